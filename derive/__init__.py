@@ -1,0 +1,1 @@
+"""Derive, verify and spot-check the mathematics of machine learning."""

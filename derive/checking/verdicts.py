@@ -1,0 +1,44 @@
+"""The result of checking: one step for each relation sign."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from derive.reading.blocks import Span
+from derive.reading.facts import Claim
+
+Verdict = Literal["proved", "tested", "wrong", "undecided", "given"]
+Prover = Callable[[Claim], bool]
+
+# A number, a vector or matrix as nested lists, or words such as "true" or "a 3 x 2 matrix".
+Plain = int | float | str | list["Plain"]
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    values: Mapping[str, Plain]  # keyed by each symbol's LaTeX; `reading.names` has plainer spellings
+    left: Plain
+    right: Plain
+
+
+@dataclass(frozen=True)
+class Step:
+    sign: Span
+    verdict: Verdict
+    message: str = ""
+    before: Span | None = None  # the side, or earlier equation, that it was judged against
+    after: Span | None = None  # the side, or equation, that was judged
+    fault: Span | None = None  # the term at fault
+    slip: str = ""  # the kind of slip, which does not give the correction away: "a sign", "needs independence"
+    hint: str = ""  # the correction, or what would settle an undecided step
+    assumes: tuple[str, ...] = ()
+    counterexample: Counterexample | None = None
+    bug: bool = False  # undecided because of an error of ours
+
+    @property
+    def line(self) -> int:
+        return self.sign.source.position(self.sign.start)[0]
+
+    @property
+    def column(self) -> int:
+        return self.sign.source.position(self.sign.start)[1]

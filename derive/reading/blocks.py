@@ -1,0 +1,95 @@
+"""A document as the rest of the reader sees it: prose, formulas as tokens, and the breaks between them."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+
+class ReadError(ValueError):
+    """A file or formula that cannot be read. The message is for the user."""
+
+
+@dataclass(eq=False)
+class Source:
+    """The text of one file, or of one notebook cell, with `\\n` line ends."""
+
+    path: str
+    text: str = field(repr=False)
+    cell: int | None = None
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        starts = [0]
+        for line in self.text.split("\n"):
+            starts.append(starts[-1] + len(line) + 1)
+        return starts
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """The 1-based line and column of a character."""
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+    def line(self, number: int) -> str:
+        return self.text[self._line_starts[number - 1] : self._line_starts[number] - 1]
+
+
+class Span(NamedTuple):
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+
+class Token(NamedTuple):
+    """One unit of mathematics, after macro expansion and in its one canonical spelling.
+
+    `text` is a command (`\\frac`), one character (digits come one by one), `\\begin{name}` or `\\end{name}`; or, where
+    `word` is set, upright text: `log`, `Var`, `T`, `subject to`. A token made by a macro has the span of the macro's use.
+    """
+
+    text: str
+    span: Span
+    word: bool = False
+    spaced: bool = False  # white space, or a spacing command, comes just before it
+    note: str = ""  # the words set over or under a relation sign: `def`, `!`, `iid`, the label in an `\\eqref`
+
+
+@dataclass(frozen=True)
+class Prose:
+    """Running text without markup."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Maths:
+    """One inline formula or one display. Rows end in `\\\\` and columns in `&`, as in LaTeX."""
+
+    tokens: tuple[Token, ...]
+    span: Span
+    display: bool
+    labels: tuple[tuple[str, int], ...] = ()  # each `\\label`, with the number of tokens before it
+    problem: str = ""  # why the tokens are incomplete, such as a macro that expands itself
+
+
+@dataclass(frozen=True)
+class Break:
+    """A boundary. A `section` is a heading, problem or exercise; `level` 1 is the outermost."""
+
+    kind: Literal["line", "paragraph", "item", "section"]
+    level: int = 0
+    title: str = ""
+
+
+Block = Prose | Maths | Break
+
+
+@dataclass(frozen=True)
+class Document:
+    blocks: tuple[Block, ...]
+    sources: tuple[Source, ...]  # the file itself first, then each file or cell whose body was read
+    notes: tuple[str, ...] = ()  # things to mention once, such as a missing `\\input`

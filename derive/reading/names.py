@@ -1,0 +1,79 @@
+"""A symbol's name is its canonical LaTeX, such as `\\hat{\\mu}`. These are its other spellings."""
+
+import re
+import unicodedata
+
+_GREEK_NAMES = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega"
+)
+
+
+def _letter(case: str, name: str) -> str:
+    return unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
+
+
+GREEK = {
+    **{name: _letter("SMALL", name) for name in _GREEK_NAMES.split()},
+    **{name.title(): _letter("CAPITAL", name) for name in _GREEK_NAMES.split()},
+    "ell": "ℓ",
+}
+ACCENTS = {"hat": "\u0302", "bar": "\u0304", "tilde": "\u0303", "dot": "\u0307", "check": "\u030c"}
+
+_FONT = re.compile(r"\\(?:mathbf|boldsymbol|mathrm|mathcal|mathbb)\{([^{}]*)\}")
+_BOLD = re.compile(r"\\(?:mathbf|boldsymbol)\{([^{}]*)\}")
+_ACCENT = re.compile(rf"\\({'|'.join(ACCENTS)})\{{([^{{}}]*)\}}")
+_ESTIMATE = re.compile(r"\^\{\*\}$|_\{\\mathrm\{(?:MLE?|MAP|O?LS|WLS|mle|ml|map|ols|opt|ridge)\}\}")
+_STEM = re.compile(r"\\?[A-Za-z]+")
+
+
+def bold(name: str) -> str:
+    """The bold form of a name: the font goes on the letter, inside any accent."""
+    if is_bold(name) or name.startswith(r"\math"):
+        return name
+    if accent := re.match(rf"\\(?:{'|'.join(ACCENTS)})\{{", name):
+        return accent[0] + bold(name[accent.end() :])
+    return _STEM.sub(lambda m: rf"\{'boldsymbol' if m[0][0] == chr(92) else 'mathbf'}{{{m[0]}}}", name, count=1)
+
+
+def is_bold(name: str) -> bool:
+    return _BOLD.search(name.partition("_")[0]) is not None
+
+
+def light(name: str) -> str:
+    """The name without bold type."""
+    return _BOLD.sub(r"\1", name)
+
+
+def stem(name: str) -> str:
+    """The letter under all decoration: `mu` for a bold, hatted mu."""
+    found = _STEM.search(_ACCENT.sub(r"\2", _FONT.sub(r"\1", name)))
+    return found[0].lstrip("\\") if found else name
+
+
+def under(accent: str, name: str) -> str | None:
+    """The name below an accent, where it has that one."""
+    found = re.fullmatch(rf"\\{accent}\{{((?:[^{{}}]|\{{[^{{}}]*\}})*)\}}(.*)", name)
+    return found[1] + found[2] if found else None
+
+
+def estimated(name: str) -> str:
+    """The parameter of which this name marks an estimate or optimum; the name itself if it marks none."""
+    if inner := under("hat", name):
+        return re.sub(r"_\{\\mathrm\{[^{}]*\}\}", "", inner)
+    return _ESTIMATE.sub("", name)
+
+
+def identifier(name: str) -> str:
+    """A name for JSON and Python: `mu_hat`, `x`, `theta_star`."""
+    text = _FONT.sub(r"\1", name)
+    while _ACCENT.search(text):
+        text = _ACCENT.sub(r"\2_\1", text)
+    return re.sub(r"[^A-Za-z0-9]+", "_", text.replace("*", "star").replace("'", "_prime")).strip("_")
+
+
+def readable(name: str) -> str:
+    """A name for the terminal: Greek letters and accents as characters."""
+    text = re.sub(r"\\([A-Za-z]+)", lambda m: GREEK.get(m[1], m[0]), _FONT.sub(r"\1", name))
+    while _ACCENT.search(text):
+        text = _ACCENT.sub(lambda m: m[2] + ACCENTS[m[1]], text)
+    return re.sub(r"[{}\\]", "", text.replace("^{*}", "*"))

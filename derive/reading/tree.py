@@ -1,0 +1,150 @@
+"""The one expression tree. Nodes are inert; each interpretation (shape, value, SymPy) is a table keyed by `op`.
+
+A typed tree, as `shapes.infer` returns it, has these nodes. A 1 x 1 value is a scalar, and indices count from 1.
+
+    op                  name            args
+    num                 "3", "0.25"
+    const               pi, e, inf
+    sym                 its LaTeX                                   a scalar, column or matrix
+    member              its LaTeX       indices                     one of a family: x_i, x^{(i)}, c_{ij}
+    entry                               matrix, row[, column]       one index on a matrix takes that row, as a column
+    add, mul                            terms, factors              `mul` has at most one factor that is no scalar
+    matmul, hadamard, kron              factors
+    neg, transpose, inverse             operand
+    div, pow                            left, right                 `pow` of a square matrix is a matrix power
+    fn                  see functions   arguments                   of a vector or matrix: entry by entry
+    call                its LaTeX       arguments                   a function that the text does not define
+    eye, ones, zeros                    rows, columns
+    matrix                              `row` nodes                 entries or blocks
+    stack                               body, index, low, high      the bodies, one below the other
+    sum, prod                           body, index, low, high[, condition]
+    integral                            body, variable[, low, high]
+    limit               "", "+", "-"    body, variable, point
+    at                                  body, variable, value       the body with the variable set to the value
+    diff                                body, variable              gradient as a column; Jacobian; shape of a matrix
+    max, min, argmax, argmin            body, variables...
+    E, Var                              body[, `given` node]
+    Cov                                 left, right[, `given` node]
+    P                                   condition[, `given` node]
+    law                 see families    parameters
+    density             see families    point, parameters...
+    cases                               value, condition, value, condition...
+    indicator                           condition
+    rel                 = < <= > >= !=  left, right                 conditions, with `and`, `or`, `not` and `true`
+
+A derivative's variable may be `sym`, `member`, `entry` or a power such as sigma^2.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
+
+from derive.reading.blocks import Span
+
+
+class Node:
+    """An immutable expression. Equality and hash ignore where it was written."""
+
+    __slots__ = ("op", "args", "name", "span", "size", "_hash", "_free")
+
+    def __init__(self, op: str, args: tuple["Node", ...] = (), name: str = "", span: Span | None = None) -> None:
+        self.op, self.args, self.name, self.span = op, args, name, span
+        self.size: int = 1 + sum([arg.size for arg in args])
+        self._hash = hash((op, name, args))
+        self._free: frozenset[str] | None = None
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Node)
+            and self._hash == other._hash
+            and (self.op, self.name, self.args) == (other.op, other.name, other.args)
+        )
+
+    def __repr__(self) -> str:
+        if self.op in ("sym", "num", "const"):
+            return self.name
+        return f"{self.op}{':' * bool(self.name)}{self.name}({', '.join(map(repr, self.args))})"
+
+    def with_args(self, *args: "Node") -> "Node":
+        return self if args == self.args else Node(self.op, args, self.name, self.span)
+
+    def map(self, change: Callable[["Node"], "Node"]) -> "Node":
+        """This node with `change` applied to each argument."""
+        return self.with_args(*[change(arg) for arg in self.args]) if self.args else self
+
+    def walk(self) -> Iterator["Node"]:
+        """Every node, parents first, in written order."""
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.args))
+
+    def has(self, *ops: str) -> bool:
+        return any(node.op in ops for node in self.walk())
+
+    @property
+    def bound(self) -> tuple["Node", ...]:
+        """The variables that this node binds in its body."""
+        if self.op in OPTIMA:
+            return self.args[1:]
+        return self.args[1:2] if self.op in BINDERS else ()
+
+    @property
+    def free(self) -> frozenset[str]:
+        """The names of the symbols, families and functions that the value depends on."""
+        if self._free is None:
+            names = frozenset[str]().union(*[arg.free for arg in self.args])
+            if self.op in NAMED:
+                names |= {self.name}
+            elif bound := {variable.name for variable in self.bound if variable.op == "sym"}:
+                outside = self.args[2:4] if self.op in BINDERS else ()
+                names = (names - bound).union(*[arg.free for arg in outside])
+            self._free = names
+        return self._free
+
+
+NAMED = frozenset({"sym", "member", "call", "pdf"})
+BINDERS = frozenset({"sum", "prod", "stack", "integral", "limit", "at"})
+OPTIMA = frozenset({"max", "min", "argmax", "argmin"})
+
+
+def make(op: str, *args: Node, name: str = "") -> Node:
+    return Node(op, args, name)
+
+
+def sym(name: str) -> Node:
+    return Node("sym", (), name)
+
+
+def num(value: int) -> Node:
+    return Node("num", (), str(value)) if value >= 0 else make("neg", num(-value))
+
+
+def minus(left: Node, right: Node) -> Node:
+    return make("add", left, make("neg", right))
+
+
+ZERO, ONE, TWO = num(0), num(1), num(2)
+INFINITY = Node("const", (), "inf")
+TRUE = Node("true")
+
+
+def literal(node: Node) -> Fraction | None:
+    """The value of a number as written, with its sign or as a fraction."""
+    if node.op == "num":
+        return Fraction(node.name)
+    parts = [literal(arg) for arg in node.args] if node.op in ("neg", "div") else []
+    match parts:
+        case [Fraction() as value]:
+            return -value
+        case [Fraction() as top, Fraction() as bottom] if bottom:
+            return top / bottom
+    return None
+
+
+def replace(node: Node, changes: Mapping[Node, Node]) -> Node:
+    """Put new parts for old ones wherever they stand, bound or not."""
+    return changes[node] if node in changes else node.map(lambda arg: replace(arg, changes))
