@@ -1,0 +1,1 @@
+"""Mathematics in SymPy: its nodes, printer, derivatives, rules and prover."""

@@ -1,0 +1,224 @@
+"""Making and taking apart expressions, whether they are scalars or matrices."""
+
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain, count
+
+import sympy as sp
+
+from derive.algebra import nodes
+from derive.algebra.nodes import ENTRY, SCALAR, Shape, is_matrix, shape_of
+
+Limits = tuple[sp.Symbol, sp.Expr | int, sp.Expr | int]
+BINDERS = (sp.Sum, sp.Product, nodes.Binder)
+
+
+def vector(name: str, length: sp.Expr | int) -> sp.MatrixSymbol:
+    return sp.MatrixSymbol(name, length, 1)
+
+
+def index(name: str) -> sp.Symbol:
+    """A size or an index."""
+    return sp.Symbol(name, integer=True, positive=True)
+
+
+def fresh_index(*exprs: sp.Basic) -> sp.Symbol:
+    """An index whose name occurs in none of the expressions."""
+    taken = {symbol.name for expr in exprs for symbol in expr.atoms(sp.Symbol, sp.MatrixSymbol)}
+    names = chain("ijklmrst", (f"i_{{{number}}}" for number in count(1)))
+    return index(next(name for name in names if name not in taken))
+
+
+def zero(shape: Shape) -> sp.Expr:
+    return sp.S.Zero if shape == SCALAR else sp.ZeroMatrix(*shape)
+
+
+def is_zero(expr: sp.Expr) -> bool:
+    return expr is sp.S.Zero or isinstance(expr, sp.ZeroMatrix)
+
+
+def ones(shape: Shape) -> sp.Expr:
+    return times(nodes.Ones(shape[0]) if shape[0] != 1 else 1, transpose(nodes.Ones(shape[1])) if shape[1] != 1 else 1)
+
+
+def terms_of(expr: sp.Expr) -> tuple[sp.Expr, ...]:
+    return tuple(expr.args) if isinstance(expr, sp.Add | nodes.Terms) else (expr,)
+
+
+def factors_of(expr: sp.Expr) -> tuple[sp.Expr, list[sp.Expr]]:
+    """The scalar coefficient of a product, and its matrices in order."""
+    if not isinstance(expr, sp.MatMul):
+        return (sp.S.One, [expr]) if is_matrix(expr) else (expr, [])
+    parts = [factors_of(arg) for arg in expr.args]
+    return sp.Mul(*[scalar for scalar, _ in parts]), [matrix for _, matrices in parts for matrix in matrices]
+
+
+def plus(*terms: sp.Expr) -> sp.Expr:
+    """The sum, with like terms collected."""
+    if not any(map(is_matrix, terms)):
+        return sp.Add(*terms)
+    collected: dict[tuple[sp.Expr, ...], sp.Expr] = {}
+    for term in chain.from_iterable(term.args if isinstance(term, sp.MatAdd) else [term] for term in terms):
+        if not is_zero(term):
+            scalar, matrices = factors_of(term)
+            collected[tuple(matrices)] = collected.get(tuple(matrices), 0) + scalar
+    kept = [times(scalar, *matrices) for matrices, scalar in collected.items() if scalar != 0]
+    if len(kept) > 1:
+        return sp.MatAdd(*sorted(kept, key=sp.default_sort_key))
+    return kept[0] if kept else zero(shape_of(next(filter(is_matrix, terms))))
+
+
+def times(*factors: sp.Expr | int) -> sp.Expr:
+    """The product. Unlike `*` it cancels no inverse, and any 1 x 1 run of factors becomes a scalar."""
+    scalars: list[sp.Expr] = []
+    run: list[sp.Expr] = []
+    for factor in factors:
+        scalar, matrices = factors_of(sp.sympify(factor, strict=True))
+        scalars.append(scalar)
+        for matrix in matrices:
+            if run and run[-1].shape[1] != matrix.shape[0] and 1 in (run[-1].shape[1], matrix.shape[0]):
+                raise ValueError(f"cannot multiply shapes {run[-1].shape} and {matrix.shape}")
+            run.append(matrix)
+            rows = [place for place, part in enumerate(run) if part.shape[0] == 1]
+            if matrix.shape[1] == 1 and rows:
+                scalars.append(_inner(run[rows[-1] :]))
+                del run[rows[-1] :]
+    coefficient = sp.Mul(*scalars)
+    return _matrix_product(coefficient, run) if run else coefficient
+
+
+def _inner(run: list[sp.Expr]) -> sp.Expr:
+    if any(map(is_zero, run)):
+        return sp.S.Zero
+    return nodes.Scalar(_matrix_product(sp.S.One, run))
+
+
+def _matrix_product(coefficient: sp.Expr, run: list[sp.Expr]) -> sp.Expr:
+    if coefficient == 0 or any(map(is_zero, run)):
+        return sp.ZeroMatrix(run[0].shape[0], run[-1].shape[1])
+    run = [matrix for matrix in run if not isinstance(matrix, sp.Identity)] or run[:1]
+    parts = run if coefficient == 1 else [coefficient, *run]
+    return sp.MatMul(*parts) if len(parts) > 1 else parts[0]
+
+
+def transpose(expr: sp.Expr) -> sp.Expr:
+    """The transpose: a product is reversed, but a sum stays whole."""
+    if not is_matrix(expr) or isinstance(expr, sp.Identity) or isinstance(expr, nodes.Diag) and expr.shape[1] != 1:
+        return expr
+    if isinstance(expr, sp.Transpose | sp.ZeroMatrix):
+        return expr.arg if isinstance(expr, sp.Transpose) else expr.T
+    if isinstance(expr, sp.MatMul):
+        scalar, matrices = factors_of(expr)
+        return times(scalar, *map(transpose, reversed(matrices)))
+    return sp.Transpose(expr)
+
+
+def dot(left: sp.Expr, right: sp.Expr) -> sp.Expr:
+    return times(transpose(left), right)
+
+
+def hadamard(*factors: sp.Expr) -> sp.Expr:
+    """The product entry by entry."""
+    scalars, kept = [], []
+    for factor in factors:
+        scalar, matrices = factors_of(factor)
+        scalars.append(scalar)
+        if matrices:
+            matrix = times(*matrices)
+            kept += matrix.args if isinstance(matrix, sp.HadamardProduct) else [matrix]
+    if any(map(is_zero, kept)):
+        return zero(shape_of(kept[0]))
+    kept = [matrix for matrix in kept if matrix != ones(shape_of(matrix))] or kept[:1]
+    return times(*scalars, *([sp.HadamardProduct(*kept)] if len(kept) > 1 else kept))
+
+
+def entrywise(function: Callable[[sp.Expr], sp.Expr], matrix: sp.Expr) -> sp.Expr:
+    """A scalar function of each entry, as sums, entry-wise products and single functions of matrices."""
+
+    def lift(expr: sp.Expr) -> sp.Expr:
+        if not expr.has(ENTRY):
+            return times(expr, ones(shape_of(matrix)))
+        if expr == ENTRY:
+            return matrix
+        if isinstance(expr, sp.Add):
+            return plus(*map(lift, expr.args))
+        if isinstance(expr, sp.Mul):
+            return hadamard(*[lift(arg) if arg.has(ENTRY) else arg for arg in expr.args])
+        inner, *others = {arg for arg in expr.args if arg.has(ENTRY)}
+        if others:
+            return nodes.Entrywise(matrix, sp.Lambda(ENTRY, expr))
+        outer = expr.func(*[ENTRY if arg == inner else arg for arg in expr.args])
+        return nodes.Entrywise(lift(inner), sp.Lambda(ENTRY, outer))
+
+    return lift(function(ENTRY)) if is_matrix(matrix) else function(matrix)
+
+
+def summation(body: sp.Expr, limits: Limits) -> sp.Expr:
+    """The sum of scalars, vectors or matrices."""
+    if is_zero(body):
+        return body
+    return nodes.MatrixSum(body, tuple(limits)) if is_matrix(body) else sp.Sum(body, tuple(limits))
+
+
+def unbind(expr: sp.Expr) -> tuple[sp.Expr, sp.Tuple]:
+    """The body and the limits of the outermost sum or product, which SymPy merges with those inside it."""
+    *inner, outer = expr.limits
+    return (expr.func(expr.function, *inner) if inner else expr.function), outer
+
+
+def rebuild(expr: sp.Basic, args: Iterable[sp.Basic]) -> sp.Basic:
+    """A node like this one on other arguments, tidied as `plus` and `times` tidy."""
+    parts = tuple(args)
+    if isinstance(expr, sp.core.relational.Relational):
+        return expr.func(*parts, evaluate=False)
+    if isinstance(expr, sp.MatAdd):
+        return plus(*parts)
+    if isinstance(expr, sp.MatMul | nodes.Scalar):
+        return times(*parts)
+    return expr if parts == expr.args else expr.func(*parts)
+
+
+def children(expr: sp.Basic) -> tuple[sp.Basic, ...]:
+    """The arguments that are mathematics: not the name and sizes inside a symbol."""
+    return () if isinstance(expr, sp.MatrixSymbol | sp.IndexedBase) else tuple(expr.args)
+
+
+def bottom_up(expr: sp.Basic, change: Callable[[sp.Basic], sp.Basic]) -> sp.Basic:
+    """Apply `change` to every node, innermost first."""
+    parts = [bottom_up(arg, change) for arg in children(expr)]
+    return change(rebuild(expr, parts) if parts else expr)
+
+
+_UNWRITTEN: dict[type, Callable[..., sp.Expr]] = {
+    nodes.Group: lambda body: body,
+    nodes.Terms: plus,
+    nodes.Factors: times,
+    nodes.Quotient: lambda top, bottom: times(1 / bottom, top),
+}
+
+
+def plain(expr: sp.Basic) -> sp.Basic:
+    """The same value without written forms, as SymPy holds it."""
+
+    def unwrite(node: sp.Basic) -> sp.Basic:
+        if isinstance(node, nodes.Written):
+            return next(make for kind, make in _UNWRITTEN.items() if isinstance(node, kind))(*node.args)
+        if isinstance(node, sp.Add | sp.Mul | sp.Pow | sp.Function) and not is_matrix(node):
+            return node.func(*node.args)
+        return node
+
+    return bottom_up(expr, unwrite)
+
+
+def substitute(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
+    """Put values for parts, all at once. Unlike `subs`, it never captures an index or touches a bound one."""
+    if expr in values:
+        return sp.sympify(values[expr], strict=True)
+    if isinstance(expr, BINDERS):
+        body, (bound, low, high) = unbind(expr)
+        inner = {old: sp.sympify(new, strict=True) for old, new in values.items() if bound not in old.free_symbols}
+        if any(bound in new.free_symbols and body.has(old) for old, new in inner.items()):
+            renamed = fresh_index(expr, *inner.values())
+            body, bound = substitute(body, {bound: renamed}), renamed
+        return expr.func(substitute(body, inner), (bound, substitute(low, values), substitute(high, values)))
+    parts = tuple(substitute(arg, values) for arg in children(expr))
+    return expr if parts == children(expr) else rebuild(expr, parts)
