@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from itertools import chain, count
+from typing import Any
 
 import sympy as sp
 
@@ -10,6 +11,7 @@ from derive.algebra.nodes import ENTRY, SCALAR, Shape, is_matrix, shape_of
 
 Limits = tuple[sp.Symbol, sp.Expr | int, sp.Expr | int]
 BINDERS = (sp.Sum, sp.Product, nodes.Binder)
+_THIRD_FACTOR = sp.Dummy()
 
 
 def vector(name: str, length: sp.Expr | int) -> sp.MatrixSymbol:
@@ -49,7 +51,9 @@ def factors_of(expr: sp.Expr) -> tuple[sp.Expr, list[sp.Expr]]:
     if not isinstance(expr, sp.MatMul):
         return (sp.S.One, [expr]) if is_matrix(expr) else (expr, [])
     parts = [factors_of(arg) for arg in expr.args]
-    return sp.Mul(*[scalar for scalar, _ in parts]), [matrix for _, matrices in parts for matrix in matrices]
+    scalars = [scalar for scalar, _ in parts if scalar != 1]
+    coefficient = _undistributed(scalars) if len(scalars) > 1 else sp.Mul(*scalars)
+    return coefficient, [matrix for _, matrices in parts for matrix in matrices]
 
 
 def plus(*terms: sp.Expr) -> sp.Expr:
@@ -68,7 +72,7 @@ def plus(*terms: sp.Expr) -> sp.Expr:
 
 
 def times(*factors: sp.Expr | int) -> sp.Expr:
-    """The product. Unlike `*` it cancels no inverse, and any 1 x 1 run of factors becomes a scalar."""
+    """The product. Unlike `*` it distributes nothing and cancels no inverse, and any 1 x 1 run of factors becomes a scalar."""
     scalars: list[sp.Expr] = []
     run: list[sp.Expr] = []
     for factor in factors:
@@ -82,8 +86,14 @@ def times(*factors: sp.Expr | int) -> sp.Expr:
             if matrix.shape[1] == 1 and rows:
                 scalars.append(_inner(run[rows[-1] :]))
                 del run[rows[-1] :]
-    coefficient = sp.Mul(*scalars)
+    coefficient = _undistributed(scalars)
     return _matrix_product(coefficient, run) if run else coefficient
+
+
+def _undistributed(scalars: list[sp.Expr]) -> sp.Expr:
+    """SymPy turns 2 (x + y) into 2x + 2y, but only in a product of two."""
+    product = sp.Mul(*scalars, _THIRD_FACTOR)
+    return sp.Mul(*[factor for factor in sp.Mul.make_args(product) if factor != _THIRD_FACTOR], evaluate=False)
 
 
 def _inner(run: list[sp.Expr]) -> sp.Expr:
@@ -118,7 +128,8 @@ def dot(left: sp.Expr, right: sp.Expr) -> sp.Expr:
 
 def hadamard(*factors: sp.Expr) -> sp.Expr:
     """The product entry by entry."""
-    scalars, kept = [], []
+    scalars: list[sp.Expr] = []
+    kept: list[sp.Expr] = []
     for factor in factors:
         scalar, matrices = factors_of(factor)
         scalars.append(scalar)
@@ -132,24 +143,25 @@ def hadamard(*factors: sp.Expr) -> sp.Expr:
 
 
 def entrywise(function: Callable[[sp.Expr], sp.Expr], matrix: sp.Expr) -> sp.Expr:
-    """A scalar function of each entry, as sums, entry-wise products and single functions of matrices."""
+    """A scalar function of each entry."""
+    return lift(function(ENTRY), {ENTRY: matrix}) if is_matrix(matrix) else function(matrix)
 
-    def lift(expr: sp.Expr) -> sp.Expr:
-        if not expr.has(ENTRY):
-            return times(expr, ones(shape_of(matrix)))
-        if expr == ENTRY:
-            return matrix
-        if isinstance(expr, sp.Add):
-            return plus(*map(lift, expr.args))
-        if isinstance(expr, sp.Mul):
-            return hadamard(*[lift(arg) if arg.has(ENTRY) else arg for arg in expr.args])
-        inner, *others = {arg for arg in expr.args if arg.has(ENTRY)}
-        if others:
-            return nodes.Entrywise(matrix, sp.Lambda(ENTRY, expr))
-        outer = expr.func(*[ENTRY if arg == inner else arg for arg in expr.args])
-        return nodes.Entrywise(lift(inner), sp.Lambda(ENTRY, outer))
 
-    return lift(function(ENTRY)) if is_matrix(matrix) else function(matrix)
+def lift(expr: sp.Expr, matrices: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
+    """A formula in typical entries as one in their matrices, made of sums, entry-wise products and single functions."""
+    if expr in matrices:
+        return matrices[expr]
+    varying = [arg for arg in expr.args if arg.has(*matrices)]
+    if not varying:
+        return times(expr, ones(shape_of(next(iter(matrices.values())))))
+    if isinstance(expr, sp.Add):
+        return plus(*[lift(arg, matrices) for arg in expr.args])
+    if isinstance(expr, sp.Mul):
+        return hadamard(*[lift(arg, matrices) if arg in varying else arg for arg in expr.args])
+    if len(varying) > 1 or not isinstance(expr, sp.Pow | sp.Function):
+        raise ValueError(f"{type(expr).__name__} cannot be taken entry by entry here")
+    outer = expr.func(*[ENTRY if arg in varying else arg for arg in expr.args])
+    return nodes.Entrywise(lift(varying[0], matrices), sp.Lambda(ENTRY, outer))
 
 
 def summation(body: sp.Expr, limits: Limits) -> sp.Expr:
@@ -188,7 +200,7 @@ def bottom_up(expr: sp.Basic, change: Callable[[sp.Basic], sp.Basic]) -> sp.Basi
     return change(rebuild(expr, parts) if parts else expr)
 
 
-_UNWRITTEN: dict[type, Callable[..., sp.Expr]] = {
+_UNWRITTEN: dict[type, Any] = {
     nodes.Group: lambda body: body,
     nodes.Terms: plus,
     nodes.Factors: times,
@@ -201,7 +213,7 @@ def plain(expr: sp.Basic) -> sp.Basic:
 
     def unwrite(node: sp.Basic) -> sp.Basic:
         if isinstance(node, nodes.Written):
-            return next(make for kind, make in _UNWRITTEN.items() if isinstance(node, kind))(*node.args)
+            node = next(make for kind, make in _UNWRITTEN.items() if isinstance(node, kind))(*node.args)
         if isinstance(node, sp.Add | sp.Mul | sp.Pow | sp.Function) and not is_matrix(node):
             return node.func(*node.args)
         return node

@@ -1,0 +1,225 @@
+"""Derivatives by the method of differentials, since SymPy's are silently wrong for matrices.
+
+`differential` finds how an expression changes, which is linear in the change of the variable. For a scalar variable
+that is the derivative already; for a vector or matrix, `linear` reads the gradient or Jacobian off it.
+"""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra import linear, nodes
+from derive.algebra.build import (
+    bottom_up,
+    dot,
+    entrywise,
+    factors_of,
+    fresh_index,
+    hadamard,
+    is_zero,
+    plain,
+    plus,
+    substitute,
+    times,
+    transpose,
+    unbind,
+    zero,
+)
+from derive.algebra.entries import entry_of, tidy_sum
+from derive.algebra.nodes import is_matrix, shape_of
+
+Change = Callable[[sp.Expr], sp.Expr]
+
+
+def derivative(expr: sp.Expr, variable: sp.Expr, symmetric: Collection[sp.Expr] = ()) -> sp.Expr:
+    """The derivative in a scalar, a power such as sigma**2, an entry, a member of a family, a vector or a matrix.
+
+    A gradient is a column, a Jacobian has a row for each output, and a derivative in a matrix has its shape.
+    """
+    expr = take_derivatives(expr, symmetric)
+    if isinstance(variable, nodes.Entry) and not is_matrix(expr):
+        return entry_of(derivative(expr, variable.body, symmetric), *variable.indices)
+    if not is_matrix(variable):
+        return _untransposed(differential(expr, variable, sp.S.One), symmetric)
+    step = sp.MatrixSymbol(f"d {variable}", *variable.shape)
+    change = differential(expr, variable, step)
+    if not is_matrix(expr):
+        return _untransposed(linear.gradient(change, step), symmetric)
+    if expr.shape[1] != 1 or variable.shape[1] != 1:
+        raise ValueError("this derivative would have more than two indices: take it of a scalar, or in a scalar")
+    return _untransposed(linear.jacobian(change, step), symmetric)
+
+
+def take_derivatives(expr: sp.Basic, symmetric: Collection[sp.Expr] = ()) -> sp.Basic:
+    """Work out each `Partial`."""
+
+    def take(node: sp.Basic) -> sp.Basic:
+        if not isinstance(node, nodes.Partial) or isinstance(node.body, nodes.Call):
+            return node
+        result = node.body
+        for variable in node.variables:
+            result = derivative(result, variable, symmetric)
+        return result
+
+    if expr.has(nodes.Written):
+        expr = plain(expr)
+    return bottom_up(expr, take) if expr.has(nodes.Partial) else expr
+
+
+def differential(expr: sp.Expr, variable: sp.Expr, step: sp.Expr) -> sp.Expr:
+    """The first-order change of the expression when the variable changes by `step`."""
+    if isinstance(variable, sp.Pow):
+        return differential(expr, variable.base, times(step, 1 / (variable.exp * variable / variable.base)))
+    if isinstance(variable, nodes.Entry):
+        sides = [nodes.Basis(size, index) for size, index in zip(variable.body.shape, variable.indices, strict=False)]
+        return differential(expr, variable.body, times(step, sides[0], *map(transpose, sides[1:])))
+    in_family = isinstance(variable, sp.Indexed | nodes.Member)
+    moving = variable.args[0] if in_family else variable
+
+    def d(node: sp.Expr) -> sp.Expr:
+        if node == variable:
+            return step
+        if not node.has(moving):
+            return zero(shape_of(node))
+        if in_family and isinstance(node, sp.Indexed | nodes.Member):
+            return times(step, *map(sp.KroneckerDelta, node.indices, variable.indices))
+        if isinstance(node, sp.Sum | sp.Product | nodes.Binder):
+            body, (index, *ends) = unbind(node)
+            if any(end.has(moving) for end in ends):
+                raise ValueError(f"cannot differentiate in {variable}, which counts the terms of a sum or product")
+            if variable.has(index) or step.has(index):
+                renamed = fresh_index(node, variable, step)
+                node = node.func(substitute(body, {index: renamed}), (renamed, *ends))
+        if isinstance(node, nodes.Call | nodes.Partial) and not is_matrix(node):
+            return linear.inner(nodes.Partial(node, variable), step)
+        for kind in type(node).__mro__:
+            if kind in _RULES:
+                return _RULES[kind](node, d)
+        raise ValueError(f"there is no rule for the derivative of {type(node).__name__}")
+
+    return d(expr)
+
+
+def _product_rule(multiply: Callable[..., sp.Expr]) -> Callable[[Any, Change], sp.Expr]:
+    def rule(expr: sp.Expr, d: Change) -> sp.Expr:
+        parts = expr.args
+        return plus(*[multiply(*parts[:place], d(part), *parts[place + 1 :]) for place, part in enumerate(parts)])
+
+    return rule
+
+
+def _power(expr: sp.Pow, d: Change) -> sp.Expr:
+    base, exponent = expr.args
+    in_base, in_exponent = d(base), d(exponent)
+    return plus(
+        0 if is_zero(in_base) else times(exponent, base ** (exponent - 1), in_base),
+        0 if is_zero(in_exponent) else times(expr, sp.log(base), in_exponent),
+    )
+
+
+def _function(expr: sp.Function, d: Change) -> sp.Expr:
+    changes = {place: change for place, change in enumerate(map(d, expr.args), 1) if not is_zero(change)}
+    return plus(*[times(expr.fdiff(place), change) for place, change in changes.items()])
+
+
+def _larger(expr: sp.Max | sp.Min, d: Change) -> sp.Expr:
+    """Away from ties, the change of whichever argument wins."""
+    beats = sp.Gt if isinstance(expr, sp.Max) else sp.Lt
+    wins = {arg: beats(arg, expr.func(*(set(expr.args) - {arg})), evaluate=False) for arg in expr.args}
+    return plus(*[times(nodes.Indicator(condition), d(arg)) for arg, condition in wins.items()])
+
+
+def _sum(expr: sp.Expr, d: Change) -> sp.Expr:
+    body, limits = unbind(expr)
+    return tidy_sum(d(body), limits)
+
+
+def _product(expr: sp.Product, d: Change) -> sp.Expr:
+    body, limits = unbind(expr)
+    return times(expr, tidy_sum(times(d(body), 1 / body), limits))
+
+
+def _norm(expr: nodes.Norm, d: Change) -> sp.Expr:
+    order = expr.order
+    if not order.is_Rational or order != 2 and shape_of(expr.body)[1] != 1:
+        raise ValueError("there is no rule for the derivative of this norm")
+    slope = expr.body if order == 2 else entrywise(lambda z: sp.sign(z) * abs(z) ** (order - 1), expr.body)
+    return times(expr ** (1 - order), linear.inner(slope, d(expr.body)))
+
+
+def _entrywise(expr: nodes.Entrywise, d: Change) -> sp.Expr:
+    return hadamard(entrywise(lambda z: derivative(expr.function(z), z), expr.body), d(expr.body))
+
+
+def _softmax(expr: nodes.Softmax, d: Change) -> sp.Expr:
+    change = d(expr.body)
+    return plus(hadamard(expr, change), times(-1, dot(expr, change), expr))
+
+
+def _matrix_power(expr: sp.MatPow, d: Change) -> sp.Expr:
+    base, exponent = expr.args
+    if not (exponent.is_Integer and 0 < abs(exponent) <= 20):
+        raise ValueError("a matrix power has a derivative here only for a small whole exponent")
+    return d(times(*[base if exponent > 0 else sp.Inverse(base)] * abs(exponent)))
+
+
+def _linear(expr: sp.Expr, d: Change) -> sp.Expr:
+    change = d(expr.args[0])
+    return zero(shape_of(expr)) if is_zero(change) else expr.func(change, *expr.args[1:])
+
+
+def _flat(expr: sp.Expr, d: Change) -> sp.Expr:
+    """A step function, away from its jumps."""
+    return sp.S.Zero
+
+
+_RULES: dict[type, Callable[[Any, Change], sp.Expr]] = {
+    sp.Add: lambda e, d: plus(*map(d, e.args)),
+    sp.Mul: _product_rule(times),
+    sp.HadamardProduct: _product_rule(hadamard),
+    sp.Pow: _power,
+    sp.Function: _function,
+    sp.Abs: lambda e, d: times(sp.sign(e.args[0]), d(e.args[0])),
+    sp.Piecewise: lambda e, d: sp.Piecewise(*[(d(value), condition) for value, condition in e.args]),
+    sp.Product: _product,
+    sp.Transpose: lambda e, d: transpose(d(e.arg)),
+    sp.Inverse: lambda e, d: times(-1, e, d(e.arg), e),
+    sp.MatPow: _matrix_power,
+    sp.Determinant: lambda e, d: times(e, sp.Trace(times(sp.Inverse(e.arg), d(e.arg)))),
+    sp.ImmutableDenseMatrix: lambda e, d: e.applyfunc(d),
+    nodes.Scalar: lambda e, d: times(d(e.body)),
+    nodes.Norm: _norm,
+    nodes.Entry: lambda e, d: entry_of(d(e.body), *e.indices),
+    nodes.Entrywise: _entrywise,
+    nodes.Softmax: _softmax,
+    **dict.fromkeys((sp.Max, sp.Min), _larger),
+    **dict.fromkeys((sp.Sum, nodes.MatrixSum), _sum),
+    **dict.fromkeys((sp.sign, sp.floor, sp.ceiling, nodes.Indicator), _flat),
+    **dict.fromkeys((sp.Trace, nodes.Row, nodes.Diag, nodes.Stack, nodes.Expectation), _linear),
+}
+
+
+def is_symmetric(matrix: sp.Expr, symmetric: Collection[sp.Expr] = ()) -> bool:
+    """Whether the form of the matrix shows it, given the matrices that are declared symmetric."""
+
+    def flip(expr: sp.Expr) -> sp.Expr:
+        if expr in symmetric:
+            return expr
+        if isinstance(expr, sp.MatAdd):
+            return plus(*map(flip, expr.args))
+        if isinstance(expr, sp.MatMul):
+            scalar, factors = factors_of(expr)
+            return times(scalar, *map(flip, reversed(factors)))
+        if isinstance(expr, sp.MatPow | nodes.MatrixSum) and is_symmetric(expr.args[0], symmetric):
+            return expr
+        return transpose(expr)
+
+    return bool(flip(matrix) == flip(flip(matrix)))
+
+
+def _untransposed(expr: sp.Expr, symmetric: Collection[sp.Expr]) -> sp.Expr:
+    def drop(node: sp.Basic) -> sp.Basic:
+        return node.arg if isinstance(node, sp.Transpose) and is_symmetric(node.arg, symmetric) else node
+
+    return bottom_up(expr, drop) if expr.has(sp.Transpose) else expr

@@ -1,0 +1,410 @@
+"""SymPy to LaTeX, in the order and form that a good student writes, and with brackets wherever reach is in doubt.
+
+It needs amsmath and amssymb, and avoids what GitHub will not render, such as \\operatorname.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra import nodes
+from derive.algebra.build import unbind
+from derive.algebra.nodes import is_matrix
+from derive.algebra.order import flat_factors, is_negative, ordered_factors, ordered_terms
+from derive.algebra.spelling import spell
+from derive.algebra.tex import Level, Tex, apply, fence, fraction, is_tall, juxtapose, negative, power, script
+
+
+def latex(expr: sp.Basic | int) -> str:
+    return _print(sp.sympify(expr, strict=True)).text
+
+
+def _print(expr: sp.Basic) -> Tex:
+    for kind in type(expr).__mro__:
+        if kind in _PRINTERS:
+            return _PRINTERS[kind](expr)
+    raise ValueError(f"cannot typeset {type(expr).__name__}")
+
+
+# Atoms
+
+
+def _symbol(expr: Any) -> Tex:
+    text = spell(expr.name)
+    return Tex(text, Level.SCRIPTED if re.search(r"\^|'$", text) else Level.ATOM)
+
+
+def _number(expr: sp.Number) -> Tex:
+    if expr.is_extended_negative:
+        return negative(_number(-expr))
+    if expr is sp.nan:
+        raise ValueError("the expression is undefined")
+    if expr.is_Rational and expr.q != 1:
+        return fraction(Tex(str(expr.p)), Tex(str(expr.q)))
+    if expr.is_Float:
+        digits, _, exponent = f"{float(expr):.15g}".partition("e")
+        return Tex(rf"{digits} \times 10^{{{int(exponent)}}}", Level.PRODUCT) if exponent else Tex(digits)
+    return Tex(r"\infty" if expr is sp.oo else str(expr))
+
+
+def _subscripted(base: Tex, indices: Sequence[sp.Expr]) -> Tex:
+    texts = [latex(index) for index in indices]
+    below = ("" if all(len(text) == 1 and text.isalpha() for text in texts) else ",").join(texts)
+    return Tex(
+        f"{fence(base.text) if base.text[-1] != ')' and '_' in base.text else base.at(Level.ATOM)}_{script(below)}"
+    )
+
+
+def _row(expr: nodes.Row) -> Tex:
+    return _subscripted(_symbol(expr.args[2]) if len(expr.args) > 2 else _print(expr.body), expr.args[1:2])
+
+
+# Sums and products
+
+
+def _terms(terms: Sequence[sp.Expr]) -> Tex:
+    if len(terms) == 1:
+        return _print(terms[0])
+    text = ""
+    for place, term in enumerate(terms):
+        piece, minus = _print(term), is_negative(term)
+        body = piece.text[1:] if minus else piece.at(Level.HADAMARD)
+        if piece.level == Level.OPEN or minus:
+            # A sum sign reaches over any later term that uses its index.
+            bound = {limits[0] for inner in term.atoms(sp.Sum, sp.Product, nodes.Binder) for limits in inner.limits}
+            if any(bound & later.free_symbols for later in terms[place + 1 :]):
+                body = fence(body)
+        text += ((" - " if minus else " + ") if place else "-" * minus) + body
+    return Tex(text, Level.SUM)
+
+
+def _side_by_side(factors: Sequence[sp.Expr], front: Tex | None = None) -> Tex:
+    """A product as given. An inner product takes brackets wherever it could run into other vectors."""
+    crowded = sum(is_matrix(factor) or isinstance(factor, nodes.Scalar) for factor in factors) > 1
+    pieces = [front] if front else []
+    for place, factor in enumerate(factors, 1):
+        piece = _print(factor)
+        if isinstance(factor, nodes.Scalar) and (crowded or place < len(factors)):
+            piece = Tex(piece.at(Level.ATOM))
+        pieces.append(piece)
+    return juxtapose(pieces)
+
+
+def _product(expr: sp.Expr) -> Tex:
+    factors = flat_factors(expr)
+    matrices = [factor for factor in factors if is_matrix(factor)]
+    top, bottom = _over_and_under([factor for factor in factors if not is_matrix(factor)])
+    if len(top) == len(bottom) == 1 and _is_root(top[0]) and _is_root(bottom[0]) and bottom[0].base.is_positive:
+        piece = _side_by_side([sp.sqrt(nodes.Quotient(top[0].base, bottom[0].base), evaluate=False), *matrices])
+    elif bottom:
+        one_bar = any(map(_is_wide, bottom))
+        after = [factor for factor in top if not one_bar and _follows_fraction(factor, bottom)]
+        front = fraction(_side_by_side([factor for factor in top if factor not in after]), _side_by_side(bottom))
+        piece = _side_by_side(after + matrices, front)
+    else:
+        piece = _side_by_side(top + matrices)
+    return negative(piece) if is_negative(expr) else piece
+
+
+def _over_and_under(factors: list[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """The factors above and below the bar, without their sign."""
+    top, bottom = [], []
+    for factor in factors:
+        if factor.is_Rational:
+            top.append(sp.Integer(abs(factor.p)))
+            bottom.append(sp.Integer(factor.q))
+        elif isinstance(factor, sp.Pow) and factor.exp.is_Rational and factor.exp < 0:
+            bottom.append(factor.base if factor.exp == -1 else sp.Pow(factor.base, -factor.exp, evaluate=False))
+        else:
+            top.append(abs(factor) if factor.is_Number else factor)
+    for root in [factor for factor in top if _is_root(factor) and factor.base.is_Integer]:
+        # SymPy holds 1/sqrt(2) as sqrt(2)/2.
+        if bottom and bottom[0].is_Integer and bottom[0] % root.base == 0:
+            top.remove(root)
+            bottom = [bottom[0] / root.base, *bottom[1:], root]
+    return _one_root(top), _one_root(bottom)
+
+
+def _is_root(expr: sp.Expr) -> bool:
+    return isinstance(expr, sp.Pow) and expr.exp == sp.S.Half
+
+
+def _one_root(factors: list[sp.Expr]) -> list[sp.Expr]:
+    roots = [factor for factor in factors if _is_root(factor)]
+    if len(roots) > 1 and sum(not root.base.is_nonnegative for root in roots) < 2:
+        inside = nodes.Factors(*ordered_factors(root.base for root in roots))
+        factors = [*(factor for factor in factors if factor not in roots), sp.Pow(inside, sp.S.Half, evaluate=False)]
+    return ordered_factors(factor for factor in factors if factor != 1)
+
+
+def _is_wide(expr: sp.Expr) -> bool:
+    return bool(expr.has(sp.Sum, sp.Product, sp.Integral, nodes.Partial, nodes.Scalar, nodes.Norm, sp.Trace))
+
+
+def _follows_fraction(factor: sp.Expr, bottom: list[sp.Expr]) -> bool:
+    """Whether the factor stands after the fraction, as a sum does after 1/n."""
+    if isinstance(factor, sp.log):
+        return all(part.is_Number for part in bottom)
+    return _is_wide(factor) or isinstance(factor, nodes.Group) or is_tall(latex(factor))
+
+
+def _written_product(expr: nodes.Factors) -> Tex:
+    first, *others = expr.args
+    if not is_negative(first):
+        return _side_by_side(expr.args)
+    return negative(_side_by_side(others, None if first == -1 else _unsigned(first)))
+
+
+def _unsigned(expr: sp.Expr) -> Tex:
+    text = latex(expr)[1:]
+    return Tex(text, Level.OPEN if re.search(r"\\(?:sum|prod|log|partial|nabla)", text) else Level.PRODUCT)
+
+
+def _power(expr: sp.Pow) -> Tex:
+    if expr.exp.is_Rational and expr.exp < 0:
+        return _product(expr)
+    if _is_root(expr):
+        return Tex(rf"\sqrt{{{latex(expr.base)}}}", Level.SCRIPTED)
+    return _raised(expr)
+
+
+def _raised(expr: sp.Expr) -> Tex:
+    return power(_print(expr.args[0]), _exponent(expr.args[1] if len(expr.args) > 1 else sp.S.NegativeOne))
+
+
+def _exponent(expr: sp.Expr) -> str:
+    return script(re.sub(r"^(-?)\\frac\{(\w+)\}\{(\w+)\}$", r"\1\2/\3", latex(expr)))
+
+
+# Functions and operators
+
+
+def _exp(expr: sp.exp) -> Tex:
+    text = latex(expr.args[0])
+    if is_tall(text) or len(text) > 30 or is_matrix(expr.args[0]):
+        return apply(r"\exp", text)
+    return power(Tex("e"), script(text))
+
+
+def _log(expr: sp.log) -> Tex:
+    (argument,) = expr.args
+    closed = apply(r"\log", latex(argument))
+    bare = sp.Symbol | sp.Indexed | sp.Integer | sp.NumberSymbol | sp.Determinant | sp.Product | sp.gamma
+    if isinstance(argument, bare | nodes.Entry | nodes.Call | nodes.Sigmoid):
+        return Tex(rf"\log {latex(argument)}", Level.OPEN, closed.text)
+    return closed
+
+
+def _named(name: str, left: str = "(", right: str = ")") -> Callable[[Any], Tex]:
+    return lambda expr: apply(name, *map(latex, expr.args), left=left, right=right)
+
+
+def _entrywise(expr: nodes.Entrywise) -> Tex:
+    function = expr.function.expr
+    if isinstance(function, sp.exp):
+        return apply(r"\exp", latex(expr.body))
+    if isinstance(function, sp.Pow) and function.base == nodes.ENTRY and not _is_root(function):
+        if function.exp == -1:
+            return fraction(Tex("1"), _print(expr.body))
+        if expr.shape[1] != 1:
+            return power(_print(expr.body), rf"{{\odot {latex(function.exp)}}}")
+    with sp.evaluate(False):
+        return _print(function.xreplace({nodes.ENTRY: _Printed(expr.body)}))
+
+
+class _Printed(nodes.Operator):
+    """A matrix in the place of a scalar, for the sake of printing a function of it."""
+
+
+def _norm(expr: nodes.Norm) -> Tex:
+    below = "_F" if nodes.shape_of(expr.body)[1] != 1 and expr.order == 2 else ""
+    if expr.order != 2:
+        below = "_" + script(latex(expr.order))
+    return Tex(fence(latex(expr.body), r"\lVert", r"\rVert") + below)
+
+
+def _operand(expr: sp.Expr, level: Level) -> str:
+    """What follows a sum sign or a derivative; square brackets where it has round ones of its own."""
+    piece = _print(expr)
+    if piece.level >= level or isinstance(expr, sp.Sum | sp.Product | sp.log | nodes.MatrixSum):
+        return piece.text
+    return fence(piece.text, *("[]" if "(" in piece.text else "()"))
+
+
+def _big(sign: str) -> Callable[[Any], Tex]:
+    def printer(expr: Any) -> Tex:
+        body, (index, low, high) = unbind(expr)
+        limits = f"_{{{latex(index)}={latex(low)}}}^{script(latex(high))}"
+        return Tex(f"{sign}{limits} {_operand(body, Level.OPEN)}", Level.OPEN)
+
+    return printer
+
+
+def _extreme(sign: str) -> Callable[[Any], Tex]:
+    return lambda expr: Tex(
+        f"{sign}_{script(latex(expr.limits[0][0]))} {_operand(expr.body, Level.FRACTION)}", Level.OPEN
+    )
+
+
+def _optimum(sign: str) -> Callable[[Any], Tex]:
+    def printer(expr: nodes.Optimum) -> Tex:
+        variables = script(", ".join(map(latex, expr.variables)))
+        return Tex(f"{sign}_{variables} {_operand(expr.body, Level.OPEN)}", Level.OPEN)
+
+    return printer
+
+
+def _integral(expr: sp.Integral) -> Tex:
+    body, (variable, *ends) = unbind(expr)
+    limits = f"_{script(latex(ends[0]))}^{script(latex(ends[1]))}" if ends else ""
+    return Tex(rf"\int{limits} {_operand(body, Level.PRODUCT)} \, d{latex(variable)}", Level.OPEN)
+
+
+def _partial(expr: nodes.Partial) -> Tex:
+    runs = [(variable, len(list(run))) for variable, run in groupby(reversed(expr.variables))]
+    operand = _operand(expr.body, Level.FRACTION)
+    if len(runs) == 1 and is_matrix(runs[0][0]) and not is_matrix(expr.body):
+        return Tex(rf"\nabla_{script(latex(runs[0][0]))}{_order(runs[0][1])} {operand}", Level.OPEN)
+    below = " ".join(
+        rf"\partial {_print(variable).at(Level.ATOM) + _order(times) if times > 1 else latex(variable)}"
+        for variable, times in runs
+    )
+    above = rf"\partial{_order(len(expr.variables))}"
+    if isinstance(expr.body, sp.Symbol | sp.MatrixSymbol | nodes.Call):
+        return fraction(Tex(f"{above} {operand}"), Tex(below))
+    return Tex(rf"\frac{{{above}}}{{{below}}} {operand}", Level.OPEN)
+
+
+def _order(times: int) -> str:
+    return f"^{times}" if times > 1 else ""
+
+
+def _at(expr: nodes.At) -> Tex:
+    body, variable, value = expr.args
+    return Tex(rf"\left. {_operand(body, Level.OPEN)} \right|_{{{latex(variable)} = {latex(value)}}}", Level.PRODUCT)
+
+
+def _table(environment: str, lines: Sequence[Sequence[str]]) -> Tex:
+    body = r" \\ ".join(" & ".join(line) for line in lines)
+    return Tex(rf"\begin{{{environment}}} {body} \end{{{environment}}}")
+
+
+def _grid(cells: sp.MatrixBase) -> Tex:
+    def cell(part: sp.Expr) -> str:
+        return latex(part[0, 0] if isinstance(part, sp.MatrixBase) and part.shape == (1, 1) else part)
+
+    return _table("bmatrix", [[cell(part) for part in line] for line in cells.tolist()])
+
+
+def _stack(expr: nodes.Stack) -> Tex:
+    index, low, high = expr.limits[0]
+    first, last = (latex(expr.body.xreplace({index: end})) for end in (low, high))
+    return _table("bmatrix", [[first], [r"\vdots"], [last]])
+
+
+def _cases(expr: sp.Piecewise) -> Tex:
+    def when(condition: sp.Basic) -> str:
+        return r"\text{otherwise}" if condition is sp.true else rf"\text{{if }} {latex(condition)}"
+
+    return Tex(_table("cases", [[latex(value), when(condition)] for value, condition in expr.args]).text, Level.OPEN)
+
+
+def _law(name: str) -> str:
+    return {"normal": r"\mathcal{N}", "chi2": r"\chi^2"}.get(name, rf"\mathrm{{{name.title()}}}")
+
+
+def _density(expr: nodes.Density) -> Tex:
+    point, *parameters = map(latex, expr.args[1:])
+    return apply(_law(expr.name), f"{point}; {', '.join(parameters)}")
+
+
+def _joined(sign: str) -> Callable[[Any], Tex]:
+    return lambda expr: Tex(f" {sign} ".join(map(latex, expr.args)), Level.SUM)
+
+
+_RELATIONS = {sp.Eq: "=", sp.Ne: r"\neq", sp.Lt: "<", sp.Le: r"\le", sp.Gt: ">", sp.Ge: r"\ge"}
+_CONNECTIVES = {sp.And: r"\text{ and }", sp.Or: r"\text{ or }"}
+_FUNCTION_NAMES = {
+    **{getattr(sp, name): "\\" + name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{getattr(sp, "a" + name): r"\arc" + name for name in ("sin", "cos", "tan")},
+    sp.Max: r"\max",
+    sp.Min: r"\min",
+    sp.sign: r"\mathrm{sign}",
+    sp.erf: r"\mathrm{erf}",
+    sp.gamma: r"\Gamma",
+    sp.loggamma: r"\log \Gamma",
+    sp.beta: r"\mathrm{B}",
+    sp.Trace: r"\mathrm{tr}",
+    sp.Determinant: r"\det",
+    nodes.Sigmoid: r"\sigma",
+    nodes.Softplus: r"\mathrm{softplus}",
+    nodes.Relu: r"\mathrm{ReLU}",
+    nodes.NormalCdf: r"\Phi",
+    nodes.Softmax: r"\mathrm{softmax}",
+    nodes.Diag: r"\mathrm{diag}",
+    nodes.Variance: r"\mathrm{Var}",
+    nodes.Covariance: r"\mathrm{Cov}",
+    nodes.Probability: r"\mathbb{P}",
+}
+
+_PRINTERS: dict[type, Callable[[Any], Tex]] = {
+    **{kind: _joined(sign) for kind, sign in (_RELATIONS | _CONNECTIVES).items()},
+    **{kind: _named(name) for kind, name in _FUNCTION_NAMES.items()},
+    **dict.fromkeys((sp.Symbol, sp.MatrixSymbol, sp.IndexedBase), _symbol),
+    **dict.fromkeys((sp.Indexed, nodes.Entry, nodes.Member), lambda e: _subscripted(_print(e.args[0]), e.args[1:])),
+    **dict.fromkeys((nodes.Scalar, nodes.Group, _Printed), lambda e: _print(e.body)),
+    **dict.fromkeys((sp.Sum, nodes.MatrixSum), _big(r"\sum")),
+    sp.Number: _number,
+    type(sp.pi): lambda e: Tex(r"\pi"),
+    type(sp.E): lambda e: Tex("e"),
+    sp.Add: lambda e: _terms(ordered_terms(e.args)),
+    sp.Mul: _product,
+    sp.Pow: _power,
+    sp.exp: _exp,
+    sp.log: _log,
+    sp.Abs: lambda e: Tex(fence(latex(e.args[0]), r"\lvert", r"\rvert")),
+    sp.floor: lambda e: Tex(fence(latex(e.args[0]), r"\lfloor", r"\rfloor")),
+    sp.ceiling: lambda e: Tex(fence(latex(e.args[0]), r"\lceil", r"\rceil")),
+    sp.factorial: lambda e: Tex(_print(e.args[0]).at(Level.ATOM) + "!", Level.SCRIPTED),
+    sp.binomial: lambda e: Tex(rf"\binom{{{latex(e.args[0])}}}{{{latex(e.args[1])}}}"),
+    sp.polygamma: lambda e: apply(r"\psi" + "'" * int(e.args[0]), latex(e.args[1])),
+    sp.KroneckerDelta: lambda e: _subscripted(Tex(r"\delta"), e.args[:2]),
+    sp.core.function.AppliedUndef: lambda e: apply(spell(e.name), *map(latex, e.args)),
+    sp.Product: _big(r"\prod"),
+    sp.Integral: _integral,
+    sp.Derivative: lambda e: _partial(nodes.Partial(e.expr, *e.variables)),
+    sp.Piecewise: _cases,
+    sp.Tuple: _named(""),
+    sp.Transpose: lambda e: power(_print(e.arg), r"\top"),
+    sp.MatPow: _raised,
+    sp.HadamardProduct: lambda e: Tex(r" \odot ".join(_print(a).at(Level.FRACTION) for a in e.args), Level.HADAMARD),
+    sp.Identity: lambda e: Tex("I"),
+    sp.ZeroMatrix: lambda e: Tex("0"),
+    sp.MatrixBase: _grid,
+    sp.BlockMatrix: lambda e: _grid(e.blocks),
+    nodes.Ones: lambda e: Tex(r"\mathbf{1}"),
+    nodes.Basis: lambda e: _subscripted(Tex("e"), e.args[1:]),
+    nodes.Row: _row,
+    nodes.Norm: _norm,
+    nodes.Entrywise: _entrywise,
+    nodes.Stack: _stack,
+    nodes.Largest: _extreme(r"\max"),
+    nodes.Smallest: _extreme(r"\min"),
+    nodes.Expectation: _named(r"\mathbb{E}", "[", "]"),
+    nodes.Indicator: _named(r"\mathbb{I}", "[", "]"),
+    nodes.Law: lambda e: apply(_law(e.name), *map(latex, e.args[1:])),
+    nodes.Density: _density,
+    nodes.Partial: _partial,
+    nodes.At: _at,
+    nodes.Maximum: _optimum(r"\max"),
+    nodes.Minimum: _optimum(r"\min"),
+    nodes.ArgMax: _optimum(r"\arg\max"),
+    nodes.ArgMin: _optimum(r"\arg\min"),
+    nodes.Call: lambda e: apply(latex(e.body), *map(latex, e.arguments)),
+    nodes.Terms: lambda e: _terms(e.args),
+    nodes.Factors: _written_product,
+    nodes.Quotient: lambda e: fraction(*map(_print, e.args)),
+}

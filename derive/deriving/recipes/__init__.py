@@ -1,0 +1,1 @@
+"""Derivations for a model that the user types: `grad`, `minimize` and `mle`."""

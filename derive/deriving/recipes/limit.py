@@ -1,0 +1,42 @@
+"""A limit on time, because SymPy may never return."""
+
+import ctypes
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+SECONDS = 8.0  # with start-up, an answer comes within ten
+_AGAIN = 0.2
+
+
+class OutOfTime(ValueError):
+    pass
+
+
+@contextmanager
+def time_limit(seconds: float, what: str) -> Iterator[None]:
+    """Raise `OutOfTime` if the body outlasts the limit. Unlike a signal, this works in any thread and on Windows."""
+    finished, lock = threading.Event(), threading.Lock()
+    thread = ctypes.c_ulong(threading.get_ident())
+
+    class Interrupt(BaseException):
+        """No `Exception`, which SymPy might swallow; and a new class each time, so that limits can nest."""
+
+    def watch() -> None:
+        wait = seconds
+        while not finished.wait(wait):
+            with lock:
+                if not finished.is_set():
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(Interrupt))
+            wait = _AGAIN  # in case a bare `except` caught it
+
+    try:
+        try:
+            threading.Thread(target=watch, daemon=True).start()
+            yield
+        finally:
+            with lock:
+                finished.set()
+    except Interrupt:
+        finished.set()
+        raise OutOfTime(f"gave up on {what} after {seconds:g} seconds") from None
