@@ -1,0 +1,109 @@
+"""Collects the blocks of a document, whatever its format."""
+
+import re
+from dataclasses import replace
+from typing import Literal
+
+from derive.reading.blocks import Block, Break, Document, Maths, Prose, Source
+from derive.reading.documents.macros import Macros
+
+PROBLEM_WORDS = "problem|exercise|question|task|aufgabe|exercice|ejercicio|problema"
+# What starts a problem or one of its parts, at the start of a line.
+MARKER = re.compile(
+    rf"""^[ \t]*+(?:(?P<problem>(?i:{PROBLEM_WORDS})[ ]\#?(?:\d+(?:\.\d+)*+[a-z]?|[A-Z]\b)|Q\d+(?=[.:)]))(?![ ][a-z]|,)[.:)]?
+    |(?:(?:Part[ ])?\(?(?:[a-h]|[ivx]{{1,4}}|\d{{1,2}}[a-h]?)\)|\d{{1,2}}\.)(?=\s|$)(?![ ]*[=+*/^<>]))""",
+    re.VERBOSE | re.MULTILINE,
+)
+_ANSWER = re.compile(r"(?i)\W*(?:my |your )?(?:solutions?|answers?|proof)\b(?:\W*$|\W+(?:to|of|for)?\W*\d)")
+_STRENGTH = {"line": 0, "paragraph": 1, "item": 2, "section": 3}
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.blocks: list[Block] = []
+        self.sources: list[Source] = []
+        self.notes: dict[str, None] = {}
+        self.macros = Macros()
+        self.skip_display = False
+        self.assumptions: list[Block] = []  # the blocks that came from `derive: assume`
+        self._text: list[str] = []
+        self._heading_level = 1
+        self._problem_level = 0
+
+    def prose(self, text: str) -> None:
+        self._text.append(text)
+
+    def maths(self, maths: Maths) -> None:
+        if maths.display and self.skip_display and (maths.tokens or maths.problem):
+            self.skip_display = False
+            self.boundary("paragraph")
+        elif maths.tokens or maths.problem:
+            self.flush()
+            self.blocks.append(maths)
+
+    def label(self, name: str) -> None:
+        """Name the display that has just ended."""
+        for at in range(len(self.blocks) - 1, max(len(self.blocks) - 3, -1), -1):
+            if isinstance(maths := self.blocks[at], Maths) and maths.display and len(maths.labels) < 100:
+                self.blocks[at] = replace(maths, labels=((name, 0), *maths.labels))
+                return
+
+    def boundary(self, kind: Literal["line", "paragraph", "item"]) -> None:
+        self.flush()
+        self._add_break(Break(kind))
+
+    def heading(self, level: int, title: str) -> None:
+        if _ANSWER.fullmatch(title):  # it belongs to its problem, whose declarations still hold
+            self.boundary("paragraph")
+            return
+        self.flush()
+        self._add_break(Break("section", level, title))
+        self._heading_level = level
+        if level <= self._problem_level:
+            self._problem_level = 0
+
+    def problem(self, title: str) -> None:
+        self.flush()
+        self._problem_level = self._problem_level or self._heading_level + 1
+        self._add_break(Break("section", self._problem_level, title))
+
+    def note(self, text: str) -> None:
+        self.notes[text] = None
+
+    def flush(self) -> None:
+        """Turn the text so far into prose, broken where a line starts a problem or a part."""
+        if not self._text:
+            return
+        text, self._text, done = "".join(self._text), [], 0
+        for marker in MARKER.finditer(text):
+            before = text[done : marker.start()]
+            if before.rstrip()[-1:] in (".", ":", "?", "!") or (not before.strip() and self._starts_line()):
+                self._add_prose(before)
+                self.problem(marker["problem"]) if marker["problem"] else self._add_break(Break("item"))
+                done = marker.end()
+        self._add_prose(text[done:])
+
+    def document(self) -> Document:
+        self.flush()
+        return Document(tuple(self.blocks), tuple(self.sources), tuple(self.notes))
+
+    def _starts_line(self) -> bool:
+        last = self.blocks[-1] if self.blocks else None
+        return last is None or isinstance(last, Break) or (isinstance(last, Maths) and last.display)
+
+    def _add_prose(self, text: str) -> None:
+        text = re.sub(r"\s+", " ", text)
+        if self.blocks and isinstance(last := self.blocks[-1], Prose) and len(last.text) < 10_000:
+            self.blocks[-1] = Prose((last.text + text).replace("  ", " "))
+        elif text.strip() or (text and not self._starts_line()):
+            self.blocks.append(Prose(text.lstrip() if self._starts_line() else text))
+
+    def _add_break(self, new: Break) -> None:
+        """Of two breaks in a row the stronger stays, and every section does."""
+        if self.blocks and self.blocks[-1] == Prose(" "):
+            self.blocks.pop()
+        last = self.blocks[-1] if self.blocks else None
+        if isinstance(last, Break) and last.kind != "section" and _STRENGTH[new.kind] > _STRENGTH[last.kind]:
+            self.blocks[-1] = new
+        elif new.kind == "section" or (not isinstance(last, Break) and (last or new.kind == "item")):
+            self.blocks.append(new)

@@ -1,0 +1,131 @@
+"""Takes one formula from a stream: finds where it ends, expands its macros and makes it canonical."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from derive.reading.blocks import Maths, Span, Token
+from derive.reading.documents import spellings
+from derive.reading.documents.canonical import canonical, signs
+from derive.reading.documents.lexer import BLANK, DIRECTIVE, PARAGRAPH, joined, spelling
+from derive.reading.documents.macros import PROBLEM, Expander
+
+INTERTEXT = spellings.commands("intertext shortintertext")
+_NEVER_IN_MATHS = {*spellings.HEADINGS, r"\item", r"\end{document}", r"\["}
+_HOLDS_TEXT = spellings.TEXT | spellings.commands("tag footnote colorbox parbox")
+_OPENER_OR_CLOSER = re.compile(
+    r"(?P<closer>\\end\b|\\\]|\$\$|\\e[a-z]{1,4}\b(?<!\\eqref)(?<!\\emph))"
+    r"|\\begin\{(?:equation|align|gather|eqnarray)\*?\}|(?<!\\)\\\[|\\(?:sub)*section|\Z"
+)
+
+
+class Collector:
+    """Reads up to `closer`, or with none to the end of the stream."""
+
+    def __init__(self, stream: Expander, opener: Token, closer: str | None, display: bool) -> None:
+        self.stream, self.opener, self.closer, self.display = stream, opener, closer, display
+        self.directives: list[Span] = []
+        self._open: list[tuple[Token, bool]] = []  # braces and environments, and whether each holds text
+        self._closes_at = -1
+
+    def read(self, on_maths: Callable[[Maths], None], on_text: Callable[[Sequence[Token]], None]) -> None:
+        """Hand over the formula; `\\intertext` splits it into several, with text between."""
+        raw = [self.opener] if self.opener.text.startswith(r"\begin{") else []
+        start = self.opener.span
+        self._open = [(token, False) for token in raw]
+        while True:
+            problem, interrupted = self._collect(raw)
+            if interrupted:
+                raw += [Token(_closer_of(token), token.span) for token, _ in reversed(self._open)]
+            span = joined(start, self.stream.last.span) if self.stream.last else start
+            tokens, labels, fault = (signs(raw), (), problem) if problem else canonical(raw)
+            on_maths(Maths(tokens, span, self.display, labels, fault))
+            if not interrupted:
+                return
+            on_text(self.stream.argument())
+            start = self.stream.last.span if self.stream.last else start
+            start = start._replace(start=start.end)
+            raw = [Token(token.text.replace("alignat", "align"), start) for token, _ in self._open]
+
+    def _collect(self, raw: list[Token]) -> tuple[str, bool]:
+        """Add tokens to `raw`. Returns any problem, and whether text interrupts the formula."""
+        stream, opened, problem, previous = self.stream, self._open, "", ""
+        unclosed = f"{self.opener.text} is never closed" if self.closer else ""
+        owed: dict[int, int] = {}  # arguments that the latest command at each depth has yet to get
+        stream.in_maths = True
+        try:
+            while True:
+                if owed.get(len(opened)):
+                    self._brace_macro()
+                if (token := stream.next()) is None:
+                    return problem or unclosed, False
+                text = token.text
+                if text in BLANK:
+                    if text == PARAGRAPH and self.closer and not self._closes_later(token):
+                        stream.push([token])
+                        return problem or unclosed, False
+                    raw.append(token)
+                    continue
+                if self._closes(text, raw, token):
+                    return problem, False
+                if text in INTERTEXT and len(opened) < 5:
+                    return problem, True
+                if self.closer and self._is_foreign(text, previous):
+                    stream.push([token])
+                    return problem or unclosed, False
+                if text == DIRECTIVE:
+                    self.directives.append(token.span)
+                elif text == PROBLEM:
+                    problem = token.note
+                else:
+                    raw.append(token)
+                    self._track(token, previous, owed)
+                    previous = text
+        finally:
+            stream.in_maths = False
+
+    def _track(self, token: Token, previous: str, owed: dict[int, int]) -> None:
+        text, opened = token.text, self._open
+        if text[0] == "\\" and (arity := spellings.ARITY.get(spellings.CANONICAL.get(text, text))):
+            owed[len(opened)] = arity
+        elif owed.get(len(opened)):
+            owed[len(opened)] = max(owed[len(opened)] - (len(text) if text.isalpha() else 1), 0)
+        if text == "{" or text.startswith(r"\begin{"):
+            opened.append((token, previous in _HOLDS_TEXT or self._in_text()))
+        elif opened and (text == "}" or text.startswith(r"\end{")):
+            opened.pop()
+
+    def _in_text(self) -> bool:
+        return bool(self._open) and self._open[-1][1]
+
+    def _brace_macro(self) -> None:
+        """A macro that stands as an argument is the whole argument, however many tokens it makes."""
+        macro = self.stream.macros.get(self.stream.peek())
+        if macro and not macro.parameters and len(macro.body) > 1 and spelling(macro.body[-1:]) not in spellings.ARITY:
+            (name,) = self.stream.argument()
+            self.stream.push([Token("{", name.span), name, Token("}", name.span)])
+
+    def _closes(self, text: str, raw: list[Token], token: Token) -> bool:
+        if self.closer in ("$", "$$"):
+            return text == "$" and not self._in_text() and (self.closer == "$" or self.stream.accept("$"))
+        if text != self.closer or (text == r"\)" and self._in_text()):
+            return False
+        if text.startswith(r"\end{"):
+            raw.append(token)
+        return True
+
+    def _is_foreign(self, text: str, previous: str) -> bool:
+        """Whether this token shows that the formula was left open."""
+        if text.startswith(r"\end{"):
+            return not any(token.text != "{" for token, _ in self._open[-20:]) or text == r"\end{document}"
+        return text in _NEVER_IN_MATHS or (text in spellings.DISPLAYS and bool(previous))
+
+    def _closes_later(self, paragraph: Token) -> bool:
+        """A blank line in a display is a slip that LaTeX survives, if the display does end."""
+        source, _, end = paragraph.span
+        if self.display and end > self._closes_at and (found := _OPENER_OR_CLOSER.search(source.text, end)):
+            self._closes_at = found.start() if found["closer"] else -1
+        return end <= self._closes_at
+
+
+def _closer_of(opener: Token) -> str:
+    return "}" if opener.text == "{" else opener.text.replace(r"\begin", r"\end", 1)

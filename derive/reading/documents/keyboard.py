@@ -1,0 +1,157 @@
+"""Keyboard maths, with any LaTeX mixed in, to the raw tokens that the same formula has in LaTeX."""
+
+import re
+from collections.abc import Iterator
+
+from derive.reading.blocks import Span, Token
+from derive.reading.documents import spellings
+from derive.reading.documents.lexer import characters, lex, made
+from derive.reading.documents.words import CONNECTIVES, accented, factors, is_word
+from derive.reading.names import ACCENTS, GREEK
+
+_SIGNS = {
+    "<=>": r"\iff",
+    "<==>": r"\iff",
+    "<->": r"\iff",
+    "==>": r"\implies",
+    "=>": r"\implies",
+    "->": r"\to",
+    "-->": r"\to",
+    "!=": r"\ne",
+    "=/=": r"\ne",
+    "~=": r"\approx",
+    "~~": r"\approx",
+    "~": r"\sim",
+    "+-": r"\pm",
+    "+/-": r"\pm",
+    "-+": r"\mp",
+    "%": r"\%",
+    "@": r"\cdot",
+    "$": " ",
+}
+_COMMANDS = {
+    **{name: "\\" + name for name in (*GREEK, "sum", "prod", "int", "sqrt", "nabla", "partial", "infty", "propto")},
+    **dict.fromkeys(("inf", "infinity", "Inf", "oo"), r"\infty"),
+    **{"Sum": r"\sum", "Prod": r"\prod", "integral": r"\int", "grad": r"\nabla", "lam": r"\lambda", "eps": r"\epsilon"},
+    **{"approx": r"\approx", "iff": r"\iff", "implies": r"\implies", "forall": r"\forall"},
+}
+_LITERAL = "|".join(name[1:] for name in spellings.TEXT | spellings.UPRIGHT) + "|begin|end|label|eqref|tag|hspace|color"
+_ACCENT = "|".join(ACCENTS)
+_TOKEN = re.compile(
+    rf"""(?P<latex>\\(?:begin\{{array\}}|textcolor|(?:{_LITERAL})\*?)\s*\{{[^{{}}]*\}}|\\[A-Za-z]+|\\.)
+    |(?P<scientific>(?<![\d.])(?P<digits>\d+(?:\.\d+)?)[eE](?P<exponent>[-+]?\d+)(?![\w.]\w))
+    |(?P<transpose>(?<=[^\s\d.])\.T\b)
+    |(?P<limit>(?:(?<=sum)|(?<=prod)|(?<=[Σ∑Π∏]))_(?P<start>[a-z]=\w+)(?=\^))
+    |(?P<power>(?:\^|\*\*(?!\*))(?:[ ]*(?P<raised>[-+]?\d+(?:\.\d+)?|-(?:[A-Za-z]+|[^\W\d_])))?)
+    |(?P<index>_(?P<lowered>\d+|[A-Za-z]+(?![A-Za-z]*_)|[A-Za-z]{{2,}}(?=[A-Za-z]_)))
+    |(?P<big>[ΣΠ](?=_|\())
+    |(?P<sign>{"|".join(map(re.escape, sorted(_SIGNS, key=len, reverse=True)))})
+    |(?P<letters>(?P<run>[A-Za-z]+|[^\W\d_])(?:_(?P<accent>{_ACCENT}|star)(?![A-Za-z]))?)
+    |(?P<other>\s+|.)""",
+    re.VERBOSE | re.DOTALL,
+)
+SET = re.compile(r"\s*(?:[\[({ℝℕℤℚ]|\\(?:math|[RNZQ{]|left)|[RNZQ](?![A-Za-z])|RR\b|\d+ ?\.\.|[A-Z]\b)")
+_SIZE_BEFORE = re.compile(r"(?:^|[\s({\[^])(?:\d+|[a-np-rA-Z](?:_\w)?|\([a-z] ?[-+] ?\d\)) $")
+_SIZE_AFTER = re.compile(r" (?:\d+|[a-np-rA-Z](?:_\w)?|\([a-z] ?[-+] ?\d\))(?:$|[)}\],.;]| x )")
+_SHAPE = re.compile(r"(\d+|[a-z])x(\d+|[a-z])")
+
+
+def lex_keyboard(span: Span) -> list[Token]:
+    tokens: list[Token] = []
+    for match in _TOKEN.finditer(span.source.text, span.start, span.end):
+        tokens += _translate(match, span)
+    return list(_with_set_braces(tokens))
+
+
+def _translate(match: re.Match[str], formula: Span) -> list[Token]:
+    def part(group: str | int) -> Span:
+        return Span(formula.source, *match.span(group))
+
+    def script(sign: str, content: list[Token]) -> list[Token]:
+        mark = Token(sign, Span(formula.source, match.start(), match.start() + 1))
+        return [
+            mark,
+            *(content if len(content) < 2 else [Token("{", content[0].span), *content, Token("}", content[-1].span)]),
+        ]
+
+    span = part(0)
+    match match.lastgroup:
+        case "latex":
+            return lex(span)
+        case "scientific":
+            power = [*made(r"\times 10^{", span), *lex(part("exponent")), *made("}}", span)]
+            return [Token("{", span), *lex(part("digits")), *power]
+        case "transpose":
+            return made(r"^\top", span)
+        case "limit":
+            return script("_", lex_keyboard(part("start")))
+        case "power":
+            return script("^", lex_keyboard(part("raised")) if match["raised"] else [])
+        case "index":
+            name = match["lowered"]
+            if name.isalpha() and name not in GREEK and (is_word(name) or name in ("ML", "LS")):
+                return script("_", [Token(name, part("lowered"), word=True)])
+            return script("_", lex(part("lowered")) if name.isdigit() else _letters(part("lowered")))
+        case "big":
+            return [Token(r"\sum" if match[0] == "Σ" else r"\prod", span)]
+        case "sign":
+            return [Token(_SIGNS[match[0]], span)]
+        case "letters":
+            letters = _in_context(part("run"), formula) or _letters(part("run"))
+            if match["accent"] == "star":
+                return [*letters, *made("^*", span)]
+            return [*letters[:-1], Token("\\" + match["accent"], span), letters[-1]] if match["accent"] else letters
+    return [Token(" " if match[0].isspace() else match[0], span)]
+
+
+def _in_context(run: Span, formula: Span) -> list[Token]:
+    """The runs whose meaning depends on their neighbours: `in` before a set, and `x` between two sizes."""
+    text, name = run.source.text, run.text
+    if name not in ("in", "x", "inf") and name not in CONNECTIVES and not _SHAPE.fullmatch(name):
+        return []
+    before, after = text[max(run.start - 12, formula.start) : run.start], text[run.end : min(run.end + 12, formula.end)]
+    if name == "in" and SET.match(after):
+        return [Token(r"\in", run)]
+    if name == "inf":
+        return [Token(name, run, word=True)] if after.startswith("_") else []
+    if name == "x":
+        in_shape = re.search(r"[Rℝ}]\^[({][^)}]*$", before)
+        between_sizes = _SIZE_BEFORE.search(before) and _SIZE_AFTER.match(after)
+        between_numbers = (
+            re.search(r"\d ?$", before) and re.match(r" ?\d", after) and before[-1].isspace() == after[0].isspace()
+        )
+        alone = between_sizes and not re.search(r"[=+*/<>-]", re.sub(r"\(.*?\)", "", before + after))
+        return [Token(r"\times", run)] if (in_shape and before[-1] not in "({") or between_numbers or alone else []
+    if _SHAPE.fullmatch(name) and (before.endswith(("^(", "^{")) or run == formula):
+        rows, times, columns = characters(Token(name, run))
+        return [rows, times._replace(text=r"\times"), columns]
+    if name in ("if", "or", "of", "to", "is", "in") and before.endswith(" ") and after.startswith(" "):
+        return [Token(name, run, word=True)]
+    return []
+
+
+def _letters(span: Span) -> list[Token]:
+    run = span.text
+    if run in _COMMANDS:
+        return [Token(_COMMANDS[run], span)]
+    if found := accented(run):
+        return [Token("\\" + found[1], span), Token(_COMMANDS.get(found[0], found[0]), span)]
+    if parts := factors(run):
+        tokens, start = [], span.start
+        for part in parts:
+            tokens += _letters(Span(span.source, start, start + len(part)))
+            start += len(part)
+        return tokens
+    return [Token(run, span, word=True)] if is_word(run) else characters(Token(run, span))
+
+
+def _with_set_braces(tokens: list[Token]) -> Iterator[Token]:
+    """The braces of `x in {0, 1}` are meant to be seen."""
+    visible: list[bool] = []
+    previous = ""
+    for token in tokens:
+        if token.text == "{":
+            visible.append(previous in (r"\in", "∈"))
+        shown = token.text in ("{", "}") and visible and (visible[-1] if token.text == "{" else visible.pop())
+        yield token._replace(text="\\" + token.text) if shown else token
+        previous = previous if token.text == " " else token.text

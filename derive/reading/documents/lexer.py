@@ -1,0 +1,165 @@
+"""LaTeX source to raw tokens, and the stream from which commands take their arguments.
+
+A raw token is a command, a run of letters, one other character, `#1`, SPACE, NEWLINE, PARAGRAPH or a DIRECTIVE.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from derive.reading.blocks import Source, Span, Token
+
+SPACE, NEWLINE, PARAGRAPH = " ", "\n", "\n\n"
+BLANK = frozenset((SPACE, NEWLINE, PARAGRAPH))
+DIRECTIVE = "%derive"  # its span is what follows `derive:` in a comment
+
+_VERBATIM = r"[vVB]?[eE]rbatim\*?|lstlisting|minted|comment|alltt|filecontents\*?|Sinput|Soutput|pycode|python"
+_TOKEN = re.compile(
+    rf"""(?P<plain>[^\W\d_]+|[^\s\\%<\#])
+    |(?P<blank>\s+)
+    |%+[ \t]*derive:[ \t]*(?P<directive>[^\n]*)
+    |(?P<comment>%[^\n]*(?:\n[ \t]*+(?!\n))?)
+    |(?P<skipped>\\begin\{{(?P<name>{_VERBATIM})\}}.*?(?:\\end\{{(?P=name)\}}|\Z)
+        |(?<![^\n])<<[^\n]{{0,500}}>>=.*?(?:\n@|\Z)
+        |\\(?:url|href|Sexpr|lstinline|mintinline\{{\w+\}})\{{[^{{}}\n]*\}}
+        |\\(?:verb\*?|lstinline)(?P<mark>[^\w\s{{\[])[^\n]{{0,500}}?(?P=mark))
+    |(?P<space>\\\s)
+    |(?P<command>\\(?:[A-Za-z@]+|.)|\#[1-9\#]|.)""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def lex(span: Span) -> list[Token]:
+    source, tokens = span.source, []
+    for match in _TOKEN.finditer(source.text, span.start, span.end):
+        kind, text = match.lastgroup, match[0]
+        if kind == "blank":
+            text = (SPACE, NEWLINE, PARAGRAPH)[min(text.count("\n"), 2)]
+        elif kind == "space":
+            text = "\\ "
+        elif kind == "directive":
+            tokens.append(Token(DIRECTIVE, Span(source, *match.span(kind))))
+            continue
+        elif kind in ("comment", "skipped"):
+            continue
+        tokens.append(Token(text, Span(source, *match.span())))
+    return tokens
+
+
+def whole(source: Source) -> Span:
+    return Span(source, 0, len(source.text))
+
+
+def made(latex: str, span: Span) -> list[Token]:
+    """The raw tokens of `latex`, standing for what is written at `span`."""
+    return [Token(token.text, span) for token in lex(whole(Source("", latex)))]
+
+
+def joined(first: Span, last: Span) -> Span:
+    if first.source is last.source and last.end > first.end:
+        return Span(first.source, first.start, last.end)
+    return first
+
+
+def spelling(tokens: Iterable[Token]) -> str:
+    return "".join(token.text for token in tokens).strip()
+
+
+def is_run(token: Token) -> bool:
+    return len(token.text) > 1 and token.text[0].isalnum() and not token.word
+
+
+def characters(run: Token) -> list[Token]:
+    source, start, _ = run.span
+    if not source.text.startswith(run.text, start):  # made by a macro
+        return [Token(character, run.span) for character in run.text]
+    return [Token(character, Span(source, at, at + 1)) for at, character in enumerate(run.text, start)]
+
+
+class Stream:
+    """Raw tokens, read from the front; macros put their expansions back on it."""
+
+    def __init__(self, tokens: Sequence[Token]) -> None:
+        self.stack = list(reversed(tokens))
+        self.last: Token | None = None
+        self._unclosed: set[int] = set()  # identities of braces known to have no partner
+
+    def pop(self) -> Token | None:
+        self.last = self.stack.pop() if self.stack else None
+        return self.last
+
+    def push(self, tokens: Sequence[Token]) -> None:
+        self.stack.extend(reversed(tokens))
+
+    def peek(self) -> str:
+        """The text of the next token that is not white space within the paragraph."""
+        at = self._next()
+        return self.stack[at].text if at >= 0 else ""
+
+    def accept(self, text: str) -> bool:
+        if self.peek() != text:
+            return False
+        del self.stack[self._next() + 1 :]
+        self.pop()
+        return True
+
+    def argument(self) -> list[Token]:
+        """The content of the next group, or else one token. Nothing, and nothing is taken, if the group never closes."""
+        at = self._next()
+        if at < 0 or self.stack[at].text in ("}", PARAGRAPH):
+            return []
+        if self.stack[at].text == "{":
+            return self._take(at, self._partner(at)) or []
+        del self.stack[at + 1 :]
+        if is_run(self.stack[at]):
+            self.push(characters(self.stack.pop()))
+        self.last = self.stack.pop()
+        return [self.last]
+
+    def optional(self, opener: str = "[", closer: str = "]") -> list[Token] | None:
+        if self.peek() != opener:
+            return None
+        at = self._next()
+        return self._take(at, self._find(closer, at - 1))
+
+    def until(self, closer: str) -> list[Token] | None:
+        return self._take(len(self.stack), self._find(closer, len(self.stack) - 1))
+
+    def _next(self) -> int:
+        at = len(self.stack) - 1
+        while at >= 0 and self.stack[at].text in (SPACE, NEWLINE):
+            at -= 1
+        return at
+
+    def _take(self, opener: int, closer: int | None) -> list[Token] | None:
+        if closer is None:
+            return None
+        content, self.last = self.stack[closer + 1 : opener], self.stack[closer]
+        del self.stack[closer:]
+        return content[::-1]
+
+    def _partner(self, opener: int) -> int | None:
+        if id(self.stack[opener]) in self._unclosed:
+            return None
+        opened = []
+        for at in range(opener, -1, -1):
+            token = self.stack[at]
+            if token.text == "{":
+                opened.append(token)
+            elif token.text == "}":
+                opened.pop()
+                if not opened:
+                    return at
+        self._unclosed.update(map(id, opened))
+        return None
+
+    def _find(self, closer: str, start: int) -> int | None:
+        """Where `closer` next stands outside braces, if that is near: options and delimited arguments are short."""
+        depth = 0
+        for at in range(start, max(start - 400, -1), -1):
+            text = self.stack[at].text
+            if text == closer and not depth:
+                return at
+            depth += (text == "{") - (text == "}")
+            if depth < 0 or text == PARAGRAPH:
+                break
+        return None

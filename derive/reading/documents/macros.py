@@ -1,0 +1,288 @@
+"""Macro definitions and their expansion. Expansion only rewrites tokens: nothing is executed."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Literal, NamedTuple
+
+from derive.reading.blocks import Source, Span, Token
+from derive.reading.documents import limits
+from derive.reading.documents.lexer import BLANK, Stream, joined, lex, made, spelling, whole
+from derive.reading.documents.spellings import DEFAULT_MACROS, FIXED
+
+PROBLEM = "%problem"  # stands where a macro could not be expanded; its `note` says why
+
+
+class Parameter(NamedTuple):
+    kind: Literal["required", "optional", "star", "until", "literal"]
+    tokens: Sequence[Token] = ()  # the default, or the delimiter
+
+
+class Macro(NamedTuple):
+    body: Sequence[Token]
+    parameters: Sequence[Parameter] = ()
+    final: bool = False  # `\let` to a built-in command, which keeps its meaning when that name is redefined
+    problem: str = ""
+
+
+_REQUIRED, _OPTIONAL, _STAR = Parameter("required"), Parameter("optional"), Parameter("star")
+_CONDITIONAL = re.compile(r"\\if(?!f$|thenelse|(?:def|undef|toggle|bool|strempty|blank|strequal)$)[A-Za-z@]*$")
+_INTERNAL = re.compile(r"\\(?:.*@|mathpalette|mathchoice|ooalign|[rl]lap|[hv]box|raisebox|rotatebox|kern)")
+
+
+class Macros:
+    """The definitions in force in one document."""
+
+    def __init__(self) -> None:
+        self.defined: dict[str, Macro] = {}
+        self.made = 0
+
+    def get(self, name: str) -> Macro | None:
+        return self.defined.get(name) or (_default(name) if name in DEFAULT_MACROS else None)
+
+    def define(self, name: str, macro: Macro) -> None:
+        # A definition that only draws a familiar symbol says less about its meaning than the default does.
+        drawn = name in DEFAULT_MACROS and any(_INTERNAL.match(token.text) for token in macro.body)
+        if name.startswith("\\") and name not in FIXED and not drawn:
+            self.defined[name] = macro
+
+
+@cache
+def _default(name: str) -> Macro:
+    body = DEFAULT_MACROS[name]
+    count = max(map(int, re.findall(r"#(\d)", body)), default=0)
+    parameters = [_STAR, _OPTIONAL, *[_REQUIRED] * count] if count else []
+    shifted = re.sub(r"#(\d)", lambda match: f"#{int(match[1]) + 2}", body)
+    return Macro(lex(whole(Source("", shifted))), parameters)
+
+
+class Expander(Stream):
+    """A stream that takes in definitions and expands macros as it is read."""
+
+    def __init__(self, tokens: Sequence[Token], macros: Macros) -> None:
+        super().__init__(tokens)
+        self.macros = macros
+        self.in_maths = False
+        self.on_use: Callable[[str], None] = lambda name: None
+        self._spent: Counter[int] = Counter()  # by the position of the use
+        self._used: dict[int, str] = {}
+
+    def next(self) -> Token | None:
+        """The next token that is not a macro. `\\begin{name}` and `\\end{name}` come as one token."""
+        stack = self.stack
+        while stack:
+            token = self.last = stack.pop()
+            if token.text[0] != "\\":
+                return token
+            if token.text in (r"\begin", r"\end"):
+                name = spelling(self.argument())
+                token = Token(f"{token.text}{{{name}}}", self.since(token))
+            self.on_use(token.text)
+            if macro := self.macros.get(token.text):
+                if macro.final:
+                    return Token(macro.body[0].text, token.span)
+                if problem := macro.problem or self._expand(token, macro):
+                    return Token(PROBLEM, token.span, note=problem)
+            elif primitive := _PRIMITIVES.get(token.text):
+                primitive(self, token)
+            elif _CONDITIONAL.match(token.text):
+                self._branch(token)
+            else:
+                return token
+        return None
+
+    def since(self, token: Token) -> Span:
+        return joined(token.span, self.last.span) if self.last else token.span
+
+    def _expand(self, use: Token, macro: Macro) -> str:
+        """Put the macro's expansion on the stream, or say why not."""
+        if self.macros.made > limits.DOCUMENT_TOKENS:
+            return f"the document's macros expand to more than {limits.DOCUMENT_TOKENS:,} tokens"
+        arguments = [self._read(parameter) for parameter in macro.parameters]
+        numbered = [found for found, p in zip(arguments, macro.parameters, strict=True) if p.kind != "literal"]
+        span, origin = self.since(use), use.span.start
+        first = self._used.setdefault(origin, use.text)
+        result: list[Token] = []
+        for token in macro.body:
+            if token.text[0] != "#" or len(token.text) == 1:
+                result.append(Token(token.text, span))
+            elif token.text == "##":
+                result.append(Token("#", span))
+            elif (number := int(token.text[1])) <= len(numbered) and len(result) <= limits.USE_TOKENS:
+                result += numbered[number - 1]
+        cost = len(result) + sum(map(len, arguments)) + 5
+        self._spent[origin] += cost
+        self.macros.made += cost
+        if self._spent[origin] <= limits.USE_TOKENS:
+            self.push(result)
+            return ""
+        problem = f"the macro {first} expands without end, or to more than {limits.USE_TOKENS:,} tokens"
+        self.macros.defined[first] = Macro((), problem=problem)
+        while self.stack and self.stack[-1].span.start == origin:
+            self.stack.pop()
+        return problem
+
+    def _read(self, parameter: Parameter) -> Sequence[Token]:
+        use = self.last
+        match parameter.kind:
+            case "required":
+                return self.argument()
+            case "star":
+                return [self.last] if self.accept("*") and self.last else []
+            case "literal":
+                self.accept(parameter.tokens[0].text)
+                return []
+            case "until":
+                return self.until(parameter.tokens[0].text) or []
+        given = self.optional()
+        return given if given is not None else [Token(t.text, use.span) for t in parameter.tokens if use]
+
+    def _name(self) -> str:
+        self.accept("*")
+        return spelling(self.argument())
+
+    def _counted_parameters(self) -> list[Parameter]:
+        count = spelling(self.optional() or ())
+        parameters = [_REQUIRED] * (int(count) if re.fullmatch("[1-9]", count) else 0)
+        if (default := self.optional()) is not None:
+            parameters[:1] = [Parameter("optional", default)]
+        return parameters
+
+    def _new_command(self, command: Token) -> None:
+        name, parameters = self._name(), self._counted_parameters()
+        body = self.argument()
+        if command.text != r"\providecommand" or name not in self.macros.defined:
+            self.macros.define(name, Macro(body, parameters))
+
+    def _new_environment(self, _: Token) -> None:
+        name, parameters = self._name(), self._counted_parameters()
+        self.macros.define(rf"\begin{{{name}}}", Macro(self.argument(), parameters))
+        self.macros.define(rf"\end{{{name}}}", Macro(self.argument()))
+
+    def _document_command(self, _: Token) -> None:
+        name, letters, parameters = self._name(), Stream(self.argument()), []
+        while letters.peek():
+            letter = spelling(letters.argument()) or spelling(filter(None, [letters.pop()]))
+            if letter == "O":
+                parameters.append(Parameter("optional", letters.argument()))
+            elif letter.isalpha():
+                parameters.append({"o": _OPTIONAL, "s": _STAR}.get(letter, _REQUIRED))
+        self.macros.define(name, Macro(self.argument(), parameters))
+
+    def _def(self, _: Token) -> None:
+        name = spelling(self.argument())
+        parameters: list[Parameter] = []
+        while self.peek() not in ("{", "") and len(parameters) < 30 and (found := self.argument()):
+            if found[0].text[0] == "#":
+                parameters.append(_REQUIRED)
+            elif parameters and parameters[-1] is _REQUIRED:
+                parameters[-1] = Parameter("until", found)
+            else:
+                parameters.append(Parameter("literal", found))
+        self.macros.define(name, Macro(self.argument(), parameters))
+
+    def _let(self, _: Token) -> None:
+        name = spelling(self.argument())
+        self.accept("=")
+        meaning = self.argument()[:1]
+        if spelling(meaning) in (r"\relax", r"\undefined", r"\@undefined", ""):
+            self.macros.defined.pop(name, None)
+        else:
+            self.macros.define(name, self.macros.get(meaning[0].text) or Macro(meaning, final=True))
+
+    def _math_operator(self, command: Token) -> None:
+        name, text = self._name(), self.argument()
+        self.macros.define(name, Macro([*made(r"\operatorname{", command.span), *text, Token("}", command.span)]))
+
+    def _paired_delimiter(self, command: Token) -> None:
+        name = self._name()
+        custom = command.text.endswith("X")
+        parameters = self._counted_parameters() if custom else [_REQUIRED]
+        left, right = spelling(self.argument()), spelling(self.argument())
+        inside = self.argument() if custom else [Token("#1", command.span)]
+        shifted = [
+            Token(f"#{min(int(t.text[1]) + 2, 9)}", t.span) if re.fullmatch(r"#\d", t.text) else t for t in inside
+        ]
+        body = [*made(rf"\left{left} ", command.span), *shifted, *made(rf"\right{right}", command.span)]
+        self.macros.define(name, Macro(body, [_STAR, _OPTIONAL, *parameters]))
+
+    def _branch(self, conditional: Token) -> None:
+        """Go on in the true branch, unless the condition is known to be false."""
+        holds = conditional.text != r"\iffalse"
+        if conditional.text == r"\ifmmode":
+            holds = self.in_maths
+        elif conditional.text == r"\ifdefined":
+            holds = spelling(self.argument()) in self.macros.defined
+        elif conditional.text == r"\ifx":
+            first, second = spelling(self.argument()), spelling(self.argument())
+            holds = self.macros.defined.get(first) is self.macros.defined.get(second)
+        elif conditional.text == r"\if":
+            holds = self.peek() != "0"
+        if not holds:
+            self._skip_branch(conditional)
+
+    def _skip_branch(self, _: Token) -> None:
+        depth = 0
+        while token := self.pop():
+            if depth == 0 and token.text in (r"\else", r"\fi"):
+                return
+            depth += bool(_CONDITIONAL.match(token.text)) - (token.text == r"\fi")
+
+    def _choose(self, command: Token) -> None:
+        """A test with its two outcomes as arguments."""
+        test = [token for token in self.argument() if token.text not in BLANK]
+        holds = {
+            r"\@ifundefined": "\\" + spelling(test) not in self.macros.defined,
+            r"\IfNoValueTF": not test,
+            r"\ifblank": not test,
+            r"\ifstrempty": not test,
+            r"\ifthenelse": not re.fullmatch(r"\\(?:isempty\{.+\}|equal\{.+\}\{\}|equal\{\}\{.+\})", spelling(test)),
+        }.get(command.text, bool(test))
+        yes, no = self.argument(), self.argument()
+        self.macros.made += len(yes) + len(no)
+        if self.macros.made <= limits.DOCUMENT_TOKENS:
+            self.push(yes if holds else no)
+
+    def _derivative(self, command: Token) -> None:
+        """`\\dv` and `\\pdv` of the physics package, whose arguments are counted by their braces."""
+        self.accept("*")
+        order, groups = self.optional(), [self.argument()]
+        while self.peek() == "{" and len(groups) < 3 and (group := self.argument()):
+            groups.append(group)
+        top, *variables = groups if len(groups) > 1 else [[], *groups]
+        span = self.since(command)
+        d = made(r"\partial " if command.text.startswith(r"\p") else r"\mathrm{d}", span)
+        power = [*made("^{", span), *order, *made("}", span)] if order else []
+        above = [*d, *(made("^2", span) if len(variables) == 2 else power), *top]
+        below = [token for variable in variables for token in (*d, *variable)] + power
+        self.macros.made += len(above) + len(below)
+        if self.macros.made <= limits.DOCUMENT_TOKENS:
+            self.push([*made(r"\frac{", span), *above, *made("}{", span), *below, *made("}", span)])
+
+    def _drop_name(self, _: Token) -> None:
+        self.argument()
+
+    def _ignore(self, _: Token) -> None:
+        pass
+
+
+_PRIMITIVES: dict[str, Callable[[Expander, Token], None]] = {
+    "\\" + name: action
+    for names, action in (
+        ("newcommand renewcommand providecommand DeclareRobustCommand newrobustcmd", Expander._new_command),
+        ("newenvironment renewenvironment", Expander._new_environment),
+        ("NewDocumentCommand RenewDocumentCommand DeclareDocumentCommand", Expander._document_command),
+        ("def gdef edef xdef", Expander._def),
+        ("let", Expander._let),
+        ("DeclareMathOperator", Expander._math_operator),
+        ("DeclarePairedDelimiter DeclarePairedDelimiterX", Expander._paired_delimiter),
+        ("else", Expander._skip_branch),
+        ("@ifundefined IfNoValueTF IfValueTF IfBooleanTF IfFileExists", Expander._choose),
+        ("ifblank ifstrempty ifthenelse", Expander._choose),
+        ("dv odv pdv derivative partialderivative", Expander._derivative),
+        ("newif", Expander._drop_name),
+        ("fi global long relax protect expandafter noexpand makeatletter makeatother xspace", Expander._ignore),
+    )
+    for name in names.split()
+}

@@ -1,0 +1,55 @@
+"""Files to text."""
+
+import json
+import re
+from pathlib import Path
+
+from derive.reading.blocks import ReadError, Source
+from derive.reading.documents import limits
+
+# One character for one, so that columns stay true.
+_LOOKALIKES = str.maketrans({"\u2212": "-", **dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000", " ")})
+
+
+def source_of(text: str, path: str, cell: int | None = None) -> Source:
+    if len(text) > limits.FILE_BYTES:
+        raise _too_large(path, limits.FILE_BYTES)
+    return Source(path, re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).translate(_LOOKALIKES), cell)
+
+
+def decode(data: bytes, path: str) -> str:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=100).best()
+    if match is None or "\0" in str(match) or data.startswith(b"%PDF-"):
+        raise ReadError(f"{path} is not a text file in UTF-8, UTF-16 (with a byte-order mark) or Windows-1252")
+    return str(match)
+
+
+def load(path: Path, limit: int = limits.FILE_BYTES) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise ReadError(f"cannot read {path}: {(error.strerror or str(error)).lower()}") from None
+    if len(data) > limit:
+        raise _too_large(str(path), limit)
+    return decode(data, str(path))
+
+
+def cells_of(notebook: str, path: str) -> list[Source]:
+    """The Markdown cells of a Jupyter notebook, numbered from 1 among all its cells."""
+    try:
+        cells = enumerate(json.loads(notebook.removeprefix("\ufeff"))["cells"], 1)
+        texts = {number: "".join(cell["source"]) for number, cell in cells if cell["cell_type"] == "markdown"}
+    except json.JSONDecodeError as error:
+        raise ReadError(f"{path} is not a Jupyter notebook: its JSON breaks at line {error.lineno}") from None
+    except (KeyError, TypeError, ValueError, RecursionError):
+        raise ReadError(f"{path} is not a Jupyter notebook of format 4") from None
+    if sum(map(len, texts.values())) > limits.FILE_BYTES:
+        raise _too_large(f"the Markdown of {path}", limits.FILE_BYTES)
+    return [source_of(text, path, number) for number, text in texts.items()]
+
+
+def _too_large(what: str, limit: int) -> ReadError:
+    return ReadError(f"{what} is larger than the limit of {limit // 1_000_000} MB")

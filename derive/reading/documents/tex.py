@@ -1,0 +1,316 @@
+"""LaTeX documents: text and structure, the formulas in them, and the files that they input."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from derive.reading.blocks import Maths, ReadError, Source, Span, Token
+from derive.reading.documents import limits, project, spellings
+from derive.reading.documents.builder import PROBLEM_WORDS, Builder
+from derive.reading.documents.canonical import plain
+from derive.reading.documents.formulas import Collector
+from derive.reading.documents.lexer import DIRECTIVE, PARAGRAPH, Stream, lex, made, spelling, whole
+from derive.reading.documents.macros import PROBLEM, Expander
+from derive.reading.documents.sources import load, source_of
+from derive.reading.documents.spellings import commands, environments
+from derive.reading.documents.text import obey
+
+_PROBLEM = re.compile(rf"(?i)\\(?:begin\{{(?:home)?(?:work|hw)?|new)?(?:{PROBLEM_WORDS}|prob|exer|exo)\*?\}}?")
+_CHARACTERS = {
+    **dict.fromkeys(("{", "}"), ""),
+    **dict.fromkeys(spellings.SPACES | commands("quad qquad hfill") | {"&"}, " "),
+    **{"\\" + character: character for character in "%&$#_{}"},
+    **dict.fromkeys(commands("dots ldots"), "..."),
+    r"\ss": "ß",
+}
+# How many arguments of each command or environment are not running text.
+_NOT_TEXT = {
+    **dict.fromkeys(commands("label vspace hspace includegraphics color textcolor colorbox index pagestyle"), 1),
+    **dict.fromkeys(commands("cite citep citet nocite bibliography bibliographystyle thispagestyle hypersetup"), 1),
+    **dict.fromkeys(commands("title author date institute tikzset usetikzlibrary usetheme geometry lstset"), 1),
+    **dict.fromkeys(commands("phantom parbox scalebox raisebox fontseries newcounter stepcounter refstepcounter"), 1),
+    **dict.fromkeys(commands("lstinputlisting cline graphicspath linespread lhead rhead chead cfoot"), 1),
+    **dict.fromkeys(commands("setlength addtolength setcounter addtocounter rule resizebox multicolumn"), 2),
+    **dict.fromkeys(commands("multirow fontsize newtheorem fcolorbox inputminted"), 2),
+    **dict.fromkeys(commands("definecolor addcontentsline"), 3),
+    **dict.fromkeys(environments("tabular longtable minipage column multicols subfigure thebibliography"), 1),
+    **dict.fromkeys(environments("tabularx wrapfigure"), 2),
+}
+_PICTURES = environments("tikzpicture picture pspicture circuitikz forest")
+_TABLES = environments("tabular tabularx longtable")
+_INPUTS = commands("input include subfile InputIfFileExists SweaveInput import subimport")
+_PACKAGES = commands("usepackage RequirePackage documentclass LoadClass")
+
+
+class Inputs:
+    """The files that one document has read."""
+
+    def __init__(self, folder: Path | None, stop_at: Path | None = None) -> None:
+        self.folder = folder  # where LaTeX would run; with none, no file is read
+        self.stop_at = stop_at  # the chapter for whose sake a main file is being read
+        self.stopped = False
+        self.seen: set[Path] = set()
+        self.open: list[Path] = []
+        self.size = 0
+
+
+def read_tex(source: Source, builder: Builder, inputs: Inputs) -> None:
+    path = project.real(Path(source.path))
+    inputs.seen.add(path)
+    inputs.open.append(path)
+    _Reader(lex(whole(source)), builder, inputs).read()
+    inputs.open.pop()
+
+
+def read_definitions(path: Path, builder: Builder, inputs: Inputs) -> None:
+    """Take the macros and `derive: assume` comments of a file, and nothing else."""
+    scratch = Builder()
+    scratch.macros, scratch.notes = builder.macros, builder.notes
+    read_tex(source_of(load(path), str(path)), scratch, inputs)
+    builder.flush()
+    builder.blocks += scratch.assumptions
+    builder.assumptions += scratch.assumptions
+
+
+def read_formula(span: Span, builder: Builder, display: bool, outer: Span) -> None:
+    """A formula whose bounds another format has found. `outer` includes its delimiters."""
+    reader = _Reader(lex(span), builder, Inputs(None))
+    reader.formula(Token("", outer), None, display)
+
+
+class _Reader:
+    def __init__(self, tokens: Sequence[Token], builder: Builder, inputs: Inputs, depth: int = 0) -> None:
+        self.stream = Expander(tokens, builder.macros)
+        self.stream.on_use = self.notice
+        self.builder, self.inputs, self.depth = builder, inputs, depth
+        self.preamble: tuple[int, int, int] | None = None  # how many blocks, sources and assumptions came before it
+        self.tables = 0
+
+    def read(self) -> None:
+        stream, prose = self.stream, self.builder.prose
+        while not self.inputs.stopped and (token := stream.next()):
+            text = token.text
+            if handler := _HANDLERS.get(text):
+                handler(self, token)
+            elif text in _CHARACTERS:
+                prose(_CHARACTERS[text])
+            elif text[0] != "\\":
+                prose(text)
+            elif text.startswith((r"\begin{", r"\end{")):
+                self.environment(token)
+            else:
+                self.skip_arguments(token)
+
+    def notice(self, name: str) -> None:
+        """A problem starts here, however the document has defined the command for it."""
+        if not self.stream.in_maths and _PROBLEM.fullmatch(name):
+            self.builder.problem(name.removeprefix(r"\begin").strip("\\{}*").capitalize())
+
+    def formula(self, opener: Token, closer: str | None, display: bool) -> None:
+        collector = Collector(self.stream, opener, closer, display)
+
+        def add(maths: Maths) -> None:
+            while collector.directives:
+                obey(collector.directives.pop(0), self.builder)
+            self.builder.maths(
+                maths if closer or maths.span.start != opener.span.start else replace(maths, span=opener.span)
+            )
+
+        collector.read(add, self.aside)
+
+    def aside(self, tokens: Sequence[Token]) -> None:
+        if self.depth < 3:
+            _Reader(tokens, self.builder, self.inputs, self.depth + 1).read()
+
+    def skip_arguments(self, token: Token) -> None:
+        stream = self.stream
+        if stream.stack and stream.stack[-1].text == "<":
+            stream.optional("<", ">")
+        if count := _NOT_TEXT.get(token.text):
+            stream.accept("*")
+            while stream.optional() is not None:
+                pass
+            for _ in range(count):
+                stream.argument()
+
+    def environment(self, token: Token) -> None:
+        name = token.text.replace(r"\end", r"\begin", 1)
+        if name in _TABLES:
+            self.tables += 1 if name == token.text else -1
+        if name not in environments("center flushleft small footnotesize scriptsize subequations minipage"):
+            self.builder.boundary("paragraph")
+        if name == token.text:
+            self.skip_arguments(token)
+            if self.stream.stack and self.stream.stack[-1].text == "[":
+                option = self.stream.optional() or []
+                if any(part.text == "$" for part in option):
+                    self.stream.push(option)
+            if "frame" in name and self.stream.peek() == "{":
+                self.stream.argument()
+
+    # What each command does. `_HANDLERS` below says which has which.
+
+    def dollar(self, token: Token) -> None:
+        display = bool(self.stream.stack) and self.stream.stack[-1].text == "$" and self.stream.accept("$")
+        sign = "$$" if display else "$"
+        self.formula(Token(sign, token.span), sign, display)
+
+    def bracket(self, token: Token) -> None:
+        self.formula(token, r"\]" if token.text == r"\[" else r"\)", token.text == r"\[")
+
+    def display(self, token: Token) -> None:
+        self.formula(token, token.text.replace("begin", "end", 1), token.text != r"\begin{math}")
+
+    def ensure_maths(self, token: Token) -> None:
+        content = self.stream.argument()
+        _Reader(content, self.builder, self.inputs).formula(token._replace(span=self.stream.since(token)), None, False)
+
+    def paragraph(self, _: Token) -> None:
+        self.builder.boundary("paragraph")
+
+    def line(self, _: Token) -> None:
+        self.stream.accept("*")
+        if self.stream.stack and self.stream.stack[-1].text == "[":
+            self.stream.optional()
+        self.builder.boundary("item" if self.tables > 0 else "line")
+
+    def item(self, token: Token) -> None:
+        self.stream.optional("<", ">")
+        label = self.stream.optional() or []
+        self.builder.boundary("item")
+        if any(part.text == "$" for part in label) or len(plain(label)) > 5:
+            self.stream.push([*label, Token(" ", token.span)])
+
+    def heading(self, token: Token) -> None:
+        self.stream.accept("*")
+        self.stream.optional()
+        title = self.stream.argument()
+        if token.text in spellings.HEADINGS:
+            self.builder.heading(spellings.HEADINGS[token.text], plain(title))
+        else:
+            self.builder.problem(plain(title))
+        if any(part.text == "$" for part in title):
+            self.aside(title)
+            self.builder.boundary("paragraph")
+
+    def title(self, _: Token) -> None:
+        self.stream.argument()
+        self.builder.boundary("paragraph")
+
+    def reference(self, _: Token) -> None:
+        self.builder.prose(f"({spelling(self.stream.argument())})")
+
+    def picture(self, token: Token) -> None:
+        name = token.text[7:-1]
+        while found := self.stream.pop():
+            if found.text == r"\end" and spelling(self.stream.argument()) == name:
+                return
+        self.builder.note(f"{token.span.source.path}: {token.text} is never closed, so the rest was not read")
+
+    def directive(self, token: Token) -> None:
+        obey(token.span, self.builder)
+
+    def problem(self, token: Token) -> None:
+        self.builder.note(f"{token.span.source.path}: {token.note}")
+
+    def begin_document(self, _: Token) -> None:
+        builder = self.builder
+        builder.flush()
+        if self.preamble:
+            blocks, sources, assumptions = self.preamble
+            builder.blocks[blocks:] = builder.assumptions[assumptions:]
+            del builder.sources[sources:]
+
+    def stop(self, _: Token) -> None:
+        self.stream.stack.clear()
+
+    def package(self, token: Token) -> None:
+        builder = self.builder
+        is_class = "class" in token.text.lower()
+        if token.text == r"\documentclass":
+            builder.flush()
+            self.preamble = len(builder.blocks), len(builder.sources), len(builder.assumptions)
+        self.stream.optional()
+        for name in spelling(self.stream.argument()).split(","):
+            if path := self.find(name.strip() + (".cls" if is_class else ".sty"), token):
+                self.enter(path, token, definitions_only=True)
+
+    def input(self, token: Token) -> None:
+        stream = self.stream
+        if stream.peek() == "{":
+            parts = [*stream.argument(), *made("/", token.span)] if "import" in token.text else []
+            name = _expanded(parts + stream.argument(), stream)
+        else:
+            name = _bare_name(stream)
+        if path := self.find(name + ".tex", token) or self.find(name, token):
+            self.enter(path, token, definitions_only=path.suffix in (".sty", ".cls", ".def"))
+        elif Path(name).suffix[1:].isalpha() and Path(name).suffix.lower() not in project.LATEX_SUFFIXES | {".macros"}:
+            self.builder.note(f"{token.text}{{{name}}} was not read: it is missing, or not a LaTeX file")
+        else:
+            self.builder.note(f"{token.text}{{{name}}} was not found")
+
+    def find(self, name: str, token: Token) -> Path | None:
+        if self.inputs.folder is None:
+            return None
+        return project.find(name, (self.inputs.folder, Path(token.span.source.path).parent))
+
+    def enter(self, path: Path, token: Token, definitions_only: bool) -> None:
+        builder, inputs, real = self.builder, self.inputs, project.real(path)
+        if real == inputs.stop_at:
+            inputs.stopped = True
+        elif real in inputs.open and not definitions_only:
+            builder.note(f"{path} inputs itself; it was read once")
+        elif len(inputs.open) > limits.INPUT_DEPTH or inputs.size > limits.FILE_BYTES:
+            builder.note(f"{path} was not read: the document's inputs are too many or too deeply nested")
+        elif real not in inputs.seen:
+            try:
+                inputs.size += path.stat().st_size
+                read_definitions(path, builder, inputs) if definitions_only else self.include(path)
+            except (ReadError, OSError) as error:
+                builder.note(str(error))
+
+    def include(self, path: Path) -> None:
+        builder, source = self.builder, source_of(load(path), str(path))
+        builder.flush()
+        blocks, place = len(builder.blocks), len(builder.sources)
+        read_tex(source, builder, self.inputs)
+        builder.flush()
+        if any(isinstance(block, Maths) for block in builder.blocks[blocks:]):
+            builder.sources.insert(place, source)
+
+
+def _expanded(tokens: Sequence[Token], outer: Expander) -> str:
+    return spelling(iter(Expander(tokens, outer.macros).next, None)).strip('"')
+
+
+def _bare_name(stream: Stream) -> str:
+    name = stream.argument()
+    while stream.stack and re.fullmatch(r"[\w./-]+", stream.stack[-1].text):
+        name.append(stream.stack.pop())
+    return spelling(name)
+
+
+_HANDLERS: dict[str, Callable[[_Reader, Token], None]] = {
+    name: handler
+    for names, handler in (
+        (["$"], _Reader.dollar),
+        (commands("[ ("), _Reader.bracket),
+        (spellings.DISPLAYS | {r"\begin{math}"}, _Reader.display),
+        ([r"\ensuremath"], _Reader.ensure_maths),
+        (commands("par framebreak newpage clearpage bigskip medskip") | {PARAGRAPH}, _Reader.paragraph),
+        (commands("\\ newline tabularnewline"), _Reader.line),
+        (commands("item part subpart State"), _Reader.item),
+        ([*spellings.HEADINGS, r"\ex"], _Reader.heading),
+        (commands("frametitle framesubtitle"), _Reader.title),
+        (commands("eqref ref cref Cref autoref"), _Reader.reference),
+        (_PICTURES, _Reader.picture),
+        ([DIRECTIVE], _Reader.directive),
+        ([PROBLEM], _Reader.problem),
+        ([r"\begin{document}"], _Reader.begin_document),
+        ([r"\end{document}", r"\endinput"], _Reader.stop),
+        (_PACKAGES, _Reader.package),
+        (_INPUTS, _Reader.input),
+    )
+    for name in names
+}

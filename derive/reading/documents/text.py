@@ -1,0 +1,224 @@
+"""Plain text, in which nothing marks where the mathematics starts; and the declarations of `derive:` comments."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from derive.reading.blocks import Maths, Source, Span, Token
+from derive.reading.documents.builder import MARKER, Builder
+from derive.reading.documents.formulas import Collector
+from derive.reading.documents.keyboard import SET, lex_keyboard
+from derive.reading.documents.macros import Expander, Macros
+from derive.reading.documents.words import CONNECTIVES, OPERATORS, is_word
+
+_CHUNK = re.compile(r"\$\$?[^$]+\$\$?[.,;:]?|(?:\\text\w*\{[^{}]*\}|[^\s$])+|\$")
+_WORDS = re.compile(r"""[("“'*_\[]*([^\W\d_]+(?:[-'’./][^\W\d_]+)*)[-)"”'*_\].,;:!?]*""")
+_ABBREVIATION = re.compile(r"(?i)(?:[a-z]\.){1,3}[a-z]|[a-z]+['’](?:s|t|m|ll|re|ve|d)|w/o|[a-z]-th")
+_NOT_MATHS = re.compile(
+    r"""(?:\#+|//|--+|—|[-=_*~]{3,}|[.,;:!?"]|\d+(?:st|nd|rd|th)|\w+://\S+|\w+-[a-z]{4,}|\W*[✓✔∎□])[.,;:]?"""
+)
+_RELATION = re.compile(r"[=<>~≤≥≈≠∈∼∝]|\\(?:in|[lg]eq?|neq?|sim|succ|succeq)\b|\bin\b|^R\^")
+_OPERATOR = "=<>+-*/^~≤≥≈≠∈∝·×"
+_AFTER_A_SYMBOL = frozenset("and or is are be has in to by must denotes denote equals with".split())
+_NUMBERED = re.compile(r"(?<=\S)\s{2,}\((\d{1,3}|\*+)\)\s*$")
+_DIRECTIVE = re.compile(r"\s*(?:[%#]+|//)\s*derive:\s*")
+_HEADING = re.compile(r"(#{1,6}) +(?=\w)")
+_BULLET = re.compile(r"\s*(?:[•*]|-(?= [A-Za-z]{3}))\s+")
+
+
+@dataclass
+class _Chunk:
+    """What stands between two spaces."""
+
+    text: str
+    start: int
+    kind: Literal["word", "maths", "unsure"] = "unsure"
+    word: str = ""
+
+    @property
+    def ends_clause(self) -> bool:
+        return self.text[-1] in ".,;:?" and not self.text.endswith("..")
+
+
+def read_plain(source: Source, builder: Builder) -> None:
+    start = 0
+    for line in source.text.split("\n"):
+        span = Span(source, start, start + len(line))
+        start = span.end + 1
+        if not line.strip():
+            builder.boundary("paragraph")
+        elif directive := _DIRECTIVE.match(line):
+            obey(span._replace(start=span.start + directive.end()), builder)
+        elif (heading := _HEADING.match(line)) and not _RELATION.search(line):
+            builder.heading(len(heading[1]), line[heading.end() :].strip())
+        else:
+            _read_line(span, builder)
+            builder.boundary("line")
+
+
+def obey(directive: Span, builder: Builder) -> None:
+    """Act on what follows `derive:` in a comment."""
+    if found := re.match(r"(?i)assume\b:?\s*(?=\S)", directive.text):
+        inner = Builder()
+        inner.macros = builder.macros
+        inner.prose("Assume ")
+        end = directive.start + len(directive.text.rstrip(". "))
+        read_declarations(Span(directive.source, directive.start + found.end(), end), inner)
+        inner.prose(".")
+        inner.boundary("line")
+        builder.boundary("line")
+        builder.blocks += inner.blocks
+        builder.assumptions += inner.blocks
+    elif re.match(r"(?i)skip\b", directive.text):
+        builder.skip_display = True
+    else:
+        line, _ = directive.source.position(directive.start)
+        builder.note(f"{directive.source.path}:{line}: a `derive:` comment must say `assume ...` or `skip`")
+
+
+def read_declarations(span: Span, builder: Builder) -> None:
+    _write(span, _runs(span, _classify(span, declarations=True)), builder)
+
+
+def keyboard_formula(span: Span, macros: Macros, display: bool) -> Maths:
+    found: list[Maths] = []
+    Collector(Expander(lex_keyboard(span), macros), Token("", span), None, display).read(found.append, lambda _: None)
+    return replace(found[0], span=span)
+
+
+def _read_line(span: Span, builder: Builder) -> None:
+    if marker := MARKER.match(span.text) or _BULLET.match(span.text):
+        builder.problem(marker["problem"]) if marker.lastgroup == "problem" else builder.boundary("item")
+        span = span._replace(start=span.start + marker.end())
+    if number := _NUMBERED.search(span.text[-40:]):
+        span = span._replace(end=span.end - len(number[0]))
+    chunks = _classify(span, declarations=False)
+    if chunks and all(chunk.kind == "maths" for chunk in chunks):
+        formula = Span(span.source, chunks[0].start, chunks[-1].start + len(chunks[-1].text))
+        builder.maths(keyboard_formula(formula, builder.macros, display=True))
+        if number:
+            builder.label(number[1])
+    else:
+        _write(span, _runs(span, chunks), builder)
+
+
+def _write(span: Span, runs: list[Span], builder: Builder) -> None:
+    done = span.start
+    for run in runs:
+        builder.prose(span.source.text[done : run.start])
+        builder.maths(keyboard_formula(run, builder.macros, display=False))
+        done = run.end
+    builder.prose(span.source.text[done : span.end])
+
+
+def _classify(span: Span, declarations: bool) -> list[_Chunk]:
+    chunks = [
+        _first_guess(found[0], found.start()) for found in _CHUNK.finditer(span.source.text, span.start, span.end)
+    ]
+    _claim_arguments(chunks)
+    edge = _Chunk(".", 0, "word")
+    for at, chunk in enumerate(chunks):
+        if chunk.kind == "unsure":
+            before = chunks[at - 1] if at else edge
+            chunk.kind = (
+                "maths" if _is_maths(chunk, before, chunks[at + 1 : at + 7] or [edge], declarations) else "word"
+            )
+    return chunks
+
+
+def _first_guess(text: str, start: int) -> _Chunk:
+    found = _WORDS.fullmatch(text)
+    if not found:
+        return _Chunk(text, start, "word" if _NOT_MATHS.fullmatch(text) else "maths")
+    word = found[1]
+    parts = re.split(r"[-'’./]", word)
+    if _ABBREVIATION.fullmatch(word) or (len(parts) > 1 and "/" not in word and any(map(is_word, parts))):
+        return _Chunk(text, start, "word", word)
+    if len(parts) > 1:
+        return _Chunk(text, start, "word" if CONNECTIVES.issuperset(parts) and "/" in word else "maths", word)
+    if word in ("a", "A", "I") or is_word(word) or (word.lower() in CONNECTIVES and not word.isupper()):
+        return _Chunk(text, start, "unsure", word)
+    return _Chunk(text, start, "word" if re.search(r"[\u0400-\u04ff\u3040-\ud7ff]", word) else "maths")
+
+
+def _claim_arguments(chunks: list[_Chunk]) -> None:
+    """Words inside the brackets of a call, as in `P(two heads)`, are part of it."""
+    start, depth = 0, 0
+    for at, chunk in enumerate(chunks):
+        if depth > 0:
+            depth += _balance(chunk.text)
+            for inside in chunks[start : at + 1] if depth <= 0 else ():
+                inside.kind = "maths"
+        elif chunk.kind == "maths" and chunk.text[0] not in "([":
+            start, depth = at, _balance(chunk.text)
+
+
+def _is_maths(chunk: _Chunk, before: _Chunk, ahead: list[_Chunk], declarations: bool) -> bool:
+    word, after = chunk.word, ahead[0]
+    follows_maths = before.kind == "maths" and not before.ends_clause
+    follows_operator = follows_maths and before.text[-1] in _OPERATOR
+    last = chunk.ends_clause or after.text == "."
+    precedes_maths = not last and after.kind == "maths"
+    precedes_operator = precedes_maths and after.text[0] in _OPERATOR
+    if word in ("a", "A", "I"):
+        if last or precedes_operator or after.word in _AFTER_A_SYMBOL:
+            return True
+        if follows_maths:
+            return not follows_operator or precedes_maths or word != "a" or after.word in CONNECTIVES
+        if word == "A" and not before.ends_clause or declarations and before.ends_clause:
+            return True
+        return precedes_maths and (word == "I" or any("=" in following.text for following in ahead))
+    if word == "in":
+        return follows_maths and precedes_maths and bool(SET.match(after.text))
+    if word in ("iff", "implies", "approx", "propto"):
+        return follows_maths and precedes_maths
+    if word.lower() in CONNECTIVES:  # `ax + by = 1`
+        return len(word) == 2 and (follows_operator and (last or precedes_operator) or after.text in ("=", "+"))
+    if word in OPERATORS and before.word.lower() not in ("the", "a", "its"):
+        return precedes_maths or after.word in ("a", "A", "I", *OPERATORS) or follows_operator
+    if follows_operator:
+        return last or precedes_maths
+    return not follows_maths and precedes_maths and after.text in ("=", ":=", "+", "≈")
+
+
+def _runs(span: Span, chunks: list[_Chunk]) -> list[Span]:
+    """The stretches of mathematics. One ends with its sentence, or at a comma that ends a statement."""
+    runs: list[Span] = []
+    start, depth, stated = None, 0, False
+    for at, chunk in enumerate(chunks):
+        if chunk.kind != "maths":
+            continue
+        start = chunk.start if start is None else start
+        depth += _balance(chunk.text)
+        stated = stated or bool(_RELATION.search(chunk.text))
+        after = chunks[at + 1] if at + 1 < len(chunks) else None
+        ends = after is None or after.kind != "maths"
+        if after and chunk.ends_clause and depth <= 0:
+            listing = re.match(r"\.\.|…|\\[lc]?dots|-?[\d.]+[,.]$", after.text) or re.search(
+                r"(\.\.|…|dots),$", chunk.text
+            )
+            ends = ends or chunk.text[-1] != "," or (stated and not listing)
+        if ends:
+            runs += _trimmed(Span(span.source, start, chunk.start + len(chunk.text)))
+            start, depth, stated = None, 0, False
+    return runs
+
+
+def _trimmed(run: Span) -> list[Span]:
+    """The run without the punctuation and brackets of the sentence round it."""
+    text, start, end = run.source.text, run.start, run.end
+    balance = _balance(run.text)
+    while start < end:
+        if text[end - 1] in ",;:?" or (text[end - 1] == "." and not text.endswith("..", start, end)):
+            end -= 1
+        elif balance < 0 and text[end - 1] == ")":
+            end, balance = end - 1, balance + 1
+        elif balance > 0 and text[start] == "(":
+            start, balance = start + 1, balance - 1
+        else:
+            break
+    return [Span(run.source, start, end)] if text[start:end].strip(_OPERATOR[3:7] + " ") else []
+
+
+def _balance(text: str) -> int:
+    return sum(map(text.count, "([{")) - sum(map(text.count, ")]}"))
