@@ -72,7 +72,7 @@ def plus(*terms: sp.Expr) -> sp.Expr:
 
 
 def times(*factors: sp.Expr | int) -> sp.Expr:
-    """The product. Unlike `*` it distributes nothing and cancels no inverse, and any 1 x 1 run of factors becomes a scalar."""
+    """Unlike `*`, this distributes nothing, cancels no inverse, and makes a scalar of any 1 x 1 run of factors."""
     scalars: list[sp.Expr] = []
     run: list[sp.Expr] = []
     for factor in factors:

@@ -27,7 +27,7 @@ def is_negative(term: sp.Expr) -> bool:
 
 
 def ordered_terms(terms: Iterable[sp.Expr]) -> list[sp.Expr]:
-    """Logarithms, then falling powers of the data, then numbers; but a positive term leads, and so does the 1 of 1 + e^z."""
+    """Logarithms, falling powers of the data, then numbers; but a positive term leads, as does the 1 of 1 + e^z."""
     degrees = {term: _degrees(term) for term in terms}
     names = sorted({name for found in degrees.values() for name in found}, key=_rank)
 

@@ -381,6 +381,7 @@ _PRINTERS: dict[type, Callable[[Any], Tex]] = {
     sp.Transpose: lambda e: power(_print(e.arg), r"\top"),
     sp.MatPow: _raised,
     sp.HadamardProduct: lambda e: Tex(r" \odot ".join(_print(a).at(Level.FRACTION) for a in e.args), Level.HADAMARD),
+    sp.KroneckerProduct: lambda e: Tex(r" \otimes ".join(_print(a).at(Level.FRACTION) for a in e.args), Level.SUM),
     sp.Identity: lambda e: Tex("I"),
     sp.ZeroMatrix: lambda e: Tex("0"),
     sp.MatrixBase: _grid,
