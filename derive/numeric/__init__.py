@@ -1,0 +1,1 @@
+"""SymPy to NumPy, data files, simulation, and NumPy code back to LaTeX."""

@@ -1,0 +1,165 @@
+"""SymPy expressions to one vectorised function, through `sympy.lambdify`."""
+
+import inspect
+from collections import namedtuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from importlib import import_module
+from itertools import count
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra import build, nodes
+from derive.algebra.differentials import take_derivatives
+from derive.numeric.indexing import Indexer, Item
+from derive.numeric.inputs import Inputs, alphabetical, python_name, respelled
+from derive.numeric.lowering import Lowering, Run
+from derive.numeric.printer import ArrayPrinter, Code, listed, schedule
+from derive.numeric.runtime.solver import DependentColumns
+from derive.numeric.source import RESERVED, RUNTIME, module_source, names_in
+from derive.numeric.stability import stabilise
+from derive.numeric.tensors import Axis
+
+
+class Function:
+    """A formula as a NumPy function. `inspect.signature` and `inspect.getsource` see the generated code."""
+
+    def __init__(self, generated: Callable[..., Any], name: str, doc: str, fields: Sequence[str]) -> None:
+        self.__wrapped__, self.__name__, self.__doc__ = generated, name, doc
+        self.arguments = tuple(inspect.signature(generated).parameters)
+        self.fields = tuple(fields)
+
+    @cached_property
+    def source(self) -> str:
+        """A module that defines the same function and needs only NumPy, and SciPy for special functions."""
+        text = inspect.getsource(self.__wrapped__).replace(self.__wrapped__.__name__, self.__name__, 1)
+        return module_source(text, self.__doc__ or "", self.fields)
+
+    def __repr__(self) -> str:
+        return f"{self.__name__}({', '.join(self.arguments)})"
+
+    def __call__(self, *values: Any, **named: Any) -> Any:
+        given = dict(zip(self.arguments, values, strict=False))
+        given |= {respelled(name, self.arguments): value for name, value in named.items()}
+        if len(given) != len(values) + len(named) or set(given) != set(self.arguments):
+            raise TypeError(self._misuse(given, len(values) + len(named)))
+        try:
+            return self.__wrapped__(**given)
+        except DependentColumns as error:
+            tables = [list(value.columns) for value in given.values() if hasattr(value, "columns")]
+            if tables and len(tables[0]) == error.width:
+                raise DependentColumns(error.columns, error.width, tables[0]) from None
+            raise
+
+    def _misuse(self, given: Mapping[str, Any], total: int) -> str:
+        faults = [f"has no argument {name}" for name in given if name not in self.arguments]
+        faults += [f"needs {name}" for name in self.arguments if name not in given]
+        message = f"{self!r} {' and '.join(faults) or f'was given {total} arguments'}"
+        if "lambda_" in self.arguments:
+            message += ". Write lambda_ or lam for lambda, which is a keyword"
+        return f"{message}. Sizes are read from the arrays"
+
+
+def vectorise(
+    results: sp.Basic | Mapping[str, sp.Basic],
+    *,
+    name: str = "formula",
+    doc: str = "",
+    arguments: Sequence[str | sp.Basic] | None = None,
+    where: Mapping[sp.Basic, sp.Basic] | None = None,
+    lengths: Mapping[str, Sequence[sp.Expr]] | None = None,
+) -> Function:
+    """A function that returns one expression's value, or a named tuple for a mapping.
+
+    `where` defines symbols, which are then no arguments. `lengths` says how far the indices of a family run, where
+    its sums do not.
+    """
+    named = {python_name(key): value for key, value in results.items()} if isinstance(results, Mapping) else {}
+    name = python_name(name)
+    name += "_" * (name in RESERVED)
+    inputs = Inputs(RESERVED)
+    indexer = Indexer(inputs, lengths or {})
+    exprs = [sp.sympify(expr, strict=True) for expr in (named.values() if named else [results])]
+    where = _needed(where or {}, exprs)
+    outputs = [_Output(indexer, _expanded(expr, where)) for expr in exprs]
+    definitions = {key.name: _Output(indexer, _expanded(key, where)) for key in where if hasattr(key, "name")}
+    inputs.settle()
+    codes = [output.code(inputs) for output in outputs]
+    result = Code(f"Result({listed(len(codes))})", *codes) if named else codes[0]
+    symbols, checks = inputs.prologue(result.free_symbols)
+    labels = {definition.code(inputs): key for key, definition in definitions.items()}
+    labels |= dict(zip(codes, named, strict=False))
+    temporaries = (inputs.fresh(f"t{number}") for number in count(1))
+    lines, last = schedule(result, {code: inputs.fresh(key) for code, key in labels.items()}, temporaries.__next__)
+    namespace = {**RUNTIME, "Result": namedtuple("Result", named)}
+    generated = sp.lambdify(
+        symbols if arguments is None else _ordered(symbols, arguments),
+        last,
+        modules=[namespace],
+        printer=ArrayPrinter(),
+        cse=lambda expr: ([*checks, *lines], expr),
+        use_imps=False,
+        docstring_limit=0,
+    )
+    if "special" in names_in(inspect.getsource(generated)):
+        generated.__globals__["special"] = import_module("scipy.special")  # slow to import, so only on demand
+    return Function(generated, name, doc, list(named))
+
+
+def _needed(where: Mapping[sp.Basic, sp.Basic], exprs: Sequence[sp.Basic]) -> dict[sp.Basic, sp.Basic]:
+    """The definitions that the expressions use, at first hand or through another."""
+    used = {key: sp.sympify(value, strict=True) for key, value in where.items() if any(expr.has(key) for expr in exprs)}
+    rest = {key: value for key, value in where.items() if key not in used}
+    return used | _needed(rest, list(used.values())) if used else {}
+
+
+def _expanded(expr: sp.Basic, where: Mapping[sp.Basic, sp.Basic]) -> sp.Expr:
+    """The expression with its definitions put in and its derivatives taken."""
+    for _ in where:
+        expr = build.substitute(expr, where)
+    expr = build.plain(expr).replace(sp.Derivative, lambda *args: nodes.Partial(args[0], *_variables(args[1:])))
+    return take_derivatives(expr)
+
+
+def _variables(counted: Sequence[sp.Tuple]) -> list[sp.Expr]:
+    return [variable for variable, times in counted for _ in range(times)]
+
+
+class _Output:
+    """One result, as its typical entry."""
+
+    def __init__(self, indexer: Indexer, expr: sp.Expr) -> None:
+        place = [indexer.over(size) for size in nodes.shape_of(expr)]
+        self.entry = indexer.entry(expr, {}, *place)
+        self.own = {index: indexer.ranges[index] for index in place if index != 1}
+        self.bound = indexer.ranges
+
+    def code(self, inputs: Inputs) -> sp.Expr:
+        ranges = self._free_indices(inputs) | self.own
+        scope = {index: Run(Axis(high - low + 1), low) for index, (low, high) in ranges.items()}
+        tensor = Lowering(inputs).tensor(stabilise(self.entry), scope)
+        return tensor.filled(tuple(run.axis for run in scope.values()))
+
+    def _free_indices(self, inputs: Inputs) -> dict[sp.Symbol, tuple[sp.Expr, sp.Expr]]:
+        """Each index that no sum binds, with the widest range in which all its subscripts exist."""
+        ranges: dict[sp.Symbol, tuple[sp.Expr, sp.Expr]] = {}
+        for item in sp.ordered(self.entry.atoms(Item)):
+            for subscript, dimension in zip(item.args[1:], inputs.arrays[item.args[0]], strict=True):
+                shift, index = subscript.as_coeff_Add()
+                if index.is_Symbol and index not in self.bound and index not in inputs.sizes:
+                    low, high = dimension.first - shift, dimension.first + dimension.length - 1 - shift
+                    old_low, old_high = ranges.get(index, (low, high))
+                    ranges[index] = max(low, old_low), high if (high - old_high).is_negative else old_high
+        return {index: ranges[index] for index in sorted(ranges, key=alphabetical)}
+
+
+def _ordered(symbols: list[sp.Symbol], arguments: Sequence[str | sp.Basic]) -> list[sp.Symbol]:
+    """The arguments in the caller's order, which may include some that the formula does not use."""
+    known = {symbol.name: symbol for symbol in symbols}
+    given = [respelled(python_name(getattr(argument, "name", str(argument))), list(known)) for argument in arguments]
+    if missing := [name for name in known if name not in given]:
+        raise ValueError(f"the formula also needs {', '.join(missing)}; its arguments are {', '.join(known)}")
+    if len(set(given)) < len(given) or RESERVED & set(given):
+        raise ValueError(f"these cannot all be arguments of one function: {', '.join(given)}")
+    return [known.get(name, sp.Symbol(name)) for name in given]

@@ -1,0 +1,74 @@
+"""Checks on arguments and indices, and the few array functions that NumPy lacks."""
+
+from typing import Any
+
+import numpy as np
+
+Array = np.ndarray[Any, np.dtype[np.float64]]
+
+
+def as_floats(name: str, value: Any) -> Array:
+    """Any numbers as float64, so that small integer types cannot overflow."""
+    try:
+        if value is None or isinstance(value, str) or np.iscomplexobj(value) or np.ma.is_masked(value):
+            raise TypeError("text, None, complex and masked values will not do")
+        return np.asarray(value, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold real numbers, in rows of equal length: {error}") from None
+
+
+def as_number(name: str, value: Any) -> Any:
+    array = as_floats(name, value)
+    if array.ndim:
+        raise ValueError(f"{name} must be one number, but it has shape {array.shape}")
+    return array[()]
+
+
+def as_count(name: str, value: Any) -> int:
+    number = as_number(name, value)
+    if not (number >= 0 and number.is_integer()):
+        raise ValueError(f"{name} must be a whole number, not {number}")
+    return int(number)
+
+
+def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
+    """An array of the shape that is `written`, of which some `sizes` are known. A column serves as a vector."""
+    array = as_floats(name, value)
+    shape = array.shape
+    if len(sizes) == 1 and shape[1:] == (1,):
+        array = array[:, 0]
+    if array.ndim != len(sizes):
+        raise ValueError(f"{name} must be a {len(sizes)}-D array of shape {written}, but it has shape {shape}")
+    wanted = tuple(found if size is None else size for size, found in zip(sizes, array.shape, strict=True))
+    if wanted != array.shape:
+        raise ValueError(f"{name} must have shape {written}, which here is {wanted}, but it has shape {shape}")
+    if not array.size:
+        raise ValueError(f"{name} is empty")
+    return array
+
+
+def as_positions(name: str, indices: Any, first: int, length: int) -> Any:
+    """Indices that count from `first`, as NumPy's. NumPy itself would let a negative one wrap round."""
+    indices = np.asarray(indices)
+    outside = (indices < first) | (indices >= first + length) | (indices != np.floor(indices))
+    if outside.any():
+        last = first + length - 1
+        raise ValueError(f"{name} has no entry {indices[outside][0]:g}: its indices run from {first} to {last}")
+    return indices.astype(int) - first
+
+
+def running_sum(terms: Array) -> Array:
+    """The sums of the first 0, 1, 2, ... terms along the first axis."""
+    sums = np.zeros((len(terms) + 1, *terms.shape[1:]))
+    np.cumsum(terms, axis=0, out=sums[1:])
+    return sums
+
+
+def sigmoid(z: Any) -> Any:
+    with np.errstate(over="ignore"):  # 1 / inf is the right answer
+        return 1 / (1 + np.exp(-z))
+
+
+def softplus(z: Any) -> Any:
+    """log(1 + exp(z)), which in float64 is z itself long before exp overflows."""
+    return np.maximum(z, np.log1p(np.exp(np.minimum(z, 40.0))))

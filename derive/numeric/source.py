@@ -1,0 +1,52 @@
+"""A generated function as a module that stands alone, with the parts of the runtime that it needs."""
+
+import ast
+import inspect
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from derive.numeric.runtime import arrays, solver
+
+_IMPORTS = {
+    "math": "import math",
+    "namedtuple": "from collections import namedtuple",
+    "Iterator": "from collections.abc import Iterator",
+    "Sequence": "from collections.abc import Sequence",
+    "Any": "from typing import Any",
+    "np": "import numpy as np",
+    "special": "from scipy import special",
+}
+RUNTIME: dict[str, Any] = {**vars(arrays), **vars(solver)}
+RESERVED = {*RUNTIME, *_IMPORTS, "Result", "max", "float"}
+
+
+def names_in(source: str) -> set[str]:
+    return {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
+
+
+@cache
+def _definitions() -> dict[str, str]:
+    found = {}
+    for text in map(inspect.getsource, (arrays, solver)):
+        for node in ast.parse(text).body:
+            if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign):
+                name = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else node.name
+                found[name] = ast.get_source_segment(text, node) or ""
+    return found
+
+
+def module_source(function: str, doc: str, fields: Sequence[str]) -> str:
+    """The function comes first, since it is what a reader opens the file for."""
+    parts = [f"Result = namedtuple('Result', {list(fields)})"] * bool(fields) + [function.rstrip()]
+    needed: set[str] = set()
+    pending = names_in("\n".join(parts))
+    while pending:
+        needed |= pending
+        pending = names_in("\n".join(_definitions().get(name, "") for name in pending)) - needed
+    parts += [text for name, text in _definitions().items() if name in needed]
+    imports = [line for name, line in _IMPORTS.items() if name in needed]
+    standard = [line for line in imports if "numpy" not in line and "scipy" not in line]
+    header = [ast.unparse(ast.Module([ast.Expr(ast.Constant(doc))], [])) if doc else ""]
+    header += ["\n".join(standard), "\n".join(line for line in imports if line not in standard)]
+    return "\n\n\n".join(["\n\n".join(filter(None, header)), *parts]) + "\n"
