@@ -2,19 +2,19 @@
 
 import re
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
-from derive.reading.blocks import Block, Document, ReadError, Source, Token
+from derive.reading.blocks import Block, ReadError, Source, Token
 from derive.reading.documents import limits, project
-from derive.reading.documents.builder import Builder
+from derive.reading.documents.builder import Builder, Reading
 from derive.reading.documents.lexer import whole
 from derive.reading.documents.macros import Macros
 from derive.reading.documents.markdown import read_markdown
-from derive.reading.documents.sources import cells_of, decode, load, source_of
+from derive.reading.documents.sources import cells_of, load, load_stream, source_of
 from derive.reading.documents.tex import Inputs, read_definitions, read_tex
 from derive.reading.documents.text import keyboard_formula, read_declarations, read_plain
 
-__all__ = ["SUFFIXES", "Format", "decode", "read_file", "read_maths", "read_prose", "read_text"]
+__all__ = ["SUFFIXES", "Format", "Reading", "read_file", "read_maths", "read_prose", "read_stream", "read_text"]
 
 Format = Literal["tex", "md", "txt", "ipynb"]
 SUFFIXES: dict[str, Format] = {
@@ -33,20 +33,24 @@ _TELLS: tuple[tuple[Format, str], ...] = (
 )
 
 
-def read_file(path: Path, *, preamble: Path | None = None) -> Document:
+def read_file(path: Path, format: Format | None = None, *, preamble: Path | None = None) -> Reading:
     """Read a file, in the format that its suffix names or else that its text suggests."""
-    format = SUFFIXES.get(path.suffix.lower())
+    told, format = format, format or SUFFIXES.get(path.suffix.lower())
     text = load(path, limits.NOTEBOOK_BYTES if format == "ipynb" else limits.FILE_BYTES)
-    if format == "txt" and re.search(r"\$\$|\\begin\{(?:document|align|equation)|\\\[", text):
+    if format == "txt" and not told and re.search(r"\$\$|\\begin\{(?:document|align|equation)|\\\[", text):
         format = None
     return _read(text, format, str(path), preamble, on_disk=True)
 
 
 def read_text(
     text: str, format: Format | None = None, *, path: str = "<text>", preamble: Path | None = None
-) -> Document:
+) -> Reading:
     """Read text, guessing its format if none is given. What it inputs is looked for beside `path`."""
     return _read(text, format, path, preamble, on_disk=False)
+
+
+def read_stream(stream: BinaryIO, path: str, *, preamble: Path | None = None) -> Reading:
+    return read_text(load_stream(stream, path, limits.NOTEBOOK_BYTES), path=path, preamble=preamble)
 
 
 def read_maths(text: str) -> tuple[Token, ...]:
@@ -68,7 +72,7 @@ def read_prose(text: str) -> tuple[Block, ...]:
     return builder.document().blocks
 
 
-def _read(text: str, format: Format | None, path: str, preamble: Path | None, on_disk: bool) -> Document:
+def _read(text: str, format: Format | None, path: str, preamble: Path | None, on_disk: bool) -> Reading:
     format = format or next((name for name, tell in _TELLS if re.search(tell, text[:20_000], re.MULTILINE)), "txt")
     if format not in SUFFIXES.values():
         raise ReadError(f"unknown format {format!r}: use tex, md, txt or ipynb")

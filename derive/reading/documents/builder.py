@@ -1,7 +1,8 @@
 """Collects the blocks of a document, whatever its format."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from derive.reading.blocks import Block, Break, Document, Maths, Prose, Source
@@ -10,7 +11,8 @@ from derive.reading.documents.macros import Macros
 PROBLEM_WORDS = "problem|exercise|question|task|aufgabe|exercice|ejercicio|problema"
 # What starts a problem or one of its parts, at the start of a line.
 MARKER = re.compile(
-    rf"""^[ \t]*+(?:(?P<problem>(?i:{PROBLEM_WORDS})[ ]\#?(?:\d+(?:\.\d+)*+[a-z]?|[A-Z]\b)|Q\d+(?=[.:)]))(?![ ][a-z]|,)[.:)]?
+    rf"""^[ \t]*+(?:(?P<problem>(?i:{PROBLEM_WORDS})[ ]\#?(?:\d+(?:\.\d+)*+[a-z]?|[A-Z]\b)|Q\d+(?=[.:)]))
+        (?![ ][a-z]|,)[.:)]?
     |(?:(?:Part[ ])?\(?(?:[a-h]|[ivx]{{1,4}}|\d{{1,2}}[a-h]?)\)|\d{{1,2}}\.)(?=\s|$)(?![ ]*[=+*/^<>]))""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -18,10 +20,16 @@ _ANSWER = re.compile(r"(?i)\W*(?:my |your )?(?:solutions?|answers?|proof)\b(?:\W
 _STRENGTH = {"line": 0, "paragraph": 1, "item": 2, "section": 3}
 
 
+@dataclass(frozen=True)
+class Reading(Document):
+    files: frozenset[Path] = frozenset()  # every LaTeX file that was read, if only for its macros
+
+
 class Builder:
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self.sources: list[Source] = []
+        self.files: set[Path] = set()
         self.notes: dict[str, None] = {}
         self.macros = Macros()
         self.skip_display = False
@@ -83,9 +91,9 @@ class Builder:
                 done = marker.end()
         self._add_prose(text[done:])
 
-    def document(self) -> Document:
+    def document(self) -> Reading:
         self.flush()
-        return Document(tuple(self.blocks), tuple(self.sources), tuple(self.notes))
+        return Reading(tuple(self.blocks), tuple(self.sources), tuple(self.notes), frozenset(self.files))
 
     def _starts_line(self) -> bool:
         last = self.blocks[-1] if self.blocks else None

@@ -32,8 +32,16 @@ _SIGNS = {
 _COMMANDS = {
     **{name: "\\" + name for name in (*GREEK, "sum", "prod", "int", "sqrt", "nabla", "partial", "infty", "propto")},
     **dict.fromkeys(("inf", "infinity", "Inf", "oo"), r"\infty"),
-    **{"Sum": r"\sum", "Prod": r"\prod", "integral": r"\int", "grad": r"\nabla", "lam": r"\lambda", "eps": r"\epsilon"},
-    **{"approx": r"\approx", "iff": r"\iff", "implies": r"\implies", "forall": r"\forall"},
+    "Sum": r"\sum",
+    "Prod": r"\prod",
+    "integral": r"\int",
+    "grad": r"\nabla",
+    "lam": r"\lambda",
+    "eps": r"\epsilon",
+    "approx": r"\approx",
+    "iff": r"\iff",
+    "implies": r"\implies",
+    "forall": r"\forall",
 }
 _LITERAL = "|".join(name[1:] for name in spellings.TEXT | spellings.UPRIGHT) + "|begin|end|label|eqref|tag|hspace|color"
 _ACCENT = "|".join(ACCENTS)

@@ -103,7 +103,7 @@ class Stream:
         return True
 
     def argument(self) -> list[Token]:
-        """The content of the next group, or else one token. Nothing, and nothing is taken, if the group never closes."""
+        """The content of the next group, or else one token. A group that never closes is left where it is."""
         at = self._next()
         if at < 0 or self.stack[at].text in ("}", PARAGRAPH):
             return []

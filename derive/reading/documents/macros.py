@@ -278,7 +278,7 @@ _PRIMITIVES: dict[str, Callable[[Expander, Token], None]] = {
         ("DeclareMathOperator", Expander._math_operator),
         ("DeclarePairedDelimiter DeclarePairedDelimiterX", Expander._paired_delimiter),
         ("else", Expander._skip_branch),
-        ("@ifundefined IfNoValueTF IfValueTF IfBooleanTF IfFileExists", Expander._choose),
+        ("@ifundefined IfNoValueTF IfValueTF IfBooleanTF", Expander._choose),
         ("ifblank ifstrempty ifthenelse", Expander._choose),
         ("dv odv pdv derivative partialderivative", Expander._derivative),
         ("newif", Expander._drop_name),

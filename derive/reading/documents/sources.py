@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from typing import BinaryIO
 
 from derive.reading.blocks import ReadError, Source
 from derive.reading.documents import limits
@@ -20,21 +21,27 @@ def source_of(text: str, path: str, cell: int | None = None) -> Source:
 def decode(data: bytes, path: str) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=100).best()
+    # The library ranks by how much the text looks like a language, which mathematics does not: Unicode goes first.
+    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=100)
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None or "\0" in str(match) or data.startswith(b"%PDF-"):
         raise ReadError(f"{path} is not a text file in UTF-8, UTF-16 (with a byte-order mark) or Windows-1252")
     return str(match)
 
 
+def load_stream(stream: BinaryIO, path: str, limit: int) -> str:
+    data = stream.read(limit + 1)
+    if len(data) > limit:
+        raise _too_large(path, limit)
+    return decode(data, path)
+
+
 def load(path: Path, limit: int = limits.FILE_BYTES) -> str:
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            return load_stream(file, str(path), limit)
     except OSError as error:
         raise ReadError(f"cannot read {path}: {(error.strerror or str(error)).lower()}") from None
-    if len(data) > limit:
-        raise _too_large(str(path), limit)
-    return decode(data, str(path))
 
 
 def cells_of(notebook: str, path: str) -> list[Source]:

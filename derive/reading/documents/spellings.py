@@ -121,6 +121,7 @@ LIGATURES = {
     (r"\le", ">"): r"\iff",
     ("<", "<"): r"\ll",
     (">", ">"): r"\gg",
+    (".", "."): r"\dots",
     (r"\dots", "."): r"\dots",
 }
 # The same, whether or not there is space between them.
@@ -145,6 +146,7 @@ OPERATOR_NAMES = commands(
     "sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan"
 )
 TEXT = commands("text textrm textit textsf texttt textup textnormal textsc textsl textbf emph mbox hbox fbox")
+REFERENCES = commands("eqref ref cref Cref autoref")
 UPRIGHT = commands("mathrm mathsf mathtt mathup operatorname operatornamewithlimits")
 FONT_SWITCHES = {
     **dict.fromkeys(commands("rm sf tt"), r"\mathrm"),

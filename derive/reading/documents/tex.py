@@ -8,8 +8,8 @@ from pathlib import Path
 from derive.reading.blocks import Maths, ReadError, Source, Span, Token
 from derive.reading.documents import limits, project, spellings
 from derive.reading.documents.builder import PROBLEM_WORDS, Builder
-from derive.reading.documents.canonical import plain
 from derive.reading.documents.formulas import Collector
+from derive.reading.documents.groups import plain
 from derive.reading.documents.lexer import DIRECTIVE, PARAGRAPH, Stream, lex, made, spelling, whole
 from derive.reading.documents.macros import PROBLEM, Expander
 from derive.reading.documents.sources import load, source_of
@@ -17,6 +17,9 @@ from derive.reading.documents.spellings import commands, environments
 from derive.reading.documents.text import obey
 
 _PROBLEM = re.compile(rf"(?i)\\(?:begin\{{(?:home)?(?:work|hw)?|new)?(?:{PROBLEM_WORDS}|prob|exer|exo)\*?\}}?")
+_DEFINES_OR_INPUTS = re.compile(
+    r"\\(?:(?:re)?new[ce]|provide|[gex]?def\b|let\b|Declare|New|input|include\b|sub(?:file|imp)|import)"
+)
 _CHARACTERS = {
     **dict.fromkeys(("{", "}"), ""),
     **dict.fromkeys(spellings.SPACES | commands("quad qquad hfill") | {"&"}, " "),
@@ -38,8 +41,9 @@ _NOT_TEXT = {
     **dict.fromkeys(environments("tabularx wrapfigure"), 2),
 }
 _PICTURES = environments("tikzpicture picture pspicture circuitikz forest")
+_WITHIN_A_PARAGRAPH = environments("center flushleft small footnotesize scriptsize subequations minipage")
 _TABLES = environments("tabular tabularx longtable")
-_INPUTS = commands("input include subfile InputIfFileExists SweaveInput import subimport")
+_INPUTS = commands("input include subfile SweaveInput import subimport")
 _PACKAGES = commands("usepackage RequirePackage documentclass LoadClass")
 
 
@@ -50,6 +54,7 @@ class Inputs:
         self.folder = folder  # where LaTeX would run; with none, no file is read
         self.stop_at = stop_at  # the chapter for whose sake a main file is being read
         self.stopped = False
+        self.in_body = False
         self.seen: set[Path] = set()
         self.open: list[Path] = []
         self.size = 0
@@ -58,6 +63,7 @@ class Inputs:
 def read_tex(source: Source, builder: Builder, inputs: Inputs) -> None:
     path = project.real(Path(source.path))
     inputs.seen.add(path)
+    builder.files.add(path)
     inputs.open.append(path)
     _Reader(lex(whole(source)), builder, inputs).read()
     inputs.open.pop()
@@ -66,7 +72,7 @@ def read_tex(source: Source, builder: Builder, inputs: Inputs) -> None:
 def read_definitions(path: Path, builder: Builder, inputs: Inputs) -> None:
     """Take the macros and `derive: assume` comments of a file, and nothing else."""
     scratch = Builder()
-    scratch.macros, scratch.notes = builder.macros, builder.notes
+    scratch.macros, scratch.notes, scratch.files = builder.macros, builder.notes, builder.files
     read_tex(source_of(load(path), str(path)), scratch, inputs)
     builder.flush()
     builder.blocks += scratch.assumptions
@@ -138,7 +144,7 @@ class _Reader:
         name = token.text.replace(r"\end", r"\begin", 1)
         if name in _TABLES:
             self.tables += 1 if name == token.text else -1
-        if name not in environments("center flushleft small footnotesize scriptsize subequations minipage"):
+        if name not in _WITHIN_A_PARAGRAPH:
             self.builder.boundary("paragraph")
         if name == token.text:
             self.skip_arguments(token)
@@ -217,6 +223,9 @@ class _Reader:
     def begin_document(self, _: Token) -> None:
         builder = self.builder
         builder.flush()
+        self.inputs.in_body = True
+        if self.inputs.stop_at:
+            builder.notes = {}  # what is amiss in the other chapters is no news for this one
         if self.preamble:
             blocks, sources, assumptions = self.preamble
             builder.blocks[blocks:] = builder.assumptions[assumptions:]
@@ -245,10 +254,15 @@ class _Reader:
             name = _bare_name(stream)
         if path := self.find(name + ".tex", token) or self.find(name, token):
             self.enter(path, token, definitions_only=path.suffix in (".sty", ".cls", ".def"))
-        elif Path(name).suffix[1:].isalpha() and Path(name).suffix.lower() not in project.LATEX_SUFFIXES | {".macros"}:
-            self.builder.note(f"{token.text}{{{name}}} was not read: it is missing, or not a LaTeX file")
         else:
-            self.builder.note(f"{token.text}{{{name}}} was not found")
+            self.builder.note(f"{token.text}{{{name[:200]}}} was not read: there is no LaTeX file of that name")
+
+    def if_file_exists(self, token: Token) -> None:
+        name, yes, no = spelling(self.stream.argument()), self.stream.argument(), self.stream.argument()
+        path = self.find(name + ".tex", token) or self.find(name, token)
+        if path and token.text == r"\InputIfFileExists":
+            self.enter(path, token, definitions_only=False)
+        self.aside(yes if path else no)
 
     def find(self, name: str, token: Token) -> Path | None:
         if self.inputs.folder is None:
@@ -272,6 +286,8 @@ class _Reader:
 
     def include(self, path: Path) -> None:
         builder, source = self.builder, source_of(load(path), str(path))
+        if self.inputs.stop_at and self.inputs.in_body and not _DEFINES_OR_INPUTS.search(source.text):
+            return
         builder.flush()
         blocks, place = len(builder.blocks), len(builder.sources)
         read_tex(source, builder, self.inputs)
@@ -303,7 +319,7 @@ _HANDLERS: dict[str, Callable[[_Reader, Token], None]] = {
         (commands("item part subpart State"), _Reader.item),
         ([*spellings.HEADINGS, r"\ex"], _Reader.heading),
         (commands("frametitle framesubtitle"), _Reader.title),
-        (commands("eqref ref cref Cref autoref"), _Reader.reference),
+        (spellings.REFERENCES, _Reader.reference),
         (_PICTURES, _Reader.picture),
         ([DIRECTIVE], _Reader.directive),
         ([PROBLEM], _Reader.problem),
@@ -311,6 +327,7 @@ _HANDLERS: dict[str, Callable[[_Reader, Token], None]] = {
         ([r"\end{document}", r"\endinput"], _Reader.stop),
         (_PACKAGES, _Reader.package),
         (_INPUTS, _Reader.input),
+        (commands("IfFileExists InputIfFileExists"), _Reader.if_file_exists),
     )
     for name in names
 }

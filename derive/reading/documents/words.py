@@ -6,24 +6,25 @@ from derive.reading.names import ACCENTS, GREEK
 
 # Functions that may stand before their argument with no bracket.
 OPERATORS = frozenset(
-    "log ln lg exp sin cos tan cot sec csc sinh cosh tanh arcsin arccos arctan det tr max min argmax argmin lim "
-    "sqrt sum prod grad int".split()
+    "log ln lg exp sin cos tan cot sec csc sinh cosh tanh arcsin arccos arctan det tr max min argmax argmin "
+    "lim sqrt sum prod grad int".split()
 )
 FUNCTIONS = OPERATORS | frozenset(
-    "Tr Pr KL sd SD SE Var var Cov cov Corr abs sgn erf vec inv std pdf cdf pmf sup arg mod Exp Bin Ber Poi Geo "
-    "MSE RSS SSE SSR SST TSS ESS MLE MAP OLS NLL ELBO ReLU iid".split()
+    "Tr Pr KL sd SD SE Var var Cov cov Corr abs sgn erf vec inv std pdf cdf pmf sup arg mod Exp Bin Ber Poi "
+    "Geo MSE RSS SSE SSR SST TSS ESS MLE MAP OLS NLL ELBO ReLU iid".split()
 )
 # Words that join a sentence: never the name of a quantity.
 CONNECTIVES = frozenset(
-    "am an as at be by do go he if in is it me my no of oh ok on or so to up us vs we all and any are but can did for "
-    "get got had has her his how its let may nor not now off one our out per put say see set she the too try two use "
-    "via was who why yes yet you that then thus with when where which hence since because gives this from "
-    "der die das und ist mit sei wir von den dem ein zu es el la le de en et un les des est que por con los las una".split()
+    "am an as at be by do go he if in is it me my no of oh ok on or so to up us vs we all and any are but can "
+    "did for get got had has her his how its let may nor not now off one our out per put say see set she the "
+    "too try two use via was who why yes yet you that then thus with when where which hence since because "
+    "gives this from der die das und ist mit sei wir von den dem ein zu es el la le de en et un les des est "
+    "que por con los las una".split()
 )
 _SHORT_WORDS = frozenset(
-    "add age aim bad bag big bit box boy car cat cut day dog dot due end err etc far few fit fix fun gap hat hit job key "
-    "law lie lot low map mix net new odd old opt own pay raw red row run sub six tax ten tie top val war way win "
-    "bar fly hot ill man men non obs pop rhs lhs sec sick est avg tot".split()
+    "add age aim bad bag big bit box boy car cat cut day dog dot due end err etc far few fit fix fun gap hat "
+    "hit job key law lie lot low map mix net new odd old opt own pay raw red row run sub six tax ten tie top "
+    "val war way win bar fly hot ill man men non obs pop rhs lhs sec sick est avg tot".split()
 )
 _NAMES = "|".join(sorted(GREEK, key=len, reverse=True))
 _ACCENTED = re.compile(rf"({_NAMES}|[A-Za-z])({'|'.join(ACCENTS)})")

@@ -1,0 +1,178 @@
+"""The report as one HTML page that needs nothing else: each document typeset, with its verdicts in place."""
+
+import html
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+
+from derive.checking.verdicts import Step
+from derive.output.reports import wording
+from derive.output.reports.mathml import typeset
+from derive.output.reports.report import FileReport, Report
+from derive.output.reports.terminal import printable
+from derive.reading.blocks import Block, Break, Maths, Prose, Source, Span, Token
+
+# Worst first. Each has a sign as well as a colour.
+_SIGNS = {"wrong": "✗", "undecided": "?", "tested": "✓", "proved": "✓", "given": "·"}
+
+
+def as_page(report: Report) -> str:
+    title = report.files[0].path if len(_documents(report)) == 1 else wording.count(len(report.files), "file")
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
+        f"<title>derive check: {_text(title)}</title></head>\n"
+        f'<body class="derive-page">{as_fragment(report)}</body></html>\n'
+    )
+
+
+def as_fragment(report: Report) -> str:
+    documents = _documents(report)
+    parts = [f"<style>{files(__package__).joinpath('page.css').read_text(encoding='utf-8')}</style>"]
+    if len(report.files) > 1:
+        parts += [f"<h1>{wording.totals(report.counts)}</h1>", _table(documents)]
+    parts += [_document(group, f"file-{number}") for number, group in enumerate(documents)]
+    return '<div class="derive-report">' + "\n".join(parts) + "</div>"
+
+
+def _documents(report: Report) -> list[list[FileReport]]:
+    """Each file that was named, followed by those that it inputs."""
+    groups: dict[str, list[FileReport]] = defaultdict(list)
+    for file in report.files:
+        groups[file.input_by or file.path].append(file)
+    return list(groups.values())
+
+
+def _text(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def _table(documents: list[list[FileReport]]) -> str:
+    rows = ["<tr><th>file</th>" + "".join(f"<th>{verdict}</th>" for verdict in _SIGNS) + "</tr>"]
+    for number, group in enumerate(documents):
+        for file in group:
+            counts = Counter(str(step.verdict) for step in file.steps)
+            cells = "".join(f'<td class="{name if counts[name] else "none"}">{counts[name]}</td>' for name in _SIGNS)
+            if file.error:
+                cells = f'<td class="wrong" colspan="{len(_SIGNS)}">could not be read</td>'
+            rows.append(f'<tr><td><a href="#file-{number}">{_text(file.path)}</a></td>{cells}</tr>')
+    return f'<table class="files">{"".join(rows)}</table>'
+
+
+def _document(group: list[FileReport], anchor: str) -> str:
+    main, report = group[0], Report(tuple(group))
+    parts = [f'<section id="{anchor}"><h1>{_text(main.path)}</h1>']
+    if main.error:
+        return f'{parts[0]}<div class="card wrong">{_text(main.error)}</div></section>'
+    writer = _Writer(report.steps, anchor)
+    links = [
+        f'<a class="wrong" href="#{writer.anchors[id(step)]}">✗ {_text(writer.where(step))}</a>'
+        for step in report.steps
+        if step.verdict == "wrong"
+    ]
+    parts.append(f'<p class="totals">{wording.totals(report.counts)} {" ".join(links)}</p>')
+    parts += [f'<div class="card">{_text(note)}</div>' for note in main.notes]
+    return "\n".join([*parts, *writer.body(main.blocks), "</section>"])
+
+
+class _Writer:
+    def __init__(self, steps: Sequence[Step], anchor: str) -> None:
+        self.anchors = {id(step): f"{anchor}-{number}" for number, step in enumerate(steps)}
+        self.unshown = {id(step): step for step in steps}
+        self.by_source: dict[Source, list[Step]] = defaultdict(list)  # each in the order of its signs
+        for step in steps:
+            self.by_source[step.sign.source].append(step)
+
+    def body(self, blocks: Sequence[Block]) -> Iterator[str]:
+        paragraph: list[str] = []
+        cards: list[str] = []
+        kind = ""
+        for block in (*blocks, Break("paragraph")):
+            if isinstance(block, Prose):
+                paragraph.append(_text(block.text))
+            elif isinstance(block, Maths) and not block.display:
+                steps = self.steps_at([block.span] if block.problem else [token.span for token in block.tokens])
+                paragraph.append(_source(block) if block.problem else _formula(block.tokens, steps, False))
+                paragraph.append(_badge(steps, words=False))
+                cards += map(self.card, steps)
+            elif block == Break("line"):
+                paragraph += ["<br>"] * bool(paragraph)
+            else:
+                if paragraph:
+                    yield f'<p class="{kind}">{"".join(paragraph).removesuffix("<br>")}</p>{"".join(cards)}'
+                paragraph, cards, kind = [], [], "item" if block == Break("item") else ""
+                if isinstance(block, Maths):
+                    yield self.display(block)
+                elif block.kind == "section":
+                    yield f"<h{min(block.level + 1, 4)}>{_text(block.title)}</h{min(block.level + 1, 4)}>"
+        yield from map(self.card, self.unshown.values())
+
+    def steps_at(self, spans: Sequence[Span]) -> list[Step]:
+        """The steps, not yet shown, whose signs start within these spans."""
+        found = []
+        for source, start, end in spans:
+            steps = self.by_source.get(source, [])
+            first, last = (bisect_left(steps, at, key=lambda step: step.sign.start) for at in (start, end))
+            found += [self.unshown.pop(id(step)) for step in steps[first:last] if id(step) in self.unshown]
+        return found
+
+    def display(self, maths: Maths) -> str:
+        if maths.problem:
+            return f"<p>{_source(maths)}</p>" + "".join(map(self.card, self.steps_at([maths.span])))
+        rows = []
+        for left, right in _rows(maths.tokens):
+            steps = self.steps_at([token.span for token in left + right])
+            sides = "".join(f"<span>{_formula(side, steps, True)}</span>" for side in (left, right))
+            rows.append(f"{sides}<span>{_badge(steps, words=True)}</span>")
+            rows += map(self.card, steps)
+        return f'<div class="display">{"".join(rows)}</div>'
+
+    def where(self, step: Step) -> str:
+        source = step.sign.source
+        if source.cell:
+            return f"cell {source.cell}, line {step.line}"
+        return f"{source.path}, line {step.line}" if len(self.by_source) > 1 else f"line {step.line}"
+
+    def card(self, step: Step) -> str:
+        if step.verdict not in ("wrong", "undecided"):
+            return "".join(f'<div class="card">assumes {_text(assumption)}</div>' for assumption in step.assumes)
+        heading = f"<b>{step.verdict}</b>, {_text(self.where(step))}: {_text(wording.message(step))}"
+        lines = "<br>".join([heading, *map(_text, wording.details(step))])
+        return f'<div class="card {step.verdict}" id="{self.anchors[id(step)]}">{lines}</div>'
+
+
+def _source(maths: Maths) -> str:
+    return f"<code>{_text(maths.span.text[:500])}</code>"
+
+
+def _formula(tokens: Sequence[Token], steps: Sequence[Step], display: bool) -> str:
+    fault = next((step.fault for step in steps if step.fault), None)
+    return typeset(tokens, {step.sign: step.verdict for step in steps}, fault, display) if tokens else ""
+
+
+def _badge(steps: Sequence[Step], words: bool) -> str:
+    verdicts = {str(step.verdict) for step in steps}
+    worst = next((verdict for verdict in _SIGNS if verdict in verdicts), None)
+    if worst is None or (worst == "given" and not words):
+        return ""
+    return f'<span class="badge {worst}" title="{worst}">{_SIGNS[worst]}{f" {worst}" * words}</span>'
+
+
+def _rows(tokens: Sequence[Token]) -> Iterator[tuple[list[Token], list[Token]]]:
+    """Each row of a display: what stands before its first `&`, and the rest."""
+    cells: list[list[Token]] = [[]]
+    depth = 0
+    for token in (*tokens, None):
+        if token is None or (token.text == "\\\\" and not depth):
+            if any(cells):
+                yield (cells[0], cells[1]) if len(cells) == 2 else ([], cells[0])
+            cells = [[]]
+        elif token.text != "&" or depth:
+            depth += token.text.startswith(("{", r"\begin{")) - token.text.startswith(("}", r"\end{"))
+            cells[-1].append(token)
+        elif len(cells) == 1:
+            cells.append([])
+        elif len(cells[1]) > 1 and cells[1][-1].text != r"\quad":
+            cells[1].append(token._replace(text=r"\quad"))

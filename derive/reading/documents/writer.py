@@ -1,0 +1,202 @@
+"""Writes a nested formula out as canonical tokens. What each command does is in `canonical`."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+
+from derive.reading.blocks import ReadError, Span, Token
+from derive.reading.documents import limits, spellings
+from derive.reading.documents.groups import TOO_DEEP, Group, Item, nest, prefixed, solid, text_of
+from derive.reading.documents.lexer import BLANK, characters, is_run, joined, made
+from derive.reading.documents.spellings import CANONICAL, RELATIONS
+from derive.reading.documents.symbols import ACCENT_OF, script_of, spelled_out
+
+
+class Writer:
+    """Takes items from the front of `queue` and writes canonical tokens to `out`."""
+
+    def __init__(self, handlers: Mapping[str, "Handler"]) -> None:
+        self.handlers = handlers
+        self.out: list[Token] = []
+        self.labels: list[tuple[str, int]] = []
+        self.queue: deque[Item] = deque()
+        self.spaced = False
+        self.depth = 0
+        self.lefts: list[tuple[str, int]] = []  # each open `\left`: its delimiter, and where in `out`
+        self.whole_display: Group | None = None
+
+    def formula(self, items: list[Item]) -> None:
+        inner = items
+        while len(groups := [item for item in solid(inner) if text_of(item) not in (".", ",")]) == 1:
+            if not isinstance(groups[0], Group) or text_of(groups[0]) == "{":
+                break
+            self.whole_display, inner = groups[0], groups[0].items
+        self.write(items)
+
+    def write(self, items: Sequence[Item]) -> None:
+        outer, self.queue = self.queue, deque(prefixed(items))
+        while self.queue:
+            self.step()
+        self.queue = outer
+
+    def step(self) -> None:
+        self.depth += 1
+        if self.depth > 2 * limits.NESTING:
+            raise ReadError(TOO_DEEP)
+        item = self.queue.popleft()
+        if isinstance(item, Group):
+            self.braces(item) if item.opener.text == "{" else self.environment(item)
+        elif item.word:
+            self.word(item.text, item.span)
+        elif is_run(item):
+            self.queue.extendleft(reversed(characters(item)))
+        else:
+            text = CANONICAL.get(item.text, item.text)
+            if handler := self.handlers.get(text):
+                handler(self, Token(text, item.span))
+            elif text.isascii():
+                self.emit(text, item.span)
+            else:
+                self.unicode(item)
+        self.depth -= 1
+
+    def emit(self, text: str, span: Span, note: str = "") -> None:
+        spaced, self.spaced = self.spaced, False
+        if self.out and not self.out[-1].word:
+            last = self.out[-1]
+            pair = last.text, text
+            if sign := spellings.PAIRS.get(pair) or (not spaced and spellings.LIGATURES.get(pair)):
+                self.out[-1] = last._replace(text=sign, span=joined(last.span, span))
+                return
+        self.out.append(Token(text, span, False, spaced, note))
+
+    def word(self, text: str, span: Span) -> None:
+        spaced, self.spaced = self.spaced, False
+        if text in ("max", "min") and self.out and self.out[-1].word and self.out[-1].text == "arg":
+            arg = self.out.pop()
+            text, span, spaced = "arg" + text, joined(arg.span, span), arg.spaced
+        self.out.append(Token(re.sub(r"^[Aa]rg ?(?=max$|min$)", "arg", text), span, True, spaced))
+
+    def peek(self) -> str:
+        """The next item after white space, which is taken."""
+        while self.queue and text_of(self.queue[0]) in BLANK:
+            self.queue.popleft()
+            self.spaced = True
+        return text_of(self.queue[0]) if self.queue else ""
+
+    def take(self) -> list[Item]:
+        """The content of the next argument."""
+        spaced, following = self.spaced, self.peek()
+        self.spaced = spaced
+        if not following:
+            return []
+        item = self.queue.popleft()
+        if isinstance(item, Group):
+            return item.items if following == "{" else [item]
+        if is_run(item):
+            item, *rest = characters(item)
+            self.queue.extendleft(reversed(rest))
+        return [item]
+
+    def option(self, opener: str = "[", closer: str = "]") -> list[Item]:
+        """The content of an option that follows at once."""
+        if not self.queue or text_of(self.queue[0]) != opener:
+            return []
+        length = next((at for at in range(min(len(self.queue), 40)) if text_of(self.queue[at]) == closer), -1)
+        return [self.queue.popleft() for _ in range(length + 1)][1:-1]
+
+    def ahead(self, count: int) -> str:
+        return "".join(text_of(self.queue[at]) for at in range(min(count, len(self.queue))))
+
+    def skip_modifiers(self) -> None:
+        if self.queue and text_of(self.queue[0]) == "*":
+            self.queue.popleft()
+        self.option("<", ">")
+        self.option()
+
+    def braced(self, items: Sequence[Item], opener: Span, closer: Span | None = None) -> None:
+        self.emit("{", opener)
+        self.write(items)
+        self.emit("}", closer or self.out[-1].span)
+
+    def enclose(self, start: int, closer: Span) -> None:
+        """Put braces round what has been written since `start`."""
+        first = self.out[start] if start < len(self.out) else Token("", closer)
+        self.out.insert(start, Token("{", first.span, spaced=first.spaced))
+        self.out.append(Token("}", closer))
+
+    def argument(self) -> None:
+        """Write the next argument: one token, or else in braces."""
+        start = len(self.out)
+        while self.peek() and len(self.out) == start:
+            if isinstance(group := self.queue[0], Group) and group.opener.text == "{":
+                self.queue.popleft()
+                return self.braced(group.items, group.opener.span, group.closer.span)
+            self.step()
+        if len(self.out) > start + 1:
+            self.enclose(start, self.out[-1].span)
+        return None
+
+    def braces(self, group: Group) -> None:
+        """Braces that are no argument vanish where they only limit a style, or hold a lone sign or word."""
+        content = solid(group.items)
+        styled = not content or text_of(content[0]) in (r"\color", *spellings.FONT_SWITCHES)
+        if styled and not any(text_of(item) in spellings.INFIX for item in content):
+            return self.write(group.items)
+        start = len(self.out)
+        self.braced(group.items, group.opener.span, group.closer.span)
+        if len(self.out) == start + 3:
+            opener, only, _ = self.out[start:]
+            if only.word or only.text in RELATIONS or only.text in ("+", "-", r"\times", r"\cdot", "|"):
+                self.out[start:] = [only._replace(spaced=opener.spaced or only.spaced)]
+        return None
+
+    def environment(self, group: Group) -> None:
+        name, outer, self.queue = group.opener.text, self.queue, deque(group.items)
+        if re.match(r"\[[tbclr]\]", "".join(map(text_of, group.items[:3]))):
+            self.option()
+        if name in spellings.WITH_COLUMNS:
+            self.option()
+            self.take()
+        items, self.queue = list(self.queue), outer
+        has_relations = any(CANONICAL.get(text_of(item), text_of(item)) in RELATIONS for item in items)
+        after_brace = self.lefts and self.lefts[-1] == (r"\{", len(self.out) - 1)
+        ahead = solid(self.queue[at] for at in range(min(len(self.queue), 6)))
+        if after_brace and list(map(text_of, ahead[:2])) == [r"\right", "."]:
+            self.spaced = self.out.pop().spaced
+            name = r"\begin{cases}"
+        if name in spellings.LAYOUTS or (name == r"\begin{array}" and group is self.whole_display and has_relations):
+            return self.write(items)
+        kind = "cases" if name in spellings.CASES else "matrix" if name in spellings.MATRICES else name[7:-1]
+        bar = {r"\begin{vmatrix": "vert", r"\begin{Vmatrix": "Vert"}.get(name.rstrip("*}"))
+        if bar:
+            self.emit(rf"\l{bar}", group.opener.span)
+        self.emit(rf"\begin{{{kind}}}", group.opener.span)
+        self.write(items)
+        if self.out[-1].text == "\\\\":
+            self.out.pop()
+        self.emit(rf"\end{{{kind}}}", group.closer.span)
+        if bar:
+            self.emit(rf"\r{bar}", group.closer.span)
+        return None
+
+    def unicode(self, token: Token) -> None:
+        if token.text in ACCENT_OF and self.out:
+            letter = self.out.pop()
+            self.out += [Token(ACCENT_OF[token.text], token.span, spaced=letter.spaced), letter._replace(spaced=False)]
+        elif script := script_of(token.text):
+            run = [token]
+            while self.queue and isinstance(item := self.queue[0], Token) and script_of(item.text[0]) == script:
+                self.queue.popleft()
+                first, *rest = characters(item)
+                self.queue.extendleft(reversed(rest))
+                run.append(first)
+            self.emit(script, token.span)
+            self.braced([new for old in run for new in made(spelled_out(old.text), old.span)], token.span)
+        elif (latex := spelled_out(token.text)) != token.text:
+            self.write(nest(made(latex, token.span)))
+        else:
+            self.emit(token.text, token.span)
+
+
+Handler = Callable[[Writer, Token], None]
