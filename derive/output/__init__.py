@@ -1,0 +1,1 @@
+"""Plain data to LaTeX, Markdown, HTML, terminal text and plots."""
