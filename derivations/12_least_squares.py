@@ -1,0 +1,41 @@
+"""Least squares."""
+
+import numpy as np
+import sympy as sp
+
+from derive import Derivation
+from derive.algebra import rules
+from derive.algebra.build import dot, index, vector
+from derive.algebra.nodes import Entry, Row
+
+n, d, i = index("n"), index("d"), index("i")
+X, y, w, v = sp.MatrixSymbol("X", n, d), vector("y", n), vector("w", d), vector("v", d)
+
+fit = Derivation(
+    "Least squares",
+    r"""Let $X \in \mathbb{R}^{n \times d}$ have rows $x_i^\top$ and full column rank, let $y \in \mathbb{R}^n$ have
+    entries $y_i$, and let $w \in \mathbb{R}^d$. We choose the weights to minimise the squared error:""",
+)
+error = fit.define("J(w)", sp.Sum((Entry(y, i) - dot(Row(X, i, "x"), w)) ** 2, (i, 1, n)))
+error = error.apply(rules.as_matrices, rules.norm_as_product, rules.expand_transpose, rules.distribute)
+error = error.apply(rules.commute_inner_products)
+
+gradient = error.differentiate(w)
+weights = gradient.set_to_zero("Setting this to zero gives the normal equations:").solve_for(w)
+
+fit.say("The Hessian is the same everywhere:")
+hessian = gradient.differentiate(w)
+fit.say(r"Let $v \in \mathbb{R}^d$ be nonzero. Then")
+hessian.along(v).apply(rules.as_norm).compare_with_zero("full column rank", strict=True)
+fit.say("So the Hessian is positive definite, and the solution is the one global minimum.")
+
+
+def least_squares(X, y):
+    return np.linalg.lstsq(X, y)[0]
+
+
+generator = np.random.RandomState(0)
+features = generator.normal(size=(50, 3))
+targets = features @ [2, -1, 0.5] + generator.normal(size=50)
+fit.section("Numbers")
+fit.compute("Fifty seeded points with three features:", {"X": features, "y": targets}, {weights: least_squares})

@@ -1,0 +1,79 @@
+"""Taking expressions apart and putting them together, for the rules to share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra.build import children, factors_of, rebuild, times
+from derive.algebra.nodes import Entry, Group, MatrixSum, is_matrix
+
+SUMS = (sp.Sum, MatrixSum)
+
+
+def everywhere(expr: sp.Expr, kind: Any, change: Callable[[Any], sp.Expr]) -> sp.Expr:
+    """Change each node of a kind, innermost first, and leave the rest exactly as written."""
+    parts = tuple(everywhere(child, kind, change) for child in children(expr))
+    node = expr if parts == children(expr) else rebuild(expr, parts)
+    return change(node) if isinstance(node, kind) else node
+
+
+def depends(expr: sp.Basic, variable: sp.Basic) -> bool:
+    return variable in expr.free_symbols if variable.is_Symbol else bool(expr.has(variable))
+
+
+def letter_of(variable: sp.Expr) -> sp.Expr:
+    """The symbol or family behind a variable such as sigma^2, theta_j or an inverse."""
+    return variable.args[0] if isinstance(variable, sp.Pow | sp.Inverse | sp.Indexed | Entry) else variable
+
+
+def varies_with(expr: sp.Expr, *variables: sp.Expr) -> bool:
+    return any(depends(expr, letter_of(variable)) for variable in variables)
+
+
+def separate(term: sp.Expr, varies: Callable[[sp.Expr], bool]) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+    """A product as three: the fixed factors on the left, those that vary, and the fixed matrices on the right."""
+    coefficient, matrices = factors_of(term)
+    scalars = sp.Mul.make_args(coefficient)
+    moving = [place for place, matrix in enumerate(matrices) if varies(matrix)]
+    start, stop = (moving[0], moving[-1] + 1) if moving else (len(matrices), len(matrices))
+    return (
+        times(*[scalar for scalar in scalars if not varies(scalar)], *matrices[:start]),
+        times(*filter(varies, scalars), *matrices[start:stop]),
+        times(*matrices[stop:]),
+    )
+
+
+def product(*factors: sp.Expr) -> sp.Expr:
+    """Like `times`, but a number is not distributed over a sum."""
+    kept = [factor for factor in factors if factor != 1]
+    sums = [factor for factor in kept if factor.is_Add and not is_matrix(factor)]
+    if len(sums) == 1 and len(kept) > 1:
+        rest = times(*[factor for factor in kept if factor is not sums[0]])
+        if rest.is_Rational and rest != 1:
+            return rest * Group(sums[0])
+        return times(rest, sums[0])
+    return times(*kept)
+
+
+def looks_negative(term: sp.Expr) -> bool:
+    return bool(factors_of(term)[0].as_coeff_Mul()[0].is_negative)
+
+
+def masked(*exprs: sp.Expr, keep: sp.Basic | None = None) -> tuple[list[sp.Expr], dict[sp.Symbol, sp.Expr]]:
+    """Rational functions of plain symbols, which SymPy handles safely, and what each new symbol stands for.
+
+    Functions of `keep` stay as they are.
+    """
+    masks: dict[sp.Expr, sp.Symbol] = {}
+
+    def mask(expr: sp.Expr) -> sp.Expr:
+        if expr.is_Atom and not isinstance(expr, sp.Indexed):
+            return expr
+        rational = isinstance(expr, sp.Add | sp.Mul) or expr.is_Pow and expr.exp.is_Integer
+        if rational or keep is not None and isinstance(expr, sp.Pow | sp.Function) and depends(expr, keep):
+            return expr.func(*map(mask, expr.args))
+        signs = {"positive": True} if expr.is_positive else {"real": True}
+        return masks.setdefault(expr, sp.Symbol(f"masked {len(masks)}", **signs))
+
+    return [mask(expr) for expr in exprs], {symbol: expr for expr, symbol in masks.items()}

@@ -1,0 +1,1 @@
+"""Derivations: the script language, the recipes and the catalogue."""

@@ -1,0 +1,70 @@
+"""Building scripts into a folder. Nothing there changes until every script has been verified and written."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from derive.deriving.catalogue import blamed_on, find, load, shipped
+from derive.deriving.derivation import Derivation
+from derive.output.writeups import figures, index, markdown, pdf, tex
+
+
+def build(
+    scripts: Sequence[str | Path],
+    folder: Path,
+    *,
+    pdfs: bool = False,
+    progress: Callable[[str, Derivation], None] = lambda name, derivation: None,
+) -> None:
+    """Write each script's files, or those of the whole catalogue, and an index of the folder."""
+    jobs = _jobs(scripts or list(shipped()), folder)
+    if pdfs:
+        pdf.engine()
+    with tempfile.TemporaryDirectory() as scratch:
+        files = []
+        for name, path in jobs.items():
+            derivation = load(path)
+            with blamed_on(path):
+                files += _write(derivation, name, Path(scratch), pdfs)
+            progress(name, derivation)
+        _install(files, folder)
+    (folder / "index.html").write_text(index.page(folder, list(shipped())), encoding="utf-8", newline="\n")
+
+
+def _jobs(scripts: Sequence[str | Path], folder: Path) -> dict[str, Path]:
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file, not a folder")
+    jobs: dict[str, Path] = {}
+    for title, path in map(find, scripts):
+        name = re.sub(r"[^\w-]+", "-", title, flags=re.ASCII).strip("-") or "derivation"  # it goes into LaTeX and links
+        if jobs.setdefault(name, path).resolve() != path.resolve():
+            raise ValueError(f"{jobs[name]} and {path} would both be written as {name}.tex")
+        if path.resolve().parent == folder.resolve():
+            raise ValueError(f"the NumPy module could overwrite {path}; choose another folder with -o")
+    return jobs
+
+
+def _write(derivation: Derivation, name: str, folder: Path, pdfs: bool) -> list[Path]:
+    page = derivation.page
+    texts = {f"{name}.tex": tex.document(page, name), f"{name}.md": markdown.document(page, name)}
+    if derivation.result:
+        texts[f"{name}.py"] = derivation.lambdify().source
+    for file, text in texts.items():
+        (folder / file).write_text(text, encoding="utf-8", newline="\n")
+    pictures = page.figure_files(name)
+    for file, figure in pictures.items():
+        figures.draw(figure, folder / file)
+    written = [folder / file for file in (*texts, *pictures)]
+    return [*written, pdf.compile_pdf(written[0])] if pdfs else written
+
+
+def _install(files: list[Path], folder: Path) -> None:
+    """Copy to the folder's own disk first, so that each file is then replaced in one step."""
+    if blocked := [file.name for file in files if (folder / file.name).is_dir()]:
+        raise ValueError(f"cannot write {folder / blocked[0]}: it is a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".building-") as staging:
+        for copy in [Path(shutil.copy(file, staging)) for file in files]:
+            copy.replace(folder / copy.name)

@@ -1,0 +1,221 @@
+"""`Derivation`: a script names the model and the moves, and this keeps the page that they write."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from derive.algebra.nodes import Law
+from derive.algebra.printer import latex
+from derive.algebra.rules import Context, Moments
+from derive.deriving.declarations import declarations
+from derive.deriving.draft import Draft
+from derive.deriving.lines import Equation, Line
+from derive.deriving.naming import hat, named, shown
+from derive.deriving.verification import VerifiedStep, verify
+from derive.output.writeups import markdown, tex, text
+from derive.output.writeups.page import Block, Figure, Heading, Page, Paragraph, Row, Series
+from derive.reading.names import identifier
+
+if TYPE_CHECKING:
+    from derive.deriving.examples import Data, Draw
+
+
+class Derivation:
+    """A write-up whose every line is computed, printed, read back and checked.
+
+    `setup` is the prose that introduces the symbols, with LaTeX between dollar signs; the checker knows only what it
+    says. Without it, sentences are made from the symbols and the other arguments, which tell the rules what they may
+    rely on: inequalities, the laws of independent random variables, and the symmetric positive definite matrices.
+    """
+
+    def __init__(
+        self,
+        title: str,
+        setup: str = "",
+        *,
+        assume: Iterable[sp.Basic] = (),
+        random: Mapping[sp.Basic, Law | Moments] | None = None,
+        definite: Iterable[sp.Expr] = (),
+    ) -> None:
+        self.title, self._setup = title, setup
+        facts = [fact for fact in assume if fact is not sp.true]
+        if any(not isinstance(fact, sp.core.relational.Relational) for fact in facts):
+            raise ValueError("each assumption must be a relation that can hold, such as theta < 1")
+        self._draft = Draft(Context(facts, dict(random or {}), list(definite)))
+        self._checked: tuple[int, Page, list[VerifiedStep]] | None = None
+
+    # Writing
+
+    def section(self, heading: str, prose: str = "") -> None:
+        self._draft.add(Heading(heading))
+        if prose:
+            self.say(prose)
+
+    def say(self, prose: str) -> None:
+        self._draft.add(Paragraph(prose))
+
+    def add(self, block: Block) -> None:
+        """A table, a listing or a figure of the script's own."""
+        self._draft.add(block)
+
+    def define(self, name: str | sp.Expr, value: sp.Expr, because: str = "") -> Line:
+        """Start a chain by naming a value. A name such as `\\ell(\\theta)` makes a function."""
+        left = named(name, value) if isinstance(name, str) else name
+        self.context.definitions[left] = value
+        return self._state(left, "=", value, because)
+
+    def cite(self, left: sp.Expr, sign: str, right: sp.Expr, because: str = "") -> Line:
+        """Display an assumption or a theorem, which the prose before it must introduce as one."""
+        return self._state(left, sign, right, because)
+
+    def consider(self, expr: sp.Expr) -> Line:
+        """Start a chain from an expression. Nothing is written until the first move."""
+        self._draft.introduced.append(expr)
+        return Line(self._draft, expr, expr)
+
+    def impose(self, left: sp.Expr, right: sp.Expr | int) -> Equation:
+        """Start from an equation to solve, which the prose before it must introduce as a condition."""
+        sides = sp.sympify((left, right), strict=True)
+        self._draft.introduced += sides
+        self._draft.lead_in("Suppose that")
+        return Equation.impose(self._draft, *sides)
+
+    @staticmethod
+    def estimate(variable: sp.Expr) -> sp.Expr:
+        """A variable with a hat, as `set_to_zero` writes it."""
+        return hat(variable)
+
+    def _state(self, left: sp.Expr, sign: str, right: sp.Expr, because: str) -> Line:
+        self._draft.introduced.append(right)
+        row = self._draft.write(Row(shown(left), sign, shown(right), because, given=True))
+        return Line(self._draft, left, right, row, sign)
+
+    # Numbers. These run only when the page is wanted, and a disagreement stops it as a wrong line does.
+
+    def compute(
+        self, prose: str, data: Data, references: Mapping[Line, Callable[..., Any]], *, code: bool = True
+    ) -> None:
+        """Run lines on data, each against an independent NumPy function, whose `code` is shown."""
+
+        def blocks() -> Iterator[Block]:
+            from derive.deriving.examples import comparison
+
+            yield from comparison(data, references, show_code=code)
+
+        self.say(prose)
+        self._draft.add(blocks)
+
+    def claim(self, left: sp.Expr, value: sp.Expr | int) -> Line:
+        """A value that theory predicts, to hold to `compute` or `simulate`. It is shown only in their tables."""
+        return Line(self._draft, left, sp.sympify(value, strict=True))
+
+    def simulate(
+        self, prose: str, draw: Draw, data: Data, mean: Line | None = None, variance: Line | None = None, plot: str = ""
+    ) -> None:
+        """Hold derived moments, at the parameters in `data`, to seeded trials of `draw`. `plot` captions a histogram."""
+
+        def blocks() -> Iterator[Block]:
+            from derive.deriving.examples import simulation
+
+            yield from simulation(draw, data, mean, variance, plot)
+
+        self.say(prose)
+        self._draft.add(blocks)
+
+    def plot(
+        self,
+        caption: str,
+        line: Line,
+        over: tuple[sp.Symbol, float, float],
+        data: Data,
+        *,
+        mark: Line | None = None,
+        points: tuple[Sequence[float], Sequence[float]] | None = None,
+    ) -> None:
+        """A line's value over a range of one variable, with an estimate marked or with data as points."""
+
+        def blocks() -> Iterator[Block]:
+            from derive.deriving.examples import curve, evaluate
+
+            variable, low, high = over
+            name = identifier(latex(variable))
+            series = [curve(line, name + "_" * (name == "lambda"), (low, high), data)]
+            if mark:
+                series.append(Series("mark", f"${latex(mark.left)}$", [float(evaluate(mark, data))]))
+            if points:
+                series.append(Series("points", "data", *points))
+            yield Figure(caption, f"${latex(variable)}$", "", tuple(series))
+
+        self._draft.add(blocks)
+
+    # Reading. Whatever shows a line has verified it first.
+
+    @property
+    def context(self) -> Context:
+        """What the rules rely on. A script may add to it as it goes."""
+        return self._draft.context
+
+    @property
+    def page(self) -> Page:
+        return self._verified()[0]
+
+    @property
+    def steps(self) -> list[VerifiedStep]:
+        return self._verified()[1]
+
+    @property
+    def result(self) -> dict[str, sp.Expr]:
+        """Each result in terms of the data and parameters alone."""
+        return {name: self._draft.written_out(*kept) for name, kept in self._results().items()}
+
+    def lambdify(self, *names: str) -> Any:
+        """A NumPy function for the results, or for those named, which come back as the fields of a named tuple."""
+        results = self._results()
+        if not results:
+            raise ValueError(f"'{self.title}' has no result to compute")
+        if unknown := [name for name in names if name not in results]:
+            raise ValueError(f"there is no result {unknown[0]}; the results are {', '.join(results)}")
+        return self._draft.vectorise(
+            {name: results[name] for name in names or results}, doc=text.prose(self.title) + "."
+        )
+
+    def latex(self, *, document: bool = False) -> str:
+        """A fragment to paste into a homework, or a document that compiles alone."""
+        return tex.document(self.page) if document else tex.fragment(self.page)
+
+    def markdown(self) -> str:
+        return markdown.document(self.page)
+
+    def text(self) -> str:
+        return text.document(self.page)
+
+    def render(self, format: str) -> str:
+        """The write-up as `text`, `tex` or `md`."""
+        return {"text": self.text, "tex": self.latex, "md": self.markdown}[format]()
+
+    def _repr_markdown_(self) -> str:
+        return markdown.document(self.page, jupyter=True)
+
+    def __repr__(self) -> str:
+        return f"<Derivation: {self.title}>"
+
+    def _results(self) -> dict[str, Any]:
+        """Those that lean on other estimates come last."""
+        kept = self._draft.results
+        return dict(sorted(kept.items(), key=lambda item: r"\hat" in latex(item[1][0])))
+
+    def draft_page(self) -> Page:
+        """The page as it stands, unverified."""
+        blocks: list[Block] = [Paragraph(self._setup or declarations(self._draft.introduced, self.context))]
+        for block in self._draft.blocks:
+            blocks += block() if callable(block) else [block]
+        return Page(self.title, tuple(block for block in blocks if block != Paragraph("")))
+
+    def _verified(self) -> tuple[Page, list[VerifiedStep]]:
+        if self._checked is None or self._checked[0] != self._draft.edits:
+            page = self.draft_page()
+            self._checked = self._draft.edits, page, verify(page)
+        return self._checked[1:]

@@ -1,0 +1,86 @@
+"""What a script has written so far: the page, what rules may rely on, and the results."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra.build import plain
+from derive.algebra.rules import Context
+from derive.algebra.rules.substitution import unfold
+from derive.output.writeups.page import Block, Display, Paragraph, Row
+
+Deferred = Callable[[], Iterable[Block]]  # numbers and figures, which are computed only for a page that shows them
+Definitions = Mapping[sp.Expr, sp.Expr]
+
+
+@dataclass
+class Draft:
+    context: Context
+    blocks: list[Block | Deferred] = field(default_factory=list)
+    results: dict[str, tuple[sp.Expr, Definitions]] = field(default_factory=dict)  # with the definitions of that time
+    introduced: list[sp.Basic] = field(default_factory=list)  # each expression that the script itself wrote
+    edits: int = 0
+
+    def add(self, block: Block | Deferred) -> None:
+        self.blocks.append(block)
+        self.edits += 1
+
+    def lead_in(self, prose: str) -> None:
+        """Introduce the next display, unless the script just has."""
+        if not (self.blocks and isinstance(self.blocks[-1], Paragraph)):
+            self.add(Paragraph(prose))
+
+    def ends_with(self, row: Row | None) -> bool:
+        return bool(self.blocks) and isinstance(last := self.blocks[-1], Display) and last.rows[-1] is row
+
+    def write(self, row: Row) -> Row:
+        """Add a row to the display that ends the page, or to a new one."""
+        if self.blocks and isinstance(last := self.blocks[-1], Display):
+            self.blocks.pop()
+            self.add(Display((*last.rows, row)))
+        else:
+            self.add(Display((row,)))
+        return row
+
+    def box(self, row: Row, boxed: bool = True) -> Row:
+        changed = replace(row, boxed=boxed)
+        for place, block in enumerate(self.blocks):
+            if isinstance(block, Display) and row in block.rows:
+                self.blocks[place] = Display(tuple(changed if other is row else other for other in block.rows))
+        self.edits += 1
+        return changed
+
+    def written_out(self, expr: sp.Expr, known: Definitions, keep: Any = ()) -> sp.Expr:
+        """The expression with definitions in place of names, other than names of the kinds to keep."""
+        definitions = {**self.context.definitions, **known}
+        for _ in range(len(definitions) + 1):
+            before = expr = plain(expr)
+            for name, value in definitions.items():
+                if not isinstance(name, keep):
+                    expr = unfold(name, value)(expr, self.context)
+            if expr == before:
+                return expr
+        raise ValueError("a name is defined in terms of itself")
+
+    def vectorise(self, results: Mapping[str, tuple[sp.Expr, Definitions]], **options: Any) -> Any:
+        """One NumPy function for several results, in which each defined symbol is computed once."""
+        from derive.numeric.functions import vectorise
+
+        symbols = (sp.Symbol, sp.MatrixSymbol)
+        exprs = {name: self.written_out(expr, known, symbols) for name, (expr, known) in results.items()}
+        definitions = dict(self.context.definitions)
+        for _, known in results.values():
+            definitions |= known
+        where: dict[sp.Expr, sp.Expr] = {}
+
+        def gather(expr: sp.Expr) -> None:
+            for name, value in definitions.items():
+                if isinstance(name, symbols) and name not in where and name in expr.free_symbols:
+                    gather(value := self.written_out(value, definitions, symbols))
+                    where[name] = value
+
+        for expr in exprs.values():
+            gather(expr)
+        return vectorise(exprs, where=where, **options)

@@ -1,0 +1,126 @@
+"""Numbers for the end of a write-up: results against reference code, simulations and plots.
+
+Random data come from `RandomState`, whose streams are the same in every version of NumPy.
+"""
+
+import inspect
+import textwrap
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from derive.algebra.printer import latex
+from derive.deriving.lines import Line
+from derive.deriving.verification import Unverified
+from derive.numeric.code import CannotShow, code_to_latex
+from derive.numeric.simulation import Simulation
+from derive.output.writeups.page import Block, Figure, Listing, Paragraph, Series, Table
+
+Data = Mapping[str, Any]
+Array = NDArray[np.float64]
+Draw = Callable[[np.random.RandomState], ArrayLike]
+TRIALS = 4000
+_AGREEMENT = 1e-7  # relative to the largest entry: references that iterate or take differences are no closer
+
+
+def call(function: Callable[..., Any], data: Data) -> Any:
+    """Call a function with as much of the data as it takes."""
+    wanted = inspect.signature(function).parameters
+    return function(**{name: value for name, value in data.items() if name in wanted})
+
+
+def evaluate(line: Line, data: Data) -> Array:
+    return np.asarray(line.evaluate(**data), dtype=float)
+
+
+def comparison(data: Data, references: Mapping[Line, Callable[..., Any]], *, show_code: bool) -> Iterator[Block]:
+    rows = []
+    for line, reference in references.items():
+        derived, expected = evaluate(line, data), np.asarray(call(reference, data), dtype=float)
+        if (
+            derived.shape != expected.shape
+            or not np.abs(derived - expected).max() <= _AGREEMENT * np.abs(expected).max()
+        ):
+            raise Unverified(f"the derived {latex(line.left)} is {derived}, but its reference gives {expected}")
+        rows += _rows(f"${latex(line.left)}$", derived, expected)
+    if show_code:
+        yield Listing("\n\n".join(dict.fromkeys(map(_source, references.values()))))
+        for line, reference in references.items():
+            yield from _as_mathematics(line, reference)
+    yield Table(("quantity", "derived formula", "reference code"), tuple(rows))
+
+
+def _source(function: Callable[..., Any]) -> str:
+    try:
+        return textwrap.dedent(inspect.getsource(function)).rstrip()
+    except (OSError, TypeError):
+        return f"# {getattr(function, '__name__', 'the reference')}: no source to show"
+
+
+def _as_mathematics(line: Line, reference: Callable[..., Any]) -> Iterator[Block]:
+    try:
+        shown = code_to_latex(reference)
+    except CannotShow:
+        return
+    yield Paragraph(
+        f"Read as mathematics, the code for ${latex(line.left)}$ is ${shown}$, beside the derived ${latex(line.value)}$."
+    )
+
+
+def simulated(draw: Draw) -> Simulation:
+    generator = np.random.RandomState(0)
+    return Simulation(np.array([draw(generator) for _ in range(TRIALS)], dtype=float))
+
+
+def simulation(draw: Draw, data: Data, mean: Line | None, variance: Line | None, caption: str) -> Iterator[Block]:
+    run = simulated(draw)
+    rows, derived = [], []
+    for line, estimate in ((mean, run.mean), (variance, run.variance if run.values.ndim == 1 else run.covariance)):
+        if line is not None:
+            derived.append(value := evaluate(line, data))
+            holds = estimate.agrees(value) or line.sign == r"\le" and np.all(estimate.value <= value)
+            if not holds:
+                raise Unverified(f"the derived {latex(line.left)} is {value}, but simulation gives {estimate.value}")
+            label = f"{'bound on ' * (line.sign != '=')}${latex(line.left)}$"
+            rows += _rows(label, value, estimate.value, estimate.error, digits=(6, 4, 2))
+    yield Table(("quantity", "derived", f"{TRIALS} trials", "sampling error"), tuple(rows))
+    if caption:
+        if len(derived) < 2:
+            raise ValueError("a histogram needs both the mean and the variance")
+        centre, spread = derived[0].flat[0], np.sqrt(derived[1].flat[0])
+        grid = np.linspace(centre - 4 * spread, centre + 4 * spread, 200)
+        bell = np.exp(-(((grid - centre) / spread) ** 2) / 2) / (spread * np.sqrt(2 * np.pi))
+        series = (
+            Series("histogram", "simulated", run.values.reshape(TRIALS, -1)[:, 0].tolist()),
+            Series("curve", "normal, derived moments", grid.tolist(), bell.tolist()),
+        )
+        yield Figure(caption, "value", "density", series)
+
+
+def curve(line: Line, variable: str, ends: tuple[float, float], data: Data) -> Series:
+    grid = np.linspace(*ends, 200).tolist()
+    heights = [float(line.evaluate(**{**data, variable: point})) for point in grid]
+    return Series("curve", f"${latex(line.left)}$", grid, heights)
+
+
+def _rows(label: str, *columns: ArrayLike, digits: tuple[int, ...] = (6, 6)) -> list[tuple[str, ...]]:
+    """A table row for each entry of a quantity; of a symmetric matrix, for each in the upper triangle."""
+    arrays = [np.asarray(column, dtype=float) for column in columns]
+    first = arrays[0]
+    symmetric = first.ndim == 2 and first.shape == first.T.shape and np.allclose(first, first.T)
+    return [
+        (
+            label + (f", entry {', '.join(str(axis + 1) for axis in place)}" if place else ""),
+            *[_number(array[place], np.abs(array).max(), count) for array, count in zip(arrays, digits, strict=True)],
+        )
+        for place in np.ndindex(first.shape)
+        if not symmetric or place[0] <= place[1]
+    ]
+
+
+def _number(value: float, scale: float, digits: int) -> str:
+    """Rounded twice, so that the last bits, which vary between machines, cannot tip the digits shown."""
+    steady = 0.0 if abs(value) <= 1e-12 * scale else float(f"{value:.9g}")
+    return f"${np.format_float_positional(steady, digits, fractional=False, trim='-')}$"

@@ -1,0 +1,229 @@
+"""The lines of a derivation. Each move writes a row on the page and returns the new line."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import sympy as sp
+
+from derive.algebra import rules
+from derive.algebra.build import dot, substitute, times, zero
+from derive.algebra.nodes import Call, Partial, is_matrix, shape_of
+from derive.algebra.printer import latex
+from derive.algebra.rules import Rule, solving, substitution
+from derive.algebra.rules.moments import gaussian_law
+from derive.algebra.rules.parts import SUMS, letter_of, varies_with
+from derive.algebra.rules.signs import sign_of
+from derive.deriving.draft import Draft
+from derive.deriving.naming import field_name, hat, shown
+from derive.output.writeups.page import Paragraph, Row
+
+
+@dataclass(frozen=True, eq=False)
+class _Statement:
+    draft: Draft
+    left: sp.Expr
+    value: sp.Expr  # the right side
+    row: Row | None = None
+
+    def apply(self, *steps: Rule) -> Self:
+        """One row for each rule. A rule that changes nothing is an error, so that no step is empty."""
+        for step in steps:
+            if (moved := self._moved(step)) is self:
+                raise ValueError(f"the step '{step.reason}' changes nothing in {latex(self.value)}")
+            self = moved
+        return self
+
+    def attempt(self, *steps: Rule) -> Self:
+        """As `apply`, but passing over the rules that change nothing."""
+        for step in steps:
+            self = self._moved(step)
+        return self
+
+    def using(self, *lines: _Statement, because: str = "") -> Self:
+        """Put the right side of each earlier line in place of its left side."""
+        return self.apply(unfolding(*lines).because(because or _citing("substitute", lines)))
+
+    def recognising(self, *lines: _Statement, because: str = "") -> Self:
+        """Put the left side of each earlier line in place of its right side."""
+        return self.apply(folding(*lines).because(because or _citing("recognise", lines)))
+
+    @property
+    def substitution(self) -> Rule:
+        """The rule behind `using`, to combine with others in one row."""
+        return unfolding(self)
+
+    def _moved(self, step: Rule) -> Self:
+        raise NotImplementedError
+
+
+def unfolding(*lines: _Statement) -> Rule:
+    return _together([substitution.unfold(line.left, line.value) for line in lines])
+
+
+def folding(*lines: _Statement) -> Rule:
+    return _together([substitution.fold(line.left, line.value) for line in lines])
+
+
+def _together(steps: Sequence[Rule]) -> Rule:
+    return steps[0].then(_together(steps[1:])) if steps[1:] else steps[0]
+
+
+def _citing(verb: str, lines: Sequence[_Statement]) -> str:
+    names = [latex(line.left.body if isinstance(line.left, Call) else line.left) for line in lines]
+    short = sum(map(len, names)) < 45 and not any(isinstance(line.left, Partial) for line in lines)
+    return f"{verb} " + " and ".join(f"${name}$" for name in names) if short else "from above"
+
+
+@dataclass(frozen=True, eq=False)
+class Line(_Statement):
+    """A chain `left = ... = value`, which further moves continue."""
+
+    sign: str = "="  # how `left` relates to `value`
+    result: str = ""  # the name under which the end of the chain is kept
+    solved: bool = False  # later lines may take `left` to stand for `value`
+
+    def _moved(self, step: Rule) -> Self:
+        value = step(self.value, self.draft.context)
+        return self if latex(value) == latex(self.value) else self.rewrite(value, step.reason, step.sign)
+
+    def rewrite(self, value: sp.Expr, because: str, sign: str = "=") -> Self:
+        """A line of the script's own, which is checked like any other. `sign` is in LaTeX."""
+        value, joined = sp.sympify(value, strict=True), self.draft.ends_with(self.row)
+        start = self.left if self.sign == "=" else self.value
+        row = self.draft.write(Row("" if joined else shown(start), sign, shown(value), because))
+        moved = replace(self, value=value, row=row, sign=self.sign if sign == "=" else sign, result="", solved=False)
+        if not (joined and self.row and self.row.boxed and sign == "="):
+            return moved
+        self.draft.box(self.row, False)  # a result that is carried on moves to the end of its chain
+        return replace(moved, solved=self.solved).conclude(self.result)
+
+    def conclude(self, name: str = "") -> Self:
+        """Box this line and, given a name, keep its value as one of the results."""
+        if self.row is None:
+            raise ValueError("there is no line to conclude with yet")
+        definitions = self.draft.context.definitions
+        if self.solved:
+            definitions[self.left] = self.value
+        if name:
+            self.draft.results[name] = self.value, dict(definitions)
+        return replace(self, row=self.draft.box(self.row), result=name)
+
+    def __call__(self, *arguments: sp.Expr) -> sp.Expr:
+        """A defined function at other arguments."""
+        if not isinstance(self.left, Call) or len(arguments) != len(self.left.arguments):
+            raise ValueError(f"{latex(self.left)} is not a function of {len(arguments)} arguments")
+        return Call(self.left.body, *arguments)
+
+    def derivative(self, *variables: sp.Expr) -> sp.Expr:
+        """The derivative of the left side, not yet taken."""
+        inner = self.left.variables if isinstance(self.left, Partial) else ()
+        return Partial(self.left.body if inner else self.left, *inner, *variables)
+
+    def differentiate(self, variable: sp.Expr) -> Line:
+        """A new chain for the derivative, or for the gradient as a column."""
+        left = self.derivative(variable)
+        first = len(left.variables) == 1
+        if first:
+            self.draft.lead_in(f"Differentiating with respect to ${latex(variable)}$,")
+        line = Line(self.draft, left, Partial(self.value, variable))
+        moving = [part for part in self.value.atoms(*SUMS, sp.Pow, sp.Function) if varies_with(part, variable)]
+        if first and (any(isinstance(part, SUMS) for part in moving) or is_matrix(variable) and self.value.is_Add):
+            line = line.attempt(rules.term_by_term)
+        nested = any(not part.args[0].is_symbol for part in moving if not isinstance(part, SUMS))
+        step = rules.differentiate.then(rules.constants_out)
+        return line.apply(step.because("chain rule") if nested else step)
+
+    def set_to_zero(self, say: str = "") -> Equation:
+        """The equation that makes this derivative vanish, with hats on the function's variables."""
+        variables = list(self.left.variables) if isinstance(self.left, Partial) else []
+        if variables and isinstance(self.left.body, Call):
+            variables += self.left.body.arguments
+        hats = {letter_of(variable): hat(letter_of(variable)) for variable in variables}
+        context = self.draft.context
+        for facts in (context.assumptions, context.definite):
+            facts += [hatted for fact in facts if (hatted := substitute(fact, hats)) not in facts]
+        subject = "this" if self.draft.ends_with(self.row) else f"${shown(self.left)}$"
+        self.draft.add(Paragraph(say or f"Setting {subject} to zero,"))
+        return Equation.impose(self.draft, substitute(self.value, hats), zero(shape_of(self.value)))
+
+    def at(self, *estimates: Line) -> Line:
+        """A new chain that starts from this value with hats on the estimated variables."""
+        letters = [letter_of(estimate.left) for estimate in estimates]
+        found = self.value.atoms(sp.Symbol, sp.MatrixSymbol, sp.IndexedBase)
+        value = substitute(self.value, {symbol: hat(symbol) for symbol in found if hat(symbol) in letters})
+        return Line(self.draft, value, value)
+
+    def along(self, direction: sp.Expr) -> Line:
+        """A new chain for the quadratic form of this matrix."""
+        form = [dot(direction, times(matrix, direction)) for matrix in (self.left, self.value)]
+        value = rules.into_sum.then(rules.commute_inner_products)(form[1], self.draft.context)
+        return Line(self.draft, form[0], form[0]).rewrite(value, "substitute")
+
+    def compare_with_zero(self, because: str = "", *, strict: bool = False) -> Self:
+        """End the chain with its sign. `strict` claims, for the checker to judge, that it cannot be zero."""
+        sign = sign_of(self.value, self.draft.context)
+        if sign is None:
+            raise ValueError(f"cannot tell the sign of {latex(self.value)}")
+        return self.rewrite(sp.S.Zero, because, sign._replace(strict=strict or sign.strict).latex)
+
+    def gaussian_law(self, because: str = "an affine function of Gaussians") -> Line:
+        """A new row with the law of this quantity."""
+        law = gaussian_law(self.value, self.draft.context)
+        return Line(self.draft, self.left, self.value).rewrite(law, because, r"\sim")
+
+    def evaluate(self, **data: Any) -> Any:
+        """This line's value on numbers and arrays, of which it takes those that it needs."""
+        return self._function(**{name: data[name] for name in self._function.arguments if name in data}).value
+
+    @cached_property
+    def _function(self) -> Any:
+        return self.draft.vectorise({"value": (self.value, {})})
+
+
+@dataclass(frozen=True, eq=False)
+class Equation(_Statement):
+    """An equation to solve. Moves change both its sides."""
+
+    @classmethod
+    def impose(cls, draft: Draft, left: sp.Expr, right: sp.Expr) -> Equation:
+        row = draft.write(Row(latex(left), "=", latex(right), given=True))
+        return cls(draft, left, right, row)
+
+    def _moved(self, step: Rule) -> Self:
+        left, right = (step(side, self.draft.context) for side in (self.left, self.value))
+        if step.sign != "=":
+            raise ValueError(f"the step '{step.reason}' gives a bound, which does not carry an equation on")
+        return self.rewrite(left, right, step.reason)
+
+    def rewrite(self, left: sp.Expr, right: sp.Expr, because: str) -> Self:
+        """An equation of the script's own that follows from this one."""
+        left, right = sp.sympify((left, right), strict=True)
+        if (latex(left), latex(right)) == (latex(self.left), latex(self.value)):
+            return self
+        if not self.draft.ends_with(self.row):  # an equation is judged against the one just above it
+            self.draft.write(Row(latex(self.left), "=", latex(self.value), "from above"))
+        row = self.draft.write(Row(latex(left), "=", latex(right), because))
+        return replace(self, left=left, value=right, row=row)
+
+    def rearrange(self, *unknowns: sp.Expr) -> Self:
+        """Bring the unknowns' terms to the left and the rest to the right."""
+        return self._follow(solving.rearrange(self.left, self.value, [*map(self._own, unknowns)], self.draft.context))
+
+    def solve_for(self, unknown: sp.Expr, *, keep: bool = True) -> Line:
+        """Isolate the unknown, or its estimate. With `keep`, it is boxed and becomes a result under its own name."""
+        unknown = self._own(unknown)
+        end = self._follow(solving.solve(self.left, self.value, unknown, self.draft.context))
+        line = Line(self.draft, end.left, end.value, end.row, solved=keep)
+        return line.conclude(field_name(unknown)) if keep else line
+
+    def _own(self, unknown: sp.Expr) -> sp.Expr:
+        return hat(unknown) if sp.Tuple(self.left, self.value).has(letter_of(hat(unknown))) else unknown
+
+    def _follow(self, moves: Sequence[solving.Move]) -> Self:
+        for move in moves:
+            self = self.rewrite(*move)
+        return self

@@ -1,0 +1,62 @@
+"""The names that a derivation gives to things: defined quantities, and estimates."""
+
+import re
+
+import sympy as sp
+
+from derive.algebra.build import substitute
+from derive.algebra.nodes import Call, Partial, is_matrix
+from derive.algebra.printer import latex
+from derive.algebra.rules.parts import everywhere, letter_of
+from derive.reading.names import identifier, under
+
+
+def named(name: str, value: sp.Expr) -> sp.Expr:
+    """What stands left of a definition: a symbol of the value's shape, or a function such as `\\ell(\\mu, \\sigma^2)`."""
+    call = re.fullmatch(r"([^()]+)\((.+)\)", name.strip())
+    letter = call[1] if call else name
+    if is_matrix(value):
+        head = sp.MatrixSymbol(letter, *value.shape)
+    else:
+        head = sp.Symbol(letter, **{"positive" if value.is_positive else "real": True})
+    if not call:
+        return head
+    symbols = [*value.atoms(sp.Symbol), *value.atoms(sp.MatrixSymbol, sp.IndexedBase)]  # a family hides its label
+    candidates = {_bare(latex(form)): form for s in symbols for form in ([s, s**2] if s.is_Symbol else [s])}
+    arguments = []
+    for argument in call[2].split(","):
+        if _bare(argument) not in candidates:
+            raise ValueError(f"{name} is defined by a formula that does not hold {argument.strip()}")
+        arguments.append(candidates[_bare(argument)])
+    return Call(head, *arguments)
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\s{}\\]", "", text)
+
+
+def shown(expr: sp.Expr) -> str:
+    """LaTeX in which a function drops its arguments inside a partial derivative."""
+
+    def brief(node: Partial) -> sp.Expr:
+        bare = isinstance(node.body, Call) and not is_matrix(node)
+        return Partial(node.body.body, *node.variables) if bare else node
+
+    return latex(everywhere(expr, Partial, brief))
+
+
+def hat(variable: sp.Expr) -> sp.Expr:
+    """The estimate of a variable, with the same shape and assumptions."""
+    letter = letter_of(variable)
+    if under("hat", letter.name):
+        return variable
+    name = re.sub(r"^[^_^]+", lambda stem: rf"\hat{{{stem[0]}}}", latex(letter))
+    if isinstance(letter, sp.MatrixSymbol):
+        return substitute(variable, {letter: sp.MatrixSymbol(name, *letter.shape)})
+    return substitute(variable, {letter: type(letter)(name, **letter.assumptions0)})
+
+
+def field_name(variable: sp.Expr) -> str:
+    """The name of a result in Python: `theta`, `sigma2`."""
+    name = latex(letter_of(variable))
+    return identifier(under("hat", name) or name) + (str(variable.exp) if isinstance(variable, sp.Pow) else "")

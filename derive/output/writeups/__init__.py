@@ -1,0 +1,1 @@
+"""A derivation's page in each of its formats."""

@@ -1,0 +1,101 @@
+"""Fitting displays between the margins without running TeX. Widths are estimates, in ems, that err on the wide side."""
+
+import re
+
+from derive.output.writeups.atoms import ACCENTS, FONTS, FRACTIONS, WORDS, Atom, Atoms, parse, terms
+from derive.output.writeups.page import Row, convert
+
+LINE = 42.5  # 6.5 inches of 11-point type
+_SCRIPT = 0.75
+_BIG = frozenset({r"\sum", r"\prod", r"\int", r"\max", r"\min", r"\lim"})
+_WIDTHS = {
+    **dict.fromkeys("+-", 1.25),
+    **dict.fromkeys(["=", "<", ">", r"\le", r"\ge", r"\leq", r"\geq", r"\ne", r"\sim", r"\approx", r"\in"], 1.35),
+    **dict.fromkeys(["(", ")", "[", "]", "|", ",", ".", "i", "j", "l", "t", r"\ell", "'"], 0.42),
+    **dict.fromkeys([r"\,", r"\;", r"\ ", r"\!", r"\displaystyle"], 0.2),
+    **dict.fromkeys([r"\log", r"\exp", r"\det", r"\arg", r"\sum", r"\prod", r"\max", r"\min", r"\lim"], 1.75),
+    **{r"\quad": 1.0, r"\qquad": 2.0, r"\top": 0.8, r"\nabla": 0.85, "m": 0.9, "w": 0.75, "&": 1.0},
+}
+
+
+def width(latex: str) -> float:
+    return _measure(parse(latex))
+
+
+def prose_width(prose: str) -> float:
+    return len(convert(prose, str, lambda maths: "x" * round(width(maths) / 0.47))) * 0.47
+
+
+def _measure(atoms: Atoms) -> float:
+    total = 0.0
+    base, scripts = "", 0.0  # a subscript and a superscript share their room, and limits share the operator's
+    for atom in atoms:
+        if atom.head in ("^", "_"):
+            script = _SCRIPT * _measure(atom.parts[0]) - (_WIDTHS.get(base, 0) if base in _BIG else 0)
+            total += max(0.0, script - scripts)
+            scripts = max(scripts, script)
+        else:
+            total += _measure_atom(atom)
+            base, scripts = atom.head, 0.0
+    return total
+
+
+def _measure_atom(atom: Atom) -> float:
+    head, widths = atom.head, [_measure(part) for part in atom.parts]
+    if head in FRACTIONS or head in (r"\overset", r"\underset"):
+        return max(widths) + 0.3
+    if head in WORDS:
+        return 0.55 * len(atom.parts[0]) + 0.2
+    if head.startswith(r"\begin"):
+        return 1.5 + max(width(row) for row in "".join(part.source for part in atom.parts[0]).split(r"\\"))
+    if atom.parts:
+        padding = 0.0 if head in FONTS or head in ACCENTS or head == "{" else 0.8
+        return sum(widths) + padding + (head == r"\boxed")
+    return _WIDTHS.get(head, 0.85 if head.lstrip("\\")[:1].isupper() else 0.57)
+
+
+def break_lines(latex: str, room: float) -> list[str]:
+    """A formula as lines that fit the room, broken between terms, inside brackets if it must be."""
+    lines = [""]
+    for piece in _pieces(parse(latex), room):
+        if lines[-1] and width(lines[-1] + piece) > room:
+            lines.append("")
+        lines[-1] += piece
+    return [line.strip() for line in lines]
+
+
+def _pieces(atoms: Atoms, room: float) -> list[str]:
+    pieces: list[str] = []
+    for term in terms(atoms):
+        pieces.append("")
+        for atom in term:
+            if atom.head == r"\left" and _measure(term) > room and len(terms(atom.parts[1])) > 1:
+                opener, body, closer = atom.parts  # \left and \right must share a line
+                first, *rest = _pieces(body, room)
+                pieces[-1] += rf"\biggl{opener[0].head} {first}"
+                pieces += rest
+                pieces[-1] += rf"\biggr{closer[0].head} "
+            else:
+                pieces[-1] += atom.source
+    return pieces
+
+
+def align(rows: tuple[Row, ...], reasons: list[str]) -> list[str]:
+    """The LaTeX for each row of an `align*`, without its line end. `reasons` are the rows' own, escaped."""
+    left = max(width(row.left) for row in rows)
+    right = max(width(row.sign + " " + row.shown) for row in rows)
+    hanging = left + right > LINE and left > 4 and not any(row.left for row in rows[1:])
+    room = LINE - (2 if hanging else left)
+    in_column = left + right + 2 + max(prose_width(row.reason) for row in rows) <= LINE
+    written = []
+    for row, reason in zip(rows, reasons, strict=True):
+        lines = [row.shown] if width(row.shown) + 1.4 <= room else break_lines(row.right, room - 3)
+        body = " \\\\\n  &\\qquad ".join(lines)
+        if hanging:  # a long left side takes a line of its own
+            text = (f"& {row.left} \\\\\n" if row.left else "") + rf"  &\quad {row.sign} {body}"
+        else:
+            text = f"{row.left or ' '} &{row.sign} {body}"
+        if reason:  # amsmath moves a tag down when the row leaves it no room
+            text += rf" && \text{{{reason}}}" if in_column else rf" \tag*{{{reason}}}"
+        written.append(re.sub(r"(?<=\S)  +", " ", text))
+    return written

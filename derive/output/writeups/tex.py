@@ -1,0 +1,105 @@
+"""A page as LaTeX that needs only the packages of a minimal TeX installation."""
+
+import re
+from collections.abc import Iterator
+
+from derive.output.writeups.layout import align
+from derive.output.writeups.page import (
+    Block,
+    Display,
+    Figure,
+    Heading,
+    Listing,
+    Page,
+    Paragraph,
+    Row,
+    Table,
+    convert,
+    wrap,
+)
+from derive.reading.names import GREEK
+
+_PREAMBLE = r"""\documentclass[11pt]{article}
+\usepackage[margin=1in]{geometry}
+\usepackage{amsmath,amssymb,graphicx}
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{0.5\baselineskip}
+\setlength{\emergencystretch}{3em}
+\addtolength{\jot}{2pt}
+\allowdisplaybreaks[1]
+\begin{document}
+"""
+_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {letter: rf"$\{name}$" for name, letter in GREEK.items()}
+)
+
+
+def prose(text: str) -> str:
+    escaped = convert(text, lambda words: words.translate(_ESCAPES), lambda maths: f"${maths}$")
+    return re.sub(r"\b(i\.i\.d\.) (?=[a-zA-Z$])", r"\1\\ ", escaped)
+
+
+def document(page: Page, name: str = "") -> str:
+    """A file that compiles alone. With a `name`, it includes the figures that lie beside it."""
+    return located(page, name)[0]
+
+
+def located(page: Page, name: str = "figure") -> tuple[str, dict[int, Row]]:
+    """The document, and the row on each of its lines that holds one, counting lines from 1."""
+    lines = [*_PREAMBLE.splitlines(), rf"\section*{{{prose(page.title)}}}"]
+    rows: dict[int, Row] = {}
+    for text, row in _body(page, name):
+        for line in text.split("\n"):
+            lines.append(line)
+            if row:
+                rows[len(lines)] = row
+    return "\n".join([*lines, r"\end{document}", ""]), rows
+
+
+def fragment(page: Page) -> str:
+    """Text to paste into a document that loads amsmath and amssymb."""
+    return "".join(text + "\n" for text, _ in _body(page, "")).lstrip()
+
+
+def _body(page: Page, name: str) -> Iterator[tuple[str, Row | None]]:
+    previous: Block | None = None
+    for block in page.blocks:
+        if isinstance(block, Display):
+            yield r"\begin{align*}", None
+            written = align(block.rows, [prose(row.reason) for row in block.rows])
+            for text, row in zip(written, block.rows, strict=True):
+                yield text + ("" if row is block.rows[-1] else r" \\"), row
+            yield r"\end{align*}", None
+        elif isinstance(block, Figure):
+            if name:
+                yield "\n" + _figure(block, page.file_of(block, name)), None
+        else:
+            runs_on = isinstance(block, Paragraph) and isinstance(previous, Display | Heading)
+            yield ("" if runs_on else "\n") + _text(block), None
+        previous = block
+
+
+def _text(block: Heading | Paragraph | Table | Listing) -> str:
+    match block:
+        case Heading(text):
+            return rf"\subsection*{{{prose(text)}}}"
+        case Paragraph(text):
+            return wrap(prose(text), 110)
+        case Listing(code):
+            return "{\\small\\begin{verbatim}\n" + code.rstrip().replace(r"\end{", r"\end {") + "\n\\end{verbatim}}"
+    header, *rows = [" & ".join(map(_cell, row)) + r" \\" for row in (block.header, *block.rows)]
+    opening = rf"\begin{{center}}\renewcommand{{\arraystretch}}{{1.5}}\begin{{tabular}}{{{'l' * len(block.header)}}}"
+    return "\n".join([opening, header + r" \hline", *rows, r"\end{tabular}\end{center}"])
+
+
+def _cell(text: str) -> str:
+    return re.sub(r"^(?=[\[*])", "{}", prose(text))  # `\\` would take these as its own arguments
+
+
+def _figure(figure: Figure, file: str) -> str:
+    picture = rf"\includegraphics[width=0.6\linewidth]{{{file}}}"
+    caption = rf"{{\small {prose(figure.caption)}}}"
+    return f"\\IfFileExists{{{file}}}{{\\begin{{center}}\n{picture} \\\\*\n{caption}\n\\end{{center}}}}{{}}"
