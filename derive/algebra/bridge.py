@@ -265,7 +265,7 @@ _RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">="
 _NAMED = {"num", "const", "fn", "law", "density", "rel"}  # their rules take the node's name first
 _WORDS = {"given": "a conditional", "limit": "a limit", "pdf": "an unnamed density", "any": "a size that is left open"}
 
-_RULES: dict[str, Callable[..., Any]] = {
+_RULES: dict[str, Any] = {
     "num": lambda digits: sp.Rational(*Fraction(digits).as_integer_ratio()),
     "const": {"pi": sp.pi, "e": sp.E, "inf": sp.oo}.get,
     "entry": _entry,
@@ -316,7 +316,7 @@ def _written_chain(*matrices: sp.Expr) -> sp.Expr:
     return product if is_matrix(product) else nodes.Scalar(product)
 
 
-_WRITTEN: dict[str, Callable[..., Any]] = {
+_WRITTEN: dict[str, Any] = {
     "add": lambda *terms: nodes.Terms(*_spread(terms)),
     "mul": nodes.Factors,
     "matmul": _written_chain,

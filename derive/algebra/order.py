@@ -10,7 +10,7 @@ from derive.algebra import nodes
 from derive.algebra.build import children
 from derive.reading.names import GREEK, stem
 
-_DATA_FIRST = {"y": 0, "x": 1}
+_DATA_FIRST = {"y": 0, "x": 1, "X": 1}
 
 
 def flat_factors(expr: sp.Expr) -> list[sp.Expr]:
@@ -54,7 +54,11 @@ def ordered_factors(factors: Iterable[sp.Expr]) -> list[sp.Expr]:
         elif isinstance(base, sp.Add) and base.is_integer and not base.has(sp.Indexed):
             kind = _FACTOR_ORDER.index(sp.Symbol)  # (n - 1) sigma^2
         letter = stem(base.name) if isinstance(base, sp.Symbol) else ""
-        late = 2 if letter in _DATA_FIRST else letter in GREEK
+        late = (
+            2
+            if letter in _DATA_FIRST or len(letter) == 1 and letter.isupper() and not base.is_integer
+            else letter in GREEK
+        )
         return kind, late, not base.is_integer, not letter, letter, _size(base), sp.default_sort_key(base)
 
     return sorted(factors, key=place)
@@ -75,9 +79,10 @@ _FACTOR_ORDER: tuple[Any, ...] = (
 _FUNCTIONS = _FACTOR_ORDER.index(())
 
 
-def _rank(name: str) -> tuple[int, bool, str, str]:
+def _rank(name: str) -> tuple[int, bool, bool, str, str]:
+    """Data, then other Latin letters, of which the intercept b is last, then Greek."""
     letter = stem(name)
-    return _DATA_FIRST.get(letter.lower(), 2), letter in GREEK, letter.lower(), name
+    return _DATA_FIRST.get(letter, 2), letter in GREEK, letter == "b", letter.lower(), name
 
 
 def _size(expr: sp.Basic) -> int:

@@ -1,0 +1,73 @@
+"""Whether the form of a matrix shows that it is positive definite or semidefinite."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import sympy as sp
+
+from derive.algebra import nodes
+from derive.algebra.build import factors_of, fresh_index, terms_of, times, transpose
+from derive.algebra.entries import entry_of
+from derive.algebra.normal.ring import Sign
+from derive.reading.facts import Quantity
+
+_FULL_RANK = {"full_rank", "invertible", "definite", "orthonormal"}
+_SYMMETRIC = {"symmetric", "definite", "semidefinite", "diagonal"}
+
+
+def declared_sign(scalar: sp.Expr) -> Sign:
+    return Sign.POSITIVE if scalar.is_positive else Sign(bool(scalar.is_nonnegative))
+
+
+def is_declared_symmetric(quantity: Quantity) -> bool:
+    return not _SYMMETRIC.isdisjoint(quantity.facts.traits)
+
+
+@dataclass(frozen=True)
+class Definiteness:
+    quantities: Mapping[str, Quantity]
+    scalar_sign: Callable[[sp.Expr], Sign] = declared_sign
+
+    def sign(self, matrix: sp.Expr) -> Sign:
+        """`POSITIVE` for symmetric positive definite, `NONNEGATIVE` for semidefinite."""
+        if len(terms := terms_of(matrix)) > 1:
+            signs = [self.sign(term) for term in terms]
+            return max(signs) if all(signs) else Sign.UNKNOWN
+        scalar, factors = factors_of(matrix)
+        if scalar != 1 or not factors:
+            return min(self.scalar_sign(scalar), self.sign(times(*factors)) if factors else Sign.POSITIVE)
+        if len(factors) > 1:
+            first, *middle, last = factors
+            if first != transpose(last) and not (first == last and self._alone(first)):
+                return Sign.UNKNOWN
+            inside = self.sign(times(*middle)) if middle else Sign.POSITIVE
+            return min(inside, Sign.POSITIVE if self._has_independent_columns(last) else Sign.NONNEGATIVE)
+        return self._alone(matrix)
+
+    def _alone(self, matrix: sp.Expr) -> Sign:
+        match matrix:
+            case sp.Identity():
+                return Sign.POSITIVE
+            case sp.ZeroMatrix():
+                return Sign.NONNEGATIVE
+            case sp.Inverse():
+                return Sign.POSITIVE if self.sign(matrix.arg) else Sign.UNKNOWN
+            case sp.Transpose() | nodes.MatrixSum() | sp.MatAdd():
+                return self.sign(matrix if isinstance(matrix, sp.MatAdd) else matrix.args[0])
+            case nodes.Diag() if matrix.shape[1] != 1:
+                return self.scalar_sign(entry_of(matrix.body, fresh_index(matrix)))
+        traits = self._traits(matrix)
+        return Sign.POSITIVE if "definite" in traits else Sign("semidefinite" in traits)
+
+    def _has_independent_columns(self, matrix: sp.Expr) -> bool:
+        traits = self._traits(matrix)
+        if "full_rank" in traits and (matrix.shape[1] - matrix.shape[0]).is_positive:
+            return False
+        if "nonzero" in traits and matrix.shape[1] == 1:
+            return True
+        return not _FULL_RANK.isdisjoint(traits) or self._alone(matrix) == Sign.POSITIVE
+
+    def _traits(self, matrix: sp.Expr) -> frozenset[str]:
+        symbol = matrix.body if isinstance(matrix, nodes.Member) else matrix
+        known = isinstance(symbol, sp.MatrixSymbol) and symbol.name in self.quantities
+        return self.quantities[symbol.name].facts.traits if known else frozenset()

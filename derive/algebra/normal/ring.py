@@ -1,0 +1,259 @@
+"""Atoms, and polynomials in them."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from fractions import Fraction
+from itertools import permutations
+from math import floor
+
+Number = int | Fraction
+Index = str  # "@7" is open, "#0" is a slot of a head, "$0" is bound in a head; others are as the claim writes them
+Atom = tuple[int, tuple[Index, ...]]  # the number of its head, and the index in each slot
+Factor = tuple[Atom, Number]
+Monomial = tuple[Factor, ...]
+Order = tuple[int, ...]
+
+HIDDEN: Index = "*"  # in a slot that the value does not depend on, such as the row of a determinant
+_MAX_SLOTS = 4
+_MAX_BITS = 20_000
+
+
+class Stuck(Exception):
+    """The normal form cannot hold this, or the budget is spent."""
+
+
+class Sign(IntEnum):
+    UNKNOWN = 0
+    NONNEGATIVE = 1
+    POSITIVE = 2
+
+
+@dataclass(frozen=True, order=True)
+class Range:
+    """The values of an index. There is at least one."""
+
+    low: Index
+    high: Index
+    count: "Poly" = field(compare=False)
+
+
+@dataclass
+class Head:
+    """An atom without its indices."""
+
+    kind: str
+    label: Hashable
+    arguments: tuple["Poly", ...]  # in terms of slots
+    symmetries: Sequence[Order]  # the orders of the slots that give the same value
+    names: frozenset[str]  # of the symbols that the value depends on
+    sign: Sign
+
+
+class Poly:
+    """A sum of monomials with rational coefficients. Exponents may be negative or fractions."""
+
+    __slots__ = ("ring", "terms")
+
+    def __init__(self, ring: "Ring", terms: dict[Monomial, Number]) -> None:
+        self.ring, self.terms = ring, terms
+
+    def __bool__(self) -> bool:
+        return bool(self.terms)
+
+    def __add__(self, other: "Poly | Number") -> "Poly":
+        return self.ring.add([self, other if isinstance(other, Poly) else self.ring.number(other)])
+
+    def __neg__(self) -> "Poly":
+        return self * -1
+
+    def __sub__(self, other: "Poly | Number") -> "Poly":
+        return self + -other
+
+    def __mul__(self, other: "Poly | Number") -> "Poly":
+        if not isinstance(other, Poly):
+            return Poly(self.ring, {monomial: value * other for monomial, value in self.terms.items() if other})
+        return self.ring.add(
+            self.ring.term(left + right, a * b) for left, a in self.terms.items() for right, b in other.terms.items()
+        )
+
+    def __pow__(self, exponent: int) -> "Poly":
+        return self.ring.multiply(self for _ in range(exponent))
+
+    @property
+    def key(self) -> tuple[tuple[Monomial, Number], ...]:
+        return tuple(sorted(self.terms.items()))
+
+    @property
+    def atoms(self) -> list[Atom]:
+        return sorted({atom for monomial in self.terms for atom, _ in monomial})
+
+    @property
+    def indices(self) -> list[Index]:
+        return sorted({index for _, indices in self.atoms for index in indices} - {HIDDEN})
+
+    @property
+    def names(self) -> frozenset[str]:
+        return frozenset[str]().union(*[self.ring.heads[head].names for head, _ in self.atoms])
+
+    @property
+    def constant(self) -> Number | None:
+        """The value, if it is a rational number."""
+        return self.terms.get((), 0) if self.terms.keys() <= {()} else None
+
+    def map(self, change: Callable[[Monomial], "Poly"]) -> "Poly":
+        """Apply a linear map that is given on monomials."""
+        return self.ring.add(change(monomial) * value for monomial, value in self.terms.items())
+
+    def rename(self, names: Mapping[Index, Index]) -> "Poly":
+        return self.map(lambda monomial: self.ring.term(self.ring.renamed(monomial, names)))
+
+
+class Ring:
+    """The atoms, the open indices and the known facts of one proof, and the work that it may still do."""
+
+    def __init__(self, budget: int) -> None:
+        self.heads: list[Head] = []
+        self.ranges: dict[Index, Range] = {}
+        self.bounds: list[tuple[Poly, Sign]] = []  # polynomials of known sign
+        self.relations: list[Poly] = []  # zero for all values of those indices that have a range
+        self.divisors: set[Atom] = set()  # not zero, because the claim divides by them
+        self._numbers: dict[Hashable, int] = {}
+        self._budget = budget
+
+    def spend(self, work: int = 1) -> None:
+        self._budget -= work
+        if self._budget < 0:
+            raise Stuck("out of budget")
+
+    def open(self, values: Range) -> Index:
+        index = f"@{len(self.ranges)}"
+        self.ranges[index] = values
+        return index
+
+    def lies_in(self, index: Index, values: Range) -> bool:
+        return self.ranges.get(index) == values or index in (values.low, values.high)
+
+    def head(self, atom: Atom) -> Head:
+        return self.heads[atom[0]]
+
+    def number(self, value: Number) -> Poly:
+        return Poly(self, {(): value} if value else {})
+
+    def add(self, parts: Iterable[Poly]) -> Poly:
+        terms: dict[Monomial, Number] = {}
+        for part in parts:
+            for monomial, value in part.terms.items():
+                terms[monomial] = terms.get(monomial, 0) + value
+        return Poly(self, {monomial: value for monomial, value in terms.items() if value})
+
+    def multiply(self, parts: Iterable[Poly]) -> Poly:
+        product = self.number(1)
+        for part in parts:
+            self.spend()
+            product *= part
+        return product
+
+    def raised(self, value: Number, exponent: int) -> Number:
+        value = Fraction(value)
+        if abs(exponent) * (value.numerator * value.denominator).bit_length() > _MAX_BITS:
+            raise Stuck("a huge number")
+        return value**exponent
+
+    def term(self, factors: Iterable[Factor], value: Number = 1) -> Poly:
+        """The product of these powers, with each reduced as its kind of atom allows."""
+        powers: dict[Atom, Number] = {}
+        for atom, exponent in factors:
+            powers[atom] = powers.get(atom, 0) + exponent
+        self.spend(1 + len(powers))
+        kept, expanded = [], []
+        for atom, exponent in sorted(powers.items()):
+            head = self.heads[atom[0]]
+            if head.kind == "delta" and exponent:
+                if atom[1][0] != atom[1][1] and all(index.isdigit() for index in atom[1]):
+                    return self.number(0)
+                exponent = int(atom[1][0] != atom[1][1])
+            elif head.kind == "indicator" and exponent > 0:
+                exponent = 1
+            elif head.kind == "prime":
+                value *= self.raised(head.arguments[0].terms[()], floor(exponent))
+                exponent %= 1
+            elif head.kind == "group" and exponent >= 1:
+                expanded.append(self.arguments(atom)[0] ** floor(exponent))
+                exponent %= 1
+            elif head.kind == "abs" and (even := exponent // 2 * 2):
+                (inside,) = self.arguments(atom)
+                expanded.append(inside**even if even > 0 else self.term([(self.as_atom(inside), even)]))
+                exponent %= 2
+            if exponent:
+                kept.append((atom, exponent))
+        product = Poly(self, {tuple(kept): value})
+        return self.multiply([product, *expanded]) if expanded else product
+
+    def as_atom(self, poly: Poly) -> Atom:
+        atom = poly.atoms[0]
+        return atom if poly.terms == {((atom, 1),): 1} else self.close("group", None, [poly])
+
+    def poly(self, atom: Atom) -> Poly:
+        return self.term([(atom, 1)])
+
+    def placed(self, head: int, indices: Sequence[Index]) -> Atom:
+        """The atom, with its indices in the least of the orders that are equivalent."""
+        orders = self.heads[head].symmetries
+        if len(orders) < 2:
+            return head, tuple(indices)
+        return head, min(tuple(indices[place] for place in order) for order in orders)
+
+    def renamed(self, factors: Iterable[Factor], names: Mapping[Index, Index]) -> list[Factor]:
+        return [(self.placed(head, [names.get(i, i) for i in indices]), power) for (head, indices), power in factors]
+
+    def intern(self, head: Head) -> int:
+        number = self._numbers.setdefault((head.kind, head.label, *[a.key for a in head.arguments]), len(self.heads))
+        if number == len(self.heads):
+            self.heads.append(head)
+        return number
+
+    def leaf(
+        self, kind: str, label: Hashable, indices: Sequence[Index], sign: Sign = Sign.UNKNOWN, symmetric: bool = False
+    ) -> Poly:
+        """An atom with no polynomial inside. If `symmetric`, its last two indices may be swapped."""
+        same = tuple(range(len(indices)))
+        orders = [same, (*same[:-2], same[-1], same[-2])] if symmetric else [same]
+        head = Head(kind, (label, len(indices), sign), (), orders, frozenset(), sign)
+        return self.poly(self.placed(self.intern(head), indices))
+
+    def delta(self, left: Index, right: Index) -> Poly:
+        return self.leaf("delta", None, (left, right), Sign.NONNEGATIVE, symmetric=True)
+
+    def close(self, kind: str, label: Hashable, arguments: Sequence[Poly], sign: Sign = Sign.UNKNOWN) -> Atom:
+        """The atom that is this function of these polynomials. Their indices become its slots."""
+        indices = sorted({index for argument in arguments for index in argument.indices})
+        if len(indices) > _MAX_SLOTS:
+            raise Stuck("too many indices")
+        forms = {
+            order: tuple(a.rename(slots(order)) if order else a for a in arguments) for order in permutations(indices)
+        }
+        keys = {order: [argument.key for argument in form] for order, form in forms.items()}
+        least = min(keys.values())
+        best = [order for order, key in keys.items() if key == least]
+        names = frozenset[str]().union(*[argument.names for argument in arguments])
+        head = Head(kind, label, forms[best[0]], symmetries(best), names, sign)
+        return self.placed(self.intern(head), best[0])
+
+    def arguments(self, atom: Atom) -> list[Poly]:
+        """The polynomials inside an atom, at its indices."""
+        names = {slot: index for index, slot in zip(atom[1], slot_names(len(atom[1])), strict=True)}
+        return [argument.rename(names) if names else argument for argument in self.head(atom).arguments]
+
+
+def slot_names(count: int) -> list[Index]:
+    return [f"#{place}" for place in range(count)]
+
+
+def slots(order: Sequence[Index]) -> dict[Index, Index]:
+    return dict(zip(order, slot_names(len(order)), strict=True))
+
+
+def symmetries(orders: Sequence[Sequence[Index]]) -> list[Order]:
+    """Orders of the same indices, as rearrangements of the first."""
+    return sorted({tuple(orders[0].index(index) for index in order) for order in orders})

@@ -1,0 +1,40 @@
+"""Signs that show term by term, or after a known bound is taken away."""
+
+from fractions import Fraction
+
+from derive.algebra.normal.ring import Monomial, Poly, Ring, Sign, slot_names
+
+
+def monomial_sign(ring: Ring, monomial: Monomial) -> Sign:
+    def of(sign: Sign, exponent: int | Fraction) -> Sign:
+        return sign if sign or exponent % 2 == 1 else Sign.NONNEGATIVE  # an even power, or a root
+
+    return min((of(ring.head(atom).sign, exponent) for atom, exponent in monomial), default=Sign.POSITIVE)
+
+
+def evident_sign(poly: Poly, depth: int = 2) -> Sign:
+    ring = poly.ring
+    signs = [monomial_sign(ring, monomial) if value > 0 else Sign.UNKNOWN for monomial, value in poly.terms.items()]
+    best = max(signs, default=Sign.NONNEGATIVE) if all(signs) else Sign.UNKNOWN
+    if best == Sign.POSITIVE or not depth:
+        return best
+    for bound, sign in _bounds_for(poly):
+        ratios = {Fraction(poly.terms[m]) / value for m, value in bound.terms.items() if m and m in poly.terms}
+        for ratio in sorted(ratio for ratio in ratios if ratio > 0):
+            ring.spend(len(poly.terms))
+            if rest := evident_sign(poly - bound * ratio, depth - 1):
+                best = max(best, rest, sign)
+        if best == Sign.POSITIVE:
+            break
+    return best
+
+
+def _bounds_for(poly: Poly) -> list[tuple[Poly, Sign]]:
+    """The known bounds, with those on a typical member put at the indices that occur here."""
+    found = []
+    for bound, sign in poly.ring.bounds:
+        typical = {head for head, indices in bound.atoms if indices and list(indices) == slot_names(len(indices))}
+        places = [indices for head, indices in poly.atoms if head in typical]
+        found += [(bound.rename(dict(zip(slot_names(len(at)), at, strict=True))), sign) for at in places]
+        found += [(bound, sign)] * (not typical)
+    return found

@@ -1,0 +1,171 @@
+"""Proofs for all sizes and values, through the normal form. Failing to find one says nothing about the claim."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+import sympy as sp
+
+from derive.algebra import nodes
+from derive.algebra.nodes import is_matrix, shape_of
+from derive.algebra.normal import powers
+from derive.algebra.normal.convert import Converter, put
+from derive.algebra.normal.ideal import vanishes
+from derive.algebra.normal.ring import Poly, Ring, Sign, Stuck
+from derive.algebra.normal.slopes import UNKNOWN_DEPENDENCE
+from derive.algebra.rules.matrices import multiply_blocks
+from derive.reading.facts import Claim
+
+BUDGET = 60_000  # in atoms handled, so that a verdict is the same on every machine
+_MAX_NODES = 2_000
+_CANNOT = (Stuck, ValueError, RecursionError)
+
+
+def prove(claim: Claim) -> bool:
+    """Whether the conclusion is shown to hold wherever the premises do and the conclusion is defined."""
+    if claim.conclusion.size + sum(premise.size for premise in claim.premises) > _MAX_NODES:
+        return False
+    try:
+        converter = Converter(Ring(BUDGET), claim.quantities)
+        bridge, premises = converter.symbols.bridge, []
+        for premise in claim.premises:
+            with suppress(ValueError):
+                premises.append(bridge.convert(premise))
+        return _follows(converter, bridge.convert(claim.conclusion), premises)
+    except _CANNOT:
+        return False
+
+
+def _follows(converter: Converter, conclusion: sp.Basic, premises: Sequence[sp.Basic]) -> bool:
+    for premise in premises:
+        with suppress(Stuck):  # a premise may be left out; the budget, once spent, stays spent
+            _assume(converter, premise)
+    return _holds(converter, conclusion) or any(_holds(converter, form) for form in _substituted(conclusion, premises))
+
+
+def _assume(converter: Converter, premise: sp.Basic) -> None:
+    ring = converter.ring
+    if isinstance(premise, sp.Eq):
+        ring.relations += [left - right for left, right in _entries(converter, *premise.args)]
+    elif isinstance(premise, sp.core.relational.Relational) and not any(map(is_matrix, premise.args)):
+        gap = converter.entry(premise.lhs) - converter.entry(premise.rhs)
+        if gap.indices:
+            return  # a sign is kept for all members alike, and this may be said of only one
+        if premise.rel_op in ("!=", "<", ">"):
+            ring.divisors.update(atom for atom, _ in powers.factorise(gap)[1])
+        if premise.rel_op != "!=":
+            ring.bounds.append((gap if premise.rel_op[0] == ">" else -gap, _strictness(premise)))
+
+
+def _substituted(conclusion: sp.Basic, premises: Sequence[sp.Basic]) -> Iterator[sp.Basic]:
+    """The conclusion with the values that premises give to symbols, which reaches inside functions as well."""
+    changed = conclusion
+    for premise in reversed(premises):
+        if isinstance(premise, sp.Eq) and changed.has(premise.lhs.as_base_exp()[0]):
+            with suppress(Stuck):
+                changed = put(changed, *premise.args)
+    if changed != conclusion:
+        yield changed
+
+
+def _strictness(relation: sp.Basic) -> Sign:
+    return Sign.POSITIVE if relation.rel_op in ("<", ">") else Sign.NONNEGATIVE
+
+
+def _holds(converter: Converter, claim: sp.Basic) -> bool:
+    if not isinstance(claim, sp.core.relational.Relational):
+        return False
+    if isinstance(claim, sp.Eq):
+        if all(isinstance(side, nodes.Optimiser) for side in claim.args):
+            return _same_optimisers(converter, *claim.args)
+        return all(_equal(left, right) for left, right in _entries(converter, *claim.args))
+    if any(map(is_matrix, claim.args)):
+        return False
+    if isinstance(claim, sp.Ne):
+        gap = converter.entry(claim.lhs) - converter.entry(claim.rhs)
+        return Sign.POSITIVE in (powers.sign_of(gap), powers.sign_of(-gap))
+    high = converter.entry(claim.gts)
+    return any(_order(high, low) >= _strictness(claim) for low in _upper_bounds(converter, claim.lts))
+
+
+def _entries(converter: Converter, left: sp.Expr, right: sp.Expr) -> Iterator[tuple[Poly, Poly]]:
+    """A typical entry of both sides, block by block."""
+    if left.has(sp.BlockMatrix) or right.has(sp.BlockMatrix):
+        left, right = multiply_blocks(left), multiply_blocks(right)
+    if isinstance(left, sp.BlockMatrix) and isinstance(right, sp.BlockMatrix) and left.blockshape == right.blockshape:
+        for pair in zip(left.blocks, right.blocks, strict=True):
+            yield from _entries(converter, *pair)
+        return
+    if left == 0:
+        left, right = right, left
+    if right != 0 and shape_of(left) != shape_of(right):
+        raise Stuck("the sides differ in shape")
+    value, row, column = converter.typical(left)
+    yield value, converter.entry(right, row, column)
+
+
+def _equal(left: Poly, right: Poly) -> bool:
+    if vanishes(left - right):
+        return True
+    # A premise may be about squares, logarithms or exponentials of the sides.
+    ring = left.ring
+    kinds = {ring.head(atom).kind for poly in (left, right, *ring.relations) for atom in poly.atoms}
+    signs = min(powers.sign_of(left), powers.sign_of(right))
+    one_to_one: list[tuple[bool, Callable[[Poly], Poly]]] = [
+        (signs >= Sign.NONNEGATIVE, lambda side: side**2),
+        (signs == Sign.POSITIVE and "log" in kinds, powers.log),
+        ("exp" in kinds and "log" in kinds, powers.exp),
+    ]
+    return any(vanishes(change(left) - change(right)) for applies, change in one_to_one if applies)
+
+
+def _order(high: Poly, low: Poly) -> Sign:
+    """The sign of the difference, or of the difference of the squares."""
+    sign = powers.sign_of(high - low)
+    if not sign and powers.sign_of(high):
+        return powers.sign_of(high**2 - low**2)
+    return sign or Sign(vanishes(high - low))
+
+
+def _upper_bounds(converter: Converter, expr: sp.Expr) -> Iterator[Poly]:
+    """The value itself, and for the probability of a tail, what Markov's inequality gives for it and for its square."""
+    yield converter.entry(expr)
+    if isinstance(expr, nodes.Probability) and isinstance(expr.body, sp.Ge | sp.Gt | sp.Le | sp.Lt):
+        size, level = converter.entry(expr.body.gts), converter.entry(expr.body.lts)
+        if powers.sign_of(level) == Sign.POSITIVE and level.names.isdisjoint(converter.moments.random):
+            for order in (1, 2) if powers.sign_of(size) else (2,):
+                yield converter.moments.expectation(size**order) * powers.power(level, -order)
+
+
+def _same_optimisers(converter: Converter, left: nodes.Optimiser, right: nodes.Optimiser) -> bool:
+    """Whether one objective is an increasing affine function of the other, or of its logarithm."""
+    if left.variables != right.variables:
+        return False
+    ring = converter.ring
+    names = {name for variable in left.variables for name in converter.typical(variable)[0].names}
+
+    def moving(poly: Poly) -> Poly:
+        return poly.map(lambda term: Poly(ring, {term: 1}) * int(_varies(Poly(ring, {term: 1}), names)))
+
+    def forms(optimiser: nodes.Optimiser) -> Iterator[Poly]:
+        value, direction = converter.entry(optimiser.body), 1 if isinstance(optimiser, nodes.ArgMax) else -1
+        yield moving(value) * direction
+        if powers.sign_of(value) == Sign.POSITIVE:
+            yield moving(powers.log(value)) * direction
+
+    return any(_is_positive_multiple(first, second, names) for first in forms(left) for second in forms(right))
+
+
+def _varies(poly: Poly, names: set[str]) -> bool:
+    return not poly.names.isdisjoint({*names, UNKNOWN_DEPENDENCE})
+
+
+def _is_positive_multiple(left: Poly, right: Poly, names: set[str]) -> bool:
+    ring = left.ring
+    if not left or not right:
+        return False
+    lead, value = max(right.terms.items())
+    for term, other in left.terms.items():
+        ratio = ring.term([*term, *[(atom, -k) for atom, k in lead]], other * ring.raised(value, -1))
+        if not _varies(ratio, names) and powers.sign_of(ratio) == Sign.POSITIVE and vanishes(left - ratio * right):
+            return True
+    return False
