@@ -65,9 +65,13 @@ class Builder:
             self.boundary("paragraph")
             return
         self.flush()
+        if self.blocks and self.blocks[-1] == Break("section", self._problem_level, title.partition(" ")[0]):
+            self.blocks.pop()  # a `\problem` command that prints its own heading
         self._add_break(Break("section", level, title))
         self._heading_level = level
-        if level <= self._problem_level:
+        if (marker := MARKER.match(title)) and marker["problem"]:
+            self._problem_level = level
+        elif level <= self._problem_level:
             self._problem_level = 0
 
     def problem(self, title: str) -> None:
@@ -84,12 +88,20 @@ class Builder:
             return
         text, self._text, done = "".join(self._text), [], 0
         for marker in MARKER.finditer(text):
-            before = text[done : marker.start()]
-            if before.rstrip()[-1:] in (".", ":", "?", "!") or (not before.strip() and self._starts_line()):
-                self._add_prose(before)
-                self.problem(marker["problem"]) if marker["problem"] else self._add_break(Break("item"))
-                done = marker.end()
+            before = text[max(done, marker.start() - 80) : marker.start()]
+            at_start = marker.start() - done <= 80 and not before.strip() and self._starts_line()
+            if before.rstrip()[-1:] in (".", ":", "?", "!") or at_start:
+                self._add_prose(text[done : marker.start()])
+                done = marker.start() + self.take_markers(text[marker.start() : marker.end() + 20])
         self._add_prose(text[done:])
+
+    def take_markers(self, line: str) -> int:
+        """Break at each marker that starts a line, as in `Problem 2. (a)`, and return their length."""
+        done = 0
+        while done < 40 and (marker := MARKER.match(line[done:])):
+            self.problem(marker["problem"]) if marker["problem"] else self.boundary("item")
+            done += marker.end()
+        return done
 
     def document(self) -> Reading:
         self.flush()
@@ -113,5 +125,5 @@ class Builder:
         last = self.blocks[-1] if self.blocks else None
         if isinstance(last, Break) and last.kind != "section" and _STRENGTH[new.kind] > _STRENGTH[last.kind]:
             self.blocks[-1] = new
-        elif new.kind == "section" or (not isinstance(last, Break) and (last or new.kind == "item")):
+        elif new.kind == "section" or (new.kind == "item" and new != last) or isinstance(last, Prose | Maths):
             self.blocks.append(new)

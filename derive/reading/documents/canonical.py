@@ -15,6 +15,7 @@ from derive.reading.documents.writer import Handler, Writer
 _SIDED = {("l", "|"): r"\lvert", ("r", "|"): r"\rvert", ("l", r"\|"): r"\lVert", ("r", r"\|"): r"\rVert"}
 _SIDED |= {("l", "<"): r"\langle", ("r", ">"): r"\rangle", ("m", "|"): r"\mid"}
 _LENGTH = re.compile(r"\s*(-?[\d.]*)\s*(pt|em|ex|mm|cm|in|mu|\\[a-z]+)\s*")
+_CALL = re.compile(r"[A-Za-z]+[(\[][\w,|]{1,5}[)\]]")
 _POINTS = {"pt": 1, "em": 10, "ex": 4.3, "mm": 2.8, "cm": 28, "in": 72, "mu": 0.55}
 
 
@@ -133,7 +134,11 @@ def _upright(writer: Writer, token: Token) -> None:
     if all(isinstance(item, Token) and not item.text.startswith("\\") for item in content) and re.fullmatch(
         r"[^\W\d_][^\W_]*(?:[-. ]+[^\W\d_]+)*\.?", text := plain(items)
     ):
-        writer.word(text, _through(token, items))
+        if re.fullmatch("d[t-z]", text):  # a differential
+            writer.word("d", token.span)
+            writer.emit(text[1], _through(token, items))
+        else:
+            writer.word(text, _through(token, items))
     else:
         writer.write(items)
 
@@ -153,7 +158,7 @@ def _in_text(writer: Writer, token: Token) -> None:
         lone_command = len(content) <= 2 and any(
             text_of(item)[1:].isalpha() and text_of(item)[0] == "\\" for item in piece
         )
-        if number % 2 or lone_command or not re.search(r"[^\W\d_]|\(", words):
+        if number % 2 or lone_command or not re.search(r"[^\W\d_]|\(", words) or _CALL.fullmatch(words):
             writer.write(piece)
         else:
             writer.spaced |= not solid(piece[:1])
@@ -219,7 +224,8 @@ def _labelled_arrow(writer: Writer, token: Token) -> None:
 
 def _substack(writer: Writer, token: Token) -> None:
     rows = [Token(",", token.span) if text_of(item) == "\\\\" else item for item in writer.take()]
-    writer.braced(rows, token.span)
+    fills_braces = not writer.peek() and writer.out and writer.out[-1].text == "{"
+    writer.write(rows) if fills_braces else writer.braced(rows, token.span)
 
 
 def _last(items: Sequence[Item]) -> Token:

@@ -12,10 +12,8 @@ from derive.reading.documents.macros import PROBLEM, Expander
 INTERTEXT = spellings.commands("intertext shortintertext")
 _NEVER_IN_MATHS = {*spellings.HEADINGS, r"\item", r"\end{document}", r"\["}
 _HOLDS_TEXT = spellings.TEXT | spellings.commands("tag footnote colorbox parbox")
-_OPENER_OR_CLOSER = re.compile(
-    r"(?P<closer>\\end\b|\\\]|\$\$|\\e[a-z]{1,4}\b(?<!\\eqref)(?<!\\emph))"
-    r"|\\begin\{(?:equation|align|gather|eqnarray)\*?\}|(?<!\\)\\\[|\\(?:sub)*section|\Z"
-)
+# How a paragraph of words starts. A blank line in a display is a slip that can be survived, but not one before this.
+SENTENCE = r"(?:\\(?:noindent|textbf|emph)\b|[*_]*(?:[A-Z][a-z]+[,:.*]*\s|(?:[^\W\d_]+,? )(?:[^\W\d_]{2,},? ){2}))"
 
 
 class Collector:
@@ -25,7 +23,7 @@ class Collector:
         self.stream, self.opener, self.closer, self.display = stream, opener, closer, display
         self.directives: list[Span] = []
         self._open: list[tuple[Token, bool]] = []  # braces and environments, and whether each holds text
-        self._closes_at = -1
+        self._past_blank_line = False
 
     def read(self, on_maths: Callable[[Maths], None], on_text: Callable[[Sequence[Token]], None]) -> None:
         """Hand over the formula; `\\intertext` splits it into several, with text between."""
@@ -51,7 +49,7 @@ class Collector:
         stream, opened, problem, previous = self.stream, self._open, "", ""
         unclosed = f"{self.opener.text} is never closed" if self.closer else ""
         owed: dict[int, int] = {}  # arguments that the latest command at each depth has yet to get
-        stream.in_maths = True
+        stream.formula_start = stream.macros.made
         try:
             while True:
                 if owed.get(len(opened)):
@@ -60,7 +58,7 @@ class Collector:
                     return problem or unclosed, False
                 text = token.text
                 if text in BLANK:
-                    if text == PARAGRAPH and self.closer and not self._closes_later(token):
+                    if text == PARAGRAPH and self.closer and not self._goes_on(token):
                         stream.push([token])
                         return problem or unclosed, False
                     raw.append(token)
@@ -81,7 +79,7 @@ class Collector:
                     self._track(token, previous, owed)
                     previous = text
         finally:
-            stream.in_maths = False
+            stream.formula_start = None
 
     def _track(self, token: Token, previous: str, owed: dict[int, int]) -> None:
         text, opened = token.text, self._open
@@ -117,14 +115,13 @@ class Collector:
         """Whether this token shows that the formula was left open."""
         if text.startswith(r"\end{"):
             return not any(token.text != "{" for token, _ in self._open[-20:]) or text == r"\end{document}"
+        if text == "$":
+            return self._past_blank_line and not self._in_text() and self.closer != "$$"
         return text in _NEVER_IN_MATHS or (text in spellings.DISPLAYS and bool(previous))
 
-    def _closes_later(self, paragraph: Token) -> bool:
-        """A blank line in a display is a slip that LaTeX survives, if the display does end."""
-        source, _, end = paragraph.span
-        if self.display and end > self._closes_at and (found := _OPENER_OR_CLOSER.search(source.text, end)):
-            self._closes_at = found.start() if found["closer"] else -1
-        return end <= self._closes_at
+    def _goes_on(self, paragraph: Token) -> bool:
+        self._past_blank_line = True
+        return self.display and not re.compile(SENTENCE).match(paragraph.span.source.text, paragraph.span.end)
 
 
 def _closer_of(opener: Token) -> str:

@@ -16,6 +16,7 @@ _MARKUP = frozenset().union(
     spellings.SIZES,
     spellings.REFERENCES,
     spellings.WRAPPERS,
+    spellings.DROPPED,
     spellings.ARITY,
 )
 
@@ -33,7 +34,19 @@ Item = Token | Group
 
 def plain(items: Iterable[Item]) -> str:
     """The words in `items`, without markup."""
-    return " ".join("".join(map(_plain, flat(items))).split())
+    return " ".join("".join(map(_plain, _visible(items))).split())
+
+
+def _visible(items: Iterable[Item]) -> Iterator[Token]:
+    hidden = 0  # arguments still to pass over, such as the name of a colour
+    for item in items:
+        if hidden and isinstance(item, Group):
+            hidden -= 1
+        elif isinstance(item, Group):
+            yield from _visible(item.items)
+        else:
+            hidden = spellings.DROPPED.get(item.text) or spellings.WRAPPERS.get(item.text, 0)
+            yield item
 
 
 def _plain(token: Token) -> str:

@@ -25,6 +25,8 @@ _SIGNS = {
     "+-": r"\pm",
     "+/-": r"\pm",
     "-+": r"\mp",
+    "% of ": r"\% \cdot",
+    "-by-": r"\times",
     "%": r"\%",
     "@": r"\cdot",
     "$": " ",
@@ -42,6 +44,9 @@ _COMMANDS = {
     "iff": r"\iff",
     "implies": r"\implies",
     "forall": r"\forall",
+    "times": r"\times",
+    "plus": "+",
+    "minus": "-",
 }
 _LITERAL = "|".join(name[1:] for name in spellings.TEXT | spellings.UPRIGHT) + "|begin|end|label|eqref|tag|hspace|color"
 _ACCENT = "|".join(ACCENTS)
@@ -52,6 +57,8 @@ _TOKEN = re.compile(
     |(?P<limit>(?:(?<=sum)|(?<=prod)|(?<=[Σ∑Π∏]))_(?P<start>[a-z]=\w+)(?=\^))
     |(?P<power>(?:\^|\*\*(?!\*))(?:[ ]*(?P<raised>[-+]?\d+(?:\.\d+)?|-(?:[A-Za-z]+|[^\W\d_])))?)
     |(?P<index>_(?P<lowered>\d+|[A-Za-z]+(?![A-Za-z]*_)|[A-Za-z]{{2,}}(?=[A-Za-z]_)))
+    |(?P<numbered>(?<![_^])(?<!frac[ ])(?<!binom[ ])
+        (?P<stem>{"|".join(GREEK)}|log|[A-Za-zα-ω])(?P<number>\d+)(?!\.\d)(?:_(?P<mark>{_ACCENT}))?)
     |(?P<big>[ΣΠ](?=_|\())
     |(?P<sign>{"|".join(map(re.escape, sorted(_SIGNS, key=len, reverse=True)))})
     |(?P<letters>(?P<run>[A-Za-z]+|[^\W\d_])(?:_(?P<accent>{_ACCENT}|star)(?![A-Za-z]))?)
@@ -100,10 +107,16 @@ def _translate(match: re.Match[str], formula: Span) -> list[Token]:
             if name.isalpha() and name not in GREEK and (is_word(name) or name in ("ML", "LS")):
                 return script("_", [Token(name, part("lowered"), word=True)])
             return script("_", lex(part("lowered")) if name.isdigit() else _letters(part("lowered")))
+        case "numbered":  # x1 is a name, not a product; but 3x2 alone is a shape
+            before = formula.source.text[max(formula.start, span.start - 9) : span.start]
+            if match["stem"] == "x" and re.search(r"\^[({]\w+$" if span.end < formula.end else r"^\d+$", before):
+                return [Token(r"\times", part("stem")), *lex(part("number"))]
+            accent = [Token("\\" + match["mark"], span)] if match["mark"] else []
+            return [*accent, *_letters(part("stem")), *script("_", lex(part("number")))]
         case "big":
             return [Token(r"\sum" if match[0] == "Σ" else r"\prod", span)]
         case "sign":
-            return [Token(_SIGNS[match[0]], span)]
+            return made(_SIGNS[match[0]], span)
         case "letters":
             letters = _in_context(part("run"), formula) or _letters(part("run"))
             if match["accent"] == "star":

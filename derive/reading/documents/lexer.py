@@ -81,7 +81,7 @@ class Stream:
     def __init__(self, tokens: Sequence[Token]) -> None:
         self.stack = list(reversed(tokens))
         self.last: Token | None = None
-        self._unclosed: set[int] = set()  # identities of braces known to have no partner
+        self._unclosed: dict[int, Token] = {}  # braces known to have no partner, by identity
 
     def pop(self) -> Token | None:
         self.last = self.stack.pop() if self.stack else None
@@ -149,7 +149,7 @@ class Stream:
                 opened.pop()
                 if not opened:
                     return at
-        self._unclosed.update(map(id, opened))
+        self._unclosed.update((id(token), token) for token in opened)
         return None
 
     def _find(self, closer: str, start: int) -> int | None:

@@ -6,4 +6,5 @@ INPUT_DEPTH = 20
 NESTING = 100  # braces, environments and arguments inside one formula
 FORMULA_TOKENS = 50_000
 USE_TOKENS = 100_000  # made by one use of a macro
+FORMULA_EXPANSION = 300_000  # tokens made by the macros of one formula
 DOCUMENT_TOKENS = 3_000_000  # made by all the macros of a document

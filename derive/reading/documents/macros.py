@@ -63,7 +63,7 @@ class Expander(Stream):
     def __init__(self, tokens: Sequence[Token], macros: Macros) -> None:
         super().__init__(tokens)
         self.macros = macros
-        self.in_maths = False
+        self.formula_start: int | None = None  # inside a formula: how many tokens macros had made before it
         self.on_use: Callable[[str], None] = lambda name: None
         self._spent: Counter[int] = Counter()  # by the position of the use
         self._used: dict[int, str] = {}
@@ -79,7 +79,10 @@ class Expander(Stream):
                 name = spelling(self.argument())
                 token = Token(f"{token.text}{{{name}}}", self.since(token))
             self.on_use(token.text)
-            if macro := self.macros.get(token.text):
+            macro = self.macros.get(token.text)
+            if (macro or token.text in _PRIMITIVES) and (problem := self._exhausted()):
+                return Token(PROBLEM, token.span, note=problem)
+            if macro:
                 if macro.final:
                     return Token(macro.body[0].text, token.span)
                 if problem := macro.problem or self._expand(token, macro):
@@ -95,10 +98,15 @@ class Expander(Stream):
     def since(self, token: Token) -> Span:
         return joined(token.span, self.last.span) if self.last else token.span
 
-    def _expand(self, use: Token, macro: Macro) -> str:
-        """Put the macro's expansion on the stream, or say why not."""
+    def _exhausted(self) -> str:
         if self.macros.made > limits.DOCUMENT_TOKENS:
             return f"the document's macros expand to more than {limits.DOCUMENT_TOKENS:,} tokens"
+        if self.formula_start is not None and self.macros.made - self.formula_start > limits.FORMULA_EXPANSION:
+            return f"the formula's macros expand to more than {limits.FORMULA_EXPANSION:,} tokens"
+        return ""
+
+    def _expand(self, use: Token, macro: Macro) -> str:
+        """Put the macro's expansion on the stream, or say why not."""
         arguments = [self._read(parameter) for parameter in macro.parameters]
         numbered = [found for found, p in zip(arguments, macro.parameters, strict=True) if p.kind != "literal"]
         span, origin = self.since(use), use.span.start
@@ -118,7 +126,8 @@ class Expander(Stream):
             self.push(result)
             return ""
         problem = f"the macro {first} expands without end, or to more than {limits.USE_TOKENS:,} tokens"
-        self.macros.defined[first] = Macro((), problem=problem)
+        if self._spent[origin] > cost:  # it is the macro's fault, not that of one long argument
+            self.macros.defined[first] = Macro((), problem=problem)
         while self.stack and self.stack[-1].span.start == origin:
             self.stack.pop()
         return problem
@@ -211,7 +220,7 @@ class Expander(Stream):
         """Go on in the true branch, unless the condition is known to be false."""
         holds = conditional.text != r"\iffalse"
         if conditional.text == r"\ifmmode":
-            holds = self.in_maths
+            holds = self.formula_start is not None
         elif conditional.text == r"\ifdefined":
             holds = spelling(self.argument()) in self.macros.defined
         elif conditional.text == r"\ifx":
@@ -241,8 +250,7 @@ class Expander(Stream):
         }.get(command.text, bool(test))
         yes, no = self.argument(), self.argument()
         self.macros.made += len(yes) + len(no)
-        if self.macros.made <= limits.DOCUMENT_TOKENS:
-            self.push(yes if holds else no)
+        self.push(yes if holds else no)
 
     def _derivative(self, command: Token) -> None:
         """`\\dv` and `\\pdv` of the physics package, whose arguments are counted by their braces."""
@@ -257,8 +265,7 @@ class Expander(Stream):
         above = [*d, *(made("^2", span) if len(variables) == 2 else power), *top]
         below = [token for variable in variables for token in (*d, *variable)] + power
         self.macros.made += len(above) + len(below)
-        if self.macros.made <= limits.DOCUMENT_TOKENS:
-            self.push([*made(r"\frac{", span), *above, *made("}{", span), *below, *made("}", span)])
+        self.push([*made(r"\frac{", span), *above, *made("}{", span), *below, *made("}", span)])
 
     def _drop_name(self, _: Token) -> None:
         self.argument()

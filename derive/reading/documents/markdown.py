@@ -7,6 +7,7 @@ from derive.reading.blocks import Maths, Source, Span
 from derive.reading.documents import spellings
 from derive.reading.documents.builder import Builder
 from derive.reading.documents.canonical import signs
+from derive.reading.documents.formulas import SENTENCE
 from derive.reading.documents.lexer import lex
 from derive.reading.documents.tex import read_formula
 from derive.reading.documents.text import obey
@@ -19,6 +20,7 @@ _MARK = re.compile(
         |(?P<blank>[ \t>]*+(?:(?:[-*_=][ ]*){{3,}}+)?$\n?)
         |(?P<heading>[ ]{{0,3}}(?P<hashes>\#{{1,6}})[ \t]+(?P<title>[^\n]*))
         |(?P<underlined>(?P<name>[A-Za-z][^\n$]*+)\n(?P<rule>={{3,}}|-{{3,}})[ \t]*$)
+        |(?P<rule_of_table>[ ]*+[|:-][-:| ]{{4,}}+$)
         |(?P<item>[ \t>]*+(?:[-*+]|\d{{1,3}}[.)])[ \t]+|[ ]*\|(?=[^\n]*\|))
         |(?P<definition>\\(?:(?:re)?newcommand|def|DeclareMathOperator)\b[^\n]*)
         |(?P<indented>(?:[ ]{{4}}|\t)(?=[ \t]*+[^\s$\\]))
@@ -39,7 +41,7 @@ _MARK = re.compile(
 )
 _CLOSERS = {"$$": r"\$\$", r"\[": r"\\\]", r"\(": r"\\\)", r"\\[": r"\\\\\]", r"\\(": r"\\\\\)"}
 # A paragraph of words, or a heading: no formula runs on through one.
-_PROSE_AHEAD = r"\n[ \t]*\n(?:\#{1,6} |```|[*_]*[A-Z][a-z]*[,:]? (?:[a-z]{2,},? ){2})"
+_PROSE_AHEAD = rf"\n[ \t]*\n(?:\#+ |```|{SENTENCE})"
 _CODE_DIRECTIVES = re.compile(r"code|literal|raw|eval-rst|mermaid|toctree|tikz|bibliography|image|glue|include")
 _TEXT_DIRECTIVES = re.compile(
     r"admonition|note|tip|hint|warning|important|caution|attention|danger|error|seealso|margin|sidebar|dropdown|toggle"
@@ -47,8 +49,8 @@ _TEXT_DIRECTIVES = re.compile(
 )
 _OPTIONS = re.compile(r"(?:\n[ \t]*:[\w-]+:[^\n]*)*(?:\n---\n(?:[\w-]+:[^\n]*\n)+---)?")
 _MARKUP = re.compile(
-    r"\{%[^%\n]{0,300}%\}|\{%-?\s*\w+[^'\"\n]{0,40}['\"]|['\"]?\s*%\}|</?[A-Za-z][^<>\n]{0,300}>|\{[#.:][^{}\n]{0,100}\}"
-    r"|\[\^\w+\]:?|!?\[|\]|\*+|~~|(?<!\w)_+|(?<!_)_++(?!\w)|\\(?=\W)|\|[-:| ]*"
+    r"\{%[^%\n]{0,300}%\}|\{%-?\s*\w+[^'\"\n]{0,40}['\"]|['\"]? ?%\}|</?[A-Za-z][^<>\n]{0,300}>|\{[#.:][^{}\n]{0,100}\}"
+    r"|\[\^\w+\]:?|!?\[|\]|\*+|~~|(?<!\w)_+|(?<!_)_++(?!\w)|\\(?=\W)|\|"
 )
 
 
@@ -57,7 +59,7 @@ def read_markdown(source: Source, builder: Builder) -> None:
     if front_matter:  # macros may be defined there, for LaTeX or MathJax
         for found in re.finditer(r"\\(?:(?:re)?newcommand|def|DeclareMathOperator)\b[^\n]*", front_matter[0]):
             span = Span(source, *found.span())
-            read_formula(span._replace(end=span.start + found[0].rfind("}") + 1), builder, False, span)
+            read_formula(lex(span._replace(end=span.start + found[0].rfind("}") + 1)), builder, False, span)
     _Reader(source, builder).read(front_matter.end() if front_matter else 0, len(source.text))
     builder.boundary("paragraph")
 
@@ -148,6 +150,8 @@ class _Reader:
     def quote(self, _: re.Match[str]) -> None:
         pass
 
+    code = rule_of_table = quote
+
     def comment(self, found: re.Match[str]) -> None:
         if found["directive"]:
             obey(self.span(found, "directive"), self.builder)
@@ -163,9 +167,6 @@ class _Reader:
 
     def reference(self, found: re.Match[str]) -> None:
         self.builder.prose(f"({found['target'] or found['ref']})")
-
-    def code(self, _: re.Match[str]) -> None:
-        pass
 
     def escape(self, found: re.Match[str]) -> None:
         self.builder.prose(found[0][1].replace("\\", " "))
@@ -210,4 +211,9 @@ class _Reader:
         return None
 
     def formula(self, inner: Span, outer: Span, display: bool) -> None:
-        read_formula(inner, self.builder, display, outer)
+        tokens = lex(inner)
+        if re.search(r"(?:^|\n) *>[^\n]*\Z", self.text[max(outer.start - 200, 0) : outer.start]):  # in a block quote
+            margins = re.compile(r"\n[ >]*").finditer(self.text, inner.start, inner.end)
+            marks = {at for margin in margins for at in range(*margin.span())}
+            tokens = [token for token in tokens if token.text != ">" or token.span.start not in marks]
+        read_formula(tokens, self.builder, display, outer)

@@ -79,9 +79,9 @@ def read_definitions(path: Path, builder: Builder, inputs: Inputs) -> None:
     builder.assumptions += scratch.assumptions
 
 
-def read_formula(span: Span, builder: Builder, display: bool, outer: Span) -> None:
+def read_formula(tokens: Sequence[Token], builder: Builder, display: bool, outer: Span) -> None:
     """A formula whose bounds another format has found. `outer` includes its delimiters."""
-    reader = _Reader(lex(span), builder, Inputs(None))
+    reader = _Reader(tokens, builder, Inputs(None))
     reader.formula(Token("", outer), None, display)
 
 
@@ -110,7 +110,7 @@ class _Reader:
 
     def notice(self, name: str) -> None:
         """A problem starts here, however the document has defined the command for it."""
-        if not self.stream.in_maths and _PROBLEM.fullmatch(name):
+        if self.stream.formula_start is None and _PROBLEM.fullmatch(name):
             self.builder.problem(name.removeprefix(r"\begin").strip("\\{}*").capitalize())
 
     def formula(self, opener: Token, closer: str | None, display: bool) -> None:

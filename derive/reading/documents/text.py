@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from derive.reading.blocks import Maths, Source, Span, Token
-from derive.reading.documents.builder import MARKER, Builder
+from derive.reading.documents.builder import Builder
 from derive.reading.documents.formulas import Collector
 from derive.reading.documents.keyboard import SET, lex_keyboard
 from derive.reading.documents.macros import Expander, Macros
@@ -20,6 +20,7 @@ _NOT_MATHS = re.compile(
 _RELATION = re.compile(r"[=<>~≤≥≈≠∈∼∝]|\\(?:in|[lg]eq?|neq?|sim|succ|succeq)\b|\bin\b|^R\^")
 _OPERATOR = "=<>+-*/^~≤≥≈≠∈∝·×"
 _AFTER_A_SYMBOL = frozenset("and or is are be has in to by must denotes denote equals with".split())
+_ARITHMETIC = frozenset("of times plus minus over mod choose".split())
 _NUMBERED = re.compile(r"(?<=\S)\s{2,}\((\d{1,3}|\*+)\)\s*$")
 _DIRECTIVE = re.compile(r"\s*(?:[%#]+|//)\s*derive:\s*")
 _HEADING = re.compile(r"(#{1,6}) +(?=\w)")
@@ -87,9 +88,9 @@ def keyboard_formula(span: Span, macros: Macros, display: bool) -> Maths:
 
 
 def _read_line(span: Span, builder: Builder) -> None:
-    if marker := MARKER.match(span.text) or _BULLET.match(span.text):
-        builder.problem(marker["problem"]) if marker.lastgroup == "problem" else builder.boundary("item")
-        span = span._replace(start=span.start + marker.end())
+    if bullet := _BULLET.match(span.text):
+        builder.boundary("item")
+    span = span._replace(start=span.start + (bullet.end() if bullet else builder.take_markers(span.text)))
     if number := _NUMBERED.search(span.text[-40:]):
         span = span._replace(end=span.end - len(number[0]))
     chunks = _classify(span, declarations=False)
@@ -128,7 +129,7 @@ def _classify(span: Span, declarations: bool) -> list[_Chunk]:
 
 def _first_guess(text: str, start: int) -> _Chunk:
     found = _WORDS.fullmatch(text)
-    if not found:
+    if not found or re.search(r"\.T\b(?!\.\w)|^[^\W\d]-by-[^\W\d]\b", text):
         return _Chunk(text, start, "word" if _NOT_MATHS.fullmatch(text) else "maths")
     word = found[1]
     parts = re.split(r"[-'’./]", word)
@@ -170,6 +171,8 @@ def _is_maths(chunk: _Chunk, before: _Chunk, ahead: list[_Chunk], declarations: 
         return precedes_maths and (word == "I" or any("=" in following.text for following in ahead))
     if word == "in":
         return follows_maths and precedes_maths and bool(SET.match(after.text))
+    if word in _ARITHMETIC:  # in `30% of 50 = 15`, `50 = 15` is no claim
+        return follows_maths and precedes_maths and any("=" in following.text for following in ahead)
     if word in ("iff", "implies", "approx", "propto"):
         return follows_maths and precedes_maths
     if word.lower() in CONNECTIVES:  # `ax + by = 1`

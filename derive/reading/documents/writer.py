@@ -41,7 +41,7 @@ class Writer:
 
     def step(self) -> None:
         self.depth += 1
-        if self.depth > 2 * limits.NESTING:
+        if self.depth > limits.NESTING + 1:
             raise ReadError(TOO_DEEP)
         item = self.queue.popleft()
         if isinstance(item, Group):
