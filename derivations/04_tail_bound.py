@@ -47,7 +47,13 @@ def search(epsilon, delta):
 coin.section("Numbers")
 coin.compute("To be within 0.05 with probability 0.95:", {"epsilon": 0.05, "delta": 0.05}, {flips: search})
 coin.simulate(
-    "The bound is cautious. With 200 flips, a chance 0.3 of heads and a tolerance of 0.05:",
+    "The mean squared error of 200 flips, each with chance 0.3 of heads:",
+    lambda generator: (generator.binomial(200, 0.3) / 200 - 0.3) ** 2,
+    {"theta": 0.3, "n": 200},
+    squared,
+)
+coin.simulate(
+    "The bound is cautious. For the same coin and a tolerance of 0.05:",
     lambda generator: abs(generator.binomial(200, 0.3) - 60) >= 10,
     {"theta": 0.3, "n": 200, "epsilon": 0.05},
     tail,

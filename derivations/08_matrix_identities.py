@@ -25,21 +25,23 @@ facts.consider(dot(u, v)).apply(rules.as_sum).rewrite(dot(v, u), "numbers commut
 facts.say("The squared norm is the inner product of a vector with itself:")
 facts.consider(Norm(z) ** 2).apply(rules.norm_as_product, rules.as_sum)
 
-facts.section("What only looks right", "One counterexample refutes a rule. Take")
-P = facts.define("P", sp.ImmutableMatrix([[1, 1], [0, 1]])).left
-Q = facts.define("Q", sp.ImmutableMatrix([[0, 0], [1, 0]])).left
-R = facts.define("R", sp.ImmutableMatrix([[1, 0], [0, 2]])).left
+A, B, C = (sp.MatrixSymbol(name, n, n) for name in "ABC")
+look_alikes = {
+    "a factor cannot change sides": (C * A + C * B, times(A + B, C)),
+    "only vectors may be swapped": (A.T * B, B.T * A),
+    "the order must reverse": (sp.Transpose(A * B), A.T * B.T),
+    "a matrix is not a number": (z * z.T, Norm(z) ** 2),
+}
+facts.section(
+    "What only looks right", r"Now let $A, B, C \in \mathbb{R}^{n \times n}$, so that every product exists. In general,"
+)
+for reason, (left, right) in look_alikes.items():
+    facts.consider(left).rewrite(right, reason, r"\ne")
 
-
-def refute(prose, left, right):
-    facts.say(prose)
-    value = rules.calculate(right, facts.context)
-    facts.consider(left).apply(rules.calculate).rewrite(value, "", r"\ne").rewrite(right, "multiply out")
-
-
-refute("A common factor cannot change sides:", R * P + R * Q, times(P + Q, R))
-refute("Two matrices cannot be swapped as two vectors can:", P.T * Q, Q.T * P)
-refute("The transpose of a product does not keep the order:", sp.Transpose(P * Q), P.T * Q.T)
-
-facts.say(r"Last, $z z^\top$ is a square matrix with $n$ rows, while a norm is one number, so their shapes differ:")
-facts.consider(z * z.T).rewrite(Norm(z) ** 2, "a matrix is no norm", r"\ne")
+facts.section("Counterexamples", "The last pair differ in shape. For the other three, take")
+for name, entries in {"A": [[1, 1], [0, 1]], "B": [[0, 0], [1, 0]], "C": [[1, 0], [0, 2]]}.items():
+    facts.define(sp.MatrixSymbol(name, n, n), sp.ImmutableMatrix(entries))
+facts.say("Then")
+for left, right in list(look_alikes.values())[:3]:
+    other = rules.calculate(right, facts.context)
+    facts.consider(left).apply(rules.calculate).rewrite(other, "", r"\ne").rewrite(right, "multiply out")

@@ -42,8 +42,10 @@ slope = h.differentiate(w).apply(rules.factor).conclude("gradient_h")
 
 
 def central_differences(A, b, w):
-    steps = np.eye(len(w))
-    return np.array([np.sum((A @ (w + e) + b) ** 2 - (A @ (w - e) + b) ** 2) / 2 for e in steps])
+    def h(w):
+        return np.sum((A @ w + b) ** 2)
+
+    return np.array([(h(w + e) - h(w - e)) / 2 for e in np.eye(len(w))])
 
 
 data = {"A": np.array([[1.0, 2], [0, -1], [3, 1]]), "b": np.array([1.0, 0, -2]), "w": np.array([0.5, -1.5])}

@@ -50,6 +50,7 @@ fit.section("When the features have zero mean", "Suppose that")
 zero_mean = fit.cite(X.T * ones, "=", sp.ZeroMatrix(d, 1))
 fit.say("Then the normal equations come apart:")
 for_b.using(zero_mean, because="zero means").recognising(y_bar).solve_for(b, keep=False)
+fit.say("and")
 for_w.using(zero_mean, because="zero means").solve_for(w, keep=False)
 fit.say(r"This agrees with centring, for here $\mu$ vanishes and $\tilde{X}$ is $X$.")
 

@@ -25,8 +25,8 @@ model.say("Adding a constant to a Gaussian moves its mean and nothing else:")
 law = target.gaussian_law()
 
 model.say(
-    r"""We observe $y \in \mathbb{R}^n$ with entries $y_i$. The targets are independent, so the likelihood is the product
-    of their densities, and we define the estimate as its maximiser:"""
+    r"""We observe $y \in \mathbb{R}^n$ with entries $y_i$. The targets are independent, so the likelihood is the
+    product of their densities, and we define the estimate as its maximiser:"""
 )
 estimate = model.define(r"\hat{w}", ArgMax(sp.Product(laws.density(law.value, Entry(y, i)), (i, 1, n)), w))
 estimate = estimate.apply(rules.take_log.then(rules.log_of_product), rules.split_log, rules.split_sum)

@@ -14,8 +14,8 @@ X, y, a, w, v = sp.MatrixSymbol("X", n, d), vector("y", n), vector("a", n), vect
 fit = Derivation(
     "Weighted least squares",
     r"""Let $X \in \mathbb{R}^{n \times d}$ have rows $x_i^\top$ and full column rank, let $y \in \mathbb{R}^n$ have
-    entries $y_i$, and let $w \in \mathbb{R}^d$. Let $a \in \mathbb{R}^n$ have entries $a_i > 0$, which say how much each
-    point counts. We put them on a diagonal:""",
+    entries $y_i$, and let $w \in \mathbb{R}^d$. Let $a \in \mathbb{R}^n$ have entries $a_i > 0$, which say how much
+    each point counts. We put them on a diagonal:""",
 )
 A = fit.define("A", Diag(a))
 fit.context.definite.append(A.left)

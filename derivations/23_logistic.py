@@ -15,7 +15,8 @@ t, label = sp.Symbol("t", real=True), Entry(y, i)
 model = Derivation(
     "Logistic regression",
     r"""Let $X \in \mathbb{R}^{n \times d}$ have rows $x_i^\top$, let $y \in \mathbb{R}^n$ have entries
-    $y_i \in \{0, 1\}$, and let $w \in \mathbb{R}^d$. The sigmoid turns a score $t \in \mathbb{R}$ into a probability:""",
+    $y_i \in \{0, 1\}$, and let $w \in \mathbb{R}^d$. The sigmoid turns a score $t \in \mathbb{R}$ into a
+    probability:""",
 )
 model.cite(Sigmoid(t), "=", Sigmoid(t).definition())
 model.say("Its derivative is")
@@ -43,18 +44,21 @@ def loss_at(X, y, w):
     return np.sum(np.log(1 + np.exp(X @ w)) - y * (X @ w))
 
 
-def gradient_by_complex_step(X, y, w):
-    return np.array([loss_at(X, y, w + 1e-20j * e).imag / 1e-20 for e in np.eye(len(w))])
+def numerical_gradient(X, y, w):
+    steps = 1e-20j * np.eye(len(w))  # a complex step loses no digits
+    return np.array([loss_at(X, y, w + e).imag for e in steps]) / 1e-20
 
 
-def hessian_by_differences(X, y, w):
-    slopes = [gradient_by_complex_step(X, y, w + e) for e in np.vstack([np.eye(2), -np.eye(2)]) * 1e-5]
-    return (np.array(slopes[:2]) - slopes[2:]) / 2e-5
+def numerical_hessian(X, y, w):
+    steps = 1e-5 * np.eye(len(w))
+    ahead = np.array([numerical_gradient(X, y, w + e) for e in steps])
+    behind = np.array([numerical_gradient(X, y, w - e) for e in steps])
+    return (ahead - behind) / 2e-5
 
 
 generator = np.random.RandomState(0)
 features = generator.normal(size=(60, 2))
 data = {"X": features, "y": features @ [2, -1] > generator.logistic(size=60), "w": np.array([0.5, 0.25])}
 model.section("Numbers")
-references = {loss: loss_at, gradient: gradient_by_complex_step, hessian: hessian_by_differences}
+references = {loss: loss_at, gradient: numerical_gradient, hessian: numerical_hessian}
 model.compute("Sixty seeded points, at the weights $(0.5, 0.25)$, against numerical derivatives:", data, references)

@@ -38,8 +38,8 @@ covariance = gaussian.define(r"\hat{\Sigma}", inverse.left).using(inverse).concl
 gaussian.section("It is a maximum", r"Whatever $\Lambda$ is, the Hessian in the mean is negative definite:")
 by_mu.differentiate(mu)
 gaussian.say(
-    r"""So $\hat{\mu}$ is best for every $\Lambda$. What remains is a linear function of $\Lambda$ plus a multiple of its
-    log-determinant, which we cite as concave. Its stationary point is therefore the global maximum."""
+    r"""So $\hat{\mu}$ is best for every $\Lambda$. What remains is a linear function of $\Lambda$ plus a multiple of
+    its log-determinant, which we cite as concave. Its stationary point is therefore the global maximum."""
 )
 
 

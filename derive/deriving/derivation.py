@@ -41,6 +41,7 @@ class Derivation:
         definite: Iterable[sp.Expr] = (),
     ) -> None:
         self.title, self._setup = title, setup
+        self.name = "formula"  # of the NumPy function; `load` sets it from the script's name
         facts = [fact for fact in assume if fact is not sp.true]
         if any(not isinstance(fact, sp.core.relational.Relational) for fact in facts):
             raise ValueError("each assumption must be a relation that can hold, such as theta < 1")
@@ -115,7 +116,7 @@ class Derivation:
     def simulate(
         self, prose: str, draw: Draw, data: Data, mean: Line | None = None, variance: Line | None = None, plot: str = ""
     ) -> None:
-        """Hold derived moments, at the parameters in `data`, to seeded trials of `draw`. `plot` captions a histogram."""
+        """Hold derived moments, at the values in `data`, to seeded trials of `draw`. `plot` captions a histogram."""
 
         def blocks() -> Iterator[Block]:
             from derive.deriving.examples import simulation
@@ -179,7 +180,7 @@ class Derivation:
         if unknown := [name for name in names if name not in results]:
             raise ValueError(f"there is no result {unknown[0]}; the results are {', '.join(results)}")
         return self._draft.vectorise(
-            {name: results[name] for name in names or results}, doc=text.prose(self.title) + "."
+            {name: results[name] for name in names or results}, name=self.name, doc=text.prose(self.title) + "."
         )
 
     def latex(self, *, document: bool = False) -> str:

@@ -65,7 +65,7 @@ def _as_mathematics(line: Line, reference: Callable[..., Any]) -> Iterator[Block
     except CannotShow:
         return
     yield Paragraph(
-        f"Read as mathematics, the code for ${latex(line.left)}$ is ${shown}$, beside the derived ${latex(line.value)}$."
+        f"Read as mathematics, the code for ${latex(line.left)}$ is ${shown}$; we derived ${latex(line.value)}$."
     )
 
 
@@ -113,7 +113,10 @@ def _rows(label: str, *columns: ArrayLike, digits: tuple[int, ...] = (6, 6)) -> 
     return [
         (
             label + (f", entry {', '.join(str(axis + 1) for axis in place)}" if place else ""),
-            *[_number(array[place], np.abs(array).max(), count) for array, count in zip(arrays, digits, strict=True)],
+            *[
+                _number(float(array[place]), np.abs(array).max(), count)
+                for array, count in zip(arrays, digits, strict=True)
+            ],
         )
         for place in np.ndindex(first.shape)
         if not symmetric or place[0] <= place[1]

@@ -12,7 +12,7 @@ from derive.reading.names import identifier, under
 
 
 def named(name: str, value: sp.Expr) -> sp.Expr:
-    """What stands left of a definition: a symbol of the value's shape, or a function such as `\\ell(\\mu, \\sigma^2)`."""
+    """The left side of a definition: a symbol of the value's shape, or a function such as `\\ell(\\mu, \\sigma^2)`."""
     call = re.fullmatch(r"([^()]+)\((.+)\)", name.strip())
     letter = call[1] if call else name
     if is_matrix(value):

@@ -116,7 +116,7 @@ def take_moments(expr: sp.Expr, context: Context) -> sp.Expr:
     return expr
 
 
-def gaussian_law(expr: sp.Expr, context: Context) -> Law:
+def gaussian_law(expr: sp.Expr, context: Context) -> sp.Expr:
     """The law of an affine function of independent Gaussians."""
 
     def affine(part: sp.Expr) -> bool:

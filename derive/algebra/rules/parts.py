@@ -5,7 +5,7 @@ from typing import Any
 
 import sympy as sp
 
-from derive.algebra.build import children, factors_of, rebuild, times
+from derive.algebra.build import children, factors_of, rebuild, terms_of, times
 from derive.algebra.nodes import Entry, Group, MatrixSum, is_matrix
 
 SUMS = (sp.Sum, MatrixSum)
@@ -54,6 +54,12 @@ def product(*factors: sp.Expr) -> sp.Expr:
             return rest * Group(sums[0])
         return times(rest, sums[0])
     return times(*kept)
+
+
+def monomials(expr: sp.Expr) -> list[sp.Expr]:
+    """The terms of a sum, with (a + b) M counted as two."""
+    pairs = [factors_of(term) for term in terms_of(expr)]
+    return [times(scalar, *matrices) for total, matrices in pairs for scalar in terms_of(total)]
 
 
 def looks_negative(term: sp.Expr) -> bool:

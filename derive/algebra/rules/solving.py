@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from derive.algebra.build import factors_of, plain, plus, terms_of, times, transpose, zero
+from derive.algebra.build import factors_of, is_zero, plain, plus, terms_of, times, transpose, zero
 from derive.algebra.nodes import Scalar, is_matrix, shape_of
 from derive.algebra.printer import latex
 from derive.algebra.rules.matrices import expand
@@ -16,6 +16,7 @@ from derive.algebra.rules.parts import (
     letter_of,
     looks_negative,
     masked,
+    monomials,
     product,
     separate,
     varies_with,
@@ -64,14 +65,16 @@ def rearrange(left: sp.Expr, right: sp.Expr, unknowns: Sequence[sp.Expr], contex
     if (opened := everywhere(residual, SUMS, open_sum)) != residual:
         moves.append(Move(residual := opened, nothing, "split the sum"))
     residual, reason = _cancel(_multiplied_out(residual, varies, context), varies, context)
-    terms = terms_of(residual)
+    terms = monomials(residual)
     wanted, others = [term for term in terms if varies(term)], [term for term in terms if not varies(term)]
     if not wanted:
         raise NoClosedForm("the equation does not depend on the unknown")
     leading = max(wanted, key=lambda term: (len(factors_of(term)[1]), term.has(*SUMS), not looks_negative(term)))
     turn = -1 if looks_negative(leading) else 1
     sides = plus(*[times(turn, term) for term in wanted]), plus(nothing, *[times(-turn, term) for term in others])
-    moves.append(Move(*sides, f"{reason} and rearrange" if reason else "rearrange"))
+    in_place = not varies(right) and all(map(varies, monomials(plain(left)))) and len(moves) == 1
+    crossing = "" if reason and in_place and (not others or not is_zero(right)) else "rearrange"
+    moves.append(Move(*sides, " and ".join(filter(None, [reason, crossing]))))
     return _without_repeats(moves)[1:]
 
 
@@ -88,7 +91,7 @@ def _multiplied_out(residual: sp.Expr, varies: Callable[[sp.Expr], bool], contex
 def _cancel(residual: sp.Expr, varies: Callable[[sp.Expr], bool], context: Context) -> tuple[sp.Expr, str]:
     """What must vanish for the residual to, multiplied out; and the words for getting there."""
     if is_matrix(residual):
-        terms = list(terms_of(residual))
+        terms = monomials(residual)
         removed = common_scalar(terms)
         removed = separate(removed, varies)[0]
         runs = [factors_of(term)[1] for term in terms]
@@ -151,7 +154,7 @@ def roots(residual: sp.Expr, unknown: sp.Expr, context: Context) -> tuple[list[s
 
 
 def _isolate_matrix(left: sp.Expr, right: sp.Expr, unknown: sp.Expr, context: Context) -> Iterator[Move]:
-    operator = plus(*[_acting_on(term, unknown) for term in terms_of(left)])
+    operator = plus(*[_acting_on(term, unknown) for term in monomials(left)])
     scalar, matrices = factors_of(operator)
     if matrices == [sp.Identity(unknown.shape[0])]:
         yield Move(unknown, times(1 / scalar, right), f"divide by ${latex(scalar)}$")
@@ -167,7 +170,7 @@ def collect_on(unknown: sp.Expr) -> Rule:
     """Gather the terms that are linear in a vector into one matrix times that vector."""
 
     def change(expr: sp.Expr, context: Context) -> sp.Expr:
-        terms = terms_of(plain(expr))
+        terms = monomials(plain(expr))
         matrices = [_acting_on(term, unknown) for term in terms if term.has(unknown)]
         gathered = [times(plus(*matrices), unknown)] if matrices else []
         return plus(*gathered, *[term for term in terms if not term.has(unknown)])

@@ -1,5 +1,8 @@
 """Figures as PNG files."""
 
+import math
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from derive.output.writeups.page import Figure
@@ -10,8 +13,8 @@ _INK = ("#1f4e79", "#b5442e", "#3b7d4f", "#7a5195")
 def draw(figure: Figure, path: Path) -> None:
     from matplotlib.figure import Figure as Canvas  # slow to import, and most callers draw nothing
 
-    canvas = Canvas(figsize=(5.2, 3), dpi=150)
-    axes = canvas.add_axes((0.14, 0.17, 0.83, 0.79))
+    canvas = Canvas(figsize=(5.2, 3), dpi=150, layout="constrained")
+    axes = canvas.add_subplot()
     for position, series in enumerate(figure.series):
         colour = _INK[position % len(_INK)]
         match series.kind:
@@ -21,7 +24,13 @@ def draw(figure: Figure, path: Path) -> None:
                 axes.plot(series.x, series.y, "o", markersize=4, color=colour, label=series.label)
             case "histogram":
                 axes.hist(
-                    series.x, 40, density=True, histtype="stepfilled", color=colour, alpha=0.35, label=series.label
+                    series.x,
+                    _bins(series.x),
+                    density=True,
+                    histtype="stepfilled",
+                    color=colour,
+                    alpha=0.35,
+                    label=series.label,
                 )
             case "mark":
                 for x in series.x:
@@ -30,3 +39,12 @@ def draw(figure: Figure, path: Path) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, fontsize="small")
     canvas.savefig(path, metadata={"Software": None})
+
+
+def _bins(values: Sequence[float]) -> list[float]:
+    """About 30 bins, each a whole number of the smallest gap wide: other widths comb the histogram of a count."""
+    distinct = sorted(set(values))
+    gap = min((high - low for low, high in pairwise(distinct)), default=1.0)
+    width = gap * max(1, round((distinct[-1] - distinct[0]) / gap / 30))
+    count = math.floor((distinct[-1] - distinct[0]) / width) + 3
+    return [distinct[0] - gap / 2 + place * width for place in range(count)]

@@ -1,12 +1,11 @@
 """Fitting displays between the margins without running TeX. Widths are estimates, in ems, that err on the wide side."""
 
-import re
-
 from derive.output.writeups.atoms import ACCENTS, FONTS, FRACTIONS, WORDS, Atom, Atoms, parse, terms
 from derive.output.writeups.page import Row, convert
 
 LINE = 42.5  # 6.5 inches of 11-point type
 _SCRIPT = 0.75
+_NEXT_LINE = " \\\\\n  &\\qquad "
 _BIG = frozenset({r"\sum", r"\prod", r"\int", r"\max", r"\min", r"\lim"})
 _WIDTHS = {
     **dict.fromkeys("+-", 1.25),
@@ -14,7 +13,13 @@ _WIDTHS = {
     **dict.fromkeys(["(", ")", "[", "]", "|", ",", ".", "i", "j", "l", "t", r"\ell", "'"], 0.42),
     **dict.fromkeys([r"\,", r"\;", r"\ ", r"\!", r"\displaystyle"], 0.2),
     **dict.fromkeys([r"\log", r"\exp", r"\det", r"\arg", r"\sum", r"\prod", r"\max", r"\min", r"\lim"], 1.75),
-    **{r"\quad": 1.0, r"\qquad": 2.0, r"\top": 0.8, r"\nabla": 0.85, "m": 0.9, "w": 0.75, "&": 1.0},
+    r"\quad": 1.0,
+    r"\qquad": 2.0,
+    r"\top": 0.8,
+    r"\nabla": 0.85,
+    "m": 0.9,
+    "w": 0.75,
+    "&": 1.0,
 }
 
 
@@ -84,18 +89,23 @@ def align(rows: tuple[Row, ...], reasons: list[str]) -> list[str]:
     """The LaTeX for each row of an `align*`, without its line end. `reasons` are the rows' own, escaped."""
     left = max(width(row.left) for row in rows)
     right = max(width(row.sign + " " + row.shown) for row in rows)
-    hanging = left + right > LINE and left > 4 and not any(row.left for row in rows[1:])
-    room = LINE - (2 if hanging else left)
+    flush = left + right > LINE and left > LINE / 5  # long left sides start at the margin, not against the signs
     in_column = left + right + 2 + max(prose_width(row.reason) for row in rows) <= LINE
     written = []
     for row, reason in zip(rows, reasons, strict=True):
-        lines = [row.shown] if width(row.shown) + 1.4 <= room else break_lines(row.right, room - 3)
-        body = " \\\\\n  &\\qquad ".join(lines)
-        if hanging:  # a long left side takes a line of its own
-            text = (f"& {row.left} \\\\\n" if row.left else "") + rf"  &\quad {row.sign} {body}"
-        else:
-            text = f"{row.left or ' '} &{row.sign} {body}"
+        text = _flush(row) if flush else f"{row.left or ' '} &{row.sign} {_right(row, LINE - left)}"
         if reason:  # amsmath moves a tag down when the row leaves it no room
             text += rf" && \text{{{reason}}}" if in_column else rf" \tag*{{{reason}}}"
-        written.append(re.sub(r"(?<=\S)  +", " ", text))
+        written.append(text)
     return written
+
+
+def _right(row: Row, room: float) -> str:
+    return row.shown if width(row.shown) + 1.4 <= room else _NEXT_LINE.join(break_lines(row.right, room - 3))
+
+
+def _flush(row: Row) -> str:
+    if row.left and width(f"{row.left} {row.sign} {row.shown}") <= LINE:
+        return f"  & {row.left} {row.sign} {row.shown}"
+    above = f"  & {_NEXT_LINE.join(break_lines(row.left, LINE - 3))} \\\\\n" if row.left else ""
+    return rf"{above}  &\quad {row.sign} {_right(row, LINE - 1)}"

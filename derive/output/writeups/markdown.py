@@ -63,7 +63,7 @@ class _Writer:
 
 
 def _row(row: Row) -> str:
-    reason = rf"\text{{{tex.prose(row.reason)}}}"
+    reason = rf"\text{{{tex.reason(row)}}}"
     return f"{row.left or ' '} &{row.sign} {row.shown}" + (f" && {reason}" if row.reason else "")
 
 

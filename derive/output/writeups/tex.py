@@ -1,6 +1,7 @@
 """A page as LaTeX that needs only the packages of a minimal TeX installation."""
 
 import re
+import textwrap
 from collections.abc import Iterator
 
 from derive.output.writeups.layout import align
@@ -29,6 +30,8 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \allowdisplaybreaks[1]
 \begin{document}
 """
+_CODE_COLUMNS = 88
+_TALL = re.compile(r"\\(?:sum|prod|frac)")
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -40,6 +43,13 @@ _ESCAPES = str.maketrans(
 def prose(text: str) -> str:
     escaped = convert(text, lambda words: words.translate(_ESCAPES), lambda maths: f"${maths}$")
     return re.sub(r"\b(i\.i\.d\.) (?=[a-zA-Z$])", r"\1\\ ", escaped)
+
+
+def reason(row: Row) -> str:
+    """Inside a display, amsmath sets even inline sums and fractions at full size unless told."""
+    return prose(
+        convert(row.reason, str, lambda maths: rf"$\textstyle {maths}$" if _TALL.search(maths) else f"${maths}$")
+    )
 
 
 def document(page: Page, name: str = "") -> str:
@@ -69,7 +79,7 @@ def _body(page: Page, name: str) -> Iterator[tuple[str, Row | None]]:
     for block in page.blocks:
         if isinstance(block, Display):
             yield r"\begin{align*}", None
-            written = align(block.rows, [prose(row.reason) for row in block.rows])
+            written = align(block.rows, [reason(row) for row in block.rows])
             for text, row in zip(written, block.rows, strict=True):
                 yield text + ("" if row is block.rows[-1] else r" \\"), row
             yield r"\end{align*}", None
@@ -77,7 +87,8 @@ def _body(page: Page, name: str) -> Iterator[tuple[str, Row | None]]:
             if name:
                 yield "\n" + _figure(block, page.file_of(block, name)), None
         else:
-            runs_on = isinstance(block, Paragraph) and isinstance(previous, Display | Heading)
+            runs_on = isinstance(block, Table | Listing) or isinstance(previous, Display | Heading)
+            runs_on = runs_on and not isinstance(block, Heading)
             yield ("" if runs_on else "\n") + _text(block), None
         previous = block
 
@@ -89,7 +100,9 @@ def _text(block: Heading | Paragraph | Table | Listing) -> str:
         case Paragraph(text):
             return wrap(prose(text), 110)
         case Listing(code):
-            return "{\\small\\begin{verbatim}\n" + code.rstrip().replace(r"\end{", r"\end {") + "\n\\end{verbatim}}"
+            lines = [textwrap.fill(line, _CODE_COLUMNS, subsequent_indent=" " * 8) for line in code.splitlines()]
+            body = "\n".join(lines).replace(r"\end{", r"\end {")
+            return f"\\begin{{small}}\\begin{{verbatim}}\n{body}\n\\end{{verbatim}}\n\\end{{small}}"
     header, *rows = [" & ".join(map(_cell, row)) + r" \\" for row in (block.header, *block.rows)]
     opening = rf"\begin{{center}}\renewcommand{{\arraystretch}}{{1.5}}\begin{{tabular}}{{{'l' * len(block.header)}}}"
     return "\n".join([opening, header + r" \hline", *rows, r"\end{tabular}\end{center}"])

@@ -22,7 +22,11 @@ _SYMBOLS = {
     **{rf"\{name}": mark for name, mark in (pair.split(":") for pair in _MARKS.split())},
     **{sign: f" {sign} " for sign in "+-=<>"},
     **dict.fromkeys([r"\,", r"\;", r"\ ", r"\quad", r"\qquad", r"\displaystyle"], " "),
-    **{",": ", ", ";": "; ", "&": ", ", r"\\": "; ", "'": "′"},
+    ",": ", ",
+    ";": "; ",
+    "&": ", ",
+    r"\\": "; ",
+    "'": "′",
 }
 _OPERATORS = frozenset({r"\sum", r"\prod", r"\int", r"\nabla", r"\max", r"\min", r"\lim", r"\operatorname*"})
 

@@ -1,0 +1,160 @@
+"""The shipped derivations: their results, their committed outputs, and that the check of them can fail."""
+
+import contextlib
+import importlib.util
+import io
+import os
+import re
+import runpy
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sympy as sp
+
+import derive
+from derive.cli import main
+from derive.deriving.catalogue import shipped
+from derive.output.writeups import pdf, tex
+
+OUTPUTS = Path(__file__).parents[2] / "outputs"
+GENERATOR = np.random.default_rng(7)
+X, y, a, w = GENERATOR.normal(3, 2, (30, 4)), GENERATOR.normal(size=30), GENERATOR.uniform(1, 3, 30), np.ones(4) / 9
+WITH_OFFSET = np.linalg.lstsq(np.column_stack([X, np.ones(30)]), y)[0]
+P = 1 / (1 + np.exp(-X @ w))
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder, report = tmp_path_factory.mktemp("outputs"), io.StringIO()
+    with contextlib.redirect_stdout(report):
+        assert main(["build", "-o", str(folder)]) == 0
+    return folder, report.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "expected"),
+    [
+        ("bernoulli", {"k": 2, "n": 5}, {"theta": 0.4}),
+        ("bernoulli-properties", {"theta": 0.2, "n": 4}, {"mean": 0.2, "variance": 0.04, "standard_error": 0.2}),
+        (
+            "asymptotics",
+            {"theta": 0.2, "sigma": 2},
+            {"information_theta": 6.25, "information_mu": 1 / 4, "information_sigma2": 1 / 32},
+        ),
+        ("tail-bound", {"n": 100, "epsilon": 0.1, "delta": 0.01}, {"bound": 0.25, "N": 2500}),
+        ("gaussian", {"x": y}, {"mu": y.mean(), "sigma2": y.var()}),
+        (
+            "gaussian-properties",
+            {"x": y, "sigma": 2},
+            {"variance_mu": 4 / 30, "expected_sigma2": 4 * 29 / 30, "corrected": y.var(ddof=1)},
+        ),
+        (
+            "gradient-rules",
+            {"A": X, "b": y, "w": w},
+            {"gradient_f": 2 * w, "gradient_g": 2 * X.T @ X @ w, "gradient_h": 2 * X.T @ (X @ w + y)},
+        ),
+        ("slope", {"x": [2, 0, -3, 1], "y": [0, -1, 0, 2]}, {"m": 1 / 7}),
+        ("line", {"x": [-1, 7, -5, 1.5], "y": [2.5, -1.5, 4.5, 1.25]}, {"m": -0.5, "b": 2}),
+        ("line", {"x": 1e9 + np.arange(4), "y": [0, 2, 4, 6]}, {"m": 2, "b": -2e9}),
+        ("least-squares", {"X": X, "y": y}, {"w": np.linalg.lstsq(X, y)[0]}),
+        ("least-squares-offset", {"X": X, "y": y}, {"w": WITH_OFFSET[:4], "b": WITH_OFFSET[4]}),
+        ("least-squares-mle", {"X": X, "y": y}, {"w": np.linalg.lstsq(X, y)[0]}),
+        ("least-squares-properties", {"X": X, "sigma": 3}, {"covariance": 9 * np.linalg.inv(X.T @ X)}),
+        ("poisson", {"x": [1, 2, 6], "lambda_": 4}, {"lambda_": 3, "information": 1 / 4}),
+        ("exponential", {"x": [1, 2, 6], "lambda_": 4}, {"lambda_": 1 / 3, "information": 1 / 16}),
+        ("categorical", {"c": [1, 3, 4]}, {"theta": np.array([1, 3, 4]) / 8}),
+        ("bernoulli-map", {"k": 3, "n": 10, "alpha": 2, "beta": 4}, {"theta": 4 / 14}),
+        ("ridge", {"X": X, "y": y, "lambda_": 2}, {"w": np.linalg.solve(X.T @ X + 2 * np.eye(4), X.T @ y)}),
+        ("weighted-least-squares", {"X": X, "y": y, "a": a}, {"w": np.linalg.solve(a * X.T @ X, a * X.T @ y)}),
+        ("logistic", {"X": X, "y": y > 0, "w": w}, {"gradient": (P - (y > 0)) @ X, "hessian": P * (1 - P) * X.T @ X}),
+        ("multivariate-gaussian", {"x": X}, {"mu": X.mean(axis=0), "Sigma": np.cov(X.T, ddof=0)}),
+        ("bias-variance", {"f": 3, "m": 1, "sigma": 3, "tau": 5}, {"error": 38}),
+    ],
+)
+def test_results_agree_with_numpy(name, data, expected):
+    result = derive.load(name).lambdify()(**data)
+    assert result._fields == tuple(expected)
+    for field, value in expected.items():
+        assert getattr(result, field) == pytest.approx(value)
+
+
+def test_a_result_is_a_sympy_expression_in_the_data_alone():
+    k, n = sp.symbols("k n", positive=True, integer=True)
+    assert derive.load("bernoulli").result == {"theta": k / n}
+    assert {str(symbol) for symbol in derive.load("least-squares-offset").result["b"].free_symbols} == {"X", "y", "n"}
+
+
+def test_all_twenty_five_build_and_most_steps_are_proved(built):
+    folder, report = built
+    assert len(list(folder.glob("*.tex"))) == len(list(folder.glob("*.md"))) == len(shipped()) == 25
+    steps, proved = map(int, re.findall(r"(\d+) steps: (\d+) proved", report)[-1])
+    assert proved >= 0.8 * steps
+
+
+def test_the_committed_outputs_are_fresh(built):
+    def texts(folder):
+        kept = {
+            file.name: file.read_text("utf-8") for file in folder.iterdir() if file.suffix in (".tex", ".md", ".py")
+        }
+        if importlib.util.find_spec("latexify"):
+            return kept
+        shown_by_latexify = re.compile(r"Read as mathematics.*?\$\.\n", re.DOTALL)
+        return {name: shown_by_latexify.sub("", text).split() for name, text in kept.items()}
+
+    fresh, committed = texts(built[0]), texts(OUTPUTS)
+    stale = sorted(name for name in fresh | committed if fresh.get(name) != committed.get(name))
+    assert not stale, "run `derive build`"
+
+
+def test_every_markdown_write_up_passes_a_strict_check(built, capsys):
+    assert main(["check", "--strict", *map(str, sorted(built[0].glob("*.md")))]) == 0, capsys.readouterr().out
+
+
+def test_a_built_module_runs_alone(built):
+    source = built[0] / "least-squares.py"
+    assert not re.search(r"import (derive|sympy)|from (derive|sympy)", source.read_text("utf-8"))
+    assert runpy.run_path(str(source))["least_squares"](X=X, y=y).w == pytest.approx(np.linalg.lstsq(X, y)[0])
+
+
+@pytest.mark.skipif(not shutil.which("latexmk"), reason="needs latexmk")
+@pytest.mark.parametrize("name", ["least-squares-mle", "line", "convexity", "multivariate-gaussian"])
+def test_the_widest_pages_stay_within_the_margins(built, name):
+    pdf.compile_pdf(built[0] / f"{name}.tex")
+    assert "Overfull" not in (built[0] / f"{name}.log").read_text(errors="replace")
+
+
+def flips(name):
+    """The write-up with one sign changed in one derived row, for each row and each of its signs."""
+    source, rows = tex.located(derive.load(name).draft_page())
+    lines = source.split("\n")
+    for number, row in rows.items():
+        line = lines[number - 1]
+        start = line.find(row.right, line.find("&"))
+        if row.given or row.sign == r"\ne" or start < 0:
+            continue
+        if row.right == "0":
+            turned = {"<": ">", ">": "<", r"\le": r"\ge", r"\ge": r"\le"}.get(row.sign)
+            changes = [line.replace(f"&{row.sign}", f"&{turned}")] if turned else []
+        else:
+            signs = [start + sign.start() for sign in re.finditer(r"[-+](?!1\})", row.right)]
+            changes = [line[:at] + "+-"[line[at] == "+"] + line[at + 1 :] for at in signs]
+            if not changes and row.sign != r"\sim":
+                changes = [f"{line[:start]}-{line[start:]}"]
+        for changed in changes:
+            yield number, changed, "\n".join([*lines[: number - 1], changed, *lines[number:]])
+
+
+@pytest.mark.parametrize("name", list(shipped()))
+def test_a_flipped_sign_is_caught_at_its_line(name):
+    """A sample; FULL_SWEEP=1 tries every sign."""
+    cases = list(flips(name))
+    sample = cases if os.environ.get("FULL_SWEEP") else cases[len(cases) // 3 :: len(cases) // 3 + 1]
+    assert sample
+    missed = [
+        changed
+        for number, changed, source in sample
+        if not any(step.line == number and step.verdict == "wrong" for step in derive.check(source, format="tex").steps)
+    ]
+    assert not missed
