@@ -42,6 +42,8 @@ def check(
     """
     options = Options(assume, prove, None if preamble is None else Path(preamble))
     if isinstance(source, str):
+        if os.path.splitext(source)[1].lower() in SUFFIXES and not set(source) & set("=$\n"):  # it would pass, unread
+            raise ValueError(f"a str is the text to check; to check the file, pass Path({source!r})")
         return judge(read_text(source, format, preamble=options.preamble), options)
     if (path := Path(source)).is_dir():
         return merge(check_file(file, options) for file in documents_in(path))

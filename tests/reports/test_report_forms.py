@@ -142,7 +142,8 @@ class Tags(HTMLParser):
 
 
 def test_a_document_cannot_put_markup_in_the_page():
-    extra = r""" <img src=x> $\text{<script>x</script>} \href {//a}{b} \style{color:red}{c} \unicode{x3c}img \text{&lt;b}$"""
+    extra = r""" <img src=x> $\text{<script>x</script>} \href {//a}{b}"""
+    extra += r"""\style{color:red}{c} \unicode{x3c}img \text{&lt;b}$"""
     tags = Tags(as_page(homework(HOMEWORK + extra, "<img>.tex", message="<script>"))).found
     assert not {tag for tag, _ in tags} & {"script", "img", "link"}
     assert not [a for _, a in tags if "src" in a or "style" in a or not a.get("href", "#").startswith("#")]

@@ -1,7 +1,9 @@
 """Canonical tokens as MathML, which browsers typeset with no script or font to fetch."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from html import escape, unescape
 from xml.etree.ElementTree import Element
 
@@ -9,48 +11,35 @@ from latex2mathml.converter import convert_to_element
 
 from derive.output.reports.terminal import printable
 from derive.reading.blocks import Span, Token
+from derive.reading.documents.spellings import RELATIONS
 
+_MATRIX, _END_MATRIX = r"\begin{matrix}", r"\end{matrix}"
 _CLOSERS = {"(": ")", "[": "]", r"\{": r"\}", r"\lvert": r"\rvert", r"\lVert": r"\rVert", r"\langle": r"\rangle"}
-_TALL = frozenset((r"\frac", r"\sum", r"\prod", r"\int", r"\binom", r"\begin{matrix}"))
-_RESPELLED = {
-    r"\begin{matrix}": r"\begin{bmatrix}",
-    r"\end{matrix}": r"\end{bmatrix}",
-    r"\mathbf": r"\boldsymbol",
-    r"\implies": r"\Longrightarrow",
-    r"\iff": r"\Longleftrightarrow",
-    ":=": "≔",
-    "=:": "≕",
-}
+_CLOSERS |= {_MATRIX: _END_MATRIX}
+_TALL = frozenset((r"\frac", r"\sum", r"\prod", r"\int", r"\binom", _MATRIX))
+_SIGNS = {":=": "≔", "=:": "≕", r"\sim": "∼", r"\implies": "⟹", r"\impliedby": "⟸", r"\iff": "⟺"}
 _LIMITS_BELOW = frozenset(("argmax", "argmin", "max", "min", "lim", "sup", "inf"))
+_FONTS = {"double-struck": "DOUBLE-STRUCK", "script": "SCRIPT"}
 # The converter would copy a document's links, styles and text into the page. It never sees words, and these alone pass.
-_TAGS = frozenset("math mrow mi mn mo mtext mspace mfrac msqrt mroot mstyle mtable mtr mtd".split()) | frozenset(
-    "msub msup msubsup munder mover munderover".split()
+_TAGS = frozenset(
+    "mrow mi mn mo mtext mspace mfrac msqrt mroot mtable mtr mtd msub msup msubsup munder mover munderover".split()
 )
 _ATTRIBUTES = frozenset("stretchy fence form linethickness width columnalign accent minsize maxsize".split())
 _PLACEHOLDER = re.compile(r"derive(\d+)")
 
 
-def typeset(
-    tokens: Sequence[Token], marks: Mapping[Span, str], fault: Span | None = None, display: bool = False
-) -> str:
+def typeset(tokens: Sequence[Token], marks: Mapping[Span, str], fault: Span | None, display: bool) -> str:
     """One row of a formula. `marks` has a class for each sign that has a verdict; `fault` is highlighted."""
     pieces: list[str] = []
     inserts: list[str] = []
     for at, token in enumerate(tokens):
-        text = _RESPELLED.get(token.text, token.text)
-        if token.word:
-            inserts.append(
-                _word(token, tokens[at - 1] if at else None, tokens[at + 1] if at + 1 < len(tokens) else None)
-            )
-            text = rf"\text{{derive{len(inserts) - 1}}}"
-        elif token.span in marks and (sign := _sign(text)):
-            inserts.append(f'<mo class="{marks[token.span]}" form="infix">{escape(sign)}</mo>')
-            text = rf"\text{{derive{len(inserts) - 1}}}"
-        pieces.append(text)
-    _grow_brackets(tokens, pieces)
+        if element := _own_element(tokens, at, marks):
+            inserts.append(element)
+        pieces.append(rf"\text{{derive{len(inserts) - 1}}}" if element else _piece(tokens, at))
+    _restore_brackets(tokens, pieces)
     if fault:
         _box(tokens, pieces, fault)
-    latex = re.sub(r"(?<=[\d.]) (?=\d)|(?<=\d) (?=\. ?\d)", "", " ".join(_with_braced_digits(pieces)))
+    latex = "".join(piece + " " * bool(re.search(r"\\[A-Za-z]+$", piece)) for piece in pieces)
     try:
         body = "".join(_serialised(child, inserts) for child in convert_to_element(latex, display="block"))
     except Exception:  # the converter has an exception class for each way in which a formula can be malformed
@@ -58,37 +47,37 @@ def typeset(
     return f'<math displaystyle="{str(display).lower()}">{body}</math>'
 
 
-def _with_braced_digits(pieces: list[str]) -> list[str]:
-    """A digit that is an argument must not run into the next one."""
-    taking = ("^", "_", r"\frac", r"\binom", r"\sqrt")
-    return [
-        f"{{{piece}}}"
-        if piece.isdigit()
-        and at
-        and (pieces[at - 1] in taking or pieces[at - 2] in taking[2:4] and pieces[at - 1] != "{")
-        else piece
-        for at, piece in enumerate(pieces)
-    ]
+def _text_at(tokens: Sequence[Token], at: int) -> str:
+    return tokens[at].text if 0 <= at < len(tokens) else ""
 
 
-def _sign(text: str) -> str:
-    if not re.fullmatch(r"[=<>≔≕]|\\(?:[lg]e|ne|approx|equiv|propto|sim|in|to|Long\w+|succ\w*|prec\w*)", text):
-        return ""
-    return unescape("".join(convert_to_element(text).itertext()))
+def _piece(tokens: Sequence[Token], at: int) -> str:
+    text, before = tokens[at].text, _text_at(tokens, at - 1)
+    is_second = _text_at(tokens, at - 2) in (r"\frac", r"\binom") and before != "{"
+    if text.isalnum() and (before in ("^", "_", r"\frac", r"\binom", r"\sqrt") or is_second):
+        return f"{{{text}}}"  # or a digit would run into the next one
+    return r"\boldsymbol" if text == r"\mathbf" else text
 
 
-def _word(token: Token, before: Token | None, after: Token | None) -> str:
-    def gap(neighbour: Token | None, tight: str) -> str:
-        bare = neighbour is None or neighbour.text in tight or len(token.text) == 1
-        return "0" if bare else "0.3em" if " " in token.text or token.text in ("and", "or", "if", "for") else "0.17em"
+def _own_element(tokens: Sequence[Token], at: int, marks: Mapping[Span, str]) -> str:
+    """Words, signs and the minus of a negative are set here and not by the converter."""
+    token, before, after = tokens[at], _text_at(tokens, at - 1), _text_at(tokens, at + 1)
+    if token.word:
+        wide = " " in token.text or token.text in ("and", "or", "if", "for", "where", "with")
+        gap = "0.3em" if wide else "0.17em" if len(token.text) > 1 else "0"
+        left, right = "0" if before in "{([^_=+-" else gap, "0" if after in "}()[]=+-" and not wide else gap
+        limits = ' movablelimits="true"' if token.text in _LIMITS_BELOW else ""
+        return f'<mo lspace="{left}" rspace="{right}"{limits}>{escape(printable(token.text))}</mo>'
+    if token.text in RELATIONS and (token.span in marks or token.text in _SIGNS or not at):
+        sign = _SIGNS.get(token.text) or unescape("".join(convert_to_element(token.text).itertext()))
+        return f'<mo class="{marks.get(token.span, "")}" form="infix" stretchy="false">{escape(sign)}</mo>'
+    if token.text == "-" and (before in RELATIONS or before in _CLOSERS or before in (",", "&", "\\\\")):
+        return '<mo form="prefix">−</mo>'
+    return ""
 
-    limits = ' movablelimits="true"' if token.text in _LIMITS_BELOW else ""
-    spaces = f'lspace="{gap(before, "{([^_=+-")}" rspace="{gap(after, "}()[]=+-")}"'
-    return f"<mo {spaces}{limits}>{escape(printable(token.text))}</mo>"
 
-
-def _grow_brackets(tokens: Sequence[Token], pieces: list[str]) -> None:
-    """Canonical tokens have no `\\left` and `\\right`: put them back round what is tall."""
+def _restore_brackets(tokens: Sequence[Token], pieces: list[str]) -> None:
+    """Let brackets grow round what is tall, give a matrix its own, and raise the whole of `x^(a+b)`."""
     opened: list[int] = []
     tall = -1
     for at, token in enumerate(tokens):
@@ -99,8 +88,16 @@ def _grow_brackets(tokens: Sequence[Token], pieces: list[str]) -> None:
         elif token.text == "}":
             while opened and tokens[opened.pop()].text != "{":
                 pass
-        elif opened and token.text == _CLOSERS.get(tokens[opened[-1]].text) and (start := opened.pop()) < tall:
-            pieces[start], pieces[at] = rf"\left{pieces[start]}", rf"\right{pieces[at]}"
+        elif opened and token.text == _CLOSERS.get(tokens[opened[-1]].text):
+            start = opened.pop()
+            before, left, right = _text_at(tokens, start - 1), pieces[start], pieces[at]
+            if token.text == _END_MATRIX:
+                if before not in _CLOSERS or _text_at(tokens, at + 1) != _CLOSERS[before]:
+                    pieces[start], pieces[at] = rf"{{\left[{left}", rf"{right}\right]}}"
+            elif before in ("^", "_", r"\sqrt") and left == "(":
+                pieces[start], pieces[at] = ("{", "}") if before == r"\sqrt" else ("{(", ")}")
+            elif start < tall:
+                pieces[start], pieces[at] = rf"{{\left{left}", rf"\right{right}}}"
 
 
 def _box(tokens: Sequence[Token], pieces: list[str], fault: Span) -> None:
@@ -109,20 +106,20 @@ def _box(tokens: Sequence[Token], pieces: list[str], fault: Span) -> None:
         for at, token in enumerate(tokens)
         if token.span.source is fault.source and fault.start <= token.span.start < fault.end
     ]
-    if not inside:
-        return
-    first, last, depth = inside[0], inside[-1], 0
-    for at in range(first, len(pieces)):
-        depth += pieces[at].startswith(("{", r"\left", r"\begin")) - pieces[at].startswith(("}", r"\right", r"\end"))
+    depth = 0
+    for at in range(inside[0], len(pieces)) if inside else ():
+        marks = re.findall(r"\\(?:begin|end)|(?<!\\)[{}]", pieces[at])
+        depth += sum(1 if mark in ("{", r"\begin") else -1 for mark in marks)
         if depth < 0 or (depth == 0 and pieces[at] in ("&", "\\\\")):
             return
-        if at >= last and depth == 0:
-            pieces[first], pieces[at] = rf"{{\boxed{{{pieces[first]}", f"{pieces[at]} }}}}"
+        if at >= inside[-1] and depth == 0:
+            pieces[inside[0]] = r"{\boxed{" + pieces[inside[0]]
+            pieces[at] += "}}"
             return
 
 
 def _serialised(element: Element, inserts: list[str]) -> str:
-    text = unescape(element.text or "")
+    text, font = unescape(element.text or ""), element.get("mathvariant", "")
     if element.tag == "mtext" and (found := _PLACEHOLDER.fullmatch(text)) and int(found[1]) < len(inserts):
         return inserts[int(found[1])]
     children = [_serialised(child, inserts) for child in element]
@@ -132,8 +129,19 @@ def _serialised(element: Element, inserts: list[str]) -> str:
     attributes = "".join(f' {name}="{escape(value)}"' for name, value in element.items() if name in _ATTRIBUTES)
     if element.tag == "menclose":
         attributes = ' class="fault"'
-    elif "bold" in element.get("mathvariant", ""):
+    elif "bold" in font:
         attributes += ' class="bold"'
+    elif font in _FONTS:
+        text = "".join(_in_font(_FONTS[font], character) for character in text)
     if text in ("|", "‖", "/") and element.get("stretchy") != "true":
         tag, attributes = "mo", ' stretchy="false" lspace="0.05em" rspace="0.05em"'
     return f"<{tag}{attributes}>{escape(printable(text))}{''.join(children)}</{tag}>"
+
+
+def _in_font(font: str, character: str) -> str:
+    """Browsers ignore `mathvariant`, so the letter itself must change."""
+    name = unicodedata.name(character, "").replace("LATIN ", "").replace("LETTER ", "")
+    for prefix in ("MATHEMATICAL ", ""):
+        with suppress(KeyError):
+            return unicodedata.lookup(f"{prefix}{font} {name}")
+    return character
