@@ -21,6 +21,7 @@ class Draft:
     blocks: list[Block | Deferred] = field(default_factory=list)
     results: dict[str, tuple[sp.Expr, Definitions]] = field(default_factory=dict)  # with the definitions of that time
     introduced: list[sp.Basic] = field(default_factory=list)  # each expression that the script itself wrote
+    solving: bool = False  # the last display holds equations that follow from one another
     edits: int = 0
 
     def add(self, block: Block | Deferred) -> None:
@@ -35,9 +36,11 @@ class Draft:
     def ends_with(self, row: Row | None) -> bool:
         return bool(self.blocks) and isinstance(last := self.blocks[-1], Display) and last.rows[-1] is row
 
-    def write(self, row: Row) -> Row:
-        """Add a row to the display that ends the page, or to a new one."""
-        if self.blocks and isinstance(last := self.blocks[-1], Display):
+    def write(self, row: Row, *, equation: bool = False) -> Row:
+        """Add a row to the display that ends the page. Equations being solved keep a display to themselves."""
+        fits = not row.left or equation == self.solving and not (equation and row.given)
+        self.solving = equation if row.left else self.solving
+        if fits and self.blocks and isinstance(last := self.blocks[-1], Display):
             self.blocks.pop()
             self.add(Display((*last.rows, row)))
         else:

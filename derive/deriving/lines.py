@@ -129,6 +129,8 @@ class Line(_Statement):
         first = len(left.variables) == 1
         if first:
             self.draft.lead_in(f"Differentiating with respect to ${latex(variable)}$,")
+        elif self.draft.solving:
+            self.draft.lead_in("The second derivative is")
         line = Line(self.draft, left, Partial(self.value, variable))
         moving = [part for part in self.value.atoms(*SUMS, sp.Pow, sp.Function) if varies_with(part, variable)]
         if first and (any(isinstance(part, SUMS) for part in moving) or is_matrix(variable) and self.value.is_Add):
@@ -190,7 +192,7 @@ class Equation(_Statement):
 
     @classmethod
     def impose(cls, draft: Draft, left: sp.Expr, right: sp.Expr) -> Equation:
-        row = draft.write(Row(latex(left), "=", latex(right), given=True))
+        row = draft.write(Row(latex(left), "=", latex(right), given=True), equation=True)
         return cls(draft, left, right, row)
 
     def _moved(self, step: Rule) -> Self:
@@ -205,8 +207,8 @@ class Equation(_Statement):
         if (latex(left), latex(right)) == (latex(self.left), latex(self.value)):
             return self
         if not self.draft.ends_with(self.row):  # an equation is judged against the one just above it
-            self.draft.write(Row(latex(self.left), "=", latex(self.value), "from above"))
-        row = self.draft.write(Row(latex(left), "=", latex(right), because))
+            self.draft.write(Row(latex(self.left), "=", latex(self.value), "from above"), equation=True)
+        row = self.draft.write(Row(latex(left), "=", latex(right), because), equation=True)
         return replace(self, left=left, value=right, row=row)
 
     def rearrange(self, *unknowns: sp.Expr) -> Self:

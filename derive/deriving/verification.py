@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from derive.checking.verdicts import Step, Verdict
 from derive.output.writeups import tex, text
 from derive.output.writeups.page import Display, Page, Row
+from derive.reading.documents import read_text
 
 _WORST_FIRST: tuple[Verdict, ...] = ("wrong", "undecided", "given", "tested", "proved")
 
@@ -23,11 +24,12 @@ class VerifiedStep:
 
 def verify(page: Page) -> list[VerifiedStep]:
     """The verdict on each row. Anything wrong or undecided raises, as does a derived row that was taken on trust."""
-    from derive.api import check
+    from derive.algebra.prover import prove
+    from derive.checking import check_document
 
     source, located = tex.located(page)
     verdicts: dict[Row, list[Verdict]] = defaultdict(list)
-    for step in check(source, format="tex", prove=True).steps:
+    for step in check_document(read_text(source, "tex"), prover=prove):
         row = located.get(step.line)
         if step.verdict in ("wrong", "undecided"):
             raise Unverified(_complaint(step, row))

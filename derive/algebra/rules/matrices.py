@@ -115,7 +115,7 @@ def multiply_blocks(expr: sp.Expr, context: Context) -> sp.Expr:
     return everywhere(expand_transpose(expr, context), sp.MatMul, change)
 
 
-@rule("an inner product of a vector with itself")
+@rule("write as a squared norm")
 def as_norm(expr: sp.Expr, context: Context) -> sp.Expr:
     """A perfect square in inner products, such as p^T p - 2 p^T q + q^T q, as a squared norm."""
     vectors: dict[sp.Expr, sp.Symbol] = {}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from derive.algebra.build import factors_of, plain, transpose
+from derive.algebra.build import factors_of, plain, transpose, unbind
 from derive.algebra.nodes import Scalar, Sigmoid
 from derive.algebra.rules.rule import Context
 
@@ -30,7 +30,7 @@ def sign_of(expr: sp.Expr, context: Context) -> Sign | None:
 
 def _sign(expr: sp.Expr, context: Context) -> Sign | None:
     weak = None
-    for method in (_declared, _assumed, _by_form):
+    for method in (_declared, _assumed, _by_form, _by_terms):
         found = method(expr, context)
         if found and found.strict:
             return found
@@ -84,3 +84,16 @@ def _by_form(expr: sp.Expr, context: Context) -> Sign | None:
         middle = matrices[half : len(matrices) - half]
         return NONNEGATIVE if mirrored and all(matrix in context.definite for matrix in middle) else None
     return None
+
+
+def _by_terms(expr: sp.Expr, context: Context) -> Sign | None:
+    """A sum less a constant, with the constant shared out among the sum's terms."""
+    totals = [term for term in sp.Add.make_args(expr) if isinstance(term.as_coeff_Mul()[1], sp.Sum)]
+    if len(totals) != 1 or expr == totals[0]:
+        return None
+    number, total = totals[0].as_coeff_Mul()
+    body, (index, low, high) = unbind(total)
+    share = (
+        sp.cancel((expr - totals[0]) / (high - low + 1)) if not (expr - totals[0]).has(index, sp.MatrixExpr) else None
+    )
+    return None if share is None else _sign(number * body + share, context)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from derive.algebra.build import factors_of, is_zero, plain, plus, terms_of, times, transpose, zero
-from derive.algebra.nodes import Scalar, is_matrix, shape_of
+from derive.algebra.nodes import Group, Scalar, is_matrix, shape_of
 from derive.algebra.printer import latex
 from derive.algebra.rules.matrices import expand
 from derive.algebra.rules.parts import (
@@ -23,7 +23,7 @@ from derive.algebra.rules.parts import (
 )
 from derive.algebra.rules.polynomials import common_scalar, distribute, factors
 from derive.algebra.rules.rule import Context, Rule
-from derive.algebra.rules.signs import sign_of
+from derive.algebra.rules.signs import NEGATIVE, sign_of
 from derive.algebra.rules.sums import split_sum
 
 
@@ -124,6 +124,13 @@ def _isolate_scalar(left: sp.Expr, right: sp.Expr, unknown: sp.Expr, context: Co
             yield Move(times(slope, unknown), right, f"collect ${latex(unknown)}$")
         yield Move(unknown, product(1 / slope, right), "divide" if slope.is_Add else f"divide by ${latex(slope)}$")
         return
+    degree = sp.Mul(*[part for part in sp.Mul.make_args(left) if varies_with(part, unknown)]).as_base_exp()
+    if degree[0] == unknown and degree[1].is_Integer and unknown.is_positive:
+        power = product(unknown ** degree[1] / left, right)
+        if (sign := sign_of(power, context)) and sign.direction == 1:
+            yield Move(unknown ** degree[1], power, f"divide by ${latex(left / unknown ** degree[1])}$")
+            yield Move(unknown, Group(power) ** (1 / degree[1]), "take the positive root")
+            return
     allowed, rejected = roots(left - right, unknown, context)
     if len(allowed) != 1:
         problem = "several roots" if allowed else "no root in closed form"
@@ -150,6 +157,11 @@ def roots(residual: sp.Expr, unknown: sp.Expr, context: Context) -> tuple[list[s
         return root.is_real is False or unknown.is_positive and root == 0 or any(s and s.direction < 0 for s in signs)
 
     found = [root for root in found if not root.has(sp.LambertW)]
+    if unknown.is_positive and len(found) == 2 and equation.is_polynomial(free) and sp.degree(equation, free) == 2:
+        a, b, c = (part.xreplace(masks) for part in sp.Poly(equation, free).all_coeffs())
+        if (leading := sign_of(a, context)) and sign_of(a * c, context) == NEGATIVE:  # one root on each side of zero
+            spread = leading.direction * sp.sqrt(b**2 - 4 * a * c)
+            return [(spread - b) / (2 * a)], [(-spread - b) / (2 * a)]
     return [root for root in found if not ruled_out(root)], [root for root in found if ruled_out(root)]
 
 

@@ -1,4 +1,4 @@
-"""Figures as PNG files."""
+"""Figures as picture files, in the format that the suffix names."""
 
 import math
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ def draw(figure: Figure, path: Path) -> None:
     axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, fontsize="small")
-    canvas.savefig(path, metadata={"Software": None})
+    canvas.savefig(path)
 
 
 def _bins(values: Sequence[float]) -> list[float]:

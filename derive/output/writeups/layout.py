@@ -89,11 +89,14 @@ def align(rows: tuple[Row, ...], reasons: list[str]) -> list[str]:
     """The LaTeX for each row of an `align*`, without its line end. `reasons` are the rows' own, escaped."""
     left = max(width(row.left) for row in rows)
     right = max(width(row.sign + " " + row.shown) for row in rows)
-    flush = left + right > LINE and left > LINE / 5  # long left sides start at the margin, not against the signs
-    in_column = left + right + 2 + max(prose_width(row.reason) for row in rows) <= LINE
+    notes = 2 + max(prose_width(row.reason) for row in rows)
+    one_chain = not any(row.left for row in rows[1:])
+    # Long left sides start at the margin, not against the signs.
+    flush = left > LINE / 5 and left + right + notes * one_chain > LINE
+    in_column = (max(left, right + 1) if flush and one_chain else left + right) + notes <= LINE
     written = []
     for row, reason in zip(rows, reasons, strict=True):
-        text = _flush(row) if flush else f"{row.left or ' '} &{row.sign} {_right(row, LINE - left)}"
+        text = _flush(row, one_chain) if flush else f"{row.left or ' '} &{row.sign} {_right(row, LINE - left)}"
         if reason:  # amsmath moves a tag down when the row leaves it no room
             text += rf" && \text{{{reason}}}" if in_column else rf" \tag*{{{reason}}}"
         written.append(text)
@@ -104,8 +107,8 @@ def _right(row: Row, room: float) -> str:
     return row.shown if width(row.shown) + 1.4 <= room else _NEXT_LINE.join(break_lines(row.right, room - 3))
 
 
-def _flush(row: Row) -> str:
-    if row.left and width(f"{row.left} {row.sign} {row.shown}") <= LINE:
+def _flush(row: Row, below: bool) -> str:
+    if row.left and not below and width(f"{row.left} {row.sign} {row.shown}") <= LINE:
         return f"  & {row.left} {row.sign} {row.shown}"
     above = f"  & {_NEXT_LINE.join(break_lines(row.left, LINE - 3))} \\\\\n" if row.left else ""
     return rf"{above}  &\quad {row.sign} {_right(row, LINE - 1)}"
