@@ -9,23 +9,18 @@ from derive.algebra import nodes
 from derive.algebra.build import factors_of, fresh_index, terms_of, times, transpose
 from derive.algebra.entries import entry_of
 from derive.algebra.normal.ring import Sign
-from derive.reading.facts import Quantity
 
 _FULL_RANK = {"full_rank", "invertible", "definite", "orthonormal"}
-_SYMMETRIC = {"symmetric", "definite", "semidefinite", "diagonal"}
+SYMMETRIC = {"symmetric", "definite", "semidefinite", "diagonal"}
 
 
 def declared_sign(scalar: sp.Expr) -> Sign:
     return Sign.POSITIVE if scalar.is_positive else Sign(bool(scalar.is_nonnegative))
 
 
-def is_declared_symmetric(quantity: Quantity) -> bool:
-    return not _SYMMETRIC.isdisjoint(quantity.facts.traits)
-
-
 @dataclass(frozen=True)
 class Definiteness:
-    quantities: Mapping[str, Quantity]
+    traits: Mapping[str, frozenset[str]]  # by name
     scalar_sign: Callable[[sp.Expr], Sign] = declared_sign
 
     def sign(self, matrix: sp.Expr) -> Sign:
@@ -38,7 +33,7 @@ class Definiteness:
             return min(self.scalar_sign(scalar), self.sign(times(*factors)) if factors else Sign.POSITIVE)
         if len(factors) > 1:
             first, *middle, last = factors
-            if first != transpose(last) and not (first == last and self._alone(first)):
+            if first not in (transpose(last), sp.Transpose(last)) and not (first == last and self._alone(first)):
                 return Sign.UNKNOWN
             inside = self.sign(times(*middle)) if middle else Sign.POSITIVE
             return min(inside, Sign.POSITIVE if self._has_independent_columns(last) else Sign.NONNEGATIVE)
@@ -69,5 +64,4 @@ class Definiteness:
 
     def _traits(self, matrix: sp.Expr) -> frozenset[str]:
         symbol = matrix.body if isinstance(matrix, nodes.Member) else matrix
-        known = isinstance(symbol, sp.MatrixSymbol) and symbol.name in self.quantities
-        return self.quantities[symbol.name].facts.traits if known else frozenset()
+        return self.traits.get(symbol.name, frozenset()) if isinstance(symbol, sp.MatrixSymbol) else frozenset()

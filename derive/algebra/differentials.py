@@ -185,8 +185,9 @@ _RULES: dict[type, Callable[[Any, Change], sp.Expr]] = {
     sp.Product: _product,
     sp.Transpose: lambda e, d: transpose(d(e.arg)),
     sp.Inverse: lambda e, d: times(-1, e, d(e.arg), e),
+    sp.Trace: lambda e, d: linear.trace(d(e.arg)),
     sp.MatPow: _matrix_power,
-    sp.Determinant: lambda e, d: times(e, sp.Trace(times(sp.Inverse(e.arg), d(e.arg)))),
+    sp.Determinant: lambda e, d: times(e, linear.trace(times(sp.Inverse(e.arg), d(e.arg)))),
     sp.ImmutableDenseMatrix: lambda e, d: e.applyfunc(d),
     nodes.Scalar: lambda e, d: times(d(e.body)),
     nodes.Norm: _norm,
@@ -196,7 +197,7 @@ _RULES: dict[type, Callable[[Any, Change], sp.Expr]] = {
     **dict.fromkeys((sp.Max, sp.Min), _larger),
     **dict.fromkeys((sp.Sum, nodes.MatrixSum), _sum),
     **dict.fromkeys((sp.sign, sp.floor, sp.ceiling, nodes.Indicator), _flat),
-    **dict.fromkeys((sp.Trace, nodes.Row, nodes.Diag, nodes.Stack, nodes.Expectation), _linear),
+    **dict.fromkeys((nodes.Row, nodes.Diag, nodes.Stack, nodes.Expectation), _linear),
 }
 
 

@@ -26,8 +26,12 @@ def inner(left: sp.Expr, right: sp.Expr) -> sp.Expr:
     rows, columns = shape_of(left)
     if columns == 1 or rows == 1:
         return dot(left, right) if columns == 1 else times(left, transpose(right))
-    product = dot(left, right)
-    return sp.S.Zero if is_zero(product) else sp.Trace(product)
+    return trace(dot(left, right))
+
+
+def trace(matrix: sp.Expr) -> sp.Expr:
+    scalar, factors = factors_of(matrix)
+    return sp.S.Zero if is_zero(matrix) else times(scalar, sp.Trace(times(*factors)))
 
 
 def gradient(change: sp.Expr, step: sp.MatrixSymbol) -> sp.Expr:

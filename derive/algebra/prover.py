@@ -83,8 +83,29 @@ def _holds(converter: Converter, claim: sp.Basic) -> bool:
     if isinstance(claim, sp.Ne):
         gap = converter.entry(claim.lhs) - converter.entry(claim.rhs)
         return Sign.POSITIVE in (powers.sign_of(gap), powers.sign_of(-gap))
+    if _written_sign(converter, claim.gts - claim.lts, 1) >= _strictness(claim):
+        return True
     high = converter.entry(claim.gts)
     return any(_order(high, low) >= _strictness(claim) for low in _upper_bounds(converter, claim.lts))
+
+
+def _written_sign(converter: Converter, expr: sp.Expr, side: int) -> Sign:
+    """The sign of `side` times the expression, from the signs of its parts, which multiplying out would mix."""
+    if isinstance(expr, sp.Add):
+        signs = [_written_sign(converter, term, side) for term in expr.args]
+        if all(signs):
+            return max(signs)
+    if isinstance(expr, sp.Mul):
+        signs = []
+        for factor in expr.args:
+            if not (sign := _written_sign(converter, factor, 1)):
+                sign, side = _written_sign(converter, factor, -1), -side
+            signs.append(sign)
+        return min(signs) if side == 1 else Sign.UNKNOWN
+    if isinstance(expr, sp.Sum):
+        with converter.inside(expr) as (body, _):
+            return _written_sign(converter, body, side)
+    return powers.sign_of(converter.entry(expr) * side)
 
 
 def _entries(converter: Converter, left: sp.Expr, right: sp.Expr) -> Iterator[tuple[Poly, Poly]]:

@@ -8,12 +8,13 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra import laws, nodes
-from derive.algebra.build import factors_of, substitute, times, unbind
+from derive.algebra.build import factors_of, substitute, times, transpose, unbind
 from derive.algebra.differentials import take_derivatives
 from derive.algebra.nodes import is_matrix, shape_of
 from derive.algebra.normal import matrices, powers
 from derive.algebra.normal.moments import Moments
 from derive.algebra.normal.ring import HIDDEN, Index, Poly, Ring, Sign, Stuck
+from derive.algebra.normal.signs import evident_sign
 from derive.algebra.normal.slopes import slope
 from derive.algebra.normal.sums import total
 from derive.algebra.normal.symbols import FIRST, Symbols
@@ -63,7 +64,7 @@ class Converter:
 
     def note_nonnegative(self, poly: Poly, sign: Sign = Sign.NONNEGATIVE) -> Poly:
         """Keep a sign that the written form shows, and that multiplying out has hidden."""
-        if sign and len(poly.terms) > 1:
+        if sign > evident_sign(poly, depth=0):
             self.ring.bounds.append((poly, sign))
         return poly
 
@@ -191,7 +192,10 @@ def _norm(c: Converter, expr: nodes.Norm, *_: Index) -> Poly:
     order = Fraction(expr.order.p, expr.order.q)
     value, *indices = c.typical(expr.body)
     size = value**2 if order == 2 else powers.power(powers.absolute(value), order)
-    return powers.power(c.note_nonnegative(total(size, *[i for i in indices if i != FIRST])), 1 / order)
+    is_column = shape_of(expr.body)[1] == 1
+    sign = c.symbols.definiteness.sign(sp.MatMul(transpose(expr.body), expr.body)) if is_column else Sign.UNKNOWN
+    whole = total(size, *[index for index in indices if index != FIRST])
+    return powers.power(c.note_nonnegative(whole, max(sign, Sign.NONNEGATIVE)), 1 / order)
 
 
 def _square(c: Converter, matrix: sp.Expr) -> matrices.Square:

@@ -8,7 +8,7 @@ import sympy as sp
 from derive.algebra import nodes
 from derive.algebra.bridge import Bridge
 from derive.algebra.build import transpose
-from derive.algebra.definite import Definiteness, declared_sign, is_declared_symmetric
+from derive.algebra.definite import SYMMETRIC, Definiteness, declared_sign
 from derive.algebra.nodes import shape_of
 from derive.algebra.normal.ring import Index, Poly, Range, Ring, Sign, Stuck, slot_names
 from derive.algebra.normal.slopes import UNKNOWN_DEPENDENCE
@@ -22,7 +22,7 @@ class Symbols:
     def __init__(self, ring: Ring, quantities: Mapping[str, Quantity], convert: Callable[..., Poly]) -> None:
         self.ring, self.quantities, self.convert = ring, quantities, convert
         self.bridge = Bridge(quantities)
-        self.definiteness = Definiteness(quantities)
+        self.definiteness = Definiteness({name: quantity.facts.traits for name, quantity in quantities.items()})
         self._indices: dict[str, Index] = {}  # by the name that the claim gives each
         self._met: set[tuple[str, int]] = set()
 
@@ -109,8 +109,7 @@ class Symbols:
         """The atom for a name at these indices, of which the first `members` pick from its family."""
         facts, assumed = self.facts(name), self.bridge.assumptions(name)
         sign = Sign.POSITIVE if "positive" in assumed else Sign("nonnegative" in assumed)
-        is_matrix = len(indices) - members == 2
-        symmetric = is_matrix and name in self.quantities and is_declared_symmetric(self.quantities[name])
+        symmetric = len(indices) - members == 2 and not SYMMETRIC.isdisjoint(facts.traits)
         poly = self.ring.leaf("symbol", (name, members), indices, sign, symmetric)
         (atom,) = poly.atoms
         self.ring.head(atom).names = frozenset([name, *[UNKNOWN_DEPENDENCE] * ("function" in facts.traits)])

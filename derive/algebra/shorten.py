@@ -1,0 +1,174 @@
+"""Simplifying for the page: of the forms that a few safe moves give, the one that is shortest to write."""
+
+from itertools import combinations
+
+import sympy as sp
+
+from derive.algebra import nodes
+from derive.algebra.build import (
+    bottom_up,
+    factors_of,
+    is_zero,
+    lift,
+    ones,
+    plain,
+    plus,
+    substitute,
+    summation,
+    terms_of,
+    times,
+    unbind,
+)
+from derive.algebra.entries import tidy_sum
+from derive.algebra.nodes import is_matrix, shape_of
+from derive.algebra.rules import Context, rule
+from derive.algebra.rules.matrices import cancel_inverses, commute_inner_products, transposed
+from derive.algebra.rules.parts import SUMS, looks_negative, masked
+from derive.algebra.rules.polynomials import factors
+
+_MAX_SIZE = 120  # of a scalar that is worth multiplying out
+
+
+@rule("simplify")
+def shorten(expr: sp.Expr, context: Context) -> sp.Expr:
+    def best(node: sp.Basic) -> sp.Basic:
+        if isinstance(node, SUMS):
+            return tidy_sum(*unbind(node))
+        return min([node, *_forms(node, context)], key=length)
+
+    return bottom_up(bottom_up(expr, best), best)
+
+
+def length(expr: sp.Basic) -> float:
+    """Roughly, how many symbols it takes to write."""
+    if isinstance(expr, sp.Symbol | sp.MatrixSymbol | sp.Indexed | nodes.Member | nodes.Row | nodes.Ones | sp.Identity):
+        return 1
+    if expr.is_Number:
+        return 0.6 if abs(expr) == 1 else 1
+    if isinstance(expr, nodes.Entrywise):
+        return 1 + length(expr.body)
+    own = 0 if isinstance(expr, sp.Mul | nodes.Scalar | sp.Pow) else len(expr.args) if expr.is_Add else 1
+    return own + sum(map(length, expr.args))
+
+
+def _forms(node: sp.Basic, context: Context) -> list[sp.Expr]:
+    match node:
+        case sp.MatAdd():
+            return [*_entry_by_entry(node, context), *_merged(node, context)]
+        case sp.HadamardProduct():
+            return _entry_by_entry(node, context)
+        case sp.MatMul():
+            return [cancel_inverses(node, context), _signs_out(node)]
+        case sp.Transpose():
+            return [transposed(node.arg, context)]
+        case nodes.Diag() | sp.Trace() if isinstance(node.args[0], sp.Transpose):
+            return [node.func(node.args[0].arg)]
+        case nodes.Scalar():
+            return [commute_inner_products(node, context), _signs_out(node.body)]
+        case sp.Add():
+            return [*_scalar_forms(node, context), *_merged(node, context), commute_inner_products(node, context)]
+        case sp.Mul():
+            return _scalar_forms(node, context) if node.has(sp.Add) else []
+    return []
+
+
+def _signs_out(product: sp.Expr) -> sp.Expr:
+    """(-a - b) as -(a + b)."""
+    scalar, matrices = factors_of(product)
+    parts = [scalar]
+    for matrix in matrices:
+        inner = matrix.arg if isinstance(matrix, sp.Transpose) else matrix
+        if inner.is_Add and all(map(looks_negative, inner.args)):
+            turned = plus(*[times(-1, term) for term in inner.args])
+            parts += [sp.S.NegativeOne, turned if inner is matrix else sp.Transpose(turned)]
+        else:
+            parts.append(matrix)
+    return times(*parts)
+
+
+def _scalar_forms(expr: sp.Expr, context: Context) -> list[sp.Expr]:
+    if length(expr) > _MAX_SIZE:
+        return []
+    # To factor, e^{2u} must be seen as the square of e^u.
+    units: dict[sp.Expr, sp.Symbol] = {}
+    hidden = {}
+    for power in sorted(expr.atoms(sp.exp), key=sp.default_sort_key):
+        number, rest = power.args[0].as_coeff_Mul(rational=True)
+        if number.is_Integer:
+            unit = units.setdefault(sp.exp(sp.sign(number) * rest), sp.Symbol(f"unit {len(units)}", positive=True))
+            hidden[power] = unit ** abs(number)
+    shown = {symbol: unit for unit, symbol in units.items()}
+    (rational,), masks = masked(expr.xreplace(hidden))
+    factored = times(*[part.xreplace(shown) for part in factors(expr.xreplace(hidden), context)])
+    return [factored, sp.expand(rational).xreplace(masks).xreplace(shown)]
+
+
+def _entry_by_entry(expr: sp.Expr, context: Context) -> list[sp.Expr]:
+    """Simplify as a scalar formula in typical entries."""
+    if not expr.has(nodes.Entrywise, sp.HadamardProduct):
+        return []
+    entries: dict[sp.Expr, sp.Symbol] = {}
+
+    def typical(matrix: sp.Expr) -> sp.Expr:
+        scalar, run = factors_of(matrix)
+        if scalar != 1:
+            return scalar * typical(times(*run))
+        if isinstance(matrix, sp.MatAdd | sp.HadamardProduct):
+            return (sp.Add if matrix.is_Add else sp.Mul)(*map(typical, matrix.args))
+        if isinstance(matrix, nodes.Entrywise):
+            return matrix.function(typical(matrix.body))
+        if matrix == ones(shape_of(matrix)):
+            return sp.S.One
+        return entries.setdefault(matrix, sp.Symbol(f"entry {len(entries)}", real=True))
+
+    scalar = typical(expr)
+    matrices = {symbol: matrix for matrix, symbol in entries.items()}
+    return [lift(form, matrices) for form in (scalar, *_scalar_forms(scalar, context)) if matrices]
+
+
+def _merged(expr: sp.Expr, context: Context) -> list[sp.Expr]:
+    """Join terms that differ in one factor only, for as long as that shortens the sum."""
+    terms = list(terms_of(expr))
+    for first, second in combinations(terms, 2):
+        joined = _joined(first, second, context)
+        if joined is not None and length(joined) <= length(first) + length(second) + 1:
+            result = plus(joined, *[term for term in terms if term is not first and term is not second])
+            return [result, *_merged(result, context)]
+    return []
+
+
+def _joined(first: sp.Expr, second: sp.Expr, context: Context) -> sp.Expr | None:
+    (a, left), (b, right) = (_as_run(term) for term in (first, second))
+    differing = [place for place, pair in enumerate(zip(left, right, strict=False)) if pair[0] != pair[1]]
+    if len(left) != len(right) or len(differing) != 1:
+        return None
+    (place,) = differing
+    p, q = left[place], right[place]
+    if shape_of(p) != shape_of(q):
+        return None
+    common = a if (b / a).is_Rational else sp.S.One
+    a, b = a / common, b / common
+
+    def inside(u: sp.Expr, v: sp.Expr) -> sp.Expr:
+        return plain(shorten(plus(times(a, u), times(b, v)), context))
+
+    if isinstance(p, nodes.Diag) and isinstance(q, nodes.Diag):
+        middle = nodes.Diag(body) if not is_zero(body := inside(p.body, q.body)) else times(0, p)
+    elif isinstance(p, SUMS) and isinstance(q, SUMS):
+        (u, limits), (v, others) = unbind(p), unbind(q)
+        if limits[1:] != others[1:] or sp.Tuple(a, b, q).has_free(limits[0]):
+            return None
+        middle = summation(inside(u, substitute(v, {others[0]: limits[0]})), limits)
+    elif len(left) > 1:
+        middle = inside(p, q)
+    else:
+        return None
+    return times(common, *left[:place], middle, *left[place + 1 :])
+
+
+def _as_run(term: sp.Expr) -> tuple[sp.Expr, list[sp.Expr]]:
+    """A coefficient and what it multiplies: the matrices, or a scalar's one sum."""
+    if is_matrix(term):
+        return factors_of(term)
+    sums = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.Sum)]
+    return (term / sums[0], sums) if len(sums) == 1 else (term, [])
