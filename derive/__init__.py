@@ -9,6 +9,8 @@ _PUBLIC = {
     "Report": "derive.output.reports",
     "Derivation": "derive.deriving.derivation",
     "load": "derive.deriving.catalogue",
+    "grad": "derive.deriving.recipes.grad",
+    "minimize": "derive.deriving.recipes.minimize",
 }
 __all__ = list(_PUBLIC)
 

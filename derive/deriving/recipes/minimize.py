@@ -1,0 +1,293 @@
+"""`derive.minimize`: the stationary point of an objective that the user gives, and the check that it is a minimum."""
+
+from dataclasses import replace
+
+import sympy as sp
+
+from derive.algebra import nodes, rules
+from derive.algebra.build import dot, plain, substitute, times
+from derive.algebra.nodes import is_matrix
+from derive.algebra.normal.ring import Sign
+from derive.algebra.printer import latex
+from derive.algebra.rules.parts import letter_of, varies_with
+from derive.algebra.rules.polynomials import factors
+from derive.algebra.rules.solving import NoClosedForm, roots
+from derive.algebra.shorten import shorten
+from derive.deriving.declarations import listed
+from derive.deriving.derivation import Derivation
+from derive.deriving.lines import Line, unfolding
+from derive.deriving.naming import field_name, hat
+from derive.deriving.recipes.curvature import Test, convexity, is_smooth_on_a_convex_set, sign_given
+from derive.deriving.recipes.grad import along_a_line, first_derivative, has_corners, next_derivative
+from derive.deriving.recipes.limit import SECONDS, time_limit
+from derive.deriving.recipes.objective import Objective, Variables, read_objective
+from derive.output.writeups import text
+
+_CONSTRAINTS = {"simplex", "unit", "integer", "orthonormal", "diagonal", "triangular"}
+_ABOVE_ZERO = {Sign.POSITIVE: ">", Sign.NONNEGATIVE: r"\ge"}
+
+
+def minimize(objective: str | sp.Expr, wrt: Variables, assume: str = "") -> Derivation:
+    """Derive the minimiser. The results are named after the variables, and there are none without a closed form.
+
+    A point is never given without its second-order check: where that fails, this raises `ValueError`.
+    """
+    with time_limit(SECONDS, "this objective"):
+        problem = read_objective(objective, wrt, assume)
+        _refuse_unsuitable(problem)
+        if convex := convexity(problem):
+            derivation = _convex(*convex)
+        elif len(problem.variables) == 1 and not is_matrix(problem.variables[0]):
+            derivation = _point_by_point(problem)
+        else:
+            raise _not_convex(problem)
+        derivation.steps  # noqa: B018 (checks every line within the time limit)
+    return derivation
+
+
+def _plainly(expr: sp.Basic) -> str:
+    return text.formula(latex(expr))
+
+
+def _places(points: list[sp.Expr]) -> str:
+    return listed([f"${latex(point)}$" for point in points])
+
+
+def _refuse_unsuitable(problem: Objective) -> None:
+    if is_matrix(problem.written):
+        raise ValueError("the objective must be a number, but this is a vector or a matrix")
+    for variable in problem.variables:
+        if isinstance(variable, sp.Indexed | nodes.Entry):
+            raise ValueError(f"minimise over the whole vector, not over the one entry {_plainly(variable)}")
+        if variable.is_integer or _CONSTRAINTS & problem.traits.get(letter_of(variable).name, frozenset()):
+            raise ValueError(f"{_plainly(variable)} is constrained, and only unconstrained minima can be derived")
+    if has_corners(problem):
+        advice = "; a norm has the same minimiser as its square" * isinstance(problem.value, nodes.Norm)
+        raise ValueError(f"the objective has corners, where a minimum need not be a stationary point{advice}")
+
+
+def _not_convex(problem: Objective) -> ValueError:
+    opposite = convexity(replace(problem, written=-problem.value))
+    if opposite and opposite[0].bounds == problem.bounds and opposite[0].symmetric == problem.symmetric:
+        return ValueError("the objective is concave, so a stationary point would be a maximum: minimise its negative")
+    return ValueError(
+        "cannot show that the objective is convex, so a stationary point may be no minimum. "
+        "Declare what is known of the parameters, or use `derive grad` for the gradient alone"
+    )
+
+
+# A convex objective
+
+
+def _convex(problem: Objective, test: Test) -> Derivation:
+    derivation, function = problem.begin("Minimisation")
+    slopes = {variable: first_derivative(derivation, problem, function, variable) for variable in problem.variables}
+    found = _stationary_point(derivation, problem, slopes)
+    for line in found:
+        _check_domain(derivation, problem, line)
+    sign = test.sign(problem)
+    {"hessian": _by_hessian, "minors": _by_minors, "line": _by_line}[test.kind](
+        derivation, problem, function, slopes, test
+    )
+    shape = f"So ${latex(function.left.body)}$ is {'strictly ' * (sign == Sign.POSITIVE)}convex, and "
+    if not found:
+        derivation.say(shape + "any solution is a global minimum. Gradient descent or Newton's method will find one.")
+    else:
+        derivation.say(shape + f"the stationary point is {'the one' if sign == Sign.POSITIVE else 'a'} global minimum.")
+    return derivation
+
+
+def _stationary_point(derivation: Derivation, problem: Objective, slopes: dict[sp.Expr, Line]) -> list[Line]:
+    """Solve for one variable after another, scalars first. Without a closed form, stop at the equations."""
+    if not any(varies_with(slope.value, *slopes) for slope in slopes.values()):
+        raise ValueError("the objective is linear, so it has no stationary point to find")
+    found: list[Line] = []
+    order = sorted(reversed(slopes), key=is_matrix)
+    for place, variable in enumerate(order):
+        equation = slopes[variable].set_to_zero()
+        if found:
+            equation = equation.attempt(unfolding(*found))
+        try:
+            found.append(equation.solve_for(variable))
+        except NoClosedForm:
+            if len(order) == 1 and not is_matrix(variable):
+                _candidates(problem, slopes[variable])
+            for other in order[place + 1 :]:
+                slopes[other].set_to_zero()
+            equation.draft.results.clear()
+            derivation.say("We find no solution in closed form, so this has to be solved numerically.")
+            return []
+    for place in reversed(range(len(found) - 1)):
+        later = [line for line in found[place + 1 :] if found[place].value.has(letter_of(line.left))]
+        if later and not any(line.value.has(nodes.MatrixSum, sp.Sum, sp.MatrixSymbol) for line in later):
+            derivation.say("Substituting back,")
+            line = found[place].using(*later).attempt(shorten)
+            found[place] = replace(line, solved=True).conclude(field_name(order[place]))
+    if needs := _side_conditions(problem, found):
+        derivation.say(f"This needs {' and '.join(needs)}; otherwise there is no single minimiser.")
+    return found
+
+
+def _side_conditions(problem: Objective, found: list[Line]) -> list[str]:
+    whole = plain(sp.Tuple(*[line.value for line in found]))
+    divisors = {power.base for power in whole.atoms(sp.Pow) if power.exp.is_negative}
+    doubtful = divisors | {inverse.arg for inverse in whole.atoms(sp.Inverse)}
+    return [
+        f"${latex(part)}$ to be {'invertible' if is_matrix(part) else 'nonzero'}"
+        for part in sorted(doubtful, key=str)
+        if Sign.POSITIVE not in (sign_given(problem, part), sign_given(problem, times(-1, part)))
+    ]
+
+
+def _margins(problem: Objective, variable: sp.Expr) -> list[sp.Expr]:
+    """What must not be negative for the variable to lie in its domain."""
+    ordered = [bound for bound in problem.bounds if hasattr(bound, "gts") and varies_with(bound, variable)]
+    own = [variable] if variable.is_nonnegative else [-variable] if variable.is_nonpositive else []
+    return [*own, *[bound.gts - bound.lts for bound in ordered]]
+
+
+def _check_domain(derivation: Derivation, problem: Objective, estimate: Line) -> None:
+    (variable,) = [variable for variable in problem.variables if hat(variable) == estimate.left]
+    value = derivation.result[field_name(variable)]
+    margins = [shorten(substitute(margin, {variable: value})) for margin in _margins(problem, variable)]
+    if any(sign_given(problem, -margin) == Sign.POSITIVE for margin in margins):
+        raise _at_the_edge(variable)
+    if not all(sign_given(problem, margin) for margin in margins):
+        derivation.say(f"All that follows presumes that this value lies in the domain of ${latex(variable)}$.")
+
+
+def _at_the_edge(variable: sp.Expr) -> ValueError:
+    return ValueError(f"there is no stationary point in the domain of {_plainly(variable)}: any minimum is at its edge")
+
+
+def _by_hessian(
+    derivation: Derivation, problem: Objective, function: Line, slopes: dict[sp.Expr, Line], test: Test
+) -> None:
+    ((variable, slope),) = slopes.items()
+    derivation.say(f"For the second-order check, the {'Hessian' if is_matrix(variable) else 'second derivative'} is")
+    line = next_derivative(problem, slope, variable)
+    if is_matrix(variable):
+        direction = sp.MatrixSymbol(problem.unused("vuh", function.left), *variable.shape)
+        derivation.say(rf"Let ${latex(direction)} \in \mathbb{{R}}^{{{latex(variable.shape[0])}}}$ be nonzero. Then")
+        line = line.along(direction).attempt(rules.distribute_products.then(rules.as_norm))
+    elif latex(line.value) != latex(test.forms[0]):
+        line = line.rewrite(test.forms[0], "factor")
+    _above_zero(line, test.sign(problem))
+
+
+def _by_minors(
+    derivation: Derivation, problem: Objective, function: Line, slopes: dict[sp.Expr, Line], test: Test
+) -> None:
+    derivation.say("For the second-order check, the Hessian has these entries:")
+    variables, entries = list(slopes), {}
+    for row, first in enumerate(variables):
+        for column, second in list(enumerate(variables))[row:]:
+            entries[row, column] = entries[column, row] = next_derivative(problem, slopes[first], second)
+    derivation.say("Its leading principal minors are positive:")
+    for size, minor in enumerate(test.forms, 1):
+        names = sp.Matrix(size, size, lambda row, column: entries[row, column].left).det(method="laplace")
+        _above_zero(derivation.consider(names).rewrite(minor, "substitute"), Sign.POSITIVE)
+
+
+def _by_line(
+    derivation: Derivation, problem: Objective, function: Line, slopes: dict[sp.Expr, Line], test: Test
+) -> None:
+    moved, time = along_a_line(derivation, problem, function, list(slopes), "For the second-order check, take")[1:]
+    derivation.say("Wherever the line starts, it bends upward:")
+    bend = Line(moved.draft, nodes.At(moved.derivative(time, time), time, 0), test.forms[0])
+    _above_zero(bend.rewrite(test.forms[0], "differentiate twice"), Sign.NONNEGATIVE)
+
+
+def _above_zero(line: Line, sign: Sign) -> None:
+    if not line.value.is_Number or line.value != 0:
+        line.rewrite(sp.S.Zero, "" if line.value.is_number else "no factor is negative", _ABOVE_ZERO[sign])
+
+
+# One variable, and no convexity
+
+
+def _candidates(problem: Objective, slope: Line) -> list[sp.Expr]:
+    """All the stationary points in the domain, where they can all be found."""
+    (variable,) = problem.variables
+    slope_value = plain(slope.value)
+    if not all(_shows_all_roots(problem, factor) for factor in factors(slope_value, problem.context)):
+        return []
+    allowed, rejected = roots(slope_value, variable, problem.context)
+    if rejected and not allowed:
+        raise _at_the_edge(variable)
+    return allowed if all(root.is_real or not root.is_number and not root.has(sp.I) for root in allowed) else []
+
+
+def _shows_all_roots(problem: Objective, factor: sp.Expr) -> bool:
+    """SymPy may give only some of the roots of a transcendental equation, and not say so."""
+    letter = letter_of(problem.variables[0])
+    if sign_given(problem, factor) == Sign.POSITIVE or factor.as_base_exp()[1].is_negative:
+        return True
+    inner = {part for part in factor.atoms(sp.Function) if part.has(letter)}
+    if not inner:
+        return bool(factor.is_algebraic_expr(letter))
+    one_to_one = all(isinstance(part, sp.exp | sp.log) and part.args[0].is_polynomial(letter) for part in inner)
+    return one_to_one and len(inner) == 1 and not factor.xreplace({inner.pop(): sp.Dummy()}).has(letter)
+
+
+def _point_by_point(problem: Objective) -> Derivation:
+    (variable,) = problem.variables
+    derivation, function = problem.begin("Minimisation")
+    slope = first_derivative(derivation, problem, function, variable).attempt(rules.factor)
+    points = _candidates(problem, slope)
+    if not points:
+        raise ValueError("cannot show that the objective is convex, nor find its stationary points in closed form")
+
+    def at(line: Line, point: sp.Expr) -> Line:
+        letter = letter_of(variable)
+        value = shorten(substitute(plain(line.value), {letter: point ** (1 / variable.as_base_exp()[1])}))
+        left = nodes.Call(line.left.body, point) if line is function else nodes.At(line.left, variable, point)
+        return derivation.consider(left).rewrite(sp.expand(value) if value.is_number else value, "")
+
+    derivation.say(f"In the domain this vanishes only at {_places(points)}. The second derivative is")
+    bend = next_derivative(problem, slope, variable)
+    derivation.say("Its sign tells a minimum from a maximum:")
+    minima = []
+    for point in points:
+        line = at(bend, point)
+        if sign_given(problem, line.value) == Sign.POSITIVE:
+            minima.append(point)
+        elif sign_given(problem, -line.value) != Sign.POSITIVE:
+            where = f"{_plainly(variable)} = {_plainly(point)}"
+            raise ValueError(f"the second derivative at {where} is {_plainly(line.value)}, which does not settle it")
+        line.rewrite(sp.S.Zero, *(("a local minimum", ">") if point in minima else ("a local maximum", "<")))
+    if not minima:
+        raise ValueError("each stationary point is a maximum, so any minimum is at the edge of the domain")
+
+    smooth = is_smooth_on_a_convex_set(problem)
+    if len(points) == 1 and smooth:
+        best, verdict = minima, "With no other stationary point on the interval, this is the global minimum:"
+    else:
+        derivation.say(f"At the local minim{'a' if minima[1:] else 'um'},")
+        best, verdict = _lowest(problem, {point: at(function, point).value for point in minima}, smooth)
+    derivation.say(verdict)
+    derivation.cite(hat(variable), "=", best[-1]).conclude(field_name(variable))
+    if best[:-1]:
+        derivation.say(f"The same value is reached at {_places(best[:-1])}.")
+    return derivation
+
+
+def _lowest(problem: Objective, values: dict[sp.Expr, sp.Expr], smooth: bool) -> tuple[list[sp.Expr], str]:
+    """The lowest of the local minima, and words that say whether they are global."""
+    below_all = [p for p, v in values.items() if all(sign_given(problem, shorten(u - v)) for u in values.values())]
+    if not below_all:
+        raise ValueError("there are several local minima, and which is lowest depends on the parameters")
+    (variable,) = problem.variables
+    margins = _margins(problem, variable)
+    if smooth and variable.is_Symbol and all(margin.free_symbols == {variable} for margin in margins):
+        real = sp.Dummy(real=True)
+        domain = sp.Intersection(sp.Reals, *[(margin.subs(variable, real) > 0).as_set() for margin in margins])
+        value = problem.value.subs(variable, real)
+        ends = [sp.limit(value, real, domain.inf, "+"), sp.limit(value, real, domain.sup, "-")]
+        if all(end is sp.oo or end.is_finite and sign_given(problem, end - values[below_all[0]]) for end in ends):
+            return below_all, "The objective is no lower at either end of its domain, so the global minimum is at"
+        if -sp.oo in ends:
+            raise ValueError(
+                f"the objective falls without bound; it has only a local minimum, at {_plainly(below_all[0])}"
+            )
+    return below_all, "We have not shown it to be global, but the lowest local minimum is at"
