@@ -48,8 +48,9 @@ class Function:
             return self.__wrapped__(**given)
         except DependentColumns as error:
             tables = [list(value.columns) for value in given.values() if hasattr(value, "columns")]
-            if tables and len(tables[0]) == error.width:
-                raise DependentColumns(error.columns, error.width, tables[0]) from None
+            if error.width in map(len, tables):
+                names = next(names for names in tables if len(names) == error.width)
+                raise DependentColumns(error.columns, error.width, names) from None
             raise
 
     def _misuse(self, given: Mapping[str, Any], total: int) -> str:
@@ -67,13 +68,14 @@ def vectorise(
     name: str = "formula",
     doc: str = "",
     arguments: Sequence[str | sp.Basic] | None = None,
+    leading: Sequence[str] = (),
     where: Mapping[sp.Basic, sp.Basic] | None = None,
     lengths: Mapping[str, Sequence[sp.Expr]] | None = None,
 ) -> Function:
     """A function that returns one expression's value, or a named tuple for a mapping.
 
-    `where` defines symbols, which are then no arguments. `lengths` says how far the indices of a family run, where
-    its sums do not.
+    The arguments are in alphabetical order after any `leading` ones, unless `arguments` lists them all. `where` defines
+    symbols, which are then no arguments. `lengths` says how far the indices of a family run, where its sums do not.
     """
     named = {python_name(key): value for key, value in results.items()} if isinstance(results, Mapping) else {}
     name = python_name(name)
@@ -88,6 +90,7 @@ def vectorise(
     codes = [output.code(inputs) for output in outputs]
     result = Code(f"Result({listed(len(codes))})", *codes) if named else codes[0]
     symbols, checks = inputs.prologue(result.free_symbols)
+    symbols.sort(key=lambda symbol: [*leading, symbol.name].index(symbol.name))
     labels = {definition.code(inputs): key for key, definition in definitions.items()}
     labels |= dict(zip(codes, named, strict=False))
     temporaries = (inputs.fresh(f"t{number}") for number in count(1))
@@ -139,6 +142,8 @@ class _Output:
         ranges = self._free_indices(inputs) | self.own
         scope = {index: Run(Axis(high - low + 1), low) for index, (low, high) in ranges.items()}
         tensor = Lowering(inputs).tensor(stabilise(self.entry), scope)
+        if not scope and tensor.code.free_symbols <= inputs.sizes | inputs.counts:
+            return Code("np.float64({})", tensor.code)
         return tensor.filled(tuple(run.axis for run in scope.values()))
 
     def _free_indices(self, inputs: Inputs) -> dict[sp.Symbol, tuple[sp.Expr, sp.Expr]]:

@@ -9,6 +9,8 @@ import sympy as sp
 from derive.numeric.printer import Code, Line, listed
 from derive.reading import names
 
+Measured = dict[sp.Symbol, tuple[sp.Symbol, sp.Expr]]
+
 _GREEK_WORDS = str.maketrans({letter: word for word, letter in names.GREEK.items()})
 _LAMBDAS = ("lambda", "lam", "lamb", "lambd", "lamda", "lmbd", "lmbda")
 
@@ -105,9 +107,8 @@ class Inputs:
 
     def prologue(self, used: set[sp.Symbol]) -> tuple[list[sp.Symbol], list[Line]]:
         """The arguments, and the lines that check them and read the sizes off the arrays."""
-        shapes = {
-            array: [part.length for part in self.arrays[array]] for array in sorted(self.arrays, key=alphabetical)
-        }
+        order = sorted(self.arrays, key=lambda array: (-len(self.arrays[array]), alphabetical(array)))
+        shapes = {array: [part.length for part in self.arrays[array]] for array in order}
         measured = _measure(shapes)
         scalars = ((used | self.sizes) & set(self._symbols.values())) - set(shapes) - set(measured)
         lines: list[Line] = []
@@ -118,7 +119,7 @@ class Inputs:
         known = set(scalars)
         unchecked = []
         for array, shape in shapes.items():
-            lines.append(_check(array, shape, known))
+            lines.append(_check(array, shape, known, measured))
             open_sizes = [size for size in shape if not size.free_symbols <= known]
             for size, (source, value) in measured.items():
                 if source == array:
@@ -126,7 +127,7 @@ class Inputs:
                     known.add(size)
             if len(open_sizes) > sum(source == array for source, _ in measured.values()):
                 unchecked.append(array)
-        lines += [_check(array, shapes[array], known) for array in unchecked]
+        lines += [_check(array, shapes[array], known, measured) for array in unchecked]
         return sorted([*shapes, *scalars], key=alphabetical), lines
 
 
@@ -134,9 +135,9 @@ def alphabetical(symbol: sp.Symbol) -> tuple[str, str]:
     return symbol.name.lower(), symbol.name
 
 
-def _measure(shapes: Mapping[sp.Symbol, list[sp.Expr]]) -> dict[sp.Symbol, tuple[sp.Symbol, sp.Expr]]:
+def _measure(shapes: Mapping[sp.Symbol, list[sp.Expr]]) -> Measured:
     """For each size that one axis gives, such as n from a length of n + 1: the array, and the code that reads it."""
-    measured: dict[sp.Symbol, tuple[sp.Symbol, sp.Expr]] = {}
+    measured: Measured = {}
     for array, shape in shapes.items():
         for place, length in enumerate(shape):
             extra, size = length.as_coeff_Add()
@@ -145,7 +146,9 @@ def _measure(shapes: Mapping[sp.Symbol, list[sp.Expr]]) -> dict[sp.Symbol, tuple
     return measured
 
 
-def _check(array: sp.Symbol, shape: list[sp.Expr], known: set[sp.Symbol]) -> Line:
+def _check(array: sp.Symbol, shape: list[sp.Expr], known: set[sp.Symbol], measured: Measured) -> Line:
     written = f"({', '.join(map(str, shape))}{',' * (len(shape) == 1)})"
+    fixed = sorted(set(measured) & known & sp.Tuple(*shape).free_symbols, key=alphabetical)
+    written += "".join(f", with {size} from {measured[size][0]}" for size in fixed)
     sizes = [size if size.free_symbols <= known else Code("None") for size in shape]
     return array, Code(f"as_array({array.name!r}, {{}}, {written!r}, {listed(len(shape))})", array, *sizes)

@@ -133,6 +133,8 @@ class Lowering:
         ranges = {name: (run.low, run.high) for name, run in scope.items()}
         first, last = extreme(low, ranges, 0), extreme(high, ranges, 1)
         count = last - first + 1
+        if count.is_nonpositive:
+            return self.product(sp.S(_NEUTRAL[kind]), scope)
         run = Run(Axis(count if count.is_nonnegative or first == 1 else Code("max({}, 0)", count)), first)
         inner = {**scope, index: run}
         product = self.product(body, inner)

@@ -89,7 +89,7 @@ def entrywise(template: str, *operands: Tensor) -> Tensor:
 
 
 def reduced(kind: str, tensor: Tensor, along: Axes) -> Tensor:
-    """The sum, prod, max or min along some of a tensor's axes."""
+    """The sum, mean, prod, max or min along some of a tensor's axes."""
     kept = tuple(axis for axis in tensor.axes if axis not in along)
     places = tuple(sorted(map(tensor.axes.index, along)))
     axis = f", axis={places if len(places) > 1 else places[0]}" if kept else ""
@@ -146,7 +146,12 @@ def contract(product: Product) -> Tensor:
         gone = _confined(chosen, factors, summed) or (axis,)
         if _needs_sizes(axis, [rival for rival in rivals if rival not in gone], factors, summed):
             chosen, gone = [factor for factor in factors if set(factor.axes) & set(summed)], tuple(summed)
-        result = _sum_out(chosen, gone) if chosen else Tensor(axis.size)
+        share = Tensor(Code(RECIPROCAL, axis.size))
+        if len(chosen) == len(gone) == 1 and share in factors and not _is_cheaper_apart(chosen[0], chosen):
+            factors.remove(share)
+            result = reduced("mean", chosen[0], gone)
+        else:
+            result = _sum_out(chosen, gone) if chosen else Tensor(axis.size)
         factors = [*[factor for factor in factors if factor not in chosen], result]
         summed = [axis for axis in summed if axis not in gone]
     return multiply(factors, product.coefficient)
@@ -267,8 +272,15 @@ def _matmul(left: sp.Expr, right: sp.Expr) -> sp.Expr:
         flipped = tuple(map(transposed, operands_of(MATMUL, transposed(right))))[::-1]
         for moments in (operands_of(MATMUL, right), flipped):
             if moments and moments[0] == transposed(design):
-                return Code("least_squares({}, {})", design, moments[1])
+                return _least_squares(design, moments[1])
     return Code(MATMUL, left, right)
+
+
+def _least_squares(design: sp.Expr, target: sp.Expr) -> sp.Expr:
+    match operands_of("{} - {}", design):
+        case [X, means] if means == Code("np.mean({}, axis=0)", X):
+            return Code("centred_least_squares({}, {})", X, target)
+    return Code("least_squares({}, {})", design, target)
 
 
 def _einsum(factors: Sequence[Tensor], kept: Axes) -> Tensor:

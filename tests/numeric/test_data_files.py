@@ -85,7 +85,9 @@ def test_coin_flips(saved, text):
     assert read_sample(saved(text)).values.tolist() == [1, 0, 1]
 
 
-@pytest.mark.parametrize("text", ["x\n1,5\n2\n3,25\n", "Heights in m\n\nx\n1.5\n2\n3.25\n", "1.5, 2, 3.25\n"])
+@pytest.mark.parametrize(
+    "text", ["x\n1,5\n2\n3,25\n", "sep=,\nx\n1.5\n2\n3.25\n", "Heights in m\n\nx\n1.5\n2\n3.25\n", "1.5, 2, 3.25\n"]
+)
 def test_one_column(saved, text):
     assert read_sample(saved(text)).values.tolist() == [1.5, 2, 3.25]
 
@@ -103,6 +105,7 @@ def test_one_column(saved, text):
         ('x,y\n1,"1,200"\n3,"2,500"\n', "row 2, column 'y': '1,200' .* thousands separator"),
         ("x,y\n1,2\n3,4,5\n6,7\n", "row 3: there are more cells"),
         ("x\n1\n\n3\n", "row 3, column 'x': the cell is empty"),
+        ("x\n\n1\n3\n", "row 2, column 'x': the cell is empty"),
         ("x\nabc\n1\n3\n", "row 2, column 'x': 'abc'"),
         ("who,x\na,1\nb,2\nTotal,3\n", "row 4: 'Total' marks a summary"),
         ("x,x\n1,2\n", "two columns named 'x'"),

@@ -49,7 +49,7 @@ def find_layout(head: str) -> Layout | None:
         header = [cell.strip() for cell in header[separator == SPACES and not header[0] :]]
     else:
         header, start = [], min([first, *[place for place in above if share(rows[place]) > 0]])
-    while not any(rows[start]):
+    while width > 1 and not any(rows[start]):
         start += 1
     commas = [cell for row in rows[start:] for cell in row if _DECIMAL_COMMA.fullmatch(cell)]
     points = sum("." in cell and _is_value(cell) for row in rows[start:] for cell in row)
@@ -95,7 +95,8 @@ def _block_above(rows: Rows, first: int) -> range:
 
 def _may_be_header(row: list[str], width: int) -> bool:
     """A title fills one cell, the first. A header names the columns, but perhaps not the index on its left."""
-    return _filled_width(row) >= min(width, 2) and not (width == 1 and row[0].startswith("# ") and " " in row[0][2:])
+    is_remark = width == 1 and re.match(r"sep=|# \S+ ", row[0])
+    return _filled_width(row) >= min(width, 2) and not is_remark
 
 
 def _filled(row: list[str]) -> int:

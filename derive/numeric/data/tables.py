@@ -35,9 +35,9 @@ class Table:
     def columns(self) -> list[str]:
         return list(self.frame.columns)
 
-    def find(self, wanted: str) -> str:
+    def find(self, wanted: str, *, by_place: bool = True) -> str:
         """The column of this name, in any letter case, or at this place, counting from 1."""
-        places = {str(place): name for place, name in enumerate(self.columns, 1)}
+        places = {str(place): name for place, name in enumerate(self.columns, 1) if by_place}
         alike = [name for name in self.columns if name.casefold() == wanted.strip().casefold()]
         if wanted in self.columns or len(alike) == 1 or wanted in places:
             return wanted if wanted in self.columns else alike[0] if len(alike) == 1 else places[wanted]
@@ -63,7 +63,7 @@ class Table:
         return np.asarray(values)
 
     def matrix(self, columns: Sequence[str], advice: str = "") -> pd.DataFrame:
-        return pd.DataFrame({column: self.numbers(column, advice=advice) for column in columns})
+        return pd.DataFrame({column: self.numbers(column, advice=advice) for column in columns}, copy=False)
 
     def _parse(self, cells: Any, outcomes: bool) -> Any:
         text = cells.map(lambda cell: cell.strip() if isinstance(cell, str) else str(cell).replace(".", self.decimal))
@@ -203,7 +203,7 @@ def _names(header: Sequence[str], width: int, path: str) -> list[str]:
 
 def _fault(cell: str, outcomes: bool, decimal: str) -> str:
     if not cell:
-        return "the cell is empty"
+        return "the cell is empty: fill it in, or delete the row"
     wanted = "number, H or T" if outcomes else "finite number" if cell.lower().lstrip("+-") == "inf" else "number"
     fault = f"{cell[:40]!r} is not a {wanted}"
     if re.fullmatch(r"[-+(−]?\W?[\d.,' \u00a0\u202f]*\d ?\W?\)?", cell):

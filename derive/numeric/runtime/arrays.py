@@ -38,10 +38,10 @@ def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
     if len(sizes) == 1 and shape[1:] == (1,):
         array = array[:, 0]
     if array.ndim != len(sizes):
-        raise ValueError(f"{name} must be a {len(sizes)}-D array of shape {written}, but it has shape {shape}")
+        raise ValueError(f"{name} has shape {shape}, but must be a {len(sizes)}-D array of shape {written}")
     wanted = tuple(found if size is None else size for size, found in zip(sizes, array.shape, strict=True))
     if wanted != array.shape:
-        raise ValueError(f"{name} must have shape {written}, which here is {wanted}, but it has shape {shape}")
+        raise ValueError(f"{name} has shape {shape}, but must have shape {wanted}: that is {written}")
     if not array.size:
         raise ValueError(f"{name} is empty")
     return array

@@ -9,12 +9,14 @@ from derive.numeric.runtime.arrays import Array
 
 
 class DependentColumns(ValueError):
-    """A design matrix without full column rank. Its `width` columns count from 0."""
+    """A design matrix without full column rank. Its `width` columns count from 0; one more would be the offset."""
 
     def __init__(self, columns: Sequence[int], width: int, names: Sequence[object] = ()) -> None:
         self.columns, self.width = tuple(columns), width
-        listed = ", ".join(repr(names[k] if names else k) for k in columns)
-        cause = f"columns {listed} are linearly dependent" if len(columns) > 1 else f"column {listed} is all zeros"
+        labels = [repr(names[k] if names else k) for k in columns if k < width]
+        cause = f"column {labels[0]} is {'constant, like the offset' if width in columns else 'all zeros'}"
+        if len(labels) > 1:
+            cause = f"columns {', '.join(labels)}{' and the offset' * (width in columns)} are linearly dependent"
         counting = "" if names else " (counting from 0)"
         super().__init__(f"{cause}{counting}, so least squares has no single answer: leave one out")
 
@@ -35,6 +37,14 @@ def least_squares(X: Array, y: Array) -> Array:
     for _ in range(rounds):
         w = w + inverse @ (_precise_gradient(X, y, w, _powers_of_two(R[:, :d]), pieces) @ inverse)
     return np.asarray(w)
+
+
+def centred_least_squares(X: Array, y: Array) -> Array:
+    """Least squares on X less its column means. A column of ones does the same without rounding X."""
+    try:
+        return least_squares(np.column_stack([X, np.ones(len(X))]), y)[:-1]
+    except DependentColumns as error:
+        raise DependentColumns(error.columns, X.shape[1]) from None
 
 
 def gram_inverse(X: Array) -> Array:
