@@ -22,6 +22,7 @@ from derive.algebra.build import (
 from derive.algebra.entries import entry_of
 from derive.algebra.nodes import SCALAR, is_matrix, shape_of
 from derive.reading.facts import Facts, Formula, Quantity, Shape
+from derive.reading.functions import FUNCTIONS
 from derive.reading.tree import Node
 
 MAX_BITS = 100_000  # of a number that SymPy would work out exactly
@@ -63,12 +64,15 @@ class Bridge:
         return result
 
     def _arguments(self, node: Node) -> list[Any]:
-        if node.op not in ("sum", "prod", "stack"):
+        if node.op not in ("sum", "prod", "stack", "at") or node.args[1].op != "sym":
             return [self.convert(arg) for arg in node.args]
-        body, name, low, high, *condition = node.args
-        ends = [plain(self.convert(low)), plain(self.convert(high))]
+        body, name, condition = node.args[0], node.args[1], node.args[4:]
+        ends = [plain(self.convert(end)) for end in node.args[2:4]]
+        if node.op == "at":  # the value need not have the sign that is declared for the variable
+            bound = self.convert(name) if is_matrix(ends[0]) else sp.Symbol(name.name, real=True)
+        else:
+            bound = index(name.name) if ends[0].is_positive else sp.Symbol(name.name, integer=True)
         outer = self._bound
-        bound = index(name.name) if ends[0].is_positive else sp.Symbol(name.name, integer=True)
         self._bound = {**outer, name.name: bound}
         try:
             return [self.convert(body), bound, *ends, *map(self.convert, condition)]
@@ -227,16 +231,13 @@ def _total(matrix: sp.Expr) -> sp.Expr:
     return times(ones((sp.S.One, rows)), matrix, ones((columns, sp.S.One)))
 
 
-_SAME_NAME = "log exp sqrt sign floor sin cos tan sinh cosh tanh erf beta digamma trigamma"
 _ENTRYWISE = {
-    **{name: getattr(sp, name) for name in _SAME_NAME.split()},
-    **{"arc" + name: getattr(sp, "a" + name) for name in ("sin", "cos", "tan")},
-    "abs": sp.Abs,
-    "ceil": sp.ceiling,
+    **{name: getattr(sp, function.sympy) for name, function in FUNCTIONS.items() if function.sympy},
     "gamma": _bounded(sp.gamma),
     "factorial": _bounded(sp.factorial),
     "binom": _bounded(sp.binomial),
     "sigmoid": nodes.Sigmoid,
+    "logit": lambda p: sp.log(p / (1 - p)),
     "softplus": nodes.Softplus,
     "relu": nodes.Relu,
     "Phi": nodes.NormalCdf,
@@ -245,7 +246,6 @@ _FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     **{name: _each_entry(function) for name, function in _ENTRYWISE.items()},
     "max": _extreme(sp.Max, nodes.Largest),
     "min": _extreme(sp.Min, nodes.Smallest),
-    "delta": sp.KroneckerDelta,
     "norm": _norm,
     "tr": _of_matrix(sp.Trace),
     "det": _of_matrix(sp.Determinant),
@@ -263,7 +263,13 @@ def _function(name: str, *arguments: sp.Expr) -> sp.Expr:
 
 _RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
 _NAMED = {"num", "const", "fn", "law", "density", "rel"}  # their rules take the node's name first
-_WORDS = {"given": "a conditional", "limit": "a limit", "pdf": "an unnamed density", "any": "a size that is left open"}
+_WORDS = {
+    "given": "a conditional",
+    "limit": "a limit",
+    "pdf": "an unnamed density",
+    "over": "an unnamed density",
+    "any": "a size that is left open",
+}
 
 _RULES: dict[str, Any] = {
     "num": lambda digits: sp.Rational(*Fraction(digits).as_integer_ratio()),

@@ -328,8 +328,10 @@ def _joined(sign: str) -> Callable[[Any], Tex]:
 _RELATIONS = {sp.Eq: "=", sp.Ne: r"\neq", sp.Lt: "<", sp.Le: r"\le", sp.Gt: ">", sp.Ge: r"\ge"}
 _CONNECTIVES = {sp.And: r"\text{ and }", sp.Or: r"\text{ or }"}
 _FUNCTION_NAMES = {
-    **{getattr(sp, name): "\\" + name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{getattr(sp, name): "\\" + name for name in ("sin", "cos", "tan", "cot", "sec", "csc", "sinh", "cosh", "tanh")},
     **{getattr(sp, "a" + name): r"\arc" + name for name in ("sin", "cos", "tan")},
+    sp.sech: r"\mathrm{sech}",
+    sp.atanh: r"\mathrm{artanh}",
     sp.Max: r"\max",
     sp.Min: r"\min",
     sp.sign: r"\mathrm{sign}",

@@ -129,6 +129,8 @@ def _equal(left: Poly, right: Poly) -> bool:
         return True
     # A premise may be about squares, logarithms or exponentials of the sides.
     ring = left.ring
+    if not ring.relations:
+        return False
     kinds = {ring.head(atom).kind for poly in (left, right, *ring.relations) for atom in poly.atoms}
     signs = min(powers.sign_of(left), powers.sign_of(right))
     one_to_one: list[tuple[bool, Callable[[Poly], Poly]]] = [

@@ -144,7 +144,7 @@ def _joined(first: sp.Expr, second: sp.Expr, context: Context) -> sp.Expr | None
         return None
     (place,) = differing
     p, q = left[place], right[place]
-    if shape_of(p) != shape_of(q):
+    if shape_of(p) != shape_of(q) or is_matrix(p) and p.shape[0] == 1:
         return None
     common = a if (b / a).is_Rational else sp.S.One
     a, b = a / common, b / common

@@ -12,7 +12,6 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import SUMS, varies_with
 from derive.algebra.shorten import length, shorten
-from derive.deriving.declarations import listed
 from derive.deriving.derivation import Derivation
 from derive.deriving.lines import Line
 from derive.deriving.naming import field_name
@@ -115,7 +114,7 @@ def along_a_line(
     spaces = [r" \times ".join(latex(size) for size in nodes.shape_of(d) if size != 1) for d in directions]
     named = [rf"${latex(d)} \in \mathbb{{R}}{f'^{{{s}}}' * bool(s)}$" for d, s in zip(directions, spaces, strict=True)]
     step = rf"${latex(time)} \in \mathbb{{R}}$"
-    derivation.say(f"{opening} any direction {listed(named)}, let {step}, and define")
+    derivation.say(f"{opening} any direction {' and '.join(named)}, let {step}, and define")
     name = objective.unused(["g", "h", r"\phi", "q"], *derivation.context.definitions)
     written = {variable: nodes.Terms(variable, time * d) for variable, d in zip(variables, directions, strict=True)}
     moved = derivation.define(nodes.Call(sp.Symbol(name, real=True), time), function.left.xreplace(written))
