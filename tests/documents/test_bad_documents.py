@@ -28,7 +28,7 @@ $ $$ \[ \] \( \) { } [ ] ( ) ^ _ & \\ % # #1 ## = < | || . , * ` ``` ::: > - 1 x
 \sqrt \label \tag \hspace \kern \color \boxed \eqref \begin \end \begin{align} \end{align} \begin{array} \end{array}
 \begin{matrix} \end{matrix} \begin{document} \documentclass \intertext \item \section \ensuremath \def \a \let \norm \dv
 \newcommand \newenvironment \NewDocumentCommand \DeclarePairedDelimiterX \ifx \else \fi \ifthenelse \verb \not \arg \max
-<!-- --> {math} {%math%} %derive:assume %derive:skip (a) \xrightarrow
+<!-- --> {math} {%math%} %derive:assume %derive:skip (a) \xrightarrow \expandafter \csname \endcsname \T
 """.split()
     + [" ", " ", "\n", "\n\n", "Problem 1", "\x1b", "\x0c"]
 )

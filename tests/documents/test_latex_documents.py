@@ -21,6 +21,14 @@ MACROS = [
     (r"\providecommand{\R}{S} \providecommand{\R}{T}", r"\R", "S"),
     (r"\ifdefined\N \def\N{a} \else \def\N{b} \fi", r"\N", "b"),
     (r"\def\indep{\mathpalette\drawn\perp}", r"X \indep Y", r"X \perp Y"),
+    (r"\renewcommand{\(}{\left(} \renewcommand{\)}{\right)}", r"\(a\) b", "( a ) b"),
+    (r"\def\widebar#1{\@drawn{#1}}", r"\widebar x X\T Y^\T", r"\bar x X ^ \top Y ^ \top"),
+    (
+        r"\def\each#1{\ifx\each#1\else\one{#1}\expandafter\each\fi}"
+        r"\def\one#1{\expandafter\def\csname b#1\endcsname{\mathbf #1}} \each AB\each",
+        r"\bA \bB",
+        r"\mathbf A \mathbf B",
+    ),
     (r"\def\v{\ifmmode x\else $x$\fi}", r"\v", "x"),
 ]
 

@@ -16,6 +16,7 @@ MARKDOWN = [
     ("\\begin{align}\na &= b\n\\end{align}", "$$a & = b$$"),
     ("`$1=2$` <!-- $1=2$ -->\n```{r}\n$1=2$\n```\n\n    echo $a=$b\n\nend", "end"),
     ("````{note}\n:class: tip\n$a$\n```{code-cell}\n$1=2$\n```\n````\n$b$", "$a$ /paragraph/ $b$"),
+    ("$x\\_i^\\*$", "$x _ i ^ *$"),
     ("::: {.callout-note}\n$a$\n:::", "$a$"),
     ("> $$\n> a > b\n> $$", "$$a > b$$"),
     ("1. one\n\n    $$\n    a\n\n    - b\n    $$", "/item/ one /paragraph/ $$a - b$$"),

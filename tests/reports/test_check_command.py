@@ -3,6 +3,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -139,8 +140,10 @@ def test_watch_follows_the_macros_too():
     restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, text=True, preexec_fn=restore, **pipes) as process:
+        watchdog = threading.Timer(60, process.kill)  # a failure must not hang the suite
+        watchdog.start()
         try:
-            assert '"wrong"' not in process.stdout.readline()
+            assert '"tested"' in process.stdout.readline()
             assert "watching" in process.stderr.readline()
             Path("macros.tex").write_text(r"\def\two{3}")
             assert '"wrong"' in process.stdout.readline()
@@ -148,6 +151,7 @@ def test_watch_follows_the_macros_too():
             process.send_signal(signal.SIGINT)
             assert (process.wait(30), process.stderr.read()) == (1, "")
         finally:
+            watchdog.cancel()
             process.kill()
 
 

@@ -32,7 +32,7 @@ def typeset(tokens: Sequence[Token], marks: Mapping[Span, str], fault: Span | No
     """One row of a formula. `marks` has a class for each sign that has a verdict; `fault` is highlighted."""
     pieces: list[str] = []
     inserts: list[str] = []
-    for at, token in enumerate(tokens):
+    for at in range(len(tokens)):
         if element := _own_element(tokens, at, marks):
             inserts.append(element)
         pieces.append(rf"\text{{derive{len(inserts) - 1}}}" if element else _piece(tokens, at))

@@ -122,6 +122,13 @@ def _delimiter(writer: Writer, token: Token) -> None:
             writer.emit(_SIDED.get((side, text), text), span)
 
 
+def _transpose(writer: Writer, token: Token) -> None:
+    """An undefined `\\T` may stand for `\\top` or for `^\\top`."""
+    if writer.out and writer.out[-1].text not in ("^", "{", "-", "(") and token.span.text != r"\top":
+        writer.emit("^", token.span)
+    writer.emit(token.text, token.span)
+
+
 def _operator_name(writer: Writer, token: Token) -> None:
     writer.word(token.text[1:].replace("bmod", "mod"), token.span)
 
@@ -236,7 +243,8 @@ _HANDLERS: dict[str, Handler] = {
     name: handler
     for names, handler in (
         (BLANK | spellings.SPACES, _space),
-        (spellings.STYLES | {"$", r"\(", r"\)"}, _nothing),
+        (spellings.STYLES | {"$"}, _nothing),
+        ([r"\top"], _transpose),
         (spellings.commands("hspace mspace hskip mskip kern mkern"), _wide_space),
         (["\\\\"], _row),
         (spellings.DROPPED, _dropped),

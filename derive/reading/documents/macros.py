@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from derive.reading.blocks import Source, Span, Token
 from derive.reading.documents import limits
 from derive.reading.documents.lexer import BLANK, Stream, joined, lex, made, spelling, whole
-from derive.reading.documents.spellings import DEFAULT_MACROS, FIXED
+from derive.reading.documents.spellings import DEFAULT_MACROS, FAMILIAR, FIXED
 
 PROBLEM = "%problem"  # stands where a macro could not be expanded; its `note` says why
 
@@ -42,8 +42,8 @@ class Macros:
         return self.defined.get(name) or (_default(name) if name in DEFAULT_MACROS else None)
 
     def define(self, name: str, macro: Macro) -> None:
-        # A definition that only draws a familiar symbol says less about its meaning than the default does.
-        drawn = name in DEFAULT_MACROS and any(_INTERNAL.match(token.text) for token in macro.body)
+        # A definition that only draws a familiar symbol says less about its meaning than its name does.
+        drawn = name in FAMILIAR and any(_INTERNAL.match(token.text) for token in macro.body)
         if name.startswith("\\") and name not in FIXED and not drawn:
             self.defined[name] = macro
 
@@ -225,7 +225,8 @@ class Expander(Stream):
             holds = spelling(self.argument()) in self.macros.defined
         elif conditional.text == r"\ifx":
             first, second = spelling(self.argument()), spelling(self.argument())
-            holds = self.macros.defined.get(first) is self.macros.defined.get(second)
+            meanings = [self.macros.defined.get(name) if name.startswith("\\") else name for name in (first, second)]
+            holds = meanings[0] == meanings[1]
         elif conditional.text == r"\if":
             holds = self.peek() != "0"
         if not holds:
@@ -267,6 +268,18 @@ class Expander(Stream):
         self.macros.made += len(above) + len(below)
         self.push([*made(r"\frac{", span), *above, *made("}{", span), *below, *made("}", span)])
 
+    def _command_named(self, command: Token) -> None:
+        name = spelling(self.until(r"\endcsname") or ())
+        self.push([Token("\\" + name, command.span)] if name else [])
+
+    def _expand_after(self, _: Token) -> None:
+        """Only as far as loops that define a row of macros need it."""
+        held = self.argument() if self.peek().startswith("\\") else []
+        if self.peek() in (r"\csname", r"\else", r"\fi"):
+            (command,) = self.argument()
+            _PRIMITIVES[command.text](self, command)
+        self.push(held)
+
     def _drop_name(self, _: Token) -> None:
         self.argument()
 
@@ -288,8 +301,10 @@ _PRIMITIVES: dict[str, Callable[[Expander, Token], None]] = {
         ("@ifundefined IfNoValueTF IfValueTF IfBooleanTF", Expander._choose),
         ("ifblank ifstrempty ifthenelse", Expander._choose),
         ("dv odv pdv derivative partialderivative", Expander._derivative),
+        ("csname", Expander._command_named),
+        ("expandafter", Expander._expand_after),
         ("newif", Expander._drop_name),
-        ("fi global long relax protect expandafter noexpand makeatletter makeatother xspace", Expander._ignore),
+        ("fi global long relax protect noexpand makeatletter makeatother xspace", Expander._ignore),
     )
     for name in names.split()
 }

@@ -211,7 +211,9 @@ class _Reader:
         return None
 
     def formula(self, inner: Span, outer: Span, display: bool) -> None:
-        tokens = lex(inner)
+        tokens = [
+            t._replace(text=t.text[1]) if t.text in (r"\_", r"\*") else t for t in lex(inner)
+        ]  # Markdown's escapes
         if re.search(r"(?:^|\n) *>[^\n]*\Z", self.text[max(outer.start - 200, 0) : outer.start]):  # in a block quote
             margins = re.compile(r"\n[ >]*").finditer(self.text, inner.start, inner.end)
             marks = {at for margin in margins for at in range(*margin.span())}

@@ -165,7 +165,7 @@ SIZES = frozenset(
 # The number of arguments that vanish with each command.
 DROPPED = {
     **dict.fromkeys(commands("tag phantom hphantom vphantom color vspace noalign cline footnote require"), 1),
-    **dict.fromkeys(commands("cellcolor rowcolor tikzmark cite"), 1),
+    **dict.fromkeys(commands("cellcolor rowcolor tikzmark cite arabic alph Alph roman Roman"), 1),
     r"\rule": 2,
 }
 # The number of arguments that vanish before the content, which stays.
@@ -192,7 +192,7 @@ HEADINGS = {
 }
 # A document may restyle these, but their meaning stays.
 FIXED = (
-    commands("begin end item label eqref ref left right frac sqrt text [ ] ( ) \\ input include par maketitle")
+    commands("begin end item label eqref ref left right frac sqrt text \\ input include par maketitle")
     | {*HEADINGS, r"\begin{document}", r"\end{document}"}
     | LAYOUTS
     | MATRICES
@@ -240,3 +240,4 @@ DEFAULT_MACROS = {
     r"\iint": r"\int\int",
     r"\iiint": r"\int\int\int",
 }
+FAMILIAR = frozenset().union(DEFAULT_MACROS, CANONICAL, CANONICAL.values(), ARITY, WRAPPERS, commands("[ ] ( )"))

@@ -9,7 +9,7 @@ from derive.reading.blocks import Maths, ReadError, Source, Span, Token
 from derive.reading.documents import limits, project, spellings
 from derive.reading.documents.builder import PROBLEM_WORDS, Builder
 from derive.reading.documents.formulas import Collector
-from derive.reading.documents.groups import plain
+from derive.reading.documents.groups import nest, plain
 from derive.reading.documents.lexer import DIRECTIVE, PARAGRAPH, Stream, lex, made, spelling, whole
 from derive.reading.documents.macros import PROBLEM, Expander
 from derive.reading.documents.sources import load, source_of
@@ -34,13 +34,14 @@ _NOT_TEXT = {
     **dict.fromkeys(commands("title author date institute tikzset usetikzlibrary usetheme geometry lstset"), 1),
     **dict.fromkeys(commands("phantom parbox scalebox raisebox fontseries newcounter stepcounter refstepcounter"), 1),
     **dict.fromkeys(commands("lstinputlisting cline graphicspath linespread lhead rhead chead cfoot"), 1),
+    **dict.fromkeys(commands("arabic alph Alph roman Roman"), 1),
     **dict.fromkeys(commands("setlength addtolength setcounter addtocounter rule resizebox multicolumn"), 2),
     **dict.fromkeys(commands("multirow fontsize newtheorem fcolorbox inputminted"), 2),
     **dict.fromkeys(commands("definecolor addcontentsline"), 3),
     **dict.fromkeys(environments("tabular longtable minipage column multicols subfigure thebibliography"), 1),
     **dict.fromkeys(environments("tabularx wrapfigure"), 2),
 }
-_PICTURES = environments("tikzpicture picture pspicture circuitikz forest")
+_PICTURES_AND_CODE = environments("tikzpicture picture pspicture circuitikz forest algorithm algorithmic")
 _WITHIN_A_PARAGRAPH = environments("center flushleft small footnotesize scriptsize subequations minipage")
 _TABLES = environments("tabular tabularx longtable")
 _INPUTS = commands("input include subfile SweaveInput import subimport")
@@ -192,10 +193,14 @@ class _Reader:
         self.stream.accept("*")
         self.stream.optional()
         title = self.stream.argument()
+        try:
+            words = plain(nest(_expanded(title, self.stream)))
+        except ReadError:
+            words = ""
         if token.text in spellings.HEADINGS:
-            self.builder.heading(spellings.HEADINGS[token.text], plain(title))
+            self.builder.heading(spellings.HEADINGS[token.text], words)
         else:
-            self.builder.problem(plain(title))
+            self.builder.problem(words)
         if any(part.text == "$" for part in title):
             self.aside(title)
             self.builder.boundary("paragraph")
@@ -207,7 +212,7 @@ class _Reader:
     def reference(self, _: Token) -> None:
         self.builder.prose(f"({spelling(self.stream.argument())})")
 
-    def picture(self, token: Token) -> None:
+    def pass_over(self, token: Token) -> None:
         name = token.text[7:-1]
         while found := self.stream.pop():
             if found.text == r"\end" and spelling(self.stream.argument()) == name:
@@ -249,7 +254,7 @@ class _Reader:
         stream = self.stream
         if stream.peek() == "{":
             parts = [*stream.argument(), *made("/", token.span)] if "import" in token.text else []
-            name = _expanded(parts + stream.argument(), stream)
+            name = spelling(_expanded(parts + stream.argument(), stream)).strip('"')
         else:
             name = _bare_name(stream)
         if path := self.find(name + ".tex", token) or self.find(name, token):
@@ -296,8 +301,8 @@ class _Reader:
             builder.sources.insert(place, source)
 
 
-def _expanded(tokens: Sequence[Token], outer: Expander) -> str:
-    return spelling(iter(Expander(tokens, outer.macros).next, None)).strip('"')
+def _expanded(tokens: Sequence[Token], outer: Expander) -> list[Token]:
+    return list(iter(Expander(tokens, outer.macros).next, None))
 
 
 def _bare_name(stream: Stream) -> str:
@@ -316,11 +321,11 @@ _HANDLERS: dict[str, Callable[[_Reader, Token], None]] = {
         ([r"\ensuremath"], _Reader.ensure_maths),
         (commands("par framebreak newpage clearpage bigskip medskip") | {PARAGRAPH}, _Reader.paragraph),
         (commands("\\ newline tabularnewline"), _Reader.line),
-        (commands("item part subpart State"), _Reader.item),
+        (commands("item part subpart"), _Reader.item),
         ([*spellings.HEADINGS, r"\ex"], _Reader.heading),
         (commands("frametitle framesubtitle"), _Reader.title),
         (spellings.REFERENCES, _Reader.reference),
-        (_PICTURES, _Reader.picture),
+        (_PICTURES_AND_CODE, _Reader.pass_over),
         ([DIRECTIVE], _Reader.directive),
         ([PROBLEM], _Reader.problem),
         ([r"\begin{document}"], _Reader.begin_document),
