@@ -42,6 +42,11 @@ def derivative(expr: sp.Expr, variable: sp.Expr, symmetric: Collection[sp.Expr] 
         return entry_of(derivative(expr, variable.body, symmetric), *variable.indices)
     if not is_matrix(variable):
         return _untransposed(differential(expr, variable, sp.S.One), symmetric)
+    if _is_written_out(variable, expr):
+        outputs = [entry_of(expr, sp.Integer(k + 1)) for k in range(expr.shape[0])] if is_matrix(expr) else [expr]
+        inputs = [nodes.Entry(variable, k + 1) for k in range(variable.shape[0])]
+        partials = sp.ImmutableMatrix([[differential(out, entry, sp.S.One) for entry in inputs] for out in outputs])
+        return partials if is_matrix(expr) else partials.T
     step = sp.MatrixSymbol(f"d {variable}", *variable.shape)
     change = differential(expr, variable, step)
     if not is_matrix(expr):
@@ -49,6 +54,13 @@ def derivative(expr: sp.Expr, variable: sp.Expr, symmetric: Collection[sp.Expr] 
     if expr.shape[1] != 1 or variable.shape[1] != 1:
         raise ValueError("this derivative would have more than two indices: take it of a scalar, or in a scalar")
     return _untransposed(linear.jacobian(change, step), symmetric)
+
+
+def _is_written_out(variable: sp.Expr, expr: sp.Expr) -> bool:
+    """Whether a short vector occurs through numbered entries, so that its gradient is best written entry by entry."""
+    length, columns = variable.shape
+    numbered = any(entry.body == variable and entry.indices[0].is_Integer for entry in expr.atoms(nodes.Entry))
+    return bool(numbered and columns == shape_of(expr)[1] == 1 and length.is_Integer and length <= 10)
 
 
 def take_derivatives(expr: sp.Basic, symmetric: Collection[sp.Expr] = ()) -> sp.Basic:
@@ -157,6 +169,11 @@ def _softmax(expr: nodes.Softmax, d: Change) -> sp.Expr:
     return plus(hadamard(expr, change), times(-1, dot(expr, change), expr))
 
 
+def _determinant(expr: sp.Determinant, d: Change) -> sp.Expr:
+    sign, matrix = (-1, expr.arg.arg) if isinstance(expr.arg, sp.Inverse) else (1, expr.arg)
+    return times(sign, expr, linear.trace(times(sp.Inverse(matrix), d(matrix))))
+
+
 def _matrix_power(expr: sp.MatPow, d: Change) -> sp.Expr:
     base, exponent = expr.args
     if not (exponent.is_Integer and 0 < abs(exponent) <= 20):
@@ -187,7 +204,7 @@ _RULES: dict[type, Callable[[Any, Change], sp.Expr]] = {
     sp.Inverse: lambda e, d: times(-1, e, d(e.arg), e),
     sp.Trace: lambda e, d: linear.trace(d(e.arg)),
     sp.MatPow: _matrix_power,
-    sp.Determinant: lambda e, d: times(e, linear.trace(times(sp.Inverse(e.arg), d(e.arg)))),
+    sp.Determinant: _determinant,
     sp.ImmutableDenseMatrix: lambda e, d: e.applyfunc(d),
     nodes.Scalar: lambda e, d: times(d(e.body)),
     nodes.Norm: _norm,

@@ -1,5 +1,7 @@
 """Between a vector and its entries."""
 
+from contextlib import suppress
+
 import sympy as sp
 
 from derive.algebra import nodes
@@ -13,6 +15,8 @@ from derive.algebra.build import (
     summation,
     terms_of,
     times,
+    transpose,
+    unbind,
 )
 
 
@@ -29,6 +33,8 @@ def entry_of(matrix: sp.Expr, *indices: sp.Expr) -> sp.Expr:
         return matrix.function(entry_of(matrix.body, *indices))
     if isinstance(matrix, nodes.Row):
         return nodes.Entry(matrix.body, matrix.args[1], *indices)
+    if isinstance(matrix, sp.MatrixBase) and all(place.is_Integer for place in indices):
+        return matrix[indices[0] - 1, indices[-1] - 1 if len(indices) == 2 else 0]
     if isinstance(matrix, nodes.Ones):
         return sp.S.One
     if isinstance(matrix, nodes.Basis):
@@ -46,23 +52,53 @@ def entry_of(matrix: sp.Expr, *indices: sp.Expr) -> sp.Expr:
 def column_of(body: sp.Expr, limits: Limits) -> sp.Expr:
     """The column whose entries are the body, in terms of whole vectors where that can be done."""
     index, low, high = limits
-    vectors = {
-        entry: entry.body
-        for entry in body.atoms(nodes.Entry)
-        if entry.indices == (index,) and not entry.body.has(index) and (low, high) == (1, entry.body.shape[0])
-    }
-    if not body.has(index):
+    if index not in body.free_symbols:
         return times(body, nodes.Ones(high - low + 1))
-    if vectors and not body.xreplace(dict.fromkeys(vectors, sp.Dummy())).has(index):
-        try:
-            return lift(body, vectors)
-        except ValueError:
-            pass  # no entry-wise notation fits, so the column is written out
+    parts = sorted(body.atoms(nodes.Entry, nodes.Scalar, sp.Sum), key=sp.default_sort_key)
+    columns = {part: _whole_column(part, index) for part in parts if index in part.free_symbols}
+    entries = {part: sp.Dummy(real=True) for part, column in columns.items() if column and column.shape[0] == high}
+    masked = body.xreplace(entries)
+    if low == 1 and index not in masked.free_symbols:
+        with suppress(ValueError):  # where no entry-wise notation fits, the column is written out
+            return lift(masked, {entry: columns[part] for part, entry in entries.items()})
     return nodes.Stack(body, tuple(limits))
 
 
+def _whole_column(part: sp.Expr, index: sp.Symbol) -> sp.Expr | None:
+    """The column of which this is a typical entry: for v_i, A_{ki}, x_i^T w, or the sum over j of A_{ij} c_j."""
+    column = None
+    if isinstance(part, nodes.Entry) and part.indices[-1] == index:
+        column = nodes.Row(part.body, part.indices[0]) if len(part.indices) == 2 else part.body
+    elif isinstance(part, nodes.Scalar):
+        for first, *rest in (factors_of(form)[1] for form in (part.body, transpose(part.body))):
+            if isinstance(row := transpose(first), nodes.Row) and row.args[1] == index:
+                column = times(row.body, *rest)
+    elif isinstance(part, sp.Sum):
+        body, limits = unbind(part)
+        for entry in sp.Mul.make_args(body):
+            if isinstance(entry, nodes.Entry) and set(entry.indices) == {index, limits[0]}:
+                matrix = entry.body if entry.indices[0] == index else transpose(entry.body)
+                if limits[1:] == (1, matrix.shape[1]):
+                    column = times(matrix, column_of(body / entry, limits))
+    return None if column is None or index in column.free_symbols else column
+
+
+def _whole_matrix(row: sp.Expr, index: sp.Symbol) -> sp.Expr:
+    """A column that is made entry by entry from rows i of some matrices, made from the whole of those matrices."""
+    if isinstance(row, nodes.Row) and row.args[1] == index:
+        return row.body
+    if isinstance(row, nodes.Entrywise):
+        return nodes.Entrywise(_whole_matrix(row.body, index), row.function)
+    if isinstance(row, sp.HadamardProduct | sp.MatAdd):
+        return row.func(*[_whole_matrix(part, index) for part in row.args])
+    scalar, matrices = factors_of(row)
+    if scalar == 1 or len(matrices) > 1:
+        raise ValueError("this is no row of a matrix")
+    return times(scalar, _whole_matrix(matrices[0], index))
+
+
 def tidy_sum(body: sp.Expr, limits: Limits) -> sp.Expr:
-    """The sum with its constant factors in front, and with any Kronecker delta or basis vector summed away."""
+    """The sum with its constant factors outside, and with any Kronecker delta or basis vector summed away."""
     index, low, high = limits
     if is_zero(body):
         return body
@@ -71,19 +107,36 @@ def tidy_sum(body: sp.Expr, limits: Limits) -> sp.Expr:
     scalar, matrices = factors_of(body)
     varying = [factor for factor in sp.Mul.make_args(scalar) if index in factor.free_symbols]
     constant = times(*[factor for factor in sp.Mul.make_args(scalar) if factor not in varying])
-    for delta in varying:
+    moving = [place for place, matrix in enumerate(matrices) if index in matrix.free_symbols]
+    start, stop = (moving[0], moving[-1] + 1) if moving else (0, 0)
+    return times(constant, *matrices[:start], _sum_of_varying(varying, matrices[start:stop], limits), *matrices[stop:])
+
+
+def _sum_of_varying(scalars: list[sp.Expr], matrices: list[sp.Expr], limits: Limits) -> sp.Expr:
+    index, low, high = limits
+    body = times(*scalars, *matrices)
+    for delta in scalars:
         if isinstance(delta, sp.KroneckerDelta) and index in delta.args[:2]:
             # A free index is taken to lie within the range of the family that it picks from.
             return substitute(body, {index: delta.args[0] + delta.args[1] - index})
-    if matrices == [nodes.Basis(high, index)] and low == 1:
-        return times(constant, column_of(times(*varying), limits))
-    for part in [*varying, *matrices]:
+    unit = nodes.Basis(high, index) if low == 1 else None
+    match matrices:
+        case [first] if first == unit:
+            return column_of(times(*scalars), limits)
+        case [sp.Transpose() as first] if first.arg == unit:
+            return transpose(column_of(times(*scalars), limits))
+        case [nodes.Row() as row] if unit and row.args[1:] == (index,) and row.body.shape[0] == high:
+            if not isinstance(weights := column_of(times(*scalars), limits), nodes.Stack):
+                return times(transpose(row.body), weights)
+        case [first, sp.Transpose() as row] if first == unit and not scalars:
+            with suppress(ValueError):
+                if index not in (matrix := _whole_matrix(row.arg, index)).free_symbols and matrix.shape[0] == high:
+                    return matrix
+    for part in [*scalars, *matrices[: len(matrices) == 1]]:
         if len(terms_of(part)) > 1 and _picks(part, index):
-            rest = [factor for factor in varying if factor != part]
-            bodies = [times(*rest, *(matrices if part in varying else []), term) for term in terms_of(part)]
-            if part in varying or len(matrices) == 1:
-                return times(constant, plus(*[tidy_sum(term, limits) for term in bodies]))
-    return times(constant, summation(times(*varying, *matrices), limits))
+            rest = [factor for factor in [*scalars, *matrices] if factor is not part]
+            return plus(*[tidy_sum(times(*rest, term), limits) for term in terms_of(part)])
+    return summation(body, limits)
 
 
 def _picks(expr: sp.Expr, index: sp.Symbol) -> bool:

@@ -68,7 +68,7 @@ def _forms(node: sp.Basic, context: Context) -> list[sp.Expr]:
         case sp.Add():
             return [*_scalar_forms(node, context), *_merged(node, context), commute_inner_products(node, context)]
         case sp.Mul():
-            return _scalar_forms(node, context) if node.has(sp.Add) else []
+            return [*_scalar_forms(node, context), sp.powsimp(node, combine="exp")] if node.has(sp.Add) else []
     return []
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
 
 
 def _configure(parser: argparse.ArgumentParser, subject: str) -> None:
+    parser._negative_number_matcher = re.compile("-[^-]")  # or argparse takes a formula such as -x^2 for an option
     parser.add_argument("formula", metavar=subject, help="LaTeX or keyboard maths")
     parser.add_argument(
         "--wrt", action="append", required=True, metavar="NAME", help="the variable, or several: w, sigma^2, 'w, b'"

@@ -40,7 +40,7 @@ def sign_given(objective: Objective, expr: sp.Expr) -> Sign:
     if is_matrix(expr := plain(expr)):
         return definiteness.sign(expr)
     signs = {form: definiteness.sign(form.args[0]) for form in expr.atoms(nodes.Scalar, sp.Trace)}
-    signs |= {total: sign_given(objective, total.function) for total in expr.atoms(sp.Sum)}
+    signs |= {total: sign_given(objective, total.args[0]) for total in expr.atoms(sp.Sum, nodes.Expectation)}
     for bound in objective.bounds:  # what is said of a typical entry holds of all
         if isinstance(bound, sp.Gt | sp.Ge) and bound.rhs.is_nonnegative and not bound.lhs.is_Symbol:
             alike = [entry for entry in expr.atoms(type(bound.lhs)) if entry.args[0] == bound.lhs.args[0]]

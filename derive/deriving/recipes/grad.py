@@ -10,6 +10,7 @@ from derive.algebra.differentials import derivative, take_derivatives
 from derive.algebra.linear import inner
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
+from derive.algebra.rules import Context, Moments
 from derive.algebra.rules.parts import SUMS, varies_with
 from derive.algebra.shorten import length, shorten
 from derive.deriving.derivation import Derivation
@@ -19,6 +20,7 @@ from derive.deriving.recipes.limit import SECONDS, time_limit
 from derive.deriving.recipes.objective import Objective, Variables, read_objective
 
 _LONG = 70  # symbols: a line so long is shown only once it is simplified
+_PIECEMEAL = (nodes.Entry, nodes.Expectation, nodes.Call, sp.Product)
 _CORNERS = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.floor, sp.ceiling, sp.Piecewise, nodes.Relu, nodes.Indicator)
 
 
@@ -62,14 +64,25 @@ def _is_length(expr: sp.Expr) -> bool:
 
 def first_derivative(derivation: Derivation, objective: Objective, function: Line, variable: sp.Expr) -> Line:
     value = objective.value
+    if is_matrix(value) and is_matrix(variable) and (value.shape[1], variable.shape[1]) != (1, 1):
+        rows, columns = map(latex, value.shape)
+        raise ValueError(
+            f"as read, the expression is {rows} x {columns}, and this derivative would have more than two indices; "
+            "if it should be a number, declare the shapes"
+        )
     result = derivative(value, variable, objective.symmetric)
-    if isinstance(variable, sp.MatrixSymbol) and not is_matrix(value) and not value.has(*SUMS, nodes.Entry):
+    if isinstance(variable, sp.MatrixSymbol) and not is_matrix(value) and not value.has(*SUMS, *_PIECEMEAL):
         return _by_direction(derivation, objective, function, variable, result)
     derivation.say(f"Differentiating with respect to ${latex(variable)}$,")
     line = Line(function.draft, function.derivative(variable), nodes.Partial(value, variable))
     if value.has(*SUMS) and not is_matrix(value):
         line = line.attempt(rules.term_by_term)
-    return _worked(line, result, _reason(value, variable))
+    line = _worked(line, result, _reason(value, variable))
+    if objective.random:
+        random = Context(random=dict.fromkeys(objective.random, Moments()))
+        linear = rules.distribute.then(rules.linearity)(line.value, random)
+        line = line.rewrite(linear, "linearity of expectation") if linear != line.value else line
+    return line
 
 
 def next_derivative(objective: Objective, slope: Line, variable: sp.Expr) -> Line:

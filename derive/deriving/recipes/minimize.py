@@ -5,7 +5,8 @@ from dataclasses import replace
 import sympy as sp
 
 from derive.algebra import nodes, rules
-from derive.algebra.build import plain, substitute, times
+from derive.algebra.build import plain, plus, substitute, times, zero
+from derive.algebra.differentials import derivative
 from derive.algebra.nodes import is_matrix
 from derive.algebra.normal.ring import Sign
 from derive.algebra.printer import latex
@@ -60,6 +61,8 @@ def _refuse_unsuitable(problem: Objective) -> None:
             raise ValueError(f"minimise over the whole vector, not over the one entry {_plainly(variable)}")
         if variable.is_integer or _CONSTRAINTS & problem.traits.get(letter_of(variable).name, frozenset()):
             raise ValueError(f"{_plainly(variable)} is constrained, and only unconstrained minima can be derived")
+        if any(entry.body == variable and entry.indices[0].is_Integer for entry in problem.written.atoms(nodes.Entry)):
+            raise ValueError(f"leave {_plainly(variable)} undeclared and name its entries, as in --wrt x_1,x_2")
     if has_corners(problem):
         advice = "; a norm has the same minimiser as its square" * isinstance(problem.value, nodes.Norm)
         raise ValueError(f"the objective has corners, where a minimum need not be a stationary point{advice}")
@@ -80,7 +83,9 @@ def _not_convex(problem: Objective) -> ValueError:
 
 def _convex(problem: Objective, test: Test) -> Derivation:
     derivation, function = problem.begin("Minimisation")
-    slopes = {variable: first_derivative(derivation, problem, function, variable) for variable in problem.variables}
+    slopes = {
+        v: _linear_form(problem, first_derivative(derivation, problem, function, v), v) for v in problem.variables
+    }
     found = _stationary_point(derivation, problem, slopes)
     for line in found:
         _check_domain(derivation, problem, line)
@@ -94,6 +99,18 @@ def _convex(problem: Objective, test: Test) -> Derivation:
     else:
         derivation.say(shape + f"the stationary point is {'the one' if sign == Sign.POSITIVE else 'a'} global minimum.")
     return derivation
+
+
+def _linear_form(problem: Objective, slope: Line, variable: sp.Expr) -> Line:
+    """A gradient that is affine in a vector, with that vector taken out of any sum."""
+    if not any(total.has(variable) for total in slope.value.atoms(nodes.MatrixSum)) or nodes.shape_of(variable)[1] != 1:
+        return slope
+    hessian = shorten(derivative(slope.value, variable, problem.symmetric))
+    if hessian.has(variable):
+        return slope
+    constant = shorten(substitute(slope.value, {variable: zero(nodes.shape_of(variable))}))
+    line = slope.rewrite(plus(times(hessian, variable), constant), f"take ${latex(variable)}$ out of the sum")
+    return line.attempt(rules.as_matrices)
 
 
 def _stationary_point(derivation: Derivation, problem: Objective, slopes: dict[sp.Expr, Line]) -> list[Line]:

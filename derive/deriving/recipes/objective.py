@@ -8,7 +8,7 @@ import sympy as sp
 
 from derive.algebra import nodes
 from derive.algebra.bridge import Bridge
-from derive.algebra.build import bottom_up, fresh_index, index, plain
+from derive.algebra.build import bottom_up, fresh_index, index, plain, vector
 from derive.algebra.definite import SYMMETRIC
 from derive.algebra.entries import entry_of
 from derive.algebra.nodes import is_matrix
@@ -21,6 +21,7 @@ from derive.deriving.derivation import Derivation
 from derive.deriving.lines import Line
 from derive.reading.facts import Facts, Quantity
 from derive.reading.formulas import read_declarations, read_formula
+from derive.reading.names import light, readable
 from derive.reading.tree import Node
 
 Variables = str | sp.Expr | Sequence[str | sp.Expr]
@@ -55,6 +56,10 @@ class Objective:
     def context(self) -> Context:
         return Context(list(self.bounds), definite=self._matrices({"definite"}))
 
+    @property
+    def random(self) -> list[sp.Expr]:
+        return [letter for letter in _letters(self.written).values() if "random" in self.traits.get(letter.name, ())]
+
     def _matrices(self, traits: set[str]) -> list[sp.Expr]:
         found = sorted(self.written.atoms(sp.MatrixSymbol), key=str)
         return [matrix for matrix in found if traits & self.traits.get(matrix.name, frozenset())]
@@ -76,6 +81,7 @@ class Objective:
             for matrix in self._matrices({trait})
             if matrix not in context.definite
         ]
+        facts += [f"${latex(variable)}$ is a random variable" for variable in self.random]
         rows = {row.body: row for row in sorted(self.written.atoms(nodes.Row), key=str)}
         named = [rf"Let ${latex(matrix)}$ have rows ${latex(row)}^\top$." for matrix, row in rows.items()]
         derivation.say(" ".join([*named, *[f"Assume that {fact}." for fact in facts], "Define"]))
@@ -95,7 +101,8 @@ def read_objective(expression: str | sp.Expr, wrt: Variables, assume: str) -> Ob
         if formula.tree.op == "rel":
             raise ValueError("give the expression alone, with no = or inequality sign")
         quantities = formula.quantities
-        written = _with_usual_names(Bridge(quantities, written=True).convert(formula.tree), expression + assume)
+        written = _with_vectors(Bridge(quantities, written=True).convert(formula.tree), wanted, quantities)
+        written = _with_usual_names(written, expression + assume)
     elif isinstance(expression, sp.Expr):
         quantities = {name: Quantity(facts) for name, facts in read_declarations(assume).items()}
         written = _with_exact_scalars(expression)
@@ -136,7 +143,9 @@ def _letters(expr: sp.Expr) -> dict[str, sp.Expr]:
 
 
 def _absent(name: str, letters: Mapping[str, sp.Expr]) -> ValueError:
-    return ValueError(f"the expression does not depend on {name}; its symbols are {', '.join(letters) or 'none'}")
+    return ValueError(
+        f"the expression does not depend on {name}; its symbols are {', '.join(map(readable, letters)) or 'none'}"
+    )
 
 
 def _variable(wanted: str | sp.Expr, letters: Mapping[str, sp.Expr]) -> sp.Expr:
@@ -148,9 +157,9 @@ def _variable(wanted: str | sp.Expr, letters: Mapping[str, sp.Expr]) -> sp.Expr:
             return find(node.args[0]) ** Bridge({}).convert(node.args[1])
         if node.op not in ("sym", "member"):
             raise ValueError(f"'{wanted}' is no variable: give a symbol, an entry such as w_j, or a power like sigma^2")
-        if node.name not in letters:
+        letter = {**{light(name): letter for name, letter in letters.items()}, **letters}.get(node.name)
+        if letter is None:
             raise _absent(wanted.strip(), letters)
-        letter = letters[node.name]
         places = [index(arg.name) if arg.op == "sym" else Bridge({}).convert(arg) for arg in node.args]
         if isinstance(letter, sp.IndexedBase):
             if not places:
@@ -178,11 +187,24 @@ def _bounds(letter: sp.Expr, facts: Facts, expr: sp.Expr, quantities: Mapping[st
     return [relation for relation in relations if relation is not sp.true]
 
 
+def _with_vectors(expr: sp.Expr, wanted: Sequence[str | sp.Expr], quantities: Mapping[str, Quantity]) -> sp.Expr:
+    """A family of numbers p_i as the entries of a vector, where the variable is p as a whole."""
+    trees = [read_formula(name).tree for name in wanted if isinstance(name, str)]
+    names = {tree.name for tree in trees if tree.op == "sym"}
+    entries = {}
+    for member in expr.atoms(sp.Indexed):
+        if (name := member.base.name) in names and len(quantities[name].lengths) == 1:
+            entries[member] = nodes.Entry(
+                vector(name, Bridge(quantities).convert(*quantities[name].lengths)), *member.indices
+            )
+    return expr.xreplace(entries)
+
+
 def _with_usual_names(expr: sp.Expr, text: str) -> sp.Expr:
     """Letters for the sizes that the text leaves unnamed, and x_i for the rows of X."""
     taken = set(_letters(expr))
     lengths = [size for matrix in sorted(expr.atoms(sp.MatrixSymbol), key=_tall_first) for size in matrix.shape]
-    lengths = [*[total.limits[-1][2] for total in sorted(expr.atoms(sp.Sum), key=str)], *lengths]
+    lengths = [*[total.limits[-1][2] for total in sorted(expr.atoms(sp.Sum, sp.Product), key=str)], *lengths]
     unnamed = [s for s in dict.fromkeys(lengths) if s.is_Symbol and re.fullmatch(r"n_\{\d+\}", s.name)]
     free = [index(name) for name in "ndmpqr" if name not in taken]
     expr = expr.xreplace(dict(zip([] if "n_" in text else unnamed, free, strict=False)))

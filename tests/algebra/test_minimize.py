@@ -1,0 +1,139 @@
+"""`derive.minimize` against SciPy's optimiser, and both commands as a user runs them."""
+
+import json
+import threading
+
+import numpy as np
+import pytest
+import sympy as sp
+from numpy.linalg import norm
+from scipy import optimize
+
+import derive
+from derive.cli import main
+from derive.deriving.recipes.limit import OutOfTime, time_limit
+
+RNG = np.random.default_rng(1)
+X, y, x, a = RNG.normal(size=(8, 3)), RNG.normal(size=8), RNG.normal(size=8), RNG.uniform(1, 2, size=8)
+S, c = X.T @ X, RNG.normal(size=3)
+DATA = {"X": X, "y": y, "x": x, "a": a, "S": S, "c": c, "lambda_": 0.6}
+SHAPES = "X in R^(n x d), y in R^n, w in R^d"
+
+# The objective, its variables and declarations, the same in NumPy on one flat vector, and that vector's length.
+OBJECTIVES = [
+    ("||y - X w||^2", "w", SHAPES, lambda p: norm(y - X @ p) ** 2, 3),
+    ("||y - X w||^2 + lambda ||w||^2", "w", "", lambda p: norm(y - X @ p) ** 2 + 0.6 * p @ p, 3),
+    ("w^T S w / 2 - c^T w", "w", "S is positive definite", lambda p: p @ S @ p / 2 - c @ p, 3),
+    (r"\sum_i (y_i - x_i^T w)^2", "w", SHAPES, lambda p: norm(y - X @ p) ** 2, 3),
+    (r"\|y - X w - b \mathbf{1}\|^2", "w, b", SHAPES + ", b real", lambda p: norm(y - X @ p[:3] - p[3]) ** 2, 4),
+    (r"\sum_i a_i (x_i - m)^2", "m", "a_i > 0", lambda p: a @ (x - p[0]) ** 2, 1),
+    (r"\sum_i (y_i - m x_i - b)^2", "m, b", "", lambda p: norm(y - p[0] * x - p[1]) ** 2, 2),
+    ("u^2 + u v + v^2 - 3u", "u, v", "", lambda p: p[0] ** 2 + p[0] * p[1] + p[1] ** 2 - 3 * p[0], 2),
+    ("t + 4/t", "t", "t > 0", lambda p: p[0] + 4 / p[0], 1),
+    ("t log(t)", "t", "", lambda p: p[0] * np.log(abs(p[0])), 1),
+    ("t exp(t)", "t", "", lambda p: p[0] * np.exp(p[0]), 1),
+    ("3t^4 - 4t^3 - 12t^2", "t", "", lambda p: 3 * p[0] ** 4 - 4 * p[0] ** 3 - 12 * p[0] ** 2, 1),
+]
+
+
+@pytest.mark.parametrize(("objective", "wrt", "assume", "reference", "size"), OBJECTIVES)
+def test_agrees_with_a_numerical_search(objective, wrt, assume, reference, size):
+    derivation = derive.minimize(objective, wrt, assume)
+    function = derivation.lambdify(*wrt.split(", "))
+    found = np.hstack(function(**{name: DATA[name] for name in function.arguments}))
+    np.testing.assert_allclose(found, optimize.minimize(reference, np.full(size, 0.9), tol=1e-9).x, atol=1e-4)
+    assert "global minimum" in " ".join(derivation.text().split())
+
+
+def test_states_what_it_had_to_assume():
+    assert r"\lambda > 0" in derive.minimize("||y - X w||^2 + lambda ||w||^2", "w").latex()
+    assert "full column rank" in derive.minimize("||y - X w||^2", "w", SHAPES).latex()
+
+
+def test_without_a_closed_form_it_still_shows_convexity():
+    derivation = derive.minimize(r"\sum_i \log(1 + \exp(-y_i x_i^T w))", "w", SHAPES)
+    assert derivation.result == {}
+    assert "is convex" in derivation.latex()
+
+
+@pytest.mark.parametrize(
+    ("objective", "wrt", "assume", "complaint"),
+    [
+        ("-||w||^2", "w", "", "concave"),
+        ("-t^2", "t", "", "maximum"),
+        ("u^2 - v^2", "u, v", "", "cannot show that the objective is convex"),
+        ("w^T A w", "w", "A is negative definite", "convex|concave|understood"),
+        ("t^3", "t", "", "does not settle"),
+        ("t^3 - 3t", "t", "", "without bound"),
+        ("(t + 1)^2", "t", "t > 0", "edge"),
+        ("2t + 1", "t", "", "linear"),
+        ("sin(t)", "t", "", "cannot show"),
+        ("||y - X w||^2 + ||w||_1", "w", SHAPES, "corners"),
+        ("X w", "w", SHAPES, "must be a number"),
+        ("t^2", "z", "", "does not depend on z"),
+        ("t^2 = 1", "t", "", "expression alone"),
+    ],
+)
+def test_gives_no_point_that_it_has_not_shown_to_be_a_minimum(objective, wrt, assume, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        derive.minimize(objective, wrt, assume)
+
+
+def test_a_pole_between_two_minima_is_not_called_convex():
+    page = derive.minimize("t^2 + 1/t^2", "t", "t real").latex()
+    assert "convex" not in page and "local" in page
+
+
+def test_takes_sympy_and_answers_in_the_same_symbols():
+    n, d = sp.symbols("n d", integer=True, positive=True)
+    A, b, w = sp.MatrixSymbol("A", n, d), sp.MatrixSymbol("b", n, 1), sp.MatrixSymbol("w", d, 1)
+    assert derive.minimize((A * w - b).T * (A * w - b), w).result["w"].doit() == (A.T * A).I * A.T * b
+    assert derive.grad(sp.log((b.T * b)[0, 0]), b).lambdify()(b=[3, 4]).gradient == pytest.approx([0.24, 0.32])
+    t = sp.Symbol("theta")
+    assert derive.minimize((t - 0.5) ** 2, t).result == {"theta": sp.Rational(1, 2)}
+
+
+def test_differentiates_in_a_variance_and_in_one_member():
+    by_variance = derive.grad(r"\log \sigma + \frac{1}{\sigma^2}", "sigma^2").lambdify()
+    assert by_variance(sigma=2).gradient == pytest.approx(1 / 8 - 1 / 16)
+    by_member = derive.grad(r"\sum_i (x_i - \bar{x})^2", "x_i").lambdify()
+    np.testing.assert_allclose(by_member(x=x).gradient, 2 * (x - x.mean()))
+
+
+@pytest.mark.parametrize("command", ["grad", "minimize"])
+def test_each_format_of_the_commands(command, capsys):
+    def run(format):
+        assert main([command, "||y - X w||^2", "--wrt", "w", "--assume", SHAPES, "--format", format]) == 0
+        return capsys.readouterr().out
+
+    assert "Xᵀ" in run("text")
+    for format in ("tex", "md"):
+        page = run(format)
+        assert derive.check(page, format=format).ok
+        assert not derive.check(page.replace("-2 X", "2 X"), format=format).ok
+    report = json.loads(run("json"))
+    assert r"X^\top" in report["result"]["gradient" if command == "grad" else "w"]
+    assert {step["verdict"] for step in report["steps"]} <= {"proved", "tested", "given"}
+
+
+def test_a_bad_call_is_a_message(capsys):
+    assert main(["grad", "(w^T w", "--wrt", "w"]) == 2
+    assert capsys.readouterr().err.startswith("derive: error:")
+
+
+def test_the_time_limit_stops_a_stubborn_loop_in_any_thread():
+    stopped = []
+
+    def spin():
+        with pytest.raises(OutOfTime, match="gave up on spinning"), time_limit(0.01, "spinning"), time_limit(60, "no"):
+            while True:
+                try:
+                    sum(range(100))
+                except Exception:
+                    continue
+        stopped.append(True)
+
+    thread = threading.Thread(target=spin, daemon=True)
+    thread.start()
+    thread.join(30)
+    assert stopped
