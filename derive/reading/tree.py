@@ -30,12 +30,14 @@ A typed tree, as `shapes.infer` returns it, has these nodes. A 1 x 1 value is a 
     density             see families    point, parameters...
     cases                               value, condition, value, condition...
     indicator                           condition
+    pdf                 its LaTeX       variables[, `given` node]   a density that the text does not define
+    over                                body, variable              the sum over all values of a `pdf`'s variable
     rel                 = < <= > >= !=  left, right                 conditions, with `and`, `or`, `not` and `true`
 
 A derivative's variable may be `sym`, `member`, `entry` or a power such as sigma^2.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from fractions import Fraction
 
 from derive.reading.blocks import Span
@@ -107,7 +109,8 @@ class Node:
 
 
 NAMED = frozenset({"sym", "member", "call", "pdf"})
-BINDERS = frozenset({"sum", "prod", "stack", "integral", "limit", "at"})
+BINDERS = frozenset({"sum", "prod", "stack", "integral", "limit", "at", "over"})
+MOMENTS = ("E", "Var", "Cov", "P")
 OPTIMA = frozenset({"max", "min", "argmax", "argmin"})
 
 
@@ -148,3 +151,51 @@ def literal(node: Node) -> Fraction | None:
 def replace(node: Node, changes: Mapping[Node, Node]) -> Node:
     """Put new parts for old ones wherever they stand, bound or not."""
     return changes[node] if node in changes else node.map(lambda arg: replace(arg, changes))
+
+
+def substitute(node: Node, values: Mapping[Node, Node]) -> Node:
+    """Put values for symbols and members where they stand free. Bound variables are renamed out of the way."""
+    values = {old: new for old, new in values.items() if old != new and old.free <= node.free}
+    if not values:
+        return node
+    if node in values:
+        return values[node]
+    incoming = frozenset[str]().union(*[new.free for new in values.values()])
+    if node.op == "diff" and node.args[1] in values and values[node.args[1]].op != "sym":
+        variable = node.args[1]
+        return substitute(make("at", node, variable, variable), values) if variable.op == "sym" else replace(node, values)
+    if not node.bound:
+        return node.map(lambda arg: substitute(arg, values))
+    inner = {old: new for old, new in values.items() if not old.free & {variable.name for variable in node.bound}}
+    for variable in node.bound:
+        if variable.op == "sym" and variable.name in incoming and inner:
+            inner[variable] = fresh(variable.name, incoming | {part.name for part in node.walk()})
+    outside = range(2, 4) if node.op in BINDERS else ()
+    return node.with_args(*[substitute(arg, values if at in outside else inner) for at, arg in enumerate(node.args)])
+
+
+def fresh(name: str, taken: Set[str]) -> Node:
+    while name in taken:
+        name += "'"
+    return sym(name)
+
+
+def product(factors: Sequence[Node]) -> Node:
+    return factors[0] if len(factors) == 1 else make("mul", *factors) if factors else ONE
+
+
+def conjunction(conditions: Sequence[Node]) -> Node:
+    return conditions[0] if len(conditions) == 1 else make("and", *conditions) if conditions else TRUE
+
+
+def relation(left: Node, sign: str, right: Node) -> Node:
+    return Node("rel", (left, right), sign)
+
+
+def function(name: str, *args: Node) -> Node:
+    return Node("fn", args, name)
+
+
+def arguments(call: Node) -> tuple[Node, ...]:
+    """A call's arguments, on both sides of its bar."""
+    return tuple(part for arg in call.args for part in (arg.args if arg.op == "given" else (arg,)))

@@ -1,0 +1,237 @@
+"""The parser's smallest pieces: numbers, names, brackets, matrices, and the scripts that follow them."""
+
+import re
+from abc import ABC, abstractmethod
+
+from derive.reading.blocks import ReadError
+from derive.reading.cursor import ACCENT_COMMANDS, FONT_COMMANDS, TAKES_ARGUMENT, Cursor
+from derive.reading.names import GREEK, bold
+from derive.reading.tree import INFINITY, TRUE, Node
+from derive.reading.words import CONSTANT, is_prose
+
+MAX_DIGITS = 400
+
+_NUMBER = re.compile(r"(\d+(?:(?:\{,\}|[ ]|,(?=0))\d{3}(?!\d))*(?:\.\d+)?|\.\d+)")
+_EXPONENT = re.compile(r"[eE][+-]?(\d{1,3})(?![\d.])")
+_WRAPPERS = {r"\lvert": "abs", r"\lVert": "norm", "|": "abs", r"\|": "norm", r"\lfloor": "floor", r"\lceil": "ceil"}
+_OTHERWISE = re.compile(r"(?i)otherwise|else|o\.?/?w")
+
+
+class Atoms(Cursor, ABC):
+    @abstractmethod
+    def listing(self) -> list[Node]: ...
+
+    @abstractmethod
+    def logic(self, level: int = 0) -> Node: ...
+
+    @abstractmethod
+    def expression(self, until: frozenset[str] = frozenset()) -> Node: ...
+
+    @abstractmethod
+    def factor(self) -> Node: ...
+
+    def starts_name(self, at: int) -> bool:
+        text = self.texts[at] if at < self.end else ""
+        return text in TAKES_ARGUMENT or (len(text) == 1 and text.isalpha()) or (text[:1] == "\\" and text[1:] in GREEK)
+
+    def bracketed(self) -> list[Node]:
+        close = self.partner[self.at]
+        with self.within(self.at + 1, close, close + 1):
+            return self.listing()
+
+    def group(self) -> Node:
+        start, end, after = self.argument()
+        with self.within(start, end, after):
+            items = self.listing()
+            return items[0] if len(items) == 1 else self.node("tuple", start, *items)
+
+    def atom(self) -> Node:
+        start, text = self.at, self.peek()
+        if not text or is_prose(self.tokens[start]):
+            raise self.fail()
+        if self.tokens[start].word and not text.isdigit():
+            self.at += 1
+            return self.node("constant", start) if CONSTANT.fullmatch(text) else self.node("sym", start, name=rf"\mathrm{{{text}}}")
+        if text.isdigit() or text == "." and self.peek(1).isdigit():
+            return self.number()
+        if text in ("(", "[", r"\{", r"\langle"):
+            return self.brackets()
+        if text in _WRAPPERS:
+            return self.wrapped()
+        if text == "{":
+            inner = self.group()
+            return inner if inner.op in ("sym", "sub", "sup", "num") else self.node("paren", start, inner, name="{")
+        if text in (r"\begin{matrix}", r"\begin{cases}"):
+            return self.table()
+        named = self.starts_name(start)
+        self.at += 1
+        if text in TAKES_ARGUMENT:
+            inner = _decorate(text, self.group())
+            return self.node(inner.op, start, *inner.args, name=inner.name)
+        if named:
+            return self.node("sym", start, name=text)
+        if text == r"\frac":
+            return self.node("div", start, self.group(), self.group())
+        if text == r"\binom":
+            return self.node("call-fn", start, self.group(), self.group(), name="binom")
+        if text == r"\sqrt":
+            degree = self.bracketed() if self.peek() == "[" else []
+            return self.node("root", start, self.group(), *degree)
+        if text in (r"\infty", r"\dots"):
+            return INFINITY if text == r"\infty" else self.node("dots", start)
+        self.at = start
+        raise self.fail()
+
+    def number(self) -> Node:
+        start, stop = self.at, min(self.end, self.at + MAX_DIGITS)
+        pieces = []
+        for at in range(start, stop):
+            if self.texts[at] not in ".,{}eE+-" and not self.texts[at].isdigit():
+                break
+            pieces.append(" " * (at > start and self.tokens[at].spaced) + self.texts[at])
+        text = "".join(pieces)
+        found = _NUMBER.match(text)
+        if not found or not found[0].isascii() or len(found[0]) >= MAX_DIGITS:
+            raise ReadError("this number is not understood")
+        written = found[0]
+        exponent = _EXPONENT.match(text, found.end())
+        if exponent and (written == "1" or "." in written or int(exponent[1]) > 2):
+            written += exponent[0]
+        while len("".join(self.texts[start : self.at])) < len(written.replace(" ", "")):
+            self.at += 1
+        return self.node("num", start, name=re.sub(r"[{}, ]", "", written).lower())
+
+    def brackets(self) -> Node:
+        start, opener = self.at, self.peek()
+        closer, items = self.texts[self.partner[start]], self.bracketed()
+        if opener == r"\langle":
+            return self.node("angle", start, *items)
+        if len(items) == 1:
+            return self.node("paren", start, items[0], name=opener)
+        return self.node("set", start, *items) if opener == r"\{" else self.node("tuple", start, *items, name=opener + closer)
+
+    def wrapped(self) -> Node:
+        start, bar = self.at, self.peek()
+        if start in self.partner:
+            with self.within(start + 1, self.partner[start], self.partner[start] + 1):
+                inner = self.expression()
+        else:
+            self.at += 1
+            self.bars.append(bar)
+            inner = self.expression()
+            self.bars.pop()
+            if not self.take(bar):
+                raise self.fail()
+        return self.node("call-fn", start, inner, name=_WRAPPERS[bar])
+
+    def table(self) -> Node:
+        start, close = self.at, self.partner[self.at]
+        rows: list[list[tuple[int, int]]] = [[]]
+        with self.within(start + 1, close, start):
+            cell = self.at
+            for at in [*(at for at in self.level() if self.texts[at] in ("&", "\\\\")), close]:
+                if at > cell:
+                    rows[-1].append((cell, at))
+                if self.texts[at] == "\\\\":
+                    rows.append([])
+                cell = at + 1
+            self.at = close
+        rows = [row for row in rows if row]
+        if not rows:
+            raise ReadError("the matrix is empty")
+        if self.texts[start] == r"\begin{matrix}":
+            op, parts = "matrix", [Node("row", tuple(self.cell(*cell) for cell in row)) for row in rows]
+        else:
+            op, parts = "cases", [part for row in rows for part in self.case(row)]
+        self.at = close + 1
+        return self.node(op, start, *parts)
+
+    def cell(self, start: int, end: int) -> Node:
+        while end > start and (self.texts[end - 1] in (",", ".", ";") or is_prose(self.tokens[end - 1])):
+            end -= 1
+        while start < end and (self.texts[start] == "," or is_prose(self.tokens[start])):
+            start += 1
+        with self.within(start, end, end):
+            parts = self.listing()
+            return parts[0] if len(parts) == 1 else self.node("and", start, *parts)
+
+    def case(self, row: list[tuple[int, int]]) -> tuple[Node, Node]:
+        (start, end), last = row[0], row[-1][1]
+        end = next((at for at in range(start, end) if is_prose(self.tokens[at])), end)
+        rest = next((at for at in range(end, last) if self.texts[at] != "&"), last)
+        otherwise = any(_OTHERWISE.search(text) for text in self.texts[rest:last])
+        return self.cell(start, end), TRUE if otherwise else self.cell(rest, last)
+
+    def script(self, mark: str) -> Node:
+        """A subscript or superscript. One that is no expression, such as `*` or `\\top`, is a `label`."""
+        if mark == "^" and self.peek() in (r"\frac", r"\sqrt"):
+            return self.atom()
+        start, end, after = self.argument()
+        words = [at for at in range(start, end) if self.tokens[at].word]
+        try:
+            if len(words) == end - start:
+                raise self.fail()
+            return self.group()
+        except ReadError:
+            self.at = after
+            return self.node("label", start, name=self.spelling(start, end))
+
+    def spelling(self, start: int, end: int) -> str:
+        text = "".join(text for text in self.texts[start:end] if text not in ("{", "}", r"\mathbf"))
+        return rf"\mathrm{{{text}}}" if re.fullmatch(r"[A-Za-z .-]{3,}|[A-Z]{2}", text) else text
+
+    def postfix(self, base: Node, start: int, calls: bool = True) -> Node:
+        while True:
+            text = self.peek()
+            if text in ("_", "^", "'"):
+                base = self.scripts(base, start)
+            elif text in ("!", r"\%") and self.take(text):
+                base = self.node("call-fn", start, base, name="factorial") if text == "!" else self.node("percent", start, base)
+            elif text in ("|", r"\mid") and self.peek(1) in ("_", "^") and not self.bars and self.take(text):
+                base = self.scripts(self.node("bar", start, base), start)
+            elif calls and text in ("(", "[", r"\{") and _can_be_called(base):
+                base = self.node("apply", start, base, *self.bracketed(), name=text)
+            else:
+                return base
+
+    def scripts(self, base: Node, start: int) -> Node:
+        """Scripts in either order; the subscript binds first."""
+        primes, raised = "", None
+        while True:
+            if self.take("'"):
+                primes += "'"
+            elif self.take("_"):
+                label = self.spelling(*self.argument()[:2])
+                base = self.node("sub", start, base, self.script("_"), name=label)
+            elif raised is None and self.take("^"):
+                raised = self.script("^")
+                if raised.op == "label" and set(raised.name) == {"'"}:
+                    primes, raised = primes + raised.name, None
+            else:
+                break
+        base = self.node("prime", start, base, name=primes) if primes else base
+        return self.node("sup", start, base, raised) if raised else base
+
+
+def _can_be_called(node: Node) -> bool:
+    if node.op == "sup":
+        power = node.args[1]
+        return (power.op == "paren" or power.name in ("*", "2") or power.op == "neg") and _can_be_called(node.args[0])
+    return node.op == "sym" or node.op in ("sub", "prime") and _can_be_called(node.args[0])
+
+
+def _decorate(command: str, node: Node) -> Node:
+    """An accent or font on a name. Over a name with scripts, it belongs to the letter."""
+    if node.op == "paren" and node.name == "{":
+        return _decorate(command, node.args[0])
+    if node.op == "sym" or node.op == "num" and command in FONT_COMMANDS:
+        if command == r"\mathbf" and node.op == "sym":
+            return Node("sym", name=bold(node.name))
+        return Node("sym", name=f"{command}{{{node.name}}}")
+    if node.op in ("sub", "prime", "apply") or node.op == "sup" and command != r"\bar":
+        return node.with_args(_decorate(command, node.args[0]), *node.args[1:])
+    if command == r"\bar":
+        return Node("overline", (node,))
+    if command in ACCENT_COMMANDS:
+        raise ReadError(f"{command} over an expression is not understood")
+    return node.map(lambda arg: _decorate(command, arg)) if command == r"\mathbf" else node

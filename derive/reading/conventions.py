@@ -1,0 +1,141 @@
+"""What well-known notation means in a text that does not define it."""
+
+from collections.abc import Callable
+
+from derive.reading.facts import ANY, SCALAR
+from derive.reading.names import bold, is_bold, light, readable, stem, under
+from derive.reading.scope import Scope
+from derive.reading.tree import ONE, TWO, Node, arguments, function, make, minus, sym
+
+Meaning = tuple[Node, str]  # and what the reader must be told was assumed
+
+
+def usual_meaning(node: Node, scope: Scope) -> Meaning | None:
+    for rule in _RULES.get(node.op, ()):
+        if meaning := rule(node, scope):
+            return meaning
+    return None
+
+
+def mean_of(body: Node, index: Node) -> Node:
+    return make("div", make("sum", body, index, ONE, ANY), make("sum", ONE, index, ONE, ANY))
+
+
+def _sample_mean(node: Node, scope: Scope) -> Meaning | None:
+    name = under("bar", node.name)
+    if name is None or node.op == "member" and node.args[0].name not in ("n", "N") or "event" in scope.about(name).traits:
+        return None
+    name = name.partition("_")[0] if name.endswith(("_{n}", "_{N}")) else name
+    facts = scope.about(name)
+    if facts.shape and facts.shape[1] != ONE or not (facts.length or facts.shape or {name, light(name)} & scope.usage.indexed):
+        return None
+    family = light(name) if is_bold(name) and name not in scope.usage.indexed else name
+    index = sym("i'")
+    return mean_of(Node("member", (index,), family), index), f"{readable(node.name)} is the mean of the {readable(name)}_i"
+
+
+def _sample_moment(node: Node, scope: Scope) -> Meaning | None:
+    """s_x, s_xy and r_xy, where the text calls them sample quantities."""
+    letter, _, label = node.name.partition("_")
+    data = label.strip("{}")
+    if letter not in ("s", "r") or data not in ("x", "y", "xy") or "sample" not in scope.about(node.name).traits:
+        return None
+    index = sym("i'")
+
+    def covariance(a: str, b: str) -> Node:
+        x, y = (Node("member", (index,), name) for name in (a, b))
+        spread = make("sum", make("mul", minus(x, mean_of(x, index)), minus(y, mean_of(y, index))), index, ONE, ANY)
+        return make("div", spread, minus(make("sum", ONE, index, ONE, ANY), ONE))
+
+    value = covariance(data[0], data[-1])
+    if letter == "r":
+        value = make("div", value, function("sqrt", make("mul", covariance("x", "x"), covariance("y", "y"))))
+    return function("sqrt", value) if len(data) == 1 else value, "sample variances divide by n - 1"
+
+
+def _named_function(node: Node, scope: Scope) -> Meaning | None:
+    typed = node.span.text.partition("(")[0] if node.span else ""
+    name, note = _FUNCTIONS.get((node.name, len(node.args))) or _FUNCTIONS.get((typed, len(node.args)), ("", ""))
+    if not name or node.args[-1].op == "given" or "activation" in scope.about(node.name).traits:
+        return None
+    return function(name, *node.args), note
+
+
+_FUNCTIONS = {
+    (r"\sigma", 1): ("sigmoid", "σ is the logistic function"),
+    ("gamma", 1): ("gamma", ""),
+    ("beta", 2): ("beta", ""),
+    (r"\Gamma", 1): ("gamma", ""),
+    (r"\Phi", 1): ("Phi", "Φ is the standard normal distribution function"),
+    ("B", 2): ("beta", "B is the beta function"),
+    (r"\mathrm{B}", 2): ("beta", ""),
+    ("C", 2): ("binom", "C(n, k) is the binomial coefficient"),
+}
+
+
+def expected_under(density: Node, body: Node) -> Node:
+    """The expectation of a body under a density such as q(z | x)."""
+    total = make("mul", density, body)
+    for variable in density.args:
+        if variable.op != "given":
+            total = make("over", total, variable, name="integral")
+    return total
+
+
+def _divergence(node: Node, scope: Scope) -> Meaning | None:
+    pair = arguments(node)
+    if "KL" not in node.name or len(pair) != 2:
+        return None
+    p, q = pair
+    if p.op == q.op == "call":
+        return expected_under(p, function("log", make("div", p, q))), ""
+    if p.op == q.op == "sym" and all(set(scope.twins(name.name)) & scope.usage.indexed for name in pair):
+        index = sym("i'")
+        p, q = (Node("member", (index,), light(name.name)) for name in pair)
+        return make("sum", make("mul", p, function("log", make("div", p, q))), index, ONE, ANY), ""
+    return None
+
+
+def _information(node: Node, scope: Scope) -> Meaning | None:
+    """H(X), H(X, Y), H(X | Y) and I(X; Y) of random variables."""
+    variables = arguments(node)
+    letter = stem(node.name)
+    if letter not in ("H", "I") or any(v.op != "sym" or v.name not in "XYZUVW" for v in variables):
+        return None
+
+    def entropy(*names: Node) -> Node:
+        density = Node("call", tuple(sym(name.name.lower()) for name in names), "p")
+        return make("neg", expected_under(density, function("log", density)))
+
+    given = node.args[-1].args if node.args[-1].op == "given" else ()
+    if letter == "H":
+        return minus(entropy(*variables), entropy(*given)) if given else entropy(*variables), ""
+    return (minus(make("add", *map(entropy, variables)), entropy(*variables)), "") if len(variables) == 2 else None
+
+
+def _estimator_error(node: Node, scope: Scope) -> Meaning | None:
+    """Bias and MSE of an estimate whose parameter is plain from its hat."""
+    estimate = node.args[0]
+    parameter = under("hat", estimate.name.partition("_")[0]) if estimate.op == "sym" else None
+    if parameter is None or node.name.lower() not in (r"\mathrm{bias}", r"\mathrm{mse}"):
+        return None
+    error = minus(estimate, node.args[1] if len(node.args) == 2 else sym(parameter))
+    squared = make("pow", function("norm", error), TWO)
+    return make("E", error if "ias" in node.name else squared), f"{readable(estimate.name)} estimates {readable(parameter)}"
+
+
+def _diagonal_entries(node: Node, scope: Scope) -> Meaning | None:
+    """lambda_i, beside a matrix Lambda that is declared diagonal."""
+    letter = stem(node.name)
+    capital = node.name.replace(letter, letter.title())
+    owner = next((name for name in (capital, bold(capital)) if "diagonal" in scope.about(name).traits), None)
+    if owner is None or capital == node.name or len(node.args) != 1 or is_bold(node.name) or scope.about(node.name).shape not in (None, SCALAR):
+        return None
+    return make("entry", sym(owner), *node.args, *node.args), ""
+
+
+_RULES: dict[str, tuple[Callable[[Node, Scope], Meaning | None], ...]] = {
+    "sym": (_sample_mean, _sample_moment),
+    "member": (_sample_mean, _diagonal_entries),
+    "call": (_named_function, _divergence, _information, _estimator_error),
+}

@@ -1,0 +1,120 @@
+"""A position in a list of tokens whose brackets have been paired."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from derive.reading.blocks import ReadError, Token
+from derive.reading.tree import Node
+from derive.reading.words import covering
+
+MAX_TOKENS = 5000
+MAX_DEPTH = 50
+
+# Round and square brackets may close each other, as in (0, 1].
+CLOSERS = {
+    "(": (")", "]"),
+    "[": ("]", ")"),
+    "{": ("}",),
+    r"\{": (r"\}",),
+    r"\langle": (r"\rangle",),
+    r"\lfloor": (r"\rfloor",),
+    r"\lceil": (r"\rceil",),
+    r"\lvert": (r"\rvert", "|"),
+    r"\lVert": (r"\rVert", r"\|"),
+    r"\begin{matrix}": (r"\end{matrix}",),
+    r"\begin{cases}": (r"\end{cases}",),
+}
+CLOSING = frozenset(closers[0] for closers in CLOSERS.values())
+
+
+def depths(tokens: Sequence[Token]) -> Iterator[int]:
+    """How many brackets enclose each token; a bracket counts as inside itself."""
+    depth = 0
+    for token in tokens:
+        depth += token.text in CLOSERS
+        yield depth
+        depth = max(0, depth - (token.text in CLOSING))
+
+
+def _pair(texts: list[str]) -> dict[int, int]:
+    partner: dict[int, int] = {}
+    opened: list[int] = []
+    for at, text in enumerate(texts):
+        if text in CLOSERS:
+            opened.append(at)
+            if len(opened) > MAX_DEPTH:
+                raise ReadError(f"brackets nest more than {MAX_DEPTH} deep")
+        elif opened and text in CLOSERS[texts[opened[-1]]] and (text in CLOSING or _lacks_own(texts, at, opened[-1])):
+            partner[opened.pop()] = at
+        elif text in CLOSING:
+            raise ReadError(f"the bracket {text} closes nothing")
+    if opened:
+        raise ReadError(f"the bracket {texts[opened[-1]]} is never closed")
+    return partner
+
+
+def _lacks_own(texts: list[str], at: int, opener: int) -> bool:
+    return CLOSERS[texts[opener]][0] not in texts[at:]
+
+
+class Cursor:
+    def __init__(self, tokens: Sequence[Token]) -> None:
+        if len(tokens) > MAX_TOKENS:
+            raise ReadError(f"the formula has more than {MAX_TOKENS} symbols")
+        self.tokens = tokens
+        self.texts = [token.text for token in tokens]
+        self.partner = _pair(self.texts)
+        self.at, self.end = 0, len(tokens)
+        self.bars: list[str] = []  # the plain bars that are open inside the current bracket
+
+    def peek(self, ahead: int = 0) -> str:
+        return self.texts[self.at + ahead] if self.at + ahead < self.end else ""
+
+    def take(self, *texts: str) -> bool:
+        found = self.peek() in texts
+        self.at += found
+        return found
+
+    def level(self) -> Iterator[int]:
+        """The positions from here to the end that lie in no further bracket; a bracket is its opener."""
+        at = self.at
+        while at < self.end:
+            yield at
+            at = self.partner.get(at, at) + 1
+
+    def node(self, op: str, start: int, *args: Node, name: str = "") -> Node:
+        """A node that spans the tokens from `start` to here."""
+        return Node(op, args, name, covering((self.tokens[start], self.tokens[max(start, self.at - 1)])))
+
+    def fail(self) -> ReadError:
+        return ReadError(f"{self.peek()} is not understood here" if self.peek() else "something is missing at the end")
+
+    @contextmanager
+    def within(self, start: int, end: int, then: int) -> Iterator[None]:
+        """Read exactly the tokens from `start` to `end`, and go on at `then`."""
+        outer = self.end, self.bars
+        self.at, self.end, self.bars = start, end, []
+        try:
+            yield
+            if self.at != end:
+                raise self.fail()
+        finally:
+            self.end, self.bars = outer
+            self.at = then
+
+    def argument(self) -> tuple[int, int, int]:
+        """Where the next TeX argument starts and ends, and where what follows it starts."""
+        if self.at >= self.end:
+            raise self.fail()
+        if self.peek() == "{":
+            return self.at + 1, self.partner[self.at], self.partner[self.at] + 1
+        start, end = self.at, self.at
+        while self.texts[end] in TAKES_ARGUMENT and end + 1 < self.end:
+            end += 1
+        end = self.partner.get(end, end) + 1
+        return start, end, end
+
+
+ACCENT_COMMANDS = (r"\hat", r"\bar", r"\tilde", r"\dot", r"\check")
+FONT_COMMANDS = (r"\mathbf", r"\mathbb", r"\mathcal")
+TAKES_ARGUMENT = frozenset(ACCENT_COMMANDS + FONT_COMMANDS)

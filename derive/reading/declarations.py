@@ -1,0 +1,219 @@
+"""Read what a sentence declares, and attach each phrase to the names that it describes."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from derive.reading.blocks import ReadError
+from derive.reading.definitions import Definition
+from derive.reading.facts import SCALAR, Facts
+from derive.reading.forms import Declaration, Subject, domain, implied, law_in, merged, subjects, traits
+from derive.reading.names import stem
+from derive.reading.scope import Scope
+from derive.reading.sentences import SLOT, Formula, Sentence
+from derive.reading.tree import ONE, Node, make, sym
+from derive.reading.usage import bare, is_transpose_mark
+from derive.reading.vocabulary import PHRASES, Found, Phrase, as_law
+
+MAX_SENTENCE = 2000  # characters of prose; what lies beyond declares nothing
+
+_COMPILED = [
+    (re.compile(rf"(?<![\w«-])(?:{re.sub(r'§(?!.d)', lambda _: '§[0-9]+', phrase.pattern)})(?![\w»])", re.IGNORECASE), phrase)
+    for phrase in PHRASES
+]
+_GROUP = re.compile(r"§\d+(?:(?: ?,(?: and)?| and) (?:the )?§\d+)*")
+_MARK = re.compile(r"«(\d+)»")
+_VERB = re.compile(r"(?i)\b(is|are|be|being|denotes?|has|have|having|with|as|lies?|lives?|ranges?|takes?|comes?|follows?|satisf\w+|holds?|contains?|collects?|stacks?|each|drawn)\b|^\W*(,|\(|an? |the |«)")
+_BEFORE_NAME = re.compile(r"(?i)[,;:.()]|\b(is|are|be|of|and|or|with|for|where|if|then|let|in|on|to|by|that|which|so|has|have|as|from|at|when|than|we|since|under)\b")
+_NEW_CLAUSE = re.compile(r"(?i)[;:]|\b(then|so|hence|thus|we|if|when|because|since|but|while|that(?! is)|let)\b|\b(?:and|where) (?:the|all|every|each|its)\b.*\b(?:is|are|has|have)\b")
+_NEGATED = re.compile(r"(?i)(\b(not|no|never|nor|neither|without|whether)\b|n't)((?!\b(and|but|with)\b)[^,;])*$")
+_OF = re.compile(r"(?i)(?<!set)(?<!sequence)(?<!collection)(?<!sample)(?<!pair)(?<!roll)(?<!family)(?<!,) (of|for|between|on|over|about|from|to|by|at) (?!$)")
+_PARTS = re.compile(r"(?i)(rows?|columns?|diagonal entries|entries)(?: (?:is|are|given by|equal to|the|vectors?|«\d+»))* §(\d+)")
+_DESCRIBED = re.compile(r"(?i) ?(?:is|are|be|denotes?|for|represents?) (?:the|its|their) ")
+
+
+@dataclass
+class Reading:
+    declarations: list[Declaration]
+    definitions: list[Definition]
+
+
+def _lone(formula: Formula) -> Node | None:
+    """The tree of an inline formula that has no relation; of `m = 3`, the name on its left."""
+    if len(formula.lines) != 1 or formula.maths.display:
+        return None
+    line = formula.lines[0]
+    return line.sides[0].written if line.sides[0].tokens else line.sides[1].written if line.signs == [r"\in"] else None
+
+
+def _fits(kind: str, formula: Formula, scope: Scope) -> bool:
+    written = _lone(formula)
+    if written is None or kind and formula.lines[0].signs not in ([], [r"\in"] * (kind == "set")):
+        return False
+    with suppress(ReadError):
+        if kind == "shape":
+            crosses = [token.text for token in formula.maths.tokens if token.text in (r"\times", r"\cdot", "*")]
+            return bare(written).op == "dot" and crosses == [r"\times"] and not written.has("sup", "div", "apply", "sub")
+        if kind == "set":
+            return domain(written, scope) is not None and (written.op != "sym" or written.name == "R" or "bb" in written.name)
+        if kind == "law":
+            return written.op != "tuple" and law_in(written, scope) is not None
+    if kind == "size":
+        return written.op in ("sym", "num", "add", "paren", "dot")
+    return written.op in ("paren", "tuple") if kind == "bracket" else not kind and not any(side.written and side.written.has("fn") for side in formula.lines[0].sides[1:])
+
+
+def _mark_phrases(sentence: Sentence, scope: Scope) -> tuple[str, list[tuple[Phrase, Facts]]]:
+    """The sentence with each known phrase replaced by a numbered mark, and what the marks mean."""
+    marks: list[tuple[Phrase, Facts]] = []
+
+    def mark(found: re.Match[str]) -> str:
+        slots = [sentence.formulas[int(slot[1:])] for slot in found.groups() if slot and slot[0] == "§"]
+        if not all(_fits(phrase.takes, formula, scope) for formula in slots):
+            return found[0]
+        facts = None
+        with suppress(ReadError):
+            trees = [tree for formula in slots if (tree := _lone(formula))]
+            facts = phrase.meaning(Found(trees, SLOT.sub("", found[0]), scope)) if callable(phrase.meaning) else phrase.meaning
+        marks.append((phrase, facts or Facts()))
+        return f"«{len(marks) - 1}»"
+
+    text = " ".join(sentence.text[:MAX_SENTENCE].replace("«", " ").replace("»", " ").split())
+    # A keyboard's "x and y are vectors in R^n" may bring its "in" as part of the formula.
+    text = SLOT.sub(lambda slot: "in " * _starts_with_in(sentence.formulas[int(slot[1])]) + slot[0], text)
+    for pattern, phrase in _COMPILED:
+        text = pattern.sub(mark, text)
+    return text, marks
+
+
+def _starts_with_in(formula: Formula) -> bool:
+    return bool(formula.lines) and not formula.lines[0].sides[0].tokens and formula.lines[0].signs == [r"\in"]
+
+
+def _subjects_of(formula: Formula) -> list[Subject]:
+    lines = formula.lines[:1] if formula.maths.display else formula.lines
+    found: list[Subject] = []
+    for line in lines:
+        named = [subjects(side.written) for side in line.sides]
+        found += named[0] or (named[1] if len(named) == 3 and line.signs[0] != "=" else [])
+        if line.signs[:1] == ["="] and named[0] and line.sides[1].written and line.sides[1].written.has("dots"):
+            found += [subject for subject in named[1] if subject.indices and not found[0].indices and line.sides[1].written.op == "set"]
+        head = line.sides[0].written
+        if not named[0] and head and head.op == "apply" and head.args[0].op == "sym":
+            found.append(Subject(head.args[0].name + "()"))
+    return found
+
+
+def read_prose(sentence: Sentence, scope: Scope) -> Reading:
+    """The declarations made in words."""
+    reading = Reading([], [])
+    if not sentence.formulas:
+        return reading
+    reading.declarations += [(subject, Facts()) for formula in sentence.formulas for subject in _subjects_of(formula) if subject.length]
+    if not re.search(r"[A-Za-z]{2}", sentence.text):
+        return reading
+    text, marks = _mark_phrases(sentence, scope)
+    groups = [(start, end, [s for slot in SLOT.findall(text[start:end]) for s in _subjects_of(sentence.formulas[int(slot)])]) for start, end in _groups(text, sentence)]
+    for found in _MARK.finditer(text):
+        phrase, facts = marks[int(found[1])]
+        before = [group for group in groups if group[1] <= found.start()]
+        after = next((group for group in groups if group[0] >= found.end()), None)
+        named = _described(text, found, phrase, facts, before, after)
+        if "independent" in facts.traits:
+            facts = replace(facts, independent_of=frozenset(subject.name for subject in named))
+        reading.declarations += [(subject, facts) for subject in named]
+    for _, end, named in groups:
+        if _DESCRIBED.match(text, end):
+            reading.declarations += [(subject, traits("described")) for subject in named]
+    reading.definitions += _parts(sentence, groups, text)
+    return reading
+
+
+Group = tuple[int, int, list[Subject]]
+
+
+def _groups(text: str, sentence: Sentence) -> Iterator[tuple[int, int]]:
+    """Formulas listed together, as in "A, B and C"; but in "n > 1 and A is square" the verb is A's alone."""
+    for found in _GROUP.finditer(text):
+        slots = list(SLOT.finditer(text, *found.span()))
+        singular = re.match(r" (is|has|be (a|an|the)|denotes|a|an|the)\b", text[found.end() :])
+        related = [any(line.signs for line in sentence.formulas[int(slot[1])].lines) for slot in slots]
+        cut = len(slots) - 1 if singular else next((at + 1 for at in reversed(range(len(slots) - 1)) if related[at] and not related[-1]), 0)
+        if cut:
+            yield found.start(), slots[cut - 1].end()
+        yield slots[cut].start(), found.end()
+
+
+def _described(text: str, mark: re.Match[str], phrase: Phrase, facts: Facts, before: list[Group], after: Group | None) -> list[Subject]:
+    """The names that a phrase is about: those it stands in front of, or else those whose predicate it is in."""
+    lead = text[before[-1][1] if before else 0 : mark.start()]
+    if _NEGATED.search(lead):
+        return []
+    if after and (not phrase.follows or not before):
+        gap = text[mark.end() : after[0]]
+        between = re.sub(r"(?:,| and|, and) «", " «", gap) if not (before and _VERB.search(lead)) else gap
+        if not _BEFORE_NAME.search(between) and len(between.split()) <= 5 or "*" in facts.independent_of and len(gap) < 4:
+            return after[2]
+    # In "X has rows x_i and full rank" the subject is the one before the nearest.
+    while len(before) > 1 and (_PARTS.search(text, before[-2][1], before[-1][1]) and not re.match(r" (is|are)\b", lead) or re.search(r"\b(of|to|at) $", text[: before[-1][0]]) and re.match(r" ?,? ?(and|with) ", lead)):
+        before = before[:-1]
+    if not before or not _VERB.search(lead + "«") or _NEW_CLAUSE.search(lead) or len(lead.split()) > 14:
+        return []
+    changes_kind = facts.shape or facts.traits & {"random", "function", "event", "integer"} or facts.bounds
+    last = re.split(r"(?:,| and| with) ", lead)[-1]
+    if changes_kind and not phrase.follows and _OF.search(last + " ") and not (facts.bounds and "«" in last):
+        return []
+    if re.search(r"\b(of|in) $", text[: before[-1][0]]) and re.search(r"(?i)\b(columns|rows|eigenvalues|diagonal|determinant|trace|norm|sum|mean|variance|gradient|derivative|function|value|terms)\W+(of|in) $", text[: before[-1][0]]):
+        return before[-1][2] if facts.traits & {"full_rank", "orthonormal"} else []
+    return before[-1][2]
+
+
+def _parts(sentence: Sentence, groups: list[Group], text: str) -> Iterator[Definition]:
+    """'X has rows x_i' defines the x_i."""
+    for found in _PARTS.finditer(text):
+        written = _lone(sentence.formulas[int(found[2])])
+        turned = written is not None and written.op == "sup" and is_transpose_mark(written.args[1]) or written is not None and written.op == "prime"
+        named = subjects(written.args[0] if written and turned else written)
+        owners = [subject for group in groups if group[1] <= found.start() for subject in group[2] if stem(subject.name)[0].isupper()]
+        if len(named) != 1 or len(named[0].indices) != 1 or not owners or owners[-1].indices:
+            continue
+        index, owner, part = named[0].indices[0], sym(owners[-1].name), found[1].lower()
+        if "entries" in part and not re.search("diagonal", sentence.text):
+            continue
+        body = make("entry", owner, index, index) if "entries" in part else make("entry", make("transpose", owner) if "col" in part else owner, index)
+        yield Definition(Node("member", (index,), named[0].name), body, body)
+
+
+def combine(declared: list[Declaration]) -> dict[str, Facts]:
+    """All that one sentence says about each name, with what follows from it."""
+    by_subject: dict[tuple[str, bool], tuple[Subject, Facts]] = {}
+    for subject, facts in declared:
+        entry = subject.name, bool(subject.indices)
+        known, old = by_subject.get(entry, (subject, Facts()))
+        if old.shape and facts.shape and (old.shape == SCALAR or (ONE in old.shape) != (ONE in facts.shape)):
+            facts = replace(facts, shape=facts.shape if old.shape == SCALAR and "real" not in old.traits else None)
+        elif old.shape and facts.shape == SCALAR:
+            facts = replace(facts, shape=None)
+        by_subject[entry] = known._replace(length=known.length or subject.length), merged(old, facts)
+    combined: dict[str, Facts] = {}
+    for subject, facts in by_subject.values():
+        facts, name = as_law(facts), subject.name
+        if name.endswith("()"):
+            name, facts = name[:-2], Facts(traits=facts.traits & {"convex", "concave", "activation"})
+        if "orthogonal" in facts.traits:
+            vector = subject.indices or facts.shape and ONE in facts.shape or stem(name).islower()
+            facts = replace(facts, traits=facts.traits - {"orthonormal"} | {"special"} if vector else facts.traits | ({"square"} if not facts.shape or facts.shape[0] == facts.shape[1] else set()))
+        if subject.indices:
+            stated = facts.law or facts.mean or facts.variance or facts.traits & {"independent", "identical"}
+            facts = replace(facts, shape=None, member_shape=facts.shape, length=subject.length, indices=subject.indices if stated else ())
+        if subject.squared:
+            facts = Facts(bounds=facts.bounds[:1], traits=facts.traits & {"described", "sample", "constant"})
+        if facts != Facts():
+            combined[name] = merged(combined.get(name, Facts()), facts)
+    return combined
+
+
+def consequences(declared: dict[str, Facts]) -> dict[str, Facts]:
+    """What laws and variances say of their parameters."""
+    return {subject.name: facts for found in declared.values() for subject, facts in implied(found)}

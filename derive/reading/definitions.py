@@ -1,0 +1,150 @@
+"""Definitions and earlier results, as rules that rewrite a name to what it stands for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from derive.reading.blocks import Span
+from derive.reading.names import estimated, light, stem
+from derive.reading.tree import ONE, TWO, Node, arguments, function, make, substitute
+from derive.reading.usage import INDEX_LETTERS
+
+# These letters name a different function for each variable: p(x) is not p(y) at x.
+DENSITY_LETTERS = frozenset({"p", "P", "q", "Pr"})
+
+
+@dataclass
+class Definition:
+    name: Node  # a symbol, member, call or square; for an earlier result, any expression
+    body: Node
+    latest: Node  # the last thing that the text showed it to equal, right or wrong
+    span: Span | None = None  # of `latest`
+    only: str = ""  # "chance" or "data", for the two directions of a model y = f(x) + noise
+
+    def apply(self, node: Node, latest: bool = False) -> Node | None:
+        values = _match(self.name, node)
+        return None if values is None else substitute(self.latest if latest else self.body, values)
+
+
+def key(node: Node) -> str:
+    """Definitions that could match a node share its key."""
+    if is_square(node):
+        return key(node.args[0])
+    return {"sym": node.name, "member": node.name + "_", "call": node.name + "()"}.get(node.op, f"<{node.op}>")
+
+
+def is_square(node: Node) -> bool:
+    return node.op == "pow" and node.args[1] == TWO and node.args[0].op in ("sym", "member")
+
+
+def is_name(node: Node) -> bool:
+    """Whether a left-hand side can be what is being defined."""
+    if node.op == "call":
+        return all(_is_parameter(arg) or not arg.free or arg.op in ("stack", "tuple", "rel") for arg in arguments(node))
+    return node.op in ("sym", "member") or is_square(node)
+
+
+def _is_parameter(node: Node) -> bool:
+    return node.op in ("sym", "member") or is_square(node)
+
+
+@dataclass
+class Definitions:
+    table: dict[str, list[Definition]] = field(default_factory=dict)
+    conditions: list[Node] = field(default_factory=list)  # assumptions that define no name, such as X^T 1 = 0
+
+    def add(self, definition: Definition) -> None:
+        kept = [old for old in self.table.get(key(definition.name), []) if _match(definition.name, old.name) is None or old.only != definition.only != ""]
+        self.table[key(definition.name)] = [definition, *kept]
+
+    def candidates(self, node: Node) -> Sequence[Definition]:
+        """Those with the node's key: the exact match first, then the newest."""
+        found = self.table.get(key(node), ())
+        return sorted(found, key=lambda definition: -_likeness(definition.name, node)) if len(found) > 1 else found
+
+    def find(self, node: Node) -> Definition | None:
+        return next((found for found in self.candidates(node) if _match(found.name, node) is not None), None)
+
+    def function(self, name: str) -> Definition | None:
+        return next((found for found in self.table.get(name + "()", ()) if found.name.free - {name}), None)
+
+    def has_value(self, name: str) -> bool:
+        return bool(self.table.get(name))
+
+    def forget(self, name: str) -> None:
+        """Drop a name's definitions, and the results that rest on it."""
+        for suffix in ("", "_", "()"):
+            self.table.pop(name + suffix, None)
+        self.conditions = [condition for condition in self.conditions if name not in condition.free]
+        self.forget_results(name)
+
+    def forget_results(self, name: str) -> None:
+        for entry, definitions in self.table.items():
+            if entry.startswith("<"):
+                self.table[entry] = [definition for definition in definitions if name not in definition.name.free]
+
+    def __iter__(self) -> Iterator[Definition]:
+        return (definition for definitions in self.table.values() for definition in definitions)
+
+    def copy(self) -> "Definitions":
+        return Definitions({entry: list(definitions) for entry, definitions in self.table.items()}, list(self.conditions))
+
+
+def _likeness(pattern: Node, node: Node) -> int:
+    pairs = zip(arguments(pattern), arguments(node), strict=False)
+    return 9 * (pattern == node) + sum(a.op == b.op for a, b in pairs)
+
+
+def _match(pattern: Node, node: Node) -> dict[Node, Node] | None:
+    values: dict[Node, Node] = {}
+    if pattern.op == "call" == node.op and pattern.name == node.name:
+        return values if _match_call(pattern, node, values) else None
+    return values if _match_indices(pattern, node, values, False) else None
+
+
+def _match_indices(pattern: Node, node: Node, values: dict[Node, Node], is_index: bool) -> bool:
+    """Equal, but for the letters that stand as whole indices."""
+    if is_index and pattern.op == "sym":
+        return values.setdefault(pattern, node) == node
+    if (pattern.op, pattern.name, len(pattern.args)) != (node.op, node.name, len(node.args)):
+        return False
+    indices = pattern.op == "member"
+    return all(_match_indices(a, b, values, indices) for a, b in zip(pattern.args, node.args, strict=True))
+
+
+def _match_call(pattern: Node, node: Node, values: dict[Node, Node]) -> bool:
+    parameters, given = arguments(pattern), arguments(node)
+    conditional = pattern.args[-1].op == "given"
+    by_name = stem(pattern.name) in DENSITY_LETTERS and (conditional or stem(pattern.name) != "q")
+    if len(parameters) != len(given) or by_name and len(pattern.args) != len(node.args):
+        # J(w) for J(w; X, y), or the reverse: the arguments that are left out keep their names.
+        shorter = min(len(parameters), len(given))
+        if stem(pattern.name) in DENSITY_LETTERS or not (conditional or node.args[-1].op == "given" or _letters(given) < _letters(parameters)):
+            return False
+        if not conditional and node.args[-1].op != "given":
+            parameters = tuple(next(p for p in parameters if _letters([p]) == _letters([arg])) for arg in given if len(_letters([arg])) == 1)
+            if len(parameters) != len(given):
+                return False
+        parameters, given = parameters[:shorter], given[:shorter]
+    for parameter, arg in zip(parameters, given, strict=True):
+        if not _is_parameter(parameter):
+            if not _match_indices(parameter, arg, values, False):
+                return False
+        elif by_name and _is_parameter(arg) and (_letters([parameter]) != _letters([arg]) or parameter.op == "member" and arg.op == "sym"):
+            return False
+        elif by_name and arg.op in ("stack", "tuple", "rel") or not _bind(parameter, arg, values):
+            return False
+    return True
+
+
+def _letters(nodes: Sequence[Node]) -> set[str]:
+    return {stem(light(estimated(name))) for node in nodes for name in node.free if name not in INDEX_LETTERS or node.op == "sym"}
+
+
+def _bind(parameter: Node, arg: Node, values: dict[Node, Node]) -> bool:
+    if is_square(parameter):
+        root = arg.args[0] if is_square(arg) else ONE if arg == ONE else function("sqrt", arg)
+        values[make("pow", parameter.args[0], TWO)] = arg
+        parameter, arg = parameter.args[0], root
+    if parameter.op == "member" == arg.op and parameter.name == arg.name:
+        return _match_indices(parameter, arg, values, False) or values.setdefault(parameter, arg) == arg
+    return values.setdefault(parameter, arg) == arg

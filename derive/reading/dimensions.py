@@ -1,0 +1,86 @@
+"""Sizes under inference: each is known, unknown, or a sum of others, and two that must agree become one."""
+
+from derive.reading.blocks import ReadError, Span
+from derive.reading.names import readable
+from derive.reading.tree import ONE, Node, literal, make, num
+
+
+class ShapeError(ReadError):
+    """Shapes that cannot fit. It is not `certain` where a size might have the one value that would do."""
+
+    def __init__(self, message: str, span: Span | None = None, certain: bool = True) -> None:
+        super().__init__(message)
+        self.span, self.certain = span, certain
+        self.open: frozenset[str] = frozenset()  # choices under which they might
+
+
+class Dim:
+    def __init__(self, size: Node | None = None, parts: tuple["Dim", ...] = ()) -> None:
+        self.size, self.parts = size, parts
+        self.counted_by = ""  # the index of a sum without limits that runs over it
+        self._same: Dim | None = None
+
+    @property
+    def root(self) -> "Dim":
+        dim = self
+        while dim._same:
+            dim = dim._same
+        return dim
+
+    def join(self, other: "Dim") -> bool:
+        """Make two sizes one, if they can be."""
+        a, b = self.root, other.root
+        if a is b:
+            return True
+        if UNIT in (a, b) or a.size and b.size and a.size != b.size and not (a.size.args or b.size.args):
+            return False
+        if a.parts and len(a.parts) == len(b.parts):
+            return all(x.join(y) for x, y in zip(a.parts, b.parts, strict=True))
+        if a._contains(b) or b._contains(a):
+            return False
+        a.size, a.parts, a.counted_by = a.size or b.size, a.parts or b.parts, a.counted_by or b.counted_by
+        b._same = a
+        return True
+
+    def _contains(self, other: "Dim") -> bool:
+        return any(part.root is other or part.root._contains(other) for part in self.parts)
+
+    def __str__(self) -> str:
+        root = self.root
+        if root.parts and not root.size:
+            return f"({' + '.join(map(str, root.parts))})"
+        return describe_size(root.size) if root.size else "?"
+
+
+UNIT = Dim(ONE)
+Dims = tuple[Dim, Dim]
+NUMBER: Dims = (UNIT, UNIT)
+
+
+def sized(size: Node) -> Dim:
+    return UNIT if size == ONE else Dim(None if size.op == "any" else size)
+
+
+def total(dims: list[Dim]) -> Dim:
+    sizes = [dim.root.size and literal(dim.root.size) for dim in dims]
+    if len(dims) > 1 and all(sizes):
+        return Dim(num(int(sum(size or 0 for size in sizes))))
+    return dims[0] if len(dims) == 1 else Dim(parts=tuple(dims))
+
+
+def size_of(dim: Dim) -> Node:
+    root = dim.root
+    return root.size or make("add", *map(size_of, root.parts))
+
+
+def describe_size(size: Node) -> str:
+    if size.op == "add":
+        return f"({' + '.join(map(describe_size, size.args)).replace('+ -', '- ')})"
+    return ("-" if size.op == "neg" else "") + "".join(map(describe_size, size.args)) + readable(size.name)
+
+
+def describe(shape: Dims) -> str:
+    rows, columns = shape
+    if "?" in (str(rows), str(columns)):
+        return "a column vector" if columns is UNIT else "a row vector" if rows is UNIT else "a matrix"
+    return "a scalar" if shape == NUMBER else f"{rows} × {columns}"

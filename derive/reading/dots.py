@@ -1,0 +1,93 @@
+"""Lists written with dots: x_1 + ... + x_n, (x_1, ..., x_n), and matrices."""
+
+from collections.abc import Sequence
+
+from derive.reading.blocks import ReadError
+from derive.reading.tree import INFINITY, ONE, Node, fresh, literal, make, minus, num, substitute
+
+_UNCLEAR = "the pattern behind the dots is not clear"
+
+
+def is_dots(node: Node) -> bool:
+    return node.op == "dots" or node.op in ("neg", "row") and all(is_dots(arg) for arg in node.args)
+
+
+def collapse(items: Sequence[Node], op: str) -> list[Node]:
+    """The items, with each run around dots as one `op` node over an index."""
+    at = next((at for at, item in enumerate(items) if is_dots(item)), None)
+    if at is None:
+        return list(items)
+    before, after = list(items[:at]), list(items[at + 1 :])
+    endless = not after and len(before) > 1
+    if not before or not after and not endless:
+        raise ReadError(_UNCLEAR)
+    index = fresh("i", {part.name for item in items for part in item.walk()})
+    last = before.pop() if endless else after.pop(0)
+    body, low, high = _pattern(before.pop(), last, index)
+    if endless and literal(high) != low + 1:
+        raise ReadError(_UNCLEAR)
+    while before and before[-1] == substitute(body, {index: num(low - 1)}):
+        low, before = low - 1, before[:-1]
+    if after and high == minus(top := high.args[0] if high.args else high, ONE) and after[0] == substitute(body, {index: top}):
+        high, after = top, after[1:]
+    if before and _follows_other_step(before[-1], body, index) or any(_indexed_by(item, high) for item in after if op == "prod"):
+        raise ReadError(_UNCLEAR)
+    run = Node(op, (body, index, num(low), INFINITY if endless else high), span=items[at].span)
+    return [*before, run, *collapse(after, op)]
+
+
+def _pattern(first: Node, last: Node, index: Node) -> tuple[Node, int, Node]:
+    """The term that both follow, and the index at each."""
+    ends: list[tuple[int, Node]] = []
+
+    def general(a: Node, b: Node) -> Node:
+        if a == b:
+            return a
+        if a.op == "num" and a.name.isdigit():
+            ends.append((int(a.name), b))
+            shift = ends[-1][0] - ends[0][0]
+            if b != _shifted(ends[0][1], shift):
+                raise ReadError(_UNCLEAR)
+            return _shifted(index, shift)
+        if (a.op, a.name, len(a.args)) != (b.op, b.name, len(b.args)) or not a.args:
+            raise ReadError(_UNCLEAR)
+        return a.with_args(*map(general, a.args, b.args))
+
+    body = general(first, last)
+    if not ends or ends[0][1].has("mul", "pow", "div") or (literal(ends[0][1]) or ends[0][0] + 1) < ends[0][0]:
+        raise ReadError(_UNCLEAR)
+    return body, *ends[0]
+
+
+def _shifted(node: Node, shift: int) -> Node:
+    if node.op == "num" and node.name.isdigit():
+        return num(int(node.name) + shift)
+    return make("add", node, num(shift)) if shift else node
+
+
+def _follows_other_step(term: Node, body: Node, index: Node) -> bool:
+    """Whether the term before the run has its pattern too, but is not one step back."""
+    return any(term == substitute(body, {index: num(k)}) for k in range(12)) and term != ONE
+
+
+def _indexed_by(node: Node, index: Node) -> bool:
+    return any(part.op == "member" and index in part.args for part in node.walk())
+
+
+def side_by_side(items: Sequence[Node]) -> list[Node]:
+    """The cells of a row, with a run as the blocks that it puts side by side."""
+    return [
+        make("transpose", item.with_args(make("transpose", item.args[0]), *item.args[1:]))
+        if item.op == "stack" and item not in items
+        else item
+        for item in collapse(items, "stack")
+    ]
+
+
+def matrix(rows: Sequence[Node]) -> list[Node]:
+    """The rows of a matrix, without dots."""
+    filled = [row if is_dots(row) else row.with_args(*side_by_side(row.args)) for row in rows]
+    if not any(map(is_dots, filled)):
+        return filled
+    blocks = collapse([row if is_dots(row) else make("matrix", row) for row in filled], "stack")
+    return [make("row", block) for block in blocks]

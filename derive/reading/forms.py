@@ -1,0 +1,291 @@
+"""Declarations written as mathematics: `x in R^d`, `0 < p < 1`, `X ~ N(m, v)`, `A = A^T`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import fields, replace
+from typing import NamedTuple
+
+from derive.reading.blocks import ReadError
+from derive.reading.facts import ANY, SCALAR, Facts, Shape
+from derive.reading.families import FAMILIES, family_named
+from derive.reading.names import stem
+from derive.reading.resolve import Resolver
+from derive.reading.scope import Scope
+from derive.reading.sentences import Line
+from derive.reading.shapes import label_of
+from derive.reading.tree import INFINITY, ONE, TWO, ZERO, Node, arguments, literal, make, sym
+from derive.reading.usage import bare, is_transpose_mark
+
+BOUND_SIGNS = {"<": "<", ">": ">", r"\le": "<=", r"\ge": ">=", r"\gg": ">", r"\ll": "<"}
+_REVERSED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+POSITIVE = Facts(bounds=((">", ZERO),))
+PROBABILITY = Facts(bounds=((">", ZERO), ("<", ONE)))
+COUNT = Facts(traits=frozenset({"integer"}), bounds=((">=", ONE),))
+_DOMAINS = {"positive": POSITIVE, "probability": PROBABILITY, "count": COUNT, "real": Facts()}
+
+
+class Subject(NamedTuple):
+    name: str
+    indices: tuple[Node, ...] = ()  # not empty for a family, x_i
+    length: Node | None = None
+    squared: bool = False
+
+
+Declaration = tuple[Subject, Facts]
+
+
+def traits(*names: str) -> Facts:
+    return Facts(traits=frozenset(names))
+
+
+def merged(old: Facts, new: Facts) -> Facts:
+    """Both sets of facts; where they clash the new one holds, unless it says less."""
+    values = {field.name: getattr(new, field.name) or getattr(old, field.name) for field in fields(Facts)}
+    for which in ("shape", "member_shape"):
+        before, now = getattr(old, which), getattr(new, which)
+        if before and now and (ONE in before) == (ONE in now) and ANY in now and before != SCALAR:
+            values[which] = tuple(a if b is ANY else b for a, b in zip(before, now, strict=True))
+    values |= {"traits": old.traits | new.traits, "independent_of": old.independent_of | new.independent_of}
+    return Facts(**values | {"bounds": tuple(dict.fromkeys(old.bounds + new.bounds))})
+
+
+def value_of(written: Node, scope: Scope) -> Node:
+    return Resolver(scope, frozenset(), frozenset())(written)
+
+
+def subjects(written: Node | None) -> list[Subject]:
+    """The names that a formula lists, or none if it is anything else."""
+    if written is None:
+        return []
+    written = bare(written)
+    if written.op == "sub" and written.args[0].op in ("paren", "tuple", "set") or written.op == "sup" and written.args[0].op == "sub" and written.args[0].args[0].op in ("paren", "tuple", "set"):
+        listed = written.args[0] if written.op == "sub" else written.args[0].args[0]
+        return [found._replace(length=written.args[1] if written.op == "sup" else None) for found in subjects(listed)]
+    if written.op not in ("tuple", "set"):
+        found = _subject(written)
+        return [found] if found else []
+    items, listed_subjects = list(written.args), []
+    while items:
+        run = next((at for at, item in enumerate(items[:4]) if item.op == "dots"), None)
+        firsts = [_members(item) for item in items[:run]] if run else []
+        if run and firsts[0] and all([name for name, _ in found] == [name for name, _ in firsts[0]] for found in firsts):
+            last = dict(_members(items[run + 1])) if run + 1 < len(items) else {}
+            listed_subjects += [Subject(name, (sym("i"),), last.get(name) if start == ONE else None) for name, start in firsts[0]]
+            del items[: run + 2]
+        elif found_here := subjects(items.pop(0)):
+            listed_subjects += found_here
+        else:
+            return []
+    return listed_subjects
+
+
+def _members(written: Node) -> list[tuple[str, Node]]:
+    """The name and index of x_1, or of each in (x_1, y_1)."""
+    if written.op == "tuple":
+        return [found for item in written.args for found in _members(item)]
+    if written.op in ("sub", "sup") and written.args[0].op == "sym":
+        return [(written.args[0].name, bare(written.args[1]))]
+    return []
+
+
+def _subject(written: Node) -> Subject | None:
+    if written.op == "sym":
+        return Subject(written.name)
+    if written.op not in ("sub", "sup", "prime") or not (inner := _subject(bare(written.args[0]))):
+        return None
+    if written.op == "prime":
+        return inner._replace(name=inner.name + written.name)
+    script = written.args[1]
+    letters = bare(script).args if bare(script).op in ("mul", "tuple") else (bare(script),)
+    if (written.op == "sub" or script.op == "paren") and all(part.op == "sym" and part.name in "ijklmnt" for part in letters):
+        return inner._replace(indices=inner.indices + letters)
+    if written.op == "sub":
+        return inner._replace(name=f"{inner.name}_{{{written.name}}}") if not inner.indices else None
+    if script.op == "label" and not is_transpose_mark(script):
+        return inner._replace(name=f"{inner.name}^{{{script.name}}}")
+    return inner._replace(squared=True) if script == TWO else None
+
+
+def shape_in(written: Node, scope: Scope) -> Shape:
+    """n, n x d or 1 x d as a shape."""
+    written = bare(written)
+    sizes = [value_of(size, scope) if size.op != "sym" else size for size in (written.args if written.op in ("dot", "tuple") else (written,))]
+    if len(sizes) > 2:
+        raise ReadError("an array of more than two dimensions is not understood")
+    return sizes[0], sizes[1] if sizes[1:] else ONE
+
+
+def domain(written: Node, scope: Scope) -> Facts | None:
+    """What membership of a set says."""
+    if written.op == "sym":
+        letter = stem(written.name) if not written.name.startswith(r"\mathcal") else ""
+        return {"R": Facts(SCALAR, traits=frozenset({"real"})), "Z": traits("integer"), "N": COUNT, "Delta": traits("simplex")}.get(letter)
+    if written.op in ("sub", "sup") and stem(written.args[0].name or written.args[0].args[0].name if written.args[0].args else written.args[0].name) == "S":
+        marks = "".join(part.name for part in written.walk() if part.op == "label")
+        size = next((part.args[1] for part in written.walk() if part.op == "sup" and part.args[1].op == "sym"), ANY)
+        return Facts((size, size), traits=frozenset({"symmetric", {"++": "definite", "+": "semidefinite"}.get(marks, "square")}))
+    if written.op in ("sub", "sup") and (inner := domain(written.args[0], scope)):
+        script = written.args[1]
+        if script.op == "label" or script == ZERO:
+            closed = "ge" in script.name or script == ZERO
+            return replace(inner, bounds=((">=" if closed else ">", ZERO),)) if "-" not in script.name else None
+        return replace(inner, shape=shape_in(script, scope)) if written.op == "sup" else inner
+    if written.op == "tuple" and len(written.args) == 2 and written.name:
+        low, high = (value_of(end, scope) for end in written.args)
+        bounds = [(">=" if written.name[0] == "[" else ">", low), ("<=" if written.name[1] == "]" else "<", high)]
+        return Facts(traits=frozenset({"real"}), bounds=tuple(bound for bound in bounds if INFINITY not in bound[1].walk()))
+    if written.op == "set" and written.has("dots"):
+        ends = [(">=", written.args[0]), ("<=", written.args[-1])]
+        return Facts(traits=frozenset({"integer"}), bounds=tuple((sign, value_of(end, scope)) for sign, end in ends if end.op != "dots"))
+    if written.op == "set" and not written.has("given"):
+        return Facts(choices=tuple(value_of(choice, scope) for choice in written.args))
+    if written.op == "paren" and written.args[0].op == "pm":
+        value = value_of(written.args[0].args[0], scope)
+        return Facts(choices=(make("neg", value), value))
+    return None
+
+
+def law_in(written: Node, scope: Scope) -> Facts | None:
+    """What `~ N(m, v)` says. A law that is not in the table still makes its subject random."""
+    if written.op == "tuple" and len(written.args) == 2:
+        return Facts(mean=value_of(written.args[0], scope), variance=value_of(written.args[1], scope))
+    if written.op == "sup" and written.args[0].op == "sub" and stem(written.args[0].args[0].name) == "chi":
+        return law_facts("chi2", [value_of(written.args[0].args[1], scope)])
+    if written.op == "mul" and written.args[-1].op in ("apply", "paren", "tuple") and (family := family_named(stem(written.args[0].name))):
+        return law_facts(family, [value_of(arg, scope) for arg in written.args[-1].args[written.args[-1].op == "apply" :]])
+    if written.op not in ("apply", "fn"):
+        return None
+    head = next(part.name for part in written.args[0].walk() if part.op == "sym") if written.op == "apply" else written.name
+    family = family_named(stem(head))
+    items = written.args[1].args if written.args[1].op == "tuple" else arguments(make("call", *written.args[1:]))
+    parameters = [value_of(item.args[1] if item.op == "rel" else item, scope) for item in items]
+    if stem(head) in ("B", "Gamma") and len(parameters) == 1:
+        family = "bernoulli"
+    return law_facts(family, parameters[-len(FAMILIES[family].domains) :]) if family and stem(head) != "p" else None
+
+
+def law_facts(family: str, parameters: Sequence[Node]) -> Facts | None:
+    if len(parameters) != len(FAMILIES[family].domains):
+        return None
+    support = {
+        "bernoulli": Facts(choices=(ZERO, ONE)),
+        "binomial": Facts(bounds=((">=", ZERO), ("<=", parameters[0]))),
+        "die": Facts(bounds=((">=", ONE), ("<=", parameters[0]))),
+        "poisson": Facts(bounds=((">=", ZERO),)),
+        "geometric": COUNT,
+        "uniform": Facts(bounds=((">=", parameters[0]), ("<=", parameters[-1]))),
+        "beta": PROBABILITY,
+    }.get(family, Facts() if family in ("normal", "laplace") else POSITIVE)
+    return replace(support, law=Node("law", tuple(parameters), family), traits=frozenset({"integer"} if FAMILIES[family].discrete else ()))
+
+
+def implied(facts: Facts) -> Iterator[Declaration]:
+    """What a law or a variance says of its parameters."""
+    parameters = list(zip(facts.law.args, FAMILIES[facts.law.name].domains, strict=True)) if facts.law else []
+    for parameter, kind in [*parameters, *([(facts.mean, "real")] if facts.mean else []), *([(facts.variance, "positive")] if facts.variance else [])]:
+        for factor in parameter.args if parameter.op == "mul" and kind == "positive" else (parameter,):
+            base = factor.args[0] if factor.op == "pow" else factor
+            if base.op in ("sym", "member"):
+                name = label_of(base) if base.op == "member" and len(base.free) == 1 else base.name
+                matrix = kind == "positive" and stem(name)[0].isupper() and (factor.op != "pow" or factor.args[1] != TWO)
+                yield Subject(name), traits("symmetric", "definite") if matrix else merged(_DOMAINS[kind], traits("parameter"))
+    if facts.law and facts.law.name == "uniform" and facts.law.args[1].op == "sym":
+        yield Subject(facts.law.args[1].name), Facts(bounds=((">", facts.law.args[0]),))
+
+
+def declarations(line: Line, scope: Scope) -> list[Declaration]:
+    """What a chain declares if it is taken as given; nothing if it has no such form."""
+    trees, signs = [side.written for side in line.sides], line.signs
+    if not signs or None in trees:
+        return []
+    written = [tree for tree in trees if tree]
+    with suppress(ReadError):
+        if all(sign in BOUND_SIGNS for sign in signs):
+            return _bounds(written, [BOUND_SIGNS[sign] for sign in signs], scope)
+        if rule := _FORMS.get(signs[-1]):
+            return rule(written[0], written[-1], line, scope)
+    return []
+
+
+def _bounds(sides: list[Node], signs: list[str], scope: Scope) -> list[Declaration]:
+    named = [subjects(side) for side in sides]
+    found: list[Declaration] = []
+    for at, sign in enumerate(signs):
+        on_left = bool(named[at]) and (not named[at + 1] or at > 0 or len(signs) == 1)
+        if not (named[at] or named[at + 1]):
+            return []
+        who, other = (at, at + 1) if on_left else (at + 1, at)
+        limit = value_of(sides[other], scope)
+        bound = Facts(bounds=((sign if on_left else _REVERSED[sign], limit),)) if INFINITY not in limit.walk() else traits("real")
+        if any(subject.name in limit.free or subject.squared and limit != ZERO for subject in named[who]):
+            return []
+        found += [(subject, bound) for subject in named[who]]
+    # In 0 < a < b < 1 the ends hold for every name between them.
+    for end, sign in ((0, _REVERSED[signs[0]]), (-1, signs[-1])):
+        if len(signs) > 1 and literal(limit := value_of(sides[end], scope)) is not None:
+            found += [(subject, Facts(bounds=((sign, limit),))) for names in named for subject in names]
+    return found
+
+
+def _member_of(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
+    named = subjects(left)
+    if right.op == "dot" and len(right.args) == len(named):
+        return [(subject, facts) for subject, part in zip(named, right.args, strict=True) if (facts := domain(part, scope))]
+    facts = domain(right, scope)
+    if facts and left.op == "tuple" and left.name and facts.shape and literal(facts.shape[0]) == len(named):
+        facts = replace(facts, shape=SCALAR)
+    return [(subject, facts) for subject in named] if facts else []
+
+
+def _distributed(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
+    note = line.chain.signs[-1].note.lower().replace(".", "")
+    named = subjects(left)
+    facts = merged(law_in(right, scope) or traits("unknown law"), traits("random"))
+    if "iid" in note or "ind" in note:
+        facts = merged(facts, Facts(traits=frozenset({"independent", "identical"}), independent_of=frozenset(subject.name for subject in named)))
+    return [(subject, facts) for subject in named if not subject.squared]
+
+
+def _equal(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
+    if right.op == "tuple" and not right.name and right.has("dots") and right.args[0].op == "num":
+        return [(subject, traits("index")) for subject in subjects(left)]
+    if right.op == "tuple" and not right.name and all(arg.op == "num" for arg in right.args) and line.chain.aside:
+        return [(subject, traits("index")) for subject in subjects(left)]
+    for a, b in ((left, right), (right, left)):
+        if b.op == "sup" and is_transpose_mark(b.args[1]) and b.args[0] == a and a.op == "sym":
+            return [(Subject(a.name), traits("symmetric"))]
+    if left.op == "sum" and right == ONE and (named := subjects(left.args[0])) and named[0].indices and not named[0].squared:
+        positive = scope.about(named[0].name).bounds or stem(named[0].name) in ("p", "q", "pi", "theta", "phi")
+        length = left.args[2] if left.args[2].op == "sym" else None
+        return [(named[0]._replace(length=length), traits("simplex"))] if positive and len(named[0].indices) == 1 else []
+    return []
+
+
+def _with_trait(*names: str) -> Callable[[Node, Node, Line, Scope], list[Declaration]]:
+    def rule(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
+        zero = right == ZERO or right.name == r"\mathbf{0}"
+        return [(subject, traits(*names)) for subject in subjects(left)] if zero else []
+
+    return rule
+
+
+def _independent(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
+    others = frozenset(subject.name for subject in subjects(right))
+    return [(subject, Facts(independent_of=others)) for subject in subjects(left)] if others and "probability" in scope.usage.talk else []
+
+
+def _mapping(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
+    names = subjects(make("tuple", *left.args[:-1])) if left.op == "tuple" and left.args[-1].op == "given" else []
+    return [(subject, traits("function")) for subject in names]
+
+
+_FORMS: dict[str, Callable[[Node, Node, Line, Scope], list[Declaration]]] = {
+    r"\in": _member_of,
+    r"\sim": _distributed,
+    "=": _equal,
+    r"\ne": _with_trait("nonzero"),
+    r"\succ": _with_trait("symmetric", "definite"),
+    r"\succeq": _with_trait("symmetric", "semidefinite"),
+    r"\perp": _independent,
+    r"\to": _mapping,
+}

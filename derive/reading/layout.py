@@ -1,0 +1,181 @@
+"""The rows and columns of a formula, cut into chains: sides with relation signs between them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from derive.reading.blocks import Maths, Token
+from derive.reading.cursor import depths
+from derive.reading.functions import function_named
+from derive.reading.words import CONSTANT, is_prose, join_words
+
+SIGNS = frozenset(
+    r"= < > \le \ge \ne \approx \equiv := =: \propto \sim \in \to \gets \succ \succeq \prec \preceq \perp \ll \gg".split()
+)
+_ARROWS = {r"\implies": "implies", r"\iff": "iff", r"\impliedby": "impliedby"}
+_OPERATORS = frozenset(r"+ - \pm \mp \cdot \times * / \odot".split())
+_PUNCTUATION = (",", ".", ";", ":", r"\quad", "&")
+_FILLER = (r"\quad", "&")
+
+
+@dataclass
+class Chain:
+    """`sides` has one more item than `signs`. An empty first side continues the chain before."""
+
+    sides: list[list[Token]] = field(default_factory=lambda: [[]])
+    signs: list[Token] = field(default_factory=list)
+    link: str = ""  # how it follows the one before: implies, iff, impliedby, or, comma
+    words: str = ""  # the upright text just before it
+    aside: bool = False  # it stands in a remark beside a row
+    remarks: dict[int, str] = field(default_factory=dict)  # text beside the row of each sign
+
+    def add(self, tokens: Sequence[Token]) -> None:
+        before = [token for token in self.sides[-1]]
+        if before and tokens and before[-1].text in _OPERATORS and before[-1].text == tokens[0].text:
+            tokens = tokens[1:]  # an operator repeated after a line break
+        for token, depth in zip(tokens, list(depths([*before, *tokens]))[len(before) :], strict=True):
+            if token.text not in SIGNS or token.word or depth and not _restarts(token, tokens):
+                self.sides[-1].append(token)
+            elif self.sides[-1] or not self.signs:
+                self.signs.append(token)
+                self.sides.append([])
+            else:
+                self.signs[-1] = token  # a sign repeated after a line break
+
+    @property
+    def unfinished(self) -> bool:
+        last = self.sides[-1]
+        return last[-1].text in _OPERATORS or list(depths([*last, last[-1]._replace(text="x")]))[-1] > 0 if last else bool(self.signs)
+
+
+def _restarts(token: Token, tokens: Sequence[Token]) -> bool:
+    """A sign that starts a row is a step even when a bracket was left open above."""
+    return token is tokens[0]
+
+
+def chains(maths: Maths) -> list[Chain]:
+    found: list[Chain] = []
+    columns: dict[int, Chain] = {}
+    link = ""
+    for row in _rows(join_words(maths.tokens)):
+        link = _read_row(row, found, columns, link)
+    for chain in found:
+        chain.sides = [_trim(side) for side in chain.sides]
+    return [chain for chain in found if chain.signs or chain.sides[0]]
+
+
+def _trim(side: list[Token]) -> list[Token]:
+    while side and side[-1].text in _PUNCTUATION:
+        side = side[:-1]
+    return side
+
+
+def _rows(tokens: Sequence[Token]) -> Iterator[list[Token]]:
+    row: list[Token] = []
+    tables = 0
+    for token in tokens:
+        tables += token.text.startswith(r"\begin{") - token.text.startswith(r"\end{")
+        if token.text == "\\\\" and tables <= 0:
+            yield row
+            row = []
+        else:
+            row.append(token._replace(text=r"\quad") if token.text == r"\quad" or token.text == "&" and tables <= 0 and _bracketed(row) else token)
+    yield row
+
+
+def _bracketed(row: list[Token]) -> bool:
+    return bool(row) and list(depths([*row, row[-1]._replace(text="x")]))[-1] > 0
+
+
+def _pieces(row: list[Token]) -> Iterator[tuple[list[Token], list[Token]]]:
+    """Each stretch of mathematics in a row, with the spacing, punctuation, arrows and words before it."""
+    gap: list[Token] = []
+    piece: list[Token] = []
+    for token, depth in zip(row, depths(row), strict=True):
+        script = bool(piece) and piece[-1].text in ("_", "^")
+        separates = token.text in (*_FILLER, ",", ";", ":", r"\forall", r"\exists", *_ARROWS) or is_prose(token)
+        if token.text in _ARROWS or separates and not depth and not script:
+            if piece:
+                yield gap, piece
+                gap, piece = [], []
+            gap.append(token)
+        else:
+            piece.append(token)
+    yield gap, piece
+
+
+def _has_sign(piece: Sequence[Token]) -> bool:
+    return any(token.text in SIGNS and not depth for token, depth in zip(piece, depths(piece), strict=True))
+
+
+def _is_remark(piece: Sequence[Token]) -> bool:
+    first = next((token for token in piece if token.text not in ("(", "[", "{")), piece[0])
+    if first.text in ("|", r"\mid", r"\lvert", r"\because", r"\gets") and len(piece) > 1 and piece[1].spaced:
+        return True
+    named = first.word and not function_named(first.text) and not CONSTANT.fullmatch(first.text) and len(first.text) > 1
+    return first is not piece[0] and (is_prose(first) or named or len(piece) <= 4 or _has_sign(piece[1:-1])) or named and not _has_sign(piece)
+
+
+def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], link: str) -> str:
+    """Add a row to the chains, and return the arrow that it leaves pending."""
+    pieces = list(_pieces(row))
+    chain: Chain | None = None
+    column, aside, words = 0, False, ""
+    for at, (gap, piece) in enumerate(pieces):
+        marks = {token.text for token in gap if not token.word}
+        said = " ".join("for all" if t.text == r"\forall" else t.text for t in gap if t.word or t.text == r"\forall")
+        words = f"{words} {said}".strip()
+        link = next((_ARROWS[mark] for mark in marks if mark in _ARROWS), "or" if said == "or" else link)
+        complete = chain is not None and bool(chain.signs) and not chain.unfinished
+        if complete and chain and (said or piece and marks & set(_FILLER) and _is_remark(piece)):
+            text = said or " ".join(token.text for token in piece if token.word)
+            chain.remarks[len(chain.signs) - 1] = f"{chain.remarks.get(len(chain.signs) - 1, '')} {text}".strip()
+            aside = aside or not re.fullmatch(r"(?i)\W*(and|or|so|then|thus|hence|therefore|gives|giving|i\.e\.)\W*", text)
+            if not said:
+                return ""
+        if not piece:
+            continue
+        column += complete and sum(token.text == "&" for token in gap) > (piece[0].text in SIGNS)
+        above = None if link else columns.get(column)
+        later = any(_has_sign(rest) for _, rest in pieces[at:])
+        aligned = at + 1 < len(pieces) and bool(pieces[at + 1][1]) and pieces[at + 1][1][0].text in SIGNS
+        if chain is None:
+            chain = above if above and _continues(above, piece, bool(marks), later, aligned) else None
+            if chain is None and piece[0].text in SIGNS and link and columns.get(0):
+                chain = columns[0]
+        elif piece[0].text in SIGNS and complete and above and column:
+            chain = above
+        elif said or link or complete and _starts_anew(chain, piece, marks, later, aligned):
+            link = link or ("comma" if marks & {",", ";"} or said == "and" else "")
+            chain = None
+        elif ":" in marks and not chain.signs and not any(token.text == r"\to" for token in piece):
+            chain.sides = [[]]  # a tag, as in H_0: mu = 0
+        else:
+            piece = [*(token for token in gap if token.text in (",", ";", ":")), *piece]
+        if chain is None:
+            chain = Chain(link=link, words=words, aside=aside)
+            found.append(chain)
+            if not aside:
+                columns[column] = chain
+        chain.add(piece)
+        link = words = ""
+    return link
+
+
+def _continues(above: Chain, piece: Sequence[Token], indented: bool, later: bool, aligned: bool) -> bool:
+    """Whether a row that starts with this piece goes on with the chain above it."""
+    if piece[0].text in SIGNS or above.unfinished:
+        return True
+    if piece[0].text in _OPERATORS:
+        return piece[0].text != "-" or not later or not above.signs or (indented and not aligned and len(above.signs) > 1)
+    return not later and indented and bool(above.signs)
+
+
+def _starts_anew(chain: Chain, piece: Sequence[Token], marks: set[str], later: bool, aligned: bool) -> bool:
+    """Whether a piece in mid-row, after a whole relation, is something new."""
+    if piece[0].text in SIGNS:
+        return False
+    if marks & {",", ";", ":"}:
+        listed = chain.signs[-1].text == "=" and not _has_sign(piece) and not aligned
+        return later and not (listed and (piece[0].text in (r"\dots", "-") or piece[0].text.isdigit() or chain.sides[-1][-1].text == r"\dots"))
+    return piece[0].text not in _OPERATORS and (_has_sign(piece) or aligned or "&" in marks) or (aligned or _has_sign(piece)) and piece[0].text == "-"

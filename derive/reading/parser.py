@@ -1,0 +1,386 @@
+"""Tokens to a tree of what was written.
+
+Juxtaposition, scripts and brackets are recorded as they stand (`mul`, `apply`, `sub`, `sup`, `paren`); `resolve` decides
+what they mean. Where the reach of a slash, logarithm or operator is open, the parser takes the usual reading unless
+that choice is in `flipped`, and lists it in `open`.
+"""
+
+import re
+from collections.abc import Sequence
+
+from derive.reading.atoms import Atoms
+from derive.reading.blocks import ReadError, Token
+from derive.reading.functions import function_named
+from derive.reading.tree import OPTIMA, Node
+from derive.reading.words import is_prose
+
+RELATIONS = {"=": "=", "<": "<", ">": ">", r"\le": "<=", r"\ge": ">=", r"\ne": "!=", r"\in": "in", r"\to": "to", r"\sim": "~"}
+_SIGNS = {"+": "", "-": "neg", r"\pm": "pm", r"\mp": "mp"}
+_TIMES = (r"\cdot", r"\times", "*")
+_ENTRYWISE = {r"\odot": "hadamard", r"\circ": "hadamard", r"\otimes": "kron"}
+_LOGIC = (("or", (r"\cup", r"\lor", "or")), ("and", (r"\cap", r"\land", "and")))
+_BIG = {r"\sum": "sum", r"\prod": "prod"}
+_NOT_FACTORS = frozenset(
+    [*RELATIONS, *_SIGNS, *_TIMES, *_ENTRYWISE, *_LOGIC[0][1], *_LOGIC[1][1]]
+    + ["", ",", ";", ":", "/", ".", "&", "\\\\", r"\mid", r"\setminus", r"\perp"]
+)
+NOTHING = Node("nothing")
+
+
+def parse(tokens: Sequence[Token], flipped: frozenset[str] = frozenset()) -> tuple[Node, frozenset[str]]:
+    """The tree, and the choices that it left open. A list with commas is a `tuple`."""
+    parser = Parser([token for token in tokens if token.text != r"\quad"], flipped)
+    try:
+        items = parser.listing()
+    except RecursionError:
+        raise ReadError("the formula nests too deeply") from None
+    if parser.peek():
+        raise parser.fail()
+    return items[0] if len(items) == 1 else parser.node("tuple", 0, *items), frozenset(parser.open)
+
+
+class Parser(Atoms):
+    def __init__(self, tokens: Sequence[Token], flipped: frozenset[str]) -> None:
+        super().__init__(tokens)
+        self.flipped = flipped
+        self.open: set[str] = set()
+        self.integrals = 0
+
+    def choose(self, choice: str, usual: bool) -> bool:
+        self.open.add(choice)
+        return usual != (choice in self.flipped)
+
+    def listing(self) -> list[Node]:
+        """Items between commas. Whatever follows a bar, semicolon or colon is one last `given` item."""
+        items = [self.logic()]
+        while self.take(","):
+            items.append(self.logic())
+        start, separator = self.at, self.peek()
+        if self.take("|", r"\mid", ";", ":", r"\|"):
+            rest = [part for item in self.listing() for part in (item.args if item.op == "given" else (item,))]
+            items.append(self.node("given", start, *rest, name=";" if separator == ";" else ""))
+        return items
+
+    def logic(self, level: int = 0) -> Node:
+        if level == len(_LOGIC):
+            return self.relation()
+        start, (op, signs) = self.at, _LOGIC[level]
+        parts = [self.logic(level + 1)]
+        while self.take(*signs):
+            parts.append(self.logic(level + 1))
+        return parts[0] if len(parts) == 1 else self.node(op, start, *parts)
+
+    def relation(self) -> Node:
+        start, left, links = self.at, self.expression(), []
+        while (sign := RELATIONS.get(self.peek())) and self.take(self.peek()):
+            right = self.expression()
+            links.append(self.node("rel", start, left, right, name=sign))
+            left = right
+        return left if not links else links[0] if len(links) == 1 else self.node("and", start, *links)
+
+    def expression(self, until: frozenset[str] = frozenset()) -> Node:
+        start, terms = self.at, [self.signed()]
+        while self.peek() in _SIGNS and self.peek(1) not in until:
+            terms.append(self.signed())
+        return terms[0] if len(terms) == 1 else self.node("add", start, *terms)
+
+    def signed(self) -> Node:
+        start, sign = self.at, _SIGNS.get(self.peek())
+        if sign is None:
+            return self.term()
+        self.at += 1
+        operand = self.signed()
+        return self.node(sign, start, operand) if sign else operand
+
+    def term(self) -> Node:
+        start, left = self.at, self.run()
+        while self.peek() in _TIMES or self.peek() in _ENTRYWISE:
+            op = _ENTRYWISE.get(self.peek(), "dot")
+            while self.take(*_TIMES, *_ENTRYWISE):  # a sign may be repeated after a line break
+                pass
+            at, negative = self.at, self.take("-")
+            right = self.run()
+            right = self.node("neg", at, right) if negative else right
+            left = self.node(op, start, *(left.args if left.op == op else (left,)), right)
+        return left
+
+    def run(self) -> Node:
+        """Factors side by side, and slashes between them."""
+        start, factors = self.at, [self.factor()]
+        while True:
+            if self.take("/"):
+                top = self.product(start, factors, self.at - 1)
+                factors = [self.node("div", start, top, self.denominator(top))]
+            elif self.at_factor():
+                factors.append(self.factor())
+            else:
+                return self.product(start, factors, self.at)
+
+    def product(self, start: int, factors: list[Node], end: int) -> Node:
+        here, self.at = self.at, end
+        product = factors[0] if len(factors) == 1 else self.node("mul", start, *factors)
+        self.at = here
+        return product
+
+    def denominator(self, top: Node) -> Node:
+        start = self.at
+        if self.take("-"):
+            return self.node("neg", start, self.denominator(top))
+        factors = [self.factor()]
+        if self.at_factor() and not self.at_operator():
+            fraction = top.op == "num" and factors[0].op == "num"
+            if self.choose("a/bc", not self.tokens[self.at].spaced and not fraction):
+                while self.at_factor() and not self.at_operator():
+                    factors.append(self.factor())
+        return self.product(start, factors, self.at)
+
+    def at_factor(self) -> bool:
+        text = self.peek()
+        if text in ("|", r"\|"):
+            return not self.bars and sum(self.texts[at] == text for at in self.level()) % 2 == 0 or self.nests(text)
+        return text not in _NOT_FACTORS and not is_prose(self.tokens[self.at]) and not self.at_differential()
+
+    def nests(self, bar: str) -> bool:
+        return bool(self.bars) and bar not in self.bars
+
+    def at_operator(self) -> bool:
+        text = self.peek()
+        if text in _BIG or text in (r"\int", r"\nabla", r"\mathbb") or self.derivative_ahead():
+            return True
+        return self.tokens[self.at].word and (bool(function_named(text)) or text == "E")
+
+    def at_differential(self) -> bool:
+        if not self.integrals or self.peek() != "d" or not self.starts_name(self.at + 1):
+            return False
+        later = [at for at in self.level() if self.texts[at] == "d" and self.starts_name(at + 1)]
+        return len(later) <= self.integrals or any(self.texts[at] == r"\int" for at in self.level())
+
+    def factor(self) -> Node:
+        start, text = self.at, self.peek()
+        if text in _BIG:
+            return self.big_operator()
+        if text == r"\int":
+            return self.integral()
+        if text == r"\nabla":
+            return self.nabla()
+        if text == r"\neg" and self.take(text):
+            return self.node("not", start, self.factor())
+        if self.derivative_ahead():
+            return self.derivative()
+        if text and self.tokens[start].word and (name := function_named(text)):
+            self.at += 1
+            return self.function(name, start)
+        head = self.atom()
+        if (head.name in (r"\mathbb{E}", r"\mathrm{E}")) or (head.name == "E" and self.bracket_after_scripts()):
+            return self.function("E", start)
+        if head.name in (r"\mathbb{P}", r"\mathrm{P}", r"\mathbb{V}") and self.bracket_after_scripts():
+            return self.function("Var" if "V" in head.name else "P", start)
+        return self.postfix(head, start)
+
+    def bracket_after_scripts(self) -> bool:
+        here = self.at
+        if self.take("_"):
+            self.at = self.argument()[2]
+        found = self.peek() in ("(", "[", r"\{")
+        self.at = here
+        return found
+
+    def limits(self) -> tuple[Node, Node]:
+        found = {"_": NOTHING, "^": NOTHING}
+        while (mark := self.peek()) in found and found[mark] is NOTHING:
+            self.at += 1
+            found[mark] = self.script(mark)
+        return found["_"], found["^"]
+
+    def operand(self) -> Node:
+        return self.signed() if self.peek() in _SIGNS else self.term()
+
+    def big_operator(self) -> Node:
+        start, op = self.at, _BIG[self.peek()]
+        self.at += 1
+        low, high = self.limits()
+        if low is NOTHING and (typed := self.typed_range()):
+            body, low, high = typed
+            if body is not NOTHING:
+                return self.postfix(self.node("paren", start, self.node(op, start, body, low, high), name="("), start)
+        return self.node(op, start, self.operand(), low, high)
+
+    def typed_range(self) -> tuple[Node, Node, Node] | None:
+        """Keyboard forms: sum(body, i=1..n), sum(body, i, 1, n), sum(body) and sum(i=1..n) before the body."""
+        if self.peek() != "(" or self.tokens[self.at - 1].span.text.startswith("\\"):
+            return None
+        start, close = self.at, self.partner[self.at]
+        through = [
+            at for at in range(start, close) if self.texts[at] in (r"\dots", "to") or self.texts[at : at + 2] == [".", "."]
+        ]
+        if through and self.partner_free(start, through[-1]):
+            at = through[-1]
+            with self.within(at + 1 + (self.texts[at] == "."), close, start):
+                self.take(",")
+                high = self.expression()
+            with self.within(start + 1, at - (self.texts[at - 1] == ","), close + 1):
+                *body, low = self.listing()
+            return (body[0] if body else NOTHING), low, high
+        items = self.bracketed()
+        if len(items) == 2 and items[1].op == "tuple":
+            items = [items[0], *items[1].args]
+        if len(items) == 4:
+            return items[0], Node("rel", (items[1], items[2]), "="), items[3]
+        if len(items) == 2 or self.peek() not in ("^", "(") and len(items) == 1:
+            return items[0], (items[1] if items[1:] else NOTHING), NOTHING
+        self.at = start
+        return None
+
+    def partner_free(self, opener: int, at: int) -> bool:
+        """Whether a position lies directly inside a bracket, and in no deeper one."""
+        return not any(opener < start < at < end for start, end in self.partner.items())
+
+    def integral(self) -> Node:
+        start = self.at
+        self.at += 1
+        low, high = self.limits()
+        self.integrals += 1
+        body = Node("num", name="1") if self.at_differential() else self.expression()
+        closed = self.at_differential()
+        self.integrals -= 1
+        if not closed:
+            raise ReadError("the integral does not say what it is taken over")
+        self.at += 1
+        return self.node("integral", start, body, self.variable(), low, high)
+
+    def variable(self) -> Node:
+        start = self.at
+        return self.postfix(self.atom(), start, calls=False)
+
+    def nabla(self) -> Node:
+        start = self.at
+        self.at += 1
+        variable, order = self.limits()
+        if self.starts_name(self.at) and self.names_function():
+            at = self.at
+            head = self.postfix(self.atom(), at, calls=False)
+            body = self.node("apply", at, head, *self.bracketed(), name="(") if self.peek() == "(" else head
+            return self.postfix(self.node("grad", start, body, variable, order), start)
+        return self.node("grad", start, self.operand(), variable, order)
+
+    def names_function(self) -> bool:
+        """Whether a gradient's operand is a name such as f or f(x), and not the start of a product."""
+        here = self.at
+        head = self.postfix(self.atom(), here, calls=False)
+        while head.op == "sub":
+            head = head.args[0]
+        named = head.op == "sym" and (self.peek() == "(" or head.name in ("f", "g", "J", "L", r"\ell"))
+        self.at = here
+        return named
+
+    def derivative_ahead(self) -> tuple[int, int, int, int, int] | None:
+        """The numerator's and denominator's ranges and the position after them, if a derivative starts here."""
+        here = self.at
+        if self.peek() == r"\frac" and self.peek(1) == "{" and self.peek(2) in ("d", r"\partial") or self.peek(1) == r"\partial" and self.peek() == r"\frac":
+            self.at += 1
+            top, top_end, self.at = self.argument()
+            bottom, end, after = self.argument()
+            self.at = here
+            return (top, top_end, bottom, end, after) if self.starts_differential(bottom, end) else None
+        if self.peek() not in ("d", r"\partial"):
+            return None
+        for at in self.level():
+            if self.texts[at] == "/" and self.starts_differential(at + 1, self.end):
+                return here, at, at + 1, self.end, -1
+            if self.texts[at] in _NOT_FACTORS:
+                break
+        return None
+
+    def starts_differential(self, at: int, end: int) -> bool:
+        named = at + 1 < end and (self.starts_name(at + 1) or self.texts[at + 1] in ("(", "{"))
+        return named and self.texts[at] in ("d", r"\partial")
+
+    def derivative(self) -> Node:
+        start, ranges = self.at, self.derivative_ahead()
+        assert ranges
+        top, top_end, bottom, end, after = ranges
+        with self.within(top + 1, top_end, bottom):
+            order = self.script("^") if self.take("^") else Node("num", name="1")
+            body = self.expression() if self.peek() else None
+        if order.op != "num" or order.name not in ("1", "2", "3", "4"):
+            raise ReadError("a derivative of this order is not understood")
+        if after < 0:
+            variables = self.differentials(int(order.name), fraction=False)
+        else:
+            with self.within(bottom, end, after):
+                variables = self.differentials(int(order.name), fraction=True)
+        if body is not None:
+            return self.postfix(self.node("diff", start, body, *variables), start)
+        return self.node("diff", start, self.differentiated(), *variables)
+
+    def differentials(self, order: int, fraction: bool) -> list[Node]:
+        variables: list[Node] = []
+        while len(variables) < order and self.take("d", r"\partial"):
+            variable = self.run() if fraction and order == 1 else self.variable()
+            power = variable.args[1].name if variable.op == "sup" and variable.args[1].op == "num" else ""
+            more = self.peek() in ("d", r"\partial")
+            repeated = re.fullmatch("[2-4]", power) and len(variables) + int(power) + more <= order
+            variables += [variable.args[0]] * int(power) if repeated else [variable]
+        if len(variables) != order:
+            raise ReadError("the orders above and below in this derivative differ")
+        return variables
+
+    def differentiated(self) -> Node:
+        if self.peek() in _SIGNS:
+            return self.signed()
+        start, factors = self.at, [self.factor()]
+        closed = factors[0].op == "paren" and factors[0].name != "("
+        if self.peek() in ("/", *_TIMES) or self.at_factor():
+            if self.derivative_ahead() or not self.choose("d/dx f g", not closed):
+                return factors[0]
+            while self.at_factor() and not self.derivative_ahead():
+                factors.append(self.factor())
+            if self.peek() in ("/", *_TIMES):
+                self.at = start
+                return self.term()
+        return self.product(start, factors, self.at)
+
+    def function(self, name: str, start: int) -> Node:
+        low, power = self.limits()
+        if name in OPTIMA and (low is not NOTHING or name.startswith("arg")) or name == "lim":
+            others = frozenset({"max", "min", "lim"})
+            body = self.expression(others) if name.startswith("arg") or self.whole_sum() else self.operand()
+            return self.node(name, start, body, low)
+        primes = 0
+        while self.take("'"):
+            primes += 1
+        bracket = self.peek()
+        if bracket in ("(", "[", r"\{") and not self.raises_argument(name):
+            call = self.node("fn", start, low, *self.bracketed(), name=name)
+        elif bracket == "{" and self.choose("log xy", True) and self.texts[self.partner[self.at] + 1 :][:1] not in (["^"], ["_"]):
+            call = self.node("fn", start, low, self.atom(), name=name)
+        else:
+            call = self.node("fn", start, low, self.bare_argument(), name=name)
+        call = self.node("prime", start, call, name="'" * primes) if primes else call
+        return self.postfix(call if power is NOTHING else self.node("fn-power", start, call, power), start, calls=False)
+
+    def whole_sum(self) -> bool:
+        return not any(self.texts[at] in _SIGNS for at in self.level()) or self.choose("max f + g", True)
+
+    def raises_argument(self, name: str) -> bool:
+        """Whether the power in log(1-p)^k or E(X-m)^2 belongs to the argument."""
+        close = self.partner[self.at]
+        if name not in ("log", "ln", "E") or close + 2 >= self.end or self.texts[close + 1] != "^":
+            return False
+        power = self.texts[close + 2 + (self.texts[close + 2] == "{")]
+        with self.within(self.at + 1, close, self.at):
+            compound = any(self.texts[at] in _SIGNS for at in self.level())
+            self.at = close
+        if name == "E":
+            return compound and power.isdigit() and self.choose("E(X-m)^2", self.peek() == "(")
+        return self.choose("log(x)^k", power != "2")
+
+    def bare_argument(self) -> Node:
+        start = self.at
+        if self.take("-"):
+            return self.node("neg", start, self.bare_argument())
+        factors = [self.factor()]
+        if self.at_factor() and not self.at_operator() and self.choose("log xy", True):
+            while self.at_factor() and not self.at_operator():
+                factors.append(self.factor())
+        return self.product(start, factors, self.at)

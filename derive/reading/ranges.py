@@ -1,0 +1,85 @@
+"""What the limits of a sum or product say: which indices it binds, from where to where, and on what condition."""
+
+from dataclasses import dataclass, field
+
+from derive.reading.blocks import ReadError
+from derive.reading.facts import ANY
+from derive.reading.tree import INFINITY, ONE, Node, make, minus, relation
+
+
+@dataclass
+class Range:
+    """Limits are as the parser gives them. `ANY` is an end that the text leaves out."""
+
+    ends: dict[Node, list[Node]] = field(default_factory=dict)  # index: [low, high]
+    conditions: list[Node] = field(default_factory=list)
+    values: tuple[Node, ...] = ()  # where the index runs over a listed set
+    second: Node | None = None  # the j of i < j, which this sum may or may not bind
+
+
+def read_range(low: Node, high: Node) -> Range:
+    found = Range()
+    parts = [] if low.op == "nothing" else list(low.args) if low.op == "tuple" else [low]
+    for part in parts:
+        if part.op == "given":
+            found.conditions += part.args
+        elif part.op in ("sym", "prime", "sub"):
+            found.ends[part] = [ONE, ANY]
+        elif part.op == "mul" and all(arg.op == "sym" for arg in part.args):
+            found.ends.update({arg: [ONE, ANY] for arg in part.args})
+        elif part.op == "and":
+            _read_chain(part.args, found)
+        elif part.op == "rel":
+            _read_relation(part, found)
+        elif part.op == "num" and not found.ends:
+            found.ends[ANY] = [part, ANY]
+        else:
+            raise ReadError("the range of this sum is not understood")
+    if not found.ends:
+        found.ends[ANY] = [ONE, ANY]
+    for ends in found.ends.values():
+        ends[1] = ends[1] if high.op == "nothing" else high
+    return found
+
+
+def _read_relation(part: Node, found: Range) -> None:
+    index, other = part.args
+    if index in found.ends or index.op not in ("sym", "prime"):
+        found.conditions.append(part)
+    elif part.name == "=":
+        found.ends[index] = [ONE, ANY]
+        for ends in found.ends.values():
+            ends[0] = other if ends[0] is ONE else ends[0]
+    elif part.name == "in":
+        found.ends[index] = [ONE, ANY]
+        _read_set(index, other, found)
+    elif part.name == ">=" and other.op == "num":
+        found.ends[index] = [other, INFINITY]
+    else:
+        found.ends[index] = [ONE, ANY]
+        found.conditions.append(part)
+        found.second = other if other.op == "sym" and other.name in "ijkl" else None
+
+
+def _read_set(index: Node, members: Node, found: Range) -> None:
+    if members.op == "set" and any(arg.op == "dots" for arg in members.args):
+        found.ends[index] = [members.args[0], members.args[-1]]
+    elif members.op == "set":
+        found.values = members.args
+    elif members.op == "paren" and members.name == "[":
+        found.ends[index] = [ONE, members.args[0]]
+    elif not members.name.startswith((r"\mathcal", r"\Omega", r"\mathbb")) and members.op != "apply":
+        name = next((part.name for part in members.walk() if part.op == "sym"), "S")
+        subscripts = members.args[1:] if members.op == "sub" else ()
+        found.conditions.append(relation(Node("call", (index, *subscripts), name), ">", Node("num", name="0")))
+
+
+def _read_chain(links: tuple[Node, ...], found: Range) -> None:
+    """1 <= i < j <= n"""
+    if any(link.name not in ("<", "<=") for link in links):
+        raise ReadError("the range of this sum is not understood")
+    first, last = links[0], links[-1]
+    low = first.args[0] if first.name == "<=" else make("add", first.args[0], ONE)
+    high = last.args[1] if last.name == "<=" else minus(last.args[1], ONE)
+    found.ends.update({link.args[1]: [low, high] for link in links[:-1]})
+    found.conditions += links[1:-1]

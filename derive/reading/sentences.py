@@ -1,0 +1,134 @@
+"""A document as sections of sentences, with each formula in its place."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from derive.reading.blocks import Block, Break, Maths, Prose, ReadError, Span, Token
+from derive.reading.layout import SIGNS, Chain, chains
+from derive.reading.parser import parse
+from derive.reading.tree import Node
+from derive.reading.words import covering
+
+SLOT = re.compile(r"§(\d+)")  # where a formula stands in a sentence's text
+_FULL_STOP = re.compile(r"(?<!\b[a-zA-Z]\.[a-zA-Z])(?<!\beq)(?<!\bEq)(?<!\bresp)(?<!\bcf)(?<!\bvs)(?<!\.\.)[.?!](?=\s+[^a-z\s]|\s*$)")
+
+
+class Side:
+    """The tokens on one side of a relation sign."""
+
+    def __init__(self, tokens: Sequence[Token], problem: str = "") -> None:
+        self.tokens, self.problem = tokens, problem
+        self.span: Span | None = covering(tokens) if tokens else None
+        self._parsed: dict[frozenset[str], tuple[Node, frozenset[str]] | ReadError] = {}
+
+    def parsed(self, flipped: frozenset[str] = frozenset()) -> tuple[Node, frozenset[str]]:
+        if flipped not in self._parsed:
+            try:
+                if self.problem or not self.tokens:
+                    raise ReadError(self.problem or "one side is empty")
+                self._parsed[flipped] = parse(self.tokens, flipped)
+            except ReadError as error:
+                self._parsed[flipped] = error
+        found = self._parsed[flipped]
+        if isinstance(found, ReadError):
+            raise ReadError(*found.args)
+        return found
+
+    @cached_property
+    def written(self) -> Node | None:
+        """The usual parse, where there is one."""
+        try:
+            return self.parsed()[0]
+        except ReadError:
+            return None
+
+
+@dataclass
+class Line:
+    """A chain, with its sides ready to parse."""
+
+    chain: Chain
+    sides: list[Side]
+
+    @property
+    def signs(self) -> list[str]:
+        return [sign.text for sign in self.chain.signs]
+
+
+@dataclass
+class Formula:
+    maths: Maths
+    lines: list[Line]
+
+    @classmethod
+    def of(cls, maths: Maths) -> "Formula":
+        if maths.problem:
+            found = [Chain([[], []], [sign]) for sign in maths.tokens if sign.text in SIGNS]
+        else:
+            found = chains(maths)
+        return cls(maths, [Line(chain, [Side(side, maths.problem) for side in chain.sides]) for chain in found])
+
+
+@dataclass(eq=False)
+class Sentence:
+    text: str = ""
+    formulas: list[Formula] = field(default_factory=list)
+    opens: str = ""  # the kind of break before it
+
+
+@dataclass
+class Section:
+    heading: Break | None
+    sentences: list[Sentence]
+
+
+def sections(blocks: Iterable[Block]) -> Iterator[Section]:
+    heading: Break | None = None
+    body: list[Block] = []
+    for block in blocks:
+        if isinstance(block, Break) and block.kind == "section":
+            yield Section(heading, list(sentences(body)))
+            heading, body = block, []
+        else:
+            body.append(block)
+    yield Section(heading, list(sentences(body)))
+
+
+def sentences(blocks: Iterable[Block]) -> Iterator[Sentence]:
+    """A sentence runs on through its displays, and through the blank lines that Markdown puts round them."""
+    current, pause = Sentence(), ""
+    closed = after_display = False
+    for block in blocks:
+        if isinstance(block, Break):
+            pause = block.kind
+            closed |= pause == "item"
+            continue
+        text = block.text.replace("§", " ") if isinstance(block, Prose) else ""
+        if isinstance(block, Prose) and not text.strip():
+            continue
+        display = isinstance(block, Maths) and block.display
+        lower = text.lstrip(" \n,;(")[:1].islower()
+        if closed or (after_display and (text or pause) or pause) and not display and not lower:
+            if current.text.strip():
+                yield current
+            current = Sentence(opens=pause)
+        closed, pause, after_display = False, "", display
+        if isinstance(block, Maths):
+            zero = [token.text for token in block.tokens] == ["0"]
+            current.text += " zero " if zero else f" §{len(current.formulas)} "
+            current.formulas += [] if zero else [Formula.of(block)]
+            closed = [token.text for token in block.tokens if token.text not in ("\\\\", r"\quad")][-1:] == ["."]
+            continue
+        start = 0
+        for stop in _FULL_STOP.finditer(text):
+            current.text += text[start : stop.end()]
+            if text[stop.end() :].strip():
+                yield current
+                current = Sentence()
+            start = stop.end()
+        current.text += text[start:]
+        closed = start > 0 and not text[start:].strip()
+    if current.text.strip():
+        yield current

@@ -1,0 +1,185 @@
+"""Write out the definitions in a tree, so that only free symbols and unknown functions remain."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from derive.reading.blocks import ReadError
+from derive.reading.conventions import usual_meaning
+from derive.reading.definitions import DENSITY_LETTERS, Definition, is_square, key
+from derive.reading.facts import ANY, SCALAR
+from derive.reading.names import bold, estimated, is_bold, light, stem
+from derive.reading.scope import Scope
+from derive.reading.tree import (
+    BINDERS,
+    NAMED,
+    ONE,
+    TRUE,
+    TWO,
+    Node,
+    arguments,
+    conjunction,
+    fresh,
+    function,
+    literal,
+    make,
+    minus,
+    num,
+    relation,
+    substitute,
+    sym,
+)
+
+MAX_NODES = 20_000
+
+# How to write the symbol in terms of a compound variable, as in a derivative in log(sigma).
+_INVERSES: dict[tuple[str, str], Callable[[Node], Node]] = {
+    ("fn", "log"): lambda variable: function("exp", variable),
+    ("fn", "ln"): lambda variable: function("exp", variable),
+    ("pow", "-1"): lambda variable: make("pow", variable, num(-1)),
+}
+
+
+@dataclass(frozen=True)
+class Unfolder:
+    """`depth` says which names are written out: `all`, `latest` (with earlier results), `functions` or `none`."""
+
+    scope: Scope
+    depth: str = "all"
+    chance: bool = False  # the step is about expectations or laws
+    frozen: frozenset[str] = frozenset()  # keys that stay as they are
+    moved: Mapping[Node, Node] = field(default_factory=dict)  # variables of the derivatives around this point
+    used: dict[str, str] = field(default_factory=dict)  # the keys written out, with a note where it was a convention
+
+    def __call__(self, node: Node) -> Node:
+        if not node.free:
+            return node
+        if node in self.moved:
+            return self.moved[node]
+        result = self._written_out(node) or self._inside(node)
+        if result.size > MAX_NODES:
+            raise ReadError("the definitions make this too large to check")
+        return result
+
+    def freezing(self, *keys: str) -> "Unfolder":
+        return replace(self, frozen=self.frozen | set(keys))
+
+    def _usable(self, definition: Definition) -> bool:
+        entry = key(definition.name)
+        if entry in self.frozen or definition.only == ("data" if self.chance else "chance"):
+            return False
+        return self.depth == "latest" or not entry.startswith("<") and (self.depth == "all" or self.depth == "functions" and entry.endswith("()"))
+
+    def _lookup(self, node: Node) -> Node | None:
+        """The body for a node, written out in turn. Arguments are put in last, so that they may use the same name."""
+        for definition in self.scope.definitions.candidates(node):
+            if self._usable(definition) and definition.apply(node) is not None:
+                self.used.setdefault(key(node), "")
+                latest = self.depth == "latest"
+                if node.op != "call":
+                    return self.freezing(key(node))(definition.apply(node, latest) or node)
+                nested = {arg: sym(f"#{at}.{len(self.frozen)}") for at, arg in enumerate(node.args) if node.name in arg.free and arg.op != "given"}
+                body = definition.apply(node.map(lambda arg: nested.get(arg, arg)), latest) or node
+                inner = self if stem(node.name) in DENSITY_LETTERS and len(self.frozen) < 8 else self.freezing(key(node))
+                return substitute(inner.freezing(f"#{len(self.frozen)}")(body), {dummy: self(arg) for arg, dummy in nested.items()})
+        return None
+
+    def _written_out(self, node: Node) -> Node | None:
+        if node.op == "pow" and node.args[0].op in ("sym", "member") and (power := literal(node.args[1])) and power % 2 == 0:
+            if node.args[0] not in self.moved and (square := self._lookup(make("pow", node.args[0], TWO))):
+                return square if power == 2 else make("pow", square, num(int(power) // 2))
+            return None
+        found = self._lookup(node) or (_INDIRECT[node.op](self, node) if node.op in _INDIRECT else None)
+        if found and node.op == "member":
+            return self._with_moved_member(node, found)
+        if found or key(node) in self.frozen or self.depth == "none" and node.op == "sym" or self.scope.definitions.find(node):
+            return found
+        if meaning := usual_meaning(node, self.scope):
+            self.used[key(node)] = meaning[1]
+            return self(meaning[0])
+        return None
+
+    def _with_moved_member(self, node: Node, value: Node) -> Node:
+        """Under a derivative in z_j, each z_k moves if k = j."""
+        for variable, dummy in self.moved.items():
+            if variable.op == "member" and key(variable) == key(node):
+                same = conjunction([relation(a, "=", b) for a, b in zip(node.args, variable.args, strict=False)])
+                return make("cases", dummy, same, value, TRUE)
+        return value
+
+    def _symbol(self, node: Node) -> Node | None:
+        if square := self._lookup(make("pow", node, TWO)):
+            return function("sqrt", square)
+        shape = self.scope.about(node.name).shape
+        if shape and shape != SCALAR and shape[1] == ONE or is_bold(node.name) and stem(node.name).islower() or self.scope.usage.is_transposed(node.name):
+            index = sym("i'")
+            entry = self._lookup(Node("member", (index,), light(node.name)))
+            return entry and make("stack", entry, index, ONE, shape[0] if shape else ANY)
+        return None
+
+    def _member(self, node: Node) -> Node | None:
+        if square := self._lookup(make("pow", node, TWO)):
+            return function("sqrt", square)
+        indices = [self(index) for index in node.args]
+        if not is_bold(node.name) and self.scope.about(node.name).member_shape in (None, SCALAR):
+            for owner in (node.name, bold(node.name)):
+                if whole := self._lookup(sym(owner)):
+                    return Node("entry", (whole, *indices), node.name, node.span)
+        listed = [d.name for d in self.scope.definitions.candidates(node) if self._usable(d) and d.name.free == {node.name}]
+        if node.free != {node.name} and (listed := [name for name in listed if len(name.args) == len(indices) and name.op == "member"]):
+            cases = [(self(name), conjunction([relation(a, "=", b) for a, b in zip(indices, name.args, strict=True)])) for name in listed]
+            return make("cases", *[part for case in cases for part in case], node.with_args(*indices), TRUE)
+        return None
+
+    def _call(self, node: Node) -> Node | None:
+        """L(w), where L was defined with no arguments."""
+        body = None if stem(node.name) in DENSITY_LETTERS else self._lookup(sym(node.name))
+        names = [arg.args[0] if is_square(arg) else arg for arg in arguments(node)]
+        if body is None or any(name.op != "sym" for name in names):
+            return None
+        return substitute(body, {sym(estimated(name.name)): self(name) for name in names if name.name not in body.free})
+
+    def _inside(self, node: Node) -> Node:
+        if node.op == "diff":
+            return self._derivative(node)
+        if not node.bound:
+            return node.map(self)
+        inner = self.freezing(*map(key, node.bound))
+        outside = range(2, 4) if node.op in BINDERS else ()
+        return node.with_args(*[self(arg) if at in outside else inner(arg) for at, arg in enumerate(node.args)])
+
+    def _derivative(self, node: Node) -> Node:
+        """A derivative in something defined, or compound, is taken in a dummy and evaluated there."""
+        body, variable = node.args
+        value = self(variable)
+        plain = variable.args[0] if variable.op == "pow" and (literal(variable.args[1]) or 0) > 0 else variable
+        if value == variable and plain.op in ("sym", "member", "entry") or variable in self.moved:
+            return node.with_args(self(body), value)
+        if variable.op == "member" and value.op == "entry" and not self.scope.definitions.find(variable):
+            raise ReadError("a derivative in one entry of a defined vector is not understood")
+        dummy = fresh("#", {part.name for part in self.moved.values()} | body.free)
+        moved = {variable: dummy}
+        inverse = _INVERSES.get((variable.op, variable.name or str(literal(variable.args[-1])) if variable.args else ""))
+        if inverse and variable.args[0].op == "sym":
+            moved = {variable.args[0]: inverse(dummy)}
+        inner = replace(self, moved={**self.moved, **moved})(body)
+        if dummy.name not in inner.free or variable.op not in NAMED and inner.free & value.free:
+            raise ReadError("it is not clear how this depends on what it is differentiated in")
+        return make("at", node.with_args(inner, dummy), dummy, value)
+
+
+_INDIRECT: dict[str, Callable[[Unfolder, Node], Node | None]] = {
+    "sym": Unfolder._symbol,
+    "member": Unfolder._member,
+    "call": Unfolder._call,
+}
+
+
+def as_data(name: Node, body: Node, scope: Scope) -> tuple[Node, Node] | None:
+    """For a model y = f + noise, the noise as a function of the data: y does not move with the parameters."""
+    if body.op != "add" or name.op not in ("sym", "member") or stem(name.name) not in ("y", "Y", "t", "x", "z", "X"):
+        return None
+    *signal, noise = body.args
+    noisy = stem(noise.name) in ("epsilon", "e", "u", "eta", "xi", "nu") and scope.about(noise.name).traits & {"constant"} == set()
+    if noise.op != name.op or not noisy or estimated(name.name) != name.name:
+        return None
+    return noise, minus(name, make("add", *signal) if len(signal) > 1 else signal[0])

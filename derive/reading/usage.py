@@ -1,0 +1,105 @@
+"""How a section uses its symbols. Where nothing is declared, this is the evidence for what they are."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from derive.reading.names import stem
+from derive.reading.tree import OPTIMA, Node
+
+INDEX_LETTERS = frozenset("ijklmnt")
+_TRANSPOSE_MARKS = ("T", r"\top", r"\mathrm{T}", r"\mathbf{T}")
+_TALK = {
+    "matrices": r"\bmatri(x|ces)",
+    "independence": r"(?<!linearly )(?<!not )(?<!necessarily )(?<!no )\bindependen(?!t (of|columns|rows))|\bi\.?i\.?d\b|uncorrelated|random sample",
+    "scalars": r"\b(all|every)\b[\w ]{0,25} (is|are) (real )?(scalars?|numbers)",
+    "natural logarithms": r"natural log|log\w* are natural|\bnats\b",
+    "bits": r"\bbits?\b|base[ -](2|two)",
+    "numerator layout": r"numerator[ -]layout|row vector of|gradients? (is|are|as) (a )?rows?",
+    "column gradients": r"denominator[ -]layout|(gradient|derivative)s? (is|are|as|has|have) (the |a )?(same )?(column|shape)"
+    r"|entry .{0,20}of (a|the) derivative",
+    "primes": r"primes? .{0,20}transpos",
+    "probability": r"\brandom\b|\bevents?\b",
+}
+
+
+def is_transpose_mark(script: Node) -> bool:
+    return script.name in _TRANSPOSE_MARKS and script.op in ("sym", "label")
+
+
+def bare(node: Node) -> Node:
+    while node.op == "paren":
+        node = node.args[0]
+    return node
+
+
+def key_of(node: Node) -> str | None:
+    """`x` for a written x, and `x_` for x_i or x^{(i)}."""
+    node = bare(node)
+    if node.op == "sym":
+        return node.name
+    if node.op == "sub" or node.op == "sup" and node.args[1].op == "paren":
+        base = key_of(node.args[0])
+        return base and base.rstrip("_") + "_"
+    return None
+
+
+@dataclass
+class Usage:
+    counts: set[str] = field(default_factory=set)  # letters that index or end a sum, or give a size
+    values: set[str] = field(default_factory=set)  # names that stand with no bracket after them
+    variables: set[str] = field(default_factory=set)  # differentiated in, or optimised over
+    transposed: set[str] = field(default_factory=set)  # keys
+    indexed: set[str] = field(default_factory=set)  # names seen with a letter as index
+    lengths: dict[str, Node] = field(default_factory=dict)  # how far a sum ran over a family
+    talk: set[str] = field(default_factory=set)  # topics that the prose mentions
+    _primed: set[str] = field(default_factory=set)
+
+    def hear(self, prose: str) -> None:
+        self.talk |= {topic for topic, pattern in _TALK.items() if re.search(pattern, prose, re.IGNORECASE)}
+
+    def see(self, tree: Node) -> None:
+        """Take note of a tree as the parser gives it."""
+        for node in tree.walk():
+            self.values.update(arg.name for arg in _operands(node) if arg.op == "sym")
+            if node.op in ("sum", "prod"):
+                self._see_sum(*node.args)
+            elif node.op in ("diff", "grad", *OPTIMA):
+                self.variables.update(arg.name for arg in node.args[1:] if arg.op == "sym")
+            elif node.op == "sup" and is_transpose_mark(node.args[1]):
+                self.talk.add("transposes")
+                self.transposed.add(key_of(node.args[0]) or "")
+            elif node.op == "sup" and node.args[0].name == r"\mathbb{R}":
+                self.counts.update(part.name for part in node.args[1].walk() if part.op == "sym")
+            elif node.op == "mul":
+                primed = (key_of(arg.args[0]) for arg in node.args[:-1] if arg.op == "prime" and arg.name == "'")
+                self._primed.update(key or "" for key in primed)
+            if (key := key_of(node)) and node.op in ("sub", "sup") and bare(node.args[1]).name in INDEX_LETTERS:
+                self.indexed.add(key[:-1])
+
+    def _see_sum(self, body: Node, low: Node, high: Node) -> None:
+        letters = {part.name for limit in (low, high) for part in limit.walk() if part.op == "sym"}
+        scripts = [node for node in body.walk() if node.op in ("sub", "sup") and key_of(node)]
+        self.counts |= letters & (high.free | {name for node in scripts for name in node.args[1].free})
+        if low.op == "rel" and low.args[1].name == "1" and high.op == "sym":
+            for node in scripts:
+                if bare(node.args[1]) == low.args[0]:
+                    self.lengths.setdefault((key_of(node) or "")[:-1], high)
+
+    @property
+    def primes_transpose(self) -> bool:
+        capitals = any(stem(key)[:1].isupper() for key in self._primed)
+        return "primes" in self.talk or "transposes" not in self.talk and bool(self._primed) and (capitals or "matrices" in self.talk or any("math" in key or "bold" in key for key in self._primed))
+
+    def is_transposed(self, key: str) -> bool:
+        return key in self.transposed or key in self._primed and self.primes_transpose
+
+
+def _operands(node: Node) -> Iterator[Node]:
+    if node.op in ("add", "neg", "mul", "dot", "div", "root"):
+        yield from node.args
+    elif node.op in ("sum", "prod"):
+        yield node.args[2]
+    elif node.op == "sup":
+        yield node.args[0]
+        yield from () if is_transpose_mark(node.args[1]) else node.args[1:]

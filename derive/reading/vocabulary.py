@@ -1,0 +1,138 @@
+"""Phrases that declare something, one row each. `§` stands for a formula that the phrase takes as its argument."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from derive.reading.facts import ANY, SCALAR, Facts
+from derive.reading.families import FAMILIES, family_named
+from derive.reading.forms import COUNT, POSITIVE, PROBABILITY, domain, law_facts, law_in, merged, shape_in, subjects, traits, value_of
+from derive.reading.scope import Scope
+from derive.reading.tree import ONE, TWO, ZERO, Node, arguments, make, num
+
+
+class Found(NamedTuple):
+    """A phrase as it was met: the formulas in its slots, as parsed, and its words."""
+
+    formulas: Sequence[Node]
+    words: str
+    scope: Scope
+
+    def value(self, at: int = 0) -> Node:
+        return value_of(self.formulas[at], self.scope) if self.formulas else ONE if re.search(r"one|1|unit", self.words) else ZERO
+
+
+class Phrase(NamedTuple):
+    pattern: str
+    meaning: Facts | Callable[[Found], Facts | None]
+    takes: str = ""  # the kind of formula that its slot must hold: a size, a set, or a bracket
+    follows: bool = False  # it describes what came before it, never the name after it
+
+
+def _vector(size: Node = ANY) -> Facts:
+    return Facts((size, ONE))
+
+
+def _law(found: Found) -> Facts | None:
+    family = next(filter(None, map(family_named, re.findall(r"[A-Za-z]{4,}", found.words))), None)
+    if family is None or not found.formulas:
+        return traits("random", "unknown law") if family != "normal" else traits("random", "normal")
+    written = found.formulas[0]
+    items = arguments(written) if written.op in ("tuple", "paren") else found.formulas
+    parameters = [value_of(item, found.scope) for item in items]
+    if "mean" in found.words and family == "exponential":
+        parameters = [make("div", ONE, parameters[0])]
+    return merged(law_facts(family, parameters) or traits("unknown law"), traits("random"))
+
+
+def _moment(which: str) -> Callable[[Found], Facts | None]:
+    def meaning(found: Found) -> Facts | None:
+        value = make("pow", found.value(), TWO) if "deviation" in found.words else found.value()
+        return Facts(traits=frozenset({"random"}), mean=value) if which == "mean" else Facts(traits=frozenset({"random"}), variance=value)
+
+    return meaning
+
+
+def _independent_of(found: Found) -> Facts:
+    return Facts(independent_of=frozenset(subject.name for written in found.formulas for subject in subjects(written)))
+
+
+_LAWS = "|".join(spelling for family in FAMILIES.values() for spelling in family.spellings.split() if len(spelling) > 3)
+_DEFINITE = traits("symmetric", "definite")
+_NUMBER = r"(?:§|zero|one|0|1)"
+_SPECIAL = (
+    r"eigen\w+|singular (?:value|vector)s?|projecti\w+|idempotent|stochastic|optim\w+|(?:min|max)imi[sz]\w+|solutions?|residuals?"
+    r"|gradient|hessian|jacobian|normali[sz]\w+|cent(?:er|r)\w+|standardi[sz]\w+|whiten\w+|inverse|basis|rotation|permutation"
+    r"|one-hot|indicator|root|uncorrelated|perpendicular|parallel|commut\w+|nilpotent|skew\S*|sparse|triangular|cholesky|fitted|unbiased"
+)
+
+# Earlier rows take their words first.
+PHRASES = (
+    Phrase(r"(?:all[- ])?ones?[- ]vector|vector of (?:all )?(?:(§) )?(?:ones|1s|1's)|(?<=vector )of ones|entries (?:are )?(?:all )?(?:equal to )?(?:one|1)\b|all[- ]ones", lambda f: merged(traits("ones"), _vector(f.value() if f.formulas else ANY))),
+    Phrase(r"(§) ?-?(?:dimensional|dim\.?|vector|d\b)", lambda f: _vector(f.value()), "size"),
+    Phrase(r"(?:length|dimension|size)[- ](§)|(?:have|has|with|of|whose) (§) (?:entries|components|elements|coordinates)", lambda f: Facts(shape_in(f.formulas[0], f.scope)), "size", True),
+    Phrase(r"(§) rows and (§) columns|(§) ?-?by-? ?(§)", lambda f: Facts((f.value(0), f.value(1))), "size"),
+    Phrase(r"(§)", lambda f: Facts(shape_in(f.formulas[0], f.scope)), "shape"),
+    Phrase(r"(?:in|over|from|of|to) (§)", lambda f: domain(f.formulas[0], f.scope), "set", True),
+    Phrase(r"(§)", lambda f: (law := law_in(f.formulas[0], f.scope)) and merged(law, traits("random")), "law", True),
+    Phrase(r"(?:strictly )?between (§|zero|0) and (§|one|1)", lambda f: Facts(bounds=((">", f.value(0) if f.formulas[1:] else ZERO), ("<", f.value(-1) if f.formulas else ONE))), follows=True),
+    Phrase(r"(?:either )?(?:zero|0) or (?:one|1|§\d+)|binary", Facts(choices=(ZERO, ONE))),
+    Phrase(r"fair (?:six-sided |6-sided )?die", merged(law_facts("die", [num(6)]) or Facts(), traits("random")), follows=True),
+    Phrase(r"standard (?:normal|gaussian)", merged(law_facts("normal", [ZERO, ONE]) or Facts(), traits("random"))),
+    Phrase(rf"(?:{_LAWS})(?:ly)?(?: distribut\w+| random variables?)? ?(?:on |over )?(§)", _law, "bracket", True),
+    Phrase(rf"(?!normal|gauss)(?:{_LAWS})(?:ly)?(?: \w+){{0,2}} with (?:the )?(?:\w+ )?(?:rate|parameters?|mean|probability) (§)(?: and (§))?", _law, follows=True),
+    Phrase(r"(?:normal|gaussian)(?:ly)?(?! (?:equation|vector to|form))", traits("random", "normal")),
+    Phrase(rf"(?<=[a-z,] )(?<!the )(?<!sample )(?:mean|expectation|expected value)(?: vector)? (?:of )?({_NUMBER})|zero[- ]mean|mean[- ]zero", _moment("mean"), follows=True),
+    Phrase(rf"(?<=[a-z,] )(?<!the )(?<!sample )(?:(?:co)?variance(?: matrix)?|standard deviation) ({_NUMBER})|unit variance", _moment("variance"), follows=True),
+    Phrase(r"(?:linearly )?independent (?:columns|rows)|(?:columns|rows) are (?:linearly )?independent|full[- ](?:column[- ]|row[- ])?rank|rank (§)", traits("full_rank"), follows=True),
+    Phrase(r"linearly (?:in)?dependent|orthogonal to|orthogonal (?:vectors|basis|projection)", traits("special")),
+    Phrase(r"independent(?:ly)? (?:of|from) (?:the \w+ )?(§)(?: and (§))?", _independent_of, follows=True),
+    Phrase(r"independent(?:ly)? (?:of|from) (?:it|them|everything|the|each other)\b", Facts(independent_of=frozenset("*"))),
+    Phrase(r"i\.? ?i\.? ?d\.?|independent,? (?:and )?identically distributed|random sample|independent (?:copies|draws|samples)", traits("random", "independent", "identical")),
+    Phrase(r"independent(?:ly)?(?! variables?\b)", traits("independent")),
+    Phrase(r"uncorrelated", traits("independent", "uncorrelated")),
+    Phrase(r"identically distributed", traits("random", "identical")),
+    Phrase(r"non-?random|deterministic|not random|fixed|constants?|known", traits("constant")),
+    Phrase(r"random (?:variables?|numbers?|quantit\w+)|r\.v\.s?", Facts(SCALAR, traits=frozenset({"random"}))),
+    Phrase(r"random", traits("random")),
+    Phrase(r"events?", traits("event")),
+    Phrase(r"positive[- ]semi-? ?definite|PSD", traits("symmetric", "semidefinite")),
+    Phrase(r"positive[- ]definite|SPD|(?<!cross-)(?:covariance|precision) matri(?:x|ces)", _DEFINITE),
+    Phrase(r"(?<![a-z]-)symmetric", traits("symmetric")),
+    Phrase(r"orthonormal columns|columns are orthonormal", traits("orthonormal")),
+    Phrase(r"orthonormal (?:vectors|basis|eigenvectors|set)", traits("orthonormal members")),
+    Phrase(r"orthogonal|orthonormal|unitary", traits("orthonormal", "orthogonal")),
+    Phrase(r"diagonal(?! (?:entr|element|term))", traits("diagonal")),
+    Phrase(r"invertible|non-?singular", traits("invertible")),
+    Phrase(r"square(?= (?:matri|and|§|«|real))|(?<=is )square\b(?! root)", traits("square")),
+    Phrase(r"(?:sums?|adds?|summing|adding)(?: up)? to (?:one|1|§\d+)|probability (?:vectors?|distributions? (?:on|over))|simplex", traits("simplex")),
+    Phrase(r"unit[- ](?:vectors?|norm|length)|(?:norm|length) (?:one|1)", traits("unit")),
+    Phrase(r"row vectors?", Facts((ONE, ANY))),
+    Phrase(r"vectors?", _vector()),
+    Phrase(r"matri(?:x|ces)", Facts((ANY, ANY))),
+    Phrase(r"(?:positive|natural) (?:integers?|whole numbers?|counts?)|natural numbers?", COUNT),
+    Phrase(r"integers?|whole numbers?", traits("integer")),
+    Phrase(r"counts?", Facts(traits=frozenset({"integer"}), bounds=((">=", ZERO),))),
+    Phrase(r"(?:with |has |have )positive (?:diagonal )?(?:entries|elements)", POSITIVE, follows=True),
+    Phrase(r"(?<!true )(?<!false )positive(?! (?:class|label|example|test|prob))", POSITIVE),
+    Phrase(r"non-?negative", Facts(bounds=((">=", ZERO),))),
+    Phrase(r"(?<!true )(?<!false )negative(?! (?:class|label|example|test|log|grad|of|semi|def))", Facts(bounds=(("<", ZERO),))),
+    Phrase(r"non-?zero|not (?:all )?zero", traits("nonzero")),
+    Phrase(r"(?:success |unknown |with |the )probability(?= §)|is a probability\b(?! (?:dens|mass|dist|meas))", PROBABILITY),
+    Phrase(r"scalars?|(?<=real )numbers?|(?<=a )number\b(?! of)", Facts(SCALAR)),
+    Phrase(r"reals?(?:-valued)?", traits("real")),
+    Phrase(r"convex", traits("convex")),
+    Phrase(r"concave", traits("concave")),
+    Phrase(r"activation|nonlinearity", traits("function", "activation")),
+    Phrase(r"(?<!likelihood )(?<!loss )(?<!density )(?<!mass )functions?(?! of)", traits("function")),
+    Phrase(r"sample (?:(?:co)?variances?|standard deviations?|correlation)", traits("sample", "described")),
+    Phrase(_SPECIAL, traits("special")),
+)
+
+
+def as_law(facts: Facts) -> Facts:
+    """'Normal with mean m and variance v' comes as three phrases."""
+    if "normal" in facts.traits and facts.mean and facts.variance and not facts.law:
+        return replace(facts, law=Node("law", (facts.mean, facts.variance), "normal"), mean=None, variance=None)
+    return facts

@@ -1,0 +1,84 @@
+"""Which runs of letters are words: `Var(X)` and `RSS` are, `AB` is not."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from derive.reading.blocks import Span, Token
+from derive.reading.families import family_named
+from derive.reading.functions import function_named
+
+ACRONYMS = frozenset(
+    "LL NLL MSE RMSE MAE RSS TSS ESS SSE SSR SST SS SE KL JS ELBO MLE MAP OLS BCE CE TP TN FP FN TPR FPR IG AIC BIC".split()
+)
+CONSTANT = re.compile(r"(?i)const(ant)?s?\.?|cst\.?|.*(independent of|not (depend|involv)|free of|constant (in|w)).*")
+_LINKING = frozenset(
+    "and or for if iff where with when whenever since because by as so then thus hence therefore otherwise else all "
+    "using from given but s.t. st i.e. e.g. gives giving is are at in to of let set".split()
+)
+_NAME = re.compile(r"[A-Za-z](?=[a-z]*[aeiou])[a-z]{3,}")
+_INSIDE = re.compile(r"argmax|argmin|log|exp|tanh|sin|cos|det|Var|Cov|max|min|ln")
+
+
+def is_prose(token: Token) -> bool:
+    """Whether upright text is a remark or a linking word, as opposed to a name."""
+    if not token.word or function_named(token.text) or CONSTANT.fullmatch(token.text):
+        return False
+    return token.text.lower().strip(",.:") in _LINKING or token.text in ("s.t.",) or not _is_name(token.text)
+
+
+def _is_name(text: str) -> bool:
+    return re.fullmatch(r"[^\W\d][\w-]*", text) is not None
+
+
+def covering(tokens: Sequence[Token]) -> Span:
+    first, last = tokens[0].span, tokens[-1].span
+    return Span(first.source, first.start, max(first.end, last.end)) if first.source is last.source else first
+
+
+def join_words(tokens: Sequence[Token]) -> list[Token]:
+    """Make word tokens of the letter runs that spell a function or a name."""
+    joined: list[Token] = []
+    start = 0
+    while start < len(tokens):
+        end = start + 1
+        script = start > 0 and tokens[start - 1].text in ("_", "^")
+        if _is_letter(tokens[start]) and not script:
+            while end < len(tokens) and _is_letter(tokens[end]) and not tokens[end].spaced:
+                end += 1
+        if end - start == 1:
+            joined.append(tokens[start])
+        else:
+            applied = end < len(tokens) and tokens[end].text in ("(", "[")
+            joined += _split_run(tokens[start:end], applied)
+        start = end
+    return _join_arg(joined)
+
+
+def _is_letter(token: Token) -> bool:
+    return not token.word and len(token.text) == 1 and token.text.isalpha()
+
+
+def _split_run(run: Sequence[Token], applied: bool) -> list[Token]:
+    text = "".join(token.text for token in run)
+    known = not text.isupper() and (function_named(text) or (len(text) > 2 and family_named(text)) or text == "arg")
+    if text in ACRONYMS or _NAME.fullmatch(text) and not _INSIDE.match(text, 1) or known and (applied or len(text) > 2):
+        return [_word(run, text)]
+    inside = {n: found.span() for found in _INSIDE.finditer(text) for n in range(*found.span())}
+    pieces: list[Token] = []
+    for span, group in groupby(range(len(run)), inside.get):
+        pieces += [_word(run[span[0] : span[1]], text[span[0] : span[1]])] if span else [run[n] for n in group]
+    return pieces
+
+
+def _word(run: Sequence[Token], text: str) -> Token:
+    return Token(text, covering(run), word=True, spaced=run[0].spaced)
+
+
+def _join_arg(tokens: list[Token]) -> list[Token]:
+    joined: list[Token] = []
+    for token in tokens:
+        if joined and joined[-1].text == "arg" and token.text in ("max", "min"):
+            token = _word([joined.pop(), token], "arg" + token.text)
+        joined.append(token)
+    return joined
