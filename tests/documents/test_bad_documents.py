@@ -63,6 +63,12 @@ def test_a_file_that_cannot_be_read(tmp_path, data, cause):
         read_file(tmp_path / "hw.tex")
 
 
+def test_too_many_formulas(monkeypatch):
+    monkeypatch.setattr("derive.reading.documents.limits.BLOCKS", 10)
+    with pytest.raises(ReadError, match="more than 10 formulas"):
+        read_text("x = 1\n" * 10, "txt")
+
+
 def test_inputs_that_double_at_every_level_are_read_once(tmp_path):
     for level in range(40):
         (tmp_path / f"{level}.tex").write_text(rf"$x$ \input{{{level + 1}}} \input{{{level + 1}}}")

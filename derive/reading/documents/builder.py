@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from derive.reading.blocks import Block, Break, Document, Maths, Prose, Source
+from derive.reading.blocks import Block, Break, Document, Maths, Prose, ReadError, Source
+from derive.reading.documents import limits
 from derive.reading.documents.macros import Macros
 
 PROBLEM_WORDS = "problem|exercise|question|task|aufgabe|exercice|ejercicio|problema"
@@ -42,6 +43,8 @@ class Builder:
         self._text.append(text)
 
     def maths(self, maths: Maths) -> None:
+        if len(self.blocks) > limits.BLOCKS:
+            raise ReadError(f"the document has more than {limits.BLOCKS:,} formulas and stretches of text")
         if maths.display and self.skip_display and (maths.tokens or maths.problem):
             self.skip_display = False
             self.boundary("paragraph")

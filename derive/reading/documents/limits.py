@@ -2,6 +2,7 @@
 
 FILE_BYTES = 4_000_000  # of one file, of a notebook's Markdown, and of all that a document inputs
 NOTEBOOK_BYTES = 100_000_000  # notebooks hold pictures too
+BLOCKS = 200_000  # formulas, and the stretches of text between them
 INPUT_DEPTH = 20
 NESTING = 100  # braces, environments and arguments inside one formula
 FORMULA_TOKENS = 50_000
