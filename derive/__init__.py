@@ -8,6 +8,8 @@ _PUBLIC = {
     "check": "derive.api",
     "Report": "derive.output.reports",
     "Derivation": "derive.deriving.derivation",
+    "lambdify": "derive.numeric.formulas",
+    "code_to_latex": "derive.numeric.code",
     "load": "derive.deriving.catalogue",
     "grad": "derive.deriving.recipes.grad",
     "minimize": "derive.deriving.recipes.minimize",

@@ -72,6 +72,7 @@ class Indexer:
         return ONE if size == 1 else self.index(ONE, self.entry(size, {}))
 
     def entry(self, expr: sp.Basic, scope: Scope, row: sp.Expr = ONE, column: sp.Expr = ONE) -> sp.Expr:
+        expr = sp.S(expr) if isinstance(expr, int) else expr  # the shape of a written-out matrix
         if expr in scope:
             return scope[expr]
         for kind in type(expr).__mro__:

@@ -135,7 +135,7 @@ class Lowering:
         count = last - first + 1
         if count.is_nonpositive:
             return self.product(sp.S(_NEUTRAL[kind]), scope)
-        run = Run(Axis(count if count.is_nonnegative or first == 1 else Code("max({}, 0)", count)), first)
+        run = Run(Axis(count), first)
         inner = {**scope, index: run}
         product = self.product(body, inner)
         bounds = [

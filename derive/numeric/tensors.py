@@ -19,6 +19,12 @@ GRAM_INVERSE = "gram_inverse({})"
 class Axis:
     size: sp.Expr
 
+    @property
+    def count(self) -> sp.Expr:
+        """The size, or 0 where a sum such as that from k to n turns out to be empty."""
+        may_be_negative = any(term.could_extract_minus_sign() for term in sp.Add.make_args(self.size))
+        return Code("max({}, 0)", self.size) if may_be_negative else self.size
+
 
 Axes = tuple[Axis, ...]
 
@@ -45,7 +51,7 @@ class Tensor:
         """The code for an array with exactly these axes."""
         if len(axes) == len(self.axes):
             return self.aligned(axes)
-        return Code(f"np.full(({listed(len(axes))}), {{}}, float)", *[axis.size for axis in axes], self.aligned(axes))
+        return Code(f"np.full(({listed(len(axes))}), {{}}, float)", *[axis.count for axis in axes], self.aligned(axes))
 
 
 @dataclass(frozen=True)
@@ -151,7 +157,7 @@ def contract(product: Product) -> Tensor:
             factors.remove(share)
             result = reduced("mean", chosen[0], gone)
         else:
-            result = _sum_out(chosen, gone) if chosen else Tensor(axis.size)
+            result = _sum_out(chosen, gone) if chosen else Tensor(axis.count)
         factors = [*[factor for factor in factors if factor not in chosen], result]
         summed = [axis for axis in summed if axis not in gone]
     return multiply(factors, product.coefficient)
@@ -231,9 +237,14 @@ def _sum_term_by_term(factors: list[Tensor], gone: Axes) -> Tensor | None:
     others = Product(tuple(factor for factor in factors if factor not in apart), gone)
     terms = []
     for picked in choices(*[expansion or () for expansion in expansions]):
-        term = others * picked[0] * Product(tuple(map(contract, picked[1:])))
-        terms.append(Product((contract(replace(term, coefficient=sp.S.One)),), (), term.coefficient))
+        term = others * picked[0] * (_closed(picked[1]) if picked[1:] else Product())
+        terms.append(_closed(term))
     return add(terms)
+
+
+def _closed(product: Product) -> Product:
+    """The same product as one factor, which leaves its summed axes free for another use."""
+    return Product((contract(replace(product, coefficient=sp.S.One)),), (), product.coefficient)
 
 
 def _centred(terms: tuple[Product, ...], gone: Axes) -> Sequence[Product] | None:
@@ -243,12 +254,18 @@ def _centred(terms: tuple[Product, ...], gone: Axes) -> Sequence[Product] | None
     for axis in gone:
         moving = [term for term in terms if axis in term.factors[0].axes]
         if len(moving) < len(terms):
-            total = add(moving)
-            mean = Product((total, Tensor(Code(RECIPROCAL, axis.size))), (axis,))
-            fixed = add([*[term for term in terms if term not in moving], mean])
+            total, weight = _with_sign_apart(moving)
+            mean = Product((total, Tensor(Code(RECIPROCAL, axis.size))), (axis,), weight)
+            fixed, sign = _with_sign_apart([*[term for term in terms if term not in moving], mean])
             deviation = add([Product((total,)), replace(mean, coefficient=sp.S.NegativeOne)])
-            return [Product((replace(part, terms=()),)) for part in (fixed, deviation)]
+            return [Product((replace(part, terms=()),), (), by) for part, by in ((fixed, sign), (deviation, weight))]
     return None
+
+
+def _with_sign_apart(terms: Sequence[Product]) -> tuple[Tensor, sp.Expr]:
+    """The sum with its first term positive, so that x - m and m - x are computed once."""
+    sign = sp.S(-1 if terms[0].coefficient < 0 else 1)
+    return add([replace(term, coefficient=sign * term.coefficient) for term in terms]), sign
 
 
 def _grouped(factors: list[Tensor]) -> list[Tensor]:

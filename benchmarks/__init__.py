@@ -1,0 +1,1 @@
+"""Each feature beside its peer, measured in one run: `python -m benchmarks`."""

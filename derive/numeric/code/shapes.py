@@ -1,0 +1,39 @@
+"""Which shapes to try for a function's arguments, since Python source does not say."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from itertools import islice, product
+
+from derive.reading.names import GREEK
+
+Shape = tuple[str, ...]  # the name of each size
+
+_NUMBERS = {*GREEK, *"n m d k N c t lam lmbda lambd eps lr".split()}
+_SQUARES = {*"A B C S H Q P K M Sigma Lambda cov".split()}
+_VECTORS: list[Shape] = [("n",), ("d",), ("k",)]
+_MATRICES: list[Shape] = [("n", "d"), ("d", "d"), ("d", "k"), ("n", "n"), ("n", "k")]
+_MOST = 3000
+
+
+def guesses(parameters: Mapping[str, inspect.Parameter], known: Mapping[str, Shape]) -> Iterator[dict[str, Shape]]:
+    """Likeliest first: all numbers; then capitals as matrices, Greek letters as numbers and the rest as vectors."""
+    options = {name: [known[name]] if name in known else _options(name, parameters) for name in parameters}
+    if not any(choices[0][1:] for choices in options.values()) and not known:
+        yield dict.fromkeys(parameters, ())
+    ranks = islice(product(*[range(len(choices)) for choices in options.values()]), 100 * _MOST)
+    for rank in sorted(ranks, key=lambda rank: (sum(rank), rank))[:_MOST]:
+        yield {name: choices[place] for (name, choices), place in zip(options.items(), rank, strict=True)}
+
+
+def _options(name: str, parameters: Mapping[str, inspect.Parameter]) -> list[Shape]:
+    parameter, stem = parameters[name], name.strip("_").partition("_")[0].rstrip("0123456789")
+    if parameter.annotation in (float, int, "float", "int") or parameter.default is not parameter.empty:
+        return [()]
+    is_offset = stem == "b" and not {"w", "m"}.isdisjoint(parameters)
+    if stem in _SQUARES:
+        return [_MATRICES[1], _MATRICES[0], *_MATRICES[2:], *_VECTORS, ()]
+    if stem == "mu" and any(other[0].isupper() for other in parameters):
+        return [*_VECTORS, ()]
+    if stem in _NUMBERS or is_offset:
+        return [(), *_VECTORS, *_MATRICES]
+    return [*_MATRICES, *_VECTORS, ()] if stem[:1].isupper() else [*_VECTORS, (), *_MATRICES]

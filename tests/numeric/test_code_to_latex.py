@@ -1,0 +1,115 @@
+import math
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from numpy.linalg import inv, norm, solve
+
+import derive
+
+needs_latexify = pytest.mark.skipif(find_spec("latexify") is None, reason="latexify-py needs Python 3.13 or older")
+
+
+def ridge(X, y, lam=0.1):
+    """A docstring, an unpacked shape and a local name."""
+    _, d = X.shape
+    A = X.T @ X + lam * np.eye(d)
+    return solve(A, X.T @ y)
+
+
+def sigmoid(z):
+    return 1 / (1 + np.exp(-z))
+
+
+def quadratic_form(A, x):
+    total = 0.0
+    for i in range(len(x)):
+        for j in range(len(x)):
+            total += A[i, j] * x[i] * x[j]
+    return total
+
+
+def ramp(x):
+    if x > 0:
+        return x
+    return 0
+
+
+@needs_latexify
+@pytest.mark.parametrize(
+    ("function", "latex"),
+    [
+        (ridge, r"(X^{\top} X + \lambda I)^{-1} X^{\top} y"),
+        (quadratic_form, r"\sum_{i=1}^{d} \sum_{j=1}^{d} A_{i,j} x_{i} x_{j}"),
+        (ramp, r"\begin{cases} x & \text{if } x > 0 \\ 0 & \text{otherwise} \end{cases}"),
+        (lambda X, y: inv(X.T @ X) @ X.T @ y, r"(X^{\top} X)^{-1} X^{\top} y"),
+        (lambda X, y: np.linalg.lstsq(X, y, rcond=None)[0], r"(X^{\top} X)^{-1} X^{\top} y"),
+        (lambda a, b: (a - b).sum(), r"\sum_{i=1}^{n} (a_{i} - b_{i})"),
+        (lambda A, B: (A @ B).T, r"(A B)^{\top}"),
+        (lambda A, B: A * B, r"A \odot B"),
+        (lambda u, v: u @ v, r"u^{\top} v"),
+        (lambda X: X.sum(axis=0), r"X^{\top} \mathbf{1}"),
+        (lambda X: X.mean(axis=1), r"\frac{1}{d} X \mathbf{1}"),
+        (lambda X: X / X.sum(axis=1, keepdims=True), r"\frac{X_{i,j}}{\sum_{k=1}^{d} X_{i,k}}"),
+        (lambda x: np.var(x, ddof=1), r"\frac{1}{n - 1} \sum_{i=1}^{n} (x_{i} - \frac{1}{n} \sum_{j=1}^{n} x_{j})^{2}"),
+        (lambda X, y, w: norm(y - X @ w) ** 2, r"\| y - X w \|^{2}"),
+        (lambda A, lam: A + lam, r"A + \lambda \mathbf{1} \mathbf{1}^{\top}"),
+        (lambda x: 2 * (1 / 3) * x, r"2 \cdot \frac{1}{3} x"),
+        (lambda x: np.sum((x[1:] - x[:-1]) ** 2), r"\sum_{i=1}^{n - 1} (x_{i + 1} - x_{i})^{2}"),
+        (lambda x: x.sum() * x[-1], r"(\sum_{i=1}^{n} x_{i}) x_{n}"),
+        (lambda x, n: x.sum() / n, r"\frac{\sum_{i=1}^{m} x_{i}}{n}"),
+        (lambda x, y: sum(a * b for a, b in zip(x, y)), r"\sum_{i=1}^{n} x_{i} y_{i}"),  # noqa: B905
+        (lambda mu_hat, sigma2: mu_hat / math.sqrt(sigma2), r"\frac{\hat{\mu}}{\sqrt{\sigma^{2}}}"),
+        (lambda w, x: sigmoid(w @ x), r"\frac{1}{1 + \exp(-w^{\top} x)}"),
+        (
+            lambda x: (x.max(), np.mean(x > 0.5)),
+            r"(\max_{i} x_{i}, \frac{1}{n} \sum_{i=1}^{n} \mathbf{1}[x_{i} > 0.5])",
+        ),
+    ],
+)
+def test_notation(function, latex):
+    shown = derive.code_to_latex(function).replace(r"\left", "").replace(r"\right", "")
+    assert shown.replace(" ", "") == latex.replace(" ", "")
+
+
+@needs_latexify
+def test_declared_shapes_decide_the_meaning():
+    assert derive.code_to_latex(lambda a, b: a @ b, "a in R^(m x k), b in R^k") == "a b"
+    assert derive.code_to_latex(lambda a, b: a * b, "a in R^n, b in R^n") == r"a \odot b"
+
+
+def through_an_alias(x):
+    y = x
+    y += 1
+    return np.sum(x)
+
+
+def horner(x, t):
+    value = 0
+    for coefficient in x:
+        value = value * t + coefficient
+    return value
+
+
+@needs_latexify
+@pytest.mark.parametrize(
+    ("function", "reason"),
+    [
+        (lambda x: np.median(x), "`median`"),
+        (lambda x: np.sum(x, where=x > 0), "options"),
+        (lambda x: x[x > 0].sum(), "mask"),
+        (through_an_alias, "does not read back"),
+        (horner, "does not read back"),
+        (np.mean, "library"),
+    ],
+)
+def test_what_cannot_be_shown_faithfully_is_refused(function, reason):
+    with pytest.raises(ValueError, match=reason):
+        derive.code_to_latex(function)
+
+
+def test_without_latexify(monkeypatch):
+    monkeypatch.setitem(sys.modules, "latexify", None)
+    with pytest.raises(ValueError, match="needs latexify-py"):
+        derive.code_to_latex(ridge)
