@@ -35,14 +35,14 @@ def declarations(exprs: Iterable[sp.Basic], context: Context) -> str:
         kind = next(kind for kind in _KINDS if all(symbol.assumptions0.get(trait) for trait in kind[0]))
         if symbol not in context.random:
             groups[kind[1:]].append(f"${latex(families.get(symbol, symbol))}$")
-    sentences = [f"Let {_listed(names)} be {words[len(names) > 1]}." for words, names in groups.items()]
+    sentences = [f"Let {listed(names)} be {words[len(names) > 1]}." for words, names in groups.items()]
     for matrix in sorted(matrices, key=str):
         space = r" \times ".join(latex(size) for size in matrix.shape[: 1 if matrix.shape[1] == 1 else 2])
         traits = " be symmetric positive definite" * (matrix in context.definite)
         sentences.append(rf"Let ${latex(families.get(matrix, matrix))} \in \mathbb{{R}}^{{{space}}}${traits}.")
     sentences += _randomness(context, families)
     facts = [f"${latex(fact)}$" for fact in context.assumptions if r"\hat" not in latex(fact)]
-    return " ".join(sentences + [f"Assume {_listed(facts)}."] * bool(facts))
+    return " ".join(sentences + [f"Assume {listed(facts)}."] * bool(facts))
 
 
 def _randomness(context: Context, families: dict[sp.Basic, sp.Basic]) -> list[str]:
@@ -56,8 +56,8 @@ def _randomness(context: Context, families: dict[sp.Basic, sp.Basic]) -> list[st
         else:
             moments = [f"{word} ${latex(value)}$" for word, value in known._asdict().items() if value is not None]
             sentences.append(f"Let {subject}{' with ' * bool(moments)}{' and '.join(moments)}".rstrip(".") + ".")
-    return sentences + [f"Assume that {_listed(names)} are independent."] * (len(names) > 1)
+    return sentences + [f"Assume that {listed(names)} are independent."] * (len(names) > 1)
 
 
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -40,6 +40,7 @@ def shown(expr: sp.Expr) -> str:
 
     def brief(node: Partial) -> sp.Expr:
         bare = isinstance(node.body, Call) and not is_matrix(node)
+        bare = bare and all(letter_of(argument).is_symbol for argument in node.body.arguments)
         return Partial(node.body.body, *node.variables) if bare else node
 
     return latex(everywhere(expr, Partial, brief))

@@ -128,7 +128,9 @@ def test_solving_reaches_the_root(residual, unknown, expected):
     assert value(last.right) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("residual", [a**2 - 4, a * (a - 1), total(sp.exp(a * x[i])) - 3, sp.cos(a) - a, b - 1])
+@pytest.mark.parametrize(
+    "residual", [a**2 - 4, a * (a - 1), total(sp.exp(a * x[i])) - 3, sp.cos(a) - a, sp.sin(a) - 1, b - 1]
+)
 def test_solving_never_picks_or_invents_a_root(residual):
     with pytest.raises(NoClosedForm):
         solve(residual, sp.S.Zero, a, UNIT)

@@ -139,11 +139,12 @@ def _isolate_scalar(left: sp.Expr, right: sp.Expr, unknown: sp.Expr, context: Co
 
 
 def roots(residual: sp.Expr, unknown: sp.Expr, context: Context) -> tuple[list[sp.Expr], list[sp.Expr]]:
-    """The roots in closed form: those that the assumptions allow, and those that they rule out."""
+    """All the roots, or none: those that the assumptions allow, and those that they rule out."""
     stem, free = letter_of(unknown), sp.Symbol("the unknown")
     value = free ** (1 / unknown.exp) if unknown.is_Pow else free
     (equation,), masks = masked(residual.xreplace({stem: value}), keep=free)
-    if any(depends(hidden, free) for hidden in masks.values()):
+    opaque = any(depends(f, free) and not isinstance(f, sp.exp | sp.log) for f in equation.atoms(sp.Function))
+    if opaque or any(depends(hidden, free) for hidden in masks.values()):  # SymPy would find only some roots
         return [], []
     try:
         found = [root.xreplace(masks) for root in sp.solve(equation, free)]
@@ -156,7 +157,8 @@ def roots(residual: sp.Expr, unknown: sp.Expr, context: Context) -> tuple[list[s
         signs = [sign_of(gap.xreplace({unknown: root}), context) for gap in gaps]
         return root.is_real is False or unknown.is_positive and root == 0 or any(s and s.direction < 0 for s in signs)
 
-    found = [root for root in found if not root.has(sp.LambertW)]
+    if any(root.has(sp.LambertW, sp.RootOf) for root in found):
+        return [], []
     if unknown.is_positive and len(found) == 2 and equation.is_polynomial(free) and sp.degree(equation, free) == 2:
         a, b, c = (part.xreplace(masks) for part in sp.Poly(equation, free).all_coeffs())
         if (leading := sign_of(a, context)) and sign_of(a * c, context) == NEGATIVE:  # one root on each side of zero
