@@ -158,7 +158,7 @@ def lift(expr: sp.Expr, matrices: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
         return plus(*[lift(arg, matrices) for arg in expr.args])
     if isinstance(expr, sp.Mul):
         return hadamard(*[lift(arg, matrices) if arg in varying else arg for arg in expr.args])
-    if len(varying) > 1 or not isinstance(expr, sp.Pow | sp.Function):
+    if len(varying) > 1 or not isinstance(expr, sp.Pow | sp.Function | sp.Max | sp.Min):
         raise ValueError(f"{type(expr).__name__} cannot be taken entry by entry here")
     outer = expr.func(*[ENTRY if arg in varying else arg for arg in expr.args])
     return nodes.Entrywise(lift(varying[0], matrices), sp.Lambda(ENTRY, outer))

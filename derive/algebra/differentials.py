@@ -161,7 +161,11 @@ def _norm(expr: nodes.Norm, d: Change) -> sp.Expr:
 
 
 def _entrywise(expr: nodes.Entrywise, d: Change) -> sp.Expr:
-    return hadamard(entrywise(lambda z: derivative(expr.function(z), z), expr.body), d(expr.body))
+    def slope(z: sp.Expr) -> sp.Expr:
+        # A condition on a vector has no common notation, but its sign has.
+        return derivative(expr.function(z), z).replace(nodes.Indicator, lambda c: (1 + sp.sign(c.gts - c.lts)) / 2)
+
+    return hadamard(entrywise(slope, expr.body), d(expr.body))
 
 
 def _softmax(expr: nodes.Softmax, d: Change) -> sp.Expr:

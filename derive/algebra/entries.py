@@ -70,7 +70,8 @@ def _whole_column(part: sp.Expr, index: sp.Symbol) -> sp.Expr | None:
     if isinstance(part, nodes.Entry) and part.indices[-1] == index:
         column = nodes.Row(part.body, part.indices[0]) if len(part.indices) == 2 else part.body
     elif isinstance(part, nodes.Scalar):
-        for first, *rest in (factors_of(form)[1] for form in (part.body, transpose(part.body))):
+        run = factors_of(part.body)[1]
+        for first, *rest in (run, [*map(transpose, reversed(run))]):
             if isinstance(row := transpose(first), nodes.Row) and row.args[1] == index:
                 column = times(row.body, *rest)
     elif isinstance(part, sp.Sum):

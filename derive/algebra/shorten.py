@@ -46,7 +46,7 @@ def length(expr: sp.Basic) -> float:
     if expr.is_Number:
         return 0.6 if abs(expr) == 1 else 1
     if isinstance(expr, nodes.Entrywise):
-        return 1 + expr.function.expr.is_Pow + length(expr.body)
+        return (2 if expr.function.expr.is_Pow else 1) + length(expr.body)
     own = 0 if isinstance(expr, sp.Mul | sp.HadamardProduct | nodes.Scalar) else len(expr.args) if expr.is_Add else 1
     return own + sum(map(length, expr.args))
 

@@ -14,6 +14,7 @@ from derive.algebra.rules.parts import letter_of, varies_with
 from derive.algebra.rules.polynomials import factors
 from derive.algebra.rules.solving import NoClosedForm, roots
 from derive.algebra.shorten import shorten
+from derive.deriving.declarations import listed
 from derive.deriving.derivation import Derivation
 from derive.deriving.lines import Line, unfolding
 from derive.deriving.naming import field_name, hat
@@ -50,7 +51,7 @@ def _plainly(expr: sp.Basic) -> str:
 
 
 def _places(points: list[sp.Expr]) -> str:
-    return " and at ".join(f"${latex(point)}$" for point in points)
+    return listed([f"${latex(point)}$" for point in points])
 
 
 def _refuse_unsuitable(problem: Objective) -> None:
@@ -118,7 +119,7 @@ def _stationary_point(derivation: Derivation, problem: Objective, slopes: dict[s
     if not any(varies_with(slope.value, *slopes) for slope in slopes.values()):
         raise ValueError("the objective is linear, so it has no stationary point to find")
     found: list[Line] = []
-    order = sorted(list(slopes)[::-1], key=is_matrix)
+    order = sorted(slopes, key=is_matrix, reverse=True)[::-1]
     for place, variable in enumerate(order):
         equation = slopes[variable].set_to_zero()
         if found:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import sympy as sp
 
@@ -24,7 +25,7 @@ from derive.reading.formulas import read_declarations, read_formula
 from derive.reading.names import light, readable
 from derive.reading.tree import Node
 
-Variables = str | sp.Expr | Sequence[str | sp.Expr]
+Variables: TypeAlias = str | sp.Expr | Sequence[str | sp.Expr]
 
 _LETTERS = (sp.Symbol, sp.MatrixSymbol, sp.IndexedBase)
 _TRAIT_WORDS = {
