@@ -1,5 +1,6 @@
 """SymPy expressions to one vectorised function, through `sympy.lambdify`."""
 
+import builtins
 import inspect
 from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
@@ -79,7 +80,7 @@ def vectorise(
     """
     named = {python_name(key): value for key, value in results.items()} if isinstance(results, Mapping) else {}
     name = python_name(name)
-    name += "_" * (name in RESERVED)
+    name += "_" * (name in RESERVED or hasattr(builtins, name))
     inputs = Inputs(RESERVED)
     indexer = Indexer(inputs, lengths or {})
     exprs = [sp.sympify(expr, strict=True) for expr in (named.values() if named else [results])]

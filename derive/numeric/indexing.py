@@ -57,6 +57,7 @@ class Indexer:
     def __init__(self, inputs: Inputs, lengths: Mapping[str, Sequence[sp.Expr]]) -> None:
         self.inputs, self.lengths = inputs, lengths
         self.ranges: dict[sp.Symbol, tuple[sp.Expr, sp.Expr]] = {}
+        self.known: dict[tuple[Any, ...], sp.Expr] = {}
 
     def index(self, low: sp.Expr, high: sp.Expr) -> sp.Symbol:
         """A new index. Its name is no identifier, so it meets none of the user's."""
@@ -75,10 +76,13 @@ class Indexer:
         expr = sp.S(expr) if isinstance(expr, int) else expr  # the shape of a written-out matrix
         if expr in scope:
             return scope[expr]
-        for kind in type(expr).__mro__:
-            if rule := getattr(self, f"_{kind.__name__}", None):
-                return rule(expr, scope, row, column)
-        raise cannot_compute(f"{_DESCRIPTIONS.get(type(expr).__name__, type(expr).__name__)}")
+        key = (expr, *scope.items(), row, column)
+        if key not in self.known:  # a part that occurs twice gets the same indices, and so is seen to be the same
+            rule = next(filter(None, (getattr(self, f"_{kind.__name__}", None) for kind in type(expr).__mro__)), None)
+            if rule is None:
+                raise cannot_compute(_DESCRIPTIONS.get(type(expr).__name__, type(expr).__name__))
+            self.known[key] = rule(expr, scope, row, column)
+        return self.known[key]
 
     def reduce(self, kind: str, body: Callable[..., sp.Expr], *sizes: sp.Expr) -> sp.Expr:
         indices = [self.over(size) for size in sizes]

@@ -114,7 +114,7 @@ class Inputs:
         lines: list[Line] = []
         for scalar in sorted(scalars, key=alphabetical):
             counted = scalar in self.counts | self.sizes
-            check = "as_count" if counted else "as_number" if shapes or self.counts else "as_floats"
+            check = "as_count" if counted else "as_number" if shapes or self.counts else "as_points"
             lines.append((scalar, Code(f"{check}({scalar.name!r}, {{}})", scalar)))
         known = set(scalars)
         unchecked = []

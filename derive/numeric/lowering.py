@@ -96,7 +96,8 @@ class Lowering:
         if exponent == sp.S.Half:
             return (entrywise("np.sqrt({})", tensor),)
         # Python's own power would make a huge integer of 2 ** n.
-        template = "{} ** {}" if tensor.axes or exponent.is_number else "np.float_power({}, {})"
+        is_whole = base.free_symbols <= self.inputs.sizes | self.inputs.counts and not exponent.is_number
+        template = "np.power({}, {}, dtype=float)" if is_whole else "{} ** {}"
         return (entrywise(template, tensor, self.tensor(exponent, scope)),)
 
     def _factor(self, expr: sp.Basic, scope: Scope) -> Tensor:

@@ -44,7 +44,10 @@ class ArrayPrinter(SciPyPrinter):
         super().__init__({"strict": True})
 
     def doprint(self, expr: sp.Basic, assign_to: None = None) -> str:
-        return ast.unparse(ast.parse(self._print(expr), mode="eval"))
+        try:
+            return ast.unparse(ast.parse(self._print(expr), mode="eval"))
+        except (SyntaxError, RecursionError):  # Python allows 200 brackets in one another
+            raise ValueError("the formula is nested too deeply to be written as Python") from None
 
     def _print_Code(self, code: Code) -> str:
         return str(code.args[0].name.format(*[f"({self._print(operand)})" for operand in code.args[1:]]))

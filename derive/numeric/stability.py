@@ -33,7 +33,7 @@ def _stable(expr: sp.Expr) -> sp.Expr:
         scale, rest = _scaled(expr.args[0])
         constant, small = rest.as_coeff_Add()
         return scale + (log1p(small) if constant == 1 and small != 0 else sp.log(rest))
-    if expr.is_Mul and any(map(_is_huge_divisor, expr.args)) and sum(_scaled(arg)[0] != 0 for arg in expr.args) > 1:
+    if expr.is_Mul and _is_huge_over_huge(expr.args):
         scale, rest = _scaled(expr)
         return sp.exp(scale) * rest
     if (difference := _exp_less_one(expr)) is not None:
@@ -42,8 +42,13 @@ def _stable(expr: sp.Expr) -> sp.Expr:
     return expr if parts == expr.args else expr.func(*parts)
 
 
-def _is_huge_divisor(factor: sp.Expr) -> bool:
-    return bool(factor.is_Pow and factor.exp.is_negative and factor.base.has(sp.exp, sp.gamma, sp.factorial))
+def _is_huge_over_huge(factors: tuple[sp.Expr, ...]) -> bool:
+    """Whether the product may be of moderate size although its factors are not."""
+    powers = [(factor.base, factor.exp) if factor.is_Pow else (factor, ONE) for factor in factors]
+    if any(isinstance(base, Sigmoid) for base, _ in powers) and any(isinstance(base, sp.exp) for base, _ in powers):
+        return True
+    divides = any(exponent.is_negative and base.has(sp.exp, sp.gamma, sp.factorial) for base, exponent in powers)
+    return divides and sum(_scaled(factor)[0] != 0 for factor in factors) > 1
 
 
 def _exp_less_one(expr: sp.Expr) -> sp.Expr | None:

@@ -74,6 +74,9 @@ def axes_of(tensors: Iterable[Tensor]) -> Axes:
 def transposed(code: sp.Expr) -> sp.Expr:
     if _gram_of(code) or operands_of(EYE, code) or operands_of(GRAM_INVERSE, code):
         return code
+    match operands_of(MATMUL, code):
+        case [left, right] if operands_of(TRANSPOSE, left):
+            return Code(MATMUL, transposed(right), transposed(left))
     return next(iter(operands_of(TRANSPOSE, code)), Code(TRANSPOSE, code))
 
 
@@ -220,7 +223,9 @@ def _sum_out(factors: list[Tensor], gone: Axes) -> Tensor:
     if len(groups) == 1:
         return reduced("sum", groups[0], gone)
     if len(groups) == 2 and len(gone) == 1 and max(len(group.axes) for group in groups) <= 2:
-        left, right = sorted(groups, key=lambda group: (not _is_inverse(group), -len(group.axes)))
+        left, right = sorted(
+            groups, key=lambda group: (not _is_inverse(group), -len(group.axes), group.axes[0] in gone)
+        )
         if set(left.axes) & set(right.axes) == set(gone):
             rows, columns = (tuple(axis for axis in side.axes if axis in kept) for side in (left, right))
             return Tensor(_matmul(left.aligned(rows + gone), right.aligned(gone + columns)), rows + columns)
@@ -286,10 +291,9 @@ def _matmul(left: sp.Expr, right: sp.Expr) -> sp.Expr:
     for matrix in (*operands_of(INVERSE, left), *map(transposed, operands_of(INVERSE, transposed(left)))):
         return Code("np.linalg.solve({}, {})", matrix, right)
     for design in operands_of(GRAM_INVERSE, left):
-        flipped = tuple(map(transposed, operands_of(MATMUL, transposed(right))))[::-1]
-        for moments in (operands_of(MATMUL, right), flipped):
-            if moments and moments[0] == transposed(design):
-                return _least_squares(design, moments[1])
+        moments = operands_of(MATMUL, right)
+        if moments and moments[0] == transposed(design):
+            return _least_squares(design, moments[1])
     return Code(MATMUL, left, right)
 
 

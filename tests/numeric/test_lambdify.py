@@ -42,6 +42,7 @@ DATA = {
         ("(X^T X)^-1 X^T y", lambda X, y: lstsq(X, y)[0]),
         ("(X^T X + lambda I)^-1 X^T y", lambda X, y, lambda_: solve(X.T @ X + lambda_ * np.eye(3), X.T @ y)),
         ("(I - X (X^T X)^-1 X^T) y", lambda X, y: y - X @ lstsq(X, y)[0]),
+        ("(X^T X)^-1 X^T X A", lambda X, A: A),
         ("X^T diag(y) X", lambda X, y: X.T @ np.diag(y) @ X),
         ("||y - X w||^2 + lambda ||w||_1", lambda X, y, w, lambda_: sum((y - X @ w) ** 2) + lambda_ * sum(abs(w))),
         (r"\sum_i (y_i - w^T X_i - b)^2", lambda X, y, w, b: np.sum((y - X @ w - b) ** 2)),
@@ -71,6 +72,7 @@ def test_values(formula, reference):
     [
         ("log(1 + exp(x))", [-700, 0, 1000], [np.exp(-700), np.log(2), 1000]),
         ("exp(x) / (1 + exp(x))", [-1000, 1000], [0, 1]),
+        ("exp(2 x) / (1 + exp(x))^2", [-1000, 1000], [0, 1]),
         ("log(1 - 1 / (1 + exp(-x)))", [1000], [-1000]),
         ("log(exp(x) + exp(2 x))", [1000, -1000], [2000, -1000]),
         ("log(1 + x) + exp(x) - 1", [1.0], [np.log(2) + np.e - 1]),
@@ -176,6 +178,17 @@ def test_an_index_out_of_range_is_an_error():
         picked(k=4, y=[1, 2, 4])
     with pytest.raises(ValueError, match="mu must be one number"):
         derive.lambdify(r"\sum_i (x_i - \mu)")(x=[1, 2], mu=[1, 2])
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_logistic_gradient_does_not_overflow():
+    gradient = derive.lambdify(r"\nabla_w \sum_i \log(1 + \exp(-y_i w^T x_i))")
+    assert gradient(w=[1000, 0], x=[[1, 2], [3, 4]], y=[1, -1]).tolist() == [3, 4]
+
+
+def test_an_undeclared_matrix_is_not_taken_entry_by_entry():
+    with pytest.raises(ValueError, match="takes A for a number"):
+        derive.lambdify("A^-1 b")(A=np.eye(2), b=[1, 2])
 
 
 def test_lambda_has_several_spellings():

@@ -153,6 +153,11 @@ def test_inputs_respect_the_declarations(function, formula, assume):
     assert_matches(function, formula, assume)
 
 
+def test_an_undeclared_matrix_gets_a_warning():
+    with pytest.warns(match="only numbers are tried for A, B"):
+        assert_matches(lambda A, B: A * B, "A B")
+
+
 def test_a_gradient_in_the_variance():
     assert_gradient(
         lambda x, mu, sigma2: (np.mean((x - mu) ** 2) - sigma2) * len(x) / (2 * sigma2**2), GAUSSIAN, "sigma^2"

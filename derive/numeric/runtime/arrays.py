@@ -17,10 +17,18 @@ def as_floats(name: str, value: Any) -> Array:
         raise ValueError(f"{name} must hold real numbers, in rows of equal length: {error}") from None
 
 
+def as_points(name: str, value: Any) -> Array:
+    """The points at which to evaluate a formula in numbers. A matrix under a capital was not meant as such."""
+    array = as_floats(name, value)
+    if array.ndim > 1 and name[0].isupper():
+        raise ValueError(f"the formula takes {name} for a number, not a matrix: declare its shape with assume=")
+    return array
+
+
 def as_number(name: str, value: Any) -> Any:
     array = as_floats(name, value)
     if array.ndim:
-        raise ValueError(f"{name} must be one number, but it has shape {array.shape}")
+        raise ValueError(f"{name} must be one number, but it has shape {array.shape}; assume= declares a vector")
     return array[()]
 
 

@@ -19,6 +19,7 @@ class Trial:
     inputs: Inputs  # by Python name, with the sizes
     found: Any
     expected: Any
+    noise: Any  # the part of the expected value that is rounding
 
 
 def cause(trials: Sequence[Trial], rerun: Callable[[Inputs], Trial | None]) -> str:
