@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.linalg import inv, norm, solve
 from scipy.special import expit
+from scipy.stats import binom
 
 from derive.testing import UndecidedSteps, assert_gradient, assert_matches, assert_steps
 
@@ -140,6 +141,7 @@ def test_a_bug_fails_and_its_mended_code_passes(name):
         (lambda p: np.sqrt(p * (1 - p)) ** 2, "p - p^2", "0 < p < 1"),
         (lambda k, n: len(range(k, n)), "n - k", "k, n are integers, 0 < k < n"),
         (lambda y: len(y), r"\sum_i y_i^2", r"y in R^n, $y_i \in \{-1, 1\}$"),
+        (lambda n, k, p: binom.pmf(k, n, p), r"\binom{n}{k} p^k (1-p)^{n-k}", "0 < p < 1, 0 <= k <= n"),
         (lambda x: 0.0, r"\sum_i (x_i - \bar x)", ""),
         (lambda x: np.log(x).sum(), r"\sum_i \log x_i", ""),
         (lambda x, n: x.sum() / n, r"\frac1n \sum_{i=1}^n x_i", ""),

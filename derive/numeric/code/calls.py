@@ -193,6 +193,11 @@ def _log_sum_exp(sizes: Sizes, data: Any, value: Value, axis: Any = None, *, kee
     return entrywise(data, partial(_apply, "log"), _total(sizes, powers, axis, keepdims))
 
 
+def _softmax(sizes: Sizes, data: Any, value: Value, axis: Any = None) -> Value:
+    powers = entrywise(np.exp(value.data), partial(_apply, "exp"), value)
+    return arithmetic(ast.Div(), powers, _total(sizes, powers, axis, value.ndim > 1))
+
+
 def _same(sizes: Sizes, data: Any, value: Any, *options: Any, **named: Any) -> Value:
     if not isinstance(value, Value) or not np.array_equal(np.ravel(data), np.ravel(value.data), equal_nan=True):
         raise CannotShow("it builds an array by hand, or rounds one")
@@ -237,6 +242,7 @@ RULES: dict[str, Rule] = {
     "std": _std,
     "cov": _cov,
     "norm": _norm,
+    "softmax": _softmax,
     "logsumexp": _log_sum_exp,
     "len": lambda sizes, data, value: sizes.of(data),
     "size": lambda sizes, data, value: _count(sizes, value),

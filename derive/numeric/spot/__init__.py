@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import re
 import textwrap
 import warnings
 from collections.abc import Callable, Iterator
@@ -74,7 +73,7 @@ class SpotCheck:
             return np.nan
 
     def _run(self, inputs: Inputs) -> Trial | None:
-        """None where the formula is undefined, or too sensitive to judge by. What the function raises stands as its result."""
+        """None where the formula is undefined, or too sensitive to judge by. An exception stands as the result."""
         expected = self._expected(inputs)
         if not np.isfinite(expected).all():
             return None

@@ -22,7 +22,7 @@ from derive.reading.tree import ONE, ZERO, Node
 
 _DRAWS = 100  # for each domain, since the formula may be undefined on most
 _MATRICES = ("A", "B", "M", "Q", "W", "X", "Sigma")
-_POSITIVE = ("sigma", "lambda")  # unless declared otherwise, as code may assume
+_POSITIVE = ("sigma", "lambda")
 
 
 class Sampler:
@@ -34,7 +34,8 @@ class Sampler:
         for name in declared:
             with suppress(ReadError):
                 quantities = {**read_formula(name, assume).quantities, **quantities}
-        self._quantities = {name: _with_convention(name, quantity) for name, quantity in quantities.items()}
+        counts = _counts(formula.tree)
+        self._quantities = {name: _with_convention(name, quantity, counts) for name, quantity in quantities.items()}
         written = [node.name for node in formula.tree.walk() if node.name in formula.tree.free]
         ordered = dict.fromkeys(name for name in (*declared, *written, *quantities) if name in quantities)
         self._symbols = {python_name(name): name for name in ordered if quantities[name].index_range is None}
@@ -79,10 +80,22 @@ def _may_be_matrix(name: str, quantity: Quantity) -> bool:
     return stem(name) in _MATRICES and quantity == Quantity(Facts(), SCALAR)
 
 
-def _with_convention(name: str, quantity: Quantity) -> Quantity:
-    if stem(name) in _POSITIVE and quantity.shape == SCALAR and not has_domain(quantity.facts):
-        return replace(quantity, facts=replace(quantity.facts, bounds=((">", ZERO),)))
-    return quantity
+def _counts(tree: Node) -> set[str]:
+    """The names that stand for whole numbers: n, and those under a factorial or in a binomial coefficient."""
+    counting = (node for node in tree.walk() if node.op == "fn" and node.name in ("factorial", "binom"))
+    return {"n", "N"}.union(*[node.free for node in counting])
+
+
+def _with_convention(name: str, quantity: Quantity, counts: set[str]) -> Quantity:
+    """What the author of the code may take for granted, unless something else is declared."""
+    facts = quantity.facts
+    if quantity.is_size or "real" in facts.traits or (quantity.shape or quantity.member_shape) != SCALAR:
+        return quantity
+    if name in counts:
+        facts = replace(facts, traits=facts.traits | {"integer"}, bounds=facts.bounds or ((">=", ZERO),))
+    elif stem(name) in _POSITIVE and not has_domain(facts):
+        facts = replace(facts, bounds=((">", ZERO),))
+    return replace(quantity, facts=facts)
 
 
 def _axes(quantity: Quantity) -> list[Node]:
