@@ -56,6 +56,8 @@ _FOLDS: dict[type, str] = {
     sp.And: "{} & {}",
     sp.Or: "{} | {}",
 }
+# Whether a sum takes the terms before a cut or after it, and whether the cut lies past term i.
+_CUTS = {"<": [(True, 0)], "<=": [(True, 1)], ">": [(False, 1)], ">=": [(False, 0)], "!=": [(True, 0), (False, 1)]}
 _NEUTRAL = {"sum": 0, "prod": 1, "max": -sp.oo, "min": sp.oo}
 
 
@@ -138,6 +140,8 @@ class Lowering:
             return self.product(sp.S(_NEUTRAL[kind]), scope)
         run = Run(Axis(count), first)
         inner = {**scope, index: run}
+        if kind == "sum" and (low, high) == (first, last) and (ordered := self._either_side(body, index, inner)):
+            return ordered
         product = self.product(body, inner)
         bounds = [
             sp.Le(*pair, evaluate=False)
@@ -157,6 +161,21 @@ class Lowering:
         if run.axis not in tensor.axes:
             tensor = Tensor(tensor.filled((*tensor.axes, run.axis)), (*tensor.axes, run.axis))
         return Product((tensors.reduced(kind, tensor, (run.axis,)),))
+
+    def _either_side(self, body: sp.Expr, index: sp.Symbol, scope: Scope) -> Product | None:
+        """A sum over j < i, j != i or the like, from running sums, where its terms allow."""
+        if not (isinstance(body, sp.Piecewise) and body.args[1:] == ((0, True),) and body.args[0].cond.is_Relational):
+            return None
+        term, condition = body.args[0]
+        condition = condition if condition.lhs == index else condition.reversed
+        run, other = scope[index], scope.get(condition.rhs)
+        if condition.lhs != index or other is None or other is run or (other.low, other.high) != (run.low, run.high):
+            return None
+        product, before = self.product(term, scope), condition.rhs - run.low
+        cuts = _CUTS.get(condition.rel_op, ())
+        sums = [self._partial_sums(product, run.axis, upward, before + extra, scope) for upward, extra in cuts]
+        found = [part for part in sums if part is not None]
+        return None if not found else found[0] if len(found) == 1 else Product((tensors.add(found),))
 
     def _partial_sums(self, product: Product, axis: Axis, upward: bool, cut: sp.Expr, scope: Scope) -> Product | None:
         """A sum of the first or last terms, for each value of an outer index, from one running sum."""

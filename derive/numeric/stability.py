@@ -3,15 +3,24 @@
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
-from derive.algebra.nodes import NormalCdf, Sigmoid, Softplus
-from derive.numeric.indexing import DETERMINANT, Apply, Reduce
+from derive.algebra.nodes import Indicator, NormalCdf, Sigmoid, Softplus
+from derive.numeric.indexing import DETERMINANT, Apply, Item, Reduce
 
 Scaled = tuple[sp.Expr, sp.Expr]  # (m, r) stands for exp(m) r, where r is of moderate size
 ZERO, ONE = sp.S.Zero, sp.S.One
 
 
 def stabilise(expr: sp.Expr) -> sp.Expr:
-    return _stable(expr.replace(lambda part: part.is_Add or part.is_Mul or part.is_Pow, _with_sigmoids))
+    expr = expr.replace(lambda part: part.is_Add or part.is_Mul or part.is_Pow, _with_sigmoids)
+    return _stable(expr.replace(lambda part: part.is_Mul, _masked))
+
+
+def _masked(product: sp.Mul) -> sp.Expr:
+    """A term that a condition on the indices leaves out may be infinite, so it is not multiplied by 0."""
+    for factor in product.args:
+        if isinstance(factor, Indicator) and not factor.has(Item):
+            return sp.Piecewise((product / factor, factor.body), (0, True))
+    return product
 
 
 def _with_sigmoids(expr: sp.Expr) -> sp.Expr:

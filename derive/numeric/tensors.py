@@ -156,7 +156,7 @@ def contract(product: Product) -> Tensor:
         if _needs_sizes(axis, [rival for rival in rivals if rival not in gone], factors, summed):
             chosen, gone = [factor for factor in factors if set(factor.axes) & set(summed)], tuple(summed)
         share = Tensor(Code(RECIPROCAL, axis.size))
-        if len(chosen) == len(gone) == 1 and share in factors and not _is_cheaper_apart(chosen[0], chosen):
+        if len(chosen) == len(gone) == 1 and share in factors and not _apart(chosen, gone):
             factors.remove(share)
             result = reduced("mean", chosen[0], gone)
         else:
@@ -188,12 +188,12 @@ def _confined(chosen: Sequence[Tensor], factors: Sequence[Tensor], summed: Seque
     return tuple(axis for axis in axes_of(chosen) if axis in summed and axis not in outside)
 
 
-def _cost(axis: Axis, factors: Sequence[Tensor], summed: Sequence[Axis]) -> tuple[int, bool, int]:
-    """The rank of the result. A solve comes as late as it can; fresh factors come first, as they may repeat."""
-    places = [place for place, factor in enumerate(factors) if axis in factor.axes]
-    chosen = [factors[place] for place in places]
+def _cost(axis: Axis, factors: Sequence[Tensor], summed: Sequence[Axis]) -> tuple[int, bool, bool, bool]:
+    """The rank of the result. Among equals, a solve comes last, and first what is likeliest to recur, such as X w."""
+    chosen = [factor for factor in factors if axis in factor.axes]
     rank = len(axes_of(chosen)) - len(_confined(chosen, factors, summed))
-    return rank, any(map(_is_inverse, chosen)), max(places, default=0)
+    is_second_hand = any(operands_of(MATMUL, factor.code) for factor in chosen)
+    return rank, any(map(_is_inverse, chosen)), is_second_hand, any(axis in factor.axes[:-1] for factor in chosen)
 
 
 def _needs_sizes(axis: Axis, rivals: Sequence[Axis], factors: Sequence[Tensor], summed: Sequence[Axis]) -> bool:
@@ -232,8 +232,16 @@ def _sum_out(factors: list[Tensor], gone: Axes) -> Tensor:
     return _einsum(groups, kept)
 
 
+def _apart(factors: Sequence[Tensor], gone: Axes) -> list[Tensor]:
+    """The sums to take term by term. A sum of products, alone, becomes dot products with their constants outside."""
+    moving = [term for term in factors[0].terms if set(axes_of(term.factors)) & set(gone)]
+    if len(factors) == len(gone) == 1 and moving and all(len(term.factors) > 1 for term in moving):
+        return list(factors)
+    return [factor for factor in factors if _is_cheaper_apart(factor, factors)]
+
+
 def _sum_term_by_term(factors: list[Tensor], gone: Axes) -> Tensor | None:
-    apart = [factor for factor in factors if _is_cheaper_apart(factor, factors)]
+    apart = _apart(factors, gone)
     if not 0 < len(apart) <= 2:
         return None
     expansions = [_centred(factor.terms, gone) for factor in apart]
@@ -258,7 +266,7 @@ def _centred(terms: tuple[Product, ...], gone: Axes) -> Sequence[Product] | None
         return terms
     for axis in gone:
         moving = [term for term in terms if axis in term.factors[0].axes]
-        if len(moving) < len(terms):
+        if 0 < len(moving) < len(terms):
             total, weight = _with_sign_apart(moving)
             mean = Product((total, Tensor(Code(RECIPROCAL, axis.size))), (axis,), weight)
             fixed, sign = _with_sign_apart([*[term for term in terms if term not in moving], mean])

@@ -128,7 +128,10 @@ def scalars(draw, bound, depth):
     outer = draw(index)
     ends = draw(st.sampled_from([(1, n), (1, n), (2, n), (1, outer), (1, outer - 1), (outer, n), (outer + 1, n)]))
     new = INDICES[len(bound)]
-    return sp.Sum(draw(scalars([*bound, new], depth - 1)), (new, *ends))
+    body = draw(scalars([*bound, new], depth - 1))
+    if bound and (relation := draw(st.sampled_from([None, None, None, sp.Lt, sp.Le, sp.Gt, sp.Ge, sp.Ne]))):
+        body = nodes.Indicator(relation(new, outer)) * body
+    return sp.Sum(body, (new, *ends))
 
 
 def by_loops(expr, values):
@@ -138,6 +141,9 @@ def by_loops(expr, values):
         return sum(by_loops(body, {**values, index.name: place}) for place in places)
     if isinstance(expr, sp.Indexed):
         return values[expr.base.name][tuple(int(by_loops(index, values)) - 1 for index in expr.indices)]
+    if isinstance(expr, nodes.Indicator):
+        places = {index: values[index.name] for index in (*INDICES, n) if index.name in values}
+        return float(bool(expr.body.subs(places)))
     if not expr.args:
         return values[expr.name] if expr.is_Symbol else float(expr)
     parts = [by_loops(arg, values) for arg in expr.args]

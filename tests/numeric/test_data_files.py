@@ -73,6 +73,7 @@ def test_npy(tmp_path):
     [
         "H\nT\nH\n",
         "flip\nh\nt\nH\n",
+        "h\nt\nh",
         "H,T,H",
         "H T H",
         "HTH",
@@ -86,7 +87,14 @@ def test_coin_flips(saved, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["x\n1,5\n2\n3,25\n", "sep=,\nx\n1.5\n2\n3.25\n", "Heights in m\n\nx\n1.5\n2\n3.25\n", "1.5, 2, 3.25\n"]
+    "text",
+    [
+        "x\n1,5\n2\n3,25\n",
+        "T\n1.5\n2\n3.25\n",
+        "sep=,\nx\n1.5\n2\n3.25\n",
+        "Heights in m\n\nx\n1.5\n2\n3.25\n",
+        "1.5, 2, 3.25\n",
+    ],
 )
 def test_one_column(saved, text):
     assert read_sample(saved(text)).values.tolist() == [1.5, 2, 3.25]
@@ -108,6 +116,7 @@ def test_one_column(saved, text):
         ("x\n\n1\n3\n", "row 2, column 'x': the cell is empty"),
         ("x\nabc\n1\n3\n", "row 2, column 'x': 'abc'"),
         ("who,x\na,1\nb,2\nTotal,3\n", "row 4: 'Total' marks a summary"),
+        ("0,1\n1.5,2.0\n2.5,3.0\n", "row 1 may be the column numbers"),
         ("x,x\n1,2\n", "two columns named 'x'"),
         ("x,y\n", "no rows of numbers"),
         ("", "no rows of numbers"),

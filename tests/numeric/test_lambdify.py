@@ -36,6 +36,7 @@ DATA = {
         (r"\sum_{i=1}^n \sum_{j=i+1}^n y_i z_j", lambda y, z: np.triu(np.outer(y, z), 1).sum()),
         (r"\sum_{i=1}^n \sum_{j=i}^n |y_i - z_j|", lambda y, z: np.triu(abs(y[:, None] - z)).sum()),
         (r"\sum_{i=1}^n \sum_{j \ne i} y_i z_j", lambda y, z: y.sum() * z.sum() - y @ z),
+        (r"\sum_i y_i \log \sum_{j \ne i} e^{z_j}", lambda y, z: y @ np.log(np.exp(z).sum() - np.exp(z))),
         (r"\max_i y_i - y_1 + y_3 + y_n", lambda y: y.max() - y[0] + y[2] + y[-1]),
         (r"\sum_i \max(0, 1 - y_i z_i)", lambda y, z: np.maximum(0, 1 - y * z).sum()),
         (r"\frac{e^{y_k}}{\sum_j e^{y_j}}", lambda y: special.softmax(y)),
@@ -98,6 +99,7 @@ def test_extremes(formula, x, expected):
         "X^T diag(y) X",
         "(I - X (X^T X)^-1 X^T) y",
         r"\sum_i \sum_j (y_i - y_j)^2",
+        r"\sum_{i < j} y_i y_j + \sum_{i \ne j} y_i y_j^2",
         r"\sum_{i=1}^n \sum_{j=1}^i y_i y_j",
     ],
 )

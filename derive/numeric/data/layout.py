@@ -35,9 +35,14 @@ def find_layout(head: str) -> Layout | None:
     counts = Counter(place for row in valued for place, cell in enumerate(row) if _is_value(cell))
     numeric = [place for place, count in counts.items() if 2 * count >= max(counts.values())]
     width = Counter(_filled_width(row) for row in valued[::-1]).most_common(1)[0][0]
+    # Above numbers, T is a name such as that of a temperature, and no toss.
+    worded = {place for row in valued[1:] or valued for place, cell in enumerate(row) if _is_outcome(cell)}
 
     def share(row: list[str]) -> float:
-        return sum(_is_value(row[place]) for place in numeric if place < len(row)) / len(numeric)
+        cells = [(place, row[place]) for place in numeric if place < len(row)]
+        return sum(_is_value(cell) and (place in worded or not _is_outcome(cell)) for place, cell in cells) / len(
+            numeric
+        )
 
     first = max(range(len(rows)), key=lambda place: share(rows[place]))
     above = _block_above(rows, first)
@@ -51,6 +56,10 @@ def find_layout(head: str) -> Layout | None:
         header, start = [], min([first, *[place for place in above if share(rows[place]) > 0]])
     while width > 1 and not any(rows[start]):
         start += 1
+    if not header and _may_be_column_numbers([row for row in rows[start:] if any(row)]):
+        raise csv.Error(
+            f"row {start + 1} may be the column numbers that pandas writes: delete it, or add a header above"
+        )
     commas = [cell for row in rows[start:] for cell in row if _DECIMAL_COMMA.fullmatch(cell)]
     points = sum("." in cell and _is_value(cell) for row in rows[start:] for cell in row)
     is_decimal = len(commas) > points and (separator == ";" or not all(map(_THOUSANDS.fullmatch, commas)))
@@ -99,6 +108,13 @@ def _may_be_header(row: list[str], width: int) -> bool:
     return _filled_width(row) >= min(width, 2) and not is_remark
 
 
+def _may_be_column_numbers(rows: Rows) -> bool:
+    """0, 1, 2, ... above nothing but decimals."""
+    skipped = int(not rows[0][0])
+    top, *rest = [row[skipped:] for row in rows]
+    return bool(rest) and top == list(map(str, range(len(top)))) and all("." in cell for row in rest for cell in row)
+
+
 def _filled(row: list[str]) -> int:
     return sum(map(bool, row))
 
@@ -109,5 +125,8 @@ def _filled_width(row: list[str]) -> int:
 
 def _is_value(cell: str) -> bool:
     """Whether a cell is meant as data, even if it will be refused."""
-    words = {word for pair in OUTCOMES for word in pair} - {"f", "t", "h"}
-    return bool(_NUMBER.fullmatch(cell)) or cell in ("H", "T") or cell.lower() in words | _MISSING
+    return bool(_NUMBER.fullmatch(cell)) or _is_outcome(cell) or cell.lower() in _MISSING
+
+
+def _is_outcome(cell: str) -> bool:
+    return any(cell.lower() in pair for pair in OUTCOMES)

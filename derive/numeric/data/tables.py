@@ -184,7 +184,7 @@ def _refuse_stray_rows(frame: pd.DataFrame, named: Sequence[int], path: str) -> 
             raise ReadError(f"{path}, row {row}: there are more cells than the header has names")
     for row, cells in frame.tail(1).iterrows():
         for cell in filter(_SUMMARIES.fullmatch, map(str, cells)):
-            if (frame == cell).sum(axis=None) == 1:
+            if (frame == cell).to_numpy().sum() == 1:
                 raise ReadError(f"{path}, row {row}: {cell!r} marks a summary, which is no observation: remove the row")
 
 
