@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 
 from derive.reading.blocks import ReadError
+from derive.reading.choices import Choices
 from derive.reading.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, describe, total
 from derive.reading.functions import FUNCTIONS
 from derive.reading.tree import INFINITY, ONE, TWO, ZERO, Node, function, literal, make, num, product
@@ -18,10 +19,9 @@ TURNED_MATRICES = "a derivative in a matrix is transposed (numerator layout)"
 BASE_2, BASE_10 = "log is to base 2", "log is to base 10"
 
 
-class Arrays(ABC):
+class Arrays(Choices, ABC):
     def __init__(self, flipped: frozenset[str]) -> None:
-        self.flipped = flipped
-        self.open: set[str] = set()
+        super().__init__(flipped)
         self.placed: list[Dim] = []  # sizes that stand in the tree, to be filled in at the end
 
     @abstractmethod
@@ -32,10 +32,6 @@ class Arrays(ABC):
 
     @abstractmethod
     def condition(self, node: Node) -> Node: ...
-
-    def choose(self, choice: str, usual: bool = False) -> bool:
-        self.open.add(choice)
-        return usual != (choice in self.flipped)
 
     def operation(self, node: Node) -> Typed:
         if node.op not in _RULES:
@@ -78,7 +74,7 @@ class Arrays(ABC):
         parts = [self(node) for node in nodes]
         shape = next((shape for node, shape in parts if not _is_zero(node)), NUMBER)
         column = next((shape for _, shape in parts if shape != NUMBER and UNIT in shape), None)
-        if broadcast and column and any(shape == NUMBER and not _is_zero(node) for node, shape in parts) and self.choose(BROADCAST):
+        if broadcast and column and any(shape == NUMBER and not _is_zero(node) for node, shape in parts) and self.choose(False, BROADCAST):
             shape = column
             parts = [(make("mul", node, self.filled("ones", column)[0]), column) if own == NUMBER else (node, own) for node, own in parts]
         return [self.fit(part, shape, what)[0] for part in parts], shape
@@ -211,7 +207,7 @@ class Arrays(ABC):
         if UNIT not in shape and name in ("sqrt", "exp", "log"):
             raise ShapeError(f"{name} of a matrix is not understood", certain=False)
         result = function("log" if name == "ln" else name, first)
-        if name == "log" and (base := 2 if self.choose(BASE_2) else 10 if self.choose(BASE_10) else 0):
+        if name == "log" and (base := 2 if self.choose(False, BASE_2) else 10 if self.choose(False, BASE_10) else 0):
             result = make("div", result, function("log", num(base)))
         return result, shape
 
@@ -220,14 +216,14 @@ class Arrays(ABC):
         if across == NUMBER:
             return node, shape
         if shape == NUMBER:
-            turned = self.choose(ROW_GRADIENTS if UNIT in across else TURNED_MATRICES) and not node.args[0].has("diff") or as_row
+            turned = self.choose(False, ROW_GRADIENTS if UNIT in across else TURNED_MATRICES) and not node.args[0].has("diff") or as_row
             return _turned((node, across)) if turned else (node, across)
         if UNIT not in shape or UNIT not in across:
             raise ReadError("a derivative of a matrix in a vector or matrix is not understood")
         if shape[0] is UNIT:
             return _turned((node.with_args(make("transpose", node.args[0]), node.args[1]), (shape[1], across[0] if across[1] is UNIT else across[1])))
         jacobian = node, (shape[0], across[0] if across[1] is UNIT else across[1])
-        return _turned(jacobian) if not as_row and self.choose(TURNED_JACOBIANS) else jacobian
+        return _turned(jacobian) if not as_row and self.choose(False, TURNED_JACOBIANS) else jacobian
 
 
 def _is_zero(node: Node) -> bool:
@@ -264,7 +260,7 @@ def _norm(arrays: Arrays, parts: list[Typed]) -> Typed:
         return function("abs", inner), NUMBER
     if UNIT not in shape and order and order[0][0] not in (ONE, TWO, INFINITY):
         raise ReadError("this matrix norm is not understood")
-    usual = not order or order[0][0] == TWO and (UNIT in shape or arrays.choose("the 2-norm of a matrix is the Frobenius norm"))
+    usual = not order or order[0][0] == TWO and (UNIT in shape or arrays.choose(False, "the 2-norm of a matrix is the Frobenius norm"))
     return function("norm", inner) if usual else function("norm", inner, order[0][0]), NUMBER
 
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from derive.reading.atoms import Atoms
 from derive.reading.blocks import ReadError, Token
+from derive.reading.choices import Choices
 from derive.reading.functions import function_named
 from derive.reading.tree import OPTIMA, Node
 from derive.reading.words import is_prose
@@ -39,16 +40,11 @@ def parse(tokens: Sequence[Token], flipped: frozenset[str] = frozenset()) -> tup
     return items[0] if len(items) == 1 else parser.node("tuple", 0, *items), frozenset(parser.open)
 
 
-class Parser(Atoms):
+class Parser(Atoms, Choices):
     def __init__(self, tokens: Sequence[Token], flipped: frozenset[str]) -> None:
-        super().__init__(tokens)
-        self.flipped = flipped
-        self.open: set[str] = set()
+        Atoms.__init__(self, tokens)
+        Choices.__init__(self, flipped)
         self.integrals = 0
-
-    def choose(self, choice: str, usual: bool) -> bool:
-        self.open.add(choice)
-        return usual != (choice in self.flipped)
 
     def listing(self) -> list[Node]:
         """Items between commas. Whatever follows a bar, semicolon or colon is one last `given` item."""
@@ -129,7 +125,7 @@ class Parser(Atoms):
         factors = [self.factor()]
         if self.at_factor() and not self.at_operator():
             fraction = top.op == "num" and factors[0].op == "num"
-            if self.choose("a/bc", not self.tokens[self.at].spaced and not fraction):
+            if self.choose(not self.tokens[self.at].spaced and not fraction, "a/bc is a/(bc)", "a/bc is (a/b)c"):
                 while self.at_factor() and not self.at_operator():
                     factors.append(self.factor())
         return self.product(start, factors, self.at)
@@ -331,7 +327,7 @@ class Parser(Atoms):
         start, factors = self.at, [self.factor()]
         closed = factors[0].op == "paren" and factors[0].name != "("
         if self.peek() in ("/", *_TIMES) or self.at_factor():
-            if self.derivative_ahead() or not self.choose("d/dx f g", not closed):
+            if self.derivative_ahead() or not self.choose(not closed, "d/dx takes the whole product", "d/dx takes only the next factor"):
                 return factors[0]
             while self.at_factor() and not self.derivative_ahead():
                 factors.append(self.factor())
@@ -352,7 +348,7 @@ class Parser(Atoms):
         bracket = self.peek()
         if bracket in ("(", "[", r"\{") and not self.raises_argument(name):
             call = self.node("fn", start, low, *self.bracketed(), name=name)
-        elif bracket == "{" and self.choose("log xy", True) and self.texts[self.partner[self.at] + 1 :][:1] not in (["^"], ["_"]):
+        elif bracket == "{" and self.texts[self.partner[self.at] + 1 :][:1] not in (["^"], ["_"]):
             call = self.node("fn", start, low, self.atom(), name=name)
         else:
             call = self.node("fn", start, low, self.bare_argument(), name=name)
@@ -360,7 +356,7 @@ class Parser(Atoms):
         return self.postfix(call if power is NOTHING else self.node("fn-power", start, call, power), start, calls=False)
 
     def whole_sum(self) -> bool:
-        return not any(self.texts[at] in _SIGNS for at in self.level()) or self.choose("max f + g", True)
+        return not any(self.texts[at] in _SIGNS for at in self.level()) or self.choose(True, "", "max, min and lim take only the next term")
 
     def raises_argument(self, name: str) -> bool:
         """Whether the power in log(1-p)^k or E(X-m)^2 belongs to the argument."""
@@ -372,15 +368,15 @@ class Parser(Atoms):
             compound = any(self.texts[at] in _SIGNS for at in self.level())
             self.at = close
         if name == "E":
-            return compound and power.isdigit() and self.choose("E(X-m)^2", self.peek() == "(")
-        return self.choose("log(x)^k", power != "2")
+            return compound and power.isdigit() and self.choose(self.peek() == "(", "E[Y]^2 is E[Y^2]", "E(Y)^2 is the square of E(Y)")
+        return self.choose(power != "2", "log(x)^k is the log of x^k", "log(x)^k is a power of the log")
 
     def bare_argument(self) -> Node:
         start = self.at
         if self.take("-"):
             return self.node("neg", start, self.bare_argument())
         factors = [self.factor()]
-        if self.at_factor() and not self.at_operator() and self.choose("log xy", True):
+        if self.at_factor() and not self.at_operator() and self.choose(True, "", "a function without brackets takes only the next factor"):
             while self.at_factor() and not self.at_operator():
                 factors.append(self.factor())
         return self.product(start, factors, self.at)

@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 
 from derive.reading import dots
 from derive.reading.blocks import ReadError
+from derive.reading.choices import Choices
 from derive.reading.conventions import expected_under, mean_of
 from derive.reading.definitions import DENSITY_LETTERS, is_square
 from derive.reading.facts import ANY, SCALAR
 from derive.reading.families import FAMILIES, family_named
 from derive.reading.functions import FUNCTIONS
-from derive.reading.names import GREEK, estimated, is_bold, light, stem, under
+from derive.reading.names import GREEK, estimated, is_bold, light, readable, stem, under
 from derive.reading.ranges import read_range
 from derive.reading.scope import Scope
 from derive.reading.tree import (
@@ -33,6 +34,8 @@ from derive.reading.tree import (
 )
 from derive.reading.usage import INDEX_LETTERS, bare, is_transpose_mark, key_of
 
+PARTIAL_EXPECTATION = "the expectation is over only some of the variables"
+
 _FUNCTION_LETTERS = frozenset("f g h p q F G H J L P Q R ell phi psi sigma Phi Gamma pi".split())
 _IDENTITY = frozenset({"I", r"\mathbf{I}", r"\mathrm{I}", r"\mathbb{I}", r"\mathrm{Id}"})
 _ONES = frozenset({r"\mathbf{1}", r"\mathbb{1}"})
@@ -51,10 +54,10 @@ def resolve(tree: Node, scope: Scope, flipped: frozenset[str] = frozenset(), out
         raise ReadError("the formula nests too deeply") from None
 
 
-class Resolver:
+class Resolver(Choices):
     def __init__(self, scope: Scope, flipped: frozenset[str], outer: frozenset[str]) -> None:
-        self.scope, self.flipped, self.outer = scope, flipped, outer
-        self.open: set[str] = set()
+        super().__init__(flipped)
+        self.scope, self.outer = scope, outer
         self.bound: frozenset[str] = frozenset()
 
     def __call__(self, node: Node) -> Node:
@@ -63,10 +66,6 @@ class Resolver:
         rule = _RULES.get(node.op)
         result = rule(self, node) if rule else node.map(self)
         return result if result.span or not node.span else Node(result.op, result.args, result.name, node.span)
-
-    def choose(self, choice: str, usual: bool) -> bool:
-        self.open.add(choice)
-        return usual != (choice in self.flipped)
 
     def binding(self, indices: Sequence[Node], node: Node) -> Node:
         outer = self.bound
@@ -92,11 +91,11 @@ class Resolver:
             return ZERO
         if name in _IDENTITY and not scope.definitions.has_value(name):
             square = facts.shape not in (None, SCALAR)
-            if square or not scope.is_declared(name) and (name != "I" or self.choose("I is the identity", True)):
+            if square or not scope.is_declared(name) and (name != "I" or self.choose(True, "", "I is a number")):
                 return make("eye", self(size), self(size))
         if name in (r"\pi", "e", r"\mathrm{e}") and self.is_free_name(name):
             varies = name in scope.usage.variables or scope.usage.is_transposed(name)
-            if name == r"\mathrm{e}" or self.choose(f"{stem(name)} is the constant", not varies):
+            if name == r"\mathrm{e}" or self.choose(not varies, f"{readable(name)} is the constant", f"{readable(name)} is a variable"):
                 return Node("const", name=stem(name))
         definition = scope.definitions.function(name)
         if definition and self.is_free_name(name) | ("function" in facts.traits) and name not in scope.usage.counts:
@@ -168,7 +167,7 @@ class Resolver:
             return make("transpose", self(node.with_args(written, Node("paren", (sym(script.name[1:-5]),), "("))))
         if script.name in (r"-\top", "-T") or script.op == "neg" and is_transpose_mark(script.args[0]) and self.is_array(written):
             return make("transpose", make("pow", self(written), num(-1)))
-        if is_transpose_mark(script) and not self.is_power_t(written, script) or script.name == "t" and "t" not in self.scope.usage.counts and self.is_array(written) and self.choose("t transposes", "transposes" not in self.scope.usage.talk):
+        if is_transpose_mark(script) and not self.is_power_t(written, script) or script.name == "t" and "t" not in self.scope.usage.counts and self.is_array(written) and self.choose("transposes" not in self.scope.usage.talk, "^t transposes", "^t is a power"):
             return make("transpose", self(written))
         if script.op == "label" and script.name not in (r"\circ",):
             base = self(written) if written.op != "sym" else written
@@ -204,7 +203,7 @@ class Resolver:
         names = written.free
         counted = "T" in self.scope.usage.values | self.scope.usage.counts or self.scope.is_declared("T")
         numbers = all(self.scope.is_declared(name) or stem(name) in ("gamma", "p", "q", "lambda", "rho") for name in names)
-        return counted and self.choose("T is a power", numbers or written.has("num"))
+        return counted and self.choose(numbers or written.has("num"), "^T is a power", "^T transposes")
 
     def primed(self, node: Node) -> Node:
         written = node.args[0]
@@ -261,7 +260,7 @@ class Resolver:
         if head.op == "prime" and scope.usage.primes_transpose and not scope.definitions.function(letter.name):
             return False
         if any(scope.definitions.table.get(n + "()") for n in (name, letter.name, letter.name + "_")) or "function" in scope.about(name).traits:
-            return not (name in scope.usage.values and name == r"\sigma" and items[0].op == "add") or self.choose(f"{stem(name)}( is a call", True)
+            return not (name in scope.usage.values and name == r"\sigma" and items[0].op == "add") or self.choose(True, "", f"{readable(name)}(...) is a product")
         if len(items) > 1:
             return not (self.is_array(head) and scope.is_declared(name))
         if head.op == "prime" or letter.name.startswith((r"\mathrm", r"\mathcal", r"\Gamma")) and not scope.definitions.has_value(name):
@@ -277,7 +276,7 @@ class Resolver:
         if simple:
             return True
         usual = stem(name) in _FUNCTION_LETTERS or name in ("O", "o")
-        return self.choose(f"{stem(name)}( is a call", usual and letter.name not in scope.usage.values and not (item.op == "add" and name in item.free))
+        return self.choose(usual and letter.name not in scope.usage.values and not (item.op == "add" and name in item.free), f"{readable(name)} is a function", f"{readable(name)}(...) is a product")
 
     def applied(self, node: Node) -> Node:
         if factors := self.split_product(node):
@@ -369,7 +368,7 @@ class Resolver:
             if density is None and stem(self.name_of(measure)) == "q":
                 raise ReadError("it is not clear what this expectation is over")
         if subscript.op != "nothing" and not self.scope.about(self.name_of(subscript)).bounds:
-            self.open.add("what the expectation is over")
+            self.open.add(PARTIAL_EXPECTATION)
         return make("E", *args)
 
     def named(self, node: Node) -> Node:
@@ -421,7 +420,7 @@ class Resolver:
     def big(self, node: Node) -> Node:
         written, low, high = node.args
         found = read_range(low, high)
-        if found.second and found.second.name not in self.bound and self.choose("the sum is over pairs", found.second.name not in self.outer):
+        if found.second and found.second.name not in self.bound and self.choose(found.second.name not in self.outer, "the sum is over both indices", "the sum is over its first index only"):
             found.ends[found.second] = list(next(iter(found.ends.values())))
         if ANY in found.ends:
             letters = sorted({part.name for sub in written.walk() if sub.op in ("sub", "sup") for part in sub.args[1].walk() if part.name in "ijk" and part.name} - self.bound)
@@ -435,7 +434,7 @@ class Resolver:
         conditions = [self.binding(indices, condition) for condition in found.conditions]
         outside: list[Node] = []
         if node.op == "prod" and body.op in ("mul", "dot") and not body.args[-1].free & {i.name for i in indices} and body.args[-1].op == "call":
-            if self.choose("the product ends before the last factor", True):
+            if self.choose(True, "", "the product sign takes every factor after it"):
                 body, outside = product(body.args[:-1]), [body.args[-1]]
         for index, ends in reversed(list(zip(indices, found.ends.values(), strict=True))):
             subscript = index.op == "sym" and any(index.name in arg.free for part in body.walk() if part.op in ("member", "entry") for arg in part.args[part.op == "entry" :])

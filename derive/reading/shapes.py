@@ -171,7 +171,7 @@ class Inference(Arrays):
                 ways.append("entry")
             elif matrix and (kind == "vector" or light(matrix) == light(name)) and not (self.chance and facts.indices) and "row" not in ways:
                 across = stem(matrix) not in ("X", "Phi", "Z") and stem(matrix) != stem(name)
-                ways += ["column", "row"] if self.choose(f"{readable(name)}_i is a column", across) else ["row", "row as written", "column"]
+                ways += ["column", "row"] if self.choose(across, f"{readable(name)}_i is a column of {readable(matrix)}", f"{readable(name)}_i is a row of {readable(matrix)}") else ["row", "row as written", "column"]
             ways.append(kind)
         if vector and "entry" in ways and "entry" not in ways[:1] and key(node) not in evidence.certain and not is_bold(name):
             ways.insert(0, ways.pop(ways.index("entry")))

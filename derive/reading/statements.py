@@ -99,7 +99,7 @@ class Reader:
                     later.setdefault(name, Facts(facts.shape, facts.member_shape, facts.length))
         scope.later = later
         for sentence in self._assume:
-            self._declare(self._declared(sentence, everything=True), False)
+            self.declare(self._declared(sentence, everything=True), False)
         return Boundary("problem" if problem else "section")
 
     def _declared(self, sentence: Sentence, shapes_only: bool = False, everything: bool = False) -> dict[str, Facts]:
@@ -136,7 +136,7 @@ class Reader:
         found = [*table.get(name, ()), *table.get(name + "_", ()), *table.get(name.partition("_{")[0] + "_", ())]
         return name not in self.scope.stale and any(definition.only != "data" for definition in found)
 
-    def _declare(self, declared: dict[str, Facts], afresh: bool) -> None:
+    def declare(self, declared: dict[str, Facts], afresh: bool = False) -> None:
         scope = self.scope
         for name, new in declared.items():
             old = scope.facts.get(name, Facts())
@@ -172,7 +172,7 @@ class Reader:
         self._parts = []
         declaring = {id(line) for formula in sentence.formulas for line in formula.lines if self._declares(line, formula, self._cue(sentence, formula, line, following or " ") if sentence not in self._assume else Cue("assume"))}
         declared = self._declared(sentence, everything=sentence in self._assume) | {}
-        self._declare(declared, bool(_AFRESH.search(sentence.text)) and sentence not in self._assume)
+        self.declare(declared, bool(_AFRESH.search(sentence.text)) and sentence not in self._assume)
         self._declare_domains(sentence)
         for definition in self._parts:
             self.scope.definitions.add(definition)
@@ -215,7 +215,7 @@ class Reader:
                     with suppress(ReadError):
                         sign, limit = under.name, under.args[1]
                         facts = domain(limit, self.scope) if sign == "in" else (law := law_in(limit, self.scope)) and merged(law, traits("random")) if sign == "~" else Facts(bounds=((sign, limit),)) if sign in BOUND_SIGNS.values() and limit.op == "num" else None
-                        self._declare(combine([(subject, facts) for subject in subjects(under.args[0]) if facts]), False)
+                        self.declare(combine([(subject, facts) for subject in subjects(under.args[0]) if facts]), False)
 
 
 def _clashes(bound: tuple[str, "object"], new: Facts) -> bool:

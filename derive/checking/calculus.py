@@ -1,0 +1,232 @@
+"""Derivatives, integrals, series and limits, each computed from its definition."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, reduce
+from itertools import count, pairwise
+from math import inf
+
+from flint import arb
+
+from derive.checking import roots
+from derive.checking.conditions import holds, key_of, kinks
+from derive.checking.roots import STEP
+from derive.checking.values import (
+    Undefined,
+    Value,
+    as_matrix,
+    dimensions,
+    entries,
+    finite,
+    from_entries,
+    magnitude,
+    plus,
+    whole,
+    widened,
+)
+from derive.checking.world import Key, World, with_entry
+from derive.reading.tree import Node
+
+_TRUNCATION = arb(2) ** -190  # bounds the error of a central difference, which the ball does not hold
+_SETTLED = arb(2) ** -50  # a quadrature or series has converged
+MAX_TERMS = 600
+
+
+def locate(variable: Node, world: World) -> tuple[Key, list[int]]:
+    """Where a variable lives: the key of its name, and its positions among that name's entries."""
+    if variable.op != "entry":
+        key = key_of(variable, world)
+        return key, list(range(len(entries(world.get(key)))))
+    key, positions = locate(variable.args[0], world)
+    rows, columns = dimensions(world(variable.args[0]))
+    row, *rest = (whole(world(index)) - 1 for index in variable.args[1:])
+    if not 0 <= row < rows or rest and not 0 <= rest[0] < columns:
+        raise Undefined("an index is out of range")
+    chosen = positions[row * columns : (row + 1) * columns]
+    return key, [chosen[rest[0]]] if rest else chosen
+
+
+@contextmanager
+def differencing(world: World) -> Iterator[None]:
+    world.differences += 1
+    try:
+        yield
+    finally:
+        world.differences -= 1
+
+
+def derivative(node: Node, world: World) -> Value:
+    body, variable = node.args
+    base = variable.args[0] if variable.op == "pow" else variable
+    key, positions = locate(base, world)
+    here, slopes, scale = world.get(key), [], arb(0)
+    with differencing(world), world.binding(key) as assign:
+        for position in positions:
+            ends = []
+            for step in (STEP, -STEP):
+                assign(with_entry(here, position, entries(here)[position] + step))
+                ends.append(world(body))
+            slopes.append(entries((ends[0] - ends[1]) / (2 * STEP)))
+            scale = scale.max(magnitude(ends[0]))
+    if len(positions) == 1:
+        result = from_entries(*dimensions(ends[0]), slopes[0])
+    elif len(slopes[0]) == 1:
+        result = from_entries(*dimensions(world(base)), [slope[0] for slope in slopes])
+    else:
+        result = from_entries(len(slopes[0]), len(slopes), [item for row in zip(*slopes, strict=True) for item in row])
+    if variable.op == "pow":
+        power = world.number(variable.args[1])
+        result = result / (power * world.number(base) ** (power - 1))
+    if world.differences:
+        return result
+    error, world.pending_error = _TRUNCATION + 256 * world.pending_error, arb(0)
+    return widened(result, error * (scale + magnitude(result)))
+
+
+def integral(node: Node, world: World) -> Value:
+    body, variable, *ends = node.args
+    low, high = map(world.number, ends)
+    with world.binding((variable.name,)) as assign:
+
+        def at(point: arb, part: Node = body) -> Value:
+            assign(point)
+            return world(part)
+
+        return integrate(world, at, body, low, high, (variable.name,))
+
+
+def integrate(world: World, at: Callable[..., Value], body: Node, low: arb, high: arb, key: Key, bends: tuple[arb, ...] = ()) -> Value:
+    """Integrate piece by piece between the body's kinks. `at(x)` is the integrand and `at(x, part)` any part of it."""
+    if low > high:
+        return -integrate(world, at, body, high, low, key, bends)
+    cuts = list(bends)
+    for kink in kinks(body):
+        if key[0] in kink.free:
+            cuts += roots.zeros(lambda x, kink=kink: entries(at(x, kink))[0], float(low), float(high)) or []  # type: ignore[misc]
+    inner = sorted({float(cut): cut.mid() for cut in cuts if low < cut < high}.values())
+    return reduce(plus, [_piece(world, at, a, b) for a, b in pairwise([low, *inner, high])])
+
+
+def _piece(world: World, at: Callable[[arb], Value], low: arb, high: arb) -> Value:
+    if low.is_finite() and high.is_finite():
+        half, centre = (high - low) / 2, (high + low) / 2
+        coarse, fine = (reduce(plus, [at(centre + half * x) * (w * half) for x, w in _legendre(n)]) for n in (6, 9))
+        if magnitude(fine - coarse) <= magnitude(fine) * 2.0**-300:
+            return world.approximate(fine, magnitude(fine - coarse), magnitude(fine))
+    total: Value | None = None
+    mass = arb(0)
+    for level in range(7):
+        terms = _new_terms(world, at, low, high, level, mass)
+        mass = mass / 2 + sum((magnitude(term) for term in terms), arb(0))
+        previous, total = total, reduce(plus, terms if total is None else [*terms, total / 2])
+        if previous is not None and level > 1 and (change := magnitude(total - previous)) <= mass * _SETTLED:
+            return world.approximate(total, change + mass * 2.0**-70, mass)
+    raise Undefined("an integral does not settle")
+
+
+def _new_terms(world: World, at: Callable[[arb], Value], low: arb, high: arb, level: int, mass: arb) -> list[Value]:
+    """The double-exponential rule's terms at a level that the level before did not have."""
+    width = arb(2) ** -(level + 1)
+    terms: list[Value] = []
+    for direction in (1, -1):
+        small = 0
+        for k in count(1, 2) if level else count(direction < 0):
+            point, weight = _node(low, high, *_hyperbolic(direction * k, level))
+            terms.append(finite(at(point) * (weight * width)))
+            world.spend(3)
+            mass = mass.max(size := magnitude(terms[-1]))
+            small = small + 1 if size <= mass * 2.0**-80 else 0
+            if small >= 2 and k * width > 2.5:
+                break
+            if k * width > 5.4:
+                if size > mass * _SETTLED:
+                    raise Undefined("an integral does not settle")
+                break
+    return terms
+
+
+@cache
+def _hyperbolic(k: int, level: int) -> tuple[arb, arb]:
+    """exp(pi/2 sinh t) and the derivative of its logarithm."""
+    t = arb(k) / 2 ** (level + 1)
+    return (arb.pi() / 2 * t.sinh()).exp().mid(), (arb.pi() / 2 * t.cosh()).mid()
+
+
+def _node(low: arb, high: arb, stretch: arb, rate: arb) -> tuple[arb, arb]:
+    if low.is_finite() and high.is_finite():
+        share = stretch * stretch / (1 + stretch * stretch)
+        return low + (high - low) * share, (high - low) * 2 * rate * share / (1 + stretch * stretch)
+    if low.is_finite() or high.is_finite():
+        return low + stretch if low.is_finite() else high - stretch, stretch * rate
+    return (stretch - 1 / stretch) / 2, (stretch + 1 / stretch) / 2 * rate
+
+
+@cache
+def _legendre(n: int) -> list[tuple[arb, arb]]:
+    return [arb.legendre_p_root(n, k, weight=True) for k in range(n)]
+
+
+def series(node: Node, world: World) -> Value:
+    body, index, low, _, *conditions = node.args
+    first = whole(world(low))
+    with world.binding((index.name,)) as assign:
+
+        def term(k: int) -> Value:
+            assign(arb(k))
+            return world(body) * int(not conditions or holds(conditions[0], world))
+
+        return sum_to_infinity(world, term, first)
+
+
+def sum_to_infinity(world: World, term: Callable[[int], Value], first: int) -> Value:
+    """Add terms until they vanish; a tail that falls like a power is extrapolated."""
+    partial, mass, small = [term(first)], arb(0), 0
+    for k in range(first + 1, first + MAX_TERMS):
+        world.spend(2)
+        latest = term(k)
+        partial.append(plus(partial[-1], latest))
+        mass = mass.max(size := magnitude(latest)).max(magnitude(partial[-1]))
+        small = small + 1 if size <= mass * 2.0**-64 else 0
+        if small >= 4 and (mass > 0 or k > first + 40):
+            return world.approximate(partial[-1], mass * 2.0**-54, mass)
+        if len(partial) in (81, MAX_TERMS - 1):
+            if size > 2**20 * magnitude(partial[40] - partial[39]) > 0:
+                break
+            coarse, fine = (_extrapolated(partial, points) for points in (16, 20))
+            if magnitude(fine - coarse) < mass * _SETTLED and size < magnitude(partial[40] - partial[39]):
+                return world.approximate(fine, magnitude(fine - coarse) + mass * 2.0**-200, mass)
+    raise Undefined("a series does not converge")
+
+
+def _extrapolated(partial: list[Value], points: int) -> Value:
+    """Richardson's limit of the partial sums, as a polynomial in 1/n."""
+    counts = range(80 - 2 * points, 80, 2)
+    weights = [reduce(arb.__mul__, [arb(n) / (n - m) for m in counts if m != n]) for n in counts]
+    return reduce(plus, [partial[n - 1] * weight for n, weight in zip(counts, weights, strict=True)])
+
+
+def limit(node: Node, world: World) -> Value:
+    body, variable, point = node.args
+    target = world.number(point)
+    signs = [1 if target > 0 else -1] if not target.is_finite() else {"+": [1], "-": [-1]}.get(node.name, [1, -1])
+    found: list[Value] = []
+    with world.binding((variable.name,)) as assign:
+        for sign in signs:
+            try:
+                near = []
+                for bits in (112, 128):
+                    assign(target + sign * arb(2) ** -bits if target.is_finite() else sign * arb(2) ** bits)
+                    near.append(finite(world(body)))
+            except Undefined:
+                if len(signs) == 1 or not found and sign < 0:
+                    raise
+                continue
+            change, size = magnitude(near[1] - near[0]), magnitude(near[1])
+            if change > _SETTLED * (1 + size):
+                if isinstance(near[1], arb) and size > magnitude(near[0]) * 1.1 and len(signs) == 1:
+                    return arb(inf if near[1] > 0 else -inf)
+                raise Undefined("a limit does not settle")
+            found.append(world.approximate(near[1], 2 * change, size))
+    if not as_matrix(found[0]).overlaps(as_matrix(found[-1])):
+        raise Undefined("the limits from the two sides differ")
+    return found[0]

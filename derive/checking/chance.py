@@ -1,0 +1,203 @@
+"""Expectations, variances and probabilities, as weighted sums over outcomes."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from math import inf
+
+from flint import arb
+
+from derive.checking import calculus
+from derive.checking.conditions import holds, key_of
+from derive.checking.values import (
+    Undecidable,
+    Undefined,
+    Value,
+    as_matrix,
+    dimensions,
+    equal,
+    plus,
+    times,
+    transposed,
+    whole,
+)
+from derive.checking.variables import MAX_DEGREE, degree, indices_bound, is_unbounded, outcomes, support
+from derive.checking.world import Key, Setting, World
+from derive.reading.families import FAMILIES
+from derive.reading.functions import FUNCTIONS
+from derive.reading.tree import MOMENTS, Node, make, minus
+
+_CONDITIONS = ("rel", "and", "or", "not")
+
+
+def prepare(setting: Setting) -> None:
+    """Outside an expectation an abstract variable, and the x of X = x, take a value that has some probability."""
+    abstract = [name for name in setting.random if not setting.quantities[name].facts.law]
+    for name in abstract:
+        setting.notes["drawn by", name] = lambda world, key: _a_value(world, key, 0)
+    for node in (node for tree in setting.trees for part in tree.args for node in part.walk()):
+        if node.op == "rel" and node.name == "=" and node.args[0].op == "sym" == node.args[1].op and node.args[0].name in setting.random:
+            setting.notes["values of", node.args[1].name] = node.args[0].name
+        if node.op == "value" and (found := [name for name in (node.name, node.name.upper()) if name in abstract]):
+            setting.notes["values of", node.name] = found[0]
+    for (kind, name), variable in [item for item in setting.notes.items() if isinstance(item[0], tuple)]:  # type: ignore[misc]
+        if kind == "values of" and variable in abstract and name not in setting.random:
+            setting.notes["drawn by", name] = lambda world, key, variable=variable: _a_value(world, (variable,), world.seed)
+
+
+def _a_value(world: World, key: Key, state: int) -> Value:
+    world._drawing.discard(key)
+    values = support(world, key)
+    return values[(state + world.seed) % len(values)]
+
+
+def moment(node: Node, world: World) -> Value:
+    setting = world.setting
+    given = node.args[-1].args if node.args[-1].op == "given" else ()
+    observed = frozenset[str]().union(*[part.free for part in given if part.op not in _CONDITIONS])
+    names = (node.free | setting.law_names) - set(setting.random) | observed
+    value: Value = world.remembered(node, names, lambda: _moment(node, given, world))
+    return value
+
+
+def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
+    if node.op == "P":
+        if (gaussian := _gaussian_tail(node, world)) is not None:
+            return gaussian
+        chance = _expect(make("indicator", node.args[0]), given, world)
+        named = any(world.quantities[name].facts.law for name in node.args[0].free if name in world.setting.random)
+        if not any(name in world.setting.random for name in node.args[0].free):
+            raise Undecidable("nothing in this probability is known to be random")
+        if node.args[0].name == "=" and isinstance(chance, arb) and chance.is_zero() and not named:
+            raise Undefined("the event has no probability")
+        return chance
+    if node.op == "E":
+        return _expect(node.args[0], given, world)
+    left, right = node.args[0], node.args[node.op == "Cov"]
+    means = [_expect(part, given, world) for part in dict.fromkeys((left, right))]
+    return _expect(make("matmul", left, make("transpose", right)), given, world) - times(means[0], transposed(means[-1]))
+
+
+def _gaussian_tail(node: Node, world: World) -> Value | None:
+    """P(a < b) where a - b is an affine function of normal variables."""
+    event, setting = node.args[0], world.setting
+    laws = [setting.quantities[name].facts.law for name in event.free if name in setting.random]
+    if len(node.args) > 1 or event.op != "rel" or event.name in ("=", "!=") or not all(law and law.name == "normal" for law in laws):
+        return None
+    if degree(gap := minus(*event.args), setting) != 1:
+        return None
+    score = world.number(make("E", gap)) / world.number(make("Var", gap)).sqrt()
+    return FUNCTIONS["Phi"].ball(score if event.name[0] == ">" else -score)
+
+
+def _step_order(setting: Setting) -> int:
+    """One degree for the whole step, so that all its expectations are over the same distribution."""
+    if "order" not in setting.notes:
+        needed = [(1 if node.op == "E" else 2) * max(degree(arg, setting) for arg in node.args) for tree in setting.trees for node in tree.walk() if node.op in MOMENTS]
+        setting.notes["order"] = int(max([2, *(found for found in needed if found <= MAX_DEGREE)]))
+    order: int = setting.notes["order"]
+    return order
+
+
+def _expect(body: Node, given: Sequence[Node], world: World) -> Value:
+    setting = world.setting
+    fixed: dict[Key, Value] = {}
+    tests: list[Callable[[], bool]] = []
+    events: list[Node] = []
+    for part in given:
+        subject, value = part.args if part.op == "rel" and part.name == "=" else (part, part)
+        random = [name for name in subject.free if name in setting.random]
+        law = setting.quantities[subject.name].facts.law if subject.op in ("sym", "member") and random else None
+        if law and is_unbounded(subject.name, setting) and not law.free & set(setting.random):
+            fixed[key_of(subject, world)] = world(value)
+        elif part.op in _CONDITIONS or random and "event" in setting.quantities[random[0]].facts.traits:
+            events.append(part)
+        elif any(is_unbounded(name, setting) for name in random):
+            raise Undecidable("conditioning on this variable is not understood")
+        elif random:
+            tests.append(lambda part=part, seen=world(part): equal(world(part), seen))  # type: ignore[misc]
+    inside = make("mul", *[make("indicator", event) for event in events])
+    weighted = make("cases", body, make("and", *events), make("mul", make("num", name="0"), body), make("true")) if events else body
+    total = _weighted(weighted, tests, fixed, world)
+    if not events and not tests:
+        return total
+    mass = _weighted(inside if events else make("num", name="1"), tests, fixed, world)
+    if not isinstance(mass, arb) or mass.contains(0):
+        raise Undefined("the condition has no probability")
+    return total / mass
+
+
+def _weighted(body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World) -> Value:
+    """The sum over outcomes of the body, where the tests pass."""
+    setting = world.setting
+    needed = setting.notes.get(("degree", body)) or setting.notes.setdefault(("degree", body), degree(body, setting))
+    if needed > MAX_DEGREE and (loose := _unbounded_keys(body, fixed, world)):
+        if len(loose) > 1:
+            raise Undecidable("an expectation of this form in several variables is not computed")
+        return _over_one_law(loose[0], body, tests, fixed, world)
+    total: Value | None = None
+    order = max(_step_order(setting), int(min(needed, MAX_DEGREE)))
+    with closing(outcomes(world, order, fixed)) as paths:  # type: ignore[type-var]
+        for outcome in paths:
+            if all(test() for test in tests):
+                term = world(body) * outcome.weight
+                total = term if total is None else plus(total, term)
+    if total is None:
+        raise Undefined("the condition has no probability")
+    return total
+
+
+def _unbounded_keys(body: Node, fixed: dict[Key, Value], world: World) -> list[Key]:
+    with closing(outcomes(world, 1, fixed)) as paths:  # type: ignore[type-var]
+        outcome = next(paths)
+        for part in [body, *(arg for node in body.walk() if node.op in ("and", "or", "cases") for arg in node.args)]:
+            try:
+                holds(part, world) if part.op in (*_CONDITIONS, "true") else world(part)
+            except Undefined:
+                continue
+        return [key for key in outcome.drawn if key not in fixed and is_unbounded(key[0], world.setting)]
+
+
+def _over_one_law(key: Key, body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World) -> Value:
+    """Integrate or sum against the density of the one variable in which the body is no polynomial."""
+    facts = world.quantities[key[0]].facts
+    assert facts.law
+    with indices_bound(world, key, facts):
+        parameters = [world(arg) for arg in facts.law.args]
+    if facts.law.free & set(world.setting.random) or dimensions(parameters[0]) != (1, 1):
+        raise Undecidable("an expectation of this form in several variables is not computed")
+    family = FAMILIES[facts.law.name]
+    low, high = (arb(end) for end in family.support(*parameters))
+
+    def at(point: arb, part: Node | None = None) -> Value:
+        if part is None:
+            return _weighted_at(body, tests, {**fixed, key: point}, world) * family.density(point, *parameters)
+        return _weighted_at(part, (), {**fixed, key: point}, world)
+
+    if family.discrete:
+        return calculus.sum_to_infinity(world, lambda k: at(arb(k)), whole(low))
+    centre = (as_matrix(parameters[0])[0, 0],) if low == -inf else ()
+    return calculus.integrate(world, at, body, low, high, key, centre)
+
+
+def _weighted_at(body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World) -> Value:
+    total: Value | None = None
+    with closing(outcomes(world, 1, fixed)) as paths:  # type: ignore[type-var]
+        for outcome in paths:
+            term = world(body) * int(all(test() for test in tests))
+            term = term * outcome.weight
+            total = term if total is None else plus(total, term)
+    assert total is not None
+    return total
+
+
+def density(node: Node, world: World) -> Value:
+    point, *parameters = map(world, node.args)
+    if isinstance(point, arb):
+        family = FAMILIES[node.name]
+        low, high = family.support(*parameters)
+        if point < low or point > high:
+            raise Undefined("a density is taken outside its support")
+        return family.density(point, *parameters)
+    gap, covariance = as_matrix(point - parameters[0]), as_matrix(parameters[1])
+    distance = (gap.transpose() * covariance.solve(gap))[0, 0]
+    return (-distance / 2).exp() / (covariance * (2 * arb.pi())).det().sqrt()

@@ -1,0 +1,52 @@
+"""Whether a condition holds in a world, and where in a world a variable lives."""
+
+from collections.abc import Iterator
+
+from derive.checking.values import Undecidable, Undefined, dimensions, entries, order, whole
+from derive.checking.world import Key, World
+from derive.reading.tree import Node, minus
+
+ORDERS = {"=": (0,), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
+
+
+def key_of(node: Node, world: World) -> Key:
+    if node.op not in ("sym", "member"):
+        raise Undecidable("this variable is not understood")
+    return (node.name, *[whole(world(index)) for index in node.args])
+
+
+def holds(condition: Node, world: World) -> bool:
+    op = condition.op
+    if op == "rel":
+        left, right = map(world, condition.args)
+        if dimensions(left) != dimensions(right):
+            raise Undefined("the sizes do not fit")
+        pairs = list(zip(entries(left), entries(right), strict=True))
+        if condition.has("rounded"):
+            orders = [0 if a.overlaps(b) else 1 if a > b else -1 for a, b in pairs]
+        else:
+            orders = [order(a, b) for a, b in pairs]
+        return any(orders) if condition.name == "!=" else all(found in ORDERS[condition.name] for found in orders)
+    if op in ("and", "or", "true"):
+        return (any if op == "or" else all)(holds(part, world) for part in condition.args)
+    return not holds(condition.args[0], world) if op == "not" else not world.number(condition).is_zero()
+
+
+def gaps(condition: Node) -> Iterator[Node]:
+    """Left minus right, for each relation in a condition."""
+    if condition.op == "rel":
+        yield minus(*condition.args)
+    elif condition.op in ("and", "or", "not"):
+        for part in condition.args:
+            yield from gaps(part)
+
+
+def kinks(body: Node) -> Iterator[Node]:
+    """Expressions at whose zeros the body may jump or bend."""
+    for node in body.walk():
+        if node.op == "rel":
+            yield minus(*node.args)
+        elif node.op == "fn" and node.name in ("abs", "sign", "relu"):
+            yield node.args[0]
+        elif node.op == "fn" and node.name in ("max", "min") and len(node.args) == 2:
+            yield minus(*node.args)

@@ -1,0 +1,221 @@
+"""The value of a typed tree in a world. Sums unroll, and nothing here knows a rewrite rule."""
+
+from collections.abc import Callable
+from functools import reduce
+
+from flint import arb, arb_mat, fmpq
+
+from derive.checking import calculus, chance, linear, optima, unknowns
+from derive.checking.conditions import holds, key_of
+from derive.checking.values import (
+    OutOfDomain,
+    Undecidable,
+    Undefined,
+    Value,
+    as_matrix,
+    collapsed,
+    column,
+    dimensions,
+    each,
+    entries,
+    from_entries,
+    identity,
+    plus,
+    times,
+    transposed,
+    whole,
+)
+from derive.checking.world import MAX_WORK, TooMuchWork, World
+from derive.reading.functions import FUNCTIONS
+from derive.reading.tree import INFINITY, OPTIMA, Node, literal
+
+MAX_EXPONENT = 10**40
+
+_CONSTANTS = {"pi": arb.pi, "e": arb.const_e, "inf": arb.pos_inf}
+_WORTH_REMEMBERING = frozenset({"sum", "prod", "stack", "inverse", "matmul", "diff", "integral", "over", *OPTIMA})
+
+
+def evaluate(node: Node, world: World) -> Value:
+    world.work += 1
+    op = node.op
+    if op == "sym":
+        return world.get((node.name,))
+    if op in _WORTH_REMEMBERING:
+        world.spend(1)
+        value: Value = world.remembered(node, node.free | world.setting.law_names, lambda: _RULES[op](node, world))
+        return value
+    if op not in _RULES:
+        raise Undecidable(f"{node.span.text if node.span else op} has no value that can be computed")
+    return _RULES[op](node, world)
+
+
+def _number(node: Node, world: World) -> Value:
+    if len(node.name) < 15 and node.name.isdigit():
+        return arb(int(node.name))
+    exact = literal(node)
+    assert exact is not None
+    return arb(fmpq(exact.numerator, exact.denominator))
+
+
+def _rounded(node: Node, world: World) -> Value:
+    """A decimal, as all the numbers that round to it."""
+    digits, _, exponent = node.args[0].name.partition("e")
+    half = arb(10) ** (int(exponent or 0) - len(digits.partition(".")[2])) / 2
+    return world.number(node.args[0]) + arb(0, half.abs_upper())
+
+
+def _add(node: Node, world: World) -> Value:
+    return reduce(plus, [evaluate(arg, world) for arg in node.args])
+
+
+def _multiply(node: Node, world: World) -> Value:
+    return reduce(times, [evaluate(arg, world) for arg in node.args])
+
+
+def _divide(node: Node, world: World) -> Value:
+    top, bottom = evaluate(node.args[0], world), world.number(node.args[1])
+    if bottom.contains(0):
+        raise Undefined("it divides by zero")
+    return top / bottom
+
+
+def _power(node: Node, world: World) -> Value:
+    base, exponent = evaluate(node.args[0], world), world.number(node.args[1])
+    if not abs(exponent) < MAX_EXPONENT:
+        raise Undefined("a power is too large")
+    if isinstance(base, arb_mat):
+        return linear.power(base, exponent)
+    if base.contains(0) and exponent > 0:
+        return arb(0, (base.abs_upper() ** exponent).abs_upper()) if not base.is_zero() else base
+    result = base**exponent
+    if not result.is_finite():
+        raise OutOfDomain("it takes a root of a negative number") if base < 0 else Undefined("it divides by zero")
+    return result
+
+
+def _function(node: Node, world: World) -> Value:
+    values = [evaluate(arg, world) for arg in node.args]
+    if node.name in linear.FUNCTIONS:
+        return linear.FUNCTIONS[node.name](*values)
+    world.work += 2
+    result = each(FUNCTIONS[node.name].ball, *values)
+    if not all(item.is_finite() for item in entries(result)):
+        negative = node.name in ("log", "sqrt") and any(item < 0 for item in entries(values[0]))
+        raise (OutOfDomain if negative else Undefined)(f"{node.name} is taken outside its domain")
+    return result
+
+
+def _entry(node: Node, world: World) -> Value:
+    matrix = as_matrix(evaluate(node.args[0], world))
+    row, *rest = (whole(evaluate(index, world)) - 1 for index in node.args[1:])
+    if not 0 <= row < matrix.nrows() or rest and not 0 <= rest[0] < matrix.ncols():
+        raise Undefined("an index is out of range")
+    return matrix[row, rest[0]] if rest else column([matrix[row, col] for col in range(matrix.ncols())])
+
+
+def _filled(item: int) -> Callable[[Node, World], Value]:
+    def rule(node: Node, world: World) -> Value:
+        rows, columns = (whole(evaluate(size, world)) for size in node.args)
+        if min(rows, columns) < 1:
+            raise Undefined("a matrix is empty")
+        world.spend(rows * columns)
+        return identity(rows) if node.op == "eye" else from_entries(rows, columns, [item] * (rows * columns))
+
+    return rule
+
+
+def _terms(node: Node, world: World) -> list[Value]:
+    body, index, low, high, *conditions = node.args
+    first, last = whole(evaluate(low, world)), whole(evaluate(high, world))
+    if last - first > MAX_WORK:
+        raise TooMuchWork
+    if last < first - 1 and not (low.free | high.free) & {key[0] for key in world.pinned}:
+        raise Undefined("a sum runs backwards")
+    terms = []
+    with world.binding((index.name,)) as assign:
+        for value in range(first, last + 1):
+            assign(arb(value))
+            world.spend(1)
+            if not conditions or holds(conditions[0], world):
+                terms.append(evaluate(body, world))
+        if not terms and node.op == "sum":
+            assign(arb(max(1, last)))
+            terms.append(_zero_like(body, world))
+    return terms
+
+
+def _zero_like(body: Node, world: World) -> Value:
+    try:
+        return from_entries(*(shape := dimensions(evaluate(body, world))), [0] * (shape[0] * shape[1]))
+    except Undefined:
+        return arb(0)
+
+
+def _sum(node: Node, world: World) -> Value:
+    return calculus.series(node, world) if node.args[3] == INFINITY else reduce(plus, _terms(node, world))
+
+
+def _stack(node: Node, world: World) -> Value:
+    if not (terms := _terms(node, world)):
+        raise Undefined("a list is empty")
+    return linear.blocks([[term] for term in terms])
+
+
+def _at(node: Node, world: World) -> Value:
+    body, variable, point = node.args
+    value = evaluate(point, world)
+    with world.binding((variable.name,)) as assign:
+        assign(value)
+        return evaluate(body, world)
+
+
+def _cases(node: Node, world: World) -> Value:
+    for value, condition in zip(node.args[::2], node.args[1::2], strict=True):
+        if holds(condition, world):
+            return evaluate(value, world)
+    raise Undefined("none of the cases applies")
+
+
+def _inverse(node: Node, world: World) -> Value:
+    matrix = as_matrix(evaluate(node.args[0], world))
+    world.spend(matrix.nrows() ** 3 // 8)
+    return collapsed(matrix.inv())
+
+
+_RULES: dict[str, Callable[[Node, World], Value]] = {
+    "num": _number,
+    "rounded": _rounded,
+    "const": lambda node, world: _CONSTANTS[node.name](),
+    "member": lambda node, world: world.get(key_of(node, world)),
+    "entry": _entry,
+    "add": _add,
+    "neg": lambda node, world: -evaluate(node.args[0], world),
+    "mul": _multiply,
+    "matmul": _multiply,
+    "hadamard": lambda node, world: reduce(lambda a, b: each(arb.__mul__, a, b), map(world, node.args)),
+    "kron": lambda node, world: reduce(linear.kronecker, map(world, node.args)),
+    "div": _divide,
+    "pow": _power,
+    "transpose": lambda node, world: transposed(evaluate(node.args[0], world)),
+    "inverse": _inverse,
+    "fn": _function,
+    "eye": _filled(1),
+    "ones": _filled(1),
+    "zeros": _filled(0),
+    "matrix": lambda node, world: linear.blocks([[evaluate(cell, world) for cell in row.args] for row in node.args]),
+    "stack": _stack,
+    "sum": _sum,
+    "prod": lambda node, world: reduce(times, _terms(node, world), arb(1)),
+    "at": _at,
+    "cases": _cases,
+    "indicator": lambda node, world: arb(int(holds(node.args[0], world))),
+    "diff": calculus.derivative,
+    "integral": calculus.integral,
+    "limit": calculus.limit,
+    **dict.fromkeys(OPTIMA, optima.optimum),
+    **dict.fromkeys(("E", "Var", "Cov", "P"), chance.moment),
+    "density": chance.density,
+    "call": unknowns.function,
+    "pdf": unknowns.density,
+    "over": unknowns.over,
+}

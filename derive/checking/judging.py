@@ -1,0 +1,216 @@
+"""Turn what the readings found into a verdict: when a failing step may be called wrong, and what to say."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from derive.checking.counterexamples import counterexample
+from derive.checking.diagnosis import Diagnosis, Mend
+from derive.checking.readings import INDEPENDENT, Ask, Attempt, Readings
+from derive.checking.verdicts import Prover, Step
+from derive.reading.blocks import Span
+from derive.reading.dimensions import ShapeError
+from derive.reading.facts import Claim
+from derive.reading.names import estimated, readable, stem, under
+from derive.reading.resolve import PARTIAL_EXPECTATION
+from derive.reading.scope import Scope
+from derive.reading.tree import MOMENTS, Node, literal
+
+_FAILED = {
+    "proportional": "this is not proportional to {before}",
+    "constant": "this differs from {before} by more than a constant",
+    "order": "this differs from {before} by more than the O term",
+    "law": "this is not the law of the left side",
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    sign: Span
+    before: Span | None
+    after: Span | None
+
+
+@dataclass(frozen=True)
+class Excuse:
+    """Something outside the two lines that could explain their difference. `needs` is the weight of mend that outweighs it."""
+
+    reason: str
+    remedy: str
+    needs: int = 1
+
+
+class Judgement:
+    def __init__(self, ask: Ask, scope: Scope, place: Place, doubted: Collection[str] = ()) -> None:
+        self.scope, self.place, self.doubted = scope, place, doubted
+        self.readings = Readings(ask, scope)
+        self.finding = self.readings.find()
+        self.holds = self.finding.holds
+        self.fails = not self.holds and bool(self.finding.failing)
+        self._mends: dict[int, Mend | None] = {}
+
+    @cached_property
+    def _case(self) -> tuple[Attempt, Excuse | None]:
+        """The failing attempt with the least to excuse it."""
+        cases = [(attempt, self._excuse(attempt)) for attempt in self.finding.failing]
+        return min(cases, key=lambda case: case[1].needs if case[1] else 0) if cases else (self.finding.attempt, None)
+
+    @property
+    def attempt(self) -> Attempt:
+        return self.finding.attempt if self.holds else self._case[0]
+
+    def mend(self, least: int) -> Mend | None:
+        if least not in self._mends:
+            attempts = [self.attempt, *(other for other in self.finding.failing if other is not self.attempt and other.problem != self.attempt.problem)]
+            found = (Diagnosis(self.readings, attempt, [self.place.after, self.place.before]).mend(least) for attempt in attempts)
+            self._mends[least] = next(filter(None, found), None) if self.fails and least <= 2 else None
+        return self._mends[least]
+
+    def is_wrong(self, needs: int = 0) -> bool:
+        """Whether the failure stands. `needs` asks for a mend of that weight even where nothing excuses it."""
+        if not self.fails or self.finding.rescue and not (self.finding.rescue == INDEPENDENT and "independence" not in self.scope.usage.talk):
+            return False
+        needs = max(needs, excuse.needs if (excuse := self._case[1]) else 0)
+        return not needs or self.mend(needs) is not None
+
+    def step(self, needs: int = 0, prover: Prover | None = None) -> Step:
+        place = self.place
+        base = Step(place.sign, "undecided", before=place.before, after=place.after)
+        if self.holds:
+            problem = self.attempt.problem
+            provable = prover and problem and problem.test == "holds" and problem.conclusion.op == "rel" and not problem.conclusion.has("rounded")
+            proved = provable and prover and problem and prover(Claim(problem.conclusion, (*problem.solved, *problem.assumed), problem.quantities))
+            return replace(base, verdict="proved" if proved else "tested", assumes=self.finding.assumes)
+        return self._wrong(base) if self.is_wrong(needs) else self._undecided(base)
+
+    def _undecided(self, base: Step) -> Step:
+        if self.finding.rescue:
+            return replace(base, message=f"this holds only if {self.finding.rescue}", hint="say so in the text, if that is what is meant")
+        if not self.fails:
+            return replace(base, message=self.finding.attempt.result.reason or "this could not be evaluated")
+        if excuse := self._case[1]:
+            return replace(base, message=excuse.reason, hint=excuse.remedy)
+        return replace(base, message="this is no identity, and nothing before it implies it", hint="if it is an assumption or an equation to solve, say so before it")
+
+    def _wrong(self, base: Step) -> Step:
+        attempt, mend = self.attempt, self.mend(0) or self.mend(1)
+        step = replace(base, verdict="wrong", assumes=attempt.notes, fault=mend and mend.span or self._new_term())
+        step = replace(step, slip=mend.slip, hint=mend.hint) if mend else step
+        problem, world = attempt.problem, attempt.result.world
+        if problem is None:
+            error = attempt.error
+            return replace(step, message=str(error), slip=step.slip or "shapes", fault=mend and mend.span or self._within(error.span if isinstance(error, ShapeError) else None))
+        if attempt.result.partly and problem.solved and problem.conclusion.name not in ("<", "<=", ">", ">=") and not mend:
+            step = replace(step, slip="a lost solution", hint="the equation before has a solution that this leaves out")
+        return replace(step, message=self._message(attempt), counterexample=world and counterexample(problem, world))
+
+    def _message(self, attempt: Attempt) -> str:
+        problem, (sign, before, _) = attempt.problem, (self.place.sign, self.place.before, self.place.after)
+        assert problem
+        same_line = before is None or before.source is sign.source and "\n" not in sign.source.text[before.end : sign.start] and before.end <= sign.start
+        earlier = "the left side" if same_line else "the line before"
+        if problem.solved:
+            return "this does not follow from the equation before"
+        if problem.test in _FAILED:
+            return _FAILED[problem.test].format(before=earlier)
+        return {"=": f"this does not equal {earlier}", "!=": "the two sides are always equal"}.get(problem.conclusion.name, "this inequality does not always hold")
+
+    def _within(self, span: Span | None) -> Span | None:
+        after = self.place.after
+        return span if span and after and span.source is after.source and after.start <= span.start and span.end <= after.end else None
+
+    def _new_term(self) -> Span | None:
+        """The one term of the newer line that the older lacks, where there is just one."""
+        conclusion = self.attempt.question.conclusion
+        if conclusion.op != "rel" or conclusion.args[1].op != "add":
+            return None
+        old = set(conclusion.args[0].walk())
+        new = [term for term in conclusion.args[1].args if term not in old and not (term.op == "neg" and term.args[0] in old)]
+        return self._within(new[0].span) if len(new) == 1 else None
+
+    # What could explain a difference
+
+    def _excuse(self, attempt: Attempt) -> Excuse | None:
+        found = [excuse for rule in (self._shapes, self._unknown_functions, self._one_sided, self._unread, self._guesses) if (excuse := rule(attempt))]
+        return max(found, key=lambda excuse: excuse.needs, default=None)
+
+    def _shapes(self, attempt: Attempt) -> Excuse | None:
+        error, scope = attempt.error, self.scope
+        if not isinstance(error, ShapeError):
+            return None
+        names = attempt.question.conclusion.free
+        unsure = [name for name in sorted(names) if name in scope.stale or not (scope.is_declared(name) or scope.definitions.find(Node("sym", name=name)) or name in scope.usage.counts | set("ijk"))]
+        if not error.certain or unsure or attempt.depth == "latest" or attempt.unfolded and self.readings.attempt("none", False).error is None:
+            return Excuse(f"the shapes may not fit: {error}", "declare the shapes, as in X in R^(n x d)", 1 if error.certain else 3)
+        return None
+
+    def _unknown_functions(self, attempt: Attempt) -> Excuse | None:
+        if not attempt.problem:
+            return None
+        sides = _sides(attempt)
+        calls = [{node for tree in side for node in tree.walk() if node.op in ("call", "pdf")} for side in sides]
+        calculus = any(tree.has("diff", "integral", "over", "limit", "argmax", "argmin", *MOMENTS) for side in sides for tree in side)
+        unknown = sorted(node.name for node in (calls[0] | calls[1] if calculus else calls[0] ^ calls[1]) if not self.scope.about(node.name).traits & {"convex", "concave"})
+        name = readable(unknown[0].removesuffix("_{fn}")).rstrip("_") if unknown else ""
+        return Excuse(f"this depends on what {name} is", f"define {name} before this step") if unknown else None
+
+    def _one_sided(self, attempt: Attempt) -> Excuse | None:
+        problem, scope = attempt.problem, self.scope
+        if not problem:
+            return None
+        left, right = (frozenset[str]().union(*[tree.free for tree in side]) for side in _sides(attempt))
+        left |= {name for other in left for part in _law_parts(attempt, other) for name in part.free}
+        left |= {name for other in left for size in problem.quantities[other].shape or () for name in size.free}
+        vanishing = any(tree.has("diff", "argmax", "argmin", "limit") for tree in _sides(attempt)[0]) or problem.test != "holds" or bool(problem.solved)
+        lone = sorted(right - left) + sorted(left - right if not vanishing else ())
+        values = [name for name in lone if not (problem.quantities[name].is_size and (name in right or right) or problem.quantities[name].index_range)]
+        for name in values:
+            facts, random = scope.about(name), "random" in problem.quantities[name].facts.traits
+            derived = estimated(name) != name or under("bar", name) or under("tilde", name)
+            open_ended = "described" in facts.traits and not facts.traits & {"parameter"} and name in right
+            if not (scope.is_declared(name) or scope.is_declared(name.partition("_{")[0])) or derived and not random or open_ended:
+                return Excuse(f"{readable(name)} stands on one side only, and is not defined", f"define {readable(name)} before this step")
+            if random and not (facts.law or facts.mean or facts.variance) and not any(problem.quantities[other].facts.traits & {"random"} for other in right if name in left):
+                return Excuse(f"this depends on the distribution of {readable(name)}", f"state the law or the moments of {readable(name)}", 2)
+        numbers = [node for node in problem.conclusion.args[1:] if not node.free and literal(node) not in (0, 1) and node.op != "zeros"]
+        if values and numbers and not problem.solved and not right:
+            return Excuse(f"this puts in a value for {readable(values[0])} that the text does not give", f"state it, as in {readable(values[0])} = ...", 2)
+        return None
+
+    def _unread(self, attempt: Attempt) -> Excuse | None:
+        problem = attempt.problem
+        names = sorted(problem.conclusion.free if problem else attempt.question.conclusion.free)
+        if self.finding.unsettled:
+            return Excuse("this may rest on an assumption for which no values were found", "state the assumption as a property, such as symmetric", 2)
+        for name in names:
+            if name in self.doubted or "special" in self.scope.about(name).traits and estimated(name) == name:
+                return Excuse(f"this may rest on something said of {readable(name)} that was not understood", f"state it as an equation in {readable(name)}", 2)
+        return None
+
+    def _guesses(self, attempt: Attempt) -> Excuse | None:
+        problem = attempt.problem
+        if not problem:
+            return None
+        if PARTIAL_EXPECTATION in attempt.question.open and sum("random" in quantity.facts.traits for quantity in problem.quantities.values()) > 1:
+            return Excuse("it is not clear what each expectation is over", "say which symbols are random", 2)
+        for name, quantity in problem.quantities.items():
+            declared = any(self.scope.about(twin).traits & {"random", "event"} for twin in self.scope.twins(name))
+            if "random" in quantity.facts.traits and not declared and stem(name) not in "XYZAB":
+                return Excuse(f"it is not clear whether {readable(name)} is random", f"say that {readable(name)} is a random variable, or a constant")
+            if quantity.is_size and name.startswith("n_{") and name in problem.conclusion.free and any(other.is_size or stem(letter) in "nNmK" for letter, other in problem.quantities.items() if letter != name and letter in problem.conclusion.free):
+                return Excuse("it is not clear how many terms a sum has", "give the sum its limits")
+        return None
+
+
+def _sides(attempt: Attempt) -> tuple[tuple[Node, ...], tuple[Node, ...]]:
+    problem = attempt.problem
+    assert problem
+    if problem.solved or problem.conclusion.op != "rel":
+        return problem.solved or (problem.conclusion,), (problem.conclusion,)
+    return problem.conclusion.args[:1], problem.conclusion.args[1:]
+
+
+def _law_parts(attempt: Attempt, name: str) -> list[Node]:
+    assert attempt.problem
+    facts = attempt.problem.quantities[name].facts
+    return [part for part in (facts.law, facts.mean, facts.variance, facts.covariance) if part]

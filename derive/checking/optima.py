@@ -1,0 +1,143 @@
+"""The global optimum of an objective: in one variable among all stationary points, in several from many starts."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from math import inf
+
+from flint import arb, arb_mat
+
+from derive.checking import roots
+from derive.checking.calculus import differencing
+from derive.checking.conditions import key_of
+from derive.checking.roots import STEP
+from derive.checking.sampling import admits, has_domain, limits
+from derive.checking.values import (
+    Undecidable,
+    Undefined,
+    Value,
+    cholesky,
+    column,
+    dimensions,
+    entries,
+    from_entries,
+    magnitude,
+)
+from derive.checking.world import TooMuchWork, World
+from derive.reading.tree import Node
+
+_STRUCTURE = frozenset({"simplex", "unit", "orthonormal", "symmetric", "diagonal", "integer"})
+
+
+class NoOptimum(Undefined):
+    def __init__(self) -> None:
+        super().__init__("no single best point was found")
+
+
+class Objective:
+    """An optimum's body as a function of its variables' entries, with its sign set so that more is better."""
+
+    def __init__(self, node: Node, world: World, stack: ExitStack) -> None:
+        self.body, self.world, self.sign = node.args[0], world, 1 if node.op.endswith("max") else -1
+        self.variables = node.args[1:]
+        self.keys = [key_of(v.args[0] if v.op == "pow" else v, world) for v in self.variables]
+        self.facts = [world.quantities[key[0]].facts for key in self.keys]
+        self.shapes = [dimensions(world.sample(key, "shape")) for key in self.keys]
+        self.assigns = [stack.enter_context(world.binding(key)) for key in self.keys]
+
+    def draw(self, salt: int) -> list[arb]:
+        return [item for key in self.keys for item in entries(self.world.sample(key, salt))]
+
+    def place(self, point: Sequence[arb]) -> list[Value]:
+        values, rest = [], list(point)
+        for assign, (rows, columns) in zip(self.assigns, self.shapes, strict=True):
+            values.append(from_entries(rows, columns, rest[: rows * columns]))
+            assign(values[-1])
+            del rest[: rows * columns]
+        return values
+
+    def __call__(self, point: Sequence[arb]) -> arb:
+        self.place(point)
+        return self.world.number(self.body) * self.sign
+
+    def gradient(self, point: Sequence[arb]) -> list[arb]:
+        with differencing(self.world):
+            ends = [[self([x + step * int(at == k) for at, x in enumerate(point)]) for step in (STEP, -STEP)] for k in range(len(point))]
+        return [(a.mid() - b.mid()) / (2 * STEP) * arb(1, 2.0**-180) + arb(0, (abs(a) * 2.0**-190).abs_upper()) for a, b in ends]
+
+
+@contextmanager
+def objective(node: Node, world: World) -> Iterator[Objective]:
+    with ExitStack() as stack:
+        yield Objective(node, world, stack)
+
+
+def optimum(node: Node, world: World) -> Value:
+    with objective(node, world) as goal:
+        if any(facts.traits & _STRUCTURE or facts.choices for facts in goal.facts):
+            raise Undecidable("an optimum under a constraint is not computed")
+        best = _on_a_line(goal) if goal.shapes == [(1, 1)] else _from_many_starts(goal)
+        value = goal(best[0]) * goal.sign
+        if not node.op.startswith("arg"):
+            return value
+        if len(best) > 1:
+            raise NoOptimum
+        found = [world(variable) for variable in goal.variables]
+        return found[0] if len(found) == 1 else column([item for part in found for item in entries(part)])
+
+
+def _on_a_line(goal: Objective) -> list[list[arb]]:
+    low, high, excluded = limits(goal.world, goal.facts[0])
+    if not has_domain(goal.facts[0]) and goal.world.style.undeclared != "real" or goal.variables[0].op == "pow":
+        low, high, excluded = max(low, 0), 1 if goal.world.style.undeclared == "unit" else high, {*excluded, 0, 1}
+    stationary = roots.zeros(lambda x: goal.gradient([x])[0], low, high, jumps=True) or []
+    ends = [arb(end) for end in (low, high) if abs(end) < inf and end not in excluded]
+    scored = [(value, x) for x in [*stationary, *ends] if (value := roots.tried(lambda x: goal([x]), x)) is not None]
+    if not scored:
+        raise NoOptimum
+    top = max((value for value, _ in scored), key=lambda value: value.mid())
+    if any((value := roots.tried(lambda x: goal([x]), x)) is not None and value > top for x in roots.grid(low, high)[::2]):
+        raise NoOptimum
+    best = [x for value, x in scored if value.overlaps(top)]
+    return [[x] for at, x in enumerate(best) if not any(x.overlaps(other) for other in best[:at])]
+
+
+def _from_many_starts(goal: Objective) -> list[list[arb]]:
+    peaks: list[tuple[arb, list[arb]]] = []
+    for salt in range(4):
+        try:
+            point, affine = roots.newton(goal.gradient, _climbed(goal, goal.draw(salt)))
+            centre = [x.mid() for x in point]
+            curvature = roots.jacobian(goal.gradient, centre, goal.gradient(centre))
+            flat = arb_mat(len(point), len(point), [int(r == c) for r in range(len(point)) for c in range(len(point))])
+            cholesky(-curvature - flat * (magnitude(curvature) * 2.0**-40))
+        except TooMuchWork:
+            raise
+        except (Undefined, ZeroDivisionError):
+            continue
+        if all(admits(goal.world, facts, value) for facts, value in zip(goal.facts, goal.place(point), strict=True)):
+            peaks.append((goal(point), point))
+            if affine:  # a concave quadratic
+                return [point]
+    if len(peaks) < 2:
+        raise NoOptimum
+    top, point = max(peaks, key=lambda peak: peak[0].mid())
+    trials = ([x * scale for x in goal.draw(salt)] for salt in range(4, 12) for scale in (arb(1), arb(30)))
+    if any((value := roots.tried(lambda _, trial=trial: goal(trial), top)) is not None and value > top for trial in trials):  # type: ignore[misc]
+        raise NoOptimum
+    return [point] + [other for value, other in peaks if value.overlaps(top) and not all(map(arb.overlaps, other, point))]
+
+
+def _climbed(goal: Objective, point: list[arb]) -> list[arb]:
+    """A few steps uphill, so that Newton's method starts near a peak."""
+    value, length = goal(point), arb(0.5)
+    for _ in range(6):
+        slope = [item.mid() for item in goal.gradient(point)]
+        steepest = max(map(abs, slope))
+        for _ in range(6):
+            trial = [(x + length * dx / steepest).mid() for x, dx in zip(point, slope, strict=True)]
+            found = roots.tried(lambda _, trial=trial: goal(trial), value)  # type: ignore[misc]
+            if found is not None and found > value and all(admits(goal.world, *pair) for pair in zip(goal.facts, goal.place(trial), strict=True)):
+                point, value, length = trial, found, length * 2
+                break
+            length /= 3
+    return point

@@ -1,0 +1,149 @@
+"""What each kind of relation asks of one world."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+
+from flint import arb
+
+from derive.checking import optima
+from derive.checking.conditions import holds
+from derive.checking.values import Undecidable, Undefined, Value, dimensions, entries, equal, magnitude, order
+from derive.checking.variables import degree
+from derive.checking.world import World
+from derive.reading.facts import Quantity
+from derive.reading.families import FAMILIES
+from derive.reading.tree import Node, make, minus, num
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A typed question. `test` is a key of TESTS."""
+
+    test: str
+    conclusion: Node
+    quantities: dict[str, Quantity]
+    solved: tuple[Node, ...] = ()
+    assumed: tuple[Node, ...] = ()
+    unknowns: tuple[str, ...] = ()  # solved for; or, for `proportional` and `constant`, what varies
+    extra: tuple[Node, ...] = ()  # for `order`: the relation with each O(h) read as h
+
+
+def moved(world: World, names: Sequence[str], salt: int) -> None:
+    """Give the names fresh values."""
+    for key in [key for key in world.values if key[0] in names]:
+        world.move(key, world.sample(key, salt))
+
+
+def _plain(problem: Problem, world: World) -> bool:
+    conclusion = problem.conclusion
+    if conclusion.name == "=" and all(side.op in ("argmax", "argmin") for side in conclusion.args):
+        left, right = conclusion.args
+        if left.args[1:] == right.args[1:]:
+            return _same_optimiser(conclusion, world)
+    return holds(conclusion, world)
+
+
+# Increasing functions, of numbers that all have one sign.
+_LINKS: tuple[Callable[[arb], arb], ...] = (lambda x: x, lambda x: x.sgn() * abs(x).log(), lambda x: x * abs(x))
+
+
+def _same_optimiser(conclusion: Node, world: World) -> bool:
+    """Two objectives have the same best point if one is an increasing function of the other."""
+    series = []
+    for side in conclusion.args:
+        with optima.objective(side, world) as goal:
+            series.append([goal(goal.draw(salt)) for salt in range(5)])
+    links = [_LINKS if len({float(value.sgn()) for value in values}) == 1 else _LINKS[:1] for values in series]
+    for first, second in product(*links):
+        xs, ys = [first(value) for value in series[0]], [second(value) for value in series[1]]
+        if (xs[1] - xs[0]).contains(0):
+            raise Undefined("the objective does not depend on its variable")
+        slope = (ys[1] - ys[0]) / (xs[1] - xs[0])
+        if all(order(y - ys[0], slope * (x - xs[0])) == 0 for x, y in zip(xs[2:], ys[2:], strict=True)):
+            return bool(slope > 0)
+    if conclusion.has("call", "pdf"):
+        if any(order(a, b) != order(c, d) for (a, c), (b, d) in combinations(zip(*series, strict=True), 2)):
+            return False
+        raise Undefined("no link between the objectives was found")
+    return holds(conclusion, world)
+
+
+def ratio(left: Value, right: Value) -> arb | None:
+    """The number that takes right to left, if there is one."""
+    if dimensions(left) != dimensions(right):
+        return None
+    pairs = [(a, b) for a, b in zip(entries(left), entries(right), strict=True) if not b.contains(0)]
+    if not pairs:
+        raise Undefined("it divides by zero")
+    factor = pairs[0][0] / pairs[0][1]
+    return factor if equal(left, right * factor) and not factor.contains(0) else None
+
+
+def _steady(measure: Callable[[Value, Value], Value | None]) -> Callable[[Problem, World], bool]:
+    """A test that some measure of the two sides stays the same while only the active variable moves."""
+
+    def test(problem: Problem, world: World) -> bool:
+        first = measure(*map(world, problem.conclusion.args))
+        moved(world, problem.unknowns, 1)
+        second = measure(*map(world, problem.conclusion.args))
+        return first is not None and second is not None and equal(first, second)
+
+    return test
+
+
+def same_equation(problem: Problem, world: World) -> bool:
+    """The conclusion is the premise, rearranged and scaled by something free of the unknown."""
+    sides = [minus(*equation.args) for equation in (problem.solved[0], problem.conclusion)]
+    varying = problem.unknowns or [name for name, quantity in problem.quantities.items() if not (quantity.is_size or quantity.index_range)]
+    return _steady(ratio)(Problem("", make("rel", *sides), problem.quantities, unknowns=tuple(varying)), world)
+
+
+def _to_order(problem: Problem, world: World) -> bool:
+    """The sides differ by no more than their O terms, as the small variable shrinks."""
+    gap = minus(*problem.conclusion.args)
+    terms = [minus(a, b) for a, b in zip(problem.extra[0].args, problem.conclusion.args, strict=True)]
+    world(gap), [world(term) for term in terms]
+    start = {key: value for key, value in world.values.items() if key[0] in problem.unknowns}
+    for direction in (-1, 1):
+        sizes = []
+        for bits in (30, 45):
+            for key, value in start.items():
+                world.move(key, value * arb(2) ** (direction * bits))
+            sizes.append((magnitude(world(gap)), sum(magnitude(world(term)) for term in terms)))
+        if 0 < sizes[1][1] < sizes[0][1] / 4:
+            return bool(sizes[1][0] / sizes[1][1] <= 4 * sizes[0][0] / sizes[0][1] + 2.0**-40)
+    raise Undecidable("it is not clear what is small in the O term")
+
+
+def law_moments(conclusion: Node) -> list[Node]:
+    """The first four moments of the subject of a law."""
+    subject = conclusion.args[0]
+    return [make("E", subject), make("Var", subject), *(make("E", make("pow", subject, num(k))) for k in (3, 4))]
+
+
+def _has_law(problem: Problem, world: World) -> bool:
+    """A normal law by closure under affine maps, any other by four moments."""
+    (subject, law), setting = problem.conclusion.args, world.setting
+    moments, parameters = law_moments(problem.conclusion), [world(arg) for arg in law.args]
+    laws = [problem.quantities[name].facts.law for name in setting.random if name in subject.free]
+    if not laws:
+        raise Undecidable("nothing here is known to be random")
+    raw = [] if law.name == "normal" and not isinstance(parameters[0], arb) else [FAMILIES[law.name].moment(k, *parameters) for k in (1, 2, 3, 4)]
+    expected = [raw[0], raw[1] - raw[0] ** 2, *raw[2:]] if raw else parameters
+    if not all(equal(world(moment), value) for moment, value in zip(moments[:2], expected, strict=False)):
+        return False
+    if law.name == "normal" and all(found and found.name == "normal" for found in laws) and degree(subject, setting) == 1:
+        return True
+    if not all(laws) or not raw:
+        raise Undecidable("the mean and variance are right, but the family does not follow from what is known")
+    return all(equal(world(moment), value) for moment, value in zip(moments[2:], expected[2:], strict=True))
+
+
+TESTS: dict[str, Callable[[Problem, World], bool]] = {
+    "holds": _plain,
+    "proportional": _steady(ratio),
+    "constant": _steady(lambda left, right: left - right),
+    "order": _to_order,
+    "law": _has_law,
+}

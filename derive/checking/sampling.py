@@ -1,0 +1,215 @@
+"""Draw numbers from their domains, and build matrices with the structure declared for them."""
+
+from dataclasses import dataclass
+from math import ceil, floor, inf
+from random import Random
+from typing import TYPE_CHECKING, Literal
+
+from flint import arb, arb_mat
+
+from derive.checking.values import (
+    Undefined,
+    Value,
+    as_matrix,
+    collapsed,
+    dimensions,
+    each,
+    entries,
+    from_entries,
+    identity,
+    order,
+    times,
+    transposed,
+    whole,
+)
+from derive.reading.facts import Facts, Quantity
+from derive.reading.names import stem
+
+if TYPE_CHECKING:
+    from derive.checking.world import Key, World
+
+MAX_ENTRIES = 20_000
+_SIZE_ORDERS = ((3, 2, 4), (2, 3, 4), (4, 3, 2), (5, 2, 3), (3, 4, 2), (4, 2, 3), (2, 4, 3), (4, 3, 5))
+_COUNT_LETTERS = ("n", "N")
+
+
+@dataclass(frozen=True)
+class Style:
+    """`spread` is how numbers range; `undeclared` is the domain for names that have none."""
+
+    spread: Literal["usual", "wide", "edges", "small"] = "usual"
+    undeclared: Literal["real", "positive", "unit", "whole"] = "real"
+
+
+def has_domain(facts: Facts) -> bool:
+    return bool(facts.bounds or facts.choices or facts.traits & {"real", "integer", "random", "parameter"})
+
+
+def limits(world: "World", facts: Facts) -> tuple[float, float, set[float]]:
+    """The lower and upper bound of a name, and those of the two that it may not take."""
+    low, high, excluded = -inf, inf, {0.0} if "nonzero" in facts.traits else set()
+    for sign, bound in facts.bounds:
+        value = float(world.number(bound))
+        low, high = (max(low, value), high) if sign[0] == ">" else (low, min(high, value))
+        excluded |= {value} if len(sign) == 1 else set()
+    if not low <= high:
+        raise Undefined("no value meets the assumptions")
+    return low, high, excluded
+
+
+def admits(world: "World", facts: Facts, value: Value) -> bool:
+    """Whether a value lies in its declared domain."""
+    items = entries(value)
+    for sign, bound in facts.bounds:
+        limit = world.number(bound)
+        if any(order(item, limit) not in {">": (1,), ">=": (0, 1), "<": (-1,), "<=": (-1, 0)}[sign] for item in items):
+            return False
+    if "simplex" in facts.traits and not all(item > 0 for item in items):
+        return False
+    if "definite" in facts.traits and isinstance(value, arb_mat):
+        corners = (arb_mat([row[:k] for row in value.tolist()[:k]]) for k in range(1, value.nrows() + 1))
+        return all(corner.det() > 0 for corner in corners)
+    return "nonzero" not in facts.traits or not all(item.contains(0) for item in items)
+
+
+def sizes_for(world: "World", name: str) -> int:
+    """A small size, different from the other sizes where the assumptions allow."""
+    names = [other for other, quantity in world.quantities.items() if quantity.is_size]
+    rows = {quantity.shape[0].name for quantity in world.quantities.values() if quantity.shape and quantity.shape[1].free}
+    rank = sorted(names, key=lambda other: (other not in rows, other not in _COUNT_LETTERS, other)).index(name)
+    low, high, excluded = limits(world, world.quantities[name].facts)
+    preferred = _SIZE_ORDERS[world.seed % len(_SIZE_ORDERS)][rank % 3]
+    if world.style.spread == "small":
+        preferred = 2 + (world.seed >= 12) * (world.seed + rank) % 2 + (world.seed >= 24)
+    start = max(preferred, ceil(low) if low > -inf else 0)
+    allowed = [size for size in (*range(start, start + 3), *range(start - 1, 0, -1)[:6]) if low <= size <= high and size not in excluded]
+    if not allowed:
+        raise Undefined("no value meets the assumptions")
+    return allowed[world.seed % 2] if start > preferred and len(allowed) > 1 and world.style.spread != "small" else allowed[0]
+
+
+def draw(world: "World", key: "Key", stream: Random) -> Value:
+    name = key[0]
+    quantity = world.quantities[name]
+    facts = quantity.facts
+    if quantity.index_range and len(key) == 1:
+        top = max(1, whole(world(quantity.index_range)))
+        same = world.stream("index").randrange(60)  # in every other world all free indices agree
+        others = sorted(other for other, found in world.quantities.items() if found.index_range)
+        return arb(1 + (same + others.index(name) * (world.seed % 2) * (1 + world.seed // 4)) % top)
+    if len(key) == 2 and facts.traits & {"simplex", "orthonormal members"} and quantity.lengths:
+        return _one_of_a_set(world, key, quantity)
+    shape = quantity.shape if len(key) == 1 else quantity.member_shape
+    rows, columns = (whole(world(size)) for size in shape) if shape else (1, 1)
+    if not 0 < rows * columns <= MAX_ENTRIES or min(rows, columns) < 1:
+        raise Undefined("a matrix is too large")
+    world.spend(rows * columns)
+    domain = _Domain(world, name, facts, stream, scalar=rows * columns == 1)
+    value = from_entries(rows, columns, [domain.draw() for _ in range(rows * columns)])
+    if facts.traits & {"definite", "semidefinite"} and rows == columns and "diagonal" not in facts.traits:
+        value = times(value, transposed(value)) + identity(rows) * arb(int("definite" in facts.traits or world.seed % 2))
+    elif facts.traits & {"definite", "semidefinite", "simplex"}:
+        value = each(abs, value)
+    if facts.traits & {"invertible", "full_rank"} and rows * columns > 1:
+        matrix = as_matrix(value)
+        if (matrix.transpose() * matrix if rows > columns else matrix * matrix.transpose()).det().contains(0) or rows < columns and "full_rank" in facts.traits and world.seed < 16:
+            raise Undefined("a matrix is singular")
+    value = structured(value, facts.traits)
+    if "nonzero" in facts.traits and all(item.is_zero() for item in entries(value)):
+        raise Undefined("no value meets the assumptions")
+    return value
+
+
+def _one_of_a_set(world: "World", key: "Key", quantity: Quantity) -> Value:
+    """A member of a family whose members sum to one, or are orthonormal."""
+    count, traits = whole(world(quantity.lengths[0])), quantity.facts.traits
+    size = whole(world(quantity.member_shape[0])) if quantity.member_shape else 1
+    if not 1 <= key[1] <= count:
+        raise Undefined("an index is out of range")
+    stream = world.stream(key[0], "set")
+    small = world.style.spread == "small"
+    items = [arb(stream.randint(1, 3) if small else stream.uniform(0.05, 1) ** (4 if world.style.spread == "edges" else 1)) for _ in range(size * count)]
+    if "simplex" in traits:
+        if size > 1:
+            return structured(from_entries(size, 1, items[(key[1] - 1) * size : key[1] * size]), traits)
+        return items[key[1] - 1] / sum(items, arb(0))
+    basis = as_matrix(structured(from_entries(size, count, [item - 0.5 for item in items]), frozenset({"orthonormal"})))
+    return from_entries(size, 1, [basis[row, key[1] - 1] for row in range(size)])
+
+
+class _Domain:
+    def __init__(self, world: "World", name: str, facts: Facts, stream: Random, scalar: bool) -> None:
+        self.world, self.stream, self.spread = world, stream, world.style.spread
+        self.choices = [world.number(choice) for choice in facts.choices]
+        self.low, self.high, self.excluded = limits(world, facts)
+        self.integer = "integer" in facts.traits
+        if not has_domain(facts):
+            fallback = "positive" if stem(name) in _COUNT_LETTERS and scalar else world.style.undeclared
+            fallback = "whole" if world.style.undeclared == "whole" else fallback
+            self.low, self.high = {"real": (-inf, inf), "unit": (0, 1)}.get(fallback, (0, inf))
+            self.excluded |= {self.low, self.high}
+            self.integer = fallback == "whole"
+        # The first world is all positive and the second all negative, so that signs are never left to chance.
+        self.sign = {0: 1, 1: -1}.get(world.seed, 0) if scalar and self.spread != "small" else 0
+
+    def draw(self) -> arb:
+        if self.choices:
+            return self.stream.choice(self.choices)
+        for _ in range(20):
+            value = self._whole() if self.integer else self._small() if self.spread == "small" else self._real()
+            if self.low <= float(value) <= self.high and float(value) not in self.excluded:
+                return arb(value)
+        raise Undefined("no value meets the assumptions")
+
+    def _whole(self) -> int:
+        reach = 3 if self.spread == "small" else 7
+        low = ceil(self.low) if self.low > -inf else floor(min(self.high, reach)) - 2 * reach
+        return self.stream.randint(low, floor(min(self.high, low + reach * (1 if self.low > -inf else 2))))
+
+    def _small(self) -> arb:
+        if self.high - self.low <= 3:
+            return self.low + arb(self.high - self.low) * self.stream.choice((0.5, 0.25, 0.75))
+        if self.low == -inf and self.high == inf:
+            return arb(self.stream.choice((1, 2, 3, 1, 2, -1) if self.world.seed < 18 else (1, 2, 3, -1, -2, 0)))
+        return arb(floor(self.low) + self.stream.randint(1, 3) if self.low > -inf else ceil(self.high) - self.stream.randint(1, 3))
+
+    def _real(self) -> float:
+        stream, wide = self.stream, self.spread in ("wide", "edges")
+        edges = [edge for edge in (self.low, self.high, 0.0, 1.0, -1.0) if abs(edge) < inf]
+        if self.spread == "edges" and stream.random() < 0.12:
+            return stream.choice(edges)
+        size = 10 ** stream.uniform(*stream.choice(((-0.5, 0.5), (-1.5, 1.5), (-4, 4)))) if wide else stream.uniform(0.35, 2.4)
+        if self.low > -inf and self.high < inf:
+            return self.low + (self.high - self.low) * (size / (1 + size) if wide else stream.uniform(0.08, 0.92))
+        if self.low > -inf or self.high < inf:
+            return self.low + size if self.low > -inf else self.high - size
+        return size * (self.sign or stream.choice((1, -1)))
+
+
+def structured(value: Value, traits: frozenset[str]) -> Value:
+    """The nearest value with the declared structure; one that has it already is unchanged."""
+    rows, columns = dimensions(value)
+    if isinstance(value, arb) or not traits:
+        return value
+    if "diagonal" in traits:
+        value = arb_mat(rows, columns, [value[r, c] * int(r == c) for r in range(rows) for c in range(columns)])
+    if "symmetric" in traits and rows == columns:
+        value = (value + value.transpose()) / 2
+    if "simplex" in traits and 1 in (rows, columns):
+        value = value / sum(entries(value), arb(0))
+    if "unit" in traits and 1 in (rows, columns):
+        value = value / sum((item * item for item in entries(value)), arb(0)).sqrt()
+    return _orthonormal(value) if "orthonormal" in traits else value
+
+
+def _orthonormal(matrix: arb_mat) -> Value:
+    rows = matrix.nrows()
+    if rows < matrix.ncols():
+        raise Undefined("a matrix has too many columns to be orthonormal")
+    done: list[arb_mat] = []
+    for items in matrix.transpose().tolist():
+        vector = arb_mat(rows, 1, items)
+        for other in done:
+            vector -= other * (other.transpose() * vector)[0, 0]
+        done.append(vector / (vector.transpose() * vector)[0, 0].sqrt())
+    return collapsed(arb_mat([vector.entries() for vector in done]).transpose())

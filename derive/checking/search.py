@@ -1,0 +1,228 @@
+"""Look through worlds for one in which a problem's conclusion fails."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from flint import arb
+
+from derive.checking import chance
+from derive.checking.conditions import holds
+from derive.checking.evaluate import evaluate
+from derive.checking.relations import TESTS, Problem, law_moments, same_equation
+from derive.checking.sampling import Style, admits, has_domain
+from derive.checking.solutions import Premises
+from derive.checking.values import OutOfDomain, Undecidable, Undefined, each, entries, equal
+from derive.checking.world import Setting, TooMuchWork, World
+from derive.reading.tree import Node, make
+
+WORLDS = 6  # for a smooth equation
+LEAST_WORLDS = 3  # that must have a value, for anything to count as tested
+ENOUGH_WORK = 40_000  # after this much, no more worlds than the least are asked for
+MAX_WORK = 700_000  # for all the worlds of one reading
+
+UNIQUE = "no solution lies outside those that a search from many starts found"
+_JUMPY = frozenset({"abs", "sign", "floor", "ceil", "relu", "max", "min", "argmax", "argmin", "rank"})
+FAILURES = (Undefined, ZeroDivisionError, ValueError, OverflowError)  # flint raises the last three for singular or unfit matrices
+
+
+@dataclass(frozen=True)
+class Result:
+    status: Literal["holds", "fails", "unknown"]
+    world: World | None = None  # in which it fails
+    reason: str = ""  # why it is unknown; or what was assumed, if it holds
+    partly: bool = False  # it holds at some solutions of the premise, but not at all
+
+
+def setting_for(problem: Problem) -> Setting:
+    extra = law_moments(problem.conclusion)[:2] if problem.test == "law" else problem.extra
+    setting = Setting([problem.conclusion, *problem.solved, *problem.assumed, *(make("and", tree) for tree in extra)], problem.quantities, evaluate)
+    chance.prepare(setting)
+    return setting
+
+
+def _plan(problem: Problem) -> tuple[int, int, Style]:
+    """How many usual worlds a problem needs, and how many more of which other style."""
+    nodes = list(problem.conclusion.walk())
+    if not problem.quantities:
+        return 1, 0, Style()
+    if problem.conclusion.name in ("<", "<=", ">", ">=") or problem.conclusion.op == "and" and not problem.solved:
+        return WORLDS, 10 if problem.solved else 70, Style("edges")
+    if problem.test == "holds" and any(node.op in ("cases", "indicator", "P") or node.op == "fn" and node.name in _JUMPY for node in nodes):
+        return 12, 12, Style("wide")
+    discrete = any(quantity.facts.choices for quantity in problem.quantities.values())
+    roots = problem.test == "holds" and not problem.solved and any(node.name == "sqrt" and node.args[0].has("add") for node in nodes)
+    return 12 if discrete else WORLDS, 4 * roots, Style("wide")
+
+
+class Search:
+    def __init__(self, problem: Problem, test: Callable[[Problem, World], bool] | None = None) -> None:
+        self.problem, self.test = problem, test or TESTS[problem.test]
+        self.setting = setting_for(problem)
+        self.premises = Premises(problem.solved, problem.assumed, problem.unknowns)
+        self.reasons: Counter[str] = Counter()
+        self.work = 0
+        self.partly = self.touches = False
+        self.closest: tuple[float, World] | None = None
+        loose = any(not has_domain(quantity.facts) and not quantity.is_size for quantity in problem.quantities.values())
+        self.domains = ("real", "positive", "unit", "whole") if loose else ("real",)
+
+    def run(self) -> Result:
+        try:
+            return self._run()
+        except Undecidable as error:
+            return Result("unknown", reason=str(error))
+
+    def _run(self) -> Result:
+        wanted, more, style = _plan(self.problem)
+        valid = 0
+        for seed in range(8 * wanted if self.problem.quantities else 1):
+            found = self.visit(seed, Style())
+            if isinstance(found, World):
+                return Result("fails", found, partly=self.partly)
+            valid += found
+            needed = wanted * (2 if self.premises.nonlinear else 1)
+            if valid >= needed or valid >= LEAST_WORLDS + 2 * self.premises.nonlinear and self.work > ENOUGH_WORK or self.work > MAX_WORK or seed >= 11 and not valid and self.work > ENOUGH_WORK:
+                break
+        if valid < min(wanted, LEAST_WORLDS):
+            return Result("unknown", reason=self.reasons.most_common(1)[0][0] if self.reasons else "it takes too much work")
+        for seed in range(100, 100 + more):
+            if self.work > 3 * ENOUGH_WORK:
+                break
+            if isinstance(found := self.visit(seed, style), World):
+                return Result("fails", found, partly=self.partly)
+        if self.closest and (found_near := self._descend(*self.closest)):
+            return Result("fails", found_near)
+        if self.touches:
+            return Result("unknown", reason="the two sides are equal for some values, so the inequality is not strict")
+        return Result("holds", reason=UNIQUE * self.premises.nonlinear)
+
+    def visit(self, seed: int, style: Style) -> World | bool:
+        """The world with this seed if the conclusion fails in it; else whether it had a value there."""
+        for domain in self.domains:
+            world = World(self.setting, seed, replace(style, undeclared=domain))  # type: ignore[arg-type]
+            try:
+                return True if self.passes(world) else world
+            except OutOfDomain as error:
+                if self._leaves_domain(world):
+                    return world
+                self.reasons[str(error)] += 1
+            except TooMuchWork as error:
+                self.reasons[str(error)] += 1
+                return False
+            except FAILURES as error:
+                self.reasons[str(error) if isinstance(error, Undefined) else "a matrix is singular, or the sizes do not fit"] += 1
+                if not isinstance(error, Undefined) or "index" in str(error) or "matri" in str(error):
+                    return False
+            finally:
+                self.work += world.work
+        return False
+
+    def passes(self, world: World) -> bool:
+        if not self.premises:
+            return self._test(world)
+        self.partly, failing, undefined = False, None, None
+        for solution in self.premises.worlds(world, self.problem.conclusion):
+            try:
+                if self._test(solution):
+                    self.partly = True
+                else:
+                    failing = failing or dict(solution.values)
+            except Undefined as error:
+                undefined = error
+        if failing:
+            world.values = failing
+            world.cache.clear()
+        elif undefined:
+            raise Undefined(str(undefined))
+        return failing is None
+
+    def _test(self, world: World) -> bool:
+        conclusion = self.problem.conclusion
+        if conclusion.name not in ("<", "<=", ">", ">=") or self.problem.solved:
+            return self.test(self.problem, world)
+        margin = _margin(conclusion, world)
+        if not self.premises and world.style.spread != "small" and (self.closest is None or 0 < margin < self.closest[0]) and margin > 1e-9:
+            self.closest = margin, world
+        if holds(conclusion, world):
+            return True
+        if world.style.spread != "usual" and equal(*map(world, conclusion.args)):
+            # Equality at an edge, such as all data zero, is a slip only in a statement about one or two numbers.
+            self.touches |= all(len(key) == 1 and isinstance(value, arb) for key, value in world.values.items()) and len(world.values) <= 2
+            return True
+        return False
+
+    def _descend(self, margin: float, world: World) -> World | None:
+        """Nudge the values of the tightest world, keeping each nudge that narrows the gap."""
+        stream = world.stream("descent")
+        keys = [key for key in world.values if key[0] == "#" or not (world.quantities[key[0]].is_size or world.quantities[key[0]].index_range or world.quantities[key[0]].facts.choices or world.quantities[key[0]].facts.traits & {"integer", "simplex", "definite", "semidefinite", "orthonormal members"})]
+        world.work = 0
+        for turn in range(60 if keys else 0):
+            key = stream.choice(keys)
+            before, reach = world.values[key], 0.5 ** (turn % 6)
+            world.move(key, each(lambda item: (item * (1 + reach * stream.uniform(-0.9, 1.5))).mid(), before))  # noqa: B023
+            try:
+                inside = all(admits(world, world.quantities[name].facts, value) for other, value in list(world.values.items()) if (name := other[2][0] if other[:2] == ("#", "value") else other[0]) != "#")
+                found = _margin(self.problem.conclusion, world) if inside else margin
+                if found < -1e-9 and not holds(self.problem.conclusion, world):
+                    return world
+            except FAILURES:
+                found = margin
+            if found >= margin:
+                world.move(key, before)
+            margin = min(margin, found)
+            if world.work > ENOUGH_WORK:
+                break
+        return None
+
+    def _leaves_domain(self, world: World) -> bool:
+        """Whether the left side has a value here and the right side none, with every sign declared open."""
+        problem = self.problem
+        declared = all("real" in quantity.facts.traits and not quantity.facts.bounds or quantity.is_size for quantity in problem.quantities.values())
+        if not declared or self.premises or problem.test != "holds" or problem.conclusion.name != "=" or world.style.spread == "wide":
+            return False
+        left = problem.conclusion.args[0]
+        try:
+            # A left side that is itself undefined for some signs shows that the text means positive values.
+            return all(entries(World(self.setting, seed, world.style)(left)) for seed in (world.seed, 0, 1, 2, 3, 4, 5)) and not left.has("diff", "integral")
+        except FAILURES:
+            return False
+
+
+def _margin(inequality: Node, world: World) -> float:
+    left, right = (entries(world(side)) for side in inequality.args)
+    gaps = [float((b - a) / (abs(a) + abs(b) + 2.0**-200).mid()) for a, b in zip(left, right, strict=True)]
+    return min(gaps) if inequality.name[0] == "<" else -max(gaps)
+
+
+def decide(problem: Problem) -> Result:
+    conclusion = problem.conclusion
+    if conclusion.name == "!=" and not problem.solved:
+        same = Search(replace(problem, conclusion=Node("rel", conclusion.args, "="))).run()
+        return same if same.status == "unknown" else Result("holds" if same.status == "fails" else "fails")
+    single = len(problem.solved) == 1 and conclusion.name == "=" == problem.solved[0].name and not conclusion.has("rounded")
+    if single and _is_rearranged(problem):
+        return Result("holds")
+    return Search(problem).run()
+
+
+def _is_rearranged(problem: Problem) -> bool:
+    search = Search(problem, same_equation)
+    search.premises = Premises()
+    search._leaves_domain = lambda world: False  # type: ignore[method-assign]
+    return search.run().status == "holds"
+
+
+def small_worlds(problem: Problem) -> Iterator[World]:
+    """Worlds of small whole numbers in which the conclusion fails."""
+    search = Search(problem)
+    for seed in range(30):
+        try:
+            found = search.visit(seed, Style("small"))
+        except Undecidable:
+            return
+        if isinstance(found, World):
+            yield found
+        if search.work > 2 * ENOUGH_WORK:
+            return

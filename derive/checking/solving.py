@@ -1,0 +1,55 @@
+"""Equations that are being solved: which earlier ones a new equation may follow from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from derive.reading.blocks import Span
+from derive.reading.names import estimated, light
+from derive.reading.tree import Node
+
+MAX_EARLIER = 4
+
+
+@dataclass(frozen=True)
+class Equation:
+    condition: Node
+    span: Span | None
+
+
+@dataclass
+class Working:
+    """`imposed` were given, or come from "set this to zero"; `derived` follow from them, the newest last."""
+
+    imposed: list[Equation] = field(default_factory=list)
+    derived: list[Equation] = field(default_factory=list)
+    implicit: bool = False  # the imposed equations were not written out
+    fresh: bool = True  # nothing else has been stated since the last equation
+
+    def __bool__(self) -> bool:
+        return bool(self.imposed or self.derived)
+
+    @property
+    def last(self) -> Equation:
+        return (self.derived or self.imposed)[-1]
+
+    @property
+    def names(self) -> set[str]:
+        return {light(estimated(name)) for equation in (*self.imposed, *self.derived) for name in equation.condition.free}
+
+    def premises(self) -> Iterator[tuple[Equation, ...]]:
+        """The line before alone, then each earlier line, then the whole system."""
+        earlier = [*self.derived[::-1][:MAX_EARLIER], *self.imposed[::-1][:MAX_EARLIER]]
+        yield from ((equation,) for equation in earlier)
+        if len(self.imposed) > 1:
+            if self.derived:
+                yield from ((self.last, other) for other in earlier[1:])
+            yield tuple(self.imposed[::-1][:MAX_EARLIER])
+
+    def add(self, equation: Equation, follows: bool, source: tuple[Equation, ...] = ()) -> None:
+        """After a slip the work goes on from the slip, so the lines that it contradicts are dropped."""
+        if not follows:
+            others = [other for other in self.imposed if other not in source] if len(self.imposed) > 1 else []
+            self.derived = [other for other in self.derived if other not in source and others]
+            self.imposed = [*others, equation] if others else []
+        self.derived.append(equation)
+        self.implicit, self.fresh = False, True

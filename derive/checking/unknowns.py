@@ -1,0 +1,117 @@
+"""Functions and densities that the text does not define, as random smooth ones."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import reduce
+from itertools import product
+
+from flint import arb
+
+from derive.checking.conditions import key_of
+from derive.checking.values import Undecidable, Undefined, Value, entries, equal, from_entries, plus, whole
+from derive.checking.variables import outcomes, support
+from derive.checking.world import Setting, World
+from derive.reading.families import FAMILIES
+from derive.reading.tree import Node, arguments
+
+MAX_VARIABLES = 7
+
+
+def _mixtures(world: World, label: object, inputs: Sequence[arb], count: int) -> list[arb]:
+    """A few fixed random affine functions of the inputs."""
+
+    def coefficients() -> list[list[arb]]:
+        stream = world.stream(label)
+        return [[arb(stream.uniform(-1, 1)) for _ in range(len(inputs) + 1)] for _ in range(count)]
+
+    world.spend(count * len(inputs) // 4 + 2)
+    rows = world.remembered((label, len(inputs)), frozenset(), coefficients)
+    return [sum((a * x for a, x in zip(row, inputs, strict=False)), row[-1]) for row in rows]
+
+
+def function(node: Node, world: World) -> Value:
+    quantity = world.quantities[node.name]
+    inputs = [item for arg in node.args for item in entries(world(arg))]
+    rows, columns = (whole(world(size)) for size in quantity.shape) if quantity.shape else (1, 1)
+    traits, items = quantity.facts.traits, []
+    for position in range(rows * columns):
+        a, b, c = _mixtures(world, (node.name, position), inputs, 3)
+        if traits & {"convex", "concave"}:
+            items.append((a.exp().log1p() + b * b / 4 + c) * (1 if "convex" in traits else -1))
+        else:
+            items.append(a.sin().exp() + b * b / 4 + c.atan() / 5)
+    return from_entries(rows, columns, items)
+
+
+def _variables(setting: Setting, letter: str | None = None) -> dict[str, Node]:
+    """The variables of one density, or of all, each with a node that stands for it."""
+    if ("variables", letter) not in setting.notes:
+        densities = [node for tree in setting.trees for node in tree.walk() if node.op == "pdf" and letter in (None, node.name)]
+        setting.notes["variables", letter] = {value.name: value.args[0] for node in densities for value in arguments(node)}
+    found: dict[str, Node] = setting.notes["variables", letter]
+    return found
+
+
+def _states(world: World, name: str, node: Node) -> Sequence[Value]:
+    """The few values that a density's variable takes."""
+    if variable := world.setting.notes.get(("values of", name)):
+        law = world.quantities[variable].facts.law
+        if not law:
+            return support(world, (variable,))
+        low, high = FAMILIES[law.name].support(*map(world, law.args))
+        return [arb(k) for k in range(whole(arb(low)), whole(arb(high)) + 1)]
+    base = next(part for part in node.walk() if part.op in ("sym", "member"))
+    if base.name not in world.quantities:
+        raise Undecidable("a density of an index is not understood")
+    if choices := world.quantities[base.name].facts.choices:
+        return [world(choice) for choice in choices]
+    key = (base.name, *[1] * len(base.args))
+    count = 3 if len(_variables(world.setting)) < 4 and world.style.spread != "small" else 2
+    states: list[Value] = world.remembered(("states of", name), frozenset(), lambda: [world.sample(key, (name, k)) for k in range(count)])
+    return states
+
+
+def density(node: Node, world: World) -> Value:
+    """p(x | y), from one joint distribution over all the variables that p has in this step."""
+    values = {part.name: world(part.args[0]) for part in arguments(node)}
+    if "" in values or len(values) < len(arguments(node)):
+        raise Undecidable("the variables of this density are not understood")
+    given = {part.name: values[part.name] for part in node.args[-1].args} if node.args[-1].op == "given" else {}
+    linked = node.name != "q" and all(("values of", name) in world.setting.notes for name in values)
+    top, bottom = (_probability(world, known) if linked else _mass(world, node.name, known) for known in (values, given))
+    if bottom.contains(0):
+        raise Undefined("the condition has no probability")
+    return top / bottom
+
+
+def _probability(world: World, known: dict[str, Value]) -> arb:
+    total = arb(0)
+    with closing(outcomes(world, 1)) as paths:  # type: ignore[type-var]
+        for outcome in paths:
+            if all([equal(outcome.value((world.setting.notes["values of", name],)), value) for name, value in known.items()]):
+                total += outcome.weight
+    return total
+
+
+def _mass(world: World, letter: str, known: dict[str, Value]) -> arb:
+    variables = _variables(world.setting, letter)
+    if len(variables) > MAX_VARIABLES:
+        raise Undecidable("the density has too many variables")
+    total = arb(0)
+    for point in product(*([known[name]] if name in known else _states(world, name, node) for name, node in variables.items())):
+        a, b = _mixtures(world, letter, [item for value in point for item in entries(value)], 2)
+        total += ((3 * a).sin() + (2 * b).sin()).exp()
+    return total
+
+
+def over(node: Node, world: World) -> Value:
+    body, variable = node.args
+    if node.name not in _variables(world.setting) and ("values of", node.name) not in world.setting.notes:
+        raise Undecidable("it is not clear which values this sum runs over")
+    terms = []
+    states = _states(world, node.name, variable)
+    with world.binding(key_of(variable, world)) as assign:
+        for state in states:
+            assign(state)
+            terms.append(world(body))
+    return reduce(plus, terms)

@@ -1,0 +1,142 @@
+"""Values are balls and matrices of balls. A 1 x 1 matrix is always a ball."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from flint import arb, arb_mat, ctx
+
+Value = arb | arb_mat
+
+PRECISION = 640  # bits: enough for a fourth derivative by differences
+NARROW = arb(2) ** -40  # two balls that overlap are equal only if they are narrower than this, relatively
+
+
+class Undefined(Exception):
+    """The expression has no value in this world: another world may do."""
+
+
+class OutOfDomain(Undefined):
+    """A logarithm or root of a negative number."""
+
+
+class Undecidable(Exception):
+    """No world will do. The message says why."""
+
+
+@contextmanager
+def precision() -> Iterator[None]:
+    before, ctx.prec = ctx.prec, PRECISION
+    try:
+        yield
+    finally:
+        ctx.prec = before
+
+
+def entries(value: Value) -> list[arb]:
+    return [value] if isinstance(value, arb) else list(value.entries())
+
+
+def dimensions(value: Value) -> tuple[int, int]:
+    return (1, 1) if isinstance(value, arb) else (value.nrows(), value.ncols())
+
+
+def from_entries(rows: int, columns: int, items: Sequence[arb | int]) -> Value:
+    return arb(items[0]) if rows == columns == 1 else arb_mat(rows, columns, list(items))
+
+
+def column(items: Sequence[arb]) -> Value:
+    return from_entries(len(items), 1, items)
+
+
+def as_matrix(value: Value) -> arb_mat:
+    return arb_mat(1, 1, [value]) if isinstance(value, arb) else value
+
+
+def collapsed(matrix: arb_mat) -> Value:
+    return matrix[0, 0] if matrix.nrows() == 1 == matrix.ncols() else matrix
+
+
+def transposed(value: Value) -> Value:
+    return value if isinstance(value, arb) else value.transpose()
+
+
+def times(left: Value, right: Value) -> Value:
+    result = left * right
+    return result if isinstance(result, arb) else collapsed(result)
+
+
+def plus(left: Value, right: Value) -> Value:
+    if type(left) is not type(right):
+        raise Undefined("the sizes do not fit")
+    return left + right
+
+
+def each(function: Callable[..., arb], *values: Value) -> Value:
+    """A function of numbers, entry by entry; a number among matrices goes with every entry."""
+    shape = next((dimensions(value) for value in values if not isinstance(value, arb)), None)
+    if shape is None:
+        return function(*values)
+    lists = [[value] * (shape[0] * shape[1]) if isinstance(value, arb) else entries(value) for value in values]
+    return from_entries(*shape, [function(*items) for items in zip(*lists, strict=True)])
+
+
+def identity(size: int) -> Value:
+    return from_entries(size, size, [int(row == col) for row in range(size) for col in range(size)])
+
+
+def magnitude(value: Value) -> arb:
+    """The largest entry in size, as an exact number."""
+    return max(abs(item.mid()) for item in entries(value))
+
+
+def widened(value: Value, radius: arb) -> Value:
+    error = arb(0, radius.abs_upper())
+    return each(lambda item: item + error, value)
+
+
+def finite(value: Value) -> Value:
+    if not all(item.is_finite() for item in entries(value)):
+        raise Undefined("it has no finite value")
+    return value
+
+
+def whole(value: Value) -> int:
+    exact = value.unique_fmpz() if isinstance(value, arb) and value.is_finite() else None
+    if exact is None or abs(exact) > 10**15:
+        raise Undefined("a count or index is not a whole number")
+    return int(exact)
+
+
+def order(left: arb, right: arb, scale: arb | None = None) -> int:
+    """-1, 0 or 1 as left is below, at or above right. Balls that are too wide to tell are an error."""
+    gap = left - right
+    if not gap.is_finite():
+        if left.is_finite() != right.is_finite() and not gap.is_nan():
+            return 1 if gap > 0 else -1
+        raise Undefined("it has no finite value")
+    if not gap.contains(0):
+        return 1 if gap > 0 else -1
+    size = scale or (arb(1) if left.contains(0) and right.contains(0) else abs(left.mid()) + abs(right.mid()))
+    if gap.rad() > NARROW * size:
+        raise Undefined("it cannot be computed precisely enough")
+    return 0
+
+
+def equal(left: Value, right: Value) -> bool:
+    if dimensions(left) != dimensions(right):
+        raise Undefined("the sizes do not fit")
+    return not any([order(a, b) for a, b in zip(entries(left), entries(right), strict=True)])
+
+
+def cholesky(matrix: Value) -> arb_mat:
+    """The lower triangle L with L L^T equal to the matrix."""
+    source = as_matrix(matrix)
+    size = source.nrows()
+    lower = arb_mat(size, size)
+    for row in range(size):
+        for col in range(row + 1):
+            rest = source[row, col] - sum((lower[row, k] * lower[col, k] for k in range(col)), arb(0))
+            if row == col and not rest > 0:
+                raise Undefined("a covariance matrix is not positive definite")
+            lower[row, col] = rest.sqrt() if row == col else rest / lower[col, col]
+    return lower

@@ -1,0 +1,330 @@
+"""Random variables as small finite distributions.
+
+One with a named law takes the nodes of a Gauss rule, which has the law's moments up to the degree that the step needs.
+An abstract one takes a few random values, with probabilities that depend on every earlier variable unless the text
+makes the two independent.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from math import inf
+from random import Random
+
+from flint import arb, arb_mat, arb_poly
+
+from derive.checking.sampling import admits
+from derive.checking.values import (
+    Undecidable,
+    Undefined,
+    Value,
+    as_matrix,
+    cholesky,
+    collapsed,
+    column,
+    dimensions,
+    entries,
+    identity,
+    plus,
+    whole,
+)
+from derive.checking.world import Key, Setting, World
+from derive.reading.facts import Facts
+from derive.reading.families import FAMILIES
+from derive.reading.tree import MOMENTS, Node, literal
+
+MAX_DEGREE = 12
+FINITE = ("bernoulli", "binomial", "die")
+Rule = tuple[Sequence[Value], Sequence[arb]]  # values and their probabilities
+
+
+def degree(node: Node, setting: Setting) -> float:
+    """The degree of an expression as a polynomial in the variables that have infinitely many values."""
+    if not any(name in node.free and is_unbounded(name, setting) for name in setting.random):
+        return 0
+    op, args = node.op, node.args
+    if op in ("sym", "member"):
+        law = setting.quantities[node.name].facts.law
+        return max([1, *(degree(arg, setting) for arg in law.args if node.name not in arg.free)]) if law else 0
+    if op in MOMENTS:
+        return (1 if op == "E" else 2) * max(degree(arg, setting) for arg in args) if args[-1].op == "given" else 0
+    if op == "pow" and (power := literal(args[1])) is not None and power >= 0:
+        if args[0].op == "fn" and args[0].name in ("norm", "abs", "sqrt") and len(args[0].args) == 1 and power % 2 == 0:
+            return degree(args[0].args[0], setting) * int(power) / (2 if args[0].name == "sqrt" else 1)
+        return degree(args[0], setting) * int(power) if power.denominator == 1 else inf
+    degrees = [degree(arg, setting) for arg in args]
+    if op in ("mul", "matmul", "hadamard", "kron"):
+        return sum(degrees)
+    if op == "prod":
+        return degrees[0] * 5
+    if op == "div" and not degrees[1] or op in ("sum", "stack", "entry", "diff", "at") and not any(degrees[1:]):
+        return degrees[0]
+    linear = op in ("add", "neg", "transpose", "matrix", "row", "given") or op == "fn" and node.name in ("tr", "diag", "vec")
+    return max(degrees) if linear or not any(degrees) else inf
+
+
+def is_unbounded(name: str, setting: Setting) -> bool:
+    law = setting.quantities[name].facts.law
+    return law is not None and law.name not in FINITE
+
+
+def independent(a: str, b: str, setting: Setting) -> bool:
+    first, second = setting.quantities[a].facts, setting.quantities[b].facts
+    return bool({b, "*"} & first.independent_of or {a, "*"} & second.independent_of)
+
+
+class Outcome:
+    """One path through the choices of the random variables that an expression asks for."""
+
+    def __init__(self, world: World, order: int, trail: list[list[int]], fixed: dict[Key, Value]) -> None:
+        self.world, self.order, self.trail = world, order, trail
+        self.names = world.setting.random
+        self.drawn = dict(fixed)
+        self.states: dict[Key, int] = {}
+        self.weight, self.position = arb(1), 0
+        self.shared = (arb(0), arb(1))  # what is known of the one uniform variable behind all coupled choices
+
+    def value(self, key: Key) -> Value:
+        if key not in self.drawn:
+            facts = self.world.quantities[key[0]].facts
+            if "unknown law" in facts.traits:
+                raise Undecidable("the distribution is not one that is known")
+            self.drawn[key] = self._named(key, facts) if facts.law else support(self.world, key)[self.state(key)]
+        return self.drawn[key]
+
+    def pick(self, weights: Sequence[arb], coupled: bool = False) -> int:
+        options = list(enumerate(weights))
+        if coupled:
+            low, high = self.shared
+            edges = [sum(weights[:k], arb(0)) for k in range(len(weights) + 1)]
+            spans = {k: (edges[k].max(low), edges[k + 1].min(high)) for k in range(len(weights))}
+            options = [(k, (b - a) / (high - low)) for k, (a, b) in spans.items() if b > a]
+        if self.position == len(self.trail):
+            self.trail.append([0, len(options)])
+        choice, weight = options[self.trail[self.position][0]]
+        self.position += 1
+        self.weight *= weight
+        self.shared = spans[choice] if coupled else self.shared
+        return choice
+
+    def _is_coupled(self, name: str) -> bool:
+        """Where a law is named but independence is not, every other world makes the variables move together."""
+        setting = self.world.setting
+        if "coupled" not in setting.notes:
+            laws = {name: setting.quantities[name].facts.law for name in self.names}
+            group: list[str] = []
+            for other in self.names:
+                free = "independent" not in setting.quantities[other].facts.traits or not setting.quantities[other].member_shape
+                above = any(law and (other in law.free or name == other and law.free & set(self.names)) for name, law in laws.items())
+                if free and not above and not any(independent(other, member, setting) for member in group) and (laws[other] or all(laws[member] for member in group)):
+                    group.append(other)
+            setting.notes["coupled"] = group if any(laws[member] for member in group) else []
+        return self.world.seed % 2 == 1 and name in setting.notes["coupled"]
+
+    def _named(self, key: Key, facts: Facts) -> Value:
+        assert facts.law
+        world, family, coupled = self.world, facts.law.name, self._is_coupled(key[0])
+        with indices_bound(world, key, facts):
+            parameters = [world(arg) for arg in facts.law.args]
+        if family != "normal":
+            values, weights = _rule(world, family, parameters, self.order)
+            return values[self.pick(weights, coupled)]
+        values, weights = _rule(world, family, [arb(0), arb(1)], self.order)
+        noise = [values[self.pick(weights, coupled and not at)] for at in range(dimensions(parameters[0])[0])]
+        assert facts.law
+        root = world.remembered(("root", key), facts.law.free, lambda: cholesky(parameters[1]))
+        return plus(parameters[0], collapsed(root * arb_mat(len(noise), 1, noise)))
+
+    def state(self, key: Key) -> int:
+        """Which of its values an abstract variable takes. The members of a dependent family share one state."""
+        world, name = self.world, key[0]
+        facts = world.quantities[name].facts
+        own = key if "independent" in facts.traits else (name,)
+        if own not in self.states:
+            parents = tuple(self.state((other, *own[1:]) if world.quantities[other].member_shape else (other,)) for other in _parents(name, bool(own[1:]), world.setting))
+            table = (name,) if "identical" in facts.traits else own
+            count = _state_count(world, key)
+            if "identical" in facts.traits and own != key:
+                weights = [arb(1) / count] * count
+            else:
+                logits = entries(world.hidden(("odds", table, parents), lambda stream: _logits(world, stream, count)))
+                weights = world.remembered(("weights", table, parents), frozenset(), lambda: _normalised(logits))
+            self.states[own] = self.pick(weights, not parents and self._is_coupled(name))
+        return self.states[own]
+
+
+def _parents(name: str, member: bool, setting: Setting) -> list[str]:
+    def lonely(other: str) -> bool:
+        facts = setting.quantities[other].facts
+        return bool(facts.independent_of or "independent" in facts.traits)
+
+    def own_states(other: str) -> bool:
+        return bool(setting.quantities[other].member_shape) and "independent" in setting.quantities[other].facts.traits
+
+    abstract = sorted((other for other in setting.random if not setting.quantities[other].facts.law), key=lambda other: (not lonely(other), other))
+    earlier = abstract[: abstract.index(name)]
+    return [other for other in earlier if not independent(name, other, setting) and own_states(other) == member]
+
+
+def _logits(world: World, stream: Random, count: int) -> Value:
+    if world.style.spread == "small":
+        return column([arb(stream.choice((1, 1, 3) if count == 2 else (1,))).log() for _ in range(count)])
+    return column([arb(stream.uniform(-1, 1) * (3 if world.style.spread == "edges" else 1)) for _ in range(count)])
+
+
+def _normalised(logits: Sequence[arb]) -> list[arb]:
+    weights = [logit.exp() for logit in logits]
+    total = sum(weights, arb(0))
+    return [weight / total for weight in weights]
+
+
+def _listed(world: World, name: str) -> list[Value]:
+    """The values that a variable is declared to take, or that the step compares it with."""
+    facts = world.quantities[name].facts
+    if "event" in facts.traits:
+        return [arb(0), arb(1)]
+    compared = {node.args[1] for tree in world.setting.trees for node in tree.walk() if node.op == "rel" and node.name == "=" and node.args[0].name == name and literal(node.args[1]) is not None and node is not tree}
+    return [world(choice) for choice in facts.choices or sorted(compared, key=repr)]
+
+
+def _state_count(world: World, key: Key) -> int:
+    def count() -> int:
+        quantity, listed = world.quantities[key[0]], _listed(world, key[0])
+        shape = quantity.member_shape if len(key) > 1 else quantity.shape
+        if len(listed) > 1:
+            return len(listed) ** (2 if len(key) > 1 and "independent" not in quantity.facts.traits else 1)
+        if len(key) > 1 and "independent" not in quantity.facts.traits:
+            return whole(world(quantity.lengths[0])) + 2
+        size = whole(world(shape[0])) if shape else 1
+        return size + (1 if world.style.spread == "small" else 2)
+
+    result: int = world.remembered(("states", key[0]), frozenset(), count)
+    return result
+
+
+def support(world: World, key: Key) -> list[Value]:
+    """The value of an abstract variable in each state, with the mean and variance that are declared."""
+    facts = world.quantities[key[0]].facts
+    names = world.setting.law_names - {index.name for index in facts.indices}
+    result: list[Value] = world.remembered(("support", key), names, lambda: _support(world, key, facts))
+    return result
+
+
+def _raw_support(world: World, key: Key, facts: Facts) -> list[Value]:
+    count, listed = _state_count(world, key), _listed(world, key[0])
+    shift = key[1] if len(key) > 1 and "independent" not in facts.traits else 0
+    if len(listed) > 1:
+        return [listed[(state // len(listed) * shift + state) % len(listed)] for state in range(count)]
+    table = (key[0], *[1] * len(key[1:])) if "identical" in facts.traits else key
+    drawn = [world.hidden(("value", table, state), lambda _, state=state: world.sample(table, state)) for state in range(len(listed), count)]  # type: ignore[misc]
+    values = [*listed, *drawn]
+    return values[shift % count :] + values[: shift % count] if "identical" in facts.traits else values
+
+
+def _support(world: World, key: Key, facts: Facts) -> list[Value]:
+    values = _raw_support(world, key, facts)
+    if not (facts.mean or facts.variance):
+        return values
+    if len(_listed(world, key[0])) > 1:
+        raise Undecidable("the moments of a variable with listed values are not understood")
+    weights = [arb(0)] * len(values)
+    for outcome in outcomes(world, 1):
+        state = outcome.state(key)
+        weights[state] += outcome.weight
+    with indices_bound(world, key, facts):
+        mean, variance = (part and world(part) for part in (facts.mean, facts.variance))
+    if facts.covariance and len(key) == 2 and isinstance(variance, arb):
+        size, between = whole(world(world.quantities[key[0]].lengths[0])), world.number(facts.covariance)
+        members = [_raw_support(world, (key[0], at), facts) for at in range(1, size + 1)]
+        target = identity(size) * (variance - between) + arb_mat(size, size, [between] * size**2)
+        joint = _standardised([column([entries(v)[0] for v in state]) for state in zip(*members, strict=True)], weights, None, target)
+        values, variance = [entries(state)[key[1] - 1] for state in joint], None
+    if facts.bounds and variance is None and isinstance(mean, arb):
+        scale = mean / entries(_average(values, weights))[0]
+        values = [value * scale for value in values]
+    else:
+        values = _standardised(values, weights, mean, variance)
+    if not all(admits(world, facts, value) for value in values):
+        raise Undefined("no values were found that meet the assumptions")
+    return values
+
+
+def _average(values: Sequence[Value], weights: Sequence[arb]) -> Value:
+    return reduce(plus, [value * weight for value, weight in zip(values, weights, strict=True)])
+
+
+def _standardised(values: Sequence[Value], weights: Sequence[arb], mean: Value | None, variance: Value | None) -> list[Value]:
+    centre = _average(values, weights)
+    deviations = [as_matrix(value - centre) for value in values]
+    if variance is not None:
+        spread = _average([deviation * deviation.transpose() for deviation in deviations], weights)
+        stretch = cholesky(variance) * cholesky(spread).inv()
+        deviations = [stretch * deviation for deviation in deviations]
+    return [plus(centre if mean is None else mean, collapsed(deviation)) for deviation in deviations]
+
+
+def _rule(world: World, family: str, parameters: Sequence[Value], order: int) -> Rule:
+    entry = family, order, tuple(item.mid().man_exp() for parameter in parameters for item in entries(parameter))
+    shared = family == "normal"
+    store = world.setting.notes if shared else world.cache
+    if entry not in store:
+        row = FAMILIES[family]
+        if family in FINITE:
+            low, high = (whole(arb(end)) for end in row.support(*parameters))
+            world.spend(high - low)
+            rule: Rule = [arb(k) for k in range(low, high + 1)], [row.density(arb(k), *parameters) for k in range(low, high + 1)]
+        else:
+            rule = _gauss([row.moment(k, *parameters) for k in range(2 * (order // 2 + 1))])
+        if not all(weight.is_finite() and not weight < 0 for weight in rule[1]):
+            raise Undefined("a distribution's parameters are out of range")
+        store[entry] = rule
+    found: Rule = store[entry]
+    return found
+
+
+def _gauss(moments: Sequence[arb]) -> Rule:
+    """The distribution on n points that has these 2n moments."""
+    n = len(moments) // 2
+    hankel = arb_mat([[moments[row + col] for col in range(n)] for row in range(n)])
+    low = hankel.solve(arb_mat(n, 1, [-moment for moment in moments[n:]])).entries()
+    if n <= 2:
+        half = (low[1] * low[1] / 4 - low[0]).sqrt() if n == 2 else arb(0)
+        points = [-low[0]] if n == 1 else [-low[1] / 2 - half, -low[1] / 2 + half]
+    else:
+        tolerance = max(item.rad() for item in low) * 2**60 + 2.0**-480
+        points = sorted((root.real for root in arb_poly([*low, 1]).complex_roots(tol=tolerance)), key=float)
+    powers = arb_mat([[reduce(arb.__mul__, [point] * k, arb(1)) for point in points] for k in range(n)])
+    return points, powers.solve(arb_mat(n, 1, list(moments[:n]))).entries()
+
+
+@contextmanager
+def indices_bound(world: World, key: Key, facts: Facts) -> Iterator[None]:
+    """In a law stated for x_i, let i be this member's index."""
+    if not facts.indices or len(key) < 2:
+        yield
+        return
+    with world.binding((facts.indices[0].name,)) as assign:
+        assign(arb(key[1]))
+        yield
+
+
+def outcomes(world: World, order: int, fixed: dict[Key, Value] | None = None) -> Iterator[Outcome]:
+    """Every path in turn. Its weight is complete once the caller has evaluated what it needs."""
+    trail: list[list[int]] = []
+    outer = world.outcome, world.pinned, {name: world.stamps.get(name, 0) for name in world.setting.random}
+    world.pinned = frozenset(key for key in world.pinned if key[0] not in world.setting.random)
+    try:
+        while True:
+            world.outcome = Outcome(world, order, trail, fixed or {})
+            for name in world.setting.random:
+                world.touch(name)
+            world.spend(4)
+            yield world.outcome
+            while trail and trail[-1][0] + 1 == trail[-1][1]:
+                trail.pop()
+            if not trail:
+                return
+            trail[-1][0] += 1
+    finally:
+        world.outcome, world.pinned = outer[:2]
+        world.stamps.update(outer[2])

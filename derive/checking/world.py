@@ -1,0 +1,160 @@
+"""A world gives every name a concrete value. It draws each on first use, from a fixed seed."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+from flint import arb
+
+from derive.checking.sampling import Style, draw, sizes_for, structured
+from derive.checking.values import Undecidable, Undefined, Value, entries, from_entries, dimensions, widened
+from derive.reading.facts import Quantity
+from derive.reading.tree import Node
+
+if TYPE_CHECKING:
+    from derive.checking.variables import Outcome
+
+MAX_WORK = 400_000  # evaluations of a node, in one world
+
+Key = tuple[Any, ...]  # a name and its indices; or `#` and what identifies a hidden parameter
+
+
+class TooMuchWork(Undefined):
+    def __init__(self) -> None:
+        super().__init__("it takes too much work")
+
+
+@dataclass
+class Setting:
+    """What all the worlds of one step share."""
+
+    trees: Sequence[Node]
+    quantities: Mapping[str, Quantity]
+    evaluate: Callable[[Node, "World"], Value]
+    notes: dict[Hashable, Any] = field(default_factory=dict)  # analyses of the trees, made once
+
+    def __post_init__(self) -> None:
+        self.random = sorted(name for name, quantity in self.quantities.items() if "random" in quantity.facts.traits)
+        facts = [self.quantities[name].facts for name in self.random]
+        parts = [part for fact in facts for part in (fact.law, fact.mean, fact.variance, fact.covariance) if part]
+        self.law_names = frozenset[str]().union(*[part.free for part in parts]) - set(self.random)
+
+
+class World:
+    def __init__(self, setting: Setting, seed: int, style: Style = Style()) -> None:  # noqa: B008
+        self.setting, self.quantities, self.seed, self.style = setting, setting.quantities, seed, style
+        self.values: dict[Key, Value] = {}
+        self.stamps: dict[str, int] = {}  # changes whenever the name's value does
+        self.cache: dict[Hashable, tuple[Any, Any]] = {}
+        self.clock = self.work = 0
+        self.outcome: Outcome | None = None  # inside an expectation
+        self.pinned: frozenset[Key] = frozenset()  # bound, and so not drawn even if random
+        self.differences = 0  # how many derivatives enclose this point
+        self.pending_error = arb(0)
+        self._drawing: set[Key] = set()
+
+    def __call__(self, node: Node) -> Value:
+        return self.setting.evaluate(node, self)
+
+    def number(self, node: Node) -> arb:
+        value = self(node)
+        if not isinstance(value, arb):
+            raise Undefined("the sizes do not fit")
+        return value
+
+    def spend(self, work: int) -> None:
+        self.work += work
+        if self.work > MAX_WORK:
+            raise TooMuchWork
+
+    def stream(self, *key: object) -> Random:
+        return Random(f"{self.seed} {key}")
+
+    def get(self, key: Key) -> Value:
+        if self.outcome and key[0] in self.outcome.names and key not in self.pinned:
+            return self.outcome.value(key)
+        value = self.values.get(key)
+        if value is None:
+            value = self.values[key] = self.sample(key)
+        return value
+
+    def sample(self, key: Key, salt: object = None) -> Value:
+        """A fresh value for a name, within what is declared of it."""
+        if key[0] not in self.quantities:
+            raise Undecidable("an index is used outside its sum")
+        if key in self._drawing:
+            raise Undefined("the assumptions refer to each other")
+        self._drawing.add(key)
+        try:
+            if self.quantities[key[0]].is_size and len(key) == 1:
+                return arb(sizes_for(self, key[0]))
+            special = self.setting.notes.get(("drawn by", key[0]))
+            return special(self, key) if special and salt is None else draw(self, key, self.stream(key, salt))
+        finally:
+            self._drawing.discard(key)
+
+    def hidden(self, key: Key, make: Callable[[Random], Value]) -> Value:
+        """A parameter that has no name in the text, such as the probabilities of a random variable."""
+        key = ("#", *key)
+        if key not in self.values:
+            self.values[key] = make(self.stream(key))
+        return self.values[key]
+
+    def touch(self, name: str) -> None:
+        self.clock += 1
+        self.stamps[name] = self.clock
+
+    @contextmanager
+    def binding(self, key: Key) -> Iterator[Callable[[Value], None]]:
+        """Let a name take other values for a while. Gives the function that sets it."""
+        name, old, pinned = key[0], self.values.get(key), self.pinned
+        stamp = self.stamps.get(name, 0)
+        self.pinned = pinned | {key}
+
+        def assign(value: Value) -> None:
+            self.values[key] = value
+            self.touch(name)
+
+        try:
+            yield assign
+        finally:
+            self.pinned, self.stamps[name] = pinned, stamp
+            if old is None:
+                self.values.pop(key, None)
+            else:
+                self.values[key] = old
+
+    def move(self, key: Key, value: Value) -> None:
+        """Change a value for good, keeping the structure declared for it."""
+        self.values[key] = value if key[0] == "#" else structured(value, self.quantities[key[0]].facts.traits)
+        self.cache.clear()
+
+    def remembered(self, entry: Hashable, names: frozenset[str], compute: Callable[[], Any]) -> Any:
+        """A result that is computed again only when one of the names has changed."""
+        stamps = [self.stamps.get(name, 0) for name in names], self.differences > 0
+        found = self.cache.get(entry)
+        if found is None or found[0] != stamps:
+            found = self.cache[entry] = stamps, compute()
+        return found[1]
+
+    def approximate(self, value: Value, error: arb, scale: arb) -> Value:
+        """Add a method's error to the ball. Inside a derivative the error is smooth, so it is added afterwards."""
+        if not self.differences:
+            return widened(value, error)
+        if scale > 0:
+            self.pending_error = self.pending_error.max((error / scale).abs_upper())
+        return value
+
+    def twin(self, setting: Setting) -> "World":
+        """The same values, for other trees."""
+        world = World(setting, self.seed, self.style)
+        world.values = dict(self.values)
+        return world
+
+
+def with_entry(value: Value, position: int, item: arb) -> Value:
+    items = entries(value)
+    items[position] = item
+    return from_entries(*dimensions(value), items)
