@@ -16,19 +16,20 @@ from derive.deriving.lines import Line
 from derive.deriving.verification import Unverified
 from derive.numeric.code import CannotShow, code_to_latex
 from derive.numeric.simulation import Simulation
-from derive.output.writeups.page import Block, Figure, Listing, Paragraph, Series, Table
+from derive.output.writeups.layout import LINE, width
+from derive.output.writeups.page import Block, Figure, Listing, Series, Table
 
 Data = Mapping[str, Any]
 Array = NDArray[np.float64]
 Draw = Callable[[np.random.RandomState], ArrayLike]
 TRIALS = 4000
+_SIDE_MARGINS = 8  # ems, for a table's headings and padding
 _AGREEMENT = 1e-7  # relative to the largest entry: references that iterate or take differences are no closer
 
 
-def call(function: Callable[..., Any], data: Data) -> Any:
-    """Call a function with as much of the data as it takes."""
-    wanted = inspect.signature(function).parameters
-    return function(**{name: value for name, value in data.items() if name in wanted})
+def _wanted(function: Callable[..., Any], data: Data) -> Data:
+    """As much of the data as the function takes."""
+    return {name: value for name, value in data.items() if name in inspect.signature(function).parameters}
 
 
 def evaluate(line: Line, data: Data) -> Array:
@@ -38,7 +39,7 @@ def evaluate(line: Line, data: Data) -> Array:
 def comparison(data: Data, references: Mapping[Line, Callable[..., Any]], *, show_code: bool) -> Iterator[Block]:
     rows = []
     for line, reference in references.items():
-        derived, expected = evaluate(line, data), np.asarray(call(reference, data), dtype=float)
+        derived, expected = evaluate(line, data), np.asarray(reference(**_wanted(reference, data)), dtype=float)
         if (
             derived.shape != expected.shape
             or not np.abs(derived - expected).max() <= _AGREEMENT * np.abs(expected).max()
@@ -47,9 +48,8 @@ def comparison(data: Data, references: Mapping[Line, Callable[..., Any]], *, sho
         rows += _rows(f"${latex(line.left)}$", derived, expected)
     if show_code:
         yield Listing("\n\n".join(dict.fromkeys(map(_source, references.values()))))
-        for line, reference in references.items():
-            yield from _as_mathematics(line, reference)
-    yield Table(("quantity", "derived formula", "reference code"), tuple(rows))
+        yield from _side_by_side(references, data)
+    yield Table(("quantity", "from the formula", "from the code"), tuple(rows))
 
 
 def _source(function: Callable[..., Any]) -> str:
@@ -59,14 +59,32 @@ def _source(function: Callable[..., Any]) -> str:
         return f"# {getattr(function, '__name__', 'the reference')}: no source to show"
 
 
-def _as_mathematics(line: Line, reference: Callable[..., Any]) -> Iterator[Block]:
-    try:
-        shown = code_to_latex(reference)
-    except CannotShow:
-        return
-    yield Paragraph(
-        f"Read as mathematics, the code for ${latex(line.left)}$ is ${shown}$; we derived ${latex(line.value)}$."
-    )
+def _side_by_side(references: Mapping[Line, Callable[..., Any]], data: Data) -> Iterator[Block]:
+    """Each derived formula beside its reference code, where that can be shown as mathematics and fits the page."""
+    rows: list[tuple[str, ...]] = []
+    for line, reference in references.items():
+        try:
+            row = (
+                latex(line.left),
+                latex(line.value),
+                code_to_latex(reference, assume=_declared(_wanted(reference, data))),
+            )
+        except CannotShow:
+            continue
+        if _SIDE_MARGINS + sum(max(map(width, column)) for column in zip(row, *rows, strict=True)) <= LINE:
+            rows.append(row)
+    if rows:
+        cells = tuple(tuple(f"${formula}$" for formula in row) for row in rows)
+        yield Table(("quantity", "derived formula", "the code as mathematics"), cells)
+
+
+def _declared(data: Data) -> str:
+    """The shapes and signs of the data, in the language of declarations."""
+    arrays = {name.rstrip("_"): np.asarray(value) for name, value in data.items()}
+    lengths = dict.fromkeys(length for array in arrays.values() for length in array.shape)
+    letters = dict(zip(lengths, [letter for letter in "ndpqrs" if letter not in arrays], strict=False))
+    shapes = [f"{name} in R^({' x '.join(letters[size] for size in a.shape)})" for name, a in arrays.items() if a.ndim]
+    return ", ".join(shapes + [f"{name} > 0" for name, array in arrays.items() if (array > 0).all()])
 
 
 def simulated(draw: Draw) -> Simulation:

@@ -100,7 +100,9 @@ def test_the_committed_outputs_are_fresh(built):
         }
         if importlib.util.find_spec("latexify"):
             return kept
-        shown_by_latexify = re.compile(r"Read as mathematics.*?\$\.\n", re.DOTALL)
+        shown_by_latexify = re.compile(
+            r"(\\begin\{center.*\n)?.*the code as mathematics.*\n((\||\$|\\end\{tabular).*\n)+"
+        )
         return {name: shown_by_latexify.sub("", text).split() for name, text in kept.items()}
 
     fresh, committed = texts(built[0]), texts(OUTPUTS)
