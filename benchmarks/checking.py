@@ -5,6 +5,8 @@ import json
 import statistics
 import sys
 from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import derive
@@ -39,13 +41,10 @@ def check(scratch: Path) -> Iterator[Row]:
 
 
 def _step_times() -> Iterator[float]:
-    """Each step as a document of its own, on its first run."""
-    steps = iter(homework.STEPS)
+    """Each step as a document of its own."""
     for setup, lines in homework.PROBLEMS:
-        for _, (before, after, _) in zip(lines[1:], steps, strict=False):
-            yield race(lambda text=f"{setup} \\[ {before} = {after} \\]": derive.check(text, format="tex"), repeats=1)[
-                0
-            ]
+        for before, after in pairwise(line.lstrip("!") for line in lines):
+            yield race(partial(derive.check, rf"{setup} \[ {before} = {after} \]", format="tex"), repeats=3)[0]
 
 
 def scaling(scratch: Path) -> Iterator[Row]:

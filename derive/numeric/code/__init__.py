@@ -64,7 +64,7 @@ def _show(function: Callable[..., Any], shapes: Mapping[str, Shape]) -> str:
                 result = trial.follow(read)
             except CannotShow:
                 raise
-            except (ValueError, TypeError, IndexError, AttributeError, ArithmeticError):
+            except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError):
                 continue  # these shapes do not fit the code
             return trial.checked_latex(result)
     raise CannotShow("it runs on none of the shapes that were tried; declare them with assume=")
@@ -134,7 +134,7 @@ class _Trial:
                     given[name] = given[name] ** 2 if symbol.endswith(SQUARED) else given[name]
                 try:
                     computed = self.function(**{name: np.copy(data)[()] for name, data in given.items()})
-                except (ValueError, AssertionError, ArithmeticError):
+                except Exception:
                     continue  # outside the function's domain
                 computed = np.squeeze(np.asarray(computed if place is None else computed[place], dtype=float))
                 if np.isfinite(computed).all():

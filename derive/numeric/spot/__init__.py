@@ -90,7 +90,7 @@ class SpotCheck:
         values = {part: inputs[part.symbol] ** part.power for part in self.parameters}  # a power is a copy
         by_name = {part.name: value for part, value in values.items() if not part.by_place}
         result = self.function(*[value for part, value in values.items() if part.by_place], **by_name)
-        found = np.asarray(result)
+        found = np.asarray(result[0] if len(getattr(result, "_fields", ())) == 1 else result)  # a derivation's result
         if found.dtype.kind not in "biuf":
             raise TypeError(f"the result is {result!r}, where real numbers are needed")
         return (found if found.dtype.kind == "f" else found.astype(float))[()]
