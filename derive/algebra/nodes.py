@@ -18,7 +18,7 @@ def is_matrix(expr: sp.Basic) -> bool:
 
 
 def shape_of(expr: sp.Basic) -> Shape:
-    return (expr.shape[0], expr.shape[1]) if is_matrix(expr) else SCALAR
+    return (sp.S(expr.shape[0]), sp.S(expr.shape[1])) if is_matrix(expr) else SCALAR
 
 
 class Operator(sp.Expr):

@@ -207,10 +207,11 @@ def _entrywise(expr: nodes.Entrywise) -> Tex:
     if isinstance(function, sp.exp):
         return apply(r"\exp", latex(expr.body))
     if isinstance(function, sp.Pow) and function.base == nodes.ENTRY and not _is_root(function):
-        if function.exp == -1:
-            return fraction(Tex("1"), _print(expr.body))
-        if expr.shape[1] != 1:
-            return power(_print(expr.body), rf"{{\odot {latex(function.exp)}}}")
+        # A plain power of a vector is undefined, and of a matrix it is another thing.
+        if function.exp.is_Integer and abs(function.exp) <= 4:
+            product = _print(sp.HadamardProduct(*[expr.body] * abs(function.exp)) if function.exp != -1 else expr.body)
+            return product if function.exp > 0 else fraction(Tex("1"), product)
+        return power(_print(expr.body), rf"{{\odot {_exponent(function.exp)}}}")
     with sp.evaluate(False):
         return _print(function.xreplace({nodes.ENTRY: _Printed(expr.body)}))
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 import sympy as sp
 
 from derive.algebra import nodes
+from derive.algebra.build import times
 from derive.algebra.nodes import is_matrix, shape_of
 from derive.algebra.normal import powers
 from derive.algebra.normal.convert import Converter, put
@@ -77,7 +78,7 @@ def _holds(converter: Converter, claim: sp.Basic) -> bool:
     if isinstance(claim, sp.Eq):
         if all(isinstance(side, nodes.Optimiser) for side in claim.args):
             return _same_optimisers(converter, *claim.args)
-        return all(_equal(left, right) for left, right in _entries(converter, *claim.args))
+        return any(all(_equal(*pair) for pair in _entries(converter, *sides)) for sides in _times_inverted(*claim.args))
     if any(map(is_matrix, claim.args)):
         return False
     if isinstance(claim, sp.Ne):
@@ -87,6 +88,15 @@ def _holds(converter: Converter, claim: sp.Basic) -> bool:
         return True
     high = converter.entry(claim.gts)
     return any(_order(high, low) >= _strictness(claim) for low in _upper_bounds(converter, claim.lts))
+
+
+def _times_inverted(left: sp.Expr, right: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """The two sides, then both times each matrix that they invert, which makes an equivalent claim."""
+    yield left, right
+    if is_matrix(left) and is_matrix(right):
+        for inverse in sorted(sp.Tuple(left, right).atoms(sp.Inverse), key=sp.default_sort_key):
+            if inverse.shape[0] == left.shape[0] and not inverse.has(nodes.Row, nodes.Member, nodes.Entry, sp.Indexed):
+                yield times(inverse.arg, left), times(inverse.arg, right)
 
 
 def _written_sign(converter: Converter, expr: sp.Expr, side: int) -> Sign:

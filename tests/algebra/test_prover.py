@@ -16,8 +16,8 @@ COIN = "0 < p < 1, 0 < k < n"
 
 
 def proves(step, assume):
-    """A step is a relation, or `premise; ...; conclusion`."""
-    formulas = [read_formula(text, assume) for text in step.split(";")]
+    """A step is a relation, or `premise, so conclusion`."""
+    formulas = [read_formula(text, assume) for text in step.split(", so ")]
     quantities = {name: quantity for formula in formulas for name, quantity in formula.quantities.items()}
     return prove(Claim(formulas[-1].tree, tuple(formula.tree for formula in formulas[:-1]), quantities))
 
@@ -43,19 +43,24 @@ LOOK_ALIKES = [
     ("p (1 - p) <= 1/4", "p (1 - p) < 1/4", COIN),
     ("-k/p^2 - (n-k)/(1-p)^2 < 0", "k/p^2 - (n-k)/(1-p)^2 < 0", COIN),
     ("a^2 + b^2 >= 2 a b", "a^2 >= a", "a real, b real"),
-    ("k/p - (n-k)/(1-p) = 0; p = k/n", "k/p - (n-k)/(1-p) = 0; p = k/(n-k)", COIN),
-    ("(x - 1)^2 = 0; x = 1", "(x - 1)(x - 40) = 0; x = 1", "x real"),
-    ("s^2 = a; s = sqrt(a)", "x^2 = a; x = sqrt(a)", "s > 0, a > 0, x real"),
-    ("s x = 0; x = 0", "a x = 0; x = 0", "s > 0, a real, x real"),
+    ("k/p - (n-k)/(1-p) = 0, so p = k/n", "k/p - (n-k)/(1-p) = 0, so p = k/(n-k)", COIN),
+    ("(x - 1)^2 = 0, so x = 1", "(x - 1)(x - 40) = 0, so x = 1", "x real"),
+    ("s^2 = a, so s = sqrt(a)", "x^2 = a, so x = sqrt(a)", "s > 0, a > 0, x real"),
+    ("s x = 0, so x = 0", "a x = 0, so x = 0", "s > 0, a real, x real"),
     ("(A B)^T = B^T A^T", "A B = B A", MATRICES),
     ("tr(A A B) = tr(A B A)", "tr(A A B B A B) = tr(A A B A B B)", MATRICES),  # true for 2 x 2
     ("det(2 A B) = 2^d det(B) det(A^T)", "det(2 A) = 2 det(A)", MATRICES),
     ("(A + B)^-1 A + (A + B)^-1 B = A^-1 A", "(A + B)^-1 = A^-1 + B^-1", MATRICES),
     ("X (X^T X)^-1 X^T X = X", "X (X^T X)^-1 X^T y = y", MATRICES),
-    ("X^T X w = X^T y; w = (X^T X)^-1 X^T y", "X^T X w = X^T y; X w = y", MATRICES),
+    ("X^T X w = X^T y, so w = (X^T X)^-1 X^T y", "X^T X w = X^T y, so X w = y", MATRICES),
     (r"\nabla_w (w^T A w) = (A + A^T) w", r"\nabla_w (w^T A w) = 2 A w", MATRICES),
     (r"\nabla_w (w^T A w) = 2 A w", r"\nabla_w (w^T B w) = 2 B w", MATRICES + ", A is symmetric"),
     (r"\nabla_A \log \det A = (A^{-1})^T", r"\nabla_A \log \det A = A^{-1}", MATRICES),
+    ("A^-1 = B, so A = B^-1", "A B = B, so A = A^-1", MATRICES),
+    ("det([a, 1; 1, a]) = a^2 - 1", "[1, a; 0, 1]^-1 = [1, a; 0, 1]", "a real"),
+    (r"\sum_{i=1}^n i = n (n + 1) / 2", r"\sum_{i=1}^n i^2 = (3 n^2 - n) / 2", ""),  # true for n = 1 and 2
+    (r"\frac{d}{dx} |x| = sign(x)", "sign(x)^2 = 1", "x real"),
+    ("P(A \\cup B) = P(A) + P(B) - P(A \\cap B)", "P(A \\cap B) = P(A) P(B)", "A and B are events"),
     ("v^T X^T X v >= 0", "v^T X^T X v > 0", MATRICES),
     ("A^T A w = w", "A A w = w", MATRICES + ", A is orthogonal"),
     (

@@ -20,6 +20,8 @@ from derive.algebra.normal.sums import total
 from derive.algebra.normal.symbols import FIRST, Symbols
 from derive.reading.facts import Quantity
 
+_MAX_POWER = 8
+
 
 class Converter:
     def __init__(self, ring: Ring, quantities: Mapping[str, Quantity]) -> None:
@@ -72,6 +74,8 @@ class Converter:
         ring = self.ring
         if isinstance(condition, sp.logic.boolalg.BooleanAtom):
             return ring.number(int(bool(condition)))
+        if isinstance(condition, sp.Symbol):  # an event
+            return ring.poly(ring.close("indicator", "event", [self.entry(condition)], Sign.NONNEGATIVE))
         if isinstance(condition, sp.And):
             return ring.multiply(map(self.indicator, condition.args))
         if isinstance(condition, sp.Or | sp.Not):
@@ -80,8 +84,8 @@ class Converter:
         if isinstance(condition, sp.Ne | sp.Lt | sp.Gt):
             opposite = {sp.Ne: sp.Eq, sp.Lt: sp.Ge, sp.Gt: sp.Le}[type(condition)]
             return -self.indicator(opposite(*condition.args, evaluate=False)) + 1
-        if any(map(is_matrix, condition.args)):
-            raise Stuck("a condition on vectors")
+        if not condition.is_Relational or any(map(is_matrix, condition.args)):
+            raise Stuck("this condition")
         if isinstance(condition, sp.Eq):
             if all(map(self.symbols.is_index, condition.args)):
                 return ring.delta(*map(self.symbols.index, condition.args))
@@ -100,7 +104,7 @@ class Converter:
         if isinstance(function, str):  # a function that the text does not define
             orders[place] += 1
             return self.ring.poly(self.ring.close("function", (function, *orders), arguments))
-        if function in (sp.sign, sp.floor, sp.ceiling, sp.Max, sp.Min):
+        if function in (sp.floor, sp.ceiling, sp.Max, sp.Min):
             raise Stuck("the derivative of a function with a jump or a corner")
         holders = [sp.Dummy(real=True) if a.constant is None else sp.Rational(a.constant) for a in arguments]
         values = {holder: a for holder, a in zip(holders, arguments, strict=True) if a.constant is None}
@@ -128,8 +132,26 @@ def _power(c: Converter, expr: sp.Pow, *_: Index) -> Poly:
 
 def _sum(c: Converter, expr: sp.Expr, row: Index, column: Index) -> Poly:
     with c.inside(expr) as (body, index):
+        if _is_polynomial(body, expr.limits[-1][0]):
+            return c.entry(expr.doit())
         result = total(c.entry(body, row, column), index)
     return c.note_nonnegative(result) if not is_matrix(body) and body.is_nonnegative else result
+
+
+def _is_polynomial(body: sp.Expr, variable: sp.Symbol) -> bool:
+    """Whether it is one that SymPy can be trusted to sum or integrate: in plain symbols, and of low degree."""
+    plain = all(
+        isinstance(part, sp.Add | sp.Mul | sp.Pow | sp.Symbol | sp.Rational) for part in sp.preorder_traversal(body)
+    )
+    small = sum(abs(power.exp) if power.exp.is_Integer else _MAX_POWER for power in body.atoms(sp.Pow)) < _MAX_POWER
+    return bool(plain and small and body.has(variable) and sp.count_ops(body) < 20 and body.is_polynomial(variable))
+
+
+def _integral(c: Converter, expr: sp.Integral, *_: Index) -> Poly:
+    body, (variable, *ends) = unbind(expr)
+    if not ends or not _is_polynomial(body, variable) or expr.has(sp.oo, -sp.oo):
+        raise Stuck("this integral")
+    return c.entry(expr.doit())
 
 
 def _repeated_product(c: Converter, expr: sp.Product, *_: Index) -> Poly:
@@ -154,6 +176,9 @@ def _function(c: Converter, expr: sp.Function, *_: Index) -> Poly:
         return c.entry(expr.definition())
     arguments = [c.entry(arg) for arg in expr.args]
     if isinstance(expr, sp.Max | sp.Min):
+        if len(arguments) == 2:
+            gap = powers.absolute(arguments[0] - arguments[1]) * (1 if isinstance(expr, sp.Max) else -1)
+            return (arguments[0] + arguments[1] + gap) * Fraction(1, 2)
         arguments.sort(key=lambda argument: argument.key)
     return c.ring.poly(c.ring.close("function", (expr.func,), arguments))
 
@@ -211,6 +236,8 @@ def _square_factors(matrix: sp.Expr) -> list[sp.Expr]:
 def _inverse(c: Converter, expr: sp.Inverse, row: Index, column: Index) -> Poly:
     if isinstance(expr.arg, sp.Inverse):
         return c.entry(expr.arg.arg, row, column)
+    if isinstance(expr.arg, sp.MatrixSymbol) and "orthonormal" in c.symbols.facts(expr.arg.name).traits:
+        return c.entry(expr.arg, column, row)
     if factors := _square_factors(expr.arg):
         return c.entry(sp.MatMul(*map(sp.Inverse, reversed(factors))), row, column)
     return matrices.inverse(_square(c, expr.arg)).at(row, column)
@@ -225,7 +252,7 @@ def _determinant(c: Converter, expr: sp.Determinant, *_: Index) -> Poly:
 
 
 def _matrix_power(c: Converter, expr: sp.MatPow, row: Index, column: Index) -> Poly:
-    if not expr.exp.is_Integer or abs(expr.exp) > 8:
+    if not expr.exp.is_Integer or abs(expr.exp) > _MAX_POWER:
         raise Stuck("this power of a matrix")
     factor = expr.base if expr.exp > 0 else sp.Inverse(expr.base)
     return c.entry(sp.MatMul(sp.Identity(expr.shape[0]), *[factor] * abs(expr.exp)), row, column)
@@ -341,6 +368,8 @@ _RULES: dict[type, Rule] = {
     sp.beta: lambda c, e, i, j: c.entry(e.expand(func=True, deep=False)),
     sp.KroneckerDelta: lambda c, e, i, j: c.indicator(sp.Eq(*e.args[:2], evaluate=False)),
     sp.Piecewise: _cases,
+    sp.Integral: _integral,
+    sp.sign: lambda c, e, i, j: powers.signum(c.entry(e.args[0])),
     sp.Product: _repeated_product,
     sp.Transpose: lambda c, e, i, j: c.entry(e.arg, j, i),
     sp.HadamardProduct: lambda c, e, i, j: c.ring.multiply(c.entry(factor, i, j) for factor in e.args),

@@ -128,6 +128,16 @@ def absolute(poly: Poly) -> Poly:
     return ring.term(kept, max(number, -number)) if number else ring.number(0)
 
 
+def signum(poly: Poly) -> Poly:
+    ring = poly.ring
+    number, factors = factorise(poly)
+    if any(exponent % 1 for _, exponent in factors):
+        raise Stuck("the sign of a root")
+    doubtful = [(atom, int(k)) for atom, k in factors if ring.head(atom).sign != Sign.POSITIVE]
+    signs = [(ring.close("sign", None, [ring.poly(atom)]), 2 - k % 2) for atom, k in doubtful]
+    return ring.term(signs, 1 if number > 0 else -1) if number else ring.number(0)
+
+
 def _primes(ring: Ring, number: Number) -> list[Factor]:
     if (number.numerator * number.denominator).bit_length() > _MAX_BITS:
         raise Stuck("too large to factor")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from derive.algebra.normal.matrices import inverse, reopen
-from derive.algebra.normal.powers import log, power
+from derive.algebra.normal.powers import log, power, signum
 from derive.algebra.normal.ring import Atom, Monomial, Poly, Stuck
 from derive.algebra.normal.sums import flatten, total
 
@@ -42,7 +42,9 @@ def slope(poly: Poly, variable: Atom, function_slope: FunctionSlope) -> Poly:
                 return ring.poly(atom) * d(ring.arguments(atom)[0])
             case "log" | "abs":
                 (inside,) = ring.arguments(atom)
-                return d(inside) * power(inside, -1) * (1 if head.kind == "log" else ring.poly(atom))
+                if head.kind == "log" and ring.head(lone := ring.as_atom(inside)).kind == "abs":
+                    (inside,) = ring.arguments(lone)
+                return d(inside) * (power(inside, -1) if head.kind == "log" else signum(inside))
             case "power":
                 base, exponent = ring.arguments(atom)
                 return ring.poly(atom) * (exponent * d(base) * power(base, -1) + d(exponent) * log(base))

@@ -50,7 +50,7 @@ class Symbols:
         return Range(str(low), str(high), self.convert(count))
 
     def open_range(self, size: sp.Expr) -> Index:
-        return self.ring.open(self.range(sp.S.One, size))
+        return self.ring.open(self.range(sp.S.One, sp.S(size)))
 
     def open(self, size: sp.Expr) -> Index:
         return FIRST if size == 1 else self.open_range(size)
