@@ -49,6 +49,11 @@ def test_right_and_wrong(check):
     assert check("--format", "github", "wrong.tex")[1].startswith("::error file=wrong.tex,line=4,col=2,")
 
 
+def test_an_equation_is_refuted_by_its_own_sides():
+    report = derive.check("Solve for y.\n2y + 4 = 10\ny = 7")
+    assert "with y = 3: the left side is 3, the right side is 7" in str(report)
+
+
 def test_colour(check, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.delenv("NO_COLOR", raising=False)

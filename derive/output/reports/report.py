@@ -80,5 +80,5 @@ class Report:
 def _hinted(step: Step) -> Step:
     if step.verdict != "wrong":
         return replace(step, hint="", counterexample=None)
-    hint = step.slip and f"the slip: {step.slip}"
+    hint = step.slip and f"kind of slip: {step.slip}"
     return replace(step, message="this step does not hold", hint=hint, counterexample=None)

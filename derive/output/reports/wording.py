@@ -41,11 +41,11 @@ def counterexample(step: Step) -> str:
     if (found := step.counterexample) is None:
         return ""
     sides = "the left side", "the right side"
-    if step.before and step.after:
-        if step.before.source is step.after.source and line_of(step.before) != line_of(step.after):
-            sides = f"line {line_of(step.before)}", f"line {line_of(step.after)}"
-        elif step.after.start < step.sign.start < step.after.end:
-            sides = "the earlier equation", "this one"
+    before, after = step.before, step.after
+    # Where a whole equation was judged, the two values are those of its own sides.
+    in_chain = after and after.source is step.sign.source and after.start > step.sign.start
+    if in_chain and before and after and before.source is after.source and line_of(before) != line_of(after):
+        sides = f"line {line_of(before)}", f"line {line_of(after)}"
     values = ", ".join(f"{readable(name)} = {value(plain)}" for name, plain in found.values.items())
     digits = next((n for n in range(6, 18) if value(found.left, n) != value(found.right, n)), 6)
     outcome = f"{sides[0]} is {value(found.left, digits)}, {sides[1]} is {value(found.right, digits)}"

@@ -24,7 +24,9 @@ def decode(data: bytes, path: str) -> str:
     # The library ranks by how much the text looks like a language, which mathematics does not: Unicode goes first.
     matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=100)
     match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match is None or "\0" in str(match) or data.startswith(b"%PDF-"):
+    if match is not None and "\0" in str(match):
+        raise ReadError(f"{path} is not a text file: it holds NUL bytes (UTF-16 needs a byte-order mark)")
+    if match is None or data.startswith(b"%PDF-"):
         raise ReadError(f"{path} is not a text file in UTF-8, UTF-16 (with a byte-order mark) or Windows-1252")
     return str(match)
 
