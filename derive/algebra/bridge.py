@@ -167,15 +167,30 @@ def _matrix(*rows: list[sp.Expr]) -> sp.Expr:
 
 
 def _sum(body: sp.Expr, bound: sp.Symbol, low: sp.Expr, high: sp.Expr, condition: sp.Basic = sp.true) -> sp.Expr:
-    if condition is not sp.true:
-        body = times(nodes.Indicator(condition), body) if is_matrix(body) else _cases(body, condition, sp.S.Zero)
-    return summation(body, (bound, low, high))
+    if body == low == 1 and condition is sp.true:  # the count under a mean
+        return high
+    return summation(_masked(_without_cases(body), condition), (bound, low, high))
 
 
 def _product(body: sp.Expr, bound: sp.Symbol, low: sp.Expr, high: sp.Expr, condition: sp.Basic = sp.true) -> sp.Expr:
     if is_matrix(body):
         raise TypeError
-    return sp.Product(_cases(body, condition, sp.S.One), (bound, low, high))
+    return sp.Product(_without_cases(_cases(body, condition, sp.S.One)), (bound, low, high))
+
+
+def _masked(value: sp.Expr, condition: sp.Basic) -> sp.Expr:
+    return value if condition is sp.true else _multiply(nodes.Indicator(condition), value)
+
+
+def _without_cases(body: sp.Expr) -> sp.Expr:
+    """Cases as indicators. `Sum` would lift a `Piecewise` out of any inner sum or expectation, and free its index."""
+
+    def indicators(*cases: sp.Basic) -> sp.Expr:
+        conditions = [condition for _, condition in cases]
+        reached = [sp.And(condition, *map(sp.Not, conditions[:k])) for k, condition in enumerate(conditions)]
+        return sp.Add(*[_masked(value, when) for (value, _), when in zip(cases, reached, strict=True)])
+
+    return body.replace(sp.Piecewise, indicators) if body.has(sp.Piecewise) else body
 
 
 def _cases(*parts: sp.Basic) -> sp.Expr:
@@ -294,7 +309,7 @@ _RULES: dict[str, Any] = {
     "stack": lambda body, *limits: nodes.Stack(body, limits),
     "sum": _sum,
     "prod": _product,
-    "integral": lambda body, *limits: sp.Integral(body, limits),
+    "integral": lambda body, *limits: sp.Integral(_without_cases(body), limits),
     "at": nodes.At,
     "diff": lambda body, variable: nodes.Partial(*(body.args if isinstance(body, nodes.Partial) else [body]), variable),
     "max": nodes.Maximum,

@@ -6,6 +6,7 @@ import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import derive
 from derive.algebra import nodes
 from derive.algebra.bridge import to_sympy
 from derive.algebra.build import dot, index, plain, substitute, times, vector
@@ -99,6 +100,13 @@ def test_the_bridge_can_keep_what_was_typed():
 def test_the_bridge_refuses_what_it_cannot_carry(text):
     with pytest.raises(ValueError):
         to_sympy(read_formula(text))
+
+
+@pytest.mark.parametrize(
+    "inner", [r"\sum_{j \ne i} x_j", r"\sum_j \begin{cases} 0 & j = i \\ x_j & \text{otherwise} \end{cases}"]
+)
+def test_a_condition_stays_inside_its_own_sum(inner):
+    assert derive.lambdify(rf"\sum_i x_i {inner}")(x=[1, 2, 3]) == 22
 
 
 def test_substitution_captures_no_index():

@@ -57,7 +57,16 @@ LOOK_ALIKES = [
     (r"\nabla_w (w^T A w) = 2 A w", r"\nabla_w (w^T B w) = 2 B w", MATRICES + ", A is symmetric"),
     (r"\nabla_A \log \det A = (A^{-1})^T", r"\nabla_A \log \det A = A^{-1}", MATRICES),
     ("A^-1 = B, so A = B^-1", "A B = B, so A = A^-1", MATRICES),
-    ("det([a, 1; 1, a]) = a^2 - 1", "[1, a; 0, 1]^-1 = [1, a; 0, 1]", "a real"),
+    (
+        r"\det \begin{bmatrix} a & 1 \\ 1 & a \end{bmatrix} = a^2 - 1",
+        r"\begin{bmatrix} 1 & a \\ 0 & 1 \end{bmatrix}^{-1} = \begin{bmatrix} 1 & a \\ 0 & 1 \end{bmatrix}",
+        "a real",
+    ),
+    (
+        r"\sum_{i=1}^n y_i \sum_{j=1, j \ne i}^n z_j = \sum_{i=1}^n y_i (\sum_{j=1}^n z_j - z_i)",
+        r"\sum_{i=1}^n \sum_{j=1, j \ne i}^n z_j = n \sum_{j=1}^n z_j",
+        "",
+    ),
     (r"\sum_{i=1}^n i = n (n + 1) / 2", r"\sum_{i=1}^n i^2 = (3 n^2 - n) / 2", ""),  # true for n = 1 and 2
     (r"\frac{d}{dx} |x| = sign(x)", "sign(x)^2 = 1", "x real"),
     ("P(A \\cup B) = P(A) + P(B) - P(A \\cap B)", "P(A \\cap B) = P(A) P(B)", "A and B are events"),

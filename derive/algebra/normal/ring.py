@@ -181,6 +181,8 @@ class Ring:
             elif head.kind == "group" and exponent >= 1:
                 expanded.append(self.arguments(atom)[0] ** floor(exponent))
                 exponent %= 1
+            elif head.kind == "group" and len(set(atom[1])) < len(atom[1]) and not self.arguments(atom)[0]:
+                raise Stuck("a denominator that is zero where two indices meet")
             elif head.kind == "abs" and (even := exponent // 2 * 2):
                 (inside,) = self.arguments(atom)
                 expanded.append(inside**even if even > 0 else self.term([(self.as_atom(inside), even)]))

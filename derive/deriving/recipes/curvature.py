@@ -65,10 +65,9 @@ def tests_for(objective: Objective) -> Iterator[Test]:
         return shorten(derivative(slope, other, objective.symmetric), context)
 
     if len(variables) == 1 and nodes.shape_of(variables[0])[1] == 1:
-        hessian = second(variables[0], variables[0])
-        yield Test("hessian", (hessian,))
-        if not is_matrix(hessian):
-            yield Test("hessian", (rules.factor(hessian, context),))
+        yield Test("hessian", (second(variables[0], variables[0]),))
+        if not is_matrix(variables[0]):  # the terms may each be positive, which a common denominator hides
+            yield Test("hessian", (derivative(derivative(value, variables[0]), variables[0]),))
     elif not any(map(is_matrix, variables)):
         hessian = sp.Matrix([[second(a, b) for b in variables] for a in variables])
         sizes = range(1, len(variables) + 1)

@@ -20,6 +20,7 @@ from derive.deriving.recipes.limit import SECONDS, time_limit
 from derive.deriving.recipes.objective import Objective, Variables, read_objective
 
 _LONG = 70  # symbols: a line so long is shown only once it is simplified
+_WORTH_A_LINE = 3  # symbols saved
 _PIECEMEAL = (nodes.Entry, nodes.Expectation, nodes.Call, sp.Product)
 _CORNERS = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.floor, sp.ceiling, sp.Piecewise, nodes.Relu, nodes.Indicator)
 
@@ -94,8 +95,10 @@ def next_derivative(objective: Objective, slope: Line, variable: sp.Expr) -> Lin
 
 def _worked(line: Line, result: sp.Expr, reason: str) -> Line:
     short = shorten(result, line.draft.context)
-    if length(result) > _LONG or length(result) - length(short) < 2:
+    if length(result) > _LONG:
         return line.rewrite(short, reason)
+    if length(result) - length(short) < _WORTH_A_LINE:
+        return line.rewrite(short if is_matrix(result) else result, reason)
     return line.rewrite(result, reason).rewrite(short, "simplify")
 
 

@@ -188,7 +188,7 @@ def _by_hessian(
         derivation.say(rf"Let ${latex(direction)} \in \mathbb{{R}}^{{{latex(variable.shape[0])}}}$ be nonzero. Then")
         line = line.along(direction).attempt(rules.distribute_products.then(rules.as_norm))
     elif latex(line.value) != latex(test.forms[0]):
-        line = line.rewrite(test.forms[0], "factor")
+        line = line.rewrite(test.forms[0], "term by term")
     _above_zero(line, test.sign(problem))
 
 

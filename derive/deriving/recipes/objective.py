@@ -9,7 +9,7 @@ import sympy as sp
 
 from derive.algebra import nodes
 from derive.algebra.bridge import Bridge
-from derive.algebra.build import bottom_up, fresh_index, index, plain, vector
+from derive.algebra.build import BINDERS, bottom_up, fresh_index, index, plain, substitute, unbind, vector
 from derive.algebra.definite import SYMMETRIC
 from derive.algebra.entries import entry_of
 from derive.algebra.nodes import is_matrix
@@ -115,8 +115,10 @@ def read_objective(expression: str | sp.Expr, wrt: Variables, assume: str) -> Ob
     for variable in variables:
         if not varies_with(written, variable):
             raise _absent(latex(variable), letters)
+    written = _with_own_indices(written, variables)
     facts = {name: quantities[name].facts for name in letters if name in quantities}
     bounds = [bound for name, known in facts.items() for bound in _bounds(letters[name], known, written, quantities)]
+    bounds += [v.base > 0 for v in variables if v.is_Pow and not sign_of(v.base, Context(bounds))]
     for inside in _must_be_positive(plain(written)):
         if not sign_of(inside, Context(bounds)):
             bounds.append(inside > 0)
@@ -214,6 +216,22 @@ def _with_usual_names(expr: sp.Expr, text: str) -> sp.Expr:
     return expr.xreplace({row: nodes.Row(*row.args, name) for row, name in labels.items() if name not in taken})
 
 
+def _with_own_indices(expr: sp.Expr, variables: Sequence[sp.Expr]) -> sp.Expr:
+    """A new letter for each bound index that the variable uses too, or that the reader marked with a prime."""
+    used = [expr, *variables]
+
+    def rename(node: sp.Basic) -> sp.Basic:
+        if not isinstance(node, BINDERS):
+            return node
+        body, (bound, low, high) = unbind(node)
+        if "'" not in bound.name and not any(variable.has(bound) for variable in variables):
+            return node
+        used.append(place := fresh_index(*used))
+        return node.func(substitute(body, {bound: place}), (place, low, high))
+
+    return bottom_up(expr, rename)
+
+
 def _tall_first(matrix: sp.MatrixSymbol) -> tuple[bool, str]:
     return matrix.shape[1] == 1, matrix.name
 
@@ -225,6 +243,10 @@ def _with_exact_scalars(expr: sp.Expr) -> sp.Expr:
         if isinstance(node, sp.matrices.expressions.matexpr.MatrixElement):
             places = [node.i + 1, node.j + 1][: 1 + (node.parent.shape[1] != 1)]
             return nodes.Entry(node.parent, *places) if is_matrix(node.parent) else node.parent
+        if isinstance(node, sp.Sum) and node.has(nodes.Entry) and node.limits[-1][1] == 0:
+            body, (bound, _, last) = unbind(node)
+            place = fresh_index(expr, node)
+            return sp.Sum(substitute(body, {bound: place - 1}), (place, 1, last + 1))
         return sp.Rational(str(node)) if node.is_Float else node
 
     return bottom_up(expr, change)
