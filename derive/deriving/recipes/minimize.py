@@ -84,10 +84,10 @@ def _not_convex(problem: Objective) -> ValueError:
 
 def _convex(problem: Objective, test: Test) -> Derivation:
     derivation, function = problem.begin("Minimisation")
-    slopes = {
-        v: _linear_form(problem, first_derivative(derivation, problem, function, v), v) for v in problem.variables
-    }
-    found = _stationary_point(derivation, problem, slopes)
+    slopes, found = _stationary_point(derivation, problem, function)
+    found = found and _substituted_back(derivation, found)
+    if needs := _side_conditions(problem, found):
+        derivation.say(f"This needs {' and '.join(needs)}; otherwise there is no single minimiser.")
     for line in found:
         _check_domain(derivation, problem, line)
     sign = test.sign(problem)
@@ -114,35 +114,40 @@ def _linear_form(problem: Objective, slope: Line, variable: sp.Expr) -> Line:
     return line.attempt(rules.as_matrices)
 
 
-def _stationary_point(derivation: Derivation, problem: Objective, slopes: dict[sp.Expr, Line]) -> list[Line]:
-    """Solve for one variable after another, scalars first. Without a closed form, stop at the equations."""
-    if not any(varies_with(slope.value, *slopes) for slope in slopes.values()):
+def _stationary_point(
+    derivation: Derivation, problem: Objective, function: Line
+) -> tuple[dict[sp.Expr, Line], list[Line]]:
+    """Each derivative, and each solution, scalars first. Without a closed form it stops at the equations."""
+    if not any(varies_with(derivative(problem.value, v), *problem.variables) for v in problem.variables):
         raise ValueError("the objective is linear, so it has no stationary point to find")
-    found: list[Line] = []
-    order = sorted(slopes, key=is_matrix, reverse=True)[::-1]
-    for place, variable in enumerate(order):
-        equation = slopes[variable].set_to_zero()
-        if found:
-            equation = equation.attempt(unfolding(*found))
+    slopes, found, solvable = {}, list[Line](), True
+    for variable in sorted(problem.variables, key=is_matrix, reverse=True)[::-1]:
+        slope = _linear_form(problem, first_derivative(derivation, problem, function, variable), variable)
+        slopes[variable], equation = slope, slope.set_to_zero()
         try:
-            found.append(equation.solve_for(variable))
+            if solvable:
+                found.append((equation.attempt(unfolding(*found)) if found else equation).solve_for(variable))
         except NoClosedForm:
-            if len(order) == 1 and not is_matrix(variable):
-                _candidates(problem, slopes[variable])
-            for other in order[place + 1 :]:
-                slopes[other].set_to_zero()
-            equation.draft.results.clear()
-            derivation.say("We find no solution in closed form, so this has to be solved numerically.")
-            return []
-    for place in reversed(range(len(found) - 1)):
-        later = [line for line in found[place + 1 :] if found[place].value.has(letter_of(line.left))]
-        if later and not any(line.value.has(nodes.MatrixSum, sp.Sum, sp.MatrixSymbol) for line in later):
+            solvable = False
+    if not solvable:
+        if len(slopes) == 1 and not is_matrix(variable):
+            _candidates(problem, slope)  # raises if every root lies outside the domain
+        function.draft.results.clear()
+        derivation.say("We find no solution in closed form, so this has to be solved numerically.")
+    return {variable: slopes[variable] for variable in problem.variables}, found * solvable
+
+
+def _substituted_back(derivation: Derivation, found: list[Line]) -> list[Line]:
+    """Earlier solutions with the later ones put in, where those are short."""
+    *earlier, last = found
+    done = [last]
+    for line in reversed(earlier):
+        later = [other for other in done if line.value.has(letter_of(other.left))]
+        if later and not any(other.value.has(sp.Sum, sp.MatrixSymbol) for other in later):
             derivation.say("Substituting back,")
-            line = found[place].using(*later).attempt(shorten)
-            found[place] = replace(line, solved=True).conclude(field_name(order[place]))
-    if needs := _side_conditions(problem, found):
-        derivation.say(f"This needs {' and '.join(needs)}; otherwise there is no single minimiser.")
-    return found
+            line = replace(line.using(*later).attempt(shorten), solved=True).conclude(line.result)
+        done.insert(0, line)
+    return done
 
 
 def _side_conditions(problem: Objective, found: list[Line]) -> list[str]:
