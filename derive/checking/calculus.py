@@ -60,6 +60,8 @@ def derivative(node: Node, world: World) -> Value:
     base = variable.args[0] if variable.op == "pow" else variable
     key, positions = locate(base, world)
     here, slopes, scale = world.get(key), [], arb(0)
+    if world.outcome and key[0] in world.setting.law_names:
+        world(body)  # draw the random variables before their law's parameter moves
     with differencing(world), world.binding(key) as assign:
         for position in positions:
             ends = []

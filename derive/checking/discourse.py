@@ -303,6 +303,7 @@ class Discourse:
         for names in questions.varying(head, [left, right], self.scope) or [()]:
             judgements.append(self.judge(ask_relation(link.left, "=", link.right, test, names, constants), link.place))
             if judgements[-1].holds:
+                self.scope.active = sym(names[0]) if len(names) == 1 else self.scope.active
                 return self.confirmed(judgements[-1])
         return link.given("an assumption") if link.first and link.role == "assume" else judgements[0].step()
 
@@ -326,7 +327,7 @@ class Discourse:
 
     def comparison(self, link: Link, terms: Sequence[Term]) -> Step:
         """An inequality, or a "not equal"."""
-        if link.sign.text == r"\ne" and (link.role == "assume" or link.statement.aside or _is_atom(link.left.tree) and _is_atom(link.right.tree)):
+        if link.sign.text == r"\ne" and link.first and (link.role == "assume" or link.statement.aside or _is_atom(link.left.tree) and _is_atom(link.right.tree)):
             return link.given("an assumption")
         arrow = link.statement.link in ("implies", "iff")
         if arrow and (step := self.solved(link, terms)):
@@ -347,9 +348,18 @@ class Discourse:
             return link.given("a declaration")
         known = scope.definitions.find(left) or (is_square(left) and scope.definitions.find(left.args[0])) or None
         named = is_name(left) and (link.first or left.name not in chain.names | right.free and not known and left.op != "call")
-        unknown = link.first and link.role != "assume" and light(estimated(key(left).rstrip("_"))) in self.working.names and left.op != "call"
+        if named and link.first and not known and (is_square(left) or left in right.walk()):
+            named = not (is_square(left) and left.args[0] in right.walk() or not right.free - left.free and self.leads_to_a_solution(link))
+        unknown = link.first and (link.role != "assume" or link.statement.adjacent and self.working.fresh and bool(self.working.derived)) and light(estimated(key(left).rstrip("_"))) in self.working.names and left.op != "call"
         if (unknown or link.first and not named and self.working.implicit) and (step := self.solved(link, terms, patient=not unknown or bool(known))):
             return step
+        if named and not known and left.op == "call" and stem(left.name) in "pP" and any(node.op == "call" and node.name == left.name for node in right.walk()):
+            rule = self.against_line_before(link, None)  # a rule of probability, or else the model's own factorisation
+            if rule.holds or link.role != "assume" and rule.is_wrong(1):
+                return self.confirmed(rule) if rule.holds else rule.step(1)
+        if link.first and left.op == "fn" and left.name in ("log", "ln") and left.args[0].op == "call" and Unfolder(scope)(left) == left and is_name(left.args[0]) and left.args[0].name not in right.free:
+            chain.exact = False
+            return self.define(link, left.args[0], Node("fn", (right,), "exp"))
         if named and not known and not self.is_implied(left, right):
             return self.define(link, left, right)
         if link.first and self.restates_zero(link):
@@ -493,7 +503,7 @@ class Discourse:
     # Equations that are assumed or solved
 
     def restates_zero(self, link: Link) -> bool:
-        left, right = link.left.tree, link.right.tree
+        left, right = link.left.tree, link.right.readable
         slope = _order(left) == 1 and right == ZERO or _order(right) == 1 and left == ZERO
         return slope and (self.zero_pending or link.role in ("assume", "solve"))
 
@@ -568,9 +578,10 @@ class Discourse:
                 return self.keep(link, equation, step, step.verdict != "wrong", premises)
             tried.append((premises, found))
         arrow = statement.link in ("implies", "iff")
-        near = arrow or working.fresh and (link.role in ("", "conclude") or working.implicit or link.role == "solve" and bool(questions.isolated(conclusion.tree)))
+        near = arrow or working.fresh and (link.role in ("", "conclude") or statement.adjacent and statement.display or working.implicit or link.role == "solve" and bool(questions.isolated(conclusion.tree)))
         new_system = not arrow and not working.derived and not working.implicit and statement.adjacent and not self.is_rearranging(tried[0][1], names)
-        if not near or new_system or patient and self.is_identity(link):
+        unrelated = not (arrow or statement.adjacent) and not set(tried[0][1].attempt.question.unknowns) & tried[0][1].attempt.question.conclusion.free
+        if not near or unrelated or new_system or patient and self.is_identity(link):
             return None
         premises, found = max(tried[: len(working.imposed) if working.implicit else 1] + tried[-1:] * (len(working.imposed) > 1), key=lambda pair: pair[1].is_wrong() + (pair[1].mend(1) is not None))
         if found.attempt.result.partly and not (arrow or statement.adjacent) and found.attempt.problem and found.attempt.problem.conclusion.name == "=":
@@ -667,14 +678,16 @@ class Discourse:
         if statement.cue.cited and not closed:
             return link.given("a cited theorem")
         if link.role == "assume" or statement.aside or link.role == "reason" and not statement.display:
-            if statement.display and not statement.aside and computes and found.is_wrong(int(not closed) * 2):
+            if statement.display and not statement.aside and found.is_wrong(int(not closed) * 2):
                 return found.step()
             if not closed or not found.fails:
-                self.open(link, equation) if link.first and not statement.aside else None
+                self.open(link, equation) if link.first and not statement.aside and not (self.working.fresh and self.working.derived) else None
                 if self.chain:
                     self.chain.in_working = False
                 return self.assume(link, condition)
-        opens = self.zero_pending or self.leads_to_a_solution(link) or _order(left) == 1 and right == ZERO and not found.is_wrong(2)
+        another_rule = in_list and statement.adjacent and left.op == "diff" and left.args[0].op not in ("call", "sym") and not self.scope.definitions.find(left)
+        computes |= another_rule
+        opens = self.zero_pending or self.leads_to_a_solution(link) or _order(left) == 1 and right == ZERO and not another_rule
         system = bool(self.working.imposed) and not self.working.derived and self.working.fresh and (statement.adjacent or statement.link == "comma") and not self.working.implicit
         if not closed and (opens and not (computes and found.is_wrong(2)) or (link.role == "solve" or system) and not computes and not found.is_wrong(2)):
             self.open(link, equation)

@@ -83,8 +83,12 @@ def _power(node: Node, world: World) -> Value:
     base, exponent = evaluate(node.args[0], world), world.number(node.args[1])
     if not abs(exponent) < MAX_EXPONENT:
         raise Undefined("a power is too large")
-    if isinstance(base, arb_mat):
+    if isinstance(base, arb_mat) and node.name != "entrywise":
         return linear.power(base, exponent)
+    return each(_raised, base, exponent)
+
+
+def _raised(base: arb, exponent: arb) -> arb:
     if base.contains(0) and exponent > 0:
         return arb(0, (base.abs_upper() ** exponent).abs_upper()) if not base.is_zero() else base
     result = base**exponent

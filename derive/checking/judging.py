@@ -151,14 +151,14 @@ class Judgement:
         calls = [{node for tree in side for node in tree.walk() if node.op in ("call", "pdf")} for side in sides]
         calculus = any(tree.has("diff", "integral", "over", "limit", "argmax", "argmin", *MOMENTS) for side in sides for tree in side)
         unknown = sorted(node.name for node in (calls[0] | calls[1] if calculus else calls[0] ^ calls[1]) if not self.scope.about(node.name).traits & {"convex", "concave"})
-        name = readable(unknown[0].removesuffix("_{fn}")).rstrip("_") if unknown else ""
+        name = readable(unknown[0].removesuffix("_{fn}").removesuffix(r"_{\cdot}")) if unknown else ""
         return Excuse(f"this depends on what {name} is", f"define {name} before this step") if unknown else None
 
     def _one_sided(self, attempt: Attempt) -> Excuse | None:
         problem, scope = attempt.problem, self.scope
         if not problem:
             return None
-        left, right = (frozenset[str]().union(*[tree.free for tree in side]) for side in _sides(attempt))
+        left, right = (frozenset[str]().union(*[tree.free for tree in side]) & set(problem.quantities) for side in _sides(attempt))
         left |= {name for other in left for part in _law_parts(attempt, other) for name in part.free}
         left |= {name for other in left for size in problem.quantities[other].shape or () for name in size.free}
         vanishing = any(tree.has("diff", "argmax", "argmin", "limit") for tree in _sides(attempt)[0]) or problem.test != "holds" or bool(problem.solved)
@@ -168,12 +168,12 @@ class Judgement:
             facts, random = scope.about(name), "random" in problem.quantities[name].facts.traits
             derived = estimated(name) != name or under("bar", name) or under("tilde", name)
             open_ended = "described" in facts.traits and not facts.traits & {"parameter"} and name in right
-            if not (scope.is_declared(name) or scope.is_declared(name.partition("_{")[0])) or derived and not random or open_ended:
+            if not (scope.is_declared(name) or scope.is_declared(name.partition("_{")[0]) or name in left and name in scope.usage.introduced and "described" not in facts.traits) or derived and not random or open_ended:
                 return Excuse(f"{readable(name)} stands on one side only, and is not defined", f"define {readable(name)} before this step")
             if random and not (facts.law or facts.mean or facts.variance) and not any(problem.quantities[other].facts.traits & {"random"} for other in right if name in left):
                 return Excuse(f"this depends on the distribution of {readable(name)}", f"state the law or the moments of {readable(name)}", 2)
         numbers = [node for node in problem.conclusion.args[1:] if not node.free and literal(node) not in (0, 1) and node.op != "zeros"]
-        if values and numbers and not problem.solved and not right:
+        if values and numbers and not problem.solved and not right and problem.conclusion.name == "=" and "numbers" in scope.usage.talk:
             return Excuse(f"this puts in a value for {readable(values[0])} that the text does not give", f"state it, as in {readable(values[0])} = ...", 2)
         return None
 

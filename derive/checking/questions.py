@@ -10,6 +10,7 @@ from derive.reading.names import GREEK, estimated, stem
 from derive.reading.resolve import Resolver, membership, resolve
 from derive.reading.scope import Scope
 from derive.reading.sentences import Side
+from derive.reading.shapes import label_of
 from derive.reading.tree import ONE, ZERO, Node, arguments, conjunction, make, relation, replace, sym
 from derive.reading.usage import INDEX_LETTERS
 
@@ -98,15 +99,16 @@ def loose_constants(left: Node, right: Node, scope: Scope) -> frozenset[str]:
 def varying(head: Node | None, sides: Sequence[Node], scope: Scope) -> list[tuple[str, ...]]:
     """What may be meant to vary in a step up to a constant, the likeliest first."""
     names = frozenset[str]().union(*[side.free for side in sides])
-    call = next((node for node in head.walk() if node.op == "call"), None) if head else None
-    if call:
+    call = head.args[0] if head and head.op in ("fn", "neg") else head
+    call = call.args[0] if call and call.op == "fn" else call
+    if call and call.op == "call":
         front = [name for arg in call.args if arg.op != "given" for name in sorted(arg.free)]
         behind = [name for arg in arguments(call) for name in sorted(arg.free) if name not in front]
         likelihood = stem(call.name) in ("p", "P", "f") and not any(stem(name) in GREEK or stem(name) in "wz" for name in front)
         return [tuple(group) for group in (front, behind * likelihood, *([name] for name in behind * likelihood)) if group]
     if scope.active and scope.active.free <= names:
         return [tuple(scope.active.free)]
-    common = sorted(sides[0].free & sides[1].free - INDEX_LETTERS - scope.usage.counts)
+    common = sorted(name for name in sides[0].free & sides[1].free - INDEX_LETTERS - scope.usage.counts if "constant" not in scope.about(name).traits)
     parameters = [name for name in common if stem(name) in GREEK or stem(name) in ("w", "p")]
     return [(name,) for name in (parameters or common)[:4]]
 
@@ -194,12 +196,16 @@ def isolated(condition: Node) -> list[str]:
 def _unknowns(conclusion: Node, premises: Sequence[Node], scope: Scope) -> tuple[str, ...]:
     present = frozenset[str]().union(*[premise.free for premise in premises])
     present |= {name for definition in scope.definitions if definition.name.name in present for name in definition.body.free}
+    indices = {name for tree in (conclusion, *premises) for node in tree.walk() if node.op == "member" for arg in node.args for name in arg.free}
     active = sorted(scope.active.free) if scope.active else []
-    valued = [name for name in sorted(present) if not scope.definitions.has_value(name) and not scope.definitions.function(name) and name not in scope.usage.counts | set("ijk")]
+    valued = [name for name in sorted(present) if not scope.definitions.has_value(name) and not scope.definitions.function(name) and name not in scope.usage.counts | indices]
     likely = [name for name in valued if name in scope.usage.variables or estimated(name) != name]
     by_letter = [name for letter in _UNKNOWNS for name in valued if stem(name) == letter and sym(name) in conclusion.walk()]
     alone = isolated(conclusion)[:1]
     sure = [name for name in (*alone, *active, *likely) if name in present]
     if alone and active and active[0] in present and active[0] in conclusion.free and alone[0] not in likely and conclusion.op == "rel" and conclusion.args[0].name != alone[0]:
         sure.insert(0, active[0])
-    return tuple(dict.fromkeys(sure or [*by_letter, *(name for name in valued if name in conclusion.free), *valued][: len(premises)]))
+    chosen = sure or [*by_letter, *(name for name in valued if name in conclusion.free), *valued][: len(premises)]
+    # beta_0 may turn out to be a symbol of its own, apart from beta.
+    members = [node for tree in (conclusion, *premises) for node in tree.walk() if node.op == "member" and len(node.free) == 1]
+    return tuple(dict.fromkeys(found for name in chosen for found in (*(label_of(node) for node in members if node.name == name), name)))

@@ -80,7 +80,7 @@ class Premises:
             points += [sampled] if found is None else found
         if ranges:
             ordered = sorted(points, key=lambda point: point.mid())
-            points += [((a + b) / 2).mid() for a, b in pairwise(ordered)] + roots.grid(low, high)[3:-3:2]
+            points += [((a + b) / 2).mid() for a, b in pairwise(ordered) if b - a > 2.0**-60] + roots.grid(low, high)[3:-3:2]
             points += [(point + side * (1 + abs(point)) / 1024).mid() for point in ordered for side in (1, -1)]
         return sorted(points, key=lambda point: (not point.is_integer(), abs(point.mid())))
 

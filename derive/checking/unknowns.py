@@ -11,6 +11,7 @@ from derive.checking.conditions import key_of
 from derive.checking.values import Undecidable, Undefined, Value, entries, equal, from_entries, plus, whole
 from derive.checking.variables import outcomes, support
 from derive.checking.world import Setting, World
+from derive.reading.facts import Facts
 from derive.reading.families import FAMILIES
 from derive.reading.tree import Node, arguments
 
@@ -97,10 +98,18 @@ def _mass(world: World, letter: str, known: dict[str, Value]) -> arb:
     variables = _variables(world.setting, letter)
     if len(variables) > MAX_VARIABLES:
         raise Undecidable("the density has too many variables")
+    # Variables that are independent given the rest share no factor.
+    facts = [world.quantities[name].facts if name in world.quantities else Facts() for name in variables]
+    apart = [at for at, fact in enumerate(facts) if "conditionally independent" in fact.traits or set(variables) <= fact.independent_of]
+    rest = [at for at in range(len(variables)) if at not in apart]
+    groups = [(at, *rest) for at in apart] or [tuple(rest)]
     total = arb(0)
     for point in product(*([known[name]] if name in known else _states(world, name, node) for name, node in variables.items())):
-        a, b = _mixtures(world, letter, [item for value in point for item in entries(value)], 2)
-        total += ((3 * a).sin() + (2 * b).sin()).exp()
+        energy = arb(0)
+        for group in groups:
+            a, b = _mixtures(world, (letter, group), [item for at in group for item in entries(point[at])], 2)
+            energy += (3 * a).sin() + (2 * b).sin()
+        total += energy.exp()
     return total
 
 

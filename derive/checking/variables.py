@@ -158,11 +158,14 @@ def _parents(name: str, member: bool, setting: Setting) -> list[str]:
         facts = setting.quantities[other].facts
         return bool(facts.independent_of or "independent" in facts.traits)
 
+    def screened(other: str) -> bool:
+        return "conditionally independent" in setting.quantities[other].facts.traits
+
     def own_states(other: str) -> bool:
         return bool(setting.quantities[other].member_shape) and "independent" in setting.quantities[other].facts.traits
 
-    abstract = sorted((other for other in setting.random if not setting.quantities[other].facts.law), key=lambda other: (not lonely(other), other))
-    earlier = abstract[: abstract.index(name)]
+    abstract = sorted((other for other in setting.random if not setting.quantities[other].facts.law), key=lambda other: (screened(other), not lonely(other), other))
+    earlier = [other for other in abstract[: abstract.index(name)] if not screened(other)]
     return [other for other in earlier if not independent(name, other, setting) and own_states(other) == member]
 
 

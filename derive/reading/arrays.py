@@ -127,12 +127,16 @@ class Arrays(Choices, ABC):
     def divided(self, node: Node) -> Typed:
         top, shape = self(node.args[0])
         bottom, below = self(node.args[1])
+        if below != NUMBER and below[1] is UNIT and shape == NUMBER and not top.free:
+            return make("mul", top, make("pow", bottom, num(-1), name="entrywise")), below
         if below != NUMBER:
             raise ShapeError(f"cannot divide by {describe(below)}", node.args[1].span, certain=top != ONE and shape != below)
         return node.with_args(top, bottom), shape
 
     def raised(self, node: Node) -> Typed:
         (base, shape), exponent = self(node.args[0]), self.number(node.args[1])
+        if node.name == "entrywise":
+            return node.with_args(base, exponent), shape
         if shape != NUMBER and UNIT in shape:
             raise ShapeError("a power of a vector is not defined", certain=False)
         inverse = literal(exponent) == -1 and shape != NUMBER
@@ -158,7 +162,8 @@ class Arrays(Choices, ABC):
 
     def blocks(self, rows: Sequence[Sequence[Typed]]) -> Typed:
         regular = len({len(row) for row in rows}) == 1
-        heights = [_first(shape[0] for node, shape in row if not _is_zero(node)) for row in rows]
+        tall = len(rows) > 1 and any(shape[0] is not UNIT for row in rows for _, shape in row) and all(len(row) == 1 for row in rows)
+        heights = [next((shape[0] for node, shape in row if not _is_zero(node)), None) or (Dim() if tall and self.choose(True, "", "the 0 in a block is one number") else UNIT) for row in rows]
         widths = [_first(row[at][1][1] for row in rows if not _is_zero(row[at][0])) for at in range(len(rows[0]))] if regular else []
         typed, across = [], []
         for row, height in zip(rows, heights, strict=True):

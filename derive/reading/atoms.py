@@ -167,6 +167,9 @@ class Atoms(Cursor, ABC):
         if mark == "^" and self.peek() in (r"\frac", r"\sqrt"):
             return self.atom()
         start, end, after = self.argument()
+        if self.texts[start] in (r"\odot", r"\circ") and end > start + 1:
+            with self.within(start + 1, end, after):
+                return self.node("entrywise", start, self.expression())
         words = [at for at in range(start, end) if self.tokens[at].word]
         try:
             if len(words) == end - start:

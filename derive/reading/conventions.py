@@ -56,13 +56,15 @@ def _sample_moment(node: Node, scope: Scope) -> Meaning | None:
 def _named_function(node: Node, scope: Scope) -> Meaning | None:
     typed = node.span.text.partition("(")[0] if node.span else ""
     name, note = _FUNCTIONS.get((node.name, len(node.args))) or _FUNCTIONS.get((typed, len(node.args)), ("", ""))
-    if not name or node.args[-1].op == "given" or "activation" in scope.about(node.name).traits:
+    if not name or node.args[-1].op == "given" or "activation" in scope.about(node.name).traits or name == "digamma" and "function" in scope.about(node.name).traits and "digamma" not in scope.usage.talk:
         return None
     return function(name, *node.args), note
 
 
 _FUNCTIONS = {
     (r"\sigma", 1): ("sigmoid", "σ is the logistic function"),
+    (r"\psi", 1): ("digamma", "ψ is the digamma function"),
+    (r"\psi_{1}", 1): ("trigamma", "ψ_1 is the trigamma function"),
     ("gamma", 1): ("gamma", ""),
     ("beta", 2): ("beta", ""),
     (r"\Gamma", 1): ("gamma", ""),

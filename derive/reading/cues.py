@@ -12,13 +12,14 @@ Role = Literal["", "assume", "solve", "conclude", "reason"]
 _ROLES: dict[Role, str] = {
     "assume": r"let|suppos\w+|assum\w+|if|when(?:ever)?|where|with|given|such that|subject to|s\.t\.|satisf\w+|provided"
     r"|defin\w+|denot\w+|put|take|consider|set|setting|fix|call(?:ed)?|know|known|model|constraints?|unless|until|once"
-    r"|hypothesis|test|against|update\w*|iterat\w+|choose|introduc\w+|use the notation|parametri[sz]\w+|normali[sz]\w+",
+    r"|hypothesis|test|against|update\w*|iterat\w+|choose|introduc\w+|use the notation|parametri[sz]\w+",
     "solve": r"solv\w+|find|need|requir\w+|want|for which|conditions?|equations?|must|impos\w+|demand\w*|equat\w+|seek",
     "conclude": r"then|so(?! that)|hence|thus|therefore|gives?|giving|gets?|obtain\w*|yields?|implies|follows|we have|becomes?"
     r"|leads? to|we find|we see|arrive at|shows?|simplif\w+|reduces to|i\.e\.|that is|has the solution|rearrang\w+|expand\w*",
     "reason": r"since|because|using|use[ds]?|recall\w*|fact|identity|so that",
 }
 _ROLE = re.compile("|".join(rf"(?P<{role}>\b(?:{words})(?!\w))" for role, words in _ROLES.items()), re.IGNORECASE)
+_SUPPOSES = re.compile(r"(?i)let|suppos|assum|such that|subject|s\.t|satisf|defin|denot|put|consider|know|introduc|updat")
 _FALSE = re.compile(
     r"(?i)\b(tempting|false(?! (pos|neg|alarm|disc))|(is|are|be|was|goes|it's) (\w+ )?wrong|incorrect\w*|mistakes?|not true|untrue|fallacy"
     r"|(does|do|need|will) ?n[o']t (\w+ )?hold|erroneous\w*|na[iï]vely|misprint\w*|cannot be (right|correct)|(one|you|we) might (think|guess|expect|hope))\b"
@@ -51,19 +52,26 @@ def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
     """The cue from a formula's own sentence, and from the next one if that takes it back."""
     role: Role = ""
     passing = False
-    for found in _ROLE.finditer(before[-400:]):
+    before = _ZERO.sub(" so ", before[-400:])
+    supposing = -1
+    for found in _ROLE.finditer(before):
+        if not display and role == "assume" and found[0].lower() in ("so", "i.e.", "that is") and not SLOT.search(before, supposing, found.start()):
+            continue  # "Suppose that the data are centred, so X^T 1 = 0"
+        supposing = found.end()
         passing = found[0].lower() in ("if", "when", "whenever", "unless", "until", "test", "against")
         role = next(name for name in _ROLES if found[name])
-        since = before[-400:][found.end() :]
+        since = before[found.end() :]
         # "If A is symmetric, [display]" assumes what comes before the comma, not the display.
         if role in ("assume", "reason") and SLOT.search(since) and re.search(r"[,:]\s*$" if display else r"§\d+[^§]*\w[^§]*[,:]\s*$", since):
             role = "" if display else role
-        elif role == "assume" and display and found[0].lower() in ("with", "where", "when", "if", "given", "take", "model") and re.search(r"\w.*[,:]\s*$", since):
+        elif role == "assume" and display and not _SUPPOSES.match(found[0]) and re.search(r",|\w.*:\s*$", since):
             role = ""
+    if display and role == "assume" and re.search(r"§\d+\s*$", before):
+        role = ""  # the cue was for the formula just before
     if not display and re.search(r"(?i)\b(for|at|case)\s*$", before):
         role, passing = "assume", True
     sentence = before[-400:] + after[:200]
-    return Cue(role, bool(_FALSE.search(sentence) or not SLOT.search(after) and _RETRACTED.match(following)), passing, bool(_CITED.search(sentence)))
+    return Cue(role, bool(_FALSE.search(sentence) or not SLOT.search(after) and not SLOT.search(following[:40]) and _RETRACTED.match(following)), passing, bool(_CITED.search(sentence)))
 
 
 def role_of(words: str) -> Role:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition
 from derive.reading.facts import SCALAR, Facts
-from derive.reading.forms import Declaration, Subject, domain, implied, law_in, merged, subjects, traits
+from derive.reading.forms import BOUND_SIGNS, Declaration, Subject, domain, implied, law_in, merged, subjects, traits
 from derive.reading.names import stem
 from derive.reading.scope import Scope
 from derive.reading.sentences import SLOT, Formula, Sentence
@@ -25,11 +25,12 @@ _COMPILED = [
 _GROUP = re.compile(r"§\d+(?:(?: ?,(?: and)?| and) (?:the )?§\d+)*")
 _MARK = re.compile(r"«(\d+)»")
 _VERB = re.compile(r"(?i)\b(is|are|be|being|denotes?|has|have|having|with|as|lies?|lives?|ranges?|takes?|comes?|follows?|satisf\w+|holds?|contains?|collects?|stacks?|each|drawn)\b|^\W*(,|\(|an? |the |«)")
-_BEFORE_NAME = re.compile(r"(?i)[,;:.()]|\b(is|are|be|of|and|or|with|for|where|if|then|let|in|on|to|by|that|which|so|has|have|as|from|at|when|than|we|since|under)\b")
+_BEFORE_NAME = re.compile(r"(?i)[,;:.()]|\b(is|are|be|of|and|or|with|for|where|if|then|let|in|on|to|by|that|which|so|has|have|as|from|at|when|than|we|since|under|whose)\b")
 _NEW_CLAUSE = re.compile(r"(?i)[;:]|\b(then|so|hence|thus|we|if|when|because|since|but|while|that(?! is)|let)\b|\b(?:and|where) (?:the|all|every|each|its)\b.*\b(?:is|are|has|have)\b")
 _NEGATED = re.compile(r"(?i)(\b(not|no|never|nor|neither|without|whether)\b|n't)((?!\b(and|but|with)\b)[^,;])*$")
 _OF = re.compile(r"(?i)(?<!set)(?<!sequence)(?<!collection)(?<!sample)(?<!pair)(?<!roll)(?<!family)(?<!,) (of|for|between|on|over|about|from|to|by|at) (?!$)")
 _PARTS = re.compile(r"(?i)(rows?|columns?|diagonal entries|entries)(?: (?:is|are|given by|equal to|the|vectors?|«\d+»))* §(\d+)")
+_PRONOUN = re.compile(r"(?i)\W*(both|they|each|all|it|its|their|(?:assume|suppose)(?: that)? (?:they|both|it))\b")
 _DESCRIBED = re.compile(r"(?i) ?(?:is|are|be|denotes?|for|represents?) (?:the|its|their) ")
 
 
@@ -37,6 +38,7 @@ _DESCRIBED = re.compile(r"(?i) ?(?:is|are|be|denotes?|for|represents?) (?:the|it
 class Reading:
     declarations: list[Declaration]
     definitions: list[Definition]
+    named: list[Subject]  # the first names that the sentence lists
 
 
 def _lone(formula: Formula) -> Node | None:
@@ -44,11 +46,13 @@ def _lone(formula: Formula) -> Node | None:
     if len(formula.lines) != 1 or formula.maths.display:
         return None
     line = formula.lines[0]
-    return line.sides[0].written if line.sides[0].tokens else line.sides[1].written if line.signs == [r"\in"] else None
+    return line.sides[0].written if line.sides[0].tokens else line.sides[1].written if len(line.signs) == 1 else None
 
 
 def _fits(kind: str, formula: Formula, scope: Scope) -> bool:
     written = _lone(formula)
+    if kind == "bound":
+        return written is not None and not formula.lines[0].sides[0].tokens and formula.lines[0].signs[0] in BOUND_SIGNS
     if written is None or kind and formula.lines[0].signs not in ([], [r"\in"] * (kind == "set")):
         return False
     with suppress(ReadError):
@@ -75,7 +79,8 @@ def _mark_phrases(sentence: Sentence, scope: Scope) -> tuple[str, list[tuple[Phr
         facts = None
         with suppress(ReadError):
             trees = [tree for formula in slots if (tree := _lone(formula))]
-            facts = phrase.meaning(Found(trees, SLOT.sub("", found[0]), scope)) if callable(phrase.meaning) else phrase.meaning
+            words = BOUND_SIGNS[slots[0].lines[0].signs[0]] if phrase.takes == "bound" else SLOT.sub("", found[0])
+            facts = phrase.meaning(Found(trees, words, scope)) if callable(phrase.meaning) else phrase.meaning
         marks.append((phrase, facts or Facts()))
         return f"«{len(marks) - 1}»"
 
@@ -105,24 +110,34 @@ def _subjects_of(formula: Formula) -> list[Subject]:
     return found
 
 
-def read_prose(sentence: Sentence, scope: Scope) -> Reading:
+def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> Reading:
     """The declarations made in words."""
-    reading = Reading([], [])
-    if not sentence.formulas:
+    reading = Reading([], [], [])
+    pronoun = _PRONOUN.match(sentence.text) if antecedent else None
+    if not sentence.formulas and not pronoun:
         return reading
     reading.declarations += [(subject, Facts()) for formula in sentence.formulas for subject in _subjects_of(formula) if subject.length]
     if not re.search(r"[A-Za-z]{2}", sentence.text):
         return reading
     text, marks = _mark_phrases(sentence, scope)
     groups = [(start, end, [s for slot in SLOT.findall(text[start:end]) for s in _subjects_of(sentence.formulas[int(slot)])]) for start, end in _groups(text, sentence)]
+    reading.named = next((named for _, _, named in groups if named), [])
+    if pronoun and not (groups and groups[0][0] < len(pronoun[0]) + 12):
+        groups.insert(0, (0, len(pronoun[0].strip()), antecedent))
+        reading.named = antecedent
     for found in _MARK.finditer(text):
         phrase, facts = marks[int(found[1])]
         before = [group for group in groups if group[1] <= found.start()]
         after = next((group for group in groups if group[0] >= found.end()), None)
-        named = _described(text, found, phrase, facts, before, after)
+        ahead = _MARK.findall(text, found.end(), after[0] if after else len(text))
+        named = _described(text, found, phrase, facts, before, None if before and any(marks[int(at)][0].follows for at in ahead) else after)
         if "independent" in facts.traits:
             facts = replace(facts, independent_of=frozenset(subject.name for subject in named))
-        reading.declarations += [(subject, facts) for subject in named]
+        if facts.mean and facts.mean.op == "each" or facts.variance and facts.variance.op == "each":
+            pairs = zip(named, (facts.mean or facts.variance or ONE).args, strict=False)
+            reading.declarations += [(subject, replace(facts, mean=facts.mean and value, variance=facts.variance and value)) for subject, value in pairs]
+        else:
+            reading.declarations += [(subject, facts) for subject in named]
     for _, end, named in groups:
         if _DESCRIBED.match(text, end):
             reading.declarations += [(subject, traits("described")) for subject in named]
@@ -138,8 +153,9 @@ def _groups(text: str, sentence: Sentence) -> Iterator[tuple[int, int]]:
     for found in _GROUP.finditer(text):
         slots = list(SLOT.finditer(text, *found.span()))
         singular = re.match(r" (is|has|be (a|an|the)|denotes|a|an|the)\b", text[found.end() :])
+        apposed = re.match(r" «", text[found.end() :]) and len(slots) > 1
         related = [any(line.signs for line in sentence.formulas[int(slot[1])].lines) for slot in slots]
-        cut = len(slots) - 1 if singular else next((at + 1 for at in reversed(range(len(slots) - 1)) if related[at] and not related[-1]), 0)
+        cut = len(slots) - 1 if singular or apposed and related[-2] else next((at + 1 for at in reversed(range(len(slots) - 1)) if related[at] and not related[-1]), 0)
         if cut:
             yield found.start(), slots[cut - 1].end()
         yield slots[cut].start(), found.end()
@@ -158,8 +174,11 @@ def _described(text: str, mark: re.Match[str], phrase: Phrase, facts: Facts, bef
     # In "X has rows x_i and full rank" the subject is the one before the nearest.
     while len(before) > 1 and (_PARTS.search(text, before[-2][1], before[-1][1]) and not re.match(r" (is|are)\b", lead) or re.search(r"\b(of|to|at) $", text[: before[-1][0]]) and re.match(r" ?,? ?(and|with) ", lead)):
         before = before[:-1]
+    lead = re.sub(r"(?i)[;,]? (?:and )?(?:their|its|they|both)\b", " with", lead)
     if not before or not _VERB.search(lead + "«") or _NEW_CLAUSE.search(lead) or len(lead.split()) > 14:
         return []
+    if not lead.strip() and re.match(r"( «\d+»)* (?!and|with|for|in|if|so|the|throughout|here|only)[a-z]{3,}", text[mark.end() :]):
+        return []  # "N real pairs" counts the pairs
     changes_kind = facts.shape or facts.traits & {"random", "function", "event", "integer"} or facts.bounds
     last = re.split(r"(?:,| and| with) ", lead)[-1]
     if changes_kind and not phrase.follows and _OF.search(last + " ") and not (facts.bounds and "«" in last):
@@ -175,8 +194,8 @@ def _parts(sentence: Sentence, groups: list[Group], text: str) -> Iterator[Defin
         written = _lone(sentence.formulas[int(found[2])])
         turned = written is not None and written.op == "sup" and is_transpose_mark(written.args[1]) or written is not None and written.op == "prime"
         named = subjects(written.args[0] if written and turned else written)
-        owners = [subject for group in groups if group[1] <= found.start() for subject in group[2] if stem(subject.name)[0].isupper()]
-        if len(named) != 1 or len(named[0].indices) != 1 or not owners or owners[-1].indices:
+        owners = [subject for group in groups if group[1] <= found.start() for subject in group[2] if stem(subject.name)[0].isupper() and not subject.indices]
+        if len(named) != 1 or len(named[0].indices) != 1 or not owners:
             continue
         index, owner, part = named[0].indices[0], sym(owners[-1].name), found[1].lower()
         if "entries" in part and not re.search("diagonal", sentence.text):

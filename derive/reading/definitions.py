@@ -115,6 +115,11 @@ def _match_call(pattern: Node, node: Node, values: dict[Node, Node]) -> bool:
     parameters, given = arguments(pattern), arguments(node)
     conditional = pattern.args[-1].op == "given"
     by_name = stem(pattern.name) in DENSITY_LETTERS and (conditional or stem(pattern.name) != "q")
+    # The information I(mu) and I(sigma^2) are two quantities, as are Bias(a) and Bias(b) of two estimates.
+    if stem(pattern.name) == "I" and all(map(_is_parameter, given)) and _letters(given) != _letters(parameters):
+        return False
+    if pattern.name.startswith(r"\mathrm") and any("hat" in p.name and _letters([p]) != _letters([a]) for p, a in zip(parameters, given, strict=False)):
+        return False
     if len(parameters) != len(given) or by_name and len(pattern.args) != len(node.args):
         # J(w) for J(w; X, y), or the reverse: the arguments that are left out keep their names.
         shorter = min(len(parameters), len(given))

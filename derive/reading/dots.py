@@ -36,6 +36,21 @@ def collapse(items: Sequence[Node], op: str) -> list[Node]:
     return [*before, run, *collapse(after, op)]
 
 
+def grouped(factors: list[Node]) -> list[Node]:
+    """In a x_1 a x_2 ... a x_n the factors repeat in groups, as long as the one after the dots."""
+    at = next(at for at, factor in enumerate(factors) if is_dots(factor))
+    size = len(factors) - at - 1
+    if size < 2 or at < size:
+        return factors
+    groups = [make("mul", *factors[start : start + size]) for start in range(at % size, at, size)]
+    last = make("mul", *factors[at + 1 :])
+    try:
+        _pattern(groups[-1], last, fresh("i", last.free))
+    except ReadError:
+        return factors
+    return [*factors[: at % size], *groups, factors[at], last]
+
+
 def _pattern(first: Node, last: Node, index: Node) -> tuple[Node, int, Node]:
     """The term that both follow, and the index at each."""
     ends: list[tuple[int, Node]] = []
@@ -49,6 +64,8 @@ def _pattern(first: Node, last: Node, index: Node) -> tuple[Node, int, Node]:
             if b != _shifted(ends[0][1], shift):
                 raise ReadError(_UNCLEAR)
             return _shifted(index, shift)
+        if b.op == "pow" and a == b.args[0]:
+            a = make("pow", a, ONE)
         if (a.op, a.name, len(a.args)) != (b.op, b.name, len(b.args)) or not a.args:
             raise ReadError(_UNCLEAR)
         return a.with_args(*map(general, a.args, b.args))

@@ -143,6 +143,8 @@ class Evidence:
         letter = stem(name)
         if facts.shape and ONE not in facts.shape:
             return False
+        if letter == "epsilon":
+            return name not in self.outside and not facts.bounds
         if letter in _RANDOM_LETTERS:
             return not (self.arrays and letter in "XW" and name in self.outside)
         return name not in self.outside and letter not in _CONSTANT_LETTERS

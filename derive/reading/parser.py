@@ -159,7 +159,7 @@ class Parser(Atoms, Choices):
             return self.integral()
         if text == r"\nabla":
             return self.nabla()
-        if text == r"\neg" and self.take(text):
+        if text in (r"\neg", "not") and self.take(text):
             return self.node("not", start, self.factor())
         if self.derivative_ahead():
             return self.derivative()

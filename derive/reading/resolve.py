@@ -137,6 +137,8 @@ class Resolver(Choices):
         base = written if written.op == "sym" else self(written)
         indices = self.indices(script, base.name)
         if base.op == "sym":
+            if self.scope.definitions.function(f"{base.name}_{{{node.name}}}"):
+                indices = None
             if indices and base.name == r"\delta" and len(indices) == 2:
                 return function("delta", *indices)
             return Node("member", tuple(indices), base.name) if indices else self.symbol(sym(f"{base.name}_{{{node.name}}}"))
@@ -167,9 +169,13 @@ class Resolver(Choices):
             return make("transpose", self(node.with_args(written, Node("paren", (sym(script.name[1:-5]),), "("))))
         if script.name in (r"-\top", "-T") or script.op == "neg" and is_transpose_mark(script.args[0]) and self.is_array(written):
             return make("transpose", make("pow", self(written), num(-1)))
+        if is_transpose_mark(script) and written == ONE and not self.scope.is_declared("T"):
+            return make("transpose", make("ones", ANY, ONE))
         if is_transpose_mark(script) and not self.is_power_t(written, script) or script.name == "t" and "t" not in self.scope.usage.counts and self.is_array(written) and self.choose("transposes" not in self.scope.usage.talk, "^t transposes", "^t is a power"):
             return make("transpose", self(written))
-        if script.op == "label" and script.name not in (r"\circ",):
+        if script.op == "entrywise":
+            return Node("pow", (self(written), self(script.args[0])), "entrywise")
+        if script.op == "label":
             base = self(written) if written.op != "sym" else written
             if base.op not in ("sym", "member"):
                 raise ReadError(f"the superscript {script.name} is not understood")
@@ -259,7 +265,7 @@ class Resolver(Choices):
             return scope.definitions.function(letter.name) is not None and letter.name not in scope.usage.values or letter.name.startswith(r"\mathrm")
         if head.op == "prime" and scope.usage.primes_transpose and not scope.definitions.function(letter.name):
             return False
-        if any(scope.definitions.table.get(n + "()") for n in (name, letter.name, letter.name + "_")) or "function" in scope.about(name).traits:
+        if any(scope.definitions.table.get(n + "()") for n in (name, letter.name, letter.name + r"_{\cdot}")) or "function" in scope.about(name).traits:
             return not (name in scope.usage.values and name == r"\sigma" and items[0].op == "add") or self.choose(True, "", f"{readable(name)}(...) is a product")
         if len(items) > 1:
             return not (self.is_array(head) and scope.is_declared(name))
@@ -273,6 +279,8 @@ class Resolver(Choices):
         simple = key_of(item) is not None and item.op != "paren" or is_square(item) or self.name_of(item) != ""
         if definition := scope.definitions.find(sym(name)):
             return simple and estimated(self.name_of(item)) in definition.body.free
+        if head.op != "sym" and self.indices(head.args[1]) and (scope.definitions.table.get(letter.name + "_") or key_of(head) in scope.usage.values or not simple and stem(name) not in "fgh"):
+            return False
         if simple:
             return True
         usual = stem(name) in _FUNCTION_LETTERS or name in ("O", "o")
@@ -312,7 +320,7 @@ class Resolver(Choices):
         if head.op in ("sub", "sup") and (base := self.name_of(head.args[0])) and head.args[1].op != "label":
             script = bare(head.args[1])
             if script.op == "sym" and (stem(script.name) in GREEK or stem(script.name) == "w" or script.name in ("i", "j", "k", *self.bound)):
-                return base + "_", [script]
+                return base + r"_{\cdot}", [script]
         if name := self.name_of(head):
             return name, []
         raise ReadError("this function's name is not understood")
@@ -425,6 +433,8 @@ class Resolver(Choices):
         if ANY in found.ends:
             letters = sorted({part.name for sub in written.walk() if sub.op in ("sub", "sup") for part in sub.args[1].walk() if part.name in "ijk" and part.name} - self.bound)
             index = sym(letters[0] if letters else "i'")
+            if not letters and high.op == "nothing" and self.is_array(written):
+                return make(node.op, make("entry", self(written), index), index, ONE, ANY)
             return make(node.op, self.binding([index], written) if letters else self.with_index(written, index), index, *map(self, found.ends[ANY]))
         indices = [index if index.op == "sym" else sym(index.args[0].name + index.name) if index.op == "prime" else self(index) for index in found.ends]
         body = self.binding(indices, written)
@@ -458,7 +468,10 @@ class Resolver(Choices):
         return terms[0] if len(terms) == 1 else make("add", *terms)
 
     def multiplied(self, node: Node) -> Node:
-        factors = dots.collapse([self(factor) for factor in node.args], "prod")
+        if any(part.op == "dots" for factor in node.args for part in (factor, *factor.args * (factor.op == "mul"))):
+            flat = [part for factor in node.args for part in (factor.args if factor.op == "mul" else (factor,))]
+            return product(dots.collapse(dots.grouped([self(factor) for factor in flat]), "prod"))
+        factors = [self(factor) for factor in node.args]
         return factors[0] if len(factors) == 1 else make(node.op, *factors)
 
     # Calculus
@@ -577,13 +590,13 @@ class Resolver(Choices):
             raise ReadError("this limit does not say what tends to what")
         variable, point = where.args
         one_sided = point.op == "sup" and point.args[1].name in ("+", "-")
-        return make("limit", self(body), variable, self(point.args[0] if one_sided else point), name=point.args[1].name * one_sided if point.args else "")
+        return make("limit", self(body), variable, self(point.args[0] if one_sided else point), name=point.args[1].name if one_sided else "")
 
     def optimum(self, node: Node) -> Node:
         written, subscript = node.args
         parts = subscript.args if subscript.op == "tuple" else () if subscript.op == "nothing" else (subscript,)
         variables = [_variable_in(part) for part in parts]
-        if any(part.name == "in" and part.args[1].op == "set" or part.op == "and" and part.args[0].args[1].name in INDEX_LETTERS for part in parts) or variables and variables[0].name in ("i", "j", "k", "c") and any(part.op == "sub" for part in written.walk()):
+        if any(part.name == "in" and part.args[1].op == "set" or part.op == "and" and part.args[0].args[1].name in INDEX_LETTERS - {"t"} for part in parts) or variables and variables[0].name in ("i", "j", "k", "c") and any(part.op == "sub" for part in written.walk()):
             ranged = self.big(make("prod", written, subscript, make("nothing")))
             return function(node.op, *ranged.args) if ranged.op == "mul" else function(node.op, make("stack", *ranged.args[:4]))
         body = self(written)
@@ -639,7 +652,7 @@ def _variable_in(part: Node) -> Node:
     """The variable in `w`, `w in R^d` or `0 < p < 1` below a max or min."""
     if part.op == "and" and len(part.args) == 2:
         part = part.args[1]
-    if part.op == "rel" and (part.name == "in" or literal(part.args[1]) is not None):
+    if part.op == "rel" and (part.name == "in" or literal(part.args[1]) is not None or part.args[0].name in INDEX_LETTERS):
         part = part.args[0]
     if part.op not in ("sym", "sub", "sup"):
         raise ReadError("an optimum under a constraint is not understood")

@@ -171,7 +171,7 @@ class Inference(Arrays):
                 ways.append("entry")
             elif matrix and (kind == "vector" or light(matrix) == light(name)) and not (self.chance and facts.indices) and "row" not in ways:
                 across = stem(matrix) not in ("X", "Phi", "Z") and stem(matrix) != stem(name)
-                ways += ["column", "row"] if self.choose(across, f"{readable(name)}_i is a column of {readable(matrix)}", f"{readable(name)}_i is a row of {readable(matrix)}") else ["row", "row as written", "column"]
+                ways += ["column", "row"] if self.choose(across, f"{readable(name)}_i is a column of {readable(matrix)}", f"{readable(name)}_i is a row of {readable(matrix)}") else ["row", *["row as written"] * (declared is None), "column"]
             ways.append(kind)
         if vector and "entry" in ways and "entry" not in ways[:1] and key(node) not in evidence.certain and not is_bold(name):
             ways.insert(0, ways.pop(ways.index("entry")))
@@ -216,6 +216,7 @@ class Inference(Arrays):
 
         density = stem(node.name) in DENSITY_LETTERS and "function" not in self.scope.about(node.name).traits
         if density and all(part.op in ("sym", "member") or part.op == "pow" or not part.free for part in arguments(node)) and node.args[0].op in ("sym", "member"):
+            self.shapes[key(node)] = NUMBER
             return Node("pdf", node.map(lambda arg: arg.map(self.variable) if arg.op == "given" else self.variable(arg)).args, node.name), NUMBER
         facts = self.scope.about(node.name)
         args = [typed(arg) for arg in arguments(node)]
@@ -306,6 +307,12 @@ class Inference(Arrays):
         declared = self.scope.about(variable.name).shape
         if value == tree.ZERO and declared not in (None, SCALAR):
             point, shape = self.fit((point, shape), self.declared(declared or SCALAR, Facts()), "")
+        scalar_function = declared == SCALAR or not declared and not body.has("transpose", "inner") and not any(part.name in ("norm", "softmax") or part.op == "member" for part in body.walk())
+        if shape[0] is not UNIT and shape[1] is UNIT and scalar_function and body.free <= {variable.name} | {name for name in body.free if self.scope.about(name).shape in (None, SCALAR) and not stem(name)[0].isupper() and not is_bold(name)}:
+            index = tree.fresh("i'", value.free | set(self.bound))  # a function of a number acts entry by entry
+            return self(make("stack", node.with_args(body, variable, make("entry", value, index)), index, ONE, ANY))
+        if node.name == "call":
+            return self(tree.substitute(body, {variable: value}))
         typed, result = self.within(variable, None, lambda: self(body), shape)
         return node.with_args(typed, variable, point), result
 
@@ -423,6 +430,8 @@ class Inference(Arrays):
                 continue
             letter = root.counted_by.rstrip("'").upper()
             names = [name for name in spare if name not in taken] if root.counted_by or root in [d.root for d in self.placed] else []
+            if not names and not root.counted_by and len(taken) == 1 and all(root is not d.root for shape in self.shapes.values() for d in shape):
+                names = list(taken)  # an identity that nothing else sizes
             if names := sorted(names, key=lambda name: name != letter):
                 root.size = sym(names[0])
                 self.guessed.add(names[0])
@@ -437,7 +446,7 @@ class Inference(Arrays):
 
     def may_count(self, name: str) -> bool:
         facts = self.scope.about(name)
-        if facts.traits & {"random", "real"} or any(sign[0] == "<" for sign, _ in facts.bounds) or name in self.scope.usage.variables:
+        if facts.traits & ({"random"} if name in "nN" else {"random", "real"}) or any(sign[0] == "<" for sign, _ in facts.bounds) or name in self.scope.usage.variables:
             return False
         return name in "nNK" or name in self.scope.usage.counts or name in self.evidence.numbers or "integer" in facts.traits
 

@@ -9,7 +9,7 @@ from derive.reading.blocks import Block, ReadError, Token
 from derive.reading.cues import Cue, cue_for, role_of, varying, zero_phrases
 from derive.reading.declarations import combine, consequences, read_prose
 from derive.reading.facts import Facts
-from derive.reading.forms import BOUND_SIGNS, Declaration, declarations, merged, subjects, traits, value_of
+from derive.reading.forms import BOUND_SIGNS, Declaration, Subject, declarations, merged, subjects, traits, value_of
 from derive.reading.scope import Scope
 from derive.reading.sentences import SLOT, Formula, Line, Section, Sentence, Side, sections, sentences
 from derive.reading.tree import OPTIMA, literal
@@ -62,6 +62,9 @@ class Reader:
         self._assume = list(sentences(assume))
         self._outer: list[tuple[int, Scope]] = []  # the scope before each problem that is open
         self._recent: set[str] = set()  # declared since the last display
+        self._equated: dict[str, Line] = {}  # the first chain of the sentence that each name heads
+        self._antecedent: list[Subject] = []  # what "they" or "its" would refer to
+        self._named: list[Subject] = []
         self._silent = False  # no words since the last statement
 
     def read(self, blocks: Sequence[Block]) -> Iterator[Statement | Boundary | SetToZero]:
@@ -72,7 +75,7 @@ class Reader:
                 if sentence.opens in ("item", "paragraph"):
                     yield Boundary(sentence.opens)
                     self._silent &= sentence.opens != "item"
-                yield from self._sentence(sentence, following.text, lines)
+                yield from self._sentence(sentence, following.text if following.opens != "item" else "", lines)
 
     def assumptions(self) -> Iterator[Statement]:
         """The statements in the declarations that hold throughout."""
@@ -93,6 +96,7 @@ class Reader:
         scope.later = {}
         self.scope, self._recent, self._silent = scope, set(), False
         later: dict[str, Facts] = {}
+        self._equated = {}
         for sentence in section.sentences:
             for name, facts in self._declared(sentence, shapes_only=True).items():
                 if facts.shape or facts.member_shape or facts.length:
@@ -109,9 +113,10 @@ class Reader:
                 if not shapes_only or line.signs[-1:] == [r"\in"]:
                     found += self._declares(line, formula, Cue("assume") if everything else self._cue(sentence, formula, line, ""))
         if not shapes_only or re.search(r"vector|matri|scalar|§", sentence.text):
-            reading = read_prose(sentence, self.scope)
+            reading = read_prose(sentence, self.scope, self._antecedent)
             found += reading.declarations
             self._parts = reading.definitions
+            self._named = reading.named
         return combine(found)
 
     def _declares(self, line: Line, formula: Formula, cue: Cue) -> list[Declaration]:
@@ -120,7 +125,7 @@ class Reader:
         found = declarations(line, self.scope) if signs and not cue.false and line.chain.link not in ("implies", "iff", "or") else []
         if not found or cue.role == "assume" or line.chain.aside and signs[-1] != "=":
             return found
-        defined = any(self._is_defined(subject.name) for subject, _ in found)
+        defined = any(self._is_defined(subject.name) or self._equated.get(subject.name, line) is not line for subject, _ in found)
         if signs[-1] == r"\in":
             return found if any(facts.shape for _, facts in found) or not (defined or cue.role == "conclude") else []
         if signs[-1] == r"\sim":
@@ -170,9 +175,14 @@ class Reader:
 
     def _sentence(self, sentence: Sentence, following: str, lines: dict[int, list[Line]]) -> Iterator[Statement | SetToZero]:
         self._parts = []
+        self._equated = {}
+        for line in reversed([line for formula in sentence.formulas for line in formula.lines]):
+            if line.signs[:1] in (["="], [":="], [r"\sim"]) and len(named := subjects(line.sides[0].written)) == 1:
+                self._equated[named[0].name] = line
         declaring = {id(line) for formula in sentence.formulas for line in formula.lines if self._declares(line, formula, self._cue(sentence, formula, line, following or " ") if sentence not in self._assume else Cue("assume"))}
         declared = self._declared(sentence, everything=sentence in self._assume) | {}
         self.declare(declared, bool(_AFRESH.search(sentence.text)) and sentence not in self._assume)
+        self._antecedent = self._named or self._antecedent
         self._declare_domains(sentence)
         for definition in self._parts:
             self.scope.definitions.add(definition)
@@ -265,4 +275,7 @@ def _survey(section: Section, before: Usage, afresh: bool) -> Usage:
                 for side in line.sides:
                     if side.written:
                         usage.see(side.written)
+                if not line.signs and (written := line.sides[0].written):
+                    usage.introduced.update(subject.name for subject in subjects(written))
+                    usage.talk |= set() if written.free else {"numbers"}
     return usage

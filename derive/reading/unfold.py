@@ -77,11 +77,18 @@ class Unfolder:
                 latest = self.depth == "latest"
                 if node.op != "call":
                     return self.freezing(key(node))(definition.apply(node, latest) or node)
+                parameter = definition.name.args[0]
+                if len(node.args) == 1 and parameter.op == "sym" and parameter != node.args[0] and self._may_be_array(node.args[0]):
+                    body = self.freezing(key(node), parameter.name)(definition.latest if latest else definition.body)
+                    return make("at", body, parameter, self(node.args[0]), name="call")
                 nested = {arg: sym(f"#{at}.{len(self.frozen)}") for at, arg in enumerate(node.args) if node.name in arg.free and arg.op != "given"}
                 body = definition.apply(node.map(lambda arg: nested.get(arg, arg)), latest) or node
                 inner = self if stem(node.name) in DENSITY_LETTERS and len(self.frozen) < 8 else self.freezing(key(node))
                 return substitute(inner.freezing(f"#{len(self.frozen)}")(body), {dummy: self(arg) for arg, dummy in nested.items()})
         return None
+
+    def _may_be_array(self, node: Node) -> bool:
+        return any(part.op == "sym" and (is_bold(part.name) or (self.scope.about(part.name).shape or SCALAR) != SCALAR) for part in self(node).walk())
 
     def _written_out(self, node: Node) -> Node | None:
         if node.op == "pow" and node.args[0].op in ("sym", "member") and (power := literal(node.args[1])) and power % 2 == 0:

@@ -19,6 +19,8 @@ _TALK = {
     "column gradients": r"denominator[ -]layout|(gradient|derivative)s? (is|are|as|has|have) (the |a )?(same )?(column|shape)"
     r"|entry .{0,20}of (a|the) derivative",
     "primes": r"primes? .{0,20}transpos",
+    "numbers": r"(?<![§\d\w(])\d+(?![\d.)]*[.)]\s)",
+    "digamma": r"digamma",
     "probability": r"\brandom\b|\bevents?\b",
 }
 
@@ -47,10 +49,11 @@ def key_of(node: Node) -> str | None:
 @dataclass
 class Usage:
     counts: set[str] = field(default_factory=set)  # letters that index or end a sum, or give a size
-    values: set[str] = field(default_factory=set)  # names that stand with no bracket after them
+    values: set[str] = field(default_factory=set)  # keys that stand with no bracket after them
     variables: set[str] = field(default_factory=set)  # differentiated in, or optimised over
     transposed: set[str] = field(default_factory=set)  # keys
     indexed: set[str] = field(default_factory=set)  # names seen with a letter as index
+    introduced: set[str] = field(default_factory=set)  # names that stand alone in the prose
     lengths: dict[str, Node] = field(default_factory=dict)  # how far a sum ran over a family
     talk: set[str] = field(default_factory=set)  # topics that the prose mentions
     _primed: set[str] = field(default_factory=set)
@@ -61,7 +64,7 @@ class Usage:
     def see(self, tree: Node) -> None:
         """Take note of a tree as the parser gives it."""
         for node in tree.walk():
-            self.values.update(arg.name for arg in _operands(node) if arg.op == "sym")
+            self.values.update(key for arg in _operands(node) if arg.op != "paren" and (key := key_of(arg)))
             if node.op in ("sum", "prod"):
                 self._see_sum(*node.args)
             elif node.op in ("diff", "grad", *OPTIMA):

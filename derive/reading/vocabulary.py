@@ -48,7 +48,9 @@ def _law(found: Found) -> Facts | None:
 
 def _moment(which: str) -> Callable[[Found], Facts | None]:
     def meaning(found: Found) -> Facts | None:
-        value = make("pow", found.value(), TWO) if "deviation" in found.words else found.value()
+        values = [found.value(at) for at in range(len(found.formulas) or 1)]
+        values = [make("pow", value, TWO) for value in values] if "deviation" in found.words else values
+        value = make("each", *values) if values[1:] else values[0]  # "means a and b": one for each subject
         return Facts(traits=frozenset({"random"}), mean=value) if which == "mean" else Facts(traits=frozenset({"random"}), variance=value)
 
     return meaning
@@ -69,13 +71,21 @@ _SPECIAL = (
 
 # Earlier rows take their words first.
 PHRASES = (
-    Phrase(r"(?:all[- ])?ones?[- ]vector|vector of (?:all )?(?:(§) )?(?:ones|1s|1's)|(?<=vector )of ones|entries (?:are )?(?:all )?(?:equal to )?(?:one|1)\b|all[- ]ones", lambda f: merged(traits("ones"), _vector(f.value() if f.formulas else ANY))),
+    Phrase(r"(?:all[- ])?ones?[- ]vector|vector of (?:all )?(?:(§) )?(?:ones|1s|1's)|(?<=vector )of ones|(?:whose (§) )?entries (?:are )?(?:all )?(?:equal to )?(?:one|1)\b|all[- ]ones", lambda f: merged(traits("ones"), _vector(f.value() if f.formulas else ANY))),
     Phrase(r"(§) ?-?(?:dimensional|dim\.?|vector|d\b)", lambda f: _vector(f.value()), "size"),
     Phrase(r"(?:length|dimension|size)[- ](§)|(?:have|has|with|of|whose) (§) (?:entries|components|elements|coordinates)", lambda f: Facts(shape_in(f.formulas[0], f.scope)), "size", True),
     Phrase(r"(§) rows and (§) columns|(§) ?-?by-? ?(§)", lambda f: Facts((f.value(0), f.value(1))), "size"),
     Phrase(r"(§)", lambda f: Facts(shape_in(f.formulas[0], f.scope)), "shape"),
     Phrase(r"(?:in|over|from|of|to) (§)", lambda f: domain(f.formulas[0], f.scope), "set", True),
     Phrase(r"(§)", lambda f: (law := law_in(f.formulas[0], f.scope)) and merged(law, traits("random")), "law", True),
+    Phrase(r"(§)", lambda f: Facts(bounds=((f.words, f.value()),)), "bound", True),
+    Phrase(r"(?:greater|larger|bigger) than (§|zero|one)|at least (§|zero|one)", lambda f: Facts(bounds=((">=" if "least" in f.words else ">", f.value()),)), "size", True),
+    Phrase(r"(?:less|smaller) than (§|zero|one)|at most (§|zero|one)", lambda f: Facts(bounds=(("<=" if "most" in f.words else "<", f.value()),)), "size", True),
+    Phrase(r"means (?:are )?(§)(?: ?, (§))? ?,? and (§)", _moment("mean"), follows=True),
+    Phrase(r"(?:variances|standard deviations) (?:are )?(§)(?: ?, (§))? ?,? and (§)", _moment("variance"), follows=True),
+    Phrase(r"(?<=its )(?:mean|expectation) is (§|zero)", _moment("mean"), follows=True),
+    Phrase(r"(?<=its )(?:(?:co)?variance(?: matrix)?|standard deviation) is (§)", _moment("variance"), follows=True),
+    Phrase(r"conditionally independent|independent (?:given|conditional)", traits("random", "conditionally independent")),
     Phrase(r"(?:strictly )?between (§|zero|0) and (§|one|1)", lambda f: Facts(bounds=((">", f.value(0) if f.formulas[1:] else ZERO), ("<", f.value(-1) if f.formulas else ONE))), follows=True),
     Phrase(r"(?:either )?(?:zero|0) or (?:one|1|§\d+)|binary", Facts(choices=(ZERO, ONE))),
     Phrase(r"fair (?:six-sided |6-sided )?die", merged(law_facts("die", [num(6)]) or Facts(), traits("random")), follows=True),
@@ -115,7 +125,7 @@ PHRASES = (
     Phrase(r"(?:positive|natural) (?:integers?|whole numbers?|counts?)|natural numbers?", COUNT),
     Phrase(r"integers?|whole numbers?", traits("integer")),
     Phrase(r"counts?", Facts(traits=frozenset({"integer"}), bounds=((">=", ZERO),))),
-    Phrase(r"(?:with |has |have )positive (?:diagonal )?(?:entries|elements)", POSITIVE, follows=True),
+    Phrase(r"(?:with |has |have )positive(?= (?:diagonal )?(?:entries|elements))", POSITIVE, follows=True),
     Phrase(r"(?<!true )(?<!false )positive(?! (?:class|label|example|test|prob))", POSITIVE),
     Phrase(r"non-?negative", Facts(bounds=((">=", ZERO),))),
     Phrase(r"(?<!true )(?<!false )negative(?! (?:class|label|example|test|log|grad|of|semi|def))", Facts(bounds=(("<", ZERO),))),
