@@ -102,13 +102,22 @@ def _outcomes(names: Sequence[str], options: "Options") -> Iterator["Outcome"]:
         return
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
+    pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL))
+    usual = signal.signal(signal.SIGINT, _interrupt_once)
     try:
         yield from _with_progress(pool.map(partial(_check_one, options), names), len(names))
     except BrokenExecutor:
         raise OSError("a worker process was stopped, perhaps for lack of memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
+        if signal.getsignal(signal.SIGINT) is _interrupt_once:
+            signal.signal(signal.SIGINT, usual)
+
+
+def _interrupt_once(*_: object) -> None:
+    """A second Ctrl-C during the pool's shutdown would leave it hanging."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def _with_progress(outcomes: Iterable["Outcome"], total: int) -> Iterator["Outcome"]:
