@@ -12,6 +12,7 @@ from derive.algebra.build import (
     plus,
     substitute,
     summation,
+    terms_of,
     times,
     transpose,
     unbind,
@@ -90,7 +91,7 @@ def jacobian(change: sp.Expr, step: sp.MatrixSymbol) -> sp.Expr:
         return zero((change.shape[0], step.shape[0]))
     scalar, matrices = factors_of(change)
     if scalar.has(step):
-        return times(*matrices, transpose(gradient(scalar, step)))
+        return plus(*[times(*matrices, transpose(term)) for term in terms_of(gradient(scalar, step))])
     before, moving, after = _split(matrices, step)
     return times(scalar, *before, _jacobian_of_product(moving, after, step))
 

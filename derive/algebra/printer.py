@@ -70,9 +70,9 @@ def _terms(terms: Sequence[sp.Expr]) -> Tex:
         return _print(terms[0])
     text = ""
     for place, term in enumerate(terms):
-        piece, minus = _print(term), is_negative(term)
-        body = piece.text[1:] if minus else piece.at(Level.HADAMARD)
-        if piece.level == Level.OPEN or minus:
+        piece, minus = _unsigned(term), is_negative(term)
+        body = piece.at(Level.HADAMARD)
+        if piece.level == Level.OPEN:
             # A sum sign reaches over any later term that uses its index.
             bound = {limits[0] for inner in term.atoms(sp.Sum, sp.Product, nodes.Binder) for limits in inner.limits}
             if any(bound & later.free_symbols for later in terms[place + 1 :]):
@@ -159,8 +159,8 @@ def _written_product(expr: nodes.Factors) -> Tex:
 
 
 def _unsigned(expr: sp.Expr) -> Tex:
-    text = latex(expr)[1:]
-    return Tex(text, Level.OPEN if re.search(r"\\(?:sum|prod|log|partial|nabla)", text) else Level.PRODUCT)
+    piece = _print(expr)
+    return piece.negates if piece.negates and is_negative(expr) else piece
 
 
 def _power(expr: sp.Pow) -> Tex:

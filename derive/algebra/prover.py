@@ -78,7 +78,9 @@ def _holds(converter: Converter, claim: sp.Basic) -> bool:
     if isinstance(claim, sp.Eq):
         if all(isinstance(side, nodes.Optimiser) for side in claim.args):
             return _same_optimisers(converter, *claim.args)
-        return any(all(_equal(*pair) for pair in _entries(converter, *sides)) for sides in _times_inverted(*claim.args))
+        return any(
+            all(_equal(*pair) for pair in _entries(converter, *sides)) for sides in _equivalents(converter, *claim.args)
+        )
     if any(map(is_matrix, claim.args)):
         return False
     if isinstance(claim, sp.Ne):
@@ -90,13 +92,18 @@ def _holds(converter: Converter, claim: sp.Basic) -> bool:
     return any(_order(high, low) >= _strictness(claim) for low in _upper_bounds(converter, claim.lts))
 
 
-def _times_inverted(left: sp.Expr, right: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
-    """The two sides, then both times each matrix that they invert, which makes an equivalent claim."""
+def _equivalents(converter: Converter, left: sp.Expr, right: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """The two sides, then both times each matrix that they invert or that is declared invertible."""
     yield left, right
-    if is_matrix(left) and is_matrix(right):
-        for inverse in sorted(sp.Tuple(left, right).atoms(sp.Inverse), key=sp.default_sort_key):
-            if inverse.shape[0] == left.shape[0] and not inverse.has(nodes.Row, nodes.Member, nodes.Entry, sp.Indexed):
-                yield times(inverse.arg, left), times(inverse.arg, right)
+    if not (is_matrix(left) and is_matrix(right)):
+        return
+    symbols = converter.symbols
+    declared = [name for name in symbols.quantities if symbols.facts(name).traits & {"definite", "invertible"}]
+    inverted = [inverse.arg for inverse in sp.Tuple(left, right).atoms(sp.Inverse)]
+    for matrix in sorted({*inverted, *map(symbols.bridge.symbol, declared)}, key=sp.default_sort_key):
+        is_fixed = not matrix.has(nodes.Row, nodes.Member, nodes.Entry, sp.Indexed)
+        if is_fixed and shape_of(matrix) == (left.shape[0], left.shape[0]):
+            yield times(matrix, left), times(matrix, right)
 
 
 def _written_sign(converter: Converter, expr: sp.Expr, side: int) -> Sign:

@@ -20,6 +20,7 @@ class Tex:
     text: str
     level: Level = Level.ATOM
     closed: str = ""  # for an open piece, a neater way to end it than brackets around the whole
+    negates: "Tex | None" = None  # the piece after a leading minus sign
 
     def at(self, level: Level) -> str:
         """The text, in brackets if it holds less tightly than the level."""
@@ -60,7 +61,7 @@ def fraction(top: Tex, bottom: Tex) -> Tex:
 
 
 def negative(piece: Tex) -> Tex:
-    return Tex("-" + piece.at(Level.HADAMARD), Level.SUM)
+    return Tex("-" + piece.at(Level.HADAMARD), Level.SUM, negates=piece)
 
 
 def power(base: Tex, exponent: str) -> Tex:

@@ -13,7 +13,7 @@ from derive.algebra.differentials import take_derivatives
 from derive.algebra.nodes import is_matrix, shape_of
 from derive.algebra.normal import matrices, powers
 from derive.algebra.normal.moments import Moments
-from derive.algebra.normal.ring import HIDDEN, Index, Poly, Ring, Sign, Stuck
+from derive.algebra.normal.ring import HIDDEN, Atom, Index, Poly, Ring, Sign, Stuck
 from derive.algebra.normal.signs import evident_sign
 from derive.algebra.normal.slopes import slope
 from derive.algebra.normal.sums import total
@@ -67,8 +67,13 @@ class Converter:
     def note_nonnegative(self, poly: Poly, sign: Sign = Sign.NONNEGATIVE) -> Poly:
         """Keep a sign that the written form shows, and that multiplying out has hidden."""
         if sign > evident_sign(poly, depth=0):
+            divisors = {atom: -k for term in poly.terms for atom, k in term if k < 0 and self._is_positive(atom)}
             self.ring.bounds.append((poly, sign))
+            self.ring.bounds += [(poly * self.ring.term(divisors.items()), sign)] if divisors else []
         return poly
+
+    def _is_positive(self, atom: Atom) -> bool:
+        return self.ring.head(atom).sign == Sign.POSITIVE
 
     def indicator(self, condition: sp.Basic) -> Poly:
         ring = self.ring
@@ -95,7 +100,7 @@ class Converter:
         if condition.has(sp.Abs) and powers.sign_of(high) and powers.sign_of(low):
             high, low = high**2, low**2
         number, factors = powers.factorise(high - low)
-        deciding = [factor for factor in factors if ring.head(factor[0]).sign != Sign.POSITIVE]
+        deciding = [factor for factor in factors if not self._is_positive(factor[0])]
         gap = ring.term(deciding, -1 if number < 0 else 1) if number else ring.number(0)
         return ring.poly(ring.close("indicator", ">=", [gap], Sign.NONNEGATIVE))
 

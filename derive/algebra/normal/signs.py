@@ -2,14 +2,16 @@
 
 from fractions import Fraction
 
-from derive.algebra.normal.ring import Monomial, Poly, Ring, Sign, slot_names
+from derive.algebra.normal.ring import Head, Monomial, Number, Poly, Ring, Sign, slot_names
 
 
 def monomial_sign(ring: Ring, monomial: Monomial) -> Sign:
-    def of(sign: Sign, exponent: int | Fraction) -> Sign:
-        return sign if sign or exponent % 2 == 1 else Sign.NONNEGATIVE  # an even power, or a root
+    def of(head: Head, exponent: Number) -> Sign:
+        sign = head.sign if head.sign or exponent % 2 == 1 else Sign.NONNEGATIVE  # an even power, or a root
+        # A divisor is not zero. But b^(-k) need not divide, since k may be negative.
+        return Sign.POSITIVE if sign and exponent < 0 and head.kind != "exp" else sign
 
-    return min((of(ring.head(atom).sign, exponent) for atom, exponent in monomial), default=Sign.POSITIVE)
+    return min((of(ring.head(atom), exponent) for atom, exponent in monomial), default=Sign.POSITIVE)
 
 
 def evident_sign(poly: Poly, depth: int = 2) -> Sign:

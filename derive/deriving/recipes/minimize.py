@@ -222,7 +222,9 @@ def _by_line(
 
 def _above_zero(line: Line, sign: Sign) -> None:
     if not line.value.is_Number or line.value != 0:
-        line.rewrite(sp.S.Zero, "" if line.value.is_number else "no factor is negative", _ABOVE_ZERO[sign])
+        line.rewrite(
+            sp.S.Zero, "a positive number" if line.value.is_number else "no factor is negative", _ABOVE_ZERO[sign]
+        )
 
 
 # One variable, and no convexity
@@ -264,7 +266,7 @@ def _point_by_point(problem: Objective) -> Derivation:
         letter = letter_of(variable)
         value = shorten(substitute(plain(line.value), {letter: point ** (1 / variable.as_base_exp()[1])}))
         left = nodes.Call(line.left.body, point) if line is function else nodes.At(line.left, variable, point)
-        return derivation.consider(left).rewrite(sp.expand(value) if value.is_number else value, "")
+        return derivation.consider(left).rewrite(sp.expand(value) if value.is_number else value, "substitute")
 
     derivation.say(f"In the domain this vanishes only at {_places(points)}. The second derivative is")
     bend = next_derivative(problem, slope, variable)

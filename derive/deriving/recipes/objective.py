@@ -18,6 +18,7 @@ from derive.algebra.rules import Context
 from derive.algebra.rules.parts import letter_of, varies_with
 from derive.algebra.rules.signs import sign_of
 from derive.algebra.spelling import spell
+from derive.deriving.declarations import declarations
 from derive.deriving.derivation import Derivation
 from derive.deriving.lines import Line
 from derive.reading.facts import Facts, Quantity
@@ -75,7 +76,6 @@ class Objective:
     def begin(self, title: str) -> tuple[Derivation, Line]:
         """A derivation that has declared the symbols and named the objective."""
         context = self.context
-        derivation = Derivation(title, assume=context.assumptions, definite=context.definite)
         facts = [
             f"${latex(matrix)}$ {words}"
             for trait, words in _TRAIT_WORDS.items()
@@ -85,7 +85,8 @@ class Objective:
         facts += [f"${latex(variable)}$ is a random variable" for variable in self.random]
         rows = {row.body: row for row in sorted(self.written.atoms(nodes.Row), key=str)}
         named = [rf"Let ${latex(matrix)}$ have rows ${latex(row)}^\top$." for matrix, row in rows.items()]
-        derivation.say(" ".join([*named, *[f"Assume that {fact}." for fact in facts], "Define"]))
+        setup = [declarations([self.written], context), *named, *[f"Assume that {fact}." for fact in facts], "Define"]
+        derivation = Derivation(title, " ".join(setup), assume=context.assumptions, definite=context.definite)
         name = self.unused("fJLgh")
         head = sp.MatrixSymbol(name, *self.written.shape) if is_matrix(self.written) else sp.Symbol(name, real=True)
         whole = [letter_of(v) if isinstance(v, nodes.Entry) else v for v in self.variables]
