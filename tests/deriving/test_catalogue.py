@@ -138,7 +138,7 @@ def flips(name):
             continue
         if row.right == "0":
             turned = {"<": ">", ">": "<", r"\le": r"\ge", r"\ge": r"\le"}.get(row.sign)
-            changes = [line.replace(f"&{row.sign}", f"&{turned}")] if turned else []
+            changes = [line.replace(f"{row.sign} 0", f"{turned} 0")] if turned else []
         else:
             signs = [start + sign.start() for sign in re.finditer(r"[-+](?!1\})", row.right)]
             changes = [line[:at] + "+-"[line[at] == "+"] + line[at + 1 :] for at in signs]
@@ -150,13 +150,12 @@ def flips(name):
 
 @pytest.mark.parametrize("name", list(shipped()))
 def test_a_flipped_sign_is_caught_at_its_line(name):
-    """A sample; FULL_SWEEP=1 tries every sign."""
+    """Two flips a page, or all with FULL_SWEEP=1. Some leave the line true, as in Var(X - b), and are then proved."""
     cases = list(flips(name))
     sample = cases if os.environ.get("FULL_SWEEP") else cases[len(cases) // 3 :: len(cases) // 3 + 1]
-    assert sample
-    missed = [
-        changed
+    verdicts = {
+        changed: {step.verdict for step in derive.check(source, format="tex", prove=True).steps if step.line == number}
         for number, changed, source in sample
-        if not any(step.line == number and step.verdict == "wrong" for step in derive.check(source, format="tex").steps)
-    ]
-    assert not missed
+    }
+    assert sample
+    assert {line: found for line, found in verdicts.items() if "wrong" not in found and found != {"proved"}} == {}

@@ -42,9 +42,9 @@ def draw(figure: Figure, path: Path) -> None:
 
 
 def _bins(values: Sequence[float]) -> list[float]:
-    """About 30 bins, each a whole number of the smallest gap wide: other widths comb the histogram of a count."""
+    """Up to about 30 bins, each a whole number of the smallest gap wide: other widths comb the histogram of a count."""
     distinct = sorted(set(values))
     gap = min((high - low for low, high in pairwise(distinct)), default=1.0)
-    width = gap * max(1, round((distinct[-1] - distinct[0]) / gap / 30))
+    width = gap * max(1, round((distinct[-1] - distinct[0]) / gap / min(30, max(5, math.isqrt(len(values))))))
     count = math.floor((distinct[-1] - distinct[0]) / width) + 3
     return [distinct[0] - gap / 2 + place * width for place in range(count)]
