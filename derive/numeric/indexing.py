@@ -147,6 +147,12 @@ class Indexer:
 
     _Pow = _Application = _ExprCondPair = _Indicator = _Function
 
+    def _median(self, median: sp.Expr, *_: Any) -> sp.Expr:
+        """`Function("median")(x)`, of a whole family."""
+        if not isinstance(median.args[0], sp.IndexedBase):
+            raise cannot_compute("the median of an expression")
+        return self.apply("np.median({})", [self.inputs.array(median.args[0].name, [None])], ONE)
+
     def _Relational(self, relation: sp.Rel, scope: Scope, *_: Any) -> sp.Expr:
         if any(map(is_matrix, relation.args)):
             raise cannot_compute("a comparison of matrices")

@@ -16,11 +16,16 @@ def stabilise(expr: sp.Expr) -> sp.Expr:
 
 
 def _masked(product: sp.Mul) -> sp.Expr:
-    """A term that a condition on the indices leaves out may be infinite, so it is not multiplied by 0."""
+    """A term that a condition leaves out may be undefined, so it is not multiplied by 0, unless it is a polynomial."""
     for factor in product.args:
-        if isinstance(factor, Indicator) and not factor.has(Item):
+        if isinstance(factor, Indicator) and not (factor.has(Item) and _is_polynomial(product / factor)):
             return sp.Piecewise((product / factor, factor.body), (0, True))
     return product
+
+
+def _is_polynomial(expr: sp.Expr) -> bool:
+    powers = (power.exp.is_Integer and power.exp > 0 for power in expr.atoms(sp.Pow))
+    return all(powers) and not expr.atoms(sp.Function, Apply)
 
 
 def _with_sigmoids(expr: sp.Expr) -> sp.Expr:

@@ -188,6 +188,13 @@ def test_the_logistic_gradient_does_not_overflow():
     assert gradient(w=[1000, 0], x=[[1, 2], [3, 4]], y=[1, -1]).tolist() == [3, 4]
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_term_that_is_left_out_may_be_undefined():
+    entropy = derive.lambdify(r"-\sum_i \begin{cases} p_i \log p_i & p_i > 0 \\ 0 & \text{otherwise} \end{cases}")
+    assert entropy([0.5, 0, 0.5]) == pytest.approx(np.log(2))
+    assert derive.lambdify(r"\sum_{i \ne j} \frac{1}{|x_i - x_j|}")([0, 2]) == 1
+
+
 def test_an_undeclared_matrix_is_not_taken_entry_by_entry():
     with pytest.raises(ValueError, match="takes A for a number"):
         derive.lambdify("A^-1 b")(A=np.eye(2), b=[1, 2])
@@ -209,6 +216,7 @@ def test_sympy_expressions():
         == 7
     )
     assert derive.lambdify(sp.Trace(A) + A[0, 1])([[1, 2], [3, 4]]) == 7
+    assert derive.lambdify(sp.Function("median")(x))([1, 9, 2]) == 2
     assert derive.lambdify(sp.Symbol("e") + sp.E)(e=1) == 1 + np.e
     assert derive.lambdify(sp.Matrix([[n, 1], [0, i]]))(i=2, n=3).tolist() == [[3, 1], [0, 2]]
     assert derive.lambdify({"total": i + n, "gap": n - i})(i=2, n=3)._asdict() == {"total": 5, "gap": 1}

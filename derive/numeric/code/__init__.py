@@ -133,7 +133,8 @@ class _Trial:
                     known[python_name(symbol.removesuffix(SQUARED))] = given[name]
                     given[name] = given[name] ** 2 if symbol.endswith(SQUARED) else given[name]
                 try:
-                    computed = self.function(**{name: np.copy(data)[()] for name, data in given.items()})
+                    with np.errstate(invalid="raise"):  # before a NaN reaches LAPACK, which would print a complaint
+                        computed = self.function(**{name: np.copy(data)[()] for name, data in given.items()})
                 except Exception:
                     continue  # outside the function's domain
                 computed = np.squeeze(np.asarray(computed if place is None else computed[place], dtype=float))
