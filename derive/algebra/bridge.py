@@ -59,8 +59,8 @@ class Bridge:
             result = self._rules[node.op](*([node.name] if node.op in _NAMED else []), *parts)
         except TypeError as error:  # SymPy's way to refuse an operand
             raise ValueError(f"this use of '{node.name or node.op}' cannot be worked with symbolically") from error
-        if result is sp.nan or result is sp.zoo:
-            raise ValueError("the formula is undefined: it divides by zero, or the like")
+        if result is sp.nan or isinstance(result, sp.Expr) and result.is_number and result.is_extended_real is False:
+            raise ValueError("the formula has no real value: it divides by zero, or the like")
         return result
 
     def _arguments(self, node: Node) -> list[Any]:

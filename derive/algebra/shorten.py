@@ -7,6 +7,7 @@ import sympy as sp
 from derive.algebra import nodes
 from derive.algebra.build import (
     bottom_up,
+    children,
     factors_of,
     is_zero,
     lift,
@@ -27,6 +28,7 @@ from derive.algebra.rules.parts import SUMS, looks_negative, masked
 from derive.algebra.rules.polynomials import factors
 
 _MAX_SIZE = 120  # of a scalar that is worth multiplying out
+MAX_DEGREE = 50
 
 
 @rule("simplify")
@@ -49,6 +51,14 @@ def length(expr: sp.Basic) -> float:
         return (2 if expr.function.expr.is_Pow else 1) + length(expr.body)
     own = 0 if isinstance(expr, sp.Mul | sp.HadamardProduct | nodes.Scalar) else len(expr.args) if expr.is_Add else 1
     return own + sum(map(length, expr.args))
+
+
+def degree(expr: sp.Basic) -> float:
+    """A bound on the degree of any polynomial that multiplying out would give."""
+    inner = [degree(child) for child in children(expr)]
+    if isinstance(expr, sp.Pow) and expr.exp.is_Rational:
+        return inner[0] * float(abs(expr.exp.p))
+    return sum(inner) if isinstance(expr, sp.Mul) else max(inner, default=float(not expr.is_Number))
 
 
 def _forms(node: sp.Basic, context: Context) -> list[sp.Expr]:
@@ -87,7 +97,7 @@ def _signs_out(product: sp.Expr) -> sp.Expr:
 
 
 def _scalar_forms(expr: sp.Expr, context: Context) -> list[sp.Expr]:
-    if length(expr) > _MAX_SIZE:
+    if length(expr) > _MAX_SIZE or degree(expr) > MAX_DEGREE:
         return []
     # To factor, e^{2u} must be seen as the square of e^u.
     units: dict[sp.Expr, sp.Symbol] = {}

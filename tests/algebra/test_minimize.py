@@ -29,6 +29,8 @@ OBJECTIVES = [
     (r"\sum_i a_i (x_i - m)^2", "m", "a_i > 0", lambda p: a @ (x - p[0]) ** 2, 1),
     (r"\sum_i (y_i - m x_i - b)^2", "m, b", "", lambda p: norm(y - p[0] * x - p[1]) ** 2, 2),
     ("u^2 + u v + v^2 - 3u", "u, v", "", lambda p: p[0] ** 2 + p[0] * p[1] + p[1] ** 2 - 3 * p[0], 2),
+    ("u^2 + v^2 + t^2 - u v - 2t", "u, v, t", "", lambda p: p @ p - p[0] * p[1] - 2 * p[2], 3),
+    ("1/t + lambda t", "t", "t > 0", lambda p: 1 / p[0] + 0.6 * p[0], 1),
     ("t + 4/t", "t", "t > 0", lambda p: p[0] + 4 / p[0], 1),
     ("t log(t)", "t", "", lambda p: p[0] * np.log(abs(p[0])), 1),
     ("t exp(t)", "t", "", lambda p: p[0] * np.exp(p[0]), 1),
@@ -43,6 +45,15 @@ def test_agrees_with_a_numerical_search(objective, wrt, assume, reference, size)
     found = np.hstack(function(**{name: DATA[name] for name in function.arguments}))
     np.testing.assert_allclose(found, optimize.minimize(reference, np.full(size, 0.9), tol=1e-9).x, atol=1e-4)
     assert "global minimum" in " ".join(derivation.text().split())
+
+
+@pytest.mark.parametrize("objective", ["||Y - W Z||_F^2", r"\sum_i ||y_i - W z_i||^2"])
+def test_solves_for_a_matrix_on_the_left(objective):
+    function = derive.minimize(objective, "W", "W in R^(k x d)" + ", Z in R^(d x n)" * ("Z" in objective)).lambdify()
+    targets = np.column_stack([x, y])
+    data = {"Y": targets.T, "Z": X.T, "y": targets, "z": X}
+    found = function(**{name: data[name] for name in function.arguments}).W
+    np.testing.assert_allclose(found, np.linalg.lstsq(X, targets)[0].T)
 
 
 def test_states_what_it_had_to_assume():
@@ -62,13 +73,14 @@ def test_without_a_closed_form_it_still_shows_convexity():
         ("-||w||^2", "w", "", "concave"),
         ("-t^2", "t", "", "maximum"),
         ("u^2 - v^2", "u, v", "", "cannot show that the objective is convex"),
-        ("w^T A w", "w", "A is negative definite", "convex|concave|understood"),
+        ("-w^T A w", "w", "A is positive definite", "concave"),
         ("t^3", "t", "", "does not settle"),
         ("t^3 - 3t", "t", "", "without bound"),
         ("(t + 1)^2", "t", "t > 0", "edge"),
         ("2t + 1", "t", "", "linear"),
         ("sin(t)", "t", "", "cannot show"),
         ("||y - X w||^2 + ||w||_1", "w", SHAPES, "corners"),
+        ("(t + 1)^5000 + t^2", "t", "", "degree"),
         ("X w", "w", SHAPES, "must be a number"),
         ("t^2", "z", "", "does not depend on z"),
         ("t^2 = 1", "t", "", "expression alone"),
@@ -114,6 +126,16 @@ def test_each_format_of_the_commands(command, capsys):
     report = json.loads(run("json"))
     assert r"X^\top" in report["result"]["gradient" if command == "grad" else "w"]
     assert {step["verdict"] for step in report["steps"]} <= {"proved", "tested", "given"}
+
+
+def test_the_sigmoid_does_not_clash_with_a_variable_sigma():
+    slope = derive.grad("sigmoid(t / sigma)", "t").lambdify()(t=0, sigma=2).gradient
+    assert slope == pytest.approx(1 / 8)
+
+
+def test_a_formula_may_start_with_a_minus_sign(capsys):
+    assert main(["grad", "-t^2", "--wrt", "t", "--format", "json"]) == 0
+    assert json.loads(capsys.readouterr().out)["result"] == {"gradient": "-2 t"}
 
 
 def test_a_bad_call_is_a_message(capsys):

@@ -1,6 +1,6 @@
 """Whether an objective is convex, and what must be assumed for that. Nothing here writes on the page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
@@ -15,6 +15,7 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.normal.ring import Sign
 from derive.algebra.rules.parts import letter_of, varies_with
 from derive.algebra.rules.signs import sign_of
+from derive.algebra.rules.solving import roots
 from derive.algebra.shorten import shorten
 from derive.deriving.recipes.grad import line_through, rate_at_start
 from derive.deriving.recipes.objective import Objective
@@ -82,30 +83,40 @@ def convexity(objective: Objective) -> tuple[Objective, Test] | None:
     if not is_smooth_on_a_convex_set(objective):
         return None
     tests = list(tests_for(objective))
-    letters = {letter_of(variable) for variable in objective.variables}
     for count in range(_MAX_EXTRAS + 1):
         for test in tests:
-            for extras in combinations(_parameters(test, objective, letters), count):
+            for extras in combinations(_parameters(test.forms, objective), count):
                 assumed = _assuming_positive(objective, extras)
                 if test.sign(assumed):
                     return _with_full_rank(assumed, test), test
     return None
 
 
-def _parameters(test: Test, objective: Objective, variables: set[sp.Expr]) -> list[sp.Expr]:
-    """The numbers, typical entries and square matrices on whose sign the test may turn."""
-    whole = sp.Tuple(*test.forms)
+def with_one_root(objective: Objective) -> Objective:
+    """The objective with its parameters positive, if that is what leaves one stationary point out of several."""
+    variable, *others = objective.variables
+    if others or is_matrix(variable):
+        return objective
+    slope = derivative(objective.value, variable)
+    assumed = _assuming_positive(objective, _parameters([slope], objective))
+    before, after = (len(roots(slope, variable, case.context)[0]) for case in (objective, assumed))
+    return assumed if before > after == 1 else objective
+
+
+def _parameters(forms: Iterable[sp.Expr], objective: Objective) -> list[sp.Expr]:
+    """The numbers, typical entries and square matrices on whose sign that of the forms may turn."""
+    whole, variables = sp.Tuple(*forms), {letter_of(variable) for variable in objective.variables}
     found = {part for part in whole.free_symbols if part.is_Symbol and part.is_positive is None}
     found -= {sp.Symbol(member.base.name, **member.base.assumptions0) for member in whole.atoms(sp.Indexed)}
     found |= whole.atoms(sp.Indexed, nodes.Entry)
     found |= {nodes.Entry(diag.body, fresh_index(whole)) for diag in whole.atoms(nodes.Diag) if diag.body.is_symbol}
     found |= {matrix for matrix in whole.atoms(sp.MatrixSymbol) if matrix.shape[0] == matrix.shape[1]}
     own = [part for part in found if objective.value.has(letter_of(part)) and letter_of(part) not in variables]
-    open_ = [part for part in own if not is_matrix(part) and not sign_given(objective, -part) or is_matrix(part)]
-    return sorted(open_, key=str)
+    unsigned = [p for p in own if not sign_given(objective, -p) and sign_given(objective, p) != Sign.POSITIVE]
+    return sorted(unsigned, key=str)
 
 
-def _assuming_positive(objective: Objective, parts: tuple[sp.Expr, ...]) -> Objective:
+def _assuming_positive(objective: Objective, parts: Sequence[sp.Expr]) -> Objective:
     bounds = [sp.Gt(part, 0) for part in parts if not is_matrix(part)]
     for matrix in filter(is_matrix, parts):
         objective = _with_trait(objective, matrix, "definite")

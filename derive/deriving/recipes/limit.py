@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-SECONDS = 8.0  # with start-up, an answer comes within ten
+SECONDS = 7.0  # with start-up, an answer comes within ten
 _AGAIN = 0.2
 
 
@@ -15,7 +15,10 @@ class OutOfTime(ValueError):
 
 @contextmanager
 def time_limit(seconds: float, what: str) -> Iterator[None]:
-    """Raise `OutOfTime` if the body outlasts the limit. Unlike a signal, this works in any thread and on Windows."""
+    """Raise `OutOfTime` if the body outlasts the limit. Unlike a signal, this works in any thread and on Windows.
+
+    One long call into compiled code, such as factoring a huge polynomial, is not cut short: bound its input first.
+    """
     finished, lock = threading.Event(), threading.Lock()
     thread = ctypes.c_ulong(threading.get_ident())
 

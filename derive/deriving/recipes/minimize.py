@@ -5,7 +5,7 @@ from dataclasses import replace
 import sympy as sp
 
 from derive.algebra import nodes, rules
-from derive.algebra.build import plain, plus, substitute, times, zero
+from derive.algebra.build import factors_of, plain, plus, substitute, terms_of, times, zero
 from derive.algebra.differentials import derivative
 from derive.algebra.nodes import is_matrix
 from derive.algebra.normal.ring import Sign
@@ -13,12 +13,12 @@ from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of, varies_with
 from derive.algebra.rules.polynomials import factors
 from derive.algebra.rules.solving import NoClosedForm, roots
-from derive.algebra.shorten import shorten
+from derive.algebra.shorten import MAX_DEGREE, degree, shorten
 from derive.deriving.declarations import listed
 from derive.deriving.derivation import Derivation
-from derive.deriving.lines import Line, unfolding
+from derive.deriving.lines import Equation, Line, unfolding
 from derive.deriving.naming import field_name, hat
-from derive.deriving.recipes.curvature import Test, convexity, is_smooth_on_a_convex_set, sign_given
+from derive.deriving.recipes.curvature import Test, convexity, is_smooth_on_a_convex_set, sign_given, with_one_root
 from derive.deriving.recipes.grad import along_a_line, first_derivative, has_corners, next_derivative
 from derive.deriving.recipes.limit import SECONDS, time_limit
 from derive.deriving.recipes.objective import Objective, Variables, read_objective
@@ -37,7 +37,7 @@ def minimize(objective: str | sp.Expr, wrt: Variables, assume: str = "") -> Deri
         problem = read_objective(objective, wrt, assume)
         _refuse_unsuitable(problem)
         if convex := convexity(problem):
-            derivation = _convex(*convex)
+            derivation = _convex(with_one_root(convex[0]), convex[1])
         elif len(problem.variables) == 1 and not is_matrix(problem.variables[0]):
             derivation = _point_by_point(problem)
         else:
@@ -56,14 +56,16 @@ def _places(points: list[sp.Expr]) -> str:
 
 def _refuse_unsuitable(problem: Objective) -> None:
     if is_matrix(problem.written):
-        raise ValueError("the objective must be a number, but this is a vector or a matrix")
+        raise ValueError("the objective must be a number, but it reads as a vector or a matrix: declare the shapes")
     for variable in problem.variables:
-        if isinstance(variable, sp.Indexed | nodes.Entry):
+        if isinstance(variable, sp.Indexed | nodes.Entry | nodes.Member):
             raise ValueError(f"minimise over the whole vector, not over the one entry {_plainly(variable)}")
         if variable.is_integer or _CONSTRAINTS & problem.traits.get(letter_of(variable).name, frozenset()):
             raise ValueError(f"{_plainly(variable)} is constrained, and only unconstrained minima can be derived")
         if any(entry.body == variable and entry.indices[0].is_Integer for entry in problem.written.atoms(nodes.Entry)):
             raise ValueError(f"leave {_plainly(variable)} undeclared and name its entries, as in --wrt x_1,x_2")
+    if degree(problem.value) > MAX_DEGREE:  # factoring it would not heed the time limit
+        raise ValueError(f"the objective's degree is above the limit of {MAX_DEGREE}")
     if has_corners(problem):
         advice = "; a norm has the same minimiser as its square" * isinstance(problem.value, nodes.Norm)
         raise ValueError(f"the objective has corners, where a minimum need not be a stationary point{advice}")
@@ -126,7 +128,7 @@ def _stationary_point(
         slopes[variable], equation = slope, slope.set_to_zero()
         try:
             if solvable:
-                found.append((equation.attempt(unfolding(*found)) if found else equation).solve_for(variable))
+                found.append(_solved(equation.attempt(unfolding(*found)) if found else equation, variable))
         except NoClosedForm:
             solvable = False
     if not solvable:
@@ -135,6 +137,22 @@ def _stationary_point(
         function.draft.results.clear()
         derivation.say("We find no solution in closed form, so this has to be solved numerically.")
     return {variable: slopes[variable] for variable in problem.variables}, found * solvable
+
+
+def _solved(equation: Equation, variable: sp.Expr) -> Line:
+    """Solve as the rules do, or for a matrix W that stands on the left of every term, as in W G = R."""
+    unknown, context = hat(variable), equation.draft.context
+    if nodes.shape_of(variable)[1] == 1:
+        return equation.solve_for(variable)
+    terms = terms_of(rules.expand.then(rules.split_sum).then(rules.distribute)(equation.left, context))
+    runs = [factors_of(term) for term in terms if term.has(unknown)]
+    if all(len(run) == 1 for _, run in runs) or any(r[0] != unknown or times(s, *r[1:]).has(unknown) for s, r in runs):
+        return equation.solve_for(variable)
+    common = abs(runs[0][0].as_coeff_Mul()[0])
+    factor = plus(*[times(scalar / common, sp.Identity(unknown.shape[1]), *run[1:]) for scalar, run in runs])
+    rest = plus(zero(unknown.shape), *[times(-1 / common, term) for term in terms if not term.has(unknown)])
+    equation = equation.rewrite(times(unknown, factor), rest, f"collect ${latex(unknown)}$")
+    return equation.rewrite(unknown, times(rest, sp.Inverse(factor)), "multiply by the inverse").solve_for(variable)
 
 
 def _substituted_back(derivation: Derivation, found: list[Line]) -> list[Line]:
@@ -206,9 +224,10 @@ def _by_minors(
         for column, second in list(enumerate(variables))[row:]:
             entries[row, column] = entries[column, row] = next_derivative(problem, slopes[first], second)
     derivation.say("Its leading principal minors are positive:")
-    for size, minor in enumerate(test.forms, 1):
-        names = sp.Matrix(size, size, lambda row, column: entries[row, column].left).det(method="laplace")
-        _above_zero(derivation.consider(names).rewrite(minor, "substitute"), Sign.POSITIVE)
+    _above_zero(Line(function.draft, entries[0, 0].left, entries[0, 0].value), Sign.POSITIVE)
+    for size, minor in enumerate(test.forms[1:], 2):
+        corner = sp.ImmutableMatrix(size, size, lambda row, column: entries[row, column].value)
+        _above_zero(derivation.consider(sp.Determinant(corner)).rewrite(minor, "expand"), Sign.POSITIVE)
 
 
 def _by_line(

@@ -9,7 +9,7 @@ import sympy as sp
 
 from derive.algebra import nodes
 from derive.algebra.bridge import Bridge
-from derive.algebra.build import BINDERS, bottom_up, fresh_index, index, plain, substitute, unbind, vector
+from derive.algebra.build import BINDERS, bottom_up, entrywise, fresh_index, index, plain, substitute, unbind, vector
 from derive.algebra.definite import SYMMETRIC
 from derive.algebra.entries import entry_of
 from derive.algebra.nodes import is_matrix
@@ -112,11 +112,14 @@ def read_objective(expression: str | sp.Expr, wrt: Variables, assume: str) -> Ob
         raise ValueError("the expression must be text or a SymPy expression")
 
     letters = _letters(written)
-    variables = tuple(dict.fromkeys(_variable(name, letters) for name in wanted))
+    families = {member.body for member in written.atoms(nodes.Member)}
+    variables = tuple(dict.fromkeys(_variable(name, letters, families) for name in wanted))
     for variable in variables:
         if not varies_with(written, variable):
             raise _absent(latex(variable), letters)
     written = _with_own_indices(written, variables)
+    if r"\sigma" in letters:
+        written = bottom_up(written, _without_sigmoid)
     facts = {name: quantities[name].facts for name in letters if name in quantities}
     bounds = [bound for name, known in facts.items() for bound in _bounds(letters[name], known, written, quantities)]
     bounds += [v.base > 0 for v in variables if v.is_Pow and not sign_of(v.base, Context(bounds))]
@@ -152,7 +155,7 @@ def _absent(name: str, letters: Mapping[str, sp.Expr]) -> ValueError:
     )
 
 
-def _variable(wanted: str | sp.Expr, letters: Mapping[str, sp.Expr]) -> sp.Expr:
+def _variable(wanted: str | sp.Expr, letters: Mapping[str, sp.Expr], families: set[sp.Expr]) -> sp.Expr:
     if not isinstance(wanted, str):
         return wanted
 
@@ -165,10 +168,12 @@ def _variable(wanted: str | sp.Expr, letters: Mapping[str, sp.Expr]) -> sp.Expr:
         if letter is None:
             raise _absent(wanted.strip(), letters)
         places = [index(arg.name) if arg.op == "sym" else Bridge({}).convert(arg) for arg in node.args]
-        if isinstance(letter, sp.IndexedBase):
+        if isinstance(letter, sp.IndexedBase) or letter in families:
             if not places:
-                raise ValueError(f"{node.name} is a family here: name a member, or declare it as in 'w in R^d'")
-            return letter[tuple(places)]
+                raise ValueError(
+                    f"{readable(node.name)} is a family here: name one member, such as {readable(node.name)}_j"
+                )
+            return nodes.Member(letter, *places) if letter in families else letter[tuple(places)]
         return nodes.Entry(letter, *places) if places else letter
 
     return find(read_formula(wanted).tree)
@@ -231,6 +236,13 @@ def _with_own_indices(expr: sp.Expr, variables: Sequence[sp.Expr]) -> sp.Expr:
         return node.func(substitute(body, {bound: place}), (place, low, high))
 
     return bottom_up(expr, rename)
+
+
+def _without_sigmoid(node: sp.Basic) -> sp.Basic:
+    """Written out, for a page on which the letter sigma means something else."""
+    if isinstance(node, nodes.Entrywise):
+        return entrywise(node.function, node.body)
+    return node.definition() if isinstance(node, nodes.Sigmoid | nodes.Softplus) else node
 
 
 def _tall_first(matrix: sp.MatrixSymbol) -> tuple[bool, str]:
