@@ -13,6 +13,7 @@ _PUBLIC = {
     "load": "derive.deriving.catalogue",
     "grad": "derive.deriving.recipes.grad",
     "minimize": "derive.deriving.recipes.minimize",
+    "mle": "derive.deriving.recipes.mle",
 }
 __all__ = list(_PUBLIC)
 

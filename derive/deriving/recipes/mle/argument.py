@@ -1,0 +1,278 @@
+"""The argument on the page: from the density to the estimates, or to the score equations."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import sympy as sp
+
+from derive.algebra import rules
+from derive.algebra.build import substitute
+from derive.algebra.nodes import Call, Group, Largest, Smallest
+from derive.algebra.printer import latex
+from derive.algebra.rules import solving
+from derive.algebra.rules.parts import depends, letter_of
+from derive.algebra.rules.signs import NEGATIVE, sign_of
+from derive.algebra.shorten import length
+from derive.deriving.declarations import listed
+from derive.deriving.derivation import Derivation
+from derive.deriving.lines import Equation, Line
+from derive.deriving.naming import hat
+from derive.deriving.recipes.mle.model import Model, Parameter
+from derive.deriving.recipes.mle.plan import Stage, opening, settled
+from derive.deriving.recipes.mle.probes import Probes
+from derive.reading.names import identifier
+
+
+def field_of(parameter: Parameter) -> str:
+    """Its name among a derivation's results: `theta`, `sigma2`."""
+    name = parameter.name if parameter.name.isascii() else identifier(parameter.symbol.name)
+    return identifier(name.replace("^", "").replace("**", ""))
+
+
+def call(name: str, *arguments: sp.Expr) -> Call:
+    return Call(sp.Symbol(name, real=True), *arguments)
+
+
+def setting(model: Model) -> str:
+    """The opening words, which are all that the checker knows of the symbols."""
+    first, last = (latex(model.sample[place]) for place in (1, model.size))
+    support = model.support.ends_open(where_fixed=model.symbols).written(model.observation)
+    several = len(model.parameters) > 1
+    sentences = [
+        rf"We observe ${first}, \dots, {last}${', not all equal,' * several} with {support}.",
+        f"The {'parameters are' if several else 'parameter is'} {_declared(model.parameters)}.",
+    ]
+    if model.constants:
+        sentences.append(f"We take as known {_declared(model.constants)}.")
+    return " ".join(sentences)
+
+
+def _declared(group: Sequence[Parameter]) -> str:
+    return listed([each.domain.written(each.variable) for each in group])
+
+
+def write_likelihood(page: Derivation, model: Model, probes: Probes) -> Line:
+    """The likelihood and its logarithm, which is returned."""
+    variables = [each.variable for each in model.parameters]
+    factor = model.at_observation(model.written)
+    page.context.assumptions += model.support.ends_open().relations(model.observation)
+    for each in (*model.parameters, *model.constants):
+        for variable in (each.variable, hat(each.variable)):
+            page.context.assumptions += each.domain.ends_open().relations(variable)
+    for part in sp.Mul.make_args(model.at_observation(model.density)):
+        base = part.as_base_exp()[0]
+        if not sign_of(base, page.context) and probes.sign(base) == 1:
+            page.context.assumptions.append(sp.Gt(base, 0, evaluate=False))
+
+    kind = f"{model.name} {'probabilities' if model.support.discrete else 'densities'}".strip()
+    inside = " It is zero unless every observation lies in the support, and there it is" * model.has_moving_support
+    page.say(
+        f"The observations are independent, so the likelihood is the product of their {kind}{'.' if inside else ':'}{inside}"
+    )
+    likelihood = page.define(call(model.unused("LK"), *variables), sp.Product(Group(factor), model.limits))
+    page.say("The logarithm is increasing, so the log-likelihood peaks at the same place:")
+    line = page.define(call(model.unused([r"\ell", r"\Lambda"]), *variables), sp.log(likelihood.left))
+    line = line.apply(likelihood.substitution.then(rules.log_of_product))
+    return line.attempt(rules.split_log, rules.split_sum)
+
+
+class Argument:
+    """Writes a plan out, stage by stage."""
+
+    def __init__(self, page: Derivation, model: Model, log_likelihood: Line) -> None:
+        self.page, self.model, self.objective = page, model, log_likelihood
+        self.left = list(model.parameters)
+        self.profiles = [name for name in "ghuvwqrt" if model.unused(name) == name]
+
+    def write(self, stages: Sequence[Stage]) -> None:
+        for place, stage in enumerate(stages):
+            self.left.remove(stage.parameter)
+            name = f"${latex(stage.parameter.variable)}$"
+            self.page.section(f"The estimate of {name}" if len(self.model.parameters) > 1 else "The estimate")
+            if place:
+                self._profile(stages[place - 1], [stage.parameter, *self.left])
+            self._stage(stage)
+        if self.left:
+            self.page.section("The score equations" if len(self.left) > 1 else "The score equation")
+            if stages:
+                self._profile(stages[-1], self.left)
+            self._score_equations()
+            return
+        hats = {symbol: hat(symbol) for symbol in self.model.symbols}
+        for stage in reversed([stage for stage in stages if stage.provisional]):
+            self.page.say(f"Going back to ${latex(stage.parameter.variable)}$, its estimate is")
+            line = self.page.define(hat(stage.parameter.variable), substitute(stage.value, hats))
+            line.conclude(field_of(stage.parameter))
+        if len(stages) > 1:
+            self.page.say(
+                "Each parameter was given its best value for all values of those after it, "
+                "so together the estimates are the global maximum."
+            )
+
+    def _profile(self, stage: Stage, left: Sequence[Parameter]) -> None:
+        before = self.objective
+        self.page.say(f"With ${latex(stage.parameter.variable)}$ at its best value, what is left to maximise is")
+        best = stage.value if stage.provisional else hat(stage.parameter.variable)
+        arguments = [best if each == stage.parameter.variable else each for each in before.left.arguments]
+        line = self.page.define(call(self.profiles.pop(0), *[each.variable for each in left]), before(*arguments))
+        self.objective = line.rewrite(settled(before.value, stage), "substitute")
+
+    def _stage(self, stage: Stage) -> None:
+        variable = stage.parameter.variable
+        final = not stage.provisional and not stage.clips
+        name = hat(variable)
+        if not final:
+            letter = letter_of(name)
+            name = name.xreplace({letter: sp.Symbol(letter.name.replace("hat", "tilde", 1), **letter.assumptions0)})
+        write = {"stationary": self._stationary, "median": self._median}.get(stage.kind, self._edge)
+        write(stage, name, field_of(stage.parameter) if final else "")
+        if stage.clips:
+            self.page.say(
+                f"For some samples ${latex(name)}$ lies outside the domain. The likelihood falls as ${latex(variable)}$ "
+                "moves away from it, so the nearest point of the domain is the best."
+            )
+            if not stage.provisional:
+                self.page.say("We therefore take")
+                self.page.define(hat(variable), stage.clipped(name)).conclude(field_of(stage.parameter))
+        if stage.may_leave:
+            self.page.say(
+                "This holds for a sample that puts the estimate inside the domain. For any other, the likelihood keeps "
+                "rising towards an end of the domain, and has a maximum only if that end is allowed."
+            )
+
+    def _score(self, parameter: Parameter) -> Line:
+        score = self.objective.differentiate(parameter.variable)
+        return score.attempt(opening(parameter.symbol))
+
+    def _set_to_zero(self, score: Line, names: dict[sp.Expr, sp.Expr], words: str) -> Equation:
+        self.page.say(words)
+        return self.page.impose(substitute(score.value, names), 0)
+
+    def _stationary(self, stage: Stage, name: sp.Expr, field: str) -> None:
+        parameter, context = stage.parameter, self.page.context
+        variable, renamed = parameter.variable, {parameter.symbol: letter_of(name)}
+        context.assumptions += [substitute(fact, renamed) for fact in context.assumptions if fact.has(parameter.symbol)]
+        score = self._score(parameter)
+        at = f" at {parameter.domain.ends_open().written(name)}" if stage.rejected else ""
+        equation = self._set_to_zero(score, renamed, f"Setting the score to zero{at},")
+        estimate = self._solve(equation, stage, name)
+        context.definitions[name] = estimate.value
+        if field:
+            estimate.conclude(field)
+        if stage.rejected:
+            roots = listed([f"${latex(root)}$" for root in stage.rejected])
+            verb = "roots, {}, lie" if stage.rejected[1:] else "root, {}, lies"
+            self.page.say(f"The other {verb.format(roots)} outside the domain of ${latex(variable)}$ for every sample.")
+        self.page.say("The second derivative is")
+        curvature = score.differentiate(variable)
+        fixed = f", whatever the value of {listed([f'${latex(each.variable)}$' for each in self.left])}" * bool(
+            self.left
+        )
+        if stage.concave:
+            self._compare(curvature, -1)
+            self.page.say(f"So the function is concave, and its stationary point is its global maximum{fixed}.")
+            return
+        self.page.say("At the stationary point this is")
+        there = self.page.consider(substitute(curvature.value, renamed))
+        simpler = _with_score_zero(there.value, equation.left, context)
+        self._compare(there if simpler == there.value else there.rewrite(simpler, "by the score equation"), -1, True)
+        self.page.say(
+            f"So it is a local maximum. It is the only stationary point in the domain, so it is the global one{fixed}."
+        )
+
+    def _solve(self, equation: Equation, stage: Stage, name: sp.Expr) -> Line:
+        """By the usual steps where they arrive, and otherwise with the root that the plan chose."""
+        if not stage.rejected:
+            with suppress(solving.NoClosedForm):
+                if len(solving.solve(equation.left, equation.value, name, self.page.context)):
+                    return equation.solve_for(name, keep=False)
+        equation = equation.rearrange(name)
+        quadratic = equation.left.is_polynomial(letter_of(name)) and len(stage.rejected) == 1
+        method = "quadratic formula" if quadratic else f"solve for ${latex(name)}$"
+        end = equation.rewrite(name, stage.point, method + "; the root in the domain" * bool(stage.rejected))
+        return Line(end.draft, end.left, end.value, end.row)
+
+    def _compare(self, line: Line, direction: int, strict: bool = False) -> None:
+        """The checker judges a sign that only the trials suggest."""
+        if not line.value.is_number and not sign_of(line.value, self.page.context):
+            factored = rules.factor(line.value, self.page.context)
+            line = line.rewrite(factored, "factor") if sign_of(factored, self.page.context) else line
+        sign = sign_of(line.value, self.page.context)
+        strict = strict or bool(sign and sign.strict)
+        line.rewrite(sp.S.Zero, "", NEGATIVE._replace(direction=direction, strict=strict).latex)
+
+    def _median(self, stage: Stage, name: sp.Expr, field: str) -> None:
+        variable = latex(stage.parameter.variable)
+        self.page.say(
+            f"The log-likelihood has a corner at each observation. Between them, its slope in ${variable}$ is"
+        )
+        self.objective.differentiate(stage.parameter.variable)
+        self.page.say(
+            f"The sum counts the observations above ${variable}$ less those below it. So the likelihood rises while "
+            f"more lie above and falls once more lie below, and peaks at the sample median. For even "
+            f"${latex(self.model.size)}$, every value between the two middle observations does as well. We take"
+        )
+        self._conclude(name, stage.point, field)
+
+    def _edge(self, stage: Stage, name: sp.Expr, field: str) -> None:
+        variable = latex(stage.parameter.variable)
+        sides = zip(("at least", "at most"), stage.room, strict=True)
+        room = " and ".join(f"{words} ${latex(limit)}$" for words, limit in sides if not limit.is_infinite)
+        self.page.say(f"Every observation must lie in the support, so ${variable}$ is {room}.")
+        if stage.kind == "flat":
+            self.page.say(
+                "The likelihood is constant over that range, so the maximum is not unique: every value in the range "
+                "attains it. We take the midpoint,"
+            )
+            self._conclude(name, stage.point, field)
+            return
+        as_real = f", with ${variable}$ treated as a real number," * stage.parameter.domain.discrete
+        self.page.say(f"Over that range{as_real} the score is")
+        self._compare(self._score(stage.parameter), 1 if stage.rising else -1)
+        trend, end = ("increases", "largest") if stage.rising else ("decreases", "smallest")
+        self.page.say(
+            f"The likelihood {trend} with ${variable}$, so its maximum is no stationary point, but the {end} value that "
+            "the sample allows. We take"
+        )
+        self._conclude(name, stage.point, field)
+        if any(len(sign) == 1 and end.has(stage.parameter.symbol) for sign, end in self.model.support.bounds):
+            self.page.say(
+                "Here the support includes its end, which changes no probability and lets the maximum be attained."
+            )
+
+    def _conclude(self, name: sp.Expr, value: sp.Expr, field: str) -> None:
+        line = self.page.define(name, value)
+        if field:
+            line.conclude(field)
+
+    def _score_equations(self) -> None:
+        hats = {each.symbol: hat(each.symbol) for each in self.left}
+        scores = [self._score(each) for each in self.left]
+        for each, score in zip(self.left, scores, strict=True):
+            which = f" for ${latex(each.variable)}$" * (len(scores) > 1)
+            equation = self._set_to_zero(score, hats, f"Setting the score{which} to zero,")
+            if len(scores) > 1 and not any(
+                depends(part, each.symbol) for part in score.value.atoms(sp.Sum, sp.Function)
+            ):
+                with suppress(solving.NoClosedForm):
+                    equation.solve_for(each.variable, keep=False)
+        edge = ", or else at an edge of what the sample allows" * any(
+            each.symbol in self.model.support.symbols for each in self.left
+        )
+        subject = "these equations" if len(scores) > 1 else "this equation"
+        self.page.say(
+            f"No closed form was found for the maximum. It must be sought numerically among the roots of {subject}"
+            f"{edge}, and a root is a maximum only if the {'Hessian' if scores[1:] else 'second derivative'} there is "
+            f"negative{' definite' * bool(scores[1:])}."
+        )
+
+
+def _with_score_zero(curvature: sp.Expr, score: sp.Expr, context: rules.Context) -> sp.Expr:
+    """The plainest form that comes of using the score equation to remove one of the sums."""
+    forms = [curvature]
+    for total in sp.ordered(score.atoms(sp.Sum, Largest, Smallest)):
+        unknown = sp.Dummy()
+        line = score.xreplace({total: unknown})
+        if not (slope := line.diff(unknown)).has(unknown) and slope != 0:
+            forms.append(rules.factor(curvature.xreplace({total: -line.xreplace({unknown: 0}) / slope}), context))
+    return min(forms, key=lambda form: (sign_of(form, context) != NEGATIVE, length(form)))

@@ -1,0 +1,191 @@
+"""The Fisher information of one observation, and the standard errors that follow from it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+
+import sympy as sp
+
+from derive.algebra import rules
+from derive.algebra.build import plain, substitute, times
+from derive.algebra.differentials import derivative
+from derive.algebra.nodes import Call, Entry, Factors, Group, Partial, Terms
+from derive.algebra.printer import latex
+from derive.algebra.rules import Context
+from derive.algebra.shorten import length
+from derive.deriving.derivation import Derivation
+from derive.deriving.lines import Line
+from derive.deriving.naming import hat
+from derive.deriving.recipes.limit import OutOfTime, time_limit
+from derive.deriving.recipes.mle.argument import call
+from derive.deriving.recipes.mle.mass import integral, trials
+from derive.deriving.recipes.mle.model import Model
+from derive.deriving.recipes.mle.probes import evaluate
+
+_SECONDS = 1.0  # for SymPy to find an integral
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The mean of a second derivative of the log-density."""
+
+    value: sp.Expr
+    weights: tuple[sp.Expr, ...] = ()  # the derivative is its mean plus these multiples of the scores; () if integrated
+
+
+@dataclass(frozen=True)
+class Information:
+    means: dict[tuple[int, int], Expected]
+    matrix: sp.ImmutableMatrix
+    errors: tuple[sp.Expr, ...]  # in the parameters and the sample size
+
+
+def log_density(model: Model, context: Context) -> sp.Expr:
+    return rules.split_log(sp.log(model.at_observation(model.density)), context).xreplace(
+        {model.observation: model.point}
+    )
+
+
+def find_information(model: Model, context: Context) -> Information | None:
+    variables = [each.variable for each in model.parameters]
+    scores = [derivative(log_density(model, context), variable) for variable in variables]
+    means = {}
+    for row, column in combinations_with_replacement(range(len(variables)), 2):
+        second = derivative(scores[row], variables[column])
+        mean = _by_scores(second, scores, model.point, context) or _by_integral(second, model, context)
+        if not mean or not _agrees(model, second, mean.value):
+            return None
+        means[row, column] = mean
+    count = len(variables)
+    matrix = sp.ImmutableMatrix(count, count, lambda *place: _tidy(-means[min(place), max(place)].value, context))
+    if (determinant := _tidy(matrix.det(method="berkowitz"), context)) == 0:
+        return None
+    minors = [matrix.minor(place, place) if count > 1 else 1 for place in range(count)]
+    variances = [_tidy(minor / determinant, context) / model.size for minor in minors]
+    return Information(means, matrix, tuple(map(_root, variances)))
+
+
+def _root(variance: sp.Expr) -> sp.Expr:
+    """Under one root sign, unless the parameters all come out of it."""
+    root = sp.sqrt(variance)
+    under = [power.base for power in root.atoms(sp.Pow) if not power.exp.is_Integer]
+    return root if all(base.is_integer for base in under) else sp.sqrt(Group(variance))
+
+
+def _tidy(expr: sp.Expr, context: Context) -> sp.Expr:
+    return min(plain(rules.factor(expr, context)), expr, sp.expand(expr), key=length)
+
+
+def _statistics(expr: sp.Expr, point: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
+    """The coefficient of each function of the observation."""
+    found: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+    opened = sp.expand_power_exp(sp.expand_log(sp.expand_power_base(expr)))
+    for term in sp.Add.make_args(rules.distribute(opened)):
+        coefficient, statistic = term.as_independent(point, as_Add=False)
+        found[sp.powsimp(statistic)] += coefficient
+    return found
+
+
+def _by_scores(second: sp.Expr, scores: Sequence[sp.Expr], point: sp.Symbol, context: Context) -> Expected | None:
+    """Scores have mean zero, and in an exponential family they account for all that varies in a second derivative."""
+    if not second.has(point):
+        return Expected(second, (sp.S.Zero,) * len(scores))
+    weights = [sp.Dummy() for _ in scores]
+    rest = _statistics(second, point)
+    for weight, score in zip(weights, scores, strict=True):
+        for statistic, coefficient in _statistics(score, point).items():
+            rest[statistic] -= weight * coefficient
+    constant = rest.pop(sp.S.One, sp.S.Zero)
+    for solution in sp.linsolve(list(rest.values()), weights):
+        chosen = [_tidy(value.xreplace(dict.fromkeys(weights, 0)), context) for value in solution]
+        return Expected(_tidy(constant.xreplace(dict(zip(weights, chosen, strict=True))), context), tuple(chosen))
+    return None
+
+
+def _total(model: Model, body: sp.Expr) -> sp.Expr:
+    """The mean of a function of the observation, not yet worked out."""
+    support, weighted = model.support, Factors(Group(body), model.density)
+    if support.choices:
+        return Terms(
+            *[Factors(*[_at(part, model, choice) for part in (body, model.density)]) for choice in support.choices]
+        )
+    return (sp.Sum if support.integer else sp.Integral)(weighted, (model.point, support.low, support.high))
+
+
+def _at(expr: sp.Expr, model: Model, value: sp.Expr) -> sp.Expr:
+    from derive.algebra.nodes import Indicator
+
+    counted = {part: sp.Integer(int(part.body.rhs == value)) for part in expr.atoms(Indicator)}
+    return expr.xreplace(counted).xreplace({model.point: value})
+
+
+def _by_integral(second: sp.Expr, model: Model, context: Context) -> Expected | None:
+    if model.support.choices:
+        return Expected(_tidy(plain(_total(model, second)), context))
+    statistics = _statistics(second, model.point)
+    if any(statistic.has(*model.symbols) for statistic in statistics):  # SymPy would take long, and seldom succeed
+        return None
+    with suppress(OutOfTime, NotImplementedError), time_limit(_SECONDS, "an integral"):
+        moments = {each: each if each == 1 else sp.simplify(plain(_total(model, each)).doit()) for each in statistics}
+        value = sp.Add(*[statistics[each] * moment for each, moment in moments.items()])
+        if not value.has(sp.Integral, sp.Sum, sp.Piecewise, sp.hyper, sp.meijerg, sp.I, sp.nan, sp.oo, sp.erfc):
+            return Expected(_tidy(value, context))
+    return None
+
+
+def _agrees(model: Model, second: sp.Expr, mean: sp.Expr) -> bool:
+    """With quadrature, which also fails where the score's mean is not zero after all."""
+    if not second.has(model.point):
+        return True
+    for values in trials(model)[:2]:
+        (total, error), (mass, _) = integral(model, values, second), integral(model, values)
+        if not math.isclose(total / mass, evaluate(mean, values), rel_tol=1e-4, abs_tol=1e-6 + error):
+            return False
+    return True
+
+
+def write_information(page: Derivation, model: Model, information: Information) -> None:
+    variables = [each.variable for each in model.parameters]
+    several = len(variables) > 1
+    page.section("Fisher information", f"One observation ${latex(model.point)}$ has the log-likelihood")
+    one = page.define(call(model.unused([r"\ell_{1}", r"\Lambda_{1}"]), *variables), log_density(model, page.context))
+    page.say("Its derivatives are")
+    scores = [_differentiated(page, one, variable) for variable in variables]
+    seconds = {}
+    for (row, column), mean in information.means.items():
+        seconds[row, column] = line = _differentiated(page, scores[row], variables[column])
+        if multiples := [times(w, s.left) for w, s in zip(mean.weights, scores, strict=False) if w != 0]:
+            terms = [mean.value] * (mean.value != 0) + multiples
+            line.rewrite(Terms(*terms) if terms[1:] else terms[0], f"in terms of the score{'s' * several}")
+    for place, mean in information.means.items():
+        if not mean.weights:
+            page.say(f"The mean of ${latex(seconds[place].left)}$ is")
+            page.consider(_total(model, seconds[place].value)).rewrite(mean.value, "evaluate")
+    used = any(weight != 0 for mean in information.means.values() for weight in mean.weights)
+    page.say(
+        "A score has mean zero. " * used + f"The information is defined as minus the mean of the "
+        f"{'Hessian' if several else 'second derivative'}, which is"
+    )
+    name, value = model.unused("IJ"), information.matrix
+    head = sp.MatrixSymbol(name, *value.shape) if several else sp.Symbol(name, real=True)
+    matrix = page.define(Call(head, *variables), value if several else value[0]).conclude()
+    page.say(f"For a large sample, the standard error{'s are' if several else ' is'} defined by")
+    hats = {symbol: hat(symbol) for symbol in model.symbols}
+    there = matrix(*map(hat, variables))
+    for place, error in enumerate(information.errors, 1):
+        spread = (
+            sp.sqrt(Entry(sp.Inverse(there), place, place) / model.size)
+            if several
+            else 1 / sp.sqrt(Factors(model.size, there))
+        )
+        name = rf"\mathrm{{se}}_{{{latex(model.parameters[place - 1].variable)}}}" if several else r"\mathrm{se}"
+        line = page.define(sp.Symbol(name, positive=True), spread)
+        line.rewrite(substitute(error, hats), "invert" if several else "substitute").conclude()
+
+
+def _differentiated(page: Derivation, line: Line, variable: sp.Expr) -> Line:
+    left = line.derivative(variable)
+    return Line(line.draft, left, Partial(line.value, variable)).apply(rules.differentiate.because(""))
