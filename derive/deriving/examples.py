@@ -18,6 +18,7 @@ from derive.numeric.code import CannotShow, code_to_latex
 from derive.numeric.simulation import Simulation
 from derive.output.writeups.layout import LINE, width
 from derive.output.writeups.page import Block, Figure, Listing, Series, Table
+from derive.output.writeups.text import formula
 
 Data = Mapping[str, Any]
 Array = NDArray[np.float64]
@@ -44,7 +45,9 @@ def comparison(data: Data, references: Mapping[Line, Callable[..., Any]], *, sho
             derived.shape != expected.shape
             or not np.abs(derived - expected).max() <= _AGREEMENT * np.abs(expected).max()
         ):
-            raise Unverified(f"the derived {latex(line.left)} is {derived}, but its reference gives {expected}")
+            raise Unverified(
+                f"the derived {formula(latex(line.left))} is {derived}, but its reference gives {expected}"
+            )
         rows += _rows(f"${latex(line.left)}$", derived, expected)
     if show_code:
         yield Listing("\n\n".join(dict.fromkeys(map(_source, references.values()))))
@@ -74,7 +77,7 @@ def _side_by_side(references: Mapping[Line, Callable[..., Any]], data: Data) -> 
         if _SIDE_MARGINS + sum(max(map(width, column)) for column in zip(row, *rows, strict=True)) <= LINE:
             rows.append(row)
     if rows:
-        cells = tuple(tuple(f"${formula}$" for formula in row) for row in rows)
+        cells = tuple(tuple(f"${cell}$" for cell in row) for row in rows)
         yield Table(("quantity", "derived formula", "the code as mathematics"), cells)
 
 
@@ -100,7 +103,9 @@ def simulation(draw: Draw, data: Data, mean: Line | None, variance: Line | None,
             derived.append(value := evaluate(line, data))
             holds = estimate.agrees(value) or line.sign == r"\le" and np.all(estimate.value <= value)
             if not holds:
-                raise Unverified(f"the derived {latex(line.left)} is {value}, but simulation gives {estimate.value}")
+                raise Unverified(
+                    f"the derived {formula(latex(line.left))} is {value}, but simulation gives {estimate.value}"
+                )
             label = f"{'bound on ' * (line.sign != '=')}${latex(line.left)}$"
             rows += _rows(label, value, estimate.value, estimate.error, digits=(6, 4, 2))
     yield Table(("quantity", "derived", f"{TRIALS} trials", "sampling error"), tuple(rows))

@@ -20,6 +20,7 @@ from derive.algebra.rules.signs import sign_of
 from derive.deriving.draft import Draft
 from derive.deriving.naming import field_name, hat, shown
 from derive.output.writeups.page import Paragraph, Row
+from derive.output.writeups.text import formula, prose
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class _Statement:
         """One row for each rule. A rule that changes nothing is an error, so that no step is empty."""
         for step in steps:
             if (moved := self._moved(step)) is self:
-                raise ValueError(f"the step '{step.reason}' changes nothing in {latex(self.value)}")
+                raise ValueError(f"the step '{step.reason}' changes nothing in {formula(latex(self.value))}")
             self = moved
         return self
 
@@ -115,7 +116,7 @@ class Line(_Statement):
     def __call__(self, *arguments: sp.Expr) -> sp.Expr:
         """A defined function at other arguments."""
         if not isinstance(self.left, Call) or len(arguments) != len(self.left.arguments):
-            raise ValueError(f"{latex(self.left)} is not a function of {len(arguments)} arguments")
+            raise ValueError(f"{formula(latex(self.left))} is not a function of {len(arguments)} arguments")
         return Call(self.left.body, *arguments)
 
     def derivative(self, *variables: sp.Expr) -> sp.Expr:
@@ -169,7 +170,7 @@ class Line(_Statement):
         """End the chain with its sign. `strict` claims, for the checker to judge, that it cannot be zero."""
         sign = sign_of(self.value, self.draft.context)
         if sign is None:
-            raise ValueError(f"cannot tell the sign of {latex(self.value)}")
+            raise ValueError(f"cannot tell the sign of {formula(latex(self.value))}")
         return self.rewrite(sp.S.Zero, because, sign._replace(strict=strict or sign.strict).latex)
 
     def gaussian_law(self, because: str = "an affine function of Gaussians") -> Line:
@@ -218,7 +219,10 @@ class Equation(_Statement):
     def solve_for(self, unknown: sp.Expr, *, keep: bool = True) -> Line:
         """Isolate the unknown, or its estimate. With `keep`, it is boxed and becomes a result under its own name."""
         unknown = self._own(unknown)
-        end = self._follow(solving.solve(self.left, self.value, unknown, self.draft.context))
+        try:
+            end = self._follow(solving.solve(self.left, self.value, unknown, self.draft.context))
+        except solving.NoClosedForm as error:
+            raise solving.NoClosedForm(prose(str(error))) from None
         line = Line(self.draft, end.left, end.value, end.row, solved=keep)
         return line.conclude(field_name(unknown)) if keep else line
 

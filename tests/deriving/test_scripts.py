@@ -38,7 +38,8 @@ def test_symbols_are_declared_when_the_script_has_no_set_up():
     log_likelihood.differentiate(theta).apply(rules.common_denominator).set_to_zero().solve_for(theta)
     assert "Let $k$ and $n$ be positive integers." in coin.latex()
     assert coin.result == {"theta": k / n}
-    assert [step.verdict == "given" for step in coin.steps] == [True, False, False, False, True, False, False]
+    assert coin.steps[0].verdict == "given"
+    assert [step.verdict for step in coin.steps if step.reason] == ["proved"] * 5
     assert coin.steps[-1].latex == r"\hat{\theta} = \frac{k}{n}"
     assert coin.steps[-1].reason == "divide by $n$"
 
