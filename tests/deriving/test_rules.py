@@ -115,6 +115,7 @@ def test_any_run_of_rules_keeps_the_value_of_a_sum(body, names):
         (total(x[i] ** 2) / s**3 - n / s, s**2, np.mean(DATA["x"] ** 2)),
         (total(x[i] ** 2) / s**3 - n / s, s, np.sqrt(np.mean(DATA["x"] ** 2))),
         (s**2 + s - 6, s, 2),
+        (sp.log(c[j]) - a, c[j], np.exp(-1.3)),
         (p * s**2 - b * s - p, s, np.roots([0.3, -0.7, -0.3]).max()),
         (sp.log(s) - total(sp.log(c[i])) / n, s, np.exp(np.log(DATA["c"]).mean())),
         (A * w + s * w - v, w, np.linalg.solve(DATA["A"] + 1.9 * np.eye(3), DATA["v"])),

@@ -92,8 +92,7 @@ def _cancel(residual: sp.Expr, varies: Callable[[sp.Expr], bool], context: Conte
     """What must vanish for the residual to, multiplied out; and the words for getting there."""
     if is_matrix(residual):
         terms = monomials(residual)
-        removed = common_scalar(terms)
-        removed = separate(removed, varies)[0]
+        removed = separate(common_scalar(terms), varies)[0]
         runs = [factors_of(term)[1] for term in terms]
         first = runs[0][0]
         invertible = first in context.definite or isinstance(first, sp.Inverse)
@@ -122,14 +121,15 @@ def _isolate_scalar(left: sp.Expr, right: sp.Expr, unknown: sp.Expr, context: Co
     if not slope.has(letter_of(unknown)):
         if slope.is_Add:
             yield Move(times(slope, unknown), right, f"collect ${latex(unknown)}$")
-        yield Move(unknown, product(1 / slope, right), "divide" if slope.is_Add else f"divide by ${latex(slope)}$")
+        divisor = "the nonzero bracket" if slope.is_Add else f"${latex(slope)}$"
+        yield Move(unknown, product(1 / slope, right), f"divide by {divisor}")
         return
-    degree = sp.Mul(*[part for part in sp.Mul.make_args(left) if varies_with(part, unknown)]).as_base_exp()
-    if degree[0] == unknown and degree[1].is_Integer and unknown.is_positive:
-        power = product(unknown ** degree[1] / left, right)
-        if (sign := sign_of(power, context)) and sign.direction == 1:
-            yield Move(unknown ** degree[1], power, f"divide by ${latex(left / unknown ** degree[1])}$")
-            yield Move(unknown, Group(power) ** (1 / degree[1]), "take the positive root")
+    coefficient, power, _ = separate(left, lambda part: varies_with(part, unknown))
+    if power.is_Pow and power.base == unknown and power.exp.is_Integer and unknown.is_positive:
+        value = product(1 / coefficient, right)
+        if (sign := sign_of(value, context)) and sign.direction == 1:
+            yield Move(power, value, f"divide by ${latex(coefficient)}$")
+            yield Move(unknown, Group(value) ** (1 / power.exp), "take the positive root")
             return
     allowed, rejected = roots(left - right, unknown, context)
     if len(allowed) != 1:
@@ -140,9 +140,8 @@ def _isolate_scalar(left: sp.Expr, right: sp.Expr, unknown: sp.Expr, context: Co
 
 def roots(residual: sp.Expr, unknown: sp.Expr, context: Context) -> tuple[list[sp.Expr], list[sp.Expr]]:
     """All the roots, or none: those that the assumptions allow, and those that they rule out."""
-    stem, free = letter_of(unknown), sp.Symbol("the unknown")
-    value = free ** (1 / unknown.exp) if unknown.is_Pow else free
-    (equation,), masks = masked(residual.xreplace({stem: value}), keep=free)
+    (base, exponent), free = unknown.as_base_exp(), sp.Symbol("the unknown")
+    (equation,), masks = masked(residual.xreplace({base: free ** (1 / exponent)}), keep=free)
     opaque = any(depends(f, free) and not isinstance(f, sp.exp | sp.log) for f in equation.atoms(sp.Function))
     if opaque or any(depends(hidden, free) for hidden in masks.values()):  # SymPy would find only some roots
         return [], []
