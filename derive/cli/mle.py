@@ -36,7 +36,7 @@ def run_mle(args: argparse.Namespace) -> int:
     if args.format != "json":
         print(found.render(args.format), end="")
         return 0
-    extras = {"estimate": found.estimate, "standard_error": found.standard_error, "warnings": found.warnings}
+    extras = {"estimate": found.estimates, "standard_error": found.standard_errors, "warnings": found.warnings}
     report = {
         "closed_form": found.closed_form,
         "result": {name: latex(value) for name, value in found.formulas.items()},

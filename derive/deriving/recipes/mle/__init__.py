@@ -1,16 +1,18 @@
 """Maximum likelihood for any density in one variable."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import sympy as sp
 
+from derive.algebra.build import fresh_index
+from derive.algebra.nodes import Largest, Smallest
 from derive.algebra.printer import latex
+from derive.algebra.rules.parts import everywhere
 from derive.deriving.derivation import Derivation
-from derive.deriving.naming import hat
 from derive.deriving.recipes.limit import SECONDS, time_limit
-from derive.deriving.recipes.mle.argument import Argument, field_of, setting, write_likelihood
+from derive.deriving.recipes.mle.argument import Argument, field_of, name_counts, setting, write_likelihood
 from derive.deriving.recipes.mle.fitting import Likelihood, Observations, check_support, fit, observations
 from derive.deriving.recipes.mle.information import Information, find_information, log_density, write_information
 from derive.deriving.recipes.mle.mass import normalised
@@ -18,7 +20,10 @@ from derive.deriving.recipes.mle.model import Model
 from derive.deriving.recipes.mle.plan import Stage, make_plan
 from derive.deriving.recipes.mle.probes import Probes, admits, evaluate
 from derive.deriving.recipes.mle.request import Declarations, read_model
+from derive.deriving.verification import Unverified
 from derive.output.writeups.page import Table
+
+_ROWS_A_SECOND = 200_000  # long data extend the time limit
 
 
 class Estimation(Derivation):
@@ -30,16 +35,35 @@ class Estimation(Derivation):
         )
         self.name, self.model = "estimate", model
         self.warnings = [warning] if warning else []
+        for sentence in self.warnings:
+            self.say(sentence)
         self.closed_form = False
         self.information: sp.Expr | None = None  # of one observation; a matrix for several parameters
-        self.estimate: dict[str, float] = {}  # type: ignore[assignment]
-        self.standard_error: dict[str, float] = {}
+        self.estimates: dict[str, float] = {}
+        self.standard_errors: dict[str, float] = {}
+
+    @property
+    def result(self) -> dict[str, sp.Expr]:
+        return {name: _with_distinct_indices(value) for name, value in super().result.items()}
 
     @property
     def formulas(self) -> dict[str, sp.Expr]:
         """As `result`, whose keys are Python names."""
         result = self.result
         return {each.name: result[field_of(each)] for each in self.model.parameters if field_of(each) in result}
+
+
+def _with_distinct_indices(expr: sp.Expr) -> sp.Expr:
+    """A sum inside another, as the mean is inside the variance, takes a letter of its own."""
+
+    def rename(inner: sp.Expr) -> sp.Expr:
+        return inner.xreplace({inner.limits[0][0]: fresh_index(expr)})
+
+    binders = (sp.Sum, Largest, Smallest)
+    return expr.replace(
+        lambda node: isinstance(node, binders),
+        lambda outer: outer.func(everywhere(outer.args[0], binders, rename), *outer.limits),
+    )
 
 
 def mle(
@@ -57,25 +81,47 @@ def mle(
     `data` is a file or a list of numbers.
     """
     sample = None if data is None else observations(data, column)
-    with time_limit(SECONDS, "this density"):
+    with time_limit(SECONDS + (len(sample.values) // _ROWS_A_SECOND if sample else 0), "this density"):
         model, warning = normalised(read_model(density, param, support, assume))
-        page = Estimation(model, warning)
-        for sentence in page.warnings:
-            page.say(sentence)
-        probes = Probes.of(model)
-        log_likelihood = write_likelihood(page, model, probes)
-        logarithm = log_density(model, page.context)
-        if sample:
-            check_support(model, logarithm, sample)
-        stages = make_plan(model, log_likelihood.value, page.context, probes)
-        page.closed_form = len(stages) == len(model.parameters)
-        if whole := [p.name for p in model.parameters if p.domain.discrete and p not in [s.parameter for s in stages]]:
-            raise ValueError(f"{whole[0]} takes separate values, so the likelihood has no score in it to set to zero")
-        Argument(page, model, log_likelihood).write(stages)
-        information = _add_information(page, logarithm)
-        if sample:
-            _add_numbers(page, Likelihood(model, logarithm, sample.values), stages, information)
-        page.steps  # noqa: B018  (checked within the time limit)
+        try:
+            return _derive(model, warning, sample, with_information=True)
+        except Unverified:  # if the line at fault was about the information, the estimates still stand
+            return _derive(model, warning, sample, with_information=False)
+
+
+def _derive(model: Model, warning: str, sample: Observations | None, *, with_information: bool) -> Estimation:
+    page, probes = Estimation(model, warning), Probes.of(model)
+    log_likelihood = write_likelihood(page, model, probes)
+    log_likelihood, counts = name_counts(page, model, log_likelihood)
+    for name, count in counts.items():
+        probes = probes.with_value(name, count)
+    logarithm = log_density(model, page.context)
+    if sample:
+        check_support(model, logarithm, sample)
+    stages = make_plan(model, log_likelihood.value, page.context, probes)
+    left = [each for each in model.parameters if each not in [stage.parameter for stage in stages]]
+    if whole := [each.name for each in left if each.domain.discrete]:
+        raise ValueError(
+            f"{whole[0]} takes separate values, so there is no score in it; that needs a monotone likelihood"
+        )
+    page.closed_form = not left
+    Argument(page, model, log_likelihood, probes).write(stages)
+    information = None
+    if reason := _irregularity(model, logarithm):
+        page.say(f"{reason}, so the usual Fisher information and standard error do not apply.")
+    elif with_information and (information := find_information(model, page.context)):
+        write_information(page, model, information)
+        page.information = information.matrix if len(information.errors) > 1 else information.matrix[0]
+    else:
+        page.say("No formula for the Fisher information could be found and checked.")
+    if sample:
+        _add_numbers(
+            page,
+            Likelihood(model, logarithm, sample.values),
+            [replace(s, point=s.point.xreplace(counts)) for s in stages],
+            information,
+        )
+    page.steps  # noqa: B018  (checked here, within the time limit)
     return page
 
 
@@ -87,24 +133,11 @@ def _irregularity(model: Model, logarithm: sp.Expr) -> str:
     return ""
 
 
-def _add_information(page: Estimation, logarithm: sp.Expr) -> Information | None:
-    if reason := _irregularity(page.model, logarithm):
-        page.say(f"{reason}, so the usual Fisher information and standard error do not apply.")
-        return None
-    information = find_information(page.model, page.context)
-    if information is None:
-        page.say("No closed form was found for the Fisher information.")
-        return None
-    write_information(page, page.model, information)
-    page.information = information.matrix if len(information.errors) > 1 else information.matrix[0]
-    return information
-
-
 def _add_numbers(
     page: Estimation, likelihood: Likelihood, stages: Sequence[Stage], information: Information | None
 ) -> None:
     model, values = page.model, fit(likelihood, stages)
-    page.estimate = {each.name: float(values[each.variable]) for each in model.parameters}
+    page.estimates = {each.name: float(values[each.variable]) for each in model.parameters}
     interior = all(admits(each.domain.ends_open(), values[each.variable], values) for each in model.parameters)
     count = len(likelihood.sample)
     words = [f"The data hold {count} observation{'s' * (count > 1)}."]
@@ -124,9 +157,9 @@ def _add_numbers(
         else:
             words.append("Standard errors are from the observed information.")
         if errors is not None:
-            page.standard_error = dict(zip(page.estimate, map(float, errors), strict=True))
+            page.standard_errors = dict(zip(page.estimates, map(float, errors), strict=True))
     page.section("Numbers", " ".join(words))
-    columns = [page.estimate, *filter(None, [page.standard_error])]
+    columns = [page.estimates, *filter(None, [page.standard_errors])]
     rows = [
         (f"${latex(each.variable)}$", *[_number(column[each.name]) for column in columns]) for each in model.parameters
     ]

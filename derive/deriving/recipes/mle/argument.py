@@ -6,11 +6,11 @@ from contextlib import suppress
 import sympy as sp
 
 from derive.algebra import rules
-from derive.algebra.build import substitute
-from derive.algebra.nodes import Call, Group, Largest, Smallest
+from derive.algebra.build import substitute, times
+from derive.algebra.nodes import Call, Group, Indicator, Largest, Smallest
 from derive.algebra.printer import latex
 from derive.algebra.rules import solving
-from derive.algebra.rules.parts import depends, letter_of
+from derive.algebra.rules.parts import depends, everywhere, letter_of, looks_negative
 from derive.algebra.rules.signs import NEGATIVE, sign_of
 from derive.algebra.shorten import length
 from derive.deriving.declarations import listed
@@ -18,7 +18,7 @@ from derive.deriving.derivation import Derivation
 from derive.deriving.lines import Equation, Line
 from derive.deriving.naming import hat
 from derive.deriving.recipes.mle.model import Model, Parameter
-from derive.deriving.recipes.mle.plan import Stage, opening, settled
+from derive.deriving.recipes.mle.plan import Stage, opening, profile
 from derive.deriving.recipes.mle.probes import Probes
 from derive.reading.names import identifier
 
@@ -38,12 +38,16 @@ def setting(model: Model) -> str:
     first, last = (latex(model.sample[place]) for place in (1, model.size))
     support = model.support.ends_open(where_fixed=model.symbols).written(model.observation)
     several = len(model.parameters) > 1
+    names = listed([f"${latex(each.variable)}$" for each in model.parameters])
     sentences = [
-        rf"We observe ${first}, \dots, {last}${', not all equal,' * several} with {support}.",
-        f"The {'parameters are' if several else 'parameter is'} {_declared(model.parameters)}.",
+        rf"We observe ${latex(model.size)} \ge {1 + several}$ values ${first}, \dots, {last}${', not all equal,' * several} with {support}.",
+        f"We estimate {names}, where {_declared(model.parameters)}.",
     ]
     if model.constants:
-        sentences.append(f"We take as known {_declared(model.constants)}.")
+        known = "constants are" if model.constants[1:] else "constant is"
+        sentences.append(
+            f"Also {_declared(model.constants)}; {'these' if model.constants[1:] else 'this'} {known} known."
+        )
     return " ".join(sentences)
 
 
@@ -72,15 +76,59 @@ def write_likelihood(page: Derivation, model: Model, probes: Probes) -> Line:
     likelihood = page.define(call(model.unused("LK"), *variables), sp.Product(Group(factor), model.limits))
     page.say("The logarithm is increasing, so the log-likelihood peaks at the same place:")
     line = page.define(call(model.unused([r"\ell", r"\Lambda"]), *variables), sp.log(likelihood.left))
-    line = line.apply(likelihood.substitution.then(rules.log_of_product))
-    return line.attempt(rules.split_log, rules.split_sum)
+    line = line.apply(likelihood.substitution.then(rules.log_of_product).because(rules.log_of_product.reason))
+    return line.attempt(laws_of_logarithms, rules.split_sum.then(_minus_in_front))
+
+
+def name_counts(page: Derivation, model: Model, log_likelihood: Line) -> tuple[Line, dict[sp.Expr, sp.Expr]]:
+    """For a table of cases, the log-likelihood in terms of how often each occurs; and those counts."""
+    totals = {
+        total.function.body.rhs: total
+        for total in log_likelihood.value.atoms(sp.Sum)
+        if isinstance(total.function, Indicator)
+    }
+    if not totals:
+        return log_likelihood, {}
+    page.say("Define the count of each value,")
+    letter = model.unused("ck")
+    lines = [
+        page.define(sp.Symbol(f"{letter}_{{{place}}}", integer=True, nonnegative=True), totals[value])
+        for place, value in enumerate(sorted(totals), int(min(totals) != 0))
+    ]
+    page.say("In terms of these,")
+    return log_likelihood.recognising(*lines, because="the counts"), {line.left: line.value for line in lines}
+
+
+@rules.rule("take out the sign", written=True)
+def _minus_in_front(expr: sp.Expr, context: rules.Context) -> sp.Expr:
+    """A person writes -(a + 1) log x, and not (-a - 1) log x."""
+
+    def change(term: sp.Mul) -> sp.Expr:
+        turned = [factor for factor in term.args if factor.is_Add and all(map(looks_negative, factor.args))]
+        return times((-1) ** len(turned), *[-f if f in turned else f for f in term.args]) if turned else term
+
+    return everywhere(expr, sp.Mul, change)
+
+
+@rules.rule("take out the number", written=True)
+def _numbers_apart(expr: sp.Expr, context: rules.Context) -> sp.Expr:
+    """SymPy holds (1 + a x)/2 as 1/2 + a x/2, which hides a factor from the logarithm."""
+
+    def change(log: sp.log) -> sp.Expr:
+        number, rest = log.args[0].primitive() if log.args[0].is_Add else (1, log.args[0])
+        return sp.log(rest) + rules.split_log(sp.log(number))
+
+    return everywhere(expr, sp.log, change)
+
+
+laws_of_logarithms = rules.split_log.then(_numbers_apart).then(_minus_in_front)
 
 
 class Argument:
     """Writes a plan out, stage by stage."""
 
-    def __init__(self, page: Derivation, model: Model, log_likelihood: Line) -> None:
-        self.page, self.model, self.objective = page, model, log_likelihood
+    def __init__(self, page: Derivation, model: Model, log_likelihood: Line, probes: Probes) -> None:
+        self.page, self.model, self.objective, self.probes = page, model, log_likelihood, probes
         self.left = list(model.parameters)
         self.profiles = [name for name in "ghuvwqrt" if model.unused(name) == name]
 
@@ -115,7 +163,7 @@ class Argument:
         best = stage.value if stage.provisional else hat(stage.parameter.variable)
         arguments = [best if each == stage.parameter.variable else each for each in before.left.arguments]
         line = self.page.define(call(self.profiles.pop(0), *[each.variable for each in left]), before(*arguments))
-        self.objective = line.rewrite(settled(before.value, stage), "substitute")
+        self.objective = line.rewrite(profile(before.value, stage, self.page.context), "substitute")
 
     def _stage(self, stage: Stage) -> None:
         variable = stage.parameter.variable
@@ -124,15 +172,18 @@ class Argument:
         if not final:
             letter = letter_of(name)
             name = name.xreplace({letter: sp.Symbol(letter.name.replace("hat", "tilde", 1), **letter.assumptions0)})
-        write = {"stationary": self._stationary, "median": self._median}.get(stage.kind, self._edge)
+        write = {"stationary": self._stationary, "median": self._median, "balance": self._balance}.get(
+            stage.kind, self._edge
+        )
         write(stage, name, field_of(stage.parameter) if final else "")
         if stage.clips:
             self.page.say(
                 f"For some samples ${latex(name)}$ lies outside the domain. The likelihood falls as ${latex(variable)}$ "
                 "moves away from it, so the nearest point of the domain is the best."
+                + " We take"
+                * (not stage.provisional)
             )
             if not stage.provisional:
-                self.page.say("We therefore take")
                 self.page.define(hat(variable), stage.clipped(name)).conclude(field_of(stage.parameter))
         if stage.may_leave:
             self.page.say(
@@ -141,8 +192,9 @@ class Argument:
             )
 
     def _score(self, parameter: Parameter) -> Line:
-        score = self.objective.differentiate(parameter.variable)
-        return score.attempt(opening(parameter.symbol))
+        score = self.objective.differentiate(parameter.variable).attempt(opening(parameter.symbol))
+        collected = rules.distribute(score.value)
+        return score.rewrite(collected, "collect terms") if length(collected) < 0.8 * length(score.value) else score
 
     def _set_to_zero(self, score: Line, names: dict[sp.Expr, sp.Expr], words: str) -> Equation:
         self.page.say(words)
@@ -159,10 +211,9 @@ class Argument:
         context.definitions[name] = estimate.value
         if field:
             estimate.conclude(field)
-        if stage.rejected:
-            roots = listed([f"${latex(root)}$" for root in stage.rejected])
-            verb = "roots, {}, lie" if stage.rejected[1:] else "root, {}, lies"
-            self.page.say(f"The other {verb.format(roots)} outside the domain of ${latex(variable)}$ for every sample.")
+        for root, sign in stage.rejected:
+            why = "is never positive, so it " * bool(sign == -1 and parameter.symbol.is_positive)
+            self.page.say(f"The other root, ${latex(root)}$, {why}lies outside the domain of ${latex(variable)}$.")
         self.page.say("The second derivative is")
         curvature = score.differentiate(variable)
         fixed = f", whatever the value of {listed([f'${latex(each.variable)}$' for each in self.left])}" * bool(
@@ -184,8 +235,7 @@ class Argument:
         """By the usual steps where they arrive, and otherwise with the root that the plan chose."""
         if not stage.rejected:
             with suppress(solving.NoClosedForm):
-                if len(solving.solve(equation.left, equation.value, name, self.page.context)):
-                    return equation.solve_for(name, keep=False)
+                return equation.solve_for(name, keep=False)
         equation = equation.rearrange(name)
         quadratic = equation.left.is_polynomial(letter_of(name)) and len(stage.rejected) == 1
         method = "quadratic formula" if quadratic else f"solve for ${latex(name)}$"
@@ -208,9 +258,17 @@ class Argument:
         )
         self.objective.differentiate(stage.parameter.variable)
         self.page.say(
-            f"The sum counts the observations above ${variable}$ less those below it. So the likelihood rises while "
+            f"This has the sign of the number of observations above ${variable}$ less the number below it. "
+            "So the likelihood rises while "
             f"more lie above and falls once more lie below, and peaks at the sample median. For even "
             f"${latex(self.model.size)}$, every value between the two middle observations does as well. We take"
+        )
+        self._conclude(name, stage.point, field)
+
+    def _balance(self, stage: Stage, name: sp.Expr, field: str) -> None:
+        self.page.say(
+            f"This is largest where ${latex(stage.corner)}$ is smallest. One of its terms rises with "
+            f"${latex(stage.parameter.variable)}$ and the other falls, so that is where they are equal. We take"
         )
         self._conclude(name, stage.point, field)
 
@@ -248,6 +306,8 @@ class Argument:
     def _score_equations(self) -> None:
         hats = {each.symbol: hat(each.symbol) for each in self.left}
         scores = [self._score(each) for each in self.left]
+        if any(score.value.has(sp.polygamma) for score in scores):
+            self.page.say(r"Here $\psi$ is the digamma function, the derivative of the log of the gamma function.")
         for each, score in zip(self.left, scores, strict=True):
             which = f" for ${latex(each.variable)}$" * (len(scores) > 1)
             equation = self._set_to_zero(score, hats, f"Setting the score{which} to zero,")
@@ -265,6 +325,17 @@ class Argument:
             f"{edge}, and a root is a maximum only if the {'Hessian' if scores[1:] else 'second derivative'} there is "
             f"negative{' definite' * bool(scores[1:])}."
         )
+        if len(self.model.parameters) == 1 and not self.model.has_moving_support:
+            self._concavity(scores[0], self.left[0])
+
+    def _concavity(self, score: Line, parameter: Parameter) -> None:
+        if score.value.has(sp.sign):
+            return
+        self.page.say("The second derivative is")
+        curvature = score.differentiate(parameter.variable)
+        if self.probes.sign(curvature.value) == -1:
+            self._compare(curvature, -1)
+            self.page.say("So the log-likelihood is concave, and any root in the domain is its global maximum.")
 
 
 def _with_score_zero(curvature: sp.Expr, score: sp.Expr, context: rules.Context) -> sp.Expr:

@@ -23,6 +23,7 @@ FAMILIES = (
     Family("Bernoulli", "p^x (1 - p)^(1 - x)", "x in {0, 1}", (_CHANCE,), aliases="bern"),
     Family("binomial", "binom(m, x) p^x (1 - p)^(m - x)", "x in {0, ..., m}", ("m in N", _CHANCE), "m", "bin binom"),
     Family("geometric", "p (1 - p)^(x - 1)", "x in {1, 2, ...}", ("0 < p <= 1",), aliases="geom"),
+    Family("geometric", "p (1 - p)^x", _COUNTS, ("0 < p <= 1",), aliases="geom"),  # where the support starts at 0
     Family("Poisson", "lambda^x exp(-lambda) / x!", _COUNTS, ("lambda >= 0",), aliases="pois"),
     Family(
         "negative binomial",
@@ -76,20 +77,13 @@ def _key(name: str) -> str:
     return re.sub(r"distribution|\\(?:math[a-z]+|text|operatorname)|[^a-z0-9]", "", name.lower())
 
 
-_BY_NAME = {_key(name): family for family in FAMILIES for name in (family.title, *family.aliases.split())}
-
-
-def family_named(text: str) -> tuple[Family, list[str]] | None:
-    """The family in `Poisson` or `gamma(3, theta)`, and its arguments."""
+def family_named(text: str) -> tuple[list[Family], list[str]] | None:
+    """The rows for `Poisson` or `gamma(3, theta)`, the usual one first, and the arguments."""
     found = re.fullmatch(r"([A-Za-z\\{} _-]+2?)(?:\((.*)\))?", text.strip())
-    if not found or not (family := _BY_NAME.get(_key(found[1]))):
+    rows = [row for row in FAMILIES if found and _key(found[1]) in map(_key, (row.title, *row.aliases.split()))]
+    if not found or not rows:
         return None
     arguments = [argument.strip() for argument in found[2].split(",")] if found[2] else []
-    if any(re.search(r"\bx\b", argument) or argument.count("(") != argument.count(")") for argument in arguments):
+    if any(re.search(r"\bx\b|^[^(]*\)", argument) for argument in arguments):
         return None  # a formula that starts with a function, such as gamma(a + x) / ...
-    if arguments and len(arguments) != len(family.parameters):
-        names = ", ".join(
-            declaration.split()[0 if declaration[0].isalpha() else 2] for declaration in family.parameters
-        )
-        raise ValueError(f"the {family.title} family is written {found[1].strip()}({names})")
-    return family, arguments
+    return rows, arguments

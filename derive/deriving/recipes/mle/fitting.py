@@ -15,7 +15,7 @@ from scipy import optimize, special
 
 from derive.algebra.differentials import derivative
 from derive.deriving.naming import hat
-from derive.deriving.recipes.mle.model import Domain, Model, Parameter
+from derive.deriving.recipes.mle.model import Model, Parameter
 from derive.deriving.recipes.mle.plan import Stage
 from derive.deriving.recipes.mle.probes import Values, admits, ends, evaluate, put, settings
 from derive.output.writeups.text import prose
@@ -23,6 +23,7 @@ from derive.output.writeups.text import prose
 _SEARCH_POINTS = 400  # the search for a start sees this many quantiles; the score equations see all the data
 _CANDIDATES = 600
 _STARTS = 4
+_slope = lru_cache(maxsize=128)(derivative)
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ def check_support(model: Model, logarithm: sp.Expr, data: Observations) -> None:
     if model.constants:
         name = model.constants[0].name
         raise ValueError(f"with data, {name} needs a value, as in --assume '{name} = 2', or a --param of its own")
+    if len(model.parameters) > 1 and np.ptp(data.values) == 0:
+        raise ValueError(f"the observations are all equal, which cannot settle {len(model.parameters)} parameters")
     widest = []  # x >= theta, where theta > 0, puts x above 0
     for sign, end in model.support.bounds:
         bounds = [bound for each in model.parameters if each.variable == end for bound in each.domain.bounds]
@@ -74,7 +77,6 @@ class Likelihood:
 
     def __init__(self, model: Model, logarithm: sp.Expr, sample: Any) -> None:
         self.model, self.logarithm, self.sample = model, logarithm, sample
-        self.support = Domain(model.support.ends_open(where_fixed=model.symbols).bounds)
         self.extremes = np.array([sample.min(), sample.max()])
 
     def total(self, expr: sp.Expr, values: Values) -> float:
@@ -83,11 +85,10 @@ class Likelihood:
             return float(np.sum(terms) if np.ndim(terms) else terms * len(self.sample))
 
     def __call__(self, values: Values) -> float:
-        model = self.model
-        moving = Domain(tuple(bound for bound in self.support.bounds if bound[1].free_symbols))
-        slack = 1e-14 * np.abs(self.extremes) * [1, -1]  # an estimate at an edge may be rounded past it
-        allowed = all(admits(each.domain, values[each.variable], values) for each in model.parameters)
-        if not allowed or not admits(moving, self.extremes + slack, values).all():
+        allowed = all(admits(each.domain, values[each.variable], values) for each in self.model.parameters)
+        low, high = ends(self.model.support, values)
+        slack = 1e-14 * np.abs(self.extremes).max()  # an estimate at an edge may be rounded past it
+        if not allowed or self.extremes[0] + slack < low or self.extremes[1] - slack > high:
             return -math.inf
         total = self.total(self.logarithm, values)
         return -math.inf if math.isnan(total) else total
@@ -109,20 +110,13 @@ class Likelihood:
         return np.sqrt(np.diag(np.linalg.inv(scaled))) / scale if np.linalg.eigvalsh(scaled)[0] > 1e-11 else None
 
 
-_slope = lru_cache(maxsize=128)(derivative)
-
-
 def fit(likelihood: Likelihood, stages: Sequence[Stage]) -> Values:
     model = likelihood.model
     values: Values = {model.sample: likelihood.sample, model.size: len(likelihood.sample)}
     waiting = [stage for stage in stages if stage.provisional]
     for stage in [*[stage for stage in stages if not stage.provisional], *reversed(waiting)]:
         parameter, value = stage.parameter, float(evaluate(stage.value, values))
-        if (
-            not admits(parameter.domain, value, values)
-            or stage.kind == "stationary"
-            and _collapsed(stage, value, likelihood)
-        ):
+        if not admits(parameter.domain, value, values):
             found = (
                 f"gives {parameter.name} = {value:.6g}"
                 if math.isfinite(value)
@@ -147,12 +141,6 @@ def fit(likelihood: Likelihood, stages: Sequence[Stage]) -> Values:
                 f"for these data the formula for {each.name} is not a maximum: a value beside it is likelier"
             )
     return values
-
-
-def _collapsed(stage: Stage, value: float, likelihood: Likelihood) -> bool:
-    """A spread that is only the rounding error of equal observations."""
-    low, high = likelihood.extremes
-    return bool(low == high and len(likelihood.model.parameters) > 1 and not 1e-12 < abs(value) < 1e12 and value)
 
 
 def _search(likelihood: Likelihood, known: Values, free: Sequence[Parameter]) -> Values:
@@ -211,8 +199,8 @@ def _climb(likelihood: Likelihood, known: Values, free: Sequence[Parameter]) -> 
     ranked = sorted((value, start) for start in candidates if math.isfinite(value := loss(start)))
     options = {"xatol": 1e-5, "fatol": 1e-8, "maxfev": 250 * len(free)}
     with np.errstate(all="ignore"):
-        ends_ = [optimize.minimize(loss, start, method="Nelder-Mead", options=options) for _, start in ranked[:_STARTS]]
-    return [place(end.x) for end in {round(end.fun, 4): end for end in ends_}.values()]
+        runs = [optimize.minimize(loss, start, method="Nelder-Mead", options=options) for _, start in ranked[:_STARTS]]
+    return [place(run.x) for run in {round(run.fun, 4): run for run in runs}.values()]
 
 
 def _inside(coordinate: float, low: float, high: float) -> float:

@@ -1,7 +1,6 @@
 """The Fisher information of one observation, and the standard errors that follow from it."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,17 +11,18 @@ import sympy as sp
 from derive.algebra import rules
 from derive.algebra.build import plain, substitute, times
 from derive.algebra.differentials import derivative
-from derive.algebra.nodes import Call, Entry, Factors, Group, Partial, Terms
+from derive.algebra.nodes import Call, Entry, Factors, Group, Indicator, Partial, Terms
 from derive.algebra.printer import latex
 from derive.algebra.rules import Context
 from derive.algebra.shorten import length
 from derive.deriving.derivation import Derivation
 from derive.deriving.lines import Line
-from derive.deriving.naming import hat
+from derive.deriving.naming import hat, shown
 from derive.deriving.recipes.limit import OutOfTime, time_limit
-from derive.deriving.recipes.mle.argument import call
+from derive.deriving.recipes.mle.argument import call, laws_of_logarithms
 from derive.deriving.recipes.mle.mass import integral, trials
 from derive.deriving.recipes.mle.model import Model
+from derive.deriving.recipes.mle.plan import apart, coefficients
 from derive.deriving.recipes.mle.probes import evaluate
 
 _SECONDS = 1.0  # for SymPy to find an integral
@@ -44,7 +44,7 @@ class Information:
 
 
 def log_density(model: Model, context: Context) -> sp.Expr:
-    return rules.split_log(sp.log(model.at_observation(model.density)), context).xreplace(
+    return laws_of_logarithms(sp.log(model.at_observation(model.density)), context).xreplace(
         {model.observation: model.point}
     )
 
@@ -64,15 +64,15 @@ def find_information(model: Model, context: Context) -> Information | None:
     if (determinant := _tidy(matrix.det(method="berkowitz"), context)) == 0:
         return None
     minors = [matrix.minor(place, place) if count > 1 else 1 for place in range(count)]
-    variances = [_tidy(minor / determinant, context) / model.size for minor in minors]
+    variances = [plain(rules.factor(minor / determinant, context)) / model.size for minor in minors]
     return Information(means, matrix, tuple(map(_root, variances)))
 
 
 def _root(variance: sp.Expr) -> sp.Expr:
-    """Under one root sign, unless the parameters all come out of it."""
+    """Under one root sign, unless only the sample size stays there."""
     root = sp.sqrt(variance)
     under = [power.base for power in root.atoms(sp.Pow) if not power.exp.is_Integer]
-    return root if all(base.is_integer for base in under) else sp.sqrt(Group(variance))
+    return root if all(base.is_integer for base in under) and not root.has(sp.Abs) else sp.sqrt(Group(variance))
 
 
 def _tidy(expr: sp.Expr, context: Context) -> sp.Expr:
@@ -81,12 +81,7 @@ def _tidy(expr: sp.Expr, context: Context) -> sp.Expr:
 
 def _statistics(expr: sp.Expr, point: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
     """The coefficient of each function of the observation."""
-    found: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
-    opened = sp.expand_power_exp(sp.expand_log(sp.expand_power_base(expr)))
-    for term in sp.Add.make_args(rules.distribute(opened)):
-        coefficient, statistic = term.as_independent(point, as_Add=False)
-        found[sp.powsimp(statistic)] += coefficient
-    return found
+    return coefficients(rules.distribute(apart(expr)), point)
 
 
 def _by_scores(second: sp.Expr, scores: Sequence[sp.Expr], point: sp.Symbol, context: Context) -> Expected | None:
@@ -116,8 +111,6 @@ def _total(model: Model, body: sp.Expr) -> sp.Expr:
 
 
 def _at(expr: sp.Expr, model: Model, value: sp.Expr) -> sp.Expr:
-    from derive.algebra.nodes import Indicator
-
     counted = {part: sp.Integer(int(part.body.rhs == value)) for part in expr.atoms(Indicator)}
     return expr.xreplace(counted).xreplace({model.point: value})
 
@@ -162,17 +155,17 @@ def write_information(page: Derivation, model: Model, information: Information) 
             line.rewrite(Terms(*terms) if terms[1:] else terms[0], f"in terms of the score{'s' * several}")
     for place, mean in information.means.items():
         if not mean.weights:
-            page.say(f"The mean of ${latex(seconds[place].left)}$ is")
+            page.say(f"The mean of ${shown(seconds[place].left)}$ is")
             page.consider(_total(model, seconds[place].value)).rewrite(mean.value, "evaluate")
     used = any(weight != 0 for mean in information.means.values() for weight in mean.weights)
     page.say(
-        "A score has mean zero. " * used + f"The information is defined as minus the mean of the "
-        f"{'Hessian' if several else 'second derivative'}, which is"
+        "A score has mean zero. " * used + "The Fisher information is minus the mean of the "
+        f"{'Hessian' if several else 'second derivative'}:"
     )
     name, value = model.unused("IJ"), information.matrix
     head = sp.MatrixSymbol(name, *value.shape) if several else sp.Symbol(name, real=True)
     matrix = page.define(Call(head, *variables), value if several else value[0]).conclude()
-    page.say(f"For a large sample, the standard error{'s are' if several else ' is'} defined by")
+    page.say(f"For a large sample, the standard error{'s are' if several else ' is'}")
     hats = {symbol: hat(symbol) for symbol in model.symbols}
     there = matrix(*map(hat, variables))
     for place, error in enumerate(information.errors, 1):

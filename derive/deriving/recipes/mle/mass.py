@@ -10,10 +10,12 @@ import numpy as np
 import sympy as sp
 from scipy.integrate import quad
 
+from derive.algebra.printer import latex
 from derive.algebra.rules import Context, split_log
 from derive.deriving.recipes.mle.model import Domain, Model
 from derive.deriving.recipes.mle.probes import Values, admits, ends, evaluate, points, settings
 from derive.deriving.recipes.mle.request import with_assumptions
+from derive.output.writeups.text import prose
 from derive.reading.names import readable
 
 _TERMS = 20_000
@@ -52,8 +54,8 @@ def trials(model: Model) -> list[Values]:
 
 
 def _fault(model: Model) -> tuple[str, float]:
-    """Why this is no density even up to a constant factor, if so; and otherwise that factor, or NaN if it is unclear."""
-    masses, verb = [], "sums" if model.support.discrete else "integrates"
+    """Why this is no density even up to a constant factor, if so; and otherwise that factor, or NaN."""
+    masses, verb = [], "sum" if model.support.discrete else "integrate"
     for values in trials(model):
         where = ", ".join(
             f"{readable(each.name)} = {values[each.variable]:.3g}" for each in (*model.parameters, *model.constants)
@@ -66,12 +68,12 @@ def _fault(model: Model) -> tuple[str, float]:
         mass, error = integral(model, values)
         if not 0 < mass < _HUGE or error > 0.05 * mass and abs(mass - 1) > 0.2:
             amount = "0" if mass == 0 else "no finite number"
-            return f"the density does not integrate to 1: it {verb} to {amount} with {where}", math.nan
+            return f"the density does not {verb} to 1: it {verb}s to {amount} with {where}", math.nan
         if error < _TOLERANCE * mass:
             masses.append((mass, f"{mass:.4g} with {where}"))
     for (first, one), (second, other) in combinations(masses, 2):
         if abs(first - second) > 4 * _TOLERANCE * first:
-            return f"the density does not integrate to 1: it {verb} to {one}, and to {other}", math.nan
+            return f"the density does not {verb} to 1: it {verb}s to {one}, and to {other}", math.nan
     return "", masses[0][0] if masses else math.nan
 
 
@@ -84,7 +86,8 @@ def normalised(model: Model) -> tuple[Model, str]:
             fault, mass = _fault(candidate)
             if not fault and not any(_fails_below_zero(candidate, each.name) for each in open_signs):
                 return candidate, _warning(model, mass)
-    raise ValueError(f"{fault}. Check the formula, --support and the ranges in --param")
+    read = prose(f"${latex(model.written)}$ with {model.support.written(model.point)}")
+    raise ValueError(f"{fault}.\nIt was read as {read}. Check the formula, --support and the ranges in --param")
 
 
 def _with_positive(model: Model, chosen: set[sp.Symbol], sign: str = ">") -> Model:

@@ -21,6 +21,7 @@ class Domain:
     bounds: tuple[tuple[str, sp.Expr], ...] = ()  # such as (">", 0) and ("<=", theta)
     integer: bool = False
     choices: tuple[sp.Expr, ...] = ()  # all of them, where they are listed
+    signed: bool = False  # declared real, so that it is never taken to be positive
 
     @property
     def discrete(self) -> bool:

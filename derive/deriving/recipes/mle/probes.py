@@ -40,8 +40,6 @@ def _compiled(expr: sp.Expr) -> Callable[[Mapping[sp.Basic, Any]], Any]:
     if expr.is_number:
         number = float(expr) if expr.is_extended_real else math.nan
         return lambda values: number
-    if isinstance(expr, MEDIAN):
-        return lambda values: np.median(values[expr.args[0]])
     stable = plain(expr).replace(
         lambda node: isinstance(node, sp.log) and type(node.args[0]) in _LOG_OF,
         lambda node: _LOG_OF[type(node.args[0])](*node.args[0].args),

@@ -22,7 +22,9 @@ Declarations: TypeAlias = str | sp.Basic | Sequence[str | sp.Basic]
 
 MAX_PARAMETERS = 5
 _X = sp.Symbol("x", real=True)
-_POSITIVE = Domain(((">", sp.S.Zero),))
+_WITH_SUPPORT = re.compile(
+    r"(.+?)(?:,(?![^(]*\))(?: *\\q?quad| for)?|,? for |\\q?quad)(.*(?:[<>=≤≥∈]|\\[lg]e|\\in| in ).*)"
+)
 _UNSUPPORTED = (sp.Sum, sp.Product, sp.Integral, sp.Indexed, sp.MatrixExpr, nodes.Call, nodes.Law, nodes.Scalar)
 
 
@@ -47,7 +49,10 @@ def read_model(density: str | sp.Expr, param: Declarations, support: Declaration
             request.values |= values
             found += _understood(rest) if rest else []
     request.parameters = _combined(request.parameters)
-    if text := ", ".join(_texts(support)):
+    where = _texts(support)
+    if isinstance(density, str) and (parts := _WITH_SUPPORT.fullmatch(density)) and r"\begin" not in density:
+        density, where = parts[1], [parts[2], *where]
+    if text := ", ".join(where):
         _read_support(request, text)
     if isinstance(density, str) and (named := family_named(density)):
         _read_family(request, *named)
@@ -100,46 +105,59 @@ def _read_support(request: _Request, text: str) -> None:
     request.constants += [each for each in found if each is not point and each.symbol not in point.domain.symbols]
 
 
-def _read_family(request: _Request, family: Family, arguments: list[str]) -> None:
+def _read_family(request: _Request, rows: list[Family], arguments: list[str]) -> None:
+    supports = {row: wording.subjects(row.support)[0].domain for row in rows}
+    family = next((row for row in rows if request.support and supports[row].low == request.support.low), rows[0])
     slots = [wording.subjects(text)[0] for text in family.parameters]
+    values = _arguments(request, family, slots, arguments, supports[family])
+    changes = {slot.symbol: sp.sqrt(v) if slot.variable.is_Pow else v for slot, v in zip(slots, values, strict=True)}
     given = {each.symbol: each for each in request.parameters}
-    if arguments:
-        values = [wording.expression(argument, [symbol.name for symbol in given]) for argument in arguments]
-    else:  # a name of the user's own takes the place of the next of the family's
-        spare = [each.variable for each in given.values() if each.symbol not in [slot.symbol for slot in slots]]
-        free = [slot for slot in slots if slot.symbol not in {*given, *request.values} and slot.name != family.known]
-        if len(spare) not in (0, len(free)):
-            names = ", ".join(slot.name for slot in slots)
-            raise ValueError(f"name all of {names}, or say which is meant, as in '{family.title}({names})'")
-        renamed = dict(zip(free, spare, strict=False))
-        values = [renamed.get(slot, slot.variable) for slot in slots]
-    changes = {}
     for slot, value in zip(slots, values, strict=True):
-        changes[slot.symbol] = sp.powdenest(sp.sqrt(value), force=True) if slot.variable.is_Pow else value
         for symbol in sorted(value.free_symbols - set(request.values), key=str):
-            is_own = value in (symbol, symbol**2)
-            usual = slot.domain.replaced(changes) if is_own or _POSITIVE == slot.domain else Domain()
-            if symbol in given:
-                own = given[symbol].domain
-                given[symbol] = replace(given[symbol], domain=own if own.bounds else wording.merged(usual, own))
-            else:
-                name = identifier(symbol.name) + "^2" * (value == symbol**2)
-                known = given or slot.name == family.known or symbol in [each.symbol for each in request.constants]
-                found = request.constants if known else request.parameters
-                found.insert(0 if known else len(found), Parameter(name, value if is_own else symbol, usual))
+            is_own = value in (symbol, symbol**2) and sum(other.has(symbol) for other in values) == 1
+            usual = slot.domain.replaced(changes) if is_own else Domain()
+            if symbol not in given:
+                name = identifier(symbol.name) + "^2" * (is_own and value.is_Pow)
+                each = Parameter(name, value if is_own else symbol, usual)
+                if given or slot.name == family.known or symbol in [known.symbol for known in request.constants]:
+                    request.constants.append(each)
+                else:
+                    request.parameters.append(each)
+            elif not given[symbol].domain.bounds:
+                given[symbol] = replace(given[symbol], domain=wording.merged(usual, given[symbol].domain))
     request.parameters = list(given.values()) or _combined(request.parameters)
-    support = wording.subjects(family.support)[0].domain.replaced(changes)
-    density = Bridge({}, written=True).convert(wording.read_tree(family.density, [s.symbol.name for s in slots]))
-    if not all(value.is_Symbol for value in changes.values()):
-        density = plain(density)
-    if request.support:  # `0 <= x <= 10` tells a binomial's m
-        ends = zip((support.low, support.high), (request.support.low, request.support.high), strict=True)
-        request.values |= {end: value for end, value in ends if end.is_Symbol and end not in given and value.is_finite}
-        if any(value.free_symbols for value in request.values.values()):
-            request.values = {key: value for key, value in request.values.items() if key != value}
+    density = Bridge({}, written=True).convert(wording.read_tree(family.density, [slot.symbol.name for slot in slots]))
+    if any(value != slot.variable for slot, value in zip(slots, values, strict=True)):
+        density = plain(density) if not all(value.is_Symbol for value in changes.values()) else density
+        density = density.xreplace(changes)
+    support = supports[family].replaced(changes)
     request.support = wording.merged(support, request.support) if request.support else support
-    request.density, request.name = density.xreplace(changes | {_X: request.point}), family.title
-    request.parameters = [each for each in request.parameters if each.symbol not in request.values]
+    request.density, request.name = density.xreplace({_X: request.point}), family.title
+
+
+def _arguments(
+    request: _Request, family: Family, slots: list[Parameter], arguments: list[str], support: Domain
+) -> list[sp.Expr]:
+    """What stands for each of the family's parameters: an argument, an end of the support, or a name of the user's."""
+    given = {each.symbol: each.variable for each in request.parameters}
+    form = f"'{family.title}({', '.join(slot.name for slot in slots)})'"
+    if arguments:
+        if len(arguments) != len(slots):
+            raise ValueError(f"this family is written {form}")
+        return [wording.expression(argument, [symbol.name for symbol in given]) for argument in arguments]
+    stated = request.support or Domain()
+    ends = zip((support.low, support.high), (stated.low, stated.high), strict=True)
+    found = {end: value for end, value in ends if end.is_Symbol and not value.is_infinite}
+    own = {slot.symbol for slot in slots}.union(*[value.free_symbols for value in found.values()])
+    known = [*request.values, *[each.symbol for each in request.constants]]
+    free = [slot for slot in slots if slot.symbol not in {*given, *known, *found}]
+    for counts, names in ((True, known), (False, list(given))):
+        spare = [given.get(symbol, symbol) for symbol in names if symbol not in own]
+        open_slots = [slot.symbol for slot in free if (slot.name == family.known) == counts]
+        if spare and not counts and len(spare) != len(open_slots):
+            raise ValueError(f"say which parameter is {readable(latex(spare[0]))} by writing the family as in {form}")
+        found |= dict(zip(open_slots, spare, strict=False))
+    return [found.get(slot.symbol, slot.variable) for slot in slots]
 
 
 def _read_density(request: _Request, density: str | sp.Expr) -> None:
@@ -147,7 +165,7 @@ def _read_density(request: _Request, density: str | sp.Expr) -> None:
         names = [each.symbol.name for each in (*request.parameters, *request.constants)] + [request.point.name]
         if re.fullmatch(r"[A-Za-z][A-Za-z' -]{3,}", density.strip()) and not re.search(r"\bx\b", density):
             _refuse_name(density, request)
-        tree = wording.read_tree(density, names)
+        tree = wording.read_tree("f = " * density.lstrip("$ ").startswith(r"\begin") + density, names)
         if tree.op == "rel" and tree.name != "=":
             raise ValueError("give the density alone, and say where x lies with --support")
         written = Bridge({}, written=True).convert(tree.args[1] if tree.op == "rel" else tree)
@@ -167,7 +185,7 @@ def _read_density(request: _Request, density: str | sp.Expr) -> None:
 
 
 def _refuse_name(name: str, request: _Request) -> None:
-    titles = [family.title for family in FAMILIES]
+    titles = list(dict.fromkeys(family.title for family in FAMILIES))
     if not wording.expression(name).has(*[each.symbol for each in request.parameters] or [_X]):
         close = get_close_matches(name, titles, 1)
         advice = f"did you mean {close[0]}?" if close else f"give its formula, or one of: {', '.join(titles)}"
@@ -185,7 +203,8 @@ def _without_conditions(request: _Request, written: sp.Expr) -> sp.Expr:
             factors += [cases[0][0]] if cases else []
             conditions += sp.And.make_args(cases[0][1] if cases else factor.body)
         elif cases and all(isinstance(when, sp.Eq) and when.lhs == point and when.rhs.is_number for _, when in cases):
-            factors += [value ** nodes.Indicator(when) for value, when in cases]
+            powers = [sp.Pow(nodes.Group(sp.factor(value)), nodes.Indicator(when)) for value, when in cases]
+            factors.append(nodes.Factors(*powers))
             choices = sorted(when.rhs for _, when in cases)
             bounds = ((">=", choices[0]), ("<=", choices[-1]))
             request.support = Domain(bounds, all(choice.is_Integer for choice in choices), tuple(choices))
@@ -204,6 +223,9 @@ def _without_conditions(request: _Request, written: sp.Expr) -> sp.Expr:
 def _finished(request: _Request) -> Model:
     """With the values put in, a domain for every symbol, and what SymPy can hold of each domain."""
     density, support = request.density, (request.support or Domain()).replaced(request.values)
+    mentioned = density.free_symbols.union(
+        *[d.symbols for d in (request.support or Domain(), *[p.domain for p in request.parameters])]
+    )
     if density.has(*request.values):
         density = plain(density.xreplace(request.values))
     used = plain(density).free_symbols | support.symbols
@@ -213,10 +235,19 @@ def _finished(request: _Request) -> Model:
             names = ", ".join(sorted(readable(symbol.name) for symbol in used - {request.point})) or "none"
             raise ValueError(f"the density has no parameter {each.name}; its symbols other than the data are: {names}")
     if request.point not in used and not support.bounds:
-        raise ValueError(f"the density does not depend on {readable(request.point.name)}: give its --support")
+        raise ValueError(
+            f"{readable(request.point.name)} is not in the density: say where x lies, as in --support 'x > 0'"
+        )
+    if unknown := [readable(symbol.name) for symbol in request.values if symbol not in mentioned]:
+        raise ValueError(f"{unknown[0]} is given a value, but the density has no such symbol")
     if not 0 < len(parameters) <= MAX_PARAMETERS:
         raise ValueError(f"estimate from 1 to {MAX_PARAMETERS} parameters")
     stated = {each.symbol: each for each in _combined(request.constants[::-1])}
+    for each in parameters[:]:  # `a < b`, where the support runs from a to b, names two parameters
+        others = each.domain.symbols & support.symbols - {*stated, *[other.symbol for other in parameters]}
+        parameters += [
+            Parameter(identifier(s.name), s, Domain(signed=True)) for s in others if each.symbol in support.symbols
+        ]
     constants = []
     for symbol in sorted(used.union(*[p.domain.symbols for p in parameters]) - {request.point}, key=str):
         if symbol not in [each.symbol for each in parameters]:

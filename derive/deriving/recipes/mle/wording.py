@@ -20,6 +20,8 @@ _SQUARE = r"(?:(?:\^|\*\*)(?:2|\{2\})|²)"
 _WORDS = set("in is a an the and or for all any with where real reals number numbers integer integers int".split())
 _WORDS |= set("positive negative non nonnegative nonzero known unknown whole natural inf infty infinity oo".split())
 _CLAUSES = re.compile(r"(?:[,;]| and )(?![^{(\[]*[})\]])(?=[^,;]*(?:[<>=≤≥∈]|\\[lg]e|\\in|\w \w))")
+_FUNCTION_LETTERS = {"f", "g", "h", "F", "I", "K", "Z", r"\zeta", r"\phi"}
+_SPARE = ("upsilon", "iota", "chi", "zeta", "xi")
 _DOTS = r"(?:\.{2,3}|…|\\[lc]?dots)"
 
 # How people write a range beside a density, and the same as a declaration.
@@ -41,8 +43,16 @@ def tidied(text: str, forms: Iterable[tuple[str, str]] = _SHORT_FORMS) -> str:
 
 
 def read_tree(text: str, names: Iterable[str] = ()) -> Node:
-    """With the names declared, `sigma (1 + x)` is a product, and `pi` may be a parameter."""
-    return read_formula(tidied(text, _SHORT_FORMS[:2]), ", ".join(rf"${name} \in \mathbb{{R}}$" for name in names)).tree
+    """A density calls no unknown function: with its names declared, `sigma (1 + x)` and `pi (1 + x^2)` are products."""
+    text, names = re.sub(r"(pi|π)(?= *(?:\\left)?[(\[])", r"\1 * ", tidied(text, _SHORT_FORMS[:2])), set(names)
+
+    def read() -> Node:
+        return read_formula(text, ", ".join(rf"${name} \in \mathbb{{R}}$" for name in sorted(names))).tree
+
+    tree = read()
+    called = {node.name for node in (tree.args[1] if tree.op == "rel" else tree).walk() if node.op == "call"}
+    names |= {name for name in called if name not in _FUNCTION_LETTERS}
+    return read() if called & names else tree
 
 
 def expression(text: str, names: Iterable[str] = ()) -> sp.Expr:
@@ -56,7 +66,8 @@ def domain_of(facts: Facts) -> Domain:
     if choices and all(choice.is_number for choice in choices):
         choices, bounds = tuple(sorted(choices)), [(">=", min(choices)), ("<=", max(choices))]
     finite = tuple(dict.fromkeys((sign, end) for sign, end in bounds if not end.is_infinite))
-    return Domain(finite, "integer" in facts.traits or bool(choices) and all(c.is_Integer for c in choices), choices)
+    integer = "integer" in facts.traits or bool(choices) and all(choice.is_Integer for choice in choices)
+    return Domain(finite, integer, choices, signed=not finite and bool(facts.traits & {"real", "nonzero"}))
 
 
 def _mentions(text: str) -> list[tuple[re.Match[str], sp.Symbol]]:
@@ -76,20 +87,20 @@ def declared(text: str) -> list[Parameter]:
     """What a text such as `0 < p < 1` or `mu real, sigma^2 > 0` is about. A bare name has no bounds."""
     text = tidied(text)
     mentions = _mentions(text)
-    if mentions and not re.sub(rf"{_NAME}{_SQUARE}?|[\s,]", "", text) and len(mentions) == text.count(",") + 1:
-        facts = {symbol.name: Facts() for _, symbol in mentions} if " " not in text.replace(", ", "") else None
-    else:
-        facts = None
-    if facts is None:
-        spelt = text
-        for match, symbol in reversed(mentions):
-            if symbol.name.startswith(r"\mathrm"):  # a word such as `rate` is a name here, and no prose
-                spelt = spelt[: match.start()] + symbol.name + spelt[match.end(1) :]
-        facts = read_declarations(spelt)
+    # In prose, `rate` would be a word and `x_0` an observation, so such names are read under letters of their own.
+    unusual = dict.fromkeys(symbol for _, symbol in mentions if symbol.name.startswith((r"\mathrm", "x_")))
+    aliases = {symbol: sp.Symbol(rf"\{letter}", real=True) for symbol, letter in zip(unusual, _SPARE, strict=False)}
+    spelt = text
+    for match, symbol in reversed(mentions):
+        if symbol in aliases:
+            spelt = f"{spelt[: match.start()]}{aliases[symbol].name}{spelt[match.end(1) :]}"
+    bare = [match[0] for match, _ in mentions] == [name.strip() for name in text.split(",")]
+    facts = {} if bare else read_declarations(spelt)
     found: dict[sp.Symbol, Parameter] = {}
     for match, symbol in mentions:
-        if symbol.name in facts and symbol not in found:
-            domain = domain_of(facts[symbol.name])
+        name = aliases.get(symbol, symbol).name
+        if (bare or name in facts) and symbol not in found:
+            domain = domain_of(facts.get(name, Facts())).replaced({alias: own for own, alias in aliases.items()})
             typed = re.sub(r"\\(?:mathrm)?|[{}]", "", match[0])
             found[symbol] = Parameter(typed, symbol**2 if match[2] else symbol, domain)
     return list(found.values())
@@ -123,4 +134,4 @@ def merged(first: Domain, second: Domain) -> Domain:
     """The second, with the first's bound on any side that it leaves open."""
     sides = {sign[0] for sign, _ in second.bounds}
     bounds = (*second.bounds, *[bound for bound in first.bounds if bound[0][0] not in sides])
-    return replace(second, bounds=bounds, integer=first.integer or second.integer)
+    return replace(second, bounds=bounds, integer=first.integer or second.integer, signed=first.signed or second.signed)
