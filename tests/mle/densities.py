@@ -1,5 +1,7 @@
 """Textbook densities as users type them, each with an independent log-density and a way to draw a sample."""
 
+# ruff: noqa: E501  (a table reads best with one case on a line)
+
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -85,6 +87,7 @@ CASES = {
     "uniform by its width": Case("U(a, a + w)", "a; w > 0", "", {"a": 5, "w": 2}, stats.uniform),
     "uniform about zero": Case(r"\frac{1}{2\theta}", "theta > 0", "|x| <= theta", {"theta": 2}, lambda t: stats.uniform(-t, 2 * t)),
     "uniform to twice": Case("1/theta", "theta > 0", "theta < x < 2 theta", {"theta": 2}, lambda t: stats.uniform(t, t)),
+    "discrete uniform": Case("1/N", "N integer >= 1", "x = 1, ..., N", {"N": 20}, lambda n: stats.randint(1, np.floor(n) + 1)),
     "ramp": Case(r"\begin{cases} 2x/\theta^2 & 0 \le x \le \theta \\ 0 & \text{otherwise} \end{cases}", "theta > 0", "", {"theta": 2}, lambda t: stats.powerlaw(2, scale=t)),
     "shifted exponential": Case("lambda exp(-lambda (x - a))", "lambda > 0; a real", "x >= a", {"lambda": 2, "a": 1}, lambda r, a: stats.expon(a, 1 / r)),
     "Pareto": Case(r"\frac{\alpha x_m^\alpha}{x^{\alpha+1}}", r"\alpha > 0; x_m > 0", "x >= x_m", {"alpha": 3, "x_m": 2}, lambda a, m: stats.pareto(a, scale=m)),

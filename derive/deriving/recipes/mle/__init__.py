@@ -12,9 +12,10 @@ from derive.algebra.printer import latex
 from derive.algebra.rules.parts import everywhere
 from derive.deriving.derivation import Derivation
 from derive.deriving.recipes.limit import SECONDS, time_limit
-from derive.deriving.recipes.mle.argument import Argument, field_of, name_counts, setting, write_likelihood
+from derive.deriving.recipes.mle.argument import Argument, field_of
 from derive.deriving.recipes.mle.fitting import Likelihood, Observations, check_support, fit, observations
 from derive.deriving.recipes.mle.information import Information, find_information, log_density, write_information
+from derive.deriving.recipes.mle.likelihood import name_counts, setting, write_likelihood
 from derive.deriving.recipes.mle.mass import normalised
 from derive.deriving.recipes.mle.model import Model
 from derive.deriving.recipes.mle.plan import Stage, make_plan

@@ -1,4 +1,4 @@
-"""The argument on the page: from the density to the estimates, or to the score equations."""
+"""The argument on the page: from the log-likelihood to the estimates, or to the score equations."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,20 +6,22 @@ from contextlib import suppress
 import sympy as sp
 
 from derive.algebra import rules
-from derive.algebra.build import substitute, times
-from derive.algebra.nodes import Call, Group, Indicator, Largest, Smallest
+from derive.algebra.build import substitute
+from derive.algebra.nodes import Largest, Smallest
 from derive.algebra.printer import latex
 from derive.algebra.rules import solving
-from derive.algebra.rules.parts import depends, everywhere, letter_of, looks_negative
+from derive.algebra.rules.parts import depends, letter_of
 from derive.algebra.rules.signs import NEGATIVE, sign_of
 from derive.algebra.shorten import length
 from derive.deriving.declarations import listed
 from derive.deriving.derivation import Derivation
 from derive.deriving.lines import Equation, Line
 from derive.deriving.naming import hat
+from derive.deriving.recipes.mle.likelihood import call
 from derive.deriving.recipes.mle.model import Model, Parameter
 from derive.deriving.recipes.mle.plan import Stage, opening, profile
 from derive.deriving.recipes.mle.probes import Probes
+from derive.output.writeups.page import Row
 from derive.reading.names import identifier
 
 
@@ -27,101 +29,6 @@ def field_of(parameter: Parameter) -> str:
     """Its name among a derivation's results: `theta`, `sigma2`."""
     name = parameter.name if parameter.name.isascii() else identifier(parameter.symbol.name)
     return identifier(name.replace("^", "").replace("**", ""))
-
-
-def call(name: str, *arguments: sp.Expr) -> Call:
-    return Call(sp.Symbol(name, real=True), *arguments)
-
-
-def setting(model: Model) -> str:
-    """The opening words, which are all that the checker knows of the symbols."""
-    first, last = (latex(model.sample[place]) for place in (1, model.size))
-    support = model.support.ends_open(where_fixed=model.symbols).written(model.observation)
-    several = len(model.parameters) > 1
-    names = listed([f"${latex(each.variable)}$" for each in model.parameters])
-    sentences = [
-        rf"We observe ${latex(model.size)} \ge {1 + several}$ values ${first}, \dots, {last}${', not all equal,' * several} with {support}.",
-        f"We estimate {names}, where {_declared(model.parameters)}.",
-    ]
-    if model.constants:
-        known = "constants are" if model.constants[1:] else "constant is"
-        sentences.append(
-            f"Also {_declared(model.constants)}; {'these' if model.constants[1:] else 'this'} {known} known."
-        )
-    return " ".join(sentences)
-
-
-def _declared(group: Sequence[Parameter]) -> str:
-    return listed([each.domain.written(each.variable) for each in group])
-
-
-def write_likelihood(page: Derivation, model: Model, probes: Probes) -> Line:
-    """The likelihood and its logarithm, which is returned."""
-    variables = [each.variable for each in model.parameters]
-    factor = model.at_observation(model.written)
-    page.context.assumptions += model.support.ends_open().relations(model.observation)
-    for each in (*model.parameters, *model.constants):
-        for variable in (each.variable, hat(each.variable)):
-            page.context.assumptions += each.domain.ends_open().relations(variable)
-    for part in sp.Mul.make_args(model.at_observation(model.density)):
-        base = part.as_base_exp()[0]
-        if not sign_of(base, page.context) and probes.sign(base) == 1:
-            page.context.assumptions.append(sp.Gt(base, 0, evaluate=False))
-
-    kind = f"{model.name} {'probabilities' if model.support.discrete else 'densities'}".strip()
-    inside = " It is zero unless every observation lies in the support, and there it is" * model.has_moving_support
-    page.say(
-        f"The observations are independent, so the likelihood is the product of their {kind}{'.' if inside else ':'}{inside}"
-    )
-    likelihood = page.define(call(model.unused("LK"), *variables), sp.Product(Group(factor), model.limits))
-    page.say("The logarithm is increasing, so the log-likelihood peaks at the same place:")
-    line = page.define(call(model.unused([r"\ell", r"\Lambda"]), *variables), sp.log(likelihood.left))
-    line = line.apply(likelihood.substitution.then(rules.log_of_product).because(rules.log_of_product.reason))
-    return line.attempt(laws_of_logarithms, rules.split_sum.then(_minus_in_front))
-
-
-def name_counts(page: Derivation, model: Model, log_likelihood: Line) -> tuple[Line, dict[sp.Expr, sp.Expr]]:
-    """For a table of cases, the log-likelihood in terms of how often each occurs; and those counts."""
-    totals = {
-        total.function.body.rhs: total
-        for total in log_likelihood.value.atoms(sp.Sum)
-        if isinstance(total.function, Indicator)
-    }
-    if not totals:
-        return log_likelihood, {}
-    page.say("Define the count of each value,")
-    letter = model.unused("ck")
-    lines = [
-        page.define(sp.Symbol(f"{letter}_{{{place}}}", integer=True, nonnegative=True), totals[value])
-        for place, value in enumerate(sorted(totals), int(min(totals) != 0))
-    ]
-    page.say("In terms of these,")
-    return log_likelihood.recognising(*lines, because="the counts"), {line.left: line.value for line in lines}
-
-
-@rules.rule("take out the sign", written=True)
-def _minus_in_front(expr: sp.Expr, context: rules.Context) -> sp.Expr:
-    """A person writes -(a + 1) log x, and not (-a - 1) log x."""
-
-    def change(term: sp.Mul) -> sp.Expr:
-        turned = [factor for factor in term.args if factor.is_Add and all(map(looks_negative, factor.args))]
-        return times((-1) ** len(turned), *[-f if f in turned else f for f in term.args]) if turned else term
-
-    return everywhere(expr, sp.Mul, change)
-
-
-@rules.rule("take out the number", written=True)
-def _numbers_apart(expr: sp.Expr, context: rules.Context) -> sp.Expr:
-    """SymPy holds (1 + a x)/2 as 1/2 + a x/2, which hides a factor from the logarithm."""
-
-    def change(log: sp.log) -> sp.Expr:
-        number, rest = log.args[0].primitive() if log.args[0].is_Add else (1, log.args[0])
-        return sp.log(rest) + rules.split_log(sp.log(number))
-
-    return everywhere(expr, sp.log, change)
-
-
-laws_of_logarithms = rules.split_log.then(_numbers_apart).then(_minus_in_front)
 
 
 class Argument:
@@ -149,7 +56,7 @@ class Argument:
         hats = {symbol: hat(symbol) for symbol in self.model.symbols}
         for stage in reversed([stage for stage in stages if stage.provisional]):
             self.page.say(f"Going back to ${latex(stage.parameter.variable)}$, its estimate is")
-            line = self.page.define(hat(stage.parameter.variable), substitute(stage.value, hats))
+            line = self.page.define(hat(stage.parameter.variable), substitute(stage.value, hats), "substitute")
             line.conclude(field_of(stage.parameter))
         if len(stages) > 1:
             self.page.say(
@@ -162,7 +69,9 @@ class Argument:
         self.page.say(f"With ${latex(stage.parameter.variable)}$ at its best value, what is left to maximise is")
         best = stage.value if stage.provisional else hat(stage.parameter.variable)
         arguments = [best if each == stage.parameter.variable else each for each in before.left.arguments]
-        line = self.page.define(call(self.profiles.pop(0), *[each.variable for each in left]), before(*arguments))
+        line = self.page.define(
+            call(self.profiles.pop(0), *[each.variable for each in left]), before(*arguments), "definition"
+        )
         self.objective = line.rewrite(profile(before.value, stage, self.page.context), "substitute")
 
     def _stage(self, stage: Stage) -> None:
@@ -178,13 +87,15 @@ class Argument:
         write(stage, name, field_of(stage.parameter) if final else "")
         if stage.clips:
             self.page.say(
-                f"For some samples ${latex(name)}$ lies outside the domain. The likelihood falls as ${latex(variable)}$ "
-                "moves away from it, so the nearest point of the domain is the best."
+                f"For some samples ${latex(name)}$ lies outside the domain. The likelihood falls as "
+                f"${latex(variable)}$ moves away from it, so the nearest point of the domain is the best."
                 + " We take"
                 * (not stage.provisional)
             )
             if not stage.provisional:
-                self.page.define(hat(variable), stage.clipped(name)).conclude(field_of(stage.parameter))
+                self.page.define(hat(variable), stage.clipped(name), "the nearest point allowed").conclude(
+                    field_of(stage.parameter)
+                )
         if stage.may_leave:
             self.page.say(
                 "This holds for a sample that puts the estimate inside the domain. For any other, the likelihood keeps "
@@ -198,7 +109,9 @@ class Argument:
 
     def _set_to_zero(self, score: Line, names: dict[sp.Expr, sp.Expr], words: str) -> Equation:
         self.page.say(words)
-        return self.page.impose(substitute(score.value, names), 0)
+        left = substitute(score.value, names)
+        row = score.draft.write(Row(latex(left), "=", "0", "the score equation", given=True), equation=True)
+        return Equation(score.draft, left, sp.S.Zero, row)
 
     def _stationary(self, stage: Stage, name: sp.Expr, field: str) -> None:
         parameter, context = stage.parameter, self.page.context
@@ -249,7 +162,9 @@ class Argument:
             line = line.rewrite(factored, "factor") if sign_of(factored, self.page.context) else line
         sign = sign_of(line.value, self.page.context)
         strict = strict or bool(sign and sign.strict)
-        line.rewrite(sp.S.Zero, "", NEGATIVE._replace(direction=direction, strict=strict).latex)
+        parts = "term" if line.value.is_Add else "factor"
+        because = f"by the sign of each {parts}" if sign else "throughout the domain"
+        line.rewrite(sp.S.Zero, because, NEGATIVE._replace(direction=direction, strict=strict).latex)
 
     def _median(self, stage: Stage, name: sp.Expr, field: str) -> None:
         variable = latex(stage.parameter.variable)
@@ -284,22 +199,20 @@ class Argument:
             )
             self._conclude(name, stage.point, field)
             return
-        as_real = f", with ${variable}$ treated as a real number," * stage.parameter.domain.discrete
+        as_real = " the formula extends between the integers, and" * stage.parameter.domain.discrete
         self.page.say(f"Over that range{as_real} the score is")
         self._compare(self._score(stage.parameter), 1 if stage.rising else -1)
         trend, end = ("increases", "largest") if stage.rising else ("decreases", "smallest")
         self.page.say(
-            f"The likelihood {trend} with ${variable}$, so its maximum is no stationary point, but the {end} value that "
-            "the sample allows. We take"
+            f"The likelihood {trend} with ${variable}$, so its maximum is no stationary point, but the {end} "
+            "value that the sample allows. We take"
         )
         self._conclude(name, stage.point, field)
         if any(len(sign) == 1 and end.has(stage.parameter.symbol) for sign, end in self.model.support.bounds):
-            self.page.say(
-                "Here the support includes its end, which changes no probability and lets the maximum be attained."
-            )
+            self.page.say("Here the support includes its end, which changes no probability and lets the maximum exist.")
 
     def _conclude(self, name: sp.Expr, value: sp.Expr, field: str) -> None:
-        line = self.page.define(name, value)
+        line = self.page.define(name, value, "by the argument above")
         if field:
             line.conclude(field)
 

@@ -122,9 +122,10 @@ def fit(likelihood: Likelihood, stages: Sequence[Stage]) -> Values:
                 if math.isfinite(value)
                 else f"has no value for {parameter.name}"
             )
+            allowed = prose(parameter.domain.written(parameter.variable))
             raise ValueError(
-                f"for these data the likelihood has no maximum with {prose(parameter.domain.written(parameter.variable))}"
-                f": the formula {found}, and the likelihood keeps rising towards an end of that range"
+                f"for these data the likelihood has no maximum with {allowed}: the formula {found}, "
+                "and the likelihood keeps rising towards an end of that range"
             )
         values = put(put(values, parameter.variable, value), hat(parameter.variable), value)
     free = [each for each in model.parameters if each.variable not in values]
@@ -244,4 +245,17 @@ def _polish(likelihood: Likelihood, start: Values, free: Sequence[Parameter]) ->
         return None
     step = np.linalg.solve(likelihood.hessian(values, free), likelihood.score(values, free))
     size = np.abs(origin + scale * root.x)
-    return values if (np.abs(step) <= 1e-7 * np.maximum(size, np.minimum(errors, 1e-3 + size))).all() else None
+    settled = (np.abs(step) <= 1e-7 * np.maximum(size, np.minimum(errors, 1e-3 + size))).all()
+    return values if settled and _falls_away(likelihood, values, free, errors) else None
+
+
+def _falls_away(likelihood: Likelihood, values: Values, free: Sequence[Parameter], errors: Any) -> bool:
+    """As the Hessian says, in each direction. Far out on a ridge, rounding alone can make a root of the score."""
+    bends, directions = np.linalg.eigh(-likelihood.hessian(values, free) * np.outer(errors, errors))
+    origin, height = np.array([values[each.variable] for each in free]), likelihood(values)
+    length = max(1e-3, 1e-6 * math.sqrt(abs(height)))  # in standard errors: short, but felt above rounding
+    for move in (length * errors[:, None] * directions / np.sqrt(bends)).T:
+        drops = [height - likelihood(_placed(values, free, origin + side * move)) for side in (1, -1)]
+        if min(drops) == math.inf or any(not 0.1 < drop / length**2 < 2.5 for drop in drops if drop < math.inf):
+            return False
+    return True

@@ -19,7 +19,7 @@ from derive.deriving.derivation import Derivation
 from derive.deriving.lines import Line
 from derive.deriving.naming import hat, shown
 from derive.deriving.recipes.limit import OutOfTime, time_limit
-from derive.deriving.recipes.mle.argument import call, laws_of_logarithms
+from derive.deriving.recipes.mle.likelihood import call, laws_of_logarithms
 from derive.deriving.recipes.mle.mass import integral, trials
 from derive.deriving.recipes.mle.model import Model
 from derive.deriving.recipes.mle.plan import apart, coefficients
@@ -76,7 +76,9 @@ def _root(variance: sp.Expr) -> sp.Expr:
 
 
 def _tidy(expr: sp.Expr, context: Context) -> sp.Expr:
-    return min(plain(rules.factor(expr, context)), expr, sp.expand(expr), key=length)
+    """Factored, unless that is much longer."""
+    factored, other = plain(rules.factor(expr, context)), min(expr, sp.expand(expr), key=length)
+    return factored if length(factored) <= 1.3 * length(other) else other
 
 
 def _statistics(expr: sp.Expr, point: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
@@ -144,7 +146,11 @@ def write_information(page: Derivation, model: Model, information: Information) 
     variables = [each.variable for each in model.parameters]
     several = len(variables) > 1
     page.section("Fisher information", f"One observation ${latex(model.point)}$ has the log-likelihood")
-    one = page.define(call(model.unused([r"\ell_{1}", r"\Lambda_{1}"]), *variables), log_density(model, page.context))
+    one = page.define(
+        call(model.unused([r"\ell_{1}", r"\Lambda_{1}"]), *variables),
+        log_density(model, page.context),
+        "laws of logarithms",
+    )
     page.say("Its derivatives are")
     scores = [_differentiated(page, one, variable) for variable in variables]
     seconds = {}
@@ -164,21 +170,21 @@ def write_information(page: Derivation, model: Model, information: Information) 
     )
     name, value = model.unused("IJ"), information.matrix
     head = sp.MatrixSymbol(name, *value.shape) if several else sp.Symbol(name, real=True)
-    matrix = page.define(Call(head, *variables), value if several else value[0]).conclude()
+    matrix = page.define(Call(head, *variables), value if several else value[0], "take the mean").conclude()
     page.say(f"For a large sample, the standard error{'s are' if several else ' is'}")
     hats = {symbol: hat(symbol) for symbol in model.symbols}
     there = matrix(*map(hat, variables))
-    for place, error in enumerate(information.errors, 1):
+    for number, error in enumerate(information.errors, 1):
         spread = (
-            sp.sqrt(Entry(sp.Inverse(there), place, place) / model.size)
+            sp.sqrt(Entry(sp.Inverse(there), number, number) / model.size)
             if several
             else 1 / sp.sqrt(Factors(model.size, there))
         )
-        name = rf"\mathrm{{se}}_{{{latex(model.parameters[place - 1].variable)}}}" if several else r"\mathrm{se}"
-        line = page.define(sp.Symbol(name, positive=True), spread)
+        name = rf"\mathrm{{se}}_{{{latex(model.parameters[number - 1].variable)}}}" if several else r"\mathrm{se}"
+        line = page.define(sp.Symbol(name, positive=True), spread, "definition")
         line.rewrite(substitute(error, hats), "invert" if several else "substitute").conclude()
 
 
 def _differentiated(page: Derivation, line: Line, variable: sp.Expr) -> Line:
     left = line.derivative(variable)
-    return Line(line.draft, left, Partial(line.value, variable)).apply(rules.differentiate.because(""))
+    return Line(line.draft, left, Partial(line.value, variable)).apply(rules.differentiate)

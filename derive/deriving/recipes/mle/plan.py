@@ -204,7 +204,8 @@ def _edge(model: Model, parameter: Parameter, objective: sp.Expr, probes: Probes
     limits = [(model.support.low, smallest, 1), (model.support.high, largest, -1)]
     if model.support.low == -model.support.high:
         limits = [(model.support.high, Largest(abs(model.observation), model.limits), -1)]
-    floors, ceilings = [], []
+    floors: list[sp.Expr] = []
+    ceilings: list[sp.Expr] = []
     for end, extreme, side in limits:
         if end.has(parameter.symbol):
             slope, roots = probes.sign(derivative(end, variable)), _roots(end - extreme, variable, Context())
