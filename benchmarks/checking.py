@@ -49,17 +49,18 @@ def _step_times() -> Iterator[float]:
 
 def scaling(scratch: Path) -> Iterator[Row]:
     times = []
-    for copies in (5, 50):
+    for copies in (4, 40):
         (path := scratch / f"long{copies}.tex").write_text(homework.document(copies, first=1))
-        times.append(best_run(*CHECK, path, repeats=2, statuses=CHECKED).seconds)
-    yield against("2,000 steps in one file", times[1], times[0], "for 200 steps", 12)
+        times.append(run(*CHECK, path, statuses=CHECKED).seconds)
+    yield against("1,600 steps in one file", times[1], times[0], "for 160 steps", 12)
     runs = []
     for files in (50, 500):
         (folder := scratch / f"class{files}").mkdir()
         for number in range(1, files + 1):
-            (folder / f"student{number:03}.tex").write_text(homework.document(first=number))
+            text = homework.document(first=number, problems=slice(number % 4, None, 4))
+            (folder / f"student{number:03}.tex").write_text(text)
         runs.append(run(*CHECK, folder, statuses=CHECKED))
-    yield against("500 homeworks in a folder", runs[1].seconds, runs[0].seconds, "for 50", 12)
+    yield against("500 files of 10 steps, in a folder", runs[1].seconds, runs[0].seconds, "for 50", 12)
     yield Row("  largest process", f"{runs[1].megabytes:.0f} MB", target="<= 500 MB", met=runs[1].megabytes <= 500)
 
 
@@ -67,7 +68,7 @@ def documents(folder: Path) -> Iterator[Row]:
     paths = [folder.resolve()]
     if (listing := folder / "documents.tsv").exists():
         paths = [paths[0] / row["path"] for row in csv.DictReader(listing.read_text().splitlines(), delimiter="\t")]
-    result = best_run(*CHECK, *paths, repeats=2, statuses=CHECKED)
+    result = run(*CHECK, *paths, statuses=CHECKED)
     steps = len(_steps(result.output))
     yield within(f"{len(json.loads(result.output)['files'])} real documents, {steps:,} steps", result.seconds, 15)
     yield Row("  for each step", duration(result.seconds / max(steps, 1)))

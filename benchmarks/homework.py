@@ -99,11 +99,11 @@ STEPS = [
 ]
 
 
-def document(copies: int = 1, first: int = 0) -> str:
+def document(copies: int = 1, first: int = 0, problems: slice = slice(None)) -> str:
     """The homework as LaTeX. Each copy but copy 0 scales its lines by a number of its own, so no cache can answer."""
     parts = []
     for copy in range(first, first + copies):
-        for setup, lines in PROBLEMS:
+        for setup, lines in PROBLEMS[problems]:
             rows = [rf"{copy + 1} \left( {line.lstrip('!')} \right)" if copy else line.lstrip("!") for line in lines]
             chain = " \\\\\n  &= ".join(rows)
             parts.append(f"\\section{{Problem}}\n{setup}\n\\begin{{align*}}\n& {chain}\n\\end{{align*}}\n")

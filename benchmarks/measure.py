@@ -1,15 +1,20 @@
 """Timing, and the rows of the table."""
 
 import os
+import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 ROOT = Path(__file__).resolve().parent.parent
 DERIVE = (sys.executable, "-m", "derive")
+PATIENCE = 90  # seconds for one process
 
 
 @dataclass(frozen=True)
@@ -58,9 +63,19 @@ def within(what: str, seconds: float, most: float | None = None) -> Row:
 def run(*command: str | Path, statuses: tuple[int, ...] = (0,)) -> Run:
     """One whole process. A failure stops the section, since its time would mean nothing."""
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, cwd=ROOT) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
+    with subprocess.Popen(command, stdout=PIPE, stderr=STDOUT, text=True, cwd=ROOT, process_group=0) as process:
+        stop = partial(os.killpg, process.pid, signal.SIGKILL)  # with its workers
+        (timer := threading.Timer(PATIENCE, stop)).start()
+        try:
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        except KeyboardInterrupt:
+            stop()
+            raise
+        finally:
+            timer.cancel()
+    if time.perf_counter() - start >= PATIENCE:
+        raise RuntimeError(f"stopped after {PATIENCE} s")
     if os.waitstatus_to_exitcode(status) not in statuses:
         raise RuntimeError(f"`{' '.join(map(str, command))}` failed: {output[-500:]}")
     return Run(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output)
