@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra.build import children, factors_of, rebuild, terms_of, times
-from derive.algebra.nodes import Entry, Group, MatrixSum, is_matrix
+from derive.algebra.nodes import Entry, Group, MatrixSum, Member, is_matrix
 
 SUMS = (sp.Sum, MatrixSum)
 
@@ -24,7 +24,7 @@ def depends(expr: sp.Basic, variable: sp.Basic) -> bool:
 
 def letter_of(variable: sp.Expr) -> sp.Expr:
     """The symbol or family behind a variable such as sigma^2, theta_j or an inverse."""
-    return variable.args[0] if isinstance(variable, sp.Pow | sp.Inverse | sp.Indexed | Entry) else variable
+    return variable.args[0] if isinstance(variable, sp.Pow | sp.Inverse | sp.Indexed | Entry | Member) else variable
 
 
 def varies_with(expr: sp.Expr, *variables: sp.Expr) -> bool:
