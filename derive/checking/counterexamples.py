@@ -10,7 +10,7 @@ from derive.checking.search import FAILURES, small_worlds
 from derive.checking.values import Undecidable, Value
 from derive.checking.variables import outcomes
 from derive.checking.verdicts import Counterexample, Plain
-from derive.checking.world import Key, World
+from derive.checking.world import MAX_WORK, Key, World
 from derive.reading.names import readable
 from derive.reading.tree import Node
 
@@ -37,7 +37,7 @@ def counterexample(problem: Problem, witness: World) -> Counterexample:
 
 
 def _described(problem: Problem, world: World) -> Counterexample:
-    world.work = 0
+    world.work, world.most_work = 0, MAX_WORK
     left, right = _sides(problem, world)
     names = frozenset[str]().union(*[tree.free for tree in (problem.conclusion, *problem.solved)]) | world.setting.law_names
     averaged = [name for name in world.setting.random if name in names]

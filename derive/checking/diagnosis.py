@@ -11,14 +11,14 @@ from derive.checking.readings import INDEPENDENT, Attempt, Readings
 from derive.checking.relations import TESTS
 from derive.checking.search import FAILURES, decide
 from derive.checking.values import Undecidable, entries
-from derive.checking.world import World
+from derive.checking.world import Budget, World
 from derive.reading.blocks import Span
 from derive.reading.facts import SCALAR
 from derive.reading.names import readable
 from derive.reading.tree import ONE, TWO, ZERO, Node, literal, make, minus, num, sym
 
 MAX_EDITS = 400
-MAX_WORK = 150_000
+MAX_WORK = 60_000
 _REVERSED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _SWAPPED = {"argmax": "argmin", "argmin": "argmax", "max": "min", "min": "max"}
 
@@ -141,7 +141,7 @@ class Diagnosis:
     def __init__(self, readings: Readings, attempt: Attempt, regions: list[Span | None]) -> None:
         self.readings, self.attempt, self.regions = readings, attempt, [region for region in regions if region]
         self.problem, self.witness = attempt.problem, attempt.result.world
-        self.work = 0
+        self.budget = Budget(MAX_WORK)
 
     def mend(self, least: int = 0) -> Mend | None:
         """The likeliest edit of at least this weight; the newer line is searched first."""
@@ -154,7 +154,7 @@ class Diagnosis:
             return Mend("the direction of an inequality", "it holds the other way round", None, 1 + bool(self.problem.solved))
         for region in self.regions:
             for count, (path, new, mend) in enumerate(self._edits(conclusion, region, least)):
-                if count > MAX_EDITS or self.work > MAX_WORK:
+                if count > MAX_EDITS or self.budget.left <= 0:
                     break
                 if mend.weight >= least and self._holds(_put(conclusion, path, new)):
                     return mend
@@ -163,6 +163,7 @@ class Diagnosis:
     def _edits(self, conclusion: Node, region: Span, least: int) -> Iterator[Edit]:
         assert self.problem
         sites = [site for site in _sites(conclusion, region) if site[1].op != "rel"]
+        sites.sort(key=lambda site: site[0][:1] != (1,))  # the right side first
         arrays = any((quantity.shape or SCALAR) != SCALAR or (quantity.member_shape or SCALAR) != SCALAR for quantity in self.problem.quantities.values()) or conclusion.has("matrix")
         rules = [_sign_edits, _factor_edits, *([_array_edits] if arrays else []), _power_edits, _other_edits]
         for rule in rules:
@@ -218,7 +219,7 @@ class Diagnosis:
 
     def _world(self, conclusion: Node) -> World:
         assert self.witness and self.problem
-        self.witness.work = 0
+        self.witness.work, self.witness.most_work = 0, self.budget.left
         return self.witness
 
     def _holds(self, conclusion: Node) -> bool:
@@ -231,9 +232,8 @@ class Diagnosis:
                     if not TESTS[problem.test](problem, world):
                         return False
                 finally:
-                    self.work += world.work + 20
-            self.work += 2000
-            return decide(problem).status == "holds"
+                    self.budget.left -= world.work + 20
+            return decide(problem, self.budget).status == "holds"
         except (*FAILURES, Undecidable, TypeError, AttributeError, AssertionError, IndexError):
             return False  # the edit broke the shapes
 
@@ -248,7 +248,7 @@ class Diagnosis:
             (square * (len(square) > 1), "diagonal", "the order of a product", f"it holds only if {' and '.join(map(readable, square))} commute"),
         ):
             changed = {name: replace(problem.quantities[name], facts=replace(problem.quantities[name].facts, traits=problem.quantities[name].facts.traits | {trait})) for name in names}
-            if changed and decide(replace(problem, quantities=problem.quantities | changed)).status == "holds":
+            if changed and decide(replace(problem, quantities=problem.quantities | changed), self.budget).status == "holds":
                 edit = self.mend(1)
                 return edit if edit and edit.slip != "a transpose" or edit and trait == "diagonal" else Mend(slip, hint, edit.span if edit else None)
         return None

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 from derive.checking import questions
 from derive.checking.judging import Judgement, Place
 from derive.checking.questions import SIGNS, Term, ask_follows, ask_law, ask_relation, condition_term
-from derive.checking.readings import Ask
+from derive.checking.readings import Ask, Question, Readings
 from derive.checking.solving import Equation, Working
 from derive.checking.values import precision
 from derive.checking.verdicts import Prover, Step
+from derive.checking.world import Budget
 from derive.reading import documents
 from derive.reading.arrays import ROW_GRADIENTS
 from derive.reading.blocks import Document, ReadError, Span, Token
@@ -27,6 +28,8 @@ from derive.reading.tree import MOMENTS, ZERO, Node, literal, make, minus, relat
 from derive.reading.unfold import Unfolder, as_data
 
 STRICT = "DERIVE_RAISE"  # with this set in the environment, an error of ours is raised instead of reported
+STEP_WORK = 150_000  # evaluations for all the further readings of one step
+MAX_ADOPTED = 12  # nodes: a short equation that stands undecided, such as A v = λ v, holds from then on
 _OPERATORS = ("diff", "integral", "limit", "argmax", "argmin", "max", "min", *MOMENTS)
 _INEQUALITIES = ("<", ">", r"\le", r"\ge")
 
@@ -90,6 +93,7 @@ class Discourse:
         self.reader, self.prover = reader, prover
         self.chain: Chain | None = None
         self.working = Working()
+        self.budget = Budget(STEP_WORK)
         self.derivatives: list[Definition] = []  # shown since the last section began
         self.zero_pending = False  # the text has said "set it to zero", and no equation has come yet
         self.in_list = False  # the statement before was a claim that stood alone
@@ -123,7 +127,7 @@ class Discourse:
         self.epoch += 1
         self.working.fresh = False
         if boundary.kind != "item":
-            self.chain, self.working, self.zero_pending, self.in_list, self.doubted = None, Working(), False, False, set()
+            self.chain, self.working, self.zero_pending, self.in_list, self.doubted = None, self.working.then([]) if boundary.kind == "section" else Working(), False, False, set()
             self.derivatives = self.derivatives if boundary.kind == "section" else []
             for statement in self.reader.assumptions():
                 list(self.statement(statement))
@@ -142,7 +146,7 @@ class Discourse:
         else:
             imposed = []
         if not (self.working and self.working.fresh and not self.derivatives_are_newer()):
-            self.working = Working(imposed, implicit=True)
+            self.working = self.working.then(imposed, implicit=True)
         self.zero_pending = True
 
     def derivatives_are_newer(self) -> bool:
@@ -175,6 +179,8 @@ class Discourse:
             self.chain = outer
 
     def guarded(self, link: Link, terms: Sequence[Term]) -> Step:
+        stipulated = link.first and link.role == "assume" and not link.statement.display
+        self.budget = Budget(STEP_WORK // (10 if stipulated else 1))
         try:
             return self.link(link, terms)
         except ReadError as error:
@@ -232,7 +238,7 @@ class Discourse:
         return link.undecided(f"not understood: {reason}")
 
     def judge(self, ask: Ask, place: Place) -> Judgement:
-        return Judgement(ask, self.scope, place, self.doubted)
+        return Judgement(ask, self.scope, place, self.budget, self.doubted)
 
     def confirmed(self, judgement: Judgement) -> Step:
         attempt = judgement.attempt
@@ -370,7 +376,7 @@ class Discourse:
             if chain.definition and _order(left) and known not in self.derivatives[-1:]:
                 self.derivatives.append(known)
         if found.holds:
-            self.in_list = link.first
+            self.in_list |= link.first
             return self.confirmed(found)
         if self.names_the_left(link):
             return self.define(link, right, left)
@@ -380,7 +386,7 @@ class Discourse:
             return self.within_chain(link, found)
         if named and known:
             return self.restated(link, known, found)
-        return self.solved(link, terms) or self.standing(link, terms, found)
+        return self.solved(link, terms) or self.recalled(link, terms) or self.standing(link, terms, found)
 
     def against_line_before(self, link: Link, known: Definition | None) -> Judgement:
         """A left side that is repeated stands for what it was last shown to equal."""
@@ -517,7 +523,7 @@ class Discourse:
         working, statement = self.working, link.statement
         system = working.imposed and not working.derived and not working.implicit and (working.fresh and statement.adjacent or statement.link == "comma" or self.zero_pending and working.fresh)
         system = system or working.imposed and not working.derived and not working.implicit and _order(self.chain.head.readable if self.chain else None) == 1 and statement.adjacent
-        self.working = Working([*working.imposed, equation] if system else [equation])
+        self.working = working.then([*working.imposed, equation] if system else [equation])
         self.zero_pending, self.in_list = self.zero_pending and not statement.display and False, False
         if self.chain:
             self.chain.in_working = True
@@ -527,12 +533,16 @@ class Discourse:
         distinct = len(indices) == 2 and any(line.signs == [r"\ne"] for line in (*link.statement.following[:1], *link.statement.formula.lines))
         if distinct and condition.op == "rel":
             condition = condition.map(lambda side: make("mul", make("indicator", relation(sym(indices[0]), "!=", sym(indices[1]))), side))
-        if condition.free and not condition.has("call"):
+        if condition.free and not condition.has("call") and self.can_be_met(condition):
             self.scope.definitions.conditions.append(condition)
             self.passing += [condition] * link.statement.cue.passing
         else:
-            self.doubted |= {node.name for node in condition.walk() if node.op == "call"}
+            self.doubted |= {node.name for node in condition.walk() if node.op == "call"} or condition.free - set("ijknN")
         return link.given("an assumption")
+
+    def can_be_met(self, condition: Node) -> bool:
+        question = Question(relation(ZERO, "=", ZERO), premises=(condition,))
+        return Readings(lambda flipped: question, self.scope, Budget(STEP_WORK // 8)).attempt("all", False).result.status == "holds"
 
     def is_solving(self, link: Link) -> bool:
         statement = link.statement
@@ -568,8 +578,12 @@ class Discourse:
             return None
         equation, tried = Equation(conclusion.tree, conclusion.span), []
         if working.implicit and any(known.condition in (equation.condition, equation.condition.with_args(*equation.condition.args[::-1])) for known in working.imposed) or self.restates_zero(link):
-            working.imposed = working.imposed if len(working.imposed) > 1 or not self.restates_zero(link) else [equation]
-            return self.keep(link, equation, link.given("a condition that is imposed"), True, ())
+            others_imposed = [known for known in working.imposed if known.condition != equation.condition and (len(working.imposed) > 1 or not working.implicit and not working.derived)]
+            self.working = working.then([*others_imposed, equation])
+            self.zero_pending = False
+            if self.chain:
+                self.chain.in_working = True
+            return link.given("a condition that is imposed")
         for premises in working.premises():
             found = self.judge(ask_follows([premise.condition for premise in premises], conclusion, self.scope), Place(link.sign.span, premises[0].span, conclusion.span))
             if found.holds:
@@ -581,7 +595,8 @@ class Discourse:
         near = arrow or working.fresh and (link.role in ("", "conclude") or statement.adjacent and statement.display or working.implicit or link.role == "solve" and bool(questions.isolated(conclusion.tree)))
         new_system = not arrow and not working.derived and not working.implicit and statement.adjacent and not self.is_rearranging(tried[0][1], names)
         unrelated = not (arrow or statement.adjacent) and not set(tried[0][1].attempt.question.unknowns) & tried[0][1].attempt.question.conclusion.free
-        if not near or unrelated or new_system or patient and self.is_identity(link):
+        finished = not working.last.condition.args[-1].free and working.last.condition.args[0].op == "sym" and not (arrow or statement.adjacent and statement.display)
+        if not near or unrelated or finished or link.sign.text != "=" and working.last.condition.name == "=" and not arrow or new_system or patient and self.is_identity(link):
             return None
         premises, found = max(tried[: len(working.imposed) if working.implicit else 1] + tried[-1:] * (len(working.imposed) > 1), key=lambda pair: pair[1].is_wrong() + (pair[1].mend(1) is not None))
         if found.attempt.result.partly and not (arrow or statement.adjacent) and found.attempt.problem and found.attempt.problem.conclusion.name == "=":
@@ -593,6 +608,17 @@ class Discourse:
         self.shared |= {id(sign): step for sign in others}
         return self.keep(link, equation, step, False, premises)
 
+    def recalled(self, link: Link, terms: Sequence[Term]) -> Step | None:
+        """An equation that restates a result of earlier work."""
+        conclusion = self.condition(link, terms)[0]
+        for earlier in self.working.then([]).earlier:
+            if earlier.condition.free == conclusion.tree.free:
+                found = self.judge(ask_follows([earlier.condition], conclusion, self.scope), Place(link.sign.span, earlier.span, conclusion.span))
+                if found.holds or found.is_wrong(2):
+                    self.open(link, Equation(conclusion.tree, conclusion.span))
+                    return self.confirmed(found) if found.holds else found.step(2)
+        return None
+
     def is_identity(self, link: Link) -> bool:
         return link.sign.text in SIGNS and self.judge(ask_relation(link.left, link.sign.text, link.right), link.place).holds
 
@@ -601,6 +627,8 @@ class Discourse:
         unknowns = [name for name in self.working.names & names if name not in self.scope.usage.counts]
         attempt = found.attempt
         several = len(attempt.question.unknowns) > 1 or len(unknowns) > 1 and attempt.problem is not None and sum(node.op == "num" for node in attempt.problem.conclusion.walk()) > 0 and all(stem(name) in "xyzab" for name in unknowns)
+        if names - self.working.names and not any(self.scope.definitions.has_value(name) for name in names | self.working.names):
+            return False
         return not several or found.mend(1) is not None or bool(questions.isolated(attempt.question.conclusion))
 
     def both_ways(self, link: Link, conclusion: Term, premises: Sequence[Equation], found: Judgement) -> Step:
@@ -691,7 +719,7 @@ class Discourse:
         system = bool(self.working.imposed) and not self.working.derived and self.working.fresh and (statement.adjacent or statement.link == "comma") and not self.working.implicit
         if not closed and (opens and not (computes and found.is_wrong(2)) or (link.role == "solve" or system) and not computes and not found.is_wrong(2)):
             self.open(link, equation)
-            return link.given("a condition that is imposed")
+            return self.assume(link, condition) if left.op in MOMENTS else link.given("a condition that is imposed")
         sides = [{name for name in side.free if name not in "ijkl"} for side in (problem.conclusion.args if problem and problem.conclusion.op == "rel" else (left, right))]
         linear = len(sides[0]) == 1 and not any(side.has("pow", "fn", "div", "sum", "prod") for side in (left, right))
         balanced = sides[0] == sides[1] and not linear or (sides[0] < sides[1] or sides[1] < sides[0]) and statement.display and min(left.size, right.size) > 6
@@ -708,7 +736,7 @@ class Discourse:
                 self.open(link, equation)
                 if self.chain:
                     self.chain.in_working = False
-                if found.fails and not found.attempt.error and link.sign.text == "=":
+                if found.fails and not found.attempt.error and link.sign.text == "=" and condition.size <= MAX_ADOPTED:
                     self.assume(link, condition)
         return step
 

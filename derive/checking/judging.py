@@ -8,6 +8,7 @@ from derive.checking.counterexamples import counterexample
 from derive.checking.diagnosis import Diagnosis, Mend
 from derive.checking.readings import INDEPENDENT, Ask, Attempt, Readings
 from derive.checking.verdicts import Prover, Step
+from derive.checking.world import Budget
 from derive.reading.blocks import Span
 from derive.reading.dimensions import ShapeError
 from derive.reading.facts import Claim
@@ -41,9 +42,9 @@ class Excuse:
 
 
 class Judgement:
-    def __init__(self, ask: Ask, scope: Scope, place: Place, doubted: Collection[str] = ()) -> None:
+    def __init__(self, ask: Ask, scope: Scope, place: Place, budget: Budget, doubted: Collection[str]) -> None:
         self.scope, self.place, self.doubted = scope, place, doubted
-        self.readings = Readings(ask, scope)
+        self.readings = Readings(ask, scope, budget)
         self.finding = self.readings.find()
         self.holds = self.finding.holds
         self.fails = not self.holds and bool(self.finding.failing)
@@ -100,8 +101,8 @@ class Judgement:
         if problem is None:
             error = attempt.error
             return replace(step, message=str(error), slip=step.slip or "shapes", fault=mend and mend.span or self._within(error.span if isinstance(error, ShapeError) else None))
-        if attempt.result.partly and problem.solved and problem.conclusion.name not in ("<", "<=", ">", ">=") and not mend:
-            step = replace(step, slip="a lost solution", hint="the equation before has a solution that this leaves out")
+        if attempt.result.partly and problem.solved and problem.conclusion.name not in ("<", "<=", ">", ">="):
+            step = replace(step, slip="a lost solution", hint="the equation before has a solution that this leaves out", fault=None)
         return replace(step, message=self._message(attempt), counterexample=world and counterexample(problem, world))
 
     def _message(self, attempt: Attempt) -> str:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 from derive.checking.relations import Problem
 from derive.checking.sampling import has_domain
 from derive.checking.search import Result, decide
+from derive.checking.world import Budget
 from derive.reading.arrays import BASE_2, BASE_10, ROW_GRADIENTS, TURNED_MATRICES
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition
 from derive.reading.dimensions import ShapeError
 from derive.reading.facts import SCALAR, Quantity
-from derive.reading.names import readable, stem
+from derive.reading.names import estimated, light, readable, stem
 from derive.reading.resolve import PARTIAL_EXPECTATION
 from derive.reading.scope import Scope
 from derive.reading.shapes import infer
@@ -25,6 +26,8 @@ ROUNDED = "decimals are rounded"
 ROUNDED_BEFORE = "the decimals in the line before were rounded"
 EVERY_INDEX = "the equation before holds for every index"
 MAX_CONDITIONS = 6
+FIRST_READING = 900_000  # the work for the usual reading of a step; all others share the step's budget
+TYPING = 12  # the work of typing one node
 
 _SIGNED_LETTERS = frozenset("xyzuvtab")
 _FRACTION_LETTERS = frozenset("p q theta alpha lambda gamma delta pi rho phi t epsilon".split())
@@ -76,8 +79,8 @@ class Finding:
 
 
 class Readings:
-    def __init__(self, ask: Ask, scope: Scope) -> None:
-        self.ask, self.scope = ask, scope
+    def __init__(self, ask: Ask, scope: Scope, budget: Budget) -> None:
+        self.ask, self.scope, self.budget = ask, scope, budget
         self._seen: dict[object, Result] = {}
         self._questions: dict[frozenset[str], Question] = {}
 
@@ -86,7 +89,7 @@ class Readings:
         first = self.attempt("all", False)
         if first.result.status == "holds":
             return self._held(first)
-        attempts = [first]
+        attempts, start = [first], self.budget.left
         for depth, assumed in self._rungs(first):
             attempts.append(self.attempt(depth, assumed))
             if attempts[-1].result.status == "holds":
@@ -95,9 +98,10 @@ class Readings:
         failing = [full[depth] for depth in ("latest", "all") if depth in full and full[depth].fails]
         plain = [attempt for attempt in attempts if attempt.depth in ("all", "latest") and attempt.fails]
         finding = Finding((failing or plain or [first])[0], failing=failing or plain, unsettled=not failing and bool(plain))
+        assumed = not finding.unsettled and any(attempt.problem and attempt.problem.assumed for attempt in attempts) and start - self.budget.left < start / 4
         for flip in self._flips(attempts):
-            for depth in dict.fromkeys(attempt.depth for attempt in attempts if attempt.depth != "functions"):
-                other = self.attempt(depth, depth != "none" and not finding.unsettled, frozenset({flip}))
+            for depth in dict.fromkeys(attempt.depth for attempt in _distinct(attempts) if attempt.depth != "functions"):
+                other = self.attempt(depth, depth != "none" and assumed, frozenset({flip}))
                 if other.result.status == "holds":
                     if not self._is_far_fetched(flip, other):
                         return self._held(other)
@@ -105,6 +109,7 @@ class Readings:
                     break
                 if flip not in (POSITIVE, FRACTIONS, INDEPENDENT, ROUNDED, ROUNDED_BEFORE) and other.result.status == "fails" and isinstance(finding.attempt.error, ShapeError) and not self._is_far_fetched(flip, other) and depth != "none":
                     finding.attempt, finding.failing = other, [other]  # at least its shapes fit
+        finding.unsettled |= self.budget.left <= 0
         return finding
 
     def _held(self, attempt: Attempt) -> Finding:
@@ -120,14 +125,15 @@ class Readings:
         deeper = any(definition.latest is not definition.body for definition in definitions) or any(entry.startswith("<") for entry in definitions.table)
         if deeper:
             yield "latest", False
-        if definitions.conditions:
+        conditions = self._conditions([first.problem.conclusion if first.problem else first.question.conclusion, *first.question.premises], Unfolder(self.scope))
+        if conditions:
             yield "all", True
             if deeper:
                 yield "latest", True
         if first.unfolded or first.error:
             yield "functions", False
             yield "none", False
-            if definitions.conditions:
+            if conditions:
                 yield "none", True
 
     def _flips(self, attempts: Sequence[Attempt]) -> list[str]:
@@ -163,6 +169,9 @@ class Readings:
                 return Attempt(self._questions[frozenset()], depth, flipped, Result("unknown"))
         question = edit(self._questions[flipped]) if edit else self._questions[flipped]
         attempt = Attempt(question, depth, flipped, Result("unknown"))
+        if self.budget.left <= 0 and self._seen:
+            attempt.result = Result("unknown", reason="it takes too much work")
+            return attempt
         try:
             attempt.problem = problem = self._typed(attempt, assumed)
         except ReadError as error:
@@ -173,7 +182,7 @@ class Readings:
             return attempt
         key = problem.conclusion, problem.solved, problem.assumed, flipped & {POSITIVE, FRACTIONS, INDEPENDENT}
         if key not in self._seen:
-            self._seen[key] = decide(problem)
+            self._seen[key] = decide(problem, Budget(FIRST_READING) if not self._seen and not problem.solved else self.budget)
         attempt.result = self._seen[key]
         return attempt
 
@@ -196,6 +205,7 @@ class Readings:
         extra = [_with_orders(written[0], lambda small: small)] if question.test == "order" else []
         written[0] = _with_orders(written[0], lambda small: make("mul", ZERO, small)) if extra else written[0]
         conditions = self._conditions(written, replace(unfold, depth="none" if attempt.depth == "none" else "all", used={})) if assumed else []
+        self.budget.left -= TYPING * sum(tree.size for tree in (*written, *conditions))
         typing = infer([*written, *extra, *conditions], scope, unfold, flipped)
         conclusion, *rest = typing.trees
         solved, extra, conditions = rest[: len(trees) - 1], rest[len(trees) - 1 :][: len(extra)], rest[len(trees) - 1 + len(extra) :]
@@ -214,18 +224,26 @@ class Readings:
     def _conditions(self, trees: Sequence[Node], unfold: Unfolder) -> list[Node]:
         """The assumptions that bear on the trees, the newest first."""
         names = frozenset[str]().union(*[tree.free for tree in trees])
-        letters = {stem(name) for name in names} - set("ijknN")
+        letters = {_letter(name) for name in names} - set("ijknN")
         found: list[Node] = []
         for condition in reversed(self.scope.definitions.conditions):
             try:
                 written = unfold(condition)
-                own = {stem(name) for name in written.free} - set("ijknN")
-                if own & letters and (len(own - letters) <= 1 or len(own & letters) > 1) and len(found) < MAX_CONDITIONS and written not in trees:
-                    infer([written], self.scope, unfold)
+                own = {_letter(name) for name in written.free} - set("ijknN")
+                if own & letters and (len(own - letters) <= 1 or len(own & letters) > 2) and len(found) < MAX_CONDITIONS and written not in trees:
                     found.append(written)
             except ReadError:
                 continue
         return found
+
+
+def _distinct(attempts: Sequence[Attempt]) -> list[Attempt]:
+    """One attempt for each different thing that was asked."""
+    return list({attempt.problem and attempt.problem.conclusion: attempt for attempt in reversed(attempts)}.values())[::-1]
+
+
+def _letter(name: str) -> str:
+    return light(estimated(name))
 
 
 def _dependents(trees: Sequence[Node], scope: Scope) -> list[Definition]:
@@ -263,7 +281,7 @@ def _open_domains(conclusion: Node, quantities: dict[str, Quantity]) -> set[str]
     ordered = conclusion.name != "=" or any(node.name in ("abs", "max", "min", "sign") or node.op in ("argmax", "argmin", "max", "min") for node in conclusion.walk())
     if loose:
         opened |= {POSITIVE} | ({FRACTIONS} if ordered and any(stem(name) in _FRACTION_LETTERS for name in loose) else set())
-    if any("random" in quantity.facts.traits for quantity in quantities.values()):
+    if any("random" in quantity.facts.traits for quantity in quantities.values()) and conclusion.has(*MOMENTS, "law"):
         opened.add(INDEPENDENT)
     if any(node.op == "num" and "." in node.name or node.name in ("%", "≈") for node in conclusion.walk()):
         opened |= {ROUNDED, ROUNDED_BEFORE}

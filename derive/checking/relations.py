@@ -84,9 +84,12 @@ def _steady(measure: Callable[[Value, Value], Value | None]) -> Callable[[Proble
     """A test that some measure of the two sides stays the same while only the active variable moves."""
 
     def test(problem: Problem, world: World) -> bool:
-        first = measure(*map(world, problem.conclusion.args))
+        before = [world(side) for side in problem.conclusion.args]
         moved(world, problem.unknowns, 1)
-        second = measure(*map(world, problem.conclusion.args))
+        after = [world(side) for side in problem.conclusion.args]
+        if all(map(equal, before, after)):
+            raise Undefined("neither side depends on what varies")
+        first, second = measure(*before), measure(*after)
         return first is not None and second is not None and equal(first, second)
 
     return test

@@ -142,7 +142,7 @@ def newton(field: Field, start: Sequence[arb]) -> tuple[list[arb], bool]:
     point = [x.mid() for x in start]
     value = field(point)
     inverse: arb_mat | None = None
-    updates, size = 0, _size(value)
+    updates, stalls, size = 0, 0, _size(value)
     for _ in range(60):
         if size < _CLOSE or all(item.contains(0) for item in value):
             error = (max(item.rad() for item in value) + size) * 2**20 + _SLACK
@@ -153,7 +153,7 @@ def newton(field: Field, start: Sequence[arb]) -> tuple[list[arb], bool]:
             damping = as_matrix(identity(len(value))) * (magnitude(gram) * 2.0**-130)
             inverse, updates = slopes.transpose() * (gram + damping).mid().inv(), updates + 1
         step = (inverse.mid() * arb_mat(len(value), 1, [item.mid() for item in value])).entries()
-        for halving in range(12):
+        for halving in range(7):
             trial = [(x - dx / 2**halving).mid() for x, dx in zip(point, step, strict=True)]
             try:
                 found = field(trial)
@@ -166,8 +166,9 @@ def newton(field: Field, start: Sequence[arb]) -> tuple[list[arb], bool]:
         else:
             break
         inverse = inverse if _size(found) < size * 2.0**-40 else None
+        stalls = stalls + 1 if _size(found) > size * 0.7 else 0
         point, value, size = trial, found, _size(found)
-        if updates > 25 or max(abs(x) for x in point) > 2**40:
+        if updates > 22 or stalls > 2 or max(abs(x) for x in point) > 2**40:
             break
     raise Undefined("no values were found that meet the assumptions")
 

@@ -14,13 +14,13 @@ from derive.checking.relations import TESTS, Problem, law_moments, same_equation
 from derive.checking.sampling import Style, admits, has_domain
 from derive.checking.solutions import Premises
 from derive.checking.values import OutOfDomain, Undecidable, Undefined, each, entries, equal
-from derive.checking.world import Setting, TooMuchWork, World
+from derive.checking.world import MAX_WORK, Budget, Setting, TooMuchWork, World
 from derive.reading.tree import Node, make
 
+OVERHEAD = 40  # the work of making a world
 WORLDS = 6  # for a smooth equation
 LEAST_WORLDS = 3  # that must have a value, for anything to count as tested
 ENOUGH_WORK = 40_000  # after this much, no more worlds than the least are asked for
-MAX_WORK = 700_000  # for all the worlds of one reading
 
 UNIQUE = "no solution lies outside those that a search from many starts found"
 _JUMPY = frozenset({"abs", "sign", "floor", "ceil", "relu", "max", "min", "argmax", "argmin", "rank"})
@@ -57,7 +57,8 @@ def _plan(problem: Problem) -> tuple[int, int, Style]:
 
 
 class Search:
-    def __init__(self, problem: Problem, test: Callable[[Problem, World], bool] | None = None) -> None:
+    def __init__(self, problem: Problem, budget: Budget, test: Callable[[Problem, World], bool] | None = None) -> None:
+        self.budget = budget
         self.problem, self.test = problem, test or TESTS[problem.test]
         self.setting = setting_for(problem)
         self.premises = Premises(problem.solved, problem.assumed, problem.unknowns)
@@ -83,12 +84,12 @@ class Search:
                 return Result("fails", found, partly=self.partly)
             valid += found
             needed = wanted * (2 if self.premises.nonlinear else 1)
-            if valid >= needed or valid >= LEAST_WORLDS + 2 * self.premises.nonlinear and self.work > ENOUGH_WORK or self.work > MAX_WORK or seed >= 11 and not valid and self.work > ENOUGH_WORK:
+            if valid >= needed or valid >= LEAST_WORLDS + 2 * self.premises.nonlinear and self.work > ENOUGH_WORK or self.budget.left <= 0 or not valid and seed >= (2 if self.work > ENOUGH_WORK / 4 else 17):
                 break
         if valid < min(wanted, LEAST_WORLDS):
             return Result("unknown", reason=self.reasons.most_common(1)[0][0] if self.reasons else "it takes too much work")
         for seed in range(100, 100 + more):
-            if self.work > 3 * ENOUGH_WORK:
+            if self.work > 3 * ENOUGH_WORK or self.budget.left <= 0:
                 break
             if isinstance(found := self.visit(seed, style), World):
                 return Result("fails", found, partly=self.partly)
@@ -102,6 +103,7 @@ class Search:
         """The world with this seed if the conclusion fails in it; else whether it had a value there."""
         for domain in self.domains:
             world = World(self.setting, seed, replace(style, undeclared=domain))  # type: ignore[arg-type]
+            world.most_work = min(MAX_WORK, self.budget.left)
             try:
                 return True if self.passes(world) else world
             except OutOfDomain as error:
@@ -113,10 +115,11 @@ class Search:
                 return False
             except FAILURES as error:
                 self.reasons[str(error) if isinstance(error, Undefined) else "a matrix is singular, or the sizes do not fit"] += 1
-                if not isinstance(error, Undefined) or "index" in str(error) or "matri" in str(error):
+                if not isinstance(error, Undefined) or "index" in str(error) or "matri" in str(error) or domain == "positive" and "assumptions" in str(error):
                     return False
             finally:
-                self.work += world.work
+                self.work += world.work + OVERHEAD
+                self.budget.left -= world.work + OVERHEAD
         return False
 
     def passes(self, world: World) -> bool:
@@ -196,19 +199,19 @@ def _margin(inequality: Node, world: World) -> float:
     return min(gaps) if inequality.name[0] == "<" else -max(gaps)
 
 
-def decide(problem: Problem) -> Result:
+def decide(problem: Problem, budget: Budget) -> Result:
     conclusion = problem.conclusion
     if conclusion.name == "!=" and not problem.solved:
-        same = Search(replace(problem, conclusion=Node("rel", conclusion.args, "="))).run()
+        same = Search(replace(problem, conclusion=Node("rel", conclusion.args, "=")), budget).run()
         return same if same.status == "unknown" else Result("holds" if same.status == "fails" else "fails")
     single = len(problem.solved) == 1 and conclusion.name == "=" == problem.solved[0].name and not conclusion.has("rounded")
-    if single and _is_rearranged(problem):
+    if single and _is_rearranged(problem, budget):
         return Result("holds")
-    return Search(problem).run()
+    return Search(problem, budget).run()
 
 
-def _is_rearranged(problem: Problem) -> bool:
-    search = Search(problem, same_equation)
+def _is_rearranged(problem: Problem, budget: Budget) -> bool:
+    search = Search(problem, budget, same_equation)
     search.premises = Premises()
     search._leaves_domain = lambda world: False  # type: ignore[method-assign]
     return search.run().status == "holds"
@@ -216,7 +219,7 @@ def _is_rearranged(problem: Problem) -> bool:
 
 def small_worlds(problem: Problem) -> Iterator[World]:
     """Worlds of small whole numbers in which the conclusion fails."""
-    search = Search(problem)
+    search = Search(problem, Budget(ENOUGH_WORK))
     for seed in range(30):
         try:
             found = search.visit(seed, Style("small"))
@@ -224,5 +227,5 @@ def small_worlds(problem: Problem) -> Iterator[World]:
             return
         if isinstance(found, World):
             yield found
-        if search.work > 2 * ENOUGH_WORK:
+        if search.budget.left <= 0:
             return

@@ -72,6 +72,7 @@ class Premises:
         for gap in [*gaps(premise), *(gaps(conclusion) if ranges else ())]:
 
             def curve(point: arb, gap: Node = gap) -> arb:
+                world.spend(8)
                 world.values[key] = point
                 world.touch(key[0])
                 return entries(world(gap))[0]
@@ -140,7 +141,7 @@ def _newton(world: World, keys: Sequence[Key], residual: Callable[[], list[arb]]
 
     def field(point: Sequence[arb]) -> list[arb]:
         place(point)
-        world.spend(len(point))
+        world.spend(20 + 4 * len(point))
         return residual()
 
     scale = (1, 1, 0.2, 6, 1, 40)[world.seed % 6] if scatter and world.style.spread != "small" else 1

@@ -16,12 +16,17 @@ class Equation:
     span: Span | None
 
 
+def _names(equation: Equation) -> set[str]:
+    return {light(estimated(name)) for name in equation.condition.free}
+
+
 @dataclass
 class Working:
     """`imposed` were given, or come from "set this to zero"; `derived` follow from them, the newest last."""
 
     imposed: list[Equation] = field(default_factory=list)
     derived: list[Equation] = field(default_factory=list)
+    earlier: list[Equation] = field(default_factory=list)  # results of the work before this, the newest first
     implicit: bool = False  # the imposed equations were not written out
     fresh: bool = True  # nothing else has been stated since the last equation
 
@@ -34,7 +39,7 @@ class Working:
 
     @property
     def names(self) -> set[str]:
-        return {light(estimated(name)) for equation in (*self.imposed, *self.derived) for name in equation.condition.free}
+        return {name for equation in (*self.imposed, *self.derived, *self.earlier[:1] * bool(self)) for name in _names(equation)}
 
     def premises(self) -> Iterator[tuple[Equation, ...]]:
         """The line before alone, then each earlier line, then the whole system."""
@@ -44,6 +49,12 @@ class Working:
             if self.derived:
                 yield from ((self.last, other) for other in earlier[1:])
             yield tuple(self.imposed[::-1][:MAX_EARLIER])
+        yield from ((self.last, other) for other in self.earlier[:MAX_EARLIER] if _names(other) & _names(self.last))
+
+    def then(self, imposed: list[Equation], implicit: bool = False) -> "Working":
+        """New work, which may call on the results of this."""
+        results = [equation for equation in self.derived[-1:] if len(equation.condition.free) > 1]
+        return Working(imposed, [], [*results, *(other for other in self.earlier if other not in results)][: 2 * MAX_EARLIER], implicit)
 
     def add(self, equation: Equation, follows: bool, source: tuple[Equation, ...] = ()) -> None:
         """After a slip the work goes on from the slip, so the lines that it contradicts are dropped."""

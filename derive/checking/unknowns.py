@@ -78,7 +78,7 @@ def density(node: Node, world: World) -> Value:
     if "" in values or len(values) < len(arguments(node)):
         raise Undecidable("the variables of this density are not understood")
     given = {part.name: values[part.name] for part in node.args[-1].args} if node.args[-1].op == "given" else {}
-    linked = node.name != "q" and all(("values of", name) in world.setting.notes for name in values)
+    linked = node.name != "q" and all(("values of", name) in world.setting.notes for name in _variables(world.setting, node.name))
     top, bottom = (_probability(world, known) if linked else _mass(world, node.name, known) for known in (values, given))
     if bottom.contains(0):
         raise Undefined("the condition has no probability")

@@ -11,12 +11,13 @@ from flint import arb
 from derive.checking.sampling import Style, draw, sizes_for, structured
 from derive.checking.values import Undecidable, Undefined, Value, entries, from_entries, dimensions, widened
 from derive.reading.facts import Quantity
-from derive.reading.tree import Node
+from derive.reading.tree import MOMENTS, Node
 
 if TYPE_CHECKING:
     from derive.checking.variables import Outcome
 
 MAX_WORK = 400_000  # evaluations of a node, in one world
+
 
 Key = tuple[Any, ...]  # a name and its indices; or `#` and what identifies a hidden parameter
 
@@ -24,6 +25,13 @@ Key = tuple[Any, ...]  # a name and its indices; or `#` and what identifies a hi
 class TooMuchWork(Undefined):
     def __init__(self) -> None:
         super().__init__("it takes too much work")
+
+
+@dataclass
+class Budget:
+    """Work that is left. It counts evaluations and not seconds, so a verdict is the same on every machine."""
+
+    left: int
 
 
 @dataclass
@@ -36,7 +44,8 @@ class Setting:
     notes: dict[Hashable, Any] = field(default_factory=dict)  # analyses of the trees, made once
 
     def __post_init__(self) -> None:
-        self.random = sorted(name for name, quantity in self.quantities.items() if "random" in quantity.facts.traits)
+        chance = any(tree.has(*MOMENTS) for tree in self.trees)
+        self.random = sorted(name for name, quantity in self.quantities.items() if chance and "random" in quantity.facts.traits)
         facts = [self.quantities[name].facts for name in self.random]
         parts = [part for fact in facts for part in (fact.law, fact.mean, fact.variance, fact.covariance) if part]
         self.law_names = frozenset[str]().union(*[part.free for part in parts]) - set(self.random)
@@ -49,6 +58,7 @@ class World:
         self.stamps: dict[str, int] = {}  # changes whenever the name's value does
         self.cache: dict[Hashable, tuple[Any, Any]] = {}
         self.clock = self.work = 0
+        self.most_work = MAX_WORK
         self.outcome: Outcome | None = None  # inside an expectation
         self.pinned: frozenset[Key] = frozenset()  # bound, and so not drawn even if random
         self.differences = 0  # how many derivatives enclose this point
@@ -66,7 +76,7 @@ class World:
 
     def spend(self, work: int) -> None:
         self.work += work
-        if self.work > MAX_WORK:
+        if self.work > self.most_work:
             raise TooMuchWork
 
     def stream(self, *key: object) -> Random:

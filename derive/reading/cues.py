@@ -29,11 +29,11 @@ _CITED = re.compile(
     r"(?i)central limit|\bCLT\b|law of large numbers|asymptotic|consisten|cram[eé]r|slutsky|delta method|approximately|hoeffding|for large"
 )
 _ZERO = re.compile(
-    r"(?i)\b(set|put|equat|forc|mak)\w*\b[^.;]{0,90}?\b(to|equal|=) (the )?(zero|0)\b"
+    r"(?i)\b(set|put|equat|forc|mak)\w*\b[^.;]{0,90}?\b(to|equal|with|=) (the )?(zero|0)\b"
     r"|\b(is|are|be|equals?) (\w+ )?(equal to )?(zero|0) (at|when|for|if|iff|exactly|only)\b"
     r"|\b(must|should|to) (\w+ )?(be|equal) (equal to )?(zero|0)\b"
-    r"|\b(derivative|gradient|slope|score|partials?|this|it|\))s? (is|are|equals?) (equal to )?(zero|0)\b"
-    r"|\b(derivative|gradient|slope|score|partials?|this|it|both|which|they)s? (\w+ )?vanish\w*"
+    r"|\b(derivative|gradient|slope|score|partials?|this|it|\))s? (is|are|equals?) (equal to )?(zero|0)\b( (exactly|only))?( when| if)?"
+    r"|\b(derivative|gradient|slope|score|partials?|this|it|both|which|they)s? (\w+ )?vanish\w*( (exactly|only))?( when| if)?"
     r"|\bzero(ing)? (of )?(the|this|it|both)\b|\bzero (gradient|derivative)|\bstationar(y|ity)\b|\bcritical points?\b"
     r"|\bfirst[- ]order (optimality )?condition|\bFOCs?\b|\bat (the|a|an) (optimum|minimum|maximum|mode|minimi[sz]er|maximi[sz]er)"
 )
@@ -52,7 +52,7 @@ def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
     """The cue from a formula's own sentence, and from the next one if that takes it back."""
     role: Role = ""
     passing = False
-    before = _ZERO.sub(" so ", before[-400:])
+    before = _ZERO.sub(" so ", " ".join(before[-400:].split())) + " "
     supposing = -1
     for found in _ROLE.finditer(before):
         if not display and role == "assume" and found[0].lower() in ("so", "i.e.", "that is") and not SLOT.search(before, supposing, found.start()):

@@ -9,6 +9,7 @@ from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition
 from derive.reading.facts import SCALAR, Facts
 from derive.reading.forms import BOUND_SIGNS, Declaration, Subject, domain, implied, law_in, merged, subjects, traits
+from derive.reading.kinds import MATRIX_TRAITS
 from derive.reading.names import stem
 from derive.reading.scope import Scope
 from derive.reading.sentences import SLOT, Formula, Sentence
@@ -25,12 +26,12 @@ _COMPILED = [
 _GROUP = re.compile(r"§\d+(?:(?: ?,(?: and)?| and) (?:the )?§\d+)*")
 _MARK = re.compile(r"«(\d+)»")
 _VERB = re.compile(r"(?i)\b(is|are|be|being|denotes?|has|have|having|with|as|lies?|lives?|ranges?|takes?|comes?|follows?|satisf\w+|holds?|contains?|collects?|stacks?|each|drawn)\b|^\W*(,|\(|an? |the |«)")
-_BEFORE_NAME = re.compile(r"(?i)[,;:.()]|\b(is|are|be|of|and|or|with|for|where|if|then|let|in|on|to|by|that|which|so|has|have|as|from|at|when|than|we|since|under|whose)\b")
+_BEFORE_NAME = re.compile(r"(?i)[,;:.()]|\b(is|are|be|of|and|or|with|for|where|if|then|let|in|on|to|by|that|which|so|has|have|as|from|at|when|than|we|since|under|whose|over|between|about|on|into)\b")
 _NEW_CLAUSE = re.compile(r"(?i)[;:]|\b(then|so|hence|thus|we|if|when|because|since|but|while|that(?! is)|let)\b|\b(?:and|where) (?:the|all|every|each|its)\b.*\b(?:is|are|has|have)\b")
 _NEGATED = re.compile(r"(?i)(\b(not|no|never|nor|neither|without|whether)\b|n't)((?!\b(and|but|with)\b)[^,;])*$")
 _OF = re.compile(r"(?i)(?<!set)(?<!sequence)(?<!collection)(?<!sample)(?<!pair)(?<!roll)(?<!family)(?<!,) (of|for|between|on|over|about|from|to|by|at) (?!$)")
 _PARTS = re.compile(r"(?i)(rows?|columns?|diagonal entries|entries)(?: (?:is|are|given by|equal to|the|vectors?|«\d+»))* §(\d+)")
-_PRONOUN = re.compile(r"(?i)\W*(both|they|each|all|it|its|their|(?:assume|suppose)(?: that)? (?:they|both|it))\b")
+_PRONOUN = re.compile(r"(?i)\W*((?:(?:assume|suppose)(?: that)? )?(?:both|they|each|all|it)(?= (?:of them )?(?:is|are|has|have)\b)|its|their)\b")
 _DESCRIBED = re.compile(r"(?i) ?(?:is|are|be|denotes?|for|represents?) (?:the|its|their) ")
 
 
@@ -63,6 +64,8 @@ def _fits(kind: str, formula: Formula, scope: Scope) -> bool:
             return domain(written, scope) is not None and (written.op != "sym" or written.name == "R" or "bb" in written.name)
         if kind == "law":
             return written.op != "tuple" and law_in(written, scope) is not None
+    if kind == "plain":
+        return True
     if kind == "size":
         return written.op in ("sym", "num", "add", "paren", "dot")
     return written.op in ("paren", "tuple") if kind == "bracket" else not kind and not any(side.written and side.written.has("fn") for side in formula.lines[0].sides[1:])
@@ -121,7 +124,7 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> R
         return reading
     text, marks = _mark_phrases(sentence, scope)
     groups = [(start, end, [s for slot in SLOT.findall(text[start:end]) for s in _subjects_of(sentence.formulas[int(slot)])]) for start, end in _groups(text, sentence)]
-    reading.named = next((named for _, _, named in groups if named), [])
+    reading.named = [subject for _, end, named in groups for subject in named if end == groups[0][1] or re.match(r" (the|an?) «", text[end:])]
     if pronoun and not (groups and groups[0][0] < len(pronoun[0]) + 12):
         groups.insert(0, (0, len(pronoun[0].strip()), antecedent))
         reading.named = antecedent
@@ -131,6 +134,8 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> R
         after = next((group for group in groups if group[0] >= found.end()), None)
         ahead = _MARK.findall(text, found.end(), after[0] if after else len(text))
         named = _described(text, found, phrase, facts, before, None if before and any(marks[int(at)][0].follows for at in ahead) else after)
+        if facts.shape not in (None, SCALAR) or facts.traits & MATRIX_TRAITS:
+            named = [subject for subject in named if subject.name not in scope.usage.counts or subject.indices or scope.usage.is_transposed(subject.name) or scope.about(subject.name).shape]
         if "independent" in facts.traits:
             facts = replace(facts, independent_of=frozenset(subject.name for subject in named))
         if facts.mean and facts.mean.op == "each" or facts.variance and facts.variance.op == "each":
@@ -172,7 +177,7 @@ def _described(text: str, mark: re.Match[str], phrase: Phrase, facts: Facts, bef
         if not _BEFORE_NAME.search(between) and len(between.split()) <= 5 or "*" in facts.independent_of and len(gap) < 4:
             return after[2]
     # In "X has rows x_i and full rank" the subject is the one before the nearest.
-    while len(before) > 1 and (_PARTS.search(text, before[-2][1], before[-1][1]) and not re.match(r" (is|are)\b", lead) or re.search(r"\b(of|to|at) $", text[: before[-1][0]]) and re.match(r" ?,? ?(and|with) ", lead)):
+    while len(before) > 1 and (_PARTS.search(text, before[-2][1], before[-1][1]) and not re.match(r" (is|are)\b", lead) or re.search(r"\b(of|to|at) $", text[: before[-1][0]]) and re.match(r" ?,? ?(and|with) ", lead) or re.search(r"[,(] ?(with|where|for) $", text[: before[-1][0]]) and re.match(r" ?[,)] ", lead)):
         before = before[:-1]
     lead = re.sub(r"(?i)[;,]? (?:and )?(?:their|its|they|both)\b", " with", lead)
     if not before or not _VERB.search(lead + "«") or _NEW_CLAUSE.search(lead) or len(lead.split()) > 14:
@@ -181,7 +186,7 @@ def _described(text: str, mark: re.Match[str], phrase: Phrase, facts: Facts, bef
         return []  # "N real pairs" counts the pairs
     changes_kind = facts.shape or facts.traits & {"random", "function", "event", "integer"} or facts.bounds
     last = re.split(r"(?:,| and| with) ", lead)[-1]
-    if changes_kind and not phrase.follows and _OF.search(last + " ") and not (facts.bounds and "«" in last):
+    if changes_kind and (not phrase.follows or phrase.takes == "size" and facts.bounds) and _OF.search(last + " ") and not (facts.bounds and "«" in last):
         return []
     if re.search(r"\b(of|in) $", text[: before[-1][0]]) and re.search(r"(?i)\b(columns|rows|eigenvalues|diagonal|determinant|trace|norm|sum|mean|variance|gradient|derivative|function|value|terms)\W+(of|in) $", text[: before[-1][0]]):
         return before[-1][2] if facts.traits & {"full_rank", "orthonormal"} else []

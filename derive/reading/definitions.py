@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from derive.reading.blocks import Span
 from derive.reading.names import estimated, light, stem
-from derive.reading.tree import ONE, TWO, Node, arguments, function, make, substitute
+from derive.reading.tree import ONE, TWO, Node, arguments, function, make, replace, substitute
 from derive.reading.usage import INDEX_LETTERS
 
 # These letters name a different function for each variable: p(x) is not p(y) at x.
@@ -22,7 +22,29 @@ class Definition:
 
     def apply(self, node: Node, latest: bool = False) -> Node | None:
         values = _match(self.name, node)
-        return None if values is None else substitute(self.latest if latest else self.body, values)
+        if values is None:
+            return None
+        body = self.latest if latest else self.body
+        entries = _entries(body, values)
+        hidden = {member: Node("member", member.args, f"#{member.name}") for member in entries}
+        result = substitute(replace(body, hidden), values)
+        return _restored(result, {f"#{old.name}": new for old, new in entries.items()}) if entries else result
+
+
+def _entries(body: Node, values: dict[Node, Node]) -> dict[Node, Node]:
+    """In f(x) = sum of x_i^2, the x_i are the entries of the argument."""
+    found = {}
+    for parameter, arg in values.items():
+        if parameter.op == "sym" and arg != parameter and (parameter not in body.walk() or light(parameter.name) != parameter.name):
+            for member in (node for node in body.walk() if node.op == "member" and node.name == light(parameter.name)):
+                found[member] = Node("member", member.args, light(arg.name)) if arg.op == "sym" else make("entry", arg, *member.args)
+    return found
+
+
+def _restored(node: Node, entries: dict[str, Node]) -> Node:
+    node = node.map(lambda arg: _restored(arg, entries))
+    new = entries.get(node.name) if node.op == "member" else None
+    return new.with_args(*new.args[: new.op == "entry"], *node.args) if new else node
 
 
 def key(node: Node) -> str:

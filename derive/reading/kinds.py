@@ -16,7 +16,7 @@ _RANDOM_LETTERS = frozenset("X Y Z U V W epsilon".split())
 _CONSTANT_LETTERS = frozenset(
     "a b c d i j k m n t A B C I K N mu theta sigma alpha beta gamma lambda rho tau p q w Sigma f".split()
 )
-_MATRIX_TRAITS = frozenset("symmetric definite semidefinite diagonal orthonormal invertible full_rank square".split())
+MATRIX_TRAITS = frozenset("symmetric definite semidefinite diagonal orthonormal invertible full_rank full_row_rank square".split())
 _ARRAY_OPS = ("transpose", "eye", "ones", "matrix", "entry", "inner", "hadamard", "kron")
 
 
@@ -70,7 +70,7 @@ class Evidence:
         (self.inside if averaged else self.outside).add(node.name)
         facts = self.scope.about(node.name)
         shape = facts.shape if node.op == "sym" else facts.member_shape
-        self.arrays |= node.op != "call" and (shape != SCALAR if shape else is_bold(node.name) or bool(facts.traits & _MATRIX_TRAITS))
+        self.arrays |= node.op != "call" and (shape != SCALAR if shape else is_bold(node.name) or bool(facts.traits & MATRIX_TRAITS))
         if node.op == "member" and node.free != {node.name}:
             self.families.setdefault(node.name, set()).add(len(node.args))
 
@@ -80,7 +80,7 @@ class Evidence:
         facts, letter = scope.about(name), stem(name)
         capital = letter[0].isupper() and not name.startswith((r"\mathrm", r"\mathcal"))
         arrays = ("matrix", "vector") if capital and letter not in ("Y", "Z") else ("vector", "matrix") if capital else ("vector",)
-        if facts.traits & _MATRIX_TRAITS and node.op == "sym":
+        if facts.traits & MATRIX_TRAITS and node.op == "sym":
             return ("matrix",)
         if facts.traits & {"simplex", "unit"} and node.op == "sym":
             return ("vector",)
@@ -123,7 +123,7 @@ class Evidence:
             facts = self.scope.about(candidate)
             if facts.shape:
                 found = "scalar" if facts.shape == SCALAR else "vector" if ONE in facts.shape else "matrix"
-            elif candidate in self.keys or facts.traits & (_MATRIX_TRAITS | {"simplex"}):
+            elif candidate in self.keys or facts.traits & (MATRIX_TRAITS | {"simplex"}):
                 found = self.kinds(Node("sym", name=candidate))[0]
             else:
                 continue

@@ -57,11 +57,26 @@ def chains(maths: Maths) -> list[Chain]:
     found: list[Chain] = []
     columns: dict[int, Chain] = {}
     link = ""
-    for row in _rows(join_words(maths.tokens)):
+    for row in _rows(_without_brace(join_words(maths.tokens))):
         link = _read_row(row, found, columns, link)
     for chain in found:
         chain.sides = [_trim(side) for side in chain.sides]
     return [chain for chain in found if chain.signs or chain.sides[0]]
+
+
+def _without_brace(tokens: list[Token]) -> list[Token]:
+    """Cases with nothing in front of them are a system of equations, one to a row."""
+    kept: list[Token] = []
+    system: list[bool] = []
+    for token in tokens:
+        if token.text == r"\begin{cases}":
+            system.append(not kept or kept[-1].text in (*_ARROWS, *_FILLER, "\\"))
+        if token.text in (r"\begin{cases}", r"\end{cases}") and system and system[-1]:
+            kept += [token._replace(text="\\")] * (token.text == r"\end{cases}")
+        else:
+            kept.append(token)
+        del system[len(system) - (token.text == r"\end{cases}") :]
+    return kept
 
 
 def _trim(side: list[Token]) -> list[Token]:

@@ -58,7 +58,7 @@ def _read_relation(part: Node, found: Range) -> None:
     else:
         found.ends[index] = [ONE, ANY]
         found.conditions.append(part)
-        found.second = other if other.op == "sym" and other.name in "ijkl" else None
+        found.second = other if other.op == "sym" else None
 
 
 def _read_set(index: Node, members: Node, found: Range) -> None:

@@ -271,8 +271,8 @@ class Resolver(Choices):
             return not (self.is_array(head) and scope.is_declared(name))
         if head.op == "prime" or letter.name.startswith((r"\mathrm", r"\mathcal", r"\Gamma")) and not scope.definitions.has_value(name):
             return True
-        facts = scope.about(name if head.op == "sym" else letter.name)
-        valued = facts.shape or facts.member_shape or facts.bounds or facts.traits & {"real", "constant", "integer", "random"}
+        facts = scope.about(name if scope.is_declared(name) else letter.name)
+        valued = facts.shape or facts.member_shape or facts.bounds or facts.choices or facts.traits & {"real", "constant", "integer", "random"}
         if valued or bracket != "(" or name in self.bound or letter.name in _ONES:
             return False
         item = items[0]
@@ -291,11 +291,14 @@ class Resolver(Choices):
             return make("mul", *map(self, factors))
         head, *items = node.args
         if head.op == "prime":
-            return self.slope(self(node.with_args(head.args[0], *items)), len(head.name))
+            return self.slope(self.called(head.args[0], items), len(head.name))
         if head.op == "sup" and head.args[1].op != "paren" and not self.name_of(head):
             if head.args[1].op == "neg":
                 return Node("call", tuple(self.items(items)), self.name_of(head.args[0]) + "^{-1}")
-            return make("pow", self(node.with_args(head.args[0], *items)), self(head.args[1]))
+            return make("pow", self.called(head.args[0], items), self(head.args[1]))
+        return self.called(head, items)
+
+    def called(self, head: Node, items: Sequence[Node]) -> Node:
         name, extra = self.function_name(head)
         if items[0].op in _CONDITIONS and (name in (*_ONES, *_IDENTITY) or stem(name) in ("delta", "Ind")):
             return make("indicator", conjunction([self(item) for item in items]))
@@ -428,7 +431,8 @@ class Resolver(Choices):
     def big(self, node: Node) -> Node:
         written, low, high = node.args
         found = read_range(low, high)
-        if found.second and found.second.name not in self.bound and self.choose(found.second.name not in self.outer, "the sum is over both indices", "the sum is over its first index only"):
+        scripts = {name for part in written.walk() if part.op in ("sub", "sup") for name in part.args[1].free}
+        if found.second and found.second.name in scripts - self.bound - set("nN") and self.choose(found.second.name not in self.outer, "the sum is over both indices", "the sum is over its first index only"):
             found.ends[found.second] = list(next(iter(found.ends.values())))
         if ANY in found.ends:
             letters = sorted({part.name for sub in written.walk() if sub.op in ("sub", "sup") for part in sub.args[1].walk() if part.name in "ijk" and part.name} - self.bound)

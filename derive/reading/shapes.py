@@ -18,7 +18,7 @@ from derive.reading.names import bold, estimated, is_bold, light, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import INFINITY, MOMENTS, ONE, OPTIMA, Node, arguments, literal, make, sym
 
-MAX_GUESSES = 60
+MAX_GUESSES = 24
 _SQUARE = frozenset("symmetric definite semidefinite diagonal invertible square".split())
 _COUNTS = ("n", "N", "K", "m", "M", "d", "D", "B", "T", "p")
 
@@ -171,7 +171,7 @@ class Inference(Arrays):
                 ways.append("entry")
             elif matrix and (kind == "vector" or light(matrix) == light(name)) and not (self.chance and facts.indices) and "row" not in ways:
                 across = stem(matrix) not in ("X", "Phi", "Z") and stem(matrix) != stem(name)
-                ways += ["column", "row"] if self.choose(across, f"{readable(name)}_i is a column of {readable(matrix)}", f"{readable(name)}_i is a row of {readable(matrix)}") else ["row", *["row as written"] * (declared is None), "column"]
+                ways += ["column", "row"] if self.choose(across, f"{readable(name)}_i is a column of {readable(matrix)}", f"{readable(name)}_i is a row of {readable(matrix)}") else ["row", *["row as written"] * (declared is None and not self.scope.definitions.find(node)), "column"]
             ways.append(kind)
         if vector and "entry" in ways and "entry" not in ways[:1] and key(node) not in evidence.certain and not is_bold(name):
             ways.insert(0, ways.pop(ways.index("entry")))

@@ -63,6 +63,7 @@ def _independent_of(found: Found) -> Facts:
 _LAWS = "|".join(spelling for family in FAMILIES.values() for spelling in family.spellings.split() if len(spelling) > 3)
 _DEFINITE = traits("symmetric", "definite")
 _NUMBER = r"(?:§|zero|one|0|1)"
+_HAVING = "(?:" + "|".join(f"(?<={word} )" for word in "with and has have having of finite common known unknown same equal true constant » , with.a has.a".split()) + r"|(?<=\())"
 _SPECIAL = (
     r"eigen\w+|singular (?:value|vector)s?|projecti\w+|idempotent|stochastic|optim\w+|(?:min|max)imi[sz]\w+|solutions?|residuals?"
     r"|gradient|hessian|jacobian|normali[sz]\w+|cent(?:er|r)\w+|standardi[sz]\w+|whiten\w+|inverse|basis|rotation|permutation"
@@ -72,8 +73,8 @@ _SPECIAL = (
 # Earlier rows take their words first.
 PHRASES = (
     Phrase(r"(?:all[- ])?ones?[- ]vector|vector of (?:all )?(?:(§) )?(?:ones|1s|1's)|(?<=vector )of ones|(?:whose (§) )?entries (?:are )?(?:all )?(?:equal to )?(?:one|1)\b|all[- ]ones", lambda f: merged(traits("ones"), _vector(f.value() if f.formulas else ANY))),
-    Phrase(r"(§) ?-?(?:dimensional|dim\.?|vector|d\b)", lambda f: _vector(f.value()), "size"),
-    Phrase(r"(?:length|dimension|size)[- ](§)|(?:have|has|with|of|whose) (§) (?:entries|components|elements|coordinates)", lambda f: Facts(shape_in(f.formulas[0], f.scope)), "size", True),
+    Phrase(r"(§) ?-?(?:dimensional|dim\b\.?|vector)", lambda f: _vector(f.value()), "size"),
+    Phrase(r"(?:(?:has|have|of|with) )?(?:length|dimension|size)[- ](§)|(?:have|has|with|of|whose) (§) (?:entries|components|elements|coordinates)", lambda f: Facts(shape_in(f.formulas[0], f.scope)), "size", True),
     Phrase(r"(§) rows and (§) columns|(§) ?-?by-? ?(§)", lambda f: Facts((f.value(0), f.value(1))), "size"),
     Phrase(r"(§)", lambda f: Facts(shape_in(f.formulas[0], f.scope)), "shape"),
     Phrase(r"(?:in|over|from|of|to) (§)", lambda f: domain(f.formulas[0], f.scope), "set", True),
@@ -81,11 +82,11 @@ PHRASES = (
     Phrase(r"(§)", lambda f: Facts(bounds=((f.words, f.value()),)), "bound", True),
     Phrase(r"(?:greater|larger|bigger) than (§|zero|one)|at least (§|zero|one)", lambda f: Facts(bounds=((">=" if "least" in f.words else ">", f.value()),)), "size", True),
     Phrase(r"(?:less|smaller) than (§|zero|one)|at most (§|zero|one)", lambda f: Facts(bounds=(("<=" if "most" in f.words else "<", f.value()),)), "size", True),
-    Phrase(r"means (?:are )?(§)(?: ?, (§))? ?,? and (§)", _moment("mean"), follows=True),
-    Phrase(r"(?:variances|standard deviations) (?:are )?(§)(?: ?, (§))? ?,? and (§)", _moment("variance"), follows=True),
+    Phrase(r"means (?:are )?(§)(?: ?, (§))? ?,? and (§)", _moment("mean"), "plain", True),
+    Phrase(r"(?:variances|standard deviations) (?:are )?(§)(?: ?, (§))? ?,? and (§)", _moment("variance"), "plain", True),
     Phrase(r"(?<=its )(?:mean|expectation) is (§|zero)", _moment("mean"), follows=True),
     Phrase(r"(?<=its )(?:(?:co)?variance(?: matrix)?|standard deviation) is (§)", _moment("variance"), follows=True),
-    Phrase(r"conditionally independent|independent (?:given|conditional)", traits("random", "conditionally independent")),
+    Phrase(r"conditionally independent|independent (?:given|conditional)", traits("random", "conditionally independent"), follows=True),
     Phrase(r"(?:strictly )?between (§|zero|0) and (§|one|1)", lambda f: Facts(bounds=((">", f.value(0) if f.formulas[1:] else ZERO), ("<", f.value(-1) if f.formulas else ONE))), follows=True),
     Phrase(r"(?:either )?(?:zero|0) or (?:one|1|§\d+)|binary", Facts(choices=(ZERO, ONE))),
     Phrase(r"fair (?:six-sided |6-sided )?die", merged(law_facts("die", [num(6)]) or Facts(), traits("random")), follows=True),
@@ -93,8 +94,8 @@ PHRASES = (
     Phrase(rf"(?:{_LAWS})(?:ly)?(?: distribut\w+| random variables?)? ?(?:on |over )?(§)", _law, "bracket", True),
     Phrase(rf"(?!normal|gauss)(?:{_LAWS})(?:ly)?(?: \w+){{0,2}} with (?:the )?(?:\w+ )?(?:rate|parameters?|mean|probability) (§)(?: and (§))?", _law, follows=True),
     Phrase(r"(?:normal|gaussian)(?:ly)?(?! (?:equation|vector to|form))", traits("random", "normal")),
-    Phrase(rf"(?<=[a-z,] )(?<!the )(?<!sample )(?:mean|expectation|expected value)(?: vector)? (?:of )?({_NUMBER})|zero[- ]mean|mean[- ]zero", _moment("mean"), follows=True),
-    Phrase(rf"(?<=[a-z,] )(?<!the )(?<!sample )(?:(?:co)?variance(?: matrix)?|standard deviation) ({_NUMBER})|unit variance", _moment("variance"), follows=True),
+    Phrase(rf"{_HAVING}(?:mean|expectation|expected value)(?: vector)? (?:of )?({_NUMBER})|zero[- ]mean|mean[- ]zero", _moment("mean"), follows=True),
+    Phrase(rf"{_HAVING}(?:(?:co)?variance(?: matrix)?|standard deviation) ({_NUMBER})|unit variance", _moment("variance"), follows=True),
     Phrase(r"(?:linearly )?independent rows|rows are (?:linearly )?independent|full[- ]row[- ]rank", traits("full_row_rank"), follows=True),
     Phrase(r"(?:linearly )?independent columns|columns are (?:linearly )?independent|full[- ](?:column[- ])?rank|rank (§)", traits("full_rank"), follows=True),
     Phrase(r"linearly (?:in)?dependent|orthogonal to|orthogonal (?:vectors|basis|projection)", traits("special")),
@@ -123,6 +124,7 @@ PHRASES = (
     Phrase(r"vectors?", _vector()),
     Phrase(r"matri(?:x|ces)", Facts((ANY, ANY))),
     Phrase(r"(?:positive|natural) (?:integers?|whole numbers?|counts?)|natural numbers?", COUNT),
+    Phrase(r"(?:(?<=is )|(?<=be )|(?<=denote )|(?<=denotes ))the (?:total )?number(?= of)", COUNT, follows=True),
     Phrase(r"integers?|whole numbers?", traits("integer")),
     Phrase(r"counts?", Facts(traits=frozenset({"integer"}), bounds=((">=", ZERO),))),
     Phrase(r"(?:with |has |have )positive(?= (?:diagonal )?(?:entries|elements))", POSITIVE, follows=True),
@@ -136,7 +138,7 @@ PHRASES = (
     Phrase(r"convex", traits("convex")),
     Phrase(r"concave", traits("concave")),
     Phrase(r"activation|nonlinearity", traits("function", "activation")),
-    Phrase(r"(?<!likelihood )(?<!loss )(?<!density )(?<!mass )functions?(?! of)", traits("function")),
+    Phrase(r"(?<!likelihood )(?<!loss )(?<!density )(?<!mass )(?<!as a )functions?", traits("function")),
     Phrase(r"sample (?:(?:co)?variances?|standard deviations?|correlation)", traits("sample", "described")),
     Phrase(_SPECIAL, traits("special")),
 )
