@@ -6,10 +6,12 @@ from typing import Any
 
 import sympy as sp
 
-from derive.algebra.build import fresh_index
+from derive.algebra.build import fresh_index, plain
 from derive.algebra.nodes import Largest, Smallest
 from derive.algebra.printer import latex
+from derive.algebra.rules import factor
 from derive.algebra.rules.parts import everywhere
+from derive.algebra.shorten import length
 from derive.deriving.derivation import Derivation
 from derive.deriving.recipes.limit import SECONDS, time_limit
 from derive.deriving.recipes.mle.argument import Argument, field_of
@@ -45,7 +47,8 @@ class Estimation(Derivation):
 
     @property
     def result(self) -> dict[str, sp.Expr]:
-        return {name: _with_distinct_indices(value) for name, value in super().result.items()}
+        forms = {name: (value, plain(factor(value, self.context))) for name, value in super().result.items()}
+        return {name: _with_distinct_indices(min(pair, key=length)) for name, pair in forms.items()}
 
     @property
     def formulas(self) -> dict[str, sp.Expr]:
@@ -84,13 +87,10 @@ def mle(
     sample = None if data is None else observations(data, column)
     with time_limit(SECONDS + (len(sample.values) // _ROWS_A_SECOND if sample else 0), "this density"):
         model, warning = normalised(read_model(density, param, support, assume))
-        try:
-            return _derive(model, warning, sample, with_information=True)
-        except Unverified:  # if the line at fault was about the information, the estimates still stand
-            return _derive(model, warning, sample, with_information=False)
+        return _derive(model, warning, sample)
 
 
-def _derive(model: Model, warning: str, sample: Observations | None, *, with_information: bool) -> Estimation:
+def _derive(model: Model, warning: str, sample: Observations | None, *, with_information: bool = True) -> Estimation:
     page, probes = Estimation(model, warning), Probes.of(model)
     log_likelihood = write_likelihood(page, model, probes)
     log_likelihood, counts = name_counts(page, model, log_likelihood)
@@ -122,7 +122,12 @@ def _derive(model: Model, warning: str, sample: Observations | None, *, with_inf
             [replace(s, point=s.point.xreplace(counts)) for s in stages],
             information,
         )
-    page.steps  # noqa: B018  (checked here, within the time limit)
+    try:
+        page.steps  # noqa: B018  (checked here, within the time limit)
+    except Unverified:
+        if information is None:
+            raise
+        return _derive(model, warning, sample, with_information=False)  # the estimates may stand without it
     return page
 
 

@@ -218,17 +218,15 @@ class Argument:
 
     def _score_equations(self) -> None:
         hats = {each.symbol: hat(each.symbol) for each in self.left}
-        scores = [self._score(each) for each in self.left]
-        if any(score.value.has(sp.polygamma) for score in scores):
-            self.page.say(r"Here $\psi$ is the digamma function, the derivative of the log of the gamma function.")
-        for each, score in zip(self.left, scores, strict=True):
-            which = f" for ${latex(each.variable)}$" * (len(scores) > 1)
-            equation = self._set_to_zero(score, hats, f"Setting the score{which} to zero,")
-            if len(scores) > 1 and not any(
-                depends(part, each.symbol) for part in score.value.atoms(sp.Sum, sp.Function)
-            ):
+        scores = []
+        for each in self.left:
+            scores.append(score := self._score(each))
+            equation = self._set_to_zero(score, hats, "Setting the score to zero,")
+            if self.left[1:] and not any(depends(part, each.symbol) for part in score.value.atoms(sp.Sum, sp.Function)):
                 with suppress(solving.NoClosedForm):
                     equation.solve_for(each.variable, keep=False)
+        if any(score.value.has(sp.polygamma) for score in scores):
+            self.page.say(r"Here $\psi$ is the digamma function, the derivative of the log of the gamma function.")
         edge = ", or else at an edge of what the sample allows" * any(
             each.symbol in self.model.support.symbols for each in self.left
         )

@@ -108,4 +108,15 @@ def _numbers_apart(expr: sp.Expr, context: rules.Context) -> sp.Expr:
     return everywhere(expr, sp.log, change)
 
 
-laws_of_logarithms = rules.split_log.then(_numbers_apart).then(_minus_in_front)
+@rules.rule("the sign is known", written=True)
+def _without_bars(expr: sp.Expr, context: rules.Context) -> sp.Expr:
+    """SymPy holds ((1 - p)^2)^x as |p - 1|^(2x)."""
+
+    def change(size: sp.Abs) -> sp.Expr:
+        sign = sign_of(size.args[0], context)
+        return sign.direction * size.args[0] if sign else size
+
+    return everywhere(expr, sp.Abs, change)
+
+
+laws_of_logarithms = rules.split_log.then(_without_bars).then(_numbers_apart).then(_minus_in_front)

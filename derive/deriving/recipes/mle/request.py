@@ -21,6 +21,7 @@ from derive.reading.names import identifier, readable
 Declarations: TypeAlias = str | sp.Basic | Sequence[str | sp.Basic]
 
 MAX_PARAMETERS = 5
+_MAX_SHIFT = 10  # a ratio of gamma functions has this many factors when written out
 _X = sp.Symbol("x", real=True)
 _WITH_SUPPORT = re.compile(
     r"(.+?)(?:,(?![^(]*\))(?: *\\q?quad| for)?|,? for |\\q?quad)(.*(?:[<>=≤≥∈]|\\[lg]e|\\in| in ).*)"
@@ -203,7 +204,7 @@ def _without_conditions(request: _Request, written: sp.Expr) -> sp.Expr:
             factors += [cases[0][0]] if cases else []
             conditions += sp.And.make_args(cases[0][1] if cases else factor.body)
         elif cases and all(isinstance(when, sp.Eq) and when.lhs == point and when.rhs.is_number for _, when in cases):
-            powers = [sp.Pow(nodes.Group(sp.factor(value)), nodes.Indicator(when)) for value, when in cases]
+            powers = [sp.Pow(nodes.Group(value), nodes.Indicator(when)) for value, when in cases]
             factors.append(nodes.Factors(*powers))
             choices = sorted(when.rhs for _, when in cases)
             bounds = ((">=", choices[0]), ("<=", choices[-1]))
@@ -228,6 +229,7 @@ def _finished(request: _Request) -> Model:
     )
     if density.has(*request.values):
         density = plain(density.xreplace(request.values))
+    density = _with_gammas_cancelled(density)
     used = plain(density).free_symbols | support.symbols
     parameters = [replace(each, domain=each.domain.replaced(request.values)) for each in request.parameters]
     for each in parameters:
@@ -256,6 +258,16 @@ def _finished(request: _Request) -> Model:
             each = stated.get(symbol) or Parameter(identifier(symbol.name), symbol, usual)
             constants.append(replace(each, domain=wording.merged(usual, each.domain.replaced(request.values))))
     return with_assumptions(Model(density, request.point, support, tuple(parameters), tuple(constants), request.name))
+
+
+def _with_gammas_cancelled(density: sp.Expr) -> sp.Expr:
+    """A ratio such as Gamma(a + 1)/Gamma(a) would hide a closed form."""
+    factors = sp.Mul.make_args(plain(density))
+    special = [factor for factor in factors if isinstance(factor.as_base_exp()[0], sp.gamma | sp.beta)]
+    if not special or any(abs(number) > _MAX_SHIFT for number in sp.Tuple(*special).atoms(sp.Number)):
+        return density
+    ratio = sp.gammasimp(sp.Mul(*special).rewrite(sp.gamma))
+    return density if ratio.has(sp.gamma) else sp.Mul(ratio, *[factor for factor in factors if factor not in special])
 
 
 def with_assumptions(model: Model) -> Model:

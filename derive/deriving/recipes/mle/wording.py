@@ -88,7 +88,7 @@ def declared(text: str) -> list[Parameter]:
     text = tidied(text)
     mentions = _mentions(text)
     # In prose, `rate` would be a word and `x_0` an observation, so such names are read under letters of their own.
-    unusual = dict.fromkeys(symbol for _, symbol in mentions if symbol.name.startswith((r"\mathrm", "x_")))
+    unusual = dict.fromkeys(symbol for _, symbol in mentions if re.search(r"_|mathrm", symbol.name))
     aliases = {symbol: sp.Symbol(rf"\{letter}", real=True) for symbol, letter in zip(unusual, _SPARE, strict=False)}
     spelt = text
     for match, symbol in reversed(mentions):
