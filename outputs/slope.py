@@ -1,0 +1,46 @@
+"""The slope of a line through the origin."""
+
+from collections import namedtuple
+from typing import Any
+
+import numpy as np
+
+
+Result = namedtuple('Result', ['m'])
+
+
+def slope(x, y):
+    x = as_array('x', x, '(n,)', None)
+    n = x.shape[0]
+    y = as_array('y', y, '(n,), with n from x', n)
+    m = x @ y / (x @ x)
+    return Result(m)
+
+
+Array = np.ndarray[Any, np.dtype[np.float64]]
+
+
+def as_floats(name: str, value: Any) -> Array:
+    """Any numbers as float64, so that small integer types cannot overflow."""
+    try:
+        if value is None or isinstance(value, str) or np.iscomplexobj(value) or np.ma.is_masked(value):
+            raise TypeError("text, None, complex and masked values will not do")
+        return np.asarray(value, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold real numbers, in rows of equal length: {error}") from None
+
+
+def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
+    """An array of the shape that is `written`, of which some `sizes` are known. A column serves as a vector."""
+    array = as_floats(name, value)
+    shape = array.shape
+    if len(sizes) == 1 and shape[1:] == (1,):
+        array = array[:, 0]
+    if array.ndim != len(sizes):
+        raise ValueError(f"{name} has shape {shape}, but must be a {len(sizes)}-D array of shape {written}")
+    wanted = tuple(found if size is None else size for size, found in zip(sizes, array.shape, strict=True))
+    if wanted != array.shape:
+        raise ValueError(f"{name} has shape {shape}, but must have shape {wanted}: that is {written}")
+    if not array.size:
+        raise ValueError(f"{name} is empty")
+    return array
