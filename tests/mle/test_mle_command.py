@@ -129,3 +129,18 @@ def test_a_numerical_estimate_does_not_depend_on_the_unit(power):
     shape, _, scale = stats.gamma.fit(sample, floc=0)
     found = derive.mle("gamma", data=sample * 10.0**power).estimates
     assert found == pytest.approx({"alpha": shape, "beta": 1 / (scale * 10.0**power)}, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("density", "param", "support", "data", "expected"),
+    [
+        ("normal(100, sigma^2)", "", "", [98, 102], 4),
+        ("a 1000^a / x^(a+1)", "a > 0", "x >= 1000", [1000 * np.e], 1),
+        ("a / x^(a+1)", "0 < a < 0.2", "x > 1", [np.exp(10)], 0.1),
+        ("binomial(4000, p)", "", "", [900, 1100], 0.25),
+        ("p^x (1-p)^(1-x)", "p", "x = 0 or 1", [0, 1, 1, 1], 0.75),
+    ],
+)
+def test_a_density_far_from_the_unit_scale_is_still_recognised(density, param, support, data, expected):
+    found = derive.mle(density, param, support, data)
+    assert (found.closed_form, found.warnings, *found.estimates.values()) == (True, [], pytest.approx(expected))

@@ -76,7 +76,8 @@ class Argument:
 
     def _stage(self, stage: Stage) -> None:
         variable = stage.parameter.variable
-        final = not stage.provisional and not stage.clips
+        doubtful = stage.kind == "stationary" and stage.outside > 0.5  # a hat would claim that it lies in the domain
+        final = not (stage.provisional or stage.clips or doubtful)
         name = hat(variable)
         if not final:
             letter = letter_of(name)
@@ -96,7 +97,10 @@ class Argument:
                 self.page.define(hat(variable), stage.clipped(name), "the nearest point allowed").conclude(
                     field_of(stage.parameter)
                 )
-        if stage.may_leave:
+        elif doubtful and not stage.provisional:
+            self.page.say("We take")
+            self._conclude(hat(variable), name, field_of(stage.parameter))
+        if stage.outside:
             self.page.say(
                 "This holds for a sample that puts the estimate inside the domain. For any other, the likelihood keeps "
                 "rising towards an end of the domain, and has a maximum only if that end is allowed."

@@ -1,19 +1,18 @@
 """Numerical integrals against the density: whether it is one, and what its expectations are."""
 
 import math
-import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, product
 from random import Random
+from typing import Any
 
 import numpy as np
 import sympy as sp
-from scipy.integrate import quad
 
 from derive.algebra.printer import latex
-from derive.algebra.rules import Context, split_log
 from derive.deriving.recipes.mle.model import Domain, Model
-from derive.deriving.recipes.mle.probes import Values, admits, ends, evaluate, points, settings
+from derive.deriving.recipes.mle.probes import Values, admits, ends, evaluate, height, points, quantiles, settings
 from derive.deriving.recipes.mle.request import with_assumptions
 from derive.output.writeups.text import prose
 from derive.reading.names import readable
@@ -21,31 +20,44 @@ from derive.reading.names import readable
 _TERMS = 20_000
 _TOLERANCE = 2e-4
 _HUGE = 1e6
+_NODES = np.linspace(-7, 7, 897)
+_RANGES = (Domain(), Domain(((">", sp.S.Zero),)), Domain(((">", sp.S.Zero), ("<", sp.S.One))))
+_LEVELS = (0.001, 0.5, 0.999)  # quadrature is split here, or it could miss a narrow peak
 
 
 def integral(model: Model, values: Values, weight: sp.Expr = sp.S.One) -> tuple[float, float]:
     """The sum or integral of a weight against the density, and an estimate of its error."""
-    logarithm = split_log(sp.log(model.density), Context())
 
-    def integrand(x: object) -> np.ndarray:
-        at = values | {model.point: x}
-        density = evaluate(model.density, at)
-        if not np.isfinite(density).all():  # a quotient of two huge numbers
-            density = np.where(np.isfinite(density), density, np.exp(evaluate(logarithm, at)))
-        return np.asarray(np.nan_to_num(density * evaluate(weight, at), posinf=0) + np.zeros_like(x))
+    def integrand(x: Any) -> Any:
+        weighted = height(model, values, x) * evaluate(weight, values | {model.point: x})
+        return np.nan_to_num(weighted, posinf=0, neginf=0)
 
     low, high = ends(model.support, values)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with np.errstate(all="ignore"):
         if model.support.discrete:
             start = math.floor(max(low, min(high, 0) - _TERMS))
             grid = np.array(model.support.choices or np.arange(start, min(high, start + 2 * _TERMS) + 1), dtype=float)
             terms = integrand(grid[admits(model.support, grid, values)])
-            tail = terms[-len(terms) // 4 :].sum() if math.isinf(high - low) else 0.0
+            tail = terms[-len(terms) // 4 :].sum() if high > grid[-1] else 0.0
             return float(terms.sum()), 20 * abs(float(tail))
-        corners = sorted({low, high, *[value for value in (0.0, *values.values()) if low < value < high]})
-        pieces = [quad(lambda x: float(integrand(x)), start, stop, epsrel=1e-7) for start, stop in pairwise(corners)]
-    return sum(piece[0] for piece in pieces), sum(piece[1] for piece in pieces)
+        marks = (0.0, *values.values(), *quantiles(model, values, _LEVELS))
+        corners = sorted({low, high, *[mark for mark in marks if low < mark < high]})
+        total, error = np.sum([_piece(integrand, *span) for span in pairwise(corners)], axis=0)
+    return float(total), float(error)
+
+
+def _piece(integrand: Callable[[Any], Any], low: float, high: float) -> tuple[float, float]:
+    """The double-exponential rule. SciPy's `quad` misses heavy tails and singular ends, with a small error estimate."""
+    reach = np.exp(np.sinh(_NODES))
+    weights = reach * np.cosh(_NODES) * (_NODES[1] - _NODES[0])
+    if math.isfinite(width := high - low):
+        x = np.where(reach < 1, low + width / (1 + 1 / reach), high - width / (1 + reach))
+        weights = weights / (1 + reach) * width / (1 + reach)
+    else:
+        x = low + reach if high == math.inf else high - reach
+    terms = (integrand(x) * weights)[(low < x) & (x < high)]
+    coarse = 2 * terms[::2].sum()
+    return terms.sum(), abs(terms.sum() - coarse) + 50 * np.abs([*terms[:1], *terms[-1:]]).sum()
 
 
 def trials(model: Model) -> list[Values]:
@@ -61,7 +73,7 @@ def _fault(model: Model) -> tuple[str, float]:
             f"{readable(each.name)} = {values[each.variable]:.3g}" for each in (*model.parameters, *model.constants)
         )
         grid = points(model, values, 30, Random(0), 0.8)
-        heights = evaluate(model.density, values | {model.point: grid}) + np.zeros_like(grid)
+        heights = height(model, values, grid)
         if (bad := (heights < 0) | np.isnan(heights) & (np.abs(grid) < 5)).any():
             kind = "negative" if heights[bad][0] < 0 else "undefined"
             return f"the density is {kind} at {readable(model.point.name)} = {grid[bad][0]:.3g}, with {where}", math.nan
@@ -78,33 +90,31 @@ def _fault(model: Model) -> tuple[str, float]:
 
 
 def normalised(model: Model) -> tuple[Model, str]:
-    """The model, with undeclared signs settled by where it is a density; and a warning if its mass is not 1."""
-    open_signs = [each for each in (*model.constants, *model.parameters) if each.domain == Domain()]
-    for count in range(len(open_signs) + 1):
-        for chosen in combinations(open_signs, count):
-            candidate = _with_positive(model, {each.symbol for each in chosen})
-            fault, mass = _fault(candidate)
-            if not fault and not any(_fails_below_zero(candidate, each.name) for each in open_signs):
-                return candidate, _warning(model, mass)
+    """The model, with each undeclared range as wide as leaves it a density; and a warning if its mass is not 1."""
+    undeclared = [each.name for each in (*model.constants, *model.parameters) if each.domain == Domain()]
+    faults = {}
+    for choice in sorted(product(range(len(_RANGES)), repeat=len(undeclared)), key=sum):
+        candidate = _with_ranges(model, {name: _RANGES[place] for name, place in zip(undeclared, choice, strict=True)})
+        faults[choice], mass = _fault(candidate)
+        whole = [name for name, place in zip(undeclared, choice, strict=True) if place == 0]
+        if not faults[choice] and not any(_fails_below_zero(candidate, name) for name in whole):
+            return candidate, _warning(model, mass)
     read = prose(f"${latex(model.written)}$ with {model.support.written(model.point)}")
+    fault = faults[(1,) * len(undeclared)]
     raise ValueError(f"{fault}.\nIt was read as {read}. Check the formula, --support and the ranges in --param")
 
 
-def _with_positive(model: Model, chosen: set[sp.Symbol], sign: str = ">") -> Model:
-    half = Domain(((sign, sp.S.Zero),))
-    groups = {
-        name: tuple(replace(each, domain=half) if each.symbol in chosen else each for each in getattr(model, name))
-        for name in ("parameters", "constants")
-    }
-    return with_assumptions(replace(model, parameters=groups["parameters"], constants=groups["constants"]))
+def _with_ranges(model: Model, ranges: Mapping[str, Domain]) -> Model:
+    parameters, constants = (
+        tuple(replace(each, domain=ranges.get(each.name, each.domain)) for each in group)
+        for group in (model.parameters, model.constants)
+    )
+    return with_assumptions(replace(model, parameters=parameters, constants=constants))
 
 
 def _fails_below_zero(model: Model, name: str) -> bool:
     """The few trials may all have drawn a positive value by chance."""
-    each = next(each for each in (*model.constants, *model.parameters) if each.name == name)
-    if each.domain.bounds or any(values[each.variable] < 0 for values in trials(model)):
-        return False
-    negative = _with_positive(model, {each.symbol}, "<")
+    negative = _with_ranges(model, {name: Domain((("<", sp.S.Zero),))})
     return not trials(negative) or bool(_fault(negative)[0])
 
 

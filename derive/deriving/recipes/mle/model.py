@@ -89,6 +89,12 @@ class Model:
     def density(self) -> sp.Expr:
         return plain(self.written)
 
+    @cached_property
+    def rough_logarithm(self) -> sp.Expr:
+        """For numbers only: it takes every factor to be positive."""
+        powers = [factor.as_base_exp() for factor in sp.Mul.make_args(self.density)]
+        return sp.Add(*[exponent * sp.log(base) for base, exponent in powers])
+
     @property
     def symbols(self) -> list[sp.Symbol]:
         return [parameter.symbol for parameter in self.parameters]

@@ -39,7 +39,7 @@ class Stage:
     room: tuple[sp.Expr, sp.Expr] = (-sp.oo, sp.oo)  # what the sample allows, where the support moves
     corner: sp.Expr | None = None  # the maximum of two terms that is to be balanced
     clips: tuple[tuple[str, sp.Expr], ...] = ()  # closed ends of the domain that the point may pass
-    may_leave: bool = False  # for some samples the point is at an end of the domain, or past an open one
+    outside: float = 0  # the share of trials that put the point at an end of the domain, or past an open one
     provisional: bool = False  # the point depends on parameters that are still left
 
     def clipped(self, point: sp.Expr) -> sp.Expr:
@@ -242,4 +242,4 @@ def _in_domain(stage: Stage, objective: sp.Expr, probes: Probes) -> Stage | None
     best, other = probes.with_value(parameter.variable, stage.value).values(objective), probes.values(objective)
     if not inside.any() or (best < other - 1e-7 * (1 + np.abs(other))).any():
         return None
-    return replace(stage, may_leave=not inside.all())
+    return replace(stage, outside=1 - inside.mean())

@@ -18,12 +18,19 @@ Values = dict[sp.Basic, Any]  # a number for each symbol, and an array for the s
 MEDIAN = sp.Function("median")
 
 _TRIALS = 80
+_OFFSETS = np.logspace(-9, 9, 400)
 _COMPARE = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
-_LOG_OF = {  # these overflow long before their logarithms do
-    sp.gamma: sp.loggamma,
-    sp.factorial: lambda n: sp.loggamma(n + 1),
-    sp.binomial: lambda n, k: sp.loggamma(n + 1) - sp.loggamma(k + 1) - sp.loggamma(n - k + 1),
-    sp.beta: lambda a, b: sp.loggamma(a) + sp.loggamma(b) - sp.loggamma(a + b),
+
+
+def _log_gamma(z: sp.Expr) -> sp.Expr:
+    return sp.loggamma(z.evalf() if z.is_number else z)  # of a whole number, SymPy would write out the factorial
+
+
+_LOG_OF: dict[type, Callable[..., sp.Expr]] = {  # these overflow long before their logarithms do
+    sp.gamma: _log_gamma,
+    sp.factorial: lambda n: _log_gamma(n + 1),
+    sp.binomial: lambda n, k: _log_gamma(n + 1) - _log_gamma(k + 1) - _log_gamma(n - k + 1),
+    sp.beta: lambda a, b: _log_gamma(a) + _log_gamma(b) - _log_gamma(a + b),
 }
 
 
@@ -109,6 +116,31 @@ def points(model: Model, values: Values, count: int, stream: Random, reach: floa
     return drawn[admits(model.support, drawn, values)]
 
 
+def height(model: Model, values: Values, x: Any) -> Any:
+    """The density, by way of its logarithm where it is a quotient of huge numbers."""
+    at = values | {model.point: x}
+    direct = evaluate(model.density, at) + np.zeros_like(x)
+    if np.isfinite(direct).all():
+        return direct
+    with np.errstate(all="ignore"):
+        return np.where(np.isfinite(direct), direct, np.exp(evaluate(model.rough_logarithm, at)))
+
+
+def quantiles(model: Model, values: Values, levels: Sequence[float]) -> Any:
+    """Rough ones, from a grid that is dense near each number in the model. Empty if no mass is found."""
+    numbers = [float(number) for number in model.density.atoms(sp.Number)]
+    marks = {0.0, *ends(model.support, values), *[sign * n for n in (*numbers, *values.values()) for sign in (1, -1)]}
+    offsets = np.concatenate([-_OFFSETS, [0], _OFFSETS])
+    grid = np.concatenate([mark + offsets for mark in marks if math.isfinite(mark)])
+    grid = np.unique(np.round(grid) if model.support.integer else grid)
+    grid = grid[admits(model.support.ends_open(), grid, values)]
+    if len(grid) < 2:
+        return grid[:0]
+    with np.errstate(all="ignore"):
+        mass = np.cumsum(np.nan_to_num(height(model, values, grid), posinf=0).clip(0) * np.gradient(grid))
+    return grid[np.searchsorted(mass, np.multiply(levels, mass[-1]))] if 0 < mass[-1] < math.inf else grid[:0]
+
+
 class Probes:
     """Many settings of a model, each with a sample."""
 
@@ -120,6 +152,10 @@ class Probes:
         stream, trials = Random(1), []
         for number, values in enumerate(settings(model, _TRIALS, 1.3)):
             sample = points(model, values, (2, 3, 5, 8)[number % 4], stream, (0.3, 1.0, 1.5)[number % 3])
+            if number % 5 == 1 and len(
+                likely := quantiles(model, values, [stream.uniform(0.1, 0.9) for _ in range(8)])
+            ):
+                sample = likely  # on the model's own scale, however far that is from 1
             if number % 10 == 0 and model.support.discrete and len(model.parameters) == 1:
                 sample[:] = min([*ends(model.support, values), *sample], key=lambda end: math.isinf(end))
             if len(set(sample)) >= min(2, len(model.parameters)):

@@ -166,7 +166,7 @@ def _read_density(request: _Request, density: str | sp.Expr) -> None:
         names = [each.symbol.name for each in (*request.parameters, *request.constants)] + [request.point.name]
         if re.fullmatch(r"[A-Za-z][A-Za-z' -]{3,}", density.strip()) and not re.search(r"\bx\b", density):
             _refuse_name(density, request)
-        tree = wording.read_tree("f = " * density.lstrip("$ ").startswith(r"\begin") + density, names)
+        tree = wording.read_tree(density, names)
         if tree.op == "rel" and tree.name != "=":
             raise ValueError("give the density alone, and say where x lies with --support")
         written = Bridge({}, written=True).convert(tree.args[1] if tree.op == "rel" else tree)

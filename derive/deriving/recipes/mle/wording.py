@@ -43,8 +43,8 @@ def tidied(text: str, forms: Iterable[tuple[str, str]] = _SHORT_FORMS) -> str:
 
 
 def read_tree(text: str, names: Iterable[str] = ()) -> Node:
-    """A density calls no unknown function: with its names declared, `sigma (1 + x)` and `pi (1 + x^2)` are products."""
-    text, names = re.sub(r"(pi|π)(?= *(?:\\left)?[(\[])", r"\1 * ", tidied(text, _SHORT_FORMS[:2])), set(names)
+    """A density calls no unknown function: with its names declared, `sigma (1 + x)` is a product."""
+    text, names = tidied(text, _SHORT_FORMS[:2]), set(names)
 
     def read() -> Node:
         return read_formula(text, ", ".join(rf"${name} \in \mathbb{{R}}$" for name in sorted(names))).tree
