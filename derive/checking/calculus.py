@@ -82,7 +82,8 @@ def derivative(node: Node, world: World) -> Value:
     if world.differences:
         return result
     error, world.pending_error = _TRUNCATION + 256 * world.pending_error, arb(0)
-    return widened(result, error * (scale + magnitude(result)))
+    steep = magnitude(result) / scale if scale > 0 and magnitude(result) < scale * 2**60 else arb(0)  # as in x^100000
+    return widened(result, (error + 16 * (STEP * steep) ** 2) * (scale + magnitude(result)))
 
 
 def integral(node: Node, world: World) -> Value:

@@ -1,5 +1,6 @@
 """Find the one small edit that makes a failing step hold. It names the slip, and is evidence that there is one."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from derive.checking.values import Undecidable, entries
 from derive.checking.world import Budget, World
 from derive.reading.blocks import Span
 from derive.reading.facts import SCALAR
-from derive.reading.names import readable
+from derive.reading.names import estimated, readable
 from derive.reading.tree import ONE, TWO, ZERO, Node, literal, make, minus, num, sym
 
 MAX_EDITS = 400
@@ -152,6 +153,8 @@ class Diagnosis:
         conclusion = self.problem.conclusion
         if conclusion.name in _REVERSED and self._holds(Node("rel", conclusion.args, _REVERSED[conclusion.name])):
             return Mend("the direction of an inequality", "it holds the other way round", None, 1 + bool(self.problem.solved))
+        if least and conclusion.name in _REVERSED:
+            return None  # almost any inequality holds after some edit
         for region in self.regions:
             for count, (path, new, mend) in enumerate(self._edits(conclusion, region, least)):
                 if count > MAX_EDITS or self.budget.left <= 0:
@@ -174,8 +177,7 @@ class Diagnosis:
                     yield path, new, mend
             if rule is _power_edits:
                 yield from self._solved_factors(conclusion, sites, sizes_only=False)
-        if least == 0:
-            yield from self._swaps(sites)
+        yield from self._swaps(sites)
 
     def _solved_factors(self, conclusion: Node, sites: list[tuple[Path, Node, Node | None]], sizes_only: bool) -> Iterator[Edit]:
         """For each term, the factor that closes the gap in the witness, where it is a simple one."""
@@ -189,7 +191,7 @@ class Diagnosis:
                 continue
             for name in names:
                 letter, slip = readable(name), f"a missing {readable(name)}" if sizes_only else "a factor"
-                weight = 2 if sizes_only else 1
+                weight = 2 if sizes_only else int(all(name in side.free for side in conclusion.args))
                 yield path, make("mul", sym(name), part), Mend(slip, f"it holds with {letter} times this", part.span, weight)
                 yield path, make("div", part, sym(name)), Mend(slip if sizes_only else "a factor", f"it holds with this divided by {letter}", part.span, weight)
             for member in members:
@@ -215,7 +217,13 @@ class Diagnosis:
         for path, part, _ in sites:
             for other in atoms if part.op in ("sym", "member", "entry") else ():
                 if other != part:
-                    yield path, other, Mend("the wrong symbol", f"it holds with {_text(other)} here", part.span, 0)
+                    yield path, other, Mend("the wrong symbol", f"it holds with {_text(other)} here", part.span, 2 * self._is_stray(part))
+
+    def _is_stray(self, part: Node) -> bool:
+        """Whether a symbol appears nowhere else in its section, as a mistyped one would."""
+        scope = self.readings.scope
+        key = re.sub(r"_\{(.*)\}$", r"_\1", part.name)
+        return part.op == "sym" and scope.usage.mentions[key] == 1 and not scope.is_declared(part.name) and estimated(part.name) == part.name and len(scope.usage.mentions) > 8
 
     def _world(self, conclusion: Node) -> World:
         assert self.witness and self.problem

@@ -19,7 +19,7 @@ from derive.reading.blocks import Document, ReadError, Span, Token
 from derive.reading.definitions import Definition, is_name, is_square, key
 from derive.reading.facts import Facts
 from derive.reading.forms import merged, traits
-from derive.reading.names import estimated, light, stem
+from derive.reading.names import estimated, light, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.sentences import Line
 from derive.reading.shapes import label_of
@@ -100,6 +100,9 @@ class Discourse:
         self.epoch = 0  # counts items and sections
         self.epochs: dict[int, int] = {}  # of each definition
         self.doubted: set[str] = set()
+        self.varied: set[str] = set()  # the variables of earlier steps up to a constant
+        self.opened: Statement | None = None  # the last statement that imposed an equation
+        self.before: Statement | None = None  # the statement before this one
         self.passing: list[Node] = []  # assumed for one case only
         self.shared: dict[int, Step] = {}  # verdicts for the later alternatives of "x = 1 or x = 2"
 
@@ -154,6 +157,9 @@ class Discourse:
 
     def statement(self, statement: Statement) -> Iterator[Step]:
         if not statement.signs:
+            tokens = statement.sides[0].tokens
+            if statement.sides[0].written is None and any(token.text in (r"\subset", r"\notin", r"\mapsto") for token in tokens):
+                self.doubted |= {token.text for token in tokens if token.text.isalpha()}
             if not statement.aside and statement.sides[0].tokens and (statement.display or statement.following is not None and statement.sides[0].written and statement.sides[0].written.size > 1):
                 term = Term.of(statement.sides[0], self.scope)
                 self.chain = Chain(term, term) if statement.display or not self.chain or not statement.adjacent or True else self.chain
@@ -175,6 +181,7 @@ class Discourse:
             step = replace(step, sign=link.sign.span) if step else self.guarded(link, terms)
             self.advance(link, step)
             yield step
+        self.before = self.before if statement.aside else statement
         if statement.aside or not statement.display and outer and statement.declares:
             self.chain = outer
 
@@ -306,9 +313,16 @@ class Discourse:
         if left.op == "over" and left.name == "antiderivative" or right.op == "over" and right.name == "antiderivative":
             return self.antiderivative(link, constants)
         judgements = []
-        for names in questions.varying(head, [left, right], self.scope) or [()]:
+        candidates = questions.varying(head, [left, right], self.scope) or [()]
+        settled = self.scope.active is not None and self.scope.active.name in candidates[0]
+        for names in candidates:
             judgements.append(self.judge(ask_relation(link.left, "=", link.right, test, names, constants), link.place))
+            if judgements[-1].holds and settled and len(judgements) > 1:
+                if judgements[0].is_wrong(1) or self.scope.active and self.scope.active.name in self.varied:
+                    break
+                return link.undecided(f"this holds if {readable(names[0])} is what varies", "say what it is a function of")
             if judgements[-1].holds:
+                self.varied.update(names)
                 self.scope.active = sym(names[0]) if len(names) == 1 else self.scope.active
                 return self.confirmed(judgements[-1])
         return link.given("an assumption") if link.first and link.role == "assume" else judgements[0].step()
@@ -353,7 +367,7 @@ class Discourse:
         if link.first and self.declares_moment(link):
             return link.given("a declaration")
         known = scope.definitions.find(left) or (is_square(left) and scope.definitions.find(left.args[0])) or None
-        named = is_name(left) and (link.first or left.name not in chain.names | right.free and not known and left.op != "call")
+        named = is_name(left) and (link.first or left.name not in chain.names | right.free and not known and (left.op != "call" or chain.definition is not None and chain.definition.body == left and stem(left.name) not in "pPq"))
         if named and link.first and not known and (is_square(left) or left in right.walk()):
             named = not (is_square(left) and left.args[0] in right.walk() or not right.free - left.free and self.leads_to_a_solution(link))
         unknown = link.first and (link.role != "assume" or link.statement.adjacent and self.working.fresh and bool(self.working.derived)) and light(estimated(key(left).rstrip("_"))) in self.working.names and left.op != "call"
@@ -378,6 +392,8 @@ class Discourse:
         if found.holds:
             self.in_list |= link.first
             return self.confirmed(found)
+        if _lists_entries(right) and not found.attempt.error:
+            return self.assume(link, relation(left, "=", right))
         if self.names_the_left(link):
             return self.define(link, right, left)
         if link.sign.text == r"\approx" and (left.free or right.free or right.op != "num") and not (found.fails and not (found.attempt.problem and found.attempt.problem.quantities) and not right.free and right.size <= 4):
@@ -436,7 +452,7 @@ class Discourse:
         scope.definitions.add(definition)
         if noise:
             scope.definitions.add(Definition(noise[0], noise[1], noise[1], None, "data"))
-        scope.stale.discard(base)
+        scope.refresh(base)
         self.doubted.discard(base)
         self.epochs[id(definition)] = self.epoch
         return definition
@@ -467,7 +483,7 @@ class Discourse:
         same_passage = self.epochs.get(id(known)) == self.epoch and left.name not in self.scope.stale
         instance = known.name != left and left.op == "call" and any(arg.op not in ("sym", "given", "member") for arg in left.args)
         numbers = not known.body.free and not link.right.tree.free and known.body.size <= 2
-        if link.role == "assume" or statement.aside or not instance and (numbers and not statement.adjacent or not same_passage and link.role != "conclude" and not found.is_wrong(2)) or left in link.right.tree.walk():
+        if link.role == "assume" or statement.aside or not instance and (numbers and not statement.adjacent or not same_passage and link.role != "conclude" and not found.is_wrong(2)) or left in link.right.tree.walk() or not instance and not statement.adjacent and left.op == "sym" and link.right.tree.free > known.latest.free and link.role != "conclude":
             if instance and link.role == "assume":
                 return self.assume(link, relation(left, "=", link.right.tree))
             return self.define(link, left, link.right.tree)
@@ -524,7 +540,7 @@ class Discourse:
         system = working.imposed and not working.derived and not working.implicit and (working.fresh and statement.adjacent or statement.link == "comma" or self.zero_pending and working.fresh)
         system = system or working.imposed and not working.derived and not working.implicit and _order(self.chain.head.readable if self.chain else None) == 1 and statement.adjacent
         self.working = working.then([*working.imposed, equation] if system else [equation])
-        self.zero_pending, self.in_list = self.zero_pending and not statement.display and False, False
+        self.zero_pending, self.in_list, self.opened = False, False, statement
         if self.chain:
             self.chain.in_working = True
 
@@ -542,7 +558,7 @@ class Discourse:
 
     def can_be_met(self, condition: Node) -> bool:
         question = Question(relation(ZERO, "=", ZERO), premises=(condition,))
-        return Readings(lambda flipped: question, self.scope, Budget(STEP_WORK // 8)).attempt("all", False).result.status == "holds"
+        return Readings(lambda flipped: question, self.scope, Budget(STEP_WORK // 8)).can_be_met()
 
     def is_solving(self, link: Link) -> bool:
         statement = link.statement
@@ -572,6 +588,9 @@ class Discourse:
         working, statement = self.working, link.statement
         if not working or not link.first or statement.aside:
             return None
+        left = link.left.tree
+        if (_is_computed(left) or left.op == "call") and statement.link not in ("implies", "iff") and not self.restates_zero(link) and all(estimated(name) == name for name in left.free) and link.right.readable != ZERO:
+            return None  # a derivative or a function's value is worked out at any point, not just at a solution
         conclusion, others = self.condition(link, terms)
         names = {light(estimated(name)) for name in conclusion.tree.free}
         if not names & working.names and not any(self.scope.definitions.find(node) for node in conclusion.tree.walk() if node.op in ("sym", "call")):
@@ -602,8 +621,8 @@ class Discourse:
         if found.attempt.result.partly and not (arrow or statement.adjacent) and found.attempt.problem and found.attempt.problem.conclusion.name == "=":
             step = link.undecided("this keeps only some of the solutions", "say which values the unknown may take")
         else:
-            step = found.step(int(any(not other.fails for _, other in tried[1:])))
-        if step.verdict == "undecided" and not arrow and not statement.adjacent and (not names <= working.names or self.zero_pending):
+            step = found.step(2 * any(not other.fails or other.finding.unsettled for _, other in tried[1:]))
+        if step.verdict == "undecided" and not arrow and not statement.adjacent and (not names <= working.names or self.zero_pending and not questions.isolated(conclusion.tree)):
             return None
         self.shared |= {id(sign): step for sign in others}
         return self.keep(link, equation, step, False, premises)
@@ -671,6 +690,8 @@ class Discourse:
                         return self.confirmed(under)
         if chain.broken and found.attempt.error:
             return link.undecided("the shapes in the line before do not fit")
+        if _is_atom(link.left.tree) and _is_atom(right) and (link.left.tree.free or right.free or "." not in link.left.tree.name + right.name and not link.statement.continues) and not (link.statement.continues and found.is_wrong() and not found.attempt.problem.conclusion.free if found.attempt.problem else False):
+            return link.undecided("this is no identity, and nothing before it implies it")
         if link.statement.cue.cited and not found.is_wrong(2):
             return link.given("a cited theorem")
         if link.role == "assume" and not link.statement.continues and not link.statement.display and not found.is_wrong(2) and link.left.tree.free:
@@ -716,7 +737,9 @@ class Discourse:
         another_rule = in_list and statement.adjacent and left.op == "diff" and left.args[0].op not in ("call", "sym") and not self.scope.definitions.find(left)
         computes |= another_rule
         opens = self.zero_pending or self.leads_to_a_solution(link) or _order(left) == 1 and right == ZERO and not another_rule
-        system = bool(self.working.imposed) and not self.working.derived and self.working.fresh and (statement.adjacent or statement.link == "comma") and not self.working.implicit
+        if found.attempt.error and statement.display and found.is_wrong():
+            return found.step()
+        system = self.opened is self.before and bool(self.working.imposed) and not self.working.derived and self.working.fresh and (statement.adjacent or statement.link == "comma") and not self.working.implicit
         if not closed and (opens and not (computes and found.is_wrong(2)) or (link.role == "solve" or system) and not computes and not found.is_wrong(2)):
             self.open(link, equation)
             return self.assume(link, condition) if left.op in MOMENTS else link.given("a condition that is imposed")
@@ -724,7 +747,10 @@ class Discourse:
         linear = len(sides[0]) == 1 and not any(side.has("pow", "fn", "div", "sum", "prod") for side in (left, right))
         balanced = sides[0] == sides[1] and not linear or (sides[0] < sides[1] or sides[1] < sides[0]) and statement.display and min(left.size, right.size) > 6
         listed = in_list and (statement.adjacent or statement.formula.maths.display or self.epoch) and all(self.scope.is_declared(name) or name in self.scope.usage.counts for name in sides[0] | sides[1])
-        step = found.step(0 if computes or balanced or listed or found.attempt.error or statement.link == "implies" else 1)
+        slight = not statement.display and left.size + right.size < 7 and not closed  # "so A^2 = A" states a property
+        ordered = link.sign.text in _INEQUALITIES and not closed
+        plain = balanced or listed or computes and not ordered or found.attempt.error or statement.link == "implies"
+        step = found.step(2 if slight and not listed else 0 if plain else 1)
         if step.verdict == "wrong":
             self.in_list = True
             self.working = Working([equation]) if statement.following and statement.following[0].chain.link in ("implies", "iff") else self.working
@@ -743,6 +769,12 @@ class Discourse:
 
 def _is_atom(node: Node) -> bool:
     return node.op in ("sym", "member") or literal(node) is not None
+
+
+def _lists_entries(node: Node) -> bool:
+    """A matrix of subscripted names, all different, only says what the entries are called."""
+    cells = [cell for row in node.args for cell in row.args] if node.op == "matrix" else []
+    return len(set(cells)) == len(cells) > 1 and all(cell.op == "member" for cell in cells) and len({cell.name for cell in cells}) == 1
 
 
 def _is_computed(node: Node) -> bool:

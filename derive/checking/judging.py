@@ -162,6 +162,8 @@ class Judgement:
         left, right = (frozenset[str]().union(*[tree.free for tree in side]) & set(problem.quantities) for side in _sides(attempt))
         left |= {name for other in left for part in _law_parts(attempt, other) for name in part.free}
         left |= {name for other in left for size in problem.quantities[other].shape or () for name in size.free}
+        tied = frozenset[str]().union(*[condition.free for condition in problem.assumed]) & set(problem.quantities)
+        left, right = left | tied, right | tied & left
         vanishing = any(tree.has("diff", "argmax", "argmin", "limit") for tree in _sides(attempt)[0]) or problem.test != "holds" or bool(problem.solved)
         lone = sorted(right - left) + sorted(left - right if not vanishing else ())
         values = [name for name in lone if not (problem.quantities[name].is_size and (name in right or right) or problem.quantities[name].index_range)]
@@ -173,6 +175,9 @@ class Judgement:
                 return Excuse(f"{readable(name)} stands on one side only, and is not defined", f"define {readable(name)} before this step")
             if random and not (facts.law or facts.mean or facts.variance) and not any(problem.quantities[other].facts.traits & {"random"} for other in right if name in left):
                 return Excuse(f"this depends on the distribution of {readable(name)}", f"state the law or the moments of {readable(name)}", 2)
+        gained, lost = ([name for name in values if name in side and name not in other] for side, other in ((right, left), (left, right)))
+        if gained and lost and not all(name in scope.usage.counts for name in gained):
+            return Excuse(f"{readable(gained[0])} takes the place of {readable(lost[0])}, and the text does not relate them", f"state how they are related")
         numbers = [node for node in problem.conclusion.args[1:] if not node.free and literal(node) not in (0, 1) and node.op != "zeros"]
         if values and numbers and not problem.solved and not right and problem.conclusion.name == "=" and "numbers" in scope.usage.talk:
             return Excuse(f"this puts in a value for {readable(values[0])} that the text does not give", f"state it, as in {readable(values[0])} = ...", 2)
@@ -180,9 +185,11 @@ class Judgement:
 
     def _unread(self, attempt: Attempt) -> Excuse | None:
         problem = attempt.problem
-        names = sorted(problem.conclusion.free if problem else attempt.question.conclusion.free)
+        names = sorted(attempt.question.conclusion.free | (problem.conclusion.free if problem else frozenset()))
         if self.finding.unsettled:
             return Excuse("this may rest on an assumption for which no values were found", "state the assumption as a property, such as symmetric", 2)
+        if stale := sorted(attempt.unfolded & {name + suffix for name in self.scope.stale for suffix in ("", "_", "()")}):
+            return Excuse(f"this is not what the earlier definition of {readable(stale[0].rstrip('_()'))} gives", "define it again if it has changed", 2)
         for name in names:
             if name in self.doubted or "special" in self.scope.about(name).traits and estimated(name) == name:
                 return Excuse(f"this may rest on something said of {readable(name)} that was not understood", f"state it as an equation in {readable(name)}", 2)

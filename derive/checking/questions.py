@@ -101,16 +101,22 @@ def varying(head: Node | None, sides: Sequence[Node], scope: Scope) -> list[tupl
     names = frozenset[str]().union(*[side.free for side in sides])
     call = head.args[0] if head and head.op in ("fn", "neg") else head
     call = call.args[0] if call and call.op == "fn" else call
+    if call and call.op == "density":
+        return [_names_of(call.args[0])]
     if call and call.op == "call":
-        front = [name for arg in call.args if arg.op != "given" for name in sorted(arg.free)]
+        front = [name for arg in call.args if arg.op != "given" for name in _names_of(arg)]
         behind = [name for arg in arguments(call) for name in sorted(arg.free) if name not in front]
         likelihood = stem(call.name) in ("p", "P", "f") and not any(stem(name) in GREEK or stem(name) in "wz" for name in front)
         return [tuple(group) for group in (front, behind * likelihood, *([name] for name in behind * likelihood)) if group]
-    if scope.active and scope.active.free <= names:
-        return [tuple(scope.active.free)]
+    active = [_names_of(scope.active)] if scope.active and scope.active.free <= names else []
     common = sorted(name for name in sides[0].free & sides[1].free - INDEX_LETTERS - scope.usage.counts if "constant" not in scope.about(name).traits)
     parameters = [name for name in common if stem(name) in GREEK or stem(name) in ("w", "p")]
-    return [(name,) for name in (parameters or common)[:4]]
+    return list(dict.fromkeys([*active, *((name,) for name in (*parameters, *common))]))[:5]
+
+
+def _names_of(variable: Node) -> tuple[str, ...]:
+    """x_1 may turn out to be a symbol of its own."""
+    return (label_of(variable), variable.name) if variable.op == "member" and len(variable.free) == 1 else tuple(sorted(variable.free))
 
 
 def ask_relation(left: Term, sign: str, right: Term, test: str = "holds", unknowns: tuple[str, ...] = (), constants: frozenset[str] = frozenset()) -> Ask:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from derive.checking.relations import Problem
 from derive.checking.sampling import has_domain
-from derive.checking.search import Result, decide
+from derive.checking.search import Result, decide, satisfiable
 from derive.checking.world import Budget
-from derive.reading.arrays import BASE_2, BASE_10, ROW_GRADIENTS, TURNED_MATRICES
+from derive.reading.arrays import BASE_2, BASE_10, ROW_DERIVATIVES, ROW_GRADIENTS, TURNED_MATRICES
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition
 from derive.reading.dimensions import ShapeError
@@ -16,7 +16,8 @@ from derive.reading.names import estimated, light, readable, stem
 from derive.reading.resolve import PARTIAL_EXPECTATION
 from derive.reading.scope import Scope
 from derive.reading.shapes import infer
-from derive.reading.tree import MOMENTS, ONE, ZERO, Node, make
+from derive.reading.tree import MOMENTS, ONE, ZERO, Node, make, sym
+from derive.reading.tree import replace as replace_parts
 from derive.reading.unfold import Unfolder
 
 POSITIVE = "symbols with no stated domain are positive"
@@ -25,6 +26,8 @@ INDEPENDENT = "the random variables are independent"
 ROUNDED = "decimals are rounded"
 ROUNDED_BEFORE = "the decimals in the line before were rounded"
 EVERY_INDEX = "the equation before holds for every index"
+FORGOTTEN = "what was said of its symbols much earlier no longer holds"
+ONE_WEIGHT = "a letter means the same in bold and in light type"
 MAX_CONDITIONS = 6
 FIRST_READING = 900_000  # the work for the usual reading of a step; all others share the step's budget
 TYPING = 12  # the work of typing one node
@@ -107,10 +110,17 @@ class Readings:
                         return self._held(other)
                     finding.rescue = finding.rescue or flip
                     break
-                if flip not in (POSITIVE, FRACTIONS, INDEPENDENT, ROUNDED, ROUNDED_BEFORE) and other.result.status == "fails" and isinstance(finding.attempt.error, ShapeError) and not self._is_far_fetched(flip, other) and depth != "none":
+                if flip not in (POSITIVE, FRACTIONS, INDEPENDENT, ROUNDED, ROUNDED_BEFORE) and other.result.status == "fails" and finding.attempt.error and not self._is_far_fetched(flip, other) and depth != "none":
                     finding.attempt, finding.failing = other, [other]  # at least its shapes fit
         finding.unsettled |= self.budget.left <= 0
         return finding
+
+    def can_be_met(self) -> bool:
+        """Whether some world meets the question's premises, for every value of their indices."""
+        try:
+            return satisfiable(self._typed(Attempt(self.ask(frozenset()), "all", frozenset({EVERY_INDEX}), Result("unknown")), False), self.budget)
+        except ReadError:
+            return False
 
     def _held(self, attempt: Attempt) -> Finding:
         notes = (*attempt.notes, *sorted(attempt.flipped - {ROUNDED, EVERY_INDEX}), *([attempt.result.reason] if attempt.result.reason else []))
@@ -139,9 +149,12 @@ class Readings:
     def _flips(self, attempts: Sequence[Attempt]) -> list[str]:
         talk, question = self.scope.usage.talk, attempts[0].question
         flips = set(question.open).union(*[attempt.open for attempt in attempts])
+        flips |= {FORGOTTEN} if self.scope.stale & {name for tree in (question.conclusion, *question.premises) for name in tree.free} else set()
+        flips |= {ONE_WEIGHT} if _in_both_weights(question) else set()
         closed = {BASE_2, BASE_10} if "natural logarithms" in talk else set()
         numeric = any(node.op == "num" and "." in node.name for node in question.conclusion.walk()) or not question.conclusion.free
         closed |= set() if numeric else {BASE_10} if "bits" in talk else {BASE_2, BASE_10}
+        closed |= set() if question.nabla and "column gradients" not in talk else {ROW_DERIVATIVES}
         closed |= {ROW_GRADIENTS, TURNED_MATRICES} if "column gradients" in talk else set()
         return sorted(flips - closed - {PARTIAL_EXPECTATION}, key=lambda flip: (flip != ROUNDED, flip != POSITIVE, flip))
 
@@ -157,6 +170,8 @@ class Readings:
             signed = {name for name in problem.conclusion.free if stem(name) in _SIGNED_LETTERS and not has_domain(self.scope.about(name))}
             barred = {name for node in problem.conclusion.walk() if node.name == "abs" for name in node.free}
             return bool(signed & (barred | set(problem.unknowns[:1] if problem.solved else ())))
+        if flip == FORGOTTEN:  # scalars commute, so forgetting that a name is a matrix proves nothing
+            return any(quantity.shape == SCALAR and (self.scope.about(name).shape or SCALAR) != SCALAR for name, quantity in problem.quantities.items()) and not attempt.question.conclusion.has("diff")
         return flip == ROUNDED_BEFORE
 
     def attempt(self, depth: str, assumed: bool, flipped: frozenset[str] = frozenset(), edit: Callable[[Question], Question] | None = None) -> Attempt:
@@ -187,8 +202,11 @@ class Readings:
         return attempt
 
     def _typed(self, attempt: Attempt, assumed: bool) -> Problem:
-        question, scope, flipped = attempt.question, self.scope, attempt.flipped
+        question, flipped = attempt.question, attempt.flipped
+        scope = self.scope.without_stale() if FORGOTTEN in flipped else self.scope
         trees = [question.conclusion, *question.premises]
+        if ONE_WEIGHT in flipped:
+            trees = [replace_parts(tree, {sym(light(name)): sym(name) for name in _in_both_weights(question)}) for tree in trees]
         chance = question.test == "law" or any(tree.has(*MOMENTS) for tree in trees)
         frozen = frozenset(name + suffix for name in question.unknowns for suffix in ("", "_")) if question.premises or question.test != "holds" else frozenset()
         unfold = Unfolder(scope, attempt.depth, chance, frozen)
@@ -210,7 +228,7 @@ class Readings:
         conclusion, *rest = typing.trees
         solved, extra, conditions = rest[: len(trees) - 1], rest[len(trees) - 1 :][: len(extra)], rest[len(trees) - 1 + len(extra) :]
         opened = set(typing.open) | _open_domains(conclusion, typing.quantities)
-        if any(typing.quantities[name].index_range for premise in solved for name in premise.free):
+        if any(name in typing.quantities and typing.quantities[name].index_range for premise in solved for name in premise.free):
             opened.add(EVERY_INDEX)
         attempt.open, attempt.guessed = frozenset(opened), typing.guessed
         if EVERY_INDEX in flipped:
@@ -240,6 +258,11 @@ class Readings:
 def _distinct(attempts: Sequence[Attempt]) -> list[Attempt]:
     """One attempt for each different thing that was asked."""
     return list({attempt.problem and attempt.problem.conclusion: attempt for attempt in reversed(attempts)}.values())[::-1]
+
+
+def _in_both_weights(question: Question) -> list[str]:
+    names = {node.name for node in question.conclusion.walk() if node.op == "sym"}
+    return [name for name in names if light(name) != name and light(name) in names]
 
 
 def _letter(name: str) -> str:

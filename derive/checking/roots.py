@@ -168,7 +168,7 @@ def newton(field: Field, start: Sequence[arb]) -> tuple[list[arb], bool]:
         inverse = inverse if _size(found) < size * 2.0**-40 else None
         stalls = stalls + 1 if _size(found) > size * 0.7 else 0
         point, value, size = trial, found, _size(found)
-        if updates > 22 or stalls > 2 or max(abs(x) for x in point) > 2**40:
+        if updates > 22 or stalls > (2 if len(point) > 12 else 5) or max(abs(x) for x in point) > 2**40:
             break
     raise Undefined("no values were found that meet the assumptions")
 

@@ -217,6 +217,14 @@ def _is_rearranged(problem: Problem, budget: Budget) -> bool:
     return search.run().status == "holds"
 
 
+def satisfiable(problem: Problem, budget: Budget) -> bool:
+    search = Search(problem, budget)
+    try:
+        return any(search.visit(seed, Style()) for seed in range(8) if budget.left > 0)
+    except Undecidable:
+        return False
+
+
 def small_worlds(problem: Problem) -> Iterator[World]:
     """Worlds of small whole numbers in which the conclusion fails."""
     search = Search(problem, Budget(ENOUGH_WORK))

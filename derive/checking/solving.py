@@ -46,9 +46,8 @@ class Working:
         earlier = [*self.derived[::-1][:MAX_EARLIER], *self.imposed[::-1][:MAX_EARLIER]]
         yield from ((equation,) for equation in earlier)
         if len(self.imposed) > 1:
-            if self.derived:
-                yield from ((self.last, other) for other in earlier[1:])
             yield tuple(self.imposed[::-1][:MAX_EARLIER])
+            yield from ((self.last, other) for other in earlier[1:] if self.derived)
         yield from ((self.last, other) for other in self.earlier[:MAX_EARLIER] if _names(other) & _names(self.last))
 
     def then(self, imposed: list[Equation], implicit: bool = False) -> "Working":

@@ -14,6 +14,7 @@ Typed = tuple[Node, Dims]
 # Choices that another reading may flip.
 BROADCAST = "a scalar added to a vector is added to each entry"
 ROW_GRADIENTS = "gradients are rows (numerator layout)"
+ROW_DERIVATIVES = "a derivative is a row, and a gradient a column"
 TURNED_JACOBIANS = "a Jacobian has one column for each output (denominator layout)"
 TURNED_MATRICES = "a derivative in a matrix is transposed (numerator layout)"
 BASE_2, BASE_10 = "log is to base 2", "log is to base 10"
@@ -216,12 +217,14 @@ class Arrays(Choices, ABC):
             result = make("div", result, function("log", num(base)))
         return result, shape
 
-    def laid_out(self, node: Node, shape: Dims, across: Dims, as_row: bool) -> Typed:
+    def laid_out(self, node: Node, shape: Dims, across: Dims, style: str) -> Typed:
         """A derivative of something of `shape` in a variable of shape `across`."""
+        as_row = style == "row"
         if across == NUMBER:
             return node, shape
         if shape == NUMBER:
             turned = self.choose(False, ROW_GRADIENTS if UNIT in across else TURNED_MATRICES) and not node.args[0].has("diff") or as_row
+            turned = turned or style != "nabla" and UNIT in across and self.choose(False, ROW_DERIVATIVES)
             return _turned((node, across)) if turned else (node, across)
         if UNIT not in shape or UNIT not in across:
             raise ReadError("a derivative of a matrix in a vector or matrix is not understood")

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 
 from derive.reading.blocks import ReadError
 from derive.reading.cursor import ACCENT_COMMANDS, FONT_COMMANDS, TAKES_ARGUMENT, Cursor
+from derive.reading.functions import function_named
 from derive.reading.names import GREEK, bold
 from derive.reading.tree import INFINITY, TRUE, Node
 from derive.reading.words import CONSTANT, is_prose
@@ -32,7 +33,8 @@ class Atoms(Cursor, ABC):
 
     def starts_name(self, at: int) -> bool:
         text = self.texts[at] if at < self.end else ""
-        return text in TAKES_ARGUMENT or (len(text) == 1 and text.isalpha()) or (text[:1] == "\\" and text[1:] in GREEK)
+        named = bool(text) and self.tokens[at].word and not is_prose(self.tokens[at]) and not function_named(text)
+        return named or text in TAKES_ARGUMENT or (len(text) == 1 and text.isalpha()) or (text[:1] == "\\" and text[1:] in GREEK)
 
     def bracketed(self) -> list[Node]:
         close = self.partner[self.at]
@@ -166,6 +168,8 @@ class Atoms(Cursor, ABC):
         """A subscript or superscript. One that is no expression, such as `*` or `\\top`, is a `label`."""
         if mark == "^" and self.peek() in (r"\frac", r"\sqrt"):
             return self.atom()
+        if mark == "^" and function_named(self.peek()) and self.peek(1) == "(" and self.tokens[self.at].word:
+            return self.factor()
         start, end, after = self.argument()
         if self.texts[start] in (r"\odot", r"\circ") and end > start + 1:
             with self.within(start + 1, end, after):

@@ -18,7 +18,11 @@ def usual_meaning(node: Node, scope: Scope) -> Meaning | None:
 
 
 def mean_of(body: Node, index: Node) -> Node:
-    return make("div", make("sum", body, index, ONE, ANY), make("sum", ONE, index, ONE, ANY))
+    return make("div", make("sum", body, index, ONE, ANY), _count_of(body, index))
+
+
+def _count_of(body: Node, index: Node) -> Node:
+    return Node("sum", (body, index, ONE, ANY), "count")
 
 
 def _sample_mean(node: Node, scope: Scope) -> Meaning | None:
@@ -45,7 +49,7 @@ def _sample_moment(node: Node, scope: Scope) -> Meaning | None:
     def covariance(a: str, b: str) -> Node:
         x, y = (Node("member", (index,), name) for name in (a, b))
         spread = make("sum", make("mul", minus(x, mean_of(x, index)), minus(y, mean_of(y, index))), index, ONE, ANY)
-        return make("div", spread, minus(make("sum", ONE, index, ONE, ANY), ONE))
+        return make("div", spread, minus(_count_of(x, index), ONE))
 
     value = covariance(data[0], data[-1])
     if letter == "r":

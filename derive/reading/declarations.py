@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition
 from derive.reading.facts import SCALAR, Facts
-from derive.reading.forms import BOUND_SIGNS, Declaration, Subject, domain, implied, law_in, merged, subjects, traits
+from derive.reading.forms import BOUND_SIGNS, COUNT, Declaration, Subject, domain, implied, law_in, merged, subjects, traits
 from derive.reading.kinds import MATRIX_TRAITS
 from derive.reading.names import stem
 from derive.reading.scope import Scope
@@ -134,7 +134,7 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> R
         after = next((group for group in groups if group[0] >= found.end()), None)
         ahead = _MARK.findall(text, found.end(), after[0] if after else len(text))
         named = _described(text, found, phrase, facts, before, None if before and any(marks[int(at)][0].follows for at in ahead) else after)
-        if facts.shape not in (None, SCALAR) or facts.traits & MATRIX_TRAITS:
+        if facts.shape not in (None, SCALAR) or facts.traits & (MATRIX_TRAITS | {"independent", "identical"}):
             named = [subject for subject in named if subject.name not in scope.usage.counts or subject.indices or scope.usage.is_transposed(subject.name) or scope.about(subject.name).shape]
         if "independent" in facts.traits:
             facts = replace(facts, independent_of=frozenset(subject.name for subject in named))
@@ -184,6 +184,8 @@ def _described(text: str, mark: re.Match[str], phrase: Phrase, facts: Facts, bef
         return []
     if not lead.strip() and re.match(r"( «\d+»)* (?!and|with|for|in|if|so|the|throughout|here|only)[a-z]{3,}", text[mark.end() :]):
         return []  # "N real pairs" counts the pairs
+    if "special" in facts.traits and not re.fullmatch(r"\W*(\w+ )?(is|are|be|denotes?|an?|the)( \S+){0,3} ?|\W*", lead):
+        return []
     changes_kind = facts.shape or facts.traits & {"random", "function", "event", "integer"} or facts.bounds
     last = re.split(r"(?:,| and| with) ", lead)[-1]
     if changes_kind and (not phrase.follows or phrase.takes == "size" and facts.bounds) and _OF.search(last + " ") and not (facts.bounds and "«" in last):
@@ -240,4 +242,5 @@ def combine(declared: list[Declaration]) -> dict[str, Facts]:
 
 def consequences(declared: dict[str, Facts]) -> dict[str, Facts]:
     """What laws and variances say of their parameters."""
-    return {subject.name: facts for found in declared.values() for subject, facts in implied(found)}
+    lengths = {found.length.name: COUNT for found in declared.values() if found.length and found.length.op == "sym"}
+    return lengths | {subject.name: facts for found in declared.values() for subject, facts in implied(found)}

@@ -20,6 +20,9 @@ class Definition:
     span: Span | None = None  # of `latest`
     only: str = ""  # "chance" or "data", for the two directions of a model y = f(x) + noise
 
+    def matches(self, node: Node) -> bool:
+        return _match(self.name, node) is not None
+
     def apply(self, node: Node, latest: bool = False) -> Node | None:
         values = _match(self.name, node)
         if values is None:

@@ -135,6 +135,9 @@ def domain(written: Node, scope: Scope) -> Facts | None:
         bounds = [(">=" if written.name[0] == "[" else ">", low), ("<=" if written.name[1] == "]" else "<", high)]
         return Facts(traits=frozenset({"real"}), bounds=tuple(bound for bound in bounds if INFINITY not in bound[1].walk()))
     if written.op == "set" and written.has("dots"):
+        first, second = (literal(value) for value in (*written.args, ZERO)[:2])
+        if first is not None and second is not None and second != first + 1:
+            return None
         ends = [(">=", written.args[0]), ("<=", written.args[-1])]
         return Facts(traits=frozenset({"integer"}), bounds=tuple((sign, value_of(end, scope)) for sign, end in ends if end.op != "dots"))
     if written.op == "set" and not written.has("given"):

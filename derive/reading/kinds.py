@@ -34,6 +34,7 @@ class Evidence:
     likely: set[str] = field(default_factory=set)
     matrices: set[str] = field(default_factory=set)  # under tr or det
     numbers: set[str] = field(default_factory=set)  # in a denominator, exponent or limit
+    exponents: set[str] = field(default_factory=set)  # anywhere in an exponent or numerator
     keys: set[str] = field(default_factory=set)
     families: dict[str, set[int]] = field(default_factory=dict)  # members with a letter as index, and how many indices
     inside: set[str] = field(default_factory=set)  # names within an expectation
@@ -56,9 +57,11 @@ class Evidence:
             self.likely.update(key(part) for arg in args[: 1 if op == "fn" else None] for part in _summands(arg))
         elif op == "mul":
             self.likely.update(key(part) for a, b in zip(args, args[1:], strict=False) if a.op == "transpose" for part in _summands(b))
+            self.arrays |= not averaged and any(a.op == "sym" == b.op and a.name in "AXW" and stem(b.name) in _VECTOR_LETTERS for a, b in zip(args, args[1:], strict=False))
             if args[0].op == "transpose" and stem(args[0].args[0].name or "A").islower():
                 self.likely.update(key(part) for part in _summands(args[-1]) if stem(part.name).islower())
         elif op in ("div", "pow"):
+            self.exponents |= args[op == "pow"].free
             self.numbers.update(key(part) for part in _summands(args[1]))
         elif op in ("sum", "prod", "stack"):
             self.numbers.update(args[3].free)

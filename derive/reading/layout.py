@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from itertools import islice, takewhile
+
 from derive.reading.blocks import Maths, Token
 from derive.reading.cursor import depths
 from derive.reading.functions import function_named
@@ -26,6 +28,7 @@ class Chain:
     signs: list[Token] = field(default_factory=list)
     link: str = ""  # how it follows the one before: implies, iff, impliedby, or, comma
     words: str = ""  # the upright text just before it
+    hanging: bool = False  # its first side has a row to itself, flush left
     aside: bool = False  # it stands in a remark beside a row
     remarks: dict[int, str] = field(default_factory=dict)  # text beside the row of each sign
 
@@ -68,9 +71,11 @@ def _without_brace(tokens: list[Token]) -> list[Token]:
     """Cases with nothing in front of them are a system of equations, one to a row."""
     kept: list[Token] = []
     system: list[bool] = []
-    for token in tokens:
+    for at, token in enumerate(tokens):
         if token.text == r"\begin{cases}":
-            system.append(not kept or kept[-1].text in (*_ARROWS, *_FILLER, "\\"))
+            texts = [other.text for other in takewhile(lambda other: other.text not in ("\\", r"\end{cases}"), islice(tokens, at, None))]
+            related = any(text in SIGNS and (text == "=" or "&" not in texts[:n]) and texts[:n].count("&") <= (texts[n - 1] == "&") for n, text in enumerate(texts))
+            system.append(related and (not kept or kept[-1].text in (*_ARROWS, *_FILLER, "\\")))
         if token.text in (r"\begin{cases}", r"\end{cases}") and system and system[-1]:
             kept += [token._replace(text="\\")] * (token.text == r"\end{cases}")
         else:
@@ -155,7 +160,8 @@ def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], l
         later = any(_has_sign(rest) for _, rest in pieces[at:])
         aligned = at + 1 < len(pieces) and bool(pieces[at + 1][1]) and pieces[at + 1][1][0].text in SIGNS
         if chain is None:
-            chain = above if above and _continues(above, piece, bool(marks), later, aligned) else None
+            flush = marks == {"&"} and above is not None and above.hanging
+            chain = above if above and _continues(above, piece, bool(marks) and not flush, later, aligned) else None
             if chain is None and piece[0].text in SIGNS and link and columns.get(0):
                 chain = columns[0]
         elif piece[0].text in SIGNS and complete and above and column:
@@ -168,7 +174,7 @@ def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], l
         else:
             piece = [*(token for token in gap if token.text in (",", ";", ":")), *piece]
         if chain is None:
-            chain = Chain(link=link, words=words, aside=aside)
+            chain = Chain(link=link, words=words, aside=aside, hanging=marks == {"&"} and not later)
             found.append(chain)
             if not aside:
                 columns[column] = chain
@@ -182,7 +188,7 @@ def _continues(above: Chain, piece: Sequence[Token], indented: bool, later: bool
     if piece[0].text in SIGNS or above.unfinished:
         return True
     if piece[0].text in _OPERATORS:
-        return piece[0].text != "-" or not later or not above.signs or (indented and not aligned and len(above.signs) > 1)
+        return piece[0].text != "-" or not later and (indented or not above.hanging) or not above.signs or (indented and not aligned and len(above.signs) > 1)
     return not later and indented and bool(above.signs)
 
 

@@ -36,7 +36,7 @@ from derive.reading.usage import INDEX_LETTERS, bare, is_transpose_mark, key_of
 
 PARTIAL_EXPECTATION = "the expectation is over only some of the variables"
 
-_FUNCTION_LETTERS = frozenset("f g h p q F G H J L P Q R ell phi psi sigma Phi Gamma pi".split())
+_FUNCTION_LETTERS = frozenset("f g h p q F G H J L P Q R ell phi psi sigma Phi Gamma".split())
 _IDENTITY = frozenset({"I", r"\mathbf{I}", r"\mathrm{I}", r"\mathbb{I}", r"\mathrm{Id}"})
 _ONES = frozenset({r"\mathbf{1}", r"\mathbb{1}"})
 _CONDITIONS = ("rel", "and", "or", "not")
@@ -94,11 +94,11 @@ class Resolver(Choices):
             if square or not scope.is_declared(name) and (name != "I" or self.choose(True, "", "I is a number")):
                 return make("eye", self(size), self(size))
         if name in (r"\pi", "e", r"\mathrm{e}") and self.is_free_name(name):
-            varies = name in scope.usage.variables or scope.usage.is_transposed(name)
+            varies = name in scope.usage.variables or name == r"\pi" and name in scope.usage.indexed or scope.usage.is_transposed(name)
             if name == r"\mathrm{e}" or self.choose(not varies, f"{readable(name)} is the constant", f"{readable(name)} is a variable"):
                 return Node("const", name=stem(name))
         definition = scope.definitions.function(name)
-        if definition and self.is_free_name(name) | ("function" in facts.traits) and name not in scope.usage.counts:
+        if definition and self.is_free_name(name) | ("function" in facts.traits) and name not in scope.usage.counts | scope.usage.variables:
             if stem(name) not in DENSITY_LETTERS and (name not in scope.usage.values or stem(name) != "sigma"):
                 return definition.name
         return node
@@ -128,6 +128,8 @@ class Resolver(Choices):
         if written.op == "call-fn" and written.name == "norm":
             order = [] if script.name in ("F", r"\mathrm{Fro}") else [self(script)]
             return function("norm", self(written.args[0]), *order)
+        if written.op == "angle" and len(written.args) == 1:
+            return self.expectation(script, [self(written.args[0])])
         if written.op == "bar" or written.op == "paren" and script.op == "rel":
             return self.evaluated(written.args[0], script, None)
         if bare(script).op in _CONDITIONS and written.name in (*_ONES, *_IDENTITY, "1"):
@@ -160,7 +162,8 @@ class Resolver(Choices):
         written, script = node.args
         if written.op == "sub" and (inner := written.args[0]).op in ("bar", "paren") and self.is_evaluation(written, script):
             return self.evaluated(inner.args[0], written.args[1], script)
-        if script.op == "paren" and script.name in "([" and key_of(written) and (indices := self.indices(script)) and self.is_counter(written, script):
+        counts_rounds = bool(script.free) and script.free <= self.scope.usage.rounds and not self.scope.definitions.function(written.name)
+        if key_of(written) and (counts_rounds or script.op == "paren" and script.name in "([" and self.is_counter(written, script)) and (indices := self.indices(script)):
             base = written if written.op == "sym" else self(written)
             return Node("member", (*indices, *base.args), base.name)
         if script.op == "mul" and script.args[0].op == "paren" and is_transpose_mark(script.args[-1]):
@@ -376,8 +379,6 @@ class Resolver(Choices):
                 density = density or Node("call", (self(subscript.args[0]),), self.name_of(measure))
             if density and not self.scope.about(density.args[0].name).law and len(args) == 1:
                 return expected_under(density, args[0])
-            if density is None and stem(self.name_of(measure)) == "q":
-                raise ReadError("it is not clear what this expectation is over")
         if subscript.op != "nothing" and not self.scope.about(self.name_of(subscript)).bounds:
             self.open.add(PARTIAL_EXPECTATION)
         return make("E", *args)
@@ -409,7 +410,7 @@ class Resolver(Choices):
         return _DERIVED[name](*args) if name in _DERIVED else function(name, *args)
 
     def angle(self, node: Node) -> Node:
-        if len(node.args) > 2 or node.has("given"):
+        if len(node.args) > 2 or node.args[-1].op == "given":
             raise ReadError("these angle brackets are not understood")
         return make("E" if len(node.args) == 1 else "inner", *map(self, node.args))
 
@@ -476,6 +477,8 @@ class Resolver(Choices):
             flat = [part for factor in node.args for part in (factor.args if factor.op == "mul" else (factor,))]
             return product(dots.collapse(dots.grouped([self(factor) for factor in flat]), "prod"))
         factors = [self(factor) for factor in node.args]
+        if factors[:2] == [TWO, sym(r"\pi")] and (r"\pi" in self.scope.usage.indexed or r"\pi" in self.scope.stale):
+            factors[1] = Node("const", name="pi")  # 2 pi, among mixing weights pi_k
         return factors[0] if len(factors) == 1 else make(node.op, *factors)
 
     # Calculus
@@ -649,6 +652,8 @@ def _as_gradient(node: Node, power: Node) -> Node:
     """Mark a derivative that was written with a nabla: its layout is less open."""
     if node.op == "at":
         node = node.with_args(_as_gradient(node.args[0], make("nothing")), *node.args[1:])
+    elif node.op == "diff" and not node.name:
+        node = Node("diff", node.args, "nabla", node.span)
     return make("transpose", node) if is_transpose_mark(power) else node
 
 

@@ -261,6 +261,8 @@ class Inference(Arrays):
         bottom = self.number(low)
         typed, shape = self.within(index, dim, lambda: self(body))
         tests = [self.within(index, dim, lambda: (self.condition(conditions[0]), NUMBER))[0]] if conditions else []
+        if node.name == "count":
+            return top, NUMBER
         if node.op == "stack":
             rows = Dim() if shape[0] is not UNIT or low != ONE else dim if high.op == "any" else Dim(top)
             rows.size = rows.size or (None if high.op == "any" and rows is dim else make("mul", self.size(shape[0]), make("add", top, ONE, make("neg", bottom))))
@@ -323,7 +325,7 @@ class Inference(Arrays):
         base = variable.args[0] if variable.op == "entry" else variable
         if base.name not in body.free and base.op != "pow" and body.free and not all(map(self.is_constant, body.free)) and (body.op in ("sym", "member", "call", "pdf", "entry") or body.has("pdf") or body.op == "fn" and body.args[0].op in ("sym", "call")):
             raise ReadError(f"how this depends on {readable(base.name)} is not defined")
-        return self.laid_out(make("diff", body, variable), shape, across, node.name == "row")
+        return self.laid_out(make("diff", body, variable), shape, across, node.name)
 
     def is_constant(self, name: str) -> bool:
         return self.scope.is_declared(name) and not self.scope.definitions.has_value(name) and name + "()" not in self.shapes
@@ -430,8 +432,11 @@ class Inference(Arrays):
                 continue
             letter = root.counted_by.rstrip("'").upper()
             names = [name for name in spare if name not in taken] if root.counted_by or root in [d.root for d in self.placed] else []
-            if not names and not root.counted_by and len(taken) == 1 and all(root is not d.root for shape in self.shapes.values() for d in shape):
-                names = list(taken)  # an identity that nothing else sizes
+            owners = [entry.rstrip("_()") for entry, shape in self.shapes.items() if root in (shape[0].root, shape[1].root)]
+            if not names and owners:
+                names = [name for name in spare if name not in taken and self.choose(False, f"{name} is the {'size' if root is self.shapes.get(owners[0], NUMBER)[0].root else 'width'} of {readable(owners[0])}")]
+            if not names and len(taken) == 1 and root in [d.root for d in self.placed] and all(root is not d.root for shape in self.shapes.values() for d in shape):
+                names = list(taken)  # an identity or a sum that nothing else sizes
             if names := sorted(names, key=lambda name: name != letter):
                 root.size = sym(names[0])
                 self.guessed.add(names[0])
@@ -448,7 +453,7 @@ class Inference(Arrays):
         facts = self.scope.about(name)
         if facts.traits & ({"random"} if name in "nN" else {"random", "real"}) or any(sign[0] == "<" for sign, _ in facts.bounds) or name in self.scope.usage.variables:
             return False
-        return name in "nNK" or name in self.scope.usage.counts or name in self.evidence.numbers or "integer" in facts.traits
+        return name in "nNK" or name in "dpD" and not facts.bounds and name in self.evidence.numbers | self.evidence.exponents or name in self.scope.usage.counts or name in self.evidence.numbers or "integer" in facts.traits
 
     def with_sizes(self, node: Node) -> Node:
         return self.with_sizes(size_of(self.placed[int(node.name)])) if node.op == "size" else node.map(self.with_sizes)

@@ -12,7 +12,7 @@ from derive.reading.facts import Facts
 from derive.reading.forms import BOUND_SIGNS, Declaration, Subject, declarations, merged, subjects, traits, value_of
 from derive.reading.scope import Scope
 from derive.reading.sentences import SLOT, Formula, Line, Section, Sentence, Side, sections, sentences
-from derive.reading.tree import OPTIMA, literal
+from derive.reading.tree import OPTIMA, literal, make
 from derive.reading.usage import Usage
 
 _PROBLEM = re.compile(r"(?i)\W*((problem|exercise|question|task|example|aufgabe|q|ex)\b|[A-Z]?\.?\d+\W*$|$)")
@@ -62,7 +62,7 @@ class Reader:
         self._assume = list(sentences(assume))
         self._outer: list[tuple[int, Scope]] = []  # the scope before each problem that is open
         self._recent: set[str] = set()  # declared since the last display
-        self._equated: dict[str, Line] = {}  # the first chain of the sentence that each name heads
+        self._equated: dict[tuple[str, bool], Line] = {}  # the first chain of the sentence that each name heads
         self._antecedent: list[Subject] = []  # what "they" or "its" would refer to
         self._named: list[Subject] = []
         self._silent = False  # no words since the last statement
@@ -75,6 +75,7 @@ class Reader:
                 if sentence.opens in ("item", "paragraph"):
                     yield Boundary(sentence.opens)
                     self._silent &= sentence.opens != "item"
+                self.scope.tick()
                 yield from self._sentence(sentence, following.text if following.opens != "item" else "", lines)
 
     def assumptions(self) -> Iterator[Statement]:
@@ -125,7 +126,7 @@ class Reader:
         found = declarations(line, self.scope) if signs and not cue.false and line.chain.link not in ("implies", "iff", "or") else []
         if not found or cue.role == "assume" or line.chain.aside and signs[-1] != "=":
             return found
-        defined = any(self._is_defined(subject.name) or self._equated.get(subject.name, line) is not line for subject, _ in found)
+        defined = any(self._is_defined(subject.name) or self._equated.get((subject.name, bool(subject.indices)), line) is not line for subject, _ in found)
         if signs[-1] == r"\in":
             return found if any(facts.shape for _, facts in found) or not (defined or cue.role == "conclude") else []
         if signs[-1] == r"\sim":
@@ -134,7 +135,7 @@ class Reader:
             plain = all(literal(bound) is not None or bound.op == "sym" for _, facts in found for _, bound in facts.bounds)
             simple = all(literal(bound) in (0, 1) for _, facts in found for _, bound in facts.bounds)
             return found if not defined and (plain and not formula.maths.display and (simple or cue.role != "conclude") or simple and cue.role != "conclude") else []
-        return [] if defined or formula.maths.display and cue.role == "conclude" else found
+        return [] if defined or formula.maths.display and cue.role in ("conclude", "solve") else found
 
     def _is_defined(self, name: str) -> bool:
         table = self.scope.definitions.table
@@ -152,11 +153,12 @@ class Reader:
                     scope.definitions.forget(name)
                     scope.facts = {other: replace(facts, independent_of=facts.independent_of - {name}) if name in facts.independent_of else facts for other, facts in scope.facts.items()}
                 old = Facts()
-                scope.stale.discard(name)
             elif name not in self._recent and new.bounds:
                 old = replace(old, bounds=tuple(bound for bound in old.bounds if not afresh and not _clashes(bound, new)))
             scope.facts[name] = merged(old, new)
             self._recent.add(name)
+            if says_kind or new.bounds or name not in scope.stale:
+                scope.refresh(name)
         for name, facts in consequences(declared).items():
             if not self._is_defined(name):
                 old = scope.facts.get(name, Facts())
@@ -178,7 +180,7 @@ class Reader:
         self._equated = {}
         for line in reversed([line for formula in sentence.formulas for line in formula.lines]):
             if line.signs[:1] in (["="], [":="], [r"\sim"]) and len(named := subjects(line.sides[0].written)) == 1:
-                self._equated[named[0].name] = line
+                self._equated[named[0].name, bool(named[0].indices)] = line
         declaring = {id(line) for formula in sentence.formulas for line in formula.lines if self._declares(line, formula, self._cue(sentence, formula, line, following or " ") if sentence not in self._assume else Cue("assume"))}
         declared = self._declared(sentence, everything=sentence in self._assume) | {}
         self.declare(declared, bool(_AFRESH.search(sentence.text)) and sentence not in self._assume)
@@ -275,6 +277,7 @@ def _survey(section: Section, before: Usage, afresh: bool) -> Usage:
                 for side in line.sides:
                     if side.written:
                         usage.see(side.written)
+                        usage.mentions.update(node.name + "_" * (parent.op == "sub") + parent.name * (parent.op == "sub") for parent in make("add", side.written).walk() for node in parent.args[: 1 if parent.op == "sub" else None] if node.op == "sym")
                 if not line.signs and (written := line.sides[0].written):
                     usage.introduced.update(subject.name for subject in subjects(written))
                     usage.talk |= set() if written.free else {"numbers"}

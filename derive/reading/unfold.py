@@ -47,6 +47,7 @@ class Unfolder:
     depth: str = "all"
     chance: bool = False  # the step is about expectations or laws
     frozen: frozenset[str] = frozenset()  # keys that stay as they are
+    expanding: frozenset[int] = frozenset()  # the definitions that enclose this point, by identity
     moved: Mapping[Node, Node] = field(default_factory=dict)  # variables of the derivatives around this point
     used: dict[str, str] = field(default_factory=dict)  # the keys written out, with a note where it was a convention
 
@@ -65,26 +66,26 @@ class Unfolder:
 
     def _usable(self, definition: Definition) -> bool:
         entry = key(definition.name)
-        if entry in self.frozen or definition.only == ("data" if self.chance else "chance"):
+        if entry in self.frozen or id(definition) in self.expanding or definition.only == ("data" if self.chance else "chance"):
             return False
         return self.depth == "latest" or not entry.startswith("<") and (self.depth == "all" or self.depth == "functions" and entry.endswith("()"))
 
     def _lookup(self, node: Node) -> Node | None:
         """The body for a node, written out in turn. Arguments are put in last, so that they may use the same name."""
         for definition in self.scope.definitions.candidates(node):
-            if self._usable(definition) and definition.apply(node) is not None:
+            if definition.matches(node) and self._usable(definition):
                 self.used.setdefault(key(node), "")
                 latest = self.depth == "latest"
+                inner = replace(self, expanding=self.expanding | {id(definition)})
                 if node.op != "call":
-                    return self.freezing(key(node))(definition.apply(node, latest) or node)
+                    return inner(definition.apply(node, latest) or node)
                 parameter = definition.name.args[0]
                 if len(node.args) == 1 and parameter.op == "sym" and parameter != node.args[0] and self._may_be_array(node.args[0]):
-                    body = self.freezing(key(node), parameter.name)(definition.latest if latest else definition.body)
+                    body = inner.freezing(parameter.name)(definition.latest if latest else definition.body)
                     return make("at", body, parameter, self(node.args[0]), name="call")
-                nested = {arg: sym(f"#{at}.{len(self.frozen)}") for at, arg in enumerate(node.args) if node.name in arg.free and arg.op != "given"}
+                nested = {arg: sym(f"#{at}.{len(self.expanding)}") for at, arg in enumerate(node.args) if node.name in arg.free and arg.op != "given"}
                 body = definition.apply(node.map(lambda arg: nested.get(arg, arg)), latest) or node
-                inner = self if stem(node.name) in DENSITY_LETTERS and len(self.frozen) < 8 else self.freezing(key(node))
-                return substitute(inner.freezing(f"#{len(self.frozen)}")(body), {dummy: self(arg) for arg, dummy in nested.items()})
+                return substitute(inner(body), {dummy: self(arg) for arg, dummy in nested.items()})
         return None
 
     def _may_be_array(self, node: Node) -> bool:

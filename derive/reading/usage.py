@@ -1,10 +1,11 @@
 """How a section uses its symbols. Where nothing is declared, this is the evidence for what they are."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from derive.reading.names import stem
+from derive.reading.names import is_bold, stem
 from derive.reading.tree import OPTIMA, Node
 
 INDEX_LETTERS = frozenset("ijklmnt")
@@ -53,6 +54,8 @@ class Usage:
     variables: set[str] = field(default_factory=set)  # differentiated in, or optimised over
     transposed: set[str] = field(default_factory=set)  # keys
     indexed: set[str] = field(default_factory=set)  # names seen with a letter as index
+    mentions: Counter[str] = field(default_factory=Counter)  # of each name, with `_` and its subscript if it has one
+    rounds: set[str] = field(default_factory=set)  # letters that stand over a vector, and so count iterations
     introduced: set[str] = field(default_factory=set)  # names that stand alone in the prose
     lengths: dict[str, Node] = field(default_factory=dict)  # how far a sum ran over a family
     talk: set[str] = field(default_factory=set)  # topics that the prose mentions
@@ -74,6 +77,8 @@ class Usage:
                 self.transposed.add(key_of(node.args[0]) or "")
             elif node.op == "sup" and node.args[0].name == r"\mathbb{R}":
                 self.counts.update(part.name for part in node.args[1].walk() if part.op == "sym")
+            elif node.op == "sup" and is_bold(name := (key_of(node.args[0]) or "")) and stem(name).islower() and node.args[1].op != "paren":
+                self.rounds |= node.args[1].free & INDEX_LETTERS - {"t"}
             elif node.op == "mul":
                 primed = (key_of(arg.args[0]) for arg in node.args[:-1] if arg.op == "prime" and arg.name == "'")
                 self._primed.update(key or "" for key in primed)
