@@ -56,6 +56,7 @@ def _table(t):
 CASES = {
     "geometric from zero": Case("p*(1-p)^x", "0 < p < 1", "x integer >= 0", {"p": 0.3}, lambda p: stats.geom(p, loc=-1)),
     "geometric by its mean": Case(r"\frac{1}{1+\mu}\left(\frac{\mu}{1+\mu}\right)^x", r"\mu > 0", "x = 0, 1, 2, ...", {"mu": 2}, lambda m: stats.geom(1 / (1 + m), loc=-1)),
+    "geometric by its rate": Case("(1-e^(-lambda)) e^(-lambda x)", "lambda > 0", "x in N_0", {"lambda": 0.5}, stats.planck),
     "binomial": Case(r"\binom{10}{x} \theta^x (1-\theta)^{10-x}", "theta in (0, 1)", "x in {0, 1, ..., 10}", {"theta": 0.35}, lambda t: stats.binom(10, t)),
     "negative binomial, known r": Case("C(x+r-1, x) p^r (1-p)^x", "0<p<1", "x is a non-negative integer", {"p": 0.4}, lambda p: stats.nbinom(3, p), assume="r = 3"),
     "Bernoulli by its log-odds": Case("exp(eta x)/(1 + exp(eta))", "eta real", "x in {0,1}", {"eta": 0.5}, lambda e: stats.bernoulli(1 / (1 + np.exp(-e)))),

@@ -76,6 +76,8 @@ def _mentions(text: str) -> list[tuple[re.Match[str], sp.Symbol]]:
     for match in re.finditer(rf"({_NAME})({_SQUARE})?", text):
         if match[1].lower() in _WORDS and not (match[1] == "a" and not re.search(r"\bis $", text[: match.start()])):
             continue
+        if re.search(r"(?:\bin|∈) *(?:\\mathbb *\{?)?$", text[: match.start()]) or match[1].startswith(r"\mathbb"):
+            continue  # a set, such as N_0
         with suppress(ReadError):
             tree = read_tree(match[1])
             if tree.op == "sym" or tree.name == "pi":
@@ -95,7 +97,10 @@ def declared(text: str) -> list[Parameter]:
         if symbol in aliases:
             spelt = f"{spelt[: match.start()]}{aliases[symbol].name}{spelt[match.end(1) :]}"
     bare = [match[0] for match, _ in mentions] == [name.strip() for name in text.split(",")]
-    facts = {} if bare else read_declarations(spelt)
+    try:
+        facts = {} if bare else read_declarations(spelt)
+    except ReadError:
+        raise ValueError(f"'{text}' was not understood: write it as in '0 < p < 1' or 'x integer >= 0'") from None
     found: dict[sp.Symbol, Parameter] = {}
     for match, symbol in mentions:
         name = aliases.get(symbol, symbol).name
