@@ -33,7 +33,7 @@ variance = by_sigma.set_to_zero().solve_for(sigma**2)
 gaussian.say(r"This is positive because the data are not all equal. Differentiating in $\sigma^2$ itself agrees:")
 log_likelihood.differentiate(sigma**2).set_to_zero().solve_for(sigma**2, keep=False)
 
-gaussian.section("It is a maximum", "The Hessian has these entries:")
+gaussian.section("It is a maximum", r"The Hessian in $\mu$ and $\sigma$ has these entries:")
 by_mu.differentiate(mu).compare_with_zero()
 mixed = by_mu.differentiate(sigma)
 curvature = by_sigma.differentiate(sigma)

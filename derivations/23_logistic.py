@@ -29,7 +29,7 @@ loss = model.define("J(w)", -sp.Sum(label * sp.log(p) + (1 - label) * sp.log(1 -
 gradient = loss.differentiate(w).apply(rules.factor_terms)
 gradient.apply(rules.as_matrices).conclude("gradient")
 model.say(
-    """The weights sit inside every sigmoid, so there is no closed form for where this vanishes. Gradient descent or
+    """The weights sit inside every sigmoid, so the minimiser has no closed form. Gradient descent or
     Newton's method finds it numerically. For the latter we need the Hessian:"""
 )
 hessian = gradient.differentiate(w).conclude("hessian")

@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['information_theta', 'information_mu', 'information_sigma2'])
 
 
-def asymptotics(sigma, theta):
+def compute(sigma, theta):
     sigma = as_points('sigma', sigma)
     theta = as_points('theta', theta)
     information_theta = 1 / (theta * (1 - theta))

@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['theta'])
 
 
-def bernoulli_map(alpha, beta, k, n):
+def compute(alpha, beta, k, n):
     alpha = as_points('alpha', alpha)
     beta = as_points('beta', beta)
     k = as_points('k', k)

@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['mean', 'variance', 'standard_error'])
 
 
-def bernoulli_properties(n, theta):
+def compute(n, theta):
     n = as_points('n', n)
     theta = as_points('theta', theta)
     t1 = 1 - theta

@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['theta'])
 
 
-def bernoulli(k, n):
+def compute(k, n):
     k = as_points('k', k)
     n = as_points('n', n)
     theta = k / n

@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['error'])
 
 
-def bias_variance(f, m, sigma, tau):
+def compute(f, m, sigma, tau):
     f = as_points('f', f)
     m = as_points('m', m)
     sigma = as_points('sigma', sigma)

@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['theta'])
 
 
-def categorical(c):
+def compute(c):
     c = as_array('c', c, '(K,)', None)
     K = c.shape[0]
     theta = c / np.sum(c)

@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['lambda_', 'information'])
 
 
-def exponential(lambda_, x):
+def compute(lambda_, x):
     lambda_ = as_number('lambda_', lambda_)
     x = as_array('x', x, '(n,)', None)
     n = x.shape[0]

@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['variance_mu', 'expected_sigma2', 'corrected'])
 
 
-def gaussian_properties(sigma, x):
+def compute(sigma, x):
     sigma = as_number('sigma', sigma)
     x = as_array('x', x, '(n,)', None)
     n = x.shape[0]

@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['mu', 'sigma2'])
 
 
-def gaussian(x):
+def compute(x):
     x = as_array('x', x, '(n,)', None)
     n = x.shape[0]
     mu = np.mean(x)

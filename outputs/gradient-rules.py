@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['gradient_f', 'gradient_g', 'gradient_h'])
 
 
-def gradient_rules(A, b, w):
+def compute(A, b, w):
     A = as_array('A', A, '(n, d)', None, None)
     n = A.shape[0]
     d = A.shape[1]

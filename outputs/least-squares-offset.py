@@ -12,7 +12,7 @@ import numpy as np
 Result = namedtuple('Result', ['w', 'b'])
 
 
-def least_squares_offset(X, y):
+def compute(X, y):
     X = as_array('X', X, '(n, d)', None, None)
     n = X.shape[0]
     d = X.shape[1]

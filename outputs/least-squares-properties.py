@@ -11,7 +11,7 @@ import numpy as np
 Result = namedtuple('Result', ['covariance'])
 
 
-def least_squares_properties(sigma, X):
+def compute(sigma, X):
     sigma = as_number('sigma', sigma)
     X = as_array('X', X, '(n, d)', None, None)
     n = X.shape[0]

@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['m', 'b'])
 
 
-def line(x, y):
+def compute(x, y):
     x = as_array('x', x, '(n,)', None)
     n = x.shape[0]
     y = as_array('y', y, '(n,), with n from x', n)

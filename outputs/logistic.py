@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['gradient', 'hessian'])
 
 
-def logistic(w, X, y):
+def compute(w, X, y):
     X = as_array('X', X, '(n, d)', None, None)
     n = X.shape[0]
     d = X.shape[1]

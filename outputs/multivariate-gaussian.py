@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['mu', 'Sigma'])
 
 
-def multivariate_gaussian(x):
+def compute(x):
     x = as_array('x', x, '(n, d)', None, None)
     n = x.shape[0]
     d = x.shape[1]

@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['w'])
 
 
-def ridge(lambda_, X, y):
+def compute(lambda_, X, y):
     lambda_ = as_number('lambda_', lambda_)
     X = as_array('X', X, '(n, d)', None, None)
     n = X.shape[0]

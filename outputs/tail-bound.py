@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['bound', 'N'])
 
 
-def tail_bound(delta, epsilon, n):
+def compute(delta, epsilon, n):
     delta = as_points('delta', delta)
     epsilon = as_points('epsilon', epsilon)
     n = as_points('n', n)

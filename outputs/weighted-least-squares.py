@@ -9,7 +9,7 @@ import numpy as np
 Result = namedtuple('Result', ['w'])
 
 
-def weighted_least_squares(a, X, y):
+def compute(a, X, y):
     X = as_array('X', X, '(n, d)', None, None)
     n = X.shape[0]
     d = X.shape[1]

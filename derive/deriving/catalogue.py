@@ -44,7 +44,7 @@ def load(script: str | Path) -> "Derivation":
     """Run a shipped derivation, by name, or the script at a path, and return the `Derivation` that it made."""
     from derive.deriving.derivation import Derivation
 
-    name, path = find(script)
+    _, path = find(script)
     neighbours = str(path.resolve().parent)
     sys.path.append(neighbours)
     try:
@@ -55,7 +55,6 @@ def load(script: str | Path) -> "Derivation":
     made = list({id(value): value for value in variables.values() if isinstance(value, Derivation)}.values())
     if len(made) != 1:
         raise ValueError(f"{path} must make one Derivation at its top level, but makes {len(made)}")
-    made[0].name = name
     return made[0]
 
 

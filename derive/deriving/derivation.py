@@ -41,7 +41,6 @@ class Derivation:
         definite: Iterable[sp.Expr] = (),
     ) -> None:
         self.title, self._setup = title, setup
-        self.name = "formula"  # of the NumPy function; `load` sets it from the script's name
         facts = [fact for fact in assume if fact is not sp.true]
         if any(not isinstance(fact, sp.core.relational.Relational) for fact in facts):
             raise ValueError("each assumption must be a relation that can hold, such as theta < 1")
@@ -180,7 +179,7 @@ class Derivation:
         if unknown := [name for name in names if name not in results]:
             raise ValueError(f"there is no result {unknown[0]}; the results are {', '.join(results)}")
         return self._draft.vectorise(
-            {name: results[name] for name in names or results}, name=self.name, doc=text.prose(self.title) + "."
+            {name: results[name] for name in names or results}, name="compute", doc=text.prose(self.title) + "."
         )
 
     def latex(self, *, document: bool = False) -> str:

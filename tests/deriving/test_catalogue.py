@@ -117,7 +117,7 @@ def test_every_markdown_write_up_passes_a_strict_check(built, capsys):
 def test_a_built_module_runs_alone(built):
     source = built[0] / "least-squares.py"
     assert not re.search(r"import (derive|sympy)|from (derive|sympy)", source.read_text("utf-8"))
-    assert runpy.run_path(str(source))["least_squares"](X=X, y=y).w == pytest.approx(np.linalg.lstsq(X, y)[0])
+    assert runpy.run_path(str(source))["compute"](X=X, y=y).w == pytest.approx(np.linalg.lstsq(X, y)[0])
 
 
 @pytest.mark.skipif(not shutil.which("latexmk"), reason="needs latexmk")

@@ -28,6 +28,7 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \setlength{\emergencystretch}{3em}
 \addtolength{\jot}{2pt}
 \allowdisplaybreaks[1]
+\makeatletter\@beginparpenalty=10000\makeatother % keep a table or listing with its lead-in
 \begin{document}
 """
 _CODE_COLUMNS = 88
@@ -102,7 +103,7 @@ def _text(block: Heading | Paragraph | Table | Listing) -> str:
         case Listing(code):
             lines = [textwrap.fill(line, _CODE_COLUMNS, subsequent_indent=" " * 8) for line in code.splitlines()]
             body = "\n".join(lines).replace(r"\end{", r"\end {")
-            return f"\\nopagebreak\\begin{{small}}\\begin{{verbatim}}\n{body}\n\\end{{verbatim}}\n\\end{{small}}"
+            return f"\\begin{{small}}\\begin{{verbatim}}\n{body}\n\\end{{verbatim}}\n\\end{{small}}"
     header, *rows = [" & ".join(map(_cell, row)) + r" \\" for row in (block.header, *block.rows)]
     opening = rf"\begin{{center}}\renewcommand{{\arraystretch}}{{1.5}}\begin{{tabular}}{{{'l' * len(block.header)}}}"
     return "\n".join([opening, header + r" \hline", *rows, r"\end{tabular}\end{center}"])
