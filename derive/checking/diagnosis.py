@@ -21,6 +21,7 @@ from derive.reading.tree import ONE, TWO, ZERO, Node, literal, make, minus, num,
 MAX_EDITS = 400
 MAX_WORK = 60_000
 _REVERSED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+_TELLING = ("a missing square", "a missing log", "a stray log")  # in a short statement these may be a property, as in P^2 = P
 _SWAPPED = {"argmax": "argmin", "argmin": "argmax", "max": "min", "min": "max"}
 
 
@@ -159,8 +160,17 @@ class Diagnosis:
             for count, (path, new, mend) in enumerate(self._edits(conclusion, region, least)):
                 if count > MAX_EDITS or self.budget.left <= 0:
                     break
+                mend = replace(mend, weight=2) if mend.slip in _TELLING and conclusion.size > 9 else mend
                 if mend.weight >= least and self._holds(_put(conclusion, path, new)):
                     return mend
+        return self._repeated_term(conclusion)
+
+    def _repeated_term(self, conclusion: Node) -> Mend | None:
+        """A long term written twice over, as when it was copied and never changed."""
+        for _, part, _ in _sites(conclusion.args[-1], self.regions[0]) if self.regions else ():
+            terms = [term.args[0] if term.op == "neg" else term for term in part.args] if part.op == "add" else []
+            if len(terms) == 2 and terms[0] == terms[1] and terms[0].size > 5 and terms[0].has("call", "pdf"):
+                return Mend("a repeated term", "this term is the same as the one before it", part.args[1].span, 2)
         return None
 
     def _edits(self, conclusion: Node, region: Span, least: int) -> Iterator[Edit]:

@@ -16,6 +16,7 @@ from derive.checking.world import Budget
 from derive.reading import documents
 from derive.reading.arrays import ROW_GRADIENTS
 from derive.reading.blocks import Document, ReadError, Span, Token
+from derive.reading.conventions import usual_meaning
 from derive.reading.definitions import Definition, is_name, is_square, key
 from derive.reading.facts import Facts
 from derive.reading.forms import merged, traits
@@ -373,9 +374,10 @@ class Discourse:
         unknown = link.first and (link.role != "assume" or link.statement.adjacent and self.working.fresh and bool(self.working.derived)) and light(estimated(key(left).rstrip("_"))) in self.working.names and left.op != "call"
         if (unknown or link.first and not named and self.working.implicit) and (step := self.solved(link, terms, patient=not unknown or bool(known))):
             return step
-        if named and not known and left.op == "call" and stem(left.name) in "pP" and any(node.op == "call" and node.name == left.name for node in right.walk()):
-            rule = self.against_line_before(link, None)  # a rule of probability, or else the model's own factorisation
-            if rule.holds or link.role != "assume" and rule.is_wrong(1):
+        standard = left.op == "call" and (stem(left.name) in "pP" and left.name in right.free or right.has(*MOMENTS) and usual_meaning(left, scope) is not None)
+        if named and not known and standard:
+            rule = self.against_line_before(link, None)  # a theorem about standard notation, or else the text's own definition
+            if rule.holds or link.role != "assume" and rule.is_wrong(1 + right.has(*MOMENTS)):
                 return self.confirmed(rule) if rule.holds else rule.step(1)
         if link.first and left.op == "fn" and left.name in ("log", "ln") and left.args[0].op == "call" and Unfolder(scope)(left) == left and is_name(left.args[0]) and left.args[0].name not in right.free:
             chain.exact = False
@@ -483,7 +485,7 @@ class Discourse:
         same_passage = self.epochs.get(id(known)) == self.epoch and left.name not in self.scope.stale
         instance = known.name != left and left.op == "call" and any(arg.op not in ("sym", "given", "member") for arg in left.args)
         numbers = not known.body.free and not link.right.tree.free and known.body.size <= 2
-        if link.role == "assume" or statement.aside or not instance and (numbers and not statement.adjacent or not same_passage and link.role != "conclude" and not found.is_wrong(2)) or left in link.right.tree.walk() or not instance and not statement.adjacent and left.op == "sym" and link.right.tree.free > known.latest.free and link.role != "conclude":
+        if link.role == "assume" or statement.aside or not instance and (numbers and (not statement.adjacent or known.latest is known.body and link.right.tree.size <= 2) or not same_passage and link.role != "conclude" and not found.is_wrong(2)) or left in link.right.tree.walk() or not instance and not statement.adjacent and left.op == "sym" and link.right.tree.free > known.latest.free and link.role != "conclude":
             if instance and link.role == "assume":
                 return self.assume(link, relation(left, "=", link.right.tree))
             return self.define(link, left, link.right.tree)
@@ -615,7 +617,7 @@ class Discourse:
         new_system = not arrow and not working.derived and not working.implicit and statement.adjacent and not self.is_rearranging(tried[0][1], names)
         unrelated = not (arrow or statement.adjacent) and not set(tried[0][1].attempt.question.unknowns) & tried[0][1].attempt.question.conclusion.free
         finished = not working.last.condition.args[-1].free and working.last.condition.args[0].op == "sym" and not (arrow or statement.adjacent and statement.display)
-        if not near or unrelated or finished or link.sign.text != "=" and working.last.condition.name == "=" and not arrow or new_system or patient and self.is_identity(link):
+        if not near or unrelated or finished or link.sign.text != "=" and (working.last.condition.name == "=" or not working.last.condition.free <= conclusion.tree.free) and not arrow or new_system or patient and self.is_identity(link):
             return None
         premises, found = max(tried[: len(working.imposed) if working.implicit else 1] + tried[-1:] * (len(working.imposed) > 1), key=lambda pair: pair[1].is_wrong() + (pair[1].mend(1) is not None))
         if found.attempt.result.partly and not (arrow or statement.adjacent) and found.attempt.problem and found.attempt.problem.conclusion.name == "=":
@@ -738,6 +740,7 @@ class Discourse:
         computes |= another_rule
         opens = self.zero_pending or self.leads_to_a_solution(link) or _order(left) == 1 and right == ZERO and not another_rule
         if found.attempt.error and statement.display and found.is_wrong():
+            self.in_list = True
             return found.step()
         system = self.opened is self.before and bool(self.working.imposed) and not self.working.derived and self.working.fresh and (statement.adjacent or statement.link == "comma") and not self.working.implicit
         if not closed and (opens and not (computes and found.is_wrong(2)) or (link.role == "solve" or system) and not computes and not found.is_wrong(2)):

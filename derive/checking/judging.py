@@ -6,12 +6,14 @@ from functools import cached_property
 
 from derive.checking.counterexamples import counterexample
 from derive.checking.diagnosis import Diagnosis, Mend
-from derive.checking.readings import INDEPENDENT, Ask, Attempt, Readings
+from derive.checking.readings import FORGOTTEN, INDEPENDENT, Ask, Attempt, Readings
+from derive.checking.search import is_determined
 from derive.checking.verdicts import Prover, Step
 from derive.checking.world import Budget
 from derive.reading.blocks import Span
 from derive.reading.dimensions import ShapeError
 from derive.reading.facts import Claim
+from derive.reading.kinds import key
 from derive.reading.names import estimated, readable, stem, under
 from derive.reading.resolve import PARTIAL_EXPECTATION
 from derive.reading.scope import Scope
@@ -152,6 +154,10 @@ class Judgement:
         calls = [{node for tree in side for node in tree.walk() if node.op in ("call", "pdf")} for side in sides]
         calculus = any(tree.has("diff", "integral", "over", "limit", "argmax", "argmin", *MOMENTS) for side in sides for tree in side)
         unknown = sorted(node.name for node in (calls[0] | calls[1] if calculus else calls[0] ^ calls[1]) if not self.scope.about(node.name).traits & {"convex", "concave"})
+        if not unknown and any(tree.has("over") for side in sides for tree in side):
+            return Excuse("this depends on the range of a sum or integral", "give it its limits")
+        if attempt.result.reason:
+            return Excuse(attempt.result.reason, "state the domains", 2)
         name = readable(unknown[0].removesuffix("_{fn}").removesuffix(r"_{\cdot}")) if unknown else ""
         return Excuse(f"this depends on what {name} is", f"define {name} before this step") if unknown else None
 
@@ -161,9 +167,11 @@ class Judgement:
             return None
         left, right = (frozenset[str]().union(*[tree.free for tree in side]) & set(problem.quantities) for side in _sides(attempt))
         left |= {name for other in left for part in _law_parts(attempt, other) for name in part.free}
-        left |= {name for other in left for size in problem.quantities[other].shape or () for name in size.free}
+        left |= {name for other in left for size in problem.quantities[other].shape or () for name in size.free} & set(problem.quantities)
+        if FORGOTTEN in attempt.flipped:
+            return Excuse("this may rest on what was said much earlier", "say it again here")
         tied = frozenset[str]().union(*[condition.free for condition in problem.assumed]) & set(problem.quantities)
-        left, right = left | tied, right | tied & left
+        left, right = left | tied, right | tied
         vanishing = any(tree.has("diff", "argmax", "argmin", "limit") for tree in _sides(attempt)[0]) or problem.test != "holds" or bool(problem.solved)
         lone = sorted(right - left) + sorted(left - right if not vanishing else ())
         values = [name for name in lone if not (problem.quantities[name].is_size and (name in right or right) or problem.quantities[name].index_range)]
@@ -175,9 +183,19 @@ class Judgement:
                 return Excuse(f"{readable(name)} stands on one side only, and is not defined", f"define {readable(name)} before this step")
             if random and not (facts.law or facts.mean or facts.variance) and not any(problem.quantities[other].facts.traits & {"random"} for other in right if name in left):
                 return Excuse(f"this depends on the distribution of {readable(name)}", f"state the law or the moments of {readable(name)}", 2)
-        gained, lost = ([name for name in values if name in side and name not in other] for side, other in ((right, left), (left, right)))
-        if gained and lost and not all(name in scope.usage.counts for name in gained):
+        written = [{key(node) for tree in side for node in tree.walk() if node.op in ("sym", "member") and node.name in tree.free} for side in _sides(attempt)]
+        generic = [name for name in values if name in left and any(other.startswith(name + "_{") for other in right)]
+        generic += [name for name in left & right if not problem.solved and {name, name + "_"} & written[0] and {name, name + "_"} & written[1] and not {name, name + "_"} & written[0] & written[1] and problem.quantities[name].shape == problem.quantities[name].member_shape]
+        if generic:
+            return Excuse(f"{readable(generic[0])} stands with a subscript on one side, and without on the other", "use one name on both sides")
+        if summed := [name for name in sorted(left - right) if problem.quantities[name].index_range and not problem.solved]:
+            return Excuse(f"the index {summed[0]} is free on one side only", "write out the sum over it")
+        gained, lost = ([name for name in sorted(side - other) if not problem.quantities[name].index_range and not name.startswith("n_{") and any({name, name + "_"} & keys for keys in written)] for side, other in ((right, left), (left, right)))
+        if gained and lost and not vanishing:
             return Excuse(f"{readable(gained[0])} takes the place of {readable(lost[0])}, and the text does not relate them", f"state how they are related")
+        abstract = [name for name in left if "random" in problem.quantities[name].facts.traits and not problem.quantities[name].facts.law]
+        if abstract and problem.assumed and problem.conclusion.name == "=" and not problem.conclusion.args[1].free and not is_determined(problem):
+            return Excuse(f"this depends on the distribution of {readable(abstract[0])}", "state the probabilities that it uses", 2)
         numbers = [node for node in problem.conclusion.args[1:] if not node.free and literal(node) not in (0, 1) and node.op != "zeros"]
         if values and numbers and not problem.solved and not right and problem.conclusion.name == "=" and "numbers" in scope.usage.talk:
             return Excuse(f"this puts in a value for {readable(values[0])} that the text does not give", f"state it, as in {readable(values[0])} = ...", 2)
@@ -188,7 +206,7 @@ class Judgement:
         names = sorted(attempt.question.conclusion.free | (problem.conclusion.free if problem else frozenset()))
         if self.finding.unsettled:
             return Excuse("this may rest on an assumption for which no values were found", "state the assumption as a property, such as symmetric", 2)
-        if stale := sorted(attempt.unfolded & {name + suffix for name in self.scope.stale for suffix in ("", "_", "()")}):
+        if stale := FORGOTTEN not in attempt.flipped and sorted(attempt.unfolded & {name + suffix for name in self.scope.stale for suffix in ("", "_", "()")}):
             return Excuse(f"this is not what the earlier definition of {readable(stale[0].rstrip('_()'))} gives", "define it again if it has changed", 2)
         for name in names:
             if name in self.doubted or "special" in self.scope.about(name).traits and estimated(name) == name:

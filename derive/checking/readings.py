@@ -112,6 +112,8 @@ class Readings:
                     break
                 if flip not in (POSITIVE, FRACTIONS, INDEPENDENT, ROUNDED, ROUNDED_BEFORE) and other.result.status == "fails" and finding.attempt.error and not self._is_far_fetched(flip, other) and depth != "none":
                     finding.attempt, finding.failing = other, [other]  # at least its shapes fit
+                elif flip == FORGOTTEN and other.fails and depth != "none":
+                    finding.failing.append(other)
         finding.unsettled |= self.budget.left <= 0
         return finding
 

@@ -13,7 +13,7 @@ from derive.checking.evaluate import evaluate
 from derive.checking.relations import TESTS, Problem, law_moments, same_equation
 from derive.checking.sampling import Style, admits, has_domain
 from derive.checking.solutions import Premises
-from derive.checking.values import OutOfDomain, Undecidable, Undefined, each, entries, equal
+from derive.checking.values import OutOfDomain, Undecidable, Undefined, Value, each, entries, equal
 from derive.checking.world import MAX_WORK, Budget, Setting, TooMuchWork, World
 from derive.reading.tree import Node, make
 
@@ -31,7 +31,7 @@ FAILURES = (Undefined, ZeroDivisionError, ValueError, OverflowError)  # flint ra
 class Result:
     status: Literal["holds", "fails", "unknown"]
     world: World | None = None  # in which it fails
-    reason: str = ""  # why it is unknown; or what was assumed, if it holds
+    reason: str = ""  # why it is unknown; what was assumed, if it holds; what is odd, if it fails
     partly: bool = False  # it holds at some solutions of the premise, but not at all
 
 
@@ -64,6 +64,7 @@ class Search:
         self.premises = Premises(problem.solved, problem.assumed, problem.unknowns)
         self.reasons: Counter[str] = Counter()
         self.work = 0
+        self.lopsided: World | None = None  # the left side has a value in it, and the right side none
         self.partly = self.touches = False
         self.closest: tuple[float, World] | None = None
         loose = any(not has_domain(quantity.facts) and not quantity.is_size for quantity in problem.quantities.values())
@@ -86,6 +87,8 @@ class Search:
             needed = wanted * (2 if self.premises.nonlinear else 1)
             if valid >= needed or valid >= LEAST_WORLDS + 2 * self.premises.nonlinear and self.work > ENOUGH_WORK or self.budget.left <= 0 or not valid and seed >= (2 if self.work > ENOUGH_WORK / 4 else 17):
                 break
+        if not valid and self.lopsided:
+            return Result("fails", self.lopsided, "the right side has no value where the left side has one")
         if valid < min(wanted, LEAST_WORLDS):
             return Result("unknown", reason=self.reasons.most_common(1)[0][0] if self.reasons else "it takes too much work")
         for seed in range(100, 100 + more):
@@ -110,6 +113,7 @@ class Search:
                 if self._leaves_domain(world):
                     return world
                 self.reasons[str(error)] += 1
+                self.lopsided = self.lopsided or (world if self._has_left_side(world) else None)
             except TooMuchWork as error:
                 self.reasons[str(error)] += 1
                 return False
@@ -179,6 +183,12 @@ class Search:
                 break
         return None
 
+    def _has_left_side(self, world: World) -> bool:
+        try:
+            return self.problem.conclusion.name == "=" and not self.premises and world(self.problem.conclusion.args[0]) is not None
+        except FAILURES:
+            return False
+
     def _leaves_domain(self, world: World) -> bool:
         """Whether the left side has a value here and the right side none, with every sign declared open."""
         problem = self.problem
@@ -223,6 +233,17 @@ def satisfiable(problem: Problem, budget: Budget) -> bool:
         return any(search.visit(seed, Style()) for seed in range(8) if budget.left > 0)
     except Undecidable:
         return False
+
+
+def is_determined(problem: Problem) -> bool:
+    """Whether the assumptions leave the left side one value."""
+    seen: list[Value] = []
+
+    def same_as_before(problem: Problem, world: World) -> bool:
+        seen.append(world(problem.conclusion.args[0]))
+        return equal(seen[0], seen[-1])
+
+    return Search(problem, Budget(MAX_WORK), same_as_before).run().status == "holds"
 
 
 def small_worlds(problem: Problem) -> Iterator[World]:

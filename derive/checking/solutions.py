@@ -33,7 +33,7 @@ class Premises:
         """The world at each solution in turn."""
         unknown = self._scalar_unknown(world)
         scanned = unknown is not None and not any(unknown.name in condition.free for condition in self.assumed)
-        self._project(world, [] if scanned else self.solved)
+        self._project(world, [] if scanned else self.solved, conclusion)
         if unknown is None or not scanned:
             yield world
             return
@@ -85,11 +85,20 @@ class Premises:
             points += [(point + side * (1 + abs(point)) / 1024).mid() for point in ordered for side in (1, -1)]
         return sorted(points, key=lambda point: (not point.is_integer(), abs(point.mid())))
 
-    def _project(self, world: World, solved: Sequence[Node]) -> None:
+    def _project(self, world: World, solved: Sequence[Node], conclusion: Node) -> None:
         parts = [(part, every) for every, group in ((False, solved), (True, self.assumed)) for whole_one in group for part in _conjuncts(whole_one, world.seed)]
         equations = [(part, every) for part, every in parts if part.op == "rel" and part.name == "="]
         if equations:
-            self._solve(world, equations, bool(solved))
+            start = dict(world.values)
+            try:
+                self._solve(world, equations, bool(solved))
+            except (Undefined, ZeroDivisionError):
+                if not solved or conclusion.name != "=" or conclusion.args[0].op != "sym":
+                    raise
+                world.values, self.nonlinear = start, True  # start again, from the solution that is claimed
+                world.cache.clear()
+                world.move(key_of(conclusion.args[0], world), world(conclusion.args[1]))
+                self._solve(world, equations, True)
         for part, every in parts:
             if (part, every) not in equations and not all(holds(part, world) for _ in _instances(world, part, every)):
                 raise Undefined("no values were found that meet the assumptions")
@@ -115,7 +124,7 @@ class Premises:
                 world.cache.clear()
                 continue
             self.nonlinear |= solving and not affine
-            if not solving and any(key[0] != "#" and magnitude(world.values[key]) < 2.0**-12 and dimensions(start[key]) != (1, 1) for key in keys):
+            if not solving and any(key[0] != "#" and magnitude(world.values[key]) < 2.0**-12 and (dimensions(start[key]) != (1, 1) or any(part.size > 9 for part, _ in equations)) for key in keys):
                 raise Undefined("the assumptions leave only zero")
             return
 
@@ -144,7 +153,7 @@ def _newton(world: World, keys: Sequence[Key], residual: Callable[[], list[arb]]
         world.spend(20 + 4 * len(point))
         return residual()
 
-    scale = (1, 1, 0.2, 6, 1, 40)[world.seed % 6] if scatter and world.style.spread != "small" else 1
+    scale = (1, 1, 0.3, 4, 1, 40)[world.seed % 6] if scatter and world.style.spread != "small" else 1
     bounded = any(key[0] != "#" and any(sign[0] == "<" for sign, _ in world.quantities[key[0]].facts.bounds) for key in keys)
     point, affine = roots.newton(field, [x * (1 if bounded else scale) for x in start])
     for key, value in zip(keys, place(point), strict=True):
@@ -166,7 +175,7 @@ def _conjuncts(condition: Node, seed: int) -> Iterator[Node]:
 
 def _instances(world: World, condition: Node, every: bool) -> Iterator[None]:
     """Give the condition's free indices each of their values, or leave them as they are."""
-    ranges = {name: top for name in sorted(condition.free) if every and (top := world.quantities[name].index_range)}
+    ranges = {name: top for name in sorted(condition.free & set(world.quantities)) if every and (top := world.quantities[name].index_range)}
     with ExitStack() as stack:
         counts = [range(1, whole(world(top)) + 1) for top in ranges.values()]
         assigns = [stack.enter_context(world.binding((name,))) for name in ranges]

@@ -115,12 +115,12 @@ def _mass(world: World, letter: str, known: dict[str, Value]) -> arb:
 
 def over(node: Node, world: World) -> Value:
     body, variable = node.args
-    if node.name not in _variables(world.setting) and ("values of", node.name) not in world.setting.notes:
-        raise Undecidable("it is not clear which values this sum runs over")
+    # With no density to give the variable its values, this is any linear functional: true of all, true of the integral.
+    known = node.name in _variables(world.setting) or ("values of", node.name) in world.setting.notes
     terms = []
     states = _states(world, node.name, variable)
     with world.binding(key_of(variable, world)) as assign:
-        for state in states:
+        for at, state in enumerate(states):
             assign(state)
-            terms.append(world(body))
+            terms.append(world(body) * (1 if known else arb(world.stream(node.name, at).uniform(0.5, 2))))
     return reduce(plus, terms)

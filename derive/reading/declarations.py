@@ -184,7 +184,7 @@ def _described(text: str, mark: re.Match[str], phrase: Phrase, facts: Facts, bef
         return []
     if not lead.strip() and re.match(r"( «\d+»)* (?!and|with|for|in|if|so|the|throughout|here|only)[a-z]{3,}", text[mark.end() :]):
         return []  # "N real pairs" counts the pairs
-    if "special" in facts.traits and not re.fullmatch(r"\W*(\w+ )?(is|are|be|denotes?|an?|the)( \S+){0,3} ?|\W*", lead):
+    if "special" in facts.traits and not re.fullmatch(r"\W*(\w+ )?(is|are|be|denotes?)( \S+){0,3} ?|\W*((an?|the) )?(«\d+» )*", lead):
         return []
     changes_kind = facts.shape or facts.traits & {"random", "function", "event", "integer"} or facts.bounds
     last = re.split(r"(?:,| and| with) ", lead)[-1]

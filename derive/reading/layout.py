@@ -73,11 +73,11 @@ def _without_brace(tokens: list[Token]) -> list[Token]:
     system: list[bool] = []
     for at, token in enumerate(tokens):
         if token.text == r"\begin{cases}":
-            texts = [other.text for other in takewhile(lambda other: other.text not in ("\\", r"\end{cases}"), islice(tokens, at, None))]
+            texts = [other.text for other in takewhile(lambda other: other.text not in (r"\\", r"\end{cases}"), islice(tokens, at, None))]
             related = any(text in SIGNS and (text == "=" or "&" not in texts[:n]) and texts[:n].count("&") <= (texts[n - 1] == "&") for n, text in enumerate(texts))
-            system.append(related and (not kept or kept[-1].text in (*_ARROWS, *_FILLER, "\\")))
+            system.append(related and (not kept or kept[-1].text in (*_ARROWS, *_FILLER, r"\\")))
         if token.text in (r"\begin{cases}", r"\end{cases}") and system and system[-1]:
-            kept += [token._replace(text="\\")] * (token.text == r"\end{cases}")
+            kept += [token._replace(text=r"\\")] * (token.text == r"\end{cases}")
         else:
             kept.append(token)
         del system[len(system) - (token.text == r"\end{cases}") :]

@@ -306,6 +306,8 @@ class Resolver(Choices):
         if items[0].op in _CONDITIONS and (name in (*_ONES, *_IDENTITY) or stem(name) in ("delta", "Ind")):
             return make("indicator", conjunction([self(item) for item in items]))
         known = self.scope.definitions.table.get(name + "()")
+        if name in ("p", "q") and len(items) == 1 and items[0].name == "=" and items[0].args[0].name in tuple("XYZ") and not self.scope.about(items[0].args[0].name).law:
+            return Node("call", (self(items[0].args[1]),), name)  # p(X = 0) is p(0)
         if name in ("P", "p", "Q") and self.is_probability(items, bool(known) or name != "P"):
             return self.probability(items)
         if name in ("O", "o", r"\mathcal{O}") and not known:
@@ -574,9 +576,9 @@ class Resolver(Choices):
         body = self.binding([variable], written) if variable.name in ("e", r"\pi") else self(written)
         self.scope.active = variable
         if high.op == "nothing":
-            if low.op != "nothing" and low.op != "sym":
+            if low.op == "rel" or low.has("num") and low.op != "sup":
                 raise ReadError("the region of this integral is not understood")
-            return make("over", body, variable, name="integral" if low.op == "sym" or body.has("call", "density") else "antiderivative")
+            return make("over", body, variable, name="integral" if low.op != "nothing" or body.has("call", "density") else "antiderivative")
         return make("integral", body, variable, self(low.args[1] if low.op == "rel" else low), self(high))
 
     def evaluated(self, written: Node, low: Node, high: Node | None) -> Node:

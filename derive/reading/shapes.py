@@ -63,6 +63,7 @@ class Inference(Arrays):
         self.ranges: dict[str, Dim] = {}  # of each index
         self.unlimited: dict[str, Dim] = {}  # one range for all sums without limits over the same letter
         self.bound: dict[str, Dims] = {}
+        self.counting = 0  # how many sums with limits enclose this point
         self.events: set[str] = set()
         self.sizes: set[str] = set()
         self.guessed: set[str] = set()
@@ -215,7 +216,7 @@ class Inference(Arrays):
             return arg.map(typed) if arg.op == "given" else self(arg)[0]
 
         density = stem(node.name) in DENSITY_LETTERS and "function" not in self.scope.about(node.name).traits
-        if density and all(part.op in ("sym", "member") or part.op == "pow" or not part.free for part in arguments(node)) and node.args[0].op in ("sym", "member"):
+        if density and all(part.op in ("sym", "member") or part.op == "pow" or not part.free for part in arguments(node)) and node.args[0].op in ("sym", "member") and not (node.args[0].op == "sym" and node.args[0].name in self.ranges and node.args[0].name in self.bound and len(node.args) == 1 and self.counting):
             self.shapes[key(node)] = NUMBER
             return Node("pdf", node.map(lambda arg: arg.map(self.variable) if arg.op == "given" else self.variable(arg)).args, node.name), NUMBER
         facts = self.scope.about(node.name)
@@ -259,7 +260,9 @@ class Inference(Arrays):
                 self.ranges.setdefault(name, Dim())
             dim = Dim(top) if low == ONE and top != INFINITY and not top.free & set(self.bound) and top.op != "add" else Dim()
         bottom = self.number(low)
+        self.counting += 1
         typed, shape = self.within(index, dim, lambda: self(body))
+        self.counting -= 1
         tests = [self.within(index, dim, lambda: (self.condition(conditions[0]), NUMBER))[0]] if conditions else []
         if node.name == "count":
             return top, NUMBER
@@ -294,8 +297,10 @@ class Inference(Arrays):
         if node.name == "sum":
             return self(make("sum", body, variable, ONE, ANY)) if variable.op == "sym" and typed.has("member", "entry") else (make("over", typed, target, name=key(variable)), shape)
         ends = {sign[0]: bound for sign, bound in facts.bounds}
-        if node.name == "antiderivative" or typed.has("call"):
+        if node.name == "antiderivative":
             raise ReadError("the integral has no limits")
+        if typed.has("call") or self(variable)[1] != NUMBER:
+            return make("over", typed, target, name=key(variable)), shape
         self.guessed.add(variable.name)
         return self(make("integral", body, variable, ends.get(">", make("neg", INFINITY)), ends.get("<", INFINITY)))
 

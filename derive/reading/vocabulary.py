@@ -65,7 +65,7 @@ _DEFINITE = traits("symmetric", "definite")
 _NUMBER = r"(?:§|zero|one|0|1)"
 _HAVING = "(?:" + "|".join(f"(?<={word} )" for word in "with and has have having of finite common known unknown same equal true constant » , with.a has.a".split()) + r"|(?<=\())"
 _SPECIAL = (
-    r"eigen\w+|singular (?:value|vector)s?|projecti\w+|idempotent|stochastic|optim\w+|(?:min|max)imi[sz]\w+|solutions?|residuals?"
+    r"eigen\w+|singular (?:value|vector)s?|projecti\w+|idempotent|stochastic|optim(?:al|um|a)|(?:min|max)imi[sz]ers?|solutions?|residuals?"
     r"|gradient|hessian|jacobian|normali[sz]\w+|cent(?:er|r)\w+|standardi[sz]\w+|whiten\w+|inverse|basis|rotation|permutation"
     r"|one-hot|indicator|root|uncorrelated|perpendicular|parallel|commut\w+|nilpotent|skew\S*|sparse|triangular|cholesky|fitted|unbiased"
 )
