@@ -7,7 +7,7 @@ from math import inf
 from flint import arb
 
 from derive.checking import calculus
-from derive.checking.conditions import holds, key_of
+from derive.checking.conditions import holds, key_of, kinks
 from derive.checking.values import (
     Undecidable,
     Undefined,
@@ -15,6 +15,7 @@ from derive.checking.values import (
     as_matrix,
     dimensions,
     equal,
+    magnitude,
     plus,
     times,
     transposed,
@@ -131,11 +132,22 @@ def _weighted(body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, 
     setting = world.setting
     needed = setting.notes.get(("degree", body)) or setting.notes.setdefault(("degree", body), degree(body, setting))
     if needed > MAX_DEGREE and (loose := _unbounded_keys(body, fixed, world)):
+        if not any(kinks(body)):  # the log of a density is often a polynomial, though its form does not show it
+            coarse = _by_rule(body, tests, fixed, world, 3)
+            for order in (5, 7)[: 1 + (len(loose) < 4)]:
+                fine = _by_rule(body, tests, fixed, world, order)
+                if magnitude(fine - coarse) <= (magnitude(fine) + 2.0**-40) * 2.0**-120:
+                    return fine
+                coarse = fine
         if len(loose) > 1:
             raise Undecidable("an expectation of this form in several variables is not computed")
         return _over_one_law(loose[0], body, tests, fixed, world)
+    return _by_rule(body, tests, fixed, world, max(_step_order(setting), int(min(needed, MAX_DEGREE))))
+
+
+def _by_rule(body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World, order: int) -> Value:
+    """The weighted sum with rules that are exact up to a degree."""
     total: Value | None = None
-    order = max(_step_order(setting), int(min(needed, MAX_DEGREE)))
     with closing(outcomes(world, order, fixed)) as paths:  # type: ignore[type-var]
         for outcome in paths:
             if all(test() for test in tests):

@@ -54,6 +54,7 @@ class Chain:
     exact: bool = True  # every link so far is a plain equals sign
     definition: Definition | None = None
     in_working: bool = False  # its first link was an equation being solved
+    conditional: bool = False  # its first link is no identity, so it states a condition
     broken: bool = False  # its last link could not be read, or had a shape error
 
 
@@ -207,6 +208,7 @@ class Discourse:
         head, right = chain.head.readable, link.right.readable
         chain.last, chain.broken = link.right, step.verdict == "wrong" and step.counterexample is None
         chain.names |= link.left.readable.free if link.left.readable else set()
+        chain.conditional |= link.first and step.verdict == "undecided" and not is_name(head or ZERO) and not link.statement.display
         if head is None or right is None or link.statement.cue.false or link.statement.declares:
             return
         if link.sign.text == r"\approx" and chain.definition:
@@ -236,7 +238,7 @@ class Discourse:
             known = self.scope.definitions.find(left)
             if not known or link.role == "assume":
                 self.scope.definitions.forget(left.name)
-                self.doubted.add(left.name)
+                self.doubted |= {left.name} if statement.sides[link.at + 1].tokens else set()
                 return link.given("a definition")
         if link.first and link.role in ("assume", "reason", "solve") or statement.aside:
             self.doubted |= {node.name for tree in written if tree for node in tree.walk() if node.op == "sym"} - set("ijknN")
@@ -258,8 +260,9 @@ class Discourse:
 
     def link(self, link: Link, terms: Sequence[Term]) -> Step:
         statement, sign, note = link.statement, link.sign.text, link.sign.note.lower().strip(". ")
-        if statement.cue.false:
-            return link.given("the text calls this false")
+        if statement.cue.false and (link.first or not statement.continues):
+            true = sign in SIGNS and link.left.readable and link.right.readable and (found := self.judge(ask_relation(link.left, sign, link.right), link.place)).holds
+            return self.confirmed(found) if true and not found.finding.assumes else link.given("the text calls this false")
         if statement.declares and (link.at == len(statement.signs) - 1 or sign != "="):
             return link.given("a declaration")
         if statement.continues and link.at == 0 and not link.left.span:
@@ -370,15 +373,15 @@ class Discourse:
         known = scope.definitions.find(left) or (is_square(left) and scope.definitions.find(left.args[0])) or None
         named = is_name(left) and (link.first or left.name not in chain.names | right.free and not known and (left.op != "call" or chain.definition is not None and chain.definition.body == left and stem(left.name) not in "pPq"))
         if named and link.first and not known and (is_square(left) or left in right.walk()):
-            named = not (is_square(left) and left.args[0] in right.walk() or not right.free - left.free and self.leads_to_a_solution(link))
+            named = not (is_square(left) and left.args[0] in right.walk() or (left in right.walk() or not right.free) and self.leads_to_a_solution(link))
         unknown = link.first and (link.role != "assume" or link.statement.adjacent and self.working.fresh and bool(self.working.derived)) and light(estimated(key(left).rstrip("_"))) in self.working.names and left.op != "call"
         if (unknown or link.first and not named and self.working.implicit) and (step := self.solved(link, terms, patient=not unknown or bool(known))):
             return step
-        standard = left.op == "call" and (stem(left.name) in "pP" and left.name in right.free or right.has(*MOMENTS) and usual_meaning(left, scope) is not None)
+        standard = left.op == "call" and (stem(left.name) in "pP" and left.name in right.free or (right.has(*MOMENTS) or left.has("law")) and usual_meaning(left, scope) is not None)
         if named and not known and standard:
             rule = self.against_line_before(link, None)  # a theorem about standard notation, or else the text's own definition
-            if rule.holds or link.role != "assume" and rule.is_wrong(1 + right.has(*MOMENTS)):
-                return self.confirmed(rule) if rule.holds else rule.step(1)
+            if rule.holds or link.role != "assume" and rule.is_wrong(needs := 2 if right.has(*MOMENTS) else int(not (left.has("law") or "joint" in scope.usage.talk))):
+                return self.confirmed(rule) if rule.holds else rule.step(needs)
         if link.first and left.op == "fn" and left.name in ("log", "ln") and left.args[0].op == "call" and Unfolder(scope)(left) == left and is_name(left.args[0]) and left.args[0].name not in right.free:
             chain.exact = False
             return self.define(link, left.args[0], Node("fn", (right,), "exp"))
@@ -465,9 +468,6 @@ class Discourse:
             return link.given("an update rule" if link.sign.text != r"\approx" else "an approximation")
         if body.has("constant", "order", "pm", "mp") or body.op == "tuple" and not body.name:
             return link.given("a definition")
-        recurrence = base.op == "member" and base.free != {base.name} and any(node.op == "member" and node.name == base.name for node in body.walk())
-        if recurrence:
-            return link.given("a recurrence")
         definition = self.record(name, body, link.right.span if name is link.left.tree else link.left.span)
         if not is_name(name) and self.chain:
             self.scope.definitions.conditions.append(relation(name, "=", body))
@@ -512,7 +512,7 @@ class Discourse:
             mean = facts.mean
             which, right = "variance", right if mean == ZERO else minus(right, make("mul", mean, make("transpose", mean)))
         defined = Unfolder(scope, chance=True)(subject) != subject
-        if which == "square" or defined or facts.law or facts.choices or name in right.free or "constant" in facts.traits or getattr(facts, which) and link.role != "assume":
+        if which == "square" or defined or facts.law or facts.density or facts.choices or name in right.free or "constant" in facts.traits or getattr(facts, which) and link.role != "assume":
             return False
         if which == "covariance" and (right == ZERO or "independent" in facts.traits):
             if "independent" in facts.traits:
@@ -614,7 +614,7 @@ class Discourse:
             tried.append((premises, found))
         arrow = statement.link in ("implies", "iff")
         near = arrow or working.fresh and (link.role in ("", "conclude") or statement.adjacent and statement.display or working.implicit or link.role == "solve" and bool(questions.isolated(conclusion.tree)))
-        new_system = not arrow and not working.derived and not working.implicit and statement.adjacent and not self.is_rearranging(tried[0][1], names)
+        new_system = not arrow and not working.derived and not working.implicit and statement.adjacent and (len(names | working.names) > len(working.imposed) and self.ends_in_numbers(link, names) or not self.is_rearranging(tried[0][1], names))
         unrelated = not (arrow or statement.adjacent) and not set(tried[0][1].attempt.question.unknowns) & tried[0][1].attempt.question.conclusion.free
         finished = not working.last.condition.args[-1].free and working.last.condition.args[0].op == "sym" and not (arrow or statement.adjacent and statement.display)
         if not near or unrelated or finished or link.sign.text != "=" and (working.last.condition.name == "=" or not working.last.condition.free <= conclusion.tree.free) and not arrow or new_system or patient and self.is_identity(link):
@@ -642,6 +642,13 @@ class Discourse:
 
     def is_identity(self, link: Link) -> bool:
         return link.sign.text in SIGNS and self.judge(ask_relation(link.left, link.sign.text, link.right), link.place).holds
+
+    def ends_in_numbers(self, link: Link, names: set[str]) -> bool:
+        """Whether a later line finds a number for one of several unknowns, which one equation cannot do."""
+        if any(self.scope.definitions.has_value(name) for name in names):
+            return False
+        lines = [[side.written for side in (line.sides[0], line.sides[-1])] for line in link.statement.following[:4]]
+        return any(left and right and left.op == "sym" and left.name in names and not right.free for left, right in lines)
 
     def is_rearranging(self, found: Judgement, names: set[str]) -> bool:
         """Whether a second equation reworks the first, as opposed to joining it in a system."""
@@ -696,7 +703,7 @@ class Discourse:
             return link.undecided("this is no identity, and nothing before it implies it")
         if link.statement.cue.cited and not found.is_wrong(2):
             return link.given("a cited theorem")
-        if link.role == "assume" and not link.statement.continues and not link.statement.display and not found.is_wrong(2) and link.left.tree.free:
+        if (link.role in ("assume", "reason") or chain.conditional) and not link.statement.continues and not link.statement.display and not found.is_wrong(2) and link.left.tree.free:
             return self.assume(link, relation(link.left.tree, SIGNS[link.sign.text], right))
         return found.step()
 
@@ -729,7 +736,8 @@ class Discourse:
         if statement.cue.cited and not closed:
             return link.given("a cited theorem")
         if link.role == "assume" or statement.aside or link.role == "reason" and not statement.display:
-            if statement.display and not statement.aside and found.is_wrong(int(not closed) * 2):
+            worked_out = left.op in ("limit", "integral") or left.op == "diff" and right != ZERO
+            if not statement.aside and (statement.display and found.is_wrong(int(not closed) * 2) or worked_out and found.is_wrong()):
                 return found.step()
             if not closed or not found.fails:
                 self.open(link, equation) if link.first and not statement.aside and not (self.working.fresh and self.working.derived) else None
@@ -743,7 +751,7 @@ class Discourse:
             self.in_list = True
             return found.step()
         system = self.opened is self.before and bool(self.working.imposed) and not self.working.derived and self.working.fresh and (statement.adjacent or statement.link == "comma") and not self.working.implicit
-        if not closed and (opens and not (computes and found.is_wrong(2)) or (link.role == "solve" or system) and not computes and not found.is_wrong(2)):
+        if not closed and statement.link not in ("implies", "iff") and (opens and not (computes and found.is_wrong(2)) or (link.role == "solve" or system) and not computes and not found.is_wrong(2)):
             self.open(link, equation)
             return self.assume(link, condition) if left.op in MOMENTS else link.given("a condition that is imposed")
         sides = [{name for name in side.free if name not in "ijkl"} for side in (problem.conclusion.args if problem and problem.conclusion.op == "rel" else (left, right))]
@@ -752,7 +760,7 @@ class Discourse:
         listed = in_list and (statement.adjacent or statement.formula.maths.display or self.epoch) and all(self.scope.is_declared(name) or name in self.scope.usage.counts for name in sides[0] | sides[1])
         slight = not statement.display and left.size + right.size < 7 and not closed  # "so A^2 = A" states a property
         ordered = link.sign.text in _INEQUALITIES and not closed
-        plain = balanced or listed or computes and not ordered or found.attempt.error or statement.link == "implies"
+        plain = balanced or listed or computes and not ordered or found.attempt.error or statement.link in ("implies", "iff")
         step = found.step(2 if slight and not listed else 0 if plain else 1)
         if step.verdict == "wrong":
             self.in_list = True

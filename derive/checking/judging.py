@@ -18,6 +18,7 @@ from derive.reading.names import estimated, readable, stem, under
 from derive.reading.resolve import PARTIAL_EXPECTATION
 from derive.reading.scope import Scope
 from derive.reading.tree import MOMENTS, Node, literal
+from derive.reading.unfold import Unfolder
 
 _FAILED = {
     "proportional": "this is not proportional to {before}",
@@ -141,9 +142,9 @@ class Judgement:
         error, scope = attempt.error, self.scope
         if not isinstance(error, ShapeError):
             return None
-        names = attempt.question.conclusion.free
+        names = attempt.question.conclusion.free | Unfolder(scope)(attempt.question.conclusion).free
         unsure = [name for name in sorted(names) if name in scope.stale or not (scope.is_declared(name) or scope.definitions.find(Node("sym", name=name)) or name in scope.usage.counts | set("ijk"))]
-        if not error.certain or unsure or attempt.depth == "latest" or attempt.unfolded and self.readings.attempt("none", False).error is None:
+        if not error.certain or unsure or attempt.depth == "latest":
             return Excuse(f"the shapes may not fit: {error}", "declare the shapes, as in X in R^(n x d)", 1 if error.certain else 3)
         return None
 
@@ -153,13 +154,21 @@ class Judgement:
         sides = _sides(attempt)
         calls = [{node for tree in side for node in tree.walk() if node.op in ("call", "pdf")} for side in sides]
         calculus = any(tree.has("diff", "integral", "over", "limit", "argmax", "argmin", *MOMENTS) for side in sides for tree in side)
-        unknown = sorted(node.name for node in (calls[0] | calls[1] if calculus else calls[0] ^ calls[1]) if not self.scope.about(node.name).traits & {"convex", "concave"})
-        if not unknown and any(tree.has("over") for side in sides for tree in side):
+        unknown = sorted(node.name for node in (calls[0] | calls[1] if calculus else calls[0] ^ calls[1]) if not self._is_arbitrary(node))
+        if not unknown and not any(calls) and any(tree.has("over") for side in sides for tree in side):
             return Excuse("this depends on the range of a sum or integral", "give it its limits")
         if attempt.result.reason:
             return Excuse(attempt.result.reason, "state the domains", 2)
         name = readable(unknown[0].removesuffix("_{fn}").removesuffix(r"_{\cdot}")) if unknown else ""
         return Excuse(f"this depends on what {name} is", f"define {name} before this step") if unknown else None
+
+    def _is_arbitrary(self, call: Node) -> bool:
+        """Whether the text means a claim to hold for every function, or every joint distribution."""
+        scope = self.scope
+        if call.op == "pdf":
+            modelled = "independence" not in scope.usage.talk or any("conditionally independent" in facts.traits for facts in scope.facts.values())
+            return "joint" in scope.usage.talk and "models" not in scope.usage.talk and modelled and all(definition.name.name != call.name for definition in scope.definitions)
+        return bool(scope.about(call.name).traits & {"convex", "concave", "arbitrary"}) and call.name not in scope.stale
 
     def _one_sided(self, attempt: Attempt) -> Excuse | None:
         problem, scope = attempt.problem, self.scope
@@ -167,6 +176,7 @@ class Judgement:
             return None
         left, right = (frozenset[str]().union(*[tree.free for tree in side]) & set(problem.quantities) for side in _sides(attempt))
         left |= {name for other in left for part in _law_parts(attempt, other) for name in part.free}
+        left |= {name for other in right for _, bound in problem.quantities[other].facts.bounds for name in (other, *bound.free) if bound.free & left} & set(problem.quantities)
         left |= {name for other in left for size in problem.quantities[other].shape or () for name in size.free} & set(problem.quantities)
         if FORGOTTEN in attempt.flipped:
             return Excuse("this may rest on what was said much earlier", "say it again here")
@@ -197,6 +207,7 @@ class Judgement:
         if abstract and problem.assumed and problem.conclusion.name == "=" and not problem.conclusion.args[1].free and not is_determined(problem):
             return Excuse(f"this depends on the distribution of {readable(abstract[0])}", "state the probabilities that it uses", 2)
         numbers = [node for node in problem.conclusion.args[1:] if not node.free and literal(node) not in (0, 1) and node.op != "zeros"]
+        values = [name for name in values if "random" not in problem.quantities[name].facts.traits]
         if values and numbers and not problem.solved and not right and problem.conclusion.name == "=" and "numbers" in scope.usage.talk:
             return Excuse(f"this puts in a value for {readable(values[0])} that the text does not give", f"state it, as in {readable(values[0])} = ...", 2)
         return None
@@ -206,6 +217,9 @@ class Judgement:
         names = sorted(attempt.question.conclusion.free | (problem.conclusion.free if problem else frozenset()))
         if self.finding.unsettled:
             return Excuse("this may rest on an assumption for which no values were found", "state the assumption as a property, such as symmetric", 2)
+        for definition in self.scope.definitions:
+            if definition.recurs and problem and len({node for node in problem.conclusion.walk() if node.op == "member" and node.name == definition.name.name}) > 1:
+                return Excuse(f"this needs more than one step of the recurrence for {readable(definition.name.name)}", "take one step at a time", 2)
         if stale := FORGOTTEN not in attempt.flipped and sorted(attempt.unfolded & {name + suffix for name in self.scope.stale for suffix in ("", "_", "()")}):
             return Excuse(f"this is not what the earlier definition of {readable(stale[0].rstrip('_()'))} gives", "define it again if it has changed", 2)
         for name in names:

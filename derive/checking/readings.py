@@ -32,7 +32,7 @@ MAX_CONDITIONS = 6
 FIRST_READING = 900_000  # the work for the usual reading of a step; all others share the step's budget
 TYPING = 12  # the work of typing one node
 
-_SIGNED_LETTERS = frozenset("xyzuvtab")
+_POSITIVE_LETTERS = frozenset("sigma tau lambda theta p q n N K eta epsilon alpha beta gamma s v r rho nu pi L".split())
 _FRACTION_LETTERS = frozenset("p q theta alpha lambda gamma delta pi rho phi t epsilon".split())
 
 
@@ -156,6 +156,7 @@ class Readings:
         closed = {BASE_2, BASE_10} if "natural logarithms" in talk else set()
         numeric = any(node.op == "num" and "." in node.name for node in question.conclusion.walk()) or not question.conclusion.free
         closed |= set() if numeric else {BASE_10} if "bits" in talk else {BASE_2, BASE_10}
+        closed |= {POSITIVE, FRACTIONS} if question.premises and "all roots" in talk else set()
         closed |= set() if question.nabla and "column gradients" not in talk else {ROW_DERIVATIVES}
         closed |= {ROW_GRADIENTS, TURNED_MATRICES} if "column gradients" in talk else set()
         return sorted(flips - closed - {PARTIAL_EXPECTATION}, key=lambda flip: (flip != ROUNDED, flip != POSITIVE, flip))
@@ -169,7 +170,7 @@ class Readings:
             random = [quantity.facts for quantity in problem.quantities.values() if "random" in quantity.facts.traits]
             return "independence" not in talk or not all(facts.law or facts.indices or facts.length for facts in random)
         if flip == POSITIVE:
-            signed = {name for name in problem.conclusion.free if stem(name) in _SIGNED_LETTERS and not has_domain(self.scope.about(name))}
+            signed = {name for name in problem.conclusion.free if stem(name) not in _POSITIVE_LETTERS and not has_domain(self.scope.about(name))}
             barred = {name for node in problem.conclusion.walk() if node.name == "abs" for name in node.free}
             return bool(signed & (barred | set(problem.unknowns[:1] if problem.solved else ())))
         if flip == FORGOTTEN:  # scalars commute, so forgetting that a name is a matrix proves nothing
@@ -249,6 +250,8 @@ class Readings:
         for condition in reversed(self.scope.definitions.conditions):
             try:
                 written = unfold(condition)
+                if written.free & self.scope.usage.variables and any(tree.has("diff") for tree in trees):
+                    continue  # a derivative is taken off the constraint too
                 own = {_letter(name) for name in written.free} - set("ijknN")
                 if own & letters and (len(own - letters) <= 1 or len(own & letters) > 2) and len(found) < MAX_CONDITIONS and written not in trees:
                     found.append(written)

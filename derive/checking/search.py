@@ -156,7 +156,7 @@ class Search:
             return True
         if world.style.spread != "usual" and equal(*map(world, conclusion.args)):
             # Equality at an edge, such as all data zero, is a slip only in a statement about one or two numbers.
-            self.touches |= all(len(key) == 1 and isinstance(value, arb) for key, value in world.values.items()) and len(world.values) <= 2
+            self.touches |= all(len(key) == 1 and isinstance(value, arb) and abs(value) < 10 for key, value in world.values.items()) and len(world.values) <= 2
             return True
         return False
 

@@ -24,6 +24,7 @@ class Arrays(Choices, ABC):
     def __init__(self, flipped: frozenset[str]) -> None:
         super().__init__(flipped)
         self.placed: list[Dim] = []  # sizes that stand in the tree, to be filled in at the end
+        self.fillers: dict[str, list[Dim]] = {}  # the heights of each identity, and of each vector of ones
 
     @abstractmethod
     def __call__(self, node: Node) -> Typed: ...
@@ -46,6 +47,7 @@ class Arrays(Choices, ABC):
         return Node("size", name=str(len(self.placed) - 1))
 
     def filled(self, op: str, shape: Dims) -> Typed:
+        self.fillers.setdefault(op, []).append(shape[0])
         return make(op, self.size(shape[0]), self.size(shape[1])), shape
 
     def scalar(self, typed: Typed) -> Node:

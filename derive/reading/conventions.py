@@ -5,7 +5,7 @@ from collections.abc import Callable
 from derive.reading.facts import ANY, SCALAR
 from derive.reading.names import bold, is_bold, light, readable, stem, under
 from derive.reading.scope import Scope
-from derive.reading.tree import ONE, TWO, Node, arguments, function, make, minus, sym
+from derive.reading.tree import INFINITY, MOMENTS, ONE, TWO, ZERO, Node, arguments, function, make, minus, substitute, sym
 
 Meaning = tuple[Node, str]  # and what the reader must be told was assumed
 
@@ -88,11 +88,23 @@ def expected_under(density: Node, body: Node) -> Node:
     return total
 
 
+_SUPPORTS = {
+    "bernoulli": ("sum", ZERO, ONE),
+    "poisson": ("sum", ZERO, INFINITY),
+    "exponential": ("integral", ZERO, INFINITY),
+    "normal": ("integral", make("neg", INFINITY), INFINITY),
+}
+
+
 def _divergence(node: Node, scope: Scope) -> Meaning | None:
     pair = arguments(node)
     if "KL" not in node.name or len(pair) != 2:
         return None
     p, q = pair
+    if p.op == q.op == "law" and (ends := _SUPPORTS.get(p.name)):
+        point = sym("x'")
+        p, q = (Node("density", (point, *law.args), law.name) for law in pair)
+        return make(ends[0], make("mul", p, function("log", make("div", p, q))), point, *ends[1:]), ""
     if p.op == q.op == "call":
         return expected_under(p, function("log", make("div", p, q))), ""
     if p.op == q.op == "sym" and all(set(scope.twins(name.name)) & scope.usage.indexed for name in pair):
@@ -140,8 +152,33 @@ def _diagonal_entries(node: Node, scope: Scope) -> Meaning | None:
     return make("entry", sym(owner), *node.args, *node.args), ""
 
 
+def _under_own_density(node: Node, scope: Scope) -> Meaning | None:
+    """A moment of the one variable whose density the text has written out."""
+    random = [name for name in node.free if "random" in scope.about(name).traits]
+    facts = scope.about(random[0]) if len(random) == 1 and node.args[-1].op != "given" else None
+    definition = facts and facts.density and not facts.law and scope.definitions.find(facts.density)
+    if not facts or not definition or definition.name.args[0].op != "sym" or any(part.op == "member" and part.name == random[0] for part in node.walk()):
+        return None
+    if node.op in ("Var", "Cov"):
+        return minus(make("E", make("mul", node.args[0], node.args[-1])), make("mul", make("E", node.args[0]), make("E", node.args[-1]))), ""
+    variable, point = definition.name.args[0], sym("u'")
+    about = scope.about(variable.name)
+    ends = {sign[0]: bound for sign, bound in (*about.bounds, *facts.bounds)}
+    if not ends and not definition.body.has("cases") and "real" not in about.traits:
+        return None
+    body = _outside_moments(node.args[0], sym(random[0]), point)
+    weighted = make("mul", make("indicator", body) if node.op == "P" else body, substitute(definition.body, {variable: point}))
+    op = "sum" if "integer" in about.traits | facts.traits else "integral"
+    return make(op, weighted, point, ends.get(">", make("neg", INFINITY)), ends.get("<", INFINITY)), ""
+
+
+def _outside_moments(node: Node, old: Node, new: Node) -> Node:
+    return new if node == old else node if node.op in MOMENTS else node.map(lambda arg: _outside_moments(arg, old, new))
+
+
 _RULES: dict[str, tuple[Callable[[Node, Scope], Meaning | None], ...]] = {
     "sym": (_sample_mean, _sample_moment),
     "member": (_sample_mean, _diagonal_entries),
+    **dict.fromkeys(MOMENTS, (_under_own_density,)),
     "call": (_named_function, _divergence, _information, _estimator_error),
 }

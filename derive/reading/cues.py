@@ -21,7 +21,7 @@ _ROLES: dict[Role, str] = {
 _ROLE = re.compile("|".join(rf"(?P<{role}>\b(?:{words})(?!\w))" for role, words in _ROLES.items()), re.IGNORECASE)
 _SUPPOSES = re.compile(r"(?i)let|suppos|assum|such that|subject|s\.t|satisf|defin|denot|put|consider|know|introduc|updat")
 _FALSE = re.compile(
-    r"(?i)\b(tempting|false(?! (pos|neg|alarm|disc))|(is|are|be|was|goes|it's) (\w+ )?wrong|incorrect\w*|mistakes?|not true|untrue|fallacy"
+    r"(?i)\b(tempting|false(?! (pos|neg|alarm|disc))|(this|that|it|following|claim|statement|step|identity|formula|which|§\d+) (is|was|would be) (\w+ )?(wrong|incorrect)|incorrectly (writ|claim|conclud|assum)\w+|(common|classic|typical|frequent|popular) (mistake|error|slip)s?|mistake (is )?to|not true|untrue|fallacy"
     r"|(does|do|need|will) ?n[o']t (\w+ )?hold|erroneous\w*|na[iï]vely|misprint\w*|cannot be (right|correct)|(one|you|we) might (think|guess|expect|hope))\b"
 )
 _RETRACTED = re.compile(r"(?i)\W*(false\b|wrong\b|no\b[,.]|(but |however,? )?(this|that|it) (is|was) (\w+ )?(false|wrong|incorrect|not (true|right|correct)))")
@@ -53,24 +53,25 @@ def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
     role: Role = ""
     passing = False
     before = _ZERO.sub(" so ", " ".join(before[-400:].split())) + " "
-    supposing = -1
     for found in _ROLE.finditer(before):
-        if not display and role == "assume" and found[0].lower() in ("so", "i.e.", "that is") and not SLOT.search(before, supposing, found.start()):
-            continue  # "Suppose that the data are centred, so X^T 1 = 0"
-        supposing = found.end()
+        if not display and role == "assume" and found[0].lower() in ("so", "i.e.", "that is"):
+            role = "reason"  # "Suppose that the data are centred, so X^T 1 = 0"
+            continue
         passing = found[0].lower() in ("if", "when", "whenever", "unless", "until", "test", "against")
         role = next(name for name in _ROLES if found[name])
         since = before[found.end() :]
         # "If A is symmetric, [display]" assumes what comes before the comma, not the display.
-        if role in ("assume", "reason") and SLOT.search(since) and re.search(r"[,:]\s*$" if display else r"§\d+[^§]*\w[^§]*[,:]\s*$", since):
-            role = "" if display else role
+        if display and role in ("assume", "reason") and SLOT.search(since) and re.search(r"[,:]\s*$", since):
+            role = ""
+        elif role == "assume" and not display and re.search(r",\s*$", since) and not _SUPPOSES.match(found[0]) and (passing or not SLOT.search(since)):
+            role = ""
         elif role == "assume" and display and not _SUPPOSES.match(found[0]) and re.search(r",|\w.*:\s*$", since):
             role = ""
     if display and role == "assume" and re.search(r"§\d+\s*$", before):
         role = ""  # the cue was for the formula just before
     if not display and re.search(r"(?i)\b(for|at|case)\s*$", before):
         role, passing = "assume", True
-    sentence = before[-400:] + after[:200]
+    sentence = " ".join(f"{before} §0 {after[:200]}".split())
     return Cue(role, bool(_FALSE.search(sentence) or not SLOT.search(after) and not SLOT.search(following[:40]) and _RETRACTED.match(following)), passing, bool(_CITED.search(sentence)))
 
 

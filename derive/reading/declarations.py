@@ -32,6 +32,7 @@ _NEGATED = re.compile(r"(?i)(\b(not|no|never|nor|neither|without|whether)\b|n't)
 _OF = re.compile(r"(?i)(?<!set)(?<!sequence)(?<!collection)(?<!sample)(?<!pair)(?<!roll)(?<!family)(?<!,) (of|for|between|on|over|about|from|to|by|at) (?!$)")
 _PARTS = re.compile(r"(?i)(rows?|columns?|diagonal entries|entries)(?: (?:is|are|given by|equal to|the|vectors?|«\d+»))* §(\d+)")
 _PRONOUN = re.compile(r"(?i)\W*((?:(?:assume|suppose)(?: that)? )?(?:both|they|each|all|it)(?= (?:of them )?(?:is|are|has|have)\b)|its|their)\b")
+_AND_THE = re.compile(r" ?(?:,|,? ?and) (?:the|each|every|an?|all|its)(?: [\w«»-]+){0,3} ")  # "the weight W and the input X are"
 _DESCRIBED = re.compile(r"(?i) ?(?:is|are|be|denotes?|for|represents?) (?:the|its|their) ")
 
 
@@ -44,7 +45,7 @@ class Reading:
 
 def _lone(formula: Formula) -> Node | None:
     """The tree of an inline formula that has no relation; of `m = 3`, the name on its left."""
-    if len(formula.lines) != 1 or formula.maths.display:
+    if not formula.lines or any(not line.chain.aside and line.chain.link != "comma" for line in formula.lines[1:]):
         return None
     line = formula.lines[0]
     return line.sides[0].written if line.sides[0].tokens else line.sides[1].written if len(line.signs) == 1 else None
@@ -52,6 +53,10 @@ def _lone(formula: Formula) -> Node | None:
 
 def _fits(kind: str, formula: Formula, scope: Scope) -> bool:
     written = _lone(formula)
+    if kind == "any":
+        return written is not None
+    if formula.maths.display or len(formula.lines) != 1:
+        return False
     if kind == "bound":
         return written is not None and not formula.lines[0].sides[0].tokens and formula.lines[0].signs[0] in BOUND_SIGNS
     if written is None or kind and formula.lines[0].signs not in ([], [r"\in"] * (kind == "set")):
@@ -192,7 +197,13 @@ def _described(text: str, mark: re.Match[str], phrase: Phrase, facts: Facts, bef
         return []
     if re.search(r"\b(of|in) $", text[: before[-1][0]]) and re.search(r"(?i)\b(columns|rows|eigenvalues|diagonal|determinant|trace|norm|sum|mean|variance|gradient|derivative|function|value|terms)\W+(of|in) $", text[: before[-1][0]]):
         return before[-1][2] if facts.traits & {"full_rank", "orthonormal"} else []
-    return before[-1][2]
+    named = list(before[-1][2])
+    while len(before) > 1 and re.match(r" (are|have|lie|live|take|both|is|be)\b", lead) and _AND_THE.fullmatch(text, before[-2][1], before[-1][0]):
+        if re.match(r" (is|be)", lead) and not re.search("each|every", text[before[-2][1] : before[-1][0]]):
+            break
+        before = before[:-1]
+        named += before[-1][2]
+    return named
 
 
 def _parts(sentence: Sentence, groups: list[Group], text: str) -> Iterator[Definition]:

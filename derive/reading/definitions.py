@@ -20,8 +20,13 @@ class Definition:
     span: Span | None = None  # of `latest`
     only: str = ""  # "chance" or "data", for the two directions of a model y = f(x) + noise
 
+    @property
+    def recurs(self) -> bool:
+        """A recurrence, such as a_n = a_{n-1} + d, is written out only at the index that it was stated for."""
+        return self.name.op == "member" and len(self.name.free) > 1 and any(node.op == "member" and node.name == self.name.name for node in self.body.walk())
+
     def matches(self, node: Node) -> bool:
-        return _match(self.name, node) is not None
+        return node == self.name or _match(self.name, node) is not None and not self.recurs
 
     def apply(self, node: Node, latest: bool = False) -> Node | None:
         values = _match(self.name, node)
@@ -64,7 +69,7 @@ def is_square(node: Node) -> bool:
 def is_name(node: Node) -> bool:
     """Whether a left-hand side can be what is being defined."""
     if node.op == "call":
-        return all(_is_parameter(arg) or not arg.free or arg.op in ("stack", "tuple", "rel") for arg in arguments(node))
+        return all(_is_parameter(arg) or not arg.free or arg.op in ("stack", "tuple", "rel", "law") for arg in arguments(node))
     return node.op in ("sym", "member") or is_square(node)
 
 
@@ -87,7 +92,7 @@ class Definitions:
         return sorted(found, key=lambda definition: -_likeness(definition.name, node)) if len(found) > 1 else found
 
     def find(self, node: Node) -> Definition | None:
-        return next((found for found in self.candidates(node) if _match(found.name, node) is not None), None)
+        return next((found for found in self.candidates(node) if found.matches(node)), None)
 
     def function(self, name: str) -> Definition | None:
         return next((found for found in self.table.get(name + "()", ()) if found.name.free - {name}), None)

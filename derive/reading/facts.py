@@ -26,6 +26,7 @@ class Facts:
     bounds: tuple[tuple[str, Node], ...] = ()  # such as (">", 0) and ("<=", n)
     choices: tuple[Node, ...] = ()  # a finite set of values
     law: Node | None = None
+    density: Node | None = None  # the call f(u), where the text gives a density of its own
     mean: Node | None = None
     variance: Node | None = None  # of a vector: its covariance matrix
     covariance: Node | None = None  # between two different members

@@ -242,7 +242,7 @@ def _member_of(left: Node, right: Node, line: Line, scope: Scope) -> list[Declar
 
 def _distributed(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
     note = line.chain.signs[-1].note.lower().replace(".", "")
-    named = subjects(left)
+    named = subjects(make("tuple", *left.args[:-1]) if left.op == "tuple" and left.args[-1].op == "given" else left)
     facts = merged(law_in(right, scope) or traits("unknown law"), traits("random"))
     if "iid" in note or "ind" in note:
         facts = merged(facts, Facts(traits=frozenset({"independent", "identical"}), independent_of=frozenset(subject.name for subject in named)))
@@ -251,7 +251,8 @@ def _distributed(left: Node, right: Node, line: Line, scope: Scope) -> list[Decl
 
 def _equal(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
     if right.op == "tuple" and not right.name and right.has("dots") and right.args[0].op == "num":
-        return [(subject, traits("index")) for subject in subjects(left)]
+        counted = domain(make("set", *right.args), scope) if right.args[-1].op == "dots" else None
+        return [(subject, merged(traits("index"), counted or Facts())) for subject in subjects(left)]
     if right.op == "tuple" and not right.name and all(arg.op == "num" for arg in right.args) and line.chain.aside:
         return [(subject, traits("index")) for subject in subjects(left)]
     for a, b in ((left, right), (right, left)):

@@ -157,7 +157,7 @@ class Parser(Atoms, Choices):
             return self.big_operator()
         if text == r"\int":
             return self.integral()
-        if text == r"\nabla":
+        if text == r"\nabla" or text == r"\partial" and self.peek(1) in ("_", "^") and not self.derivative_ahead():
             return self.nabla()
         if text in (r"\neg", "not") and self.take(text):
             return self.node("not", start, self.factor())
@@ -167,9 +167,9 @@ class Parser(Atoms, Choices):
             self.at += 1
             return self.function(name, start)
         head = self.atom()
-        if (head.name in (r"\mathbb{E}", r"\mathrm{E}")) or (head.name == "E" and self.bracket_after_scripts()):
+        if (head.name in (r"\mathbb{E}", r"\mathrm{E}")) or (head.name in ("E", r"\mathbf{E}", r"\mathcal{E}") and self.bracket_after_scripts()):
             return self.function("E", start)
-        if head.name in (r"\mathbb{P}", r"\mathrm{P}", r"\mathbb{V}") and self.bracket_after_scripts():
+        if head.name in (r"\mathbb{P}", r"\mathrm{P}", r"\mathbf{P}", r"\mathbb{V}", r"\mathrm{V}") and self.bracket_after_scripts():
             return self.function("Var" if "V" in head.name else "P", start)
         return self.postfix(head, start)
 
@@ -272,7 +272,7 @@ class Parser(Atoms, Choices):
     def derivative_ahead(self) -> tuple[int, int, int, int, int] | None:
         """The numerator's and denominator's ranges and the position after them, if a derivative starts here."""
         here = self.at
-        if self.peek() == r"\frac" and self.peek(1) == "{" and self.peek(2) in ("d", r"\partial") or self.peek(1) == r"\partial" and self.peek() == r"\frac":
+        if self.peek() == r"\frac" and self.peek(1 + (self.peek(1) == "{")) in ("d", r"\partial") and self.peek(2):
             self.at += 1
             top, top_end, self.at = self.argument()
             bottom, end, after = self.argument()

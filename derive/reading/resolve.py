@@ -94,7 +94,7 @@ class Resolver(Choices):
             if square or not scope.is_declared(name) and (name != "I" or self.choose(True, "", "I is a number")):
                 return make("eye", self(size), self(size))
         if name in (r"\pi", "e", r"\mathrm{e}") and self.is_free_name(name):
-            varies = name in scope.usage.variables or name == r"\pi" and name in scope.usage.indexed or scope.usage.is_transposed(name)
+            varies = name in scope.usage.variables | scope.usage.equated or name == r"\pi" and name in scope.usage.indexed or scope.usage.is_transposed(name)
             if name == r"\mathrm{e}" or self.choose(not varies, f"{readable(name)} is the constant", f"{readable(name)} is a variable"):
                 return Node("const", name=stem(name))
         definition = scope.definitions.function(name)
@@ -184,7 +184,8 @@ class Resolver(Choices):
                 raise ReadError(f"the superscript {script.name} is not understood")
             starred = Node(base.op, base.args, f"{base.name}^{{{script.name}}}")
             return self.symbol(starred) if base.op == "sym" else starred
-        base = self(written)
+        euler = written.name == "e" and script.free and (self.scope.definitions.has_value("e") or "e" in self.scope.usage.equated)
+        base = Node("const", name="e") if euler else self(written)
         return function("exp", self(script)) if base == Node("const", name="e") else make("pow", base, self(script))
 
     def is_counter(self, written: Node, script: Node) -> bool:
@@ -276,6 +277,8 @@ class Resolver(Choices):
             return True
         facts = scope.about(name if scope.is_declared(name) else letter.name)
         valued = facts.shape or facts.member_shape or facts.bounds or facts.choices or facts.traits & {"real", "constant", "integer", "random"}
+        if name in scope.usage.called and name not in scope.usage.values:
+            return True
         if valued or bracket != "(" or name in self.bound or letter.name in _ONES:
             return False
         item = items[0]
@@ -354,7 +357,7 @@ class Resolver(Choices):
             return True
         names = [part.name for item in items for part in item.walk() if part.op == "sym" and part.name not in INDEX_LETTERS | {"c"}]
         traits = [self.scope.about(name).traits for name in names]
-        capitals = all(stem(name)[0].isupper() and stem(name) not in "XYZ" and "cal" not in name or "mathrm" in name for name in names)
+        capitals = bool(names) and all(stem(name)[0].isupper() and stem(name) not in "XYZ" and "cal" not in name or "mathrm" in name for name in names)
         return any("event" in found for found in traits) or not needs_relation and capitals and not any("random" in found for found in traits)
 
     def event(self, node: Node) -> Node:
@@ -394,6 +397,8 @@ class Resolver(Choices):
             return Node("call", tuple(self.items(items)), "P")
         args = self.items(items)
         values = [arg for arg in args if arg.op != "given"]
+        if name == "E" and "E is a function" in self.scope.usage.talk:
+            return Node("call", tuple(args), "E")
         if name == "E" and len(values) == 1:
             return self.expectation(subscript, args)
         if name in ("Var", "Cov") and len(values) <= 2:
@@ -455,7 +460,7 @@ class Resolver(Choices):
                 body, outside = product(body.args[:-1]), [body.args[-1]]
         for index, ends in reversed(list(zip(indices, found.ends.values(), strict=True))):
             subscript = index.op == "sym" and any(index.name in arg.free for part in body.walk() if part.op in ("member", "entry") for arg in part.args[part.op == "entry" :])
-            if ends[1] is ANY and not subscript and node.op == "sum" and (index.op != "sym" or index.name not in INDEX_LETTERS or body.has("P")):
+            if ends[1] is ANY and not subscript and node.op == "sum" and (index.op != "sym" or index.name not in INDEX_LETTERS or body.has("P") or any(part.op == "call" and stem(part.name) in DENSITY_LETTERS and index in arguments(part) for part in body.walk())):
                 body = make("over", product([*(make("indicator", condition) for condition in conditions), body]), index, name="sum")
             else:
                 body = make(node.op, body, index, *(self.binding(indices, end) for end in ends), *([conjunction(conditions)] if conditions else []))
@@ -605,7 +610,7 @@ class Resolver(Choices):
         written, subscript = node.args
         parts = subscript.args if subscript.op == "tuple" else () if subscript.op == "nothing" else (subscript,)
         variables = [_variable_in(part) for part in parts]
-        if any(part.name == "in" and part.args[1].op == "set" or part.op == "and" and part.args[0].args[1].name in INDEX_LETTERS - {"t"} for part in parts) or variables and variables[0].name in ("i", "j", "k", "c") and any(part.op == "sub" for part in written.walk()):
+        if any(part.name == "in" and part.args[1].op == "set" or part.op == "and" and part.args[0].args[1].name in INDEX_LETTERS - {"t"} for part in parts) or variables and variables[0].name in "ijkclmny" and any(part.op in ("sub", "sup") and bare(part.args[1]) == variables[0] and (part.op == "sub" or part.args[1].op == "paren") for part in written.walk()):
             ranged = self.big(make("prod", written, subscript, make("nothing")))
             return function(node.op, *ranged.args) if ranged.op == "mul" else function(node.op, make("stack", *ranged.args[:4]))
         body = self(written)

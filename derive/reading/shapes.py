@@ -400,9 +400,9 @@ class Inference(Arrays):
         bounds = []
         for sign, bound in facts.bounds:
             written = self.expand(bound)
-            if name not in written.free and all(self.scope.about(other).shape in (None, SCALAR) for other in written.free):
+            if name not in written.free and (written.op == "fn" or all(self.scope.about(other).shape in (None, SCALAR) for other in written.free)):
                 bounds.append((sign, self.number(written)))
-        typed = replace(facts, traits=traits, bounds=tuple(bounds), choices=tuple(map(self.number, facts.choices)), law=None, mean=None, variance=None, covariance=None)
+        typed = replace(facts, traits=traits, bounds=tuple(bounds), choices=tuple(map(self.number, facts.choices)), law=None, mean=None, variance=None, covariance=None, density=None)
         shape = self.shapes.get(name + "_" * bool(facts.indices)) or self.shapes.get(name + "_") or self.shapes.get(name)
         if not self.chance or "random" not in traits or shape is None:
             return typed
@@ -428,6 +428,10 @@ class Inference(Arrays):
             if not lengths[0].root.size and (length := self.scope.usage.lengths.get(name)):
                 lengths[0].join(self.dim(length))
         dims += [part for dim in dims for part in dim.root.parts]
+        for heights in self.fillers.values():  # 1^T 1 has the length of the other ones in the step
+            known = [dim for dim in heights if any(dim.root is other.root for shape in self.shapes.values() for other in shape) or dim.root.size]
+            for dim in heights if len({id(dim.root) for dim in known}) == 1 else ():
+                dim.join(known[0])
         taken = {name for dim in dims if dim.root.size for name in dim.root.size.free}
         spare = [name for name in _COUNTS if self.shapes.get(name) == NUMBER and name not in self.ranges and self.may_count(name)]
         unnamed = 0

@@ -278,6 +278,10 @@ def _survey(section: Section, before: Usage, afresh: bool) -> Usage:
                     if side.written:
                         usage.see(side.written)
                         usage.mentions.update(node.name + "_" * (parent.op == "sub") + parent.name * (parent.op == "sub") for parent in make("add", side.written).walk() for node in parent.args[: 1 if parent.op == "sub" else None] if node.op == "sym")
+                left, right = (side.written for side in (*line.sides, line.sides[0])[:2])
+                usage.equated |= {left.name} if left and left.op == "sym" and line.signs[:1] in (["="], [":="]) else set()
+                if left and right and left.op == "fn" and left.name == "E" and "probability" not in usage.talk and left.args[1].op == "sym" and left.args[1].name in right.free and all(node.name != "E" for node in right.walk()) and line.sides[0].tokens[1].text == "(":
+                    usage.talk.add("E is a function")
                 if not line.signs and (written := line.sides[0].written):
                     usage.introduced.update(subject.name for subject in subjects(written))
                     usage.talk |= set() if written.free else {"numbers"}

@@ -83,7 +83,7 @@ class Unfolder:
                 if len(node.args) == 1 and parameter.op == "sym" and parameter != node.args[0] and self._may_be_array(node.args[0]):
                     body = inner.freezing(parameter.name)(definition.latest if latest else definition.body)
                     return make("at", body, parameter, self(node.args[0]), name="call")
-                nested = {arg: sym(f"#{at}.{len(self.expanding)}") for at, arg in enumerate(node.args) if node.name in arg.free and arg.op != "given"}
+                nested = {arg: sym(f"#{at}.{len(self.expanding)}") for at, arg in enumerate(node.args) if arg.op != "given" and (node.name in arg.free or stem(node.name) not in DENSITY_LETTERS and parameter.op == "sym" and node.args == (arg,) and parameter in definition.body.walk() and arg.op != "sym" and self(arg) != arg)}
                 body = definition.apply(node.map(lambda arg: nested.get(arg, arg)), latest) or node
                 return substitute(inner(body), {dummy: self(arg) for arg, dummy in nested.items()})
         return None
@@ -99,7 +99,7 @@ class Unfolder:
         found = self._lookup(node) or (_INDIRECT[node.op](self, node) if node.op in _INDIRECT else None)
         if found and node.op == "member":
             return self._with_moved_member(node, found)
-        if found or key(node) in self.frozen or self.depth == "none" and node.op == "sym" or self.scope.definitions.find(node):
+        if found or key(node) in self.frozen or self.depth == "none" and node.op not in ("call", "member") or node.op in NAMED and self.scope.definitions.find(node):
             return found
         if meaning := usual_meaning(node, self.scope):
             self.used[key(node)] = meaning[1]

@@ -21,6 +21,9 @@ _TALK = {
     r"|entry .{0,20}of (a|the) derivative",
     "primes": r"primes? .{0,20}transpos",
     "numbers": r"(?<![§\d\w(])\d+(?![\d.)]*[.)]\s)",
+    "joint": r"\bjoint|\bdiscrete (random )?variables",
+    "models": r"markov|graph|network|factori[sz]|model|latent|hidden|prior",
+    "all roots": r"\b(all|every)\b[\w ]{0,25}(roots?|solutions?|points?)|over the reals",
     "digamma": r"digamma",
     "probability": r"\brandom\b|\bevents?\b",
 }
@@ -56,6 +59,8 @@ class Usage:
     indexed: set[str] = field(default_factory=set)  # names seen with a letter as index
     mentions: Counter[str] = field(default_factory=Counter)  # of each name, with `_` and its subscript if it has one
     rounds: set[str] = field(default_factory=set)  # letters that stand over a vector, and so count iterations
+    called: set[str] = field(default_factory=set)  # names seen with several arguments
+    equated: set[str] = field(default_factory=set)  # names that stand alone before an equals sign
     introduced: set[str] = field(default_factory=set)  # names that stand alone in the prose
     lengths: dict[str, Node] = field(default_factory=dict)  # how far a sum ran over a family
     talk: set[str] = field(default_factory=set)  # topics that the prose mentions
@@ -79,6 +84,8 @@ class Usage:
                 self.counts.update(part.name for part in node.args[1].walk() if part.op == "sym")
             elif node.op == "sup" and is_bold(name := (key_of(node.args[0]) or "")) and stem(name).islower() and node.args[1].op != "paren":
                 self.rounds |= node.args[1].free & INDEX_LETTERS - {"t"}
+            elif node.op == "apply" and len(node.args) > 2:
+                self.called.add(node.args[0].name)
             elif node.op == "mul":
                 primed = (key_of(arg.args[0]) for arg in node.args[:-1] if arg.op == "prime" and arg.name == "'")
                 self._primed.update(key or "" for key in primed)

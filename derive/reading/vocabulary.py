@@ -35,7 +35,7 @@ def _vector(size: Node = ANY) -> Facts:
 
 
 def _law(found: Found) -> Facts | None:
-    family = next(filter(None, map(family_named, re.findall(r"[A-Za-z]{4,}", found.words))), None)
+    family = next(filter(None, map(family_named, re.findall(r"([A-Za-z]{4,}?)(?:ly)?\b", found.words))), None)
     if family is None or not found.formulas:
         return traits("random", "unknown law") if family != "normal" else traits("random", "normal")
     written = found.formulas[0]
@@ -56,6 +56,12 @@ def _moment(which: str) -> Callable[[Found], Facts | None]:
     return meaning
 
 
+def _density(found: Found) -> Facts | None:
+    call = found.value()
+    support = domain(found.formulas[1], found.scope) if found.formulas[1:] else None
+    return Facts(traits=frozenset({"random"}), density=call, bounds=support.bounds if support else ()) if call.op == "call" else None
+
+
 def _independent_of(found: Found) -> Facts:
     return Facts(independent_of=frozenset(subject.name for written in found.formulas for subject in subjects(written)))
 
@@ -66,7 +72,7 @@ _NUMBER = r"(?:§|zero|one|0|1)"
 _HAVING = "(?:" + "|".join(f"(?<={word} )" for word in "with and has have having of finite common known unknown same equal true constant » , with.a has.a".split()) + r"|(?<=\())"
 _SPECIAL = (
     r"eigen\w+|singular (?:value|vector)s?|projecti\w+|idempotent|stochastic|optim(?:al|um|a)|(?:min|max)imi[sz]ers?|solutions?|residuals?"
-    r"|gradient|hessian|jacobian|normali[sz]\w+|cent(?:er|r)\w+|standardi[sz]\w+|whiten\w+|inverse|basis|rotation|permutation"
+    r"|gradient|hessian|jacobian|normali[sz]\w+|cent(?:er|r)(?:ed|ing)|standardi[sz]\w+|whiten\w+|inverse|basis|rotation|permutation"
     r"|one-hot|indicator|root|uncorrelated|perpendicular|parallel|commut\w+|nilpotent|skew\S*|sparse|triangular|cholesky|fitted|unbiased"
 )
 
@@ -89,6 +95,8 @@ PHRASES = (
     Phrase(r"conditionally independent|independent (?:given|conditional)", traits("random", "conditionally independent"), follows=True),
     Phrase(r"(?:strictly )?between (§|zero|0) and (§|one|1)", lambda f: Facts(bounds=((">", f.value(0) if f.formulas[1:] else ZERO), ("<", f.value(-1) if f.formulas else ONE))), follows=True),
     Phrase(r"(?:either )?(?:zero|0) or (?:one|1|§\d+)|binary", Facts(choices=(ZERO, ONE))),
+    Phrase(r"(?:has|have|with) (?:the )?(?:probability )?(?:density|pdf|pmf|mass)(?: function)? (§) ?,? (?:on|over) (?:the interval )?(§)", _density, "any", True),
+    Phrase(r"(?:has|have|with) (?:the )?(?:probability )?(?:density|pdf|pmf|mass)(?: function)? (§)", _density, "any", True),
     Phrase(r"fair (?:six-sided |6-sided )?die", merged(law_facts("die", [num(6)]) or Facts(), traits("random")), follows=True),
     Phrase(r"standard (?:normal|gaussian)", merged(law_facts("normal", [ZERO, ONE]) or Facts(), traits("random"))),
     Phrase(rf"(?:{_LAWS})(?:ly)?(?: distribut\w+| random variables?)? ?(?:on |over )?(§)", _law, "bracket", True),
@@ -137,6 +145,7 @@ PHRASES = (
     Phrase(r"reals?(?:-valued)?", traits("real")),
     Phrase(r"convex", traits("convex")),
     Phrase(r"concave", traits("concave")),
+    Phrase(r"(?:differentiable|smooth|arbitrary|any|some),?(?= (?:[\w«»-]+,? ){0,3}functions?)|(?:(?<=is )|(?<=are )|(?<=be ))(?:twice |continuously )?(?:differentiable|smooth)", traits("function", "arbitrary")),
     Phrase(r"activation|nonlinearity", traits("function", "activation")),
     Phrase(r"(?<!likelihood )(?<!loss )(?<!density )(?<!mass )(?<!as a )functions?", traits("function")),
     Phrase(r"sample (?:(?:co)?variances?|standard deviations?|correlation)", traits("sample", "described")),

@@ -200,7 +200,8 @@ def _runs(span: Span, chunks: list[_Chunk]) -> list[Span]:
             listing = re.match(r"\.\.|…|\\[lc]?dots|-?[\d.]+[,.]$", after.text) or re.search(
                 r"(\.\.|…|dots),$", chunk.text
             )
-            ends = ends or chunk.text[-1] != "," or (stated and not listing)
+            new_subject = [other.text for other in chunks[at + 2 : at + 3]] in (["is"], ["has"])
+            ends = ends or chunk.text[-1] != "," or ((stated or new_subject) and not listing)
         if ends:
             runs += _trimmed(Span(span.source, start, chunk.start + len(chunk.text)))
             start, depth, stated = None, 0, False
