@@ -130,7 +130,7 @@ def _expect(body: Node, given: Sequence[Node], world: World) -> Value:
 def _weighted(body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World) -> Value:
     """The sum over outcomes of the body, where the tests pass."""
     setting = world.setting
-    needed = setting.notes.get(("degree", body)) or setting.notes.setdefault(("degree", body), degree(body, setting))
+    needed = setting.note(("degree", body), lambda: degree(body, setting))
     if needed > MAX_DEGREE and (loose := _unbounded_keys(body, fixed, world)):
         if not any(kinks(body)):  # the log of a density is often a polynomial, though its form does not show it
             coarse = _by_rule(body, tests, fixed, world, 3)

@@ -251,7 +251,8 @@ class Diagnosis:
                         return False
                 finally:
                     self.budget.left -= world.work + 20
-            return decide(problem, self.budget).status == "holds"
+            self.budget.left -= MAX_WORK // 6
+            return decide(problem, Budget(5 * MAX_WORK)).status == "holds"
         except (*FAILURES, Undecidable, TypeError, AttributeError, AssertionError, IndexError):
             return False  # the edit broke the shapes
 
@@ -275,6 +276,8 @@ class Diagnosis:
         conclusion = self.attempt.question.conclusion
         for region in self.regions[:1]:
             edits = [(path, new, mend) for path, part, parent in _sites(conclusion, region) for new, mend in _array_edits(part, parent) if new.op != "inverse"]
+            missing = [node for node in dict.fromkeys(conclusion.args[0].walk()) if node.op == "sym" and node.name not in conclusion.args[1].free] if conclusion.op == "rel" else []
+            edits += [(path, part.with_args(*part.args, factor), Mend("a missing factor", f"it holds with {_text(factor)} after this", part.span, 2)) for path, part, _ in _sites(conclusion, region) if part.op == "mul" for factor in missing[:2]]
             for path, new, mend in edits[:60]:
                 edited = _put(conclusion, path, new)
                 found = self.readings.attempt(self.attempt.depth, False, self.attempt.flipped, lambda question: replace(question, conclusion=edited))  # noqa: B023

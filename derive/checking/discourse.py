@@ -130,6 +130,7 @@ class Discourse:
         if boundary.kind == "paragraph":
             return
         self.epoch += 1
+        self.before = None
         self.working.fresh = False
         if boundary.kind != "item":
             self.chain, self.working, self.zero_pending, self.in_list, self.doubted = None, self.working.then([]) if boundary.kind == "section" else Working(), False, False, set()
@@ -245,6 +246,7 @@ class Discourse:
             return link.given("an assumption")
         if link.first:
             self.working.fresh = False
+            self.doubted |= left.free if left is not None and self.scope.definitions.find(left) and not is_name(left) else set()
         return link.undecided(f"not understood: {reason}")
 
     def judge(self, ask: Ask, place: Place) -> Judgement:
@@ -466,6 +468,8 @@ class Discourse:
         base = name.args[0] if is_square(name) else name
         if base in body.walk() and base.op != "call" or link.sign.text == r"\approx" and body.free:
             return link.given("an update rule" if link.sign.text != r"\approx" else "an approximation")
+        if base.op == "sym" and base.name in "ijkl" and (body.op == "sym" or base.name in self.scope.usage.counts | set("ij")):
+            return link.given("a condition on an index")
         if body.has("constant", "order", "pm", "mp") or body.op == "tuple" and not body.name:
             return link.given("a definition")
         definition = self.record(name, body, link.right.span if name is link.left.tree else link.left.span)
@@ -485,7 +489,9 @@ class Discourse:
         same_passage = self.epochs.get(id(known)) == self.epoch and left.name not in self.scope.stale
         instance = known.name != left and left.op == "call" and any(arg.op not in ("sym", "given", "member") for arg in left.args)
         numbers = not known.body.free and not link.right.tree.free and known.body.size <= 2
-        if link.role == "assume" or statement.aside or not instance and (numbers and (not statement.adjacent or known.latest is known.body and link.right.tree.size <= 2) or not same_passage and link.role != "conclude" and not found.is_wrong(2)) or left in link.right.tree.walk() or not instance and not statement.adjacent and left.op == "sym" and link.right.tree.free > known.latest.free and link.role != "conclude":
+        heads_a_rule = any(line.chain.link == "implies" and line in statement.formula.lines for line in statement.following[:1]) and left.op == "call" or r"\to" in [sign.text for sign in statement.signs]
+        a_case = literal(link.right.tree) is not None and left.op == "sym" and bool(known.latest.free) and not statement.continues and statement.link == "comma"
+        if link.role == "assume" or statement.aside or not instance and (heads_a_rule or a_case or self.before is None and link.role != "conclude" or numbers and (not statement.adjacent or known.latest is known.body and link.right.tree.size <= 2) or not same_passage and link.role != "conclude" and not found.is_wrong(2)) or left in link.right.tree.walk() or not instance and not statement.adjacent and left.op == "sym" and link.right.tree.free > known.latest.free and link.role != "conclude":
             if instance and link.role == "assume":
                 return self.assume(link, relation(left, "=", link.right.tree))
             return self.define(link, left, link.right.tree)
@@ -617,7 +623,7 @@ class Discourse:
         new_system = not arrow and not working.derived and not working.implicit and statement.adjacent and (len(names | working.names) > len(working.imposed) and self.ends_in_numbers(link, names) or not self.is_rearranging(tried[0][1], names))
         unrelated = not (arrow or statement.adjacent) and not set(tried[0][1].attempt.question.unknowns) & tried[0][1].attempt.question.conclusion.free
         finished = not working.last.condition.args[-1].free and working.last.condition.args[0].op == "sym" and not (arrow or statement.adjacent and statement.display)
-        if not near or unrelated or finished or link.sign.text != "=" and (working.last.condition.name == "=" or not working.last.condition.free <= conclusion.tree.free) and not arrow or new_system or patient and self.is_identity(link):
+        if not near or unrelated or finished or link.sign.text != "=" and (working.last.condition.name == "=" or not statement.display or not working.last.condition.free <= conclusion.tree.free) and not arrow or new_system or patient and self.is_identity(link):
             return None
         premises, found = max(tried[: len(working.imposed) if working.implicit else 1] + tried[-1:] * (len(working.imposed) > 1), key=lambda pair: pair[1].is_wrong() + (pair[1].mend(1) is not None))
         if found.attempt.result.partly and not (arrow or statement.adjacent) and found.attempt.problem and found.attempt.problem.conclusion.name == "=":
@@ -751,7 +757,7 @@ class Discourse:
             self.in_list = True
             return found.step()
         system = self.opened is self.before and bool(self.working.imposed) and not self.working.derived and self.working.fresh and (statement.adjacent or statement.link == "comma") and not self.working.implicit
-        if not closed and statement.link not in ("implies", "iff") and (opens and not (computes and found.is_wrong(2)) or (link.role == "solve" or system) and not computes and not found.is_wrong(2)):
+        if not closed and statement.link not in ("implies", "iff") and (len(statement.signs) == 1 or ZERO in (left, right) or statement.signs[0].text != "=") and (opens and not (computes and found.is_wrong(2 if ZERO in (left, right) or not self.zero_pending else 0)) or (link.role == "solve" or system) and not computes and not found.is_wrong(2)):
             self.open(link, equation)
             return self.assume(link, condition) if left.op in MOMENTS else link.given("a condition that is imposed")
         sides = [{name for name in side.free if name not in "ijkl"} for side in (problem.conclusion.args if problem and problem.conclusion.op == "rel" else (left, right))]

@@ -20,6 +20,7 @@ from derive.reading.scope import Scope
 from derive.reading.tree import MOMENTS, Node, literal
 from derive.reading.unfold import Unfolder
 
+MAX_DIAGNOSES = 4  # readings in which a mend is looked for
 _FAILED = {
     "proportional": "this is not proportional to {before}",
     "constant": "this differs from {before} by more than a constant",
@@ -51,6 +52,7 @@ class Judgement:
         self.finding = self.readings.find()
         self.holds = self.finding.holds
         self.fails = not self.holds and bool(self.finding.failing)
+        self._mended: Attempt | None = None  # the reading in which a mend was last found
         self._mends: dict[int, Mend | None] = {}
 
     @cached_property
@@ -65,9 +67,14 @@ class Judgement:
 
     def mend(self, least: int) -> Mend | None:
         if least not in self._mends:
-            attempts = [self.attempt, *(other for other in self.finding.failing if other is not self.attempt and other.problem != self.attempt.problem)]
-            found = (Diagnosis(self.readings, attempt, [self.place.after, self.place.before]).mend(least) for attempt in attempts)
-            self._mends[least] = next(filter(None, found), None) if self.fails and least <= 2 else None
+            candidates = [self.attempt, *self.finding.failing, *(self.finding.others if least == 2 else ())]
+            attempts = list({attempt.problem and attempt.problem.conclusion: attempt for attempt in reversed(candidates)}.values())[::-1]
+            attempts = sorted(attempts, key=lambda attempt: attempt is not self.attempt)[:MAX_DIAGNOSES]
+            self._mends[least] = None
+            for attempt in attempts if self.fails and least <= 2 else ():
+                if mend := Diagnosis(self.readings, attempt, [self.place.after, self.place.before]).mend(least):
+                    self._mends[least], self._mended = mend, attempt
+                    break
         return self._mends[least]
 
     def is_wrong(self, needs: int = 0) -> bool:
@@ -97,7 +104,8 @@ class Judgement:
         return replace(base, message="this is no identity, and nothing before it implies it", hint="if it is an assumption or an equation to solve, say so before it")
 
     def _wrong(self, base: Step) -> Step:
-        attempt, mend = self.attempt, self.mend(0) or self.mend(1)
+        mend = self._mends.get(2) or self._mends.get(1) if self._mended not in (None, self.attempt) else self.mend(0)
+        attempt = self._mended or self.attempt
         step = replace(base, verdict="wrong", assumes=attempt.notes, fault=mend and mend.span or self._new_term())
         step = replace(step, slip=mend.slip, hint=mend.hint) if mend else step
         problem, world = attempt.problem, attempt.result.world
@@ -175,7 +183,7 @@ class Judgement:
         if not problem:
             return None
         left, right = (frozenset[str]().union(*[tree.free for tree in side]) & set(problem.quantities) for side in _sides(attempt))
-        left |= {name for other in left for part in _law_parts(attempt, other) for name in part.free}
+        left |= {name for other in left for part in _law_parts(attempt, other) for name in part.free} & set(problem.quantities)
         left |= {name for other in right for _, bound in problem.quantities[other].facts.bounds for name in (other, *bound.free) if bound.free & left} & set(problem.quantities)
         left |= {name for other in left for size in problem.quantities[other].shape or () for name in size.free} & set(problem.quantities)
         if FORGOTTEN in attempt.flipped:
@@ -195,7 +203,7 @@ class Judgement:
                 return Excuse(f"this depends on the distribution of {readable(name)}", f"state the law or the moments of {readable(name)}", 2)
         written = [{key(node) for tree in side for node in tree.walk() if node.op in ("sym", "member") and node.name in tree.free} for side in _sides(attempt)]
         generic = [name for name in values if name in left and any(other.startswith(name + "_{") for other in right)]
-        generic += [name for name in left & right if not problem.solved and {name, name + "_"} & written[0] and {name, name + "_"} & written[1] and not {name, name + "_"} & written[0] & written[1] and problem.quantities[name].shape == problem.quantities[name].member_shape]
+        generic += [name for name in left & right if not problem.solved and {name, name + "_"} & written[0] and {name, name + "_"} & written[1] and not {name, name + "_"} & written[0] & written[1]]
         if generic:
             return Excuse(f"{readable(generic[0])} stands with a subscript on one side, and without on the other", "use one name on both sides")
         if summed := [name for name in sorted(left - right) if problem.quantities[name].index_range and not problem.solved]:
@@ -203,6 +211,9 @@ class Judgement:
         gained, lost = ([name for name in sorted(side - other) if not problem.quantities[name].index_range and not name.startswith("n_{") and any({name, name + "_"} & keys for keys in written)] for side, other in ((right, left), (left, right)))
         if gained and lost and not vanishing:
             return Excuse(f"{readable(gained[0])} takes the place of {readable(lost[0])}, and the text does not relate them", f"state how they are related")
+        sizes = [[name for name in sorted(side - other) if problem.quantities[name].is_size] for side, other in ((right, left), (left, right))]
+        if all(sizes):
+            return Excuse(f"it is not clear whether {readable(sizes[0][0])} is the size that the line before uses", "declare the sizes")
         abstract = [name for name in left if "random" in problem.quantities[name].facts.traits and not problem.quantities[name].facts.law]
         if abstract and problem.assumed and problem.conclusion.name == "=" and not problem.conclusion.args[1].free and not is_determined(problem):
             return Excuse(f"this depends on the distribution of {readable(abstract[0])}", "state the probabilities that it uses", 2)

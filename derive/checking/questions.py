@@ -108,6 +108,7 @@ def varying(head: Node | None, sides: Sequence[Node], scope: Scope) -> list[tupl
         behind = [name for arg in arguments(call) for name in sorted(arg.free) if name not in front]
         likelihood = stem(call.name) in ("p", "P", "f") and not any(stem(name) in GREEK or stem(name) in "wz" for name in front)
         behind = behind or [name for name in sorted(names) if stem(name) in GREEK]
+        likelihood |= stem(call.name) in "pP" and call.args[-1].op != "given" and not any(stem(name) in GREEK for name in front)
         return [tuple(group) for group in (front, behind * likelihood, *([name] for name in behind * likelihood)) if group]
     active = [_names_of(scope.active)] if scope.active and scope.active.free <= names else []
     common = sorted(name for name in sides[0].free & sides[1].free - INDEX_LETTERS - scope.usage.counts if "constant" not in scope.about(name).traits)

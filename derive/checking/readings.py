@@ -51,7 +51,7 @@ class Question:
 Ask = Callable[[frozenset[str]], Question]
 
 
-@dataclass
+@dataclass(eq=False)
 class Attempt:
     question: Question
     depth: str
@@ -78,6 +78,7 @@ class Finding:
     assumes: tuple[str, ...] = ()
     rescue: str = ""  # a reading under which it holds, but which is too far-fetched to confirm it
     failing: list[Attempt] = field(default_factory=list)  # with every definition and assumption brought in
+    others: list[Attempt] = field(default_factory=list)  # every other reading under which it fails
     unsettled: bool = False  # the assumptions could not be met
 
 
@@ -102,9 +103,11 @@ class Readings:
         plain = [attempt for attempt in attempts if attempt.depth in ("all", "latest") and attempt.fails]
         finding = Finding((failing or plain or [first])[0], failing=failing or plain, unsettled=not failing and bool(plain))
         assumed = not finding.unsettled and any(attempt.problem and attempt.problem.assumed for attempt in attempts) and start - self.budget.left < start / 4
+        depths = dict.fromkeys(attempt.depth for attempt in _distinct(attempts) if attempt.depth != "functions")
         for flip in self._flips(attempts):
-            for depth in dict.fromkeys(attempt.depth for attempt in _distinct(attempts) if attempt.depth != "functions"):
+            for depth in depths:
                 other = self.attempt(depth, depth != "none" and assumed, frozenset({flip}))
+                attempts += [other] * (flip not in (POSITIVE, FRACTIONS, INDEPENDENT, ROUNDED_BEFORE))
                 if other.result.status == "holds":
                     if not self._is_far_fetched(flip, other):
                         return self._held(other)
@@ -114,6 +117,7 @@ class Readings:
                     finding.attempt, finding.failing = other, [other]  # at least its shapes fit
                 elif flip == FORGOTTEN and other.fails and depth != "none":
                     finding.failing.append(other)
+        finding.others = [attempt for attempt in attempts if attempt.result.status == "fails"]
         finding.unsettled |= self.budget.left <= 0
         return finding
 

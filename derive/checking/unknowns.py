@@ -103,6 +103,9 @@ def _mass(world: World, letter: str, known: dict[str, Value]) -> arb:
     apart = [at for at, fact in enumerate(facts) if "conditionally independent" in fact.traits or set(variables) <= fact.independent_of]
     rest = [at for at in range(len(variables)) if at not in apart]
     groups = [(at, *rest) for at in apart] or [tuple(rest)]
+    entry = "mass", letter, tuple((name, *(item.mid().man_exp() for item in entries(value))) for name, value in known.items())
+    if entry in world.cache:
+        return world.cache[entry][1]
     total = arb(0)
     for point in product(*([known[name]] if name in known else _states(world, name, node) for name, node in variables.items())):
         energy = arb(0)
@@ -110,6 +113,7 @@ def _mass(world: World, letter: str, known: dict[str, Value]) -> arb:
             a, b = _mixtures(world, (letter, group), [item for at in group for item in entries(point[at])], 2)
             energy += (3 * a).sin() + (2 * b).sin()
         total += energy.exp()
+    world.cache[entry] = None, total
     return total
 
 

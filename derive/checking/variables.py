@@ -141,7 +141,7 @@ class Outcome:
         facts = world.quantities[name].facts
         own = key if "independent" in facts.traits else (name,)
         if own not in self.states:
-            parents = tuple(self.state((other, *own[1:]) if world.quantities[other].member_shape else (other,)) for other in _parents(name, bool(own[1:]), world.setting))
+            parents = tuple(self.state((other, *own[1:]) if world.quantities[other].member_shape else (other,)) for other in world.setting.note(("parents", name, bool(own[1:])), lambda: _parents(name, bool(own[1:]), world.setting)))
             table = (name,) if "identical" in facts.traits else own
             count = _state_count(world, key)
             if "identical" in facts.traits and own != key:

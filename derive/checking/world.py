@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from random import Random
+from zlib import crc32
 from typing import TYPE_CHECKING, Any
 
 from flint import arb
@@ -50,6 +51,11 @@ class Setting:
         parts = [part for fact in facts for part in (fact.law, fact.mean, fact.variance, fact.covariance) if part]
         self.law_names = frozenset[str]().union(*[part.free for part in parts]) - set(self.random)
 
+    def note(self, entry: Hashable, analyse: Callable[[], Any]) -> Any:
+        if entry not in self.notes:
+            self.notes[entry] = analyse()
+        return self.notes[entry]
+
 
 class World:
     def __init__(self, setting: Setting, seed: int, style: Style = Style()) -> None:  # noqa: B008
@@ -80,7 +86,7 @@ class World:
             raise TooMuchWork
 
     def stream(self, *key: object) -> Random:
-        return Random(f"{self.seed} {key}")
+        return Random(crc32(f"{self.seed} {key}".encode()))
 
     def get(self, key: Key) -> Value:
         if self.outcome and key[0] in self.outcome.names and key not in self.pinned:

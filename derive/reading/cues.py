@@ -10,11 +10,11 @@ Role = Literal["", "assume", "solve", "conclude", "reason"]
 
 # The last of these before a formula gives its role.
 _ROLES: dict[Role, str] = {
-    "assume": r"let|suppos\w+|assum\w+|if|when(?:ever)?|where|with|given|such that|subject to|s\.t\.|satisf\w+|provided"
+    "assume": r"let|suppos\w+|assum\w+|if|when(?:ever)?|where|with|given(?! (?:by|as|in))|such that|subject to|s\.t\.|satisf\w+|provided"
     r"|defin\w+|denot\w+|put|take|consider|set|setting|fix|call(?:ed)?|know|known|model|constraints?|unless|until|once"
     r"|hypothesis|test|against|update\w*|iterat\w+|choose|introduc\w+|use the notation|parametri[sz]\w+",
     "solve": r"solv\w+|find|need|requir\w+|want|for which|conditions?|equations?|must|impos\w+|demand\w*|equat\w+|seek",
-    "conclude": r"then|so(?! that)|hence|thus|therefore|gives?|giving|gets?|obtain\w*|yields?|implies|follows|we have|becomes?"
+    "conclude": r"then|so(?! that)|hence|thus|therefore|given (?:by|as)|gives?|giving|gets?|obtain\w*|yields?|implies|follows|we have|becomes?"
     r"|leads? to|we find|we see|arrive at|shows?|simplif\w+|reduces to|i\.e\.|that is|has the solution|rearrang\w+|expand\w*",
     "reason": r"since|because|using|use[ds]?|recall\w*|fact|identity|so that",
 }

@@ -18,6 +18,8 @@ def collapse(items: Sequence[Node], op: str) -> list[Node]:
     if at is None:
         return list(items)
     before, after = list(items[:at]), list(items[at + 1 :])
+    if before and (items[at].op == "neg") != (before[-1].op == "neg"):
+        raise ReadError(_UNCLEAR)
     endless = not after and len(before) > 1
     if not before or not after and not endless:
         raise ReadError(_UNCLEAR)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega"
@@ -26,6 +27,7 @@ _ESTIMATE = re.compile(r"\^\{\*\}$|_\{\\mathrm\{(?:MLE?|MAP|O?LS|WLS|mle|ml|map|
 _STEM = re.compile(r"\\?[A-Za-z]+")
 
 
+@lru_cache(4096)
 def bold(name: str) -> str:
     """The bold form of a name: the font goes on the letter, inside any accent."""
     if is_bold(name) or name.startswith(r"\math"):
@@ -35,27 +37,32 @@ def bold(name: str) -> str:
     return _STEM.sub(lambda m: rf"\{'boldsymbol' if m[0][0] == chr(92) else 'mathbf'}{{{m[0]}}}", name, count=1)
 
 
+@lru_cache(4096)
 def is_bold(name: str) -> bool:
     return _BOLD.search(name.partition("_")[0]) is not None
 
 
+@lru_cache(4096)
 def light(name: str) -> str:
     """The name without bold type."""
     return _BOLD.sub(r"\1", name)
 
 
+@lru_cache(4096)
 def stem(name: str) -> str:
     """The letter under all decoration: `mu` for a bold, hatted mu."""
     found = _STEM.search(_ACCENT.sub(r"\2", _FONT.sub(r"\1", name)))
     return found[0].lstrip("\\") if found else name
 
 
+@lru_cache(4096)
 def under(accent: str, name: str) -> str | None:
     """The name below an accent, where it has that one."""
     found = re.fullmatch(rf"\\{accent}\{{((?:[^{{}}]|\{{[^{{}}]*\}})*)\}}(.*)", name)
     return found[1] + found[2] if found else None
 
 
+@lru_cache(4096)
 def estimated(name: str) -> str:
     """The parameter of which this name marks an estimate or optimum; the name itself if it marks none."""
     if inner := under("hat", name):
@@ -71,6 +78,7 @@ def identifier(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "_", text.replace("*", "star").replace("'", "_prime")).strip("_")
 
 
+@lru_cache(4096)
 def readable(name: str) -> str:
     """A name for the terminal: Greek letters and accents as characters."""
     text = re.sub(r"\\([A-Za-z]+)", lambda m: GREEK.get(m[1], m[0]), _FONT.sub(r"\1", name))

@@ -44,7 +44,7 @@ def read_range(low: Node, high: Node) -> Range:
 
 def _read_relation(part: Node, found: Range) -> None:
     index, other = part.args
-    if index in found.ends or index.op not in ("sym", "prime"):
+    if index in found.ends or index.op not in ("sym", "prime") and part.name != "in":
         found.conditions.append(part)
     elif part.name == "=":
         found.ends[index] = [ONE, ANY]
@@ -62,6 +62,8 @@ def _read_relation(part: Node, found: Range) -> None:
 
 
 def _read_set(index: Node, members: Node, found: Range) -> None:
+    if index.op == "sub":
+        raise ReadError("the range of this sum is not understood")
     if members.op == "set" and any(arg.op == "dots" for arg in members.args):
         found.ends[index] = [members.args[0], members.args[-1]]
     elif members.op == "set":

@@ -309,7 +309,7 @@ class Resolver(Choices):
         if items[0].op in _CONDITIONS and (name in (*_ONES, *_IDENTITY) or stem(name) in ("delta", "Ind")):
             return make("indicator", conjunction([self(item) for item in items]))
         known = self.scope.definitions.table.get(name + "()")
-        if name in ("p", "q") and len(items) == 1 and items[0].name == "=" and items[0].args[0].name in tuple("XYZ") and not self.scope.about(items[0].args[0].name).law:
+        if name in ("p", "q") and len(items) == 1 and items[0].name == "=" and items[0].args[0].name in tuple("XYZ") and ("q" in self.scope.usage.called or not self.scope.about(items[0].args[0].name).law):
             return Node("call", (self(items[0].args[1]),), name)  # p(X = 0) is p(0)
         if name in ("P", "p", "Q") and self.is_probability(items, bool(known) or name != "P"):
             return self.probability(items)
@@ -529,6 +529,7 @@ class Resolver(Choices):
         return self.differentiate(body, variables)
 
     def differentiate(self, body: Node, variables: Sequence[Node]) -> Node:
+        variables = [_in_the_weight_of(body, variable) for variable in variables]
         points: dict[Node, Node] = {}
         for variable in (v.args[0] if v.op == "transpose" or is_square(v) else v for v in variables):
             if variable.op == "sym" and variable.name not in body.free:
@@ -662,6 +663,13 @@ def _as_gradient(node: Node, power: Node) -> Node:
     elif node.op == "diff" and not node.name:
         node = Node("diff", node.args, "nabla", node.span)
     return make("transpose", node) if is_transpose_mark(power) else node
+
+
+def _in_the_weight_of(body: Node, variable: Node) -> Node:
+    """A derivative in a light theta of something written with a bold one is in that one, and the reverse."""
+    twins = [name for name in body.free if light(name) == light(variable.name)]
+    same_kind = [name for name in twins if any(node.name == name and node.op == variable.op for node in body.walk())]
+    return Node(variable.op, variable.args, same_kind[0], variable.span) if same_kind and variable.name not in twins else variable
 
 
 def _variable_in(part: Node) -> Node:

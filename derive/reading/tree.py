@@ -39,6 +39,7 @@ A derivative's variable may be `sym`, `member`, `entry` or a power such as sigma
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from fractions import Fraction
+from operator import is_
 
 from derive.reading.blocks import Span
 
@@ -46,13 +47,14 @@ from derive.reading.blocks import Span
 class Node:
     """An immutable expression. Equality and hash ignore where it was written."""
 
-    __slots__ = ("op", "args", "name", "span", "size", "_hash", "_free")
+    __slots__ = ("op", "args", "name", "span", "size", "_hash", "_free", "_ops")
 
     def __init__(self, op: str, args: tuple["Node", ...] = (), name: str = "", span: Span | None = None) -> None:
         self.op, self.args, self.name, self.span = op, args, name, span
         self.size: int = 1 + sum([arg.size for arg in args])
         self._hash = hash((op, name, args))
         self._free: frozenset[str] | None = None
+        self._ops: frozenset[str] | None = None
 
     def __hash__(self) -> int:
         return self._hash
@@ -70,7 +72,8 @@ class Node:
         return f"{self.op}{':' * bool(self.name)}{self.name}({', '.join(map(repr, self.args))})"
 
     def with_args(self, *args: "Node") -> "Node":
-        return self if args == self.args else Node(self.op, args, self.name, self.span)
+        same = len(args) == len(self.args) and all(map(is_, args, self.args))
+        return self if same else Node(self.op, args, self.name, self.span)
 
     def map(self, change: Callable[["Node"], "Node"]) -> "Node":
         """This node with `change` applied to each argument."""
@@ -85,7 +88,13 @@ class Node:
             pending.extend(reversed(node.args))
 
     def has(self, *ops: str) -> bool:
-        return any(node.op in ops for node in self.walk())
+        return not self.ops.isdisjoint(ops)
+
+    @property
+    def ops(self) -> frozenset[str]:
+        if self._ops is None:
+            self._ops = frozenset((self.op,)).union(*[arg.ops for arg in self.args])
+        return self._ops
 
     @property
     def bound(self) -> tuple["Node", ...]:

@@ -11,6 +11,7 @@ from derive.reading.names import bold, estimated, is_bold, light, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import (
     BINDERS,
+    MOMENTS,
     NAMED,
     ONE,
     TRUE,
@@ -30,6 +31,7 @@ from derive.reading.tree import (
 )
 
 MAX_NODES = 20_000
+_MAY_BE_NAMED = frozenset({*NAMED, *MOMENTS})
 
 # How to write the symbol in terms of a compound variable, as in a derivative in log(sigma).
 _INVERSES: dict[tuple[str, str], Callable[[Node], Node]] = {
@@ -95,6 +97,8 @@ class Unfolder:
         if node.op == "pow" and node.args[0].op in ("sym", "member") and (power := literal(node.args[1])) and power % 2 == 0:
             if node.args[0] not in self.moved and (square := self._lookup(make("pow", node.args[0], TWO))):
                 return square if power == 2 else make("pow", square, num(int(power) // 2))
+            return None
+        if node.op not in _MAY_BE_NAMED and self.depth != "latest":
             return None
         found = self._lookup(node) or (_INDIRECT[node.op](self, node) if node.op in _INDIRECT else None)
         if found and node.op == "member":

@@ -59,7 +59,7 @@ class Usage:
     indexed: set[str] = field(default_factory=set)  # names seen with a letter as index
     mentions: Counter[str] = field(default_factory=Counter)  # of each name, with `_` and its subscript if it has one
     rounds: set[str] = field(default_factory=set)  # letters that stand over a vector, and so count iterations
-    called: set[str] = field(default_factory=set)  # names seen with several arguments
+    called: set[str] = field(default_factory=set)  # names seen with several arguments, or with a condition
     equated: set[str] = field(default_factory=set)  # names that stand alone before an equals sign
     introduced: set[str] = field(default_factory=set)  # names that stand alone in the prose
     lengths: dict[str, Node] = field(default_factory=dict)  # how far a sum ran over a family
@@ -84,7 +84,7 @@ class Usage:
                 self.counts.update(part.name for part in node.args[1].walk() if part.op == "sym")
             elif node.op == "sup" and is_bold(name := (key_of(node.args[0]) or "")) and stem(name).islower() and node.args[1].op != "paren":
                 self.rounds |= node.args[1].free & INDEX_LETTERS - {"t"}
-            elif node.op == "apply" and len(node.args) > 2:
+            elif node.op == "apply" and (len(node.args) > 2 or node.args[1].op == "rel"):
                 self.called.add(node.args[0].name)
             elif node.op == "mul":
                 primed = (key_of(arg.args[0]) for arg in node.args[:-1] if arg.op == "prime" and arg.name == "'")
