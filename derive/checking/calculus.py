@@ -98,7 +98,9 @@ def integral(node: Node, world: World) -> Value:
         return integrate(world, at, body, low, high, (variable.name,))
 
 
-def integrate(world: World, at: Callable[..., Value], body: Node, low: arb, high: arb, key: Key, bends: tuple[arb, ...] = ()) -> Value:
+def integrate(
+    world: World, at: Callable[..., Value], body: Node, low: arb, high: arb, key: Key, bends: tuple[arb, ...] = ()
+) -> Value:
     """Integrate piece by piece between the body's kinks. `at(x)` is the integrand and `at(x, part)` any part of it."""
     if low > high:
         return -integrate(world, at, body, high, low, key, bends)

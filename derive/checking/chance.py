@@ -36,13 +36,20 @@ def prepare(setting: Setting) -> None:
     for name in abstract:
         setting.notes["drawn by", name] = lambda world, key: _a_value(world, key, 0)
     for node in (node for tree in setting.trees for part in tree.args for node in part.walk()):
-        if node.op == "rel" and node.name == "=" and node.args[0].op == "sym" == node.args[1].op and node.args[0].name in setting.random:
+        if (
+            node.op == "rel"
+            and node.name == "="
+            and node.args[0].op == "sym" == node.args[1].op
+            and node.args[0].name in setting.random
+        ):
             setting.notes["values of", node.args[1].name] = node.args[0].name
         if node.op == "value" and (found := [name for name in (node.name, node.name.upper()) if name in abstract]):
             setting.notes["values of", node.name] = found[0]
     for (kind, name), variable in [item for item in setting.notes.items() if isinstance(item[0], tuple)]:  # type: ignore[misc]
         if kind == "values of" and variable in abstract and name not in setting.random:
-            setting.notes["drawn by", name] = lambda world, key, variable=variable: _a_value(world, (variable,), world.seed)
+            setting.notes["drawn by", name] = lambda world, key, variable=variable: _a_value(
+                world, (variable,), world.seed
+            )
 
 
 def _a_value(world: World, key: Key, state: int) -> Value:
@@ -75,14 +82,21 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
         return _expect(node.args[0], given, world)
     left, right = node.args[0], node.args[node.op == "Cov"]
     means = [_expect(part, given, world) for part in dict.fromkeys((left, right))]
-    return _expect(make("matmul", left, make("transpose", right)), given, world) - times(means[0], transposed(means[-1]))
+    return _expect(make("matmul", left, make("transpose", right)), given, world) - times(
+        means[0], transposed(means[-1])
+    )
 
 
 def _gaussian_tail(node: Node, world: World) -> Value | None:
     """P(a < b) where a - b is an affine function of normal variables."""
     event, setting = node.args[0], world.setting
     laws = [setting.quantities[name].facts.law for name in event.free if name in setting.random]
-    if len(node.args) > 1 or event.op != "rel" or event.name in ("=", "!=") or not all(law and law.name == "normal" for law in laws):
+    if (
+        len(node.args) > 1
+        or event.op != "rel"
+        or event.name in ("=", "!=")
+        or not all(law and law.name == "normal" for law in laws)
+    ):
         return None
     if degree(gap := minus(*event.args), setting) != 1:
         return None
@@ -93,7 +107,12 @@ def _gaussian_tail(node: Node, world: World) -> Value | None:
 def _step_order(setting: Setting) -> int:
     """One degree for the whole step, so that all its expectations are over the same distribution."""
     if "order" not in setting.notes:
-        needed = [(1 if node.op == "E" else 2) * max(degree(arg, setting) for arg in node.args) for tree in setting.trees for node in tree.walk() if node.op in MOMENTS]
+        needed = [
+            (1 if node.op == "E" else 2) * max(degree(arg, setting) for arg in node.args)
+            for tree in setting.trees
+            for node in tree.walk()
+            if node.op in MOMENTS
+        ]
         setting.notes["order"] = int(max([2, *(found for found in needed if found <= MAX_DEGREE)]))
     order: int = setting.notes["order"]
     return order
@@ -117,7 +136,11 @@ def _expect(body: Node, given: Sequence[Node], world: World) -> Value:
         elif random:
             tests.append(lambda part=part, seen=world(part): equal(world(part), seen))  # type: ignore[misc]
     inside = make("mul", *[make("indicator", event) for event in events])
-    weighted = make("cases", body, make("and", *events), make("mul", make("num", name="0"), body), make("true")) if events else body
+    weighted = (
+        make("cases", body, make("and", *events), make("mul", make("num", name="0"), body), make("true"))
+        if events
+        else body
+    )
     total = _weighted(weighted, tests, fixed, world)
     if not events and not tests:
         return total
@@ -145,7 +168,9 @@ def _weighted(body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, 
     return _by_rule(body, tests, fixed, world, max(_step_order(setting), int(min(needed, MAX_DEGREE))))
 
 
-def _by_rule(body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World, order: int) -> Value:
+def _by_rule(
+    body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World, order: int
+) -> Value:
     """The weighted sum with rules that are exact up to a degree."""
     total: Value | None = None
     with closing(outcomes(world, order, fixed)) as paths:  # type: ignore[type-var]
@@ -169,7 +194,9 @@ def _unbounded_keys(body: Node, fixed: dict[Key, Value], world: World) -> list[K
         return [key for key in outcome.drawn if key not in fixed and is_unbounded(key[0], world.setting)]
 
 
-def _over_one_law(key: Key, body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World) -> Value:
+def _over_one_law(
+    key: Key, body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World
+) -> Value:
     """Integrate or sum against the density of the one variable in which the body is no polynomial."""
     facts = world.quantities[key[0]].facts
     assert facts.law

@@ -39,7 +39,9 @@ def counterexample(problem: Problem, witness: World) -> Counterexample:
 def _described(problem: Problem, world: World) -> Counterexample:
     world.work, world.most_work = 0, MAX_WORK
     left, right = _sides(problem, world)
-    names = frozenset[str]().union(*[tree.free for tree in (problem.conclusion, *problem.solved)]) | world.setting.law_names
+    names = (
+        frozenset[str]().union(*[tree.free for tree in (problem.conclusion, *problem.solved)]) | world.setting.law_names
+    )
     averaged = [name for name in world.setting.random if name in names]
     values: dict[str, Plain] = {}
     for name in sorted(names - set(averaged), key=lambda name: (not problem.quantities[name].is_size, name)):
@@ -47,8 +49,14 @@ def _described(problem: Problem, world: World) -> Counterexample:
         members = [key for key in keys if len(key) > 1]
         if (name,) in keys and not name.startswith("n_{"):
             values[name] = plain(world.values[(name,)])
-        if members and [key[1:] for key in members] == [(k,) for k in range(1, len(members) + 1)] and name not in values:
-            values[name] = [plain(world.values[key]) for key in members[:MAX_LISTED]] + ["..."] * (len(members) > MAX_LISTED)
+        if (
+            members
+            and [key[1:] for key in members] == [(k,) for k in range(1, len(members) + 1)]
+            and name not in values
+        ):
+            values[name] = [plain(world.values[key]) for key in members[:MAX_LISTED]] + ["..."] * (
+                len(members) > MAX_LISTED
+            )
         else:
             values |= {_label(key): plain(world.values[key]) for key in members[:MAX_LISTED]}
         if not keys and any(node.op in ("call", "pdf") and node.name == name for node in problem.conclusion.walk()):
@@ -71,13 +79,20 @@ def _sides(problem: Problem, world: World) -> tuple[Plain, Plain]:
     conclusion = problem.conclusion
     if problem.test == "law":
         mean, variance = (_value(moment, world) for moment in law_moments(conclusion)[:2])
-        return f"of mean {mean} and variance {variance}", f"{conclusion.args[1].name}({', '.join(str(_value(arg, world)) for arg in conclusion.args[1].args)})"
+        return (
+            f"of mean {mean} and variance {variance}",
+            f"{conclusion.args[1].name}({', '.join(str(_value(arg, world)) for arg in conclusion.args[1].args)})",
+        )
     if conclusion.op != "rel":
         return "true", "false"
     if problem.test in ("proportional", "constant"):
         other = world.twin(world.setting)
         moved(other, problem.unknowns, 0)
-        where = ", ".join(f"{readable(_label(key))} = {plain(value)}" for key, value in other.values.items() if key[0] in problem.unknowns)
+        where = ", ".join(
+            f"{readable(_label(key))} = {plain(value)}"
+            for key, value in other.values.items()
+            if key[0] in problem.unknowns
+        )
         return tuple(f"{_value(side, world)} (but {_value(side, other)} at {where})" for side in conclusion.args)  # type: ignore[return-value]
     return _value(conclusion.args[0], world), _value(conclusion.args[1], world)
 
@@ -88,7 +103,11 @@ def _distribution(world: World, names: list[str]) -> dict[str, Plain]:
     for name in names:
         quantity = world.quantities[name]
         if not quantity.facts.law:
-            keys += [(name, 1), (name, 2)][: 2 - ("independent" in quantity.facts.traits)] if quantity.member_shape else [(name,)]
+            keys += (
+                [(name, 1), (name, 2)][: 2 - ("independent" in quantity.facts.traits)]
+                if quantity.member_shape
+                else [(name,)]
+            )
     rows: dict[str, float] = {}
     try:
         with closing(outcomes(world, 1)) as paths:  # type: ignore[type-var]
@@ -100,6 +119,8 @@ def _distribution(world: World, names: list[str]) -> dict[str, Plain]:
     if not rows:
         return {}
     table = [f"{f'({point})' if keys[1:] else point} w.p. {weight:.4g}" for point, weight in rows.items()]
-    return {", ".join(map(_label, keys)): "; ".join(table) if len(rows) <= MAX_OUTCOMES else f"random, with {len(rows)} outcomes"}
-
-
+    return {
+        ", ".join(map(_label, keys)): "; ".join(table)
+        if len(rows) <= MAX_OUTCOMES
+        else f"random, with {len(rows)} outcomes"
+    }

@@ -87,7 +87,9 @@ def _diagonal(value: Value) -> Value:
     items = entries(value)
     if 1 not in (rows, columns):
         return column(items[:: columns + 1])
-    return from_entries(len(items), len(items), [item * int(r == c) for r, item in enumerate(items) for c in range(len(items))])
+    return from_entries(
+        len(items), len(items), [item * int(r == c) for r, item in enumerate(items) for c in range(len(items))]
+    )
 
 
 def _rank(value: Value) -> arb:
@@ -96,7 +98,11 @@ def _rank(value: Value) -> arb:
         pivot = next((row for row in rows if not row[col].contains(0)), None)
         if pivot is not None:
             rank += 1
-            rows = [[a - b * row[col] / pivot[col] for a, b in zip(row, pivot, strict=True)] for row in rows if row is not pivot]
+            rows = [
+                [a - b * row[col] / pivot[col] for a, b in zip(row, pivot, strict=True)]
+                for row in rows
+                if row is not pivot
+            ]
         if not rows:
             break
     return arb(rank)
@@ -108,7 +114,9 @@ def _softmax(value: Value) -> Value:
 
 
 def _extreme(pick: Callable[[arb, arb], arb]) -> Callable[..., Value]:
-    return lambda *values: reduce(pick, entries(values[0])) if len(values) == 1 else each(lambda *items: reduce(pick, items), *values)
+    return lambda *values: (
+        reduce(pick, entries(values[0])) if len(values) == 1 else each(lambda *items: reduce(pick, items), *values)
+    )
 
 
 def _position(pick: Callable[[arb, arb], arb]) -> Callable[[Value], Value]:

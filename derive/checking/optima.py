@@ -61,8 +61,14 @@ class Objective:
 
     def gradient(self, point: Sequence[arb]) -> list[arb]:
         with differencing(self.world):
-            ends = [[self([x + step * int(at == k) for at, x in enumerate(point)]) for step in (STEP, -STEP)] for k in range(len(point))]
-        return [(a.mid() - b.mid()) / (2 * STEP) * arb(1, 2.0**-180) + arb(0, (abs(a) * 2.0**-190).abs_upper()) for a, b in ends]
+            ends = [
+                [self([x + step * int(at == k) for at, x in enumerate(point)]) for step in (STEP, -STEP)]
+                for k in range(len(point))
+            ]
+        return [
+            (a.mid() - b.mid()) / (2 * STEP) * arb(1, 2.0**-180) + arb(0, (abs(a) * 2.0**-190).abs_upper())
+            for a, b in ends
+        ]
 
 
 @contextmanager
@@ -95,7 +101,9 @@ def _on_a_line(goal: Objective) -> list[list[arb]]:
     if not scored:
         raise NoOptimum
     top = max((value for value, _ in scored), key=lambda value: value.mid())
-    if any((value := roots.tried(lambda x: goal([x]), x)) is not None and value > top for x in roots.grid(low, high)[::2]):
+    if any(
+        (value := roots.tried(lambda x: goal([x]), x)) is not None and value > top for x in roots.grid(low, high)[::2]
+    ):
         raise NoOptimum
     best = [x for value, x in scored if value.overlaps(top)]
     return [[x] for at, x in enumerate(best) if not any(x.overlaps(other) for other in best[:at])]
@@ -122,9 +130,13 @@ def _from_many_starts(goal: Objective) -> list[list[arb]]:
         raise NoOptimum
     top, point = max(peaks, key=lambda peak: peak[0].mid())
     trials = ([x * scale for x in goal.draw(salt)] for salt in range(4, 12) for scale in (arb(1), arb(30)))
-    if any((value := roots.tried(lambda _, trial=trial: goal(trial), top)) is not None and value > top for trial in trials):  # type: ignore[misc]
+    if any(
+        (value := roots.tried(lambda _, trial=trial: goal(trial), top)) is not None and value > top for trial in trials
+    ):  # type: ignore[misc]
         raise NoOptimum
-    return [point] + [other for value, other in peaks if value.overlaps(top) and not all(map(arb.overlaps, other, point))]
+    return [point] + [
+        other for value, other in peaks if value.overlaps(top) and not all(map(arb.overlaps, other, point))
+    ]
 
 
 def _climbed(goal: Objective, point: list[arb]) -> list[arb]:
@@ -136,7 +148,11 @@ def _climbed(goal: Objective, point: list[arb]) -> list[arb]:
         for _ in range(6):
             trial = [(x + length * dx / steepest).mid() for x, dx in zip(point, slope, strict=True)]
             found = roots.tried(lambda _, trial=trial: goal(trial), value)  # type: ignore[misc]
-            if found is not None and found > value and all(admits(goal.world, *pair) for pair in zip(goal.facts, goal.place(trial), strict=True)):
+            if (
+                found is not None
+                and found > value
+                and all(admits(goal.world, *pair) for pair in zip(goal.facts, goal.place(trial), strict=True))
+            ):
                 point, value, length = trial, found, length * 2
                 break
             length /= 3

@@ -70,14 +70,23 @@ def both_signs(condition: Node) -> Node:
 
     def signed(node: Node, upper: bool) -> Node:
         node = node.map(lambda arg: signed(arg, upper))
-        return node if node.op not in ("pm", "mp") else node.args[0] if upper == (node.op == "pm") else make("neg", node.args[0])
+        return (
+            node
+            if node.op not in ("pm", "mp")
+            else node.args[0]
+            if upper == (node.op == "pm")
+            else make("neg", node.args[0])
+        )
 
     if condition.op != "rel":
         return condition.map(both_signs)
     left, right = condition.args
     if not (left.has("pm", "mp") and right.has("pm", "mp")):
         return make("or", signed(condition, True), signed(condition, False))
-    pairings = [[condition.with_args(signed(left, upper), signed(right, upper == same)) for upper in (True, False)] for same in (True, False)]
+    pairings = [
+        [condition.with_args(signed(left, upper), signed(right, upper == same)) for upper in (True, False)]
+        for same in (True, False)
+    ]
     return make("or", *(make("and", *pair) for pair in pairings))
 
 
@@ -92,8 +101,21 @@ def without_constants(node: Node, names: frozenset[str] = frozenset()) -> Node:
 
 def loose_constants(left: Node, right: Node, scope: Scope) -> frozenset[str]:
     """A C or c that is added on one side only, and that the text leaves open."""
-    names = {term.name for side in (left, right) if side.op == "add" for term in (side.args[-1], *side.args[-1].args[:1] * (side.args[-1].op == "neg")) if term.op == "sym"}
-    return frozenset(name for name in names - (left.free & right.free) if stem(name) in ("C", "c") and not scope.definitions.has_value(name) and not (scope.about(name).shape or "real" in scope.about(name).traits) and (stem(name) == "C" or "constant" in scope.about(name).traits))
+    names = {
+        term.name
+        for side in (left, right)
+        if side.op == "add"
+        for term in (side.args[-1], *side.args[-1].args[:1] * (side.args[-1].op == "neg"))
+        if term.op == "sym"
+    }
+    return frozenset(
+        name
+        for name in names - (left.free & right.free)
+        if stem(name) in ("C", "c")
+        and not scope.definitions.has_value(name)
+        and not (scope.about(name).shape or "real" in scope.about(name).traits)
+        and (stem(name) == "C" or "constant" in scope.about(name).traits)
+    )
 
 
 def varying(head: Node | None, sides: Sequence[Node], scope: Scope) -> list[tuple[str, ...]]:
@@ -106,29 +128,57 @@ def varying(head: Node | None, sides: Sequence[Node], scope: Scope) -> list[tupl
     if call and call.op == "call":
         front = [name for arg in call.args if arg.op != "given" for name in _names_of(arg)]
         behind = [name for arg in arguments(call) for name in sorted(arg.free) if name not in front]
-        likelihood = stem(call.name) in ("p", "P", "f") and not any(stem(name) in GREEK or stem(name) in "wz" for name in front)
+        likelihood = stem(call.name) in ("p", "P", "f") and not any(
+            stem(name) in GREEK or stem(name) in "wz" for name in front
+        )
         behind = behind or [name for name in sorted(names) if stem(name) in GREEK]
-        likelihood |= stem(call.name) in "pP" and call.args[-1].op != "given" and not any(stem(name) in GREEK for name in front)
-        return [tuple(group) for group in (front, behind * likelihood, *([name] for name in behind * likelihood)) if group]
+        likelihood |= (
+            stem(call.name) in "pP" and call.args[-1].op != "given" and not any(stem(name) in GREEK for name in front)
+        )
+        return [
+            tuple(group) for group in (front, behind * likelihood, *([name] for name in behind * likelihood)) if group
+        ]
     active = [_names_of(scope.active)] if scope.active and scope.active.free <= names else []
-    common = sorted(name for name in sides[0].free & sides[1].free - INDEX_LETTERS - scope.usage.counts if "constant" not in scope.about(name).traits)
+    common = sorted(
+        name
+        for name in sides[0].free & sides[1].free - INDEX_LETTERS - scope.usage.counts
+        if "constant" not in scope.about(name).traits
+    )
     parameters = [name for name in common if stem(name) in GREEK or stem(name) in ("w", "p")]
     return list(dict.fromkeys([*active, *((name,) for name in (*parameters, *common))]))[:5]
 
 
 def _names_of(variable: Node) -> tuple[str, ...]:
     """x_1 may turn out to be a symbol of its own."""
-    return (label_of(variable), variable.name) if variable.op == "member" and len(variable.free) == 1 else tuple(sorted(variable.free))
+    return (
+        (label_of(variable), variable.name)
+        if variable.op == "member" and len(variable.free) == 1
+        else tuple(sorted(variable.free))
+    )
 
 
-def ask_relation(left: Term, sign: str, right: Term, test: str = "holds", unknowns: tuple[str, ...] = (), constants: frozenset[str] = frozenset()) -> Ask:
+def ask_relation(
+    left: Term,
+    sign: str,
+    right: Term,
+    test: str = "holds",
+    unknowns: tuple[str, ...] = (),
+    constants: frozenset[str] = frozenset(),
+) -> Ask:
     def ask(flipped: frozenset[str]) -> Question:
         (a, open_left), (b, open_right) = left.read(flipped), right.read(flipped)
         if test in ("constant", "proportional"):
             a, b = without_constants(a, constants), without_constants(b, constants)
         if sign == r"\approx" and b.op == "num" and "." not in b.name:
             b = Node("div", (b, ONE), "≈", b.span)
-        return Question(both_signs(relation(a, SIGNS[sign], b)), test, (), unknowns, open_left | open_right, left.nabla or right.nabla)
+        return Question(
+            both_signs(relation(a, SIGNS[sign], b)),
+            test,
+            (),
+            unknowns,
+            open_left | open_right,
+            left.nabla or right.nabla,
+        )
 
     return ask
 
@@ -141,7 +191,9 @@ def ask_law(left: Term, right: Side, scope: Scope) -> Ask:
     return lambda flipped: Question(relation(left.read(flipped)[0], "=", law), "law", open=left.read(flipped)[1])
 
 
-def condition_term(sides: Sequence[Term], signs: Sequence[str], written: Sequence[Side], scope: Scope, span: Span | None) -> Term:
+def condition_term(
+    sides: Sequence[Term], signs: Sequence[str], written: Sequence[Side], scope: Scope, span: Span | None
+) -> Term:
     """A chain of relations as one condition."""
 
     def read(flipped: frozenset[str]) -> tuple[Node, frozenset[str]]:
@@ -155,7 +207,11 @@ def condition_term(sides: Sequence[Term], signs: Sequence[str], written: Sequenc
             if sign not in SIGNS:
                 raise ReadError(f"the relation {sign} is not understood")
             listed = right.op == "tuple" and not right.name and left.op != "tuple"
-            links.append(make("or", *(relation(left, "=", value) for value in right.args)) if listed else relation(left, SIGNS[sign], right))
+            links.append(
+                make("or", *(relation(left, "=", value) for value in right.args))
+                if listed
+                else relation(left, SIGNS[sign], right)
+            )
             opened |= more | others
         return both_signs(conjunction(links)), opened
 
@@ -184,9 +240,18 @@ def _same_unknown(trees: list[Node], scope: Scope) -> list[Node]:
         plain = estimated(name)
         together = any({name, plain} <= tree.free for tree in trees)
         solved_for = plain in scope.usage.variables or scope.active is not None and plain in scope.active.free
-        in_function = any(plain in definition.name.free for definition in scope.definitions if definition.name.op == "call")
-        if plain != name and (solved_for or not together and (plain in names or in_function) and stem(name) not in "yf"):
-            changes |= {node: Node(node.op, node.args, plain, node.span) for tree in trees for node in tree.walk() if node.name == name and node.op in ("sym", "member")}
+        in_function = any(
+            plain in definition.name.free for definition in scope.definitions if definition.name.op == "call"
+        )
+        if plain != name and (
+            solved_for or not together and (plain in names or in_function) and stem(name) not in "yf"
+        ):
+            changes |= {
+                node: Node(node.op, node.args, plain, node.span)
+                for tree in trees
+                for node in tree.walk()
+                if node.name == name and node.op in ("sym", "member")
+            }
     return [replace(tree, changes) for tree in trees] if changes else trees
 
 
@@ -203,17 +268,48 @@ def isolated(condition: Node) -> list[str]:
 
 def _unknowns(conclusion: Node, premises: Sequence[Node], scope: Scope) -> tuple[str, ...]:
     present = frozenset[str]().union(*[premise.free for premise in premises])
-    present |= {name for definition in scope.definitions if definition.name.name in present for name in definition.body.free}
-    indices = {name for tree in (conclusion, *premises) for node in tree.walk() if node.op == "member" for arg in node.args for name in arg.free}
+    present |= {
+        name for definition in scope.definitions if definition.name.name in present for name in definition.body.free
+    }
+    indices = {
+        name
+        for tree in (conclusion, *premises)
+        for node in tree.walk()
+        if node.op == "member"
+        for arg in node.args
+        for name in arg.free
+    }
     active = sorted(scope.active.free) if scope.active else []
-    valued = [name for name in sorted(present) if not scope.definitions.has_value(name) and not scope.definitions.function(name) and name not in scope.usage.counts | indices]
+    valued = [
+        name
+        for name in sorted(present)
+        if not scope.definitions.has_value(name)
+        and not scope.definitions.function(name)
+        and name not in scope.usage.counts | indices
+    ]
     likely = [name for name in valued if name in scope.usage.variables or estimated(name) != name]
-    by_letter = [name for letter in _UNKNOWNS for name in valued if stem(name) == letter and sym(name) in conclusion.walk()]
+    by_letter = [
+        name for letter in _UNKNOWNS for name in valued if stem(name) == letter and sym(name) in conclusion.walk()
+    ]
     alone = isolated(conclusion)[:1]
     sure = [name for name in (*alone, *active, *likely) if name in present]
-    if alone and active and active[0] in present and active[0] in conclusion.free and alone[0] not in likely and conclusion.op == "rel" and conclusion.args[0].name != alone[0]:
+    if (
+        alone
+        and active
+        and active[0] in present
+        and active[0] in conclusion.free
+        and alone[0] not in likely
+        and conclusion.op == "rel"
+        and conclusion.args[0].name != alone[0]
+    ):
         sure.insert(0, active[0])
     chosen = sure or [*by_letter, *(name for name in valued if name in conclusion.free), *valued][: len(premises)]
     # beta_0 may turn out to be a symbol of its own, apart from beta.
-    members = [node for tree in (conclusion, *premises) for node in tree.walk() if node.op == "member" and len(node.free) == 1]
-    return tuple(dict.fromkeys(found for name in chosen for found in (*(label_of(node) for node in members if node.name == name), name)))
+    members = [
+        node for tree in (conclusion, *premises) for node in tree.walk() if node.op == "member" and len(node.free) == 1
+    ]
+    return tuple(
+        dict.fromkeys(
+            found for name in chosen for found in (*(label_of(node) for node in members if node.name == name), name)
+        )
+    )

@@ -101,11 +101,17 @@ class Readings:
         full = {attempt.depth: attempt for attempt in attempts if attempt.depth in ("all", "latest")}
         failing = [full[depth] for depth in ("latest", "all") if depth in full and full[depth].fails]
         plain = [attempt for attempt in attempts if attempt.depth in ("all", "latest") and attempt.fails]
-        finding = Finding((failing or plain or [first])[0], failing=failing or plain, unsettled=not failing and bool(plain))
-        assumed = not finding.unsettled and any(attempt.problem and attempt.problem.assumed for attempt in attempts) and start - self.budget.left < start / 4
-        depths = dict.fromkeys(attempt.depth for attempt in _distinct(attempts) if attempt.depth != "functions")
+        finding = Finding(
+            (failing or plain or [first])[0], failing=failing or plain, unsettled=not failing and bool(plain)
+        )
+        assumed = (
+            not finding.unsettled
+            and any(attempt.problem and attempt.problem.assumed for attempt in attempts)
+            and start - self.budget.left < start / 4
+        )
+        depths = dict.fromkeys(attempt.depth for attempt in distinct(attempts) if attempt.depth != "functions")
         for flip in self._flips(attempts):
-            for depth in depths:
+            for depth in list(depths)[: 1 if flip == FORGOTTEN else None]:
                 other = self.attempt(depth, depth != "none" and assumed, frozenset({flip}))
                 attempts += [other] * (flip not in (POSITIVE, FRACTIONS, INDEPENDENT, ROUNDED_BEFORE))
                 if other.result.status == "holds":
@@ -113,7 +119,13 @@ class Readings:
                         return self._held(other)
                     finding.rescue = finding.rescue or flip
                     break
-                if flip not in (POSITIVE, FRACTIONS, INDEPENDENT, ROUNDED, ROUNDED_BEFORE) and other.result.status == "fails" and finding.attempt.error and not self._is_far_fetched(flip, other) and depth != "none":
+                if (
+                    flip not in (POSITIVE, FRACTIONS, INDEPENDENT, ROUNDED, ROUNDED_BEFORE)
+                    and other.result.status == "fails"
+                    and finding.attempt.error
+                    and not self._is_far_fetched(flip, other)
+                    and depth != "none"
+                ):
                     finding.attempt, finding.failing = other, [other]  # at least its shapes fit
                 elif flip == FORGOTTEN and other.fails and depth != "none":
                     finding.failing.append(other)
@@ -124,24 +136,42 @@ class Readings:
     def can_be_met(self) -> bool:
         """Whether some world meets the question's premises, for every value of their indices."""
         try:
-            return satisfiable(self._typed(Attempt(self.ask(frozenset()), "all", frozenset({EVERY_INDEX}), Result("unknown")), False), self.budget)
+            return satisfiable(
+                self._typed(Attempt(self.ask(frozenset()), "all", frozenset({EVERY_INDEX}), Result("unknown")), False),
+                self.budget,
+            )
         except ReadError:
             return False
 
     def _held(self, attempt: Attempt) -> Finding:
-        notes = (*attempt.notes, *sorted(attempt.flipped - {ROUNDED, EVERY_INDEX}), *([attempt.result.reason] if attempt.result.reason else []))
+        notes = (
+            *attempt.notes,
+            *sorted(attempt.flipped - {ROUNDED, EVERY_INDEX}),
+            *([attempt.result.reason] if attempt.result.reason else []),
+        )
         if POSITIVE in notes and attempt.problem:
-            names = [readable(name) for name, quantity in attempt.problem.quantities.items() if quantity.facts.bounds and not has_domain(self.scope.about(name)) and name in attempt.problem.conclusion.free]
+            names = [
+                readable(name)
+                for name, quantity in attempt.problem.quantities.items()
+                if quantity.facts.bounds
+                and not has_domain(self.scope.about(name))
+                and name in attempt.problem.conclusion.free
+            ]
             notes = tuple(f"{', '.join(names)} > 0" if note == POSITIVE and names else note for note in notes)
         return Finding(attempt, True, notes)
 
     def _rungs(self, first: Attempt) -> Iterator[tuple[str, bool]]:
         """From the definitions as first given, to the results shown since, to the two sides alone."""
         definitions = self.scope.definitions
-        deeper = any(definition.latest is not definition.body for definition in definitions) or any(entry.startswith("<") for entry in definitions.table)
+        deeper = any(definition.latest is not definition.body for definition in definitions) or any(
+            entry.startswith("<") for entry in definitions.table
+        )
         if deeper:
             yield "latest", False
-        conditions = self._conditions([first.problem.conclusion if first.problem else first.question.conclusion, *first.question.premises], Unfolder(self.scope))
+        conditions = self._conditions(
+            [first.problem.conclusion if first.problem else first.question.conclusion, *first.question.premises],
+            Unfolder(self.scope),
+        )
         if conditions:
             yield "all", True
             if deeper:
@@ -155,15 +185,24 @@ class Readings:
     def _flips(self, attempts: Sequence[Attempt]) -> list[str]:
         talk, question = self.scope.usage.talk, attempts[0].question
         flips = set(question.open).union(*[attempt.open for attempt in attempts])
-        flips |= {FORGOTTEN} if self.scope.stale & {name for tree in (question.conclusion, *question.premises) for name in tree.free} else set()
+        flips |= (
+            {FORGOTTEN}
+            if self.scope.stale & {name for tree in (question.conclusion, *question.premises) for name in tree.free}
+            else set()
+        )
         flips |= {ONE_WEIGHT} if _in_both_weights(question) else set()
         closed = {BASE_2, BASE_10} if "natural logarithms" in talk else set()
-        numeric = any(node.op == "num" and "." in node.name for node in question.conclusion.walk()) or not question.conclusion.free
+        numeric = (
+            any(node.op == "num" and "." in node.name for node in question.conclusion.walk())
+            or not question.conclusion.free
+        )
         closed |= set() if numeric else {BASE_10} if "bits" in talk else {BASE_2, BASE_10}
         closed |= {POSITIVE, FRACTIONS} if question.premises and "all roots" in talk else set()
         closed |= set() if question.nabla and "column gradients" not in talk else {ROW_DERIVATIVES}
         closed |= {ROW_GRADIENTS, TURNED_MATRICES} if "column gradients" in talk else set()
-        return sorted(flips - closed - {PARTIAL_EXPECTATION}, key=lambda flip: (flip != ROUNDED, flip != POSITIVE, flip))
+        return sorted(
+            flips - closed - {PARTIAL_EXPECTATION}, key=lambda flip: (flip != ROUNDED, flip != POSITIVE, flip)
+        )
 
     def _is_far_fetched(self, flip: str, attempt: Attempt) -> bool:
         talk, problem = self.scope.usage.talk, attempt.problem
@@ -174,14 +213,27 @@ class Readings:
             random = [quantity.facts for quantity in problem.quantities.values() if "random" in quantity.facts.traits]
             return "independence" not in talk or not all(facts.law or facts.indices or facts.length for facts in random)
         if flip == POSITIVE:
-            signed = {name for name in problem.conclusion.free if stem(name) not in _POSITIVE_LETTERS and not has_domain(self.scope.about(name))}
+            signed = {
+                name
+                for name in problem.conclusion.free
+                if stem(name) not in _POSITIVE_LETTERS and not has_domain(self.scope.about(name))
+            }
             barred = {name for node in problem.conclusion.walk() if node.name == "abs" for name in node.free}
             return bool(signed & (barred | set(problem.unknowns[:1] if problem.solved else ())))
         if flip == FORGOTTEN:  # scalars commute, so forgetting that a name is a matrix proves nothing
-            return any(quantity.shape == SCALAR and (self.scope.about(name).shape or SCALAR) != SCALAR for name, quantity in problem.quantities.items()) and not attempt.question.conclusion.has("diff")
+            return any(
+                quantity.shape == SCALAR and (self.scope.about(name).shape or SCALAR) != SCALAR
+                for name, quantity in problem.quantities.items()
+            ) and not attempt.question.conclusion.has("diff")
         return flip == ROUNDED_BEFORE
 
-    def attempt(self, depth: str, assumed: bool, flipped: frozenset[str] = frozenset(), edit: Callable[[Question], Question] | None = None) -> Attempt:
+    def attempt(
+        self,
+        depth: str,
+        assumed: bool,
+        flipped: frozenset[str] = frozenset(),
+        edit: Callable[[Question], Question] | None = None,
+    ) -> Attempt:
         if flipped not in self._questions:
             try:
                 self._questions[flipped] = self.ask(flipped)
@@ -204,7 +256,9 @@ class Readings:
             return attempt
         key = problem.conclusion, problem.solved, problem.assumed, flipped & {POSITIVE, FRACTIONS, INDEPENDENT}
         if key not in self._seen:
-            self._seen[key] = decide(problem, Budget(FIRST_READING) if not self._seen and not problem.solved else self.budget)
+            self._seen[key] = decide(
+                problem, Budget(FIRST_READING) if not self._seen and not problem.solved else self.budget
+            )
         attempt.result = self._seen[key]
         return attempt
 
@@ -213,9 +267,16 @@ class Readings:
         scope = self.scope.without_stale() if FORGOTTEN in flipped else self.scope
         trees = [question.conclusion, *question.premises]
         if ONE_WEIGHT in flipped:
-            trees = [replace_parts(tree, {sym(light(name)): sym(name) for name in _in_both_weights(question)}) for tree in trees]
+            trees = [
+                replace_parts(tree, {sym(light(name)): sym(name) for name in _in_both_weights(question)})
+                for tree in trees
+            ]
         chance = question.test == "law" or any(tree.has(*MOMENTS) for tree in trees)
-        frozen = frozenset(name + suffix for name in question.unknowns for suffix in ("", "_")) if question.premises or question.test != "holds" else frozenset()
+        frozen = (
+            frozenset(name + suffix for name in question.unknowns for suffix in ("", "_"))
+            if question.premises or question.test != "holds"
+            else frozenset()
+        )
         unfold = Unfolder(scope, attempt.depth, chance, frozen)
         written = [unfold(tree) for tree in trees]
         if not chance and any(tree.has(*MOMENTS) for tree in written):
@@ -226,25 +287,52 @@ class Readings:
             for definition in dependents:
                 scope.definitions.add(definition)
             written = [Unfolder(scope, "all", chance, frozen)(tree) for tree in written]
-        attempt.unfolded, attempt.notes = frozenset(unfold.used), tuple(filter(None, dict.fromkeys(unfold.used.values())))
+        attempt.unfolded, attempt.notes = (
+            frozenset(unfold.used),
+            tuple(filter(None, dict.fromkeys(unfold.used.values()))),
+        )
         extra = [_with_orders(written[0], lambda small: small)] if question.test == "order" else []
         written[0] = _with_orders(written[0], lambda small: make("mul", ZERO, small)) if extra else written[0]
-        conditions = self._conditions(written, replace(unfold, depth="none" if attempt.depth == "none" else "all", used={})) if assumed else []
+        conditions = (
+            self._conditions(written, replace(unfold, depth="none" if attempt.depth == "none" else "all", used={}))
+            if assumed
+            else []
+        )
         self.budget.left -= TYPING * sum(tree.size for tree in (*written, *conditions))
         typing = infer([*written, *extra, *conditions], scope, unfold, flipped)
         conclusion, *rest = typing.trees
-        solved, extra, conditions = rest[: len(trees) - 1], rest[len(trees) - 1 :][: len(extra)], rest[len(trees) - 1 + len(extra) :]
-        opened = set(typing.open) | _open_domains(conclusion, typing.quantities)
-        if any(name in typing.quantities and typing.quantities[name].index_range for premise in solved for name in premise.free):
+        solved, extra, conditions = (
+            rest[: len(trees) - 1],
+            rest[len(trees) - 1 :][: len(extra)],
+            rest[len(trees) - 1 + len(extra) :],
+        )
+        opened = set(typing.open) | _open_domains(conclusion, typing.quantities, bool(solved))
+        if any(
+            name in typing.quantities and typing.quantities[name].index_range
+            for premise in solved
+            for name in premise.free
+        ):
             opened.add(EVERY_INDEX)
         attempt.open, attempt.guessed = frozenset(opened), typing.guessed
         if EVERY_INDEX in flipped:
             solved, conditions = [], [*solved, *conditions]
         quantities = {name: _under(flipped, name, quantity) for name, quantity in typing.quantities.items()}
-        unknowns = tuple(name for name in question.unknowns if name in quantities and not quantities[name].is_size and not quantities[name].index_range)
+        unknowns = tuple(
+            name
+            for name in question.unknowns
+            if name in quantities and not quantities[name].is_size and not quantities[name].index_range
+        )
         if question.test != "holds" and question.test != "law" and not unknowns:
             raise ReadError("it is not clear which variable varies here")
-        return Problem(question.test, _with_rounding(conclusion, flipped), quantities, tuple(solved), tuple(conditions), unknowns, tuple(extra))
+        return Problem(
+            question.test,
+            _with_rounding(conclusion, flipped),
+            quantities,
+            tuple(solved),
+            tuple(conditions),
+            unknowns,
+            tuple(extra),
+        )
 
     def _conditions(self, trees: Sequence[Node], unfold: Unfolder) -> list[Node]:
         """The assumptions that bear on the trees, the newest first."""
@@ -257,16 +345,24 @@ class Readings:
                 if written.free & self.scope.usage.variables and any(tree.has("diff") for tree in trees):
                     continue  # a derivative is taken off the constraint too
                 own = {_letter(name) for name in written.free} - set("ijknN")
-                if own & letters and (len(own - letters) <= 1 or len(own & letters) > 2) and len(found) < MAX_CONDITIONS and written not in trees:
+                if (
+                    own & letters
+                    and (len(own - letters) <= 1 or len(own & letters) > 2)
+                    and len(found) < MAX_CONDITIONS
+                    and written not in trees
+                ):
                     found.append(written)
             except ReadError:
                 continue
         return found
 
 
-def _distinct(attempts: Sequence[Attempt]) -> list[Attempt]:
+def distinct(attempts: Sequence[Attempt]) -> list[Attempt]:
     """One attempt for each different thing that was asked."""
-    return list({attempt.problem and attempt.problem.conclusion: attempt for attempt in reversed(attempts)}.values())[::-1]
+    firsts: dict[Node | None, Attempt] = {}
+    for attempt in attempts:
+        firsts.setdefault(attempt.problem and attempt.problem.conclusion, attempt)
+    return list(firsts.values())
 
 
 def _in_both_weights(question: Question) -> list[str]:
@@ -283,13 +379,21 @@ def _dependents(trees: Sequence[Node], scope: Scope) -> list[Definition]:
     variables: dict[Node, dict[Node, None]] = {}
     for node in (node for tree in trees for node in tree.walk() if node.op == "diff"):
         body, variable = node.args
-        if body.op == "sym" == variable.op and body != variable and "#" not in variable.name and "constant" not in scope.about(body.name).traits and not scope.definitions.has_value(body.name):
+        if (
+            body.op == "sym" == variable.op
+            and body != variable
+            and "#" not in variable.name
+            and "constant" not in scope.about(body.name).traits
+            and not scope.definitions.has_value(body.name)
+        ):
             variables.setdefault(body, {})[variable] = None
 
     def reached(name: Node, seen: frozenset[Node]) -> set[Node]:
         if name in seen:
             raise ReadError("it is not clear what depends on what")
-        return {found for variable in variables.get(name, ()) for found in (variable, *reached(variable, seen | {name}))}
+        return {
+            found for variable in variables.get(name, ()) for found in (variable, *reached(variable, seen | {name}))
+        }
 
     found = []
     for name, direct in variables.items():
@@ -303,16 +407,37 @@ def _with_orders(node: Node, reading: Callable[[Node], Node]) -> Node:
     """The tree with each O(h) read as a plain term, which fits any shape if it is zero."""
     if node.op == "add" and any(arg.op == "order" for arg in node.args):
         others = [_with_orders(arg, reading) for arg in node.args if arg.op != "order"]
-        return make("add", *others, *(make("mul", reading(arg.args[0]), others[0] if others else ONE) for arg in node.args if arg.op == "order"))
+        return make(
+            "add",
+            *others,
+            *(
+                make("mul", reading(arg.args[0]), others[0] if others else ONE)
+                for arg in node.args
+                if arg.op == "order"
+            ),
+        )
     return reading(node.args[0]) if node.op == "order" else node.map(lambda arg: _with_orders(arg, reading))
 
 
-def _open_domains(conclusion: Node, quantities: dict[str, Quantity]) -> set[str]:
+def _open_domains(conclusion: Node, quantities: dict[str, Quantity], solving: bool) -> set[str]:
     opened = set()
     loose = [name for name, quantity in quantities.items() if _is_loose(quantity)]
-    ordered = conclusion.name != "=" or any(node.name in ("abs", "max", "min", "sign") or node.op in ("argmax", "argmin", "max", "min") for node in conclusion.walk())
-    if loose:
-        opened |= {POSITIVE} | ({FRACTIONS} if ordered and any(stem(name) in _FRACTION_LETTERS for name in loose) else set())
+    ordered = conclusion.name != "=" or any(
+        node.name in ("abs", "max", "min", "sign") or node.op in ("argmax", "argmin", "max", "min")
+        for node in conclusion.walk()
+    )
+    rooted = any(
+        node.name in ("sqrt", "log", "norm")
+        and node.op == "fn"
+        or node.op == "pow"
+        and node.args[1].op != "num"
+        or node.op in ("integral", "limit", "cases", "indicator", "const")
+        for node in conclusion.walk()
+    )
+    if loose and (ordered or rooted or solving):  # no sign makes an identity of two different polynomials
+        opened |= {POSITIVE} | (
+            {FRACTIONS} if ordered and any(stem(name) in _FRACTION_LETTERS for name in loose) else set()
+        )
     if any("random" in quantity.facts.traits for quantity in quantities.values()) and conclusion.has(*MOMENTS, "law"):
         opened.add(INDEPENDENT)
     if any(node.op == "num" and "." in node.name or node.name in ("%", "≈") for node in conclusion.walk()):
@@ -323,7 +448,9 @@ def _open_domains(conclusion: Node, quantities: dict[str, Quantity]) -> set[str]
 def _is_loose(quantity: Quantity) -> bool:
     scalar = (quantity.shape or SCALAR) == SCALAR == (quantity.member_shape or SCALAR)
     facts = quantity.facts
-    return scalar and not (quantity.is_size or quantity.index_range or facts.bounds or facts.choices or facts.traits & {"real", "random"})
+    return scalar and not (
+        quantity.is_size or quantity.index_range or facts.bounds or facts.choices or facts.traits & {"real", "random"}
+    )
 
 
 def _under(flipped: frozenset[str], name: str, quantity: Quantity) -> Quantity:
@@ -350,11 +477,27 @@ def _with_rounding(conclusion: Node, flipped: frozenset[str]) -> Node:
             long = "." in side.name and (digits >= least or least == 2 and decimals >= 2) and side not in other.walk()
             return make("rounded", side) if long or alone and "." in side.name else side
         if side.op == "div" and side.name in ("%", "≈"):
-            return side.with_args(make("rounded", side.args[0]), side.args[1]) if side.args[0].op == "num" and alone else side
-        carries = side.op in ("neg", "matrix", "row", "transpose") or side.op == "mul" and not side.free and side.args[-1].op == "pow" and side.args[-1].args[0].name == "10"
-        return side.map(lambda part: part if side.op == "pow" and part.name == "10" else marked(part, other, least, alone and carries))
+            return (
+                side.with_args(make("rounded", side.args[0]), side.args[1])
+                if side.args[0].op == "num" and alone
+                else side
+            )
+        carries = (
+            side.op in ("neg", "matrix", "row", "transpose")
+            or side.op == "mul"
+            and not side.free
+            and side.args[-1].op == "pow"
+            and side.args[-1].args[0].name == "10"
+        )
+        return side.map(
+            lambda part: (
+                part if side.op == "pow" and part.name == "10" else marked(part, other, least, alone and carries)
+            )
+        )
 
     left, right = conclusion.args
     if ROUNDED_BEFORE in flipped:
         return conclusion.with_args(marked(left, right, 3, False), marked(right, left, 2))
-    return conclusion.with_args(marked(left, right, 99) if left.op == "num" and right.op != "num" else left, marked(right, left, 2))
+    return conclusion.with_args(
+        marked(left, right, 99) if left.op == "num" and right.op != "num" else left, marked(right, left, 2)
+    )

@@ -98,7 +98,9 @@ def _steady(measure: Callable[[Value, Value], Value | None]) -> Callable[[Proble
 def same_equation(problem: Problem, world: World) -> bool:
     """The conclusion is the premise, rearranged and scaled by something free of the unknown."""
     sides = [minus(*equation.args) for equation in (problem.solved[0], problem.conclusion)]
-    varying = problem.unknowns or [name for name, quantity in problem.quantities.items() if not (quantity.is_size or quantity.index_range)]
+    varying = problem.unknowns or [
+        name for name, quantity in problem.quantities.items() if not (quantity.is_size or quantity.index_range)
+    ]
     return _steady(ratio)(Problem("", make("rel", *sides), problem.quantities, unknowns=tuple(varying)), world)
 
 
@@ -132,11 +134,19 @@ def _has_law(problem: Problem, world: World) -> bool:
     laws = [problem.quantities[name].facts.law for name in setting.random if name in subject.free]
     if not laws:
         raise Undecidable("nothing here is known to be random")
-    raw = [] if law.name == "normal" and not isinstance(parameters[0], arb) else [FAMILIES[law.name].moment(k, *parameters) for k in (1, 2, 3, 4)]
+    raw = (
+        []
+        if law.name == "normal" and not isinstance(parameters[0], arb)
+        else [FAMILIES[law.name].moment(k, *parameters) for k in (1, 2, 3, 4)]
+    )
     expected = [raw[0], raw[1] - raw[0] ** 2, *raw[2:]] if raw else parameters
     if not all(equal(world(moment), value) for moment, value in zip(moments[:2], expected, strict=False)):
         return False
-    if law.name == "normal" and all(found and found.name == "normal" for found in laws) and degree(subject, setting) == 1:
+    if (
+        law.name == "normal"
+        and all(found and found.name == "normal" for found in laws)
+        and degree(subject, setting) == 1
+    ):
         return True
     if not all(laws) or not raw:
         raise Undecidable("the mean and variance are right, but the family does not follow from what is known")

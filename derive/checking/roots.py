@@ -14,7 +14,9 @@ _CLOSE = arb(2) ** -340
 _SLACK = arb(2) ** -290  # how far a converged root is taken to be from the true one
 
 # Distances from a bound, or from zero: dense near 1, and sparse out to a billion. None is a round number.
-_DISTANCES = sorted([1.0371 * 10**k for k in (-9, -6, -4, -3, -2, 2.3, 2.6, 3, 3.5, 4, 6, 9)] + [0.0293 * 1.377**k for k in range(27)])
+_DISTANCES = sorted(
+    [1.0371 * 10**k for k in (-9, -6, -4, -3, -2, 2.3, 2.6, 3, 3.5, 4, 6, 9)] + [0.0293 * 1.377**k for k in range(27)]
+)
 
 Curve = Callable[[arb], arb]
 
@@ -43,12 +45,23 @@ def zeros(curve: Curve, low: float, high: float, jumps: bool = False) -> list[ar
     if (line := _affine(curve, points)) is not None:
         return None if line == () else [root for root in line if not (root < low or root > high)]
     samples = [(point.mid(), tried(curve, point.mid())) for point in points]
-    found = [arb(point) for point in (low, high, 0, 1, -1) if low <= point <= high and abs(point) < inf and _vanishes(tried(curve, arb(point)))]
+    found = [
+        arb(point)
+        for point in (low, high, 0, 1, -1)
+        if low <= point <= high and abs(point) < inf and _vanishes(tried(curve, arb(point)))
+    ]
     for (a, fa), (b, fb) in pairwise(_with_edges(curve, samples)):
         if fa is not None and fb is not None and fa * fb < 0:
             found += _crossing(curve, a, b, fa, fb, jumps)
     for (a, fa), (_, fb), (c, fc) in zip(samples, samples[1:], samples[2:], strict=False):
-        if fa is not None and fb is not None and fc is not None and fa * fb > 0 and fb * fc > 0 and abs(fb) < abs(fa).min(abs(fc)):
+        if (
+            fa is not None
+            and fb is not None
+            and fc is not None
+            and fa * fb > 0
+            and fb * fc > 0
+            and abs(fb) < abs(fa).min(abs(fc))
+        ):
             found += _dip(curve, a, c, fa, fc)
     distinct: list[arb] = []
     for root in found:
@@ -69,7 +82,9 @@ def _affine(curve: Curve, points: Sequence[arb]) -> tuple[arb, ...] | list[arb] 
         if (value := tried(curve, point)) is None:
             return None
         values.append(value)
-        if len(values) > 2 and not ((values[1] - values[0]) * (point - probes[0]) - (value - values[0]) * (probes[1] - probes[0])).contains(0):
+        if len(values) > 2 and not (
+            (values[1] - values[0]) * (point - probes[0]) - (value - values[0]) * (probes[1] - probes[0])
+        ).contains(0):
             return None
     slope = (values[1] - values[0]) / (probes[1] - probes[0])
     if slope.contains(0):
@@ -125,7 +140,9 @@ def _dip(curve: Curve, a: arb, c: arb, fa: arb, fc: arb) -> list[arb]:
         if value is not None and abs(value) < abs(fa) * 2.0**-90:
             return [lowest]
         if value is not None and value * fa < 0:
-            return _crossing(curve, a, lowest.mid(), fa, value, False) + _crossing(curve, lowest.mid(), c, value, fc, False)
+            return _crossing(curve, a, lowest.mid(), fa, value, False) + _crossing(
+                curve, lowest.mid(), c, value, fc, False
+            )
     return []
 
 
@@ -134,7 +151,9 @@ Field = Callable[[Sequence[arb]], list[arb]]
 
 def jacobian(field: Field, point: Sequence[arb], value: Sequence[arb]) -> arb_mat:
     columns = [field([x + STEP * int(at == moved) for at, x in enumerate(point)]) for moved in range(len(point))]
-    return arb_mat([[((new.mid() - old.mid()) / STEP).mid() for new, old in zip(found, value, strict=True)] for found in columns]).transpose()
+    return arb_mat(
+        [[((new.mid() - old.mid()) / STEP).mid() for new, old in zip(found, value, strict=True)] for found in columns]
+    ).transpose()
 
 
 def newton(field: Field, start: Sequence[arb]) -> tuple[list[arb], bool]:

@@ -75,17 +75,27 @@ def admits(world: "World", facts: Facts, value: Value) -> bool:
 def sizes_for(world: "World", name: str) -> int:
     """A small size, different from the other sizes where the assumptions allow."""
     names = [other for other, quantity in world.quantities.items() if quantity.is_size]
-    rows = {quantity.shape[0].name for quantity in world.quantities.values() if quantity.shape and quantity.shape[1].free}
+    rows = {
+        quantity.shape[0].name for quantity in world.quantities.values() if quantity.shape and quantity.shape[1].free
+    }
     rank = sorted(names, key=lambda other: (other not in rows, other not in _COUNT_LETTERS, other)).index(name)
     low, high, excluded = limits(world, world.quantities[name].facts)
     preferred = _SIZE_ORDERS[world.seed % len(_SIZE_ORDERS)][rank % 3]
     if world.style.spread == "small":
         preferred = 2 + (world.seed >= 12) * (world.seed + rank) % 2 + (world.seed >= 24)
     start = max(preferred, ceil(low) if low > -inf else 0)
-    allowed = [size for size in (*range(start, start + 3), *range(start - 1, 0, -1)[:6]) if low <= size <= high and size not in excluded]
+    allowed = [
+        size
+        for size in (*range(start, start + 3), *range(start - 1, 0, -1)[:6])
+        if low <= size <= high and size not in excluded
+    ]
     if not allowed:
         raise Undefined("no value meets the assumptions")
-    return allowed[world.seed % 2] if start > preferred and len(allowed) > 1 and world.style.spread != "small" else allowed[0]
+    return (
+        allowed[world.seed % 2]
+        if start > preferred and len(allowed) > 1 and world.style.spread != "small"
+        else allowed[0]
+    )
 
 
 def draw(world: "World", key: "Key", stream: Random) -> Value:
@@ -107,12 +117,19 @@ def draw(world: "World", key: "Key", stream: Random) -> Value:
     domain = _Domain(world, name, facts, stream, scalar=rows * columns == 1)
     value = from_entries(rows, columns, [domain.draw() for _ in range(rows * columns)])
     if facts.traits & {"definite", "semidefinite"} and rows == columns and "diagonal" not in facts.traits:
-        value = times(value, transposed(value)) + identity(rows) * arb(int("definite" in facts.traits or world.seed % 2))
+        value = times(value, transposed(value)) + identity(rows) * arb(
+            int("definite" in facts.traits or world.seed % 2)
+        )
     elif facts.traits & {"definite", "semidefinite", "simplex"}:
         value = each(abs, value)
     if facts.traits & {"invertible", "full_rank"} and rows * columns > 1:
         matrix = as_matrix(value)
-        if (matrix.transpose() * matrix if rows > columns else matrix * matrix.transpose()).det().contains(0) or rows < columns and "full_rank" in facts.traits and world.seed < 16:
+        if (
+            (matrix.transpose() * matrix if rows > columns else matrix * matrix.transpose()).det().contains(0)
+            or rows < columns
+            and "full_rank" in facts.traits
+            and world.seed < 16
+        ):
             raise Undefined("a matrix is singular")
     value = structured(value, facts.traits)
     if "nonzero" in facts.traits and all(item.is_zero() for item in entries(value)):
@@ -128,7 +145,10 @@ def _one_of_a_set(world: "World", key: "Key", quantity: Quantity) -> Value:
         raise Undefined("an index is out of range")
     stream = world.stream(key[0], "set")
     small = world.style.spread == "small"
-    items = [arb(stream.randint(1, 3) if small else stream.uniform(0.05, 1) ** (4 if world.style.spread == "edges" else 1)) for _ in range(size * count)]
+    items = [
+        arb(stream.randint(1, 3) if small else stream.uniform(0.05, 1) ** (4 if world.style.spread == "edges" else 1))
+        for _ in range(size * count)
+    ]
     if "simplex" in traits:
         if size > 1:
             return structured(from_entries(size, 1, items[(key[1] - 1) * size : key[1] * size]), traits)
@@ -171,14 +191,22 @@ class _Domain:
             return self.low + arb(self.high - self.low) * self.stream.choice((0.5, 0.25, 0.75))
         if self.low == -inf and self.high == inf:
             return arb(self.stream.choice((1, 2, 3, 1, 2, -1) if self.world.seed < 18 else (1, 2, 3, -1, -2, 0)))
-        return arb(floor(self.low) + self.stream.randint(1, 3) if self.low > -inf else ceil(self.high) - self.stream.randint(1, 3))
+        return arb(
+            floor(self.low) + self.stream.randint(1, 3)
+            if self.low > -inf
+            else ceil(self.high) - self.stream.randint(1, 3)
+        )
 
     def _real(self) -> float:
         stream, wide = self.stream, self.spread in ("wide", "edges")
         edges = [edge for edge in (self.low, self.high, 0.0, 1.0, -1.0) if abs(edge) < inf]
         if self.spread == "edges" and stream.random() < 0.12:
             return stream.choice(edges)
-        size = 10 ** stream.uniform(*stream.choice(((-0.5, 0.5), (-1.5, 1.5), (-4, 4)))) if wide else stream.uniform(0.35, 2.4)
+        size = (
+            10 ** stream.uniform(*stream.choice(((-0.5, 0.5), (-1.5, 1.5), (-4, 4))))
+            if wide
+            else stream.uniform(0.35, 2.4)
+        )
         if self.low > -inf and self.high < inf:
             return self.low + (self.high - self.low) * (size / (1 + size) if wide else stream.uniform(0.08, 0.92))
         if self.low > -inf or self.high < inf:

@@ -20,11 +20,16 @@ from derive.reading.tree import Node, make
 OVERHEAD = 40  # the work of making a world
 WORLDS = 6  # for a smooth equation
 LEAST_WORLDS = 3  # that must have a value, for anything to count as tested
-ENOUGH_WORK = 40_000  # after this much, no more worlds than the least are asked for
+ENOUGH_WORK = 20_000  # after this much, no more worlds than the least are asked for
 
 UNIQUE = "no solution lies outside those that a search from many starts found"
 _JUMPY = frozenset({"abs", "sign", "floor", "ceil", "relu", "max", "min", "argmax", "argmin", "rank"})
-FAILURES = (Undefined, ZeroDivisionError, ValueError, OverflowError)  # flint raises the last three for singular or unfit matrices
+FAILURES = (
+    Undefined,
+    ZeroDivisionError,
+    ValueError,
+    OverflowError,
+)  # flint raises the last three for singular or unfit matrices
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,11 @@ class Result:
 
 def setting_for(problem: Problem) -> Setting:
     extra = law_moments(problem.conclusion)[:2] if problem.test == "law" else problem.extra
-    setting = Setting([problem.conclusion, *problem.solved, *problem.assumed, *(make("and", tree) for tree in extra)], problem.quantities, evaluate)
+    setting = Setting(
+        [problem.conclusion, *problem.solved, *problem.assumed, *(make("and", tree) for tree in extra)],
+        problem.quantities,
+        evaluate,
+    )
     chance.prepare(setting)
     return setting
 
@@ -49,10 +58,16 @@ def _plan(problem: Problem) -> tuple[int, int, Style]:
         return 1, 0, Style()
     if problem.conclusion.name in ("<", "<=", ">", ">=") or problem.conclusion.op == "and" and not problem.solved:
         return WORLDS, 10 if problem.solved else 70, Style("edges")
-    if problem.test == "holds" and any(node.op in ("cases", "indicator", "P") or node.op == "fn" and node.name in _JUMPY for node in nodes):
+    if problem.test == "holds" and any(
+        node.op in ("cases", "indicator", "P") or node.op == "fn" and node.name in _JUMPY for node in nodes
+    ):
         return 12, 12, Style("wide")
     discrete = any(quantity.facts.choices for quantity in problem.quantities.values())
-    roots = problem.test == "holds" and not problem.solved and any(node.name == "sqrt" and node.args[0].has("add") for node in nodes)
+    roots = (
+        problem.test == "holds"
+        and not problem.solved
+        and any(node.name == "sqrt" and node.args[0].has("add") for node in nodes)
+    )
     return 12 if discrete else WORLDS, 4 * roots, Style("wide")
 
 
@@ -85,12 +100,21 @@ class Search:
                 return Result("fails", found, partly=self.partly)
             valid += found
             needed = wanted * (2 if self.premises.nonlinear else 1)
-            if valid >= needed or valid >= LEAST_WORLDS + 2 * self.premises.nonlinear and self.work > ENOUGH_WORK or self.budget.left <= 0 or not valid and seed >= (2 if self.work > ENOUGH_WORK / 4 else 17):
+            if (
+                valid >= needed
+                or valid >= LEAST_WORLDS + 2 * self.premises.nonlinear
+                and self.work > ENOUGH_WORK
+                or self.budget.left <= 0
+                or not valid
+                and seed >= (2 if self.work > ENOUGH_WORK / 4 else 17)
+            ):
                 break
         if not valid and self.lopsided:
             return Result("fails", self.lopsided, "the right side has no value where the left side has one")
         if valid < min(wanted, LEAST_WORLDS):
-            return Result("unknown", reason=self.reasons.most_common(1)[0][0] if self.reasons else "it takes too much work")
+            return Result(
+                "unknown", reason=self.reasons.most_common(1)[0][0] if self.reasons else "it takes too much work"
+            )
         for seed in range(100, 100 + more):
             if self.work > 3 * ENOUGH_WORK or self.budget.left <= 0:
                 break
@@ -118,8 +142,16 @@ class Search:
                 self.reasons[str(error)] += 1
                 return False
             except FAILURES as error:
-                self.reasons[str(error) if isinstance(error, Undefined) else "a matrix is singular, or the sizes do not fit"] += 1
-                if not isinstance(error, Undefined) or "index" in str(error) or "matri" in str(error) or domain == "positive" and "assumptions" in str(error):
+                self.reasons[
+                    str(error) if isinstance(error, Undefined) else "a matrix is singular, or the sizes do not fit"
+                ] += 1
+                if (
+                    not isinstance(error, Undefined)
+                    or "index" in str(error)
+                    or "matri" in str(error)
+                    or domain == "positive"
+                    and "assumptions" in str(error)
+                ):
                     return False
             finally:
                 self.work += world.work + OVERHEAD
@@ -150,27 +182,50 @@ class Search:
         if conclusion.name not in ("<", "<=", ">", ">=") or self.problem.solved:
             return self.test(self.problem, world)
         margin = _margin(conclusion, world)
-        if not self.premises and world.style.spread != "small" and (self.closest is None or 0 < margin < self.closest[0]) and margin > 1e-9:
+        if (
+            not self.premises
+            and world.style.spread != "small"
+            and (self.closest is None or 0 < margin < self.closest[0])
+            and margin > 1e-9
+        ):
             self.closest = margin, world
         if holds(conclusion, world):
             return True
         if world.style.spread != "usual" and equal(*map(world, conclusion.args)):
             # Equality at an edge, such as all data zero, is a slip only in a statement about one or two numbers.
-            self.touches |= all(len(key) == 1 and isinstance(value, arb) and abs(value) < 10 for key, value in world.values.items()) and len(world.values) <= 2
+            self.touches |= (
+                all(len(key) == 1 and isinstance(value, arb) and abs(value) < 10 for key, value in world.values.items())
+                and len(world.values) <= 2
+            )
             return True
         return False
 
     def _descend(self, margin: float, world: World) -> World | None:
         """Nudge the values of the tightest world, keeping each nudge that narrows the gap."""
         stream = world.stream("descent")
-        keys = [key for key in world.values if key[0] == "#" or not (world.quantities[key[0]].is_size or world.quantities[key[0]].index_range or world.quantities[key[0]].facts.choices or world.quantities[key[0]].facts.traits & {"integer", "simplex", "definite", "semidefinite", "orthonormal members"})]
+        keys = [
+            key
+            for key in world.values
+            if key[0] == "#"
+            or not (
+                world.quantities[key[0]].is_size
+                or world.quantities[key[0]].index_range
+                or world.quantities[key[0]].facts.choices
+                or world.quantities[key[0]].facts.traits
+                & {"integer", "simplex", "definite", "semidefinite", "orthonormal members"}
+            )
+        ]
         world.work = 0
         for turn in range(60 if keys else 0):
             key = stream.choice(keys)
             before, reach = world.values[key], 0.5 ** (turn % 6)
             world.move(key, each(lambda item: (item * (1 + reach * stream.uniform(-0.9, 1.5))).mid(), before))  # noqa: B023
             try:
-                inside = all(admits(world, world.quantities[name].facts, value) for other, value in list(world.values.items()) if (name := other[2][0] if other[:2] == ("#", "value") else other[0]) != "#")
+                inside = all(
+                    admits(world, world.quantities[name].facts, value)
+                    for other, value in list(world.values.items())
+                    if (name := other[2][0] if other[:2] == ("#", "value") else other[0]) != "#"
+                )
                 found = _margin(self.problem.conclusion, world) if inside else margin
                 if found < -1e-9 and not holds(self.problem.conclusion, world):
                     return world
@@ -185,20 +240,35 @@ class Search:
 
     def _has_left_side(self, world: World) -> bool:
         try:
-            return self.problem.conclusion.name == "=" and not self.premises and world(self.problem.conclusion.args[0]) is not None
+            return (
+                self.problem.conclusion.name == "="
+                and not self.premises
+                and world(self.problem.conclusion.args[0]) is not None
+            )
         except FAILURES:
             return False
 
     def _leaves_domain(self, world: World) -> bool:
         """Whether the left side has a value here and the right side none, with every sign declared open."""
         problem = self.problem
-        declared = all("real" in quantity.facts.traits and not quantity.facts.bounds or quantity.is_size for quantity in problem.quantities.values())
-        if not declared or self.premises or problem.test != "holds" or problem.conclusion.name != "=" or world.style.spread == "wide":
+        declared = all(
+            "real" in quantity.facts.traits and not quantity.facts.bounds or quantity.is_size
+            for quantity in problem.quantities.values()
+        )
+        if (
+            not declared
+            or self.premises
+            or problem.test != "holds"
+            or problem.conclusion.name != "="
+            or world.style.spread == "wide"
+        ):
             return False
         left = problem.conclusion.args[0]
         try:
             # A left side that is itself undefined for some signs shows that the text means positive values.
-            return all(entries(World(self.setting, seed, world.style)(left)) for seed in (world.seed, 0, 1, 2, 3, 4, 5)) and not left.has("diff", "integral")
+            return all(
+                entries(World(self.setting, seed, world.style)(left)) for seed in (world.seed, 0, 1, 2, 3, 4, 5)
+            ) and not left.has("diff", "integral")
         except FAILURES:
             return False
 
@@ -214,7 +284,9 @@ def decide(problem: Problem, budget: Budget) -> Result:
     if conclusion.name == "!=" and not problem.solved:
         same = Search(replace(problem, conclusion=Node("rel", conclusion.args, "=")), budget).run()
         return same if same.status == "unknown" else Result("holds" if same.status == "fails" else "fails")
-    single = len(problem.solved) == 1 and conclusion.name == "=" == problem.solved[0].name and not conclusion.has("rounded")
+    single = (
+        len(problem.solved) == 1 and conclusion.name == "=" == problem.solved[0].name and not conclusion.has("rounded")
+    )
     if single and _is_rearranged(problem, budget):
         return Result("holds")
     return Search(problem, budget).run()

@@ -81,12 +81,19 @@ class Premises:
             points += [sampled] if found is None else found
         if ranges:
             ordered = sorted(points, key=lambda point: point.mid())
-            points += [((a + b) / 2).mid() for a, b in pairwise(ordered) if b - a > 2.0**-60] + roots.grid(low, high)[3:-3:2]
+            points += [((a + b) / 2).mid() for a, b in pairwise(ordered) if b - a > 2.0**-60] + roots.grid(low, high)[
+                3:-3:2
+            ]
             points += [(point + side * (1 + abs(point)) / 1024).mid() for point in ordered for side in (1, -1)]
         return sorted(points, key=lambda point: (not point.is_integer(), abs(point.mid())))
 
     def _project(self, world: World, solved: Sequence[Node], conclusion: Node) -> None:
-        parts = [(part, every) for every, group in ((False, solved), (True, self.assumed)) for whole_one in group for part in _conjuncts(whole_one, world.seed)]
+        parts = [
+            (part, every)
+            for every, group in ((False, solved), (True, self.assumed))
+            for whole_one in group
+            for part in _conjuncts(whole_one, world.seed)
+        ]
         equations = [(part, every) for part, every in parts if part.op == "rel" and part.name == "="]
         if equations:
             start = dict(world.values)
@@ -105,7 +112,12 @@ class Premises:
 
     def _solve(self, world: World, equations: Sequence[tuple[Node, bool]], solving: bool) -> None:
         def residual() -> list[arb]:
-            return [item for part, every in equations for _ in _instances(world, part, every) for item in entries(world(part.args[0]) - world(part.args[1]))]
+            return [
+                item
+                for part, every in equations
+                for _ in _instances(world, part, every)
+                for item in entries(world(part.args[0]) - world(part.args[1]))
+            ]
 
         first = residual()
         if all(item.contains(0) for item in first):
@@ -124,7 +136,12 @@ class Premises:
                 world.cache.clear()
                 continue
             self.nonlinear |= solving and not affine
-            if not solving and any(key[0] != "#" and magnitude(world.values[key]) < 2.0**-12 and (dimensions(start[key]) != (1, 1) or any(part.size > 9 for part, _ in equations)) for key in keys):
+            if not solving and any(
+                key[0] != "#"
+                and magnitude(world.values[key]) < 2.0**-12
+                and (dimensions(start[key]) != (1, 1) or any(part.size > 9 for part, _ in equations))
+                for key in keys
+            ):
                 raise Undefined("the assumptions leave only zero")
             return
 
@@ -132,7 +149,9 @@ class Premises:
 def _can_move(world: World, key: Key) -> bool:
     quantity = world.quantities[key[0]]
     tied = len(key) > 1 and quantity.facts.traits & {"simplex", "orthonormal members"}
-    return not (quantity.is_size or quantity.index_range or quantity.facts.choices or "integer" in quantity.facts.traits or tied)
+    return not (
+        quantity.is_size or quantity.index_range or quantity.facts.choices or "integer" in quantity.facts.traits or tied
+    )
 
 
 def _newton(world: World, keys: Sequence[Key], residual: Callable[[], list[arb]], scatter: bool) -> bool:
@@ -154,7 +173,9 @@ def _newton(world: World, keys: Sequence[Key], residual: Callable[[], list[arb]]
         return residual()
 
     scale = (1, 1, 0.3, 4, 1, 40)[world.seed % 6] if scatter and world.style.spread != "small" else 1
-    bounded = any(key[0] != "#" and any(sign[0] == "<" for sign, _ in world.quantities[key[0]].facts.bounds) for key in keys)
+    bounded = any(
+        key[0] != "#" and any(sign[0] == "<" for sign, _ in world.quantities[key[0]].facts.bounds) for key in keys
+    )
     point, affine = roots.newton(field, [x * (1 if bounded else scale) for x in start])
     for key, value in zip(keys, place(point), strict=True):
         if key[0] != "#" and not admits(world, world.quantities[key[0]].facts, value):
@@ -175,7 +196,11 @@ def _conjuncts(condition: Node, seed: int) -> Iterator[Node]:
 
 def _instances(world: World, condition: Node, every: bool) -> Iterator[None]:
     """Give the condition's free indices each of their values, or leave them as they are."""
-    ranges = {name: top for name in sorted(condition.free & set(world.quantities)) if every and (top := world.quantities[name].index_range)}
+    ranges = {
+        name: top
+        for name in sorted(condition.free & set(world.quantities))
+        if every and (top := world.quantities[name].index_range)
+    }
     with ExitStack() as stack:
         counts = [range(1, whole(world(top)) + 1) for top in ranges.values()]
         assigns = [stack.enter_context(world.binding((name,))) for name in ranges]

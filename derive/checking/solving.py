@@ -39,7 +39,11 @@ class Working:
 
     @property
     def names(self) -> set[str]:
-        return {name for equation in (*self.imposed, *self.derived, *self.earlier[:1] * bool(self)) for name in _names(equation)}
+        return {
+            name
+            for equation in (*self.imposed, *self.derived, *self.earlier[:1] * bool(self))
+            for name in _names(equation)
+        }
 
     def premises(self) -> Iterator[tuple[Equation, ...]]:
         """The line before alone, then each earlier line, then the whole system."""
@@ -53,7 +57,12 @@ class Working:
     def then(self, imposed: list[Equation], implicit: bool = False) -> "Working":
         """New work, which may call on the results of this."""
         results = [equation for equation in self.derived[-1:] if len(equation.condition.free) > 1]
-        return Working(imposed, [], [*results, *(other for other in self.earlier if other not in results)][: 2 * MAX_EARLIER], implicit)
+        return Working(
+            imposed,
+            [],
+            [*results, *(other for other in self.earlier if other not in results)][: 2 * MAX_EARLIER],
+            implicit,
+        )
 
     def add(self, equation: Equation, follows: bool, source: tuple[Equation, ...] = ()) -> None:
         """After a slip the work goes on from the slip, so the lines that it contradicts are dropped."""

@@ -47,8 +47,12 @@ def function(node: Node, world: World) -> Value:
 def _variables(setting: Setting, letter: str | None = None) -> dict[str, Node]:
     """The variables of one density, or of all, each with a node that stands for it."""
     if ("variables", letter) not in setting.notes:
-        densities = [node for tree in setting.trees for node in tree.walk() if node.op == "pdf" and letter in (None, node.name)]
-        setting.notes["variables", letter] = {value.name: value.args[0] for node in densities for value in arguments(node)}
+        densities = [
+            node for tree in setting.trees for node in tree.walk() if node.op == "pdf" and letter in (None, node.name)
+        ]
+        setting.notes["variables", letter] = {
+            value.name: value.args[0] for node in densities for value in arguments(node)
+        }
     found: dict[str, Node] = setting.notes["variables", letter]
     return found
 
@@ -68,7 +72,9 @@ def _states(world: World, name: str, node: Node) -> Sequence[Value]:
         return [world(choice) for choice in choices]
     key = (base.name, *[1] * len(base.args))
     count = 3 if len(_variables(world.setting)) < 4 and world.style.spread != "small" else 2
-    states: list[Value] = world.remembered(("states of", name), frozenset(), lambda: [world.sample(key, (name, k)) for k in range(count)])
+    states: list[Value] = world.remembered(
+        ("states of", name), frozenset(), lambda: [world.sample(key, (name, k)) for k in range(count)]
+    )
     return states
 
 
@@ -78,8 +84,12 @@ def density(node: Node, world: World) -> Value:
     if "" in values or len(values) < len(arguments(node)):
         raise Undecidable("the variables of this density are not understood")
     given = {part.name: values[part.name] for part in node.args[-1].args} if node.args[-1].op == "given" else {}
-    linked = node.name != "q" and all(("values of", name) in world.setting.notes for name in _variables(world.setting, node.name))
-    top, bottom = (_probability(world, known) if linked else _mass(world, node.name, known) for known in (values, given))
+    linked = node.name != "q" and all(
+        ("values of", name) in world.setting.notes for name in _variables(world.setting, node.name)
+    )
+    top, bottom = (
+        _probability(world, known) if linked else _mass(world, node.name, known) for known in (values, given)
+    )
     if bottom.contains(0):
         raise Undefined("the condition has no probability")
     return top / bottom
@@ -89,7 +99,12 @@ def _probability(world: World, known: dict[str, Value]) -> arb:
     total = arb(0)
     with closing(outcomes(world, 1)) as paths:  # type: ignore[type-var]
         for outcome in paths:
-            if all([equal(outcome.value((world.setting.notes["values of", name],)), value) for name, value in known.items()]):
+            if all(
+                [
+                    equal(outcome.value((world.setting.notes["values of", name],)), value)
+                    for name, value in known.items()
+                ]
+            ):
                 total += outcome.weight
     return total
 
@@ -100,14 +115,24 @@ def _mass(world: World, letter: str, known: dict[str, Value]) -> arb:
         raise Undecidable("the density has too many variables")
     # Variables that are independent given the rest share no factor.
     facts = [world.quantities[name].facts if name in world.quantities else Facts() for name in variables]
-    apart = [at for at, fact in enumerate(facts) if "conditionally independent" in fact.traits or set(variables) <= fact.independent_of]
+    apart = [
+        at
+        for at, fact in enumerate(facts)
+        if "conditionally independent" in fact.traits or set(variables) <= fact.independent_of
+    ]
     rest = [at for at in range(len(variables)) if at not in apart]
     groups = [(at, *rest) for at in apart] or [tuple(rest)]
-    entry = "mass", letter, tuple((name, *(item.mid().man_exp() for item in entries(value))) for name, value in known.items())
+    entry = (
+        "mass",
+        letter,
+        tuple((name, *(item.mid().man_exp() for item in entries(value))) for name, value in known.items()),
+    )
     if entry in world.cache:
         return world.cache[entry][1]
     total = arb(0)
-    for point in product(*([known[name]] if name in known else _states(world, name, node) for name, node in variables.items())):
+    for point in product(
+        *([known[name]] if name in known else _states(world, name, node) for name, node in variables.items())
+    ):
         energy = arb(0)
         for group in groups:
             a, b = _mixtures(world, (letter, group), [item for at in group for item in entries(point[at])], 2)

@@ -45,7 +45,16 @@ def degree(node: Node, setting: Setting) -> float:
     op, args = node.op, node.args
     if op in ("sym", "member"):
         law = setting.quantities[node.name].facts.law
-        return max([int(is_unbounded(node.name, setting)), *(degree(arg, setting) for arg in law.args if node.name not in arg.free)]) if law else 0
+        return (
+            max(
+                [
+                    int(is_unbounded(node.name, setting)),
+                    *(degree(arg, setting) for arg in law.args if node.name not in arg.free),
+                ]
+            )
+            if law
+            else 0
+        )
     if op in MOMENTS:
         return (1 if op == "E" else 2) * max(degree(arg, setting) for arg in args) if args[-1].op == "given" else 0
     if op == "pow" and (power := literal(args[1])) is not None and power >= 0:
@@ -59,7 +68,9 @@ def degree(node: Node, setting: Setting) -> float:
         return degrees[0] * 5
     if op == "div" and not degrees[1] or op in ("sum", "stack", "entry", "diff", "at") and not any(degrees[1:]):
         return degrees[0]
-    linear = op in ("add", "neg", "transpose", "matrix", "row", "given") or op == "fn" and node.name in ("tr", "diag", "vec")
+    linear = (
+        op in ("add", "neg", "transpose", "matrix", "row", "given") or op == "fn" and node.name in ("tr", "diag", "vec")
+    )
     return max(degrees) if linear or not any(degrees) else inf
 
 
@@ -114,9 +125,20 @@ class Outcome:
             laws = {name: setting.quantities[name].facts.law for name in self.names}
             group: list[str] = []
             for other in self.names:
-                free = "independent" not in setting.quantities[other].facts.traits or not setting.quantities[other].member_shape
-                above = any(law and (other in law.free or name == other and law.free & set(self.names)) for name, law in laws.items())
-                if free and not above and not any(independent(other, member, setting) for member in group) and (laws[other] or all(laws[member] for member in group)):
+                free = (
+                    "independent" not in setting.quantities[other].facts.traits
+                    or not setting.quantities[other].member_shape
+                )
+                above = any(
+                    law and (other in law.free or name == other and law.free & set(self.names))
+                    for name, law in laws.items()
+                )
+                if (
+                    free
+                    and not above
+                    and not any(independent(other, member, setting) for member in group)
+                    and (laws[other] or all(laws[member] for member in group))
+                ):
                     group.append(other)
             setting.notes["coupled"] = group if any(laws[member] for member in group) else []
         return self.world.seed % 2 == 1 and name in setting.notes["coupled"]
@@ -141,7 +163,12 @@ class Outcome:
         facts = world.quantities[name].facts
         own = key if "independent" in facts.traits else (name,)
         if own not in self.states:
-            parents = tuple(self.state((other, *own[1:]) if world.quantities[other].member_shape else (other,)) for other in world.setting.note(("parents", name, bool(own[1:])), lambda: _parents(name, bool(own[1:]), world.setting)))
+            parents = tuple(
+                self.state((other, *own[1:]) if world.quantities[other].member_shape else (other,))
+                for other in world.setting.note(
+                    ("parents", name, bool(own[1:])), lambda: _parents(name, bool(own[1:]), world.setting)
+                )
+            )
             table = (name,) if "identical" in facts.traits else own
             count = _state_count(world, key)
             if "identical" in facts.traits and own != key:
@@ -164,7 +191,10 @@ def _parents(name: str, member: bool, setting: Setting) -> list[str]:
     def own_states(other: str) -> bool:
         return bool(setting.quantities[other].member_shape) and "independent" in setting.quantities[other].facts.traits
 
-    abstract = sorted((other for other in setting.random if not setting.quantities[other].facts.law), key=lambda other: (screened(other), not lonely(other), other))
+    abstract = sorted(
+        (other for other in setting.random if not setting.quantities[other].facts.law),
+        key=lambda other: (screened(other), not lonely(other), other),
+    )
     earlier = [other for other in abstract[: abstract.index(name)] if not screened(other)]
     return [other for other in earlier if not independent(name, other, setting) and own_states(other) == member]
 
@@ -186,7 +216,16 @@ def _listed(world: World, name: str) -> list[Value]:
     facts = world.quantities[name].facts
     if "event" in facts.traits:
         return [arb(0), arb(1)]
-    compared = {node.args[1] for tree in world.setting.trees for node in tree.walk() if node.op == "rel" and node.name == "=" and node.args[0].name == name and literal(node.args[1]) is not None and node is not tree}
+    compared = {
+        node.args[1]
+        for tree in world.setting.trees
+        for node in tree.walk()
+        if node.op == "rel"
+        and node.name == "="
+        and node.args[0].name == name
+        and literal(node.args[1]) is not None
+        and node is not tree
+    }
     return [world(choice) for choice in facts.choices or sorted(compared, key=repr)]
 
 
@@ -219,7 +258,10 @@ def _raw_support(world: World, key: Key, facts: Facts) -> list[Value]:
     if len(listed) > 1:
         return [listed[(state // len(listed) * shift + state) % len(listed)] for state in range(count)]
     table = (key[0], *[1] * len(key[1:])) if "identical" in facts.traits else key
-    drawn = [world.hidden(("value", table, state), lambda _, state=state: world.sample(table, state)) for state in range(len(listed), count)]  # type: ignore[misc]
+    drawn = [
+        world.hidden(("value", table, state), lambda _, state=state: world.sample(table, state))
+        for state in range(len(listed), count)
+    ]  # type: ignore[misc]
     values = [*listed, *drawn]
     return values[shift % count :] + values[: shift % count] if "identical" in facts.traits else values
 
@@ -240,7 +282,9 @@ def _support(world: World, key: Key, facts: Facts) -> list[Value]:
         size, between = whole(world(world.quantities[key[0]].lengths[0])), world.number(facts.covariance)
         members = [_raw_support(world, (key[0], at), facts) for at in range(1, size + 1)]
         target = identity(size) * (variance - between) + arb_mat(size, size, [between] * size**2)
-        joint = _standardised([column([entries(v)[0] for v in state]) for state in zip(*members, strict=True)], weights, None, target)
+        joint = _standardised(
+            [column([entries(v)[0] for v in state]) for state in zip(*members, strict=True)], weights, None, target
+        )
         values, variance = [entries(state)[key[1] - 1] for state in joint], None
     if facts.bounds and variance is None and isinstance(mean, arb):
         scale = mean / entries(_average(values, weights))[0]
@@ -256,7 +300,9 @@ def _average(values: Sequence[Value], weights: Sequence[arb]) -> Value:
     return reduce(plus, [value * weight for value, weight in zip(values, weights, strict=True)])
 
 
-def _standardised(values: Sequence[Value], weights: Sequence[arb], mean: Value | None, variance: Value | None) -> list[Value]:
+def _standardised(
+    values: Sequence[Value], weights: Sequence[arb], mean: Value | None, variance: Value | None
+) -> list[Value]:
     centre = _average(values, weights)
     deviations = [as_matrix(value - centre) for value in values]
     if variance is not None:
@@ -275,7 +321,10 @@ def _rule(world: World, family: str, parameters: Sequence[Value], order: int) ->
         if family in FINITE:
             low, high = (whole(arb(end)) for end in row.support(*parameters))
             world.spend(high - low)
-            rule: Rule = [arb(k) for k in range(low, high + 1)], [row.density(arb(k), *parameters) for k in range(low, high + 1)]
+            rule: Rule = (
+                [arb(k) for k in range(low, high + 1)],
+                [row.density(arb(k), *parameters) for k in range(low, high + 1)],
+            )
         else:
             rule = _gauss([row.moment(k, *parameters) for k in range(2 * (order // 2 + 1))])
         if not all(weight.is_finite() and not weight < 0 for weight in rule[1]):

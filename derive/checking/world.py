@@ -4,13 +4,13 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from random import Random
-from zlib import crc32
 from typing import TYPE_CHECKING, Any
+from zlib import crc32
 
 from flint import arb
 
 from derive.checking.sampling import Style, draw, sizes_for, structured
-from derive.checking.values import Undecidable, Undefined, Value, entries, from_entries, dimensions, widened
+from derive.checking.values import Undecidable, Undefined, Value, dimensions, entries, from_entries, widened
 from derive.reading.facts import Quantity
 from derive.reading.tree import MOMENTS, Node
 
@@ -46,7 +46,9 @@ class Setting:
 
     def __post_init__(self) -> None:
         chance = any(tree.has(*MOMENTS) for tree in self.trees)
-        self.random = sorted(name for name, quantity in self.quantities.items() if chance and "random" in quantity.facts.traits)
+        self.random = sorted(
+            name for name, quantity in self.quantities.items() if chance and "random" in quantity.facts.traits
+        )
         facts = [self.quantities[name].facts for name in self.random]
         parts = [part for fact in facts for part in (fact.law, fact.mean, fact.variance, fact.covariance) if part]
         self.law_names = frozenset[str]().union(*[part.free for part in parts]) - set(self.random)

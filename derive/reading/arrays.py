@@ -77,9 +77,17 @@ class Arrays(Choices, ABC):
         parts = [self(node) for node in nodes]
         shape = next((shape for node, shape in parts if not _is_zero(node)), NUMBER)
         column = next((shape for _, shape in parts if shape != NUMBER and UNIT in shape), None)
-        if broadcast and column and any(shape == NUMBER and not _is_zero(node) for node, shape in parts) and self.choose(False, BROADCAST):
+        if (
+            broadcast
+            and column
+            and any(shape == NUMBER and not _is_zero(node) for node, shape in parts)
+            and self.choose(False, BROADCAST)
+        ):
             shape = column
-            parts = [(make("mul", node, self.filled("ones", column)[0]), column) if own == NUMBER else (node, own) for node, own in parts]
+            parts = [
+                (make("mul", node, self.filled("ones", column)[0]), column) if own == NUMBER else (node, own)
+                for node, own in parts
+            ]
         return [self.fit(part, shape, what)[0] for part in parts], shape
 
     def added(self, node: Node) -> Typed:
@@ -133,7 +141,9 @@ class Arrays(Choices, ABC):
         if below != NUMBER and below[1] is UNIT and shape == NUMBER and not top.free:
             return make("mul", top, make("pow", bottom, num(-1), name="entrywise")), below
         if below != NUMBER:
-            raise ShapeError(f"cannot divide by {describe(below)}", node.args[1].span, certain=top != ONE and shape != below)
+            raise ShapeError(
+                f"cannot divide by {describe(below)}", node.args[1].span, certain=top != ONE and shape != below
+            )
         return node.with_args(top, bottom), shape
 
     def raised(self, node: Node) -> Typed:
@@ -155,9 +165,18 @@ class Arrays(Choices, ABC):
         parts = [self(arg) for arg in node.args]
         runs = [arg.op == "stack" for arg in node.args]
         if len(parts) == 1 and runs[0]:
-            (stack, shape), body = parts[0], self(node.args[0].with_args(make("transpose", node.args[0].args[0]), *node.args[0].args[1:]))
-            return (stack, shape) if body[1][1] is UNIT and shape[1] is UNIT and body[0] == stack or body[1][1] is UNIT else _turned(body)
-        if all(shape[1] is UNIT for _, shape in parts) and any(shape == NUMBER or run for (_, shape), run in zip(parts, runs, strict=True)):
+            (stack, shape), body = (
+                parts[0],
+                self(node.args[0].with_args(make("transpose", node.args[0].args[0]), *node.args[0].args[1:])),
+            )
+            return (
+                (stack, shape)
+                if body[1][1] is UNIT and shape[1] is UNIT and body[0] == stack or body[1][1] is UNIT
+                else _turned(body)
+            )
+        if all(shape[1] is UNIT for _, shape in parts) and any(
+            shape == NUMBER or run for (_, shape), run in zip(parts, runs, strict=True)
+        ):
             return self.blocks([[part] for part in parts])
         if all(shape[0] is UNIT for _, shape in parts):
             return _turned(self.blocks([[part] for part in parts]))
@@ -165,12 +184,27 @@ class Arrays(Choices, ABC):
 
     def blocks(self, rows: Sequence[Sequence[Typed]]) -> Typed:
         regular = len({len(row) for row in rows}) == 1
-        tall = len(rows) > 1 and any(shape[0] is not UNIT for row in rows for _, shape in row) and all(len(row) == 1 for row in rows)
-        heights = [next((shape[0] for node, shape in row if not _is_zero(node)), None) or (Dim() if tall and self.choose(True, "", "the 0 in a block is one number") else UNIT) for row in rows]
-        widths = [_first(row[at][1][1] for row in rows if not _is_zero(row[at][0])) for at in range(len(rows[0]))] if regular else []
+        tall = (
+            len(rows) > 1
+            and any(shape[0] is not UNIT for row in rows for _, shape in row)
+            and all(len(row) == 1 for row in rows)
+        )
+        heights = [
+            next((shape[0] for node, shape in row if not _is_zero(node)), None)
+            or (Dim() if tall and self.choose(True, "", "the 0 in a block is one number") else UNIT)
+            for row in rows
+        ]
+        widths = (
+            [_first(row[at][1][1] for row in rows if not _is_zero(row[at][0])) for at in range(len(rows[0]))]
+            if regular
+            else []
+        )
         typed, across = [], []
         for row, height in zip(rows, heights, strict=True):
-            cells = [self.fit(cell, (height, widths[at] if regular else cell[1][1]), "the blocks do not fit") for at, cell in enumerate(row)]
+            cells = [
+                self.fit(cell, (height, widths[at] if regular else cell[1][1]), "the blocks do not fit")
+                for at, cell in enumerate(row)
+            ]
             typed.append(make("row", *(node for node, _ in cells)))
             across.append(total([shape[1] for _, shape in cells]))
         if not regular and not all(across[0].join(width) for width in across):
@@ -184,7 +218,10 @@ class Arrays(Choices, ABC):
         arrays = [part for part in parts if part[1] != NUMBER]
         if len(arrays) < 2:
             return self.chained(parts)
-        whole = make("hadamard", *(self.fit(part, arrays[0][1], "an entry-wise product of different shapes")[0] for part in arrays))
+        whole = make(
+            "hadamard",
+            *(self.fit(part, arrays[0][1], "an entry-wise product of different shapes")[0] for part in arrays),
+        )
         return self.chained([*(part for part in parts if part[1] == NUMBER), (whole, arrays[0][1])])
 
     def kronecker(self, node: Node) -> Typed:
@@ -193,11 +230,20 @@ class Arrays(Choices, ABC):
         def times(dims: list[Dim]) -> Dim:
             return UNIT if all(dim is UNIT for dim in dims) else Dim(make("mul", *map(self.size, dims)))
 
-        return node.with_args(*(part for part, _ in parts)), (times([s[0] for _, s in parts]), times([s[1] for _, s in parts]))
+        return node.with_args(*(part for part, _ in parts)), (
+            times([s[0] for _, s in parts]),
+            times([s[1] for _, s in parts]),
+        )
 
     def cases(self, node: Node) -> Typed:
         values, shape = self.alike(node.args[::2], "the cases have different shapes")
-        return node.with_args(*(part for value, test in zip(values, node.args[1::2], strict=True) for part in (value, self.condition(test)))), shape
+        return node.with_args(
+            *(
+                part
+                for value, test in zip(values, node.args[1::2], strict=True)
+                for part in (value, self.condition(test))
+            )
+        ), shape
 
     def applied(self, node: Node) -> Typed:
         name, parts = node.name, [self(arg) for arg in node.args]
@@ -209,7 +255,9 @@ class Arrays(Choices, ABC):
             listed = len(parts) == 1 or any(arg.op == "stack" for arg in node.args)
             if name.startswith("arg") and not listed:
                 raise ReadError("an arg max over listed values is not understood")
-            return function(name, self.blocks([[part] for part in parts])[0]) if listed else function(name, first, *rest), NUMBER if listed else array
+            return function(name, self.blocks([[part] for part in parts])[0]) if listed else function(
+                name, first, *rest
+            ), NUMBER if listed else array
         if rest:
             return function(name, *map(self.scalar, parts)), NUMBER
         if UNIT not in shape and name in ("sqrt", "exp", "log"):
@@ -225,13 +273,22 @@ class Arrays(Choices, ABC):
         if across == NUMBER:
             return node, shape
         if shape == NUMBER:
-            turned = self.choose(False, ROW_GRADIENTS if UNIT in across else TURNED_MATRICES) and not node.args[0].has("diff") or as_row
+            turned = (
+                self.choose(False, ROW_GRADIENTS if UNIT in across else TURNED_MATRICES)
+                and not node.args[0].has("diff")
+                or as_row
+            )
             turned = turned or style != "nabla" and UNIT in across and self.choose(False, ROW_DERIVATIVES)
             return _turned((node, across)) if turned else (node, across)
         if UNIT not in shape or UNIT not in across:
             raise ReadError("a derivative of a matrix in a vector or matrix is not understood")
         if shape[0] is UNIT:
-            return _turned((node.with_args(make("transpose", node.args[0]), node.args[1]), (shape[1], across[0] if across[1] is UNIT else across[1])))
+            return _turned(
+                (
+                    node.with_args(make("transpose", node.args[0]), node.args[1]),
+                    (shape[1], across[0] if across[1] is UNIT else across[1]),
+                )
+            )
         jacobian = node, (shape[0], across[0] if across[1] is UNIT else across[1])
         return _turned(jacobian) if not as_row and self.choose(False, TURNED_JACOBIANS) else jacobian
 
@@ -270,7 +327,11 @@ def _norm(arrays: Arrays, parts: list[Typed]) -> Typed:
         return function("abs", inner), NUMBER
     if UNIT not in shape and order and order[0][0] not in (ONE, TWO, INFINITY):
         raise ReadError("this matrix norm is not understood")
-    usual = not order or order[0][0] == TWO and (UNIT in shape or arrays.choose(False, "the 2-norm of a matrix is the Frobenius norm"))
+    usual = (
+        not order
+        or order[0][0] == TWO
+        and (UNIT in shape or arrays.choose(False, "the 2-norm of a matrix is the Frobenius norm"))
+    )
     return function("norm", inner) if usual else function("norm", inner, order[0][0]), NUMBER
 
 

@@ -34,7 +34,12 @@ class Atoms(Cursor, ABC):
     def starts_name(self, at: int) -> bool:
         text = self.texts[at] if at < self.end else ""
         named = bool(text) and self.tokens[at].word and not is_prose(self.tokens[at]) and not function_named(text)
-        return named or text in TAKES_ARGUMENT or (len(text) == 1 and text.isalpha()) or (text[:1] == "\\" and text[1:] in GREEK)
+        return (
+            named
+            or text in TAKES_ARGUMENT
+            or (len(text) == 1 and text.isalpha())
+            or (text[:1] == "\\" and text[1:] in GREEK)
+        )
 
     def bracketed(self) -> list[Node]:
         close = self.partner[self.at]
@@ -53,7 +58,11 @@ class Atoms(Cursor, ABC):
             raise self.fail()
         if self.tokens[start].word and not text.isdigit():
             self.at += 1
-            return self.node("constant", start) if CONSTANT.fullmatch(text) else self.node("sym", start, name=rf"\mathrm{{{text}}}")
+            return (
+                self.node("constant", start)
+                if CONSTANT.fullmatch(text)
+                else self.node("sym", start, name=rf"\mathrm{{{text}}}")
+            )
         if text.isdigit() or text == "." and self.peek(1).isdigit():
             return self.number()
         if text in ("(", "[", r"\{", r"\langle"):
@@ -110,7 +119,11 @@ class Atoms(Cursor, ABC):
             return self.node("angle", start, *items)
         if len(items) == 1:
             return self.node("paren", start, items[0], name=opener)
-        return self.node("set", start, *items) if opener == r"\{" else self.node("tuple", start, *items, name=opener + closer)
+        return (
+            self.node("set", start, *items)
+            if opener == r"\{"
+            else self.node("tuple", start, *items, name=opener + closer)
+        )
 
     def wrapped(self) -> Node:
         start, bar = self.at, self.peek()
@@ -193,7 +206,11 @@ class Atoms(Cursor, ABC):
             if text in ("_", "^", "'"):
                 base = self.scripts(base, start)
             elif text in ("!", r"\%") and self.take(text):
-                base = self.node("call-fn", start, base, name="factorial") if text == "!" else self.node("percent", start, base)
+                base = (
+                    self.node("call-fn", start, base, name="factorial")
+                    if text == "!"
+                    else self.node("percent", start, base)
+                )
             elif text in ("|", r"\mid") and self.peek(1) in ("_", "^") and not self.bars and self.take(text):
                 base = self.scripts(self.node("bar", start, base), start)
             elif calls and text in ("(", "[", r"\{") and _can_be_called(base):

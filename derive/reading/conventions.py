@@ -5,7 +5,20 @@ from collections.abc import Callable
 from derive.reading.facts import ANY, SCALAR
 from derive.reading.names import bold, is_bold, light, readable, stem, under
 from derive.reading.scope import Scope
-from derive.reading.tree import INFINITY, MOMENTS, ONE, TWO, ZERO, Node, arguments, function, make, minus, substitute, sym
+from derive.reading.tree import (
+    INFINITY,
+    MOMENTS,
+    ONE,
+    TWO,
+    ZERO,
+    Node,
+    arguments,
+    function,
+    make,
+    minus,
+    substitute,
+    sym,
+)
 
 Meaning = tuple[Node, str]  # and what the reader must be told was assumed
 
@@ -27,15 +40,26 @@ def _count_of(body: Node, index: Node) -> Node:
 
 def _sample_mean(node: Node, scope: Scope) -> Meaning | None:
     name = under("bar", node.name)
-    if name is None or node.op == "member" and node.args[0].name not in ("n", "N") or "event" in scope.about(name).traits:
+    if (
+        name is None
+        or node.op == "member"
+        and node.args[0].name not in ("n", "N")
+        or "event" in scope.about(name).traits
+    ):
         return None
     name = name.partition("_")[0] if name.endswith(("_{n}", "_{N}")) else name
     facts = scope.about(name)
-    if facts.shape and facts.shape[1] != ONE or not (facts.length or facts.shape or {name, light(name)} & scope.usage.indexed):
+    if (
+        facts.shape
+        and facts.shape[1] != ONE
+        or not (facts.length or facts.shape or {name, light(name)} & scope.usage.indexed)
+    ):
         return None
     family = light(name) if is_bold(name) and name not in scope.usage.indexed else name
     index = sym("i'")
-    return mean_of(Node("member", (index,), family), index), f"{readable(node.name)} is the mean of the {readable(name)}_i"
+    return mean_of(
+        Node("member", (index,), family), index
+    ), f"{readable(node.name)} is the mean of the {readable(name)}_i"
 
 
 def _sample_moment(node: Node, scope: Scope) -> Meaning | None:
@@ -60,7 +84,14 @@ def _sample_moment(node: Node, scope: Scope) -> Meaning | None:
 def _named_function(node: Node, scope: Scope) -> Meaning | None:
     typed = node.span.text.partition("(")[0] if node.span else ""
     name, note = _FUNCTIONS.get((node.name, len(node.args))) or _FUNCTIONS.get((typed, len(node.args)), ("", ""))
-    if not name or node.args[-1].op == "given" or "activation" in scope.about(node.name).traits or name == "digamma" and "function" in scope.about(node.name).traits and "digamma" not in scope.usage.talk:
+    if (
+        not name
+        or node.args[-1].op == "given"
+        or "activation" in scope.about(node.name).traits
+        or name == "digamma"
+        and "function" in scope.about(node.name).traits
+        and "digamma" not in scope.usage.talk
+    ):
         return None
     return function(name, *node.args), note
 
@@ -139,7 +170,9 @@ def _estimator_error(node: Node, scope: Scope) -> Meaning | None:
         return None
     error = minus(estimate, node.args[1] if len(node.args) == 2 else sym(parameter))
     squared = make("pow", function("norm", error), TWO)
-    return make("E", error if "ias" in node.name else squared), f"{readable(estimate.name)} estimates {readable(parameter)}"
+    return make(
+        "E", error if "ias" in node.name else squared
+    ), f"{readable(estimate.name)} estimates {readable(parameter)}"
 
 
 def _diagonal_entries(node: Node, scope: Scope) -> Meaning | None:
@@ -147,7 +180,13 @@ def _diagonal_entries(node: Node, scope: Scope) -> Meaning | None:
     letter = stem(node.name)
     capital = node.name.replace(letter, letter.title())
     owner = next((name for name in (capital, bold(capital)) if "diagonal" in scope.about(name).traits), None)
-    if owner is None or capital == node.name or len(node.args) != 1 or is_bold(node.name) or scope.about(node.name).shape not in (None, SCALAR):
+    if (
+        owner is None
+        or capital == node.name
+        or len(node.args) != 1
+        or is_bold(node.name)
+        or scope.about(node.name).shape not in (None, SCALAR)
+    ):
         return None
     return make("entry", sym(owner), *node.args, *node.args), ""
 
@@ -157,17 +196,27 @@ def _under_own_density(node: Node, scope: Scope) -> Meaning | None:
     random = [name for name in node.free if "random" in scope.about(name).traits]
     facts = scope.about(random[0]) if len(random) == 1 and node.args[-1].op != "given" else None
     definition = facts and facts.density and not facts.law and scope.definitions.find(facts.density)
-    if not facts or not definition or definition.name.args[0].op != "sym" or any(part.op == "member" and part.name == random[0] for part in node.walk()):
+    if (
+        not facts
+        or not definition
+        or definition.name.args[0].op != "sym"
+        or any(part.op == "member" and part.name == random[0] for part in node.walk())
+    ):
         return None
     if node.op in ("Var", "Cov"):
-        return minus(make("E", make("mul", node.args[0], node.args[-1])), make("mul", make("E", node.args[0]), make("E", node.args[-1]))), ""
+        return minus(
+            make("E", make("mul", node.args[0], node.args[-1])),
+            make("mul", make("E", node.args[0]), make("E", node.args[-1])),
+        ), ""
     variable, point = definition.name.args[0], sym("u'")
     about = scope.about(variable.name)
     ends = {sign[0]: bound for sign, bound in (*about.bounds, *facts.bounds)}
     if not ends and not definition.body.has("cases") and "real" not in about.traits:
         return None
     body = _outside_moments(node.args[0], sym(random[0]), point)
-    weighted = make("mul", make("indicator", body) if node.op == "P" else body, substitute(definition.body, {variable: point}))
+    weighted = make(
+        "mul", make("indicator", body) if node.op == "P" else body, substitute(definition.body, {variable: point})
+    )
     op = "sum" if "integer" in about.traits | facts.traits else "integral"
     return make(op, weighted, point, ends.get(">", make("neg", INFINITY)), ends.get("<", INFINITY)), ""
 

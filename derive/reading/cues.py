@@ -19,12 +19,16 @@ _ROLES: dict[Role, str] = {
     "reason": r"since|because|using|use[ds]?|recall\w*|fact|identity|so that",
 }
 _ROLE = re.compile("|".join(rf"(?P<{role}>\b(?:{words})(?!\w))" for role, words in _ROLES.items()), re.IGNORECASE)
-_SUPPOSES = re.compile(r"(?i)let|suppos|assum|such that|subject|s\.t|satisf|defin|denot|put|consider|know|introduc|updat")
+_SUPPOSES = re.compile(
+    r"(?i)let|suppos|assum|such that|subject|s\.t|satisf|defin|denot|put|consider|know|introduc|updat"
+)
 _FALSE = re.compile(
     r"(?i)\b(tempting|false(?! (pos|neg|alarm|disc))|(this|that|it|following|claim|statement|step|identity|formula|which|§\d+) (is|was|would be) (\w+ )?(wrong|incorrect)|incorrectly (writ|claim|conclud|assum)\w+|(common|classic|typical|frequent|popular) (mistake|error|slip)s?|mistake (is )?to|not true|untrue|fallacy"
     r"|(does|do|need|will) ?n[o']t (\w+ )?hold|erroneous\w*|na[iï]vely|misprint\w*|cannot be (right|correct)|(one|you|we) might (think|guess|expect|hope))\b"
 )
-_RETRACTED = re.compile(r"(?i)\W*(false\b|wrong\b|no\b[,.]|(but |however,? )?(this|that|it) (is|was) (\w+ )?(false|wrong|incorrect|not (true|right|correct)))")
+_RETRACTED = re.compile(
+    r"(?i)\W*(false\b|wrong\b|no\b[,.]|(but |however,? )?(this|that|it) (is|was) (\w+ )?(false|wrong|incorrect|not (true|right|correct)))"
+)
 _CITED = re.compile(
     r"(?i)central limit|\bCLT\b|law of large numbers|asymptotic|consisten|cram[eé]r|slutsky|delta method|approximately|hoeffding|for large"
 )
@@ -37,7 +41,9 @@ _ZERO = re.compile(
     r"|\bzero(ing)? (of )?(the|this|it|both)\b|\bzero (gradient|derivative)|\bstationar(y|ity)\b|\bcritical points?\b"
     r"|\bfirst[- ]order (optimality )?condition|\bFOCs?\b|\bat (the|a|an) (optimum|minimum|maximum|mode|minimi[sz]er|maximi[sz]er)"
 )
-_VARIES = re.compile(r"(?i)(?:function of|solv\w+ for|free of|independent of|depend\w* on|not involv\w+|constant in|respect to|find (?:every|all)(?: \w+)?)\W+§(\d+)")
+_VARIES = re.compile(
+    r"(?i)(?:function of|solv\w+ for|free of|independent of|depend\w* on|not involv\w+|constant in|respect to|find (?:every|all)(?: \w+)?)\W+§(\d+)"
+)
 
 
 @dataclass(frozen=True)
@@ -61,18 +67,30 @@ def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
         role = next(name for name in _ROLES if found[name])
         since = before[found.end() :]
         # "If A is symmetric, [display]" assumes what comes before the comma, not the display.
-        if display and role in ("assume", "reason") and SLOT.search(since) and re.search(r"[,:]\s*$", since):
-            role = ""
-        elif role == "assume" and not display and re.search(r",\s*$", since) and not _SUPPOSES.match(found[0]) and (passing or not SLOT.search(since)):
-            role = ""
-        elif role == "assume" and display and not _SUPPOSES.match(found[0]) and re.search(r",|\w.*:\s*$", since):
+        if display and role in ("assume", "reason") and SLOT.search(since) and re.search(r"[,:]\s*$", since) or (
+            role == "assume"
+            and not display
+            and re.search(r",\s*$", since)
+            and not _SUPPOSES.match(found[0])
+            and (passing or not SLOT.search(since))
+        ) or role == "assume" and display and not _SUPPOSES.match(found[0]) and re.search(r",|\w.*:\s*$", since):
             role = ""
     if display and role == "assume" and re.search(r"§\d+\s*$", before):
         role = ""  # the cue was for the formula just before
     if not display and re.search(r"(?i)\b(for|at|case)\s*$", before):
         role, passing = "assume", True
     sentence = " ".join(f"{before} §0 {after[:200]}".split())
-    return Cue(role, bool(_FALSE.search(sentence) or not SLOT.search(after) and not SLOT.search(following[:40]) and _RETRACTED.match(following)), passing, bool(_CITED.search(sentence)))
+    return Cue(
+        role,
+        bool(
+            _FALSE.search(sentence)
+            or not SLOT.search(after)
+            and not SLOT.search(following[:40])
+            and _RETRACTED.match(following)
+        ),
+        passing,
+        bool(_CITED.search(sentence)),
+    )
 
 
 def role_of(words: str) -> Role:

@@ -23,7 +23,11 @@ class Definition:
     @property
     def recurs(self) -> bool:
         """A recurrence, such as a_n = a_{n-1} + d, is written out only at the index that it was stated for."""
-        return self.name.op == "member" and len(self.name.free) > 1 and any(node.op == "member" and node.name == self.name.name for node in self.body.walk())
+        return (
+            self.name.op == "member"
+            and len(self.name.free) > 1
+            and any(node.op == "member" and node.name == self.name.name for node in self.body.walk())
+        )
 
     def matches(self, node: Node) -> bool:
         return node == self.name or _match(self.name, node) is not None and not self.recurs
@@ -43,9 +47,17 @@ def _entries(body: Node, values: dict[Node, Node]) -> dict[Node, Node]:
     """In f(x) = sum of x_i^2, the x_i are the entries of the argument."""
     found = {}
     for parameter, arg in values.items():
-        if parameter.op == "sym" and arg != parameter and (parameter not in body.walk() or light(parameter.name) != parameter.name):
+        if (
+            parameter.op == "sym"
+            and arg != parameter
+            and (parameter not in body.walk() or light(parameter.name) != parameter.name)
+        ):
             for member in (node for node in body.walk() if node.op == "member" and node.name == light(parameter.name)):
-                found[member] = Node("member", member.args, light(arg.name)) if arg.op == "sym" else make("entry", arg, *member.args)
+                found[member] = (
+                    Node("member", member.args, light(arg.name))
+                    if arg.op == "sym"
+                    else make("entry", arg, *member.args)
+                )
     return found
 
 
@@ -69,7 +81,9 @@ def is_square(node: Node) -> bool:
 def is_name(node: Node) -> bool:
     """Whether a left-hand side can be what is being defined."""
     if node.op == "call":
-        return all(_is_parameter(arg) or not arg.free or arg.op in ("stack", "tuple", "rel", "law") for arg in arguments(node))
+        return all(
+            _is_parameter(arg) or not arg.free or arg.op in ("stack", "tuple", "rel", "law") for arg in arguments(node)
+        )
     return node.op in ("sym", "member") or is_square(node)
 
 
@@ -83,7 +97,11 @@ class Definitions:
     conditions: list[Node] = field(default_factory=list)  # assumptions that define no name, such as X^T 1 = 0
 
     def add(self, definition: Definition) -> None:
-        kept = [old for old in self.table.get(key(definition.name), []) if _match(definition.name, old.name) is None or old.only != definition.only != ""]
+        kept = [
+            old
+            for old in self.table.get(key(definition.name), [])
+            if _match(definition.name, old.name) is None or old.only != definition.only != ""
+        ]
         self.table[key(definition.name)] = [definition, *kept]
 
     def candidates(self, node: Node) -> Sequence[Definition]:
@@ -116,7 +134,9 @@ class Definitions:
         return (definition for definitions in self.table.values() for definition in definitions)
 
     def copy(self) -> "Definitions":
-        return Definitions({entry: list(definitions) for entry, definitions in self.table.items()}, list(self.conditions))
+        return Definitions(
+            {entry: list(definitions) for entry, definitions in self.table.items()}, list(self.conditions)
+        )
 
 
 def _likeness(pattern: Node, node: Node) -> int:
@@ -148,15 +168,23 @@ def _match_call(pattern: Node, node: Node, values: dict[Node, Node]) -> bool:
     # The information I(mu) and I(sigma^2) are two quantities, as are Bias(a) and Bias(b) of two estimates.
     if stem(pattern.name) == "I" and all(map(_is_parameter, given)) and _letters(given) != _letters(parameters):
         return False
-    if pattern.name.startswith(r"\mathrm") and any("hat" in p.name and _letters([p]) != _letters([a]) for p, a in zip(parameters, given, strict=False)):
+    if pattern.name.startswith(r"\mathrm") and any(
+        "hat" in p.name and _letters([p]) != _letters([a]) for p, a in zip(parameters, given, strict=False)
+    ):
         return False
     if len(parameters) != len(given) or by_name and len(pattern.args) != len(node.args):
         # J(w) for J(w; X, y), or the reverse: the arguments that are left out keep their names.
         shorter = min(len(parameters), len(given))
-        if stem(pattern.name) in DENSITY_LETTERS or not (conditional or node.args[-1].op == "given" or _letters(given) < _letters(parameters)):
+        if stem(pattern.name) in DENSITY_LETTERS or not (
+            conditional or node.args[-1].op == "given" or _letters(given) < _letters(parameters)
+        ):
             return False
         if not conditional and node.args[-1].op != "given":
-            parameters = tuple(next(p for p in parameters if _letters([p]) == _letters([arg])) for arg in given if len(_letters([arg])) == 1)
+            parameters = tuple(
+                next(p for p in parameters if _letters([p]) == _letters([arg]))
+                for arg in given
+                if len(_letters([arg])) == 1
+            )
             if len(parameters) != len(given):
                 return False
         parameters, given = parameters[:shorter], given[:shorter]
@@ -164,15 +192,22 @@ def _match_call(pattern: Node, node: Node, values: dict[Node, Node]) -> bool:
         if not _is_parameter(parameter):
             if not _match_indices(parameter, arg, values, False):
                 return False
-        elif by_name and _is_parameter(arg) and (_letters([parameter]) != _letters([arg]) or parameter.op == "member" and arg.op == "sym"):
-            return False
-        elif by_name and arg.op in ("stack", "tuple", "rel") or not _bind(parameter, arg, values):
+        elif (
+            by_name
+            and _is_parameter(arg)
+            and (_letters([parameter]) != _letters([arg]) or parameter.op == "member" and arg.op == "sym")
+        ) or by_name and arg.op in ("stack", "tuple", "rel") or not _bind(parameter, arg, values):
             return False
     return True
 
 
 def _letters(nodes: Sequence[Node]) -> set[str]:
-    return {stem(light(estimated(name))) for node in nodes for name in node.free if name not in INDEX_LETTERS or node.op == "sym"}
+    return {
+        stem(light(estimated(name)))
+        for node in nodes
+        for name in node.free
+        if name not in INDEX_LETTERS or node.op == "sym"
+    }
 
 
 def _bind(parameter: Node, arg: Node, values: dict[Node, Node]) -> bool:

@@ -30,9 +30,17 @@ def collapse(items: Sequence[Node], op: str) -> list[Node]:
         raise ReadError(_UNCLEAR)
     while before and before[-1] == substitute(body, {index: num(low - 1)}):
         low, before = low - 1, before[:-1]
-    if after and high == minus(top := high.args[0] if high.args else high, ONE) and after[0] == substitute(body, {index: top}):
+    if (
+        after
+        and high == minus(top := high.args[0] if high.args else high, ONE)
+        and after[0] == substitute(body, {index: top})
+    ):
         high, after = top, after[1:]
-    if before and _follows_other_step(before[-1], body, index) or any(_indexed_by(item, high) for item in after if op == "prod"):
+    if (
+        before
+        and _follows_other_step(before[-1], body, index)
+        or any(_indexed_by(item, high) for item in after if op == "prod")
+    ):
         raise ReadError(_UNCLEAR)
     run = Node(op, (body, index, num(low), INFINITY if endless else high), span=items[at].span)
     return [*before, run, *collapse(after, op)]

@@ -58,7 +58,13 @@ def subjects(written: Node | None) -> list[Subject]:
     if written is None:
         return []
     written = bare(written)
-    if written.op == "sub" and written.args[0].op in ("paren", "tuple", "set") or written.op == "sup" and written.args[0].op == "sub" and written.args[0].args[0].op in ("paren", "tuple", "set"):
+    if (
+        written.op == "sub"
+        and written.args[0].op in ("paren", "tuple", "set")
+        or written.op == "sup"
+        and written.args[0].op == "sub"
+        and written.args[0].args[0].op in ("paren", "tuple", "set")
+    ):
         listed = written.args[0] if written.op == "sub" else written.args[0].args[0]
         return [found._replace(length=written.args[1] if written.op == "sup" else None) for found in subjects(listed)]
     if written.op not in ("tuple", "set"):
@@ -68,9 +74,15 @@ def subjects(written: Node | None) -> list[Subject]:
     while items:
         run = next((at for at, item in enumerate(items[:4]) if item.op == "dots"), None)
         firsts = [_members(item) for item in items[:run]] if run else []
-        if run and firsts[0] and all([name for name, _ in found] == [name for name, _ in firsts[0]] for found in firsts):
+        if (
+            run
+            and firsts[0]
+            and all([name for name, _ in found] == [name for name, _ in firsts[0]] for found in firsts)
+        ):
             last = dict(_members(items[run + 1])) if run + 1 < len(items) else {}
-            listed_subjects += [Subject(name, (sym("i"),), last.get(name) if start == ONE else None) for name, start in firsts[0]]
+            listed_subjects += [
+                Subject(name, (sym("i"),), last.get(name) if start == ONE else None) for name, start in firsts[0]
+            ]
             del items[: run + 2]
         elif found_here := subjects(items.pop(0)):
             listed_subjects += found_here
@@ -97,7 +109,9 @@ def _subject(written: Node) -> Subject | None:
         return inner._replace(name=inner.name + written.name)
     script = written.args[1]
     letters = bare(script).args if bare(script).op in ("mul", "tuple") else (bare(script),)
-    if (written.op == "sub" or script.op == "paren") and all(part.op == "sym" and part.name in "ijklmnt" for part in letters):
+    if (written.op == "sub" or script.op == "paren") and all(
+        part.op == "sym" and part.name in "ijklmnt" for part in letters
+    ):
         return inner._replace(indices=inner.indices + letters)
     if written.op == "sub":
         return inner._replace(name=f"{inner.name}_{{{written.name}}}") if not inner.indices else None
@@ -109,7 +123,10 @@ def _subject(written: Node) -> Subject | None:
 def shape_in(written: Node, scope: Scope) -> Shape:
     """n, n x d or 1 x d as a shape."""
     written = bare(written)
-    sizes = [value_of(size, scope) if size.op != "sym" else size for size in (written.args if written.op in ("dot", "tuple") else (written,))]
+    sizes = [
+        value_of(size, scope) if size.op != "sym" else size
+        for size in (written.args if written.op in ("dot", "tuple") else (written,))
+    ]
     if len(sizes) > 2:
         raise ReadError("an array of more than two dimensions is not understood")
     return sizes[0], sizes[1] if sizes[1:] else ONE
@@ -119,11 +136,22 @@ def domain(written: Node, scope: Scope) -> Facts | None:
     """What membership of a set says."""
     if written.op == "sym":
         letter = stem(written.name) if not written.name.startswith(r"\mathcal") else ""
-        return {"R": Facts(SCALAR, traits=frozenset({"real"})), "Z": traits("integer"), "N": COUNT, "Delta": traits("simplex")}.get(letter)
-    if written.op in ("sub", "sup") and stem(written.args[0].name or written.args[0].args[0].name if written.args[0].args else written.args[0].name) == "S":
+        return {
+            "R": Facts(SCALAR, traits=frozenset({"real"})),
+            "Z": traits("integer"),
+            "N": COUNT,
+            "Delta": traits("simplex"),
+        }.get(letter)
+    if (
+        written.op in ("sub", "sup")
+        and stem(written.args[0].name or written.args[0].args[0].name if written.args[0].args else written.args[0].name)
+        == "S"
+    ):
         marks = "".join(part.name for part in written.walk() if part.op == "label")
         size = next((part.args[1] for part in written.walk() if part.op == "sup" and part.args[1].op == "sym"), ANY)
-        return Facts((size, size), traits=frozenset({"symmetric", {"++": "definite", "+": "semidefinite"}.get(marks, "square")}))
+        return Facts(
+            (size, size), traits=frozenset({"symmetric", {"++": "definite", "+": "semidefinite"}.get(marks, "square")})
+        )
     if written.op in ("sub", "sup") and (inner := domain(written.args[0], scope)):
         script = written.args[1]
         if script.op == "label" or script == ZERO:
@@ -133,13 +161,18 @@ def domain(written: Node, scope: Scope) -> Facts | None:
     if written.op == "tuple" and len(written.args) == 2 and written.name:
         low, high = (value_of(end, scope) for end in written.args)
         bounds = [(">=" if written.name[0] == "[" else ">", low), ("<=" if written.name[1] == "]" else "<", high)]
-        return Facts(traits=frozenset({"real"}), bounds=tuple(bound for bound in bounds if INFINITY not in bound[1].walk()))
+        return Facts(
+            traits=frozenset({"real"}), bounds=tuple(bound for bound in bounds if INFINITY not in bound[1].walk())
+        )
     if written.op == "set" and written.has("dots"):
         first, second = (literal(value) for value in (*written.args, ZERO)[:2])
         if first is not None and second is not None and second != first + 1:
             return None
         ends = [(">=", written.args[0]), ("<=", written.args[-1])]
-        return Facts(traits=frozenset({"integer"}), bounds=tuple((sign, value_of(end, scope)) for sign, end in ends if end.op != "dots"))
+        return Facts(
+            traits=frozenset({"integer"}),
+            bounds=tuple((sign, value_of(end, scope)) for sign, end in ends if end.op != "dots"),
+        )
     if written.op == "set" and not written.has("given"):
         return Facts(choices=tuple(value_of(choice, scope) for choice in written.args))
     if written.op == "paren" and written.args[0].op == "pm":
@@ -154,11 +187,21 @@ def law_in(written: Node, scope: Scope) -> Facts | None:
         return Facts(mean=value_of(written.args[0], scope), variance=value_of(written.args[1], scope))
     if written.op == "sup" and written.args[0].op == "sub" and stem(written.args[0].args[0].name) == "chi":
         return law_facts("chi2", [value_of(written.args[0].args[1], scope)])
-    if written.op == "mul" and written.args[-1].op in ("apply", "paren", "tuple") and (family := family_named(stem(written.args[0].name))):
-        return law_facts(family, [value_of(arg, scope) for arg in written.args[-1].args[written.args[-1].op == "apply" :]])
+    if (
+        written.op == "mul"
+        and written.args[-1].op in ("apply", "paren", "tuple")
+        and (family := family_named(stem(written.args[0].name)))
+    ):
+        return law_facts(
+            family, [value_of(arg, scope) for arg in written.args[-1].args[written.args[-1].op == "apply" :]]
+        )
     if written.op not in ("apply", "fn"):
         return None
-    head = next(part.name for part in written.args[0].walk() if part.op == "sym") if written.op == "apply" else written.name
+    head = (
+        next(part.name for part in written.args[0].walk() if part.op == "sym")
+        if written.op == "apply"
+        else written.name
+    )
     family = family_named(stem(head))
     items = written.args[1].args if written.args[1].op == "tuple" else arguments(make("call", *written.args[1:]))
     parameters = [value_of(item.args[1] if item.op == "rel" else item, scope) for item in items]
@@ -179,19 +222,32 @@ def law_facts(family: str, parameters: Sequence[Node]) -> Facts | None:
         "uniform": Facts(bounds=((">=", parameters[0]), ("<=", parameters[-1]))),
         "beta": PROBABILITY,
     }.get(family, Facts() if family in ("normal", "laplace") else POSITIVE)
-    return replace(support, law=Node("law", tuple(parameters), family), traits=frozenset({"integer"} if FAMILIES[family].discrete else ()))
+    return replace(
+        support,
+        law=Node("law", tuple(parameters), family),
+        traits=frozenset({"integer"} if FAMILIES[family].discrete else ()),
+    )
 
 
 def implied(facts: Facts) -> Iterator[Declaration]:
     """What a law or a variance says of its parameters."""
     parameters = list(zip(facts.law.args, FAMILIES[facts.law.name].domains, strict=True)) if facts.law else []
-    for parameter, kind in [*parameters, *([(facts.mean, "real")] if facts.mean else []), *([(facts.variance, "positive")] if facts.variance else [])]:
+    for parameter, kind in [
+        *parameters,
+        *([(facts.mean, "real")] if facts.mean else []),
+        *([(facts.variance, "positive")] if facts.variance else []),
+    ]:
         for factor in parameter.args if parameter.op == "mul" and kind == "positive" else (parameter,):
             base = factor.args[0] if factor.op == "pow" else factor
             if base.op in ("sym", "member"):
                 name = label_of(base) if base.op == "member" and len(base.free) == 1 else base.name
-                matrix = kind == "positive" and stem(name)[0].isupper() and (factor.op != "pow" or factor.args[1] != TWO)
-                yield Subject(name), traits("symmetric", "definite") if matrix else merged(_DOMAINS[kind], traits("parameter"))
+                matrix = (
+                    kind == "positive" and stem(name)[0].isupper() and (factor.op != "pow" or factor.args[1] != TWO)
+                )
+                yield (
+                    Subject(name),
+                    traits("symmetric", "definite") if matrix else merged(_DOMAINS[kind], traits("parameter")),
+                )
     if facts.law and facts.law.name == "uniform" and facts.law.args[1].op == "sym":
         yield Subject(facts.law.args[1].name), Facts(bounds=((">", facts.law.args[0]),))
 
@@ -219,7 +275,11 @@ def _bounds(sides: list[Node], signs: list[str], scope: Scope) -> list[Declarati
             return []
         who, other = (at, at + 1) if on_left else (at + 1, at)
         limit = value_of(sides[other], scope)
-        bound = Facts(bounds=((sign if on_left else _REVERSED[sign], limit),)) if INFINITY not in limit.walk() else traits("real")
+        bound = (
+            Facts(bounds=((sign if on_left else _REVERSED[sign], limit),))
+            if INFINITY not in limit.walk()
+            else traits("real")
+        )
         if any(subject.name in limit.free or subject.squared and limit != ZERO for subject in named[who]):
             return []
         found += [(subject, bound) for subject in named[who]]
@@ -233,7 +293,9 @@ def _bounds(sides: list[Node], signs: list[str], scope: Scope) -> list[Declarati
 def _member_of(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
     named = subjects(left)
     if right.op == "dot" and len(right.args) == len(named):
-        return [(subject, facts) for subject, part in zip(named, right.args, strict=True) if (facts := domain(part, scope))]
+        return [
+            (subject, facts) for subject, part in zip(named, right.args, strict=True) if (facts := domain(part, scope))
+        ]
     facts = domain(right, scope)
     if facts and left.op == "tuple" and left.name and facts.shape and literal(facts.shape[0]) == len(named):
         facts = replace(facts, shape=SCALAR)
@@ -245,7 +307,13 @@ def _distributed(left: Node, right: Node, line: Line, scope: Scope) -> list[Decl
     named = subjects(make("tuple", *left.args[:-1]) if left.op == "tuple" and left.args[-1].op == "given" else left)
     facts = merged(law_in(right, scope) or traits("unknown law"), traits("random"))
     if "iid" in note or "ind" in note:
-        facts = merged(facts, Facts(traits=frozenset({"independent", "identical"}), independent_of=frozenset(subject.name for subject in named)))
+        facts = merged(
+            facts,
+            Facts(
+                traits=frozenset({"independent", "identical"}),
+                independent_of=frozenset(subject.name for subject in named),
+            ),
+        )
     return [(subject, facts) for subject in named if not subject.squared]
 
 
@@ -258,10 +326,18 @@ def _equal(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaratio
     for a, b in ((left, right), (right, left)):
         if b.op == "sup" and is_transpose_mark(b.args[1]) and b.args[0] == a and a.op == "sym":
             return [(Subject(a.name), traits("symmetric"))]
-    if left.op == "sum" and right == ONE and (named := subjects(left.args[0])) and named[0].indices and not named[0].squared:
+    if (
+        left.op == "sum"
+        and right == ONE
+        and (named := subjects(left.args[0]))
+        and named[0].indices
+        and not named[0].squared
+    ):
         positive = scope.about(named[0].name).bounds or stem(named[0].name) in ("p", "q", "pi", "theta", "phi")
         length = left.args[2] if left.args[2].op == "sym" else None
-        return [(named[0]._replace(length=length), traits("simplex"))] if positive and len(named[0].indices) == 1 else []
+        return (
+            [(named[0]._replace(length=length), traits("simplex"))] if positive and len(named[0].indices) == 1 else []
+        )
     return []
 
 
@@ -275,7 +351,11 @@ def _with_trait(*names: str) -> Callable[[Node, Node, Line, Scope], list[Declara
 
 def _independent(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
     others = frozenset(subject.name for subject in subjects(right))
-    return [(subject, Facts(independent_of=others)) for subject in subjects(left)] if others and "probability" in scope.usage.talk else []
+    return (
+        [(subject, Facts(independent_of=others)) for subject in subjects(left)]
+        if others and "probability" in scope.usage.talk
+        else []
+    )
 
 
 def _mapping(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:

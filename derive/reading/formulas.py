@@ -44,7 +44,11 @@ def read_labelled(path: Path, label: str, assume: str = "") -> Formula:
         if not isinstance(event, Statement) or not event.sides[-1].tokens:
             continue
         if (count := _labelled_sides(event, label)) is not None:
-            return _typed(event.sides[:count] if event.sides[0].tokens else event.sides[1:count], event.signs[: count - 1], reader.scope)
+            return _typed(
+                event.sides[:count] if event.sides[0].tokens else event.sides[1:count],
+                event.signs[: count - 1],
+                reader.scope,
+            )
         _note_definition(event, reader.scope)
     raise ReadError(f"{path} has no equation labelled {label}")
 
@@ -58,9 +62,14 @@ def _labelled_sides(statement: Statement, label: str) -> int | None:
     ends = [n for n, token in enumerate(maths.tokens) if token.text == "\\\\"]
     if len(maths.labels) == 1 and (at == 0 or len(statement.formula.lines) == 1 and at >= len(maths.tokens) - 1):
         return len(statement.sides)
-    row = maths.tokens[max([-1, *(n for n in ends if n < at)]) + 1 : min([len(maths.tokens), *(n for n in ends if n >= at)])]
+    row = maths.tokens[
+        max([-1, *(n for n in ends if n < at)]) + 1 : min([len(maths.tokens), *(n for n in ends if n >= at)])
+    ]
     spans = {token.span for token in row}
-    return max((n + 1 for n, side in enumerate(statement.sides) if any(token.span in spans for token in side.tokens)), default=None)
+    return max(
+        (n + 1 for n, side in enumerate(statement.sides) if any(token.span in spans for token in side.tokens)),
+        default=None,
+    )
 
 
 def _note_definition(statement: Statement, scope: Scope) -> None:

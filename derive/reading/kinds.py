@@ -16,7 +16,9 @@ _RANDOM_LETTERS = frozenset("X Y Z U V W epsilon".split())
 _CONSTANT_LETTERS = frozenset(
     "a b c d i j k m n t A B C I K N mu theta sigma alpha beta gamma lambda rho tau p q w Sigma f".split()
 )
-MATRIX_TRAITS = frozenset("symmetric definite semidefinite diagonal orthonormal invertible full_rank full_row_rank square".split())
+MATRIX_TRAITS = frozenset(
+    "symmetric definite semidefinite diagonal orthonormal invertible full_rank full_row_rank square".split()
+)
 _ARRAY_OPS = ("transpose", "eye", "ones", "matrix", "entry", "inner", "hadamard", "kron")
 
 
@@ -56,8 +58,13 @@ class Evidence:
         elif op in ("transpose", "inner", "hadamard") or op == "fn" and node.name in ("norm", "softmax"):
             self.likely.update(key(part) for arg in args[: 1 if op == "fn" else None] for part in _summands(arg))
         elif op == "mul":
-            self.likely.update(key(part) for a, b in zip(args, args[1:], strict=False) if a.op == "transpose" for part in _summands(b))
-            self.arrays |= not averaged and any(a.op == "sym" == b.op and a.name in "AXW" and stem(b.name) in _VECTOR_LETTERS for a, b in zip(args, args[1:], strict=False))
+            self.likely.update(
+                key(part) for a, b in zip(args, args[1:], strict=False) if a.op == "transpose" for part in _summands(b)
+            )
+            self.arrays |= not averaged and any(
+                a.op == "sym" == b.op and a.name in "AXW" and stem(b.name) in _VECTOR_LETTERS
+                for a, b in zip(args, args[1:], strict=False)
+            )
             if args[0].op == "transpose" and stem(args[0].args[0].name or "A").islower():
                 self.likely.update(key(part) for part in _summands(args[-1]) if stem(part.name).islower())
         elif op in ("div", "pow"):
@@ -73,7 +80,9 @@ class Evidence:
         (self.inside if averaged else self.outside).add(node.name)
         facts = self.scope.about(node.name)
         shape = facts.shape if node.op == "sym" else facts.member_shape
-        self.arrays |= node.op != "call" and (shape != SCALAR if shape else is_bold(node.name) or bool(facts.traits & MATRIX_TRAITS))
+        self.arrays |= node.op != "call" and (
+            shape != SCALAR if shape else is_bold(node.name) or bool(facts.traits & MATRIX_TRAITS)
+        )
         if node.op == "member" and node.free != {node.name}:
             self.families.setdefault(node.name, set()).add(len(node.args))
 
@@ -82,19 +91,34 @@ class Evidence:
         name, entry, scope = node.name, key(node), self.scope
         facts, letter = scope.about(name), stem(name)
         capital = letter[0].isupper() and not name.startswith((r"\mathrm", r"\mathcal"))
-        arrays = ("matrix", "vector") if capital and letter not in ("Y", "Z") else ("vector", "matrix") if capital else ("vector",)
+        arrays = (
+            ("matrix", "vector")
+            if capital and letter not in ("Y", "Z")
+            else ("vector", "matrix")
+            if capital
+            else ("vector",)
+        )
         if facts.traits & MATRIX_TRAITS and node.op == "sym":
             return ("matrix",)
         if facts.traits & {"simplex", "unit"} and node.op == "sym":
             return ("vector",)
-        if entry in self.certain or is_bold(name) and not (node.op == "member" and self.owner(name, "vector") and entry not in self.likely):
+        if (
+            entry in self.certain
+            or is_bold(name)
+            and not (node.op == "member" and self.owner(name, "vector") and entry not in self.likely)
+        ):
             return arrays if entry in self.certain or node.op == "sym" else (*arrays, "scalar")
         if is_bold(name):
             return (*arrays, "scalar")
         if node.op == "call":
             return (*arrays, "scalar") if entry in self.likely else ("scalar", *arrays)
         valued = facts.bounds or facts.choices or facts.traits & {"real", "integer", "event"}
-        if entry in self.numbers or "scalars" in scope.usage.talk or valued and not (self.arrays and entry in self.likely):
+        if (
+            entry in self.numbers
+            or "scalars" in scope.usage.talk
+            or valued
+            and not (self.arrays and entry in self.likely)
+        ):
             return ("scalar",) if entry in self.numbers or not self.arrays else ("scalar", *arrays)
         if self._is_likely_array(node, capital):
             return (*arrays, "scalar")
@@ -103,24 +127,46 @@ class Evidence:
     def _is_likely_array(self, node: Node, capital: bool) -> bool:
         name, entry, usage = node.name, key(node), self.scope.usage
         letter, facts = stem(name), self.scope.about(name)
-        if entry in self.matrices and capital or usage.is_transposed(entry) or usage.is_transposed(estimated(name)) and node.op == "sym":
+        if (
+            entry in self.matrices
+            and capital
+            or usage.is_transposed(entry)
+            or usage.is_transposed(estimated(name))
+            and node.op == "sym"
+        ):
             return True
-        if facts.law and facts.law.name == "normal" and any(part.op == "eye" or stem(part.name) == "Sigma" for part in facts.law.walk()):
+        if (
+            facts.law
+            and facts.law.name == "normal"
+            and any(part.op == "eye" or stem(part.name) == "Sigma" for part in facts.law.walk())
+        ):
             return (node.op == "member") == bool(facts.indices)
         if node.op == "member":
             return entry in self.likely and not self.owner(name, "vector")
         if capital:
-            if self.is_random(name) and letter in "YZ" or letter in _COUNT_LETTERS and name in usage.counts or letter not in _MATRIX_LETTERS:
+            if (
+                self.is_random(name)
+                and letter in "YZ"
+                or letter in _COUNT_LETTERS
+                and name in usage.counts
+                or letter not in _MATRIX_LETTERS
+            ):
                 return entry in self.likely
             talked = "matrices" in usage.talk and not self.is_random(name) and letter not in _COUNT_LETTERS
             return self.arrays and letter not in ("L", "J") or talked or letter == "Sigma"
-        return self.arrays and (entry in self.likely and letter in _MAYBE_VECTORS or letter in _VECTOR_LETTERS and "_" not in name)
+        return self.arrays and (
+            entry in self.likely and letter in _MAYBE_VECTORS or letter in _VECTOR_LETTERS and "_" not in name
+        )
 
     def owner(self, name: str, kind: str) -> str | None:
         """The vector or matrix whose entries, rows or columns the members of a name would be."""
         letter = stem(name)
         capital = name.replace(letter, letter.title(), 1) if letter not in name[:8] or not is_bold(name) else name
-        capital = capital if capital != name else name.replace(f"{{{letter}}}", f"{{{letter.title()}}}").replace(f"\\{letter}", f"\\{letter.title()}")
+        capital = (
+            capital
+            if capital != name
+            else name.replace(f"{{{letter}}}", f"{{{letter.title()}}}").replace(f"\\{letter}", f"\\{letter.title()}")
+        )
         names = self.scope.twins(name) if kind == "vector" else (*self.scope.twins(name), *self.scope.twins(capital))
         for candidate in names:
             facts = self.scope.about(candidate)
@@ -137,7 +183,9 @@ class Evidence:
     def is_random(self, name: str) -> bool:
         """Declared random; or, within an expectation, named as random variables are."""
         facts = self.scope.about(name)
-        if facts.traits & {"random", "event"} or any("random" in self.scope.about(twin).traits for twin in (bold(name),)):
+        if facts.traits & {"random", "event"} or any(
+            "random" in self.scope.about(twin).traits for twin in (bold(name),)
+        ):
             return True
         if name not in self.inside or "constant" in facts.traits or name in self.scope.usage.counts:
             return False

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-
 from itertools import islice, takewhile
 
 from derive.reading.blocks import Maths, Token
@@ -48,7 +47,11 @@ class Chain:
     @property
     def unfinished(self) -> bool:
         last = self.sides[-1]
-        return last[-1].text in _OPERATORS or list(depths([*last, last[-1]._replace(text="x")]))[-1] > 0 if last else bool(self.signs)
+        return (
+            last[-1].text in _OPERATORS or list(depths([*last, last[-1]._replace(text="x")]))[-1] > 0
+            if last
+            else bool(self.signs)
+        )
 
 
 def _restarts(token: Token, tokens: Sequence[Token]) -> bool:
@@ -73,8 +76,18 @@ def _without_brace(tokens: list[Token]) -> list[Token]:
     system: list[bool] = []
     for at, token in enumerate(tokens):
         if token.text == r"\begin{cases}":
-            texts = [other.text for other in takewhile(lambda other: other.text not in (r"\\", r"\end{cases}"), islice(tokens, at, None))]
-            related = any(text in SIGNS and (text == "=" or "&" not in texts[:n]) and texts[:n].count("&") <= (texts[n - 1] == "&") for n, text in enumerate(texts))
+            texts = [
+                other.text
+                for other in takewhile(
+                    lambda other: other.text not in (r"\\", r"\end{cases}"), islice(tokens, at, None)
+                )
+            ]
+            related = any(
+                text in SIGNS
+                and (text == "=" or "&" not in texts[:n])
+                and texts[:n].count("&") <= (texts[n - 1] == "&")
+                for n, text in enumerate(texts)
+            )
             system.append(related and (not kept or kept[-1].text in (*_ARROWS, *_FILLER, r"\\")))
         if token.text in (r"\begin{cases}", r"\end{cases}") and system and system[-1]:
             kept += [token._replace(text=r"\\")] * (token.text == r"\end{cases}")
@@ -99,7 +112,11 @@ def _rows(tokens: Sequence[Token]) -> Iterator[list[Token]]:
             yield row
             row = []
         else:
-            row.append(token._replace(text=r"\quad") if token.text == r"\quad" or token.text == "&" and tables <= 0 and _bracketed(row) else token)
+            row.append(
+                token._replace(text=r"\quad")
+                if token.text == r"\quad" or token.text == "&" and tables <= 0 and _bracketed(row)
+                else token
+            )
     yield row
 
 
@@ -133,7 +150,12 @@ def _is_remark(piece: Sequence[Token]) -> bool:
     if first.text in ("|", r"\mid", r"\lvert", r"\because", r"\gets") and len(piece) > 1 and piece[1].spaced:
         return True
     named = first.word and not function_named(first.text) and not CONSTANT.fullmatch(first.text) and len(first.text) > 1
-    return first is not piece[0] and (is_prose(first) or named or len(piece) <= 4 or _has_sign(piece[1:-1])) or named and not _has_sign(piece)
+    return (
+        first is not piece[0]
+        and (is_prose(first) or named or len(piece) <= 4 or _has_sign(piece[1:-1]))
+        or named
+        and not _has_sign(piece)
+    )
 
 
 def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], link: str) -> str:
@@ -150,7 +172,9 @@ def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], l
         if complete and chain and (said or piece and marks & set(_FILLER) and _is_remark(piece)):
             text = said or " ".join(token.text for token in piece if token.word)
             chain.remarks[len(chain.signs) - 1] = f"{chain.remarks.get(len(chain.signs) - 1, '')} {text}".strip()
-            aside = aside or not re.fullmatch(r"(?i)\W*(and|or|so|then|thus|hence|therefore|gives|giving|i\.e\.)\W*", text)
+            aside = aside or not re.fullmatch(
+                r"(?i)\W*(and|or|so|then|thus|hence|therefore|gives|giving|i\.e\.)\W*", text
+            )
             if not said:
                 return ""
         if not piece:
@@ -188,7 +212,13 @@ def _continues(above: Chain, piece: Sequence[Token], indented: bool, later: bool
     if piece[0].text in SIGNS or above.unfinished:
         return True
     if piece[0].text in _OPERATORS:
-        return piece[0].text != "-" or not later and (indented or not above.hanging) or not above.signs or (indented and not aligned and len(above.signs) > 1)
+        return (
+            piece[0].text != "-"
+            or not later
+            and (indented or not above.hanging)
+            or not above.signs
+            or (indented and not aligned and len(above.signs) > 1)
+        )
     return not later and indented and bool(above.signs)
 
 
@@ -198,5 +228,13 @@ def _starts_anew(chain: Chain, piece: Sequence[Token], marks: set[str], later: b
         return False
     if marks & {",", ";", ":"}:
         listed = chain.signs[-1].text == "=" and not _has_sign(piece) and not aligned
-        return later and not (listed and (piece[0].text in (r"\dots", "-") or piece[0].text.isdigit() or chain.sides[-1][-1].text == r"\dots"))
-    return piece[0].text not in _OPERATORS and (_has_sign(piece) or aligned or "&" in marks) or (aligned or _has_sign(piece)) and piece[0].text == "-"
+        return later and not (
+            listed
+            and (piece[0].text in (r"\dots", "-") or piece[0].text.isdigit() or chain.sides[-1][-1].text == r"\dots")
+        )
+    return (
+        piece[0].text not in _OPERATORS
+        and (_has_sign(piece) or aligned or "&" in marks)
+        or (aligned or _has_sign(piece))
+        and piece[0].text == "-"
+    )

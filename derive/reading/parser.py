@@ -15,7 +15,17 @@ from derive.reading.functions import function_named
 from derive.reading.tree import OPTIMA, Node
 from derive.reading.words import is_prose
 
-RELATIONS = {"=": "=", "<": "<", ">": ">", r"\le": "<=", r"\ge": ">=", r"\ne": "!=", r"\in": "in", r"\to": "to", r"\sim": "~"}
+RELATIONS = {
+    "=": "=",
+    "<": "<",
+    ">": ">",
+    r"\le": "<=",
+    r"\ge": ">=",
+    r"\ne": "!=",
+    r"\in": "in",
+    r"\to": "to",
+    r"\sim": "~",
+}
 _SIGNS = {"+": "", "-": "neg", r"\pm": "pm", r"\mp": "mp"}
 _TIMES = (r"\cdot", r"\times", "*")
 _ENTRYWISE = {r"\odot": "hadamard", r"\circ": "hadamard", r"\otimes": "kron"}
@@ -167,9 +177,14 @@ class Parser(Atoms, Choices):
             self.at += 1
             return self.function(name, start)
         head = self.atom()
-        if (head.name in (r"\mathbb{E}", r"\mathrm{E}")) or (head.name in ("E", r"\mathbf{E}", r"\mathcal{E}") and self.bracket_after_scripts()):
+        if (head.name in (r"\mathbb{E}", r"\mathrm{E}")) or (
+            head.name in ("E", r"\mathbf{E}", r"\mathcal{E}") and self.bracket_after_scripts()
+        ):
             return self.function("E", start)
-        if head.name in (r"\mathbb{P}", r"\mathrm{P}", r"\mathbf{P}", r"\mathbb{V}", r"\mathrm{V}") and self.bracket_after_scripts():
+        if (
+            head.name in (r"\mathbb{P}", r"\mathrm{P}", r"\mathbf{P}", r"\mathbb{V}", r"\mathrm{V}")
+            and self.bracket_after_scripts()
+        ):
             return self.function("Var" if "V" in head.name else "P", start)
         return self.postfix(head, start)
 
@@ -207,7 +222,9 @@ class Parser(Atoms, Choices):
             return None
         start, close = self.at, self.partner[self.at]
         through = [
-            at for at in range(start, close) if self.texts[at] in (r"\dots", "to") or self.texts[at : at + 2] == [".", "."]
+            at
+            for at in range(start, close)
+            if self.texts[at] in (r"\dots", "to") or self.texts[at : at + 2] == [".", "."]
         ]
         if through and self.partner_free(start, through[-1]):
             at = through[-1]
@@ -327,7 +344,9 @@ class Parser(Atoms, Choices):
         start, factors = self.at, [self.factor()]
         closed = factors[0].op == "paren" and factors[0].name != "("
         if self.peek() in ("/", *_TIMES) or self.at_factor():
-            if self.derivative_ahead() or not self.choose(not closed, "d/dx takes the whole product", "d/dx takes only the next factor"):
+            if self.derivative_ahead() or not self.choose(
+                not closed, "d/dx takes the whole product", "d/dx takes only the next factor"
+            ):
                 return factors[0]
             while self.at_factor() and not self.derivative_ahead():
                 factors.append(self.factor())
@@ -356,7 +375,9 @@ class Parser(Atoms, Choices):
         return self.postfix(call if power is NOTHING else self.node("fn-power", start, call, power), start, calls=False)
 
     def whole_sum(self) -> bool:
-        return not any(self.texts[at] in _SIGNS for at in self.level()) or self.choose(True, "", "max, min and lim take only the next term")
+        return not any(self.texts[at] in _SIGNS for at in self.level()) or self.choose(
+            True, "", "max, min and lim take only the next term"
+        )
 
     def raises_argument(self, name: str) -> bool:
         """Whether the power in log(1-p)^k or E(X-m)^2 belongs to the argument."""
@@ -368,7 +389,11 @@ class Parser(Atoms, Choices):
             compound = any(self.texts[at] in _SIGNS for at in self.level())
             self.at = close
         if name == "E":
-            return compound and power.isdigit() and self.choose(self.peek() == "(", "E[Y]^2 is E[Y^2]", "E(Y)^2 is the square of E(Y)")
+            return (
+                compound
+                and power.isdigit()
+                and self.choose(self.peek() == "(", "E[Y]^2 is E[Y^2]", "E(Y)^2 is the square of E(Y)")
+            )
         return self.choose(power != "2", "log(x)^k is the log of x^k", "log(x)^k is a power of the log")
 
     def bare_argument(self) -> Node:
@@ -376,7 +401,11 @@ class Parser(Atoms, Choices):
         if self.take("-"):
             return self.node("neg", start, self.bare_argument())
         factors = [self.factor()]
-        if self.at_factor() and not self.at_operator() and self.choose(True, "", "a function without brackets takes only the next factor"):
+        if (
+            self.at_factor()
+            and not self.at_operator()
+            and self.choose(True, "", "a function without brackets takes only the next factor")
+        ):
             while self.at_factor() and not self.at_operator():
                 factors.append(self.factor())
         return self.product(start, factors, self.at)

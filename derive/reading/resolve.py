@@ -45,7 +45,9 @@ _PARAMETERS = ("w", "theta", "beta", "x", "mu", "z", "u", "v", "W", "t")
 _CARRIERS = ("sup", "sub", "prime", "bar", "percent")  # these follow a bracket, and in a(b+c)^2 belong to the bracket
 
 
-def resolve(tree: Node, scope: Scope, flipped: frozenset[str] = frozenset(), outer: frozenset[str] = frozenset()) -> tuple[Node, frozenset[str]]:
+def resolve(
+    tree: Node, scope: Scope, flipped: frozenset[str] = frozenset(), outer: frozenset[str] = frozenset()
+) -> tuple[Node, frozenset[str]]:
     """The meaning of a parsed tree, and the choices left open. `outer` are the free indices of the statement."""
     resolver = Resolver(scope, flipped, outer)
     try:
@@ -94,11 +96,22 @@ class Resolver(Choices):
             if square or not scope.is_declared(name) and (name != "I" or self.choose(True, "", "I is a number")):
                 return make("eye", self(size), self(size))
         if name in (r"\pi", "e", r"\mathrm{e}") and self.is_free_name(name):
-            varies = name in scope.usage.variables | scope.usage.equated or name == r"\pi" and name in scope.usage.indexed or scope.usage.is_transposed(name)
-            if name == r"\mathrm{e}" or self.choose(not varies, f"{readable(name)} is the constant", f"{readable(name)} is a variable"):
+            varies = (
+                name in scope.usage.variables | scope.usage.equated
+                or name == r"\pi"
+                and name in scope.usage.indexed
+                or scope.usage.is_transposed(name)
+            )
+            if name == r"\mathrm{e}" or self.choose(
+                not varies, f"{readable(name)} is the constant", f"{readable(name)} is a variable"
+            ):
                 return Node("const", name=stem(name))
         definition = scope.definitions.function(name)
-        if definition and self.is_free_name(name) | ("function" in facts.traits) and name not in scope.usage.counts | scope.usage.variables:
+        if (
+            definition
+            and self.is_free_name(name) | ("function" in facts.traits)
+            and name not in scope.usage.counts | scope.usage.variables
+        ):
             if stem(name) not in DENSITY_LETTERS and (name not in scope.usage.values or stem(name) != "sigma"):
                 return definition.name
         return node
@@ -134,7 +147,11 @@ class Resolver(Choices):
             return self.evaluated(written.args[0], script, None)
         if bare(script).op in _CONDITIONS and written.name in (*_ONES, *_IDENTITY, "1"):
             return make("indicator", self(bare(script)))
-        if written.op == "num" or written.name in (*_ONES, *_IDENTITY, r"\mathbf{0}") and self.is_free_name(written.name) | (written.name in _ONES):
+        if (
+            written.op == "num"
+            or written.name in (*_ONES, *_IDENTITY, r"\mathbf{0}")
+            and self.is_free_name(written.name) | (written.name in _ONES)
+        ):
             return self.sized(written, script)
         base = written if written.op == "sym" else self(written)
         indices = self.indices(script, base.name)
@@ -143,7 +160,11 @@ class Resolver(Choices):
                 indices = None
             if indices and base.name == r"\delta" and len(indices) == 2:
                 return function("delta", *indices)
-            return Node("member", tuple(indices), base.name) if indices else self.symbol(sym(f"{base.name}_{{{node.name}}}"))
+            return (
+                Node("member", tuple(indices), base.name)
+                if indices
+                else self.symbol(sym(f"{base.name}_{{{node.name}}}"))
+            )
         if not indices:
             raise ReadError(f"the subscript {node.name} is not understood")
         return base.with_args(*base.args, *indices) if base.op == "member" else make("entry", base, *indices)
@@ -160,21 +181,45 @@ class Resolver(Choices):
 
     def raised(self, node: Node) -> Node:
         written, script = node.args
-        if written.op == "sub" and (inner := written.args[0]).op in ("bar", "paren") and self.is_evaluation(written, script):
+        if (
+            written.op == "sub"
+            and (inner := written.args[0]).op in ("bar", "paren")
+            and self.is_evaluation(written, script)
+        ):
             return self.evaluated(inner.args[0], written.args[1], script)
-        counts_rounds = bool(script.free) and script.free <= self.scope.usage.rounds and not self.scope.definitions.function(written.name)
-        if key_of(written) and (counts_rounds or script.op == "paren" and script.name in "([" and self.is_counter(written, script)) and (indices := self.indices(script)):
+        counts_rounds = (
+            bool(script.free)
+            and script.free <= self.scope.usage.rounds
+            and not self.scope.definitions.function(written.name)
+        )
+        if (
+            key_of(written)
+            and (counts_rounds or script.op == "paren" and script.name in "([" and self.is_counter(written, script))
+            and (indices := self.indices(script))
+        ):
             base = written if written.op == "sym" else self(written)
             return Node("member", (*indices, *base.args), base.name)
         if script.op == "mul" and script.args[0].op == "paren" and is_transpose_mark(script.args[-1]):
             return make("transpose", self(node.with_args(written, script.args[0])))
         if script.op == "label" and script.name.startswith("(") and script.name.endswith(r")\top"):
             return make("transpose", self(node.with_args(written, Node("paren", (sym(script.name[1:-5]),), "("))))
-        if script.name in (r"-\top", "-T") or script.op == "neg" and is_transpose_mark(script.args[0]) and self.is_array(written):
+        if (
+            script.name in (r"-\top", "-T")
+            or script.op == "neg"
+            and is_transpose_mark(script.args[0])
+            and self.is_array(written)
+        ):
             return make("transpose", make("pow", self(written), num(-1)))
         if is_transpose_mark(script) and written == ONE and not self.scope.is_declared("T"):
             return make("transpose", make("ones", ANY, ONE))
-        if is_transpose_mark(script) and not self.is_power_t(written, script) or script.name == "t" and "t" not in self.scope.usage.counts and self.is_array(written) and self.choose("transposes" not in self.scope.usage.talk, "^t transposes", "^t is a power"):
+        if (
+            is_transpose_mark(script)
+            and not self.is_power_t(written, script)
+            or script.name == "t"
+            and "t" not in self.scope.usage.counts
+            and self.is_array(written)
+            and self.choose("transposes" not in self.scope.usage.talk, "^t transposes", "^t is a power")
+        ):
             return make("transpose", self(written))
         if script.op == "entrywise":
             return Node("pow", (self(written), self(script.args[0])), "entrywise")
@@ -184,7 +229,11 @@ class Resolver(Choices):
                 raise ReadError(f"the superscript {script.name} is not understood")
             starred = Node(base.op, base.args, f"{base.name}^{{{script.name}}}")
             return self.symbol(starred) if base.op == "sym" else starred
-        euler = written.name == "e" and script.free and (self.scope.definitions.has_value("e") or "e" in self.scope.usage.equated)
+        euler = (
+            written.name == "e"
+            and script.free
+            and (self.scope.definitions.has_value("e") or "e" in self.scope.usage.equated)
+        )
         base = Node("const", name="e") if euler else self(written)
         return function("exp", self(script)) if base == Node("const", name="e") else make("pow", base, self(script))
 
@@ -195,7 +244,11 @@ class Resolver(Choices):
 
     def is_evaluation(self, written: Node, high: Node) -> bool:
         inner, low = written.args
-        return inner.op == "bar" or inner.name == "[" and not (self.indices(low) and low.op != "num" and (high == TWO or is_transpose_mark(high)))
+        return (
+            inner.op == "bar"
+            or inner.name == "["
+            and not (self.indices(low) and low.op != "num" and (high == TWO or is_transpose_mark(high)))
+        )
 
     def is_array(self, written: Node) -> bool:
         for part in written.walk():
@@ -203,7 +256,12 @@ class Resolver(Choices):
             shape = facts and (facts.shape or facts.member_shape)
             if part.op in ("matrix", "tuple") or facts and (shape != SCALAR if shape else is_bold(part.name)):
                 return True
-            if facts and not self.scope.is_declared(part.name) and stem(part.name) in "ABCHMPQSUVWX" and "probability" not in self.scope.usage.talk:
+            if (
+                facts
+                and not self.scope.is_declared(part.name)
+                and stem(part.name) in "ABCHMPQSUVWX"
+                and "probability" not in self.scope.usage.talk
+            ):
                 return True
         return False
 
@@ -212,7 +270,9 @@ class Resolver(Choices):
             return False
         names = written.free
         counted = "T" in self.scope.usage.values | self.scope.usage.counts or self.scope.is_declared("T")
-        numbers = all(self.scope.is_declared(name) or stem(name) in ("gamma", "p", "q", "lambda", "rho") for name in names)
+        numbers = all(
+            self.scope.is_declared(name) or stem(name) in ("gamma", "p", "q", "lambda", "rho") for name in names
+        )
         return counted and self.choose(numbers or written.has("num"), "^T is a power", "^T transposes")
 
     def primed(self, node: Node) -> Node:
@@ -266,17 +326,36 @@ class Resolver(Choices):
         if items[0].op in _CONDITIONS or items[-1].op == "given":
             return True
         if head.op == "sup" and head.args[1].op != "paren" and not self.name_of(head):
-            return scope.definitions.function(letter.name) is not None and letter.name not in scope.usage.values or letter.name.startswith(r"\mathrm")
+            return (
+                scope.definitions.function(letter.name) is not None
+                and letter.name not in scope.usage.values
+                or letter.name.startswith(r"\mathrm")
+            )
         if head.op == "prime" and scope.usage.primes_transpose and not scope.definitions.function(letter.name):
             return False
-        if any(scope.definitions.table.get(n + "()") for n in (name, letter.name, letter.name + r"_{\cdot}")) or "function" in scope.about(name).traits:
-            return not (name in scope.usage.values and name == r"\sigma" and items[0].op == "add") or self.choose(True, "", f"{readable(name)}(...) is a product")
+        if (
+            any(scope.definitions.table.get(n + "()") for n in (name, letter.name, letter.name + r"_{\cdot}"))
+            or "function" in scope.about(name).traits
+        ):
+            return not (name in scope.usage.values and name == r"\sigma" and items[0].op == "add") or self.choose(
+                True, "", f"{readable(name)}(...) is a product"
+            )
         if len(items) > 1:
             return not (self.is_array(head) and scope.is_declared(name))
-        if head.op == "prime" or letter.name.startswith((r"\mathrm", r"\mathcal", r"\Gamma")) and not scope.definitions.has_value(name):
+        if (
+            head.op == "prime"
+            or letter.name.startswith((r"\mathrm", r"\mathcal", r"\Gamma"))
+            and not scope.definitions.has_value(name)
+        ):
             return True
         facts = scope.about(name if scope.is_declared(name) else letter.name)
-        valued = facts.shape or facts.member_shape or facts.bounds or facts.choices or facts.traits & {"real", "constant", "integer", "random"}
+        valued = (
+            facts.shape
+            or facts.member_shape
+            or facts.bounds
+            or facts.choices
+            or facts.traits & {"real", "constant", "integer", "random"}
+        )
         if name in scope.usage.called and name not in scope.usage.values:
             return True
         if valued or bracket != "(" or name in self.bound or letter.name in _ONES:
@@ -285,12 +364,25 @@ class Resolver(Choices):
         simple = key_of(item) is not None and item.op != "paren" or is_square(item) or self.name_of(item) != ""
         if definition := scope.definitions.find(sym(name)):
             return simple and estimated(self.name_of(item)) in definition.body.free
-        if head.op != "sym" and self.indices(head.args[1]) and (scope.definitions.table.get(letter.name + "_") or key_of(head) in scope.usage.values or not simple and stem(name) not in "fgh"):
+        if (
+            head.op != "sym"
+            and self.indices(head.args[1])
+            and (
+                scope.definitions.table.get(letter.name + "_")
+                or key_of(head) in scope.usage.values
+                or not simple
+                and stem(name) not in "fgh"
+            )
+        ):
             return False
         if simple:
             return True
         usual = stem(name) in _FUNCTION_LETTERS or name in ("O", "o")
-        return self.choose(usual and letter.name not in scope.usage.values and not (item.op == "add" and name in item.free), f"{readable(name)} is a function", f"{readable(name)}(...) is a product")
+        return self.choose(
+            usual and letter.name not in scope.usage.values and not (item.op == "add" and name in item.free),
+            f"{readable(name)} is a function",
+            f"{readable(name)}(...) is a product",
+        )
 
     def applied(self, node: Node) -> Node:
         if factors := self.split_product(node):
@@ -309,7 +401,13 @@ class Resolver(Choices):
         if items[0].op in _CONDITIONS and (name in (*_ONES, *_IDENTITY) or stem(name) in ("delta", "Ind")):
             return make("indicator", conjunction([self(item) for item in items]))
         known = self.scope.definitions.table.get(name + "()")
-        if name in ("p", "q") and len(items) == 1 and items[0].name == "=" and items[0].args[0].name in tuple("XYZ") and ("q" in self.scope.usage.called or not self.scope.about(items[0].args[0].name).law):
+        if (
+            name in ("p", "q")
+            and len(items) == 1
+            and items[0].name == "="
+            and items[0].args[0].name in tuple("XYZ")
+            and ("q" in self.scope.usage.called or not self.scope.about(items[0].args[0].name).law)
+        ):
             return Node("call", (self(items[0].args[1]),), name)  # p(X = 0) is p(0)
         if name in ("P", "p", "Q") and self.is_probability(items, bool(known) or name != "P"):
             return self.probability(items)
@@ -330,14 +428,18 @@ class Resolver(Choices):
         """A function's name, and the index or parameter that its subscript holds: f_i, h_theta."""
         if head.op in ("sub", "sup") and (base := self.name_of(head.args[0])) and head.args[1].op != "label":
             script = bare(head.args[1])
-            if script.op == "sym" and (stem(script.name) in GREEK or stem(script.name) == "w" or script.name in ("i", "j", "k", *self.bound)):
+            if script.op == "sym" and (
+                stem(script.name) in GREEK or stem(script.name) == "w" or script.name in ("i", "j", "k", *self.bound)
+            ):
                 return base + r"_{\cdot}", [script]
         if name := self.name_of(head):
             return name, []
         raise ReadError("this function's name is not understood")
 
     def items(self, items: Sequence[Node]) -> list[Node]:
-        return dots.collapse([make("given", *self.items(item.args)) if item.op == "given" else self(item) for item in items], "stack")
+        return dots.collapse(
+            [make("given", *self.items(item.args)) if item.op == "given" else self(item) for item in items], "stack"
+        )
 
     def law(self, name: str, args: Sequence[Node]) -> Node | None:
         """N(m, v) as a law, or N(x; m, v) as its density. A plain letter other than N names no family."""
@@ -355,10 +457,23 @@ class Resolver(Choices):
         front = [item for item in items if item.op != "given"]
         if all(bare(item).op in _CONDITIONS for item in front):
             return True
-        names = [part.name for item in items for part in item.walk() if part.op == "sym" and part.name not in INDEX_LETTERS | {"c"}]
+        names = [
+            part.name
+            for item in items
+            for part in item.walk()
+            if part.op == "sym" and part.name not in INDEX_LETTERS | {"c"}
+        ]
         traits = [self.scope.about(name).traits for name in names]
-        capitals = bool(names) and all(stem(name)[0].isupper() and stem(name) not in "XYZ" and "cal" not in name or "mathrm" in name for name in names)
-        return any("event" in found for found in traits) or not needs_relation and capitals and not any("random" in found for found in traits)
+        capitals = bool(names) and all(
+            stem(name)[0].isupper() and stem(name) not in "XYZ" and "cal" not in name or "mathrm" in name
+            for name in names
+        )
+        return (
+            any("event" in found for found in traits)
+            or not needs_relation
+            and capitals
+            and not any("random" in found for found in traits)
+        )
 
     def event(self, node: Node) -> Node:
         node = bare(node)
@@ -377,8 +492,15 @@ class Resolver(Choices):
 
     def expectation(self, subscript: Node, args: list[Node]) -> Node:
         measure = subscript.args[1] if subscript.op == "rel" else subscript
-        if measure.op == "apply" and self(measure).op == "call" or measure.op in ("sym", "sub") and stem(self.name_of(measure)) in ("p", "q"):
-            inside = (part for part in args[0].walk() if part.op == "call" and part.name == self.function_name(measure)[0])
+        if (
+            measure.op == "apply"
+            and self(measure).op == "call"
+            or measure.op in ("sym", "sub")
+            and stem(self.name_of(measure)) in ("p", "q")
+        ):
+            inside = (
+                part for part in args[0].walk() if part.op == "call" and part.name == self.function_name(measure)[0]
+            )
             density = self(measure) if measure.op == "apply" else next(inside, None)
             if subscript.op == "rel" and measure.op != "apply":
                 density = density or Node("call", (self(subscript.args[0]),), self.name_of(measure))
@@ -411,7 +533,15 @@ class Resolver(Choices):
             return make("entry", function(name, *args), self(subscript))
         if name == "binom" and len(args) == 3 or name == "exp" and len(arguments(make("call", *args))) == 2:
             return self.law(rf"\mathrm{{{name}}}", args) or node
-        arity = FUNCTIONS[name].arity if name in FUNCTIONS else 2 if name == "Corr" else len(args) if name in ("max", "min", "diag", "norm") else 1
+        arity = (
+            FUNCTIONS[name].arity
+            if name in FUNCTIONS
+            else 2
+            if name == "Corr"
+            else len(args)
+            if name in ("max", "min", "diag", "norm")
+            else 1
+        )
         if len(values) != arity or len(args) != arity:
             raise ReadError(f"{name} takes {arity} argument{'s' * (arity > 1)}")
         return _DERIVED[name](*args) if name in _DERIVED else function(name, *args)
@@ -431,7 +561,13 @@ class Resolver(Choices):
         if any(part.op == "member" for part in body.walk()):
             letters = sorted(body.free & (INDEX_LETTERS - {"n", "m"}) - self.bound) or sorted(body.free & INDEX_LETTERS)
             return substitute(body, {sym(letters[0]): index}) if letters else body
-        data = [name for name in body.free if name in _DATA_LETTERS or name in self.scope.usage.indexed or (self.scope.about(name).shape or SCALAR) != SCALAR]
+        data = [
+            name
+            for name in body.free
+            if name in _DATA_LETTERS
+            or name in self.scope.usage.indexed
+            or (self.scope.about(name).shape or SCALAR) != SCALAR
+        ]
         return substitute(body, {sym(name): Node("member", (index,), light(name)) for name in data})
 
     # Sums
@@ -440,30 +576,89 @@ class Resolver(Choices):
         written, low, high = node.args
         found = read_range(low, high)
         scripts = {name for part in written.walk() if part.op in ("sub", "sup") for name in part.args[1].free}
-        if found.second and found.second.name in scripts - self.bound - set("nN") and self.choose(found.second.name not in self.outer, "the sum is over both indices", "the sum is over its first index only"):
+        if (
+            found.second
+            and found.second.name in scripts - self.bound - set("nN")
+            and self.choose(
+                found.second.name not in self.outer,
+                "the sum is over both indices",
+                "the sum is over its first index only",
+            )
+        ):
             found.ends[found.second] = list(next(iter(found.ends.values())))
         if ANY in found.ends:
-            letters = sorted({part.name for sub in written.walk() if sub.op in ("sub", "sup") for part in sub.args[1].walk() if part.name in "ijk" and part.name} - self.bound)
+            letters = sorted(
+                {
+                    part.name
+                    for sub in written.walk()
+                    if sub.op in ("sub", "sup")
+                    for part in sub.args[1].walk()
+                    if part.name in "ijk" and part.name
+                }
+                - self.bound
+            )
             index = sym(letters[0] if letters else "i'")
             if not letters and high.op == "nothing" and self.is_array(written):
                 return make(node.op, make("entry", self(written), index), index, ONE, ANY)
-            return make(node.op, self.binding([index], written) if letters else self.with_index(written, index), index, *map(self, found.ends[ANY]))
-        indices = [index if index.op == "sym" else sym(index.args[0].name + index.name) if index.op == "prime" else self(index) for index in found.ends]
+            return make(
+                node.op,
+                self.binding([index], written) if letters else self.with_index(written, index),
+                index,
+                *map(self, found.ends[ANY]),
+            )
+        indices = [
+            index if index.op == "sym" else sym(index.args[0].name + index.name) if index.op == "prime" else self(index)
+            for index in found.ends
+        ]
         body = self.binding(indices, written)
         if found.values:
             terms = [substitute(body, {indices[0]: self(value)}) for value in found.values]
             return make("add" if node.op == "sum" else "mul", *terms)
         conditions = [self.binding(indices, condition) for condition in found.conditions]
         outside: list[Node] = []
-        if node.op == "prod" and body.op in ("mul", "dot") and not body.args[-1].free & {i.name for i in indices} and body.args[-1].op == "call":
+        if (
+            node.op == "prod"
+            and body.op in ("mul", "dot")
+            and not body.args[-1].free & {i.name for i in indices}
+            and body.args[-1].op == "call"
+        ):
             if self.choose(True, "", "the product sign takes every factor after it"):
                 body, outside = product(body.args[:-1]), [body.args[-1]]
         for index, ends in reversed(list(zip(indices, found.ends.values(), strict=True))):
-            subscript = index.op == "sym" and any(index.name in arg.free for part in body.walk() if part.op in ("member", "entry") for arg in part.args[part.op == "entry" :])
-            if ends[1] is ANY and not subscript and node.op == "sum" and (index.op != "sym" or index.name not in INDEX_LETTERS or body.has("P") or any(part.op == "call" and stem(part.name) in DENSITY_LETTERS and index in arguments(part) for part in body.walk())):
-                body = make("over", product([*(make("indicator", condition) for condition in conditions), body]), index, name="sum")
+            subscript = index.op == "sym" and any(
+                index.name in arg.free
+                for part in body.walk()
+                if part.op in ("member", "entry")
+                for arg in part.args[part.op == "entry" :]
+            )
+            if (
+                ends[1] is ANY
+                and not subscript
+                and node.op == "sum"
+                and (
+                    index.op != "sym"
+                    or index.name not in INDEX_LETTERS
+                    or body.has("P")
+                    or any(
+                        part.op == "call" and stem(part.name) in DENSITY_LETTERS and index in arguments(part)
+                        for part in body.walk()
+                    )
+                )
+            ):
+                body = make(
+                    "over",
+                    product([*(make("indicator", condition) for condition in conditions), body]),
+                    index,
+                    name="sum",
+                )
             else:
-                body = make(node.op, body, index, *(self.binding(indices, end) for end in ends), *([conjunction(conditions)] if conditions else []))
+                body = make(
+                    node.op,
+                    body,
+                    index,
+                    *(self.binding(indices, end) for end in ends),
+                    *([conjunction(conditions)] if conditions else []),
+                )
             conditions = []
         return product([body, *outside])
 
@@ -473,7 +668,14 @@ class Resolver(Choices):
         terms: list[Node] = []
         while written:
             term = written.pop(0)
-            reach = max((at for at, later in enumerate(written, 1) if _loose_indices(later) & _open_indices(term) - self.bound - self.outer), default=0)
+            reach = max(
+                (
+                    at
+                    for at, later in enumerate(written, 1)
+                    if _loose_indices(later) & _open_indices(term) - self.bound - self.outer
+                ),
+                default=0,
+            )
             terms.append(self(_extend(term, written[:reach]) if reach else term))
             del written[:reach]
         terms = dots.collapse(terms, "sum")
@@ -563,7 +765,9 @@ class Resolver(Choices):
             return _as_gradient(self.slope(body, order), power)
         elif body.op == "call":
             pairs = [(p, arg) for p, arg in zip(self.parameters(body), body.args, strict=True) if arg.op != "given"]
-            result = self.partials(body.with_args(*(p for p, _ in pairs), *body.args[len(pairs) :]), [p for p, _ in pairs], order)
+            result = self.partials(
+                body.with_args(*(p for p, _ in pairs), *body.args[len(pairs) :]), [p for p, _ in pairs], order
+            )
             return substitute(result, dict(pairs))
         else:
             definition = self.scope.definitions.find(body)
@@ -584,7 +788,12 @@ class Resolver(Choices):
         if high.op == "nothing":
             if low.op == "rel" or low.has("num") and low.op != "sup":
                 raise ReadError("the region of this integral is not understood")
-            return make("over", body, variable, name="integral" if low.op != "nothing" or body.has("call", "density") else "antiderivative")
+            return make(
+                "over",
+                body,
+                variable,
+                name="integral" if low.op != "nothing" or body.has("call", "density") else "antiderivative",
+            )
         return make("integral", body, variable, self(low.args[1] if low.op == "rel" else low), self(high))
 
     def evaluated(self, written: Node, low: Node, high: Node | None) -> Node:
@@ -605,15 +814,41 @@ class Resolver(Choices):
             raise ReadError("this limit does not say what tends to what")
         variable, point = where.args
         one_sided = point.op == "sup" and point.args[1].name in ("+", "-")
-        return make("limit", self(body), variable, self(point.args[0] if one_sided else point), name=point.args[1].name if one_sided else "")
+        return make(
+            "limit",
+            self(body),
+            variable,
+            self(point.args[0] if one_sided else point),
+            name=point.args[1].name if one_sided else "",
+        )
 
     def optimum(self, node: Node) -> Node:
         written, subscript = node.args
         parts = subscript.args if subscript.op == "tuple" else () if subscript.op == "nothing" else (subscript,)
         variables = [_variable_in(part) for part in parts]
-        if any(part.name == "in" and part.args[1].op == "set" or part.op == "and" and part.args[0].args[1].name in INDEX_LETTERS - {"t"} for part in parts) or variables and variables[0].name in "ijkclmny" and any(part.op in ("sub", "sup") and bare(part.args[1]) == variables[0] and (part.op == "sub" or part.args[1].op == "paren") for part in written.walk()):
+        if (
+            any(
+                part.name == "in"
+                and part.args[1].op == "set"
+                or part.op == "and"
+                and part.args[0].args[1].name in INDEX_LETTERS - {"t"}
+                for part in parts
+            )
+            or variables
+            and variables[0].name in "ijkclmny"
+            and any(
+                part.op in ("sub", "sup")
+                and bare(part.args[1]) == variables[0]
+                and (part.op == "sub" or part.args[1].op == "paren")
+                for part in written.walk()
+            )
+        ):
             ranged = self.big(make("prod", written, subscript, make("nothing")))
-            return function(node.op, *ranged.args) if ranged.op == "mul" else function(node.op, make("stack", *ranged.args[:4]))
+            return (
+                function(node.op, *ranged.args)
+                if ranged.op == "mul"
+                else function(node.op, make("stack", *ranged.args[:4]))
+            )
         body = self(written)
         resolved = [v if v.op == "sym" else self(v) for v in variables] or [self.likely_variable(body)]
         resolved = [v.args[0] if is_square(v) and node.op in ("max", "min") else v for v in resolved]
@@ -669,14 +904,20 @@ def _in_the_weight_of(body: Node, variable: Node) -> Node:
     """A derivative in a light theta of something written with a bold one is in that one, and the reverse."""
     twins = [name for name in body.free if light(name) == light(variable.name)]
     same_kind = [name for name in twins if any(node.name == name and node.op == variable.op for node in body.walk())]
-    return Node(variable.op, variable.args, same_kind[0], variable.span) if same_kind and variable.name not in twins else variable
+    return (
+        Node(variable.op, variable.args, same_kind[0], variable.span)
+        if same_kind and variable.name not in twins
+        else variable
+    )
 
 
 def _variable_in(part: Node) -> Node:
     """The variable in `w`, `w in R^d` or `0 < p < 1` below a max or min."""
     if part.op == "and" and len(part.args) == 2:
         part = part.args[1]
-    if part.op == "rel" and (part.name == "in" or literal(part.args[1]) is not None or part.args[0].name in INDEX_LETTERS):
+    if part.op == "rel" and (
+        part.name == "in" or literal(part.args[1]) is not None or part.args[0].name in INDEX_LETTERS
+    ):
         part = part.args[0]
     if part.op not in ("sym", "sub", "sup"):
         raise ReadError("an optimum under a constraint is not understood")
@@ -702,7 +943,13 @@ def _indices_of(written: Node) -> set[str]:
 def _loose_indices(node: Node) -> set[str]:
     """The letters in a written term that no sum in it binds."""
     names = {name for arg in node.args for name in _loose_indices(arg)} | ({node.name} if node.op == "sym" else set())
-    return names - (_indices_of(node) or set("ijk")) if node.op in ("sum", "prod") else names - _loose_indices(node.args[1]) if node.op in (*OPTIMA, "integral") else names
+    return (
+        names - (_indices_of(node) or set("ijk"))
+        if node.op in ("sum", "prod")
+        else names - _loose_indices(node.args[1])
+        if node.op in (*OPTIMA, "integral")
+        else names
+    )
 
 
 def _extend(term: Node, later: Sequence[Node]) -> Node:
@@ -763,7 +1010,11 @@ _RULES: dict[str, Callable[[Resolver, Node], Node]] = {
     "tuple": Resolver.listed,
     "rel": Resolver.related,
     "matrix": lambda resolver, node: make("matrix", *dots.matrix([row.map(resolver) for row in node.args])),
-    "call-fn": lambda resolver, node: make("mul", *map(resolver, factors)) if (factors := resolver.split_product(node)) else function(node.name, *map(resolver, node.args)),
+    "call-fn": lambda resolver, node: (
+        make("mul", *map(resolver, factors))
+        if (factors := resolver.split_product(node))
+        else function(node.name, *map(resolver, node.args))
+    ),
     "percent": lambda resolver, node: make("div", resolver(node.args[0]), num(100), name="%"),
     "fn-power": _function_power,
     "root": _root,

@@ -52,7 +52,9 @@ class Scope:
 
     def without_stale(self) -> "Scope":
         scope = self.copy()
-        scope.usage = replace(self.usage, transposed=self.usage.transposed - self.stale, talk=self.usage.talk - {"matrices"})
+        scope.usage = replace(
+            self.usage, transposed=self.usage.transposed - self.stale, talk=self.usage.talk - {"matrices"}
+        )
         for name in self.stale:
             scope.facts.pop(name, None)
             scope.definitions.forget(name)
@@ -68,4 +70,14 @@ class Scope:
         self.stale |= {name for name, when in self.stated.items() if when == self.clock - STALE_AFTER}
 
     def copy(self) -> "Scope":
-        return Scope(dict(self.facts), self.definitions.copy(), self.usage, {}, set(self.stale), self.active, self.layout, dict(self.stated), self.clock)
+        return Scope(
+            dict(self.facts),
+            self.definitions.copy(),
+            self.usage,
+            {},
+            set(self.stale),
+            self.active,
+            self.layout,
+            dict(self.stated),
+            self.clock,
+        )

@@ -12,7 +12,9 @@ from derive.reading.tree import Node
 from derive.reading.words import covering
 
 SLOT = re.compile(r"§(\d+)")  # where a formula stands in a sentence's text
-_FULL_STOP = re.compile(r"(?<!\b[a-zA-Z]\.[a-zA-Z])(?<!\beq)(?<!\bEq)(?<!\bresp)(?<!\bcf)(?<!\bvs)(?<!\.\.)[.?!](?=\s+[^a-z\s]|\s*$)")
+_FULL_STOP = re.compile(
+    r"(?<!\b[a-zA-Z]\.[a-zA-Z])(?<!\beq)(?<!\bEq)(?<!\bresp)(?<!\bcf)(?<!\bvs)(?<!\.\.)[.?!](?=\s+[^a-z\s]|\s*$)"
+)
 
 
 class Side:

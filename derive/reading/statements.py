@@ -92,7 +92,9 @@ class Reader:
             scope = self._outer.pop()[1]
         if heading and problem:
             self._outer.append((heading.level, scope.copy()))
-        scope.stale = set(scope.facts) | {definition.name.name for definition in scope.definitions} if heading else set()
+        scope.stale = (
+            set(scope.facts) | {definition.name.name for definition in scope.definitions} if heading else set()
+        )
         scope.usage = _survey(section, scope.usage, afresh=problem)
         scope.later = {}
         self.scope, self._recent, self._silent = scope, set(), False
@@ -112,7 +114,9 @@ class Reader:
         for formula in sentence.formulas:
             for line in formula.lines:
                 if not shapes_only or line.signs[-1:] == [r"\in"]:
-                    found += self._declares(line, formula, Cue("assume") if everything else self._cue(sentence, formula, line, ""))
+                    found += self._declares(
+                        line, formula, Cue("assume") if everything else self._cue(sentence, formula, line, "")
+                    )
         if not shapes_only or re.search(r"vector|matri|scalar|§", sentence.text):
             reading = read_prose(sentence, self.scope, self._antecedent)
             found += reading.declarations
@@ -123,18 +127,46 @@ class Reader:
     def _declares(self, line: Line, formula: Formula, cue: Cue) -> list[Declaration]:
         """What a chain declares here. The same form may instead be a claim, or a step in solving."""
         signs = line.signs
-        found = declarations(line, self.scope) if signs and not cue.false and line.chain.link not in ("implies", "iff", "or") else []
+        found = (
+            declarations(line, self.scope)
+            if signs and not cue.false and line.chain.link not in ("implies", "iff", "or")
+            else []
+        )
         if not found or cue.role == "assume" or line.chain.aside and signs[-1] != "=":
             return found
-        defined = any(self._is_defined(subject.name) or self._equated.get((subject.name, bool(subject.indices)), line) is not line for subject, _ in found)
+        defined = any(
+            self._is_defined(subject.name) or self._equated.get((subject.name, bool(subject.indices)), line) is not line
+            for subject, _ in found
+        )
         if signs[-1] == r"\in":
             return found if any(facts.shape for _, facts in found) or not (defined or cue.role == "conclude") else []
         if signs[-1] == r"\sim":
-            return [] if defined or cue.cited or len(signs) > 1 and line.sides[1].written and not line.sides[1].written.has("dots") else found
+            return (
+                []
+                if defined
+                or cue.cited
+                or len(signs) > 1
+                and line.sides[1].written
+                and not line.sides[1].written.has("dots")
+                else found
+            )
         if signs[-1] in BOUND_SIGNS:
-            plain = all(literal(bound) is not None or bound.op == "sym" for _, facts in found for _, bound in facts.bounds)
+            plain = all(
+                literal(bound) is not None or bound.op == "sym" for _, facts in found for _, bound in facts.bounds
+            )
             simple = all(literal(bound) in (0, 1) for _, facts in found for _, bound in facts.bounds)
-            return found if not defined and (plain and not formula.maths.display and (simple or cue.role != "conclude") or simple and cue.role != "conclude") else []
+            return (
+                found
+                if not defined
+                and (
+                    plain
+                    and not formula.maths.display
+                    and (simple or cue.role != "conclude")
+                    or simple
+                    and cue.role != "conclude"
+                )
+                else []
+            )
         return [] if defined or formula.maths.display and cue.role in ("conclude", "solve") else found
 
     def _is_defined(self, name: str) -> bool:
@@ -147,14 +179,26 @@ class Reader:
         for name, new in declared.items():
             old = scope.facts.get(name, Facts())
             says_kind = new.shape or new.member_shape or new.traits & _KINDS
-            differs = any(a and b and merged(Facts(a), Facts(b)).shape != a for a, b in ((old.shape, new.shape), (old.member_shape, new.member_shape)))
-            if name not in self._recent and (says_kind and (afresh or differs) or name in scope.stale and (says_kind or new.bounds)):
+            differs = any(
+                a and b and merged(Facts(a), Facts(b)).shape != a
+                for a, b in ((old.shape, new.shape), (old.member_shape, new.member_shape))
+            )
+            if name not in self._recent and (
+                says_kind and (afresh or differs) or name in scope.stale and (says_kind or new.bounds)
+            ):
                 if name in scope.facts or name in scope.stale:
                     scope.definitions.forget(name)
-                    scope.facts = {other: replace(facts, independent_of=facts.independent_of - {name}) if name in facts.independent_of else facts for other, facts in scope.facts.items()}
+                    scope.facts = {
+                        other: replace(facts, independent_of=facts.independent_of - {name})
+                        if name in facts.independent_of
+                        else facts
+                        for other, facts in scope.facts.items()
+                    }
                 old = Facts()
             elif name not in self._recent and new.bounds:
-                old = replace(old, bounds=tuple(bound for bound in old.bounds if not afresh and not _clashes(bound, new)))
+                old = replace(
+                    old, bounds=tuple(bound for bound in old.bounds if not afresh and not _clashes(bound, new))
+                )
             scope.facts[name] = merged(old, new)
             self._recent.add(name)
             if says_kind or new.bounds or name not in scope.stale:
@@ -162,11 +206,18 @@ class Reader:
         for name, facts in consequences(declared).items():
             if not self._is_defined(name):
                 old = scope.facts.get(name, Facts())
-                scope.facts[name] = merged(old, facts if old.shape is None or not facts.bounds else replace(facts, bounds=facts.bounds * (old.shape[0].name == "1")))
+                scope.facts[name] = merged(
+                    old,
+                    facts
+                    if old.shape is None or not facts.bounds
+                    else replace(facts, bounds=facts.bounds * (old.shape[0].name == "1")),
+                )
 
     def _cue(self, sentence: Sentence, formula: Formula, line: Line, following: str) -> Cue:
         if not hasattr(formula, "cue") or following:
-            before, _, after = sentence.text.partition(f"§{next(at for at, other in enumerate(sentence.formulas) if other is formula)} ")
+            before, _, after = sentence.text.partition(
+                f"§{next(at for at, other in enumerate(sentence.formulas) if other is formula)} "
+            )
             formula.cue = cue_for(before, after, following, formula.maths.display)
         role = role_of(line.chain.words) if line.chain.words else ""
         if line.chain.link in ("implies", "iff"):
@@ -175,13 +226,24 @@ class Reader:
             role = role or "reason"
         return replace(formula.cue, role=role) if role else formula.cue
 
-    def _sentence(self, sentence: Sentence, following: str, lines: dict[int, list[Line]]) -> Iterator[Statement | SetToZero]:
+    def _sentence(
+        self, sentence: Sentence, following: str, lines: dict[int, list[Line]]
+    ) -> Iterator[Statement | SetToZero]:
         self._parts = []
         self._equated = {}
         for line in reversed([line for formula in sentence.formulas for line in formula.lines]):
             if line.signs[:1] in (["="], [":="], [r"\sim"]) and len(named := subjects(line.sides[0].written)) == 1:
                 self._equated[named[0].name, bool(named[0].indices)] = line
-        declaring = {id(line) for formula in sentence.formulas for line in formula.lines if self._declares(line, formula, self._cue(sentence, formula, line, following or " ") if sentence not in self._assume else Cue("assume"))}
+        declaring = {
+            id(line)
+            for formula in sentence.formulas
+            for line in formula.lines
+            if self._declares(
+                line,
+                formula,
+                self._cue(sentence, formula, line, following or " ") if sentence not in self._assume else Cue("assume"),
+            )
+        }
         declared = self._declared(sentence, everything=sentence in self._assume) | {}
         self.declare(declared, bool(_AFRESH.search(sentence.text)) and sentence not in self._assume)
         self._antecedent = self._named or self._antecedent
@@ -196,7 +258,16 @@ class Reader:
         events: list[tuple[int, Statement | SetToZero]] = []
         for found in zero_phrases(" ".join(sentence.text.split())):
             slots = [sentence.formulas[int(slot)] for slot in SLOT.findall(found[0])]
-            named_side = next((f.lines[0].sides[0] for f in slots[:1] if len(f.lines) == 1 and not f.lines[0].signs and not re.search(r"respect to|w\.r\.t|\bin §|\bof §", found[0])), None)
+            named_side = next(
+                (
+                    f.lines[0].sides[0]
+                    for f in slots[:1]
+                    if len(f.lines) == 1
+                    and not f.lines[0].signs
+                    and not re.search(r"respect to|w\.r\.t|\bin §|\bof §", found[0])
+                ),
+                None,
+            )
             events.append((len(SLOT.findall(found.string[: found.end()])) * 2 - 1, SetToZero(named_side, found.string)))
         position = 0
         for slot in SLOT.finditer(sentence.text):
@@ -206,7 +277,18 @@ class Reader:
             for line in formula.lines:
                 chain = line.chain
                 cue = self._cue(sentence, formula, line, "")
-                statement = Statement(line.sides, chain.signs, cue, formula, chain.link, id(line) in declaring, chain.aside, self._silent, chain.remarks, lines.get(id(line), []))
+                statement = Statement(
+                    line.sides,
+                    chain.signs,
+                    cue,
+                    formula,
+                    chain.link,
+                    id(line) in declaring,
+                    chain.aside,
+                    self._silent,
+                    chain.remarks,
+                    lines.get(id(line), []),
+                )
                 events.append((2 * int(slot[1]), statement))
                 self._silent = bool(chain.signs) or self._silent
         self._silent &= re.search(r"[^\W\d]{2}", sentence.text[position:]) is None
@@ -226,7 +308,15 @@ class Reader:
                         continue
                     with suppress(ReadError):
                         sign, limit = under.name, under.args[1]
-                        facts = domain(limit, self.scope) if sign == "in" else (law := law_in(limit, self.scope)) and merged(law, traits("random")) if sign == "~" else Facts(bounds=((sign, limit),)) if sign in BOUND_SIGNS.values() and limit.op == "num" else None
+                        facts = (
+                            domain(limit, self.scope)
+                            if sign == "in"
+                            else (law := law_in(limit, self.scope)) and merged(law, traits("random"))
+                            if sign == "~"
+                            else Facts(bounds=((sign, limit),))
+                            if sign in BOUND_SIGNS.values() and limit.op == "num"
+                            else None
+                        )
                         self.declare(combine([(subject, facts) for subject in subjects(under.args[0]) if facts]), False)
 
 
@@ -239,7 +329,11 @@ def _definitions_first(events: list[Statement | SetToZero], sentence: Sentence) 
     displays = [at for at, event in enumerate(events) if isinstance(event, Statement) and event.display]
     if not displays:
         return events
-    slot = next(at for at, formula in enumerate(sentence.formulas) if any(isinstance(e, Statement) and e.formula is formula for e in events[displays[0] : displays[0] + 1]))
+    slot = next(
+        at
+        for at, formula in enumerate(sentence.formulas)
+        if any(isinstance(e, Statement) and e.formula is formula for e in events[displays[0] : displays[0] + 1])
+    )
     after = sentence.text.partition(f"§{slot} ")[2]
     if not _EXPLAINS.match(after.lstrip(" ,\n")):
         return events
@@ -247,11 +341,20 @@ def _definitions_first(events: list[Statement | SetToZero], sentence: Sentence) 
     moved = [
         event
         for event in events[displays[0] :]
-        if isinstance(event, Statement) and isinstance(own, Statement) and event.formula is not own.formula and event.cue.role == "assume"
-        and [sign.text for sign in event.signs[:1]] in (["="], [":="]) and event.sides[0].written and event.sides[0].written.op in ("sym", "sub", "sup", "apply")
+        if isinstance(event, Statement)
+        and isinstance(own, Statement)
+        and event.formula is not own.formula
+        and event.cue.role == "assume"
+        and [sign.text for sign in event.signs[:1]] in (["="], [":="])
+        and event.sides[0].written
+        and event.sides[0].written.op in ("sym", "sub", "sup", "apply")
     ]
     rest = [event for event in events if all(event is not other for other in moved)]
-    return [*rest[: displays[0]], *(replace(event, aside=True) for event in moved if isinstance(event, Statement)), *rest[displays[0] :]]
+    return [
+        *rest[: displays[0]],
+        *(replace(event, aside=True) for event in moved if isinstance(event, Statement)),
+        *rest[displays[0] :],
+    ]
 
 
 def _lines(passage: Sequence[Sentence]) -> dict[int, list[Line]]:
@@ -259,13 +362,19 @@ def _lines(passage: Sequence[Sentence]) -> dict[int, list[Line]]:
     runs: list[list[Line]] = [[]]
     for sentence in passage:
         runs += [[]] if sentence.opens == "item" else []
-        runs[-1] += [line for formula in sentence.formulas for line in formula.lines if line.signs and not line.chain.aside]
+        runs[-1] += [
+            line for formula in sentence.formulas for line in formula.lines if line.signs and not line.chain.aside
+        ]
     return {id(line): run[at + 1 : at + 9] for run in runs for at, line in enumerate(run)}
 
 
 def _survey(section: Section, before: Usage, afresh: bool) -> Usage:
     usage = Usage()
-    usage.talk = before.talk & {"natural logarithms", "numerator layout", "column gradients", "primes", "bits"} if afresh else before.talk - {"scalars"}
+    usage.talk = (
+        before.talk & {"natural logarithms", "numerator layout", "column gradients", "primes", "bits"}
+        if afresh
+        else before.talk - {"scalars"}
+    )
     if not afresh:
         usage.lengths, usage.indexed = {}, set(before.indexed)
     usage.hear(section.heading.title if section.heading else "")
@@ -277,10 +386,27 @@ def _survey(section: Section, before: Usage, afresh: bool) -> Usage:
                 for side in line.sides:
                     if side.written:
                         usage.see(side.written)
-                        usage.mentions.update(node.name + "_" * (parent.op == "sub") + parent.name * (parent.op == "sub") for parent in make("add", side.written).walk() for node in parent.args[: 1 if parent.op == "sub" else None] if node.op == "sym")
+                        usage.mentions.update(
+                            node.name + "_" * (parent.op == "sub") + parent.name * (parent.op == "sub")
+                            for parent in make("add", side.written).walk()
+                            for node in parent.args[: 1 if parent.op == "sub" else None]
+                            if node.op == "sym"
+                        )
                 left, right = (side.written for side in (*line.sides, line.sides[0])[:2])
-                usage.equated |= {left.name} if left and left.op == "sym" and line.signs[:1] in (["="], [":="]) else set()
-                if left and right and left.op == "fn" and left.name == "E" and "probability" not in usage.talk and left.args[1].op == "sym" and left.args[1].name in right.free and all(node.name != "E" for node in right.walk()) and line.sides[0].tokens[1].text == "(":
+                usage.equated |= (
+                    {left.name} if left and left.op == "sym" and line.signs[:1] in (["="], [":="]) else set()
+                )
+                if (
+                    left
+                    and right
+                    and left.op == "fn"
+                    and left.name == "E"
+                    and "probability" not in usage.talk
+                    and left.args[1].op == "sym"
+                    and left.args[1].name in right.free
+                    and all(node.name != "E" for node in right.walk())
+                    and line.sides[0].tokens[1].text == "("
+                ):
                     usage.talk.add("E is a function")
                 if not line.signs and (written := line.sides[0].written):
                     usage.introduced.update(subject.name for subject in subjects(written))

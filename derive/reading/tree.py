@@ -172,7 +172,9 @@ def substitute(node: Node, values: Mapping[Node, Node]) -> Node:
     incoming = frozenset[str]().union(*[new.free for new in values.values()])
     if node.op == "diff" and node.args[1] in values and values[node.args[1]].op != "sym":
         variable = node.args[1]
-        return substitute(make("at", node, variable, variable), values) if variable.op == "sym" else replace(node, values)
+        return (
+            substitute(make("at", node, variable, variable), values) if variable.op == "sym" else replace(node, values)
+        )
     if not node.bound:
         return node.map(lambda arg: substitute(arg, values))
     inner = {old: new for old, new in values.items() if not old.free & {variable.name for variable in node.bound}}

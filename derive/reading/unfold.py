@@ -68,9 +68,17 @@ class Unfolder:
 
     def _usable(self, definition: Definition) -> bool:
         entry = key(definition.name)
-        if entry in self.frozen or id(definition) in self.expanding or definition.only == ("data" if self.chance else "chance"):
+        if (
+            entry in self.frozen
+            or id(definition) in self.expanding
+            or definition.only == ("data" if self.chance else "chance")
+        ):
             return False
-        return self.depth == "latest" or not entry.startswith("<") and (self.depth == "all" or self.depth == "functions" and entry.endswith("()"))
+        return (
+            self.depth == "latest"
+            or not entry.startswith("<")
+            and (self.depth == "all" or self.depth == "functions" and entry.endswith("()"))
+        )
 
     def _lookup(self, node: Node) -> Node | None:
         """The body for a node, written out in turn. Arguments are put in last, so that they may use the same name."""
@@ -82,19 +90,45 @@ class Unfolder:
                 if node.op != "call":
                     return inner(definition.apply(node, latest) or node)
                 parameter = definition.name.args[0]
-                if len(node.args) == 1 and parameter.op == "sym" and parameter != node.args[0] and self._may_be_array(node.args[0]):
+                if (
+                    len(node.args) == 1
+                    and parameter.op == "sym"
+                    and parameter != node.args[0]
+                    and self._may_be_array(node.args[0])
+                ):
                     body = inner.freezing(parameter.name)(definition.latest if latest else definition.body)
                     return make("at", body, parameter, self(node.args[0]), name="call")
-                nested = {arg: sym(f"#{at}.{len(self.expanding)}") for at, arg in enumerate(node.args) if arg.op != "given" and (node.name in arg.free or stem(node.name) not in DENSITY_LETTERS and parameter.op == "sym" and node.args == (arg,) and parameter in definition.body.walk() and arg.op != "sym" and self(arg) != arg)}
+                nested = {
+                    arg: sym(f"#{at}.{len(self.expanding)}")
+                    for at, arg in enumerate(node.args)
+                    if arg.op != "given"
+                    and (
+                        node.name in arg.free
+                        or stem(node.name) not in DENSITY_LETTERS
+                        and parameter.op == "sym"
+                        and node.args == (arg,)
+                        and parameter in definition.body.walk()
+                        and arg.op != "sym"
+                        and self(arg) != arg
+                    )
+                }
                 body = definition.apply(node.map(lambda arg: nested.get(arg, arg)), latest) or node
                 return substitute(inner(body), {dummy: self(arg) for arg, dummy in nested.items()})
         return None
 
     def _may_be_array(self, node: Node) -> bool:
-        return any(part.op == "sym" and (is_bold(part.name) or (self.scope.about(part.name).shape or SCALAR) != SCALAR) for part in self(node).walk())
+        return any(
+            part.op == "sym" and (is_bold(part.name) or (self.scope.about(part.name).shape or SCALAR) != SCALAR)
+            for part in self(node).walk()
+        )
 
     def _written_out(self, node: Node) -> Node | None:
-        if node.op == "pow" and node.args[0].op in ("sym", "member") and (power := literal(node.args[1])) and power % 2 == 0:
+        if (
+            node.op == "pow"
+            and node.args[0].op in ("sym", "member")
+            and (power := literal(node.args[1]))
+            and power % 2 == 0
+        ):
             if node.args[0] not in self.moved and (square := self._lookup(make("pow", node.args[0], TWO))):
                 return square if power == 2 else make("pow", square, num(int(power) // 2))
             return None
@@ -103,7 +137,14 @@ class Unfolder:
         found = self._lookup(node) or (_INDIRECT[node.op](self, node) if node.op in _INDIRECT else None)
         if found and node.op == "member":
             return self._with_moved_member(node, found)
-        if found or key(node) in self.frozen or self.depth == "none" and node.op not in ("call", "member") or node.op in NAMED and self.scope.definitions.find(node):
+        if (
+            found
+            or key(node) in self.frozen
+            or self.depth == "none"
+            and node.op not in ("call", "member")
+            or node.op in NAMED
+            and self.scope.definitions.find(node)
+        ):
             return found
         if meaning := usual_meaning(node, self.scope):
             self.used[key(node)] = meaning[1]
@@ -122,7 +163,14 @@ class Unfolder:
         if square := self._lookup(make("pow", node, TWO)):
             return function("sqrt", square)
         shape = self.scope.about(node.name).shape
-        if shape and shape != SCALAR and shape[1] == ONE or is_bold(node.name) and stem(node.name).islower() or self.scope.usage.is_transposed(node.name):
+        if (
+            shape
+            and shape != SCALAR
+            and shape[1] == ONE
+            or is_bold(node.name)
+            and stem(node.name).islower()
+            or self.scope.usage.is_transposed(node.name)
+        ):
             index = sym("i'")
             entry = self._lookup(Node("member", (index,), light(node.name)))
             return entry and make("stack", entry, index, ONE, shape[0] if shape else ANY)
@@ -136,9 +184,16 @@ class Unfolder:
             for owner in (node.name, bold(node.name)):
                 if whole := self._lookup(sym(owner)):
                     return Node("entry", (whole, *indices), node.name, node.span)
-        listed = [d.name for d in self.scope.definitions.candidates(node) if self._usable(d) and d.name.free == {node.name}]
-        if node.free != {node.name} and (listed := [name for name in listed if len(name.args) == len(indices) and name.op == "member"]):
-            cases = [(self(name), conjunction([relation(a, "=", b) for a, b in zip(indices, name.args, strict=True)])) for name in listed]
+        listed = [
+            d.name for d in self.scope.definitions.candidates(node) if self._usable(d) and d.name.free == {node.name}
+        ]
+        if node.free != {node.name} and (
+            listed := [name for name in listed if len(name.args) == len(indices) and name.op == "member"]
+        ):
+            cases = [
+                (self(name), conjunction([relation(a, "=", b) for a, b in zip(indices, name.args, strict=True)]))
+                for name in listed
+            ]
             return make("cases", *[part for case in cases for part in case], node.with_args(*indices), TRUE)
         return None
 
@@ -170,7 +225,9 @@ class Unfolder:
             raise ReadError("a derivative in one entry of a defined vector is not understood")
         dummy = fresh("#", {part.name for part in self.moved.values()} | body.free)
         moved = {variable: dummy}
-        inverse = _INVERSES.get((variable.op, variable.name or str(literal(variable.args[-1])) if variable.args else ""))
+        inverse = _INVERSES.get(
+            (variable.op, variable.name or str(literal(variable.args[-1])) if variable.args else "")
+        )
         if inverse and variable.args[0].op == "sym":
             moved = {variable.args[0]: inverse(dummy)}
         inner = replace(self, moved={**self.moved, **moved})(body)
@@ -191,7 +248,10 @@ def as_data(name: Node, body: Node, scope: Scope) -> tuple[Node, Node] | None:
     if body.op != "add" or name.op not in ("sym", "member") or stem(name.name) not in ("y", "Y", "t", "x", "z", "X"):
         return None
     *signal, noise = body.args
-    noisy = stem(noise.name) in ("epsilon", "e", "u", "eta", "xi", "nu") and scope.about(noise.name).traits & {"constant"} == set()
+    noisy = (
+        stem(noise.name) in ("epsilon", "e", "u", "eta", "xi", "nu")
+        and scope.about(noise.name).traits & {"constant"} == set()
+    )
     if noise.op != name.op or not noisy or estimated(name.name) != name.name:
         return None
     return noise, minus(name, make("add", *signal) if len(signal) > 1 else signal[0])

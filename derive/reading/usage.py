@@ -82,7 +82,12 @@ class Usage:
                 self.transposed.add(key_of(node.args[0]) or "")
             elif node.op == "sup" and node.args[0].name == r"\mathbb{R}":
                 self.counts.update(part.name for part in node.args[1].walk() if part.op == "sym")
-            elif node.op == "sup" and is_bold(name := (key_of(node.args[0]) or "")) and stem(name).islower() and node.args[1].op != "paren":
+            elif (
+                node.op == "sup"
+                and is_bold(name := (key_of(node.args[0]) or ""))
+                and stem(name).islower()
+                and node.args[1].op != "paren"
+            ):
                 self.rounds |= node.args[1].free & INDEX_LETTERS - {"t"}
             elif node.op == "apply" and (len(node.args) > 2 or node.args[1].op == "rel"):
                 self.called.add(node.args[0].name)
@@ -104,7 +109,12 @@ class Usage:
     @property
     def primes_transpose(self) -> bool:
         capitals = any(stem(key)[:1].isupper() for key in self._primed)
-        return "primes" in self.talk or "transposes" not in self.talk and bool(self._primed) and (capitals or "matrices" in self.talk or any("math" in key or "bold" in key for key in self._primed))
+        return (
+            "primes" in self.talk
+            or "transposes" not in self.talk
+            and bool(self._primed)
+            and (capitals or "matrices" in self.talk or any("math" in key or "bold" in key for key in self._primed))
+        )
 
     def is_transposed(self, key: str) -> bool:
         return key in self.transposed or key in self._primed and self.primes_transpose

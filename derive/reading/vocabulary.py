@@ -7,7 +7,19 @@ from typing import NamedTuple
 
 from derive.reading.facts import ANY, SCALAR, Facts
 from derive.reading.families import FAMILIES, family_named
-from derive.reading.forms import COUNT, POSITIVE, PROBABILITY, domain, law_facts, law_in, merged, shape_in, subjects, traits, value_of
+from derive.reading.forms import (
+    COUNT,
+    POSITIVE,
+    PROBABILITY,
+    domain,
+    law_facts,
+    law_in,
+    merged,
+    shape_in,
+    subjects,
+    traits,
+    value_of,
+)
 from derive.reading.scope import Scope
 from derive.reading.tree import ONE, TWO, ZERO, Node, arguments, make, num
 
@@ -20,7 +32,13 @@ class Found(NamedTuple):
     scope: Scope
 
     def value(self, at: int = 0) -> Node:
-        return value_of(self.formulas[at], self.scope) if self.formulas else ONE if re.search(r"one|1|unit", self.words) else ZERO
+        return (
+            value_of(self.formulas[at], self.scope)
+            if self.formulas
+            else ONE
+            if re.search(r"one|1|unit", self.words)
+            else ZERO
+        )
 
 
 class Phrase(NamedTuple):
@@ -51,7 +69,11 @@ def _moment(which: str) -> Callable[[Found], Facts | None]:
         values = [found.value(at) for at in range(len(found.formulas) or 1)]
         values = [make("pow", value, TWO) for value in values] if "deviation" in found.words else values
         value = make("each", *values) if values[1:] else values[0]  # "means a and b": one for each subject
-        return Facts(traits=frozenset({"random"}), mean=value) if which == "mean" else Facts(traits=frozenset({"random"}), variance=value)
+        return (
+            Facts(traits=frozenset({"random"}), mean=value)
+            if which == "mean"
+            else Facts(traits=frozenset({"random"}), variance=value)
+        )
 
     return meaning
 
@@ -59,7 +81,11 @@ def _moment(which: str) -> Callable[[Found], Facts | None]:
 def _density(found: Found) -> Facts | None:
     call = found.value()
     support = domain(found.formulas[1], found.scope) if found.formulas[1:] else None
-    return Facts(traits=frozenset({"random"}), density=call, bounds=support.bounds if support else ()) if call.op == "call" else None
+    return (
+        Facts(traits=frozenset({"random"}), density=call, bounds=support.bounds if support else ())
+        if call.op == "call"
+        else None
+    )
 
 
 def _independent_of(found: Found) -> Facts:
@@ -69,7 +95,14 @@ def _independent_of(found: Found) -> Facts:
 _LAWS = "|".join(spelling for family in FAMILIES.values() for spelling in family.spellings.split() if len(spelling) > 3)
 _DEFINITE = traits("symmetric", "definite")
 _NUMBER = r"(?:§|zero|one|0|1)"
-_HAVING = "(?:" + "|".join(f"(?<={word} )" for word in "with and has have having of finite common known unknown same equal true constant » , with.a has.a".split()) + r"|(?<=\())"
+_HAVING = (
+    "(?:"
+    + "|".join(
+        f"(?<={word} )"
+        for word in "with and has have having of finite common known unknown same equal true constant » , with.a has.a".split()
+    )
+    + r"|(?<=\())"
+)
 _SPECIAL = (
     r"eigen\w+|singular (?:value|vector)s?|projecti\w+|idempotent|stochastic|optim(?:al|um|a)|(?:min|max)imi[sz]ers?|solutions?|residuals?"
     r"|gradient|hessian|jacobian|normali[sz]\w+|cent(?:er|r)(?:ed|ing)|standardi[sz]\w+|whiten\w+|inverse|basis|rotation|permutation"
@@ -78,38 +111,104 @@ _SPECIAL = (
 
 # Earlier rows take their words first.
 PHRASES = (
-    Phrase(r"(?:all[- ])?ones?[- ]vector|vector of (?:all )?(?:(§) )?(?:ones|1s|1's)|(?<=vector )of ones|(?:whose (§) )?entries (?:are )?(?:all )?(?:equal to )?(?:one|1)\b|all[- ]ones", lambda f: merged(traits("ones"), _vector(f.value() if f.formulas else ANY))),
+    Phrase(
+        r"(?:all[- ])?ones?[- ]vector|vector of (?:all )?(?:(§) )?(?:ones|1s|1's)|(?<=vector )of ones|(?:whose (§) )?entries (?:are )?(?:all )?(?:equal to )?(?:one|1)\b|all[- ]ones",
+        lambda f: merged(traits("ones"), _vector(f.value() if f.formulas else ANY)),
+    ),
     Phrase(r"(§) ?-?(?:dimensional|dim\b\.?|vector)", lambda f: _vector(f.value()), "size"),
-    Phrase(r"(?:(?:has|have|of|with) )?(?:length|dimension|size)[- ](§)|(?:have|has|with|of|whose) (§) (?:entries|components|elements|coordinates)", lambda f: Facts(shape_in(f.formulas[0], f.scope)), "size", True),
+    Phrase(
+        r"(?:(?:has|have|of|with) )?(?:length|dimension|size)[- ](§)|(?:have|has|with|of|whose) (§) (?:entries|components|elements|coordinates)",
+        lambda f: Facts(shape_in(f.formulas[0], f.scope)),
+        "size",
+        True,
+    ),
     Phrase(r"(§) rows and (§) columns|(§) ?-?by-? ?(§)", lambda f: Facts((f.value(0), f.value(1))), "size"),
     Phrase(r"(§)", lambda f: Facts(shape_in(f.formulas[0], f.scope)), "shape"),
     Phrase(r"(?:in|over|from|of|to) (§)", lambda f: domain(f.formulas[0], f.scope), "set", True),
     Phrase(r"(§)", lambda f: (law := law_in(f.formulas[0], f.scope)) and merged(law, traits("random")), "law", True),
     Phrase(r"(§)", lambda f: Facts(bounds=((f.words, f.value()),)), "bound", True),
-    Phrase(r"(?:greater|larger|bigger) than (§|zero|one)|at least (§|zero|one)", lambda f: Facts(bounds=((">=" if "least" in f.words else ">", f.value()),)), "size", True),
-    Phrase(r"(?:less|smaller) than (§|zero|one)|at most (§|zero|one)", lambda f: Facts(bounds=(("<=" if "most" in f.words else "<", f.value()),)), "size", True),
+    Phrase(
+        r"(?:greater|larger|bigger) than (§|zero|one)|at least (§|zero|one)",
+        lambda f: Facts(bounds=((">=" if "least" in f.words else ">", f.value()),)),
+        "size",
+        True,
+    ),
+    Phrase(
+        r"(?:less|smaller) than (§|zero|one)|at most (§|zero|one)",
+        lambda f: Facts(bounds=(("<=" if "most" in f.words else "<", f.value()),)),
+        "size",
+        True,
+    ),
     Phrase(r"means (?:are )?(§)(?: ?, (§))? ?,? and (§)", _moment("mean"), "plain", True),
-    Phrase(r"(?:variances|standard deviations) (?:are )?(§)(?: ?, (§))? ?,? and (§)", _moment("variance"), "plain", True),
+    Phrase(
+        r"(?:variances|standard deviations) (?:are )?(§)(?: ?, (§))? ?,? and (§)", _moment("variance"), "plain", True
+    ),
     Phrase(r"(?<=its )(?:mean|expectation) is (§|zero)", _moment("mean"), follows=True),
     Phrase(r"(?<=its )(?:(?:co)?variance(?: matrix)?|standard deviation) is (§)", _moment("variance"), follows=True),
-    Phrase(r"conditionally independent|independent (?:given|conditional)", traits("random", "conditionally independent"), follows=True),
-    Phrase(r"(?:strictly )?between (§|zero|0) and (§|one|1)", lambda f: Facts(bounds=((">", f.value(0) if f.formulas[1:] else ZERO), ("<", f.value(-1) if f.formulas else ONE))), follows=True),
+    Phrase(
+        r"conditionally independent|independent (?:given|conditional)",
+        traits("random", "conditionally independent"),
+        follows=True,
+    ),
+    Phrase(
+        r"(?:strictly )?between (§|zero|0) and (§|one|1)",
+        lambda f: Facts(
+            bounds=((">", f.value(0) if f.formulas[1:] else ZERO), ("<", f.value(-1) if f.formulas else ONE))
+        ),
+        follows=True,
+    ),
     Phrase(r"(?:either )?(?:zero|0) or (?:one|1|§\d+)|binary", Facts(choices=(ZERO, ONE))),
-    Phrase(r"(?:has|have|with) (?:the )?(?:probability )?(?:density|pdf|pmf|mass)(?: function)? (§) ?,? (?:on|over) (?:the interval )?(§)", _density, "any", True),
-    Phrase(r"(?:has|have|with) (?:the )?(?:probability )?(?:density|pdf|pmf|mass)(?: function)? (§)", _density, "any", True),
-    Phrase(r"fair (?:six-sided |6-sided )?die", merged(law_facts("die", [num(6)]) or Facts(), traits("random")), follows=True),
+    Phrase(
+        r"(?:has|have|with) (?:the )?(?:probability )?(?:density|pdf|pmf|mass)(?: function)? (§) ?,? (?:on|over) (?:the interval )?(§)",
+        _density,
+        "any",
+        True,
+    ),
+    Phrase(
+        r"(?:has|have|with) (?:the )?(?:probability )?(?:density|pdf|pmf|mass)(?: function)? (§)", _density, "any", True
+    ),
+    Phrase(
+        r"fair (?:six-sided |6-sided )?die",
+        merged(law_facts("die", [num(6)]) or Facts(), traits("random")),
+        follows=True,
+    ),
     Phrase(r"standard (?:normal|gaussian)", merged(law_facts("normal", [ZERO, ONE]) or Facts(), traits("random"))),
     Phrase(rf"(?:{_LAWS})(?:ly)?(?: distribut\w+| random variables?)? ?(?:on |over )?(§)", _law, "bracket", True),
-    Phrase(rf"(?!normal|gauss)(?:{_LAWS})(?:ly)?(?: \w+){{0,2}} with (?:the )?(?:\w+ )?(?:rate|parameters?|mean|probability) (§)(?: and (§))?", _law, follows=True),
+    Phrase(
+        rf"(?!normal|gauss)(?:{_LAWS})(?:ly)?(?: \w+){{0,2}} with (?:the )?(?:\w+ )?(?:rate|parameters?|mean|probability) (§)(?: and (§))?",
+        _law,
+        follows=True,
+    ),
     Phrase(r"(?:normal|gaussian)(?:ly)?(?! (?:equation|vector to|form))", traits("random", "normal")),
-    Phrase(rf"{_HAVING}(?:mean|expectation|expected value)(?: vector)? (?:of )?({_NUMBER})|zero[- ]mean|mean[- ]zero", _moment("mean"), follows=True),
-    Phrase(rf"{_HAVING}(?:(?:co)?variance(?: matrix)?|standard deviation) ({_NUMBER})|unit variance", _moment("variance"), follows=True),
-    Phrase(r"(?:linearly )?independent rows|rows are (?:linearly )?independent|full[- ]row[- ]rank", traits("full_row_rank"), follows=True),
-    Phrase(r"(?:linearly )?independent columns|columns are (?:linearly )?independent|full[- ](?:column[- ])?rank|rank (§)", traits("full_rank"), follows=True),
+    Phrase(
+        rf"{_HAVING}(?:mean|expectation|expected value)(?: vector)? (?:of )?({_NUMBER})|zero[- ]mean|mean[- ]zero",
+        _moment("mean"),
+        follows=True,
+    ),
+    Phrase(
+        rf"{_HAVING}(?:(?:co)?variance(?: matrix)?|standard deviation) ({_NUMBER})|unit variance",
+        _moment("variance"),
+        follows=True,
+    ),
+    Phrase(
+        r"(?:linearly )?independent rows|rows are (?:linearly )?independent|full[- ]row[- ]rank",
+        traits("full_row_rank"),
+        follows=True,
+    ),
+    Phrase(
+        r"(?:linearly )?independent columns|columns are (?:linearly )?independent|full[- ](?:column[- ])?rank|rank (§)",
+        traits("full_rank"),
+        follows=True,
+    ),
     Phrase(r"linearly (?:in)?dependent|orthogonal to|orthogonal (?:vectors|basis|projection)", traits("special")),
     Phrase(r"independent(?:ly)? (?:of|from) (?:the \w+ )?(§)(?: and (§))?", _independent_of, follows=True),
-    Phrase(r"independent(?:ly)? (?:of|from) (?:it|them|everything|the|each other)\b", Facts(independent_of=frozenset("*"))),
-    Phrase(r"i\.? ?i\.? ?d\.?|independent,? (?:and )?identically distributed|random sample|independent (?:copies|draws|samples)", traits("random", "independent", "identical")),
+    Phrase(
+        r"independent(?:ly)? (?:of|from) (?:it|them|everything|the|each other)\b", Facts(independent_of=frozenset("*"))
+    ),
+    Phrase(
+        r"i\.? ?i\.? ?d\.?|independent,? (?:and )?identically distributed|random sample|independent (?:copies|draws|samples)",
+        traits("random", "independent", "identical"),
+    ),
     Phrase(r"independent(?:ly)?(?! variables?\b)", traits("independent")),
     Phrase(r"uncorrelated", traits("independent", "uncorrelated")),
     Phrase(r"identically distributed", traits("random", "identical")),
@@ -126,7 +225,10 @@ PHRASES = (
     Phrase(r"diagonal(?! (?:entr|element|term))", traits("diagonal")),
     Phrase(r"invertible|non-?singular", traits("invertible")),
     Phrase(r"square(?= (?:matri|and|§|«|real))|(?<=is )square\b(?! root)", traits("square")),
-    Phrase(r"(?:sums?|adds?|summing|adding)(?: up)? to (?:one|1|§\d+)|probability (?:vectors?|distributions? (?:on|over))|simplex", traits("simplex")),
+    Phrase(
+        r"(?:sums?|adds?|summing|adding)(?: up)? to (?:one|1|§\d+)|probability (?:vectors?|distributions? (?:on|over))|simplex",
+        traits("simplex"),
+    ),
     Phrase(r"unit[- ](?:vectors?|norm|length)|(?:norm|length) (?:one|1)", traits("unit")),
     Phrase(r"row vectors?", Facts((ONE, ANY))),
     Phrase(r"vectors?", _vector()),
@@ -138,14 +240,22 @@ PHRASES = (
     Phrase(r"(?:with |has |have )positive(?= (?:diagonal )?(?:entries|elements))", POSITIVE, follows=True),
     Phrase(r"(?<!true )(?<!false )positive(?! (?:class|label|example|test|prob))", POSITIVE),
     Phrase(r"non-?negative", Facts(bounds=((">=", ZERO),))),
-    Phrase(r"(?<!true )(?<!false )negative(?! (?:class|label|example|test|log|grad|of|semi|def))", Facts(bounds=(("<", ZERO),))),
+    Phrase(
+        r"(?<!true )(?<!false )negative(?! (?:class|label|example|test|log|grad|of|semi|def))",
+        Facts(bounds=(("<", ZERO),)),
+    ),
     Phrase(r"non-?zero|not (?:all )?zero", traits("nonzero")),
-    Phrase(r"(?:success |unknown |with |the )probability(?= §)|is a probability\b(?! (?:dens|mass|dist|meas))", PROBABILITY),
+    Phrase(
+        r"(?:success |unknown |with |the )probability(?= §)|is a probability\b(?! (?:dens|mass|dist|meas))", PROBABILITY
+    ),
     Phrase(r"scalars?|(?<=real )numbers?|(?<=a )number\b(?! of)", Facts(SCALAR)),
     Phrase(r"reals?(?:-valued)?", traits("real")),
     Phrase(r"convex", traits("convex")),
     Phrase(r"concave", traits("concave")),
-    Phrase(r"(?:differentiable|smooth|arbitrary|any|some),?(?= (?:[\w«»-]+,? ){0,3}functions?)|(?:(?<=is )|(?<=are )|(?<=be ))(?:twice |continuously )?(?:differentiable|smooth)", traits("function", "arbitrary")),
+    Phrase(
+        r"(?:differentiable|smooth|arbitrary|any|some),?(?= (?:[\w«»-]+,? ){0,3}functions?)|(?:(?<=is )|(?<=are )|(?<=be ))(?:twice |continuously )?(?:differentiable|smooth)",
+        traits("function", "arbitrary"),
+    ),
     Phrase(r"activation|nonlinearity", traits("function", "activation")),
     Phrase(r"(?<!likelihood )(?<!loss )(?<!density )(?<!mass )(?<!as a )functions?", traits("function")),
     Phrase(r"sample (?:(?:co)?variances?|standard deviations?|correlation)", traits("sample", "described")),

@@ -81,6 +81,12 @@ def _join_arg(tokens: list[Token]) -> list[Token]:
         if joined and joined[-1].text == "arg" and token.text in ("max", "min"):
             token = _word([joined.pop(), token], "arg" + token.text)
         joined.append(token)
-        if token.text == "}" and len(joined) > 3 and joined[-4].text.startswith(r"\math") and joined[-2].word and function_named(joined[-2].text):
+        if (
+            token.text == "}"
+            and len(joined) > 3
+            and joined[-4].text.startswith(r"\math")
+            and joined[-2].word
+            and function_named(joined[-2].text)
+        ):
             joined[-4:] = [_word(joined[-4:], joined[-2].text)]  # a function's name in some font
     return joined
