@@ -534,7 +534,7 @@ class Discourse:
         standard = left.op == "call" and (
             stem(left.name) in "pP"
             and left.name in right.free
-            or (right.has(*MOMENTS) or left.has("law"))
+            or (right.has(*MOMENTS) or left.has("law") or left.name in ("H", "I") and "H" in right.free)
             and usual_meaning(left, scope) is not None
         )
         if named and not known and standard:

@@ -49,9 +49,10 @@ def limits(world: "World", facts: Facts) -> tuple[float, float, set[float]]:
     """The lower and upper bound of a name, and those of the two that it may not take."""
     low, high, excluded = -inf, inf, {0.0} if "nonzero" in facts.traits else set()
     for sign, bound in facts.bounds:
-        value = float(world.number(bound))
+        exact = world.number(bound)
+        value = float(exact)
         low, high = (max(low, value), high) if sign[0] == ">" else (low, min(high, value))
-        excluded |= {value} if len(sign) == 1 else set()
+        excluded |= {value} if len(sign) == 1 or exact != value else set()
     if not low <= high:
         raise Undefined("no value meets the assumptions")
     return low, high, excluded

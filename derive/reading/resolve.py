@@ -125,7 +125,7 @@ class Resolver(Choices):
         names = {part.name for part in script.walk() if part.op == "sym"}
         if script.has("label", "given", "rel", "dots", "apply") or len(parts) > 3:
             return None
-        if not names <= INDEX_LETTERS | self.bound | self.outer | self.scope.usage.counts | self.sizes(base):
+        if not names <= INDEX_LETTERS | self.bound | self.outer | self.scope.usage.counts | self.scope.usage.indices | self.sizes(base):
             return None
         if script.op == "num" and len(script.name) == 2 and script.name.isdigit() and script.name[1] != "0":
             return [num(int(digit)) for digit in script.name]

@@ -160,7 +160,7 @@ class Inference(Arrays):
     def index(self, node: Node, dim: Dim) -> Node:
         typed = self.number(node)
         if typed.op == "sym" and (
-            typed.name in self.bound or typed.name not in self.scope.usage.counts | self.sizes or typed.name in "ijkl"
+            typed.name in self.bound or typed.name not in self.scope.usage.counts - self.scope.usage.indices | self.sizes or typed.name in "ijkl"
         ):
             self.ranges.setdefault(typed.name, Dim()).join(dim)
         elif typed.op == "sym" and not dim.root.size and not dim.root.parts:
@@ -455,7 +455,7 @@ class Inference(Arrays):
         ):
             index = tree.fresh("i'", value.free | set(self.bound))  # a function of a number acts entry by entry
             return self(make("stack", node.with_args(body, variable, make("entry", value, index)), index, ONE, ANY))
-        if node.name == "call":
+        if node.name == "call" and value != tree.ZERO:
             return self(tree.substitute(body, {variable: value}))
         typed, result = self.within(variable, None, lambda: self(body), shape)
         return node.with_args(typed, variable, point), result

@@ -16,6 +16,7 @@ from derive.reading.tree import (
     ONE,
     TRUE,
     TWO,
+    ZERO,
     Node,
     arguments,
     conjunction,
@@ -94,7 +95,7 @@ class Unfolder:
                     len(node.args) == 1
                     and parameter.op == "sym"
                     and parameter != node.args[0]
-                    and self._may_be_array(node.args[0])
+                    and self._may_be_array(parameter if node.args[0] == ZERO else node.args[0])
                 ):
                     body = inner.freezing(parameter.name)(definition.latest if latest else definition.body)
                     return make("at", body, parameter, self(node.args[0]), name="call")

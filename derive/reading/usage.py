@@ -61,6 +61,7 @@ class Usage:
     rounds: set[str] = field(default_factory=set)  # letters that stand over a vector, and so count iterations
     called: set[str] = field(default_factory=set)  # names seen with several arguments, or with a condition
     equated: set[str] = field(default_factory=set)  # names that stand alone before an equals sign
+    indices: set[str] = field(default_factory=set)  # letters that a sum runs over, or that pick an entry of a bracket
     introduced: set[str] = field(default_factory=set)  # names that stand alone in the prose
     lengths: dict[str, Node] = field(default_factory=dict)  # how far a sum ran over a family
     talk: set[str] = field(default_factory=set)  # topics that the prose mentions
@@ -81,6 +82,7 @@ class Usage:
                 self.talk.add("transposes")
                 self.transposed.add(key_of(node.args[0]) or "")
             elif node.op == "sup" and node.args[0].name == r"\mathbb{R}":
+                self.indices -= node.args[1].free
                 self.counts.update(part.name for part in node.args[1].walk() if part.op == "sym")
             elif (
                 node.op == "sup"
@@ -91,6 +93,8 @@ class Usage:
                 self.rounds |= node.args[1].free & INDEX_LETTERS - {"t"}
             elif node.op == "apply" and (len(node.args) > 2 or node.args[1].op == "rel"):
                 self.called.add(node.args[0].name)
+            elif node.op == "sub" and node.args[0].op == "paren" and node.args[1].op in ("sym", "mul", "tuple"):
+                self.indices |= node.args[1].free
             elif node.op == "mul":
                 primed = (key_of(arg.args[0]) for arg in node.args[:-1] if arg.op == "prime" and arg.name == "'")
                 self._primed.update(key or "" for key in primed)
@@ -101,6 +105,7 @@ class Usage:
         letters = {part.name for limit in (low, high) for part in limit.walk() if part.op == "sym"}
         scripts = [node for node in body.walk() if node.op in ("sub", "sup") and key_of(node)]
         self.counts |= letters & (high.free | {name for node in scripts for name in node.args[1].free})
+        self.indices |= (low.args[0] if low.op == "rel" else low).free & self.counts
         if low.op == "rel" and low.args[1].name == "1" and high.op == "sym":
             for node in scripts:
                 if bare(node.args[1]) == low.args[0]:
