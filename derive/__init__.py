@@ -1,7 +1,18 @@
 """Derive, verify and spot-check the mathematics of machine learning."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from derive.api import check
+    from derive.deriving.catalogue import load
+    from derive.deriving.derivation import Derivation
+    from derive.deriving.recipes.grad import grad
+    from derive.deriving.recipes.minimize import minimize
+    from derive.deriving.recipes.mle import mle
+    from derive.numeric.code import code_to_latex
+    from derive.numeric.formulas import lambdify
+    from derive.output.reports import Report
 
 # Each public name and its module, which is imported on first use: checking a document needs neither SymPy nor NumPy.
 _PUBLIC = {
@@ -15,7 +26,7 @@ _PUBLIC = {
     "minimize": "derive.deriving.recipes.minimize",
     "mle": "derive.deriving.recipes.mle",
 }
-__all__ = list(_PUBLIC)
+__all__ = ["Derivation", "Report", "check", "code_to_latex", "grad", "lambdify", "load", "minimize", "mle"]
 
 
 def __getattr__(name: str) -> Any:

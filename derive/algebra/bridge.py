@@ -21,7 +21,7 @@ from derive.algebra.build import (
 )
 from derive.algebra.entries import entry_of
 from derive.algebra.nodes import SCALAR, is_matrix, shape_of
-from derive.reading.facts import Facts, Formula, Quantity, Shape
+from derive.reading.facts import Facts, Quantity, Shape
 from derive.reading.functions import FUNCTIONS
 from derive.reading.tree import Node
 
@@ -32,12 +32,9 @@ _POSITIVE_LAWS = {"exponential", "beta", "gamma", "chi2", "geometric"}
 _COUNTING_LAWS = {"bernoulli", "binomial", "poisson", "geometric"}
 
 
-def to_sympy(formula: Formula, *, written: bool = False) -> sp.Basic:
-    """The formula in SymPy; with `written`, in the order and form in which it was typed."""
-    return Bridge(formula.quantities, written=written).convert(formula.tree)
-
-
 class Bridge:
+    """Converts trees to SymPy; with `written`, in the order and form in which they were typed."""
+
     def __init__(self, quantities: Mapping[str, Quantity], *, written: bool = False) -> None:
         self.quantities = quantities
         self._rules = _RULES | _WRITTEN if written else _RULES

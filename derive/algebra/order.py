@@ -27,7 +27,21 @@ def is_negative(term: sp.Expr) -> bool:
 
 
 def ordered_terms(terms: Iterable[sp.Expr]) -> list[sp.Expr]:
-    """Logarithms, falling powers of the data, then numbers; but a positive term leads, as does the 1 of 1 + e^z."""
+    """By rank; but a positive term leads, as does the 1 of 1 + e^z."""
+    ordered = _ranked(terms)
+    if len(ordered) == 2 and ordered[1] == 1 and not isinstance(ordered[0], sp.Symbol | sp.Indexed | sp.Mul):
+        return ordered[::-1]
+    first = next((place for place, term in enumerate(ordered) if not is_negative(term)), 0)
+    return [ordered[first], *ordered[:first], *ordered[first + 1 :]]
+
+
+def upright(expr: sp.Expr) -> sp.Expr:
+    """Of a difference and its negative, the one that a person puts between bars: x_i - mu."""
+    return -expr if isinstance(expr, sp.Add) and is_negative(_ranked(expr.args)[0]) else expr
+
+
+def _ranked(terms: Iterable[sp.Expr]) -> list[sp.Expr]:
+    """Logarithms, falling powers of the data, then numbers."""
     degrees = {term: _degrees(term) for term in terms}
     names = sorted({name for found in degrees.values() for name in found}, key=_rank)
 
@@ -36,11 +50,7 @@ def ordered_terms(terms: Iterable[sp.Expr]) -> list[sp.Expr]:
         falling = [-degrees[term][name] for name in names]
         return bool(term.is_Number), not logs, sum(map(_size, logs)), falling, _size(term), sp.default_sort_key(term)
 
-    ordered = sorted(terms, key=place)
-    if len(ordered) == 2 and ordered[1] == 1 and not isinstance(ordered[0], sp.Symbol | sp.Indexed | sp.Mul):
-        return ordered[::-1]
-    first = next((place for place, term in enumerate(ordered) if not is_negative(term)), 0)
-    return [ordered[first], *ordered[:first], *ordered[first + 1 :]]
+    return sorted(terms, key=place)
 
 
 def ordered_factors(factors: Iterable[sp.Expr]) -> list[sp.Expr]:

@@ -13,7 +13,7 @@ import sympy as sp
 from derive.algebra import nodes
 from derive.algebra.build import unbind
 from derive.algebra.nodes import is_matrix
-from derive.algebra.order import flat_factors, is_negative, ordered_factors, ordered_terms
+from derive.algebra.order import flat_factors, is_negative, ordered_factors, ordered_terms, upright
 from derive.algebra.spelling import spell
 from derive.algebra.tex import Level, Tex, apply, fence, fraction, is_tall, juxtapose, negative, power, script
 
@@ -368,7 +368,7 @@ _PRINTERS: dict[type, Callable[[Any], Tex]] = {
     sp.Pow: _power,
     sp.exp: _exp,
     sp.log: _log,
-    sp.Abs: lambda e: Tex(fence(latex(e.args[0]), r"\lvert", r"\rvert")),
+    sp.Abs: lambda e: Tex(fence(latex(upright(e.args[0])), r"\lvert", r"\rvert")),
     sp.floor: lambda e: Tex(fence(latex(e.args[0]), r"\lfloor", r"\rfloor")),
     sp.ceiling: lambda e: Tex(fence(latex(e.args[0]), r"\lceil", r"\rceil")),
     sp.factorial: lambda e: Tex(_print(e.args[0]).at(Level.ATOM) + "!", Level.SCRIPTED),

@@ -50,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except (ValueError, OSError) as error:
-        from derive.output.reports.terminal import printable
+        from derive.output.terminal import printable
 
         named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
         print(*map(printable, f"derive: error: {named or error}".split("\n")), sep="\n", file=sys.stderr)

@@ -81,6 +81,7 @@ def _expand(names: Sequence[str]) -> list[str]:
 
 def _check_one(options: "Options", name: str) -> "Outcome":
     from derive.api import attempt, documents_in
+    from derive.reading.blocks import ReadError
     from derive.reading.documents import Reading, read_file, read_stream
 
     def read() -> Reading:
@@ -88,6 +89,8 @@ def _check_one(options: "Options", name: str) -> "Outcome":
             return read_stream(sys.stdin.buffer, "<stdin>", preamble=options.preamble)
         if os.path.isdir(name):
             documents_in(Path(name))
+        if "=" in name and not os.path.exists(name):
+            raise ReadError("no such file; to check a formula, pipe it in: echo 'x + x = 2x' | derive check -")
         return read_file(Path(name), preamble=options.preamble)
 
     return attempt("<stdin>" if name == "-" else name, read, options)
@@ -134,8 +137,8 @@ def _with_progress(outcomes: Iterable["Outcome"], total: int) -> Iterator["Outco
 
 def _show(report: "Report", args: argparse.Namespace) -> None:
     from derive.output.reports.machine import as_github, as_json
-    from derive.output.reports.terminal import wants_colour
     from derive.output.reports.text import as_text
+    from derive.output.terminal import wants_colour
 
     if args.format == "text":
         print(as_text(report, wants_colour(sys.stdout)), flush=True)

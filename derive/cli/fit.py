@@ -25,6 +25,7 @@ examples:
   derive fit bernoulli flips.txt
   derive fit gaussian people.csv --target height --plot height.png
   derive fit least-squares-offset houses.csv --target price --predict new.csv"""
+_SYNONYMS = {"normal": "gaussian", "linear": "least-squares-offset"}
 _LABELS = {"r_squared": "R^2"}
 _PICTURES = (".png", ".pdf", ".svg")
 _MOST_POINTS = 5000  # in a scatter plot
@@ -51,6 +52,7 @@ def run_fit(args: argparse.Namespace) -> int:
     from derive.numeric.data import read_sample, read_table
 
     name, features, predictions = args.name.lower().replace("_", "-"), None, None
+    name = _SYNONYMS.get(name, name)
     if args.plot and args.plot.suffix.lower() not in _PICTURES:
         raise ValueError(f"--plot needs a file ending in {', '.join(_PICTURES)}, not {args.plot}")
     if name in OF_ONE_COLUMN:
@@ -79,7 +81,7 @@ def run_fit(args: argparse.Namespace) -> int:
     if args.format == "json":
         print(json.dumps(_as_json(name, fit, target, predictions), indent=2))
     else:
-        from derive.output.reports.terminal import printable
+        from derive.output.terminal import printable
 
         print("\n".join(map(printable, _as_lines(name, fit, target, predictions))))
     return 0

@@ -1,12 +1,16 @@
 """Verification by the printed page: the LaTeX is read back and judged as a student's would be."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from derive.checking.verdicts import Step, Verdict
 from derive.output.writeups import tex, text
 from derive.output.writeups.page import Display, Page, Row
-from derive.reading.documents import read_text
+
+if TYPE_CHECKING:  # the checker is loaded only to verify, which a fit to data does not do
+    from derive.checking.verdicts import Step, Verdict
 
 _WORST_FIRST: tuple[Verdict, ...] = ("wrong", "undecided", "given", "tested", "proved")
 
@@ -26,6 +30,7 @@ def verify(page: Page) -> list[VerifiedStep]:
     """The verdict on each row. Anything wrong or undecided raises, as does a derived row that was taken on trust."""
     from derive.algebra.prover import prove
     from derive.checking import check_document
+    from derive.reading.documents import read_text
 
     source, located = tex.located(page)
     verdicts: dict[Row, list[Verdict]] = defaultdict(list)

@@ -94,6 +94,12 @@ def test_first_derivative(formula, variable):
     np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-8)
 
 
+def test_gradient_in_one_member_of_a_family():
+    w, x = np.array([[1, 2], [0, -1], [0.5, 0.5]]), np.array([0.3, -0.7])
+    gradient = derive.grad(r"\log\sum_k e^{w_k^T x}", "w_j").lambdify()
+    np.testing.assert_allclose(gradient(w=w, x=x).gradient, np.outer(softmax(w @ x), x))
+
+
 @pytest.mark.parametrize("formula", IN_A_VECTOR)
 def test_gradient_and_hessian(formula):
     reference, values = IN_A_VECTOR[formula], draw()

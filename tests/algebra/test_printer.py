@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import derive
 from derive.algebra import nodes
-from derive.algebra.bridge import to_sympy
+from derive.algebra.bridge import Bridge
 from derive.algebra.build import dot, index, plain, substitute, times, vector
 from derive.algebra.printer import latex
 from derive.reading.formulas import read_formula
@@ -20,6 +20,10 @@ theta, sigma = sp.symbols(r"\theta \sigma", positive=True)
 X, y, w = sp.MatrixSymbol("X", n, d), vector("y", n), vector("w", d)
 
 
+def to_sympy(formula, written=False):
+    return Bridge(formula.quantities, written=written).convert(formula.tree)
+
+
 def total(body):
     return sp.Sum(body, (i, 1, n))
 
@@ -28,6 +32,8 @@ def total(body):
     ("expr", "expected"),
     [
         (x[i] - mu, r"x_i - \mu"),
+        (abs(x[i] - mu), r"\lvert x_i - \mu \rvert"),
+        (abs(1 - theta), r"\lvert \theta - 1 \rvert"),
         (sp.expand((x[i] - mu) ** 2), r"x_i^2 - 2 \mu x_i + \mu^2"),
         (total(x[i]) / n, r"\frac{1}{n} \sum_{i=1}^n x_i"),
         (k * sp.log(theta) + (n - k) * sp.log(1 - theta), r"k \log \theta + (n - k) \log(1 - \theta)"),

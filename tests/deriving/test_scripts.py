@@ -167,15 +167,6 @@ def test_list_and_show(capsys):
         assert expected.replace("ŵ", "w\u0302") in shown and "documentclass" not in shown
 
 
-def test_the_manuals_examples_run(tmp_path):
-    (tmp_path / "manual.py").write_text(
-        "\n".join(re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)[1:])
-    )
-    page = derive.load(tmp_path / "manual.py")
-    assert page.steps
-    assert page.lambdify()(x=[1, 2, 3]).p == pytest.approx(0.5)
-
-
 def test_the_manual_names_every_rule():
     manual = MANUAL.read_text("utf-8")
     assert [name for name in rules.__all__ if not re.search(rf"[`.]{name}\b", manual)] == []

@@ -18,6 +18,7 @@ AWKWARD = r"50% of #1 & a_b <script> \input{secret} {x} ~ ^ | θ"
         (r"\frac{\frac{a}{b}}{c}", "(a/b)/c"),
         (r"\frac{1}{(a + b) (c + d)}", "1/((a + b)(c + d))"),
         (r"(X^\top X)^{-1} X^\top y", "(XᵀX)⁻¹Xᵀy"),
+        (r"(-\log 2 - \frac{\lvert x - \mu \rvert}{b})", "(-log 2 - |x - μ|/b)"),
         (r"e^{-\lambda t}", "e^(-λt)"),
         (r"\sqrt{a + b} \le \lVert z \rVert^2", "√(a + b) ≤ ‖z‖²"),
         (r"\begin{bmatrix} 1 & 2 \\ 3 & 4 \end{bmatrix}", "[1, 2; 3, 4]"),

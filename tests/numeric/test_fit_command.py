@@ -35,6 +35,21 @@ def test_a_coin(fit, folder):
     assert report["standard_error"]["theta"] == pytest.approx(stats.sem([1, 0, 0, 1, 0], ddof=0))
 
 
+def test_common_names_of_models(fit):
+    assert fit("linear", "houses.csv") == fit("least-squares-offset", "houses.csv")
+    assert fit("Normal", "houses.csv", "--target", "size") == fit("gaussian", "houses.csv", "--target", "size")
+
+
+@pytest.mark.parametrize("command", [["fit", "exponential"], ["mle", "exponential", "--data"]])
+def test_an_empty_row_in_a_single_column_is_a_missing_value(command, folder, capsys):
+    (folder / "waits.csv").write_text("wait\n1.5\n\n2.5\n")
+    assert main([*command, "waits.csv"]) == 2
+    assert "row 3, column 'wait': the cell is empty" in capsys.readouterr().err
+    (folder / "waits.csv").write_text("\nwait\n1.5\n2.5\n\n\n")
+    assert main([*command, "waits.csv", "--format", "json"]) == 0
+    assert json.loads(capsys.readouterr().out)["estimate"] == {"lambda": 0.5}
+
+
 def test_models_of_one_column(fit):
     size, rooms = HOUSES["size"].to_numpy(), HOUSES["rooms"].to_numpy()
     report = fit("gaussian", "houses.csv", "--target", "Size")

@@ -42,6 +42,11 @@ def verdicts(file):
     return [step["verdict"] for step in file["steps"]]
 
 
+def test_a_formula_in_place_of_a_file(check):
+    status, printed = check("(a + b)^2 = a^2 + b^2")
+    assert status == 2 and "| derive check -" in printed
+
+
 def test_right_and_wrong(check):
     assert check("--strict", "right.tex") == (0, "2 steps: 2 tested, 0 wrong, 0 undecided\n")
     status, out = check("wrong.tex")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from derive.checking.verdicts import Counterexample, Plain, Step
 from derive.output.reports import wording
 from derive.output.reports.report import Report
-from derive.output.reports.terminal import printable
+from derive.output.terminal import printable
 from derive.reading.names import identifier
 
 

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 
 from latex2mathml.converter import convert_to_element
 
-from derive.output.reports.terminal import printable
+from derive.output.terminal import printable
 from derive.reading.blocks import Span, Token
 from derive.reading.documents.spellings import RELATIONS
 

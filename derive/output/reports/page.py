@@ -10,7 +10,7 @@ from derive.checking.verdicts import Step
 from derive.output.reports import wording
 from derive.output.reports.mathml import typeset
 from derive.output.reports.report import FileReport, Report
-from derive.output.reports.terminal import printable
+from derive.output.terminal import printable
 from derive.reading.blocks import Block, Break, Maths, Prose, Source, Span, Token
 
 # Worst first. Each has a sign as well as a colour.

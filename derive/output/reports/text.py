@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from derive.checking.verdicts import Step
 from derive.output.reports import wording
 from derive.output.reports.report import FileReport, Report
-from derive.output.reports.terminal import printable
+from derive.output.terminal import printable
 from derive.reading.blocks import Source, Span
 
 _STYLES = {"wrong": "1;31", "error": "1;31", "undecided": "33", "note": "36", "fine": "32", "bold": "1", "faint": "2"}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 _TOKEN = re.compile(r"\\(?:begin|end)\{[a-zA-Z*]+\}|\\[a-zA-Z]+\*?|\\.|\S")
 _DELIMITED = re.compile(r"\\(?:left|right|[bB]igg?[lr]?)$")
+_OPENERS, _CLOSERS = ("(", "[", r"\lvert", r"\lVert"), (")", "]", r"\rvert", r"\rVert")
 WORDS = frozenset({r"\text", r"\mathrm", r"\operatorname", r"\operatorname*"})
 FRACTIONS = frozenset({r"\frac", r"\tfrac", r"\dfrac"})
 FONTS = frozenset({r"\mathbf", r"\boldsymbol", r"\mathbb", r"\mathcal", r"\mathsf", r"\mathop", r"\boxed"})
@@ -35,7 +36,7 @@ def terms(atoms: Atoms) -> list[Atoms]:
     found: list[list[Atom]] = [[]]
     depth = 0
     for atom in atoms:
-        depth += (atom.head in "([") - (atom.head in ")]")
+        depth += (atom.head in _OPENERS) - (atom.head in _CLOSERS)
         if atom.head in "+-" and found[-1] and not depth:
             found.append([])
         found[-1].append(atom)

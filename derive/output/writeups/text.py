@@ -111,6 +111,8 @@ def _show(atoms: Atoms) -> str:
             piece = "-"
         elif atom.head in ("^", "_"):
             text = text.rstrip()
+        if text.endswith("-"):  # a sign, since a difference ends in a space
+            piece = piece.lstrip()
         base = base if atom.head in ("^", "_") else atom.head
         if atom.head in _OPERATORS and text[-1:].strip(" ([-"):
             piece = " " + piece
