@@ -15,19 +15,19 @@ from derive.checking.values import precision
 from derive.checking.verdicts import Prover, Step
 from derive.checking.world import Budget
 from derive.reading import documents
-from derive.reading.arrays import ROW_GRADIENTS
 from derive.reading.blocks import Document, ReadError, Span, Token
-from derive.reading.conventions import usual_meaning
 from derive.reading.definitions import Definition, is_name, is_square, key
 from derive.reading.facts import Facts
-from derive.reading.forms import merged, traits
+from derive.reading.meaning.conventions import usual_meaning
+from derive.reading.meaning.unfold import Unfolder, as_data
 from derive.reading.names import estimated, light, readable, stem
+from derive.reading.prose.forms import merged, traits
+from derive.reading.prose.statements import Boundary, Reader, SetToZero, Statement
 from derive.reading.scope import Scope
-from derive.reading.sentences import Line
 from derive.reading.shapes import label_of
-from derive.reading.statements import Boundary, Reader, SetToZero, Statement
+from derive.reading.shapes.arrays import ROW_GRADIENTS
+from derive.reading.syntax.sentences import Line
 from derive.reading.tree import MOMENTS, ZERO, Node, literal, make, minus, relation, sym
-from derive.reading.unfold import Unfolder, as_data
 
 STRICT = "DERIVE_RAISE"  # with this set in the environment, an error of ours is raised instead of reported
 STEP_WORK = 100_000  # evaluations for all the further readings of one step

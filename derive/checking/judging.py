@@ -11,14 +11,14 @@ from derive.checking.search import is_determined
 from derive.checking.verdicts import Prover, Step
 from derive.checking.world import Budget
 from derive.reading.blocks import Span
-from derive.reading.dimensions import ShapeError
 from derive.reading.facts import Claim
-from derive.reading.kinds import key
+from derive.reading.meaning import PARTIAL_EXPECTATION
+from derive.reading.meaning.unfold import Unfolder
 from derive.reading.names import estimated, readable, stem, under
-from derive.reading.resolve import PARTIAL_EXPECTATION
 from derive.reading.scope import Scope
+from derive.reading.shapes.dimensions import ShapeError
+from derive.reading.shapes.kinds import key
 from derive.reading.tree import MOMENTS, Node, literal
-from derive.reading.unfold import Unfolder
 
 MAX_DIAGNOSES = 3  # readings in which a mend is looked for
 _FAILED = {

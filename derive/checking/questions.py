@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from derive.checking.readings import Ask, Question
 from derive.reading.blocks import ReadError, Span
-from derive.reading.forms import BOUND_SIGNS, law_in
+from derive.reading.meaning import Resolver, membership, resolve
 from derive.reading.names import GREEK, estimated, stem
-from derive.reading.resolve import Resolver, membership, resolve
+from derive.reading.prose.forms import BOUND_SIGNS, law_in
 from derive.reading.scope import Scope
-from derive.reading.sentences import Side
 from derive.reading.shapes import label_of
+from derive.reading.syntax.sentences import Side
 from derive.reading.tree import ONE, ZERO, Node, arguments, conjunction, make, relation, replace, sym
 from derive.reading.usage import INDEX_LETTERS
 

@@ -7,18 +7,18 @@ from derive.checking.relations import Problem
 from derive.checking.sampling import has_domain
 from derive.checking.search import Result, decide, satisfiable
 from derive.checking.world import Budget
-from derive.reading.arrays import BASE_2, BASE_10, ROW_DERIVATIVES, ROW_GRADIENTS, TURNED_MATRICES
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition
-from derive.reading.dimensions import ShapeError
 from derive.reading.facts import SCALAR, Quantity
+from derive.reading.meaning import PARTIAL_EXPECTATION
+from derive.reading.meaning.unfold import Unfolder
 from derive.reading.names import estimated, light, readable, stem
-from derive.reading.resolve import PARTIAL_EXPECTATION
 from derive.reading.scope import Scope
 from derive.reading.shapes import infer
+from derive.reading.shapes.arrays import BASE_2, BASE_10, ROW_DERIVATIVES, ROW_GRADIENTS, TURNED_MATRICES
+from derive.reading.shapes.dimensions import ShapeError
 from derive.reading.tree import MOMENTS, ONE, ZERO, Node, make, sym
 from derive.reading.tree import replace as replace_parts
-from derive.reading.unfold import Unfolder
 
 POSITIVE = "symbols with no stated domain are positive"
 FRACTIONS = "weights and probabilities lie between 0 and 1"

@@ -7,17 +7,17 @@ from pathlib import Path
 from derive.reading import documents
 from derive.reading.blocks import Maths, ReadError, Token
 from derive.reading.definitions import Definition, is_name
-from derive.reading.dimensions import ShapeError
 from derive.reading.facts import Facts, Formula
-from derive.reading.forms import BOUND_SIGNS
-from derive.reading.layout import chains
-from derive.reading.resolve import resolve
+from derive.reading.meaning import resolve
+from derive.reading.meaning.unfold import Unfolder
+from derive.reading.prose.forms import BOUND_SIGNS
+from derive.reading.prose.statements import Reader, Statement
 from derive.reading.scope import Scope
-from derive.reading.sentences import Side
 from derive.reading.shapes import infer
-from derive.reading.statements import Reader, Statement
+from derive.reading.shapes.dimensions import ShapeError
+from derive.reading.syntax.layout import chains
+from derive.reading.syntax.sentences import Side
 from derive.reading.tree import MOMENTS, Node, relation
-from derive.reading.unfold import Unfolder
 
 _SIGNS = {"=": "=", ":=": "=", r"\equiv": "=", r"\ne": "!=", **BOUND_SIGNS}
 

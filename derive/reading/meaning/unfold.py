@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from derive.reading.blocks import ReadError
-from derive.reading.conventions import usual_meaning
 from derive.reading.definitions import DENSITY_LETTERS, Definition, is_square, key
 from derive.reading.facts import ANY, SCALAR
+from derive.reading.meaning.conventions import usual_meaning
 from derive.reading.names import bold, estimated, is_bold, light, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import (

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
-from derive.reading import dots
 from derive.reading.blocks import ReadError
 from derive.reading.choices import Choices
-from derive.reading.conventions import expected_under, mean_of
 from derive.reading.definitions import DENSITY_LETTERS, is_square
 from derive.reading.facts import ANY, SCALAR
 from derive.reading.families import FAMILIES, family_named
 from derive.reading.functions import FUNCTIONS
+from derive.reading.meaning import dots
+from derive.reading.meaning.conventions import expected_under, mean_of
+from derive.reading.meaning.ranges import read_range
 from derive.reading.names import GREEK, estimated, is_bold, light, readable, stem, under
-from derive.reading.ranges import read_range
 from derive.reading.scope import Scope
 from derive.reading.tree import (
     ONE,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from derive.reading.facts import ANY, SCALAR, Facts
 from derive.reading.families import FAMILIES, family_named
-from derive.reading.forms import (
+from derive.reading.prose.forms import (
     COUNT,
     POSITIVE,
     PROBABILITY,

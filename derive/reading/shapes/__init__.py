@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from derive.reading import tree
-from derive.reading.arrays import Arrays, Typed
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import DENSITY_LETTERS
-from derive.reading.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, size_of, sized
 from derive.reading.facts import ANY, SCALAR, Facts, Quantity, Shape
-from derive.reading.kinds import Evidence, key
 from derive.reading.names import bold, estimated, is_bold, light, readable, stem
 from derive.reading.scope import Scope
+from derive.reading.shapes.arrays import Arrays, Typed
+from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, size_of, sized
+from derive.reading.shapes.kinds import Evidence, key
 from derive.reading.tree import INFINITY, MOMENTS, ONE, OPTIMA, Node, arguments, literal, make, sym
 
 MAX_GUESSES = 24

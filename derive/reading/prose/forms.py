@@ -8,11 +8,11 @@ from typing import NamedTuple
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY, SCALAR, Facts, Shape
 from derive.reading.families import FAMILIES, family_named
+from derive.reading.meaning import Resolver
 from derive.reading.names import stem
-from derive.reading.resolve import Resolver
 from derive.reading.scope import Scope
-from derive.reading.sentences import Line
 from derive.reading.shapes import label_of
+from derive.reading.syntax.sentences import Line
 from derive.reading.tree import INFINITY, ONE, TWO, ZERO, Node, arguments, literal, make, sym
 from derive.reading.usage import bare, is_transpose_mark
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from derive.reading.blocks import Block, Break, Maths, Prose, ReadError, Span, Token
-from derive.reading.layout import SIGNS, Chain, chains
-from derive.reading.parser import parse
+from derive.reading.syntax.layout import SIGNS, Chain, chains
+from derive.reading.syntax.parser import parse
+from derive.reading.syntax.words import covering
 from derive.reading.tree import Node
-from derive.reading.words import covering
 
 SLOT = re.compile(r"§(\d+)")  # where a formula stands in a sentence's text
 _FULL_STOP = re.compile(

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition
 from derive.reading.facts import SCALAR, Facts
-from derive.reading.forms import (
+from derive.reading.names import stem
+from derive.reading.prose.forms import (
     BOUND_SIGNS,
     COUNT,
     Declaration,
@@ -20,13 +21,12 @@ from derive.reading.forms import (
     subjects,
     traits,
 )
-from derive.reading.kinds import MATRIX_TRAITS
-from derive.reading.names import stem
+from derive.reading.prose.vocabulary import PHRASES, Found, Phrase, as_law
 from derive.reading.scope import Scope
-from derive.reading.sentences import SLOT, Formula, Sentence
+from derive.reading.shapes.kinds import MATRIX_TRAITS
+from derive.reading.syntax.sentences import SLOT, Formula, Sentence
 from derive.reading.tree import ONE, Node, make, sym
 from derive.reading.usage import bare, is_transpose_mark
-from derive.reading.vocabulary import PHRASES, Found, Phrase, as_law
 
 MAX_SENTENCE = 2000  # characters of prose; what lies beyond declares nothing
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from derive.reading.blocks import ReadError
 from derive.reading.choices import Choices
-from derive.reading.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, describe, total
 from derive.reading.functions import FUNCTIONS
+from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, describe, total
 from derive.reading.tree import INFINITY, ONE, TWO, ZERO, Node, function, literal, make, num, product
 
 Typed = tuple[Node, Dims]

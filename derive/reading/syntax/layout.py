@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
 from derive.reading.blocks import Maths, Token
-from derive.reading.cursor import depths
 from derive.reading.functions import function_named
-from derive.reading.words import CONSTANT, is_prose, join_words
+from derive.reading.syntax.cursor import depths
+from derive.reading.syntax.words import CONSTANT, is_prose, join_words
 
 SIGNS = frozenset(
     r"= < > \le \ge \ne \approx \equiv := =: \propto \sim \in \to \gets \succ \succeq \prec \preceq \perp \ll \gg".split()

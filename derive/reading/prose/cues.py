@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from derive.reading.sentences import SLOT
+from derive.reading.syntax.sentences import SLOT
 
 Role = Literal["", "assume", "solve", "conclude", "reason"]
 

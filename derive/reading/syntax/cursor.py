@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from derive.reading.blocks import ReadError, Token
+from derive.reading.syntax.words import covering
 from derive.reading.tree import Node
-from derive.reading.words import covering
 
 MAX_TOKENS = 5000
 MAX_DEPTH = 50

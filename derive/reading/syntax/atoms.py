@@ -4,11 +4,11 @@ import re
 from abc import ABC, abstractmethod
 
 from derive.reading.blocks import ReadError
-from derive.reading.cursor import ACCENT_COMMANDS, FONT_COMMANDS, TAKES_ARGUMENT, Cursor
 from derive.reading.functions import function_named
 from derive.reading.names import GREEK, bold
+from derive.reading.syntax.cursor import ACCENT_COMMANDS, FONT_COMMANDS, TAKES_ARGUMENT, Cursor
+from derive.reading.syntax.words import CONSTANT, is_prose
 from derive.reading.tree import INFINITY, TRUE, Node
-from derive.reading.words import CONSTANT, is_prose
 
 MAX_DIGITS = 400
 

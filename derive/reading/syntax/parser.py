@@ -8,12 +8,12 @@ that choice is in `flipped`, and lists it in `open`.
 import re
 from collections.abc import Sequence
 
-from derive.reading.atoms import Atoms
 from derive.reading.blocks import ReadError, Token
 from derive.reading.choices import Choices
 from derive.reading.functions import function_named
+from derive.reading.syntax.atoms import Atoms
+from derive.reading.syntax.words import is_prose
 from derive.reading.tree import OPTIMA, Node
-from derive.reading.words import is_prose
 
 RELATIONS = {
     "=": "=",

@@ -6,12 +6,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from derive.reading.blocks import Block, ReadError, Token
-from derive.reading.cues import Cue, cue_for, role_of, varying, zero_phrases
-from derive.reading.declarations import combine, consequences, read_prose
 from derive.reading.facts import Facts
-from derive.reading.forms import BOUND_SIGNS, Declaration, Subject, declarations, merged, subjects, traits, value_of
+from derive.reading.prose.cues import Cue, cue_for, role_of, varying, zero_phrases
+from derive.reading.prose.declarations import combine, consequences, read_prose
+from derive.reading.prose.forms import (
+    BOUND_SIGNS,
+    Declaration,
+    Subject,
+    declarations,
+    merged,
+    subjects,
+    traits,
+    value_of,
+)
 from derive.reading.scope import Scope
-from derive.reading.sentences import SLOT, Formula, Line, Section, Sentence, Side, sections, sentences
+from derive.reading.syntax.sentences import SLOT, Formula, Line, Section, Sentence, Side, sections, sentences
 from derive.reading.tree import OPTIMA, literal, make
 from derive.reading.usage import Usage
 
@@ -298,7 +307,7 @@ class Reader:
 
     def _declare_domains(self, sentence: Sentence) -> None:
         """The domains written under a max, a min or an expectation."""
-        from derive.reading.forms import domain, law_in
+        from derive.reading.prose.forms import domain, law_in
 
         for formula in sentence.formulas:
             for tree in (side.written for line in formula.lines for side in line.sides if side.written):
