@@ -55,7 +55,9 @@ def judge(document: Document, options: Options) -> Report:
 
     prover = None
     if options.prove:
-        from derive.algebra.prover import prove as prover
+        from derive.algebra.prover import prove
+
+        prover = prove
 
     steps = check_document(document, assume=options.assume, prover=prover)
     return Report.of(document if options.typeset else replace(document, blocks=()), steps)

@@ -90,6 +90,19 @@ def times(*factors: sp.Expr | int) -> sp.Expr:
     return _matrix_product(coefficient, run) if run else coefficient
 
 
+def separate(term: sp.Expr, varies: Callable[[sp.Expr], bool]) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+    """A product as three: the fixed factors on the left, those that vary, and the fixed matrices on the right."""
+    coefficient, matrices = factors_of(term)
+    scalars = sp.Mul.make_args(coefficient)
+    moving = [place for place, matrix in enumerate(matrices) if varies(matrix)]
+    start, stop = (moving[0], moving[-1] + 1) if moving else (len(matrices), len(matrices))
+    return (
+        times(*[scalar for scalar in scalars if not varies(scalar)], *matrices[:start]),
+        times(*filter(varies, scalars), *matrices[start:stop]),
+        times(*matrices[stop:]),
+    )
+
+
 def _undistributed(scalars: list[sp.Expr]) -> sp.Expr:
     """SymPy turns 2 (x + y) into 2x + 2y, but only in a product of two."""
     product = sp.Mul(*scalars, _THIRD_FACTOR)

@@ -11,6 +11,7 @@ from derive.algebra.build import (
     is_zero,
     lift,
     plus,
+    separate,
     substitute,
     summation,
     terms_of,
@@ -105,17 +106,14 @@ def tidy_sum(body: sp.Expr, limits: Limits) -> sp.Expr:
         return body
     if index not in body.free_symbols:
         return times(high - low + 1, body)
-    scalar, matrices = factors_of(body)
-    varying = [factor for factor in sp.Mul.make_args(scalar) if index in factor.free_symbols]
-    constant = times(*[factor for factor in sp.Mul.make_args(scalar) if factor not in varying])
-    moving = [place for place, matrix in enumerate(matrices) if index in matrix.free_symbols]
-    start, stop = (moving[0], moving[-1] + 1) if moving else (0, 0)
-    return times(constant, *matrices[:start], _sum_of_varying(varying, matrices[start:stop], limits), *matrices[stop:])
+    left, varying, right = separate(body, lambda part: index in part.free_symbols)
+    return times(left, _sum_of_varying(varying, limits), right)
 
 
-def _sum_of_varying(scalars: list[sp.Expr], matrices: list[sp.Expr], limits: Limits) -> sp.Expr:
+def _sum_of_varying(body: sp.Expr, limits: Limits) -> sp.Expr:
     index, low, high = limits
-    body = times(*scalars, *matrices)
+    scalar, matrices = factors_of(body)
+    scalars = [factor for factor in sp.Mul.make_args(scalar) if factor != 1]
     for delta in scalars:
         if isinstance(delta, sp.KroneckerDelta) and index in delta.args[:2]:
             # A free index is taken to lie within the range of the family that it picks from.

@@ -22,9 +22,10 @@ from derive.algebra.build import (
 )
 from derive.algebra.entries import tidy_sum
 from derive.algebra.nodes import is_matrix, shape_of
+from derive.algebra.order import is_negative
 from derive.algebra.rules import Context, rule
 from derive.algebra.rules.matrices import cancel_inverses, commute_inner_products, transposed
-from derive.algebra.rules.parts import SUMS, looks_negative, masked
+from derive.algebra.rules.parts import SUMS, masked
 from derive.algebra.rules.polynomials import factors
 
 _MAX_SIZE = 120  # of a scalar that is worth multiplying out
@@ -88,7 +89,7 @@ def _signs_out(product: sp.Expr) -> sp.Expr:
     parts = [scalar]
     for matrix in matrices:
         inner = matrix.arg if isinstance(matrix, sp.Transpose) else matrix
-        if inner.is_Add and all(map(looks_negative, inner.args)):
+        if inner.is_Add and all(map(is_negative, inner.args)):
             turned = plus(*[times(-1, term) for term in inner.args])
             parts += [sp.S.NegativeOne, turned if inner is matrix else sp.Transpose(turned)]
         else:

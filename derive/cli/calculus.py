@@ -1,17 +1,11 @@
 """`derive grad` and `derive minimize`."""
 
 import argparse
-import json
-import re
-from dataclasses import asdict
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from derive.deriving.derivation import Derivation
+from derive.cli import recipes
 
 
 def _configure(parser: argparse.ArgumentParser, subject: str) -> None:
-    parser._negative_number_matcher = re.compile("-[^-]")  # or argparse takes a formula such as -x^2 for an option
     parser.add_argument("formula", metavar=subject, help="LaTeX or keyboard maths")
     parser.add_argument(
         "--wrt", action="append", required=True, metavar="NAME", help="the variable, or several: w, sigma^2, 'w, b'"
@@ -19,9 +13,7 @@ def _configure(parser: argparse.ArgumentParser, subject: str) -> None:
     parser.add_argument(
         "--assume", action="append", default=[], metavar="TEXT", help="declarations: 'X in R^(n x d), lambda > 0'"
     )
-    parser.add_argument(
-        "--format", choices=("text", "tex", "md", "json"), default="text", help="tex is a fragment to paste"
-    )
+    recipes.configure(parser)
 
 
 def configure_grad(parser: argparse.ArgumentParser) -> None:
@@ -42,22 +34,12 @@ def configure_minimize(parser: argparse.ArgumentParser) -> None:
 def run_grad(args: argparse.Namespace) -> int:
     from derive.deriving.recipes.grad import grad
 
-    return _show(grad(args.formula, ",".join(args.wrt), ", ".join(args.assume), hessian=args.hessian), args.format)
+    found = grad(args.formula, ",".join(args.wrt), ", ".join(args.assume), hessian=args.hessian)
+    return recipes.show(found, args.format, found.result, closed_form=True)
 
 
 def run_minimize(args: argparse.Namespace) -> int:
     from derive.deriving.recipes.minimize import minimize
 
-    return _show(minimize(args.formula, ",".join(args.wrt), ", ".join(args.assume)), args.format)
-
-
-def _show(derivation: "Derivation", format: str) -> int:
-    from derive.algebra.printer import latex
-
-    if format != "json":
-        print(derivation.render(format), end="")
-        return 0
-    result = {name: latex(value) for name, value in derivation.result.items()}
-    steps = [asdict(step) for step in derivation.steps]
-    print(json.dumps({"closed_form": bool(result), "result": result, "steps": steps}, indent=2))
-    return 0
+    found = minimize(args.formula, ",".join(args.wrt), ", ".join(args.assume))
+    return recipes.show(found, args.format, found.result, closed_form=bool(found.result))

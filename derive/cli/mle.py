@@ -1,13 +1,11 @@
 """`derive mle`."""
 
 import argparse
-import json
-import re
-from dataclasses import asdict
+
+from derive.cli import recipes
 
 
 def configure_mle(parser: argparse.ArgumentParser) -> None:
-    parser._negative_number_matcher = re.compile("-[^-]")  # or argparse takes -1 < theta < 1 for an option
     add = parser.add_argument
     add("density", metavar="DENSITY", help="a formula in x, or a family's name: poisson, 'gamma(3, theta)'")
     add("--param", action="append", default=[], metavar="TEXT", help="what to estimate, and its range: '0 < p < 1'")
@@ -21,7 +19,7 @@ def configure_mle(parser: argparse.ArgumentParser) -> None:
     add("--assume", action="append", default=[], metavar="TEXT", help="known constants: 'k > 0', 'm = 10'")
     add("--data", metavar="FILE", help="observations in CSV, TSV or .npy, to compute the estimates from")
     add("--column", metavar="NAME", help="the column to read, where the file has several")
-    add("--format", choices=("text", "tex", "md", "json"), default="text", help="tex is a fragment to paste")
+    recipes.configure(parser)
     parser.epilog = """examples:
   derive mle "p (1-p)^x" --param "0 < p < 1" --support "x integer >= 0"
   derive mle "1/theta" --param "theta > 0" --support "0 <= x <= theta" --format tex
@@ -29,19 +27,8 @@ def configure_mle(parser: argparse.ArgumentParser) -> None:
 
 
 def run_mle(args: argparse.Namespace) -> int:
-    from derive.algebra.printer import latex
     from derive.deriving.recipes.mle import mle
 
     found = mle(args.density, args.param, args.support, args.data, assume=args.assume, column=args.column)
-    if args.format != "json":
-        print(found.render(args.format), end="")
-        return 0
     extras = {"estimate": found.estimates, "standard_error": found.standard_errors, "warnings": found.warnings}
-    report = {
-        "closed_form": found.closed_form,
-        "result": {name: latex(value) for name, value in found.formulas.items()},
-        **{key: value for key, value in extras.items() if value},
-        "steps": [asdict(step) for step in found.steps],
-    }
-    print(json.dumps(report, indent=2))
-    return 0
+    return recipes.show(found, args.format, found.formulas, found.closed_form, **extras)

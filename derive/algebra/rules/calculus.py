@@ -2,10 +2,10 @@
 
 import sympy as sp
 
-from derive.algebra.build import plus, summation, terms_of, times, unbind, zero
+from derive.algebra.build import plus, separate, summation, terms_of, times, unbind, zero
 from derive.algebra.differentials import derivative, take_derivatives
 from derive.algebra.nodes import ArgMax, ArgMin, Optimiser, Partial, is_matrix, shape_of
-from derive.algebra.rules.parts import SUMS, everywhere, separate, varies_with
+from derive.algebra.rules.parts import SUMS, everywhere, varies_with
 from derive.algebra.rules.rule import Context, rule
 from derive.algebra.rules.signs import sign_of
 from derive.algebra.rules.solving import solve

@@ -4,18 +4,17 @@ import sympy as sp
 
 from derive.algebra.build import (
     dot,
-    entrywise,
     factors_of,
     fresh_index,
-    hadamard,
     plus,
-    terms_of,
+    separate,
     times,
     transpose,
     unbind,
 )
-from derive.algebra.nodes import Diag, Entry, Norm, Ones, Row, Scalar, is_matrix
-from derive.algebra.rules.parts import SUMS, depends, everywhere, product, separate
+from derive.algebra.entries import column_of
+from derive.algebra.nodes import Diag, Entry, Norm, Ones, Row, Scalar, Stack, is_matrix
+from derive.algebra.rules.parts import SUMS, depends, everywhere, product
 from derive.algebra.rules.polynomials import distribute, factor, factors
 from derive.algebra.rules.rule import Context, rule
 
@@ -188,21 +187,10 @@ def _contracted(body: sp.Expr, index: sp.Symbol, length: sp.Expr) -> sp.Expr:
 
 def _stacked(entry: sp.Expr, index: sp.Symbol, length: sp.Expr) -> sp.Expr:
     """The column with this entry."""
-    if not depends(entry, index):
-        return times(entry, Ones(length))
-    if isinstance(entry, Entry) and entry.indices == (index,):
-        return entry.body
-    if isinstance(entry, Scalar):
-        for first, *rest in (factors_of(form.body)[1] for form in (entry, _reversed(entry, Context()))):
-            if isinstance(transpose(first), Row) and not any(depends(part, index) for part in rest):
-                return times(transpose(first).body, *rest)
-    elif isinstance(entry, sp.Add):
-        return plus(*[_stacked(term, index, length) for term in terms_of(entry)])
-    elif isinstance(entry, sp.Mul):
-        return hadamard(*[_stacked(arg, index, length) if depends(arg, index) else arg for arg in entry.args])
-    elif isinstance(entry, sp.Function) and len(entry.args) == 1:
-        return entrywise(entry.func, _stacked(entry.args[0], index, length))
-    raise _NoMatrixForm
+    column = column_of(entry, (index, 1, length))
+    if isinstance(column, Stack):
+        raise _NoMatrixForm
+    return column
 
 
 @rule("multiply out")

@@ -3,10 +3,10 @@
 import sympy as sp
 
 from derive.algebra import laws
-from derive.algebra.build import children, plain, plus, summation, terms_of, times, unbind, zero
+from derive.algebra.build import children, plain, plus, separate, summation, terms_of, times, unbind, zero
 from derive.algebra.nodes import Entry, Expectation, Law, Member, Probability, Variance, is_matrix, shape_of
 from derive.algebra.rules.matrices import cancel_inverses, transposed
-from derive.algebra.rules.parts import SUMS, everywhere, separate
+from derive.algebra.rules.parts import SUMS, everywhere
 from derive.algebra.rules.rule import Context, Moments, rule
 from derive.algebra.rules.signs import POSITIVE, sign_of
 from derive.algebra.rules.substitution import unfold

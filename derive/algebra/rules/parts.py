@@ -31,19 +31,6 @@ def varies_with(expr: sp.Expr, *variables: sp.Expr) -> bool:
     return any(depends(expr, letter_of(variable)) for variable in variables)
 
 
-def separate(term: sp.Expr, varies: Callable[[sp.Expr], bool]) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
-    """A product as three: the fixed factors on the left, those that vary, and the fixed matrices on the right."""
-    coefficient, matrices = factors_of(term)
-    scalars = sp.Mul.make_args(coefficient)
-    moving = [place for place, matrix in enumerate(matrices) if varies(matrix)]
-    start, stop = (moving[0], moving[-1] + 1) if moving else (len(matrices), len(matrices))
-    return (
-        times(*[scalar for scalar in scalars if not varies(scalar)], *matrices[:start]),
-        times(*filter(varies, scalars), *matrices[start:stop]),
-        times(*matrices[stop:]),
-    )
-
-
 def product(*factors: sp.Expr) -> sp.Expr:
     """Like `times`, but a number is not distributed over a sum."""
     kept = [factor for factor in factors if factor != 1]
@@ -60,10 +47,6 @@ def monomials(expr: sp.Expr) -> list[sp.Expr]:
     """The terms of a sum, with (a + b) M counted as two."""
     pairs = [factors_of(term) for term in terms_of(expr)]
     return [times(scalar, *matrices) for total, matrices in pairs for scalar in terms_of(total)]
-
-
-def looks_negative(term: sp.Expr) -> bool:
-    return bool(factors_of(term)[0].as_coeff_Mul()[0].is_negative)
 
 
 def masked(*exprs: sp.Expr, keep: sp.Basic | None = None) -> tuple[list[sp.Expr], dict[sp.Symbol, sp.Expr]]:

@@ -6,7 +6,8 @@ import sympy as sp
 
 from derive.algebra.build import factors_of, plain, plus, summation, terms_of, times, unbind
 from derive.algebra.nodes import Factors, Group, Scalar, Terms, is_matrix
-from derive.algebra.rules.parts import SUMS, everywhere, looks_negative, masked, product
+from derive.algebra.order import is_negative
+from derive.algebra.rules.parts import SUMS, everywhere, masked, product
 from derive.algebra.rules.rule import Context, Rule, rule
 from derive.algebra.rules.signs import sign_of
 
@@ -62,7 +63,7 @@ def factors(expr: sp.Expr, context: Context) -> list[sp.Expr]:
     for base, exponent in powers:
         base = base.xreplace(masks)
         sign = sign_of(base, context)
-        mostly_negative = sum(map(looks_negative, terms_of(base))) * 2 - len(terms_of(base))
+        mostly_negative = sum(map(is_negative, terms_of(base))) * 2 - len(terms_of(base))
         unwanted = sign.direction < 0 if sign else mostly_negative + bool(number < 0 and exponent.is_odd) > 0
         if base.is_Add and unwanted:
             base, number = -base, number * (-1) ** exponent

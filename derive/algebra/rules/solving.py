@@ -5,22 +5,12 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from derive.algebra.build import factors_of, is_zero, plain, plus, terms_of, times, transpose, zero
+from derive.algebra.build import factors_of, is_zero, plain, plus, separate, terms_of, times, transpose, zero
 from derive.algebra.nodes import Group, Scalar, is_matrix, shape_of
+from derive.algebra.order import is_negative
 from derive.algebra.printer import latex
 from derive.algebra.rules.matrices import expand
-from derive.algebra.rules.parts import (
-    SUMS,
-    depends,
-    everywhere,
-    letter_of,
-    looks_negative,
-    masked,
-    monomials,
-    product,
-    separate,
-    varies_with,
-)
+from derive.algebra.rules.parts import SUMS, depends, everywhere, letter_of, masked, monomials, product, varies_with
 from derive.algebra.rules.polynomials import common_scalar, distribute, factors
 from derive.algebra.rules.rule import Context, Rule
 from derive.algebra.rules.signs import NEGATIVE, sign_of
@@ -69,8 +59,8 @@ def rearrange(left: sp.Expr, right: sp.Expr, unknowns: Sequence[sp.Expr], contex
     wanted, others = [term for term in terms if varies(term)], [term for term in terms if not varies(term)]
     if not wanted:
         raise NoClosedForm("the equation does not depend on the unknown")
-    leading = max(wanted, key=lambda term: (len(factors_of(term)[1]), term.has(*SUMS), not looks_negative(term)))
-    turn = -1 if looks_negative(leading) else 1
+    leading = max(wanted, key=lambda term: (len(factors_of(term)[1]), term.has(*SUMS), not is_negative(term)))
+    turn = -1 if is_negative(leading) else 1
     sides = plus(*[times(turn, term) for term in wanted]), plus(nothing, *[times(-turn, term) for term in others])
     in_place = not varies(right) and all(map(varies, monomials(plain(left)))) and len(moves) == 1
     crossing = "" if reason and in_place and (not others or not is_zero(right)) else "rearrange"

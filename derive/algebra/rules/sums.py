@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import sympy as sp
 
-from derive.algebra.build import factors_of, plus, summation, terms_of, times, unbind
+from derive.algebra.build import factors_of, plus, separate, summation, terms_of, times, unbind
 from derive.algebra.nodes import MatrixSum, Scalar
-from derive.algebra.rules.parts import SUMS, depends, everywhere, product, separate
+from derive.algebra.rules.parts import SUMS, depends, everywhere, product
 from derive.algebra.rules.rule import Context, rule
 
 

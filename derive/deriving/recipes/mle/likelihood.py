@@ -7,8 +7,9 @@ import sympy as sp
 from derive.algebra import rules
 from derive.algebra.build import times
 from derive.algebra.nodes import Call, Group, Indicator
+from derive.algebra.order import is_negative
 from derive.algebra.printer import latex
-from derive.algebra.rules.parts import everywhere, looks_negative
+from derive.algebra.rules.parts import everywhere
 from derive.algebra.rules.signs import sign_of
 from derive.deriving.declarations import listed
 from derive.deriving.derivation import Derivation
@@ -91,7 +92,7 @@ def _minus_in_front(expr: sp.Expr, context: rules.Context) -> sp.Expr:
     """A person writes -(a + 1) log x, and not (-a - 1) log x."""
 
     def change(term: sp.Mul) -> sp.Expr:
-        turned = [factor for factor in term.args if factor.is_Add and all(map(looks_negative, factor.args))]
+        turned = [factor for factor in term.args if factor.is_Add and all(map(is_negative, factor.args))]
         return times((-1) ** len(turned), *[-f if f in turned else f for f in term.args]) if turned else term
 
     return everywhere(expr, sp.Mul, change)
