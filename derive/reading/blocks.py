@@ -48,7 +48,7 @@ class Token(NamedTuple):
     """One unit of mathematics, after macro expansion and in its one canonical spelling.
 
     `text` is a command (`\\frac`), one character (digits come one by one), `\\begin{name}` or `\\end{name}`; or, where
-    `word` is set, upright text: `log`, `Var`, `T`, `subject to`. A token made by a macro has the span of the macro's use.
+    `word` is set, upright text: `log`, `Var`, `T`, `subject to`. A macro's tokens have the span of its use.
     """
 
     text: str

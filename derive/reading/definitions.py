@@ -192,13 +192,18 @@ def _match_call(pattern: Node, node: Node, values: dict[Node, Node]) -> bool:
         if not _is_parameter(parameter):
             if not _match_indices(parameter, arg, values, False):
                 return False
-        elif (
-            by_name
-            and _is_parameter(arg)
-            and (_letters([parameter]) != _letters([arg]) or parameter.op == "member" and arg.op == "sym")
-        ) or by_name and arg.op in ("stack", "tuple", "rel") or not _bind(parameter, arg, values):
+        elif (by_name and _is_another_variable(parameter, arg)) or not _bind(parameter, arg, values):
             return False
     return True
+
+
+def _is_another_variable(parameter: Node, arg: Node) -> bool:
+    """Where arguments go by name, p(y) is not p(x) with y put in."""
+    if arg.op in ("stack", "tuple", "rel"):
+        return True
+    if not _is_parameter(arg):
+        return False
+    return _letters([parameter]) != _letters([arg]) or (parameter.op == "member" and arg.op == "sym")
 
 
 def _letters(nodes: Sequence[Node]) -> set[str]:

@@ -36,7 +36,7 @@ class Facts:
 
 @dataclass(frozen=True)
 class Quantity:
-    """A name in a typed tree, with its shape settled. A size that the text never names is a symbol `n_{1}`, `n_{2}`..."""
+    """A name in a typed tree, with its shape settled. Sizes that the text never names are `n_{1}`, `n_{2}`..."""
 
     facts: Facts
     shape: Shape | None = None  # None unless it occurs as `sym` or `call`

@@ -35,6 +35,11 @@ def _counting(k: int, falling_moment: Callable[[int], arb]) -> arb:
     return _total([fmpz.stirling_s2(k, j) * falling_moment(j) for j in range(k + 1)])
 
 
+def _die_moment(k: int, faces: arb) -> arb:
+    """Faulhaber's formula for the sum of the k-th powers, over their number."""
+    return ((faces + 1).bernoulli_poly(k + 1) - arb(1).bernoulli_poly(k + 1)) / ((k + 1) * faces)
+
+
 FAMILIES = {
     "normal": Family(
         "n normal gaussian gauss mvn",
@@ -80,7 +85,7 @@ FAMILIES = {
         ("count",),
         lambda n: (1, n),
         lambda x, n: 1 / n,
-        lambda k, n: (arb.bernoulli_poly(k + 1, n + 1) - arb.bernoulli_poly(k + 1, arb(1))) / ((k + 1) * n),
+        _die_moment,
         discrete=True,
     ),
     "exponential": Family(

@@ -11,7 +11,7 @@ A typed tree, as `shapes.infer` returns it, has these nodes. A 1 x 1 value is a 
     add, mul                            terms, factors              `mul` has at most one factor that is no scalar
     matmul, hadamard, kron              factors
     neg, transpose, inverse             operand
-    div, pow                            left, right                 `pow` of a matrix is a matrix power, unless named "entrywise"
+    div, pow                            left, right                 a matrix power, unless named "entrywise"
     fn                  see functions   arguments                   of a vector or matrix: entry by entry
     call                its LaTeX       arguments                   a function that the text does not define
     eye, ones, zeros                    rows, columns

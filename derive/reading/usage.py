@@ -12,12 +12,14 @@ INDEX_LETTERS = frozenset("ijklmnt")
 _TRANSPOSE_MARKS = ("T", r"\top", r"\mathrm{T}", r"\mathbf{T}")
 _TALK = {
     "matrices": r"\bmatri(x|ces)",
-    "independence": r"(?<!linearly )(?<!not )(?<!necessarily )(?<!no )\bindependen(?!t (of|columns|rows))|\bi\.?i\.?d\b|uncorrelated|random sample",
+    "independence": r"(?<!linearly )(?<!not )(?<!necessarily )(?<!no )\bindependen(?!t (of|columns|rows))"
+    r"|\bi\.?i\.?d\b|uncorrelated|random sample",
     "scalars": r"\b(all|every)\b[\w ]{0,25} (is|are) (real )?(scalars?|numbers)",
     "natural logarithms": r"natural log|log\w* are natural|\bnats\b",
     "bits": r"\bbits?\b|base[ -](2|two)",
     "numerator layout": r"numerator[ -]layout|row vector of|gradients? (is|are|as) (a )?rows?",
-    "column gradients": r"denominator[ -]layout|(gradient|derivative)s? (is|are|as|has|have) (the |a )?(same )?(column|shape)"
+    "column gradients": r"denominator[ -]layout"
+    r"|(gradient|derivative)s? (is|are|as|has|have) (the |a )?(same )?(column|shape)"
     r"|entry .{0,20}of (a|the) derivative",
     "primes": r"primes? .{0,20}transpos",
     "numbers": r"(?<![§\d\w(])\d+(?![\d.)]*[.)]\s)",

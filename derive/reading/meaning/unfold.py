@@ -113,7 +113,7 @@ class Unfolder:
                         and self(arg) != arg
                     )
                 }
-                body = definition.apply(node.map(lambda arg: nested.get(arg, arg)), latest) or node
+                body = definition.apply(node.with_args(*(nested.get(arg, arg) for arg in node.args)), latest) or node
                 return substitute(inner(body), {dummy: self(arg) for arg, dummy in nested.items()})
         return None
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition
@@ -42,23 +43,28 @@ _COMPILED = [
 _GROUP = re.compile(r"§\d+(?:(?: ?,(?: and)?| and) (?:the )?§\d+)*")
 _MARK = re.compile(r"«(\d+)»")
 _VERB = re.compile(
-    r"(?i)\b(is|are|be|being|denotes?|has|have|having|with|as|lies?|lives?|ranges?|takes?|comes?|follows?|satisf\w+|holds?|contains?|collects?|stacks?|each|drawn)\b|^\W*(,|\(|an? |the |«)"
+    r"(?i)\b(is|are|be|being|denotes?|has|have|having|with|as|lies?|lives?|ranges?|takes?|comes?|follows?|satisf\w+"
+    r"|holds?|contains?|collects?|stacks?|each|drawn)\b|^\W*(,|\(|an? |the |«)"
 )
 _BEFORE_NAME = re.compile(
-    r"(?i)[,;:.()]|\b(is|are|be|of|and|or|with|for|where|if|then|let|in|on|to|by|that|which|so|has|have|as|from|at|when|than|we|since|under|whose|over|between|about|on|into)\b"
+    r"(?i)[,;:.()]|\b(is|are|be|of|and|or|with|for|where|if|then|let|in|on|to|by|that|which|so|has|have|as|from|at"
+    r"|when|than|we|since|under|whose|over|between|about|on|into)\b"
 )
 _NEW_CLAUSE = re.compile(
-    r"(?i)[;:]|\b(then|so|hence|thus|we|if|when|because|since|but|while|that(?! is)|let)\b|\b(?:and|where) (?:the|all|every|each|its)\b.*\b(?:is|are|has|have)\b"
+    r"(?i)[;:]|\b(then|so|hence|thus|we|if|when|because|since|but|while|that(?! is)|let)\b"
+    r"|\b(?:and|where) (?:the|all|every|each|its)\b.*\b(?:is|are|has|have)\b"
 )
 _NEGATED = re.compile(r"(?i)(\b(not|no|never|nor|neither|without|whether)\b|n't)((?!\b(and|but|with)\b)[^,;])*$")
 _OF = re.compile(
-    r"(?i)(?<!set)(?<!sequence)(?<!collection)(?<!sample)(?<!pair)(?<!roll)(?<!family)(?<!,) (of|for|between|on|over|about|from|to|by|at) (?!$)"
+    r"(?i)(?<!set)(?<!sequence)(?<!collection)(?<!sample)(?<!pair)(?<!roll)(?<!family)(?<!,) (of|for|between|on"
+    r"|over|about|from|to|by|at) (?!$)"
 )
 _PARTS = re.compile(
     r"(?i)(rows?|columns?|diagonal entries|entries)(?: (?:is|are|given by|equal to|the|vectors?|«\d+»))* §(\d+)"
 )
 _PRONOUN = re.compile(
-    r"(?i)\W*((?:(?:assume|suppose)(?: that)? )?(?:both|they|each|all|it)(?= (?:of them )?(?:is|are|has|have)\b)|its|their)\b"
+    r"(?i)\W*((?:(?:assume|suppose)(?: that)? )?(?:both|they|each|all|it)(?= (?:of them )?(?:is|are|has|have)\b)"
+    r"|its|their)\b"
 )
 _AND_THE = re.compile(
     r" ?(?:,|,? ?and) (?:the|each|every|an?|all|its)(?: [\w«»-]+){0,3} "
@@ -118,7 +124,7 @@ def _mark_phrases(sentence: Sentence, scope: Scope) -> tuple[str, list[tuple[Phr
     """The sentence with each known phrase replaced by a numbered mark, and what the marks mean."""
     marks: list[tuple[Phrase, Facts]] = []
 
-    def mark(found: re.Match[str]) -> str:
+    def mark(phrase: Phrase, found: re.Match[str]) -> str:
         slots = [sentence.formulas[int(slot[1:])] for slot in found.groups() if slot and slot[0] == "§"]
         if not all(_fits(phrase.takes, formula, scope) for formula in slots):
             return found[0]
@@ -134,7 +140,7 @@ def _mark_phrases(sentence: Sentence, scope: Scope) -> tuple[str, list[tuple[Phr
     # A keyboard's "x and y are vectors in R^n" may bring its "in" as part of the formula.
     text = SLOT.sub(lambda slot: "in " * _starts_with_in(sentence.formulas[int(slot[1])]) + slot[0], text)
     for pattern, phrase in _COMPILED:
-        text = pattern.sub(mark, text)
+        text = pattern.sub(partial(mark, phrase), text)
     return text, marks
 
 
@@ -292,7 +298,8 @@ def _described(
     ):
         return []
     if re.search(r"\b(of|in) $", text[: before[-1][0]]) and re.search(
-        r"(?i)\b(columns|rows|eigenvalues|diagonal|determinant|trace|norm|sum|mean|variance|gradient|derivative|function|value|terms)\W+(of|in) $",
+        r"(?i)\b(columns|rows|eigenvalues|diagonal|determinant|trace|norm|sum|mean|variance|gradient|derivative"
+        r"|function|value|terms)\W+(of|in) $",
         text[: before[-1][0]],
     ):
         return before[-1][2] if facts.traits & {"full_rank", "orthonormal"} else []

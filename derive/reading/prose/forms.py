@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY, SCALAR, Facts, Shape
@@ -40,13 +40,16 @@ def traits(*names: str) -> Facts:
 
 def merged(old: Facts, new: Facts) -> Facts:
     """Both sets of facts; where they clash the new one holds, unless it says less."""
-    values = {field.name: getattr(new, field.name) or getattr(old, field.name) for field in fields(Facts)}
+    values: dict[str, Any] = {
+        field.name: getattr(new, field.name) or getattr(old, field.name) for field in fields(Facts)
+    }
     for which in ("shape", "member_shape"):
         before, now = getattr(old, which), getattr(new, which)
         if before and now and (ONE in before) == (ONE in now) and ANY in now and before != SCALAR:
             values[which] = tuple(a if b is ANY else b for a, b in zip(before, now, strict=True))
     values |= {"traits": old.traits | new.traits, "independent_of": old.independent_of | new.independent_of}
-    return Facts(**values | {"bounds": tuple(dict.fromkeys(old.bounds + new.bounds))})
+    values["bounds"] = tuple(dict.fromkeys(old.bounds + new.bounds))
+    return Facts(**values)
 
 
 def value_of(written: Node, scope: Scope) -> Node:

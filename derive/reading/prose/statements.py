@@ -4,30 +4,24 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from derive.reading.blocks import Block, ReadError, Token
 from derive.reading.facts import Facts
 from derive.reading.prose.cues import Cue, cue_for, role_of, varying, zero_phrases
-from derive.reading.prose.declarations import combine, consequences, read_prose
-from derive.reading.prose.forms import (
-    BOUND_SIGNS,
-    Declaration,
-    Subject,
-    declarations,
-    merged,
-    subjects,
-    traits,
-    value_of,
-)
+from derive.reading.prose.declarations import combine, read_prose
+from derive.reading.prose.declaring import declared_by, domains_under_operators, heads_in, record
+from derive.reading.prose.forms import Subject, subjects, value_of
+from derive.reading.prose.survey import survey
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import SLOT, Formula, Line, Section, Sentence, Side, sections, sentences
-from derive.reading.tree import OPTIMA, literal, make
-from derive.reading.usage import Usage
 
 _PROBLEM = re.compile(r"(?i)\W*((problem|exercise|question|task|example|aufgabe|q|ex)\b|[A-Z]?\.?\d+\W*$|$)")
 _AFRESH = re.compile(r"(?i)\b(let|now|consider|suppose|take|any|arbitrary|this time|instead|next)\b")
 _EXPLAINS = re.compile(r"(?i)\b(where|with|here)\b")
-_KINDS = frozenset({"real", "integer", "random", "event", "function"})
+_NAMES_VARIABLE = re.compile(r"respect to|w\.r\.t|\bin §|\bof §")
+_WORD = re.compile(r"[^\W\d]{2}")
+_LOOKAHEAD = 8  # chains
 
 
 @dataclass
@@ -65,34 +59,48 @@ class SetToZero:
     words: str
 
 
+Event = Statement | SetToZero
+
+
+class Cued(NamedTuple):
+    line: Line
+    cue: Cue
+    display: bool
+
+
 class Reader:
     def __init__(self, assume: Sequence[Block] = ()) -> None:
         self.scope = Scope()
         self._assume = list(sentences(assume))
         self._outer: list[tuple[int, Scope]] = []  # the scope before each problem that is open
         self._recent: set[str] = set()  # declared since the last display
-        self._equated: dict[tuple[str, bool], Line] = {}  # the first chain of the sentence that each name heads
         self._antecedent: list[Subject] = []  # what "they" or "its" would refer to
-        self._named: list[Subject] = []
         self._silent = False  # no words since the last statement
 
-    def read(self, blocks: Sequence[Block]) -> Iterator[Statement | Boundary | SetToZero]:
+    def read(self, blocks: Sequence[Block]) -> Iterator[Event | Boundary]:
         for section in sections(blocks):
             yield self._enter(section)
-            lines = _lines(section.sentences)
+            ahead = _lines_ahead(section.sentences)
             for sentence, following in zip(section.sentences, [*section.sentences[1:], Sentence()], strict=False):
                 if sentence.opens in ("item", "paragraph"):
                     yield Boundary(sentence.opens)
-                    self._silent &= sentence.opens != "item"
+                if sentence.opens == "item":
+                    self._silent = False
                 self.scope.tick()
-                yield from self._sentence(sentence, following.text if following.opens != "item" else "", lines)
+                cued = _cued(sentence, following.text if following.opens != "item" else "")
+                declaring = self._declare(sentence, cued, afresh=bool(_AFRESH.search(sentence.text)))
+                yield from self._events(sentence, cued, declaring, ahead)
 
     def assumptions(self) -> Iterator[Statement]:
         """The statements in the declarations that hold throughout."""
         for sentence in self._assume:
-            for event in self._sentence(sentence, "", {}):
+            declaring = self._declare(sentence, _assumed(sentence), afresh=False)
+            for event in self._events(sentence, _cued(sentence), declaring, {}):
                 if isinstance(event, Statement):
                     yield replace(event, cue=Cue("assume"))
+
+    def declare(self, declared: dict[str, Facts], afresh: bool = False) -> None:
+        record(declared, self.scope, self._recent, afresh)
 
     def _enter(self, section: Section) -> Boundary:
         heading, scope = section.heading, self.scope
@@ -101,323 +109,156 @@ class Reader:
             scope = self._outer.pop()[1]
         if heading and problem:
             self._outer.append((heading.level, scope.copy()))
-        scope.stale = (
-            set(scope.facts) | {definition.name.name for definition in scope.definitions} if heading else set()
-        )
-        scope.usage = _survey(section, scope.usage, afresh=problem)
-        scope.later = {}
+        scope.stale = {*scope.facts, *(definition.name.name for definition in scope.definitions)} if heading else set()
+        scope.usage = survey(section, scope.usage, afresh=problem)
         self.scope, self._recent, self._silent = scope, set(), False
-        later: dict[str, Facts] = {}
-        self._equated = {}
-        for sentence in section.sentences:
-            for name, facts in self._declared(sentence, shapes_only=True).items():
-                if facts.shape or facts.member_shape or facts.length:
-                    later.setdefault(name, Facts(facts.shape, facts.member_shape, facts.length))
-        scope.later = later
+        scope.later = {}  # the last section's shapes must not colour the search for this one's
+        scope.later = self._shapes_in(section)
         for sentence in self._assume:
-            self.declare(self._declared(sentence, everything=True), False)
+            self.declare(self._skim(sentence, _assumed(sentence)))
         return Boundary("problem" if problem else "section")
 
-    def _declared(self, sentence: Sentence, shapes_only: bool = False, everything: bool = False) -> dict[str, Facts]:
-        found: list[Declaration] = []
-        for formula in sentence.formulas:
-            for line in formula.lines:
-                if not shapes_only or line.signs[-1:] == [r"\in"]:
-                    found += self._declares(
-                        line, formula, Cue("assume") if everything else self._cue(sentence, formula, line, "")
-                    )
-        if not shapes_only or re.search(r"vector|matri|scalar|§", sentence.text):
-            reading = read_prose(sentence, self.scope, self._antecedent)
-            found += reading.declarations
-            self._parts = reading.definitions
-            self._named = reading.named
-        return combine(found)
+    def _shapes_in(self, section: Section) -> dict[str, Facts]:
+        """The first shape that the section gives each name, which holds before that point too."""
+        shapes: dict[str, Facts] = {}
+        for sentence in section.sentences:
+            if not re.search(r"vector|matri|scalar|§", sentence.text):
+                continue
+            memberships = {line for line in sentence.lines if line.signs[-1:] == [r"\in"]}
+            cued = [entry for entry in _cued(sentence) if entry.line in memberships] if memberships else []
+            for name, facts in self._skim(sentence, cued).items():
+                if facts.shape or facts.member_shape or facts.length:
+                    shapes.setdefault(name, Facts(facts.shape, facts.member_shape, facts.length))
+        return shapes
 
-    def _declares(self, line: Line, formula: Formula, cue: Cue) -> list[Declaration]:
-        """What a chain declares here. The same form may instead be a claim, or a step in solving."""
-        signs = line.signs
-        found = (
-            declarations(line, self.scope)
-            if signs and not cue.false and line.chain.link not in ("implies", "iff", "or")
-            else []
-        )
-        if not found or cue.role == "assume" or line.chain.aside and signs[-1] != "=":
-            return found
-        defined = any(
-            self._is_defined(subject.name) or self._equated.get((subject.name, bool(subject.indices)), line) is not line
-            for subject, _ in found
-        )
-        if signs[-1] == r"\in":
-            return found if any(facts.shape for _, facts in found) or not (defined or cue.role == "conclude") else []
-        if signs[-1] == r"\sim":
-            return (
-                []
-                if defined
-                or cue.cited
-                or len(signs) > 1
-                and line.sides[1].written
-                and not line.sides[1].written.has("dots")
-                else found
-            )
-        if signs[-1] in BOUND_SIGNS:
-            plain = all(
-                literal(bound) is not None or bound.op == "sym" for _, facts in found for _, bound in facts.bounds
-            )
-            simple = all(literal(bound) in (0, 1) for _, facts in found for _, bound in facts.bounds)
-            return (
-                found
-                if not defined
-                and (
-                    plain
-                    and not formula.maths.display
-                    and (simple or cue.role != "conclude")
-                    or simple
-                    and cue.role != "conclude"
-                )
-                else []
-            )
-        return [] if defined or formula.maths.display and cue.role in ("conclude", "solve") else found
+    def _skim(self, sentence: Sentence, cued: Sequence[Cued]) -> dict[str, Facts]:
+        """What a sentence would declare, read out of its turn."""
+        found = [declaration for entry in cued for declaration in declared_by(*entry, self.scope, {})]
+        return combine(found + read_prose(sentence, self.scope, self._antecedent).declarations)
 
-    def _is_defined(self, name: str) -> bool:
-        table = self.scope.definitions.table
-        found = [*table.get(name, ()), *table.get(name + "_", ()), *table.get(name.partition("_{")[0] + "_", ())]
-        return name not in self.scope.stale and any(definition.only != "data" for definition in found)
-
-    def declare(self, declared: dict[str, Facts], afresh: bool = False) -> None:
-        scope = self.scope
-        for name, new in declared.items():
-            old = scope.facts.get(name, Facts())
-            says_kind = new.shape or new.member_shape or new.traits & _KINDS
-            differs = any(
-                a and b and merged(Facts(a), Facts(b)).shape != a
-                for a, b in ((old.shape, new.shape), (old.member_shape, new.member_shape))
-            )
-            if name not in self._recent and (
-                says_kind and (afresh or differs) or name in scope.stale and (says_kind or new.bounds)
-            ):
-                if name in scope.facts or name in scope.stale:
-                    scope.definitions.forget(name)
-                    scope.facts = {
-                        other: replace(facts, independent_of=facts.independent_of - {name})
-                        if name in facts.independent_of
-                        else facts
-                        for other, facts in scope.facts.items()
-                    }
-                old = Facts()
-            elif name not in self._recent and new.bounds:
-                old = replace(
-                    old, bounds=tuple(bound for bound in old.bounds if not afresh and not _clashes(bound, new))
-                )
-            scope.facts[name] = merged(old, new)
-            self._recent.add(name)
-            if says_kind or new.bounds or name not in scope.stale:
-                scope.refresh(name)
-        for name, facts in consequences(declared).items():
-            if not self._is_defined(name):
-                old = scope.facts.get(name, Facts())
-                scope.facts[name] = merged(
-                    old,
-                    facts
-                    if old.shape is None or not facts.bounds
-                    else replace(facts, bounds=facts.bounds * (old.shape[0].name == "1")),
-                )
-
-    def _cue(self, sentence: Sentence, formula: Formula, line: Line, following: str) -> Cue:
-        if not hasattr(formula, "cue") or following:
-            before, _, after = sentence.text.partition(
-                f"§{next(at for at, other in enumerate(sentence.formulas) if other is formula)} "
-            )
-            formula.cue = cue_for(before, after, following, formula.maths.display)
-        role = role_of(line.chain.words) if line.chain.words else ""
-        if line.chain.link in ("implies", "iff"):
-            role = "conclude"
-        elif line.chain.aside:
-            role = role or "reason"
-        return replace(formula.cue, role=role) if role else formula.cue
-
-    def _sentence(
-        self, sentence: Sentence, following: str, lines: dict[int, list[Line]]
-    ) -> Iterator[Statement | SetToZero]:
-        self._parts = []
-        self._equated = {}
-        for line in reversed([line for formula in sentence.formulas for line in formula.lines]):
-            if line.signs[:1] in (["="], [":="], [r"\sim"]) and len(named := subjects(line.sides[0].written)) == 1:
-                self._equated[named[0].name, bool(named[0].indices)] = line
-        declaring = {
-            id(line)
-            for formula in sentence.formulas
-            for line in formula.lines
-            if self._declares(
-                line,
-                formula,
-                self._cue(sentence, formula, line, following or " ") if sentence not in self._assume else Cue("assume"),
-            )
-        }
-        declared = self._declared(sentence, everything=sentence in self._assume) | {}
-        self.declare(declared, bool(_AFRESH.search(sentence.text)) and sentence not in self._assume)
-        self._antecedent = self._named or self._antecedent
-        self._declare_domains(sentence)
-        for definition in self._parts:
+    def _declare(self, sentence: Sentence, cued: Sequence[Cued], afresh: bool) -> set[Line]:
+        """Put what a sentence declares in the scope, and give the chains that declared something."""
+        heads = heads_in(sentence)
+        by_line = {entry.line: declared_by(*entry, self.scope, heads) for entry in cued}
+        reading = read_prose(sentence, self.scope, self._antecedent)
+        self.declare(combine([*(d for found in by_line.values() for d in found), *reading.declarations]), afresh)
+        self._antecedent = reading.named or self._antecedent
+        for declared in domains_under_operators(sentence, self.scope):
+            self.declare(declared)
+        for definition in reading.definitions:
             self.scope.definitions.add(definition)
         for slot in varying(sentence.text):
-            named = subjects(sentence.formulas[slot].lines[0].sides[0].written) if sentence.formulas[slot].lines else []
-            if named and (written := sentence.formulas[slot].lines[0].sides[0].written) and not named[0].indices:
-                with suppress(ReadError):
-                    self.scope.active = value_of(written, self.scope)
-        events: list[tuple[int, Statement | SetToZero]] = []
-        for found in zero_phrases(" ".join(sentence.text.split())):
-            slots = [sentence.formulas[int(slot)] for slot in SLOT.findall(found[0])]
-            named_side = next(
-                (
-                    f.lines[0].sides[0]
-                    for f in slots[:1]
-                    if len(f.lines) == 1
-                    and not f.lines[0].signs
-                    and not re.search(r"respect to|w\.r\.t|\bin §|\bof §", found[0])
-                ),
-                None,
-            )
-            events.append((len(SLOT.findall(found.string[: found.end()])) * 2 - 1, SetToZero(named_side, found.string)))
-        position = 0
-        for slot in SLOT.finditer(sentence.text):
-            formula, words = sentence.formulas[int(slot[1])], sentence.text[position : slot.start()]
-            position = slot.end()
-            self._silent &= re.search(r"[^\W\d]{2}", words) is None
+            self._activate(sentence.formulas[slot])
+        return {line for line, found in by_line.items() if found}
+
+    def _activate(self, formula: Formula) -> None:
+        """Make the name in "as a function of x" the variable that is meant from here on."""
+        written = formula.lines[0].sides[0].written if formula.lines else None
+        named = subjects(written)
+        if written and named and not named[0].indices:
+            with suppress(ReadError):
+                self.scope.active = value_of(written, self.scope)
+
+    def _events(
+        self, sentence: Sentence, cued: Sequence[Cued], declaring: set[Line], ahead: dict[Line, list[Line]]
+    ) -> Iterator[Event]:
+        cues = {line: cue for line, cue, _ in cued}
+        words = SLOT.split(sentence.text)[::2]  # before each formula, and after the last
+        zeros = _zeros(sentence)
+        events: list[Event] = []
+        for slot, formula in enumerate(sentence.formulas):
+            events += zeros.get(slot, [])
+            self._silent &= not _WORD.search(words[slot])
             for line in formula.lines:
                 chain = line.chain
-                cue = self._cue(sentence, formula, line, "")
-                statement = Statement(
-                    line.sides,
-                    chain.signs,
-                    cue,
-                    formula,
-                    chain.link,
-                    id(line) in declaring,
-                    chain.aside,
-                    self._silent,
-                    chain.remarks,
-                    lines.get(id(line), []),
+                events.append(
+                    Statement(
+                        line.sides,
+                        chain.signs,
+                        cues[line],
+                        formula,
+                        link=chain.link,
+                        declares=line in declaring,
+                        aside=chain.aside,
+                        adjacent=self._silent,
+                        remarks=chain.remarks,
+                        following=ahead.get(line, []),
+                    )
                 )
-                events.append((2 * int(slot[1]), statement))
-                self._silent = bool(chain.signs) or self._silent
-        self._silent &= re.search(r"[^\W\d]{2}", sentence.text[position:]) is None
-        yield from _definitions_first([event for _, event in sorted(events, key=lambda event: event[0])], sentence)
+                self._silent |= bool(chain.signs)
+        events += zeros.get(len(sentence.formulas), [])
+        self._silent &= not _WORD.search(words[-1])
+        yield from _definitions_first(events, sentence)
         if any(formula.maths.display for formula in sentence.formulas):
             self._recent = set()
 
-    def _declare_domains(self, sentence: Sentence) -> None:
-        """The domains written under a max, a min or an expectation."""
-        from derive.reading.prose.forms import domain, law_in
 
-        for formula in sentence.formulas:
-            for tree in (side.written for line in formula.lines for side in line.sides if side.written):
-                for node in tree.walk():
-                    under = node.args[1] if node.op in OPTIMA else node.args[0] if node.op == "fn" else None
-                    if under is None or under.op != "rel":
-                        continue
-                    with suppress(ReadError):
-                        sign, limit = under.name, under.args[1]
-                        facts = (
-                            domain(limit, self.scope)
-                            if sign == "in"
-                            else (law := law_in(limit, self.scope)) and merged(law, traits("random"))
-                            if sign == "~"
-                            else Facts(bounds=((sign, limit),))
-                            if sign in BOUND_SIGNS.values() and limit.op == "num"
-                            else None
-                        )
-                        self.declare(combine([(subject, facts) for subject in subjects(under.args[0]) if facts]), False)
+def _cued(sentence: Sentence, following: str = "") -> list[Cued]:
+    """Each chain of a sentence, with what it is for."""
+    cued: list[Cued] = []
+    for formula, slot in zip(sentence.formulas, SLOT.finditer(sentence.text), strict=True):
+        before, after = sentence.text[: slot.start()], sentence.text[slot.end() + 1 :]
+        cue = cue_for(before, after, following, formula.maths.display)
+        cued += [Cued(line, _within_formula(cue, line), formula.maths.display) for line in formula.lines]
+    return cued
 
 
-def _clashes(bound: tuple[str, "object"], new: Facts) -> bool:
-    return any(sign[0] == bound[0][0] or limit == bound[1] for sign, limit in new.bounds)
+def _assumed(sentence: Sentence) -> list[Cued]:
+    return [Cued(line, Cue("assume"), formula.maths.display) for formula in sentence.formulas for line in formula.lines]
 
 
-def _definitions_first(events: list[Statement | SetToZero], sentence: Sentence) -> list[Statement | SetToZero]:
+def _within_formula(cue: Cue, line: Line) -> Cue:
+    """An arrow or words inside the formula count for more than the sentence round it."""
+    role = role_of(line.chain.words) if line.chain.words else ""
+    if line.chain.link in ("implies", "iff"):
+        role = "conclude"
+    elif line.chain.aside:
+        role = role or "reason"
+    return replace(cue, role=role) if role else cue
+
+
+def _zeros(sentence: Sentence) -> dict[int, list[SetToZero]]:
+    """Each "set this to zero", by the number of formulas before its end."""
+    zeros: dict[int, list[SetToZero]] = {}
+    for found in zero_phrases(" ".join(sentence.text.split())):
+        slot = SLOT.search(found[0])
+        lines = sentence.formulas[int(slot[1])].lines if slot and not _NAMES_VARIABLE.search(found[0]) else []
+        named = lines[0].sides[0] if len(lines) == 1 and not lines[0].signs else None
+        zeros.setdefault(found.string.count("§", 0, found.end()), []).append(SetToZero(named, found.string))
+    return zeros
+
+
+def _definitions_first(events: list[Event], sentence: Sentence) -> list[Event]:
     """'..., where p = ...' explains the display before it, so it is read first."""
-    displays = [at for at, event in enumerate(events) if isinstance(event, Statement) and event.display]
-    if not displays:
+    displays = ((at, event) for at, event in enumerate(events) if isinstance(event, Statement) and event.display)
+    start, display = next(displays, (0, None))
+    if display is None:
         return events
-    slot = next(
-        at
-        for at, formula in enumerate(sentence.formulas)
-        if any(isinstance(e, Statement) and e.formula is formula for e in events[displays[0] : displays[0] + 1])
-    )
-    after = sentence.text.partition(f"§{slot} ")[2]
+    after = sentence.text.partition(f"§{sentence.formulas.index(display.formula)} ")[2]
     if not _EXPLAINS.match(after.lstrip(" ,\n")):
         return events
-    own = events[displays[0]]
-    moved = [
-        event
-        for event in events[displays[0] :]
-        if isinstance(event, Statement)
-        and isinstance(own, Statement)
-        and event.formula is not own.formula
-        and event.cue.role == "assume"
-        and [sign.text for sign in event.signs[:1]] in (["="], [":="])
-        and event.sides[0].written
-        and event.sides[0].written.op in ("sym", "sub", "sup", "apply")
-    ]
-    rest = [event for event in events if all(event is not other for other in moved)]
-    return [
-        *rest[: displays[0]],
-        *(replace(event, aside=True) for event in moved if isinstance(event, Statement)),
-        *rest[displays[0] :],
-    ]
+    moved: list[Event] = []
+    rest: list[Event] = []
+    for event in events[start:]:
+        if isinstance(event, Statement) and event.formula is not display.formula and _defines_name(event):
+            moved.append(replace(event, aside=True))
+        else:
+            rest.append(event)
+    return [*events[:start], *moved, *rest]
 
 
-def _lines(passage: Sequence[Sentence]) -> dict[int, list[Line]]:
+def _defines_name(statement: Statement) -> bool:
+    if statement.cue.role != "assume" or not statement.signs or statement.signs[0].text not in ("=", ":="):
+        return False
+    written = statement.sides[0].written
+    return written is not None and written.op in ("sym", "sub", "sup", "apply")
+
+
+def _lines_ahead(passage: Sequence[Sentence]) -> dict[Line, list[Line]]:
     """For each chain, the next few up to the end of its item."""
     runs: list[list[Line]] = [[]]
     for sentence in passage:
-        runs += [[]] if sentence.opens == "item" else []
-        runs[-1] += [
-            line for formula in sentence.formulas for line in formula.lines if line.signs and not line.chain.aside
-        ]
-    return {id(line): run[at + 1 : at + 9] for run in runs for at, line in enumerate(run)}
-
-
-def _survey(section: Section, before: Usage, afresh: bool) -> Usage:
-    usage = Usage()
-    usage.talk = (
-        before.talk & {"natural logarithms", "numerator layout", "column gradients", "primes", "bits"}
-        if afresh
-        else before.talk - {"scalars"}
-    )
-    if not afresh:
-        usage.lengths, usage.indexed = {}, set(before.indexed)
-    usage.hear(section.heading.title if section.heading else "")
-    for sentence in section.sentences:
-        usage.hear(sentence.text)
-        for formula in sentence.formulas:
-            usage.hear(" ".join(token.note or token.text for token in formula.maths.tokens if token.word or token.note))
-            for line in formula.lines:
-                for side in line.sides:
-                    if side.written:
-                        usage.see(side.written)
-                        usage.mentions.update(
-                            node.name + "_" * (parent.op == "sub") + parent.name * (parent.op == "sub")
-                            for parent in make("add", side.written).walk()
-                            for node in parent.args[: 1 if parent.op == "sub" else None]
-                            if node.op == "sym"
-                        )
-                left, right = (side.written for side in (*line.sides, line.sides[0])[:2])
-                usage.equated |= (
-                    {left.name} if left and left.op == "sym" and line.signs[:1] in (["="], [":="]) else set()
-                )
-                if (
-                    left
-                    and right
-                    and left.op == "fn"
-                    and left.name == "E"
-                    and "probability" not in usage.talk
-                    and left.args[1].op == "sym"
-                    and left.args[1].name in right.free
-                    and all(node.name != "E" for node in right.walk())
-                    and line.sides[0].tokens[1].text == "("
-                ):
-                    usage.talk.add("E is a function")
-                if not line.signs and (written := line.sides[0].written):
-                    usage.introduced.update(subject.name for subject in subjects(written))
-                    usage.talk |= set() if written.free else {"numbers"}
-    return usage
+        if sentence.opens == "item":
+            runs.append([])
+        runs[-1] += [line for line in sentence.lines if line.signs and not line.chain.aside]
+    return {line: run[at + 1 : at + 1 + _LOOKAHEAD] for run in runs for at, line in enumerate(run)}

@@ -95,29 +95,28 @@ def _independent_of(found: Found) -> Facts:
 _LAWS = "|".join(spelling for family in FAMILIES.values() for spelling in family.spellings.split() if len(spelling) > 3)
 _DEFINITE = traits("symmetric", "definite")
 _NUMBER = r"(?:§|zero|one|0|1)"
-_HAVING = (
-    "(?:"
-    + "|".join(
-        f"(?<={word} )"
-        for word in "with and has have having of finite common known unknown same equal true constant » , with.a has.a".split()
-    )
-    + r"|(?<=\())"
-)
+_BEFORE_MOMENT = "with and has have having of finite common known unknown same equal true constant » , with.a has.a"
+_HAVING = "(?:" + "|".join(f"(?<={word} )" for word in _BEFORE_MOMENT.split()) + r"|(?<=\())"
 _SPECIAL = (
-    r"eigen\w+|singular (?:value|vector)s?|projecti\w+|idempotent|stochastic|optim(?:al|um|a)|(?:min|max)imi[sz]ers?|solutions?|residuals?"
-    r"|gradient|hessian|jacobian|normali[sz]\w+|cent(?:er|r)(?:ed|ing)|standardi[sz]\w+|whiten\w+|inverse|basis|rotation|permutation"
-    r"|one-hot|indicator|root|uncorrelated|perpendicular|parallel|commut\w+|nilpotent|skew\S*|sparse|triangular|cholesky|fitted|unbiased"
+    r"eigen\w+|singular (?:value|vector)s?|projecti\w+|idempotent|stochastic|optim(?:al|um|a)"
+    r"|(?:min|max)imi[sz]ers?|solutions?|residuals?"
+    r"|gradient|hessian|jacobian|normali[sz]\w+|cent(?:er|r)(?:ed|ing)|standardi[sz]\w+|whiten\w+|inverse|basis"
+    r"|rotation|permutation"
+    r"|one-hot|indicator|root|uncorrelated|perpendicular|parallel|commut\w+|nilpotent|skew\S*|sparse|triangular"
+    r"|cholesky|fitted|unbiased"
 )
 
 # Earlier rows take their words first.
 PHRASES = (
     Phrase(
-        r"(?:all[- ])?ones?[- ]vector|vector of (?:all )?(?:(§) )?(?:ones|1s|1's)|(?<=vector )of ones|(?:whose (§) )?entries (?:are )?(?:all )?(?:equal to )?(?:one|1)\b|all[- ]ones",
+        r"(?:all[- ])?ones?[- ]vector|vector of (?:all )?(?:(§) )?(?:ones|1s|1's)|(?<=vector )of ones"
+        r"|(?:whose (§) )?entries (?:are )?(?:all )?(?:equal to )?(?:one|1)\b|all[- ]ones",
         lambda f: merged(traits("ones"), _vector(f.value() if f.formulas else ANY)),
     ),
     Phrase(r"(§) ?-?(?:dimensional|dim\b\.?|vector)", lambda f: _vector(f.value()), "size"),
     Phrase(
-        r"(?:(?:has|have|of|with) )?(?:length|dimension|size)[- ](§)|(?:have|has|with|of|whose) (§) (?:entries|components|elements|coordinates)",
+        r"(?:(?:has|have|of|with) )?(?:length|dimension|size)[- ](§)"
+        r"|(?:have|has|with|of|whose) (§) (?:entries|components|elements|coordinates)",
         lambda f: Facts(shape_in(f.formulas[0], f.scope)),
         "size",
         True,
@@ -159,7 +158,8 @@ PHRASES = (
     ),
     Phrase(r"(?:either )?(?:zero|0) or (?:one|1|§\d+)|binary", Facts(choices=(ZERO, ONE))),
     Phrase(
-        r"(?:has|have|with) (?:the )?(?:probability )?(?:density|pdf|pmf|mass)(?: function)? (§) ?,? (?:on|over) (?:the interval )?(§)",
+        r"(?:has|have|with) (?:the )?(?:probability )?(?:density|pdf|pmf|mass)(?: function)? (§) ?,? (?:on"
+        r"|over) (?:the interval )?(§)",
         _density,
         "any",
         True,
@@ -175,7 +175,8 @@ PHRASES = (
     Phrase(r"standard (?:normal|gaussian)", merged(law_facts("normal", [ZERO, ONE]) or Facts(), traits("random"))),
     Phrase(rf"(?:{_LAWS})(?:ly)?(?: distribut\w+| random variables?)? ?(?:on |over )?(§)", _law, "bracket", True),
     Phrase(
-        rf"(?!normal|gauss)(?:{_LAWS})(?:ly)?(?: \w+){{0,2}} with (?:the )?(?:\w+ )?(?:rate|parameters?|mean|probability) (§)(?: and (§))?",
+        rf"(?!normal|gauss)(?:{_LAWS})(?:ly)?(?: \w+){{0,2}} with (?:the )?(?:\w+ )?(?:rate|parameters?|mean"
+        r"|probability) (§)(?: and (§))?",
         _law,
         follows=True,
     ),
@@ -206,7 +207,8 @@ PHRASES = (
         r"independent(?:ly)? (?:of|from) (?:it|them|everything|the|each other)\b", Facts(independent_of=frozenset("*"))
     ),
     Phrase(
-        r"i\.? ?i\.? ?d\.?|independent,? (?:and )?identically distributed|random sample|independent (?:copies|draws|samples)",
+        r"i\.? ?i\.? ?d\.?|independent,? (?:and )?identically distributed|random sample"
+        r"|independent (?:copies|draws|samples)",
         traits("random", "independent", "identical"),
     ),
     Phrase(r"independent(?:ly)?(?! variables?\b)", traits("independent")),
@@ -226,7 +228,8 @@ PHRASES = (
     Phrase(r"invertible|non-?singular", traits("invertible")),
     Phrase(r"square(?= (?:matri|and|§|«|real))|(?<=is )square\b(?! root)", traits("square")),
     Phrase(
-        r"(?:sums?|adds?|summing|adding)(?: up)? to (?:one|1|§\d+)|probability (?:vectors?|distributions? (?:on|over))|simplex",
+        r"(?:sums?|adds?|summing|adding)(?: up)? to (?:one|1|§\d+)"
+        r"|probability (?:vectors?|distributions? (?:on|over))|simplex",
         traits("simplex"),
     ),
     Phrase(r"unit[- ](?:vectors?|norm|length)|(?:norm|length) (?:one|1)", traits("unit")),
@@ -253,7 +256,8 @@ PHRASES = (
     Phrase(r"convex", traits("convex")),
     Phrase(r"concave", traits("concave")),
     Phrase(
-        r"(?:differentiable|smooth|arbitrary|any|some),?(?= (?:[\w«»-]+,? ){0,3}functions?)|(?:(?<=is )|(?<=are )|(?<=be ))(?:twice |continuously )?(?:differentiable|smooth)",
+        r"(?:differentiable|smooth|arbitrary|any|some),?(?= (?:[\w«»-]+,? ){0,3}functions?)"
+        r"|(?:(?<=is )|(?<=are )|(?<=be ))(?:twice |continuously )?(?:differentiable|smooth)",
         traits("function", "arbitrary"),
     ),
     Phrase(r"activation|nonlinearity", traits("function", "activation")),

@@ -160,7 +160,9 @@ class Inference(Arrays):
     def index(self, node: Node, dim: Dim) -> Node:
         typed = self.number(node)
         if typed.op == "sym" and (
-            typed.name in self.bound or typed.name not in self.scope.usage.counts - self.scope.usage.indices | self.sizes or typed.name in "ijkl"
+            typed.name in self.bound
+            or typed.name not in self.scope.usage.counts - self.scope.usage.indices | self.sizes
+            or typed.name in "ijkl"
         ):
             self.ranges.setdefault(typed.name, Dim()).join(dim)
         elif typed.op == "sym" and not dim.root.size and not dim.root.parts:
@@ -656,13 +658,14 @@ class Inference(Arrays):
                 entry.rstrip("_()") for entry, shape in self.shapes.items() if root in (shape[0].root, shape[1].root)
             ]
             if not names and owners:
+                side = "size" if root is self.shapes.get(owners[0], NUMBER)[0].root else "width"
                 names = [
                     name
                     for name in spare
                     if name not in taken
                     and self.choose(
                         False,
-                        f"{name} is the {'size' if root is self.shapes.get(owners[0], NUMBER)[0].root else 'width'} of {readable(owners[0])}",
+                        f"{name} is the {side} of {readable(owners[0])}",
                     )
                 ]
             if (

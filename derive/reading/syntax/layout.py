@@ -11,7 +11,8 @@ from derive.reading.syntax.cursor import depths
 from derive.reading.syntax.words import CONSTANT, is_prose, join_words
 
 SIGNS = frozenset(
-    r"= < > \le \ge \ne \approx \equiv := =: \propto \sim \in \to \gets \succ \succeq \prec \preceq \perp \ll \gg".split()
+    r"= < > \le \ge \ne \approx \equiv := =: \propto \sim \in \to \gets "
+    r"\succ \succeq \prec \preceq \perp \ll \gg".split()
 )
 _ARROWS = {r"\implies": "implies", r"\iff": "iff", r"\impliedby": "impliedby"}
 _OPERATORS = frozenset(r"+ - \pm \mp \cdot \times * / \odot".split())
@@ -32,7 +33,7 @@ class Chain:
     remarks: dict[int, str] = field(default_factory=dict)  # text beside the row of each sign
 
     def add(self, tokens: Sequence[Token]) -> None:
-        before = [token for token in self.sides[-1]]
+        before = list(self.sides[-1])
         if before and tokens and before[-1].text in _OPERATORS and before[-1].text == tokens[0].text:
             tokens = tokens[1:]  # an operator repeated after a line break
         for token, depth in zip(tokens, list(depths([*before, *tokens]))[len(before) :], strict=True):

@@ -1,8 +1,8 @@
 """Tokens to a tree of what was written.
 
-Juxtaposition, scripts and brackets are recorded as they stand (`mul`, `apply`, `sub`, `sup`, `paren`); `resolve` decides
-what they mean. Where the reach of a slash, logarithm or operator is open, the parser takes the usual reading unless
-that choice is in `flipped`, and lists it in `open`.
+Juxtaposition, scripts and brackets are recorded as they stand (`mul`, `apply`, `sub`, `sup`, `paren`); `meaning`
+decides what they mean. Where the reach of a slash, logarithm or operator is open, the parser takes the usual reading
+unless that choice is in `flipped`, and lists it in `open`.
 """
 
 import re

@@ -47,7 +47,7 @@ class Side:
             return None
 
 
-@dataclass
+@dataclass(eq=False)
 class Line:
     """A chain, with its sides ready to parse."""
 
@@ -58,8 +58,12 @@ class Line:
     def signs(self) -> list[str]:
         return [sign.text for sign in self.chain.signs]
 
+    @property
+    def equates(self) -> bool:
+        return self.signs[:1] in (["="], [":="])
 
-@dataclass
+
+@dataclass(eq=False)
 class Formula:
     maths: Maths
     lines: list[Line]
@@ -78,6 +82,10 @@ class Sentence:
     text: str = ""
     formulas: list[Formula] = field(default_factory=list)
     opens: str = ""  # the kind of break before it
+
+    @property
+    def lines(self) -> list[Line]:
+        return [line for formula in self.formulas for line in formula.lines]
 
 
 @dataclass

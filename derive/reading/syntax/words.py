@@ -9,7 +9,8 @@ from derive.reading.families import family_named
 from derive.reading.functions import function_named
 
 ACRONYMS = frozenset(
-    "LL NLL MSE RMSE MAE RSS TSS ESS SSE SSR SST SS SE KL JS ELBO MLE MAP OLS BCE CE TP TN FP FN TPR FPR IG AIC BIC".split()
+    "LL NLL MSE RMSE MAE RSS TSS ESS SSE SSR SST SS SE KL JS ELBO MLE MAP "
+    "OLS BCE CE TP TN FP FN TPR FPR IG AIC BIC".split()
 )
 CONSTANT = re.compile(r"(?i)const(ant)?s?\.?|cst\.?|.*(independent of|not (depend|involv)|free of|constant (in|w)).*")
 _LINKING = frozenset(

@@ -1,0 +1,58 @@
+"""Brackets, lists, matrices and conditions."""
+
+from collections.abc import Callable, Sequence
+
+from derive.reading.blocks import ReadError
+from derive.reading.meaning import dots
+from derive.reading.meaning.context import Context
+from derive.reading.meaning.symbols import CONDITIONS
+from derive.reading.tree import Node, arguments, make, relation
+
+
+def listing(context: Context, items: Sequence[Node]) -> list[Node]:
+    """The items of a list, with any run that has dots as one stack."""
+    resolved = [make("given", *listing(context, item.args)) if item.op == "given" else context(item) for item in items]
+    return dots.collapse(resolved, "stack")
+
+
+def bracket(context: Context, node: Node) -> Node:
+    inner = context(node.args[0])
+    if inner.op in CONDITIONS and node.name != "(":
+        return make("indicator", inner)
+    return inner if node.name == "{" else Node(inner.op, inner.args, inner.name, node.span)
+
+
+def listed(context: Context, node: Node) -> Node:
+    """(a; b) is a column, [A | B] a row of blocks, and [[a, b], [c, d]] a matrix."""
+    last = node.args[-1]
+    if last.op == "given" and last.name == ";":
+        return make("matrix", *(make("row", context(item)) for item in arguments(node)))
+    if last.op == "given":
+        return make("matrix", make("row", *map(context, arguments(node))))
+    if node.name == "[]" and all(item.op == "tuple" for item in node.args):
+        return make("matrix", *(make("row", *map(context, item.args)) for item in node.args))
+    return Node("tuple", tuple(listing(context, node.args)), node.name)
+
+
+def matrix(context: Context, node: Node) -> Node:
+    return make("matrix", *dots.matrix([row.map(context) for row in node.args]))
+
+
+def related(context: Context, node: Node) -> Node:
+    if node.name == "in":
+        return membership(context(node.args[0]), node.args[1], context)
+    if node.name in ("to", "~"):
+        raise ReadError("this arrow or tilde is not understood here")
+    return node.map(context)
+
+
+def membership(element: Node, members: Node, resolver: Callable[[Node], Node]) -> Node:
+    """`element in members` as a condition, for a listed set or an interval."""
+    singleton = members.op == "paren" and members.name == r"\{"
+    if singleton or (members.op == "set" and not members.has("dots", "given")):
+        return make("or", *(relation(element, "=", resolver(value)) for value in members.args))
+    if members.op == "tuple" and len(members.args) == 2 and members.name:
+        low, high = map(resolver, members.args)
+        opening, closing = ("<=" if end in ("[", "]") else "<" for end in members.name)
+        return make("and", relation(low, opening, element), relation(element, closing, high))
+    raise ReadError("this set is not understood")

@@ -1,0 +1,228 @@
+"""Derivatives, integrals, limits and optima: in which variable, and at which point."""
+
+from collections.abc import Sequence
+
+from derive.reading.blocks import ReadError
+from derive.reading.definitions import is_square
+from derive.reading.meaning.context import Context
+from derive.reading.meaning.sums import ranged
+from derive.reading.names import estimated, light, stem
+from derive.reading.scope import Scope
+from derive.reading.tree import TWO, Node, function, literal, make, minus, replace, substitute, sym
+from derive.reading.usage import INDEX_LETTERS, bare, is_transpose_mark
+
+_USUAL_VARIABLES = ("w", "theta", "beta", "x", "mu", "z", "u", "v", "W", "t")  # the likeliest first
+_CLASS_LETTERS = frozenset("ijkclmny")
+
+
+def likely_variable(scope: Scope, body: Node) -> Node:
+    if scope.active and scope.active.free <= body.free:
+        return scope.active
+    for letter in _USUAL_VARIABLES:
+        for name in sorted(body.free):
+            if stem(name) == letter and sym(name) in body.walk():
+                return sym(name)
+    if len(body.free) == 1:
+        return sym(min(body.free))
+    raise ReadError("it is not clear which variable is meant")
+
+
+def _parameters(scope: Scope, call: Node) -> Sequence[Node]:
+    definition = scope.definitions.find(call)
+    if definition and len(definition.name.args) == len(call.args):
+        return definition.name.args
+    return [arg if arg.op in ("sym", "given") else sym(f"#{at}") for at, arg in enumerate(call.args)]
+
+
+def _listed(script: Node) -> Sequence[Node]:
+    if script.op == "nothing":
+        return ()
+    return script.args if script.op == "tuple" else (script,)
+
+
+def derivative_at(scope: Scope, body: Node, variable: Node, point: Node, order: int) -> Node:
+    if "#" not in variable.name:
+        scope.active = variable
+    for _ in range(order):
+        body = make("diff", body, variable)
+    return body if point == variable else make("at", body, variable, point)
+
+
+def slope(scope: Scope, call: Node, order: int) -> Node:
+    """f'(a) or the gradient of f at a: the derivative in the first argument."""
+    if call.op != "call":
+        raise ReadError("this prime is not understood")
+    variable = _parameters(scope, call)[0]
+    if variable.op != "sym" and variable != call.args[0]:
+        variable = sym("#")
+    return derivative_at(scope, call.with_args(variable, *call.args[1:]), variable, call.args[0], order)
+
+
+def derivative(context: Context, node: Node) -> Node:
+    body = context(node.args[0])
+    variables = [sym(written.name) if written.op == "sym" else context(written) for written in node.args[1:]]
+    return _differentiate(context.scope, body, variables)
+
+
+def _differentiate(scope: Scope, body: Node, variables: Sequence[Node]) -> Node:
+    variables = [_in_the_weight_of(body, variable) for variable in variables]
+    points = _points(scope, body, variables)
+    if body.op == "call":
+        body = body.map(lambda arg: next((v for v, point in points.items() if point == arg), arg))
+    body = replace(body, {point: variable for variable, point in points.items() if point.op == "sym"})
+    for variable in reversed(variables):
+        if variable.op == "transpose":
+            body = make("diff", body, variable.args[0], name="row")
+        else:
+            body = make("diff", body, variable)
+        scope.active = variable
+    for variable, point in points.items():
+        body = make("at", body, variable, point)
+    return body
+
+
+def _points(scope: Scope, body: Node, variables: Sequence[Node]) -> dict[Node, Node]:
+    """Where each variable is taken: dJ(w_0)/dw is the derivative at w_0."""
+    points: dict[Node, Node] = {}
+    for variable in (v.args[0] if v.op == "transpose" or is_square(v) else v for v in variables):
+        if variable.op != "sym" or variable.name in body.free:
+            continue
+        if body.op == "call" and variable in (parameters := _parameters(scope, body)):
+            points[variable] = body.args[parameters.index(variable)]
+        elif hats := [name for name in body.free if estimated(name) == variable.name]:
+            points[variable] = sym(min(hats))
+    return points
+
+
+def _in_the_weight_of(body: Node, variable: Node) -> Node:
+    """A derivative in a light theta of something written with a bold one is in that one, and the reverse."""
+    if variable.name in body.free:
+        return variable
+    for name in sorted(body.free):
+        if light(name) == light(variable.name) and any(n.name == name and n.op == variable.op for n in body.walk()):
+            return Node(variable.op, variable.args, name, variable.span)
+    return variable
+
+
+def gradient(context: Context, node: Node) -> Node:
+    written, subscript, power = node.args
+    scope, body = context.scope, context(written)
+    order = 2 if power == TWO else 1
+    if subscript.op == "mul" and len(set(subscript.args)) == 1:
+        subscript, order = subscript.args[0], len(subscript.args)
+    if subscript.op != "nothing":
+        variables = [context(part) for part in _listed(subscript)]
+    elif body.op == "call":
+        return _gradient_of_call(scope, body, order, power)
+    else:
+        definition = scope.definitions.find(body)
+        variables = [likely_variable(scope, definition.body if definition else body)]
+    if len(variables) > 1:
+        return _partials(scope, body, variables, order)
+    return _as_gradient(_differentiate(scope, body, variables * order), power)
+
+
+def _gradient_of_call(scope: Scope, call: Node, order: int, power: Node) -> Node:
+    """In every argument before the bar or semicolon."""
+    pairs = [(p, arg) for p, arg in zip(_parameters(scope, call), call.args, strict=True) if arg.op != "given"]
+    if len(pairs) == 1:
+        return _as_gradient(slope(scope, call, order), power)
+    variables = [parameter for parameter, _ in pairs]
+    general = call.with_args(*variables, *call.args[len(pairs) :])
+    return substitute(_partials(scope, general, variables, order), dict(pairs))
+
+
+def _partials(scope: Scope, body: Node, variables: Sequence[Node], order: int) -> Node:
+    columns = [[v] for v in variables] if order == 2 else [[]]
+    return make("matrix", *(make("row", *(_differentiate(scope, body, [*v, u]) for v in columns)) for u in variables))
+
+
+def _as_gradient(node: Node, power: Node) -> Node:
+    """Mark a derivative that was written with a nabla: its layout is less open."""
+    if node.op == "at":
+        node = node.with_args(_as_gradient(node.args[0], make("nothing")), *node.args[1:])
+    elif node.op == "diff" and not node.name:
+        node = Node("diff", node.args, "nabla", node.span)
+    return make("transpose", node) if is_transpose_mark(power) else node
+
+
+def integral(context: Context, node: Node) -> Node:
+    written, variable, low, high = node.args
+    variable = context.as_name(variable)
+    body = context.binding([variable], written) if variable.name in ("e", r"\pi") else context(written)
+    context.scope.active = variable
+    if high.op != "nothing":
+        return make("integral", body, variable, context(_end(low)), context(high))
+    if low.op == "rel" or (low.has("num") and low.op != "sup"):
+        raise ReadError("the region of this integral is not understood")
+    definite = low.op != "nothing" or body.has("call", "density")
+    return make("over", body, variable, name="integral" if definite else "antiderivative")
+
+
+def _end(written: Node) -> Node:
+    """The a of a limit that is written `a` or `x = a`."""
+    return written.args[1] if written.op == "rel" else written
+
+
+def evaluated(context: Context, written: Node, low: Node, high: Node | None) -> Node:
+    """F(x) at x = a, or between two limits."""
+    body = context(written)
+
+    def variable_in(end: Node) -> Node:
+        return end.args[0] if end.op == "rel" else likely_variable(context.scope, body)
+
+    if high is None:
+        for part in _listed(low):
+            body = make("at", body, context.as_name(variable_in(part)), context(_end(part)))
+        return body
+    top, bottom, variable = context(_end(high)), context(_end(low)), variable_in(low)
+    return minus(make("limit", body, variable, top, name="-"), make("limit", body, variable, bottom, name="+"))
+
+
+def limit(context: Context, node: Node) -> Node:
+    body, where = node.args
+    if where.op != "rel" or where.name != "to" or where.args[0].op != "sym":
+        raise ReadError("this limit does not say what tends to what")
+    (variable, point), side = where.args, ""
+    if point.op == "sup" and point.args[1].name in ("+", "-"):
+        point, side = point.args[0], point.args[1].name
+    return make("limit", context(body), variable, context(point), name=side)
+
+
+def optimum(context: Context, node: Node) -> Node:
+    written, subscript = node.args
+    variables = [_variable_in(part) for part in _listed(subscript)]
+    if any(map(_is_finite_range, _listed(subscript))) or (variables and _is_index(variables[0], written)):
+        terms = ranged(context, make("prod", written, subscript, make("nothing")))
+        return function(node.op, *(terms.args if terms.op == "mul" else [make("stack", *terms.args[:4])]))
+    body = context(written)
+    variables = [context.as_name(v) for v in variables] or [likely_variable(context.scope, body)]
+    if node.op in ("max", "min"):
+        variables = [v.args[0] if is_square(v) else v for v in variables]
+    context.scope.active = variables[0]
+    return make(node.op, body, *variables)
+
+
+def _is_finite_range(part: Node) -> bool:
+    """k in {1, 2}, or 1 <= i <= n."""
+    if part.op == "and":
+        return part.args[0].args[1].name in INDEX_LETTERS - {"t"}
+    return part.op == "rel" and part.name == "in" and part.args[1].op == "set"
+
+
+def _is_index(variable: Node, body: Node) -> bool:
+    scripted = (part for part in body.walk() if part.op == "sub" or (part.op == "sup" and part.args[1].op == "paren"))
+    return variable.name in _CLASS_LETTERS and any(bare(part.args[1]) == variable for part in scripted)
+
+
+def _variable_in(part: Node) -> Node:
+    """The variable in `w`, `w in R^d` or `0 < p < 1` below a max or min."""
+    if part.op == "and" and len(part.args) == 2:
+        part = part.args[1]
+    if part.op == "rel":
+        left, right = part.args
+        if part.name == "in" or literal(right) is not None or left.name in INDEX_LETTERS:
+            part = left
+    if part.op not in ("sym", "sub", "sup"):
+        raise ReadError("an optimum under a constraint is not understood")
+    return part

@@ -1,0 +1,206 @@
+"""A name before a bracket: a call, or a product."""
+
+from collections.abc import Callable, Sequence
+
+from derive.reading.blocks import ReadError
+from derive.reading.definitions import is_square
+from derive.reading.facts import Facts
+from derive.reading.functions import FUNCTIONS
+from derive.reading.meaning.brackets import listing
+from derive.reading.meaning.calculus import slope
+from derive.reading.meaning.context import Context
+from derive.reading.meaning.probability import expectation, is_probability, law, probability
+from derive.reading.meaning.sums import overline
+from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, function_name, indices_in, is_array, name_of
+from derive.reading.names import estimated, readable, stem
+from derive.reading.scope import Scope
+from derive.reading.tree import Node, arguments, conjunction, function, make, num, sym
+from derive.reading.usage import key_of
+
+CARRIERS = ("sup", "sub", "prime", "bar", "percent")  # these follow a bracket, and in a(b+c)^2 belong to the bracket
+
+_FUNCTION_LETTERS = frozenset("f g h p q F G H J L P Q R ell phi psi sigma Phi Gamma".split())
+_VALUE_TRAITS = frozenset({"real", "constant", "integer", "random"})
+_ANY_ARITY = ("max", "min", "diag", "norm")
+
+
+def split_product(context: Context, node: Node) -> tuple[Node, Node] | None:
+    """The two factors of a(b+c)^2, where a is no function."""
+    if node.op == "apply":
+        head, *items = node.args
+        if _is_call(context, head, items, node.name):
+            return None
+        span = node.span._replace(start=min(head.span.end, node.span.end)) if head.span and node.span else node.span
+        op, brackets = ("paren", node.name) if len(items) == 1 else ("tuple", "()")
+        return head, Node(op, tuple(items), brackets, span)
+    carries = node.op in CARRIERS or (node.op == "call-fn" and node.name == "factorial")
+    factors = split_product(context, node.args[0]) if carries else None
+    return factors and (factors[0], node.with_args(factors[1], *node.args[1:]))
+
+
+def _letter(head: Node) -> str:
+    return head.name if head.op == "sym" else _letter(head.args[0])
+
+
+def _is_power(head: Node) -> bool:
+    """The head of f^2(x) or f^{-1}(x)."""
+    return head.op == "sup" and head.args[1].op != "paren" and not name_of(head)
+
+
+def _is_call(context: Context, head: Node, items: Sequence[Node], bracket: str) -> bool:
+    scope, letter = context.scope, _letter(head)
+    name, usage = name_of(head) or letter, scope.usage
+    if items[0].op in CONDITIONS or items[-1].op == "given":
+        return True
+    if _is_power(head):
+        defined = scope.definitions.function(letter) is not None and letter not in usage.values
+        return defined or letter.startswith(r"\mathrm")
+    if head.op == "prime" and usage.primes_transpose and not scope.definitions.function(letter):
+        return False
+    if _is_known_function(scope, name, letter):
+        may_be_deviation = name == r"\sigma" and name in usage.values and items[0].op == "add"
+        return not may_be_deviation or context.choose(True, "", f"{readable(name)}(...) is a product")
+    if len(items) > 1:
+        return not (is_array(head, scope) and scope.is_declared(name))
+    is_word = letter.startswith((r"\mathrm", r"\mathcal", r"\Gamma")) and not scope.definitions.has_value(name)
+    if head.op == "prime" or is_word or (name in usage.called and name not in usage.values):
+        return True
+    facts = scope.about(name if scope.is_declared(name) else letter)
+    if _is_value(facts) or bracket != "(" or name in context.bound or letter in ONES:
+        return False
+    return _looks_like_call(context, head, items[0])
+
+
+def _is_known_function(scope: Scope, name: str, letter: str) -> bool:
+    defined = any(scope.definitions.table.get(known + "()") for known in (name, letter, letter + r"_{\cdot}"))
+    return defined or "function" in scope.about(name).traits
+
+
+def _is_value(facts: Facts) -> bool:
+    return bool(facts.shape or facts.member_shape or facts.bounds or facts.choices or facts.traits & _VALUE_TRAITS)
+
+
+def _looks_like_call(context: Context, head: Node, item: Node) -> bool:
+    """Nothing is declared, so go by habit: nobody brackets a lone factor, and some letters are usually functions."""
+    scope, letter = context.scope, _letter(head)
+    name = name_of(head) or letter
+    lone = (key_of(item) is not None and item.op != "paren") or is_square(item) or bool(name_of(item))
+    if definition := scope.definitions.find(sym(name)):
+        return lone and estimated(name_of(item)) in definition.body.free
+    if head.op != "sym" and indices_in(context, head.args[1]):
+        if scope.definitions.table.get(letter + "_") or key_of(head) in scope.usage.values:
+            return False
+        if not lone and stem(name) not in ("f", "g", "h"):
+            return False
+    if lone:
+        return True
+    usual = stem(name) in _FUNCTION_LETTERS or name in ("O", "o")
+    valued = letter in scope.usage.values or (item.op == "add" and name in item.free)  # as in p(1 - p)
+    shown = readable(name)
+    return context.choose(usual and not valued, f"{shown} is a function", f"{shown}(...) is a product")
+
+
+def applied(context: Context, node: Node) -> Node:
+    if factors := split_product(context, node):
+        return make("mul", *map(context, factors))
+    head, *items = node.args
+    if head.op == "prime":
+        return slope(context.scope, _called(context, head.args[0], items), len(head.name))
+    if not _is_power(head):
+        return _called(context, head, items)
+    base, power = head.args
+    if power.op == "neg":
+        return Node("call", tuple(listing(context, items)), name_of(base) + "^{-1}")
+    return make("pow", _called(context, base, items), context(power))
+
+
+def _called(context: Context, head: Node, items: Sequence[Node]) -> Node:
+    scope = context.scope
+    name, extra = function_name(context, head)
+    known = bool(scope.definitions.table.get(name + "()"))
+    if items[0].op in CONDITIONS and (name in (*ONES, *IDENTITY) or stem(name) in ("delta", "Ind")):
+        return make("indicator", conjunction([context(item) for item in items]))
+    if name in ("p", "q") and len(items) == 1 and _names_a_point(scope, items[0]):
+        return Node("call", (context(items[0].args[1]),), name)
+    if name in ("P", "p", "Q") and is_probability(scope, items, needs_relation=known or name != "P"):
+        return probability(context, items)
+    if name in ("O", "o", r"\mathcal{O}") and not known:
+        return make("order", context(items[0]), name="o" if name == "o" else "O")
+    if name == "V" and not known and "probability" in scope.usage.talk and len(items) == 1:
+        return make("Var", context(items[0]))
+    args = listing(context, items)
+    if not known and (found := law(name, args)):
+        return found
+    if extra and args[-1].op == "given":
+        args[-1] = args[-1].with_args(*args[-1].args, *extra)
+    elif extra:
+        args.append(make("given", *extra))
+    return Node("call", tuple(args), name)
+
+
+def _names_a_point(scope: Scope, item: Node) -> bool:
+    """p(X = 0) is p(0), unless p is the one law that X has."""
+    if item.name != "=" or item.args[0].name not in ("X", "Y", "Z"):
+        return False
+    return "q" in scope.usage.called or not scope.about(item.args[0].name).law
+
+
+def named(context: Context, node: Node) -> Node:
+    """A function or operator that has a word for a name."""
+    name, (subscript, *items) = node.name, node.args
+    if name == "P" and is_probability(context.scope, items, needs_relation=False):
+        return probability(context, items)
+    args = listing(context, items)
+    values = [arg for arg in args if arg.op != "given"]
+    if name == "P" or (name == "E" and "E is a function" in context.scope.usage.talk):
+        return Node("call", tuple(args), name)
+    if name == "E" and len(values) == 1:
+        return expectation(context, subscript, args)
+    if name in ("Var", "Cov") and len(values) <= 2:
+        return make("Var" if len(values) == 1 else "Cov", *args)
+    if name == "log" and subscript.op != "nothing":
+        return make("div", function("ln", *args), function("ln", context(subscript)))
+    if name == "mean" and len(args) == 1:
+        return overline(context, make("overline", items[0]))
+    if name == "softmax" and subscript.op != "nothing":
+        return make("entry", function(name, *args), context(subscript))
+    if (name == "binom" and len(args) == 3) or (name == "exp" and len(arguments(make("call", *args))) == 2):
+        return law(rf"\mathrm{{{name}}}", args) or node  # the density that shares the function's name
+    arity = _arity(name, len(args))
+    if len(values) != arity or len(args) != arity:
+        raise ReadError(f"{name} takes {arity} {'arguments' if arity > 1 else 'argument'}")
+    return _DERIVED[name](*args) if name in _DERIVED else function(name, *args)
+
+
+def _arity(name: str, written: int) -> int:
+    if name in FUNCTIONS:
+        return FUNCTIONS[name].arity
+    if name in _ANY_ARITY:
+        return written
+    return 2 if name == "Corr" else 1
+
+
+def marked(context: Context, node: Node) -> Node:
+    """A function that is written as a mark: |x|, n!."""
+    if factors := split_product(context, node):
+        return make("mul", *map(context, factors))
+    return function(node.name, *map(context, node.args))
+
+
+def function_power(context: Context, node: Node) -> Node:
+    call, power = map(context, node.args)
+    if power == num(-1) and "arc" + call.name in FUNCTIONS:
+        return function("arc" + call.name, *call.args)
+    return make("pow", call, power)
+
+
+def _deviation(x: Node) -> Node:
+    return function("sqrt", make("Var", x))
+
+
+_DERIVED: dict[str, Callable[..., Node]] = {
+    "inverse": lambda x: make("pow", x, num(-1)),
+    "transpose": lambda x: make("transpose", x),
+    "SD": _deviation,
+    "Corr": lambda x, y: make("div", make("Cov", x, y), make("mul", _deviation(x), _deviation(y))),
+}

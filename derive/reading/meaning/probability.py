@@ -1,0 +1,92 @@
+"""Events, expectations and named laws."""
+
+from collections.abc import Sequence
+
+from derive.reading.blocks import ReadError
+from derive.reading.families import FAMILIES, family_named
+from derive.reading.meaning.context import Context
+from derive.reading.meaning.conventions import expected_under
+from derive.reading.meaning.symbols import CONDITIONS, function_name, name_of
+from derive.reading.names import stem, under
+from derive.reading.scope import Scope
+from derive.reading.tree import Node, arguments, conjunction, make, sym
+from derive.reading.usage import INDEX_LETTERS, bare
+
+PARTIAL_EXPECTATION = "the expectation is over only some of the variables"
+
+_COMPLEMENTS = ("c", "C", "complement", "-")
+_SCRIPT_LETTERS = INDEX_LETTERS | {"c"}  # of A_i and A^c
+
+
+def law(name: str, args: Sequence[Node]) -> Node | None:
+    """N(m, v) as a law, or N(x; m, v) as its density. A plain letter other than N names no family."""
+    word = stem(name) if name.startswith(r"\math") or name == "N" else ""
+    family = family_named(word) if len(word) > 1 or word in ("N", "U") else None
+    if family is None:
+        return None
+    flat = arguments(make("call", *args))
+    points = len(flat) - len(FAMILIES[family].domains)
+    return Node("density" if points else "law", flat, family) if points in (0, 1) else None
+
+
+def is_probability(scope: Scope, items: Sequence[Node], needs_relation: bool) -> bool:
+    """P(X > a) and P(A | B), as opposed to a density P(x | theta)."""
+    if all(bare(item).op in CONDITIONS for item in items if item.op != "given"):
+        return True
+    names = {part.name for item in items for part in item.walk() if part.op == "sym"} - _SCRIPT_LETTERS
+    traits = {trait for name in names for trait in scope.about(name).traits}
+    if "event" in traits:
+        return True
+    return not needs_relation and bool(names) and all(map(_looks_like_event, names)) and "random" not in traits
+
+
+def _looks_like_event(name: str) -> bool:
+    """A word, or a capital that is neither a usual random variable nor a data set."""
+    return "mathrm" in name or (stem(name)[0].isupper() and stem(name) not in ("X", "Y", "Z") and "cal" not in name)
+
+
+def probability(context: Context, items: Sequence[Node]) -> Node:
+    given = [make("given", *(_event(context, arg) for arg in item.args)) for item in items if item.op == "given"]
+    return make("P", conjunction([_event(context, item) for item in items if item.op != "given"]), *given)
+
+
+def _event(context: Context, node: Node) -> Node:
+    node = bare(node)
+    if node.op in ("and", "or", "not", "mul"):
+        return make("and" if node.op == "mul" else node.op, *(_event(context, arg) for arg in node.args))
+    if node.op == "prime" or (node.op == "sup" and stem(node.args[1].name) in _COMPLEMENTS):
+        return make("not", _event(context, node.args[0]))
+    if node.op == "sym" and (inner := under("bar", node.name)):
+        return make("not", sym(inner))
+    return context.as_name(node)
+
+
+def expectation(context: Context, subscript: Node, args: list[Node]) -> Node:
+    scope = context.scope
+    density = _density_in(context, subscript, args[0])
+    if density and not scope.about(density.args[0].name).law and len(args) == 1:
+        return expected_under(density, args[0])
+    if subscript.op != "nothing" and not scope.about(name_of(subscript)).bounds:
+        context.open.add(PARTIAL_EXPECTATION)
+    return make("E", *args)
+
+
+def _density_in(context: Context, subscript: Node, body: Node) -> Node | None:
+    """The density that the subscript of an expectation names: q(z), z ~ q, or a q that the body calls."""
+    measure = subscript.args[1] if subscript.op == "rel" else subscript
+    if measure.op == "apply":
+        density = context(measure)
+        return density if density.op == "call" else None
+    if measure.op not in ("sym", "sub") or stem(name_of(measure)) not in ("p", "q"):
+        return None
+    for part in body.walk():
+        if part.op == "call" and part.name == function_name(context, measure)[0]:
+            return part
+    return Node("call", (context(subscript.args[0]),), name_of(measure)) if subscript.op == "rel" else None
+
+
+def angle(context: Context, node: Node) -> Node:
+    """An expectation, or an inner product."""
+    if len(node.args) > 2 or node.args[-1].op == "given":
+        raise ReadError("these angle brackets are not understood")
+    return make("E" if len(node.args) == 1 else "inner", *map(context, node.args))

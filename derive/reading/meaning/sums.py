@@ -1,0 +1,173 @@
+"""Sums and products: what they run over, and how far they reach."""
+
+from collections.abc import Sequence
+
+from derive.reading.definitions import DENSITY_LETTERS
+from derive.reading.facts import ANY, SCALAR
+from derive.reading.meaning import dots
+from derive.reading.meaning.context import Context
+from derive.reading.meaning.conventions import mean_of
+from derive.reading.meaning.ranges import read_range
+from derive.reading.meaning.symbols import is_array
+from derive.reading.names import light, stem
+from derive.reading.scope import Scope
+from derive.reading.tree import ONE, OPTIMA, TWO, Node, arguments, conjunction, make, product, substitute, sym
+from derive.reading.usage import INDEX_LETTERS
+
+_DATA_LETTERS = frozenset("xyXY")
+_USUAL_INDICES = frozenset("ijk")
+_UNWRITTEN = sym("i'")  # the index of a sum that names none
+
+
+def overline(context: Context, node: Node) -> Node:
+    return mean_of(_with_index(context, node.args[0]), _UNWRITTEN)
+
+
+def _with_index(context: Context, written: Node) -> Node:
+    """The body of a sum that leaves its index out, as in the sum of xy."""
+    body = context(written)
+    if body.has("member"):
+        letters = body.free & INDEX_LETTERS
+        letters = (letters - {"n", "m"} - context.bound) or letters
+        return substitute(body, {sym(min(letters)): _UNWRITTEN}) if letters else body
+    data = [name for name in body.free if _is_data(name, context.scope)]
+    return substitute(body, {sym(name): Node("member", (_UNWRITTEN,), light(name)) for name in data})
+
+
+def _is_data(name: str, scope: Scope) -> bool:
+    return name in _DATA_LETTERS or name in scope.usage.indexed or scope.about(name).shape not in (None, SCALAR)
+
+
+def ranged(context: Context, node: Node) -> Node:
+    """A sum or product sign."""
+    written, low, high = node.args
+    found = read_range(low, high)
+    if found.second and _runs_over_both(context, found.second.name, written):
+        found.ends[found.second] = list(next(iter(found.ends.values())))
+    if ANY in found.ends:
+        return _without_index(context, node, found.ends[ANY])
+    indices = [_index(context, index) for index in found.ends]
+    body = context.binding(indices, written)
+    if found.values:
+        terms = [substitute(body, {indices[0]: context(value)}) for value in found.values]
+        return make("add" if node.op == "sum" else "mul", *terms)
+    conditions = [context.binding(indices, condition) for condition in found.conditions]
+    outside: list[Node] = []
+    if node.op == "prod" and _ends_in_prior(context, body, indices):
+        body, outside = product(body.args[:-1]), [body.args[-1]]
+    for index, ends in reversed(list(zip(indices, found.ends.values(), strict=True))):
+        if node.op == "sum" and ends[1] is ANY and _runs_over_values(index, body):
+            indicators = [make("indicator", condition) for condition in conditions]
+            body = make("over", product([*indicators, body]), index, name="sum")
+        else:
+            limits = [context.binding(indices, end) for end in ends]
+            body = make(node.op, body, index, *limits, *([conjunction(conditions)] if conditions else []))
+        conditions = []  # they belong to the innermost sum
+    return product([body, *outside])
+
+
+def _scripts(written: Node) -> list[Node]:
+    return [part.args[1] for part in written.walk() if part.op in ("sub", "sup")]
+
+
+def _runs_over_both(context: Context, second: str, written: Node) -> bool:
+    """Whether a sum over i < j runs over j as well."""
+    if second in context.bound or second in ("n", "N") or all(second not in s.free for s in _scripts(written)):
+        return False
+    usual = second not in context.outer
+    return context.choose(usual, "the sum is over both indices", "the sum is over its first index only")
+
+
+def _without_index(context: Context, node: Node, ends: Sequence[Node]) -> Node:
+    written, _, high = node.args
+    letters = ({part.name for script in _scripts(written) for part in script.walk()} & _USUAL_INDICES) - context.bound
+    if letters:
+        index = sym(min(letters))
+        return make(node.op, context.binding([index], written), index, *map(context, ends))
+    if high.op == "nothing" and is_array(written, context.scope):
+        return make(node.op, make("entry", context(written), _UNWRITTEN), _UNWRITTEN, ONE, ANY)
+    return make(node.op, _with_index(context, written), _UNWRITTEN, *map(context, ends))
+
+
+def _index(context: Context, written: Node) -> Node:
+    return sym(written.args[0].name + written.name) if written.op == "prime" else context.as_name(written)
+
+
+def _ends_in_prior(context: Context, body: Node, indices: Sequence[Node]) -> bool:
+    """In the product of p(x_i | w) p(w), the last factor stands outside."""
+    if body.op not in ("mul", "dot") or body.args[-1].op != "call":
+        return False
+    if any(index.name in body.args[-1].free for index in indices):
+        return False
+    return context.choose(True, "", "the product sign takes every factor after it")
+
+
+def _runs_over_values(index: Node, body: Node) -> bool:
+    """Whether a sum with no limits is over the values of a variable, and not over positions."""
+    if index.op != "sym":
+        return True
+    if any(index.name in position.free for part in body.walk() for position in _positions(part)):
+        return False
+    if index.name not in INDEX_LETTERS or body.has("P"):
+        return True
+    densities = (part for part in body.walk() if part.op == "call" and stem(part.name) in DENSITY_LETTERS)
+    return any(index in arguments(density) for density in densities)
+
+
+def _positions(node: Node) -> Sequence[Node]:
+    if node.op == "entry":
+        return node.args[1:]
+    return node.args if node.op == "member" else ()
+
+
+def added(context: Context, node: Node) -> Node:
+    """A sum sign reaches over the later terms that use its index."""
+    terms: list[Node] = []
+    start = 0
+    while start < len(node.args):
+        term, end = node.args[start], start + 1
+        if indices := _open_indices(term) - context.bound - context.outer:
+            users = (at for at in range(end, len(node.args)) if _loose_indices(node.args[at]) & indices)
+            end = max(users, default=start) + 1
+        terms.append(context(_extend(term, node.args[start + 1 : end]) if end > start + 1 else term))
+        start = end
+    terms = dots.collapse(terms, "sum")
+    return terms[0] if len(terms) == 1 else make("add", *terms)
+
+
+def multiplied(context: Context, node: Node) -> Node:
+    flat = [part for factor in node.args for part in (factor.args if factor.op == "mul" else (factor,))]
+    if any(part.op == "dots" for part in flat):
+        return product(dots.collapse(dots.grouped([context(factor) for factor in flat]), "prod"))
+    factors, scope = [context(factor) for factor in node.args], context.scope
+    if factors[:2] == [TWO, sym(r"\pi")] and (r"\pi" in scope.usage.indexed or r"\pi" in scope.stale):
+        factors[1] = Node("const", name="pi")  # 2 pi, among mixing weights pi_k
+    return factors[0] if len(factors) == 1 else make(node.op, *factors)
+
+
+def _open_indices(term: Node) -> set[str]:
+    """The indices of the sum signs that are still open at the end of a term."""
+    if term.op in ("neg", "mul", "dot"):
+        return _open_indices(term.args[-1])
+    return _indices_of(term) | _open_indices(term.args[0]) if term.op == "sum" else set()
+
+
+def _indices_of(written: Node) -> set[str]:
+    return {index.name for index in read_range(*written.args[1:]).ends if index.op == "sym"}
+
+
+def _loose_indices(node: Node) -> set[str]:
+    """The letters in a written term that no sum in it binds."""
+    if node.op == "sym":
+        return {node.name}
+    names = {name for arg in node.args for name in _loose_indices(arg)}
+    if node.op in ("sum", "prod"):
+        return names - (_indices_of(node) or _USUAL_INDICES)
+    return names - _loose_indices(node.args[1]) if node.op in (*OPTIMA, "integral") else names
+
+
+def _extend(term: Node, later: Sequence[Node]) -> Node:
+    if term.op != "sum":
+        return term.with_args(*term.args[:-1], _extend(term.args[-1], later))
+    body = term.args[0]
+    return term.with_args(Node("add", (body, *later), span=body.span), *term.args[1:])

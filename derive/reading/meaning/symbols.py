@@ -1,0 +1,134 @@
+"""What a letter stands for, and whether its subscript is an index or part of its name."""
+
+from derive.reading.blocks import ReadError
+from derive.reading.definitions import DENSITY_LETTERS
+from derive.reading.facts import ANY, SCALAR
+from derive.reading.meaning.context import Context
+from derive.reading.names import GREEK, is_bold, readable, stem
+from derive.reading.scope import Scope
+from derive.reading.tree import ONE, ZERO, Node, make, num
+from derive.reading.usage import INDEX_LETTERS, bare
+
+IDENTITY = frozenset({"I", r"\mathbf{I}", r"\mathrm{I}", r"\mathbb{I}", r"\mathrm{Id}"})
+ONES = frozenset({r"\mathbf{1}", r"\mathbb{1}"})
+ZEROS = r"\mathbf{0}"
+CONDITIONS = ("rel", "and", "or", "not")
+
+_MATRIX_LETTERS = frozenset("ABCHMPQSUVWX")
+_PARAMETERS = frozenset({*GREEK, "w"})
+_MAX_INDICES = 3
+
+
+def symbol(context: Context, node: Node) -> Node:
+    name, scope = node.name, context.scope
+    facts = scope.about(name)
+    size = facts.shape[0] if facts.shape else ANY
+    if name in ONES or "ones" in facts.traits:
+        return make("ones", context(size), ONE)
+    if name == ZEROS:
+        return ZERO
+    if _is_identity(context, name):
+        return make("eye", context(size), context(size))
+    if _is_constant(context, name):
+        return Node("const", name=stem(name))
+    definition = scope.definitions.function(name)
+    return definition.name if definition and _stands_for_its_call(context, name) else node
+
+
+def _is_identity(context: Context, name: str) -> bool:
+    scope = context.scope
+    if name not in IDENTITY or scope.definitions.has_value(name):
+        return False
+    if scope.is_declared(name):
+        return scope.about(name).shape not in (None, SCALAR)
+    return name != "I" or context.choose(True, "", "I is a number")
+
+
+def _is_constant(context: Context, name: str) -> bool:
+    if name not in (r"\pi", "e", r"\mathrm{e}") or not context.is_free_name(name):
+        return False
+    if name == r"\mathrm{e}":
+        return True
+    usage = context.scope.usage
+    mixing_weights = name == r"\pi" and name in usage.indexed
+    varies = name in usage.variables or name in usage.equated or mixing_weights or usage.is_transposed(name)
+    return context.choose(not varies, f"{readable(name)} is the constant", f"{readable(name)} is a variable")
+
+
+def _stands_for_its_call(context: Context, name: str) -> bool:
+    """Whether a bare J is short for the J(w) that was defined."""
+    usage = context.scope.usage
+    if name in usage.counts or name in usage.variables or stem(name) in DENSITY_LETTERS:
+        return False
+    if stem(name) == "sigma" and name in usage.values:
+        return False  # a standard deviation, beside the sigmoid
+    return context.is_free_name(name) or "function" in context.scope.about(name).traits
+
+
+def indices_in(context: Context, script: Node, base: str = "") -> list[Node] | None:
+    """The indices in a subscript, or None where it is a label."""
+    script = bare(script)
+    parts = script.args if script.op in ("tuple", "mul") and not _is_one_index(script) else (script,)
+    if script.has("label", "given", "rel", "dots", "apply") or len(parts) > _MAX_INDICES:
+        return None
+    usage = context.scope.usage
+    letters = {part.name for part in script.walk() if part.op == "sym"}
+    known = (INDEX_LETTERS, context.bound, context.outer, usage.counts, usage.indices, _sizes(context.scope, base))
+    if letters.difference(*known):
+        return None
+    if script.op == "num" and len(script.name) == 2 and script.name.isdigit() and script.name[1] != "0":
+        return [num(int(digit)) for digit in script.name]
+    return [context.as_name(part) for part in parts]
+
+
+def _is_one_index(script: Node) -> bool:
+    """x_{2i} has one index, and x_{1i} has two."""
+    first = script.args[0]
+    return script.op == "mul" and ((first.op == "num" and first.name != "1") or len(script.args) > _MAX_INDICES)
+
+
+def _sizes(scope: Scope, base: str) -> frozenset[str]:
+    """Letters that the dots in x_1, ..., x_d make an index of this base."""
+    if length := scope.about(base).length:
+        return length.free
+    return frozenset("dpKND" if base in scope.usage.indexed else "")
+
+
+def name_of(written: Node) -> str:
+    """The name that a letter with labels makes, or nothing."""
+    if written.op == "sym":
+        return written.name
+    base = name_of(written.args[0]) if written.op in ("sub", "sup") else ""
+    if not base:
+        return ""
+    if written.op == "sub":
+        return f"{base}_{{{written.name}}}"
+    return f"{base}^{{{written.args[1].name}}}" if written.args[1].op == "label" else ""
+
+
+def function_name(context: Context, head: Node) -> tuple[str, list[Node]]:
+    """A function's name, and the index or parameter that its subscript holds: f_i, h_theta."""
+    if head.op in ("sub", "sup") and (base := name_of(head.args[0])):
+        script = bare(head.args[1])
+        if script.op == "sym" and (stem(script.name) in _PARAMETERS or script.name in ("i", "j", "k", *context.bound)):
+            return base + r"_{\cdot}", [script]
+    if name := name_of(head):
+        return name, []
+    raise ReadError("this function's name is not understood")
+
+
+def is_array(written: Node, scope: Scope) -> bool:
+    """Whether something in a formula is declared, or looks, like a vector or a matrix."""
+    return any(
+        part.op in ("matrix", "tuple") or (part.op == "sym" and _names_array(part.name, scope))
+        for part in written.walk()
+    )
+
+
+def _names_array(name: str, scope: Scope) -> bool:
+    facts = scope.about(name)
+    if shape := facts.shape or facts.member_shape:
+        return shape != SCALAR
+    if is_bold(name):
+        return True
+    return stem(name) in _MATRIX_LETTERS and not scope.is_declared(name) and "probability" not in scope.usage.talk
