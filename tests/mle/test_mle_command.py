@@ -144,3 +144,15 @@ def test_a_numerical_estimate_does_not_depend_on_the_unit(power):
 def test_a_density_far_from_the_unit_scale_is_still_recognised(density, param, support, data, expected):
     found = derive.mle(density, param, support, data)
     assert (found.closed_form, found.warnings, *found.estimates.values()) == (True, [], pytest.approx(expected))
+
+
+@pytest.mark.parametrize(
+    ("density", "param", "data", "expected"),
+    [
+        ("normal(0, s^2)", "s >= 1", [0.1, -0.2], 1),
+        ("normal(0, s^2)", "s >= 1", [3, -3], 3),
+        ("N(theta, theta)", "theta >= 1", [0, 0.5], 1),
+    ],
+)
+def test_a_root_that_may_lie_outside_the_domain(density, param, data, expected):
+    assert list(derive.mle(density, param, data=data).estimates.values()) == [pytest.approx(expected)]

@@ -122,8 +122,12 @@ class Argument:
         variable, renamed = parameter.variable, {parameter.symbol: letter_of(name)}
         context.assumptions += [substitute(fact, renamed) for fact in context.assumptions if fact.has(parameter.symbol)]
         score = self._score(parameter)
-        at = f" at {parameter.domain.ends_open().written(name)}" if stage.rejected else ""
-        equation = self._set_to_zero(score, renamed, f"Setting the score to zero{at},")
+        words = "Setting the score to zero,"
+        if name != hat(variable) and parameter.symbol.is_positive and _has_root(stage.point):
+            words = f"Let ${latex(name)} > 0$. {words}"  # only a hat inherits the domain
+        elif stage.rejected:
+            words = f"Setting the score to zero at {parameter.domain.ends_open().written(name)},"
+        equation = self._set_to_zero(score, renamed, words)
         estimate = self._solve(equation, stage, name)
         context.definitions[name] = estimate.value
         if field:
@@ -140,7 +144,7 @@ class Argument:
             self._compare(curvature, -1)
             self.page.say(f"So the function is concave, and its stationary point is its global maximum{fixed}.")
             return
-        self.page.say("At the stationary point this is")
+        self.page.say(f"At ${latex(name)}$ this is")
         there = self.page.consider(substitute(curvature.value, renamed))
         simpler = _with_score_zero(there.value, equation.left, context)
         self._compare(there if simpler == there.value else there.rewrite(simpler, "by the score equation"), -1, True)
@@ -251,6 +255,10 @@ class Argument:
         if self.probes.sign(curvature.value) == -1:
             self._compare(curvature, -1)
             self.page.say("So the log-likelihood is concave, and any root in the domain is its global maximum.")
+
+
+def _has_root(expr: sp.Expr) -> bool:
+    return any(not power.exp.is_integer for power in expr.atoms(sp.Pow))
 
 
 def _with_score_zero(curvature: sp.Expr, score: sp.Expr, context: rules.Context) -> sp.Expr:
