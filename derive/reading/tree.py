@@ -71,6 +71,10 @@ class Node:
             return self.name
         return f"{self.op}{':' * bool(self.name)}{self.name}({', '.join(map(repr, self.args))})"
 
+    def placed(self, span: Span | None) -> "Node":
+        """The node at `span`, unless it has a place in the source already."""
+        return self if self.span or not span else Node(self.op, self.args, self.name, span)
+
     def with_args(self, *args: "Node") -> "Node":
         same = len(args) == len(self.args) and all(map(is_, args, self.args))
         return self if same else Node(self.op, args, self.name, self.span)

@@ -29,8 +29,7 @@ class Resolver(Context):
         if node.op in calls.CARRIERS and (factors := calls.split_product(self, node)):
             return Node("mul", tuple(map(self, factors)), span=node.span)
         rule = _RULES.get(node.op)
-        result = rule(self, node) if rule else node.map(self)
-        return result if result.span or not node.span else Node(result.op, result.args, result.name, node.span)
+        return (rule(self, node) if rule else node.map(self)).placed(node.span)
 
 
 def _percent(context: Context, node: Node) -> Node:

@@ -32,7 +32,7 @@ class Dim:
         a, b = self.root, other.root
         if a is b:
             return True
-        if UNIT in (a, b) or a.size and b.size and a.size != b.size and not (a.size.args or b.size.args):
+        if UNIT in (a, b) or _differ(a.size, b.size):
             return False
         if a.parts and len(a.parts) == len(b.parts):
             return all(x.join(y) for x, y in zip(a.parts, b.parts, strict=True))
@@ -55,6 +55,11 @@ class Dim:
 UNIT = Dim(ONE)
 Dims = tuple[Dim, Dim]
 NUMBER: Dims = (UNIT, UNIT)
+
+
+def _differ(a: Node | None, b: Node | None) -> bool:
+    """Two letters or numbers can be told apart; a sum such as d + 1 may be anything."""
+    return a is not None and b is not None and a != b and not (a.args or b.args)
 
 
 def sized(size: Node) -> Dim:
@@ -82,5 +87,11 @@ def describe_size(size: Node) -> str:
 def describe(shape: Dims) -> str:
     rows, columns = shape
     if "?" in (str(rows), str(columns)):
-        return "a column vector" if columns is UNIT else "a row vector" if rows is UNIT else "a matrix"
+        if UNIT not in shape:
+            return "a matrix"
+        return "a column vector" if columns is UNIT else "a row vector"
     return "a scalar" if shape == NUMBER else f"{rows} × {columns}"
+
+
+def is_column(shape: Dims) -> bool:
+    return shape[0] is not UNIT and shape[1] is UNIT

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
-from derive.reading.facts import SCALAR
+from derive.reading.facts import SCALAR, Shape
 from derive.reading.names import bold, estimated, is_bold, stem, under
 from derive.reading.scope import Scope
 from derive.reading.tree import MOMENTS, ONE, Node
@@ -12,6 +13,7 @@ _VECTOR_LETTERS = frozenset("x y w u v z theta beta mu".split())
 _MAYBE_VECTORS = _VECTOR_LETTERS | frozenset("a b c e f g h m p q r s t d epsilon delta alpha phi xi eta pi".split())
 _MATRIX_LETTERS = frozenset("A B C D G H K L M P Q R S U V W X Y Z E F J Sigma Lambda Phi Psi Omega Theta".split())
 _COUNT_LETTERS = frozenset("N K M D T L".split())
+_LOSS_LETTERS = ("L", "J")
 _RANDOM_LETTERS = frozenset("X Y Z U V W epsilon".split())
 _CONSTANT_LETTERS = frozenset(
     "a b c d i j k m n t A B C I K N mu theta sigma alpha beta gamma lambda rho tau p q w Sigma f".split()
@@ -24,6 +26,12 @@ _ARRAY_OPS = ("transpose", "eye", "ones", "matrix", "entry", "inner", "hadamard"
 
 def key(node: Node) -> str:
     return node.name + {"member": "_", "call": "()"}.get(node.op, "")
+
+
+def kind_of(shape: Shape) -> str:
+    if shape == SCALAR:
+        return "scalar"
+    return "vector" if ONE in shape else "matrix"
 
 
 @dataclass
@@ -48,148 +56,120 @@ class Evidence:
 
     def _see(self, node: Node, averaged: bool) -> None:
         op, args = node.op, node.args
-        self.arrays |= op in _ARRAY_OPS or op == "fn" and node.name in ("norm", "tr", "det", "diag")
+        function = node.name if op == "fn" else ""
+        self.arrays |= op in _ARRAY_OPS or function in ("norm", "tr", "det", "diag")
         if op in ("sym", "member", "call"):
             self._see_name(node, averaged)
         elif op == "transpose" and args[0].op in ("sym", "member"):
             self.certain.add(key(args[0]))
-        elif op == "fn" and node.name in ("tr", "det", "rank"):
-            self.matrices.update(key(part) for part in _summands(args[0]))
-        elif op in ("transpose", "inner", "hadamard") or op == "fn" and node.name in ("norm", "softmax"):
-            self.likely.update(key(part) for arg in args[: 1 if op == "fn" else None] for part in _summands(arg))
+        elif op in ("transpose", "inner", "hadamard"):
+            self.likely.update(key(part) for arg in args for part in _summands(arg))
+        elif function in ("tr", "det", "rank"):
+            self.matrices.update(map(key, _summands(args[0])))
+        elif function in ("norm", "softmax"):
+            self.likely.update(map(key, _summands(args[0])))
         elif op == "mul":
-            self.likely.update(
-                key(part) for a, b in zip(args, args[1:], strict=False) if a.op == "transpose" for part in _summands(b)
-            )
-            self.arrays |= not averaged and any(
-                a.op == "sym" == b.op and a.name in "AXW" and stem(b.name) in _VECTOR_LETTERS
-                for a, b in zip(args, args[1:], strict=False)
-            )
-            if args[0].op == "transpose" and stem(args[0].args[0].name or "A").islower():
-                self.likely.update(key(part) for part in _summands(args[-1]) if stem(part.name).islower())
+            self._see_product(args, averaged)
         elif op in ("div", "pow"):
-            self.exponents |= args[op == "pow"].free
-            self.numbers.update(key(part) for part in _summands(args[1]))
+            self.exponents |= args[1 if op == "pow" else 0].free
+            self.numbers.update(map(key, _summands(args[1])))
         elif op in ("sum", "prod", "stack"):
             self.numbers.update(args[3].free)
         for arg in args:
             self._see(arg, averaged or op in MOMENTS)
+
+    def _see_product(self, factors: tuple[Node, ...], averaged: bool) -> None:
+        for left, right in pairwise(factors):
+            if left.op == "transpose":
+                self.likely.update(map(key, _summands(right)))
+            elif not averaged and left.op == "sym" == right.op:
+                self.arrays |= left.name in ("A", "X", "W") and stem(right.name) in _VECTOR_LETTERS
+        first = factors[0]
+        if first.op == "transpose" and first.args[0].name and stem(first.args[0].name).islower():
+            # A product that opens with a row usually closes with a column.
+            self.likely.update(key(part) for part in _summands(factors[-1]) if stem(part.name).islower())
 
     def _see_name(self, node: Node, averaged: bool) -> None:
         self.keys.add(key(node))
         (self.inside if averaged else self.outside).add(node.name)
         facts = self.scope.about(node.name)
         shape = facts.shape if node.op == "sym" else facts.member_shape
-        self.arrays |= node.op != "call" and (
-            shape != SCALAR if shape else is_bold(node.name) or bool(facts.traits & MATRIX_TRAITS)
-        )
+        if node.op != "call":
+            self.arrays |= shape != SCALAR if shape else is_bold(node.name) or bool(facts.traits & MATRIX_TRAITS)
         if node.op == "member" and node.free != {node.name}:
             self.families.setdefault(node.name, set()).add(len(node.args))
 
     def kinds(self, node: Node) -> tuple[str, ...]:
         """What a symbol, member or unknown function's value may be."""
         name, entry, scope = node.name, key(node), self.scope
-        facts, letter = scope.about(name), stem(name)
-        capital = letter[0].isupper() and not name.startswith((r"\mathrm", r"\mathcal"))
-        arrays = (
-            ("matrix", "vector")
-            if capital and letter not in ("Y", "Z")
-            else ("vector", "matrix")
-            if capital
-            else ("vector",)
-        )
-        if facts.traits & MATRIX_TRAITS and node.op == "sym":
+        facts, arrays = scope.about(name), _array_kinds(name)
+        if node.op == "sym" and facts.traits & MATRIX_TRAITS:
             return ("matrix",)
-        if facts.traits & {"simplex", "unit"} and node.op == "sym":
+        if node.op == "sym" and facts.traits & {"simplex", "unit"}:
             return ("vector",)
-        if (
-            entry in self.certain
-            or is_bold(name)
-            and not (node.op == "member" and self.owner(name, "vector") and entry not in self.likely)
-        ):
-            return arrays if entry in self.certain or node.op == "sym" else (*arrays, "scalar")
+        if entry in self.certain or (node.op == "sym" and is_bold(name)):
+            return arrays
         if is_bold(name):
             return (*arrays, "scalar")
         if node.op == "call":
             return (*arrays, "scalar") if entry in self.likely else ("scalar", *arrays)
+        if entry in self.numbers:
+            return ("scalar",)
         valued = facts.bounds or facts.choices or facts.traits & {"real", "integer", "event"}
-        if (
-            entry in self.numbers
-            or "scalars" in scope.usage.talk
-            or valued
-            and not (self.arrays and entry in self.likely)
-        ):
-            return ("scalar",) if entry in self.numbers or not self.arrays else ("scalar", *arrays)
-        if self._is_likely_array(node, capital):
+        if "scalars" in scope.usage.talk or (valued and not (self.arrays and entry in self.likely)):
+            return ("scalar", *arrays) if self.arrays else ("scalar",)
+        if self._is_likely_array(node):
             return (*arrays, "scalar")
-        return ("scalar", *arrays) if capital or letter in _MAYBE_VECTORS else ("scalar",)
+        return ("scalar", *arrays) if _is_capital(name) or stem(name) in _MAYBE_VECTORS else ("scalar",)
 
-    def _is_likely_array(self, node: Node, capital: bool) -> bool:
+    def _is_likely_array(self, node: Node) -> bool:
         name, entry, usage = node.name, key(node), self.scope.usage
         letter, facts = stem(name), self.scope.about(name)
-        if (
-            entry in self.matrices
-            and capital
-            or usage.is_transposed(entry)
-            or usage.is_transposed(estimated(name))
-            and node.op == "sym"
-        ):
+        if usage.is_transposed(entry) or (node.op == "sym" and usage.is_transposed(estimated(name))):
             return True
-        if (
-            facts.law
-            and facts.law.name == "normal"
-            and any(part.op == "eye" or stem(part.name) == "Sigma" for part in facts.law.walk())
-        ):
+        if entry in self.matrices and _is_capital(name):
+            return True
+        if facts.law and _is_multivariate(facts.law):
             return (node.op == "member") == bool(facts.indices)
         if node.op == "member":
             return entry in self.likely and not self.owner(name, "vector")
-        if capital:
-            if (
-                self.is_random(name)
-                and letter in "YZ"
-                or letter in _COUNT_LETTERS
-                and name in usage.counts
-                or letter not in _MATRIX_LETTERS
-            ):
-                return entry in self.likely
-            talked = "matrices" in usage.talk and not self.is_random(name) and letter not in _COUNT_LETTERS
-            return self.arrays and letter not in ("L", "J") or talked or letter == "Sigma"
-        return self.arrays and (
-            entry in self.likely and letter in _MAYBE_VECTORS or letter in _VECTOR_LETTERS and "_" not in name
-        )
+        if _is_capital(name):
+            return self._is_likely_matrix(name)
+        usual = letter in _VECTOR_LETTERS and "_" not in name
+        return self.arrays and (usual or (entry in self.likely and letter in _MAYBE_VECTORS))
+
+    def _is_likely_matrix(self, name: str) -> bool:
+        letter, usage, random = stem(name), self.scope.usage, self.is_random(name)
+        counts = letter in _COUNT_LETTERS and name in usage.counts
+        if counts or letter not in _MATRIX_LETTERS or (random and letter in ("Y", "Z")):
+            return name in self.likely
+        if letter == "Sigma" or (self.arrays and letter not in _LOSS_LETTERS):
+            return True
+        return "matrices" in usage.talk and not random and letter not in _COUNT_LETTERS
 
     def owner(self, name: str, kind: str) -> str | None:
         """The vector or matrix whose entries, rows or columns the members of a name would be."""
-        letter = stem(name)
-        capital = name.replace(letter, letter.title(), 1) if letter not in name[:8] or not is_bold(name) else name
-        capital = (
-            capital
-            if capital != name
-            else name.replace(f"{{{letter}}}", f"{{{letter.title()}}}").replace(f"\\{letter}", f"\\{letter.title()}")
-        )
-        names = self.scope.twins(name) if kind == "vector" else (*self.scope.twins(name), *self.scope.twins(capital))
-        for candidate in names:
-            facts = self.scope.about(candidate)
-            if facts.shape:
-                found = "scalar" if facts.shape == SCALAR else "vector" if ONE in facts.shape else "matrix"
-            elif candidate in self.keys or facts.traits & (MATRIX_TRAITS | {"simplex"}):
-                found = self.kinds(Node("sym", name=candidate))[0]
-            else:
-                continue
-            if found == kind:
-                return candidate
+        twins = self.scope.twins
+        names = twins(name) if kind == "vector" else (*twins(name), *twins(_capitalised(name)))
+        return next((candidate for candidate in names if self._kind(candidate) == kind), None)
+
+    def _kind(self, name: str) -> str | None:
+        """The likeliest kind of a symbol that is declared, or that stands in the step."""
+        facts = self.scope.about(name)
+        if facts.shape:
+            return kind_of(facts.shape)
+        if name in self.keys or facts.traits & (MATRIX_TRAITS | {"simplex"}):
+            return self.kinds(Node("sym", name=name))[0]
         return None
 
     def is_random(self, name: str) -> bool:
         """Declared random; or, within an expectation, named as random variables are."""
         facts = self.scope.about(name)
-        if facts.traits & {"random", "event"} or any(
-            "random" in self.scope.about(twin).traits for twin in (bold(name),)
-        ):
+        if facts.traits & {"random", "event"} or "random" in self.scope.about(bold(name)).traits:
             return True
         if name not in self.inside or "constant" in facts.traits or name in self.scope.usage.counts:
             return False
-        if under("hat", name) or self.scope.definitions.has_value(name) and name not in self.outside:
+        if under("hat", name) or (self.scope.definitions.has_value(name) and name not in self.outside):
             return True
         letter = stem(name)
         if facts.shape and ONE not in facts.shape:
@@ -197,8 +177,29 @@ class Evidence:
         if letter == "epsilon":
             return name not in self.outside and not facts.bounds
         if letter in _RANDOM_LETTERS:
-            return not (self.arrays and letter in "XW" and name in self.outside)
+            return not (self.arrays and letter in ("X", "W") and name in self.outside)
         return name not in self.outside and letter not in _CONSTANT_LETTERS
+
+
+def _is_capital(name: str) -> bool:
+    return stem(name)[0].isupper() and not name.startswith((r"\mathrm", r"\mathcal"))
+
+
+def _array_kinds(name: str) -> tuple[str, ...]:
+    if not _is_capital(name):
+        return ("vector",)
+    return ("vector", "matrix") if stem(name) in ("Y", "Z") else ("matrix", "vector")
+
+
+def _is_multivariate(law: Node) -> bool:
+    return law.name == "normal" and any(part.op == "eye" or stem(part.name) == "Sigma" for part in law.walk())
+
+
+def _capitalised(name: str) -> str:
+    letter = stem(name)
+    if is_bold(name) and letter in name[: len(r"\mathbf{")]:  # the font command has the letter too
+        return name.replace(f"{{{letter}}}", f"{{{letter.title()}}}").replace(f"\\{letter}", f"\\{letter.title()}")
+    return name.replace(letter, letter.title(), 1)
 
 
 def _summands(node: Node) -> list[Node]:

@@ -1,0 +1,44 @@
+"""The shape rules of probabilities, moments and laws."""
+
+from functools import partial
+
+from derive.reading.names import stem
+from derive.reading.shapes.arrays import Typed
+from derive.reading.shapes.dimensions import NUMBER, UNIT, Dims, ShapeError
+from derive.reading.shapes.inference import Inference
+from derive.reading.tree import ZERO, Node
+
+
+def moment(inference: Inference, node: Node) -> Typed:
+    count = 2 if node.op == "Cov" else 1
+    given = [part.map(partial(_given, inference, node.op == "P")) for part in node.args[count:]]
+    if node.op == "P":
+        return node.with_args(inference.condition(node.args[0]), *given), NUMBER
+    values, shapes = zip(*map(inference, node.args[:count]), strict=True)
+    if node.op == "E":
+        return node.with_args(*values, *given), shapes[0]
+    if any(columns is not UNIT for _, columns in shapes):
+        raise ShapeError("a variance needs a scalar or a column vector", certain=False)
+    return node.with_args(*values, *given), (shapes[0][0], shapes[-1][0])
+
+
+def _given(inference: Inference, among_events: bool, part: Node) -> Node:
+    """What stands after the bar: an event, or a random variable."""
+    traits = inference.scope.about(part.name).traits
+    letter = stem(part.name) if part.op == "sym" else ""
+    looks_like_event = letter[:1].isupper() and letter not in ("X", "Y", "Z") and "random" not in traits
+    if part.op in ("rel", "and", "or", "not") or "event" in traits or (among_events and looks_like_event):
+        return inference.condition(part)
+    return inference(part)[0]
+
+
+def law(inference: Inference, node: Node, shape: Dims | None = None) -> Typed:
+    """A law or a density. `shape` is that of the variable that has the law, where it is known."""
+    parts = [inference(arg) for arg in node.args]
+    if node.name != "normal":
+        return node.with_args(*map(inference.scalar, parts)), NUMBER
+    *points, spread = parts
+    shape = shape or next((own for point, own in points if point != ZERO), (spread[1][0], UNIT))
+    fitted = [inference.fit(point, shape, "a mean")[0] for point in points]
+    covariance, _ = inference.fit(spread, (shape[0], shape[0]), "a covariance")
+    return node.with_args(*fitted, covariance), NUMBER if node.op == "density" else shape

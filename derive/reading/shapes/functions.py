@@ -1,0 +1,97 @@
+"""The shape rules of the named functions."""
+
+from collections.abc import Callable
+
+from derive.reading.blocks import ReadError
+from derive.reading.functions import FUNCTIONS
+from derive.reading.shapes.arrays import BASE_2, BASE_10, Arrays, Typed, chained, turned
+from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, ShapeError
+from derive.reading.tree import INFINITY, ONE, OPTIMA, TWO, Node, function, make, num
+
+
+def applied(arrays: Arrays, node: Node) -> Typed:
+    name, parts = node.name, [arrays(arg) for arg in node.args]
+    first, shape = parts[0]
+    if name in _MATRIX_FUNCTIONS and (name not in FUNCTIONS or shape != NUMBER):
+        return _MATRIX_FUNCTIONS[name](arrays, parts)
+    if name in OPTIMA:
+        return _extreme(arrays, node, parts)
+    if len(parts) > 1:
+        return function(name, *map(arrays.scalar, parts)), NUMBER
+    if UNIT not in shape and name in ("sqrt", "exp", "log"):
+        raise ShapeError(f"{name} of a matrix is not understood", certain=False)
+    if name == "log":
+        return _logarithm(arrays, first), shape
+    return function("log" if name == "ln" else name, first), shape
+
+
+def _logarithm(arrays: Arrays, argument: Node) -> Node:
+    for base, reading in ((2, BASE_2), (10, BASE_10)):
+        if arrays.choose(False, reading):
+            return make("div", function("log", argument), function("log", num(base)))
+    return function("log", argument)
+
+
+def _extreme(arrays: Arrays, node: Node, parts: list[Typed]) -> Typed:
+    """Of the entries of one vector or list; or of several arguments, entry by entry."""
+    if len(parts) == 1 or any(arg.op == "stack" for arg in node.args):
+        return function(node.name, arrays.stacked(parts)[0]), NUMBER
+    if node.name.startswith("arg"):
+        raise ReadError("an arg max over listed values is not understood")
+    shape = next((shape for _, shape in parts if shape != NUMBER), NUMBER)
+    return function(node.name, *(part for part, _ in parts)), shape
+
+
+def _square_to_number(name: str, what: str) -> Callable[[Arrays, list[Typed]], Typed]:
+    def rule(arrays: Arrays, parts: list[Typed]) -> Typed:
+        arrays.square(parts[0][1], what)
+        return parts[0] if parts[0][1] == NUMBER else (function(name, parts[0][0]), NUMBER)
+
+    return rule
+
+
+def _bars(arrays: Arrays, parts: list[Typed]) -> Typed:
+    """|A| is a determinant, and |x| a length."""
+    return _MATRIX_FUNCTIONS["norm" if UNIT in parts[0][1] else "det"](arrays, parts)
+
+
+def _norm(arrays: Arrays, parts: list[Typed]) -> Typed:
+    (inner, shape), order = parts[0], parts[1:]
+    if order and order[0][1] != NUMBER:
+        return function("sqrt", arrays.scalar(chained([turned(parts[0]), order[0], parts[0]]))), NUMBER
+    if shape == NUMBER:
+        return function("abs", inner), NUMBER
+    if UNIT not in shape and order and order[0][0] not in (ONE, TWO, INFINITY):
+        raise ReadError("this matrix norm is not understood")
+    if not order:
+        return function("norm", inner), NUMBER
+    if order[0][0] == TWO and (UNIT in shape or arrays.choose(False, "the 2-norm of a matrix is the Frobenius norm")):
+        return function("norm", inner), NUMBER
+    return function("norm", inner, order[0][0]), NUMBER
+
+
+def _diagonal(arrays: Arrays, parts: list[Typed]) -> Typed:
+    inner, shape = arrays.stacked(parts)
+    if UNIT not in shape:
+        arrays.square(shape, "diag")
+        return function("diag", inner), (shape[0], UNIT)
+    if shape == NUMBER:
+        raise ShapeError("diag needs a vector or a matrix", certain=False)
+    size = shape[0] if shape[1] is UNIT else shape[1]
+    return function("diag", inner), (size, size)
+
+
+def _flattened(arrays: Arrays, parts: list[Typed]) -> Typed:
+    return function("vec", parts[0][0]), (Dim(make("mul", *map(arrays.size, parts[0][1]))), UNIT)
+
+
+_MATRIX_FUNCTIONS: dict[str, Callable[[Arrays, list[Typed]], Typed]] = {
+    "tr": _square_to_number("tr", "a trace"),
+    "det": _square_to_number("det", "a determinant"),
+    "abs": _bars,
+    "norm": _norm,
+    "diag": _diagonal,
+    "vec": _flattened,
+    "rank": lambda arrays, parts: (function("rank", parts[0][0]), NUMBER),
+    "softmax": lambda arrays, parts: (function("softmax", parts[0][0]), parts[0][1]),
+}

@@ -1,0 +1,112 @@
+"""One attempt at typing a step: the guesses made so far, and the shapes and ranges that follow from them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from derive.reading.blocks import ReadError
+from derive.reading.facts import ANY, SCALAR, Facts, Shape
+from derive.reading.shapes.arrays import Arrays
+from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, sized
+from derive.reading.shapes.kinds import Evidence, key
+from derive.reading.tree import ONE, Node
+
+SHAPES: dict[str, Shape] = {"scalar": SCALAR, "vector": (ANY, ONE), "matrix": (ANY, ANY)}
+
+_SQUARE = frozenset("symmetric definite semidefinite diagonal invertible square".split())
+
+
+def name_in(entry: str) -> str:
+    """The name in a key."""
+    return entry.rstrip("_()")
+
+
+class Inference(Arrays):
+    def __init__(
+        self,
+        evidence: Evidence,
+        expand: Callable[[Node], Node],
+        flipped: frozenset[str],
+        choices: dict[str, int],
+        chance: bool,
+    ) -> None:
+        super().__init__(flipped)
+        self.evidence = evidence
+        self.scope = evidence.scope
+        self.expand = expand
+        self.chance = chance  # the step has a moment or a law in it
+        self.choices = choices  # which option each guess takes, where not the first
+        self.options: dict[str, int] = {}  # for each guess made, how many there were to choose from
+        self.shapes: dict[str, Dims] = {}  # by key
+        self.lengths: dict[str, list[Dim]] = {}
+        self.ranges: dict[str, Dim] = {}  # of each index
+        self.unlimited: dict[str, Dim] = {}  # one range for all sums without limits over the same letter
+        self.bound: dict[str, Dims] = {}
+        self.counting = 0  # how many sums with limits enclose this point
+        self.events: set[str] = set()
+        self.sizes: set[str] = set()
+        self.guessed: set[str] = set()
+
+    def alternatives(self) -> Iterator[dict[str, int]]:
+        """The choices to try next: each has one guess moved on to its next option."""
+        for entry, count in reversed(self.options.items()):
+            if (following := self.choices.get(entry, 0) + 1) < count:
+                yield {**self.choices, entry: following}
+
+    def guess(self, entry: str, options: Sequence[str]) -> str:
+        self.options[entry] = len(options)
+        self.guessed.add(name_in(entry))
+        return options[min(self.choices.get(entry, 0), len(options) - 1)]
+
+    def unbound(self, node: Node) -> frozenset[str]:
+        return node.free.difference(self.bound)
+
+    def dim(self, size: Node) -> Dim:
+        if size.op == "any":
+            return Dim()
+        typed = self.number(self.expand(size))
+        self.sizes |= self.unbound(typed)
+        return sized(typed)
+
+    def declared(self, shape: Shape, facts: Facts) -> Dims:
+        rows, columns = self.dim(shape[0]), self.dim(shape[1])
+        if facts.traits & _SQUARE and UNIT not in (rows, columns):
+            rows.join(columns)
+        return rows, columns
+
+    def shape_of(self, node: Node, shape: Shape | None) -> Dims:
+        """The one shape that a name has throughout the step: `shape`, or else a guess."""
+        entry = key(node)
+        if entry not in self.shapes:
+            self.shapes[entry] = NUMBER  # a size may be declared in terms of this name
+            shape = shape or SHAPES[self.guess(entry, self.evidence.kinds(node))]
+            self.shapes[entry] = self.declared(shape, self.scope.about(node.name))
+        return self.shapes[entry]
+
+    @contextmanager
+    def binding(self, variable: Node, dim: Dim | None = None, shape: Dims = NUMBER) -> Iterator[None]:
+        """Within this, a variable is bound, and as an index it runs over `dim`."""
+        if variable.op != "sym":
+            yield
+            return
+        bound, ranges = self.bound, self.ranges
+        self.bound = {**bound, variable.name: shape}
+        self.ranges = {**ranges, variable.name: dim or Dim()}
+        try:
+            yield
+        finally:
+            self.bound = bound
+            if variable.name in ranges:
+                self.ranges |= ranges
+            else:
+                del self.ranges[variable.name]
+
+    def condition(self, node: Node) -> Node:
+        if node.op in ("and", "or", "not", "true"):
+            return node.map(self.condition)
+        if node.op in ("sym", "member"):
+            typed = self.number(node)
+            self.events.add(typed.name)
+            return typed
+        if node.op != "rel":
+            raise ReadError("this condition is not understood")
+        return self(node)[0]

@@ -1,0 +1,118 @@
+"""What is known of each name in a typed step."""
+
+from dataclasses import replace
+
+from derive.reading.facts import SCALAR, Facts, Quantity, Shape
+from derive.reading.names import is_bold
+from derive.reading.shapes.chance import law
+from derive.reading.shapes.dimensions import NUMBER, Dims
+from derive.reading.shapes.inference import Inference, name_in
+from derive.reading.shapes.sizes import settle_sizes, settled, with_sizes
+from derive.reading.tree import Node
+
+
+def quantities_in(inference: Inference) -> dict[str, Quantity]:
+    """Type the facts of every name, which may bring in more names, and then settle the sizes."""
+    facts: dict[str, Facts] = {}
+    while pending := [name for name in map(name_in, inference.shapes) if name not in facts]:
+        for name in dict.fromkeys(pending):
+            facts[name] = _typed_facts(inference, name)
+    settle_sizes(inference)
+    for name in map(name_in, inference.shapes):
+        facts.setdefault(name, Facts() if inference.chance else inference.scope.about(name))
+    return {name: _quantity(inference, name, facts[name]) for name in sorted(facts)}
+
+
+def _typed_facts(inference: Inference, name: str) -> Facts:
+    """A name's facts, typed. Its law counts only in a step about chance."""
+    facts = _inherited(inference, name)
+    traits = set(facts.traits)
+    if name in inference.events and not facts.law:
+        traits.add("event")
+    if inference.chance and ("event" in traits or _is_random(inference, name)):
+        traits.add("random")
+    bounds = ((sign, inference.expand(bound)) for sign, bound in facts.bounds)
+    typed = replace(
+        facts,
+        traits=frozenset(traits),
+        bounds=tuple((sign, inference.number(bound)) for sign, bound in bounds if _can_bound(inference, name, bound)),
+        choices=tuple(map(inference.number, facts.choices)),
+        law=None,
+        mean=None,
+        variance=None,
+        covariance=None,
+        density=None,
+    )
+    shapes = inference.shapes
+    shape = shapes.get(name + "_" if facts.indices else name) or shapes.get(name + "_") or shapes.get(name)
+    if inference.chance and "random" in traits and shape:
+        return _with_law(inference, name, typed, facts, shape)
+    return typed
+
+
+def _inherited(inference: Inference, name: str) -> Facts:
+    """A bold vector has the domain of its light entries, and an undeclared x_1 that of x."""
+    scope = inference.scope
+    facts = scope.about(name)
+    if is_bold(name) and name in inference.shapes:
+        for entries in map(scope.about, scope.twins(name)[1:]):
+            facts = replace(
+                facts,
+                bounds=facts.bounds or entries.bounds,
+                choices=facts.choices or entries.choices,
+                traits=facts.traits | (entries.traits & {"simplex", "random"}),
+            )
+    if scope.is_declared(name):
+        return facts
+    shared = scope.about(name.partition("_{")[0])
+    return replace(facts, bounds=shared.bounds, traits=facts.traits | (shared.traits & {"real"}))
+
+
+def _is_random(inference: Inference, name: str) -> bool:
+    if inference.evidence.is_random(name):
+        return True
+    return not inference.scope.is_declared(name) and inference.evidence.is_random(name.partition("_{")[0])
+
+
+def _can_bound(inference: Inference, name: str, bound: Node) -> bool:
+    if name in bound.free:
+        return False
+    return bound.op == "fn" or all(inference.scope.about(other).shape in (None, SCALAR) for other in bound.free)
+
+
+def _with_law(inference: Inference, name: str, typed: Facts, facts: Facts, shape: Dims) -> Facts:
+    """`typed` with the law and moments of `facts`, in which the indices of a family are bound."""
+    expand = inference.expand
+    outer = inference.bound, inference.ranges
+    inference.bound = {index.name: NUMBER for index in facts.indices}
+    inference.ranges = inference.ranges | dict(zip(inference.bound, inference.lengths.get(name, []), strict=False))
+    inference.evidence.gather(expand(part) for part in (facts.law, facts.mean, facts.variance) if part)
+    square = (shape[0], shape[0])
+    typed = replace(
+        typed,
+        law=facts.law and law(inference, expand(facts.law), shape)[0],
+        mean=facts.mean and inference.fit(inference(expand(facts.mean)), shape, "a mean")[0],
+        variance=facts.variance and inference.fit(inference(expand(facts.variance)), square, "a covariance")[0],
+        covariance=facts.covariance and inference.number(expand(facts.covariance)),
+    )
+    inference.bound, inference.ranges = outer
+    return typed
+
+
+def _quantity(inference: Inference, name: str, facts: Facts) -> Quantity:
+    def shape_of(entry: str) -> Shape | None:
+        dims = inference.shapes.get(entry)
+        return dims and (settled(inference, dims[0]), settled(inference, dims[1]))
+
+    def sized(part: Node | None) -> Node | None:
+        return part and with_sizes(inference, part)
+
+    is_size = name in inference.sizes
+    return Quantity(
+        replace(facts, law=sized(facts.law), mean=sized(facts.mean), variance=sized(facts.variance)),
+        shape_of(name) or shape_of(name + "()"),
+        shape_of(name + "_"),
+        tuple(settled(inference, dim) for dim in inference.lengths.get(name, ())),
+        is_size,
+        settled(inference, inference.ranges[name]) if name in inference.ranges and not is_size else None,
+    )

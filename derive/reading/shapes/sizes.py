@@ -1,0 +1,92 @@
+"""Name each size that is still open: by the sums seen elsewhere, by a count in the step, or afresh."""
+
+from collections.abc import Iterable
+
+from derive.reading.names import readable
+from derive.reading.shapes.dimensions import NUMBER, Dim, size_of
+from derive.reading.shapes.inference import Inference, name_in
+from derive.reading.tree import Node, sym
+
+_COUNTS = ("n", "N", "K", "m", "M", "d", "D", "B", "T", "p")  # the likeliest first
+
+
+def settle_sizes(inference: Inference) -> None:
+    dims = [*inference.placed, *_of_names(inference), *inference.ranges.values()]
+    for name, lengths in inference.lengths.items():
+        dims += lengths
+        if not lengths[0].root.size and (length := inference.scope.usage.lengths.get(name)):
+            lengths[0].join(inference.dim(length))
+    dims += [part for dim in dims for part in dim.root.parts]
+    _join_fillers(inference)
+    taken = {name for dim in dims if dim.root.size for name in dim.root.size.free}
+    counts = [name for name in _COUNTS if _may_count(inference, name)]
+    unnamed = 0
+    for dim in sorted(dims, key=lambda dim: not dim.root.counted_by):
+        root = dim.root
+        if root.size or root.parts:
+            continue
+        if names := _names_for(inference, root, [name for name in counts if name not in taken], taken):
+            letter = root.counted_by.rstrip("'").upper()  # k counts up to K
+            name = letter if letter in names else names[0]
+            inference.guessed.add(name)
+        else:
+            unnamed += 1
+            name = f"n_{{{unnamed}}}'" if f"n_{{{unnamed}}}" in inference.shapes else f"n_{{{unnamed}}}"
+            inference.shapes[name] = NUMBER
+        root.size = sym(name)
+        taken.add(name)
+        inference.sizes.add(name)
+
+
+def with_sizes(inference: Inference, node: Node) -> Node:
+    """A typed tree with its sizes filled in."""
+    if node.op == "size":
+        return settled(inference, inference.placed[int(node.name)])
+    return node.map(lambda arg: with_sizes(inference, arg))
+
+
+def settled(inference: Inference, dim: Dim) -> Node:
+    return with_sizes(inference, size_of(dim))
+
+
+def _of_names(inference: Inference) -> list[Dim]:
+    return [dim for shape in inference.shapes.values() for dim in shape]
+
+
+def _is_among(dim: Dim, others: Iterable[Dim]) -> bool:
+    return any(dim.root is other.root for other in others)
+
+
+def _join_fillers(inference: Inference) -> None:
+    """1^T 1 has the length of the other ones in the step."""
+    for heights in inference.fillers.values():
+        known = [dim for dim in heights if dim.root.size or _is_among(dim, _of_names(inference))]
+        if len({dim.root for dim in known}) == 1:
+            for dim in heights:
+                dim.join(known[0])
+
+
+def _names_for(inference: Inference, root: Dim, spare: list[str], taken: set[str]) -> list[str]:
+    placed = _is_among(root, inference.placed)
+    if spare and (root.counted_by or placed):
+        return spare
+    owner = next((name_in(entry) for entry, shape in inference.shapes.items() if _is_among(root, shape)), None)
+    if owner is None:
+        return list(taken) if placed and len(taken) == 1 else []  # an identity or a sum that nothing else sizes
+    side = "size" if root is inference.shapes.get(owner, NUMBER)[0].root else "width"
+    return [name for name in spare if inference.choose(False, f"{name} is the {side} of {readable(owner)}")]
+
+
+def _may_count(inference: Inference, name: str) -> bool:
+    evidence, usage, facts = inference.evidence, inference.scope.usage, inference.scope.about(name)
+    if inference.shapes.get(name) != NUMBER or name in inference.ranges or name in usage.variables:
+        return False
+    if "random" in facts.traits or any(sign[0] == "<" for sign, _ in facts.bounds):
+        return False
+    if name in ("n", "N"):
+        return True
+    if "real" in facts.traits:
+        return False
+    if name in ("d", "p", "D") and not facts.bounds and name in evidence.exponents:
+        return True  # as in (2 pi)^{d/2}
+    return name == "K" or name in usage.counts or name in evidence.numbers or "integer" in facts.traits

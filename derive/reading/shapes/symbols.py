@@ -1,0 +1,184 @@
+"""The shapes of names. An x_i may be an entry of x, a row of X, one of a family, or a symbol of its own."""
+
+from derive.reading.definitions import DENSITY_LETTERS
+from derive.reading.facts import SCALAR, Shape
+from derive.reading.names import bold, estimated, is_bold, light, readable, stem
+from derive.reading.shapes.arrays import Typed
+from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, ShapeError, is_column
+from derive.reading.shapes.inference import SHAPES, Inference
+from derive.reading.shapes.kinds import key, kind_of
+from derive.reading.tree import ONE, Node, arguments, literal, make, sym
+
+_ALWAYS_INDICES = frozenset("ijkl")
+_DESIGN_LETTERS = ("X", "Phi", "Z")  # matrices with one row for each example
+
+
+def label_of(member: Node) -> str:
+    """The name of x_1 as a symbol of its own."""
+    return f"{member.name}_{{{''.join(repr(index) for index in member.args)}}}"
+
+
+def symbol(inference: Inference, node: Node) -> Typed:
+    if node.name in inference.bound:
+        return node, inference.bound[node.name]
+    shape = inference.shape_of(node, inference.scope.about(node.name).shape)
+    entries = inference.scope.about(light(node.name))
+    if not is_column(shape) or entries.member_shape not in (None, SCALAR):
+        return node, shape
+    if entries.length:
+        shape[0].join(inference.dim(entries.length))
+    if not (inference.chance and entries.indices):
+        return node, shape
+    index = sym("i'")  # the laws are stated for the entries, so the vector is written as those
+    with inference.binding(index, shape[0]):
+        each, _ = _family(inference, Node("member", (index,), light(node.name)), SCALAR)
+    return make("stack", each, index, ONE, inference.size(shape[0])), shape
+
+
+def _index(inference: Inference, node: Node, dim: Dim) -> Node:
+    typed = inference.number(node)
+    if typed.op == "sym" and not _is_size(inference, typed.name):
+        inference.ranges.setdefault(typed.name, Dim()).join(dim)
+    elif typed.op == "sym" and not dim.root.size and not dim.root.parts:
+        dim.root.size = typed  # x_n is the last one
+        inference.sizes.add(typed.name)
+    else:
+        for name in inference.unbound(typed) & _ALWAYS_INDICES:
+            inference.ranges.setdefault(name, Dim())
+        inference.sizes |= inference.unbound(typed) - _ALWAYS_INDICES
+    return typed
+
+
+def _is_size(inference: Inference, name: str) -> bool:
+    if name in inference.bound or name in _ALWAYS_INDICES:
+        return False
+    usage = inference.scope.usage
+    return name in inference.sizes or (name in usage.counts and name not in usage.indices)
+
+
+def member(inference: Inference, node: Node) -> Typed:
+    vector, matrix = (inference.evidence.owner(node.name, kind) for kind in ("vector", "matrix"))
+    if node.free == {node.name} and _is_own_name(inference, node, vector, matrix):
+        return symbol(inference, Node("sym", (), label_of(node), node.span))
+    if len(node.args) > 2:
+        return _family(inference, node, None)
+    if len(node.args) == 2:
+        return entry(inference, make("entry", sym(matrix), *node.args)) if matrix else _twice_indexed(inference, node)
+    declared = inference.scope.about(node.name).member_shape
+    ways = _ways(inference, node, vector, matrix)
+    way = inference.guess(key(node), ways) if declared is None or len(ways) > 1 else ways[0]
+    if way in SHAPES:
+        return _family(inference, node, declared or SHAPES[way])
+    if way == "entry":
+        inference.guessed.discard(node.name)
+    owner = sym((vector if way == "entry" else matrix) or "")
+    picked = make("entry", make("transpose", owner) if way == "column" else owner, *node.args)
+    return inference(make("transpose", picked) if way == "row as written" else picked)
+
+
+def _is_own_name(inference: Inference, node: Node, vector: str | None, matrix: str | None) -> bool:
+    """Whether x_1 is a symbol of its own, and not the first of the x_i."""
+    scope, evidence, name = inference.scope, inference.evidence, node.name
+    facts, zeroth = scope.about(name), literal(node.args[0]) == 0
+    if name in evidence.families and not (vector and zeroth):
+        own = scope.facts.get(label_of(node))
+        return own is not None and own.shape not in (None, facts.member_shape or SCALAR)
+    if scope.is_declared(label_of(node)) or (zeroth and not facts.indices):
+        return True
+    if facts.length or facts.member_shape or facts.indices or (name in scope.usage.indexed and scope.is_declared(name)):
+        return False
+    has_owner = vector or (matrix and len(node.args) == 2)
+    return not has_owner or is_bold(name) or key(node) in evidence.certain
+
+
+def _twice_indexed(inference: Inference, node: Node) -> Typed:
+    """With no matrix X, x_ij is an entry of the vector x_i, or one of a family."""
+    name, evidence = node.name, inference.evidence
+    declared = inference.scope.about(name).member_shape
+    one, seen_with_one = node.with_args(node.args[0]), 1 in evidence.families.get(name, ())
+    if declared not in (None, SCALAR) or (seen_with_one and evidence.kinds(one)[0] == "vector"):
+        return entry(inference, make("entry", one, node.args[1]))
+    if bold(name) in evidence.families and not is_bold(name):
+        return entry(inference, make("entry", Node("member", one.args, bold(name)), node.args[1]))
+    return _family(inference, node, SCALAR if seen_with_one else declared)
+
+
+def _ways(inference: Inference, node: Node, vector: str | None, matrix: str | None) -> list[str]:
+    """What x_i may be, the likeliest first: a part of `vector` or `matrix`, or a kind of its own."""
+    name, evidence = node.name, inference.evidence
+    facts = inference.scope.about(name)
+    kinds = [kind_of(facts.member_shape)] if facts.member_shape else list(evidence.kinds(node))
+    if inference.chance and facts.indices:
+        return kinds  # the members have laws of their own
+    ways: list[str] = []
+    for kind in kinds:
+        if kind == "scalar" and vector:
+            ways.append("entry")
+        elif matrix and (kind == "vector" or light(matrix) == light(name)) and "row" not in ways:
+            ways += _slices(inference, node, matrix)
+        ways.append(kind)
+    if "entry" in ways and key(node) not in evidence.certain and not is_bold(name):
+        ways.insert(0, ways.pop(ways.index("entry")))
+    return ways
+
+
+def _slices(inference: Inference, node: Node, matrix: str) -> list[str]:
+    scope, part, whole = inference.scope, readable(node.name), readable(matrix)
+    usual = stem(matrix) not in (*_DESIGN_LETTERS, stem(node.name))
+    if inference.choose(usual, f"{part}_i is a column of {whole}", f"{part}_i is a row of {whole}"):
+        return ["column", "row"]
+    if scope.about(node.name).member_shape or scope.definitions.find(node):
+        return ["row", "column"]
+    return ["row", "row as written", "column"]
+
+
+def _family(inference: Inference, node: Node, shape: Shape | None) -> Typed:
+    dims = inference.shape_of(node, shape)
+    lengths = inference.lengths.setdefault(node.name, [])
+    if not lengths and (length := inference.scope.about(node.name).length):
+        lengths.append(inference.dim(length))
+    lengths += [Dim() for _ in node.args[len(lengths) :]]
+    return node.with_args(*(_index(inference, *pair) for pair in zip(node.args, lengths, strict=False))), dims
+
+
+def entry(inference: Inference, node: Node) -> Typed:
+    (whole, shape), indices = inference(node.args[0]), node.args[1:]
+    dims = [dim for dim in shape if dim is not UNIT]
+    if len(indices) > len(dims):
+        if node.name:
+            return member(inference, Node("member", indices, node.name))  # x_i is not part of the x that was defined
+        raise ShapeError("this has more indices than dimensions", certain=False)
+    if shape[0] is UNIT:
+        whole = make("transpose", whole)
+    typed = make("entry", whole, *(_index(inference, *pair) for pair in zip(indices, dims, strict=False)))
+    return typed, NUMBER if len(indices) == len(dims) else (shape[1], UNIT)
+
+
+def call(inference: Inference, node: Node) -> Typed:
+    def value(arg: Node) -> Node:
+        return arg.map(value) if arg.op == "given" else as_variable(inference, arg)
+
+    traits = inference.scope.about(node.name).traits
+    density = stem(node.name) in DENSITY_LETTERS and "function" not in traits
+    if density and _takes_variables(inference, node):
+        inference.shapes[key(node)] = NUMBER
+        return Node("pdf", tuple(map(value, node.args)), node.name), NUMBER
+    args = [inference(arg)[0] for arg in arguments(node)]
+    scalar = density or traits & {"convex", "concave"}
+    return node.with_args(*args), inference.shape_of(node, SCALAR if scalar else None)
+
+
+def _takes_variables(inference: Inference, node: Node) -> bool:
+    """p(x | y) is a density of its variables, but p(i) in a sum over i is the i-th of some numbers."""
+    first = node.args[0]
+    if first.op == "sym" and len(node.args) == 1 and inference.counting and first.name in inference.bound:
+        return False
+    plain = all(part.op in ("sym", "member", "pow") or not part.free for part in arguments(node))
+    return plain and first.op in ("sym", "member")
+
+
+def as_variable(inference: Inference, node: Node) -> Node:
+    """An argument of a density, under the name that says which variable it is."""
+    base = node.args[0] if node.op == "pow" else node
+    name = label_of(base) if base.op == "member" and base.free == {base.name} else key(base)
+    return make("value", inference(node)[0], name=estimated(name).replace("'", "") if node.free else "")
