@@ -30,7 +30,7 @@ class Definition:
         )
 
     def matches(self, node: Node) -> bool:
-        return node == self.name or _match(self.name, node) is not None and not self.recurs
+        return node == self.name or (_match(self.name, node) is not None and not self.recurs)
 
     def apply(self, node: Node, latest: bool = False) -> Node | None:
         values = _match(self.name, node)
@@ -47,24 +47,25 @@ def _entries(body: Node, values: dict[Node, Node]) -> dict[Node, Node]:
     """In f(x) = sum of x_i^2, the x_i are the entries of the argument."""
     found = {}
     for parameter, arg in values.items():
-        if (
-            parameter.op == "sym"
-            and arg != parameter
-            and (parameter not in body.walk() or light(parameter.name) != parameter.name)
-        ):
-            for member in (node for node in body.walk() if node.op == "member" and node.name == light(parameter.name)):
-                found[member] = (
-                    Node("member", member.args, light(arg.name))
-                    if arg.op == "sym"
-                    else make("entry", arg, *member.args)
-                )
+        if parameter.op != "sym" or arg == parameter:
+            continue
+        letter = light(parameter.name)
+        if letter == parameter.name and parameter in body.walk():
+            continue  # beside a light x, the x_i are something else
+        for member in (node for node in body.walk() if node.op == "member" and node.name == letter):
+            if arg.op == "sym":
+                found[member] = Node("member", member.args, light(arg.name))
+            else:
+                found[member] = make("entry", arg, *member.args)
     return found
 
 
 def _restored(node: Node, entries: dict[str, Node]) -> Node:
     node = node.map(lambda arg: _restored(arg, entries))
     new = entries.get(node.name) if node.op == "member" else None
-    return new.with_args(*new.args[: new.op == "entry"], *node.args) if new else node
+    if new is None:
+        return node
+    return new.with_args(new.args[0], *node.args) if new.op == "entry" else new.with_args(*node.args)
 
 
 def key(node: Node) -> str:
@@ -107,7 +108,9 @@ class Definitions:
     def candidates(self, node: Node) -> Sequence[Definition]:
         """Those with the node's key: the exact match first, then the newest."""
         found = self.table.get(key(node), ())
-        return sorted(found, key=lambda definition: -_likeness(definition.name, node)) if len(found) > 1 else found
+        if len(found) < 2:
+            return found
+        return sorted(found, key=lambda definition: _likeness(definition.name, node), reverse=True)
 
     def find(self, node: Node) -> Definition | None:
         return next((found for found in self.candidates(node) if found.matches(node)), None)
@@ -139,9 +142,9 @@ class Definitions:
         )
 
 
-def _likeness(pattern: Node, node: Node) -> int:
+def _likeness(pattern: Node, node: Node) -> tuple[bool, int]:
     pairs = zip(arguments(pattern), arguments(node), strict=False)
-    return 9 * (pattern == node) + sum(a.op == b.op for a, b in pairs)
+    return pattern == node, sum(a.op == b.op for a, b in pairs)
 
 
 def _match(pattern: Node, node: Node) -> dict[Node, Node] | None:
@@ -165,36 +168,32 @@ def _match_call(pattern: Node, node: Node, values: dict[Node, Node]) -> bool:
     parameters, given = arguments(pattern), arguments(node)
     conditional = pattern.args[-1].op == "given"
     by_name = stem(pattern.name) in DENSITY_LETTERS and (conditional or stem(pattern.name) != "q")
-    # The information I(mu) and I(sigma^2) are two quantities, as are Bias(a) and Bias(b) of two estimates.
-    if stem(pattern.name) == "I" and all(map(_is_parameter, given)) and _letters(given) != _letters(parameters):
+    if _is_another_quantity(pattern.name, parameters, given):
         return False
-    if pattern.name.startswith(r"\mathrm") and any(
-        "hat" in p.name and _letters([p]) != _letters([a]) for p, a in zip(parameters, given, strict=False)
-    ):
-        return False
-    if len(parameters) != len(given) or by_name and len(pattern.args) != len(node.args):
+    if len(parameters) != len(given) or (by_name and len(pattern.args) != len(node.args)):
         # J(w) for J(w; X, y), or the reverse: the arguments that are left out keep their names.
-        shorter = min(len(parameters), len(given))
-        if stem(pattern.name) in DENSITY_LETTERS or not (
-            conditional or node.args[-1].op == "given" or _letters(given) < _letters(parameters)
-        ):
+        if stem(pattern.name) in DENSITY_LETTERS:
             return False
         if not conditional and node.args[-1].op != "given":
-            parameters = tuple(
-                next(p for p in parameters if _letters([p]) == _letters([arg]))
-                for arg in given
-                if len(_letters([arg])) == 1
-            )
-            if len(parameters) != len(given):
+            if not _letters(given) < _letters(parameters) or any(len(_letters([arg])) != 1 for arg in given):
                 return False
-        parameters, given = parameters[:shorter], given[:shorter]
-    for parameter, arg in zip(parameters, given, strict=True):
+            by_letter = {letter: p for p in reversed(parameters) for letter in _letters([p])}
+            parameters = tuple(by_letter[min(_letters([arg]))] for arg in given)
+    for parameter, arg in zip(parameters, given, strict=False):
         if not _is_parameter(parameter):
             if not _match_indices(parameter, arg, values, False):
                 return False
         elif (by_name and _is_another_variable(parameter, arg)) or not _bind(parameter, arg, values):
             return False
     return True
+
+
+def _is_another_quantity(name: str, parameters: Sequence[Node], given: Sequence[Node]) -> bool:
+    """The information I(mu) and I(sigma^2) are two quantities, as are Bias(a) and Bias(b) of two estimates."""
+    if stem(name) == "I" and all(map(_is_parameter, given)) and _letters(given) != _letters(parameters):
+        return True
+    pairs = zip(parameters, given, strict=False)
+    return name.startswith(r"\mathrm") and any("hat" in p.name and _letters([p]) != _letters([a]) for p, a in pairs)
 
 
 def _is_another_variable(parameter: Node, arg: Node) -> bool:
@@ -215,11 +214,16 @@ def _letters(nodes: Sequence[Node]) -> set[str]:
     }
 
 
+def _root(square: Node) -> Node:
+    if is_square(square):
+        return square.args[0]
+    return ONE if square == ONE else function("sqrt", square)
+
+
 def _bind(parameter: Node, arg: Node, values: dict[Node, Node]) -> bool:
     if is_square(parameter):
-        root = arg.args[0] if is_square(arg) else ONE if arg == ONE else function("sqrt", arg)
         values[make("pow", parameter.args[0], TWO)] = arg
-        parameter, arg = parameter.args[0], root
+        parameter, arg = parameter.args[0], _root(arg)
     if parameter.op == "member" == arg.op and parameter.name == arg.name:
         return _match_indices(parameter, arg, values, False) or values.setdefault(parameter, arg) == arg
     return values.setdefault(parameter, arg) == arg

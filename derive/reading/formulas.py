@@ -60,7 +60,7 @@ def _labelled_sides(statement: Statement, label: str) -> int | None:
     if at is None or statement.aside:
         return None
     ends = [n for n, token in enumerate(maths.tokens) if token.text == "\\\\"]
-    if len(maths.labels) == 1 and (at == 0 or len(statement.formula.lines) == 1 and at >= len(maths.tokens) - 1):
+    if len(maths.labels) == 1 and (at == 0 or (len(statement.formula.lines) == 1 and at >= len(maths.tokens) - 1)):
         return len(statement.sides)
     row = maths.tokens[
         max([-1, *(n for n in ends if n < at)]) + 1 : min([len(maths.tokens), *(n for n in ends if n >= at)])

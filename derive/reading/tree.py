@@ -69,7 +69,8 @@ class Node:
     def __repr__(self) -> str:
         if self.op in ("sym", "num", "const"):
             return self.name
-        return f"{self.op}{':' * bool(self.name)}{self.name}({', '.join(map(repr, self.args))})"
+        head = f"{self.op}:{self.name}" if self.name else self.op
+        return f"{head}({', '.join(map(repr, self.args))})"
 
     def placed(self, span: Span | None) -> "Node":
         """The node at `span`, unless it has a place in the source already."""
@@ -196,7 +197,9 @@ def fresh(name: str, taken: Set[str]) -> Node:
 
 
 def product(factors: Sequence[Node]) -> Node:
-    return factors[0] if len(factors) == 1 else make("mul", *factors) if factors else ONE
+    if not factors:
+        return ONE
+    return factors[0] if len(factors) == 1 else make("mul", *factors)
 
 
 def conjunction(conditions: Sequence[Node]) -> Node:

@@ -46,7 +46,7 @@ def key_of(node: Node) -> str | None:
     node = bare(node)
     if node.op == "sym":
         return node.name
-    if node.op == "sub" or node.op == "sup" and node.args[1].op == "paren":
+    if node.op == "sub" or (node.op == "sup" and node.args[1].op == "paren"):
         base = key_of(node.args[0])
         return base and base.rstrip("_") + "_"
     return None
@@ -86,12 +86,7 @@ class Usage:
             elif node.op == "sup" and node.args[0].name == r"\mathbb{R}":
                 self.indices -= node.args[1].free
                 self.counts.update(part.name for part in node.args[1].walk() if part.op == "sym")
-            elif (
-                node.op == "sup"
-                and is_bold(name := (key_of(node.args[0]) or ""))
-                and stem(name).islower()
-                and node.args[1].op != "paren"
-            ):
+            elif node.op == "sup" and node.args[1].op != "paren" and _is_bold_vector(node.args[0]):
                 self.rounds |= node.args[1].free & INDEX_LETTERS - {"t"}
             elif node.op == "apply" and (len(node.args) > 2 or node.args[1].op == "rel"):
                 self.called.add(node.args[0].name)
@@ -115,16 +110,20 @@ class Usage:
 
     @property
     def primes_transpose(self) -> bool:
-        capitals = any(stem(key)[:1].isupper() for key in self._primed)
-        return (
-            "primes" in self.talk
-            or "transposes" not in self.talk
-            and bool(self._primed)
-            and (capitals or "matrices" in self.talk or any("math" in key or "bold" in key for key in self._primed))
-        )
+        if "primes" in self.talk:
+            return True
+        if "transposes" in self.talk or not self._primed:
+            return False
+        arrays = any(stem(key)[:1].isupper() or "math" in key or "bold" in key for key in self._primed)
+        return arrays or "matrices" in self.talk
 
     def is_transposed(self, key: str) -> bool:
-        return key in self.transposed or key in self._primed and self.primes_transpose
+        return key in self.transposed or (key in self._primed and self.primes_transpose)
+
+
+def _is_bold_vector(written: Node) -> bool:
+    name = key_of(written) or ""
+    return is_bold(name) and stem(name).islower()
 
 
 def _operands(node: Node) -> Iterator[Node]:

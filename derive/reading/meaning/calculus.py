@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import is_square
 from derive.reading.meaning.context import Context
+from derive.reading.meaning.ranges import listed_in
 from derive.reading.meaning.sums import ranged
 from derive.reading.names import estimated, light, stem
 from derive.reading.scope import Scope
@@ -32,12 +33,6 @@ def _parameters(scope: Scope, call: Node) -> Sequence[Node]:
     if definition and len(definition.name.args) == len(call.args):
         return definition.name.args
     return [arg if arg.op in ("sym", "given") else sym(f"#{at}") for at, arg in enumerate(call.args)]
-
-
-def _listed(script: Node) -> Sequence[Node]:
-    if script.op == "nothing":
-        return ()
-    return script.args if script.op == "tuple" else (script,)
 
 
 def derivative_at(scope: Scope, body: Node, variable: Node, point: Node, order: int) -> Node:
@@ -111,7 +106,7 @@ def gradient(context: Context, node: Node) -> Node:
     if subscript.op == "mul" and len(set(subscript.args)) == 1:
         subscript, order = subscript.args[0], len(subscript.args)
     if subscript.op != "nothing":
-        variables = [context(part) for part in _listed(subscript)]
+        variables = [context(part) for part in listed_in(subscript)]
     elif body.op == "call":
         return _gradient_of_call(scope, body, order, power)
     else:
@@ -172,7 +167,7 @@ def evaluated(context: Context, written: Node, low: Node, high: Node | None) -> 
         return end.args[0] if end.op == "rel" else likely_variable(context.scope, body)
 
     if high is None:
-        for part in _listed(low):
+        for part in listed_in(low):
             body = make("at", body, context.as_name(variable_in(part)), context(_end(part)))
         return body
     top, bottom, variable = context(_end(high)), context(_end(low)), variable_in(low)
@@ -191,8 +186,8 @@ def limit(context: Context, node: Node) -> Node:
 
 def optimum(context: Context, node: Node) -> Node:
     written, subscript = node.args
-    variables = [_variable_in(part) for part in _listed(subscript)]
-    if any(map(_is_finite_range, _listed(subscript))) or (variables and _is_index(variables[0], written)):
+    variables = [_variable_in(part) for part in listed_in(subscript)]
+    if any(map(_is_finite_range, listed_in(subscript))) or (variables and _is_index(variables[0], written)):
         terms = ranged(context, make("prod", written, subscript, make("nothing")))
         return function(node.op, *(terms.args if terms.op == "mul" else [make("stack", *terms.args[:4])]))
     body = context(written)

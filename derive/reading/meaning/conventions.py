@@ -20,6 +20,8 @@ from derive.reading.tree import (
     sym,
 )
 
+_VARIABLE_LETTERS = frozenset("XYZUVW")
+
 Meaning = tuple[Node, str]  # and what the reader must be told was assumed
 
 
@@ -40,26 +42,19 @@ def _count_of(body: Node, index: Node) -> Node:
 
 def _sample_mean(node: Node, scope: Scope) -> Meaning | None:
     name = under("bar", node.name)
-    if (
-        name is None
-        or node.op == "member"
-        and node.args[0].name not in ("n", "N")
-        or "event" in scope.about(name).traits
-    ):
+    if name is None or "event" in scope.about(name).traits:
+        return None
+    if node.op == "member" and node.args[0].name not in ("n", "N"):
         return None
     name = name.partition("_")[0] if name.endswith(("_{n}", "_{N}")) else name
     facts = scope.about(name)
-    if (
-        facts.shape
-        and facts.shape[1] != ONE
-        or not (facts.length or facts.shape or {name, light(name)} & scope.usage.indexed)
-    ):
+    is_matrix = facts.shape is not None and facts.shape[1] != ONE
+    if is_matrix or not (facts.length or facts.shape or {name, light(name)} & scope.usage.indexed):
         return None
     family = light(name) if is_bold(name) and name not in scope.usage.indexed else name
     index = sym("i'")
-    return mean_of(
-        Node("member", (index,), family), index
-    ), f"{readable(node.name)} is the mean of the {readable(name)}_i"
+    note = f"{readable(node.name)} is the mean of the {readable(name)}_i"
+    return mean_of(Node("member", (index,), family), index), note
 
 
 def _sample_moment(node: Node, scope: Scope) -> Meaning | None:
@@ -84,14 +79,10 @@ def _sample_moment(node: Node, scope: Scope) -> Meaning | None:
 def _named_function(node: Node, scope: Scope) -> Meaning | None:
     typed = node.span.text.partition("(")[0] if node.span else ""
     name, note = _FUNCTIONS.get((node.name, len(node.args))) or _FUNCTIONS.get((typed, len(node.args)), ("", ""))
-    if (
-        not name
-        or node.args[-1].op == "given"
-        or "activation" in scope.about(node.name).traits
-        or name == "digamma"
-        and "function" in scope.about(node.name).traits
-        and "digamma" not in scope.usage.talk
-    ):
+    traits = scope.about(node.name).traits
+    if not name or node.args[-1].op == "given" or "activation" in traits:
+        return None
+    if name == "digamma" and "function" in traits and "digamma" not in scope.usage.talk:
         return None
     return function(name, *node.args), note
 
@@ -149,7 +140,7 @@ def _information(node: Node, scope: Scope) -> Meaning | None:
     """H(X), H(X, Y), H(X | Y) and I(X; Y) of random variables."""
     variables = arguments(node)
     letter = stem(node.name)
-    if letter not in ("H", "I") or any(v.op != "sym" or v.name not in "XYZUVW" for v in variables):
+    if letter not in ("H", "I") or any(v.op != "sym" or v.name not in _VARIABLE_LETTERS for v in variables):
         return None
 
     def entropy(*names: Node) -> Node:
@@ -170,9 +161,8 @@ def _estimator_error(node: Node, scope: Scope) -> Meaning | None:
         return None
     error = minus(estimate, node.args[1] if len(node.args) == 2 else sym(parameter))
     squared = make("pow", function("norm", error), TWO)
-    return make(
-        "E", error if "ias" in node.name else squared
-    ), f"{readable(estimate.name)} estimates {readable(parameter)}"
+    note = f"{readable(estimate.name)} estimates {readable(parameter)}"
+    return make("E", error if node.name.lower() == r"\mathrm{bias}" else squared), note
 
 
 def _diagonal_entries(node: Node, scope: Scope) -> Meaning | None:
@@ -180,13 +170,9 @@ def _diagonal_entries(node: Node, scope: Scope) -> Meaning | None:
     letter = stem(node.name)
     capital = node.name.replace(letter, letter.title())
     owner = next((name for name in (capital, bold(capital)) if "diagonal" in scope.about(name).traits), None)
-    if (
-        owner is None
-        or capital == node.name
-        or len(node.args) != 1
-        or is_bold(node.name)
-        or scope.about(node.name).shape not in (None, SCALAR)
-    ):
+    if owner is None or capital == node.name or len(node.args) != 1:
+        return None
+    if is_bold(node.name) or scope.about(node.name).shape not in (None, SCALAR):
         return None
     return make("entry", sym(owner), *node.args, *node.args), ""
 
@@ -194,20 +180,17 @@ def _diagonal_entries(node: Node, scope: Scope) -> Meaning | None:
 def _under_own_density(node: Node, scope: Scope) -> Meaning | None:
     """A moment of the one variable whose density the text has written out."""
     random = [name for name in node.free if "random" in scope.about(name).traits]
-    facts = scope.about(random[0]) if len(random) == 1 and node.args[-1].op != "given" else None
-    definition = facts and facts.density and not facts.law and scope.definitions.find(facts.density)
-    if (
-        not facts
-        or not definition
-        or definition.name.args[0].op != "sym"
-        or any(part.op == "member" and part.name == random[0] for part in node.walk())
-    ):
+    if len(random) != 1 or node.args[-1].op == "given":
+        return None
+    facts = scope.about(random[0])
+    definition = scope.definitions.find(facts.density) if facts.density and not facts.law else None
+    if definition is None or definition.name.args[0].op != "sym":
+        return None
+    if any(part.op == "member" and part.name == random[0] for part in node.walk()):
         return None
     if node.op in ("Var", "Cov"):
-        return minus(
-            make("E", make("mul", node.args[0], node.args[-1])),
-            make("mul", make("E", node.args[0]), make("E", node.args[-1])),
-        ), ""
+        x, y = node.args[0], node.args[-1]
+        return minus(make("E", make("mul", x, y)), make("mul", make("E", x), make("E", y))), ""
     variable, point = definition.name.args[0], sym("u'")
     about = scope.about(variable.name)
     ends = {sign[0]: bound for sign, bound in (*about.bounds, *facts.bounds)}
@@ -222,7 +205,9 @@ def _under_own_density(node: Node, scope: Scope) -> Meaning | None:
 
 
 def _outside_moments(node: Node, old: Node, new: Node) -> Node:
-    return new if node == old else node if node.op in MOMENTS else node.map(lambda arg: _outside_moments(arg, old, new))
+    if node == old:
+        return new
+    return node if node.op in MOMENTS else node.map(lambda arg: _outside_moments(arg, old, new))
 
 
 _RULES: dict[str, tuple[Callable[[Node, Scope], Meaning | None], ...]] = {

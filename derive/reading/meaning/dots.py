@@ -9,7 +9,7 @@ _UNCLEAR = "the pattern behind the dots is not clear"
 
 
 def is_dots(node: Node) -> bool:
-    return node.op == "dots" or node.op in ("neg", "row") and all(is_dots(arg) for arg in node.args)
+    return node.op == "dots" or (node.op in ("neg", "row") and all(map(is_dots, node.args)))
 
 
 def collapse(items: Sequence[Node], op: str) -> list[Node]:
@@ -21,7 +21,7 @@ def collapse(items: Sequence[Node], op: str) -> list[Node]:
     if before and (items[at].op == "neg") != (before[-1].op == "neg"):
         raise ReadError(_UNCLEAR)
     endless = not after and len(before) > 1
-    if not before or not after and not endless:
+    if not before or not (after or endless):
         raise ReadError(_UNCLEAR)
     index = fresh("i", {part.name for item in items for part in item.walk()})
     last = before.pop() if endless else after.pop(0)
@@ -30,17 +30,12 @@ def collapse(items: Sequence[Node], op: str) -> list[Node]:
         raise ReadError(_UNCLEAR)
     while before and before[-1] == substitute(body, {index: num(low - 1)}):
         low, before = low - 1, before[:-1]
-    if (
-        after
-        and high == minus(top := high.args[0] if high.args else high, ONE)
-        and after[0] == substitute(body, {index: top})
-    ):
-        high, after = top, after[1:]
-    if (
-        before
-        and _follows_other_step(before[-1], body, index)
-        or any(_indexed_by(item, high) for item in after if op == "prod")
-    ):
+    top = high.args[0] if high.args else high
+    if after and high == minus(top, ONE) and after[0] == substitute(body, {index: top}):
+        high, after = top, after[1:]  # ... + x_{n-1} + x_n
+    if before and _follows_other_step(before[-1], body, index):
+        raise ReadError(_UNCLEAR)
+    if op == "prod" and any(_indexed_by(item, high) for item in after):
         raise ReadError(_UNCLEAR)
     run = Node(op, (body, index, num(low), INFINITY if endless else high), span=items[at].span)
     return [*before, run, *collapse(after, op)]

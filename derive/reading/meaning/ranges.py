@@ -17,10 +17,16 @@ class Range:
     second: Node | None = None  # the j of i < j, which this sum may or may not bind
 
 
+def listed_in(script: Node) -> tuple[Node, ...]:
+    """The items of a subscript, which may be missing."""
+    if script.op == "nothing":
+        return ()
+    return script.args if script.op == "tuple" else (script,)
+
+
 def read_range(low: Node, high: Node) -> Range:
     found = Range()
-    parts = [] if low.op == "nothing" else list(low.args) if low.op == "tuple" else [low]
-    for part in parts:
+    for part in listed_in(low):
         if part.op == "given":
             found.conditions += part.args
         elif part.op in ("sym", "prime", "sub"):
@@ -44,7 +50,7 @@ def read_range(low: Node, high: Node) -> Range:
 
 def _read_relation(part: Node, found: Range) -> None:
     index, other = part.args
-    if index in found.ends or index.op not in ("sym", "prime") and part.name != "in":
+    if index in found.ends or (index.op not in ("sym", "prime") and part.name != "in"):
         found.conditions.append(part)
     elif part.name == "=":
         found.ends[index] = [ONE, ANY]

@@ -1,6 +1,6 @@
 """Write out the definitions in a tree, so that only free symbols and unknown functions remain."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from derive.reading.blocks import ReadError
@@ -32,6 +32,7 @@ from derive.reading.tree import (
 )
 
 MAX_NODES = 20_000
+_NOISE_LETTERS = ("epsilon", "e", "u", "eta", "xi", "nu")
 _MAY_BE_NAMED = frozenset({*NAMED, *MOMENTS})
 
 # How to write the symbol in terms of a compound variable, as in a derivative in log(sigma).
@@ -69,53 +70,48 @@ class Unfolder:
 
     def _usable(self, definition: Definition) -> bool:
         entry = key(definition.name)
-        if (
-            entry in self.frozen
-            or id(definition) in self.expanding
-            or definition.only == ("data" if self.chance else "chance")
-        ):
+        if entry in self.frozen or id(definition) in self.expanding:
             return False
-        return (
-            self.depth == "latest"
-            or not entry.startswith("<")
-            and (self.depth == "all" or self.depth == "functions" and entry.endswith("()"))
-        )
+        if definition.only == ("data" if self.chance else "chance"):
+            return False
+        if entry.startswith("<"):  # an earlier result
+            return self.depth == "latest"
+        return self.depth in ("latest", "all") or (self.depth == "functions" and entry.endswith("()"))
 
     def _lookup(self, node: Node) -> Node | None:
-        """The body for a node, written out in turn. Arguments are put in last, so that they may use the same name."""
+        """The body for a node, written out in turn."""
         for definition in self.scope.definitions.candidates(node):
-            if definition.matches(node) and self._usable(definition):
+            if self._usable(definition) and definition.matches(node):
                 self.used.setdefault(key(node), "")
-                latest = self.depth == "latest"
                 inner = replace(self, expanding=self.expanding | {id(definition)})
-                if node.op != "call":
-                    return inner(definition.apply(node, latest) or node)
-                parameter = definition.name.args[0]
-                if (
-                    len(node.args) == 1
-                    and parameter.op == "sym"
-                    and parameter != node.args[0]
-                    and self._may_be_array(parameter if node.args[0] == ZERO else node.args[0])
-                ):
-                    body = inner.freezing(parameter.name)(definition.latest if latest else definition.body)
-                    return make("at", body, parameter, self(node.args[0]), name="call")
-                nested = {
-                    arg: sym(f"#{at}.{len(self.expanding)}")
-                    for at, arg in enumerate(node.args)
-                    if arg.op != "given"
-                    and (
-                        node.name in arg.free
-                        or stem(node.name) not in DENSITY_LETTERS
-                        and parameter.op == "sym"
-                        and node.args == (arg,)
-                        and parameter in definition.body.walk()
-                        and arg.op != "sym"
-                        and self(arg) != arg
-                    )
-                }
-                body = definition.apply(node.with_args(*(nested.get(arg, arg) for arg in node.args)), latest) or node
-                return substitute(inner(body), {dummy: self(arg) for arg, dummy in nested.items()})
+                if node.op == "call":
+                    return self._applied(definition, node, inner)
+                return inner(definition.apply(node, self.depth == "latest") or node)
         return None
+
+    def _applied(self, definition: Definition, call: Node, inner: "Unfolder") -> Node:
+        """A function's body. Arguments are put in last, so that they may use the same name."""
+        latest, parameter, first = self.depth == "latest", definition.name.args[0], call.args[0]
+        renamed = len(call.args) == 1 and parameter.op == "sym" and parameter != first
+        if renamed and self._may_be_array(parameter if first == ZERO else first):
+            body = inner.freezing(parameter.name)(definition.latest if latest else definition.body)
+            return make("at", body, parameter, self(first), name="call")  # the shapes decide how it is put in
+        dummies = {
+            arg: sym(f"#{at}.{len(self.expanding)}")
+            for at, arg in enumerate(call.args)
+            if arg.op != "given" and self._must_wait(arg, definition, call)
+        }
+        body = definition.apply(call.with_args(*(dummies.get(arg, arg) for arg in call.args)), latest) or call
+        return substitute(inner(body), {dummy: self(arg) for arg, dummy in dummies.items()})
+
+    def _must_wait(self, arg: Node, definition: Definition, call: Node) -> bool:
+        """Whether writing an argument out may meet the function again, as in f(f(x))."""
+        if call.name in arg.free:
+            return True
+        parameter = definition.name.args[0]
+        if stem(call.name) in DENSITY_LETTERS or len(call.args) > 1 or parameter.op != "sym" or arg.op == "sym":
+            return False
+        return parameter in definition.body.walk() and self(arg) != arg
 
     def _may_be_array(self, node: Node) -> bool:
         return any(
@@ -124,12 +120,8 @@ class Unfolder:
         )
 
     def _written_out(self, node: Node) -> Node | None:
-        if (
-            node.op == "pow"
-            and node.args[0].op in ("sym", "member")
-            and (power := literal(node.args[1]))
-            and power % 2 == 0
-        ):
+        power = literal(node.args[1]) if node.op == "pow" and node.args[0].op in ("sym", "member") else None
+        if power and power % 2 == 0:
             if node.args[0] not in self.moved and (square := self._lookup(make("pow", node.args[0], TWO))):
                 return square if power == 2 else make("pow", square, num(int(power) // 2))
             return None
@@ -138,40 +130,31 @@ class Unfolder:
         found = self._lookup(node) or (_INDIRECT[node.op](self, node) if node.op in _INDIRECT else None)
         if found and node.op == "member":
             return self._with_moved_member(node, found)
-        if (
-            found
-            or key(node) in self.frozen
-            or self.depth == "none"
-            and node.op not in ("call", "member")
-            or node.op in NAMED
-            and self.scope.definitions.find(node)
-        ):
+        if found or not self._is_left_to_convention(node):
             return found
         if meaning := usual_meaning(node, self.scope):
             self.used[key(node)] = meaning[1]
             return self(meaning[0])
         return None
 
+    def _is_left_to_convention(self, node: Node) -> bool:
+        if key(node) in self.frozen or (self.depth == "none" and node.op not in ("call", "member")):
+            return False
+        return node.op not in NAMED or not self.scope.definitions.find(node)
+
     def _with_moved_member(self, node: Node, value: Node) -> Node:
         """Under a derivative in z_j, each z_k moves if k = j."""
         for variable, dummy in self.moved.items():
             if variable.op == "member" and key(variable) == key(node):
-                same = conjunction([relation(a, "=", b) for a, b in zip(node.args, variable.args, strict=False)])
-                return make("cases", dummy, same, value, TRUE)
+                return make("cases", dummy, _all_equal(node.args, variable.args), value, TRUE)
         return value
 
     def _symbol(self, node: Node) -> Node | None:
         if square := self._lookup(make("pow", node, TWO)):
             return function("sqrt", square)
         shape = self.scope.about(node.name).shape
-        if (
-            shape
-            and shape != SCALAR
-            and shape[1] == ONE
-            or is_bold(node.name)
-            and stem(node.name).islower()
-            or self.scope.usage.is_transposed(node.name)
-        ):
+        declared = shape is not None and shape != SCALAR and shape[1] == ONE
+        if declared or (is_bold(node.name) and stem(node.name).islower()) or self.scope.usage.is_transposed(node.name):
             index = sym("i'")
             entry = self._lookup(Node("member", (index,), light(node.name)))
             return entry and make("stack", entry, index, ONE, shape[0] if shape else ANY)
@@ -185,18 +168,17 @@ class Unfolder:
             for owner in (node.name, bold(node.name)):
                 if whole := self._lookup(sym(owner)):
                     return Node("entry", (whole, *indices), node.name, node.span)
-        listed = [
-            d.name for d in self.scope.definitions.candidates(node) if self._usable(d) and d.name.free == {node.name}
-        ]
-        if node.free != {node.name} and (
-            listed := [name for name in listed if len(name.args) == len(indices) and name.op == "member"]
-        ):
-            cases = [
-                (self(name), conjunction([relation(a, "=", b) for a, b in zip(indices, name.args, strict=True)]))
-                for name in listed
-            ]
-            return make("cases", *[part for case in cases for part in case], node.with_args(*indices), TRUE)
-        return None
+        return self._by_cases(node, indices) if node.free != {node.name} else None
+
+    def _by_cases(self, node: Node, indices: list[Node]) -> Node | None:
+        """x_i, where x_1 and x_2 were defined one by one."""
+        cases: list[Node] = []
+        for definition in self.scope.definitions.candidates(node):
+            name = definition.name
+            numbered = name.op == "member" and name.free == {node.name} and len(name.args) == len(indices)
+            if numbered and self._usable(definition):
+                cases += [self(name), _all_equal(indices, name.args)]
+        return make("cases", *cases, node.with_args(*indices), TRUE) if cases else None
 
     def _call(self, node: Node) -> Node | None:
         """L(w), where L was defined with no arguments."""
@@ -220,7 +202,7 @@ class Unfolder:
         body, variable = node.args
         value = self(variable)
         plain = variable.args[0] if variable.op == "pow" and (literal(variable.args[1]) or 0) > 0 else variable
-        if value == variable and plain.op in ("sym", "member", "entry") or variable in self.moved:
+        if (value == variable and plain.op in ("sym", "member", "entry")) or variable in self.moved:
             return node.with_args(self(body), value)
         if variable.op == "member" and value.op == "entry" and not self.scope.definitions.find(variable):
             raise ReadError("a derivative in one entry of a defined vector is not understood")
@@ -232,9 +214,13 @@ class Unfolder:
         if inverse and variable.args[0].op == "sym":
             moved = {variable.args[0]: inverse(dummy)}
         inner = replace(self, moved={**self.moved, **moved})(body)
-        if dummy.name not in inner.free or variable.op not in NAMED and inner.free & value.free:
+        if dummy.name not in inner.free or (variable.op not in NAMED and inner.free & value.free):
             raise ReadError("it is not clear how this depends on what it is differentiated in")
         return make("at", node.with_args(inner, dummy), dummy, value)
+
+
+def _all_equal(indices: Sequence[Node], others: Sequence[Node]) -> Node:
+    return conjunction([relation(a, "=", b) for a, b in zip(indices, others, strict=False)])
 
 
 _INDIRECT: dict[str, Callable[[Unfolder, Node], Node | None]] = {
@@ -249,10 +235,7 @@ def as_data(name: Node, body: Node, scope: Scope) -> tuple[Node, Node] | None:
     if body.op != "add" or name.op not in ("sym", "member") or stem(name.name) not in ("y", "Y", "t", "x", "z", "X"):
         return None
     *signal, noise = body.args
-    noisy = (
-        stem(noise.name) in ("epsilon", "e", "u", "eta", "xi", "nu")
-        and scope.about(noise.name).traits & {"constant"} == set()
-    )
+    noisy = stem(noise.name) in _NOISE_LETTERS and "constant" not in scope.about(noise.name).traits
     if noise.op != name.op or not noisy or estimated(name.name) != name.name:
         return None
     return noise, minus(name, make("add", *signal) if len(signal) > 1 else signal[0])

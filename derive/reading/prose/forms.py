@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 from derive.reading.blocks import ReadError
+from derive.reading.definitions import is_square
 from derive.reading.facts import ANY, SCALAR, Facts, Shape
 from derive.reading.families import FAMILIES, family_named
 from derive.reading.meaning import Resolver
@@ -14,7 +15,7 @@ from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
 from derive.reading.syntax.sentences import Line
 from derive.reading.tree import INFINITY, ONE, TWO, ZERO, Node, arguments, literal, make, sym
-from derive.reading.usage import bare, is_transpose_mark
+from derive.reading.usage import INDEX_LETTERS, bare, is_transpose_mark
 
 BOUND_SIGNS = {"<": "<", ">": ">", r"\le": "<=", r"\ge": ">=", r"\gg": ">", r"\ll": "<"}
 _REVERSED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
@@ -22,6 +23,14 @@ POSITIVE = Facts(bounds=((">", ZERO),))
 PROBABILITY = Facts(bounds=((">", ZERO), ("<", ONE)))
 COUNT = Facts(traits=frozenset({"integer"}), bounds=((">=", ONE),))
 _DOMAINS = {"positive": POSITIVE, "probability": PROBABILITY, "count": COUNT, "real": Facts()}
+
+
+_SETS = {
+    "R": Facts(SCALAR, traits=frozenset({"real"})),
+    "Z": Facts(traits=frozenset({"integer"})),
+    "N": COUNT,
+    "Delta": Facts(traits=frozenset({"simplex"})),
+}
 
 
 class Subject(NamedTuple):
@@ -61,15 +70,10 @@ def subjects(written: Node | None) -> list[Subject]:
     if written is None:
         return []
     written = bare(written)
-    if (
-        written.op == "sub"
-        and written.args[0].op in ("paren", "tuple", "set")
-        or written.op == "sup"
-        and written.args[0].op == "sub"
-        and written.args[0].args[0].op in ("paren", "tuple", "set")
-    ):
-        listed = written.args[0] if written.op == "sub" else written.args[0].args[0]
-        return [found._replace(length=written.args[1] if written.op == "sup" else None) for found in subjects(listed)]
+    indexed = written.args[0] if written.op == "sup" else written
+    if indexed.op == "sub" and indexed.args[0].op in ("paren", "tuple", "set"):  # (x_i)_{i=1}^n
+        length = written.args[1] if written.op == "sup" else None
+        return [found._replace(length=length) for found in subjects(indexed.args[0])]
     if written.op not in ("tuple", "set"):
         found = _subject(written)
         return [found] if found else []
@@ -77,11 +81,8 @@ def subjects(written: Node | None) -> list[Subject]:
     while items:
         run = next((at for at, item in enumerate(items[:4]) if item.op == "dots"), None)
         firsts = [_members(item) for item in items[:run]] if run else []
-        if (
-            run
-            and firsts[0]
-            and all([name for name, _ in found] == [name for name, _ in firsts[0]] for found in firsts)
-        ):
+        names = {tuple(name for name, _ in found) for found in firsts}
+        if run and firsts[0] and len(names) == 1:
             last = dict(_members(items[run + 1])) if run + 1 < len(items) else {}
             listed_subjects += [
                 Subject(name, (sym("i"),), last.get(name) if start == ONE else None) for name, start in firsts[0]
@@ -112,9 +113,8 @@ def _subject(written: Node) -> Subject | None:
         return inner._replace(name=inner.name + written.name)
     script = written.args[1]
     letters = bare(script).args if bare(script).op in ("mul", "tuple") else (bare(script),)
-    if (written.op == "sub" or script.op == "paren") and all(
-        part.op == "sym" and part.name in "ijklmnt" for part in letters
-    ):
+    are_indices = all(part.op == "sym" and part.name in INDEX_LETTERS for part in letters)
+    if are_indices and (written.op == "sub" or script.op == "paren"):
         return inner._replace(indices=inner.indices + letters)
     if written.op == "sub":
         return inner._replace(name=f"{inner.name}_{{{written.name}}}") if not inner.indices else None
@@ -139,22 +139,9 @@ def domain(written: Node, scope: Scope) -> Facts | None:
     """What membership of a set says."""
     if written.op == "sym":
         letter = stem(written.name) if not written.name.startswith(r"\mathcal") else ""
-        return {
-            "R": Facts(SCALAR, traits=frozenset({"real"})),
-            "Z": traits("integer"),
-            "N": COUNT,
-            "Delta": traits("simplex"),
-        }.get(letter)
-    if (
-        written.op in ("sub", "sup")
-        and stem(written.args[0].name or written.args[0].args[0].name if written.args[0].args else written.args[0].name)
-        == "S"
-    ):
-        marks = "".join(part.name for part in written.walk() if part.op == "label")
-        size = next((part.args[1] for part in written.walk() if part.op == "sup" and part.args[1].op == "sym"), ANY)
-        return Facts(
-            (size, size), traits=frozenset({"symmetric", {"++": "definite", "+": "semidefinite"}.get(marks, "square")})
-        )
+        return _SETS.get(letter)
+    if written.op in ("sub", "sup") and stem(_base_name(written)) == "S":
+        return _symmetric_matrices(written)
     if written.op in ("sub", "sup") and (inner := domain(written.args[0], scope)):
         script = written.args[1]
         if script.op == "label" or script == ZERO:
@@ -162,20 +149,9 @@ def domain(written: Node, scope: Scope) -> Facts | None:
             return replace(inner, bounds=((">=" if closed else ">", ZERO),)) if "-" not in script.name else None
         return replace(inner, shape=shape_in(script, scope)) if written.op == "sup" else inner
     if written.op == "tuple" and len(written.args) == 2 and written.name:
-        low, high = (value_of(end, scope) for end in written.args)
-        bounds = [(">=" if written.name[0] == "[" else ">", low), ("<=" if written.name[1] == "]" else "<", high)]
-        return Facts(
-            traits=frozenset({"real"}), bounds=tuple(bound for bound in bounds if INFINITY not in bound[1].walk())
-        )
+        return _interval(written, scope)
     if written.op == "set" and written.has("dots"):
-        first, second = (literal(value) for value in (*written.args, ZERO)[:2])
-        if first is not None and second is not None and second != first + 1:
-            return None
-        ends = [(">=", written.args[0]), ("<=", written.args[-1])]
-        return Facts(
-            traits=frozenset({"integer"}),
-            bounds=tuple((sign, value_of(end, scope)) for sign, end in ends if end.op != "dots"),
-        )
+        return _integers(written, scope)
     if written.op == "set" and not written.has("given"):
         return Facts(choices=tuple(value_of(choice, scope) for choice in written.args))
     if written.op == "paren" and written.args[0].op == "pm":
@@ -184,27 +160,48 @@ def domain(written: Node, scope: Scope) -> Facts | None:
     return None
 
 
+def _base_name(scripted: Node) -> str:
+    base = scripted.args[0]
+    return base.args[0].name if base.args and not base.name else base.name
+
+
+def _symmetric_matrices(written: Node) -> Facts:
+    """S^n, S^n_+ and S^n_{++}."""
+    marks = "".join(part.name for part in written.walk() if part.op == "label")
+    size = next((part.args[1] for part in written.walk() if part.op == "sup" and part.args[1].op == "sym"), ANY)
+    trait = {"++": "definite", "+": "semidefinite"}.get(marks, "square")
+    return Facts((size, size), traits=frozenset({"symmetric", trait}))
+
+
+def _interval(written: Node, scope: Scope) -> Facts:
+    low, high = (value_of(end, scope) for end in written.args)
+    bounds = [(">=" if written.name[0] == "[" else ">", low), ("<=" if written.name[1] == "]" else "<", high)]
+    return replace(traits("real"), bounds=tuple((sign, end) for sign, end in bounds if INFINITY not in end.walk()))
+
+
+def _integers(written: Node, scope: Scope) -> Facts | None:
+    """{1, 2, ..., K}, but not {2, 4, ...}."""
+    first, second = (literal(value) for value in (*written.args, ZERO)[:2])
+    if first is not None and second is not None and second != first + 1:
+        return None
+    ends = [(">=", written.args[0]), ("<=", written.args[-1])]
+    bounds = tuple((sign, value_of(end, scope)) for sign, end in ends if end.op != "dots")
+    return replace(traits("integer"), bounds=bounds)
+
+
 def law_in(written: Node, scope: Scope) -> Facts | None:
     """What `~ N(m, v)` says. A law that is not in the table still makes its subject random."""
     if written.op == "tuple" and len(written.args) == 2:
         return Facts(mean=value_of(written.args[0], scope), variance=value_of(written.args[1], scope))
     if written.op == "sup" and written.args[0].op == "sub" and stem(written.args[0].args[0].name) == "chi":
         return law_facts("chi2", [value_of(written.args[0].args[1], scope)])
-    if (
-        written.op == "mul"
-        and written.args[-1].op in ("apply", "paren", "tuple")
-        and (family := family_named(stem(written.args[0].name)))
-    ):
-        return law_facts(
-            family, [value_of(arg, scope) for arg in written.args[-1].args[written.args[-1].op == "apply" :]]
-        )
+    if written.op == "mul" and written.args[-1].op in ("apply", "paren", "tuple"):
+        last, family = written.args[-1], family_named(stem(written.args[0].name))
+        items = last.args[1:] if last.op == "apply" else last.args
+        return law_facts(family, [value_of(item, scope) for item in items]) if family else None
     if written.op not in ("apply", "fn"):
         return None
-    head = (
-        next(part.name for part in written.args[0].walk() if part.op == "sym")
-        if written.op == "apply"
-        else written.name
-    )
+    head = written.name if written.op == "fn" else next(p.name for p in written.args[0].walk() if p.op == "sym")
     family = family_named(stem(head))
     items = written.args[1].args if written.args[1].op == "tuple" else arguments(make("call", *written.args[1:]))
     parameters = [value_of(item.args[1] if item.op == "rel" else item, scope) for item in items]
@@ -235,22 +232,17 @@ def law_facts(family: str, parameters: Sequence[Node]) -> Facts | None:
 def implied(facts: Facts) -> Iterator[Declaration]:
     """What a law or a variance says of its parameters."""
     parameters = list(zip(facts.law.args, FAMILIES[facts.law.name].domains, strict=True)) if facts.law else []
-    for parameter, kind in [
-        *parameters,
-        *([(facts.mean, "real")] if facts.mean else []),
-        *([(facts.variance, "positive")] if facts.variance else []),
-    ]:
+    parameters += [(moment, kind) for moment, kind in ((facts.mean, "real"), (facts.variance, "positive")) if moment]
+    for parameter, kind in parameters:
         for factor in parameter.args if parameter.op == "mul" and kind == "positive" else (parameter,):
             base = factor.args[0] if factor.op == "pow" else factor
-            if base.op in ("sym", "member"):
-                name = label_of(base) if base.op == "member" and len(base.free) == 1 else base.name
-                matrix = (
-                    kind == "positive" and stem(name)[0].isupper() and (factor.op != "pow" or factor.args[1] != TWO)
-                )
-                yield (
-                    Subject(name),
-                    traits("symmetric", "definite") if matrix else merged(_DOMAINS[kind], traits("parameter")),
-                )
+            if base.op not in ("sym", "member"):
+                continue
+            name = label_of(base) if base.op == "member" and len(base.free) == 1 else base.name
+            if kind == "positive" and stem(name)[0].isupper() and not is_square(factor):
+                yield Subject(name), traits("symmetric", "definite")
+            else:
+                yield Subject(name), merged(_DOMAINS[kind], traits("parameter"))
     if facts.law and facts.law.name == "uniform" and facts.law.args[1].op == "sym":
         yield Subject(facts.law.args[1].name), Facts(bounds=((">", facts.law.args[0]),))
 
@@ -283,7 +275,7 @@ def _bounds(sides: list[Node], signs: list[str], scope: Scope) -> list[Declarati
             if INFINITY not in limit.walk()
             else traits("real")
         )
-        if any(subject.name in limit.free or subject.squared and limit != ZERO for subject in named[who]):
+        if any(subject.name in limit.free or (subject.squared and limit != ZERO) for subject in named[who]):
             return []
         found += [(subject, bound) for subject in named[who]]
     # In 0 < a < b < 1 the ends hold for every name between them.
@@ -310,13 +302,8 @@ def _distributed(left: Node, right: Node, line: Line, scope: Scope) -> list[Decl
     named = subjects(make("tuple", *left.args[:-1]) if left.op == "tuple" and left.args[-1].op == "given" else left)
     facts = merged(law_in(right, scope) or traits("unknown law"), traits("random"))
     if "iid" in note or "ind" in note:
-        facts = merged(
-            facts,
-            Facts(
-                traits=frozenset({"independent", "identical"}),
-                independent_of=frozenset(subject.name for subject in named),
-            ),
-        )
+        names = frozenset(subject.name for subject in named)
+        facts = merged(facts, replace(traits("independent", "identical"), independent_of=names))
     return [(subject, facts) for subject in named if not subject.squared]
 
 
@@ -329,19 +316,15 @@ def _equal(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaratio
     for a, b in ((left, right), (right, left)):
         if b.op == "sup" and is_transpose_mark(b.args[1]) and b.args[0] == a and a.op == "sym":
             return [(Subject(a.name), traits("symmetric"))]
-    if (
-        left.op == "sum"
-        and right == ONE
-        and (named := subjects(left.args[0]))
-        and named[0].indices
-        and not named[0].squared
-    ):
-        positive = scope.about(named[0].name).bounds or stem(named[0].name) in ("p", "q", "pi", "theta", "phi")
-        length = left.args[2] if left.args[2].op == "sym" else None
-        return (
-            [(named[0]._replace(length=length), traits("simplex"))] if positive and len(named[0].indices) == 1 else []
-        )
-    return []
+    return _sums_to_one(left, scope) if left.op == "sum" and right == ONE else []
+
+
+def _sums_to_one(total: Node, scope: Scope) -> list[Declaration]:
+    named, top = subjects(total.args[0]), total.args[2]
+    if not named or len(named[0].indices) != 1 or named[0].squared:
+        return []
+    positive = scope.about(named[0].name).bounds or stem(named[0].name) in ("p", "q", "pi", "theta", "phi")
+    return [(named[0]._replace(length=top if top.op == "sym" else None), traits("simplex"))] if positive else []
 
 
 def _with_trait(*names: str) -> Callable[[Node, Node, Line, Scope], list[Declaration]]:

@@ -32,13 +32,9 @@ class Found(NamedTuple):
     scope: Scope
 
     def value(self, at: int = 0) -> Node:
-        return (
-            value_of(self.formulas[at], self.scope)
-            if self.formulas
-            else ONE
-            if re.search(r"one|1|unit", self.words)
-            else ZERO
-        )
+        if self.formulas:
+            return value_of(self.formulas[at], self.scope)
+        return ONE if re.search(r"one|1|unit", self.words) else ZERO
 
 
 class Phrase(NamedTuple):
@@ -69,11 +65,7 @@ def _moment(which: str) -> Callable[[Found], Facts | None]:
         values = [found.value(at) for at in range(len(found.formulas) or 1)]
         values = [make("pow", value, TWO) for value in values] if "deviation" in found.words else values
         value = make("each", *values) if values[1:] else values[0]  # "means a and b": one for each subject
-        return (
-            Facts(traits=frozenset({"random"}), mean=value)
-            if which == "mean"
-            else Facts(traits=frozenset({"random"}), variance=value)
-        )
+        return merged(traits("random"), Facts(mean=value) if which == "mean" else Facts(variance=value))
 
     return meaning
 

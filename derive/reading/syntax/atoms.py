@@ -14,6 +14,7 @@ MAX_DIGITS = 400
 
 _NUMBER = re.compile(r"(\d+(?:(?:\{,\}|[ ]|,(?=0))\d{3}(?!\d))*(?:\.\d+)?|\.\d+)")
 _EXPONENT = re.compile(r"[eE][+-]?(\d{1,3})(?![\d.])")
+_IN_NUMBERS = frozenset(".,{}eE+-")
 _WRAPPERS = {r"\lvert": "abs", r"\lVert": "norm", "|": "abs", r"\|": "norm", r"\lfloor": "floor", r"\lceil": "ceil"}
 _OTHERWISE = re.compile(r"(?i)otherwise|else|o\.?/?w")
 
@@ -34,12 +35,8 @@ class Atoms(Cursor, ABC):
     def starts_name(self, at: int) -> bool:
         text = self.texts[at] if at < self.end else ""
         named = bool(text) and self.tokens[at].word and not is_prose(self.tokens[at]) and not function_named(text)
-        return (
-            named
-            or text in TAKES_ARGUMENT
-            or (len(text) == 1 and text.isalpha())
-            or (text[:1] == "\\" and text[1:] in GREEK)
-        )
+        letter = (len(text) == 1 and text.isalpha()) or (text[:1] == "\\" and text[1:] in GREEK)
+        return named or letter or text in TAKES_ARGUMENT
 
     def bracketed(self) -> list[Node]:
         close = self.partner[self.at]
@@ -49,8 +46,7 @@ class Atoms(Cursor, ABC):
     def group(self) -> Node:
         start, end, after = self.argument()
         with self.within(start, end, after):
-            items = self.listing()
-            return items[0] if len(items) == 1 else self.node("tuple", start, *items)
+            return self.joined("tuple", start, self.listing())
 
     def atom(self) -> Node:
         start, text = self.at, self.peek()
@@ -58,12 +54,10 @@ class Atoms(Cursor, ABC):
             raise self.fail()
         if self.tokens[start].word and not text.isdigit():
             self.at += 1
-            return (
-                self.node("constant", start)
-                if CONSTANT.fullmatch(text)
-                else self.node("sym", start, name=rf"\mathrm{{{text}}}")
-            )
-        if text.isdigit() or text == "." and self.peek(1).isdigit():
+            if CONSTANT.fullmatch(text):
+                return self.node("constant", start)
+            return self.node("sym", start, name=rf"\mathrm{{{text}}}")
+        if text.isdigit() or (text == "." and self.peek(1).isdigit()):
             return self.number()
         if text in ("(", "[", r"\{", r"\langle"):
             return self.brackets()
@@ -97,9 +91,9 @@ class Atoms(Cursor, ABC):
         start, stop = self.at, min(self.end, self.at + MAX_DIGITS)
         pieces = []
         for at in range(start, stop):
-            if self.texts[at] not in ".,{}eE+-" and not self.texts[at].isdigit():
+            if self.texts[at] not in _IN_NUMBERS and not self.texts[at].isdigit():
                 break
-            pieces.append(" " * (at > start and self.tokens[at].spaced) + self.texts[at])
+            pieces.append(f" {self.texts[at]}" if at > start and self.tokens[at].spaced else self.texts[at])
         text = "".join(pieces)
         found = _NUMBER.match(text)
         if not found or not found[0].isascii() or len(found[0]) >= MAX_DIGITS:
@@ -119,11 +113,9 @@ class Atoms(Cursor, ABC):
             return self.node("angle", start, *items)
         if len(items) == 1:
             return self.node("paren", start, items[0], name=opener)
-        return (
-            self.node("set", start, *items)
-            if opener == r"\{"
-            else self.node("tuple", start, *items, name=opener + closer)
-        )
+        if opener == r"\{":
+            return self.node("set", start, *items)
+        return self.node("tuple", start, *items, name=opener + closer)
 
     def wrapped(self) -> Node:
         start, bar = self.at, self.peek()
@@ -167,8 +159,7 @@ class Atoms(Cursor, ABC):
         while start < end and (self.texts[start] == "," or is_prose(self.tokens[start])):
             start += 1
         with self.within(start, end, end):
-            parts = self.listing()
-            return parts[0] if len(parts) == 1 else self.node("and", start, *parts)
+            return self.joined("and", start, self.listing())
 
     def case(self, row: list[tuple[int, int]]) -> tuple[Node, Node]:
         (start, end), last = row[0], row[-1][1]
@@ -205,12 +196,10 @@ class Atoms(Cursor, ABC):
             text = self.peek()
             if text in ("_", "^", "'"):
                 base = self.scripts(base, start)
-            elif text in ("!", r"\%") and self.take(text):
-                base = (
-                    self.node("call-fn", start, base, name="factorial")
-                    if text == "!"
-                    else self.node("percent", start, base)
-                )
+            elif self.take("!"):
+                base = self.node("call-fn", start, base, name="factorial")
+            elif self.take(r"\%"):
+                base = self.node("percent", start, base)
             elif text in ("|", r"\mid") and self.peek(1) in ("_", "^") and not self.bars and self.take(text):
                 base = self.scripts(self.node("bar", start, base), start)
             elif calls and text in ("(", "[", r"\{") and _can_be_called(base):
@@ -241,18 +230,18 @@ def _can_be_called(node: Node) -> bool:
     if node.op == "sup":
         power = node.args[1]
         return (power.op == "paren" or power.name in ("*", "2") or power.op == "neg") and _can_be_called(node.args[0])
-    return node.op == "sym" or node.op in ("sub", "prime") and _can_be_called(node.args[0])
+    return node.op == "sym" or (node.op in ("sub", "prime") and _can_be_called(node.args[0]))
 
 
 def _decorate(command: str, node: Node) -> Node:
     """An accent or font on a name. Over a name with scripts, it belongs to the letter."""
     if node.op == "paren" and node.name == "{":
         return _decorate(command, node.args[0])
-    if node.op == "sym" or node.op == "num" and command in FONT_COMMANDS:
+    if node.op == "sym" or (node.op == "num" and command in FONT_COMMANDS):
         if command == r"\mathbf" and node.op == "sym":
             return Node("sym", name=bold(node.name))
         return Node("sym", name=f"{command}{{{node.name}}}")
-    if node.op in ("sub", "prime", "apply") or node.op == "sup" and command != r"\bar":
+    if node.op in ("sub", "prime", "apply") or (node.op == "sup" and command != r"\bar"):
         return node.with_args(_decorate(command, node.args[0]), *node.args[1:])
     if command == r"\bar":
         return Node("overline", (node,))

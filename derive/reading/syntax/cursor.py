@@ -86,6 +86,10 @@ class Cursor:
         """A node that spans the tokens from `start` to here."""
         return Node(op, args, name, covering((self.tokens[start], self.tokens[max(start, self.at - 1)])))
 
+    def joined(self, op: str, start: int, parts: Sequence[Node]) -> Node:
+        """A node of several parts; one part is itself."""
+        return parts[0] if len(parts) == 1 else self.node(op, start, *parts)
+
     def fail(self) -> ReadError:
         return ReadError(f"{self.peek()} is not understood here" if self.peek() else "something is missing at the end")
 

@@ -1,7 +1,7 @@
 """The rows and columns of a formula, cut into chains: sides with relation signs between them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
@@ -18,6 +18,7 @@ _ARROWS = {r"\implies": "implies", r"\iff": "iff", r"\impliedby": "impliedby"}
 _OPERATORS = frozenset(r"+ - \pm \mp \cdot \times * / \odot".split())
 _PUNCTUATION = (",", ".", ";", ":", r"\quad", "&")
 _FILLER = (r"\quad", "&")
+_CONNECTIVE = re.compile(r"(?i)\W*(and|or|so|then|thus|hence|therefore|gives|giving|i\.e\.)\W*")
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Chain:
         if before and tokens and before[-1].text in _OPERATORS and before[-1].text == tokens[0].text:
             tokens = tokens[1:]  # an operator repeated after a line break
         for token, depth in zip(tokens, list(depths([*before, *tokens]))[len(before) :], strict=True):
-            if token.text not in SIGNS or token.word or depth and not _restarts(token, tokens):
+            if token.text not in SIGNS or token.word or (depth and not _restarts(token, tokens)):
                 self.sides[-1].append(token)
             elif self.sides[-1] or not self.signs:
                 self.signs.append(token)
@@ -48,11 +49,9 @@ class Chain:
     @property
     def unfinished(self) -> bool:
         last = self.sides[-1]
-        return (
-            last[-1].text in _OPERATORS or list(depths([*last, last[-1]._replace(text="x")]))[-1] > 0
-            if last
-            else bool(self.signs)
-        )
+        if not last:
+            return bool(self.signs)
+        return last[-1].text in _OPERATORS or _bracketed(last)
 
 
 def _restarts(token: Token, tokens: Sequence[Token]) -> bool:
@@ -74,28 +73,23 @@ def chains(maths: Maths) -> list[Chain]:
 def _without_brace(tokens: list[Token]) -> list[Token]:
     """Cases with nothing in front of them are a system of equations, one to a row."""
     kept: list[Token] = []
-    system: list[bool] = []
+    systems: list[bool] = []  # for each brace that is open
     for at, token in enumerate(tokens):
         if token.text == r"\begin{cases}":
-            texts = [
-                other.text
-                for other in takewhile(
-                    lambda other: other.text not in (r"\\", r"\end{cases}"), islice(tokens, at, None)
-                )
-            ]
-            related = any(
-                text in SIGNS
-                and (text == "=" or "&" not in texts[:n])
-                and texts[:n].count("&") <= (texts[n - 1] == "&")
-                for n, text in enumerate(texts)
-            )
-            system.append(related and (not kept or kept[-1].text in (*_ARROWS, *_FILLER, r"\\")))
-        if token.text in (r"\begin{cases}", r"\end{cases}") and system and system[-1]:
-            kept += [token._replace(text=r"\\")] * (token.text == r"\end{cases}")
-        else:
-            kept.append(token)
-        del system[len(system) - (token.text == r"\end{cases}") :]
+            alone = not kept or kept[-1].text in (*_ARROWS, *_FILLER, r"\\")
+            systems.append(alone and _opens_with_relation(islice(tokens, at, None)))
+            if systems[-1]:
+                continue
+        ends_system = token.text == r"\end{cases}" and bool(systems) and systems.pop()
+        kept.append(token._replace(text=r"\\") if ends_system else token)
     return kept
+
+
+def _opens_with_relation(cases: Iterable[Token]) -> bool:
+    """Whether the first row has a sign in its first column, or an `=` that is aligned on."""
+    texts = list(takewhile(lambda text: text not in (r"\\", r"\end{cases}"), (token.text for token in cases)))
+    column = texts.index("&") if "&" in texts else len(texts)
+    return not SIGNS.isdisjoint(texts[:column]) or texts[column + 1 : column + 2] == ["="]
 
 
 def _trim(side: list[Token]) -> list[Token]:
@@ -112,16 +106,15 @@ def _rows(tokens: Sequence[Token]) -> Iterator[list[Token]]:
         if token.text == "\\\\" and tables <= 0:
             yield row
             row = []
+        elif token.text == "&" and tables <= 0 and _bracketed(row):
+            row.append(token._replace(text=r"\quad"))
         else:
-            row.append(
-                token._replace(text=r"\quad")
-                if token.text == r"\quad" or token.text == "&" and tables <= 0 and _bracketed(row)
-                else token
-            )
+            row.append(token)
     yield row
 
 
 def _bracketed(row: list[Token]) -> bool:
+    """Whether a bracket is still open at the end."""
     return bool(row) and list(depths([*row, row[-1]._replace(text="x")]))[-1] > 0
 
 
@@ -132,7 +125,7 @@ def _pieces(row: list[Token]) -> Iterator[tuple[list[Token], list[Token]]]:
     for token, depth in zip(row, depths(row), strict=True):
         script = bool(piece) and piece[-1].text in ("_", "^")
         separates = token.text in (*_FILLER, ",", ";", ":", r"\forall", r"\exists", *_ARROWS) or is_prose(token)
-        if token.text in _ARROWS or separates and not depth and not script:
+        if token.text in _ARROWS or (separates and not depth and not script):
             if piece:
                 yield gap, piece
                 gap, piece = [], []
@@ -151,12 +144,10 @@ def _is_remark(piece: Sequence[Token]) -> bool:
     if first.text in ("|", r"\mid", r"\lvert", r"\because", r"\gets") and len(piece) > 1 and piece[1].spaced:
         return True
     named = first.word and not function_named(first.text) and not CONSTANT.fullmatch(first.text) and len(first.text) > 1
-    return (
-        first is not piece[0]
-        and (is_prose(first) or named or len(piece) <= 4 or _has_sign(piece[1:-1]))
-        or named
-        and not _has_sign(piece)
-    )
+    bracketed = first is not piece[0]
+    if bracketed and (is_prose(first) or named or len(piece) <= 4 or _has_sign(piece[1:-1])):
+        return True
+    return named and not _has_sign(piece)
 
 
 def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], link: str) -> str:
@@ -170,17 +161,17 @@ def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], l
         words = f"{words} {said}".strip()
         link = next((_ARROWS[mark] for mark in marks if mark in _ARROWS), "or" if said == "or" else link)
         complete = chain is not None and bool(chain.signs) and not chain.unfinished
-        if complete and chain and (said or piece and marks & set(_FILLER) and _is_remark(piece)):
+        if complete and chain and (said or (piece and marks & set(_FILLER) and _is_remark(piece))):
             text = said or " ".join(token.text for token in piece if token.word)
             chain.remarks[len(chain.signs) - 1] = f"{chain.remarks.get(len(chain.signs) - 1, '')} {text}".strip()
-            aside = aside or not re.fullmatch(
-                r"(?i)\W*(and|or|so|then|thus|hence|therefore|gives|giving|i\.e\.)\W*", text
-            )
+            aside = aside or not _CONNECTIVE.fullmatch(text)
             if not said:
                 return ""
         if not piece:
             continue
-        column += complete and sum(token.text == "&" for token in gap) > (piece[0].text in SIGNS)
+        own_tabs = 1 if piece[0].text in SIGNS else 0  # the & of `&=` starts no column
+        if complete and sum(token.text == "&" for token in gap) > own_tabs:
+            column += 1
         above = None if link else columns.get(column)
         later = any(_has_sign(rest) for _, rest in pieces[at:])
         aligned = at + 1 < len(pieces) and bool(pieces[at + 1][1]) and pieces[at + 1][1][0].text in SIGNS
@@ -191,7 +182,7 @@ def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], l
                 chain = columns[0]
         elif piece[0].text in SIGNS and complete and above and column:
             chain = above
-        elif said or link or complete and _starts_anew(chain, piece, marks, later, aligned):
+        elif said or link or (complete and _starts_anew(chain, piece, marks, later, aligned)):
             link = link or ("comma" if marks & {",", ";"} or said == "and" else "")
             chain = None
         elif ":" in marks and not chain.signs and not any(token.text == r"\to" for token in piece):
@@ -212,15 +203,12 @@ def _continues(above: Chain, piece: Sequence[Token], indented: bool, later: bool
     """Whether a row that starts with this piece goes on with the chain above it."""
     if piece[0].text in SIGNS or above.unfinished:
         return True
-    if piece[0].text in _OPERATORS:
-        return (
-            piece[0].text != "-"
-            or not later
-            and (indented or not above.hanging)
-            or not above.signs
-            or (indented and not aligned and len(above.signs) > 1)
-        )
-    return not later and indented and bool(above.signs)
+    if piece[0].text != "-":
+        return piece[0].text in _OPERATORS or (not later and indented and bool(above.signs))
+    # A minus may also open an equation of its own.
+    if not above.signs or (not later and (indented or not above.hanging)):
+        return True
+    return indented and not aligned and len(above.signs) > 1
 
 
 def _starts_anew(chain: Chain, piece: Sequence[Token], marks: set[str], later: bool, aligned: bool) -> bool:
@@ -229,13 +217,10 @@ def _starts_anew(chain: Chain, piece: Sequence[Token], marks: set[str], later: b
         return False
     if marks & {",", ";", ":"}:
         listed = chain.signs[-1].text == "=" and not _has_sign(piece) and not aligned
-        return later and not (
-            listed
-            and (piece[0].text in (r"\dots", "-") or piece[0].text.isdigit() or chain.sides[-1][-1].text == r"\dots")
-        )
-    return (
-        piece[0].text not in _OPERATORS
-        and (_has_sign(piece) or aligned or "&" in marks)
-        or (aligned or _has_sign(piece))
-        and piece[0].text == "-"
-    )
+        first, before = piece[0].text, chain.sides[-1][-1].text
+        goes_on = first in (r"\dots", "-") or first.isdigit() or before == r"\dots"  # i = 1, 2, ..., n
+        return later and not (listed and goes_on)
+    related = aligned or _has_sign(piece)
+    if piece[0].text in _OPERATORS:
+        return related and piece[0].text == "-"
+    return related or "&" in marks

@@ -9,32 +9,15 @@ import re
 from collections.abc import Sequence
 
 from derive.reading.blocks import ReadError, Token
-from derive.reading.choices import Choices
 from derive.reading.functions import function_named
-from derive.reading.syntax.atoms import Atoms
-from derive.reading.syntax.words import is_prose
+from derive.reading.syntax.expressions import BIG_OPERATORS, PLUS_MINUS, TIMES, Expressions, Quotient
 from derive.reading.tree import OPTIMA, Node
 
-RELATIONS = {
-    "=": "=",
-    "<": "<",
-    ">": ">",
-    r"\le": "<=",
-    r"\ge": ">=",
-    r"\ne": "!=",
-    r"\in": "in",
-    r"\to": "to",
-    r"\sim": "~",
+_MOMENTS = {  # letters that are one only before a bracket
+    **dict.fromkeys(("E", r"\mathbf{E}", r"\mathcal{E}"), "E"),
+    **dict.fromkeys((r"\mathbb{P}", r"\mathrm{P}", r"\mathbf{P}"), "P"),
+    **dict.fromkeys((r"\mathbb{V}", r"\mathrm{V}"), "Var"),
 }
-_SIGNS = {"+": "", "-": "neg", r"\pm": "pm", r"\mp": "mp"}
-_TIMES = (r"\cdot", r"\times", "*")
-_ENTRYWISE = {r"\odot": "hadamard", r"\circ": "hadamard", r"\otimes": "kron"}
-_LOGIC = (("or", (r"\cup", r"\lor", "or")), ("and", (r"\cap", r"\land", "and")))
-_BIG = {r"\sum": "sum", r"\prod": "prod"}
-_NOT_FACTORS = frozenset(
-    [*RELATIONS, *_SIGNS, *_TIMES, *_ENTRYWISE, *_LOGIC[0][1], *_LOGIC[1][1]]
-    + ["", ",", ";", ":", "/", ".", "&", "\\\\", r"\mid", r"\setminus", r"\perp"]
-)
 NOTHING = Node("nothing")
 
 
@@ -47,145 +30,30 @@ def parse(tokens: Sequence[Token], flipped: frozenset[str] = frozenset()) -> tup
         raise ReadError("the formula nests too deeply") from None
     if parser.peek():
         raise parser.fail()
-    return items[0] if len(items) == 1 else parser.node("tuple", 0, *items), frozenset(parser.open)
+    return parser.joined("tuple", 0, items), frozenset(parser.open)
 
 
-class Parser(Atoms, Choices):
-    def __init__(self, tokens: Sequence[Token], flipped: frozenset[str]) -> None:
-        Atoms.__init__(self, tokens)
-        Choices.__init__(self, flipped)
-        self.integrals = 0
-
-    def listing(self) -> list[Node]:
-        """Items between commas. Whatever follows a bar, semicolon or colon is one last `given` item."""
-        items = [self.logic()]
-        while self.take(","):
-            items.append(self.logic())
-        start, separator = self.at, self.peek()
-        if self.take("|", r"\mid", ";", ":", r"\|"):
-            rest = [part for item in self.listing() for part in (item.args if item.op == "given" else (item,))]
-            items.append(self.node("given", start, *rest, name=";" if separator == ";" else ""))
-        return items
-
-    def logic(self, level: int = 0) -> Node:
-        if level == len(_LOGIC):
-            return self.relation()
-        start, (op, signs) = self.at, _LOGIC[level]
-        parts = [self.logic(level + 1)]
-        while self.take(*signs):
-            parts.append(self.logic(level + 1))
-        return parts[0] if len(parts) == 1 else self.node(op, start, *parts)
-
-    def relation(self) -> Node:
-        start, left, links = self.at, self.expression(), []
-        while (sign := RELATIONS.get(self.peek())) and self.take(self.peek()):
-            right = self.expression()
-            links.append(self.node("rel", start, left, right, name=sign))
-            left = right
-        return left if not links else links[0] if len(links) == 1 else self.node("and", start, *links)
-
-    def expression(self, until: frozenset[str] = frozenset()) -> Node:
-        start, terms = self.at, [self.signed()]
-        while self.peek() in _SIGNS and self.peek(1) not in until:
-            terms.append(self.signed())
-        return terms[0] if len(terms) == 1 else self.node("add", start, *terms)
-
-    def signed(self) -> Node:
-        start, sign = self.at, _SIGNS.get(self.peek())
-        if sign is None:
-            return self.term()
-        self.at += 1
-        operand = self.signed()
-        return self.node(sign, start, operand) if sign else operand
-
-    def term(self) -> Node:
-        start, left = self.at, self.run()
-        while self.peek() in _TIMES or self.peek() in _ENTRYWISE:
-            op = _ENTRYWISE.get(self.peek(), "dot")
-            while self.take(*_TIMES, *_ENTRYWISE):  # a sign may be repeated after a line break
-                pass
-            at, negative = self.at, self.take("-")
-            right = self.run()
-            right = self.node("neg", at, right) if negative else right
-            left = self.node(op, start, *(left.args if left.op == op else (left,)), right)
-        return left
-
-    def run(self) -> Node:
-        """Factors side by side, and slashes between them."""
-        start, factors = self.at, [self.factor()]
-        while True:
-            if self.take("/"):
-                top = self.product(start, factors, self.at - 1)
-                factors = [self.node("div", start, top, self.denominator(top))]
-            elif self.at_factor():
-                factors.append(self.factor())
-            else:
-                return self.product(start, factors, self.at)
-
-    def product(self, start: int, factors: list[Node], end: int) -> Node:
-        here, self.at = self.at, end
-        product = factors[0] if len(factors) == 1 else self.node("mul", start, *factors)
-        self.at = here
-        return product
-
-    def denominator(self, top: Node) -> Node:
-        start = self.at
-        if self.take("-"):
-            return self.node("neg", start, self.denominator(top))
-        factors = [self.factor()]
-        if self.at_factor() and not self.at_operator():
-            fraction = top.op == "num" and factors[0].op == "num"
-            if self.choose(not self.tokens[self.at].spaced and not fraction, "a/bc is a/(bc)", "a/bc is (a/b)c"):
-                while self.at_factor() and not self.at_operator():
-                    factors.append(self.factor())
-        return self.product(start, factors, self.at)
-
-    def at_factor(self) -> bool:
-        text = self.peek()
-        if text in ("|", r"\|"):
-            return not self.bars and sum(self.texts[at] == text for at in self.level()) % 2 == 0 or self.nests(text)
-        return text not in _NOT_FACTORS and not is_prose(self.tokens[self.at]) and not self.at_differential()
-
-    def nests(self, bar: str) -> bool:
-        return bool(self.bars) and bar not in self.bars
-
-    def at_operator(self) -> bool:
-        text = self.peek()
-        if text in _BIG or text in (r"\int", r"\nabla", r"\mathbb") or self.derivative_ahead():
-            return True
-        return self.tokens[self.at].word and (bool(function_named(text)) or text == "E")
-
-    def at_differential(self) -> bool:
-        if not self.integrals or self.peek() != "d" or not self.starts_name(self.at + 1):
-            return False
-        later = [at for at in self.level() if self.texts[at] == "d" and self.starts_name(at + 1)]
-        return len(later) <= self.integrals or any(self.texts[at] == r"\int" for at in self.level())
+class Parser(Expressions):
+    """Adds the factors that start with an operator: sums, integrals, derivatives and functions."""
 
     def factor(self) -> Node:
         start, text = self.at, self.peek()
-        if text in _BIG:
+        if text in BIG_OPERATORS:
             return self.big_operator()
         if text == r"\int":
             return self.integral()
-        if text == r"\nabla" or text == r"\partial" and self.peek(1) in ("_", "^") and not self.derivative_ahead():
+        if text == r"\nabla" or (text == r"\partial" and self.peek(1) in ("_", "^") and not self.derivative_ahead()):
             return self.nabla()
         if text in (r"\neg", "not") and self.take(text):
             return self.node("not", start, self.factor())
-        if self.derivative_ahead():
-            return self.derivative()
+        if quotient := self.derivative_ahead():
+            return self.derivative(quotient)
         if text and self.tokens[start].word and (name := function_named(text)):
             self.at += 1
             return self.function(name, start)
         head = self.atom()
-        if (head.name in (r"\mathbb{E}", r"\mathrm{E}")) or (
-            head.name in ("E", r"\mathbf{E}", r"\mathcal{E}") and self.bracket_after_scripts()
-        ):
-            return self.function("E", start)
-        if (
-            head.name in (r"\mathbb{P}", r"\mathrm{P}", r"\mathbf{P}", r"\mathbb{V}", r"\mathrm{V}")
-            and self.bracket_after_scripts()
-        ):
-            return self.function("Var" if "V" in head.name else "P", start)
+        if head.name in (r"\mathbb{E}", r"\mathrm{E}") or (head.name in _MOMENTS and self.bracket_after_scripts()):
+            return self.function(_MOMENTS.get(head.name, "E"), start)
         return self.postfix(head, start)
 
     def bracket_after_scripts(self) -> bool:
@@ -204,10 +72,10 @@ class Parser(Atoms, Choices):
         return found["_"], found["^"]
 
     def operand(self) -> Node:
-        return self.signed() if self.peek() in _SIGNS else self.term()
+        return self.signed() if self.peek() in PLUS_MINUS else self.term()
 
     def big_operator(self) -> Node:
-        start, op = self.at, _BIG[self.peek()]
+        start, op = self.at, BIG_OPERATORS[self.peek()]
         self.at += 1
         low, high = self.limits()
         if low is NOTHING and (typed := self.typed_range()):
@@ -239,7 +107,7 @@ class Parser(Atoms, Choices):
             items = [items[0], *items[1].args]
         if len(items) == 4:
             return items[0], Node("rel", (items[1], items[2]), "="), items[3]
-        if len(items) == 2 or self.peek() not in ("^", "(") and len(items) == 1:
+        if len(items) == 2 or (len(items) == 1 and self.peek() not in ("^", "(")):
             return items[0], (items[1] if items[1:] else NOTHING), NOTHING
         self.at = start
         return None
@@ -286,38 +154,15 @@ class Parser(Atoms, Choices):
         self.at = here
         return named
 
-    def derivative_ahead(self) -> tuple[int, int, int, int, int] | None:
-        """The numerator's and denominator's ranges and the position after them, if a derivative starts here."""
-        here = self.at
-        if self.peek() == r"\frac" and self.peek(1 + (self.peek(1) == "{")) in ("d", r"\partial") and self.peek(2):
-            self.at += 1
-            top, top_end, self.at = self.argument()
-            bottom, end, after = self.argument()
-            self.at = here
-            return (top, top_end, bottom, end, after) if self.starts_differential(bottom, end) else None
-        if self.peek() not in ("d", r"\partial"):
-            return None
-        for at in self.level():
-            if self.texts[at] == "/" and self.starts_differential(at + 1, self.end):
-                return here, at, at + 1, self.end, -1
-            if self.texts[at] in _NOT_FACTORS:
-                break
-        return None
-
-    def starts_differential(self, at: int, end: int) -> bool:
-        named = at + 1 < end and (self.starts_name(at + 1) or self.texts[at + 1] in ("(", "{"))
-        return named and self.texts[at] in ("d", r"\partial")
-
-    def derivative(self) -> Node:
-        start, ranges = self.at, self.derivative_ahead()
-        assert ranges
-        top, top_end, bottom, end, after = ranges
+    def derivative(self, quotient: Quotient) -> Node:
+        start = self.at
+        top, top_end, bottom, end, after = quotient
         with self.within(top + 1, top_end, bottom):
             order = self.script("^") if self.take("^") else Node("num", name="1")
             body = self.expression() if self.peek() else None
         if order.op != "num" or order.name not in ("1", "2", "3", "4"):
             raise ReadError("a derivative of this order is not understood")
-        if after < 0:
+        if after is None:
             variables = self.differentials(int(order.name), fraction=False)
         else:
             with self.within(bottom, end, after):
@@ -339,25 +184,25 @@ class Parser(Atoms, Choices):
         return variables
 
     def differentiated(self) -> Node:
-        if self.peek() in _SIGNS:
+        if self.peek() in PLUS_MINUS:
             return self.signed()
         start, factors = self.at, [self.factor()]
         closed = factors[0].op == "paren" and factors[0].name != "("
-        if self.peek() in ("/", *_TIMES) or self.at_factor():
-            if self.derivative_ahead() or not self.choose(
-                not closed, "d/dx takes the whole product", "d/dx takes only the next factor"
-            ):
+        if self.peek() in ("/", *TIMES) or self.at_factor():
+            if self.derivative_ahead():
+                return factors[0]
+            if not self.choose(not closed, "d/dx takes the whole product", "d/dx takes only the next factor"):
                 return factors[0]
             while self.at_factor() and not self.derivative_ahead():
                 factors.append(self.factor())
-            if self.peek() in ("/", *_TIMES):
+            if self.peek() in ("/", *TIMES):
                 self.at = start
                 return self.term()
         return self.product(start, factors, self.at)
 
     def function(self, name: str, start: int) -> Node:
         low, power = self.limits()
-        if name in OPTIMA and (low is not NOTHING or name.startswith("arg")) or name == "lim":
+        if name in ("lim", "argmax", "argmin") or (name in OPTIMA and low is not NOTHING):
             others = frozenset({"max", "min", "lim"})
             body = self.expression(others) if name.startswith("arg") or self.whole_sum() else self.operand()
             return self.node(name, start, body, low)
@@ -375,25 +220,22 @@ class Parser(Atoms, Choices):
         return self.postfix(call if power is NOTHING else self.node("fn-power", start, call, power), start, calls=False)
 
     def whole_sum(self) -> bool:
-        return not any(self.texts[at] in _SIGNS for at in self.level()) or self.choose(
-            True, "", "max, min and lim take only the next term"
-        )
+        several_terms = any(self.texts[at] in PLUS_MINUS for at in self.level())
+        return not several_terms or self.choose(True, "", "max, min and lim take only the next term")
 
     def raises_argument(self, name: str) -> bool:
         """Whether the power in log(1-p)^k or E(X-m)^2 belongs to the argument."""
         close = self.partner[self.at]
         if name not in ("log", "ln", "E") or close + 2 >= self.end or self.texts[close + 1] != "^":
             return False
-        power = self.texts[close + 2 + (self.texts[close + 2] == "{")]
+        power = self.texts[close + 3 if self.texts[close + 2] == "{" else close + 2]
         with self.within(self.at + 1, close, self.at):
-            compound = any(self.texts[at] in _SIGNS for at in self.level())
+            compound = any(self.texts[at] in PLUS_MINUS for at in self.level())
             self.at = close
         if name == "E":
-            return (
-                compound
-                and power.isdigit()
-                and self.choose(self.peek() == "(", "E[Y]^2 is E[Y^2]", "E(Y)^2 is the square of E(Y)")
-            )
+            if not (compound and power.isdigit()):
+                return False
+            return self.choose(self.peek() == "(", "E[Y]^2 is E[Y^2]", "E(Y)^2 is the square of E(Y)")
         return self.choose(power != "2", "log(x)^k is the log of x^k", "log(x)^k is a power of the log")
 
     def bare_argument(self) -> Node:
@@ -401,11 +243,7 @@ class Parser(Atoms, Choices):
         if self.take("-"):
             return self.node("neg", start, self.bare_argument())
         factors = [self.factor()]
-        if (
-            self.at_factor()
-            and not self.at_operator()
-            and self.choose(True, "", "a function without brackets takes only the next factor")
-        ):
-            while self.at_factor() and not self.at_operator():
+        if self.at_plain_factor() and self.choose(True, "", "a function without brackets takes only the next factor"):
+            while self.at_plain_factor():
                 factors.append(self.factor())
         return self.product(start, factors, self.at)

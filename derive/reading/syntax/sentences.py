@@ -120,7 +120,8 @@ def sentences(blocks: Iterable[Block]) -> Iterator[Sentence]:
             continue
         display = isinstance(block, Maths) and block.display
         lower = text.lstrip(" \n,;(")[:1].islower()
-        if closed or (after_display and (text or pause) or pause) and not display and not lower:
+        interrupted = pause or (after_display and text)
+        if closed or (interrupted and not display and not lower):
             if current.text.strip():
                 yield current
             current = Sentence(opens=pause)

@@ -1,0 +1,137 @@
+"""Which names of a sentence a phrase is about. In the text, §0 stands for a formula and «0» for a known phrase."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from derive.reading.facts import Facts
+from derive.reading.prose.forms import Subject
+from derive.reading.prose.vocabulary import Phrase
+from derive.reading.syntax.sentences import SLOT, Sentence
+
+_GROUP = re.compile(r"§\d+(?:(?: ?,(?: and)?| and) (?:the )?§\d+)*")
+_VERB = re.compile(
+    r"(?i)\b(is|are|be|being|denotes?|has|have|having|with|as|lies?|lives?|ranges?|takes?|comes?|follows?|satisf\w+"
+    r"|holds?|contains?|collects?|stacks?|each|drawn)\b|^\W*(,|\(|an? |the |«)"
+)
+_BEFORE_NAME = re.compile(
+    r"(?i)[,;:.()]|\b(is|are|be|of|and|or|with|for|where|if|then|let|in|on|to|by|that|which|so|has|have|as|from|at"
+    r"|when|than|we|since|under|whose|over|between|about|on|into)\b"
+)
+_NEW_CLAUSE = re.compile(
+    r"(?i)[;:]|\b(then|so|hence|thus|we|if|when|because|since|but|while|that(?! is)|let)\b"
+    r"|\b(?:and|where) (?:the|all|every|each|its)\b.*\b(?:is|are|has|have)\b"
+)
+_NEGATED = re.compile(r"(?i)(\b(not|no|never|nor|neither|without|whether)\b|n't)((?!\b(and|but|with)\b)[^,;])*$")
+_OF = re.compile(
+    r"(?i)(?<!set)(?<!sequence)(?<!collection)(?<!sample)(?<!pair)(?<!roll)(?<!family)(?<!,) (of|for|between|on"
+    r"|over|about|from|to|by|at) (?!$)"
+)
+PARTS = re.compile(
+    r"(?i)(rows?|columns?|diagonal entries|entries)(?: (?:is|are|given by|equal to|the|vectors?|«\d+»))* §(\d+)"
+)
+_AND_THE = re.compile(
+    r" ?(?:,|,? ?and) (?:the|each|every|an?|all|its)(?: [\w«»-]+){0,3} "
+)  # "the weight W and the input X are"
+_COUNTED = re.compile(r"( «\d+»)* (?!and|with|for|in|if|so|the|throughout|here|only)[a-z]{3,}")  # "N real pairs"
+_IS = re.compile(r"\W*(\w+ )?(is|are|be|denotes?)( \S+){0,3} ?|\W*((an?|the) )?(«\d+» )*")
+_ASPECT_OF = re.compile(
+    r"(?i)\b(columns|rows|eigenvalues|diagonal|determinant|trace|norm|sum|mean|variance|gradient|derivative|function"
+    r"|value|terms)\W+(?-i:of|in) $"
+)
+_MAX_WORDS_BEFORE_NAME = 5
+_MAX_WORDS_AFTER_NAME = 14
+
+
+class Group(NamedTuple):
+    """Formulas that are listed together, and where in the text."""
+
+    start: int
+    end: int
+    named: list[Subject]
+
+
+def group_spans(text: str, sentence: Sentence) -> Iterator[tuple[int, int]]:
+    """Formulas listed together, as in "A, B and C"; but in "n > 1 and A is square" the verb is A's alone."""
+    for found in _GROUP.finditer(text):
+        slots = list(SLOT.finditer(text, *found.span()))
+        related = [any(line.signs for line in sentence.formulas[int(slot[1])].lines) for slot in slots]
+        if cut := _last_group(related, text[found.end() :]):
+            yield found.start(), slots[cut - 1].end()
+        yield slots[cut].start(), found.end()
+
+
+def _last_group(related: list[bool], rest: str) -> int:
+    """Where in a list the formulas start that the `rest` of the sentence is about."""
+    singular = re.match(r" (is|has|be (a|an|the)|denotes|a|an|the)\b", rest)
+    apposed = rest.startswith(" «") and len(related) > 1 and related[-2]
+    if singular or apposed:
+        return len(related) - 1
+    return 0 if related[-1] else max((at + 1 for at, relation in enumerate(related) if relation), default=0)
+
+
+def described(
+    text: str, mark: re.Match[str], phrase: Phrase, facts: Facts, before: list[Group], after: Group | None
+) -> list[Subject]:
+    """The names that a phrase is about: those it stands in front of, or else those whose predicate it is in."""
+    lead = text[before[-1].end if before else 0 : mark.start()]
+    if _NEGATED.search(lead):
+        return []
+    if after and not (phrase.follows and before):
+        in_predicate = bool(before and _VERB.search(lead))
+        if _stands_before(text[mark.end() : after.start], facts, in_predicate):
+            return after.named
+    while len(before) > 1 and _is_parenthetical(text, before[-2], before[-1], lead):
+        before = before[:-1]
+    lead = re.sub(r"(?i)[;,]? (?:and )?(?:their|its|they|both)\b", " with", lead)
+    if not before or not _is_predicate(lead, text[mark.end() :], facts) or _is_of_something_else(lead, phrase, facts):
+        return []
+    if _ASPECT_OF.search(text, 0, before[-1].start):
+        return before[-1].named if facts.traits & {"full_rank", "orthonormal"} else []
+    named = list(before[-1].named)
+    while len(before) > 1 and _share_verb(text[before[-2].end : before[-1].start], lead):
+        before = before[:-1]
+        named += before[-1].named
+    return named
+
+
+def _stands_before(gap: str, facts: Facts, in_predicate: bool) -> bool:
+    """Whether a phrase is an adjective of the name after `gap`."""
+    between = gap if in_predicate else re.sub(r"(?:,| and|, and) «", " «", gap)
+    if not _BEFORE_NAME.search(between) and len(between.split()) <= _MAX_WORDS_BEFORE_NAME:
+        return True
+    return "*" in facts.independent_of and len(gap) < 4
+
+
+def _is_parenthetical(text: str, previous: Group, group: Group, lead: str) -> bool:
+    """In "X has rows x_i and full rank" the subject is the one before the nearest."""
+    if PARTS.search(text, previous.end, group.end) and not re.match(r" (is|are)\b", lead):
+        return True
+    opening = text[: group.start]
+    if re.search(r"\b(of|to|at) $", opening) and re.match(r" ?,? ?(and|with) ", lead):
+        return True
+    return bool(re.search(r"[,(] ?(with|where|for) $", opening) and re.match(r" ?[,)] ", lead))
+
+
+def _is_predicate(lead: str, rest: str, facts: Facts) -> bool:
+    """Whether `lead`, the words between a name and a phrase, joins the two."""
+    if not _VERB.search(lead + "«") or _NEW_CLAUSE.search(lead) or len(lead.split()) > _MAX_WORDS_AFTER_NAME:
+        return False
+    if not lead.strip() and _COUNTED.match(rest):
+        return False
+    return "special" not in facts.traits or bool(_IS.fullmatch(lead))
+
+
+def _is_of_something_else(lead: str, phrase: Phrase, facts: Facts) -> bool:
+    """In "t is the trace of a matrix", t is no matrix."""
+    changes_kind = facts.shape or facts.bounds or facts.traits & {"random", "function", "event", "integer"}
+    if not changes_kind or (phrase.follows and not (phrase.takes == "size" and facts.bounds)):
+        return False
+    last = re.split(r"(?:,| and| with) ", lead)[-1]
+    return bool(_OF.search(last + " ")) and not (facts.bounds and "«" in last)
+
+
+def _share_verb(between: str, lead: str) -> bool:
+    if not _AND_THE.fullmatch(between) or not re.match(r" (are|have|lie|live|take|both|is|be)\b", lead):
+        return False
+    return not re.match(r" (is|be)", lead) or bool(re.search("each|every", between))

@@ -1,0 +1,186 @@
+"""The parser's levels of precedence, from lists down to factors side by side."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from derive.reading.blocks import Token
+from derive.reading.choices import Choices
+from derive.reading.functions import function_named
+from derive.reading.syntax.atoms import Atoms
+from derive.reading.syntax.words import is_prose
+from derive.reading.tree import Node
+
+RELATIONS = {
+    "=": "=",
+    "<": "<",
+    ">": ">",
+    r"\le": "<=",
+    r"\ge": ">=",
+    r"\ne": "!=",
+    r"\in": "in",
+    r"\to": "to",
+    r"\sim": "~",
+}
+PLUS_MINUS = {"+": "", "-": "neg", r"\pm": "pm", r"\mp": "mp"}
+TIMES = (r"\cdot", r"\times", "*")
+_ENTRYWISE = {r"\odot": "hadamard", r"\circ": "hadamard", r"\otimes": "kron"}
+_LOGIC = (("or", (r"\cup", r"\lor", "or")), ("and", (r"\cap", r"\land", "and")))
+BIG_OPERATORS = {r"\sum": "sum", r"\prod": "prod"}
+_NOT_FACTORS = frozenset(
+    [*RELATIONS, *PLUS_MINUS, *TIMES, *_ENTRYWISE, *_LOGIC[0][1], *_LOGIC[1][1]]
+    + ["", ",", ";", ":", "/", ".", "&", "\\\\", r"\mid", r"\setminus", r"\perp"]
+)
+
+
+class Quotient(NamedTuple):
+    """Token positions in df/dx. One written with a slash has no `after`: it ends where its variables do."""
+
+    top: int
+    top_end: int
+    bottom: int
+    bottom_end: int
+    after: int | None
+
+
+class Expressions(Atoms, Choices):
+    def __init__(self, tokens: Sequence[Token], flipped: frozenset[str]) -> None:
+        Atoms.__init__(self, tokens)
+        Choices.__init__(self, flipped)
+        self.integrals = 0
+
+    def listing(self) -> list[Node]:
+        """Items between commas. Whatever follows a bar, semicolon or colon is one last `given` item."""
+        items = [self.logic()]
+        while self.take(","):
+            items.append(self.logic())
+        start, separator = self.at, self.peek()
+        if self.take("|", r"\mid", ";", ":", r"\|"):
+            rest = [part for item in self.listing() for part in (item.args if item.op == "given" else (item,))]
+            items.append(self.node("given", start, *rest, name=";" if separator == ";" else ""))
+        return items
+
+    def logic(self, level: int = 0) -> Node:
+        if level == len(_LOGIC):
+            return self.relation()
+        start, (op, signs) = self.at, _LOGIC[level]
+        parts = [self.logic(level + 1)]
+        while self.take(*signs):
+            parts.append(self.logic(level + 1))
+        return self.joined(op, start, parts)
+
+    def relation(self) -> Node:
+        start, left, links = self.at, self.expression(), []
+        while (sign := RELATIONS.get(self.peek())) and self.take(self.peek()):
+            right = self.expression()
+            links.append(self.node("rel", start, left, right, name=sign))
+            left = right
+        return self.joined("and", start, links) if links else left
+
+    def expression(self, until: frozenset[str] = frozenset()) -> Node:
+        start, terms = self.at, [self.signed()]
+        while self.peek() in PLUS_MINUS and self.peek(1) not in until:
+            terms.append(self.signed())
+        return self.joined("add", start, terms)
+
+    def signed(self) -> Node:
+        start, sign = self.at, PLUS_MINUS.get(self.peek())
+        if sign is None:
+            return self.term()
+        self.at += 1
+        operand = self.signed()
+        return self.node(sign, start, operand) if sign else operand
+
+    def term(self) -> Node:
+        start, left = self.at, self.run()
+        while self.peek() in TIMES or self.peek() in _ENTRYWISE:
+            op = _ENTRYWISE.get(self.peek(), "dot")
+            while self.take(*TIMES, *_ENTRYWISE):  # a sign may be repeated after a line break
+                pass
+            at, negative = self.at, self.take("-")
+            right = self.run()
+            right = self.node("neg", at, right) if negative else right
+            left = self.node(op, start, *(left.args if left.op == op else (left,)), right)
+        return left
+
+    def run(self) -> Node:
+        """Factors side by side, and slashes between them."""
+        start, factors = self.at, [self.factor()]
+        while True:
+            if self.take("/"):
+                top = self.product(start, factors, self.at - 1)
+                factors = [self.node("div", start, top, self.denominator(top))]
+            elif self.at_factor():
+                factors.append(self.factor())
+            else:
+                return self.product(start, factors, self.at)
+
+    def product(self, start: int, factors: list[Node], end: int) -> Node:
+        here, self.at = self.at, end
+        product = self.joined("mul", start, factors)
+        self.at = here
+        return product
+
+    def denominator(self, top: Node) -> Node:
+        start = self.at
+        if self.take("-"):
+            return self.node("neg", start, self.denominator(top))
+        factors = [self.factor()]
+        if self.at_plain_factor():
+            fraction = top.op == "num" and factors[0].op == "num"
+            if self.choose(not self.tokens[self.at].spaced and not fraction, "a/bc is a/(bc)", "a/bc is (a/b)c"):
+                while self.at_plain_factor():
+                    factors.append(self.factor())
+        return self.product(start, factors, self.at)
+
+    def at_factor(self) -> bool:
+        text = self.peek()
+        if text in ("|", r"\|"):
+            return self.opens_bars(text)
+        return text not in _NOT_FACTORS and not is_prose(self.tokens[self.at]) and not self.at_differential()
+
+    def opens_bars(self, bar: str) -> bool:
+        """A bar with no partner ahead is a "given", and one like an open bar closes it."""
+        if self.bars:
+            return bar not in self.bars
+        return sum(self.texts[at] == bar for at in self.level()) % 2 == 0
+
+    def at_plain_factor(self) -> bool:
+        return self.at_factor() and not self.at_operator()
+
+    def at_operator(self) -> bool:
+        text = self.peek()
+        if text in BIG_OPERATORS or text in (r"\int", r"\nabla", r"\mathbb") or self.derivative_ahead():
+            return True
+        return self.tokens[self.at].word and (bool(function_named(text)) or text == "E")
+
+    def at_differential(self) -> bool:
+        if not self.integrals or self.peek() != "d" or not self.starts_name(self.at + 1):
+            return False
+        later = [at for at in self.level() if self.texts[at] == "d" and self.starts_name(at + 1)]
+        return len(later) <= self.integrals or any(self.texts[at] == r"\int" for at in self.level())
+
+    def derivative_ahead(self) -> Quotient | None:
+        """The two halves of a derivative, if one starts here."""
+        here = self.at
+        if (
+            self.peek() == r"\frac"
+            and self.peek(2 if self.peek(1) == "{" else 1) in ("d", r"\partial")
+            and self.peek(2)
+        ):
+            self.at += 1
+            top, top_end, self.at = self.argument()
+            bottom, end, after = self.argument()
+            self.at = here
+            return Quotient(top, top_end, bottom, end, after) if self.starts_differential(bottom, end) else None
+        if self.peek() not in ("d", r"\partial"):
+            return None
+        for at in self.level():
+            if self.texts[at] == "/" and self.starts_differential(at + 1, self.end):
+                return Quotient(here, at, at + 1, self.end, None)
+            if self.texts[at] in _NOT_FACTORS:
+                break
+        return None
+
+    def starts_differential(self, at: int, end: int) -> bool:
+        named = at + 1 < end and (self.starts_name(at + 1) or self.texts[at + 1] in ("(", "{"))
+        return named and self.texts[at] in ("d", r"\partial")
