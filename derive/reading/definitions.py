@@ -8,6 +8,8 @@ from derive.reading.names import estimated, light, stem
 from derive.reading.tree import ONE, TWO, Node, arguments, function, make, replace, substitute
 from derive.reading.usage import INDEX_LETTERS
 
+MAX_RESULTS = 24  # earlier results that are remembered, for each outermost operation
+
 # These letters name a different function for each variable: p(x) is not p(y) at x.
 DENSITY_LETTERS = frozenset({"p", "P", "q", "Pr"})
 
@@ -98,12 +100,13 @@ class Definitions:
     conditions: list[Node] = field(default_factory=list)  # assumptions that define no name, such as X^T 1 = 0
 
     def add(self, definition: Definition) -> None:
+        entry = key(definition.name)
         kept = [
             old
-            for old in self.table.get(key(definition.name), [])
+            for old in self.table.get(entry, [])
             if _match(definition.name, old.name) is None or old.only != definition.only != ""
         ]
-        self.table[key(definition.name)] = [definition, *kept]
+        self.table[entry] = [definition, *(kept[: MAX_RESULTS - 1] if entry.startswith("<") else kept)]
 
     def candidates(self, node: Node) -> Sequence[Definition]:
         """Those with the node's key: the exact match first, then the newest."""

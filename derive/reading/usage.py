@@ -9,6 +9,7 @@ from derive.reading.names import is_bold, stem
 from derive.reading.tree import OPTIMA, Node
 
 INDEX_LETTERS = frozenset("ijklmnt")
+FROBENIUS = ("F", r"\mathrm{F}", r"\mathrm{Fro}")
 _TRANSPOSE_MARKS = ("T", r"\top", r"\mathrm{T}", r"\mathbf{T}")
 _TALK = {
     "matrices": r"\bmatri(x|ces)",
@@ -58,6 +59,7 @@ class Usage:
     values: set[str] = field(default_factory=set)  # keys that stand with no bracket after them
     variables: set[str] = field(default_factory=set)  # differentiated in, or optimised over
     transposed: set[str] = field(default_factory=set)  # keys
+    frobenius: set[str] = field(default_factory=set)  # keys of the terms and factors under a Frobenius norm
     indexed: set[str] = field(default_factory=set)  # names seen with a letter as index
     mentions: Counter[str] = field(default_factory=Counter)  # of each name, with `_` and its subscript if it has one
     rounds: set[str] = field(default_factory=set)  # letters that stand over a vector, and so count iterations
@@ -92,6 +94,8 @@ class Usage:
                 self.called.add(node.args[0].name)
             elif node.op == "sub" and node.args[0].op == "paren" and node.args[1].op in ("sym", "mul", "tuple"):
                 self.indices |= node.args[1].free
+            elif node.op == "sub" and node.args[0].name == "norm" and node.args[1].name in FROBENIUS:
+                self.frobenius.update(_factors(node.args[0]))
             elif node.op == "mul":
                 primed = (key_of(arg.args[0]) for arg in node.args[:-1] if arg.op == "prime" and arg.name == "'")
                 self._primed.update(key or "" for key in primed)
@@ -124,6 +128,15 @@ class Usage:
 def _is_bold_vector(written: Node) -> bool:
     name = key_of(written) or ""
     return is_bold(name) and stem(name).islower()
+
+
+def _factors(written: Node) -> Iterator[str]:
+    """The keys of the names that are added and multiplied, and not those of scripts or denominators."""
+    if key := key_of(written):
+        yield key
+    else:
+        for arg in written.args[:1] if written.op in ("sub", "sup", "div") else written.args:
+            yield from _factors(arg)
 
 
 def _operands(node: Node) -> Iterator[Node]:

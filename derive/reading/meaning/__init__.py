@@ -32,6 +32,14 @@ class Resolver(Context):
         return (rule(self, node) if rule else node.map(self)).placed(node.span)
 
 
+def _side_by_side(context: Context, node: Node) -> Node:
+    """In u^T v(a + b), where v is no function, it is a factor like the others and joins the u^T first."""
+    if node.has("dots"):
+        return sums.multiplied(context, node)
+    factors = [part for factor in node.args for part in calls.split_product(context, factor) or (factor,)]
+    return sums.multiplied(context, node.with_args(*factors))
+
+
 def _percent(context: Context, node: Node) -> Node:
     return make("div", context(node.args[0]), num(100), name="%")
 
@@ -58,7 +66,8 @@ _RULES: dict[str, Callable[[Context, Node], Node]] = {
     "overline": sums.overline,
     "add": sums.added,
     **dict.fromkeys(("sum", "prod"), sums.ranged),
-    **dict.fromkeys(("mul", "dot"), sums.multiplied),
+    "mul": _side_by_side,
+    "dot": sums.multiplied,
     "diff": calculus.derivative,
     "grad": calculus.gradient,
     "integral": calculus.integral,

@@ -158,7 +158,7 @@ def named(context: Context, node: Node) -> Node:
         return expectation(context, subscript, args)
     if name in ("Var", "Cov") and len(values) <= 2:
         return make("Var" if len(values) == 1 else "Cov", *args)
-    if name == "log" and subscript.op != "nothing":
+    if name == "log" and subscript.op != "nothing" and len(values) == len(args) == 1:
         return make("div", function("ln", *args), function("ln", context(subscript)))
     if name == "mean" and len(args) == 1:
         return overline(context, make("overline", items[0]))

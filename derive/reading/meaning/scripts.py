@@ -8,7 +8,7 @@ from derive.reading.meaning.probability import expectation
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, ZEROS, indices_in, is_array, name_of, symbol
 from derive.reading.names import stem
 from derive.reading.tree import ONE, TWO, ZERO, Node, function, make, num, sym
-from derive.reading.usage import bare, is_transpose_mark, key_of
+from derive.reading.usage import FROBENIUS, bare, is_transpose_mark, key_of
 
 _EULER = Node("const", name="e")
 _RATES = ("gamma", "p", "q", "lambda", "rho")  # letters that are raised to a number of steps T
@@ -17,7 +17,7 @@ _RATES = ("gamma", "p", "q", "lambda", "rho")  # letters that are raised to a nu
 def subscripted(context: Context, node: Node) -> Node:
     written, script = node.args
     if written.op == "call-fn" and written.name == "norm":
-        order = [] if script.name in ("F", r"\mathrm{Fro}") else [context(script)]
+        order = [] if script.name in FROBENIUS else [context(script)]
         return function("norm", context(written.args[0]), *order)
     if written.op == "angle" and len(written.args) == 1:
         return expectation(context, script, [context(written.args[0])])
@@ -65,7 +65,8 @@ def raised(context: Context, node: Node) -> Node:
         return evaluated(context, written.args[0].args[0], written.args[1], script)
     if _is_counter(context, written, script) and (indices := indices_in(context, script)):
         base = context.as_name(written)
-        return Node("member", (*indices, *base.args), base.name)
+        if base.op in ("sym", "member"):
+            return Node("member", (*indices, *base.args), base.name)
     if operand := _under_transpose(context, node):
         return make("transpose", operand)
     if script.op == "entrywise":

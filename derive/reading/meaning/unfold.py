@@ -54,6 +54,7 @@ class Unfolder:
     expanding: frozenset[int] = frozenset()  # the definitions that enclose this point, by identity
     moved: Mapping[Node, Node] = field(default_factory=dict)  # variables of the derivatives around this point
     used: dict[str, str] = field(default_factory=dict)  # the keys written out, with a note where it was a convention
+    _found: dict[Node, Node | None] = field(default_factory=dict, init=False, compare=False)
 
     def __call__(self, node: Node) -> Node:
         if not node.free:
@@ -80,6 +81,13 @@ class Unfolder:
 
     def _lookup(self, node: Node) -> Node | None:
         """The body for a node, written out in turn."""
+        if not self.expanding or node.op == "call":
+            return self._body(node)
+        if node not in self._found:  # once for each definition, or a_{k+1} = a_k + a_k would double the work
+            self._found[node] = self._body(node)
+        return self._found[node]
+
+    def _body(self, node: Node) -> Node | None:
         for definition in self.scope.definitions.candidates(node):
             if self._usable(definition) and definition.matches(node):
                 self.used.setdefault(key(node), "")

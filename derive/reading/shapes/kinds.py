@@ -107,6 +107,8 @@ class Evidence:
             return ("matrix",)
         if node.op == "sym" and facts.traits & {"simplex", "unit"}:
             return ("vector",)
+        if self._is_under_frobenius(node):
+            return ("matrix", "vector", "scalar")
         if entry in self.certain or (node.op == "sym" and is_bold(name)):
             return arrays
         if is_bold(name):
@@ -121,6 +123,11 @@ class Evidence:
         if self._is_likely_array(node):
             return (*arrays, "scalar")
         return ("scalar", *arrays) if _is_capital(name) or stem(name) in _MAYBE_VECTORS else ("scalar",)
+
+    def _is_under_frobenius(self, node: Node) -> bool:
+        usage, facts = self.scope.usage, self.scope.about(node.name)
+        number = key(node) in self.numbers or node.name in usage.counts or facts.bounds
+        return key(node) in usage.frobenius and _is_capital(node.name) and not number
 
     def _is_likely_array(self, node: Node) -> bool:
         name, entry, usage = node.name, key(node), self.scope.usage

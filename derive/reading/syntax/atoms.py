@@ -117,6 +117,12 @@ class Atoms(Cursor, ABC):
             return self.node("set", start, *items)
         return self.node("tuple", start, *items, name=opener + closer)
 
+    def opens_bars(self, bar: str) -> bool:
+        """A bar with no partner ahead is a "given", and one like an open bar closes it."""
+        if self.bars:
+            return bar not in self.bars
+        return sum(self.texts[at] == bar for at in self.level()) % 2 == 0
+
     def wrapped(self) -> Node:
         start, bar = self.at, self.peek()
         if start in self.partner:
@@ -174,6 +180,8 @@ class Atoms(Cursor, ABC):
             return self.atom()
         if mark == "^" and function_named(self.peek()) and self.peek(1) == "(" and self.tokens[self.at].word:
             return self.factor()
+        if mark == "^" and "|" in (self.peek(), self.peek(1)) and (power := self.bars_as_power()):
+            return power
         start, end, after = self.argument()
         if self.texts[start] in (r"\odot", r"\circ") and end > start + 1:
             with self.within(start + 1, end, after):
@@ -186,6 +194,15 @@ class Atoms(Cursor, ABC):
         except ReadError:
             self.at = after
             return self.node("label", start, name=self.spelling(start, end))
+
+    def bars_as_power(self) -> Node | None:
+        """A keyboard's a^|x| and e^-|x|, but not the T^- of P(T^-|D)."""
+        start, negative = self.at, self.take("-")
+        if self.peek() != "|" or self.tokens[self.at].spaced or not self.opens_bars("|"):
+            self.at = start
+            return None
+        power = self.wrapped()
+        return self.node("neg", start, power) if negative else power
 
     def spelling(self, start: int, end: int) -> str:
         text = "".join(text for text in self.texts[start:end] if text not in ("{", "}", r"\mathbf"))

@@ -138,12 +138,6 @@ class Expressions(Atoms, Choices):
             return self.opens_bars(text)
         return text not in _NOT_FACTORS and not is_prose(self.tokens[self.at]) and not self.at_differential()
 
-    def opens_bars(self, bar: str) -> bool:
-        """A bar with no partner ahead is a "given", and one like an open bar closes it."""
-        if self.bars:
-            return bar not in self.bars
-        return sum(self.texts[at] == bar for at in self.level()) % 2 == 0
-
     def at_plain_factor(self) -> bool:
         return self.at_factor() and not self.at_operator()
 

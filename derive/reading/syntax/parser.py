@@ -13,6 +13,8 @@ from derive.reading.functions import function_named
 from derive.reading.syntax.expressions import BIG_OPERATORS, PLUS_MINUS, TIMES, Expressions, Quotient
 from derive.reading.tree import OPTIMA, Node
 
+MAX_HEIGHT = 160  # of a tree; the passes after this one recurse through it
+
 _MOMENTS = {  # letters that are one only before a bracket
     **dict.fromkeys(("E", r"\mathbf{E}", r"\mathcal{E}"), "E"),
     **dict.fromkeys((r"\mathbb{P}", r"\mathrm{P}", r"\mathbf{P}"), "P"),
@@ -30,7 +32,21 @@ def parse(tokens: Sequence[Token], flipped: frozenset[str] = frozenset()) -> tup
         raise ReadError("the formula nests too deeply") from None
     if parser.peek():
         raise parser.fail()
-    return parser.joined("tuple", 0, items), frozenset(parser.open)
+    tree = parser.joined("tuple", 0, items)
+    if _height(tree) > MAX_HEIGHT:
+        raise ReadError("the formula nests too deeply")
+    return tree, frozenset(parser.open)
+
+
+def _height(tree: Node) -> int:
+    """Scripts, slashes and primes nest without any bracket."""
+    tallest, pending = 0, [(tree, 1)]
+    while pending:
+        node, height = pending.pop()
+        tallest = max(tallest, height)
+        below = height + (len(node.name) if node.op == "prime" else 1)
+        pending += [(arg, below) for arg in node.args]
+    return tallest
 
 
 class Parser(Expressions):

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from derive.reading.blocks import Block, Break, Maths, Prose, ReadError, Span, Token
+from derive.reading.syntax.cursor import depths
 from derive.reading.syntax.layout import SIGNS, Chain, chains
 from derive.reading.syntax.parser import parse
 from derive.reading.syntax.words import covering
@@ -87,11 +88,31 @@ class Sentence:
     def lines(self) -> list[Line]:
         return [line for formula in self.formulas for line in formula.lines]
 
+    def add(self, formulas: Sequence[Formula]) -> None:
+        self.text += ",".join(f" §{slot} " for slot, _ in enumerate(formulas, len(self.formulas)))
+        self.formulas += formulas
+
 
 @dataclass
 class Section:
     heading: Break | None
     sentences: list[Sentence]
+
+
+def _apart(formula: Formula) -> list[Formula]:
+    """In "x is N(m, s^2), s > 0" the comma is the sentence's: the law is no part of what is positive."""
+    maths, first = formula.maths, formula.lines[0] if formula.lines else None
+    listed = first.sides[0].written if first and first.signs and not maths.display else None
+    if listed is None or listed.op != "tuple" or listed.name:
+        return [formula]
+    value, *names = listed.args
+    if any(name.op != "sym" for name in names):
+        return [formula]
+    if value.op not in ("apply", "fn", "dot") and (value.op != "sup" or not set(names) <= set(value.walk())):
+        return [formula]
+    commas = zip(maths.tokens, depths(maths.tokens), strict=True)
+    at = next(at for at, (token, depth) in enumerate(commas) if token.text == "," and not depth)
+    return [Formula.of(replace(maths, tokens=part)) for part in (maths.tokens[:at], maths.tokens[at + 1 :])]
 
 
 def sections(blocks: Iterable[Block]) -> Iterator[Section]:
@@ -128,8 +149,10 @@ def sentences(blocks: Iterable[Block]) -> Iterator[Sentence]:
         closed, pause, after_display = False, "", display
         if isinstance(block, Maths):
             zero = [token.text for token in block.tokens] == ["0"]
-            current.text += " zero " if zero else f" §{len(current.formulas)} "
-            current.formulas += [] if zero else [Formula.of(block)]
+            if zero:
+                current.text += " zero "
+            else:
+                current.add(_apart(Formula.of(block)))
             closed = [token.text for token in block.tokens if token.text not in ("\\\\", r"\quad")][-1:] == ["."]
             continue
         start = 0

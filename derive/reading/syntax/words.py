@@ -63,7 +63,11 @@ def _is_letter(token: Token) -> bool:
 def _split_run(run: Sequence[Token], applied: bool) -> list[Token]:
     text = "".join(token.text for token in run)
     known = not text.isupper() and (function_named(text) or (len(text) > 2 and family_named(text)) or text == "arg")
-    if text in ACRONYMS or (_NAME.fullmatch(text) and not _INSIDE.match(text, 1)) or (known and (applied or len(text) > 2)):
+    if (
+        text in ACRONYMS
+        or (_NAME.fullmatch(text) and not _INSIDE.match(text, 1))
+        or (known and (applied or len(text) > 2))
+    ):
         return [_word(run, text)]
     inside = {n: found.span() for found in _INSIDE.finditer(text) for n in range(*found.span())}
     pieces: list[Token] = []
