@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from derive.checking.evaluate import evaluate
-from derive.checking.sampling import Style, has_domain
-from derive.checking.values import Undecidable, Undefined, entries, precision, whole
-from derive.checking.world import Setting, World
+from derive.checking.worlds.evaluate import evaluate
+from derive.checking.worlds.sampling import Style, has_domain
+from derive.checking.worlds.values import Undecidable, Undefined, entries, precision, whole
+from derive.checking.worlds.world import Setting, World
 from derive.numeric.inputs import python_name
 from derive.reading.blocks import ReadError
 from derive.reading.facts import SCALAR, Facts, Formula, Quantity

@@ -34,6 +34,11 @@ class Working:
         return bool(self.imposed or self.derived)
 
     @property
+    def is_unworked(self) -> bool:
+        """Equations have been written down, and nothing has been done with them yet."""
+        return bool(self.imposed) and not self.derived and not self.implicit
+
+    @property
     def last(self) -> Equation:
         return (self.derived or self.imposed)[-1]
 

@@ -6,12 +6,12 @@ from math import inf
 
 from flint import arb, arb_mat
 
-from derive.checking import roots
-from derive.checking.calculus import differencing
-from derive.checking.conditions import key_of
-from derive.checking.roots import STEP
-from derive.checking.sampling import admits, has_domain, limits
-from derive.checking.values import (
+from derive.checking.worlds import roots
+from derive.checking.worlds.calculus import differencing
+from derive.checking.worlds.conditions import key_of
+from derive.checking.worlds.roots import STEP
+from derive.checking.worlds.sampling import admits, has_domain, limits
+from derive.checking.worlds.values import (
     Undecidable,
     Undefined,
     Value,
@@ -22,7 +22,7 @@ from derive.checking.values import (
     from_entries,
     magnitude,
 )
-from derive.checking.world import TooMuchWork, World
+from derive.checking.worlds.world import TooMuchWork, World
 from derive.reading.tree import Node
 
 _STRUCTURE = frozenset({"simplex", "unit", "orthonormal", "symmetric", "diagonal", "integer"})

@@ -7,11 +7,11 @@ from itertools import pairwise, product
 
 from flint import arb
 
-from derive.checking import roots
-from derive.checking.conditions import gaps, holds, key_of
-from derive.checking.sampling import admits, limits
-from derive.checking.values import Undefined, Value, dimensions, entries, from_entries, magnitude, whole
-from derive.checking.world import Key, World
+from derive.checking.worlds import roots
+from derive.checking.worlds.conditions import gaps, holds, key_of
+from derive.checking.worlds.sampling import admits, limits
+from derive.checking.worlds.values import Undefined, Value, dimensions, entries, from_entries, magnitude, whole
+from derive.checking.worlds.world import Key, World
 from derive.reading.tree import Node
 
 MAX_UNKNOWNS = 90

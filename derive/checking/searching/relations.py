@@ -6,11 +6,11 @@ from itertools import combinations, product
 
 from flint import arb
 
-from derive.checking import optima
-from derive.checking.conditions import holds
-from derive.checking.values import Undecidable, Undefined, Value, dimensions, entries, equal, magnitude, order
-from derive.checking.variables import degree
-from derive.checking.world import World
+from derive.checking.worlds import optima
+from derive.checking.worlds.conditions import holds
+from derive.checking.worlds.values import Undecidable, Undefined, Value, dimensions, entries, equal, magnitude, order
+from derive.checking.worlds.variables import degree
+from derive.checking.worlds.world import World
 from derive.reading.facts import Quantity
 from derive.reading.families import FAMILIES
 from derive.reading.tree import Node, make, minus, num

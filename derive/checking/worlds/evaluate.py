@@ -5,9 +5,9 @@ from functools import reduce
 
 from flint import arb, arb_mat, fmpq
 
-from derive.checking import calculus, chance, linear, optima, unknowns
-from derive.checking.conditions import holds, key_of
-from derive.checking.values import (
+from derive.checking.worlds import calculus, chance, linear, optima, unknowns
+from derive.checking.worlds.conditions import holds, key_of
+from derive.checking.worlds.values import (
     OutOfDomain,
     Undecidable,
     Undefined,
@@ -25,7 +25,7 @@ from derive.checking.values import (
     transposed,
     whole,
 )
-from derive.checking.world import MAX_WORK, TooMuchWork, World
+from derive.checking.worlds.world import MAX_WORK, TooMuchWork, World
 from derive.reading.functions import FUNCTIONS
 from derive.reading.tree import INFINITY, OPTIMA, Node, literal
 

@@ -8,10 +8,10 @@ from math import inf
 
 from flint import arb
 
-from derive.checking import roots
-from derive.checking.conditions import holds, key_of, kinks
-from derive.checking.roots import STEP
-from derive.checking.values import (
+from derive.checking.worlds import roots
+from derive.checking.worlds.conditions import holds, key_of, kinks
+from derive.checking.worlds.roots import STEP
+from derive.checking.worlds.values import (
     Undefined,
     Value,
     as_matrix,
@@ -24,7 +24,7 @@ from derive.checking.values import (
     whole,
     widened,
 )
-from derive.checking.world import Key, World, with_entry
+from derive.checking.worlds.world import Key, World, with_entry
 from derive.reading.tree import Node
 
 _TRUNCATION = arb(2) ** -190  # bounds the error of a central difference, which the ball does not hold

@@ -7,14 +7,14 @@ from typing import Literal
 
 from flint import arb
 
-from derive.checking import chance
-from derive.checking.conditions import holds
-from derive.checking.evaluate import evaluate
-from derive.checking.relations import TESTS, Problem, law_moments, same_equation
-from derive.checking.sampling import Style, admits, has_domain
-from derive.checking.solutions import Premises
-from derive.checking.values import OutOfDomain, Undecidable, Undefined, Value, each, entries, equal
-from derive.checking.world import MAX_WORK, Budget, Setting, TooMuchWork, World
+from derive.checking.searching.relations import TESTS, Problem, law_moments, same_equation
+from derive.checking.searching.solutions import Premises
+from derive.checking.worlds import chance
+from derive.checking.worlds.conditions import holds
+from derive.checking.worlds.evaluate import evaluate
+from derive.checking.worlds.sampling import Style, admits, has_domain
+from derive.checking.worlds.values import OutOfDomain, Undecidable, Undefined, Value, each, entries, equal
+from derive.checking.worlds.world import MAX_WORK, Budget, Setting, TooMuchWork, World
 from derive.reading.tree import Node, make
 
 OVERHEAD = 40  # the work of making a world

@@ -6,9 +6,9 @@ from math import inf
 
 from flint import arb
 
-from derive.checking import calculus
-from derive.checking.conditions import holds, key_of, kinks
-from derive.checking.values import (
+from derive.checking.worlds import calculus
+from derive.checking.worlds.conditions import holds, key_of, kinks
+from derive.checking.worlds.values import (
     Undecidable,
     Undefined,
     Value,
@@ -21,8 +21,8 @@ from derive.checking.values import (
     transposed,
     whole,
 )
-from derive.checking.variables import MAX_DEGREE, degree, indices_bound, is_unbounded, outcomes, support
-from derive.checking.world import Key, Setting, World
+from derive.checking.worlds.variables import MAX_DEGREE, degree, indices_bound, is_unbounded, outcomes, support
+from derive.checking.worlds.world import Key, Setting, World
 from derive.reading.families import FAMILIES
 from derive.reading.functions import FUNCTIONS
 from derive.reading.tree import MOMENTS, Node, make, minus

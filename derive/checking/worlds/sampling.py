@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from flint import arb, arb_mat
 
-from derive.checking.values import (
+from derive.checking.worlds.values import (
     Undefined,
     Value,
     as_matrix,
@@ -26,7 +26,7 @@ from derive.reading.facts import Facts, Quantity
 from derive.reading.names import stem
 
 if TYPE_CHECKING:
-    from derive.checking.world import Key, World
+    from derive.checking.worlds.world import Key, World
 
 MAX_ENTRIES = 20_000
 _SIZE_ORDERS = ((3, 2, 4), (2, 3, 4), (4, 3, 2), (5, 2, 3), (3, 4, 2), (4, 2, 3), (2, 4, 3), (4, 3, 5))

@@ -7,10 +7,10 @@ from itertools import product
 
 from flint import arb
 
-from derive.checking.conditions import key_of
-from derive.checking.values import Undecidable, Undefined, Value, entries, equal, from_entries, plus, whole
-from derive.checking.variables import outcomes, support
-from derive.checking.world import Setting, World
+from derive.checking.worlds.conditions import key_of
+from derive.checking.worlds.values import Undecidable, Undefined, Value, entries, equal, from_entries, plus, whole
+from derive.checking.worlds.variables import outcomes, support
+from derive.checking.worlds.world import Setting, World
 from derive.reading.facts import Facts
 from derive.reading.families import FAMILIES
 from derive.reading.tree import Node, arguments

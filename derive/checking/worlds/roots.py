@@ -6,8 +6,8 @@ from math import inf
 
 from flint import arb, arb_mat
 
-from derive.checking.values import Undefined, as_matrix, identity, magnitude
-from derive.checking.world import TooMuchWork
+from derive.checking.worlds.values import Undefined, as_matrix, identity, magnitude
+from derive.checking.worlds.world import TooMuchWork
 
 STEP = arb(2) ** -110  # of a finite difference
 _CLOSE = arb(2) ** -340

@@ -13,8 +13,8 @@ from random import Random
 
 from flint import arb, arb_mat, arb_poly
 
-from derive.checking.sampling import admits
-from derive.checking.values import (
+from derive.checking.worlds.sampling import admits
+from derive.checking.worlds.values import (
     Undecidable,
     Undefined,
     Value,
@@ -28,7 +28,7 @@ from derive.checking.values import (
     plus,
     whole,
 )
-from derive.checking.world import Key, Setting, World
+from derive.checking.worlds.world import Key, Setting, World
 from derive.reading.facts import Facts
 from derive.reading.families import FAMILIES
 from derive.reading.tree import MOMENTS, Node, literal

@@ -5,7 +5,7 @@ from functools import reduce
 
 from flint import acb_mat, arb, arb_mat
 
-from derive.checking.values import (
+from derive.checking.worlds.values import (
     Undefined,
     Value,
     as_matrix,

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from derive.checking.values import Undecidable, Undefined, dimensions, entries, order, whole
-from derive.checking.world import Key, World
+from derive.checking.worlds.values import Undecidable, Undefined, dimensions, entries, order, whole
+from derive.checking.worlds.world import Key, World
 from derive.reading.tree import Node, minus
 
 ORDERS = {"=": (0,), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}

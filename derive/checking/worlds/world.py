@@ -9,13 +9,13 @@ from zlib import crc32
 
 from flint import arb
 
-from derive.checking.sampling import Style, draw, sizes_for, structured
-from derive.checking.values import Undecidable, Undefined, Value, dimensions, entries, from_entries, widened
+from derive.checking.worlds.sampling import Style, draw, sizes_for, structured
+from derive.checking.worlds.values import Undecidable, Undefined, Value, dimensions, entries, from_entries, widened
 from derive.reading.facts import Quantity
 from derive.reading.tree import MOMENTS, Node
 
 if TYPE_CHECKING:
-    from derive.checking.variables import Outcome
+    from derive.checking.worlds.variables import Outcome
 
 MAX_WORK = 400_000  # evaluations of a node, in one world
 

@@ -1,0 +1,132 @@
+"""The question that a relation sign asks, under any reading of its two sides."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from derive.reading.blocks import ReadError, Span
+from derive.reading.meaning import resolve
+from derive.reading.prose.forms import BOUND_SIGNS, law_in
+from derive.reading.scope import Scope
+from derive.reading.shapes import label_of
+from derive.reading.syntax.sentences import Side
+from derive.reading.tree import ONE, Node, make, relation
+
+SIGNS = {"=": "=", r"\equiv": "=", r"\approx": "=", r"\propto": "=", r"\ne": "!=", **BOUND_SIGNS}
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a step claims, in resolved trees."""
+
+    conclusion: Node
+    test: str = "holds"
+    premises: tuple[Node, ...] = ()
+    unknowns: tuple[str, ...] = ()
+    open: frozenset[str] = frozenset()  # readings that the parser passed over
+    nabla: bool = False
+
+
+Ask = Callable[[frozenset[str]], Question]
+
+
+@dataclass(frozen=True)
+class Term:
+    """One side of a relation: as written, or an earlier result that stands in for it."""
+
+    read: Callable[[frozenset[str]], tuple[Node, frozenset[str]]]
+    span: Span | None
+    nabla: bool = False
+
+    @classmethod
+    def of(cls, side: Side, scope: Scope, outer: frozenset[str] = frozenset()) -> "Term":
+        found: dict[frozenset[str], tuple[Node, frozenset[str]]] = {}
+
+        def read(flipped: frozenset[str]) -> tuple[Node, frozenset[str]]:
+            usual = found.get(frozenset())
+            flipped = flipped & usual[1] if usual else flipped
+            if flipped not in found:
+                written, open_in_parsing = side.parsed(flipped)
+                tree, open_in_meaning = resolve(written, scope, flipped, outer)
+                found[flipped] = tree, open_in_parsing | open_in_meaning
+            return found[flipped]
+
+        return cls(read, side.span, any(token.text == r"\nabla" for token in side.tokens))
+
+    @classmethod
+    def known(cls, tree: Node, span: Span | None, nabla: bool = False) -> "Term":
+        return cls(lambda flipped: (tree, frozenset()), span, nabla)
+
+    def changed(self, change: Callable[[Node], Node]) -> "Term":
+        return Term(lambda flipped: (change(self.read(flipped)[0]), self.read(flipped)[1]), self.span, self.nabla)
+
+    @property
+    def tree(self) -> Node:
+        return self.read(frozenset())[0]
+
+    @property
+    def readable(self) -> Node | None:
+        try:
+            return self.tree
+        except ReadError:
+            return None
+
+
+def both_signs(condition: Node) -> Node:
+    """x = a ± b is either of two equations; with ± on both sides, both must hold."""
+    if not condition.has("pm", "mp"):
+        return condition
+
+    def signed(node: Node, upper: bool) -> Node:
+        node = node.map(lambda arg: signed(arg, upper))
+        return (
+            node
+            if node.op not in ("pm", "mp")
+            else node.args[0]
+            if upper == (node.op == "pm")
+            else make("neg", node.args[0])
+        )
+
+    if condition.op != "rel":
+        return condition.map(both_signs)
+    left, right = condition.args
+    if not (left.has("pm", "mp") and right.has("pm", "mp")):
+        return make("or", signed(condition, True), signed(condition, False))
+    pairings = [
+        [condition.with_args(signed(left, upper), signed(right, upper == same)) for upper in (True, False)]
+        for same in (True, False)
+    ]
+    return make("or", *(make("and", *pair) for pair in pairings))
+
+
+def names_of(variable: Node) -> tuple[str, ...]:
+    """x_1 may turn out to be a symbol of its own."""
+    return (
+        (label_of(variable), variable.name)
+        if variable.op == "member" and len(variable.free) == 1
+        else tuple(sorted(variable.free))
+    )
+
+
+def ask_relation(left: Term, sign: str, right: Term, test: str = "holds", unknowns: tuple[str, ...] = ()) -> Ask:
+    def ask(flipped: frozenset[str]) -> Question:
+        (a, open_left), (b, open_right) = left.read(flipped), right.read(flipped)
+        if sign == r"\approx" and b.op == "num" and "." not in b.name:
+            b = Node("div", (b, ONE), "≈", b.span)
+        return Question(
+            both_signs(relation(a, SIGNS[sign], b)),
+            test,
+            (),
+            unknowns,
+            open_left | open_right,
+            left.nabla or right.nabla,
+        )
+
+    return ask
+
+
+def ask_law(left: Term, right: Side, scope: Scope) -> Ask:
+    facts = law_in(right.parsed()[0], scope)
+    if facts is None or facts.law is None:
+        raise ReadError("the distribution is not one that is known")
+    law = facts.law
+    return lambda flipped: Question(relation(left.read(flipped)[0], "=", law), "law", open=left.read(flipped)[1])

@@ -1,0 +1,1 @@
+"""Look through worlds for one in which a typed relation fails."""
