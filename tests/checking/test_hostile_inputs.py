@@ -27,7 +27,7 @@ def answer(text, pipe):
 def capped(text):
     """The line and verdict of each step, and the printed report."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pytest", "derive.api", "derive.checking.discourse"])
+    context.set_forkserver_preload(["pytest", "derive.api", "derive.checking"])
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=answer, args=(text, sender))
     child.start()
