@@ -108,6 +108,10 @@ def test_gives_up_on_huge_work(step):
     assert not proves(step, "")
 
 
+def test_declines_the_softmax_of_a_scalar():
+    assert not proves(r"\operatorname{softmax}(2) = \operatorname{softmax}(2)", "")
+
+
 # Random matrix expressions as trees of (template, *parts), with NumPy as the judge.
 UNARY = {
     "({})^T": np.transpose,

@@ -276,8 +276,8 @@ def _diag(c: Converter, expr: nodes.Diag, row: Index, column: Index) -> Poly:
 
 
 def _softmax(c: Converter, expr: nodes.Softmax, row: Index, column: Index) -> Poly:
-    if expr.shape[1] != 1:
-        raise Stuck("the softmax of a matrix")
+    if shape_of(expr) == nodes.SCALAR or expr.shape[1] != 1:
+        raise Stuck("the softmax of a scalar or a matrix")
     whole = c.over(expr.shape[0], lambda k: powers.exp(c.entry(expr.body, k)))
     return powers.exp(c.entry(expr.body, row)) * powers.power(whole, -1)
 
