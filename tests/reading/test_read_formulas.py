@@ -71,3 +71,8 @@ def test_a_formula_past_reading_is_refused(formula):
 def test_the_moments_of_a_die():
     text = r"Let $X$ be the roll of a fair die. \[ E[X^2] = \frac{91}{6} \] \[ E[X^3] = 70 \]"
     assert verdicts(text) == ["tested", "wrong"]
+
+
+@pytest.mark.parametrize("assume", ["A is n x n, c > 0", "c > 0, A is n x n", "A is n x n; c > 0"])
+def test_a_typed_shape_survives_a_relation_in_the_next_clause(assume):
+    assert read_declarations(assume)["A"] == read_declarations(r"A is n \times n")["A"]

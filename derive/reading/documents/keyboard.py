@@ -141,7 +141,7 @@ def _in_context(run: Span, formula: Span) -> list[Token]:
         between_numbers = (
             re.search(r"\d ?$", before) and re.match(r" ?\d", after) and before[-1].isspace() == after[0].isspace()
         )
-        alone = between_sizes and not re.search(r"[=+*/<>-]", re.sub(r"\(.*?\)", "", before + after))
+        alone = between_sizes and not re.search(r"[=+*/<>-]", _clause(before, after))
         return [Token(r"\times", run)] if (in_shape and before[-1] not in "({") or between_numbers or alone else []
     if _SHAPE.fullmatch(name) and (before.endswith(("^(", "^{")) or run == formula):
         rows, times, columns = characters(Token(name, run))
@@ -149,6 +149,12 @@ def _in_context(run: Span, formula: Span) -> list[Token]:
     if name in ("if", "or", "of", "to", "is", "in") and before.endswith(" ") and after.startswith(" "):
         return [Token(name, run, word=True)]
     return []
+
+
+def _clause(before: str, after: str) -> str:
+    """The text around a letter, as far as a comma or semicolon on each side, without what stands in brackets."""
+    outside = re.sub(r"\(.*?\)", "", f"{before}\0{after}")
+    return next((clause for clause in re.split("[,;]", outside) if "\0" in clause), outside)
 
 
 def _letters(span: Span) -> list[Token]:
