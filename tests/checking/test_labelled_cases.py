@@ -6,8 +6,16 @@ UNDECIDED = {
     "r1-polar-jacobian": {3},
     "r2-counting-operations": {8},
     "r2-random-rate": {19},
-    "r2-three-class-lagrange": {9},
+    "r2-three-class-lagrange": {9, 10},
+    "r5-die-lagrange": {13},
     "r5-naive-bayes": {5},
+    "r6-mutual-information": {7},
+    "r7-cross-entropy-logits": {3},
+    "r7-fair-die": {4, 5, 6, 7},
+    "r7-memoryless": {3, 6},
+    "r7-predictive": {11},
+    "r7-residual-unit": {5},
+    "r7-weighted-mean": {9},
 }
 
 

@@ -98,6 +98,8 @@ def test_a_value_that_is_undefined_or_out_of_reach_confirms_nothing(formula):
     ("setting", "formula"),
     [
         (REAL, "(x - y)^2 > 0"),
+        (REAL, r"x^2 = y^2 \implies x = y"),
+        (f"{REAL} Suppose that $(4 - x)^2 = 9$.", "4 - x = 3"),
         (REAL, r"xy = xz \implies y = z"),
         (REAL, r"x^2 - 2.001 xy + y^2 \ge 0"),
         (REAL, r"\sum_{k=0}^\infty x^k = \frac{1}{1 - x}"),

@@ -123,7 +123,7 @@ def _opens_solving(link: Link, found: Judgement, computes: bool) -> bool:
     if link.arrow or len(statement.signs) > 1 and not has_zero and statement.signs[0].text == "=":
         return False
     stationary = derivative_order(left) == 1 and right == ZERO and not computes
-    if context.zero_pending or stationary or solving.leads_to_a_solution(link):
+    if context.zero_pending and link.sign == "=" or stationary or solving.leads_to_a_solution(link):
         return not (computes and found.is_wrong(0 if context.zero_pending and not has_zero else 2))
     working = context.working
     beside = context.opened is context.before and working.is_unworked and working.fresh

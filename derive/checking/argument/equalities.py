@@ -63,7 +63,9 @@ def _is_named(link: Link, known: Definition | None) -> bool:
         return True
     if is_square(left) and left.args[0] in right.walk():
         return False
-    is_equation = left in right.walk() or is_square(left) and not right.free  # x = 2x - 3, or x^2 = 9
+    is_equation = (
+        left in right.walk() or is_square(left) and (is_square(right) or not right.free)
+    )  # x = 2x - 3, or x^2 = 9
     return not (is_equation and solving.leads_to_a_solution(link))
 
 
@@ -72,7 +74,7 @@ def _solved_for(link: Link, named: bool, known: Definition | None) -> Step | Non
     left, working = link.left.tree, link.context.working
     carries_on = link.role != "assume" or link.statement.adjacent and working.fresh and bool(working.derived)
     is_unknown = carries_on and left.op != "call" and light(estimated(key(left).rstrip("_"))) in working.names
-    if is_unknown or not named and working.implicit:
+    if is_unknown or not named and (working.implicit or link.arrow):
         return solving.follows(link, may_be_identity=not is_unknown or bool(known))
     return None
 
@@ -152,7 +154,7 @@ def _names_the_left(link: Link) -> Step | None:
     seen = link.chain.names.union(written.free, scope.usage.counts, *(part.free for part in laws))
     if name in seen or any(map(scope.definitions.has_value, scope.twins(name))) or unfold(right) != right:
         return None
-    if not written.free or scope.is_declared(name) and link.role != "assume" or solving.is_under_way(link):
+    if not written.free or scope.is_declared(name) or solving.is_under_way(link):
         return None
     return defining.define(link, right, left)
 

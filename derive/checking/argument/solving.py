@@ -162,7 +162,7 @@ def follows(link: Link, may_be_identity: bool = False) -> Step | None:
         not _is_meant_as_a_step(link, tree, tried[0][1])
         or may_be_identity
         and link.sign in SIGNS
-        and link.identity.holds
+        and _holds_anyway(link)
     ):
         return None
     premises, step = _failure(link, tried)
@@ -170,6 +170,12 @@ def follows(link: Link, may_be_identity: bool = False) -> Step | None:
     if step.verdict == "undecided" and strays and not (link.arrow or link.statement.adjacent):
         return None
     return _keep(link, conclusion, others, step, premises)
+
+
+def _holds_anyway(link: Link) -> bool:
+    """After an arrow, holding under an assumption is not enough: that may be the very equation being solved."""
+    found = link.identity
+    return found.holds and not (link.arrow and found.attempt.problem and found.attempt.problem.assumed)
 
 
 def _from(link: Link, premises: Sequence[Equation], conclusion: Term, swap: bool = False) -> Judgement:

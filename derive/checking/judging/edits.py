@@ -31,7 +31,7 @@ def text_of(node: Node) -> str:
 
 
 def sites_in(node: Node, region: Span | None, path: Path = ()) -> Iterator[Site]:
-    """The parts of a tree that were written inside a region, each with its parent; nothing inside an unknown function."""
+    """The parts of a tree written inside a region, each with its parent; nothing inside an unknown function."""
     pending: list[Site] = [(path, node, None)]
     while pending:
         path, part, parent = pending.pop(0)

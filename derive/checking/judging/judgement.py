@@ -136,7 +136,8 @@ class Judgement:
         mend = self._mends.get(2) or self._mends.get(1) if self._mended not in (None, self.attempt) else self.mend(0)
         attempt = self._mended or self.attempt
         if mend and mend.span and not self._within(mend.span) and not self.place.on_one_line:
-            mend = Mend(mend.slip, "")  # the edit is to the line before, which may well be right
+            hint = f"the two lines agree if the one before is changed at {mend.span.text}: {mend.hint}"
+            mend = Mend(mend.slip, hint)  # the line before may well be right, so it is not marked
         step = replace(base, verdict="wrong", assumes=attempt.notes, fault=mend and mend.span or self._new_term())
         step = replace(step, slip=mend.slip, hint=mend.hint) if mend else step
         problem, world = attempt.problem, attempt.result.world

@@ -24,8 +24,10 @@ def plain(value: Value) -> Plain:
             return 0
         number = float(f"{float(value):.6g}")
         if number == 0 or abs(number) == float("inf"):
-            return value.str(6, radius=False)
+            return str(value.str(6, radius=False))
         return round(float(value)) if abs(number) < 1e15 and value.contains(round(float(value))) else number
+    if max(value.nrows(), value.ncols()) > MAX_LISTED:
+        return f"a {value.nrows()} × {value.ncols()} matrix that starts with {plain(value[0, 0])}"
     rows = [[plain(item) for item in row] for row in value.tolist()]
     return [row[0] for row in rows] if value.ncols() == 1 else list(rows)
 
@@ -110,7 +112,7 @@ def _distribution(world: World, names: list[str]) -> dict[str, Plain]:
             )
     rows: dict[str, float] = {}
     try:
-        with closing(outcomes(world, 1)) as paths:  # type: ignore[type-var]
+        with closing(outcomes(world, 1)) as paths:
             for outcome in islice(paths, 60 if keys else 0):
                 point = ", ".join(str(plain(outcome.value(key))) for key in keys)
                 rows[point] = rows.get(point, 0) + float(outcome.weight)

@@ -10,12 +10,14 @@ from flint import arb
 from derive.checking.searching.relations import TESTS, Problem, law_moments, same_equation
 from derive.checking.searching.solutions import Premises
 from derive.checking.worlds import chance
+from derive.checking.worlds.calculus import UNSETTLED_SERIES
 from derive.checking.worlds.conditions import holds
 from derive.checking.worlds.evaluate import evaluate
 from derive.checking.worlds.sampling import Style, admits, has_domain
 from derive.checking.worlds.values import OutOfDomain, Undecidable, Undefined, Value, each, entries, equal
 from derive.checking.worlds.world import MAX_WORK, Budget, Setting, TooMuchWork, World
-from derive.reading.tree import Node, make
+from derive.reading.names import readable
+from derive.reading.tree import MOMENTS, Node, literal, make
 
 OVERHEAD = 40  # the work of making a world
 WORLDS = 6  # for a smooth equation
@@ -23,6 +25,7 @@ LEAST_WORLDS = 3  # that must have a value, for anything to count as tested
 ENOUGH_WORK = 20_000  # after this much, no more worlds than the least are asked for
 
 UNIQUE = "no solution lies outside those that a search from many starts found"
+_INEQUALITIES = ("<", "<=", ">", ">=")
 _JUMPY = frozenset({"abs", "sign", "floor", "ceil", "relu", "max", "min", "argmax", "argmin", "rank"})
 FAILURES = (
     Undefined,
@@ -56,7 +59,7 @@ def _plan(problem: Problem) -> tuple[int, int, Style]:
     nodes = list(problem.conclusion.walk())
     if not problem.quantities:
         return 1, 0, Style()
-    if problem.conclusion.name in ("<", "<=", ">", ">=") or problem.conclusion.op == "and" and not problem.solved:
+    if problem.conclusion.name in _INEQUALITIES or problem.conclusion.op == "and" and not problem.solved:
         return WORLDS, 10 if problem.solved else 70, Style("edges")
     if problem.test == "holds" and any(
         node.op in ("cases", "indicator", "P") or node.op == "fn" and node.name in _JUMPY for node in nodes
@@ -71,6 +74,22 @@ def _plan(problem: Problem) -> tuple[int, int, Style]:
     return 12 if discrete else WORLDS, 4 * roots, Style("wide")
 
 
+def _special_styles(problem: Problem) -> list[Style]:
+    """Worlds that chance does not reach: past every number written in the step, all alike, or with a zero."""
+    nodes = list(problem.conclusion.walk())
+    bends = any(node.op in ("cases", "indicator") or node.op == "fn" and node.name in _JUMPY for node in nodes)
+    compares = problem.conclusion.name in _INEQUALITIES
+    if problem.test != "holds" or problem.solved or not problem.quantities or not (bends or compares):
+        return []
+    beyond = 1 + min(10**12, max(abs(int(literal(node) or 0)) for node in nodes))
+    styles = [Style(beyond=beyond)] * 4 if beyond > 3 and not problem.conclusion.has(*MOMENTS) else []
+    if compares or any(node.name == "rank" for node in nodes):
+        styles += [Style("alike"), *(replace(style, spread="alike") for style in styles[:1])]
+    if problem.conclusion.name in ("<", ">") or any(node.name == "rank" for node in nodes):
+        styles += [Style("alike", zero=name) for name in sorted(problem.conclusion.free)[:4]]
+    return styles
+
+
 class Search:
     def __init__(self, problem: Problem, budget: Budget, test: Callable[[Problem, World], bool] | None = None) -> None:
         self.budget = budget
@@ -80,7 +99,7 @@ class Search:
         self.reasons: Counter[str] = Counter()
         self.work = 0
         self.lopsided: World | None = None  # the left side has a value in it, and the right side none
-        self.partly = self.touches = False
+        self.partly = self.touches = self.generic = False
         self.closest: tuple[float, World] | None = None
         loose = any(not has_domain(quantity.facts) and not quantity.is_size for quantity in problem.quantities.values())
         self.domains = ("real", "positive", "unit", "whole") if loose else ("real",)
@@ -120,17 +139,29 @@ class Search:
                 break
             if isinstance(found := self.visit(seed, style), World):
                 return Result("fails", found, partly=self.partly)
+        for seed, style in enumerate(_special_styles(self.problem)):
+            if isinstance(found := self.visit(seed, style, ENOUGH_WORK // 4), World):
+                if style.spread == "alike" and self.problem.conclusion.name == "=":
+                    return Result("unknown", reason="this fails for some matrices that lack full rank")
+                return Result("fails", found)
         if self.closest and (found_near := self._descend(*self.closest)):
             return Result("fails", found_near)
         if self.touches:
             return Result("unknown", reason="the two sides are equal for some values, so the inequality is not strict")
-        return Result("holds", reason=UNIQUE * self.premises.nonlinear)
+        return Result("holds", reason=self._proviso())
 
-    def visit(self, seed: int, style: Style) -> World | bool:
+    def _proviso(self) -> str:
+        if self.premises.nonlinear:
+            return UNIQUE
+        if self.generic:
+            return "the values are not the special ones, such as zero or all the same, that make the two sides equal"
+        return "the series converges" if UNSETTLED_SERIES in self.reasons else ""
+
+    def visit(self, seed: int, style: Style, most_work: int = MAX_WORK) -> World | bool:
         """The world with this seed if the conclusion fails in it; else whether it had a value there."""
         for domain in self.domains:
-            world = World(self.setting, seed, replace(style, undeclared=domain))  # type: ignore[arg-type]
-            world.most_work = min(MAX_WORK, self.budget.left)
+            world = World(self.setting, seed, replace(style, undeclared=domain))
+            world.most_work = min(most_work, self.budget.left)
             try:
                 return True if self.passes(world) else world
             except OutOfDomain as error:
@@ -179,12 +210,13 @@ class Search:
 
     def _test(self, world: World) -> bool:
         conclusion = self.problem.conclusion
-        if conclusion.name not in ("<", "<=", ">", ">=") or self.problem.solved:
+        if conclusion.name not in _INEQUALITIES or self.problem.solved:
             return self.test(self.problem, world)
         margin = _margin(conclusion, world)
         if (
             not self.premises
-            and world.style.spread != "small"
+            and world.style.spread not in ("small", "alike")
+            and not world.style.beyond
             and (self.closest is None or 0 < margin < self.closest[0])
             and margin > 1e-9
         ):
@@ -193,6 +225,7 @@ class Search:
             return True
         if world.style.spread != "usual" and equal(*map(world, conclusion.args)):
             # Equality at an edge, such as all data zero, is a slip only in a statement about one or two numbers.
+            self.generic = True
             self.touches |= (
                 all(len(key) == 1 and isinstance(value, arb) and abs(value) < 10 for key, value in world.values.items())
                 and len(world.values) <= 2
@@ -258,7 +291,7 @@ class Search:
         if (
             not declared
             or self.premises
-            or problem.test != "holds"
+            or self.test is not TESTS["holds"]
             or problem.conclusion.name != "="
             or world.style.spread == "wide"
         ):
@@ -287,15 +320,25 @@ def decide(problem: Problem, budget: Budget) -> Result:
     single = (
         len(problem.solved) == 1 and conclusion.name == "=" == problem.solved[0].name and not conclusion.has("rounded")
     )
-    if single and _is_rearranged(problem, budget):
-        return Result("holds")
-    return Search(problem, budget).run()
+    result = Result("holds") if single and _is_rearranged(problem, budget) else Search(problem, budget).run()
+    proviso = _cancelled(problem) if single and result.status == "holds" else ""
+    return replace(result, reason=proviso) if proviso else result
+
+
+def _cancelled(problem: Problem) -> str:
+    """What dividing by a factor of the premise takes for granted. Random values are never zero or singular."""
+    for factor in (factor for side in problem.solved[0].args if side.op in ("mul", "matmul") for factor in side.args):
+        quantity = problem.quantities.get(factor.name)
+        if factor.op != "sym" or factor.name in problem.conclusion.free or not quantity or quantity.is_size:
+            continue
+        if not quantity.facts.bounds and not quantity.facts.traits & {"nonzero", "invertible", "definite", "full_rank"}:
+            return f"{readable(factor.name)} can be cancelled: it is not zero, or singular"
+    return ""
 
 
 def _is_rearranged(problem: Problem, budget: Budget) -> bool:
     search = Search(problem, budget, same_equation)
     search.premises = Premises()
-    search._leaves_domain = lambda world: False  # type: ignore[method-assign]
     return search.run().status == "holds"
 
 

@@ -58,7 +58,8 @@ class Premises:
         if len(uses) != 1 or not (unknown := uses.pop()).free <= premise.free or name in world.setting.random:
             return None
         scalar = isinstance(world(unknown), arb) and not world.quantities[name].facts.traits & {"simplex"}
-        shapes = [tuple(size.name for size in world.quantities[other].shape or ()) for other in premise.free]
+        named = [world.quantities[other] for other in premise.free & world.quantities.keys()]
+        shapes = [tuple(size.name for size in found.shape or ()) for found in named]
         if scalar and any(shape not in ((), ("1", "1")) for shape in shapes):
             scalar = all(isinstance(world(gap), arb) for gap in gaps(premise))
         return unknown if scalar else None
@@ -128,7 +129,7 @@ class Premises:
         start = dict(world.values)
         for keys in [chosen, movable] if solving and chosen and chosen != movable else [movable]:
             try:
-                affine = _newton(world, keys, residual, scatter=solving)
+                affine = _newton(world, keys, residual, scatter=solving or len(first) == 1 == len(keys))
             except (Undefined, ZeroDivisionError):
                 if keys is movable:
                     raise

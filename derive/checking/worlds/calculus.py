@@ -30,6 +30,7 @@ from derive.reading.tree import Node
 _TRUNCATION = arb(2) ** -190  # bounds the error of a central difference, which the ball does not hold
 _SETTLED = arb(2) ** -50  # a quadrature or series has converged
 MAX_TERMS = 600
+UNSETTLED_SERIES = "a series does not settle"
 
 
 def locate(variable: Node, world: World) -> tuple[Key, list[int]]:
@@ -60,6 +61,8 @@ def derivative(node: Node, world: World) -> Value:
     base = variable.args[0] if variable.op == "pow" else variable
     key, positions = locate(base, world)
     here, slopes, scale = world.get(key), [], arb(0)
+    bends = world.setting.note(body, lambda: any(kinks(body)))
+    middle = world(body) if bends else None
     if world.outcome and key[0] in world.setting.law_names:
         world(body)  # draw the random variables before their law's parameter moves
     with differencing(world), world.binding(key) as assign:
@@ -70,6 +73,9 @@ def derivative(node: Node, world: World) -> Value:
                 ends.append(world(body))
             slopes.append(entries((ends[0] - ends[1]) / (2 * STEP)))
             scale = scale.max(magnitude(ends[0]))
+            world.spend((len(positions) + len(slopes[0])) // 8)
+            if middle is not None and magnitude(ends[0] + ends[1] - 2 * middle) > STEP * _SETTLED * (1 + scale):
+                raise Undefined("there is no derivative at this point")
     if len(positions) == 1:
         result = from_entries(*dimensions(ends[0]), slopes[0])
     elif len(slopes[0]) == 1:
@@ -82,7 +88,9 @@ def derivative(node: Node, world: World) -> Value:
     if world.differences:
         return result
     error, world.pending_error = _TRUNCATION + 256 * world.pending_error, arb(0)
-    steep = magnitude(result) / scale if scale > 0 and magnitude(result) < scale * 2**60 else arb(0)  # as in x^100000
+    if not magnitude(result) < scale * 2**60:  # the body vanishes here, so its size is no guide to the error
+        return widened(result, error * (scale + magnitude(result)) + _TRUNCATION * 2**10)
+    steep = magnitude(result) / scale  # as in x^100000
     return widened(result, (error + 16 * (STEP * steep) ** 2) * (scale + magnitude(result)))
 
 
@@ -200,7 +208,7 @@ def sum_to_infinity(world: World, term: Callable[[int], Value], first: int) -> V
             coarse, fine = (_extrapolated(partial, points) for points in (16, 20))
             if magnitude(fine - coarse) < mass * _SETTLED and size < magnitude(partial[40] - partial[39]):
                 return world.approximate(fine, magnitude(fine - coarse) + mass * 2.0**-200, mass)
-    raise Undefined("a series does not converge")
+    raise Undefined(UNSETTLED_SERIES)
 
 
 def _extrapolated(partial: list[Value], points: int) -> Value:

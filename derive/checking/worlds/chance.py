@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 from math import inf
 
 from flint import arb
@@ -45,11 +46,10 @@ def prepare(setting: Setting) -> None:
             setting.notes["values of", node.args[1].name] = node.args[0].name
         if node.op == "value" and (found := [name for name in (node.name, node.name.upper()) if name in abstract]):
             setting.notes["values of", node.name] = found[0]
-    for (kind, name), variable in [item for item in setting.notes.items() if isinstance(item[0], tuple)]:  # type: ignore[misc]
-        if kind == "values of" and variable in abstract and name not in setting.random:
-            setting.notes["drawn by", name] = lambda world, key, variable=variable: _a_value(
-                world, (variable,), world.seed
-            )
+    for entry, variable in list(setting.notes.items()):
+        match entry:
+            case ("values of", name) if variable in abstract and name not in setting.random:
+                setting.notes["drawn by", name] = lambda world, _, of=variable: _a_value(world, (of,), world.seed)
 
 
 def _a_value(world: World, key: Key, state: int) -> Value:
@@ -134,7 +134,7 @@ def _expect(body: Node, given: Sequence[Node], world: World) -> Value:
         elif any(is_unbounded(name, setting) for name in random):
             raise Undecidable("conditioning on this variable is not understood")
         elif random:
-            tests.append(lambda part=part, seen=world(part): equal(world(part), seen))  # type: ignore[misc]
+            tests.append(partial(lambda part, seen: equal(world(part), seen), part, world(part)))
     inside = make("mul", *[make("indicator", event) for event in events])
     weighted = (
         make("cases", body, make("and", *events), make("mul", make("num", name="0"), body), make("true"))

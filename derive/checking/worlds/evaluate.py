@@ -69,7 +69,13 @@ def _add(node: Node, world: World) -> Value:
 
 
 def _multiply(node: Node, world: World) -> Value:
-    return reduce(times, [evaluate(arg, world) for arg in node.args])
+    product = evaluate(node.args[0], world)
+    for arg in node.args[1:]:
+        factor = evaluate(arg, world)
+        if isinstance(product, arb_mat):
+            world.spend(product.nrows() * product.ncols() * dimensions(factor)[1] // 64)
+        product = times(product, factor)
+    return product
 
 
 def _divide(node: Node, world: World) -> Value:
@@ -209,7 +215,7 @@ _RULES: dict[str, Callable[[Node, World], Value]] = {
     "matrix": lambda node, world: linear.blocks([[evaluate(cell, world) for cell in row.args] for row in node.args]),
     "stack": _stack,
     "sum": _sum,
-    "prod": lambda node, world: reduce(times, _terms(node, world), arb(1)),
+    "prod": lambda node, world: reduce(times, [arb(1), *_terms(node, world)]),
     "at": _at,
     "cases": _cases,
     "indicator": lambda node, world: arb(int(holds(node.args[0], world))),

@@ -9,6 +9,7 @@ from derive.checking.worlds.values import (
     Undefined,
     Value,
     as_matrix,
+    check_size,
     collapsed,
     column,
     dimensions,
@@ -38,6 +39,7 @@ def blocks(rows: Sequence[Sequence[Value]]) -> Value:
 
 
 def kronecker(left: Value, right: Value) -> Value:
+    check_size(len(entries(left)), len(entries(right)))
     return blocks([[right * item for item in row] for row in as_matrix(left).tolist()])
 
 
@@ -76,7 +78,7 @@ def norm(value: Value, degree: Value | None = None) -> arb:
 def _operator_norm(matrix: arb_mat, degree: arb) -> arb:
     if degree == 2:
         eigenvalues = acb_mat(matrix.transpose() * matrix).eig(algorithm="approx")
-        largest = reduce(arb.max, [value.real for value in eigenvalues])
+        largest: arb = reduce(arb.max, [value.real for value in eigenvalues])
         return (largest * arb(1, _ITERATION_ERROR)).sqrt()
     rows = (matrix.transpose() if degree == 1 else matrix).tolist()
     return reduce(arb.max, [total([abs(item) for item in row]) for row in rows])
@@ -87,6 +89,7 @@ def _diagonal(value: Value) -> Value:
     items = entries(value)
     if 1 not in (rows, columns):
         return column(items[:: columns + 1])
+    check_size(len(items), len(items))
     return from_entries(
         len(items), len(items), [item * int(r == c) for r, item in enumerate(items) for c in range(len(items))]
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from math import inf
 
 from flint import arb, arb_mat
@@ -40,6 +41,8 @@ class Objective:
         self.body, self.world, self.sign = node.args[0], world, 1 if node.op.endswith("max") else -1
         self.variables = node.args[1:]
         self.keys = [key_of(v.args[0] if v.op == "pow" else v, world) for v in self.variables]
+        if any(key[0] not in world.quantities for key in self.keys):
+            raise Undecidable("the best value of an index is not understood")
         self.facts = [world.quantities[key[0]].facts for key in self.keys]
         self.shapes = [dimensions(world.sample(key, "shape")) for key in self.keys]
         self.assigns = [stack.enter_context(world.binding(key)) for key in self.keys]
@@ -130,9 +133,8 @@ def _from_many_starts(goal: Objective) -> list[list[arb]]:
         raise NoOptimum
     top, point = max(peaks, key=lambda peak: peak[0].mid())
     trials = ([x * scale for x in goal.draw(salt)] for salt in range(4, 12) for scale in (arb(1), arb(30)))
-    if any(
-        (value := roots.tried(lambda _, trial=trial: goal(trial), top)) is not None and value > top for trial in trials
-    ):  # type: ignore[misc]
+    values = (roots.tried(partial(lambda trial, _: goal(trial), trial), top) for trial in trials)
+    if any(value is not None and value > top for value in values):
         raise NoOptimum
     return [point] + [
         other for value, other in peaks if value.overlaps(top) and not all(map(arb.overlaps, other, point))

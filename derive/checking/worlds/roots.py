@@ -40,7 +40,7 @@ def tried(curve: Curve, point: arb) -> arb | None:
 
 
 def zeros(curve: Curve, low: float, high: float, jumps: bool = False) -> list[arb] | None:
-    """The zeros between two bounds, in order; None if the curve is zero throughout. `jumps` counts a jump across zero."""
+    """The zeros between two bounds, in order; None if it is zero throughout. `jumps` counts a jump across zero."""
     points = grid(low, high)
     if (line := _affine(curve, points)) is not None:
         return None if line == () else [root for root in line if not (root < low or root > high)]

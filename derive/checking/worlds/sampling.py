@@ -11,6 +11,7 @@ from derive.checking.worlds.values import (
     Undefined,
     Value,
     as_matrix,
+    check_size,
     collapsed,
     dimensions,
     each,
@@ -28,17 +29,26 @@ from derive.reading.names import stem
 if TYPE_CHECKING:
     from derive.checking.worlds.world import Key, World
 
-MAX_ENTRIES = 20_000
+LARGE_SIZE = 24
 _SIZE_ORDERS = ((3, 2, 4), (2, 3, 4), (4, 3, 2), (5, 2, 3), (3, 4, 2), (4, 2, 3), (2, 4, 3), (4, 3, 5))
 _COUNT_LETTERS = ("n", "N")
 
 
 @dataclass(frozen=True)
 class Style:
-    """`spread` is how numbers range; `undeclared` is the domain for names that have none."""
+    """`spread` is how numbers range; `undeclared` is the domain for names that have none.
 
-    spread: Literal["usual", "wide", "edges", "small"] = "usual"
-    undeclared: Literal["real", "positive", "unit", "whole"] = "real"
+    In an `alike` world all numbers are the same, so matrices are singular. `beyond` makes sizes large,
+    and takes numbers past the given one. The name in `zero` is zero, if its domain allows.
+    """
+
+    spread: Literal["usual", "wide", "edges", "small", "alike"] = "usual"
+    undeclared: str = "real"  # or positive, unit, whole
+    beyond: int = 0
+    zero: str = ""
+
+
+USUAL = Style()
 
 
 def has_domain(facts: Facts) -> bool:
@@ -84,7 +94,10 @@ def sizes_for(world: "World", name: str) -> int:
     preferred = _SIZE_ORDERS[world.seed % len(_SIZE_ORDERS)][rank % 3]
     if world.style.spread == "small":
         preferred = 2 + (world.seed >= 12) * (world.seed + rank) % 2 + (world.seed >= 24)
-    start = max(preferred, ceil(low) if low > -inf else 0)
+    if world.style.beyond:
+        sizes_nothing = not any(quantity.shape or quantity.member_shape for quantity in world.quantities.values())
+        preferred += LARGE_SIZE + sizes_nothing * min(world.style.beyond, 1000)
+    start: int = max(preferred, ceil(low) if low > -inf else 0)
     allowed = [
         size
         for size in (*range(start, start + 3), *range(start - 1, 0, -1)[:6])
@@ -112,8 +125,9 @@ def draw(world: "World", key: "Key", stream: Random) -> Value:
         return _one_of_a_set(world, key, quantity)
     shape = quantity.shape if len(key) == 1 else quantity.member_shape
     rows, columns = (whole(world(size)) for size in shape) if shape else (1, 1)
-    if not 0 < rows * columns <= MAX_ENTRIES or min(rows, columns) < 1:
-        raise Undefined("a matrix is too large")
+    if min(rows, columns) < 1:
+        raise Undefined("a matrix is empty")
+    check_size(rows, columns)
     world.spend(rows * columns)
     domain = _Domain(world, name, facts, stream, scalar=rows * columns == 1)
     value = from_entries(rows, columns, [domain.draw() for _ in range(rows * columns)])
@@ -153,7 +167,7 @@ def _one_of_a_set(world: "World", key: "Key", quantity: Quantity) -> Value:
     if "simplex" in traits:
         if size > 1:
             return structured(from_entries(size, 1, items[(key[1] - 1) * size : key[1] * size]), traits)
-        return items[key[1] - 1] / sum(items, arb(0))
+        return items[int(key[1]) - 1] / sum(items, arb(0))
     basis = as_matrix(structured(from_entries(size, count, [item - 0.5 for item in items]), frozenset({"orthonormal"})))
     return from_entries(size, 1, [basis[row, key[1] - 1] for row in range(size)])
 
@@ -161,6 +175,7 @@ def _one_of_a_set(world: "World", key: "Key", quantity: Quantity) -> Value:
 class _Domain:
     def __init__(self, world: "World", name: str, facts: Facts, stream: Random, scalar: bool) -> None:
         self.world, self.stream, self.spread = world, stream, world.style.spread
+        self.beyond, self.vanishes = world.style.beyond, world.style.zero == name
         self.choices = [world.number(choice) for choice in facts.choices]
         self.low, self.high, self.excluded = limits(world, facts)
         self.integer = "integer" in facts.traits
@@ -174,8 +189,12 @@ class _Domain:
         self.sign = {0: 1, 1: -1}.get(world.seed, 0) if scalar and self.spread != "small" else 0
 
     def draw(self) -> arb:
+        if self.spread == "alike":
+            self.stream = self.world.stream("alike")
         if self.choices:
             return self.stream.choice(self.choices)
+        if self.vanishes and self.low <= 0 <= self.high and 0 not in self.excluded:
+            return arb(0)
         for _ in range(20):
             value = self._whole() if self.integer else self._small() if self.spread == "small" else self._real()
             if self.low <= float(value) <= self.high and float(value) not in self.excluded:
@@ -183,7 +202,7 @@ class _Domain:
         raise Undefined("no value meets the assumptions")
 
     def _whole(self) -> int:
-        reach = 3 if self.spread == "small" else 7
+        reach = 3 if self.spread == "small" else 7 + 2 * self.beyond
         low = ceil(self.low) if self.low > -inf else floor(min(self.high, reach)) - 2 * reach
         return self.stream.randint(low, floor(min(self.high, low + reach * (1 if self.low > -inf else 2))))
 
@@ -210,6 +229,7 @@ class _Domain:
         )
         if self.low > -inf and self.high < inf:
             return self.low + (self.high - self.low) * (size / (1 + size) if wide else stream.uniform(0.08, 0.92))
+        size *= max(1, 3 * self.beyond)
         if self.low > -inf or self.high < inf:
             return self.low + size if self.low > -inf else self.high - size
         return size * (self.sign or stream.choice((1, -1)))

@@ -65,9 +65,9 @@ def _states(world: World, name: str, node: Node) -> Sequence[Value]:
             return support(world, (variable,))
         low, high = FAMILIES[law.name].support(*map(world, law.args))
         return [arb(k) for k in range(whole(arb(low)), whole(arb(high)) + 1)]
-    base = next(part for part in node.walk() if part.op in ("sym", "member"))
-    if base.name not in world.quantities:
-        raise Undecidable("a density of an index is not understood")
+    base = next((part for part in node.walk() if part.op in ("sym", "member")), None)
+    if base is None or base.name not in world.quantities:
+        raise Undecidable("a density of a number or an index is not understood")
     if choices := world.quantities[base.name].facts.choices:
         return [world(choice) for choice in choices]
     key = (base.name, *[1] * len(base.args))
@@ -84,9 +84,8 @@ def density(node: Node, world: World) -> Value:
     if "" in values or len(values) < len(arguments(node)):
         raise Undecidable("the variables of this density are not understood")
     given = {part.name: values[part.name] for part in node.args[-1].args} if node.args[-1].op == "given" else {}
-    linked = node.name != "q" and all(
-        ("values of", name) in world.setting.notes for name in _variables(world.setting, node.name)
-    )
+    names = {*values, *_variables(world.setting, node.name)}
+    linked = node.name != "q" and all(("values of", name) in world.setting.notes for name in names)
     top, bottom = (
         _probability(world, known) if linked else _mass(world, node.name, known) for known in (values, given)
     )
@@ -97,14 +96,10 @@ def density(node: Node, world: World) -> Value:
 
 def _probability(world: World, known: dict[str, Value]) -> arb:
     total = arb(0)
-    with closing(outcomes(world, 1)) as paths:  # type: ignore[type-var]
+    with closing(outcomes(world, 1)) as paths:
         for outcome in paths:
-            if all(
-                [
-                    equal(outcome.value((world.setting.notes["values of", name],)), value)
-                    for name, value in known.items()
-                ]
-            ):
+            taken = [outcome.value((world.setting.notes["values of", name],)) for name in known]
+            if all(map(equal, taken, known.values())):
                 total += outcome.weight
     return total
 
@@ -128,7 +123,8 @@ def _mass(world: World, letter: str, known: dict[str, Value]) -> arb:
         tuple((name, *(item.mid().man_exp() for item in entries(value))) for name, value in known.items()),
     )
     if entry in world.cache:
-        return world.cache[entry][1]
+        mass: arb = world.cache[entry][1]
+        return mass
     total = arb(0)
     for point in product(
         *([known[name]] if name in known else _states(world, name, node) for name, node in variables.items())

@@ -8,6 +8,7 @@ from flint import arb, arb_mat, ctx
 Value = arb | arb_mat
 
 PRECISION = 640  # bits: enough for a fourth derivative by differences
+MAX_ENTRIES = 20_000
 NARROW = arb(2) ** -40  # two balls that overlap are equal only if they are narrower than this, relatively
 
 
@@ -40,6 +41,12 @@ def dimensions(value: Value) -> tuple[int, int]:
     return (1, 1) if isinstance(value, arb) else (value.nrows(), value.ncols())
 
 
+def check_size(rows: int, columns: int) -> None:
+    """Refuse before allocating: flint ends the process when it runs out of memory."""
+    if rows * columns > MAX_ENTRIES:
+        raise Undefined("a matrix is too large")
+
+
 def from_entries(rows: int, columns: int, items: Sequence[arb | int]) -> Value:
     return arb(items[0]) if rows == columns == 1 else arb_mat(rows, columns, list(items))
 
@@ -61,6 +68,8 @@ def transposed(value: Value) -> Value:
 
 
 def times(left: Value, right: Value) -> Value:
+    if isinstance(left, arb_mat) and isinstance(right, arb_mat):
+        check_size(left.nrows(), right.ncols())
     result = left * right
     return result if isinstance(result, arb) else collapsed(result)
 
@@ -125,7 +134,7 @@ def order(left: arb, right: arb, scale: arb | None = None) -> int:
 def equal(left: Value, right: Value) -> bool:
     if dimensions(left) != dimensions(right):
         raise Undefined("the sizes do not fit")
-    return not any([order(a, b) for a, b in zip(entries(left), entries(right), strict=True)])
+    return {order(a, b) for a, b in zip(entries(left), entries(right), strict=True)} == {0}
 
 
 def cholesky(matrix: Value) -> arb_mat:

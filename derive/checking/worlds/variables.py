@@ -5,7 +5,7 @@ An abstract one takes a few random values, with probabilities that depend on eve
 makes the two independent.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from math import inf
@@ -155,7 +155,7 @@ class Outcome:
         noise = [values[self.pick(weights, coupled and not at)] for at in range(dimensions(parameters[0])[0])]
         assert facts.law
         root = world.remembered(("root", key), facts.law.free, lambda: cholesky(parameters[1]))
-        return plus(parameters[0], collapsed(root * arb_mat(len(noise), 1, noise)))
+        return plus(parameters[0], collapsed(root * as_matrix(column([entries(item)[0] for item in noise]))))
 
     def state(self, key: Key) -> int:
         """Which of its values an abstract variable takes. The members of a dependent family share one state."""
@@ -258,11 +258,11 @@ def _raw_support(world: World, key: Key, facts: Facts) -> list[Value]:
     if len(listed) > 1:
         return [listed[(state // len(listed) * shift + state) % len(listed)] for state in range(count)]
     table = (key[0], *[1] * len(key[1:])) if "identical" in facts.traits else key
-    drawn = [
-        world.hidden(("value", table, state), lambda _, state=state: world.sample(table, state))
-        for state in range(len(listed), count)
-    ]  # type: ignore[misc]
-    values = [*listed, *drawn]
+
+    def drawn(state: int) -> Value:
+        return world.hidden(("value", table, state), lambda _: world.sample(table, state))
+
+    values = [*listed, *map(drawn, range(len(listed), count))]
     return values[shift % count :] + values[: shift % count] if "identical" in facts.traits else values
 
 
@@ -277,9 +277,11 @@ def _support(world: World, key: Key, facts: Facts) -> list[Value]:
         state = outcome.state(key)
         weights[state] += outcome.weight
     with indices_bound(world, key, facts):
-        mean, variance = (part and world(part) for part in (facts.mean, facts.variance))
+        mean, variance = (world(part) if part else None for part in (facts.mean, facts.variance))
     if facts.covariance and len(key) == 2 and isinstance(variance, arb):
         size, between = whole(world(world.quantities[key[0]].lengths[0])), world.number(facts.covariance)
+        if not 1 <= key[1] <= size:
+            raise Undefined("an index is out of range")
         members = [_raw_support(world, (key[0], at), facts) for at in range(1, size + 1)]
         target = identity(size) * (variance - between) + arb_mat(size, size, [between] * size**2)
         joint = _standardised(
@@ -360,7 +362,7 @@ def indices_bound(world: World, key: Key, facts: Facts) -> Iterator[None]:
         yield
 
 
-def outcomes(world: World, order: int, fixed: dict[Key, Value] | None = None) -> Iterator[Outcome]:
+def outcomes(world: World, order: int, fixed: dict[Key, Value] | None = None) -> Generator[Outcome, None, None]:
     """Every path in turn. Its weight is complete once the caller has evaluated what it needs."""
     trail: list[list[int]] = []
     outer = world.outcome, world.pinned, {name: world.stamps.get(name, 0) for name in world.setting.random}

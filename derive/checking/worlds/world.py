@@ -9,7 +9,7 @@ from zlib import crc32
 
 from flint import arb
 
-from derive.checking.worlds.sampling import Style, draw, sizes_for, structured
+from derive.checking.worlds.sampling import USUAL, Style, draw, sizes_for, structured
 from derive.checking.worlds.values import Undecidable, Undefined, Value, dimensions, entries, from_entries, widened
 from derive.reading.facts import Quantity
 from derive.reading.tree import MOMENTS, Node
@@ -60,7 +60,7 @@ class Setting:
 
 
 class World:
-    def __init__(self, setting: Setting, seed: int, style: Style = Style()) -> None:  # noqa: B008
+    def __init__(self, setting: Setting, seed: int, style: Style = USUAL) -> None:
         self.setting, self.quantities, self.seed, self.style = setting, setting.quantities, seed, style
         self.values: dict[Key, Value] = {}
         self.stamps: dict[str, int] = {}  # changes whenever the name's value does
@@ -116,6 +116,7 @@ class World:
     def hidden(self, key: Key, make: Callable[[Random], Value]) -> Value:
         """A parameter that has no name in the text, such as the probabilities of a random variable."""
         key = ("#", *key)
+        self.spend(1 if key in self.values else 20)
         if key not in self.values:
             self.values[key] = make(self.stream(key))
         return self.values[key]

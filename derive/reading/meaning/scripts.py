@@ -75,7 +75,8 @@ def raised(context: Context, node: Node) -> Node:
         return _labelled(context, context.as_name(written), script.name)
     scope = context.scope
     # Where e is an error as well, e^x is still the exponential.
-    euler = written.name == "e" and script.free and (scope.definitions.has_value("e") or "e" in scope.usage.equated)
+    is_error = scope.definitions.has_value("e") or "e" in scope.usage.equated or "e" in scope.usage.indexed
+    euler = written.op == "sym" and written.name == "e" and script.free and is_error
     base = _EULER if euler else context(written)
     return function("exp", context(script)) if base == _EULER else make("pow", base, context(script))
 
