@@ -63,9 +63,8 @@ def _is_named(link: Link, known: Definition | None) -> bool:
         return True
     if is_square(left) and left.args[0] in right.walk():
         return False
-    is_equation = (
-        left in right.walk() or is_square(left) and (is_square(right) or not right.free)
-    )  # x = 2x - 3, or x^2 = 9
+    # x = 2x - 3, x^2 = 9 and x^2 = y^2 are equations if the next lines solve them.
+    is_equation = left in right.walk() or is_square(left) and (is_square(right) or not right.free)
     return not (is_equation and solving.leads_to_a_solution(link))
 
 

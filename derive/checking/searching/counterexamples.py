@@ -67,7 +67,7 @@ def _described(problem: Problem, world: World) -> Counterexample:
 
 
 def _label(key: Key) -> str:
-    return key[0] + (f"_{{{','.join(map(str, key[1:]))}}}" if key[1:] else "")
+    return str(key[0]) + (f"_{{{','.join(map(str, key[1:]))}}}" if key[1:] else "")
 
 
 def _value(node: Node, world: World) -> Plain:

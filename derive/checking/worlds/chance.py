@@ -48,7 +48,7 @@ def prepare(setting: Setting) -> None:
             setting.notes["values of", node.name] = found[0]
     for entry, variable in list(setting.notes.items()):
         match entry:
-            case ("values of", name) if variable in abstract and name not in setting.random:
+            case ("values of", str(name)) if variable in abstract and name not in setting.random:
                 setting.notes["drawn by", name] = lambda world, _, of=variable: _a_value(world, (of,), world.seed)
 
 
@@ -173,7 +173,7 @@ def _by_rule(
 ) -> Value:
     """The weighted sum with rules that are exact up to a degree."""
     total: Value | None = None
-    with closing(outcomes(world, order, fixed)) as paths:  # type: ignore[type-var]
+    with closing(outcomes(world, order, fixed)) as paths:
         for outcome in paths:
             if all(test() for test in tests):
                 term = world(body) * outcome.weight
@@ -184,7 +184,7 @@ def _by_rule(
 
 
 def _unbounded_keys(body: Node, fixed: dict[Key, Value], world: World) -> list[Key]:
-    with closing(outcomes(world, 1, fixed)) as paths:  # type: ignore[type-var]
+    with closing(outcomes(world, 1, fixed)) as paths:
         outcome = next(paths)
         for part in [body, *(arg for node in body.walk() if node.op in ("and", "or", "cases") for arg in node.args)]:
             try:
@@ -220,7 +220,7 @@ def _over_one_law(
 
 def _weighted_at(body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World) -> Value:
     total: Value | None = None
-    with closing(outcomes(world, 1, fixed)) as paths:  # type: ignore[type-var]
+    with closing(outcomes(world, 1, fixed)) as paths:
         for outcome in paths:
             term = world(body) * int(all(test() for test in tests))
             term = term * outcome.weight

@@ -98,7 +98,7 @@ def sizes_for(world: "World", name: str) -> int:
         sizes_nothing = not any(quantity.shape or quantity.member_shape for quantity in world.quantities.values())
         preferred += LARGE_SIZE + sizes_nothing * min(world.style.beyond, 1000)
     start: int = max(preferred, ceil(low) if low > -inf else 0)
-    allowed = [
+    allowed: list[int] = [
         size
         for size in (*range(start, start + 3), *range(start - 1, 0, -1)[:6])
         if low <= size <= high and size not in excluded

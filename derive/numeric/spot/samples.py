@@ -47,7 +47,7 @@ class Sampler:
         """Undeclared numbers take either sign. Only for a formula that needs it do later draws narrow their domain."""
         setting = Setting([], self._quantities, evaluate)
         for domain, tall in product(("real", "positive", "unit", "whole"), (True, False)):
-            style = Style("small" if simple else "usual", domain)  # type: ignore[arg-type]
+            style = Style("small" if simple else "usual", domain)
             for number in range(_DRAWS):
                 world = World(setting, seed * _DRAWS + number, style)
                 try:
