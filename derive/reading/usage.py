@@ -17,6 +17,7 @@ _TALK = {
     r"|\bi\.?i\.?d\b|uncorrelated|random sample",
     "scalars": r"\b(all|every)\b[\w ]{0,25} (is|are) (real )?(scalars?|numbers)",
     "natural logarithms": r"natural log|log\w* are natural|\bnats\b",
+    "summation convention": r"einstein (notation|summation|convention)|summation convention",
     "bits": r"\bbits?\b|base[ -](2|two)",
     "numerator layout": r"numerator[ -]layout|row vector of|gradients? (is|are|as) (a )?rows?",
     "column gradients": r"denominator[ -]layout"

@@ -91,6 +91,8 @@ class Diagnosis:
             for quantity in self.problem.quantities.values()
         ) or conclusion.has("matrix")
         rules = [sign_edits, factor_edits, *([array_edits] if arrays and least < 2 else []), power_edits, other_edits]
+        if conclusion.name in _REVERSED and not self.problem.solved:
+            rules.sort(key=lambda rule: rule is sign_edits)  # a change of sign mends most inequalities by accident
         for rule in rules:
             if rule is factor_edits:
                 yield from self._solved_factors(conclusion, sites, sizes_only=True)
@@ -181,16 +183,16 @@ class Diagnosis:
         for path, part, _ in sites:
             for other in atoms if part.op in ("sym", "member", "entry") else ():
                 if other != part:
-                    yield (
-                        path,
-                        other,
-                        Mend(
-                            "the wrong symbol",
-                            f"it holds with {text_of(other)} here",
-                            part.span,
-                            2 * self._is_stray(part),
-                        ),
-                    )
+                    telling = self._is_stray(part) and not self._may_be_another_name(part, other)
+                    hint = f"it holds with {text_of(other)} here"
+                    yield path, other, Mend("the wrong symbol", hint, part.span, 2 * telling)
+
+    def _may_be_another_name(self, part: Node, other: Node) -> bool:
+        """A new letter may name a size that the step does not write out, or be said to equal another letter."""
+        assert self.problem
+        written, quantity = self.attempt.question.conclusion, self.problem.quantities.get(other.name)
+        is_unwritten_size = quantity is not None and quantity.is_size and other.name not in written.free
+        return is_unwritten_size or set(self.problem.conclusion.args) == {part, other}
 
     def _is_stray(self, part: Node) -> bool:
         """Whether a symbol appears nowhere else in its section, as a mistyped one would."""

@@ -34,6 +34,7 @@ def excuse_for(attempt: Attempt, scope: Scope, doubted: Collection[str], unsettl
             _unknown_function(case),
             next(filter(None, (rule(case) for rule in _ONE_SIDED)), None),
             _recurrence(case),
+            _summation_convention(case),
         ]
     found += [_not_understood(attempt, scope, doubted, unsettled), _guess(case) if attempt.problem else None]
     return max(filter(None, found), key=lambda excuse: excuse.needs, default=None)
@@ -181,6 +182,11 @@ def _subscript_on_one_side(case: Case) -> Excuse | None:
     for name in () if case.problem.solved else sorted(case.left & case.right):
         before, after = ({name, name + "_"} & keys for keys in case.written)
         names += [name] if before and after and not before & after else []
+    # Where x_i is a row of X, it stands in the tree as X.
+    capitals = {stem(name) for name in case.right - case.left}
+    names += [
+        name for name in sorted(case.left - case.right) if stem(name).islower() and stem(name).upper() in capitals
+    ]
     return (
         Excuse(
             f"{readable(names[0])} stands with a subscript on one side, and without on the other",
@@ -256,6 +262,13 @@ def _recurrence(case: Case) -> Excuse | None:
             return Excuse(
                 f"this needs more than one step of the recurrence for {readable(name)}", "take one step at a time", 2
             )
+    return None
+
+
+def _summation_convention(case: Case) -> Excuse | None:
+    indexed = any(case.problem.quantities[name].index_range for name in case.left | case.right)
+    if indexed and "summation convention" in case.scope.usage.talk:
+        return Excuse("the summation convention is not understood", "write out the sums", 3)
     return None
 
 

@@ -16,7 +16,7 @@ from derive.reading.names import estimated, light, stem
 from derive.reading.scope import Scope
 from derive.reading.shapes import infer
 from derive.reading.shapes.dimensions import ShapeError
-from derive.reading.tree import MOMENTS, ONE, OPTIMA, ZERO, Node, make, relation, substitute, sym
+from derive.reading.tree import MOMENTS, ONE, OPTIMA, ZERO, Node, make, minus, relation, substitute, sym
 
 # Readings that lie beyond the notation, each in the words that a report uses for it.
 POSITIVE = "symbols with no stated domain are positive"
@@ -66,6 +66,7 @@ def pose(attempt: Attempt, scope: Scope, assumed: bool, budget: Budget) -> Probl
     typed = iter(typing.trees)
     (conclusion, *solved), extra, conditions = ([next(typed) for _ in group] for group in (written, extra, conditions))
     attempt.open = typing.open | _open_readings(conclusion, solved, typing.quantities)
+    extra = [make("rel", *map(minus, tree.args, conclusion.args)) for tree in extra]
     if EVERY_INDEX in flipped:
         solved, conditions = [], [*solved, *conditions]
     if flipped & {ROUNDED, ROUNDED_BEFORE}:

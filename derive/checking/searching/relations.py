@@ -26,7 +26,7 @@ class Problem:
     solved: tuple[Node, ...] = ()
     assumed: tuple[Node, ...] = ()
     unknowns: tuple[str, ...] = ()  # solved for; or, for `proportional` and `constant`, what varies
-    extra: tuple[Node, ...] = ()  # for `order`: the relation with each O(h) read as h
+    extra: tuple[Node, ...] = ()  # for `order`: what the O terms add to each side, with O(h) read as h
 
 
 def moved(world: World, names: Sequence[str], salt: int) -> None:
@@ -107,7 +107,7 @@ def same_equation(problem: Problem, world: World) -> bool:
 def _to_order(problem: Problem, world: World) -> bool:
     """The sides differ by no more than their O terms, as the small variable shrinks."""
     gap = minus(*problem.conclusion.args)
-    terms = [minus(a, b) for a, b in zip(problem.extra[0].args, problem.conclusion.args, strict=True)]
+    terms = problem.extra[0].args
     world(gap), [world(term) for term in terms]
     start = {key: value for key, value in world.values.items() if key[0] in problem.unknowns}
     for direction in (-1, 1):

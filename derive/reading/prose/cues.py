@@ -82,7 +82,8 @@ def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
             role = ""
     if display and role == "assume" and re.search(r"§\d+\s*$", before):
         role = ""  # the cue was for the formula just before
-    if not display and re.search(r"(?i)\b(for|at|case)\s*$", before):
+    one_case = re.search(r"(?i)\b(for|at|case)\s*$", before) or re.match(r"\s*(otherwise|elsewhere)\b", after)
+    if one_case and not display:
         role, passing = "assume", True
     sentence = " ".join(f"{before} §0 {after[:200]}".split())
     retracted = not SLOT.search(after) and not SLOT.search(following[:40]) and _RETRACTED.match(following)

@@ -7,7 +7,9 @@ from derive.reading.syntax.sentences import Line, Section
 from derive.reading.tree import Node, make
 from derive.reading.usage import Usage
 
-_CONVENTIONS = frozenset({"natural logarithms", "numerator layout", "column gradients", "primes", "bits"})
+_CONVENTIONS = frozenset(
+    {"natural logarithms", "numerator layout", "column gradients", "primes", "bits", "summation convention"}
+)
 
 
 def survey(section: Section, before: Usage, afresh: bool) -> Usage:
