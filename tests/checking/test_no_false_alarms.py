@@ -30,3 +30,8 @@ def test_the_hint_for_an_expansion_is_no_accident():
 def test_a_false_inequality_is_not_taken_for_the_first_order_condition():
     text = r"Let $x$ be real. At the stationary point the second derivative is \[ 2 x^2 + 1 < 0 \]"
     assert derive.check(text, format="tex").steps[-1].verdict in ("wrong", "undecided")
+
+
+def test_an_undeclared_letter_may_be_the_size_of_a_matrix():
+    step = derive.check(r"Let $c > 0$, and let $M$ be a matrix. \[ \det(cM) = c^m \det(M) \]", format="tex").steps[-1]
+    assert (step.verdict, step.assumes) == ("tested", ("m is the size of M",))

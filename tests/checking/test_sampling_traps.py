@@ -128,3 +128,8 @@ def test_an_identity_of_one_size_holds_at_that_size():
 @pytest.mark.parametrize("far", [40, -40, 10**6])
 def test_a_root_far_from_any_start_is_not_lost(far):
     assert verdict(REAL, rf"(x - 1)(x - ({far})) = 0 \implies x = 1") == "wrong"
+
+
+def test_an_assumption_is_not_met_by_making_a_number_one():
+    setting = r"Let $s > 0$, $a > 0$ and $b > 0$. Suppose that $s^a (a + b)^2 = s^b (a + b)^2$."
+    assert verdict(setting, r"\log s + a = a - \log s") in ("wrong", "undecided")

@@ -208,7 +208,8 @@ class Readings:
             if isinstance(error, ShapeError) and error.certain and attempt.question.conclusion.name == "!=":
                 attempt.error, attempt.result = None, Result("holds")
             return
-        key = problem.conclusion, problem.solved, problem.assumed, attempt.flipped & _OF_VALUES
+        shapes = tuple((name, found.shape, found.member_shape) for name, found in problem.quantities.items())
+        key = problem.conclusion, problem.solved, problem.assumed, shapes, attempt.flipped & _OF_VALUES
         if key not in self._seen:
             self._seen[key] = decide(problem, self.budget if self._seen or problem.solved else Budget(FIRST_READING))
         attempt.result = self._seen[key]

@@ -12,7 +12,7 @@ from derive.checking.worlds.values import Undecidable, Value
 from derive.checking.worlds.variables import outcomes
 from derive.checking.worlds.world import MAX_WORK, Key, World
 from derive.reading.names import readable
-from derive.reading.tree import Node
+from derive.reading.tree import Node, minus
 
 MAX_OUTCOMES = 9
 MAX_LISTED = 12
@@ -44,6 +44,7 @@ def _described(problem: Problem, world: World) -> Counterexample:
     names = (
         frozenset[str]().union(*[tree.free for tree in (problem.conclusion, *problem.solved)]) | world.setting.law_names
     )
+    names &= frozenset(problem.quantities)
     averaged = [name for name in world.setting.random if name in names]
     values: dict[str, Plain] = {}
     for name in sorted(names - set(averaged), key=lambda name: (not problem.quantities[name].is_size, name)):
@@ -87,6 +88,8 @@ def _sides(problem: Problem, world: World) -> tuple[Plain, Plain]:
         )
     if conclusion.op != "rel":
         return "true", "false"
+    if problem.test == "order":
+        return _value(conclusion.args[0], world), f"off by {_value(minus(*conclusion.args[::-1]), world)}"
     if problem.test in ("proportional", "constant"):
         other = world.twin(world.setting)
         moved(other, problem.unknowns, 0)

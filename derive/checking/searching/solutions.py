@@ -137,14 +137,17 @@ class Premises:
                 world.cache.clear()
                 continue
             self.nonlinear |= solving and not affine
-            if not solving and any(
-                key[0] != "#"
-                and magnitude(world.values[key]) < 2.0**-12
-                and (dimensions(start[key]) != (1, 1) or any(part.size > 9 for part, _ in equations))
-                for key in keys
-            ):
-                raise Undefined("the assumptions leave only zero")
+            is_long = any(part.size > 9 for part, _ in equations)
+            if not solving and any(key[0] != "#" and _is_degenerate(world.values[key], is_long) for key in keys):
+                raise Undefined("the assumptions leave only zero or one")
             return
+
+
+def _is_degenerate(value: Value, is_long: bool) -> bool:
+    """A long equation that is met by making a number 0 or 1 was misread, and would make false steps hold."""
+    if isinstance(value, arb):
+        return is_long and bool(min(magnitude(value), magnitude(abs(value) - 1)) < 2.0**-12)
+    return bool(magnitude(value) < 2.0**-12)
 
 
 def _can_move(world: World, key: Key) -> bool:
