@@ -38,6 +38,7 @@ TRAPS = {
     "true for like signs": (REAL, "|xy|", "|x| |y|", "xy"),
     "true unless both are negative": (REAL, r"\max(x, 0) \max(y, 0)", r"\max(y, 0) \max(x, 0)", r"\max(xy, 0)"),
     "true unless all three are negative": (REAL, r"|\max(x, y, z)|", r"|\min(-x, -y, -z)|", r"\max(x, y, z)"),
+    "true between whole numbers": (REAL, r"\lceil x \rceil", r"-\lfloor -x \rfloor", r"\lfloor x \rfloor + 1"),
     "true for small numbers": (REAL, r"\min(x, 50)", r"-\max(-x, -50)", "x"),
     "tiny likelihoods": (
         COIN,

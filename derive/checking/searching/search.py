@@ -87,6 +87,8 @@ def _special_styles(problem: Problem) -> list[Style]:
         styles += [Style("alike"), *(replace(style, spread="alike") for style in styles[:1])]
     if problem.conclusion.name in ("<", ">") or any(node.name == "rank" for node in nodes):
         styles += [Style("alike", zero=name) for name in sorted(problem.conclusion.free)[:4]]
+    if any(node.op == "fn" and node.name in ("floor", "ceil") for node in nodes):
+        styles += [Style("small")] * 2  # whole numbers
     return styles
 
 
