@@ -125,6 +125,8 @@ class Node:
 NAMED = frozenset({"sym", "member", "call", "pdf"})
 BINDERS = frozenset({"sum", "prod", "stack", "integral", "limit", "at", "over"})
 MOMENTS = ("E", "Var", "Cov", "P")
+REVERSED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}  # each inequality, read from the right
+INEQUALITIES = frozenset(REVERSED)
 OPTIMA = frozenset({"max", "min", "argmax", "argmin"})
 
 

@@ -9,6 +9,8 @@ from derive.reading.names import is_bold, stem
 from derive.reading.tree import OPTIMA, Node
 
 INDEX_LETTERS = frozenset("ijklmnt")
+ALWAYS_INDICES = frozenset("ijkl")
+COUNTERS = frozenset("ijknN")  # too common to tie one formula to another
 FROBENIUS = ("F", r"\mathrm{F}", r"\mathrm{Fro}")
 _TRANSPOSE_MARKS = ("T", r"\top", r"\mathrm{T}", r"\mathbf{T}")
 _TALK = {

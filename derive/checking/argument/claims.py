@@ -8,6 +8,7 @@ from derive.checking.judging.judgement import NO_IDENTITY, Judgement
 from derive.checking.judging.questions import SIGNS
 from derive.checking.verdicts import Step
 from derive.reading.tree import MOMENTS, ZERO, Node, literal, relation
+from derive.reading.usage import ALWAYS_INDICES
 
 MAX_ADOPTED = 12  # nodes: a short equation that stands undecided, such as A v = λ v, holds from then on
 
@@ -135,7 +136,7 @@ def _evidence_needed(link: Link, found: Judgement, computes: bool, in_list: bool
     """The weight of mend without which it is not called wrong: none where it has the look of an identity."""
     statement, scope, problem = link.statement, link.scope, found.attempt.problem
     sides = problem.conclusion.args if problem and problem.conclusion.op == "rel" else link.sides
-    left, right = (side.free - set("ijkl") for side in sides)
+    left, right = (side.free - ALWAYS_INDICES for side in sides)
     if in_list and all(scope.is_declared(name) or name in scope.usage.counts for name in left | right):
         return 0
     numeric, sizes = _is_numeric(found), [side.size for side in link.sides]

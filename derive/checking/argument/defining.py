@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from derive.checking.argument.context import STEP_WORK, Link
-from derive.checking.argument.forms import COUNTERS, base_of
+from derive.checking.argument.forms import base_of
 from derive.checking.judging.judgement import Judgement
 from derive.checking.judging.problems import can_be_met
 from derive.checking.verdicts import Step
@@ -16,8 +16,7 @@ from derive.reading.prose.forms import traits
 from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
 from derive.reading.tree import MOMENTS, ZERO, Node, literal, make, minus, relation, sym
-
-_INDICES = frozenset("ijkl")
+from derive.reading.usage import ALWAYS_INDICES, COUNTERS
 
 
 def record(link: Link, name: Node, body: Node, span: Span | None = None) -> Definition:
@@ -43,7 +42,7 @@ def define(link: Link, name: Node, body: Node) -> Step:
         return link.given("an approximation")
     if base.op != "call" and base in body.walk():
         return link.given("an update rule")
-    is_index = base.name in _INDICES and (body.op == "sym" or base.name in {"i", "j", *link.scope.usage.counts})
+    is_index = base.name in ALWAYS_INDICES and (body.op == "sym" or base.name in {"i", "j", *link.scope.usage.counts})
     if base.op == "sym" and is_index:
         return link.given("a condition on an index")
     if body.has("constant", "order", "pm", "mp") or body.op == "tuple" and not body.name:
@@ -63,7 +62,7 @@ def define(link: Link, name: Node, body: Node) -> Step:
 def assume(link: Link, condition: Node) -> Step:
     """Let a condition hold from here on. If no world can meet it, its names are doubted instead."""
     statement, context = link.statement, link.context
-    indices = sorted(condition.free & _INDICES)
+    indices = sorted(condition.free & ALWAYS_INDICES)
     unequal = any(line.signs == [r"\ne"] for line in (*statement.following[:1], *statement.formula.lines))
     if len(indices) == 2 and unequal and condition.op == "rel":
         apart = make("indicator", relation(sym(indices[0]), "!=", sym(indices[1])))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from derive.checking.argument import signs, solving
 from derive.checking.argument.context import Chain, Context, Link
-from derive.checking.argument.forms import COUNTERS, OPERATORS, derivative_order
+from derive.checking.argument.forms import OPERATORS, derivative_order
 from derive.checking.argument.working import Equation, Working
 from derive.checking.judging.questions import Term
 from derive.checking.verdicts import Prover, Step
@@ -16,10 +16,10 @@ from derive.reading.blocks import Document, ReadError
 from derive.reading.definitions import Definition, is_name, key
 from derive.reading.prose.statements import Boundary, Reader, SetToZero, Statement
 from derive.reading.tree import Node, relation
+from derive.reading.usage import ALWAYS_INDICES, COUNTERS
 
 RAISE = "DERIVE_RAISE"  # with this in the environment, an error of ours is raised instead of reported
 _EQUALS = ("=", ":=", r"\equiv")
-_INDICES = frozenset("ijkl")
 
 
 def check_document(document: Document, *, assume: str = "", prover: Prover | None = None) -> list[Step]:
@@ -95,9 +95,9 @@ def _free_indices(statement: Statement, chain: Chain | None) -> frozenset[str]:
     """The index letters of a chain's head, if it has no sum to bind them."""
     if chain is None:
         texts = {token.text for token in statement.sides[0].tokens}
-        return frozenset() if texts & {r"\sum", r"\prod"} else _INDICES & texts
+        return frozenset() if texts & {r"\sum", r"\prod"} else ALWAYS_INDICES & texts
     head = chain.head.readable
-    return head.free & _INDICES if head and not head.has("sum", "prod") else frozenset()
+    return head.free & ALWAYS_INDICES if head and not head.has("sum", "prod") else frozenset()
 
 
 def _judged(link: Link) -> Step:

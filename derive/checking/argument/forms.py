@@ -5,7 +5,6 @@ from derive.reading.names import estimated, light
 from derive.reading.tree import MOMENTS, OPTIMA, Node, literal
 
 OPERATORS = ("diff", "integral", "limit", *OPTIMA, *MOMENTS)
-COUNTERS = frozenset("ijknN")  # too common for a doubt about them to mean anything
 
 
 def is_atom(node: Node) -> bool:

@@ -32,11 +32,10 @@ from derive.checking.worlds.world import Budget, World
 from derive.reading.blocks import Span
 from derive.reading.facts import SCALAR
 from derive.reading.names import estimated, readable
-from derive.reading.tree import ONE, ZERO, Node, literal, make, minus, num, sym
+from derive.reading.tree import ONE, REVERSED, ZERO, Node, literal, make, minus, num, sym
 
 MAX_EDITS = 400
 MAX_WORK = 30_000
-_REVERSED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _TELLING = (
     "a missing square",
     "a missing log",
@@ -59,11 +58,11 @@ class Diagnosis:
         if least == 0 and (property_ := self._missing_property()):
             return property_
         conclusion = self.problem.conclusion
-        if conclusion.name in _REVERSED and self._holds(Node("rel", conclusion.args, _REVERSED[conclusion.name])):
+        if conclusion.name in REVERSED and self._holds(Node("rel", conclusion.args, REVERSED[conclusion.name])):
             return Mend(
                 "the direction of an inequality", "it holds the other way round", None, 1 + bool(self.problem.solved)
             )
-        if least and conclusion.name in _REVERSED:
+        if least and conclusion.name in REVERSED:
             return None  # almost any inequality holds after some edit
         for region in self.regions:
             for count, (path, new, mend) in enumerate(self._edits(conclusion, region, least)):
@@ -91,7 +90,7 @@ class Diagnosis:
             for quantity in self.problem.quantities.values()
         ) or conclusion.has("matrix")
         rules = [sign_edits, factor_edits, *([array_edits] if arrays and least < 2 else []), power_edits, other_edits]
-        if conclusion.name in _REVERSED and not self.problem.solved:
+        if conclusion.name in REVERSED and not self.problem.solved:
             rules.sort(key=lambda rule: rule is sign_edits)  # a change of sign mends most inequalities by accident
         for rule in rules:
             if rule is factor_edits:

@@ -17,6 +17,7 @@ from derive.reading.blocks import Span
 from derive.reading.facts import Claim
 from derive.reading.scope import Scope
 from derive.reading.shapes.dimensions import ShapeError
+from derive.reading.tree import INEQUALITIES
 
 NO_IDENTITY = "this is no identity, and nothing before it implies it"
 MAX_DIAGNOSES = 3  # readings in which a mend is looked for
@@ -149,7 +150,7 @@ class Judgement:
                 slip=step.slip or "shapes",
                 fault=mend and mend.span or self._within(error.span if isinstance(error, ShapeError) else None),
             )
-        if attempt.result.partly and problem.solved and problem.conclusion.name not in ("<", "<=", ">", ">="):
+        if attempt.result.partly and problem.solved and problem.conclusion.name not in INEQUALITIES:
             step = replace(
                 step, slip="a lost solution", hint="the equation before has a solution that this leaves out", fault=None
             )

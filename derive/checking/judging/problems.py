@@ -17,6 +17,7 @@ from derive.reading.scope import Scope
 from derive.reading.shapes import infer
 from derive.reading.shapes.dimensions import ShapeError
 from derive.reading.tree import MOMENTS, ONE, OPTIMA, ZERO, Node, make, minus, relation, substitute, sym
+from derive.reading.usage import COUNTERS
 
 # Readings that lie beyond the notation, each in the words that a report uses for it.
 POSITIVE = "symbols with no stated domain are positive"
@@ -31,7 +32,6 @@ ONE_WEIGHT = "a letter means the same in bold and in light type"
 MAX_CONDITIONS = 6
 TYPING = 12  # the work of typing one node
 _FRACTION_LETTERS = frozenset("p q theta alpha lambda gamma delta pi rho phi t epsilon".split())
-_COUNTERS = frozenset("ijknN")
 
 
 @dataclass(eq=False)
@@ -128,7 +128,7 @@ def bearing_on(trees: Sequence[Node], unfold: Unfolder) -> list[Node]:
 
 
 def _letters(trees: Sequence[Node]) -> set[str]:
-    return {light(estimated(name)) for tree in trees for name in tree.free} - _COUNTERS
+    return {light(estimated(name)) for tree in trees for name in tree.free} - COUNTERS
 
 
 def can_be_met(condition: Node, scope: Scope, budget: Budget) -> bool:

@@ -7,26 +7,24 @@ from typing import Literal
 
 from flint import arb
 
+from derive.checking.searching.plans import plan, special_styles
 from derive.checking.searching.relations import TESTS, Problem, law_moments, same_equation
 from derive.checking.searching.solutions import Premises
 from derive.checking.worlds import chance
 from derive.checking.worlds.calculus import UNSETTLED_SERIES
 from derive.checking.worlds.conditions import holds
 from derive.checking.worlds.evaluate import evaluate
-from derive.checking.worlds.sampling import Style, admits, has_domain
+from derive.checking.worlds.sampling import USUAL, Style, admits, has_domain
 from derive.checking.worlds.values import OutOfDomain, Undecidable, Undefined, Value, each, entries, equal
 from derive.checking.worlds.world import MAX_WORK, Budget, Setting, TooMuchWork, World
 from derive.reading.names import readable
-from derive.reading.tree import MOMENTS, Node, literal, make
+from derive.reading.tree import INEQUALITIES, Node, make
 
 OVERHEAD = 40  # the work of making a world
-WORLDS = 6  # for a smooth equation
 LEAST_WORLDS = 3  # that must have a value, for anything to count as tested
 ENOUGH_WORK = 20_000  # after this much, no more worlds than the least are asked for
 
 UNIQUE = "no solution lies outside those that a search from many starts found"
-_INEQUALITIES = ("<", "<=", ">", ">=")
-_JUMPY = frozenset({"abs", "sign", "floor", "ceil", "relu", "max", "min", "argmax", "argmin", "rank"})
 FAILURES = (
     Undefined,
     ZeroDivisionError,
@@ -54,44 +52,6 @@ def setting_for(problem: Problem) -> Setting:
     return setting
 
 
-def _plan(problem: Problem) -> tuple[int, int, Style]:
-    """How many usual worlds a problem needs, and how many more of which other style."""
-    nodes = list(problem.conclusion.walk())
-    if not problem.quantities:
-        return 1, 0, Style()
-    if problem.conclusion.name in _INEQUALITIES or problem.conclusion.op == "and" and not problem.solved:
-        return WORLDS, 10 if problem.solved else 70, Style("edges")
-    if problem.test == "holds" and any(
-        node.op in ("cases", "indicator", "P") or node.op == "fn" and node.name in _JUMPY for node in nodes
-    ):
-        return 12, 12, Style("wide")
-    discrete = any(quantity.facts.choices for quantity in problem.quantities.values())
-    roots = (
-        problem.test == "holds"
-        and not problem.solved
-        and any(node.name == "sqrt" and node.args[0].has("add") for node in nodes)
-    )
-    return 12 if discrete else WORLDS, 4 * roots, Style("wide")
-
-
-def _special_styles(problem: Problem) -> list[Style]:
-    """Worlds that chance does not reach: past every number written in the step, all alike, or with a zero."""
-    nodes = list(problem.conclusion.walk())
-    bends = any(node.op in ("cases", "indicator") or node.op == "fn" and node.name in _JUMPY for node in nodes)
-    compares = problem.conclusion.name in _INEQUALITIES
-    if problem.test != "holds" or problem.solved or not problem.quantities or not (bends or compares):
-        return []
-    beyond = 1 + min(10**12, max(abs(int(literal(node) or 0)) for node in nodes))
-    styles = [Style(beyond=beyond)] * 4 if beyond > 3 and not problem.conclusion.has(*MOMENTS) else []
-    if compares or any(node.name == "rank" for node in nodes):
-        styles += [Style("alike"), *(replace(style, spread="alike") for style in styles[:1])]
-    if problem.conclusion.name in ("<", ">") or any(node.name == "rank" for node in nodes):
-        styles += [Style("alike", zero=name) for name in sorted(problem.conclusion.free)[:4]]
-    if any(node.op == "fn" and node.name in ("floor", "ceil") for node in nodes):
-        styles += [Style("small")] * 2  # whole numbers
-    return styles
-
-
 class Search:
     def __init__(self, problem: Problem, budget: Budget, test: Callable[[Problem, World], bool] | None = None) -> None:
         self.budget = budget
@@ -113,10 +73,10 @@ class Search:
             return Result("unknown", reason=str(error))
 
     def _run(self) -> Result:
-        wanted, more, style = _plan(self.problem)
+        wanted, more, style = plan(self.problem)
         valid = 0
         for seed in range(8 * wanted if self.problem.quantities else 1):
-            found = self.visit(seed, Style())
+            found = self.visit(seed, USUAL)
             if isinstance(found, World):
                 return Result("fails", found, partly=self.partly)
             valid += found
@@ -141,7 +101,7 @@ class Search:
                 break
             if isinstance(found := self.visit(seed, style), World):
                 return Result("fails", found, partly=self.partly)
-        for seed, style in enumerate(_special_styles(self.problem)):
+        for seed, style in enumerate(special_styles(self.problem)):
             if isinstance(found := self.visit(seed, style, ENOUGH_WORK // 4), World):
                 if style.spread == "alike" and self.problem.conclusion.name == "=":
                     return Result("unknown", reason="this fails for some matrices that lack full rank")
@@ -212,7 +172,7 @@ class Search:
 
     def _test(self, world: World) -> bool:
         conclusion = self.problem.conclusion
-        if conclusion.name not in _INEQUALITIES or self.problem.solved:
+        if conclusion.name not in INEQUALITIES or self.problem.solved:
             return self.test(self.problem, world)
         margin = _margin(conclusion, world)
         if (
@@ -347,7 +307,7 @@ def _is_rearranged(problem: Problem, budget: Budget) -> bool:
 def satisfiable(problem: Problem, budget: Budget) -> bool:
     search = Search(problem, budget)
     try:
-        return any(search.visit(seed, Style()) for seed in range(8) if budget.left > 0)
+        return any(search.visit(seed, USUAL) for seed in range(8) if budget.left > 0)
     except Undecidable:
         return False
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 
-from derive.checking.worlds.values import Undecidable, Undefined, dimensions, entries, order, whole
+from derive.checking.worlds.values import ORDERS, Undecidable, Undefined, dimensions, entries, order, whole
 from derive.checking.worlds.world import Key, World
 from derive.reading.tree import Node, minus
-
-ORDERS = {"=": (0,), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
 
 
 def key_of(node: Node, world: World) -> Key:

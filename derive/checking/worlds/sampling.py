@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from flint import arb, arb_mat
 
 from derive.checking.worlds.values import (
+    ORDERS,
     Undefined,
     Value,
     as_matrix,
@@ -73,7 +74,7 @@ def admits(world: "World", facts: Facts, value: Value) -> bool:
     items = entries(value)
     for sign, bound in facts.bounds:
         limit = world.number(bound)
-        if any(order(item, limit) not in {">": (1,), ">=": (0, 1), "<": (-1,), "<=": (-1, 0)}[sign] for item in items):
+        if any(order(item, limit) not in ORDERS[sign] for item in items):
             return False
     if "simplex" in facts.traits and not all(item > 0 for item in items):
         return False

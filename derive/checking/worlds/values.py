@@ -10,6 +10,7 @@ Value = arb | arb_mat
 PRECISION = 640  # bits: enough for a fourth derivative by differences
 MAX_ENTRIES = 20_000
 NARROW = arb(2) ** -40  # two balls that overlap are equal only if they are narrower than this, relatively
+ORDERS = {"=": (0,), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}  # what `order` may give under each sign
 
 
 class Undefined(Exception):

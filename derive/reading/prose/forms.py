@@ -14,11 +14,10 @@ from derive.reading.names import stem
 from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
 from derive.reading.syntax.sentences import Line
-from derive.reading.tree import INFINITY, ONE, TWO, ZERO, Node, arguments, literal, make, sym
+from derive.reading.tree import INFINITY, ONE, REVERSED, TWO, ZERO, Node, arguments, literal, make, sym
 from derive.reading.usage import INDEX_LETTERS, bare, is_transpose_mark
 
 BOUND_SIGNS = {"<": "<", ">": ">", r"\le": "<=", r"\ge": ">=", r"\gg": ">", r"\ll": "<"}
-_REVERSED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 POSITIVE = Facts(bounds=((">", ZERO),))
 PROBABILITY = Facts(bounds=((">", ZERO), ("<", ONE)))
 COUNT = Facts(traits=frozenset({"integer"}), bounds=((">=", ONE),))
@@ -271,7 +270,7 @@ def _bounds(sides: list[Node], signs: list[str], scope: Scope) -> list[Declarati
         who, other = (at, at + 1) if on_left else (at + 1, at)
         limit = value_of(sides[other], scope)
         bound = (
-            Facts(bounds=((sign if on_left else _REVERSED[sign], limit),))
+            Facts(bounds=((sign if on_left else REVERSED[sign], limit),))
             if INFINITY not in limit.walk()
             else traits("real")
         )
@@ -279,7 +278,7 @@ def _bounds(sides: list[Node], signs: list[str], scope: Scope) -> list[Declarati
             return []
         found += [(subject, bound) for subject in named[who]]
     # In 0 < a < b < 1 the ends hold for every name between them.
-    for end, sign in ((0, _REVERSED[signs[0]]), (-1, signs[-1])):
+    for end, sign in ((0, REVERSED[signs[0]]), (-1, signs[-1])):
         if len(signs) > 1 and literal(limit := value_of(sides[end], scope)) is not None:
             found += [(subject, Facts(bounds=((sign, limit),))) for names in named for subject in names]
     return found

@@ -8,8 +8,8 @@ from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, ShapeError, is_c
 from derive.reading.shapes.inference import SHAPES, Inference
 from derive.reading.shapes.kinds import key, kind_of
 from derive.reading.tree import ONE, Node, arguments, literal, make, sym
+from derive.reading.usage import ALWAYS_INDICES
 
-_ALWAYS_INDICES = frozenset("ijkl")
 _DESIGN_LETTERS = ("X", "Phi", "Z")  # matrices with one row for each example
 
 
@@ -43,14 +43,14 @@ def _index(inference: Inference, node: Node, dim: Dim) -> Node:
         dim.root.size = typed  # x_n is the last one
         inference.sizes.add(typed.name)
     else:
-        for name in inference.unbound(typed) & _ALWAYS_INDICES:
+        for name in inference.unbound(typed) & ALWAYS_INDICES:
             inference.ranges.setdefault(name, Dim())
-        inference.sizes |= inference.unbound(typed) - _ALWAYS_INDICES
+        inference.sizes |= inference.unbound(typed) - ALWAYS_INDICES
     return typed
 
 
 def _is_size(inference: Inference, name: str) -> bool:
-    if name in inference.bound or name in _ALWAYS_INDICES:
+    if name in inference.bound or name in ALWAYS_INDICES:
         return False
     usage = inference.scope.usage
     return name in inference.sizes or (name in usage.counts and name not in usage.indices)
