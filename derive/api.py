@@ -17,6 +17,12 @@ class Options:
     preamble: Path | None = None
     typeset: bool = True  # keep the text, which only a page needs
 
+    def __post_init__(self) -> None:
+        if self.assume:  # a clause that is not understood is one error, not one for each file
+            from derive.reading.clauses import spelt_out
+
+            object.__setattr__(self, "assume", spelt_out(self.assume))
+
 
 @dataclass(frozen=True)
 class Outcome:

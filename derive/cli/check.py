@@ -50,10 +50,6 @@ def run_check(args: argparse.Namespace) -> int:
         raise ValueError(f"--html names the page to write, such as report.html, not the document {args.html}")
     # A fault in an option is one error, not one for each file.
     read_text("", "tex", preamble=options.preamble)
-    if options.assume:
-        from derive.reading.formulas import read_declarations
-
-        read_declarations(options.assume)
     return _watch(args, options) if args.watch else _run(args, options)[0]
 
 

@@ -1,56 +1,92 @@
 """Read one formula, with its declarations, as a typed tree."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from derive.reading import documents
 from derive.reading.blocks import Maths, ReadError, Token
+from derive.reading.clauses import SIGNS, Clause, blocks_of, read_clauses
 from derive.reading.definitions import Definition, is_name
 from derive.reading.facts import Facts, Formula
 from derive.reading.meaning import resolve
 from derive.reading.meaning.unfold import Unfolder
-from derive.reading.prose.forms import BOUND_SIGNS
 from derive.reading.prose.statements import Reader, Statement
 from derive.reading.scope import Scope
 from derive.reading.shapes import infer
 from derive.reading.shapes.dimensions import ShapeError
 from derive.reading.syntax.layout import chains
 from derive.reading.syntax.sentences import Side
-from derive.reading.tree import MOMENTS, Node, relation
-
-_SIGNS = {"=": "=", ":=": "=", r"\equiv": "=", r"\ne": "!=", **BOUND_SIGNS}
+from derive.reading.tree import MOMENTS, Node, relation, sym
 
 
-def read_declarations(assume: str) -> dict[str, Facts]:
-    """What a text such as `X in R^(n x d), 0 < p < 1` says about each name."""
-    return _scope(assume, ()).facts
+@dataclass(frozen=True)
+class Condition:
+    """A relation that no `Facts` can hold, such as x + y = 1, ||w|| = 1 or n = 3."""
+
+    tree: Node  # a `rel` node, typed together with the request's formula
+    clause: Clause
 
 
-def read_formula(text: str, assume: str = "") -> Formula:
-    """LaTeX or keyboard maths as a typed tree. An equation gives a `rel` node of its first and last sides."""
+@dataclass(frozen=True)
+class Request:
+    """A formula and all that was said about it. The caller honours each condition and fact, or refuses its clause."""
+
+    formula: Formula  # its quantities include those of the conditions
+    conditions: tuple[Condition, ...]
+    clauses: tuple[Clause, ...]
+
+    def unconditional(self) -> Formula:
+        """The formula, for a caller that can honour facts about names and nothing else."""
+        if self.conditions:
+            raise self.conditions[0].clause.refused("only the shapes, ranges and properties of names are of use here")
+        return self.formula
+
+
+def read_request(text: str, assume: str = "") -> Request:
+    """LaTeX or keyboard maths under some declarations. An equation gives a `rel` node of its first and last sides.
+
+    A clause such as `h = W x` defines a name, which is written out. An unused one is a condition.
+    """
     tokens = documents.read_maths(text)
     found = chains(Maths(tokens, tokens[0].span, True)) if tokens else []
     if len(found) != 1:
         raise ReadError("the formula is empty" if not found else "expected one formula, and found words or several")
-    sides = [Side(side) for side in found[0].sides]
-    return _typed(sides, found[0].signs, _scope(assume, sides))
+    sides, clauses = [Side(side) for side in found[0].sides], read_clauses(assume)
+    return _request(sides, found[0].signs, _scope(clauses, sides), clauses)
 
 
-def read_labelled(path: Path, label: str, assume: str = "") -> Formula:
+def read_labelled_request(path: Path, label: str, assume: str = "") -> Request:
     """The equation with a `\\label`, under the declarations and definitions that come before it."""
-    reader = Reader(documents.read_prose(assume))
+    clauses = read_clauses(assume)
+    reader = Reader(blocks_of(clauses))
     for event in reader.read(documents.read_file(path).blocks):
         if not isinstance(event, Statement) or not event.sides[-1].tokens:
             continue
         if (count := _labelled_sides(event, label)) is not None:
-            return _typed(
-                event.sides[:count] if event.sides[0].tokens else event.sides[1:count],
-                event.signs[: count - 1],
-                reader.scope,
-            )
-        _note_definition(event, reader.scope)
+            sides = event.sides[:count] if event.sides[0].tokens else event.sides[1:count]
+            return _request(sides, event.signs[: count - 1], reader.scope, clauses)
+        if not event.declares and [sign.text for sign in event.signs[:1]] in (["="], [":="]):
+            with suppress(ReadError):
+                if definition := _definition(*[_meaning(side, reader.scope) for side in event.sides[:2]]):
+                    reader.scope.definitions.add(definition)
     raise ReadError(f"{path} has no equation labelled {label}")
+
+
+def read_formula(text: str, assume: str = "") -> Formula:
+    """As `read_request`, refusing any condition."""
+    return read_request(text, assume).unconditional()
+
+
+def read_labelled(path: Path, label: str, assume: str = "") -> Formula:
+    """As `read_labelled_request`, refusing any condition."""
+    return read_labelled_request(path, label, assume).unconditional()
+
+
+def read_declarations(assume: str) -> dict[str, Facts]:
+    """What a text such as `X in R^(n x d), 0 < p < 1` says about each name. Its relations are in `read_clauses`."""
+    return _scope(read_clauses(assume), ()).facts
 
 
 def _labelled_sides(statement: Statement, label: str) -> int | None:
@@ -72,46 +108,89 @@ def _labelled_sides(statement: Statement, label: str) -> int | None:
     )
 
 
-def _note_definition(statement: Statement, scope: Scope) -> None:
-    if statement.declares or [sign.text for sign in statement.signs[:1]] not in (["="], [":="]):
-        return
-    with suppress(ReadError):
-        name, body = (resolve(side.parsed()[0], scope)[0] for side in statement.sides[:2])
-        data = body.op == "add" and "epsilon" in body.args[-1].name
-        if is_name(name) and name.name not in body.free and body.free and not data:
-            scope.definitions.add(Definition(name, body, body))
-
-
-def _scope(assume: str, sides: Sequence[Side]) -> Scope:
-    reader = Reader(documents.read_prose(assume))
-    for side in sides:
+def _scope(clauses: Sequence[Clause], sides: Sequence[Side]) -> Scope:
+    reader = Reader(blocks_of(clauses))
+    related = [side for clause in clauses for left, _, right in clause.relations for side in (left, right)]
+    for side in (*sides, *related):
         if side.written:
             reader.scope.usage.see(side.written)
-    reader.scope.usage.hear(assume)
-    for statement in reader.assumptions():
-        if statement.signs and not statement.declares:
-            _note_definition(statement, reader.scope)
-    if assume.strip() and not reader.scope.facts and not reader.scope.definitions.table:
-        raise ReadError(f"no declaration was understood in '{assume}': write them as in 'X in R^(n x d), sigma > 0'")
+    reader.scope.usage.hear(" ".join(clause.spelt for clause in clauses))
+    list(reader.assumptions())
+    facts = reader.scope.facts
+    for name, own in (entry for clause in clauses for entry in clause.facts.items() if "one-hot" in entry[1].traits):
+        facts[name] = replace(facts[name], traits=facts[name].traits | own.traits, choices=own.choices)
     return reader.scope
 
 
-def _typed(sides: Sequence[Side], signs: Sequence[Token], scope: Scope) -> Formula:
-    if unknown := [sign.text for sign in signs if sign.text not in _SIGNS]:
+def _meaning(side: Side, scope: Scope) -> Node:
+    return resolve(side.parsed()[0], scope)[0]
+
+
+def _definition(name: Node, body: Node) -> Definition | None:
+    data = body.op == "add" and "epsilon" in body.args[-1].name
+    defines = is_name(name) and body.free and name.name not in body.free and not data
+    return Definition(name, body, body) if defines else None
+
+
+def _request(sides: Sequence[Side], signs: Sequence[Token], scope: Scope, clauses: Sequence[Clause]) -> Request:
+    if unknown := [sign.text for sign in signs if sign.text not in SIGNS]:
         raise ReadError(f"{unknown[0]} is not understood in a formula")
-    trees = [resolve(side.parsed()[0], scope)[0] for side in (sides[0], sides[-1])]
+    conditions = _define(sides, scope, clauses)
+    trees = [_meaning(side, scope) for side in (sides[0], sides[-1])]
     unfold = Unfolder(scope, chance=any(tree.has(*MOMENTS) for tree in trees))
-    if len(sides) == 1:
-        return _formula(unfold(trees[0]), scope, unfold)
-    left = trees[0] if is_name(trees[0]) else unfold(trees[0])
+    tree = unfold(trees[0])
+    if len(sides) > 1:
+        left = trees[0] if is_name(trees[0]) else tree
+        tree = relation(left, SIGNS[signs[-1].text], unfold(trees[1]))
+        if is_name(left) and not _can_be_typed([tree], scope, unfold):
+            tree = tree.args[1]
+    conditions += _bounds_elsewhere(tree, scope, clauses, unfold)
+    trees = [tree, *[unfold(condition.tree) for condition in conditions]]
+    for count, condition in enumerate(conditions, 2):
+        if not _can_be_typed(trees[:count], scope, unfold) and _can_be_typed(trees[:1], scope, unfold):
+            raise condition.clause.refused("its shapes do not fit")
+    typing = infer(trees, scope, unfold)
+    typed = [replace(condition, tree=tree) for condition, tree in zip(conditions, typing.trees[1:], strict=True)]
+    return Request(Formula(typing.trees[0], typing.quantities), tuple(typed), tuple(clauses))
+
+
+def _can_be_typed(trees: list[Node], scope: Scope, unfold: Unfolder) -> bool:
     try:
-        return _formula(relation(left, _SIGNS[signs[-1].text], unfold(trees[1])), scope, unfold)
+        infer(trees, scope, unfold)
     except ShapeError:
-        if not is_name(left):
-            raise
-        return _formula(unfold(trees[1]), scope, unfold)
+        return False
+    return True
 
 
-def _formula(tree: Node, scope: Scope, unfold: Unfolder) -> Formula:
-    typing = infer([tree], scope, unfold)
-    return Formula(typing.trees[0], typing.quantities)
+def _define(sides: Sequence[Side], scope: Scope, clauses: Sequence[Clause]) -> list[Condition]:
+    """Put in the scope the definitions that the formula uses, and give the other relations."""
+    conditions = []
+    for clause in clauses:
+        try:
+            conditions += [
+                Condition(relation(_meaning(left, scope), sign, _meaning(right, scope)), clause)
+                for left, sign, right in clause.relations
+            ]
+        except ReadError as error:
+            raise clause.refused(str(error)) from None
+    wanted = [name for side in (sides[0], sides[-1]) for name in sorted(_meaning(side, scope).free)]
+    for name in wanted:  # it grows
+        for condition in [each for each in conditions if each.tree.name == "=" and each.tree.args[0].name == name]:
+            definition = _definition(*condition.tree.args)
+            if definition and not scope.definitions.find(definition.name):
+                scope.definitions.add(definition)
+                conditions.remove(condition)
+                wanted += sorted(definition.body.free - set(wanted))
+    return conditions
+
+
+def _bounds_elsewhere(tree: Node, scope: Scope, clauses: Sequence[Clause], unfold: Unfolder) -> Iterator[Condition]:
+    """Facts about other names that bear on the formula's: `x + y <= c` is held as a bound on c."""
+    for clause in clauses:
+        for name, facts in clause.facts.items():
+            defined = scope.definitions.find(sym(name))
+            if defined and (facts.choices or facts.traits - {"real"}):
+                raise clause.refused("say it of the names that this one is defined by")
+            for sign, end in facts.bounds if name not in tree.free else ():
+                if unfold(bound := relation(sym(name), sign, end)).free & tree.free:
+                    yield Condition(bound, clause)
