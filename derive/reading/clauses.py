@@ -210,7 +210,8 @@ def _variations(blocks: Sequence[Block], said: _Said, stated: Sequence[Statement
             words = [word for word in re.finditer(r"[^\s,;()]+", block.text) if word[0].lower() not in idle]
             others = [Prose(block.text[: word.start()] + block.text[word.end() :]) for word in words]
         elif isinstance(block, Maths) and not any(statement.formula.maths is block for statement in stated):
-            others = [replace(block, tokens=(block.tokens[0]._replace(text=r"\upsilon", word=False),))]
+            letter = r"\xi" if block.tokens[0].text == r"\zeta" else r"\zeta"
+            others = [replace(block, tokens=(block.tokens[0]._replace(text=letter, word=False),))]
         yield from ([*blocks[:at], other, *blocks[at + 1 :]] for other in others)
 
 

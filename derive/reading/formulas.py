@@ -39,8 +39,9 @@ class Request:
 
     def unconditional(self) -> Formula:
         """The formula, for a caller that can honour facts about names and nothing else."""
-        if self.conditions:
-            raise self.conditions[0].clause.refused("only the shapes, ranges and properties of names are of use here")
+        for condition in self.conditions:
+            if condition.clause.relations or condition.tree.args[0].op != "sym":  # else it is a bound on a name
+                raise condition.clause.refused("only the shapes, ranges and properties of names are of use here")
         return self.formula
 
 
