@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from derive.reading.blocks import Span
 from derive.reading.facts import Claim
@@ -21,6 +21,13 @@ class Counterexample:
     right: Plain
 
 
+class Use(NamedTuple):
+    """A statement elsewhere in the document that a verdict rests on."""
+
+    span: Span
+    text: str  # such as "A is symmetric"
+
+
 @dataclass(frozen=True)
 class Step:
     sign: Span
@@ -31,9 +38,11 @@ class Step:
     fault: Span | None = None  # the term at fault
     slip: str = ""  # the kind of slip, which does not give the correction away: "a sign", "needs independence"
     hint: str = ""  # the correction, or what would settle an undecided step
-    assumes: tuple[str, ...] = ()
+    assumes: tuple[str, ...] = ()  # what was presumed, though the text does not say it
     counterexample: Counterexample | None = None
     bug: bool = False  # undecided because of an error of ours
+    code: str = ""  # a short, stable name for the kind of finding: "not-equal", "needs-assumption"
+    uses: tuple[Use, ...] = ()
 
     @property
     def line(self) -> int:

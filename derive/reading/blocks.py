@@ -78,11 +78,22 @@ class Maths:
 
 @dataclass(frozen=True)
 class Break:
-    """A boundary. A `section` is a heading, problem or exercise; `level` 1 is the outermost."""
+    """A boundary.
 
-    kind: Literal["line", "paragraph", "item", "section"]
+    - `section`: a heading or the start of a problem, with its `title`; `level` 1 is the outermost.
+    - `open`, `close`: round a block whose `title` is theorem, lemma, proposition, corollary, definition, example,
+      remark, exercise, problem, question, proof or solution.
+    - `item`: starts an item of a list, or a row of a table, that is `level` lists deep. `title` is its label without
+      brackets, such as `b` or `2`, and empty for a bullet. A `close` with the title `list` ends the list.
+
+    Blocks and lists nest properly, and each is closed. A section may start inside one. Any other break also ends a
+    paragraph, and no `line` or `paragraph` stands next to it.
+    """
+
+    kind: Literal["line", "paragraph", "item", "section", "open", "close"]
     level: int = 0
     title: str = ""
+    run_in: bool = False  # only words mark it, such as "Lemma 2." or "(b)", so where it ends is a guess
 
 
 Block = Prose | Maths | Break

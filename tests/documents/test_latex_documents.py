@@ -73,8 +73,8 @@ def test_structure():
     \textbf{Problem 2.} (a) t as in
     Problem 1, again."""
     assert read(text) == (
-        "/section2:Sums/ x /section3:Problem/ y /item/ z /paragraph/ s "
-        "/section3:Problem 2/ /item/ t as in Problem 1, again."
+        "/section2:Sums/ x /section3:Problem/ /open:problem/ y /item1:1/ z /close:list/ /close:problem/ "
+        "/open:solution/ s /close:solution/ /section3:Problem 2/ /item1:a/ t as in Problem 1, again. /close:list/"
     )
 
 

@@ -102,7 +102,7 @@ class _Writer:
             else:
                 if paragraph:
                     yield f'<p class="{kind}">{"".join(paragraph).removesuffix("<br>")}</p>{"".join(cards)}'
-                paragraph, cards, kind = [], [], "item" if block == Break("item") else ""
+                paragraph, cards, kind = [], [], "item" if isinstance(block, Break) and block.kind == "item" else ""
                 if isinstance(block, Maths):
                     yield self.display(block)
                 elif block.kind == "section":

@@ -8,17 +8,24 @@ from typing import Literal
 from derive.reading.blocks import Block, Break, Document, Maths, Prose, ReadError, Source
 from derive.reading.documents import limits
 from derive.reading.documents.macros import Macros
+from derive.reading.documents.scopes import Scope, Scopes, kind_of
 
 PROBLEM_WORDS = "problem|exercise|question|task|aufgabe|exercice|ejercicio|problema"
 # What starts a problem or one of its parts, at the start of a line.
 MARKER = re.compile(
     rf"""^[ \t]*+(?:(?P<problem>(?i:{PROBLEM_WORDS})[ ]\#?(?:\d+(?:\.\d+)*+[a-z]?|[A-Z]\b)|Q\d+(?=[.:)]))
         (?![ ][a-z]|,)[.:)]?
-    |(?:(?:Part[ ])?\(?(?:[a-h]|[ivx]{{1,4}}|\d{{1,2}}[a-h]?)\)|\d{{1,2}}\.)(?=\s|$)(?![ ]*[=+*/^<>]))""",
+    |(?:(?:Part[ ])?\(?(?P<part>[a-h]|[ivx]{{1,4}}|\d{{1,2}}[a-h]?)\)|(?P<number>\d{{1,2}})\.)
+        (?=\s|$)(?![ ]*[=+*/^<>]))""",
     re.VERBOSE | re.MULTILINE,
 )
 _ANSWER = re.compile(r"(?i)\W*(?:my |your )?(?:solutions?|answers?|proof)\b(?:\W*$|\W+(?:to|of|for)?\W*\d)")
-_STRENGTH = {"line": 0, "paragraph": 1, "item": 2, "section": 3}
+# The head of a block that has no marked end, at the start of a paragraph.
+_HEAD = re.compile(
+    r"\s*(Theorem|Lemma|Proposition|Corollary|Claim|Definition|Example|Proof|Solution)"
+    r"(?: [A-Z]?[\d.]*\d)?(?: \([^()\n]{1,80}\))? ?(?:[.:]|\s*\Z)"
+)
+_WEAK = (Break("line"), Break("paragraph"))
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,7 @@ class Builder:
         self.files: set[Path] = set()
         self.notes: dict[str, None] = {}
         self.macros = Macros()
+        self.scopes = Scopes(self._add_break)
         self.skip_display = False
         self.assumptions: list[Block] = []  # the blocks that came from `derive: assume`
         self._text: list[str] = []
@@ -59,18 +67,34 @@ class Builder:
                 self.blocks[at] = replace(maths, labels=((name, 0), *maths.labels))
                 return
 
-    def boundary(self, kind: Literal["line", "paragraph", "item"]) -> None:
+    def boundary(self, kind: Literal["line", "paragraph"]) -> None:
         self.flush()
         self._add_break(Break(kind))
 
+    def open(self, scope: Scope) -> None:
+        self.flush()
+        self.scopes.open(scope)
+
+    def close(self, key: str) -> None:
+        self.flush()
+        self.scopes.close(key)
+
+    def item(self, label: str | None = None) -> None:
+        self.flush()
+        self.scopes.item(label)
+
     def heading(self, level: int, title: str) -> None:
         if _ANSWER.fullmatch(title):  # it belongs to its problem, whose declarations still hold
-            self.boundary("paragraph")
+            self.flush()
+            self.scopes.run_in_block("proof" if "proof" in title.lower() else "solution")
             return
         self.flush()
-        if self.blocks and self.blocks[-1] == Break("section", self._problem_level, title.partition(" ")[0]):
-            self.blocks.pop()  # a `\problem` command that prints its own heading
-        self._add_break(Break("section", level, title))
+        self.scopes.end_run_ins()
+        at = len(self.blocks) - 1 - self._just_opened()
+        if at >= 0 and self.blocks[at] == Break("section", self._problem_level, title.partition(" ")[0]):
+            self.blocks[at] = Break("section", level, title)  # a `\problem` command that prints its own heading
+        else:
+            self._add_break(Break("section", level, title))
         self._heading_level = level
         if (marker := MARKER.match(title)) and marker["problem"]:
             self._problem_level = level
@@ -79,6 +103,7 @@ class Builder:
 
     def problem(self, title: str) -> None:
         self.flush()
+        self.scopes.end_run_ins()
         self._problem_level = self._problem_level or self._heading_level + 1
         self._add_break(Break("section", self._problem_level, title))
 
@@ -90,6 +115,8 @@ class Builder:
         if not self._text:
             return
         text, self._text, done = "".join(self._text), [], 0
+        if (head := _HEAD.match(text)) and self._starts_line() and not self._just_opened():
+            self.scopes.run_in_block(kind_of(head[1]))
         for marker in MARKER.finditer(text):
             before = text[max(done, marker.start() - 80) : marker.start()]
             at_start = marker.start() - done <= 80 and not before.strip() and self._starts_line()
@@ -102,17 +129,25 @@ class Builder:
         """Break at each marker that starts a line, as in `Problem 2. (a)`, and return their length."""
         done = 0
         while done < 40 and (marker := MARKER.match(line[done:])):
-            self.problem(marker["problem"]) if marker["problem"] else self.boundary("item")
+            self.flush()
+            if marker["problem"]:
+                self.problem(marker["problem"])
+            else:
+                self.scopes.run_in_item(marker["part"] or marker["number"])
             done += marker.end()
         return done
 
     def document(self) -> Reading:
         self.flush()
+        self.scopes.close_from(0)
         return Reading(tuple(self.blocks), tuple(self.sources), tuple(self.notes), frozenset(self.files))
 
     def _starts_line(self) -> bool:
         last = self.blocks[-1] if self.blocks else None
         return last is None or isinstance(last, Break) or (isinstance(last, Maths) and last.display)
+
+    def _just_opened(self) -> bool:
+        return bool(self.blocks) and isinstance(last := self.blocks[-1], Break) and last.kind == "open"
 
     def _add_prose(self, text: str) -> None:
         text = re.sub(r"\s+", " ", text)
@@ -122,11 +157,11 @@ class Builder:
             self.blocks.append(Prose(text.lstrip() if self._starts_line() else text))
 
     def _add_break(self, new: Break) -> None:
-        """Of two breaks in a row the stronger stays, and every section does."""
+        """The end of a line or paragraph gives way to a stronger break beside it."""
         if self.blocks and self.blocks[-1] == Prose(" "):
             self.blocks.pop()
         last = self.blocks[-1] if self.blocks else None
-        if isinstance(last, Break) and last.kind != "section" and _STRENGTH[new.kind] > _STRENGTH[last.kind]:
-            self.blocks[-1] = new
-        elif new.kind == "section" or (new.kind == "item" and new != last) or isinstance(last, Prose | Maths):
+        if isinstance(last, Break) and last in _WEAK:
+            self.blocks[-1] = last if new.kind == "line" else new
+        elif new not in _WEAK or isinstance(last, Prose | Maths):
             self.blocks.append(new)

@@ -36,6 +36,7 @@ class Macros:
 
     def __init__(self) -> None:
         self.defined: dict[str, Macro] = {}
+        self.kinds: dict[str, str] = {}  # of the environments that `\newtheorem` and `\newlist` made
         self.made = 0
 
     def get(self, name: str) -> Macro | None:
@@ -64,7 +65,7 @@ class Expander(Stream):
         super().__init__(tokens)
         self.macros = macros
         self.formula_start: int | None = None  # inside a formula: how many tokens macros had made before it
-        self.on_use: Callable[[str], None] = lambda name: None
+        self.on_use: Callable[[Token], None] = lambda token: None
         self._spent: Counter[int] = Counter()  # by the position of the use
         self._used: dict[int, str] = {}
 
@@ -78,7 +79,7 @@ class Expander(Stream):
             if token.text in (r"\begin", r"\end"):
                 name = spelling(self.argument())
                 token = Token(f"{token.text}{{{name}}}", self.since(token))
-            self.on_use(token.text)
+            self.on_use(token)
             macro = self.macros.get(token.text)
             if (macro or token.text in _PRIMITIVES) and (problem := self._exhausted()):
                 return Token(PROBLEM, token.span, note=problem)

@@ -9,6 +9,7 @@ from derive.reading.documents.builder import Builder
 from derive.reading.documents.canonical import signs
 from derive.reading.documents.formulas import SENTENCE
 from derive.reading.documents.lexer import lex
+from derive.reading.documents.scopes import Scope, kind_of
 from derive.reading.documents.tex import read_formula
 from derive.reading.documents.text import obey
 
@@ -62,6 +63,8 @@ def read_markdown(source: Source, builder: Builder) -> None:
             read_formula(lex(span._replace(end=span.start + found[0].rfind("}") + 1)), builder, False, span)
     _Reader(source, builder).read(front_matter.end() if front_matter else 0, len(source.text))
     builder.boundary("paragraph")
+    while any(scope.key for scope in builder.scopes.stack):
+        builder.close(next(scope.key for scope in builder.scopes.stack if scope.key))
 
 
 def _without_markup(text: str) -> str:
@@ -75,6 +78,7 @@ class _Reader:
         self.source, self.text, self.builder = source, source.text, builder
         self.fences: list[str] = []  # of the open directives whose bodies are text
         self.in_list = False
+        self.indents: list[int] = []  # of the open lists
         self.end = len(source.text)
 
     def read(self, at: int, end: int) -> None:
@@ -97,12 +101,15 @@ class _Reader:
         body = options.end() if options and info.startswith("{") else found.end()
         if not info and (ticks[0] == ":" or (self.fences and self.fences[-1] == ticks)):
             del self.fences[-1:]
+            self.builder.close(":::")
         elif not is_maths and (
             not _CODE_DIRECTIVES.match(name) if ticks[0] == ":" else info[:1] == "{" and _TEXT_DIRECTIVES.match(name)
         ):
             self.fences.append(ticks)
             if name.startswith("exercise") or "#exr-" in name:
                 self.builder.problem("Exercise")
+            kind = next(filter(None, map(kind_of, re.findall(r"(?:^|[.#:])([A-Za-z]+)", name.removeprefix("prf")))), "")
+            self.builder.open(Scope(kind, ":::"))
         else:
             closer = re.compile(rf"^[ \t>]*+{ticks}{ticks[0]}*[ \t]*$", re.MULTILINE).search(self.text, body, self.end)
             stop, after = closer.span() if closer else (self.end, self.end)
@@ -123,8 +130,16 @@ class _Reader:
         self.builder.boundary("paragraph")
         if re.match(r"\S", following := self.text[found.end() : found.end() + 3]):
             self.in_list = following in ("!!!", "???", "===") or following[0] in "<:"
+            if not re.match(r"[-*+] |\d+[.)]", following):
+                self.end_lists(-1)
+
+    def end_lists(self, indent: int) -> None:
+        while self.indents and self.indents[-1] > indent:
+            self.indents.pop()
+            self.builder.close("list")
 
     def heading(self, found: re.Match[str]) -> None:
+        self.end_lists(-1)
         self.builder.heading(len(found["hashes"]), _without_markup(found["title"]).strip("# "))
         if "$" in found["title"]:
             self.read(*found.span("title"))
@@ -133,9 +148,14 @@ class _Reader:
     def underlined(self, found: re.Match[str]) -> None:
         self.builder.heading(1 if found["rule"][0] == "=" else 2, _without_markup(found["name"]).strip())
 
-    def item(self, _: re.Match[str]) -> None:
+    def item(self, found: re.Match[str]) -> None:
         self.in_list = True
-        self.builder.boundary("item")
+        indent = len(found[0]) - len(found[0].lstrip())
+        self.end_lists(indent)
+        if indent not in self.indents:
+            self.indents.append(indent)
+            self.builder.open(Scope("list", "list"))
+        self.builder.item(re.sub(r"\D", "", found[0]))
 
     def definition(self, found: re.Match[str]) -> None:
         self.formula(self.span(found), self.span(found), False)

@@ -12,6 +12,7 @@ from derive.reading.documents.formulas import Collector
 from derive.reading.documents.groups import nest, plain
 from derive.reading.documents.lexer import DIRECTIVE, PARAGRAPH, Stream, lex, made, spelling, whole
 from derive.reading.documents.macros import PROBLEM, Expander
+from derive.reading.documents.scopes import Scope, kind_of
 from derive.reading.documents.sources import load, source_of
 from derive.reading.documents.spellings import commands, environments
 from derive.reading.documents.text import obey
@@ -35,8 +36,8 @@ _NOT_TEXT = {
     **dict.fromkeys(commands("phantom parbox scalebox raisebox fontseries newcounter stepcounter refstepcounter"), 1),
     **dict.fromkeys(commands("lstinputlisting cline graphicspath linespread lhead rhead chead cfoot"), 1),
     **dict.fromkeys(commands("arabic alph Alph roman Roman"), 1),
-    **dict.fromkeys(commands("setlength addtolength setcounter addtocounter rule resizebox multicolumn"), 2),
-    **dict.fromkeys(commands("multirow fontsize newtheorem fcolorbox inputminted"), 2),
+    **dict.fromkeys(commands("setlength addtolength addtocounter rule resizebox multicolumn"), 2),
+    **dict.fromkeys(commands("multirow fontsize fcolorbox inputminted"), 2),
     **dict.fromkeys(commands("definecolor addcontentsline"), 3),
     **dict.fromkeys(environments("tabular longtable minipage column multicols subfigure thebibliography"), 1),
     **dict.fromkeys(environments("tabularx wrapfigure"), 2),
@@ -44,6 +45,15 @@ _NOT_TEXT = {
 _PICTURES_AND_CODE = environments("tikzpicture picture pspicture circuitikz forest algorithm algorithmic")
 _WITHIN_A_PARAGRAPH = environments("center flushleft small footnotesize scriptsize subequations minipage")
 _TABLES = environments("tabular tabularx longtable")
+# Each kind of list, and the first label at each depth.
+_LISTS = {
+    **dict.fromkeys("enumerate compactenum inparaenum asparaenum".split(), "1aiA"),
+    **dict.fromkeys("itemize compactitem inparaitem description tabular tabularx longtable".split(), ""),
+    **dict.fromkeys("parts tasks".split(), "a"),
+    "subparts": "i",
+}
+_COUNTERS = {r"\arabic": "1", r"\alph": "a", r"\Alph": "A", r"\roman": "i", r"\Roman": "I"}
+_END = "%end"  # stands after all that `\end{name}` expands to; its `note` is the name
 _INPUTS = commands("input include subfile SweaveInput import subimport")
 _PACKAGES = commands("usepackage RequirePackage documentclass LoadClass")
 
@@ -92,7 +102,9 @@ class _Reader:
         self.stream.on_use = self.notice
         self.builder, self.inputs, self.depth = builder, inputs, depth
         self.preamble: tuple[int, int, int] | None = None  # how many blocks, sources and assumptions came before it
+        self.outer_scopes = len(builder.scopes.stack)
         self.tables = 0
+        self.opened: Span | None = None  # where the latest theorem-like block began
 
     def read(self) -> None:
         stream, prose = self.stream, self.builder.prose
@@ -109,10 +121,31 @@ class _Reader:
             else:
                 self.skip_arguments(token)
 
-    def notice(self, name: str) -> None:
-        """A problem starts here, however the document has defined the command for it."""
-        if self.stream.formula_start is None and _PROBLEM.fullmatch(name):
-            self.builder.problem(name.removeprefix(r"\begin").strip("\\{}*").capitalize())
+    def notice(self, token: Token) -> None:
+        """A problem or a theorem-like block starts or ends here, however the document has defined its markup."""
+        if self.stream.formula_start is not None:
+            return
+        if _PROBLEM.fullmatch(token.text):
+            self.builder.problem(token.text.removeprefix(r"\begin").strip("\\{}*").capitalize())
+        command, _, name = token.text.removesuffix("}").partition("{")
+        if not name or not (kind := self.kind(name)):
+            return
+        if command == r"\end":
+            self.stream.push([Token(_END, token.span, note=name)])
+        elif self.opened and self.opened[:2] == token.span[:2]:  # one block that is defined by another
+            self.builder.open(Scope("", name))
+        else:
+            self.opened = token.span
+            self.builder.open(Scope(kind, name))
+
+    def kind(self, environment: str) -> str:
+        macros = self.builder.macros
+        if kind := macros.kinds.get(environment):
+            return "" if kind in _LISTS else kind
+        if environment in ("questions", "problems", "exercises"):  # lists of them
+            return ""
+        macro = macros.defined.get(rf"\begin{{{environment}}}")
+        return kind_of(environment) or (_kind_in(macro.body) if macro else "")
 
     def formula(self, opener: Token, closer: str | None, display: bool) -> None:
         collector = Collector(self.stream, opener, closer, display)
@@ -147,14 +180,33 @@ class _Reader:
             self.tables += 1 if name == token.text else -1
         if name not in _WITHIN_A_PARAGRAPH:
             self.builder.boundary("paragraph")
-        if name == token.text:
-            self.skip_arguments(token)
-            if self.stream.stack and self.stream.stack[-1].text == "[":
-                option = self.stream.optional() or []
-                if any(part.text == "$" for part in option):
-                    self.stream.push(option)
-            if "frame" in name and self.stream.peek() == "{":
-                self.stream.argument()
+        if name != token.text:
+            return self.builder.close(name)
+        self.skip_arguments(token)
+        option = self.stream.optional() or [] if self.stream.stack and self.stream.stack[-1].text == "[" else []
+        if any(part.text == "$" for part in option):
+            self.stream.push(option)
+        if "frame" in name and self.stream.peek() == "{":
+            self.stream.argument()
+        bare = name[7:-1].rstrip("*")
+        if (bare := self.builder.macros.kinds.get(bare, bare)) in _LISTS:
+            self.begin_list(name, _LISTS[bare], spelling(option))
+        elif bare in ("trivlist", "list"):  # how a theorem's head is set
+            self.builder.open(Scope("", name))
+        return None
+
+    def begin_list(self, key: str, styles: str, option: str) -> None:
+        depth = sum(bool(scope.key and scope.style) for scope in self.builder.scopes.stack)
+        level = "i" * (depth + 1)
+        restyled = [self.builder.macros.get(name + level) for name in (r"\labelenum", r"\theenum")]
+        label = option + "".join(spelling(macro.body) for macro in restyled if macro and len(styles) > 1)
+        counter = re.search(r"\\(?:arabic|[aA]lph|[rR]oman)", label)
+        sample = re.search(r"(?:^|label=)(?:\\\w+|\W)*\b([1aAiI])\b", option)
+        style = styles and (_COUNTERS[counter[0]] if counter else sample[1] if sample else styles[depth % len(styles)])
+        start = re.search(r"start *= *(\d{1,4})", option)
+        self.builder.open(Scope("list", key, style, int(start[1]) - 1 if start else 0))
+        if key in _TABLES:
+            self.builder.item()
 
     # What each command does. `_HANDLERS` below says which has which.
 
@@ -180,23 +232,55 @@ class _Reader:
         self.stream.accept("*")
         if self.stream.stack and self.stream.stack[-1].text == "[":
             self.stream.optional()
-        self.builder.boundary("item" if self.tables > 0 else "line")
+        self.builder.item() if self.tables > 0 else self.builder.boundary("line")
 
     def item(self, token: Token) -> None:
         self.stream.optional("<", ">")
-        label = self.stream.optional() or []
-        self.builder.boundary("item")
-        if any(part.text == "$" for part in label) or len(plain(label)) > 5:
+        label = self.stream.optional()
+        if token.text != r"\item":  # its option is the points that it is worth
+            label = None
+            if not self.builder.scopes.stack and self.stream.peek() in ("{", "*"):
+                return self.builder.heading(1, self.words(self.title_argument()))
+        title = None if label is None else self.words(label)
+        self.builder.item(title and title.strip("().:[] -•"))
+        if label and (any(part.text == "$" for part in label) or len(plain(label)) > 5):
             self.stream.push([*label, Token(" ", token.span)])
+        return None
 
-    def heading(self, token: Token) -> None:
+    def set_counter(self, _: Token) -> None:
+        name, value = spelling(self.stream.argument()), spelling(self.stream.argument())
+        lists = [scope for scope in self.builder.scopes.stack if scope.key and scope.style]
+        if lists and name.startswith("enum") and re.fullmatch(r"\d{1,4}", value):
+            lists[-1].count = int(value)
+
+    def new_theorem(self, token: Token) -> None:
+        stream = self.stream
+        stream.accept("*")
+        options = stream.optional() or []
+        name = spelling(stream.argument())
+        options = stream.optional() or options
+        title = options if token.text == r"\declaretheorem" else stream.argument()
+        stream.optional()
+        kind = spelling(title) if token.text == r"\newlist" else _kind_in(title) or kind_of(name) or "theorem"
+        self.builder.macros.kinds[name] = kind
+
+    def end(self, token: Token) -> None:
+        self.builder.close(token.note)
+
+    def title_argument(self) -> list[Token]:
         self.stream.accept("*")
         self.stream.optional()
-        title = self.stream.argument()
+        return self.stream.argument()
+
+    def words(self, tokens: Sequence[Token]) -> str:
         try:
-            words = plain(nest(_expanded(title, self.stream)))
+            return plain(nest(_expanded(tokens, self.stream)))
         except ReadError:
-            words = ""
+            return ""
+
+    def heading(self, token: Token) -> None:
+        title = self.title_argument()
+        words = self.words(title)
         if token.text in spellings.HEADINGS:
             self.builder.heading(spellings.HEADINGS[token.text], words)
         else:
@@ -233,6 +317,7 @@ class _Reader:
             builder.notes = {}  # what is amiss in the other chapters is no news for this one
         if self.preamble:
             blocks, sources, assumptions = self.preamble
+            builder.scopes.close_from(self.outer_scopes)
             builder.blocks[blocks:] = builder.assumptions[assumptions:]
             del builder.sources[sources:]
 
@@ -305,6 +390,11 @@ def _expanded(tokens: Sequence[Token], outer: Expander) -> list[Token]:
     return list(iter(Expander(tokens, outer.macros).next, None))
 
 
+def _kind_in(tokens: Sequence[Token]) -> str:
+    """The kind of block that the first such word among these names."""
+    return next(filter(None, (kind_of(token.text) for token in tokens if len(token.text) > 3 or token.text > "~")), "")
+
+
 def _bare_name(stream: Stream) -> str:
     name = stream.argument()
     while stream.stack and re.fullmatch(r"[\w./-]+", stream.stack[-1].text):
@@ -322,6 +412,9 @@ _HANDLERS: dict[str, Callable[[_Reader, Token], None]] = {
         (commands("par framebreak newpage clearpage bigskip medskip") | {PARAGRAPH}, _Reader.paragraph),
         (commands("\\ newline tabularnewline"), _Reader.line),
         (commands("item part subpart"), _Reader.item),
+        ([r"\setcounter"], _Reader.set_counter),
+        (commands("newtheorem declaretheorem newtcbtheorem newmdtheoremenv spnewtheorem newlist"), _Reader.new_theorem),
+        ([_END], _Reader.end),
         ([*spellings.HEADINGS, r"\ex"], _Reader.heading),
         (commands("frametitle framesubtitle"), _Reader.title),
         (spellings.REFERENCES, _Reader.reference),

@@ -89,7 +89,7 @@ def keyboard_formula(span: Span, macros: Macros, display: bool) -> Maths:
 
 def _read_line(span: Span, builder: Builder) -> None:
     if bullet := _BULLET.match(span.text):
-        builder.boundary("item")
+        builder.item("")
     span = span._replace(start=span.start + (bullet.end() if bullet else builder.take_markers(span.text)))
     if number := _NUMBERED.search(span.text[-40:]):
         span = span._replace(end=span.end - len(number[0]))

@@ -133,7 +133,8 @@ def sentences(blocks: Iterable[Block]) -> Iterator[Sentence]:
     closed = after_display = False
     for block in blocks:
         if isinstance(block, Break):
-            pause = block.kind
+            is_scope = block.kind in ("open", "close")
+            pause = ("item" if pause == "item" else "paragraph") if is_scope else block.kind
             closed |= pause == "item"
             continue
         text = block.text.replace("§", " ") if isinstance(block, Prose) else ""
