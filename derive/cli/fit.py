@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import math
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -53,6 +54,7 @@ def run_fit(args: argparse.Namespace) -> int:
 
     name, features, predictions = args.name.lower().replace("_", "-"), None, None
     name = _SYNONYMS.get(name, name)
+    notes: list[str] = []
     if args.plot and args.plot.suffix.lower() not in _PICTURES:
         raise ValueError(f"--plot needs a file ending in {', '.join(_PICTURES)}, not {args.plot}")
     if name in OF_ONE_COLUMN:
@@ -64,15 +66,16 @@ def run_fit(args: argparse.Namespace) -> int:
         features, target = _split(read_table(args.file), args.target, args.features, outcomes=name == "logistic")
         fit = REGRESSIONS[name](features, target)
         if args.target is None and target.name.lower() != "y":
-            fit = replace(
-                fit, notes=(*fit.notes, f"the target is the last column, {target.name}; --target names another")
-            )
+            notes.append(f"the target is the last column, {target.name}; --target names another")
         if args.predict:
-            predictions = fit.curve(_new_rows(read_table(args.predict), list(features.columns), target.table))
+            new = read_table(args.predict)
+            notes += [f"in {new.path}, {note}" for note in new.notes]
+            predictions = fit.curve(_new_rows(new, list(features.columns), target.table))
     else:
         raise ValueError(
             f"there is no model {args.name!r} to fit; choose from {', '.join([*OF_ONE_COLUMN, *REGRESSIONS])}"
         )
+    fit = replace(fit, notes=(*fit.notes, *target.table.notes, *notes))
     if args.plot:
         from derive.output.writeups.figures import draw
 
@@ -97,6 +100,12 @@ def _split(table: Table, target: str | None, features: str | None, outcomes: boo
         chosen = [features] if features in table.columns else [table.find(part) for part in features.split(",")]
     if not chosen or name in chosen:
         raise ValueError(f"a regression needs at least one column of {table.path} besides its target, {name!r}")
+    if not features and len(chosen) > 1 and (index := next(filter(table.numbers_the_rows, chosen), None)):
+        others = shlex.quote(",".join(column for column in chosen if column != index))
+        raise ValueError(
+            f"column {index!r} of {table.path} seems only to number the rows: leave it out with --features {others}, "
+            "or list it there too"
+        )
     values = table.numbers(name, outcomes=outcomes, advice="; name the column to fit with --target")
     return table.matrix(chosen, advice="; name the columns to use with --features"), Sample(values, name, table)
 

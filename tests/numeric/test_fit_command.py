@@ -75,6 +75,13 @@ def test_new_rows_are_matched_by_name(fit, folder, name, offset):
     assert fit(name, "houses.csv", "--predict", "new.csv")["predictions"] == pytest.approx([w @ [100.5, 3, offset]])
 
 
+def test_an_index_is_left_out_and_named(fit):
+    HOUSES.sample(frac=1, random_state=0).to_csv("shuffled.csv")
+    report = fit("linear", "shuffled.csv", "--predict", "shuffled.csv")
+    assert report["estimate"] == pytest.approx(fit("linear", "houses.csv")["estimate"])
+    assert sum("taken for an index" in note for note in report["notes"]) == 2
+
+
 def test_logistic_regression(fit):
     x = np.linspace(-2, 2, 60)
     y = x + np.random.default_rng(1).logistic(size=60) > 0.5
@@ -119,6 +126,8 @@ def test_the_text_report_and_the_plot(capsys, folder, model):
         ("least-squares-offset", "a,y\n2,1\n2,2\n2,4\n", "column 'a' is constant"),
         ("least-squares", "who,a,y\nAnn,1,2\nBo,2,3\n", "--features"),
         ("least-squares --target z", "a,y\n1,2\n2,3\n", "no column 'z'; its columns are 'a', 'y'"),
+        ("linear", "ID,a,y\n7,1,2\n8,2,3\n9,4,4\n", "'ID' of data.csv seems only to number the rows"),
+        ("linear", "0,5,2\n1,2,3\n2,4,4\n", "leave it out with --features x2"),
         ("line", "a,b,y\n1,2,3\n2,1,4\n", "one feature"),
         ("logistic", "x,y\n1,0\n2,0\n3,1\n4,1\n", "separate the classes"),
         ("logistic", "x,y\n1,0\n2,0\n2,1\n4,1\n", "separate the classes"),

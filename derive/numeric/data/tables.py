@@ -5,21 +5,23 @@ import io
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
 
-from derive.numeric.data.layout import OUTCOMES, SPACES, Layout, find_layout
+from derive.numeric.data import cells, rows
+from derive.numeric.data.layout import SPACES, Layout, find_layout
 from derive.numeric.runtime.arrays import Array
 from derive.reading.blocks import ReadError
 from derive.reading.documents.sources import decode
 
 _HEAD = 2**20  # the layout is judged from the start of a file
-_FIGURES = re.compile(rb"[\t\r\n -~]*")
-_SUMMARIES = re.compile(r"(?:grand )?(?:totals?|sum|mean|average):?", re.IGNORECASE)
+_FIGURES = re.compile(rb"[\t\n -~]*")
+_INDEX_NAMES = re.compile(r"|Unnamed: \d+(?:\.\d+)?|\.\.\.\d+")  # as pandas and readr call a column with no name
+_COUNTERS = re.compile(r"(?i:(?:.+[ _])?id|index|idx|row|rownames|obs|no\.?|nr\.?|level_0)|.*[a-z]I[dD]")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Table:
     frame: pd.DataFrame
     has_header: bool
     decimal: str = "."
+    notes: tuple[str, ...] = ()  # what was passed over that might have been data
 
     @property
     def columns(self) -> list[str]:
@@ -48,29 +51,30 @@ class Table:
 
     def numbers(self, column: str, *, outcomes: bool = False, advice: str = "") -> Array:
         """A column as finite floats. With `outcomes`, H and T and the like stand for 1 and 0."""
-        cells = self.frame[column]
-        if cells.dtype.kind in "iuf" or (outcomes and cells.dtype.kind == "b"):
-            values = cells.to_numpy(dtype=float)
-        else:
-            values = self._parse(cells, outcomes)
+        values = cells.to_numbers(self.frame[column], self.decimal, cells.OUTCOMES if outcomes else cells.TRUTH)
         good = np.isfinite(values)
         if not good.all():
             position = int(np.argmin(good))
-            cell = "" if pd.isna(cells.iloc[position]) else str(cells.iloc[position]).strip()
-            fault = _fault(cell, outcomes and not good.any(), self.decimal) + ("" if good.any() else advice)
+            cell = self.frame[column].iloc[position]
+            text = "" if pd.isna(cell) else str(cell).strip()
+            fault = cells.fault(text, outcomes and not good.any(), self.decimal)
+            fault += "" if good.any() or cells.is_value(text) else advice
             others = f" ({np.sum(~good)} cells of this column are at fault)" * int(np.sum(~good) > 1)
             raise ReadError(f"{self.place(position, column)}: {fault}{others}")
-        return np.asarray(values)
+        return values
 
     def matrix(self, columns: Sequence[str], advice: str = "") -> pd.DataFrame:
         return pd.DataFrame({column: self.numbers(column, advice=advice) for column in columns}, copy=False)
 
-    def _parse(self, cells: Any, outcomes: bool) -> Any:
-        text = cells.map(lambda cell: cell.strip() if isinstance(cell, str) else str(cell).replace(".", self.decimal))
-        swap = {"−": "-"} | ({",": ".", ".": ","} if self.decimal == "," else {})
-        values = pd.to_numeric(text.str.translate(str.maketrans(swap)), errors="coerce").to_numpy(dtype=float)
-        readings = [text.str.lower().map({no: 0.0, yes: 1.0}).to_numpy(dtype=float) for no, yes in OUTCOMES * outcomes]
-        return max([values, *readings], key=lambda reading: np.isfinite(reading).sum())
+    def numbers_the_rows(self, column: str) -> bool:
+        """Whether a column seems to be an index, by its name or, where it has none, by counting from 0."""
+        values = self.frame[column]
+        if values.dtype.kind not in "iuf":
+            return False
+        if not self.has_header:
+            return column == self.columns[0] and np.array_equal(values, np.arange(len(values)))
+        is_index_saved_twice = column == "X" and bool(self.notes) and np.array_equal(values, 1 + np.arange(len(values)))
+        return is_index_saved_twice or bool(_COUNTERS.fullmatch(column) and values.is_unique and not (values % 1).any())
 
 
 @dataclass(frozen=True)
@@ -86,36 +90,50 @@ class Sample:
 
 
 def read_sample(path: str | Path, column: str | None = None, *, option: str = "--column") -> Sample:
-    """A file's only column, or only row, or the column that is named. `option` is how a user would name one."""
+    """The column that is named, or else a file's only row or only column of values. `option` is how to name one."""
     table = read_table(path)
     if column is None and len(table.frame) == 1 and not table.has_header:
         frame = table.frame.T.set_axis(["x1"], axis=1).set_axis([table.frame.index[0]] * len(table.columns))
-        table = Table(table.path, frame, False, table.decimal)
-    if column is None and len(table.columns) > 1:
+        table = replace(table, frame=frame)
+    valued = [name for name in table.columns if _holds_values(table.frame[name])] or table.columns
+    if column is None and len(valued) > 1:
         raise ReadError(f"{path} has the columns {_listed(table.columns)}: choose one with {option}")
-    name = table.columns[0] if column is None else table.find(column)
+    name = valued[0] if column is None else table.find(column)
     return Sample(table.numbers(name, outcomes=True), name, table)
+
+
+def _holds_values(column: pd.Series) -> bool:
+    return any(re.search(r"\d", cell) or cells.is_outcome(cell) for cell in map(str, column.dropna().head(100)))
 
 
 def read_table(path: str | Path) -> Table:
     """Columns without a header are named x1, x2, ..."""
     try:
         with Path(path).open("rb") as file:
-            data = file.read(_HEAD)
-            # A long file of plain figures is left to pandas, which is several times faster when given a path.
-            on_disk = len(data) == _HEAD and _FIGURES.fullmatch(data[_HEAD // 2 :]) and Path(path).is_file()
-            data += b"" if on_disk else file.read()
+            table = _read(file, str(path))
     except OSError as error:
         raise ReadError(f"cannot read {path}: {error.strerror}") from None
-    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-        raise ReadError(f"{path} is a workbook or an archive: save the table as CSV, TSV or .npy")
-    if data.startswith(b"\x93NUMPY"):
-        table = _read_npy(data, str(path))
-    else:
-        table = _read_text(decode(data, str(path)), str(path), whole=not on_disk)
+    except (csv.Error, pd.errors.ParserError) as error:
+        raise ReadError(f"cannot read {path} as a table: {str(error).split('C error: ')[-1].strip()}") from None
     if table.frame.empty:
         raise ReadError(f"{path} has no rows of numbers")
     return table
+
+
+def _read(file: BinaryIO, path: str) -> Table:
+    head = file.read(_HEAD)
+    if head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        raise ReadError(f"{path} is a workbook or an archive: save the table as CSV, TSV or .npy")
+    if head.startswith(b"\x93NUMPY"):
+        return _read_npy(head + file.read(), path)
+    # A long file of plain figures is never held in memory as text.
+    if len(head) == _HEAD and file.seekable() and _FIGURES.fullmatch(head.replace(b"\r\n", b"\n")[:-1]):
+        return _read_text(file, path)
+    text = re.sub(r"\r+\n|\r", "\n", decode(head + file.read(), path))
+    text = re.sub(r"(?m)^```\w*$", "", text)  # as copied from a page in Markdown
+    if re.fullmatch(r"[HT\s]+", text):  # flips written in a run: HTTH
+        text = "\n".join("".join(text.split()))
+    return _read_text(io.BytesIO(text.encode()), path)
 
 
 def _read_npy(data: bytes, path: str) -> Table:
@@ -130,67 +148,49 @@ def _read_npy(data: bytes, path: str) -> Table:
     return Table(path, frame.set_axis(_names(fields, frame.shape[1], path), axis=1), bool(fields))
 
 
-def _read_text(text: str, path: str, whole: bool) -> Table:
-    if whole and re.fullmatch(r"[HT\s]+", text):  # flips written in a run: HTTH
-        text = "\n".join("".join(text.split()))
-    lines = text[:_HEAD].splitlines(keepends=True)[: None if len(text) < _HEAD and whole else -1]
-    try:
-        layout = find_layout("".join(lines[:500]))
-        if layout is None:
-            raise ReadError(f"{path} has no rows of numbers")
-        frame = _parse_rows(io.BytesIO(text.encode()) if whole else Path(path).resolve(), layout)
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise ReadError(f"cannot read {path} as a table: {str(error).split('C error: ')[-1].strip()}") from None
+def _read_text(file: BinaryIO, path: str) -> Table:
+    """A table from UTF-8 whose lines end in a line feed."""
+    file.seek(0)
+    lines = file.readlines(_HEAD)[:500]
+    layout = find_layout([line.decode(errors="replace").rstrip("\r\n") for line in lines])
+    if layout is None:
+        raise ReadError(f"{path} has no rows of numbers")
+    file.seek(sum(map(len, lines[: layout.lines])))
+    frame = _parse_rows(file, layout)
     frame.index += layout.start + 1
     named = [place for place, name in enumerate(layout.header) if name]
-    unused = [place for place in frame if place not in named and frame[place].isna().all()]
-    frame = _without_empty_rows(frame.drop(columns=unused))
-    _refuse_stray_rows(frame, named, path)
-    if named and 0 in frame and 0 not in named and len(frame) and _counts_rows(frame[0]):
-        frame = frame.drop(columns=0)
+    frame, notes = rows.observations(frame, layout, path)
+    index = [place for place in frame if named and place < _first_named(layout.header) and _is_index(frame[place])]
+    if any(frame[place].dtype.kind in "iuf" for place in index):
+        which = "the first column is" if len(index) == 1 else f"the first {len(index)} columns are"
+        notes.append(f"{which} taken for an index, and left out; a name in the header makes a column data")
+    frame = frame.drop(columns=index)
     names = _names([layout.header[place] if place in named else "" for place in frame], frame.shape[1], path)
-    return Table(path, frame.set_axis(names, axis=1), bool(named), layout.decimal)
+    return Table(path, frame.set_axis(names, axis=1), bool(named), layout.decimal, tuple(notes))
 
 
-def _parse_rows(file: Path | io.BytesIO, layout: Layout) -> pd.DataFrame:
+def _parse_rows(file: BinaryIO, layout: Layout) -> pd.DataFrame:
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):  # `numbers` names the odd cell
         return pd.read_csv(
             file,
             sep=r"\s+" if layout.separator == SPACES else layout.separator,
             decimal=layout.decimal,
-            skiprows=layout.start,
             names=range(layout.width),
             skip_blank_lines=False,
             skipinitialspace=True,
             keep_default_na=False,
             na_values=[""],
-            compression=None,
             encoding_errors="replace",
         )
 
 
-def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
-    """A row with nothing in it is spacing, except amid a single column, where it is a missing value."""
-    filled = frame.notna().any(axis=1)
-    if frame.shape[1] == 1:
-        filled = filled[::-1].cummax()[::-1]
-    return frame if filled.all() else frame[filled]
+def _first_named(header: Sequence[str]) -> int:
+    return next((place for place, name in enumerate(header) if not _INDEX_NAMES.fullmatch(name)), 0)
 
 
-def _refuse_stray_rows(frame: pd.DataFrame, named: Sequence[int], path: str) -> None:
-    for place in frame:
-        if named and place > named[-1]:
-            row = frame[place].first_valid_index()
-            raise ReadError(f"{path}, row {row}: there are more cells than the header has names")
-    for row, cells in frame.tail(1).iterrows():
-        for cell in filter(_SUMMARIES.fullmatch, map(str, cells)):
-            if (frame == cell).to_numpy().sum() == 1:
-                raise ReadError(f"{path}, row {row}: {cell!r} marks a summary, which is no observation: remove the row")
-
-
-def _counts_rows(cells: Any) -> bool:
-    """Whether an unnamed first column is the index that pandas and R write."""
-    return bool(cells.dtype.kind in "iuf" and (cells % 1 == 0).all() and cells.is_unique)
+def _is_index(column: pd.Series) -> bool:
+    """Whether a column with no name holds labels or whole numbers, as the index that pandas and R write does."""
+    return column.dtype.kind != "f" or not (column % 1).any()
 
 
 def _names(header: Sequence[str], width: int, path: str) -> list[str]:
@@ -199,16 +199,6 @@ def _names(header: Sequence[str], width: int, path: str) -> list[str]:
         if names.count(name) > 1:
             raise ReadError(f"{path} has two columns named {name!r}: rename one")
     return names
-
-
-def _fault(cell: str, outcomes: bool, decimal: str) -> str:
-    if not cell:
-        return "the cell is empty: fill it in, or delete the row"
-    wanted = "number, H or T" if outcomes else "finite number" if cell.lower().lstrip("+-") == "inf" else "number"
-    fault = f"{cell[:40]!r} is not a {wanted}"
-    if re.fullmatch(r"[-+(−]?\W?[\d.,' \u00a0\u202f]*\d ?\W?\)?", cell):
-        return f"{fault}; write it as 1234{decimal}5, with no unit or thousands separator"
-    return fault
 
 
 def _listed(names: Sequence[str]) -> str:
