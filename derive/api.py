@@ -66,7 +66,7 @@ def judge(document: Document, options: Options) -> Report:
         prover = prove
 
     steps = check_document(document, assume=options.assume, prover=prover)
-    return Report.of(document if options.typeset else replace(document, blocks=()), steps)
+    return Report.of(document, steps, options.typeset)
 
 
 def check_file(path: Path, options: Options) -> Outcome:

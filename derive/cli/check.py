@@ -31,7 +31,8 @@ def configure_check(parser: argparse.ArgumentParser) -> None:
     add("paths", nargs="+", metavar="PATH", help="a file, a folder, or - for standard input")
     add("--format", choices=("text", "json", "github"), default="text", help="the form of the report (default: text)")
     add("--prove", action="store_true", help="also try to show each tested step exactly, for all sizes")
-    add("--strict", action="store_true", help="also fail on an undecided step, or a file with nothing to check")
+    add("--strict", action="store_true", help="also fail on an undecided step, and on whatever was not read")
+    add("--all", action="store_true", help="list every undecided step, where a long document has them grouped")
     add("--hints", action="store_true", help="give the place and kind of each slip, but not the correction")
     add("--assume", action="append", default=[], metavar="TEXT", help="declare symbols, as in 'sigma > 0, x in R^n'")
     add("--preamble", type=Path, metavar="FILE", help="a LaTeX file with the macros that the documents use")
@@ -137,7 +138,7 @@ def _show(report: "Report", args: argparse.Namespace) -> None:
     from derive.output.terminal import wants_colour
 
     if args.format == "text":
-        print(as_text(report, wants_colour(sys.stdout)), flush=True)
+        print(as_text(report, wants_colour(sys.stdout), args.all), flush=True)
     else:
         print(as_json(report) if args.format == "json" else as_github(report, args.strict), flush=True)
     if args.html:

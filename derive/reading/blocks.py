@@ -99,8 +99,16 @@ class Break:
 Block = Prose | Maths | Break
 
 
+class Note(NamedTuple):
+    """Something that was not read, such as a missing `\\input`, and why."""
+
+    text: str
+    span: Span | None = None
+
+
 @dataclass(frozen=True)
 class Document:
     blocks: tuple[Block, ...]
     sources: tuple[Source, ...]  # the file itself first, then each file or cell whose body was read
-    notes: tuple[str, ...] = ()  # things to mention once, such as a missing `\\input`
+    notes: tuple[Note, ...] = ()
+    skipped: tuple[Span, ...] = ()  # the displays that `derive: skip` left out

@@ -74,7 +74,7 @@ def test_inputs_that_double_at_every_level_are_read_once(tmp_path):
         (tmp_path / f"{level}.tex").write_text(rf"$x$ \input{{{level + 1}}} \input{{{level + 1}}}")
     document = read_file(tmp_path / "0.tex")
     assert len(maths(document)) == 21
-    assert "too deeply nested" in document.notes[0]
+    assert "too deeply nested" in document.notes[0].text
 
 
 @settings(max_examples=400, derandomize=True, deadline=None)

@@ -89,7 +89,7 @@ def test_a_blank_line_in_a_display_is_survived():
 def test_directives():
     text = "% derive: assume x > 0\n% derive: skip\n$a$ \\[1=2\\] \\[1=3 % derive: skip\n\\] \\[b=c\\]"
     assert read(text) == "Assume $x > 0$. /line/ $a$ /paragraph/ $$b = c$$"
-    assert "must say" in read_text("% derive: asume x > 0", "tex").notes[0]
+    assert "must say" in read_text("% derive: asume x > 0", "tex").notes[0].text
 
 
 def test_inputs_and_packages(tmp_path):
@@ -105,7 +105,7 @@ def test_inputs_and_packages(tmp_path):
     assert maths(document) == [r"\alpha = 2", r"\alpha = 1"]
     assert signs(document) == [(one, 3, 6), (main, 2, 24)]
     assert [source.path for source in document.sources] == [main, one]
-    assert len(document.notes) == 1 and "gone" in document.notes[0]
+    assert len(document.notes) == 1 and "gone" in document.notes[0].text
 
 
 def test_a_chapter_takes_the_macros_in_force_where_it_is_included(tmp_path):
@@ -133,4 +133,4 @@ def test_only_latex_files_are_input(tmp_path):
     (tmp_path / "link.tex").symlink_to(tmp_path / "private.txt")
     document = read_file(tmp_path / "main.tex")
     assert maths(document) == ["a"]
-    assert len(document.notes) == 3 and "inputs itself" in document.notes[2]
+    assert len(document.notes) == 3 and "inputs itself" in document.notes[2].text

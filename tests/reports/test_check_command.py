@@ -79,7 +79,13 @@ def test_nothing_to_check(check):
     Path("words.md").write_text("Only words.")
     assert check("words.md")[0] == 0
     status, out = check("--strict", "words.md", "right.tex")
-    assert status == 1 and "words.md: note: nothing to check" in out
+    assert status == 0 and "words.md: note: nothing to check" in out
+
+
+@pytest.mark.parametrize("text", ["", "Let $x = 1$."])
+def test_strict_fails_on_a_blank_file_and_on_formulas_with_no_step(check, text):
+    Path("hw.md").write_text(text)
+    assert (check("hw.md")[0], check("--strict", "hw.md")[0]) == (0, 1)
 
 
 def test_standard_input(check, monkeypatch):

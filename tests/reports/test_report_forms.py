@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from derive.checking.verdicts import Counterexample, Step
+from derive.checking.verdicts import Counterexample, Step, Use
 from derive.output.reports import FileReport, Report
 from derive.output.reports.machine import as_github, as_json
 from derive.output.reports.page import as_page
@@ -64,7 +64,7 @@ def test_text():
         "",
         "hw1.tex:6:4: undecided: g is not defined",
         "   define g",
-        "hw1.tex:5:4: note: assumes x̄ is the mean",
+        "hw1.tex:5:4: note: assumes x̄ is the mean (line 5)",
         "",
         "3 steps: 1 tested, 1 wrong, 1 undecided (and 1 given)",
     ]
@@ -95,7 +95,7 @@ def test_json_keeps_every_value_and_stays_valid():
 
 
 def test_github():
-    first, second, _ = as_github(homework(path="a,b.tex", message="100%\n::error::")).split("\n")
+    first, second, *_ = as_github(homework(path="a,b.tex", message="100%\n::error::")).split("\n")
     assert first.startswith("::error file=a%2Cb.tex,line=4,col=4,title=derive%3A wrong::100%25 ::error::%0Ait holds")
     assert second.startswith("::notice file=a%2Cb.tex,line=6")
 
@@ -114,10 +114,70 @@ def test_control_characters_never_pass(form):
     assert not set(form(report)) & set(nasty.replace("[2J", ""))
 
 
+FORMS = [as_text, as_json, as_github, as_page, Report._repr_html_]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_shows_what_a_step_rests_on_and_says_a_presumption_once(form):
+    source = homework().steps[0].sign.source
+    shown = form(homework(uses=(Use(at(source, r"\mu > 0"), "μ is positive"),), assumes=("x̄ is the mean",)))
+    if form is as_json:
+        steps = json.loads(shown)["files"][0]["steps"]
+        assert [step["assumes"] for step in steps] == [[], ["x̄ is the mean"], ["x̄ is the mean"], []]
+        assert steps[1]["uses"] == [{"line": 1, "text": "μ is positive"}]
+    else:
+        visible = re.sub("<[^>]*>", "", shown)
+        assert "rests on line 1: μ is positive" in visible
+        assert visible.count("is the mean") == visible.count("assumes x̄ is the mean (lines 4, 5)") == 1
+
+
+def test_json_gives_the_code_and_the_range_of_the_fault_or_else_of_the_sign():
+    _, wrong, tested, _ = json.loads(as_json(homework(code="not-equal")))["files"][0]["steps"]
+    assert wrong["code"] == "not-equal" and "code" not in tested
+    assert wrong["range"] == {"line": 4, "column": 25, "end_line": 4, "end_column": 28}
+    assert tested["range"] == {"line": 5, "column": 4, "end_line": 5, "end_column": 5}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_names_what_was_not_checked(form):
+    shown = form(homework(HOMEWORK + "\n% derive: skip\n\\[ 1 = 2 \\] \\input{gone}"))
+    assert "gone" in shown
+    if form is as_json:
+        assert json.loads(shown)["files"][0]["skipped"] == [9]
+    else:
+        assert "`derive: skip` (line 9)" in shown and "1 display skipped; 1 part not read" in shown
+
+
+def long_document():
+    document = read_text("$x = y$\n" * 30, "tex", path="long.tex")
+    signs = [Span(document.sources[0], 8 * row + 3, 8 * row + 4) for row in range(30)]
+    codes = ["unread"] * 4 + ["needs-assumption"] * 25
+    steps = [Step(sign, "undecided", f"why {sign.start}", code=code) for sign, code in zip(signs, codes, strict=False)]
+    return Report.of(document, [*steps, Step(signs[-1], "wrong", "no")])
+
+
+def test_a_long_document_leads_with_its_wrong_steps_and_groups_the_undecided():
+    report = long_document()
+    entries = [line for line in str(report).split("\n") if line.startswith(("long.tex:", "   and"))]
+    assert entries[:5] == [
+        "long.tex:30:4: wrong: no",
+        "long.tex:5:4: undecided: why 35",
+        "   and 24 more (needs-assumption): lines 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17 and 12 more",
+        "long.tex:1:4: undecided: why 3",
+        "   and 3 more (unread): lines 2, 3, 4",
+    ]
+    assert as_text(report, every=True).count("undecided: why") == 29
+
+
+def test_github_puts_the_wrong_steps_of_all_files_first():
+    annotations = as_github(Report((*long_document().files, *homework().files)), strict=True).split("\n")
+    assert ["derive%3A wrong" in line for line in annotations[:3]] == [True, True, False]
+
+
 def test_status():
     fine, unsure = homework(verdict="tested").files[0], homework(verdict="undecided")
     fine = Report((replace(fine, steps=fine.steps[:3]),))
-    empty = Report.of(read_text("no mathematics"), [])
+    empty = Report.of(read_text("Let $x = 1$."), [])
     unread = Report((*homework().files, FileReport("b.tex", error="gone")))
     reports = [fine, unsure, empty, homework(), unread]
     assert [(report.status(), report.status(strict=True)) for report in reports] == [

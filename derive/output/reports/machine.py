@@ -6,17 +6,27 @@ from collections.abc import Iterator
 
 from derive.checking.verdicts import Counterexample, Plain, Step
 from derive.output.reports import wording
-from derive.output.reports.report import Report
+from derive.output.reports.findings import FileReport, Findings
 from derive.output.terminal import printable
+from derive.reading.blocks import Source, Span
 from derive.reading.names import identifier
 
 
-def as_json(report: Report) -> str:
-    files = [
-        {"path": file.path, "error": file.error, "notes": file.notes, "steps": [_step(step) for step in file.steps]}
-        for file in report.files
-    ]
-    return json.dumps({"files": files})
+def as_json(findings: Findings) -> str:
+    return json.dumps({"files": [_file(file) for file in findings.files]})
+
+
+def _file(file: FileReport) -> dict[str, object]:
+    cells = [span.source.cell for span in file.skipped if span.source.cell]
+    return {
+        "path": file.path,
+        "error": file.error,
+        "input_by": file.input_by,
+        "notes": [f"{wording.place(span)}: {text}" if span else text for text, span in file.notes],
+        "skipped": [wording.line_of(span) for span in file.skipped],
+        **({"skipped_cells": cells} if cells else {}),
+        "steps": [_step(step) for step in file.steps],
+    }
 
 
 def _step(step: Step) -> dict[str, object]:
@@ -25,12 +35,29 @@ def _step(step: Step) -> dict[str, object]:
         "line": step.line,
         "column": step.column,
         "verdict": step.verdict,
+        **({"code": step.code} if step.verdict in ("wrong", "undecided") else {}),
+        "range": _range(step.fault or step.sign, step.sign.source),
         "message": wording.message(step),
         "slip": step.slip,
         "hint": step.hint,
         "assumes": step.assumes,
+        "uses": [
+            {**_elsewhere(span, step.sign.source), "line": wording.line_of(span), "text": text}
+            for span, text in step.uses
+        ],
         "counterexample": step.counterexample and _counterexample(step.counterexample),
     }
+
+
+def _range(span: Span, seen_from: Source) -> dict[str, object]:
+    ends = (*span.source.position(span.start), *span.source.position(span.end))
+    return _elsewhere(span, seen_from) | dict(zip(("line", "column", "end_line", "end_column"), ends, strict=True))
+
+
+def _elsewhere(span: Span, seen_from: Source) -> dict[str, object]:
+    """The file and cell of a span, where they are not those of the step."""
+    path, cell = span.source.path, span.source.cell
+    return {**({"path": path} if path != seen_from.path else {}), **({"cell": cell} if cell != seen_from.cell else {})}
 
 
 def _counterexample(found: Counterexample) -> dict[str, object]:
@@ -50,30 +77,39 @@ def _finite(value: Plain) -> Plain:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def as_github(report: Report, strict: bool = False) -> str:
-    return "\n".join([*_annotations(report, "error" if strict else "notice"), wording.totals(report.counts)])
+def as_github(findings: Findings, strict: bool = False) -> str:
+    return "\n".join([*_annotations(findings, strict), wording.summary(findings)])
 
 
-def _annotations(report: Report, unsure: str) -> Iterator[str]:
-    for file in report.files:
-        if file.error:
-            yield _annotation("error", [file.error], file=file.path)
-        if file.empty:
-            yield _annotation(unsure, [wording.NOTHING], file=file.path)
-        yield from (_annotation("warning", [note], file=file.path) for note in file.notes)
-        for step in file.steps:
-            if step.verdict in ("wrong", "undecided"):
+def _annotations(findings: Findings, strict: bool) -> Iterator[str]:
+    """The gravest first, since GitHub shows only the first ten of each level."""
+
+    def steps(verdict: str, level: str) -> Iterator[str]:
+        for step in findings.steps:
+            if step.verdict == verdict:
                 lines = [wording.message(step), *wording.details(step)]
-                where = {"line": step.line, "col": step.column}
-                if cell := step.sign.source.cell:  # GitHub counts the lines of the notebook's JSON
-                    lines[0], where = f"cell {cell}, line {step.line}: {lines[0]}", {}
-                level = "error" if step.verdict == "wrong" else unsure
-                yield _annotation(level, lines, file=file.path, **where, title=f"derive: {step.verdict}")
+                yield _annotation(level, lines, step.sign.source.path, step.sign, title=f"derive: {verdict}")
+
+    remarks = [(file.path, remark) for file in findings.files for remark in wording.remarks(file)]
+    yield from steps("wrong", "error")
+    yield from (_annotation("error", [file.error], file.path) for file in findings.files if file.error)
+    for path, (text, span, fails_strict) in remarks:
+        if fails_strict:
+            yield _annotation("error" if strict else "warning", [text], path, span)
+    yield from steps("undecided", "error" if strict else "notice")
+    yield from (_annotation("notice", [text], path, span) for path, (text, span, fails) in remarks if not fails)
 
 
-def _annotation(level: str, lines: list[str], /, **properties: object) -> str:
+def _annotation(level: str, lines: list[str], path: str, span: Span | None = None, title: str = "") -> str:
     def escaped(text: object, special: str = "%") -> str:
         return "".join(f"%{ord(c):02X}" if c in special else c for c in printable(str(text)))
 
+    properties: dict[str, object] = {"file": span.source.path if span else path}
+    if span and span.source.cell:  # GitHub counts the lines of the notebook's JSON
+        lines = [f"{wording.lines([span], span.source)}: {lines[0]}", *lines[1:]]
+    elif span:
+        properties["line"], properties["col"] = span.source.position(span.start)
+    if title:
+        properties["title"] = title
     listed = ",".join(f"{name}={escaped(value, '%:,')}" for name, value in properties.items())
     return f"::{level} {listed}::" + "%0A".join(map(escaped, lines))

@@ -8,8 +8,8 @@ from importlib.resources import files
 
 from derive.checking.verdicts import Step
 from derive.output.reports import wording
+from derive.output.reports.findings import Findings
 from derive.output.reports.mathml import typeset
-from derive.output.reports.report import FileReport, Report
 from derive.output.terminal import printable
 from derive.reading.blocks import Block, Break, Maths, Prose, Source, Span, Token
 
@@ -17,8 +17,8 @@ from derive.reading.blocks import Block, Break, Maths, Prose, Source, Span, Toke
 _SIGNS = {"wrong": "✗", "undecided": "?", "tested": "✓", "proved": "✓", "given": "·"}
 
 
-def as_page(report: Report) -> str:
-    title = report.files[0].path if len(_documents(report)) == 1 else wording.count(len(report.files), "file")
+def as_page(report: Findings) -> str:
+    title = report.files[0].path if len(report.documents) == 1 else wording.count(len(report.files), "file")
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -28,41 +28,35 @@ def as_page(report: Report) -> str:
     )
 
 
-def as_fragment(report: Report) -> str:
-    documents = _documents(report)
+def as_fragment(report: Findings) -> str:
+    documents = report.documents
     parts = [f"<style>{files(__package__).joinpath('page.css').read_text(encoding='utf-8')}</style>"]
     if len(report.files) > 1:
-        parts += [f"<h1>{wording.totals(report.counts)}</h1>", _table(documents)]
+        parts += [f"<h1>{wording.summary(report)}</h1>", _table(documents)]
     parts += [_document(group, f"file-{number}") for number, group in enumerate(documents)]
     return '<div class="derive-report">' + "\n".join(parts) + "</div>"
-
-
-def _documents(report: Report) -> list[list[FileReport]]:
-    """Each file that was named, followed by those that it inputs."""
-    groups: dict[str, list[FileReport]] = defaultdict(list)
-    for file in report.files:
-        groups[file.input_by or file.path].append(file)
-    return list(groups.values())
 
 
 def _text(text: str) -> str:
     return html.escape(printable(text))
 
 
-def _table(documents: list[list[FileReport]]) -> str:
+def _table(documents: list[Findings]) -> str:
     rows = ["<tr><th>file</th>" + "".join(f"<th>{verdict}</th>" for verdict in _SIGNS) + "</tr>"]
     for number, group in enumerate(documents):
-        for file in group:
+        for file in group.files:
             counts = Counter(str(step.verdict) for step in file.steps)
             cells = "".join(f'<td class="{name if counts[name] else "none"}">{counts[name]}</td>' for name in _SIGNS)
             if file.error:
                 cells = f'<td class="wrong" colspan="{len(_SIGNS)}">could not be read</td>'
+            elif file.notes and not file.steps:
+                cells = f'<td class="undecided" colspan="{len(_SIGNS)}">not read, or only in part</td>'
             rows.append(f'<tr><td><a href="#file-{number}">{_text(file.path)}</a></td>{cells}</tr>')
     return f'<table class="files">{"".join(rows)}</table>'
 
 
-def _document(group: list[FileReport], anchor: str) -> str:
-    main, report = group[0], Report(tuple(group))
+def _document(report: Findings, anchor: str) -> str:
+    main = report.files[0]
     parts = [f'<section id="{anchor}"><h1>{_text(main.path)}</h1>']
     if main.error:
         return f'{parts[0]}<div class="card wrong">{_text(main.error)}</div></section>'
@@ -72,8 +66,11 @@ def _document(group: list[FileReport], anchor: str) -> str:
         for step in report.steps
         if step.verdict == "wrong"
     ]
-    parts.append(f'<p class="totals">{wording.totals(report.counts)} {" ".join(links)}</p>')
-    parts += [f'<div class="card">{_text(note)}</div>' for note in main.notes]
+    parts.append(f'<p class="totals">{wording.summary(report)} {" ".join(links)}</p>')
+    for file in report.files:
+        for text, span, unread in wording.remarks(file, every=True):
+            where = wording.place(span) if span and unread else file.path * (file is not main)
+            parts.append(f'<div class="card{" undecided" * unread}">{_text(where and f"{where}: ")}{_text(text)}</div>')
     return "\n".join([*parts, *writer.body(main.blocks), "</section>"])
 
 
@@ -137,7 +134,7 @@ class _Writer:
 
     def card(self, step: Step) -> str:
         if step.verdict not in ("wrong", "undecided"):
-            return "".join(f'<div class="card">assumes {_text(assumption)}</div>' for assumption in step.assumes)
+            return ""
         heading = f"<b>{step.verdict}</b>, {_text(self.where(step))}: {_text(wording.message(step))}"
         lines = "<br>".join([heading, *map(_text, wording.details(step))])
         return f'<div class="card {step.verdict}" id="{self.anchors[id(step)]}">{lines}</div>'
@@ -157,7 +154,9 @@ def _badge(steps: Sequence[Step], words: bool) -> str:
     worst = next((verdict for verdict in _SIGNS if verdict in verdicts), None)
     if worst is None or (worst == "given" and not words):
         return ""
-    return f'<span class="badge {worst}" title="{worst}">{_SIGNS[worst]}{f" {worst}" * words}</span>'
+    presumed = dict.fromkeys(f"; assumes {presumption}" for step in steps for presumption in step.assumes)
+    title = _text(worst + "".join(presumed))
+    return f'<span class="badge {worst}" title="{title}">{_SIGNS[worst]}{f" {worst}" * words}</span>'
 
 
 def _rows(tokens: Sequence[Token]) -> Iterator[tuple[list[Token], list[Token]]]:

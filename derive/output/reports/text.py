@@ -2,62 +2,74 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from derive.checking.verdicts import Step
 from derive.output.reports import wording
-from derive.output.reports.report import FileReport, Report
+from derive.output.reports.findings import Findings
 from derive.output.terminal import printable
 from derive.reading.blocks import Source, Span
 
 _STYLES = {"wrong": "1;31", "error": "1;31", "undecided": "33", "note": "36", "fine": "32", "bold": "1", "faint": "2"}
 _WIDTH = 110  # of a quoted line
 _LINES = 3  # quoted from each side
+_FEW = 8  # undecided steps in a document; more are grouped by cause
 
 Paint = Callable[[str, str], str]
 
 
-def as_text(report: Report, colour: bool = False) -> str:
+def as_text(findings: Findings, colour: bool = False, every: bool = False) -> str:
+    """The wrong steps, then each document's undecided steps and notes, then the totals. `every` groups nothing."""
+
     def paint(style: str, text: str) -> str:
         return f"\x1b[{_STYLES[style]}m{printable(text)}\x1b[0m" if colour else printable(text)
 
-    lines = [line for file in report.files for line in _file(file, paint)]
+    lines = [line for step in findings.steps if step.verdict == "wrong" for line in _step(step, paint)]
+    for document in findings.documents:
+        undecided = [step for step in document.steps if step.verdict == "undecided"]
+        if every or len(undecided) <= _FEW:
+            lines += (line for step in undecided for line in _step(step, paint))
+        else:
+            lines += _by_cause(undecided, document.files[0].path, paint)
+        for file in document.files:
+            if file.error:
+                lines.append(_entry(file.path, "error", file.error, paint))
+            for text, span, _ in wording.remarks(file, every):
+                lines.append(_entry(wording.place(span) if span else file.path, "note", text, paint))
     if lines and lines[-1]:
         lines.append("")
-    counts, unread = report.counts, sum(bool(file.error) for file in report.files)
-    summary = wording.totals(counts)
-    if len(report.files) > 1:
-        summary = f"{wording.count(len(report.files), 'file')}, {summary}"
-    if unread:
-        failed = f"{wording.count(unread, 'file')} could not be read"
-        summary = failed if unread == len(report.files) else f"{summary}; {failed}"
-    sure = not counts["undecided"] and counts.total() > counts["given"]
-    return "\n".join([*lines, paint("wrong" if not report.ok else "fine" if sure else "undecided", summary)])
+    counts = findings.counts
+    sure = findings.status(strict=True) == 0 and counts.total() > counts["given"]
+    style = "wrong" if not findings.ok else "fine" if sure else "undecided"
+    return "\n".join([*lines, paint(style, wording.summary(findings))])
 
 
-def _file(file: FileReport, paint: Paint) -> Iterator[str]:
-    def entry(place: str, kind: str, text: str) -> str:
-        return f"{paint('bold', place + ':')} {paint(kind, kind + ':')} {printable(text)}"
+def _entry(place: str, kind: str, text: str, paint: Paint) -> str:
+    return f"{paint('bold', place + ':')} {paint(kind, kind + ':')} {printable(text)}"
 
-    if file.error:
-        yield entry(file.path, "error", file.error)
-    for note in (*file.notes, *[wording.NOTHING] * file.empty):
-        yield entry(file.path, "note", note.removeprefix(f"{file.path}: "))
-    assumed: dict[str, list[Step]] = defaultdict(list)
-    for step in file.steps:
-        if step.verdict in ("wrong", "undecided"):
-            yield entry(wording.place(step), step.verdict, wording.message(step))
-            details = wording.details(step)
-            if step.verdict == "wrong":
-                yield from _quotation(step, paint)
-                details = [*details[bool(step.hint) :], ""]
-            yield from (detail and f"   {printable(detail)}" for detail in details)
-        else:
-            for assumption in step.assumes:
-                assumed[assumption].append(step)
-    for assumption, (first, *others) in assumed.items():
-        more = f" (here and in {wording.count(len(others), 'later step')})" if others else ""
-        yield entry(wording.place(first), "note", f"assumes {assumption}{more}")
+
+def _step(step: Step, paint: Paint) -> Iterator[str]:
+    yield _entry(wording.place(step.sign), step.verdict, wording.message(step), paint)
+    details = wording.details(step)
+    if step.verdict == "wrong":
+        yield from _quotation(step, paint)
+        details = [*details[bool(step.hint) :], ""]
+    yield from (detail and f"   {printable(detail)}" for detail in details)
+
+
+def _by_cause(steps: Sequence[Step], path: str, paint: Paint) -> Iterator[str]:
+    """The first step of each cause in full and the lines of the others, the commonest cause first."""
+    causes: dict[str, list[Step]] = defaultdict(list)
+    for step in steps:
+        causes[step.code or step.message].append(step)
+    for first, *others in sorted(causes.values(), key=len, reverse=True):
+        yield from _step(first, paint)
+        if others:
+            where = wording.lines((step.sign for step in others), first.sign.source, every=False)
+            yield paint("faint", f"   and {len(others)} more{f' ({first.code})' * bool(first.code)}: {where}")
+    if len(causes) < len(steps):
+        grouped = f"{len(steps)} undecided steps are grouped by cause; `derive check --all` lists each"
+        yield _entry(path, "note", grouped, paint)
 
 
 def _quotation(step: Step, paint: Paint) -> Iterator[str]:

@@ -1,29 +1,88 @@
 """The sentences that every form of report shares."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from derive.checking.verdicts import Plain, Step
-from derive.reading.blocks import Span
+from derive.output.reports.findings import FileReport, Findings
+from derive.reading.blocks import Source, Span
 from derive.reading.names import readable
 
-NOTHING = "nothing to check: no step follows from another here"
+_LISTED = 12  # lines named in one sentence
 
 
-def place(step: Step) -> str:
-    source = step.sign.source
-    cell = f"cell {source.cell}:" if source.cell else ""
-    return f"{source.path}:{cell}{step.line}:{step.column}"
+class Remark(NamedTuple):
+    """What a report says about a file beside its steps."""
+
+    text: str
+    span: Span | None = None
+    fails_strict: bool = False
+
+
+def remarks(file: FileReport, every: bool = False) -> Iterator[Remark]:
+    """What was left unchecked in a file, then each presumption once. `every` names all the lines."""
+    yield from (Remark(note.text, note.span, True) for note in file.notes)
+    if file.skipped:
+        what = f"{count(len(file.skipped), 'display')} left out by `derive: skip`"
+        yield Remark(f"{what} ({lines(file.skipped, file.skipped[0].source, every)})", file.skipped[0])
+    if file.empty:
+        why = "it has no formula with a relation sign" if file.words_only else "no step follows from another here"
+        yield Remark(f"nothing to check: {why}", None, not file.words_only)
+    for presumption, steps in file.presumed.items():
+        signs = [step.sign for step in steps]
+        yield Remark(f"assumes {presumption} ({lines(signs, signs[0].source, every)})", signs[0])
+
+
+def place(span: Span) -> str:
+    """`file:line:column`, with the cell in a notebook."""
+    line, column = span.source.position(span.start)
+    cell = f"cell {span.source.cell}:" if span.source.cell else ""
+    return f"{span.source.path}:{cell}{line}:{column}"
 
 
 def line_of(span: Span) -> int:
     return span.source.position(span.start)[0]
 
 
+def lines(spans: Iterable[Span], seen_from: Source, every: bool = True) -> str:
+    """Such as `lines 4, 9; cell 3, line 2`. A file is named where it is not that of `seen_from`."""
+    places = list(dict.fromkeys((span.source, line_of(span)) for span in spans))
+    shown = places if every else places[:_LISTED]
+    by_source: dict[Source, list[str]] = {}
+    for source, line in shown:
+        by_source.setdefault(source, []).append(str(line))
+    parts = [
+        f"{source.path}, " * (source.path != seen_from.path)
+        + f"cell {source.cell}, " * bool(source.cell)
+        + f"line{'s' * (len(numbers) > 1)} {', '.join(numbers)}"
+        for source, numbers in by_source.items()
+    ]
+    return "; ".join(parts) + f" and {len(places) - len(shown)} more" * (len(places) > len(shown))
+
+
 def message(step: Step) -> str:
     return f"{step.message} (this is a bug in derive)" if step.bug else step.message
 
 
-def totals(counts: Counter[str]) -> str:
+def summary(findings: Findings) -> str:
+    """The totals of the steps, and of all that was not checked."""
+    files = findings.files
+    unread = sum(bool(file.error) for file in files)
+    failed = f"{count(unread, 'file')} could not be read"
+    if files and unread == len(files):
+        return failed
+    skipped, notes = sum(len(file.skipped) for file in files), sum(len(file.notes) for file in files)
+    parts = [
+        f"{count(len(files), 'file')}, " * (len(files) > 1) + _totals(findings.counts),
+        f"{count(skipped, 'display')} skipped" * bool(skipped),
+        f"{count(notes, 'part')} not read" * bool(notes),
+        failed * bool(unread),
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def _totals(counts: Counter[str]) -> str:
     checked = counts.total() - counts["given"]
     given = f" (and {counts['given']} given)" if counts["given"] else ""
     if not checked:
@@ -63,6 +122,6 @@ def value(plain: Plain, digits: int = 6) -> str:
 
 
 def details(step: Step) -> list[str]:
-    """What follows a step's message: the hint, the counterexample, and the readings that it rests on."""
-    assumes = "assumes " + "; ".join(step.assumes) if step.assumes else ""
-    return [text for text in (step.hint, counterexample(step), assumes) if text]
+    """What follows a step's message: the hint, the counterexample, and the statements that it rests on."""
+    uses = (f"rests on {lines([use.span], step.sign.source)}: {use.text}" for use in step.uses)
+    return [text for text in (step.hint, counterexample(step), *uses) if text]

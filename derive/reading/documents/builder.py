@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from derive.reading.blocks import Block, Break, Document, Maths, Prose, ReadError, Source
+from derive.reading.blocks import Block, Break, Document, Maths, Note, Prose, ReadError, Source, Span
 from derive.reading.documents import limits
 from derive.reading.documents.macros import Macros
 from derive.reading.documents.scopes import Scope, Scopes, kind_of
@@ -38,7 +38,8 @@ class Builder:
         self.blocks: list[Block] = []
         self.sources: list[Source] = []
         self.files: set[Path] = set()
-        self.notes: dict[str, None] = {}
+        self.notes: dict[tuple[str, Span | None], Note] = {}
+        self.skipped: list[Span] = []
         self.macros = Macros()
         self.scopes = Scopes(self._add_break)
         self.skip_display = False
@@ -55,6 +56,7 @@ class Builder:
             raise ReadError(f"the document has more than {limits.BLOCKS:,} formulas and stretches of text")
         if maths.display and self.skip_display and (maths.tokens or maths.problem):
             self.skip_display = False
+            self.skipped.append(maths.span)
             self.boundary("paragraph")
         elif maths.tokens or maths.problem:
             self.flush()
@@ -107,8 +109,9 @@ class Builder:
         self._problem_level = self._problem_level or self._heading_level + 1
         self._add_break(Break("section", self._problem_level, title))
 
-    def note(self, text: str) -> None:
-        self.notes[text] = None
+    def note(self, text: str, span: Span | None = None, once: bool = True) -> None:
+        """Say that something was not read; with `once`, only where this is first so."""
+        self.notes.setdefault((text, None if once else span), Note(text, span))
 
     def flush(self) -> None:
         """Turn the text so far into prose, broken where a line starts a problem or a part."""
@@ -140,7 +143,13 @@ class Builder:
     def document(self) -> Reading:
         self.flush()
         self.scopes.close_from(0)
-        return Reading(tuple(self.blocks), tuple(self.sources), tuple(self.notes), frozenset(self.files))
+        return Reading(
+            tuple(self.blocks),
+            tuple(self.sources),
+            tuple(self.notes.values()),
+            tuple(self.skipped),
+            frozenset(self.files),
+        )
 
     def _starts_line(self) -> bool:
         last = self.blocks[-1] if self.blocks else None

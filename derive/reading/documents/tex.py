@@ -301,13 +301,13 @@ class _Reader:
         while found := self.stream.pop():
             if found.text == r"\end" and spelling(self.stream.argument()) == name:
                 return
-        self.builder.note(f"{token.span.source.path}: {token.text} is never closed, so the rest was not read")
+        self.builder.note(f"{token.text} is never closed, so the rest was not read", token.span)
 
     def directive(self, token: Token) -> None:
         obey(token.span, self.builder)
 
     def problem(self, token: Token) -> None:
-        self.builder.note(f"{token.span.source.path}: {token.note}")
+        self.builder.note(token.note, token.span)
 
     def begin_document(self, _: Token) -> None:
         builder = self.builder

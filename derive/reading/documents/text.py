@@ -73,8 +73,7 @@ def obey(directive: Span, builder: Builder) -> None:
     elif re.match(r"(?i)skip\b", directive.text):
         builder.skip_display = True
     else:
-        line, _ = directive.source.position(directive.start)
-        builder.note(f"{directive.source.path}:{line}: a `derive:` comment must say `assume ...` or `skip`")
+        builder.note("a `derive:` comment must say `assume ...` or `skip`", directive, once=False)
 
 
 def read_declarations(span: Span, builder: Builder) -> None:
