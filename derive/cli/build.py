@@ -24,6 +24,7 @@ def configure_build(parser: argparse.ArgumentParser) -> None:
 
 def run_build(args: argparse.Namespace) -> int:
     from derive.deriving.building import build
+    from derive.deriving.folder import KEPT
 
     totals: Counter[str] = Counter()
 
@@ -32,7 +33,8 @@ def run_build(args: argparse.Namespace) -> int:
         totals.update(verdicts)
         print(f"{name:<26} {_summary(verdicts)}", flush=True)
 
-    build(args.scripts, args.output, pdfs=args.pdf, progress=progress)
+    if build(args.scripts, args.output, pdfs=args.pdf, progress=progress):
+        print(f"\nThe files of an earlier release were replaced; copies are in {args.output / KEPT}.")
     print(f"\n{_summary(totals)}\nWritten to {args.output}; open {args.output / 'index.html'} for the list.")
     return 0
 

@@ -1,13 +1,13 @@
 """Building scripts into a folder. Nothing there changes until every script has been verified and written."""
 
 import re
-import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from derive.deriving.catalogue import blamed_on, find, load, shipped
 from derive.deriving.derivation import Derivation
+from derive.deriving.folder import Folder
 from derive.output.writeups import figures, index, markdown, pdf, tex
 
 
@@ -17,8 +17,12 @@ def build(
     *,
     pdfs: bool = False,
     progress: Callable[[str, Derivation], None] = lambda name, derivation: None,
-) -> None:
-    """Write each script's files, or those of the whole catalogue, and an index of the folder."""
+) -> list[str]:
+    """Write each script's files, or those of the whole catalogue, and an index of the folder.
+
+    Returns the names of the files of which a copy was kept, as `Folder.install` does.
+    """
+    target = Folder(folder)
     jobs = _jobs(scripts or list(shipped()), folder)
     if pdfs:
         pdf.engine()
@@ -29,13 +33,12 @@ def build(
             with blamed_on(path):
                 files += _write(derivation, name, Path(scratch), pdfs)
             progress(name, derivation)
-        _install(files, folder)
-    (folder / "index.html").write_text(index.page(folder, list(shipped())), encoding="utf-8", newline="\n")
+        contents = Path(scratch, "index.html")
+        contents.write_text(index.page([*folder.glob("*"), *files], list(shipped())), encoding="utf-8", newline="\n")
+        return target.install([*files, contents])
 
 
 def _jobs(scripts: Sequence[str | Path], folder: Path) -> dict[str, Path]:
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file, not a folder")
     jobs: dict[str, Path] = {}
     for title, path in map(find, scripts):
         name = re.sub(r"[^\w-]+", "-", title, flags=re.ASCII).strip("-") or "derivation"  # it goes into LaTeX and links
@@ -58,13 +61,3 @@ def _write(derivation: Derivation, name: str, folder: Path, pdfs: bool) -> list[
         figures.draw(figure, folder / file)
     written = [folder / file for file in (*texts, *pictures)]
     return [*written, pdf.compile_pdf(written[0])] if pdfs else written
-
-
-def _install(files: list[Path], folder: Path) -> None:
-    """Copy to the folder's own disk first, so that each file is then replaced in one step."""
-    if blocked := [file.name for file in files if (folder / file.name).is_dir()]:
-        raise ValueError(f"cannot write {folder / blocked[0]}: it is a folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".building-") as staging:
-        for copy in [Path(shutil.copy(file, staging)) for file in files]:
-            copy.replace(folder / copy.name)

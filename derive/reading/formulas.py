@@ -40,7 +40,9 @@ class Request:
     def unconditional(self) -> Formula:
         """The formula, for a caller that can honour facts about names and nothing else."""
         for condition in self.conditions:
-            if condition.clause.relations or condition.tree.args[0].op != "sym":  # else it is a bound on a name
+            if condition.clause.relations or any(
+                side.args for side in condition.tree.args
+            ):  # else, as in k < n, a range
                 raise condition.clause.refused("only the shapes, ranges and properties of names are of use here")
         return self.formula
 

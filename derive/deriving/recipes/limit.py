@@ -1,12 +1,13 @@
-"""A limit on time, because SymPy may never return."""
+"""A limit on processor time, because SymPy may never return. A busy machine changes no answer."""
 
 import ctypes
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 SECONDS = 7.0  # with start-up, an answer comes within ten
-_AGAIN = 0.2
+_POLL = 0.1
 
 
 class OutOfTime(ValueError):
@@ -21,17 +22,16 @@ def time_limit(seconds: float, what: str) -> Iterator[None]:
     """
     finished, lock = threading.Event(), threading.Lock()
     thread = ctypes.c_ulong(threading.get_ident())
+    end = time.process_time() + seconds
 
     class Interrupt(BaseException):
         """No `Exception`, which SymPy might swallow; and a new class each time, so that limits can nest."""
 
     def watch() -> None:
-        wait = seconds
-        while not finished.wait(wait):
+        while not finished.wait(_POLL):  # again and again, in case a bare `except` caught it
             with lock:
-                if not finished.is_set():
+                if not finished.is_set() and time.process_time() > end:
                     ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(Interrupt))
-            wait = _AGAIN  # in case a bare `except` caught it
 
     try:
         try:
@@ -42,4 +42,4 @@ def time_limit(seconds: float, what: str) -> Iterator[None]:
                 finished.set()
     except Interrupt:
         finished.set()
-        raise OutOfTime(f"gave up on {what} after {seconds:g} seconds") from None
+        raise OutOfTime(f"gave up on {what} after {seconds:g} seconds of work") from None

@@ -98,7 +98,7 @@ def _convex(problem: Objective, test: Test) -> Derivation:
     )
     shape = f"So ${latex(function.left.body)}$ is {'strictly ' * (sign == Sign.POSITIVE)}convex, and "
     if not found:
-        derivation.say(shape + "any solution is a global minimum. Gradient descent or Newton's method will find one.")
+        derivation.say(shape + "a solution, if there is one, is a global minimum.")
     else:
         derivation.say(shape + f"the stationary point is {'the one' if sign == Sign.POSITIVE else 'a'} global minimum.")
     return derivation
@@ -193,6 +193,8 @@ def _check_domain(derivation: Derivation, problem: Objective, estimate: Line) ->
     if any(sign_given(problem, -margin) == Sign.POSITIVE for margin in margins):
         raise _at_the_edge(variable)
     if not all(sign_given(problem, margin) for margin in margins):
+        if is_matrix(variable):
+            raise ValueError(f"the stationary point may break the bound on {_plainly(variable)}")
         derivation.say(f"All that follows presumes that this value lies in the domain of ${latex(variable)}$.")
 
 

@@ -21,6 +21,7 @@ from derive.algebra.spelling import spell
 from derive.deriving.declarations import declarations
 from derive.deriving.derivation import Derivation
 from derive.deriving.lines import Line
+from derive.reading.clauses import read_clauses
 from derive.reading.facts import Facts, Quantity
 from derive.reading.formulas import read_declarations, read_formula
 from derive.reading.names import light, readable
@@ -100,6 +101,11 @@ def read_objective(expression: str | sp.Expr, wrt: Variables, assume: str) -> Ob
         raise ValueError("name the variable, as in --wrt w")
     if isinstance(expression, str):
         formula = read_formula(expression, assume)
+        for clause in read_clauses(assume):
+            if any(facts.choices for facts in clause.facts.values()) and {name.name for name in clause.names} & {
+                read_formula(name).tree.name for name in wanted if isinstance(name, str)
+            }:
+                raise clause.refused("the variable must range over an interval")
         if formula.tree.op == "rel":
             raise ValueError("give the expression alone, with no = or inequality sign")
         quantities = formula.quantities

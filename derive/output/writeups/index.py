@@ -1,6 +1,7 @@
 """A table of contents for a folder of write-ups."""
 
 import re
+from collections.abc import Iterable
 from html import escape
 from pathlib import Path
 from urllib.parse import quote
@@ -19,15 +20,16 @@ td { padding: 0.2rem 1rem 0.2rem 0; }
 """
 
 
-def page(folder: Path, order: list[str]) -> str:
-    """Links to every write-up in the folder: those in `order` first."""
-    found = sorted(file.stem for file in folder.glob("*.md") if file.with_suffix(".tex").is_file())
+def page(paths: Iterable[Path], order: list[str]) -> str:
+    """Links to every write-up among the files, those in `order` first. Of two with one name, the later counts."""
+    files = {path.name: path for path in paths if path.is_file()}
+    found = sorted(file.stem for file in files.values() if file.suffix == ".md" and f"{file.stem}.tex" in files)
     rows = []
     for name in dict.fromkeys([*[name for name in order if name in found], *found]):
-        heading = (folder / f"{name}.md").read_text(encoding="utf-8", errors="replace").partition("\n")[0]
+        heading = files[f"{name}.md"].read_text(encoding="utf-8", errors="replace").partition("\n")[0]
         title = re.sub(r"^# |\\(?=\W|_)", "", heading)
         links = [
-            f'<a href="{quote(name + suffix)}">{kind}</a>' if (folder / (name + suffix)).is_file() else ""
+            f'<a href="{quote(name + suffix)}">{kind}</a>' if name + suffix in files else ""
             for suffix, kind in _KINDS.items()
         ]
         rows.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in [escape(name), escape(title), *links]) + "</tr>\n")

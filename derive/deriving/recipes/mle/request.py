@@ -49,7 +49,10 @@ def read_model(density: str | sp.Expr, param: Declarations, support: Declaration
             values, rest = wording.assigned(text)
             request.values |= values
             found += _understood(rest) if rest else []
-    request.parameters = _combined(request.parameters)
+    estimated = {each.symbol for each in request.parameters}
+    request.parameters = _combined(
+        request.parameters + [each for each in request.constants if each.symbol in estimated]
+    )
     where = _texts(support)
     if isinstance(density, str) and (parts := _WITH_SUPPORT.fullmatch(density)) and r"\begin" not in density:
         density, where = parts[1], [parts[2], *where]

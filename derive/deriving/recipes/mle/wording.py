@@ -11,7 +11,7 @@ from derive.algebra.bridge import Bridge
 from derive.algebra.rules.parts import letter_of
 from derive.deriving.recipes.mle.model import Domain, Parameter
 from derive.reading.blocks import ReadError
-from derive.reading.facts import Facts
+from derive.reading.facts import SCALAR, Facts
 from derive.reading.formulas import read_declarations, read_formula
 from derive.reading.tree import Node
 
@@ -60,6 +60,8 @@ def expression(text: str, names: Iterable[str] = ()) -> sp.Expr:
 
 
 def domain_of(facts: Facts) -> Domain:
+    if facts.shape not in (None, SCALAR) or facts.member_shape not in (None, SCALAR):
+        raise ValueError("the parameters of a density must be numbers")
     bridge = Bridge({})
     choices = tuple(sorted(map(bridge.convert, facts.choices), key=sp.default_sort_key))
     bounds = [(sign, bridge.convert(end)) for sign, end in facts.bounds]
