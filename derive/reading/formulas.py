@@ -118,6 +118,7 @@ def _scope(clauses: Sequence[Clause], sides: Sequence[Side]) -> Scope:
         if side.written:
             reader.scope.usage.see(side.written)
     reader.scope.usage.hear(" ".join(clause.spelt for clause in clauses))
+    reader.scope.usage.talk.add("remainders")  # a formula to compute is no congruence
     list(reader.assumptions())
     facts = reader.scope.facts
     for name, own in (entry for clause in clauses for entry in clause.facts.items() if "one-hot" in entry[1].traits):

@@ -49,6 +49,7 @@ FUNCTIONS = {
     "beta": Function("", lambda a, b: a.gamma() * b.gamma() / (a + b).gamma(), "beta", 2),
     "factorial": Function("factorial", lambda x: (x + 1).gamma(), "factorial"),
     "binom": Function("binom choose comb", _binomial, "binomial", 2),
+    "mod": Function("", lambda a, b: a - b * (a / b).floor(), "Mod", 2),
     "sigmoid": Function("sigmoid sigm expit logistic", lambda x: 1 / (1 + (-x).exp())),
     "logit": Function("logit", lambda p: (p / (1 - p)).log()),
     "softplus": Function("softplus", lambda x: x.exp().log1p()),

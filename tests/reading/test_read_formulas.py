@@ -76,3 +76,16 @@ def test_the_moments_of_a_die():
 @pytest.mark.parametrize("assume", ["A is n x n, c > 0", "c > 0, A is n x n", "A is n x n; c > 0"])
 def test_a_typed_shape_survives_a_relation_in_the_next_clause(assume):
     assert read_declarations(assume)["A"] == read_declarations(r"A is n \times n")["A"]
+
+
+def test_a_remainder_is_read_in_a_formula_and_not_taken_for_a_claim():
+    assert repr(read_formula(r"2 a \bmod b + 1").tree) == "add(fn:mod(mul(2, a), b), 1)"
+    with pytest.raises(ValueError, match="use brackets"):
+        read_formula(r"1 + a \bmod b")
+    assert [step.verdict for step in derive.check(r"$$17 \equiv 2 \bmod 5$$").steps] == ["undecided"]
+
+
+def test_an_index_that_is_itself_indexed_runs_over_its_axis():
+    formula = read_formula(r"\sum_i Z_{i,y_i}", "Z in R^(n x K)")
+    assert repr(formula.tree) == "sum(entry(Z, i, member:y(i)), i, 1, n)"
+    assert repr(formula.quantities["y"].facts.bounds) == "(('>=', 1), ('<=', K))"

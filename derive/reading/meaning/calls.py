@@ -181,7 +181,9 @@ def _arity(name: str, written: int) -> int:
 
 
 def marked(context: Context, node: Node) -> Node:
-    """A function that is written as a mark: |x|, n!."""
+    """A function that is written as a mark: |x|, n!, a mod b."""
+    if node.name == "mod" and "remainders" not in context.scope.usage.talk:
+        raise ReadError("mod may take a remainder or mark a congruence")
     if factors := split_product(context, node):
         return make("mul", *map(context, factors))
     return function(node.name, *map(context, node.args))

@@ -72,13 +72,20 @@ def indices_in(context: Context, script: Node, base: str = "") -> list[Node] | N
     if script.has("label", "given", "rel", "dots", "apply") or len(parts) > _MAX_INDICES:
         return None
     usage = context.scope.usage
-    letters = {part.name for part in script.walk() if part.op == "sym"}
+    letters = {part.name for part in script.walk() if part.op == "sym"} - _labels(context, script)
     known = (INDEX_LETTERS, context.bound, context.outer, usage.counts, usage.indices, _sizes(context.scope, base))
     if letters.difference(*known):
         return None
     if script.op == "num" and len(script.name) == 2 and script.name.isdigit() and script.name[1] != "0":
         return [num(int(digit)) for digit in script.name]
     return [context.as_name(part) for part in parts]
+
+
+def _labels(context: Context, script: Node) -> set[str]:
+    """The names in a subscript whose values pick an entry: the y of Z_{i,y_i} in a sum, or a declared class."""
+    scripted = (part.args for part in script.walk() if part.op in ("sub", "sup") and part.args[0].op == "sym")
+    varying = {base.name for base, own in scripted if own.free & context.bound and stem(base.name).islower()}
+    return varying | {name for name in script.free & {"y", "c"} if "integer" in context.scope.about(name).traits}
 
 
 def _is_one_index(script: Node) -> bool:

@@ -39,6 +39,7 @@ class Inference(Arrays):
         self.shapes: dict[str, Dims] = {}  # by key
         self.lengths: dict[str, list[Dim]] = {}
         self.ranges: dict[str, Dim] = {}  # of each index
+        self.labels: dict[str, Dim] = {}  # for each name whose values are indices, what they run over
         self.unlimited: dict[str, Dim] = {}  # one range for all sums without limits over the same letter
         self.bound: dict[str, Dims] = {}
         self.counting = 0  # how many sums with limits enclose this point

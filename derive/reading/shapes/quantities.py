@@ -8,7 +8,7 @@ from derive.reading.shapes.chance import law
 from derive.reading.shapes.dimensions import NUMBER, Dims
 from derive.reading.shapes.inference import Inference, name_in
 from derive.reading.shapes.sizes import settle_sizes, settled, with_sizes
-from derive.reading.tree import Node
+from derive.reading.tree import ONE, Node
 
 
 def quantities_in(inference: Inference) -> dict[str, Quantity]:
@@ -108,6 +108,9 @@ def _quantity(inference: Inference, name: str, facts: Facts) -> Quantity:
         return part and with_sizes(inference, part)
 
     is_size = name in inference.sizes
+    if name in inference.labels:
+        within = (">=", ONE), ("<=", settled(inference, inference.labels[name]))
+        facts = replace(facts, traits=facts.traits | {"integer"}, bounds=facts.bounds + within)
     return Quantity(
         replace(facts, law=sized(facts.law), mean=sized(facts.mean), variance=sized(facts.variance)),
         shape_of(name) or shape_of(name + "()"),

@@ -42,6 +42,9 @@ def _index(inference: Inference, node: Node, dim: Dim) -> Node:
     elif typed.op == "sym" and not dim.root.size and not dim.root.parts:
         dim.root.size = typed  # x_n is the last one
         inference.sizes.add(typed.name)
+    elif picked := [part for part in typed.walk() if part.op in ("member", "entry")]:
+        if picked[0] is typed:
+            inference.labels.setdefault(typed.name or typed.args[0].name, dim).join(dim)
     else:
         for name in inference.unbound(typed) & ALWAYS_INDICES:
             inference.ranges.setdefault(name, Dim())

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from derive.reading.blocks import Token
+from derive.reading.blocks import ReadError, Token
 from derive.reading.choices import Choices
 from derive.reading.functions import function_named
 from derive.reading.syntax.atoms import Atoms
@@ -28,7 +28,7 @@ _LOGIC = (("or", (r"\cup", r"\lor", "or")), ("and", (r"\cap", r"\land", "and")))
 BIG_OPERATORS = {r"\sum": "sum", r"\prod": "prod"}
 _NOT_FACTORS = frozenset(
     [*RELATIONS, *PLUS_MINUS, *TIMES, *_ENTRYWISE, *_LOGIC[0][1], *_LOGIC[1][1]]
-    + ["", ",", ";", ":", "/", ".", "&", "\\\\", r"\mid", r"\setminus", r"\perp"]
+    + ["", ",", ";", ":", "/", ".", "&", "\\\\", r"\mid", r"\setminus", r"\perp", "mod"]
 )
 
 
@@ -78,8 +78,12 @@ class Expressions(Atoms, Choices):
 
     def expression(self, until: frozenset[str] = frozenset()) -> Node:
         start, terms = self.at, [self.signed()]
+        if terms[0].op != "neg" and self.take("mod"):
+            terms = [self.node("call-fn", start, terms[0], self.term(), name="mod")]
         while self.peek() in PLUS_MINUS and self.peek(1) not in until:
             terms.append(self.signed())
+        if self.peek() == "mod":
+            raise ReadError("how far back 'mod' reaches is not understood: use brackets")
         return self.joined("add", start, terms)
 
     def signed(self) -> Node:
