@@ -1,25 +1,25 @@
-"""`pytest --derive notes/` checks each document as a test. Without the option, nothing more is imported."""
+"""What `pytest --derive` collects: one test for each document."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-
-def pytest_addoption(parser: pytest.Parser) -> None:
-    add = parser.getgroup("derive").addoption
-    add("--derive", action="store_true", help="check the mathematics in LaTeX, Markdown, notebooks and text files")
-    add("--derive-strict", action="store_true", help="as --derive, and also fail on an undecided step")
-    add("--derive-assume", default="", metavar="TEXT", help="declare symbols, as in 'sigma > 0, x in R^n'")
+from derive.reading.documents import SUFFIXES
+from derive.reading.documents.folders import is_tooling, leads_out
 
 
-def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if not (parent.config.getoption("derive") or parent.config.getoption("derive_strict")):
-        return None
-    from derive.reading.documents import SUFFIXES
-
-    return Document.from_parent(parent, path=file_path) if file_path.suffix.lower() in SUFFIXES else None
+class Documents:
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+        """As `derive check` searches a folder, it passes over what is hidden and follows no link out of a folder."""
+        if file_path.suffix.lower() not in SUFFIXES:
+            return None
+        found = takewhile(lambda path: not parent.session.isinitpath(path), (file_path, *file_path.parents))
+        if any(is_tooling(path) or leads_out(path) for path in found):
+            return None
+        return Document.from_parent(parent, path=file_path)
 
 
 class Document(pytest.File):

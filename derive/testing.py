@@ -62,18 +62,18 @@ def assert_gradient(
 def assert_steps(source: Text, assume: str = "", *, strict: bool = False) -> None:
     """No step is wrong in a text (a `str`), or a file or folder (a `Path`).
 
-    An undecided step gives a warning, or with `strict` a failure.
+    An undecided step, or a part that was not read, gives a warning, or with `strict` a failure.
     """
     from derive.api import check
 
     report = check(source, assume=assume)
-    counts = report.counts
-    if counts["wrong"] or (strict and counts["undecided"]):
+    counts, unread = report.counts, any(file.notes for file in report.files)
+    if counts["wrong"] or (strict and (counts["undecided"] or unread)):
         raise AssertionError(f"\n{report}")
     if not report.ok:
         raise ValueError(f"\n{report}")
     if not counts["tested"] + counts["proved"]:
         is_file_name = isinstance(source, str) and os.path.isfile(source)
         raise NothingChecked(f"no step was checked{' (to check a file, pass a Path)' * is_file_name}:\n{report}")
-    if counts["undecided"]:
+    if counts["undecided"] or unread:
         warnings.warn(f"\n{report}", UndecidedSteps, stacklevel=2)

@@ -1,10 +1,13 @@
 """The `derive` command. Each subcommand's module is loaded only when it is the one asked for."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
+from typing import TextIO, cast
+
+from derive.output.terminal import Outlet, printable
 
 # Each command: the module that has its `configure_NAME` and `run_NAME`, and a line for `derive --help`.
 COMMANDS = {
@@ -27,10 +30,13 @@ _EXAMPLES = """examples:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for a bad call or input that cannot be used."""
-    arguments = list(sys.argv[1:] if argv is None else argv)
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):  # a terminal that lacks a Greek letter must not stop the report
-            stream.reconfigure(errors="backslashreplace")
+    out, errors = Outlet(sys.stdout), Outlet(sys.stderr)
+    with redirect_stdout(cast(TextIO, out)), redirect_stderr(cast(TextIO, errors)):
+        status = _run(list(sys.argv[1:] if argv is None else argv))
+    return 141 if out.closed and not status else status
+
+
+def _run(arguments: list[str]) -> int:
     try:
         parser = _parser(arguments[0] if arguments else "")
         args = parser.parse_args(arguments)
@@ -44,14 +50,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 2
         status: int = args.run(args)
         sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again on leaving
-        return 141
     except KeyboardInterrupt:
         return 130
     except (ValueError, OSError) as error:
-        from derive.output.terminal import printable
-
         named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
         print(*map(printable, f"derive: error: {named or error}".split("\n")), sep="\n", file=sys.stderr)
         return 2

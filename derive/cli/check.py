@@ -1,18 +1,21 @@
 """`derive check`."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from derive.api import Options, Outcome
     from derive.output.reports import Report
+    from derive.reading.documents import Reading
+    from derive.reading.documents.folders import Entry
 
 _EXAMPLES = """examples:
   derive check hw1.tex
@@ -21,7 +24,9 @@ _EXAMPLES = """examples:
   echo "(a + b)^2 = a^2 + b^2" | derive check -
 
 exit status: 0 nothing wrong; 1 a wrong step; 2 a bad call or a file that cannot be read"""
-_FILES_PER_WORKER = 4  # fewer do not repay the start of a process
+_NO_FILE = "no such file; to check a formula, pipe it in: echo 'x + x = 2x' | derive check -"
+_WORTH_A_WORKER = 60  # the weight of files that repays the start of a process
+_OBJECTS_PER_COLLECTION = 50_000  # tokens and trees are many, and have no cycles for the collector to find
 _POLL_SECONDS = 0.2
 
 
@@ -36,82 +41,87 @@ def configure_check(parser: argparse.ArgumentParser) -> None:
     add("--hints", action="store_true", help="give the place and kind of each slip, but not the correction")
     add("--assume", action="append", default=[], metavar="TEXT", help="declare symbols, as in 'sigma > 0, x in R^n'")
     add("--preamble", type=Path, metavar="FILE", help="a LaTeX file with the macros that the documents use")
+    add("--root", type=Path, metavar="DIR", help="a project that you trust: its files may input each other freely")
     add("--html", type=Path, metavar="FILE", help="also write the report as a self-contained page")
     add("--watch", action="store_true", help="check again whenever a file is saved")
 
 
 def run_check(args: argparse.Namespace) -> int:
     from derive.api import Options
-    from derive.reading.documents import SUFFIXES, read_text
+    from derive.reading.documents import read_text
 
-    options = Options(", ".join(args.assume), args.prove, args.preamble, typeset=args.html is not None)
+    options = Options(", ".join(args.assume), args.prove, args.preamble, args.root, typeset=args.html is not None)
     if args.watch and "-" in args.paths:
         raise ValueError("--watch needs files: standard input cannot be read again")
-    if args.html and args.html.suffix.lower() in SUFFIXES:  # `--html *.tex` would overwrite the first
-        raise ValueError(f"--html names the page to write, such as report.html, not the document {args.html}")
+    if args.html:
+        _guard_page(args.html, args.paths)
+    if args.root and not args.root.is_dir():
+        raise ValueError(f"--root names a folder, and {args.root} is none")
     # A fault in an option is one error, not one for each file.
     read_text("", "tex", preamble=options.preamble)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     return _watch(args, options) if args.watch else _run(args, options)[0]
 
 
 def _run(args: argparse.Namespace, options: "Options") -> tuple[int, set[Path]]:
     """Check and report. Returns the exit status, and the other files that the result depends on."""
-    from derive.api import merge
+    from derive.api import attempt, check_all, merge
 
-    outcomes = list(_outcomes(_expand(args.paths), options))
+    outcomes = check_all(_entries(args), options, _on_every_core)
+    if "-" in args.paths:
+        outcomes.insert(0, attempt("<stdin>", lambda: _read_input(options), options))
     report = merge(outcomes)
     _show(report.hints_only() if args.hints else report, args)
     return report.status(args.strict), {path for outcome in outcomes for path in outcome.read}
 
 
-def _expand(names: Sequence[str]) -> list[str]:
-    from derive.api import documents_in
+def _entries(args: argparse.Namespace) -> list["Entry"]:
+    from derive.reading.documents.folders import entries
 
-    expanded: list[str] = []
-    for name in names:
-        try:
-            expanded += map(str, documents_in(Path(name))) if name != "-" and os.path.isdir(name) else [name]
-        except ValueError:
-            expanded.append(name)  # reported in its turn
-    return list(dict.fromkeys(expanded))
+    page = args.html and os.path.abspath(args.html)
+    found = entries([Path(name) for name in args.paths if name != "-"], args.root)
+    return [
+        entry._replace(error=_NO_FILE) if "=" in str(entry.path) and not os.path.lexists(entry.path) else entry
+        for entry in found
+        if not (entry.note and os.path.abspath(entry.path) == page)
+    ]
 
 
-def _check_one(options: "Options", name: str) -> "Outcome":
-    from derive.api import attempt, documents_in
+def _read_input(options: "Options") -> "Reading":
     from derive.reading.blocks import ReadError
-    from derive.reading.documents import Reading, read_file, read_stream
+    from derive.reading.documents import read_stream
 
-    def read() -> Reading:
-        if name == "-":
-            return read_stream(sys.stdin.buffer, "<stdin>", preamble=options.preamble)
-        if os.path.isdir(name):
-            documents_in(Path(name))
-        if "=" in name and not os.path.exists(name):
-            raise ReadError("no such file; to check a formula, pipe it in: echo 'x + x = 2x' | derive check -")
-        return read_file(Path(name), preamble=options.preamble)
-
-    return attempt("<stdin>" if name == "-" else name, read, options)
+    if sys.stdin is None:
+        raise ReadError("standard input is closed")
+    return read_stream(sys.stdin.buffer, "<stdin>", preamble=options.preamble, root=options.root)
 
 
-def _outcomes(names: Sequence[str], options: "Options") -> Iterator["Outcome"]:
-    """In the order given, on every core where there are many files."""
+def _on_every_core(check: Callable[[Path], "Outcome"], paths: Sequence[Path]) -> Iterator["Outcome"]:
+    """Each idle worker takes the next file."""
+    from derive.reading.documents.folders import weight
+
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(cores, len(names) // _FILES_PER_WORKER)
-    if workers < 2 or "-" in names:
-        yield from _with_progress(map(partial(_check_one, options), names), len(names))
+    workers = min(cores, len(paths))
+    if workers < 2 or not any(total >= _WORTH_A_WORKER for total in accumulate(map(weight, paths[1:]))):
+        yield from _with_progress(map(check, paths), len(paths))
         return
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL))
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
     usual = signal.signal(signal.SIGINT, _interrupt_once)
     try:
-        yield from _with_progress(pool.map(partial(_check_one, options), names), len(names))
+        yield from _with_progress(pool.map(check, paths), len(paths))
     except BrokenExecutor:
         raise OSError("a worker process was stopped, perhaps for lack of memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
         if signal.getsignal(signal.SIGINT) is _interrupt_once:
             signal.signal(signal.SIGINT, usual)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
 
 def _interrupt_once(*_: object) -> None:
@@ -137,16 +147,29 @@ def _show(report: "Report", args: argparse.Namespace) -> None:
     from derive.output.reports.text import as_text
     from derive.output.terminal import wants_colour
 
-    if args.format == "text":
-        print(as_text(report, wants_colour(sys.stdout), args.all), flush=True)
-    else:
-        print(as_json(report) if args.format == "json" else as_github(report, args.strict), flush=True)
-    if args.html:
-        from derive.output.reports.page import as_page
+    try:
+        if args.html:
+            from derive.output.reports.page import as_page
 
-        page = as_page(report)
-        args.html.parent.mkdir(parents=True, exist_ok=True)
-        args.html.write_text(page, encoding="utf-8")
+            page = as_page(report)
+            args.html.parent.mkdir(parents=True, exist_ok=True)
+            args.html.write_text(page, encoding="utf-8")
+    finally:
+        if args.format == "text":
+            print(as_text(report, wants_colour(sys.stdout), args.all), flush=True)
+        else:
+            print(as_json(report) if args.format == "json" else as_github(report, args.strict), flush=True)
+
+
+def _guard_page(page: Path, checked: Sequence[str]) -> None:
+    """Refuse to write over what is no page, as `--html *.tex` would, or through a link among the checked files."""
+    from derive.reading.documents import SUFFIXES
+
+    if page.is_symlink() and any(page.parent.resolve().is_relative_to(Path(name).resolve()) for name in checked):
+        raise ValueError(f"--html would write through the link {page}, in a folder that is being checked")
+    is_other = page.is_file() and not page.is_symlink() and page.suffix.lower() not in (".html", ".htm")
+    if page.suffix.lower() in SUFFIXES or (is_other and page.read_bytes()[:15] not in (b"", b"<!doctype html>")):
+        raise ValueError(f"--html names the page to write, such as report.html, not the document {page}")
 
 
 def _watch(args: argparse.Namespace, options: "Options") -> int:
@@ -155,10 +178,10 @@ def _watch(args: argparse.Namespace, options: "Options") -> int:
     others: set[Path] = {args.preamble} if args.preamble else set()
 
     def stamps() -> dict[Path, int]:
-        return {path: _changed(path) for path in {*map(Path, _expand(args.paths)), *others}}
+        return {path: _changed(path) for path in {*(entry.path for entry in _entries(args)), *others}}
 
     try:
-        while True:
+        while not sys.stdout.closed:
             before = stamps()
             if sys.stdout.isatty():
                 print("\x1b[H\x1b[2J", end="")
@@ -166,11 +189,12 @@ def _watch(args: argparse.Namespace, options: "Options") -> int:
             others |= read
             before = stamps() | before  # a save during the check counts too
             print(f"checked at {time.strftime('%X')}; watching for changes (Ctrl-C stops)", file=sys.stderr, flush=True)
-            while stamps() == before:
+            while stamps() == before and not sys.stdout.closed:
                 time.sleep(_POLL_SECONDS)
             time.sleep(_POLL_SECONDS / 2)  # let the editor finish writing
     except KeyboardInterrupt:
-        return status
+        pass
+    return status
 
 
 def _changed(path: Path) -> int:

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 
@@ -30,6 +31,10 @@ class Source:
         line = bisect_right(self._line_starts, offset)
         return line, offset - self._line_starts[line - 1] + 1
 
+    def offset(self, line: int) -> int:
+        """Where a line starts; past the end of the text for one after the last."""
+        return self._line_starts[min(line, len(self._line_starts)) - 1]
+
     def line(self, number: int) -> str:
         return self.text[self._line_starts[number - 1] : self._line_starts[number] - 1]
 
@@ -56,6 +61,7 @@ class Token(NamedTuple):
     word: bool = False
     spaced: bool = False  # white space, or a spacing command, comes just before it
     note: str = ""  # the words set over or under a relation sign: `def`, `!`, `iid`, the label in an `\\eqref`
+    variant: str = ""  # how a letter or font was written, where that is its second spelling: `\varphi`, `\mathscr`
 
 
 @dataclass(frozen=True)
@@ -104,6 +110,7 @@ class Note(NamedTuple):
 
     text: str
     span: Span | None = None
+    file: Path | None = None  # the file that was left out, which may yet be checked in its own right
 
 
 @dataclass(frozen=True)
@@ -112,3 +119,6 @@ class Document:
     sources: tuple[Source, ...]  # the file itself first, then each file or cell whose body was read
     notes: tuple[Note, ...] = ()
     skipped: tuple[Span, ...] = ()  # the displays that `derive: skip` left out
+    apart: frozenset[tuple[str, str]] = (
+        frozenset()
+    )  # each variant spelling, with its letter, that is a symbol of its own

@@ -14,7 +14,10 @@ def _letter(case: str, name: str) -> str:
     return unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
 
 
+# Each second form of a letter, which is a symbol of its own where a text uses both.
+GREEK_VARIANTS = dict(zip("varepsilon varphi vartheta varrho varsigma varpi varkappa".split(), "εφϑϱςϖϰ", strict=True))
 GREEK = {
+    **GREEK_VARIANTS,
     **{name: _letter("SMALL", name) for name in _GREEK_NAMES.split()},
     **{name.title(): _letter("CAPITAL", name) for name in _GREEK_NAMES.split()},
     "ell": "ℓ",
@@ -22,6 +25,7 @@ GREEK = {
 ACCENTS = {"hat": "\u0302", "bar": "\u0304", "tilde": "\u0303", "dot": "\u0307", "check": "\u030c"}
 
 _FONT = re.compile(r"\\(?:mathbf|boldsymbol|mathrm|mathcal|mathbb)\{([^{}]*)\}")
+_SECOND_FONT = re.compile(r"\\(mathscr|mathfrak|underline|vec)\{([^{}]*)\}")
 _BOLD = re.compile(r"\\(?:mathbf|boldsymbol)\{([^{}]*)\}")
 _ACCENT = re.compile(rf"\\({'|'.join(ACCENTS)})\{{([^{{}}]*)\}}")
 _ESTIMATE = re.compile(r"\^\{\*\}$|_\{\\mathrm\{(?:MLE?|MAP|O?LS|WLS|mle|ml|map|ols|opt|ridge)\}\}")
@@ -52,8 +56,8 @@ def light(name: str) -> str:
 @lru_cache(4096)
 def stem(name: str) -> str:
     """The letter under all decoration: `mu` for a bold, hatted mu."""
-    found = _STEM.search(_ACCENT.sub(r"\2", _FONT.sub(r"\1", name)))
-    return found[0].lstrip("\\") if found else name
+    found = _STEM.search(_ACCENT.sub(r"\2", _FONT.sub(r"\1", _SECOND_FONT.sub(r"\2", name))))
+    return found[0].removeprefix(r"\var").lstrip("\\") if found else name
 
 
 @lru_cache(4096)
@@ -73,7 +77,7 @@ def estimated(name: str) -> str:
 
 def identifier(name: str) -> str:
     """A name for JSON and Python: `mu_hat`, `x`, `theta_star`."""
-    text = _FONT.sub(r"\1", name)
+    text = _FONT.sub(r"\1", _SECOND_FONT.sub(r"\2_\1", name))
     while _ACCENT.search(text):
         text = _ACCENT.sub(r"\2_\1", text)
     return re.sub(r"[^A-Za-z0-9]+", "_", text.replace("*", "star").replace("'", "_prime")).strip("_")
@@ -82,7 +86,8 @@ def identifier(name: str) -> str:
 @lru_cache(4096)
 def readable(name: str) -> str:
     """A name for the terminal: Greek letters and accents as characters."""
-    text = re.sub(r"\\([A-Za-z]+)", lambda m: GREEK.get(m[1], m[0]), _FONT.sub(r"\1", name))
+    text = _FONT.sub(r"\1", _SECOND_FONT.sub(r"\2_\1", name))
+    text = re.sub(r"\\(?!var)([A-Za-z]+)", lambda m: GREEK.get(m[1], m[0]), text)
     while _ACCENT.search(text):
         text = _ACCENT.sub(lambda m: m[2] + ACCENTS[m[1]], text)
     return re.sub(r"[{}\\]", "", text.replace("^{*}", "*"))

@@ -24,7 +24,9 @@ _EQUALS = ("=", ":=", r"\equiv")
 
 def check_document(document: Document, *, assume: str = "", prover: Prover | None = None) -> list[Step]:
     """One step for each relation sign, in the order of the text."""
-    context = Context(Reader(documents.read_prose(assume) if assume else ()), prover)
+    context = Context(
+        Reader(documents.told_apart(documents.read_prose(assume), document.apart) if assume else ()), prover
+    )
     steps: list[Step] = []
     with precision():
         for event in context.reader.read(document.blocks):

@@ -22,7 +22,7 @@ def _file(file: FileReport) -> dict[str, object]:
         "path": file.path,
         "error": file.error,
         "input_by": file.input_by,
-        "notes": [f"{wording.place(span)}: {text}" if span else text for text, span in file.notes],
+        "notes": [f"{wording.place(span)}: {text}" if span else text for text, span, _ in file.notes],
         "skipped": [wording.line_of(span) for span in file.skipped],
         **({"skipped_cells": cells} if cells else {}),
         "steps": [_step(step) for step in file.steps],

@@ -22,7 +22,12 @@ class Remark(NamedTuple):
 
 def remarks(file: FileReport, every: bool = False) -> Iterator[Remark]:
     """What was left unchecked in a file, then each presumption once. `every` names all the lines."""
-    yield from (Remark(note.text, note.span, True) for note in file.notes)
+    places: dict[str, list[Span]] = {}
+    for text, span, _ in file.notes:
+        places.setdefault(text, []).extend(filter(None, [span]))
+    for text, spans in places.items():
+        where = f" ({lines(spans, spans[0].source, every)})" if len(spans) > 1 else ""
+        yield Remark(text + where, spans[0] if spans else None, True)
     if file.skipped:
         what = f"{count(len(file.skipped), 'display')} left out by `derive: skip`"
         yield Remark(f"{what} ({lines(file.skipped, file.skipped[0].source, every)})", file.skipped[0])

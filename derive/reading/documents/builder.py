@@ -2,15 +2,17 @@
 
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from derive.reading.blocks import Block, Break, Document, Maths, Note, Prose, ReadError, Source, Span
 from derive.reading.documents import limits
 from derive.reading.documents.macros import Macros
 from derive.reading.documents.scopes import Scope, Scopes, kind_of
+from derive.reading.documents.variants import told_apart, variants_apart
 
 PROBLEM_WORDS = "problem|exercise|question|task|aufgabe|exercice|ejercicio|problema"
+_NOT_MARKED = "this looks like mathematics, but was not read: no `$` or known environment marks it"
 # What starts a problem or one of its parts, at the start of a line.
 MARKER = re.compile(
     rf"""^[ \t]*+(?:(?P<problem>(?i:{PROBLEM_WORDS})[ ]\#?(?:\d+(?:\.\d+)*+[a-z]?|[A-Z]\b)|Q\d+(?=[.:)]))
@@ -25,12 +27,17 @@ _HEAD = re.compile(
     r"\s*(Theorem|Lemma|Proposition|Corollary|Claim|Definition|Example|Proof|Solution)"
     r"(?: [A-Z]?[\d.]*\d)?(?: \([^()\n]{1,80}\))? ?(?:[.:]|\s*\Z)"
 )
+# Mathematics with no delimiters round it: a sign that only a formula has, on a line with an equals sign.
+_UNDELIMITED = re.compile(
+    r"&=|[\w)}]\^[\w({\\]|\\(?:d?frac|sum|prod|int|sqrt|partial|left)(?![a-z])|[\d)] ?[+*] ?[\d(].* = "
+)
 _WEAK = (Break("line"), Break("paragraph"))
 
 
 @dataclass(frozen=True)
 class Reading(Document):
     files: frozenset[Path] = frozenset()  # every LaTeX file that was read, if only for its macros
+    pictures: frozenset[str] = frozenset()  # the names, without folder or suffix, of the figures that it shows
 
 
 class Builder:
@@ -38,11 +45,13 @@ class Builder:
         self.blocks: list[Block] = []
         self.sources: list[Source] = []
         self.files: set[Path] = set()
-        self.notes: dict[tuple[str, Span | None], Note] = {}
+        self.notes: dict[object, Note] = {}
         self.skipped: list[Span] = []
         self.macros = Macros()
         self.scopes = Scopes(self._add_break)
-        self.skip_display = False
+        self.undelimited_lines: list[Span] = []
+        self.pictures: set[str] = set()
+        self.skip_in: Source | None = None  # the file whose next display is to be left out
         self.assumptions: list[Block] = []  # the blocks that came from `derive: assume`
         self._text: list[str] = []
         self._heading_level = 1
@@ -54,8 +63,8 @@ class Builder:
     def maths(self, maths: Maths) -> None:
         if len(self.blocks) > limits.BLOCKS:
             raise ReadError(f"the document has more than {limits.BLOCKS:,} formulas and stretches of text")
-        if maths.display and self.skip_display and (maths.tokens or maths.problem):
-            self.skip_display = False
+        if maths.display and self.skip_in is maths.span.source and (maths.tokens or maths.problem):
+            self.skip_in = None
             self.skipped.append(maths.span)
             self.boundary("paragraph")
         elif maths.tokens or maths.problem:
@@ -92,7 +101,7 @@ class Builder:
             return
         self.flush()
         self.scopes.end_run_ins()
-        at = len(self.blocks) - 1 - self._just_opened()
+        at = len(self.blocks) - 1 - self.just_opened()
         if at >= 0 and self.blocks[at] == Break("section", self._problem_level, title.partition(" ")[0]):
             self.blocks[at] = Break("section", level, title)  # a `\problem` command that prints its own heading
         else:
@@ -109,16 +118,28 @@ class Builder:
         self._problem_level = self._problem_level or self._heading_level + 1
         self._add_break(Break("section", self._problem_level, title))
 
-    def note(self, text: str, span: Span | None = None, once: bool = True) -> None:
-        """Say that something was not read; with `once`, only where this is first so."""
-        self.notes.setdefault((text, None if once else span), Note(text, span))
+    def note(self, text: str, span: Span | None = None, file: Path | None = None) -> None:
+        """Say that something was not read, once for each line."""
+        line = span and (span.source.path, span.source.cell, span.source.position(span.start)[0])
+        self.notes.setdefault((text, line), Note(text, span, file))
+
+    def undelimited(self, text: Span) -> None:
+        """Name each line of running text that looks like an equation."""
+        start = text.start
+        for line in text.text.split("\n"):
+            if "=" in line and _UNDELIMITED.search(line[:1000]):
+                self.undelimited_lines.append(Span(text.source, start, start + len(line)))
+            start += len(line) + 1
+
+    def picture(self, path: str) -> None:
+        self.pictures.add(PurePosixPath(path).stem.lower())
 
     def flush(self) -> None:
         """Turn the text so far into prose, broken where a line starts a problem or a part."""
         if not self._text:
             return
         text, self._text, done = "".join(self._text), [], 0
-        if (head := _HEAD.match(text)) and self._starts_line() and not self._just_opened():
+        if (head := _HEAD.match(text)) and self._starts_line() and not self.just_opened():
             self.scopes.run_in_block(kind_of(head[1]))
         for marker in MARKER.finditer(text):
             before = text[max(done, marker.start() - 80) : marker.start()]
@@ -143,23 +164,26 @@ class Builder:
     def document(self) -> Reading:
         self.flush()
         self.scopes.close_from(0)
-        return Reading(
-            tuple(self.blocks),
-            tuple(self.sources),
-            tuple(self.notes.values()),
-            tuple(self.skipped),
-            frozenset(self.files),
-        )
+        for span in self.undelimited_lines:
+            self.note(_NOT_MARKED, span)
+        if self.pictures and all(isinstance(block, Break) for block in self.blocks):
+            self.note("it shows only pictures, which are not read")
+        apart = variants_apart([block.tokens for block in self.blocks if isinstance(block, Maths)])
+        notes, files, pictures = tuple(self.notes.values()), frozenset(self.files), frozenset(self.pictures)
+        blocks = told_apart(self.blocks, apart)
+        return Reading(blocks, tuple(self.sources), notes, tuple(self.skipped), apart, files, pictures)
 
     def _starts_line(self) -> bool:
         last = self.blocks[-1] if self.blocks else None
         return last is None or isinstance(last, Break) or (isinstance(last, Maths) and last.display)
 
-    def _just_opened(self) -> bool:
-        return bool(self.blocks) and isinstance(last := self.blocks[-1], Break) and last.kind == "open"
+    def just_opened(self, marked: bool = False) -> bool:
+        """Whether nothing has come since a theorem-like block began; with `marked`, one that is not run in."""
+        last = self.blocks[-1] if self.blocks else None
+        return isinstance(last, Break) and last.kind == "open" and not (marked and (last.run_in or self._text))
 
     def _add_prose(self, text: str) -> None:
-        text = re.sub(r"\s+", " ", text)
+        text = " ".join(f"|{text}|".split())[1:-1]  # the bars keep a space at either end
         if self.blocks and isinstance(last := self.blocks[-1], Prose) and len(last.text) < 10_000:
             self.blocks[-1] = Prose((last.text + text).replace("  ", " "))
         elif text.strip() or (text and not self._starts_line()):

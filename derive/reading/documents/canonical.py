@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from string import ascii_letters
 from typing import NamedTuple
 
 from derive.reading.blocks import ReadError, Span, Token
@@ -11,9 +12,14 @@ from derive.reading.documents.groups import Group, Item, flat, nest, plain, soli
 from derive.reading.documents.lexer import BLANK, joined
 from derive.reading.documents.spellings import CANONICAL, RELATIONS
 from derive.reading.documents.writer import Handler, Writer
+from derive.reading.names import GREEK
 
 _SIDED = {("l", "|"): r"\lvert", ("r", "|"): r"\rvert", ("l", r"\|"): r"\lVert", ("r", r"\|"): r"\rVert"}
 _SIDED |= {("l", "<"): r"\langle", ("r", ">"): r"\rangle", ("m", "|"): r"\mid"}
+_ARRAYS = spellings.environments("array")
+_BARS = spellings.commands("vert lvert mid") | spellings.environments("vmatrix") | {"|", "∣"}
+_ACCENTS_ABOVE = {"wedge": r"\hat", "sim": r"\tilde", "-": r"\bar", "rightarrow": r"\mathbf", "to": r"\mathbf"}
+_LETTERS = frozenset((*ascii_letters, *GREEK))
 _LENGTH = re.compile(r"\s*(-?[\d.]*)\s*(pt|em|ex|mm|cm|in|mu|\\[a-z]+)\s*")
 _CALL = re.compile(r"[A-Za-z]+[(\[][\w,|]{1,5}[)\]]")
 _POINTS = {"pt": 1, "em": 10, "ex": 4.3, "mm": 2.8, "cm": 28, "in": 72, "mu": 0.55}
@@ -26,13 +32,20 @@ class Canonical(NamedTuple):
 
 
 def canonical(raw: Sequence[Token]) -> Canonical:
+    texts = {token.text for token in raw}
+    writer = Writer(_HANDLERS, has_infix=not texts.isdisjoint(spellings.INFIX))
     try:
-        if len(raw) > limits.FORMULA_TOKENS:
+        if len(raw) <= limits.FORMULA_TOKENS:
+            items = nest(raw)
+            if not texts.isdisjoint(_ARRAYS):
+                writer.find_whole_display(items)
+            writer.write(items)
+        if max(len(raw), len(writer.out)) > limits.FORMULA_TOKENS:
             raise ReadError(f"the formula is longer than {limits.FORMULA_TOKENS:,} tokens")
-        writer = Writer(_HANDLERS)
-        writer.formula(nest(raw))
     except ReadError as error:
         return Canonical(signs(raw), (), str(error))
+    if texts.isdisjoint(_BARS):
+        return Canonical(tuple(writer.out), tuple(writer.labels), "")
     return Canonical(*pair_bars(writer.out, writer.labels), "")
 
 
@@ -84,6 +97,13 @@ def _wrapper(writer: Writer, token: Token) -> None:
         writer.take()
     if writer.peek() == "{":
         writer.write(writer.take())
+
+
+def _underline(writer: Writer, token: Token) -> None:
+    start = len(writer.out)
+    writer.write(writer.take())
+    if len(writer.out) == start + 1 and not (letter := writer.out[start]).word and letter.text.lstrip("\\").isalpha():
+        writer.out[start] = letter._replace(variant=token.text)
 
 
 def _label(writer: Writer, _: Token) -> None:
@@ -219,14 +239,17 @@ def _stacked(writer: Writer, token: Token) -> None:
     elif token.text == r"\underset" or (written and written[0].text in (r"\sum", r"\prod", r"\int")):
         writer.emit("_" if token.text == r"\underset" else "^", token.span)
         writer.braced(above, token.span)
-    elif accent := {"wedge": r"\hat", "sim": r"\tilde", "-": r"\bar"}.get(plain(above)):
+    elif accent := _ACCENTS_ABOVE.get(plain(above)):
         writer.enclose(start, token.span)
         writer.out.insert(start, Token(accent, token.span))
+    elif len(written) == 1 and written[0].text.lstrip("\\") in _LETTERS and len(solid(above)) == 1:
+        writer.out.insert(start, Token(token.text, token.span))  # an accent that is not known, and no remark
 
 
 def _labelled_arrow(writer: Writer, token: Token) -> None:
     below = writer.option()
-    writer.emit(spellings.LABELLED_ARROWS[token.text], token.span, plain(writer.take()) or plain(below))
+    writer.emit(spellings.LABELLED_ARROWS[token.text], token.span)
+    writer.out[-1] = writer.out[-1]._replace(note=plain(writer.take()) or plain(below))
 
 
 def _substack(writer: Writer, token: Token) -> None:
@@ -249,6 +272,7 @@ _HANDLERS: dict[str, Handler] = {
         (["\\\\"], _row),
         (spellings.DROPPED, _dropped),
         (spellings.WRAPPERS, _wrapper),
+        ([r"\underline"], _underline),
         ([r"\label"], _label),
         (spellings.REFERENCES, _reference),
         (spellings.ARITY, _with_arguments),

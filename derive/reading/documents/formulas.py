@@ -6,11 +6,17 @@ from collections.abc import Callable, Sequence
 from derive.reading.blocks import Maths, Span, Token
 from derive.reading.documents import spellings
 from derive.reading.documents.canonical import canonical, signs
-from derive.reading.documents.lexer import BLANK, DIRECTIVE, PARAGRAPH, joined, spelling
+from derive.reading.documents.lexer import BLANK, DIRECTIVE, END, PARAGRAPH, UNCLOSED, joined, spelling
 from derive.reading.documents.macros import PROBLEM, Expander
 
 INTERTEXT = spellings.commands("intertext shortintertext")
 _NEVER_IN_MATHS = {*spellings.HEADINGS, r"\item", r"\end{document}", r"\["}
+_NOTICED = frozenset(("}", "$", PARAGRAPH, DIRECTIVE, PROBLEM, UNCLOSED, END))  # beside commands
+_PLAIN_COMMANDS = frozenset(
+    name
+    for name in (*spellings.CANONICAL, *spellings.CANONICAL.values(), *spellings.SIZES, *spellings.SPACES, r"\log")
+    if spellings.CANONICAL.get(name, name) not in spellings.ARITY and name not in spellings.DEFAULT_MACROS
+)
 _HOLDS_TEXT = spellings.TEXT | spellings.commands("tag footnote colorbox parbox")
 # How a paragraph of words starts. A blank line in a display is a slip that can be survived, but not one before this.
 SENTENCE = r"(?:\\(?:noindent|textbf|emph)\b|[*_]*(?:[A-Z][a-z]+[,:.*]*\s|(?:[^\W\d_]+,? )(?:[^\W\d_]{2,},? ){2}))"
@@ -54,6 +60,8 @@ class Collector:
             while True:
                 if owed.get(len(opened)):
                     self._brace_macro()
+                else:
+                    previous = self._take_plain(raw, previous, owed)
                 if (token := stream.next()) is None:
                     return problem or unclosed, False
                 text = token.text
@@ -63,7 +71,7 @@ class Collector:
                         return problem or unclosed, False
                     raw.append(token)
                     continue
-                if self._closes(text, raw, token):
+                if text in (self.closer, "$") and self._closes(text, raw, token):
                     return problem, False
                 if text in INTERTEXT and len(opened) < 5:
                     return problem, True
@@ -74,6 +82,9 @@ class Collector:
                     self.directives.append(token.span)
                 elif text == PROBLEM:
                     problem = token.note
+                elif text in (END, UNCLOSED):
+                    stream.push([token])
+                    return problem or unclosed, False
                 else:
                     raw.append(token)
                     self._track(token, previous, owed)
@@ -81,12 +92,29 @@ class Collector:
         finally:
             stream.formula_start = None
 
+    def _take_plain(self, raw: list[Token], previous: str, owed: dict[int, int]) -> str:
+        """Move the tokens that need nothing done, as most do. Returns the text of the last that is not blank."""
+        stack, defined, opened, token = self.stream.stack, self.stream.macros.defined, self._open, None
+        while stack:
+            text = stack[-1].text
+            if text == "{":
+                opened.append((stack[-1], previous in _HOLDS_TEXT or self._in_text()))
+            elif text == "}" and opened and not owed.get(len(opened) - 1):
+                opened.pop()
+            elif text in _NOTICED or (text[0] == "\\" and (text in defined or text not in _PLAIN_COMMANDS)):
+                break
+            raw.append(token := stack.pop())
+            if text not in BLANK:
+                previous = text
+        self.stream.last = token or self.stream.last
+        return previous
+
     def _track(self, token: Token, previous: str, owed: dict[int, int]) -> None:
         text, opened = token.text, self._open
         if text[0] == "\\" and (arity := spellings.ARITY.get(spellings.CANONICAL.get(text, text))):
             owed[len(opened)] = arity
         elif owed.get(len(opened)):
-            owed[len(opened)] = max(owed[len(opened)] - (len(text) if text.isalpha() else 1), 0)
+            owed[len(opened)] = max(owed[len(opened)] - (len(text) if text[0].isalpha() else 1), 0)
         if text == "{" or text.startswith(r"\begin{"):
             opened.append((token, previous in _HOLDS_TEXT or self._in_text()))
         elif opened and (text == "}" or text.startswith(r"\end{")):

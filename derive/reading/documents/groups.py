@@ -18,6 +18,7 @@ _MARKUP = frozenset().union(
     spellings.WRAPPERS,
     spellings.DROPPED,
     spellings.ARITY,
+    [r"\underline"],
 )
 
 
@@ -70,12 +71,15 @@ def nest(raw: Sequence[Token]) -> list[Item]:
     opened: list[tuple[Token, list[Item]]] = []
     items: list[Item] = []
     for token in raw:
-        if token.text == "{" or token.text.startswith(r"\begin{"):
+        text = token.text
+        if text[-1] not in "{}" or text in (r"\{", r"\}"):
+            items.append(token)
+        elif text == "{" or text.startswith(r"\begin{"):
             if len(opened) == limits.NESTING:
                 raise ReadError(TOO_DEEP)
             opened.append((token, items))
             items = []
-        elif token.text == "}" or token.text.startswith(r"\end{"):
+        elif text == "}" or text.startswith(r"\end{"):
             if not opened:
                 raise ReadError(f"{token.text} closes nothing")
             opener, outer = opened.pop()

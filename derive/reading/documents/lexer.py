@@ -1,48 +1,69 @@
 """LaTeX source to raw tokens, and the stream from which commands take their arguments.
 
-A raw token is a command, a run of letters, one other character, `#1`, SPACE, NEWLINE, PARAGRAPH or a DIRECTIVE.
+A raw token is a command, a run of letters or of words, one other character, `#1`, SPACE, NEWLINE, PARAGRAPH, or a
+marker that starts with `%`.
 """
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
+from itertools import accumulate, compress, repeat
 
 from derive.reading.blocks import Source, Span, Token
 
 SPACE, NEWLINE, PARAGRAPH = " ", "\n", "\n\n"
 BLANK = frozenset((SPACE, NEWLINE, PARAGRAPH))
-DIRECTIVE = "%derive"  # its span is what follows `derive:` in a comment
+DIRECTIVE = "%derive"  # a comment that starts with `derive:`
+END = "%end"  # stands after all that `\end{name}` expands to; its `note` is the name
+UNCLOSED = "%unclosed"  # code that runs to the end of the file
 
 _VERBATIM = r"[vVB]?[eE]rbatim\*?|lstlisting|minted|comment|alltt|filecontents\*?|Sinput|Soutput|pycode|python"
 _TOKEN = re.compile(
-    rf"""(?P<plain>[^\W\d_]+|[^\s\\%<\#])
-    |(?P<blank>\s+)
-    |%+[ \t]*derive:[ \t]*(?P<directive>[^\n]*)
-    |(?P<comment>%[^\n]*(?:\n[ \t]*+(?!\n))?)
-    |(?P<skipped>\\begin\{{(?P<name>{_VERBATIM})\}}.*?(?:\\end\{{(?P=name)\}}|\Z)
-        |(?<![^\n])<<[^\n]{{0,500}}>>=.*?(?:\n@|\Z)
-        |\\(?:url|href|Sexpr|lstinline|mintinline\{{\w+\}})\{{[^{{}}\n]*\}}
-        |\\(?:verb\*?|lstinline)(?P<mark>[^\w\s{{\[])[^\n]{{0,500}}?(?P=mark))
-    |(?P<space>\\\s)
-    |(?P<command>\\(?:[A-Za-z@]+|.)|\#[1-9\#]|.)""",
+    rf"""[^\W\d_]{{3,}}+(?:,?[ ][^\W\d_]{{2,}}+)*+|[^\W\d_]+|[^\s\\%<\#]|\s+
+    |%++[ \t]*+derive:[^\n]*
+    |%[^\n]*(?:\n[ \t]*+(?!\n))?
+    |\\begin\{{(?P<name>{_VERBATIM})\}}.*?(?:\\end\{{(?P=name)\}}|\Z)
+    |(?<![^\n])<<[^\n]{{0,500}}>>=.*?(?:\n@|\Z)
+    |\\(?:url|href|Sexpr|lstinline|mintinline\{{\w+\}})\{{[^{{}}\n]*\}}
+    |\\(?:verb\*?|lstinline)(?P<mark>[^\w\s{{\[])[^\n]{{0,500}}?(?P=mark)
+    |\\(?:[A-Za-z@]+|.)|\#[1-9\#]|.""",
     re.VERBOSE | re.DOTALL,
 )
+_COMMAND = re.compile(r"\\(?:[A-Za-z@]*|.)", re.DOTALL)
+_IS_DIRECTIVE = re.compile(r"%++[ \t]*+derive:")
+# Several times as fast as the classes' own constructors, and a document has a token for every few characters.
+_span, _token = partial(tuple.__new__, Span), partial(tuple.__new__, Token)
+
+
+def raw(text: str, span: Span, spaced: bool = False) -> Token:
+    return _token((text, span, False, spaced, "", ""))
 
 
 def lex(span: Span) -> list[Token]:
-    source, tokens = span.source, []
-    for match in _TOKEN.finditer(source.text, span.start, span.end):
-        kind, text = match.lastgroup, match[0]
-        if kind == "blank":
-            text = (SPACE, NEWLINE, PARAGRAPH)[min(text.count("\n"), 2)]
-        elif kind == "space":
-            text = "\\ "
-        elif kind == "directive":
-            tokens.append(Token(DIRECTIVE, Span(source, *match.span(kind))))
-            continue
-        elif kind in ("comment", "skipped"):
-            continue
-        tokens.append(Token(text, Span(source, *match.span())))
-    return tokens
+    source, start, end = span
+    written = [match[0] for match in _TOKEN.finditer(source.text, start, end)]
+    bounds = list(accumulate(map(len, written), initial=start))
+    spans = map(_span, zip(repeat(source), bounds, bounds[1:]))
+    texts = list(map(_text, written))
+    no, nothing = repeat(False), repeat("")
+    return list(map(_token, compress(zip(texts, spans, no, no, nothing, nothing, strict=False), texts)))
+
+
+@lru_cache(4096)
+def _text(written: str) -> str:
+    """The text of the token for what is written; nothing for a comment or for code."""
+    if written.isspace():
+        return (SPACE, NEWLINE, PARAGRAPH)[min(written.count("\n"), 2)]
+    if written[0] == "%":
+        return DIRECTIVE if _IS_DIRECTIVE.match(written) else ""
+    if written[0] == "\\":
+        if _COMMAND.fullmatch(written):
+            return "\\ " if written[-1].isspace() else written
+        is_open = written.startswith(r"\begin") and not written.endswith(r"\end" + written[6 : written.index("}") + 1])
+        return UNCLOSED if is_open else ""
+    if written.startswith("<<"):
+        return "" if written.endswith("\n@") else UNCLOSED
+    return written
 
 
 def whole(source: Source) -> Span:
@@ -51,7 +72,12 @@ def whole(source: Source) -> Span:
 
 def made(latex: str, span: Span) -> list[Token]:
     """The raw tokens of `latex`, standing for what is written at `span`."""
-    return [Token(token.text, span) for token in lex(whole(Source("", latex)))]
+    return [raw(text, span) for text in _texts(latex)]
+
+
+@lru_cache(1024)
+def _texts(latex: str) -> list[str]:
+    return [token.text for token in lex(whole(Source("", latex)))]
 
 
 def joined(first: Span, last: Span) -> Span:
@@ -71,8 +97,8 @@ def is_run(token: Token) -> bool:
 def characters(run: Token) -> list[Token]:
     source, start, _ = run.span
     if not source.text.startswith(run.text, start):  # made by a macro
-        return [Token(character, run.span) for character in run.text]
-    return [Token(character, Span(source, at, at + 1)) for at, character in enumerate(run.text, start)]
+        return [raw(character, run.span) for character in run.text]
+    return [raw(character, _span((source, at, at + 1))) for at, character in enumerate(run.text, start)]
 
 
 class Stream:
@@ -120,6 +146,18 @@ class Stream:
             return None
         at = self._next()
         return self._take(at, self._find(closer, at - 1))
+
+    def bracketed(self, closer: str) -> list[Token] | None:
+        """What stands between the next token and the `closer` that is in no inner bracket."""
+        start, depth = self._next(), 0
+        for at in range(start - 1, max(start - 2000, -1), -1):
+            text = self.stack[at].text
+            if text == closer and not depth:
+                return self._take(start, at)
+            depth += (text in ("{", "(", "[")) - (text in ("}", ")", "]"))
+            if depth < 0 or text == PARAGRAPH:
+                break
+        return None
 
     def until(self, closer: str) -> list[Token] | None:
         return self._take(len(self.stack), self._find(closer, len(self.stack) - 1))

@@ -1,21 +1,22 @@
 """Macro definitions and their expansion. Expansion only rewrites tokens: nothing is executed."""
 
+import copy
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
 from derive.reading.blocks import Source, Span, Token
-from derive.reading.documents import limits
-from derive.reading.documents.lexer import BLANK, Stream, joined, lex, made, spelling, whole
-from derive.reading.documents.spellings import DEFAULT_MACROS, FAMILIAR, FIXED
+from derive.reading.documents import limits, physics
+from derive.reading.documents.conditionals import branch_end, holds_a_step, is_conditional
+from derive.reading.documents.lexer import BLANK, Stream, joined, lex, made, raw, spelling, whole
+from derive.reading.documents.spellings import DEFAULT_MACROS, FAMILIAR, FIXED, SIZES
 
 PROBLEM = "%problem"  # stands where a macro could not be expanded; its `note` says why
 
 
 class Parameter(NamedTuple):
-    kind: Literal["required", "optional", "star", "until", "literal"]
+    kind: Literal["required", "optional", "size", "star", "until", "literal"]
     tokens: Sequence[Token] = ()  # the default, or the delimiter
 
 
@@ -27,7 +28,9 @@ class Macro(NamedTuple):
 
 
 _REQUIRED, _OPTIONAL, _STAR = Parameter("required"), Parameter("optional"), Parameter("star")
-_CONDITIONAL = re.compile(r"\\if(?!f$|thenelse|(?:def|undef|toggle|bool|strempty|blank|strequal)$)[A-Za-z@]*$")
+_SETTING = re.compile(r"\\([A-Za-z@]+?)(true|false)")
+_MAY_BE_A_FLAG = re.compile(r"\\if|.*(?:true|false)$").match
+_SIZE_OPTIONS = SIZES | {"", *"01234"}
 _INTERNAL = re.compile(r"\\(?:.*@|mathpalette|mathchoice|ooalign|[rl]lap|[hv]box|raisebox|rotatebox|kern)")
 
 
@@ -37,14 +40,23 @@ class Macros:
     def __init__(self) -> None:
         self.defined: dict[str, Macro] = {}
         self.kinds: dict[str, str] = {}  # of the environments that `\newtheorem` and `\newlist` made
+        self.flags: dict[str, bool] = {}  # the conditionals that `\newif` made
+        self.physics = False  # that package is loaded
         self.made = 0
+
+    def copy(self) -> "Macros":
+        other = copy.copy(self)
+        other.defined, other.kinds, other.flags = dict(self.defined), dict(self.kinds), dict(self.flags)
+        return other
 
     def get(self, name: str) -> Macro | None:
         return self.defined.get(name) or (_default(name) if name in DEFAULT_MACROS else None)
 
     def define(self, name: str, macro: Macro) -> None:
         # A definition that only draws a familiar symbol says less about its meaning than its name does.
-        drawn = name in FAMILIAR and any(_INTERNAL.match(token.text) for token in macro.body)
+        drawn = (name in FAMILIAR or name in physics.COMMANDS) and any(
+            _INTERNAL.match(token.text) for token in macro.body
+        )
         if name.startswith("\\") and name not in FIXED and not drawn:
             self.defined[name] = macro
 
@@ -53,7 +65,7 @@ class Macros:
 def _default(name: str) -> Macro:
     body = DEFAULT_MACROS[name]
     count = max(map(int, re.findall(r"#(\d)", body)), default=0)
-    parameters = [_STAR, _OPTIONAL, *[_REQUIRED] * count] if count else []
+    parameters = [_STAR, Parameter("size"), *[_REQUIRED] * count] if count else []
     shifted = re.sub(r"#(\d)", lambda match: f"#{int(match[1]) + 2}", body)
     return Macro(lex(whole(Source("", shifted))), parameters)
 
@@ -65,13 +77,14 @@ class Expander(Stream):
         super().__init__(tokens)
         self.macros = macros
         self.formula_start: int | None = None  # inside a formula: how many tokens macros had made before it
-        self.on_use: Callable[[Token], None] = lambda token: None
-        self._spent: Counter[int] = Counter()  # by the position of the use
+        self.on_use: Callable[[Token], None] = lambda token: None  # of each command in running text
+        self.on_left_out: Callable[[Span], None] = lambda span: None  # of a branch that holds a step
+        self._spent: dict[int, int] = {}  # by the position of the use
         self._used: dict[int, str] = {}
 
     def next(self) -> Token | None:
         """The next token that is not a macro. `\\begin{name}` and `\\end{name}` come as one token."""
-        stack = self.stack
+        stack, defined = self.stack, self.macros.defined
         while stack:
             token = self.last = stack.pop()
             if token.text[0] != "\\":
@@ -79,9 +92,13 @@ class Expander(Stream):
             if token.text in (r"\begin", r"\end"):
                 name = spelling(self.argument())
                 token = Token(f"{token.text}{{{name}}}", self.since(token))
-            self.on_use(token)
-            macro = self.macros.get(token.text)
-            if (macro or token.text in _PRIMITIVES) and (problem := self._exhausted()):
+            if self.formula_start is None:
+                self.on_use(token)
+            text = token.text
+            if text not in defined and text not in _BUILT_IN and not _MAY_BE_A_FLAG(text):
+                return token
+            macro = self.macros.get(text)
+            if (macro or text in _PRIMITIVES or is_conditional(text)) and (problem := self._exhausted()):
                 return Token(PROBLEM, token.span, note=problem)
             if macro:
                 if macro.final:
@@ -90,8 +107,13 @@ class Expander(Stream):
                     return Token(PROBLEM, token.span, note=problem)
             elif primitive := _PRIMITIVES.get(token.text):
                 primitive(self, token)
-            elif _CONDITIONAL.match(token.text):
+            elif is_conditional(text):
                 self._branch(token)
+            elif (setting := _SETTING.fullmatch(text)) and rf"\if{setting[1]}" in self.macros.flags:
+                self.macros.flags[rf"\if{setting[1]}"] = setting[2] == "true"
+            elif text in physics.POWERS and self.macros.physics and (power := self._power()):
+                self.push([*made("^{", token.span), *power, *made("}", token.span)])
+                return token
             else:
                 return token
         return None
@@ -112,16 +134,19 @@ class Expander(Stream):
         numbered = [found for found, p in zip(arguments, macro.parameters, strict=True) if p.kind != "literal"]
         span, origin = self.since(use), use.span.start
         first = self._used.setdefault(origin, use.text)
+        for given, parameter in zip(arguments, macro.parameters, strict=True):
+            if parameter.kind == "size" and spelling(given) not in _SIZE_OPTIONS:
+                return f"{use.text} is not defined here, so {use.text}[...] is not understood"
         result: list[Token] = []
         for token in macro.body:
             if token.text[0] != "#" or len(token.text) == 1:
-                result.append(Token(token.text, span))
+                result.append(raw(token.text, span))
             elif token.text == "##":
                 result.append(Token("#", span))
             elif (number := int(token.text[1])) <= len(numbered) and len(result) <= limits.USE_TOKENS:
                 result += numbered[number - 1]
         cost = len(result) + sum(map(len, arguments)) + 5
-        self._spent[origin] += cost
+        self._spent[origin] = self._spent.get(origin, 0) + cost
         self.macros.made += cost
         if self._spent[origin] <= limits.USE_TOKENS:
             self.push(result)
@@ -172,13 +197,16 @@ class Expander(Stream):
 
     def _document_command(self, _: Token) -> None:
         name, letters, parameters = self._name(), Stream(self.argument()), []
+        problem = ""
         while letters.peek():
             letter = spelling(letters.argument()) or spelling(filter(None, [letters.pop()]))
             if letter == "O":
                 parameters.append(Parameter("optional", letters.argument()))
+            elif letter in ("m", "o", "s"):
+                parameters.append({"m": _REQUIRED, "o": _OPTIONAL, "s": _STAR}[letter])
             elif letter.isalpha():
-                parameters.append({"o": _OPTIONAL, "s": _STAR}.get(letter, _REQUIRED))
-        self.macros.define(name, Macro(self.argument(), parameters))
+                problem = problem or f"{name} has an argument of type {letter[:20]}, which is not understood"
+        self.macros.define(name, Macro(self.argument(), parameters, problem=problem))
 
     def _def(self, _: Token) -> None:
         name = spelling(self.argument())
@@ -218,27 +246,44 @@ class Expander(Stream):
         self.macros.define(name, Macro(body, [_STAR, _OPTIONAL, *parameters]))
 
     def _branch(self, conditional: Token) -> None:
-        """Go on in the true branch, unless the condition is known to be false."""
-        holds = conditional.text != r"\iffalse"
-        if conditional.text == r"\ifmmode":
-            holds = self.formula_start is not None
-        elif conditional.text == r"\ifdefined":
-            holds = spelling(self.argument()) in self.macros.defined
-        elif conditional.text == r"\ifx":
+        """Go on in the first branch, unless the condition is known to be false.
+
+        A false flag still shows a branch that has steps where the other has none, since that is how solutions hide.
+        """
+        if self._holds(conditional.text):
+            return
+        stack = self.stack
+        middle = branch_end(stack, len(stack))
+        end = branch_end(stack, middle) if middle >= 0 and stack[middle].text == r"\else" else middle
+        first = stack[middle + 1 :]
+        self.macros.made += middle - end if end >= 0 else len(stack)
+        is_comment = conditional.text in (r"\iffalse", r"\if", r"\ifmmode") and end >= 0
+        if not is_comment and self.formula_start is None and holds_a_step(first):
+            if end >= 0 and not holds_a_step(stack[end + 1 : max(middle, 0)]):
+                self.macros.made += len(first)
+                return
+            self.on_left_out(conditional.span)
+        del stack[max(middle, 0) :]
+
+    def _holds(self, name: str) -> bool:
+        if name == r"\ifmmode":
+            return self.formula_start is not None
+        if name == r"\ifdefined":
+            return spelling(self.argument()) in self.macros.defined
+        if name == r"\ifx":
             first, second = spelling(self.argument()), spelling(self.argument())
             meanings = [self.macros.defined.get(name) if name.startswith("\\") else name for name in (first, second)]
-            holds = meanings[0] == meanings[1]
-        elif conditional.text == r"\if":
-            holds = self.peek() != "0"
-        if not holds:
-            self._skip_branch(conditional)
+            return meanings[0] == meanings[1]
+        return self.peek() != "0" if name == r"\if" else self.macros.flags.get(name, name != r"\iffalse")
 
-    def _skip_branch(self, _: Token) -> None:
-        depth = 0
-        while token := self.pop():
-            if depth == 0 and token.text in (r"\else", r"\fi"):
-                return
-            depth += bool(_CONDITIONAL.match(token.text)) - (token.text == r"\fi")
+    def _skip_branch(self, command: Token) -> None:
+        end = branch_end(self.stack, len(self.stack))
+        self._leave_out(self.stack[end + 1 :], command)
+        del self.stack[max(end, 0) :]
+
+    def _leave_out(self, branch: Sequence[Token], command: Token) -> None:
+        if self.formula_start is None and holds_a_step(branch):
+            self.on_left_out(command.span)
 
     def _choose(self, command: Token) -> None:
         """A test with its two outcomes as arguments."""
@@ -252,22 +297,22 @@ class Expander(Stream):
         }.get(command.text, bool(test))
         yes, no = self.argument(), self.argument()
         self.macros.made += len(yes) + len(no)
+        self._leave_out(no if holds else yes, command)
         self.push(yes if holds else no)
 
-    def _derivative(self, command: Token) -> None:
-        """`\\dv` and `\\pdv` of the physics package, whose arguments are counted by their braces."""
+    def _physics(self, command: Token) -> None:
         self.accept("*")
-        order, groups = self.optional(), [self.argument()]
-        while self.peek() == "{" and len(groups) < 3 and (group := self.argument()):
-            groups.append(group)
-        top, *variables = groups if len(groups) > 1 else [[], *groups]
-        span = self.since(command)
-        d = made(r"\partial " if command.text.startswith(r"\p") else r"\mathrm{d}", span)
-        power = [*made("^{", span), *order, *made("}", span)] if order else []
-        above = [*d, *(made("^2", span) if len(variables) == 2 else power), *top]
-        below = [token for variable in variables for token in (*d, *variable)] + power
-        self.macros.made += len(above) + len(below)
-        self.push([*made(r"\frac{", span), *above, *made("}{", span), *below, *made("}", span)])
+        latex, arguments = physics.COMMANDS[command.text](self, command.text)
+        body = made(latex, self.since(command))
+        result = [new for old in body for new in (arguments[int(old.text[1]) - 1] if old.text[0] == "#" else [old])]
+        self.macros.made += len(result)
+        self.push(result)
+
+    def _power(self) -> list[Token]:
+        """The 2 of `\\sin[2](x)`."""
+        ahead = [token.text for token in self.stack[:-5:-1]]
+        is_power = len(ahead) == 4 and ahead[0] + ahead[2] == "[]" and ahead[3] in ("(", "{")
+        return self.optional() or [] if is_power else []
 
     def _command_named(self, command: Token) -> None:
         name = spelling(self.until(r"\endcsname") or ())
@@ -281,8 +326,8 @@ class Expander(Stream):
             _PRIMITIVES[command.text](self, command)
         self.push(held)
 
-    def _drop_name(self, _: Token) -> None:
-        self.argument()
+    def _new_flag(self, _: Token) -> None:
+        self.macros.flags[spelling(self.argument())] = False
 
     def _ignore(self, _: Token) -> None:
         pass
@@ -301,11 +346,12 @@ _PRIMITIVES: dict[str, Callable[[Expander, Token], None]] = {
         ("else", Expander._skip_branch),
         ("@ifundefined IfNoValueTF IfValueTF IfBooleanTF", Expander._choose),
         ("ifblank ifstrempty ifthenelse", Expander._choose),
-        ("dv odv pdv derivative partialderivative", Expander._derivative),
+        (" ".join(name[1:] for name in physics.COMMANDS), Expander._physics),
         ("csname", Expander._command_named),
         ("expandafter", Expander._expand_after),
-        ("newif", Expander._drop_name),
+        ("newif", Expander._new_flag),
         ("fi global long relax protect noexpand makeatletter makeatother xspace", Expander._ignore),
     )
     for name in names.split()
 }
+_BUILT_IN = frozenset((*_PRIMITIVES, *DEFAULT_MACROS, *physics.POWERS))

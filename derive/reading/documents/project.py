@@ -1,8 +1,12 @@
-"""The files of a LaTeX project: what an `\\input` names, and the main file that a chapter belongs to."""
+"""The files of a LaTeX project: what a document may input, and the main file that a chapter belongs to.
+
+A document may be a stranger's, so it reads text only from its own folder and those below.
+"""
 
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,65 +14,121 @@ from derive.reading.blocks import ReadError, Source
 from derive.reading.documents import limits
 from derive.reading.documents.sources import load
 
-LATEX_SUFFIXES = frozenset((".tex", ".ltx", ".latex", ".sty", ".cls", ".def", ".rnw"))
+PACKAGE_SUFFIXES = frozenset((".sty", ".cls", ".def"))
+LATEX_SUFFIXES = PACKAGE_SUFFIXES | {".tex", ".ltx", ".latex", ".rnw"}
 _FOLDERS_ABOVE = 3
-_ROOT = re.compile(r"(?im)^%+ *! *TEX +root *= *(.+?) *$|^\\documentclass\[([^\]\n]+)\]\{subfiles\}")
-_COMMENT = re.compile(r"(?<!\\)%.*")
-_INPUT = re.compile(r"\\(?:input|include|subfile|(?:sub)?import\{([^{}]*)\})\s*\{([^{}]+)\}")
+_ROOT = re.compile(r"(?im)^%+ *! *TEX +root *= *(\S[^\n]*)|^\\documentclass\[([^\]\n]+)\]\{subfiles\}")
+_PART = re.compile(r"\\documentclass[^{}]{0,500}\{(?:subfiles|standalone)\}")
+_COMMENT = re.compile(r"%(?<!\\%).*")
+_INPUT = re.compile(r"\\(?:input|include|subfile|(?:sub)?import\{([^{}]*)\})\s*\{([^{}]+)\}|\\input +([\w./-]+)")
+_SHARED = (
+    r"macros?|preambles?|headers?|defs|definitions|commands|notations?|symbols|shortcuts|abbrev\w*|setup|settings"
+    r"|config|packages|styles?|common|shared|templates?|includes?"
+)
+_SHARED_FILE = re.compile(rf"(?i){_SHARED}|prelude|math|format|^(?:main|head|defn?s?)$")
+_SHARED_FOLDER = re.compile(rf"(?i)[_.]?(?:(?:la)?tex[-_]?)?(?:{_SHARED}|math|sty|lib|(?:la)?tex|texmf|assets)")
+_PRIVATE = re.compile(r"(?i)sol(?:ut|n|s?\b)|answer|key|grad(?:e|ing)|secret|private|exam(?!ple)|rubric")
 
 
 def real(path: Path) -> Path:
     return Path(os.path.realpath(str(path).replace("\0", "")))
 
 
-def find(name: str, folders: Iterable[Path]) -> Path | None:
+@dataclass(frozen=True)
+class Project:
+    """What a document may read."""
+
+    root: Path  # with no link in it
+    declared: bool = False  # the user vouches for all that is in it
+
+    @classmethod
+    def of(cls, document: Path, root: Path | None) -> "Project":
+        if root and real(document.parent).is_relative_to(real(root)):
+            return cls(real(root), declared=True)
+        return cls(real(document.parent))
+
+    def holds(self, path: Path) -> bool:
+        return real(path).is_relative_to(self.root)
+
+    def shares(self, path: Path) -> bool:
+        """Whether a file outside is named as macros for the documents below it: `../preamble.tex`, `../style/x.sty`."""
+        path = real(path)
+        above = next((folder for folder in self.root.parents[:_FOLDERS_ABOVE] if path.is_relative_to(folder)), None)
+        if above is None or path == above or _PRIVATE.search(path.stem):
+            return False
+        if folders := path.parent.relative_to(above).parts:
+            return all(map(_SHARED_FOLDER.fullmatch, folders))
+        return path.suffix in PACKAGE_SUFFIXES or _SHARED_FILE.search(path.stem) is not None
+
+
+def find(name: str, folders: Iterable[Path], suffixes: Iterable[str] = (".tex", "")) -> Path | None:
     """The LaTeX file of this name in the first folder that has one. A link to any other kind of file is none."""
-    for folder in folders:
-        path = Path(os.path.normpath(folder / name))
+    for path in (Path(os.path.normpath(folder / (name + suffix))) for suffix in suffixes for folder in folders):
         if os.path.isfile(path) and real(path).suffix.lower() in LATEX_SUFFIXES:
             return path
     return None
 
 
-def main_file(chapter: Source) -> Path | None:
-    """The file whose macros a chapter uses: the one that it names, or else the one nearby that includes it."""
+def is_whole(text: str) -> bool:
+    """Whether LaTeX is a document of its own, and so no part of another."""
+    text = _COMMENT.sub("", text) if r"\end{document}" in text else ""
+    return r"\begin{document}" in text and not _PART.search(text)
+
+
+def includer(chapter: Source) -> Path | None:
+    """The main file that includes a chapter: in the chapter's folder or one above, and the one it names if any does."""
     path = Path(chapter.path)
-    if named := _ROOT.search(chapter.text[:2000]):
-        name = named[1] or named[2]
-        main = find(name, [path.parent]) or find(name + ".tex", [path.parent])
-        if main and real(main) != real(path):
-            return main
-    if r"\documentclass" in _COMMENT.sub("", chapter.text):
+    if is_whole(chapter.text):
         return None
-    chain = [real(path)]
-    while len(chain) < limits.INPUT_DEPTH and (parent := _includer(chain[-1])) and parent not in chain:
-        chain.append(parent)
-    if len(chain) == 1:
+    named = named_main(chapter)
+    chain = [real(path.parent) / path.name]
+    while len(chain) < limits.INPUT_DEPTH and (parents := [p for p in _includers(chain[-1]) if p not in chain]):
+        chain.append(real(named) if named and real(named) in parents else parents[0])
+    if len(chain) == 1 or not is_main(chain[-1]):
         return None
     return chain[-1] if path.is_absolute() else Path(os.path.relpath(chain[-1]))
 
 
-def _includer(path: Path) -> Path | None:
+def named_main(chapter: Source) -> Path | None:
+    """The file that a chapter says it belongs to."""
+    path, named = Path(chapter.path), _ROOT.search(chapter.text[:2000])
+    main = find((named[1] or named[2]).strip(), [path.parent], ("", ".tex")) if named else None
+    return main if main and real(main) != real(path) else None
+
+
+def is_main(path: Path) -> bool:
+    """Whether a LaTeX file starts a document. Only such a file has parts, which are judged in its context alone."""
+    text = _without_comments(path)
+    return path.stem == "main" or bool(
+        re.search(r"\\documentclass|\\begin\{document\}", text) and not _PART.search(text)
+    )
+
+
+def _without_comments(path: Path) -> str:
+    try:
+        return _COMMENT.sub("", load(path))
+    except ReadError:
+        return ""
+
+
+def _includers(path: Path) -> list[Path]:
     for folder in path.parents[: _FOLDERS_ABOVE + 1]:
         try:
             if found := _inclusions(folder, folder.stat().st_mtime_ns).get(path):
                 return found
         except OSError:
             break
-    return None
+    return []
 
 
 @lru_cache(maxsize=64)  # or a folder of n fragments would be read n times
-def _inclusions(folder: Path, _changed: int) -> dict[Path, Path]:
-    """For each file that the LaTeX files in a folder include, the first that does."""
-    includers: dict[Path, Path] = {}
-    for path in sorted(filter(os.path.isfile, folder.glob("*.tex"))):
-        try:
-            text = _COMMENT.sub("", load(path))
-        except ReadError:
+def _inclusions(folder: Path, _changed: int) -> dict[Path, list[Path]]:
+    """For each file that the LaTeX files in a folder include, those that do."""
+    includers: dict[Path, list[Path]] = {}
+    for path in sorted(folder.glob("*.[tT][eE][xX]")):
+        if path.is_symlink() or not path.is_file():
             continue
-        for prefix, name in _INPUT.findall(text):
-            folders = (folder / prefix, folder.parent / prefix)
-            if found := find(name + ".tex", folders) or find(name, folders):
-                includers.setdefault(real(found), real(path))
+        for prefix, name, bare in _INPUT.findall(_without_comments(path)):
+            if found := find(name or bare, (folder / prefix, folder.parent / prefix)):
+                includers.setdefault(real(found), []).append(path)
     return includers

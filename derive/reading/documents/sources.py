@@ -3,19 +3,29 @@
 import json
 import re
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from derive.reading.blocks import ReadError, Source
 from derive.reading.documents import limits
 
+Format = Literal["tex", "md", "txt", "ipynb"]
+SUFFIXES: dict[str, Format] = {
+    **dict.fromkeys((".tex", ".ltx", ".latex", ".rnw"), "tex"),
+    **dict.fromkeys((".md", ".markdown", ".qmd", ".rmd", ".myst", ".mdx"), "md"),
+    ".txt": "txt",
+    ".ipynb": "ipynb",
+}
+# The other cells of a notebook that hold text: code under a cell magic, and raw cells with LaTeX.
+_TEXT_CELLS = {"markdown": "", "code": r"\A%%(?:latex|markdown)\b", "raw": r"\$\$|\\\[|\\begin\{|\\newcommand"}
 # One character for one, so that columns stay true.
-_LOOKALIKES = str.maketrans({"\u2212": "-", **dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000", " ")})
+_LOOKALIKES = re.compile("[\u2212\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000]")
 
 
 def source_of(text: str, path: str, cell: int | None = None) -> Source:
     if len(text) > limits.FILE_BYTES:
         raise _too_large(path, limits.FILE_BYTES)
-    return Source(path, re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).translate(_LOOKALIKES), cell)
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return Source(path, _LOOKALIKES.sub(lambda found: "-" if found[0] == "\u2212" else " ", text), cell)
 
 
 def decode(data: bytes, path: str) -> str:
@@ -47,10 +57,15 @@ def load(path: Path, limit: int = limits.FILE_BYTES) -> str:
 
 
 def cells_of(notebook: str, path: str) -> list[Source]:
-    """The Markdown cells of a Jupyter notebook, numbered from 1 among all its cells."""
+    """The text cells of a Jupyter notebook, numbered from 1 among all its cells."""
     try:
         cells = enumerate(json.loads(notebook.removeprefix("\ufeff"))["cells"], 1)
-        texts = {number: "".join(cell["source"]) for number, cell in cells if cell["cell_type"] == "markdown"}
+        texts = {
+            number: text
+            for number, cell in cells
+            if cell["cell_type"] in _TEXT_CELLS
+            if re.search(_TEXT_CELLS[cell["cell_type"]], text := "".join(cell["source"]))
+        }
     except json.JSONDecodeError as error:
         raise ReadError(f"{path} is not a Jupyter notebook: its JSON breaks at line {error.lineno}") from None
     except (KeyError, TypeError, ValueError, RecursionError):

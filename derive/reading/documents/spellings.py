@@ -1,6 +1,6 @@
 """The many spellings of mathematics, and the canonical token for each. A new notation is one entry here."""
 
-from derive.reading.names import GREEK
+from derive.reading.names import GREEK, GREEK_VARIANTS
 
 
 def commands(names: str) -> frozenset[str]:
@@ -104,8 +104,14 @@ _SYNONYMS = {
 }
 CANONICAL = {
     **{letter: "\\" + name for name, letter in GREEK.items()},
-    **{f"\\{prefix}{name}": "\\" + name for name in GREEK for prefix in ("var", "up")},
+    **{f"\\{prefix}{name}": "\\" + name.removeprefix("var") for name in GREEK for prefix in ("var", "up")},
+    **{letter: "\\" + name.removeprefix("var") for name, letter in GREEK_VARIANTS.items()},
     **{synonym: token for token, synonyms in _SYNONYMS.items() for synonym in synonyms.split()},
+}
+# The spellings that may be meant as another symbol than their canonical token, and the name that each has then.
+VARIANTS = {
+    **{spelled: "\\" + name for name, letter in GREEK_VARIANTS.items() for spelled in ("\\" + name, letter)},
+    **{spelled: spelled for spelled in (*"εφϵϕ", r"\mathscr", r"\mathfrak", r"\vec")},
 }
 RELATIONS = frozenset(("=", "<", ">", ":=", "=:")) | commands(
     "le ge ne approx equiv propto sim in notin to gets succ succeq prec preceq ll gg subset implies impliedby iff"
@@ -157,7 +163,7 @@ SPACES = commands(", ; ! : > thinspace medspace thickspace enspace enskip space 
 STYLES = commands(
     "displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits it mit nonumber notag allowbreak nobreak "
     "tiny scriptsize footnotesize small normalsize large Large LARGE huge Huge strut mathstrut hline qedhere qed "
-    "displaybreak pause delimsize boldmath unboldmath normalfont upshape itshape / - blacksquare checkmark"
+    "allowdisplaybreaks pause delimsize boldmath unboldmath normalfont upshape itshape / - blacksquare checkmark"
 )
 SIZES = frozenset(
     rf"\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")
@@ -166,11 +172,12 @@ SIZES = frozenset(
 DROPPED = {
     **dict.fromkeys(commands("tag phantom hphantom vphantom color vspace noalign cline footnote require"), 1),
     **dict.fromkeys(commands("cellcolor rowcolor tikzmark cite arabic alph Alph roman Roman"), 1),
+    **dict.fromkeys(commands("displaybreak pagebreak nopagebreak linebreak nolinebreak"), 0),
     r"\rule": 2,
 }
 # The number of arguments that vanish before the content, which stays.
 WRAPPERS = {
-    **dict.fromkeys(commands("boxed Aboxed cancel bcancel xcancel ensuremath smash mathit mathnormal underline"), 0),
+    **dict.fromkeys(commands("boxed Aboxed cancel bcancel xcancel ensuremath smash mathit mathnormal"), 0),
     **dict.fromkeys(commands("mathop mathrel mathbin mathord mathopen mathclose mathpunct mathinner"), 0),
     **dict.fromkeys(commands("mathclap mathllap mathrlap lefteqn shoveleft shoveright bbox"), 0),
     **dict.fromkeys(commands("alert only onslide uncover visible"), 0),
@@ -214,11 +221,7 @@ DEFAULT_MACROS = {
     **dict.fromkeys(commands("T transpose tran trans"), r"\top"),
     **dict.fromkeys(commands("indep independent ci"), r"\perp"),
     **dict.fromkeys(commands("defeq eqdef"), r"\coloneqq"),
-    **dict.fromkeys(commands("dd diff differential"), r"\mathrm{d}"),
     **dict.fromkeys(commands("vb vect mat"), r"\mathbf{#1}"),
-    **dict.fromkeys(commands("inner ip innerproduct"), r"\langle #1, #2 \rangle"),
-    **dict.fromkeys(commands("expval ev"), r"\langle #1 \rangle"),
-    **dict.fromkeys(commands("mqty pmqty bmqty"), r"\begin{matrix} #1 \end{matrix}"),
     **dict.fromkeys(commands("qty quantity"), ""),
     r"\Prob": r"\mathbb{P}",
     r"\eps": r"\epsilon",
@@ -233,11 +236,14 @@ DEFAULT_MACROS = {
     r"\ceil": r"\lceil #1 \rceil",
     r"\pqty": "(#1)",
     r"\bqty": "[#1]",
-    r"\eval": r"\left. #1 \right|",
+    r"\Bqty": r"\{#1\}",
+    r"\vqty": r"\lvert #1 \rvert",
     r"\order": r"\mathcal{O}(#1)",
     r"\qq": r"\quad\text{#1}\quad",
     r"\num": "{#1}",
     r"\iint": r"\int\int",
     r"\iiint": r"\int\int\int",
 }
-FAMILIAR = frozenset().union(DEFAULT_MACROS, CANONICAL, CANONICAL.values(), ARITY, WRAPPERS, commands("[ ] ( )"))
+FAMILIAR = frozenset().union(
+    DEFAULT_MACROS, CANONICAL, CANONICAL.values(), ARITY, WRAPPERS, commands("[ ] ( ) underline")
+)

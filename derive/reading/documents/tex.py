@@ -6,31 +6,31 @@ from dataclasses import replace
 from pathlib import Path
 
 from derive.reading.blocks import Maths, ReadError, Source, Span, Token
-from derive.reading.documents import limits, project, spellings
-from derive.reading.documents.builder import PROBLEM_WORDS, Builder
+from derive.reading.documents import project, spellings
+from derive.reading.documents.builder import Builder
+from derive.reading.documents.environments import Environments
 from derive.reading.documents.formulas import Collector
 from derive.reading.documents.groups import nest, plain
-from derive.reading.documents.lexer import DIRECTIVE, PARAGRAPH, Stream, lex, made, spelling, whole
+from derive.reading.documents.inputs import OUTSIDE, Inputs
+from derive.reading.documents.lexer import DIRECTIVE, END, PARAGRAPH, UNCLOSED, Stream, lex, made, spelling, whole
 from derive.reading.documents.macros import PROBLEM, Expander
-from derive.reading.documents.scopes import Scope, kind_of
 from derive.reading.documents.sources import load, source_of
 from derive.reading.documents.spellings import commands, environments
 from derive.reading.documents.text import obey
 
-_PROBLEM = re.compile(rf"(?i)\\(?:begin\{{(?:home)?(?:work|hw)?|new)?(?:{PROBLEM_WORDS}|prob|exer|exo)\*?\}}?")
 _DEFINES_OR_INPUTS = re.compile(
     r"\\(?:(?:re)?new[ce]|provide|[gex]?def\b|let\b|Declare|New|input|include\b|sub(?:file|imp)|import)"
 )
 _CHARACTERS = {
     **dict.fromkeys(("{", "}"), ""),
-    **dict.fromkeys(spellings.SPACES | commands("quad qquad hfill") | {"&"}, " "),
+    **dict.fromkeys(spellings.SPACES | commands("quad qquad hfill"), " "),
     **{"\\" + character: character for character in "%&$#_{}"},
     **dict.fromkeys(commands("dots ldots"), "..."),
     r"\ss": "ß",
 }
 # How many arguments of each command or environment are not running text.
 _NOT_TEXT = {
-    **dict.fromkeys(commands("label vspace hspace includegraphics color textcolor colorbox index pagestyle"), 1),
+    **dict.fromkeys(commands("label vspace hspace color textcolor colorbox index pagestyle"), 1),
     **dict.fromkeys(commands("cite citep citet nocite bibliography bibliographystyle thispagestyle hypersetup"), 1),
     **dict.fromkeys(commands("title author date institute tikzset usetikzlibrary usetheme geometry lstset"), 1),
     **dict.fromkeys(commands("phantom parbox scalebox raisebox fontseries newcounter stepcounter refstepcounter"), 1),
@@ -45,30 +45,12 @@ _NOT_TEXT = {
 _PICTURES_AND_CODE = environments("tikzpicture picture pspicture circuitikz forest algorithm algorithmic")
 _WITHIN_A_PARAGRAPH = environments("center flushleft small footnotesize scriptsize subequations minipage")
 _TABLES = environments("tabular tabularx longtable")
-# Each kind of list, and the first label at each depth.
-_LISTS = {
-    **dict.fromkeys("enumerate compactenum inparaenum asparaenum".split(), "1aiA"),
-    **dict.fromkeys("itemize compactitem inparaitem description tabular tabularx longtable".split(), ""),
-    **dict.fromkeys("parts tasks".split(), "a"),
-    "subparts": "i",
-}
-_COUNTERS = {r"\arabic": "1", r"\alph": "a", r"\Alph": "A", r"\roman": "i", r"\Roman": "I"}
-_END = "%end"  # stands after all that `\end{name}` expands to; its `note` is the name
+_DECLARATIONS = commands("newtheorem declaretheorem newtcbtheorem newmdtheoremenv spnewtheorem newlist")
+_CODE_TO_THE_END = "this code is never closed, so what follows it was not read"
+_DRAWING = re.compile(r"\.(?:pdf_tex|pdf_t|pstex_t|eps_tex|pgf|tikz|bbl)$|^(?:xy|xypic|epsf|glyphtounicode)$")
+_ONLY_IN_MATHS = commands("frac dfrac sum prod int sqrt partial left") | {"^"}
 _INPUTS = commands("input include subfile SweaveInput import subimport")
 _PACKAGES = commands("usepackage RequirePackage documentclass LoadClass")
-
-
-class Inputs:
-    """The files that one document has read."""
-
-    def __init__(self, folder: Path | None, stop_at: Path | None = None) -> None:
-        self.folder = folder  # where LaTeX would run; with none, no file is read
-        self.stop_at = stop_at  # the chapter for whose sake a main file is being read
-        self.stopped = False
-        self.in_body = False
-        self.seen: set[Path] = set()
-        self.open: list[Path] = []
-        self.size = 0
 
 
 def read_tex(source: Source, builder: Builder, inputs: Inputs) -> None:
@@ -80,72 +62,64 @@ def read_tex(source: Source, builder: Builder, inputs: Inputs) -> None:
     inputs.open.pop()
 
 
-def read_definitions(path: Path, builder: Builder, inputs: Inputs) -> None:
-    """Take the macros and `derive: assume` comments of a file, and nothing else."""
+def read_definitions(path: Path, builder: Builder, inputs: Inputs) -> bool:
+    """Take the macros and `derive: assume` comments of a file, and say whether it has equations too."""
     scratch = Builder()
     scratch.macros, scratch.notes, scratch.files = builder.macros, builder.notes, builder.files
     read_tex(source_of(load(path), str(path)), scratch, inputs)
     builder.flush()
     builder.blocks += scratch.assumptions
     builder.assumptions += scratch.assumptions
+    formulas = [block for block in scratch.blocks if isinstance(block, Maths) and block not in scratch.assumptions]
+    return any(token.text == "=" for maths in formulas for token in maths.tokens)
+
+
+def read_raw(span: Span, builder: Builder) -> None:
+    """LaTeX within another format, from which no file is input."""
+    _Reader(lex(span), builder, None).read()
 
 
 def read_formula(tokens: Sequence[Token], builder: Builder, display: bool, outer: Span) -> None:
     """A formula whose bounds another format has found. `outer` includes its delimiters."""
-    reader = _Reader(tokens, builder, Inputs(None))
-    reader.formula(Token("", outer), None, display)
+    _Reader(tokens, builder, None).formula(Token("", outer), None, display)
 
 
 class _Reader:
-    def __init__(self, tokens: Sequence[Token], builder: Builder, inputs: Inputs, depth: int = 0) -> None:
+    def __init__(self, tokens: Sequence[Token], builder: Builder, inputs: Inputs | None, depth: int = 0) -> None:
         self.stream = Expander(tokens, builder.macros)
-        self.stream.on_use = self.notice
+        self.environments = Environments(self.stream, builder)
         self.builder, self.inputs, self.depth = builder, inputs, depth
-        self.preamble: tuple[int, int, int] | None = None  # how many blocks, sources and assumptions came before it
+        self.preamble: list[int] = []  # how much of each of the builder's lists came before it
         self.outer_scopes = len(builder.scopes.stack)
         self.tables = 0
-        self.opened: Span | None = None  # where the latest theorem-like block began
 
     def read(self) -> None:
-        stream, prose = self.stream, self.builder.prose
-        while not self.inputs.stopped and (token := stream.next()):
-            text = token.text
-            if handler := _HANDLERS.get(text):
-                handler(self, token)
-            elif text in _CHARACTERS:
-                prose(_CHARACTERS[text])
-            elif text[0] != "\\":
+        stream, stack, prose = self.stream, self.stream.stack, self.builder.prose
+        stream.on_use, stream.on_left_out = self.environments.notice, self.left_out
+        while stack:
+            if (text := stack[-1].text)[0] != "\\" and text not in _NOT_AS_WRITTEN:
+                stream.last = stack.pop()
                 prose(text)
-            elif text.startswith((r"\begin{", r"\end{")):
-                self.environment(token)
-            else:
-                self.skip_arguments(token)
+            elif token := stream.next():
+                self.obey(token)
+                if self.inputs and self.inputs.stopped:
+                    return
 
-    def notice(self, token: Token) -> None:
-        """A problem or a theorem-like block starts or ends here, however the document has defined its markup."""
-        if self.stream.formula_start is not None:
-            return
-        if _PROBLEM.fullmatch(token.text):
-            self.builder.problem(token.text.removeprefix(r"\begin").strip("\\{}*").capitalize())
-        command, _, name = token.text.removesuffix("}").partition("{")
-        if not name or not (kind := self.kind(name)):
-            return
-        if command == r"\end":
-            self.stream.push([Token(_END, token.span, note=name)])
-        elif self.opened and self.opened[:2] == token.span[:2]:  # one block that is defined by another
-            self.builder.open(Scope("", name))
+    def obey(self, token: Token) -> None:
+        text = token.text
+        if handler := _HANDLERS.get(text):
+            handler(self, token)
+        elif text in _CHARACTERS:
+            self.builder.prose(_CHARACTERS[text])
+        elif text[0] != "\\":
+            self.builder.prose(text)
+        elif text.startswith((r"\begin{", r"\end{")):
+            self.environment(token)
         else:
-            self.opened = token.span
-            self.builder.open(Scope(kind, name))
+            self.skip_arguments(token)
 
-    def kind(self, environment: str) -> str:
-        macros = self.builder.macros
-        if kind := macros.kinds.get(environment):
-            return "" if kind in _LISTS else kind
-        if environment in ("questions", "problems", "exercises"):  # lists of them
-            return ""
-        macro = macros.defined.get(rf"\begin{{{environment}}}")
-        return kind_of(environment) or (_kind_in(macro.body) if macro else "")
+    def left_out(self, span: Span) -> None:
+        self.builder.note("the formulas in one branch of this conditional were not read", span)
 
     def formula(self, opener: Token, closer: str | None, display: bool) -> None:
         collector = Collector(self.stream, opener, closer, display)
@@ -188,25 +162,10 @@ class _Reader:
             self.stream.push(option)
         if "frame" in name and self.stream.peek() == "{":
             self.stream.argument()
-        bare = name[7:-1].rstrip("*")
-        if (bare := self.builder.macros.kinds.get(bare, bare)) in _LISTS:
-            self.begin_list(name, _LISTS[bare], spelling(option))
-        elif bare in ("trivlist", "list"):  # how a theorem's head is set
-            self.builder.open(Scope("", name))
-        return None
-
-    def begin_list(self, key: str, styles: str, option: str) -> None:
-        depth = sum(bool(scope.key and scope.style) for scope in self.builder.scopes.stack)
-        level = "i" * (depth + 1)
-        restyled = [self.builder.macros.get(name + level) for name in (r"\labelenum", r"\theenum")]
-        label = option + "".join(spelling(macro.body) for macro in restyled if macro and len(styles) > 1)
-        counter = re.search(r"\\(?:arabic|[aA]lph|[rR]oman)", label)
-        sample = re.search(r"(?:^|label=)(?:\\\w+|\W)*\b([1aAiI])\b", option)
-        style = styles and (_COUNTERS[counter[0]] if counter else sample[1] if sample else styles[depth % len(styles)])
-        start = re.search(r"start *= *(\d{1,4})", option)
-        self.builder.open(Scope("list", key, style, int(start[1]) - 1 if start else 0))
-        if key in _TABLES:
+        self.environments.begin(name, spelling(option))
+        if name in _TABLES:
             self.builder.item()
+        return None
 
     # What each command does. `_HANDLERS` below says which has which.
 
@@ -247,25 +206,23 @@ class _Reader:
             self.stream.push([*label, Token(" ", token.span)])
         return None
 
-    def set_counter(self, _: Token) -> None:
-        name, value = spelling(self.stream.argument()), spelling(self.stream.argument())
-        lists = [scope for scope in self.builder.scopes.stack if scope.key and scope.style]
-        if lists and name.startswith("enum") and re.fullmatch(r"\d{1,4}", value):
-            lists[-1].count = int(value)
+    def stray(self, token: Token) -> None:
+        """A sign of mathematics in running text: a display is opened by something that is not defined here."""
+        source = token.span.source
+        line = source.text[max(token.span.start - 200, 0) : token.span.end + 200]
+        before, after = line[: min(token.span.start, 200)], line[min(token.span.start, 200) :]
+        is_sign = token.text != "&" or self.stream.peek() == "=" and not self.tables
+        if is_sign and "=" in before.rpartition("\n")[2] + after.partition("\n")[0]:
+            self.builder.undelimited_lines.append(token.span)
+        self.builder.prose({"^": "^", "&": " "}.get(token.text, ""))
 
-    def new_theorem(self, token: Token) -> None:
-        stream = self.stream
-        stream.accept("*")
-        options = stream.optional() or []
-        name = spelling(stream.argument())
-        options = stream.optional() or options
-        title = options if token.text == r"\declaretheorem" else stream.argument()
-        stream.optional()
-        kind = spelling(title) if token.text == r"\newlist" else _kind_in(title) or kind_of(name) or "theorem"
-        self.builder.macros.kinds[name] = kind
-
-    def end(self, token: Token) -> None:
-        self.builder.close(token.note)
+    def picture(self, token: Token) -> None:
+        self.stream.accept("*")
+        self.stream.optional()
+        name = spelling(_expanded(self.stream.argument(), self.stream))
+        self.builder.picture(name)
+        if token.text == r"\includepdf":
+            self.builder.note(f"the pages of {name[:200]} were not read", token.span)
 
     def title_argument(self) -> list[Token]:
         self.stream.accept("*")
@@ -299,6 +256,8 @@ class _Reader:
     def pass_over(self, token: Token) -> None:
         name = token.text[7:-1]
         while found := self.stream.pop():
+            if found.text == "&" and self.stream.peek() == "=":
+                self.builder.note(f"the aligned equations in this {name} were not read", token.span)
             if found.text == r"\end" and spelling(self.stream.argument()) == name:
                 return
         self.builder.note(f"{token.text} is never closed, so the rest was not read", token.span)
@@ -312,11 +271,13 @@ class _Reader:
     def begin_document(self, _: Token) -> None:
         builder = self.builder
         builder.flush()
-        self.inputs.in_body = True
-        if self.inputs.stop_at:
-            builder.notes = {}  # what is amiss in the other chapters is no news for this one
+        if self.inputs:
+            self.inputs.in_body = True
+            if self.inputs.stop_at:
+                builder.notes = {}  # what is amiss in the other chapters is no news for this one
         if self.preamble:
-            blocks, sources, assumptions = self.preamble
+            blocks, sources, assumptions, undelimited = self.preamble
+            del builder.undelimited_lines[undelimited:]
             builder.scopes.close_from(self.outer_scopes)
             builder.blocks[blocks:] = builder.assumptions[assumptions:]
             del builder.sources[sources:]
@@ -329,11 +290,16 @@ class _Reader:
         is_class = "class" in token.text.lower()
         if token.text == r"\documentclass":
             builder.flush()
-            self.preamble = len(builder.blocks), len(builder.sources), len(builder.assumptions)
+            lists = builder.blocks, builder.sources, builder.assumptions, builder.undelimited_lines
+            self.preamble = [len(found) for found in lists]
         self.stream.optional()
-        for name in spelling(self.stream.argument()).split(","):
-            if path := self.find(name.strip() + (".cls" if is_class else ".sty"), token):
-                self.enter(path, token, definitions_only=True)
+        for name in map(str.strip, spelling(self.stream.argument()).split(",")):
+            builder.macros.physics |= name == "physics"
+            suffix = ".cls" if is_class else ".sty"
+            if path := self.find(name, token, (suffix,)):
+                self.enter(path, token)
+            elif self.inputs and not self.inputs.access(self.inputs.folder / (name + suffix)):
+                builder.note(f"{token.text}{{{name[:200]}}} was not read: {OUTSIDE}", token.span)
 
     def input(self, token: Token) -> None:
         stream = self.stream
@@ -342,57 +308,59 @@ class _Reader:
             name = spelling(_expanded(parts + stream.argument(), stream)).strip('"')
         else:
             name = _bare_name(stream)
-        if path := self.find(name + ".tex", token) or self.find(name, token):
-            self.enter(path, token, definitions_only=path.suffix in (".sty", ".cls", ".def"))
-        else:
-            self.builder.note(f"{token.text}{{{name[:200]}}} was not read: there is no LaTeX file of that name")
+        if path := self.find(name, token):
+            self.enter(path, token)
+        elif not _DRAWING.search(name):
+            why = self.inputs.why_not_found(name) if self.inputs else "only a LaTeX file can input another"
+            file = self.inputs.folder / (name.removesuffix(".tex") + ".tex") if self.inputs else None
+            self.builder.note(f"{token.text}{{{name[:200]}}} was not read: {why}", token.span, file)
 
     def if_file_exists(self, token: Token) -> None:
         name, yes, no = spelling(self.stream.argument()), self.stream.argument(), self.stream.argument()
-        path = self.find(name + ".tex", token) or self.find(name, token)
+        path = self.find(name, token)
         if path and token.text == r"\InputIfFileExists":
-            self.enter(path, token, definitions_only=False)
+            self.enter(path, token)
         self.aside(yes if path else no)
 
-    def find(self, name: str, token: Token) -> Path | None:
-        if self.inputs.folder is None:
-            return None
-        return project.find(name, (self.inputs.folder, Path(token.span.source.path).parent))
+    def find(self, name: str, token: Token, suffixes: tuple[str, ...] = (".tex", "")) -> Path | None:
+        return self.inputs.find(name, Path(token.span.source.path), suffixes) if self.inputs else None
 
-    def enter(self, path: Path, token: Token, definitions_only: bool) -> None:
+    def enter(self, path: Path, token: Token) -> None:
         builder, inputs, real = self.builder, self.inputs, project.real(path)
+        assert inputs, "only they find a path"
+        with_text = inputs.access(path) == "text"
         if real == inputs.stop_at:
             inputs.stopped = True
-        elif real in inputs.open and not definitions_only:
-            builder.note(f"{path} inputs itself; it was read once")
-        elif len(inputs.open) > limits.INPUT_DEPTH or inputs.size > limits.FILE_BYTES:
-            builder.note(f"{path} was not read: the document's inputs are too many or too deeply nested")
+        elif real in inputs.open and with_text:
+            builder.note(f"{path} inputs itself; it was read once", token.span)
+        elif inputs.exhausted():
+            builder.note(f"{path} was not read: the document's inputs are too many or too deeply nested", token.span)
         elif real not in inputs.seen:
             try:
                 inputs.size += path.stat().st_size
-                read_definitions(path, builder, inputs) if definitions_only else self.include(path)
+                if with_text:
+                    self.include(path, token, inputs)
+                elif read_definitions(path, builder, inputs) and path.suffix not in project.PACKAGE_SUFFIXES:
+                    builder.note(f"only the macros of {path} were read: {OUTSIDE}", token.span, path)
             except (ReadError, OSError) as error:
-                builder.note(str(error))
+                builder.note(str(error), token.span)
 
-    def include(self, path: Path) -> None:
+    def include(self, path: Path, token: Token, inputs: Inputs) -> None:
         builder, source = self.builder, source_of(load(path), str(path))
-        if self.inputs.stop_at and self.inputs.in_body and not _DEFINES_OR_INPUTS.search(source.text):
-            return
-        builder.flush()
-        blocks, place = len(builder.blocks), len(builder.sources)
-        read_tex(source, builder, self.inputs)
-        builder.flush()
-        if any(isinstance(block, Maths) for block in builder.blocks[blocks:]):
-            builder.sources.insert(place, source)
+        if project.is_whole(source.text) and not inputs.project.declared:
+            why = "it is a document of its own (with --root, it is read as a part)"
+            builder.note(f"{path} was not read: {why}", token.span, path)
+        elif not (inputs.stop_at and inputs.in_body) or _DEFINES_OR_INPUTS.search(source.text):
+            builder.flush()
+            blocks, place = len(builder.blocks), len(builder.sources)
+            read_tex(source, builder, inputs)
+            builder.flush()
+            if any(isinstance(block, Maths) for block in builder.blocks[blocks:]):
+                builder.sources.insert(place, source)
 
 
 def _expanded(tokens: Sequence[Token], outer: Expander) -> list[Token]:
     return list(iter(Expander(tokens, outer.macros).next, None))
-
-
-def _kind_in(tokens: Sequence[Token]) -> str:
-    """The kind of block that the first such word among these names."""
-    return next(filter(None, (kind_of(token.text) for token in tokens if len(token.text) > 3 or token.text > "~")), "")
 
 
 def _bare_name(stream: Stream) -> str:
@@ -412,9 +380,12 @@ _HANDLERS: dict[str, Callable[[_Reader, Token], None]] = {
         (commands("par framebreak newpage clearpage bigskip medskip") | {PARAGRAPH}, _Reader.paragraph),
         (commands("\\ newline tabularnewline"), _Reader.line),
         (commands("item part subpart"), _Reader.item),
-        ([r"\setcounter"], _Reader.set_counter),
-        (commands("newtheorem declaretheorem newtcbtheorem newmdtheoremenv spnewtheorem newlist"), _Reader.new_theorem),
-        ([_END], _Reader.end),
+        (_ONLY_IN_MATHS | {"&"}, _Reader.stray),
+        (commands("includegraphics includepdf"), _Reader.picture),
+        ([UNCLOSED], lambda reader, token: reader.builder.note(_CODE_TO_THE_END, token.span)),
+        ([r"\setcounter"], lambda reader, _: reader.environments.set_counter()),
+        (_DECLARATIONS, lambda reader, token: reader.environments.declare(token.text)),
+        ([END], lambda reader, token: reader.builder.close(token.note)),
         ([*spellings.HEADINGS, r"\ex"], _Reader.heading),
         (commands("frametitle framesubtitle"), _Reader.title),
         (spellings.REFERENCES, _Reader.reference),
@@ -429,3 +400,4 @@ _HANDLERS: dict[str, Callable[[_Reader, Token], None]] = {
     )
     for name in names
 }
+_NOT_AS_WRITTEN = frozenset((*_HANDLERS, *_CHARACTERS))

@@ -48,8 +48,8 @@ def read_plain(source: Source, builder: Builder) -> None:
         start = span.end + 1
         if not line.strip():
             builder.boundary("paragraph")
-        elif directive := _DIRECTIVE.match(line):
-            obey(span._replace(start=span.start + directive.end()), builder)
+        elif _DIRECTIVE.match(line):
+            obey(span, builder)
         elif (heading := _HEADING.match(line)) and not _RELATION.search(line):
             builder.heading(len(heading[1]), line[heading.end() :].strip())
         else:
@@ -58,7 +58,9 @@ def read_plain(source: Source, builder: Builder) -> None:
 
 
 def obey(directive: Span, builder: Builder) -> None:
-    """Act on what follows `derive:` in a comment."""
+    """Act on a comment that starts with `derive:`, or on what follows that word."""
+    if prefix := _DIRECTIVE.match(directive.text):
+        directive = directive._replace(start=directive.start + prefix.end())
     if found := re.match(r"(?i)assume\b:?\s*(?=\S)", directive.text):
         inner = Builder()
         inner.macros = builder.macros
@@ -71,9 +73,9 @@ def obey(directive: Span, builder: Builder) -> None:
         builder.blocks += inner.blocks
         builder.assumptions += inner.blocks
     elif re.match(r"(?i)skip\b", directive.text):
-        builder.skip_display = True
+        builder.skip_in = directive.source
     else:
-        builder.note("a `derive:` comment must say `assume ...` or `skip`", directive, once=False)
+        builder.note("a `derive:` comment must say `assume ...` or `skip`", directive)
 
 
 def read_declarations(span: Span, builder: Builder) -> None:

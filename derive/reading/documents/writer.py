@@ -3,20 +3,29 @@
 import re
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from string import ascii_letters, digits
 
 from derive.reading.blocks import ReadError, Span, Token
 from derive.reading.documents import limits, spellings
 from derive.reading.documents.groups import TOO_DEEP, Group, Item, nest, prefixed, solid, text_of
-from derive.reading.documents.lexer import BLANK, characters, is_run, joined, made
-from derive.reading.documents.spellings import CANONICAL, RELATIONS
+from derive.reading.documents.lexer import BLANK, characters, is_run, joined, made, raw
+from derive.reading.documents.spellings import CANONICAL, RELATIONS, VARIANTS
 from derive.reading.documents.symbols import ACCENT_OF, script_of, spelled_out
+from derive.reading.names import GREEK
+
+_STYLES = frozenset((r"\color", *spellings.FONT_SWITCHES))
+_JOINING = frozenset(second for _, second in (*spellings.LIGATURES, *spellings.PAIRS))
+_ARG = re.compile(r"[Aa]rg ?(?:max|min)")
+# Most tokens are written just as they are.
+_AS_WRITTEN = frozenset((*ascii_letters, *digits, *"+-*/()[],;!|&'", *("\\" + name for name in GREEK))) - {*CANONICAL}
 
 
 class Writer:
     """Takes items from the front of `queue` and writes canonical tokens to `out`."""
 
-    def __init__(self, handlers: Mapping[str, "Handler"]) -> None:
+    def __init__(self, handlers: Mapping[str, "Handler"], has_infix: bool) -> None:
         self.handlers = handlers
+        self.has_infix = has_infix  # such as `\over`
         self.out: list[Token] = []
         self.labels: list[tuple[str, int]] = []
         self.queue: deque[Item] = deque()
@@ -25,18 +34,29 @@ class Writer:
         self.lefts: list[tuple[str, int]] = []  # each open `\left`: its delimiter, and where in `out`
         self.whole_display: Group | None = None
 
-    def formula(self, items: list[Item]) -> None:
+    def find_whole_display(self, items: list[Item]) -> None:
         inner = items
         while len(groups := [item for item in solid(inner) if text_of(item) not in (".", ",")]) == 1:
             if not isinstance(groups[0], Group) or text_of(groups[0]) == "{":
                 break
             self.whole_display, inner = groups[0], groups[0].items
-        self.write(items)
 
     def write(self, items: Sequence[Item]) -> None:
-        outer, self.queue = self.queue, deque(prefixed(items))
-        while self.queue:
-            self.step()
+        outer, out = self.queue, self.out
+        queue = self.queue = deque(prefixed(items) if self.has_infix else items)
+        while queue:
+            item = queue[0]
+            if isinstance(item, Group) or item.word:
+                self.step()
+            elif item.text in _AS_WRITTEN:
+                queue.popleft()
+                out.append(raw(item.text, item.span, True) if self.spaced else item)
+                self.spaced = False
+            elif item.text in BLANK:
+                queue.popleft()
+                self.spaced = True
+            else:
+                self.step()
         self.queue = outer
 
     def step(self) -> None:
@@ -48,41 +68,46 @@ class Writer:
             self.braces(item) if item.opener.text == "{" else self.environment(item)
         elif item.word:
             self.word(item.text, item.span)
-        elif is_run(item):
+        elif item.text[0] not in "\\^_" and is_run(item):
             self.queue.extendleft(reversed(characters(item)))
         else:
             text = CANONICAL.get(item.text, item.text)
+            start = len(self.out)
             if handler := self.handlers.get(text):
-                handler(self, Token(text, item.span))
+                handler(self, item if text == item.text else raw(text, item.span))
             elif text.isascii():
                 self.emit(text, item.span)
             else:
                 self.unicode(item)
+            if item.text in VARIANTS:
+                self.out[start] = self.out[start]._replace(variant=VARIANTS[item.text])
         self.depth -= 1
 
-    def emit(self, text: str, span: Span, note: str = "") -> None:
+    def emit(self, text: str, span: Span) -> None:
         spaced, self.spaced = self.spaced, False
-        if self.out and not self.out[-1].word:
+        if text in _JOINING and self.out and not self.out[-1].word:
             last = self.out[-1]
             pair = last.text, text
             if sign := spellings.PAIRS.get(pair) or (not spaced and spellings.LIGATURES.get(pair)):
                 self.out[-1] = last._replace(text=sign, span=joined(last.span, span))
                 return
-        self.out.append(Token(text, span, False, spaced, note))
+        self.out.append(raw(text, span, spaced))
 
     def word(self, text: str, span: Span) -> None:
         spaced, self.spaced = self.spaced, False
         if text in ("max", "min") and self.out and self.out[-1].word and self.out[-1].text == "arg":
             arg = self.out.pop()
             text, span, spaced = "arg" + text, joined(arg.span, span), arg.spaced
-        self.out.append(Token(re.sub(r"^[Aa]rg ?(?=max$|min$)", "arg", text), span, True, spaced))
+        self.out.append(Token("arg" + text[-3:] if _ARG.fullmatch(text) else text, span, True, spaced))
 
     def peek(self) -> str:
         """The next item after white space, which is taken."""
-        while self.queue and text_of(self.queue[0]) in BLANK:
+        while self.queue:
+            if (text := text_of(self.queue[0])) not in BLANK:
+                return text
             self.queue.popleft()
             self.spaced = True
-        return text_of(self.queue[0]) if self.queue else ""
+        return ""
 
     def take(self) -> list[Item]:
         """The content of the next argument."""
@@ -128,10 +153,14 @@ class Writer:
     def argument(self) -> None:
         """Write the next argument: one token, or else in braces."""
         start = len(self.out)
-        while self.peek() and len(self.out) == start:
-            if isinstance(group := self.queue[0], Group) and group.opener.text == "{":
+        while len(self.out) == start and (text := self.peek()):
+            item = self.queue[0]
+            if isinstance(item, Group) and text == "{":
                 self.queue.popleft()
-                return self.braced(group.items, group.opener.span, group.closer.span)
+                return self.braced(item.items, item.opener.span, item.closer.span)
+            if isinstance(item, Token) and text in _AS_WRITTEN and not item.word and not self.spaced:
+                self.queue.popleft()
+                return self.out.append(item)
             self.step()
         if len(self.out) > start + 1:
             self.enclose(start, self.out[-1].span)
@@ -140,7 +169,7 @@ class Writer:
     def braces(self, group: Group) -> None:
         """Braces that are no argument vanish where they only limit a style, or hold a lone sign or word."""
         content = solid(group.items)
-        styled = not content or text_of(content[0]) in (r"\color", *spellings.FONT_SWITCHES)
+        styled = not content or text_of(content[0]) in _STYLES
         if styled and not any(text_of(item) in spellings.INFIX for item in content):
             return self.write(group.items)
         start = len(self.out)

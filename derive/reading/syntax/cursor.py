@@ -120,5 +120,5 @@ class Cursor:
 
 
 ACCENT_COMMANDS = (r"\hat", r"\bar", r"\tilde", r"\dot", r"\check")
-FONT_COMMANDS = (r"\mathbf", r"\mathbb", r"\mathcal")
+FONT_COMMANDS = (r"\mathbf", r"\mathbb", r"\mathcal", r"\mathscr", r"\mathfrak", r"\underline", r"\vec")
 TAKES_ARGUMENT = frozenset(ACCENT_COMMANDS + FONT_COMMANDS)
