@@ -48,7 +48,10 @@ def test_a_layer_imports_only_those_below_it(layer):
 
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
-    [(["check", "-"], {"sympy", "numpy"}), (["check", "--help"], {"sympy", "numpy", "flint", "derive.reading"})],
+    [
+        (["check", "-"], {"sympy", "numpy", "markdown_it"}),
+        (["check", "--help"], {"sympy", "numpy", "flint", "derive.reading"}),
+    ],
 )
 def test_a_command_loads_only_what_it_needs(arguments, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "derive", *arguments]

@@ -19,12 +19,14 @@ _CLOSERS |= {_MATRIX: _END_MATRIX}
 _TALL = frozenset((r"\frac", r"\sum", r"\prod", r"\int", r"\binom", _MATRIX))
 _SIGNS = {":=": "≔", "=:": "≕", r"\sim": "∼", r"\implies": "⟹", r"\impliedby": "⟸", r"\iff": "⟺"}
 _LIMITS_BELOW = frozenset(("argmax", "argmin", "max", "min", "lim", "sup", "inf"))
-_FONTS = {"double-struck": "DOUBLE-STRUCK", "script": "SCRIPT"}
+_FONTS = {"double-struck": "DOUBLE-STRUCK", "script": "SCRIPT", "fraktur": "FRAKTUR"}
 # The converter would copy a document's links, styles and text into the page. It never sees words, and these alone pass.
 _TAGS = frozenset(
     "mrow mi mn mo mtext mspace mfrac msqrt mroot mtable mtr mtd msub msup msubsup munder mover munderover".split()
 )
-_ATTRIBUTES = frozenset("stretchy fence form linethickness width columnalign accent minsize maxsize".split())
+_ATTRIBUTES = frozenset(
+    "stretchy fence form linethickness width columnalign accent accentunder minsize maxsize".split()
+)
 _PLACEHOLDER = re.compile(r"derive(\d+)")
 
 
