@@ -216,7 +216,7 @@ def test_the_pytest_plugin(tmp_path):
         (tmp_path / name).write_text(text)
     (tmp_path / "test_cost.py").write_text(
         "import sys\ndef test_imports():\n"
-        "    assert {name for name in sys.modules if name.startswith(('derive.', 'sympy'))} == {'derive.pytest_plugin'}"
+        "    assert not {name for name in sys.modules if name.startswith(('derive', 'sympy'))}"
     )
 
     def run(*arguments):

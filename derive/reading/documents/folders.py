@@ -88,6 +88,7 @@ def _walk(top: Path, root: Path | None) -> Iterator[Entry]:
             yield Entry(folder, f"cannot read the folder {folder}: {str(error.strerror).lower()}")
             continue
         sources = {path.stem.lower() for path in paths if path.suffix.lower() in SUFFIXES}
+        sources |= {"index"} if sources else set()  # the contents page of what was built from them
         for path in paths:
             suffix, is_folder = path.suffix.lower(), os.path.isdir(path)
             if (is_folder or suffix in SUFFIXES) and leads_out(path, root):
