@@ -1,11 +1,11 @@
 """Assertions that hold code to a formula, and a document to its own mathematics.
 
-Each raises `AssertionError` on a mismatch, and `ValueError` on a formula that it cannot read.
+Each raises `AssertionError` on a mismatch, and `ValueError` where it cannot make the check.
 """
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 __all__ = ["NothingChecked", "UndecidedSteps", "assert_gradient", "assert_matches", "assert_steps"]
@@ -31,7 +31,7 @@ def assert_matches(
     rtol: float | None = None,
     seed: int = 0,
 ) -> None:
-    """The function computes the formula, on seeded inputs of the shapes and domains that `assume` declares.
+    """The function computes the formula, on seeded inputs that meet `assume` and reach the formula's thresholds.
 
     Parameters get their values by name, and vectors are 1-D arrays. With `label`, the formula is that equation of the
     document at this path. `rtol` is 1e-7, or 1e-4 for a result in single precision.
@@ -45,14 +45,18 @@ def assert_matches(
 def assert_gradient(
     function: Callable[..., Any],
     of: Text,
-    wrt: str,
+    wrt: str | Sequence[str],
     assume: str = "",
     *,
     label: str | None = None,
     rtol: float | None = None,
     seed: int = 0,
 ) -> None:
-    """As `assert_matches`, for the derivative of a formula. That of a scalar has the shape of the variable."""
+    """As `assert_matches`, for the derivative of a formula. That of a scalar has the shape of the variable.
+
+    For several variables, as in `wrt="w, b"`, the function returns the gradients in that order, or in a dict. It may
+    return the formula's value before them, which is then checked too.
+    """
     from derive.numeric.spot import SpotCheck
 
     if report := SpotCheck(function, of, assume, label, wrt).failure(rtol, seed):

@@ -28,9 +28,11 @@ Array = np.ndarray[Any, np.dtype[np.float64]]
 def as_floats(name: str, value: Any) -> Array:
     """Any numbers as float64, so that small integer types cannot overflow."""
     try:
-        if value is None or isinstance(value, str) or np.iscomplexobj(value) or np.ma.is_masked(value):
-            raise TypeError("text, None, complex and masked values will not do")
-        return np.asarray(value, dtype=float)
+        array = np.asarray(value)
+        is_odd = array.dtype.kind == "O" and any(item is None or isinstance(item, str) for item in array.flat)
+        if is_odd or array.dtype.kind not in "biufO" or np.ma.is_masked(value):
+            raise TypeError("text, dates, None, complex and masked values will not do")
+        return array.astype(float, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold real numbers, in rows of equal length: {error}") from None
 

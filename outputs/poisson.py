@@ -13,6 +13,8 @@ def compute(lambda_, x):
     lambda_ = as_number('lambda_', lambda_)
     x = as_array('x', x, '(n,)', None)
     n = x.shape[0]
+    lambda_ = require(lambda_, has_no_negative(lambda_), 'lambda_ must not be negative')
+    x = require(x, has_no_negative(x), 'x must not be negative')
     lambda__ = np.mean(x)
     information = 1 / lambda_
     return Result(lambda__, information)
@@ -24,9 +26,11 @@ Array = np.ndarray[Any, np.dtype[np.float64]]
 def as_floats(name: str, value: Any) -> Array:
     """Any numbers as float64, so that small integer types cannot overflow."""
     try:
-        if value is None or isinstance(value, str) or np.iscomplexobj(value) or np.ma.is_masked(value):
-            raise TypeError("text, None, complex and masked values will not do")
-        return np.asarray(value, dtype=float)
+        array = np.asarray(value)
+        is_odd = array.dtype.kind == "O" and any(item is None or isinstance(item, str) for item in array.flat)
+        if is_odd or array.dtype.kind not in "biufO" or np.ma.is_masked(value):
+            raise TypeError("text, dates, None, complex and masked values will not do")
+        return array.astype(float, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold real numbers, in rows of equal length: {error}") from None
 
@@ -52,3 +56,13 @@ def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
     if not array.size:
         raise ValueError(f"{name} is empty")
     return array
+
+
+def require(value: Any, holds: Any, message: str) -> Any:
+    if not holds:
+        raise ValueError(message)
+    return value
+
+
+def has_no_negative(value: Any) -> bool:
+    return not np.min(value, initial=0) < 0

@@ -13,6 +13,9 @@ def compute(delta, epsilon, n):
     delta = as_points('delta', delta)
     epsilon = as_points('epsilon', epsilon)
     n = as_points('n', n)
+    delta = require(delta, has_no_negative(delta), 'delta must not be negative')
+    epsilon = require(epsilon, has_no_negative(epsilon), 'epsilon must not be negative')
+    n = require(n, has_no_negative(n), 'n must not be negative')
     t1 = epsilon ** 2
     bound = 1 / (4 * t1 * n)
     N = 1 / (4 * delta * t1)
@@ -25,9 +28,11 @@ Array = np.ndarray[Any, np.dtype[np.float64]]
 def as_floats(name: str, value: Any) -> Array:
     """Any numbers as float64, so that small integer types cannot overflow."""
     try:
-        if value is None or isinstance(value, str) or np.iscomplexobj(value) or np.ma.is_masked(value):
-            raise TypeError("text, None, complex and masked values will not do")
-        return np.asarray(value, dtype=float)
+        array = np.asarray(value)
+        is_odd = array.dtype.kind == "O" and any(item is None or isinstance(item, str) for item in array.flat)
+        if is_odd or array.dtype.kind not in "biufO" or np.ma.is_masked(value):
+            raise TypeError("text, dates, None, complex and masked values will not do")
+        return array.astype(float, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold real numbers, in rows of equal length: {error}") from None
 
@@ -38,3 +43,13 @@ def as_points(name: str, value: Any) -> Array:
     if array.ndim > 1 and name[0].isupper():
         raise ValueError(f"the formula takes {name} for a number, not a matrix: declare its shape with assume=")
     return array
+
+
+def require(value: Any, holds: Any, message: str) -> Any:
+    if not holds:
+        raise ValueError(message)
+    return value
+
+
+def has_no_negative(value: Any) -> bool:
+    return not np.min(value, initial=0) < 0

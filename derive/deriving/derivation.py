@@ -179,7 +179,10 @@ class Derivation:
         if unknown := [name for name in names if name not in results]:
             raise ValueError(f"there is no result {unknown[0]}; the results are {', '.join(results)}")
         return self._draft.vectorise(
-            {name: results[name] for name in names or results}, name="compute", doc=text.prose(self.title) + "."
+            {name: results[name] for name in names or results},
+            name="compute",
+            doc=text.prose(self.title) + ".",
+            requires=(),
         )
 
     def latex(self, *, document: bool = False) -> str:

@@ -1,7 +1,9 @@
 """Formulas as people write them, as NumPy functions."""
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -9,10 +11,14 @@ import sympy as sp
 
 from derive.algebra.bridge import Bridge
 from derive.algebra.differentials import take_derivatives
+from derive.numeric import densities
 from derive.numeric.functions import Function, vectorise
 from derive.numeric.inputs import python_name
-from derive.reading.facts import Formula
-from derive.reading.formulas import read_formula, read_labelled
+from derive.numeric.requirements import Requirement, labels, requirements
+from derive.numeric.sizes import without_guessed_sizes
+from derive.reading.facts import SCALAR, Formula
+from derive.reading.formulas import Request, read_labelled_request, read_request
+from derive.reading.tree import literal
 
 Written: TypeAlias = str | os.PathLike[str] | sp.Basic | sp.MatrixBase
 
@@ -27,25 +33,59 @@ def lambdify(
     """A vectorised NumPy function for a formula in LaTeX, keyboard maths or SymPy.
 
     With `label`, the formula is the equation with that `\\label` in the document at this path. An equation gives its
-    right side. `assume` declares shapes, as in "X in R^(n x d), y in R^n". The arguments are the formula's symbols:
-    those of a left side such as f(x, y) first, then alphabetically, unless `arguments` orders them.
+    right side. `assume` declares shapes and domains, as in "X in R^(n x d), 0 < p < 1", which each call checks. The
+    arguments are the formula's symbols: those of a left side such as f(x, y) first, then alphabetically, unless
+    `arguments` orders them.
     """
     if isinstance(formula, str | os.PathLike):
-        return compiled(read(formula, assume, label), arguments)
+        request = read(formula, assume, label)
+        return compiled(request.formula, arguments, requirements(request))
     if assume or label:
         raise ValueError("a SymPy expression carries its own shapes, so it takes neither assume nor label")
     try:
-        return vectorise(formula.rhs if isinstance(formula, sp.Eq) else formula, arguments=arguments)
+        return vectorise(formula.rhs if isinstance(formula, sp.Eq) else formula, arguments=arguments, requires=())
     except sp.SympifyError:
         raise ValueError(f"expected a formula as text or in SymPy, not a {type(formula).__name__}") from None
 
 
-def read(formula: str | os.PathLike[str], assume: str, label: str | None) -> Formula:
-    if label is not None:
-        return read_labelled(Path(formula), label, assume)
-    if not isinstance(formula, str):
+def read(formula: str | os.PathLike[str], assume: str, label: str | None) -> Request:
+    """The request, with no guess in it that would change a number in silence."""
+    if label is None and not isinstance(formula, str):
         raise ValueError(f"say which equation of {formula} is meant, with label=")
-    return read_formula(formula, assume)
+    request = (
+        read_request(str(formula), assume) if label is None else read_labelled_request(Path(formula), label, assume)
+    )
+    if (letter := _class_as_label(request)) and not assume.endswith(declared := f"{letter} integer"):
+        return read(formula, f"{assume}; {declared}".lstrip("; "), label)
+    _refuse_misreadings(request)
+    return without_guessed_sizes(request)
+
+
+def _class_as_label(request: Request) -> str:
+    """The y of z_y, if that was taken for a name of its own although z is an array."""
+    quantities = request.formula.quantities
+    arrays = {name for name, quantity in quantities.items() if quantity.lengths or quantity.shape != SCALAR}
+    arrays |= {
+        name for clause in request.clauses for name, said in clause.facts.items() if said.shape not in (None, SCALAR)
+    }
+    found = (re.fullmatch(r"(.+)_\{([yc])\}", name) for name in quantities)
+    return next((match[2] for match in found if match and match[1] in arrays and match[2] not in quantities), "")
+
+
+def _refuse_misreadings(request: Request) -> None:
+    tree, quantities = request.formula.tree, request.formula.quantities
+    for node in tree.walk():
+        if (node.op, node.name) == ("div", "%") and node.args[0].free:
+            raise ValueError("% is read as per cent: write a remainder as 'a mod b'")
+        is_extreme = node.op == "fn" and node.name in ("max", "min") and len(node.args) == 1
+        if is_extreme and node.args[0].op == "sym" and quantities[node.args[0].name].shape == SCALAR:
+            raise ValueError(f"{node.name} of one argument needs a vector: declare its shape with assume=")
+    for clause in request.clauses:
+        for name, facts in clause.facts.items():
+            lowest = [*facts.choices, *[end for sign, end in facts.bounds if sign == ">="]]
+            is_index = name in labels(tree) or (name in quantities and quantities[name].index_range is not None)
+            if is_index and any(literal(value) is not None and (literal(value) or 0) < 1 for value in lowest):
+                raise clause.refused("it is an index, and those count from 1: add 1 to it in the formula")
 
 
 def sides(formula: Formula) -> tuple[Formula | None, Formula]:
@@ -58,17 +98,41 @@ def sides(formula: Formula) -> tuple[Formula | None, Formula]:
     return Formula(name, formula.quantities), Formula(value, formula.quantities)
 
 
-def compiled(formula: Formula, arguments: Sequence[str] | None = None) -> Function:
+def valued(request: Request) -> Request:
+    """The request for the value alone, without what an equation defines."""
+    return replace(request, formula=sides(request.formula)[1])
+
+
+def compiled(
+    formula: Formula,
+    arguments: Sequence[str] | None = None,
+    requires: Sequence[Requirement] | None = None,
+    indices: Collection[str] = (),
+) -> Function:
+    """The function for a typed formula. The options are those of `vectorise`."""
     defined, value = sides(formula)
-    bridge = Bridge(formula.quantities)
-    facts = {name: quantity.facts for name, quantity in formula.quantities.items()}
-    symmetric = [bridge.symbol(name) for name, fact in facts.items() if "symmetric" in fact.traits]
-    lengths = {name: [bridge.convert(fact.length)] for name, fact in facts.items() if fact.length is not None}
     head = defined.tree if defined is not None and defined.tree.op in ("sym", "call", "member") else None
+    leading = [python_name(part.name) for part in head.args if part.op == "sym"] if head else []
+    classes = [name for name, quantity in formula.quantities.items() if quantity.index_range and name in ("y", "c")]
     return vectorise(
-        take_derivatives(bridge.convert(value.tree), symmetric),
+        symbolic(value),
         name=head.name if head else "formula",
         arguments=arguments,
-        leading=[python_name(part.name) for part in head.args if part.op == "sym"] if head else (),
-        lengths=lengths,
+        leading=leading,
+        lengths=lengths_of(formula),
+        requires=requires,
+        indices=[*indices, *classes],
     )
+
+
+def symbolic(formula: Formula) -> sp.Expr:
+    """The formula in SymPy, with its densities written out and its derivatives taken."""
+    bridge = Bridge(formula.quantities)
+    symmetric = [bridge.symbol(name) for name, found in formula.quantities.items() if "symmetric" in found.facts.traits]
+    return take_derivatives(densities.written_out(bridge.convert(formula.tree)), symmetric)
+
+
+def lengths_of(formula: Formula) -> dict[str, list[sp.Expr]]:
+    """How far each family is declared to run."""
+    facts = {name: quantity.facts for name, quantity in formula.quantities.items()}
+    return {name: [Bridge(formula.quantities).convert(fact.length)] for name, fact in facts.items() if fact.length}

@@ -3,24 +3,32 @@
 import builtins
 import inspect
 from collections import namedtuple
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from importlib import import_module
-from itertools import count
+from itertools import combinations, count
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from derive.algebra import build, nodes
 from derive.algebra.differentials import take_derivatives
+from derive.numeric import densities
 from derive.numeric.indexing import Indexer, Item
 from derive.numeric.inputs import Inputs, alphabetical, python_name, respelled
 from derive.numeric.lowering import Lowering, Run
-from derive.numeric.printer import ArrayPrinter, Code, listed, schedule
+from derive.numeric.printer import ArrayPrinter, Code, Line, listed, schedule
+from derive.numeric.requirements import Requirement, implicit, names_in
+from derive.numeric.runtime.domains import has_no_negative, is_known, is_whole
 from derive.numeric.runtime.solver import DependentColumns
-from derive.numeric.source import RESERVED, RUNTIME, module_source, names_in
+from derive.numeric.source import RESERVED, RUNTIME, module_source
 from derive.numeric.stability import stabilise
 from derive.numeric.tensors import Axis
+
+
+class BadCall(TypeError, ValueError):
+    """A call with other arguments than the formula has."""
 
 
 class Function:
@@ -30,6 +38,8 @@ class Function:
         self.__wrapped__, self.__name__, self.__doc__ = generated, name, doc
         self.arguments = tuple(inspect.signature(generated).parameters)
         self.fields = tuple(fields)
+        # Where cases are chosen entry by entry, those not chosen are computed too, and may be undefined.
+        self._has_cases = "np.where(" in inspect.getsource(generated)
 
     @cached_property
     def source(self) -> str:
@@ -44,8 +54,13 @@ class Function:
         given = dict(zip(self.arguments, values, strict=False))
         given |= {respelled(name, self.arguments): value for name, value in named.items()}
         if len(given) != len(values) + len(named) or set(given) != set(self.arguments):
-            raise TypeError(self._misuse(given, len(values) + len(named)))
+            raise BadCall(self._misuse(given, len(values) + len(named)))
+        if len(given) > 1:
+            _require_one_order(given)
         try:
+            if self._has_cases:
+                with np.errstate(all="ignore"):
+                    return self.__wrapped__(**given)
             return self.__wrapped__(**given)
         except DependentColumns as error:
             tables = [list(value.columns) for value in given.values() if hasattr(value, "columns")]
@@ -60,7 +75,16 @@ class Function:
         message = f"{self!r} {' and '.join(faults) or f'was given {total} arguments'}"
         if "lambda_" in self.arguments:
             message += ". Write lambda_ or lam for lambda, which is a keyword"
-        return f"{message}. Sizes are read from the arrays"
+        return f"{message}. The size of an array is read from it, and a free index is an axis of the result"
+
+
+def _require_one_order(given: Mapping[str, Any]) -> None:
+    """Entries are matched by position, so pandas objects must not hold the same labels in different orders."""
+    axes = [(name, axis) for name, value in given.items() for axis in getattr(value, "axes", ())]
+    for (one, labels), (other, others) in combinations(axes, 2):
+        is_alike = one != other and len(labels) == len(others) and not labels.equals(others)
+        if is_alike and labels.isin(others).all() and others.isin(labels).all():
+            raise ValueError(f"{one} and {other} have the same labels in different orders: align them, or pass arrays")
 
 
 def vectorise(
@@ -72,11 +96,15 @@ def vectorise(
     leading: Sequence[str] = (),
     where: Mapping[sp.Basic, sp.Basic] | None = None,
     lengths: Mapping[str, Sequence[sp.Expr]] | None = None,
+    requires: Sequence[Requirement] | None = None,
+    indices: Collection[str] = (),
 ) -> Function:
     """A function that returns one expression's value, or a named tuple for a mapping.
 
     The arguments are in alphabetical order after any `leading` ones, unless `arguments` lists them all. `where` defines
     symbols, which are then no arguments. `lengths` says how far the indices of a family run, where its sums do not.
+    With `requires`, each call tests those and the signs that the symbols were given. A free index is an axis of the
+    result, unless it is among `arguments` or `indices`.
     """
     named = {python_name(key): value for key, value in results.items()} if isinstance(results, Mapping) else {}
     name = python_name(name)
@@ -85,14 +113,19 @@ def vectorise(
     indexer = Indexer(inputs, lengths or {})
     exprs = [sp.sympify(expr, strict=True) for expr in (named.values() if named else [results])]
     where = _needed(where or {}, exprs)
-    outputs = [_Output(indexer, _expanded(expr, where)) for expr in exprs]
+    exprs = [_expanded(expr, where) for expr in exprs]
+    outputs = [_Output(indexer, expr) for expr in exprs]
     definitions = {key.name: _Output(indexer, _expanded(key, where)) for key in where if hasattr(key, "name")}
+    tests = [] if requires is None else _tests(indexer, exprs, requires)
     inputs.settle()
-    codes = [output.code(inputs) for output in outputs]
+    given = {*indices, *[python_name(getattr(argument, "name", str(argument))) for argument in arguments or ()]}
+    codes = [output.code(inputs, given) for output in outputs]
     result = Code(f"Result({listed(len(codes))})", *codes) if named else codes[0]
-    symbols, checks = inputs.prologue(result.free_symbols)
+    used = result.free_symbols | inputs.sizes | set(inputs.arrays)
+    tested = [line for requirement, operands in tests for line in _test(requirement, operands, inputs, used)]
+    symbols, checks = inputs.prologue(result.free_symbols.union(*[code.free_symbols for _, code in tested]))
     symbols.sort(key=lambda symbol: [*leading, symbol.name].index(symbol.name))
-    labels = {definition.code(inputs): key for key, definition in definitions.items()}
+    labels = {definition.code(inputs, given): key for key, definition in definitions.items()}
     labels |= dict(zip(codes, named, strict=False))
     temporaries = (inputs.fresh(f"t{number}") for number in count(1))
     lines, last = schedule(result, {code: inputs.fresh(key) for code, key in labels.items()}, temporaries.__next__)
@@ -102,13 +135,39 @@ def vectorise(
         last,
         modules=[namespace],
         printer=ArrayPrinter(),
-        cse=lambda expr: ([*checks, *lines], expr),
+        cse=lambda expr: ([*checks, *tested, *lines], expr),
         use_imps=False,
         docstring_limit=0,
     )
-    if "special" in names_in(inspect.getsource(generated)):
+    if "special." in inspect.getsource(generated):
         generated.__globals__["special"] = import_module("scipy.special")  # slow to import, so only on demand
     return Function(generated, name, doc, list(named))
+
+
+def _tests(
+    indexer: Indexer, exprs: Sequence[sp.Expr], stated: Sequence[Requirement]
+) -> list[tuple[Requirement, list["_Output"]]]:
+    """The requirements that bear on the arguments, each with its operands."""
+    names = names_in(exprs) | names_in(size for sizes in indexer.lengths.values() for size in sizes)
+    kept = [requirement for requirement in stated if requirement.about <= names]
+    kept += [requirement for requirement in implicit(exprs, kept) if requirement.about <= names]
+    return [(each, [_Output(indexer, _expanded(operand, {})) for operand in each.operands]) for each in kept]
+
+
+def _test(requirement: Requirement, operands: list["_Output"], inputs: Inputs, used: set[sp.Symbol]) -> Iterator[Line]:
+    codes = [operand.code(inputs, (), is_result=False) for operand in operands]
+    wholes = [[symbol] for symbol in inputs.named(requirement.name) if symbol in used] if requirement.name else [[]]
+    for parts in ([*whole, *codes] for whole in wholes):
+        first = min(sp.Tuple(*parts).free_symbols, key=alphabetical, default=None)
+        if first is None and all(part.is_number for part in parts) and not requirement.test(*map(float, parts)):
+            raise ValueError(requirement.message)
+        message = repr(requirement.message).replace("{", "{{").replace("}", "}}")
+        is_count = parts[0] in inputs.sizes | inputs.counts  # which `as_count` has checked
+        if first is not None and not (is_count and requirement.test in (is_whole, has_no_negative, is_known)):
+            yield (
+                first,
+                Code(f"require({{}}, {requirement.test.__name__}({listed(len(parts))}), {message})", first, *parts),
+            )
 
 
 def _needed(where: Mapping[sp.Basic, sp.Basic], exprs: Sequence[sp.Basic]) -> dict[sp.Basic, sp.Basic]:
@@ -123,7 +182,7 @@ def _expanded(expr: sp.Basic, where: Mapping[sp.Basic, sp.Basic]) -> sp.Expr:
     for _ in where:
         expr = build.substitute(expr, where)
     expr = build.plain(expr).replace(sp.Derivative, lambda *args: nodes.Partial(args[0], *_variables(args[1:])))
-    return take_derivatives(expr)
+    return take_derivatives(densities.written_out(expr))
 
 
 def _variables(counted: Sequence[sp.Tuple]) -> list[sp.Expr]:
@@ -139,11 +198,13 @@ class _Output:
         self.own = {index: indexer.ranges[index] for index in place if index != 1}
         self.bound = indexer.ranges
 
-    def code(self, inputs: Inputs) -> sp.Expr:
-        ranges = self._free_indices(inputs) | self.own
+    def code(self, inputs: Inputs, given: Collection[str], is_result: bool = True) -> sp.Expr:
+        """`given` names the free indices that are arguments."""
+        ranges = {index: ends for index, ends in self._free_indices(inputs).items() if index.name not in given}
+        ranges |= self.own
         scope = {index: Run(Axis(high - low + 1), low) for index, (low, high) in ranges.items()}
         tensor = Lowering(inputs).tensor(stabilise(self.entry), scope)
-        if not scope and tensor.code.free_symbols <= inputs.sizes | inputs.counts:
+        if is_result and not scope and tensor.code.free_symbols <= inputs.sizes | inputs.counts:
             return Code("np.float64({})", tensor.code)
         return tensor.filled(tuple(run.axis for run in scope.values()))
 

@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.algebra import build, laws, nodes
+from derive.algebra import build, nodes
 from derive.algebra.nodes import is_matrix, shape_of
 from derive.numeric.inputs import Inputs, python_name
 
@@ -157,10 +157,6 @@ class Indexer:
         if any(map(is_matrix, relation.args)):
             raise cannot_compute("a comparison of matrices")
         return relation.func(*[self.entry(side, scope) for side in relation.args], evaluate=False)
-
-    def _Density(self, density: nodes.Density, scope: Scope, *_: Any) -> sp.Expr:
-        name, point, *parameters = density.args
-        return self.entry(build.plain(laws.density(nodes.Law(name, *parameters), point)), scope)
 
     def _Call(self, call: nodes.Call, *_: Any) -> sp.Expr:
         raise cannot_compute(f"the undefined function {python_name(call.body.name)}")

@@ -89,6 +89,10 @@ class Inputs:
                 dimension.declared = size
         return symbol
 
+    def named(self, name: str) -> list[sp.Symbol]:
+        """The arguments and sizes that a name has become."""
+        return [symbol for (own, _), symbol in self._symbols.items() if own == name]
+
     def settle(self) -> None:
         """Fix each array's shape, once every use of it has been seen. Axes that share a free index are as long."""
         axes = [dimension for shape in self.arrays.values() for dimension in shape]

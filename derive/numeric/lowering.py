@@ -8,10 +8,10 @@ import sympy as sp
 from sympy.printing.codeprinter import PrintMethodNotImplementedError
 
 from derive.algebra import nodes
-from derive.numeric import stability, tensors
+from derive.numeric import densities, stability, tensors
 from derive.numeric.indexing import INVERSE, Apply, Item, Reduce, Table, cannot_compute, extreme
 from derive.numeric.inputs import Inputs
-from derive.numeric.printer import ArrayPrinter, Code, listed
+from derive.numeric.printer import ArrayPrinter, Code
 from derive.numeric.tensors import Axis, Product, Tensor, axes_of, contract, entrywise
 
 
@@ -35,6 +35,7 @@ _TEMPLATES: dict[type, str] = {
     sp.factorial: "special.gamma({} + 1)",
     sp.binomial: "special.binom({}, {})",
     sp.beta: "special.beta({}, {})",
+    sp.Mod: "remainder({}, {})",
     sp.Heaviside: "np.heaviside({}, {})",
     sp.KroneckerDelta: "1.0 * ({} == {})",
     sp.Not: "np.logical_not({})",
@@ -46,8 +47,15 @@ _TEMPLATES: dict[type, str] = {
     stability.LogNormalCdf: "special.log_ndtr({})",
     stability.LogSizeOf: "{}.logabsdet",
     stability.SignOf: "{}.sign",
-    stability.GammaSign: "special.gammasgn({})",
-    stability.TimesLog: "special.xlogy({}, {})",
+    stability.GammaSign: "gamma_sign({})",
+    stability.LogBeside: "log_beside({}, {})",
+    stability.Log1pBeside: "log_beside({}, {}, np.log1p)",
+    stability.ExponentBeside: "exponent_beside({}, {})",
+    stability.Constant: "{}",
+    stability.FiniteOrZero: "finite_or_zero({})",
+    stability.WithinRange: "within_range(lambda: {}, lambda: {})",
+    densities.OnSupport: "np.where({1}, {0}, -np.inf)[()]",
+    densities.Defined: "np.where({}, 1.0, np.nan)[()]",
 }
 _FOLDS: dict[type, str] = {
     sp.Max: "np.maximum({}, {})",
@@ -127,6 +135,8 @@ class Lowering:
                     chosen if condition is sp.true else entrywise(where, self.tensor(condition, scope), chosen, value)
                 )
             return value
+        if isinstance(expr, densities.OnSupport | densities.Defined):
+            return _function(expr, [self.tensor(arg, scope) for arg in (*expr.args[:-1], expr.args[-1].body)])
         return _function(expr, [self.tensor(arg, scope) for arg in expr.args])
 
     def _reduce(self, expr: Reduce, scope: Scope) -> Product:
@@ -216,11 +226,15 @@ class Lowering:
             return tensors.labelled(code, array.axes + tuple(axis for _, axis in found if axis))
         if not indices:
             return array
+        if slices[-1] and slices[-1][0] == ":" and not array.axes:  # whole rows are picked
+            picked = self._take(name, array, ranges[:-1], indices[:-1], scope)
+            if (axis := slices[-1][1]) and axis not in picked.axes:
+                return Tensor(picked.code, (*picked.axes, axis))
         positions = [Tensor(Code("np.arange({})", axis.size), (axis,)) for axis in array.axes]
         for index, (first, length) in zip(indices, ranges, strict=True):
             template = f"as_positions({name!r}, {{}}, {{}}, {{}})"
             positions.append(entrywise(template, self.tensor(index, scope), Tensor(sp.S(first)), Tensor(length)))
-        return entrywise(f"{{}}[{listed(len(positions))}]", Tensor(array.code), *positions)
+        return entrywise(f"{{}}[{', '.join(['{}'] * len(positions))}]", Tensor(array.code), *positions)
 
 
 def _slice(index: sp.Expr, first: int, length: sp.Expr, scope: Scope) -> tuple[str, Axis | None] | None:

@@ -61,9 +61,17 @@ class ArrayPrinter(SciPyPrinter):
     def _print_Rational(self, number: sp.Rational) -> str:
         return self._print_Float(sp.Float(number, 20))
 
+    def _print_NumberSymbol(self, number: sp.NumberSymbol) -> str:
+        return repr(float(number))
+
+    _print_GoldenRatio = _print_EulerGamma = _print_NumberSymbol
+
+    def _print_Pi(self, _: sp.Expr) -> str:
+        return "np.pi"
+
     def _module_format(self, name: str, register: bool = True) -> str:
         module, _, function = name.rpartition(".")
-        short = {"numpy": "np", "scipy.special": "special", "scipy.constants": "np"}
+        short = {"numpy": "np", "scipy.special": "special"}
         if module not in short:
             raise PrintMethodNotImplementedError(name)
         return f"{short[module]}.{function}"

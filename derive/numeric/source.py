@@ -6,18 +6,19 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from derive.numeric.runtime import arrays, solver
+from derive.numeric.runtime import arrays, domains, solver
 
 _IMPORTS = {
     "math": "import math",
     "namedtuple": "from collections import namedtuple",
+    "Callable": "from collections.abc import Callable",
     "Iterator": "from collections.abc import Iterator",
     "Sequence": "from collections.abc import Sequence",
     "Any": "from typing import Any",
     "np": "import numpy as np",
     "special": "from scipy import special",
 }
-RUNTIME: dict[str, Any] = {**vars(arrays), **vars(solver)}
+RUNTIME: dict[str, Any] = {**vars(arrays), **vars(domains), **vars(solver)}
 RESERVED = {*RUNTIME, *_IMPORTS, "Result", "max", "float"}
 
 
@@ -28,7 +29,7 @@ def names_in(source: str) -> set[str]:
 @cache
 def _definitions() -> dict[str, str]:
     found = {}
-    for text in map(inspect.getsource, (arrays, solver)):
+    for text in map(inspect.getsource, (arrays, domains, solver)):
         for node in ast.parse(text).body:
             if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign):
                 name = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else node.name

@@ -1,5 +1,7 @@
 """Rewrites that keep a formula's value and avoid overflow, underflow and cancellation in floating point."""
 
+from collections.abc import Iterable
+
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
@@ -8,11 +10,26 @@ from derive.numeric.indexing import DETERMINANT, Apply, Item, Reduce
 
 Scaled = tuple[sp.Expr, sp.Expr]  # (m, r) stands for exp(m) r, where r is of moderate size
 ZERO, ONE = sp.S.Zero, sp.S.One
+_FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.beta)
 
 
 def stabilise(expr: sp.Expr) -> sp.Expr:
     expr = expr.replace(lambda part: part.is_Add or part.is_Mul or part.is_Pow, _with_sigmoids)
-    return _stable(expr.replace(lambda part: part.is_Mul, _masked))
+    expr = expr.replace(lambda part: part.is_Mul, _masked).replace(_has_fixed_logarithm, _with_logarithms_outside)
+    return _stable(expr)
+
+
+def _has_fixed_logarithm(expr: sp.Expr) -> bool:
+    if not (isinstance(expr, Reduce) and expr.kind == "sum"):
+        return False
+    terms = [term.as_independent(expr.args[2], as_Add=False) for term in sp.Add.make_args(expr.args[1])]
+    return any(fixed.has(sp.log) and moving != 1 for fixed, moving in terms)
+
+
+def _with_logarithms_outside(total: Reduce) -> sp.Expr:
+    """The sum of x_i log p as log p times that of x_i, so that the whole weight of the logarithm stands beside it."""
+    terms = [term.as_independent(total.args[2], as_Add=False) for term in sp.Add.make_args(total.args[1])]
+    return sp.Add(*[fixed * Reduce("sum", moving, *total.args[2:]) for fixed, moving in terms])
 
 
 def _masked(product: sp.Mul) -> sp.Expr:
@@ -48,12 +65,55 @@ def _stable(expr: sp.Expr) -> sp.Expr:
         constant, small = rest.as_coeff_Add()
         return scale + (log1p(small) if constant == 1 and small != 0 else sp.log(rest))
     if expr.is_Mul and _is_huge_over_huge(expr.args):
-        scale, rest = _scaled(expr)
-        return sp.exp(scale) * rest
+        return _by_logarithms(expr)
     if (difference := _exp_less_one(expr)) is not None:
         return difference
     parts = tuple(map(_stable, expr.args))
-    return expr if parts == expr.args else expr.func(*parts)
+    if not expr.is_Mul:
+        return expr if parts == expr.args else expr.func(*parts)
+    parts = tuple(_beside(parts, part) for part in parts)
+    directly = expr if parts == expr.args else sp.Mul(*parts)
+    has_factorial = any(_is_factorial(factor.as_base_exp()[0]) for factor in expr.args)
+    if has_factorial and sum(_scaled(factor)[0] != 0 for factor in expr.args) > 1:
+        return WithinRange(directly, _by_logarithms(expr))
+    return directly
+
+
+def _by_logarithms(product: sp.Expr) -> sp.Expr:
+    scale, rest = _scaled(product)
+    return sp.exp(_unless_weightless(scale, sp.numer(rest) if not rest.has(sp.sign, GammaSign) else ONE)) * rest
+
+
+def _is_factorial(expr: sp.Expr) -> bool:
+    return (
+        isinstance(expr, _FACTORIALS) or _is_out_of_range(expr) or (isinstance(expr, Reduce) and expr.has(*_FACTORIALS))
+    )
+
+
+def _is_out_of_range(expr: sp.Expr) -> bool:
+    return bool(expr.is_Rational and expr and abs(abs(expr.p).bit_length() - expr.q.bit_length()) > 900)
+
+
+def _weight(factors: Iterable[sp.Expr]) -> sp.Expr:
+    """The product of the factors that are data, or sums of data, and so may be exactly 0."""
+    plain = (factor for factor in factors if _is_polynomial(factor) and not factor.is_number)
+    return sp.Mul(*[factor for factor in plain if not factor.is_positive and not factor.is_negative])
+
+
+def _beside(factors: tuple[sp.Expr, ...], factor: sp.Expr) -> sp.Expr:
+    """A factor of a product. If it is a logarithm, 0 log 0 is to be 0."""
+    if not isinstance(factor, sp.log | log1p) or factor.is_number or (weight := _weight(factors)) == 1:
+        return factor
+    return (LogBeside if isinstance(factor, sp.log) else Log1pBeside)(weight, factor.args[0])
+
+
+def _times_log(weight: sp.Expr, value: sp.Expr) -> sp.Expr:
+    return weight * (sp.log(value) if value.is_number else LogBeside(weight, value))
+
+
+def _unless_weightless(scale: sp.Expr, rest: sp.Expr) -> sp.Expr:
+    weight = _weight(sp.Mul.make_args(rest))
+    return scale if weight == 1 else ExponentBeside(weight, scale)
 
 
 def _is_huge_over_huge(factors: tuple[sp.Expr, ...]) -> bool:
@@ -61,7 +121,7 @@ def _is_huge_over_huge(factors: tuple[sp.Expr, ...]) -> bool:
     powers = [(factor.base, factor.exp) if factor.is_Pow else (factor, ONE) for factor in factors]
     if any(isinstance(base, Sigmoid) for base, _ in powers) and any(isinstance(base, sp.exp) for base, _ in powers):
         return True
-    divides = any(exponent.is_negative and base.has(sp.exp, sp.gamma, sp.factorial) for base, exponent in powers)
+    divides = any(exponent.is_negative and base.has(sp.exp) for base, exponent in powers)
     return divides and sum(_scaled(factor)[0] != 0 for factor in factors) > 1
 
 
@@ -76,6 +136,8 @@ def _scaled(expr: sp.Expr) -> Scaled:
     """Take out, as a logarithm, whatever may be too large or too small for a float."""
     if isinstance(expr, sp.exp):
         return _stable(expr.exp), ONE
+    if _is_out_of_range(expr):
+        return Constant(sp.log(abs(expr)).evalf(20)), sp.sign(expr)
     if isinstance(expr, Sigmoid):
         return -Softplus(-_stable(expr.args[0])), ONE
     if isinstance(expr, NormalCdf):
@@ -93,11 +155,11 @@ def _scaled(expr: sp.Expr) -> Scaled:
         return sp.Add(*scales), sp.Mul(*rests)
     if expr.is_Pow:
         (scale, rest), exponent = _scaled(expr.base), _stable(expr.exp)
-        if exponent.is_number:
+        if exponent.is_number and abs(exponent) < 100:
             return exponent * scale, rest**exponent
         if rest.is_positive:
-            return exponent * scale + TimesLog(exponent, rest), ONE
-        return exponent * scale + TimesLog(exponent, _size(rest)), sp.sign(rest, evaluate=False) ** exponent
+            return exponent * scale + _times_log(exponent, rest), ONE
+        return exponent * scale + _times_log(exponent, _size(rest)), sp.sign(rest, evaluate=False) ** exponent
     if expr.is_Add:
         return _scaled_terms(expr)
     if isinstance(expr, Reduce) and expr.kind in ("sum", "prod"):
@@ -110,14 +172,14 @@ def _scaled_terms(total: sp.Add) -> Scaled:
         return Softplus(_stable((total - 1).exp)), ONE
     if not total.has(sp.exp) or _exp_less_one(total) is not None:
         return ZERO, _stable(total)
-    terms = [_scaled(term) for term in total.args]
+    terms = [(_unless_weightless(scale, rest) if scale else scale, rest) for scale, rest in map(_scaled, total.args)]
     scales = list(dict.fromkeys(scale for scale, _ in terms))
-    largest = Greatest(*scales) if len(scales) > 1 else scales[0]
+    largest = FiniteOrZero(Greatest(*scales)) if len(scales) > 1 else scales[0]
     return largest, sp.Add(*[sp.exp(scale - largest) * rest for scale, rest in terms])
 
 
 def _scaled_reduction(kind: str, body: sp.Expr, *limits: sp.Expr) -> Scaled:
-    if kind == "sum" and not body.has(sp.exp):
+    if kind == "sum" and not body.has(sp.exp, *_FACTORIALS):
         return ZERO, Reduce(kind, _stable(body), *limits)
     scale, rest = _scaled(body)
     if kind == "prod":
@@ -125,7 +187,10 @@ def _scaled_reduction(kind: str, body: sp.Expr, *limits: sp.Expr) -> Scaled:
         return Reduce("sum", scale + sp.log(_size(rest)), *limits), signs
     # The largest term binds an index of its own, since it stands inside the sum as well.
     other = sp.Symbol(f"{limits[0].name}'", integer=True)
-    largest = Reduce("max", scale.xreplace({limits[0]: other}), other, *limits[1:]) if scale.has(limits[0]) else scale
+    largest = scale
+    if scale.has(limits[0]):
+        scale = _unless_weightless(scale, rest.as_independent(limits[0], as_Add=False)[1])
+        largest = FiniteOrZero(Reduce("max", scale.xreplace({limits[0]: other}), other, *limits[1:]))
     return largest, Reduce("sum", sp.exp(scale - largest) * rest, *limits)
 
 
@@ -137,8 +202,30 @@ class Greatest(sp.Function):
     """`Max`, without SymPy's slow attempts to order the arguments."""
 
 
-class TimesLog(sp.Function):
-    """k log x, which is 0 where k is, as the logarithm of 0^0 must be."""
+class LogBeside(sp.Function):
+    """`LogBeside(weight, x)`: log x, as a factor beside the weight. This and the next four are in `runtime.arrays`."""
+
+
+class Log1pBeside(sp.Function):
+    pass
+
+
+class ExponentBeside(sp.Function):
+    pass
+
+
+class FiniteOrZero(sp.Function):
+    pass
+
+
+class WithinRange(sp.Function):
+    pass
+
+
+class Constant(sp.Function):
+    """A number that SymPy must not take out of an exponent."""
+
+    is_number = False
 
 
 class LogSizeOf(sp.Function):

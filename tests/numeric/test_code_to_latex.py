@@ -57,6 +57,12 @@ def ramp(x):
         (lambda A, lam: A + lam, r"A + \lambda \mathbf{1} \mathbf{1}^{\top}"),
         (lambda x: 2 * (1 / 3) * x, r"2 \cdot \frac{1}{3} x"),
         (lambda x: np.sum((x[1:] - x[:-1]) ** 2), r"\sum_{i=1}^{n - 1} (x_{i + 1} - x_{i})^{2}"),
+        (lambda x, y: x.sum() - y.sum(), r"\sum_{i=1}^{n} x_{i} - \sum_{i=1}^{m} y_{i}"),
+        (lambda n: sum(k**2 for k in range(1, n + 1)), r"\sum_{i=1}^{n} i^{2}"),
+        (
+            lambda x: sum(x[i] * x[j] for i in range(len(x)) for j in range(i)),
+            r"\sum_{i=1}^{n} \sum_{j=1}^{i - 1} x_{i} x_{j}",
+        ),
         (lambda x: x.sum() * x[-1], r"(\sum_{i=1}^{n} x_{i}) x_{n}"),
         (lambda x, n: x.sum() / n, r"\frac{\sum_{i=1}^{m} x_{i}}{n}"),
         (lambda x, y: sum(a * b for a, b in zip(x, y)), r"\sum_{i=1}^{n} x_{i} y_{i}"),  # noqa: B905

@@ -155,11 +155,6 @@ def test_inputs_respect_the_declarations(function, formula, assume):
     assert_matches(function, formula, assume)
 
 
-def test_an_undeclared_matrix_gets_a_warning():
-    with pytest.warns(match="only numbers are tried for A, B"):
-        assert_matches(lambda A, B: A * B, "A B")
-
-
 def test_a_gradient_in_the_variance():
     assert_gradient(
         lambda x, mu, sigma2: (np.mean((x - mu) ** 2) - sigma2) * len(x) / (2 * sigma2**2), GAUSSIAN, "sigma^2"
@@ -189,6 +184,7 @@ def test_the_report_shows_a_small_input_and_the_code(monkeypatch):
         (lambda: assert_matches(lambda a, b, c: a, "x + y"), "takes a, b, c"),
         (lambda: assert_matches(lambda x: x, "log(-1 - x^2)"), "undefined"),
         (lambda: assert_gradient(lambda x: x, "x^2", "z"), "does not depend on z"),
+        (lambda: assert_matches(lambda A, B: A * B, "A B"), "A, B may be a matrix or a number"),
         (lambda: assert_steps("No mathematics here."), "no step was checked"),
     ],
 )

@@ -2,8 +2,10 @@
 
 import ast
 import inspect
+import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -11,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from derive.numeric.code.interpreter import Interpreter, source_of
-from derive.numeric.code.shapes import Shape, guesses
+from derive.numeric.code.shapes import Shape, counts, guesses, splits
 from derive.numeric.code.values import SQUARED, CannotShow, Index, Sizes, Tex, Value, constant, from_whole
 from derive.numeric.comparison import agree
 from derive.numeric.formulas import lambdify
@@ -22,6 +24,7 @@ from derive.reading.tree import ONE
 __all__ = ["CannotShow", "code_to_latex", "show"]
 
 _TRIAL_SIZES = (23, 5, 11, 17, 29, 35)
+_MISFITS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
 
 def code_to_latex(function: Callable[..., Any], assume: str = "") -> str:
@@ -50,7 +53,7 @@ def show(function: Callable[..., Any], shapes: Mapping[str, Shape]) -> str:
 
 def _show(function: Callable[..., Any], shapes: Mapping[str, Shape]) -> str:
     read = cache(source_of)
-    read(function)
+    whole = counts(read(function))
     parameters = {
         name: parameter
         for name, parameter in inspect.signature(function).parameters.items()
@@ -59,24 +62,39 @@ def _show(function: Callable[..., Any], shapes: Mapping[str, Shape]) -> str:
     known = {name: shapes[key] for name in parameters if (key := respelled(name, list(shapes))) in shapes}
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         for guess in guesses(parameters, known):
-            trial = _Trial(function, guess, renames=not known)
+            trial = _Trial(function, guess, whole, renames=not known)
             try:
                 result = trial.follow(read)
             except CannotShow:
                 raise
-            except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError):
+            except _MISFITS:
                 continue  # these shapes do not fit the code
-            return trial.checked_latex(result)
+            return _with_sizes_apart(trial, trial.checked_latex(result), known, read)
     raise CannotShow("it runs on none of the shapes that were tried; declare them with assume=")
 
 
-class _Trial:
-    """A function with one choice of shapes."""
+def _with_sizes_apart(trial: "_Trial", latex: str, known: Collection[str], read: Any) -> str:
+    """A guess gives one name to sizes that the code lets differ. Where the formula shows that name, they get two."""
+    named = trial.sizes_in(latex)
+    for size in (size for size in dict.fromkeys(named) if named.count(size) > 1):
+        for shapes in splits(trial.shapes, size, known):
+            with suppress(*_MISFITS):
+                other = _Trial(trial.function, shapes, trial.whole, trial.renames)
+                wider = other.checked_latex(other.follow(read))
+                if len(set(other.sizes_in(wider))) > len(set(named)):
+                    return _with_sizes_apart(other, wider, known, read)
+    return latex
 
-    def __init__(self, function: Callable[..., Any], shapes: Mapping[str, Shape], renames: bool) -> None:
+
+class _Trial:
+    """A function with one choice of shapes. The numbers named in `whole` are counts."""
+
+    def __init__(
+        self, function: Callable[..., Any], shapes: Mapping[str, Shape], whole: Collection[str], renames: bool
+    ) -> None:
         from derive.numeric.code.codegen import symbol
 
-        self.function, self.shapes = function, shapes
+        self.function, self.shapes, self.whole = function, shapes, whole
         self.symbols = {name: symbol(name) for name in shapes}
         sizes = sorted({size for shape in shapes.values() for size in shape}, key=lambda size: (size != "n", size))
         letters = {symbol.removesuffix(SQUARED) for symbol in self.symbols.values()}
@@ -93,11 +111,18 @@ class _Trial:
     def inputs(self, seed: int, low: float, longer: int = 0) -> dict[str, Any]:
         generator = np.random.default_rng(seed)
         lengths = {size: length + longer * (not size.isdigit()) for size, length in self.lengths.items()}
-        drawn = {
+        drawn: dict[str, Any] = {
             name: generator.uniform(low, 0.9, [lengths[size] for size in shape])[()]
             for name, shape in self.shapes.items()
         }
+        numbers = [name for name, shape in self.shapes.items() if name in self.whole and not shape]
+        drawn |= {name: 2 + place + longer for place, name in enumerate(numbers)}
         return drawn | {size: length for size, length in lengths.items() if size in drawn and not self.renames}
+
+    def sizes_in(self, latex: str) -> list[str]:
+        """The size of each letter that a formula shows."""
+        sizes = {letter: size for size, letter in self.letters.items()}
+        return [sizes[word] for word in re.findall(r"\\?[A-Za-z]+", latex) if word in sizes]
 
     def follow(self, read: Callable[[Callable[..., Any]], list[ast.stmt]]) -> Any:
         sizes = Sizes({length: self.letters[size] for size, length in self.lengths.items() if not size.isdigit()})

@@ -108,9 +108,38 @@ class Interpreter:
             return reduce(lambda held, statement: self._after(statement, held), loop.body, inner)[name]
 
         emptied = {**variables, **dict.fromkeys(totals, constant(0))}
-        terms = {name: self._each(partial(term, name), loop.target, loop.iter, emptied) for name in totals}
-        sums = {name: self._call(np.sum, [value], {"axis": 0}) for name, value in terms.items()}
+        sums = {name: self._sum(partial(term, name), loop.target, loop.iter, emptied) for name in totals}
         return {name: values.arithmetic(ast.Add(), totals[name], sums[name]) for name in totals}
+
+    def _nested_sum(self, body: ast.expr, loops: Sequence[ast.comprehension], variables: Variables) -> Any:
+        if not loops:
+            return self.value(body, variables)
+        for test in loops[0].ifs:
+            body = ast.IfExp(test, body, ast.Constant(0))
+        return self._sum(partial(self._nested_sum, body, loops[1:]), loops[0].target, loops[0].iter, variables)
+
+    def _sum(self, body: Callable[[Variables], Any], target: ast.expr, items: ast.expr, variables: Variables) -> Any:
+        """The total of the body's values. The limits of a `range` stay as written, so they may hold an outer index."""
+        match items:
+            case ast.Call(function, [_] | [_, _] as ends, []) if self.value(function, variables) is range:
+                start, stop = [constant(0), *[constant(self.value(end, variables)) for end in ends]][-2:]
+            case _:
+                return self._call(np.sum, [self._each(body, target, items, variables)], {"axis": 0})
+        shift = 0 if getattr(start.whole, "template", "0") != "0" else -1  # what Python counts from 0 starts at 1
+
+        def term(number: int, index: ast.expr) -> Value:
+            value = values.scalar(number, values.shifted(index, shift))
+            return constant(body({**variables, **_assigned(target, value)}))
+
+        def entry(*indices: ast.expr) -> ast.expr:
+            index, limits = (
+                values.Index(),
+                (values.shifted(start.entry(), -shift), values.shifted(stop.entry(), -shift - 1)),
+            )
+            typical = term(start.data if stop.data > start.data else max(stop.data - 1, 0), index).entry(*indices)
+            return Tex(r"\sum_{#=#}^{#} $", index, *limits, typical, kind="open", binds=index)
+
+        return from_entries(sum(term(number, values.Index()).data for number in range(start.data, stop.data)), entry)
 
     def value(self, node: ast.expr | None, variables: Variables) -> Any:
         """A `Value` for numbers and arrays; a tuple, module, function or option stands for itself."""
@@ -144,6 +173,10 @@ class Interpreter:
                 return self._attribute(of(owner), name)
             case ast.Subscript(owner, key):
                 return self._subscript(of(owner), of(key))
+            case ast.Call(function, [ast.GeneratorExp(body, loops) | ast.ListComp(body, loops)], []) if (
+                of(function) is sum
+            ):
+                return self._nested_sum(body, loops, variables)
             case ast.Call(function, arguments, keywords) if all(keyword.arg for keyword in keywords):
                 named = {str(keyword.arg): of(keyword.value) for keyword in keywords}
                 return self._call(of(function), [of(argument) for argument in arguments], named)

@@ -1,8 +1,9 @@
 """Which shapes to try for a function's arguments, since Python source does not say."""
 
+import ast
 import inspect
-from collections.abc import Iterator, Mapping
-from itertools import islice, product
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import combinations, islice, product
 
 from derive.reading.names import GREEK
 
@@ -23,6 +24,26 @@ def guesses(parameters: Mapping[str, inspect.Parameter], known: Mapping[str, Sha
     ranks = islice(product(*[range(len(choices)) for choices in options.values()]), 100 * _MOST)
     for rank in sorted(ranks, key=lambda rank: (sum(rank), rank))[:_MOST]:
         yield {name: choices[place] for (name, choices), place in zip(options.items(), rank, strict=True)}
+
+
+def splits(shapes: Mapping[str, Shape], size: str, known: Collection[str]) -> Iterator[dict[str, Shape]]:
+    """The same shapes, with a new name for some of the axes that have this size. Declared shapes are kept."""
+    taken = {*shapes, *[other for shape in shapes.values() for other in shape]}
+    axes = [(name, place) for name, shape in shapes.items() for place, other in enumerate(shape) if other == size]
+    free = [axis for axis in axes[not known :] if axis[0] not in known][:6]
+    for new in [letter for letter in "mndpqr" if letter not in taken][:1]:
+        for chosen in (some for count in range(len(free)) for some in combinations(free, count + 1)):
+            yield {
+                name: tuple(new if (name, place) in chosen else other for place, other in enumerate(shape))
+                for name, shape in shapes.items()
+            }
+
+
+def counts(statements: Sequence[ast.stmt]) -> set[str]:
+    """The names in the limits of a `range`. Those that are numbers must be whole."""
+    calls = (node for statement in statements for node in ast.walk(statement) if isinstance(node, ast.Call))
+    limits = (part for call in calls if ast.unparse(call.func) == "range" for part in ast.walk(call))
+    return {part.id for part in limits if isinstance(part, ast.Name)}
 
 
 def _options(name: str, parameters: Mapping[str, inspect.Parameter]) -> list[Shape]:

@@ -1,5 +1,6 @@
 """Checks on arguments and indices, and the few array functions that NumPy lacks."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ Array = np.ndarray[Any, np.dtype[np.float64]]
 def as_floats(name: str, value: Any) -> Array:
     """Any numbers as float64, so that small integer types cannot overflow."""
     try:
-        if value is None or isinstance(value, str) or np.iscomplexobj(value) or np.ma.is_masked(value):
-            raise TypeError("text, None, complex and masked values will not do")
-        return np.asarray(value, dtype=float)
+        array = np.asarray(value)
+        is_odd = array.dtype.kind == "O" and any(item is None or isinstance(item, str) for item in array.flat)
+        if is_odd or array.dtype.kind not in "biufO" or np.ma.is_masked(value):
+            raise TypeError("text, dates, None, complex and masked values will not do")
+        return array.astype(float, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold real numbers, in rows of equal length: {error}") from None
 
@@ -70,6 +73,48 @@ def running_sum(terms: Array) -> Array:
     sums = np.zeros((len(terms) + 1, *terms.shape[1:]))
     np.cumsum(terms, axis=0, out=sums[1:])
     return sums
+
+
+def log_beside(weight: Any, value: Any, log: Any = np.log) -> Any:
+    """A logarithm to multiply by `weight`. As 0 log 0 is 0, it is finite wherever the weight is 0."""
+    with np.errstate(divide="ignore"):
+        logs = log(value)
+    if np.isfinite(np.sum(logs)):
+        return np.broadcast_arrays(logs, weight)[0][()]
+    return np.where((weight == 0) & (np.isinf(logs) | np.isnan(value)), 0.0, logs)[()]
+
+
+def exponent_beside(weight: Any, exponent: Any) -> Any:
+    """The exponent of a term `weight * exp(exponent)`, which must not count as the largest where the weight is 0."""
+    if np.all(weight):
+        return np.broadcast_arrays(exponent, weight)[0][()]
+    return np.where(weight == 0, -np.inf, exponent)[()]
+
+
+def finite_or_zero(value: Any) -> Any:
+    return np.where(np.isfinite(value), value, 0.0)[()]
+
+
+def remainder(dividend: Any, divisor: Any) -> Any:
+    if np.max(np.abs(dividend)) >= 2**53:
+        raise ValueError("a remainder of a number beyond 2^53 cannot be found in floating point")
+    return np.mod(dividend, divisor)
+
+
+def gamma_sign(x: Any) -> Any:
+    return np.where((x < 0) & (np.floor(x) % 2 == 1), -1.0, 1.0)[()]
+
+
+def within_range(directly: Callable[[], Any], by_logarithms: Callable[[], Any]) -> Any:
+    """A product whose factors may overflow: directly where they do not, since that keeps whole numbers exact."""
+    lost: list[str] = []
+    with np.errstate(all="call", call=lambda kind, _: lost.append(kind)):
+        value = directly()
+    if not lost and np.all(np.isfinite(value) & (value != 0)):
+        return value
+    with np.errstate(all="ignore"):
+        other = by_logarithms()
+        return np.where(np.isnan(other) | (np.abs(value / other - 1) <= 1e-11), value, other)[()]
 
 
 def sigmoid(z: Any) -> Any:

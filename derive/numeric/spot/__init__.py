@@ -1,33 +1,31 @@
 """Spot checks: a user's function against a lambdified formula, on seeded inputs."""
 
-import inspect
 import os
-import textwrap
 import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from derive.numeric import formulas
-from derive.numeric.code import CannotShow, show
-from derive.numeric.code.interpreter import is_library
 from derive.numeric.comparison import agree
-from derive.numeric.inputs import python_name, respelled
-from derive.numeric.spot.causes import Inputs, Trial, cause
-from derive.numeric.spot.parameters import pair
+from derive.numeric.spot import reports, results
+from derive.numeric.spot.cases import Case, Oracle, variables_in
+from derive.numeric.spot.causes import Trial, cause
+from derive.numeric.spot.moves import Inputs
+from derive.numeric.spot.parameters import Pairing, Symbols, pairings, spare_parameters
+from derive.numeric.spot.results import VALUE
 from derive.numeric.spot.samples import Sampler
-from derive.reading.facts import Formula
-from derive.reading.formulas import read_formula
-from derive.reading.tree import make
+from derive.numeric.spot.thresholds import Walk, thresholds_in
 
 TRIALS = 24
 
+Way = Sequence[Pairing]
+
 
 class SpotCheck:
-    """A function and the formula that it should compute, or with `wrt` that formula's derivative."""
+    """A function and the formula that it should compute, or with `wrt` that formula's derivatives."""
 
     def __init__(
         self,
@@ -35,135 +33,138 @@ class SpotCheck:
         formula: str | os.PathLike[str],
         assume: str,
         label: str | None = None,
-        wrt: str | None = None,
+        wrt: str | Sequence[str] | None = None,
     ) -> None:
         if not callable(function) or not isinstance(formula, str | os.PathLike):
             raise ValueError("a spot check takes a function, and then a formula as text")
-        _, value = formulas.sides(formulas.read(formula, assume, label))
+        request = formulas.valued(formulas.read(formula, assume, label))
         self.function, self.written = function, f"equation {label} of {formula}" if label else str(formula)
-        self.sampler = Sampler(value, assume)
-        if doubtful := ", ".join(self.sampler.doubtful):
-            warnings.warn(f"only numbers are tried for {doubtful}: declare a matrix with assume=", stacklevel=3)
-        if wrt is not None:
-            value, self.written = _derivative(value, wrt), f"the derivative in {wrt} of {self.written}"
-        self.formula = formulas.compiled(value)
         self.name = getattr(function, "__name__", "the function")
-        self.parameters = pair(function, self.sampler.names, self.formula.arguments)
+        self.sampler = Sampler(request, assume)
+        if doubtful := self.sampler.doubtful:
+            raise ValueError(
+                f"{', '.join(doubtful)} may be a matrix or a number: say which, as in "
+                f"assume='{doubtful[0]} in R^(n x d)' or assume='{doubtful[0]} real'"
+            )
+        variables = {} if wrt is None else variables_in(wrt, request.formula)
+        self.oracle = Oracle(request.formula, variables)
+        symbols = Symbols(self.sampler.names, self.sampler.indices, self.oracle.needed, self.oracle.delicate)
+        self.ways = pairings(function, symbols)
+        if given := [part.symbol for part in self.ways[0] if part.symbol in self.sampler.indices]:
+            self.oracle = Oracle(request.formula, variables, given)
+        self.thresholds = thresholds_in(request.formula)
 
     def failure(self, rtol: float | None, seed: int) -> str:
         """A report of the first mismatch, on the simplest input that shows one; empty if there is none."""
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            trials = list(islice(self._trials(seed, simple=False), TRIALS))
-            if len(trials) < TRIALS // 2:
-                raise ValueError(f"{self.written} is undefined on the inputs drawn: declare its domain with assume=")
-            failed = [trial for trial in trials if not _passes(trial, rtol)]
-            if not failed:
+            cases = self._drawn(seed)
+            visits = Walk(self.thresholds, self.sampler, seed).visits([case.inputs for case in cases])
+            cases += filter(None, (self.oracle.case(visit.inputs, visit.where, visit.ties) for visit in visits))
+            way, *others = self.ways
+            key = self._first_wrong(cases, way, rtol)
+            self._refuse_if_order_matters(cases, others, key is None, rtol)
+            if key is None:
                 return ""
-            simple = (trial for trial in islice(self._trials(seed, simple=True), 50) if not _passes(trial, rtol))
-            return self._report(next(simple, failed[0]), trials)
+            self._refuse_if_unfair(cases, way, rtol)
+            return self._report(cases, key, rtol, seed)
 
-    def _trials(self, seed: int, simple: bool) -> Iterator[Trial]:
-        draws = self.sampler.draws(seed, simple)
-        return (trial for trial in map(self._run, draws) if trial is not None)
+    def _drawn(self, seed: int) -> list[Case]:
+        cases = list(islice(filter(None, map(self.oracle.case, self.sampler.draws(seed, simple=False))), TRIALS))
+        if len(cases) >= TRIALS // 2:
+            return cases
+        for message, _ in self.sampler.unmet.most_common(1):
+            raise ValueError(f"too few inputs could be drawn for {self.written}: {message}")
+        raise ValueError(f"{self.written} is undefined on the inputs drawn: declare its domain with assume=")
 
-    def _expected(self, inputs: Inputs) -> Any:
-        try:
-            return np.asarray(self.formula(*[inputs[name] for name in self.formula.arguments]))[()]
-        except (ValueError, ArithmeticError):  # a singular matrix, or an index out of range
-            return np.nan
-
-    def _run(self, inputs: Inputs) -> Trial | None:
-        """None where the formula is undefined, or too sensitive to judge by. An exception stands as the result."""
-        expected = self._expected(inputs)
-        if not np.isfinite(expected).all():
-            return None
-        noise = self._noise(inputs, expected)
-        if np.max(noise) > 1e-6 * max(1, np.max(np.abs(expected))):
-            return None
-        try:
-            found = self._call(inputs)
-        except Exception as error:
-            found = error
-        return Trial(inputs, found, expected, noise)
-
-    def _call(self, inputs: Inputs) -> Any:
-        values = {part: inputs[part.symbol] ** part.power for part in self.parameters}  # a power is a copy
+    def _trials(self, case: Case, way: Way, shift: int = 0) -> dict[str, Trial]:
+        """One for each thing that the function returns. An exception stands as the result. `shift` moves indices."""
+        values = {part: case.inputs[part.symbol] ** part.power for part in way}  # a power is a copy
+        values |= {part: value + shift for part, value in values.items() if part.symbol in self.sampler.labels}
         by_name = {part.name: value for part, value in values.items() if not part.by_place}
-        result = self.function(*[value for part, value in values.items() if part.by_place], **by_name)
-        found = np.asarray(result[0] if len(getattr(result, "_fields", ())) == 1 else result)  # a derivation's result
-        if found.dtype.kind not in "biuf":
-            raise TypeError(f"the result is {result!r}, where real numbers are needed")
-        return (found if found.dtype.kind == "f" else found.astype(float))[()]
+        found: dict[str, Any]
+        try:
+            result = self.function(*[value for part, value in values.items() if part.by_place], **by_name)
+            found = results.split(result, case.expected)
+        except results.UnclearKeys:
+            raise
+        except Exception as error:
+            found = {self.oracle.keys[0]: error}
+        if VALUE in found and VALUE not in case.expected:
+            raise ValueError(f"{self.name} also returns a value, and that of {self.written} cannot be computed")
+        return {key: Trial(case.inputs, found[key], case.expected[key], case.noise[key], case.where) for key in found}
 
-    def _noise(self, inputs: Inputs, expected: Any) -> Any:
-        """How far rounding alone can move the value, as seen by changing the last digits of the inputs.
+    def _first_wrong(self, cases: Iterable[Case], way: Way, rtol: float | None, shift: int = 0) -> str | None:
+        trials = (pair for case in cases for pair in self._trials(case, way, shift).items())
+        return next((key for key, trial in trials if not _passes(trial, rtol)), None)
 
-        Without it, right code would fail wherever terms cancel or a matrix is nearly singular.
-        """
-        generator, moves = np.random.default_rng(0), []
-        for _ in range(10):
-            nudged = {
-                name: value * (1 + 1e-13 * generator.uniform(-1, 1, np.shape(value))) if _is_real(value) else value
-                for name, value in inputs.items()
-            }
-            moves.append(np.abs(self._expected(nudged) - expected))
-        noise = 10 * np.nan_to_num(np.max(moves, axis=0))
-        is_all_rounding = np.all(np.abs(expected) <= noise)  # of inputs near 1, whose terms cancel exactly
-        return np.maximum(noise, 1e-12) if is_all_rounding else noise
+    def _refuse_if_order_matters(
+        self, cases: list[Case], others: Sequence[Way], passes: bool, rtol: float | None
+    ) -> None:
+        """A verdict must not rest on a guess at the parameters, so every order in which the code runs must give it."""
+        for way in others:
+            trials = (trial for case in cases for trial in self._trials(case, way).values())
+            runs = any(not _raised(trial) and np.shape(trial.found) == np.shape(trial.expected) for trial in trials)
+            if runs and (self._first_wrong(cases, way, rtol) is None) != passes:
+                guessed = [part for part in self.ways[0] if part.guessed]
+                raise ValueError(
+                    f"the verdict depends on which of {', '.join(part.name for part in guessed)} is which of "
+                    f"{', '.join(part.symbol for part in guessed)}: name the parameters after the symbols, or pass a "
+                    "lambda that does"
+                )
 
-    def _report(self, shown: Trial, trials: list[Trial]) -> str:
-        given = dict.fromkeys([*[part.symbol for part in self.parameters], *self.formula.arguments])
-        rows = [(f"{name} =", shown.inputs[name]) for name in given]
-        rows += [("formula:", shown.expected), ("code:", shown.found)]
-        lines = [f"{self.name} does not match {self.written}"]
-        lines += [f"  {label} {_shown(value, len(label) + 3)}" for label, value in rows]
-        if paired := [f"{part.name} is {part.symbol}" for part in self.parameters if part.guessed]:
+    def _refuse_if_unfair(self, cases: list[Case], way: Way, rtol: float | None) -> None:
+        """A mismatch that the call explains is no verdict on the code."""
+        filled = {part.symbol for part in way}
+        if (labels := sorted(filled & set(self.sampler.labels))) and self._first_wrong(cases, way, rtol, -1) is None:
+            raise ValueError(
+                f"{self.name} matches only if it counts {', '.join(labels)} from 0, and the formula counts from 1: "
+                f"if that is meant, pass it {labels[0]} - 1 from a lambda"
+            )
+        unfilled = [name for name in self.sampler.data if name in self.oracle.needed and name not in filled]
+        if counts := [name for name in unfilled if name in ("n", "N", "m", "d") and not self.sampler.shapes[name]]:
+            raise ValueError(
+                f"{self.name} is not given {counts[0]}, which nothing ties to an array: declare the shape that it "
+                f"counts, as in assume='y in R^{counts[0]}', or add it to the parameters"
+            )
+        if unfilled and (spare := spare_parameters(self.function, way)):
+            raise ValueError(
+                f"{self.name} is not given {', '.join(unfilled)}, and leaves {', '.join(spare)} to their defaults: "
+                "pass a lambda whose parameters are named after the symbols"
+            )
+
+    def _report(self, cases: list[Case], key: str, rtol: float | None, seed: int) -> str:
+        way = self.ways[0]
+
+        def trial(case: Case | None) -> Trial | None:
+            trials = self._trials(case, way) if case else {}
+            return trials.get(key) or next(filter(_raised, trials.values()), None)
+
+        def rerun(inputs: Inputs) -> Trial | None:
+            found = trial(self.oracle.case(inputs))
+            return Trial(inputs, np.nan, found.expected, 0) if found and _raised(found) else found
+
+        trials = list(filter(None, map(trial, cases)))
+        shown = next(each for each in trials if not _passes(each, rtol))
+        reason = shown.where and f"they differ {shown.where}"
+        if not shown.where:
+            simple = islice(filter(None, map(trial, map(self.oracle.case, self.sampler.draws(seed, simple=True)))), 50)
+            shown = next((each for each in simple if not _passes(each, rtol)), shown)
+            reason = "" if any(map(_raised, trials)) else cause([each for each in trials if not each.where], rerun)
+        what = self.written if key == VALUE else f"the derivative in {key} of {self.written}"
+        given = dict.fromkeys([*[part.symbol for part in way], *self.oracle.functions[key].arguments])
+        shapes = {part.name: self.sampler.shapes[part.symbol] for part in way}
+        lines = [f"{self.name} does not match {what}", *reports.values(shown, given)]
+        if paired := [f"{part.name} is {part.symbol}" for part in way if part.guessed]:
             lines.append(f"  parameters were paired in order: {', '.join(paired)}")
-        if not any(isinstance(trial.found, Exception) for trial in trials) and (reason := cause(trials, self._rerun)):
-            lines.append(f"  {reason}")
-        return "\n".join([*lines, self._code()])
+        return "\n".join([*lines, *[f"  {reason}"] * bool(reason), reports.code(self.function, self.name, shapes)])
 
-    def _rerun(self, inputs: Inputs) -> Trial | None:
-        trial = self._run(inputs)
-        return replace(trial, found=np.nan) if trial and isinstance(trial.found, Exception) else trial
 
-    def _code(self) -> str:
-        shapes = {part.name: self.sampler.shapes[part.symbol] for part in self.parameters}
-        try:
-            return f"  the code computes {show(self.function, shapes)}"
-        except CannotShow:
-            pass
-        if is_library(self.function):
-            return f"  the code is {self.name}, from a library"
-        try:
-            return "  the code:\n" + textwrap.indent(textwrap.dedent(inspect.getsource(self.function)).rstrip(), "    ")
-        except (OSError, TypeError):
-            return "  (the code has no source to show)"
+def _raised(trial: Trial) -> bool:
+    return isinstance(trial.found, Exception)
 
 
 def _passes(trial: Trial, rtol: float | None) -> bool:
-    if isinstance(trial.found, Exception):
+    if _raised(trial):
         return False
     usual = 1e-4 if trial.found.dtype.itemsize < 8 else 1e-7
     return agree(trial.found, trial.expected, usual if rtol is None else rtol, trial.noise)
-
-
-def _derivative(formula: Formula, wrt: str) -> Formula:
-    named = {python_name(name): name for name in formula.quantities}
-    variable = read_formula(named.get(respelled(wrt, list(named)), wrt)).tree
-    if not variable.free <= formula.tree.free:
-        names = ", ".join(sorted(map(python_name, formula.tree.free)))
-        raise ValueError(f"the formula does not depend on {wrt}; its symbols are {names}")
-    return Formula(make("diff", formula.tree, variable), formula.quantities)
-
-
-def _is_real(value: Any) -> bool:
-    return np.asarray(value).dtype.kind == "f"
-
-
-def _shown(value: Any, indent: int) -> str:
-    if isinstance(value, Exception):
-        return f"raised {type(value).__name__}: {value}"
-    return np.array2string(
-        np.asarray(value), separator=", ", prefix=" " * indent, formatter={"float_kind": "{:.9g}".format}
-    )

@@ -1,6 +1,6 @@
 """The likely cause of a mismatch: a simple relation between the two results that holds on every input."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import permutations
@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 
 from derive.numeric.comparison import agree
+from derive.numeric.spot.moves import Inputs
 
-Inputs = Mapping[str, Any]
 _CLOSE = 1e-6
 
 
 @dataclass(frozen=True)
 class Trial:
-    inputs: Inputs  # by Python name, with the sizes
+    inputs: Inputs
     found: Any
     expected: Any
     noise: Any  # the part of the expected value that is rounding
+    where: str = ""  # for inputs that were steered to a threshold
 
 
 def cause(trials: Sequence[Trial], rerun: Callable[[Inputs], Trial | None]) -> str:

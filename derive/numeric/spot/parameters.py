@@ -4,10 +4,23 @@ import inspect
 import re
 from collections.abc import Callable, Collection, Sequence
 from inspect import Parameter
+from itertools import permutations
 from typing import Any, NamedTuple
 
 from derive.numeric.inputs import respelled
 from derive.reading.names import GREEK
+
+_MOST_BY_POSITION = 4
+# Words that say which symbol they are, and its power.
+_WORDS = {
+    **dict.fromkeys(("var", "variance"), ("sigma", 2)),
+    **dict.fromkeys(("std", "sd", "stdev", "stddev", "std_dev"), ("sigma", 1)),
+    **dict.fromkeys(("cov", "covariance"), ("Sigma", 1)),
+    **dict.fromkeys(("y_pred", "y_predicted"), ("y_hat", 1)),
+    "y_true": ("y", 1),
+    "mean": ("mu", 1),
+    "rate": ("lambda_", 1),
+}
 
 
 class Pairing(NamedTuple):
@@ -18,35 +31,71 @@ class Pairing(NamedTuple):
     guessed: bool = False
 
 
-def pair(function: Callable[..., Any], symbols: Sequence[str], needed: Collection[str]) -> list[Pairing]:
-    """By name. Parameters left over pair with the remaining symbols, in order, if there are as many."""
-    try:
-        parameters = list(inspect.signature(function).parameters.values())
-    except ValueError:  # written in C
-        parameters = [Parameter("args", Parameter.VAR_POSITIONAL)]
+class Symbols(NamedTuple):
+    """The Python names in a formula."""
+
+    values: Sequence[str]  # in the order of declaration
+    indices: Collection[str]  # those that no sum binds
+    needed: Collection[str]  # the arguments of what the function should compute
+    delicate: Collection[str]  # those that code may take in another form: a variance for sigma, a scale for a rate
+
+
+def pairings(function: Callable[..., Any], symbols: Symbols) -> list[list[Pairing]]:
+    """Each way to fill the parameters. Those that match no name take the symbols left over, first in their order."""
+    parameters = _parameters(function)
     kinds = [parameter.kind for parameter in parameters]
-    if kinds[:1] in ([Parameter.VAR_POSITIONAL], [Parameter.VAR_KEYWORD]):
-        by_place = kinds[0] == Parameter.VAR_POSITIONAL
-        return [Pairing(symbol, symbol, by_place=by_place) for symbol in symbols if symbol in needed]
+    wanted = [symbol for symbol in symbols.values if symbol in symbols.needed]
+    if kinds[:1] == [Parameter.VAR_KEYWORD]:
+        return [[Pairing(symbol, symbol) for symbol in wanted]]
+    if kinds[:1] == [Parameter.VAR_POSITIONAL]:
+        parameters = [Parameter(f"argument{place + 1}", Parameter.POSITIONAL_ONLY) for place in range(len(wanted))]
     parameters = [part for part in parameters if part.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)]
-    found = {part.name: pairing for part in parameters if (pairing := _by_name(part.name, symbols))}
+    known, names = [*symbols.values, *symbols.indices], [part.name for part in parameters]
+    found = {name: pairing for name in names if (pairing := _by_name(name, known, names))}
     left = [part.name for part in parameters if part.name not in found and part.default is Parameter.empty]
-    free = [symbol for symbol in symbols if symbol not in {pairing.symbol for pairing in found.values()}]
-    if left:
-        fitting = [some for some in ([symbol for symbol in free if symbol in needed], free) if len(some) == len(left)]
-        if not fitting:
-            raise ValueError(f"the function takes {', '.join(left)}, but the symbols are {', '.join(symbols)}")
-        found |= {name: Pairing(name, symbol, guessed=True) for name, symbol in zip(left, fitting[0], strict=True)}
-    return [
-        found[part.name]._replace(by_place=part.kind == Parameter.POSITIONAL_ONLY)
-        for part in parameters
-        if part.name in found
-    ]
+    taken = {pairing.symbol for pairing in found.values()}
+    free = _to_guess(left, [symbol for symbol in symbols.values if symbol not in taken], symbols)
+    ways = []
+    for order in permutations(free):
+        way = found | {name: Pairing(name, symbol, guessed=True) for name, symbol in zip(left, order, strict=True)}
+        used = [part for part in parameters if part.name in way]
+        ways.append([way[part.name]._replace(by_place=part.kind == Parameter.POSITIONAL_ONLY) for part in used])
+    return ways
 
 
-def _by_name(name: str, symbols: Sequence[str]) -> Pairing | None:
+def spare_parameters(function: Callable[..., Any], way: Sequence[Pairing]) -> list[str]:
+    """The parameters that are left to their defaults."""
+    return [part.name for part in _parameters(function) if part.name not in {pairing.name for pairing in way}]
+
+
+def _parameters(function: Callable[..., Any]) -> list[Parameter]:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except ValueError:  # written in C
+        return [Parameter("args", Parameter.VAR_POSITIONAL)]
+
+
+def _to_guess(left: Sequence[str], free: list[str], symbols: Symbols) -> list[str]:
+    """The symbols for the parameters that match no name."""
+    needed = [symbol for symbol in free if symbol in symbols.needed]
+    fitting = next((some for some in ([], needed, free) if len(some) == len(left)), None)
+    if fitting is None or len(left) > _MOST_BY_POSITION:
+        raise ValueError(f"the function takes {', '.join(left)}, but the symbols are {', '.join(symbols.values)}")
+    if delicate := [symbol for symbol in fitting if symbol in symbols.delicate]:
+        raise ValueError(
+            f"the function takes {', '.join(left)}, which may or may not be {delicate[0]} itself: name each parameter "
+            "after its symbol, as in lambda x, sigma: f(x, sigma**2)"
+        )
+    return fitting
+
+
+def _by_name(name: str, symbols: Sequence[str], others: Collection[str]) -> Pairing | None:
+    """By any spelling of the symbol, or else by a word for it, unless another parameter is that symbol."""
     run_together = {symbol.replace("_", ""): symbol for symbol in symbols}
     if (symbol := run_together.get(name, respelled(name, symbols))) in symbols:
         return Pairing(name, symbol)
     squared = re.fullmatch(r"(.+?)_?(?:2|sq|squared)", name)
-    return Pairing(name, squared[1], 2) if squared and squared[1] in GREEK and squared[1] in symbols else None
+    if squared and squared[1] in GREEK and squared[1] in symbols:
+        return Pairing(name, squared[1], 2)
+    symbol, power = _WORDS.get(name, ("", 1))
+    return Pairing(name, symbol, power) if symbol in symbols and symbol not in others else None
