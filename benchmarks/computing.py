@@ -4,8 +4,9 @@ import contextlib
 import io
 import json
 import sys
+import time
 import tracemalloc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 import scipy.linalg
 import sympy as sp
+from threadpoolctl import threadpool_limits
 
 import derive
 from benchmarks.measure import DERIVE, Row, against, best_run, race
@@ -20,6 +22,13 @@ from derive.cli import main
 
 ROWS = 1_000_000
 SHAPES = "X in R^(n x d), y in R^n, w in R^d, mu in R^d, S in R^(d x d), u in R^n, v in R^n, B in R^(d x k)"
+
+
+def _race(*contestants: Callable[[], object], repeats: int, calls: int = 1) -> list[float]:
+    """CPU time for one call, with one BLAS thread: neither changes much on a busy machine."""
+    batches = [lambda call=call: [call() for _ in range(calls)] for call in contestants]
+    with threadpool_limits(1):
+        return [seconds / calls for seconds in race(*batches, repeats=repeats, clock=time.process_time)]
 
 
 def skewness(y):
@@ -59,6 +68,20 @@ def reconstruction(B, X):
     return np.vdot(lost, lost)
 
 
+def leave_one_out(y):
+    errors = y - (y.sum() - y) / (len(y) - 1)
+    return errors @ errors
+
+
+def cross_entropy(X, c):
+    top = X.max(axis=1)
+    return np.sum(top + np.log(np.exp(X - top[:, None]).sum(axis=1)) - X[np.arange(len(X)), c - 1])
+
+
+def exponential_likelihood(p, s):
+    return len(p) * np.log(s) - s * p.sum() if p.min() >= 0 else -np.inf
+
+
 # Each by hand as someone would who cares for speed: no repeated work, no needless copies, dot products for sums.
 FORMULAS = {
     "skewness": (r"\frac{\frac1n \sum_i (y_i - \bar y)^3}{(\frac1n \sum_i (y_i - \bar y)^2)^{3/2}}", skewness),
@@ -79,26 +102,35 @@ FORMULAS = {
     "Durbin-Watson": (r"\frac{\sum_{t=2}^n (y_t - y_{t-1})^2}{\sum_{t=1}^n y_t^2}", durbin_watson),
     "reconstruction error": (r"\| X - X B B^T \|_F^2", reconstruction),
     "tr(X X^T X X^T)": (r"\operatorname{tr}(X X^T X X^T)", lambda X: np.sum((X.T @ X) ** 2)),
+    "sum over j != i": (r"\sum_i \sum_{j \ne i} u_i v_j", lambda u, v: u.sum() * v.sum() - u @ v),
+    "sum over i < j": (r"\sum_{i < j} y_i y_j", lambda y: (y.sum() ** 2 - y @ y) / 2),
+    "leave-one-out error": (r"\sum_i (y_i - \frac{1}{n-1} \sum_{j \ne i} y_j)^2", leave_one_out),
+    "entropy": (r"-\sum_i p_i \log p_i", lambda p: -(p @ np.log(p))),
+    "cross-entropy with labels": (r"\sum_i (\log \sum_k e^{X_{ik}} - X_{i,c_i})", cross_entropy),
+    "exponential log-likelihood": (r"\sum_i \log \mathrm{Exp}(p_i \mid s)", exponential_likelihood),
+    "share above": (r"\frac1n \sum_i \mathbb{1}[u_i > v_i]", lambda u, v: np.mean(u > v)),
 }
 
 
 def formulas(_: Path) -> Iterator[Row]:
-    random = np.random.default_rng(0).normal
+    rng = np.random.default_rng(0)
+    random = rng.normal
     data = {name: random(size=ROWS) for name in "yuv"} | {"w": random(size=10) / 10, "mu": random(size=10)}
     data |= {"X": random(size=(ROWS, 10)), "S": np.cov(random(size=(10, 40))), "B": random(size=(10, 3))}
+    data |= {"p": rng.uniform(size=ROWS), "c": rng.integers(1, 11, ROWS), "s": 1.5}
     for name, (formula, by_hand) in FORMULAS.items():
         function = derive.lambdify(formula, SHAPES)
         given = {argument: data[argument] for argument in function.arguments}
         np.testing.assert_allclose(function(**given), by_hand(**given), rtol=1e-7)
-        times = race(partial(function, **given), partial(by_hand, **given), repeats=9)
+        times = _race(partial(function, **given), partial(by_hand, **given), repeats=9)
         yield against(f"{name}, n = 1e6", *times, "NumPy by hand", 1.5)
     y, i, n = sp.IndexedBase("y"), sp.Symbol("i", integer=True), sp.Symbol("n", integer=True)
     mean = sp.Sum(y[i], (i, 0, n - 1)) / n
     ours, plain = derive.lambdify(mean), sp.lambdify((y, n), mean)
-    times = race(lambda: ours(data["y"]), lambda: plain(data["y"], ROWS), repeats=3)
+    times = _race(lambda: ours(data["y"]), lambda: plain(data["y"], ROWS), repeats=3)
     yield against("a mean, n = 1e6", *times, "sympy.lambdify")
     few = data["y"][:10]
-    times = race(lambda: ours(few), lambda: np.mean(few), repeats=1000)
+    times = _race(lambda: ours(few), lambda: np.mean(few), repeats=9, calls=1000)
     yield against("a mean, n = 10, with the checks on arguments", *times, "np.mean")
 
 
@@ -108,14 +140,14 @@ def _gelsy(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def solver(_: Path) -> Iterator[Row]:
     rng, solve = np.random.default_rng(0), derive.load("least-squares").lambdify()
-    for n, d in ((100_000, 50), (ROWS, 10)):
-        for condition, most in ((1, 0.5), (1e10, 2)):
+    for n, d, most in ((50, 3, 2), (1000, 10, 2), (100_000, 50, 0.5), (ROWS, 10, 0.5)):
+        for condition in (1, 1e4, 1e10):
             rotation = np.linalg.qr(rng.normal(size=(d, d)))[0]
             # In whole numbers y is exact, so the true solution is known.
             X = np.round(rng.normal(size=(n, d)) * np.geomspace(1, 1 / condition, d) @ rotation * 2**42)
             w = rng.integers(1, 9, d).astype(float)
             y = X @ w
-            times = race(partial(solve, X, y), partial(_gelsy, X, y))
+            times = _race(partial(solve, X, y), partial(_gelsy, X, y), repeats=9, calls=max(1, 100_000 // X.size))
             yield against(f"least squares {n:,} x {d}, condition {condition:g}", *times, "gelsy", most)
             tracemalloc.start()
             found = solve(X, y).w
@@ -123,7 +155,8 @@ def solver(_: Path) -> Iterator[Row]:
             tracemalloc.stop()
             ours, peer = (np.linalg.norm(estimate - w) / np.linalg.norm(w) for estimate in (found, _gelsy(X, y)))
             yield Row("  relative error", f"{ours:.1e}", f"{peer:.1e} gelsy", "", "<= gelsy", bool(ours <= peer))
-            yield Row("  further memory, in copies of X", f"{copies:.2f}", target="<= 2", met=copies <= 2)
+            if n > 1000:
+                yield Row("  further memory, in copies of X", f"{copies:.2f}", target="<= 2", met=copies <= 2)
 
 
 def fit(scratch: Path) -> Iterator[Row]:

@@ -38,14 +38,16 @@ def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
 
 
-def race(*contestants: Callable[[], object], repeats: int = 5) -> list[float]:
+def race(
+    *contestants: Callable[[], object], repeats: int = 5, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     """The best time of each. They take turns, so that a busy spell on the machine slows them alike."""
     times: list[list[float]] = [[] for _ in contestants]
     for _ in range(repeats):
         for found, contestant in zip(times, contestants, strict=True):
-            start = time.perf_counter()
+            start = clock()
             contestant()
-            found.append(time.perf_counter() - start)
+            found.append(clock() - start)
     return [min(found) for found in times]
 
 

@@ -18,6 +18,7 @@ from derive.numeric import densities
 from derive.numeric.indexing import Indexer, Item
 from derive.numeric.inputs import Inputs, alphabetical, python_name, respelled
 from derive.numeric.lowering import Lowering, Run
+from derive.numeric.pairs import without_masks
 from derive.numeric.printer import ArrayPrinter, Code, Line, listed, schedule
 from derive.numeric.requirements import Requirement, implicit, names_in
 from derive.numeric.runtime.domains import has_no_negative, is_known, is_whole
@@ -25,6 +26,8 @@ from derive.numeric.runtime.solver import DependentColumns
 from derive.numeric.source import RESERVED, RUNTIME, module_source
 from derive.numeric.stability import stabilise
 from derive.numeric.tensors import Axis
+
+_UNLABELLED = {np.ndarray, np.float64, float, int, list}
 
 
 class BadCall(TypeError, ValueError):
@@ -37,7 +40,7 @@ class Function:
     def __init__(self, generated: Callable[..., Any], name: str, doc: str, fields: Sequence[str]) -> None:
         self.__wrapped__, self.__name__, self.__doc__ = generated, name, doc
         self.arguments = tuple(inspect.signature(generated).parameters)
-        self.fields = tuple(fields)
+        self.fields, self._names = tuple(fields), set(self.arguments)
         # Where cases are chosen entry by entry, those not chosen are computed too, and may be undefined.
         self._has_cases = "np.where(" in inspect.getsource(generated)
 
@@ -51,11 +54,12 @@ class Function:
         return f"{self.__name__}({', '.join(self.arguments)})"
 
     def __call__(self, *values: Any, **named: Any) -> Any:
-        given = dict(zip(self.arguments, values, strict=False))
-        given |= {respelled(name, self.arguments): value for name, value in named.items()}
-        if len(given) != len(values) + len(named) or set(given) != set(self.arguments):
+        given = dict(zip(self.arguments, values, strict=False), **named)
+        if given.keys() != self._names:
+            given = {respelled(name, self.arguments): value for name, value in given.items()}
+        if len(given) != len(values) + len(named) or given.keys() != self._names:
             raise BadCall(self._misuse(given, len(values) + len(named)))
-        if len(given) > 1:
+        if not _UNLABELLED.issuperset(map(type, given.values())):
             _require_one_order(given)
         try:
             if self._has_cases:
@@ -203,7 +207,7 @@ class _Output:
         ranges = {index: ends for index, ends in self._free_indices(inputs).items() if index.name not in given}
         ranges |= self.own
         scope = {index: Run(Axis(high - low + 1), low) for index, (low, high) in ranges.items()}
-        tensor = Lowering(inputs).tensor(stabilise(self.entry), scope)
+        tensor = Lowering(inputs).tensor(without_masks(stabilise(self.entry)), scope)
         if is_result and not scope and tensor.code.free_symbols <= inputs.sizes | inputs.counts:
             return Code("np.float64({})", tensor.code)
         return tensor.filled(tuple(run.axis for run in scope.values()))

@@ -28,7 +28,7 @@ class Item(_Node):
 
 
 class Reduce(_Node):
-    """`Reduce("sum", body, index, low, high)`; also "prod", "max" and "min"."""
+    """`Reduce("sum", body, index, low, high)`; also "prod", "max", "min" and "all"."""
 
     @property
     def kind(self) -> str:

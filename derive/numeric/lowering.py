@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.printing.codeprinter import PrintMethodNotImplementedError
 
 from derive.algebra import nodes
-from derive.numeric import densities, stability, tensors
+from derive.numeric import densities, pairs, stability, tensors
 from derive.numeric.indexing import INVERSE, Apply, Item, Reduce, Table, cannot_compute, extreme
 from derive.numeric.inputs import Inputs
 from derive.numeric.printer import ArrayPrinter, Code
@@ -39,7 +39,7 @@ _TEMPLATES: dict[type, str] = {
     sp.Heaviside: "np.heaviside({}, {})",
     sp.KroneckerDelta: "1.0 * ({} == {})",
     sp.Not: "np.logical_not({})",
-    nodes.Indicator: "1.0 * {}",
+    nodes.Indicator: tensors.INDICATOR,
     nodes.Sigmoid: "sigmoid({})",
     nodes.Softplus: "softplus({})",
     nodes.Relu: "np.maximum({}, 0)",
@@ -54,6 +54,7 @@ _TEMPLATES: dict[type, str] = {
     stability.Constant: "{}",
     stability.FiniteOrZero: "finite_or_zero({})",
     stability.WithinRange: "within_range(lambda: {}, lambda: {})",
+    pairs.OffDiagonal: "off_diagonal({}, {}, lambda: {})",
     densities.OnSupport: "np.where({1}, {0}, -np.inf)[()]",
     densities.Defined: "np.where({}, 1.0, np.nan)[()]",
 }
@@ -65,8 +66,8 @@ _FOLDS: dict[type, str] = {
     sp.Or: "{} | {}",
 }
 # Whether a sum takes the terms before a cut or after it, and whether the cut lies past term i.
-_CUTS = {"<": [(True, 0)], "<=": [(True, 1)], ">": [(False, 1)], ">=": [(False, 0)], "!=": [(True, 0), (False, 1)]}
-_NEUTRAL = {"sum": 0, "prod": 1, "max": -sp.oo, "min": sp.oo}
+_CUTS = {"<": (True, 0), "<=": (True, 1), ">": (False, 1), ">=": (False, 0)}
+_NEUTRAL = {"sum": 0, "prod": 1, "max": -sp.oo, "min": sp.oo, "all": 1}
 
 
 class Lowering:
@@ -173,7 +174,7 @@ class Lowering:
         return Product((tensors.reduced(kind, tensor, (run.axis,)),))
 
     def _either_side(self, body: sp.Expr, index: sp.Symbol, scope: Scope) -> Product | None:
-        """A sum over j < i, j != i or the like, from running sums, where its terms allow."""
+        """A sum over j < i, j != i or the like, without an array of all pairs, where its terms allow."""
         if not (isinstance(body, sp.Piecewise) and body.args[1:] == ((0, True),) and body.args[0].cond.is_Relational):
             return None
         term, condition = body.args[0]
@@ -181,11 +182,12 @@ class Lowering:
         run, other = scope[index], scope.get(condition.rhs)
         if condition.lhs != index or other is None or other is run or (other.low, other.high) != (run.low, run.high):
             return None
-        product, before = self.product(term, scope), condition.rhs - run.low
-        cuts = _CUTS.get(condition.rel_op, ())
-        sums = [self._partial_sums(product, run.axis, upward, before + extra, scope) for upward, extra in cuts]
-        found = [part for part in sums if part is not None]
-        return None if not found else found[0] if len(found) == 1 else Product((tensors.add(found),))
+        product = self.product(term, scope)
+        if condition.rel_op == "!=":
+            return _sums_of_others(product, run.axis, other.axis)
+        upward, extra = _CUTS.get(condition.rel_op, (None, 0))
+        cut = condition.rhs - run.low + extra
+        return None if upward is None else self._partial_sums(product, run.axis, upward, cut, scope)
 
     def _partial_sums(self, product: Product, axis: Axis, upward: bool, cut: sp.Expr, scope: Scope) -> Product | None:
         """A sum of the first or last terms, for each value of an outer index, from one running sum."""
@@ -235,6 +237,16 @@ class Lowering:
             template = f"as_positions({name!r}, {{}}, {{}}, {{}})"
             positions.append(entrywise(template, self.tensor(index, scope), Tensor(sp.S(first)), Tensor(length)))
         return entrywise(f"{{}}[{', '.join(['{}'] * len(positions))}]", Tensor(array.code), *positions)
+
+
+def _sums_of_others(product: Product, axis: Axis, own: Axis) -> Product | None:
+    """The sum along `axis` of all terms but one, for each place along `own`."""
+    terms = tensors.multiply([factor for factor in product.factors if axis in factor.axes])
+    if own in terms.axes:
+        return None
+    others = tuple(other for other in terms.axes if other is not axis)
+    sums = Tensor(Code("sums_of_others({})", terms.filled((axis, *others))), (own, *others))
+    return replace(product, factors=(*[factor for factor in product.factors if axis not in factor.axes], sums))
 
 
 def _slice(index: sp.Expr, first: int, length: sp.Expr, scope: Scope) -> tuple[str, Axis | None] | None:

@@ -14,6 +14,8 @@ _IMPORTS = {
     "Callable": "from collections.abc import Callable",
     "Iterator": "from collections.abc import Iterator",
     "Sequence": "from collections.abc import Sequence",
+    "suppress": "from contextlib import suppress",
+    "ascii_letters": "from string import ascii_letters",
     "Any": "from typing import Any",
     "np": "import numpy as np",
     "special": "from scipy import special",
@@ -33,7 +35,8 @@ def _definitions() -> dict[str, str]:
         for node in ast.parse(text).body:
             if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign):
                 name = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else node.name
-                found[name] = ast.get_source_segment(text, node) or ""
+                first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
+                found[name] = "\n".join(text.splitlines()[first - 1 : node.end_lineno])
     return found
 
 

@@ -6,6 +6,7 @@ import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
 from derive.algebra.nodes import Indicator, NormalCdf, Sigmoid, Softplus
+from derive.numeric.densities import OnSupport
 from derive.numeric.indexing import DETERMINANT, Apply, Item, Reduce
 
 Scaled = tuple[sp.Expr, sp.Expr]  # (m, r) stands for exp(m) r, where r is of moderate size
@@ -15,8 +16,19 @@ _FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.beta)
 
 def stabilise(expr: sp.Expr) -> sp.Expr:
     expr = expr.replace(lambda part: part.is_Add or part.is_Mul or part.is_Pow, _with_sigmoids)
+    expr = expr.replace(_is_log_likelihood, _with_support_outside)
     expr = expr.replace(lambda part: part.is_Mul, _masked).replace(_has_fixed_logarithm, _with_logarithms_outside)
     return _stable(expr)
+
+
+def _is_log_likelihood(expr: sp.Expr) -> bool:
+    return isinstance(expr, Reduce) and expr.kind == "sum" and isinstance(expr.args[1], OnSupport)
+
+
+def _with_support_outside(total: Reduce) -> sp.Expr:
+    """One point off the support decides the sum, so the terms need no mask."""
+    (logarithm, inside), limits = total.args[1].args, total.args[2:]
+    return OnSupport(Reduce("sum", logarithm, *limits), Indicator(Reduce("all", inside.body, *limits)))
 
 
 def _has_fixed_logarithm(expr: sp.Expr) -> bool:
@@ -35,12 +47,12 @@ def _with_logarithms_outside(total: Reduce) -> sp.Expr:
 def _masked(product: sp.Mul) -> sp.Expr:
     """A term that a condition leaves out may be undefined, so it is not multiplied by 0, unless it is a polynomial."""
     for factor in product.args:
-        if isinstance(factor, Indicator) and not (factor.has(Item) and _is_polynomial(product / factor)):
+        if isinstance(factor, Indicator) and not (factor.has(Item) and is_polynomial(product / factor)):
             return sp.Piecewise((product / factor, factor.body), (0, True))
     return product
 
 
-def _is_polynomial(expr: sp.Expr) -> bool:
+def is_polynomial(expr: sp.Expr) -> bool:
     powers = (power.exp.is_Integer and power.exp > 0 for power in expr.atoms(sp.Pow))
     return all(powers) and not expr.atoms(sp.Function, Apply)
 
@@ -96,7 +108,7 @@ def _is_out_of_range(expr: sp.Expr) -> bool:
 
 def _weight(factors: Iterable[sp.Expr]) -> sp.Expr:
     """The product of the factors that are data, or sums of data, and so may be exactly 0."""
-    plain = (factor for factor in factors if _is_polynomial(factor) and not factor.is_number)
+    plain = (factor for factor in factors if is_polynomial(factor) and not factor.is_number)
     return sp.Mul(*[factor for factor in plain if not factor.is_positive and not factor.is_negative])
 
 

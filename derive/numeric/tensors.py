@@ -12,7 +12,7 @@ from derive.numeric.indexing import INVERSE
 from derive.numeric.printer import Code, listed, operands_of
 
 TRANSPOSE, MATMUL, RECIPROCAL, EYE = "{}.T", "{} @ {}", "1 / {}", "np.eye({})"
-GRAM_INVERSE = "gram_inverse({})"
+GRAM_INVERSE, INDICATOR = "gram_inverse({})", "1.0 * {}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +98,13 @@ def entrywise(template: str, *operands: Tensor) -> Tensor:
 
 
 def reduced(kind: str, tensor: Tensor, along: Axes) -> Tensor:
-    """The sum, mean, prod, max or min along some of a tensor's axes."""
+    """The sum, mean, prod, max, min or all along some of a tensor's axes."""
     kept = tuple(axis for axis in tensor.axes if axis not in along)
     places = tuple(sorted(map(tensor.axes.index, along)))
     axis = f", axis={places if len(places) > 1 else places[0]}" if kept else ""
+    if kind in ("sum", "mean") and len(tensor.axes) == len(along) == 1 and operands_of(INDICATOR, tensor.code):
+        count = Code("np.float64(np.count_nonzero({}))", *operands_of(INDICATOR, tensor.code))
+        return Tensor(count if kind == "sum" else Code("{} / {}", count, along[0].size))
     return Tensor(Code(f"np.{kind}({{}}{axis})", tensor.code), kept)
 
 
@@ -316,5 +319,7 @@ def _einsum(factors: Sequence[Tensor], kept: Axes) -> Tensor:
     letters = dict(zip(axes_of(factors), ascii_letters, strict=False))
     *inputs, output = ["".join(letters[axis] for axis in axes) for axes in (*[f.axes for f in factors], kept)]
     optimize = "optimize=True" if len(factors) > 2 or len(letters) > 2 else ""
-    template = f"np.einsum('{','.join(inputs)}->{output}', {listed(len(factors))}{optimize})"
+    may_recur = len(factors) > 3 and len({factor.code for factor in factors}) <= len(factors) - 2
+    function, optimize = ("contract", "") if may_recur else ("np.einsum", optimize)
+    template = f"{function}('{','.join(inputs)}->{output}', {listed(len(factors))}{optimize})"
     return Tensor(Code(template, *[factor.code for factor in factors]), kept)

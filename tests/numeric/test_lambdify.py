@@ -49,6 +49,11 @@ DATA = {
         (r"\sum_i (y_i - w^T X_i - b)^2", lambda X, y, w, b: np.sum((y - X @ w - b) ** 2)),
         (r"\sum_i (X_i - w)(X_i - w)^T", lambda X, w: (X - w).T @ (X - w)),
         (r"\sum_i X_i^T A^{-1} X_i", lambda X, A: np.trace(X @ inv(A) @ X.T)),
+        ("tr(X X^T X X^T)", lambda X: np.trace(X @ X.T @ X @ X.T)),
+        ("X A X^T X A X^T", lambda X, A: X @ A @ X.T @ X @ A @ X.T),
+        (r"\sum_{i \ne j} X_i^T X_j", lambda X: np.sum(X @ X.T) - np.sum(X**2)),
+        (r"\sum_{i < j} (y_i - y_j)^2", lambda y: np.sum((y[:, None] - y) ** 2) / 2),
+        (r"\frac1n \sum_i \mathbb{1}[y_i > z_i]", lambda y, z: np.mean(y > z)),
         ("w w^T", lambda w: np.outer(w, w)),
         ("X A B^T", lambda X, A, B: X @ A @ B.T),
         ("B A^-1 + (A^-1)^T B", lambda A, B: B @ inv(A) + inv(A).T @ B),
@@ -84,6 +89,8 @@ def test_values(formula, reference):
         (r"\frac{300^x e^{-300}}{x!}", [0, 310], stats.poisson.pmf([0, 310], 300)),
         (r"\frac1n \sum_i (x_i - \bar x)^2", 1e9 + np.array([1, 2, 3]), 2 / 3),
         (r"\sum_i \sum_j (x_i - x_j)^2", 1e9 + np.array([1, 2, 3]), 12),
+        (r"\sum_{i \ne j} x_i x_j", [1e20, 1], 2e20),
+        (r"\sum_i \log \sum_{j \ne i} x_j", [1e20, 1], np.log(1e20)),
         (r"\sum_i x_i^2", np.array([100, 100], dtype=np.int8), 20_000),
     ],
 )
@@ -101,6 +108,7 @@ def test_extremes(formula, x, expected):
         r"\sum_i \sum_j (y_i - y_j)^2",
         r"\sum_{i < j} y_i y_j + \sum_{i \ne j} y_i y_j^2",
         r"\sum_{i=1}^n \sum_{j=1}^i y_i y_j",
+        r"\sum_{i < j} (y_i - y_j)^2",
     ],
 )
 def test_no_array_of_n_by_n_is_formed(formula):
@@ -116,6 +124,14 @@ def test_the_signature_and_source():
     assert derive.lambdify("f(x, a) = a x").arguments == ("x", "a")
     assert derive.lambdify("a - b", arguments=["b", "a", "c"])(1, 5, 0) == 4
     assert inspect.getsource(derive.lambdify(r"\sum_i (x_i - \bar x)^3 / \bar x")).count("np.mean") == 1
+
+
+@pytest.mark.parametrize("formula", ["tr(X X^T X X^T)", r"\sum_{i \ne j} y_i y_j", r"\binom{2 n}{n} b^n + \sum_i y_i"])
+def test_the_source_holds_each_helper(formula):
+    function, alone = derive.lambdify(formula, SHAPES), {}
+    exec(function.source, alone)
+    given = [DATA[name] for name in function.arguments]
+    assert alone["formula"](*given) == function(*given)
 
 
 def test_the_source_stands_alone():

@@ -46,6 +46,19 @@ def test_large_problems_are_at_least_as_accurate_as_lapack(condition):
     assert np.abs(least_squares(X, X @ w) - w).max() <= np.abs(lapack - w).max() + 1e-15
 
 
+@pytest.mark.parametrize("kind", ["plain", "by columns", "one row stands out", "a rare category"])
+def test_a_tall_problem_with_noise_keeps_its_digits(kind):
+    rng = np.random.default_rng(6)
+    X = conditioned(rng, 7000, 3, 1e7)
+    y = X @ [1.0, 2, 3] + rng.normal(size=7000)
+    if kind == "one row stands out":
+        X[17] = [300, 200, -100]
+    if kind == "a rare category":
+        X[:, 1] = np.arange(7000) == 17
+    found = least_squares(np.asfortranarray(X) if kind == "by columns" else X, y)
+    np.testing.assert_allclose(found, exact_solution(X, y), rtol=1e-10)
+
+
 @pytest.mark.parametrize("rows", [8, 20_000])
 def test_gram_inverse_and_several_targets(rows):
     rng = np.random.default_rng(2)

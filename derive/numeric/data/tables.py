@@ -155,8 +155,11 @@ def _read_text(file: BinaryIO, path: str) -> Table:
     layout = find_layout([line.decode(errors="replace").rstrip("\r\n") for line in lines])
     if layout is None:
         raise ReadError(f"{path} has no rows of numbers")
-    file.seek(sum(map(len, lines[: layout.lines])))
-    frame = _parse_rows(file, layout)
+    if layout.lines == layout.start and not isinstance(file, io.BytesIO):
+        frame = _parse_rows(Path(path).resolve(), layout, layout.start)  # given a path, pandas reads on every core
+    else:
+        file.seek(sum(map(len, lines[: layout.lines])))
+        frame = _parse_rows(file, layout, 0)
     frame.index += layout.start + 1
     named = [place for place, name in enumerate(layout.header) if name]
     frame, notes = rows.observations(frame, layout, path)
@@ -169,17 +172,19 @@ def _read_text(file: BinaryIO, path: str) -> Table:
     return Table(path, frame.set_axis(names, axis=1), bool(named), layout.decimal, tuple(notes))
 
 
-def _parse_rows(file: BinaryIO, layout: Layout) -> pd.DataFrame:
+def _parse_rows(file: BinaryIO | Path, layout: Layout, skipped: int) -> pd.DataFrame:
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):  # `numbers` names the odd cell
         return pd.read_csv(
             file,
             sep=r"\s+" if layout.separator == SPACES else layout.separator,
             decimal=layout.decimal,
+            skiprows=skipped,
             names=range(layout.width),
             skip_blank_lines=False,
             skipinitialspace=True,
             keep_default_na=False,
             na_values=[""],
+            compression=None,
             encoding_errors="replace",
         )
 

@@ -1,6 +1,7 @@
 """Checks on arguments and indices, and the few array functions that NumPy lacks."""
 
 from collections.abc import Callable
+from string import ascii_letters
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ Array = np.ndarray[Any, np.dtype[np.float64]]
 
 def as_floats(name: str, value: Any) -> Array:
     """Any numbers as float64, so that small integer types cannot overflow."""
+    if type(value) is np.ndarray and value.dtype == float:
+        return value
     try:
         array = np.asarray(value)
         is_odd = array.dtype.kind == "O" and any(item is None or isinstance(item, str) for item in array.flat)
@@ -50,9 +53,10 @@ def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
         array = array[:, 0]
     if array.ndim != len(sizes):
         raise ValueError(f"{name} has shape {shape}, but must be a {len(sizes)}-D array of shape {written}")
-    wanted = tuple(found if size is None else size for size, found in zip(sizes, array.shape, strict=True))
-    if wanted != array.shape:
-        raise ValueError(f"{name} has shape {shape}, but must have shape {wanted}: that is {written}")
+    for size, found in zip(sizes, array.shape, strict=True):
+        if size is not None and size != found:
+            wanted = tuple(own if size is None else size for size, own in zip(sizes, array.shape, strict=True))
+            raise ValueError(f"{name} has shape {shape}, but must have shape {wanted}: that is {written}")
     if not array.size:
         raise ValueError(f"{name} is empty")
     return array
@@ -73,6 +77,37 @@ def running_sum(terms: Array) -> Array:
     sums = np.zeros((len(terms) + 1, *terms.shape[1:]))
     np.cumsum(terms, axis=0, out=sums[1:])
     return sums
+
+
+def sums_of_others(terms: Array) -> Array:
+    """For each term along the first axis, the sum of the rest: by subtraction, unless one term swamps them."""
+    total, extremes = terms.sum(axis=0), np.array([terms.min(axis=0), terms.max(axis=0)])
+    if np.isfinite(total).all() and np.all(100 * np.abs(total - extremes) >= np.abs(extremes)):
+        return np.asarray(total - terms)
+    return running_sum(terms)[:-1] + running_sum(terms[::-1])[-2::-1]
+
+
+def off_diagonal(everything: Any, diagonal: Any, as_written: Callable[[], Any]) -> Any:
+    """A sum over all pairs less its diagonal, unless that cancels more than four digits."""
+    rest = everything - diagonal
+    return rest if np.all(np.isfinite(rest) & (1e4 * np.abs(rest) >= np.abs(diagonal))) else as_written()
+
+
+def contract(subscripts: str, *operands: Array) -> Any:
+    """`np.einsum` in NumPy's own order, but a product that recurs, as X^T X may, is computed once."""
+    inputs, output = subscripts.split("->")
+    left = list(zip(inputs.split(","), operands, strict=True))
+    known: dict[Any, Any] = {}
+    for places in np.einsum_path(subscripts, *operands, optimize=True)[0][1:]:
+        axes, arrays = zip(*[left.pop(place) for place in sorted(places, reverse=True)], strict=True)
+        letters = "".join(dict.fromkeys("".join(axes)))
+        needed = output + "".join(own for own, _ in left)
+        kept = "".join(letter for letter in letters if letter in needed) if left else output
+        step = f"{','.join(axes)}->{kept}".translate(str.maketrans(letters, ascii_letters[: len(letters)]))
+        if (key := (step, *map(id, arrays))) not in known:
+            known[key] = np.einsum(step, *arrays, optimize=True)
+        left.append((kept, known[key]))
+    return left[0][1]
 
 
 def log_beside(weight: Any, value: Any, log: Any = np.log) -> Any:
