@@ -18,6 +18,7 @@ from derive.numeric.requirements import Requirement, labels, requirements
 from derive.numeric.sizes import without_guessed_sizes
 from derive.reading.facts import SCALAR, Formula
 from derive.reading.formulas import Request, read_labelled_request, read_request
+from derive.reading.names import GREEK_VARIANTS
 from derive.reading.tree import literal
 
 Written: TypeAlias = str | os.PathLike[str] | sp.Basic | sp.MatrixBase
@@ -52,6 +53,8 @@ def read(formula: str | os.PathLike[str], assume: str, label: str | None) -> Req
     """The request, with no guess in it that would change a number in silence."""
     if label is None and not isinstance(formula, str):
         raise ValueError(f"say which equation of {formula} is meant, with label=")
+    if label is None:
+        formula, assume = _with_variants_apart(str(formula), assume)
     request = (
         read_request(str(formula), assume) if label is None else read_labelled_request(Path(formula), label, assume)
     )
@@ -59,6 +62,15 @@ def read(formula: str | os.PathLike[str], assume: str, label: str | None) -> Req
         return read(formula, f"{assume}; {declared}".lstrip("; "), label)
     _refuse_misreadings(request)
     return without_guessed_sizes(request)
+
+
+def _with_variants_apart(formula: str, assume: str) -> tuple[str, str]:
+    """Where a formula has both \\phi and \\varphi, the second becomes a name of its own, in the declarations too."""
+    for variant in GREEK_VARIANTS:
+        if all(re.search(rf"\\{name}(?![a-zA-Z])", formula) for name in (variant, variant.removeprefix("var"))):
+            spelt = re.compile(rf"(?<![a-zA-Z{{])\\?{variant}(?![a-zA-Z])|\\{variant}(?![a-zA-Z])")
+            formula, assume = (spelt.sub(rf"\\mathrm{{{variant}}}", text) for text in (formula, assume))
+    return formula, assume
 
 
 def _class_as_label(request: Request) -> str:

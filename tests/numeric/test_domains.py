@@ -152,3 +152,10 @@ def test_a_derivation_checks_the_signs_that_it_relied_on():
 
 def test_a_free_index_that_is_listed_is_an_argument():
     assert derive.lambdify("2 z_k", "z in R^d", arguments=["z", "k"])([1, 2, 4], 3) == 8
+
+
+def test_two_forms_of_a_letter_are_two_arguments():
+    function = derive.lambdify(r"\phi - 2 \varphi", r"\varphi > 0")
+    assert function(phi=-1, varphi=3) == -7
+    with pytest.raises(ValueError, match="varphi does not meet"):
+        function(phi=1, varphi=-3)

@@ -48,11 +48,14 @@ def source_of(function: Callable[..., Any]) -> list[ast.stmt]:
         if isinstance(node, ast.FunctionDef | ast.Lambda) and getattr(node, "name", "<lambda>") == code.co_name:
             first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
             ends = (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
-            if first == code.co_firstlineno and all(ends[0] <= place <= ends[1] for place in places[-1:]):
-                found.append(node.body if isinstance(node, ast.FunctionDef) else [ast.Return(node.body)])
-    if not found:
+            if first == code.co_firstlineno:
+                body = node.body if isinstance(node, ast.FunctionDef) else [ast.Return(node.body)]
+                found.append((all(ends[0] <= place <= ends[1] for place in places[-1:]), body))
+    # Columns are needed only to tell the functions on one line apart. In an assert, older pytest loses them.
+    bodies = [body for encloses, body in found if encloses or len(found) == 1]
+    if not bodies:
         raise CannotShow("its source cannot be found")
-    return list(found[-1])
+    return list(bodies[-1])
 
 
 class Interpreter:

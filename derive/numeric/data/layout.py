@@ -14,6 +14,7 @@ SPACES = " "  # as a separator: any run of white space
 
 _DECIMAL_COMMA = re.compile(r"[-+−]?[\d.]+,\d+(?:[eE][-+−]?\d+)?")
 _RULE = re.compile(r"(?=.*[-=]{3})[-=:+\s]+")  # under a header, as in Markdown
+_TINY = re.compile(r"[-+]?0?[.,](?=\d{17})0{5}\d+")
 _YEARS = range(1800, 2200)
 
 Rows = list[list[str]]
@@ -27,6 +28,7 @@ class Layout:
     start: int  # how many rows come before the data
     lines: int  # and how many lines, since a quoted cell may hold several
     width: int
+    tiny: frozenset[int]  # columns with many zeros after the mark, of which older pandas drops the last digits
 
 
 def find_layout(lines: Sequence[str]) -> Layout | None:
@@ -48,7 +50,8 @@ def find_layout(lines: Sequence[str]) -> Layout | None:
     if separator == "," and not header:
         _refuse_commas_of_two_kinds(lines[above:], start)
     widest = max(map(len, [header, *rows[start:]]))
-    return Layout(separator, decimal_mark(data, separator), header, start, above, widest)
+    tiny = frozenset(place for row in data for place, cell in enumerate(row) if _TINY.fullmatch(cell))
+    return Layout(separator, decimal_mark(data, separator), header, start, above, widest, tiny)
 
 
 def _split(lines: Sequence[str]) -> tuple[str, Rows]:

@@ -178,6 +178,7 @@ def _parse_rows(file: BinaryIO | Path, layout: Layout, skipped: int) -> pd.DataF
             file,
             sep=r"\s+" if layout.separator == SPACES else layout.separator,
             decimal=layout.decimal,
+            dtype=dict.fromkeys(layout.tiny, object) or None,
             skiprows=skipped,
             names=range(layout.width),
             skip_blank_lines=False,
