@@ -25,6 +25,8 @@ Array = np.ndarray[Any, np.dtype[np.float64]]
 
 def as_floats(name: str, value: Any) -> Array:
     """Any numbers as float64, so that small integer types cannot overflow."""
+    if type(value) is np.ndarray and value.dtype == float:
+        return value
     try:
         array = np.asarray(value)
         is_odd = array.dtype.kind == "O" and any(item is None or isinstance(item, str) for item in array.flat)

@@ -27,6 +27,8 @@ Array = np.ndarray[Any, np.dtype[np.float64]]
 
 def as_floats(name: str, value: Any) -> Array:
     """Any numbers as float64, so that small integer types cannot overflow."""
+    if type(value) is np.ndarray and value.dtype == float:
+        return value
     try:
         array = np.asarray(value)
         is_odd = array.dtype.kind == "O" and any(item is None or isinstance(item, str) for item in array.flat)
@@ -45,9 +47,10 @@ def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
         array = array[:, 0]
     if array.ndim != len(sizes):
         raise ValueError(f"{name} has shape {shape}, but must be a {len(sizes)}-D array of shape {written}")
-    wanted = tuple(found if size is None else size for size, found in zip(sizes, array.shape, strict=True))
-    if wanted != array.shape:
-        raise ValueError(f"{name} has shape {shape}, but must have shape {wanted}: that is {written}")
+    for size, found in zip(sizes, array.shape, strict=True):
+        if size is not None and size != found:
+            wanted = tuple(own if size is None else size for size, own in zip(sizes, array.shape, strict=True))
+            raise ValueError(f"{name} has shape {shape}, but must have shape {wanted}: that is {written}")
     if not array.size:
         raise ValueError(f"{name} is empty")
     return array

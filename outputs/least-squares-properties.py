@@ -3,6 +3,7 @@
 from collections import namedtuple
 from collections.abc import Iterator
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ Array = np.ndarray[Any, np.dtype[np.float64]]
 
 def as_floats(name: str, value: Any) -> Array:
     """Any numbers as float64, so that small integer types cannot overflow."""
+    if type(value) is np.ndarray and value.dtype == float:
+        return value
     try:
         array = np.asarray(value)
         is_odd = array.dtype.kind == "O" and any(item is None or isinstance(item, str) for item in array.flat)
@@ -51,9 +54,10 @@ def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
         array = array[:, 0]
     if array.ndim != len(sizes):
         raise ValueError(f"{name} has shape {shape}, but must be a {len(sizes)}-D array of shape {written}")
-    wanted = tuple(found if size is None else size for size, found in zip(sizes, array.shape, strict=True))
-    if wanted != array.shape:
-        raise ValueError(f"{name} has shape {shape}, but must have shape {wanted}: that is {written}")
+    for size, found in zip(sizes, array.shape, strict=True):
+        if size is not None and size != found:
+            wanted = tuple(own if size is None else size for size, own in zip(sizes, array.shape, strict=True))
+            raise ValueError(f"{name} has shape {shape}, but must have shape {wanted}: that is {written}")
     if not array.size:
         raise ValueError(f"{name} is empty")
     return array
@@ -84,34 +88,65 @@ class DependentColumns(ValueError):
 
 def gram_inverse(X: Array) -> Array:
     """(X^T X)^-1."""
-    if (inverse := _quick_gram_inverse(X)) is not None:
-        return inverse
-    inverse = _invert_triangle(_triangle(X))
+    with np.errstate(all="ignore"):
+        if found := _quick_gram_inverse(X, 1e6 if _is_large(X) else 1e2):
+            return found[0]
+    inverse = _invert_triangle(_factor(X, np.zeros(len(X)))[: X.shape[1], :-1])
     return inverse @ inverse.T
 
 
 def _is_large(X: Array) -> bool:
-    """Below this size the careful route takes about a millisecond, so it is always taken."""
+    """Below this size the most careful route takes under a millisecond, and is taken for any doubtful digit."""
     return X.size > 20_000
 
 
-def _quick_gram_inverse(X: Array) -> Array | None:
-    """The inverse from X^T X itself, if forming that product costs at most six digits."""
-    if not _is_large(X):
+def _quick_gram_inverse(X: Array, most: float) -> tuple[Array, Array, float] | None:
+    """The inverse and diagonal of X^T X, and the sum of the variance inflation factors, if that is at most `most`.
+
+    The sum is about the square of the condition number, whatever the units: the factor by which rounding grows.
+    """
+    if len(X) > 200 * X.shape[1] and _is_large(X) and not _quick_gram_inverse(_sample(X), most):
         return None
-    with np.errstate(all="ignore"):
-        gram = X.T @ X
-    norms = np.sqrt(gram.diagonal())
-    if not np.all((norms > 1e-140) & (norms < 1e140)):
+    gram = X.T @ X
+    try:
+        inverse: Any = np.linalg.inv(gram)
+    except np.linalg.LinAlgError:
         return None
-    scale = np.outer(norms, norms)
-    eigenvalues = np.linalg.eigvalsh(gram / scale)
-    return np.linalg.solve(gram / scale, np.eye(len(gram))) / scale if eigenvalues[0] > 1e-6 * eigenvalues[-1] else None
+    squares = gram.diagonal()
+    inflation = np.abs(inverse.diagonal()).dot(squares)
+    return (inverse, squares, inflation) if inflation <= most else None
+
+
+def _sample(X: Array) -> Array:
+    """Rows from all over, at the golden ratio's steps, which no period in the data falls in with."""
+    places = np.arange(8 * X.shape[1] + 200) * 0.6180339887498949 % 1
+    return np.asarray(X[(places * len(X)).astype(int)])
+
+
+def _factor(X: Array, y: Array) -> Array:
+    """The R of X = Q R, with Q^T y as a further column.
+
+    In a tall X, the factor of a sample of rows makes the columns so nearly orthogonal that their normal equations
+    lose nothing. That takes only matrix products. Where the sample misleads, Householder's method does the whole.
+    """
+    n, d = X.shape
+    if n > 40 * d and _is_large(X):
+        with suppress(ValueError), np.errstate(all="ignore"):
+            rough = _triangle(_sample(X))
+            inverse, gram, moments = _invert_triangle(rough), np.zeros((d, d)), np.zeros(d)
+            for rows in _blocks(X):
+                turned = inverse.T @ X[rows].T
+                gram += turned @ turned.T
+                moments += turned @ y[rows]
+            lower = np.linalg.cholesky(gram)
+            if np.linalg.cond(lower) < 30 and np.isfinite(moments).all():
+                return np.column_stack([lower.T @ rough, np.linalg.solve(lower, moments)])
+    return _triangle(X, y)
 
 
 def _blocks(X: Array) -> Iterator[slice]:
     """Runs of rows that fit in the processor's cache."""
-    rows = max(min(2048, 2**16 // X.shape[1]), 8 * X.shape[1])
+    rows = max(2**16 // X.shape[1], 8 * X.shape[1])
     return (slice(start, start + rows) for start in range(0, len(X), rows))
 
 
