@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,6 @@ from derive.reading.tree import ONE, ZERO, Node, make, minus
 
 _WALKS = 3  # that reach each side of each threshold, where that is possible
 _MOST_WALKS = 8
-_MOST_THRESHOLDS = 24
 
 Miss = Callable[[Inputs], Any]  # how far a gap is from its aim
 
@@ -57,7 +56,7 @@ class Visit:
 def thresholds_in(formula: Formula) -> list[Threshold]:
     found = []
     cases = {case: node for node in formula.tree.walk() for case in _cases(node)}
-    for (left, right, repeats), node in islice(cases.items(), _MOST_THRESHOLDS):
+    for (left, right, repeats), node in cases.items():
         with suppress(ValueError):  # a comparison of indices, say
             trees = (minus(left, right), left, right)
             gap, *sides = (formulas.compiled(Formula(tree, formula.quantities)) for tree in trees)
