@@ -22,8 +22,7 @@ log_likelihood = coin.define(r"\ell(\theta)", sp.log(likelihood.left)).using(lik
 score = log_likelihood.differentiate(theta)
 estimate = score.apply(common_denominator).set_to_zero().solve_for(theta)
 
-coin.say("The second derivative is negative everywhere, so this is the global maximum:")
-score.differentiate(theta).compare_with_zero("both terms are negative")
+coin.certify(log_likelihood, score)
 
 coin.section("The ends", "With no heads at all, the likelihood is")
 coin.define(r"L_0(\theta)", likelihood.value.subs(k, 0)).differentiate(theta).compare_with_zero()
@@ -40,5 +39,4 @@ def share_of_heads(k, n):
 
 coin.section("Numbers")
 coin.compute("Two heads in five flips:", {"k": 2, "n": 5}, {estimate: share_of_heads})
-coin.compute("Thirty heads in fifty flips:", {"k": 30, "n": 50}, {estimate: share_of_heads}, code=False)
 coin.plot("The likelihood of two heads in five flips.", likelihood, (theta, 0, 1), {"k": 2, "n": 5}, mark=estimate)

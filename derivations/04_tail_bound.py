@@ -1,6 +1,5 @@
 """How many flips pin a coin's bias down."""
 
-import numpy as np
 import sympy as sp
 
 from derive import Derivation
@@ -35,26 +34,13 @@ coin.section(
     "How many flips?",
     r"Let $\delta \in (0, 1)$ be the chance of failure that we accept. We require the bound to equal it at $N > 0$:",
 )
-flips = coin.impose(worst.value.subs(n, N), delta).solve_for(N)
+coin.impose(worst.value.subs(n, N), delta).solve_for(N)
 coin.say("Any whole number of flips from $N$ upward is enough, whatever the coin.")
 
-
-def search(epsilon, delta):
-    sizes = np.arange(1, 10_000)
-    return sizes[np.argmin(np.abs(0.5 * 0.5 / sizes / epsilon**2 - delta))]
-
-
 coin.section("Numbers")
-coin.compute("To be within 0.05 with probability 0.95:", {"epsilon": 0.05, "delta": 0.05}, {flips: search})
 coin.simulate(
-    "The mean squared error of 200 flips, each with chance 0.3 of heads:",
-    lambda generator: (generator.binomial(200, 0.3) / 200 - 0.3) ** 2,
-    {"theta": 0.3, "n": 200},
-    squared,
-)
-coin.simulate(
-    "The bound is cautious. For the same coin and a tolerance of 0.05:",
+    "The bound is cautious. For 200 flips, each with chance 0.3 of heads, and a tolerance of 0.05:",
     lambda generator: abs(generator.binomial(200, 0.3) - 60) >= 10,
     {"theta": 0.3, "n": 200, "epsilon": 0.05},
-    tail,
+    worst,
 )

@@ -23,27 +23,8 @@ gaussian.say("The logarithm is increasing, so the log-likelihood peaks at the sa
 log_likelihood = gaussian.define(r"\ell(\mu, \sigma)", sp.log(likelihood.left)).using(likelihood)
 log_likelihood = log_likelihood.apply(log_of_product, split_log, split_sum)
 
-gaussian.section("The mean")
-by_mu = log_likelihood.differentiate(mu).apply(split_sum)
-mean = by_mu.set_to_zero().solve_for(mu)
-
-gaussian.section("The variance")
-by_sigma = log_likelihood.differentiate(sigma)
-variance = by_sigma.set_to_zero().solve_for(sigma**2)
-gaussian.say(r"This is positive because the data are not all equal. Differentiating in $\sigma^2$ itself agrees:")
-log_likelihood.differentiate(sigma**2).set_to_zero().solve_for(sigma**2, keep=False)
-
-gaussian.section("It is a maximum", r"The Hessian in $\mu$ and $\sigma$ has these entries:")
-by_mu.differentiate(mu).compare_with_zero()
-mixed = by_mu.differentiate(sigma)
-curvature = by_sigma.differentiate(sigma)
-gaussian.say("At the estimates, the last two are")
-mixed.at(mean, variance).recognising(mean)
-curvature.at(mean, variance).recognising(variance).compare_with_zero()
-gaussian.say(
-    """So the Hessian there is diagonal with negative entries, and the point is a local maximum. It is the only
-    stationary point, and the log-likelihood falls without bound towards every edge, so it is the global maximum."""
-)
+gaussian.section("The maximum")
+mean, variance = gaussian.maximise(log_likelihood, mu, sigma**2)
 
 
 def sample_mean(x):

@@ -9,12 +9,13 @@ from derive.algebra.build import dot, index, vector
 from derive.algebra.nodes import Entry, Row
 
 n, d, i = index("n"), index("d"), index("i")
-X, y, w, v = sp.MatrixSymbol("X", n, d), vector("y", n), vector("w", d), vector("v", d)
+X, y, w = sp.MatrixSymbol("X", n, d), vector("y", n), vector("w", d)
 
 fit = Derivation(
     "Least squares",
     r"""Let $X \in \mathbb{R}^{n \times d}$ have rows $x_i^\top$ and full column rank, let $y \in \mathbb{R}^n$ have
     entries $y_i$, and let $w \in \mathbb{R}^d$. We choose the weights to minimise the squared error:""",
+    full_rank=[X],
 )
 error = fit.define("J(w)", sp.Sum((Entry(y, i) - dot(Row(X, i, "x"), w)) ** 2, (i, 1, n)))
 error = error.apply(rules.as_matrices, rules.norm_as_product, rules.expand_transpose, rules.distribute)
@@ -23,11 +24,7 @@ error = error.apply(rules.commute_inner_products)
 gradient = error.differentiate(w)
 weights = gradient.set_to_zero("Setting this to zero gives the normal equations:").solve_for(w)
 
-fit.say("The Hessian is the same everywhere:")
-hessian = gradient.differentiate(w)
-fit.say(r"Let $v \in \mathbb{R}^d$ be nonzero. Then")
-hessian.along(v).apply(rules.as_norm).compare_with_zero("full column rank", strict=True)
-fit.say("So the Hessian is positive definite, and the solution is the one global minimum.")
+fit.certify(error, gradient)
 
 
 def least_squares(X, y):

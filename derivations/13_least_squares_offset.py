@@ -15,15 +15,17 @@ b, ones = sp.Symbol("b", real=True), Ones(n)
 fit = Derivation(
     "Least squares with an offset",
     r"""Let $X \in \mathbb{R}^{n \times d}$, $y \in \mathbb{R}^n$, $w \in \mathbb{R}^d$ and $b \in \mathbb{R}$, and let
-    $\mathbf{1} \in \mathbb{R}^n$ be the vector of ones. We minimise the squared error, which is convex:""",
+    $\mathbf{1} \in \mathbb{R}^n$ be the vector of ones. We minimise the squared error:""",
 )
 error = fit.define("J(w, b)", Norm(y - X * w - b * ones) ** 2)
 fit.say("We will need the means of the features and of the targets:")
 mu, y_bar = fit.define(r"\mu", X.T * ones / n), fit.define(r"\bar{y}", dot(ones, y) / n)
 
 fit.section("The normal equations")
-for_b = error.differentiate(b).set_to_zero().rearrange(w, b)
-for_w = error.differentiate(w).set_to_zero().rearrange(w, b)
+by_b = error.differentiate(b)
+for_b = by_b.set_to_zero().rearrange(w, b)
+by_w = error.differentiate(w)
+for_w = by_w.set_to_zero().rearrange(w, b)
 
 fit.section("By centring", "The first normal equation gives the offset:")
 offset = for_b.recognising(mu, y_bar).solve_for(b)
@@ -38,6 +40,9 @@ weights = weights.recognising(gram, cross).solve_for(w)
 fit.say(r"At a new input $x \in \mathbb{R}^d$ we centre it, apply the weights and add back the mean target:")
 prediction = fit.consider(dot(x, weights.left) + offset.left).using(offset)
 prediction.rewrite(y_bar.left + dot(x - mu.left, weights.left), r"collect $\hat{w}$")
+
+fit.section("It is a minimum")
+fit.certify(error, by_w, by_b)
 
 fit.section("By a column of ones", "Append the ones to the features, and assume that $Z$ has full column rank:")
 Z = fit.define("Z", sp.BlockMatrix([[X, ones]]))
@@ -63,6 +68,5 @@ generator = np.random.RandomState(0)
 features = generator.normal(1, 2, size=(50, 2))
 data = {"X": features, "y": features @ [2, -1] + 3 + generator.normal(size=50)}
 fit.section("Numbers")
-fit.compute("Fifty seeded points with two features, by the column of ones:", data, {stacked: both})
-references = {weights: lambda X, y: both(X, y)[:-1], offset: lambda X, y: both(X, y)[-1]}
-fit.compute("Centring gives the same numbers:", data, references, code=False)
+references = {weights: lambda X, y: both(X, y)[:-1], offset: lambda X, y: both(X, y)[-1], stacked: both}
+fit.compute("Fifty seeded points with two features, by centring and by the column of ones:", data, references)

@@ -23,8 +23,7 @@ log_likelihood = counts.define(r"\ell(\lambda)", sp.log(sp.Product(laws.density(
 log_likelihood = log_likelihood.apply(rules.log_of_product, rules.split_log, rules.split_sum)
 score = log_likelihood.differentiate(rate)
 estimate = score.set_to_zero().solve_for(rate)
-counts.say("The log-likelihood is concave, so this is the global maximum:")
-score.differentiate(rate).compare_with_zero("counts are never negative")
+counts.certify(log_likelihood, score)
 
 counts.section("Information", r"Let $X \sim \mathrm{Poisson}(\lambda)$ be one count, with log-likelihood")
 one = counts.define(r"\ell_1(\lambda)", sp.log(laws.density(law, X))).apply(rules.split_log)

@@ -21,14 +21,14 @@ log_likelihood = waits.define(r"\ell(\lambda)", sp.log(sp.Product(density, (i, 1
 log_likelihood = log_likelihood.apply(rules.log_of_product, rules.split_log, rules.split_sum)
 score = log_likelihood.differentiate(rate)
 estimate = score.set_to_zero().solve_for(rate)
-waits.say("The log-likelihood is concave, so this is the global maximum:")
-curvature = score.differentiate(rate)
-curvature.compare_with_zero()
+waits.certify(log_likelihood, score)
 
 waits.say(
     "The curvature does not depend on the data, so it is its own expectation. Per observation, the information is"
 )
-waits.define(r"I(\lambda)", -curvature.left / n).using(curvature).conclude("information")
+curvature = log_likelihood.derivative(rate, rate)
+information = waits.define(r"I(\lambda)", -curvature / n).using(log_likelihood)
+information.apply(rules.differentiate).conclude("information")
 
 
 def reciprocal_mean(x):

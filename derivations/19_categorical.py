@@ -7,10 +7,8 @@ from derive import Derivation
 from derive.algebra import rules
 from derive.algebra.build import index
 
-K, j, k = index("K"), index("j"), index("k")
+K, k = index("K"), index("k")
 c, theta = sp.IndexedBase("c", positive=True), sp.IndexedBase("theta", positive=True)
-multiplier = sp.Symbol("lambda", positive=True)
-total = sp.Sum(theta[k], (k, 1, K))
 
 die = Derivation(
     "Maximum likelihood for a die",
@@ -20,21 +18,8 @@ die = Derivation(
 log_likelihood = die.define(r"\ell(\theta)", sp.log(sp.Product(theta[k] ** c[k], (k, 1, K))))
 log_likelihood = log_likelihood.apply(rules.log_of_product, rules.split_log)
 
-die.say(r"The chances must add up to one. We enforce that with a multiplier $\lambda > 0$, in the Lagrangian")
-lagrangian = die.define(r"\Lambda(\theta, \lambda)", log_likelihood.value + multiplier * (1 - total))
-die.say(r"Only one term of each sum holds a given $\theta_j$:")
-stationary = die.consider(lagrangian.derivative(theta[j])).using(lagrangian).apply(rules.differentiate)
-shares = stationary.set_to_zero().solve_for(theta[j], keep=False)
-
-die.say("The multiplier is fixed by the constraint. We require")
-constraint = die.impose(total.subs(theta, die.estimate(theta)), 1).using(shares)
-multiplier = constraint.solve_for(multiplier, keep=False)
-die.say("So each chance is estimated by its share of the rolls:")
-estimate = shares.using(multiplier).conclude("theta")
-
-die.say("Each term of the log-likelihood is concave and the constraint is linear, so this is the global maximum:")
-curvature = die.consider(log_likelihood.derivative(theta[j], theta[j])).using(log_likelihood)
-curvature.apply(rules.differentiate).compare_with_zero()
+die.say("The chances must add up to one.")
+(estimate,) = die.maximise(log_likelihood, theta[k], subject_to=[sp.Eq(sp.Sum(theta[k], (k, 1, K)), 1)])
 
 
 def frequencies(c):

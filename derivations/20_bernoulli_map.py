@@ -19,13 +19,15 @@ coin = Derivation(
 )
 likelihood, prior = theta**k * (1 - theta) ** (n - k), theta ** (alpha - 1) * (1 - theta) ** (beta - 1)
 posterior = coin.define(r"q(\theta)", Factors(likelihood, prior)).apply(rules.add_exponents)
-coin.say("That is again a Beta density. Its logarithm peaks at the same place:")
+coin.say(
+    r"""So the posterior is $\mathrm{Beta}(k + \alpha, n - k + \beta)$: the prior is conjugate. The logarithm of its
+    density peaks at the same place:"""
+)
 log_posterior = coin.define(r"\ell(\theta)", sp.log(posterior.left)).using(posterior).apply(rules.split_log)
 
 score = log_posterior.differentiate(theta)
 estimate = score.apply(rules.common_denominator).set_to_zero().solve_for(theta)
-coin.say("The second derivative is negative everywhere, so this is the mode:")
-score.differentiate(theta).compare_with_zero("both terms are negative")
+coin.certify(log_posterior, score)
 coin.say(r"The prior acts as $\alpha - 1$ extra heads and $\beta - 1$ extra tails, and fades as the flips accumulate.")
 
 

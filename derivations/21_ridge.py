@@ -9,7 +9,7 @@ from derive.algebra.build import index, vector
 from derive.algebra.nodes import Norm
 
 n, d = index("n"), index("d")
-X, y, w, v = sp.MatrixSymbol("X", n, d), vector("y", n), vector("w", d), vector("v", d)
+X, y, w = sp.MatrixSymbol("X", n, d), vector("y", n), vector("w", d)
 penalty = sp.Symbol("lambda", positive=True)
 
 ridge = Derivation(
@@ -21,13 +21,7 @@ loss = ridge.define("J(w)", Norm(y - X * w) ** 2 + penalty * Norm(w) ** 2).apply
 gradient = loss.differentiate(w)
 weights = gradient.set_to_zero().solve_for(w)
 
-ridge.say("The Hessian is twice the matrix that we inverted:")
-hessian = gradient.differentiate(w)
-ridge.say(r"Let $v \in \mathbb{R}^d$ be nonzero. Then")
-hessian.along(v).apply(rules.distribute, rules.as_norm).compare_with_zero("$v$ is nonzero", strict=True)
-ridge.say(
-    "So it is positive definite whatever the data: the inverse exists, and the solution is the one global minimum."
-)
+ridge.certify(loss, gradient)
 
 
 def padded_least_squares(X, y, lambda_):

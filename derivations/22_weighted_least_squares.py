@@ -9,13 +9,14 @@ from derive.algebra.build import dot, index, vector
 from derive.algebra.nodes import Diag, Entry, Row
 
 n, d, i = index("n"), index("d"), index("i")
-X, y, a, w, v = sp.MatrixSymbol("X", n, d), vector("y", n), vector("a", n), vector("w", d), vector("v", d)
+X, y, a, w = sp.MatrixSymbol("X", n, d), vector("y", n), vector("a", n), vector("w", d)
 
 fit = Derivation(
     "Weighted least squares",
     r"""Let $X \in \mathbb{R}^{n \times d}$ have rows $x_i^\top$ and full column rank, let $y \in \mathbb{R}^n$ have
     entries $y_i$, and let $w \in \mathbb{R}^d$. Let $a \in \mathbb{R}^n$ have entries $a_i > 0$, which say how much
     each point counts. We put them on a diagonal:""",
+    full_rank=[X],
 )
 A = fit.define("A", Diag(a))
 fit.context.definite.append(A.left)
@@ -26,11 +27,7 @@ error = error.apply(rules.as_matrices).recognising(A).apply(rules.expand.because
 gradient = error.differentiate(w)
 weights = gradient.set_to_zero().solve_for(w)
 
-fit.say("The Hessian is twice the matrix that we inverted:")
-hessian = gradient.differentiate(w)
-fit.say(r"Let $v \in \mathbb{R}^d$ be nonzero. Then")
-hessian.along(v).compare_with_zero("positive weights, full column rank", strict=True)
-fit.say("So it is positive definite: the inverse exists, and the solution is the one global minimum.")
+fit.certify(error, gradient)
 
 
 def rescaled_least_squares(X, y, a):

@@ -9,7 +9,7 @@ from derive.algebra.build import dot, index, vector
 from derive.algebra.nodes import Entry, Partial, Row, Sigmoid
 
 n, d, i = index("n"), index("d"), index("i")
-X, y, w, v = sp.MatrixSymbol("X", n, d), vector("y", n), vector("w", d), vector("v", d)
+X, y, w = sp.MatrixSymbol("X", n, d), vector("y", n), vector("w", d)
 t, label = sp.Symbol("t", real=True), Entry(y, i)
 
 model = Derivation(
@@ -30,14 +30,10 @@ gradient = loss.differentiate(w).apply(rules.factor_terms)
 gradient.apply(rules.as_matrices).conclude("gradient")
 model.say(
     """The weights sit inside every sigmoid, so the minimiser has no closed form. Gradient descent or
-    Newton's method finds it numerically. For the latter we need the Hessian:"""
+    Newton's method finds it numerically, unless the classes are separable, when there is none."""
 )
-hessian = gradient.differentiate(w).conclude("hessian")
-model.say(r"For any $v \in \mathbb{R}^d$,")
-hessian.along(v).compare_with_zero("no factor is negative")
-model.say(
-    "So the loss is convex, and any stationary point is a global minimum. If the classes are separable there is none."
-)
+(hessian,) = model.certify(loss, gradient)
+hessian = hessian.conclude("hessian")
 
 
 def loss_at(X, y, w):

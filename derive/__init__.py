@@ -7,9 +7,13 @@ if TYPE_CHECKING:
     from derive.api import check
     from derive.deriving.catalogue import load
     from derive.deriving.derivation import Derivation
+    from derive.deriving.recipes.em import em
+    from derive.deriving.recipes.estimation import map as map
+    from derive.deriving.recipes.estimation import mle
     from derive.deriving.recipes.grad import grad
-    from derive.deriving.recipes.minimize import minimize
-    from derive.deriving.recipes.mle import mle
+    from derive.deriving.recipes.minimize import maximize, minimize
+    from derive.deriving.recipes.moments import moments
+    from derive.deriving.recipes.posterior import posterior
     from derive.numeric.code import code_to_latex
     from derive.numeric.formulas import lambdify
     from derive.output.reports import Report
@@ -24,9 +28,29 @@ _PUBLIC = {
     "load": "derive.deriving.catalogue",
     "grad": "derive.deriving.recipes.grad",
     "minimize": "derive.deriving.recipes.minimize",
-    "mle": "derive.deriving.recipes.mle",
+    "maximize": "derive.deriving.recipes.minimize",
+    "mle": "derive.deriving.recipes.estimation",
+    "map": "derive.deriving.recipes.estimation",
+    "posterior": "derive.deriving.recipes.posterior",
+    "em": "derive.deriving.recipes.em",
+    "moments": "derive.deriving.recipes.moments",
 }
-__all__ = ["Derivation", "Report", "check", "code_to_latex", "grad", "lambdify", "load", "minimize", "mle"]
+# `map` is left out, so that `from derive import *` does not hide Python's own.
+__all__ = [
+    "Derivation",
+    "Report",
+    "check",
+    "code_to_latex",
+    "em",
+    "grad",
+    "lambdify",
+    "load",
+    "maximize",
+    "minimize",
+    "mle",
+    "moments",
+    "posterior",
+]
 
 
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name

@@ -162,9 +162,11 @@ def _norm(expr: nodes.Norm, d: Change) -> sp.Expr:
 
 def _entrywise(expr: nodes.Entrywise, d: Change) -> sp.Expr:
     def slope(z: sp.Expr) -> sp.Expr:
-        # A condition on a vector has no common notation, but its sign has.
-        return derivative(expr.function(z), z).replace(nodes.Indicator, lambda c: (1 + sp.sign(c.gts - c.lts)) / 2)
+        return derivative(expr.function(z), z).replace(nodes.Indicator, lambda c: nodes.Step(c.gts - c.lts))
 
+    if isinstance(expr.function.expr, sp.log) and isinstance(expr.body, nodes.Softmax):
+        change = d(expr.body.body)
+        return plus(change, times(-1, dot(expr.body, change), nodes.Ones(expr.shape[0])))
     return hadamard(entrywise(slope, expr.body), d(expr.body))
 
 
@@ -217,7 +219,7 @@ _RULES: dict[type, Callable[[Any, Change], sp.Expr]] = {
     nodes.Softmax: _softmax,
     **dict.fromkeys((sp.Max, sp.Min), _larger),
     **dict.fromkeys((sp.Sum, nodes.MatrixSum), _sum),
-    **dict.fromkeys((sp.sign, sp.floor, sp.ceiling, nodes.Indicator), _flat),
+    **dict.fromkeys((sp.sign, nodes.Step, sp.floor, sp.ceiling, nodes.Indicator), _flat),
     **dict.fromkeys((nodes.Row, nodes.Diag, nodes.Stack, nodes.Expectation), _linear),
 }
 
@@ -226,7 +228,7 @@ def is_symmetric(matrix: sp.Expr, symmetric: Collection[sp.Expr] = ()) -> bool:
     """Whether the form of the matrix shows it, given the matrices that are declared symmetric."""
 
     def flip(expr: sp.Expr) -> sp.Expr:
-        if expr in symmetric:
+        if (expr.body if isinstance(expr, nodes.Member) else expr) in symmetric:
             return expr
         if isinstance(expr, sp.MatAdd):
             return plus(*map(flip, expr.args))

@@ -91,7 +91,9 @@ def jacobian(change: sp.Expr, step: sp.MatrixSymbol) -> sp.Expr:
         return zero((change.shape[0], step.shape[0]))
     scalar, matrices = factors_of(change)
     if scalar.has(step):
-        return plus(*[times(*matrices, transpose(term)) for term in terms_of(gradient(scalar, step))])
+        slope = gradient(scalar, step)
+        terms = [slope] if isinstance(matrices[-1], sp.MatAdd) else terms_of(slope)  # (x - m)(x - m)^T stays whole
+        return plus(*[times(*matrices, transpose(term)) for term in terms])
     before, moving, after = _split(matrices, step)
     return times(scalar, *before, _jacobian_of_product(moving, after, step))
 

@@ -202,6 +202,18 @@ class Smallest(Binder, _Real):
     """`Smallest(x[i], (i, 1, n))`."""
 
 
+class Median(_Real):
+    """`Median(values)` or `Median(values, weights)`, of columns."""
+
+
+class Eigenvector(Operator):
+    """`Eigenvector(A, B, side)`: the v with v^T B v = 1 that makes v^T A v largest (side 1) or smallest (-1)."""
+
+    @staticmethod
+    def shape_from(*args: Any) -> Shape:
+        return shape_of(args[0])[0], sp.S.One
+
+
 # Probability. What is random is a fact about a name, and no part of its symbol.
 
 
@@ -332,6 +344,10 @@ class Sigmoid(sp.Function):
         return self * (1 - self)
 
 
+class SpeltSigmoid(Sigmoid):
+    """Printed as a word, for a page on which the letter sigma means something else."""
+
+
 class Softplus(sp.Function):
     is_positive = True
 
@@ -349,7 +365,16 @@ class Relu(sp.Function):
         return (self.args[0] + sp.Abs(self.args[0])) / 2
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
-        return (1 + sp.sign(self.args[0])) / 2
+        return Step(self.args[0])
+
+
+class Step(sp.Function):
+    """The indicator that its argument is positive, as a function, so that it can be taken entry by entry."""
+
+    is_nonnegative = True
+
+    def definition(self) -> sp.Expr:
+        return (sp.sign(self.args[0]) + sp.sign(self.args[0]) ** 2) / 2
 
 
 class NormalCdf(sp.Function):

@@ -69,7 +69,16 @@ def ordered_factors(factors: Iterable[sp.Expr]) -> list[sp.Expr]:
             if letter in _DATA_FIRST or len(letter) == 1 and letter.isupper() and not base.is_integer
             else letter in GREEK
         )
-        return kind, late, not base.is_integer, not letter, letter, _size(base), sp.default_sort_key(base)
+        return (
+            kind,
+            late,
+            not base.is_integer,
+            not letter,
+            letter == "d",
+            letter,
+            _size(base),
+            sp.default_sort_key(base),
+        )
 
     return sorted(factors, key=place)
 

@@ -52,6 +52,8 @@ def _number(expr: sp.Number) -> Tex:
 
 def _subscripted(base: Tex, indices: Sequence[sp.Expr]) -> Tex:
     texts = [latex(index) for index in indices]
+    if marked := re.fullmatch(r"([^_]+)(\^\{\\mathrm\{\w+\}\})", base.text):  # a label stays above the index
+        return Tex(_subscripted(Tex(marked[1]), indices).text + marked[2], Level.SCRIPTED)
     below = ("" if all(len(text) == 1 and text.isalpha() for text in texts) else ",").join(texts)
     return Tex(
         f"{fence(base.text) if base.text[-1] != ')' and '_' in base.text else base.at(Level.ATOM)}_{script(below)}"
@@ -73,12 +75,17 @@ def _terms(terms: Sequence[sp.Expr]) -> Tex:
         piece, minus = _unsigned(term), is_negative(term)
         body = piece.at(Level.HADAMARD)
         if piece.level == Level.OPEN:
-            # A sum sign reaches over any later term that uses its index.
+            # A sum sign reaches over any later term that uses its index, and may seem to reach over a plain one.
             bound = {limits[0] for inner in term.atoms(sp.Sum, sp.Product, nodes.Binder) for limits in inner.limits}
-            if any(bound & later.free_symbols for later in terms[place + 1 :]):
+            unclear = bound and not all(map(_has_own_sum, terms[place + 1 : place + 2]))
+            if unclear or any(bound & later.free_symbols for later in terms[place + 1 :]):
                 body = fence(body)
         text += ((" - " if minus else " + ") if place else "-" * minus) + body
     return Tex(text, Level.SUM)
+
+
+def _has_own_sum(term: sp.Expr) -> bool:
+    return bool(term.has(sp.Sum, sp.Product, nodes.Binder))
 
 
 def _side_by_side(factors: Sequence[sp.Expr], front: Tex | None = None) -> Tex:
@@ -100,7 +107,7 @@ def _product(expr: sp.Expr) -> Tex:
     if len(top) == len(bottom) == 1 and _is_root(top[0]) and _is_root(bottom[0]) and bottom[0].base.is_positive:
         piece = _side_by_side([sp.sqrt(nodes.Quotient(top[0].base, bottom[0].base), evaluate=False), *matrices])
     elif bottom:
-        one_bar = any(map(_is_wide, bottom))
+        one_bar = any(_is_wide(factor) or factor.is_Add for factor in bottom)
         after = [factor for factor in top if not one_bar and _follows_fraction(factor, bottom)]
         front = fraction(_side_by_side([factor for factor in top if factor not in after]), _side_by_side(bottom))
         piece = _side_by_side(after + matrices, front)
@@ -193,7 +200,8 @@ def _log(expr: sp.log) -> Tex:
     (argument,) = expr.args
     closed = apply(r"\log", latex(argument))
     bare = sp.Symbol | sp.Indexed | sp.Integer | sp.NumberSymbol | sp.Determinant | sp.Product | sp.gamma
-    if isinstance(argument, bare | nodes.Entry | nodes.Call | nodes.Sigmoid):
+    is_entry = isinstance(argument, nodes.Entry) and not isinstance(argument.body, nodes.Softmax)
+    if is_entry or isinstance(argument, bare | nodes.Call | nodes.Sigmoid):
         return Tex(rf"\log {latex(argument)}", Level.OPEN, closed.text)
     return closed
 
@@ -306,6 +314,21 @@ def _stack(expr: nodes.Stack) -> Tex:
     return _table("bmatrix", [[first], [r"\vdots"], [last]])
 
 
+def _median(expr: nodes.Median) -> Tex:
+    def column(values: sp.Expr) -> str:
+        if not isinstance(values, nodes.Stack):
+            return latex(values)
+        index, *ends = values.limits[0]
+        return r", \dots, ".join(latex(values.body.xreplace({index: end})) for end in ends)
+
+    return apply(r"\mathrm{median}", "; ".join(map(column, expr.args)))
+
+
+def _eigenvector(expr: nodes.Eigenvector) -> Tex:
+    matrices = [latex(matrix) for matrix in expr.args[:2] if not isinstance(matrix, sp.Identity)]
+    return apply(r"\mathrm{eig}_{\mathrm{" + ("max" if expr.args[2] > 0 else "min") + "}}", *matrices)
+
+
 def _cases(expr: sp.Piecewise) -> Tex:
     def when(condition: sp.Basic) -> str:
         return r"\text{otherwise}" if condition is sp.true else rf"\text{{if }} {latex(condition)}"
@@ -343,6 +366,7 @@ _FUNCTION_NAMES = {
     sp.Trace: r"\mathrm{tr}",
     sp.Determinant: r"\det",
     nodes.Sigmoid: r"\sigma",
+    nodes.SpeltSigmoid: r"\mathrm{sigmoid}",
     nodes.Softplus: r"\mathrm{softplus}",
     nodes.Relu: r"\mathrm{ReLU}",
     nodes.NormalCdf: r"\Phi",
@@ -399,6 +423,9 @@ _PRINTERS: dict[type, Callable[[Any], Tex]] = {
     nodes.Smallest: _extreme(r"\min"),
     nodes.Expectation: _named(r"\mathbb{E}", "[", "]"),
     nodes.Indicator: _named(r"\mathbb{I}", "[", "]"),
+    nodes.Step: lambda e: apply(r"\mathbf{1}", f"{latex(e.args[0])} > 0", left="[", right="]"),
+    nodes.Median: _median,
+    nodes.Eigenvector: _eigenvector,
     nodes.Law: lambda e: apply(_law(e.name), *map(latex, e.args[1:])),
     nodes.Density: _density,
     nodes.Partial: _partial,

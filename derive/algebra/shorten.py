@@ -69,7 +69,7 @@ def _forms(node: sp.Basic, context: Context) -> list[sp.Expr]:
         case sp.HadamardProduct():
             return _entry_by_entry(node, context)
         case sp.MatMul():
-            return [cancel_inverses(node, context), _signs_out(node)]
+            return [cancel_inverses(node, context), _signs_out(node), _number_in(node)]
         case sp.Transpose():
             return [transposed(node.arg, context)]
         case nodes.Diag() | sp.Trace() if isinstance(node.args[0], sp.Transpose):
@@ -95,6 +95,13 @@ def _signs_out(product: sp.Expr) -> sp.Expr:
         else:
             parts.append(matrix)
     return times(*parts)
+
+
+def _number_in(product: sp.MatMul) -> sp.Expr:
+    """(1/2) A (2 a + 2 b) as A (a + b)."""
+    scalar, (*before, last) = factors_of(product)
+    number, rest = scalar.as_coeff_Mul()
+    return times(rest, *before, plus(*[times(number, term) for term in last.args])) if last.is_Add else product
 
 
 def _scalar_forms(expr: sp.Expr, context: Context) -> list[sp.Expr]:

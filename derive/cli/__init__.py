@@ -15,14 +15,20 @@ COMMANDS = {
     "build": ("build", "write the shipped derivations, or your own scripts, as LaTeX, Markdown and NumPy"),
     "list": ("build", "list the shipped derivations"),
     "show": ("build", "print one derivation"),
-    "mle": ("mle", "derive the maximum-likelihood estimate for a density"),
-    "minimize": ("calculus", "derive the minimiser of an objective"),
-    "grad": ("calculus", "derive a gradient or Hessian"),
+    "mle": ("models", "derive the maximum-likelihood estimate for a model or a density"),
+    "map": ("models", "derive the posterior mode for a model with a prior"),
+    "posterior": ("models", "derive a conjugate posterior"),
+    "em": ("models", "derive the E step and the M step for a mixture"),
+    "moments": ("models", "derive the mean, variance, bias and mean squared error of an estimator"),
+    "minimize": ("calculus", "derive the minimiser of an objective, under any equality constraints"),
+    "maximize": ("calculus", "derive the maximiser of an objective, under any equality constraints"),
+    "grad": ("calculus", "derive a gradient or Hessian, or backpropagation"),
     "fit": ("fit", "fit a derived model to a data file"),
 }
 _EXAMPLES = """examples:
   derive check hw1.tex
   derive show gaussian
+  derive mle "y_i ~ N(w^T x_i, sigma^2)" --param "w in R^d, sigma^2 > 0"
   derive grad "||y - X w||^2" --wrt w --assume "X in R^(n x d), y in R^n, w in R^d"
 
 `derive COMMAND --help` describes a command."""

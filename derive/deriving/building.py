@@ -7,7 +7,7 @@ from pathlib import Path
 
 from derive.deriving.catalogue import blamed_on, find, load, shipped
 from derive.deriving.derivation import Derivation
-from derive.deriving.folder import Folder
+from derive.deriving.folder import Folder, install_alone
 from derive.output.writeups import figures, index, markdown, pdf, tex
 
 
@@ -36,6 +36,14 @@ def build(
         contents = Path(scratch, "index.html")
         contents.write_text(index.page([*folder.glob("*"), *files], list(shipped())), encoding="utf-8", newline="\n")
         return target.install([*files, contents])
+
+
+def write_alone(derivation: Derivation, path: Path) -> None:
+    """Write one page that stands alone, as LaTeX or as a PDF, as the file's name says."""
+    with tempfile.TemporaryDirectory() as scratch:
+        source = Path(scratch, "page.tex")
+        source.write_text(tex.document(derivation.page), encoding="utf-8", newline="\n")
+        install_alone((pdf.compile_pdf(source) if path.suffix.lower() == ".pdf" else source).read_bytes(), path)
 
 
 def _jobs(scripts: Sequence[str | Path], folder: Path) -> dict[str, Path]:

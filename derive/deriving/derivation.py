@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -16,7 +17,7 @@ from derive.deriving.lines import Equation, Line
 from derive.deriving.naming import hat, named, shown
 from derive.deriving.verification import VerifiedStep, verify
 from derive.output.writeups import markdown, tex, text
-from derive.output.writeups.page import Block, Figure, Heading, Page, Paragraph, Row, Series
+from derive.output.writeups.page import Block, Figure, Heading, Page, Paragraph, Row, Series, Table
 from derive.reading.names import identifier
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ class Derivation:
 
     `setup` is the prose that introduces the symbols, with LaTeX between dollar signs; the checker knows only what it
     says. Without it, sentences are made from the symbols and the other arguments, which tell the rules what they may
-    rely on: inequalities, the laws of independent random variables, and the symmetric positive definite matrices.
+    rely on: inequalities, the laws of independent random variables, the symmetric positive definite matrices, and
+    those of full column rank.
     """
 
     def __init__(
@@ -39,27 +41,39 @@ class Derivation:
         assume: Iterable[sp.Basic] = (),
         random: Mapping[sp.Basic, Law | Moments] | None = None,
         definite: Iterable[sp.Expr] = (),
+        full_rank: Iterable[sp.Expr] = (),
     ) -> None:
         self.title, self._setup = title, setup
+        self.closed_form = True  # whether every result has a formula
         facts = [fact for fact in assume if fact is not sp.true]
         if any(not isinstance(fact, sp.core.relational.Relational) for fact in facts):
             raise ValueError("each assumption must be a relation that can hold, such as theta < 1")
-        self._draft = Draft(Context(facts, dict(random or {}), list(definite)))
+        self.draft = Draft(Context(facts, dict(random or {}), list(definite)))
+        self.context.traits |= {matrix.name: frozenset({"full_rank"}) for matrix in full_rank}
         self._checked: tuple[int, Page, list[VerifiedStep]] | None = None
 
     # Writing
 
     def section(self, heading: str, prose: str = "") -> None:
-        self._draft.add(Heading(heading))
+        self.draft.add(Heading(heading))
         if prose:
             self.say(prose)
 
     def say(self, prose: str) -> None:
-        self._draft.add(Paragraph(prose))
+        self.draft.add(Paragraph(prose))
 
     def add(self, block: Block) -> None:
         """A table, a listing or a figure of the script's own."""
-        self._draft.add(block)
+        self.draft.add(block)
+
+    def appendix(self, heading: str, prose: str, table: Table) -> None:
+        """A last section of numbers. It holds no line to check, so a page that has been verified stays so."""
+        checked = self._checked if self._checked and self._checked[0] == self.draft.edits else None
+        blocks = (Heading(heading), Paragraph(prose), table)
+        for block in blocks:
+            self.draft.add(block)
+        if checked:
+            self._checked = self.draft.edits, Page(self.title, (*checked[1].blocks, *blocks)), checked[2]
 
     def define(self, name: str | sp.Expr, value: sp.Expr, because: str = "") -> Line:
         """Start a chain by naming a value. A name such as `\\ell(\\theta)` makes a function."""
@@ -73,15 +87,36 @@ class Derivation:
 
     def consider(self, expr: sp.Expr) -> Line:
         """Start a chain from an expression. Nothing is written until the first move."""
-        self._draft.introduced.append(expr)
-        return Line(self._draft, expr, expr)
+        self.draft.introduced.append(expr)
+        return Line(self.draft, expr, expr)
 
     def impose(self, left: sp.Expr, right: sp.Expr | int) -> Equation:
         """Start from an equation to solve, which the prose before it must introduce as a condition."""
         sides = sp.sympify((left, right), strict=True)
-        self._draft.introduced += sides
-        self._draft.lead_in("Suppose that")
-        return Equation.impose(self._draft, *sides)
+        self.draft.introduced += sides
+        self.draft.lead_in("Suppose that")
+        return Equation.impose(self.draft, *sides)
+
+    def maximise(self, function: Line, *variables: sp.Expr, subject_to: Sequence[sp.Eq] = ()) -> list[Line]:
+        """Find and box the best value of each variable, with the argument that it is the best."""
+        from derive.deriving.solving import MAXIMISE, scripts
+
+        return scripts.optimise(self, function, MAXIMISE, variables, subject_to)
+
+    def minimise(self, function: Line, *variables: sp.Expr, subject_to: Sequence[sp.Eq] = ()) -> list[Line]:
+        """As `maximise`."""
+        from derive.deriving.solving import MINIMISE, scripts
+
+        return scripts.optimise(self, function, MINIMISE, variables, subject_to)
+
+    def certify(self, function: Line, *slopes: Line) -> list[Line]:
+        """Show that a function is convex or concave in the variables of its slopes, and say what follows.
+
+        Returns the second derivatives that it wrote. Raises `ValueError` where its form shows neither.
+        """
+        from derive.deriving.solving import scripts
+
+        return scripts.certify_stationary_points(self, function, slopes)
 
     @staticmethod
     def estimate(variable: sp.Expr) -> sp.Expr:
@@ -89,16 +124,16 @@ class Derivation:
         return hat(variable)
 
     def _state(self, left: sp.Expr, sign: str, right: sp.Expr, because: str) -> Line:
-        self._draft.introduced.append(right)
-        row = self._draft.write(Row(shown(left), sign, shown(right), because, given=True))
-        return Line(self._draft, left, right, row, sign)
+        self.draft.introduced.append(right)
+        row = self.draft.write(Row(shown(left), sign, shown(right), because, given=True))
+        return Line(self.draft, left, right, row, sign)
 
     # Numbers. These run only when the page is wanted, and a disagreement stops it as a wrong line does.
 
     def compute(
-        self, prose: str, data: Data, references: Mapping[Line, Callable[..., Any]], *, code: bool = True
+        self, prose: str, data: Data, references: Mapping[Line, Callable[..., Any]], *, code: bool = False
     ) -> None:
-        """Run lines on data, each against an independent NumPy function, whose `code` is shown."""
+        """Run lines on data, each against an independent NumPy function, whose `code` may be shown."""
 
         def blocks() -> Iterator[Block]:
             from derive.deriving.examples import comparison
@@ -106,11 +141,11 @@ class Derivation:
             yield from comparison(data, references, show_code=code)
 
         self.say(prose)
-        self._draft.add(blocks)
+        self.draft.add(blocks)
 
     def claim(self, left: sp.Expr, value: sp.Expr | int) -> Line:
         """A value that theory predicts, to hold to `compute` or `simulate`. It is shown only in their tables."""
-        return Line(self._draft, left, sp.sympify(value, strict=True))
+        return Line(self.draft, left, sp.sympify(value, strict=True))
 
     def simulate(
         self, prose: str, draw: Draw, data: Data, mean: Line | None = None, variance: Line | None = None, plot: str = ""
@@ -123,7 +158,7 @@ class Derivation:
             yield from simulation(draw, data, mean, variance, plot)
 
         self.say(prose)
-        self._draft.add(blocks)
+        self.draft.add(blocks)
 
     def plot(
         self,
@@ -149,18 +184,18 @@ class Derivation:
                 series.append(Series("points", "data", *points))
             yield Figure(caption, f"${latex(variable)}$", "", tuple(series))
 
-        self._draft.add(blocks)
+        self.draft.add(blocks)
 
     # Reading. Whatever shows a line has verified it first.
 
     @property
     def context(self) -> Context:
         """What the rules rely on. A script may add to it as it goes."""
-        return self._draft.context
+        return self.draft.context
 
     @property
     def page(self) -> Page:
-        return self._verified()[0]
+        return replace(self._verified()[0], title=self.title)
 
     @property
     def steps(self) -> list[VerifiedStep]:
@@ -169,7 +204,7 @@ class Derivation:
     @property
     def result(self) -> dict[str, sp.Expr]:
         """Each result in terms of the data and parameters alone."""
-        return {name: self._draft.written_out(*kept) for name, kept in self._results().items()}
+        return {name: self.draft.written_out(*kept) for name, kept in self._results().items()}
 
     def lambdify(self, *names: str) -> Any:
         """A NumPy function for the results, or for those named, which come back as the fields of a named tuple."""
@@ -178,7 +213,7 @@ class Derivation:
             raise ValueError(f"'{self.title}' has no result to compute")
         if unknown := [name for name in names if name not in results]:
             raise ValueError(f"there is no result {unknown[0]}; the results are {', '.join(results)}")
-        return self._draft.vectorise(
+        return self.draft.vectorise(
             {name: results[name] for name in names or results},
             name="compute",
             doc=text.prose(self.title) + ".",
@@ -207,18 +242,18 @@ class Derivation:
 
     def _results(self) -> dict[str, Any]:
         """Those that lean on other estimates come last."""
-        kept = self._draft.results
+        kept = self.draft.results
         return dict(sorted(kept.items(), key=lambda item: r"\hat" in latex(item[1][0])))
 
     def draft_page(self) -> Page:
         """The page as it stands, unverified."""
-        blocks: list[Block] = [Paragraph(self._setup or declarations(self._draft.introduced, self.context))]
-        for block in self._draft.blocks:
+        blocks: list[Block] = [Paragraph(self._setup or declarations(self.draft.introduced, self.context))]
+        for block in self.draft.blocks:
             blocks += block() if callable(block) else [block]
         return Page(self.title, tuple(block for block in blocks if block != Paragraph("")))
 
     def _verified(self) -> tuple[Page, list[VerifiedStep]]:
-        if self._checked is None or self._checked[0] != self._draft.edits:
+        if self._checked is None or self._checked[0] != self.draft.edits:
             page = self.draft_page()
-            self._checked = self._draft.edits, page, verify(page)
+            self._checked = self.draft.edits, page, verify(page)
         return self._checked[1:]

@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy as sp
 
-from derive.algebra.build import plain
+from derive.algebra.build import plain, substitute
 from derive.algebra.rules import Context
 from derive.algebra.rules.substitution import unfold
 from derive.output.writeups.page import Block, Display, Paragraph, Row
@@ -22,9 +22,12 @@ class Draft:
     results: dict[str, tuple[sp.Expr, Definitions]] = field(default_factory=dict)  # with the definitions of that time
     introduced: list[sp.Basic] = field(default_factory=list)  # each expression that the script itself wrote
     solving: bool = False  # the last display holds equations that follow from one another
+    joining: bool = False  # sentences that follow one another make one paragraph
     edits: int = 0
 
     def add(self, block: Block | Deferred) -> None:
+        if isinstance(block, Paragraph) and self.joining and self.blocks and isinstance(self.blocks[-1], Paragraph):
+            block = Paragraph(f"{self.blocks.pop().text} {block.text}")  # type: ignore[union-attr]
         self.blocks.append(block)
         self.edits += 1
 
@@ -67,8 +70,13 @@ class Draft:
                 return expr
         raise ValueError("a name is defined in terms of itself")
 
-    def vectorise(self, results: Mapping[str, tuple[sp.Expr, Definitions]], **options: Any) -> Any:
-        """One NumPy function for several results, in which each defined symbol is computed once."""
+    def vectorise(
+        self, results: Mapping[str, tuple[sp.Expr, Definitions]], spellings: Definitions | None = None, **options: Any
+    ) -> Any:
+        """One NumPy function for several results, in which each defined symbol is computed once.
+
+        `spellings` gives some letters other names as arguments.
+        """
         from derive.numeric.functions import vectorise
 
         symbols = (sp.Symbol, sp.MatrixSymbol)
@@ -86,4 +94,8 @@ class Draft:
 
         for expr in exprs.values():
             gather(expr)
+        if spellings:
+            exprs, where = (
+                {key: substitute(value, spellings) for key, value in each.items()} for each in (exprs, where)
+            )
         return vectorise(exprs, where=where, **options)

@@ -13,10 +13,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from derive.algebra.printer import latex
 from derive.deriving.lines import Line
+from derive.deriving.tables import numbers
 from derive.deriving.verification import Unverified
 from derive.numeric.code import CannotShow, code_to_latex
 from derive.numeric.simulation import Simulation
-from derive.output.writeups.layout import LINE, width
+from derive.output.writeups.layout import NARROW, width
 from derive.output.writeups.page import Block, Figure, Listing, Series, Table
 from derive.output.writeups.text import formula
 
@@ -48,11 +49,11 @@ def comparison(data: Data, references: Mapping[Line, Callable[..., Any]], *, sho
             raise Unverified(
                 f"the derived {formula(latex(line.left))} is {derived}, but its reference gives {expected}"
             )
-        rows += _rows(f"${latex(line.left)}$", derived, expected)
+        rows.append((f"${latex(line.left)}$", numbers(derived), numbers(expected)))
     if show_code:
         yield Listing("\n\n".join(dict.fromkeys(map(_source, references.values()))))
         yield from _side_by_side(references, data)
-    yield Table(("quantity", "from the formula", "from the code"), tuple(rows))
+    yield Table(("quantity", "from the formula", "from the code" if show_code else "computed another way"), tuple(rows))
 
 
 def _source(function: Callable[..., Any]) -> str:
@@ -74,7 +75,7 @@ def _side_by_side(references: Mapping[Line, Callable[..., Any]], data: Data) -> 
             )
         except CannotShow:
             continue
-        if _SIDE_MARGINS + sum(max(map(width, column)) for column in zip(row, *rows, strict=True)) <= LINE:
+        if _SIDE_MARGINS + sum(max(map(width, column)) for column in zip(row, *rows, strict=True)) <= NARROW:
             rows.append(row)
     if rows:
         cells = tuple(tuple(f"${cell}$" for cell in row) for row in rows)
@@ -107,8 +108,16 @@ def simulation(draw: Draw, data: Data, mean: Line | None, variance: Line | None,
                     f"the derived {formula(latex(line.left))} is {value}, but simulation gives {estimate.value}"
                 )
             label = f"{'bound on ' * (line.sign != '=')}${latex(line.left)}$"
-            rows += _rows(label, value, estimate.value, estimate.error, digits=(6, 4, 2))
-    yield Table(("quantity", "derived", f"{TRIALS} trials", "sampling error"), tuple(rows))
+            digits = 6 if np.ndim(value) < 2 else 2
+            rows.append(
+                (
+                    label,
+                    numbers(value, digits),
+                    numbers(estimate.value, min(digits, 4)),
+                    numbers(np.max(estimate.error), 2),
+                )
+            )
+    yield Table(("quantity", "derived", f"{TRIALS} trials", "error"), tuple(rows))
     if caption:
         if len(derived) < 2:
             raise ValueError("a histogram needs both the mean and the variance")
@@ -126,27 +135,3 @@ def curve(line: Line, variable: str, ends: tuple[float, float], data: Data) -> S
     grid = np.linspace(*ends, 200).tolist()
     heights = [float(line.evaluate(**{**data, variable: point})) for point in grid]
     return Series("curve", f"${latex(line.left)}$", grid, heights)
-
-
-def _rows(label: str, *columns: ArrayLike, digits: tuple[int, ...] = (6, 6)) -> list[tuple[str, ...]]:
-    """A table row for each entry of a quantity; of a symmetric matrix, for each in the upper triangle."""
-    arrays = [np.asarray(column, dtype=float) for column in columns]
-    first = arrays[0]
-    symmetric = first.ndim == 2 and first.shape == first.T.shape and np.allclose(first, first.T)
-    return [
-        (
-            label + (f", entry {', '.join(str(axis + 1) for axis in place)}" if place else ""),
-            *[
-                _number(float(array[place]), np.abs(array).max(), count)
-                for array, count in zip(arrays, digits, strict=True)
-            ],
-        )
-        for place in np.ndindex(first.shape)
-        if not symmetric or place[0] <= place[1]
-    ]
-
-
-def _number(value: float, scale: float, digits: int) -> str:
-    """Rounded twice, so that the last bits, which vary between machines, cannot tip the digits shown."""
-    steady = 0.0 if abs(value) <= 1e-12 * scale else float(f"{value:.9g}")
-    return f"${np.format_float_positional(steady, digits, fractional=False, trim='-')}$"

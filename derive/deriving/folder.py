@@ -63,6 +63,24 @@ class Folder:
         return "% keep a table or listing with its lead-in" in source and marks.get(file.suffix, True)
 
 
+def install_alone(content: bytes, path: Path) -> None:
+    """Write a LaTeX or PDF file. It has no record beside it, so a last comment shows that it is ours and unchanged."""
+    if path.exists() or path.is_symlink():
+        old = path.read_bytes() if path.is_file() and not path.is_symlink() else None
+        if old is None or old and old != _signed(old[: -len(_signed(b""))]):
+            raise ValueError(
+                f"{path} would be replaced, and `derive` did not write it as it stands; move it, or choose another -o"
+            )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".building-") as staging:
+        Path(staging, "page").write_bytes(_signed(content))
+        Path(staging, "page").replace(path)
+
+
+def _signed(content: bytes) -> bytes:
+    return content + f"% written by derive, {hashlib.sha256(content).hexdigest()[:16]}\n".encode()
+
+
 def _text(file: Path) -> str:
     return file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""
 

@@ -1,14 +1,17 @@
 """The names that a derivation gives to things: defined quantities, and estimates."""
 
 import re
+from collections.abc import Iterable
+from itertools import chain, count
 
 import sympy as sp
 
 from derive.algebra.build import substitute
-from derive.algebra.nodes import Call, Partial, is_matrix
+from derive.algebra.nodes import Call, Member, Partial, Row, is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import everywhere, letter_of
-from derive.reading.names import identifier, under
+from derive.algebra.spelling import spell
+from derive.reading.names import identifier, stem, under
 
 
 def named(name: str, value: sp.Expr) -> sp.Expr:
@@ -46,15 +49,43 @@ def shown(expr: sp.Expr) -> str:
     return latex(everywhere(expr, Partial, brief))
 
 
-def hat(variable: sp.Expr) -> sp.Expr:
+def hat(variable: sp.Expr, accent: str = "hat") -> sp.Expr:
     """The estimate of a variable, with the same shape and assumptions."""
     letter = letter_of(variable)
-    if under("hat", letter.name):
+    if under(accent, letter.name):
         return variable
-    name = re.sub(r"^[^_^]+", lambda stem: rf"\hat{{{stem[0]}}}", latex(letter))
+    return renamed(variable, re.sub(r"^[^_^]+", lambda found: rf"\{accent}{{{found[0]}}}", latex(letter)))
+
+
+def renamed(variable: sp.Expr, name: str) -> sp.Expr:
+    """The variable under another letter."""
+    letter = letter_of(variable)
     if isinstance(letter, sp.MatrixSymbol):
         return substitute(variable, {letter: sp.MatrixSymbol(name, *letter.shape)})
     return substitute(variable, {letter: type(letter)(name, **letter.assumptions0)})
+
+
+def unused(candidates: Iterable[str], *exprs: sp.Basic) -> str:
+    """The first of these names whose letter the expressions do not use, bare or decorated."""
+    whole = sp.Tuple(*exprs)
+    names = {spell(each.name) for each in whole.atoms(sp.Symbol, sp.MatrixSymbol)}
+    names |= {row.args[2].name for row in whole.atoms(Row) if len(row.args) > 2}
+    taken = names | {stem(name) for name in names}
+    spare = (f"c_{{{number}}}" for number in count(1))
+    return next(name for name in chain(candidates, spare) if name not in taken and name.lstrip("\\") not in taken)
+
+
+def like(name: str, value: sp.Expr, **assumptions: bool) -> sp.Expr:
+    """A name for a value: of its shape, and a member of a family if the value has free indices."""
+    members = value.atoms(sp.Indexed, Member)
+    indices = sorted(
+        {place for each in members for place in each.args[1:] if place.is_Symbol} & value.free_symbols, key=str
+    )
+    assumptions = assumptions or {"real": True}
+    if is_matrix(value):
+        head = sp.MatrixSymbol(name, *value.shape)
+        return Member(head, *indices) if indices else head
+    return sp.IndexedBase(name, **assumptions)[tuple(indices)] if indices else sp.Symbol(name, **assumptions)
 
 
 def field_name(variable: sp.Expr) -> str:

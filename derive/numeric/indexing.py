@@ -147,11 +147,15 @@ class Indexer:
 
     _Pow = _Application = _ExprCondPair = _Indicator = _Function
 
-    def _median(self, median: sp.Expr, *_: Any) -> sp.Expr:
-        """`Function("median")(x)`, of a whole family."""
-        if not isinstance(median.args[0], sp.IndexedBase):
-            raise cannot_compute("the median of an expression")
-        return self.apply("np.median({})", [self.inputs.array(median.args[0].name, [None])], ONE)
+    def _SpeltSigmoid(self, sigmoid: sp.Expr, scope: Scope, *place: sp.Expr) -> sp.Expr:
+        return self.entry(nodes.Sigmoid(*sigmoid.args), scope, *place)
+
+    def _Step(self, step: sp.Expr, scope: Scope, *place: sp.Expr) -> sp.Expr:
+        return sp.Heaviside(self.entry(step.args[0], scope, *place), 0, evaluate=False)
+
+    def _Median(self, median: nodes.Median, scope: Scope, *_: Any) -> sp.Expr:
+        columns = [self.table(column, scope) for column in median.args]
+        return self.apply(f"median({', '.join(['{}'] * len(columns))})", columns, ONE)
 
     def _Relational(self, relation: sp.Rel, scope: Scope, *_: Any) -> sp.Expr:
         if any(map(is_matrix, relation.args)):
@@ -271,6 +275,10 @@ class Indexer:
 
     def _Determinant(self, determinant: sp.Determinant, scope: Scope, *_: Any) -> sp.Expr:
         return self.apply(DETERMINANT, [self.table(determinant.arg, scope)], ONE)
+
+    def _Eigenvector(self, vector: nodes.Eigenvector, scope: Scope, *place: sp.Expr) -> sp.Expr:
+        matrices = [self.table(matrix, scope) for matrix in vector.args[:2]]
+        return self.apply(f"eigenvector({{}}, {{}}, {vector.args[2]})", matrices, vector, *place)
 
     def _KroneckerProduct(self, product: sp.Expr, scope: Scope, *place: sp.Expr) -> sp.Expr:
         template = "np.kron(" * (len(product.args) - 1) + "{}" + ", {})" * (len(product.args) - 1)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from derive.numeric.runtime import arrays, domains, solver
+from derive.numeric.runtime import arrays, domains, optima, solver
 
 _IMPORTS = {
     "math": "import math",
@@ -20,7 +20,7 @@ _IMPORTS = {
     "np": "import numpy as np",
     "special": "from scipy import special",
 }
-RUNTIME: dict[str, Any] = {**vars(arrays), **vars(domains), **vars(solver)}
+RUNTIME: dict[str, Any] = {**vars(arrays), **vars(domains), **vars(optima), **vars(solver)}
 RESERVED = {*RUNTIME, *_IMPORTS, "Result", "max", "float"}
 
 
@@ -31,7 +31,7 @@ def names_in(source: str) -> set[str]:
 @cache
 def _definitions() -> dict[str, str]:
     found = {}
-    for text in map(inspect.getsource, (arrays, domains, solver)):
+    for text in map(inspect.getsource, (arrays, domains, optima, solver)):
         for node in ast.parse(text).body:
             if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign):
                 name = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else node.name

@@ -67,6 +67,12 @@ class Clause:
     facts: Mapping[str, Facts]  # by name. A one-hot vector has the trait "one-hot" and the choices 0 and 1
     relations: tuple[Relation, ...] = ()
 
+    @property
+    def subjects(self) -> tuple[Subject, ...]:
+        """The names that it is about: those that it declares, or else the one that stands alone beside a sign."""
+        alone = [name for left, _, right in self.relations for side in (left, right) for name in subjects(side.written)]
+        return self.names or tuple(alone[:1])
+
     def refused(self, why: str) -> ReadError:
         return ReadError(f"'{self.text}' cannot be used: {why}")
 

@@ -52,12 +52,17 @@ def read_request(text: str, assume: str = "") -> Request:
 
     A clause such as `h = W x` defines a name, which is written out. An unused one is a condition.
     """
+    (sides, signs), clauses = chain_of(text), read_clauses(assume)
+    return _request(sides, signs, scope_of(clauses, sides), clauses)
+
+
+def chain_of(text: str) -> tuple[list[Side], list[Token]]:
+    """The sides of one formula, and the signs between them."""
     tokens = documents.read_maths(text)
     found = chains(Maths(tokens, tokens[0].span, True)) if tokens else []
     if len(found) != 1:
         raise ReadError("the formula is empty" if not found else "expected one formula, and found words or several")
-    sides, clauses = [Side(side) for side in found[0].sides], read_clauses(assume)
-    return _request(sides, found[0].signs, _scope(clauses, sides), clauses)
+    return [Side(side) for side in found[0].sides], found[0].signs
 
 
 def read_labelled_request(path: Path, label: str, assume: str = "") -> Request:
@@ -72,7 +77,7 @@ def read_labelled_request(path: Path, label: str, assume: str = "") -> Request:
             return _request(sides, event.signs[: count - 1], reader.scope, clauses)
         if not event.declares and [sign.text for sign in event.signs[:1]] in (["="], [":="]):
             with suppress(ReadError):
-                if definition := _definition(*[_meaning(side, reader.scope) for side in event.sides[:2]]):
+                if definition := _definition(*[meaning(side, reader.scope) for side in event.sides[:2]]):
                     reader.scope.definitions.add(definition)
     raise ReadError(f"{path} has no equation labelled {label}")
 
@@ -89,7 +94,7 @@ def read_labelled(path: Path, label: str, assume: str = "") -> Formula:
 
 def read_declarations(assume: str) -> dict[str, Facts]:
     """What a text such as `X in R^(n x d), 0 < p < 1` says about each name. Its relations are in `read_clauses`."""
-    return _scope(read_clauses(assume), ()).facts
+    return scope_of(read_clauses(assume), ()).facts
 
 
 def _labelled_sides(statement: Statement, label: str) -> int | None:
@@ -111,7 +116,8 @@ def _labelled_sides(statement: Statement, label: str) -> int | None:
     )
 
 
-def _scope(clauses: Sequence[Clause], sides: Sequence[Side]) -> Scope:
+def scope_of(clauses: Sequence[Clause], sides: Sequence[Side]) -> Scope:
+    """What the clauses declare, for reading formulas with these sides."""
     reader = Reader(blocks_of(clauses))
     related = [side for clause in clauses for left, _, right in clause.relations for side in (left, right)]
     for side in (*sides, *related):
@@ -126,7 +132,7 @@ def _scope(clauses: Sequence[Clause], sides: Sequence[Side]) -> Scope:
     return reader.scope
 
 
-def _meaning(side: Side, scope: Scope) -> Node:
+def meaning(side: Side, scope: Scope) -> Node:
     return resolve(side.parsed()[0], scope)[0]
 
 
@@ -139,8 +145,8 @@ def _definition(name: Node, body: Node) -> Definition | None:
 def _request(sides: Sequence[Side], signs: Sequence[Token], scope: Scope, clauses: Sequence[Clause]) -> Request:
     if unknown := [sign.text for sign in signs if sign.text not in SIGNS]:
         raise ReadError(f"{unknown[0]} is not understood in a formula")
-    conditions = _define(sides, scope, clauses)
-    trees = [_meaning(side, scope) for side in (sides[0], sides[-1])]
+    conditions = define([sides[0], sides[-1]], scope, clauses)
+    trees = [meaning(side, scope) for side in (sides[0], sides[-1])]
     unfold = Unfolder(scope, chance=any(tree.has(*MOMENTS) for tree in trees))
     tree = unfold(trees[0])
     if len(sides) > 1:
@@ -148,14 +154,22 @@ def _request(sides: Sequence[Side], signs: Sequence[Token], scope: Scope, clause
         tree = relation(left, SIGNS[signs[-1].text], unfold(trees[1]))
         if is_name(left) and not _can_be_typed([tree], scope, unfold):
             tree = tree.args[1]
-    conditions += _bounds_elsewhere(tree, scope, clauses, unfold)
-    trees = [tree, *[unfold(condition.tree) for condition in conditions]]
-    for count, condition in enumerate(conditions, 2):
-        if not _can_be_typed(trees[:count], scope, unfold) and _can_be_typed(trees[:1], scope, unfold):
+    (formula,), typed = typed_together([tree], conditions, scope, clauses, unfold)
+    return Request(formula, typed, tuple(clauses))
+
+
+def typed_together(
+    trees: Sequence[Node], conditions: Sequence[Condition], scope: Scope, clauses: Sequence[Clause], unfold: Unfolder
+) -> tuple[list[Formula], tuple[Condition, ...]]:
+    """Formulas and conditions in which each name has one shape."""
+    conditions = [*conditions, *_bounds_elsewhere(Node("and", tuple(trees)), scope, clauses, unfold)]
+    every = [*trees, *[unfold(condition.tree) for condition in conditions]]
+    for count, condition in enumerate(conditions, len(trees) + 1):
+        if not _can_be_typed(every[:count], scope, unfold) and _can_be_typed(list(trees), scope, unfold):
             raise condition.clause.refused("its shapes do not fit")
-    typing = infer(trees, scope, unfold)
-    typed = [replace(condition, tree=tree) for condition, tree in zip(conditions, typing.trees[1:], strict=True)]
-    return Request(Formula(typing.trees[0], typing.quantities), tuple(typed), tuple(clauses))
+    typing = infer(every, scope, unfold)
+    typed = [replace(each, tree=tree) for each, tree in zip(conditions, typing.trees[len(trees) :], strict=True)]
+    return [Formula(tree, typing.quantities) for tree in typing.trees[: len(trees)]], tuple(typed)
 
 
 def _can_be_typed(trees: list[Node], scope: Scope, unfold: Unfolder) -> bool:
@@ -166,18 +180,18 @@ def _can_be_typed(trees: list[Node], scope: Scope, unfold: Unfolder) -> bool:
     return True
 
 
-def _define(sides: Sequence[Side], scope: Scope, clauses: Sequence[Clause]) -> list[Condition]:
+def define(sides: Sequence[Side], scope: Scope, clauses: Sequence[Clause]) -> list[Condition]:
     """Put in the scope the definitions that the formula uses, and give the other relations."""
     conditions = []
     for clause in clauses:
         try:
             conditions += [
-                Condition(relation(_meaning(left, scope), sign, _meaning(right, scope)), clause)
+                Condition(relation(meaning(left, scope), sign, meaning(right, scope)), clause)
                 for left, sign, right in clause.relations
             ]
         except ReadError as error:
             raise clause.refused(str(error)) from None
-    wanted = [name for side in (sides[0], sides[-1]) for name in sorted(_meaning(side, scope).free)]
+    wanted = [name for side in sides for name in sorted(meaning(side, scope).free)]
     for name in wanted:  # it grows
         for condition in [each for each in conditions if each.tree.name == "=" and each.tree.args[0].name == name]:
             definition = _definition(*condition.tree.args)

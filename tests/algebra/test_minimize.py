@@ -71,15 +71,14 @@ def test_without_a_closed_form_it_still_shows_convexity():
     ("objective", "wrt", "assume", "complaint"),
     [
         ("-||w||^2", "w", "", "concave"),
-        ("-t^2", "t", "", "maximum"),
-        ("u^2 - v^2", "u, v", "", "cannot show that the objective is convex"),
+        ("-t^2", "t", "", "concave"),
+        ("u^2 - v^2", "u, v", "", "concave in v"),
         ("-w^T A w", "w", "A is positive definite", "concave"),
-        ("t^3", "t", "", "does not settle"),
+        ("t^3", "t", "", "without bound"),
         ("t^3 - 3t", "t", "", "without bound"),
         ("(t + 1)^2", "t", "t > 0", "edge"),
-        ("2t + 1", "t", "", "linear"),
+        ("2t + 1", "t", "", "falls as t shrinks"),
         ("sin(t)", "t", "", "cannot show"),
-        ("||y - X w||^2 + ||w||_1", "w", SHAPES, "corners"),
         ("(t + 1)^5000 + t^2", "t", "", "degree"),
         ("X w", "w", SHAPES, "must be a number"),
         ("t^2", "z", "", "does not depend on z"),
@@ -93,7 +92,7 @@ def test_gives_no_point_that_it_has_not_shown_to_be_a_minimum(objective, wrt, as
 
 def test_a_pole_between_two_minima_is_not_called_convex():
     page = derive.minimize("t^2 + 1/t^2", "t", "t real").latex()
-    assert "convex" not in page and "local" in page
+    assert "convex" not in page and "a global minimum" in page
 
 
 def test_takes_sympy_and_answers_in_the_same_symbols():

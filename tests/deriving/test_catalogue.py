@@ -1,7 +1,6 @@
 """The shipped derivations: their results, their committed outputs, and that the check of them can fail."""
 
 import contextlib
-import importlib.util
 import io
 import os
 import re
@@ -71,6 +70,21 @@ def built(tmp_path_factory):
         ("logistic", {"X": X, "y": y > 0, "w": w}, {"gradient": (P - (y > 0)) @ X, "hessian": P * (1 - P) * X.T @ X}),
         ("multivariate-gaussian", {"x": X}, {"mu": X.mean(axis=0), "Sigma": np.cov(X.T, ddof=0)}),
         ("bias-variance", {"f": 3, "m": 1, "sigma": 3, "tau": 5}, {"error": 38}),
+        (
+            "regression-variance",
+            {"X": X, "y": y},
+            {"w": np.linalg.lstsq(X, y)[0], "sigma2": np.linalg.lstsq(X, y)[1][0] / 30},
+        ),
+        (
+            "bayesian-regression",
+            {"X": [[1], [2]], "y": [1, 3], "sigma": 1, "tau": 1},
+            {"mean": [7 / 6], "variance": np.array([[1 / 6]])},
+        ),
+        (
+            "gaussian-mixture",
+            {"x": [-101, -99, 97, 100, 103], "pi": [0.5, 0.5], "mu": [-90, 90], "sigma": [1, 1]},
+            {"pi": [0.4, 0.6], "mu": [-100, 100], "sigma2": [1, 6]},
+        ),
     ],
 )
 def test_results_agree_with_numpy(name, data, expected):
@@ -86,24 +100,18 @@ def test_a_result_is_a_sympy_expression_in_the_data_alone():
     assert {str(symbol) for symbol in derive.load("least-squares-offset").result["b"].free_symbols} == {"X", "y", "n"}
 
 
-def test_all_twenty_five_build_and_most_steps_are_proved(built):
+def test_all_build_and_most_steps_are_proved(built):
     folder, report = built
-    assert len(list(folder.glob("*.tex"))) == len(list(folder.glob("*.md"))) == len(shipped()) == 25
+    assert len(list(folder.glob("*.tex"))) == len(list(folder.glob("*.md"))) == len(shipped()) == 29
     steps, proved = map(int, re.findall(r"(\d+) steps: (\d+) proved", report)[-1])
     assert proved >= 0.8 * steps
 
 
 def test_the_committed_outputs_are_fresh(built):
     def texts(folder):
-        kept = {
+        return {
             file.name: file.read_text("utf-8") for file in folder.iterdir() if file.suffix in (".tex", ".md", ".py")
         }
-        if importlib.util.find_spec("latexify"):
-            return kept
-        shown_by_latexify = re.compile(
-            r"(\\begin\{center.*\n)?.*the code as mathematics.*\n((\||\$|\\end\{tabular).*\n)+"
-        )
-        return {name: shown_by_latexify.sub("", text).split() for name, text in kept.items()}
 
     fresh, committed = texts(built[0]), texts(OUTPUTS)
     stale = sorted(name for name in fresh | committed if fresh.get(name) != committed.get(name))
@@ -121,10 +129,25 @@ def test_a_built_module_runs_alone(built):
 
 
 @pytest.mark.skipif(not shutil.which("latexmk"), reason="needs latexmk")
-@pytest.mark.parametrize("name", ["least-squares-mle", "line", "convexity", "multivariate-gaussian"])
+@pytest.mark.parametrize(
+    "name", ["least-squares-mle", "line", "convexity", "multivariate-gaussian", "gaussian-mixture"]
+)
 def test_the_widest_pages_stay_within_the_margins(built, name):
     pdf.compile_pdf(built[0] / f"{name}.tex")
     assert "Overfull" not in (built[0] / f"{name}.log").read_text(errors="replace")
+
+
+@pytest.mark.skipif(not shutil.which("latexmk"), reason="needs latexmk")
+def test_pasted_fragments_fit_a_default_article(tmp_path):
+    pages = [derive.load(name) for name in ("least-squares-properties", "multivariate-gaussian", "bayesian-regression")]
+    pages.append(derive.map("x_i ~ N(mu, Sigma); mu ~ N(m, S)", param="mu in R^d"))
+    body = "".join(page.latex() for page in pages)
+    source = tmp_path / "pasted.tex"
+    source.write_text(
+        rf"\documentclass{{article}}\usepackage{{amsmath,amssymb}}\begin{{document}}{body}\end{{document}}", "utf-8"
+    )
+    pdf.compile_pdf(source)
+    assert "Overfull" not in (tmp_path / "pasted.log").read_text(errors="replace")
 
 
 def flips(name):

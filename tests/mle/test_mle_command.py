@@ -54,11 +54,11 @@ def test_the_page_passes_the_checker_and_a_flipped_sign_does_not(format):
     ("arguments", "data", "words"),
     [
         ("'N(theta, theta)' --param 'theta > 0'", None, "is never positive, so it lies outside the domain"),
-        ("'uniform(0, theta)'", None, "The likelihood decreases with θ"),
+        ("'uniform(0, theta)'", None, "ℓ decreases with θ"),
         ("1 --param theta --support 'theta <= x <= theta + 1'", None, "not unique"),
         ("'2 theta exp(-theta x), x > 0' --param 'theta > 0'", None, "does not integrate to 1, but to 2"),
         ("'theta exp(-theta t)' --param theta --support 't > 0'", None, "θ > 0"),
-        ("'binom(n, x) p^x (1-p)^(n-x)' --param '0 < p < 1' --support 'x = 0..n'", None, "We observe N ≥ 1 values"),
+        ("'binom(n, x) p^x (1-p)^(n-x)' --param '0 < p < 1' --support 'x = 0..n'", None, "We observe x₁, …, x_N"),
         ("bernoulli", "H\nH\nH\n", "at an end of the domain"),
     ],
 )

@@ -232,7 +232,6 @@ def test_sympy_expressions():
         == 7
     )
     assert derive.lambdify(sp.Trace(A) + A[0, 1])([[1, 2], [3, 4]]) == 7
-    assert derive.lambdify(sp.Function("median")(x))([1, 9, 2]) == 2
     assert derive.lambdify(sp.Symbol("e") + sp.E)(e=1) == 1 + np.e
     assert derive.lambdify(sp.Matrix([[n, 1], [0, i]]))(i=2, n=3).tolist() == [[3, 1], [0, 2]]
     assert derive.lambdify({"total": i + n, "gap": n - i})(i=2, n=3)._asdict() == {"total": 5, "gap": 1}

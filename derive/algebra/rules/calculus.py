@@ -38,7 +38,7 @@ def term_by_term(expr: sp.Expr, context: Context) -> sp.Expr:
 
 @rule("differentiate")
 def differentiate(expr: sp.Expr, context: Context) -> sp.Expr:
-    return take_derivatives(expr, symmetric=tuple(context.definite))
+    return take_derivatives(expr, context.symmetric(expr))
 
 
 @rule("the logarithm is increasing", written=True)
@@ -80,7 +80,7 @@ def stationary_point(expr: sp.Expr, context: Context) -> sp.Expr:
     def change(node: Optimiser) -> sp.Expr:
         if len(node.variables) > 1:
             return node
-        slope = derivative(node.body, node.variables[0], symmetric=tuple(context.definite))
+        slope = derivative(node.body, node.variables[0], context.symmetric(node.body))
         return solve(slope, zero(shape_of(slope)), node.variables[0], context)[-1].right
 
     return everywhere(expr, Optimiser, change)

@@ -13,7 +13,7 @@ from derive.algebra.build import (
     unbind,
 )
 from derive.algebra.entries import column_of
-from derive.algebra.nodes import Diag, Entry, Norm, Ones, Row, Scalar, Stack, is_matrix
+from derive.algebra.nodes import Diag, Entry, Member, Norm, Ones, Row, Scalar, Stack, is_matrix
 from derive.algebra.rules.parts import SUMS, depends, everywhere, product
 from derive.algebra.rules.polynomials import distribute, factor, factors
 from derive.algebra.rules.rule import Context, rule
@@ -33,7 +33,7 @@ def norm_as_product(expr: sp.Expr, context: Context) -> sp.Expr:
 
 def transposed(matrix: sp.Expr, context: Context) -> sp.Expr:
     """The transpose, pushed down to the symbols."""
-    if matrix in context.definite or not is_matrix(matrix):
+    if not is_matrix(matrix) or (matrix.body if isinstance(matrix, Member) else matrix) in context.symmetric(matrix):
         return matrix
     if isinstance(matrix, sp.MatAdd):
         return plus(*[transposed(term, context) for term in matrix.args])

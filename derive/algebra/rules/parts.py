@@ -24,7 +24,8 @@ def depends(expr: sp.Basic, variable: sp.Basic) -> bool:
 
 def letter_of(variable: sp.Expr) -> sp.Expr:
     """The symbol or family behind a variable such as sigma^2, theta_j or an inverse."""
-    return variable.args[0] if isinstance(variable, sp.Pow | sp.Inverse | sp.Indexed | Entry | Member) else variable
+    wrapped = isinstance(variable, sp.Pow | sp.Inverse | sp.Indexed | Entry | Member)
+    return letter_of(variable.args[0]) if wrapped else variable
 
 
 def varies_with(expr: sp.Expr, *variables: sp.Expr) -> bool:

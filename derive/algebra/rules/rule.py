@@ -7,6 +7,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from derive.algebra.build import plain
+from derive.algebra.definite import SYMMETRIC
 
 
 class Moments(NamedTuple):
@@ -24,6 +25,15 @@ class Context:
     random: dict[sp.Basic, sp.Basic | Moments] = field(default_factory=dict)  # a symbol or family, and its `Law`
     definite: list[sp.Expr] = field(default_factory=list)  # symmetric positive definite matrices
     definitions: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
+    traits: dict[str, frozenset[str]] = field(default_factory=dict)  # of other matrices, by name, as in `Facts`
+
+    def assuming(self, *facts: sp.Basic) -> "Context":
+        return replace(self, assumptions=[*self.assumptions, *facts])
+
+    def symmetric(self, expr: sp.Basic) -> list[sp.Expr]:
+        """The matrices in an expression that are known to be symmetric."""
+        declared = [m for m in expr.atoms(sp.MatrixSymbol) if self.traits.get(m.name, frozenset()) & SYMMETRIC]
+        return [*self.definite, *declared]
 
 
 Change = Callable[[sp.Expr, Context], sp.Expr]

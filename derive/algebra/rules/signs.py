@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from derive.algebra.build import factors_of, plain, transpose, unbind
-from derive.algebra.nodes import Scalar, Sigmoid
+from derive.algebra import nodes
+from derive.algebra.build import BINDERS, factors_of, plain, substitute, times, unbind
+from derive.algebra.definite import Definiteness
+from derive.algebra.nodes import is_matrix
+from derive.algebra.normal import ring
 from derive.algebra.rules.rule import Context
 
 
@@ -24,11 +27,13 @@ POSITIVE, NONNEGATIVE, NEGATIVE = Sign(1, True), Sign(1, False), Sign(-1, True)
 
 
 def sign_of(expr: sp.Expr, context: Context) -> Sign | None:
-    """None where it cannot be told."""
+    """None where it cannot be told. A matrix has the sign of its quadratic form, and must be symmetric to have one."""
     return _sign(plain(expr), context)
 
 
 def _sign(expr: sp.Expr, context: Context) -> Sign | None:
+    if is_matrix(expr):
+        return _of_matrix(expr, context)
     weak = None
     for method in (_declared, _assumed, _by_form, _by_terms):
         found = method(expr, context)
@@ -44,16 +49,63 @@ def _declared(expr: sp.Expr, context: Context) -> Sign | None:
     return Sign(-1, bool(expr.is_negative)) if expr.is_nonpositive else None
 
 
+def _of_matrix(matrix: sp.Expr, context: Context) -> Sign | None:
+    def above_zero(scalar: sp.Expr) -> ring.Sign:
+        sign = _sign(scalar, context)
+        return ring.Sign(1 + sign.strict if sign and sign.direction == 1 else 0)
+
+    definite = {each.name: frozenset({"definite"}) for each in context.definite if isinstance(each, sp.MatrixSymbol)}
+    definiteness = Definiteness(context.traits | definite, above_zero)
+    if found := definiteness.sign(matrix):
+        return Sign(1, found == ring.Sign.POSITIVE)
+    if matrix.shape == (1, 1):
+        return None
+    terms = [times(-1, term) for term in (matrix.args if matrix.is_Add else [matrix])]
+    found = definiteness.sign(sp.MatAdd(*terms) if terms[1:] else terms[0])
+    return Sign(-1, found == ring.Sign.POSITIVE) if found else None
+
+
+def _gaps(expr: sp.Expr, context: Context) -> list[tuple[sp.Expr, bool]]:
+    """What is assumed not to be negative, and whether it is positive. A fact about x_i holds of every member."""
+    members = expr.atoms(sp.Indexed, nodes.Entry)
+    gaps = [(1 - value, True) for value in expr.atoms(nodes.Sigmoid, nodes.NormalCdf)]
+    gaps += [(1 - value, False) for value in expr.atoms(nodes.Indicator)]
+    powers = [(power, _declared(power.exp, context)) for power in expr.atoms(sp.exp)]
+    gaps += [(sign.direction * (power - 1), sign.strict) for power, sign in powers if sign]
+    for fact in context.assumptions:
+        if not hasattr(fact, "gts") or is_matrix(fact.gts):
+            continue
+        gap = _primitive(plain(fact.gts - fact.lts))
+        typical = [each for each in gap.atoms(sp.Indexed, nodes.Entry) if set(each.args[1:]) <= gap.free_symbols]
+        renamings = [
+            dict(zip(old.args[1:], new.args[1:], strict=False))
+            for old in typical
+            for new in members
+            if old.args[0] == new.args[0]
+        ]
+        gaps += [(substitute(gap, names), fact.rel_op in "<>") for names in renamings or [{}]]
+    return [(gap, strict) for gap, strict in dict.fromkeys(gaps) if gap.free_symbols & expr.free_symbols]
+
+
+def _primitive(expr: sp.Expr) -> sp.Expr:
+    """Without a positive number that all its terms share."""
+    return expr.primitive()[1] if expr.is_Add else expr
+
+
 def _assumed(expr: sp.Expr, context: Context) -> Sign | None:
-    """An expression that is at least as large as one or two quantities that are assumed positive."""
-    gaps = [(plain(fact.gts - fact.lts), fact.rel_op in "<>") for fact in context.assumptions if hasattr(fact, "gts")]
-    gaps += [(1 - sigmoid, True) for sigmoid in expr.atoms(Sigmoid)]
-    gaps = [(gap, strict) for gap, strict in gaps if gap.free_symbols & expr.free_symbols]
-    choices = [*combinations(gaps, 1), *combinations(gaps, 2)] if expr.is_Add else [*combinations(gaps, 1)]
+    """An expression that is at least as large as one, two or three quantities that are assumed positive."""
+    gaps, expr = _gaps(expr, context), _primitive(expr)
+    counts = range(1, 1 + min(3, len(expr.args)) if expr.is_Add else 2)
+    choices = [chosen for count in counts for chosen in combinations(gaps, count)]
     for chosen in sorted(choices, key=lambda pairs: not any(strict for _, strict in pairs)):
         for direction in (1, -1):
             excess = direction * expr - sum(gap for gap, _ in chosen)
-            if excess.is_nonnegative:
+            terms = sp.Add.make_args(excess)  # SymPy is slow to give up on a long sum
+            if (
+                all(term.is_nonnegative for term in terms)
+                or excess.as_coeff_Add()[1].is_Symbol
+                and excess.is_nonnegative
+            ):
                 return Sign(direction, any(strict for _, strict in chosen) or bool(excess.is_positive))
     return None
 
@@ -71,29 +123,59 @@ def _by_form(expr: sp.Expr, context: Context) -> Sign | None:
         base = _sign(expr.base, context)
         if expr.exp.is_even:
             return Sign(1, bool(base and base.strict or expr.exp.is_negative))
-        return base if base and (base.direction == 1 or expr.exp.is_odd) else None
-    if isinstance(expr, sp.Sum | sp.Product | sp.factorial | sp.gamma):
+        if base and (base.direction == 1 or expr.exp.is_odd):
+            return base._replace(strict=base.strict or bool(expr.exp.is_negative))  # a divisor is not zero
+        return None
+    if isinstance(expr, sp.Sum | nodes.Largest | nodes.Smallest | nodes.Expectation | nodes.Median):
+        return _sign(expr.args[0].body if isinstance(expr.args[0], nodes.Stack) else expr.args[0], context)
+    if isinstance(expr, sp.Product | sp.factorial | sp.gamma | sp.beta):
         inner = _sign(expr.args[0], context)
-        return inner if inner and (inner.direction == 1 or isinstance(expr, sp.Sum)) else None
+        return inner if inner and inner.direction == 1 else None
+    if isinstance(expr, sp.Max):
+        return max((sign for arg in expr.args if (sign := _sign(arg, context)) and sign.direction == 1), default=None)
+    if isinstance(expr, sp.log):
+        return _sign(expr.args[0] - 1, context)
     if isinstance(expr, sp.Determinant):
-        return POSITIVE if expr.arg in context.definite else None
-    if isinstance(expr, Scalar):
-        matrices = factors_of(expr.body)[1]
-        half = len(matrices) // 2
-        mirrored = matrices[:half] == [transpose(matrix) for matrix in matrices[: -half - 1 : -1]]
-        middle = matrices[half : len(matrices) - half]
-        return NONNEGATIVE if mirrored and all(matrix in context.definite for matrix in middle) else None
+        return POSITIVE if _of_matrix(expr.arg, context) == POSITIVE else None
+    if isinstance(expr, nodes.Scalar | sp.Trace):
+        return _of_matrix(expr.args[0], context) or _of_products(expr.args[0], context)
+    if expr in context.definitions and not context.definitions[expr].has(expr):
+        return _sign(plain(context.definitions[expr]), context)
     return None
 
 
+def _of_products(matrix: sp.Expr, context: Context) -> Sign | None:
+    """Of the trace of A B, where both are positive semidefinite."""
+    signs = [_of_matrix(factor, context) for factor in factors_of(matrix)[1]]
+    return NONNEGATIVE if len(signs) == 2 and all(sign and sign.direction == 1 for sign in signs) else None
+
+
 def _by_terms(expr: sp.Expr, context: Context) -> Sign | None:
-    """A sum less a constant, with the constant shared out among the sum's terms."""
-    totals = [term for term in sp.Add.make_args(expr) if isinstance(term.as_coeff_Mul()[1], sp.Sum)]
-    if len(totals) != 1 or expr == totals[0]:
+    """Sums over the same range, term by term, with any constant shared out among their terms."""
+    totals = [factor for term in sp.Add.make_args(expr) for factor in sp.Mul.make_args(term) if type(factor) is sp.Sum]
+    if not totals or not expr.is_Add:
         return None
-    number, total = totals[0].as_coeff_Mul()
-    body, (index, low, high) = unbind(total)
-    share = (
-        sp.cancel((expr - totals[0]) / (high - low + 1)) if not (expr - totals[0]).has(index, sp.MatrixExpr) else None
-    )
-    return None if share is None else _sign(number * body + share, context)
+    index, low, high = unbind(totals[0])[1]
+    if index in expr.free_symbols:
+        return None
+    typical, constant = sp.S.Zero, sp.S.Zero
+    for term in expr.args:
+        total = next((factor for factor in sp.Mul.make_args(term) if factor in totals), None)
+        if total is not None and unbind(total)[1][1:] == (low, high) and not (term / total).has(*BINDERS):
+            body, limits = unbind(total)
+            typical += term / total * substitute(body, {limits[0]: index})
+        else:
+            constant += term
+    if typical == 0 or constant.has(sp.Sum):
+        return None
+    count = high - low + 1
+    counted = [term for term in sp.Add.make_args(constant) if count.is_Symbol and term.has(count)]
+    for shared in (constant, sp.Add(*counted), sp.S.Zero):
+        each, rest = typical + sp.Add(*[term / count for term in sp.Add.make_args(shared)]), constant - shared
+        signs = [
+            _sign(each, context) or _by_form(sp.factor_terms(each), context),
+            *[_sign(rest, context)] * (rest != 0),
+        ]
+        if signs[0] and signs[-1] and signs[0].direction == signs[-1].direction:
+            return max(signs[0], signs[-1])
+    return None

@@ -33,6 +33,7 @@ def split_sum(expr: sp.Expr, context: Context) -> sp.Expr:
     def change(total: sp.Expr) -> sp.Expr:
         body, limits = unbind(total)
         index, low, high = limits
+        body = change(body) if len(total.limits) > 1 else body  # SymPy holds a sum of sums as one
         return linear(body, lambda part: depends(part, index), lambda part: summation(part, limits), high - low + 1)
 
     return everywhere(expr, SUMS, change)

@@ -1,48 +1,53 @@
 """`derive.grad`: the derivative, gradient, Jacobian or Hessian of an expression that the user gives."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import sympy as sp
 
 from derive.algebra import nodes, rules
-from derive.algebra.build import plus, substitute, times
-from derive.algebra.differentials import derivative, take_derivatives
+from derive.algebra.build import dot, entrywise, factors_of, fresh_index, plain, plus, substitute, terms_of, times
+from derive.algebra.differentials import derivative
 from derive.algebra.linear import inner
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
-from derive.algebra.rules import Context, Moments
-from derive.algebra.rules.parts import SUMS, varies_with
+from derive.algebra.rules import Context, Moments, Rule
+from derive.algebra.rules.parts import everywhere, varies_with
 from derive.algebra.shorten import length, shorten
 from derive.deriving.derivation import Derivation
 from derive.deriving.lines import Line
-from derive.deriving.naming import field_name
-from derive.deriving.recipes.limit import SECONDS, time_limit
+from derive.deriving.naming import field_name, like, unused
+from derive.deriving.recipes.minimize import with_natural_domain
 from derive.deriving.recipes.objective import Objective, Variables, read_objective
+from derive.deriving.recipes.solution import request
+from derive.deriving.solving.forms import has_corners, is_affine, simplest
+from derive.deriving.solving.slopes import define_notation, reason_for, write_derivative
 
-_LONG = 70  # symbols: a line so long is shown only once it is simplified
-_WORTH_A_LINE = 3  # symbols saved
-_PIECEMEAL = (nodes.Entry, nodes.Expectation, nodes.Call, sp.Product)
-_CORNERS = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.floor, sp.ceiling, sp.Piecewise, nodes.Relu, nodes.Indicator)
+Parts = Sequence[tuple[sp.Expr, sp.Expr]]
 
 
 def grad(expression: str | sp.Expr, wrt: Variables, assume: str = "", *, hessian: bool = False) -> Derivation:
     """Derive the gradient, as a column, and on request the Hessian. The results are `gradient` and `hessian`.
 
-    With several variables there is one of each for every variable, named as in `gradient_w`.
+    With several variables there is one of each for every variable, named as in `gradient_w`. An expression that names
+    its parts, as in `h = relu(W x); ||h - y||^2`, is differentiated by backpropagation.
     """
-    with time_limit(SECONDS, "this derivative"):
-        objective = read_objective(expression, wrt, assume)
-        derivation, function = objective.begin(_title(objective, hessian))
-        for variable in objective.variables:
-            suffix = f"_{field_name(variable)}" * (len(objective.variables) > 1)
-            slope = first_derivative(derivation, objective, function, variable).conclude("gradient" + suffix)
-            if hessian:
-                derivation.say("Differentiating again gives the Hessian:" if is_matrix(variable) else "Once more,")
-                next_derivative(objective, slope, variable).conclude("hessian" + suffix)
-        if has_corners(objective):
-            derivation.say("This holds away from the corners and jumps, where there is no derivative.")
-        derivation.steps  # noqa: B018 (checks every line within the time limit)
-    return derivation
+    with request("this derivative"):
+        objective, natural = with_natural_domain(read_objective(expression, wrt, assume))
+        _refuse_unsuitable(objective)
+        facts = [plain(each.fact) for each in objective.relations] + _sums_to_one(objective)
+        domain = " The ranges above are where the expression is defined." * bool(natural)
+        page = Derivation(_title(objective, hessian), f"{objective.opening(facts)}{domain} Define")
+        context, tidy = objective.context.assuming(*facts), _using(facts, objective)
+        page.draft.context = context
+        if _is_layered(objective) and not hessian:
+            _backpropagate(page, _layered(objective), tidy)
+        else:
+            _differentiate(page, objective, tidy, hessian)
+        if has_corners(objective.value, *objective.variables):
+            page.say("This holds away from the corners and jumps, where there is no derivative.")
+        page.steps  # noqa: B018 (checks every line within the limit)
+    return page
 
 
 def _title(objective: Objective, hessian: bool) -> str:
@@ -51,126 +56,267 @@ def _title(objective: Objective, hessian: bool) -> str:
     return "Jacobian" if is_matrix(objective.written) else "Gradient and Hessian" if hessian else "Gradient"
 
 
-def has_corners(objective: Objective) -> bool:
-    value = objective.value
-    smooth = value.xreplace({p: sp.Dummy() for p in value.atoms(sp.Pow) if p.exp.is_even and _is_length(p.base)})
-    parts = [*value.atoms(*_CORNERS), *smooth.atoms(nodes.Norm)]
-    parts += [each for each in value.atoms(nodes.Entrywise) if each.function.has(*_CORNERS)]
-    return any(varies_with(part, *objective.variables) for part in parts)
+def _refuse_unsuitable(objective: Objective) -> None:
+    value = objective.written
+    for fact, clause in objective.relations:
+        if isinstance(fact, sp.Eq) and varies_with(fact, *objective.variables):
+            raise clause.refused("a derivative lets its variable move freely, so no equation may hold it")
+    for variable in objective.variables:
+        if is_matrix(value) and is_matrix(variable) and (value.shape[1], variable.shape[1]) != (1, 1):
+            rows, columns = map(latex, value.shape)
+            raise ValueError(
+                f"as read, the expression is {rows} x {columns}, and this derivative would have more than two indices; "
+                "if it should be a number, declare the shapes"
+            )
 
 
-def _is_length(expr: sp.Expr) -> bool:
-    return isinstance(expr, nodes.Norm) and expr.order == 2
+def _sums_to_one(objective: Objective) -> list[sp.Basic]:
+    """For each vector of probabilities or one-hot label that stays fixed, the equation that says so."""
+    fixed = [each for each in objective.letters if not varies_with(each.expr, *objective.variables)]
+    totals = [
+        dot(nodes.Ones(each.expr.shape[0]), each.expr) if is_matrix(each.expr) else sp.Sum(each.expr, *each.over)
+        for each in fixed
+        if each.traits & {"simplex", "one-hot"} and (is_matrix(each.expr) or each.over)
+    ]
+    return [sp.Eq(total, 1, evaluate=False) for total in totals]
 
 
-def first_derivative(derivation: Derivation, objective: Objective, function: Line, variable: sp.Expr) -> Line:
-    value = objective.value
-    if is_matrix(value) and is_matrix(variable) and (value.shape[1], variable.shape[1]) != (1, 1):
-        rows, columns = map(latex, value.shape)
-        raise ValueError(
-            f"as read, the expression is {rows} x {columns}, and this derivative would have more than two indices; "
-            "if it should be a number, declare the shapes"
-        )
-    result = derivative(value, variable, objective.symmetric)
-    if isinstance(variable, sp.MatrixSymbol) and not is_matrix(value) and not value.has(*SUMS, *_PIECEMEAL):
-        return _by_direction(derivation, objective, function, variable, result)
-    derivation.say(f"Differentiating with respect to ${latex(variable)}$,")
-    line = Line(function.draft, function.derivative(variable), nodes.Partial(value, variable))
-    if value.has(*SUMS) and not is_matrix(value):
-        line = line.attempt(rules.term_by_term)
-    line = _worked(line, result, _reason(value, variable))
-    if objective.random:
-        random = Context(random=dict.fromkeys(objective.random, Moments()))
-        linear = rules.distribute.then(rules.linearity)(line.value, random)
-        line = line.rewrite(linear, "linearity of expectation") if linear != line.value else line
-    return line
+def _using(facts: Sequence[sp.Basic], objective: Objective) -> Rule:
+    """The rule that simplifies a derivative, with the value that an equation gives to any total."""
+    values: dict[sp.Expr, sp.Expr] = {}
+    for fact in (fact for fact in facts if isinstance(fact, sp.Eq) and fact.rhs.is_number and not is_matrix(fact.lhs)):
+        values |= dict.fromkeys((fact.lhs, rules.as_matrices(fact.lhs)), fact.rhs)
+    values = {rules.commute_inner_products(form): value for form, value in values.items()}
+
+    def change(expr: sp.Expr, context: Context) -> sp.Expr:
+        short = simplest(expr, context, *objective.variables)
+        if not values:
+            return short
+        known = substitute(rules.as_matrices.then(rules.commute_inner_products)(short, context), values)
+        return min(short, shorten(known, context), key=length)
+
+    return Rule(change, "simplify")
 
 
-def next_derivative(objective: Objective, slope: Line, variable: sp.Expr) -> Line:
-    if is_matrix(slope.value) and is_matrix(variable) and slope.value.shape[1] * variable.shape[1] != 1:
-        raise ValueError("this Hessian would have more than two indices; one exists for a scalar function of a vector")
-    result = derivative(slope.value, variable, objective.symmetric)
-    return _worked(Line(slope.draft, slope.derivative(variable), result), result, _reason(slope.value, variable))
+def _name(kind: str, variable: sp.Expr, objective: Objective) -> str:
+    return kind + f"_{field_name(variable)}" * (len(objective.variables) > 1)
 
 
-def _worked(line: Line, result: sp.Expr, reason: str) -> Line:
-    short = shorten(result, line.draft.context)
-    if length(result) > _LONG:
-        return line.rewrite(short, reason)
-    if length(result) - length(short) < _WORTH_A_LINE:
-        return line.rewrite(short if is_matrix(result) else result, reason)
-    return line.rewrite(result, reason).rewrite(short, "simplify")
-
-
-def _by_direction(
-    derivation: Derivation, objective: Objective, function: Line, variable: sp.MatrixSymbol, gradient: sp.Expr
-) -> Line:
-    """The method of differentials: the rate of change along any direction is its inner product with the gradient."""
-    (direction,), moved, time = along_a_line(derivation, objective, function, [variable], "Take")
-    gradient = shorten(gradient, derivation.context)
-    rate = rate_at_start(objective, moved.value, time, 1)
-    rate = shorten(rate, derivation.context) if rate.has(nodes.Entrywise) else rate
-    derivation.say("Its rate of change at the start is")
-    line = Line(function.draft, nodes.At(moved.derivative(time), time, 0), rate)
-    line = line.rewrite(rate, _reason(objective.value, variable))
-    product = nodes.Factors(sp.Transpose(gradient), direction)
-    if latex(inner(gradient, direction)) != latex(rate):
-        is_column = variable.shape[1] == 1
-        reason = f"collect ${latex(direction)}$" if is_column else "transpose and rotate under the trace"
-        line.rewrite(nodes.Scalar(product) if is_column else sp.Trace(product), reason)
-    derivation.say(f"This is the inner product of the gradient with ${latex(direction)}$, whatever the direction. So")
-    return Line(function.draft, function.derivative(variable), gradient).rewrite(gradient, "read off")
-
-
-def along_a_line(
-    derivation: Derivation, objective: Objective, function: Line, variables: list[sp.Expr], opening: str
-) -> tuple[list[sp.Expr], Line, sp.Symbol]:
-    """Introduce a direction for each variable. The line that comes back is the function at time t along them."""
-    directions, time, values = line_through(objective, variables)
-    spaces = [r" \times ".join(latex(size) for size in nodes.shape_of(d) if size != 1) for d in directions]
-    named = [rf"${latex(d)} \in \mathbb{{R}}{f'^{{{s}}}' * bool(s)}$" for d, s in zip(directions, spaces, strict=True)]
-    step = rf"${latex(time)} \in \mathbb{{R}}$"
-    derivation.say(f"{opening} any direction {' and '.join(named)}, let {step}, and define")
-    name = objective.unused(["g", "h", r"\phi", "q"], *derivation.context.definitions)
-    written = {variable: nodes.Terms(variable, time * d) for variable, d in zip(variables, directions, strict=True)}
-    moved = derivation.define(nodes.Call(sp.Symbol(name, real=True), time), function.left.xreplace(written))
-    return directions, replace(moved, value=substitute(objective.value, values)), time
-
-
-def line_through(
-    objective: Objective, variables: list[sp.Expr]
-) -> tuple[list[sp.Expr], sp.Symbol, dict[sp.Expr, sp.Expr]]:
-    directions: list[sp.Expr] = []
-    for variable in variables:
-        rows, columns = nodes.shape_of(variable)
-        name = objective.unused("VUW" if columns != 1 else "vuc" if rows != 1 else "uvc", *directions)
-        directions.append(sp.MatrixSymbol(name, rows, columns) if is_matrix(variable) else sp.Symbol(name, real=True))
-    time = sp.Symbol(objective.unused(["t", "s", r"\tau"]), real=True)
-    values = {variable: plus(variable, times(time, d)) for variable, d in zip(variables, directions, strict=True)}
-    return directions, time, values
-
-
-def rate_at_start(objective: Objective, moved: sp.Expr, time: sp.Symbol, order: int) -> sp.Expr:
-    rate = take_derivatives(nodes.Partial(moved, *[time] * order), objective.symmetric)
-    return substitute(rate, {time: sp.S.Zero})
-
-
-def _reason(expr: sp.Expr, variable: sp.Expr) -> str:
-    """The names of the rules that this derivative calls for."""
-
-    def moving(*kinds: type) -> list[sp.Expr]:
-        return [part for part in expr.atoms(*kinds) if varies_with(part, variable)]
-
-    def is_nested(part: sp.Expr) -> bool:
-        return any(varies_with(arg, variable) and not arg.is_symbol for arg in part.args)
-
-    products = moving(sp.Mul, sp.HadamardProduct)
-    used = {
-        "Jacobi's formula": moving(sp.Determinant),
-        "derivative of an inverse": moving(sp.Inverse),
-        "product rule": moving(sp.MatPow) != moving(sp.Inverse)
-        or any(sum(varies_with(arg, variable) for arg in product.args) > 1 for product in products),
-        "chain rule": any(map(is_nested, moving(sp.Pow, sp.Function, nodes.Entrywise, nodes.Norm))),
+def _with_masks(page: Derivation, value: sp.Expr, objective: Objective) -> sp.Expr:
+    """With each step function as an indicator. A vector of them is given a name, and its entries."""
+    for step in sp.ordered(value.atoms(nodes.Entrywise)):
+        if step.function.expr == nodes.Step(nodes.ENTRY) and step.shape[1] == 1:
+            inside = dict(objective.parts).get(step.body, step.body)
+            place = fresh_index(inside, *inside.shape)
+            mask = nodes.Stack(
+                nodes.Indicator(sp.Gt(nodes.Entry(inside, place), 0, evaluate=False)), (place, 1, step.shape[0])
+            )
+            names = {known: name for name, known in page.context.definitions.items()}
+            if mask not in names:
+                if not _is_layered(objective):
+                    page.say("The derivative of ReLU is the indicator of a positive input. Define")
+                letters = [objective.written, *page.context.definitions, *[each.expr for each in objective.letters]]
+                names[mask] = page.define(
+                    like(unused("sgrtq", *letters), mask), mask, "the derivative of ReLU is an indicator"
+                ).left
+            value = value.xreplace({step: names[mask]})
+    steps = value.atoms(nodes.Step)
+    value = value.xreplace(
+        {step: nodes.Indicator(sp.Gt(step.args[0], 0, evaluate=False)) for step in steps if not step.has(nodes.ENTRY)}
+    )
+    halves = {
+        each: entrywise(lambda z: (1 + sp.sign(z)) / 2, each.body)
+        for each in value.atoms(nodes.Entrywise)
+        if each.function.has(nodes.Step)
     }
-    names = [name for name, applies in used.items() if applies][:2]
-    return "product and chain rules" if names == ["product rule", "chain rule"] else ", ".join(names) or "differentiate"
+    return substitute(value, halves)  # a matrix of them has no notation of its own
+
+
+def _log_softmax_apart(expr: sp.Expr) -> sp.Expr:
+    """log softmax(z) as z - log(1^T exp(z)), whole or in one entry."""
+
+    def change(node: sp.Expr) -> sp.Expr:
+        inside = node.args[0].body if isinstance(node.args[0], nodes.Entry) else node.args[0]
+        is_log = isinstance(node, sp.log) or node.function.expr == sp.log(nodes.ENTRY)
+        if not is_log or not isinstance(inside, nodes.Softmax) or inside.shape[1] != 1:
+            return node
+        ones = nodes.Ones(inside.shape[0])
+        level = sp.log(dot(ones, entrywise(sp.exp, inside.body)))
+        return (
+            plus(inside.body, times(-level, ones))
+            if is_matrix(node)
+            else nodes.Entry(inside.body, *node.args[0].indices) - level
+        )
+
+    return everywhere(expr, (sp.log, nodes.Entrywise), change)
+
+
+def _differentiate(page: Derivation, objective: Objective, tidy: Rule, hessian: bool) -> None:
+    for name, value in objective.parts:
+        page.define(name, value)
+    function = replace(page.define(objective.function, objective.written), value=objective.value)
+    context, start = page.context, function
+    if (opened := _log_softmax_apart(function.value)) != function.value:
+        page.say("The logarithm of a softmax is its input less one number, so")
+        start = page.consider(function.left).rewrite(rules.distribute_products(opened), "the definition of softmax")
+    random = Context(random={each.letter: Moments() for each in objective.letters if "random" in each.traits})
+    for variable in objective.variables:
+        raw = derivative(function.value, variable, context.symmetric(function.value))
+        value = _with_masks(page, tidy(raw, context), objective)
+        define_notation(page, value)
+        page.say(f"Differentiating with respect to ${latex(variable)}$,")
+        slope = write_derivative(start, variable, context, value)
+        if random.random and (linear := rules.distribute.then(rules.linearity)(slope.value, random)) != slope.value:
+            slope = slope.rewrite(linear, "linearity of expectation")
+        slope = slope.conclude(_name("gradient", variable, objective))
+        if hessian:
+            if is_matrix(slope.value) and is_matrix(variable) and slope.value.shape[1] * variable.shape[1] != 1:
+                raise ValueError(
+                    "this Hessian would have more than two indices; one exists for a scalar function of a vector"
+                )
+            value = tidy(derivative(slope.value, variable, context.symmetric(slope.value)), context)
+            define_notation(page, value)
+            page.say("Differentiating again gives the Hessian:" if is_matrix(variable) else "Once more,")
+            line = Line(page.draft, slope.derivative(variable), value).rewrite(value, reason_for(slope.value, variable))
+            line.conclude(_name("hessian", variable, objective))
+
+
+# Backpropagation
+
+
+def _is_layered(objective: Objective) -> bool:
+    """Whether it is a number made of named parts, or a network typed in one piece."""
+    whole = all(each.is_Symbol or isinstance(each, sp.MatrixSymbol) for each in objective.variables)
+    if not whole or is_matrix(objective.written):
+        return False
+    return bool(objective.parts) or len(_layered(objective).parts) > 1 and not objective.written.has(sp.Sum)
+
+
+def _layered(objective: Objective) -> Objective:
+    """With a name for each vector that is a variable matrix times something, plus a bias, inside a function."""
+    parts: list[tuple[sp.Expr, sp.Expr]] = []
+    every = sp.Tuple(
+        objective.written, *[sp.Tuple(*part) for part in objective.parts], *[each.expr for each in objective.letters]
+    )
+    letter = unused("zaus", every)
+
+    def is_layer(node: sp.Expr) -> bool:
+        weights = [run[0] for term in terms_of(plain(node)) if (run := factors_of(term)[1])[1:]]
+        if not is_matrix(node):
+            return not node.is_Atom and varies_with(node, *objective.variables)
+        return node.shape[1] == 1 and any(each in objective.variables for each in weights)
+
+    def name_argument(node: sp.Expr) -> sp.Expr:
+        if not is_layer(node.args[0]):
+            return node
+        terms = terms_of(node.args[0])
+        targets = [
+            term
+            for term in terms
+            if isinstance(node, nodes.Norm) and not varies_with(objective.written_out(term), *objective.variables)
+        ]
+        own = [term for term in terms if term not in targets]
+        value = nodes.Terms(*own) if own[1:] else own[0]
+        if value not in [known for _, known in parts]:
+            parts.append(
+                (like(f"{letter}_{{{sum(name.name.startswith(letter + '_') for name, _ in parts) + 1}}}", value), value)
+            )
+        name = next(name for name, known in parts if known == value)
+        return node.func(nodes.Terms(name, *targets) if targets else name, *node.args[1:])
+
+    kinds = (nodes.Entrywise, nodes.Softmax, nodes.Norm)
+    for name, value in objective.parts:
+        is_unit = isinstance(value, nodes.Sigmoid | nodes.Relu | sp.tanh)  # one neuron
+        parts.append((name, name_argument(value) if is_unit else everywhere(value, kinds, name_argument)))
+    return replace(objective, written=everywhere(objective.written, kinds, name_argument), parts=tuple(parts))
+
+
+def _backpropagate(page: Derivation, objective: Objective, tidy: Rule) -> None:
+    """Going backwards, the gradient in each part is the sum of what the later ones pass back to it."""
+    context, variables = page.context, objective.variables
+    for name, value in objective.parts:
+        page.define(name, value, "the forward pass" if name == objective.parts[0][0] else "")
+    function = page.define(objective.function, objective.written)
+    passed = [plain(objective.written)]  # numbers whose gradients add up to that of the function
+    parts = _with_outputs_absorbed(objective, passed)
+    _write_last_slope(page, function, parts, passed[0], objective, tidy)
+    page.say(
+        f"Going backwards, each $\\delta$ is the gradient of ${latex(function.left)}$ in one part, by the chain rule. "
+        "Define"
+    )
+    layers = [name for name, value in parts if varies_with(value, *variables) or name in variables]
+    weights: dict[sp.Expr, sp.Expr] = {}  # what is known of each gradient, as a constant while others are taken
+    deltas: dict[sp.Expr, sp.Expr] = {}
+    for name, value in reversed(parts):
+        if not varies_with(objective.written_out(name), *variables) and name not in variables:
+            continue
+        slope = _with_masks(page, tidy(_gradient(passed, name, weights, context), context), objective)
+        if name in layers:
+            label = rf"\delta_{{{layers.index(name) + 1}}}" if layers[1:] else r"\delta"
+            delta = like(
+                unused([label, label.replace("delta", "eta")], *[each.expr for each in objective.letters]), slope
+            )
+            deltas[delta] = _folded(slope, objective.parts)
+            slope = page.define(delta, deltas[delta], f"the gradient in ${latex(name)}$").left
+        held = like(f"held {len(weights)}", name)
+        weights[held] = slope
+        passed.append(inner(held, value))
+    slopes = [
+        _with_masks(page, tidy(_gradient(passed, variable, weights, context), context), objective)
+        for variable in variables
+    ]
+    define_notation(page, sp.Tuple(*slopes))
+    page.say("Each variable gets what is passed back to the parts that hold it:")
+    for variable, slope in zip(variables, slopes, strict=True):
+        value = _folded(slope, objective.parts)
+        line = Line(page.draft, function.derivative(variable), value).rewrite(value, "chain rule")
+        if len(deltas) == 1 and value.has(*deltas):
+            line = line.rewrite(substitute(value, deltas), "substitute")
+        line.conclude(_name("gradient", variable, objective))
+
+
+def _write_last_slope(
+    page: Derivation, function: Line, parts: Parts, loss: sp.Expr, objective: Objective, tidy: Rule
+) -> None:
+    """The gradient in the last part, where the backward pass starts."""
+    if not parts or not varies_with(objective.written_out(parts[-1][0]), *objective.variables):
+        return
+    name, context = parts[-1][0], page.context
+    raw = derivative(loss, name, context.symmetric(loss))
+    if not raw.has(nodes.Step):
+        value = _folded(tidy(raw, context), objective.parts)
+        define_notation(page, value)
+        page.say("The backward pass starts from")
+        line = Line(page.draft, function.derivative(name), raw).rewrite(
+            _folded(raw, objective.parts), reason_for(loss, name)
+        )
+        if latex(line.value) != latex(value):
+            line.rewrite(value, "simplify")
+
+
+def _with_outputs_absorbed(objective: Objective, passed: list[sp.Expr]) -> Parts:
+    """A softmax or sigmoid that feeds only the loss is differentiated with it, since the two simplify together."""
+    parts = [(name, plain(value)) for name, value in objective.parts]
+    name, value = parts[-1]
+    if (
+        value.has(nodes.Softmax, nodes.Sigmoid)
+        and name not in objective.variables
+        and not varies_with(value, *objective.variables)
+    ):
+        passed[0] = plain(substitute(passed[0], {name: value}))
+        return parts[:-1]
+    return parts
+
+
+def _gradient(
+    passed: Sequence[sp.Expr], variable: sp.Expr, weights: Mapping[sp.Expr, sp.Expr], context: Context
+) -> sp.Expr:
+    total = plus(*passed)
+    return plain(substitute(derivative(total, variable, context.symmetric(total)), weights))
+
+
+def _folded(expr: sp.Expr, parts: Parts) -> sp.Expr:
+    """With the names that the user gave to activations, in place of their values."""
+    return substitute(
+        expr, {plain(value): name for name, value in parts if not is_affine(plain(value), *value.free_symbols)}
+    )

@@ -1,338 +1,290 @@
-"""`derive.minimize`: the stationary point of an objective that the user gives, and the check that it is a minimum."""
+"""`derive.minimize` and `derive.maximize`: the optimum of an objective that the user gives, with why it is one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import sympy as sp
 
 from derive.algebra import nodes, rules
-from derive.algebra.build import factors_of, plain, plus, substitute, terms_of, times, zero
-from derive.algebra.differentials import derivative
+from derive.algebra.build import factors_of, fresh_index, plain, transpose
+from derive.algebra.entries import entry_of
 from derive.algebra.nodes import is_matrix
-from derive.algebra.normal.ring import Sign
 from derive.algebra.printer import latex
-from derive.algebra.rules.parts import letter_of, varies_with
-from derive.algebra.rules.polynomials import factors
-from derive.algebra.rules.solving import NoClosedForm, roots
-from derive.algebra.shorten import MAX_DEGREE, degree, shorten
-from derive.deriving.declarations import listed
-from derive.deriving.derivation import Derivation
-from derive.deriving.lines import Equation, Line, unfolding
-from derive.deriving.naming import field_name, hat
-from derive.deriving.recipes.curvature import Test, convexity, is_smooth_on_a_convex_set, sign_given, with_one_root
-from derive.deriving.recipes.grad import along_a_line, first_derivative, has_corners, next_derivative
-from derive.deriving.recipes.limit import SECONDS, time_limit
-from derive.deriving.recipes.objective import Objective, Variables, read_objective
-from derive.output.writeups import text
+from derive.algebra.rules.parts import everywhere, letter_of, varies_with
+from derive.deriving import solving
+from derive.deriving.recipes.objective import Objective, Relation, Variables, read_objective
+from derive.deriving.recipes.solution import Solution, request
+from derive.deriving.solving.forms import is_affine, must_be_positive, with_distinct_indices
+from derive.deriving.solving.problem import Problem, Proviso, points_of, put
+from derive.deriving.variables import POSITIVE, Domain, Variable, listed
+from derive.output.writeups.text import formula
 
-_CONSTRAINTS = {"simplex", "unit", "integer", "orthonormal", "diagonal", "triangular"}
-_ABOVE_ZERO = {Sign.POSITIVE: ">", Sign.NONNEGATIVE: r"\ge"}
+_HONOURED = frozenset({"real", "simplex", "unit", "definite", "square", "parameter", "nonzero", "described"})
 
 
-def minimize(objective: str | sp.Expr, wrt: Variables, assume: str = "") -> Derivation:
+def minimize(
+    objective: str | sp.Expr, wrt: Variables, assume: str = "", *, subject_to: str | Sequence[str] = ""
+) -> Solution:
     """Derive the minimiser. The results are named after the variables, and there are none without a closed form.
 
-    A point is never given without its second-order check: where that fails, this raises `ValueError`.
+    A point is given only with the argument that it is the global minimum. Otherwise this raises `ValueError`.
     """
-    with time_limit(SECONDS, "this objective"):
-        problem = read_objective(objective, wrt, assume)
-        _refuse_unsuitable(problem)
-        if convex := convexity(problem):
-            derivation = _convex(with_one_root(convex[0]), convex[1])
-        elif len(problem.variables) == 1 and not is_matrix(problem.variables[0]):
-            derivation = _point_by_point(problem)
-        else:
-            raise _not_convex(problem)
-        derivation.steps  # noqa: B018 (checks every line within the time limit)
-    return derivation
+    return _optimise(objective, wrt, assume, subject_to, solving.MINIMISE)
 
 
-def _plainly(expr: sp.Basic) -> str:
-    return text.formula(latex(expr))
+def maximize(
+    objective: str | sp.Expr, wrt: Variables, assume: str = "", *, subject_to: str | Sequence[str] = ""
+) -> Solution:
+    """As `minimize`."""
+    return _optimise(objective, wrt, assume, subject_to, solving.MAXIMISE)
 
 
-def _places(points: list[sp.Expr]) -> str:
-    return listed([f"${latex(point)}$" for point in points])
-
-
-def _refuse_unsuitable(problem: Objective) -> None:
-    if is_matrix(problem.written):
-        raise ValueError("the objective must be a number, but it reads as a vector or a matrix: declare the shapes")
-    for variable in problem.variables:
-        if isinstance(variable, sp.Indexed | nodes.Entry | nodes.Member):
-            raise ValueError(f"minimise over the whole vector, not over the one entry {_plainly(variable)}")
-        if variable.is_integer or _CONSTRAINTS & problem.traits.get(letter_of(variable).name, frozenset()):
-            raise ValueError(f"{_plainly(variable)} is constrained, and only unconstrained minima can be derived")
-        if any(entry.body == variable and entry.indices[0].is_Integer for entry in problem.written.atoms(nodes.Entry)):
-            raise ValueError(f"leave {_plainly(variable)} undeclared and name its entries, as in --wrt x_1,x_2")
-    if degree(problem.value) > MAX_DEGREE:  # factoring it would not heed the time limit
-        raise ValueError(f"the objective's degree is above the limit of {MAX_DEGREE}")
-    if has_corners(problem):
-        advice = "; a norm has the same minimiser as its square" * isinstance(problem.value, nodes.Norm)
-        raise ValueError(f"the objective has corners, where a minimum need not be a stationary point{advice}")
-
-
-def _not_convex(problem: Objective) -> ValueError:
-    opposite = convexity(replace(problem, written=-problem.value))
-    if opposite and opposite[0].bounds == problem.bounds and opposite[0].symmetric == problem.symmetric:
-        return ValueError("the objective is concave, so a stationary point would be a maximum: minimise its negative")
-    return ValueError(
-        "cannot show that the objective is convex, so a stationary point may be no minimum. "
-        "Declare what is known of the parameters, or use `derive grad` for the gradient alone"
-    )
-
-
-# A convex objective
-
-
-def _convex(problem: Objective, test: Test) -> Derivation:
-    derivation, function = problem.begin("Minimisation")
-    slopes, found = _stationary_point(derivation, problem, function)
-    found = found and _substituted_back(derivation, found)
-    if needs := _side_conditions(problem, found):
-        derivation.say(f"This needs {' and '.join(needs)}; otherwise there is no single minimiser.")
-    for line in found:
-        _check_domain(derivation, problem, line)
-    sign = test.sign(problem)
-    {"hessian": _by_hessian, "minors": _by_minors, "line": _by_line}[test.kind](
-        derivation, problem, function, slopes, test
-    )
-    shape = f"So ${latex(function.left.body)}$ is {'strictly ' * (sign == Sign.POSITIVE)}convex, and "
-    if not found:
-        derivation.say(shape + "a solution, if there is one, is a global minimum.")
-    else:
-        derivation.say(shape + f"the stationary point is {'the one' if sign == Sign.POSITIVE else 'a'} global minimum.")
-    return derivation
-
-
-def _linear_form(problem: Objective, slope: Line, variable: sp.Expr) -> Line:
-    """A gradient that is affine in a vector, with that vector taken out of any sum."""
-    if not any(total.has(variable) for total in slope.value.atoms(nodes.MatrixSum)) or nodes.shape_of(variable)[1] != 1:
-        return slope
-    hessian = shorten(derivative(slope.value, variable, problem.symmetric))
-    if hessian.has(variable):
-        return slope
-    constant = shorten(substitute(slope.value, {variable: zero(nodes.shape_of(variable))}))
-    line = slope.rewrite(plus(times(hessian, variable), constant), f"take ${latex(variable)}$ out of the sum")
-    return line.attempt(rules.as_matrices)
-
-
-def _stationary_point(
-    derivation: Derivation, problem: Objective, function: Line
-) -> tuple[dict[sp.Expr, Line], list[Line]]:
-    """Each derivative, and each solution, scalars first. Without a closed form it stops at the equations."""
-    if not any(varies_with(derivative(problem.value, v), *problem.variables) for v in problem.variables):
-        raise ValueError("the objective is linear, so it has no stationary point to find")
-    slopes, found, solvable = {}, list[Line](), True
-    for variable in sorted(problem.variables, key=is_matrix, reverse=True)[::-1]:
-        slope = _linear_form(problem, first_derivative(derivation, problem, function, variable), variable)
-        slopes[variable], equation = slope, slope.set_to_zero()
-        try:
-            if solvable:
-                found.append(_solved(equation.attempt(unfolding(*found)) if found else equation, variable))
-        except NoClosedForm:
-            solvable = False
-    if not solvable:
-        if len(slopes) == 1 and not is_matrix(variable):
-            _candidates(problem, slope)  # raises if every root lies outside the domain
-        function.draft.results.clear()
-        derivation.say("We find no solution in closed form, so this has to be solved numerically.")
-    return {variable: slopes[variable] for variable in problem.variables}, found * solvable
-
-
-def _solved(equation: Equation, variable: sp.Expr) -> Line:
-    """Solve as the rules do, or for a matrix W that stands on the left of every term, as in W G = R."""
-    unknown, context = hat(variable), equation.draft.context
-    if nodes.shape_of(variable)[1] == 1:
-        return equation.solve_for(variable)
-    terms = terms_of(rules.expand.then(rules.split_sum).then(rules.distribute)(equation.left, context))
-    runs = [factors_of(term) for term in terms if term.has(unknown)]
-    if all(len(run) == 1 for _, run in runs) or any(r[0] != unknown or times(s, *r[1:]).has(unknown) for s, r in runs):
-        return equation.solve_for(variable)
-    common = abs(runs[0][0].as_coeff_Mul()[0])
-    factor = plus(*[times(scalar / common, sp.Identity(unknown.shape[1]), *run[1:]) for scalar, run in runs])
-    rest = plus(zero(unknown.shape), *[times(-1 / common, term) for term in terms if not term.has(unknown)])
-    equation = equation.rewrite(times(unknown, factor), rest, f"collect ${latex(unknown)}$")
-    return equation.rewrite(unknown, times(rest, sp.Inverse(factor)), "multiply by the inverse").solve_for(variable)
-
-
-def _substituted_back(derivation: Derivation, found: list[Line]) -> list[Line]:
-    """Earlier solutions with the later ones put in, where those are short."""
-    *earlier, last = found
-    done = [last]
-    for line in reversed(earlier):
-        later = [other for other in done if line.value.has(letter_of(other.left))]
-        if later and not any(other.value.has(sp.Sum, sp.MatrixSymbol) for other in later):
-            derivation.say("Substituting back,")
-            line = replace(line.using(*later).attempt(shorten), solved=True).conclude(line.result)
-        done.insert(0, line)
-    return done
-
-
-def _side_conditions(problem: Objective, found: list[Line]) -> list[str]:
-    whole = plain(sp.Tuple(*[line.value for line in found]))
-    divisors = {power.base for power in whole.atoms(sp.Pow) if power.exp.is_negative}
-    doubtful = divisors | {inverse.arg for inverse in whole.atoms(sp.Inverse)}
-    return [
-        f"${latex(part)}$ to be {'invertible' if is_matrix(part) else 'nonzero'}"
-        for part in sorted(doubtful, key=str)
-        if Sign.POSITIVE not in (sign_given(problem, part), sign_given(problem, times(-1, part)))
-    ]
-
-
-def _margins(problem: Objective, variable: sp.Expr) -> list[sp.Expr]:
-    """What must not be negative for the variable to lie in its domain."""
-    ordered = [bound for bound in problem.bounds if hasattr(bound, "gts") and varies_with(bound, variable)]
-    own = [variable] if variable.is_nonnegative else [-variable] if variable.is_nonpositive else []
-    return [*own, *[bound.gts - bound.lts for bound in ordered]]
-
-
-def _check_domain(derivation: Derivation, problem: Objective, estimate: Line) -> None:
-    (variable,) = [variable for variable in problem.variables if hat(variable) == estimate.left]
-    value = derivation.result[field_name(variable)]
-    margins = [shorten(substitute(margin, {variable: value})) for margin in _margins(problem, variable)]
-    if any(sign_given(problem, -margin) == Sign.POSITIVE for margin in margins):
-        raise _at_the_edge(variable)
-    if not all(sign_given(problem, margin) for margin in margins):
-        if is_matrix(variable):
-            raise ValueError(f"the stationary point may break the bound on {_plainly(variable)}")
-        derivation.say(f"All that follows presumes that this value lies in the domain of ${latex(variable)}$.")
-
-
-def _at_the_edge(variable: sp.Expr) -> ValueError:
-    return ValueError(f"there is no stationary point in the domain of {_plainly(variable)}: any minimum is at its edge")
-
-
-def _by_hessian(
-    derivation: Derivation, problem: Objective, function: Line, slopes: dict[sp.Expr, Line], test: Test
-) -> None:
-    ((variable, slope),) = slopes.items()
-    derivation.say(f"For the second-order check, the {'Hessian' if is_matrix(variable) else 'second derivative'} is")
-    line = next_derivative(problem, slope, variable)
-    if is_matrix(variable):
-        direction = sp.MatrixSymbol(problem.unused("vuh", function.left), *variable.shape)
-        derivation.say(rf"Let ${latex(direction)} \in \mathbb{{R}}^{{{latex(variable.shape[0])}}}$ be nonzero. Then")
-        line = line.along(direction).attempt(rules.distribute_products.then(rules.as_norm))
-    elif latex(line.value) != latex(test.forms[0]):
-        line = line.rewrite(test.forms[0], "term by term")
-    _above_zero(line, test.sign(problem))
-
-
-def _by_minors(
-    derivation: Derivation, problem: Objective, function: Line, slopes: dict[sp.Expr, Line], test: Test
-) -> None:
-    derivation.say("For the second-order check, the Hessian has these entries:")
-    variables, entries = list(slopes), {}
-    for row, first in enumerate(variables):
-        for column, second in list(enumerate(variables))[row:]:
-            entries[row, column] = entries[column, row] = next_derivative(problem, slopes[first], second)
-    derivation.say("Its leading principal minors are positive:")
-    _above_zero(Line(function.draft, entries[0, 0].left, entries[0, 0].value), Sign.POSITIVE)
-    for size, minor in enumerate(test.forms[1:], 2):
-        corner = sp.ImmutableMatrix(size, size, lambda row, column: entries[row, column].value)
-        _above_zero(derivation.consider(sp.Determinant(corner)).rewrite(minor, "expand"), Sign.POSITIVE)
-
-
-def _by_line(
-    derivation: Derivation, problem: Objective, function: Line, slopes: dict[sp.Expr, Line], test: Test
-) -> None:
-    moved, time = along_a_line(derivation, problem, function, list(slopes), "For the second-order check, take")[1:]
-    derivation.say("Wherever the line starts, it bends upward:")
-    bend = Line(moved.draft, nodes.At(moved.derivative(time, time), time, 0), test.forms[0])
-    _above_zero(bend.rewrite(test.forms[0], "differentiate twice"), Sign.NONNEGATIVE)
-
-
-def _above_zero(line: Line, sign: Sign) -> None:
-    if not line.value.is_Number or line.value != 0:
-        line.rewrite(
-            sp.S.Zero, "a positive number" if line.value.is_number else "no factor is negative", _ABOVE_ZERO[sign]
+def _optimise(
+    expression: str | sp.Expr, wrt: Variables, assume: str, subject_to: str | Sequence[str], sense: int
+) -> Solution:
+    with request("this objective"):
+        objective = read_objective(
+            expression, wrt, assume, subject_to if isinstance(subject_to, str) else "; ".join(subject_to)
         )
-
-
-# One variable, and no convexity
-
-
-def _candidates(problem: Objective, slope: Line) -> list[sp.Expr]:
-    """All the stationary points in the domain, where they can all be found."""
-    (variable,) = problem.variables
-    slope_value = plain(slope.value)
-    if not all(_shows_all_roots(problem, factor) for factor in factors(slope_value, problem.context)):
-        return []
-    allowed, rejected = roots(slope_value, variable, problem.context)
-    if rejected and not allowed:
-        raise _at_the_edge(variable)
-    return allowed if all(root.is_real or not root.is_number and not root.has(sp.I) for root in allowed) else []
-
-
-def _shows_all_roots(problem: Objective, factor: sp.Expr) -> bool:
-    """SymPy may give only some of the roots of a transcendental equation, and not say so."""
-    letter = letter_of(problem.variables[0])
-    if sign_given(problem, factor) == Sign.POSITIVE or factor.as_base_exp()[1].is_negative:
-        return True
-    inner = {part for part in factor.atoms(sp.Function) if part.has(letter)}
-    if not inner:
-        return bool(factor.is_algebraic_expr(letter))
-    one_to_one = all(isinstance(part, sp.exp | sp.log) and part.args[0].is_polynomial(letter) for part in inner)
-    return one_to_one and len(inner) == 1 and not factor.xreplace({inner.pop(): sp.Dummy()}).has(letter)
-
-
-def _point_by_point(problem: Objective) -> Derivation:
-    (variable,) = problem.variables
-    derivation, function = problem.begin("Minimisation")
-    slope = first_derivative(derivation, problem, function, variable).attempt(rules.factor)
-    points = _candidates(problem, slope)
-    if not points:
-        raise ValueError("cannot show that the objective is convex, nor find its stationary points in closed form")
-
-    def at(line: Line, point: sp.Expr) -> Line:
-        letter = letter_of(variable)
-        value = shorten(substitute(plain(line.value), {letter: point ** (1 / variable.as_base_exp()[1])}))
-        left = nodes.Call(line.left.body, point) if line is function else nodes.At(line.left, variable, point)
-        return derivation.consider(left).rewrite(sp.expand(value) if value.is_number else value, "substitute")
-
-    derivation.say(f"In the domain this vanishes only at {_places(points)}. The second derivative is")
-    bend = next_derivative(problem, slope, variable)
-    derivation.say("Its sign tells a minimum from a maximum:")
-    minima = []
-    for point in points:
-        line = at(bend, point)
-        if sign_given(problem, line.value) == Sign.POSITIVE:
-            minima.append(point)
-        elif sign_given(problem, -line.value) != Sign.POSITIVE:
-            where = f"{_plainly(variable)} = {_plainly(point)}"
-            raise ValueError(f"the second derivative at {where} is {_plainly(line.value)}, which does not settle it")
-        line.rewrite(sp.S.Zero, *(("a local minimum", ">") if point in minima else ("a local maximum", "<")))
-    if not minima:
-        raise ValueError("each stationary point is a maximum, so any minimum is at the edge of the domain")
-
-    smooth = is_smooth_on_a_convex_set(problem)
-    if len(points) == 1 and smooth:
-        best, verdict = minima, "With no other stationary point on the interval, this is the global minimum:"
-    else:
-        derivation.say(f"At the local minim{'a' if minima[1:] else 'um'},")
-        best, verdict = _lowest(problem, {point: at(function, point).value for point in minima}, smooth)
-    derivation.say(verdict)
-    derivation.cite(hat(variable), "=", best[-1]).conclude(field_name(variable))
-    if best[:-1]:
-        derivation.say(f"The same value is reached at {_places(best[:-1])}.")
-    return derivation
-
-
-def _lowest(problem: Objective, values: dict[sp.Expr, sp.Expr], smooth: bool) -> tuple[list[sp.Expr], str]:
-    """The lowest of the local minima, and words that say whether they are global."""
-    below_all = [p for p, v in values.items() if all(sign_given(problem, shorten(u - v)) for u in values.values())]
-    if not below_all:
-        raise ValueError("there are several local minima, and which is lowest depends on the parameters")
-    (variable,) = problem.variables
-    margins = _margins(problem, variable)
-    if smooth and variable.is_Symbol and all(margin.free_symbols == {variable} for margin in margins):
-        real = sp.Dummy(real=True)
-        domain = sp.Intersection(sp.Reals, *[(margin.subs(variable, real) > 0).as_set() for margin in margins])
-        value = problem.value.subs(variable, real)
-        ends = [sp.limit(value, real, domain.inf, "+"), sp.limit(value, real, domain.sup, "-")]
-        if all(end is sp.oo or end.is_finite and sign_given(problem, end - values[below_all[0]]) for end in ends):
-            return below_all, "The objective is no lower at either end of its domain, so the global minimum is at"
-        if -sp.oo in ends:
-            raise ValueError(
-                f"the objective falls without bound; it has only a local minimum, at {_plainly(below_all[0])}"
+        _refuse_unsuitable(objective)
+        objective = _by_entries(
+            _with_implied_constraints(
+                replace(objective, written=objective.value if objective.parts else objective.written, parts=())
             )
-    return below_all, "We have not shown it to be global, but the lowest local minimum is at"
+        )
+        objective, natural = with_natural_domain(objective)
+        problem, side_conditions = _problem(objective, sense)
+        plan = _within(solving.solve(problem), side_conditions)
+        plan = replace(plan, assumed=(*[each for each in natural if not problem.moves(each.subject)], *plan.assumed))
+        page = _opening(objective, plan, [each for each in natural if problem.moves(each.subject)], side_conditions)
+        page.follow(plan)
+        if side_conditions:
+            page.say("It meets the inequalities too, so they do not move it.")
+        page.steps  # noqa: B018 (checks every line within the limit)
+    return page
+
+
+def _refuse_unsuitable(objective: Objective) -> None:
+    if is_matrix(objective.written):
+        raise ValueError("the objective must be a number, but it reads as a vector or a matrix: declare the shapes")
+    for variable in objective.variables:
+        name = formula(latex(variable))
+        if isinstance(variable, sp.Indexed | nodes.Entry | nodes.Member):
+            raise ValueError(f"optimise over the whole vector, not over the one entry {name}")
+        if any(
+            entry.body == variable and entry.indices[0].is_Integer for entry in objective.written.atoms(nodes.Entry)
+        ):
+            raise ValueError(f"leave {name} undeclared and name its entries, as in --wrt x_1,x_2")
+        own = _letter(objective, variable)
+        traits = own.traits - _HONOURED - ({"symmetric"} if "definite" in own.traits else set())
+        if variable.is_integer and "integer" not in own.traits and not own.domain.choices:
+            raise ValueError(
+                f"{name} counts something here, and only a variable that ranges over an interval can be optimised"
+            )
+        if traits or own.domain.choices:
+            raise objective.clause_about(own.letter, frozenset(traits)).refused(
+                "the variable must be free to range over an interval or a space"
+            )
+
+
+def _letter(objective: Objective, variable: sp.Expr) -> Variable:
+    return next((each for each in objective.letters if each.letter == letter_of(variable)), Variable("", variable))
+
+
+def _with_implied_constraints(objective: Objective) -> Objective:
+    """A unit vector, and a vector that sums to one, by their equations."""
+    relations, letters = list(objective.relations), list(objective.letters)
+    for own in (_letter(objective, variable) for variable in objective.variables):
+        for trait in sorted(own.traits & {"unit", "simplex"}):
+            total = (
+                nodes.Norm(own.expr)
+                if trait == "unit"
+                else nodes.Scalar(transpose(nodes.Ones(own.expr.shape[0])) * own.expr)
+            )
+            clause = objective.clause_about(own.letter, frozenset({trait}))
+            relations.append(Relation(sp.Eq(total, 1, evaluate=False), clause))
+            is_probability = trait == "simplex" and "=" not in clause.spelt and "to one" not in clause.spelt
+            domain = own.domain.within(Domain(((">=", sp.S.Zero),))) if is_probability else own.domain
+            letters[letters.index(own)] = replace(own, domain=domain, traits=own.traits - {trait})
+    return replace(objective, relations=tuple(relations), letters=tuple(letters))
+
+
+def _by_entries(objective: Objective) -> Objective:
+    """A vector that occurs only entry by entry, as a family of numbers, each of which can be chosen by itself."""
+    for variable in (each for each in objective.variables if is_matrix(each) and each.shape[1] == 1):
+        whole, own = (
+            sp.Tuple(objective.written, *[each.fact for each in objective.relations]),
+            _letter(objective, variable),
+        )
+        picked = [entry for entry in sp.ordered(whole.atoms(nodes.Entry)) if entry.body == variable]
+        if not (picked or own.domain.bounds or any(part.has(variable) for part in whole.atoms(nodes.Entrywise))):
+            continue
+        place = (
+            picked[0].indices[0] if picked and picked[0].indices[0].is_Symbol else fresh_index(whole, sp.Symbol("i"))
+        )
+        whole = _as_sums(
+            plain(whole) if any(part.has(variable) for part in whole.atoms(nodes.Scalar, nodes.Norm)) else whole,
+            variable,
+            place,
+        )
+        logs = [
+            part
+            for part in must_be_positive(plain(whole[0]))
+            if isinstance(part, nodes.Entry) and part.body == variable
+        ]
+        family = sp.IndexedBase(
+            variable.name, **{"positive" if logs or (">", 0) in own.domain.bounds else "real": True}
+        )
+        whole = whole.xreplace(
+            {entry: family[entry.indices] for entry in whole.atoms(nodes.Entry) if entry.body == variable}
+        )
+        if not whole.has(variable):
+            domain = own.domain.within(POSITIVE) if logs else own.domain
+            member = replace(own, expr=family[place], domain=domain, over=((place, 1, variable.shape[0]),))
+            objective = replace(
+                objective,
+                written=whole[0],
+                variables=tuple(member.expr if each == variable else each for each in objective.variables),
+                letters=tuple(member if each == own else each for each in objective.letters),
+                relations=tuple(
+                    each._replace(fact=fact) for each, fact in zip(objective.relations, whole[1:], strict=True)
+                ),
+            )
+    return objective
+
+
+def _as_sums(whole: sp.Basic, variable: sp.Expr, place: sp.Symbol) -> sp.Basic:
+    def written_out(node: sp.Expr) -> sp.Expr:
+        run = factors_of(node.body)[1]
+        if not node.has(variable) or len(run) != 2:
+            return node
+        return sp.Sum(entry_of(transpose(run[0]), place) * entry_of(run[1], place), (place, 1, run[1].shape[0]))
+
+    squares = everywhere(whole, sp.Pow, lambda power: rules.norm_as_product(power) if power.has(variable) else power)
+    return everywhere(squares, nodes.Scalar, written_out)
+
+
+def with_natural_domain(objective: Objective) -> tuple[Objective, list[Proviso]]:
+    """With the bounds under which its logarithms and roots exist, where those are on one letter; and those bounds."""
+    letters, added = list(objective.letters), []
+    for inside in must_be_positive(objective.value):
+        own = [each for each in letters if inside.has(each.letter)]
+        if (
+            len(own) != 1
+            or own[0].expr.is_Pow
+            or rules.signs.sign_of(inside, replace(objective, letters=tuple(letters)).context)
+        ):
+            continue
+        typical = next(iter(inside.atoms(sp.Indexed, nodes.Entry)), own[0].expr)
+        rate, number = inside.coeff(typical), inside.xreplace({typical: sp.S.Zero}) if not is_matrix(typical) else None
+        if (
+            letter_of(typical) == own[0].letter
+            and number is not None
+            and is_affine(inside, typical)
+            and rate.is_number
+            and rate != 0
+            and number.is_number
+        ):
+            bound = Domain(((">" if rate > 0 else "<", -number / rate),))
+            letters[letters.index(own[0])] = replace(own[0], domain=own[0].domain.within(bound))
+            added.append(Proviso(inside, "positive"))
+    return replace(objective, letters=tuple(letters)), added
+
+
+def _problem(objective: Objective, sense: int) -> tuple[Problem, list[Relation]]:
+    """The problem, and the inequalities that it leaves out: its solution is then held to them."""
+    variables, letters = objective.variables, list(objective.letters)
+    constraints, facts, others = [], [], []
+    for fact, clause in objective.relations:
+        squared = next((each for each in variables if each.is_Pow and hasattr(fact, "gts") and each in fact.args), None)
+        if not varies_with(fact, *variables):
+            facts.append(plain(fact))
+        elif isinstance(fact, sp.Eq):
+            constraints.append(_sides(fact))
+        elif squared is None:
+            others.append(Relation(fact, clause))
+        else:
+            raise clause.refused("bound the variable itself, and not its square")
+    unknowns = []
+    for variable in variables:
+        own = _letter(objective, variable)
+        apart = [bound for bound in own.domain.bounds if varies_with(bound[1], *variables) or is_matrix(variable)]
+        others += [
+            Relation(fact, objective.clause_about(own.letter))
+            for fact in Domain(tuple(apart)).relations(own.entry)
+            if objective.clauses and own.letter.name in {n for c in objective.clauses for n in c.facts}
+        ]
+        kept = replace(own, domain=replace(own.domain, bounds=tuple(b for b in own.domain.bounds if b not in apart)))
+        letters = [kept if each == own else each for each in letters]
+        squares = Domain(tuple((mark, end**2) for mark, end in kept.domain.bounds if end.is_nonnegative))
+        unknowns.append(replace(kept, expr=variable, domain=squares if variable.is_Pow else kept.domain))
+    for own in [each for each in letters if each.letter not in map(letter_of, variables)]:
+        if tied := [bound for bound in own.domain.bounds if varies_with(bound[1], *variables)]:
+            others += [
+                Relation(fact, objective.clause_about(own.letter)) for fact in Domain(tuple(tied)).relations(own.entry)
+            ]
+            letters[letters.index(own)] = replace(
+                own, domain=replace(own.domain, bounds=tuple(b for b in own.domain.bounds if b not in tied))
+            )
+    context = replace(objective, letters=tuple(letters)).context.assuming(*facts)
+    assumable = tuple(each.letter for each in letters if each.letter not in map(letter_of, variables))
+    value = with_distinct_indices(objective.value)
+    problem = Problem(
+        objective.function, value, sense, tuple(unknowns), context, tuple(constraints), assumable=assumable
+    )
+    return problem, others
+
+
+def _sides(equation: sp.Eq) -> tuple[sp.Expr, sp.Expr]:
+    """A norm is fixed through its square, which has no corner."""
+    left, right = map(plain, equation.args)
+    if isinstance(left, nodes.Norm) and left.order == 2:
+        return left**2, right**2
+    return left, right
+
+
+def _within(plan: solving.Plan, inequalities: Sequence[Relation]) -> solving.Plan:
+    """The best point without some inequalities is the best with them too, if it is shown to meet them."""
+    problem = plan.problem
+    points = {} if not plan.closed_form else points_of(plan.stages)
+    for unknown in problem.unknowns:  # an unknown that a constraint fixed may have been carried out of its domain
+        for mark, end in (
+            unknown.domain.bounds if any(s.grounds == "constraint" and unknown in s.points for s in plan.stages) else ()
+        ):
+            margin = (points[unknown] - end) * (1 if mark[0] == ">" else -1) if points else None
+            if margin is None or problem.require(margin, strict="=" not in mark) != ():
+                raise solving.NoOptimum(
+                    f"cannot show that the {problem.words.optimum} keeps {formula(latex(unknown.expr))} in its domain"
+                )
+    for fact, clause in inequalities:
+        margin = plain(fact.gts - fact.lts) if hasattr(fact, "gts") and points and not is_matrix(fact.lhs) else None
+        for unknown, point in points.items() if margin is not None else ():
+            margin = put(margin, unknown.expr, point)
+        if margin is None or problem.require(plain(margin), strict="=" not in fact.rel_op) != ():
+            raise clause.refused(
+                f"the {problem.words.optimum} without it may break it. Only equations, and bounds on a single number, "
+                "can be imposed"
+            )
+    return plan
+
+
+def _opening(
+    objective: Objective, plan: solving.Plan, natural: Sequence[Proviso], others: Sequence[Relation]
+) -> Solution:
+    problem = plan.problem
+    facts = [each.fact for each in objective.relations if not problem.moves(each.fact)]
+    ours = [each.subject for each in plan.assumed]
+    sentences = [objective.opening(facts, leaving=ours), solving.assumptions(plan)]
+    sentences += ["The ranges above are where the objective is defined."] * bool(natural)
+    page = Solution(
+        f"{problem.words.optimise[:-1].title()}ation",
+        " ".join(filter(None, [*sentences, f"We {problem.words.optimise}"])),
+    )
+    page.givens = [each for each in objective.letters if not problem.moves(each.expr)]
+    page.define(problem.function, objective.written)
+    if problem.constraints:
+        equations = [
+            each.fact for each in objective.relations if isinstance(each.fact, sp.Eq) and problem.moves(each.fact)
+        ]
+        page.say(f"subject to {listed([f'${latex(each)}$' for each in equations])}.")
+    return page

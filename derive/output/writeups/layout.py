@@ -4,9 +4,12 @@ from derive.output.writeups.atoms import ACCENTS, FONTS, FRACTIONS, WORDS, Atom,
 from derive.output.writeups.page import Row, convert
 
 LINE = 42.5  # 6.5 inches of 11-point type
+NARROW = 32.5  # the line of a default article, at any of its three sizes of type
 _SCRIPT = 0.75
 _NEXT_LINE = " \\\\\n  &\\qquad "
 _BIG = frozenset({r"\sum", r"\prod", r"\int", r"\max", r"\min", r"\lim"})
+_FACTORS = frozenset({r"\left", r"\frac", r"\prod", r"\cdot"})  # after a bracket, each starts a new factor of a density
+_TIMES = r"\cdot "
 _WIDTHS = {
     **dict.fromkeys("+-", 1.25),
     **dict.fromkeys(["=", "<", ">", r"\le", r"\ge", r"\leq", r"\geq", r"\ne", r"\sim", r"\approx", r"\in"], 1.35),
@@ -60,12 +63,12 @@ def _measure_atom(atom: Atom) -> float:
 
 
 def break_lines(latex: str, room: float) -> list[str]:
-    """A formula as lines that fit the room, broken between terms, inside brackets if it must be."""
+    """A formula as lines that fit the room, broken between terms or densities, inside brackets if it must be."""
     lines = [""]
     for piece in _pieces(parse(latex), room):
         if lines[-1] and width(lines[-1] + piece) > room:
             lines.append("")
-        lines[-1] += piece
+        lines[-1] += piece.removeprefix(_TIMES) if lines[-1] else piece
     return [line.strip() for line in lines]
 
 
@@ -73,8 +76,13 @@ def _pieces(atoms: Atoms, room: float) -> list[str]:
     pieces: list[str] = []
     for term in terms(atoms):
         pieces.append("")
+        is_wide, before = _measure(term) > room, ""
+        is_density = any(mark in atom.source for atom in term for mark in (r"\prod", r"\exp"))
         for atom in term:
-            if atom.head == r"\left" and _measure(term) > room and len(terms(atom.parts[1])) > 1:
+            if is_wide and is_density and before == r"\left" and atom.head in _FACTORS:
+                pieces.append("" if atom.head == r"\cdot" else _TIMES)
+            before = before if atom.head in ("^", "_") else atom.head
+            if atom.head == r"\left" and is_wide and len(terms(atom.parts[1])) > 1:
                 opener, body, closer = atom.parts  # \left and \right must share a line
                 first, *rest = _pieces(body, room)
                 pieces[-1] += rf"\biggl{opener[0].head} {first}"
@@ -85,18 +93,18 @@ def _pieces(atoms: Atoms, room: float) -> list[str]:
     return pieces
 
 
-def align(rows: tuple[Row, ...], reasons: list[str]) -> list[str]:
+def align(rows: tuple[Row, ...], reasons: list[str], line: float = LINE) -> list[str]:
     """The LaTeX for each row of an `align*`, without its line end. `reasons` are the rows' own, escaped."""
     left = max(width(row.left) for row in rows)
     right = max(width(row.sign + " " + row.shown) for row in rows)
     notes = 2 + max(prose_width(row.reason) for row in rows)
     one_chain = not any(row.left for row in rows[1:])
     # Long left sides start at the margin, not against the signs.
-    flush = left > LINE / 5 and left + right + notes * one_chain > LINE
-    in_column = (max(left, right + 1) if flush and one_chain else left + right) + notes <= LINE
+    flush = left > line / 5 and left + right + notes * one_chain > line
+    in_column = (max(left, right + 1) if flush and one_chain else left + right) + notes <= line
     written = []
     for row, reason in zip(rows, reasons, strict=True):
-        text = _flush(row, one_chain) if flush else f"{row.left or ' '} &{row.sign} {_right(row, LINE - left)}"
+        text = _flush(row, one_chain, line) if flush else f"{row.left or ' '} &{row.sign} {_right(row, line - left)}"
         if reason:  # amsmath moves a tag down when the row leaves it no room
             text += rf" && \text{{{reason}}}" if in_column else rf" \tag*{{{reason}}}"
         written.append(text)
@@ -104,11 +112,11 @@ def align(rows: tuple[Row, ...], reasons: list[str]) -> list[str]:
 
 
 def _right(row: Row, room: float) -> str:
-    return row.shown if width(row.shown) + 1.4 <= room else _NEXT_LINE.join(break_lines(row.right, room - 3))
+    return row.shown if width(row.shown) + 1.4 <= room else _NEXT_LINE.join(break_lines(row.right, room - 4))
 
 
-def _flush(row: Row, below: bool) -> str:
-    if row.left and not below and width(f"{row.left} {row.sign} {row.shown}") <= LINE:
+def _flush(row: Row, below: bool, line: float) -> str:
+    if row.left and not below and width(f"{row.left} {row.sign} {row.shown}") <= line:
         return f"  & {row.left} {row.sign} {row.shown}"
-    above = f"  & {_NEXT_LINE.join(break_lines(row.left, LINE - 3))} \\\\\n" if row.left else ""
-    return rf"{above}  &\quad {row.sign} {_right(row, LINE - 1)}"
+    above = f"  & {_NEXT_LINE.join(break_lines(row.left, line - 3))} \\\\\n" if row.left else ""
+    return rf"{above}  &\quad {row.sign} {_right(row, line - 1)}"

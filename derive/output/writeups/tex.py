@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from derive.output.writeups.layout import align
+from derive.output.writeups.layout import LINE, NARROW, align
 from derive.output.writeups.page import (
     Block,
     Display,
@@ -31,7 +31,8 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \makeatletter\@beginparpenalty=10000\makeatother % keep a table or listing with its lead-in
 \begin{document}
 """
-_CODE_COLUMNS = 88
+_STRETCH = "\\setlength{\\emergencystretch}{3em} % lets a line of prose make room for a formula\n"
+_CODE_COLUMNS_PER_EM = 2.08
 _TALL = re.compile(r"\\(?:sum|prod|frac)")
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
@@ -62,7 +63,7 @@ def located(page: Page, name: str = "figure") -> tuple[str, dict[int, Row]]:
     """The document, and the row on each of its lines that holds one, counting lines from 1."""
     lines = [*_PREAMBLE.splitlines(), rf"\section*{{{prose(page.title)}}}"]
     rows: dict[int, Row] = {}
-    for text, row in _body(page, name):
+    for text, row in _body(page, name, LINE):
         for line in text.split("\n"):
             lines.append(line)
             if row:
@@ -71,16 +72,16 @@ def located(page: Page, name: str = "figure") -> tuple[str, dict[int, Row]]:
 
 
 def fragment(page: Page) -> str:
-    """Text to paste into a document that loads amsmath and amssymb."""
-    return "".join(text + "\n" for text, _ in _body(page, "")).lstrip()
+    """Text to paste into a document that loads amsmath and amssymb. It fits the margins of a default article."""
+    return _STRETCH + "".join(text + "\n" for text, _ in _body(page, "", NARROW)).lstrip()
 
 
-def _body(page: Page, name: str) -> Iterator[tuple[str, Row | None]]:
+def _body(page: Page, name: str, room: float) -> Iterator[tuple[str, Row | None]]:
     previous: Block | None = None
     for block in page.blocks:
         if isinstance(block, Display):
             yield r"\begin{align*}", None
-            written = align(block.rows, [reason(row) for row in block.rows])
+            written = align(block.rows, [reason(row) for row in block.rows], room)
             for text, row in zip(written, block.rows, strict=True):
                 yield text + ("" if row is block.rows[-1] else r" \\"), row
             yield r"\end{align*}", None
@@ -90,18 +91,19 @@ def _body(page: Page, name: str) -> Iterator[tuple[str, Row | None]]:
         else:
             runs_on = isinstance(block, Table | Listing) or isinstance(previous, Display | Heading)
             runs_on = runs_on and not isinstance(block, Heading)
-            yield ("" if runs_on else "\n") + _text(block), None
+            yield ("" if runs_on else "\n") + _text(block, room), None
         previous = block
 
 
-def _text(block: Heading | Paragraph | Table | Listing) -> str:
+def _text(block: Heading | Paragraph | Table | Listing, room: float) -> str:
     match block:
         case Heading(text):
             return rf"\subsection*{{{prose(text)}}}"
         case Paragraph(text):
             return wrap(prose(text), 110)
         case Listing(code):
-            lines = [textwrap.fill(line, _CODE_COLUMNS, subsequent_indent=" " * 8) for line in code.splitlines()]
+            columns = int(_CODE_COLUMNS_PER_EM * room)
+            lines = [textwrap.fill(line, columns, subsequent_indent=" " * 8) for line in code.splitlines()]
             body = "\n".join(lines).replace(r"\end{", r"\end {")
             return f"\\begin{{small}}\\begin{{verbatim}}\n{body}\n\\end{{verbatim}}\n\\end{{small}}"
     header, *rows = [" & ".join(map(_cell, row)) + r" \\" for row in (block.header, *block.rows)]

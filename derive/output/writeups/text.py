@@ -15,7 +15,9 @@ _SUBSCRIPTS = dict(zip("0123456789+-=ijkmn", "₀₁₂₃₄₅₆₇₈₉₊�
 _BLACKBOARD = {"R": "ℝ", "N": "ℕ", "Z": "ℤ"}
 _SIGNS = "le:≤ leq:≤ ge:≥ geq:≥ ne:≠ neq:≠ approx:≈ sim:~ in:∈ to:→ propto:∝ times:× mid:| implies:⇒ odot:⊙ succ:≻ pm:±"
 _MARKS = "sum:Σ prod:Π int:∫ partial:∂ nabla:∇ infty:∞ top:ᵀ cdot:· dots:… ldots:… cdots:… Vert:‖ lVert:‖ rVert:‖ |:‖"
-_MARKS += " vert:| lvert:| rvert:| varepsilon:ε varphi:φ prime:′ lfloor:⌊ rfloor:⌋ lceil:⌈ rceil:⌉ {:{ }:} !: %:%"
+_MARKS += (
+    " vert:| lvert:| rvert:| varepsilon:ε varphi:φ prime:′ lfloor:⌊ rfloor:⌋ lceil:⌈ rceil:⌉ {:{ }:} !: %:% vdots:⋮"
+)
 _SYMBOLS = {
     **{rf"\{name}": letter for name, letter in names.GREEK.items()},
     **{rf"\{name}": f" {sign} " for name, sign in (pair.split(":") for pair in _SIGNS.split())},
@@ -33,7 +35,7 @@ _OPERATORS = frozenset({r"\sum", r"\prod", r"\int", r"\nabla", r"\max", r"\min",
 
 def formula(latex: str) -> str:
     """LaTeX as one line of Unicode."""
-    return _show(parse(latex))
+    return _show(parse(latex)).replace(": =", " :=").strip()
 
 
 def prose(text: str) -> str:
@@ -107,7 +109,7 @@ def _show(atoms: Atoms) -> str:
             piece = f" ({piece}) " if text.strip("-") else f"({piece}) "
         elif atom.head in FRACTIONS and text[-1:].strip(" ([-"):
             piece = f" ({piece})"
-        elif atom.head == "-" and (not text or text.rstrip()[-1:] in "([=,<>≤≥"):
+        elif atom.head == "-" and (not text or text.rstrip()[-1:] in "([=,;<>≤≥"):
             piece = "-"
         elif atom.head in ("^", "_"):
             text = text.rstrip()

@@ -1,0 +1,192 @@
+"""A model's data, from Python or from a file: a value for each observed or known letter, each inside its range."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.algebra.build import plain
+from derive.algebra.nodes import is_matrix, shape_of
+from derive.algebra.printer import latex
+from derive.deriving.models.model import Model
+from derive.deriving.solving.computing import Evaluator, key_of, sizes_in
+from derive.deriving.variables import Variable, listed
+from derive.numeric.inputs import respelled
+from derive.numeric.runtime.arrays import as_floats
+from derive.output.writeups.text import formula, prose
+
+Places = dict[str, Callable[[int], str]]  # for each name, the words that locate one of its rows
+
+
+def bind(model: Model, data: Any, column: str | None, evaluate: Evaluator) -> dict[str, Any]:
+    """The values by their Python names, with the sizes that they show."""
+    wanted = {key_of(each.expr): each for each in (*model.observed, *model.known)}
+    if isinstance(data, str | os.PathLike):
+        values, places = _from_file(data, wanted, model, column)
+    elif column is not None:
+        raise ValueError(f"'{column}' cannot be used: a column can be chosen only from a file")
+    else:
+        values, places = _from_python(data, wanted, model), {}
+    if missing := [name.rstrip("_") for name in wanted if name not in values]:
+        how = (
+            "in the data"
+            if wanted[respelled(missing[0], list(wanted))].over
+            else f"as in --assume '{missing[0]} = 2', or in the data, or a --param of its own"
+        )
+        raise ValueError(f"with data, {missing[0]} needs a value, {how}")
+    values |= sizes_in(list(wanted.values()), values)
+    for factor in model.factors:  # the classes are as many as the data show, unless something says more
+        count = sp.S(factor.components[2]) if factor.components else sp.S.One
+        if count.is_Symbol and factor.selector is not None and key_of(factor.selector) in values:
+            values.setdefault(key_of(count), max(1, int(np.max(values[key_of(factor.selector)]))))
+    for each in wanted.values():
+        _require_inside(each, model, values, places, evaluate)
+    for fact in (fact for fact in model.facts if not model.moves(fact)):
+        gap = evaluate(fact.lhs, values) - evaluate(fact.rhs, values)
+        tests = {"==": np.abs(gap) < 1e-9, "!=": gap != 0, "<": gap < 0, "<=": gap <= 0, ">": gap > 0, ">=": gap >= 0}
+        if not np.all(tests[fact.rel_op]):
+            raise ValueError(f"the data break the assumption {formula(latex(fact))}")
+    return values
+
+
+def _from_python(data: Any, wanted: Mapping[str, Variable], model: Model) -> dict[str, Any]:
+    sample = key_of(model.observed[0].expr) if model.observed else ""
+    is_table = hasattr(data, "columns")
+    if is_table and len(wanted) > 1:
+        return _from_columns(
+            list(map(str, data.columns)), lambda name, _: as_floats(name, data[name]), wanted, "the data"
+        )
+    if not isinstance(data, Mapping):
+        array = as_floats("data", data)
+        array = array if is_matrix(model.observed[0].expr) else np.atleast_1d(np.squeeze(array))
+        if len(model.observed) != 1 or not array.size:
+            raise ValueError("data must be a file, a list of at least one number, or a mapping from names to values")
+        return {sample: array if model.observed[0].over or array.size > 1 else array.reshape(())[()]}
+    sizes = {
+        key_of(size)
+        for each in model.variables
+        for size in sp.Tuple(*shape_of(each.expr), *[sp.S(r[2]) for r in each.over]).free_symbols
+    }
+    values: dict[str, Any] = {}
+    for given, value in data.items():
+        square = re.fullmatch(r"(.+?)(?:\^|\*\*)?2", str(given))
+        name = respelled(str(given), [*wanted, *sizes])
+        if name not in wanted and square and (root := respelled(square[1], list(wanted))) in wanted:
+            name, value = root, np.sqrt(as_floats(root, value))
+        if name not in wanted and name not in sizes or name in values:
+            raise ValueError(
+                f"'{given}' in the data cannot be used: the model needs values for "
+                f"{listed([n.rstrip('_') for n in wanted])}, once each"
+            )
+        values[name] = as_floats(name, value)[()] if name in wanted else int(value)
+        if not np.size(values[name]):
+            raise ValueError(f"{given} holds no values")
+    return values
+
+
+def _from_file(
+    path: Any, wanted: Mapping[str, Variable], model: Model, column: str | None
+) -> tuple[dict[str, Any], Places]:
+    from derive.numeric.data import read_sample, read_table
+
+    arrays = [name for name, each in wanted.items() if each.over]
+    table = read_table(path)
+    if (
+        len(arrays) == 1
+        and not is_matrix(wanted[arrays[0]].expr)
+        and (column is not None or arrays[0].rstrip("_") not in table.columns)
+    ):
+        sample = read_sample(path, column)
+        return {arrays[0]: sample.values}, {arrays[0]: sample.place}
+    if column is not None:
+        raise ValueError(f"--column {column} cannot be used: this model takes its columns by their names")
+    ragged = len({each.over for each in wanted.values() if each.over}) > 1
+
+    def read(name: str, variable: Variable) -> Any:
+        last = table.frame[name].last_valid_index()
+        own = replace(table, frame=table.frame.loc[:last]) if ragged or not variable.over else table
+        return own.numbers(name, outcomes=variable.domain.choices == (0, 1))
+
+    values = _from_columns(table.columns, read, wanted, str(path))
+    return values, {name: lambda position, name=name: table.place(position, name.rstrip("_")) for name in values}  # type: ignore[misc]
+
+
+def _from_columns(
+    columns: Sequence[str], read: Callable[[str, Variable], Any], wanted: Mapping[str, Variable], source: str
+) -> dict[str, Any]:
+    """A vector x is in the columns x1, x2, ...; a number that is the same for all is in a column of its own name."""
+    values = {}
+    for name, each in wanted.items():
+        letter = name.rstrip("_")
+        numbered = {
+            int(found[1]): found[0] for column in columns if (found := re.fullmatch(rf"{letter}_?(\d+)", column))
+        }
+        if letter in columns and not (is_matrix(each.expr) and numbered):
+            values[name] = read(letter, each)[:, None] if is_matrix(each.expr) and each.over else read(letter, each)
+            if not each.over and not is_matrix(each.expr):
+                if np.ptp(values[name]):
+                    raise ValueError(f"{source}: {letter} is one number in the model, but its column holds several")
+                values[name] = values[name][0]
+        elif numbered and (is_matrix(each.expr) or len(each.over) > 1):
+            if sorted(numbered) != list(range(min(numbered), min(numbered) + len(numbered))) or min(numbered) > 1:
+                raise ValueError(f"{source}: the columns {', '.join(numbered.values())} leave out an entry of {letter}")
+            values[name] = np.column_stack([read(numbered[place], each) for place in sorted(numbered)])
+        elif each.over:
+            names = f"columns {letter}1, {letter}2, ..." if is_matrix(each.expr) else f"column {letter}"
+            raise ValueError(f"{source} has no {names}; its columns are {', '.join(columns[:12])}")
+    return values
+
+
+def _require_inside(
+    variable: Variable, model: Model, values: Mapping[str, Any], places: Places, evaluate: Evaluator
+) -> None:
+    """Refuse the first value that no choice of the parameters could have produced."""
+    name, value = key_of(variable.expr), values[key_of(variable.expr)]
+    widest = []  # x >= theta, where theta > 0, puts x above 0
+    for sign, end in variable.domain.bounds:
+        further = [bound for each in model.parameters if each.expr == end for bound in each.domain.bounds]
+        widest += [(sign, end), *[(max(sign, mark, key=len), limit) for mark, limit in further if mark[0] == sign[0]]]
+    inside = np.asarray(
+        evaluate.admits(
+            replace(variable.domain, bounds=tuple(b for b in widest if not model.moves(b[1]))), value, values
+        )
+    )
+    kind = "the support" if variable in model.observed else "its range"
+    fault = f"is outside {kind}, {prose(variable.domain.written(variable.entry))}"
+    if inside.all() and "definite" in variable.traits:
+        square = np.asarray(value)
+        if not np.allclose(square, np.swapaxes(square, -1, -2)) or np.linalg.eigvalsh(square).min() <= 0:
+            raise ValueError(f"{name} must be symmetric and positive definite")
+    if inside.all() and variable in model.observed and not variable.domain.discrete:
+        fault, inside = (
+            "is an end of the support at which the density is zero or infinite",
+            _off_the_ends(variable, model, values, evaluate),
+        )
+    if not inside.all():
+        position, more = int(np.argmin(inside.ravel())), int((~inside).sum()) - 1
+        row = int(np.unravel_index(position, inside.shape)[0]) if inside.ndim else None
+        place = (
+            name.rstrip("_")
+            if row is None
+            else places[name](row)
+            if name in places
+            else f"{name.rstrip('_') if len(model.observed + model.known) > 1 else 'data'}[{row}]"
+        )
+        others = f" ({more} more {'values are' if more > 1 else 'value is'} too)" * bool(more)
+        raise ValueError(f"{place}: {np.ravel(value)[position]:.12g} {fault}{others}")
+
+
+def _off_the_ends(variable: Variable, model: Model, values: Mapping[str, Any], evaluate: Evaluator) -> Any:
+    """Whether the log-density is finite at each observation, as far as a fixed end of the support decides it."""
+    value, inside = values[key_of(variable.expr)], np.array(True)
+    density = next(factor for factor in model.factors if factor.letter == variable.letter).cases[0].density
+    for end in (end for _, end in variable.domain.bounds if end.is_number and np.any(value == float(end))):
+        bases = [part.as_base_exp()[0].xreplace({variable.expr: end}) for part in sp.Mul.make_args(plain(density))]
+        inside = inside & (
+            (value != float(end)) | (not any(base.is_zero or base.has(sp.zoo, sp.nan) for base in bases))
+        )
+    return inside

@@ -1,0 +1,83 @@
+"""What `--param`, `--support` and `--assume` say of each name, for a model."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import sympy as sp
+
+from derive.algebra.printer import latex
+from derive.reading.clauses import Clause, read_clauses
+from derive.reading.names import light
+
+Declarations: TypeAlias = str | sp.Basic | Sequence[str | sp.Basic]
+
+_SQUARE = r"(?:\^|\*\*)(?:2|\{2\})|²"
+
+
+class Named(NamedTuple):
+    """A name that a clause declares."""
+
+    letter: str  # as the reader knows it
+    typed: str  # for Python and JSON
+    squared: bool
+    indexed: bool
+    clause: Clause
+
+
+def texts_of(given: Declarations) -> list[str]:
+    """A SymPy symbol or inequality says what its LaTeX does, and what its assumptions do."""
+    texts = []
+    for each in given if isinstance(given, Sequence) and not isinstance(given, str) else [given]:
+        if isinstance(each, str):
+            texts += [each] if each.strip() else []
+        elif isinstance(each, sp.Symbol | sp.Pow):
+            sign = " > 0" if each.is_positive else r" \ge 0" if each.is_nonnegative else " real"
+            texts.append(latex(each) + sign + f", {latex(each)} integer" * bool(each.is_integer))
+        elif isinstance(each, sp.And | sp.Rel):
+            parts = [latex(part.canonical) for part in sp.ordered(sp.And.make_args(each))]
+            texts.append(", ".join(parts + [texts_of(s)[0] for s in each.free_symbols if len(each.free_symbols) == 1]))
+        else:
+            raise ValueError(f"{each!r} declares nothing: write it as in 'theta > 0'")
+    return texts
+
+
+def clauses_of(given: Declarations, *, bare: bool = False) -> list[Clause]:
+    return [clause for text in texts_of(given) for clause in read_clauses(text, bare=bare)]
+
+
+def parameters_in(given: Declarations) -> tuple[list[Named], list[Clause]]:
+    """The names to estimate, in the order given, and the clauses about them."""
+    found: dict[str, Named] = {}
+    clauses = []
+    for text in texts_of(given):
+        # `mu, sigma^2 > 0` bounds the variance alone, and `sigma^2 in R^K` is a vector of variances.
+        text = (
+            re.sub(rf"^([^,<>=]+?)(?<!2)(?<!2\}})(?<!²), *(?=[^,<>=]+(?:{_SQUARE})\S* *>)", r"\1 real, ", text)
+            if not re.match(r"[^,]* ", text)
+            else text
+        )
+        squares = re.findall(rf"([\w\\]+)(?:{_SQUARE}) *(?:in|∈|\\in) *\S*[Rℝ]\}}?\^", text)
+        text = re.sub(rf"(?:{_SQUARE})(?= *(?:in|∈|\\in) *\S*[Rℝ]\}}?\^)", "", text)
+        for clause in read_clauses(text, bare=True):
+            clauses.append(clause)
+            for subject in clause.subjects:
+                typed = _typed(subject.name, clause.text)
+                squared = subject.squared or typed in [each.lstrip("\\") for each in squares]
+                found.setdefault(
+                    subject.name, Named(subject.name, typed + "^2" * squared, squared, bool(subject.indices), clause)
+                )
+    return list(found.values()), clauses
+
+
+def _typed(letter: str, text: str) -> str:
+    """The spelling of a name in a text, without backslashes, braces or an index."""
+    for match in re.finditer(r"\\?[^\W\d_]+\d*(?:_(?:\w+|\{(?:[^{}]|\{[^{}]*\})*\}))?", text):
+        try:
+            subjects = read_clauses(match[0], bare=True)[0].subjects
+        except ValueError:
+            continue
+        if subjects and subjects[0].name == letter:
+            typed = re.sub(r"\\(?:mathrm)?|[{}]", "", match[0])
+            return typed.partition("_")[0] if subjects[0].indices else typed
+    return re.sub(r"\\(?:mathrm)?|[{}]", "", light(letter))

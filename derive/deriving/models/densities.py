@@ -1,0 +1,366 @@
+"""The shortest model: the density of one observation, as a formula in x or as a family's name."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import sympy as sp
+
+from derive.algebra import nodes
+from derive.algebra.bridge import Bridge
+from derive.algebra.build import index, plain
+from derive.algebra.printer import latex
+from derive.algebra.rules.parts import letter_of
+from derive.algebra.spelling import spell
+from derive.deriving.models import laws
+from derive.deriving.models.declared import Declarations, clauses_of, parameters_in, texts_of
+from derive.deriving.models.families import Family, in_order, no_such_family, rows_named
+from derive.deriving.models.model import Case, Factor, Model, with_assumptions
+from derive.deriving.naming import unused
+from derive.deriving.recipes.letters import domain_of
+from derive.deriving.variables import POSITIVE, Domain, Variable
+from derive.reading.clauses import Clause
+from derive.reading.facts import SCALAR
+from derive.reading.formulas import read_formula
+from derive.reading.names import identifier, readable
+from derive.reading.python import from_python
+
+MAX_PARAMETERS = 5
+_MAX_SHIFT = 10  # a ratio of gamma functions has this many factors when written out
+_WITH_SUPPORT = re.compile(
+    r"(.+?)(?:,(?![^(]*\))(?: *\\q?quad| for)?|,? for |\\q?quad)(.*(?:[<>=≤≥∈]|\\[lg]e|\\in| in ).*)"
+)
+_UNSUPPORTED = (sp.Sum, sp.Product, sp.Integral, sp.Indexed, sp.MatrixExpr, nodes.Call, nodes.Law, nodes.Scalar)
+_FUNCTION_LETTERS = {"f", "g", "h", "F", "I", "K", "Z", r"\zeta", r"\phi"}
+_AS_A_MODEL = "for vectors or covariates, state a model such as 'y_i ~ Poisson(exp(w^T x_i))'"
+
+
+@dataclass
+class _Request:
+    """A model in the making, in plain real symbols."""
+
+    parameters: list[Variable] = field(default_factory=list)
+    known: list[Variable] = field(default_factory=list)
+    values: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
+    point: sp.Symbol = laws.X
+    support: Domain | None = None
+    density: sp.Expr = sp.S.One
+    family: Family | None = None
+    arguments: Sequence[sp.Expr] = ()
+
+
+def read_density(density: str | sp.Expr, param: Declarations, support: Declarations, assume: Declarations) -> Model:
+    request, where = _Request(), texts_of(support)
+    named, clauses = parameters_in([_thresholds(text) for text in texts_of(param)])
+    for clause in (*clauses, *clauses_of([_thresholds(text) for text in texts_of(assume)])):
+        request.known = _combined([*request.known, *_declared(clause, request)])
+    stated = {each.letter.name: each for each in request.known}
+    for each in (each for each in named if sp.Symbol(each.letter, real=True) not in request.values):
+        symbol = sp.Symbol(each.letter, real=True)
+        domain = stated.pop(each.letter).domain if each.letter in stated else Domain()
+        request.parameters.append(
+            Variable(each.typed, symbol ** (1 + each.squared), domain.within(POSITIVE) if each.squared else domain)
+        )
+    request.known = list(stated.values())
+    if isinstance(density, str) and (parts := _WITH_SUPPORT.fullmatch(density)) and r"\begin" not in density:
+        density, where = parts[1], [parts[2], *where]
+    if where:
+        _read_support(request, ", ".join(where))
+    if isinstance(density, str) and (family := _family_named(density)):
+        _read_family(request, *family)
+    else:
+        _read_formula(request, density)
+    model = _finished(request)
+    upright = {each.letter: _thresholds(each.letter.name) for each in (*model.parameters, *model.known)}
+    model = model.replaced(
+        {letter: sp.Symbol(name, real=True) for letter, name in upright.items() if name != letter.name}
+    )
+    if (
+        request.family
+        and request.support == laws.support(request.family, request.arguments)
+        and all(each.domain.bounds or each.domain.signed for each in model.parameters)
+    ):
+        return with_assumptions(model)  # it is a density already
+    from derive.deriving.models.mass import normalised
+
+    return normalised(model)
+
+
+def _thresholds(text: str) -> str:
+    """Beside a density, x_m is a threshold and no member of the sample."""
+    return re.sub(r"\bx_\{?([A-Za-z0-9])\b\}?", r"x_{\\mathrm{\1}}", text)
+
+
+def _formula(text: str, request: _Request) -> sp.Expr:
+    """A density calls no unknown function: with its names declared, `sigma (1 + x)` is a product."""
+    names = {each.letter.name for each in (*request.parameters, *request.known)} | {request.point.name}
+    text = from_python(_thresholds(text), frozenset(map(identifier, names)))
+    for _ in range(2):
+        tree = read_formula(text, ", ".join(rf"${name} \in \mathbb{{R}}$" for name in sorted(names))).tree
+        if tree.op == "rel" and tree.name != "=":
+            raise ValueError("give the density alone, and say where x lies with --support")
+        tree = tree.args[1] if tree.op == "rel" else tree
+        if not (called := {node.name for node in tree.walk() if node.op == "call"} - _FUNCTION_LETTERS):
+            break
+        names |= called
+    if tree.has("transpose", "matmul"):
+        raise ValueError(f"the density must be a formula in numbers; {_AS_A_MODEL}")
+    return Bridge({}, written=True).convert(tree)
+
+
+def _declared(clause: Clause, request: _Request) -> list[Variable]:
+    """The ranges that a clause gives. A value goes to the request."""
+    found, bridge = [], Bridge({})
+    for name, facts in clause.facts.items():
+        if facts.shape not in (None, SCALAR) or facts.member_shape not in (None, SCALAR):
+            raise clause.refused(_AS_A_MODEL)
+        if facts.law or facts.traits - {"real", "integer", "nonzero", "constant", "described"}:
+            raise clause.refused("only a range or a value can be given to a letter of a density")
+        symbol, domain = sp.Symbol(name, real=True), domain_of(facts, bridge)
+        members = sp.Tuple(*[end for _, end in domain.bounds]).atoms(sp.Indexed)  # theta_2 is a name here
+        domain = domain.replaced(
+            {each: sp.Symbol(f"{each.base.name}_{{{latex(each.indices[0])}}}", real=True) for each in members}
+        )
+        sizes = [
+            (sign, end)
+            for sign, end in domain.bounds
+            if sign[0] == ">" and isinstance(end, sp.Abs) and end.args[0].is_Symbol
+        ]
+        found += [_within(end.args[0], sign.replace(">", "<"), symbol) for sign, end in sizes]
+        found.append(
+            Variable(
+                identifier(name), symbol, replace(domain, bounds=tuple(b for b in domain.bounds if b not in sizes))
+            )
+        )
+    for left, sign, right in clause.relations:
+        fact = sp.Rel(
+            *[plain(_formula(side.span.text if side.span else "", request)) for side in (left, right)],
+            sign.replace("=", "==") if sign == "=" else sign,
+            evaluate=False,
+        )
+        fact = fact.reversed if fact.lhs.is_number else fact
+        size = fact.lhs.args[0] if isinstance(fact.lhs, sp.Abs) and sign[0] == "<" else None
+        letter = letter_of(fact.lhs if size is None else size)
+        if not letter.is_Symbol or fact.rhs.has(letter) or sign == "!=" or sign == "=" and not fact.rhs.is_number:
+            raise clause.refused("only a range or a value can be given to a letter of a density")
+        if sign == "=":
+            request.values[letter] = fact.rhs ** (1 / fact.lhs.as_base_exp()[1])
+        else:
+            bounded = Variable(identifier(letter.name), fact.lhs, Domain(((fact.rel_op, fact.rhs),)))
+            found.append(bounded if size is None else _within(size, sign, fact.rhs))
+    return found
+
+
+def _within(letter: sp.Symbol, sign: str, reach: sp.Expr) -> Variable:
+    """For |x| < c."""
+    return Variable(identifier(letter.name), letter, Domain(((sign.replace("<", ">"), -reach), (sign, reach))))
+
+
+def _combined(declared: Sequence[Variable]) -> list[Variable]:
+    found: dict[sp.Symbol, Variable] = {}
+    for each in declared:
+        first = found.setdefault(each.letter, each)
+        found[each.letter] = replace(first, domain=first.domain.within(each.domain))
+    return list(found.values())
+
+
+def _read_support(request: _Request, text: str) -> None:
+    """Any other name that it declares is a known constant."""
+    found = _combined([each for clause in clauses_of(_thresholds(text)) for each in _declared(clause, request)])
+    sought = {each.letter: place for place, each in enumerate(request.parameters)}
+    others = [each for each in found if each.letter not in sought]
+    point = next((each for each in others if each.letter == laws.X), others[0] if others else None)
+    if point is None:
+        raise ValueError(f"'{text}' does not say where x lies: write it as in 'x > 0' or 'x integer >= 0'")
+    request.point, request.support = point.letter, point.domain
+    for each in (each for each in found if each is not point):
+        turned = [
+            (sign.translate(str.maketrans("<>", "><")), each.letter)
+            for sign, end in each.domain.bounds
+            if end == point.letter
+        ]
+        request.support = request.support.within(Domain(tuple(turned)))
+        own = replace(each.domain, bounds=tuple(bound for bound in each.domain.bounds if bound[1] != point.letter))
+        if each.letter in sought:
+            old = request.parameters[sought[each.letter]]
+            request.parameters[sought[each.letter]] = replace(old, domain=old.domain.within(own))
+        else:
+            request.known = _combined([*request.known, replace(each, domain=own)])
+
+
+def _family_named(text: str) -> tuple[list[Family], list[str]] | None:
+    """The rows for `Poisson` or `gamma(3, theta)`, and the arguments."""
+    found = re.fullmatch(r"([A-Za-z\\{} _-]+2?)(?:\((.*)\))?", text.strip())
+    if not found or not (rows := rows_named(found[1])):
+        return None
+    arguments = [argument.strip() for argument in found[2].split(",")] if found[2] else []
+    if any(re.search(r"\bx\b|^[^(]*\)", argument) for argument in arguments):
+        return None  # a formula that starts with a function, such as gamma(a + x) / ...
+    if not rows[0].density:
+        raise ValueError("state this family as a model, as in 'x_i ~ Categorical(pi)' with --param 'pi in R^K'")
+    return rows, arguments
+
+
+def _read_family(request: _Request, rows: list[Family], arguments: list[str]) -> None:
+    family = next(
+        (row for row in rows if request.support and laws.row_of(row).support.low == request.support.low), rows[0]
+    )
+    slots, _, usual_support = laws.row_of(family)
+    values = _arguments(request, family, slots, arguments, usual_support)
+    given = {each.letter: each for each in request.parameters}
+    for slot, value, usual in zip(slots, values, laws.ranges(family, values), strict=True):
+        for symbol in sorted(value.free_symbols - set(request.values), key=str):
+            is_own = value in (symbol, symbol**2) and sum(other.has(symbol) for other in values) == 1
+            domain = replace(usual, signed=slot.domain.signed) if is_own else Domain()
+            if symbol not in given:
+                each = Variable(
+                    identifier(symbol.name) + "^2" * (is_own and value.is_Pow), value if is_own else symbol, domain
+                )
+                if given or slot.name == family.known or symbol in [known.letter for known in request.known]:
+                    request.known.append(replace(each, expr=symbol))
+                else:
+                    request.parameters.append(each)
+            else:
+                given[symbol] = replace(given[symbol], domain=given[symbol].domain.within(domain))
+    request.parameters = list(given.values()) or _combined(request.parameters)
+    support = laws.support(family, values)
+    request.support = support.within(request.support) if request.support else support
+    request.family, request.arguments = family, values
+    request.density = laws.density(family, request.point, values)
+
+
+def _arguments(
+    request: _Request, family: Family, slots: Sequence[Variable], arguments: list[str], support: Domain
+) -> list[sp.Expr]:
+    """What stands for each of the family's parameters: an argument, an end of the support, or a name of the user's."""
+    given = {each.letter: each.expr for each in request.parameters}
+    form = f"'{family.title}({', '.join(slot.name for slot in slots)})'"
+    if arguments:
+        return [plain(_formula(argument, request)) for argument in in_order(family, arguments)]
+    stated = request.support or Domain()
+    ends = zip((support.low, support.high), (stated.low, stated.high), strict=True)
+    found = {end: value for end, value in ends if end.is_Symbol and not value.is_infinite}
+    own = {slot.letter for slot in slots}.union(*[value.free_symbols for value in found.values()])
+    known = [*request.values, *[each.letter for each in request.known]]
+    free = [slot for slot in slots if slot.letter not in {*given, *known, *found}]
+    for counts, names in ((True, known), (False, list(given))):
+        spare = [given.get(symbol, symbol) for symbol in names if symbol not in own]
+        open_slots = [slot.letter for slot in free if (slot.name == family.known) == counts]
+        if spare and not counts and len(spare) != len(open_slots):
+            raise ValueError(f"say which parameter is {readable(latex(spare[0]))} by writing the family as in {form}")
+        found |= dict(zip(open_slots, spare, strict=False))
+    return [found.get(slot.letter, slot.expr) for slot in slots]
+
+
+def _read_formula(request: _Request, density: str | sp.Expr) -> None:
+    if isinstance(density, str):
+        written = _formula(density, request)
+        is_word = re.fullmatch(r"[A-Za-z][A-Za-z' -]{3,}", density.strip()) and not re.search(r"\bx\b", density)
+        if is_word and not written.has(*[each.letter for each in request.parameters] or [laws.X]):
+            raise no_such_family(density, "give its formula, or ")
+    elif isinstance(density, sp.Expr):
+        exact = density.xreplace({number: sp.Rational(str(number)) for number in density.atoms(sp.Float)})
+        written = exact.xreplace({s: sp.Symbol(spell(s.name), real=True) for s in exact.atoms(sp.Symbol)})
+    else:
+        raise ValueError("the density must be text or a SymPy expression")
+    if written.has(nodes.Density):
+        raise ValueError("give the family by name, as in 'normal(mu, sigma^2)', or write its density out")
+    if written.has(*_UNSUPPORTED) or written.atoms(sp.core.function.AppliedUndef):
+        raise ValueError(f"the density must be a formula in numbers, with no undefined function; {_AS_A_MODEL}")
+    request.density = _without_conditions(request, written)
+    if not request.parameters:
+        others = sorted(readable(symbol.name) for symbol in written.free_symbols - {request.point})
+        raise ValueError(f"say what to estimate, as in --param '{[*others, 'theta'][0]} > 0'")
+
+
+def _without_conditions(request: _Request, written: sp.Expr) -> sp.Expr:
+    """An indicator, or a case beside a zero, is the support. A table of cases becomes a product of powers."""
+    if not written.has(sp.Piecewise, nodes.Indicator):
+        return written
+    point, factors, conditions = request.point, [], []
+    for factor in sp.Mul.make_args(plain(written)):
+        cases = [case for case in factor.args if case[0] != 0] if isinstance(factor, sp.Piecewise) else []
+        if isinstance(factor, nodes.Indicator) or len(cases) == 1:
+            factors += [cases[0][0]] if cases else []
+            conditions += sp.And.make_args(cases[0][1] if cases else factor.body)
+        elif cases and all(isinstance(when, sp.Eq) and when.lhs == point and when.rhs.is_number for _, when in cases):
+            powers = [sp.Pow(nodes.Group(value), nodes.Indicator(when)) for value, when in cases]
+            factors.append(nodes.Factors(*powers))
+            choices = sorted(when.rhs for _, when in cases)
+            bounds = ((">=", choices[0]), ("<=", choices[-1]))
+            request.support = Domain(bounds, all(choice.is_Integer for choice in choices), tuple(choices))
+        else:
+            factors.append(factor)
+    if sp.Mul(*factors).has(sp.Piecewise) or not all(isinstance(each, sp.Rel) for each in conditions):
+        raise ValueError("a density in several pieces is not supported, other than a table of cases such as x = 0")
+    for condition in conditions:
+        turned = condition.reversed if condition.rhs == point else condition
+        if turned.lhs != point or turned.rel_op[0] not in "<>":
+            raise ValueError("the density's condition must bound x, as in 0 <= x <= theta")
+        request.support = (request.support or Domain()).within(Domain(((turned.rel_op, turned.rhs),)))
+    return sp.Mul(*factors)
+
+
+def _finished(request: _Request) -> Model:
+    """With the values put in, and a range for every letter."""
+    density, support = request.density, (request.support or Domain()).replaced(request.values)
+    mentioned = density.free_symbols.union(
+        *[d.symbols for d in (request.support or Domain(), *[p.domain for p in request.parameters])]
+    )
+    if density.has(*request.values):
+        density = plain(density.xreplace(request.values))
+    density = _with_gammas_cancelled(density)
+    used = plain(density).free_symbols | support.symbols
+    parameters = [replace(each, domain=each.domain.replaced(request.values)) for each in request.parameters]
+    for each in parameters:
+        if each.letter == request.point or each.letter not in used:
+            names = ", ".join(sorted(readable(symbol.name) for symbol in used - {request.point})) or "none"
+            raise ValueError(f"the density has no parameter {each.name}; its symbols other than the data are: {names}")
+    if request.point not in used and not support.bounds:
+        raise ValueError(
+            f"{readable(request.point.name)} is not in the density: say where x lies, as in --support 'x > 0'"
+        )
+    if unknown := [readable(symbol.name) for symbol in request.values if symbol not in mentioned]:
+        raise ValueError(f"{unknown[0]} is given a value, but the density has no such symbol")
+    if not 0 < len(parameters) <= MAX_PARAMETERS:
+        raise ValueError(f"estimate from 1 to {MAX_PARAMETERS} parameters")
+    stated = {each.letter: each for each in _combined(request.known)}
+    if request.point in stated:
+        support = support.within(stated.pop(request.point).domain)
+    for each in parameters[:]:  # `a < b`, where the support runs from a to b, names two parameters
+        others = each.domain.symbols & support.symbols - {*stated, *[other.letter for other in parameters]}
+        parameters += [
+            Variable(identifier(s.name), s, Domain(signed=True)) for s in others if each.letter in support.symbols
+        ]
+    known = []
+    for symbol in sorted(
+        used.union(*[p.domain.symbols for p in parameters]) - {request.point, *[p.letter for p in parameters]}, key=str
+    ):
+        usual = Domain(((">=", sp.S.One),), True) if support.integer and symbol in support.symbols else Domain()
+        each = stated.get(symbol) or Variable(identifier(symbol.name), symbol)
+        known.append(replace(each, domain=usual.within(each.domain.replaced(request.values))))
+    letters = [request.point, *[each.expr for each in (*parameters, *known)]]
+    over = ((index(unused("ijl", *letters)), 1, index(unused("nNM", *letters))),)
+    point = sp.IndexedBase(request.point.name, real=True)[over[0][0]]
+    is_whole = request.family and support == laws.support(request.family, request.arguments).replaced(request.values)
+    arguments = tuple(plain(each.xreplace(request.values)) for each in request.arguments)
+    factor = Factor(
+        point,
+        (Case(density.xreplace({request.point: point}), None, arguments),),
+        support,
+        over,
+        request.family if is_whole else None,
+    )
+    return Model(
+        (factor,), tuple(parameters), (Variable(identifier(request.point.name), point, support, over),), tuple(known)
+    )
+
+
+def _with_gammas_cancelled(density: sp.Expr) -> sp.Expr:
+    """A ratio such as Gamma(a + 1)/Gamma(a) would hide a closed form."""
+    factors = sp.Mul.make_args(plain(density))
+    special = [factor for factor in factors if isinstance(factor.as_base_exp()[0], sp.gamma | sp.beta)]
+    if not special or any(abs(number) > _MAX_SHIFT for number in sp.Tuple(*special).atoms(sp.Number)):
+        return density
+    ratio = sp.gammasimp(sp.Mul(*special).rewrite(sp.gamma))
+    return density if ratio.has(sp.gamma) else sp.Mul(ratio, *[factor for factor in factors if factor not in special])

@@ -1,0 +1,139 @@
+"""From one law, as it was typed, to a `Factor`; and back to the words for it."""
+
+from collections.abc import Sequence
+
+import sympy as sp
+
+from derive.algebra import nodes
+from derive.algebra.build import Limits, plain
+from derive.algebra.entries import entry_of
+from derive.algebra.nodes import is_matrix
+from derive.algebra.printer import latex
+from derive.algebra.rules.parts import letter_of
+from derive.deriving.models import laws
+from derive.deriving.models.model import Case, Factor
+from derive.deriving.models.statements import Law, Typed
+from derive.deriving.variables import POSITIVE, Domain
+
+
+def _classes(typed: Typed) -> Limits:
+    lengths = [each.facts.length for each in typed.quantities.values() if each.facts.length is not None]
+    size = typed.bridge.convert(lengths[0]) if lengths else sp.Symbol("K")
+    return typed.classes, 1, sp.Symbol(size.name, integer=True, positive=True) if size.is_Symbol else size
+
+
+def indices_of(expr: sp.Expr, typed: Typed) -> tuple[Limits, ...]:
+    typical = expr.base if expr.is_Pow else expr
+    places = typical.args[1:] if isinstance(typical, sp.Indexed | nodes.Member) else ()
+    if isinstance(typical, nodes.Entry):
+        return ((typical.indices[0], 1, typical.body.shape[0]),)
+    return tuple(
+        _classes(typed) if place == typed.classes else (place, 1, typed.counts[place.name])
+        for place in places
+        if place == typed.classes or getattr(place, "name", "") in typed.counts
+    )
+
+
+def _typical(vector: sp.Expr, typed: Typed) -> sp.Expr:
+    """The entry for class k of a vector of probabilities or concentrations."""
+    vector = plain(vector)
+    if is_matrix(vector):
+        return entry_of(vector, typed.classes)
+    is_family = vector.is_Symbol and typed.quantities[vector.name].facts.length is not None
+    return sp.IndexedBase(vector.name, real=True)[typed.classes] if is_family else vector
+
+
+def factor_of(law: Law, typed: Typed) -> Factor:
+    family, point = law.family, plain(law.point)
+    assert family
+    over, first = indices_of(point, typed), next(iter(law.arguments.values()))
+    _refuse_stray_indices(law, over, typed)
+    if not family.density:
+        return _factor_of_classes(law, typed, over)
+    entries = is_matrix(point) and family.title != "normal"
+    if entries and point.shape[1] != 1 or any(is_matrix(each) for each in first) and not is_matrix(point):
+        raise law.statement.refused("an argument of this law is a vector or a matrix, where a number is needed")
+    if entries:  # each entry has the law, independently
+        place = sp.Symbol(next(name for name in "jl" if name not in typed.counts), integer=True, positive=True)
+        over, point = (*over, (place, 1, point.shape[0])), nodes.Entry(point, place)
+        law = law._replace(
+            arguments={
+                v: tuple(entry_of(plain(a), place) if is_matrix(a) else a for a in group)
+                for v, group in law.arguments.items()
+            }
+        )
+    cases = tuple(
+        Case(laws.density(family, point, arguments), value, arguments) for value, arguments in law.arguments.items()
+    )
+    support = Domain() if is_matrix(point) else laws.support(family, cases[0].arguments)
+    if not law.selector:
+        return Factor(point, cases, support, over, family)
+    if (
+        any(end.has(typed.classes) for _, end in support.bounds)
+        or len({laws.support(family, case.arguments) for case in cases}) > 1
+    ):
+        raise law.statement.refused("the support of this law would depend on the component")
+    selector = sp.IndexedBase(law.selector, real=True)[over[0][0]]
+    components = _classes(typed) if typed.classes in law.arguments else None
+    return Factor(point, cases, support, over, family, selector, components)
+
+
+def _refuse_stray_indices(law: Law, over: Sequence[Limits], typed: Typed) -> None:
+    own = {limits[0] for limits in over} | {typed.classes} & set(law.arguments)
+    for part in sp.Tuple(law.point, *[sp.Tuple(*group) for group in law.arguments.values()]).atoms(
+        sp.Indexed, nodes.Member
+    ):
+        free = sp.Tuple(law.point, *[sp.Tuple(*group) for group in law.arguments.values()]).free_symbols
+        if any(place.free_symbols & free and place not in own for place in part.args[1:]):
+            raise law.statement.refused(
+                "each index in it must be that of its left side, so that the observations are independent"
+            )
+
+
+def _factor_of_classes(law: Law, typed: Typed, over: tuple[Limits, ...]) -> Factor:
+    assert law.family
+    classes, (*trials, vector), point = _classes(typed), law.arguments[None], plain(law.point)
+    classes = (classes[0], 1, vector.shape[0]) if is_matrix(vector) else classes
+    chance = _typical(vector, typed)
+    if law.family.title == "Dirichlet":
+        point = _typical(point, typed)
+        density = laws.over_classes(law.family, point, [chance], classes)
+        return Factor(point, (Case(density, None, (chance,)),), POSITIVE, (), law.family, components=classes)
+    if not chance.has(classes[0]) or is_matrix(point) and law.family.title == "categorical":
+        raise law.statement.refused(
+            "its argument must be a vector of probabilities, and its left side the number of a class"
+        )
+    if law.family.title == "categorical":
+        support = Domain(((">=", sp.S.One), ("<=", sp.S(classes[2]))), integer=True)
+        return Factor(point, (Case(chance, classes[0], (chance,)),), support, over, law.family, point, classes)
+    count = sp.IndexedBase(letter_of(point).name, real=True)[(*[limits[0] for limits in over], classes[0])]
+    density = laws.over_classes(law.family, count, [plain(trials[0]), chance], classes)
+    return Factor(
+        count,
+        (Case(density, None, (*trials, chance)),),
+        Domain(((">=", sp.S.Zero),), True),
+        over,
+        law.family,
+        components=classes,
+    )
+
+
+def statement_of(factor: Factor) -> str:
+    """A law as the page states it."""
+    assert factor.family
+    arguments, point = factor.cases[0].arguments, factor.point
+    if not factor.family.density and factor.components:
+        place = factor.components[0]
+        whole = [
+            letter_of(each) if isinstance(each, sp.Indexed) else each.body if isinstance(each, nodes.Entry) else each
+            for each in arguments
+        ]
+        point = (
+            point
+            if factor.selector is not None
+            else letter_of(point)[point.indices[:-1]]
+            if point.indices[:-1]
+            else letter_of(point)
+        )
+        return rf"{latex(point)} \sim {laws.said(factor.family, whole)}" if place else ""
+    return rf"{latex(point)} \sim {laws.said(factor.family, arguments)}"

@@ -1,0 +1,203 @@
+"""Whether a formula that the user gives is a density, found by summing or integrating it at a few settings."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations, pairwise, product
+from random import Random
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.algebra.printer import latex
+from derive.algebra.rules import Context
+from derive.deriving.draft import Draft
+from derive.deriving.models.model import Model, with_assumptions
+from derive.deriving.solving.computing import Evaluator, key_of
+from derive.deriving.variables import POSITIVE, Domain
+from derive.output.writeups.text import prose
+from derive.reading.names import readable
+
+Values = dict[str, Any]
+
+_TERMS = 20_000
+_TOLERANCE = 2e-4
+_HUGE = 1e6
+_NODES = np.linspace(-7, 7, 897)
+_OFFSETS = np.logspace(-9, 9, 400)
+_RANGES = (Domain(), POSITIVE, Domain(((">", sp.S.Zero), ("<", sp.S.One))))
+_LEVELS = (0.001, 0.5, 0.999)  # quadrature is split here, or it could miss a narrow peak
+_evaluate = Evaluator(Draft(Context()))
+
+
+def normalised(model: Model) -> Model:
+    """The model, with each undeclared range as wide as leaves it a density; and with a warning if its mass is not 1."""
+    undeclared = [each.name for each in (*model.known, *model.parameters) if each.domain == Domain()]
+    faults = {}
+    for choice in sorted(product(range(len(_RANGES)), repeat=len(undeclared)), key=sum):
+        candidate = _with_ranges(model, {name: _RANGES[place] for name, place in zip(undeclared, choice, strict=True)})
+        faults[choice], mass = _fault(candidate)
+        whole = [name for name, place in zip(undeclared, choice, strict=True) if place == 0]
+        if not faults[choice] and not any(_fails_below_zero(candidate, name) for name in whole):
+            ours = [each.letter for each in candidate.variables if each.name in undeclared and each.name not in whole]
+            return replace(candidate, warning=_warning(model, mass), ours=(*candidate.ours, *ours))
+    factor = model.factors[0]
+    read = prose(f"${latex(model.of_one(factor.cases[0].density))}$ with {factor.support.written(model.point)}")
+    fault = faults[(1,) * len(undeclared)]
+    raise ValueError(f"{fault}.\nIt was read as {read}. Check the formula, --support and the ranges in --param")
+
+
+def _with_ranges(model: Model, ranges: Mapping[str, Domain]) -> Model:
+    parameters, known = (
+        tuple(replace(each, domain=ranges.get(each.name, each.domain)) for each in group)
+        for group in (model.parameters, model.known)
+    )
+    return with_assumptions(replace(model, parameters=parameters, known=known))
+
+
+def _fails_below_zero(model: Model, name: str) -> bool:
+    """The few trials may all have drawn a positive value by chance."""
+    negative = _with_ranges(model, {name: Domain((("<", sp.S.Zero),))})
+    return not list(_settings(negative)) or bool(_fault(negative)[0])
+
+
+def _fault(model: Model) -> tuple[str, float]:
+    """Why this is no density even up to a constant factor, if so; and otherwise that factor, or NaN."""
+    support = model.factors[0].support
+    masses, verb = [], "sum" if support.discrete else "integrate"
+    for values in _settings(model):
+        letters = (*model.parameters, *model.known)
+        where = ", ".join(f"{readable(each.name)} = {_evaluate(each.expr, values):.3g}" for each in letters)
+        stream = Random(0)
+        grid = np.array([_draw(support, values, stream, 0.8) for _ in range(30)])
+        grid = grid[_evaluate.admits(support, grid, values)]
+        heights = _height(model, values, grid)
+        if (bad := (heights < 0) | np.isnan(heights) & (np.abs(grid) < 5)).any():
+            kind = "negative" if heights[bad][0] < 0 else "undefined"
+            return f"the density is {kind} at {readable(model.point.name)} = {grid[bad][0]:.3g}, with {where}", math.nan
+        mass, error = _mass(model, values)
+        if not 0 < mass < _HUGE or error > 0.05 * mass and abs(mass - 1) > 0.2:
+            amount = "0" if mass == 0 else "no finite number"
+            return f"the density does not {verb} to 1: it {verb}s to {amount} with {where}", math.nan
+        if error < _TOLERANCE * mass:
+            masses.append((mass, f"{mass:.4g} with {where}"))
+    for (first, one), (second, other) in combinations(masses, 2):
+        if abs(first - second) > 4 * _TOLERANCE * first:
+            return f"the density does not {verb} to 1: it {verb}s to {one}, and to {other}", math.nan
+    return "", masses[0][0] if masses else math.nan
+
+
+def _warning(model: Model, mass: float) -> str:
+    verb = "sum" if model.factors[0].support.discrete else "integrate"
+    if math.isnan(mass):
+        return f"It could not be confirmed that the density {verb}s to 1."
+    if abs(mass - 1) < 2 * _TOLERANCE:
+        return ""
+    return (
+        f"This density does not {verb} to 1, but to {mass:.4g}: check the formula and its support. "
+        "A constant factor does not move the maximum, so the derivation goes on."
+    )
+
+
+def _ends(domain: Domain, values: Values) -> tuple[float, float]:
+    known = [
+        (sign, float(_evaluate(end, values)))
+        for sign, end in domain.bounds
+        if set(_evaluate.arguments(end)) <= values.keys()
+    ]
+    low = max([-math.inf, *[end for sign, end in known if sign[0] == ">"]])
+    return low, min([math.inf, *[end for sign, end in known if sign[0] == "<"]])
+
+
+def _draw(domain: Domain, values: Values, stream: Random, reach: float) -> float:
+    """`reach` is in powers of ten."""
+    if domain.choices:
+        return float(stream.choice(domain.choices))
+    low, high = _ends(domain, values)
+    size = (2.5 if domain.integer else 1.3) * 10 ** stream.uniform(-reach, reach)
+    if math.isfinite(high - low):
+        value = low + (high - low) * (stream.random() if domain.integer else size / (1.3 + size))
+    else:
+        value = low + size if low > -math.inf else high - size if high < math.inf else size * stream.choice((1, -1))
+    return float(round(value - 0.4 * (high == math.inf))) if domain.integer and math.isfinite(value) else value
+
+
+def _settings(model: Model) -> Iterator[Values]:
+    """Moderate values for the letters, each inside its range, at which quadrature can be trusted."""
+    stream, letters = Random(0), (*model.known, *model.parameters)
+    for _ in range(4):
+        for _ in range(50):
+            values: Values = {}
+            for each in letters:
+                value = _draw(each.domain, values, stream, 0.35)
+                values[key_of(each.expr)] = math.sqrt(abs(value)) if each.expr.is_Pow else value
+            low, high = _ends(model.factors[0].support, values)
+            if low < high and all(
+                _evaluate.admits(each.domain.ends_open(), _evaluate(each.expr, values), values) for each in letters
+            ):
+                yield values
+                break
+
+
+def _height(model: Model, values: Values, x: Any) -> Any:
+    """The density, by way of its logarithm where it is a quotient of huge numbers."""
+    at = values | {key_of(model.point): x}
+    direct = _evaluate(model.density, at) + np.zeros_like(x)
+    if np.isfinite(direct).all():
+        return direct
+    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(model.density)]
+    with np.errstate(all="ignore"):
+        return np.where(
+            np.isfinite(direct),
+            direct,
+            np.exp(_evaluate(sp.Add(*[power * sp.log(base) for base, power in powers]), at)),
+        )
+
+
+def _quantiles(model: Model, values: Values, levels: Sequence[float]) -> Any:
+    """Rough ones, from a grid that is dense near each number in the model. Empty if no mass is found."""
+    support, numbers = model.factors[0].support, [float(number) for number in model.density.atoms(sp.Number)]
+    marks = {0.0, *_ends(support, values), *[sign * n for n in (*numbers, *values.values()) for sign in (1, -1)]}
+    offsets = np.concatenate([-_OFFSETS, [0], _OFFSETS])
+    grid = np.unique(np.concatenate([mark + offsets for mark in marks if math.isfinite(mark)]))
+    grid = grid[_evaluate.admits(support.ends_open(), grid, values)]
+    if len(grid) < 2:
+        return grid[:0]
+    mass = np.cumsum(np.nan_to_num(_height(model, values, grid), posinf=0).clip(0) * np.gradient(grid))
+    return grid[np.searchsorted(mass, np.multiply(levels, mass[-1]))] if 0 < mass[-1] < math.inf else grid[:0]
+
+
+def _mass(model: Model, values: Values) -> tuple[float, float]:
+    """The sum or integral of the density, and an estimate of its error."""
+
+    def integrand(x: Any) -> Any:
+        return np.nan_to_num(_height(model, values, x), posinf=0, neginf=0)
+
+    support = model.factors[0].support
+    low, high = _ends(support, values)
+    with np.errstate(all="ignore"):
+        if support.discrete:
+            start = math.floor(max(low, min(high, 0) - _TERMS))
+            grid = np.array(support.choices or np.arange(start, min(high, start + 2 * _TERMS) + 1), dtype=float)
+            terms = integrand(grid[_evaluate.admits(support, grid, values)])
+            tail = terms[-len(terms) // 4 :].sum() if high > grid[-1] else 0.0
+            return float(terms.sum()), 20 * abs(float(tail))
+        marks = (0.0, *values.values(), *_quantiles(model, values, _LEVELS))
+        corners = sorted({low, high, *[mark for mark in marks if low < mark < high]})
+        total, error = np.sum([_piece(integrand, *span) for span in pairwise(corners)], axis=0)
+    return float(total), float(error)
+
+
+def _piece(integrand: Callable[[Any], Any], low: float, high: float) -> tuple[float, float]:
+    """The double-exponential rule. SciPy's `quad` misses heavy tails and singular ends, with a small error estimate."""
+    reach = np.exp(np.sinh(_NODES))
+    weights = reach * np.cosh(_NODES) * (_NODES[1] - _NODES[0])
+    if math.isfinite(width := high - low):
+        x = np.where(reach < 1, low + width / (1 + 1 / reach), high - width / (1 + reach))
+        weights = weights / (1 + reach) * width / (1 + reach)
+    else:
+        x = low + reach if high == math.inf else high - reach
+    terms = (integrand(x) * weights)[(low < x) & (x < high)]
+    coarse = 2 * terms[::2].sum()
+    return terms.sum(), abs(terms.sum() - coarse) + 50 * np.abs([*terms[:1], *terms[-1:]]).sum()

@@ -1,0 +1,175 @@
+"""A statistical model: the laws of its random quantities, and what is known of every letter in them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import sympy as sp
+
+from derive.algebra import nodes
+from derive.algebra.build import Limits, bottom_up, plain, substitute
+from derive.algebra.nodes import is_matrix
+from derive.algebra.rules import Context
+from derive.algebra.rules.parts import letter_of, varies_with
+from derive.deriving.models.families import Family
+from derive.deriving.naming import unused
+from derive.deriving.variables import Domain, Variable, context_of
+
+
+@dataclass(frozen=True)
+class Case:
+    """A density, which holds where a factor's selector has the value given."""
+
+    density: sp.Expr  # as a person writes it
+    value: sp.Expr | None = None  # 0, 1, or the index k of a typical component
+    arguments: tuple[sp.Expr, ...] = ()  # of the family
+
+
+@dataclass(frozen=True)
+class Factor:
+    """The law of one quantity, given those that its arguments hold."""
+
+    point: sp.Expr  # such as y_i, w or sigma^2
+    cases: tuple[Case, ...]
+    support: Domain = Domain()
+    over: tuple[Limits, ...] = ()  # the range of the index, for independent observations
+    family: Family | None = None
+    selector: sp.Expr | None = None  # the z_i of mu_{z_i}; for a categorical law, the point itself
+    components: Limits | None = None  # the range of k
+
+    @property
+    def letter(self) -> sp.Expr:
+        return letter_of(self.point)
+
+    def weight(self, case: Case) -> sp.Expr:
+        """One where the case holds, and otherwise zero."""
+        if self.selector is None:
+            return sp.S.One
+        if self.components:
+            return nodes.Indicator(sp.Eq(self.selector, case.value, evaluate=False))
+        return self.selector if case.value == 1 else 1 - self.selector
+
+    def replaced(self, values: Mapping[sp.Basic, sp.Basic]) -> "Factor":
+        def change(expr: sp.Expr) -> sp.Expr:
+            return bottom_up(expr, lambda node: values.get(node, node))
+
+        cases = tuple(Case(change(case.density), case.value, tuple(map(change, case.arguments))) for case in self.cases)
+        selector = self.selector and change(self.selector)
+        return replace(
+            self, point=change(self.point), cases=cases, support=self.support.replaced(values), selector=selector
+        )
+
+
+@dataclass(frozen=True)
+class Model:
+    factors: tuple[Factor, ...]
+    parameters: tuple[Variable, ...]
+    observed: tuple[Variable, ...]
+    known: tuple[Variable, ...] = ()
+    latent: Variable | None = None
+    facts: tuple[sp.Basic, ...] = ()  # relations that the request states
+    ours: tuple[sp.Expr, ...] = ()  # letters whose range we chose, since the request gives none
+    warning: str = ""
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return (*self.observed, *self.known, *self.parameters, *filter(None, [self.latent]))
+
+    @property
+    def priors(self) -> list[Factor]:
+        return [factor for factor in self.factors if factor.letter in [each.letter for each in self.parameters]]
+
+    def moves(self, expr: sp.Basic) -> bool:
+        return varies_with(expr, *[each.expr for each in self.parameters])
+
+    @property
+    def has_moving_support(self) -> bool:
+        return any(self.moves(end) for factor in self.factors for _, end in factor.support.bounds)
+
+    @property
+    def is_one_sample(self) -> bool:
+        """Whether it is one family of numbers, independent and identically distributed."""
+        (first, *others), everything = self.factors, (*self.parameters, *self.known)
+        plain_letters = not any(each.over or is_matrix(each.expr) for each in everything)
+        return (
+            not others and first.selector is None and bool(first.over) and not is_matrix(first.point) and plain_letters
+        )
+
+    @property
+    def point(self) -> sp.Symbol:
+        """Of one sample: a letter for any one observation."""
+        letter = self.factors[0].letter
+        return sp.Symbol(letter.name, **letter.assumptions0)
+
+    @property
+    def size(self) -> sp.Expr:
+        return sp.S(self.factors[0].over[0][2])
+
+    @property
+    def density(self) -> sp.Expr:
+        return self.of_one(plain(self.factors[0].cases[0].density))
+
+    def of_one(self, expr: sp.Expr) -> sp.Expr:
+        """In terms of `point`."""
+        return expr.xreplace({self.factors[0].point: self.point})
+
+    @cached_property
+    def context(self) -> Context:
+        """What holds inside the ranges. Their ends are left out, as they are in the calculus."""
+        letters = [each.letter for each in self.parameters]
+        opened = [
+            replace(each, domain=each.domain.ends_open(where_fixed=letters if each in self.observed else ()))
+            for each in self.variables
+        ]
+        return context_of(
+            [own if own in self.known else each for each, own in zip(opened, self.variables, strict=True)], *self.facts
+        )
+
+    def replaced(self, names: Mapping[sp.Basic, sp.Basic]) -> "Model":
+        """With other letters."""
+
+        def each_of(group: Iterable[Variable]) -> tuple[Variable, ...]:
+            return tuple(each.replaced(names) for each in group)
+
+        return replace(
+            self,
+            factors=tuple(factor.replaced(names) for factor in self.factors),
+            parameters=each_of(self.parameters),
+            observed=each_of(self.observed),
+            known=each_of(self.known),
+            latent=self.latent and self.latent.replaced(names),
+            facts=tuple(plain(substitute(fact, names)) for fact in self.facts),
+            ours=tuple(names.get(letter, letter) for letter in self.ours),
+        )
+
+    def unused(self, letters: Iterable[str], *others: sp.Basic) -> str:
+        sizes = [sp.Tuple(*limits) for each in self.variables for limits in each.over]
+        return unused(letters, *[each.expr for each in self.variables], *sizes, *others)
+
+
+def assumptions_for(variables: Sequence[Variable]) -> dict[sp.Basic, sp.Basic]:
+    """For each number or family of numbers, the same letter with what SymPy can hold of its range."""
+    named: dict[sp.Basic, sp.Basic] = {}
+    for each in [*variables, *variables]:  # a bound may rest on a later one
+        if not is_matrix(each.letter):
+            domain = each.domain.replaced(named)
+            domain = domain if "closed" in each.traits else domain.ends_open()
+            lows = [end for sign, end in domain.bounds if sign[0] == ">" and end.is_nonnegative]
+            positive = each.expr.is_Pow or any(low.is_positive or (">", low) in domain.bounds for low in lows)
+            traits = {"positive": positive, "nonnegative": lows, "integer": domain.integer, "real": True}
+            named[each.letter] = type(each.letter)(
+                each.letter.name, **{trait: True for trait, holds in traits.items() if holds}
+            )
+    return named
+
+
+def with_assumptions(model: Model) -> Model:
+    named = assumptions_for(
+        [
+            *[replace(each, traits=frozenset({"closed"})) for each in model.known],
+            *model.parameters,
+            *model.observed,
+            *filter(None, [model.latent]),
+        ]
+    )
+    return model.replaced(named)

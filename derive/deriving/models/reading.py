@@ -1,0 +1,257 @@
+"""From a request to a `Model`: which letters are observed, known or sought, and the range of each."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import sympy as sp
+
+from derive.algebra import nodes
+from derive.algebra.build import factors_of, plain, substitute
+from derive.algebra.nodes import is_matrix
+from derive.algebra.rules.parts import letter_of, varies_with
+from derive.deriving.declarations import letters_in
+from derive.deriving.models import laws
+from derive.deriving.models.declared import Declarations, Named, clauses_of, parameters_in
+from derive.deriving.models.equations import without_equations
+from derive.deriving.models.factors import factor_of, indices_of
+from derive.deriving.models.model import Factor, Model, with_assumptions
+from derive.deriving.models.statements import Law, Typed, typed_statements
+from derive.deriving.naming import renamed
+from derive.deriving.recipes.letters import domain_of
+from derive.deriving.variables import POSITIVE, Domain, Variable
+from derive.reading.clauses import Clause
+from derive.reading.facts import Facts, Quantity
+from derive.reading.models import read_statements, text_of
+from derive.reading.names import identifier, readable
+
+_OF_PARAMETERS = frozenset({"real", "integer", "definite", "symmetric", "square", "simplex", "parameter", "described"})
+_CHANCES = Domain(((">=", sp.S.Zero),))
+
+
+def read_model(
+    model: str | Path, param: Declarations = (), assume: Declarations = "", latent: str = "", extras: Sequence[str] = ()
+) -> tuple[Model, tuple[sp.Expr, ...]]:
+    """The model, and the `extras` in its letters."""
+    statements = read_statements(text_of(model))
+    if not any(each.family for each in statements):
+        raise ValueError("the model states no law: write it as in 'x_i ~ Poisson(lambda)'")
+    named, clauses = parameters_in(param)
+    clauses += clauses_of(assume)
+    typed = typed_statements(statements, named, clauses, extras)
+    values, conditions = _values(typed)
+    hidden = parameters_in(latent)[0]
+    kept = {each.letter for each in (*named, *hidden)}
+    laws_ = [_with_values(law, values) for law in without_equations(typed.laws, kept)]
+    factors = [factor_of(law, typed) for law in laws_]
+    extra = sp.Tuple(*[substitute(each, values) for each in typed.extras])
+    variables, ours = _variables(factors, typed, named, [*[fact for fact, _ in conditions], *extra], values)
+    found = _sorted(factors, variables, named, hidden, typed)
+    found = _with_conditions(replace(found, ours=tuple(ours)), conditions)
+    found = _by_entries(found)
+    assumed = _apart_from_pi(with_assumptions(found))
+    renaming = {old.letter: new.letter for old, new in zip(found.variables, assumed.variables, strict=True)}
+    return assumed, tuple(substitute(extra, renaming))
+
+
+def _values(typed: Typed) -> tuple[dict[sp.Basic, sp.Basic], list[tuple[sp.Basic, Clause]]]:
+    """What clauses such as `m = 10` give to numbers, and the other conditions."""
+    values, rest = {}, []
+    for fact, clause in ((plain(fact), clause) for fact, clause in typed.conditions):
+        if (
+            isinstance(fact, sp.Eq)
+            and fact.rhs.is_number
+            and letter_of(fact.lhs).is_Symbol
+            and not letter_of(fact.lhs).is_integer
+        ):
+            if not any(
+                sp.Tuple(*group).has(letter_of(fact.lhs)) for law in typed.laws for group in law.arguments.values()
+            ):
+                raise clause.refused("the model has no such symbol")
+            values[letter_of(fact.lhs)] = fact.rhs ** (1 / fact.lhs.as_base_exp()[1])
+        else:
+            rest.append((fact, clause))
+    return values, [(substitute(fact, values), clause) for fact, clause in rest]
+
+
+def _with_values(law: Law, values: Mapping[sp.Basic, sp.Basic]) -> Law:
+    def put(expr: sp.Expr) -> sp.Expr:
+        return plain(substitute(expr, values)) if expr.has(*values) else expr
+
+    return law._replace(arguments={value: tuple(map(put, group)) for value, group in law.arguments.items()})
+
+
+def _needs(factor: Factor) -> Iterator[tuple[sp.Expr, Domain, frozenset[str]]]:
+    """What a law asks of the letters in its arguments, where that can be said of each letter by itself."""
+    assert factor.family
+    for case in factor.cases:
+        arguments = list(map(plain, case.arguments))
+        if not factor.family.density:
+            chances = factor.family.title != "Dirichlet"
+            yield arguments[-1], _CHANCES if chances else POSITIVE, frozenset({"simplex"} if chances else ())
+            yield from ((each, Domain(((">=", sp.S.One),), True), frozenset()) for each in arguments[:-1])
+            continue
+        for argument, domain in zip(arguments, laws.ranges(factor.family, arguments), strict=True):
+            scalar, matrices = factors_of(argument)
+            if matrices and domain.bounds:
+                inner = matrices[0].args[0] if isinstance(matrices[0], sp.Inverse | nodes.Diag) else matrices[0]
+                is_diagonal = isinstance(matrices[0], nodes.Diag)
+                yield (
+                    inner,
+                    POSITIVE if is_diagonal else Domain(),
+                    frozenset(() if is_diagonal else {"definite", "symmetric"}),
+                )
+            if not matrices and argument.as_base_exp()[1] == 1 and not argument.is_Mul:
+                yield argument, domain, frozenset()
+            elif domain.low == 0 and not (matrices and not domain.bounds):
+                for part in sp.Mul.make_args(scalar):
+                    base, exponent = part.as_base_exp()
+                    if not (exponent.is_even and isinstance(base, sp.Indexed) and len(sp.Mul.make_args(scalar)) > 1):
+                        yield base, POSITIVE, frozenset()
+
+
+def _variables(
+    factors: Sequence[Factor],
+    typed: Typed,
+    named: Sequence[Named],
+    facts: Sequence[sp.Basic],
+    values: Mapping[sp.Basic, sp.Basic],
+) -> tuple[dict[str, Variable], list[sp.Expr]]:
+    """Each letter with its range, which is what is declared within what the laws need; and those not declared so."""
+    whole = sp.Tuple(
+        *[
+            part
+            for factor in factors
+            for case in factor.cases
+            for part in (factor.point, case.density, *case.arguments)
+        ],
+        *facts,
+    )
+    whole = sp.Tuple(*whole, *filter(None, [factor.selector for factor in factors]))
+    sought = {each.letter: each for each in named}
+    means = sp.Tuple(
+        *[
+            case.arguments[0]
+            for factor in factors
+            for case in factor.cases
+            if factor.family and factor.family.support == "x real"
+        ]
+    )
+    variables, ours = {}, []
+    pending = letters_in(whole)
+    for expr in pending:  # it grows by the letters in bounds
+        letter = letter_of(expr)
+        known = typed.quantities.get(letter.name, Quantity(Facts())).facts
+        domain, traits = domain_of(known, typed.bridge).replaced(values), known.traits
+        pending += [
+            s
+            for s in sorted(domain.symbols, key=str)
+            if s.is_Symbol and not s.is_integer and s not in pending and not whole.has(s)
+        ]
+        for subject, needed, more in (need for factor in factors for need in _needs(factor)):
+            if (
+                subject == expr or isinstance(subject, sp.Indexed | nodes.Member) and letter_of(subject) == letter
+            ) and not (domain.signed and means.has(letter) or needed == POSITIVE and domain.high.is_nonpositive):
+                ours += [letter] * (
+                    not domain.bounds and bool(needed.bounds) or bool(more - traits - {"simplex", "symmetric"})
+                )
+                domain, traits = domain.within(needed), traits | more
+        for factor in (factor for factor in factors if factor.letter == letter):
+            domain = domain.within(factor.support if not factor.point.is_Pow else POSITIVE)
+            traits |= {"simplex"} if factor.family and factor.family.title == "Dirichlet" else set()
+        selects = [
+            factor
+            for factor in factors
+            if factor.selector is not None and letter_of(factor.selector) == letter and factor.components
+        ]
+        domain = (
+            domain.within(Domain(((">=", sp.S.One), ("<=", sp.S(selects[0].components[2]))), True))
+            if selects and selects[0].components
+            else domain
+        )
+        squared = sought[letter.name].squared if letter.name in sought else False
+        squared |= (
+            any(factor.point == expr**2 for factor in factors)
+            if not is_matrix(expr) and letter.name in sought
+            else False
+        )
+        name = sought[letter.name].typed if letter.name in sought else identifier(letter.name)
+        over = indices_of(expr, typed)
+        variables[letter.name] = Variable(
+            name, expr**2 if squared else expr, POSITIVE.within(domain) if squared else domain, over, traits
+        )
+    return variables, list(dict.fromkeys(ours))
+
+
+def _sorted(
+    factors: Sequence[Factor],
+    variables: Mapping[str, Variable],
+    named: Sequence[Named],
+    hidden: Sequence[Named],
+    typed: Typed,
+) -> Model:
+    """Into parameters, observations, what is latent and what is known."""
+    for each in (*named, *hidden):
+        if each.letter not in variables:
+            others = ", ".join(map(readable, variables))
+            raise each.clause.refused(f"the model has no {readable(each.letter)}; its symbols are {others}")
+        if traits := variables[each.letter].traits - _OF_PARAMETERS - {"random", "independent", "identical"}:
+            raise each.clause.refused(f"a parameter cannot be held to be {min(traits).replace('_', ' ')}")
+    sought = [each.letter for each in (*named, *hidden)]
+    drawn = [factor.letter.name for factor in factors]
+    return Model(
+        tuple(factors),
+        tuple(variables[each.letter] for each in named),
+        tuple(variables[name] for name in drawn if name not in sought),
+        tuple(each for name, each in variables.items() if name not in (*sought, *drawn)),
+        variables[hidden[0].letter] if hidden else None,
+    )
+
+
+def _with_conditions(model: Model, conditions: Sequence[tuple[sp.Basic, Clause]]) -> Model:
+    """A bound on a variance joins its range. An equation in the parameters is a constraint, and the rest are facts."""
+    parameters, facts = list(model.parameters), []
+    for fact, clause in conditions:
+        if not model.moves(fact) or isinstance(fact, sp.Eq):
+            facts.append(fact)
+            continue
+        turned = fact.reversed if model.moves(fact.rhs) and not model.moves(fact.lhs) else fact
+        own = [each for each in parameters if each.expr == turned.lhs and not is_matrix(each.expr)]
+        if not own or not hasattr(fact, "gts") or varies_with(turned.rhs, own[0].expr):
+            raise clause.refused("only equations, and bounds on a single number, can be imposed on parameters")
+        parameters[parameters.index(own[0])] = replace(
+            own[0], domain=own[0].domain.within(Domain(((turned.rel_op, turned.rhs),)))
+        )
+    return replace(model, parameters=tuple(parameters), facts=tuple(facts))
+
+
+def _apart_from_pi(model: Model) -> Model:
+    """A weight called pi takes a subscript, where a density holds the number too."""
+    if not sp.Tuple(*[case.density for factor in model.factors for case in factor.cases]).has(sp.pi):
+        return model
+    names = {
+        each.expr: renamed(each.expr, r"\pi_{1}")
+        for each in model.parameters
+        if each.expr.is_Symbol and each.letter.name == r"\pi"
+    }
+    return model.replaced(names)
+
+
+def _by_entries(model: Model) -> Model:
+    """A parameter vector that the densities use only entry by entry, as a family of numbers."""
+    for own in (
+        each for each in model.parameters if is_matrix(each.expr) and not each.over and each.expr.shape[1] == 1
+    ):
+        densities = sp.Tuple(*[case.density for factor in model.factors for case in factor.cases], *model.facts)
+        family = sp.IndexedBase(own.letter.name, real=True)
+        entries = {
+            entry: family[entry.indices] for entry in sp.ordered(densities.atoms(nodes.Entry)) if entry.body == own.expr
+        }
+        if entries and not densities.xreplace(entries).has(own.expr):
+            typical = next(iter(entries.values()))
+            member = replace(own, expr=typical, over=((typical.indices[0], 1, own.expr.shape[0]),))
+            factors = tuple(factor.replaced(entries) for factor in model.factors)
+            model = replace(
+                model, factors=factors, parameters=tuple(member if each == own else each for each in model.parameters)
+            )
+    return model

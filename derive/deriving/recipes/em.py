@@ -1,0 +1,167 @@
+"""`derive.em`: the E step and the M step for a mixture."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import sympy as sp
+
+from derive.algebra import nodes, rules
+from derive.algebra.build import Limits, bottom_up, fresh_index, plain, substitute
+from derive.algebra.printer import latex
+from derive.algebra.rules import Rule
+from derive.deriving import solving
+from derive.deriving.lines import Line
+from derive.deriving.models import likelihood
+from derive.deriving.models.declared import Declarations
+from derive.deriving.models.model import Factor, Model
+from derive.deriving.models.reading import read_model
+from derive.deriving.naming import renamed
+from derive.deriving.recipes.solution import Solution, request
+from derive.deriving.variables import Variable, introduction
+
+
+def em(model: str | Path, param: Declarations = (), latent: str = "", *, assume: Declarations = "") -> Solution:
+    """Derive one iteration of EM. `lambdify()` takes the data and the current parameters, and returns the next.
+
+    `latent` names the quantity that says which component an observation came from: a categorical or Bernoulli one.
+    """
+    with request("this mixture"):
+        if not latent.strip():
+            raise ValueError("name the latent quantity, as in --latent z")
+        stated = read_model(model, param, assume, latent)[0]
+        chooser = _chooser(stated)
+        page = Solution("Expectation maximisation", likelihood.opening(stated))
+        page.draft.context = likelihood.inside(stated)
+        current = {each: _current(each) for each in stated.parameters}
+        weights, tidy = _e_step(page, stated, chooser, current)
+        line = _expected_log_joint(page, stated, chooser, weights, tidy)
+        plan = solving.solve(likelihood.problem_of(stated, line, page.context, tidy))
+        if plan.assumed:
+            page.say(solving.assumptions(plan))
+        page.follow(plan)
+        page.say(
+            "These are the next parameters. Repeating the two steps never lowers the likelihood, but it need not "
+            "reach the likelihood's own global maximum."
+        )
+        page.givens = (*stated.observed, *stated.known, *current.values())
+        page.starts = {each: old.letter for each, old in current.items()}
+        page.formulas = {each.name: line.value for each, line in page.lines.items()}  # in the responsibilities
+        page.steps  # noqa: B018 (checks every line within the limit)
+    return page
+
+
+def _chooser(model: Model) -> Factor:
+    assert model.latent
+    own = [factor for factor in model.factors if factor.letter == model.latent.letter]
+    if not own or not own[0].family or own[0].family.title not in ("categorical", "Bernoulli") or not own[0].over:
+        raise ValueError(
+            f"{model.latent.name} must say which component each observation came from, as in 'z_i ~ Categorical(pi)'"
+        )
+    if not model.parameters:
+        raise ValueError("say what to estimate, as in --param 'pi in R^K'")
+    if not any(_depends(factor, model.latent) for factor in model.factors if factor is not own[0]):
+        raise ValueError(f"no observation depends on {model.latent.name}: pick the component by it, as in 'mu_{{z_i}}'")
+    if model.has_moving_support:
+        raise ValueError("the support moves with a parameter, and EM can never move it past an observation")
+    if any(factor.selector is not None and not factor.selector.has(model.latent.letter) for factor in model.factors):
+        raise ValueError("only the latent quantity may pick the components here")
+    return own[0]
+
+
+def _depends(factor: Factor, latent: Variable) -> bool:
+    return bool(sp.Tuple(factor.selector or 0, *[case.density for case in factor.cases]).has(latent.letter))
+
+
+def _current(parameter: Variable) -> Variable:
+    name = latex(parameter.letter)
+    letter, _, script = name.partition("_")
+    below = rf"{letter}_{{{script[1:-1] + ',' if script else ''}\mathrm{{old}}}}"
+    return replace(parameter, expr=renamed(parameter.expr, rf"{name}^{{\mathrm{{old}}}}" if parameter.over else below))
+
+
+def _given(factor: Factor, latent: Variable, value: sp.Expr) -> sp.Expr:
+    """A factor's density for one observation, in the component that the value names."""
+    case = next((case for case in factor.cases if case.value == value), factor.cases[0])
+    if not case.density.has(latent.letter):
+        return case.density
+    return plain(substitute(plain(case.density), {latent.expr: value}))
+
+
+def _mixed(model: Model) -> list[Factor]:
+    assert model.latent
+    return [factor for factor in model.factors if _depends(factor, model.latent)]
+
+
+def _e_step(
+    page: Solution, model: Model, chooser: Factor, current: dict[Variable, Variable]
+) -> tuple[dict[sp.Expr, sp.Expr], Rule]:
+    """Each component's responsibility for each observation, and the rule that puts in the name of their total."""
+    assert model.latent
+    latent, (over,), components = model.latent, chooser.over, chooser.components
+    names = {each.letter: old.letter for each, old in current.items()}
+    page.section("The E step", f"{introduction(list(current.values()))} These are the current parameters.")
+    values = [components[0]] if components else [sp.S.One, sp.S.Zero]
+    letter = model.unused("qphg")
+    page.say("Under them, the joint density of an observation and a component is given by")
+    joints = []
+    for value in values:
+        parts = [
+            bottom_up(_given(factor, latent, value), lambda node: names.get(node, node)) for factor in _mixed(model)
+        ]
+        name = (
+            sp.IndexedBase(letter, positive=True)[over[0], value]
+            if components
+            else sp.IndexedBase(letter if value else model.unused("pqhg", sp.Symbol(letter)), positive=True)[over[0]]
+        )
+        joints.append(
+            page.define(
+                name, nodes.Factors(*parts), "the model" if components else f"where ${latex(latent.expr)}$ is {value}"
+            ).left
+        )
+    share = sp.IndexedBase(model.unused(["r", r"\gamma", r"\rho"]), positive=True)[joints[0].indices]
+    page.say(
+        "By Bayes' rule, the posterior probability of "
+        + ("a component" if components else "component 1")
+        + ", its responsibility, is given by"
+    )
+    if not components:
+        page.define(share, nodes.Quotient(joints[0], nodes.Terms(*joints)), "Bayes' rule")
+        page.context.assumptions.append(share < 1)
+        return {sp.S.One: share, sp.S.Zero: 1 - share}, rules.collect
+    other = fresh_index(share, *[each.expr for each in model.variables])
+    page.define(
+        share, joints[0] / sp.Sum(joints[0].xreplace({components[0]: other}), (other, *components[1:])), "Bayes' rule"
+    )
+    page.say("The responsibilities for one observation add up to one:")
+    page.consider(sp.Sum(share, components)).rewrite(sp.S.One, "common denominator")
+    count = sp.IndexedBase(model.unused("Ncm"), positive=True)[components[0]]
+    page.say("Define the expected size of each component,")
+    page.define(count, sp.Sum(share, over), "definition")
+    return {components[0]: share}, likelihood.totals_rule(share, count, over, components)
+
+
+def _expected_log_joint(
+    page: Solution, model: Model, chooser: Factor, weights: dict[sp.Expr, sp.Expr], tidy: Rule
+) -> Line:
+    assert model.latent
+    context, mixed = page.context, _mixed(model)
+    ranges: tuple[Limits, ...] = (*filter(None, [chooser.components]), *chooser.over)
+    parts = [
+        (
+            weight,
+            sp.Add(*[likelihood.logarithm(_given(factor, model.latent, value), context) for factor in mixed]),
+            ranges,
+        )
+        for value, weight in weights.items()
+    ]
+    parts += [
+        part for factor in model.factors if factor not in mixed for part in likelihood.weighted_logs(factor, context)
+    ]
+    page.section(
+        "The M step",
+        "The expected log-likelihood weighs each component's log joint density by its responsibility. Define",
+    )
+    line = page.define(
+        likelihood.head(model.unused("QG"), model.parameters), likelihood.summed(parts, split=False), "definition"
+    )
+    return line.rewrite(tidy(likelihood.summed(parts, split=True), context), "split the sum")

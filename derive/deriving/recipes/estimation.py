@@ -1,0 +1,207 @@
+"""`derive.mle` and `derive.map`: the parameters that make the data, or the posterior density, largest."""
+
+from pathlib import Path
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra.nodes import is_matrix
+from derive.algebra.printer import latex
+from derive.deriving import solving
+from derive.deriving.models import likelihood
+from derive.deriving.models.declared import Declarations, texts_of
+from derive.deriving.models.information import Information, find_information, write_information
+from derive.deriving.models.model import Model
+from derive.deriving.models.reading import read_model
+from derive.deriving.recipes.solution import Solution, request
+from derive.deriving.solving.forms import has_corners
+from derive.deriving.tables import numbers
+from derive.deriving.verification import Unverified
+from derive.output.writeups.page import Table
+from derive.reading.models import states_laws, text_of
+
+
+class Estimation(Solution):
+    """Its dictionaries are keyed by the parameters' names as typed."""
+
+    def __init__(self, title: str, model: Model) -> None:
+        super().__init__(title, likelihood.opening(model))
+        self.name, self.model, self.givens = "estimate", model, (*model.observed, *model.known)
+        self.warnings = [model.warning] if model.warning else []
+        self.information: sp.Expr | None = None  # of one observation; a matrix for several parameters
+        self.estimates: dict[str, Any] = {}
+        self.standard_errors: dict[str, Any] = {}
+
+
+def mle(
+    density: str | Path | sp.Expr,
+    param: Declarations = (),
+    support: Declarations = "",
+    data: Any = None,
+    *,
+    assume: Declarations = "",
+    column: str | None = None,
+) -> Estimation:
+    """Derive the maximum-likelihood estimates for a model, for a formula in x, or for a family given by name.
+
+    `param` declares what to estimate ("0 < p < 1"), `support` where x lies, and `assume` the other letters. `data` is
+    a file, a list of numbers, or a mapping from each observed or known letter to its value.
+    """
+    with request("this model"):
+        text = density if isinstance(density, sp.Basic) else text_of(density)
+        if isinstance(text, str) and states_laws(text):
+            if texts_of(support):
+                raise ValueError(f"'{texts_of(support)[0]}' cannot be used: each law in a model has its own support")
+            model = _sought(read_model(text, param, assume)[0])
+            if model.priors:
+                raise ValueError(
+                    f"{model.priors[0].letter} has a prior, which a likelihood does not use: ask `derive map`".replace(
+                        "\\", ""
+                    )
+                )
+        else:
+            from derive.deriving.models.densities import read_density
+
+            model = read_density(text, param, support, assume)
+        family = model.factors[0].family if model.is_one_sample else None
+        page, information = _derive(
+            f"Maximum likelihood{f' for the {family.title} family' if family else ''}", model, True
+        )
+    return _with_numbers(page, information, data, column)
+
+
+def map(
+    model: str | Path,
+    param: Declarations = (),
+    data: Any = None,
+    *,
+    assume: Declarations = "",
+    column: str | None = None,
+) -> Estimation:
+    """Derive the posterior mode. The arguments are those of `mle`; a parameter with no prior has a flat one."""
+    with request("this model"):
+        stated = _sought(read_model(model, param, assume)[0])
+        if not stated.priors:
+            raise ValueError("no parameter has a prior: state one, as in 'lambda ~ Gamma(a, b)', or ask `derive mle`")
+        page, _ = _derive("The posterior mode", stated, False)
+    return _with_numbers(page, None, data, column)
+
+
+def _sought(model: Model) -> Model:
+    if not model.parameters or not model.observed:
+        example = next(iter(model.known), None)
+        raise ValueError(
+            f"say what to estimate, as in --param {example.name if example else 'theta'}"
+            if model.observed
+            else "nothing in the model is observed"
+        )
+    if bounded := [
+        each
+        for each in model.parameters
+        if is_matrix(each.expr) and each.domain.bounds and each.letter not in model.ours
+    ]:
+        raise ValueError(
+            f"the bound on {bounded[0].name} cannot be used: only bounds on a single number can be imposed"
+        )
+    return model
+
+
+def _derive(title: str, model: Model, with_information: bool) -> tuple[Estimation, Information | None]:
+    page = Estimation(title, model)
+    line, tidy = likelihood.write_log_joint(page, model)
+    plan = solving.solve(likelihood.problem_of(model, line, page.context, tidy))
+    if plan.assumed:
+        page.say(solving.assumptions(plan))
+    page.follow(plan)
+    if any(len(sign) == 1 and model.moves(end) for factor in model.factors for sign, end in factor.support.bounds):
+        page.say("Here the support includes its end, which changes no probability and lets the maximum exist.")
+    information = None
+    if (reason := _irregularity(page)) and not model.priors:
+        page.say(f"{reason}, so the usual Fisher information and standard error do not apply.")
+    elif (
+        with_information
+        and model.is_one_sample
+        and not plan.problem.constraints
+        and (information := find_information(model, page.context))
+    ):
+        write_information(page, model, information)
+        page.information = information.matrix if len(information.errors) > 1 else information.matrix[0]
+    try:
+        page.steps  # noqa: B018 (checks every line within the limit)
+    except Unverified:
+        if information is None:
+            raise
+        return _derive(title, model, False)  # the estimates stand without it
+    return page, information
+
+
+def _irregularity(page: Estimation) -> str:
+    problem = page.plan.problem
+    if problem.room:
+        return "The support depends on a parameter"
+    return "The log-likelihood has corners" * has_corners(problem.objective, *[each.expr for each in problem.unknowns])
+
+
+def _with_numbers(page: Estimation, information: Information | None, data: Any, column: str | None) -> Estimation:
+    if data is None:
+        if column is not None:
+            raise ValueError(f"'{column}' cannot be used: a column can be chosen only from a file of data")
+        return page
+    import numpy as np
+
+    from derive.deriving.models.data import bind
+    from derive.deriving.solving.computing import key_of
+
+    model, computation = page.model, page.computation
+    values = bind(model, data, column, computation.evaluate)
+    first = values[key_of(model.observed[0].expr)]
+    if model.is_one_sample and len(model.parameters) > 1 and np.ptp(first) == 0:
+        raise ValueError(f"the observations are all equal, which cannot settle {len(model.parameters)} parameters")
+    found = computation.run(values)
+    page.estimates = {each.name: value for each, value in found.items()}
+    at = {
+        **values,
+        **{key_of(each.expr): np.sqrt(value) if each.expr.is_Pow else value for each, value in found.items()},
+    }
+    counts = [
+        f"{len(values[key_of(each.expr)])}"
+        for each in {each.over: each for each in model.observed if each.over}.values()
+    ]
+    words = [f"The data hold {' and '.join(counts)} observation{'s' * (counts != ['1'])}."] * bool(counts)
+    if not page.closed_form:
+        kind = (
+            "the global maximum"
+            if page.certificate.scope != "local"
+            else "a local maximum, and the highest of those found from several starts"
+        )
+        words.append(
+            f"A numerical search ended at the point below, and a check of its surroundings shows it to be {kind}."
+        )
+    interior = all(
+        np.all(computation.evaluate.admits(each.domain.ends_open(), value, at)) for each, value in found.items()
+    )
+    if not interior:
+        words.append(
+            "The estimate is at an end of the domain"
+            + ", where the usual standard error does not apply" * (not model.priors)
+            + "."
+        )
+    elif information:
+        page.standard_errors = {
+            each.name: float(computation.evaluate(error, at))
+            for each, error in zip(found, information.errors, strict=True)
+        }
+    elif not (
+        _irregularity(page)
+        or model.priors
+        or page.plan.problem.constraints
+        or any(each.traits & {"definite"} for each in found)
+    ):
+        page.standard_errors = {each.name: error for each, error in computation.errors(found, at).items()}
+        words += ["Standard errors are from the observed information."] * bool(page.standard_errors)
+    columns = [page.estimates, *filter(None, [page.standard_errors])]
+    rows = [(f"${latex(each.expr)}$", *[numbers(column[each.name]) for column in columns]) for each in model.parameters]
+    page.appendix(
+        "Numbers", " ".join(words), Table(("parameter", "estimate", "standard error")[: len(columns) + 1], tuple(rows))
+    )
+    return page

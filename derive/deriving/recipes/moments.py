@@ -1,0 +1,281 @@
+"""`derive.moments`: the mean, variance, bias and mean squared error of an estimator."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import sympy as sp
+
+from derive.algebra import nodes, rules
+from derive.algebra.build import is_zero, plain, plus, times
+from derive.algebra.nodes import Expectation, Variance, is_matrix
+from derive.algebra.printer import latex
+from derive.algebra.rules import Context, Moments
+from derive.algebra.rules.parts import everywhere, letter_of
+from derive.algebra.shorten import length, shorten
+from derive.deriving.declarations import letters_in
+from derive.deriving.derivation import Derivation
+from derive.deriving.lines import Line
+from derive.deriving.models import laws
+from derive.deriving.models.declared import Declarations
+from derive.deriving.models.expectations import Expectations, NotPolynomial
+from derive.deriving.models.factors import statement_of
+from derive.deriving.models.model import Factor, Model
+from derive.deriving.models.reading import read_model
+from derive.deriving.naming import like
+from derive.deriving.recipes.solution import request
+from derive.deriving.solving.forms import is_affine, with_distinct_indices
+from derive.deriving.variables import introduction, listed
+from derive.output.writeups.text import formula
+from derive.reading.families import family_named
+
+_LONG = 60  # symbols: a line so long helps no reader
+
+
+def moments(expression: str, model: str | Path, estimates: str = "", *, assume: Declarations = "") -> Derivation:
+    """Derive the `mean` and `variance` of an expression in a model's observations, for any sample size.
+
+    With `estimates`, the quantity that it is meant to estimate, the results also have `bias` and `mse`.
+    """
+    with request("this estimator"):
+        stated, (written, *target) = read_model(
+            model, (), assume, extras=[expression, *[estimates] * bool(estimates.strip())]
+        )
+        _refuse_unsuitable(stated, written, target)
+        page = Derivation("The moments of an estimator", _opening(stated, written))
+        page.draft.context = replace(
+            stated.context, random={factor.letter: _known(factor) for factor in stated.factors}
+        )
+        estimator = page.define(like(stated.unused(["T", "U", "S"], written), written), with_distinct_indices(written))
+        linear = is_affine(plain(written), *[factor.point for factor in stated.factors])
+        lines = (
+            _of_linear(page, stated, estimator)
+            if linear and is_matrix(written)
+            else _of_polynomial(page, stated, estimator, linear)
+        )
+        if target:
+            _errors(page, estimator, *lines, plain(target[0]))
+        page.steps  # noqa: B018 (checks every line within the limit)
+    return page
+
+
+def _refuse_unsuitable(model: Model, written: sp.Expr, target: list[sp.Expr]) -> None:
+    drawn = [factor.letter for factor in model.factors]
+    for factor in model.factors:
+        if (
+            factor.selector is not None
+            or factor.components
+            or any(case_.has(*drawn) for case_ in factor.cases[0].arguments)
+        ):
+            name = formula(latex(factor.point))
+            raise ValueError(
+                f"the law of {name} has classes, or rests on another random quantity: that is out of reach"
+            )
+    if not written.has(*drawn) or isinstance(written, sp.Rel):
+        raise ValueError("the estimator must be an expression in the model's observations, such as '1/n sum_i x_i'")
+    if any(
+        isinstance(each, sp.Indexed | nodes.Member)
+        and each.args[1].is_Symbol
+        and each.args[1] in written.free_symbols
+        and each.args[1] not in [f.over[0][2] for f in model.factors if f.over]
+        for each in written.atoms(sp.Indexed, nodes.Member)
+    ):
+        raise ValueError("the estimator has an index that no sum binds: name one observation, as in x_1")
+    if target and (target[0].has(*drawn) or nodes.shape_of(target[0]) != nodes.shape_of(written)):
+        raise ValueError("what is estimated must be a fixed quantity with the estimator's shape")
+
+
+def _is_checkable(factor: Factor) -> bool:
+    """Whether the checker knows the factor's law by name."""
+    return bool(factor.family and family_named(factor.family.title.replace("-squared", "")))
+
+
+def _opening(model: Model, written: sp.Expr) -> str:
+    sentences = [introduction(model.known)]
+    for factor, variable in zip(model.factors, model.observed, strict=True):
+        free = replace(variable, domain=replace(variable.domain, bounds=(), integer=False, choices=()))
+        alike = not any(each.has(factor.over[0][0]) for each in factor.cases[0].arguments) if factor.over else False
+        kind = "i.i.d." if alike else "independent" if factor.over else "random"
+        if _is_checkable(factor):
+            sentences.append(f"Let {free.declaration()} be {kind}, with ${statement_of(factor)}$.")
+        else:  # of another family, only these can be checked against
+            mean, variance = map(latex, _known(factor))
+            sentences.append(
+                f"Let {free.declaration()} be {kind}, with mean ${mean}$ and variance ${variance}$, as the model's "
+                "law has."
+            )
+    if model.factors[1:]:
+        sentences.append(
+            f"Assume that {listed([f'${latex(factor.point)}$' for factor in model.factors])} are independent."
+        )
+    facts = [f"${latex(fact)}$" for fact in (*model.facts, *_enough(model, written))]
+    return " ".join(filter(None, [*sentences, *[f"Assume that {listed(facts)}."] * bool(facts), "Define"]))
+
+
+def _enough(model: Model, written: sp.Expr) -> list[sp.Basic]:
+    """The sample must hold each observation that the estimator names, and the last must be none of the others."""
+    facts = []
+    for factor in (factor for factor in model.factors if factor.over and sp.S(factor.over[0][2]).is_Symbol):
+        size = factor.over[0][2]
+        places = {each.args[1] for each in written.atoms(sp.Indexed, nodes.Member) if each.args[0] == factor.letter}
+        least = max([place for place in places if place.is_Integer], default=0) + (size in places)
+        divisors = [power.base for power in plain(written).atoms(sp.Pow) if power.exp.is_negative]
+        least = max([least, *[size - each + 1 for each in divisors if (size - each).is_Integer]])
+        facts += [sp.Ge(size, least, evaluate=False)] * bool(least > 1)
+    return facts
+
+
+def _known(factor: Factor) -> Moments:
+    assert factor.family
+    if is_matrix(factor.point):
+        return Moments(*map(plain, factor.cases[0].arguments))
+    first, second = (laws.raw_moment(factor.family, factor.cases[0].arguments, order) for order in (1, 2))
+    return Moments(shorten(first), shorten(rules.distribute(second - first**2)))
+
+
+def _tidy(expr: sp.Expr, context: Context) -> sp.Expr:
+    """The shortest of its factored forms, whole or term by term in the model's letters."""
+    expr = rules.distribute(expr)
+    letters = [each for each in letters_in(expr) if each.is_Symbol and not each.is_integer]
+    groups: dict[sp.Expr, sp.Expr] = {}
+    for term in sp.Add.make_args(expr):
+        number, rest = term.as_independent(*letters, as_Add=False)
+        groups[rest] = groups.get(rest, sp.S.Zero) + number
+    apart = sp.Add(*[plain(rules.factor(number, context)) * rest for rest, number in groups.items()])
+    return min(rules.factor(expr, context), apart, key=length)
+
+
+def _of_polynomial(page: Derivation, model: Model, estimator: Line, linear: bool) -> tuple[Line, Line]:
+    means, context, value = Expectations(model.factors), page.context, plain(estimator.value)
+    try:
+        if is_matrix(value) or any(is_matrix(factor.point) for factor in model.factors):
+            if not linear:
+                raise NotPolynomial
+            return _of_linear(page, model, estimator)
+        mean, square = _tidy(means.mean(value), context), means.mean(value**2)
+    except NotPolynomial:
+        raise ValueError(
+            "the estimator is out of reach: it must be a polynomial of low degree in the observations, or a linear "
+            "function of normal vectors"
+        ) from None
+    variance = _tidy(square - mean**2, context)
+    for factor in (factor for factor in model.factors if factor.letter in means.orders):
+        assert factor.family
+        if _is_checkable(factor) or not linear:
+            page.say("One observation has")
+        if _is_checkable(factor):  # the opening gives those of any other law
+            known = _known(factor)
+            page.consider(Expectation(factor.point)).rewrite(known.mean, f"the {factor.family.title} law")
+            page.consider(Variance(factor.point)).rewrite(known.variance, "likewise")
+        for order in range(2, means.orders[factor.letter] + 1) if not linear else ():
+            moment = shorten(laws.raw_moment(factor.family, factor.cases[0].arguments, order))
+            page.consider(Expectation(factor.point**order)).rewrite(moment, "likewise")
+    page.say("The mean is")
+    first = page.consider(Expectation(estimator.left))
+    spread_out = rules.linearity(
+        Expectation(value if linear else means.multiplied_out(with_distinct_indices(value))), context
+    )
+    first = _through(first, [(spread_out, "linearity of expectation"), *_known_steps(spread_out, context, linear)])
+    first = (
+        first.rewrite(mean, "simplify" if linear else "independence, and the moments above")
+        if latex(mean) != latex(first.value)
+        else first
+    )
+    first = first.conclude("mean")
+    second = page.consider(Variance(estimator.left))
+    if linear:
+        page.say(
+            "In the variance, constants drop out, factors are squared, and the variances of independent terms add:"
+        )
+        step = (
+            rules.scale_variance.then(rules.independence)
+            .then(rules.scale_variance)
+            .then(rules.independence)
+            .then(rules.scale_variance)
+        )
+        apart = step(Variance(value), context)
+        second = _through(second, [(apart, "independence"), *_known_steps(apart, context, True)])
+    else:
+        page.say("For the variance, multiplying out the square, and grouping its terms by which observations coincide,")
+        page.consider(Expectation(estimator.left**2)).rewrite(
+            _tidy(square, context), "independence, and the moments above"
+        )
+        page.say("So")
+        second = second.rewrite(
+            nodes.Terms(Expectation(estimator.left**2), -(Expectation(estimator.left) ** 2)), "definition"
+        )
+    second = second.rewrite(variance, "simplify") if latex(variance) != latex(second.value) else second
+    return first, second.conclude("variance")
+
+
+def _known_steps(expr: sp.Expr, context: Context, linear: bool) -> list[tuple[sp.Expr, str]]:
+    def known(node: sp.Expr) -> sp.Expr:
+        body = node.body
+        law = context.random.get(letter_of(body)) if body.is_symbol or isinstance(body, nodes.Member) else None
+        if not isinstance(law, Moments):
+            return node
+        value = sp.S(law.mean if isinstance(node, Expectation) else law.variance)
+        places = {
+            place for each in value.atoms(sp.Indexed, nodes.Member) for place in each.args[1:]
+        } & value.free_symbols
+        return value.xreplace(dict.fromkeys(places, body.args[1])) if body.args and places else value
+
+    return [(everywhere(expr, (Expectation, Variance), known), "the moments above")] * linear
+
+
+def _through(line: Line, steps: list[tuple[sp.Expr, str]]) -> Line:
+    for value, reason in steps:
+        if length(value) < _LONG and latex(value) != latex(line.value):
+            line = line.rewrite(with_distinct_indices(value), reason)
+    return line
+
+
+def _of_linear(page: Derivation, model: Model, estimator: Line) -> tuple[Line, Line]:
+    """Where vectors are involved."""
+    context, lines = page.context, []
+    for name, node, steps in (
+        ("mean", Expectation, rules.distribute_products.then(rules.linearity)),
+        (
+            "variance",
+            Variance,
+            rules.scale_variance.then(rules.independence)
+            .then(rules.scale_variance)
+            .because("a linear function of independent terms"),
+        ),
+    ):
+        apart = steps(node(plain(estimator.value)), context)
+        ((known, reason),) = _known_steps(apart, context, True)
+        value = shorten(
+            rules.split_sum.then(rules.expand_transpose).then(rules.cancel_inverses)(known, context), context
+        )
+        if value.has(Expectation, Variance):
+            raise ValueError(
+                "the estimator is out of reach: write it as a fixed matrix times the observations, or a sum of such "
+                "terms"
+            )
+        page.say(
+            "By linearity, the mean is" if name == "mean" else f"The {'co' * is_matrix(estimator.left)}variance is"
+        )
+        lines.append(_through(page.consider(node(estimator.left)), [(apart, steps.reason), (known, "the model")]))
+        lines[-1] = (
+            lines[-1].rewrite(value, "simplify") if latex(value) != latex(lines[-1].value) else lines[-1]
+        ).conclude(name)
+    return lines[0], lines[1]
+
+
+def _errors(page: Derivation, estimator: Line, mean: Line, variance: Line, target: sp.Expr) -> None:
+    context, vectors = page.context, is_matrix(target)
+    gap = plus(plain(mean.value), times(-1, target))
+    bias = shorten(gap, context) if vectors else _tidy(gap, context)
+    page.say(f"As an estimate of ${latex(target)}$, its bias is")
+    page.consider(nodes.Terms(mean.left, times(-1, target))).rewrite(bias, "from above").conclude("bias")
+    page.say(
+        ("So it is unbiased. " if is_zero(bias) else "")
+        + "The mean squared error is the variance plus the squared bias:"
+    )
+    error = nodes.Terms(estimator.left, times(-1, target))
+    spread = sp.Trace(plain(variance.value)) if vectors else variance.value
+    squared = [nodes.Norm(bias) ** 2 if vectors else nodes.Group(bias) ** 2] * (not is_zero(bias))
+    line = page.consider(Expectation((nodes.Norm(error) if vectors else error) ** 2))
+    line = line.rewrite(nodes.Terms(spread, *squared) if squared else spread, "variance plus squared bias")
+    total = plain(line.value) if vectors else _tidy(plain(line.value), context)
+    (line.rewrite(total, "simplify") if length(total) < length(plain(line.value)) else line).conclude("mse")

@@ -1,0 +1,343 @@
+"""`derive.posterior`: a conjugate posterior, found by collecting the log joint density and matching a family's."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra import nodes, rules
+from derive.algebra.build import dot, is_zero, plain, plus, terms_of, times, transpose
+from derive.algebra.nodes import is_matrix
+from derive.algebra.printer import latex
+from derive.algebra.rules import Context
+from derive.algebra.rules.parts import varies_with
+from derive.algebra.shorten import length, shorten
+from derive.deriving.derivation import Derivation
+from derive.deriving.lines import Line
+from derive.deriving.models import laws, likelihood
+from derive.deriving.models.declared import Declarations
+from derive.deriving.models.families import FAMILIES, Family, rows_named
+from derive.deriving.models.model import Model
+from derive.deriving.models.reading import read_model
+from derive.deriving.naming import like
+from derive.deriving.recipes.solution import request
+from derive.deriving.solving import Problem
+from derive.deriving.solving.forms import at_zero, coefficients, is_affine, is_summed_over, opened, oriented, simplest
+from derive.deriving.tables import numbers
+from derive.deriving.variables import Variable
+from derive.output.writeups.page import Table
+from derive.output.writeups.text import formula
+
+
+class Posterior(Derivation):
+    """Its results are `mean` and `variance`. `family` and `parameters` name the law; `estimates` holds the numbers."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__("The posterior distribution", likelihood.opening(model, "We infer"))
+        self.family = ""
+        self.parameters: dict[str, sp.Expr] = {}  # by their roles in the family, such as shape and rate
+        self.estimates: dict[str, Any] = {}
+        self.lines: dict[str, Line] = {}  # that give the results
+
+
+@dataclass(frozen=True)
+class _Match:
+    family: Family
+    names: Sequence[sp.Expr]
+    values: Sequence[sp.Expr]
+    kernel: sp.Expr  # the family's log-density up to a constant, in the names
+    constant: sp.Expr  # what the collected log joint exceeds that by
+    mean: sp.Expr
+    variance: sp.Expr
+    needs: Sequence[sp.Expr] = ()  # positive where the moments are finite
+
+
+def posterior(
+    model: str | Path,
+    param: Declarations = (),
+    data: Any = None,
+    *,
+    assume: Declarations = "",
+    column: str | None = None,
+) -> Posterior:
+    """Derive the posterior of one parameter, if it is of a family that has a name. The arguments are those of `mle`."""
+    with request("this posterior"):
+        stated = read_model(model, param, assume)[0]
+        unknown = _sought(stated)
+        page = Posterior(stated)
+        line, tidy = likelihood.write_log_joint(page, stated)
+        problem = likelihood.problem_of(stated, line, page.context, tidy)
+        moving = sp.Add(*[term for term in terms_of(problem.objective) if varies_with(term, unknown.expr)])
+        collected, rest, matches = _collected(problem, unknown, moving)
+        if (match := next(matches, None)) is None:
+            raise ValueError(
+                f"the posterior of {formula(latex(unknown.expr))} belongs to no family that has a name, so the prior "
+                "is not conjugate; `derive map` finds its mode"
+            )
+        _write(page, problem, line, collected, plus(problem.objective, -moving, rest), match)
+        page.steps  # noqa: B018 (checks every line within the limit)
+    if data is not None or column is not None:
+        _add_numbers(page, stated, match, data, column)
+    return page
+
+
+def _sought(model: Model) -> Variable:
+    if len(model.parameters) != 1:
+        raise ValueError("name one parameter, as in --param theta; the posterior is for given values of the others")
+    (unknown,) = model.parameters
+    if not model.priors:
+        raise ValueError(f"{unknown.name} has no prior: state one, as in 'lambda ~ Gamma(a, b)'")
+    if any(model.moves(fact) for fact in model.facts) or is_matrix(unknown.expr) and unknown.domain.bounds:
+        raise ValueError(f"a posterior cannot be held to a further condition on {unknown.name}")
+    return unknown
+
+
+def _collected(problem: Problem, unknown: Variable, moving: sp.Expr) -> tuple[sp.Expr, sp.Expr, Iterator[_Match]]:
+    """The parameter's terms, by its sufficient statistics; what that leaves over; and the families that fit."""
+    variable = unknown.expr
+    if unknown.over:
+        return moving, sp.S.Zero, _dirichlet(problem, unknown, moving)
+    slope = problem.derivative(moving, variable)
+    if (
+        not variable.is_Pow
+        and varies_with(slope, variable)
+        and is_affine(slope, variable)
+        and nodes.shape_of(variable)[1] == 1
+    ):
+        precision = oriented(shorten(times(-1, problem.derivative(slope, variable)), problem.context))
+        pull = simplest(at_zero(slope, variable), problem.context)
+        square = dot(variable, times(nodes.Group(precision) if precision.is_Add else precision, variable))
+        terms = [
+            nodes.Factors(-sp.S.Half, square),
+            *[dot(variable, nodes.Group(pull) if pull.is_Add else pull)] * (not is_zero(pull)),
+        ]
+        return nodes.Terms(*terms), at_zero(moving, variable), _normal(problem, unknown, precision, pull)
+    if is_matrix(variable):
+        return moving, sp.S.Zero, iter(())
+    found = _statistics(moving, variable, problem.context)
+    rest = found.pop(sp.S.One, sp.S.Zero)
+    terms = [
+        nodes.Factors(nodes.Group(weight), statistic) if weight.is_Add else weight * statistic
+        for statistic, weight in found.items()
+    ]
+    return nodes.Terms(*terms), rest, _of_numbers(problem, unknown, found)
+
+
+def _statistics(expr: sp.Expr, variable: sp.Expr, context: Context) -> dict[sp.Expr, sp.Expr]:
+    """The coefficient of each function of a number. The log of a variance is counted as such, and not by its root's."""
+    letter, power = variable.as_base_exp()
+    whole = opened(likelihood.laws_of_logarithms(expr, context), letter)
+    fixed = {part: sp.Dummy() for part in whole.atoms(sp.Add, sp.Sum) if not part.has(letter)}
+    flat = rules.distribute(whole.xreplace(fixed)).xreplace({mask: part for part, mask in fixed.items()})
+    found = dict(coefficients(flat, letter))
+    if power != 1 and sp.log(letter) in found:
+        found[sp.log(variable, evaluate=False)] = found.pop(sp.log(letter)) / power
+    return {statistic: shorten(weight, context) for statistic, weight in found.items() if weight != 0}
+
+
+def _updated(problem: Problem, letters: Sequence[str], values: Sequence[sp.Expr], **assumptions: bool) -> list[sp.Expr]:
+    """A name for each parameter of the posterior."""
+    names: list[sp.Expr] = []
+    for letter, value in zip(letters, values, strict=True):
+        taken = {
+            each.name
+            for each in sp.Tuple(problem.objective, *problem.context.definitions, *names).atoms(
+                sp.Symbol, sp.MatrixSymbol
+            )
+        }
+        names.append(
+            like(
+                next(name for name in (rf"\tilde{{{letter}}}", rf"\check{{{letter}}}") if name not in taken),
+                value,
+                **assumptions,
+            )
+        )
+    return names
+
+
+def _of_numbers(problem: Problem, unknown: Variable, found: dict[sp.Expr, sp.Expr]) -> Iterator[_Match]:
+    """Each family whose log-density has the same statistics on the same range."""
+    variable, domain = unknown.expr, unknown.domain
+    if any(is_summed_over(statistic, unknown.letter) for statistic in found):
+        return
+    floors = [plain(variable - margin) for margin in problem.room]
+    if any(varies_with(floor, variable) for floor in floors):
+        return
+    low = sp.Max(*dict.fromkeys([domain.low, *floors]), evaluate=False) if floors else domain.low
+    for family in (each for each in FAMILIES if each.density and each.moments):
+        slots, density, support = laws.row_of(family)
+        letters = [sp.Dummy(positive=True) for _ in slots]
+        ends = laws.support(family, letters)
+        values = {ends.low: low} if ends.low in letters and problem.sign(low) and low != 0 else {}
+        if support.discrete or domain.discrete or (ends.low.xreplace(values), ends.high) != (low, domain.high):
+            continue
+        point = sp.Dummy(positive=True)
+        context = Context([point < 1] if ends.high == 1 else [])
+        own = _statistics(sp.log(plain(laws.density(family, point, letters))), point, context)
+        own.pop(sp.S.One, None)
+        own = {plain(_at(statistic, point, variable)): weight for statistic, weight in own.items()}
+        theirs = {plain(statistic): weight for statistic, weight in found.items()}
+        if not theirs.keys() <= own.keys() or any(statistic.has(*letters) for statistic in own):
+            continue
+        masks = {statistic: sp.Dummy(real=True) if statistic in theirs else sp.S.Zero for statistic in own}
+        free = {letter: sp.Dummy() for letter in letters if letter not in values}
+        solutions = sp.solve([own[each].xreplace(free) - masks[each] for each in own], list(free.values()), dict=True)
+        if len(solutions) != 1 or len(solutions[0]) != len(free):
+            continue
+        unmasked = {mask: theirs[statistic] for statistic, mask in masks.items() if statistic in theirs}
+        values |= {
+            letter: shorten(solutions[0][stand_in].xreplace(unmasked), problem.context)
+            for letter, stand_in in free.items()
+        }
+        if any(
+            (sign := problem.sign(values[letter])) and sign.direction < 0
+            for letter, slot in zip(letters, slots, strict=True)
+            if slot.domain.bounds
+        ):
+            continue
+        ordered = [values[letter] for letter in letters]
+        names = _updated(problem, [latex(slot.letter) for slot in slots], ordered, positive=True)
+        named = dict(zip(letters, names, strict=True))
+        kernel = [
+            nodes.Factors(nodes.Group(weight.xreplace(named)), _shown(statistic, found))
+            if weight.is_Add
+            else weight.xreplace(named) * _shown(statistic, found)
+            for statistic, weight in own.items()
+        ]
+        mean, second = (laws.raw_moment(family, names, order) for order in (1, 2))
+        variance = plain(rules.factor(second - mean**2))
+        needs = [
+            base
+            for base, power in (part.as_base_exp() for part in sp.Mul.make_args(variance))
+            if power.is_negative and not base.is_positive
+        ]
+        yield _Match(
+            family, names, ordered, nodes.Terms(*kernel), sp.S.Zero, plain(rules.factor(mean)), variance, needs
+        )
+
+
+def _at(statistic: sp.Expr, point: sp.Symbol, variable: sp.Expr) -> sp.Expr:
+    return sp.log(variable, evaluate=False) if statistic == sp.log(point) else statistic.xreplace({point: variable})
+
+
+def _shown(statistic: sp.Expr, found: dict[sp.Expr, sp.Expr]) -> sp.Expr:
+    return next((each for each in found if plain(each) == statistic), statistic)
+
+
+def _normal(problem: Problem, unknown: Variable, precision: sp.Expr, pull: sp.Expr) -> Iterator[_Match]:
+    """A quadratic on the whole line or space is a normal log-density: complete the square."""
+    variable, sign = unknown.expr, problem.sign(precision)
+    if unknown.domain.bounds or unknown.domain.discrete or problem.room or not sign or sign.direction < 0:
+        return
+    spread = sp.Inverse(precision) if is_matrix(precision) else shorten(1 / precision, problem.context)
+    (variance,) = _updated(problem, ["V" if is_matrix(variable) else "v"], [spread], positive=True)
+    (mean,) = _updated(problem, ["m"], [variable])
+    gap, inverse = nodes.Terms(variable, times(-1, mean)), sp.Inverse(variance) if is_matrix(variable) else 1 / variance
+    if is_matrix(variable):
+        kernel = nodes.Factors(-sp.S.Half, nodes.Scalar(nodes.Factors(sp.Transpose(gap), inverse, gap)))
+    else:
+        kernel = nodes.Factors(-1, nodes.Quotient(gap**2, 2 * variance))
+    constant = dot(mean, times(inverse, mean)) / 2
+    yield _Match(
+        rows_named("normal")[0], (mean, variance), (times(variance, pull), spread), kernel, constant, mean, variance
+    )
+
+
+def _dirichlet(problem: Problem, unknown: Variable, moving: sp.Expr) -> Iterator[_Match]:
+    """A weighted sum of the logs of probabilities."""
+    variable, (classes,) = unknown.expr, unknown.over
+    weight = shorten(problem.derivative(moving, variable) * variable, problem.context)
+    if (
+        "simplex" not in unknown.traits
+        or varies_with(weight, variable)
+        or any(mark[0] == "<" or end != 0 for mark, end in unknown.domain.bounds)
+    ):
+        return
+    name = sp.IndexedBase(r"\tilde{\alpha}", positive=True)[classes[0]]
+    other = sp.Symbol(problem.unused("jlm", name), integer=True, positive=True)
+    total = sp.Sum(name.xreplace({classes[0]: other}), (other, *classes[1:]))
+    mean = nodes.Stack(name / total, classes)
+    variance = times(1 / (total + 1), plus(nodes.Diag(mean), times(-1, mean, transpose(mean))))
+    kernel = sp.Sum(nodes.Factors(nodes.Group(name - 1), sp.log(variable)), classes)
+    yield _Match(rows_named("Dirichlet")[0], [name], [weight + 1], kernel, sp.S.Zero, mean, variance)
+
+
+def _write(page: Posterior, problem: Problem, line: Line, collected: sp.Expr, rest: sp.Expr, match: _Match) -> None:
+    (unknown,) = problem.unknowns
+    letter = f"${latex(unknown.expr)}$"
+    page.section("Collecting terms", f"Define the part that does not depend on {letter},")
+    constant = page.define(sp.Symbol(problem.unused("CDE"), real=True), rest, "definition").left
+    page.say(f"The rest, collected by the functions of {letter} in it, gives")
+    page.consider(line.left).rewrite(nodes.Terms(*terms_of(collected), constant), "collect terms")
+    page.section("The posterior", "Define")
+    for name, value in (
+        reversed(list(zip(match.names, match.values, strict=True)))
+        if match.constant != 0
+        else zip(match.names, match.values, strict=True)
+    ):
+        page.define(name, value, "match the coefficients").conclude()
+    page.say("In these terms,")
+    leftover = [match.constant] * (match.constant != 0)
+    chain = page.consider(line.left)
+    if leftover:
+        inverse = sp.Inverse(match.variance) if is_matrix(match.variance) else 1 / match.variance
+        square, cross = (dot(unknown.expr, times(inverse, each)) for each in (unknown.expr, match.mean))
+        chain = chain.rewrite(nodes.Terms(-square / 2, cross, constant), "substitute")
+    reason = "complete the square" if leftover else "substitute"
+    chain.rewrite(nodes.Terms(*terms_of(match.kernel), *leftover, constant), reason)
+    whole = [each.args[0] if isinstance(each, sp.Indexed) else each for each in match.names]
+    hemmed = f" That holds where the data allow {letter} to be, which is the support of that family." * bool(
+        problem.room
+    )
+    page.say(
+        f"Up to a constant this is the log-density of the {match.family.title} family.{hemmed} So the posterior of "
+        f"{letter} is ${laws.said(match.family, whole)}$."
+        + " Its mean and variance are given by"
+        * (match.mean not in match.names)
+    )
+    page.family = match.family.title
+    page.parameters = dict(
+        zip(match.family.roles, [page.draft.written_out(value, {}) for value in match.values], strict=True)
+    )
+    for result, value, letters in (("mean", match.mean, "Mu"), ("variance", match.variance, "SW")):
+        if value in match.names:
+            page.draft.results[result] = value, {}
+            page.lines[result] = Line(page.draft, value, value)
+            continue
+        name = like(problem.unused(letters, *page.context.definitions), value)
+        row = page.define(name, value, f"the family's {result}")
+        full = (
+            shorten(page.draft.written_out(value, {}, (sp.IndexedBase,)), page.context)
+            if result == "mean" and not is_matrix(value)
+            else value
+        )
+        row = row.rewrite(full, "substitute") if full != value and length(full) < 30 else row
+        page.lines[result] = row.conclude(result)
+    if needs := [f"${latex(each)}$" for each in match.needs]:
+        page.say(f"These are finite only where {' and '.join(needs)} {'are' if needs[1:] else 'is'} positive.")
+
+
+def _add_numbers(page: Posterior, model: Model, match: _Match, data: Any, column: str | None) -> None:
+    import numpy as np
+
+    from derive.deriving.models.data import bind
+    from derive.deriving.solving.computing import Evaluator
+
+    evaluate = Evaluator(page.draft)
+    values = bind(model, data, column, evaluate)
+    for result, value in (("mean", match.mean), ("variance", match.variance)):
+        divisors = [each for each in match.needs if result == "variance" or sp.denom(value).has(each)]
+        found = evaluate(value, values) if all(evaluate(each, values) > 0 for each in divisors) else np.inf
+        page.estimates[result] = found if np.ndim(found) else float(found)
+    rows = [
+        (f"${latex(name)}$", numbers(evaluate(name, values)))
+        for name in match.names
+        if name not in (match.mean, match.variance)
+    ]
+    rows += [
+        (result, numbers(value) if np.isfinite(value).all() else r"$\infty$")
+        for result, value in page.estimates.items()
+    ]
+    page.appendix("Numbers", "On the data given:", Table(("of the posterior", "value"), tuple(rows)))

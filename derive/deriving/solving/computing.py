@@ -1,0 +1,297 @@
+"""A plan on numbers: its formulas in order, a search where it has none, and a check of all that it needs."""
+
+from __future__ import annotations
+
+import inspect
+from collections import namedtuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+
+from derive.algebra import nodes
+from derive.algebra.build import plain
+from derive.algebra.nodes import is_matrix
+from derive.algebra.printer import latex
+from derive.algebra.rules.parts import letter_of
+from derive.algebra.shorten import length
+from derive.deriving.solving import Plan, result_name
+from derive.deriving.solving.numerical import Surface, Values, search
+from derive.deriving.solving.problem import NoOptimum, Proviso, Stage
+from derive.deriving.variables import Domain, Variable
+from derive.numeric.inputs import python_name, respelled
+from derive.numeric.requirements import Requirement, names_in
+from derive.numeric.runtime import domains
+from derive.numeric.runtime.arrays import as_floats
+from derive.output.writeups.text import formula, prose
+
+if TYPE_CHECKING:
+    from derive.deriving.draft import Draft
+
+_SEARCH_POINTS = 400  # the search for a start sees this many rows; the check of its end sees all
+_COMPARE = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+_LONG = 25  # symbols, of an expression that a message may quote
+_TESTS: dict[str, tuple[Any, ...]] = {
+    "positive": (domains.is_above, sp.S.Zero),
+    "non-negative": (domains.is_at_least, sp.S.Zero),
+    "nonzero": (domains.is_unequal, sp.S.Zero),
+    "positive definite": (domains.is_definite,),
+    "invertible": (domains.has_independent_columns,),
+    "of full column rank": (domains.has_independent_columns,),
+    "of full row rank": (domains.has_independent_rows,),
+}
+
+
+def key_of(expr: sp.Expr) -> str:
+    """The name under which values hold a variable. A square is held by its root."""
+    return python_name(letter_of(expr).name)
+
+
+def _log_gamma(z: sp.Expr) -> sp.Expr:
+    return sp.loggamma(z.evalf() if z.is_number else z)  # of a whole number, SymPy would write out the factorial
+
+
+_LOG_OF: dict[type, Callable[..., sp.Expr]] = {  # these overflow long before their logarithms do
+    sp.gamma: _log_gamma,
+    sp.factorial: lambda n: _log_gamma(n + 1),
+    sp.binomial: lambda n, k: _log_gamma(n + 1) - _log_gamma(k + 1) - _log_gamma(n - k + 1),
+    sp.beta: lambda a, b: _log_gamma(a) + _log_gamma(b) - _log_gamma(a + b),
+}
+
+
+class Evaluator:
+    """Values of expressions, under the definitions on a page. An undefined value is NaN."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self.compiled = cache(self._compiled)
+
+    def __call__(self, expr: sp.Expr, values: Values) -> Any:
+        with np.errstate(all="ignore"):
+            return self.compiled(expr)(values)
+
+    def arguments(self, expr: sp.Expr) -> tuple[str, ...]:
+        return tuple(getattr(self.compiled(expr), "arguments", ()))
+
+    def _compiled(self, expr: sp.Expr) -> Callable[[Values], Any]:
+        if expr.is_number:
+            number = float(expr) if expr.is_extended_real else np.nan
+            return lambda values: number
+        stable = plain(expr).replace(
+            lambda node: isinstance(node, sp.log) and type(node.args[0]) in _LOG_OF,
+            lambda node: _LOG_OF[type(node.args[0])](*node.args[0].args),
+        )
+        return _ByName(self._draft.vectorise({"value": (stable, {})}))
+
+    def admits(self, domain: Domain, value: Any, values: Values) -> Any:
+        """Entry by entry. A bound whose symbols have no value yet is passed over."""
+        inside = np.isfinite(value) & (np.floor(value) == value if domain.integer else True)
+        if domain.choices and all(choice.is_number for choice in domain.choices):
+            inside &= np.isclose(np.subtract.outer(value, [float(each) for each in domain.choices]), 0).any(axis=-1)
+        for sign, end in domain.bounds:
+            if set(self.arguments(end)) <= values.keys():
+                inside = inside & _COMPARE[sign](value, self(end, values))
+        return inside
+
+    def holds(self, proviso: Proviso, values: Values) -> bool:
+        value = self(proviso.subject, values)
+        test, *bound = _TESTS[proviso.kind]
+        return bool(np.isfinite(value).all() and test(value, *map(float, bound)))
+
+
+class _ByName:
+    def __init__(self, function: Any) -> None:
+        self._function, self.arguments = function.__wrapped__, function.arguments
+
+    def __call__(self, values: Values) -> Any:
+        return self._function(*[values[name] for name in self.arguments]).value
+
+
+def sizes_in(variables: Sequence[Variable], values: Values) -> dict[str, int]:
+    """The sizes that the arrays show. Raises where an array has the wrong shape."""
+    sizes: dict[str, tuple[int, str]] = {}
+    for each in (each for each in variables if key_of(each.expr) in values):
+        name, shape = key_of(each.expr), np.shape(values[key_of(each.expr)])
+        axes = [*[sp.S(count) for _, _, count in each.over], *[size for size in nodes.shape_of(each.expr) if size != 1]]
+        wanted = f"an array of shape ({', '.join(formula(latex(axis)) for axis in axes)})" if axes else "one number"
+        if len(shape) != len(axes) or any(
+            axis.is_number and axis != size for axis, size in zip(axes, shape, strict=True)
+        ):
+            raise ValueError(f"{name} must be {wanted}, but has the shape {shape}")
+        for axis, size in zip(axes, shape, strict=True):
+            if axis.is_Symbol:
+                first, source = sizes.setdefault(
+                    key_of(axis), (int(values.get(key_of(axis), size)), "the data" if key_of(axis) in values else name)
+                )
+                if first != size:
+                    raise ValueError(
+                        f"{name} must be {wanted}, but has the shape {shape}, and {key_of(axis)} is {first} in {source}"
+                    )
+    return {name: size for name, (size, _) in sizes.items()}
+
+
+class Computation:
+    """The best values of a plan's unknowns, as a function of the other letters."""
+
+    def __init__(self, plan: Plan, draft: Draft, givens: Sequence[Variable]) -> None:
+        self.plan, self.givens, self.evaluate = plan, givens, Evaluator(draft)
+        self.surface = cache(
+            lambda stage: Surface(plan.stages[stage].problem, list(plan.stages[stage].points), self.evaluate.compiled)
+        )
+
+    def run(self, values: Values, starts: Mapping[Variable, Any] | None = None) -> dict[Variable, Any]:
+        """Raises `NoOptimum` where the values break a proviso, or put a point outside its domain."""
+        known, stages = {**values, **sizes_in(self.givens, values)}, self.plan.stages
+        found: dict[Variable, Any] = {}
+        self.require(self.plan.assumed, known)
+        order = [
+            *[at for at, stage in enumerate(stages) if not stage.provisional],
+            *reversed([at for at, stage in enumerate(stages) if stage.provisional]),
+        ]
+        for stage, place in ((stages[at], at) for at in order):
+            self.require(stage.provisos, known)
+            if stage.values:
+                points = {
+                    each: self.evaluate(_whole_family(each, value), known) for each, value in stage.values.items()
+                }
+            else:
+                points = dict(zip(stage.points, self._searched(stage, place, known, starts or {}), strict=True))
+            for each, value in points.items():
+                found[each] = value if np.ndim(value) else float(value)
+                with np.errstate(all="ignore"):
+                    known[key_of(each.expr)] = np.sqrt(value) if each.expr.is_Pow else value
+        self._require_allowed(found, known)
+        return {each: found[each] for each in self.plan.problem.unknowns}
+
+    def errors(self, found: Mapping[Variable, Any], values: Values) -> dict[Variable, Any]:
+        """From the curvature of the objective at its optimum; none where that is flat."""
+        terrain = Surface(self.plan.problem, list(found), self.evaluate.compiled).on(values)
+        with np.errstate(all="ignore"):
+            errors = terrain.errors(np.concatenate([np.ravel(value) for value in found.values()]))
+        return (
+            {}
+            if errors is None
+            else {
+                each: part if np.ndim(part) else float(part)
+                for each, part in zip(found, terrain.parts(errors), strict=True)
+            }
+        )
+
+    def require(self, provisos: Sequence[Proviso], values: Values) -> None:
+        for proviso in provisos:
+            if set(self.evaluate.arguments(proviso.subject)) <= values.keys() and not self.evaluate.holds(
+                proviso, values
+            ):
+                optimum = self.plan.problem.words.optimum
+                raise NoOptimum(f"for these values the formula gives no {optimum}: it needs {prose(proviso.words)}")
+
+    def _searched(self, stage: Stage, place: int, known: Values, starts: Mapping[Variable, Any]) -> list[Any]:
+        waiting = {
+            key_of(each.expr): _any_point(each.domain) for each in stage.problem.unknowns if each not in stage.points
+        }
+        rows = [each for each in self.givens if each.over and key_of(each.expr) in known]
+        sample = np.ravel(known[key_of(rows[0].expr)]) if rows else np.ones(1)
+        thin = {}
+        if rows and len(first := np.asarray(known[key_of(rows[0].expr)])) > _SEARCH_POINTS:
+            middles = ((np.arange(_SEARCH_POINTS) + 0.5) / _SEARCH_POINTS * len(first)).astype(int)
+            chosen = np.argsort(first.reshape(len(first), -1)[:, 0])[middles]
+            thin = {key_of(each.expr): known[key_of(each.expr)][chosen] for each in rows if each.over == rows[0].over}
+        start = np.concatenate([np.ravel(starts[each]) for each in stage.points]).astype(float) if starts else None
+        terrain = self.surface(place).on({**known, **waiting})
+        return search(terrain, concave=stage.grounds == "curvature", sample=sample, thin=thin, start=start)
+
+    def _require_allowed(self, found: Mapping[Variable, Any], known: Values) -> None:
+        problem = self.plan.problem
+        for margin in problem.room:
+            size = max(np.abs(self.evaluate(term, known)).max() for term in sp.Add.make_args(margin))
+            if np.any(self.evaluate(margin, known) < -1e-14 * size):  # a point at an edge may be rounded past it
+                raise NoOptimum("no value of the parameters puts all the data in the support")
+        for each, value in found.items():
+            rounded = np.where(np.abs(value - np.round(value)) < 1e-14, np.round(value), value)
+            if not np.all(
+                self.evaluate.admits(each.domain, value, known)
+                | self.evaluate.admits(each.domain, rounded, known) & (rounded != 0)
+            ):
+                given = (
+                    f"gives {each.name} = {np.array2string(np.asarray(value), precision=6)}"
+                    if np.isfinite(value).all()
+                    else f"has no value for {each.name}"
+                )
+                raise NoOptimum(
+                    f"for these values there is no {problem.words.optimum} with "
+                    f"{prose(each.domain.written(each.entry))}: the formula {given}, and the objective keeps "
+                    "improving towards an end of that range"
+                )
+
+
+def _whole_family(unknown: Variable, value: sp.Expr) -> sp.Expr:
+    return nodes.Stack(value, unknown.over[0]) if unknown.over and not is_matrix(value) else value
+
+
+def _any_point(domain: Domain) -> float:
+    low, high = domain.low, domain.high
+    return float(
+        (low + high) / 2 if (high - low).is_finite else low + 1 if low.is_finite else high - 1 if high.is_finite else 1
+    )
+
+
+def requirements(provisos: Sequence[Proviso], optimum: str) -> list[Requirement]:
+    """The provisos, for a generated function to test."""
+    found = []
+    for proviso in provisos:
+        test, *bound = _TESTS[proviso.kind]
+        said = prose(proviso.words) if length(proviso.subject) < _LONG else f"what the page says must be {proviso.kind}"
+        message = f"for these values the formula gives no {optimum}: it needs {said}"
+        indices = {
+            place.name
+            for each in proviso.subject.atoms(sp.Indexed, nodes.Entry, nodes.Member)
+            for place in each.args[1:]
+            if place.is_Symbol
+        }
+        about = frozenset(
+            names_in([proviso.subject])
+            - indices
+            - {size.name for size in proviso.subject.free_symbols if size.is_Symbol and size.is_integer}
+        )
+        found.append(Requirement(test, "", (proviso.subject, *bound), message, about))
+    return found
+
+
+class Search:
+    """What `lambdify` gives where part of a solution has no formula."""
+
+    def __init__(self, computation: Computation, names: Sequence[str], starts: Mapping[Variable, sp.Expr]) -> None:
+        self._computation, problem = computation, computation.plan.problem
+        self._starts = {each: key_of(old) for each, old in starts.items()}
+        self._wanted = [next(each for each in problem.unknowns if result_name(each) == name) for name in names]
+        used = {name for part in (problem.objective, *problem.room) for name in computation.evaluate.arguments(part)}
+        used -= {*self._starts.values(), *[key_of(each.expr) for each in problem.unknowns]}
+        used |= {python_name(each.argument) for each in starts}
+        self.arguments, self.fields = tuple(sorted(used, key=str.lower)), tuple(map(python_name, names))
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        self.__signature__ = inspect.Signature([inspect.Parameter(name, kind) for name in self.arguments])
+        self._result = namedtuple("Result", self.fields)  # type: ignore[misc]
+
+    @property
+    def source(self) -> str:
+        raise ValueError("there is no source: part of this solution has no formula, and is found by a search")
+
+    def __repr__(self) -> str:
+        return f"compute({', '.join(self.arguments)})"
+
+    def __call__(self, *values: Any, **named: Any) -> Any:
+        bound = self.__signature__.bind(
+            *values, **{respelled(name, self.arguments): value for name, value in named.items()}
+        )
+        given = {name: as_floats(name, value)[()] for name, value in bound.arguments.items()}
+        starts = {each: given[python_name(each.argument)] ** (2 if each.expr.is_Pow else 1) for each in self._starts}
+        given |= {old: given.pop(python_name(each.argument)) for each, old in self._starts.items()}
+        for each in (each for each in self._computation.givens if key_of(each.expr) in given):
+            if not np.all(self._computation.evaluate.admits(each.domain, given[key_of(each.expr)], given)):
+                raise ValueError(
+                    f"{each.name or key_of(each.expr)} does not meet {prose(each.domain.written(each.entry))}"
+                )
+        found = self._computation.run(given, starts)
+        return self._result(*[found[each] for each in self._wanted])

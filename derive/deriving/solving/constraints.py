@@ -1,0 +1,308 @@
+"""Tactics for equality constraints: Lagrange multipliers, and solving a constraint for one unknown."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import sympy as sp
+
+from derive.algebra import nodes, rules
+from derive.algebra.build import plain, plus, substitute, times
+from derive.algebra.nodes import is_matrix
+from derive.algebra.printer import latex
+from derive.algebra.rules.parts import varies_with
+from derive.algebra.rules.signs import POSITIVE
+from derive.algebra.shorten import length, shorten
+from derive.deriving.lines import Line
+from derive.deriving.naming import like
+from derive.deriving.solving.eigenvectors import eigenvector
+from derive.deriving.solving.forms import at_zero, exponentials_apart, is_affine, opened, signed, with_distinct_indices
+from derive.deriving.solving.lagrangian import Sides, lagrangian, residual_of
+from derive.deriving.solving.linear import divided
+from derive.deriving.solving.problem import NoOptimum, Problem, Proviso, Stage, nondegenerate, points_of, put_all
+from derive.deriving.solving.provisos import granted
+from derive.deriving.solving.roots import crossing
+from derive.deriving.solving.sheet import Sheet
+from derive.deriving.solving.writing import write_stages
+from derive.deriving.variables import Variable, listed
+
+Solver = Callable[[Problem], list[Stage]]
+
+
+def options(problem: Problem, solver: Solver) -> Iterator[Stage]:
+    """The stages that would meet the constraints, the usual one first. `solver` is for problems that have none."""
+    if stage := eigenvector(problem) or problem.constraints and _multipliers(problem, solver):
+        yield stage
+        return
+    for sides in problem.constraints:
+        yield from filter(None, (_eliminated(problem, sides, each) for each in reversed(problem.unknowns)))
+    if stage := _candidates(problem):
+        yield stage
+
+
+def _multipliers(problem: Problem, solver: Solver) -> Stage | None:
+    """A point that is best for the Lagrangian, and meets the constraints, is best among those that meet them."""
+    every = sp.Tuple(*[side for sides in problem.constraints for side in sides])
+    tied = [each for each in problem.unknowns if varies_with(every, each.expr)]
+    return _multipliers_for(problem, tied, solver) or (
+        _multipliers_for(problem, list(problem.unknowns), solver) if len(tied) < len(problem.unknowns) else None
+    )
+
+
+def _multipliers_for(problem: Problem, tied: list[Variable], solver: Solver, turned: bool = False) -> Stage | None:
+    multipliers, value, define, function = lagrangian(problem, tied, turned=turned)
+    free = tuple(replace(each, domain=each.domain.ends_open()) for each in tied)
+    inside = [fact for each in free for fact in each.domain.relations(each.entry)]
+    inner = replace(problem, function=function, objective=value, unknowns=free, constraints=(), local=True)
+    inner = replace(inner, context=problem.context.assuming(*inside), taken=(*problem.taken, problem.function))
+    stages: list[Stage] = []
+    with suppress(NoOptimum):
+        stages = solver(inner)
+    points = points_of(stages)
+    if len(points) < len(free) or problem.without(tied).moves(sp.Tuple(*points.values())):
+        return None
+    needs = [proviso for stage in stages for proviso in stage.provisos]
+    signs = [proviso for proviso in needs if proviso.subject.free_symbols <= set(multipliers)]
+    if not turned and any(-each.subject in multipliers for each in signs):  # a positive multiplier reads better
+        return _multipliers_for(problem, tied, solver, True)
+    equations = [(put_all(left, points), right) for left, right in problem.constraints]
+    found = (
+        _one_multiplier(granted(problem, signs), *equations, *multipliers)
+        if len(equations) == 1
+        else _several(problem, equations, multipliers)
+    )
+    if found is None:
+        return None
+    values, provisos = found.values, list(found.provisos)
+    outer = replace(
+        problem, context=replace(problem.context, definitions={**problem.context.definitions, **found.names})
+    )
+    for subject, kind in needs:
+        more = (
+            outer.require(_settled(outer, subject, values), strict=Proviso(subject, kind) in signs)
+            if subject.has(*values)
+            else None
+        )
+        if more is None and subject.has(*values):
+            return None
+        provisos += [Proviso(subject, kind)] if more is None else more
+    final = {
+        each: with_distinct_indices(_settled(outer, points[own], values), each.expr)
+        for each, own in zip(tied, free, strict=True)
+    }
+
+    def argue(sheet: Sheet) -> list[Line]:
+        define(sheet)
+        if signs and not all(is_affine(left, *[each.expr for each in tied]) for left, _ in problem.constraints):
+            supposed = listed([f"${latex(each.subject)} > 0$" for each in signs])
+            sheet.say(
+                f"A multiplier may have either sign, and the value found below settles which. Suppose {supposed}."
+            )
+        known = {letter: mark for letter, mark in sheet.marks.items() if letter not in [each.letter for each in tied]}
+        quiet = [replace(stage, provisos=(), marginal=False) for stage in stages]
+        write_stages(sheet.page, quiet, known, final=False)
+        plainly = replace(sheet, marks=known)
+        found.write(plainly)
+        sheet.say(f"{'With that sign the point is allowed. ' * bool(signs)}Putting that in, we take")
+        lines = [sheet.take(each.expr, point, "substitute") for each, point in final.items()]
+        checks = [(plainly.marked(put_all(left, final)), plainly.marked(right)) for left, right in problem.constraints]
+        for left, right in (sides for sides in checks if sides[0] != sides[1]):
+            sheet.page.draft.lead_in("It does meet the constraint:")
+            sheet.page.consider(with_distinct_indices(left)).rewrite(right, "simplify")
+        sheet.say(
+            f"Where the constraint holds, the objective is the Lagrangian, which is {problem.words.best} at this "
+            f"point. So no other point that meets it does better{sheet.holding(tied)}."
+        )
+        return lines
+
+    unique = all(stage.unique for stage in stages)
+    names = {name: value for stage in stages for name, value in stage.names.items()} | dict(found.names)
+    return Stage(problem, final, "multipliers", argue, tuple(provisos), unique, names=names, used=problem.constraints)
+
+
+def _settled(problem: Problem, expr: sp.Expr, values: dict[sp.Expr, sp.Expr]) -> sp.Expr:
+    """With the multipliers' values put in, and simplified."""
+    value = plain(substitute(expr, values))
+    if not is_matrix(value):
+        value = exponentials_apart(value)
+    return problem.tidy(shorten(value, problem.context), problem.context)
+
+
+class _Multipliers(NamedTuple):
+    """The values that make a point meet the constraints."""
+
+    values: dict[sp.Expr, sp.Expr]
+    write: Callable[[Sheet], None]
+    provisos: Sequence[Proviso] = ()
+    names: Mapping[sp.Expr, sp.Expr] = {}
+
+
+def _flattened(problem: Problem, expr: sp.Expr, multipliers: Sequence[sp.Expr]) -> sp.Expr:
+    """With the multipliers brought out of sums and inner products."""
+    if not is_matrix(expr):
+        expr = (
+            rules.expand.then(rules.cancel_inverses)(expr, problem.context)
+            if expr.has(nodes.Scalar, nodes.Norm)
+            else expr
+        )
+        for each in multipliers:
+            expr = opened(expr, each)
+    return problem.tidy(expr, problem.context)
+
+
+def _write_sides(sheet: Sheet, forms: Sequence[Sides], multipliers: Sequence[sp.Expr]) -> None:
+    """The left side of each constraint at the stationary point, as it comes and simplified."""
+    sheet.say(f"Define the left side of {'each' if forms[1:] else 'the'} constraint at that point,")
+    for left, flat in forms:
+        name = like(sheet.problem.unused("GHJCDE", *multipliers, *sheet.page.context.definitions), left)
+        line = sheet.page.define(name, sheet.marked(left), "substitute")
+        if latex(flat) != latex(left):
+            line.rewrite(sheet.marked(flat), "simplify")
+
+
+def _one_multiplier(problem: Problem, equation: Sides, unknown: sp.Expr) -> _Multipliers | None:
+    left, right = equation
+    flat, provisos = _flattened(problem, left, [unknown]), []
+    if not flat.has(unknown):
+        return None
+    if is_affine(flat, unknown):
+        sign, matrix = signed(shorten(problem.derivative(flat, unknown), problem.context))
+        value = shorten(
+            divided(plus(times(sign, right), times(-sign, at_zero(flat, unknown))), matrix), problem.context
+        )
+        provisos = [nondegenerate(matrix)] * (problem.sign(matrix) != POSITIVE)
+    elif not is_matrix(flat) and (found := crossing(_numerator(flat - right, unknown), unknown, problem.context)):
+        value = found.root
+    else:
+        return None
+
+    def write(sheet: Sheet) -> None:
+        _write_sides(sheet, [(left, flat)], [unknown])
+        sheet.say(f"The constraint asks for this to be ${latex(right)}$, so we take")
+        sheet.take(unknown, value, "solve for the multiplier")
+
+    return _Multipliers({unknown: plain(value)}, write, provisos)
+
+
+def _several(problem: Problem, equations: Sequence[Sides], multipliers: Sequence[sp.Expr]) -> _Multipliers | None:
+    """A linear system in numbers, with a name for each inner product or sum in it."""
+    flats = [_flattened(problem, left, multipliers) for left, _ in equations]
+    if any(map(is_matrix, flats)) or not all(is_affine(flat, *multipliers) for flat in flats):
+        return None
+    names: dict[sp.Expr, sp.Expr] = {}
+    for part in sp.ordered(sp.Tuple(*flats).atoms(nodes.Scalar, sp.Sum)):
+        names[like(problem.unused("abcghpqstu", *names), part)] = part
+    short = [flat.xreplace({part: name for name, part in names.items()}) for flat in flats]
+    matrix, targets = sp.linear_eq_to_matrix(
+        [flat - right for flat, (_, right) in zip(short, equations, strict=True)], multipliers
+    )
+    if (determinant := sp.factor(matrix.det())) == 0:
+        return None
+    values = {
+        each: shorten(sp.factor(value / determinant))
+        for each, value in zip(multipliers, matrix.adjugate() * targets, strict=True)
+    }
+
+    def write(sheet: Sheet) -> None:
+        if names:
+            sheet.say("Define")
+            for name, part in names.items():
+                sheet.page.define(name, sheet.marked(part), "definition")
+        _write_sides(sheet, [(left, flat) for (left, _), flat in zip(equations, short, strict=True)], multipliers)
+        sheet.say(
+            "Making these equal to the constraints' right sides is a linear system in the multipliers. For its "
+            "solution we take"
+        )
+        for each, value in values.items():
+            sheet.take(each, value, "Cramer's rule")
+
+    return _Multipliers(values, write, [nondegenerate(determinant)] * (not determinant.is_number), names)
+
+
+def _numerator(expr: sp.Expr, unknown: sp.Expr) -> sp.Expr:
+    """Without the powers of the unknown that divide it."""
+    lowest = min(term.as_coeff_exponent(unknown)[1] for term in sp.Add.make_args(expr))
+    return sp.Add(*[term / unknown**lowest for term in sp.Add.make_args(expr)])
+
+
+def _eliminated(problem: Problem, sides: Sides, unknown: Variable) -> Stage | None:
+    """A constraint that can be solved for one number fixes it."""
+    variable, residual = unknown.expr, residual_of(sides)
+    if not variable.is_Symbol or is_matrix(residual) or not residual.has(variable) or not is_affine(residual, variable):
+        return None
+    rate = problem.derivative(residual, variable)
+    sign = problem.sign(rate)
+    if unknown.domain.discrete or problem.moves(rate) and not (sign and sign.strict):
+        return None
+    point = -at_zero(residual, variable) / rate
+    point = sp.expand_mul(point) if abs(rate) == 1 else shorten(point, problem.context)
+
+    def argue(sheet: Sheet) -> list[Line]:
+        sheet.say(f"The constraint fixes ${latex(variable)}$, so we take")
+        return [sheet.take(variable, point, "solve the constraint")]
+
+    provisos = (Proviso(rate, "nonzero"),) * (not (sign and sign.strict))
+    return Stage(problem, {unknown: point}, "constraint", argue, provisos, used=(sides,))
+
+
+def _candidates(problem: Problem) -> Stage | None:
+    """On an ellipse a polynomial attains its extremes, and does so where the Lagrangian is stationary."""
+    variables = [each.expr for each in problem.unknowns]
+    if len(problem.constraints) != 1 or not all(
+        each.expr.is_Symbol and not each.domain.bounds for each in problem.unknowns
+    ):
+        return None
+    residual, words = residual_of(problem.constraints[0]), problem.words
+    both = (problem.objective, residual)
+    if not all(part.free_symbols <= set(variables) and part.is_polynomial(*variables) for part in both):
+        return None
+    degrees = [sp.Poly(part, *variables).total_degree() for part in both]
+    if max(degrees) > 3 or degrees[1] != 2 or len(variables) > 3:
+        return None
+    bounded = sp.hessian(residual, variables).is_positive_definite
+    coercive = degrees[0] == 2 and (-problem.sense * sp.hessian(problem.objective, variables)).is_positive_definite
+    singular = sp.solve([residual, *[residual.diff(variable) for variable in variables]], variables, dict=True)
+    if not (bounded or coercive) or singular:
+        return None
+    (multiplier,), value, define, function = lagrangian(problem, problem.unknowns)
+    slopes = [sp.expand(value.diff(variable)) for variable in variables]
+    found = sp.solve([*slopes, residual], [*variables, multiplier], dict=True)
+    if not found or not all(
+        set(variables) <= set(each) and not any(v.free_symbols for v in each.values()) for each in found
+    ):
+        return None
+    heights = {tuple(each[v] for v in variables): sp.simplify(problem.objective.xreplace(each)) for each in found}
+    if any(length(sp.Tuple(*point)) > 40 for point in heights):
+        return None
+    best = max(heights, key=lambda point: (problem.sense * heights[point].evalf(30), sp.Add(*point).evalf(30)))
+
+    def argue(sheet: Sheet) -> list[Line]:
+        define(sheet)
+        inner = replace(sheet, problem=replace(problem, function=function, objective=value))
+        for variable, slope in zip(variables, slopes, strict=True):
+            inner.slope(variable, slope)
+        why = (
+            "The constraint bounds the variables"
+            if bounded
+            else f"{sheet.name} grows in size without bound in every direction"
+        )
+        sheet.say(
+            f"{why}, so there is a {words.optimum}. The constraint's gradient is nowhere zero on it, so the "
+            f"{words.optimum} makes these derivatives vanish. Together with the constraint, that leaves only these "
+            "points:"
+        )
+        for point, height in heights.items():
+            sheet.page.consider(nodes.Call(problem.function.body, *point)).rewrite(height, "substitute")
+        sheet.say(f"We take one where the value is {words.best}:")
+        return [sheet.take(variable, number) for variable, number in zip(variables, best, strict=True)]
+
+    unique = list(heights.values()).count(heights[best]) == 1
+    return Stage(
+        problem,
+        dict(zip(problem.unknowns, best, strict=True)),
+        "comparison",
+        argue,
+        unique=unique,
+        used=problem.constraints,
+    )

@@ -1,0 +1,250 @@
+"""Ways to arrange an objective and its derivatives, for the tactics to share."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import sympy as sp
+
+from derive.algebra import nodes, rules
+from derive.algebra.build import (
+    bottom_up,
+    factors_of,
+    fresh_index,
+    is_zero,
+    plain,
+    plus,
+    substitute,
+    summation,
+    terms_of,
+    times,
+    transpose,
+    unbind,
+    zero,
+)
+from derive.algebra.differentials import derivative
+from derive.algebra.entries import entry_of, tidy_sum
+from derive.algebra.nodes import is_matrix, shape_of
+from derive.algebra.order import is_negative
+from derive.algebra.rules import Context
+from derive.algebra.rules.parts import SUMS, depends, everywhere, letter_of, monomials, varies_with
+from derive.algebra.rules.signs import sign_of
+from derive.algebra.shorten import length, shorten
+
+_CORNERS = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.floor, sp.ceiling, sp.Piecewise, nodes.Relu, nodes.Indicator)
+
+
+def has_corners(expr: sp.Expr, *variables: sp.Expr) -> bool:
+    """Whether it has corners or jumps as the variables move."""
+    squares = [p for p in expr.atoms(sp.Pow) if p.exp.is_even and isinstance(p.base, nodes.Norm) and p.base.order == 2]
+    parts = [*expr.atoms(*_CORNERS), *expr.xreplace({square: sp.Dummy() for square in squares}).atoms(nodes.Norm)]
+    parts += [each for each in expr.atoms(nodes.Entrywise) if each.function.has(*_CORNERS)]
+    return any(varies_with(part, *variables) for part in parts)
+
+
+def is_affine(expr: sp.Expr, *variables: sp.Expr) -> bool:
+    """Whether its form shows it to be a constant plus a linear function of the variables together."""
+    if not varies_with(expr, *variables) or expr in variables:
+        return True
+    if isinstance(expr, sp.Mul | sp.HadamardProduct):
+        moving = [arg for arg in expr.args if varies_with(arg, *variables)]
+        return len(moving) == 1 and is_affine(moving[0], *variables)
+    if isinstance(expr, sp.Indexed | nodes.Member):
+        return any(not variable.is_Pow and letter_of(variable) == letter_of(expr) for variable in variables)
+    if isinstance(expr, sp.Add):
+        return all(is_affine(arg, *variables) for arg in expr.args)
+    linear = (*SUMS, nodes.Scalar, nodes.Entry, nodes.Row, nodes.Diag, nodes.Expectation, sp.Transpose, sp.Trace)
+    return isinstance(expr, linear) and is_affine(expr.args[0], *variables)
+
+
+def is_unbroken(expr: sp.Expr, variables: Sequence[sp.Expr], context: Context) -> bool:
+    """Whether no pole or gap splits the domain. Where one does, a function can bend upward round two minima."""
+    entries = [each.function(nodes.Entry(each.body, fresh_index(expr))) for each in expr.atoms(nodes.Entrywise)]
+    for part in sp.Tuple(expr, *entries).atoms(sp.Pow, sp.log, sp.tan, sp.gamma, sp.Inverse, sp.Determinant):
+        inside = part.args[0]
+        if not varies_with(inside, *variables) or part.is_Pow and part.exp.is_Integer and part.exp > 0:
+            continue
+        one_sided = isinstance(part, sp.log) or part.is_Pow and not part.exp.is_Integer
+        sign = sign_of(inside, context)
+        if isinstance(part, sp.tan) or not (sign and sign.strict or one_sided and is_affine(inside, *variables)):
+            return False
+    return True
+
+
+def must_be_positive(expr: sp.Expr) -> list[sp.Expr]:
+    """The arguments of its logarithms and roots."""
+    columns = [each for each in expr.atoms(nodes.Entrywise) if each.shape[1] == 1]
+    whole = sp.Tuple(expr, *[entry_of(each, fresh_index(expr)) for each in columns])
+    parts = [part for part in whole.atoms(sp.log, sp.Pow) if not (part.is_Pow and part.exp.is_integer)]
+    return sorted({part.args[0] for part in parts if not part.args[0].has(nodes.ENTRY)}, key=sp.default_sort_key)
+
+
+def at_zero(expr: sp.Expr, *variables: sp.Expr) -> sp.Expr:
+    """The value where the variables are zero."""
+
+    def vanish(node: sp.Basic) -> sp.Basic:
+        if node in variables:
+            return zero(shape_of(node))
+        if isinstance(node, SUMS):
+            return tidy_sum(*unbind(node))
+        linear = (sp.Transpose, sp.Trace, nodes.Entry, nodes.Row, nodes.Norm, nodes.Expectation, sp.HadamardProduct)
+        return zero(shape_of(node)) if isinstance(node, linear) and any(map(is_zero, node.args)) else node
+
+    return bottom_up(expr, vanish)
+
+
+def apart(expr: sp.Expr) -> sp.Expr:
+    """With logarithms and powers of products taken apart."""
+    return sp.expand_power_exp(sp.expand_log(sp.expand_power_base(expr)))
+
+
+def exponentials_apart(expr: sp.Expr) -> sp.Expr:
+    """e^(a + b) as e^a e^b. Unlike `apart`, it leaves matrices alone."""
+    return expr.replace(sp.exp, lambda power: sp.Mul(*map(sp.exp, sp.Add.make_args(sp.expand_mul(power, deep=False)))))
+
+
+def opened(expr: sp.Expr, letter: sp.Expr) -> sp.Expr:
+    """With the sums that hold a number split, where that brings it out of them."""
+
+    def split(total: sp.Sum) -> sp.Expr:
+        if not depends(total, letter):
+            return total
+        body = exponentials_apart(total.function) if total.has(sp.MatrixSymbol) else apart(total.function)
+        indices = [limits[0] for limits in total.limits]
+        whole = {part: sp.Dummy() for part in body.atoms(sp.Add) if not (part.has(letter) and part.has(*indices))}
+        body = rules.distribute(body.xreplace(whole)).xreplace({mask: part for part, mask in whole.items()})
+        parts = rules.split_sum(sp.Sum(body, *total.limits))
+        return total if is_summed_over(parts, letter) else parts
+
+    return everywhere(expr, sp.Sum, split)
+
+
+def is_summed_over(expr: sp.Expr, letter: sp.Expr) -> bool:
+    return any(depends(total, letter) for total in expr.atoms(*SUMS))
+
+
+def coefficients(expr: sp.Expr, letter: sp.Expr) -> dict[sp.Expr, sp.Expr]:
+    """Of each function of the letter among the terms of a sum."""
+    found: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+    for term in sp.Add.make_args(expr):
+        moving = [factor for factor in sp.Mul.make_args(term) if depends(factor, letter)]
+        found[sp.powsimp(sp.Mul(*moving))] += sp.Mul(*[part for part in sp.Mul.make_args(term) if part not in moving])
+    return found
+
+
+def gathered(expr: sp.Expr, context: Context, *variables: sp.Expr) -> sp.Expr:
+    """With the sums that hold the variables joined, where they share a range and their vectors, and each factored."""
+    groups: dict[tuple[sp.Basic, ...], list[sp.Expr]] = defaultdict(list)
+    rest = []
+    for term in monomials(plain(expr)):
+        scalar, matrices = factors_of(term)
+        totals = [part for part in matrices or sp.Mul.make_args(scalar) if isinstance(part, SUMS)]
+        if len(totals) != 1 or len(matrices) > 1 or not varies_with(totals[0], *variables):
+            rest.append(term)
+            continue
+        body, limits = unbind(totals[0])
+        if depends(outside := scalar if matrices else scalar / totals[0], limits[0]):
+            rest.append(term)
+            continue
+        for inner in terms_of(body) if is_matrix(body) else [body]:
+            weight, run = factors_of(inner)
+            groups[limits, *run].append(outside * weight)
+    for (limits, *run), weights in groups.items():
+        weight = min(rules.factor(sp.Add(*weights), context), sp.Add(*weights), key=length)
+        rest.append(tidy_sum(times(weight, *run), limits))
+    return plus(*rest)
+
+
+def simplest(expr: sp.Expr, context: Context, *variables: sp.Expr) -> sp.Expr:
+    """The shortest of the forms that we know."""
+    forms = [gathered(expr, context, *variables)] if expr.has(*SUMS) else []
+    return oriented(min([*forms, shorten(expr, context), expr], key=length))
+
+
+def linear_parts(expr: sp.Expr, variable: sp.Expr) -> sp.Expr | None:
+    """The g for which an affine expression's part in the variable is `applied(g, variable, ...)`."""
+    if shape_of(expr)[1] != 1:
+        return None
+    if shape_of(variable)[1] == 1:
+        return derivative(expr, variable)
+    runs = [factors_of(term) for term in monomials(rules.split_sum(rules.distribute(expr))) if term.has(variable)]
+    if all(len(run) > 1 and run[0] == variable for _, run in runs):
+        return plus(*[times(scalar, *run[1:]) for scalar, run in runs])
+    return None
+
+
+def applied(coefficient: sp.Expr, variable: sp.Expr, shape: nodes.Shape) -> sp.Expr:
+    """The linear term of a given shape that has this coefficient. A minus sign goes in front."""
+    sign, size = signed(coefficient)
+    if shape_of(variable)[1] != 1:
+        return times(sign, variable, size)
+    return (
+        times(sign, transpose(variable), size)
+        if is_matrix(variable) and shape == nodes.SCALAR
+        else times(sign, size, variable)
+    )
+
+
+def signed(expr: sp.Expr) -> tuple[int, sp.Expr]:
+    """A sign and a size, such that the size's leading term has no minus sign. Data lead their own means."""
+    leading = max(terms_of(expr), key=lambda term: (term.has(sp.Indexed, nodes.Member), -length(term)))
+    rest = [term for term in terms_of(expr) if term is not leading]
+    if rest in ([1], [-1]) and leading.is_integer and leading.has(sp.Indexed):  # 1 - y_i
+        leading = rest[0]
+    if is_negative(leading):
+        return -1, plus(*[times(-1, term) for term in terms_of(expr)])
+    return 1, expr
+
+
+def oriented(expr: sp.Expr) -> sp.Expr:
+    """With each bracket that is a factor turned so that the data lead it: x_i - m, and not m - x_i."""
+
+    def turned(part: sp.Expr) -> tuple[int, sp.Expr]:
+        if isinstance(part, sp.Transpose):
+            sign, inner = turned(part.arg)
+            return sign, sp.Transpose(inner)
+        if part.is_Pow and part.exp.is_Integer:
+            sign, inner = turned(part.base)
+            return sign**part.exp, inner**part.exp
+        return signed(part) if part.is_Add and part.has(sp.Indexed, nodes.Member) and not part.has(*SUMS) else (1, part)
+
+    def change(node: sp.Expr) -> sp.Expr:
+        if isinstance(node, SUMS):
+            return tidy_sum(*unbind(node))
+        pairs = [turned(part) for part in (node.args if node.is_Mul else [node])]
+        return times(*[part for pair in pairs for part in pair])
+
+    return everywhere(expr, (sp.Mul, sp.Pow, *SUMS), change)
+
+
+def regrouped(expr: sp.Expr, variables: Sequence[sp.Expr]) -> sp.Expr:
+    """With each variable standing once in each bracket that is affine in them: y - w x + w m as y - w (x - m)."""
+
+    def change(total: sp.Expr) -> sp.Expr:
+        moving = [variable for variable in variables if varies_with(total, variable)]
+        if not moving or not is_affine(total, *moving) or shape_of(total)[1] != 1 or total.has(*SUMS):
+            return total
+        parts = [linear_parts(total, variable) for variable in moving]
+        if any(part is None for part in parts):
+            return total
+        terms = [applied(part, variable, shape_of(total)) for part, variable in zip(parts, moving, strict=True)]
+        return plus(at_zero(total, *moving), *terms)
+
+    return everywhere(expr, sp.Add, change)
+
+
+def with_distinct_indices(expr: sp.Expr, *beside: sp.Expr) -> sp.Expr:
+    """A sum inside another, as the mean is inside the variance, takes a letter of its own."""
+    binders = (*SUMS, nodes.Largest, nodes.Smallest)
+
+    def visit(node: sp.Basic, bound: frozenset[sp.Basic]) -> sp.Basic:
+        if not isinstance(node, binders):
+            parts = [visit(arg, bound) for arg in node.args] if node.has(*binders) else node.args
+            return node if list(parts) == list(node.args) else node.func(*parts)
+        body, (index, *ends) = unbind(node)
+        if index in bound:
+            fresh = fresh_index(expr, *beside, *bound)
+            body, index = substitute(body, {index: fresh}), fresh
+        inner = visit(body, bound | {index})
+        return summation(inner, (index, *ends)) if isinstance(node, SUMS) else node.func(inner, (index, *ends))
+
+    return visit(expr, frozenset(symbol for symbol in sp.Tuple(expr, *beside).free_symbols if symbol.is_Symbol))

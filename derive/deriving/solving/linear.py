@@ -1,0 +1,376 @@
+"""Tactics for an objective whose gradient gives a linear system: a quadratic, or a covariance's log-likelihood."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import sympy as sp
+
+from derive.algebra import nodes, rules
+from derive.algebra.build import (
+    dot,
+    factors_of,
+    is_zero,
+    plain,
+    plus,
+    terms_of,
+    times,
+    transpose,
+    unbind,
+)
+from derive.algebra.nodes import is_matrix, shape_of
+from derive.algebra.order import ordered_terms
+from derive.algebra.printer import latex
+from derive.algebra.rules.parts import SUMS, monomials, product, varies_with
+from derive.algebra.rules.polynomials import common_scalar
+from derive.algebra.rules.signs import POSITIVE, Sign
+from derive.algebra.rules.solving import Move
+from derive.algebra.shorten import shorten
+from derive.deriving.lines import Line
+from derive.deriving.naming import hat, like
+from derive.deriving.solving.forms import applied, at_zero, is_affine, linear_parts, oriented, signed, simplest
+from derive.deriving.solving.problem import NoOptimum, Problem, Proviso, Stage
+from derive.deriving.solving.roots import clearing
+from derive.deriving.solving.sheet import Sheet
+from derive.deriving.solving.stationary import is_smooth, stands_alone
+from derive.deriving.variables import Variable
+from derive.output.writeups.text import formula
+
+
+def quadratic(problem: Problem, unknown: Variable) -> Stage | None:
+    """The gradient is H u + c, with H definite."""
+    variable, words = unknown.expr, problem.words
+    if not is_smooth(problem, unknown) or unknown.traits & {"symmetric", "definite", "semidefinite", "diagonal"}:
+        return None
+    slope = problem.derivative(problem.objective, variable)
+    if not varies_with(slope, variable) or not is_affine(slope, variable):
+        return None
+    slope = simplest(slope, problem.context, variable)
+    system = _system(problem, slope, variable) if stands_alone(slope, unknown) else None
+    if system is None:
+        return None
+    hessian, scale, matrix, target, on_the_right, front = system
+    provisos = problem.require(matrix)
+    if provisos is None:
+        sign = problem.sign(matrix)
+        if sign and sign.direction < 0 and not unknown.domain.bounds:
+            opposite = "concave" if words.curved == "convex" else "convex"
+            raise NoOptimum(f"there is no {words.optimum}: the objective is {opposite} in {formula(latex(variable))}")
+        return None
+    point = divided(target, matrix, on_the_right)
+    point, names = _with_statistics(problem, unknown, point)
+    if is_matrix(variable) and problem.moves(point) and not _is_affine_in_the_rest(problem, point):
+        return None  # what it leaves would be harder than the problem itself
+    left = times(variable, matrix) if on_the_right else product(matrix, variable)
+    moves = [Move(left, target, f"cancel ${latex(scale)}$" if is_matrix(scale) else clearing(scale))]
+    moves.append(
+        Move(
+            variable,
+            divided(target, matrix, on_the_right),
+            "multiply by the inverse" if is_matrix(matrix) else "divide",
+        )
+    )
+
+    def argue(sheet: Sheet) -> list[Line]:
+        first = sheet.slope(variable, slope)
+        if sheet.direct:
+            factor = sp.denom(scale) if is_matrix(variable) and not is_matrix(scale) else sp.S.One
+            if factor.is_number:
+                line = sheet.solve(slope, moves)
+            else:
+                opening = "Setting this to zero, and dropping the positive factor,"
+                line = sheet.solve(
+                    times(1 / factor, slope), [moves[0]._replace(reason="rearrange"), *moves[1:]], opening
+                )
+        else:
+            if names:
+                sheet.say("Define")
+                for name, value in names.items():
+                    sheet.page.define(name, value, "definition")
+                sheet.say("In these terms,")
+            gap = nodes.Terms(variable, *[times(-1, term) for term in ordered_terms(terms_of(plain(point)))])
+            factored = (
+                nodes.Factors(*[gap, hessian] if on_the_right else [hessian, gap])
+                if front is None
+                else nodes.Factors(front, gap, hessian)
+            )
+            if latex(plain(factored)) != latex(plain(slope)) and latex(factored) != latex(slope):
+                first.rewrite(factored, "factor")
+            sheet.say("For the point where this vanishes, we take")
+            line = sheet.take(variable, point, "solve")
+        _write_curvature(sheet, first, variable, hessian, on_the_right)
+        provided = " (given what is needed below)" * (not all(proviso.is_generic for proviso in provisos))
+        sheet.say(
+            f"So the function is {words.curved} in ${latex(variable)}${provided}, and it is {words.best} at that "
+            f"point{sheet.holding([unknown])}."
+        )
+        return [line]
+
+    return Stage(problem, {unknown: plain(point)}, "curvature", argue, provisos, names=names)
+
+
+def divided(target: sp.Expr, matrix: sp.Expr, on_the_right: bool = False) -> sp.Expr:
+    """The u for which the matrix or number times u is the target."""
+    if not is_matrix(matrix):
+        return product(1 / matrix, target)
+    scalar, run = factors_of(matrix)
+    inverse = run[0].arg if len(run) == 1 and isinstance(run[0], sp.Inverse) else sp.Inverse(times(*run))
+    return times(1 / scalar, *([target, inverse] if on_the_right else [inverse, target]))
+
+
+class _System(NamedTuple):
+    """An affine slope times `scale` is `matrix` u - `target`. The matrix is positive if the problem has a solution."""
+
+    hessian: sp.Expr
+    scale: sp.Expr
+    matrix: sp.Expr
+    target: sp.Expr
+    on_the_right: bool  # the unknown is a matrix U, and the slope's linear part is `front` U `hessian`
+    front: sp.Expr | None
+
+
+def _system(problem: Problem, slope: sp.Expr, variable: sp.Expr) -> _System | None:
+    constant, on_the_right, front = oriented(at_zero(slope, variable)), False, None
+    if shape_of(variable)[1] == 1:
+        hessian = oriented(shorten(problem.derivative(slope, variable), problem.context))
+    elif found := _two_sided(problem, slope, variable):
+        hessian, on_the_right, front = found
+        constant = _without(front, rules.split_sum(constant)) if front is not None else constant
+    else:
+        return None
+    if constant is None or is_zero(hessian):
+        return None
+    terms = [
+        monomials(problem.tidy(part, problem.context)) if not is_zero(part) else [] for part in (hessian, constant)
+    ]
+    common = sp.Mul(
+        *[part for part in sp.Mul.make_args(common_scalar([*terms[0], *terms[1]])) if problem.sign(part) == POSITIVE]
+    )
+    scale = -problem.sense / common
+    matrix = plus(*[times(scale, term) for term in terms[0]])
+    target = plus(*[times(-scale, term) for term in terms[1]]) if terms[1] else constant
+    first = next(iter(factors_of(monomials(matrix)[0])[1]), None)
+    if first is not None and not on_the_right and problem.sign(first) == POSITIVE:
+        shorter = _without(first, matrix), _without(first, target)
+        if (
+            shorter[0] is not None
+            and shorter[1] is not None
+            and all(len(factors_of(t)[1]) == 1 for t in monomials(matrix))
+        ):
+            matrix, target, scale = *shorter, first
+    scalar, run = factors_of(matrix)
+    if run and all(isinstance(part, sp.Identity) for part in run):
+        matrix = scalar
+    return _System(hessian, scale, matrix, target, on_the_right, front)
+
+
+def _without(first: sp.Expr, expr: sp.Expr) -> sp.Expr | None:
+    """A sum of products without the matrix that each of them starts with."""
+    runs = [factors_of(term) for term in monomials(expr)]
+    if is_zero(expr) or isinstance(first, sp.Identity):
+        return expr
+    if any(run[:1] != [first] for _, run in runs):
+        return None
+    return plus(*[times(scalar, sp.Identity(first.shape[1]), *run[1:]) for scalar, run in runs])
+
+
+def _two_sided(problem: Problem, slope: sp.Expr, variable: sp.Expr) -> tuple[sp.Expr, bool, sp.Expr | None] | None:
+    """For a gradient in a matrix U whose linear part is F U G or G U: G, whether it is on the right, and F if any."""
+    expanded = rules.expand.then(rules.split_sum).then(rules.distribute)(_kept_whole(slope, variable), problem.context)
+    parts = []
+    for term in monomials(expanded):
+        scalar, run = factors_of(term)
+        if term.has(variable):
+            if variable not in run:
+                return None
+            parts.append((scalar, run[: run.index(variable)], run[run.index(variable) + 1 :]))
+    fronts = {tuple(before) for _, before, _ in parts}
+    if not any(after for _, _, after in parts):
+        return (
+            _restored(plus(*[times(c, sp.Identity(variable.shape[0]), *before) for c, before, _ in parts])),
+            False,
+            None,
+        )
+    front = fronts.pop()
+    if fronts or len(front) > 1 or front and problem.sign(front[0]) != POSITIVE:
+        return None
+    matrix = plus(*[times(c, sp.Identity(variable.shape[1]), *after) for c, _, after in parts])
+    return _restored(matrix), True, front[0] if front else None
+
+
+def _kept_whole(expr: sp.Expr, variable: sp.Expr) -> sp.Expr:
+    """With each bracket that does not hold the variable hidden from multiplying out, as a centred x_i should be."""
+    brackets = [part for part in expr.atoms(sp.MatAdd) if not part.has(variable)]
+    return expr.xreplace({part: _Whole(nodes.Terms(*part.args)) for part in brackets})
+
+
+class _Whole(nodes.Operator):
+    @staticmethod
+    def shape_from(*args: sp.Expr) -> nodes.Shape:
+        return shape_of(args[0])
+
+
+def _restored(expr: sp.Expr) -> sp.Expr:
+    return plain(expr.xreplace({part: part.body for part in expr.atoms(*_Whole._twins)}))
+
+
+def _is_affine_in_the_rest(problem: Problem, point: sp.Expr) -> bool:
+    return is_affine(plain(point), *[each.expr for each in problem.unknowns])
+
+
+def _with_statistics(problem: Problem, unknown: Variable, point: sp.Expr) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:
+    """A point that is affine in other unknowns, with a name for each coefficient that is a statistic: y̅ - w^T x̅."""
+    value = plain(point)
+    others = [each.expr for each in problem.unknowns if each != unknown and varies_with(value, each.expr)]
+    if not others or not is_affine(value, *others) or not value.has(*SUMS, nodes.Ones):
+        return point, {}
+    parts = [at_zero(value, *others), *[linear_parts(value, other) for other in others]]
+    if any(part is None for part in parts):
+        return point, {}
+    names: dict[sp.Expr, sp.Expr] = {}
+    for place, part in enumerate(parts):
+        if part is not None and part.has(*SUMS, nodes.Ones):
+            sign, size = signed(shorten(part, problem.context))
+            name = _statistic_name(problem, size, list(names))
+            names[name], parts[place] = size, times(sign, name)
+    terms = [applied(part, other, shape_of(value)) for part, other in zip(parts[1:], others, strict=True)]
+    return plus(parts[0], *terms), names
+
+
+def _statistic_name(problem: Problem, value: sp.Expr, taken: Sequence[sp.Expr]) -> sp.Expr:
+    """A bar on the letter for a plain mean, and otherwise a new letter."""
+    scalar, run = factors_of(value)
+    total = run[0] if len(run) == 1 else next((f for f in sp.Mul.make_args(scalar) if isinstance(f, sp.Sum)), None)
+    if isinstance(total, SUMS):
+        body, (_, _, count) = unbind(total)
+        if isinstance(body, sp.Indexed | nodes.Member) and value == times(1 / count, total):
+            return like(hat(body, "bar").args[0].name, value)
+    return like(problem.unused("cmpqsuv", *taken), value)
+
+
+def _write_curvature(sheet: Sheet, slope: Line, variable: sp.Expr, hessian: sp.Expr, on_the_right: bool) -> None:
+    problem = sheet.problem
+    sign = problem.sign(hessian)
+    if not is_matrix(variable):
+        sheet.say("The second derivative is")
+        line = sheet.bend(slope, variable, hessian)
+        if sign:
+            sheet.compare(line, sign)
+        return
+    direction = sp.MatrixSymbol(problem.unused("vuh"), hessian.shape[0], 1)
+    space = rf"${latex(direction)} \in \mathbb{{R}}^{{{latex(hessian.shape[0])}}}$"
+    if variable.shape[1] == 1:
+        sheet.say("The Hessian is")
+        sheet.bend(slope, variable, hessian)
+        opening = "For any"
+    else:
+        lines = "rows" if on_the_right else "columns"
+        opening = f"The gradient is linear in ${latex(variable)}$, and acts on all its {lines} by one matrix. For any"
+    if sign and (variable.shape[1] != 1 or hessian.has(*SUMS, sp.Transpose)):
+        sheet.say(f"{opening} {space},")
+        write_form(
+            sheet,
+            nodes.Scalar(nodes.Factors(transpose(direction), hessian, direction)),
+            along(hessian, direction, problem),
+            sign._replace(strict=False),
+        )
+
+
+def along(matrix: sp.Expr, direction: sp.Expr, problem: Problem) -> sp.Expr:
+    """The quadratic form of a matrix, as squares where it is made of them."""
+    forms = [dot(direction, times(term, direction)) for term in terms_of(matrix)]
+    tidy = rules.into_sum.then(rules.commute_inner_products)
+    return plus(
+        *[
+            form if form.has(*SUMS, sp.Inverse) else rules.as_norm(form)
+            for form in (tidy(f, problem.context) for f in forms)
+        ]
+    )
+
+
+def write_form(sheet: Sheet, form: sp.Expr, value: sp.Expr, sign: Sign) -> None:
+    line = sheet.page.consider(form)
+    line = line.rewrite(value, "multiply out") if latex(value) != latex(form) else line
+    sheet.compare(line, sign)
+
+
+def under_a_logarithm(problem: Problem, unknown: Variable) -> Stage | None:
+    """The unknown occurs only in the logarithm of a quadratic, as it does once a variance has been put in."""
+    weight, log = sp.Add(
+        *[term for term in terms_of(problem.objective) if varies_with(term, unknown.expr)]
+    ).as_independent(unknown.letter, as_Add=False)
+    if (
+        not isinstance(log, sp.log)
+        or not (sign := problem.sign(weight))
+        or not sign.strict
+        or not problem.sign(log.args[0])
+    ):
+        return None
+    name = nodes.Call(sp.Symbol(problem.unused("SRhu"), real=True), unknown.expr)
+    inner = replace(problem, function=name, objective=log.args[0], sense=problem.sense * sign.direction)
+    if unknown.over or problem.moves(inner.objective, but=[unknown]) or not (stage := quadratic(inner, unknown)):
+        return None
+
+    def argue(sheet: Sheet) -> list[Line]:
+        sheet.say(f"The logarithm is increasing, so it is enough to {inner.words.optimise} what is inside it. Define")
+        sheet.page.define(name, inner.objective, "definition")
+        return stage.argue(replace(sheet, problem=inner))
+
+    return replace(stage, problem=problem, argue=argue)
+
+
+def covariance(problem: Problem, unknown: Variable) -> Stage | None:
+    """The objective is a multiple of log det P plus a linear function of P, where P is the unknown or its inverse."""
+    variable, words = unknown.expr, problem.words
+    if "definite" not in unknown.traits or not is_smooth(problem, unknown):
+        return None
+    slope = rules.split_sum(problem.derivative(problem.objective, variable))
+    slope, inverse = problem.tidy(slope, problem.context), sp.Inverse(variable)
+    runs = [factors_of(term) for term in monomials(slope)]
+    weight = sp.Add(*[scalar for scalar, run in runs if run == [inverse]])
+    rest = [(scalar, run) for scalar, run in runs if run != [inverse]]
+    in_inverse = all(len(run) > 2 and run[0] == run[-1] == inverse for _, run in rest)
+    scatter = plus(*[times(scalar, *(run[1:-1] if in_inverse else run)) for scalar, run in rest]) if rest else None
+    if (
+        scatter is None
+        or weight == 0
+        or varies_with(sp.Tuple(weight, scatter), variable)
+        or not stands_alone(slope, unknown)
+    ):
+        return None
+    count = problem.sense * weight * (-1 if in_inverse else 1)
+    scatter = shorten(times(problem.sense * (1 if in_inverse else -1), scatter), problem.context)
+    common = common_scalar([count, *monomials(scatter)]).as_coeff_Mul()[0]
+    count, scatter = count / common, plus(*[times(1 / common, term) for term in terms_of(scatter)])
+    needs = problem.require(count), problem.sign(scatter)
+    if needs[0] is None or problem.moves(sp.Tuple(count, scatter)) or needs[1] and needs[1].direction < 0:
+        return None
+    provisos = (
+        *needs[0],
+        *([] if needs[1] == POSITIVE else [Proviso(scatter, "invertible" if needs[1] else "positive definite")]),
+    )
+    point = times(1 / count, scatter) if in_inverse else times(count, sp.Inverse(scatter))
+    name = like(problem.unused("SCM"), scatter)
+
+    def argue(sheet: Sheet) -> list[Line]:
+        first = sheet.slope(variable, slope)
+        sheet.say("Define")
+        sheet.page.define(name, scatter, "definition")
+        sheet.say("Then the gradient factors:")
+        size = abs(weight / count) if (weight / count).is_number else weight / count
+        gap = (
+            nodes.Terms(name, times(-count, variable))
+            if in_inverse
+            else nodes.Terms(times(count, inverse), times(-1, name))
+        )
+        factored = nodes.Factors(problem.sense * size, *([inverse, gap, inverse] if in_inverse else [gap]))
+        Line(first.draft, first.left, slope).rewrite(factored, "factor")
+        precision = latex(inverse if in_inverse else variable)
+        sheet.say(
+            f"As a function of ${precision}$, it is a multiple of its log-determinant plus a linear function, "
+            f"so it is {words.curved}, and it is {words.best} where the bracket vanishes{sheet.holding([unknown])}. "
+            "We take"
+        )
+        return [sheet.take(variable, point, "the bracket vanishes")]
+
+    return Stage(problem, {unknown: point}, "curvature", argue, provisos)

@@ -1,0 +1,249 @@
+"""Linear regression with unknown variance."""
+
+import math
+from collections import namedtuple
+from collections.abc import Iterator
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+
+Result = namedtuple('Result', ['w', 'sigma2'])
+
+
+def compute(X, y):
+    X = as_array('X', X, '(n, d)', None, None)
+    n = X.shape[0]
+    d = X.shape[1]
+    y = as_array('y', y, '(n,), with n from X', n)
+    w = least_squares(X, y)
+    t1 = y - X @ w
+    sigma2 = t1 @ t1 / n
+    return Result(w, sigma2)
+
+
+Array = np.ndarray[Any, np.dtype[np.float64]]
+
+
+def as_floats(name: str, value: Any) -> Array:
+    """Any numbers as float64, so that small integer types cannot overflow."""
+    if type(value) is np.ndarray and value.dtype == float:
+        return value
+    try:
+        array = np.asarray(value)
+        is_odd = array.dtype.kind == "O" and any(item is None or isinstance(item, str) for item in array.flat)
+        if is_odd or array.dtype.kind not in "biufO" or np.ma.is_masked(value):
+            raise TypeError("text, dates, None, complex and masked values will not do")
+        return array.astype(float, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold real numbers, in rows of equal length: {error}") from None
+
+
+def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
+    """An array of the shape that is `written`, of which some `sizes` are known. A column serves as a vector."""
+    array = as_floats(name, value)
+    shape = array.shape
+    if len(sizes) == 1 and shape[1:] == (1,):
+        array = array[:, 0]
+    if array.ndim != len(sizes):
+        raise ValueError(f"{name} has shape {shape}, but must be a {len(sizes)}-D array of shape {written}")
+    for size, found in zip(sizes, array.shape, strict=True):
+        if size is not None and size != found:
+            wanted = tuple(own if size is None else size for size, own in zip(sizes, array.shape, strict=True))
+            raise ValueError(f"{name} has shape {shape}, but must have shape {wanted}: that is {written}")
+    if not array.size:
+        raise ValueError(f"{name} is empty")
+    return array
+
+
+_LONG_GAIN = float(np.finfo(float).eps / np.finfo(np.longdouble).eps)  # 1 where a long double is only a double
+
+
+class DependentColumns(ValueError):
+    """A design matrix without full column rank. Its `width` columns count from 0; one more would be the offset."""
+
+    def __init__(self, columns: Sequence[int], width: int, names: Sequence[object] = ()) -> None:
+        self.columns, self.width = tuple(columns), width
+        labels = [repr(names[k] if names else k) for k in columns if k < width]
+        cause = f"column {labels[0]} is {'constant, like the offset' if width in columns else 'all zeros'}"
+        if len(labels) > 1:
+            cause = f"columns {', '.join(labels)}{' and the offset' * (width in columns)} are linearly dependent"
+        counting = "" if names else " (counting from 0)"
+        super().__init__(f"{cause}{counting}, so least squares has no single answer: leave one out")
+
+
+def least_squares(X: Array, y: Array) -> Array:
+    """(X^T X)^-1 X^T y, for a vector y or for each column of a matrix."""
+    if y.ndim == 2:
+        return np.stack([least_squares(X, column) for column in y.T], axis=1)
+    if (w := _by_normal_equations(X, y)) is not None:
+        return w
+    d = X.shape[1]
+    R = _factor(X, y)
+    inverse = _invert_triangle(R[:d, :d])
+    w = inverse @ R[:d, d]
+    pieces, rounds = (2, 1) if _is_large(X) else (3, 3)
+    for _ in range(rounds):
+        step = inverse @ (_precise_gradient(X, y, w, _powers_of_two(R[:, :d]), pieces) @ inverse)
+        w = w + step
+        if np.all(np.abs(step) <= 1e-11 * np.abs(w)):  # each round gains at least as many digits again
+            break
+    return np.asarray(w)
+
+
+def _is_large(X: Array) -> bool:
+    """Below this size the most careful route takes under a millisecond, and is taken for any doubtful digit."""
+    return X.size > 20_000
+
+
+@np.errstate(all="ignore")
+def _by_normal_equations(X: Array, y: Array) -> Array | None:
+    """With refinement. None if a large problem may lose more than QR would, or a small one its 14th digit."""
+    if not (found := _quick_gram_inverse(X, 1e6 if _is_large(X) else 1e9)):
+        return None
+    inverse, squares, inflation = found
+    w: Array = inverse.dot(y @ X)
+    residuals = y - X @ w
+    w += inverse.dot(residuals @ X)
+    if _is_large(X):
+        return w if np.isfinite(w).all() else None
+    # Rounding moves each weight by so many of its standard errors. That is set against the weight, and for plain
+    # data against one standard error, since a weight may be near 0 by chance.
+    misfit, powers = residuals.dot(residuals), w * w
+    rounding = inflation * misfit / 10 + powers.dot(squares) / len(X)
+    allowed = 1e4 * max(min((powers / inverse.diagonal()).tolist()), misfit / len(X) * (inflation < 100))
+    if not 1e-280 < rounding < allowed * _LONG_GAIN**2 < math.inf:
+        return None
+    if rounding > allowed or inflation > 1e6:
+        long = X.astype(np.longdouble)
+        w += inverse.dot((y - long.dot(w)).dot(long).astype(float))
+    return w
+
+
+def _quick_gram_inverse(X: Array, most: float) -> tuple[Array, Array, float] | None:
+    """The inverse and diagonal of X^T X, and the sum of the variance inflation factors, if that is at most `most`.
+
+    The sum is about the square of the condition number, whatever the units: the factor by which rounding grows.
+    """
+    if len(X) > 200 * X.shape[1] and _is_large(X) and not _quick_gram_inverse(_sample(X), most):
+        return None
+    gram = X.T @ X
+    try:
+        inverse: Any = np.linalg.inv(gram)
+    except np.linalg.LinAlgError:
+        return None
+    squares = gram.diagonal()
+    inflation = np.abs(inverse.diagonal()).dot(squares)
+    return (inverse, squares, inflation) if inflation <= most else None
+
+
+def _sample(X: Array) -> Array:
+    """Rows from all over, at the golden ratio's steps, which no period in the data falls in with."""
+    places = np.arange(8 * X.shape[1] + 200) * 0.6180339887498949 % 1
+    return np.asarray(X[(places * len(X)).astype(int)])
+
+
+def _factor(X: Array, y: Array) -> Array:
+    """The R of X = Q R, with Q^T y as a further column.
+
+    In a tall X, the factor of a sample of rows makes the columns so nearly orthogonal that their normal equations
+    lose nothing. That takes only matrix products. Where the sample misleads, Householder's method does the whole.
+    """
+    n, d = X.shape
+    if n > 40 * d and _is_large(X):
+        with suppress(ValueError), np.errstate(all="ignore"):
+            rough = _triangle(_sample(X))
+            inverse, gram, moments = _invert_triangle(rough), np.zeros((d, d)), np.zeros(d)
+            for rows in _blocks(X):
+                turned = inverse.T @ X[rows].T
+                gram += turned @ turned.T
+                moments += turned @ y[rows]
+            lower = np.linalg.cholesky(gram)
+            if np.linalg.cond(lower) < 30 and np.isfinite(moments).all():
+                return np.column_stack([lower.T @ rough, np.linalg.solve(lower, moments)])
+    return _triangle(X, y)
+
+
+def _blocks(X: Array) -> Iterator[slice]:
+    """Runs of rows that fit in the processor's cache."""
+    rows = max(2**16 // X.shape[1], 8 * X.shape[1])
+    return (slice(start, start + rows) for start in range(0, len(X), rows))
+
+
+def _triangle(X: Array, *more: Array) -> Array:
+    """The R in the QR factorisation of X with further columns, a block at a time, so that X is never copied whole."""
+    if len(X) < X.shape[1]:
+        raise ValueError(
+            f"least squares needs at least as many rows as columns, and here are {len(X)} and {X.shape[1]}"
+        )
+    parts = [np.linalg.qr(np.column_stack([part[rows] for part in (X, *more)]), mode="r") for rows in _blocks(X)]
+    R = np.asarray(parts[0]) if len(parts) == 1 else _triangle(np.vstack(parts))
+    if not np.isfinite(R).all():
+        raise ValueError("least squares needs finite numbers, and the data hold a NaN or an infinity")
+    return R
+
+
+def _powers_of_two(a: Array) -> Array:
+    """For each column, a power of two above its norm. Dividing by it rounds nothing."""
+    return np.asarray(np.ldexp(1.0, np.frexp(np.hypot.reduce(a, axis=0, initial=0.0))[1]))
+
+
+def _invert_triangle(R: Array) -> Array:
+    """R^-1, or an error that names the first set of dependent columns. Units do not matter: columns are scaled."""
+    scale = _powers_of_two(R)
+    R = R / scale
+    singular = np.linalg.svd(R, compute_uv=False)
+    noise = 16 * np.finfo(float).eps * singular[0]
+    if singular[-1] <= noise:
+        leading = (np.linalg.svd(R[:, :k]) for k in range(1, len(R) + 1))
+        _, _, directions = next(parts for parts in leading if parts[1][-1] <= 2 * noise)
+        raise DependentColumns(np.flatnonzero(np.abs(directions[-1]) > 1e-7).tolist(), len(R))
+    return np.asarray(np.linalg.solve(R, np.eye(len(R))) / scale[:, None])
+
+
+def _split(a: Array, shift: Any, parts: Array) -> Array:
+    """Fill `parts` with pieces that add up to `a`: the first on the grid that `shift` gives, and each next finer."""
+    for k, part in enumerate(parts[:-1]):
+        own = shift * 2.0 ** (-18 * k) if k else shift
+        np.add(a, own, out=part)
+        part -= own
+        a = np.subtract(a, part, out=parts[-1])
+    return parts
+
+
+def _shift(size: float, bits: int) -> float:
+    """The number whose addition rounds to a grid that is so many bits below a size."""
+    return math.ldexp(1.5, math.frexp(size)[1] + 52 - bits)
+
+
+def _precise_gradient(X: Array, y: Array, w: Array, scale: Array, pieces: int) -> Array:
+    """X^T (y - X w) with 18 more bits for each further piece, at the speed of ordinary matrix products.
+
+    `scale` is above each column's norm. The leading pieces are so coarse that their dot products are exact.
+    """
+    weights = _split(-w * scale, _shift(np.abs(w * scale).sum(), 24), np.empty((pieces, len(w)))) / scale
+    first = X[next(_blocks(X))]
+    shifts = np.full_like(first, 1.5 * 2**24 * scale)
+    store = np.empty((pieces, *first.T.shape)).mT if np.isfortran(shifts) else np.empty((pieces, *first.shape))
+    partial = []
+    for rows in _blocks(X):
+        residual = y[rows]
+        parts = _split(X[rows], shifts[: len(residual)], store[:, : len(residual)])
+        terms = weights @ parts.mT
+        lost: Any = 0.0
+        for k, j in np.ndindex(pieces, pieces):
+            if k + j >= pieces - 1:
+                lost = lost + terms[k, j]
+                continue
+            total = residual + terms[k, j]
+            kept = total - residual
+            lost = lost + (residual - (total - kept)) + (terms[k, j] - kept)  # Knuth's two-sum
+            residual = total
+        total = residual + lost
+        size = np.abs(total).max() * math.sqrt(len(total))
+        residuals = _split(total, _shift(size, 24), np.empty((pieces, len(total))))
+        residuals[-1] += (residual - total) + lost
+        partial.append((residuals @ parts).reshape(pieces**2, -1))
+    return np.asarray([math.fsum(column) for column in np.vstack(partial).T.tolist()])

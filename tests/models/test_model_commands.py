@@ -1,0 +1,144 @@
+"""The commands for models as a user runs them: files, formats, and what they refuse."""
+
+import json
+import shlex
+import shutil
+
+import numpy as np
+import pytest
+import sympy as sp
+from scipy import stats
+
+import derive
+from derive.cli import main
+
+LINE = "'y_i ~ N(w^T x_i, sigma^2)' --param 'w in R^d, sigma^2 > 0'"
+MIXTURE = "--param 'pi in R^K, theta in R^K' --latent z"
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(arguments, data=None):
+        if data is not None:
+            (tmp_path / "data.csv").write_text(data)
+        status = main([*shlex.split(arguments), *["--data", "data.csv"] * (data is not None)])
+        return status, " ".join("".join(capsys.readouterr()).split())
+
+    return run
+
+
+def test_a_model_and_its_data_come_from_files(run, tmp_path):
+    (tmp_path / "model.txt").write_text("y_i = w^T x_i + e_i\ne_i ~ N(0, sigma^2)\n")
+    data = "x2,y,x1\n0,1,1\n1,2,1\n2,2,1\n3,4,1\n"
+    report = json.loads(run("mle model.txt --param 'w in R^d, sigma^2 > 0' --format json", data)[1])
+    assert report["closed_form"] is True
+    assert report["estimate"]["w"] == pytest.approx(np.polyfit([0, 1, 2, 3], [1, 2, 2, 4], 1)[::-1])
+
+
+def test_a_posterior_names_its_family_and_parameters(run):
+    command = "posterior 'x_i ~ Poisson(lambda); lambda ~ Gamma(3, 2)' --param lambda --format json"
+    report = json.loads(run(command, "x\n1\n4\n")[1])
+    assert report["family"] == "gamma"
+    assert derive.lambdify(report["parameters"]["shape"])(x=[1, 4]) == 8
+    assert report["estimate"] == pytest.approx({"mean": 2, "variance": 0.5})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "result"),
+    [
+        ("map 'x_i ~ Poisson(theta); theta ~ Gamma(2, 1)' --param theta", "theta"),
+        (f"em 'z_i ~ Categorical(pi); x_i ~ Poisson(theta_{{z_i}})' {MIXTURE}", "theta"),
+        ("moments 'x_1 + x_2' --model 'x_i ~ Poisson(theta)' --estimates theta", "mse"),
+        ("maximize 'x y' --wrt x,y --subject-to 'x + y = 10'", "x"),
+    ],
+)
+def test_each_command_reports_its_results(run, arguments, result):
+    report = json.loads(run(f"{arguments} --format json")[1])
+    assert report["closed_form"] is True
+    assert result in report["result"]
+
+
+def test_a_page_replaces_only_an_unedited_page_of_its_own(run, tmp_path):
+    page = tmp_path / "page.tex"
+    assert run("grad t^2 --wrt t -o page.tex")[0] == run("grad t^3 --wrt t -o page.tex")[0] == 0
+    assert derive.check(page).ok
+    page.write_text(edited := page.read_text().replace("Define", "I define"))
+    status, said = run("grad t^2 --wrt t -o page.tex")
+    assert (status, page.read_text()) == (2, edited)
+    assert "would be replaced" in said
+
+
+@pytest.mark.skipif(not shutil.which("latexmk"), reason="needs latexmk")
+def test_a_page_as_a_pdf(run, tmp_path):
+    assert run(f"mle {LINE} -o page.pdf")[0] == 0
+    assert [file.read_bytes()[:5] for file in tmp_path.iterdir()] == [b"%PDF-"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "data", "words"),
+    [
+        ("mle 'y_i ~ Bernoulli(sigmoid(b x_i))' --param 'b real'", "x,y\n-1,0\n-2,0\n1,1\n3,1\n", "no maximum"),
+        (f"mle {LINE}", "x1,x2,y\n1,2,1\n2,4,3\n3,6,2\n", "invertible"),
+        (f"mle {LINE}", "a,y\n1,2\n", "x1, x2"),
+        ("mle 'y_i ~ Poisson(lambda t_i)' --param lambda", "t,y\n1,2\n2,-1\n", "row 3"),
+        ("mle 'x_i ~ N(a x_{i-1}, 1)' --param a", None, "independent"),
+        ("mle 'x_i ~ Poison(a)' --param a", None, "did you mean Poisson"),
+        ("mle 'x_i ~ Poisson(a); a ~ Gamma(2, 1)' --param a", None, "derive map"),
+        ("mle 'x_i ~ Poisson(a)' --param b", None, "the model has no b"),
+        ("posterior 'x_i ~ Poisson(a); a ~ N(1, 1)' --param a", None, "not conjugate"),
+        (f"em 'z_i ~ Categorical(pi); x_i ~ Uniform(0, theta_{{z_i}})' {MIXTURE}", None, "support"),
+        ("moments 'max_i x_i' --model 'x_i ~ Uniform(0, a)'", None, "polynomial"),
+        ("minimize '||y - X w||^2' --wrt w --assume 'X in R^(n x d), w >= 0'", None, "'w >= 0' cannot be used"),
+    ],
+)
+def test_refusals_name_the_cause(run, arguments, data, words):
+    status, said = run(arguments, data)
+    assert status == 2
+    assert words in said
+
+
+@pytest.mark.parametrize(
+    ("law", "reference"),
+    [
+        ("Geometric(1/3)", stats.geom(1 / 3)),
+        ("NegativeBinomial(3, 1/4)", stats.nbinom(3, 1 / 4)),
+        ("Uniform(1, 4)", stats.uniform(1, 3)),
+        ("LogNormal(1, 4)", stats.lognorm(2, scale=np.e)),
+        ("HalfNormal(2)", stats.halfnorm(scale=2)),
+        ("Gamma(shape=3, scale=2)", stats.gamma(3, scale=2)),
+        ("InverseGamma(5, 2)", stats.invgamma(5, scale=2)),
+        ("ChiSquared(3)", stats.chi2(3)),
+        ("Beta(2, 5)", stats.beta(2, 5)),
+        ("Weibull(2, 3)", stats.weibull_min(2, scale=3)),
+        ("Rayleigh(2)", stats.rayleigh(scale=2)),
+        ("Maxwell(2)", stats.maxwell(scale=2)),
+        ("Pareto(5, 2)", stats.pareto(5, scale=2)),
+        ("InverseGaussian(2, 3)", stats.invgauss(2 / 3, scale=3)),
+        ("Laplace(1, 2)", stats.laplace(1, 2)),
+    ],
+)
+def test_each_family_has_the_moments_that_scipy_gives(law, reference):
+    found = derive.moments("1/n sum_i x_i", model=f"x_i ~ {law}").lambdify()(n=4)
+    assert found == pytest.approx((reference.mean(), reference.var() / 4))
+
+
+def test_least_absolute_deviations_end_at_a_corner():
+    rng = np.random.RandomState(0)
+    x, y = rng.normal(size=(15, 2)), rng.laplace(size=15)
+    found = derive.mle("y_i ~ Laplace(w^T x_i, b)", param="w in R^d, b > 0", data={"x": x, "y": y}).estimates
+    corners = [np.linalg.solve(x[[i, j]], y[[i, j]]) for i in range(15) for j in range(i)]
+    best = min(corners, key=lambda w: np.abs(y - x @ w).sum())
+    assert found["w"] == pytest.approx(best)
+    assert found["b"] == pytest.approx(np.abs(y - x @ best).mean())
+
+
+def test_a_script_cannot_certify_what_is_not_so():
+    t = sp.Symbol("t", real=True)
+    page = derive.Derivation("A cubic")
+    cubic = page.define("f(t)", t**3 - 3 * t)
+    with pytest.raises(ValueError, match="convex or concave"):
+        page.certify(cubic, cubic.differentiate(t))
+    with pytest.raises(ValueError, match="no maximum"):
+        page.maximise(cubic, t)
