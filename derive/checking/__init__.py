@@ -1,5 +1,5 @@
 """Statements to verdicts."""
 
-from derive.checking.argument.follow import check_document
+from derive.checking.document import check_document
 
 __all__ = ["check_document"]

@@ -8,6 +8,34 @@ from derive.reading.blocks import Span
 from derive.reading.facts import Claim
 
 Verdict = Literal["proved", "tested", "wrong", "undecided", "given"]
+Code = Literal[
+    "",
+    # wrong
+    "not-equal",
+    "not-proportional",
+    "inequality-fails",
+    "does-not-follow",
+    "lost-solution",
+    "one-direction",
+    "shape-mismatch",
+    "wrong-law",
+    # undecided
+    "after-slip",
+    "ambiguous",
+    "distant-fact",
+    "internal-error",
+    "needs-assumption",
+    "needs-definition",
+    "no-value",
+    "not-checked",
+    "too-costly",
+    "unclear-role",
+    "unknown-law",
+    "unknown-range",
+    "unknown-shape",
+    "unread-statement",
+    "unreadable",
+]
 Prover = Callable[[Claim], bool]
 
 # A number, a vector or matrix as nested lists, or words such as "true" or "a 3 x 2 matrix".
@@ -41,7 +69,7 @@ class Step:
     assumes: tuple[str, ...] = ()  # what was presumed, though the text does not say it
     counterexample: Counterexample | None = None
     bug: bool = False  # undecided because of an error of ours
-    code: str = ""  # a short, stable name for the kind of finding: "not-equal", "needs-assumption"
+    code: Code = ""  # a short, stable name for the kind of finding: "not-equal", "needs-assumption"
     uses: tuple[Use, ...] = ()
 
     @property

@@ -64,6 +64,9 @@ class Token(NamedTuple):
     variant: str = ""  # how a letter or font was written, where that is its second spelling: `\varphi`, `\mathscr`
 
 
+Remark = tuple[tuple[Token, ...], tuple[Token, ...]]  # a part under or over a brace, and what is written there
+
+
 @dataclass(frozen=True)
 class Prose:
     """Running text without markup."""
@@ -80,6 +83,7 @@ class Maths:
     display: bool
     labels: tuple[tuple[str, int], ...] = ()  # each `\\label`, with the number of tokens before it
     problem: str = ""  # why the tokens are incomplete, such as a macro that expands itself
+    remarks: tuple["Remark", ...] = ()
 
 
 @dataclass(frozen=True)

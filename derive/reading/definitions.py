@@ -1,7 +1,9 @@
 """Definitions and earlier results, as rules that rewrite a name to what it stands for."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 
 from derive.reading.blocks import Span
 from derive.reading.names import estimated, light, stem
@@ -14,13 +16,25 @@ MAX_RESULTS = 24  # earlier results that are remembered, for each outermost oper
 DENSITY_LETTERS = frozenset({"p", "P", "q", "Pr"})
 
 
-@dataclass
+class Standing(Enum):
+    """How far a definition or condition can be relied on."""
+
+    STATED = "stated"
+    CASE = "case"  # supposed after an "if", up to the end of the paragraph
+    GOAL = "goal"  # yet to be shown, and so not used
+    UNCHECKED = "unchecked"  # claimed in a step that could not be decided
+    REFUTED = "refuted"  # claimed in a wrong step, from which the text goes on
+
+
+@dataclass(frozen=True, eq=False)
 class Definition:
     name: Node  # a symbol, member, call or square; for an earlier result, any expression
     body: Node
     latest: Node  # the last thing that the text showed it to equal, right or wrong
     span: Span | None = None  # of `latest`
     only: str = ""  # "chance" or "data", for the two directions of a model y = f(x) + noise
+    source: Span | None = None  # of the statement that made it
+    standing: Standing = Standing.STATED
 
     @property
     def recurs(self) -> bool:
@@ -32,7 +46,18 @@ class Definition:
         )
 
     def matches(self, node: Node) -> bool:
-        return node == self.name or (_match(self.name, node) is not None and not self.recurs)
+        if node == self.name:
+            return True
+        values = _match(self.name, node)
+        return values is not None and not self.recurs and not self._is_about_one_point(values)
+
+    def _is_about_one_point(self, values: dict[Node, Node]) -> bool:
+        """H(X | Y) = 0 says nothing of H(Y | X): a function's body must use what is put in."""
+        if self.name.op != "call":
+            return False
+        changed = [parameter for parameter, arg in values.items() if parameter != arg and parameter.op != "pow"]
+        used = {light(name).lower() for name in self.body.free}
+        return bool(changed) and not any(light(parameter.name).lower() in used for parameter in changed)
 
     def apply(self, node: Node, latest: bool = False) -> Node | None:
         values = _match(self.name, node)
@@ -43,6 +68,15 @@ class Definition:
         hidden = {member: Node("member", member.args, f"#{member.name}") for member in entries}
         result = substitute(replace(body, hidden), values)
         return _restored(result, {f"#{old.name}": new for old, new in entries.items()}) if entries else result
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """An assumption that defines no name, such as X^T 1 = 0."""
+
+    tree: Node
+    source: Span | None
+    standing: Standing = Standing.STATED
 
 
 def _entries(body: Node, values: dict[Node, Node]) -> dict[Node, Node]:
@@ -70,11 +104,15 @@ def _restored(node: Node, entries: dict[str, Node]) -> Node:
     return new.with_args(new.args[0], *node.args) if new.op == "entry" else new.with_args(*node.args)
 
 
+_SUFFIXES = {"sym": "", "member": "_", "call": "()"}
+
+
 def key(node: Node) -> str:
     """Definitions that could match a node share its key."""
-    if is_square(node):
-        return key(node.args[0])
-    return {"sym": node.name, "member": node.name + "_", "call": node.name + "()"}.get(node.op, f"<{node.op}>")
+    suffix = _SUFFIXES.get(node.op)
+    if suffix is not None:
+        return node.name + suffix
+    return key(node.args[0]) if is_square(node) else f"<{node.op}>"
 
 
 def is_square(node: Node) -> bool:
@@ -97,16 +135,49 @@ def _is_parameter(node: Node) -> bool:
 @dataclass
 class Definitions:
     table: dict[str, list[Definition]] = field(default_factory=dict)
-    conditions: list[Node] = field(default_factory=list)  # assumptions that define no name, such as X^T 1 = 0
+    conditions: list[Condition] = field(default_factory=list)
+    results: set[str] = field(default_factory=set)  # the keys of earlier results
+    can_be_met: dict[Condition, bool] = field(default_factory=dict)  # as far as that has been tried
+    goals: list[Definition] = field(default_factory=list)
+    _hidden: list[tuple[str, list[Definition]]] = field(default_factory=list)  # the entries that a case has replaced
 
     def add(self, definition: Definition) -> None:
+        if definition.standing is Standing.GOAL:
+            self.goals = [*self.goals[-MAX_RESULTS:], definition]
+            return
         entry = key(definition.name)
+        if definition.standing is Standing.CASE:
+            self._hidden.append((entry, self.table.get(entry, [])))
         kept = [
             old
             for old in self.table.get(entry, [])
             if _match(definition.name, old.name) is None or old.only != definition.only != ""
         ]
         self.table[entry] = [definition, *(kept[: MAX_RESULTS - 1] if entry.startswith("<") else kept)]
+        if entry.startswith("<"):
+            self.results.add(entry)
+
+    def update(self, old: Definition, new: Definition) -> None:
+        entry = key(old.name)
+        self.table[entry] = [new if found is old else found for found in self.table[entry]]
+
+    def suppose(self, condition: Condition) -> None:
+        self.conditions = [*self.conditions[-MAX_RESULTS:], condition]
+
+    def end_cases(self) -> None:
+        """Go back to what held before each "if"."""
+        while self._hidden:
+            entry, before = self._hidden.pop()
+            if any(found.standing is Standing.CASE for found in self.table.get(entry, ())):
+                self.table[entry] = before
+        self.conditions = [condition for condition in self.conditions if condition.standing is not Standing.CASE]
+
+    def establish_goals(self) -> None:
+        """A theorem's proof has ended, so what it states may be used."""
+        goals, self.goals = self.goals, []
+        for goal in goals:
+            if not self.find(goal.name):
+                self.add(dataclasses.replace(goal, standing=Standing.UNCHECKED))
 
     def candidates(self, node: Node) -> Sequence[Definition]:
         """Those with the node's key: the exact match first, then the newest."""
@@ -128,20 +199,19 @@ class Definitions:
         """Drop a name's definitions, and the results that rest on it."""
         for suffix in ("", "_", "()"):
             self.table.pop(name + suffix, None)
-        self.conditions = [condition for condition in self.conditions if name not in condition.free]
+        self.conditions = [condition for condition in self.conditions if name not in condition.tree.free]
         self.forget_results(name)
 
     def forget_results(self, name: str) -> None:
-        for entry, definitions in self.table.items():
-            if entry.startswith("<"):
-                self.table[entry] = [definition for definition in definitions if name not in definition.name.free]
+        for entry in self.results:
+            self.table[entry] = [definition for definition in self.table[entry] if name not in definition.name.free]
 
     def __iter__(self) -> Iterator[Definition]:
         return (definition for definitions in self.table.values() for definition in definitions)
 
     def copy(self) -> "Definitions":
         return Definitions(
-            {entry: list(definitions) for entry, definitions in self.table.items()}, list(self.conditions)
+            dict(self.table), self.conditions, set(self.results), self.can_be_met, self.goals, list(self._hidden)
         )
 
 
@@ -161,7 +231,7 @@ def _match_indices(pattern: Node, node: Node, values: dict[Node, Node], is_index
     """Equal, but for the letters that stand as whole indices."""
     if is_index and pattern.op == "sym":
         return values.setdefault(pattern, node) == node
-    if (pattern.op, pattern.name, len(pattern.args)) != (node.op, node.name, len(node.args)):
+    if (pattern.op, len(pattern.args)) != (node.op, len(node.args)) or pattern.name != node.name and node.op != "given":
         return False
     indices = pattern.op == "member"
     return all(_match_indices(a, b, values, indices) for a, b in zip(pattern.args, node.args, strict=True))

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
+from derive.reading.blocks import Span
 from derive.reading.tree import ONE, Node
 
 Shape = tuple[Node, Node]  # rows and columns, as expressions in the sizes
@@ -32,6 +34,52 @@ class Facts:
     covariance: Node | None = None  # between two different members
     indices: tuple[Node, ...] = ()  # the i, where law and moments were stated for x_i
     independent_of: frozenset[str] = frozenset()
+    given: frozenset[str] = frozenset()  # the variables given which it is independent
+    denied: frozenset[str] = frozenset()  # traits that the text says it lacks, or declines to assume
+
+
+@dataclass(frozen=True)
+class Fact:
+    """One statement about a name. An `inferred` one follows from another, as a variance is positive."""
+
+    about: str
+    what: Facts
+    span: Span | None = None
+    source: Literal["stated", "inferred"] = "stated"
+
+
+def merged(old: Facts, new: Facts) -> Facts:
+    """Both sets of facts; where they clash the new one holds, unless it says less."""
+    return Facts(
+        _merged_shape(old.shape, new.shape),
+        _merged_shape(old.member_shape, new.member_shape),
+        new.length or old.length,
+        (old.traits - (_WEAKER if _is_independent(new) else set()) | new.traits) - new.denied,
+        tuple(dict.fromkeys(old.bounds + new.bounds)),
+        new.choices or old.choices,
+        new.law or old.law,
+        new.density or old.density,
+        new.mean or old.mean,
+        new.variance or old.variance,
+        new.covariance or old.covariance,
+        new.indices or old.indices,
+        frozenset() if "independent" in new.denied else old.independent_of | new.independent_of,
+        new.given or old.given,
+        (old.denied - new.traits) | new.denied,
+    )
+
+
+_WEAKER = frozenset({"uncorrelated", "pairwise"})
+
+
+def _is_independent(facts: Facts) -> bool:
+    return "independent" in facts.traits and not facts.traits & _WEAKER and "identical" in facts.traits
+
+
+def _merged_shape(old: Shape | None, new: Shape | None) -> Shape | None:
+    if old and new and (ONE in old) == (ONE in new) and old != SCALAR:
+        return old[0] if new[0] is ANY else new[0], old[1] if new[1] is ANY else new[1]
+    return new or old
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,14 @@ FAMILIES = {
         lambda k, p: _counting(k, lambda j: factorial(j) * (1 - p) ** (j - 1) / p**j if j else arb(1)),
         discrete=True,
     ),
+    "failures": Family(  # geometric, counted from 0
+        "",
+        ("probability",),
+        lambda p: (0, _INF),
+        lambda x, p: p * (1 - p) ** x,
+        lambda k, p: _counting(k, lambda j: factorial(j) * ((1 - p) / p) ** j),
+        discrete=True,
+    ),
     "die": Family(
         "",
         ("count",),

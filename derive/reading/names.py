@@ -22,7 +22,7 @@ GREEK = {
     **{name.title(): _letter("CAPITAL", name) for name in _GREEK_NAMES.split()},
     "ell": "ℓ",
 }
-ACCENTS = {"hat": "\u0302", "bar": "\u0304", "tilde": "\u0303", "dot": "\u0307", "check": "\u030c"}
+ACCENTS = {"hat": "\u0302", "bar": "\u0304", "tilde": "\u0303", "dot": "\u0307", "ddot": "\u0308", "check": "\u030c"}
 
 _FONT = re.compile(r"\\(?:mathbf|boldsymbol|mathrm|mathcal|mathbb)\{([^{}]*)\}")
 _SECOND_FONT = re.compile(r"\\(mathscr|mathfrak|underline|vec)\{([^{}]*)\}")

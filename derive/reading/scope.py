@@ -1,29 +1,35 @@
-"""What is known at one point of a document: facts, definitions and habits."""
+"""What is known at one point of a document, and where the text said it."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
+from derive.reading.blocks import Span
 from derive.reading.definitions import Definitions
-from derive.reading.facts import Facts
-from derive.reading.names import bold, estimated, light
+from derive.reading.facts import Fact, Facts, merged
+from derive.reading.names import bold, estimated, light, under
 from derive.reading.tree import Node
 from derive.reading.usage import Usage
 
-STALE_AFTER = 24  # sentences
+DISTANT_AFTER = 24  # sentences with a formula
 NO_FACTS = Facts()
 _ALWAYS_SHARED = frozenset({"real", "integer", "nonzero", "symmetric", "definite", "square", "simplex"})
+_NO_KIND = frozenset({"described", "special", "absorbs"})
 
 
 @dataclass
 class Scope:
-    facts: dict[str, Facts] = field(default_factory=dict)
+    facts: dict[str, Facts] = field(default_factory=dict)  # for each name, its `record` merged
+    record: dict[str, tuple[Fact, ...]] = field(default_factory=dict)
     definitions: Definitions = field(default_factory=Definitions)
+    unread: dict[str, Span] = field(default_factory=dict)  # the last statement about a name that could not be used
     usage: Usage = field(default_factory=Usage)
-    later: dict[str, Facts] = field(default_factory=dict)  # declared further on in the section
-    stale: set[str] = field(default_factory=set)  # declared long ago, or in an earlier section
+    later: dict[str, Facts] = field(default_factory=dict)  # shapes that are declared further on in the section
     active: Node | None = None  # the variable last differentiated in, integrated over or solved for
-    layout: str = ""  # of derivatives, once a confirmed step has shown it
-    stated: dict[str, int] = field(default_factory=dict)  # the sentence in which each name was last declared or defined
-    clock: int = 0
+    clock: int = 0  # counts the sentences that have a formula
+    stated: dict[str, int] = field(default_factory=dict)  # when each name was last declared, defined or relied on
+    followed: tuple[bool, ...] = ()  # for each of the last few claims, whether it was decided
+    closed: set[str] = field(default_factory=set)  # names whose section, theorem or item has ended
 
     def about(self, name: str) -> Facts:
         """A name's facts. An estimate has its parameter's shape and domain unless it has its own."""
@@ -43,41 +49,79 @@ class Scope:
     def is_declared(self, name: str) -> bool:
         """Whether the text says what kind of thing a name is."""
         facts = self.about(name)
-        kinds = facts.traits - {"described", "special"}
+        if facts is NO_FACTS:
+            return False
+        kinds = facts.traits - _NO_KIND
         return bool(kinds or facts.shape or facts.member_shape or facts.bounds or facts.choices or facts.length)
+
+    def is_distant(self, name: str) -> bool:
+        """Whether what is known of a name was said so far back that the letter may now mean something else."""
+        return name in self.closed or self.clock - self.stated.get(name, self.clock) > DISTANT_AFTER
+
+    @property
+    def is_unfollowed(self) -> bool:
+        """Whether so much of the text nearby was not understood that any name may have properties we have missed."""
+        return self.usage.foreign or self.followed.count(False) > 1
+
+    def is_settled(self, name: str) -> bool:
+        """Whether the text has said plainly, and nearby, what a name is, and nothing more of it."""
+        is_marked = estimated(name) != name or under("bar", name) or under("tilde", name)
+        if self.is_unfollowed or is_marked and "random" not in self.about(name).traits:
+            return False
+        declared = next(filter(self.is_declared, (*self.twins(name), name.partition("_{")[0])), None)
+        if declared is None or declared in self.unread or self.is_distant(declared):
+            return False
+        traits = self.about(declared).traits
+        return "special" not in traits and ("described" not in traits or "parameter" in traits)
 
     def twins(self, name: str) -> tuple[str, ...]:
         """The name, and the same letter in the other weight: entries of a bold vector are written light."""
         return tuple(dict.fromkeys((name, bold(name), light(name))))
 
-    def without_stale(self) -> "Scope":
+    def add(self, fact: Fact) -> None:
+        earlier = self.record.get(fact.about, ())
+        if fact.what.denied:
+            self.definitions.forget_results(fact.about)
+        facts = merged(self.facts.get(fact.about, NO_FACTS), fact.what)
+        if facts != self.facts.get(fact.about):
+            self.facts[fact.about], self.record[fact.about] = facts, (*earlier, fact)
+
+    def keep(self, name: str, facts: Iterable[Fact]) -> None:
+        """Leave a name with these facts only. The results that rested on the others go too."""
+        self.definitions.forget_results(name)
+        self.record[name] = tuple(facts)
+        self.facts[name] = reduce(merged, [fact.what for fact in self.record[name]], NO_FACTS)
+
+    def refresh(self, name: str) -> None:
+        self.closed.discard(name)
+        self.stated[name] = self.clock
+
+    def close(self, since: int) -> None:
+        """End a section or block: the names introduced in it become distant."""
+        self.closed.update(name for name, when in self.stated.items() if when > since)
+
+    def including(self, facts: Mapping[str, Facts]) -> "Scope":
+        """A view with facts about further names."""
+        return replace(self, facts={**self.facts, **facts})
+
+    def without(self, names: frozenset[str]) -> "Scope":
+        """A copy that knows nothing of these names."""
         scope = self.copy()
-        scope.usage = replace(
-            self.usage, transposed=self.usage.transposed - self.stale, talk=self.usage.talk - {"matrices"}
-        )
-        for name in self.stale:
+        keys = names | {name + "_" for name in names}
+        scope.usage = replace(self.usage, transposed=self.usage.transposed - keys, talk=self.usage.talk - {"matrices"})
+        for name in names:
             scope.facts.pop(name, None)
             scope.definitions.forget(name)
         return scope
 
-    def refresh(self, name: str) -> None:
-        self.stale.discard(name)
-        self.stated[name] = self.clock
-
-    def tick(self) -> None:
-        """Another sentence has passed."""
-        self.clock += 1
-        self.stale |= {name for name, when in self.stated.items() if when == self.clock - STALE_AFTER}
-
     def copy(self) -> "Scope":
-        return Scope(
-            dict(self.facts),
-            self.definitions.copy(),
-            self.usage,
-            {},
-            set(self.stale),
-            self.active,
-            self.layout,
-            dict(self.stated),
-            self.clock,
+        return replace(
+            self,
+            facts=dict(self.facts),
+            record=dict(self.record),
+            definitions=self.definitions.copy(),
+            unread=dict(self.unread),
+            later={},
+            stated=dict(self.stated),
+            closed=set(self.closed),
         )

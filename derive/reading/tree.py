@@ -37,7 +37,7 @@ A typed tree, as `shapes.infer` returns it, has these nodes. A 1 x 1 value is a 
 A derivative's variable may be `sym`, `member`, `entry` or a power such as sigma^2.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from fractions import Fraction
 from operator import is_
 
@@ -51,8 +51,12 @@ class Node:
 
     def __init__(self, op: str, args: tuple["Node", ...] = (), name: str = "", span: Span | None = None) -> None:
         self.op, self.args, self.name, self.span = op, args, name, span
-        self.size: int = 1 + sum([arg.size for arg in args])
-        self._hash = hash((op, name, args))
+        size, code = 1, hash((op, name))
+        for arg in args:  # a plain loop, since nothing is done more often
+            size += arg.size
+            code = (code * 1_000_003 ^ arg._hash) & 0xFFFF_FFFF_FFFF_FFF
+        self.size: int = size
+        self._hash: int = code
         self._free: frozenset[str] | None = None
         self._ops: frozenset[str] | None = None
 
@@ -90,7 +94,8 @@ class Node:
         while pending:
             node = pending.pop()
             yield node
-            pending.extend(reversed(node.args))
+            if node.args:
+                pending += node.args[::-1]
 
     def has(self, *ops: str) -> bool:
         return not self.ops.isdisjoint(ops)
@@ -219,3 +224,8 @@ def function(name: str, *args: Node) -> Node:
 def arguments(call: Node) -> tuple[Node, ...]:
     """A call's arguments, on both sides of its bar."""
     return tuple(part for arg in call.args for part in (arg.args if arg.op == "given" else (arg,)))
+
+
+def opaque(text: str, names: Iterable[str], reason: str) -> Node:
+    """A part that could not be read. It may depend on any of the names in it."""
+    return Node("opaque", (Node("reason", name=reason), *map(sym, sorted(set(names)))), text)

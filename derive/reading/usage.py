@@ -15,8 +15,6 @@ FROBENIUS = ("F", r"\mathrm{F}", r"\mathrm{Fro}")
 _TRANSPOSE_MARKS = ("T", r"\top", r"\mathrm{T}", r"\mathbf{T}")
 _TALK = {
     "matrices": r"\bmatri(x|ces)",
-    "independence": r"(?<!linearly )(?<!not )(?<!necessarily )(?<!no )\bindependen(?!t (of|columns|rows))"
-    r"|\bi\.?i\.?d\b|uncorrelated|random sample",
     "scalars": r"\b(all|every)\b[\w ]{0,25} (is|are) (real )?(scalars?|numbers)",
     "natural logarithms": r"natural log|log\w* are natural|\bnats\b",
     "summation convention": r"einstein (notation|summation|convention)|summation convention",
@@ -26,9 +24,9 @@ _TALK = {
     r"|(gradient|derivative)s? (is|are|as|has|have) (the |a )?(same )?(column|shape)"
     r"|entry .{0,20}of (a|the) derivative",
     "primes": r"primes? .{0,20}transpos",
-    "numbers": r"(?<![§\d\w(])\d+(?![\d.)]*[.)]\s)",
-    "joint": r"\bjoint|\bdiscrete (random )?variables",
-    "models": r"markov|graph|network|factori[sz]|model|latent|hidden|prior",
+    "differentials": r"\bdifferentials?\b(?! (equation|entropy|privacy|geometry|calculus))",
+    "one root": r"\bfind (one|a|some) ",
+    "row operations": r"row[- ](operation|reduc|equivalen)|echelon|gauss(ian|-jordan) elimination",
     "all roots": r"\b(all|every)\b[\w ]{0,25}(roots?|solutions?|points?)|over the reals",
     "digamma": r"digamma",
     "probability": r"\brandom\b|\bevents?\b",
@@ -67,15 +65,18 @@ class Usage:
     mentions: Counter[str] = field(default_factory=Counter)  # of each name, with `_` and its subscript if it has one
     rounds: set[str] = field(default_factory=set)  # letters that stand over a vector, and so count iterations
     called: set[str] = field(default_factory=set)  # names seen with several arguments, or with a condition
+    functions: set[str] = field(default_factory=set)  # keys that stand with a variable before an equals sign
     equated: set[str] = field(default_factory=set)  # names that stand alone before an equals sign
     indices: set[str] = field(default_factory=set)  # letters that a sum runs over, or that pick an entry of a bracket
     introduced: set[str] = field(default_factory=set)  # names that stand alone in the prose
     lengths: dict[str, Node] = field(default_factory=dict)  # how far a sum ran over a family
     talk: set[str] = field(default_factory=set)  # topics that the prose mentions
+    foreign: bool = False  # the prose is not English, so nothing that it says is understood
     _primed: set[str] = field(default_factory=set)
 
     def hear(self, prose: str) -> None:
-        self.talk |= {topic for topic, pattern in _TALK.items() if re.search(pattern, prose, re.IGNORECASE)}
+        prose = prose.lower()
+        self.talk |= {topic for topic, pattern in _TALK.items() if topic not in self.talk and re.search(pattern, prose)}
 
     def see(self, tree: Node) -> None:
         """Take note of a tree as the parser gives it."""
@@ -93,7 +94,13 @@ class Usage:
                 self.counts.update(part.name for part in node.args[1].walk() if part.op == "sym")
             elif node.op == "sup" and node.args[1].op != "paren" and _is_bold_vector(node.args[0]):
                 self.rounds |= node.args[1].free & INDEX_LETTERS - {"t"}
-            elif node.op == "apply" and (len(node.args) > 2 or node.args[1].op == "rel"):
+            elif (
+                node.op == "sup"
+                and (node.args[0].op, node.args[0].name) == ("fn", "E")
+                and node.args[0].args[-1].op == "sym"
+            ):
+                self.talk.add("squared means")
+            elif node.op == "apply" and (len(node.args) > 2 or node.args[1].op in ("rel", "sym", "sub")):
                 self.called.add(node.args[0].name)
             elif node.op == "sub" and node.args[0].op == "paren" and node.args[1].op in ("sym", "mul", "tuple"):
                 self.indices |= node.args[1].free
@@ -124,6 +131,10 @@ class Usage:
         arrays = any(stem(key)[:1].isupper() or "math" in key or "bold" in key for key in self._primed)
         return arrays or "matrices" in self.talk
 
+    def is_mistyped(self, name: str) -> bool:
+        """Whether a symbol stands just once in a section that has many."""
+        return self.mentions[re.sub(r"_\{(.*)\}$", r"_\1", name)] == 1 and len(self.mentions) > 8
+
     def is_transposed(self, key: str) -> bool:
         return key in self.transposed or (key in self._primed and self.primes_transpose)
 
@@ -143,6 +154,8 @@ def _factors(written: Node) -> Iterator[str]:
 
 
 def _operands(node: Node) -> Iterator[Node]:
+    if node.op == "neg" and is_transpose_mark(node.args[0]):
+        return
     if node.op in ("add", "neg", "mul", "dot", "div", "root"):
         yield from node.args
     elif node.op in ("sum", "prod"):

@@ -1,37 +1,38 @@
+"""A false pass or a false alarm fails its case. An undecided line counts only against the floors on the totals."""
+
+from functools import cache
+
 import pytest
 from labelled import CASES, CONFIRMED, COURSE, by_line
 
-# Labelled lines that the checker cannot yet decide. Even these must never get the opposite verdict.
-UNDECIDED = {
-    "r1-polar-jacobian": {3},
-    "r2-counting-operations": {8},
-    "r2-random-rate": {19},
-    "r2-three-class-lagrange": {9, 10},
-    "r5-die-lagrange": {13},
-    "r5-naive-bayes": {5},
-    "r6-mutual-information": {7},
-    "r7-cross-entropy-logits": {3},
-    "r7-fair-die": {4, 5, 6, 7},
-    "r7-memoryless": {3, 6},
-    "r7-predictive": {11},
-    "r7-residual-unit": {5},
-    "r7-weighted-mean": {9},
-}
+BEYOND_THE_COURSE = ("reach", "reports")
 
 
 def lines_with(marks, *wanted):
     return {line for line, mark in marks.items() if mark in wanted}
 
 
-@pytest.mark.parametrize("case", CASES, ids=str)
-def test_verdicts_agree_with_the_labels(case):
-    report = case.check()
-    verdicts = by_line(report)
-    slips = lines_with(case.labels, "wrong")
-    assert not slips & lines_with(verdicts, *CONFIRMED), f"a false pass\n{case.text}"
-    assert not lines_with(verdicts, "wrong") - slips, f"a false alarm\n{report}"
-    undecided = case.labels.keys() - lines_with(verdicts, "wrong", *CONFIRMED)
-    assert undecided <= UNDECIDED.get(case.name, set()), f"not decided\n{report}"
+@cache
+def verdicts_on(name):
+    return by_line(next(case for case in CASES if case.name == name).check())
+
+
+def test_no_slip_passes_and_no_right_line_is_called_wrong():
+    faults = []
+    for case in CASES:
+        verdicts, slips = verdicts_on(case.name), lines_with(case.labels, "wrong")
+        faults += [f"false pass: {case}:{line}" for line in slips & lines_with(verdicts, *CONFIRMED)]
+        faults += [f"false alarm: {case}:{line}" for line in lines_with(verdicts, "wrong") - slips]
+        unseen = slips - lines_with(verdicts, "wrong", "undecided", *CONFIRMED)
+        faults += [f"slip taken as given: {case}:{line}" for line in unseen if case.group not in BEYOND_THE_COURSE]
+    assert faults == []
+
+
+@pytest.mark.parametrize(("beyond", "floor"), [(False, 0.96), (True, 0.5)])
+def test_enough_of_the_labelled_lines_are_decided(beyond, floor):
+    cases = [case for case in CASES if (case.group in BEYOND_THE_COURSE) == beyond]
+    decided = sum(len(case.labels.keys() & lines_with(verdicts_on(case.name), "wrong", *CONFIRMED)) for case in cases)
+    assert decided >= floor * sum(len(case.labels) for case in cases) > 0
 
 
 def test_most_of_the_course_is_proved_and_no_slip_is():

@@ -39,15 +39,19 @@ def special_styles(problem: Problem) -> list[Style]:
         return []
     conclusion = problem.conclusion
     nodes, compares = list(conclusion.walk()), conclusion.name in INEQUALITIES
+    has_event = any(node.op in ("P", "indicator") and node.has("rel") for node in nodes)
+    ties = [Style("small")] * 6 * has_event  # a variable may sit exactly on a threshold
     if not compares and not any(map(_bends, nodes)):
-        return []
+        return ties
     beyond = 1 + min(10**12, max(abs(int(literal(node) or 0)) for node in nodes))
     styles = [Style(beyond=beyond)] * 4 if beyond > 3 and not conclusion.has(*MOMENTS) else []
     has_rank = any(node.name == "rank" for node in nodes)
     if compares or has_rank:
         styles += [Style("alike"), *(replace(style, spread="alike") for style in styles[:1])]
+    if conclusion.name in ("<", ">") and conclusion.has("matmul"):
+        styles += [Style("sparse")] * 8
     if conclusion.name in ("<", ">") or has_rank:
         styles += [Style("alike", zero=name) for name in sorted(conclusion.free)[:4]]
     if any(node.op == "fn" and node.name in ("floor", "ceil") for node in nodes):
         styles += [Style("small")] * 2  # whole numbers
-    return styles
+    return styles + ties

@@ -13,7 +13,7 @@ from derive.checking.worlds.variables import degree
 from derive.checking.worlds.world import World
 from derive.reading.facts import Quantity
 from derive.reading.families import FAMILIES
-from derive.reading.tree import Node, make, minus, num
+from derive.reading.tree import ZERO, Node, make, minus, num
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Problem:
     assumed: tuple[Node, ...] = ()
     unknowns: tuple[str, ...] = ()  # solved for; or, for `proportional` and `constant`, what varies
     extra: tuple[Node, ...] = ()  # for `order`: what the O terms add to each side, with O(h) read as h
+    is_sketch: bool = False  # see `Setting`
 
 
 def moved(world: World, names: Sequence[str], salt: int) -> None:
@@ -39,7 +40,7 @@ def _plain(problem: Problem, world: World) -> bool:
     conclusion = problem.conclusion
     if conclusion.name == "=" and all(side.op in ("argmax", "argmin") for side in conclusion.args):
         left, right = conclusion.args
-        if left.args[1:] == right.args[1:]:
+        if (left.name, left.args[1:]) == (right.name, right.args[1:]):
             return _same_optimiser(conclusion, world)
     return holds(conclusion, world)
 
@@ -62,7 +63,7 @@ def _same_optimiser(conclusion: Node, world: World) -> bool:
         slope = (ys[1] - ys[0]) / (xs[1] - xs[0])
         if all(order(y - ys[0], slope * (x - xs[0])) == 0 for x, y in zip(xs[2:], ys[2:], strict=True)):
             return bool(slope > 0)
-    if conclusion.has("call", "pdf"):
+    if conclusion.has("call", "pdf") or conclusion.args[0].name:
         if any(order(a, b) != order(c, d) for (a, c), (b, d) in combinations(zip(*series, strict=True), 2)):
             return False
         raise Undefined("no link between the objectives was found")
@@ -98,7 +99,9 @@ def _steady(measure: Callable[[Value, Value], Value | None]) -> Callable[[Proble
 def same_equation(problem: Problem, world: World) -> bool:
     """The conclusion is the premise, rearranged and scaled by something free of the unknown."""
     sides = [minus(*equation.args) for equation in (problem.solved[0], problem.conclusion)]
-    varying = problem.unknowns or [
+    signed = {name for name, quantity in problem.quantities.items() if (">", ZERO) in quantity.facts.bounds}
+    dropped = signed - problem.conclusion.free  # a positive factor may be another unknown
+    varying = [name for name in problem.unknowns if name not in dropped] or [
         name for name, quantity in problem.quantities.items() if not (quantity.is_size or quantity.index_range)
     ]
     return _steady(ratio)(Problem("", make("rel", *sides), problem.quantities, unknowns=tuple(varying)), world)
@@ -155,6 +158,7 @@ def _has_law(problem: Problem, world: World) -> bool:
 
 TESTS: dict[str, Callable[[Problem, World], bool]] = {
     "holds": _plain,
+    "row equivalent": _plain,
     "proportional": _steady(ratio),
     "constant": _steady(lambda left, right: left - right),
     "order": _to_order,

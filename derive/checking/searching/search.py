@@ -2,29 +2,42 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from flint import arb
 
+from derive.checking.searching.independence import weakened
 from derive.checking.searching.plans import plan, special_styles
 from derive.checking.searching.relations import TESTS, Problem, law_moments, same_equation
 from derive.checking.searching.solutions import Premises
 from derive.checking.worlds import chance
-from derive.checking.worlds.calculus import UNSETTLED_SERIES
 from derive.checking.worlds.conditions import holds
 from derive.checking.worlds.evaluate import evaluate
 from derive.checking.worlds.sampling import USUAL, Style, admits, has_domain
-from derive.checking.worlds.values import OutOfDomain, Undecidable, Undefined, Value, each, entries, equal
+from derive.checking.worlds.values import (
+    Diverges,
+    OutOfDomain,
+    Unbounded,
+    Undecidable,
+    Undefined,
+    Unfit,
+    Unmet,
+    each,
+    entries,
+    equal,
+)
 from derive.checking.worlds.world import MAX_WORK, Budget, Setting, TooMuchWork, World
-from derive.reading.names import readable
-from derive.reading.tree import INEQUALITIES, Node, make
+from derive.reading.tree import INEQUALITIES, MOMENTS, Node, conjunction, make, minus
 
 OVERHEAD = 40  # the work of making a world
 LEAST_WORLDS = 3  # that must have a value, for anything to count as tested
 ENOUGH_WORK = 20_000  # after this much, no more worlds than the least are asked for
 
 UNIQUE = "no solution lies outside those that a search from many starts found"
+SPARSE_WORLDS = 60
+_REGULAR = frozenset({"nonzero", "invertible", "definite", "full_rank", "orthonormal"})
 FAILURES = (
     Undefined,
     ZeroDivisionError,
@@ -40,6 +53,10 @@ class Result:
     reason: str = ""  # why it is unknown; what was assumed, if it holds; what is odd, if it fails
     partly: bool = False  # it holds at some solutions of the premise, but not at all
 
+    @property
+    def is_too_costly(self) -> bool:
+        return self.reason == "it takes too much work"
+
 
 def setting_for(problem: Problem) -> Setting:
     extra = law_moments(problem.conclusion)[:2] if problem.test == "law" else problem.extra
@@ -47,6 +64,7 @@ def setting_for(problem: Problem) -> Setting:
         [problem.conclusion, *problem.solved, *problem.assumed, *(make("and", tree) for tree in extra)],
         problem.quantities,
         evaluate,
+        problem.is_sketch,
     )
     chance.prepare(setting)
     return setting
@@ -61,9 +79,11 @@ class Search:
         self.reasons: Counter[str] = Counter()
         self.work = 0
         self.lopsided: World | None = None  # the left side has a value in it, and the right side none
-        self.partly = self.touches = self.generic = False
+        self.partly = self.touches = self.generic = self.diverges = self.lopsided_anywhere = False
+        self.at_solution: Undefined | None = None  # why the conclusion had no value at a solution
         self.closest: tuple[float, World] | None = None
         loose = any(not has_domain(quantity.facts) and not quantity.is_size for quantity in problem.quantities.values())
+        self.is_for_all = any("arbitrary" in quantity.facts.traits for quantity in problem.quantities.values())
         self.domains = ("real", "positive", "unit", "whole") if loose else ("real",)
 
     def run(self) -> Result:
@@ -76,7 +96,7 @@ class Search:
         wanted, more, style = plan(self.problem)
         valid = 0
         for seed in range(8 * wanted if self.problem.quantities else 1):
-            found = self.visit(seed, USUAL)
+            found = self.visit(seed, USUAL, self.budget.left // max(1, min(wanted, LEAST_WORLDS) - valid))
             if isinstance(found, World):
                 return Result("fails", found, partly=self.partly)
             valid += found
@@ -84,10 +104,10 @@ class Search:
             if (
                 valid >= needed
                 or valid >= LEAST_WORLDS + 2 * self.premises.nonlinear
-                and self.work > ENOUGH_WORK
+                and self.work > ENOUGH_WORK // 4
                 or self.budget.left <= 0
                 or not valid
-                and seed >= (2 if self.work > ENOUGH_WORK / 4 else 17)
+                and seed >= (0 if self.work > ENOUGH_WORK / 2 else 2 if self.work > ENOUGH_WORK / 8 else 9)
             ):
                 break
         if not valid and self.lopsided:
@@ -117,7 +137,7 @@ class Search:
             return UNIQUE
         if self.generic:
             return "the values are not the special ones, such as zero or all the same, that make the two sides equal"
-        return "the series converges" if UNSETTLED_SERIES in self.reasons else ""
+        return "the series or integral converges" if self.diverges else ""
 
     def visit(self, seed: int, style: Style, most_work: int = MAX_WORK) -> World | bool:
         """The world with this seed if the conclusion fails in it; else whether it had a value there."""
@@ -130,7 +150,15 @@ class Search:
                 if self._leaves_domain(world):
                     return world
                 self.reasons[str(error)] += 1
+                self.lopsided_anywhere = True
                 self.lopsided = self.lopsided or (world if self._has_left_side(world) else None)
+            except Unbounded as error:
+                if self.is_for_all and self._has_right_side(world):
+                    return world
+                self.reasons[str(error)] += 1
+                self.diverges = True
+                if domain != "real":
+                    return False
             except TooMuchWork as error:
                 self.reasons[str(error)] += 1
                 return False
@@ -138,13 +166,8 @@ class Search:
                 self.reasons[
                     str(error) if isinstance(error, Undefined) else "a matrix is singular, or the sizes do not fit"
                 ] += 1
-                if (
-                    not isinstance(error, Undefined)
-                    or "index" in str(error)
-                    or "matri" in str(error)
-                    or domain == "positive"
-                    and "assumptions" in str(error)
-                ):
+                is_final = isinstance(error, Unfit) or isinstance(error, Unmet | Diverges) and domain != "real"
+                if is_final or not isinstance(error, Undefined):
                     return False
             finally:
                 self.work += world.work + OVERHEAD
@@ -167,7 +190,10 @@ class Search:
             world.values = failing
             world.cache.clear()
         elif undefined:
-            raise Undefined(str(undefined))
+            self.at_solution = undefined
+            raise (
+                undefined if isinstance(undefined, OutOfDomain) and self.is_declared_real else Undefined(str(undefined))
+            )
         return failing is None
 
     def _test(self, world: World) -> bool:
@@ -187,6 +213,8 @@ class Search:
             return True
         if world.style.spread != "usual" and equal(*map(world, conclusion.args)):
             # Equality at an edge, such as all data zero, is a slip only in a statement about one or two numbers.
+            if self.is_for_all and world.style.spread in ("small", "sparse", "alike"):
+                return False
             self.generic = True
             self.touches |= (
                 all(len(key) == 1 and isinstance(value, arb) and abs(value) < 10 for key, value in world.values.items())
@@ -234,38 +262,35 @@ class Search:
         return None
 
     def _has_left_side(self, world: World) -> bool:
+        return self._has_side(0, world)
+
+    def _has_right_side(self, world: World) -> bool:
+        return self._has_side(1, world)
+
+    def _has_side(self, side: int, world: World) -> bool:
+        conclusion = self.problem.conclusion
         try:
-            return (
-                self.problem.conclusion.name == "="
-                and not self.premises
-                and world(self.problem.conclusion.args[0]) is not None
-            )
+            return conclusion.name == "=" and not self.problem.solved and world(conclusion.args[side]) is not None
         except FAILURES:
             return False
 
+    @property
+    def is_declared_real(self) -> bool:
+        """Whether the text gives every number its domain, and lets some of them be negative."""
+        numbers = [
+            found.facts for found in self.problem.quantities.values() if not (found.is_size or found.index_range)
+        ]
+        is_signed = any(facts.traits & {"real", "arbitrary"} and not facts.bounds for facts in numbers)
+        return is_signed and all(has_domain(facts) for facts in numbers)
+
     def _leaves_domain(self, world: World) -> bool:
-        """Whether the left side has a value here and the right side none, with every sign declared open."""
+        """Whether the left side has a value here and the right side none, though the text allows these values."""
         problem = self.problem
-        declared = all(
-            "real" in quantity.facts.traits and not quantity.facts.bounds or quantity.is_size
-            for quantity in problem.quantities.values()
-        )
-        if (
-            not declared
-            or self.premises
-            or self.test is not TESTS["holds"]
-            or problem.conclusion.name != "="
-            or world.style.spread == "wide"
-        ):
+        if not self.is_declared_real or self.test is not TESTS["holds"] or world.style.spread == "wide":
             return False
-        left = problem.conclusion.args[0]
-        try:
-            # A left side that is itself undefined for some signs shows that the text means positive values.
-            return all(
-                entries(World(self.setting, seed, world.style)(left)) for seed in (world.seed, 0, 1, 2, 3, 4, 5)
-            ) and not left.has("diff", "integral")
-        except FAILURES:
-            return False
+        if problem.solved:
+            return isinstance(self.at_solution, OutOfDomain)
+        return not problem.conclusion.args[0].has("diff", "integral") and self._has_left_side(world)
 
 
 def _margin(inequality: Node, world: World) -> float:
@@ -275,6 +300,10 @@ def _margin(inequality: Node, world: World) -> float:
 
 
 def decide(problem: Problem, budget: Budget) -> Result:
+    try:
+        problem = weakened(problem)
+    except Undecidable as error:
+        return Result("unknown", reason=str(error))
     conclusion = problem.conclusion
     if conclusion.name == "!=" and not problem.solved:
         same = Search(replace(problem, conclusion=Node("rel", conclusion.args, "=")), budget).run()
@@ -282,26 +311,49 @@ def decide(problem: Problem, budget: Budget) -> Result:
     single = (
         len(problem.solved) == 1 and conclusion.name == "=" == problem.solved[0].name and not conclusion.has("rounded")
     )
-    result = Result("holds") if single and _is_rearranged(problem, budget) else Search(problem, budget).run()
-    proviso = _cancelled(problem) if single and result.status == "holds" else ""
-    return replace(result, reason=proviso) if proviso else result
+    if problem.solved and (world := _degenerate_solution(problem, budget)):
+        return Result("fails", world)
+    return Result("holds") if single and _is_rearranged(problem, budget) else Search(problem, budget).run()
 
 
-def _cancelled(problem: Problem) -> str:
-    """What dividing by a factor of the premise takes for granted. Random values are never zero or singular."""
-    for factor in (factor for side in problem.solved[0].args if side.op in ("mul", "matmul") for factor in side.args):
-        quantity = problem.quantities.get(factor.name)
-        if factor.op != "sym" or factor.name in problem.conclusion.free or not quantity or quantity.is_size:
-            continue
-        if not quantity.facts.bounds and not quantity.facts.traits & {"nonzero", "invertible", "definite", "full_rank"}:
-            return f"{readable(factor.name)} can be cancelled: it is not zero, or singular"
-    return ""
+def _degenerate_solution(problem: Problem, budget: Budget) -> World | None:
+    """A world of zeros and ones in which the premises hold and the conclusion does not.
+
+    Random values are never zero, singular or nilpotent, so no other search sees that a factor cannot be cancelled.
+    """
+    premises = conjunction([*problem.solved, *problem.assumed])
+    has_zero_product = any(side.op in ("matmul", "pow") for side in problem.solved[0].args) and premises.has("zeros")
+    if not (cancelled_names(problem) or has_zero_product) or premises.has("diff", "integral", *MOMENTS):
+        return None
+
+    def implies(problem: Problem, world: World) -> bool:
+        return not holds(premises, world) or holds(problem.conclusion, world)
+
+    search = Search(problem, budget, implies)
+    search.premises, search.domains = Premises(), ("real",)
+    found = (search.visit(seed, Style("sparse"), ENOUGH_WORK // 10) for seed in range(SPARSE_WORLDS) if budget.left > 0)
+    with suppress(Undecidable):
+        return next((world for world in found if isinstance(world, World)), None)
+    return None
+
+
+def cancelled_names(problem: Problem) -> list[str]:
+    """The factors of a premise that the conclusion lacks, and that the text allows to be zero or singular."""
+    sides = [side for premise in problem.solved[:1] if premise.op == "rel" for side in premise.args]
+    factors = [factor for side in sides if side.op in ("mul", "matmul") for factor in side.args]
+    names = sorted({name for factor in factors for name in factor.free} - problem.conclusion.free)
+    quantities = [(name, problem.quantities[name]) for name in names if name in problem.quantities]
+    return [
+        name
+        for name, quantity in quantities
+        if not (quantity.is_size or quantity.facts.bounds or quantity.facts.traits & _REGULAR)
+    ]
 
 
 def _is_rearranged(problem: Problem, budget: Budget) -> bool:
     search = Search(problem, budget, same_equation)
     search.premises = Premises()
-    return search.run().status == "holds"
+    return search.run().status == "holds" and not (search.lopsided_anywhere and search.is_declared_real)
 
 
 def satisfiable(problem: Problem, budget: Budget) -> bool:
@@ -312,20 +364,28 @@ def satisfiable(problem: Problem, budget: Budget) -> bool:
         return False
 
 
-def is_determined(problem: Problem) -> bool:
-    """Whether the assumptions leave the left side one value."""
-    seen: list[Value] = []
+def a_world(problem: Problem, budget: Budget) -> World | None:
+    """One in which the assumptions are met and the conclusion has a value."""
+    search = Search(weakened(problem), budget, lambda problem, world: world(minus(*problem.conclusion.args)) is None)
+    with suppress(Undecidable):
+        found = (search.visit(seed, USUAL) for seed in (2, 3, 0) if budget.left > 0)
+        return next((world for world in found if isinstance(world, World)), None)
+    return None
 
-    def same_as_before(problem: Problem, world: World) -> bool:
-        seen.append(world(problem.conclusion.args[0]))
-        return equal(seen[0], seen[-1])
 
-    return Search(problem, Budget(MAX_WORK), same_as_before).run().status == "holds"
+def still_holds(conclusion: Node, world: World, budget: Budget) -> bool:
+    world.work, world.most_work = 0, budget.left
+    try:
+        return holds(conclusion, world)
+    except (*FAILURES, Undecidable):
+        return False
+    finally:
+        budget.left -= world.work
 
 
 def small_worlds(problem: Problem) -> Iterator[World]:
     """Worlds of small whole numbers in which the conclusion fails."""
-    search = Search(problem, Budget(ENOUGH_WORK))
+    search = Search(weakened(problem), Budget(ENOUGH_WORK))
     for seed in range(30):
         try:
             found = search.visit(seed, Style("small"))

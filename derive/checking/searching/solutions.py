@@ -10,11 +10,12 @@ from flint import arb
 from derive.checking.worlds import roots
 from derive.checking.worlds.conditions import gaps, holds, key_of
 from derive.checking.worlds.sampling import admits, limits
-from derive.checking.worlds.values import Undefined, Value, dimensions, entries, from_entries, magnitude, whole
+from derive.checking.worlds.values import Undefined, Unmet, Value, dimensions, entries, from_entries, magnitude, whole
 from derive.checking.worlds.world import Key, World
 from derive.reading.tree import Node
 
-MAX_UNKNOWNS = 90
+MAX_UNKNOWNS = 60
+_SCALES = (1, 0.5, 2, 0.2, 6, 0.03)
 
 
 @dataclass
@@ -107,9 +108,11 @@ class Premises:
                 world.cache.clear()
                 world.move(key_of(conclusion.args[0], world), world(conclusion.args[1]))
                 self._solve(world, equations, True)
-        for part, every in parts:
-            if (part, every) not in equations and not all(holds(part, world) for _ in _instances(world, part, every)):
-                raise Undefined("no values were found that meet the assumptions")
+        for part, every in (entry for entry in parts if entry not in equations):
+            if not _rescaled(world, part, every, _SCALES[: 1 if equations else None]):
+                raise Unmet
+        if not all(_is_met(world, part, every) for part, every in parts[:-1] if (part, every) not in equations):
+            raise Unmet
 
     def _solve(self, world: World, equations: Sequence[tuple[Node, bool]], solving: bool) -> None:
         def residual() -> list[arb]:
@@ -143,6 +146,26 @@ class Premises:
             return
 
 
+def _is_met(world: World, condition: Node, every: bool) -> bool:
+    return all(holds(condition, world) for _ in _instances(world, condition, every))
+
+
+def _rescaled(world: World, inequality: Node, every: bool, scales: Sequence[float]) -> bool:
+    """Shrink or stretch the values on the left of an inequality until it holds, if that keeps them in their domains."""
+    start: dict[Key, Value] = {}
+    for scale in scales:
+        for key, value in start.items():
+            world.move(key, value * scale)
+        inside = all(admits(world, world.quantities[key[0]].facts, world.values[key]) for key in start)
+        if inside and _is_met(world, inequality, every):
+            return True
+        names = inequality.args[0].free
+        start = start or {
+            key: value for key, value in world.values.items() if key[0] in names and _can_move(world, key)
+        }
+    return False
+
+
 def _is_degenerate(value: Value, is_long: bool) -> bool:
     """A long equation that is met by making a number 0 or 1 was misread, and would make false steps hold."""
     if isinstance(value, arb):
@@ -154,7 +177,11 @@ def _can_move(world: World, key: Key) -> bool:
     quantity = world.quantities[key[0]]
     tied = len(key) > 1 and quantity.facts.traits & {"simplex", "orthonormal members"}
     return not (
-        quantity.is_size or quantity.index_range or quantity.facts.choices or "integer" in quantity.facts.traits or tied
+        quantity.is_size
+        or quantity.index_range
+        or quantity.facts.choices
+        or quantity.facts.traits & {"integer", "singular"}
+        or tied
     )
 
 
@@ -162,7 +189,7 @@ def _newton(world: World, keys: Sequence[Key], residual: Callable[[], list[arb]]
     shapes = [dimensions(world.values[key]) for key in keys]
     start = [item for key in keys for item in entries(world.values[key])]
     if not 0 < len(start) <= MAX_UNKNOWNS:
-        raise Undefined("no values were found that meet the assumptions")
+        raise Unmet
 
     def place(point: Sequence[arb]) -> list[Value]:
         rest = list(point)
@@ -183,7 +210,7 @@ def _newton(world: World, keys: Sequence[Key], residual: Callable[[], list[arb]]
     point, affine = roots.newton(field, [x * (1 if bounded else scale) for x in start])
     for key, value in zip(keys, place(point), strict=True):
         if key[0] != "#" and not admits(world, world.quantities[key[0]].facts, value):
-            raise Undefined("no values were found that meet the assumptions")
+            raise Unmet
     return affine
 
 

@@ -12,7 +12,12 @@ from derive.checking.worlds import roots
 from derive.checking.worlds.conditions import holds, key_of, kinks
 from derive.checking.worlds.roots import STEP
 from derive.checking.worlds.values import (
+    PRECISION,
+    Diverges,
+    Unbounded,
+    Undecidable,
     Undefined,
+    Unfit,
     Value,
     as_matrix,
     dimensions,
@@ -21,16 +26,19 @@ from derive.checking.worlds.values import (
     from_entries,
     magnitude,
     plus,
+    precision,
     whole,
     widened,
 )
 from derive.checking.worlds.world import Key, World, with_entry
-from derive.reading.tree import Node
+from derive.reading.tree import OPTIMA, Node
 
 _TRUNCATION = arb(2) ** -190  # bounds the error of a central difference, which the ball does not hold
 _SETTLED = arb(2) ** -50  # a quadrature or series has converged
+_SKETCH = ((0.4, 0.9), (1.1, 2.5))
+_ROUGH = 128  # bits, for a quadrature that no difference is taken of
 MAX_TERMS = 600
-UNSETTLED_SERIES = "a series does not settle"
+_UNSETTLED_SERIES = "a series does not settle"
 
 
 def locate(variable: Node, world: World) -> tuple[Key, list[int]]:
@@ -42,7 +50,7 @@ def locate(variable: Node, world: World) -> tuple[Key, list[int]]:
     rows, columns = dimensions(world(variable.args[0]))
     row, *rest = (whole(world(index)) - 1 for index in variable.args[1:])
     if not 0 <= row < rows or rest and not 0 <= rest[0] < columns:
-        raise Undefined("an index is out of range")
+        raise Unfit("an index is out of range")
     chosen = positions[row * columns : (row + 1) * columns]
     return key, [chosen[rest[0]]] if rest else chosen
 
@@ -103,7 +111,20 @@ def integral(node: Node, world: World) -> Value:
             assign(point)
             return world(part)
 
+        if world.setting.is_sketch:
+            return _sketched(world, at, low, high)
+        if body.has("call", "pdf") and not (low.is_finite() and high.is_finite()):
+            raise Undecidable("an infinite integral of a function that is not defined is not computed")
         return integrate(world, at, body, low, high, (variable.name,))
+
+
+def _sketched(world: World, at: Callable[[arb], Value], low: arb, high: arb) -> Value:
+    """A random linear functional between the same limits. What holds for all of these holds for the integral."""
+    if low > high:
+        return -_sketched(world, at, high, low)
+    stream = world.stream("sketch")
+    nodes = [_node(low, high, arb(stream.uniform(*reach)), arb(stream.uniform(0.5, 2))) for reach in _SKETCH]
+    return reduce(plus, [at(point) * weight for point, weight in nodes])
 
 
 def integrate(
@@ -117,24 +138,28 @@ def integrate(
         if key[0] in kink.free:
             cuts += roots.zeros(lambda x, kink=kink: entries(at(x, kink))[0], float(low), float(high)) or []  # type: ignore[misc]
     inner = sorted({float(cut): cut.mid() for cut in cuts if low < cut < high}.values())
-    return reduce(plus, [_piece(world, at, a, b) for a, b in pairwise([low, *inner, high])])
+    is_rough = not world.differences and not body.has("diff", "limit", *OPTIMA)
+    return reduce(plus, [_piece(world, at, a, b, is_rough) for a, b in pairwise([low, *inner, high])])
 
 
-def _piece(world: World, at: Callable[[arb], Value], low: arb, high: arb) -> Value:
+def _piece(world: World, at: Callable[[arb], Value], low: arb, high: arb, is_rough: bool) -> Value:
     if low.is_finite() and high.is_finite():
         half, centre = (high - low) / 2, (high + low) / 2
         coarse, fine = (reduce(plus, [at(centre + half * x) * (w * half) for x, w in _legendre(n)]) for n in (6, 9))
-        if magnitude(fine - coarse) <= magnitude(fine) * 2.0**-300:
+        if magnitude(fine - coarse) <= magnitude(fine) * 2.0**-100:
             return world.approximate(fine, magnitude(fine - coarse), magnitude(fine))
     total: Value | None = None
     mass = arb(0)
     for level in range(7):
-        terms = _new_terms(world, at, low, high, level, mass)
+        with precision(_ROUGH if is_rough and not (low.is_finite() and high.is_finite()) else PRECISION):
+            terms = _new_terms(world, at, low, high, level, mass)
         mass = mass / 2 + sum((magnitude(term) for term in terms), arb(0))
         previous, total = total, reduce(plus, terms if total is None else [*terms, total / 2])
         if previous is not None and level > 1 and (change := magnitude(total - previous)) <= mass * _SETTLED:
             return world.approximate(total, change + mass * 2.0**-70, mass)
-    raise Undefined("an integral does not settle")
+        if level > 3 and change > mass * 2.0 ** (-4 * (level - 3)):
+            break  # each level should double the digits
+    raise Diverges("an integral does not settle")
 
 
 def _new_terms(world: World, at: Callable[[arb], Value], low: arb, high: arb, level: int, mass: arb) -> list[Value]:
@@ -146,6 +171,8 @@ def _new_terms(world: World, at: Callable[[arb], Value], low: arb, high: arb, le
         for k in count(1, 2) if level else count(direction < 0):
             point, weight = _node(low, high, *_hyperbolic(direction * k, level))
             terms.append(finite(at(point) * (weight * width)))
+            if k * width > 2 and len(terms) > 2 and magnitude(terms[-1]) > 2**200 * mass > 0:
+                raise Unbounded("an integral does not settle")
             world.spend(3)
             mass = mass.max(size := magnitude(terms[-1]))
             small = small + 1 if size <= mass * 2.0**-80 else 0
@@ -153,7 +180,7 @@ def _new_terms(world: World, at: Callable[[arb], Value], low: arb, high: arb, le
                 break
             if k * width > 5.4:
                 if size > mass * _SETTLED:
-                    raise Undefined("an integral does not settle")
+                    raise (Diverges if size < mass else Unbounded)("an integral does not settle")
                 break
     return terms
 
@@ -161,8 +188,9 @@ def _new_terms(world: World, at: Callable[[arb], Value], low: arb, high: arb, le
 @cache
 def _hyperbolic(k: int, level: int) -> tuple[arb, arb]:
     """exp(pi/2 sinh t) and the derivative of its logarithm."""
-    t = arb(k) / 2 ** (level + 1)
-    return (arb.pi() / 2 * t.sinh()).exp().mid(), (arb.pi() / 2 * t.cosh()).mid()
+    with precision():
+        t = arb(k) / 2 ** (level + 1)
+        return (arb.pi() / 2 * t.sinh()).exp().mid(), (arb.pi() / 2 * t.cosh()).mid()
 
 
 def _node(low: arb, high: arb, stretch: arb, rate: arb) -> tuple[arb, arb]:
@@ -176,7 +204,8 @@ def _node(low: arb, high: arb, stretch: arb, rate: arb) -> tuple[arb, arb]:
 
 @cache
 def _legendre(n: int) -> list[tuple[arb, arb]]:
-    return [arb.legendre_p_root(n, k, weight=True) for k in range(n)]
+    with precision():
+        return [arb.legendre_p_root(n, k, weight=True) for k in range(n)]
 
 
 def series(node: Node, world: World) -> Value:
@@ -188,6 +217,8 @@ def series(node: Node, world: World) -> Value:
             assign(arb(k))
             return world(body) * int(not conditions or holds(conditions[0], world))
 
+        if world.setting.is_sketch:
+            return reduce(plus, [term(k) * world.stream("sketch", k).uniform(0.5, 2) for k in range(first, first + 4)])
         return sum_to_infinity(world, term, first)
 
 
@@ -203,12 +234,14 @@ def sum_to_infinity(world: World, term: Callable[[int], Value], first: int) -> V
         if small >= 4 and (mass > 0 or k > first + 40):
             return world.approximate(partial[-1], mass * 2.0**-54, mass)
         if len(partial) in (81, MAX_TERMS - 1):
-            if size > 2**20 * magnitude(partial[40] - partial[39]) > 0:
-                break
+            if size > magnitude(partial[40] - partial[39]) > 0 and (
+                len(partial) > 81 or size > 2**20 * magnitude(partial[40] - partial[39])
+            ):
+                raise Unbounded(_UNSETTLED_SERIES)
             coarse, fine = (_extrapolated(partial, points) for points in (16, 20))
             if magnitude(fine - coarse) < mass * _SETTLED and size < magnitude(partial[40] - partial[39]):
                 return world.approximate(fine, magnitude(fine - coarse) + mass * 2.0**-200, mass)
-    raise Undefined(UNSETTLED_SERIES)
+    raise Diverges(_UNSETTLED_SERIES)
 
 
 def _extrapolated(partial: list[Value], points: int) -> Value:

@@ -26,7 +26,7 @@ from derive.checking.worlds.variables import MAX_DEGREE, degree, indices_bound, 
 from derive.checking.worlds.world import Key, Setting, World
 from derive.reading.families import FAMILIES
 from derive.reading.functions import FUNCTIONS
-from derive.reading.tree import MOMENTS, Node, make, minus
+from derive.reading.tree import INFINITY, MOMENTS, Node, make, minus
 
 _CONDITIONS = ("rel", "and", "or", "not")
 
@@ -79,12 +79,31 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
             raise Undefined("the event has no probability")
         return chance
     if node.op == "E":
-        return _expect(node.args[0], given, world)
+        split = (
+            node if given else world.setting.note(("by terms", node), lambda: _by_terms(node.args[0], world.setting))
+        )
+        return _expect(node.args[0], given, world) if split == node else world(split)
     left, right = node.args[0], node.args[node.op == "Cov"]
     means = [_expect(part, given, world) for part in dict.fromkeys((left, right))]
     return _expect(make("matmul", left, make("transpose", right)), given, world) - times(
         means[0], transposed(means[-1])
     )
+
+
+def _by_terms(body: Node, setting: Setting) -> Node:
+    """The expectation of a sum as a sum of expectations, since joint outcomes multiply with each term."""
+    random = [at for at, arg in enumerate(body.args) if not arg.free.isdisjoint(setting.random)]
+    is_finite_sum = body.op == "sum" and len(body.args) == 4 and body.args[3] != INFINITY
+    is_linear = (
+        body.op in ("add", "neg")
+        or body.op in ("mul", "matmul")
+        and len(random) == 1
+        or (body.op == "div" or is_finite_sum)
+        and random == [0]
+    )
+    if not is_linear or not body.has("sum"):
+        return make("E", body)
+    return body.with_args(*(_by_terms(arg, setting) if at in random else arg for at, arg in enumerate(body.args)))
 
 
 def _gaussian_tail(node: Node, world: World) -> Value | None:

@@ -11,6 +11,7 @@ from derive.checking.worlds.values import (
     OutOfDomain,
     Undecidable,
     Undefined,
+    Unfit,
     Value,
     as_matrix,
     collapsed,
@@ -119,7 +120,7 @@ def _entry(node: Node, world: World) -> Value:
     matrix = as_matrix(evaluate(node.args[0], world))
     row, *rest = (whole(evaluate(index, world)) - 1 for index in node.args[1:])
     if not 0 <= row < matrix.nrows() or rest and not 0 <= rest[0] < matrix.ncols():
-        raise Undefined("an index is out of range")
+        raise Unfit("an index is out of range")
     return matrix[row, rest[0]] if rest else column([matrix[row, col] for col in range(matrix.ncols())])
 
 
@@ -127,7 +128,7 @@ def _filled(item: int) -> Callable[[Node, World], Value]:
     def rule(node: Node, world: World) -> Value:
         rows, columns = (whole(evaluate(size, world)) for size in node.args)
         if min(rows, columns) < 1:
-            raise Undefined("a matrix is empty")
+            raise Unfit("a matrix is empty")
         world.spend(rows * columns)
         return identity(rows) if node.op == "eye" else from_entries(rows, columns, [item] * (rows * columns))
 

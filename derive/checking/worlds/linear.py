@@ -7,6 +7,7 @@ from flint import acb_mat, arb, arb_mat
 
 from derive.checking.worlds.values import (
     Undefined,
+    Unfit,
     Value,
     as_matrix,
     check_size,
@@ -47,20 +48,20 @@ def power(matrix: arb_mat, exponent: arb) -> Value:
     """A whole power, or a half power of a positive definite matrix."""
     halves = (2 * exponent).unique_fmpz()
     if halves is None or abs(halves) > 2000:
-        raise Undefined("this power of a matrix is not defined")
+        raise Unfit("this power of a matrix is not defined")
     base, count = (_root(matrix), int(halves)) if halves % 2 else (matrix, int(halves) // 2)
     return (base.inv() if count < 0 else base) ** abs(count)
 
 
 def _root(matrix: arb_mat) -> arb_mat:
     if not equal(matrix, matrix.transpose()):
-        raise Undefined("a root of a matrix that is not symmetric")
+        raise Unfit("a root of a matrix that is not symmetric")
     root, inverse = matrix.mid(), as_matrix(identity(matrix.nrows()))
     for _ in range(40):  # Denman and Beavers's iteration
         root, inverse = ((root + inverse.inv()) / 2).mid(), ((inverse + root.inv()) / 2).mid()
         if magnitude(root * root - matrix) < _ITERATION_ERROR:
             return as_matrix(widened(root, _ITERATION_ERROR * 2**40))
-    raise Undefined("a root of a matrix that is not positive definite")
+    raise Unfit("a root of a matrix that is not positive definite")
 
 
 def norm(value: Value, degree: Value | None = None) -> arb:

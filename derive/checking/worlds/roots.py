@@ -6,7 +6,7 @@ from math import inf
 
 from flint import arb, arb_mat
 
-from derive.checking.worlds.values import Undefined, as_matrix, identity, magnitude
+from derive.checking.worlds.values import Undefined, Unmet, as_matrix, identity, magnitude
 from derive.checking.worlds.world import TooMuchWork
 
 STEP = arb(2) ** -110  # of a finite difference
@@ -189,7 +189,7 @@ def newton(field: Field, start: Sequence[arb]) -> tuple[list[arb], bool]:
         point, value, size = trial, found, _size(found)
         if updates > 22 or stalls > (2 if len(point) > 12 else 5) or max(abs(x) for x in point) > 2**40:
             break
-    raise Undefined("no values were found that meet the assumptions")
+    raise Unmet
 
 
 def _size(value: Sequence[arb]) -> arb:

@@ -9,7 +9,8 @@ from flint import arb, arb_mat
 
 from derive.checking.worlds.values import (
     ORDERS,
-    Undefined,
+    Unfit,
+    Unmet,
     Value,
     as_matrix,
     check_size,
@@ -39,11 +40,12 @@ _COUNT_LETTERS = ("n", "N")
 class Style:
     """`spread` is how numbers range; `undeclared` is the domain for names that have none.
 
-    In an `alike` world all numbers are the same, so matrices are singular. `beyond` makes sizes large,
+    In an `alike` world all numbers are the same, so matrices are singular, and in a `sparse` one most are zero.
+    `beyond` makes sizes large,
     and takes numbers past the given one. The name in `zero` is zero, if its domain allows.
     """
 
-    spread: Literal["usual", "wide", "edges", "small", "alike"] = "usual"
+    spread: Literal["usual", "wide", "edges", "small", "alike", "sparse"] = "usual"
     undeclared: str = "real"  # or positive, unit, whole
     beyond: int = 0
     zero: str = ""
@@ -53,7 +55,7 @@ USUAL = Style()
 
 
 def has_domain(facts: Facts) -> bool:
-    return bool(facts.bounds or facts.choices or facts.traits & {"real", "integer", "random", "parameter"})
+    return bool(facts.bounds or facts.choices or facts.traits & {"real", "integer", "random", "parameter", "arbitrary"})
 
 
 def limits(world: "World", facts: Facts) -> tuple[float, float, set[float]]:
@@ -65,7 +67,7 @@ def limits(world: "World", facts: Facts) -> tuple[float, float, set[float]]:
         low, high = (max(low, value), high) if sign[0] == ">" else (low, min(high, value))
         excluded |= {value} if len(sign) == 1 or exact != value else set()
     if not low <= high:
-        raise Undefined("no value meets the assumptions")
+        raise Unmet
     return low, high, excluded
 
 
@@ -95,6 +97,8 @@ def sizes_for(world: "World", name: str) -> int:
     preferred = _SIZE_ORDERS[world.seed % len(_SIZE_ORDERS)][rank % 3]
     if world.style.spread == "small":
         preferred = 2 + (world.seed >= 12) * (world.seed + rank) % 2 + (world.seed >= 24)
+    if world.style.spread == "sparse":
+        preferred = 2
     if world.style.beyond:
         sizes_nothing = not any(quantity.shape or quantity.member_shape for quantity in world.quantities.values())
         preferred += LARGE_SIZE + sizes_nothing * min(world.style.beyond, 1000)
@@ -105,7 +109,7 @@ def sizes_for(world: "World", name: str) -> int:
         if low <= size <= high and size not in excluded
     ]
     if not allowed:
-        raise Undefined("no value meets the assumptions")
+        raise Unmet
     return (
         allowed[world.seed % 2]
         if start > preferred and len(allowed) > 1 and world.style.spread != "small"
@@ -127,7 +131,7 @@ def draw(world: "World", key: "Key", stream: Random) -> Value:
     shape = quantity.shape if len(key) == 1 else quantity.member_shape
     rows, columns = (whole(world(size)) for size in shape) if shape else (1, 1)
     if min(rows, columns) < 1:
-        raise Undefined("a matrix is empty")
+        raise Unfit("a matrix is empty")
     check_size(rows, columns)
     world.spend(rows * columns)
     domain = _Domain(world, name, facts, stream, scalar=rows * columns == 1)
@@ -146,11 +150,20 @@ def draw(world: "World", key: "Key", stream: Random) -> Value:
             and "full_rank" in facts.traits
             and world.seed < 16
         ):
-            raise Undefined("a matrix is singular")
+            raise Unfit("a matrix is singular")
+    if "singular" in facts.traits and rows == columns > 1:
+        value = _singular(as_matrix(value), "symmetric" in facts.traits)
     value = structured(value, facts.traits)
     if "nonzero" in facts.traits and all(item.is_zero() for item in entries(value)):
-        raise Undefined("no value meets the assumptions")
+        raise Unmet
     return value
+
+
+def _singular(matrix: arb_mat, symmetric: bool) -> arb_mat:
+    """The matrix with its last column, and if need be its last row, made a copy of the first."""
+    size = matrix.nrows()
+    copy = arb_mat(size, size, [int(row == col % (size - 1)) for row in range(size) for col in range(size)])
+    return (copy.transpose() * matrix if symmetric else matrix) * copy
 
 
 def _one_of_a_set(world: "World", key: "Key", quantity: Quantity) -> Value:
@@ -158,7 +171,7 @@ def _one_of_a_set(world: "World", key: "Key", quantity: Quantity) -> Value:
     count, traits = whole(world(quantity.lengths[0])), quantity.facts.traits
     size = whole(world(quantity.member_shape[0])) if quantity.member_shape else 1
     if not 1 <= key[1] <= count:
-        raise Undefined("an index is out of range")
+        raise Unfit("an index is out of range")
     stream = world.stream(key[0], "set")
     small = world.style.spread == "small"
     items = [
@@ -180,6 +193,10 @@ class _Domain:
         self.choices = [world.number(choice) for choice in facts.choices]
         self.low, self.high, self.excluded = limits(world, facts)
         self.integer = "integer" in facts.traits
+        if self.spread == "small" and "continuous" in facts.traits:
+            self.spread = "usual"  # no value of it may tie with another number
+        if self.spread == "sparse" and "nonzero" in facts.traits and not scalar:
+            self.excluded -= {0}  # only the whole must not be zero
         if not has_domain(facts):
             fallback = "positive" if stem(name) in _COUNT_LETTERS and scalar else world.style.undeclared
             fallback = "whole" if world.style.undeclared == "whole" else fallback
@@ -194,13 +211,17 @@ class _Domain:
             self.stream = self.world.stream("alike")
         if self.choices:
             return self.stream.choice(self.choices)
+        if self.spread == "sparse" and (
+            allowed := [k for k in (0, 0, 0, 1, 1) if self.low <= k <= self.high and k not in self.excluded]
+        ):
+            return arb(self.stream.choice(allowed))
         if self.vanishes and self.low <= 0 <= self.high and 0 not in self.excluded:
             return arb(0)
         for _ in range(20):
             value = self._whole() if self.integer else self._small() if self.spread == "small" else self._real()
             if self.low <= float(value) <= self.high and float(value) not in self.excluded:
                 return arb(value)
-        raise Undefined("no value meets the assumptions")
+        raise Unmet
 
     def _whole(self) -> int:
         reach = 3 if self.spread == "small" else 7 + 2 * self.beyond
@@ -255,7 +276,7 @@ def structured(value: Value, traits: frozenset[str]) -> Value:
 def _orthonormal(matrix: arb_mat) -> Value:
     rows = matrix.nrows()
     if rows < matrix.ncols():
-        raise Undefined("a matrix has too many columns to be orthonormal")
+        raise Unfit("a matrix has too many columns to be orthonormal")
     done: list[arb_mat] = []
     for items in matrix.transpose().tolist():
         vector = arb_mat(rows, 1, items)

@@ -13,7 +13,7 @@ from derive.checking.worlds.variables import outcomes, support
 from derive.checking.worlds.world import Setting, World
 from derive.reading.facts import Facts
 from derive.reading.families import FAMILIES
-from derive.reading.tree import Node, arguments
+from derive.reading.tree import Node, arguments, make, num
 
 MAX_VARIABLES = 7
 
@@ -30,6 +30,11 @@ def _mixtures(world: World, label: object, inputs: Sequence[arb], count: int) ->
     return [sum((a * x for a, x in zip(row, inputs, strict=False)), row[-1]) for row in rows]
 
 
+def _bump(x: arb) -> arb:
+    """Smooth, positive and lopsided. A ratio is much quicker than a sine at this precision."""
+    return (2 + x + x * x) / (1 + 3 * x * x)
+
+
 def function(node: Node, world: World) -> Value:
     quantity = world.quantities[node.name]
     inputs = [item for arg in node.args for item in entries(world(arg))]
@@ -39,8 +44,10 @@ def function(node: Node, world: World) -> Value:
         a, b, c = _mixtures(world, (node.name, position), inputs, 3)
         if traits & {"convex", "concave"}:
             items.append((a.exp().log1p() + b * b / 4 + c) * (1 if "convex" in traits else -1))
+        elif node.name.startswith(r"\mathrm{in "):  # a set: about two values in three are in it
+            items.append((50 * a).sin() + 0.5)
         else:
-            items.append(a.sin().exp() + b * b / 4 + c.atan() / 5)
+            items.append(_bump(a) + b * b / 4 + c / (5 + 5 * c * c))
     return from_entries(rows, columns, items)
 
 
@@ -57,6 +64,27 @@ def _variables(setting: Setting, letter: str | None = None) -> dict[str, Node]:
     return found
 
 
+def _values(setting: Setting, name: str) -> list[Node]:
+    """All that a variable is set to in the step."""
+    return [node.args[0] for tree in setting.trees for node in tree.walk() if node.op == "value" and node.name == name]
+
+
+def _limits(setting: Setting, name: str) -> tuple[Node, ...]:
+    """The index and limits of the sum that runs over a variable's values."""
+    values = _values(setting, name)
+    sums = (node for tree in setting.trees for node in tree.walk() if node.op == "sum" and node.args[3].op != "const")
+    return next(
+        (node.args[1:4] for node in sums if any(node.args[1] in value.walk() and value.size < 3 for value in values)),
+        (),
+    )
+
+
+def _numbers(world: World, name: str) -> list[Value]:
+    """The numbers that a variable is set to, and one more."""
+    written = sorted({value for value in _values(world.setting, name) if not value.free}, key=repr)
+    return [*map(world, written), arb(world.stream(name).uniform(2, 3))]
+
+
 def _states(world: World, name: str, node: Node) -> Sequence[Value]:
     """The few values that a density's variable takes."""
     if variable := world.setting.notes.get(("values of", name)):
@@ -65,6 +93,16 @@ def _states(world: World, name: str, node: Node) -> Sequence[Value]:
             return support(world, (variable,))
         low, high = FAMILIES[law.name].support(*map(world, law.args))
         return [arb(k) for k in range(whole(arb(low)), whole(arb(high)) + 1)]
+    if limits := world.setting.note(("limits", name), lambda: _limits(world.setting, name)):
+        index, low, high = limits
+        value = next(value for value in _values(world.setting, name) if index in value.walk())
+        return [world(make("at", value, index, num(k))) for k in range(whole(world(low)), whole(world(high)) + 1)]
+    if node.op not in ("sym", "member", "pow") or node.name not in world.quantities and node.op != "pow":
+        return (
+            [world(node), world(node) * 2 + world(node) * world.stream(name).random()]
+            if node.free
+            else _numbers(world, name)
+        )
     base = next((part for part in node.walk() if part.op in ("sym", "member")), None)
     if base is None or base.name not in world.quantities:
         raise Undecidable("a density of a number or an index is not understood")
@@ -129,11 +167,11 @@ def _mass(world: World, letter: str, known: dict[str, Value]) -> arb:
     for point in product(
         *([known[name]] if name in known else _states(world, name, node) for name, node in variables.items())
     ):
-        energy = arb(0)
+        weight = arb(1)
         for group in groups:
             a, b = _mixtures(world, (letter, group), [item for at in group for item in entries(point[at])], 2)
-            energy += (3 * a).sin() + (2 * b).sin()
-        total += energy.exp()
+            weight *= _bump(3 * a) * _bump(2 * b)
+        total += weight
     world.cache[entry] = None, total
     return total
 

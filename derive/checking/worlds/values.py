@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from threading import RLock
 
 from flint import arb, arb_mat, ctx
 
 Value = arb | arb_mat
 
 PRECISION = 640  # bits: enough for a fourth derivative by differences
+_PRECISION_LOCK = RLock()
 MAX_ENTRIES = 20_000
 NARROW = arb(2) ** -40  # two balls that overlap are equal only if they are narrower than this, relatively
 ORDERS = {"=": (0,), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}  # what `order` may give under each sign
@@ -21,17 +23,36 @@ class OutOfDomain(Undefined):
     """A logarithm or root of a negative number."""
 
 
+class Unfit(Undefined):
+    """Sizes or indices do not fit, or a matrix is singular, whatever signs the numbers have."""
+
+
+class Unmet(Undefined):
+    def __init__(self) -> None:
+        super().__init__("no values were found that meet the assumptions")
+
+
+class Diverges(Undefined):
+    """An integral, series or limit has no finite value, or none that could be found."""
+
+
+class Unbounded(Diverges):
+    """Its terms grow without end."""
+
+
 class Undecidable(Exception):
     """No world will do. The message says why."""
 
 
 @contextmanager
-def precision() -> Iterator[None]:
-    before, ctx.prec = ctx.prec, PRECISION
-    try:
-        yield
-    finally:
-        ctx.prec = before
+def precision(bits: int = PRECISION) -> Iterator[None]:
+    """python-flint has one precision for the whole process, so threads take turns."""
+    with _PRECISION_LOCK:
+        before, ctx.prec = ctx.prec, bits
+        try:
+            yield
+        finally:
+            ctx.prec = before
 
 
 def entries(value: Value) -> list[arb]:
@@ -45,7 +66,7 @@ def dimensions(value: Value) -> tuple[int, int]:
 def check_size(rows: int, columns: int) -> None:
     """Refuse before allocating: flint ends the process when it runs out of memory."""
     if rows * columns > MAX_ENTRIES:
-        raise Undefined("a matrix is too large")
+        raise Unfit("a matrix is too large")
 
 
 def from_entries(rows: int, columns: int, items: Sequence[arb | int]) -> Value:
@@ -113,7 +134,7 @@ def finite(value: Value) -> Value:
 def whole(value: Value) -> int:
     exact = value.unique_fmpz() if isinstance(value, arb) and value.is_finite() else None
     if exact is None or abs(exact) > 10**15:
-        raise Undefined("a count or index is not a whole number")
+        raise Unfit("a count or index is not a whole number")
     return int(exact)
 
 
@@ -121,6 +142,8 @@ def order(left: arb, right: arb, scale: arb | None = None) -> int:
     """-1, 0 or 1 as left is below, at or above right. Balls that are too wide to tell are an error."""
     gap = left - right
     if not gap.is_finite():
+        if left.mid() == right.mid() and left.rad().is_zero() and not left.is_nan():
+            return 0  # the same infinity
         if left.is_finite() != right.is_finite() and not gap.is_nan():
             return 1 if gap > 0 else -1
         raise Undefined("it has no finite value")

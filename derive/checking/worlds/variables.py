@@ -17,6 +17,8 @@ from derive.checking.worlds.sampling import admits
 from derive.checking.worlds.values import (
     Undecidable,
     Undefined,
+    Unfit,
+    Unmet,
     Value,
     as_matrix,
     cholesky,
@@ -91,6 +93,7 @@ class Outcome:
         self.world, self.order, self.trail = world, order, trail
         self.names = world.setting.random
         self.drawn = dict(fixed)
+        self.drawing: list[Key] = []
         self.states: dict[Key, int] = {}
         self.weight, self.position = arb(1), 0
         self.shared = (arb(0), arb(1))  # what is known of the one uniform variable behind all coupled choices
@@ -98,9 +101,14 @@ class Outcome:
     def value(self, key: Key) -> Value:
         if key not in self.drawn:
             facts = self.world.quantities[key[0]].facts
-            if "unknown law" in facts.traits:
-                raise Undecidable("the distribution is not one that is known")
+            if (
+                any(key[0] in part.free for part in (facts.law, facts.mean, facts.variance) if part and len(key) == 1)
+                or len(self.drawing) > 8
+            ):
+                raise Undecidable("the law of a variable depends on the variable itself")
+            self.drawing.append(key)
             self.drawn[key] = self._named(key, facts) if facts.law else support(self.world, key)[self.state(key)]
+            self.drawing.pop()
         return self.drawn[key]
 
     def pick(self, weights: Sequence[arb], coupled: bool = False) -> int:
@@ -110,6 +118,8 @@ class Outcome:
             edges = [sum(weights[:k], arb(0)) for k in range(len(weights) + 1)]
             spans = {k: (edges[k].max(low), edges[k + 1].min(high)) for k in range(len(weights))}
             options = [(k, (b - a) / (high - low)) for k, (a, b) in spans.items() if b > a]
+        if not options or self.position < len(self.trail) and self.trail[self.position][1] != len(options):
+            raise Undefined("a distribution's parameters are out of range")
         if self.position == len(self.trail):
             self.trail.append([0, len(options)])
         choice, weight = options[self.trail[self.position][0]]
@@ -191,12 +201,19 @@ def _parents(name: str, member: bool, setting: Setting) -> list[str]:
     def own_states(other: str) -> bool:
         return bool(setting.quantities[other].member_shape) and "independent" in setting.quantities[other].facts.traits
 
+    conditions = frozenset[str]().union(*[setting.quantities[other].facts.given for other in setting.random])
     abstract = sorted(
         (other for other in setting.random if not setting.quantities[other].facts.law),
-        key=lambda other: (screened(other), not lonely(other), other),
+        key=lambda other: (other not in conditions, not screened(other), not lonely(other), other),
     )
-    earlier = [other for other in abstract[: abstract.index(name)] if not screened(other)]
-    return [other for other in earlier if not independent(name, other, setting) and own_states(other) == member]
+    earlier = abstract[: abstract.index(name)]
+    if screened(name):
+        earlier = [other for other in earlier if other in setting.quantities[name].facts.given]
+    return [
+        other
+        for other in earlier
+        if not independent(name, other, setting) and (own_states(other) == member or other in conditions)
+    ]
 
 
 def _logits(world: World, stream: Random, count: int) -> Value:
@@ -247,6 +264,8 @@ def _state_count(world: World, key: Key) -> int:
 def support(world: World, key: Key) -> list[Value]:
     """The value of an abstract variable in each state, with the mean and variance that are declared."""
     facts = world.quantities[key[0]].facts
+    if any(not part.free.isdisjoint(world.setting.random) for part in (facts.mean, facts.variance) if part):
+        raise Undecidable("a mean or variance that is itself random is not understood")
     names = world.setting.law_names - {index.name for index in facts.indices}
     result: list[Value] = world.remembered(("support", key), names, lambda: _support(world, key, facts))
     return result
@@ -281,7 +300,7 @@ def _support(world: World, key: Key, facts: Facts) -> list[Value]:
     if facts.covariance and len(key) == 2 and isinstance(variance, arb):
         size, between = whole(world(world.quantities[key[0]].lengths[0])), world.number(facts.covariance)
         if not 1 <= key[1] <= size:
-            raise Undefined("an index is out of range")
+            raise Unfit("an index is out of range")
         members = [_raw_support(world, (key[0], at), facts) for at in range(1, size + 1)]
         target = identity(size) * (variance - between) + arb_mat(size, size, [between] * size**2)
         joint = _standardised(
@@ -294,7 +313,7 @@ def _support(world: World, key: Key, facts: Facts) -> list[Value]:
     else:
         values = _standardised(values, weights, mean, variance)
     if not all(admits(world, facts, value) for value in values):
-        raise Undefined("no values were found that meet the assumptions")
+        raise Unmet
     return values
 
 

@@ -42,6 +42,7 @@ class Setting:
     trees: Sequence[Node]
     quantities: Mapping[str, Quantity]
     evaluate: Callable[[Node, "World"], Value]
+    is_sketch: bool = False  # integrals and series are replaced by short random sums
     notes: dict[Hashable, Any] = field(default_factory=dict)  # analyses of the trees, made once
 
     def __post_init__(self) -> None:

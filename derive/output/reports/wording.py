@@ -128,5 +128,8 @@ def value(plain: Plain, digits: int = 6) -> str:
 
 def details(step: Step) -> list[str]:
     """What follows a step's message: the hint, the counterexample, and the statements that it rests on."""
-    uses = (f"rests on {lines([use.span], step.sign.source)}: {use.text}" for use in step.uses)
+    by_line: dict[str, list[str]] = {}
+    for use in step.uses:
+        by_line.setdefault(lines([use.span], step.sign.source), []).append(use.text)
+    uses = (f"rests on {line}: {'; '.join(texts)}" for line, texts in by_line.items())
     return [text for text in (step.hint, counterexample(step), *uses) if text]

@@ -15,7 +15,8 @@ PROBLEM_WORDS = "problem|exercise|question|task|aufgabe|exercice|ejercicio|probl
 _NOT_MARKED = "this looks like mathematics, but was not read: no `$` or known environment marks it"
 # What starts a problem or one of its parts, at the start of a line.
 MARKER = re.compile(
-    rf"""^[ \t]*+(?:(?P<problem>(?i:{PROBLEM_WORDS})[ ]\#?(?:\d+(?:\.\d+)*+[a-z]?|[A-Z]\b)|Q\d+(?=[.:)]))
+    rf"""^[ \t]*+(?:(?P<problem>(?i:{PROBLEM_WORDS})[ ]\#?(?:\d+(?:\.\d+)*+[a-z]?|[A-Z]\b)
+            |Q\d+(?=[.:)])|[A-Z]\.\d{{1,2}}(?=[ .:)]))
         (?![ ][a-z]|,)[.:)]?
     |(?:(?:Part[ ])?\(?(?P<part>[a-h]|[ivx]{{1,4}}|\d{{1,2}}[a-h]?)\)|(?P<number>\d{{1,2}})\.)
         (?=\s|$)(?![ ]*[=+*/^<>]))""",

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from string import ascii_letters
 from typing import NamedTuple
 
-from derive.reading.blocks import ReadError, Span, Token
+from derive.reading.blocks import ReadError, Remark, Span, Token
 from derive.reading.documents import limits, spellings
 from derive.reading.documents.bars import pair_bars
 from derive.reading.documents.groups import Group, Item, flat, nest, plain, solid, text_of
@@ -29,6 +29,7 @@ class Canonical(NamedTuple):
     tokens: tuple[Token, ...]
     labels: tuple[tuple[str, int], ...]
     problem: str
+    remarks: tuple[Remark, ...] = ()
 
 
 def canonical(raw: Sequence[Token]) -> Canonical:
@@ -45,8 +46,8 @@ def canonical(raw: Sequence[Token]) -> Canonical:
     except ReadError as error:
         return Canonical(signs(raw), (), str(error))
     if texts.isdisjoint(_BARS):
-        return Canonical(tuple(writer.out), tuple(writer.labels), "")
-    return Canonical(*pair_bars(writer.out, writer.labels), "")
+        return Canonical(tuple(writer.out), tuple(writer.labels), "", tuple(writer.remarks))
+    return Canonical(*pair_bars(writer.out, writer.labels), "", tuple(writer.remarks))
 
 
 def signs(raw: Iterable[Token]) -> tuple[Token, ...]:
@@ -173,7 +174,7 @@ def _upright(writer: Writer, token: Token) -> None:
 def _in_text(writer: Writer, token: Token) -> None:
     items = writer.take()
     content = solid(items)
-    if token.text == r"\textbf" and re.fullmatch(r"[A-Z]{0,2}[a-z]?|\d|\\[A-Za-z]+", "".join(map(text_of, content))):
+    if token.text == r"\textbf" and re.fullmatch(r"[A-Z]{0,2}[a-z]?'*|\d|\\[A-Za-z]+", "".join(map(text_of, content))):
         content = [Token(r"\bf", token.span), *content]
     if content and spellings.FONT_SWITCHES.get(text_of(content[0])) == r"\mathbf" and " " not in plain(content):
         return writer.write(content)
@@ -219,12 +220,18 @@ def _brace_with_remark(writer: Writer, token: Token) -> None:
     if token.text == r"\cancelto":
         writer.take()
     writer.option()
+    start = len(writer.out)
     writer.braced(writer.take(), token.span)
     if token.text != r"\cancelto" and writer.peek() == ("_" if "under" in token.text else "^"):
         writer.queue.popleft()
         remark = writer.take()
         if remark and text_of(remark[0]) in _HANDLERS and len(remark) == 1 and writer.ahead(1) == "{":
             writer.take()
+        else:
+            end = len(writer.out)
+            writer.write(remark)
+            writer.remarks.append((tuple(writer.out[start:end]), tuple(writer.out[end:])))
+            del writer.out[end:]
 
 
 def _stacked(writer: Writer, token: Token) -> None:

@@ -41,8 +41,8 @@ class Collector:
             if interrupted:
                 raw += [Token(_closer_of(token), token.span) for token, _ in reversed(self._open)]
             span = joined(start, self.stream.last.span) if self.stream.last else start
-            tokens, labels, fault = (signs(raw), (), problem) if problem else canonical(raw)
-            on_maths(Maths(tokens, span, self.display, labels, fault))
+            tokens, labels, fault, remarks = (signs(raw), (), problem, ()) if problem else canonical(raw)
+            on_maths(Maths(tokens, span, self.display, labels, fault, remarks))
             if not interrupted:
                 return
             on_text(self.stream.argument())

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from string import ascii_letters, digits
 
-from derive.reading.blocks import ReadError, Span, Token
+from derive.reading.blocks import ReadError, Remark, Span, Token
 from derive.reading.documents import limits, spellings
 from derive.reading.documents.groups import TOO_DEEP, Group, Item, nest, prefixed, solid, text_of
 from derive.reading.documents.lexer import BLANK, characters, is_run, joined, made, raw
@@ -28,6 +28,7 @@ class Writer:
         self.has_infix = has_infix  # such as `\over`
         self.out: list[Token] = []
         self.labels: list[tuple[str, int]] = []
+        self.remarks: list[Remark] = []
         self.queue: deque[Item] = deque()
         self.spaced = False
         self.depth = 0

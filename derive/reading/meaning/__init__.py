@@ -8,16 +8,27 @@ from derive.reading.meaning.brackets import membership
 from derive.reading.meaning.context import Context
 from derive.reading.meaning.probability import PARTIAL_EXPECTATION
 from derive.reading.scope import Scope
-from derive.reading.tree import ONE, OPTIMA, Node, function, make, num
+from derive.reading.tree import ONE, OPTIMA, Node, function, make, num, opaque, sym
 
-__all__ = ["PARTIAL_EXPECTATION", "Resolver", "membership", "resolve"]
+MIXED_NUMBER = "a whole number before a fraction is added to it"
+_D = sym("d")
+PERCENT_AS_UNIT = "the % sign only names the unit"
+
+__all__ = ["PARTIAL_EXPECTATION", "PERCENT_AS_UNIT", "Resolver", "membership", "resolve"]
 
 
 def resolve(
-    tree: Node, scope: Scope, flipped: frozenset[str] = frozenset(), outer: frozenset[str] = frozenset()
+    tree: Node,
+    scope: Scope,
+    flipped: frozenset[str] = frozenset(),
+    outer: frozenset[str] = frozenset(),
+    recover: bool = False,
 ) -> tuple[Node, frozenset[str]]:
-    """The meaning of a parsed tree, and the choices left open. `outer` are the free indices of the statement."""
-    resolver = Resolver(scope, flipped, outer)
+    """The meaning of a parsed tree, and the choices left open. `outer` are the free indices of the statement.
+
+    With `recover`, a part that has no known meaning becomes an `opaque` node.
+    """
+    resolver = (_Recovering if recover else Resolver)(scope, flipped, outer)
     try:
         return resolver(tree), frozenset(resolver.open)
     except RecursionError:
@@ -32,15 +43,58 @@ class Resolver(Context):
         return (rule(self, node) if rule else node.map(self)).placed(node.span)
 
 
+class _Recovering(Resolver):
+    def __call__(self, node: Node) -> Node:
+        if node.op == "opaque":
+            return node
+        try:
+            return super().__call__(node)
+        except ReadError as error:
+            if node.op in _NO_VALUES:
+                raise
+            return opaque(repr(node), node.free, str(error)).placed(node.span)
+
+
+_NO_VALUES = frozenset({"rel", "and", "or", "not", "given", "label", "row", "nothing", "set", "bar", "dots"})
+
+
 def _side_by_side(context: Context, node: Node) -> Node:
     """In u^T v(a + b), where v is no function, it is a factor like the others and joins the u^T first."""
     if node.has("dots"):
         return sums.multiplied(context, node)
     factors = [part for factor in node.args for part in calls.split_product(context, factor) or (factor,)]
-    return sums.multiplied(context, node.with_args(*factors))
+    if (
+        len(factors) == 2
+        and _is_proper_fraction(factors[1])
+        and factors[0].name.isdigit()
+        and context.choose(False, MIXED_NUMBER)
+    ):
+        return make("add", *map(context, factors))
+    return sums.multiplied(context, node.with_args(*_with_differentials(context, factors)))
+
+
+def _is_proper_fraction(written: Node) -> bool:
+    top, bottom = (arg.name for arg in written.args) if written.op == "div" else ("", "")
+    return top.isdigit() and bottom.isdigit() and int(top) < int(bottom)
+
+
+def _with_differentials(context: Context, factors: list[Node]) -> list[Node]:
+    """A d that is no number joins the factor after it."""
+    scope = context.scope
+    if _D not in factors[:-1] or not context.is_free_name("d") or "d" in scope.usage.counts:
+        return factors
+    if not context.choose("differentials" in scope.usage.talk, "d is a differential", "d is a number"):
+        return factors
+    joined: list[Node] = []
+    for factor in reversed(factors):
+        is_taken = factor == _D and bool(joined)
+        joined.append(Node("differential", (joined.pop(),), span=factor.span) if is_taken else factor)
+    return joined[::-1]
 
 
 def _percent(context: Context, node: Node) -> Node:
+    if context.choose(False, PERCENT_AS_UNIT):
+        return context(node.args[0])
     return make("div", context(node.args[0]), num(100), name="%")
 
 

@@ -6,12 +6,15 @@ from derive.reading.blocks import ReadError
 from derive.reading.meaning import dots
 from derive.reading.meaning.context import Context
 from derive.reading.meaning.symbols import CONDITIONS
-from derive.reading.tree import Node, arguments, make, relation
+from derive.reading.tree import Node, arguments, function, make, relation
 
 
 def listing(context: Context, items: Sequence[Node]) -> list[Node]:
     """The items of a list, with any run that has dots as one stack."""
-    resolved = [make("given", *listing(context, item.args)) if item.op == "given" else context(item) for item in items]
+    resolved = [
+        make("given", *listing(context, item.args), name=item.name) if item.op == "given" else context(item)
+        for item in items
+    ]
     return dots.collapse(resolved, "stack")
 
 
@@ -35,6 +38,10 @@ def listed(context: Context, node: Node) -> Node:
 
 
 def matrix(context: Context, node: Node) -> Node:
+    cells = [cell for row in node.args for cell in row.args]
+    may_be_binomial = len(node.args) == len(cells) == 2 and cells[0].free & (context.scope.usage.counts | set("nmNk"))
+    if may_be_binomial and context.choose(False, "a column of two is a binomial coefficient"):
+        return function("binom", *map(context, cells))
     return make("matrix", *dots.matrix([row.map(context) for row in node.args]))
 
 

@@ -7,6 +7,7 @@ from derive.reading.definitions import is_square
 from derive.reading.meaning.context import Context
 from derive.reading.meaning.ranges import listed_in
 from derive.reading.meaning.sums import ranged
+from derive.reading.meaning.symbols import name_of
 from derive.reading.names import estimated, light, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import TWO, Node, function, literal, make, minus, replace, substitute, sym
@@ -142,16 +143,40 @@ def _as_gradient(node: Node, power: Node) -> Node:
 
 
 def integral(context: Context, node: Node) -> Node:
-    written, variable, low, high = node.args
-    variable = context.as_name(variable)
+    written, measure, low, high = node.args
+    if measure.op == "sub" and high.op != "nothing":  # t_1 is a variable of its own here
+        own = sym(name_of(measure))
+        written, measure = replace(written, {measure: own}), own
+    variable, density = _measure(context, measure)
     body = context.binding([variable], written) if variable.name in ("e", r"\pi") else context(written)
+    body = make("mul", body, density) if density else body
     context.scope.active = variable
     if high.op != "nothing":
         return make("integral", body, variable, context(_end(low)), context(high))
-    if low.op == "rel" or (low.has("num") and low.op != "sup"):
-        raise ReadError("the region of this integral is not understood")
+    if region := _region(low):
+        body = make("mul", Node("call", (variable,), region), body)
     definite = low.op != "nothing" or body.has("call", "density")
     return make("over", body, variable, name="integral" if definite else "antiderivative")
+
+
+def _measure(context: Context, written: Node) -> tuple[Node, Node | None]:
+    """The variable of integration, and the density that dF(x) or d(c x) has in it."""
+    if written.op not in ("apply", "paren"):
+        return context.as_name(written), None
+    whole = context(written)
+    names = [part for part in whole.walk() if part.op == "sym" and context.is_free_name(part.name)]
+    variable = whole.args[0] if whole.op == "call" else names[-1] if names else None
+    if variable is None or variable.op != "sym":
+        raise ReadError("it is not clear which variable this integral is in")
+    return variable, make("diff", whole, variable)
+
+
+def _region(low: Node) -> str:
+    """A name for the weight that restricts an integral to a set; none for the whole space."""
+    region = low.args[1] if low.op == "rel" and low.name == "in" else low
+    name = (region.args[0] if region.op == "sup" else region).name
+    is_whole = region.op == "nothing" or name.startswith((r"\mathbb", r"\mathcal", r"\Omega", r"\Theta")) or name == "R"
+    return "" if is_whole or region.op == "sym" and name.islower() else rf"\mathrm{{in {region!r}}}"
 
 
 def _end(written: Node) -> Node:
@@ -191,11 +216,12 @@ def optimum(context: Context, node: Node) -> Node:
         terms = ranged(context, make("prod", written, subscript, make("nothing")))
         return function(node.op, *(terms.args if terms.op == "mul" else [make("stack", *terms.args[:4])]))
     body = context(written)
-    variables = [context.as_name(v) for v in variables] or [likely_variable(context.scope, body)]
+    constraint = repr(subscript) if any(map(_is_constraint, listed_in(subscript))) else ""
+    variables = [context.as_name(v) for v in variables if v.op != "nothing"] or [likely_variable(context.scope, body)]
     if node.op in ("max", "min"):
         variables = [v.args[0] if is_square(v) else v for v in variables]
     context.scope.active = variables[0]
-    return make(node.op, body, *variables)
+    return make(node.op, body, *variables, name=constraint)
 
 
 def _is_finite_range(part: Node) -> bool:
@@ -218,6 +244,22 @@ def _variable_in(part: Node) -> Node:
         left, right = part.args
         if part.name == "in" or literal(right) is not None or left.name in INDEX_LETTERS:
             part = left
-    if part.op not in ("sym", "sub", "sup"):
-        raise ReadError("an optimum under a constraint is not understood")
-    return part
+    if part.op in ("sym", "sub", "sup"):
+        return part
+    return (
+        next((name for name in part.walk() if name.op == "sym"), make("nothing"))
+        if part.op == "rel"
+        else make("nothing")
+    )
+
+
+def _is_constraint(part: Node) -> bool:
+    """Whether what stands below a max or min says more than a name and its domain."""
+    if part.op == "rel":
+        is_set = (
+            part.name == "in"
+            and part.args[1].op in ("sym", "sub")
+            and not part.args[1].name.startswith((r"\mathbb", r"\Theta"))
+        )
+        return is_set or _variable_in(part) != part.args[0] or part.name != "in" and literal(part.args[1]) is None
+    return part.op not in ("sym", "sub", "sup", "and")

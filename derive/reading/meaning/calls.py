@@ -21,6 +21,7 @@ CARRIERS = ("sup", "sub", "prime", "bar", "percent")  # these follow a bracket, 
 
 _FUNCTION_LETTERS = frozenset("f g h p q F G H J L P Q R ell phi psi sigma Phi Gamma".split())
 _VALUE_TRAITS = frozenset({"real", "constant", "integer", "random"})
+_INVERTIBLE = ("erf", "sigmoid", "logit", "tanh", "sinh", "cosh")  # a power -1 means the inverse function
 _ANY_ARITY = ("max", "min", "diag", "norm")
 
 
@@ -54,12 +55,17 @@ def _is_call(context: Context, head: Node, items: Sequence[Node], bracket: str) 
         return True
     if _is_power(head):
         defined = scope.definitions.function(letter) is not None and letter not in usage.values
-        return defined or letter.startswith(r"\mathrm")
+        is_lone = len(items) == 1 and items[0].op == "sym" and (letter in usage.called or letter not in usage.values)
+        return (
+            defined or is_lone and (head.args[1].op == "num" or letter in usage.called) or letter.startswith(r"\mathrm")
+        )
     if head.op == "prime" and usage.primes_transpose and not scope.definitions.function(letter):
         return False
     if _is_known_function(scope, name, letter):
-        may_be_deviation = name == r"\sigma" and name in usage.values and items[0].op == "add"
-        return not may_be_deviation or context.choose(True, "", f"{readable(name)}(...) is a product")
+        may_be_value = name in usage.values and items[0].op == "add" and len(items) == 1
+        return not may_be_value or context.choose(
+            name not in items[0].free, f"{readable(name)} is called", f"{readable(name)}(...) is a product"
+        )
     if len(items) > 1:
         return not (is_array(head, scope) and scope.is_declared(name))
     is_word = letter.startswith((r"\mathrm", r"\mathcal", r"\Gamma")) and not scope.definitions.has_value(name)
@@ -87,6 +93,8 @@ def _looks_like_call(context: Context, head: Node, item: Node) -> bool:
     lone = (key_of(item) is not None and item.op != "paren") or is_square(item) or bool(name_of(item))
     if definition := scope.definitions.find(sym(name)):
         return lone and estimated(name_of(item)) in definition.body.free
+    if lone and key_of(head) in scope.usage.functions:
+        return True
     if head.op != "sym" and indices_in(context, head.args[1]):
         if scope.definitions.table.get(letter + "_") or key_of(head) in scope.usage.values:
             return False
@@ -191,6 +199,8 @@ def marked(context: Context, node: Node) -> Node:
 
 def function_power(context: Context, node: Node) -> Node:
     call, power = map(context, node.args)
+    if power == num(-1) and call.op == "fn" and "arc" + call.name not in FUNCTIONS and call.name in _INVERTIBLE:
+        return Node("call", call.args, rf"\mathrm{{{call.name}}}^{{-1}}")
     if power == num(-1) and "arc" + call.name in FUNCTIONS:
         return function("arc" + call.name, *call.args)
     return make("pow", call, power)

@@ -44,7 +44,7 @@ def _sample_mean(node: Node, scope: Scope) -> Meaning | None:
     name = under("bar", node.name)
     if name is None or "event" in scope.about(name).traits:
         return None
-    if node.op == "member" and node.args[0].name not in ("n", "N"):
+    if node.op == "member" and node.args[0].name not in ("n", "N") and node.args[0] != scope.about(name).length:
         return None
     name = name.partition("_")[0] if name.endswith(("_{n}", "_{N}")) else name
     facts = scope.about(name)

@@ -9,13 +9,13 @@ from derive.reading.meaning.conventions import expected_under
 from derive.reading.meaning.symbols import CONDITIONS, function_name, name_of
 from derive.reading.names import stem, under
 from derive.reading.scope import Scope
-from derive.reading.tree import Node, arguments, conjunction, make, sym
-from derive.reading.usage import INDEX_LETTERS, bare
+from derive.reading.tree import TRUE, Node, arguments, conjunction, make, sym
+from derive.reading.usage import INDEX_LETTERS, bare, key_of
 
 PARTIAL_EXPECTATION = "the expectation is over only some of the variables"
 
 _COMPLEMENTS = ("c", "C", "complement", "-")
-_SCRIPT_LETTERS = INDEX_LETTERS | {"c"}  # of A_i and A^c
+_SCRIPT_LETTERS = INDEX_LETTERS | {"c", r"\emptyset"}  # of A_i and A^c
 
 
 def law(name: str, args: Sequence[Node]) -> Node | None:
@@ -31,6 +31,8 @@ def law(name: str, args: Sequence[Node]) -> Node | None:
 
 def is_probability(scope: Scope, items: Sequence[Node], needs_relation: bool) -> bool:
     """P(X > a) and P(A | B), as opposed to a density P(x | theta)."""
+    if _is_density(scope, [bare(part) for part in arguments(make("call", *items))]):
+        return False
     if all(bare(item).op in CONDITIONS for item in items if item.op != "given"):
         return True
     names = {part.name for item in items for part in item.walk() if part.op == "sym"} - _SCRIPT_LETTERS
@@ -38,6 +40,18 @@ def is_probability(scope: Scope, items: Sequence[Node], needs_relation: bool) ->
     if "event" in traits:
         return True
     return not needs_relation and bool(names) and all(map(_looks_like_event, names)) and "random" not in traits
+
+
+def _is_density(scope: Scope, parts: Sequence[Node]) -> bool:
+    """P(y = k | x) and P(X_1, ..., X_t, Z = j) only say which values some variables take."""
+    events = [part for part in parts if part.op in CONDITIONS]
+    if not events or any(event.name != "=" or not key_of(event.args[0]) for event in events):
+        return False
+    names = [(key_of(event.args[0]) or "").rstrip("_") for event in events]
+    if any(scope.about(name).law or scope.definitions.has_value(name) for name in names):
+        return False
+    is_mixed = any(part.op == "dots" or (key := key_of(part)) and not _looks_like_event(key) for part in parts)
+    return is_mixed or all(stem(name).islower() and "random" not in scope.about(name).traits for name in names)
 
 
 def _looks_like_event(name: str) -> bool:
@@ -56,6 +70,8 @@ def _event(context: Context, node: Node) -> Node:
         return make("and" if node.op == "mul" else node.op, *(_event(context, arg) for arg in node.args))
     if node.op == "prime" or (node.op == "sup" and stem(node.args[1].name) in _COMPLEMENTS):
         return make("not", _event(context, node.args[0]))
+    if node.name == r"\emptyset":
+        return make("not", TRUE)
     if node.op == "sym" and (inner := under("bar", node.name)):
         return make("not", sym(inner))
     return context.as_name(node)

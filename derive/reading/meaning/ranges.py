@@ -26,8 +26,11 @@ def listed_in(script: Node) -> tuple[Node, ...]:
 
 def read_range(low: Node, high: Node) -> Range:
     found = Range()
-    for part in listed_in(low):
-        if part.op == "given":
+    for part in listed_in(low) if low.op != "set" else low.args:
+        if part.op == "rel" and part.name == "in" and part.args[0].op == "tuple":  # pairs from a set
+            found.ends.update({name: [ONE, ANY] for name in part.args[0].args})
+            found.conditions.append(_membership(part.args[0].args, part.args[1]))
+        elif part.op == "given":
             found.conditions += part.args
         elif part.op in ("sym", "prime", "sub"):
             found.ends[part] = [ONE, ANY]
@@ -68,18 +71,24 @@ def _read_relation(part: Node, found: Range) -> None:
 
 
 def _read_set(index: Node, members: Node, found: Range) -> None:
-    if index.op == "sub":
-        raise ReadError("the range of this sum is not understood")
     if members.op == "set" and any(arg.op == "dots" for arg in members.args):
         found.ends[index] = [members.args[0], members.args[-1]]
     elif members.op == "set":
         found.values = members.args
     elif members.op == "paren" and members.name == "[":
         found.ends[index] = [ONE, members.args[0]]
-    elif not members.name.startswith((r"\mathcal", r"\Omega", r"\mathbb")) and members.op != "apply":
-        name = next((part.name for part in members.walk() if part.op == "sym"), "S")
-        subscripts = members.args[1:] if members.op == "sub" else ()
-        found.conditions.append(relation(Node("call", (index, *subscripts), name), ">", Node("num", name="0")))
+    elif not members.name.startswith((r"\mathcal", r"\Omega", r"\mathbb")):
+        found.conditions.append(_membership((index,), members))
+
+
+def _membership(elements: tuple[Node, ...], members: Node) -> Node:
+    """A set that the text does not list is where some unknown function is positive."""
+    indices = [
+        part
+        for part in members.walk()
+        if part.op == "sym" and part is not members and part.name.islower() and len(part.name) == 1
+    ]
+    return relation(Node("call", (*elements, *indices), rf"\mathrm{{in {members!r}}}"), ">", Node("num", name="0"))
 
 
 def _read_chain(links: tuple[Node, ...], found: Range) -> None:

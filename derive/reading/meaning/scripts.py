@@ -8,7 +8,7 @@ from derive.reading.meaning.probability import expectation
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, ZEROS, indices_in, is_array, name_of, symbol
 from derive.reading.names import stem
 from derive.reading.tree import ONE, TWO, ZERO, Node, function, make, num, sym
-from derive.reading.usage import FROBENIUS, bare, is_transpose_mark, key_of
+from derive.reading.usage import ALWAYS_INDICES, FROBENIUS, bare, is_transpose_mark, key_of
 
 _EULER = Node("const", name="e")
 _RATES = ("gamma", "p", "q", "lambda", "rho")  # letters that are raised to a number of steps T
@@ -19,6 +19,11 @@ def subscripted(context: Context, node: Node) -> Node:
     if written.op == "call-fn" and written.name == "norm":
         order = [] if script.name in FROBENIUS else [context(script)]
         return function("norm", context(written.args[0]), *order)
+    if written.op == "angle" and len(written.args) == 2 and script.name in FROBENIUS:
+        return context(written)
+    is_pair = script.op in ("mul", "tuple") and len(script.args) == 2 and script.free <= ALWAYS_INDICES
+    if written.name in IDENTITY and is_pair:
+        return function("delta", *script.args)
     if written.op == "angle" and len(written.args) == 1:
         return expectation(context, script, [context(written.args[0])])
     if written.op == "bar" or (written.op == "paren" and script.op == "rel"):

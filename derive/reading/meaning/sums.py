@@ -1,6 +1,7 @@
 """Sums and products: what they run over, and how far they reach."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.facts import ANY, SCALAR
@@ -53,8 +54,8 @@ def ranged(context: Context, node: Node) -> Node:
         return make("add" if node.op == "sum" else "mul", *terms)
     conditions = [context.binding(indices, condition) for condition in found.conditions]
     outside: list[Node] = []
-    if node.op == "prod" and _ends_in_prior(context, body, indices):
-        body, outside = product(body.args[:-1]), [body.args[-1]]
+    if node.op == "prod" and (count := _outer_factors(context, body, indices)):
+        body, outside = product(body.args[:-count]), list(body.args[-count:])
     for index, ends in reversed(list(zip(indices, found.ends.values(), strict=True))):
         if node.op == "sum" and ends[1] is ANY and _runs_over_values(index, body):
             indicators = [make("indicator", condition) for condition in conditions]
@@ -93,13 +94,19 @@ def _index(context: Context, written: Node) -> Node:
     return sym(written.args[0].name + written.name) if written.op == "prime" else context.as_name(written)
 
 
-def _ends_in_prior(context: Context, body: Node, indices: Sequence[Node]) -> bool:
-    """In the product of p(x_i | w) p(w), the last factor stands outside."""
-    if body.op not in ("mul", "dot") or body.args[-1].op != "call":
-        return False
-    if any(index.name in body.args[-1].free for index in indices):
-        return False
-    return context.choose(True, "", "the product sign takes every factor after it")
+def _outer_factors(context: Context, body: Node, indices: Sequence[Node]) -> int:
+    """How many of the last factors stand outside a product, as p(w) does in the product of p(x_i | w) p(w)."""
+    factors = body.args if body.op in ("mul", "dot") else ()
+    if again := [at for at, factor in enumerate(factors) if at and factor.op == "prod" and factor.args[1] in indices]:
+        return len(factors) - again[0]  # a second product over the same index starts afresh
+    count = len(list(takewhile(lambda factor: not any(index.name in factor.free for index in indices), factors[::-1])))
+    if not 0 < count < len(factors):
+        return 0
+    usual = factors[-1].op in ("call", "prod") or body.op == "dot"
+    outside = context.choose(
+        usual, "the product sign ends at its last indexed factor", "the product sign takes every factor after it"
+    )
+    return count if outside else 0
 
 
 def _runs_over_values(index: Node, body: Node) -> bool:
@@ -140,7 +147,7 @@ def multiplied(context: Context, node: Node) -> Node:
     if any(part.op == "dots" for part in flat):
         return product(dots.collapse(dots.grouped([context(factor) for factor in flat]), "prod"))
     factors, scope = [context(factor) for factor in node.args], context.scope
-    if factors[:2] == [TWO, sym(r"\pi")] and (r"\pi" in scope.usage.indexed or r"\pi" in scope.stale):
+    if factors[:2] == [TWO, sym(r"\pi")] and (r"\pi" in scope.usage.indexed or scope.is_distant(r"\pi")):
         factors[1] = Node("const", name="pi")  # 2 pi, among mixing weights pi_k
     return factors[0] if len(factors) == 1 else make(node.op, *factors)
 

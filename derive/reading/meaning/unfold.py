@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import DENSITY_LETTERS, Definition, is_square, key
@@ -31,6 +32,8 @@ from derive.reading.tree import (
     sym,
 )
 
+Depth = Literal["all", "latest", "functions", "none"]
+
 MAX_NODES = 20_000
 _NOISE_LETTERS = ("epsilon", "e", "u", "eta", "xi", "nu")
 _MAY_BE_NAMED = frozenset({*NAMED, *MOMENTS})
@@ -43,31 +46,50 @@ _INVERSES: dict[tuple[str, str], Callable[[Node], Node]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Unfolder:
     """`depth` says which names are written out: `all`, `latest` (with earlier results), `functions` or `none`."""
 
     scope: Scope
-    depth: str = "all"
+    depth: Depth = "all"
     chance: bool = False  # the step is about expectations or laws
     frozen: frozenset[str] = frozenset()  # keys that stay as they are
     expanding: frozenset[int] = frozenset()  # the definitions that enclose this point, by identity
     moved: Mapping[Node, Node] = field(default_factory=dict)  # variables of the derivatives around this point
     used: dict[str, str] = field(default_factory=dict)  # the keys written out, with a note where it was a convention
+    applied: dict[Definition, None] = field(default_factory=dict)  # the definitions that were used, in order
+    spare: list[int] = field(default_factory=lambda: [MAX_NODES])  # how many more nodes may be visited
     _found: dict[Node, Node | None] = field(default_factory=dict, init=False, compare=False)
+
+    @classmethod
+    def small(
+        cls, scope: Scope, depth: Depth = "all", chance: bool = False, frozen: frozenset[str] = frozenset()
+    ) -> "Unfolder":
+        """One that gives up early, for a checker that has other ways to go on."""
+        return cls(scope, depth, chance, frozen, spare=[MAX_NODES // 20])
 
     def __call__(self, node: Node) -> Node:
         if not node.free:
             return node
-        if node in self.moved:
+        if self.moved and node in self.moved:
             return self.moved[node]
-        result = self._written_out(node) or self._inside(node)
-        if result.size > MAX_NODES:
+        result = (self._written_out(node) if self._may_stand_for_more(node) else None) or self._inside(node)
+        self.spare[0] -= 1
+        if result.size > MAX_NODES or self.spare[0] < 0:
             raise ReadError("the definitions make this too large to check")
         return result
 
+    def _may_stand_for_more(self, node: Node) -> bool:
+        is_result = self.depth == "latest" and f"<{node.op}>" in self.scope.definitions.results
+        return is_result or node.op in _MAY_BE_NAMED or node.op == "pow"
+
     def freezing(self, *keys: str) -> "Unfolder":
-        return replace(self, frozen=self.frozen | set(keys))
+        return self._with(self.frozen.union(keys), self.expanding)
+
+    def _with(self, frozen: frozenset[str], expanding: frozenset[int]) -> "Unfolder":
+        return Unfolder(
+            self.scope, self.depth, self.chance, frozen, expanding, self.moved, self.used, self.applied, self.spare
+        )
 
     def _usable(self, definition: Definition) -> bool:
         entry = key(definition.name)
@@ -91,7 +113,8 @@ class Unfolder:
         for definition in self.scope.definitions.candidates(node):
             if self._usable(definition) and definition.matches(node):
                 self.used.setdefault(key(node), "")
-                inner = replace(self, expanding=self.expanding | {id(definition)})
+                self.applied[definition] = None
+                inner = self._with(self.frozen, self.expanding | {id(definition)})
                 if node.op == "call":
                     return self._applied(definition, node, inner)
                 return inner(definition.apply(node, self.depth == "latest") or node)
@@ -133,8 +156,6 @@ class Unfolder:
             if node.args[0] not in self.moved and (square := self._lookup(make("pow", node.args[0], TWO))):
                 return square if power == 2 else make("pow", square, num(int(power) // 2))
             return None
-        if node.op not in _MAY_BE_NAMED and self.depth != "latest":
-            return None
         found = self._lookup(node) or (_INDIRECT[node.op](self, node) if node.op in _INDIRECT else None)
         if found and node.op == "member":
             return self._with_moved_member(node, found)
@@ -148,7 +169,7 @@ class Unfolder:
     def _is_left_to_convention(self, node: Node) -> bool:
         if key(node) in self.frozen or (self.depth == "none" and node.op not in ("call", "member")):
             return False
-        return node.op not in NAMED or not self.scope.definitions.find(node)
+        return node.op not in NAMED or self.depth == "none" or not self.scope.definitions.find(node)
 
     def _with_moved_member(self, node: Node, value: Node) -> Node:
         """Under a derivative in z_j, each z_k moves if k = j."""
@@ -172,6 +193,10 @@ class Unfolder:
         if square := self._lookup(make("pow", node, TWO)):
             return function("sqrt", square)
         indices = [self(index) for index in node.args]
+        whole_call = self.scope.definitions.function(node.name + r"_{\cdot}")
+        if whole_call and len(indices) == 1:  # s_j, for the s_j(w) that was defined
+            *front, given = whole_call.name.args
+            return self._lookup(whole_call.name.with_args(*front, given.with_args(*given.args[:-1], *indices)))
         if not is_bold(node.name) and self.scope.about(node.name).member_shape in (None, SCALAR):
             for owner in (node.name, bold(node.name)):
                 if whole := self._lookup(sym(owner)):

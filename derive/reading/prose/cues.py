@@ -1,4 +1,4 @@
-"""What the words around a formula say it is for."""
+"""What the words around a formula suggest it is for. A cue makes a reading more or less likely, and decides nothing."""
 
 import re
 from dataclasses import dataclass
@@ -6,30 +6,32 @@ from typing import Literal
 
 from derive.reading.syntax.sentences import SLOT
 
-Role = Literal["", "assume", "solve", "conclude", "reason"]
+# assume: "let", "suppose". case: "if", "when". solve: "we need". conclude: "hence". reason: "since", "we know".
+Role = Literal["", "assume", "case", "solve", "conclude", "reason"]
 
+# These are nouns as often as verbs, so they count only at the start of a clause, or just before the formula.
+_COMMANDS = r"set|setting|put|putting|take|taking|fix|choose|chose|pick|consider|test|testing|call|write"
 # The last of these before a formula gives its role.
 _ROLES: dict[Role, str] = {
-    "assume": r"let|suppos\w+|assum\w+|if|when(?:ever)?|where|with|given(?! (?:by|as|in))|such that|subject to"
-    r"|s\.t\.|satisf\w+|provided"
-    r"|defin\w+|denot\w+|put|take|consider|set|setting|fix|call(?:ed)?|know|known|model|constraints?|unless|until|once"
-    r"|hypothesis|test|against|update\w*|iterat\w+|choose|introduc\w+|use the notation|parametri[sz]\w+",
-    "solve": r"solv\w+|find|need|requir\w+|want|for which|conditions?|equations?|must|impos\w+|demand\w*|equat\w+|seek",
+    "assume": r"let|suppos\w+|assum\w+|where|with|given(?! (?:by|as|in))|such that|subject to|s\.t\.?|satisf\w+"
+    r"|provided|defin\w+|denot\w+|called|hypothes[ie]s|against|introduc\w+|use the notation|parametri[sz]\w+"
+    rf"|(?:{_COMMANDS})(?=(?: (?!is\b|are\b)[\w-]+){{0,3}}[ :]*(?:$|§))",
+    "case": r"if|when(?:ever)?|unless|until|once",
+    "solve": r"solv\w+|find|need|requir\w+|want|for which|conditions?|constraints?|equations?|must|impos\w+|demand\w*"
+    r"|equat\w+|seek|model|update\w*|iterat\w+",
     "conclude": r"then|so(?! that)|hence|thus|therefore|given (?:by|as)|gives?|giving|gets?|obtain\w*|yields?"
-    r"|implies|follows|we have|becomes?"
-    r"|leads? to|we find|we see|arrive at|shows?|simplif\w+|reduces to|i\.e\.|that is|has the solution|rearrang\w+"
-    r"|expand\w*",
-    "reason": r"since|because|using|use[ds]?|recall\w*|fact|identity|so that",
+    r"|implies|follows|we have|becomes?|leads? to|we find|see that|we see|arrive at|shows?|simplif\w+|reduces to"
+    r"|i\.e\.|that is|has the solution|rearrang\w+|expand\w*",
+    "reason": r"since|because|using|use[ds]?|recall\w*|fact|identity|so that|know|known",
 }
-_ROLE = re.compile("|".join(rf"(?P<{role}>\b(?:{words})(?!\w))" for role, words in _ROLES.items()), re.IGNORECASE)
-_SUPPOSES = re.compile(
-    r"(?i)let|suppos|assum|such that|subject|s\.t|satisf|defin|denot|put|consider|know|introduc|updat"
-)
+_ROLE = re.compile(r"\b(?:" + "|".join(rf"(?P<{role}>{words})" for role, words in _ROLES.items()) + r")(?!\w)")
+_SUPPOSES = re.compile(r"let|suppos|assum|such that|subject|s\.t|satisf|defin|denot|put|consider|introduc")
 _FALSE = re.compile(
-    r"(?i)\b(tempting|false(?! (pos|neg|alarm|disc))"
+    r"\b(tempting|false(?! (pos|neg|alarm|disc))"
     r"|(this|that|it|following|claim|statement|step|identity|formula|which|§\d+) (is|was|would be) (\w+ )?(wrong"
     r"|incorrect)|incorrectly (writ|claim|conclud|assum)\w+"
-    r"|(common|classic|typical|frequent|popular) (mistake|error|slip)s?|mistake (is )?to|not true|untrue|fallacy"
+    r"|(common|classic|typical|frequent|popular) (mistake|slip)s?|(common|classic) error"
+    r"|mistake (is )?to|not true|untrue|fallacy"
     r"|(does|do|need|will) ?n[o']t (\w+ )?hold|erroneous\w*|na[iï]vely|misprint\w*|cannot be (right|correct)"
     r"|(one|you|we) might (think|guess|expect|hope))\b"
 )
@@ -37,22 +39,34 @@ _RETRACTED = re.compile(
     r"(?i)\W*(false\b|wrong\b|no\b[,.]|(but |however,? )?(this|that|it) (is|was) (\w+ )?(false|wrong|incorrect"
     r"|not (true|right|correct)))"
 )
+# What follows these, up to the end of the clause, is not asserted.
+DENIAL = re.compile(
+    r"(?i)(?:(?:\b(?:not|never|cannot|without|no longer|nor)|n't) (?:[\w-]+ ){0,3}?"
+    r"(?:assum|suppos|requir|need|know|claim|guarantee|say|impl[yi]|follow|mean\b|the case)\w*"
+    r"|\b(?:drop|remov|relax|lift|withdraw|abandon|giv)\w* (?:up )?(?:the|this|our) (?:\w+ )?"
+    r"(?:assumption|hypothesis|requirement|condition|restriction) (?:that|of)|\bno assumption|\bwhether)"
+    r"(?=(?: \S+){0,12}? ?(?:§|«|$))(?:(?!\b(?:but|then|so|only|instead|we have|we get)\b)[^,;:])*$"
+)
+_GOAL = re.compile(r"\b(?:show|prove|verify|check|demonstrate|establish|claim|deduce)\b(?! (?:this|it)\b)")
 _CITED = re.compile(
-    r"(?i)central limit|\bCLT\b|law of large numbers|asymptotic|consisten|cram[eé]r|slutsky|delta method"
+    r"central limit|\bclt\b|law of large numbers|asymptotic|consisten|cram[eé]r|slutsky|delta method"
     r"|approximately|hoeffding|for large"
 )
 _ZERO = re.compile(
-    r"(?i)\b(set|put|equat|forc|mak)\w*\b[^.;]{0,90}?\b(to|equal|with|=) (the )?(zero|0)\b"
-    r"|\b(is|are|be|equals?) (\w+ )?(equal to )?(zero|0) (at|when|for|if|iff|exactly|only)\b"
-    r"|\b(must|should|to) (\w+ )?(be|equal) (equal to )?(zero|0)\b"
-    r"|\b(derivative|gradient|slope|score|partials?|this|it|\))s? (is|are|equals?) (equal to )?(zero"
+    r"(?i)\b(?:(set|put|equat|forc|mak)\w*\b[^.;]{0,90}?\b(to|equal|with|=) (the )?(zero|0)\b"
+    r"|(is|are|be|equals?) (\w+ )?(equal to )?(zero|0) (at|when|for|if|iff|exactly|only)\b"
+    r"|(must|should|to) (\w+ )?(be|equal) (equal to )?(zero|0)\b"
+    r"|(derivative|gradient|slope|score|partials?|this|it|\))s? (is|are|equals?) (equal to )?(zero"
     r"|0)\b( (exactly|only))?( when| if)?"
-    r"|\b(derivative|gradient|slope|score|partials?|this|it|both|which"
+    r"|(derivative|gradient|slope|score|partials?|this|it|both|which"
     r"|they)s? (\w+ )?vanish\w*( (exactly|only))?( when| if)?"
-    r"|\bzero(ing)? (of )?(the|this|it|both)\b|\bzero (gradient|derivative)|\bstationar(y|ity)\b|\bcritical points?\b"
-    r"|\bfirst[- ]order (optimality )?condition|\bFOCs?\b"
-    r"|\bat (the|a|an) (optimum|minimum|maximum|mode|minimi[sz]er|maximi[sz]er)"
+    r"|zero(ing)? (of )?(the|this|it|both)\b|zero (gradient|derivative)|stationar(y|ity) (point|condition|in)"
+    r"|stationarity(?= gives| requires|,|:)|critical points?\b|score equations?"
+    r"|first[- ]order (optimality )?condition|FOCs?\b"
+    r"|at (the|a|an) (optimum|minimum|maximum|mode|minimi[sz]er|maximi[sz]er))"
 )
+_NEGATED = re.compile(r"(?i)\b(no|not|never|cannot|without)( an?| any| the)? $")
+_MAY_SAY_ZERO = re.compile(r"zero|\b0|vanish|stationar|critical|score|first[- ]order|foc|optimum|imum|mode|imi[sz]er")
 _VARIES = re.compile(
     r"(?i)(?:function of|solv\w+ for|free of|independent of|depend\w* on|not involv\w+|constant in|respect to"
     r"|find (?:every|all)(?: \w+)?)\W+§(\d+)"
@@ -62,43 +76,58 @@ _VARIES = re.compile(
 @dataclass(frozen=True)
 class Cue:
     role: Role = ""
-    false: bool = False  # the text calls it false
-    passing: bool = False  # it is assumed for one case only: "if x = 0"
-    cited: bool = False  # it rests on a theorem that is named
+    denied: bool = False  # the text calls it false, or declines to assume it
+    goal: bool = False  # it is yet to be shown
+    consequent: bool = False  # it is the "then" of an "if"
+    cited: bool = False  # it rests on a limit theorem that is named
+
+    @property
+    def stipulates(self) -> bool:
+        return self.role in ("assume", "case")
 
 
 def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
-    """The cue from a formula's own sentence, and from the next one if that takes it back."""
-    role: Role = ""
-    passing = False
-    before = _ZERO.sub(" so ", " ".join(before[-400:].split())) + " "
-    for found in _ROLE.finditer(before):
-        if not display and role == "assume" and found[0].lower() in ("so", "i.e.", "that is"):
-            role = "reason"  # "Suppose that the data are centred, so X^T 1 = 0"
-            continue
-        passing = found[0].lower() in ("if", "when", "whenever", "unless", "until", "test", "against")
-        role = next(name for name in _ROLES if found[name])
-        if _is_spent(role, found[0], before[found.end() :], display, passing):
-            role = ""
-    if display and role == "assume" and re.search(r"§\d+\s*$", before):
-        role = ""  # the cue was for the formula just before
-    one_case = re.search(r"(?i)\b(for|at|case)\s*$", before) or re.match(r"\s*(otherwise|elsewhere)\b", after)
-    if one_case and not display:
-        role, passing = "assume", True
-    sentence = " ".join(f"{before} §0 {after[:200]}".split())
+    """The cue from the words of a formula's sentence, and from the `following` one if that takes it back."""
+    before = " ".join(before[-400:].lower().split())
+    role = _role(_ZERO.sub(" so ", before) if _MAY_SAY_ZERO.search(before) else before, display)
+    if not display and (re.search(r"\b(for|at|case)$", before) or re.match(r"\s*(otherwise|elsewhere)\b", after)):
+        role = "case"
+    sentence = " ".join(f"{before} §0 {after[:200].lower()}".split())
     retracted = not SLOT.search(after) and not SLOT.search(following[:40]) and _RETRACTED.match(following)
-    return Cue(role, bool(_FALSE.search(sentence) or retracted), passing, bool(_CITED.search(sentence)))
+    denied = bool(_FALSE.search(sentence) or retracted or not display and DENIAL.search(before))
+    goal = role not in ("assume", "case") and is_goal(before)
+    consequent = re.search(r"\bif §\d+ ?,? then$", before) is not None
+    return Cue(role, denied, goal, consequent, bool(_CITED.search(sentence)))
 
 
-def _is_spent(role: Role, word: str, since: str, display: bool, passing: bool) -> bool:
+def is_goal(words: str) -> bool:
+    """Whether a sentence sets something to be shown."""
+    return _GOAL.search(words.lower()) is not None
+
+
+def _role(before: str, display: bool) -> Role:
+    role: Role = ""
+    for found in _ROLE.finditer(before):
+        if not display and role == "assume" and found[0] in ("so", "i.e.", "that is"):
+            continue  # "Suppose that the data are centred, so X^T 1 = 0" says the same thing twice
+        role = next(name for name in _ROLES if found[name])
+        if _is_spent(role, found[0], before[found.end() :], display):
+            role = ""
+    belongs_to_last_formula = display and role in ("assume", "case") and re.search(r"§\d+\s*$", before)
+    return "" if belongs_to_last_formula else role
+
+
+def _is_spent(role: Role, word: str, since: str, display: bool) -> bool:
     """Whether a cue word's clause has ended: "If A is symmetric, [display]" assumes only what precedes the comma."""
-    if display and role in ("assume", "reason") and SLOT.search(since) and re.search(r"[,:]\s*$", since):
+    if display and role in ("assume", "case", "reason") and SLOT.search(since) and re.search(r"[,:]\s*$", since):
         return True
-    if role != "assume" or _SUPPOSES.match(word):
+    if role not in ("assume", "case") or _SUPPOSES.match(word):
         return False
+    if display and word in ("with", "where", "given"):
+        return re.search(r"\w", since.removeprefix(" that")) is not None
     if display:
-        return bool(re.search(r",|\w.*:\s*$", since))
-    return bool(re.search(r",\s*$", since)) and (passing or not SLOT.search(since))
+        return bool(re.search(r",|\w.*:\s*$|\b(is|are)\s*$", since))
+    return bool(re.search(r",\s*$", since)) and (role == "case" or not SLOT.search(since))
 
 
 def role_of(words: str) -> Role:
@@ -108,7 +137,8 @@ def role_of(words: str) -> Role:
 
 def zero_phrases(text: str) -> list[re.Match[str]]:
     """Where a sentence says that a derivative is to be zero."""
-    return list(_ZERO.finditer(text))
+    found = _ZERO.finditer(text) if _MAY_SAY_ZERO.search(text.lower()) else ()
+    return [phrase for phrase in found if not _NEGATED.search(text, max(0, phrase.start() - 20), phrase.start())]
 
 
 def varying(text: str) -> list[int]:

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from derive.reading.blocks import ReadError
+from derive.reading.blocks import ReadError, Span
 from derive.reading.definitions import Definition
-from derive.reading.facts import SCALAR, Facts
+from derive.reading.facts import SCALAR, Facts, merged
 from derive.reading.names import stem
 from derive.reading.prose.forms import (
     BOUND_SIGNS,
@@ -18,17 +18,16 @@ from derive.reading.prose.forms import (
     domain,
     implied,
     law_in,
-    merged,
     subjects,
     traits,
 )
-from derive.reading.prose.grammar import PARTS, Group, described, group_spans
+from derive.reading.prose.grammar import PARTS, Group, described, group_spans, is_denied
 from derive.reading.prose.vocabulary import PHRASES, Found, Phrase, as_law
 from derive.reading.scope import Scope
 from derive.reading.shapes.kinds import MATRIX_TRAITS
 from derive.reading.syntax.sentences import SLOT, Formula, Sentence
 from derive.reading.tree import ONE, Node, make, sym
-from derive.reading.usage import bare, is_transpose_mark
+from derive.reading.usage import INDEX_LETTERS, bare, is_transpose_mark
 
 MAX_SENTENCE = 2000  # characters of prose; what lies beyond declares nothing
 
@@ -43,7 +42,8 @@ _COMPILED = [
 ]
 _MARK = re.compile(r"«(\d+)»")
 _PRONOUN = re.compile(
-    r"(?i)\W*((?:(?:assume|suppose)(?: that)? )?(?:both|they|each|all|it)(?= (?:of them )?(?:is|are|has|have)\b)"
+    r"(?i)\W*((?:(?:[\w']+ ){0,5}?(?:assum|suppos)\w*(?: that)? )?(?:both|they|each|all|it)"
+    r"(?= (?:of them )?(?:is|are|has|have)\b)"
     r"|its|their)\b"
 )
 _DESCRIBED = re.compile(r"(?i) ?(?:is|are|be|denotes?|for|represents?) (?:the|its|their) ")
@@ -126,7 +126,8 @@ def _mark_phrases(sentence: Sentence, scope: Scope) -> tuple[str, list[tuple[Phr
     # A keyboard's "x and y are vectors in R^n" may bring its "in" as part of the formula.
     text = SLOT.sub(lambda slot: f"in {slot[0]}" if _starts_with_in(sentence.formulas[int(slot[1])]) else slot[0], text)
     for pattern, phrase in _COMPILED:
-        text = pattern.sub(partial(mark, phrase), text)
+        if pattern.search(text):
+            text = pattern.sub(partial(mark, phrase), text)
     return text, marks
 
 
@@ -150,6 +151,12 @@ def _subjects_of(formula: Formula) -> list[Subject]:
         if not named[0] and head and head.op == "apply" and head.args[0].op == "sym":
             found.append(Subject(head.args[0].name + "()"))
     return found
+
+
+def places_of_names(sentence: Sentence) -> dict[str, Span]:
+    """The formula in which a sentence first speaks of each name."""
+    named = [(subject, formula) for formula in sentence.formulas for subject in _subjects_of(formula)]
+    return {subject.name.removesuffix("()"): formula.maths.span for subject, formula in reversed(named)}
 
 
 def _listed(sentence: Sentence, text: str) -> list[Subject]:
@@ -185,7 +192,11 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> R
         ahead = _MARK.findall(text, found.end(), after.start if after else len(text))
         if before and any(marks[int(at)][0].follows for at in ahead):
             after = None
-        reading.declarations += _attached(facts, described(text, found, phrase, facts, before, after), scope)
+        named = described(text, found, phrase, facts, before, after)
+        if is_denied(text, found, before):
+            reading.declarations += [(subject, _denial(facts)) for subject in named]
+        else:
+            reading.declarations += _attached(facts, named, scope)
     for _, end, named in groups:
         if _DESCRIBED.match(text, end):
             reading.declarations += [(subject, traits("described")) for subject in named]
@@ -193,9 +204,20 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> R
     return reading
 
 
+def _denial(facts: Facts) -> Facts:
+    """ "Not symmetric" takes the property away. Of "not positive definite" it leaves the symmetry."""
+    lacking = facts.traits - {"random", "special"} | ({"independent"} if facts.independent_of else set())
+    lacking -= {"symmetric"} if lacking & {"definite", "semidefinite"} else set()
+    return Facts(denied=lacking | ({"signed"} if facts.bounds else set()))
+
+
 def _attached(facts: Facts, named: list[Subject], scope: Scope) -> list[Declaration]:
     if facts.shape not in (None, SCALAR) or facts.traits & (MATRIX_TRAITS | {"independent", "identical"}):
         named = [subject for subject in named if not _is_count(subject, scope)]  # the n of "n independent draws"
+    if "arbitrary" in facts.traits:
+        named = [
+            subject for subject in named if subject.name not in INDEX_LETTERS - {"t"} and not _is_count(subject, scope)
+        ]
     if "independent" in facts.traits:
         facts = replace(facts, independent_of=frozenset(subject.name for subject in named))
     moment = facts.mean or facts.variance

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from derive.reading.blocks import ReadError
-from derive.reading.facts import Facts
+from derive.reading.blocks import ReadError, Span
+from derive.reading.facts import Fact, Facts, merged
+from derive.reading.names import stem
 from derive.reading.prose.cues import Cue
 from derive.reading.prose.declarations import combine, consequences
-from derive.reading.prose.forms import BOUND_SIGNS, Declaration, declarations, domain, law_in, merged, subjects, traits
+from derive.reading.prose.forms import BOUND_SIGNS, Declaration, declarations, domain, law_in, subjects, traits
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Line, Sentence
-from derive.reading.tree import OPTIMA, Node, literal
+from derive.reading.tree import OPTIMA, Node, arguments, literal, make
 
 Heads = dict[tuple[str, bool], Line]  # by name, and whether it has an index
 
@@ -29,16 +30,18 @@ def heads_in(sentence: Sentence) -> Heads:
 
 def declared_by(line: Line, cue: Cue, display: bool, scope: Scope, heads: Heads) -> list[Declaration]:
     """What a chain declares here. The same form may instead be a claim, or a step in solving."""
-    if not line.signs or cue.false or line.chain.link in ("implies", "iff", "or"):
+    if not line.signs or cue.denied or line.chain.link in ("implies", "iff", "or"):
         return []
     found, sign = declarations(line, scope), line.signs[-1]
-    if not found or cue.role == "assume" or (line.chain.aside and sign != "="):
+    if not found or cue.stipulates or (line.chain.aside and sign != "="):
         return found
-    if sign == r"\in" and any(facts.shape for _, facts in found):
+    if sign == r"\in" and any(facts.shape for _, facts in found) or any("index" in facts.traits for _, facts in found):
         return found
     for subject, _ in found:
         if _is_defined(subject.name, scope) or heads.get((subject.name, bool(subject.indices)), line) is not line:
             return []  # what is said of a defined name can be checked
+        if sign in BOUND_SIGNS and "arbitrary" in scope.about(subject.name).traits and (display or subject.squared):
+            return []
     return [] if _is_claim(line, found, cue, display) else found
 
 
@@ -53,25 +56,37 @@ def _is_claim(line: Line, found: list[Declaration], cue: Cue, display: bool) -> 
         return display and cue.role in ("conclude", "solve")
     bounds = [bound for _, facts in found for _, bound in facts.bounds]
     if all(literal(bound) in (0, 1) for bound in bounds):
-        return display and concluded
+        return concluded and (display or cue.consequent)
     return display or concluded or not all(literal(bound) is not None or bound.op == "sym" for bound in bounds)
 
 
 def _is_defined(name: str, scope: Scope) -> bool:
     keys = (name, name + "_", name.partition("_{")[0] + "_")
     found = (definition for key in keys for definition in scope.definitions.table.get(key, ()))
-    return name not in scope.stale and any(definition.only != "data" for definition in found)
+    return not scope.is_distant(name) and any(definition.only != "data" for definition in found)
 
 
 def domains_under_operators(sentence: Sentence, scope: Scope) -> Iterator[dict[str, Facts]]:
-    """What is declared under each max, min or expectation."""
+    """What is declared under each max, min or expectation, and by the place of a name in a density."""
     trees = (side.written for line in sentence.lines for side in line.sides if side.written)
-    for node in (node for tree in trees for node in tree.walk() if node.op in (*OPTIMA, "fn")):
+    for node in (node for tree in trees for node in tree.walk() if node.op in (*OPTIMA, "fn", "apply")):
+        if node.op == "apply":
+            yield from _covariances(node)
+            continue
         under = node.args[0] if node.op == "fn" else node.args[1]
         if under.op == "rel":
             with suppress(ReadError):
                 if facts := _facts_in(under, scope):
                     yield combine([(subject, facts) for subject in subjects(under.args[0])])
+
+
+def _covariances(call: Node) -> Iterator[dict[str, Facts]]:
+    """A capital letter in the last place of a normal law or density is a covariance matrix."""
+    head, parts = call.args[0], arguments(make("call", *call.args[1:]))
+    if head.op == "sym" and stem(head.name) in ("N", "MN") and len(parts) > 1:
+        for subject in (subject for part in parts[-len(stem(head.name)) :] for subject in subjects(part)):
+            if stem(subject.name)[0].isupper() and stem(subject.name) != "I" and not subject.squared:
+                yield {subject.name: traits("symmetric")}
 
 
 def _facts_in(condition: Node, scope: Scope) -> Facts | None:
@@ -84,46 +99,91 @@ def _facts_in(condition: Node, scope: Scope) -> Facts | None:
     return Facts(bounds=((sign, limit),)) if sign in BOUND_SIGNS.values() and limit.op == "num" else None
 
 
-def record(declared: dict[str, Facts], scope: Scope, recent: set[str], afresh: bool = False) -> None:
-    """Put declarations in the scope. They add to the `recent` ones, and may take the place of older ones."""
-    for name, new in declared.items():
-        old = scope.facts.get(name, Facts())
-        if name not in recent and _supersedes(new, old, afresh, name in scope.stale):
-            _forget(name, scope)
-            old = Facts()
-        elif name not in recent and new.bounds:
-            old = replace(old, bounds=tuple(bound for bound in old.bounds if not afresh and not _clashes(bound, new)))
-        scope.facts[name] = merged(old, new)
-        if _says_kind(new) or new.bounds or name not in scope.stale:
-            scope.refresh(name)
-    recent.update(declared)
-    for name, facts in consequences(declared).items():
-        if _is_defined(name, scope):
-            continue
-        old = scope.facts.get(name, Facts())
-        is_array = old.shape is not None and old.shape[0].name != "1"
-        scope.facts[name] = merged(old, replace(facts, bounds=()) if is_array else facts)
+class Declarer:
+    """Puts declarations in a scope. They add to those made since the last display, and may replace older ones."""
+
+    def __init__(self) -> None:
+        self._recent: set[str] = set()
+        self._cases: list[Fact] = []  # said of a known name after an "if"
+
+    def declare(
+        self,
+        declared: dict[str, Facts],
+        scope: Scope,
+        places: dict[str, Span],
+        afresh: bool = False,
+        one_case: bool = False,
+    ) -> None:
+        """`places` says where each name stands. `afresh` is for a sentence such as "Now let ..."."""
+        elsewhere = next(iter(places.values()), None)
+        for name, new in declared.items():
+            if name not in self._recent:
+                _make_room(name, new, scope, afresh)
+            last = scope.record.get(name, ())[-1:]
+            fact = Fact(name, new, places.get(name) or elsewhere or (last[0].span if last else None))
+            if one_case and scope.is_declared(name) and not scope.is_distant(name) and not _says_kind(new):
+                self._cases.append(fact)
+            scope.add(fact)
+            if _says_kind(new) or new.bounds or new.denied or not scope.is_distant(name):
+                scope.refresh(name)
+            if "arbitrary" in new.traits and not _says_kind(new) or new.denied:
+                scope.unread.pop(name, None)
+        self._recent.update(declared)
+        for name, facts in consequences(declared).items():
+            if not _is_defined(name, scope):
+                shape = scope.about(name).shape
+                is_array = shape is not None and shape[0].name != "1"
+                scope.add(Fact(name, replace(facts, bounds=()) if is_array else facts, elsewhere, "inferred"))
+
+    def end_sentences(self) -> None:
+        """A display or a heading has passed, so the next declaration of a name may start afresh."""
+        self._recent = set()
+
+    def end_cases(self, scope: Scope) -> None:
+        """Withdraw what was supposed for one case. A later step may still mean to be in that case."""
+        for fact in self._cases:
+            if any(other is fact for other in scope.record.get(fact.about, ())):
+                scope.keep(fact.about, (other for other in scope.record[fact.about] if other is not fact))
+                scope.unread.update({fact.about: fact.span} if fact.span else {})
+        self._cases = []
+
+
+def _make_room(name: str, new: Facts, scope: Scope, afresh: bool) -> None:
+    """Drop what a new declaration takes the place of."""
+    old = scope.record.get(name, ())
+    if _supersedes(new, scope.facts.get(name, Facts()), afresh, scope.is_distant(name)):
+        _forget(name, scope)
+    elif new.bounds and old:
+
+        def still_holds(bound: tuple[str, Node]) -> bool:
+            return not afresh and not _clashes(bound, new)
+
+        bounds = [tuple(filter(still_holds, fact.what.bounds)) for fact in old]
+        scope.keep(name, (replace(f, what=replace(f.what, bounds=b)) for f, b in zip(old, bounds, strict=True)))
 
 
 def _says_kind(facts: Facts) -> bool:
     return bool(facts.shape or facts.member_shape or facts.traits & _KINDS)
 
 
-def _supersedes(new: Facts, old: Facts, afresh: bool, stale: bool) -> bool:
+def _supersedes(new: Facts, old: Facts, afresh: bool, distant: bool) -> bool:
     """Whether a letter is being used for something else."""
     if not _says_kind(new):
-        return stale and bool(new.bounds)
+        return distant and bool(new.bounds)
     shapes = ((old.shape, new.shape), (old.member_shape, new.member_shape))
-    return afresh or stale or any(a and b and merged(Facts(a), Facts(b)).shape != a for a, b in shapes)
+    return afresh or distant or any(a and b and merged(Facts(a), Facts(b)).shape != a for a, b in shapes)
 
 
 def _forget(name: str, scope: Scope) -> None:
-    if name not in scope.facts and name not in scope.stale:
+    scope.unread.pop(name, None)
+    if name not in scope.facts and not scope.is_distant(name):
         return
+    partners = scope.about(name).independent_of & scope.facts.keys()
     scope.definitions.forget(name)
-    for other, facts in scope.facts.items():
-        if name in facts.independent_of:
-            scope.facts[other] = replace(facts, independent_of=facts.independent_of - {name})
+    scope.keep(name, ())
+    for other in partners:
+        apart = [replace(fact.what, independent_of=fact.what.independent_of - {name}) for fact in scope.record[other]]
+        scope.keep(other, (replace(fact, what=what) for fact, what in zip(scope.record[other], apart, strict=True)))
 
 
 def _clashes(bound: tuple[str, Node], new: Facts) -> bool:

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import fields, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import is_square
-from derive.reading.facts import ANY, SCALAR, Facts, Shape
+from derive.reading.facts import ANY, SCALAR, Facts, Shape, merged
 from derive.reading.families import FAMILIES, family_named
 from derive.reading.meaning import Resolver
+from derive.reading.meaning.symbols import name_of
 from derive.reading.names import stem
 from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
@@ -32,6 +33,10 @@ _SETS = {
 }
 
 
+_FIRST_PARAMETERS = frozenset({"shape", "mean", "loc", "mu", "n", "size", "a", "alpha", "k", "low", "min"})
+_RECIPROCALS = frozenset({("gamma", "scale"), ("exponential", "scale"), ("exponential", "mean"), ("laplace", "rate")})
+
+
 class Subject(NamedTuple):
     name: str
     indices: tuple[Node, ...] = ()  # not empty for a family, x_i
@@ -44,20 +49,6 @@ Declaration = tuple[Subject, Facts]
 
 def traits(*names: str) -> Facts:
     return Facts(traits=frozenset(names))
-
-
-def merged(old: Facts, new: Facts) -> Facts:
-    """Both sets of facts; where they clash the new one holds, unless it says less."""
-    values: dict[str, Any] = {
-        field.name: getattr(new, field.name) or getattr(old, field.name) for field in fields(Facts)
-    }
-    for which in ("shape", "member_shape"):
-        before, now = getattr(old, which), getattr(new, which)
-        if before and now and (ONE in before) == (ONE in now) and ANY in now and before != SCALAR:
-            values[which] = tuple(a if b is ANY else b for a, b in zip(before, now, strict=True))
-    values |= {"traits": old.traits | new.traits, "independent_of": old.independent_of | new.independent_of}
-    values["bounds"] = tuple(dict.fromkeys(old.bounds + new.bounds))
-    return Facts(**values)
 
 
 def value_of(written: Node, scope: Scope) -> Node:
@@ -98,9 +89,12 @@ def _members(written: Node) -> list[tuple[str, Node]]:
     """The name and index of x_1, or of each in (x_1, y_1)."""
     if written.op == "tuple":
         return [found for item in written.args for found in _members(item)]
-    if written.op in ("sub", "sup") and written.args[0].op == "sym":
-        return [(written.args[0].name, bare(written.args[1]))]
-    return []
+    if written.op not in ("sub", "sup"):
+        return []
+    base, script = written.args
+    if written.op == "sup" and script.op == "label" and base.op == "sub":
+        return [(f"{name}^{{{script.name}}}", index) for name, index in _members(base)]
+    return [(name, bare(script))] if (name := name_of(base)) and base.op != "sub" else []
 
 
 def _subject(written: Node) -> Subject | None:
@@ -204,9 +198,30 @@ def law_in(written: Node, scope: Scope) -> Facts | None:
     family = family_named(stem(head))
     items = written.args[1].args if written.args[1].op == "tuple" else arguments(make("call", *written.args[1:]))
     parameters = [value_of(item.args[1] if item.op == "rel" else item, scope) for item in items]
+    names = [stem(item.args[0].name).lower() if item.op == "rel" else "" for item in items]
+    if family and any(names):
+        parameters = _by_name(family, names, parameters)
     if stem(head) in ("B", "Gamma") and len(parameters) == 1:
         family = "bernoulli"
     return law_facts(family, parameters[-len(FAMILIES[family].domains) :]) if family and stem(head) != "p" else None
+
+
+def _by_name(family: str, names: Sequence[str], values: Sequence[Node]) -> list[Node]:
+    """Parameters that are written as in Gamma(scale = 2, shape = 3), in the family's own order and meaning."""
+    pairs = (
+        sorted(zip(names, values, strict=True), key=lambda pair: pair[0] not in _FIRST_PARAMETERS)
+        if all(names)
+        else zip(names, values, strict=True)
+    )
+    return [restated(family, name, value) for name, value in pairs]
+
+
+def restated(family: str, meaning: str, value: Node) -> Node:
+    """A family's own last parameter, from the one that the text says it is using."""
+    if meaning in ("sd", "std", "deviation", "scale") and family == "normal":
+        return make("pow", value, TWO)
+    is_reciprocal = meaning == "precision" or (family, meaning) in _RECIPROCALS
+    return make("div", ONE, value) if is_reciprocal else value
 
 
 def law_facts(family: str, parameters: Sequence[Node]) -> Facts | None:
@@ -218,6 +233,7 @@ def law_facts(family: str, parameters: Sequence[Node]) -> Facts | None:
         "die": Facts(bounds=((">=", ONE), ("<=", parameters[0]))),
         "poisson": Facts(bounds=((">=", ZERO),)),
         "geometric": COUNT,
+        "failures": Facts(bounds=((">=", ZERO),)),
         "uniform": Facts(bounds=((">=", parameters[0]), ("<=", parameters[-1]))),
         "beta": PROBABILITY,
     }.get(family, Facts() if family in ("normal", "laplace") else POSITIVE)
@@ -234,6 +250,7 @@ def implied(facts: Facts) -> Iterator[Declaration]:
     parameters += [(moment, kind) for moment, kind in ((facts.mean, "real"), (facts.variance, "positive")) if moment]
     for parameter, kind in parameters:
         for factor in parameter.args if parameter.op == "mul" and kind == "positive" else (parameter,):
+            factor = factor.args[1] if factor.op == "div" and factor.args[0] == ONE and kind == "positive" else factor
             base = factor.args[0] if factor.op == "pow" else factor
             if base.op not in ("sym", "member"):
                 continue
@@ -286,6 +303,13 @@ def _bounds(sides: list[Node], signs: list[str], scope: Scope) -> list[Declarati
 
 def _member_of(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
     named = subjects(left)
+    if (
+        left.op == "apply"
+        and left.args[0].op == "sym"
+        and (facts := domain(right, scope))
+        and facts.shape not in (None, SCALAR)
+    ):
+        return [(Subject(left.args[0].name), Facts(facts.shape, traits=frozenset({"function"})))]
     if right.op == "dot" and len(right.args) == len(named):
         return [
             (subject, facts) for subject, part in zip(named, right.args, strict=True) if (facts := domain(part, scope))

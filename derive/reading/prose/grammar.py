@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from derive.reading.facts import Facts
+from derive.reading.prose.cues import DENIAL
 from derive.reading.prose.forms import Subject
 from derive.reading.prose.vocabulary import Phrase
 from derive.reading.syntax.sentences import SLOT, Sentence
@@ -12,7 +13,7 @@ from derive.reading.syntax.sentences import SLOT, Sentence
 _GROUP = re.compile(r"§\d+(?:(?: ?,(?: and)?| and) (?:the )?§\d+)*")
 _VERB = re.compile(
     r"(?i)\b(is|are|be|being|denotes?|has|have|having|with|as|lies?|lives?|ranges?|takes?|comes?|follows?|satisf\w+"
-    r"|holds?|contains?|collects?|stacks?|each|drawn)\b|^\W*(,|\(|an? |the |«)"
+    r"|needs?|may|holds?|stands?|counts?|contains?|collects?|stacks?|each|drawn)\b|^\W*(,|\(|an? |the |«)"
 )
 _BEFORE_NAME = re.compile(
     r"(?i)[,;:.()]|\b(is|are|be|of|and|or|with|for|where|if|then|let|in|on|to|by|that|which|so|has|have|as|from|at"
@@ -70,13 +71,17 @@ def _last_group(related: list[bool], rest: str) -> int:
     return 0 if related[-1] else max((at + 1 for at, relation in enumerate(related) if relation), default=0)
 
 
+def is_denied(text: str, mark: re.Match[str], before: list[Group]) -> bool:
+    """Whether a phrase stands after a "not", or in a clause that the text declines to assume."""
+    lead = text[before[-1].end if before else 0 : mark.start()]
+    return bool(_NEGATED.search(lead) or DENIAL.search(text, 0, mark.start()))
+
+
 def described(
     text: str, mark: re.Match[str], phrase: Phrase, facts: Facts, before: list[Group], after: Group | None
 ) -> list[Subject]:
     """The names that a phrase is about: those it stands in front of, or else those whose predicate it is in."""
     lead = text[before[-1].end if before else 0 : mark.start()]
-    if _NEGATED.search(lead):
-        return []
     if after and not (phrase.follows and before):
         in_predicate = bool(before and _VERB.search(lead))
         if _stands_before(text[mark.end() : after.start], facts, in_predicate):
@@ -84,7 +89,11 @@ def described(
     while len(before) > 1 and _is_parenthetical(text, before[-2], before[-1], lead):
         before = before[:-1]
     lead = re.sub(r"(?i)[;,]? (?:and )?(?:their|its|they|both)\b", " with", lead)
-    if not before or not _is_predicate(lead, text[mark.end() :], facts) or _is_of_something_else(lead, phrase, facts):
+    if (
+        not before
+        or not _is_predicate(lead, "" if phrase.follows and not phrase.takes else text[mark.end() :], facts)
+        or _is_of_something_else(lead, phrase, facts)
+    ):
         return []
     if _ASPECT_OF.search(text, 0, before[-1].start):
         return before[-1].named if facts.traits & {"full_rank", "orthonormal"} else []

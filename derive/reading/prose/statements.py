@@ -1,4 +1,4 @@
-"""Walk through a document, keeping its scope up to date, and give each chain with what it is for."""
+"""Walk through a document, keeping its scope up to date, and give each chain with the cues around it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,17 +8,19 @@ from typing import NamedTuple
 
 from derive.reading.blocks import Block, ReadError, Token
 from derive.reading.facts import Facts
-from derive.reading.prose.cues import Cue, cue_for, role_of, varying, zero_phrases
-from derive.reading.prose.declarations import combine, read_prose
-from derive.reading.prose.declaring import declared_by, domains_under_operators, heads_in, record
+from derive.reading.prose.cues import Cue, cue_for, is_goal, role_of, varying, zero_phrases
+from derive.reading.prose.declarations import combine, places_of_names, read_prose
+from derive.reading.prose.declaring import Declarer, declared_by, domains_under_operators, heads_in
 from derive.reading.prose.forms import Subject, subjects, value_of
-from derive.reading.prose.survey import survey
+from derive.reading.prose.outline import Boundary, Outline
+from derive.reading.prose.survey import is_foreign, survey
+from derive.reading.prose.tasks import Task, since_last_relation, task_in
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import SLOT, Formula, Line, Section, Sentence, Side, sections, sentences
 
-_PROBLEM = re.compile(r"(?i)\W*((problem|exercise|question|task|example|aufgabe|q|ex)\b|[A-Z]?\.?\d+\W*$|$)")
 _AFRESH = re.compile(r"(?i)\b(let|now|consider|suppose|take|any|arbitrary|this time|instead|next)\b")
-_EXPLAINS = re.compile(r"(?i)\b(where|with|here)\b")
+_ONE_CASE = re.compile(r"(?i)\W*(?:\w+,? ){0,3}?(if|when|whenever|were|had|in the (\w+ )?case|special case|in case)\b")
+_EXPLAINS = re.compile(r"(?i)\b(where|with|here|since|because|using|as)\b")
 _NAMES_VARIABLE = re.compile(r"respect to|w\.r\.t|\bin §|\bof §")
 _WORD = re.compile(r"[^\W\d]{2}")
 _LOOKAHEAD = 8  # chains
@@ -32,8 +34,9 @@ class Statement:
     formula: Formula
     link: str = ""  # implies, iff, impliedby, or, comma
     declares: bool = False  # its last relation is a declaration, and the scope has it
-    aside: bool = False
+    aside: bool = False  # it stands in a remark on another formula
     adjacent: bool = False  # no words stand between it and the statement before
+    task: Task | None = None  # what the words before it say is being worked out
     remarks: dict[int, str] = field(default_factory=dict)
     following: list[Line] = field(default_factory=list)  # the next few chains in the same passage
 
@@ -47,16 +50,12 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class Boundary:
-    kind: str  # paragraph, item, section or problem
-
-
-@dataclass(frozen=True)
 class SetToZero:
     """The prose says that a derivative, or the formula that it names, is zero."""
 
     named: Side | None
     words: str
+    task: Task | None
 
 
 Event = Statement | SetToZero
@@ -69,63 +68,69 @@ class Cued(NamedTuple):
 
 
 class Reader:
+    """`assume` holds declarations that are in force throughout."""
+
     def __init__(self, assume: Sequence[Block] = ()) -> None:
-        self.scope = Scope()
+        self._outline = Outline()
+        self._declarer = Declarer()
         self._assume = list(sentences(assume))
-        self._outer: list[tuple[int, Scope]] = []  # the scope before each problem that is open
-        self._recent: set[str] = set()  # declared since the last display
         self._antecedent: list[Subject] = []  # what "they" or "its" would refer to
         self._silent = False  # no words since the last statement
+        self._task: Task | None = None  # announced, and not yet met by a formula
+
+    @property
+    def scope(self) -> Scope:
+        return self._outline.scope
 
     def read(self, blocks: Sequence[Block]) -> Iterator[Event | Boundary]:
+        self.scope.usage.foreign = is_foreign(blocks)
         for section in sections(blocks):
             yield self._enter(section)
             ahead = _lines_ahead(section.sentences)
             for sentence, following in zip(section.sentences, [*section.sentences[1:], Sentence()], strict=False):
-                if sentence.opens in ("item", "paragraph"):
-                    yield Boundary(sentence.opens)
-                if sentence.opens == "item":
-                    self._silent = False
-                self.scope.tick()
-                cued = _cued(sentence, following.text if following.opens != "item" else "")
-                declaring = self._declare(sentence, cued, afresh=bool(_AFRESH.search(sentence.text)))
-                yield from self._events(sentence, cued, declaring, ahead)
+                if boundary := max(map(self._outline.cross, sentence.breaks), default=Boundary.NONE):
+                    self._end_cases()
+                    yield boundary
+                if boundary >= Boundary.ITEM:
+                    self._silent, self._task = False, None
+                self.scope.clock += bool(sentence.formulas)
+                cued = self._cued(sentence, "" if following.starts_item else following.text)
+                yield from self._events(sentence, cued, self._declare(sentence, cued), ahead)
+                if not any(cue.role != "case" and line.signs for line, cue, _ in cued):
+                    self._declarer.end_cases(self.scope)  # an "if" with no formula as its consequence
 
     def assumptions(self) -> Iterator[Statement]:
         """The statements in the declarations that hold throughout."""
         for sentence in self._assume:
-            declaring = self._declare(sentence, _assumed(sentence), afresh=False)
-            for event in self._events(sentence, _cued(sentence), declaring, {}):
+            cued = _assumed(sentence)
+            for event in self._events(sentence, cued, self._declare(sentence, cued, throughout=True), {}):
                 if isinstance(event, Statement):
-                    yield replace(event, cue=Cue("assume"))
-
-    def declare(self, declared: dict[str, Facts], afresh: bool = False) -> None:
-        record(declared, self.scope, self._recent, afresh)
+                    yield event
 
     def _enter(self, section: Section) -> Boundary:
-        heading, scope = section.heading, self.scope
-        problem = heading is not None and _PROBLEM.match(heading.title) is not None
-        while heading and self._outer and self._outer[-1][0] >= heading.level:
-            scope = self._outer.pop()[1]
-        if heading and problem:
-            self._outer.append((heading.level, scope.copy()))
-        scope.stale = {*scope.facts, *(definition.name.name for definition in scope.definitions)} if heading else set()
-        scope.usage = survey(section, scope.usage, afresh=problem)
-        self.scope, self._recent, self._silent = scope, set(), False
+        self._end_cases()
+        boundary, scope = self._outline.enter_section(section.heading), self.scope
+        scope.usage = survey(section, scope.usage, afresh=boundary == Boundary.PROBLEM)
+        self._declarer.end_sentences()
+        self._silent, self._task = False, None
         scope.later = {}  # the last section's shapes must not colour the search for this one's
         scope.later = self._shapes_in(section)
         for sentence in self._assume:
-            self.declare(self._skim(sentence, _assumed(sentence)))
-        return Boundary("problem" if problem else "section")
+            self._declarer.declare(self._skim(sentence, _assumed(sentence)), scope, {})
+        return boundary
+
+    def _end_cases(self) -> None:
+        self._declarer.end_cases(self.scope)
+        self.scope.definitions.end_cases()
 
     def _shapes_in(self, section: Section) -> dict[str, Facts]:
         """The first shape that the section gives each name, which holds before that point too."""
         shapes: dict[str, Facts] = {}
         for sentence in section.sentences:
-            if not re.search(r"vector|matri|scalar|§", sentence.text):
+            memberships = [line for line in sentence.lines if line.signs[-1:] == [r"\in"]]
+            if not memberships and not (sentence.formulas and re.search(r"vector|matri|scalar|dimens", sentence.text)):
                 continue
-            memberships = {line for line in sentence.lines if line.signs[-1:] == [r"\in"]}
-            cued = [entry for entry in _cued(sentence) if entry.line in memberships] if memberships else []
+            cued = [Cued(line, Cue(), False) for line in memberships]
             for name, facts in self._skim(sentence, cued).items():
                 if facts.shape or facts.member_shape or facts.length:
                     shapes.setdefault(name, Facts(facts.shape, facts.member_shape, facts.length))
@@ -136,18 +141,24 @@ class Reader:
         found = [declaration for entry in cued for declaration in declared_by(*entry, self.scope, {})]
         return combine(found + read_prose(sentence, self.scope, self._antecedent).declarations)
 
-    def _declare(self, sentence: Sentence, cued: Sequence[Cued], afresh: bool) -> set[Line]:
+    def _declare(self, sentence: Sentence, cued: Sequence[Cued], throughout: bool = False) -> set[Line]:
         """Put what a sentence declares in the scope, and give the chains that declared something."""
-        heads = heads_in(sentence)
-        by_line = {entry.line: declared_by(*entry, self.scope, heads) for entry in cued}
-        reading = read_prose(sentence, self.scope, self._antecedent)
-        self.declare(combine([*(d for found in by_line.values() for d in found), *reading.declarations]), afresh)
+        scope, heads = self.scope, heads_in(sentence)
+        by_line = {entry.line: declared_by(*entry, scope, heads) for entry in cued}
+        reading = read_prose(sentence, scope, self._antecedent)
+        declared = combine([*(found for each in by_line.values() for found in each), *reading.declarations])
+        places = places_of_names(sentence) if sentence.formulas else {}
+        if declared:
+            is_hypothesis = self._outline.states_goals or is_goal(sentence.text)
+            one_case = not (throughout or is_hypothesis) and _ONE_CASE.match(sentence.text) is not None
+            afresh = not (throughout or one_case) and _AFRESH.search(sentence.text) is not None
+            self._declarer.declare(declared, scope, places, afresh, one_case)
         self._antecedent = reading.named or self._antecedent
-        for declared in domains_under_operators(sentence, self.scope):
-            self.declare(declared)
+        for found in domains_under_operators(sentence, scope):
+            self._declarer.declare(found, scope, places)
         for definition in reading.definitions:
-            self.scope.definitions.add(definition)
-        for slot in varying(sentence.text):
+            scope.definitions.add(definition)
+        for slot in varying(sentence.text) if sentence.formulas else ():
             self._activate(sentence.formulas[slot])
         return {line for line, found in by_line.items() if found}
 
@@ -159,16 +170,34 @@ class Reader:
             with suppress(ReadError):
                 self.scope.active = value_of(written, self.scope)
 
+    def _cued(self, sentence: Sentence, following: str) -> list[Cued]:
+        """Each chain of a sentence, with its cue."""
+        cued: list[Cued] = []
+        for formula, slot in zip(sentence.formulas, SLOT.finditer(sentence.text), strict=True):
+            display, cue = formula.maths.display, Cue()
+            if any(line.signs for line in formula.lines):
+                before, after = (
+                    sentence.text[max(0, slot.start() - 400) : slot.start()],
+                    sentence.text[slot.end() + 1 :],
+                )
+                cue = cue_for(before, after[:400], following, display)
+                cue = replace(cue, goal=not cue.stipulates) if self._outline.states_goals else cue
+            cued += [Cued(line, _within_formula(cue, line), display) for line in formula.lines]
+        return cued
+
     def _events(
         self, sentence: Sentence, cued: Sequence[Cued], declaring: set[Line], ahead: dict[Line, list[Line]]
     ) -> Iterator[Event]:
         cues = {line: cue for line, cue, _ in cued}
         words = SLOT.split(sentence.text)[::2]  # before each formula, and after the last
+        starts = [slot.start() for slot in SLOT.finditer(sentence.text)]
         zeros = _zeros(sentence)
         events: list[Event] = []
         for slot, formula in enumerate(sentence.formulas):
             events += zeros.get(slot, [])
             self._silent &= not _WORD.search(words[slot])
+            related = any(line.signs and line not in declaring for line in formula.lines)
+            task = self._take_task(sentence, starts[slot]) if related else None
             for line in formula.lines:
                 chain = line.chain
                 events.append(
@@ -181,6 +210,7 @@ class Reader:
                         declares=line in declaring,
                         aside=chain.aside,
                         adjacent=self._silent,
+                        task=None if chain.aside or self._silent else task,
                         remarks=chain.remarks,
                         following=ahead.get(line, []),
                     )
@@ -188,19 +218,21 @@ class Reader:
                 self._silent |= bool(chain.signs)
         events += zeros.get(len(sentence.formulas), [])
         self._silent &= not _WORD.search(words[-1])
-        yield from _definitions_first(events, sentence)
+        has_relation = any(line.signs for line in sentence.lines)
+        self._task = (
+            None
+            if has_relation or sentence.formulas[2:] or len(sentence.text) > 120
+            else task_in(sentence.text, sentence)
+        )
+        yield from _explanations_first(events, sentence)
         if any(formula.maths.display for formula in sentence.formulas):
-            self._recent = set()
+            self._declarer.end_sentences()
 
-
-def _cued(sentence: Sentence, following: str = "") -> list[Cued]:
-    """Each chain of a sentence, with what it is for."""
-    cued: list[Cued] = []
-    for formula, slot in zip(sentence.formulas, SLOT.finditer(sentence.text), strict=True):
-        before, after = sentence.text[: slot.start()], sentence.text[slot.end() + 1 :]
-        cue = cue_for(before, after, following, formula.maths.display)
-        cued += [Cued(line, _within_formula(cue, line), formula.maths.display) for line in formula.lines]
-    return cued
+    def _take_task(self, sentence: Sentence, start: int) -> Task | None:
+        """The task in the words before a formula; or, where they are few, in the short sentence before."""
+        before = sentence.text[max(0, start - 400) : start]
+        pending, self._task = self._task if len(before.split()) <= 3 else None, None
+        return task_in(since_last_relation(before, sentence), sentence) or pending
 
 
 def _assumed(sentence: Sentence) -> list[Cued]:
@@ -214,7 +246,7 @@ def _within_formula(cue: Cue, line: Line) -> Cue:
         role = "conclude"
     elif line.chain.aside:
         role = role or "reason"
-    return replace(cue, role=role) if role else cue
+    return replace(cue, role=role, goal=cue.goal and not line.chain.aside and role != "assume") if role else cue
 
 
 def _zeros(sentence: Sentence) -> dict[int, list[SetToZero]]:
@@ -224,41 +256,40 @@ def _zeros(sentence: Sentence) -> dict[int, list[SetToZero]]:
         slot = SLOT.search(found[0])
         lines = sentence.formulas[int(slot[1])].lines if slot and not _NAMES_VARIABLE.search(found[0]) else []
         named = lines[0].sides[0] if len(lines) == 1 and not lines[0].signs else None
-        zeros.setdefault(found.string.count("§", 0, found.end()), []).append(SetToZero(named, found.string))
+        task = task_in(since_last_relation(found.string[: found.end()], sentence), sentence)
+        zeros.setdefault(found.string.count("§", 0, found.end()), []).append(SetToZero(named, found.string, task))
     return zeros
 
 
-def _definitions_first(events: list[Event], sentence: Sentence) -> list[Event]:
-    """'..., where p = ...' explains the display before it, so it is read first."""
+def _explanations_first(events: list[Event], sentence: Sentence) -> list[Event]:
+    """A remark beside a row, or a "where ..." or "since ..." after a display, is read before what it explains."""
     displays = ((at, event) for at, event in enumerate(events) if isinstance(event, Statement) and event.display)
     start, display = next(displays, (0, None))
     if display is None:
         return events
     after = sentence.text.partition(f"§{sentence.formulas.index(display.formula)} ")[2]
-    if not _EXPLAINS.match(after.lstrip(" ,\n")):
-        return events
+    goes_on = _EXPLAINS.match(after.lstrip(" ,\n")) is not None
     moved: list[Event] = []
     rest: list[Event] = []
     for event in events[start:]:
-        if isinstance(event, Statement) and event.formula is not display.formula and _defines_name(event):
+        if isinstance(event, Statement) and _explains(event, display.formula, goes_on):
             moved.append(replace(event, aside=True))
         else:
             rest.append(event)
     return [*events[:start], *moved, *rest]
 
 
-def _defines_name(statement: Statement) -> bool:
-    if statement.cue.role != "assume" or not statement.signs or statement.signs[0].text not in ("=", ":="):
+def _explains(statement: Statement, display: Formula, goes_on: bool) -> bool:
+    if not statement.signs or statement.continues or statement.cue.role not in ("assume", "reason"):
         return False
-    written = statement.sides[0].written
-    return written is not None and written.op in ("sym", "sub", "sup", "apply")
+    return statement.aside if statement.formula is display else goes_on
 
 
 def _lines_ahead(passage: Sequence[Sentence]) -> dict[Line, list[Line]]:
     """For each chain, the next few up to the end of its item."""
     runs: list[list[Line]] = [[]]
     for sentence in passage:
-        if sentence.opens == "item":
+        if sentence.starts_item:
             runs.append([])
         runs[-1] += [line for line in sentence.lines if line.signs and not line.chain.aside]
     return {line: run[at + 1 : at + 1 + _LOOKAHEAD] for run in runs for at, line in enumerate(run)}

@@ -1,12 +1,18 @@
 """A first look through a section, for how it uses each letter and what it talks about."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
+from derive.reading.blocks import Block, Prose
 from derive.reading.prose.forms import subjects
 from derive.reading.syntax.sentences import Line, Section
 from derive.reading.tree import Node, make
-from derive.reading.usage import Usage
+from derive.reading.usage import Usage, key_of
 
+_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W\d_]{2,}")  # each character, in scripts without spaces
+_ENGLISH = frozenset(
+    "the of and to is are be we let that this with for then by it from if which each have has its gives".split()
+)
 _CONVENTIONS = frozenset(
     {"natural logarithms", "numerator layout", "column gradients", "primes", "bits", "summation convention"}
 )
@@ -14,19 +20,28 @@ _CONVENTIONS = frozenset(
 
 def survey(section: Section, before: Usage, afresh: bool) -> Usage:
     """The usage in a section. One that starts afresh keeps only the conventions of what came before."""
-    usage = Usage()
+    usage = Usage(foreign=before.foreign)
     if afresh:
         usage.talk = before.talk & _CONVENTIONS
     else:
         usage.talk, usage.indexed = before.talk - {"scalars"}, set(before.indexed)
-    usage.hear(section.heading.title if section.heading else "")
+    words = [section.heading.title if section.heading else ""]
     for sentence in section.sentences:
-        usage.hear(sentence.text)
+        words.append(sentence.text)
         for formula in sentence.formulas:
-            usage.hear(" ".join(token.note or token.text for token in formula.maths.tokens if token.word or token.note))
-            for line in formula.lines:
-                _see(line, usage)
+            words += [token.note or token.text for token in formula.maths.tokens if token.word or token.note]
+    usage.hear("\n".join(words))
+    for sentence in section.sentences:
+        for line in sentence.lines:
+            _see(line, usage)
     return usage
+
+
+def is_foreign(blocks: Sequence[Block]) -> bool:
+    """Whether the prose is in another language, going by the share of the commonest English words."""
+    words = _WORD.findall(" ".join(block.text for block in blocks if isinstance(block, Prose))[:20_000].lower())
+    english = sum(word in _ENGLISH for word in words)
+    return len(words) >= 12 and english < 0.08 * len(words)
 
 
 def _see(line: Line, usage: Usage) -> None:
@@ -39,12 +54,12 @@ def _see(line: Line, usage: Usage) -> None:
         return
     if first.op == "sym" and line.equates:
         usage.equated.add(first.name)
+    if line.equates and _defines_a_function(first, line.sides[1].written):
+        usage.functions.add(key_of(first.args[0]) or "")
     if "probability" not in usage.talk and _defines_e(line):
         usage.talk.add("E is a function")
     if not line.signs:
         usage.introduced.update(subject.name for subject in subjects(first))
-        if not first.free:
-            usage.talk.add("numbers")
 
 
 def _mentions(written: Node) -> Iterator[str]:
@@ -54,6 +69,14 @@ def _mentions(written: Node) -> Iterator[str]:
             yield from (node.name for node in parent.args if node.op == "sym")
         elif parent.args[0].op == "sym":
             yield f"{parent.args[0].name}_{parent.name}"
+
+
+def _defines_a_function(left: Node, right: Node | None) -> bool:
+    """s_j(t) = ..., with the t and no s on the right."""
+    if left.op != "apply" or right is None or any(arg.op != "sym" for arg in left.args[1:]):
+        return False
+    name = (key_of(left.args[0]) or "").rstrip("_")
+    return bool(name) and name not in right.free and left.args[1].name in right.free
 
 
 def _defines_e(line: Line) -> bool:

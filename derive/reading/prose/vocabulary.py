@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from derive.reading.facts import ANY, SCALAR, Facts
+from derive.reading.facts import ANY, SCALAR, Facts, merged
 from derive.reading.families import FAMILIES, family_named
 from derive.reading.prose.forms import (
     COUNT,
@@ -14,7 +14,7 @@ from derive.reading.prose.forms import (
     domain,
     law_facts,
     law_in,
-    merged,
+    restated,
     shape_in,
     subjects,
     traits,
@@ -80,6 +80,11 @@ def _density(found: Found) -> Facts | None:
     )
 
 
+def _counted_shape(found: Found) -> Facts:
+    rows, columns = (num(int(count)) for count in re.findall(r"\d+", found.words))
+    return Facts((rows, columns))
+
+
 def _independent_of(found: Found) -> Facts:
     return Facts(independent_of=frozenset(subject.name for written in found.formulas for subject in subjects(written)))
 
@@ -94,7 +99,8 @@ _SPECIAL = (
     r"|(?:min|max)imi[sz]ers?|solutions?|residuals?"
     r"|gradient|hessian|jacobian|normali[sz]\w+|cent(?:er|r)(?:ed|ing)|standardi[sz]\w+|whiten\w+|inverse|basis"
     r"|rotation|permutation"
-    r"|one-hot|indicator|root|uncorrelated|perpendicular|parallel|commut\w+|nilpotent|skew\S*|sparse|triangular"
+    r"|one-hot|indicator|root|unit (?:ball|sphere)|martingale|perpendicular|parallel"
+    r"|commut\w+|nilpotent|skew\S*|sparse|triangular"
     r"|cholesky|fitted|unbiased"
 )
 
@@ -114,6 +120,7 @@ PHRASES = (
         True,
     ),
     Phrase(r"(§) rows and (§) columns|(§) ?-?by-? ?(§)", lambda f: Facts((f.value(0), f.value(1))), "size"),
+    Phrase(r"\d{1,4} rows and \d{1,4} columns", _counted_shape, follows=True),
     Phrase(r"(§)", lambda f: Facts(shape_in(f.formulas[0], f.scope)), "shape"),
     Phrase(r"(?:in|over|from|of|to) (§)", lambda f: domain(f.formulas[0], f.scope), "set", True),
     Phrase(r"(§)", lambda f: (law := law_in(f.formulas[0], f.scope)) and merged(law, traits("random")), "law", True),
@@ -130,6 +137,13 @@ PHRASES = (
         "size",
         True,
     ),
+    Phrase(
+        r"(?:with |has )?(?:shape (?:parameter )?§ ?,? (?:and )?)?scale(?: parameter)?(?: §)?",
+        traits("scale"),
+        follows=True,
+    ),
+    Phrase(r"(?:with |has |and )precision §", traits("precision"), follows=True),
+    Phrase(r"(?:counts?|counting|is|be) (?:the )?(?:number of )?failures", traits("failures"), follows=True),
     Phrase(r"means (?:are )?(§)(?: ?, (§))? ?,? and (§)", _moment("mean"), "plain", True),
     Phrase(
         r"(?:variances|standard deviations) (?:are )?(§)(?: ?, (§))? ?,? and (§)", _moment("variance"), "plain", True
@@ -137,9 +151,22 @@ PHRASES = (
     Phrase(r"(?<=its )(?:mean|expectation) is (§|zero)", _moment("mean"), follows=True),
     Phrase(r"(?<=its )(?:(?:co)?variance(?: matrix)?|standard deviation) is (§)", _moment("variance"), follows=True),
     Phrase(
+        r"(?:conditionally )?independent(?: of (?:each other|one another))?"
+        r",? (?:given|conditional(?:ly)? on|conditioned on)"
+        r" (?:the (?:[\w-]+ ){1,2})?(§)(?: and (§))?",
+        lambda f: replace(traits("random", "conditionally independent"), given=_independent_of(f).independent_of),
+        follows=True,
+    ),
+    Phrase(
         r"conditionally independent|independent (?:given|conditional)",
         traits("random", "conditionally independent"),
         follows=True,
+    ),
+    Phrase(r"pairwise independent", traits("independent", "pairwise")),
+    Phrase(
+        r"(?<!linearly )(?:correlated|dependent(?! variable))"
+        r"|(?:may|might|can) (?:well )?depend on (?:each other|one another)",
+        Facts(denied=frozenset({"independent", "uncorrelated"})),
     ),
     Phrase(
         r"(?:strictly )?between (§|zero|0) and (§|one|1)",
@@ -206,6 +233,11 @@ PHRASES = (
     Phrase(r"independent(?:ly)?(?! variables?\b)", traits("independent")),
     Phrase(r"uncorrelated", traits("independent", "uncorrelated")),
     Phrase(r"identically distributed", traits("random", "identical")),
+    Phrase(
+        r"(?:do|does) not (?:depend on|involve) §|(?:constants?|factors?|terms?) (?:free|independent) of §",
+        traits("absorbs"),
+        follows=True,
+    ),
     Phrase(r"non-?random|deterministic|not random|fixed|constants?|known", traits("constant")),
     Phrase(r"random (?:variables?|numbers?|quantit\w+)|r\.v\.s?", Facts(SCALAR, traits=frozenset({"random"}))),
     Phrase(r"random", traits("random")),
@@ -218,6 +250,10 @@ PHRASES = (
     Phrase(r"orthogonal|orthonormal|unitary", traits("orthonormal", "orthogonal")),
     Phrase(r"diagonal(?! (?:entr|element|term))", traits("diagonal")),
     Phrase(r"invertible|non-?singular", traits("invertible")),
+    Phrase(r"singular(?! (?:value|vector))|rank[- ]deficient", traits("singular")),
+    Phrase(r"(?:design|data|feature) matrix", Facts((ANY, ANY), traits=frozenset({"oblong"}))),
+    Phrase(r"discrete(?! time)", traits("discrete")),
+    Phrase(r"continuous(?= (?:«|random))", traits("continuous")),
     Phrase(r"square(?= (?:matri|and|§|«|real))|(?<=is )square\b(?! root)", traits("square")),
     Phrase(
         r"(?:sums?|adds?|summing|adding)(?: up)? to (?:one|1|§\d+)"
@@ -252,6 +288,7 @@ PHRASES = (
         r"|(?:(?<=is )|(?<=are )|(?<=be ))(?:twice |continuously )?(?:differentiable|smooth)",
         traits("function", "arbitrary"),
     ),
+    Phrase(r"(?<=for )(?:all|every|each)|any|arbitrary|general", traits("arbitrary")),
     Phrase(r"activation|nonlinearity", traits("function", "activation")),
     Phrase(r"(?<!likelihood )(?<!loss )(?<!density )(?<!mass )(?<!as a )functions?", traits("function")),
     Phrase(r"sample (?:(?:co)?variances?|standard deviations?|correlation)", traits("sample", "described")),
@@ -260,7 +297,22 @@ PHRASES = (
 
 
 def as_law(facts: Facts) -> Facts:
-    """'Normal with mean m and variance v' comes as three phrases."""
-    if "normal" in facts.traits and facts.mean and facts.variance and not facts.law:
-        return replace(facts, law=Node("law", (facts.mean, facts.variance), "normal"), mean=None, variance=None)
-    return facts
+    """Put the phrases about a law together: "normal with mean m and variance v", "Gamma(k, s) with scale s"."""
+    law, said = facts.law, facts.traits & {"scale", "precision", "failures"}
+    facts = replace(facts, traits=facts.traits - said)
+    if law is None:
+        is_normal = "normal" in facts.traits and facts.mean and facts.variance
+        parameters = tuple(filter(None, (facts.mean, facts.variance)))
+        return replace(facts, law=Node("law", parameters, "normal"), mean=None, variance=None) if is_normal else facts
+    *first, last = law.args
+    meaning = (
+        "mean"
+        if facts.mean == last
+        else "deviation"
+        if facts.variance == make("pow", last, TWO)
+        else min(said, default="")
+    )
+    family = "failures" if law.name == "geometric" and "failures" in said else law.name
+    stated = law_facts(family, [*first, restated(family, meaning, last)]) or facts
+    is_changed = stated.law != law
+    return replace(facts, law=stated.law, bounds=stated.bounds, mean=None, variance=None) if is_changed else facts

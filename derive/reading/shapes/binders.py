@@ -65,7 +65,8 @@ def _limited(inference: Inference, low: Node, high: Node) -> tuple[Node, Dim]:
 def integral(inference: Inference, node: Node) -> Typed:
     """An integral between limits, or a limit."""
     body, variable, *ends = node.args
-    if variable.op != "sym" or (node.op == "integral" and _is_declared_array(variable.name, inference.scope)):
+    is_array = _is_declared_array(variable.name, inference.scope) and not inference.scope.is_distant(variable.name)
+    if variable.op != "sym" or (node.op == "integral" and is_array and body.has("transpose")):
         raise ReadError("an integral or limit in this variable is not understood")
     limits = [inference.number(end) for end in ends]
     tops = (part.args[3] for part in body.walk() if part.op in ("sum", "prod"))
@@ -83,6 +84,8 @@ def _is_declared_array(name: str, scope: Scope) -> bool:
 def over(inference: Inference, node: Node) -> Typed:
     """A sum or integral with no limits: over the values of a density's variable, or over the variable's domain."""
     body, variable = node.args
+    if limits := inference.evidence.ranges.get(variable):  # elsewhere in the step a sum says what its values are
+        return inference(make("sum", body, variable, *limits))
     (typed, shape), (target, own) = inference(body), inference(variable)
     facts = inference.scope.about(variable.name)
     if typed.has("pdf", "P"):

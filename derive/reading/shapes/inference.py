@@ -12,7 +12,7 @@ from derive.reading.tree import ONE, Node
 
 SHAPES: dict[str, Shape] = {"scalar": SCALAR, "vector": (ANY, ONE), "matrix": (ANY, ANY)}
 
-_SQUARE = frozenset("symmetric definite semidefinite diagonal invertible square".split())
+_SQUARE = frozenset("symmetric definite semidefinite diagonal invertible singular square".split())
 
 
 def name_in(entry: str) -> str:
@@ -43,6 +43,7 @@ class Inference(Arrays):
         self.unlimited: dict[str, Dim] = {}  # one range for all sums without limits over the same letter
         self.bound: dict[str, Dims] = {}
         self.counting = 0  # how many sums with limits enclose this point
+        self.sizing: list[Node] = []  # the sizes that are being typed
         self.events: set[str] = set()
         self.sizes: set[str] = set()
         self.guessed: set[str] = set()
@@ -64,7 +65,11 @@ class Inference(Arrays):
     def dim(self, size: Node) -> Dim:
         if size.op == "any":
             return Dim()
+        if size in self.sizing:
+            raise ReadError("a size is defined in terms of itself")
+        self.sizing.append(size)
         typed = self.number(self.expand(size))
+        self.sizing.pop()
         self.sizes |= self.unbound(typed)
         return sized(typed)
 

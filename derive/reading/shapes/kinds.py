@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.facts import SCALAR, Shape
-from derive.reading.names import bold, estimated, is_bold, stem, under
+from derive.reading.names import GREEK, bold, estimated, is_bold, stem, under
 from derive.reading.scope import Scope
-from derive.reading.tree import MOMENTS, ONE, Node
+from derive.reading.tree import INFINITY, MOMENTS, ONE, Node, arguments
+from derive.reading.usage import ALWAYS_INDICES
 
 _VECTOR_LETTERS = frozenset("x y w u v z theta beta mu".split())
 _MAYBE_VECTORS = _VECTOR_LETTERS | frozenset("a b c e f g h m p q r s t d epsilon delta alpha phi xi eta pi".split())
@@ -19,7 +21,7 @@ _CONSTANT_LETTERS = frozenset(
     "a b c d i j k m n t A B C I K N mu theta sigma alpha beta gamma lambda rho tau p q w Sigma f".split()
 )
 MATRIX_TRAITS = frozenset(
-    "symmetric definite semidefinite diagonal orthonormal invertible full_rank full_row_rank square".split()
+    "symmetric definite semidefinite diagonal orthonormal invertible singular full_rank full_row_rank square".split()
 )
 _ARRAY_OPS = ("transpose", "eye", "ones", "matrix", "entry", "inner", "hadamard", "kron")
 
@@ -47,7 +49,11 @@ class Evidence:
     exponents: set[str] = field(default_factory=set)  # anywhere in an exponent or numerator
     keys: set[str] = field(default_factory=set)
     families: dict[str, set[int]] = field(default_factory=dict)  # members with a letter as index, and how many indices
+    members: dict[str, set[Node]] = field(default_factory=dict)  # of each family, with a letter as index
+    ranges: dict[Node, tuple[Node, ...]] = field(default_factory=dict)  # the limits of the sum over each index
+    has_joint: bool = False  # some density has several variables
     inside: set[str] = field(default_factory=set)  # names within an expectation
+    averaged: set[str] = field(default_factory=set)  # names that an expectation is of, with no other
     outside: set[str] = field(default_factory=set)
 
     def gather(self, trees: Iterable[Node]) -> None:
@@ -73,8 +79,13 @@ class Evidence:
         elif op in ("div", "pow"):
             self.exponents |= args[1 if op == "pow" else 0].free
             self.numbers.update(map(key, _summands(args[1])))
+        elif op in MOMENTS and len(names := args[0].free - ALWAYS_INDICES) == 1:
+            self.averaged |= names
         elif op in ("sum", "prod", "stack"):
             self.numbers.update(args[3].free)
+            self.ranges |= {args[1]: args[2:4]} if op == "sum" and args[3].op != "any" and args[3] != INFINITY else {}
+        elif op == "call" and len(arguments(node)) > 1 and stem(node.name) in DENSITY_LETTERS:
+            self.has_joint = True
         for arg in args:
             self._see(arg, averaged or op in MOMENTS)
 
@@ -97,6 +108,7 @@ class Evidence:
         if node.op != "call":
             self.arrays |= shape != SCALAR if shape else is_bold(node.name) or bool(facts.traits & MATRIX_TRAITS)
         if node.op == "member" and node.free != {node.name}:
+            self.members.setdefault(node.name, set()).add(node)
             self.families.setdefault(node.name, set()).add(len(node.args))
 
     def kinds(self, node: Node) -> tuple[str, ...]:
@@ -104,9 +116,11 @@ class Evidence:
         name, entry, scope = node.name, key(node), self.scope
         facts, arrays = scope.about(name), _array_kinds(name)
         if node.op == "sym" and facts.traits & MATRIX_TRAITS:
-            return ("matrix",)
+            return ("matrix", "scalar") if facts.traits & MATRIX_TRAITS == {"symmetric"} else ("matrix",)
         if node.op == "sym" and facts.traits & {"simplex", "unit"}:
             return ("vector",)
+        if "any array" in facts.traits:
+            return ("scalar",) if entry in self.numbers else ("matrix", "vector", "scalar")
         if self._is_under_frobenius(node):
             return ("matrix", "vector", "scalar")
         if entry in self.certain or (node.op == "sym" and is_bold(name)):
@@ -179,6 +193,13 @@ class Evidence:
         if under("hat", name) or (self.scope.definitions.has_value(name) and name not in self.outside):
             return True
         letter = stem(name)
+        if (
+            name in self.averaged
+            and letter not in GREEK
+            and letter not in tuple("abc")
+            and not self.scope.is_declared(name)
+        ):
+            return True
         if facts.shape and ONE not in facts.shape:
             return False
         if letter == "epsilon":

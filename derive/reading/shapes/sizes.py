@@ -12,7 +12,7 @@ _COUNTS = ("n", "N", "K", "m", "M", "d", "D", "B", "T", "p")  # the likeliest fi
 
 def settle_sizes(inference: Inference) -> None:
     dims = [*inference.placed, *_of_names(inference), *inference.ranges.values()]
-    for name, lengths in inference.lengths.items():
+    for name, lengths in list(inference.lengths.items()):
         dims += lengths
         if not lengths[0].root.size and (length := inference.scope.usage.lengths.get(name)):
             lengths[0].join(inference.dim(length))

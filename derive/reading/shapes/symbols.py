@@ -1,5 +1,8 @@
 """The shapes of names. An x_i may be an entry of x, a row of X, one of a family, or a symbol of its own."""
 
+import re
+from functools import partial
+
 from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.facts import SCALAR, Shape
 from derive.reading.names import bold, estimated, is_bold, light, readable, stem
@@ -10,12 +13,15 @@ from derive.reading.shapes.kinds import key, kind_of
 from derive.reading.tree import ONE, Node, arguments, literal, make, sym
 from derive.reading.usage import ALWAYS_INDICES
 
+IDLE_PARAMETERS = "the parameters after a semicolon are left out where they do not matter"
+_LISTED_VARIABLES = re.compile(r"(?:[fpP]|\\pi)_\{(.*)\}")  # f_{X | Y}
 _DESIGN_LETTERS = ("X", "Phi", "Z")  # matrices with one row for each example
 
 
 def label_of(member: Node) -> str:
     """The name of x_1 as a symbol of its own."""
-    return f"{member.name}_{{{''.join(repr(index) for index in member.args)}}}"
+    indices = [repr(index) for index in member.args]
+    return f"{member.name}_{{{(',' if max(map(len, indices)) > 1 else '').join(indices)}}}"
 
 
 def symbol(inference: Inference, node: Node) -> Typed:
@@ -117,6 +123,8 @@ def _ways(inference: Inference, node: Node, vector: str | None, matrix: str | No
     for kind in kinds:
         if kind == "scalar" and vector:
             ways.append("entry")
+        elif kind == "matrix" and facts.member_shape:
+            pass  # a declared matrix is no slice of another
         elif matrix and (kind == "vector" or light(matrix) == light(name)) and "row" not in ways:
             ways += _slices(inference, node, matrix)
         ways.append(kind)
@@ -158,30 +166,63 @@ def entry(inference: Inference, node: Node) -> Typed:
 
 
 def call(inference: Inference, node: Node) -> Typed:
-    def value(arg: Node) -> Node:
-        return arg.map(value) if arg.op == "given" else as_variable(inference, arg)
+    facts = inference.scope.about(node.name)
+    if "function" not in facts.traits and (density := _density(inference, node)):
+        inference.shapes[density.name + "()"] = NUMBER
+        return density, NUMBER
+    if (
+        len(node.args) == 2
+        and all(arg.name in ALWAYS_INDICES | inference.bound.keys() for arg in node.args)
+        and node.name in inference.evidence.keys
+    ):
+        return entry(inference, make("entry", sym(node.name), *node.args))  # A(i, j), beside A itself
+    args = [inference(arg.args[1] if arg.op == "rel" and arg.name == "=" else arg)[0] for arg in arguments(node)]
+    scalar = stem(node.name) in DENSITY_LETTERS and not facts.shape or facts.traits & {"convex", "concave"}
+    declared = facts.shape if "function" in facts.traits else None
+    return node.with_args(*args), inference.shape_of(node, SCALAR if scalar else declared)
 
-    traits = inference.scope.about(node.name).traits
-    density = stem(node.name) in DENSITY_LETTERS and "function" not in traits
-    if density and _takes_variables(inference, node):
-        inference.shapes[key(node)] = NUMBER
-        return Node("pdf", tuple(map(value, node.args)), node.name), NUMBER
-    args = [inference(arg)[0] for arg in arguments(node)]
-    scalar = density or traits & {"convex", "concave"}
-    return node.with_args(*args), inference.shape_of(node, SCALAR if scalar else None)
+
+def _density(inference: Inference, node: Node) -> Node | None:
+    """p(x | y) is a density of the variables that its arguments, or its subscript, name."""
+    parts = arguments(node)
+    listed = _LISTED_VARIABLES.fullmatch(node.name)
+    names = re.findall(r"\\?[A-Za-z]+(?:_\w)?", listed[1].replace(r"\mid", "|")) if listed else []
+    if len(names) == len(parts) and any(stem(name)[0].isupper() for name in names):
+        values = iter(
+            make("value", inference(part)[0], name=name.lower()) for name, part in zip(names, parts, strict=True)
+        )
+        return Node(
+            "pdf",
+            tuple(arg.map(lambda _: next(values)) if arg.op == "given" else next(values) for arg in node.args),
+            "p",
+        )
+    if stem(node.name) not in DENSITY_LETTERS or not _takes_variables(inference, node):
+        return None
+    args = [
+        arg.map(partial(as_variable, inference)) if arg.op == "given" else as_variable(inference, arg)
+        for arg in node.args
+    ]
+    if (mark := node.args[-1].name).startswith(";") and inference.choose(False, IDLE_PARAMETERS):
+        kept = args.pop().args[: int(mark[1:] or 0)]
+        args += [make("given", *kept)] if kept else []
+    return Node("pdf", tuple(args), node.name)
 
 
 def _takes_variables(inference: Inference, node: Node) -> bool:
-    """p(x | y) is a density of its variables, but p(i) in a sum over i is the i-th of some numbers."""
+    """With no joint density in the step, p(i) in a sum over i is the i-th of some numbers."""
     first = node.args[0]
-    if first.op == "sym" and len(node.args) == 1 and inference.counting and first.name in inference.bound:
+    is_counted = first.op == "sym" and inference.counting and first.name in inference.bound
+    if is_counted and not inference.evidence.has_joint:
         return False
-    plain = all(part.op in ("sym", "member", "pow") or not part.free for part in arguments(node))
-    return plain and first.op in ("sym", "member")
+    kinds = ("sym", "member", "stack", "tuple", "rel")
+    return first.op in kinds and all(part.op in (*kinds, "pow") or not part.free for part in arguments(node))
 
 
 def as_variable(inference: Inference, node: Node) -> Node:
-    """An argument of a density, under the name that says which variable it is."""
-    base = node.args[0] if node.op == "pow" else node
-    name = label_of(base) if base.op == "member" and base.free == {base.name} else key(base)
-    return make("value", inference(node)[0], name=estimated(name).replace("'", "") if node.free else "")
+    """An argument of a density, under the name that says which variable it is. It may be given a value, as z = k."""
+    variable, value = node.args if node.op == "rel" and node.name == "=" else (node, node)
+    base = variable.args[0] if variable.op == "pow" else variable
+    is_indexed_once = base.op == "member" and len(inference.evidence.members.get(base.name, ())) == 1
+    name = key(base) if base.op == "sym" or is_indexed_once and base.free != {base.name} else repr(base)
+    name = label_of(base) if base.op == "member" and base.free == {base.name} else name
+    return make("value", inference(value)[0], name=estimated(name).replace("'", "") if node.free else "")

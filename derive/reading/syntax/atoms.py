@@ -36,7 +36,7 @@ class Atoms(Cursor, ABC):
         text = self.texts[at] if at < self.end else ""
         named = bool(text) and self.tokens[at].word and not is_prose(self.tokens[at]) and not function_named(text)
         letter = (len(text) == 1 and text.isalpha()) or (text[:1] == "\\" and text[1:] in GREEK)
-        return named or letter or text in TAKES_ARGUMENT
+        return named or letter or text in TAKES_ARGUMENT or text == r"\emptyset"
 
     def bracketed(self) -> list[Node]:
         close = self.partner[self.at]

@@ -27,6 +27,10 @@ CLOSERS = {
 CLOSING = frozenset(closers[0] for closers in CLOSERS.values())
 
 
+class UnpairedBracket(ReadError):
+    pass
+
+
 def depths(tokens: Sequence[Token]) -> Iterator[int]:
     """How many brackets enclose each token; a bracket counts as inside itself."""
     depth = 0
@@ -47,10 +51,42 @@ def _pair(texts: list[str]) -> dict[int, int]:
         elif opened and text in CLOSERS[texts[opened[-1]]] and (text in CLOSING or _lacks_own(texts, at, opened[-1])):
             partner[opened.pop()] = at
         elif text in CLOSING:
-            raise ReadError(f"the bracket {text} closes nothing")
+            raise UnpairedBracket(f"the bracket {text} closes nothing")
     if opened:
-        raise ReadError(f"the bracket {texts[opened[-1]]} is never closed")
+        raise UnpairedBracket(f"the bracket {texts[opened[-1]]} is never closed")
     return partner
+
+
+def balanced(tokens: Sequence[Token], drop_openers: bool) -> list[Token]:
+    """The tokens without each closing bracket that closes nothing, and with each one left open closed or dropped."""
+    kept: list[Token] = []
+    opened: list[int] = []
+
+    def settle() -> None:
+        at = opened.pop()
+        if drop_openers:
+            del kept[at]
+        else:
+            kept.append(kept[-1]._replace(text=CLOSERS[kept[at].text][0], word=False))
+
+    for token in tokens:
+        while (
+            token.text == "}"
+            and opened
+            and kept[opened[-1]].text in ("(", "[")
+            and "{" in (kept[at].text for at in opened)
+        ):
+            settle()
+        if token.text in CLOSERS:
+            opened.append(len(kept))
+        elif opened and token.text in CLOSERS[kept[opened[-1]].text]:
+            opened.pop()
+        elif token.text in CLOSING:
+            continue
+        kept.append(token)
+    while opened:
+        settle()
+    return kept
 
 
 def _lacks_own(texts: list[str], at: int, opener: int) -> bool:
@@ -119,6 +155,6 @@ class Cursor:
         return start, end, end
 
 
-ACCENT_COMMANDS = (r"\hat", r"\bar", r"\tilde", r"\dot", r"\check")
+ACCENT_COMMANDS = (r"\hat", r"\bar", r"\tilde", r"\dot", r"\ddot", r"\check")
 FONT_COMMANDS = (r"\mathbf", r"\mathbb", r"\mathcal", r"\mathscr", r"\mathfrak", r"\underline", r"\vec")
 TAKES_ARGUMENT = frozenset(ACCENT_COMMANDS + FONT_COMMANDS)

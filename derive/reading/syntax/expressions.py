@@ -55,8 +55,12 @@ class Expressions(Atoms, Choices):
             items.append(self.logic())
         start, separator = self.at, self.peek()
         if self.take("|", r"\mid", ";", ":", r"\|"):
-            rest = [part for item in self.listing() for part in (item.args if item.op == "given" else (item,))]
-            items.append(self.node("given", start, *rest, name=";" if separator == ";" else ""))
+            self.take(",")  # a stacked condition may break just after its colon
+            later = self.listing()
+            rest = [part for item in later for part in (item.args if item.op == "given" else (item,))]
+            # The name says how many items stand before a semicolon, if there is one.
+            mark = ";" if separator == ";" else f";{len(later) - 1}" if later[-1].name == ";" else ""
+            items.append(self.node("given", start, *rest, name=mark))
         return items
 
     def logic(self, level: int = 0) -> Node:
@@ -120,9 +124,21 @@ class Expressions(Atoms, Choices):
 
     def product(self, start: int, factors: list[Node], end: int) -> Node:
         here, self.at = self.at, end
-        product = self.joined("mul", start, factors)
+        product = self.evaluated(start, factors) or self.joined("mul", start, factors)
         self.at = here
         return product
+
+    def evaluated(self, start: int, factors: list[Node]) -> Node | None:
+        """An evaluation bar takes all the factors before it."""
+        scripts, last = list[Node](), factors[-1]
+        while last.op in ("sub", "sup"):
+            scripts, last = [last, *scripts], last.args[0]
+        if last.op != "bar" or len(factors) == 1:
+            return None
+        result = self.node("bar", start, self.node("mul", start, *factors[:-1], last.args[0]))
+        for script in scripts:
+            result = self.node(script.op, start, result, script.args[1], name=script.name)
+        return result
 
     def denominator(self, top: Node) -> Node:
         start = self.at
@@ -152,8 +168,10 @@ class Expressions(Atoms, Choices):
         return self.tokens[self.at].word and (bool(function_named(text)) or text == "E")
 
     def at_differential(self) -> bool:
-        if not self.integrals or self.peek() != "d" or not self.starts_name(self.at + 1):
+        if not self.integrals or self.peek() != "d":
             return False
+        if not self.starts_name(self.at + 1):  # d(c x) ends the integrand only if no plain dx does
+            return self.peek(1) in ("(", "[") and [self.texts[at] for at in self.level()].count("d") == 1
         later = [at for at in self.level() if self.texts[at] == "d" and self.starts_name(at + 1)]
         return len(later) <= self.integrals or any(self.texts[at] == r"\int" for at in self.level())
 

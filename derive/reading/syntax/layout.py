@@ -8,7 +8,8 @@ from itertools import islice, takewhile
 from derive.reading.blocks import Maths, Token
 from derive.reading.functions import function_named
 from derive.reading.syntax.cursor import depths
-from derive.reading.syntax.words import CONSTANT, is_prose, join_words
+from derive.reading.syntax.macros import with_undefined_macros
+from derive.reading.syntax.words import CONSTANT, is_prose, join_thousands, join_words
 
 SIGNS = frozenset(
     r"= < > \le \ge \ne \approx \equiv := =: \propto \sim \in \to \gets "
@@ -19,6 +20,9 @@ _OPERATORS = frozenset(r"+ - \pm \mp \cdot \times * / \odot".split())
 _PUNCTUATION = (",", ".", ";", ":", r"\quad", "&")
 _FILLER = (r"\quad", "&")
 _CONNECTIVE = re.compile(r"(?i)\W*(and|or|so|then|thus|hence|therefore|gives|giving|i\.e\.)\W*")
+_EXPLAINS = re.compile(r"(?i)\W*(where|with|since|because|using)\b")
+_LABEL = re.compile(r"[\[(]\d{1,2}[\])]|\d{1,2}[.)]")
+_ENDS_IN_VERB = re.compile(r"(?i)^\W*(by|since|using|from|so|and|which|then)\b|\b(is|get|gives|have|that|to)\W*$")
 
 
 @dataclass
@@ -63,7 +67,7 @@ def chains(maths: Maths) -> list[Chain]:
     found: list[Chain] = []
     columns: dict[int, Chain] = {}
     link = ""
-    for row in _rows(_without_brace(join_words(maths.tokens))):
+    for row in _rows(_without_brace(join_thousands(join_words(with_undefined_macros(maths.tokens))))):
         link = _read_row(row, found, columns, link)
     for chain in found:
         chain.sides = [_trim(side) for side in chain.sides]
@@ -150,11 +154,27 @@ def _is_remark(piece: Sequence[Token]) -> bool:
     return named and not _has_sign(piece)
 
 
+def _with_head(row: list[Token]) -> list[Token]:
+    """A row without its label, as in `[2] & ...`, and with words that stand for its left side as one name."""
+    texts = [token.text for token in row[:8]]
+    start = texts.index("&", 1) + 1 if "&" in texts[1:] else 0
+    after = row[start].text if start < len(row) else ""
+    if _LABEL.fullmatch("".join(texts[: start - 1]).strip("&{}")) and start and after not in (*SIGNS, *_OPERATORS):
+        return row[start:]
+    is_phrase = (
+        bool(row) and is_prose(row[0]) and len(row[0].text.split()) > 1 and not _ENDS_IN_VERB.search(row[0].text)
+    )
+    if is_phrase and next((text for text in texts[1:] if text != "&"), "") == "=":
+        return [row[0]._replace(text=re.sub(r"\W+", "-", row[0].text).strip("-")), *row[1:]]
+    return row
+
+
 def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], link: str) -> str:
     """Add a row to the chains, and return the arrow that it leaves pending."""
-    pieces = list(_pieces(row))
+    pieces = list(_pieces(_with_head(row)))
     chain: Chain | None = None
-    column, aside, words = 0, False, ""
+    column, words = 0, ""
+    aside = bool(found and found[-1].signs) and any(_EXPLAINS.match(token.text) for token in pieces[0][0] if token.word)
     for at, (gap, piece) in enumerate(pieces):
         marks = {token.text for token in gap if not token.word}
         said = " ".join("for all" if t.text == r"\forall" else t.text for t in gap if t.word or t.text == r"\forall")

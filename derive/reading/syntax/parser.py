@@ -10,8 +10,10 @@ from collections.abc import Sequence
 
 from derive.reading.blocks import ReadError, Token
 from derive.reading.functions import function_named
-from derive.reading.syntax.expressions import BIG_OPERATORS, PLUS_MINUS, TIMES, Expressions, Quotient
-from derive.reading.tree import OPTIMA, Node
+from derive.reading.names import stem
+from derive.reading.syntax.cursor import UnpairedBracket, balanced, depths
+from derive.reading.syntax.expressions import BIG_OPERATORS, PLUS_MINUS, RELATIONS, TIMES, Expressions, Quotient
+from derive.reading.tree import ONE, OPTIMA, Node, opaque
 
 MAX_HEIGHT = 160  # of a tree; the passes after this one recurse through it
 
@@ -20,12 +22,28 @@ _MOMENTS = {  # letters that are one only before a bracket
     **dict.fromkeys((r"\mathbb{P}", r"\mathrm{P}", r"\mathbf{P}"), "P"),
     **dict.fromkeys((r"\mathbb{V}", r"\mathrm{V}"), "Var"),
 }
+STRAY_BRACKET = "a bracket that has no partner is a slip of the pen"
+DROPPED_OPENER = "the bracket that is never closed is the stray one"
+SQUARE_INSIDE = "E[Y]^2 is E[Y^2]"
+_MEASURES = frozenset("F G H L P Q mu nu pi Pi Phi".split())  # the F of dF(x)
 NOTHING = Node("nothing")
 
 
-def parse(tokens: Sequence[Token], flipped: frozenset[str] = frozenset()) -> tuple[Node, frozenset[str]]:
-    """The tree, and the choices that it left open. A list with commas is a `tuple`."""
-    parser = Parser([token for token in tokens if token.text != r"\quad"], flipped)
+def parse(
+    tokens: Sequence[Token], flipped: frozenset[str] = frozenset(), recover: bool = False
+) -> tuple[Node, frozenset[str]]:
+    """The tree, and the choices that it left open. A list with commas is a `tuple`.
+
+    With `recover`, a term or bracket that cannot be parsed becomes an `opaque` node.
+    """
+    tokens = _with_differentials_last([token for token in tokens if token.text != r"\quad"])
+    try:
+        parser = (Recovering if recover else Parser)(tokens, flipped)
+    except UnpairedBracket:
+        if not recover:
+            raise
+        parser = Recovering(balanced(tokens, DROPPED_OPENER in flipped), flipped)
+        parser.open |= {STRAY_BRACKET, DROPPED_OPENER}
     try:
         items = parser.listing()
     except RecursionError:
@@ -36,6 +54,20 @@ def parse(tokens: Sequence[Token], flipped: frozenset[str] = frozenset()) -> tup
     if _height(tree) > MAX_HEIGHT:
         raise ReadError("the formula nests too deeply")
     return tree, frozenset(parser.open)
+
+
+def _with_differentials_last(tokens: list[Token]) -> list[Token]:
+    """Under an integral sign, dx over something is one over it, times dx."""
+    texts = [token.text for token in tokens]
+    for at in range(texts.index(r"\int"), len(texts) - 6) if r"\int" in texts else ():
+        if texts[at : at + 3] == [r"\frac", "{", "d"] and texts[at + 4 : at + 6] == ["}", "{"] and texts[at + 6] != "d":
+            levels = enumerate(depths(tokens[at + 5 :]), at + 5)
+            end = next((close for close, depth in levels if depth == 1 and texts[close] == "}"), len(texts)) + 1
+            one = tokens[at + 2]._replace(text="1")
+            return _with_differentials_last(
+                [*tokens[: at + 2], one, *tokens[at + 4 : end], *tokens[at + 2 : at + 4], *tokens[end:]]
+            )
+    return tokens
 
 
 def _height(tree: Node) -> int:
@@ -84,7 +116,10 @@ class Parser(Expressions):
         found = {"_": NOTHING, "^": NOTHING}
         while (mark := self.peek()) in found and found[mark] is NOTHING:
             self.at += 1
-            found[mark] = self.script(mark)
+            if self.texts[self.at : self.at + 2] == ["{", "}"]:
+                self.at += 2
+            else:
+                found[mark] = self.script(mark)
         return found["_"], found["^"]
 
     def operand(self) -> Node:
@@ -136,14 +171,27 @@ class Parser(Expressions):
         start = self.at
         self.at += 1
         low, high = self.limits()
+        if self.peek() == "{" and "d" in self.texts[self.partner[self.at] - 3 : self.partner[self.at] - 1]:
+            with self.within(self.at + 1, self.partner[self.at], self.partner[self.at] + 1):
+                body, variable = self.integrand()
+        else:
+            body, variable = self.integrand()
+        return self.node("integral", start, body, variable, low, high)
+
+    def integrand(self) -> tuple[Node, Node]:
+        """What is integrated, and in what. The differential may come first."""
         self.integrals += 1
-        body = Node("num", name="1") if self.at_differential() else self.expression()
+        is_first = self.at_differential()
+        body = ONE if is_first else self.expression()
         closed = self.at_differential()
         self.integrals -= 1
         if not closed:
             raise ReadError("the integral does not say what it is taken over")
         self.at += 1
-        return self.node("integral", start, body, self.variable(), low, high)
+        start, measure = self.at, self.variable()
+        if measure.op == "sym" and stem(measure.name) in _MEASURES and self.peek() == "(" and not is_first:
+            measure = self.node("apply", start, measure, *self.bracketed(), name="(")
+        return self.term() if is_first and self.at_factor() else body, measure
 
     def variable(self) -> Node:
         start = self.at
@@ -183,9 +231,11 @@ class Parser(Expressions):
         else:
             with self.within(bottom, end, after):
                 variables = self.differentials(int(order.name), fraction=True)
-        if body is not None:
-            return self.postfix(self.node("diff", start, body, *variables), start)
-        return self.node("diff", start, self.differentiated(), *variables)
+        if body is None:
+            return self.node("diff", start, self.differentiated(), *variables)
+        if body.op == "sym" and self.peek() == "(" and self.partner[self.at] == self.at + 2:  # df/dx(x)
+            body = self.node("apply", start, body, *self.bracketed(), name="(")
+        return self.postfix(self.node("diff", start, body, *variables), start)
 
     def differentials(self, order: int, fraction: bool) -> list[Node]:
         variables: list[Node] = []
@@ -200,6 +250,10 @@ class Parser(Expressions):
         return variables
 
     def differentiated(self) -> Node:
+        later = [at for at in self.level() if at > self.at and self.texts[at] in PLUS_MINUS]
+        is_alone = later and not {"d", r"\partial", r"\nabla"} & set(self.texts[later[0] : self.end])
+        if is_alone and self.peek() not in ("(", "[") and self.choose(False, "d/dx takes every term after it"):
+            return self.expression()
         if self.peek() in PLUS_MINUS:
             return self.signed()
         start, factors = self.at, [self.factor()]
@@ -231,7 +285,11 @@ class Parser(Expressions):
         elif bracket == "{" and self.texts[self.partner[self.at] + 1 :][:1] not in (["^"], ["_"]):
             call = self.node("fn", start, low, self.atom(), name=name)
         else:
-            call = self.node("fn", start, low, self.bare_argument(), name=name)
+            argument = self.bare_argument()
+            is_square = name == "E" and argument.op == "sup" and argument.args[1].name == "2"
+            if is_square and power is NOTHING and self.choose(False, "E X^2 is the square of E X"):
+                argument, power = argument.args
+            call = self.node("fn", start, low, argument, name=name)
         call = self.node("prime", start, call, name="'" * primes) if primes else call
         return self.postfix(call if power is NOTHING else self.node("fn-power", start, call, power), start, calls=False)
 
@@ -251,7 +309,7 @@ class Parser(Expressions):
         if name == "E":
             if not (compound and power.isdigit()):
                 return False
-            return self.choose(self.peek() == "(", "E[Y]^2 is E[Y^2]", "E(Y)^2 is the square of E(Y)")
+            return self.choose(self.peek() == "(", SQUARE_INSIDE, "E(Y)^2 is the square of E(Y)")
         return self.choose(power != "2", "log(x)^k is the log of x^k", "log(x)^k is a power of the log")
 
     def bare_argument(self) -> Node:
@@ -263,3 +321,70 @@ class Parser(Expressions):
             while self.at_plain_factor():
                 factors.append(self.factor())
         return self.product(start, factors, self.at)
+
+
+class Recovering(Parser):
+    """Goes on after an error, which costs the factor, term or bracket that it is in."""
+
+    in_script = False
+
+    def bracketed(self) -> list[Node]:
+        start, close = self.at, self.partner[self.at]
+        try:
+            return super().bracketed()
+        except ReadError as error:
+            if self.in_script:
+                raise
+            return [self.opaque(start + 1, close, error, then=close + 1)]
+
+    def script(self, mark: str) -> Node:
+        """A script that cannot be parsed is a label."""
+        outer, self.in_script = self.in_script, True
+        try:
+            return super().script(mark)
+        finally:
+            self.in_script = outer
+
+    def term(self) -> Node:
+        start, state = self.at, (self.integrals, list(self.bars))
+        try:
+            return super().term()
+        except ReadError as error:
+            self.at, (self.integrals, self.bars) = start, state
+            end = self.end_of_term()
+            if end == start or self.bars or self.in_script:
+                raise
+            return self.opaque(start, end, error, then=end)
+
+    def factor(self) -> Node:
+        """An operator that fails takes the rest of its term with it, and leaves the factors before it."""
+        start, state, is_operator = self.at, (self.integrals, list(self.bars)), self.peek() and self.at_operator()
+        try:
+            return super().factor()
+        except ReadError as error:
+            self.at, (self.integrals, self.bars) = start, state
+            if not is_operator or self.bars or self.in_script:
+                raise
+            end = self.end_of_term()
+            return self.opaque(start, end, error, then=end)
+
+    def end_of_term(self) -> int:
+        start = self.at
+        for position in list(self.level())[1:]:
+            self.at = position
+            after_script = self.texts[self.at - 1] in ("_", "^")
+            if not after_script and (self.peek() in (*PLUS_MINUS, *RELATIONS, ",") or self.at_differential()):
+                break
+        else:
+            self.at = self.end
+        end, self.at = self.at, start
+        return end
+
+    def opaque(self, start: int, end: int, error: ReadError, then: int) -> Node:
+        if end <= start:
+            raise error
+        letters = [self.texts[at] for at in range(start, end) if self.starts_name(at) and not self.tokens[at].word]
+        self.at = end
+        node = opaque(" ".join(self.texts[start:end]), letters, str(error)).placed(self.node("", start).span)
+        self.at = then
+        return node

@@ -5,16 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from derive.reading.blocks import Block, Break, Maths, Prose, ReadError, Span, Token
+from derive.reading.blocks import Block, Break, Maths, Prose, ReadError, Remark, Span, Token
 from derive.reading.syntax.cursor import depths
 from derive.reading.syntax.layout import SIGNS, Chain, chains
 from derive.reading.syntax.parser import parse
-from derive.reading.syntax.words import covering
+from derive.reading.syntax.words import covering, join_words
 from derive.reading.tree import Node
 
 SLOT = re.compile(r"§(\d+)")  # where a formula stands in a sentence's text
+UNWRITTEN = "unwritten"  # the note on a sign that the text only implies
 _FULL_STOP = re.compile(
     r"(?<!\b[a-zA-Z]\.[a-zA-Z])(?<!\beq)(?<!\bEq)(?<!\bresp)(?<!\bcf)(?<!\bvs)(?<!\.\.)[.?!](?=\s+[^a-z\s]|\s*$)"
+    r"|[。！？]"
 )
 
 
@@ -26,7 +28,10 @@ class Side:
         self.span: Span | None = covering(tokens) if tokens else None
         self._parsed: dict[frozenset[str], tuple[Node, frozenset[str]] | ReadError] = {}
 
-    def parsed(self, flipped: frozenset[str] = frozenset()) -> tuple[Node, frozenset[str]]:
+    def parsed(self, flipped: frozenset[str] = frozenset(), recover: bool = False) -> tuple[Node, frozenset[str]]:
+        """The tree and its open choices. With `recover`, a part that cannot be parsed becomes an `opaque` node."""
+        if recover and self.written is None and self.tokens and not self.problem:
+            return parse(self.tokens, flipped, recover=True)
         if flipped not in self._parsed:
             try:
                 if self.problem or not self.tokens:
@@ -74,15 +79,31 @@ class Formula:
         if maths.problem:
             found = [Chain([[], []], [sign]) for sign in maths.tokens if sign.text in SIGNS]
         else:
-            found = chains(maths)
+            found = [*chains(maths), *filter(None, map(_braced, maths.remarks))]
         return cls(maths, [Line(chain, [Side(side, maths.problem) for side in chain.sides]) for chain in found])
+
+
+def _braced(remark: Remark) -> Chain | None:
+    """What is written under a brace, as an aside: `= 0`, or a name."""
+    part, said = (join_words(tokens) for tokens in remark)
+    if not part or not said or any(token.word and not token.text.isupper() for token in said[:2]):
+        return None
+    is_signed = said[0].text in ("=", ":=", "=:", r"\equiv")
+    sign, said = (said[0], said[1:]) if is_signed else (Token("=", said[0].span, note=UNWRITTEN), said)
+    if not said or any(token.text in (*SIGNS, r"\times", "\\\\") for token in (*part, *said)):
+        return None
+    return Chain([part, said], [sign], words="where", aside=True)
 
 
 @dataclass(eq=False)
 class Sentence:
     text: str = ""
     formulas: list[Formula] = field(default_factory=list)
-    opens: str = ""  # the kind of break before it
+    breaks: list[Break] = field(default_factory=list)  # those before it
+
+    @property
+    def starts_item(self) -> bool:
+        return any(mark.kind == "item" for mark in self.breaks)
 
     @property
     def lines(self) -> list[Line]:
@@ -129,13 +150,12 @@ def sections(blocks: Iterable[Block]) -> Iterator[Section]:
 
 def sentences(blocks: Iterable[Block]) -> Iterator[Sentence]:
     """A sentence runs on through its displays, and through the blank lines that Markdown puts round them."""
-    current, pause = Sentence(), ""
+    current, pause = Sentence(), list[Break]()
     closed = after_display = False
     for block in blocks:
         if isinstance(block, Break):
-            is_scope = block.kind in ("open", "close")
-            pause = ("item" if pause == "item" else "paragraph") if is_scope else block.kind
-            closed |= pause == "item"
+            pause.append(block)
+            closed |= block.kind in ("item", "open")
             continue
         text = block.text.replace("§", " ") if isinstance(block, Prose) else ""
         if isinstance(block, Prose) and not text.strip():
@@ -146,8 +166,11 @@ def sentences(blocks: Iterable[Block]) -> Iterator[Sentence]:
         if closed or (interrupted and not display and not lower):
             if current.text.strip():
                 yield current
-            current = Sentence(opens=pause)
-        closed, pause, after_display = False, "", display
+                current = Sentence()
+            current = Sentence(breaks=current.breaks + pause)
+        elif ends := [mark for mark in pause if mark.kind == "close"]:
+            current.breaks += ends
+        closed, pause, after_display = False, [], display
         if isinstance(block, Maths):
             zero = [token.text for token in block.tokens] == ["0"]
             if zero:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from derive.reading.blocks import Span, Token
 from derive.reading.families import family_named
@@ -18,6 +18,7 @@ _LINKING = frozenset(
     "using from given but s.t. st i.e. e.g. gives giving is are at in to of let set".split()
 )
 _NAME = re.compile(r"[A-Za-z](?=[a-z]*[aeiou])[a-z]{3,}")
+_THOUSANDS = re.compile(r"(?<![\d.,_^])[1-9]\d{0,2}(?:,\d{3})+(?!\d|,\d)")
 _INSIDE = re.compile(r"argmax|argmin|log|exp|tanh|sin|cos|det|Var|Cov|max|min|ln")
 
 
@@ -53,7 +54,44 @@ def join_words(tokens: Sequence[Token]) -> list[Token]:
             applied = end < len(tokens) and tokens[end].text in ("(", "[")
             joined += _split_run(tokens[start:end], applied)
         start = end
-    return _join_arg(joined)
+    return _split_bold(_join_arg(joined))
+
+
+def _split_bold(tokens: list[Token]) -> list[Token]:
+    """Each letter of \\mathbf{AB} is bold by itself, so that a script after them belongs to the last."""
+    split: list[Token] = []
+    for token in tokens:
+        if token.text == "}":
+            letters = list(takewhile(_is_letter, reversed(split)))[::-1]
+            start = len(split) - len(letters) - 2
+            is_script = start > 0 and split[start - 1].text in ("_", "^", r"\hat", r"\bar", r"\tilde")
+            if (
+                letters[1:]
+                and start >= 0
+                and not is_script
+                and [each.text for each in split[start : start + 2]] == [r"\mathbf", "{"]
+            ):
+                font, opener = split[start : start + 2]
+                split[start:] = [
+                    part for letter in letters for part in (font._replace(span=letter.span), opener, letter, token)
+                ][:-1]
+        split.append(token)
+    return split
+
+
+def join_thousands(tokens: list[Token]) -> list[Token]:
+    """Drop the commas in 25,000. In brackets they may part a list, unless a zero follows."""
+    text = "".join(" " * token.spaced + (token.text if len(token.text) == 1 else "x") for token in tokens)
+    if not _THOUSANDS.search(text):
+        return tokens
+    places = [at for at, token in enumerate(tokens) for _ in range(1 + token.spaced)]
+    dropped = set()
+    for found in _THOUSANDS.finditer(text):
+        before = [token.text for token in tokens[: places[found.start()]]]
+        is_listed = sum(map(before.count, ("(", "[", r"\{"))) > sum(map(before.count, (")", "]", r"\}")))
+        if not is_listed or ",0" in found[0]:
+            dropped |= {places[at] for at in range(*found.span()) if text[at] == ","}
+    return [token for at, token in enumerate(tokens) if at not in dropped]
 
 
 def _is_letter(token: Token) -> bool:

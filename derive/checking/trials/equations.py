@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from derive.checking.judging.questions import SIGNS, Ask, Question, Term, both_signs, names_of
+from derive.checking.trials.questions import SIGNS, Ask, Question, Term, both_signs, names_of
 from derive.reading.blocks import ReadError, Span
 from derive.reading.meaning import Resolver, membership
-from derive.reading.names import estimated, stem
+from derive.reading.names import estimated, stem, under
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Side
 from derive.reading.tree import Node, conjunction, make, relation, replace, sym
@@ -57,9 +57,11 @@ def ask_follows(premises: Sequence[Node], conclusion: Term, scope: Scope, swap: 
 def _same_unknown(trees: list[Node], scope: Scope) -> list[Node]:
     """While solving, a parameter and its estimate are one unknown."""
     names = frozenset[str]().union(*[tree.free for tree in trees])
+    premised = frozenset[str]().union(*[tree.free for tree in trees[1:]])
     changes: dict[Node, Node] = {}
     for name in names:
-        plain = estimated(name)
+        is_new = not scope.definitions.has_value(name) and name not in premised
+        plain = is_new and under("tilde", name) or estimated(name)
         together = any({name, plain} <= tree.free for tree in trees)
         solved_for = plain in scope.usage.variables or scope.active is not None and plain in scope.active.free
         in_function = any(

@@ -8,7 +8,12 @@ OPERATORS = ("diff", "integral", "limit", *OPTIMA, *MOMENTS)
 
 
 def is_atom(node: Node) -> bool:
-    return node.op in ("sym", "member") or literal(node) is not None
+    return node.op in ("sym", "member") or literal(node) is not None or node.name == "%"
+
+
+def is_number(node: Node) -> bool:
+    """A number with no arithmetic in it."""
+    return node.op == "num" or node.name == "%" or node.op == "neg" and is_number(node.args[0])
 
 
 def base_of(name: Node) -> Node:

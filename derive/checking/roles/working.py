@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from derive.checking.trials.doubts import Doubt
+from derive.checking.trials.equations import isolated
 from derive.reading.blocks import Span
 from derive.reading.names import estimated, light
 from derive.reading.tree import Node
@@ -14,6 +16,8 @@ MAX_EARLIER = 4
 class Equation:
     condition: Node
     span: Span | None
+    subject: str = ""  # words for one that the text does not write out
+    doubts: tuple[Doubt, ...] = ()  # that it is the one meant
 
 
 def _names(equation: Equation) -> set[str]:
@@ -58,6 +62,14 @@ class Working:
             yield tuple(self.imposed[::-1][:MAX_EARLIER])
             yield from ((self.last, other) for other in earlier[1:] if self.derived)
         yield from ((self.last, other) for other in self.earlier[:MAX_EARLIER] if _names(other) & _names(self.last))
+
+    def giving(self, kept: set[str]) -> Equation | None:
+        """An equation that isolates a name which the line before has, and that is not among those `kept`."""
+        gone = _names(self.last) - kept
+        others = (other for other in (*self.derived[::-1], *self.imposed, *self.earlier) if other is not self.last)
+        return next(
+            (other for other in others if gone & {light(estimated(n)) for n in isolated(other.condition)}), None
+        )
 
     def then(self, imposed: list[Equation], implicit: bool = False) -> "Working":
         """New work, which may call on the results of this."""

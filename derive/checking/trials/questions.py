@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from derive.reading.blocks import ReadError, Span
+from derive.reading.definitions import Definition
 from derive.reading.meaning import resolve
 from derive.reading.prose.forms import BOUND_SIGNS, law_in
 from derive.reading.scope import Scope
@@ -24,6 +25,9 @@ class Question:
     unknowns: tuple[str, ...] = ()
     open: frozenset[str] = frozenset()  # readings that the parser passed over
     nabla: bool = False
+    set_aside: tuple[Node, ...] = ()  # conditions that may not be used: the equations being solved
+    later: tuple[Definition, ...] = ()  # that the text gives only after this step
+    is_repeated: bool = False  # it was claimed before, so earlier results may not be used
 
 
 Ask = Callable[[frozenset[str]], Question]
@@ -45,8 +49,8 @@ class Term:
             usual = found.get(frozenset())
             flipped = flipped & usual[1] if usual else flipped
             if flipped not in found:
-                written, open_in_parsing = side.parsed(flipped)
-                tree, open_in_meaning = resolve(written, scope, flipped, outer)
+                written, open_in_parsing = side.parsed(flipped, recover=True)
+                tree, open_in_meaning = resolve(written, scope, flipped, outer, recover=True)
                 found[flipped] = tree, open_in_parsing | open_in_meaning
             return found[flipped]
 

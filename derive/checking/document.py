@@ -1,0 +1,83 @@
+"""Walk through a document's statements, and give one step for each relation sign."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+
+from derive.checking import learning
+from derive.checking.judging import Judged, verdict
+from derive.checking.roles import readings
+from derive.checking.roles.context import Chain, Context, Link
+from derive.checking.roles.reading import Unchecked
+from derive.checking.trials.questions import Term
+from derive.checking.verdicts import Prover, Step
+from derive.checking.worlds.values import precision
+from derive.reading import documents
+from derive.reading.blocks import Document
+from derive.reading.prose.outline import Boundary
+from derive.reading.prose.statements import Reader, SetToZero, Statement
+from derive.reading.syntax.sentences import UNWRITTEN
+from derive.reading.usage import ALWAYS_INDICES
+
+RAISE = "DERIVE_RAISE"  # with this in the environment, an error of ours is raised instead of reported
+
+
+def check_document(document: Document, *, assume: str = "", prover: Prover | None = None) -> list[Step]:
+    """One step for each relation sign, in the order of the text."""
+    context = Context(Reader(documents.told_apart(documents.read_prose(assume), document.apart) if assume else ()))
+    steps: list[Step] = []
+    with precision():
+        for event in context.reader.read(document.blocks):
+            if isinstance(event, Boundary):
+                learning.cross(context, event)
+                for statement in context.reader.assumptions() if event >= Boundary.SECTION else ():
+                    list(_follow(context, statement, None))
+            elif isinstance(event, SetToZero):
+                learning.set_to_zero(context, event)
+            else:
+                steps += _follow(context, event, prover)
+    order = {id(source): at for at, source in enumerate(document.sources)}
+    return sorted(steps, key=lambda step: (order.get(id(step.sign.source), 0), step.sign.start))
+
+
+def _follow(context: Context, statement: Statement, prover: Prover | None) -> Iterator[Step]:
+    if not statement.signs:
+        learning.note_expression(context, statement)
+        return
+    outer = context.chain
+    may_continue = statement.display or statement.adjacent or statement.cue.role == "conclude"
+    chain = outer if statement.continues and may_continue else None
+    terms = [Term.of(side, context.scope, _free_indices(statement, chain)) for side in statement.sides]
+    context.chain = chain = chain or Chain(terms[0], terms[0])
+    terms[0], opens = chain.last, chain.head is chain.last
+    for at in range(len(statement.signs)):
+        link = Link(context, chain, statement, terms, at, opens and at == 0)
+        shared = context.shared.pop(id(link.token), None)
+        judged = Judged(replace(shared, sign=link.token.span)) if shared else _judged(link, prover)
+        learning.extend(link, judged)
+        if link.token.note != UNWRITTEN:
+            yield judged.step
+    if statement.aside or outer and statement.declares and not statement.display:
+        context.chain = outer
+
+
+def _free_indices(statement: Statement, chain: Chain | None) -> frozenset[str]:
+    """The index letters of a chain's head, if it has no sum to bind them."""
+    if chain is None:
+        texts = {token.text for token in statement.sides[0].tokens}
+        return frozenset() if texts & {r"\sum", r"\prod"} else ALWAYS_INDICES & texts
+    head = chain.head.readable
+    return head.free & ALWAYS_INDICES if head and not head.has("sum", "prod") else frozenset()
+
+
+def _judged(link: Link, prover: Prover | None) -> Judged:
+    try:
+        return verdict(link, readings(link), prover)
+    except RecursionError:
+        return verdict(link, [Unchecked(0, "unreadable", "the formula nests too deeply")])
+    except Exception as error:
+        if os.environ.get(RAISE):
+            raise
+        message = f"internal error: {type(error).__name__}: {error}"
+        judged = verdict(link, [Unchecked(0, "internal-error", message)])
+        return replace(judged, step=replace(judged.step, bug=True))

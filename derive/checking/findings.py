@@ -1,0 +1,188 @@
+"""Put a verdict into words: the message, the term at fault, what would settle it, and what it rests on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from derive.checking.roles.context import Link
+from derive.checking.roles.reading import Claim
+from derive.checking.searching.counterexamples import counterexample
+from derive.checking.trials.difference import difference, is_faithful
+from derive.checking.trials.doubts import Doubt
+from derive.checking.trials.edits import ORDER, Evidence, Mend, text_of
+from derive.checking.trials.posing import Attempt
+from derive.checking.trials.trial import Trial
+from derive.checking.verdicts import Code, Counterexample, Step, Use
+from derive.reading.blocks import Span
+from derive.reading.describing import described
+from derive.reading.scope import Scope
+from derive.reading.shapes.dimensions import ShapeError
+from derive.reading.tree import INEQUALITIES, ZERO
+
+MAX_QUOTED = 70  # characters
+_FAILED: dict[str, tuple[Code, str]] = {
+    "=": ("not-equal", "this does not equal {}"),
+    "!=": ("not-equal", "the two sides are always equal"),
+    "proportional": ("not-proportional", "this is not proportional to {}"),
+    "constant": ("not-equal", "this differs from {} by more than a constant"),
+    "order": ("not-equal", "this differs from {} by more than the O term"),
+    "row equivalent": ("not-equal", "no row operations lead from {} to this"),
+    "law": ("wrong-law", "this is not the law of the left side"),
+}
+
+
+def confirmed(step: Step, claim: Claim, attempt: Attempt, scope: Scope) -> Step:
+    assumes = tuple(filter(None, dict.fromkeys([*claim.presumed, *attempt.presumed, attempt.result.reason])))
+    return replace(step, assumes=assumes, uses=_uses(step, attempt, scope))
+
+
+def refuted(step: Step, claim: Claim, trial: Trial, mend: Mend | None, scope: Scope) -> Step:
+    attempt = trial.failure
+    assert attempt
+    step = _with_hint(replace(step, assumes=attempt.presumed, uses=_uses(step, attempt, scope)), trial, mend)
+    problem, error = attempt.problem, attempt.error
+    if problem is None:
+        fault = step.fault or _within(step, error.span if isinstance(error, ShapeError) else None)
+        return replace(step, code="shape-mismatch", message=str(error), slip=step.slip or "shapes", fault=fault)
+    step = replace(step, counterexample=_example(attempt), fault=step.fault or _new_term(step, attempt))
+    if problem.solved:
+        step = replace(
+            step, code="does-not-follow", message=f"this does not follow from {claim.subject or 'the equation before'}"
+        )
+        if attempt.result.partly and problem.conclusion.name not in INEQUALITIES:
+            hint = "the equation before has a solution that this leaves out"
+            return replace(step, code="lost-solution", slip="a lost solution", hint=hint, fault=None)
+        return step
+    kind = problem.conclusion.name if problem.test == "holds" else problem.test
+    code, message = _FAILED.get(kind, ("inequality-fails", "this inequality does not always hold"))
+    earlier = claim.subject or ("the left side" if _is_on_one_line(step) else "the line before")
+    return replace(step, code=code, message=message.format(earlier))
+
+
+def _with_hint(step: Step, trial: Trial, mend: Mend | None) -> Step:
+    proviso = trial.proviso
+    is_telling = mend is not None and (mend.weight == Evidence.TYPICAL or mend.slip == ORDER)
+    if proviso and proviso.presumption and not is_telling:
+        hint = f"it holds only if {proviso.text}, which the text does not say"
+        return replace(step, slip=proviso.presumption.slip, hint=hint, fault=_within(step, mend.span if mend else None))
+    if mend is None:
+        return step
+    if mend.span and not _within(step, mend.span) and not _is_on_one_line(step):
+        # The line before may well be right, so it is not marked.
+        hint = f"the two lines agree if the one before is changed at {_quoted(mend.span)}: {mend.hint}"
+        return replace(step, slip=mend.slip, hint=hint)
+    return replace(step, slip=mend.slip, hint=mend.hint, fault=mend.span)
+
+
+def one_direction(step: Step, back: Trial) -> Step:
+    if step.verdict != "wrong":
+        return replace(step, code="not-checked", message="this follows from the line before, but the converse is open")
+    assert back.failure
+    message = "this follows from the line before, but is not equivalent to it"
+    step = replace(step, code="one-direction", message=message, slip="one direction only", hint="it holds with ⇒")
+    return replace(step, counterexample=_example(back.failure))
+
+
+def after_slip(step: Step, link: Link) -> Step:
+    earlier = link.chain.before_last
+    uses = (Use(earlier.span, _quoted(earlier.span)),) if earlier and earlier.span else ()
+    message = "this does not equal the line before, which has a slip, but it agrees with the one before that"
+    return replace(step, code="after-slip", message=message, hint="mend the line before", uses=uses)
+
+
+def doubted(step: Step, trial: Trial, doubts: Sequence[Doubt], scope: Scope) -> Step:
+    attempt = trial.failure
+    assert attempt
+    uses = _uses(step, attempt, scope)
+    needed = _needed_equation(attempt)
+    if not doubts:
+        hint = "if it is an assumption or an equation to solve, say so before it"
+        message = "this is no identity, and nothing before it implies it"
+        return replace(step, code="unclear-role", message=message, hint=hint, uses=uses)
+    doubt = doubts[0]
+    sources = (Use(doubt.source, _quoted(doubt.source)),) if doubt.source else ()
+    hint = (
+        f"it holds if {needed}: state that before this step"
+        if needed and doubt.code in _SETTLED_BY_EQUATION
+        else doubt.remedy
+    )
+    return replace(
+        step, code=doubt.code, message=doubt.message, hint=hint, uses=tuple(dict.fromkeys([*sources, *uses]))
+    )
+
+
+_SETTLED_BY_EQUATION = ("needs-definition", "unknown-law", "unread-statement")
+
+
+def unevaluated(step: Step, trial: Trial | None, reason: str) -> Step:
+    if trial is None:
+        return replace(step, code="unreadable", message=f"not understood: {reason}")
+    is_unreadable = any(attempt.error for attempt in trial.attempts if attempt.view.part == "whole")
+    is_costly = any(attempt.result.is_too_costly for attempt in trial.attempts)
+    return replace(
+        step, code="unreadable" if is_unreadable else "too-costly" if is_costly else "no-value", message=trial.reason
+    )
+
+
+def _needed_equation(attempt: Attempt) -> str:
+    """The part of a step that changes, where that is a short equation of its own."""
+    conclusion = attempt.question.conclusion
+    if attempt.question.premises or attempt.question.test != "holds" or conclusion.name != "=":
+        return ""
+    parts = difference(conclusion.args[0], conclusion.args[1], lambda node: True)
+    texts = ["0" if part == ZERO else text_of(part, "") for part in parts]
+    return " = ".join(texts[::-1] if parts[0] == ZERO else texts) if all(texts) and parts != conclusion.args else ""
+
+
+def _example(attempt: Attempt) -> Counterexample | None:
+    if not attempt.problem or not attempt.result.world:
+        return None
+    found = counterexample(attempt.problem, attempt.result.world)
+    shown = {name: _quoted(span) for name, span in attempt.atoms.items() if span}
+    return replace(found, values={shown.get(name, name): value for name, value in found.values.items()})
+
+
+def _uses(step: Step, attempt: Attempt, scope: Scope) -> tuple[Use, ...]:
+    def found() -> Iterator[Use]:
+        quantities = attempt.problem.quantities if attempt.problem else {}
+        sizes = {name for name, quantity in quantities.items() if quantity.is_size}
+        for name in sorted({*(quantities or attempt.question.conclusion.free)} - sizes):
+            for fact in scope.record.get(name, ()):
+                if fact.span and (text := described(name, fact.what)):
+                    yield Use(fact.span, text)
+        sources = [each.source for each in attempt.relied_on]
+        for span in (*sources, step.before if attempt.question.premises else None):
+            if span and not _within(step, span):
+                yield Use(span, _quoted(span))
+
+    return tuple(sorted(dict.fromkeys(found()), key=lambda use: use.span.start))
+
+
+def _quoted(span: Span) -> str:
+    text = " ".join(span.text.replace("&", " ").split())
+    return text if len(text) <= MAX_QUOTED else text[: MAX_QUOTED - 1] + "…"
+
+
+def _is_on_one_line(step: Step) -> bool:
+    before, sign = step.before, step.sign
+    if before is None:
+        return True
+    return (
+        before.source is sign.source
+        and before.end <= sign.start
+        and "\n" not in sign.source.text[before.end : sign.start]
+    )
+
+
+def _within(step: Step, span: Span | None) -> Span | None:
+    after = step.after
+    is_inside = span and after and span.source is after.source and after.start <= span.start and span.end <= after.end
+    return span if is_inside else None
+
+
+def _new_term(step: Step, attempt: Attempt) -> Span | None:
+    """The part of the newer line that the older lacks, where that is less than all of it."""
+    conclusion = attempt.question.conclusion
+    if conclusion.op != "rel" or attempt.question.premises:
+        return None
+    new = difference(conclusion.args[0], conclusion.args[1], is_faithful)[1]
+    return _within(step, new.span) if new is not conclusion.args[1] else None

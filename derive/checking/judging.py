@@ -1,0 +1,192 @@
+"""The one place where a verdict is made.
+
+A sign is `tested` if some claim that it may be making holds. Otherwise its likeliest claim is weighed against the
+likeliest reading that asserts nothing, and against the guesses that the failure rests on: the weightier these are, the
+more telling a mend it takes to call the step `wrong`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from derive.checking import findings
+from derive.checking.roles.context import EQUALS, Link
+from derive.checking.roles.reading import Claim, Lesson, Reading, Stipulation, Unchecked
+from derive.checking.trials.doubts import Doubt, doubts_about
+from derive.checking.trials.edits import Evidence, Mend
+from derive.checking.trials.mends import find_mend
+from derive.checking.trials.posing import Attempt, View
+from derive.checking.trials.questions import Ask, ask_relation
+from derive.checking.trials.trial import Trial
+from derive.checking.verdicts import Prover, Step, Verdict
+from derive.checking.worlds.world import Budget
+from derive.reading import facts
+from derive.reading.blocks import ReadError
+
+# Evaluations that one sign may take, by how much likelier a claim is than any other reading.
+WORK = {Evidence.NONE: 150_000, Evidence.PLAUSIBLE: 50_000, Evidence.TYPICAL: 9_000, Evidence.OUT_OF_REACH: 3_000}
+THOROUGH = 8  # times as much work, for someone who waits for proofs
+MAX_BLAMED = 3
+
+
+@dataclass(frozen=True)
+class Judged:
+    step: Step
+    lessons: tuple[Lesson, ...] = ()  # of the reading that was taken
+    confirmation: Attempt | None = None
+
+
+@dataclass
+class Tried:
+    claim: Claim
+    trial: Trial
+
+
+def verdict(link: Link, readings: Sequence[Reading], prover: Prover | None = None) -> Judged:
+    """`readings` come cheapest first."""
+    claims = [reading for reading in readings if isinstance(reading, Claim)]
+    rival = next((reading for reading in readings if not isinstance(reading, Claim)), None)
+    needs = _evidence_against(rival, claims[0]) if claims else Evidence.OUT_OF_REACH
+
+    def made(verdict: Verdict, claim: Claim | None = None) -> Step:
+        before, after = (claim.before, claim.after) if claim else (link.left.span, link.right.span)
+        return Step(link.token.span, verdict, before=before, after=after)
+
+    tried, unreadable = _test(link, claims, _work_for(link, claims, rival) * (THOROUGH if prover else 1))
+    if tried and (attempt := tried[-1].trial.confirmation):
+        claim, trial = tried[-1].claim, tried[-1].trial
+        back = _trial(link, claim.converse, Budget(WORK[needs])) if claim.converse else None
+        if back is None or back.confirmation:
+            step = made("proved" if prover and _is_proved(trial, attempt, prover) else "tested", claim)
+            return Judged(findings.confirmed(step, claim, attempt, link.scope), claim.lessons, attempt)
+        is_sure = back.failure is not None and not doubts_about(back, back.failure)
+        step = findings.one_direction(made("wrong" if is_sure else "undecided", claim), back)
+        return Judged(step, claim.lessons)
+
+    blamed = [each for each in tried if each.claim.cost == tried[0].claim.cost and each.trial.failure][:MAX_BLAMED]
+    weighed = [(each, _doubts(link, each, tried)) for each in blamed]
+    for each, doubts in _with_mend_first(link, weighed, needs):
+        least = max([_needs_for(each, needs), *(doubt.needs for doubt in doubts)])
+        mend = _mend(link, each, least) if least < Evidence.OUT_OF_REACH else None
+        if mend or least == Evidence.NONE:
+            if _returns_from_a_slip(link):
+                return Judged(findings.after_slip(made("undecided", each.claim), link), each.claim.lessons)
+            step = findings.refuted(made("wrong", each.claim), each.claim, each.trial, mend, link.scope)
+            return Judged(step, each.claim.lessons)
+
+    if isinstance(rival, Stipulation) and (not claims or rival.cost < claims[0].cost):
+        return Judged(Step(link.token.span, "given", rival.what), rival.lessons)
+    likeliest = tried[0].claim if tried else None
+    lessons = likeliest.lessons if likeliest and likeliest.lessons else rival.lessons if rival else ()
+    step = made("undecided", likeliest)
+    if isinstance(rival, Unchecked) and (not claims or rival.cost <= claims[0].cost):
+        return Judged(replace(step, code=rival.code, message=rival.message), lessons)
+    if weighed:
+        return Judged(findings.doubted(step, weighed[0][0].trial, weighed[0][1], link.scope), lessons)
+    return Judged(findings.unevaluated(step, tried[0].trial if tried else None, unreadable), lessons)
+
+
+def _evidence_against(rival: Reading | None, claim: Claim) -> Evidence:
+    """The mend that it takes to show that a failing relation was meant as a claim."""
+    lead = 2 if rival is None else rival.cost - claim.cost
+    if lead >= 1:
+        return Evidence.NONE if lead >= 2 else Evidence.PLAUSIBLE
+    return Evidence.TYPICAL if lead >= -2 else Evidence.OUT_OF_REACH
+
+
+def _needs_for(tried: Tried, needs: Evidence) -> Evidence:
+    """Shapes that do not fit are as wrong in an assumption as in a claim."""
+    misfits = tried.trial.failure is not None and tried.trial.failure.misfits
+    return Evidence.NONE if misfits and needs == Evidence.PLAUSIBLE else needs
+
+
+def _work_for(link: Link, claims: Sequence[Claim], rival: Reading | None) -> int:
+    """Most is spent on a likely claim, in a text that is being followed."""
+    if not claims:
+        return 0
+    level = _evidence_against(rival, claims[0])
+    if not link.scope.is_unfollowed and len(claims) > 1:
+        level = min(level, Evidence.PLAUSIBLE)  # a line in some solving takes a search
+    if all(link.scope.followed) and (rival is None or rival.cost >= claims[0].cost):
+        level = Evidence.NONE
+    return WORK[max(level, _doubt_of_place(link))]
+
+
+def _doubt_of_place(link: Link) -> Evidence:
+    """Where the text is not being followed, little is spent on a relation that stands alone."""
+    return Evidence(link.scope.is_unfollowed * (1 + link.first))
+
+
+def _trial(link: Link, ask: Ask, budget: Budget) -> Trial:
+    return Trial(ask, link.scope, budget, link.context.habits)
+
+
+def _test(link: Link, claims: Sequence[Claim], work: int) -> tuple[list[Tried], str]:
+    """The trials up to the first that holds, and why a claim could not be put, if one could not."""
+    tried, unreadable, budget = [], "", Budget(work)
+    for claim in claims:
+        try:
+            tried.append(Tried(claim, _trial(link, claim.ask, budget)))
+        except ReadError as error:
+            unreadable = unreadable or str(error)
+            continue
+        if tried[-1].trial.confirmation:
+            break
+        budget = Budget(max(budget.left, work // 2) if claim.cost == claims[0].cost else budget.left)
+    return tried, unreadable
+
+
+def _doubts(link: Link, blamed: Tried, tried: Sequence[Tried]) -> list[Doubt]:
+    assert blamed.trial.failure
+    doubts = [*blamed.claim.doubts, *doubts_about(blamed.trial, blamed.trial.failure, not link.first)]
+    for other in tried:
+        if other.claim.cost <= blamed.claim.cost + 1 and other.trial.failure is None:
+            doubts.append(Doubt("too-costly", other.trial.reason, "split the step into smaller ones"))
+    previous = link.chain.previous
+    if previous and previous.code == "shape-mismatch" and blamed.trial.failure.misfits:
+        doubts.append(Doubt("after-slip", "the shapes in the line before do not fit", "", Evidence.OUT_OF_REACH))
+    return sorted(doubts, key=lambda doubt: -doubt.needs)
+
+
+def _with_mend_first(
+    link: Link, weighed: Sequence[tuple[Tried, list[Doubt]]], needs: Evidence
+) -> list[tuple[Tried, list[Doubt]]]:
+    """Of claims that are equally likely, the one that comes nearest to holding is the one that was meant."""
+    if len(weighed) < 2 or needs == Evidence.OUT_OF_REACH:
+        return list(weighed)
+    return sorted(weighed, key=lambda pair: _mend(link, pair[0], Evidence.TYPICAL) is None)
+
+
+def _mend(link: Link, tried: Tried, least: Evidence) -> Mend | None:
+    """A mend in the line before is evidence only where that line continues a chain, and was not itself confirmed."""
+    previous = link.chain.previous
+    is_open = least == Evidence.NONE or previous is not None and previous.verdict not in ("tested", "proved")
+    regions = (tried.claim.after, tried.claim.before if is_open else None)
+    return find_mend(
+        tried.trial, [span for span in regions if span], least, WORK[max(least, _doubt_of_place(link))] * 2
+    )
+
+
+def _returns_from_a_slip(link: Link) -> bool:
+    """Whether the line before is the one at fault, and this one agrees with the line before that."""
+    previous, earlier = link.chain.previous, link.chain.before_last
+    if not previous or previous.verdict != "wrong" or not earlier or link.sign not in EQUALS:
+        return False
+    return _trial(link, ask_relation(earlier, "=", link.right), Budget(WORK[Evidence.TYPICAL])).confirmation is not None
+
+
+def _is_proved(trial: Trial, attempt: Attempt, prover: Prover) -> bool:
+    def proves(attempt: Attempt) -> bool:
+        problem = attempt.problem
+        if (
+            not problem
+            or problem.test != "holds"
+            or problem.conclusion.op != "rel"
+            or problem.conclusion.has("rounded")
+        ):
+            return False
+        return prover(facts.Claim(problem.conclusion, (*problem.solved, *problem.assumed), problem.quantities))
+
+    if proves(attempt):
+        return True
+    whole = trial.attempt(View()) if attempt.view.part != "whole" else attempt
+    return whole is not attempt and whole.holds and proves(whole)

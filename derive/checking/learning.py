@@ -1,0 +1,243 @@
+"""Extend the context with what a judged sign, or a boundary in the text, has to teach."""
+
+from dataclasses import replace
+
+from derive.checking.judging import Judged
+from derive.checking.roles import tasks
+from derive.checking.roles.context import ARROWS, EQUALS, Chain, Context, Link
+from derive.checking.roles.forms import OPERATORS, base_of, derivative_order
+from derive.checking.roles.reading import Declare, Define, Derive, Impose, Lesson, Suppose, Unread, Vary
+from derive.checking.roles.working import Equation, Working
+from derive.checking.trials.questions import Term
+from derive.checking.verdicts import Step
+from derive.reading.definitions import Condition, Definition, Standing, is_name, is_square, key
+from derive.reading.facts import Fact
+from derive.reading.meaning.unfold import as_data
+from derive.reading.prose.outline import Boundary
+from derive.reading.prose.statements import SetToZero, Statement
+from derive.reading.shapes.arrays import ROW_GRADIENTS
+from derive.reading.tree import Node, relation, sym
+from derive.reading.usage import ALWAYS_INDICES, COUNTERS
+
+MAX_UNCHECKED = 14  # nodes: a short equation that stands undecided, such as A v = λ v, holds from then on
+RECENT = 10  # claims
+_CONFIRMED = ("tested", "proved")
+
+
+def extend(link: Link, judged: Judged) -> None:
+    context, step = link.context, judged.step
+    if link.first and not link.statement.aside and not link.statement.declares:
+        is_identity = step.verdict in (*_CONFIRMED, "wrong") and not judged.lessons
+        context.after_identity = is_identity or context.after_identity and not link.statement.display
+    is_equation = (
+        link.first and link.sign == "=" and not link.statement.aside and link.right.readable and link.left.readable
+    )
+    following = link.statement.following[:1]
+    if (
+        is_equation
+        and following
+        and following[0].chain.link in ARROWS
+        and not judged.lessons
+        and len(link.statement.signs) == 1
+    ):
+        _impose(link, relation(link.left.tree, "=", link.right.tree), False)
+    if step.verdict != "given" and step.code != "after-slip":
+        context.scope.followed = (*context.scope.followed[1 - RECENT :], step.verdict != "undecided")
+    for lesson in judged.lessons:
+        _learn(link, lesson, step)
+    if confirmation := judged.confirmation:
+        for definition in confirmation.definitions:
+            context.scope.refresh(base_of(definition.name).name)
+        _note_habits(link, judged)
+    _advance(link, step)
+
+
+def _standing(link: Link, step: Step) -> Standing:
+    if link.cue.goal and step.verdict not in _CONFIRMED:
+        return Standing.GOAL
+    if step.verdict in ("undecided", "wrong"):
+        return Standing.UNCHECKED if step.verdict == "undecided" else Standing.REFUTED
+    return Standing.CASE if link.cue.role == "case" else Standing.STATED
+
+
+def _learn(link: Link, lesson: Lesson, step: Step) -> None:
+    context, scope = link.context, link.scope
+    match lesson:
+        case Define(name, body):
+            _define(link, name, body, step)
+        case Declare(name, facts):
+            scope.add(Fact(name, facts, link.span))
+            scope.refresh(name)
+        case Suppose(condition):
+            _suppose(link, condition, _standing(link, step))
+        case Impose(condition, solving):
+            _impose(link, condition, solving and step.verdict == "given")
+        case Derive(equation, premises, signs):
+            context.working.add(equation, step.verdict != "wrong", premises)
+            context.shared |= {id(sign): step for sign in signs}
+            context.zero_pending, link.chain.is_solving = False, True
+        case Unread(names):
+            scope.unread |= dict.fromkeys(names, link.span)
+        case Vary(names) if step.verdict in _CONFIRMED:
+            context.varied |= set(names)
+            scope.active = sym(names[0]) if len(names) == 1 else scope.active
+
+
+def _define(link: Link, name: Node, body: Node, step: Step) -> None:
+    context, scope, base = link.context, link.scope, base_of(name)
+    is_update = base.op != "call" and base in body.walk()
+    is_index = base.name in ALWAYS_INDICES and (body.op == "sym" or base.name in {"i", "j", *scope.usage.counts})
+    is_vague = body.has("constant", "order", "pm", "mp") or body.op == "tuple" and not body.name
+    if is_update or base.op == "sym" and is_index or is_vague or name.op == "opaque":
+        return
+    known, on_left = scope.definitions.find(name), name is link.left.tree
+    if on_left and link.first:
+        link.chain.subject = name
+    if known and step.verdict in _CONFIRMED and not known.body.has("argmax", "argmin"):
+        return
+    if known:
+        scope.definitions.forget_results(base.name)
+    if is_square(name) and base.op == "sym":
+        scope.definitions.table.pop(base.name, None)
+    standing, noise = _standing(link, step), as_data(name, body, scope)
+    standing = Standing.STATED if standing is Standing.CASE and body.free and not known else standing
+    span = (link.right if on_left else link.left).span
+    scope.definitions.add(Definition(name, body, body, span, "chance" if noise else "", link.span, standing))
+    if noise:
+        scope.definitions.add(Definition(noise[0], noise[1], noise[1], None, "data", link.span, standing))
+    if not is_name(name):
+        scope.definitions.suppose(Condition(relation(name, "=", body), link.span, standing))
+    scope.refresh(base.name)
+    context.passages[name] = context.passage
+    context.working.fresh &= not link.statement.display or link.chain.is_solving
+    task = link.statement.task
+    if task and task.operation == "derivative" and step.verdict != "given":
+        context.derivatives.append(name)
+    elif (
+        name.op in ("sym", "call")
+        and body.size > 5
+        and body.free
+        and not link.statement.aside
+        and not link.chain.is_solving
+    ):
+        context.functions.append(name)
+
+
+def _suppose(link: Link, condition: Node, standing: Standing) -> None:
+    scope = link.scope
+    is_usable = not condition.has("call", "opaque") and standing is not Standing.GOAL
+    if standing is Standing.UNCHECKED:
+        is_usable &= condition.size <= MAX_UNCHECKED and condition.name == "=" and link.first
+    if is_usable and condition.free:
+        scope.definitions.suppose(Condition(condition, link.span, standing))
+    elif standing is Standing.STATED and link.first or condition.has("call") and standing is Standing.CASE:
+        calls = {node.name for node in condition.walk() if node.op == "call"}
+        scope.unread |= dict.fromkeys(calls or condition.free - COUNTERS, link.span)
+
+
+def _impose(link: Link, condition: Node, solving: bool) -> None:
+    """Start on an equation; one that comes straight after another joins it in a system."""
+    context, statement, working = link.context, link.statement, link.context.working
+    next_in_line = statement.adjacent and (working.fresh or derivative_order(link.chain.head.readable) == 1)
+    follows_on = next_in_line or statement.link == "comma" or context.zero_pending and working.fresh
+    others = working.imposed if working.is_unworked and follows_on else []
+    if working.implicit and len(working.imposed) > 1:
+        others = [other for other in working.imposed if other.condition != condition]
+    context.working = working.then([*others, Equation(condition, link.span)])
+    context.zero_pending, link.chain.is_solving = False, solving
+
+
+def _note_habits(link: Link, judged: Judged) -> None:
+    """A reading that has confirmed a step is tried first from here on. So is the usual layout, once it is seen."""
+    attempt, context = judged.confirmation, link.context
+    assert attempt
+    context.habits |= attempt.view.flipped
+    sides = attempt.problem.conclusion.args if attempt.problem and not attempt.problem.solved else ()
+    shows_layout = ROW_GRADIENTS in attempt.open and not all(side.has("diff") for side in sides)
+    if shows_layout and ROW_GRADIENTS not in context.habits:
+        context.habits |= {f"not: {ROW_GRADIENTS}"}
+
+
+def _advance(link: Link, step: Step) -> None:
+    """Move the chain on, and note what its head has now been shown to equal, rightly or not."""
+    chain, statement = link.chain, link.statement
+    head, left, right = chain.head.readable, link.left.readable, link.right.readable
+    chain.last, chain.previous, chain.before_last = link.right, step, link.left if link.sign in EQUALS else None
+    chain.names |= left.free if left else set()
+    if link.first:
+        chain.is_condition = step.verdict in ("given", "undecided") and not (head and is_name(head))
+    if (
+        head is None
+        or right is None
+        or link.cue.denied
+        or statement.declares
+        or link.sign == r"\approx"
+        and chain.subject
+    ):
+        return
+    chain.exact &= link.sign in EQUALS and not right.has("constant", "order", "pm", "mp")
+    if chain.is_solving and chain.exact and not link.first and step.verdict == "wrong":
+        link.context.working.add(Equation(relation(head, "=", right), link.right.span), follows=False)
+    is_result = not chain.is_solving or chain.subject is not None
+    if is_result and chain.exact and head.free and step.code != "shape-mismatch" and head not in right.walk():
+        _note_result(link, head, right, step)
+
+
+def _note_result(link: Link, head: Node, value: Node, step: Step) -> None:
+    context, chain, definitions = link.context, link.chain, link.scope.definitions
+    if link.first and chain.subject is None and (step.verdict != "given" or head.op in OPERATORS):
+        known = definitions.find(head)
+        if known and known.name == head:
+            chain.subject = head
+        elif (
+            key(head).startswith("<")
+            and (head.op in (*OPERATORS, "at") or step.verdict != "undecided" or head.size > 3)
+            and not chain.is_solving
+        ):
+            chain.subject = head
+            definitions.add(Definition(head, head, value, link.right.span, "", link.span, _standing(link, step)))
+        if derivative_order(head) and chain.subject:
+            context.derivatives.append(head)
+            context.working.fresh = False
+    known = definitions.find(chain.subject) if chain.subject else None
+    is_usable = not value.has("opaque") and known and (known.name.op == "call" or known.name.name not in value.free)
+    if known and is_usable and known.name == chain.subject and known.latest != value:
+        standing = (
+            _standing(link, step) if step.verdict in ("undecided", "wrong") and not link.cue.goal else known.standing
+        )
+        definitions.update(known, replace(known, latest=value, span=link.right.span, standing=standing))
+
+
+def note_expression(context: Context, statement: Statement) -> None:
+    """A formula with no relation sign may be the head of a chain that the next one goes on with."""
+    side = statement.sides[0]
+    if (
+        side.written is None
+        and side.span
+        and any(token.text in (r"\subset", r"\notin", r"\mapsto") for token in side.tokens)
+    ):
+        context.scope.unread |= {token.text: side.span for token in side.tokens if token.text.isalpha()}
+    if side.tokens and not statement.aside and (statement.display or side.written and side.written.size > 1):
+        term = Term.of(side, context.scope)
+        context.chain = Chain(term, term)
+
+
+def set_to_zero(context: Context, phrase: SetToZero) -> None:
+    """The prose imposes that a derivative is zero, without writing the equation."""
+    is_under_way = context.working and context.working.fresh and context.chain and context.chain.is_solving
+    if not is_under_way:
+        context.working = context.working.then(tasks.stationary(context, phrase), implicit=True)
+    context.zero_pending = True
+
+
+def cross(context: Context, boundary: Boundary) -> None:
+    """Forget what does not reach past an item, a section or a problem."""
+    if boundary >= Boundary.ITEM:
+        context.passage += 1
+        context.working.fresh = False
+    if boundary >= Boundary.SECTION:
+        context.chain, context.zero_pending, context.after_identity = None, False, False
+        context.working = context.working.then([])
+    if boundary >= Boundary.PROBLEM:
+        context.working, context.derivatives, context.functions = Working(), [], []
+        context.habits, context.varied = frozenset(), frozenset()

@@ -1,0 +1,38 @@
+"""The ways to take a relation sign. Nothing here tests a claim, gives a verdict or changes the context."""
+
+from collections.abc import Callable, Iterator
+
+from derive.checking.roles import constants, naming, signs, solving, tasks
+from derive.checking.roles.context import Link
+from derive.checking.roles.costs import costs_of
+from derive.checking.roles.reading import Reading
+from derive.reading.blocks import ReadError
+
+# A sign that one of these takes has no other reading.
+_BY_SIGN: tuple[Callable[[Link], Iterator[Reading]], ...] = (
+    signs.denied,
+    signs.declaration,
+    signs.conditional_law,
+    signs.headless,
+    signs.row_operations,
+    signs.unchecked_relation,
+    signs.law,
+    signs.marked,
+    constants.up_to_a_constant,
+    signs.expansion,
+    signs.approximation,
+)
+# Every other relation has all the readings that these give.
+_BY_ROLE = (naming.identity, tasks.announced, solving.follows, naming.stipulation)
+
+
+def readings(link: Link) -> list[Reading]:
+    """The cheapest first."""
+    try:
+        found = next((found for rule in _BY_SIGN if (found := list(rule(link)))), None)
+        if found is None:
+            costs = costs_of(link)
+            found = [reading for rule in _BY_ROLE for reading in rule(link, costs)]
+    except ReadError as error:
+        found = list(signs.unreadable(link, str(error)))
+    return sorted(found, key=lambda reading: reading.cost)

@@ -1,0 +1,157 @@
+"""Steps that hold up to a constant: proportionality, `+ const`, and antiderivatives."""
+
+from collections.abc import Iterator, Sequence
+
+from derive.checking.roles.context import Link
+from derive.checking.roles.reading import Claim, Declare, Define, Reading, Stipulation, Vary
+from derive.checking.trials.questions import Ask, ask_relation, names_of
+from derive.reading.blocks import ReadError
+from derive.reading.definitions import is_name
+from derive.reading.facts import Facts
+from derive.reading.names import GREEK, readable, stem
+from derive.reading.scope import Scope
+from derive.reading.tree import ONE, ZERO, Node, arguments, function, make, sym
+from derive.reading.usage import INDEX_LETTERS
+
+MAX_CANDIDATES = 4
+
+
+def up_to_a_constant(link: Link) -> Iterator[Reading]:
+    (left, right), scope = link.sides, link.scope
+    letters = _constant_letters(left, right, scope)
+    defines = link.first and is_name(left) and not link.known
+    if not (link.sign == r"\propto" or left.has("constant") or right.has("constant") or letters and not defines):
+        return
+    firsts = [side.args[0] for side in link.sides if side.op == "mul"]
+    scaled = link.sign == r"\propto" or any(_is_constant(first, letters) for first in firsts)
+    name = left.args[0] if left.op == "fn" and left.name in ("log", "ln") else left
+    sides = [term.changed(lambda tree: _without(tree, letters)) for term in (link.left, link.right)]
+    if any(side.op == "over" and side.name == "antiderivative" for side in link.sides):
+        yield Claim(2, _slopes(link, letters), link.left.span, link.right.span)
+        yield Stipulation(3, "an antiderivative")
+        return
+    is_new = link.first and (is_name(name) or name.op == "P") and not scope.definitions.find(name)
+    is_bayes = is_new and name.op == "call" and name.name in right.free and stem(name.name) in ("p", "P")
+    lessons = _definition(link, name, sides[1].tree, scaled) if is_new and is_name(name) else ()
+    if is_new:
+        yield Stipulation(1 + is_bayes, "a definition, up to a constant", lessons)
+    elif link.first:
+        yield Stipulation(
+            0 if link.cue.stipulates else 3 + (link.known is None and sides[0].tree.free == sides[1].tree.free),
+            "an assumption",
+        )
+    for count, names in enumerate(
+        (_varying(link.chain.head.readable, link.sides, scope) or [()]) * (is_bayes or not is_new)
+    ):
+        ask = ask_relation(sides[0], "=", sides[1], "proportional" if scaled else "constant", names)
+        presumed = (f"{', '.join(map(readable, names))} is what varies",) if count else ()
+        is_settled = set(scope.active.free if scope.active else ()) & link.context.varied
+        if not count or not is_settled and _is_in_every_part(names, sides[1].tree, scaled):
+            yield Claim(
+                2 + bool(count), ask, link.left.span, link.right.span, (Vary(names), *lessons), presumed=presumed
+            )
+
+
+def _is_in_every_part(names: Sequence[str], side: Node, scaled: bool) -> bool:
+    """Nobody keeps a term that does not vary beside "+ const"."""
+    parts = side.args if side.op in (("mul", "dot") if scaled else ("add",)) else (side,)
+    return all(not part.free.isdisjoint(names) for part in parts if part.free)
+
+
+def _definition(link: Link, name: Node, body: Node, scaled: bool) -> tuple[Declare | Define, ...]:
+    """The unknown factor becomes a function of everything but the variable."""
+    if not scaled:
+        return (Define(name, body if name is link.left.tree else function("exp", body)),)
+    normaliser = f"Z_{{{stem(name.name)}}}"
+    body = make("mul", sym(normaliser), body)
+    positive = Declare(normaliser, Facts(bounds=((">", ZERO),), traits=frozenset({"special"})))
+    return positive, Define(name, body if name is link.left.tree else function("exp", body))
+
+
+def _varying(head: Node | None, sides: Sequence[Node], scope: Scope) -> list[tuple[str, ...]]:
+    """What may be meant to vary, the likeliest first."""
+    names = sides[0].free | sides[1].free
+    while head and head.op in ("fn", "neg"):
+        head = head.args[0]
+    if head and head.op == "density":
+        return [names_of(head.args[0])]
+    if head and head.op == "call":
+        return _arguments_that_vary(head, names)
+    active = [names_of(scope.active)] if scope.active and scope.active.free <= names else []
+    shared = sorted(sides[0].free & sides[1].free - INDEX_LETTERS - scope.usage.counts)
+    free = [name for name in shared if "constant" not in scope.about(name).traits]
+    parameters = [name for name in free if stem(name) in GREEK or stem(name) in ("w", "p")]
+    return list(dict.fromkeys([*active, *((name,) for name in (*parameters, *free))]))[:MAX_CANDIDATES]
+
+
+def _arguments_that_vary(call: Node, names: frozenset[str]) -> list[tuple[str, ...]]:
+    """What stands before the bar; but a likelihood p(data | theta) varies in what stands behind it."""
+    front = [name for arg in call.args if arg.op != "given" for name in names_of(arg)]
+    behind = [name for arg in arguments(call) for name in sorted(arg.free) if name not in front]
+    latent = call.args[-1].op == "given" and any(stem(name) in ("w", "z") for name in front)
+    if stem(call.name) not in ("p", "P", "f") or latent or any(stem(name) in GREEK for name in front):
+        return [tuple(front)] if front else []
+    behind = behind or [name for name in sorted(names) if stem(name) in GREEK]
+    groups = (tuple(group) for group in (front, behind, *([name] for name in behind)) if group)
+    return list(dict.fromkeys(groups))[:MAX_CANDIDATES]
+
+
+def _constant_letters(left: Node, right: Node, scope: Scope) -> frozenset[str]:
+    """A C, or a c that is called constant, that is added on one side only and that the text leaves open."""
+    terms = [term for side in (left, right) if side.op == "add" for term in (side.args[0], side.args[-1])]
+    atoms = [term.args[0] if term.op == "neg" else term for term in terms]
+    added = {atom.name for atom in atoms if atom.op == "sym" or atom.op == "member" and len(atom.free) == 1}
+
+    def is_open(name: str) -> bool:
+        facts = scope.about(name)
+        valued = scope.definitions.has_value(name) or facts.shape or "real" in facts.traits
+        return not valued and (stem(name) == "C" or stem(name) == "c" and "constant" in facts.traits)
+
+    last = {atom.name for atom in atoms[1::2]} | {atom.name for atom in atoms if atom.op == "member"}
+    named = {node for side in (left, right) for node in side.walk() if node.op in ("sym", "member")}
+    absorbing = {
+        node.name
+        for node in named
+        if "absorbs" in scope.about(names_of(node)[0]).traits and (node in left.walk()) != (node in right.walk())
+    }
+    return frozenset(filter(is_open, added & last - (left.free & right.free))) | absorbing
+
+
+def _is_constant(node: Node, letters: frozenset[str]) -> bool:
+    return node.op == "constant" or node.op in ("sym", "member") and node.name in letters
+
+
+def _without(node: Node, letters: frozenset[str]) -> Node:
+    """A side with each constant term, or factor, dropped."""
+    if _is_constant(node, letters):
+        return ZERO
+    if node.op == "mul" and any(_is_constant(arg, letters) for arg in node.args):
+        return node.with_args(*(ONE if _is_constant(arg, letters) else arg for arg in node.args))
+    return node.map(lambda arg: _without(arg, letters))
+
+
+def of_antiderivatives(link: Link) -> Ask | None:
+    """The question for an integral with no limits that is worked out, though no constant is added."""
+    left, right = link.sides
+    integrals = (node for node in left.walk() if node.op == "over") if left.has("over") else ()
+    variables = {node.args[1].name for node in integrals if node.name == "antiderivative"}
+    return _slopes(link, frozenset()) if variables & right.free else None
+
+
+def _slopes(link: Link, letters: frozenset[str]) -> Ask:
+    """Two antiderivatives are compared by their derivatives."""
+    variable = next(node.args[1] for side in link.sides for node in side.walk() if node.op == "over")
+
+    def slope(node: Node) -> Node:
+        if node.op == "over" and node.name == "antiderivative":
+            return node.args[0]
+        if not node.has("over"):
+            return make("diff", make("add", node, make("mul", ZERO, variable)), variable)
+        if node.op in ("add", "neg"):
+            return node.map(slope)
+        if node.op == "mul" and not any(variable.name in arg.free for arg in node.args[:-1]):
+            return node.with_args(*node.args[:-1], slope(node.args[-1]))
+        raise ReadError("the integral has no limits")
+
+    left, right = (term.changed(lambda tree: slope(_without(tree, letters))) for term in (link.left, link.right))
+    return ask_relation(left, "=", right)

@@ -1,0 +1,255 @@
+"""A relation as an identity, and as a definition or an assumption."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from derive.checking.roles import constants, solving
+from derive.checking.roles.context import INEQUALITIES, Link
+from derive.checking.roles.costs import Costs, is_solved_later
+from derive.checking.roles.forms import base_of, derivative_order, is_atom
+from derive.checking.roles.reading import Claim, Declare, Define, Impose, Reading, Stipulation, Suppose
+from derive.checking.trials.questions import SIGNS, Ask, Term, ask_relation
+from derive.reading.definitions import DENSITY_LETTERS, Definition, Standing, is_name, is_square, key
+from derive.reading.facts import Facts
+from derive.reading.meaning.conventions import usual_meaning
+from derive.reading.meaning.unfold import Unfolder
+from derive.reading.names import stem
+from derive.reading.prose.forms import traits
+from derive.reading.scope import Scope
+from derive.reading.shapes import label_of
+from derive.reading.tree import MOMENTS, ZERO, Node, function, make, minus, relation, substitute, sym
+from derive.reading.usage import ALWAYS_INDICES
+
+_UNSOUND = (Standing.UNCHECKED, Standing.REFUTED)
+NEW_NAME = 1  # the cost of a definition that brings in a name
+
+
+def identity(link: Link, costs: Costs) -> Iterator[Reading]:
+    """The relation holds for all values. A left side that is repeated stands for what it was last shown to equal."""
+    left, known = link.left.tree, link.known
+    if _new_definition(link) and not _is_determined(link):
+        return
+    if slopes := constants.of_antiderivatives(link):
+        yield Claim(costs.identity, slopes, link.left.span, link.right.span)
+        return
+    if (
+        link.first
+        and known
+        and known.latest == link.right.tree
+        and known.standing in _UNSOUND
+        and known.latest != known.body
+    ):
+        ask = ask_relation(link.left, link.sign, link.right)  # saying it again does not make it so
+        yield Claim(
+            costs.identity, lambda flipped: replace(ask(flipped), is_repeated=True), link.left.span, link.right.span
+        )
+        return
+    is_repeated = link.first and known and known.span and known.name == left
+    if known and is_repeated and (link.statement.adjacent or is_name(left)):
+        before = Term.known(known.latest, known.span, link.left.nabla)
+        yield Claim(costs.identity, _ask(link, before, costs), known.span, link.right.span)
+    if values := _values_in_head(link):
+        sides = [term.changed(lambda tree: substitute(tree, values)) for term in (link.left, link.right)]
+        yield Claim(costs.identity, ask_relation(sides[0], link.sign, sides[1]), link.left.span, link.right.span)
+    yield Claim(costs.identity, _ask(link, link.left, costs), link.left.span, link.right.span)
+    if later := _defined_further_down(link):
+        ask = ask_relation(link.left, link.sign, link.right)
+        yield Claim(costs.identity, lambda flipped: replace(ask(flipped), later=later), link.left.span, link.right.span)
+
+
+def _defined_further_down(link: Link) -> tuple[Definition, ...]:
+    """The definitions, in the next few lines, of the names that a step brings in."""
+    (left, right), scope = link.sides, link.scope
+    new = {node for node in right.walk() if is_name(node)}.difference(left.walk())
+    found = []
+    for line in link.statement.following if new and not link.first else ():
+        if line.equates and line.sides[0].written and line.sides[0].written.size < 8:
+            name, body = (Term.of(side, scope).readable for side in line.sides[:2])
+            is_new = name and body and is_name(name) and not scope.definitions.find(name) and name not in body.walk()
+            if name and body and is_new and any(Definition(name, body, body).matches(node) for node in new):
+                found.append(Definition(name, body, body, source=line.sides[1].span))
+    return tuple(found[::-1])
+
+
+def _values_in_head(link: Link) -> dict[Node, Node]:
+    """A chain that opens with p(z = 1) is about that value of z."""
+    head = link.chain.head.readable
+    if link.first or head is None or head.op not in ("call", "P") or link.left.tree.has(*MOMENTS, "call"):
+        return {}
+    events = [node.args for node in head.walk() if node.op == "rel" and node.name == "="]
+    return {name: value for name, value in events if name.op in ("sym", "member") and name in link.left.tree.walk()}
+
+
+def _ask(link: Link, left: Term, costs: Costs) -> Ask:
+    """While an equation is being solved, holding because of that equation does not make an identity."""
+    ask = ask_relation(left, link.sign, link.right)
+    if not link.working or costs.follows > costs.identity:
+        return ask
+    solved = tuple(equation.condition for equation in (*link.working.imposed, *link.working.derived))
+    return lambda flipped: replace(ask(flipped), set_aside=solved)
+
+
+def stipulation(link: Link, costs: Costs) -> Iterator[Reading]:
+    left, right = link.sides
+    if declared := _stated_moment(link):
+        yield Stipulation(NEW_NAME, "a declaration", (declared,))
+    elif definition := _new_definition(link):
+        cost = costs.stipulation if _is_determined(link) else min(costs.stipulation, NEW_NAME)
+        yield Stipulation(cost, "a definition", (definition,))
+    elif link.sign == "=" and link.first and is_name(left) and link.known and not _is_at_a_point(link):
+        yield Stipulation(costs.stipulation, "a definition", (Define(left, right),))
+    elif _names_the_entries(right):
+        yield Stipulation(NEW_NAME, "names for the entries", (Suppose(relation(left, "=", right)),))
+    elif link.sign == r"\ne" and link.first and (link.cue.stipulates or all(map(is_atom, link.sides))):
+        yield Stipulation(0, "an assumption")
+    else:
+        yield _condition(link, costs.stipulation)
+
+
+def _condition(link: Link, cost: int) -> Stipulation:
+    left, right = link.sides
+    condition = solving.condition_of(link)[0].tree if link.first else relation(left, SIGNS[link.sign], right)
+    is_stationary = derivative_order(link.chain.head.readable) == 1 and ZERO in link.sides
+    if is_stationary or link.context.zero_pending or link.cue.role == "solve" or is_solved_later(link):
+        holds_on = (Suppose(condition),) if left.op in MOMENTS or link.cue.stipulates and not is_stationary else ()
+        return Stipulation(cost, solving.IMPOSED, (Impose(condition, True), *holds_on))
+    is_remark = link.statement.aside or not link.first or link.cue.stipulates and bool(link.working.derived)
+    goes_on = () if is_remark and (link.working.fresh or not link.first) else (Impose(condition),)
+    return Stipulation(cost, "an assumption", (*goes_on, Suppose(_off_the_diagonal(link, condition))))
+
+
+def _off_the_diagonal(link: Link, condition: Node) -> Node:
+    """A condition in i and j that is followed by "for i ≠ j"."""
+    statement, indices = link.statement, sorted(condition.free & ALWAYS_INDICES)
+    unequal = any(line.signs == [r"\ne"] for line in (*statement.following[:1], *statement.formula.lines))
+    if len(indices) != 2 or not unequal or condition.op != "rel":
+        return condition
+    apart = make("indicator", relation(sym(indices[0]), "!=", sym(indices[1])))
+    return condition.map(lambda side: make("mul", apart, side))
+
+
+def _is_at_a_point(link: Link) -> bool:
+    left = link.left.tree
+    return left.op == "call" and any(
+        arg.op not in ("sym", "given", "member") and not is_square(arg) for arg in left.args
+    )
+
+
+def _new_definition(link: Link) -> Define | None:
+    """The name that an equals sign brings in, on either side."""
+    (left, right), scope = link.sides, link.scope
+    if link.sign in (*INEQUALITIES, r"\ne"):
+        return None
+    if is_name(left) and not link.known and _is_free_to_define(link):
+        return Define(left, right)
+    inner = left.args[0] if left.op == "fn" and left.name in ("log", "ln") else None
+    if link.first and inner and inner.op == "call" and is_name(inner) and inner.name not in right.free:
+        return Define(inner, function("exp", right)) if Unfolder.small(scope)(left) == left else None
+    return Define(right, left) if is_name(right) and _names_the_left(link) else None
+
+
+def _is_free_to_define(link: Link) -> bool:
+    (left, right), chain = link.sides, link.chain
+    if not link.first:  # a = b = 0 also defines b
+        is_alias = chain.subject is not None and link.at == 1 and stem(left.name) not in DENSITY_LETTERS
+        return left.name not in chain.names | right.free and (left.op != "call" or is_alias)
+    if is_square(left) and left.args[0] in right.walk():
+        return False
+    # x = 2x - 3, x^2 = 9 and x^2 = y^2 are equations if the next lines solve them.
+    is_equation = left in right.walk() or is_square(left) and (is_square(right) or not right.free)
+    return not (is_equation and is_solved_later(link))
+
+
+def _is_determined(link: Link) -> bool:
+    """Whether a name with no definition has a value all the same: by other definitions, or as standard notation."""
+    (name, body), scope = link.sides, link.scope
+    if not is_name(name):
+        return False
+    unfold, definitions, base = Unfolder.small(scope), scope.definitions, base_of(name)
+    owners = scope.twins(name.name) if name.op == "member" else (name.name,) if name.op == "call" else ()
+    if any(map(definitions.has_value, owners)) and unfold(name) != name:
+        return True
+    if name.op == "call":
+        in_kind = body.has(*MOMENTS) or name.has("law") or name.name in ("H", "I") and "H" in body.free
+        is_bayes = stem(name.name) in ("p", "P") and name.name in body.free
+        return is_bayes or in_kind and usual_meaning(name, scope) is not None
+    if base in body.walk() or body.has("argmax", "argmin") or definitions.has_value(base.name):
+        return False
+    written = unfold(body)  # after z = log(p), p = exp(z) is no definition
+    return base.name in written.free and base in written.walk()
+
+
+def _names_the_left(link: Link) -> bool:
+    """`... = S`, where S is new."""
+    (left, right), scope = link.sides, link.scope
+    name = key(right).rstrip("_()")
+    if right.op == "call" and stem(name) in DENSITY_LETTERS or not left.free or name in link.chain.names | left.free:
+        return False
+    if (
+        scope.definitions.find(right)
+        or scope.is_declared(name)
+        or left.op in MOMENTS
+        and link.first
+        or link.arrow
+        or name in link.working.names
+    ):
+        return False
+    unfold = Unfolder.small(scope)
+    written = unfold(left)
+    facts = list(map(scope.about, written.free))
+    laws = [part for fact in facts for part in (fact.law, fact.mean, fact.variance) if part]
+    seen = written.free.union(scope.usage.counts, *(part.free for part in laws))
+    is_valued = any(map(scope.definitions.has_value, scope.twins(name))) or unfold(right) != right
+    return bool(written.free) and name not in seen and not is_valued
+
+
+def _names_the_entries(right: Node) -> bool:
+    """A matrix of subscripted names, all different, only says what the entries are called."""
+    cells = [cell for row in right.args for cell in row.args] if right.op == "matrix" else []
+    return len(set(cells)) == len(cells) > 1 and {(cell.op, cell.name) for cell in cells} == {("member", cells[0].name)}
+
+
+def _stated_moment(link: Link) -> Declare | None:
+    """E[X] = m says what the mean of X is, where nothing has yet."""
+    (left, right), scope = link.sides, link.scope
+    plain = link.first and link.sign == "=" and not right.has(*MOMENTS, "over", "integral", "call", "opaque")
+    if not plain or link.known or left.op not in ("E", "Var", "Cov") or left.args[-1].op == "given":
+        return None
+    subject = left.args[0]
+    outer_product = make("mul", *subject.args[:1], make("transpose", *subject.args[:1]))
+    second = left.op == "E" and (is_square(subject) or subject == outer_product)
+    subject = subject.args[0] if second else subject
+    if subject.op not in ("sym", "member") or left.op == "Cov" and left.args[1].name != subject.name:
+        return None
+    numbered = subject.op == "member" and len(subject.free) == 1
+    name = label_of(subject) if numbered and not scope.about(subject.name).length else subject.name
+    facts = _moment_facts(left, right, scope.about(name), second) if _is_open(subject, name, right, scope) else None
+    if facts is None or not link.cue.stipulates and _repeats(facts, scope.about(name)):
+        return None
+    indexed = subject.op == "member" and not numbered and "uncorrelated" not in facts.traits
+    return Declare(name, replace(facts, indices=subject.args if indexed else ()))
+
+
+def _is_open(subject: Node, name: str, value: Node, scope: Scope) -> bool:
+    facts = scope.about(name)
+    settled = facts.law or facts.density or facts.choices or "constant" in facts.traits
+    return not settled and name not in value.free and Unfolder.small(scope, chance=True)(subject) == subject
+
+
+def _moment_facts(moment: Node, value: Node, known: Facts, second: bool) -> Facts | None:
+    random = traits("random")
+    if moment.op == "Cov" and moment.args[0] != moment.args[1]:
+        if "independent" in known.traits:
+            return None
+        return traits("random", "independent", "uncorrelated") if value == ZERO else replace(random, covariance=value)
+    if moment.op != "E":
+        return replace(random, variance=value)
+    if not second:
+        return replace(random, mean=value)
+    if (mean := known.mean) is None:
+        return None
+    return replace(random, variance=value if mean == ZERO else minus(value, make("mul", mean, make("transpose", mean))))
+
+
+def _repeats(new: Facts, old: Facts) -> bool:
+    return bool(new.mean and old.mean or new.variance and old.variance or new.covariance and old.covariance)

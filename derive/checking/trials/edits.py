@@ -1,0 +1,267 @@
+"""The small edits that undo a typical slip, one rule for each kind."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from fractions import Fraction
+
+from derive.reading.blocks import Span
+from derive.reading.names import stem
+from derive.reading.tree import TWO, ZERO, Node, literal, make, num
+
+ORDER = "the order of a product"
+_SWAPPED = {"argmax": "argmin", "argmin": "argmax", "max": "min", "min": "max"}
+
+
+class Evidence(IntEnum):
+    """How surely an edit that mends a step shows that there was a slip."""
+
+    NONE = 0  # it only serves as a hint
+    PLAUSIBLE = 1  # a property of the symbols could explain it, as symmetry does a missing transpose
+    TYPICAL = 2  # a sign, a factor or a power, which nothing else explains
+    OUT_OF_REACH = 3  # more than any edit shows
+
+
+@dataclass(frozen=True)
+class Mend:
+    slip: str
+    hint: str
+    span: Span | None = None
+    weight: Evidence = Evidence.NONE
+    grows_with_size: bool = False  # typical in a long formula, though only plausible in a short one
+    inserts: bool = False  # it adds something, as opposed to changing what is written
+
+
+Path = tuple[int, ...]
+Site = tuple[Path, Node, Node | None]  # a part of a tree, with the way to it and its parent
+Edit = tuple[Path, Node, Mend]
+
+
+def text_of(node: Node, otherwise: str = "this") -> str:
+    """A part as it was written, if that is short."""
+    text = " ".join(node.span.text.split()) if node.span else ""
+    return text if 0 < len(text) <= 40 else otherwise
+
+
+def sites_in(node: Node, region: Span | None, path: Path = (), stop: tuple[str, ...] = ()) -> Iterator[Site]:
+    """The parts of a tree written inside a region, each with its parent; nothing inside an unknown function."""
+    pending: list[Site] = [(path, node, None)]
+    while pending:
+        path, part, parent = pending.pop(0)
+        span = part.span
+        if (
+            region is None
+            or span
+            and span.source is region.source
+            and region.start <= span.start
+            and span.end <= region.end
+        ):
+            yield path, part, parent
+        if (
+            part.op not in ("call", "pdf", "member", "indicator", "P", *stop) or part.op == "call" and part.size > 9
+        ):  # f(-x) = f(x) may be a property
+            count = (
+                1
+                if part.op in ("sum", "prod", "stack", "diff", "entry", "at", "over", "integral", *_SWAPPED)
+                else len(part.args)
+            )
+            pending += [((*path, at), arg, part) for at, arg in enumerate(part.args[:count])]
+
+
+def put(node: Node, path: Path, new: Node) -> Node:
+    if not path:
+        return new
+    return node.with_args(*node.args[: path[0]], put(node.args[path[0]], path[1:], new), *node.args[path[0] + 1 :])
+
+
+def is_term(part: Node, parent: Node | None) -> bool:
+    return (
+        parent is None
+        or parent.op in ("add", "rel", "row", "sum")
+        or parent.op == "fn"
+        and parent.name != "norm"
+        or parent.op == "pow"
+        and part is parent.args[1]
+        and part.op != "num"
+    )
+
+
+def sign_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
+    if is_term(part, parent) or part.op == "neg":
+        yield make("neg", part), Mend("a sign", "it holds with the opposite sign here", part.span, Evidence.TYPICAL)
+    if part.op == "add" and len(part.args) > 2:
+        for at in range(1, len(part.args) - 1):
+            flipped = part.with_args(*part.args[: at + 1], *(make("neg", arg) for arg in part.args[at + 1 :]))
+            yield (
+                flipped,
+                Mend(
+                    "a sign",
+                    "it holds if the minus sign reaches every term from here on",
+                    part.args[at + 1].span,
+                    Evidence.TYPICAL,
+                ),
+            )
+
+
+def factor_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
+    if is_term(part, parent) and part.op != "rel":
+        inner = part.args[0] if part.op == "neg" else part
+        first = inner.args[0] if inner.op in ("mul", "dot") else inner
+        halves, doubles = first.op == "div" and TWO in first.args[1].walk(), TWO in (first, *first.args[:1])
+        mend = Mend("a factor", "it holds with this doubled", part.span, Evidence.TYPICAL, inserts=not halves)
+        yield make("mul", TWO, part), mend
+        yield make("div", part, TWO), replace(mend, hint="it holds with this halved", inserts=not doubles)
+
+
+def array_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
+    if part.op == "matmul" and len(part.args) == 2:
+        hint = "it holds with these factors in the other order"
+        yield part.with_args(*part.args[::-1]), Mend(ORDER, hint, part.span, Evidence.PLAUSIBLE)
+    if part.op == "transpose":
+        yield part.args[0], Mend("a transpose", "it holds without this transpose", part.span, Evidence.PLAUSIBLE)
+    elif part.op in ("sym", "member", "inverse", "matmul", "add", "mul", "entry") and not (
+        parent and parent.op == "transpose"
+    ):
+        yield (
+            make("transpose", part),
+            Mend("a transpose", f"it holds with {text_of(part)} transposed", part.span, Evidence.PLAUSIBLE),
+        )
+    if part.op in ("matmul", "mul") and (part.op == "matmul" or part.args[-1].op != "matmul"):
+        args = part.args
+        orders = [
+            (*args[:a], *args[b:c], *args[a:b], *args[c:])
+            for a in range(len(args))
+            for b in range(a + 1, len(args))
+            for c in range(b + 1, len(args) + 1)
+        ]
+        for factors in dict.fromkeys([*orders[:20], args[::-1]]):
+            yield (
+                part.with_args(*factors),
+                Mend(
+                    ORDER,
+                    "it holds with these factors in another order",
+                    part.span,
+                    Evidence.PLAUSIBLE,
+                ),
+            )
+        if sum(arg.op == "transpose" for arg in args) == 1:
+            for at in range(len(args) - 1):
+                pair = [arg.args[0] if arg.op == "transpose" else make("transpose", arg) for arg in args[at : at + 2]]
+                yield (
+                    part.with_args(*args[:at], *pair, *args[at + 2 :]),
+                    Mend(
+                        "a transpose", "it holds with the transpose on the other factor", part.span, Evidence.PLAUSIBLE
+                    ),
+                )
+    if part.op == "entry" and len(part.args) == 3:
+        yield (
+            part.with_args(part.args[0], part.args[2], part.args[1]),
+            Mend("a transpose", "it holds with these two indices swapped", part.span, Evidence.PLAUSIBLE),
+        )
+    if part.op == "inverse":
+        yield part.args[0], Mend("an inverse", "it holds without this inverse", part.span, Evidence.PLAUSIBLE)
+    elif part.op in ("sym", "matmul", "transpose"):
+        yield make("inverse", part), Mend("an inverse", f"it holds with {text_of(part)} inverted", part.span)
+
+
+def power_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
+    if part.op == "pow":
+        base, exponent = part.args
+        power = literal(exponent)
+        for shift in (1, -1, 2, -2):
+            now = (
+                f"the exponent {power + shift}"
+                if power is not None
+                else f"{abs(shift)} {'more' if shift > 0 else 'less'} in the exponent"
+            )
+            near = abs(shift) == 1 and power != -shift
+            weight = (
+                Evidence.TYPICAL if near and power is not None and 1 not in (power, power + shift) else Evidence(near)
+            )
+            mend = Mend("an exponent", f"it holds with {now} here", part.span, weight, near)
+            if power is not None or abs(shift) == 1:
+                yield (
+                    make("pow", base, make("add", exponent, num(shift)) if power is None else _number(power + shift)),
+                    mend,
+                )
+    elif part.op in ("sym", "member", "add", "fn", "E", "entry") and not (parent and parent.op == "pow"):
+        yield (
+            make("pow", part, TWO),
+            Mend(
+                "a missing square",
+                f"it holds with {text_of(part)} squared",
+                part.span,
+                Evidence.PLAUSIBLE,
+                not _is_capital(part),
+                True,
+            ),
+        )
+    if part.op == "div":
+        yield (
+            part.with_args(*part.args[::-1]),
+            Mend("a fraction upside down", "it holds with this fraction inverted", part.span, Evidence.PLAUSIBLE, True),
+        )
+    if part.op == "fn" and len(part.args) == 1 and part.name in ("log", "exp", "sqrt"):
+        yield (
+            part.args[0],
+            Mend(f"a stray {part.name}", f"it holds without this {part.name}", part.span, Evidence.PLAUSIBLE, True),
+        )
+
+
+def _is_capital(part: Node) -> bool:
+    """A matrix may be its own square."""
+    return part.op != "E" and bool(part.name) and part.op != "fn" and (stem(part.name)[0].isupper() or "_" in part.name)
+
+
+def log_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
+    if part.op in ("sym", "member", "call", "pdf", "entry", "div") and parent and parent.op in ("add", "mul"):
+        hint = f"it holds with the log of {text_of(part)}"
+        yield Node("fn", (part,), "log"), Mend("a missing log", hint, part.span, Evidence.PLAUSIBLE, True)
+
+
+def repeated_term(side: Node) -> Mend | None:
+    """A long term that is written twice over, as when it was copied and never changed."""
+    for node in side.walk():
+        terms = [term.args[0] if term.op == "neg" else term for term in node.args] if node.op == "add" else []
+        if len(terms) == 2 and terms[0] == terms[1] and terms[0].size > 4 and terms[0].has("call", "P"):
+            return Mend(
+                "a repeated term", "this term is the same as the one before it", node.args[1].span, Evidence.TYPICAL
+            )
+    return None
+
+
+def _number(value: Fraction) -> Node:
+    return num(value.numerator) if value.denominator == 1 else make("div", num(value.numerator), num(value.denominator))
+
+
+def other_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
+    if part.op in ("sum", "prod"):
+        for at, shift in ((2, 1), (2, -1), (3, 1), (3, -1)):
+            end = f"{'lower' if at == 2 else 'upper'} limit one {'higher' if shift > 0 else 'lower'}"
+            yield (
+                put(part, (at,), make("add", part.args[at], num(shift))),
+                Mend("an index range", f"it holds with the {end}", part.span),
+            )
+    if part.op in _SWAPPED:
+        yield (
+            Node(_SWAPPED[part.op], part.args),
+            Mend("max for min", f"it holds with {_SWAPPED[part.op]} here", part.span, Evidence.TYPICAL),
+        )
+    if parent and parent.op == "add":
+        yield make("mul", ZERO, part), Mend("an extra term", "it holds without this term", part.span)
+    if part.op == "sym":
+        yield (
+            Node("fn", (part,), "abs"),
+            Mend("a missing absolute value", f"it holds with |{text_of(part)}|", part.span),
+        )
+    if part.op == "matmul":
+        for at, factor in enumerate(part.args):
+            yield (
+                part.with_args(*part.args[:at], *part.args[at + 1 :]),
+                Mend("a stray factor", "it holds without this factor", factor.span),
+            )
+
+
+RULES = (sign_edits, factor_edits, power_edits, log_edits, other_edits)
+TYPICAL_RULES = RULES[:-1]
+ARRAY_RULES = (array_edits,)

@@ -1,0 +1,283 @@
+"""Find the one small edit that makes a failing step hold. It names the slip, and is evidence that there is one."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+
+from flint import arb
+
+from derive.checking.searching.relations import TESTS, Problem
+from derive.checking.searching.search import FAILURES, decide
+from derive.checking.trials.atoms import COSTLY, is_atom
+from derive.checking.trials.difference import difference
+from derive.checking.trials.edits import (
+    ARRAY_RULES,
+    RULES,
+    TYPICAL_RULES,
+    Edit,
+    Evidence,
+    Mend,
+    Path,
+    Site,
+    array_edits,
+    is_term,
+    put,
+    repeated_term,
+    sites_in,
+    text_of,
+)
+from derive.checking.trials.posing import Attempt
+from derive.checking.trials.trial import Trial
+from derive.checking.worlds.values import Undecidable, entries
+from derive.checking.worlds.world import Budget, World
+from derive.reading.blocks import Span
+from derive.reading.facts import SCALAR
+from derive.reading.names import estimated, readable
+from derive.reading.tree import REVERSED, ZERO, Node, literal, make, minus, num, sym
+from derive.reading.usage import INDEX_LETTERS
+
+MAX_WORK = 25_000
+MAX_VIEWS = 3
+_TIED = frozenset({"simplex", "unit", "orthonormal"})
+_BROKEN = (*FAILURES, Undecidable, TypeError, AttributeError, AssertionError, IndexError)  # an edit broke the shapes
+
+
+def find_mend(trial: Trial, regions: Sequence[Span], least: Evidence, work: int) -> Mend | None:
+    """The likeliest edit that is at least this telling. `regions` may have the slip, the newest first."""
+    failure, budget = trial.failure, Budget(min(work, MAX_WORK))
+    assert failure
+    if failure.misfits:
+        return _mend_shapes(trial, failure, regions[0]) if regions else None
+    if repeated := repeated_term(failure.question.conclusion.args[-1]):
+        return repeated
+    others = [attempt for attempt in trial.attempts if attempt.fails and attempt.view.part != "narrowest"]
+    views: dict[Node, Attempt] = {}
+    for attempt in (trial.lenient or failure, *sorted(others, key=lambda other: not other.view.flipped & trial.habits)):
+        if attempt.problem:
+            views.setdefault(attempt.problem.conclusion, attempt)
+    for count, attempt in enumerate(list(views.values())[:MAX_VIEWS]):
+        search = _Search(trial, attempt, budget)
+        if mend := search.mend(regions, max(least, Evidence.TYPICAL) if count or failure.strays else least):
+            return mend
+    return None
+
+
+class _Search:
+    """Edits are tried in the world where the step fails, and only one that holds there is tested in others."""
+
+    def __init__(self, trial: Trial, attempt: Attempt, budget: Budget) -> None:
+        assert attempt.problem
+        self.trial, self.attempt, self.budget = trial, attempt, budget
+        self.problem: Problem = attempt.problem
+        self.witness, self.conclusion = attempt.result.world, attempt.problem.conclusion
+        left, right = self.conclusion.args[0], self.conclusion.args[-1]
+        self.changed = difference(left, right, lambda node: True) if self.conclusion.op == "rel" else (left, right)
+
+    def mend(self, regions: Sequence[Span], least: Evidence) -> Mend | None:
+        conclusion = self.conclusion
+        if self.witness is None:
+            return None
+        if conclusion.name in REVERSED:
+            is_never_true = conclusion.name in ("<", ">") and conclusion.args[1] == ZERO  # if the converse holds
+            weight = Evidence.TYPICAL if self.problem.solved or is_never_true else Evidence.PLAUSIBLE
+            if weight >= least and self._holds(Node("rel", conclusion.args, REVERSED[conclusion.name])):
+                return Mend("the direction of an inequality", "it holds the other way round", None, weight)
+            if least:
+                return None  # almost any inequality holds after some edit
+        if self.changed[1] == ZERO:
+            regions = regions[:1]  # terms that vanish can always be made to cancel
+        if least == Evidence.TYPICAL and self._has_new_name():
+            return next(
+                (
+                    mend
+                    for path, new, mend in self._edits_of_symbols(regions[0])
+                    if self._holds(put(conclusion, path, new))
+                ),
+                None,
+            )
+        for weight in (weight for weight in (Evidence.TYPICAL, Evidence.PLAUSIBLE, Evidence.NONE) if weight >= least):
+            for path, new, mend in (edit for region in regions for edit in self._edits(region, weight)):
+                if self.budget.left <= 0:
+                    return None
+                if mend.weight == weight and self._holds(put(conclusion, path, new)):
+                    return mend
+        return None
+
+    def _has_new_name(self) -> bool:
+        """Whether one side has a number, once, that the other lacks: no sign or factor can make up for that."""
+        if self.problem.solved or self.problem.assumed or self.conclusion.has(*COSTLY):
+            return False
+        quantities, (left, right) = self.problem.quantities, self.changed
+        lone = [name for name in left.free ^ right.free if name in quantities]
+        counts = Counter(node.name for part in self.changed for node in part.walk())
+        return any(
+            counts[name] == 1
+            and not (quantities[name].is_size or quantities[name].index_range or quantities[name].facts.traits & _TIED)
+            for name in lone
+        )
+
+    def _edits_of_symbols(self, region: Span) -> Iterator[Edit]:
+        edits = self._other_symbols(list(sites_in(self.conclusion, region)), Evidence.TYPICAL)
+        return (edit for edit in edits if edit[2].weight == Evidence.TYPICAL)
+
+    def _edits(self, region: Span, weight: Evidence) -> Iterator[Edit]:
+        sites = [site for site in sites_in(self.conclusion, region) if site[1].op != "rel"]
+        sites.sort(key=lambda site: site[0][:1] != (1,))  # the right side first
+        shapes = (shape for found in self.problem.quantities.values() for shape in (found.shape, found.member_shape))
+        has_arrays = any(shape not in (None, SCALAR) for shape in shapes) or self.conclusion.has("matrix")
+        array_rules = ARRAY_RULES if has_arrays and weight < Evidence.TYPICAL else ()
+        for rule in (*array_rules, *(RULES if weight < Evidence.TYPICAL else TYPICAL_RULES)):
+            for path, part, parent in sites:
+                yield from ((path, new, self._weighed(mend)) for new, mend in rule(part, parent))
+        yield from self._missing_factors(sites, weight)
+        if weight != Evidence.PLAUSIBLE:
+            yield from self._other_symbols(sites, weight)
+
+    def _weighed(self, mend: Mend) -> Mend:
+        """What an edit shows depends on how easily it could fit by chance.
+
+        In a short statement a missing square may be a property, as in P^2 = P. And where definitions from elsewhere
+        had to be written out, putting something in may only make up for one that was misapplied.
+        """
+        if mend.inserts and self.rests_on_more:
+            return replace(mend, weight=min(mend.weight, Evidence.PLAUSIBLE))
+        is_long = min(part.size for part in self.changed) > 3
+        return replace(mend, weight=Evidence.TYPICAL) if mend.grows_with_size and is_long else mend
+
+    @cached_property
+    def rests_on_more(self) -> bool:
+        """Whether the two lines have different names, or names of which the text may have said more than we know."""
+        written, scope = self.attempt.question.conclusion, self.trial.scope
+        if self.problem.solved or written.op != "rel":
+            return False
+        left, right = difference(written.args[0], written.args[1], lambda node: True)
+        is_local = left.free - INDEX_LETTERS == right.free - INDEX_LETTERS and not self.problem.assumed
+        is_shaky = scope.is_unfollowed or any(map(scope.is_distant, written.free))
+        return not is_local and bool(self.attempt.relied_on) and is_shaky
+
+    def _missing_factors(self, sites: list[Site], weight: Evidence) -> Iterator[Edit]:
+        """A count, another symbol or a simple fraction by which one term is off."""
+        if self.conclusion.op != "rel" or not self.witness:
+            return
+        known = self.witness.values
+        numbers = {
+            name: quantity.is_size
+            for name, quantity in self.problem.quantities.items()
+            if quantity.shape == SCALAR and not quantity.index_range and "{" not in name[1:3] and (name,) in known
+        }
+        for path, part, _ in (site for site in sites if is_term(site[1], site[2])):
+            for name, is_size in numbers.items():
+                shown, on_both = readable(name), all(name in side.free for side in self.conclusion.args)
+                slip = f"a missing {shown}" if is_size else "a factor"
+                found = (
+                    Evidence.TYPICAL
+                    if is_size and not self.rests_on_more
+                    else Evidence.PLAUSIBLE
+                    if is_size
+                    else Evidence.PLAUSIBLE
+                    if on_both
+                    else Evidence.NONE
+                )
+                if found == weight and not is_atom(name):
+                    yield (
+                        path,
+                        make("mul", sym(name), part),
+                        Mend(slip, f"it holds with {shown} times this", part.span, found),
+                    )
+                    yield (
+                        path,
+                        make("div", part, sym(name)),
+                        Mend(slip, f"it holds with this divided by {shown}", part.span, found),
+                    )
+            if weight == (Evidence.PLAUSIBLE if part.free else Evidence.NONE) and (factor := self._factor(path, part)):
+                ratio, value = make("div", num(factor.numerator), num(factor.denominator)), literal(part)
+                hint = f"it holds with {factor} times this" if value is None else f"it holds with {value * factor} here"
+                yield (
+                    path,
+                    make("mul", ratio, part),
+                    Mend("a factor" if part.free else "arithmetic", hint, part.span, weight),
+                )
+
+    def _factor(self, path: Path, part: Node) -> Fraction | None:
+        if self.problem.test != "holds":
+            return None
+        with suppress(*_BROKEN):
+            world = self._world()
+            trees = put(self.conclusion, path, make("mul", ZERO, part)), self.conclusion
+            without, whole = (entries(world(minus(*tree.args)))[0] for tree in trees)
+            self.budget.left -= world.work
+            factor = without / (without - whole)
+            guess = Fraction(float(factor)).limit_denominator(12 if part.free else 1000)
+            if guess and abs(guess) < 1000 and (factor - arb(guess.numerator) / guess.denominator).contains(0):
+                return guess
+        return None
+
+    def _other_symbols(self, sites: list[Site], weight: Evidence) -> Iterator[Edit]:
+        names, usage = ("sym", "member", "entry"), self.trial.scope.usage
+        suspects = [site for site in sites if site[1].op in names and (not weight or usage.is_mistyped(site[1].name))]
+        present = [part for part in self.conclusion.walk() if part.op in names and part.span] if suspects else []
+        for path, part, _ in (site for site in suspects if not is_atom(site[1].name)):
+            for other in [other for other in dict.fromkeys(present) if not is_atom(other.name)][:10]:
+                if other != part and set(self.conclusion.args) != {part, other}:
+                    found = Evidence.TYPICAL if self._is_stray(part, other) else Evidence.NONE
+                    yield (
+                        path,
+                        other,
+                        Mend("the wrong symbol", f"it holds with {text_of(other)} here", part.span, found),
+                    )
+
+    def _is_stray(self, part: Node, other: Node) -> bool:
+        """Whether a symbol appears nowhere else in its section, as a mistyped one would."""
+        scope, quantity = self.trial.scope, self.problem.quantities.get(other.name)
+        if quantity and quantity.is_size and other.name not in self.attempt.question.conclusion.free:
+            return False  # a new letter may name a size that the step does not write out
+        name, is_new = part.name, scope.usage.is_mistyped(part.name)
+        return (
+            part.op == "sym"
+            and "_" not in name
+            and self.conclusion.size > 20
+            and is_new
+            and not scope.is_declared(name)
+            and estimated(name) == name
+        )
+
+    def _world(self) -> World:
+        assert self.witness
+        self.witness.work, self.witness.most_work = 0, self.budget.left
+        return self.witness
+
+    def _holds(self, conclusion: Node) -> bool:
+        problem, world = replace(self.problem, conclusion=conclusion), self._world()
+        world = world if problem.test in ("holds", "law") else world.twin(world.setting)
+        try:
+            try:
+                if not TESTS[problem.test](problem, world):
+                    return False
+            finally:
+                self.budget.left -= world.work + 20
+            self.budget.left -= MAX_WORK // 8
+            return decide(problem, Budget(3 * MAX_WORK)).status == "holds"
+        except _BROKEN:
+            return False
+
+
+def _mend_shapes(trial: Trial, failure: Attempt, region: Span) -> Mend | None:
+    """A transpose, another order or a lost factor after which the shapes fit and the step holds."""
+    question = failure.question
+    conclusion, sites = question.conclusion, list(sites_in(failure.question.conclusion, region))
+    edits = [(path, *edit) for path, part, parent in sites for edit in array_edits(part, parent) if edit[1].weight]
+    if conclusion.op == "rel":
+        left, right = conclusion.args
+        lost = [node for node in dict.fromkeys(left.walk()) if node.op == "sym" and node.name not in right.free]
+        for path, part, factor in ((*site[:2], factor) for site in sites if site[1].op == "mul" for factor in lost[:2]):
+            hint = f"it holds with {text_of(factor)} after this"
+            edits.append(
+                (path, part.with_args(*part.args, factor), Mend("a missing factor", hint, part.span, Evidence.TYPICAL))
+            )
+    for path, new, mend in edits[:40]:
+        if trial.attempt(failure.view, replace(question, conclusion=put(conclusion, path, new))).holds:
+            return mend
+    return None

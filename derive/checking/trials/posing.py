@@ -1,0 +1,387 @@
+"""Turn a question into a typed problem, under one view of it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from derive.checking.searching.relations import Problem
+from derive.checking.searching.search import Result
+from derive.checking.trials.atoms import COSTLY, Atoms, costly_parts
+from derive.checking.trials.difference import difference, is_faithful, without_shared_terms
+from derive.checking.trials.differentials import without_differentials
+from derive.checking.trials.questions import Question
+from derive.checking.trials.strays import strays
+from derive.reading.blocks import ReadError, Span
+from derive.reading.definitions import Condition, Definition, Standing, key
+from derive.reading.facts import ANY, SCALAR, Facts
+from derive.reading.meaning.symbols import is_array
+from derive.reading.meaning.unfold import Depth, Unfolder
+from derive.reading.names import estimated, light, readable
+from derive.reading.scope import Scope
+from derive.reading.shapes import infer
+from derive.reading.shapes.dimensions import ShapeError
+from derive.reading.shapes.kinds import MATRIX_TRAITS
+from derive.reading.syntax.parser import STRAY_BRACKET
+from derive.reading.tree import INEQUALITIES, INFINITY, MOMENTS, ONE, ZERO, Node, make, minus, substitute, sym
+from derive.reading.usage import COUNTERS
+
+# Readings that lie beyond the notation, each in the words that a report uses for it.
+EVERY_INDEX = "the equation before holds for every index"
+FORGOTTEN = "what was said of its symbols much earlier no longer holds"
+ONE_WEIGHT = "a letter means the same in bold and in light type"
+
+MAX_CONDITIONS = 5
+MAX_NODES = 700  # written out; a larger problem costs more than it is likely to settle
+_OPERATORS = COSTLY - {"opaque", "call"} | {"differential"}
+
+
+@dataclass(frozen=True)
+class View:
+    """How much of a question is looked at.
+
+    `part`: the `narrowest` pair whose equality is enough; the `faithful` pair, in which a slip is a slip of the whole;
+    or the `whole`. `depth`: which definitions are written out, where `differing` leaves the shared names alone.
+    """
+
+    part: Literal["narrowest", "faithful", "whole"] = "whole"
+    depth: Depth | Literal["differing"] = "all"
+    atoms: Literal["unreadable", "shared", "costly"] = "unreadable"  # the parts that symbols stand in for
+    sketch: bool = False  # with integrals and series as short random sums, where both sides have them
+    assumed: bool = False  # with the conditions that the text states
+    flipped: frozenset[str] = frozenset()
+
+
+@dataclass(eq=False)
+class Attempt:
+    """A question under one view: what went into posing it, and how it came out."""
+
+    question: Question
+    view: View
+    written: list[Node] = field(default_factory=list)  # the conclusion and the premises, written out
+    problem: Problem | None = None
+    result: Result = Result("unknown")
+    error: ReadError | None = None
+    open: frozenset[str] = frozenset()  # readings that could be flipped
+    presumed: tuple[str, ...] = ()  # conventions that were relied on
+    definitions: Sequence[Definition] = ()
+    conditions: Sequence[Condition] = ()
+    atoms: dict[str, Span | None] = field(default_factory=dict)
+    strays: Sequence[str] = ()  # with one of these it fails, and is not evaluated
+
+    @property
+    def relied_on(self) -> tuple[Definition | Condition, ...]:
+        return (*self.definitions, *self.conditions)
+
+    @property
+    def holds(self) -> bool:
+        return self.result.status == "holds"
+
+    @property
+    def fails(self) -> bool:
+        return self.result.status == "fails"
+
+    @property
+    def misfits(self) -> bool:
+        return isinstance(self.error, ShapeError)
+
+
+class Posing:
+    """Writes a question out on construction, and types it on demand. Either may raise `ReadError`."""
+
+    def __init__(self, attempt: Attempt, scope: Scope) -> None:
+        self.attempt, question, view = attempt, attempt.question, attempt.view
+        self.whole = [question.conclusion, *question.premises]
+        if FORGOTTEN in view.flipped:
+            scope = scope.without(doubtful_names(self.whole, scope))
+        if question.later:
+            scope = scope.copy()
+            for definition in question.later:
+                scope.definitions.add(definition)
+        if ONE_WEIGHT in view.flipped:
+            bold = {sym(light(name)): sym(name) for name in in_both_weights(question)}
+            self.whole = [substitute(tree, bold) for tree in self.whole]
+        self.scope, self.assumed = scope, list[Node]()
+        self._atom_names: dict[Node, str] = {}
+        trees = self._with_atoms([_part(self.whole[0], question, view, scope), *self.whole[1:]])
+        self.unfold = self._unfolder(trees)
+        attempt.written = self._written_out(trees)
+        if any(tree.has("opaque") for tree in attempt.written):
+            attempt.written = self._with_atoms(attempt.written)
+        if any(tree.has("differential") for tree in attempt.written):
+            attempt.written, directions = without_differentials(attempt.written, self.scope)
+            self.scope = self.scope.including(directions)
+        if view.assumed:
+            self._add_conditions()
+        attempt.definitions = list(self.unfold.applied)
+        attempt.presumed = (*filter(None, dict.fromkeys(self.unfold.used.values())), *question.open & {STRAY_BRACKET})
+        if sum(tree.size for tree in attempt.written) > MAX_NODES:
+            raise ReadError("with its definitions written out, this is too large to check")
+
+    def find_strays(self) -> Sequence[str]:
+        attempt, question = self.attempt, self.attempt.question
+        conclusion, *premises = attempt.written
+        if question.test == "holds" and conclusion.op == "rel" and conclusion.name == "=":
+            before, after = (premises, conclusion) if premises else (conclusion.args[:1], conclusion.args[1])
+            attempt.strays = strays(before, after, self.assumed, self.scope)
+        return attempt.strays
+
+    def _with_atoms(self, trees: list[Node]) -> list[Node]:
+        question, chosen = self.attempt.question, set[Node]()
+        if self.attempt.view.atoms != "unreadable" and trees[0].op == "rel":
+            left, right = (trees[0].args[:1], trees[0].args[1:]) if not trees[1:] else (trees[1:], trees[:1])
+            before, after = (set[Node]().union(*map(costly_parts, side)) for side in (left, right))
+            chosen = before & after
+            if self.attempt.view.atoms == "costly":
+                chosen |= {part for part in before ^ after if part.op == "call" or not self._can_be_typed(part)}
+            elif not all(any(part in whole.walk() for whole in chosen) for part in before ^ after):
+                chosen = set()  # the others are evaluated anyway, and may be related to these
+        if trees[0].has(*MOMENTS):  # a fitted function is random, whatever it is applied to
+            calls = (node for node in trees[0].walk() if node.op == "call" and estimated(node.name) != node.name)
+            chosen |= {
+                call for call in calls if not self.scope.definitions.find(call) or self.attempt.view.depth == "none"
+            }
+        if not chosen and not any(tree.has("opaque") for tree in trees):
+            return trees
+        atoms = Atoms(self.scope, chosen.__contains__, frozenset(question.unknowns), _names=self._atom_names)
+        trees = [atoms(tree) for tree in trees]
+        self.scope = self.scope.including(atoms.facts)
+        self.attempt.atoms |= atoms.places
+        return trees
+
+    def _can_be_typed(self, part: Node) -> bool:
+        try:
+            infer([part], self.scope)
+        except ReadError:
+            return part.has("opaque")
+        return True
+
+    def _unfolder(self, trees: Sequence[Node]) -> Unfolder:
+        question, depth = self.attempt.question, self.attempt.view.depth
+        varied = question.unknowns if question.premises or question.test != "holds" else ()
+        frozen = {name + suffix for name in varied for suffix in ("", "_")}
+        has_operator = any(tree.has(*_OPERATORS) for tree in trees)
+        if depth == "differing" and not has_operator and question.test == "holds" and trees[0].op == "rel":
+            left, right = (trees[0].args[:1], trees[0].args[1:]) if not trees[1:] else (trees[1:], trees[:1])
+            before, after = _names_in(left), _names_in(right)
+            frozen |= {key(node) for node in before & after} - {key(node) for node in before ^ after}
+        chance = question.test == "law" or any(tree.has(*MOMENTS) for tree in trees)
+        depth = "latest" if depth == "differing" else depth
+        return Unfolder.small(
+            self.scope, "all" if depth == "latest" and question.is_repeated else depth, chance, frozenset(frozen)
+        )
+
+    def _written_out(self, trees: Sequence[Node]) -> list[Node]:
+        written = [self.unfold(tree) for tree in trees]
+        if not self.unfold.chance and any(tree.has(*MOMENTS) for tree in written):
+            self.unfold = Unfolder.small(self.scope, self.unfold.depth, True, self._varied())
+            written = [self.unfold(tree) for tree in trees]
+        if dependents := _dependents(written, self.scope):
+            self.scope = self.scope.copy()
+            for definition in dependents:
+                self.scope.definitions.add(definition)
+            written = [
+                Unfolder.small(self.scope, "all", self.unfold.chance, self.unfold.frozen)(tree) for tree in written
+            ]
+        return written
+
+    def _varied(self) -> frozenset[str]:
+        return frozenset(name + suffix for name in self.attempt.question.unknowns for suffix in ("", "_"))
+
+    def _add_conditions(self) -> None:
+        attempt = self.attempt
+        unfold = Unfolder.small(self.scope, self.unfold.depth, self.unfold.chance, self.unfold.frozen)
+        found = bearing_on([*attempt.written, *self.whole], unfold, attempt.question.set_aside)
+        attempt.conditions, self.assumed = list(found), list(found.values())
+
+    @property
+    def identity(self) -> object:
+        """Two posings with the same identity give the same problem."""
+        view = self.attempt.view
+        return tuple(self.attempt.written), tuple(self.assumed), view.flipped, self.is_sketch
+
+    @property
+    def is_sketch(self) -> bool:
+        conclusion = self.attempt.written[0]
+        is_equation = conclusion.name == "=" and not self.attempt.question.premises
+        return self.attempt.view.sketch and is_equation and all(map(_is_infinite_sum, conclusion.args))
+
+    def problem(self) -> Problem:
+        attempt, question = self.attempt, self.attempt.question
+        written, extra = list(attempt.written), []
+        if question.test == "order":
+            extra = [_with_orders(written[0], lambda small: small)]
+            written[0] = _with_orders(written[0], lambda small: make("mul", ZERO, small))
+        scope = self.scope.including(_shapes_of_defined(written, self.scope))
+        context = [tree for tree in self.whole if tree not in written]
+        expand = Unfolder(scope, self.unfold.depth, self.unfold.chance, self.unfold.frozen)
+        typing = infer([*written, *extra, *self.assumed], scope, expand, attempt.view.flipped, context)
+        attempt.open = typing.open
+        typed = iter(typing.trees)
+        (conclusion, *solved), extra, assumed = ([next(typed) for _ in part] for part in (written, extra, self.assumed))
+        extra = [make("rel", *map(minus, tree.args, conclusion.args)) for tree in extra]
+        if EVERY_INDEX in attempt.view.flipped:
+            solved, assumed = [], [*solved, *assumed]
+        quantities = typing.quantities
+        numbers = [name for name in question.unknowns if name in quantities]
+        unknowns = tuple(name for name in numbers if not (quantities[name].is_size or quantities[name].index_range))
+        if question.test in ("proportional", "constant", "order") and not unknowns:
+            raise ReadError("it is not clear which variable varies here")
+        attempt.presumed += tuple(
+            f"{readable(name)} is square and invertible" for name in _newly_inverted(conclusion, scope)
+        )
+        premises = tuple(solved), tuple(assumed)
+        return Problem(question.test, conclusion, quantities, *premises, unknowns, tuple(extra), self.is_sketch)
+
+
+def _newly_inverted(conclusion: Node, scope: Scope) -> list[str]:
+    """The matrices that only the right side inverts, and that the text does not make square."""
+    if conclusion.op != "rel" or not conclusion.args[1].has("inverse"):
+        return []
+    left, right = (
+        {node.args[0].name for node in side.walk() if node.op == "inverse" and node.args[0].op == "sym"}
+        for side in conclusion.args
+    )
+    shapes = {
+        name: scope.about(name).shape or (ANY, ANY) for name in sorted(right - left) if name in conclusion.args[0].free
+    }
+    return [name for name, shape in shapes.items() if ANY in shape and not scope.about(name).traits & MATRIX_TRAITS]
+
+
+def _is_infinite_sum(side: Node) -> bool:
+    series = side.has("const") and any(node.op == "sum" and node.args[3] == INFINITY for node in side.walk())
+    return series or side.has("integral", "over")
+
+
+def _part(conclusion: Node, question: Question, view: View, scope: Scope) -> Node:
+    if view.part == "whole" or question.premises or conclusion.op != "rel":
+        return conclusion
+    if question.test == "constant" or question.test == "holds" and conclusion.name in INEQUALITIES:
+        return conclusion.with_args(*without_shared_terms(*conclusion.args))
+    if question.test != "holds" or conclusion.name != "=":
+        return conclusion
+
+    def may_enter(node: Node) -> bool:
+        variables = node.args[1:] if node.op == "diff" else node.bound
+        if any(scope.definitions.find(variable) for variable in variables):
+            return False
+        if node.op in ("sum", "prod", "integral", "limit", "at") and _is_restricted(scope.about(variables[0].name)):
+            return False
+        return view.part == "narrowest" or is_faithful(node)
+
+    return conclusion.with_args(*difference(conclusion.args[0], conclusion.args[1], may_enter))
+
+
+def _is_restricted(facts: Facts) -> bool:
+    return bool(facts.bounds or facts.choices or "integer" in facts.traits)
+
+
+def _names_in(trees: Sequence[Node]) -> set[Node]:
+    return {node for tree in trees for node in tree.walk() if node.op in ("sym", "member", "call")}
+
+
+def _shapes_of_defined(trees: Sequence[Node], scope: Scope) -> dict[str, Facts]:
+    """A name that is not written out keeps the shape of what it stands for: matrices must not commute as numbers do."""
+    shapes = {}
+    for node in _names_in(trees):
+        facts = scope.about(node.name)
+        if (facts.member_shape if node.op == "member" else facts.shape) or not scope.definitions.find(node):
+            continue
+        try:
+            written = Unfolder.small(scope)(node)
+            looks_plain = not (is_array(written, scope) or written.has("transpose", "diff"))
+            shape = SCALAR if looks_plain else infer([written], scope).shapes[0]
+        except ReadError:
+            continue
+        if shape != SCALAR:
+            shapes[node.name] = (
+                replace(facts, member_shape=shape) if node.op == "member" else replace(facts, shape=shape)
+            )
+    return shapes
+
+
+def distant_names(trees: Sequence[Node], scope: Scope) -> frozenset[str]:
+    return frozenset(name for tree in trees for name in tree.free if scope.is_distant(name))
+
+
+def doubtful_names(trees: Sequence[Node], scope: Scope) -> frozenset[str]:
+    """Those whose declarations may not be meant here: the distant ones, or all if the text is not being followed."""
+    names = frozenset(twin for tree in trees for name in tree.free for twin in scope.twins(name))
+    return names if scope.is_unfollowed else frozenset(filter(scope.is_distant, names))
+
+
+def may_bear_on(trees: Sequence[Node], scope: Scope) -> bool:
+    letters = _letters(trees)
+    return any(_is_about(_letters([condition.tree]), letters) for condition in scope.definitions.conditions)
+
+
+def _is_about(own: set[str], letters: set[str]) -> bool:
+    return bool(own & letters) and (len(own - letters) <= 1 or len(own & letters) > 2)
+
+
+def bearing_on(trees: Sequence[Node], unfold: Unfolder, set_aside: Sequence[Node] = ()) -> dict[Condition, Node]:
+    """The assumptions that bear on the trees, the newest first, each written out."""
+    letters, scope = _letters(trees), unfold.scope
+    differentiates = any(tree.has("diff") for tree in trees)
+    found: dict[Condition, Node] = {}
+    for condition in reversed(scope.definitions.conditions):
+        if (
+            condition.tree in set_aside
+            or condition.tree in trees
+            and condition.standing is Standing.UNCHECKED
+            or letters.isdisjoint(_letters([condition.tree]))
+        ):
+            continue
+        try:
+            written = unfold(condition.tree)
+        except ReadError:
+            continue
+        constrains_a_variable = differentiates and written.free & scope.usage.variables  # a derivative leaves it
+        is_about_these = _is_about(_letters([written]), letters)
+        if is_about_these and not constrains_a_variable and not written.has("opaque", "call") and written not in trees:
+            found[condition] = written
+            if len(found) == MAX_CONDITIONS:
+                break
+    return found
+
+
+def _letters(trees: Sequence[Node]) -> set[str]:
+    return {light(estimated(name)) for name in frozenset[str]().union(*[tree.free for tree in trees])} - COUNTERS
+
+
+def in_both_weights(question: Question) -> list[str]:
+    names = question.conclusion.free
+    return [name for name in sorted(names) if light(name) != name and sym(light(name)) in question.conclusion.walk()]
+
+
+def _dependents(trees: Sequence[Node], scope: Scope) -> list[Definition]:
+    """A bare name that is differentiated, as in dy/dx, is an unknown function of its variables."""
+    variables: dict[Node, dict[Node, None]] = {}
+    for node in (node for tree in trees if tree.has("diff") for node in tree.walk() if node.op == "diff"):
+        body, variable = node.args
+        known = "constant" in scope.about(body.name).traits or scope.definitions.has_value(body.name)
+        if body.op == "sym" == variable.op and body != variable and "#" not in variable.name and not known:
+            variables.setdefault(body, {})[variable] = None
+
+    def reached(name: Node, seen: frozenset[Node]) -> set[Node]:
+        if name in seen:
+            raise ReadError("it is not clear what depends on what")
+        return {
+            found for variable in variables.get(name, ()) for found in (variable, *reached(variable, seen | {name}))
+        }
+
+    found = []
+    for name, direct in variables.items():
+        indirect = {other for variable in direct for other in reached(variable, frozenset({name}))}
+        call = Node("call", tuple(variable for variable in direct if variable not in indirect), name.name + "_{fn}")
+        found.append(Definition(name, call, call))
+    return found
+
+
+def _with_orders(node: Node, reading: Callable[[Node], Node]) -> Node:
+    """The tree with each O(h) read as a plain term, which fits any shape if it is zero."""
+    if node.op == "add" and any(arg.op == "order" for arg in node.args):
+        others = [_with_orders(arg, reading) for arg in node.args if arg.op != "order"]
+        scale = others[0] if others else ONE
+        orders = [make("mul", reading(arg.args[0]), scale) for arg in node.args if arg.op == "order"]
+        return make("add", *others, *orders)
+    return reading(node.args[0]) if node.op == "order" else node.map(lambda arg: _with_orders(arg, reading))

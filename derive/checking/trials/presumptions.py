@@ -1,0 +1,170 @@
+"""Properties that a step may need and the text does not state. Only a firm convention can supply one."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from derive.checking.searching.relations import Problem
+from derive.checking.searching.search import cancelled_names
+from derive.checking.trials.atoms import is_atom
+from derive.reading.facts import SCALAR, Facts, Quantity, merged
+from derive.reading.names import readable, stem
+from derive.reading.scope import Scope
+from derive.reading.tree import INEQUALITIES, MOMENTS, ONE, OPTIMA, ZERO, Node
+
+# Letters that stand for a scale, a rate or a count wherever their sign matters, and those for a probability.
+_POSITIVE_LETTERS = frozenset("sigma tau lambda n N K eta epsilon p q pi".split())
+_FRACTION_LETTERS = frozenset("p q theta alpha lambda gamma delta pi rho phi t epsilon".split())
+_DISCRETE = frozenset({"discrete", "integer", "event", "continuous"})
+_BENDS = frozenset({"abs", "max", "min", "sign", "relu"})
+
+
+@dataclass(frozen=True)
+class Presumption:
+    wording: str  # with `{}` for the names, and `{is}` for their verb
+    facts: Facts
+    candidates: Callable[[Problem], Iterable[str]]  # the names whose having the property could matter
+    is_firm: Callable[[str, Problem, Scope], bool]
+    slip: str = ""  # the kind of slip, where the text could have said it and does not
+
+    def names(self, problem: Problem) -> list[str]:
+        """Those that the text does not rule out."""
+        names = [name for name in self.candidates(problem) if not is_atom(name)]
+        return [name for name in names if "singular" not in problem.quantities[name].facts.traits]
+
+    def applied(self, problem: Problem, names: Iterable[str]) -> Problem:
+        known = problem.quantities
+        changed = {name: replace(known[name], facts=merged(known[name].facts, self.facts)) for name in names}
+        return replace(problem, quantities=known | changed)
+
+    def said_of(self, names: Iterable[str]) -> str:
+        shown = [readable(name) for name in names]
+        return self.wording.replace("{is}", "is" if len(shown) == 1 else "are").format(listed(shown))
+
+
+def listed(words: list[str]) -> str:
+    return f"{', '.join(words[:-1])} and {words[-1]}" if words[1:] else words[0]
+
+
+def _has_no_domain(quantity: Quantity) -> bool:
+    scalar = (quantity.shape or SCALAR) == SCALAR == (quantity.member_shape or SCALAR)
+    facts = quantity.facts
+    free = facts.traits & {"real", "random", "arbitrary"} or "signed" in facts.denied
+    return scalar and not (quantity.is_size or quantity.index_range or facts.bounds or facts.choices or free)
+
+
+def _bends(tree: Node) -> bool:
+    return any(node.op == "fn" and node.name in _BENDS for node in tree.walk())
+
+
+def _is_ordered(problem: Problem) -> bool:
+    conclusion = problem.conclusion
+    return conclusion.name != "=" or conclusion.has(*OPTIMA) or _bends(conclusion)
+
+
+def _signed(problem: Problem) -> list[str]:
+    """No sign makes two different rational functions equal."""
+    conclusion = problem.conclusion
+    has_root = conclusion.has("integral", "limit", "cases", "indicator", "const", "P") or any(
+        node.op == "fn" and node.name in ("sqrt", "log", "norm") or node.op == "pow" and node.args[1].op != "num"
+        for node in conclusion.walk()
+    )
+    matters = has_root or problem.solved or _is_ordered(problem)
+    return [name for name, quantity in problem.quantities.items() if matters and _has_no_domain(quantity)]
+
+
+def _is_positive_by_convention(name: str, problem: Problem, scope: Scope) -> bool:
+    """A scale or rate by its letter, or a name that stands alone under a root or logarithm. Never the unknown."""
+    if problem.solved and name in problem.unknowns[:1] and stem(name) != "sigma":
+        return False
+    trees = (problem.conclusion, *problem.solved)
+    roots = (node for tree in trees for node in tree.walk() if node.op == "fn" and node.name in ("sqrt", "log"))
+    return (
+        stem(name) in _POSITIVE_LETTERS
+        or name in scope.usage.counts
+        or any(root.args[0].name == name for root in roots)
+    )
+
+
+def _fractions(problem: Problem) -> list[str]:
+    loose = [name for name, quantity in problem.quantities.items() if _has_no_domain(quantity)]
+    return [name for name in loose if stem(name) in _FRACTION_LETTERS] if _is_ordered(problem) else []
+
+
+def _whole(problem: Problem) -> list[str]:
+    """The k of a binomial coefficient, or of P(X ≥ k) for a count X."""
+    is_discrete = any(
+        "integer" in quantity.facts.traits and quantity.facts.law for quantity in problem.quantities.values()
+    )
+    marks = (
+        node
+        for node in problem.conclusion.walk()
+        if node.name in ("binom", "factorial") or is_discrete and node.op == "P"
+    )
+    names = {name for node in marks for name in node.free} & problem.quantities.keys()
+    return [name for name in sorted(names) if _has_no_domain(problem.quantities[name])]
+
+
+def _square(problem: Problem, lacking: str = "symmetric") -> list[str]:
+    shapes = {
+        name: found.shape or found.member_shape
+        for name, found in problem.quantities.items()
+        if lacking not in found.facts.traits
+    }
+    return [name for name, shape in shapes.items() if shape and shape[0] == shape[1] != ONE]
+
+
+def _in_a_quadratic_form(problem: Problem) -> list[str]:
+    return _square(problem, "definite") if problem.conclusion.name in INEQUALITIES else []
+
+
+def _is_covariance_by_convention(name: str, problem: Problem, scope: Scope) -> bool:
+    facts = scope.about(name)
+    return stem(name) == "Sigma" and not facts.denied and "arbitrary" not in facts.traits
+
+
+def _random(problem: Problem) -> list[str]:
+    random = [name for name, quantity in problem.quantities.items() if "random" in quantity.facts.traits]
+    several = len(random) > 1 or any(problem.quantities[name].member_shape for name in random)
+    return random if several and problem.conclusion.has(*MOMENTS, "law") else []
+
+
+def _without_law(problem: Problem) -> list[str]:
+    """The variables whose having an atom could matter."""
+    random = [name for name, quantity in problem.quantities.items() if "random" in quantity.facts.traits]
+    facts = {name: problem.quantities[name].facts for name in random if problem.conclusion.has("P", "indicator")}
+    return [name for name, own in facts.items() if not (own.law or own.choices or own.traits & _DISCRETE)]
+
+
+def _is_regular_by_convention(name: str, problem: Problem, scope: Scope) -> bool:
+    """A number that is divided by, and of which nothing is declared."""
+    return _has_no_domain(problem.quantities[name]) and not scope.is_declared(name)
+
+
+def _never(name: str, problem: Problem, scope: Scope) -> bool:
+    return False
+
+
+_FRACTION = Facts(bounds=((">", ZERO), ("<", ONE)))
+_INDEPENDENT = Facts(traits=frozenset({"independent"}), independent_of=frozenset("*"))
+_DEFINITE = Facts(traits=frozenset({"symmetric", "definite"}))
+_REGULAR = Facts(traits=frozenset({"nonzero", "invertible"}))
+_COUNT = Facts(traits=frozenset({"integer"}), bounds=((">=", ZERO),))
+
+POSITIVE = Presumption("{} {is} positive", Facts(bounds=((">", ZERO),)), _signed, _is_positive_by_convention, "a sign")
+SYMMETRIC = Presumption(
+    "{} {is} symmetric", Facts(traits=frozenset({"symmetric"})), _square, _is_covariance_by_convention, "needs symmetry"
+)
+PRESUMPTIONS = (
+    POSITIVE,
+    Presumption("{} {is} between 0 and 1", _FRACTION, _fractions, lambda name, *_: stem(name) in ("p", "q")),
+    Presumption("{} {is} whole", _COUNT, _whole, lambda *_: True),
+    SYMMETRIC,
+    Presumption(
+        "{} {is} positive definite", _DEFINITE, _in_a_quadratic_form, _is_covariance_by_convention, "needs definiteness"
+    ),
+    Presumption(
+        "{} can be cancelled", _REGULAR, cancelled_names, _is_regular_by_convention, "a factor that may be zero"
+    ),
+    Presumption("{} {is} continuous", Facts(traits=frozenset({"continuous"})), _without_law, _never, "a tie"),
+    Presumption("{} {is} independent", _INDEPENDENT, _random, _never, "needs independence"),
+)

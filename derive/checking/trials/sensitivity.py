@@ -1,0 +1,34 @@
+"""A pass must have been able to fail: a term that is zero in every world could have any sign or factor."""
+
+from derive.checking.searching.search import a_world, still_holds
+from derive.checking.trials.edits import is_term, put, sites_in
+from derive.checking.trials.posing import Attempt
+from derive.checking.worlds.world import Budget
+from derive.reading.tree import OPTIMA, TWO, Node, make
+
+MAX_SITES = 10
+MAX_WORK = 12_000
+_FORGIVING = ("diff", "limit", "Var", "Cov", *OPTIMA)  # a constant under one of these may well change nothing
+
+
+def idle_term(attempt: Attempt) -> Node | None:
+    """A written term of the right side that can be doubled with no effect."""
+    problem, claimed = attempt.problem, attempt.question.conclusion.args[-1]
+    if not problem or problem.test != "holds" or problem.solved or problem.conclusion.name != "=" or not claimed.free:
+        return None
+    right = problem.conclusion.args[1]
+    extremes = (node for node in claimed.walk() if node.op == "fn" and node.name in ("max", "min", "relu"))
+    rivals = {part.span for node in extremes for arg in node.args for part in arg.walk()}  # only one of them counts
+    spans = {node.span for node in claimed.walk() if node.span and node.free} - rivals
+    sites = [
+        (path, part)
+        for path, part, parent in sites_in(right, None, (1,), stop=_FORGIVING)
+        if is_term(part, parent) and (parent is None or part.span in spans) and part.free
+    ]
+    budget = Budget(MAX_WORK)
+    world = a_world(problem, budget) if sites else None
+    for path, part in sites[:MAX_SITES] if world else ():
+        assert world
+        if still_holds(put(problem.conclusion, path, make("mul", TWO, part)), world, budget):
+            return part
+    return None

@@ -1,0 +1,339 @@
+"""Try the views of a question in turn, the cheapest first, until one holds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from derive.checking.searching.relations import Problem
+from derive.checking.searching.search import Result, decide, satisfiable
+from derive.checking.trials.atoms import COSTLY
+from derive.checking.trials.edits import text_of
+from derive.checking.trials.posing import (
+    EVERY_INDEX,
+    FORGOTTEN,
+    ONE_WEIGHT,
+    Attempt,
+    Posing,
+    View,
+    distant_names,
+    doubtful_names,
+    in_both_weights,
+    may_bear_on,
+)
+from derive.checking.trials.presumptions import PRESUMPTIONS, Presumption
+from derive.checking.trials.questions import Ask, Question
+from derive.checking.trials.rounding import has_decimals, with_rounding
+from derive.checking.trials.sensitivity import idle_term
+from derive.checking.worlds.world import Budget
+from derive.reading.blocks import ReadError
+from derive.reading.definitions import Definition, Standing, is_name
+from derive.reading.facts import SCALAR
+from derive.reading.meaning import PARTIAL_EXPECTATION, PERCENT_AS_UNIT
+from derive.reading.scope import Scope
+from derive.reading.shapes.arrays import BASE_2, BASE_10, ROW_DERIVATIVES, ROW_GRADIENTS, TURNED_MATRICES
+from derive.reading.shapes.dimensions import ShapeError
+from derive.reading.syntax.parser import SQUARE_INSIDE, STRAY_BRACKET
+from derive.reading.tree import MOMENTS, Node
+
+ROUNDED_BEFORE = "the decimals in the line before were rounded"
+TYPING = 20  # the work of typing one node
+FAILED_POSING = 2500  # that of trying each guess at the shapes, or of writing out too much
+SATISFYING = 8000  # the work for finding one world that meets a condition
+MAX_FLIPS = 5
+TOO_COSTLY = Result("unknown", reason="it takes too much work")
+
+
+@dataclass(frozen=True)
+class Proviso:
+    """Something under which a failing step would hold, and that may not be presumed."""
+
+    text: str
+    names: tuple[str, ...] = ()
+    presumption: Presumption | None = None  # None for another reading of the notation
+
+
+class Trial:
+    """`habits` are the unusual readings that have confirmed earlier steps, and so are tried first.
+
+    Raises `ReadError` if the usual reading cannot be parsed.
+    """
+
+    def __init__(self, ask: Ask, scope: Scope, budget: Budget, habits: frozenset[str] = frozenset()) -> None:
+        self.ask, self.scope, self.budget, self.habits = ask, scope, budget, habits
+        self.question = ask(frozenset())
+        self.attempts: list[Attempt] = []
+        self.proviso: Proviso | None = None
+        self.lenient: Attempt | None = None  # it fails though every missing property is granted
+        self.idle: Node | None = None  # it holds, but only where this term is zero
+        self.is_incomplete = False  # some view that might have held could not be evaluated
+        self._posed: dict[object, Attempt] = {}
+        holding = self._search()
+        self.confirmation = holding if holding and self._could_have_failed(holding) else None
+
+    @property
+    def failure(self) -> Attempt | None:
+        """The fullest view in which it fails. One whose shapes fit goes before one whose shapes do not."""
+        if self.idle:
+            return None
+        failing = [attempt for attempt in self.attempts if attempt.fails]
+        return max(failing, key=_fullness, default=None) or self._misfit
+
+    @property
+    def _misfit(self) -> Attempt | None:
+        return next((attempt for attempt in self.attempts if attempt.misfits and attempt.view.part == "whole"), None)
+
+    @property
+    def reason(self) -> str:
+        """Why no view could be evaluated."""
+        if self.idle:
+            term = text_of(self.idle, "one term")
+            return f"this holds, but by what was said earlier {term} is zero, so it tests nothing"
+        reasons = [attempt.result.reason for attempt in self.attempts if attempt.view.part == "whole"]
+        return next(filter(None, reasons), "it could not be evaluated")
+
+    def _search(self) -> Attempt | None:
+        for view in self._views():
+            if (attempt := self._try(view)).holds:
+                return attempt
+        failure = self.failure
+        if failure is None:
+            return self._forgotten()
+        return self._rounded(failure) or self._presumed(failure) or self._flipped(failure)
+
+    def _forgotten(self) -> Attempt | None:
+        """What could not be evaluated may be plain algebra once doubtful declarations are left out."""
+        if self.question.premises or not doubtful_names([self.question.conclusion], self.scope):
+            return None
+        attempt = self._try(View("faithful", "differing", sketch=True, flipped=frozenset({FORGOTTEN})))
+        return replace(attempt, presumed=(*attempt.presumed, FORGOTTEN)) if attempt.holds else None
+
+    def _could_have_failed(self, attempt: Attempt) -> bool:
+        """A term may vanish by plain algebra, or by what the text has just said; not by what we may have misread."""
+        scope, problem = self.scope, attempt.problem
+        if not problem or not (attempt.relied_on or problem.conclusion.has(*MOMENTS, "pdf", "indicator")):
+            return True
+        random = {name for name, found in problem.quantities.items() if "random" in found.facts.traits}
+        is_shaky = (
+            scope.is_unfollowed
+            or any(each.standing is Standing.UNCHECKED for each in attempt.relied_on)
+            or any(random.isdisjoint(node.free) for node in problem.conclusion.walk() if node.op in MOMENTS)
+            or distant_names([self.question.conclusion], scope)
+        )
+        if not is_shaky:
+            return True
+        if (term := idle_term(attempt)) is None:
+            return True
+        plain = self.attempt(View("narrowest", "none", "costly"))
+        if plain is not attempt and plain.holds and idle_term(plain) is None:
+            return True
+        self.idle = term
+        return False
+
+    def _views(self) -> Iterator[View]:
+        yield View("narrowest", "differing", "shared", sketch=True)
+        yield View()
+        definitions, used = self.scope.definitions, self._used()
+        has_results = any(found.latest != found.body or not is_name(found.name) for found in used)
+        if has_results or any(f"<{op}>" in definitions.results for tree in self._trees() for op in tree.ops):
+            yield View(depth="latest")
+        is_costly = any(attempt.result.is_too_costly for attempt in self.attempts)
+        if not is_costly and may_bear_on([self.question.conclusion, *self._trees()], self.scope):
+            yield View(assumed=True)
+            if has_results:
+                yield View(depth="latest", assumed=True)
+        if any(attempt.fails and attempt.problem for attempt in self.attempts if attempt.view.part == "whole"):
+            if any(found.name.op == "call" for found in used):  # the same letter may name another function here
+                yield View("narrowest", "none", "shared", sketch=True)
+            return
+        if used and self.attempts[-1].view.depth != "none":
+            yield View("faithful", "differing")
+            if any(found.name.op == "call" for found in used):
+                yield View("faithful", "functions")
+            yield View("faithful", "none")
+        if self.question.conclusion.has(*COSTLY) and not self.question.premises:
+            yield View("faithful", "differing", "costly", sketch=True)
+
+    def _trees(self) -> list[Node]:
+        return [tree for attempt in self.attempts for tree in attempt.written]
+
+    def _used(self) -> list[Definition]:
+        return [definition for attempt in self.attempts for definition in attempt.definitions]
+
+    def _rounded(self, failure: Attempt) -> Attempt | None:
+        if not failure.problem or not has_decimals(failure.problem.conclusion):
+            return None
+        whole = self._try(View(flipped=failure.view.flipped)) if failure.view.part != "whole" else failure
+        for both in (False, True) if whole.problem else ():
+            assert whole.problem
+            rounded = replace(whole.problem, conclusion=with_rounding(whole.problem.conclusion, both))
+            if (attempt := self._decided(whole, rounded)).holds and not both:
+                return attempt
+            self.proviso = Proviso(ROUNDED_BEFORE) if attempt.holds else self.proviso
+        return None
+
+    def _presumed(self, failure: Attempt) -> Attempt | None:
+        """Grant every property at once; only if that holds is it worth finding out which is needed."""
+        problem = failure.problem
+        wanted = [(each, names) for each in PRESUMPTIONS if problem and (names := each.names(problem))]
+        if not problem or not wanted:
+            return None
+        granted = problem
+        for presumption, names in wanted:
+            granted = presumption.applied(granted, names)
+        if (lenient := self._decided(failure, granted)).fails:
+            self.lenient = lenient
+            return None
+        firm, said = problem, list[str]()
+        for presumption, names in wanted:
+            if names := [name for name in names if presumption.is_firm(name, problem, self.scope)]:
+                firm, said = presumption.applied(firm, names), [*said, presumption.said_of(names)]
+                if (attempt := self._decided(failure, firm)).holds and not self._hides_a_definition(failure):
+                    return replace(attempt, presumed=(*attempt.presumed, *said))
+        for presumption, names in wanted:
+            unsettled = [name for name in names if not self.scope.is_settled(name)]
+            groups = [*([name] for name in unsettled[:2]), unsettled, *([name] for name in names[:3]), names]
+            for group in map(list, dict.fromkeys(tuple(group) for group in groups if group)):
+                if self._decided(failure, presumption.applied(firm, group)).holds:
+                    self.proviso = Proviso(presumption.said_of(group), tuple(group), presumption)
+                    return None
+        self.is_incomplete = True
+        return None
+
+    def _hides_a_definition(self, attempt: Attempt) -> bool:
+        """A name that was not written out may not be presumed anything: its definition decides."""
+        return any(self.scope.definitions.has_value(name) for name in attempt.written[0].free) and (
+            attempt.view.depth not in ("all", "latest")
+        )
+
+    def _flipped(self, failure: Attempt) -> Attempt | None:
+        """Take the other reading of each open choice, one at a time."""
+        flips = self._flips(failure)
+        for flip in (
+            [flip for flip in flips if flip in (FORGOTTEN, ONE_WEIGHT)]
+            if failure.strays
+            else flips[: MAX_FLIPS if self.budget.left > 10 * FAILED_POSING else 2]
+        ):
+            attempt = self._try(replace(failure.view, flipped=frozenset({flip})))
+            if attempt.fails and failure.misfits and not self._is_far_fetched(flip, attempt):
+                attempt = self._presumed(attempt) or attempt
+            attempt = attempt.fails and self._rounded(attempt) or attempt
+            if not attempt.holds:
+                continue
+            if not self._is_far_fetched(flip, attempt, failure):
+                return replace(attempt, presumed=(*attempt.presumed, *attempt.view.flipped - {EVERY_INDEX}))
+            self.proviso = self.proviso or Proviso(flip)
+        self.is_incomplete |= self.budget.left <= 0
+        return None
+
+    def _flips(self, failure: Attempt) -> list[str]:
+        talk, question = self.scope.usage.talk, self.question
+        trees = [question.conclusion, *question.premises]
+        numeric = has_decimals(question.conclusion) or not question.conclusion.free
+        natural, columns = "natural logarithms" in talk, "column gradients" in talk
+        quantities = failure.problem.quantities if failure.problem else {}
+        indices = [name for tree in question.premises for name in tree.free if name in quantities]
+        closed = {
+            BASE_2: natural or not numeric and "bits" not in talk,
+            BASE_10: natural or not numeric,
+            ROW_DERIVATIVES: columns or not question.nabla,
+            ROW_GRADIENTS: columns,
+            TURNED_MATRICES: columns,
+            FORGOTTEN: not (distant_names(trees, self.scope) or failure.misfits and doubtful_names(trees, self.scope)),
+            STRAY_BRACKET: True,
+            ONE_WEIGHT: not in_both_weights(question),
+            EVERY_INDEX: not any(quantities[name].index_range for name in indices),
+            PARTIAL_EXPECTATION: True,
+            SQUARE_INSIDE: "squared means" in talk,
+        }
+        flips = {FORGOTTEN, ONE_WEIGHT, EVERY_INDEX}.union(question.open, *[attempt.open for attempt in self.attempts])
+        return sorted(
+            (flip for flip in flips if not closed.get(flip)),
+            key=lambda flip: (flip not in (*self.habits, FORGOTTEN), flip),
+        )
+
+    def _is_far_fetched(self, flip: str, attempt: Attempt, usual: Attempt | None = None) -> bool:
+        """Whether a reading is too convenient to confirm a step, though it keeps it from being called wrong."""
+        if f"not: {flip}" in self.habits:
+            return True  # the same notation has just been confirmed in its usual meaning
+        if flip == PERCENT_AS_UNIT:
+            return True
+        if flip in (ROW_GRADIENTS, TURNED_MATRICES):
+            is_usual_here = "numerator layout" in self.scope.usage.talk or ROW_GRADIENTS in self.habits
+            return not is_usual_here and (flip == TURNED_MATRICES or self.question.nabla)
+        if flip == FORGOTTEN and usual and usual.fails and attempt.problem:
+            known = {name: self.scope.about(name).shape or SCALAR for name in attempt.problem.quantities}
+            commutes = any(attempt.problem.quantities[name].shape == SCALAR != shape for name, shape in known.items())
+            return commutes and not self.question.conclusion.has("diff")
+        return False
+
+    def _try(self, view: View) -> Attempt:
+        attempt = self.attempt(view)
+        if attempt not in self.attempts:
+            self.attempts.append(attempt)
+        return attempt
+
+    def attempt(self, view: View, question: Question | None = None) -> Attempt:
+        """Decide the question, or an edited form of it, under one view."""
+        attempt = Attempt(question or self.question, view, result=TOO_COSTLY)
+        if self.budget.left <= 0:
+            return attempt
+        try:
+            attempt.question = question or (self.ask(view.flipped) if view.flipped else self.question)
+            posing = Posing(attempt, self.scope)
+            if known := self._posed.get(posing.identity):
+                if view.part == "whole" and known.view.part != "whole":
+                    known.view, known.presumed = view, attempt.presumed
+                return known
+            self._posed[posing.identity] = attempt
+            if posing.find_strays():
+                attempt.result = Result("fails")
+                return attempt
+            self.budget.left -= TYPING * sum(tree.size for tree in attempt.written)
+            attempt.problem = posing.problem()
+        except ReadError as error:
+            self.budget.left -= FAILED_POSING
+            attempt.error, attempt.result = error, Result("unknown", reason=str(error))
+            attempt.open = error.open if isinstance(error, ShapeError) else frozenset()
+            if isinstance(error, ShapeError) and error.certain and attempt.question.conclusion.name == "!=":
+                attempt.error, attempt.result = None, Result("holds")
+            return attempt
+        if attempt.problem.assumed and not self._keep_what_can_be_met(attempt):
+            return attempt
+        attempt.result = self._decide(attempt.problem)
+        self.is_incomplete |= view.assumed and attempt.result.status == "unknown"
+        return attempt
+
+    def _keep_what_can_be_met(self, attempt: Attempt) -> bool:
+        """Leave out the conditions that no world meets, and say whether any are left."""
+        assert attempt.problem
+        problem = attempt.problem
+        pairs = list(zip(attempt.conditions, problem.assumed, strict=False))
+        for condition, typed in pairs:
+            if condition not in self.scope.definitions.can_be_met:
+                alone = Problem("holds", typed.with_args(*typed.args), problem.quantities, assumed=(typed,))
+                self.scope.definitions.can_be_met[condition] = satisfiable(
+                    alone, Budget(min(SATISFYING, self.budget.left // 4))
+                )
+        kept = [(condition, typed) for condition, typed in pairs if self.scope.definitions.can_be_met[condition]]
+        self.is_incomplete |= len(kept) < len(pairs)
+        attempt.conditions = [condition for condition, _ in kept]
+        attempt.problem = replace(problem, assumed=(*(typed for _, typed in kept), *problem.assumed[len(pairs) :]))
+        return bool(attempt.problem.assumed)
+
+    def _decided(self, attempt: Attempt, problem: Problem) -> Attempt:
+        """The same attempt with a changed problem."""
+        return replace(attempt, problem=problem, result=self._decide(problem))
+
+    def _decide(self, problem: Problem) -> Result:
+        """No one view may take all the work, since a later one may be far cheaper."""
+        share = Budget(max(self.budget.left * 3 // 4, min(self.budget.left, 2000)))
+        allowed, result = share.left, decide(problem, share)
+        self.budget.left -= allowed - share.left
+        return result
+
+
+def _fullness(attempt: Attempt) -> tuple[int, ...]:
+    """Earlier results are put in only where they may say more than the definitions do."""
+    view = attempt.view
+    adds = any(is_name(each.name) or each.standing is not Standing.STATED for each in attempt.definitions)
+    results = 0 if view.depth != "latest" else 1 if adds or attempt.question.conclusion.has(*COSTLY) else -1
+    return not view.flipped, view.part == "whole", not attempt.atoms, bool(attempt.conditions), results

@@ -1,0 +1,41 @@
+"""Commands that the document never defines, as when its macros live in a file that we do not have."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from derive.reading.blocks import Token
+from derive.reading.functions import function_named
+from derive.reading.names import GREEK
+
+_LETTER = rf"[A-Za-z]|{'|'.join(GREEK)}"
+# A prefix and a letter name a symbol in some font, as \bX, \vmu and \calH do.
+_IN_A_FONT = re.compile(
+    rf"\\(?:(?P<mathbf>bf|bm|bb(?=[a-z]{{2}}|[a-z]$)|mb|vec|b|v|m(?=[A-Z]))|(?P<mathcal>cal|c(?=[A-Z])))(?P<letter>{_LETTER})"
+)
+_LAYOUT = frozenset({r"\nn", r"\nonu", r"\nnb", r"\qty", r"\disp", r"\ds"})
+_ALIASES = {r"\T": r"\top", r"\tp": r"\top", r"\trans": r"\top", r"\given": r"\mid"}
+_KNOWN = frozenset({*(f"\\{name}" for name in GREEK), r"\vee", r"\bot", r"\mp"})
+
+
+def with_undefined_macros(tokens: Sequence[Token]) -> list[Token]:
+    """The tokens, with a plain stand-in for each undefined command whose name says what it is."""
+    if not any(token.text[0] == "\\" and token.text not in _KNOWN for token in tokens if token.text):
+        return list(tokens)
+    return [part for token in tokens for part in _stand_in(token)]
+
+
+def _stand_in(token: Token) -> Iterator[Token]:
+    text = token.text
+    if token.word or len(text) < 2 or text[0] != "\\" or text in _KNOWN:
+        yield token
+    elif found := _IN_A_FONT.fullmatch(text):
+        letter = found["letter"] if len(found["letter"]) == 1 else "\\" + found["letter"]
+        font = r"\mathbf" if found["mathbf"] else r"\mathcal"
+        yield from (
+            token._replace(text=part, spaced=token.spaced and part == font)
+            for part in ("{", font, "{", letter, "}", "}")
+        )
+    elif text[1].isupper() and function_named(text[1:]):
+        yield token._replace(text=text[1:], word=True)
+    elif text not in _LAYOUT:
+        yield token._replace(text=_ALIASES.get(text, text))
