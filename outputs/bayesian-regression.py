@@ -16,8 +16,8 @@ def compute(sigma, tau, X, y):
     n = X.shape[0]
     d = X.shape[1]
     y = as_array('y', y, '(n,), with n from X', n)
-    sigma = require(sigma, has_no_negative(sigma), 'sigma must not be negative')
-    tau = require(tau, has_no_negative(tau), 'tau must not be negative')
+    sigma = require(sigma, is_at_least(sigma, 0), 'sigma does not meet σ > 0')
+    tau = require(tau, is_at_least(tau, 0), 'tau does not meet τ > 0')
     t1 = sigma ** 2
     t2 = X.T @ X / t1 + np.eye(d) / tau ** 2
     mean = np.linalg.solve(t2, X.T @ y) / t1
@@ -72,5 +72,5 @@ def require(value: Any, holds: Any, message: str) -> Any:
     return value
 
 
-def has_no_negative(value: Any) -> bool:
-    return not np.min(value, initial=0) < 0
+def is_at_least(value: Any, bound: Any) -> bool:
+    return bool(np.all(value >= bound - 1e-12 * np.abs(bound)))

@@ -16,8 +16,9 @@ def compute(mu, pi, sigma, x):
     sigma = as_array('sigma', sigma, '(K,), with K from mu', K)
     x = as_array('x', x, '(n,)', None)
     n = x.shape[0]
-    pi = require(pi, has_no_negative(pi), 'pi must not be negative')
-    sigma = require(sigma, has_no_negative(sigma), 'sigma must not be negative')
+    pi = require(pi, is_at_least(pi, 0), 'pi does not meet πₖ ≥ 0')
+    pi = require(pi, is_simplex(pi), 'pi must be probabilities that add up to one')
+    sigma = require(sigma, is_at_least(sigma, 0), 'sigma does not meet σₖ² > 0')
     t1 = np.sqrt(2)
     t2 = x[:, None]
     t3 = (t2 - mu) ** 2
@@ -95,5 +96,14 @@ def require(value: Any, holds: Any, message: str) -> Any:
     return value
 
 
-def has_no_negative(value: Any) -> bool:
-    return not np.min(value, initial=0) < 0
+def is_at_least(value: Any, bound: Any) -> bool:
+    return bool(np.all(value >= bound - 1e-12 * np.abs(bound)))
+
+
+def is_equal(value: Any, other: Any) -> bool:
+    """To single precision, in which the caller may have worked."""
+    return bool(np.all(np.abs(value - other) <= 1e-6 * np.maximum(1, np.abs(other))))
+
+
+def is_simplex(vector: Array) -> bool:
+    return is_at_least(vector, 0) and is_equal(vector.sum(axis=-1), 1)

@@ -19,6 +19,7 @@ def compute(b_1, b_2, W_1, W_2, x, y):
     b_2 = as_array('b_2', b_2, '(k,), with k from W_2', k)
     x = as_array('x', x, '(d,), with d from W_1', d)
     y = as_array('y', y, '(k,), with k from W_2', k)
+    y = require(y, is_equal(np.sum(y), 1), 'the arguments do not meet 1ᵀy = 1')
     W_1 = require(W_1, is_known(W_1), 'W_1 holds a NaN')
     b_1 = require(b_1, is_known(b_1), 'b_1 holds a NaN')
     x = require(x, is_known(x), 'x holds a NaN')
@@ -79,6 +80,11 @@ def require(value: Any, holds: Any, message: str) -> Any:
     if not holds:
         raise ValueError(message)
     return value
+
+
+def is_equal(value: Any, other: Any) -> bool:
+    """To single precision, in which the caller may have worked."""
+    return bool(np.all(np.abs(value - other) <= 1e-6 * np.maximum(1, np.abs(other))))
 
 
 def is_known(value: Any) -> bool:

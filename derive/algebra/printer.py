@@ -199,9 +199,9 @@ def _exp(expr: sp.exp) -> Tex:
 def _log(expr: sp.log) -> Tex:
     (argument,) = expr.args
     closed = apply(r"\log", latex(argument))
-    bare = sp.Symbol | sp.Indexed | sp.Integer | sp.NumberSymbol | sp.Determinant | sp.Product | sp.gamma
-    is_entry = isinstance(argument, nodes.Entry) and not isinstance(argument.body, nodes.Softmax)
-    if is_entry or isinstance(argument, bare | nodes.Call | nodes.Sigmoid):
+    bare = sp.Symbol | sp.Integer | sp.NumberSymbol | sp.Determinant | sp.Product | sp.gamma
+    is_entry = isinstance(argument, sp.Indexed | nodes.Entry)
+    if "(" not in latex(argument) if is_entry else isinstance(argument, bare | nodes.Call | nodes.Sigmoid):
         return Tex(rf"\log {latex(argument)}", Level.OPEN, closed.text)
     return closed
 
@@ -310,7 +310,14 @@ def _grid(cells: sp.MatrixBase) -> Tex:
 
 def _stack(expr: nodes.Stack) -> Tex:
     index, low, high = expr.limits[0]
-    first, last = (latex(expr.body.xreplace({index: end})) for end in (low, high))
+
+    def entry(place: sp.Expr) -> str:
+        if not isinstance(expr.body, nodes.Indicator):
+            return latex(expr.body.xreplace({index: place}))
+        sides = [side.xreplace({index: place}) for side in expr.body.body.args]
+        return latex(nodes.Indicator(expr.body.body.func(*sides, evaluate=False)))  # 1 = 1 is not to be decided
+
+    first, last = entry(low), entry(high)
     return _table("bmatrix", [[first], [r"\vdots"], [last]])
 
 

@@ -22,6 +22,8 @@ from derive.reading.names import identifier
 
 if TYPE_CHECKING:
     from derive.deriving.examples import Data, Draw
+    from derive.deriving.solving.problem import Proviso
+    from derive.deriving.variables import Variable
 
 
 class Derivation:
@@ -32,6 +34,11 @@ class Derivation:
     rely on: inequalities, the laws of independent random variables, the symmetric positive definite matrices, and
     those of full column rank.
     """
+
+    # What `lambdify` holds its arguments to.
+    givens: Sequence[Variable] = ()
+    facts: Sequence[sp.Basic] = ()
+    provisos: Sequence[Proviso] = ()
 
     def __init__(
         self,
@@ -208,6 +215,8 @@ class Derivation:
 
     def lambdify(self, *names: str) -> Any:
         """A NumPy function for the results, or for those named, which come back as the fields of a named tuple."""
+        from derive.deriving.guards import guards
+
         results = self._results()
         if not results:
             raise ValueError(f"'{self.title}' has no result to compute")
@@ -217,7 +226,7 @@ class Derivation:
             {name: results[name] for name in names or results},
             name="compute",
             doc=text.prose(self.title) + ".",
-            requires=(),
+            requires=guards(self.givens, self.facts, self.provisos),
         )
 
     def latex(self, *, document: bool = False) -> str:

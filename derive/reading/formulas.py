@@ -87,11 +87,6 @@ def read_formula(text: str, assume: str = "") -> Formula:
     return read_request(text, assume).unconditional()
 
 
-def read_labelled(path: Path, label: str, assume: str = "") -> Formula:
-    """As `read_labelled_request`, refusing any condition."""
-    return read_labelled_request(path, label, assume).unconditional()
-
-
 def read_declarations(assume: str) -> dict[str, Facts]:
     """What a text such as `X in R^(n x d), 0 < p < 1` says about each name. Its relations are in `read_clauses`."""
     return scope_of(read_clauses(assume), ()).facts

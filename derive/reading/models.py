@@ -50,7 +50,7 @@ def states_laws(text: str) -> bool:
 
 
 def read_statements(text: str) -> list[Statement]:
-    lines = re.sub(r"(?m)^\s*[%#].*", "", text)
+    lines = re.sub(r"(?m)^\s*[%#].*", "", "\n".join(text.splitlines()))
     return [_statement(part) for part in _parts(lines)]
 
 

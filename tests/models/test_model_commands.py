@@ -31,7 +31,7 @@ def run(capsys, tmp_path, monkeypatch):
 
 def test_a_model_and_its_data_come_from_files(run, tmp_path):
     (tmp_path / "model.txt").write_text("y_i = w^T x_i + e_i\ne_i ~ N(0, sigma^2)\n")
-    data = "x2,y,x1\n0,1,1\n1,2,1\n2,2,1\n3,4,1\n"
+    data = "X2,Y,X1\n0,1,1\n1,2,1\n2,2,1\n3,4,1\n"
     report = json.loads(run("mle model.txt --param 'w in R^d, sigma^2 > 0' --format json", data)[1])
     assert report["closed_form"] is True
     assert report["estimate"]["w"] == pytest.approx(np.polyfit([0, 1, 2, 3], [1, 2, 2, 4], 1)[::-1])
@@ -122,6 +122,31 @@ def test_refusals_name_the_cause(run, arguments, data, words):
 def test_each_family_has_the_moments_that_scipy_gives(law, reference):
     found = derive.moments("1/n sum_i x_i", model=f"x_i ~ {law}").lambdify()(n=4)
     assert found == pytest.approx((reference.mean(), reference.var() / 4))
+
+
+@pytest.mark.parametrize(
+    ("ask", "values", "words"),
+    [
+        (lambda: derive.mle("x_i ~ Categorical(p)", param="p in R^3"), {"x": [0, 1, 2]}, "x does not meet"),
+        (lambda: derive.moments("x_1 + x_2", model="x_i ~ Pareto(a, 1)"), {"a": 1.5}, "a - 2 to be positive"),
+        (lambda: derive.posterior("x_i ~ Bernoulli(p); p ~ Beta(1, 1)", param="p"), {"x": [0, 5]}, "x does not meet"),
+        (lambda: derive.grad("x^T A x", "x", "A is symmetric"), {"x": [1, 2], "A": [[1, 2], [3, 4]]}, "symmetric"),
+        (
+            lambda: derive.grad("-y^T log(softmax(z))", "z", "z in R^k, y in R^k, 1^T y = 1"),
+            {"z": [1, 2], "y": [1, 1]},
+            "do not meet",
+        ),
+    ],
+)
+def test_a_function_refuses_values_for_which_its_formula_is_wrong(ask, values, words):
+    function = ask().lambdify()
+    with pytest.raises(ValueError, match=words):
+        function(**values)
+
+
+def test_a_part_may_be_used_entry_by_entry():
+    page = derive.grad("e = W x; o = softmax(e); -log(o_1)", "W", "W in R^(k x d), x in R^d")
+    assert page.lambdify()(W=np.zeros((2, 1)), x=[4]).gradient == pytest.approx(np.array([[-2], [2]]))
 
 
 def test_least_absolute_deviations_end_at_a_corner():

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,7 @@ def _from_file(
     if (
         len(arrays) == 1
         and not is_matrix(wanted[arrays[0]].expr)
-        and (column is not None or arrays[0].rstrip("_") not in table.columns)
+        and (column is not None or "" not in _columns_of(arrays[0].rstrip("_"), table.columns, wanted))
     ):
         sample = read_sample(path, column)
         return {arrays[0]: sample.values}, {arrays[0]: sample.place}
@@ -112,7 +113,19 @@ def _from_file(
         return own.numbers(name, outcomes=variable.domain.choices == (0, 1))
 
     values = _from_columns(table.columns, read, wanted, str(path))
-    return values, {name: lambda position, name=name: table.place(position, name.rstrip("_")) for name in values}  # type: ignore[misc]
+    first = {name: min(_columns_of(name.rstrip("_"), table.columns, wanted).values()) for name in values}
+    return values, {name: partial(table.place, column=column) for name, column in first.items()}
+
+
+def _columns_of(letter: str, columns: Sequence[str], names: Iterable[str]) -> dict[str, str]:
+    """By their numbers, if any. Case is ignored where it tells nothing apart."""
+    is_alone = [name.rstrip("_").lower() for name in names].count(letter.lower()) == 1
+    for flags in (re.NOFLAG, re.IGNORECASE)[: 1 + is_alone]:
+        found = [match for column in columns if (match := re.fullmatch(rf"{letter}(?:_?(\d+))?", column, flags))]
+        own = {match[1] or "": match[0] for match in found}
+        if own and len(own) == len(found):
+            return own
+    return {}
 
 
 def _from_columns(
@@ -122,11 +135,10 @@ def _from_columns(
     values = {}
     for name, each in wanted.items():
         letter = name.rstrip("_")
-        numbered = {
-            int(found[1]): found[0] for column in columns if (found := re.fullmatch(rf"{letter}_?(\d+)", column))
-        }
-        if letter in columns and not (is_matrix(each.expr) and numbered):
-            values[name] = read(letter, each)[:, None] if is_matrix(each.expr) and each.over else read(letter, each)
+        own = _columns_of(letter, columns, wanted)
+        numbered = {int(number): column for number, column in own.items() if number}
+        if "" in own and not (is_matrix(each.expr) and numbered):
+            values[name] = read(own[""], each)[:, None] if is_matrix(each.expr) and each.over else read(own[""], each)
             if not each.over and not is_matrix(each.expr):
                 if np.ptp(values[name]):
                     raise ValueError(f"{source}: {letter} is one number in the model, but its column holds several")

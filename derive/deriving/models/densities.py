@@ -26,7 +26,6 @@ from derive.reading.names import identifier, readable
 from derive.reading.python import from_python
 
 MAX_PARAMETERS = 5
-_MAX_SHIFT = 10  # a ratio of gamma functions has this many factors when written out
 _WITH_SUPPORT = re.compile(
     r"(.+?)(?:,(?![^(]*\))(?: *\\q?quad| for)?|,? for |\\q?quad)(.*(?:[<>=≤≥∈]|\\[lg]e|\\in| in ).*)"
 )
@@ -309,7 +308,7 @@ def _finished(request: _Request) -> Model:
     )
     if density.has(*request.values):
         density = plain(density.xreplace(request.values))
-    density = _with_gammas_cancelled(density)
+    density = laws.with_gammas_cancelled(density)
     used = plain(density).free_symbols | support.symbols
     parameters = [replace(each, domain=each.domain.replaced(request.values)) for each in request.parameters]
     for each in parameters:
@@ -354,13 +353,3 @@ def _finished(request: _Request) -> Model:
     return Model(
         (factor,), tuple(parameters), (Variable(identifier(request.point.name), point, support, over),), tuple(known)
     )
-
-
-def _with_gammas_cancelled(density: sp.Expr) -> sp.Expr:
-    """A ratio such as Gamma(a + 1)/Gamma(a) would hide a closed form."""
-    factors = sp.Mul.make_args(plain(density))
-    special = [factor for factor in factors if isinstance(factor.as_base_exp()[0], sp.gamma | sp.beta)]
-    if not special or any(abs(number) > _MAX_SHIFT for number in sp.Tuple(*special).atoms(sp.Number)):
-        return density
-    ratio = sp.gammasimp(sp.Mul(*special).rewrite(sp.gamma))
-    return density if ratio.has(sp.gamma) else sp.Mul(ratio, *[factor for factor in factors if factor not in special])

@@ -20,6 +20,7 @@ from derive.reading.clauses import read_clauses
 from derive.reading.formulas import read_formula
 
 X, T, J = (sp.Symbol(name, real=True) for name in "xtj")
+_MAX_SHIFT = 10  # a ratio of gamma functions has this many factors when written out
 _SYMBOLS = {"normal": r"\mathcal{N}", "chi-squared": r"\chi^2"}
 
 
@@ -82,7 +83,17 @@ def density(family: Family, point: sp.Expr, arguments: Sequence[sp.Expr]) -> sp.
     written = row_of(family).density
     if any(plain(value).is_number for value in arguments):
         written, arguments = plain(written), list(map(plain, arguments))
-    return _put(written, {**_values(family, arguments), X: point})
+    return with_gammas_cancelled(_put(written, {**_values(family, arguments), X: point}))
+
+
+def with_gammas_cancelled(density: sp.Expr) -> sp.Expr:
+    """A ratio such as Gamma(a + 1)/Gamma(a) would hide a closed form."""
+    factors = sp.Mul.make_args(plain(density))
+    special = [factor for factor in factors if isinstance(factor.as_base_exp()[0], sp.gamma | sp.beta)]
+    if not special or any(abs(number) > _MAX_SHIFT for number in sp.Tuple(*special).atoms(sp.Number)):
+        return density
+    ratio = sp.gammasimp(sp.Mul(*special).rewrite(sp.gamma))
+    return density if ratio.has(sp.gamma) else sp.Mul(ratio, *[factor for factor in factors if factor not in special])
 
 
 def _multivariate_normal(point: sp.Expr, mean: sp.Expr, covariance: sp.Expr) -> sp.Expr:
@@ -134,6 +145,13 @@ def raw_moment(family: Family, arguments: Sequence[sp.Expr], order: int) -> sp.E
     if not family.moments:
         raise ValueError(f"the moments of the {family.title} family are not known here")
     return _put(_raw_moment(family, order), _values(family, list(map(plain, arguments))))
+
+
+def finite_if_positive(family: Family, arguments: Sequence[sp.Expr], order: int) -> list[sp.Expr]:
+    """What a heavy tail needs for E[x^order] to exist, such as alpha - j."""
+    parts = _formula(family.moments, row_of(family).slots).atoms(sp.Add) if family.moments else ()
+    values = {**_values(family, list(map(plain, arguments))), J: sp.S(order)}
+    return [_put(part, values) for part in parts if part.coeff(J) == -1]
 
 
 def said(family: Family, arguments: Sequence[sp.Expr]) -> str:

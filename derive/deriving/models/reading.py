@@ -118,69 +118,52 @@ def _variables(
     values: Mapping[sp.Basic, sp.Basic],
 ) -> tuple[dict[str, Variable], list[sp.Expr]]:
     """Each letter with its range, which is what is declared within what the laws need; and those not declared so."""
-    whole = sp.Tuple(
-        *[
-            part
-            for factor in factors
-            for case in factor.cases
-            for part in (factor.point, case.density, *case.arguments)
-        ],
-        *facts,
-    )
-    whole = sp.Tuple(*whole, *filter(None, [factor.selector for factor in factors]))
+    parts = [part for f in factors for case in f.cases for part in (f.point, case.density, *case.arguments)]
+    whole = sp.Tuple(*parts, *facts, *filter(None, [factor.selector for factor in factors]))
     sought = {each.letter: each for each in named}
-    means = sp.Tuple(
-        *[
-            case.arguments[0]
-            for factor in factors
-            for case in factor.cases
-            if factor.family and factor.family.support == "x real"
-        ]
-    )
     variables, ours = {}, []
     pending = letters_in(whole)
     for expr in pending:  # it grows by the letters in bounds
-        letter = letter_of(expr)
-        known = typed.quantities.get(letter.name, Quantity(Facts())).facts
-        domain, traits = domain_of(known, typed.bridge).replaced(values), known.traits
-        pending += [
-            s
-            for s in sorted(domain.symbols, key=str)
-            if s.is_Symbol and not s.is_integer and s not in pending and not whole.has(s)
-        ]
-        for subject, needed, more in (need for factor in factors for need in _needs(factor)):
-            if (
-                subject == expr or isinstance(subject, sp.Indexed | nodes.Member) and letter_of(subject) == letter
-            ) and not (domain.signed and means.has(letter) or needed == POSITIVE and domain.high.is_nonpositive):
-                ours += [letter] * (
-                    not domain.bounds and bool(needed.bounds) or bool(more - traits - {"simplex", "symmetric"})
-                )
-                domain, traits = domain.within(needed), traits | more
-        for factor in (factor for factor in factors if factor.letter == letter):
-            domain = domain.within(factor.support if not factor.point.is_Pow else POSITIVE)
+        name = letter_of(expr).name
+        said = typed.quantities.get(name, Quantity(Facts())).facts
+        domain = domain_of(said, typed.bridge).replaced(values)
+        further = [each for each in domain.symbols if each.is_Symbol and not each.is_integer and not whole.has(each)]
+        pending += [each for each in sorted(further, key=str) if each not in pending]
+        typed_name = sought[name].typed if name in sought else identifier(name)
+        declared = Variable(typed_name, expr, domain, indices_of(expr, typed), said.traits)
+        needed = _as_argument(declared, factors)
+        if needed.domain.bounds and not domain.bounds or needed.traits - said.traits - {"simplex", "symmetric"}:
+            ours.append(declared.letter)
+        variable = _as_point(needed, factors)
+        if name in sought and not is_matrix(expr) and (sought[name].squared or expr**2 in [f.point for f in factors]):
+            variable = replace(variable, expr=expr**2, domain=POSITIVE.within(variable.domain))
+        variables[name] = variable
+    return variables, ours
+
+
+def _as_argument(variable: Variable, factors: Sequence[Factor]) -> Variable:
+    """Within the range of each argument of a law that it is."""
+    centred = [factor for factor in factors if factor.family and factor.family.support == "x real"]
+    is_in_a_mean = any(case.arguments[0].has(variable.letter) for factor in centred for case in factor.cases)
+    domain, traits = variable.domain, variable.traits
+    for subject, needed, more in (need for factor in factors for need in _needs(factor)):
+        is_member = isinstance(subject, sp.Indexed | nodes.Member) and letter_of(subject) == variable.letter
+        may_be_negative = domain.signed and is_in_a_mean or needed == POSITIVE and domain.high.is_nonpositive
+        if (subject == variable.expr or is_member) and not may_be_negative:
+            domain, traits = domain.within(needed), traits | more
+    return replace(variable, domain=domain, traits=traits)
+
+
+def _as_point(variable: Variable, factors: Sequence[Factor]) -> Variable:
+    """Within the support of its own law, and among the classes if it picks one."""
+    domain, traits = variable.domain, variable.traits
+    for factor in factors:
+        if factor.letter == variable.letter:
+            domain = domain.within(POSITIVE if factor.point.is_Pow else factor.support)
             traits |= {"simplex"} if factor.family and factor.family.title == "Dirichlet" else set()
-        selects = [
-            factor
-            for factor in factors
-            if factor.selector is not None and letter_of(factor.selector) == letter and factor.components
-        ]
-        domain = (
-            domain.within(Domain(((">=", sp.S.One), ("<=", sp.S(selects[0].components[2]))), True))
-            if selects and selects[0].components
-            else domain
-        )
-        squared = sought[letter.name].squared if letter.name in sought else False
-        squared |= (
-            any(factor.point == expr**2 for factor in factors)
-            if not is_matrix(expr) and letter.name in sought
-            else False
-        )
-        name = sought[letter.name].typed if letter.name in sought else identifier(letter.name)
-        over = indices_of(expr, typed)
-        variables[letter.name] = Variable(
-            name, expr**2 if squared else expr, POSITIVE.within(domain) if squared else domain, over, traits
-        )
-    return variables, list(dict.fromkeys(ours))
+        if factor.selector is not None and factor.components and letter_of(factor.selector) == variable.letter:
+            domain = domain.within(Domain(((">=", sp.S.One), ("<=", sp.S(factor.components[2]))), integer=True))
+    return replace(variable, domain=domain, traits=traits)
 
 
 def _sorted(

@@ -73,6 +73,7 @@ def typed_statements(
     counts = _counts(statements, clauses)
     facts = read_declarations("; ".join(clause.text for clause in clauses if clause.facts))
     declared = {each.letter: facts.get(each.letter, Facts(traits=frozenset({"real"}))) for each in parameters}
+    declared |= {"e": facts.get("e", Facts(traits=frozenset({"real"})))} if "e" in families else {}  # not the number
     declared |= _by_component(texts, {**facts, **declared}, classes)
     flat = [
         text

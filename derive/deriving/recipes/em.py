@@ -61,6 +61,8 @@ def _chooser(model: Model) -> Factor:
         raise ValueError("say what to estimate, as in --param 'pi in R^K'")
     if not any(_depends(factor, model.latent) for factor in model.factors if factor is not own[0]):
         raise ValueError(f"no observation depends on {model.latent.name}: pick the component by it, as in 'mu_{{z_i}}'")
+    if any(factor.over != own[0].over for factor in _mixed(model)):
+        raise ValueError("in a mixture, only a normal law may be of a vector; give each entry a statement of its own")
     if model.has_moving_support:
         raise ValueError("the support moves with a parameter, and EM can never move it past an observation")
     if any(factor.selector is not None and not factor.selector.has(model.latent.letter) for factor in model.factors):

@@ -1,5 +1,6 @@
 """`derive.mle` and `derive.map`: the parameters that make the data, or the posterior density, largest."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,12 @@ from derive.deriving.models.reading import read_model
 from derive.deriving.recipes.solution import Solution, request
 from derive.deriving.solving.forms import has_corners
 from derive.deriving.tables import numbers
+from derive.deriving.variables import Variable
 from derive.deriving.verification import Unverified
 from derive.output.writeups.page import Table
 from derive.reading.models import states_laws, text_of
+
+_ROUNDING = 4e-16  # relative to the data: a smaller deviation is rounding error
 
 
 class Estimation(Solution):
@@ -27,6 +31,7 @@ class Estimation(Solution):
     def __init__(self, title: str, model: Model) -> None:
         super().__init__(title, likelihood.opening(model))
         self.name, self.model, self.givens = "estimate", model, (*model.observed, *model.known)
+        self.facts = [fact for fact in model.facts if not model.moves(fact)]
         self.warnings = [model.warning] if model.warning else []
         self.information: sp.Expr | None = None  # of one observation; a matrix for several parameters
         self.estimates: dict[str, Any] = {}
@@ -147,61 +152,61 @@ def _with_numbers(page: Estimation, information: Information | None, data: Any, 
         if column is not None:
             raise ValueError(f"'{column}' cannot be used: a column can be chosen only from a file of data")
         return page
-    import numpy as np
-
     from derive.deriving.models.data import bind
     from derive.deriving.solving.computing import key_of
 
-    model, computation = page.model, page.computation
-    values = bind(model, data, column, computation.evaluate)
-    first = values[key_of(model.observed[0].expr)]
-    if model.is_one_sample and len(model.parameters) > 1 and np.ptp(first) == 0:
-        raise ValueError(f"the observations are all equal, which cannot settle {len(model.parameters)} parameters")
-    found = computation.run(values)
+    model = page.model
+    values = bind(model, data, column, page.computation.evaluate)
+    found = _fitted(page, values)
     page.estimates = {each.name: value for each, value in found.items()}
-    at = {
-        **values,
-        **{key_of(each.expr): np.sqrt(value) if each.expr.is_Pow else value for each, value in found.items()},
-    }
-    counts = [
-        f"{len(values[key_of(each.expr)])}"
-        for each in {each.over: each for each in model.observed if each.over}.values()
-    ]
-    words = [f"The data hold {' and '.join(counts)} observation{'s' * (counts != ['1'])}."] * bool(counts)
+    samples = {each.over: len(values[key_of(each.expr)]) for each in model.observed if each.over}
+    counts = " and ".join(str(count) for count in samples.values())
+    words = [f"The data hold {counts} observation{'s' * (counts != '1')}."] * bool(counts)
     if not page.closed_form:
-        kind = (
-            "the global maximum"
-            if page.certificate.scope != "local"
-            else "a local maximum, and the highest of those found from several starts"
-        )
+        local = "a local maximum, and the highest of those found from several starts"
+        kind = local if page.certificate.scope == "local" else "the global maximum"
         words.append(
-            f"A numerical search ended at the point below, and a check of its surroundings shows it to be {kind}."
+            f"A numerical search ended at the point below, which a check of its surroundings shows to be {kind}."
         )
-    interior = all(
-        np.all(computation.evaluate.admits(each.domain.ends_open(), value, at)) for each, value in found.items()
-    )
-    if not interior:
-        words.append(
-            "The estimate is at an end of the domain"
-            + ", where the usual standard error does not apply" * (not model.priors)
-            + "."
-        )
-    elif information:
-        page.standard_errors = {
-            each.name: float(computation.evaluate(error, at))
-            for each, error in zip(found, information.errors, strict=True)
-        }
-    elif not (
-        _irregularity(page)
-        or model.priors
-        or page.plan.problem.constraints
-        or any(each.traits & {"definite"} for each in found)
-    ):
-        page.standard_errors = {each.name: error for each, error in computation.errors(found, at).items()}
-        words += ["Standard errors are from the observed information."] * bool(page.standard_errors)
+    at = values | {key_of(each.expr): value**0.5 if each.expr.is_Pow else value for each, value in found.items()}
+    page.standard_errors, remark = _standard_errors(page, information, found, at)
     columns = [page.estimates, *filter(None, [page.standard_errors])]
     rows = [(f"${latex(each.expr)}$", *[numbers(column[each.name]) for column in columns]) for each in model.parameters]
-    page.appendix(
-        "Numbers", " ".join(words), Table(("parameter", "estimate", "standard error")[: len(columns) + 1], tuple(rows))
-    )
+    header = ("parameter", "estimate", "standard error")[: len(columns) + 1]
+    page.appendix("Numbers", " ".join([*words, remark]).strip(), Table(header, tuple(rows)))
     return page
+
+
+def _fitted(page: Estimation, values: Mapping[str, Any]) -> dict[Variable, Any]:
+    import numpy as np
+
+    from derive.deriving.solving.computing import key_of
+
+    model = page.model
+    sample = values[key_of(model.observed[0].expr)]
+    if model.is_one_sample and len(model.parameters) > 1 and np.ptp(sample) == 0:
+        raise ValueError(f"the observations are all equal, which cannot settle {len(model.parameters)} parameters")
+    found = page.computation.run(values)
+    for each, value in found.items():
+        if each.expr.is_Pow and np.all(value < (_ROUNDING * np.abs(sample).max()) ** 2):
+            raise ValueError(f"the model fits these data exactly, so there is no maximum: {each.name} would be 0")
+    return found
+
+
+def _standard_errors(
+    page: Estimation, information: Information | None, found: Mapping[Variable, Any], at: Mapping[str, Any]
+) -> tuple[dict[str, Any], str]:
+    """Those that apply, and a sentence about them."""
+    evaluate, has_prior = page.computation.evaluate, bool(page.model.priors)
+    if not all(evaluate.admits(each.domain.ends_open(), value, at).all() for each, value in found.items()):
+        so = "" if has_prior else ", where the usual standard error does not apply"
+        return {}, f"The estimate is at an end of the domain{so}."
+    if information:
+        return {
+            each.name: float(evaluate(error, at)) for each, error in zip(found, information.errors, strict=True)
+        }, ""
+    is_tied = page.plan.problem.constraints or any("definite" in each.traits for each in found)
+    if has_prior or is_tied or _irregularity(page):
+        return {}, ""
+    errors = {each.name: error for each, error in page.computation.errors(found, at).items()}
+    return errors, "Standard errors are from the observed information." if errors else ""

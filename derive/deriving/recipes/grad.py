@@ -39,7 +39,8 @@ def grad(expression: str | sp.Expr, wrt: Variables, assume: str = "", *, hessian
         domain = " The ranges above are where the expression is defined." * bool(natural)
         page = Derivation(_title(objective, hessian), f"{objective.opening(facts)}{domain} Define")
         context, tidy = objective.context.assuming(*facts), _using(facts, objective)
-        page.draft.context = context
+        page.draft.context, page.facts = context, facts
+        page.givens = [each for each in objective.letters if "random" not in each.traits]
         if _is_layered(objective) and not hessian:
             _backpropagate(page, _layered(objective), tidy)
         else:

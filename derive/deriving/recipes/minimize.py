@@ -281,6 +281,7 @@ def _opening(
         " ".join(filter(None, [*sentences, f"We {problem.words.optimise}"])),
     )
     page.givens = [each for each in objective.letters if not problem.moves(each.expr)]
+    page.facts = facts
     page.define(problem.function, objective.written)
     if problem.constraints:
         equations = [

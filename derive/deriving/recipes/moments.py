@@ -1,5 +1,6 @@
 """`derive.moments`: the mean, variance, bias and mean squared error of an estimator."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from derive.deriving.models.reading import read_model
 from derive.deriving.naming import like
 from derive.deriving.recipes.solution import request
 from derive.deriving.solving.forms import is_affine, with_distinct_indices
+from derive.deriving.solving.problem import Proviso
 from derive.deriving.variables import introduction, listed
 from derive.output.writeups.text import formula
 from derive.reading.families import family_named
@@ -42,6 +44,7 @@ def moments(expression: str, model: str | Path, estimates: str = "", *, assume: 
         )
         _refuse_unsuitable(stated, written, target)
         page = Derivation("The moments of an estimator", _opening(stated, written))
+        page.givens, page.facts = stated.known, (*stated.facts, *_enough(stated, written))
         page.draft.context = replace(
             stated.context, random={factor.letter: _known(factor) for factor in stated.factors}
         )
@@ -169,6 +172,7 @@ def _of_polynomial(page: Derivation, model: Model, estimator: Line, linear: bool
         for order in range(2, means.orders[factor.letter] + 1) if not linear else ():
             moment = shorten(laws.raw_moment(factor.family, factor.cases[0].arguments, order))
             page.consider(Expectation(factor.point**order)).rewrite(moment, "likewise")
+    _write_provisos(page, model, means.orders)
     page.say("The mean is")
     first = page.consider(Expectation(estimator.left))
     spread_out = rules.linearity(
@@ -205,6 +209,24 @@ def _of_polynomial(page: Derivation, model: Model, estimator: Line, linear: bool
         )
     second = second.rewrite(variance, "simplify") if latex(variance) != latex(second.value) else second
     return first, second.conclude("variance")
+
+
+def _write_provisos(page: Derivation, model: Model, orders: Mapping[sp.Expr, int]) -> None:
+    """A heavy-tailed law has only its lower moments."""
+    needs = [
+        need
+        for factor in model.factors
+        if factor.family and factor.letter in orders
+        for need in laws.finite_if_positive(factor.family, factor.cases[0].arguments, orders[factor.letter])
+    ]
+    if any(need.is_nonpositive for need in needs):
+        raise ValueError("the estimator has no finite variance: the tail of the model's law is too heavy")
+    page.provisos = [Proviso(need, "positive") for need in needs if not need.is_positive]
+    if page.provisos:
+        page.say(
+            "The moments are finite only for a light enough tail, so we need "
+            f"{listed([each.words for each in page.provisos])}."
+        )
 
 
 def _known_steps(expr: sp.Expr, context: Context, linear: bool) -> list[tuple[sp.Expr, str]]:

@@ -18,12 +18,13 @@ from derive.deriving.declarations import letters_in, variable_of
 from derive.deriving.naming import unused
 from derive.deriving.recipes import letters as reading
 from derive.deriving.variables import Variable, context_of, introduction, listed
+from derive.output.writeups.text import formula
 from derive.reading.clauses import Clause, read_clauses
-from derive.reading.facts import Facts, Quantity
+from derive.reading.facts import ANY, Facts, Quantity
 from derive.reading.formulas import read_declarations, read_formula
 from derive.reading.names import light, readable
 from derive.reading.systems import read_system
-from derive.reading.tree import Node
+from derive.reading.tree import ONE, Node
 
 Variables: TypeAlias = str | sp.Expr | Sequence[str | sp.Expr]
 
@@ -121,9 +122,8 @@ def _from_text(
 ) -> tuple[sp.Tuple, Mapping[str, Quantity], list[Clause]]:
     """The expression, its parts and the relations; what is known of each name; and the clause of each relation."""
     *named, last = [part for part in re.split(r"(?<!\\);|\n(?=[^=\n]*\w\s*=)", text) if part.strip()] or [""]
-    system = read_system(
-        [*named, last], clauses, counts={"i": "n"} if re.search(r"\bn\b", text) is None and not _uses_n(clauses) else {}
-    )
+    counts = {"i": "n"} if re.search(r"\bn\b", text) is None and not _uses_n(clauses) else {}
+    system = read_system([*named, last], clauses, _shapes_of_parts(named, clauses, counts), counts)
     trees = list(system.trees)
     if named and trees[-1].op == "rel" and trees[-1].name == "=" and trees[-1].args[0].op == "sym":
         trees[-1] = trees[-1].args[1]  # the last of several may name the whole
@@ -150,8 +150,21 @@ def _from_text(
     if any(not is_matrix(softmax) for softmax in whole.atoms(nodes.Softmax._twins[0])):
         raise ValueError("a softmax takes a vector: declare its shape, as in --assume 'z in R^k'")
     whole = _with_vectors(whole, wanted, system.quantities)
+    if spread := [each for each in whole.atoms(sp.Indexed) if each.base.name in [name.name for name, _ in parts]]:
+        raise ValueError(f"the part {formula(latex(spread[0].base))} is one number, so it has no entries")
     whole = whole.xreplace(reading.usual_sizes(whole, text + "".join(clause.text for clause in clauses)))
     return _with_row_names(whole), system.quantities, [each.clause for each in system.conditions]
+
+
+def _shapes_of_parts(parts: Sequence[str], clauses: Sequence[Clause], counts: Mapping[str, str]) -> dict[str, Facts]:
+    """Each part has the shape of its value. Found one by one, these leave the reader nothing to guess."""
+    declared: dict[str, Facts] = {}
+    for left, _, right in (part.partition("=") for part in parts if "=" in part):
+        name, system = read_formula(left).tree.name, read_system([right], clauses, declared, counts)
+        rows, columns = nodes.shape_of(Bridge(system.quantities).convert(system.trees[0]))
+        if not any(name in clause.facts for clause in clauses) and (rows != 1 or name == "e"):
+            declared[name] = Facts(shape=(ANY if rows != 1 else ONE, ANY if columns != 1 else ONE))
+    return declared
 
 
 def _uses_n(clauses: Sequence[Clause]) -> bool:
@@ -236,9 +249,12 @@ def _with_vectors(whole: sp.Basic, wanted: Sequence[str | sp.Expr], quantities: 
     """A family of numbers p_i as the entries of a vector, where the variable is p as a whole."""
     trees = [read_formula(name).tree for name in wanted if isinstance(name, str)]
     names = {r"\pi" if tree.name == "pi" else tree.name for tree in trees if tree.op in ("sym", "const")}
+    columns = {each.name: each for each in whole.atoms(sp.MatrixSymbol)}
     entries = {}
     for member in whole.atoms(sp.Indexed):
-        if (name := member.base.name) in names and len(quantities[name].lengths) == 1:
+        if member.base.name in columns:  # a part that is named whole, and used entry by entry
+            entries[member] = nodes.Entry(columns[member.base.name], *member.indices)
+        elif (name := member.base.name) in names and len(quantities[name].lengths) == 1:
             size = Bridge(quantities).convert(*quantities[name].lengths)
             tops = {
                 limits[2]

@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra import nodes, rules
-from derive.algebra.build import dot, is_zero, plain, plus, terms_of, times, transpose
+from derive.algebra.build import dot, factors_of, is_zero, plain, plus, terms_of, times, transpose
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules import Context
@@ -25,6 +25,7 @@ from derive.deriving.naming import like
 from derive.deriving.recipes.solution import request
 from derive.deriving.solving import Problem
 from derive.deriving.solving.forms import at_zero, coefficients, is_affine, is_summed_over, opened, oriented, simplest
+from derive.deriving.solving.problem import Proviso
 from derive.deriving.tables import numbers
 from derive.deriving.variables import Variable
 from derive.output.writeups.page import Table
@@ -36,6 +37,7 @@ class Posterior(Derivation):
 
     def __init__(self, model: Model) -> None:
         super().__init__("The posterior distribution", likelihood.opening(model, "We infer"))
+        self.givens, self.facts = (*model.observed, *model.known), model.facts
         self.family = ""
         self.parameters: dict[str, sp.Expr] = {}  # by their roles in the family, such as shape and rate
         self.estimates: dict[str, Any] = {}
@@ -73,8 +75,8 @@ def posterior(
         collected, rest, matches = _collected(problem, unknown, moving)
         if (match := next(matches, None)) is None:
             raise ValueError(
-                f"the posterior of {formula(latex(unknown.expr))} belongs to no family that has a name, so the prior "
-                "is not conjugate; `derive map` finds its mode"
+                f"the posterior of {formula(latex(unknown.expr))} matches none of the families: either the prior is "
+                "not conjugate, or its range is cut short. `derive map` finds its mode"
             )
         _write(page, problem, line, collected, plus(problem.objective, -moving, rest), match)
         page.steps  # noqa: B018 (checks every line within the limit)
@@ -232,6 +234,8 @@ def _normal(problem: Problem, unknown: Variable, precision: sp.Expr, pull: sp.Ex
     if unknown.domain.bounds or unknown.domain.discrete or problem.room or not sign or sign.direction < 0:
         return
     spread = sp.Inverse(precision) if is_matrix(precision) else shorten(1 / precision, problem.context)
+    scalar, run = factors_of(precision)
+    spread = times(shorten(1 / scalar), *run) if run and isinstance(run[0], sp.Identity) and not run[1:] else spread
     (variance,) = _updated(problem, ["V" if is_matrix(variable) else "v"], [spread], positive=True)
     (mean,) = _updated(problem, ["m"], [variable])
     gap, inverse = nodes.Terms(variable, times(-1, mean)), sp.Inverse(variance) if is_matrix(variable) else 1 / variance
@@ -315,6 +319,7 @@ def _write(page: Posterior, problem: Problem, line: Line, collected: sp.Expr, re
         )
         row = row.rewrite(full, "substitute") if full != value and length(full) < 30 else row
         page.lines[result] = row.conclude(result)
+    page.provisos = [Proviso(page.draft.written_out(each, {}), "positive") for each in match.needs]
     if needs := [f"${latex(each)}$" for each in match.needs]:
         page.say(f"These are finite only where {' and '.join(needs)} {'are' if needs[1:] else 'is'} positive.")
 

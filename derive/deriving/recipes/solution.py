@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -41,7 +41,6 @@ class Solution(Derivation):
     """Its `certificate` says what the page has established."""
 
     plan: solving.Plan
-    givens: Sequence[Variable] = ()  # the letters that are not solved for
     starts: Mapping[
         Variable, sp.Expr
     ] = {}  # the letter of each unknown's current value, which callers give by its name
@@ -78,7 +77,8 @@ class Solution(Derivation):
 
     def lambdify(self, *names: str) -> Any:
         """As for any derivation. It refuses values that break a proviso, and searches where there is no formula."""
-        from derive.deriving.solving.computing import Search, requirements
+        from derive.deriving.guards import guards
+        from derive.deriving.solving.computing import Search
 
         every = [solving.result_name(each) for each in self.plan.problem.unknowns]
         if unknown := [name for name in names if name not in every]:
@@ -95,7 +95,7 @@ class Solution(Derivation):
             spellings=self._spellings,
             name="compute",
             doc=f"{self.title}.",
-            requires=requirements(provisos, self.plan.problem.words.optimum),
+            requires=guards([each.replaced(self._spellings) for each in self.givens], self.facts, provisos),
         )
 
     @property

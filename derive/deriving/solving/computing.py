@@ -16,14 +16,12 @@ from derive.algebra.build import plain
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of
-from derive.algebra.shorten import length
+from derive.deriving.guards import PROVISO_TESTS
 from derive.deriving.solving import Plan, result_name
 from derive.deriving.solving.numerical import Surface, Values, search
 from derive.deriving.solving.problem import NoOptimum, Proviso, Stage
 from derive.deriving.variables import Domain, Variable
 from derive.numeric.inputs import python_name, respelled
-from derive.numeric.requirements import Requirement, names_in
-from derive.numeric.runtime import domains
 from derive.numeric.runtime.arrays import as_floats
 from derive.output.writeups.text import formula, prose
 
@@ -32,16 +30,6 @@ if TYPE_CHECKING:
 
 _SEARCH_POINTS = 400  # the search for a start sees this many rows; the check of its end sees all
 _COMPARE = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
-_LONG = 25  # symbols, of an expression that a message may quote
-_TESTS: dict[str, tuple[Any, ...]] = {
-    "positive": (domains.is_above, sp.S.Zero),
-    "non-negative": (domains.is_at_least, sp.S.Zero),
-    "nonzero": (domains.is_unequal, sp.S.Zero),
-    "positive definite": (domains.is_definite,),
-    "invertible": (domains.has_independent_columns,),
-    "of full column rank": (domains.has_independent_columns,),
-    "of full row rank": (domains.has_independent_rows,),
-}
 
 
 def key_of(expr: sp.Expr) -> str:
@@ -97,7 +85,7 @@ class Evaluator:
 
     def holds(self, proviso: Proviso, values: Values) -> bool:
         value = self(proviso.subject, values)
-        test, *bound = _TESTS[proviso.kind]
+        test, *bound = PROVISO_TESTS[proviso.kind]
         return bool(np.isfinite(value).all() and test(value, *map(float, bound)))
 
 
@@ -235,28 +223,6 @@ def _any_point(domain: Domain) -> float:
     return float(
         (low + high) / 2 if (high - low).is_finite else low + 1 if low.is_finite else high - 1 if high.is_finite else 1
     )
-
-
-def requirements(provisos: Sequence[Proviso], optimum: str) -> list[Requirement]:
-    """The provisos, for a generated function to test."""
-    found = []
-    for proviso in provisos:
-        test, *bound = _TESTS[proviso.kind]
-        said = prose(proviso.words) if length(proviso.subject) < _LONG else f"what the page says must be {proviso.kind}"
-        message = f"for these values the formula gives no {optimum}: it needs {said}"
-        indices = {
-            place.name
-            for each in proviso.subject.atoms(sp.Indexed, nodes.Entry, nodes.Member)
-            for place in each.args[1:]
-            if place.is_Symbol
-        }
-        about = frozenset(
-            names_in([proviso.subject])
-            - indices
-            - {size.name for size in proviso.subject.free_symbols if size.is_Symbol and size.is_integer}
-        )
-        found.append(Requirement(test, "", (proviso.subject, *bound), message, about))
-    return found
 
 
 class Search:

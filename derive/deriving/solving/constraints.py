@@ -172,9 +172,7 @@ def _one_multiplier(problem: Problem, equation: Sides, unknown: sp.Expr) -> _Mul
             divided(plus(times(sign, right), times(-sign, at_zero(flat, unknown))), matrix), problem.context
         )
         provisos = [nondegenerate(matrix)] * (problem.sign(matrix) != POSITIVE)
-    elif not is_matrix(flat) and (found := crossing(_numerator(flat - right, unknown), unknown, problem.context)):
-        value = found.root
-    else:
+    elif is_matrix(flat) or (value := _root(problem, flat - right, unknown)) is None:
         return None
 
     def write(sheet: Sheet) -> None:
@@ -183,6 +181,22 @@ def _one_multiplier(problem: Problem, equation: Sides, unknown: sp.Expr) -> _Mul
         sheet.take(unknown, value, "solve for the multiplier")
 
     return _Multipliers({unknown: plain(value)}, write, provisos)
+
+
+def _root(problem: Problem, expr: sp.Expr, unknown: sp.Expr) -> sp.Expr | None:
+    """Where an expression vanishes, in terms of a shifted multiplier such as 1 - lambda if that is what is positive."""
+    gaps = [fact.gts - fact.lts for fact in problem.context.assumptions if hasattr(fact, "gts") and fact.has(unknown)]
+    if not gaps or gaps[0] == unknown or abs(rate := gaps[0].diff(unknown)) != 1:
+        found = crossing(_numerator(expr, unknown), unknown, problem.context)
+        return found and found.root
+    gap = sp.Symbol("the gap", positive=True)
+    shifted = rate * (gap - gaps[0].xreplace({unknown: 0}))
+    terms = [
+        sp.factor_terms(term.xreplace({unknown: shifted}).replace(sp.Add, lambda *parts: sp.expand(sp.Add(*parts))))
+        for term in sp.Add.make_args(expr)
+    ]
+    found = crossing(_numerator(sp.Add(*terms), gap), gap, problem.context)
+    return found and shifted.xreplace({gap: found.root})
 
 
 def _several(problem: Problem, equations: Sequence[Sides], multipliers: Sequence[sp.Expr]) -> _Multipliers | None:

@@ -205,7 +205,8 @@ def oriented(expr: sp.Expr) -> sp.Expr:
         if part.is_Pow and part.exp.is_Integer:
             sign, inner = turned(part.base)
             return sign**part.exp, inner**part.exp
-        return signed(part) if part.is_Add and part.has(sp.Indexed, nodes.Member) and not part.has(*SUMS) else (1, part)
+        has_data = part.has(sp.Indexed, nodes.Member) and not part.has(*SUMS)
+        return signed(part) if part.is_Add and (has_data or all(map(is_negative, part.args))) else (1, part)
 
     def change(node: sp.Expr) -> sp.Expr:
         if isinstance(node, SUMS):

@@ -71,17 +71,13 @@ def quadratic(problem: Problem, unknown: Variable) -> Stage | None:
         )
     )
 
+    # Where a factor has to be cancelled from a system, it is clearer to show the gradient factored.
+    is_plain = not is_matrix(variable) or (not unknown.over if is_matrix(scale) else sp.denom(scale).is_number)
+
     def argue(sheet: Sheet) -> list[Line]:
         first = sheet.slope(variable, slope)
-        if sheet.direct:
-            factor = sp.denom(scale) if is_matrix(variable) and not is_matrix(scale) else sp.S.One
-            if factor.is_number:
-                line = sheet.solve(slope, moves)
-            else:
-                opening = "Setting this to zero, and dropping the positive factor,"
-                line = sheet.solve(
-                    times(1 / factor, slope), [moves[0]._replace(reason="rearrange"), *moves[1:]], opening
-                )
+        if sheet.direct and is_plain:
+            line = sheet.solve(slope, moves)
         else:
             if names:
                 sheet.say("Define")
