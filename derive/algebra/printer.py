@@ -310,14 +310,7 @@ def _grid(cells: sp.MatrixBase) -> Tex:
 
 def _stack(expr: nodes.Stack) -> Tex:
     index, low, high = expr.limits[0]
-
-    def entry(place: sp.Expr) -> str:
-        if not isinstance(expr.body, nodes.Indicator):
-            return latex(expr.body.xreplace({index: place}))
-        sides = [side.xreplace({index: place}) for side in expr.body.body.args]
-        return latex(nodes.Indicator(expr.body.body.func(*sides, evaluate=False)))  # 1 = 1 is not to be decided
-
-    first, last = entry(low), entry(high)
+    first, last = (latex(expr.body.xreplace({index: end})) for end in (low, high))
     return _table("bmatrix", [[first], [r"\vdots"], [last]])
 
 

@@ -145,7 +145,7 @@ def test_a_function_refuses_values_for_which_its_formula_is_wrong(ask, values, w
 
 
 def test_a_part_may_be_used_entry_by_entry():
-    page = derive.grad("e = W x; o = softmax(e); -log(o_1)", "W", "W in R^(k x d), x in R^d")
+    page = derive.grad("z = W x; o = softmax(z); -log(o_1)", "W", "W in R^(k x d), x in R^d")
     assert page.lambdify()(W=np.zeros((2, 1)), x=[4]).gradient == pytest.approx(np.array([[-2], [2]]))
 
 

@@ -27,8 +27,10 @@ def define_notation(page: Derivation, value: sp.Expr) -> None:
     """Say what e_j is, if a derivative holds it."""
     for unit in sorted(value.atoms(nodes.Basis), key=str):
         size, place = unit.args
+        if place.is_number:  # say it of a typical one
+            unit = nodes.Basis(size, place := fresh_index(size, sp.Symbol("i")))
         if unit not in page.draft.introduced:
-            row = fresh_index(value)
+            row = fresh_index(value, place)
             page.say("Define")
             page.cite(
                 unit, "=", nodes.Stack(nodes.Indicator(sp.Eq(place, row)), (row, 1, size)), "a standard basis vector"
