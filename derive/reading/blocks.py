@@ -72,6 +72,7 @@ class Prose:
     """Running text without markup."""
 
     text: str
+    span: Span | None = field(default=None, compare=False)  # a stretch of the source that holds it
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,7 @@ class Break:
     level: int = 0
     title: str = ""
     run_in: bool = False  # only words mark it, such as "Lemma 2." or "(b)", so where it ends is a guess
+    number: str = field(default="", compare=False)  # that the markup gives a section, a problem or a solution
 
 
 Block = Prose | Maths | Break
@@ -126,3 +128,4 @@ class Document:
     apart: frozenset[tuple[str, str]] = (
         frozenset()
     )  # each variant spelling, with its letter, that is a symbol of its own
+    boxes: tuple[Span, ...] = ()  # what is framed or highlighted, as an answer is

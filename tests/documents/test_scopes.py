@@ -57,3 +57,37 @@ def test_latex(source, expected):
 @pytest.mark.parametrize(("source", "expected"), MARKDOWN)
 def test_markdown(source, expected):
     assert outline(read_text(source, "md").blocks).removesuffix(" /paragraph/") == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "form", "expected"),
+    [
+        ("Ridge\na. $x$\nb. $y$", "md", "Ridge /item1:a/ $x$ /item1:b/ $y$ /close:list/"),
+        ("**Part A.** one\n\n**Part B**\n\ntwo", "md", "/item1:a/ one /item1:b/ two /close:list/"),
+        ("Q1(a)\none\n\nQ2\ntwo", "txt", "/section2:Q1/ /item1:a/ one /close:list/ /section2:Q2/ two /line/"),
+        ("2(b) one", "tex", "/item1:2b/ one /close:list/"),
+        ("By part\n(a) we have one", "tex", "By part (a) we have one"),
+    ],
+)
+def test_labels_in_running_text(source, form, expected):
+    assert outline(read_text(source, form).blocks) == expected
+
+
+def test_the_numbers_that_latex_prints_are_known():
+    source = r"\section*{A}\section{B}\setcounter{section}{4}\section{C}\subsection{D}\begin{problem}{7}\end{problem}"
+    numbers = [block.number for block in read_text(source, "tex").blocks if getattr(block, "kind", "") == "section"]
+    assert numbers == ["", "1", "5", "1", "7"]
+
+
+@pytest.mark.parametrize(
+    ("source", "inside"),
+    [
+        (r"$a = \boxed{2b}$", "2b"),
+        (r"So \boxed{a^2}.", "a^2"),
+        (r"\fcolorbox{red}{white}{$a = 1$}", "$a = 1$"),
+        (r"\newcommand{\ans}[1]{\fbox{$#1$}} so \ans{a}", r"\ans{a}"),
+        (r"\begin{framed} $a$ \end{framed}", r"\begin{framed} $a$ \end{framed}"),
+    ],
+)
+def test_a_box_is_noted(source, inside):
+    assert [box.text for box in read_text(source, "tex").boxes] == [inside]

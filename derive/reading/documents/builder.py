@@ -7,6 +7,7 @@ from typing import Literal
 
 from derive.reading.blocks import Block, Break, Document, Maths, Note, Prose, ReadError, Source, Span
 from derive.reading.documents import limits
+from derive.reading.documents.lexer import joined
 from derive.reading.documents.macros import Macros
 from derive.reading.documents.scopes import Scope, Scopes, kind_of
 from derive.reading.documents.variants import told_apart, variants_apart
@@ -16,17 +17,19 @@ _NOT_MARKED = "this looks like mathematics, but was not read: no `$` or known en
 # What starts a problem or one of its parts, at the start of a line.
 MARKER = re.compile(
     rf"""^[ \t]*+(?:(?P<problem>(?i:{PROBLEM_WORDS})[ ]\#?(?:\d+(?:\.\d+)*+[a-z]?|[A-Z]\b)
-            |Q\d+(?=[.:)])|[A-Z]\.\d{{1,2}}(?=[ .:)]))
-        (?![ ][a-z]|,)[.:)]?
-    |(?:(?:Part[ ])?\(?(?P<part>[a-h]|[ivx]{{1,4}}|\d{{1,2}}[a-h]?)\)|(?P<number>\d{{1,2}})\.)
+            |Q\d+[a-h]?(?=[.:)]|[ ]?\([a-h]\)|[ ]*$)|[A-Z]\.\d{{1,2}}(?=[ .:)]))
+        (?![ ][a-z](?![.)])|,)[.:)]?
+    |(?:(?:Part[ ])?\(?(?P<part>[a-h]|[ivx]{{1,4}}|\d{{1,2}}[a-h]?)\)[.:]?|Part[ ](?P<named>[a-hA-H])(?:[.:]|[ ]*$)
+        |(?P<both>\d{{1,2}}\.?[ ]?\([a-h])\)[.:]?|(?P<number>\d{{1,2}}[a-h]?|[a-h])\.)
         (?=\s|$)(?![ ]*[=+*/^<>]))""",
     re.VERBOSE | re.MULTILINE,
 )
-_ANSWER = re.compile(r"(?i)\W*(?:my |your )?(?:solutions?|answers?|proof)\b(?:\W*$|\W+(?:to|of|for)?\W*\d)")
+_ANSWER = re.compile(r"(?i)\W*(?:my |your )?(?:solutions?|answers?|proof)\b(?:\W*$|\W+(?:to|of|for)?\W*(\d))")
+_REFERS = re.compile(r"(?:\b(?:parts?|in|from|by|of|see|and|or|to|using|with|as|than|for|equation)|[,(])\s*\Z", re.I)
 # The head of a block that has no marked end, at the start of a paragraph.
 _HEAD = re.compile(
     r"\s*(Theorem|Lemma|Proposition|Corollary|Claim|Definition|Example|Proof|Solution)"
-    r"(?: [A-Z]?[\d.]*\d)?(?: \([^()\n]{1,80}\))? ?(?:[.:]|\s*\Z)"
+    r"(?: ([A-Z]?[\d.]*\d))?(?: \([^()\n]{1,80}\))? ?(?:[.:]|\s*\Z)"
 )
 # Mathematics with no delimiters round it: a sign that only a formula has, on a line with an equals sign.
 _UNDELIMITED = re.compile(
@@ -54,12 +57,17 @@ class Builder:
         self.pictures: set[str] = set()
         self.skip_in: Source | None = None  # the file whose next display is to be left out
         self.assumptions: list[Block] = []  # the blocks that came from `derive: assume`
+        self.boxes: list[Span] = []
+        self.counters: dict[str, int] = {}  # of LaTeX's headings, and of problems where the document has set it
         self._text: list[str] = []
+        self._places: list[Span] = []  # of that text
         self._heading_level = 1
         self._problem_level = 0
 
-    def prose(self, text: str) -> None:
+    def prose(self, text: str, span: Span | None = None) -> None:
         self._text.append(text)
+        if span:
+            self._places.append(span)
 
     def maths(self, maths: Maths) -> None:
         if len(self.blocks) > limits.BLOCKS:
@@ -95,29 +103,30 @@ class Builder:
         self.flush()
         self.scopes.item(label)
 
-    def heading(self, level: int, title: str) -> None:
-        if _ANSWER.fullmatch(title):  # it belongs to its problem, whose declarations still hold
+    def heading(self, level: int, title: str, number: str = "") -> None:
+        if answer := _ANSWER.fullmatch(title):  # it belongs to its problem, whose declarations still hold
             self.flush()
-            self.scopes.run_in_block("proof" if "proof" in title.lower() else "solution")
+            self.scopes.run_in_block("proof" if "proof" in title.lower() else "solution", answer[1] or "")
             return
         self.flush()
         self.scopes.end_run_ins()
         at = len(self.blocks) - 1 - self.just_opened()
         if at >= 0 and self.blocks[at] == Break("section", self._problem_level, title.partition(" ")[0]):
-            self.blocks[at] = Break("section", level, title)  # a `\problem` command that prints its own heading
+            if isinstance(own := self.blocks[at], Break):  # a `\problem` command that prints its own heading
+                self.blocks[at] = replace(own, level=level, title=title)
         else:
-            self._add_break(Break("section", level, title))
+            self._add_break(Break("section", level, title, number=number))
         self._heading_level = level
         if (marker := MARKER.match(title)) and marker["problem"]:
             self._problem_level = level
         elif level <= self._problem_level:
             self._problem_level = 0
 
-    def problem(self, title: str) -> None:
+    def problem(self, title: str, number: str = "") -> None:
         self.flush()
         self.scopes.end_run_ins()
         self._problem_level = self._problem_level or self._heading_level + 1
-        self._add_break(Break("section", self._problem_level, title))
+        self._add_break(Break("section", self._problem_level, title, number=number))
 
     def note(self, text: str, span: Span | None = None, file: Path | None = None) -> None:
         """Say that something was not read, once for each line."""
@@ -140,15 +149,17 @@ class Builder:
         if not self._text:
             return
         text, self._text, done = "".join(self._text), [], 0
+        place, self._places = joined(self._places[0], self._places[-1]) if self._places else None, []
         if (head := _HEAD.match(text)) and self._starts_line() and not self.just_opened():
-            self.scopes.run_in_block(kind_of(head[1]))
+            self.scopes.run_in_block(kind_of(head[1]), head[2] or "")
         for marker in MARKER.finditer(text):
             before = text[max(done, marker.start() - 80) : marker.start()]
             at_start = marker.start() - done <= 80 and not before.strip() and self._starts_line()
-            if before.rstrip()[-1:] in (".", ":", "?", "!") or at_start:
-                self._add_prose(text[done : marker.start()])
+            is_next = not marker["problem"] and self.scopes.expects(_label_of(marker)) and not _REFERS.search(before)
+            if before.rstrip()[-1:] in (".", ":", "?", "!") or at_start or is_next and "\n" in before:
+                self._add_prose(text[done : marker.start()], place)
                 done = marker.start() + self.take_markers(text[marker.start() : marker.end() + 20])
-        self._add_prose(text[done:])
+        self._add_prose(text[done:], place)
 
     def take_markers(self, line: str) -> int:
         """Break at each marker that starts a line, as in `Problem 2. (a)`, and return their length."""
@@ -158,7 +169,7 @@ class Builder:
             if marker["problem"]:
                 self.problem(marker["problem"])
             else:
-                self.scopes.run_in_item(marker["part"] or marker["number"])
+                self.scopes.run_in_item(_label_of(marker))
             done += marker.end()
         return done
 
@@ -171,8 +182,8 @@ class Builder:
             self.note("it shows only pictures, which are not read")
         apart = variants_apart([block.tokens for block in self.blocks if isinstance(block, Maths)])
         notes, files, pictures = tuple(self.notes.values()), frozenset(self.files), frozenset(self.pictures)
-        blocks = told_apart(self.blocks, apart)
-        return Reading(blocks, tuple(self.sources), notes, tuple(self.skipped), apart, files, pictures)
+        blocks, boxes = told_apart(self.blocks, apart), tuple(self.boxes)
+        return Reading(blocks, tuple(self.sources), notes, tuple(self.skipped), apart, boxes, files, pictures)
 
     def _starts_line(self) -> bool:
         last = self.blocks[-1] if self.blocks else None
@@ -183,12 +194,13 @@ class Builder:
         last = self.blocks[-1] if self.blocks else None
         return isinstance(last, Break) and last.kind == "open" and not (marked and (last.run_in or self._text))
 
-    def _add_prose(self, text: str) -> None:
+    def _add_prose(self, text: str, span: Span | None) -> None:
         text = " ".join(f"|{text}|".split())[1:-1]  # the bars keep a space at either end
         if self.blocks and isinstance(last := self.blocks[-1], Prose) and len(last.text) < 10_000:
-            self.blocks[-1] = Prose((last.text + text).replace("  ", " "))
+            span = joined(last.span, span) if last.span and span else span or last.span
+            self.blocks[-1] = Prose((last.text + text).replace("  ", " "), span)
         elif text.strip() or (text and not self._starts_line()):
-            self.blocks.append(Prose(text.lstrip() if self._starts_line() else text))
+            self.blocks.append(Prose(text.lstrip() if self._starts_line() else text, span))
 
     def _add_break(self, new: Break) -> None:
         """The end of a line or paragraph gives way to a stronger break beside it."""
@@ -199,3 +211,8 @@ class Builder:
             self.blocks[-1] = last if new.kind == "line" else new
         elif new not in _WEAK or isinstance(last, Prose | Maths):
             self.blocks.append(new)
+
+
+def _label_of(marker: re.Match[str]) -> str:
+    """Such as `b`, `2` or `2b`."""
+    return re.sub(r"\W", "", marker[marker.lastgroup or 0]).lower()

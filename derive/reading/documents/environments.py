@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from derive.reading.blocks import Span, Token
 from derive.reading.documents.builder import PROBLEM_WORDS, Builder
-from derive.reading.documents.lexer import END, Stream, spelling
+from derive.reading.documents.lexer import END, Stream, joined, spelling
 from derive.reading.documents.scopes import Scope, kind_of
+from derive.reading.documents.spellings import FRAMES
 
 _PROBLEM = re.compile(rf"(?i)\\(?:begin\{{(?:home)?(?:work|hw)?|new)?(?:{PROBLEM_WORDS}|prob|exer|exo)\*?\}}?")
 # Each kind of list, and the first label at each depth.
@@ -23,11 +24,18 @@ class Environments:
     def __init__(self, stream: Stream, builder: Builder) -> None:
         self.stream, self.builder = stream, builder
         self._opened: Span | None = None  # where the latest theorem-like block began
+        self._frame: Span | None = None  # where the latest framed one did
 
     def notice(self, token: Token) -> None:
         """A problem or a theorem-like block starts or ends here, however the document has defined its markup."""
         if _PROBLEM.fullmatch(token.text):
-            self.builder.problem(token.text.removeprefix(r"\begin").strip("\\{}*").capitalize())
+            self.builder.problem(
+                token.text.removeprefix(r"\begin").strip("\\{}*").capitalize(), self._problem_number(token)
+            )
+        if token.text in FRAMES:
+            self._frame = token.span
+        elif self._frame and token.text.replace(r"\end", r"\begin", 1) in FRAMES:
+            self.builder.boxes.append(joined(self._frame, token.span))
         command, _, name = token.text.removesuffix("}").partition("{")
         if not name or not (kind := self._kind(name)):
             return
@@ -53,6 +61,26 @@ class Environments:
         name, value = spelling(self.stream.argument()), spelling(self.stream.argument())
         if (lists := self._numbered()) and name.startswith("enum") and re.fullmatch(r"\d{1,4}", value):
             lists[-1].count = int(value)
+        elif re.fullmatch(r"\d{1,4}", value):
+            is_problem = _PROBLEM.match(rf"\begin{{{name}")
+            self.builder.counters["problem" if is_problem else "\\" + name] = int(value)
+
+    def next_number(self, heading: str) -> str:
+        """The number that LaTeX prints for a section or a subsection."""
+        counters = self.builder.counters
+        if heading not in (r"\section", r"\subsection"):
+            return ""
+        counters[heading] = counters.get(heading, 0) + 1
+        if heading == r"\section":
+            counters.pop(r"\subsection", None)
+        return str(counters[heading])
+
+    def _problem_number(self, opener: Token) -> str:
+        """The number that a problem is given as its argument, or by setting its counter."""
+        ahead = spelling(self.stream.stack[:-12:-1])
+        given = re.match(r"\{(\d[\w.()]*)\}", ahead) or "homework" in opener.text and re.match(r"\[(\d+)\]", ahead)
+        before = self.builder.counters.pop("problem", None)
+        return given[1] if given else "" if before is None else str(before + 1)
 
     def declare(self, command: str) -> None:
         """`\\newtheorem`, `\\newlist` and their like."""

@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from derive.reading.blocks import Maths, Span, Token
 from derive.reading.documents import spellings
 from derive.reading.documents.canonical import canonical, signs
-from derive.reading.documents.lexer import BLANK, DIRECTIVE, END, PARAGRAPH, UNCLOSED, joined, spelling
+from derive.reading.documents.lexer import BLANK, DIRECTIVE, END, PARAGRAPH, UNCLOSED, Stream, joined, spelling
 from derive.reading.documents.macros import PROBLEM, Expander
 
 INTERTEXT = spellings.commands("intertext shortintertext")
+_MOST_BOXES = 20  # in one formula
 _NEVER_IN_MATHS = {*spellings.HEADINGS, r"\item", r"\end{document}", r"\["}
 _NOTICED = frozenset(("}", "$", PARAGRAPH, DIRECTIVE, PROBLEM, UNCLOSED, END))  # beside commands
 _PLAIN_COMMANDS = frozenset(
@@ -28,6 +29,7 @@ class Collector:
     def __init__(self, stream: Expander, opener: Token, closer: str | None, display: bool) -> None:
         self.stream, self.opener, self.closer, self.display = stream, opener, closer, display
         self.directives: list[Span] = []
+        self.boxes: list[Span] = []
         self._open: list[tuple[Token, bool]] = []  # braces and environments, and whether each holds text
         self._past_blank_line = False
 
@@ -42,6 +44,7 @@ class Collector:
                 raw += [Token(_closer_of(token), token.span) for token, _ in reversed(self._open)]
             span = joined(start, self.stream.last.span) if self.stream.last else start
             tokens, labels, fault, remarks = (signs(raw), (), problem, ()) if problem else canonical(raw)
+            self.boxes += _boxes(raw, span)
             on_maths(Maths(tokens, span, self.display, labels, fault, remarks))
             if not interrupted:
                 return
@@ -150,6 +153,28 @@ class Collector:
     def _goes_on(self, paragraph: Token) -> bool:
         self._past_blank_line = True
         return self.display and not re.compile(SENTENCE).match(paragraph.span.source.text, paragraph.span.end)
+
+
+def boxed(command: Token, stream: Stream) -> list[Token]:
+    """Take the arguments of a command that draws a box, and give its content."""
+    while stream.optional() is not None:
+        pass
+    for _ in range(spellings.BOXES[command.text]):
+        stream.argument()
+    return stream.argument()
+
+
+def hull(tokens: Sequence[Token]) -> Span:
+    """The stretch that holds some tokens. Those from a macro stand at its use, so they are in no order."""
+    spans = [token.span for token in tokens if token.span.source is tokens[0].span.source]
+    return Span(spans[0].source, min(span.start for span in spans), max(span.end for span in spans))
+
+
+def _boxes(raw: Sequence[Token], whole: Span) -> list[Span]:
+    if raw and raw[0].text == r"\begin{empheq}" and "box" in spelling(raw[:10]):
+        return [whole]
+    starts = [at for at, token in enumerate(raw) if token.text in spellings.BOXES][:_MOST_BOXES]
+    return [hull(content) for at in starts if (content := boxed(raw[at], Stream(raw[at + 1 :])))]
 
 
 def _closer_of(opener: Token) -> str:

@@ -51,6 +51,7 @@ class Scope:
     style: str = ""  # the first label of a list; nothing for bullets
     count: int = 0  # the number of the latest item
     label: str | None = None  # of the latest item
+    number: str = ""  # of a block, as in "Solution 2"
 
 
 class Scopes:
@@ -67,7 +68,7 @@ class Scopes:
             self._end_run_in_block()
         self.stack.append(scope)
         if scope.kind not in ("", "list"):
-            self.add(Break("open", title=scope.kind, run_in=not scope.key))
+            self.add(Break("open", title=scope.kind, run_in=not scope.key, number=scope.number))
 
     def close(self, key: str) -> None:
         found = [at for at, scope in enumerate(self.stack) if scope.key == key]
@@ -83,10 +84,10 @@ class Scopes:
     def end_run_ins(self) -> None:
         self.close_from(self._marked())
 
-    def run_in_block(self, kind: str) -> None:
+    def run_in_block(self, kind: str, number: str = "") -> None:
         """A block with a head, such as "Lemma 2.", and no marked end. It lasts until the next block or section."""
         self._end_run_in_block()
-        self.open(Scope(kind))
+        self.open(Scope(kind, number=number))
 
     def item(self, label: str | None = None) -> None:
         """The next item of the innermost marked list, with its own label or else its number."""
@@ -113,6 +114,11 @@ class Scopes:
                 self.close_from(same)
             self.open(Scope("list", style=style))
         self._item(label)
+
+    def expects(self, label: str) -> bool:
+        """Whether a label starts a lettered list, or is the next letter of one that is open."""
+        is_letter = len(label) == 1 and label.isalpha()
+        return label == "a" or is_letter and any(scope.label == chr(ord(label) - 1) for scope in self.stack)
 
     def _item(self, label: str) -> None:
         self.stack[-1].label = label

@@ -152,6 +152,7 @@ OPERATOR_NAMES = commands(
     "sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan"
 )
 TEXT = commands("text textrm textit textsf texttt textup textnormal textsc textsl textbf emph mbox hbox fbox")
+TEXT |= commands("framebox ovalbox Ovalbox doublebox shadowbox tcbox")
 REFERENCES = commands("eqref ref cref Cref autoref")
 UPRIGHT = commands("mathrm mathsf mathtt mathup operatorname operatornamewithlimits")
 FONT_SWITCHES = {
@@ -175,14 +176,23 @@ DROPPED = {
     **dict.fromkeys(commands("displaybreak pagebreak nopagebreak linebreak nolinebreak"), 0),
     r"\rule": 2,
 }
+# What frames or highlights its content, and the number of arguments before that.
+BOXES = {
+    **dict.fromkeys(commands("boxed Aboxed bbox fbox framebox ovalbox Ovalbox doublebox shadowbox hl"), 0),
+    **dict.fromkeys(commands("tcbox tcboxmath tcbhighmath"), 0),
+    **dict.fromkeys(commands("colorbox enclose"), 1),
+    r"\fcolorbox": 2,
+}
+FRAMES = environments("tcolorbox mdframed framed shaded boxedminipage answerbox")
 # The number of arguments that vanish before the content, which stays.
 WRAPPERS = {
-    **dict.fromkeys(commands("boxed Aboxed cancel bcancel xcancel ensuremath smash mathit mathnormal"), 0),
+    **{name: count for name, count in BOXES.items() if name not in TEXT},
+    **dict.fromkeys(commands("cancel bcancel xcancel ensuremath smash mathit mathnormal"), 0),
     **dict.fromkeys(commands("mathop mathrel mathbin mathord mathopen mathclose mathpunct mathinner"), 0),
-    **dict.fromkeys(commands("mathclap mathllap mathrlap lefteqn shoveleft shoveright bbox"), 0),
+    **dict.fromkeys(commands("mathclap mathllap mathrlap lefteqn shoveleft shoveright"), 0),
     **dict.fromkeys(commands("alert only onslide uncover visible"), 0),
-    **dict.fromkeys(commands("textcolor mathcolor colorbox scalebox raisebox class style"), 1),
-    **dict.fromkeys(commands("fcolorbox resizebox multicolumn"), 2),
+    **dict.fromkeys(commands("textcolor mathcolor scalebox raisebox class style"), 1),
+    **dict.fromkeys(commands("resizebox multicolumn"), 2),
 }
 
 DISPLAYS = environments(

@@ -9,7 +9,7 @@ from derive.reading.blocks import Maths, ReadError, Source, Span, Token
 from derive.reading.documents import project, spellings
 from derive.reading.documents.builder import Builder
 from derive.reading.documents.environments import Environments
-from derive.reading.documents.formulas import Collector
+from derive.reading.documents.formulas import Collector, boxed, hull
 from derive.reading.documents.groups import nest, plain
 from derive.reading.documents.inputs import OUTSIDE, Inputs
 from derive.reading.documents.lexer import DIRECTIVE, END, PARAGRAPH, UNCLOSED, Stream, lex, made, spelling, whole
@@ -30,14 +30,14 @@ _CHARACTERS = {
 }
 # How many arguments of each command or environment are not running text.
 _NOT_TEXT = {
-    **dict.fromkeys(commands("label vspace hspace color textcolor colorbox index pagestyle"), 1),
+    **dict.fromkeys(commands("label vspace hspace color textcolor index pagestyle"), 1),
     **dict.fromkeys(commands("cite citep citet nocite bibliography bibliographystyle thispagestyle hypersetup"), 1),
     **dict.fromkeys(commands("title author date institute tikzset usetikzlibrary usetheme geometry lstset"), 1),
     **dict.fromkeys(commands("phantom parbox scalebox raisebox fontseries newcounter stepcounter refstepcounter"), 1),
     **dict.fromkeys(commands("lstinputlisting cline graphicspath linespread lhead rhead chead cfoot"), 1),
     **dict.fromkeys(commands("arabic alph Alph roman Roman"), 1),
     **dict.fromkeys(commands("setlength addtolength addtocounter rule resizebox multicolumn"), 2),
-    **dict.fromkeys(commands("multirow fontsize fcolorbox inputminted"), 2),
+    **dict.fromkeys(commands("multirow fontsize inputminted"), 2),
     **dict.fromkeys(commands("definecolor addcontentsline"), 3),
     **dict.fromkeys(environments("tabular longtable minipage column multicols subfigure thebibliography"), 1),
     **dict.fromkeys(environments("tabularx wrapfigure"), 2),
@@ -98,8 +98,8 @@ class _Reader:
         stream.on_use, stream.on_left_out = self.environments.notice, self.left_out
         while stack:
             if (text := stack[-1].text)[0] != "\\" and text not in _NOT_AS_WRITTEN:
-                stream.last = stack.pop()
-                prose(text)
+                stream.last = last = stack.pop()
+                prose(text, last.span)
             elif token := stream.next():
                 self.obey(token)
                 if self.inputs and self.inputs.stopped:
@@ -110,9 +110,9 @@ class _Reader:
         if handler := _HANDLERS.get(text):
             handler(self, token)
         elif text in _CHARACTERS:
-            self.builder.prose(_CHARACTERS[text])
+            self.builder.prose(_CHARACTERS[text], token.span)
         elif text[0] != "\\":
-            self.builder.prose(text)
+            self.builder.prose(text, token.span)
         elif text.startswith((r"\begin{", r"\end{")):
             self.environment(token)
         else:
@@ -132,6 +132,7 @@ class _Reader:
             )
 
         collector.read(add, self.aside)
+        self.builder.boxes += collector.boxes
 
     def aside(self, tokens: Sequence[Token]) -> None:
         if self.depth < 3:
@@ -183,6 +184,13 @@ class _Reader:
     def ensure_maths(self, token: Token) -> None:
         content = self.stream.argument()
         _Reader(content, self.builder, self.inputs).formula(token._replace(span=self.stream.since(token)), None, False)
+
+    def box(self, token: Token) -> None:
+        content = boxed(token, self.stream)
+        self.builder.boxes += [hull(content)] if content else []
+        if token.text == r"\boxed" and all(part.text != "$" for part in content):
+            content = [*made(r"\ensuremath{", token.span), *content, *made("}", self.stream.since(token))]
+        self.stream.push(content)
 
     def paragraph(self, _: Token) -> None:
         self.builder.boundary("paragraph")
@@ -236,10 +244,11 @@ class _Reader:
             return ""
 
     def heading(self, token: Token) -> None:
+        number = "" if self.stream.peek() == "*" else self.environments.next_number(token.text)
         title = self.title_argument()
         words = self.words(title)
         if token.text in spellings.HEADINGS:
-            self.builder.heading(spellings.HEADINGS[token.text], words)
+            self.builder.heading(spellings.HEADINGS[token.text], words, number)
         else:
             self.builder.problem(words)
         if any(part.text == "$" for part in title):
@@ -377,6 +386,7 @@ _HANDLERS: dict[str, Callable[[_Reader, Token], None]] = {
         (commands("[ ("), _Reader.bracket),
         (spellings.DISPLAYS | {r"\begin{math}"}, _Reader.display),
         ([r"\ensuremath"], _Reader.ensure_maths),
+        (spellings.BOXES, _Reader.box),
         (commands("par framebreak newpage clearpage bigskip medskip") | {PARAGRAPH}, _Reader.paragraph),
         (commands("\\ newline tabularnewline"), _Reader.line),
         (commands("item part subpart"), _Reader.item),

@@ -107,10 +107,10 @@ def _read_line(span: Span, builder: Builder) -> None:
 def _write(span: Span, runs: list[Span], builder: Builder) -> None:
     done = span.start
     for run in runs:
-        builder.prose(span.source.text[done : run.start])
+        builder.prose(span.source.text[done : run.start], span._replace(start=done, end=run.start))
         builder.maths(keyboard_formula(run, builder.macros, display=False))
         done = run.end
-    builder.prose(span.source.text[done : span.end])
+    builder.prose(span.source.text[done : span.end], span._replace(start=done))
 
 
 def _classify(span: Span, declarations: bool) -> list[_Chunk]:

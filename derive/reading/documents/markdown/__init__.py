@@ -74,10 +74,10 @@ class _Reader:
         self.prose(start, end)
 
     def prose(self, start: int, end: int) -> None:
-        text = self.text[start:end]
+        text, span = self.text[start:end], Span(self.source, start, end)
         if "=" in text:
-            self.builder.undelimited(Span(self.source, start, end))
-        self.builder.prose(without_markup(re.sub(r"\n[ \t>]*", "\n", text) if self.quotes else text))
+            self.builder.undelimited(span)
+        self.builder.prose(without_markup(re.sub(r"\n[ \t>]*", "\n", text) if self.quotes else text), span)
 
     def formula(self, inner: tuple[int, int], outer: tuple[int, int], display: bool) -> None:
         tokens = lex(self.span(inner))
