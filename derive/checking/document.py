@@ -1,7 +1,7 @@
 """Walk through a document's statements, and give one step for each relation sign."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from derive.checking import learning
@@ -16,7 +16,8 @@ from derive.reading import documents
 from derive.reading.blocks import Document
 from derive.reading.prose.outline import Boundary
 from derive.reading.prose.statements import Reader, SetToZero, Statement
-from derive.reading.syntax.sentences import UNWRITTEN
+from derive.reading.prose.survey import is_foreign
+from derive.reading.syntax.sentences import UNWRITTEN, Section, sections
 from derive.reading.usage import ALWAYS_INDICES
 
 RAISE = "DERIVE_RAISE"  # with this in the environment, an error of ours is raised instead of reported
@@ -24,10 +25,24 @@ RAISE = "DERIVE_RAISE"  # with this in the environment, an error of ours is rais
 
 def check_document(document: Document, *, assume: str = "", prover: Prover | None = None) -> list[Step]:
     """One step for each relation sign, in the order of the text."""
+    context = begin(document, assume)
+    judged = (pair for section in sections(document.blocks) for pair in check_section(context, section, prover))
+    return in_order([step for _, steps in judged for step in steps], document)
+
+
+def begin(document: Document, assume: str = "") -> Context:
+    """The context before the document's first section."""
     context = Context(Reader(documents.told_apart(documents.read_prose(assume), document.apart) if assume else ()))
-    steps: list[Step] = []
+    context.scope.usage.foreign = is_foreign(document.blocks)
+    return context
+
+
+def check_section(
+    context: Context, section: Section, prover: Prover | None = None
+) -> Iterator[tuple[Statement, list[Step]]]:
+    """Each statement with its steps, just after the context has learnt from it."""
     with precision():
-        for event in context.reader.read(document.blocks):
+        for event in context.reader.read_section(section):
             if isinstance(event, Boundary):
                 learning.cross(context, event)
                 for statement in context.reader.assumptions() if event >= Boundary.SECTION else ():
@@ -35,7 +50,10 @@ def check_document(document: Document, *, assume: str = "", prover: Prover | Non
             elif isinstance(event, SetToZero):
                 learning.set_to_zero(context, event)
             else:
-                steps += _follow(context, event, prover)
+                yield event, list(_follow(context, event, prover))
+
+
+def in_order(steps: Iterable[Step], document: Document) -> list[Step]:
     order = {id(source): at for at, source in enumerate(document.sources)}
     return sorted(steps, key=lambda step: (order.get(id(step.sign.source), 0), step.sign.start))
 

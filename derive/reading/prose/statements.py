@@ -85,19 +85,22 @@ class Reader:
     def read(self, blocks: Sequence[Block]) -> Iterator[Event | Boundary]:
         self.scope.usage.foreign = is_foreign(blocks)
         for section in sections(blocks):
-            yield self._enter(section)
-            ahead = _lines_ahead(section.sentences)
-            for sentence, following in zip(section.sentences, [*section.sentences[1:], Sentence()], strict=False):
-                if boundary := max(map(self._outline.cross, sentence.breaks), default=Boundary.NONE):
-                    self._end_cases()
-                    yield boundary
-                if boundary >= Boundary.ITEM:
-                    self._silent, self._task = False, None
-                self.scope.clock += bool(sentence.formulas)
-                cued = self._cued(sentence, "" if following.starts_item else following.text)
-                yield from self._events(sentence, cued, self._declare(sentence, cued), ahead)
-                if not any(cue.role != "case" and line.signs for line, cue, _ in cued):
-                    self._declarer.end_cases(self.scope)  # an "if" with no formula as its consequence
+            yield from self.read_section(section)
+
+    def read_section(self, section: Section) -> Iterator[Event | Boundary]:
+        yield self._enter(section)
+        ahead = _lines_ahead(section.sentences)
+        for sentence, following in zip(section.sentences, [*section.sentences[1:], Sentence()], strict=False):
+            if boundary := max(map(self._outline.cross, sentence.breaks), default=Boundary.NONE):
+                self._end_cases()
+                yield boundary
+            if boundary >= Boundary.ITEM:
+                self._silent, self._task = False, None
+            self.scope.clock += bool(sentence.formulas)
+            cued = self._cued(sentence, "" if following.starts_item else following.text)
+            yield from self._events(sentence, cued, self._declare(sentence, cued), ahead)
+            if not any(cue.role != "case" and line.signs for line, cue, _ in cued):
+                self._declarer.end_cases(self.scope)  # an "if" with no formula as its consequence
 
     def assumptions(self) -> Iterator[Statement]:
         """The statements in the declarations that hold throughout."""
