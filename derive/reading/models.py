@@ -29,6 +29,13 @@ class Statement:
     given: tuple[str, ...] = ()  # what stands after a bar on the left
     count: tuple[str, str] | None = None  # from "i = 1, ..., m": the index, and how far it runs
 
+    @property
+    def listed(self) -> tuple[str, ...]:
+        """The entries of a last argument such as `[p, 1 - p]`; none if it is no list."""
+        bracketed = re.fullmatch(r"(?:\w+\s*=\s*)?[(\[](.*)[)\]]", self.arguments[-1])
+        entries = _split(bracketed[1], ",") if bracketed else []
+        return tuple(map(str.strip, entries)) if entries[1:] else ()
+
     def refused(self, why: str) -> ReadError:
         return ReadError(f"'{self.text}' cannot be used: {why}")
 

@@ -1,6 +1,6 @@
 """Several formulas of one request, read together, with the shapes that a reader of a problem sheet would assume."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from derive.reading.blocks import ReadError
@@ -8,7 +8,7 @@ from derive.reading.clauses import SIGNS, Clause
 from derive.reading.facts import ANY, SCALAR, Facts, Quantity
 from derive.reading.formulas import Condition, chain_of, define, meaning, scope_of, typed_together
 from derive.reading.meaning.unfold import Unfolder
-from derive.reading.names import identifier
+from derive.reading.names import bold, identifier, light
 from derive.reading.python import from_python
 from derive.reading.scope import Scope
 from derive.reading.tree import MOMENTS, ONE, Node, make, relation, sym
@@ -39,8 +39,9 @@ def read_system(
             raise ReadError(f"'{text}' was not understood: it has a sign too many")
     sides = [side for sides, _ in chains for side in sides]
     scope = scope_of(clauses, sides)
-    scope.facts |= declared or {}
-    conditions = define(sides, scope, clauses)
+    used = {name for side in sides for name in meaning(side, scope).free}
+    scope.facts |= {in_the_weight_of(name, used): facts for name, facts in scope.facts.items()} | dict(declared or {})
+    conditions = [replace(each, tree=_reweighted(each.tree, used)) for each in define(sides, scope, clauses)]
     trees = [[meaning(side, scope) for side in sides] for sides, _ in chains]
     whole = [
         relation(both[0], SIGNS[signs[0].text], both[1]) if signs else both[0]
@@ -53,6 +54,17 @@ def read_system(
             scope.facts[name] = replace(scope.about(name), shape=shape)
     formulas, typed = typed_together([_with_ones(tree) for tree in whole], conditions, scope, clauses, unfold)
     return System(tuple(formula.tree for formula in formulas), typed, formulas[0].quantities)
+
+
+def in_the_weight_of(name: str, used: Container[str]) -> str:
+    """A declaration may have in light type a letter that the formulas have only in bold, or the other way round."""
+    return next((each for each in (name, bold(name), light(name)) if each in used), name)
+
+
+def _reweighted(node: Node, used: Container[str]) -> Node:
+    if node.op == "sym":
+        return sym(in_the_weight_of(node.name, used)).placed(node.span)
+    return node.map(lambda arg: _reweighted(arg, used))
 
 
 def _with_limits(node: Node, scope: Scope, counts: Mapping[str, str]) -> Node:

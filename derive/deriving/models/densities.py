@@ -195,7 +195,7 @@ def _family_named(text: str) -> tuple[list[Family], list[str]] | None:
     arguments = [argument.strip() for argument in found[2].split(",")] if found[2] else []
     if any(re.search(r"\bx\b|^[^(]*\)", argument) for argument in arguments):
         return None  # a formula that starts with a function, such as gamma(a + x) / ...
-    if not rows[0].density:
+    if rows[0].is_by_class:
         raise ValueError("state this family as a model, as in 'x_i ~ Categorical(pi)' with --param 'pi in R^K'")
     return rows, arguments
 

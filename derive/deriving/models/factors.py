@@ -48,8 +48,10 @@ def factor_of(law: Law, typed: Typed) -> Factor:
     assert family
     over, first = indices_of(point, typed), next(iter(law.arguments.values()))
     _refuse_stray_indices(law, over, typed)
-    if not family.density:
+    if family.is_by_class:
         return _factor_of_classes(law, typed, over)
+    if family.title == "categorical" and sp.simplify(plain(sp.Add(*first))) != 1:
+        raise law.statement.refused("its probabilities must add up to one, as in 'Categorical(p, q, 1 - p - q)'")
     entries = is_matrix(point) and family.title != "normal"
     if entries and point.shape[1] != 1 or any(is_matrix(each) for each in first) and not is_matrix(point):
         raise law.statement.refused("an argument of this law is a vector or a matrix, where a number is needed")
@@ -122,7 +124,7 @@ def statement_of(factor: Factor) -> str:
     """A law as the page states it."""
     assert factor.family
     arguments, point = factor.cases[0].arguments, factor.point
-    if not factor.family.density and factor.components:
+    if factor.family.is_by_class and factor.components:
         place = factor.components[0]
         whole = [
             letter_of(each) if isinstance(each, sp.Indexed) else each.body if isinstance(each, nodes.Entry) else each

@@ -16,6 +16,11 @@ class Family(NamedTuple):
     aliases: str = ""
 
     @property
+    def is_by_class(self) -> bool:
+        """Whether its last argument is a vector with an entry for each class."""
+        return not self.density
+
+    @property
     def roles(self) -> list[str]:
         return [text.partition(": ")[0] for text in self.parameters]
 
@@ -30,6 +35,7 @@ _GAUSSIAN = ("mean: mu real", "variance: sigma^2 > 0")
 _CHANCE = "probability: 0 <= p <= 1"
 _SOME_CHANCE = ("probability: 0 < p <= 1",)
 _SHAPE = "shape: alpha > 0"
+_LISTED = "abcpqrsuvw"  # a letter for each probability
 
 # fmt: off
 FAMILIES = (
@@ -110,6 +116,20 @@ def _key(name: str) -> str:
 def rows_named(name: str) -> list[Family]:
     """The usual row first."""
     return [row for row in FAMILIES if _key(name) in map(_key, (row.title, *row.aliases.split()))]
+
+
+def listed_categorical(size: int) -> Family:
+    """The row for `Categorical(p, q, 1 - p - q)`, which names the probability of each class."""
+    if size > len(_LISTED):
+        raise ValueError(f"list at most {len(_LISTED)} probabilities, or name their vector, as in 'Categorical(pi)'")
+    chances = list(enumerate(_LISTED[:size], 1))
+    return Family(
+        "categorical",
+        " * ".join(rf"{letter}^{{\mathbb{{1}}[x = {value}]}}" for value, letter in chances),
+        f"x in {{{', '.join(str(value) for value, _ in chances)}}}",
+        tuple(f"probability: 0 <= {letter} <= 1" for _, letter in chances),
+        " + ".join(f"{letter} * exp({value} t)" for value, letter in chances),
+    )
 
 
 def no_such_family(name: str, otherwise: str = "") -> ValueError:

@@ -40,7 +40,7 @@ def row_of(family: Family) -> Row:
         symbol = sp.Symbol(named.letter, real=True)
         domain = domain_of(clause.facts[named.letter], bridge) if clause.facts else Domain()
         slots.append(Variable(named.typed, symbol**2 if named.squared else symbol, domain))
-    if not family.density:
+    if family.is_by_class:
         return Row(tuple(slots), sp.S.One, Domain())
     support = domain_of(read_clauses(family.support)[0].facts["x"], bridge)
     return Row(tuple(slots), _formula(family.density, slots, written=True), support)

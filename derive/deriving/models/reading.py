@@ -24,6 +24,7 @@ from derive.reading.clauses import Clause
 from derive.reading.facts import Facts, Quantity
 from derive.reading.models import read_statements, text_of
 from derive.reading.names import identifier, readable
+from derive.reading.systems import in_the_weight_of
 
 _OF_PARAMETERS = frozenset({"real", "integer", "definite", "symmetric", "square", "simplex", "parameter", "described"})
 _CHANCES = Domain(((">=", sp.S.Zero),))
@@ -40,7 +41,10 @@ def read_model(
     clauses += clauses_of(assume)
     typed = typed_statements(statements, named, clauses, extras)
     values, conditions = _values(typed)
-    hidden = parameters_in(latent)[0]
+    named, hidden = (
+        [each._replace(letter=in_the_weight_of(each.letter, typed.quantities)) for each in group]
+        for group in (named, parameters_in(latent)[0])
+    )
     kept = {each.letter for each in (*named, *hidden)}
     laws_ = [_with_values(law, values) for law in without_equations(typed.laws, kept)]
     factors = [factor_of(law, typed) for law in laws_]
@@ -86,7 +90,7 @@ def _needs(factor: Factor) -> Iterator[tuple[sp.Expr, Domain, frozenset[str]]]:
     assert factor.family
     for case in factor.cases:
         arguments = list(map(plain, case.arguments))
-        if not factor.family.density:
+        if factor.family.is_by_class:
             chances = factor.family.title != "Dirichlet"
             yield arguments[-1], _CHANCES if chances else POSITIVE, frozenset({"simplex"} if chances else ())
             yield from ((each, Domain(((">=", sp.S.One),), True), frozenset()) for each in arguments[:-1])

@@ -12,21 +12,20 @@ from derive.algebra.bridge import Bridge
 from derive.algebra.build import index, is_zero, plain, times
 from derive.algebra.nodes import is_matrix
 from derive.deriving.models.declared import Named
-from derive.deriving.models.families import Family, in_order, no_such_family, rows_named
-from derive.deriving.recipes.letters import is_unnamed, letters_by_name, spelt_apart, usual_sizes, with_own_indices
+from derive.deriving.models.families import Family, in_order, listed_categorical, no_such_family, rows_named
+from derive.deriving.recipes.letters import is_unnamed, letters_by_name, spelt_apart, usual_sizes, with_own_indices, with_sigmoids
 from derive.reading.clauses import Clause
 from derive.reading.facts import ANY, SCALAR, Facts, Quantity, Shape
 from derive.reading.formulas import read_declarations, read_formula
 from derive.reading.models import Statement
-from derive.reading.names import stem
-from derive.reading.systems import System, read_system
+from derive.reading.names import is_bold, light, stem
+from derive.reading.systems import System, in_the_weight_of, read_system
 from derive.reading.tree import ONE, Node, sym
 
 _SELECTED = re.compile(
     r"_\s*(?:\{\s*(\w)_\{?([ij])\}?\s*\}|\((\w)_([ij])\)|([a-z])_([ij])\b)|\[(\w)(?:_([ij])|\[([ij])\])\]"
 )
 T = TypeVar("T")
-_BY_CLASS = ("categorical", "multinomial", "Dirichlet")
 _MAX_PASSES = 4
 
 
@@ -63,6 +62,7 @@ def typed_statements(
 ) -> Typed:
     """`extras` are other formulas in the same letters."""
     written = " ".join([*[each.text for each in statements], *extras])
+    statements = [_entry_by_entry(each) for each in statements]
     families = {_name(each.left): _family(each) for each in statements}
     classes = next(
         letter
@@ -72,14 +72,17 @@ def typed_statements(
     texts = [_selected(each, families, classes) for each in statements]
     counts = _counts(statements, clauses)
     facts = read_declarations("; ".join(clause.text for clause in clauses if clause.facts))
-    declared = {each.letter: facts.get(each.letter, Facts(traits=frozenset({"real"}))) for each in parameters}
-    declared |= {"e": facts.get("e", Facts(traits=frozenset({"real"})))} if "e" in families else {}  # not the number
-    declared |= _by_component(texts, {**facts, **declared}, classes)
     flat = [
         text
         for each in texts
         for text in (each.statement.left, *[a for group in each.arguments.values() for a in group])
     ]
+    used = {name for text in flat for name in _tree(text).free}
+    facts = {in_the_weight_of(name, used): said for name, said in facts.items()}
+    sought = [in_the_weight_of(each.letter, used) for each in parameters]
+    declared = {name: facts.get(name, Facts(traits=frozenset({"real"}))) for name in sought}
+    declared |= {"e": facts.get("e", Facts(traits=frozenset({"real"})))} if "e" in families else {}  # not the number
+    declared |= _by_component(texts, {**facts, **declared}, classes)
     plates = {_name(each.left): counts[place] for each in statements if (place := _index_of(each.left)) in counts}
     for _ in range(_MAX_PASSES):  # each may show the shape of a point or of an argument
         system = read_system(
@@ -115,7 +118,28 @@ def _family(statement: Statement) -> Family | None:
         raise statement.refused("its left side must be one name, such as y_i")
     if statement.family and not rows_named(statement.family):
         raise no_such_family(statement.family)
-    return rows_named(statement.family)[0] if statement.family else None
+    family = rows_named(statement.family)[0] if statement.family else None
+    if family and family.title == "categorical" and statement.arguments[1:]:
+        return listed_categorical(len(statement.arguments))
+    return family
+
+
+def _entry_by_entry(statement: Statement) -> Statement:
+    """A vector with an entry for each class is used by its entries, which are in light type."""
+    family = _family(statement)
+    if not family or not family.is_by_class:
+        return statement
+    if statement.listed and family.title != "categorical":
+        raise statement.refused("give its vector a name; only 'Categorical(p, 1 - p)' takes a list")
+    if statement.listed:
+        return replace(statement, arguments=statement.listed)
+
+    def unbolded(text: str) -> str:
+        tree = _tree(text)
+        return light(tree.name) if tree.op == "sym" and is_bold(tree.name) else text
+
+    arguments = tuple(map(unbolded, in_order(family, statement.arguments)))
+    return replace(statement, left=unbolded(statement.left), arguments=arguments)
 
 
 def _selected(statement: Statement, families: Mapping[str, Family | None], classes: str) -> _Text:
@@ -126,13 +150,9 @@ def _selected(statement: Statement, families: Mapping[str, Family | None], class
     if not selectors:
         return _Text(statement, family, {"": arguments}, "")
     chooser = families.get(selector := selectors.pop())
-    if (
-        selectors
-        or chooser
-        and chooser.title not in ("categorical", "Bernoulli")
-        or family
-        and family.title in _BY_CLASS
-    ):
+    if chooser and chooser.title == "categorical" and not chooser.is_by_class:
+        raise statement.refused("an index needs a named vector of probabilities, as in 'z_i ~ Categorical(pi)'")
+    if selectors or chooser and chooser.title not in ("categorical", "Bernoulli") or family and family.is_by_class:
         raise statement.refused(
             "only one categorical or Bernoulli quantity may serve as an index, and in a law of numbers or a normal law"
         )
@@ -178,7 +198,7 @@ def _by_component(texts: Sequence[_Text], facts: Mapping[str, Facts], classes: s
         for node in _tree(argument).walk()
         if node.op == "member" and node.args == (sym(classes),)
     ]
-    for each in (each for each in texts if each.family and each.family.title in _BY_CLASS):
+    for each in (each for each in texts if each.family and each.family.is_by_class):
         assert each.family
         listed = [each.arguments[""][-1], *[each.statement.left] * (each.family.title == "Dirichlet")]
         vectors = [tree.name for text in listed if (tree := _tree(text)).op == "sym"]
@@ -275,7 +295,7 @@ def _in_sympy(texts: Sequence[_Text], system: System, counts: Mapping[str, str],
         if not any(m.has(size) for m in whole.atoms(sp.MatrixSymbol))
     }
     whole = whole.xreplace({old: new for old, new in usual_sizes(whole, typed, "dpqrs").items() if old not in loose})
-    whole = spelt_apart(whole, letters_by_name(whole))
+    whole = spelt_apart(with_sigmoids(whole), letters_by_name(whole))
     laws = []
     for each, point, groups in _grouped(texts, whole):
         fitted = {_value(value): _fitted(each, point, arguments) for value, arguments in groups.items()}

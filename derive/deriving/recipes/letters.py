@@ -7,7 +7,7 @@ import sympy as sp
 
 from derive.algebra import nodes
 from derive.algebra.bridge import Bridge
-from derive.algebra.build import BINDERS, bottom_up, fresh_index, index, substitute, unbind
+from derive.algebra.build import BINDERS, bottom_up, fresh_index, index, plain, substitute, unbind
 from derive.algebra.spelling import spell
 from derive.deriving.variables import Domain
 from derive.reading.facts import Facts
@@ -65,6 +65,22 @@ def with_own_indices(expr: sp.Expr, variables: Sequence[sp.Expr] = ()) -> sp.Exp
         return node.func(substitute(body, {bound: place}), (place, low, high))
 
     return bottom_up(expr, rename)
+
+
+def with_sigmoids(expr: sp.Basic) -> sp.Basic:
+    """With 1/(1 + exp(-t)) and exp(t)/(1 + exp(t)) as the sigmoid of t, which has short derivatives."""
+
+    def change(node: sp.Basic) -> sp.Basic:
+        if not isinstance(node, nodes.Quotient | sp.Pow | sp.Mul | nodes.Factors) or not node.has(sp.exp):
+            return node
+        top, bottom = plain(node).as_numer_denom()
+        powers = [each for each in sp.Add.make_args(bottom) if isinstance(each, sp.exp)]
+        if len(sp.Add.make_args(bottom)) != 2 or top not in sp.Add.make_args(bottom) or not powers:
+            return node
+        logs = [each.exp if each in powers else sp.log(each) for each in (top, bottom - top)]
+        return node if any(isinstance(each, sp.log) for each in logs) else nodes.Sigmoid(logs[0] - logs[1])
+
+    return bottom_up(expr, change)
 
 
 def spelt_apart(expr: sp.Basic, letters: Mapping[str, sp.Expr]) -> sp.Basic:

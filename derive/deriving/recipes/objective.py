@@ -22,8 +22,8 @@ from derive.output.writeups.text import formula
 from derive.reading.clauses import Clause, read_clauses
 from derive.reading.facts import ANY, Facts, Quantity
 from derive.reading.formulas import read_declarations, read_formula
-from derive.reading.names import light, readable
-from derive.reading.systems import read_system
+from derive.reading.names import readable
+from derive.reading.systems import in_the_weight_of, read_system
 from derive.reading.tree import ONE, Node
 
 Variables: TypeAlias = str | sp.Expr | Sequence[str | sp.Expr]
@@ -231,7 +231,7 @@ def _variable(wanted: str | sp.Expr, letters: Mapping[str, sp.Expr], families: s
             node = Node("sym", (), r"\pi")
         if node.op not in ("sym", "member"):
             raise ValueError(f"'{wanted}' is no variable: give a symbol, an entry such as w_j, or a power like sigma^2")
-        letter = {**{light(name): letter for name, letter in letters.items()}, **letters}.get(node.name)
+        letter = letters.get(in_the_weight_of(node.name, letters))
         if letter is None:
             raise _absent(wanted.strip(), letters)
         places = [index(arg.name) if arg.op == "sym" else Bridge({}).convert(arg) for arg in node.args]
