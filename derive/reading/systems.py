@@ -69,7 +69,7 @@ def _reweighted(node: Node, used: Container[str]) -> Node:
 
 def _with_limits(node: Node, scope: Scope, counts: Mapping[str, str]) -> Node:
     node = node.map(lambda arg: _with_limits(arg, scope, counts))
-    if node.op not in ("sum", "prod") or node.args[3].op != "any":
+    if node.op not in ("sum", "prod", "stack") or node.args[3].op != "any":
         return node
     body, index = node.args[:2]
     picked = [

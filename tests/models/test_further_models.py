@@ -2,6 +2,7 @@
 
 import numpy as np
 import oracles
+import pytest
 from oracles import POSITIVE, PROBABILITY, REAL, assert_agrees, assert_checked, call, cases, vectors
 from scipy import optimize, special, stats
 
@@ -111,6 +112,18 @@ FITS = {
         {"a": REAL, "b": REAL},
         False,
     ),
+    "listed-probabilities": (
+        mle("g_i ~ Categorical([(1-t)^2, 2 t (1-t), t^2])", "0 < t < 1", g=CLASSES),
+        lambda t: stats.binom.logpmf(CLASSES - 1, 2, t).sum(),
+        {"t": PROBABILITY},
+        True,
+    ),
+    "bold-in-the-model-alone": (
+        mode(r"\mathbf{x}_i ~ N(\boldsymbol\mu, I); \boldsymbol\mu ~ N(0, a^{-1} I)", "mu in R^M", x=X, a=4),
+        lambda mu: normal(X, mu, 1) + normal(mu, 0, 1 / 4),
+        {"mu": vectors(2)},
+        True,
+    ),
     "named-rate": (
         mle("lambda_i = exp(a + b x_i); y_i ~ Poisson(lambda_i)", ["a real", "b real"], x=DOSE, y=COUNTS),
         lambda a, b: stats.poisson.logpmf(COUNTS, np.exp(a + b * DOSE)).sum(),
@@ -179,11 +192,11 @@ FITS = {
         {"lambda": POSITIVE},
         False,
     ),
-    "map-symmetric-dirichlet": (
+    "map-dirichlet-in-bold": (
         mode(
-            "x_i ~ Categorical(theta); theta ~ Dirichlet(alpha)",
+            r"x_i ~ Categorical(\boldsymbol\theta); \boldsymbol\theta ~ Dirichlet(alpha)",
             "theta in R^3",
-            "alpha in R^3, alpha_k > 1",
+            "alpha_k > 1",
             x=CLASSES,
             alpha=[2, 2, 5],
         ),
@@ -191,11 +204,11 @@ FITS = {
         {"theta": oracles.simplex(3)},
         True,
     ),
-    "python-density": (
-        lambda: derive.mle("x**(a-1) * exp(-x**a) * a", param="a > 0", support="x > 0", data=WAITS),
-        lambda a: stats.weibull_min.logpdf(WAITS, a).sum(),
-        {"a": POSITIVE},
-        False,
+    "whole-numbers-unsaid": (
+        lambda: derive.mle("binomial(x + 2, x) * p**3 * (1-p)**x", param="0 < p < 1", support="x >= 0", data=COUNTS),
+        lambda p: stats.nbinom.logpmf(COUNTS, 3, p).sum(),
+        {"p": PROBABILITY},
+        True,
     ),
 }
 
@@ -389,7 +402,12 @@ OPTIMA = {
         lambda: {"x": least(lambda x: x @ S @ x / 2 + C @ x, lambda x: S[:2] @ x - C[:2], C)},
     ),
     "distortionless": (
-        lambda: derive.minimize("w^T R w", wrt="w", subject_to="a^T w = 1", assume="R is positive definite, a in R^d"),
+        lambda: derive.minimize(
+            r"\mathbf{w}^T \mathbf{R} \mathbf{w}",
+            "w",
+            subject_to="a^T w = 1",
+            assume="R is positive definite, a in R^d",
+        ),
         {"R": S, "a": C},
         lambda: {"w": least(lambda w: w @ S @ w, lambda w: C @ w - 1, C)},
     ),
@@ -494,6 +512,20 @@ def test_moments(expression, model, estimates, values, estimator, law, target):
     moments = derive.moments(expression, model=model, estimates=estimates)
     expected = oracles.moments_by_enumeration(estimator, [law] * 3, target)
     assert_agrees(call(moments.lambdify(), n=3, **values), expected)
+    assert_checked(moments)
+
+
+@pytest.mark.parametrize(
+    ("expression", "law", "reference"),
+    [
+        ("max_i x_i", "Uniform(0, a)", stats.beta(4, 1, scale=2)),
+        ("min_i x_i - 1/n", "Exponential(a)", stats.expon(-1 / 4, 1 / 8)),
+    ],
+)
+def test_moments_of_an_extreme(expression, law, reference):
+    moments = derive.moments(expression, model=f"x_i ~ {law}", estimates="a")
+    expected = {"mean": reference.mean(), "variance": reference.var(), "mse": reference.expect(lambda t: (t - 2) ** 2)}
+    assert_agrees(moments.lambdify()(n=4, a=2), expected)
     assert_checked(moments)
 
 

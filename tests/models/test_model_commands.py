@@ -89,7 +89,9 @@ def test_a_page_as_a_pdf(run, tmp_path):
         ("mle 'x_i ~ Poisson(a)' --param b", None, "the model has no b"),
         ("posterior 'x_i ~ Poisson(a); a ~ N(1, 1)' --param a", None, "not conjugate"),
         (f"em 'z_i ~ Categorical(pi); x_i ~ Uniform(0, theta_{{z_i}})' {MIXTURE}", None, "support"),
-        ("moments 'max_i x_i' --model 'x_i ~ Uniform(0, a)'", None, "polynomial"),
+        ("moments 'exp(x_1)' --model 'x_i ~ Uniform(0, a)'", None, "polynomial"),
+        ("moments 'max_i x_i' --model 'x_i ~ Poisson(a)'", None, "continuous"),
+        ("mle 'x_i ~ Categorical(p, q)' --param 'p, q'", None, "add up to one"),
         ("minimize '||y - X w||^2' --wrt w --assume 'X in R^(n x d), w >= 0'", None, "'w >= 0' cannot be used"),
     ],
 )

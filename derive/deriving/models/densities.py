@@ -326,6 +326,9 @@ def _finished(request: _Request) -> Model:
     stated = {each.letter: each for each in _combined(request.known)}
     if request.point in stated:
         support = support.within(stated.pop(request.point).domain)
+    counted = [each.args[-1] for each in density.atoms(sp.factorial, sp.binomial)]
+    if request.point in counted and not support.discrete:  # x! and "m choose x" are written of whole numbers
+        support = support.within(Domain(((">=", sp.S.Zero),), True))
     for each in parameters[:]:  # `a < b`, where the support runs from a to b, names two parameters
         others = each.domain.symbols & support.symbols - {*stated, *[other.letter for other in parameters]}
         parameters += [

@@ -1,7 +1,7 @@
 """From the statements of a model to SymPy expressions whose shapes agree."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
@@ -13,7 +13,14 @@ from derive.algebra.build import index, is_zero, plain, times
 from derive.algebra.nodes import is_matrix
 from derive.deriving.models.declared import Named
 from derive.deriving.models.families import Family, in_order, listed_categorical, no_such_family, rows_named
-from derive.deriving.recipes.letters import is_unnamed, letters_by_name, spelt_apart, usual_sizes, with_own_indices, with_sigmoids
+from derive.deriving.recipes.letters import (
+    is_unnamed,
+    letters_by_name,
+    spelt_apart,
+    usual_sizes,
+    with_own_indices,
+    with_sigmoids,
+)
 from derive.reading.clauses import Clause
 from derive.reading.facts import ANY, SCALAR, Facts, Quantity, Shape
 from derive.reading.formulas import read_declarations, read_formula
@@ -82,7 +89,8 @@ def typed_statements(
     sought = [in_the_weight_of(each.letter, used) for each in parameters]
     declared = {name: facts.get(name, Facts(traits=frozenset({"real"}))) for name in sought}
     declared |= {"e": facts.get("e", Facts(traits=frozenset({"real"})))} if "e" in families else {}  # not the number
-    declared |= _by_component(texts, {**facts, **declared}, classes)
+    indexed = {in_the_weight_of(each.name, used) for clause in clauses for each in clause.names if each.indices}
+    declared |= _by_component(texts, {**facts, **declared}, classes, indexed)
     plates = {_name(each.left): counts[place] for each in statements if (place := _index_of(each.left)) in counts}
     for _ in range(_MAX_PASSES):  # each may show the shape of a point or of an argument
         system = read_system(
@@ -189,8 +197,13 @@ def _counts(statements: Sequence[Statement], clauses: Sequence[Clause]) -> dict[
     return counts
 
 
-def _by_component(texts: Sequence[_Text], facts: Mapping[str, Facts], classes: str) -> dict[str, Facts]:
-    """Each name that has a member for each class, as a family: `mu in R^K` as mu_1, ..., mu_K."""
+def _by_component(
+    texts: Sequence[_Text], facts: Mapping[str, Facts], classes: str, indexed: Container[str]
+) -> dict[str, Facts]:
+    """Each name that has a member for each class, as a family: `mu in R^K` as mu_1, ..., mu_K.
+
+    A Dirichlet's concentration is one number for all classes only if it is declared so, with no index.
+    """
     names = [
         node.name
         for each in texts
@@ -207,6 +220,7 @@ def _by_component(texts: Sequence[_Text], facts: Mapping[str, Facts], classes: s
             for name in vectors
             if each.family.title != "Dirichlet"
             or name == _name(each.statement.left)
+            or name in indexed
             or facts.get(name, Facts()).shape != SCALAR
             and (facts.get(name, Facts()).shape or not facts.get(name, Facts()).bounds)
         ]
@@ -273,7 +287,8 @@ def _implied_shapes(texts: Sequence[_Text], system: System, facts: Mapping[str, 
                 if each.family
                 else ()
             ):
-                yield from given(matrix, (size, size))
+                if not (matrix.name in system.quantities and system.quantities[matrix.name].is_size):
+                    yield from given(matrix, (size, size))
 
 
 def _in_sympy(texts: Sequence[_Text], system: System, counts: Mapping[str, str], classes: str, typed: str) -> Typed:

@@ -19,6 +19,7 @@ from derive.deriving.lines import Line
 from derive.deriving.models import laws
 from derive.deriving.models.declared import Declarations
 from derive.deriving.models.expectations import Expectations, NotPolynomial
+from derive.deriving.models.extremes import Extreme, extreme_in
 from derive.deriving.models.factors import statement_of
 from derive.deriving.models.model import Factor, Model
 from derive.deriving.models.reading import read_model
@@ -50,13 +51,14 @@ def moments(expression: str, model: str | Path, estimates: str = "", *, assume: 
         )
         estimator = page.define(like(stated.unused(["T", "U", "S"], written), written), with_distinct_indices(written))
         linear = is_affine(plain(written), *[factor.point for factor in stated.factors])
-        lines = (
-            _of_linear(page, stated, estimator)
-            if linear and is_matrix(written)
-            else _of_polynomial(page, stated, estimator, linear)
-        )
+        if extreme := extreme_in(plain(written), stated):
+            lines = _of_extreme(page, estimator, extreme)
+        elif linear and is_matrix(written):
+            lines = _of_linear(page, stated, estimator)
+        else:
+            lines = _of_polynomial(page, stated, estimator, linear)
         if target:
-            _errors(page, estimator, *lines, plain(target[0]))
+            _errors(page, estimator, *lines, plain(target[0]), extreme)
         page.steps  # noqa: B018 (checks every line within the limit)
     return page
 
@@ -284,7 +286,32 @@ def _of_linear(page: Derivation, model: Model, estimator: Line) -> tuple[Line, L
     return lines[0], lines[1]
 
 
-def _errors(page: Derivation, estimator: Line, mean: Line, variance: Line, target: sp.Expr) -> None:
+def _of_extreme(page: Derivation, estimator: Line, extreme: Extreme) -> tuple[Line, Line]:
+    """As integrals, under the density of the largest or smallest observation."""
+    point, factor, context, value = extreme.point, extreme.factor, page.context, extreme.estimator
+    mean, square = (_tidy(extreme.mean(value**order), context) for order in (1, 2))
+    which, side = ("largest", "at most") if extreme.is_largest else ("smallest", "above")
+    within = factor.support.ends_open().written(point)
+    page.say(f"Let {within}. One observation is {side} ${latex(point)}$ with the probability")
+    event = sp.Rel(factor.point, point, "<=" if extreme.is_largest else ">", evaluate=False)
+    page.consider(nodes.Probability(event)).rewrite(extreme.chance, "integrate the density")
+    page.say(
+        f"The {which} is {side} ${latex(point)}$ exactly when all are, so by independence that has the "
+        f"${latex(extreme.size)}$th power of this probability. So the {which} has the density"
+    )
+    slope = nodes.Partial(nodes.Group(extreme.chance) ** extreme.size, point)
+    page.consider(slope if extreme.is_largest else -slope).rewrite(extreme.density, "chain rule")
+    page.say(f"The mean of ${latex(estimator.left)}$ is")
+    first = page.consider(extreme.integral(value)).rewrite(mean, "integrate").conclude("mean")
+    page.say("The variance is the mean of its square, less the square of its mean:")
+    second = page.consider(nodes.Terms(extreme.integral(value**2), -(nodes.Group(mean) ** 2)))
+    second = second.rewrite(nodes.Terms(square, -(nodes.Group(mean) ** 2)), "integrate")
+    return replace(first, left=mean), second.rewrite(_tidy(square - mean**2, context), "simplify").conclude("variance")
+
+
+def _errors(
+    page: Derivation, estimator: Line, mean: Line, variance: Line, target: sp.Expr, extreme: Extreme | None
+) -> None:
     context, vectors = page.context, is_matrix(target)
     gap = plus(plain(mean.value), times(-1, target))
     bias = shorten(gap, context) if vectors else _tidy(gap, context)
@@ -294,10 +321,10 @@ def _errors(page: Derivation, estimator: Line, mean: Line, variance: Line, targe
         ("So it is unbiased. " if is_zero(bias) else "")
         + "The mean squared error is the variance plus the squared bias:"
     )
-    error = nodes.Terms(estimator.left, times(-1, target))
+    error = nodes.Terms(extreme.estimator if extreme else estimator.left, times(-1, target))
     spread = sp.Trace(plain(variance.value)) if vectors else variance.value
     squared = [nodes.Norm(bias) ** 2 if vectors else nodes.Group(bias) ** 2] * (not is_zero(bias))
-    line = page.consider(Expectation((nodes.Norm(error) if vectors else error) ** 2))
+    line = page.consider((extreme.integral if extreme else Expectation)((nodes.Norm(error) if vectors else error) ** 2))
     line = line.rewrite(nodes.Terms(spread, *squared) if squared else spread, "variance plus squared bias")
     total = plain(line.value) if vectors else _tidy(plain(line.value), context)
     (line.rewrite(total, "simplify") if length(total) < length(plain(line.value)) else line).conclude("mse")
