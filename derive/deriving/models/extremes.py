@@ -64,7 +64,8 @@ def extreme_in(estimator: sp.Expr, model: Model) -> Extreme | None:
         return None
     node, point = min(found, key=str), sp.Symbol(model.unused("tsuv", estimator), real=True)
     body, limits = unbind(node)
-    rest = estimator.xreplace({node: point})
+    shift, body = body.as_independent(limits[0], as_Add=True)  # min_i x_i - 1/n is read as the least x_i - 1/n
+    rest = estimator.xreplace({node: point + shift})
     for factor in (factor for factor in model.factors if factor.over and factor.over[0][1:] == tuple(limits[1:])):
         density = plain(factor.cases[0].density).xreplace({factor.point: point})
         is_alike = not density.has(factor.over[0][0]) and not factor.support.discrete
