@@ -1,7 +1,5 @@
 """The shipped derivations: their results, their committed outputs, and that the check of them can fail."""
 
-import contextlib
-import io
 import os
 import re
 import runpy
@@ -14,6 +12,7 @@ import sympy as sp
 
 import derive
 from derive.cli import main
+from derive.deriving.building import build
 from derive.deriving.catalogue import shipped
 from derive.output.writeups import pdf, tex
 
@@ -26,10 +25,10 @@ P = 1 / (1 + np.exp(-X @ w))
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    folder, report = tmp_path_factory.mktemp("outputs"), io.StringIO()
-    with contextlib.redirect_stdout(report):
-        assert main(["build", "-o", str(folder)]) == 0
-    return folder, report.getvalue()
+    """The folder of the whole catalogue, and each derivation by name: made and verified once for all these tests."""
+    folder, derivations = tmp_path_factory.mktemp("outputs"), {}
+    build([], folder, progress=derivations.__setitem__)
+    return folder, derivations
 
 
 @pytest.mark.parametrize(
@@ -87,8 +86,8 @@ def built(tmp_path_factory):
         ),
     ],
 )
-def test_results_agree_with_numpy(name, data, expected):
-    result = derive.load(name).lambdify()(**data)
+def test_results_agree_with_numpy(built, name, data, expected):
+    result = built[1][name].lambdify()(**data)
     assert result._fields == tuple(expected)
     for field, value in expected.items():
         assert getattr(result, field) == pytest.approx(value)
@@ -101,10 +100,10 @@ def test_a_result_is_a_sympy_expression_in_the_data_alone():
 
 
 def test_all_build_and_most_steps_are_proved(built):
-    folder, report = built
+    folder, derivations = built
     assert len(list(folder.glob("*.tex"))) == len(list(folder.glob("*.md"))) == len(shipped()) == 29
-    steps, proved = map(int, re.findall(r"(\d+) steps: (\d+) proved", report)[-1])
-    assert proved >= 0.8 * steps
+    verdicts = [step.verdict for each in derivations.values() for step in each.steps if step.verdict != "given"]
+    assert verdicts.count("proved") >= 0.8 * len(verdicts)
 
 
 def test_the_committed_outputs_are_fresh(built):
@@ -138,8 +137,8 @@ def test_the_widest_pages_stay_within_the_margins(built, name):
 
 
 @pytest.mark.skipif(not shutil.which("latexmk"), reason="needs latexmk")
-def test_pasted_fragments_fit_a_default_article(tmp_path):
-    pages = [derive.load(name) for name in ("least-squares-properties", "multivariate-gaussian", "bayesian-regression")]
+def test_pasted_fragments_fit_a_default_article(built, tmp_path):
+    pages = [built[1][name] for name in ("least-squares-properties", "multivariate-gaussian", "bayesian-regression")]
     pages.append(derive.map("x_i ~ N(mu, Sigma); mu ~ N(m, S)", param="mu in R^d"))
     body = "".join(page.latex() for page in pages)
     source = tmp_path / "pasted.tex"
@@ -150,9 +149,9 @@ def test_pasted_fragments_fit_a_default_article(tmp_path):
     assert "Overfull" not in (tmp_path / "pasted.log").read_text(errors="replace")
 
 
-def flips(name):
-    """The write-up with one sign changed in one derived row, for each row and each of its signs."""
-    source, rows = tex.located(derive.load(name).draft_page())
+def flips(page):
+    """The write-up with one sign changed in one derived row, for each row and each sign. It ends with that display."""
+    source, rows = tex.located(page)
     lines = source.split("\n")
     for number, row in rows.items():
         line = lines[number - 1]
@@ -167,14 +166,15 @@ def flips(name):
             changes = [line[:at] + "+-"[line[at] == "+"] + line[at + 1 :] for at in signs]
             if not changes and row.sign != r"\sim":
                 changes = [f"{line[:start]}-{line[start:]}"]
+        end = next(at for at in range(number, len(lines)) if lines[at].startswith(r"\end{"))
         for changed in changes:
-            yield number, changed, "\n".join([*lines[: number - 1], changed, *lines[number:]])
+            yield number, changed, "\n".join([*lines[: number - 1], changed, *lines[number : end + 1]])
 
 
 @pytest.mark.parametrize("name", list(shipped()))
-def test_a_flipped_sign_is_caught_at_its_line(name):
+def test_a_flipped_sign_is_caught_at_its_line(built, name):
     """Two flips a page, or all with FULL_SWEEP=1. Some leave the line true, as in Var(X - b), and are then proved."""
-    cases = list(flips(name))
+    cases = list(flips(built[1][name].page))
     sample = cases if os.environ.get("FULL_SWEEP") else cases[len(cases) // 3 :: len(cases) // 3 + 1]
     verdicts = {
         changed: {step.verdict for step in derive.check(source, format="tex", prove=True).steps if step.line == number}
