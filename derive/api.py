@@ -5,12 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from derive.output.reports import FileReport, Report
 from derive.reading.blocks import Document, Note, ReadError
 from derive.reading.documents import SUFFIXES, Format, Reading, read_file, read_text
 from derive.reading.documents.folders import Entry, entries, main_files, weight
 from derive.reading.documents.project import real
+
+if TYPE_CHECKING:
+    from derive.answers.solutions import Solutions
 
 
 @dataclass(frozen=True)
@@ -20,12 +24,19 @@ class Options:
     preamble: Path | None = None
     root: Path | None = None  # a folder from anywhere in which its documents may input
     typeset: bool = True  # keep the text, which only a page needs
+    solutions: "Solutions | None" = None  # to compare each document's answers with
 
     def __post_init__(self) -> None:
         if self.assume:  # a clause that is not understood is one error, not one for each file
             from derive.reading.clauses import spelt_out
 
             object.__setattr__(self, "assume", spelt_out(self.assume))
+
+    def with_solutions(self, source: str | os.PathLike[str]) -> "Options":
+        """Raises `ReadError` if they cannot be read, or give no answer."""
+        from derive.answers.solutions import Solutions
+
+        return replace(self, solutions=Solutions(_read(source, None, self, "<solutions>"), self.assume))
 
 
 @dataclass(frozen=True)
@@ -49,25 +60,32 @@ def check(
     prove: bool = False,
     preamble: str | os.PathLike[str] | None = None,
     root: str | os.PathLike[str] | None = None,
+    answers: str | os.PathLike[str] | None = None,
 ) -> Report:
     """Check each step of some mathematics. A `str` is the text itself; a `Path` is a file or a folder.
 
     `format` is "tex", "md", "txt" or "ipynb", and is guessed if not given. `assume` declares symbols, as in
     "X in R^(n x d), A is symmetric". `preamble` is a LaTeX file of macros. A document inputs text only from its own
     folder, or from within `root`. A file that cannot be read raises `ValueError`; in a folder it is reported with its
-    `error`.
+    `error`. `answers` is the text or the file of the solutions, with which each document's final answers are compared.
     """
     options = Options(assume, prove, Path(preamble) if preamble else None, Path(root) if root else None)
-    if isinstance(source, str):
-        if os.path.splitext(source)[1].lower() in SUFFIXES and not set(source) & set("=$\n"):  # it would pass, unread
-            raise ValueError(f"a str is the text to check; to check the file, pass Path({source!r})")
-        return judge(read_text(source, format, preamble=options.preamble, root=options.root), options)
-    if (path := Path(source)).is_dir():
+    if answers is not None:
+        options = options.with_solutions(answers)
+    if not isinstance(source, str) and (path := Path(source)).is_dir():
         found = entries([path], options.root)
         if found[0].path == path:
             raise ReadError(found[0].error)
         return merge(check_all(found, options))
-    return judge(read_file(path, format, preamble=options.preamble, root=options.root), options)
+    return judge(_read(source, format, options), options)
+
+
+def _read(source: str | os.PathLike[str], format: Format | None, options: Options, name: str = "<text>") -> Reading:
+    if not isinstance(source, str):
+        return read_file(Path(source), format, preamble=options.preamble, root=options.root)
+    if os.path.splitext(source)[1].lower() in SUFFIXES and not set(source) & set("=$\n"):  # it would pass, unread
+        raise ValueError(f"a str is the text to check; to check the file, pass Path({source!r})")
+    return read_text(source, format, path=name, preamble=options.preamble, root=options.root)
 
 
 def judge(document: Document, options: Options) -> Report:
@@ -79,8 +97,25 @@ def judge(document: Document, options: Options) -> Report:
 
         prover = prove
 
-    steps = check_document(document, assume=options.assume, prover=prover)
-    return Report.of(document, steps, options.typeset)
+    if options.solutions is None:
+        return Report.of(document, check_document(document, assume=options.assume, prover=prover), options.typeset)
+
+    from derive.answers.marking import answers_in
+    from derive.answers.scopes import Checked
+
+    if any(real(Path(each.path)) in options.solutions.files for each in document.sources[1:] if each.cell is None):
+        raise ReadError("not checked: it inputs the solutions")
+    checked = Checked.of(document, options.assume, prover)
+    return Report.of(document, checked.steps, options.typeset, answers_in(checked, options.solutions))
+
+
+def _unread(report: FileReport, options: Options) -> Outcome:
+    """A submission keeps its row in the class, though it was not read."""
+    if options.solutions:
+        from derive.answers.marking import unread
+
+        report = replace(report, answers=unread(options.solutions))
+    return Outcome(Report((report,)))
 
 
 def check_file(options: Options, path: Path) -> Outcome:
@@ -96,14 +131,18 @@ def attempt(name: str, read: Callable[[], Reading], options: Options) -> Outcome
         message = str(error)
     except Exception as error:
         message = f"internal error, {type(error).__name__}: {error} (this is a bug in derive)"
-    return Outcome(Report((FileReport(name, error=message),)))
+    return _unread(FileReport(name, error=message), options)
 
 
 def check_all(found: Sequence[Entry], options: Options, run: Runner = map) -> list[Outcome]:
     """The outcomes in the order of the entries. The longest job is started first, so that none is left for the end.
 
-    A chapter waits for the main files, and is not checked again if one of them has read it.
+    A chapter waits for the main files, and is not checked again if one of them has read it. Solutions that lie
+    among other files are no submission.
     """
+    if options.solutions:
+        own = options.solutions.files
+        found = [entry for entry in found if real(entry.path) not in own] or found
     files = {_identity(entry.path): entry.path for entry in reversed(found) if not entry.error and not entry.note}
     mains = main_files(list(files.values()), options.root)
     weights = {path: weight(path) if len(files) > 1 else 0 for path in files.values()}
@@ -123,7 +162,7 @@ def check_all(found: Sequence[Entry], options: Options, run: Runner = map) -> li
         is_figure = any((folder, path.stem.lower()) in figures for folder in _identity(path).parents)
         if error or (note and (path.suffix.lower() in SUFFIXES or not is_figure)):
             report = FileReport(str(path), error=error or None, notes=(Note(note),) if note else ())
-            outcomes[path] = Outcome(Report((report,)))
+            outcomes[path] = _unread(report, options)
     return [outcomes[entry.path] for entry in found if entry.path in outcomes]
 
 
@@ -138,8 +177,9 @@ def merge(outcomes: Sequence[Outcome]) -> Report:
         fresh = [file for file in inputs if _result(file) not in taken]
         if fresh or _result(main) not in taken:
             notes = tuple(note for note in main.notes if not note.file or _identity(note.file) not in checked)
-            # A file of macros is not at fault for having no steps.
-            kept[at] = [replace(main, notes=notes, empty=main.empty and _identity(main.path) not in drawn_on), *fresh]
+            if _identity(main.path) in drawn_on:  # a file of macros needs no steps, and is no submission
+                main = replace(main, empty=False, answers=main.answers if main.steps else ())
+            kept[at] = [replace(main, notes=notes), *fresh]
             taken.update(map(_result, kept[at]))
     return Report(tuple(file for at in sorted(kept) for file in kept[at]))
 

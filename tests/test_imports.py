@@ -14,7 +14,8 @@ MAY_IMPORT = {
     "checking": {"reading"},
     "algebra": {"reading"},
     "numeric": {"reading", "checking", "algebra"},
-    "output": {"reading", "checking"},
+    "answers": {"reading", "checking"},
+    "output": {"reading", "checking", "answers"},
     "deriving": {"reading", "checking", "algebra", "numeric", "output"},
 }
 

@@ -21,9 +21,11 @@ _EXAMPLES = """examples:
   derive check hw1.tex
   derive check notes.md --assume "X in R^(n x d), A is symmetric" --watch
   derive check submissions/ --hints --html report.html
+  derive check submissions/ --answers solutions.tex --format csv > marks.csv
   echo "(a + b)^2 = a^2 + b^2" | derive check -
 
-exit status: 0 nothing wrong; 1 a wrong step; 2 a bad call or a file that cannot be read"""
+exit status: 0 nothing wrong; 1 a wrong step or answer; 2 a bad call or a file that cannot be read"""
+_FORMATS = ("text", "json", "github", "csv")
 _NO_FILE = "no such file; to check a formula, pipe it in: echo 'x + x = 2x' | derive check -"
 _WORTH_A_WORKER = 60  # the weight of files that repays the start of a process
 _OBJECTS_PER_COLLECTION = 50_000  # tokens and trees are many, and have no cycles for the collector to find
@@ -34,11 +36,18 @@ def configure_check(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="a file, a folder, or - for standard input")
-    add("--format", choices=("text", "json", "github"), default="text", help="the form of the report (default: text)")
+    add("--answers", type=Path, metavar="FILE", help="the solutions: compare each file's final answers with theirs")
+    add(
+        "--format", choices=_FORMATS, default="text", help="the form of the report (default: text); csv needs --answers"
+    )
     add("--prove", action="store_true", help="also try to show each tested step exactly, for all sizes")
-    add("--strict", action="store_true", help="also fail on an undecided step, and on whatever was not read")
+    add("--strict", action="store_true", help="also fail on what is undecided or missing, and on what was not read")
     add("--all", action="store_true", help="list every undecided step, where a long document has them grouped")
-    add("--hints", action="store_true", help="give the place and kind of each slip, but not the correction")
+    add(
+        "--hints",
+        action="store_true",
+        help="give the place and kind of each slip, but no correction, and nothing of the solutions",
+    )
     add("--assume", action="append", default=[], metavar="TEXT", help="declare symbols, as in 'sigma > 0, x in R^n'")
     add("--preamble", type=Path, metavar="FILE", help="a LaTeX file with the macros that the documents use")
     add("--root", type=Path, metavar="DIR", help="a project that you trust: its files may input each other freely")
@@ -53,6 +62,8 @@ def run_check(args: argparse.Namespace) -> int:
     options = Options(", ".join(args.assume), args.prove, args.preamble, args.root, typeset=args.html is not None)
     if args.watch and "-" in args.paths:
         raise ValueError("--watch needs files: standard input cannot be read again")
+    if args.format == "csv" and not args.answers:
+        raise ValueError("--format csv is the table of a class's answers, so it needs --answers SOLUTIONS")
     if args.html:
         _guard_page(args.html, args.paths)
     if args.root and not args.root.is_dir():
@@ -67,12 +78,14 @@ def _run(args: argparse.Namespace, options: "Options") -> tuple[int, set[Path]]:
     """Check and report. Returns the exit status, and the other files that the result depends on."""
     from derive.api import attempt, check_all, merge
 
+    options = options.with_solutions(args.answers) if args.answers else options
     outcomes = check_all(_entries(args), options, _on_every_core)
     if "-" in args.paths:
         outcomes.insert(0, attempt("<stdin>", lambda: _read_input(options), options))
     report = merge(outcomes)
     _show(report.hints_only() if args.hints else report, args)
-    return report.status(args.strict), {path for outcome in outcomes for path in outcome.read}
+    read = {path for outcome in outcomes for path in outcome.read}
+    return report.status(args.strict), read | (options.solutions.files if options.solutions else set())
 
 
 def _entries(args: argparse.Namespace) -> list["Entry"]:
@@ -143,9 +156,10 @@ def _with_progress(outcomes: Iterable["Outcome"], total: int) -> Iterator["Outco
 
 
 def _show(report: "Report", args: argparse.Namespace) -> None:
+    from derive.output.reports.classes import as_csv
     from derive.output.reports.machine import as_github, as_json
     from derive.output.reports.text import as_text
-    from derive.output.terminal import wants_colour
+    from derive.output.terminal import printable, wants_colour
 
     try:
         if args.html:
@@ -157,6 +171,11 @@ def _show(report: "Report", args: argparse.Namespace) -> None:
     finally:
         if args.format == "text":
             print(as_text(report, wants_colour(sys.stdout), args.all), flush=True)
+        elif args.format == "csv":
+            print(as_csv(report), flush=True)
+            for file in report.files:  # the table has no place for a cause
+                for cause in (file.error,) if file.error else (note.text for note in file.notes):
+                    print(printable(f"derive: {file.path}: {cause}"), file=sys.stderr)
         else:
             print(as_json(report) if args.format == "json" else as_github(report, args.strict), flush=True)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from derive.answers.verdicts import Answer
 from derive.checking.verdicts import Step
 from derive.reading.blocks import Block, Document, Maths, Note, Span
 from derive.reading.documents.spellings import RELATIONS
@@ -21,6 +22,9 @@ class FileReport:
     input_by: str | None = None  # the file through which this one was reached
     empty: bool = False  # nothing to check, here or in any file that this one inputs
     words_only: bool = False  # it has text, and no formula in it states anything
+    answers: tuple[
+        Answer, ...
+    ] = ()  # to each problem of the solutions, where those were given and this is a submission
 
     @property
     def presumed(self) -> dict[str, list[Step]]:
@@ -37,7 +41,9 @@ class Findings:
     files: tuple[FileReport, ...]
 
     @classmethod
-    def of(cls, document: Document, steps: Iterable[Step], typeset: bool = True) -> Self:
+    def of(
+        cls, document: Document, steps: Iterable[Step], typeset: bool = True, answers: tuple[Answer, ...] = ()
+    ) -> Self:
         """Each step goes to the file that holds its sign. `typeset` keeps the text, which only a page needs."""
         found: dict[str, list[Step]] = {source.path: [] for source in document.sources}
         skipped: dict[str, list[Span]] = defaultdict(list)
@@ -52,7 +58,8 @@ class Findings:
             main,
             notes=document.notes,
             blocks=document.blocks if typeset else (),
-            empty=empty,
+            answers=answers,
+            empty=empty and not answers,
             words_only=empty and _is_words_only(document),
         )
         return cls((main, *(replace(file, input_by=main.path) for file in inputs)))
@@ -70,26 +77,46 @@ class Findings:
         return [step for file in self.files for step in file.steps]
 
     @property
+    def answers(self) -> list[Answer]:
+        return [answer for file in self.files for answer in file.answers]
+
+    @property
     def counts(self) -> Counter[str]:
         """How many steps have each verdict."""
         return Counter(step.verdict for step in self.steps)
 
     @property
     def ok(self) -> bool:
-        """No file is in error, and no step is wrong."""
+        """No file is in error, no step is wrong, and no answer differs."""
         return self.status() == 0
 
     def status(self, strict: bool = False) -> int:
-        """The exit status. `strict` also fails an undecided step, what was not read, and formulas with no step."""
+        """The exit status. `strict` also fails what is undecided, missing or not read, and formulas with no step."""
         if any(file.error for file in self.files):
             return 2
         counts = self.counts
         unsure = counts["undecided"] or any(file.notes or (file.empty and not file.words_only) for file in self.files)
-        return 1 if counts["wrong"] or (strict and unsure) else 0
+        verdicts = {answer.verdict for answer in self.answers} - {"matches"}
+        return 1 if counts["wrong"] or "differs" in verdicts or (strict and (unsure or verdicts)) else 0
 
     def hints_only(self) -> Self:
         """The report for graded work: the place and kind of each slip, and nothing that gives the answer away."""
-        return replace(self, files=tuple(replace(file, steps=tuple(map(_hinted, file.steps))) for file in self.files))
+        steps = {id(step): _hinted(step) for step in self.steps}
+
+        def hinted(step: Step) -> Step:
+            return steps[id(step)]
+
+        def bare(answer: Answer) -> Answer:
+            step = answer.wrong_step and hinted(answer.wrong_step)
+            return Answer(answer.problem, answer.verdict, given=answer.given, mistake=answer.mistake, wrong_step=step)
+
+        return replace(
+            self,
+            files=tuple(
+                replace(file, steps=tuple(map(hinted, file.steps)), answers=tuple(map(bare, file.answers)))
+                for file in self.files
+            ),
+        )
 
 
 def _is_words_only(document: Document) -> bool:

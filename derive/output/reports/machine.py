@@ -4,8 +4,10 @@ import json
 import math
 from collections.abc import Iterator
 
+from derive.answers.verdicts import Answer
 from derive.checking.verdicts import Counterexample, Plain, Step
 from derive.output.reports import wording
+from derive.output.reports.classes import Table
 from derive.output.reports.findings import FileReport, Findings
 from derive.output.terminal import printable
 from derive.reading.blocks import Source, Span
@@ -13,7 +15,29 @@ from derive.reading.names import identifier
 
 
 def as_json(findings: Findings) -> str:
-    return json.dumps({"files": [_file(file) for file in findings.files]})
+    table = Table(findings)
+    answers = {
+        id(file): [_answer(column.cells[row].answer, file, column.letters.get(row)) for column in table.columns]
+        for row, file in enumerate(table.files)
+    }
+    files = [_file(file) | ({"answers": answers.get(id(file), [])} if answers else {}) for file in findings.files]
+    return json.dumps({"files": files})
+
+
+def _answer(answer: Answer, file: FileReport, mistake: str | None) -> dict[str, object]:
+    given, step, home = answer.given, answer.wrong_step, Source(file.path, "")
+    return {
+        "problem": answer.problem,
+        "verdict": answer.verdict,
+        **(_elsewhere(given.span, home) if given else {}),
+        "line": answer.line,
+        "message": answer.message,
+        "given": given and given.text,
+        "expected": [quote.text for quote in answer.expected],
+        "counterexample": answer.counterexample and _counterexample(answer.counterexample),
+        "mistake": mistake,
+        "wrong_step": step and {**_elsewhere(step.sign, home), "line": step.line, "column": step.column},
+    }
 
 
 def _file(file: FileReport) -> dict[str, object]:
@@ -90,12 +114,20 @@ def _annotations(findings: Findings, strict: bool) -> Iterator[str]:
                 lines = [wording.message(step), *wording.details(step)]
                 yield _annotation(level, lines, step.sign.source.path, step.sign, title=f"derive: {verdict}")
 
+    def answers(verdicts: tuple[str, ...], level: str) -> Iterator[str]:
+        for file in findings.files:
+            for answer in (each for each in file.answers if each.verdict in verdicts):
+                lines = [f"problem {answer.problem}: {answer.verdict}", *wording.answer_details(answer)]
+                yield _annotation(level, lines, file.path, answer.given.span if answer.given else None)
+
     remarks = [(file.path, remark) for file in findings.files for remark in wording.remarks(file)]
+    yield from answers(("differs",), "error")
     yield from steps("wrong", "error")
     yield from (_annotation("error", [file.error], file.path) for file in findings.files if file.error)
     for path, (text, span, fails_strict) in remarks:
         if fails_strict:
             yield _annotation("error" if strict else "warning", [text], path, span)
+    yield from answers(("missing", "undecided"), "error" if strict else "notice")
     yield from steps("undecided", "error" if strict else "notice")
     yield from (_annotation("notice", [text], path, span) for path, (text, span, fails) in remarks if not fails)
 

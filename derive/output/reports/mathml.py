@@ -30,6 +30,11 @@ _ATTRIBUTES = frozenset(
 _PLACEHOLDER = re.compile(r"derive(\d+)")
 
 
+def escaped(text: str) -> str:
+    """Someone else's text, as text on a page."""
+    return escape(printable(text))
+
+
 def typeset(tokens: Sequence[Token], marks: Mapping[Span, str], fault: Span | None, display: bool) -> str:
     """One row of a formula. `marks` has a class for each sign that has a verdict; `fault` is highlighted."""
     pieces: list[str] = []
@@ -45,7 +50,7 @@ def typeset(tokens: Sequence[Token], marks: Mapping[Span, str], fault: Span | No
     try:
         body = "".join(_serialised(child, inserts) for child in convert_to_element(latex, display="block"))
     except Exception:  # the converter has an exception class for each way in which a formula can be malformed
-        return f"<code>{escape(printable(' '.join(token.text for token in tokens)))}</code>"
+        return f"<code>{escaped(' '.join(token.text for token in tokens))}</code>"
     return f'<math displaystyle="{str(display).lower()}">{body}</math>'
 
 
@@ -69,7 +74,7 @@ def _own_element(tokens: Sequence[Token], at: int, marks: Mapping[Span, str]) ->
         gap = "0.3em" if wide else "0.17em" if len(token.text) > 1 else "0"
         left, right = "0" if before in "{([^_=+-" else gap, "0" if after in "}()[]=+-" and not wide else gap
         limits = ' movablelimits="true"' if token.text in _LIMITS_BELOW else ""
-        return f'<mo lspace="{left}" rspace="{right}"{limits}>{escape(printable(token.text))}</mo>'
+        return f'<mo lspace="{left}" rspace="{right}"{limits}>{escaped(token.text)}</mo>'
     if token.text in RELATIONS and (token.span in marks or token.text in _SIGNS or not at):
         sign = _SIGNS.get(token.text) or unescape("".join(convert_to_element(token.text).itertext()))
         return f'<mo class="{marks.get(token.span, "")}" form="infix" stretchy="false">{escape(sign)}</mo>'
@@ -137,7 +142,7 @@ def _serialised(element: Element, inserts: list[str]) -> str:
         text = "".join(_in_font(_FONTS[font], character) for character in text)
     if text in ("|", "‖", "/") and element.get("stretchy") != "true":
         tag, attributes = "mo", ' stretchy="false" lspace="0.05em" rspace="0.05em"'
-    return f"<{tag}{attributes}>{escape(printable(text))}{''.join(children)}</{tag}>"
+    return f"<{tag}{attributes}>{escaped(text)}{''.join(children)}</{tag}>"
 
 
 def _in_font(font: str, character: str) -> str:

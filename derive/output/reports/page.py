@@ -1,16 +1,15 @@
 """The report as one HTML page that needs nothing else: each document typeset, with its verdicts in place."""
 
-import html
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
 from derive.checking.verdicts import Step
-from derive.output.reports import wording
+from derive.output.reports import class_page, wording
+from derive.output.reports.classes import Table
 from derive.output.reports.findings import Findings
-from derive.output.reports.mathml import typeset
-from derive.output.terminal import printable
+from derive.output.reports.mathml import escaped, typeset
 from derive.reading.blocks import Block, Break, Maths, Prose, Source, Span, Token
 
 # Worst first. Each has a sign as well as a colour.
@@ -23,7 +22,7 @@ def as_page(report: Findings) -> str:
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
-        f"<title>derive check: {_text(title)}</title></head>\n"
+        f"<title>derive check: {escaped(title)}</title></head>\n"
         f'<body class="derive-page">{as_fragment(report)}</body></html>\n'
     )
 
@@ -31,14 +30,13 @@ def as_page(report: Findings) -> str:
 def as_fragment(report: Findings) -> str:
     documents = report.documents
     parts = [f"<style>{files(__package__).joinpath('page.css').read_text(encoding='utf-8')}</style>"]
-    if len(report.files) > 1:
+    table = Table(report)
+    if len(table.files) > 1:
+        parts += [class_page.heading(report, table), class_page.class_table(table), *class_page.mistakes(table)]
+    elif len(report.files) > 1:
         parts += [f"<h1>{wording.summary(report)}</h1>", _table(documents)]
-    parts += [_document(group, f"file-{number}") for number, group in enumerate(documents)]
+    parts += [_document(group, f"file-{number}", table) for number, group in enumerate(documents)]
     return '<div class="derive-report">' + "\n".join(parts) + "</div>"
-
-
-def _text(text: str) -> str:
-    return html.escape(printable(text))
 
 
 def _table(documents: list[Findings]) -> str:
@@ -51,18 +49,18 @@ def _table(documents: list[Findings]) -> str:
                 cells = f'<td class="wrong" colspan="{len(_SIGNS)}">could not be read</td>'
             elif file.notes and not file.steps:
                 cells = f'<td class="undecided" colspan="{len(_SIGNS)}">not read, or only in part</td>'
-            rows.append(f'<tr><td><a href="#file-{number}">{_text(file.path)}</a></td>{cells}</tr>')
+            rows.append(f'<tr><td><a href="#file-{number}">{escaped(file.path)}</a></td>{cells}</tr>')
     return f'<table class="files">{"".join(rows)}</table>'
 
 
-def _document(report: Findings, anchor: str) -> str:
-    main = report.files[0]
-    parts = [f'<section id="{anchor}"><h1>{_text(main.path)}</h1>']
+def _document(report: Findings, anchor: str, table: Table) -> str:
+    main, writer = report.files[0], _Writer(report.steps, anchor)
+    parts = [f'<section id="{anchor}"><h1>{escaped(main.path)}</h1>']
+    answers = class_page.cards(table, table.rows[id(main)], writer.anchors) if main.answers else ()
     if main.error:
-        return f'{parts[0]}<div class="card wrong">{_text(main.error)}</div></section>'
-    writer = _Writer(report.steps, anchor)
+        return "".join([*parts, f'<div class="card wrong">{escaped(main.error)}</div>', *answers, "</section>"])
     links = [
-        f'<a class="wrong" href="#{writer.anchors[id(step)]}">✗ {_text(writer.where(step))}</a>'
+        f'<a class="wrong" href="#{writer.anchors[id(step)]}">✗ {escaped(writer.where(step))}</a>'
         for step in report.steps
         if step.verdict == "wrong"
     ]
@@ -70,8 +68,10 @@ def _document(report: Findings, anchor: str) -> str:
     for file in report.files:
         for text, span, unread in wording.remarks(file, every=True):
             where = wording.place(span) if span and unread else file.path * (file is not main)
-            parts.append(f'<div class="card{" undecided" * unread}">{_text(where and f"{where}: ")}{_text(text)}</div>')
-    return "\n".join([*parts, *writer.body(main.blocks), "</section>"])
+            parts.append(
+                f'<div class="card{" undecided" * unread}">{escaped(where and f"{where}: ")}{escaped(text)}</div>'
+            )
+    return "\n".join([*parts, *answers, *writer.body(main.blocks), "</section>"])
 
 
 class _Writer:
@@ -88,7 +88,7 @@ class _Writer:
         kind = ""
         for block in (*blocks, Break("paragraph")):
             if isinstance(block, Prose):
-                paragraph.append(_text(block.text))
+                paragraph.append(escaped(block.text))
             elif isinstance(block, Maths) and not block.display:
                 steps = self.steps_at([block.span] if block.problem else [token.span for token in block.tokens])
                 paragraph.append(_source(block) if block.problem else _formula(block.tokens, steps, False))
@@ -103,7 +103,7 @@ class _Writer:
                 if isinstance(block, Maths):
                     yield self.display(block)
                 elif block.kind == "section":
-                    yield f"<h{min(block.level + 1, 4)}>{_text(block.title)}</h{min(block.level + 1, 4)}>"
+                    yield f"<h{min(block.level + 1, 4)}>{escaped(block.title)}</h{min(block.level + 1, 4)}>"
         yield from map(self.card, self.unshown.values())
 
     def steps_at(self, spans: Sequence[Span]) -> list[Step]:
@@ -135,13 +135,13 @@ class _Writer:
     def card(self, step: Step) -> str:
         if step.verdict not in ("wrong", "undecided"):
             return ""
-        heading = f"<b>{step.verdict}</b>, {_text(self.where(step))}: {_text(wording.message(step))}"
-        lines = "<br>".join([heading, *map(_text, wording.details(step))])
+        heading = f"<b>{step.verdict}</b>, {escaped(self.where(step))}: {escaped(wording.message(step))}"
+        lines = "<br>".join([heading, *map(escaped, wording.details(step))])
         return f'<div class="card {step.verdict}" id="{self.anchors[id(step)]}">{lines}</div>'
 
 
 def _source(maths: Maths) -> str:
-    return f"<code>{_text(maths.span.text[:500])}</code>"
+    return f"<code>{escaped(maths.span.text[:500])}</code>"
 
 
 def _formula(tokens: Sequence[Token], steps: Sequence[Step], display: bool) -> str:
@@ -155,7 +155,7 @@ def _badge(steps: Sequence[Step], words: bool) -> str:
     if worst is None or (worst == "given" and not words):
         return ""
     presumed = dict.fromkeys(f"; assumes {presumption}" for step in steps for presumption in step.assumes)
-    title = _text(worst + "".join(presumed))
+    title = escaped(worst + "".join(presumed))
     return f'<span class="badge {worst}" title="{title}">{_SIGNS[worst]}{f" {worst}" * words}</span>'
 
 

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 from derive.checking.verdicts import Step
 from derive.output.reports import wording
+from derive.output.reports.classes import SIGNS, Cell, Table
 from derive.output.reports.findings import Findings
 from derive.output.terminal import printable
 from derive.reading.blocks import Source, Span
 
 _STYLES = {"wrong": "1;31", "error": "1;31", "undecided": "33", "note": "36", "fine": "32", "bold": "1", "faint": "2"}
+_STYLES |= {"matches": "32", "differs": "1;31", "missing": "2"}
 _WIDTH = 110  # of a quoted line
 _LINES = 3  # quoted from each side
 _FEW = 8  # undecided steps in a document; more are grouped by cause
@@ -19,7 +21,7 @@ Paint = Callable[[str, str], str]
 
 
 def as_text(findings: Findings, colour: bool = False, every: bool = False) -> str:
-    """The wrong steps, then each document's undecided steps and notes, then the totals. `every` groups nothing."""
+    """The wrong steps, each document's undecided steps and notes, any answers, and the totals. `every` lists all."""
 
     def paint(style: str, text: str) -> str:
         return f"\x1b[{_STYLES[style]}m{printable(text)}\x1b[0m" if colour else printable(text)
@@ -38,8 +40,11 @@ def as_text(findings: Findings, colour: bool = False, every: bool = False) -> st
                 lines.append(_entry(wording.place(span) if span else file.path, "note", text, paint))
     if lines and lines[-1]:
         lines.append("")
+    if findings.answers:
+        table = Table(findings)
+        lines += [*_mistakes(table, paint), *_table(table, paint), ""]
     counts = findings.counts
-    sure = findings.status(strict=True) == 0 and counts.total() > counts["given"]
+    sure = findings.status(strict=True) == 0 and (counts.total() > counts["given"] or findings.answers)
     style = "wrong" if not findings.ok else "fine" if sure else "undecided"
     return "\n".join([*lines, paint(style, wording.summary(findings))])
 
@@ -70,6 +75,46 @@ def _by_cause(steps: Sequence[Step], path: str, paint: Paint) -> Iterator[str]:
     if len(causes) < len(steps):
         grouped = f"{len(steps)} undecided steps are grouped by cause; `derive check --all` lists each"
         yield _entry(path, "note", grouped, paint)
+
+
+def _mistakes(table: Table, paint: Paint) -> Iterator[str]:
+    """For each problem, each wrong answer once with the files that give it; then the answers that are undecided."""
+
+    def where(cell: Cell) -> str:
+        given, step = cell.answer.given, cell.answer.wrong_step
+        place = wording.place(given.span) if given else table.files[cell.row].path
+        return place + (f" ({wording.first_wrong(step)})" if step else "")
+
+    for column in (column for column in table.columns if column.mistakes or column.undecided):
+        expected = " and ".join(quote.text for quote in column.cells[0].answer.expected)
+        yield paint("bold", f"problem {column.problem}") + printable(expected and f": the solutions have {expected}")
+        for letter, group in column.mistakes.items():
+            answer = group[0].answer
+            quoted = answer.given.text[: 2 * _WIDTH] if answer.given else ""
+            yield f"   {paint('differs', SIGNS['differs'] + letter)} {printable(quoted)}"
+            yield from (f"      {printable(line)}" for line in (*wording.answer_details(answer), *map(where, group)))
+        for cell in column.undecided:
+            why = cell.answer.message and f": {cell.answer.message}"
+            yield f"   {paint('undecided', SIGNS['undecided'])}  {printable(where(cell) + why)}"
+        yield ""
+
+
+def _table(table: Table, paint: Paint) -> Iterator[str]:
+    margin = max(map(_width, (*table.names, "matches")))
+    widths = [max(len(column.problem), len(str(len(table.files))), 3) for column in table.columns]
+
+    def row(name: str, cells: Sequence[tuple[str, str]]) -> str:
+        padded = (
+            paint(style, text) + " " * (width - len(text)) for (style, text), width in zip(cells, widths, strict=True)
+        )
+        return "  ".join([printable(name) + " " * (margin - _width(name)), *padded]).rstrip()
+
+    yield row("", [("bold", column.problem) for column in table.columns])
+    for at, name in enumerate(table.names):
+        yield row(name, [(column.cells[at].answer.verdict, column.sign(at)) for column in table.columns])
+    if len(table.files) > 1:
+        yield row("matches", [("bold", str(column.counts["matches"])) for column in table.columns])
+    yield paint("faint", "   ".join(f"{sign} {verdict}" for verdict, sign in SIGNS.items()))
 
 
 def _quotation(step: Step, paint: Paint) -> Iterator[str]:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from derive.checking.verdicts import Plain, Step
+from derive.answers.verdicts import Answer
+from derive.checking.verdicts import Counterexample, Plain, Step
 from derive.output.reports.findings import FileReport, Findings
 from derive.reading.blocks import Source, Span
 from derive.reading.names import readable
@@ -78,8 +79,10 @@ def summary(findings: Findings) -> str:
     if files and unread == len(files):
         return failed
     skipped, notes = sum(len(file.skipped) for file in files), sum(len(file.notes) for file in files)
+    answers = Counter(str(answer.verdict) for answer in findings.answers)
     parts = [
         f"{count(len(files), 'file')}, " * (len(files) > 1) + _totals(findings.counts),
+        f"{count(answers.total(), 'answer')}: {answer_totals(answers)}" * bool(answers),
         f"{count(skipped, 'display')} skipped" * bool(skipped),
         f"{count(notes, 'part')} not read" * bool(notes),
         failed * bool(unread),
@@ -96,6 +99,11 @@ def _totals(counts: Counter[str]) -> str:
     return f"{count(checked, 'step')}: " + ", ".join(f"{counts[verdict]} {verdict}" for verdict in shown) + given
 
 
+def answer_totals(counts: Counter[str]) -> str:
+    verbs = {"matches": "match", "differs": "differ", "missing": "missing", "undecided": "undecided"}
+    return ", ".join(f"{counts[one]} {one if counts[one] == 1 else many}" for one, many in verbs.items())
+
+
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
@@ -110,6 +118,10 @@ def counterexample(step: Step) -> str:
     in_chain = after and after.source is step.sign.source and after.start > step.sign.start
     if in_chain and before and after and before.source is after.source and line_of(before) != line_of(after):
         sides = f"line {line_of(before)}", f"line {line_of(after)}"
+    return _with_values(found, sides)
+
+
+def _with_values(found: Counterexample, sides: tuple[str, str]) -> str:
     values = ", ".join(f"{readable(name)} = {value(plain)}" for name, plain in found.values.items())
     digits = next((n for n in range(6, 18) if value(found.left, n) != value(found.right, n)), 6)
     outcome = f"{sides[0]} is {value(found.left, digits)}, {sides[1]} is {value(found.right, digits)}"
@@ -133,3 +145,13 @@ def details(step: Step) -> list[str]:
         by_line.setdefault(lines([use.span], step.sign.source), []).append(use.text)
     uses = (f"rests on {line}: {'; '.join(texts)}" for line, texts in by_line.items())
     return [text for text in (step.hint, counterexample(step), *uses) if text]
+
+
+def answer_details(answer: Answer) -> list[str]:
+    found = answer.counterexample
+    example = found and _with_values(found, ("the expected value", "this one"))
+    return [text for text in (answer.message, example) if text]
+
+
+def first_wrong(step: Step) -> str:
+    return f"first wrong step on {lines([step.sign], step.sign.source)}"

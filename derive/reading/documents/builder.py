@@ -17,7 +17,7 @@ _NOT_MARKED = "this looks like mathematics, but was not read: no `$` or known en
 # What starts a problem or one of its parts, at the start of a line.
 MARKER = re.compile(
     rf"""^[ \t]*+(?:(?P<problem>(?i:{PROBLEM_WORDS})[ ]\#?(?:\d+(?:\.\d+)*+[a-z]?|[A-Z]\b)
-            |Q\d+[a-h]?(?=[.:)]|[ ]?\([a-h]\)|[ ]*$)|[A-Z]\.\d{{1,2}}(?=[ .:)]))
+            |(?:Ex|Prob)\.[ ]\d+[a-z]?|Q\d+[a-h]?(?=[.:)]|[ ]?\([a-h]\)|[ ]*$)|[A-Z]\.\d{{1,2}}(?=[ .:)]))
         (?![ ][a-z](?![.)])|,)[.:)]?
     |(?:(?:Part[ ])?\(?(?P<part>[a-h]|[ivx]{{1,4}}|\d{{1,2}}[a-h]?)\)[.:]?|Part[ ](?P<named>[a-hA-H])(?:[.:]|[ ]*$)
         |(?P<both>\d{{1,2}}\.?[ ]?\([a-h])\)[.:]?|(?P<number>\d{{1,2}}[a-h]?|[a-h])\.)
@@ -156,7 +156,8 @@ class Builder:
             before = text[max(done, marker.start() - 80) : marker.start()]
             at_start = marker.start() - done <= 80 and not before.strip() and self._starts_line()
             is_next = not marker["problem"] and self.scopes.expects(_label_of(marker)) and not _REFERS.search(before)
-            if before.rstrip()[-1:] in (".", ":", "?", "!") or at_start or is_next and "\n" in before:
+            follows_on = "\n" in before or not marker.start() and marker[0].startswith(" (") and "(a" not in marker[0]
+            if before.rstrip()[-1:] in (".", ":", "?", "!") or at_start or is_next and follows_on:
                 self._add_prose(text[done : marker.start()], place)
                 done = marker.start() + self.take_markers(text[marker.start() : marker.end() + 20])
         self._add_prose(text[done:], place)

@@ -24,7 +24,7 @@ _NAMES = {
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in (kind, *names.split())}
 _DECORATED = re.compile(r"(?:my|home|homework|hw|sub|boxed|named)?(.+?)(?:s|box|env|block|orbox|orlines|-start|-end)?")
-_ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx".split()
+ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx".split()
 
 
 @lru_cache(1024)
@@ -39,8 +39,8 @@ def numeral(number: int, style: str) -> str:
     """A number as it is written in a list whose first label is `style`: 1, a, A, i or I."""
     if style in ("a", "A") and 1 <= number <= 26:
         return chr(ord(style) + number - 1)
-    if style in ("i", "I") and 1 <= number <= len(_ROMAN):
-        return _ROMAN[number - 1] if style == "i" else _ROMAN[number - 1].upper()
+    if style in ("i", "I") and 1 <= number <= len(ROMAN):
+        return ROMAN[number - 1] if style == "i" else ROMAN[number - 1].upper()
     return str(number)
 
 
@@ -103,7 +103,7 @@ class Scopes:
     def run_in_item(self, label: str) -> None:
         """An item that only its label marks, such as "(b)". It goes on with the open list of labels like it."""
         lists = [(at, scope) for at, scope in enumerate(self.stack) if at >= self._marked() and scope.kind == "list"]
-        style = "1" if label[0].isdigit() else "i" if label in _ROMAN else "a"
+        style = "1" if label[0].isdigit() else "i" if label in ROMAN else "a"
         if len(label) == 1 and any(scope.label == chr(ord(label) - 1) and scope.style == "a" for _, scope in lists):
             style = "a"  # the (i) after (h)
         same = next((at for at, scope in reversed(lists) if scope.style == style), None)

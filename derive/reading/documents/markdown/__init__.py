@@ -21,7 +21,7 @@ _ESCAPED = re.compile(r"\\[_*]|&(?:lt|gt|amp);")
 _NUMBER = re.compile(r" *\(([\w:-]+)\) *$", re.MULTILINE)
 _DISPLAY_LINE = re.compile(r"^\s*(?:\$\$|\.\. math::)", re.MULTILINE)
 _PICTURE = re.compile(
-    r"""(?:\]\(<?|src=["']|\} +|^\[[^\]\n]{1,99}\]: +)([^\n()"'<>$]{1,300}\.\w{3,4})\b""", re.MULTILINE
+    r"""(?:\]\(<?|src=["']|\} +|^\[[^\]\n]{1,99}\]: +)([^\n()"'<>$]{1,300}\.[A-Za-z]\w{2,3})\b""", re.MULTILINE
 )
 
 

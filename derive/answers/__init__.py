@@ -1,0 +1,1 @@
+"""A submission's final answers, against those of the teacher's solutions."""

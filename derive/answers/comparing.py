@@ -1,0 +1,364 @@
+"""Compare one result of a submission with one value of the solutions, as mathematics."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from derive.answers.solutions import Expected
+from derive.answers.values import Value, exactly, last_place
+from derive.answers.verdicts import Quote, Verdict
+from derive.checking.document import RAISE
+from derive.checking.judging import WORK
+from derive.checking.roles.forms import OPERATORS, derivative_order, unknowns_in
+from derive.checking.searching.counterexamples import counterexample, plain
+from derive.checking.searching.search import FAILURES, setting_for
+from derive.checking.trials.doubts import doubts_about
+from derive.checking.trials.edits import Evidence
+from derive.checking.trials.posing import Attempt
+from derive.checking.trials.questions import Term, ask_relation
+from derive.checking.trials.rounding import has_decimals
+from derive.checking.trials.trial import Trial
+from derive.checking.verdicts import Counterexample
+from derive.checking.worlds.sampling import Style
+from derive.checking.worlds.values import Undecidable
+from derive.checking.worlds.world import Budget, World
+from derive.reading.blocks import ReadError
+from derive.reading.definitions import Definition, is_name
+from derive.reading.meaning.unfold import Unfolder
+from derive.reading.names import estimated, light, readable
+from derive.reading.scope import Scope
+from derive.reading.shapes import infer
+from derive.reading.tree import NAMED, ONE, ZERO, Node, function, literal, make, num
+from derive.reading.usage import INDEX_LETTERS
+
+_WORLDS = 4  # in which two wrong answers must agree to count as one mistake
+_WHOLE = ("ceil", "floor")
+_BY_RATE_OR_SCALE = ("gamma 2", "exponential 1", "laplace 2", "normal 2")
+
+Change = Callable[[Node], Node]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    verdict: Verdict
+    message: str = ""
+    counterexample: Counterexample | None = None
+    mistake: str = ""
+
+
+def undecided(message: str) -> Comparison:
+    return Comparison("undecided", message)
+
+
+def worst(found: Sequence[Comparison]) -> Comparison:
+    return min(found, key=lambda each: ("differs", "undecided", "matches").index(each.verdict))
+
+
+def compare(value: Value, scope: Scope, expected: Expected) -> Comparison:
+    """`scope` is the submission's, with its abbreviations."""
+    try:
+        return _Comparer(value, scope, expected).compare()
+    except ReadError as error:
+        return undecided(f"not understood: {error}")
+    except RecursionError:
+        return undecided("the formula nests too deeply")
+    except Exception as error:
+        if os.environ.get(RAISE):
+            raise
+        return undecided(f"internal error, {type(error).__name__}: {error} (this is a bug in derive)")
+
+
+class _Comparer:
+    def __init__(self, value: Value, scope: Scope, expected: Expected) -> None:
+        self.given, self.own = value, scope
+        self.wanted, self.scope, self.names = expected.value, expected.scope, expected.names
+        self.abbreviations: dict[Definition, None] = {}  # of the submission, that were put in
+
+    def compare(self) -> Comparison:
+        given, wanted = _without_zero(self.given, self.wanted), _without_zero(self.wanted, self.given)
+        if not given or not wanted:
+            return undecided(f"{'the solutions give' if given else 'this is'} no value, bound or law")
+        if reason := self._other_quantity():
+            return undecided(reason)
+        head, right = self.wanted.head, wanted["="].tree if "=" in wanted else ZERO
+        is_named = head is None or len(head.free) < 2 or not right.free and right != ZERO  # as A^{-1} is
+        if not is_named and self._is_equation(self.wanted, self.scope):
+            return self._equations()
+        is_lone = len(given) == len(wanted) == 1 and {*given, *wanted} <= {"=", "<", ">"}
+        if not is_lone and given.keys() != wanted.keys():
+            return undecided("this is another kind of answer than that of the solutions")
+        pairs = zip(sorted(given), sorted(wanted), strict=True)
+        found = [self._terms(given[own], wanted[theirs], theirs) for own, theirs in pairs]
+        whole = replace(worst(found), mistake=" ".join(each.mistake for each in found))
+        if {*given, *wanted} == {"<", ">"} and is_lone and whole.verdict != "undecided":
+            if self.given.subject != self.wanted.subject:
+                return undecided("this bounds something else than the solutions do")
+            return Comparison("differs", "the inequality points the other way", mistake=f"reversed {whole.mistake}")
+        if whole.verdict != "matches" and self._is_equation(self.given, self.own):
+            return undecided("this is a relation that is yet to be solved")
+        if whole.verdict == "differs" and (self.given.is_limit or self.wanted.is_limit and self.wanted.before):
+            return undecided("it is not clear whether the answer is the limit, or what tends to it")
+        return whole
+
+    def _other_quantity(self) -> str:
+        """A value for σ is none for σ², nor is one for 2θ a value for θ."""
+        own, theirs = self.given.head, self.wanted.head
+        if own is None or theirs is None or self.given.subject == self.wanted.subject or own.has("call", *OPERATORS):
+            return ""
+        if is_name(theirs) and theirs.op != "call" and unknowns_in(theirs) - INDEX_LETTERS & unknowns_in(own):
+            is_label = own.op in ("sym", "member") and theirs.op in ("sym", "member") and not own.args + theirs.args
+            return "" if is_label else "the left side is not what the solutions give a value for"
+        return ""
+
+    def _is_equation(self, value: Value, scope: Scope) -> bool:
+        """Two formulas make an equation, unless they are equal anyway."""
+        if not value.is_equation or value.before is None:
+            return value.is_equation and value is self.given
+        shared = scope.including(self.scope.facts)
+        return _trial(value.before, value.terms["="], shared).confirmation is None
+
+    def _equations(self) -> Comparison:
+        given, wanted = self.given, self.wanted
+        if given.before and wanted.before and "=" in given.terms:
+            left, right = wanted.before.tree, wanted.terms["="].tree
+            own = Term.known(make("add", given.before.tree, make("neg", given.terms["="].tree)), None)
+            for first, second in ((left, right), (right, left)):
+                found = self._terms(own, Term.known(make("add", first, make("neg", second)), None), "")
+                if found.verdict == "matches":
+                    return found
+        return undecided("the solutions end in an equation, and this is not the same one rearranged")
+
+    def _terms(self, given: Term, wanted: Term, kind: str) -> Comparison:
+        wanted = self._exact(wanted) if kind == "=" else wanted
+        key = wanted.changed(Unfolder(self.scope))
+        renaming = self._renaming(self._own(given, key.tree, {}).tree, key.tree)
+        answer = self._own(given, key.tree, renaming)
+        if reason := self._incomparable(answer.tree, key.tree):
+            return undecided(reason)
+        if (
+            self.given.proportional
+            or self.wanted.proportional
+            or key.tree.has("constant")
+            or answer.tree.has("constant")
+        ):
+            return self._up_to_a_constant(answer, key)
+        trial = _trial(key.changed(exactly), answer, self.scope)
+        if trial.confirmation:
+            return self._confirmed(trial.confirmation, answer, key)
+        if has_decimals(key.tree) and self._agree(answer.changed(exactly), key):
+            is_precise = last_place(key.tree) is None or len(_digits(key.tree)) > 1
+            return Comparison("matches") if is_precise else undecided("the solutions give too few digits to tell")
+        if trial.failure is None:
+            return undecided(trial.reason)
+        for old, new in renaming.items():
+            if light(old) != light(new):
+                return undecided(f"it is not clear whether {readable(old)} is the {readable(new)} of the solutions")
+        reason = self._doubtful_names(given.tree, wanted.tree, trial.failure) or self._near(answer, key, kind)
+        return undecided(reason) if reason else self._refuted(trial, answer, key)
+
+    def _exact(self, wanted: Term) -> Term:
+        """The exact value in "18/67 ≈ 0.27"."""
+        before = _exact_before(self.wanted)
+        return before if before and last_place(wanted.tree) and self._agree(before, wanted) else wanted
+
+    def _agree(self, left: Term, right: Term) -> bool:
+        return _trial(left, right, self.scope).confirmation is not None
+
+    def _own(self, given: Term, key: Node, renaming: dict[str, str]) -> Term:
+        """With the submission's abbreviations put in. A name that the answer of the solutions needs stays as it is."""
+        kept = {*key.free, *filter(self.own.is_distant, self.names)}
+        frozen = frozenset(twin + suffix for name in kept for twin in self.own.twins(name) for suffix in ("", "_"))
+        unfolder = partial(Unfolder, self.own, frozen=frozen, applied=self.abbreviations)
+        return given.changed(lambda tree: _renamed(unfolder()(tree), renaming))
+
+    def _renaming(self, answer: Node, key: Node) -> dict[str, str]:
+        """The letters of the solutions, for those that the submission writes in another weight or case."""
+        found = {}
+        for name in answer.free - self.names - key.free:
+            same = [other for other in (*key.free, *sorted(self.names)) if light(other) == light(name)]
+            cased = [other for other in key.free - answer.free if light(other).swapcase() == light(name)]
+            if same or len(cased) == 1:
+                found[name] = sorted(same, key=lambda other: other not in key.free)[0] if same else cased[0]
+        return found
+
+    def _incomparable(self, answer: Node, key: Node) -> str:
+        """Why it would prove nothing if the two were equal."""
+        head = self.wanted.head
+        if any(op in answer.ops - key.ops for op in OPERATORS):
+            return "this is yet to be worked out"
+        if answer.has("pm", "mp") != key.has("pm", "mp"):
+            return "only one of the two answers has a ± in it"
+        while head is not None and (head.op in ("diff", "at", "fn") or head.op == "pow" and is_name(head)):
+            head = head.args[0]
+        unknown = light(estimated(head.name)) if head is not None and head.op in NAMED else None
+        if unknown in unknowns_in(answer) - unknowns_in(key) and not derivative_order(self.wanted.head):
+            return f"this still has {readable(unknown or '')} in it"
+        return ""
+
+    def _up_to_a_constant(self, answer: Term, key: Term) -> Comparison:
+        heads = [head for head in (self.wanted.head, self.given.head) if head is not None]
+        calls = [node for head in heads for node in head.walk() if node.op == "call"]
+        unknowns = tuple(
+            sorted({name for arg in calls[0].args if arg.op != "given" for name in arg.free} if calls else ())
+        )
+        is_scaled = self.given.proportional or self.wanted.proportional
+        if unknowns and (self.wanted.proportional if is_scaled else key.tree.has("constant")):
+            left, right = (term.changed(_without_constant) for term in (key, answer))
+            ask = ask_relation(left, "=", right, "proportional" if is_scaled else "constant", unknowns)
+            if Trial(ask, self.scope, Budget(WORK[Evidence.NONE])).confirmation:
+                return Comparison("matches", "up to a constant")
+        return undecided("one of the two answers is given only up to a constant")
+
+    def _confirmed(self, attempt: Attempt, answer: Term, key: Term) -> Comparison:
+        own, theirs = (term.read(frozenset())[1] for term in (answer, key))
+        for flip in sorted(attempt.view.flipped - (own - theirs)):
+            return undecided(f"the two agree if {flip}")
+        if attempt.problem and attempt.problem.conclusion.has("rounded") and last_place(answer.tree):
+            before = _exact_before(self.given)
+            if not _digits(answer.tree):
+                return undecided("this has too few digits to tell")
+            if before and self._agree(before, answer.changed(exactly)) and not self._agree(key, before):
+                return undecided("the decimal agrees, but the exact value before it does not")
+        return Comparison("matches", "; ".join(f"assumes {each}" for each in attempt.presumed))
+
+    def _doubtful_names(self, given: Node, wanted: Node, failure: Attempt) -> str:
+        """Why the names on one side only may be related to those on the other, in a way that was not read."""
+        theirs, own = (side.free - INDEX_LETTERS.difference("nmt") for side in _sides(failure))
+        gained, lost = sorted(own - theirs), sorted(theirs - own)
+        for name in gained:
+            if name not in self.names or name in self.own.unread or "described" in self.own.about(name).traits:
+                return f"it is not clear what {readable(name)} stands for"
+        for name in sorted(given.free - wanted.free - theirs - own):
+            is_theirs = self.scope.definitions.has_value(name) and not self.own.definitions.has_value(name)
+            if is_theirs and name in self.own.usage.introduced:
+                return f"it is not clear what {readable(name)} stands for"
+        for name in sorted(given.free & (wanted.free | theirs)):
+            if (estimated(name) != name or name in theirs) and self._is_abbreviation(name):
+                return f"this rests on the submission's own value of {readable(name)}"
+        if gained and lost:
+            return f"it is not clear how {readable(gained[0])} is related to {readable(lost[0])}"
+        if (
+            lost
+            and not own
+            and literal(_sides(failure)[1]) not in (0, 1)
+            or gained
+            and not theirs
+            and not self._is_settled(gained)
+        ):
+            return "one answer is a number, and the other a formula"
+        return ""
+
+    def _is_abbreviation(self, name: str) -> bool:
+        found = self.own.definitions.table.get(name)
+        return (
+            bool(found and found[0].body.free)
+            and name not in self.own.usage.variables
+            and not self.own.is_distant(name)
+        )
+
+    def _is_settled(self, names: Iterable[str]) -> bool:
+        return all(map(self.scope.is_settled, names))
+
+    def _near(self, answer: Term, key: Term, kind: str) -> str:
+        """A difference that may be one of convention."""
+        for reason, changes in self._conventions(answer.tree, key.tree, kind):
+            if self._agree(key.changed(changes[0]), answer.changed(changes[1])):
+                return reason
+        return ""
+
+    def _conventions(self, answer: Node, key: Node, kind: str) -> Iterator[tuple[str, tuple[Change, Change]]]:
+        """Each with what it does to the answer of the solutions, and to that of the submission."""
+        if derivative_order(self.wanted.head):
+            yield "this is the transpose, as in the other layout", (exactly, partial(make, "transpose"))
+        if not answer.free and last_place(answer):
+            yield "this agrees if it is a percentage", (partial(make, "mul", num(100)), lambda tree: tree)
+        if kind in _BY_RATE_OR_SCALE:
+            for change in (partial(make, "div", ONE), lambda tree: make("mul", tree, tree)):
+                yield "the law may be written with other parameters here", (exactly, change)
+        if not {answer.name, key.name}.isdisjoint(_WHOLE) or kind in ("<", ">") and not answer.free:
+            for name in _WHOLE:
+                yield "the two agree as whole numbers", (partial(_whole, name), partial(_whole, name))
+
+    def _refuted(self, trial: Trial, answer: Term, key: Term) -> Comparison:
+        assert trial.failure
+        theirs, own = _sides(trial.failure)
+        if lone := [name for name in theirs.free ^ own.free if not self.scope.is_settled(name)]:
+            # The checker doubts a name on one side only. These have been accounted for.
+            facts = {name: self.scope.about(name) for name in lone}
+            known = {name: replace(f, traits=f.traits - {"described"} | {"given"}) for name, f in facts.items()}
+            trial = _trial(key.changed(exactly), answer, self.scope.including(known))
+        if (failure := trial.failure) is None or trial.confirmation:
+            return undecided(trial.reason)
+        for doubt in doubts_about(trial, failure):
+            return undecided(doubt.message)
+        if failure.problem is None or failure.result.world is None:
+            infer([key.tree], self.scope)  # raises if it is the solutions whose shapes were misread
+            return Comparison("differs", f"the shapes do not fit: {failure.error}", mistake=repr(own))
+        found = counterexample(failure.problem, failure.result.world)
+        unit = max(last_place(answer.tree) or 0, last_place(key.tree) or 0)
+        left, right = found.left, found.right
+        if isinstance(left, int | float) and isinstance(right, int | float) and abs(left - right) < unit:
+            return undecided("the last digit is off, as if it were cut and not rounded")
+        used = " and ".join(Quote(each.source, ()).text for each in self.abbreviations if each.source)
+        return Comparison("differs", used and f"where {used}", found, _fingerprint(failure) or repr(own))
+
+
+def _trial(left: Term, right: Term, scope: Scope) -> Trial:
+    return Trial(ask_relation(left, "=", right), scope, Budget(WORK[Evidence.NONE]))
+
+
+def _sides(attempt: Attempt) -> tuple[Node, Node]:
+    """The answer of the solutions and that of the submission, written out."""
+    whole = attempt.written[0] if attempt.view.part == "whole" and attempt.written else attempt.question.conclusion
+    if whole.op != "rel":
+        raise ReadError("the two answers have several values each")
+    return whole.args[0], whole.args[1]
+
+
+def _exact_before(value: Value) -> Term | None:
+    """The side before the last, if it is a number with no decimal in it."""
+    tree = value.before.readable if value.before else None
+    return value.before if tree and not tree.free and not has_decimals(tree) else None
+
+
+def _whole(name: str, tree: Node) -> Node:
+    return function(name, tree.args[0] if tree.name in _WHOLE else tree)
+
+
+def _without_zero(value: Value, other: Value) -> dict[str, Term]:
+    """The terms, without the "0 <" that goes without saying."""
+    is_plain = len(value.terms) == 2 and ">" in value.terms and len(other.terms) == 1
+    return {"<": value.terms["<"]} if is_plain and value.terms[">"].readable == ZERO else value.terms
+
+
+def _without_constant(tree: Node) -> Node:
+    return ZERO if tree.op == "constant" else tree.map(_without_constant)
+
+
+def _renamed(tree: Node, names: dict[str, str]) -> Node:
+    if tree.free.isdisjoint(names):
+        return tree
+    name = names.get(tree.name, tree.name) if tree.op in NAMED else tree.name
+    return Node(tree.op, tuple(_renamed(arg, names) for arg in tree.args), name, tree.span)
+
+
+def _digits(decimal: Node) -> str:
+    """The significant ones."""
+    written = next(node.name for node in decimal.walk() if node.op == "num")
+    return written.partition("e")[0].replace(".", "").lstrip("0")
+
+
+def _fingerprint(failure: Attempt) -> str:
+    """The values of a submission's answer in a few fixed worlds, where it has at least two."""
+    problem, values = failure.problem, []
+    if problem is None or failure.view.part != "whole":
+        return ""
+    setting = setting_for(problem)
+    for seed in range(4 * _WORLDS):
+        with suppress(*FAILURES, Undecidable):
+            values.append((seed, plain(World(setting, seed, Style(undeclared="positive"))(problem.conclusion.args[1]))))
+        if len(values) == _WORLDS:
+            break
+    return repr(values) if len(values) > 1 else ""

@@ -1,0 +1,205 @@
+"""Pick a submission's answer to each problem as a teaching assistant would, and give it a verdict.
+
+A wrong verdict costs marks. So one stands only if no other way to read the submission would change it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from derive.answers.comparing import Comparison, compare, undecided, worst
+from derive.answers.outline import Place
+from derive.answers.results import Result, words_in
+from derive.answers.scopes import Checked
+from derive.answers.solutions import Expected, Problem, Solutions
+from derive.answers.values import Value, value_of
+from derive.answers.verdicts import Answer
+from derive.answers.work import Submission, Work
+from derive.checking.worlds.values import precision
+from derive.reading.scope import Scope
+
+
+class Mark(NamedTuple):
+    found: Comparison
+    result: Result | None = None  # that was taken for the answer
+
+
+def answers_in(checked: Checked, solutions: Solutions) -> tuple[Answer, ...]:
+    """One answer for each problem or part of the solutions, in their order."""
+    with precision():
+        submission = Submission(checked, solutions)
+        marks = _Marker(submission).marks()
+    return tuple(
+        replace(_answer(problem, marks[problem.place]), wrong_step=submission.wrong_step(problem))
+        for problem in solutions.problems
+    )
+
+
+def unread(solutions: Solutions) -> tuple[Answer, ...]:
+    """The answers of a file that could not be read."""
+    return tuple(_answer(problem, Mark(undecided("the file was not read"))) for problem in solutions.problems)
+
+
+def _answer(problem: Problem, mark: Mark) -> Answer:
+    found, given = mark.found, mark.result.quote if mark.result else None
+    expected = tuple(each.result.quote for each in problem.expected)
+    return Answer(problem.label, found.verdict, found.message, given, expected, found.counterexample, found.mistake)
+
+
+class _Marker:
+    def __init__(self, submission: Submission) -> None:
+        self.submission, self.problems = submission, submission.problems
+        self.read, self.compare = cache(self._read), cache(self._compare)
+
+    def marks(self) -> dict[Place, Mark]:
+        first = {problem.place: self._mark(problem, self.submission.works[problem.place]) for problem in self.problems}
+        marks = dict(first)
+        for problem in self.problems:
+            found, result = first[problem.place]
+            if found.verdict in ("differs", "missing") and (doubt := self._misplaced(problem, first)):
+                marks[problem.place] = Mark(undecided(doubt), result)
+        return marks
+
+    # One result against one expected value.
+
+    def _read(self, result: Result, expected: Expected) -> tuple[Value, Scope]:
+        scope = self.submission.scope_of(result).including(expected.scope.facts)
+        return value_of(result, scope, expected.value), scope
+
+    def _compare(self, result: Result, expected: Expected) -> Comparison:
+        return compare(*self.read(result, expected), expected)
+
+    def _subject(self, result: Result, expected: Expected) -> str:
+        return self.read(result, expected)[0].subject
+
+    def _about(self, results: Sequence[Result], expected: Expected) -> list[Result]:
+        """Those that have the left side of the solutions."""
+        subject = expected.value.subject
+        return [each for each in results if subject and self._subject(each, expected) == subject]
+
+    def _matching(self, results: Sequence[Result], expected: Expected) -> Result | None:
+        candidates = (each for each in reversed(results) if each.role != "mention" or each.quote.tokens[1:])
+        return next((each for each in candidates if self.compare(each, expected).verdict == "matches"), None)
+
+    # One problem, with its number taken at its word.
+
+    def _mark(self, problem: Problem, work: Work) -> Mark:
+        judge = self._only if len(problem.expected) == 1 else self._one_of_several
+        finals = [(expected, self._finals(work, expected)) for expected in problem.expected]
+        if not any(results for _, results in finals):
+            return self._without_result(problem, work)
+        marks = [judge(problem, work, results, expected) for expected, results in finals]
+        found, result = next(mark for mark in marks if mark.found is worst([each.found for each in marks]))
+        if found.verdict == "differs" and problem.asks_for_proof:
+            return Mark(undecided("the problem asks for a proof, and this one ends otherwise"), result)
+        if found.verdict == "differs" and work.gives_up:
+            return Mark(undecided("the work breaks off"), result)
+        return Mark(found, result)
+
+    def _finals(self, work: Work, expected: Expected) -> list[Result]:
+        """The results that may be the answer: the boxed ones, if there are any."""
+        is_formula = any(term.readable and term.tree.free for term in expected.value.terms.values())
+        found: list[Result] = []
+        for result in work.results:
+            is_stated = any(each.role == "claim" for each in self._about(found, expected))
+            may_be_meant = result.role == "comment" or result.role == "condition" and not is_stated
+            is_stray_number = is_formula and bool(found) and result.is_number and not (result.box or result.announced)
+            if (result.role == "claim" or may_be_meant and self._about([result], expected)) and not is_stray_number:
+                found.append(result)
+        boxed = [each for each in work.earlier + found if each.box]
+        return boxed if boxed and not (found and found[-1].announced and not found[-1].box) else found
+
+    def _only(self, problem: Problem, work: Work, finals: Sequence[Result], expected: Expected) -> Mark:
+        about, last = self._about(finals, expected), finals[-1]
+        result = about[-1] if about and self._subject(last, expected) and not last.announced else last
+        found = self.compare(result, expected)
+        if "or" in [each.link for each in work.beside(result)]:
+            return Mark(undecided("this is one of several alternatives"), result)
+        if found.verdict == "matches":
+            rivals = [each for each in finals if each.box or each in work.beside(result)]
+            subject = self._subject(result, expected)
+            for rival in (each for each in rivals if self._subject(each, expected) == subject):
+                if self.compare(rival, expected).verdict == "differs":
+                    return Mark(undecided(f"this matches, but the answer on line {rival.quote.line} differs"), result)
+        elif found.verdict == "differs" and (doubt := self._doubt(problem, work, result, expected)):
+            return Mark(undecided(doubt), result)
+        return Mark(found, result)
+
+    def _one_of_several(self, problem: Problem, work: Work, finals: Sequence[Result], expected: Expected) -> Mark:
+        subjects, about = [each.value.subject for each in problem.expected], self._about(finals, expected)
+        if about and subjects.count(expected.value.subject) == 1:
+            found = self.compare(about[-1], expected)
+            is_doubted = found.verdict == "differs" and self._matching(work.results, expected)
+            return Mark(undecided("this differs, but another formula here matches") if is_doubted else found, about[-1])
+        others = set(subjects) - {expected.value.subject, ""}
+        last = list(finals[-len(subjects) :])
+        if last and work.beside(last[0])[0] not in last:
+            return Mark(undecided("this gives more values than the solutions do"), last[-1])
+        if not expected.value.subject or subjects.count(expected.value.subject) == 1:
+            last = last[problem.expected.index(expected) :][:1]  # only their order tells which is which
+        if result := self._matching([each for each in last if self._subject(each, expected) not in others], expected):
+            return Mark(self.compare(result, expected), result)
+        return Mark(undecided("the answer has several values, and not all were found"), finals[-1] if finals else None)
+
+    def _doubt(self, problem: Problem, work: Work, result: Result, expected: Expected) -> str:
+        """Why a result that differs may not be the answer."""
+        others = [*work.earlier, *work.results, *self.submission.loose(problem).results]
+        if result in work.results and [each for each in others if each.box] == [result]:
+            others = work.results[work.results.index(result) :]  # only what comes after the box can overrule it
+        if other := self._matching(others, expected):
+            return f"this differs, but the formula on line {other.quote.line} matches"
+        if result.box or result.announced:
+            return ""
+        subject = self._subject(result, expected)
+        if subject != expected.value.subject and (subject in problem.others or subject.startswith("'")):
+            return "the work seems to stop before its answer"
+        is_named = bool(subject) and subject == expected.value.subject
+        goes_on = bool(subject) and len(result.rest.split()) > 2
+        if not is_named and (goes_on or any(len(words_in(sentence)) > 2 for sentence in work.after(result))):
+            return "the answer may be in the words after this"
+        return ""
+
+    def _without_result(self, problem: Problem, work: Work) -> Mark:
+        """An answer that stands outside its part is taken only if it matches, and matches no other."""
+        claims = work.earlier or ([] if work.text else self.submission.loose(problem).claims)
+        for expected in problem.expected if len(problem.expected) == 1 else ():
+            result = self._matching(self._about(claims, expected)[-1:] or [c for c in claims if c.box], expected)
+            others = (each for other in self.problems if other is not problem for each in other.expected)
+            if result and not any(self._matching([result], each) for each in others):
+                return Mark(self.compare(result, expected), result)
+        if reason := self.submission.why_not_missing(problem):
+            return Mark(undecided(reason if problem.expected else "the solutions give no formula for this"))
+        return Mark(Comparison("missing", "no answer is given" if work.stretches else "the problem is absent"))
+
+    # The problems together.
+
+    def _misplaced(self, problem: Problem, marks: dict[Place, Mark]) -> str:
+        """Why the answer may stand under another number."""
+        own = marks[problem.place].result
+        for other in self.problems:
+            found, theirs = marks[other.place]
+            if other is problem:
+                continue
+            unused = [each for each in self.submission.works[other.place].claims if each is not theirs and not own]
+            if stray := next(filter(None, (self._matching(unused, each) for each in problem.expected)), None):
+                return f"the formula on line {stray.quote.line}, under {other.label}, matches this problem"
+            if found.verdict == "matches":
+                continue
+            if theirs and any(self._matching([theirs], each) for each in problem.expected):
+                return f"the answer under {other.label} matches this problem"
+            if own and any(self._matching([own], each) for each in other.expected):
+                return f"this matches the answer to {other.label}"
+        for depth in range(1, len(problem.place) + 1):
+            # A counter does not know what was left out. It is right up to the last answer that fits its number.
+            siblings = self.submission.counted(problem.place[:depth])
+            fitting = [each.place[:depth] for each in self.problems if self._fits(each, marks[each.place])]
+            sure = max((at + 1 for at, place in enumerate(siblings) if place in fitting), default=0)
+            unsure = siblings[sure:]
+            if problem.place[:depth] in unsure and any(each.place == unsure[0] for each in self.submission.stretches):
+                return "the numbers come from a counter, and there are not as many as in the solutions"
+        return ""
+
+    def _fits(self, problem: Problem, mark: Mark) -> bool:
+        is_about = any(self._about([mark.result], each) for each in problem.expected if mark.result)
+        return mark.found.verdict == "matches" or mark.found.verdict == "differs" and is_about

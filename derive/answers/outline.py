@@ -1,0 +1,221 @@
+"""Cut a document into its problems and their parts, however they are marked."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from derive.reading.blocks import Block, Break, Maths, Prose
+from derive.reading.documents.builder import PROBLEM_WORDS
+from derive.reading.documents.scopes import ROMAN
+
+# A problem's number, then the position of each part within it: 2(b) and 2.2 are both ("2", "2").
+Place = tuple[str, ...]
+# What may mark a problem, the plainest first; or else a part.
+Kind = Literal["named", "numbered", "solution", "counted", "item", "titled", "part"]
+
+_PART = r"[a-z]|[ivx]{2,4}"
+_NUMBER = (
+    rf"(?P<number>(?:[A-Z]\.)?\d{{1,3}}(?:\.\d{{1,2}})*)(?:(?:\.? ?\(|\.|,? [Pp]art \(?| (?=\w\)))?(?P<part>{_PART}))?"
+)
+_NAMED = re.compile(
+    rf"\W*(?i:(?:(?:my )?(?:solutions?|answers?) (?:to|of|for) )?(?:(?:home|hw|sub)?(?:work)?(?:{PROBLEM_WORDS})"
+    rf"|(?:prob|exer|exo|ex|q)\.?|p(?=\d)|(?:solution|answer)(?= \d)))"
+    rf"(?:\W{{0,2}}(?:No\. ?)?(?:{_NUMBER}|(?P<capital>[A-Z]))(?![\w'’])|(?!\w)(?! [Ss](?:et|heet)\b))"
+)
+_NUMBERED = re.compile(rf"\W*{_NUMBER}(?![\w'’-])")
+_LETTERED = re.compile(rf"(?i)\W*(?:(?:sub)?part\W*({_PART}|\d)\b|({_PART})(?:\W*$|[.):]))")
+_COUNTER = re.compile(r" the[a-zA-Z]{3,}")  # what is left of `\theproblem` in a title
+_RUN_IN_LEVEL = 5  # a heading this deep ends no problem
+
+
+@dataclass(eq=False)
+class Stretch:
+    """The blocks from one mark to the next. Those before all problems are at (), and others outside them at None."""
+
+    place: Place | None
+    label: str = ""  # as a report gives it: "2b"
+    title: frozenset[str] = frozenset()  # the words of a problem's heading
+    style: str = ""  # how its part is marked: "a", "i", "1", or "." for a number such as 2.1
+    counted: bool = False  # a counter gave it its place, which is off by one if something before it was left out
+    blocks: list[Block] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Mark:
+    at: int  # among the blocks
+    kind: Kind
+    number: Place = ()
+    part: str = ""
+    level: int = 0
+    heading: bool = False
+    title: frozenset[str] = frozenset()
+    counted: bool = False
+
+
+def outline(blocks: Sequence[Block], titles: Mapping[frozenset[str], Place], sole: Place | None) -> list[Stretch]:
+    """The stretches of a document, in order.
+
+    `titles` places the headings that have no written number. A text that marks no problem is the `sole` one, if given.
+    """
+    marks = list(_marks(blocks))
+    problems = {mark.at: mark for mark in _numbered(_problems(marks, titles), titles, blocks)}
+    cutter = _Cutter([mark for mark in marks if mark.at not in problems], problems)
+    if sole and not problems:
+        cutter.open(_Mark(-1, "counted", sole))
+    for at, block in enumerate(blocks):
+        cutter.add(at, block)
+    return cutter.stretches
+
+
+def _marks(blocks: Sequence[Block]) -> Iterator[_Mark]:
+    for at, block in enumerate(blocks):
+        if not isinstance(block, Break):
+            continue
+        if block.kind == "open" and block.title == "solution" and block.number:
+            yield _Mark(at, "solution", tuple(block.number.split(".")), level=_RUN_IN_LEVEL - 1)
+        elif block.kind == "section" or block.kind == "item" and block.title:
+            yield _mark(at, block)
+
+
+def _mark(at: int, block: Break) -> _Mark:
+    heading, title = block.kind == "section", block.title
+    mark = _Mark(at, "titled", level=block.level, heading=heading, counted=not heading and not block.run_in)
+    found = _NAMED.match(title) or _NUMBERED.match(title)
+    if found and found.re is _NAMED and not (found["number"] or found["capital"]):
+        given = _NUMBERED.match(block.number)
+        title = _COUNTER.sub(" ", title)
+        return replace(_with_number(mark, given) if given else mark, kind="named", title=_words(title[found.end() :]))
+    if found:
+        kind: Kind = "named" if found.re is _NAMED else "numbered" if heading else "item"
+        return replace(_with_number(mark, found), kind=kind, title=_words(title[found.end() :]))
+    if lettered := _LETTERED.match(title):
+        return replace(mark, kind="part", part=(lettered[1] or lettered[2]).lower())
+    if block.number:
+        return replace(mark, kind="counted", number=(block.number,), title=_words(title), counted=True)
+    return replace(mark, title=_words(title))
+
+
+def _with_number(mark: _Mark, found: re.Match[str]) -> _Mark:
+    number = found["number"] or found["capital"]
+    return replace(mark, number=tuple(part.lstrip("0") or "0" for part in number.split(".")), part=found["part"] or "")
+
+
+def _words(title: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W\d_]{3,}", title.lower())) - {"the", "and", "for", "points", "marks", "pts"}
+
+
+def _problems(marks: Sequence[_Mark], titles: Mapping[frozenset[str], Place]) -> list[_Mark]:
+    """The marks of the plainest kind that the document has. A lone heading is only its title."""
+
+    def outermost(kind: Kind, least: int = 1) -> list[_Mark]:
+        found = [mark for mark in marks if mark.kind == kind and (mark.heading or kind != "titled")]
+        levels = Counter(mark.level for mark in found)
+        level = min((level for level, count in levels.items() if count >= least), default=None)
+        return [mark for mark in found if mark.level == level]
+
+    items = outermost("item")
+    restarts = [mark.number for mark in items if not mark.part].count(("1",)) not in (0, 1, len(items))
+    known = [mark for mark in marks if mark.heading and mark.kind in ("counted", "titled") and mark.title in titles]
+    return (
+        [mark for mark in marks if mark.kind == "named" and (mark.number or not mark.title)]
+        or outermost("numbered")
+        or outermost("solution")
+        or outermost("counted", 2)
+        or outermost("named", 2)
+        or known
+        or (outermost("titled", 2) if restarts else [])
+        or items
+        or outermost("titled", 2)
+        or [mark for mark in marks if mark.kind == "named"]
+    )
+
+
+def _numbered(marks: Sequence[_Mark], titles: Mapping[frozenset[str], Place], blocks: Sequence[Block]) -> list[_Mark]:
+    """Give each problem its number: the written one, that of its title, or else the next."""
+    done: list[_Mark] = []
+    for mark, following in zip(marks, [*marks[1:], None], strict=False):
+        is_empty = following and not any(isinstance(each, Prose | Maths) for each in blocks[mark.at : following.at])
+        if is_empty and following and following.heading and following.number and not mark.number:
+            continue  # a command that prints its own heading
+        last = done[-1].number if done else ("0",)
+        is_repeated = mark.kind == "item" and mark.counted and mark.number == ("1",) and bool(done) and not mark.part
+        if (mark.counted or not mark.number) and mark.title in titles:
+            mark = replace(mark, number=titles[mark.title], counted=False)
+        elif not mark.number or is_repeated and len({each.number for each in marks}) == 1:
+            next_number = str(int(last[-1]) + 1) if last[-1].isdigit() else chr(ord(last[-1]) + 1)
+            mark = replace(mark, number=(*last[:-1], next_number), counted=True)
+        done.append(mark)
+    return done
+
+
+class _Cutter:
+    """Follows the marks within each problem. Letters make its parts where it has any, and numbers only otherwise."""
+
+    def __init__(self, others: Sequence[_Mark], problems: Mapping[int, _Mark]) -> None:
+        self.others, self.problems = {mark.at: mark for mark in others}, problems
+        self.stretches = [Stretch(())]
+        self.problem: _Mark | None = None
+        self.letter = ""  # of the latest lettered part
+        self.items: list[_Mark] = []  # the parts in the list that is open
+        self.lists: list[int] = []  # how deep each open list is
+
+    def add(self, at: int, block: Block) -> None:
+        if at in self.problems:
+            self.open(self.problems[at])
+        elif at in self.others and self.problem:
+            self._pass(self.others[at], self.problem)
+        if isinstance(block, Break) and block.kind == "item" and block.level not in self.lists:
+            self.lists.append(block.level)
+        elif isinstance(block, Break) and (block.kind, block.title) == ("close", "list") and self.lists:
+            self._close_list(self.lists.pop())
+        self.stretches[-1].blocks.append(block)
+
+    def open(self, problem: _Mark) -> None:
+        self.problem, self.letter, self.items = problem, "", []
+        self.stretches.append(Stretch(problem.number, ".".join(problem.number), problem.title, counted=problem.counted))
+        if problem.part:
+            self._part(replace(problem, counted=False), problem)
+
+    def _pass(self, mark: _Mark, problem: _Mark) -> None:
+        is_within = len(mark.number) > len(problem.number) and mark.number[: len(problem.number)] == problem.number
+        if mark.kind == "part" or mark.part and mark.number == problem.number:
+            self._part(mark, problem)
+        elif is_within:
+            self.stretches.append(Stretch(mark.number, ".".join(mark.number), style="."))
+        elif mark.heading and mark.level <= (problem.level if problem.heading else _RUN_IN_LEVEL - 1) and self.problems:
+            self.problem = None
+            self.stretches.append(Stretch(None))
+        elif mark.kind in ("item", "counted", "numbered") and len(mark.number) == 1 and self._may_count(mark, problem):
+            self._part(replace(mark, part=mark.number[0]), problem)
+
+    def _may_count(self, mark: _Mark, problem: _Mark) -> bool:
+        end = min((at for at in self.problems if at > problem.at), default=max(self.others) + 1)
+        has_letters = any(other.kind == "part" for at, other in self.others.items() if problem.at < at < end)
+        first = self.items[0] if self.items else mark
+        return not has_letters and not problem.part and (first.heading, first.level) == (mark.heading, mark.level)
+
+    def _part(self, mark: _Mark, problem: _Mark) -> None:
+        place, label, part = problem.number, ".".join(problem.number), mark.part
+        if part in ROMAN and (len(part) > 1 or self.letter != chr(ord(part) - 1)):
+            style, position = "i", ROMAN.index(part) + 1
+            if self.letter:
+                place, label = (*place, str(ord(self.letter) - ord("a") + 1)), label + self.letter
+        elif len(part) == 1 and part.isalpha():
+            style, position, self.letter = "a", ord(part) - ord("a") + 1, part
+        elif part.isdigit():
+            style, position = "1", int(part)
+        else:
+            return
+        self.items.append(mark)
+        label += part if style == "a" else f".{part}"
+        self.stretches.append(Stretch((*place, str(position)), label, style=style, counted=mark.counted))
+
+    def _close_list(self, level: int) -> None:
+        """What follows a list of several parts belongs to none of them."""
+        listed = [mark for mark in self.items if not mark.heading and mark.level == level]
+        self.items = [mark for mark in self.items if mark not in listed]
+        last = self.stretches[-1]
+        if len(listed) > 1 and listed[-1].counted and last.place:
+            self.stretches += [replace(each, blocks=[]) for each in self.stretches if each.place == last.place[:-1]][:1]

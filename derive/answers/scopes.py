@@ -1,0 +1,33 @@
+"""What is known at each point of a document."""
+
+from dataclasses import dataclass, replace
+
+from derive.checking.document import begin, check_section, in_order
+from derive.checking.verdicts import Prover, Step
+from derive.reading.blocks import Break, Document, Span
+from derive.reading.scope import Scope
+from derive.reading.syntax.sentences import Sentence, sections
+
+
+@dataclass(frozen=True)
+class Checked:
+    document: Document
+    steps: list[Step]
+    scopes: dict[Span, Scope]  # just after each formula and stretch of prose
+
+    @classmethod
+    def of(cls, document: Document, assume: str = "", prover: Prover | None = None) -> "Checked":
+        context, steps, after = begin(document, assume), list[Step](), dict[Span, Scope]()
+        for section in sections(document.blocks):
+            for statement, found in check_section(context, section, prover):
+                steps += found
+                after[statement.formula.maths.span] = replace(context.scope.copy(), later=context.scope.later)
+        scopes, scope = {}, Scope()
+        for block in document.blocks:
+            if not isinstance(block, Break) and block.span:
+                scopes[block.span] = scope = after.get(block.span, scope)
+        return cls(document, in_order(steps, document), scopes)
+
+    def scope_after(self, sentence: Sentence) -> Scope:
+        """For a sentence that has a formula."""
+        return self.scopes[sentence.formulas[-1].maths.span]

@@ -1,0 +1,186 @@
+"""What a submission has for each problem, and why that may not be all."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from derive.answers.outline import Place, Stretch, outline
+from derive.answers.results import Result, holds, listed_with, results_in, sentences_in, sets_a_task, words_in
+from derive.answers.scopes import Checked
+from derive.answers.solutions import Problem, Solutions, split, within
+from derive.checking.verdicts import Step
+from derive.reading.blocks import Maths
+from derive.reading.documents.builder import PROBLEM_WORDS
+from derive.reading.scope import Scope
+from derive.reading.syntax.sentences import Sentence
+
+MOST_RESULTS = 30  # of one part, that are compared with the solutions
+_RESTATED = 0.7  # the share of a sentence's words that the question has too
+_EXCUSE = re.compile(
+    r"(?i)\b(?:skip\w*|to ?do|tbd|n/a|omitted|blank|unanswered|no (?:answer|idea|time|attempt)|out of time"
+    r"|gave up|stuck|not (?:attempted|done|finished|solved)"
+    r"|(?:I|we) (?:(?:did|could|can|do|was)(?: ?not|n?['’]t)) (?:\w+ ){0,2}?"
+    r"(?:get|do|finish|solve|work|figure|attempt|know|manage|have time|understand)|your (?:answer|solution) here)\b"
+)
+_ELSEWHERE = re.compile(r"(?i)\b(?:attach\w+|photo\w*|scan\w*|see|above|below|appendix|handwritten|on paper)\b")
+_NO_CONTENT = frozenset("solution solutions answer proof points point marks pts part sorry".split())
+
+
+@dataclass(frozen=True)
+class Work:
+    """Some stretches of a submission, without the question where they repeat it."""
+
+    stretches: list[Stretch]
+    text: list[Sentence]
+    results: list[Result]
+    earlier: list[Result]  # claims before its solution opens
+    has_solution_block: bool
+
+    @property
+    def claims(self) -> list[Result]:
+        return [each for each in self.results if each.role == "claim"]
+
+    @property
+    def is_blank(self) -> bool:
+        return not any(words_in(sentence) - _NO_CONTENT or sentence.formulas for sentence in self.text)
+
+    @property
+    def gives_up(self) -> bool:
+        """Whether it ends by saying that it was skipped or not finished."""
+        return any(_EXCUSE.search(each.text) and not _ELSEWHERE.search(each.text) for each in self.text[-2:])
+
+    def beside(self, result: Result) -> list[Result]:
+        return listed_with(result, [each for each in self.results if each.role != "premise"])
+
+    def after(self, result: Result) -> list[Sentence]:
+        return self.text[self.text.index(result.sentence) + 1 :] if result.sentence in self.text else []
+
+
+class Submission:
+    def __init__(self, checked: Checked, solutions: Solutions) -> None:
+        self.checked, self.problems = checked, solutions.problems
+        self.numbers = {problem.place[:1] for problem in self.problems}
+        sole = min(self.numbers) if len(self.numbers) == 1 else None
+        self.stretches = outline(checked.document.blocks, solutions.titles, sole)
+        self.works = {problem.place: self._work(problem, self._own(problem)) for problem in self.problems}
+
+    def loose(self, problem: Problem) -> Work:
+        """What stands under a problem's number, but in none of its parts."""
+        return self._work(problem, within(problem.place[:1], self._untaken))
+
+    def scope_of(self, result: Result) -> Scope:
+        """That of its sentence, with the names that the next one goes on to define: "Here S = ..."."""
+        scope = self.checked.scope_after(result.sentence)
+        scope = replace(scope.copy(), later=scope.later)
+        following = [each for work in self.works.values() for each in work.after(result) if each.formulas]
+        for definition in self.checked.scope_after(following[0]).definitions if following else ():
+            if definition.body.free and not scope.definitions.find(definition.name):
+                scope.definitions.add(definition)
+        return scope
+
+    def wrong_step(self, problem: Problem) -> Step | None:
+        blocks = (block for each in self.works[problem.place].stretches for block in each.blocks)
+        spans = [block.span for block in blocks if isinstance(block, Maths)]
+        wrong = (step for step in self.checked.steps if step.verdict == "wrong")
+        return next((step for step in wrong if any(holds(span, step.sign) for span in spans)), None)
+
+    def why_not_missing(self, problem: Problem) -> str:
+        """Where an answer may be, though no result was found for the problem. Nothing, if there surely is none."""
+        work, loose, document = self.works[problem.place], self.loose(problem), self.checked.document
+        if work.gives_up:
+            return ""
+        if not work.is_blank or any(each.box or not work.has_solution_block for each in work.earlier):
+            return "no formula here was recognised as the answer"
+        if loose.claims or not (loose.is_blank or loose.gives_up or work.stretches):
+            return "the parts of this problem are not marked as in the solutions"
+        if self._has_work_outside(problem):
+            return "nothing was found for this problem, but there is work under no known number"
+        if not work.stretches and self._may_run_on(problem):
+            return "this was not found, but it may stand unmarked in what comes before"
+        if document.notes or document.skipped or getattr(document, "pictures", None):
+            return "nothing was found for this problem, but some of the file was not read"
+        return ""
+
+    def counted(self, place: Place) -> list[Place]:
+        """A place with its siblings in the solutions, if a counter numbers them here and has not as many."""
+        depth = len(place)
+        theirs = list(
+            dict.fromkeys(each.place[:depth] for each in self.problems if each.place[: depth - 1] == place[:-1])
+        )
+        ours = {each.place: each.counted for each in self.stretches if each.place and each.place[:-1] == place[:-1]}
+        has_gap = list(ours)[: len(theirs)] != theirs[: len(ours)]  # which a counter would not leave by itself
+        return theirs if ours and len(ours) != len(theirs) and all(ours.values()) and not has_gap else []
+
+    @cached_property
+    def _untaken(self) -> list[Stretch]:
+        taken = {each for work in self.works.values() for each in work.stretches}
+        return [each for each in self.stretches if each not in taken]
+
+    def _has_work_outside(self, problem: Problem) -> bool:
+        own = self.works[problem.place].stretches
+        near = self.stretches[self.stretches.index(own[-1]) + 1 :][:1] if own else self.stretches
+        outside = [each for each in near if each in self._untaken and not self._is_known(each)]
+        if all(not each.place for each in self.stretches):
+            return not self._work(problem, outside).is_blank
+        return any(result.signs or result.box for result in self._work(problem, outside).claims)
+
+    def _is_known(self, stretch: Stretch) -> bool:
+        """Whether it is within a problem of the solutions. "Problem 1.3" may also be the third of the first set."""
+        place = stretch.place or ()
+        return place[:1] in self.numbers and (
+            bool(stretch.style) or any(p.place[: len(place)] == place for p in self.problems)
+        )
+
+    def _may_run_on(self, problem: Problem) -> bool:
+        """Whether a label for the problem stands in some running text, where it was not taken for a mark."""
+        number, part = re.escape(problem.place[0]), re.escape(problem.label.removeprefix(problem.place[0]).strip("."))
+        near = within(problem.place[:1], self.stretches)
+        label = (
+            rf"(?:\b[Pp]art |\(){part}\b|\b{number}?{part}\)"
+            if near
+            else rf"(?i)(?:^\W*(?:\w+\W{{1,2}})?|(?:{PROBLEM_WORDS}|number) |#){number}(?![.,]?\d)"
+        )
+        texts = (
+            each.text
+            for work in self.works.values()
+            if not near or set(work.stretches) & set(near)
+            for each in work.text
+        )
+        return any(re.search(label, re.sub(r"§\d+", "§", text)) for text in texts)
+
+    def _own(self, problem: Problem) -> list[Stretch]:
+        """Numbers within a problem may only count its steps, so they are its parts only if there are as many."""
+        own, parent = within(problem.place, self.stretches), problem.place[:-1]
+        if not any(each.place == problem.place for each in own) and not all(map(self._is_known, own)):
+            return []
+        if own and problem.style and own[0].style not in (problem.style, ".", "a"):
+            theirs = {each.place[: len(parent) + 1] for each in self.problems if each.place[: len(parent)] == parent}
+            ours = {each.place[: len(parent) + 1] for each in within(parent, self.stretches) if each.place}
+            return own if ours - {parent} == theirs else []
+        return own
+
+    def _work(self, problem: Problem, stretches: list[Stretch]) -> Work:
+        before, after, opens = split(stretches)
+        asked, text, boxes = sentences_in(before), sentences_in(after), self.checked.document.boxes
+        while text and _restates(text[0], results_in(text[:1], boxes), problem):
+            asked.append(text.pop(0))
+        claims = [each for each in results_in(asked, boxes) if each.role == "claim" and each.form not in problem.forms]
+        earlier = [each for each in claims if not sets_a_task(each.sentence)]
+        return Work(stretches, text, results_in(text, boxes)[-MOST_RESULTS:], earlier[-MOST_RESULTS:], opens)
+
+
+def _restates(sentence: Sentence, results: Sequence[Result], problem: Problem) -> bool:
+    """Whether a sentence repeats the question, or asks one."""
+    own = words_in(sentence) - _NO_CONTENT
+    new = [each for each in results if each.role in ("claim", "condition") and each.form not in problem.forms]
+    if _EXCUSE.search(sentence.text) and not own <= problem.words:
+        return False
+    if sets_a_task(sentence):
+        return (
+            not new
+            or sentence.text.rstrip().endswith("?")
+            or not any(each.box for each in new)
+            and own <= problem.words
+        )
+    return not new and len(own & problem.words) >= _RESTATED * len(own)

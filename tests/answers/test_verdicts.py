@@ -1,0 +1,176 @@
+"""One answer against one solution. Each table gives a teaching assistant's verdict, or `undecided` where it is due."""
+
+import pytest
+
+import derive
+
+MLE = r"""Let $x_1, \dots, x_n > 0$ be drawn from $\theta e^{-\theta x}$, with $\theta > 0$. Find the MLE.
+
+Solution. We set $n/\theta - \sum_i x_i = 0$, so \[ \hat\theta = \frac{n}{\sum_{i=1}^n x_i}. \]"""
+GRADIENT = r"""Let $A \in \mathbb{R}^{d \times d}$, $b, w \in \mathbb{R}^d$ and $f(w) = w^T A w + b^T w$.
+Find the gradient. \[ \nabla f(w) = \boxed{(A + A^T) w + b} \]"""
+NUMBER = r"What is the probability? \[ P(D \mid T) = \frac{18}{67} \approx 0.27 \]"
+DECIMAL = r"What is the error rate? It is $\boxed{0.5}$."
+BOUND = r"Let $\epsilon > 0$ and $0 < \delta < 1$. How many samples? \[ n \ge \frac{\log(2/\delta)}{2\epsilon^2} \]"
+LAW = r"Let $a, b > 0$; $k$ of $n$ tosses are heads. Find the posterior. \[ p \mid k \sim \mathrm{Beta}(a+k, b+n-k) \]"
+GAMMA = r"Let $a, b, s > 0$. Find the posterior. \[ \lambda \sim \mathrm{Gamma}(a + s, b + n) \]"
+BIAS = r"""Let $X_1, \dots, X_n$ be i.i.d. with mean $\mu$ and variance $\sigma^2$, and $T = \frac1n \sum_i X_i$.
+Find the bias. \[ E[T] - \mu = 0 \]"""
+VARIANCE = BIAS.partition("Find")[0] + r"Find the variance. \[ \operatorname{Var}(T) = \sigma^2 / n \]"
+PAIR = r"Let $s, t > 0$. Find the line. \[ \boxed{a = s/t, \quad b = s - t} \]"
+ROOTS = r"Solve $x^2 = 3x - 2$. We get $x = 1$ or $x = 2$."
+EQUATION = r"""Let $X \in \mathbb{R}^{n \times d}$, $y \in \mathbb{R}^n$, $w \in \mathbb{R}^d$. Give the equations.
+\[ \boxed{X^T X w = X^T y} \]"""
+LIKELIHOOD = r"Let $0 < p < 1$. Give the log-likelihood. \[ \ell(p) = k \log p + m \log(1-p) + \text{const} \]"
+PROOF = r"Let $a, b$ be real. Show that the mean square is large. \[ a^2 + b^2 - 2ab = (a-b)^2 \]"
+MATRIX = r"Invert it. \[ A^{-1} = \begin{pmatrix} 1 & -2 \\ 0 & 1/3 \end{pmatrix} \]"
+COUNT = r"Let $x_1, \dots, x_n \in \{0, 1\}$, and let $k$ count the ones. Find the MLE. \[ \hat p = k/n \]"
+
+FINDING = [
+    (MLE, r"The estimate is $n / \sum_j x_j$.", "matches"),
+    (MLE, r"$\hat\theta = 1/\bar x$. This is a maximum, as $\ell'' = -n/\theta^2 < 0$.", "matches"),
+    (MLE, r"\[ \theta^* = \frac{n}{S} \] Here $S = \sum_i x_i$.", "matches"),
+    (MLE, r"\[ \theta^* = n/S, \quad \text{where } S = \sum_i x_i \]", "matches"),
+    (MLE, r"So $\hat\theta = n/\sum_i x_i$. For $n = 1$ this gives $\hat\theta = 1/x_1$.", "matches"),
+    (MLE, r"So $\hat\theta = \bar x$. For example, the data 1, 1 give $\hat\theta = 1$.", "differs"),
+    (MLE, r"We get $\hat\theta = \frac{n}{\sum_i x_i} = \bar x$.", "differs"),
+    (MLE, r"It is not $\bar x$, but rather \[ 1/\bar x. \]", "matches"),
+    (MLE, r"$\hat\theta = 1/\bar x$. Wait, that is upside down. So $\hat\theta = \bar x$.", "undecided"),
+    (MLE, r"$\boxed{\hat\theta = \bar x}$ or $\boxed{\hat\theta = 1/\bar x}$", "undecided"),
+    (MLE, r"$\boxed{\hat\theta = \bar x}$. Or perhaps it is $\boxed{\hat\theta = 1/\bar x}$.", "undecided"),
+    (MLE, r"$\boxed{\ell' = n/\theta - \sum_i x_i}$ and hence $\boxed{\hat\theta = 1/\bar x}$", "matches"),
+    (MLE, r"\[ \ell'(\theta) = n/\theta - \sum_i x_i \] So the MLE is one over the sample mean.", "undecided"),
+    (MLE, r"It is the reciprocal of the sample mean.", "undecided"),
+    (MLE, r"\[ \theta \sum_i x_i = n \]", "undecided"),
+    (MLE, r"\[ \hat\theta = \arg\max_\theta \left( n \log\theta - \theta \sum_i x_i \right) \]", "undecided"),
+    (MLE, r"The answer is $\hat\theta$.", "undecided"),
+    (MLE, r"Find the MLE.", "missing"),
+    (MLE, MLE.partition("Solution")[0], "missing"),
+    (MLE, MLE.partition("Solution")[0] + "Solution. I don't know.", "missing"),
+    (MLE, r"\includegraphics{page1.jpg}", "undecided"),
+    (MLE, r"I could not typeset this: see the scan.", "undecided"),
+    (MLE, r"Solve for $\theta$ to get $\hat\theta = n/\sum_i x_i$.", "matches"),
+    (MLE, r"What is the estimate? It is $\bar x$.", "differs"),
+    (MLE, r"\begin{tcolorbox} $\hat\theta = 1/\bar x$ \end{tcolorbox} Its mean is $n\theta/(n-1)$.", "matches"),
+    (MLE, r"\begin{align} \hat\theta &= n/S && \text{with } S = \sum_i x_i \\ &= 1/\bar x \end{align}", "matches"),
+    (GRADIENT, r"Let $f(w) = w^T A w + b^T w$. Find the gradient. \[ \nabla f(w) = {?} \]", "missing"),
+    (GRADIENT, r"\[ \nabla f = Aw + A^T w + b = 0 \]", "matches"),
+    (GRADIENT, r"\[ \nabla f = Aw + A^T w + b. \] If $A$ is symmetric, then $\nabla f = 2Aw + b$.", "matches"),
+    (GRADIENT, r"\[ \nabla f = \nabla (w^T A w) + b \]", "undecided"),
+    (GRADIENT, r"Differentiate each term: $\nabla f = 2Aw + b$.", "differs"),
+    (BIAS, r"The bias is zero.", "matches"),
+    (BIAS, r"$E[T] = \mu$, so the bias is $0$.", "matches"),
+    (BIAS, r"$E[T] = \mu$, so it is unbiased.", "undecided"),
+    (BIAS, r"$\text{bias} = \mu/n$", "differs"),
+    (VARIANCE, r"$\operatorname{Var}(T) = \sigma^2/n \to 0$", "matches"),
+    (VARIANCE, r"$\operatorname{Var}(T) = \sigma^2/n$, so the standard error is $\sigma/\sqrt{n}$.", "undecided"),
+    (VARIANCE, r"$\operatorname{Var}(T) = E[T^2] - \mu^2$", "undecided"),
+    (PROOF, r"\[ a^2 + b^2 \ge 2ab \]", "undecided"),
+]
+COMPARING = [
+    (MLE, r"$\hat\theta = N / \sum_{i=1}^N x_i$", "matches"),
+    (MLE, r"$2 \theta = n / \sum_i x_i$", "undecided"),
+    (r"Find it. $\hat\sigma^2 = s^2/n$", r"$\hat\sigma = s/\sqrt{n}$", "undecided"),
+    (MLE, r"$\hat\theta = n / Q$", "undecided"),
+    (MLE, r"Let $S = \frac1n \sum_i x_i$. Then $\hat\theta = n/S$.", "differs"),
+    (GRADIENT, r"$\nabla f = (\mathbf{A} + \mathbf{A}^T) \mathbf{w} + \mathbf{b}$", "matches"),
+    (GRADIENT, r"$\nabla f = w^T (A + A^T) + b^T$", "undecided"),
+    (GRADIENT, r"$\nabla f = A + A^T$", "differs"),
+    (GRADIENT, r"$\nabla f = (A + A^T) w$", "differs"),
+    (GRADIENT, r"Assume that $A$ is symmetric. Then $\nabla f = 2Aw + b$.", "differs"),
+    (GRADIENT.replace("Find", "Let $A$ be symmetric. Find"), r"$\nabla f = 2Aw + b$", "matches"),
+    (NUMBER, r"$0.2687$", "matches"),
+    (NUMBER, r"It is about 27\%.", "matches"),
+    (NUMBER, r"$P \approx 2.7 \times 10^{-1}$", "matches"),
+    (NUMBER, r"$0.268$", "undecided"),
+    (NUMBER, r"$0.272$", "differs"),
+    (NUMBER, r"$27/100$", "differs"),
+    (NUMBER, r"$3/10 = 0.3$", "undecided"),
+    (NUMBER, r"$P = 26.9$", "undecided"),
+    (NUMBER, r"$P = s p / (s p + f (1 - p))$", "undecided"),
+    (DECIMAL, r"$1/2$", "matches"),
+    (DECIMAL, r"$13/25$", "undecided"),
+    (DECIMAL, r"$0.7$", "differs"),
+    (r"How much? $\boxed{\log 2}$", r"$0.301$", "undecided"),
+    (r"How many? $\boxed{1250}$", r"There are 1,250 parameters.", "matches"),
+    (r"How many? $\boxed{1250}$", r"$50 \cdot 25 + 25 = 1275$", "differs"),
+    (BOUND, r"$n > \frac{1}{2\epsilon^2} \ln\frac{2}{\delta}$", "matches"),
+    (BOUND, r"$n = \frac{1}{2\epsilon^2} \ln\frac{2}{\delta}$ samples suffice.", "matches"),
+    (BOUND, r"$n \le \frac{1}{2\epsilon^2} \ln\frac{2}{\delta}$", "differs"),
+    (BOUND, r"$n = \lceil \frac{1}{2\epsilon^2} \ln\frac{2}{\delta} \rceil$", "undecided"),
+    (BOUND, r"$2 e^{-2n\epsilon^2} \le \delta$", "undecided"),
+    (BOUND, r"$n \ge \frac{1}{\epsilon^2} \ln\frac{2}{\delta}$", "differs"),
+    (LAW, r"The posterior is $\text{Beta}(k + a, n - k + b)$.", "matches"),
+    (LAW, r"The posterior is $\text{Beta}(k + a, n + b)$.", "differs"),
+    (LAW, r"$p(p \mid k) \propto p^{a+k-1} (1-p)^{b+n-k-1}$", "undecided"),
+    (GAMMA, r"$\lambda \sim \mathrm{Gamma}(a + s, 1/(b + n))$", "undecided"),
+    (PAIR, r"So $b = s - t$ and $a = s/t$.", "matches"),
+    (PAIR, r"So $b = s/t$ and $a = s - t$.", "undecided"),
+    (PAIR, r"So $a = s/t$ and $b = s + t$.", "differs"),
+    (PAIR, r"So $a = s/t$.", "undecided"),
+    (ROOTS, r"$x = 2$ or $x = 1$", "matches"),
+    (ROOTS, r"$x = 2$", "undecided"),
+    (ROOTS, r"$x = 0$ or $x = 1$ or $x = 2$", "undecided"),
+    (r"Solve it. $x = \pm 2$", r"$x = 2$", "undecided"),
+    (r"Solve it. $x = \pm 2$", r"$x = \pm\sqrt{4}$", "matches"),
+    (EQUATION, r"\[ X^T (y - Xw) = 0 \]", "matches"),
+    (EQUATION, r"\[ X w = X^T y \]", "undecided"),
+    (LIKELIHOOD, r"$\ell(p) = \log\left(2 p^k (1-p)^m\right)$", "matches"),
+    (LIKELIHOOD, r"$\ell(p) = k \log p$", "undecided"),
+    (r"Let $x \in \mathbb{R}^n$, $A \in \mathbb{R}^{n \times n}$. Find it. $v = x A$", r"$v = x A$", "not differs"),
+    (MATRIX, r"$\frac13 \begin{bmatrix} 3 & -6 \\ 0 & 1 \end{bmatrix}$", "matches"),
+    (MATRIX, r"$\begin{bmatrix} 1 & -2 \\ 0 & 0.33 \end{bmatrix}$", "matches"),
+    (MATRIX, r"$\begin{bmatrix} 1 & 2 \\ 0 & 1/3 \end{bmatrix}$", "differs"),
+    (COUNT, r"$\hat p = \frac1n \sum_i x_i$", "not differs"),
+    (COUNT, r"With $k = \sum_i x_i$, we get $\hat p = k/n$.", "matches"),
+    (COUNT, r"With $k = \sum_i x_i$, we get $\hat p = k/(n+1)$.", "differs"),
+]
+
+
+@pytest.mark.parametrize(("solution", "submission", "verdict"), FINDING + COMPARING, ids=lambda text: text[:40])
+def test_one_answer(solution, submission, verdict, monkeypatch):
+    monkeypatch.setenv("DERIVE_RAISE", "1")
+    heading = "\\section*{Problem 1}\n"
+    (answer,) = derive.check(heading + submission, answers=heading + solution).answers
+    assert answer.verdict != "differs" if verdict == "not differs" else answer.verdict == verdict, answer
+
+
+SHEET = r"""\section*{Problem 1: Squares} Let $a, b$ be real. \[ u = a^2 \]
+\section*{Problem 2: Sums and products} Let $a, b$ be real.
+\begin{enumerate} \item[(a)] Add them. \[ v = a + b \] \item[(b)] Multiply them. \[ w = a b \] \end{enumerate}
+\section*{Problem 3: Cubes} Let $a$ be real. \[ z = a^3 \]"""
+U, V, W, Z = "$u = a^2$", "$v = a + b$", "$w = a b$", "$z = a^3$"
+MARKINGS = [
+    (f"# Q3\n{Z}\n# Q1\n{U}\n# Q2(b)\n{W}\n# Q2(a)\n{V}", "++++"),
+    (f"# 1\n{U}\n# 2.1\n{V}\n# 2.2\n{W}\n# 3\n$z = a$", "+++x"),
+    (f"## Cubes\n{Z}\n## Squares\n{U}", "+--+"),
+    (f"1. {U}\n1. (a) {V}\n\n   (b) {W}\n1. {Z}", "++++"),
+    (f"## Solution 1\n{U}\n## Solution 3\n{Z}", "+--+"),
+    (f"**Ex. 1** {U}\n\n**Ex. 2** (a) {V} (b) {W}\n\n**Ex. 3** {Z}", "++++"),
+    (f"**1.** {U}\n\n**2a.** {V}\n\n**2b.** {W}\n\n**3.** {Z}", "++++"),
+    (f"# Problem 1\n{U}\n# Problem 2\n(i) {V}\n\n(ii) {W}", "+++-"),
+    (f"# Problem 1\n{U}\n# Problem 2\nFirst {V}, and then {W}.", "+++-"),
+    (f"# Problem 1\n{U}\n# Problem 2\nThe sum is $a - b$.", "+??-"),
+    (f"# Problem 1\n{U}\n# Problem 2\n(a) {W}\n\n(b) {V}", "+??-"),
+    (f"# Problem 1\n{U}\n# Problem 2\n- {V}\n- $w = 2ab$", "++?-"),
+    (f"# Problem 1\n{U}\n# The third one\n$z = a$", "+???"),
+    (f"# Problem 1\n{U}\n\nNow for number 3, {Z}.", "+--?"),
+    (f"# Problem 4.1\n{U}\n# Problem 4.3\n{Z}", "????"),
+    ("# Problem 1.1\n$u = a$\n# Problem 1.3\n$z = a$", "????"),
+    (f"Here it all is. {U}. {V}.", "????"),
+    (rf"\begin{{enumerate}} \item {U} \item $z = 2a^3$ \end{{enumerate}}", "+???"),
+    (rf"\begin{{enumerate}} \item {U} \setcounter{{enumi}}{{2}} \item {Z} \end{{enumerate}}", "+--+"),
+    (rf"\section*{{Problem \theprob}} {U} \section*{{Problem \theprob}} \section*{{Problem \theprob}} {Z}", "+--+"),
+    (rf"\begin{{homeworkProblem}}[3] {Z} \end{{homeworkProblem}}", "---+"),
+    (rf"\section{{Problem 1}} {U} \input{{rest}}", "+???"),
+    (rf"\section{{Homework 2}} \subsection{{One}} {U} \subsection{{Two}} \subsection{{Three}} {Z}", "+--+"),
+    (rf"\section{{Introduction}} Hello. \section{{Squares}} {U} \section{{Cubes}} {Z}", "+--+"),
+]
+
+
+@pytest.mark.parametrize(("submission", "verdicts"), MARKINGS, ids=lambda text: text[:40])
+def test_problems_are_found_however_they_are_marked(submission, verdicts):
+    signs = {"matches": "+", "differs": "x", "missing": "-", "undecided": "?"}
+    answers = derive.check(submission, format="tex" if submission[0] == "\\" else "md", answers=SHEET).answers
+    assert [answer.problem for answer in answers] == ["1", "2a", "2b", "3"]
+    assert "".join(signs[answer.verdict] for answer in answers) == verdicts, answers
