@@ -98,13 +98,15 @@ def _evident_shapes(tree: Node) -> Iterator[tuple[str, tuple[Node, Node]]]:
 
 
 def _with_ones(node: Node) -> Node:
-    """Nobody writes b 1 for b: in a sum, the 1 is the vector of ones."""
+    """Nobody writes b 1 for b: in a sum, the 1 is the vector of ones. So it is in 1 b^T."""
     if node.op != "add":
         return node.map(_with_ones)
 
     def term(part: Node) -> Node:
         if part.op == "neg":
             return part.map(term)
+        if part.op == "mul" and part.args[0] == ONE and part.args[1].op == "transpose":
+            return part.with_args(make("ones", ANY, ONE), *part.args[1:])
         return make("mul", part.args[0], make("ones", ANY, ONE)) if _is_times_one(part) else _with_ones(part)
 
     return node.map(term)

@@ -140,6 +140,9 @@ def test_the_widest_pages_stay_within_the_margins(built, name):
 def test_pasted_fragments_fit_a_default_article(built, tmp_path):
     pages = [built[1][name] for name in ("least-squares-properties", "multivariate-gaussian", "bayesian-regression")]
     pages.append(derive.map("x_i ~ N(mu, Sigma); mu ~ N(m, S)", param="mu in R^d"))
+    shapes = "W in R^(k x d), b in R^k, x_i in R^d, y_i in R^k"
+    pages.append(derive.minimize("sum_i ||y_i - W x_i - b||^2", wrt="W,b", assume=shapes))
+    assert r"\hat{b} := \bar{y} - \hat{W} \bar{x}" in [step.latex for step in pages[-1].steps]
     body = "".join(page.latex() for page in pages)
     source = tmp_path / "pasted.tex"
     source.write_text(

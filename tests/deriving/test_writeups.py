@@ -60,6 +60,9 @@ def test_long_lines_and_awkward_prose_compile_within_the_margins(tmp_path):
         ),
         Display((Row(long, "=", "0"), Row("x", "=", long, reason))),
         Display((Row(long, "=", long, reason), Row("", r"\le", "1"))),
+        Display(
+            (Row("g", "=", rf"\sum_i [{long}]"), Row("", "=", rf"\left( \sum_i \left[ {long} \right] \right)" * 2))
+        ),
         Table(("a", "b"), (("[1]", AWKWARD[:12]),)),
         Listing("x = " + "value + " * 40 + "1\n# \\end{verbatim}"),
     )

@@ -160,7 +160,7 @@ def _of_polynomial(page: Derivation, model: Model, estimator: Line, linear: bool
     except NotPolynomial:
         raise ValueError(
             "the estimator is out of reach: it must be a polynomial of low degree in the observations, or a linear "
-            "function of normal vectors"
+            "function of normal vectors or of a max or min"
         ) from None
     variance = _tidy(square - mean**2, context)
     for factor in (factor for factor in model.factors if factor.letter in means.orders):

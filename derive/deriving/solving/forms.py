@@ -166,7 +166,8 @@ def linear_parts(expr: sp.Expr, variable: sp.Expr) -> sp.Expr | None:
         return None
     if shape_of(variable)[1] == 1:
         return derivative(expr, variable)
-    runs = [factors_of(term) for term in monomials(rules.split_sum(rules.distribute(expr))) if term.has(variable)]
+    spread = rules.distribute.then(rules.split_sum).then(rules.distribute)(expr)
+    runs = [factors_of(term) for term in monomials(spread) if term.has(variable)]
     if all(len(run) > 1 and run[0] == variable for _, run in runs):
         return plus(*[times(scalar, *run[1:]) for scalar, run in runs])
     return None

@@ -109,11 +109,12 @@ def in_closed_form(problem: Problem) -> list[Stage]:
     return []
 
 
-def _cost(stage: Stage) -> tuple[bool, bool, float]:
+def _cost(stage: Stage) -> tuple[bool, bool, bool, float]:
     """An intercept goes before a slope, and both before a variance."""
     values = list(stage.values.values())
     affine = all(is_affine(value, *[each.expr for each in stage.problem.unknowns]) for value in values)
-    return not affine, any(map(is_matrix, values)), sum(map(length, [*values, *stage.names.values()]))
+    inverts = any(value.has(sp.Inverse) for value in (*values, *stage.names.values()))
+    return not affine, any(map(is_matrix, values)), inverts, sum(map(length, [*values, *stage.names.values()]))
 
 
 def _options(problem: Problem) -> Iterator[Stage]:

@@ -31,13 +31,12 @@ def parse(latex: str) -> Atoms:
     return _Parser(latex).until("")
 
 
-def terms(atoms: Atoms) -> list[Atoms]:
-    """Split before each `+` and `-` that stands between two terms, outside any bracket."""
+def terms(atoms: Atoms, depth: int = 0) -> list[Atoms]:
+    """Split before each `+` and `-` that stands between two terms, inside just `depth` plain brackets."""
     found: list[list[Atom]] = [[]]
-    depth = 0
     for atom in atoms:
-        depth += (atom.head in _OPENERS) - (atom.head in _CLOSERS)
-        if atom.head in "+-" and found[-1] and not depth:
+        depth -= (atom.head in _OPENERS) - (atom.head in _CLOSERS)
+        if atom.head in "+-" and found[-1] and found[-1][-1].head not in _OPENERS and not depth:
             found.append([])
         found[-1].append(atom)
     return [tuple(term) for term in found]

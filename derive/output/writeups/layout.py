@@ -6,9 +6,10 @@ from derive.output.writeups.page import Row, convert
 LINE = 42.5  # 6.5 inches of 11-point type
 NARROW = 32.5  # the line of a default article, at any of its three sizes of type
 _SCRIPT = 0.75
+_BRACKETED = 3.0  # the room for a bracket, and a sum sign before it
 _NEXT_LINE = " \\\\\n  &\\qquad "
 _BIG = frozenset({r"\sum", r"\prod", r"\int", r"\max", r"\min", r"\lim"})
-_FACTORS = frozenset({r"\left", r"\frac", r"\prod", r"\cdot"})  # after a bracket, each starts a new factor of a density
+_FACTORS = frozenset({r"\left", r"\frac", r"\prod", r"\cdot"})  # after a bracket, each starts a new factor
 _TIMES = r"\cdot "
 _WIDTHS = {
     **dict.fromkeys("+-", 1.25),
@@ -63,7 +64,7 @@ def _measure_atom(atom: Atom) -> float:
 
 
 def break_lines(latex: str, room: float) -> list[str]:
-    """A formula as lines that fit the room, broken between terms or densities, inside brackets if it must be."""
+    """A formula as lines that fit the room, broken between terms or factors, inside brackets if it must be."""
     lines = [""]
     for piece in _pieces(parse(latex), room):
         if lines[-1] and width(lines[-1] + piece) > room:
@@ -73,20 +74,41 @@ def break_lines(latex: str, room: float) -> list[str]:
 
 
 def _pieces(atoms: Atoms, room: float) -> list[str]:
+    """What may start a line: each term; in one that is too wide, each factor; and in such a factor, each inner term."""
     pieces: list[str] = []
     for term in terms(atoms):
-        pieces.append("")
-        is_wide, before = _measure(term) > room, ""
-        is_density = any(mark in atom.source for atom in term for mark in (r"\prod", r"\exp"))
-        for atom in term:
-            if is_wide and is_density and before == r"\left" and atom.head in _FACTORS:
-                pieces.append("" if atom.head == r"\cdot" else _TIMES)
-            before = before if atom.head in ("^", "_") else atom.head
-            if atom.head == r"\left" and is_wide and len(terms(atom.parts[1])) > 1:
-                opener, body, closer = atom.parts  # \left and \right must share a line
-                first, *rest = _pieces(body, room)
-                pieces[-1] += rf"\biggl{opener[0].head} {first}"
-                pieces += rest
+        for place, factor in enumerate(_factors(term) if _measure(term) > room else [term]):
+            first, *rest = _opened(factor, room) if _measure(factor) > room else [_source(factor)]
+            pieces += [_TIMES * bool(place and factor[0].head != r"\cdot") + first, *rest]
+    return pieces
+
+
+def _source(atoms: Atoms) -> str:
+    return "".join(atom.source for atom in atoms)
+
+
+def _factors(term: Atoms) -> list[Atoms]:
+    found: list[list[Atom]] = [[]]
+    before = ""
+    for atom in term:
+        if before == r"\left" and atom.head in _FACTORS or (before, atom.head) == (r"\frac", r"\exp"):
+            found.append([])
+        before = before if atom.head in ("^", "_") else atom.head
+        found[-1].append(atom)
+    return [tuple(factor) for factor in found]
+
+
+def _opened(factor: Atoms, room: float) -> list[str]:
+    """Broken inside its outermost brackets."""
+    pieces = [""]
+    for place, part in enumerate(terms(factor, depth=1)):
+        pieces += [""] * bool(place)
+        for atom in part:
+            inner = _pieces(atom.parts[1], room - _BRACKETED) if atom.head == r"\left" else []
+            if inner[1:]:  # \left and \right must share a line
+                opener, _, closer = atom.parts
+                pieces[-1] += rf"\biggl{opener[0].head} {inner[0]}"
+                pieces += inner[1:]
                 pieces[-1] += rf"\biggr{closer[0].head} "
             else:
                 pieces[-1] += atom.source
