@@ -140,5 +140,7 @@ def _right(row: Row, room: float) -> str:
 def _flush(row: Row, below: bool, line: float) -> str:
     if row.left and not below and width(f"{row.left} {row.sign} {row.shown}") <= line:
         return f"  & {row.left} {row.sign} {row.shown}"
+    if row.left and not below and width(row.left) <= line / 5:
+        return f"  & {row.left} {row.sign} {_right(row, line - width(row.left))}"
     above = f"  & {_NEXT_LINE.join(break_lines(row.left, line - 3))} \\\\\n" if row.left else ""
     return rf"{above}  &\quad {row.sign} {_right(row, line - 1)}"
