@@ -22,7 +22,7 @@ def test_a_file_of_the_users_stops_the_build(tmp_path, capsys, name):
 
 
 def test_a_write_up_that_was_edited_is_the_users(tmp_path):
-    assert build(tmp_path) == build(tmp_path, "slope", "ridge") == 0
+    assert build(tmp_path) == build(tmp_path, "slope", "bernoulli") == 0
     with (tmp_path / "slope.tex").open("a") as file:
         file.write("% my remark\n")
     before = contents(tmp_path)

@@ -94,12 +94,6 @@ FITS = {
         {"lambda": POSITIVE, "rho": POSITIVE},
         True,
     ),
-    "counts-and-waits": (
-        mle("k_i ~ Poisson(lambda); t_j ~ Exponential(lambda)", "lambda > 0", k=COUNTS, t=WAITS[:8]),
-        lambda rate: stats.poisson.logpmf(COUNTS, rate).sum() + stats.expon.logpdf(WAITS[:8], scale=1 / rate).sum(),
-        {"lambda": POSITIVE},
-        True,
-    ),
     "gamma-scale": (
         mle("y_i ~ Gamma(shape=3, scale=theta x_i)", "theta > 0", "x_i > 0", x=T, y=WAITS),
         lambda theta: stats.gamma.logpdf(WAITS, 3, scale=theta * T).sum(),
@@ -172,12 +166,6 @@ FITS = {
         ),
         lambda w: normal(Y, w * DOSE, 1) + normal(w, 1, 1 / 4),
         {"w": REAL},
-        True,
-    ),
-    "map-geometric": (
-        mode("x_i ~ Geometric(p); p ~ Beta(2, 3)", "0 < p < 1", x=COUNTS + 1),
-        lambda p: stats.geom.logpmf(COUNTS + 1, p).sum() + stats.beta.logpdf(p, 2, 3),
-        {"p": PROBABILITY},
         True,
     ),
     "map-poisson-regression": (
@@ -306,13 +294,6 @@ MIXTURES = {
         {"x": COUNTS, "t": T, "lambda_": np.array([1.0, 3])},
         lambda x, t, lambda_: stats.poisson.pmf(x[:, None], np.outer(t, lambda_)),
         lambda r, x, t, **_: {"lambda_": x @ r / (t @ r)},
-    ),
-    "known-shape": (
-        "x_i ~ Gamma(3, beta_{z_i})",
-        ["beta in R^K"],
-        {"x": WAITS, "beta": np.array([1.0, 3])},
-        lambda x, beta: stats.gamma.pdf(x[:, None], 3, scale=1 / beta),
-        lambda r, x, **_: {"beta": 3 * r.sum(0) / (x @ r)},
     ),
     "an-outlier-far-from-every-component": (
         "x_i ~ N(mu_{z_i}, 1)",

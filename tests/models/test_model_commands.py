@@ -72,7 +72,7 @@ def test_a_page_replaces_only_an_unedited_page_of_its_own(run, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("latexmk"), reason="needs latexmk")
 def test_a_page_as_a_pdf(run, tmp_path):
-    assert run(f"mle {LINE} -o page.pdf")[0] == 0
+    assert run("mle exponential -o page.pdf")[0] == 0
     assert [file.read_bytes()[:5] for file in tmp_path.iterdir()] == [b"%PDF-"]
 
 
