@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from derive.checking.document import begin, check_section, in_order
 from derive.checking.verdicts import Prover, Step
 from derive.reading.blocks import Break, Document, Span
+from derive.reading.prose.statements import Statement
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Sentence, sections
 
@@ -19,9 +20,10 @@ class Checked:
     def of(cls, document: Document, assume: str = "", prover: Prover | None = None) -> "Checked":
         context, steps, after = begin(document, assume), list[Step](), dict[Span, Scope]()
         for section in sections(document.blocks):
-            for statement, found in check_section(context, section, prover):
-                steps += found
-                after[statement.formula.maths.span] = replace(context.scope.copy(), later=context.scope.later)
+            for event, judged in check_section(context, section, prover):
+                steps += (each.step for each in judged)
+                if isinstance(event, Statement):
+                    after[event.formula.maths.span] = replace(context.scope.copy(), later=context.scope.later)
         scopes, scope = {}, Scope()
         for block in document.blocks:
             if not isinstance(block, Break) and block.span:

@@ -15,7 +15,7 @@ from derive.checking.worlds.values import precision
 from derive.reading import documents
 from derive.reading.blocks import Document
 from derive.reading.prose.outline import Boundary
-from derive.reading.prose.statements import Reader, SetToZero, Statement
+from derive.reading.prose.statements import Event, Reader, SetToZero, Statement
 from derive.reading.prose.survey import is_foreign
 from derive.reading.syntax.sentences import UNWRITTEN, Section, sections
 from derive.reading.usage import ALWAYS_INDICES
@@ -26,8 +26,8 @@ RAISE = "DERIVE_RAISE"  # with this in the environment, an error of ours is rais
 def check_document(document: Document, *, assume: str = "", prover: Prover | None = None) -> list[Step]:
     """One step for each relation sign, in the order of the text."""
     context = begin(document, assume)
-    judged = (pair for section in sections(document.blocks) for pair in check_section(context, section, prover))
-    return in_order([step for _, steps in judged for step in steps], document)
+    events = (pair for section in sections(document.blocks) for pair in check_section(context, section, prover))
+    return in_order([each.step for _, judged in events for each in judged], document)
 
 
 def begin(document: Document, assume: str = "") -> Context:
@@ -39,10 +39,11 @@ def begin(document: Document, assume: str = "") -> Context:
 
 def check_section(
     context: Context, section: Section, prover: Prover | None = None
-) -> Iterator[tuple[Statement, list[Step]]]:
-    """Each statement with its steps, just after the context has learnt from it."""
-    with precision():
-        for event in context.reader.read_section(section):
+) -> Iterator[tuple[Event | Boundary, list[Judged]]]:
+    """Each event with the verdicts on its signs, just after the context has learnt from it. The heading is first."""
+    for event in context.reader.read_section(section):
+        judged: list[Judged] = []
+        with precision():
             if isinstance(event, Boundary):
                 learning.cross(context, event)
                 for statement in context.reader.assumptions() if event >= Boundary.SECTION else ():
@@ -50,7 +51,8 @@ def check_section(
             elif isinstance(event, SetToZero):
                 learning.set_to_zero(context, event)
             else:
-                yield event, list(_follow(context, event, prover))
+                judged += _follow(context, event, prover)
+        yield event, judged
 
 
 def in_order(steps: Iterable[Step], document: Document) -> list[Step]:
@@ -58,7 +60,7 @@ def in_order(steps: Iterable[Step], document: Document) -> list[Step]:
     return sorted(steps, key=lambda step: (order.get(id(step.sign.source), 0), step.sign.start))
 
 
-def _follow(context: Context, statement: Statement, prover: Prover | None) -> Iterator[Step]:
+def _follow(context: Context, statement: Statement, prover: Prover | None) -> Iterator[Judged]:
     if not statement.signs:
         learning.note_expression(context, statement)
         return
@@ -74,7 +76,8 @@ def _follow(context: Context, statement: Statement, prover: Prover | None) -> It
         judged = Judged(replace(shared, sign=link.token.span)) if shared else _judged(link, prover)
         learning.extend(link, judged)
         if link.token.note != UNWRITTEN:
-            yield judged.step
+            read = judged.confirmation and judged.confirmation.view.flipped or frozenset()
+            yield replace(judged, sides=(link.left.as_read(read), link.right.as_read(read)))
     if statement.aside or outer and statement.declares and not statement.display:
         context.chain = outer
 

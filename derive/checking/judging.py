@@ -21,6 +21,7 @@ from derive.checking.verdicts import Prover, Step, Verdict
 from derive.checking.worlds.world import Budget
 from derive.reading import facts
 from derive.reading.blocks import ReadError
+from derive.reading.tree import Node
 
 # Evaluations that one sign may take, by how much likelier a claim is than any other reading.
 WORK = {Evidence.NONE: 150_000, Evidence.PLAUSIBLE: 50_000, Evidence.TYPICAL: 9_000, Evidence.OUT_OF_REACH: 3_000}
@@ -33,6 +34,8 @@ class Judged:
     step: Step
     lessons: tuple[Lesson, ...] = ()  # of the reading that was taken
     confirmation: Attempt | None = None
+    mend: Mend | None = None
+    sides: tuple[Node | None, Node | None] = (None, None)  # as they were read
 
 
 @dataclass
@@ -71,7 +74,7 @@ def verdict(link: Link, readings: Sequence[Reading], prover: Prover | None = Non
             if _returns_from_a_slip(link):
                 return Judged(findings.after_slip(made("undecided", each.claim), link), each.claim.lessons)
             step = findings.refuted(made("wrong", each.claim), each.claim, each.trial, mend, link.scope)
-            return Judged(step, each.claim.lessons)
+            return Judged(step, each.claim.lessons, mend=mend)
 
     if isinstance(rival, Stipulation) and (not claims or rival.cost < claims[0].cost):
         return Judged(Step(link.token.span, "given", rival.what), rival.lessons)

@@ -30,6 +30,10 @@ class Mend:
     weight: Evidence = Evidence.NONE
     grows_with_size: bool = False  # typical in a long formula, though only plausible in a short one
     inserts: bool = False  # it adds something, as opposed to changing what is written
+    change: tuple[Node, Node] | None = None  # the part that it edits, and what takes its place
+
+    def at(self, tree: Node, path: "Path", new: Node) -> "Mend":
+        return self.at(tree.args[path[0]], path[1:], new) if path else replace(self, change=(tree, new))
 
 
 Path = tuple[int, ...]

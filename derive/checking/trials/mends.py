@@ -84,7 +84,8 @@ class _Search:
             is_never_true = conclusion.name in ("<", ">") and conclusion.args[1] == ZERO  # if the converse holds
             weight = Evidence.TYPICAL if self.problem.solved or is_never_true else Evidence.PLAUSIBLE
             if weight >= least and self._holds(Node("rel", conclusion.args, REVERSED[conclusion.name])):
-                return Mend("the direction of an inequality", "it holds the other way round", None, weight)
+                mend = Mend("the direction of an inequality", "it holds the other way round", None, weight)
+                return mend.at(conclusion, (), Node("rel", conclusion.args, REVERSED[conclusion.name]))
             if least:
                 return None  # almost any inequality holds after some edit
         if self.changed[1] == ZERO:
@@ -92,7 +93,7 @@ class _Search:
         if least == Evidence.TYPICAL and self._has_new_name():
             return next(
                 (
-                    mend
+                    mend.at(conclusion, path, new)
                     for path, new, mend in self._edits_of_symbols(regions[0])
                     if self._holds(put(conclusion, path, new))
                 ),
@@ -103,7 +104,7 @@ class _Search:
                 if self.budget.left <= 0:
                     return None
                 if mend.weight == weight and self._holds(put(conclusion, path, new)):
-                    return mend
+                    return mend.at(conclusion, path, new)
         return None
 
     def _has_new_name(self) -> bool:
@@ -279,5 +280,5 @@ def _mend_shapes(trial: Trial, failure: Attempt, region: Span) -> Mend | None:
             )
     for path, new, mend in edits[:40]:
         if trial.attempt(failure.view, replace(question, conclusion=put(conclusion, path, new))).holds:
-            return mend
+            return mend.at(conclusion, path, new)
     return None

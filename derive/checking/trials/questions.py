@@ -69,8 +69,11 @@ class Term:
 
     @property
     def readable(self) -> Node | None:
+        return self.as_read(frozenset())
+
+    def as_read(self, flipped: frozenset[str]) -> Node | None:
         try:
-            return self.tree
+            return self.read(flipped)[0]
         except ReadError:
             return None
 
