@@ -15,6 +15,7 @@ SECTIONS = {
     "check": "checking",
     "scaling": "checking",
     "documents": "checking",
+    "editor": "editing",
     "deriving": "deriving",
     "nist": "accuracy",
     "solver": "computing",

@@ -26,11 +26,13 @@ class Options:
     typeset: bool = True  # keep the text, which only a page needs
     solutions: "Solutions | None" = None  # to compare each document's answers with
 
-    def __post_init__(self) -> None:
-        if self.assume:  # a clause that is not understood is one error, not one for each file
-            from derive.reading.clauses import spelt_out
+    def assuming(self, clauses: str) -> "Options":
+        """A clause that is not understood is one error, not one for each file."""
+        if not clauses:
+            return self
+        from derive.reading.clauses import spelt_out
 
-            object.__setattr__(self, "assume", spelt_out(self.assume))
+        return replace(self, assume=spelt_out(clauses))
 
     def with_solutions(self, source: str | os.PathLike[str]) -> "Options":
         """Raises `ReadError` if they cannot be read, or give no answer."""
@@ -69,7 +71,7 @@ def check(
     folder, or from within `root`. A file that cannot be read raises `ValueError`; in a folder it is reported with its
     `error`. `answers` is the text or the file of the solutions, with which each document's final answers are compared.
     """
-    options = Options(assume, prove, Path(preamble) if preamble else None, Path(root) if root else None)
+    options = Options("", prove, Path(preamble) if preamble else None, Path(root) if root else None).assuming(assume)
     if answers is not None:
         options = options.with_solutions(answers)
     if not isinstance(source, str) and (path := Path(source)).is_dir():

@@ -16,6 +16,7 @@ MAY_IMPORT = {
     "numeric": {"reading", "checking", "algebra"},
     "answers": {"reading", "checking"},
     "output": {"reading", "checking", "answers"},
+    "editor": {"reading", "checking", "output"},
     "deriving": {"reading", "checking", "algebra", "numeric", "output"},
 }
 
@@ -50,7 +51,7 @@ def test_a_layer_imports_only_those_below_it(layer):
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [
-        (["check", "-"], {"sympy", "numpy", "markdown_it"}),
+        (["check", "-"], {"sympy", "numpy", "markdown_it", "pygls", "IPython"}),
         (["check", "--help"], {"sympy", "numpy", "flint", "derive.reading"}),
     ],
 )

@@ -12,6 +12,7 @@ from derive.output.terminal import Outlet, printable
 # Each command: the module that has its `configure_NAME` and `run_NAME`, and a line for `derive --help`.
 COMMANDS = {
     "check": ("check", "check each step of the mathematics in LaTeX, Markdown, notebooks or plain text"),
+    "lsp": ("lsp", "check as you type: a language server for LaTeX and Markdown"),
     "build": ("build", "write the shipped derivations, or your own scripts, as LaTeX, Markdown and NumPy"),
     "list": ("build", "list the shipped derivations"),
     "show": ("build", "print one derivation"),

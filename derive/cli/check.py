@@ -48,28 +48,39 @@ def configure_check(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="give the place and kind of each slip, but no correction, and nothing of the solutions",
     )
-    add("--assume", action="append", default=[], metavar="TEXT", help="declare symbols, as in 'sigma > 0, x in R^n'")
-    add("--preamble", type=Path, metavar="FILE", help="a LaTeX file with the macros that the documents use")
-    add("--root", type=Path, metavar="DIR", help="a project that you trust: its files may input each other freely")
+    add_reading_options(parser)
     add("--html", type=Path, metavar="FILE", help="also write the report as a self-contained page")
     add("--watch", action="store_true", help="check again whenever a file is saved")
 
 
-def run_check(args: argparse.Namespace) -> int:
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--assume", action="append", default=[], metavar="TEXT", help="declare symbols, as in 'sigma > 0, x in R^n'")
+    add("--preamble", type=Path, metavar="FILE", help="a LaTeX file with the macros that the documents use")
+    add("--root", type=Path, metavar="DIR", help="a project that you trust: its files may input each other freely")
+
+
+def options_from(args: argparse.Namespace) -> "Options":
+    """A fault in one of those options is one error, not one for each file."""
     from derive.api import Options
     from derive.reading.documents import read_text
 
-    options = Options(", ".join(args.assume), args.prove, args.preamble, args.root, typeset=args.html is not None)
+    if args.root and not args.root.is_dir():
+        raise ValueError(f"--root names a folder, and {args.root} is none")
+    read_text("", "tex", preamble=args.preamble)
+    return Options(preamble=args.preamble, root=args.root).assuming(", ".join(args.assume))
+
+
+def run_check(args: argparse.Namespace) -> int:
+    from dataclasses import replace
+
+    options = replace(options_from(args), prove=args.prove, typeset=args.html is not None)
     if args.watch and "-" in args.paths:
         raise ValueError("--watch needs files: standard input cannot be read again")
     if args.format == "csv" and not args.answers:
         raise ValueError("--format csv is the table of a class's answers, so it needs --answers SOLUTIONS")
     if args.html:
         _guard_page(args.html, args.paths)
-    if args.root and not args.root.is_dir():
-        raise ValueError(f"--root names a folder, and {args.root} is none")
-    # A fault in an option is one error, not one for each file.
-    read_text("", "tex", preamble=options.preamble)
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     return _watch(args, options) if args.watch else _run(args, options)[0]
 

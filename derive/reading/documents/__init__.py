@@ -39,14 +39,20 @@ _TELLS: tuple[tuple[Format, str], ...] = (
 
 
 def read_file(
-    path: Path, format: Format | None = None, *, preamble: Path | None = None, root: Path | None = None
+    path: Path,
+    format: Format | None = None,
+    *,
+    preamble: Path | None = None,
+    root: Path | None = None,
+    unsaved: str | None = None,
 ) -> Reading:
     """Read a file, in the format that its suffix names or else that its text suggests.
 
-    It may input text from its own folder, or from any folder in `root`.
+    It may input text from its own folder, or from any folder in `root`. `unsaved` is its text in an editor.
     """
     told, format = format, format or SUFFIXES.get(path.suffix.lower())
-    text = load(path, limits.NOTEBOOK_BYTES if format == "ipynb" else limits.FILE_BYTES)
+    limit = limits.NOTEBOOK_BYTES if format == "ipynb" else limits.FILE_BYTES
+    text = load(path, limit) if unsaved is None else unsaved
     if format == "txt" and not told and re.search(r"\$\$|\\begin\{(?:document|align|equation)|\\\[", text):
         format = None
     return _read(text, format, str(path), preamble, root, on_disk=True)

@@ -1,0 +1,64 @@
+"""Where a stretch of an earlier version of a file stands in the latest."""
+
+from os.path import commonprefix
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from derive.reading.blocks import Source, Span
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int  # in the text before
+    growth: int
+
+    @classmethod
+    def between(cls, old: str, new: str) -> "Edit":
+        start = _shared(old, new)
+        return cls(start, len(old) - _shared(old[start:][::-1], new[start:][::-1]), len(new) - len(old))
+
+
+class History:
+    def __init__(self) -> None:
+        self._latest: dict[str, Source] = {}
+        self._edits: dict[str, list[Edit]] = {}
+        self._seen: WeakKeyDictionary[Source, int] = WeakKeyDictionary()  # how many edits each version has had
+
+    def add(self, source: Source) -> None:
+        """Take a new version of a file."""
+        edits, last = self._edits.setdefault(source.path, []), self._latest.get(source.path, source)
+        if last.text != source.text:
+            edits.append(Edit.between(last.text, source.text))
+        self._latest[source.path], self._seen[source] = source, len(edits)
+
+    def fork(self) -> "History":
+        other = History()
+        other._latest, other._seen = dict(self._latest), self._seen.copy()
+        other._edits = {path: list(edits) for path, edits in self._edits.items()}
+        return other
+
+    def last_edit(self, source: Source) -> Edit | None:
+        return next(reversed(self._edits.get(source.path, [])), None)
+
+    def moved(self, span: Span) -> Span | None:
+        """The same text in the latest version, unless it has been edited. A span in any other file stays."""
+        source, start, end = span
+        if source not in self._seen:
+            return span
+        for edit in self._edits[source.path][self._seen[source] :]:
+            if start >= edit.end:
+                start, end = start + edit.growth, end + edit.growth
+            elif end > edit.start:
+                return None
+        return Span(self._latest[source.path], start, end)
+
+    def place(self, span: Span) -> object:
+        """The same for two spans that are one unedited stretch, in whatever versions."""
+        moved = self.moved(span)
+        return (moved.source.path, moved.start, moved.text) if moved else object()
+
+
+def _shared(one: str, other: str) -> int:
+    """The length of the common start. Whole pages are compared first, which is far quicker."""
+    page = next((at for at in range(0, len(one), 512) if one[at : at + 512] != other[at : at + 512]), len(one))
+    return page + len(commonprefix([one[page : page + 512], other[page : page + 512]]))

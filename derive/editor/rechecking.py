@@ -1,0 +1,178 @@
+"""Check one version of a document after another, and redo only the sections that an edit can affect.
+
+A section keeps its verdicts if it reads the same, and if the context is the same once its heading is passed. What a
+problem says ends with it, so an edit there reaches no other. An edit to any other section may reach all that follow.
+"""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import NamedTuple
+
+from derive.checking.document import begin, check_section
+from derive.checking.roles.context import Context
+from derive.checking.verdicts import Step
+from derive.editor.history import History
+from derive.editor.states import alike, copied
+from derive.reading.blocks import Block, Break, Document, Maths, Span, Token
+from derive.reading.prose.statements import Statement
+from derive.reading.syntax.sentences import Section, sections
+from derive.reading.tree import Node
+
+WORTH_A_PREVIEW = 25  # steps that are still to be checked after the edit
+_FIELDS = [attrgetter(name) for name in Token._fields if name != "span"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    step: Step
+    sides: tuple[Node | None, Node | None]  # as they were read
+    change: tuple[Node, Node] | None  # that mends it
+
+
+@dataclass
+class _Checked:
+    """From the context `before`, a section that is `written` so gives the `findings` and the context `after`."""
+
+    written: object
+    spans: list[Span]  # of its formulas
+    before: Context
+    findings: list[Finding]
+    after: Context
+
+
+class _Part(NamedTuple):
+    """A section of the latest version."""
+
+    blocks: Sequence[Block]
+    written: object
+    spans: list[Span]
+    known: _Checked | None  # its last check, if it has not been edited since
+
+
+class Rechecker:
+    def __init__(self, assume: str = "") -> None:
+        self.assume, self.history = assume, History()
+        self._start: Context | None = None
+        self._known: list[_Checked] = []
+        self._latest: list[Finding] = []  # of the last check that was finished
+
+    def check(self, document: Document) -> Iterator[list[Finding] | None]:
+        """Gives None after each statement, where the caller may pause or give up, and at last all the findings.
+
+        If much is left to do once the edit is passed, a preview comes first, with the old findings for the rest.
+        """
+        parts = self._parts(document)
+        preview_at, findings = self._preview_at(parts), list[Finding]()
+        for span, found in self._walk(document, parts):
+            findings += found
+            yield self._preview(findings) if span in preview_at else None
+            preview_at = set() if span in preview_at else preview_at
+        self._latest = findings
+        yield findings
+
+    def step_at(self, document: Document, offset: int) -> Step | None:
+        """The step with its sign here, in a version that is only being tried. What is known stays as it is."""
+        trial = copy(self)
+        trial.history, trial._known = self.history.fork(), list(map(copy, self._known))
+        steps = (each.step for _, found in trial._walk(document, trial._parts(document)) for each in found)
+        return next((step for step in steps if step.sign[:2] == (document.sources[0], offset)), None)
+
+    def _walk(self, document: Document, parts: Sequence[_Part]) -> Iterator[tuple[Span | None, list[Finding]]]:
+        """The findings of each formula that is judged anew, and of each section that is not."""
+        start, done = begin(document, self.assume), list[_Checked]()
+        state = self._start = self._start if self._start and self._alike(self._start, start) else start
+        for blocks, written, spans, known in parts:
+            if known and self._applies(known, state, blocks):
+                known.before, known.spans, known.findings = state, spans, self.moved(known.findings)
+                yield None, known.findings
+            else:
+                known = _Checked(written, spans, state, [], copied(state))
+                for event, judged in check_section(known.after, _section(blocks)):
+                    found = [Finding(each.step, each.sides, each.mend.change if each.mend else None) for each in judged]
+                    known.findings += found
+                    if isinstance(event, Statement):
+                        yield event.formula.maths.span, found
+                self._known.append(known)  # for the next version, should this one be given up
+            state = known.after
+            done.append(known)
+        self._known = done
+
+    def _parts(self, document: Document) -> list[_Part]:
+        for source in document.sources:
+            self.history.add(source)
+        known = {(each.written, self._places(each.spans)): each for each in self._known}
+        found = [(blocks, _written(blocks), _spans(blocks)) for blocks in _sections(document.blocks)]
+        parts = [_Part(*part, known.pop((part[1], self._places(part[2])), None)) for part in found]
+        self._known = [part.known for part in parts if part.known]
+        return parts
+
+    def _preview_at(self, parts: Sequence[_Part]) -> set[Span]:
+        """The formulas past the last edit, unless the check may be over before long."""
+        last = max((at for at, part in enumerate(parts) if not part.known), default=len(parts) - 1)
+        found = {span for part in parts[last + 1 :] for span in part.spans}
+        if len(spans := parts[last].spans) > WORTH_A_PREVIEW and (edit := self.history.last_edit(spans[0].source)):
+            found.update(
+                span for span in spans if span.source is spans[0].source and span.start > edit.end + edit.growth
+            )
+        return found if self._latest else set()
+
+    def _preview(self, new: Sequence[Finding]) -> list[Finding] | None:
+        seen = {finding.step.sign for finding in new}
+        rest = [finding for finding in self.moved(self._latest) if finding.step.sign not in seen]
+        return [*new, *rest] if len(rest) > WORTH_A_PREVIEW else None
+
+    def moved(self, findings: Sequence[Finding]) -> list[Finding]:
+        """The findings at their places in the latest version, without those whose sign was edited."""
+        moved, found = self.history.moved, []
+        for finding in findings:
+            step = finding.step
+            if sign := moved(step.sign):
+                before, after, fault = (span and moved(span) for span in (step.before, step.after, step.fault))
+                uses = tuple(use._replace(span=span) for use in step.uses if (span := moved(use.span)))
+                step = replace(step, sign=sign, before=before, after=after, fault=fault, uses=uses)
+                found.append(Finding(step, finding.sides, finding.change))
+        return found
+
+    def _places(self, spans: Sequence[Span]) -> object:
+        return tuple(map(self.history.place, spans))
+
+    def _alike(self, one: Context, other: Context) -> bool:
+        return alike(one, other, self.history.place)
+
+    def _applies(self, known: _Checked, state: Context, blocks: Sequence[Block]) -> bool:
+        if known.before is state:
+            return True
+        section, contexts = _section(blocks), (copied(known.before), copied(state))
+        for context in contexts:
+            next(check_section(context, section))
+        return self._alike(*contexts)
+
+
+def _sections(blocks: Sequence[Block]) -> list[Sequence[Block]]:
+    starts = [at for at, block in enumerate(blocks) if isinstance(block, Break) and block.kind == "section"]
+    return [blocks[start:end] for start, end in zip([0, *starts], [*starts, len(blocks)], strict=True)]
+
+
+def _section(blocks: Sequence[Block]) -> Section:
+    return list(sections(blocks))[-1]
+
+
+def _spans(blocks: Sequence[Block]) -> list[Span]:
+    return [block.span for block in blocks if isinstance(block, Maths)]
+
+
+def _written(blocks: Sequence[Block]) -> object:
+    """All that the blocks say, but not where they stand."""
+    return tuple(
+        (block.display, block.labels, block.problem, *map(_spelling, (block.tokens, *sum(block.remarks, ()))))
+        if isinstance(block, Maths)
+        else block
+        for block in blocks
+    )
+
+
+def _spelling(tokens: Sequence[Token]) -> object:
+    """Field by field, since a tuple for each token would take longer than judging a section."""
+    return tuple(tuple(map(field, tokens)) for field in _FIELDS)
