@@ -34,6 +34,7 @@ _PUBLIC = {
     "posterior": "derive.deriving.recipes.posterior",
     "em": "derive.deriving.recipes.em",
     "moments": "derive.deriving.recipes.moments",
+    "load_ipython_extension": "derive.notebook",  # for `%load_ext derive`
 }
 # `map` is left out, so that `from derive import *` does not hide Python's own.
 __all__ = [
@@ -62,4 +63,4 @@ if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_PUBLIC})
+    return sorted({*globals(), *_PUBLIC} - {"load_ipython_extension"})  # which needs IPython

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from derive.output.reports import FileReport, Report
 from derive.reading.blocks import Document, Note, ReadError
-from derive.reading.documents import SUFFIXES, Format, Reading, read_file, read_text
+from derive.reading.documents import SUFFIXES, TEXT, Format, Reading, read_file, read_text
 from derive.reading.documents.folders import Entry, entries, main_files, weight
 from derive.reading.documents.project import real
 
@@ -82,7 +82,7 @@ def check(
     return judge(_read(source, format, options), options)
 
 
-def _read(source: str | os.PathLike[str], format: Format | None, options: Options, name: str = "<text>") -> Reading:
+def _read(source: str | os.PathLike[str], format: Format | None, options: Options, name: str = TEXT) -> Reading:
     if not isinstance(source, str):
         return read_file(Path(source), format, preamble=options.preamble, root=options.root)
     if os.path.splitext(source)[1].lower() in SUFFIXES and not set(source) & set("=$\n"):  # it would pass, unread

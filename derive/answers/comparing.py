@@ -302,7 +302,7 @@ class _Comparer:
         if isinstance(left, int | float) and isinstance(right, int | float) and abs(left - right) < unit:
             return undecided("the last digit is off, as if it were cut and not rounded")
         used = " and ".join(Quote(each.source, ()).text for each in self.abbreviations if each.source)
-        return Comparison("differs", used and f"where {used}", found, _fingerprint(failure) or repr(own))
+        return Comparison("differs", used and f"the submission has {used}", found, _fingerprint(failure) or repr(own))
 
 
 def _trial(left: Term, right: Term, scope: Scope) -> Trial:

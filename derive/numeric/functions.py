@@ -4,7 +4,7 @@ import builtins
 import inspect
 from collections import namedtuple
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from itertools import combinations, count
 from typing import Any
@@ -26,6 +26,7 @@ from derive.numeric.runtime.solver import DependentColumns
 from derive.numeric.source import RESERVED, RUNTIME, module_source
 from derive.numeric.stability import stabilise
 from derive.numeric.tensors import Axis
+from derive.numeric.typesetting import Latex, definition_of
 
 _UNLABELLED = {np.ndarray, np.float64, float, int, list}
 
@@ -37,7 +38,15 @@ class BadCall(TypeError, ValueError):
 class Function:
     """A formula as a NumPy function. `inspect.signature` and `inspect.getsource` see the generated code."""
 
-    def __init__(self, generated: Callable[..., Any], name: str, doc: str, fields: Sequence[str]) -> None:
+    def __init__(
+        self,
+        generated: Callable[..., Any],
+        name: str,
+        doc: str,
+        fields: Sequence[str],
+        typeset: Callable[[Sequence[str]], Latex],
+    ) -> None:
+        self._typeset = typeset
         self.__wrapped__, self.__name__, self.__doc__ = generated, name, doc
         self.arguments = tuple(inspect.signature(generated).parameters)
         self.fields, self._names = tuple(fields), set(self.arguments)
@@ -52,6 +61,12 @@ class Function:
 
     def __repr__(self) -> str:
         return f"{self.__name__}({', '.join(self.arguments)})"
+
+    def _repr_latex_(self) -> str | None:
+        try:
+            return self._typeset(self.arguments)._repr_latex_()
+        except ValueError:
+            return None  # the notebook then shows the signature
 
     def __call__(self, *values: Any, **named: Any) -> Any:
         given = dict(zip(self.arguments, values, strict=False), **named)
@@ -117,6 +132,7 @@ def vectorise(
     indexer = Indexer(inputs, lengths or {})
     exprs = [sp.sympify(expr, strict=True) for expr in (named.values() if named else [results])]
     where = _needed(where or {}, exprs)
+    typeset = partial(definition_of, name, dict(zip(named or [""], exprs, strict=True)), where)
     exprs = [_expanded(expr, where) for expr in exprs]
     outputs = [_Output(indexer, expr) for expr in exprs]
     definitions = {key.name: _Output(indexer, _expanded(key, where)) for key in where if hasattr(key, "name")}
@@ -145,7 +161,7 @@ def vectorise(
     )
     if "special." in inspect.getsource(generated):
         generated.__globals__["special"] = import_module("scipy.special")  # slow to import, so only on demand
-    return Function(generated, name, doc, list(named))
+    return Function(generated, name, doc, list(named), typeset)
 
 
 def _tests(

@@ -18,6 +18,7 @@ from derive.numeric.code.values import SQUARED, CannotShow, Index, Sizes, Tex, V
 from derive.numeric.comparison import agree
 from derive.numeric.formulas import lambdify
 from derive.numeric.inputs import python_name, respelled
+from derive.numeric.typesetting import Latex
 from derive.reading.formulas import read_declarations
 from derive.reading.tree import ONE
 
@@ -28,7 +29,7 @@ _MISFITS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
 
 def code_to_latex(function: Callable[..., Any], assume: str = "") -> str:
-    """The mathematics that a NumPy function computes, as LaTeX.
+    """The mathematics that a NumPy function computes, as LaTeX. A notebook shows it typeset.
 
     `assume` declares shapes, as in "X in R^(n x d), w in R^d"; the others are guessed from names and use. An array
     with no matrix notation is given by its entry i, or i, j. Raises `CannotShow`, a ValueError, with the reason.
@@ -38,7 +39,7 @@ def code_to_latex(function: Callable[..., Any], assume: str = "") -> str:
         for name, facts in (read_declarations(assume) if assume else {}).items()
         if facts.shape is not None
     }
-    return show(function, shapes)
+    return Latex(show(function, shapes))
 
 
 def show(function: Callable[..., Any], shapes: Mapping[str, Shape]) -> str:

@@ -11,6 +11,7 @@ from derive.output.reports.classes import Table
 from derive.output.reports.findings import Findings
 from derive.output.reports.mathml import escaped, typeset
 from derive.reading.blocks import Block, Break, Maths, Prose, Source, Span, Token
+from derive.reading.documents import TEXT
 
 # Worst first. Each has a sign as well as a colour.
 _SIGNS = {"wrong": "✗", "undecided": "?", "tested": "✓", "proved": "✓", "given": "·"}
@@ -27,19 +28,20 @@ def as_page(report: Findings) -> str:
     )
 
 
-def as_fragment(report: Findings) -> str:
+def as_fragment(report: Findings, prefix: str = "file") -> str:
+    """`prefix` keeps the anchors of its steps apart from those of another report on the same page."""
     documents = report.documents
     parts = [f"<style>{files(__package__).joinpath('page.css').read_text(encoding='utf-8')}</style>"]
     table = Table(report)
     if len(table.files) > 1:
         parts += [class_page.heading(report, table), class_page.class_table(table), *class_page.mistakes(table)]
     elif len(report.files) > 1:
-        parts += [f"<h1>{wording.summary(report)}</h1>", _table(documents)]
-    parts += [_document(group, f"file-{number}", table) for number, group in enumerate(documents)]
+        parts += [f"<h1>{wording.summary(report)}</h1>", _table(documents, prefix)]
+    parts += [_document(group, f"{prefix}-{number}", table) for number, group in enumerate(documents)]
     return '<div class="derive-report">' + "\n".join(parts) + "</div>"
 
 
-def _table(documents: list[Findings]) -> str:
+def _table(documents: list[Findings], prefix: str) -> str:
     rows = ["<tr><th>file</th>" + "".join(f"<th>{verdict}</th>" for verdict in _SIGNS) + "</tr>"]
     for number, group in enumerate(documents):
         for file in group.files:
@@ -49,13 +51,13 @@ def _table(documents: list[Findings]) -> str:
                 cells = f'<td class="wrong" colspan="{len(_SIGNS)}">could not be read</td>'
             elif file.notes and not file.steps:
                 cells = f'<td class="undecided" colspan="{len(_SIGNS)}">not read, or only in part</td>'
-            rows.append(f'<tr><td><a href="#file-{number}">{escaped(file.path)}</a></td>{cells}</tr>')
+            rows.append(f'<tr><td><a href="#{prefix}-{number}">{escaped(file.path)}</a></td>{cells}</tr>')
     return f'<table class="files">{"".join(rows)}</table>'
 
 
 def _document(report: Findings, anchor: str, table: Table) -> str:
     main, writer = report.files[0], _Writer(report.steps, anchor)
-    parts = [f'<section id="{anchor}"><h1>{escaped(main.path)}</h1>']
+    parts = [f'<section id="{anchor}">' + f"<h1>{escaped(main.path)}</h1>" * (main.path != TEXT)]
     answers = class_page.cards(table, table.rows[id(main)], writer.anchors) if main.answers else ()
     if main.error:
         return "".join([*parts, f'<div class="card wrong">{escaped(main.error)}</div>', *answers, "</section>"])

@@ -1,5 +1,7 @@
 """Findings that show themselves."""
 
+from typing import Any
+
 from derive.output.reports.findings import Findings
 from derive.output.reports.text import as_text
 from derive.output.reports.wording import summary
@@ -14,7 +16,11 @@ class Report(Findings):
     def __repr__(self) -> str:
         return f"<Report: {summary(self)}>"
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """IPython in a terminal."""
+        printer.text(str(self))
+
     def _repr_html_(self) -> str:
         from derive.output.reports.page import as_fragment  # the converter to MathML is slow to load
 
-        return as_fragment(self)
+        return as_fragment(self, f"report-{id(self):x}")

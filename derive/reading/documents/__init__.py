@@ -18,6 +18,7 @@ from derive.reading.documents.variants import told_apart, variants_apart
 
 __all__ = [
     "SUFFIXES",
+    "TEXT",
     "Format",
     "Reading",
     "read_file",
@@ -28,6 +29,7 @@ __all__ = [
     "told_apart",
 ]
 
+TEXT = "<text>"  # the name of what comes from no file
 _TELLS: tuple[tuple[Format, str], ...] = (
     ("ipynb", r'\A\s*\{\s*"(?:cells|metadata|nbformat)"'),
     ("tex", r"^[ \t]*\\(?:documentclass|begin\{document\})"),
@@ -62,7 +64,7 @@ def read_text(
     text: str,
     format: Format | None = None,
     *,
-    path: str = "<text>",
+    path: str = TEXT,
     preamble: Path | None = None,
     root: Path | None = None,
 ) -> Reading:
