@@ -1,14 +1,16 @@
 """Compare one result of a submission with one value of the solutions, as mathematics."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
+from derive.answers.letters import Translation
+from derive.answers.scopes import by_definitions
 from derive.answers.solutions import Expected
 from derive.answers.values import Value, exactly, last_place
-from derive.answers.verdicts import Quote, Verdict
+from derive.answers.verdicts import Verdict
 from derive.checking.document import RAISE
 from derive.checking.judging import WORK
 from derive.checking.roles.forms import OPERATORS, derivative_order, unknowns_in
@@ -25,12 +27,11 @@ from derive.checking.worlds.sampling import Style
 from derive.checking.worlds.values import Undecidable
 from derive.checking.worlds.world import Budget, World
 from derive.reading.blocks import ReadError
-from derive.reading.definitions import Definition, is_name
-from derive.reading.meaning.unfold import Unfolder
+from derive.reading.definitions import is_name
 from derive.reading.names import estimated, light, readable
 from derive.reading.scope import Scope
 from derive.reading.shapes import infer
-from derive.reading.tree import NAMED, ONE, ZERO, Node, function, literal, make, num
+from derive.reading.tree import NAMED, ONE, ZERO, Node, function, make, num
 from derive.reading.usage import INDEX_LETTERS
 
 _WORLDS = 4  # in which two wrong answers must agree to count as one mistake
@@ -73,8 +74,7 @@ def compare(value: Value, scope: Scope, expected: Expected) -> Comparison:
 class _Comparer:
     def __init__(self, value: Value, scope: Scope, expected: Expected) -> None:
         self.given, self.own = value, scope
-        self.wanted, self.scope, self.names = expected.value, expected.scope, expected.names
-        self.abbreviations: dict[Definition, None] = {}  # of the submission, that were put in
+        self.expected, self.wanted, self.scope = expected, expected.value, expected.scope
 
     def compare(self) -> Comparison:
         given, wanted = _without_zero(self.given, self.wanted), _without_zero(self.wanted, self.given)
@@ -84,7 +84,7 @@ class _Comparer:
             return undecided(reason)
         head, right = self.wanted.head, wanted["="].tree if "=" in wanted else ZERO
         is_named = head is None or len(head.free) < 2 or not right.free and right != ZERO  # as A^{-1} is
-        if not is_named and self._is_equation(self.wanted, self.scope):
+        if not is_named and "=" in wanted and _is_equation(self.wanted, self.scope):
             return self._equations()
         is_lone = len(given) == len(wanted) == 1 and {*given, *wanted} <= {"=", "<", ">"}
         if not is_lone and given.keys() != wanted.keys():
@@ -96,7 +96,7 @@ class _Comparer:
             if self.given.subject != self.wanted.subject:
                 return undecided("this bounds something else than the solutions do")
             return Comparison("differs", "the inequality points the other way", mistake=f"reversed {whole.mistake}")
-        if whole.verdict != "matches" and self._is_equation(self.given, self.own):
+        if not (whole.verdict == "matches" and self._has_known_head()) and _is_equation(self.given, self.own):
             return undecided("this is a relation that is yet to be solved")
         if whole.verdict == "differs" and (self.given.is_limit or self.wanted.is_limit and self.wanted.before):
             return undecided("it is not clear whether the answer is the limit, or what tends to it")
@@ -112,12 +112,8 @@ class _Comparer:
             return "" if is_label else "the left side is not what the solutions give a value for"
         return ""
 
-    def _is_equation(self, value: Value, scope: Scope) -> bool:
-        """Two formulas make an equation, unless they are equal anyway."""
-        if not value.is_equation or value.before is None:
-            return value.is_equation and value is self.given
-        shared = scope.including(self.scope.facts)
-        return _trial(value.before, value.terms["="], shared).confirmation is None
+    def _has_known_head(self) -> bool:
+        return self.given.head is None or unknowns_in(self.given.head) <= set(map(light, self.expected.names))
 
     def _equations(self) -> Comparison:
         given, wanted = self.given, self.wanted
@@ -131,18 +127,11 @@ class _Comparer:
         return undecided("the solutions end in an equation, and this is not the same one rearranged")
 
     def _terms(self, given: Term, wanted: Term, kind: str) -> Comparison:
-        wanted = self._exact(wanted) if kind == "=" else wanted
-        key = wanted.changed(Unfolder(self.scope))
-        renaming = self._renaming(self._own(given, key.tree, {}).tree, key.tree)
-        answer = self._own(given, key.tree, renaming)
+        letters = Translation(given, self.own, self._exact(wanted) if kind == "=" else wanted, self.expected)
+        answer, key = letters.answer, letters.key
         if reason := self._incomparable(answer.tree, key.tree):
             return undecided(reason)
-        if (
-            self.given.proportional
-            or self.wanted.proportional
-            or key.tree.has("constant")
-            or answer.tree.has("constant")
-        ):
+        if self.given.proportional or self.wanted.proportional or "constant" in key.tree.ops | answer.tree.ops:
             return self._up_to_a_constant(answer, key)
         trial = _trial(key.changed(exactly), answer, self.scope)
         if trial.confirmation:
@@ -152,11 +141,8 @@ class _Comparer:
             return Comparison("matches") if is_precise else undecided("the solutions give too few digits to tell")
         if trial.failure is None:
             return undecided(trial.reason)
-        for old, new in renaming.items():
-            if light(old) != light(new):
-                return undecided(f"it is not clear whether {readable(old)} is the {readable(new)} of the solutions")
-        reason = self._doubtful_names(given.tree, wanted.tree, trial.failure) or self._near(answer, key, kind)
-        return undecided(reason) if reason else self._refuted(trial, answer, key)
+        reason = letters.doubt(*_sides(trial.failure)) or self._near(answer, key, kind)
+        return undecided(reason) if reason else self._refuted(trial, letters)
 
     def _exact(self, wanted: Term) -> Term:
         """The exact value in "18/67 ≈ 0.27"."""
@@ -165,23 +151,6 @@ class _Comparer:
 
     def _agree(self, left: Term, right: Term) -> bool:
         return _trial(left, right, self.scope).confirmation is not None
-
-    def _own(self, given: Term, key: Node, renaming: dict[str, str]) -> Term:
-        """With the submission's abbreviations put in. A name that the answer of the solutions needs stays as it is."""
-        kept = {*key.free, *filter(self.own.is_distant, self.names)}
-        frozen = frozenset(twin + suffix for name in kept for twin in self.own.twins(name) for suffix in ("", "_"))
-        unfolder = partial(Unfolder, self.own, frozen=frozen, applied=self.abbreviations)
-        return given.changed(lambda tree: _renamed(unfolder()(tree), renaming))
-
-    def _renaming(self, answer: Node, key: Node) -> dict[str, str]:
-        """The letters of the solutions, for those that the submission writes in another weight or case."""
-        found = {}
-        for name in answer.free - self.names - key.free:
-            same = [other for other in (*key.free, *sorted(self.names)) if light(other) == light(name)]
-            cased = [other for other in key.free - answer.free if light(other).swapcase() == light(name)]
-            if same or len(cased) == 1:
-                found[name] = sorted(same, key=lambda other: other not in key.free)[0] if same else cased[0]
-        return found
 
     def _incomparable(self, answer: Node, key: Node) -> str:
         """Why it would prove nothing if the two were equal."""
@@ -223,44 +192,6 @@ class _Comparer:
                 return undecided("the decimal agrees, but the exact value before it does not")
         return Comparison("matches", "; ".join(f"assumes {each}" for each in attempt.presumed))
 
-    def _doubtful_names(self, given: Node, wanted: Node, failure: Attempt) -> str:
-        """Why the names on one side only may be related to those on the other, in a way that was not read."""
-        theirs, own = (side.free - INDEX_LETTERS.difference("nmt") for side in _sides(failure))
-        gained, lost = sorted(own - theirs), sorted(theirs - own)
-        for name in gained:
-            if name not in self.names or name in self.own.unread or "described" in self.own.about(name).traits:
-                return f"it is not clear what {readable(name)} stands for"
-        for name in sorted(given.free - wanted.free - theirs - own):
-            is_theirs = self.scope.definitions.has_value(name) and not self.own.definitions.has_value(name)
-            if is_theirs and name in self.own.usage.introduced:
-                return f"it is not clear what {readable(name)} stands for"
-        for name in sorted(given.free & (wanted.free | theirs)):
-            if (estimated(name) != name or name in theirs) and self._is_abbreviation(name):
-                return f"this rests on the submission's own value of {readable(name)}"
-        if gained and lost:
-            return f"it is not clear how {readable(gained[0])} is related to {readable(lost[0])}"
-        if (
-            lost
-            and not own
-            and literal(_sides(failure)[1]) not in (0, 1)
-            or gained
-            and not theirs
-            and not self._is_settled(gained)
-        ):
-            return "one answer is a number, and the other a formula"
-        return ""
-
-    def _is_abbreviation(self, name: str) -> bool:
-        found = self.own.definitions.table.get(name)
-        return (
-            bool(found and found[0].body.free)
-            and name not in self.own.usage.variables
-            and not self.own.is_distant(name)
-        )
-
-    def _is_settled(self, names: Iterable[str]) -> bool:
-        return all(map(self.scope.is_settled, names))
-
     def _near(self, answer: Term, key: Term, kind: str) -> str:
         """A difference that may be one of convention."""
         for reason, changes in self._conventions(answer.tree, key.tree, kind):
@@ -281,8 +212,9 @@ class _Comparer:
             for name in _WHOLE:
                 yield "the two agree as whole numbers", (partial(_whole, name), partial(_whole, name))
 
-    def _refuted(self, trial: Trial, answer: Term, key: Term) -> Comparison:
+    def _refuted(self, trial: Trial, letters: Translation) -> Comparison:
         assert trial.failure
+        answer, key = letters.answer, letters.key
         theirs, own = _sides(trial.failure)
         if lone := [name for name in theirs.free ^ own.free if not self.scope.is_settled(name)]:
             # The checker doubts a name on one side only. These have been accounted for.
@@ -301,12 +233,19 @@ class _Comparer:
         left, right = found.left, found.right
         if isinstance(left, int | float) and isinstance(right, int | float) and abs(left - right) < unit:
             return undecided("the last digit is off, as if it were cut and not rounded")
-        used = " and ".join(Quote(each.source, ()).text for each in self.abbreviations if each.source)
+        used = letters.abbreviations
         return Comparison("differs", used and f"the submission has {used}", found, _fingerprint(failure) or repr(own))
 
 
 def _trial(left: Term, right: Term, scope: Scope) -> Trial:
     return Trial(ask_relation(left, "=", right), scope, Budget(WORK[Evidence.NONE]))
+
+
+def _is_equation(value: Value, scope: Scope) -> bool:
+    """Two formulas make an equation, unless they are equal by their definitions alone."""
+    if not value.is_equation or value.before is None:
+        return value.is_equation
+    return _trial(value.before, value.terms["="], by_definitions(scope)).confirmation is None
 
 
 def _sides(attempt: Attempt) -> tuple[Node, Node]:
@@ -335,13 +274,6 @@ def _without_zero(value: Value, other: Value) -> dict[str, Term]:
 
 def _without_constant(tree: Node) -> Node:
     return ZERO if tree.op == "constant" else tree.map(_without_constant)
-
-
-def _renamed(tree: Node, names: dict[str, str]) -> Node:
-    if tree.free.isdisjoint(names):
-        return tree
-    name = names.get(tree.name, tree.name) if tree.op in NAMED else tree.name
-    return Node(tree.op, tuple(_renamed(arg, names) for arg in tree.args), name, tree.span)
 
 
 def _digits(decimal: Node) -> str:

@@ -3,6 +3,7 @@
 A wrong verdict costs marks. So one stands only if no other way to read the submission would change it.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -18,6 +19,8 @@ from derive.answers.verdicts import Answer
 from derive.answers.work import Submission, Work
 from derive.checking.worlds.values import precision
 from derive.reading.scope import Scope
+
+_WORKS_ON = re.compile(r"(?i)\b(?:multipl|divid|summ|negat|invert)\w*|\b(?:per|each|times|plus|minus|add|up to)\b")
 
 
 class Mark(NamedTuple):
@@ -64,8 +67,12 @@ class _Marker:
     # One result against one expected value.
 
     def _read(self, result: Result, expected: Expected) -> tuple[Value, Scope]:
-        scope = self.submission.scope_of(result).including(expected.scope.facts)
-        return value_of(result, scope, expected.value), scope
+        scope = self.submission.scope_of(result, expected.names).including(expected.scope.facts)
+        reading = replace(scope.copy(), later=scope.later)  # it also knows which letters the solutions make functions
+        for definition in expected.scope.definitions:
+            if definition.name.op == "call" and not scope.definitions.function(definition.name.name):
+                reading.definitions.add(definition)
+        return value_of(result, reading, expected.value), scope
 
     def _compare(self, result: Result, expected: Expected) -> Comparison:
         return compare(*self.read(result, expected), expected)
@@ -149,22 +156,27 @@ class _Marker:
             others = work.results[work.results.index(result) :]  # only what comes after the box can overrule it
         if other := self._matching(others, expected):
             return f"this differs, but the formula on line {other.quote.line} matches"
+        subject = self._subject(result, expected)
+        is_named = bool(subject) and subject in (expected.value.subject, problem.derivative)
+        if not is_named and len(work.beside(result)) > 1:
+            return "the answer may be in several pieces"
         if result.box or result.announced:
             return ""
-        subject = self._subject(result, expected)
-        if subject != expected.value.subject and (subject in problem.others or subject.startswith("'")):
+        if not is_named and (subject in problem.others or subject.startswith("'")):
             return "the work seems to stop before its answer"
-        is_named = bool(subject) and subject == expected.value.subject
-        goes_on = bool(subject) and len(result.rest.split()) > 2
-        if not is_named and (goes_on or any(len(words_in(sentence)) > 2 for sentence in work.after(result))):
+        later = [sentence for sentence in work.after(result) if len(words_in(sentence)) > 2]
+        goes_on = not is_named and (later or subject and len(result.rest.split()) > 2)
+        if goes_on or any(map(_WORKS_ON.search, (result.rest, *(each.text for each in later[:1])))):
             return "the answer may be in the words after this"
         return ""
 
     def _without_result(self, problem: Problem, work: Work) -> Mark:
-        """An answer that stands outside its part is taken only if it matches, and matches no other."""
+        """An answer outside its part, or that no word announces, is taken only if it matches this problem alone."""
         claims = work.earlier or ([] if work.text else self.submission.loose(problem).claims)
+        closing = [each for each in work.results[-1:] if each.role != "premise" and not each.rest.strip(" .")]
         for expected in problem.expected if len(problem.expected) == 1 else ():
-            result = self._matching(self._about(claims, expected)[-1:] or [c for c in claims if c.box], expected)
+            boxed = [each for each in claims if each.box]
+            result = self._matching(self._about(claims, expected)[-1:] or boxed or closing, expected)
             others = (each for other in self.problems if other is not problem for each in other.expected)
             if result and not any(self._matching([result], each) for each in others):
                 return Mark(self.compare(result, expected), result)

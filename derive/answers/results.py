@@ -9,6 +9,7 @@ from derive.answers.verdicts import Quote
 from derive.reading.blocks import Block, Maths, Prose, Span, Token
 from derive.reading.documents.formulas import hull
 from derive.reading.functions import function_named
+from derive.reading.names import light
 from derive.reading.prose.cues import cue_for, role_of
 from derive.reading.syntax.sentences import SLOT, Formula, Line, Sentence, Side, sentences
 
@@ -19,7 +20,8 @@ Role = Literal["claim", "condition", "comment", "check", "premise", "mention"]
 _NUMBER = re.compile(
     r"(?<![\w.,/^*+-])(?:-?(?:\d{1,3}(?:,\d{3})+|\d*\.?\d+(?:e-?\d+)?)(?: ?/ ?\d*\.?\d+)?"
     r"(?: ?%| per ?cent\b)?|\bzero\b)"
-    r"(?=\s*(?:[,.;!)](?!\d)|$)| (?:bits?|nats?|samples|examples|steps|iterations|parameters)\b)"
+    r"(?=\s*(?:[,.;!)](?!\d)|$)| \(| in (?:all|total)\b"
+    r"| (?:bits?|nats?|samples|examples|steps|iterations|parameters)\b)"
 )
 _LEADS_TO_A_VALUE = re.compile(
     r"(?i)(?:\b(?:is|are|be|equals?|equal to|gets?|gives?|giving|given by|obtain|find|have|need|yields?|becomes?|leaves"
@@ -82,8 +84,8 @@ class Result:
 
     @property
     def form(self) -> tuple[object, ...]:
-        """The same for two that are written alike."""
-        return tuple(side.written or tuple(token.text for token in side.tokens) for side in self.sides)
+        """The same for two that are written alike, but for bold type."""
+        return tuple(light(repr(side.written or [token.text for token in side.tokens])) for side in self.sides)
 
 
 def sentences_in(blocks: Sequence[Block]) -> list[Sentence]:

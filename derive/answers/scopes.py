@@ -33,3 +33,12 @@ class Checked:
     def scope_after(self, sentence: Sentence) -> Scope:
         """For a sentence that has a formula."""
         return self.scopes[sentence.formulas[-1].maths.span]
+
+
+def by_definitions(scope: Scope) -> Scope:
+    """A copy that knows what names stand for, but no condition that was imposed and no earlier result."""
+    own = replace(scope.copy(), later=scope.later)
+    for entry in own.definitions.results:
+        del own.definitions.table[entry]
+    own.definitions.conditions, own.definitions.results = [], set()
+    return own

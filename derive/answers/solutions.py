@@ -9,12 +9,13 @@ from uuid import UUID, uuid4
 
 from derive.answers.outline import Place, Stretch, outline
 from derive.answers.results import Result, holds, listed_with, results_in, sentences_in, sets_a_task, words_in
-from derive.answers.scopes import Checked
-from derive.answers.values import Value, value_of
+from derive.answers.scopes import Checked, by_definitions
+from derive.answers.values import Value, numbered, value_of
 from derive.checking.trials.questions import Term
 from derive.checking.worlds.values import precision
 from derive.reading.blocks import Block, Break, Document, Maths, ReadError, Source, Span
 from derive.reading.documents.project import real
+from derive.reading.prose.tasks import task_in
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Sentence
 from derive.reading.tree import MOMENTS
@@ -51,6 +52,12 @@ class Problem:
     def forms(self) -> frozenset[object]:
         """Of the formulas in the question."""
         return frozenset(each.form for sentence in self.statement for each in results_in([sentence], ()))
+
+    @property
+    def derivative(self) -> str:
+        """The subject of the derivative that the question asks for, if it does."""
+        task = task_in(self.statement[-1].text, self.statement[-1]) if self.statement else None
+        return {"derivative": "'", "second derivative": "''"}.get(task.operation, "") if task else ""
 
     @property
     def asks_for_proof(self) -> bool:
@@ -182,7 +189,7 @@ def _final(results: Sequence[Result]) -> list[Result]:
 def _names(sentence: Sentence, scope: Scope) -> Iterator[str]:
     for side in (side for line in sentence.lines for side in line.sides):
         for tree in filter(None, (Term.of(side, scope).readable, side.written)):
-            yield from tree.free
+            yield from tree.free | numbered(tree)
 
 
 def _expected(
@@ -190,17 +197,16 @@ def _expected(
 ) -> Expected:
     """What the solution imposes on the way, such as a gradient of zero, does not bind a submission's answer."""
     value = value_of(result, scope)
-    own = replace(scope.copy(), later=scope.later, closed=set(), stated={}, followed=())
+    own = replace(by_definitions(scope), closed=set(), stated={}, followed=())
     definitions = own.definitions
     is_about_chance = any(term.readable and term.tree.has(*MOMENTS) for term in value.terms.values())
     definitions.conditions = [
         each
-        for each in definitions.conditions
+        for each in scope.definitions.conditions
         if each.source and (each.source.source not in sources or any(holds(span, each.source) for span in stated))
         if is_about_chance or not each.tree.has(*MOMENTS)
     ]
     arguments = {name for arg in value.head.args for name in arg.free} if value.head and value.head.op == "call" else ()
-    for entry in (*definitions.results, *scope.usage.variables, *arguments):
+    for entry in (*scope.usage.variables, *arguments):
         definitions.table.pop(entry, None)
-    definitions.results = set()
     return Expected(result, value, own, names)

@@ -13,6 +13,7 @@ from derive.reading.definitions import is_name, is_square
 from derive.reading.names import estimated, light
 from derive.reading.prose.forms import BOUND_SIGNS, law_in
 from derive.reading.scope import Scope
+from derive.reading.shapes import label_of
 from derive.reading.syntax.sentences import Side
 from derive.reading.tree import ONE, ZERO, Node, literal, make
 
@@ -50,6 +51,13 @@ def subject_of(head: Node | None) -> str:
     numbers = [arg.name for arg in head.args if head.op == "member" and arg.op == "num"]
     name = light(estimated(head.name))
     return "_".join([name.lower() if name.startswith(r"\mathrm") else name, *numbers])
+
+
+def numbered(tree: Node) -> frozenset[str]:
+    """Such names as x_1 and τ_n, whose subscripts no sum binds."""
+    bound = {variable.name for node in tree.walk() for variable in node.bound}
+    members = (node for node in tree.walk() if node.op == "member")
+    return frozenset(light(label_of(node)) for node in members if any(arg.free.isdisjoint(bound) for arg in node.args))
 
 
 def value_of(result: Result, scope: Scope, wanted: Value | None = None) -> Value:

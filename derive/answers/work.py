@@ -9,8 +9,10 @@ from derive.answers.outline import Place, Stretch, outline
 from derive.answers.results import Result, holds, listed_with, results_in, sentences_in, sets_a_task, words_in
 from derive.answers.scopes import Checked
 from derive.answers.solutions import Problem, Solutions, split, within
+from derive.checking.roles.forms import base_of
 from derive.checking.verdicts import Step
-from derive.reading.blocks import Maths
+from derive.reading.blocks import Break, Maths, Span
+from derive.reading.definitions import key
 from derive.reading.documents.builder import PROBLEM_WORDS
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Sentence
@@ -19,7 +21,7 @@ MOST_RESULTS = 30  # of one part, that are compared with the solutions
 _RESTATED = 0.7  # the share of a sentence's words that the question has too
 _EXCUSE = re.compile(
     r"(?i)\b(?:skip\w*|to ?do|tbd|n/a|omitted|blank|unanswered|no (?:answer|idea|time|attempt)|out of time"
-    r"|gave up|stuck|not (?:attempted|done|finished|solved)"
+    r"|gave up|stuck|no clue|not sure how|not (?:attempted|done|finished|solved)"
     r"|(?:I|we) (?:(?:did|could|can|do|was)(?: ?not|n?['’]t)) (?:\w+ ){0,2}?"
     r"(?:get|do|finish|solve|work|figure|attempt|know|manage|have time|understand)|your (?:answer|solution) here)\b"
 )
@@ -69,14 +71,23 @@ class Submission:
         """What stands under a problem's number, but in none of its parts."""
         return self._work(problem, within(problem.place[:1], self._untaken))
 
-    def scope_of(self, result: Result) -> Scope:
-        """That of its sentence, with the names that the next one goes on to define: "Here S = ..."."""
+    def scope_of(self, result: Result, names: frozenset[str]) -> Scope:
+        """That of its sentence, with the names that the next one goes on to define: "Here S = ...".
+
+        What another problem has made of one of these `names`, which the solutions use, does not count.
+        """
         scope = self.checked.scope_after(result.sentence)
         scope = replace(scope.copy(), later=scope.later)
         following = [each for work in self.works.values() for each in work.after(result) if each.formulas]
         for definition in self.checked.scope_after(following[0]).definitions if following else ():
             if definition.body.free and not scope.definitions.find(definition.name):
                 scope.definitions.add(definition)
+        own = self._numbers_at.get(result.sentence.formulas[-1].maths.span)
+        elsewhere = [span for span, number in self._numbers_at.items() if number not in (own, ())]
+        for definition in list(scope.definitions):
+            name, source = base_of(definition.name).name, definition.source
+            if not names.isdisjoint(scope.twins(name)) and source and any(holds(span, source) for span in elsewhere):
+                scope.definitions.table.pop(key(definition.name), None)
         return scope
 
     def wrong_step(self, problem: Problem) -> Step | None:
@@ -111,6 +122,12 @@ class Submission:
         ours = {each.place: each.counted for each in self.stretches if each.place and each.place[:-1] == place[:-1]}
         has_gap = list(ours)[: len(theirs)] != theirs[: len(ours)]  # which a counter would not leave by itself
         return theirs if ours and len(ours) != len(theirs) and all(ours.values()) and not has_gap else []
+
+    @cached_property
+    def _numbers_at(self) -> dict[Span, Place]:
+        """The problem that each formula stands in."""
+        blocks = ((block, each.place or ()) for each in self.stretches for block in each.blocks)
+        return {block.span: place[:1] for block, place in blocks if not isinstance(block, Break) and block.span}
 
     @cached_property
     def _untaken(self) -> list[Stretch]:

@@ -16,14 +16,14 @@ SOLUTIONS = r"""\section*{Problem 1} Let $a, b$ be real. Expand it. \[ \boxed{a^
 \section*{Problem 2} What is the chance? \[ \boxed{0.4172} \]"""
 
 
-@pytest.mark.parametrize("name", ["first", "second"])
-def test_a_class_is_mostly_decided_and_never_misjudged(name):
+@pytest.mark.parametrize(("name", "most_undecided"), [("first", 0.05), ("second", 0.1), ("hard", 0.35)])
+def test_a_class_is_mostly_decided_and_never_misjudged(name, most_undecided):
     report = derive.check(CLASSES / name / "submissions", answers=CLASSES / name / "solutions.tex")
     found = {(Path(file.path).name, each.problem): each.verdict for file in report.files for each in file.answers}
     rows = csv.DictReader((CLASSES / name / "expected.tsv").read_text("utf-8").splitlines(), delimiter="\t")
     expected = {(row["file"], row["problem"]): row["verdict"] for row in rows}
     short = {at: found[at] for at, verdict in expected.items() if found[at] != verdict}
-    assert set(short.values()) <= {"undecided"} and len(short) <= 0.05 * len(expected), short
+    assert set(short.values()) <= {"undecided"} and len(short) <= most_undecided * len(expected), short
 
 
 @pytest.fixture

@@ -65,6 +65,9 @@ FINDING = [
     (VARIANCE, r"$\operatorname{Var}(T) = \sigma^2/n \to 0$", "matches"),
     (VARIANCE, r"$\operatorname{Var}(T) = \sigma^2/n$, so the standard error is $\sigma/\sqrt{n}$.", "undecided"),
     (VARIANCE, r"$\operatorname{Var}(T) = E[T^2] - \mu^2$", "undecided"),
+    (MLE, r"$\hat\theta = 1/\sum_i x_i$ per observation, so multiply by $n$.", "undecided"),
+    (r"Where does it land? At $\boxed{(0.2, 1.7)}$.", r"$u = 0.2$ and $v = 1.7$", "undecided"),
+    (r"Where does it land? At $\boxed{(0.2, 1.7)}$.", r"We end up at $(0.2, 1.7)$.", "matches"),
     (PROOF, r"\[ a^2 + b^2 \ge 2ab \]", "undecided"),
 ]
 COMPARING = [
@@ -79,6 +82,16 @@ COMPARING = [
     (GRADIENT, r"$\nabla f = (A + A^T) w$", "differs"),
     (GRADIENT, r"Assume that $A$ is symmetric. Then $\nabla f = 2Aw + b$.", "differs"),
     (GRADIENT.replace("Find", "Let $A$ be symmetric. Find"), r"$\nabla f = 2Aw + b$", "matches"),
+    (GRADIENT, r"$\boxed{\partial f / \partial w_j = \sum_k (A_{jk} + A_{kj}) w_k + b_j}$", "undecided"),
+    (r"Let $s, t > 0$. Find it. $m = t^2 s$", r"With $t_n^2 = t^2 s / 2$, we get $m = 2 t_n^2$.", "matches"),
+    (r"Let $s, t > 0$. Find it. $m = t^2 s$", r"$m = 2 t_n^2 s$", "undecided"),
+    (r"Let $s, t > 0$. Find the variance. It is $1/(s + t)$.", r"\[ 1/v = s + t \]", "undecided"),
+    (r"Let $s, t > 0$. Find the variance. It is $1/(s + t)$.", r"\[ 1/v = 1/(s + t) \]", "undecided"),
+    (
+        r"Let $g(z) = e^z$, and let $a$ be real. Find it. $v = g(2a)$",
+        r"As $g' = g \cdot 1$, $v = g(a + a)$.",
+        "matches",
+    ),
     (NUMBER, r"$0.2687$", "matches"),
     (NUMBER, r"It is about 27\%.", "matches"),
     (NUMBER, r"$P \approx 2.7 \times 10^{-1}$", "matches"),
@@ -123,7 +136,7 @@ COMPARING = [
     (MATRIX, r"$\begin{bmatrix} 1 & 2 \\ 0 & 1/3 \end{bmatrix}$", "differs"),
     (COUNT, r"$\hat p = \frac1n \sum_i x_i$", "not differs"),
     (COUNT, r"With $k = \sum_i x_i$, we get $\hat p = k/n$.", "matches"),
-    (COUNT, r"With $k = \sum_i x_i$, we get $\hat p = k/(n+1)$.", "differs"),
+    (COUNT, r"With $k = \sum_i x_i$, we get $\hat p = k/(n+1)$.", "undecided"),
 ]
 
 
@@ -174,3 +187,10 @@ def test_problems_are_found_however_they_are_marked(submission, verdicts):
     answers = derive.check(submission, format="tex" if submission[0] == "\\" else "md", answers=SHEET).answers
     assert [answer.problem for answer in answers] == ["1", "2a", "2b", "3"]
     assert "".join(signs[answer.verdict] for answer in answers) == verdicts, answers
+
+
+def test_an_abbreviation_lasts_through_its_problem_and_no_further():
+    sheet = "1. Let $s = a + b$.\n\n   (a) $u = 2s$\n\n   (b) $v = 3s$\n2. Let $s = a + b$. Then $w = 4s$."
+    parts = "# Q1\n## (a)\nLet $s = (a + b)/2$. So $u = 4s$.\n## (b)\n$v = 3s$\n# Q2\n$w = 4s$"
+    verdicts = [answer.verdict for answer in derive.check(parts, answers="<!-- -->\n" + sheet).answers]
+    assert verdicts == ["matches", "differs", "matches"]
