@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import sys
+import time
 from importlib.metadata import version
 from pathlib import Path
 
@@ -21,6 +22,8 @@ _LANGUAGES: dict[str, Format] = {
 }
 OBJECTS_PER_COLLECTION = 500_000  # each edit makes all the tokens anew, so garbage is best collected in a pause
 _PAUSE = 1  # seconds
+_TURN = 0.02  # seconds of work between two looks for a newer edit
+_LOOK = 0.001  # a sleep of 0 would not let the thread that reads the messages take the interpreter's lock
 
 
 class Server(LanguageServer):
@@ -52,11 +55,14 @@ class Server(LanguageServer):
     async def _check(self, uri: str) -> Page:
         document, buffer = self.workspace.get_text_document(uri), self.buffers[uri]
         page = Page(uri, document.source, buffer, self.workspace.position_codec.client_num_units)
+        looked = time.monotonic()
         try:
             for has_news in buffer.check(document.source):
                 if has_news:
                     self.publish(uri, page.diagnostics(), document.version)
-                await asyncio.sleep(0)  # a newer edit may cancel the task here
+                if time.monotonic() - looked > _TURN:
+                    await asyncio.sleep(_LOOK)  # a newer edit may cancel the task here
+                    looked = time.monotonic()
         except Exception as error:
             message = f"not checked: internal error, {type(error).__name__}: {error} (this is a bug in derive)"
             buffer.findings, buffer.notes = [], (Note(message),)
