@@ -96,7 +96,8 @@ class _Comparer:
             if self.given.subject != self.wanted.subject:
                 return undecided("this bounds something else than the solutions do")
             return Comparison("differs", "the inequality points the other way", mistake=f"reversed {whole.mistake}")
-        if not (whole.verdict == "matches" and self._has_known_head()) and _is_equation(self.given, self.own):
+        is_value = self._has_known_head() if whole.verdict == "matches" else self._starts_from_the_answer()
+        if not is_value and _is_equation(self.given, self.own):
             return undecided("this is a relation that is yet to be solved")
         if whole.verdict == "differs" and (self.given.is_limit or self.wanted.is_limit and self.wanted.before):
             return undecided("it is not clear whether the answer is the limit, or what tends to it")
@@ -114,6 +115,13 @@ class _Comparer:
 
     def _has_known_head(self) -> bool:
         return self.given.head is None or unknowns_in(self.given.head) <= set(map(light, self.expected.names))
+
+    def _starts_from_the_answer(self) -> bool:
+        """Whether the left side is the very thing to rewrite, as in "(a + b)^2 = a^2 + b^2"."""
+        before, right, wanted = self.given.before, self.given.terms.get("="), self.wanted.terms.get("=")
+        if not (self.given.is_equation and before and right and wanted and right.tree.free):
+            return False
+        return self._terms(before, wanted, "=").verdict == "matches"
 
     def _equations(self) -> Comparison:
         given, wanted = self.given, self.wanted
