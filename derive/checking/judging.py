@@ -21,7 +21,7 @@ from derive.checking.verdicts import Prover, Step, Verdict
 from derive.checking.worlds.world import Budget
 from derive.reading import facts
 from derive.reading.blocks import ReadError
-from derive.reading.tree import Node
+from derive.reading.tree import MOMENTS, Node
 
 # Evaluations that one sign may take, by how much likelier a claim is than any other reading.
 WORK = {Evidence.NONE: 150_000, Evidence.PLAUSIBLE: 50_000, Evidence.TYPICAL: 9_000, Evidence.OUT_OF_REACH: 3_000}
@@ -139,13 +139,24 @@ def _test(link: Link, claims: Sequence[Claim], work: int) -> tuple[list[Tried], 
 
 
 def _doubts(link: Link, blamed: Tried, tried: Sequence[Tried]) -> list[Doubt]:
-    assert blamed.trial.failure
-    doubts = [*blamed.claim.doubts, *doubts_about(blamed.trial, blamed.trial.failure, not link.first)]
+    trial, is_step = blamed.trial, not link.first or link.statement.display
+    is_chance = trial.question.conclusion.has(*MOMENTS)  # an earlier moment says what law is meant
+    weighed = [(failure, doubts_about(trial, failure, is_step)) for failure in trial.failures[: 1 if is_chance else 2]]
+    failure, own = min(weighed, key=lambda pair: max((doubt.needs for doubt in pair[1]), default=Evidence.NONE))
+    trial.blamed, doubts = failure, [*blamed.claim.doubts, *own]
+    if link.first and link.scope.is_unfollowed and not (failure.question.premises and link.statement.adjacent):
+        message = "this may rest on the earlier steps that are undecided"
+        doubts.append(Doubt("unread-statement", message, "settle those first", Evidence.PLAUSIBLE))
+    if link.first and failure.definitions and (link.scope.is_unfollowed or link.sign != "=" and not link.statement.display):
+        needs = Evidence.TYPICAL if link.statement.display else Evidence.OUT_OF_REACH
+        message = "this does not agree with the definitions as they were read"
+        doubts.append(Doubt("distant-fact", message, "define the names again if they have changed", needs))
     for other in tried:
-        if other.claim.cost <= blamed.claim.cost + 1 and other.trial.failure is None:
+        is_open = other.trial.failure is None and not other.trial.question.cited
+        if other.claim.cost <= blamed.claim.cost + 1 and is_open:
             doubts.append(Doubt("too-costly", other.trial.reason, "split the step into smaller ones"))
     previous = link.chain.previous
-    if previous and previous.code == "shape-mismatch" and blamed.trial.failure.misfits:
+    if previous and previous.code == "shape-mismatch" and failure.misfits:
         doubts.append(Doubt("after-slip", "the shapes in the line before do not fit", "", Evidence.OUT_OF_REACH))
     return sorted(doubts, key=lambda doubt: -doubt.needs)
 
@@ -154,7 +165,7 @@ def _with_mend_first(
     link: Link, weighed: Sequence[tuple[Tried, list[Doubt]]], needs: Evidence
 ) -> list[tuple[Tried, list[Doubt]]]:
     """Of claims that are equally likely, the one that comes nearest to holding is the one that was meant."""
-    if len(weighed) < 2 or needs == Evidence.OUT_OF_REACH:
+    if sum(not tried.trial.question.cited for tried, _ in weighed) < 2 or needs == Evidence.OUT_OF_REACH:
         return list(weighed)
     return sorted(weighed, key=lambda pair: _mend(link, pair[0], Evidence.TYPICAL) is None)
 

@@ -20,6 +20,7 @@ from derive.reading.tree import Node, relation, sym
 from derive.reading.usage import ALWAYS_INDICES, COUNTERS
 
 MAX_UNCHECKED = 14  # nodes: a short equation that stands undecided, such as A v = λ v, holds from then on
+MAX_FILED = 5  # equations for one expression
 RECENT = 10  # claims
 _CONFIRMED = ("tested", "proved")
 
@@ -86,7 +87,8 @@ def _learn(link: Link, lesson: Lesson, step: Step) -> None:
 def _define(link: Link, name: Node, body: Node, step: Step) -> None:
     context, scope, base = link.context, link.scope, base_of(name)
     is_update = base.op != "call" and base in body.walk()
-    is_index = base.name in ALWAYS_INDICES and (body.op == "sym" or base.name in {"i", "j", *scope.usage.counts})
+    counts = base.name in {"i", "j", *scope.usage.counts} and "." not in body.name
+    is_index = base.name in ALWAYS_INDICES and (body.op == "sym" or counts)
     is_vague = body.has("constant", "order", "pm", "mp") or body.op == "tuple" and not body.name
     if is_update or base.op == "sym" and is_index or is_vague or name.op == "opaque":
         return
@@ -176,11 +178,27 @@ def _advance(link: Link, step: Step) -> None:
     ):
         return
     chain.exact &= link.sign in EQUALS and not right.has("constant", "order", "pm", "mp")
+    if left and link.sign in EQUALS and not link.cue.goal and step.verdict != "wrong":
+        for other in dict.fromkeys([left, head] if chain.exact else [left]):
+            _file(link, other, right, _standing(link, step))
     if chain.is_solving and chain.exact and not link.first and step.verdict == "wrong":
         link.context.working.add(Equation(relation(head, "=", right), link.right.span), follows=False)
     is_result = not chain.is_solving or chain.subject is not None
     if is_result and chain.exact and head.free and step.code != "shape-mismatch" and head not in right.walk():
         _note_result(link, head, right, step)
+
+
+def _file(link: Link, left: Node, right: Node, standing: Standing) -> None:
+    """Keep an equation for later steps to cite."""
+    is_passing = standing is Standing.CASE or link.chain.is_solving or link.cue.role == "solve"
+    if is_passing or right.has("constant", "order", "pm", "mp"):
+        return
+    for part, value in ((left, right), (right, left))[: 2 if standing is Standing.STATED or is_name(left) else 1]:
+        if part.free - COUNTERS:
+            equation = Definition(part, value, value, link.right.span, "", link.span, standing)
+            earlier = link.context.equations.get(part, [])
+            link.context.equations[part] = [*earlier[-MAX_FILED:], equation]
+            link.chain.equations.add(equation)
 
 
 def _note_result(link: Link, head: Node, value: Node, step: Step) -> None:
@@ -241,3 +259,4 @@ def cross(context: Context, boundary: Boundary) -> None:
     if boundary >= Boundary.PROBLEM:
         context.working, context.derivatives, context.functions = Working(), [], []
         context.habits, context.varied = frozenset(), frozenset()
+        context.equations = {}

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import lru_cache
 
 from derive.reading.blocks import Span
 from derive.reading.names import estimated, light, stem
@@ -39,11 +40,9 @@ class Definition:
     @property
     def recurs(self) -> bool:
         """A recurrence, such as a_n = a_{n-1} + d, is written out only at the index that it was stated for."""
-        return (
-            self.name.op == "member"
-            and len(self.name.free) > 1
-            and any(node.op == "member" and node.name == self.name.name for node in self.body.walk())
-        )
+        name = self.name.args[0] if is_square(self.name) else self.name
+        is_general = name.op == "member" and len(name.free) > 1
+        return is_general and any(node.op == "member" and node.name == name.name for node in self.body.walk())
 
     def matches(self, node: Node) -> bool:
         if node == self.name:
@@ -60,10 +59,12 @@ class Definition:
         return bool(changed) and not any(light(parameter.name).lower() in used for parameter in changed)
 
     def apply(self, node: Node, latest: bool = False) -> Node | None:
+        body = self.latest if latest else self.body
+        if node == self.name:
+            return body
         values = _match(self.name, node)
         if values is None:
             return None
-        body = self.latest if latest else self.body
         entries = _entries(body, values)
         hidden = {member: Node("member", member.args, f"#{member.name}") for member in entries}
         result = substitute(replace(body, hidden), values)
@@ -179,15 +180,13 @@ class Definitions:
             if not self.find(goal.name):
                 self.add(dataclasses.replace(goal, standing=Standing.UNCHECKED))
 
-    def candidates(self, node: Node) -> Sequence[Definition]:
-        """Those with the node's key: the exact match first, then the newest."""
-        found = self.table.get(key(node), ())
-        if len(found) < 2:
-            return found
-        return sorted(found, key=lambda definition: _likeness(definition.name, node), reverse=True)
+    def matching(self, node: Node) -> Sequence[Definition]:
+        """Those that apply to a node: the exact match first, then the newest."""
+        found = self.table.get(key(node))
+        return _matching(tuple(found), node) if found else ()
 
     def find(self, node: Node) -> Definition | None:
-        return next((found for found in self.candidates(node) if found.matches(node)), None)
+        return next(iter(self.matching(node)), None)
 
     def function(self, name: str) -> Definition | None:
         return next((found for found in self.table.get(name + "()", ()) if found.name.free - {name}), None)
@@ -213,6 +212,12 @@ class Definitions:
         return Definitions(
             dict(self.table), self.conditions, set(self.results), self.can_be_met, self.goals, list(self._hidden)
         )
+
+
+@lru_cache(1024)
+def _matching(definitions: tuple[Definition, ...], node: Node) -> Sequence[Definition]:
+    found = [definition for definition in definitions if definition.matches(node)]
+    return sorted(found, key=lambda definition: _likeness(definition.name, node), reverse=True) if found[1:] else found
 
 
 def _likeness(pattern: Node, node: Node) -> tuple[bool, int]:
@@ -294,6 +299,8 @@ def _root(square: Node) -> Node:
 
 
 def _bind(parameter: Node, arg: Node, values: dict[Node, Node]) -> bool:
+    if is_square(arg) and arg.args[0] == parameter and stem(parameter.name) == "sigma":
+        return True  # a likelihood in σ and in σ² is one function
     if is_square(parameter):
         values[make("pow", parameter.args[0], TWO)] = arg
         parameter, arg = parameter.args[0], _root(arg)

@@ -86,7 +86,8 @@ class Node:
 
     def map(self, change: Callable[["Node"], "Node"]) -> "Node":
         """This node with `change` applied to each argument."""
-        return self.with_args(*[change(arg) for arg in self.args]) if self.args else self
+        args = tuple(map(change, self.args))
+        return self if all(map(is_, args, self.args)) else Node(self.op, args, self.name, self.span)
 
     def walk(self) -> Iterator["Node"]:
         """Every node, parents first, in written order."""
@@ -103,7 +104,11 @@ class Node:
     @property
     def ops(self) -> frozenset[str]:
         if self._ops is None:
-            self._ops = frozenset((self.op,)).union(*[arg.ops for arg in self.args])
+            ops = _NONE
+            for arg in self.args:  # most nodes can share the set of an argument
+                more = arg._ops or arg.ops
+                ops = ops if more <= ops else more if ops <= more else ops | more
+            self._ops = ops if self.op in ops else ops | {self.op}
         return self._ops
 
     @property
@@ -117,12 +122,12 @@ class Node:
     def free(self) -> frozenset[str]:
         """The names of the symbols, families and functions that the value depends on."""
         if self._free is None:
-            names = frozenset[str]().union(*[arg.free for arg in self.args])
+            names = free_in(self.args)
             if self.op in NAMED:
                 names |= {self.name}
-            elif bound := {variable.name for variable in self.bound if variable.op == "sym"}:
-                outside = self.args[2:4] if self.op in BINDERS else ()
-                names = (names - bound).union(*[arg.free for arg in outside])
+            elif self.op in _BINDING:
+                bound = {variable.name for variable in self.bound if variable.op == "sym"}
+                names = names - bound | free_in(self.args[2:4] if self.op in BINDERS else ())
             self._free = names
         return self._free
 
@@ -133,6 +138,17 @@ MOMENTS = ("E", "Var", "Cov", "P")
 REVERSED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}  # each inequality, read from the right
 INEQUALITIES = frozenset(REVERSED)
 OPTIMA = frozenset({"max", "min", "argmax", "argmin"})
+_BINDING = BINDERS | OPTIMA
+_NONE: frozenset[str] = frozenset()
+
+
+def free_in(trees: Iterable[Node]) -> frozenset[str]:
+    """The names that are free in any of the trees."""
+    names = _NONE
+    for tree in trees:
+        more = tree.free if tree._free is None else tree._free
+        names = names | more if names else more
+    return names
 
 
 def make(op: str, *args: Node, name: str = "") -> Node:
@@ -181,7 +197,7 @@ def substitute(node: Node, values: Mapping[Node, Node]) -> Node:
         return node
     if node in values:
         return values[node]
-    incoming = frozenset[str]().union(*[new.free for new in values.values()])
+    incoming = free_in(values.values())
     if node.op == "diff" and node.args[1] in values and values[node.args[1]].op != "sym":
         variable = node.args[1]
         return (

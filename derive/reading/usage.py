@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from derive.reading.names import is_bold, stem
 from derive.reading.tree import OPTIMA, Node
@@ -29,7 +30,8 @@ _TALK = {
     "row operations": r"row[- ](operation|reduc|equivalen)|echelon|gauss(ian|-jordan) elimination",
     "all roots": r"\b(all|every)\b[\w ]{0,25}(roots?|solutions?|points?)|over the reals",
     "digamma": r"digamma",
-    "probability": r"\brandom\b|\bevents?\b",
+    "probability": r"\brandom\b|\bevents?\b|\bi\.?i\.?d\b|\bvariance|\bexpectation|\bcdf\b",
+    "modular": r"\bmodulo\b|finite field|\bgf\b",
 }
 
 
@@ -63,9 +65,11 @@ class Usage:
     frobenius: set[str] = field(default_factory=set)  # keys of the terms and factors under a Frobenius norm
     indexed: set[str] = field(default_factory=set)  # names seen with a letter as index
     mentions: Counter[str] = field(default_factory=Counter)  # of each name, with `_` and its subscript if it has one
+    leading: Counter[str] = field(default_factory=Counter)  # how often a bold vector stands just before another
     rounds: set[str] = field(default_factory=set)  # letters that stand over a vector, and so count iterations
     called: set[str] = field(default_factory=set)  # names seen with several arguments, or with a condition
     functions: set[str] = field(default_factory=set)  # keys that stand with a variable before an equals sign
+    arguments: dict[str, Node] = field(default_factory=dict)  # the first letter that each name is applied to
     equated: set[str] = field(default_factory=set)  # names that stand alone before an equals sign
     indices: set[str] = field(default_factory=set)  # letters that a sum runs over, or that pick an entry of a bracket
     introduced: set[str] = field(default_factory=set)  # names that stand alone in the prose
@@ -102,6 +106,8 @@ class Usage:
                 self.talk.add("squared means")
             elif node.op == "apply" and (len(node.args) > 2 or node.args[1].op in ("rel", "sym", "sub")):
                 self.called.add(node.args[0].name)
+                if len(node.args) == 2 and node.args[1].op == "sym":
+                    self.arguments.setdefault(node.args[0].name, node.args[1])
             elif node.op == "sub" and node.args[0].op == "paren" and node.args[1].op in ("sym", "mul", "tuple"):
                 self.indices |= node.args[1].free
             elif node.op == "sub" and node.args[0].name == "norm" and node.args[1].name in FROBENIUS:
@@ -109,6 +115,8 @@ class Usage:
             elif node.op == "mul":
                 primed = (key_of(arg.args[0]) for arg in node.args[:-1] if arg.op == "prime" and arg.name == "'")
                 self._primed.update(key or "" for key in primed)
+                pairs = (pair for pair in pairwise(node.args) if all(map(_is_bold_vector, pair)))
+                self.leading.update((key_of(first) or "").rstrip("_") for first, _ in pairs)
             if (key := key_of(node)) and node.op in ("sub", "sup") and bare(node.args[1]).name in INDEX_LETTERS:
                 self.indexed.add(key[:-1])
 

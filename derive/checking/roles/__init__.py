@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from derive.checking.roles import constants, naming, signs, solving, tasks
+from derive.checking.roles import citing, constants, naming, signs, solving, tasks
 from derive.checking.roles.context import Link
 from derive.checking.roles.costs import costs_of
 from derive.checking.roles.reading import Reading
@@ -23,7 +23,7 @@ _BY_SIGN: tuple[Callable[[Link], Iterator[Reading]], ...] = (
     signs.approximation,
 )
 # Every other relation has all the readings that these give.
-_BY_ROLE = (naming.identity, tasks.announced, solving.follows, naming.stipulation)
+_BY_ROLE = (naming.identity, citing.cited, citing.past_an_unread_row, tasks.announced, solving.follows, naming.stipulation)
 
 
 def readings(link: Link) -> list[Reading]:

@@ -30,6 +30,7 @@ class Chain:
     is_solving: bool = False  # its first link is an equation being solved
     is_condition: bool = False  # its first link is no identity
     previous: Step | None = None  # the verdict on its last link
+    equations: set[Definition] = field(default_factory=set)  # those that its links have stated
     before_last: Term | None = None  # the left side of that link, if it is an equality
 
 
@@ -40,6 +41,7 @@ class Context:
     reader: Reader
     chain: Chain | None = None
     working: Working = field(default_factory=Working)
+    equations: dict[Node, list[Definition]] = field(default_factory=dict)  # all that were stated, by either side
     functions: list[Node] = field(default_factory=list)  # names that were defined by a formula in this problem
     derivatives: list[Node] = field(default_factory=list)  # that were worked out in this problem
     zero_pending: bool = False  # the text has said "set it to zero", and no equation has come yet

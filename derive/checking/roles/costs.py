@@ -134,6 +134,13 @@ def _is_next_row(link: Link) -> bool:
     return link.first and bool(link.working) and link.working.fresh and link.statement.adjacent
 
 
+def _goes_on(link: Link) -> bool:
+    """ "Therefore" leads from the equation just before to another in the same names."""
+    working = link.working
+    is_next = link.first and link.cue.role == "conclude" and bool(working) and working.fresh and link.statement.display
+    return is_next and not is_name(link.left.tree) and unknowns_in(*link.sides) <= unknowns_in(working.last.condition)
+
+
 def _reworks(link: Link) -> bool:
     """The words before a display are about its first equation, and not the rows that rework it."""
     if link.statement.link == "comma" or not link.first or not link.statement.adjacent:
@@ -243,7 +250,11 @@ _EVIDENCE: tuple[tuple[Callable[[Link], bool], Costs], ...] = (
     (_is_next_row, Costs(0, 1, -2)),
     (_isolates_an_unknown, Costs(0, 0, -2)),
     (_joins_a_system, Costs(0, -3, 3)),
-    (lambda link: _opens_solving(link) and not _is_next_row(link) and not _reworks(link), Costs(0, -2, 0)),
+    (
+        lambda link: not (_is_next_row(link) or _reworks(link) or _goes_on(link)) and _opens_solving(link),
+        Costs(0, -2, 0),
+    ),
+    (_goes_on, Costs(0, 1, -1)),
     (lambda link: link.first and link.context.zero_pending and link.sign == "=", Costs(1, 0, -2)),
     (lambda link: link.first and link.context.after_identity and _is_all_declared(link), Costs(-1, 0, 0)),
     (lambda link: link.statement.aside, Costs(0, -2, 4)),
@@ -254,6 +265,7 @@ _EVIDENCE: tuple[tuple[Callable[[Link], bool], Costs], ...] = (
         lambda link: link.cue.role == "solve" and not link.first and _is_last(link) and is_atom(link.right.tree),
         Costs(0, -3, 0),
     ),
+    (lambda link: link.cue.constrains and link.first and not link.statement.display, Costs(0, -2, 0)),
     (lambda link: link.cue.role == "conclude", Costs(0, 0, -1)),
     (lambda link: link.cue.cited and not _is_numeric(link), Costs(0, -4, 0)),
     (lambda link: link.first and link.scope.is_unfollowed and not link.statement.display, Costs(0, -2, 0)),
@@ -271,6 +283,7 @@ _EVIDENCE: tuple[tuple[Callable[[Link], bool], Costs], ...] = (
     (_is_stationary, Costs(0, -2, 0)),
     (lambda link: _is_stationary(link) and not link.first, Costs(0, -4, 0)),
     (lambda link: link.first and _is_short_and_inline(link), Costs(0, -1, 0)),
+    (lambda link: link.first and _is_short_and_inline(link) and is_square(link.left.tree), Costs(0, -2, 0)),
     (_states_a_probability, Costs(0, -4, 0)),
     (
         lambda link: link.sign != "=" and not (link.arrow or link.statement.display or link.cue.role == "conclude"),

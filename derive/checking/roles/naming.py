@@ -10,10 +10,10 @@ from derive.checking.roles.forms import base_of, derivative_order, is_atom
 from derive.checking.roles.reading import Claim, Declare, Define, Impose, Reading, Stipulation, Suppose
 from derive.checking.trials.questions import SIGNS, Ask, Term, ask_relation
 from derive.reading.definitions import DENSITY_LETTERS, Definition, Standing, is_name, is_square, key
-from derive.reading.facts import Facts
+from derive.reading.facts import ANY, Facts
 from derive.reading.meaning.conventions import usual_meaning
 from derive.reading.meaning.unfold import Unfolder
-from derive.reading.names import stem
+from derive.reading.names import light, stem
 from derive.reading.prose.forms import traits
 from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
@@ -92,13 +92,15 @@ def _ask(link: Link, left: Term, costs: Costs) -> Ask:
 def stipulation(link: Link, costs: Costs) -> Iterator[Reading]:
     left, right = link.sides
     if declared := _stated_moment(link):
-        yield Stipulation(NEW_NAME, "a declaration", (declared,))
+        yield Stipulation(NEW_NAME, "a declaration", () if link.cue.goal else (declared,))
+    elif _is_typical_entry(link):
+        yield Stipulation(0, "names for the entries", (Declare(left.name, Facts((ANY, ANY))),))
     elif definition := _new_definition(link):
         cost = costs.stipulation if _is_determined(link) else min(costs.stipulation, NEW_NAME)
         yield Stipulation(cost, "a definition", (definition,))
     elif link.sign == "=" and link.first and is_name(left) and link.known and not _is_at_a_point(link):
         yield Stipulation(costs.stipulation, "a definition", (Define(left, right),))
-    elif _names_the_entries(right):
+    elif _names_the_entries(right) or _names_the_entries(left):
         yield Stipulation(NEW_NAME, "names for the entries", (Suppose(relation(left, "=", right)),))
     elif link.sign == r"\ne" and link.first and (link.cue.stipulates or all(map(is_atom, link.sides))):
         yield Stipulation(0, "an assumption")
@@ -191,6 +193,7 @@ def _names_the_left(link: Link) -> bool:
         or left.op in MOMENTS
         and link.first
         or link.arrow
+        or link.cue.constrains
         or name in link.working.names
     ):
         return False
@@ -207,6 +210,15 @@ def _names_the_entries(right: Node) -> bool:
     """A matrix of subscripted names, all different, only says what the entries are called."""
     cells = [cell for row in right.args for cell in row.args] if right.op == "matrix" else []
     return len(set(cells)) == len(cells) > 1 and {(cell.op, cell.name) for cell in cells} == {("member", cells[0].name)}
+
+
+def _is_typical_entry(link: Link) -> bool:
+    """W = (w_ij)"""
+    left, right = link.sides
+    has_two_indices = (
+        right.op == "member" and len(right.args) == 2 and all(arg.name in ALWAYS_INDICES for arg in right.args)
+    )
+    return link.first and left.op == "sym" and has_two_indices and light(left.name).lower() == light(right.name).lower()
 
 
 def _stated_moment(link: Link) -> Declare | None:

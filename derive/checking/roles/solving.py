@@ -16,7 +16,7 @@ from derive.reading.definitions import is_name, key
 from derive.reading.names import estimated, light
 from derive.reading.prose.statements import Statement
 from derive.reading.syntax.sentences import Line
-from derive.reading.tree import ZERO, Node, make
+from derive.reading.tree import MOMENTS, ZERO, Node, make
 
 IMPOSED = "a condition that is imposed"
 MAX_PREMISES = 6
@@ -60,8 +60,12 @@ def _premises(link: Link, conclusion: Node, costs: Costs) -> Iterator[tuple[tupl
     is_awkward = working.last.condition.has("over", "argmax", "argmin", "P", "opaque")
     if costs.follows >= UNLIKELY - 3 * link.scope.is_unfollowed or is_new_name or is_awkward and not link.arrow:
         return
+    last = working.last.condition
+    if last.name == "=" and last.args[0] == left and not last.args[1].free and not (link.arrow or link.statement.adjacent):
+        return  # a name takes another value
     is_related = working.fresh or link.arrow or is_name(left)
-    gives_a_value = is_name(left) and not link.known and working.fresh and not link.cue.stipulates
+    is_chosen = link.cue.stipulates and not (link.statement.adjacent and link.statement.display and link.statement.link != "comma")
+    gives_a_value = is_name(left) and not link.known and working.fresh and not is_chosen
     likeliest = len(working.imposed) if working.implicit else 1
     if is_related and (put_in := working.giving(unknowns_in(conclusion))):
         yield (working.last, put_in), costs.follows
@@ -88,6 +92,8 @@ def _holds_anywhere(link: Link) -> bool:
 def _at_a_solution(link: Link, costs: Costs) -> Iterator[Reading]:
     """A later link of a chain may hold only where the equations being solved do."""
     working, chain = link.working, link.chain
+    if any(side.has(*MOMENTS) for side in link.sides):
+        return  # an estimate that is averaged over is no unknown
     if not working or not (chain.is_solving or has_estimate(*link.sides) and working.names & unknowns_in(*link.sides)):
         return
     conclusion = condition_term([link.left, link.right], [link.sign], (), link.scope, link.right.span)

@@ -12,7 +12,7 @@ from derive.checking.worlds.values import Undecidable, Value
 from derive.checking.worlds.variables import outcomes
 from derive.checking.worlds.world import MAX_WORK, Key, World
 from derive.reading.names import readable
-from derive.reading.tree import Node, minus
+from derive.reading.tree import Node, free_in, minus
 
 MAX_OUTCOMES = 9
 MAX_LISTED = 12
@@ -41,9 +41,7 @@ def counterexample(problem: Problem, witness: World) -> Counterexample:
 def _described(problem: Problem, world: World) -> Counterexample:
     world.work, world.most_work = 0, MAX_WORK
     left, right = _sides(problem, world)
-    names = (
-        frozenset[str]().union(*[tree.free for tree in (problem.conclusion, *problem.solved)]) | world.setting.law_names
-    )
+    names = free_in((problem.conclusion, *problem.solved)) | world.setting.law_names
     names &= frozenset(problem.quantities)
     averaged = [name for name in world.setting.random if name in names]
     values: dict[str, Plain] = {}

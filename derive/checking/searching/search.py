@@ -235,7 +235,7 @@ class Search:
                 or world.quantities[key[0]].index_range
                 or world.quantities[key[0]].facts.choices
                 or world.quantities[key[0]].facts.traits
-                & {"integer", "simplex", "definite", "semidefinite", "orthonormal members"}
+                & {"integer", "simplex", "definite", "semidefinite", "orthonormal members", "idempotent", "one-hot"}
             )
         ]
         world.work = 0
@@ -368,7 +368,7 @@ def a_world(problem: Problem, budget: Budget) -> World | None:
     """One in which the assumptions are met and the conclusion has a value."""
     search = Search(weakened(problem), budget, lambda problem, world: world(minus(*problem.conclusion.args)) is None)
     with suppress(Undecidable):
-        found = (search.visit(seed, USUAL) for seed in (2, 3, 0) if budget.left > 0)
+        found = (search.visit(seed, USUAL) for seed in (2, 3, 0, 4, 5, 6, 7, 1) if budget.left > 0)
         return next((world for world in found if isinstance(world, World)), None)
     return None
 

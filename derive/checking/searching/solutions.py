@@ -12,7 +12,7 @@ from derive.checking.worlds.conditions import gaps, holds, key_of
 from derive.checking.worlds.sampling import admits, limits
 from derive.checking.worlds.values import Undefined, Unmet, Value, dimensions, entries, from_entries, magnitude, whole
 from derive.checking.worlds.world import Key, World
-from derive.reading.tree import Node
+from derive.reading.tree import Node, free_in
 
 MAX_UNKNOWNS = 60
 _SCALES = (1, 0.5, 2, 0.2, 6, 0.03)
@@ -126,7 +126,7 @@ class Premises:
         first = residual()
         if all(item.contains(0) for item in first):
             return
-        names = frozenset[str]().union(*[part.free for part, _ in equations]) | world.setting.law_names
+        names = free_in(part for part, _ in equations) | world.setting.law_names
         movable = [key for key in world.values if key[0] == "#" or key[0] in names and _can_move(world, key)]
         chosen = [key for key in movable if key[0] in self.unknowns]
         start = dict(world.values)
@@ -180,7 +180,7 @@ def _can_move(world: World, key: Key) -> bool:
         quantity.is_size
         or quantity.index_range
         or quantity.facts.choices
-        or quantity.facts.traits & {"integer", "singular"}
+        or quantity.facts.traits & {"integer", "singular", "idempotent", "one-hot"}
         or tied
     )
 

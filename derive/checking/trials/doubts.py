@@ -16,13 +16,14 @@ from derive.checking.verdicts import Code
 from derive.checking.worlds.world import Budget
 from derive.reading.blocks import ReadError, Span
 from derive.reading.definitions import Standing
+from derive.reading.facts import SCALAR
 from derive.reading.meaning import PARTIAL_EXPECTATION
 from derive.reading.names import readable, stem
 from derive.reading.shapes import infer
 from derive.reading.shapes.dimensions import ShapeError
 from derive.reading.shapes.kinds import key
 from derive.reading.syntax.parser import STRAY_BRACKET
-from derive.reading.tree import MOMENTS, ONE, OPTIMA, Node, literal, minus, replace, sym
+from derive.reading.tree import MOMENTS, ONE, OPTIMA, TWO, ZERO, Node, free_in, literal, minus, replace, sym
 from derive.reading.usage import ALWAYS_INDICES, INDEX_LETTERS
 
 FRESH = 6  # sentences
@@ -63,7 +64,7 @@ class Case:
         conclusion = problem.conclusion if problem else (self.attempt.written or [self.attempt.question.conclusion])[0]
         self.quantities = problem.quantities if problem else {}
         self.solved = problem.solved if problem else ()
-        self.left: tuple[Node, ...] = self.solved or (conclusion,)
+        self.left: tuple[Node, ...] = self.solved
         self.right: tuple[Node, ...] = (conclusion,)
         if not self.solved and conclusion.op == "rel":
             left, right = difference(conclusion.args[0], conclusion.args[1], is_faithful)
@@ -73,7 +74,7 @@ class Case:
         self.drops |= conclusion.op == "rel" and conclusion.args[0].has("diff", "argmax", "argmin", "limit")
 
     def names(self, trees: Iterable[Node | None]) -> frozenset[str]:
-        names = frozenset[str]().union(*[tree.free for tree in trees if tree])
+        names = free_in(tree for tree in trees if tree)
         return names & self.quantities.keys() if self.attempt.problem else names
 
     def nodes(self, *ops: str) -> tuple[set[Node], set[Node]]:
@@ -81,12 +82,18 @@ class Case:
         found = [{node for tree in side for node in tree.walk() if node.op in ops} for side in (self.left, self.right)]
         return found[0], found[1]
 
+    def is_counter(self, name: str) -> bool:
+        quantity = self.quantities[name]
+        return bool(quantity.is_size or quantity.index_range) and not quantity.member_shape
+
     def is_random(self, name: str) -> bool:
         return "random" in self.quantities[name].facts.traits
 
     @property
     def is_algebra(self) -> bool:
         """Two long expressions in the same names. A fact that the text states would replace or drop one."""
+        if not self.left:
+            return False
         left, right = self.left[0], self.right[0]
         is_plain = not self.solved and not (left.has(*MOMENTS, "pdf") or right.has(*MOMENTS, "pdf"))
         written = [part.free - INDEX_LETTERS for part in self.written_parts]
@@ -124,9 +131,13 @@ class Case:
         for name in right:
             reached |= {name for _, bound in self.quantities[name].facts.bounds if bound.free & left}
         put_in = {name for node in self.written_parts[0].walk() if node.op == "call" for name in node.args[0].free}
-        if not self.solved and not any(tree.has(*_MAY_VANISH) for tree in (*self.left, *self.right)):
-            tied |= frozenset.intersection(*[side.free for side in self.attempt.problem.conclusion.args])
-        lost = left - right - tied
+        if not self.solved:
+            shared = self.names(self.attempt.problem.conclusion.args[:1]) & free_in(
+                self.attempt.problem.conclusion.args[1:]
+            )
+            may_vanish = any(tree.has(*_MAY_VANISH) for tree in (*self.left, *self.right))
+            tied |= {name for name in shared if not may_vanish or self.is_counter(name)}
+        lost = {name for name in left - right - tied if not (self.is_random(name) and self.quantities[name].facts.law)}
         return sorted(right - left - reached - tied), sorted(
             lost if not self.drops else lost & put_in if self.attempt.question.test != "holds" else ()
         )
@@ -144,6 +155,11 @@ def _strays(case: Case) -> Iterator[Doubt]:
 def _shapes(case: Case) -> Iterator[Doubt]:
     error, scope, attempt = case.attempt.error, case.scope, case.attempt
     assert isinstance(error, ShapeError)
+    if rows := sorted(name for name in case.names(attempt.written) if scope.usage.leading[name] > 2):
+        shown = readable(rows[0])
+        yield Doubt(
+            "unknown-shape", f"{shown} seems to be a row", f"say that {shown} is a row vector", Evidence.OUT_OF_REACH
+        )
 
     def is_sure(name: str) -> bool:
         has_shape = name in defined or scope.is_settled(name) or scope.is_declared(name) and not scope.is_distant(name)
@@ -166,7 +182,7 @@ def _shapes(case: Case) -> Iterator[Doubt]:
         or attempt.question.test == "law"
         or not all(map(is_sure, names))
     ):
-        is_near = error.certain and not is_starred and not scope.is_unfollowed
+        is_near = error.certain and not (is_starred or scope.is_unfollowed)
         needs = Evidence.PLAUSIBLE if is_near else Evidence.OUT_OF_REACH
         yield Doubt(
             "unknown-shape", f"the shapes may not fit: {error}", "declare the shapes, as in X in R^(n x d)", needs
@@ -231,7 +247,9 @@ def _complements(case: Case) -> Iterator[Doubt]:
 
 
 def _chosen_root(case: Case) -> Iterator[Doubt]:
-    if case.attempt.result.partly and "one root" in case.scope.usage.talk:
+    powers = (node for tree in case.solved for node in tree.walk() if node.op == "pow")
+    may_not_vanish = any(power.args[1].free for power in powers)  # a factor x^(a - 1) is cancelled as positive
+    if case.attempt.result.partly and (may_not_vanish or "one root" in case.scope.usage.talk):
         remedy = "say which values the unknown may take"
         yield Doubt("needs-assumption", "this keeps only some of the solutions", remedy, Evidence.OUT_OF_REACH)
 
@@ -284,6 +302,7 @@ def _unreadable(case: Case) -> Iterator[Doubt]:
             return
     if (
         case.attempt.view.part != "whole"
+        or case.attempt.view.flipped
         or case.attempt.problem
         and case.attempt.problem.is_sketch
         or case.attempt.view.depth not in ("all", "latest")
@@ -327,7 +346,7 @@ def _lone_names(case: Case) -> Iterator[Doubt]:
         shown, quantity = readable(name), quantities[name]
         if quantity.index_range and name in lost:
             yield Doubt("unknown-range", f"the index {name} is free on one side only", "write out the sum over it")
-        elif quantity.index_range or quantity.is_size and case.names(case.right):
+        elif quantity.index_range or case.is_counter(name) and case.names(case.right):
             continue
         elif not case.scope.is_settled(name) and (case.drops or name in gained or name not in scope.usage.introduced):
             yield Doubt("needs-definition", f"{shown} stands on one side only", f"say what {shown} equals")
@@ -349,6 +368,9 @@ def _subscripts(case: Case) -> Iterator[Doubt]:
         if forms & before and forms & after and not forms & before & after:
             message = f"{readable(name)} has a subscript on one side, and none on the other"
             yield Doubt("ambiguous", message, "use one name on both sides")
+    for name in sorted(entry[:-1] for entry in (after - before if case.drops else after ^ before) if entry.endswith("_")):
+        if name in case.quantities and case.quantities[name].is_size:  # N_k, beside the count N
+            yield Doubt("needs-definition", f"{readable(name)} with an index stands on one side only", "define it")
     members = case.nodes("member")
     for member in () if case.drops else sorted(members[0] ^ members[1], key=repr):
         is_label = all(
@@ -356,9 +378,25 @@ def _subscripts(case: Case) -> Iterator[Doubt]:
             for index in member.args
         )
         is_family = any(other.name == member.name and other.free & ALWAYS_INDICES for other in members[0] | members[1])
-        if is_label and not is_family and not case.scope.is_settled(member.name):
+        if is_label and not is_family and not _is_settled_member(member, case):
             shown = text_of(member, readable(member.name))
             yield Doubt("needs-definition", f"{shown} stands on one side only", f"say what {shown} equals")
+
+
+def _is_settled_member(member: Node, case: Case) -> bool:
+    """μ_n is another name than μ, unless μ has entries."""
+    facts = [case.scope.about(twin) for twin in case.scope.twins(member.name)]
+    has_members = any(each.length or each.member_shape or each.shape not in (None, SCALAR) for each in facts)
+    return has_members and case.scope.is_settled(member.name)
+
+
+def _value_put_in(case: Case) -> Iterator[Doubt]:
+    """An equation loses a name and gains a number, which the prose may have given."""
+    before, after = case.nodes("num")
+    lost = sorted(name for name in case.names(case.left) - case.names(case.right) if not case.is_counter(name))
+    if case.solved and lost and after - before - {ZERO, ONE, TWO}:
+        shown = readable(lost[0])
+        yield Doubt("needs-definition", f"this puts in a value for {shown}", f"state the value of {shown}")
 
 
 def _unknown_law(case: Case) -> Iterator[Doubt]:
@@ -394,7 +432,8 @@ def _guesses(case: Case) -> Iterator[Doubt]:
     if len(counts) > 1 and any(name.startswith(_UNNAMED_SIZE) for name in counts):
         yield Doubt("unknown-range", "it is not clear how many terms a sum has", "give the sum its limits")
     if case.attempt.result.reason:
-        yield Doubt("no-value", case.attempt.result.reason, "state the domains")
+        needs = Evidence.TYPICAL if case.attempt.view.part == "whole" else Evidence.OUT_OF_REACH
+        yield Doubt("no-value", case.attempt.result.reason, "state the domains", needs)
 
 
 def _unread(case: Case) -> Iterator[Doubt]:
@@ -407,7 +446,8 @@ def _unread(case: Case) -> Iterator[Doubt]:
             source = scope.unread.get(name) or special[-1]
             yield Doubt("unread-statement", message, f"state it as an equation in {shown}", source=source)
         recurs = any(found.recurs for found in scope.definitions.table.get(name + "_", ()))
-        if recurs and sum(node.name == name for node in set.union(*case.nodes("member"))) > 1:
+        is_unrolled = any(found.recurs for found in case.attempt.definitions)
+        if recurs and (is_unrolled or sum(node.name == name for node in set.union(*case.nodes("member"))) > 1):
             yield Doubt(
                 "too-costly", f"this needs more than one step of the recurrence for {shown}", "take one at a time"
             )
@@ -415,6 +455,8 @@ def _unread(case: Case) -> Iterator[Doubt]:
         yield Doubt("unread-statement", "this may rest on the prose, which is not English", "state it as an equation")
     elif scope.is_unfollowed and case.involved:
         yield Doubt("unread-statement", "this may rest on the earlier steps that are undecided", "settle those first")
+    if "modular" in scope.usage.talk:
+        yield Doubt("not-checked", "modular arithmetic is not understood", "", Evidence.OUT_OF_REACH)
     indexed = any(case.quantities[name].index_range for name in case.involved if name in case.quantities)
     if indexed and "summation convention" in scope.usage.talk:
         message = "the summation convention is not understood"
@@ -457,6 +499,7 @@ _RULES: tuple[Callable[[Case], Iterator[Doubt]], ...] = (
     _unknown_function,
     _lone_names,
     _data_put_in,
+    _value_put_in,
     _unknown_law,
     _subscripts,
     _distant,

@@ -8,7 +8,7 @@ from derive.reading.meaning import Resolver, membership
 from derive.reading.names import estimated, stem, under
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Side
-from derive.reading.tree import Node, conjunction, make, relation, replace, sym
+from derive.reading.tree import Node, conjunction, free_in, make, relation, replace, sym
 
 _USUAL_UNKNOWNS = ("x", "theta", "w", "t", "lambda", "p", "mu", "sigma", "beta", "y", "z", "u")
 
@@ -56,8 +56,8 @@ def ask_follows(premises: Sequence[Node], conclusion: Term, scope: Scope, swap: 
 
 def _same_unknown(trees: list[Node], scope: Scope) -> list[Node]:
     """While solving, a parameter and its estimate are one unknown."""
-    names = frozenset[str]().union(*[tree.free for tree in trees])
-    premised = frozenset[str]().union(*[tree.free for tree in trees[1:]])
+    names = free_in(trees)
+    premised = free_in(trees[1:])
     changes: dict[Node, Node] = {}
     for name in names:
         is_new = not scope.definitions.has_value(name) and name not in premised
@@ -67,7 +67,8 @@ def _same_unknown(trees: list[Node], scope: Scope) -> list[Node]:
         in_function = any(
             plain in definition.name.free for definition in scope.definitions if definition.name.op == "call"
         )
-        if plain != name and (
+        compares = any(tree.free == {name, plain} for tree in trees[1:])  # β = β̂ is no equation to solve
+        if plain != name and not compares and (
             solved_for or not together and (plain in names or in_function) and stem(name) not in ("y", "f")
         ):
             changes |= {
@@ -93,7 +94,7 @@ def isolated(condition: Node) -> list[str]:
 def _unknowns(conclusion: Node, premises: Sequence[Node], scope: Scope) -> tuple[str, ...]:
     """What the conclusion isolates, or the text differentiates in; failing those, the usual letters."""
     definitions = scope.definitions
-    present = frozenset[str]().union(*[premise.free for premise in premises])
+    present = free_in(premises)
     present |= {name for definition in definitions if definition.name.name in present for name in definition.body.free}
     members = [node for tree in (conclusion, *premises) for node in tree.walk() if node.op == "member"]
     counts = scope.usage.counts.union(*(arg.free for node in members for arg in node.args))

@@ -41,7 +41,7 @@ from derive.reading.usage import INDEX_LETTERS
 
 MAX_WORK = 25_000
 MAX_VIEWS = 3
-_TIED = frozenset({"simplex", "unit", "orthonormal"})
+_TIED = frozenset({"simplex", "unit", "orthonormal", "one-hot"})
 _BROKEN = (*FAILURES, Undecidable, TypeError, AttributeError, AssertionError, IndexError)  # an edit broke the shapes
 
 
@@ -82,7 +82,8 @@ class _Search:
             return None
         if conclusion.name in REVERSED:
             is_never_true = conclusion.name in ("<", ">") and conclusion.args[1] == ZERO  # if the converse holds
-            weight = Evidence.TYPICAL if self.problem.solved or is_never_true else Evidence.PLAUSIBLE
+            is_turned = any(premise.name != "=" for premise in self.problem.solved)
+            weight = Evidence.TYPICAL if is_turned or is_never_true else Evidence.PLAUSIBLE
             if weight >= least and self._holds(Node("rel", conclusion.args, REVERSED[conclusion.name])):
                 mend = Mend("the direction of an inequality", "it holds the other way round", None, weight)
                 return mend.at(conclusion, (), Node("rel", conclusion.args, REVERSED[conclusion.name]))

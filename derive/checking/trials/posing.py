@@ -7,6 +7,8 @@ from typing import Literal
 from derive.checking.searching.relations import Problem
 from derive.checking.searching.search import Result
 from derive.checking.trials.atoms import COSTLY, Atoms, costly_parts
+from derive.checking.trials.densities import model_densities
+from derive.checking.trials.dependence import dependents, unmoved, with_hidden_dependence
 from derive.checking.trials.difference import difference, is_faithful, without_shared_terms
 from derive.checking.trials.differentials import without_differentials
 from derive.checking.trials.questions import Question
@@ -16,22 +18,28 @@ from derive.reading.definitions import Condition, Definition, Standing, key
 from derive.reading.facts import ANY, SCALAR, Facts
 from derive.reading.meaning.symbols import is_array
 from derive.reading.meaning.unfold import Depth, Unfolder
-from derive.reading.names import estimated, light, readable
+from derive.reading.names import estimated, light, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.shapes import infer
 from derive.reading.shapes.dimensions import ShapeError
 from derive.reading.shapes.kinds import MATRIX_TRAITS
 from derive.reading.syntax.parser import STRAY_BRACKET
-from derive.reading.tree import INEQUALITIES, INFINITY, MOMENTS, ONE, ZERO, Node, make, minus, substitute, sym
+from derive.reading.tree import INEQUALITIES, INFINITY, MOMENTS, ONE, ZERO, Node, free_in, make, minus, substitute, sym
+from derive.reading.tree import replace as tree_replace
 from derive.reading.usage import COUNTERS
 
 # Readings that lie beyond the notation, each in the words that a report uses for it.
 EVERY_INDEX = "the equation before holds for every index"
 FORGOTTEN = "what was said of its symbols much earlier no longer holds"
+UNMOVED = "the names under the derivative do not depend on its variable"
+MODEL = "p is the density of the law that the text states"
+BARE = "nothing that was said of its symbols is used"
+NUMBERS = "its symbols still have the values that were given earlier"
 ONE_WEIGHT = "a letter means the same in bold and in light type"
 
 MAX_CONDITIONS = 5
 MAX_NODES = 700  # written out; a larger problem costs more than it is likely to settle
+_PROCESSES = frozenset("BMNSUVWXYZ")
 _OPERATORS = COSTLY - {"opaque", "call"} | {"differential"}
 
 
@@ -93,6 +101,8 @@ class Posing:
         self.whole = [question.conclusion, *question.premises]
         if FORGOTTEN in view.flipped:
             scope = scope.without(doubtful_names(self.whole, scope))
+        if BARE in view.flipped:
+            scope = scope.without(free_in(self.whole))
         if question.later:
             scope = scope.copy()
             for definition in question.later:
@@ -100,6 +110,9 @@ class Posing:
         if ONE_WEIGHT in view.flipped:
             bold = {sym(light(name)): sym(name) for name in in_both_weights(question)}
             self.whole = [substitute(tree, bold) for tree in self.whole]
+        if MODEL in view.flipped:
+            densities = model_densities(self.whole, scope)
+            self.whole = [tree_replace(tree, densities) for tree in self.whole]
         self.scope, self.assumed = scope, list[Node]()
         self._atom_names: dict[Node, str] = {}
         trees = self._with_atoms([_part(self.whole[0], question, view, scope), *self.whole[1:]])
@@ -110,9 +123,13 @@ class Posing:
         if any(tree.has("differential") for tree in attempt.written):
             attempt.written, directions = without_differentials(attempt.written, self.scope)
             self.scope = self.scope.including(directions)
+        if attempt.written[0].has("diff") and not question.premises and UNMOVED not in view.flipped:
+            unchanged = attempt.written[0]
+            attempt.written[0] = with_hidden_dependence(unchanged, self.scope)
+            attempt.open = frozenset({UNMOVED} if attempt.written[0] is not unchanged else ())
         if view.assumed:
             self._add_conditions()
-        attempt.definitions = list(self.unfold.applied)
+        attempt.definitions = [*question.cited, *self.unfold.applied]
         attempt.presumed = (*filter(None, dict.fromkeys(self.unfold.used.values())), *question.open & {STRAY_BRACKET})
         if sum(tree.size for tree in attempt.written) > MAX_NODES:
             raise ReadError("with its definitions written out, this is too large to check")
@@ -135,8 +152,8 @@ class Posing:
                 chosen |= {part for part in before ^ after if part.op == "call" or not self._can_be_typed(part)}
             elif not all(any(part in whole.walk() for whole in chosen) for part in before ^ after):
                 chosen = set()  # the others are evaluated anyway, and may be related to these
-        if trees[0].has(*MOMENTS):  # a fitted function is random, whatever it is applied to
-            calls = (node for node in trees[0].walk() if node.op == "call" and estimated(node.name) != node.name)
+        if trees[0].has(*MOMENTS):
+            calls = (node for node in trees[0].walk() if node.op == "call" and self._is_random_function(node))
             chosen |= {
                 call for call in calls if not self.scope.definitions.find(call) or self.attempt.view.depth == "none"
             }
@@ -147,6 +164,11 @@ class Posing:
         self.scope = self.scope.including(atoms.facts)
         self.attempt.atoms |= atoms.places
         return trees
+
+    def _is_random_function(self, call: Node) -> bool:
+        """A fitted function, or a process such as N(t)."""
+        is_process = stem(call.name) in _PROCESSES and all(arg.name in ("s", "t") for arg in call.args)
+        return is_process or estimated(call.name) != call.name or "random" in self.scope.about(call.name).traits
 
     def _can_be_typed(self, part: Node) -> bool:
         try:
@@ -164,6 +186,9 @@ class Posing:
             left, right = (trees[0].args[:1], trees[0].args[1:]) if not trees[1:] else (trees[1:], trees[:1])
             before, after = _names_in(left), _names_in(right)
             frozen |= {key(node) for node in before & after} - {key(node) for node in before ^ after}
+        elif depth == "differing" and self.attempt.view.part == "faithful" and trees[0].ops & _OPERATORS == {"diff"}:
+            frozen |= unmoved(trees[0], self.scope)
+        frozen |= self._numbers()
         chance = question.test == "law" or any(tree.has(*MOMENTS) for tree in trees)
         depth = "latest" if depth == "differing" else depth
         return Unfolder.small(
@@ -173,16 +198,21 @@ class Posing:
     def _written_out(self, trees: Sequence[Node]) -> list[Node]:
         written = [self.unfold(tree) for tree in trees]
         if not self.unfold.chance and any(tree.has(*MOMENTS) for tree in written):
-            self.unfold = Unfolder.small(self.scope, self.unfold.depth, True, self._varied())
+            self.unfold = Unfolder.small(self.scope, self.unfold.depth, True, self._varied() | self._numbers())
             written = [self.unfold(tree) for tree in trees]
-        if dependents := _dependents(written, self.scope):
+        if functions := dependents(written, self.scope):
             self.scope = self.scope.copy()
-            for definition in dependents:
+            for definition in functions:
                 self.scope.definitions.add(definition)
             written = [
                 Unfolder.small(self.scope, "all", self.unfold.chance, self.unfold.frozen)(tree) for tree in written
             ]
         return written
+
+    def _numbers(self) -> frozenset[str]:
+        if NUMBERS in self.attempt.view.flipped:
+            return frozenset()
+        return frozenset(key(found.name) for found in numbers_on_both_sides(self.attempt.question, self.scope))
 
     def _varied(self) -> frozenset[str]:
         return frozenset(name + suffix for name in self.attempt.question.unknowns for suffix in ("", "_"))
@@ -215,7 +245,7 @@ class Posing:
         context = [tree for tree in self.whole if tree not in written]
         expand = Unfolder(scope, self.unfold.depth, self.unfold.chance, self.unfold.frozen)
         typing = infer([*written, *extra, *self.assumed], scope, expand, attempt.view.flipped, context)
-        attempt.open = typing.open
+        attempt.open |= typing.open
         typed = iter(typing.trees)
         (conclusion, *solved), extra, assumed = ([next(typed) for _ in part] for part in (written, extra, self.assumed))
         extra = [make("rel", *map(minus, tree.args, conclusion.args)) for tree in extra]
@@ -299,6 +329,21 @@ def _shapes_of_defined(trees: Sequence[Node], scope: Scope) -> dict[str, Facts]:
     return shapes
 
 
+def numbers_on_both_sides(question: Question, scope: Scope) -> list[Definition]:
+    """The values that were given to names which the step carries along. It works with the names, not the values."""
+    conclusion, table = question.conclusion, scope.definitions.table
+    before = free_in(question.premises or conclusion.args[:1])
+    shared = before & free_in([conclusion] if question.premises else conclusion.args[1:])
+    found = (definition for name in sorted(shared) for definition in table.get(name, ())[:1])
+    return [
+        definition
+        for definition in found
+        if definition.name.op == "sym"
+        and not definition.body.free
+        and not definition.body.has("matrix", "tuple", "eye", "ones")
+    ]
+
+
 def distant_names(trees: Sequence[Node], scope: Scope) -> frozenset[str]:
     return frozenset(name for tree in trees for name in tree.free if scope.is_distant(name))
 
@@ -345,7 +390,7 @@ def bearing_on(trees: Sequence[Node], unfold: Unfolder, set_aside: Sequence[Node
 
 
 def _letters(trees: Sequence[Node]) -> set[str]:
-    return {light(estimated(name)) for name in frozenset[str]().union(*[tree.free for tree in trees])} - COUNTERS
+    return {light(estimated(name)) for name in free_in(trees)} - COUNTERS
 
 
 def in_both_weights(question: Question) -> list[str]:
@@ -353,35 +398,11 @@ def in_both_weights(question: Question) -> list[str]:
     return [name for name in sorted(names) if light(name) != name and sym(light(name)) in question.conclusion.walk()]
 
 
-def _dependents(trees: Sequence[Node], scope: Scope) -> list[Definition]:
-    """A bare name that is differentiated, as in dy/dx, is an unknown function of its variables."""
-    variables: dict[Node, dict[Node, None]] = {}
-    for node in (node for tree in trees if tree.has("diff") for node in tree.walk() if node.op == "diff"):
-        body, variable = node.args
-        known = "constant" in scope.about(body.name).traits or scope.definitions.has_value(body.name)
-        if body.op == "sym" == variable.op and body != variable and "#" not in variable.name and not known:
-            variables.setdefault(body, {})[variable] = None
-
-    def reached(name: Node, seen: frozenset[Node]) -> set[Node]:
-        if name in seen:
-            raise ReadError("it is not clear what depends on what")
-        return {
-            found for variable in variables.get(name, ()) for found in (variable, *reached(variable, seen | {name}))
-        }
-
-    found = []
-    for name, direct in variables.items():
-        indirect = {other for variable in direct for other in reached(variable, frozenset({name}))}
-        call = Node("call", tuple(variable for variable in direct if variable not in indirect), name.name + "_{fn}")
-        found.append(Definition(name, call, call))
-    return found
-
-
 def _with_orders(node: Node, reading: Callable[[Node], Node]) -> Node:
     """The tree with each O(h) read as a plain term, which fits any shape if it is zero."""
     if node.op == "add" and any(arg.op == "order" for arg in node.args):
         others = [_with_orders(arg, reading) for arg in node.args if arg.op != "order"]
-        scale = others[0] if others else ONE
+        scale = others[0] if others and others[0].has("matrix", "transpose", "eye") else ONE
         orders = [make("mul", reading(arg.args[0]), scale) for arg in node.args if arg.op == "order"]
         return make("add", *others, *orders)
     return reading(node.args[0]) if node.op == "order" else node.map(lambda arg: _with_orders(arg, reading))

@@ -27,6 +27,7 @@ class Question:
     nabla: bool = False
     set_aside: tuple[Node, ...] = ()  # conditions that may not be used: the equations being solved
     later: tuple[Definition, ...] = ()  # that the text gives only after this step
+    cited: tuple[Definition, ...] = ()  # equations that have been put in
     is_repeated: bool = False  # it was claimed before, so earlier results may not be used
 
 

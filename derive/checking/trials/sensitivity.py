@@ -4,7 +4,7 @@ from derive.checking.searching.search import a_world, still_holds
 from derive.checking.trials.edits import is_term, put, sites_in
 from derive.checking.trials.posing import Attempt
 from derive.checking.worlds.world import Budget
-from derive.reading.tree import OPTIMA, TWO, Node, make
+from derive.reading.tree import OPTIMA, TWO, ZERO, Node, make
 
 MAX_SITES = 10
 MAX_WORK = 12_000
@@ -16,7 +16,13 @@ def idle_term(attempt: Attempt) -> Node | None:
     problem, claimed = attempt.problem, attempt.question.conclusion.args[-1]
     if not problem or problem.test != "holds" or problem.solved or problem.conclusion.name != "=" or not claimed.free:
         return None
+    zeros = [each for each in attempt.definitions if ZERO in (each.body, each.latest)]
+    if vanished := next((node for node in claimed.walk() if any(each.matches(node) for each in zeros)), None):
+        return vanished
     right = problem.conclusion.args[1]
+    slopes = [node for node in right.walk() if node.op == "diff" and node.args[0].op != "diff"]
+    if slopes and all(node.args[1].free.isdisjoint(node.args[0].free) and node.args[0].free for node in slopes):
+        return claimed
     extremes = (node for node in claimed.walk() if node.op == "fn" and node.name in ("max", "min", "relu"))
     rivals = {part.span for node in extremes for arg in node.args for part in arg.walk()}  # only one of them counts
     spans = {node.span for node in claimed.walk() if node.span and node.free} - rivals

@@ -62,6 +62,6 @@ def _is_unexplained(name: str, scope: Scope) -> bool:
     if name in INDEX_LETTERS or name in scope.usage.counts or stem(name) in _OTHER_MEANINGS or name == "N":
         return False
     facts = scope.about(name)
-    has_structure = facts.choices or facts.traits & {"simplex", "unit", "orthonormal", "random"}
+    has_structure = facts.choices or facts.traits & {"simplex", "unit", "orthonormal", "random", "one-hot"}
     is_density = stem(name) in ("p", "P", "q")  # it may sum to one
     return not (has_structure or is_density or scope.is_settled(name) or scope.usage.is_mistyped(name))

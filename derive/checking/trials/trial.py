@@ -6,11 +6,16 @@ from dataclasses import dataclass, replace
 from derive.checking.searching.relations import Problem
 from derive.checking.searching.search import Result, decide, satisfiable
 from derive.checking.trials.atoms import COSTLY
+from derive.checking.trials.densities import model_densities
 from derive.checking.trials.edits import text_of
 from derive.checking.trials.posing import (
+    BARE,
     EVERY_INDEX,
     FORGOTTEN,
+    MODEL,
+    NUMBERS,
     ONE_WEIGHT,
+    UNMOVED,
     Attempt,
     Posing,
     View,
@@ -18,6 +23,7 @@ from derive.checking.trials.posing import (
     doubtful_names,
     in_both_weights,
     may_bear_on,
+    numbers_on_both_sides,
 )
 from derive.checking.trials.presumptions import PRESUMPTIONS, Presumption
 from derive.checking.trials.questions import Ask, Question
@@ -32,7 +38,7 @@ from derive.reading.scope import Scope
 from derive.reading.shapes.arrays import BASE_2, BASE_10, ROW_DERIVATIVES, ROW_GRADIENTS, TURNED_MATRICES
 from derive.reading.shapes.dimensions import ShapeError
 from derive.reading.syntax.parser import SQUARE_INSIDE, STRAY_BRACKET
-from derive.reading.tree import MOMENTS, Node
+from derive.reading.tree import MOMENTS, ONE, ZERO, Node
 
 ROUNDED_BEFORE = "the decimals in the line before were rounded"
 TYPING = 20  # the work of typing one node
@@ -63,6 +69,7 @@ class Trial:
         self.attempts: list[Attempt] = []
         self.proviso: Proviso | None = None
         self.lenient: Attempt | None = None  # it fails though every missing property is granted
+        self.blamed: Attempt | None = None  # the one of the `failures` that rests on the fewest guesses
         self.idle: Node | None = None  # it holds, but only where this term is zero
         self.is_incomplete = False  # some view that might have held could not be evaluated
         self._posed: dict[object, Attempt] = {}
@@ -74,8 +81,27 @@ class Trial:
         """The fullest view in which it fails. One whose shapes fit goes before one whose shapes do not."""
         if self.idle:
             return None
-        failing = [attempt for attempt in self.attempts if attempt.fails]
-        return max(failing, key=_fullness, default=None) or self._misfit
+        return self.blamed or next(iter(self.failures), None)
+
+    @property
+    def failures(self) -> list[Attempt]:
+        """The fullest failure, and then the other that is as full but for the use of earlier results."""
+        failing = sorted((attempt for attempt in self.attempts if attempt.fails), key=_fullness, reverse=True)
+        misfit = self._misfit
+        if misfit and (
+            not failing
+            or _is_partial(failing[0])
+            and isinstance(misfit.error, ShapeError)
+            and misfit.error.certain
+            and failing[0].strays
+        ):
+            return [misfit]
+        return [
+            attempt
+            for attempt in failing
+            if _fullness(attempt)[:-1] == _fullness(failing[0])[:-1]
+            and (attempt is failing[0] or not _is_partial(attempt))
+        ][:2]
 
     @property
     def _misfit(self) -> Attempt | None:
@@ -97,7 +123,8 @@ class Trial:
         failure = self.failure
         if failure is None:
             return self._forgotten()
-        return self._rounded(failure) or self._presumed(failure) or self._flipped(failure)
+        found = self._rounded(failure) or self._presumed(failure)
+        return found or (None if self.question.cited else self._flipped(failure))
 
     def _forgotten(self) -> Attempt | None:
         """What could not be evaluated may be plain algebra once doubtful declarations are left out."""
@@ -109,13 +136,16 @@ class Trial:
     def _could_have_failed(self, attempt: Attempt) -> bool:
         """A term may vanish by plain algebra, or by what the text has just said; not by what we may have misread."""
         scope, problem = self.scope, attempt.problem
+        if attempt.view.flipped - {FORGOTTEN, *self.habits}:  # an unusual reading must not hold by emptying the step
+            self.idle = idle_term(attempt)
+            return self.idle is None
         if not problem or not (attempt.relied_on or problem.conclusion.has(*MOMENTS, "pdf", "indicator")):
             return True
-        random = {name for name, found in problem.quantities.items() if "random" in found.facts.traits}
         is_shaky = (
             scope.is_unfollowed
             or any(each.standing is Standing.UNCHECKED for each in attempt.relied_on)
-            or any(random.isdisjoint(node.free) for node in problem.conclusion.walk() if node.op in MOMENTS)
+            or _has_constant_moment(problem)
+            or self.question.cited
             or distant_names([self.question.conclusion], scope)
         )
         if not is_shaky:
@@ -125,13 +155,27 @@ class Trial:
         plain = self.attempt(View("narrowest", "none", "costly"))
         if plain is not attempt and plain.holds and idle_term(plain) is None:
             return True
+        if self._is_plain_algebra():
+            return True
         self.idle = term
         return False
+
+    def _is_plain_algebra(self) -> bool:
+        """Whether it holds with no fact at all, though a term may vanish."""
+        bare = self.attempt(View("faithful", "none", sketch=True, flipped=frozenset({BARE})))
+        if not bare.holds or not bare.problem or self.question.cited:
+            return False
+        if any(ONE not in (self.scope.about(name).shape or SCALAR) for name in bare.problem.quantities):
+            return False  # a matrix may have been taken for a number
+        return not _has_constant_moment(bare.problem) or idle_term(bare) is None
 
     def _views(self) -> Iterator[View]:
         yield View("narrowest", "differing", "shared", sketch=True)
         yield View()
         definitions, used = self.scope.definitions, self._used()
+        if self.question.cited:
+            yield View("faithful", "none")
+            return
         has_results = any(found.latest != found.body or not is_name(found.name) for found in used)
         if has_results or any(f"<{op}>" in definitions.results for tree in self._trees() for op in tree.ops):
             yield View(depth="latest")
@@ -144,7 +188,8 @@ class Trial:
             if any(found.name.op == "call" for found in used):  # the same letter may name another function here
                 yield View("narrowest", "none", "shared", sketch=True)
             return
-        if used and self.attempts[-1].view.depth != "none":
+        is_too_large = any(attempt.error and not attempt.written for attempt in self.attempts)
+        if is_too_large or used and self.attempts[-1].view.depth != "none":
             yield View("faithful", "differing")
             if any(found.name.op == "call" for found in used):
                 yield View("faithful", "functions")
@@ -208,11 +253,11 @@ class Trial:
         """Take the other reading of each open choice, one at a time."""
         flips = self._flips(failure)
         for flip in (
-            [flip for flip in flips if flip in (FORGOTTEN, ONE_WEIGHT)]
+            [flip for flip in flips if flip in (MODEL, NUMBERS, FORGOTTEN, ONE_WEIGHT)]
             if failure.strays
             else flips[: MAX_FLIPS if self.budget.left > 10 * FAILED_POSING else 2]
         ):
-            attempt = self._try(replace(failure.view, flipped=frozenset({flip})))
+            attempt = self._try(replace(View() if flip == MODEL else failure.view, flipped=frozenset({flip})))
             if attempt.fails and failure.misfits and not self._is_far_fetched(flip, attempt):
                 attempt = self._presumed(attempt) or attempt
             attempt = attempt.fails and self._rounded(attempt) or attempt
@@ -239,23 +284,30 @@ class Trial:
             TURNED_MATRICES: columns,
             FORGOTTEN: not (distant_names(trees, self.scope) or failure.misfits and doubtful_names(trees, self.scope)),
             STRAY_BRACKET: True,
+            MODEL: not model_densities(trees, self.scope),
+            NUMBERS: not numbers_on_both_sides(question, self.scope),
             ONE_WEIGHT: not in_both_weights(question),
             EVERY_INDEX: not any(quantities[name].index_range for name in indices),
             PARTIAL_EXPECTATION: True,
             SQUARE_INSIDE: "squared means" in talk,
         }
-        flips = {FORGOTTEN, ONE_WEIGHT, EVERY_INDEX}.union(question.open, *[attempt.open for attempt in self.attempts])
+        flips = {MODEL, NUMBERS, FORGOTTEN, ONE_WEIGHT, EVERY_INDEX}.union(
+            question.open, *[attempt.open for attempt in self.attempts]
+        )
         return sorted(
             (flip for flip in flips if not closed.get(flip)),
-            key=lambda flip: (flip not in (*self.habits, FORGOTTEN), flip),
+            key=lambda flip: (flip not in (*self.habits, MODEL, NUMBERS, FORGOTTEN), flip),
         )
 
     def _is_far_fetched(self, flip: str, attempt: Attempt, usual: Attempt | None = None) -> bool:
         """Whether a reading is too convenient to confirm a step, though it keeps it from being called wrong."""
         if f"not: {flip}" in self.habits:
             return True  # the same notation has just been confirmed in its usual meaning
-        if flip == PERCENT_AS_UNIT:
+        if flip in (PERCENT_AS_UNIT, UNMOVED):
             return True
+        if flip == NUMBERS:
+            given = numbers_on_both_sides(self.question, self.scope)
+            return any(self.scope.is_distant(each.name.name) or each.body in (ZERO, ONE) for each in given)
         if flip in (ROW_GRADIENTS, TURNED_MATRICES):
             is_usual_here = "numerator layout" in self.scope.usage.talk or ROW_GRADIENTS in self.habits
             return not is_usual_here and (flip == TURNED_MATRICES or self.question.nabla)
@@ -291,8 +343,8 @@ class Trial:
             attempt.problem = posing.problem()
         except ReadError as error:
             self.budget.left -= FAILED_POSING
-            attempt.error, attempt.result = error, Result("unknown", reason=str(error))
-            attempt.open = error.open if isinstance(error, ShapeError) else frozenset()
+            attempt.error, attempt.result = error.with_traceback(None), Result("unknown", reason=str(error))
+            attempt.open |= error.open if isinstance(error, ShapeError) else frozenset()
             if isinstance(error, ShapeError) and error.certain and attempt.question.conclusion.name == "!=":
                 attempt.error, attempt.result = None, Result("holds")
             return attempt
@@ -329,6 +381,15 @@ class Trial:
         allowed, result = share.left, decide(problem, share)
         self.budget.left -= allowed - share.left
         return result
+
+
+def _has_constant_moment(problem: Problem) -> bool:
+    random = {name for name, found in problem.quantities.items() if "random" in found.facts.traits}
+    return any(random.isdisjoint(node.free) for node in problem.conclusion.walk() if node.op in MOMENTS)
+
+
+def _is_partial(attempt: Attempt) -> bool:
+    return attempt.view.part != "whole" or attempt.view.depth not in ("all", "latest")
 
 
 def _fullness(attempt: Attempt) -> tuple[int, ...]:

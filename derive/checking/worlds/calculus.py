@@ -69,6 +69,7 @@ def derivative(node: Node, world: World) -> Value:
     base = variable.args[0] if variable.op == "pow" else variable
     key, positions = locate(base, world)
     here, slopes, scale = world.get(key), [], arb(0)
+    corner = arb(0)  # how far the slopes on the two sides differ
     bends = world.setting.note(body, lambda: any(kinks(body)))
     middle = world(body) if bends else None
     if world.outcome and key[0] in world.setting.law_names:
@@ -82,7 +83,9 @@ def derivative(node: Node, world: World) -> Value:
             slopes.append(entries((ends[0] - ends[1]) / (2 * STEP)))
             scale = scale.max(magnitude(ends[0]))
             world.spend((len(positions) + len(slopes[0])) // 8)
-            if middle is not None and magnitude(ends[0] + ends[1] - 2 * middle) > STEP * _SETTLED * (1 + scale):
+            if middle is not None:
+                corner = corner.max(magnitude(ends[0] + ends[1] - 2 * middle) / STEP)
+            if corner > _SETTLED * (1 + scale):
                 raise Undefined("there is no derivative at this point")
     if len(positions) == 1:
         result = from_entries(*dimensions(ends[0]), slopes[0])
@@ -95,6 +98,7 @@ def derivative(node: Node, world: World) -> Value:
         result = result / (power * world.number(base) ** (power - 1))
     if world.differences:
         return result
+    result = widened(result, corner) if bends else result
     error, world.pending_error = _TRUNCATION + 256 * world.pending_error, arb(0)
     if not magnitude(result) < scale * 2**60:  # the body vanishes here, so its size is no guide to the error
         return widened(result, error * (scale + magnitude(result)) + _TRUNCATION * 2**10)

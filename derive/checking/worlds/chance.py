@@ -26,7 +26,7 @@ from derive.checking.worlds.variables import MAX_DEGREE, degree, indices_bound, 
 from derive.checking.worlds.world import Key, Setting, World
 from derive.reading.families import FAMILIES
 from derive.reading.functions import FUNCTIONS
-from derive.reading.tree import INFINITY, MOMENTS, Node, make, minus
+from derive.reading.tree import INFINITY, MOMENTS, Node, free_in, make, minus
 
 _CONDITIONS = ("rel", "and", "or", "not")
 
@@ -61,13 +61,15 @@ def _a_value(world: World, key: Key, state: int) -> Value:
 def moment(node: Node, world: World) -> Value:
     setting = world.setting
     given = node.args[-1].args if node.args[-1].op == "given" else ()
-    observed = frozenset[str]().union(*[part.free for part in given if part.op not in _CONDITIONS])
+    observed = free_in(part for part in given if part.op not in _CONDITIONS)
     names = (node.free | setting.law_names) - set(setting.random) | observed
     value: Value = world.remembered(node, names, lambda: _moment(node, given, world))
     return value
 
 
 def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
+    if node.has("call") and any(part.op == "call" and _is_frozen(part, world.setting) for part in node.walk()):
+        raise Undecidable("a random function is not understood")
     if node.op == "P":
         if (gaussian := _gaussian_tail(node, world)) is not None:
             return gaussian
@@ -83,11 +85,19 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
             node if given else world.setting.note(("by terms", node), lambda: _by_terms(node.args[0], world.setting))
         )
         return _expect(node.args[0], given, world) if split == node else world(split)
+    is_constant = any("constant" in world.quantities[name].facts.traits for name in node.free & world.quantities.keys())
+    if node.free and not world.setting.random and not is_constant:
+        raise Undecidable("nothing in this variance is known to be random")
     left, right = node.args[0], node.args[node.op == "Cov"]
     means = [_expect(part, given, world) for part in dict.fromkeys((left, right))]
     return _expect(make("matmul", left, make("transpose", right)), given, world) - times(
         means[0], transposed(means[-1])
     )
+
+
+def _is_frozen(call: Node, setting: Setting) -> bool:
+    """Whether a function is taken to be random, though nothing in it would vary from one outcome to the next."""
+    return call.name in setting.random and free_in(call.args).isdisjoint(setting.random)
 
 
 def _by_terms(body: Node, setting: Setting) -> Node:

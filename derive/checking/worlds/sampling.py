@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import ceil, floor, inf
+from operator import eq, ge, le
 from random import Random
 from typing import TYPE_CHECKING, Literal
 
@@ -9,6 +10,7 @@ from flint import arb, arb_mat
 
 from derive.checking.worlds.values import (
     ORDERS,
+    Undecidable,
     Unfit,
     Unmet,
     Value,
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 
 LARGE_SIZE = 24
 _SIZE_ORDERS = ((3, 2, 4), (2, 3, 4), (4, 3, 2), (5, 2, 3), (3, 4, 2), (4, 2, 3), (2, 4, 3), (4, 3, 5))
+_PATTERNS = {"diagonal": eq, "lower": ge, "upper": le}  # of the row and column of the entries that are not zero
 _COUNT_LETTERS = ("n", "N")
 
 
@@ -126,7 +129,7 @@ def draw(world: "World", key: "Key", stream: Random) -> Value:
         same = world.stream("index").randrange(60)  # in every other world all free indices agree
         others = sorted(other for other, found in world.quantities.items() if found.index_range)
         return arb(1 + (same + others.index(name) * (world.seed % 2) * (1 + world.seed // 4)) % top)
-    if len(key) == 2 and facts.traits & {"simplex", "orthonormal members"} and quantity.lengths:
+    if len(key) > 1 and facts.traits & {"simplex", "orthonormal members"} and quantity.lengths:
         return _one_of_a_set(world, key, quantity)
     shape = quantity.shape if len(key) == 1 else quantity.member_shape
     rows, columns = (whole(world(size)) for size in shape) if shape else (1, 1)
@@ -134,6 +137,11 @@ def draw(world: "World", key: "Key", stream: Random) -> Value:
         raise Unfit("a matrix is empty")
     check_size(rows, columns)
     world.spend(rows * columns)
+    if "one-hot" in facts.traits:
+        if 1 not in (rows, columns) or rows * columns == 1:
+            raise Undecidable("it is not clear which entries of a one-hot value belong together")
+        hot = stream.randrange(rows * columns)
+        return from_entries(rows, columns, [int(at == hot) for at in range(rows * columns)])
     domain = _Domain(world, name, facts, stream, scalar=rows * columns == 1)
     value = from_entries(rows, columns, [domain.draw() for _ in range(rows * columns)])
     if facts.traits & {"definite", "semidefinite"} and rows == columns and "diagonal" not in facts.traits:
@@ -151,12 +159,23 @@ def draw(world: "World", key: "Key", stream: Random) -> Value:
             and world.seed < 16
         ):
             raise Unfit("a matrix is singular")
+    if "idempotent" in facts.traits and rows == columns > 1:
+        return _projector(
+            as_matrix(value), stream.randrange(1, rows), "symmetric" in facts.traits or world.seed % 2 == 0
+        )
     if "singular" in facts.traits and rows == columns > 1:
         value = _singular(as_matrix(value), "symmetric" in facts.traits)
     value = structured(value, facts.traits)
     if "nonzero" in facts.traits and all(item.is_zero() for item in entries(value)):
         raise Unmet
     return value
+
+
+def _projector(basis: arb_mat, rank: int, orthogonal: bool) -> arb_mat:
+    """Onto the first columns of a basis."""
+    size = basis.nrows()
+    basis = as_matrix(_orthonormal(basis)) if orthogonal else basis
+    return basis * arb_mat(size, size, [int(r == c < rank) for r in range(size) for c in range(size)]) * basis.inv()
 
 
 def _singular(matrix: arb_mat, symmetric: bool) -> arb_mat:
@@ -167,12 +186,12 @@ def _singular(matrix: arb_mat, symmetric: bool) -> arb_mat:
 
 
 def _one_of_a_set(world: "World", key: "Key", quantity: Quantity) -> Value:
-    """A member of a family whose members sum to one, or are orthonormal."""
-    count, traits = whole(world(quantity.lengths[0])), quantity.facts.traits
+    """A member of a family whose members sum to one, or are orthonormal, as its last index runs."""
+    count, traits = whole(world(quantity.lengths[-1])), quantity.facts.traits
     size = whole(world(quantity.member_shape[0])) if quantity.member_shape else 1
-    if not 1 <= key[1] <= count:
+    if not 1 <= key[-1] <= count:
         raise Unfit("an index is out of range")
-    stream = world.stream(key[0], "set")
+    stream = world.stream(*key[:-1], "set")
     small = world.style.spread == "small"
     items = [
         arb(stream.randint(1, 3) if small else stream.uniform(0.05, 1) ** (4 if world.style.spread == "edges" else 1))
@@ -180,10 +199,10 @@ def _one_of_a_set(world: "World", key: "Key", quantity: Quantity) -> Value:
     ]
     if "simplex" in traits:
         if size > 1:
-            return structured(from_entries(size, 1, items[(key[1] - 1) * size : key[1] * size]), traits)
-        return items[int(key[1]) - 1] / sum(items, arb(0))
+            return structured(from_entries(size, 1, items[(key[-1] - 1) * size : key[-1] * size]), traits)
+        return items[int(key[-1]) - 1] / sum(items, arb(0))
     basis = as_matrix(structured(from_entries(size, count, [item - 0.5 for item in items]), frozenset({"orthonormal"})))
-    return from_entries(size, 1, [basis[row, key[1] - 1] for row in range(size)])
+    return from_entries(size, 1, [basis[row, key[-1] - 1] for row in range(size)])
 
 
 class _Domain:
@@ -262,8 +281,9 @@ def structured(value: Value, traits: frozenset[str]) -> Value:
     rows, columns = dimensions(value)
     if isinstance(value, arb) or not traits:
         return value
-    if "diagonal" in traits:
-        value = arb_mat(rows, columns, [value[r, c] * int(r == c) for r in range(rows) for c in range(columns)])
+    for trait in traits & _PATTERNS.keys():
+        kept = [value[r, c] * int(_PATTERNS[trait](r, c)) for r in range(rows) for c in range(columns)]
+        value = arb_mat(rows, columns, kept)
     if "symmetric" in traits and rows == columns:
         value = (value + value.transpose()) / 2
     if "simplex" in traits and 1 in (rows, columns):

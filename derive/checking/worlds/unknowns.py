@@ -11,9 +11,11 @@ from derive.checking.worlds.conditions import key_of
 from derive.checking.worlds.values import Undecidable, Undefined, Value, entries, equal, from_entries, plus, whole
 from derive.checking.worlds.variables import outcomes, support
 from derive.checking.worlds.world import Setting, World
+from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.facts import Facts
 from derive.reading.families import FAMILIES
-from derive.reading.tree import Node, arguments, make, num
+from derive.reading.names import stem
+from derive.reading.tree import INEQUALITIES, Node, arguments, make, num
 
 MAX_VARIABLES = 7
 
@@ -40,15 +42,23 @@ def function(node: Node, world: World) -> Value:
     inputs = [item for arg in node.args for item in entries(world(arg))]
     rows, columns = (whole(world(size)) for size in quantity.shape) if quantity.shape else (1, 1)
     traits, items = quantity.facts.traits, []
+    # Values are positive, so that they have logarithms, unless their sign is what is in question.
+    may_be_negative = not quantity.facts.bounds and stem(node.name) not in DENSITY_LETTERS and world.style.undeclared == "real"
+    is_signed = may_be_negative and world.setting.note("signs matter", lambda: _signs_matter(world.setting.trees[0]))
+    shift = 3 * (world.seed % 2) if is_signed else 0
     for position in range(rows * columns):
         a, b, c = _mixtures(world, (node.name, position), inputs, 3)
         if traits & {"convex", "concave"}:
-            items.append((a.exp().log1p() + b * b / 4 + c) * (1 if "convex" in traits else -1))
+            items.append((a.exp().log1p() + b * b / 4 + c - shift) * (1 if "convex" in traits else -1))
         elif node.name.startswith(r"\mathrm{in "):  # a set: about two values in three are in it
             items.append((50 * a).sin() + 0.5)
         else:
-            items.append(_bump(a) + b * b / 4 + c / (5 + 5 * c * c))
+            items.append(_bump(a) + b * b / 4 + c / (5 + 5 * c * c) - shift)
     return from_entries(rows, columns, items)
+
+
+def _signs_matter(conclusion: Node) -> bool:
+    return conclusion.name in INEQUALITIES or any(node.name in ("abs", "sign", "relu") for node in conclusion.walk())
 
 
 def _variables(setting: Setting, letter: str | None = None) -> dict[str, Node]:

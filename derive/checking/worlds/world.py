@@ -12,7 +12,7 @@ from flint import arb
 from derive.checking.worlds.sampling import USUAL, Style, draw, sizes_for, structured
 from derive.checking.worlds.values import Undecidable, Undefined, Value, dimensions, entries, from_entries, widened
 from derive.reading.facts import Quantity
-from derive.reading.tree import MOMENTS, Node
+from derive.reading.tree import MOMENTS, Node, free_in
 
 if TYPE_CHECKING:
     from derive.checking.worlds.variables import Outcome
@@ -52,7 +52,7 @@ class Setting:
         )
         facts = [self.quantities[name].facts for name in self.random]
         parts = [part for fact in facts for part in (fact.law, fact.mean, fact.variance, fact.covariance) if part]
-        self.law_names = frozenset[str]().union(*[part.free for part in parts]) - set(self.random)
+        self.law_names = free_in(parts) - set(self.random)
 
     def note(self, entry: Hashable, analyse: Callable[[], Any]) -> Any:
         if entry not in self.notes:

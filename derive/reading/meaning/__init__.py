@@ -9,6 +9,7 @@ from derive.reading.meaning.context import Context
 from derive.reading.meaning.probability import PARTIAL_EXPECTATION
 from derive.reading.scope import Scope
 from derive.reading.tree import ONE, OPTIMA, Node, function, make, num, opaque, sym
+from derive.reading.usage import ALWAYS_INDICES
 
 MIXED_NUMBER = "a whole number before a fraction is added to it"
 _D = sym("d")
@@ -63,6 +64,12 @@ def _side_by_side(context: Context, node: Node) -> Node:
     if node.has("dots"):
         return sums.multiplied(context, node)
     factors = [part for factor in node.args for part in calls.split_product(context, factor) or (factor,)]
+    for at in reversed(range(1, len(factors))):
+        pair = factors[at].args if factors[at].op == "tuple" else ()
+        if len(pair) == 2 and all(index.name in ALWAYS_INDICES for index in pair):  # A(i, j)
+            factors[at - 1 : at + 1] = [Node("entry", (factors[at - 1], *pair), span=factors[at - 1].span)]
+    if _is_expectation(context, factors):
+        return make("E", context(factors[1] if len(factors) == 2 else node.with_args(*factors[1:])))
     if (
         len(factors) == 2
         and _is_proper_fraction(factors[1])
@@ -71,6 +78,15 @@ def _side_by_side(context: Context, node: Node) -> Node:
     ):
         return make("add", *map(context, factors))
     return sums.multiplied(context, node.with_args(*_with_differentials(context, factors)))
+
+
+def _is_expectation(context: Context, factors: list[Node]) -> bool:
+    """EX, with no bracket, where E is nothing else."""
+    name, usage = factors[0].name, context.scope.usage
+    if factors[0].op != "sym" or name not in ("E", r"\mathbf{E}") or len(factors) < 2 or not context.is_free_name(name):
+        return False
+    is_value = name in usage.equated or name in usage.introduced or usage.is_transposed(name)
+    return context.choose("probability" in usage.talk and not is_value, "E is an expectation", "E is a factor")
 
 
 def _is_proper_fraction(written: Node) -> bool:

@@ -15,7 +15,7 @@ from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, function_
 from derive.reading.names import estimated, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import Node, arguments, conjunction, function, make, num, sym
-from derive.reading.usage import key_of
+from derive.reading.usage import ALWAYS_INDICES, key_of
 
 CARRIERS = ("sup", "sub", "prime", "bar", "percent")  # these follow a bracket, and in a(b+c)^2 belong to the bracket
 
@@ -53,6 +53,8 @@ def _is_call(context: Context, head: Node, items: Sequence[Node], bracket: str) 
     name, usage = name_of(head) or letter, scope.usage
     if items[0].op in CONDITIONS or items[-1].op == "given":
         return True
+    if letter in IDENTITY and head.op == "sub" and head.args[1].name in (*usage.counts, *"nNdp"):
+        return False
     if _is_power(head):
         defined = scope.definitions.function(letter) is not None and letter not in usage.values
         is_lone = len(items) == 1 and items[0].op == "sym" and (letter in usage.called or letter not in usage.values)
@@ -66,6 +68,8 @@ def _is_call(context: Context, head: Node, items: Sequence[Node], bracket: str) 
         return not may_be_value or context.choose(
             name not in items[0].free, f"{readable(name)} is called", f"{readable(name)}(...) is a product"
         )
+    if len(items) == 2 and all(item.name in ALWAYS_INDICES for item in items):
+        return True
     if len(items) > 1:
         return not (is_array(head, scope) and scope.is_declared(name))
     is_word = letter.startswith((r"\mathrm", r"\mathcal", r"\Gamma")) and not scope.definitions.has_value(name)

@@ -124,9 +124,11 @@ def _divergence(node: Node, scope: Scope) -> Meaning | None:
         return None
     p, q = pair
     if p.op == q.op == "law" and (ends := _SUPPORTS.get(p.name)):
-        point = sym("x'")
-        p, q = (Node("density", (point, *law.args), law.name) for law in pair)
-        return make(ends[0], make("mul", p, function("log", make("div", p, q))), point, *ends[1:]), ""
+        x = sym("x'")
+        p, q = (Node("density", (x, *law.args), law.name) for law in pair)
+        return make(ends[0], make("mul", p, function("log", make("div", p, q))), x, *ends[1:]), ""
+    if p.op == q.op == "sym" and (point := scope.usage.arguments.get(p.name) or scope.usage.arguments.get(q.name)):
+        p, q = (Node("call", (point,), name.name) for name in pair)
     if p.op == q.op == "call":
         return expected_under(p, function("log", make("div", p, q))), ""
     if p.op == q.op == "sym" and all(set(scope.twins(name.name)) & scope.usage.indexed for name in pair):

@@ -1,9 +1,10 @@
 """Lists written with dots: x_1 + ... + x_n, (x_1, ..., x_n), and matrices."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from derive.reading.blocks import ReadError
-from derive.reading.tree import INFINITY, ONE, Node, fresh, literal, make, minus, num, substitute
+from derive.reading.tree import INFINITY, ONE, ZERO, Node, fresh, function, literal, make, minus, num, substitute
 
 _UNCLEAR = "the pattern behind the dots is not clear"
 
@@ -106,8 +107,26 @@ def side_by_side(items: Sequence[Node]) -> list[Node]:
     ]
 
 
+def _diagonal(rows: Sequence[Node]) -> list[Node]:
+    """The diagonal of a matrix with dots that has nothing but zeros off it."""
+    cells = [[cell for cell in row.args if cell != ZERO and not is_dots(cell)] for row in rows]
+    if len(rows) < 3 or all(cells) or any(found[1:] for found in cells) or all(len(row.args) == 1 == len(found) or not found for row, found in zip(rows, cells, strict=True)) and not _has_slanted_dots(rows):
+        return []
+    corners = rows[0].args[0], rows[-1].args[-1]
+    if not cells[0] or not cells[-1] or corners != (cells[0][0], cells[-1][0]):
+        return []
+    items = [found[0] if found else make("dots") for found in cells]
+    return collapse([item for item, _ in groupby(items)], "stack")
+
+
+def _has_slanted_dots(rows: Sequence[Node]) -> bool:
+    return any(cell.span and "ddots" in cell.span.text for row in rows for cell in row.args if is_dots(cell))
+
+
 def matrix(rows: Sequence[Node]) -> list[Node]:
     """The rows of a matrix, without dots."""
+    if diagonal := _diagonal(rows):
+        return [make("row", function("diag", make("matrix", *(make("row", cell) for cell in diagonal))))]
     filled = [row if is_dots(row) else row.with_args(*side_by_side(row.args)) for row in rows]
     if not any(map(is_dots, filled)):
         return filled

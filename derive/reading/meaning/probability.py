@@ -7,9 +7,9 @@ from derive.reading.families import FAMILIES, family_named
 from derive.reading.meaning.context import Context
 from derive.reading.meaning.conventions import expected_under
 from derive.reading.meaning.symbols import CONDITIONS, function_name, name_of
-from derive.reading.names import stem, under
+from derive.reading.names import readable, stem, under
 from derive.reading.scope import Scope
-from derive.reading.tree import TRUE, Node, arguments, conjunction, make, sym
+from derive.reading.tree import TRUE, Node, arguments, conjunction, make, substitute, sym
 from derive.reading.usage import INDEX_LETTERS, bare, key_of
 
 PARTIAL_EXPECTATION = "the expectation is over only some of the variables"
@@ -70,7 +70,7 @@ def _event(context: Context, node: Node) -> Node:
         return make("and" if node.op == "mul" else node.op, *(_event(context, arg) for arg in node.args))
     if node.op == "prime" or (node.op == "sup" and stem(node.args[1].name) in _COMPLEMENTS):
         return make("not", _event(context, node.args[0]))
-    if node.name == r"\emptyset":
+    if node.name in (r"\emptyset", r"\varnothing"):
         return make("not", TRUE)
     if node.op == "sym" and (inner := under("bar", node.name)):
         return make("not", sym(inner))
@@ -82,9 +82,19 @@ def expectation(context: Context, subscript: Node, args: list[Node]) -> Node:
     density = _density_in(context, subscript, args[0])
     if density and not scope.about(density.args[0].name).law and len(args) == 1:
         return expected_under(density, args[0])
+    if len(args) == 1 and (integral := _against_named_density(context, subscript, args[0])):
+        return integral
     if subscript.op != "nothing" and not scope.about(name_of(subscript)).bounds:
         context.open.add(PARTIAL_EXPECTATION)
     return make("E", *args)
+
+
+def _against_named_density(context: Context, subscript: Node, body: Node) -> Node | None:
+    """E_q[g(X)], as the integral of g(x) q(x)."""
+    point = context.scope.usage.arguments.get(subscript.name) if subscript.op == "sym" else None
+    if point is None or not context.choose(False, f"E_{readable(subscript.name)} integrates against that density"):
+        return None
+    return expected_under(Node("call", (point,), subscript.name), substitute(body, {sym(point.name.upper()): point}))
 
 
 def _density_in(context: Context, subscript: Node, body: Node) -> Node | None:

@@ -48,6 +48,8 @@ def read_range(low: Node, high: Node) -> Range:
         found.ends[ANY] = [ONE, ANY]
     for ends in found.ends.values():
         ends[1] = ends[1] if high.op == "nothing" else high
+        if ends[0].op == "sym" and ends[0].name.isupper() and ends[1].op == "num":
+            ends.reverse()  # it counts down
     return found
 
 

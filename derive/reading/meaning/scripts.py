@@ -30,6 +30,8 @@ def subscripted(context: Context, node: Node) -> Node:
         return evaluated(context, written.args[0], script, None)
     if bare(script).op in CONDITIONS and written.name in (*ONES, *IDENTITY, "1"):
         return make("indicator", context(bare(script)))
+    if script.op == "label" and script.name == "+" and written.op == "paren":
+        return function("max", context(written), ZERO)
     if _takes_size(context, written):
         return _sized(context, written, script)
     base = context.as_name(written)
@@ -72,6 +74,12 @@ def raised(context: Context, node: Node) -> Node:
         base = context.as_name(written)
         if base.op in ("sym", "member"):
             return Node("member", (*indices, *base.args), base.name)
+    if written.op == "sub" and written.args[0].name == "C" and _is_binomial(context, written.args[1], script):
+        top, bottom = context(written.args[1]), context(script)
+        is_usual = context.choose(True, "C_n^k is n choose k", "C_k^n is n choose k")
+        return function("binom", *((top, bottom) if is_usual else (bottom, top)))
+    if script.op == "label" and script.name == "+" and written.op == "paren":
+        return function("max", context(written), ZERO)
     if operand := _under_transpose(context, node):
         return make("transpose", operand)
     if script.op == "entrywise":
@@ -84,6 +92,13 @@ def raised(context: Context, node: Node) -> Node:
     euler = written.op == "sym" and written.name == "e" and script.free and is_error
     base = _EULER if euler else context(written)
     return function("exp", context(script)) if base == _EULER else make("pow", base, context(script))
+
+
+def _is_binomial(context: Context, low: Node, high: Node) -> bool:
+    scope = context.scope
+    is_free = context.is_free_name("C") and not scope.definitions.table.get("C_") and "C" not in scope.usage.values
+    is_count = high.op in ("sym", "add", "num") and not is_transpose_mark(high) and low.op in ("sym", "add", "num")
+    return is_free and is_count and context.choose(high != TWO or low.op == "num", "C_n^k is a binomial coefficient", "C_n^k is a power")
 
 
 def _is_evaluation(context: Context, written: Node, high: Node) -> bool:

@@ -54,6 +54,10 @@ def ranged(context: Context, node: Node) -> Node:
         return make("add" if node.op == "sum" else "mul", *terms)
     conditions = [context.binding(indices, condition) for condition in found.conditions]
     outside: list[Node] = []
+    if node.op == "prod" and body.op == "dot" and not is_array(body, context.scope):
+        body = body.with_args(
+            *(part for factor in body.args for part in (factor.args if factor.op == "mul" else (factor,)))
+        )
     if node.op == "prod" and (count := _outer_factors(context, body, indices)):
         body, outside = product(body.args[:-count]), list(body.args[-count:])
     for index, ends in reversed(list(zip(indices, found.ends.values(), strict=True))):

@@ -1,5 +1,7 @@
 """What a letter stands for, and whether its subscript is an index or part of its name."""
 
+from collections.abc import Sequence
+
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.facts import ANY, SCALAR
@@ -16,6 +18,7 @@ CONDITIONS = ("rel", "and", "or", "not")
 
 _MATRIX_LETTERS = frozenset("ABCHMPQSUVWX")
 _PARAMETERS = frozenset({*GREEK, "w"})
+_ENTRY_LETTERS = INDEX_LETTERS | frozenset("abcpqrs")
 _MAX_INDICES = 3
 
 
@@ -41,7 +44,10 @@ def _is_identity(context: Context, name: str) -> bool:
         return False
     if scope.is_declared(name):
         return scope.about(name).shape not in (None, SCALAR)
-    return name != "I" or context.choose(True, "", "I is a number")
+    is_named = (
+        name in scope.usage.equated and "matrices" not in scope.usage.talk and "transposes" not in scope.usage.talk
+    )
+    return name != "I" or context.choose(not is_named, "I is the identity", "I is a number")
 
 
 def _is_constant(context: Context, name: str) -> bool:
@@ -74,11 +80,18 @@ def indices_in(context: Context, script: Node, base: str = "") -> list[Node] | N
     usage = context.scope.usage
     letters = {part.name for part in script.walk() if part.op == "sym"} - _labels(context, script)
     known = (INDEX_LETTERS, context.bound, context.outer, usage.counts, usage.indices, _sizes(context.scope, base))
-    if letters.difference(*known):
+    if letters.difference(*known) and not _picks_an_entry(context.scope, base, parts):
         return None
     if script.op == "num" and len(script.name) == 2 and script.name.isdigit() and script.name[1] != "0":
         return [num(int(digit)) for digit in script.name]
     return [context.as_name(part) for part in parts]
+
+
+def _picks_an_entry(scope: Scope, base: str, parts: Sequence[Node]) -> bool:
+    """Any small letters are indices of a declared vector or matrix, if there are as many as it has dimensions."""
+    shape = next((shape for twin in scope.twins(base) if (shape := scope.about(twin).shape)), SCALAR) if base else SCALAR
+    are_letters = all(part.op == "sym" and part.name in _ENTRY_LETTERS for part in parts)
+    return are_letters and len(parts) == 2 - shape.count(ONE) and not scope.is_declared(f"{base}_{{{parts[0].name}}}")
 
 
 def _labels(context: Context, script: Node) -> set[str]:

@@ -110,8 +110,9 @@ class Unfolder:
         return self._found[node]
 
     def _body(self, node: Node) -> Node | None:
-        for definition in self.scope.definitions.candidates(node):
-            if self._usable(definition) and definition.matches(node):
+        for definition in self.scope.definitions.matching(node):
+            is_loose = node.op == "call" and len(arguments(node)) != len(arguments(definition.name))
+            if self._usable(definition) and not (is_loose and self.scope.is_distant(node.name)):
                 self.used.setdefault(key(node), "")
                 self.applied[definition] = None
                 inner = self._with(self.frozen, self.expanding | {id(definition)})
@@ -124,6 +125,7 @@ class Unfolder:
         """A function's body. Arguments are put in last, so that they may use the same name."""
         latest, parameter, first = self.depth == "latest", definition.name.args[0], call.args[0]
         renamed = len(call.args) == 1 and parameter.op == "sym" and parameter != first
+        renamed &= parameter in definition.body.walk() or parameter.name not in definition.body.free
         if renamed and self._may_be_array(parameter if first == ZERO else first):
             body = inner.freezing(parameter.name)(definition.latest if latest else definition.body)
             return make("at", body, parameter, self(first), name="call")  # the shapes decide how it is put in
@@ -206,7 +208,7 @@ class Unfolder:
     def _by_cases(self, node: Node, indices: list[Node]) -> Node | None:
         """x_i, where x_1 and x_2 were defined one by one."""
         cases: list[Node] = []
-        for definition in self.scope.definitions.candidates(node):
+        for definition in self.scope.definitions.table.get(key(node), ()):
             name = definition.name
             numbered = name.op == "member" and name.free == {node.name} and len(name.args) == len(indices)
             if numbered and self._usable(definition):
@@ -215,11 +217,18 @@ class Unfolder:
 
     def _call(self, node: Node) -> Node | None:
         """L(w), where L was defined with no arguments."""
-        body = None if stem(node.name) in DENSITY_LETTERS else self._lookup(sym(node.name))
+        is_other = stem(node.name) in DENSITY_LETTERS or self.scope.definitions.function(node.name)
+        body = None if is_other else self._lookup(sym(node.name))
         names = [arg.args[0] if is_square(arg) else arg for arg in arguments(node)]
         if body is None or any(name.op != "sym" for name in names):
             return None
         return substitute(body, {sym(estimated(name.name)): self(name) for name in names if name.name not in body.free})
+
+    def _complement(self, node: Node) -> Node | None:
+        """P(not A), where P(A) has been given."""
+        event = node.args[0]
+        known = self._lookup(node.with_args(event.args[0], *node.args[1:])) if event.op == "not" else None
+        return known and minus(ONE, known)
 
     def _inside(self, node: Node) -> Node:
         if node.op == "diff":
@@ -260,6 +269,7 @@ _INDIRECT: dict[str, Callable[[Unfolder, Node], Node | None]] = {
     "sym": Unfolder._symbol,
     "member": Unfolder._member,
     "call": Unfolder._call,
+    "P": Unfolder._complement,
 }
 
 

@@ -32,7 +32,7 @@ _FALSE = re.compile(
     r"|incorrect)|incorrectly (writ|claim|conclud|assum)\w+"
     r"|(common|classic|typical|frequent|popular) (mistake|slip)s?|(common|classic) error"
     r"|mistake (is )?to|not true|untrue|fallacy"
-    r"|(does|do|need|will) ?n[o']t (\w+ )?hold|erroneous\w*|na[iï]vely|misprint\w*|cannot be (right|correct)"
+    r"|(does|do|need|will) ?n[o']t (\w+ )?hold|absurd|would have(?= §)|erroneous\w*|na[iï]vely|misprint\w*|cannot be (right|correct)"
     r"|(one|you|we) might (think|guess|expect|hope))\b"
 )
 _RETRACTED = re.compile(
@@ -48,6 +48,7 @@ DENIAL = re.compile(
     r"(?=(?: \S+){0,12}? ?(?:§|«|$))(?:(?!\b(?:but|then|so|only|instead|we have|we get)\b)[^,;:])*$"
 )
 _GOAL = re.compile(r"\b(?:show|prove|verify|check|demonstrate|establish|claim|deduce)\b(?! (?:this|it)\b)")
+_CONSTRAINT = re.compile(r"(subject to|s\.t\.|such that|satisf\w+|constraints?|system|solv\w+)( §\d+ ?| and|[,:])*$")
 _CITED = re.compile(
     r"central limit|\bclt\b|law of large numbers|asymptotic|consisten|cram[eé]r|slutsky|delta method"
     r"|approximately|hoeffding|for large"
@@ -72,6 +73,20 @@ _VARIES = re.compile(
     r"|find (?:every|all)(?: \w+)?)\W+§(\d+)"
 )
 
+_PROPERTIES = {
+    "independence": "independent",
+    "symmetry": "symmetric",
+    "invertibility": "invertible",
+    "orthogonality": "orthonormal",
+    "orthonormality": "orthonormal",
+    "definiteness": "definite",
+    "convexity": "convex",
+}
+_WITHDRAWAL = re.compile(
+    r"(?i)\b(?:(?:drop|remov|relax|lift|withdraw|abandon)\w*|giv\w+ up|without|(?:not|no longer|n't) (?:assum|requir)\w*)"
+    rf"(?: (?:the|this|our|assuming|assumption|of|positive))* ({'|'.join(_PROPERTIES)})\b"
+)
+
 
 @dataclass(frozen=True)
 class Cue:
@@ -79,6 +94,7 @@ class Cue:
     denied: bool = False  # the text calls it false, or declines to assume it
     goal: bool = False  # it is yet to be shown
     consequent: bool = False  # it is the "then" of an "if"
+    constrains: bool = False  # it is a constraint, and so defines nothing
     cited: bool = False  # it rests on a limit theorem that is named
 
     @property
@@ -97,7 +113,12 @@ def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
     denied = bool(_FALSE.search(sentence) or retracted or not display and DENIAL.search(before))
     goal = role not in ("assume", "case") and is_goal(before)
     consequent = re.search(r"\bif §\d+ ?,? then$", before) is not None
-    return Cue(role, denied, goal, consequent, bool(_CITED.search(sentence)))
+    return Cue(role, denied, goal, consequent, bool(_CONSTRAINT.search(before)), bool(_CITED.search(sentence)))
+
+
+def withdrawn(text: str) -> list[str]:
+    """The traits that a sentence gives up without naming anything: "drop the independence assumption"."""
+    return [_PROPERTIES[found[1].lower()] for found in _WITHDRAWAL.finditer(text)]
 
 
 def is_goal(words: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from derive.reading.blocks import ReadError, Span
@@ -26,7 +26,7 @@ from derive.reading.prose.vocabulary import PHRASES, Found, Phrase, as_law
 from derive.reading.scope import Scope
 from derive.reading.shapes.kinds import MATRIX_TRAITS
 from derive.reading.syntax.sentences import SLOT, Formula, Sentence
-from derive.reading.tree import ONE, Node, make, sym
+from derive.reading.tree import ONE, ZERO, Node, literal, make, sym
 from derive.reading.usage import INDEX_LETTERS, bare, is_transpose_mark
 
 MAX_SENTENCE = 2000  # characters of prose; what lies beyond declares nothing
@@ -40,9 +40,10 @@ _COMPILED = [
     )
     for phrase in PHRASES
 ]
+_STRUCTURE = frozenset("independent orthonormal symmetric diagonal simplex unit idempotent".split())
 _MARK = re.compile(r"«(\d+)»")
 _PRONOUN = re.compile(
-    r"(?i)\W*((?:(?:[\w']+ ){0,5}?(?:assum|suppos)\w*(?: that)? )?(?:both|they|each|all|it)"
+    r"(?i)\W*((?:(?:[\w']+ ){0,5}?(?:assum|suppos)\w*(?: \w+)?(?: that)? )?(?:both|they|each|all|it)"
     r"(?= (?:of them )?(?:is|are|has|have)\b)"
     r"|its|their)\b"
 )
@@ -54,6 +55,7 @@ class Reading:
     declarations: list[Declaration]
     definitions: list[Definition]
     named: list[Subject]  # the first names that the sentence lists
+    unclear: set[str] = field(default_factory=set)  # names of which a property may have been stated
 
 
 def _lone(formula: Formula) -> Node | None:
@@ -102,6 +104,7 @@ _KINDS: dict[str, Callable[[Node, Formula, Scope], bool]] = {
     "law": lambda written, formula, scope: written.op != "tuple" and law_in(written, scope) is not None,
     "size": lambda written, formula, scope: written.op in ("sym", "num", "add", "paren", "dot"),
     "bracket": lambda written, formula, scope: written.op in ("paren", "tuple"),
+    "number": lambda written, formula, scope: literal(written) is not None,
     "plain": lambda written, formula, scope: True,
 }
 
@@ -194,9 +197,13 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> R
             after = None
         named = described(text, found, phrase, facts, before, after)
         if is_denied(text, found, before):
-            reading.declarations += [(subject, _denial(facts)) for subject in named]
-        else:
+            is_weakened = any(other.traits & {"pairwise", "uncorrelated"} for _, other in marks)
+            is_moot = is_weakened and facts.traits == {"independent"}  # the weaker notion says so already
+            reading.declarations += [(subject, _denial(facts)) for subject in named if not is_moot]
+        elif named:
             reading.declarations += _attached(facts, named, scope)
+        elif facts.traits & _STRUCTURE or facts.choices or facts.mean == ZERO:
+            reading.unclear |= {subject.name for group in groups for subject in group.named}
     for _, end, named in groups:
         if _DESCRIBED.match(text, end):
             reading.declarations += [(subject, traits("described")) for subject in named]

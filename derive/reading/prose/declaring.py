@@ -119,6 +119,10 @@ class Declarer:
         for name, new in declared.items():
             if name not in self._recent:
                 _make_room(name, new, scope, afresh)
+            if _is_empty(merged(scope.about(name), new)):  # the bounds belong to different cases
+                earlier = scope.record.get(name, ())
+                scope.keep(name, (replace(fact, what=replace(fact.what, bounds=())) for fact in earlier))
+                new = replace(new, bounds=())
             last = scope.record.get(name, ())[-1:]
             fact = Fact(name, new, places.get(name) or elsewhere or (last[0].span if last else None))
             if one_case and scope.is_declared(name) and not scope.is_distant(name) and not _says_kind(new):
@@ -188,3 +192,9 @@ def _forget(name: str, scope: Scope) -> None:
 
 def _clashes(bound: tuple[str, Node], new: Facts) -> bool:
     return any(sign[0] == bound[0][0] or limit == bound[1] for sign, limit in new.bounds)
+
+
+def _is_empty(facts: Facts) -> bool:
+    ends = [(sign, value) for sign, bound in facts.bounds if (value := literal(bound)) is not None]
+    lows, highs = ([end for end in ends if end[0][0] == side] for side in "><")
+    return any(a > b or a == b and (up, down) != (">=", "<=") for up, a in lows for down, b in highs)

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from derive.reading.facts import Facts
+from derive.reading.names import stem
 from derive.reading.prose.cues import DENIAL
 from derive.reading.prose.forms import Subject
 from derive.reading.prose.vocabulary import Phrase
+from derive.reading.shapes.kinds import MATRIX_TRAITS
 from derive.reading.syntax.sentences import SLOT, Sentence
 
 _GROUP = re.compile(r"§\d+(?:(?: ?,(?: and)?| and) (?:the )?§\d+)*")
@@ -86,9 +88,12 @@ def described(
         in_predicate = bool(before and _VERB.search(lead))
         if _stands_before(text[mark.end() : after.start], facts, in_predicate):
             return after.named
+    if re.search(r"\b(its|whose) ?$", lead) and facts.traits & MATRIX_TRAITS:
+        matrices = [subject for group in before for subject in group.named if stem(subject.name)[0].isupper()]
+        return matrices[-1:]
     while len(before) > 1 and _is_parenthetical(text, before[-2], before[-1], lead):
         before = before[:-1]
-    lead = re.sub(r"(?i)[;,]? (?:and )?(?:their|its|they|both)\b", " with", lead)
+    lead = re.sub(r"(?i)[;,]? (?:and |so )?(?:their|its|they|both)\b", " with", lead)
     if (
         not before
         or not _is_predicate(lead, "" if phrase.follows and not phrase.takes else text[mark.end() :], facts)

@@ -8,20 +8,22 @@ from typing import NamedTuple
 
 from derive.reading.blocks import Block, ReadError, Token
 from derive.reading.facts import Facts
-from derive.reading.prose.cues import Cue, cue_for, is_goal, role_of, varying, zero_phrases
+from derive.reading.prose.cues import Cue, cue_for, is_goal, role_of, varying, withdrawn, zero_phrases
 from derive.reading.prose.declarations import combine, places_of_names, read_prose
 from derive.reading.prose.declaring import Declarer, declared_by, domains_under_operators, heads_in
-from derive.reading.prose.forms import Subject, subjects, value_of
+from derive.reading.prose.forms import BOUND_SIGNS, Subject, subjects, value_of
 from derive.reading.prose.outline import Boundary, Outline
 from derive.reading.prose.survey import is_foreign, survey
 from derive.reading.prose.tasks import Task, since_last_relation, task_in
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import SLOT, Formula, Line, Section, Sentence, Side, sections, sentences
+from derive.reading.usage import INDEX_LETTERS
 
 _AFRESH = re.compile(r"(?i)\b(let|now|consider|suppose|take|any|arbitrary|this time|instead|next)\b")
 _ONE_CASE = re.compile(r"(?i)\W*(?:\w+,? ){0,3}?(if|when|whenever|were|had|in the (\w+ )?case|special case|in case)\b")
 _EXPLAINS = re.compile(r"(?i)\b(where|with|here|since|because|using|as)\b")
 _NAMES_VARIABLE = re.compile(r"respect to|w\.r\.t|\bin §|\bof §")
+_NAMES_A_KIND = re.compile(r"\b(function|map|matrix|vector|sequence|model|estimator|variable)s? +$")
 _WORD = re.compile(r"[^\W\d]{2}")
 _LOOKAHEAD = 8  # chains
 
@@ -156,6 +158,10 @@ class Reader:
             one_case = not (throughout or is_hypothesis) and _ONE_CASE.match(sentence.text) is not None
             afresh = not (throughout or one_case) and _AFRESH.search(sentence.text) is not None
             self._declarer.declare(declared, scope, places, afresh, one_case)
+        for trait in withdrawn(sentence.text):
+            holders = [name for name, facts in scope.facts.items() if trait in facts.traits]
+            self._declarer.declare(dict.fromkeys(holders, Facts(denied=frozenset({trait}))), scope, places)
+        scope.unread |= {name: places[name] for name in reading.unclear - INDEX_LETTERS if name in places}
         self._antecedent = reading.named or self._antecedent
         for found in domains_under_operators(sentence, scope):
             self._declarer.declare(found, scope, places)
@@ -184,7 +190,8 @@ class Reader:
                     sentence.text[slot.end() + 1 :],
                 )
                 cue = cue_for(before, after[:400], following, display)
-                cue = replace(cue, goal=not cue.stipulates) if self._outline.states_goals else cue
+                if self._outline.states_goals:
+                    cue = replace(cue, goal=not cue.stipulates and (display or not _NAMES_A_KIND.search(before)))
             cued += [Cued(line, _within_formula(cue, line), display) for line in formula.lines]
         return cued
 
@@ -249,6 +256,8 @@ def _within_formula(cue: Cue, line: Line) -> Cue:
         role = "conclude"
     elif line.chain.aside:
         role = role or "reason"
+    elif line.chain.link == "comma" and all(sign in BOUND_SIGNS for sign in line.signs) and line.signs[1:]:
+        role = role or "assume"  # the range of a variable, after a formula in it
     return replace(cue, role=role, goal=cue.goal and not line.chain.aside and role != "assume") if role else cue
 
 

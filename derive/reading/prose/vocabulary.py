@@ -55,8 +55,8 @@ def _law(found: Found) -> Facts | None:
     written = found.formulas[0]
     items = arguments(written) if written.op in ("tuple", "paren") else found.formulas
     parameters = [value_of(item, found.scope) for item in items]
-    if "mean" in found.words and family == "exponential":
-        parameters = [make("div", ONE, parameters[0])]
+    if ("mean" in found.words and family == "exponential") or "scale" in found.words:
+        parameters[-1] = make("div", ONE, parameters[-1])
     return merged(law_facts(family, parameters) or traits("unknown law"), traits("random"))
 
 
@@ -95,7 +95,7 @@ _NUMBER = r"(?:§|zero|one|0|1)"
 _BEFORE_MOMENT = "with and has have having of finite common known unknown same equal true constant » , with.a has.a"
 _HAVING = "(?:" + "|".join(f"(?<={word} )" for word in _BEFORE_MOMENT.split()) + r"|(?<=\())"
 _SPECIAL = (
-    r"eigen\w+|singular (?:value|vector)s?|projecti\w+|idempotent|stochastic|optim(?:al|um|a)"
+    r"eigen\w+|singular (?:value|vector)s?|projecti\w+|stochastic|optim(?:al|um|a)"
     r"|(?:min|max)imi[sz]ers?|solutions?|residuals?"
     r"|gradient|hessian|jacobian|normali[sz]\w+|cent(?:er|r)(?:ed|ing)|standardi[sz]\w+|whiten\w+|inverse|basis"
     r"|rotation|permutation"
@@ -138,6 +138,11 @@ PHRASES = (
         True,
     ),
     Phrase(
+        r"gamma(?: \w+){0,2} with shape (?:parameter )?(§) ?,? (?:and )?(?:rate|scale) (?:parameter )?(§)",
+        _law,
+        follows=True,
+    ),
+    Phrase(
         r"(?:with |has )?(?:shape (?:parameter )?§ ?,? (?:and )?)?scale(?: parameter)?(?: §)?",
         traits("scale"),
         follows=True,
@@ -175,6 +180,7 @@ PHRASES = (
         ),
         follows=True,
     ),
+    Phrase(r"either (§) or (§)", lambda f: Facts(choices=(f.value(0), f.value(1))), "number", True),
     Phrase(r"(?:either )?(?:zero|0) or (?:one|1|§\d+)|binary", Facts(choices=(ZERO, ONE))),
     Phrase(
         r"(?:has|have|with) (?:the )?(?:probability )?(?:density|pdf|pmf|mass)(?: function)? (§) ?,? (?:on"
@@ -199,6 +205,7 @@ PHRASES = (
         _law,
         follows=True,
     ),
+    Phrase(rf"(?!normal|gauss)(?:{_LAWS})(?:ly)? distribut\w+", traits("random", "unknown law"), follows=True),
     Phrase(r"(?:normal|gaussian)(?:ly)?(?! (?:equation|vector to|form))", traits("random", "normal")),
     Phrase(
         rf"{_HAVING}(?:mean|expectation|expected value)(?: vector)? (?:of )?({_NUMBER})|zero[- ]mean|mean[- ]zero",
@@ -220,7 +227,12 @@ PHRASES = (
         traits("full_rank"),
         follows=True,
     ),
-    Phrase(r"linearly (?:in)?dependent|orthogonal to|orthogonal (?:vectors|basis|projection)", traits("special")),
+    Phrase(r"linearly (?:in)?dependent|orthogonal to|orthogonal (?:vectors|basis)", traits("special")),
+    Phrase(r"orthogonal project(?:or|ion)s?(?! of)", traits("idempotent", "symmetric", "square")),
+    Phrase(r"idempotent|projection matri(?:x|ces)", traits("idempotent", "square")),
+    Phrase(r"lower[- ]triangular", traits("lower", "square")),
+    Phrase(r"upper[- ]triangular", traits("upper", "square")),
+    Phrase(r"one-hot(?! (?:matri|encod))", Facts(traits=frozenset({"one-hot"}))),
     Phrase(r"independent(?:ly)? (?:of|from) (?:the \w+ )?(§)(?: and (§))?", _independent_of, follows=True),
     Phrase(
         r"independent(?:ly)? (?:of|from) (?:it|them|everything|the|each other)\b", Facts(independent_of=frozenset("*"))
@@ -262,7 +274,7 @@ PHRASES = (
     ),
     Phrase(r"unit[- ](?:vectors?|norm|length)|(?:norm|length) (?:one|1)", traits("unit")),
     Phrase(r"row vectors?", Facts((ONE, ANY))),
-    Phrase(r"vectors?", _vector()),
+    Phrase(r"(?:column )?vectors?", _vector()),
     Phrase(r"matri(?:x|ces)", Facts((ANY, ANY))),
     Phrase(r"(?:positive|natural) (?:integers?|whole numbers?|counts?)|natural numbers?", COUNT),
     Phrase(r"(?:(?<=is )|(?<=be )|(?<=denote )|(?<=denotes ))the (?:total )?number(?= of)", COUNT, follows=True),

@@ -50,17 +50,21 @@ def infer(
     evidence = Evidence(scope)
     evidence.gather([*trees, *context])
     about_chance = any(tree.has(*MOMENTS, "law") for tree in trees)
-    errors: list[ShapeError] = []
+    first: ShapeError | None = None
     attempts: list[dict[str, int]] = [{}]  # each that fails adds its alternatives
     for choices in islice(attempts, max(3, min(MAX_GUESSES, MAX_TYPED // sum(tree.size for tree in trees)))):
         inference = _Attempt(evidence, expand, flipped, choices, about_chance)
         try:
             return inference.run(trees)
         except ShapeError as error:
-            errors.append(error)
-            errors[0].open = frozenset(inference.open)
-            attempts += [other for other in inference.alternatives() if other not in attempts[:MAX_GUESSES]]
-    raise errors[0]
+            first = first or error.with_traceback(None)
+            first.open |= inference.open
+            attempts += [other for other in inference.alternatives(error.names) if other not in attempts[:MAX_GUESSES]]
+    assert first
+    try:
+        raise first
+    finally:
+        first = None  # or the error and this frame would keep each other alive
 
 
 class _Attempt(Inference):
@@ -70,7 +74,7 @@ class _Attempt(Inference):
         try:
             typed, shape = _RULES[node.op](self, node)
         except ShapeError as error:
-            error.span = error.span or node.span
+            error.span, error.names = error.span or node.span, error.names or node.free
             raise
         return typed.placed(node.span), shape
 

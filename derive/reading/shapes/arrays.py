@@ -72,7 +72,8 @@ class Arrays(Choices, ABC):
         shapes = [shape for node, shape in parts if not _is_zero(node)]
         shape = shapes[0] if shapes else NUMBER
         vector = next((own for _, own in parts if own != NUMBER and UNIT in own), None)
-        if broadcast and vector and NUMBER in shapes and self.choose(False, BROADCAST):
+        is_one_minus = nodes[0] == ONE and len(nodes) == 2 and vector is not None and vector[0].root.size is not None
+        if broadcast and vector and NUMBER in shapes and self.choose(is_one_minus, BROADCAST):
             shape = vector
             parts = [self._spread(part[0], vector) if part[1] == NUMBER else part for part in parts]
         return [self.fit(part, shape, what)[0] for part in parts], shape

@@ -55,6 +55,9 @@ def _unlimited(inference: Inference, index: str, body: Node) -> tuple[Node, Dim]
 def _limited(inference: Inference, low: Node, high: Node) -> tuple[Node, Dim]:
     top = inference.number(high)
     letters = inference.unbound(top)
+    if top.op == "member":
+        inference.counts.add(top.name)  # group sizes n_i
+        return top, Dim()
     inference.sizes |= letters - _INDICES_IN_LIMITS
     for name in letters & _INDICES_IN_LIMITS:
         inference.ranges.setdefault(name, Dim())
@@ -138,7 +141,8 @@ def derivative(inference: Inference, node: Node) -> Typed:
     base = variable.args[0] if variable.op == "entry" else variable
     if variable.op == "stack" or (variable.op == "entry" and base.op not in ("sym", "member", "entry")):
         raise ReadError("a derivative in this variable is not understood")
-    if base.op != "pow" and base.name not in body.free and _may_hide_variable(inference, body):
+    has_parts = any(name.startswith(base.name + "_{") for name in body.free)
+    if base.op != "pow" and base.name not in body.free and (has_parts or _may_hide_variable(inference, body)):
         raise ReadError(f"how this depends on {readable(base.name)} is not defined")
     return _laid_out(inference, make("diff", body, variable), shape, across, node.name)
 

@@ -11,6 +11,7 @@ class ShapeError(ReadError):
     def __init__(self, message: str, span: Span | None = None, certain: bool = True) -> None:
         super().__init__(message)
         self.span, self.certain = span, certain
+        self.names: frozenset[str] = frozenset()  # in the smallest part that does not fit
         self.open: frozenset[str] = frozenset()  # choices under which they might
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY, SCALAR, Facts, Shape
+from derive.reading.names import light
 from derive.reading.shapes.arrays import Arrays
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, sized
 from derive.reading.shapes.kinds import Evidence, key
@@ -46,13 +47,15 @@ class Inference(Arrays):
         self.sizing: list[Node] = []  # the sizes that are being typed
         self.events: set[str] = set()
         self.sizes: set[str] = set()
+        self.counts: set[str] = set()  # families whose members end a sum
         self.guessed: set[str] = set()
 
-    def alternatives(self) -> Iterator[dict[str, int]]:
-        """The choices to try next: each has one guess moved on to its next option."""
-        for entry, count in reversed(self.options.items()):
-            if (following := self.choices.get(entry, 0) + 1) < count:
-                yield {**self.choices, entry: following}
+    def alternatives(self, at_fault: frozenset[str]) -> Iterator[dict[str, int]]:
+        """The choices to try next: each has one guess moved on to its next option, for a name `at_fault` if any."""
+        letters = {light(name).lower() for name in at_fault}
+        guesses = [pair for pair in reversed(self.options.items()) if self.choices.get(pair[0], 0) + 1 < pair[1]]
+        for entry, _ in [pair for pair in guesses if light(name_in(pair[0])).lower() in letters] or guesses:
+            yield {**self.choices, entry: self.choices.get(entry, 0) + 1}
 
     def guess(self, entry: str, options: Sequence[str]) -> str:
         self.options[entry] = len(options)

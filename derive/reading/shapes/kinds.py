@@ -21,7 +21,8 @@ _CONSTANT_LETTERS = frozenset(
     "a b c d i j k m n t A B C I K N mu theta sigma alpha beta gamma lambda rho tau p q w Sigma f".split()
 )
 MATRIX_TRAITS = frozenset(
-    "symmetric definite semidefinite diagonal orthonormal invertible singular full_rank full_row_rank square".split()
+    "symmetric definite semidefinite diagonal orthonormal invertible singular full_rank full_row_rank square "
+    "idempotent lower upper".split()
 )
 _ARRAY_OPS = ("transpose", "eye", "ones", "matrix", "entry", "inner", "hadamard", "kron")
 
@@ -46,6 +47,7 @@ class Evidence:
     likely: set[str] = field(default_factory=set)
     matrices: set[str] = field(default_factory=set)  # under tr or det
     numbers: set[str] = field(default_factory=set)  # in a denominator, exponent or limit
+    cells: set[str] = field(default_factory=set)  # alone in a place of a matrix
     exponents: set[str] = field(default_factory=set)  # anywhere in an exponent or numerator
     keys: set[str] = field(default_factory=set)
     families: dict[str, set[int]] = field(default_factory=dict)  # members with a letter as index, and how many indices
@@ -66,6 +68,7 @@ class Evidence:
         self.arrays |= op in _ARRAY_OPS or function in ("norm", "tr", "det", "diag")
         if op in ("sym", "member", "call"):
             self._see_name(node, averaged)
+            self.has_joint |= op == "call" and len(arguments(node)) > 1 and stem(node.name) in DENSITY_LETTERS
         elif op == "transpose" and args[0].op in ("sym", "member"):
             self.certain.add(key(args[0]))
         elif op in ("transpose", "inner", "hadamard"):
@@ -76,6 +79,8 @@ class Evidence:
             self.likely.update(map(key, _summands(args[0])))
         elif op == "mul":
             self._see_product(args, averaged)
+        elif op == "matrix" and len(args) > 1:
+            self.cells.update(key(cell) for row in args for cell in row.args)
         elif op in ("div", "pow"):
             self.exponents |= args[1 if op == "pow" else 0].free
             self.numbers.update(map(key, _summands(args[1])))
@@ -84,8 +89,6 @@ class Evidence:
         elif op in ("sum", "prod", "stack"):
             self.numbers.update(args[3].free)
             self.ranges |= {args[1]: args[2:4]} if op == "sum" and args[3].op != "any" and args[3] != INFINITY else {}
-        elif op == "call" and len(arguments(node)) > 1 and stem(node.name) in DENSITY_LETTERS:
-            self.has_joint = True
         for arg in args:
             self._see(arg, averaged or op in MOMENTS)
 
@@ -117,7 +120,7 @@ class Evidence:
         facts, arrays = scope.about(name), _array_kinds(name)
         if node.op == "sym" and facts.traits & MATRIX_TRAITS:
             return ("matrix", "scalar") if facts.traits & MATRIX_TRAITS == {"symmetric"} else ("matrix",)
-        if node.op == "sym" and facts.traits & {"simplex", "unit"}:
+        if node.op == "sym" and facts.traits & {"simplex", "unit", "one-hot"}:
             return ("vector",)
         if "any array" in facts.traits:
             return ("scalar",) if entry in self.numbers else ("matrix", "vector", "scalar")
@@ -156,7 +159,7 @@ class Evidence:
             return entry in self.likely and not self.owner(name, "vector")
         if _is_capital(name):
             return self._is_likely_matrix(name)
-        usual = letter in _VECTOR_LETTERS and "_" not in name
+        usual = letter in _VECTOR_LETTERS and "_" not in name and entry not in self.cells
         return self.arrays and (usual or (entry in self.likely and letter in _MAYBE_VECTORS))
 
     def _is_likely_matrix(self, name: str) -> bool:
@@ -179,7 +182,7 @@ class Evidence:
         facts = self.scope.about(name)
         if facts.shape:
             return kind_of(facts.shape)
-        if name in self.keys or facts.traits & (MATRIX_TRAITS | {"simplex"}):
+        if name in self.keys or facts.traits & (MATRIX_TRAITS | {"simplex", "one-hot"}):
             return self.kinds(Node("sym", name=name))[0]
         return None
 

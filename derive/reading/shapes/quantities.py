@@ -8,7 +8,9 @@ from derive.reading.shapes.chance import law
 from derive.reading.shapes.dimensions import NUMBER, Dims
 from derive.reading.shapes.inference import Inference, name_in
 from derive.reading.shapes.sizes import settle_sizes, settled, with_sizes
-from derive.reading.tree import ONE, Node
+from derive.reading.tree import ONE, Node, num
+
+_MOST_TERMS = num(4)
 
 
 def quantities_in(inference: Inference) -> dict[str, Quantity]:
@@ -108,6 +110,8 @@ def _quantity(inference: Inference, name: str, facts: Facts) -> Quantity:
         return part and with_sizes(inference, part)
 
     is_size = name in inference.sizes
+    if name in inference.counts:
+        facts = replace(facts, traits=facts.traits | {"integer"}, bounds=((">=", ONE), ("<=", _MOST_TERMS)))
     if name in inference.labels:
         within = (">=", ONE), ("<=", settled(inference, inference.labels[name]))
         facts = replace(facts, traits=facts.traits | {"integer"}, bounds=facts.bounds + within)

@@ -62,7 +62,8 @@ def _is_size(inference: Inference, name: str) -> bool:
     if name in inference.bound or name in ALWAYS_INDICES:
         return False
     usage = inference.scope.usage
-    return name in inference.sizes or (name in usage.counts and name not in usage.indices)
+    is_count = name in usage.counts or name in ("n", "N") and bool(inference.scope.about(name).bounds)
+    return name in inference.sizes or (is_count and name not in usage.indices)
 
 
 def member(inference: Inference, node: Node) -> Typed:
@@ -173,7 +174,7 @@ def call(inference: Inference, node: Node) -> Typed:
     if (
         len(node.args) == 2
         and all(arg.name in ALWAYS_INDICES | inference.bound.keys() for arg in node.args)
-        and node.name in inference.evidence.keys
+        and (node.name in inference.evidence.keys or inference.evidence.owner(node.name, "matrix") == node.name)
     ):
         return entry(inference, make("entry", sym(node.name), *node.args))  # A(i, j), beside A itself
     args = [inference(arg.args[1] if arg.op == "rel" and arg.name == "=" else arg)[0] for arg in arguments(node)]

@@ -42,6 +42,11 @@ class Quotient(NamedTuple):
     after: int | None
 
 
+def _braced_terms(node: Node) -> tuple[Node, ...]:
+    inner = node.args[0] if node.op == "paren" and node.name == "{" else node
+    return inner.args if inner.op == "add" else ()
+
+
 class Expressions(Atoms, Choices):
     def __init__(self, tokens: Sequence[Token], flipped: frozenset[str]) -> None:
         Atoms.__init__(self, tokens)
@@ -95,7 +100,10 @@ class Expressions(Atoms, Choices):
         if sign is None:
             return self.term()
         self.at += 1
+        is_braced = self.peek() == "{"
         operand = self.signed()
+        if is_braced and sign == "neg" and (terms := _braced_terms(operand)) and self.choose(True, "", "braces group"):
+            return self.node("add", start, self.node("neg", start, terms[0]), *terms[1:])  # TeX prints no bracket
         return self.node(sign, start, operand) if sign else operand
 
     def term(self) -> Node:

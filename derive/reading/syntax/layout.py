@@ -67,11 +67,21 @@ def chains(maths: Maths) -> list[Chain]:
     found: list[Chain] = []
     columns: dict[int, Chain] = {}
     link = ""
-    for row in _rows(_without_brace(join_thousands(join_words(with_undefined_macros(maths.tokens))))):
+    rows = list(_rows(_without_brace(join_thousands(join_words(with_undefined_macros(maths.tokens))))))
+    for row, following in zip(rows, [*rows[1:], []], strict=True):
+        if _heads_the_next_row(row, following) and found and found[-1].signs and not found[-1].unfinished:
+            columns.clear()
         link = _read_row(row, found, columns, link)
     for chain in found:
         chain.sides = [_trim(side) for side in chain.sides]
     return [chain for chain in found if chain.signs or chain.sides[0]]
+
+
+def _heads_the_next_row(row: Sequence[Token], following: Sequence[Token]) -> bool:
+    """A left side on a row of its own, flush left, above a sign that is indented."""
+    texts, below = ([token.text for token in tokens] for tokens in (row, following))
+    is_flush = texts[:1] == ["&"] and texts[1:2] not in ([], [r"\quad"], ["("], ["["]) and texts[1] not in _OPERATORS
+    return is_flush and not _has_sign(row) and below[:2] == ["&", r"\quad"] and next((t for t in below if t not in _FILLER), "") in SIGNS
 
 
 def _without_brace(tokens: list[Token]) -> list[Token]:
@@ -99,6 +109,8 @@ def _opens_with_relation(cases: Iterable[Token]) -> bool:
 def _trim(side: list[Token]) -> list[Token]:
     while side and side[-1].text in _PUNCTUATION:
         side = side[:-1]
+    if len(side) > 3 and [token.text for token in side[-3::2]] in (["[", "]"], ["(", ")"]) and " " in side[-2].text.strip():
+        return _trim(side[:-3])  # a remark in brackets
     return side
 
 

@@ -12,7 +12,8 @@ _LETTER = rf"[A-Za-z]|{'|'.join(GREEK)}"
 _IN_A_FONT = re.compile(
     rf"\\(?:(?P<mathbf>bf|bm|bb(?=[a-z]{{2}}|[a-z]$)|mb|vec|b|v|m(?=[A-Z]))|(?P<mathcal>cal|c(?=[A-Z])))(?P<letter>{_LETTER})"
 )
-_LAYOUT = frozenset({r"\nn", r"\nonu", r"\nnb", r"\qty", r"\disp", r"\ds"})
+_END_MARKS = (r"\square", r"\blacksquare", r"\Box", r"\checkmark", r"\qed")
+_LAYOUT = frozenset({r"\nn", r"\nonu", r"\nnb", r"\qty", r"\disp", r"\ds", r"\hookrightarrow", *_END_MARKS})
 _ALIASES = {r"\T": r"\top", r"\tp": r"\top", r"\trans": r"\top", r"\given": r"\mid"}
 _KNOWN = frozenset({*(f"\\{name}" for name in GREEK), r"\vee", r"\bot", r"\mp"})
 

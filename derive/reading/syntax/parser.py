@@ -24,6 +24,7 @@ _MOMENTS = {  # letters that are one only before a bracket
 }
 STRAY_BRACKET = "a bracket that has no partner is a slip of the pen"
 DROPPED_OPENER = "the bracket that is never closed is the stray one"
+LOG_OF_ALL = "a logarithm takes all the factors after it"
 SQUARE_INSIDE = "E[Y]^2 is E[Y^2]"
 _MEASURES = frozenset("F G H L P Q mu nu pi Pi Phi".split())  # the F of dF(x)
 NOTHING = Node("nothing")
@@ -68,6 +69,14 @@ def _with_differentials_last(tokens: list[Token]) -> list[Token]:
                 [*tokens[: at + 2], one, *tokens[at + 4 : end], *tokens[at + 2 : at + 4], *tokens[end:]]
             )
     return tokens
+
+
+def _only_argument(integrand: Node) -> Node:
+    """The variable of an integral with no differential: the one that every function in it takes first."""
+    firsts = {node.args[1] for node in integrand.walk() if node.op == "apply" and node.args[1].op != "add"}
+    if len(firsts) != 1 or (variable := firsts.pop()).op != "sym" or integrand.op == "add" or "d" in integrand.free:
+        raise ReadError("the integral does not say what it is taken over")
+    return variable
 
 
 def _height(tree: Node) -> int:
@@ -182,11 +191,12 @@ class Parser(Expressions):
         """What is integrated, and in what. The differential may come first."""
         self.integrals += 1
         is_first = self.at_differential()
-        body = ONE if is_first else self.expression()
+        has_differential = "d" in self.texts[self.at : self.end]
+        body = ONE if is_first else self.expression() if has_differential else self.term()
         closed = self.at_differential()
         self.integrals -= 1
         if not closed:
-            raise ReadError("the integral does not say what it is taken over")
+            return body, _only_argument(body)
         self.at += 1
         start, measure = self.at, self.variable()
         if measure.op == "sym" and stem(measure.name) in _MEASURES and self.peek() == "(" and not is_first:
@@ -280,7 +290,7 @@ class Parser(Expressions):
         while self.take("'"):
             primes += 1
         bracket = self.peek()
-        if bracket in ("(", "[", r"\{") and not self.raises_argument(name):
+        if bracket in ("(", "[", r"\{") and not self.raises_argument(name) and not self.takes_more(name):
             call = self.node("fn", start, low, *self.bracketed(), name=name)
         elif bracket == "{" and self.texts[self.partner[self.at] + 1 :][:1] not in (["^"], ["_"]):
             call = self.node("fn", start, low, self.atom(), name=name)
@@ -312,6 +322,13 @@ class Parser(Expressions):
             return self.choose(self.peek() == "(", SQUARE_INSIDE, "E(Y)^2 is the square of E(Y)")
         return self.choose(power != "2", "log(x)^k is the log of x^k", "log(x)^k is a power of the log")
 
+    def takes_more(self, name: str) -> bool:
+        """Whether log(a)(b) is the log of both."""
+        after = self.partner[self.at] + 1
+        return (
+            name in ("log", "ln") and after < self.end and self.texts[after] == "(" and self.choose(False, LOG_OF_ALL)
+        )
+
     def bare_argument(self) -> Node:
         start = self.at
         if self.take("-"):
@@ -320,6 +337,8 @@ class Parser(Expressions):
         if self.at_plain_factor() and self.choose(True, "", "a function without brackets takes only the next factor"):
             while self.at_plain_factor():
                 factors.append(self.factor())
+        if self.peek() == r"\prod" and self.choose(False, LOG_OF_ALL):
+            factors.append(self.factor())
         return self.product(start, factors, self.at)
 
 

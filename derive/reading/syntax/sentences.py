@@ -38,7 +38,7 @@ class Side:
                     raise ReadError(self.problem or "one side is empty")
                 self._parsed[flipped] = parse(self.tokens, flipped)
             except ReadError as error:
-                self._parsed[flipped] = error
+                self._parsed[flipped] = ReadError(*error.args)
         found = self._parsed[flipped]
         if isinstance(found, ReadError):
             raise ReadError(*found.args)

@@ -17,6 +17,7 @@ _LINKING = frozenset(
     "and or for if iff where with when whenever since because by as so then thus hence therefore otherwise else all "
     "using from given but s.t. st i.e. e.g. gives giving is are at in to of let set".split()
 )
+_TRANSPOSED = (["^", "T"], ["^", r"\top"])  # LL^T is no log-likelihood
 _NAME = re.compile(r"[A-Za-z](?=[a-z]*[aeiou])[a-z]{3,}")
 _THOUSANDS = re.compile(r"(?<![\d.,_^])[1-9]\d{0,2}(?:,\d{3})+(?!\d|,\d)")
 _INSIDE = re.compile(r"argmax|argmin|log|exp|tanh|sin|cos|det|Var|Cov|max|min|ln")
@@ -52,7 +53,9 @@ def join_words(tokens: Sequence[Token]) -> list[Token]:
             joined.append(tokens[start])
         else:
             applied = end < len(tokens) and tokens[end].text in ("(", "[")
-            joined += _split_run(tokens[start:end], applied)
+            is_gram = [token.text for token in tokens[end : end + 3] if token.text != "{"][:2] in _TRANSPOSED
+            run = tokens[start:end]
+            joined += run if is_gram and run[0].text.isupper() and run[1].text.isupper() else _split_run(run, applied)
         start = end
     return _split_bold(_join_arg(joined))
 

@@ -1,0 +1,69 @@
+"""Under a derivative, a name that the text does not define may still move with the variable."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from derive.reading.blocks import ReadError
+from derive.reading.definitions import Definition, key
+from derive.reading.scope import Scope
+from derive.reading.tree import TWO, Node, free_in, function, make, num, replace
+from derive.reading.usage import ALWAYS_INDICES, INDEX_LETTERS
+
+
+def dependents(trees: Sequence[Node], scope: Scope) -> list[Definition]:
+    """A bare name that is differentiated, as in dy/dx, is an unknown function of its variables."""
+    variables: dict[Node, dict[Node, None]] = {}
+    for node in (node for tree in trees for node in _derivatives(tree)):
+        body, variable = node.args
+        known = "constant" in scope.about(body.name).traits or scope.definitions.has_value(body.name)
+        if body.op == "sym" == variable.op and body != variable and "#" not in variable.name and not known:
+            variables.setdefault(body, {})[variable] = None
+    found = []
+    for name, direct in variables.items():
+        indirect = {other for variable in direct for other in _reached(variable, variables, frozenset({name}))}
+        call = Node("call", tuple(variable for variable in direct if variable not in indirect), name.name + "_{fn}")
+        found.append(Definition(name, call, call))
+    return found
+
+
+def _reached(name: Node, variables: Mapping[Node, Iterable[Node]], seen: frozenset[Node]) -> set[Node]:
+    """The variables of a name, and theirs in turn."""
+    if name in seen:
+        raise ReadError("it is not clear what depends on what")
+    direct = variables.get(name, ())
+    return {found for variable in direct for found in (variable, *_reached(variable, variables, seen | {name}))}
+
+
+def with_hidden_dependence(conclusion: Node, scope: Scope) -> Node:
+    """A claimed derivative of something that lacks the variable is zero whatever is written, so its names are moved."""
+    hollow = [node for node in _derivatives(conclusion.args[-1]) if node.args[1].free.isdisjoint(node.args[0].free)]
+    fixed = INDEX_LETTERS | scope.usage.counts | set(_outside_derivatives(conclusion))
+    fixed |= free_in(node.args[1] for node in _derivatives(conclusion))
+    moved: dict[str, Node] = {}
+    for node in hollow:
+        variable = node.args[1].args[0] if node.args[1].op == "pow" else node.args[1]
+        for name in sorted(node.args[0].free - fixed - moved.keys()):
+            if "constant" not in scope.about(name).traits:
+                moved[name] = make("add", num(len(moved) + 1), make("pow", function("norm", variable), TWO))
+    leaves = (node for node in conclusion.walk() if node.op in ("sym", "member", "call") and node.name in moved)
+    return replace(conclusion, {leaf: make("mul", moved[leaf.name], leaf).placed(leaf.span) for leaf in leaves})
+
+
+def unmoved(conclusion: Node, scope: Scope) -> set[str]:
+    """The keys of the names in a claimed derivative whose definitions do not involve its variable."""
+    moving = free_in(node.args[1] for node in _derivatives(conclusion)) - ALWAYS_INDICES
+    while more := {found.name.name for found in scope.definitions if found.body.free & moving} - moving:
+        moving |= more
+    named = (node for node in conclusion.args[-1].walk() if node.op in ("sym", "member", "call"))
+    return {key(node) for node in named if node.name not in moving}
+
+
+def _derivatives(tree: Node) -> list[Node]:
+    return [node for node in tree.walk() if node.op == "diff"] if tree.has("diff") else []
+
+
+def _outside_derivatives(node: Node) -> Iterator[str]:
+    if not node.has("diff"):
+        yield from node.free
+    elif node.op != "diff":
+        for arg in node.args:
+            yield from _outside_derivatives(arg)
