@@ -12,11 +12,11 @@ from derive.answers.solutions import Expected
 from derive.answers.values import Value, exactly, last_place
 from derive.answers.verdicts import Verdict
 from derive.checking.document import RAISE
+from derive.checking.doubts import doubts_about
 from derive.checking.judging import WORK
 from derive.checking.roles.forms import OPERATORS, derivative_order, unknowns_in
 from derive.checking.searching.counterexamples import counterexample, plain
 from derive.checking.searching.search import FAILURES, setting_for
-from derive.checking.trials.doubts import doubts_about
 from derive.checking.trials.edits import Evidence
 from derive.checking.trials.posing import Attempt
 from derive.checking.trials.questions import Term, ask_relation

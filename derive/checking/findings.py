@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from derive.checking.doubts.case import Doubt
 from derive.checking.roles.context import Link
 from derive.checking.roles.reading import Claim
 from derive.checking.searching.counterexamples import counterexample
 from derive.checking.trials.difference import difference, is_faithful
-from derive.checking.trials.doubts import Doubt
 from derive.checking.trials.edits import ORDER, Evidence, Mend, text_of
 from derive.checking.trials.posing import Attempt
 from derive.checking.trials.trial import Trial

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from derive.checking import findings
+from derive.checking.doubts import doubts_about
+from derive.checking.doubts.case import Doubt
 from derive.checking.roles.context import EQUALS, Link
 from derive.checking.roles.reading import Claim, Lesson, Reading, Stipulation, Unchecked
-from derive.checking.trials.doubts import Doubt, doubts_about
 from derive.checking.trials.edits import Evidence, Mend
 from derive.checking.trials.mends import find_mend
 from derive.checking.trials.posing import Attempt, View
@@ -147,7 +148,11 @@ def _doubts(link: Link, blamed: Tried, tried: Sequence[Tried]) -> list[Doubt]:
     if link.first and link.scope.is_unfollowed and not (failure.question.premises and link.statement.adjacent):
         message = "this may rest on the earlier steps that are undecided"
         doubts.append(Doubt("unread-statement", message, "settle those first", Evidence.PLAUSIBLE))
-    if link.first and failure.definitions and (link.scope.is_unfollowed or link.sign != "=" and not link.statement.display):
+    if (
+        link.first
+        and failure.definitions
+        and (link.scope.is_unfollowed or link.sign != "=" and not link.statement.display)
+    ):
         needs = Evidence.TYPICAL if link.statement.display else Evidence.OUT_OF_REACH
         message = "this does not agree with the definitions as they were read"
         doubts.append(Doubt("distant-fact", message, "define the names again if they have changed", needs))

@@ -9,6 +9,7 @@ from derive.checking.roles.forms import OPERATORS, base_of, derivative_order
 from derive.checking.roles.reading import Declare, Define, Derive, Impose, Lesson, Suppose, Unread, Vary
 from derive.checking.roles.working import Equation, Working
 from derive.checking.trials.questions import Term
+from derive.checking.trials.trial import COLUMN_GRADIENTS
 from derive.checking.verdicts import Step
 from derive.reading.definitions import Condition, Definition, Standing, is_name, is_square, key
 from derive.reading.facts import Fact
@@ -157,7 +158,7 @@ def _note_habits(link: Link, judged: Judged) -> None:
     sides = attempt.problem.conclusion.args if attempt.problem and not attempt.problem.solved else ()
     shows_layout = ROW_GRADIENTS in attempt.open and not all(side.has("diff") for side in sides)
     if shows_layout and ROW_GRADIENTS not in context.habits:
-        context.habits |= {f"not: {ROW_GRADIENTS}"}
+        context.habits |= {COLUMN_GRADIENTS}
 
 
 def _advance(link: Link, step: Step) -> None:

@@ -23,7 +23,14 @@ _BY_SIGN: tuple[Callable[[Link], Iterator[Reading]], ...] = (
     signs.approximation,
 )
 # Every other relation has all the readings that these give.
-_BY_ROLE = (naming.identity, citing.cited, citing.past_an_unread_row, tasks.announced, solving.follows, naming.stipulation)
+_BY_ROLE = (
+    naming.identity,
+    citing.cited,
+    citing.past_an_unread_row,
+    tasks.announced,
+    solving.follows,
+    naming.stipulation,
+)
 
 
 def readings(link: Link) -> list[Reading]:

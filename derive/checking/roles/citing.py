@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace as changed
 
+from derive.checking.doubts.case import Doubt
 from derive.checking.roles.context import EQUALS, Link
 from derive.checking.roles.costs import Costs
 from derive.checking.roles.reading import Claim, Reading
-from derive.checking.trials.doubts import Doubt
 from derive.checking.trials.questions import Ask, Question, ask_relation
 from derive.reading.definitions import Definition, is_name
 from derive.reading.tree import ONE, ZERO, Node, replace
@@ -67,8 +67,17 @@ def _brings_closer(equation: Definition, other: Node, link: Link) -> bool:
     if link.first and part in link.sides or any(link.scope.about(name).denied for name in part.free):
         return False  # saying it again does not make it so, and what it rested on may have been withdrawn
     known = link.scope.definitions.find(part)
-    if known and is_name(part) and known.name == part and value in (known.body, known.latest) and not known.only and not known.recurs:
+    if (
+        known
+        and is_name(part)
+        and known.name == part
+        and value in (known.body, known.latest)
+        and not known.only
+        and not known.recurs
+    ):
         return False  # the plain reading writes that out
     if not value.free:
         return not is_name(part) or part.op == "call" and value not in (ZERO, ONE)
-    return not (value.free - COUNTERS).isdisjoint(other.free) and len(value.free - COUNTERS - other.free - part.free) <= 1
+    return (
+        not (value.free - COUNTERS).isdisjoint(other.free) and len(value.free - COUNTERS - other.free - part.free) <= 1
+    )

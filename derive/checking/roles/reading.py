@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from derive.checking.doubts.case import Doubt
 from derive.checking.roles.working import Equation
-from derive.checking.trials.doubts import Doubt
 from derive.checking.trials.questions import Ask
 from derive.checking.verdicts import Code
 from derive.reading.blocks import Span, Token

@@ -61,10 +61,17 @@ def _premises(link: Link, conclusion: Node, costs: Costs) -> Iterator[tuple[tupl
     if costs.follows >= UNLIKELY - 3 * link.scope.is_unfollowed or is_new_name or is_awkward and not link.arrow:
         return
     last = working.last.condition
-    if last.name == "=" and last.args[0] == left and not last.args[1].free and not (link.arrow or link.statement.adjacent):
+    if (
+        last.name == "="
+        and last.args[0] == left
+        and not last.args[1].free
+        and not (link.arrow or link.statement.adjacent)
+    ):
         return  # a name takes another value
     is_related = working.fresh or link.arrow or is_name(left)
-    is_chosen = link.cue.stipulates and not (link.statement.adjacent and link.statement.display and link.statement.link != "comma")
+    is_chosen = link.cue.stipulates and not (
+        link.statement.adjacent and link.statement.display and link.statement.link != "comma"
+    )
     gives_a_value = is_name(left) and not link.known and working.fresh and not is_chosen
     likeliest = len(working.imposed) if working.implicit else 1
     if is_related and (put_in := working.giving(unknowns_in(conclusion))):

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from derive.checking.doubts.case import Doubt
 from derive.checking.roles.context import Context, Link
 from derive.checking.roles.costs import Costs
 from derive.checking.roles.forms import base_of, core, derivative_order
 from derive.checking.roles.reading import Claim, Define, Reading
 from derive.checking.roles.working import Equation
-from derive.checking.trials.doubts import Doubt
 from derive.checking.trials.edits import text_of
 from derive.checking.trials.questions import Term, ask_relation, names_of
 from derive.reading.blocks import ReadError, Span

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from derive.checking.trials.doubts import Doubt
+from derive.checking.doubts.case import Doubt
 from derive.checking.trials.equations import isolated
 from derive.reading.blocks import Span
 from derive.reading.names import estimated, light

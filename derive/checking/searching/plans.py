@@ -34,20 +34,52 @@ def plan(problem: Problem) -> tuple[int, int, Style]:
 
 
 def special_styles(problem: Problem) -> list[Style]:
-    """Worlds that chance does not reach: past every number written in the step, all alike, or with a zero."""
+    """Worlds that chance does not reach."""
     if problem.test != "holds" or problem.solved or not problem.quantities:
         return []
-    conclusion = problem.conclusion
-    nodes, compares = list(conclusion.walk()), conclusion.name in INEQUALITIES
+    nodes = list(problem.conclusion.walk())
+    return [*_with_conditions_met(nodes), *_with_long_sums(nodes), *_extremes(problem.conclusion, nodes)]
+
+
+def _with_conditions_met(nodes: list[Node]) -> list[Style]:
+    """Random numbers are never equal, so a term under y_i = k, or beside a Kronecker delta, would never count."""
+    conditions = (condition for node in nodes for condition in _conditions(node))
+    pairs = [part.args for condition in conditions for part in condition.walk() if part.op == "rel"]
+    pairs += [node.args for node in nodes if node.op == "fn" and node.name == "delta"]
+    plain = (pair for pair in pairs if all(side.op in ("sym", "member", "num") for side in pair))
+    tied = frozenset(side.name for pair in plain for side in pair if side.free)
+    return [Style(tied=tied)] * 3 if tied else []
+
+
+def _conditions(node: Node) -> tuple[Node, ...]:
+    return node.args if node.op == "indicator" else node.args[4:] if node.op in ("sum", "prod") else ()
+
+
+def _with_long_sums(nodes: list[Node]) -> list[Style]:
+    """A sum up to n - 5 has no terms at the usual sizes."""
+    limits = (limit for node in nodes if node.op in ("sum", "prod") for limit in node.args[2:4] if limit.free)
+    offset = _largest([part for limit in limits for part in limit.walk()])
+    return [Style(beyond=offset)] if offset > 2 else []
+
+
+def _largest(nodes: list[Node]) -> int:
+    return min(10**12, max((abs(int(literal(node) or 0)) for node in nodes), default=0))
+
+
+def _extremes(conclusion: Node, nodes: list[Node]) -> list[Style]:
+    """Past every number written in the step, all alike, or with a zero."""
+    compares = conclusion.name in INEQUALITIES
     has_event = any(node.op in ("P", "indicator") and node.has("rel") for node in nodes)
     ties = [Style("small")] * 6 * has_event  # a variable may sit exactly on a threshold
     if not compares and not any(map(_bends, nodes)):
         return ties
-    beyond = 1 + min(10**12, max(abs(int(literal(node) or 0)) for node in nodes))
+    beyond = 1 + _largest(nodes)
     styles = [Style(beyond=beyond)] * 4 if beyond > 3 and not conclusion.has(*MOMENTS) else []
     has_rank = any(node.name == "rank" for node in nodes)
     if compares or has_rank:
         styles += [Style("alike"), *(replace(style, spread="alike") for style in styles[:1])]
+    if compares:  # sides of different degree cross when everything shrinks or grows
+        styles += [Style(scale=scale) for scale in (1 / 8, 1 / 8, 1 / 64, 1 / 64, 16, 16)]
     if conclusion.name in ("<", ">") and conclusion.has("matmul"):
         styles += [Style("sparse")] * 8
     if conclusion.name in ("<", ">") or has_rank:

@@ -28,7 +28,7 @@ from derive.checking.worlds.values import (
     entries,
     equal,
 )
-from derive.checking.worlds.world import MAX_WORK, Budget, Setting, TooMuchWork, World
+from derive.checking.worlds.world import MAX_WORK, TOO_MUCH_WORK, Budget, Setting, TooMuchWork, World
 from derive.reading.tree import INEQUALITIES, MOMENTS, Node, conjunction, make, minus
 
 OVERHEAD = 40  # the work of making a world
@@ -52,10 +52,10 @@ class Result:
     world: World | None = None  # in which it fails
     reason: str = ""  # why it is unknown; what was assumed, if it holds; what is odd, if it fails
     partly: bool = False  # it holds at some solutions of the premise, but not at all
+    is_too_costly: bool = False
 
-    @property
-    def is_too_costly(self) -> bool:
-        return self.reason == "it takes too much work"
+
+TOO_COSTLY = Result("unknown", reason=TOO_MUCH_WORK, is_too_costly=True)
 
 
 def setting_for(problem: Problem) -> Setting:
@@ -77,7 +77,7 @@ class Search:
         self.setting = setting_for(problem)
         self.premises = Premises(problem.solved, problem.assumed, problem.unknowns)
         self.reasons: Counter[str] = Counter()
-        self.work = 0
+        self.work = self.overruns = 0
         self.lopsided: World | None = None  # the left side has a value in it, and the right side none
         self.partly = self.touches = self.generic = self.diverges = self.lopsided_anywhere = False
         self.at_solution: Undefined | None = None  # why the conclusion had no value at a solution
@@ -113,9 +113,8 @@ class Search:
         if not valid and self.lopsided:
             return Result("fails", self.lopsided, "the right side has no value where the left side has one")
         if valid < min(wanted, LEAST_WORLDS):
-            return Result(
-                "unknown", reason=self.reasons.most_common(1)[0][0] if self.reasons else "it takes too much work"
-            )
+            reason, count = self.reasons.most_common(1)[0] if self.reasons else ("", 0)
+            return Result("unknown", reason=reason) if count > self.overruns else TOO_COSTLY
         for seed in range(100, 100 + more):
             if self.work > 3 * ENOUGH_WORK or self.budget.left <= 0:
                 break
@@ -159,8 +158,8 @@ class Search:
                 self.diverges = True
                 if domain != "real":
                     return False
-            except TooMuchWork as error:
-                self.reasons[str(error)] += 1
+            except TooMuchWork:
+                self.overruns += 1
                 return False
             except FAILURES as error:
                 self.reasons[

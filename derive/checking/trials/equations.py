@@ -68,8 +68,10 @@ def _same_unknown(trees: list[Node], scope: Scope) -> list[Node]:
             plain in definition.name.free for definition in scope.definitions if definition.name.op == "call"
         )
         compares = any(tree.free == {name, plain} for tree in trees[1:])  # β = β̂ is no equation to solve
-        if plain != name and not compares and (
-            solved_for or not together and (plain in names or in_function) and stem(name) not in ("y", "f")
+        if (
+            plain != name
+            and not compares
+            and (solved_for or not together and (plain in names or in_function) and stem(name) not in ("y", "f"))
         ):
             changes |= {
                 node: Node(node.op, node.args, plain, node.span)

@@ -1,7 +1,8 @@
 """Turn a question into a typed problem, under one view of it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from derive.checking.searching.relations import Problem
@@ -11,11 +12,12 @@ from derive.checking.trials.densities import model_densities
 from derive.checking.trials.dependence import dependents, unmoved, with_hidden_dependence
 from derive.checking.trials.difference import difference, is_faithful, without_shared_terms
 from derive.checking.trials.differentials import without_differentials
+from derive.checking.trials.presumptions import listed
 from derive.checking.trials.questions import Question
 from derive.checking.trials.strays import strays
 from derive.reading.blocks import ReadError, Span
 from derive.reading.definitions import Condition, Definition, Standing, key
-from derive.reading.facts import ANY, SCALAR, Facts
+from derive.reading.facts import ANY, SCALAR, Facts, Quantity
 from derive.reading.meaning.symbols import is_array
 from derive.reading.meaning.unfold import Depth, Unfolder
 from derive.reading.names import estimated, light, readable, stem
@@ -24,8 +26,20 @@ from derive.reading.shapes import infer
 from derive.reading.shapes.dimensions import ShapeError
 from derive.reading.shapes.kinds import MATRIX_TRAITS
 from derive.reading.syntax.parser import STRAY_BRACKET
-from derive.reading.tree import INEQUALITIES, INFINITY, MOMENTS, ONE, ZERO, Node, free_in, make, minus, substitute, sym
-from derive.reading.tree import replace as tree_replace
+from derive.reading.tree import (
+    INEQUALITIES,
+    INFINITY,
+    MOMENTS,
+    ONE,
+    ZERO,
+    Node,
+    free_in,
+    make,
+    minus,
+    replace,
+    substitute,
+    sym,
+)
 from derive.reading.usage import COUNTERS
 
 # Readings that lie beyond the notation, each in the words that a report uses for it.
@@ -112,7 +126,7 @@ class Posing:
             self.whole = [substitute(tree, bold) for tree in self.whole]
         if MODEL in view.flipped:
             densities = model_densities(self.whole, scope)
-            self.whole = [tree_replace(tree, densities) for tree in self.whole]
+            self.whole = [replace(tree, densities) for tree in self.whole]
         self.scope, self.assumed = scope, list[Node]()
         self._atom_names: dict[Node, str] = {}
         trees = self._with_atoms([_part(self.whole[0], question, view, scope), *self.whole[1:]])
@@ -259,6 +273,8 @@ class Posing:
         attempt.presumed += tuple(
             f"{readable(name)} is square and invertible" for name in _newly_inverted(conclusion, scope)
         )
+        if capitals := _multiplied_capitals(conclusion, quantities, scope):
+            attempt.presumed += (f"{listed(capitals)} are numbers, not matrices",)
         premises = tuple(solved), tuple(assumed)
         return Problem(question.test, conclusion, quantities, *premises, unknowns, tuple(extra), self.is_sketch)
 
@@ -275,6 +291,20 @@ def _newly_inverted(conclusion: Node, scope: Scope) -> list[str]:
         name: scope.about(name).shape or (ANY, ANY) for name in sorted(right - left) if name in conclusion.args[0].free
     }
     return [name for name, shape in shapes.items() if ANY in shape and not scope.about(name).traits & MATRIX_TRAITS]
+
+
+def _multiplied_capitals(conclusion: Node, quantities: Mapping[str, Quantity], scope: Scope) -> list[str]:
+    """Undeclared capitals that are taken to commute, with nothing in the step to show that they are numbers."""
+    if not conclusion.has("mul") or conclusion.has("div", "fn", "diff", *MOMENTS):
+        return []
+    capitals = {
+        name
+        for name, quantity in quantities.items()
+        if len(name) == 1 and name.isupper() and not (quantity.is_size or scope.is_declared(name))
+    }
+    products = (capitals & node.free for node in conclusion.walk() if node.op == "mul" and not node.has("matmul"))
+    names = {name for product in products if len(product) > 1 for name in product}
+    return sorted(names) if all((quantities[name].shape or SCALAR) == SCALAR for name in names) else []
 
 
 def _is_infinite_sum(side: Node) -> bool:
@@ -324,7 +354,9 @@ def _shapes_of_defined(trees: Sequence[Node], scope: Scope) -> dict[str, Facts]:
             continue
         if shape != SCALAR:
             shapes[node.name] = (
-                replace(facts, member_shape=shape) if node.op == "member" else replace(facts, shape=shape)
+                dataclasses.replace(facts, member_shape=shape)
+                if node.op == "member"
+                else dataclasses.replace(facts, shape=shape)
             )
     return shapes
 

@@ -20,7 +20,7 @@ _BENDS = frozenset({"abs", "max", "min", "sign", "relu"})
 
 @dataclass(frozen=True)
 class Presumption:
-    wording: str  # with `{}` for the names, and `{is}` for their verb
+    wording: str  # with `{}` for the names, `{is}` for their verb, and `{of}` for what a single name is compared with
     facts: Facts
     candidates: Callable[[Problem], Iterable[str]]  # the names whose having the property could matter
     is_firm: Callable[[str, Problem, Scope], bool]
@@ -38,7 +38,9 @@ class Presumption:
 
     def said_of(self, names: Iterable[str]) -> str:
         shown = [readable(name) for name in names]
-        return self.wording.replace("{is}", "is" if len(shown) == 1 else "are").format(listed(shown))
+        is_one = len(shown) == 1
+        words = {"is": "is" if is_one else "are", "of": " of the other variables" if is_one else ""}
+        return self.wording.format(listed(shown), **words)
 
 
 def listed(words: list[str]) -> str:
@@ -166,5 +168,5 @@ PRESUMPTIONS = (
         "{} can be cancelled", _REGULAR, cancelled_names, _is_regular_by_convention, "a factor that may be zero"
     ),
     Presumption("{} {is} continuous", Facts(traits=frozenset({"continuous"})), _without_law, _never, "a tie"),
-    Presumption("{} {is} independent", _INDEPENDENT, _random, _never, "needs independence"),
+    Presumption("{} {is} independent{of}", _INDEPENDENT, _random, _never, "needs independence"),
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from derive.checking.searching.relations import Problem
-from derive.checking.searching.search import Result, decide, satisfiable
+from derive.checking.searching.search import TOO_COSTLY, Result, decide, satisfiable
 from derive.checking.trials.atoms import COSTLY
 from derive.checking.trials.densities import model_densities
 from derive.checking.trials.edits import text_of
@@ -40,12 +40,12 @@ from derive.reading.shapes.dimensions import ShapeError
 from derive.reading.syntax.parser import SQUARE_INSIDE, STRAY_BRACKET
 from derive.reading.tree import MOMENTS, ONE, ZERO, Node
 
+COLUMN_GRADIENTS = "a gradient is a column"  # the usual reading, as a habit
 ROUNDED_BEFORE = "the decimals in the line before were rounded"
 TYPING = 20  # the work of typing one node
 FAILED_POSING = 2500  # that of trying each guess at the shapes, or of writing out too much
 SATISFYING = 8000  # the work for finding one world that meets a condition
 MAX_FLIPS = 5
-TOO_COSTLY = Result("unknown", reason="it takes too much work")
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class Trial:
         """Why no view could be evaluated."""
         if self.idle:
             term = text_of(self.idle, "one term")
-            return f"this holds, but by what was said earlier {term} is zero, so it tests nothing"
+            return f"this holds as it was read, but only because {term} is then zero"
         reasons = [attempt.result.reason for attempt in self.attempts if attempt.view.part == "whole"]
         return next(filter(None, reasons), "it could not be evaluated")
 
@@ -301,7 +301,7 @@ class Trial:
 
     def _is_far_fetched(self, flip: str, attempt: Attempt, usual: Attempt | None = None) -> bool:
         """Whether a reading is too convenient to confirm a step, though it keeps it from being called wrong."""
-        if f"not: {flip}" in self.habits:
+        if flip == ROW_GRADIENTS and COLUMN_GRADIENTS in self.habits:
             return True  # the same notation has just been confirmed in its usual meaning
         if flip in (PERCENT_AS_UNIT, UNMOVED):
             return True

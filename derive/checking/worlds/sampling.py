@@ -44,14 +44,16 @@ class Style:
     """`spread` is how numbers range; `undeclared` is the domain for names that have none.
 
     In an `alike` world all numbers are the same, so matrices are singular, and in a `sparse` one most are zero.
-    `beyond` makes sizes large,
-    and takes numbers past the given one. The name in `zero` is zero, if its domain allows.
+    `beyond` makes sizes large, and takes numbers past the given one. The name in `zero` is zero, and the names in
+    `tied` are 1, or in later worlds 1 or 2, if their domains allow.
     """
 
     spread: Literal["usual", "wide", "edges", "small", "alike", "sparse"] = "usual"
     undeclared: str = "real"  # or positive, unit, whole
     beyond: int = 0
     zero: str = ""
+    tied: frozenset[str] = frozenset()
+    scale: float = 1  # of all unbounded numbers at once
 
 
 USUAL = Style()
@@ -125,6 +127,8 @@ def draw(world: "World", key: "Key", stream: Random) -> Value:
     quantity = world.quantities[name]
     facts = quantity.facts
     if quantity.index_range and len(key) == 1:
+        if name in world.style.tied:
+            return arb(1)
         top = max(1, whole(world(quantity.index_range)))
         same = world.stream("index").randrange(60)  # in every other world all free indices agree
         others = sorted(other for other, found in world.quantities.items() if found.index_range)
@@ -209,6 +213,7 @@ class _Domain:
     def __init__(self, world: "World", name: str, facts: Facts, stream: Random, scalar: bool) -> None:
         self.world, self.stream, self.spread = world, stream, world.style.spread
         self.beyond, self.vanishes = world.style.beyond, world.style.zero == name
+        self.is_tied = scalar and name in world.style.tied and "continuous" not in facts.traits
         self.choices = [world.number(choice) for choice in facts.choices]
         self.low, self.high, self.excluded = limits(world, facts)
         self.integer = "integer" in facts.traits
@@ -236,6 +241,10 @@ class _Domain:
             return arb(self.stream.choice(allowed))
         if self.vanishes and self.low <= 0 <= self.high and 0 not in self.excluded:
             return arb(0)
+        if self.is_tied:
+            tie = self.stream.choice((1, 1, 2)) if self.world.seed else 1
+            if self.low <= tie <= self.high and tie not in self.excluded:
+                return arb(tie)
         for _ in range(20):
             value = self._whole() if self.integer else self._small() if self.spread == "small" else self._real()
             if self.low <= float(value) <= self.high and float(value) not in self.excluded:
@@ -270,7 +279,7 @@ class _Domain:
         )
         if self.low > -inf and self.high < inf:
             return self.low + (self.high - self.low) * (size / (1 + size) if wide else stream.uniform(0.08, 0.92))
-        size *= max(1, 3 * self.beyond)
+        size *= max(1, 3 * self.beyond) * self.world.style.scale
         if self.low > -inf or self.high < inf:
             return self.low + size if self.low > -inf else self.high - size
         return size * (self.sign or stream.choice((1, -1)))

@@ -43,9 +43,12 @@ def function(node: Node, world: World) -> Value:
     rows, columns = (whole(world(size)) for size in quantity.shape) if quantity.shape else (1, 1)
     traits, items = quantity.facts.traits, []
     # Values are positive, so that they have logarithms, unless their sign is what is in question.
-    may_be_negative = not quantity.facts.bounds and stem(node.name) not in DENSITY_LETTERS and world.style.undeclared == "real"
+    may_be_negative = (
+        not quantity.facts.bounds and stem(node.name) not in DENSITY_LETTERS and world.style.undeclared == "real"
+    )
     is_signed = may_be_negative and world.setting.note("signs matter", lambda: _signs_matter(world.setting.trees[0]))
-    shift = 3 * (world.seed % 2) if is_signed else 0
+    rank = sorted(world.quantities).index(node.name) if is_signed else 0
+    shift = 3 * ((world.seed >> rank % 3) % 2) if is_signed else 0  # neighbours take each pair of signs
     for position in range(rows * columns):
         a, b, c = _mixtures(world, (node.name, position), inputs, 3)
         if traits & {"convex", "concave"}:
@@ -58,6 +61,8 @@ def function(node: Node, world: World) -> Value:
 
 
 def _signs_matter(conclusion: Node) -> bool:
+    if conclusion.has("argmax", "argmin") and conclusion.has("pow"):
+        return True
     return conclusion.name in INEQUALITIES or any(node.name in ("abs", "sign", "relu") for node in conclusion.walk())
 
 

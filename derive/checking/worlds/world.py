@@ -18,14 +18,14 @@ if TYPE_CHECKING:
     from derive.checking.worlds.variables import Outcome
 
 MAX_WORK = 400_000  # evaluations of a node, in one world
-
+TOO_MUCH_WORK = "it takes too much work"
 
 Key = tuple[Any, ...]  # a name and its indices; or `#` and what identifies a hidden parameter
 
 
 class TooMuchWork(Undefined):
     def __init__(self) -> None:
-        super().__init__("it takes too much work")
+        super().__init__(TOO_MUCH_WORK)
 
 
 @dataclass

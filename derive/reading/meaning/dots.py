@@ -110,7 +110,13 @@ def side_by_side(items: Sequence[Node]) -> list[Node]:
 def _diagonal(rows: Sequence[Node]) -> list[Node]:
     """The diagonal of a matrix with dots that has nothing but zeros off it."""
     cells = [[cell for cell in row.args if cell != ZERO and not is_dots(cell)] for row in rows]
-    if len(rows) < 3 or all(cells) or any(found[1:] for found in cells) or all(len(row.args) == 1 == len(found) or not found for row, found in zip(rows, cells, strict=True)) and not _has_slanted_dots(rows):
+    if (
+        len(rows) < 3
+        or all(cells)
+        or any(found[1:] for found in cells)
+        or all(len(row.args) == 1 == len(found) or not found for row, found in zip(rows, cells, strict=True))
+        and not _has_slanted_dots(rows)
+    ):
         return []
     corners = rows[0].args[0], rows[-1].args[-1]
     if not cells[0] or not cells[-1] or corners != (cells[0][0], cells[-1][0]):

@@ -98,7 +98,11 @@ def _is_binomial(context: Context, low: Node, high: Node) -> bool:
     scope = context.scope
     is_free = context.is_free_name("C") and not scope.definitions.table.get("C_") and "C" not in scope.usage.values
     is_count = high.op in ("sym", "add", "num") and not is_transpose_mark(high) and low.op in ("sym", "add", "num")
-    return is_free and is_count and context.choose(high != TWO or low.op == "num", "C_n^k is a binomial coefficient", "C_n^k is a power")
+    return (
+        is_free
+        and is_count
+        and context.choose(high != TWO or low.op == "num", "C_n^k is a binomial coefficient", "C_n^k is a power")
+    )
 
 
 def _is_evaluation(context: Context, written: Node, high: Node) -> bool:

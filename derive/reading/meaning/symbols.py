@@ -89,7 +89,9 @@ def indices_in(context: Context, script: Node, base: str = "") -> list[Node] | N
 
 def _picks_an_entry(scope: Scope, base: str, parts: Sequence[Node]) -> bool:
     """Any small letters are indices of a declared vector or matrix, if there are as many as it has dimensions."""
-    shape = next((shape for twin in scope.twins(base) if (shape := scope.about(twin).shape)), SCALAR) if base else SCALAR
+    shape = (
+        next((shape for twin in scope.twins(base) if (shape := scope.about(twin).shape)), SCALAR) if base else SCALAR
+    )
     are_letters = all(part.op == "sym" and part.name in _ENTRY_LETTERS for part in parts)
     return are_letters and len(parts) == 2 - shape.count(ONE) and not scope.is_declared(f"{base}_{{{parts[0].name}}}")
 

@@ -32,7 +32,8 @@ _FALSE = re.compile(
     r"|incorrect)|incorrectly (writ|claim|conclud|assum)\w+"
     r"|(common|classic|typical|frequent|popular) (mistake|slip)s?|(common|classic) error"
     r"|mistake (is )?to|not true|untrue|fallacy"
-    r"|(does|do|need|will) ?n[o']t (\w+ )?hold|absurd|would have(?= §)|erroneous\w*|na[iï]vely|misprint\w*|cannot be (right|correct)"
+    r"|(does|do|need|will) ?n[o']t (\w+ )?hold|absurd|would have(?= §)"
+    r"|erroneous\w*|na[iï]vely|misprint\w*|cannot be (right|correct)"
     r"|(one|you|we) might (think|guess|expect|hope))\b"
 )
 _RETRACTED = re.compile(
@@ -83,7 +84,8 @@ _PROPERTIES = {
     "convexity": "convex",
 }
 _WITHDRAWAL = re.compile(
-    r"(?i)\b(?:(?:drop|remov|relax|lift|withdraw|abandon)\w*|giv\w+ up|without|(?:not|no longer|n't) (?:assum|requir)\w*)"
+    r"(?i)\b(?:(?:drop|remov|relax|lift|withdraw|abandon)\w*|giv\w+ up|without"
+    r"|(?:not|no longer|n't) (?:assum|requir)\w*)"
     rf"(?: (?:the|this|our|assuming|assumption|of|positive))* ({'|'.join(_PROPERTIES)})\b"
 )
 

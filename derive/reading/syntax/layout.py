@@ -81,7 +81,12 @@ def _heads_the_next_row(row: Sequence[Token], following: Sequence[Token]) -> boo
     """A left side on a row of its own, flush left, above a sign that is indented."""
     texts, below = ([token.text for token in tokens] for tokens in (row, following))
     is_flush = texts[:1] == ["&"] and texts[1:2] not in ([], [r"\quad"], ["("], ["["]) and texts[1] not in _OPERATORS
-    return is_flush and not _has_sign(row) and below[:2] == ["&", r"\quad"] and next((t for t in below if t not in _FILLER), "") in SIGNS
+    return (
+        is_flush
+        and not _has_sign(row)
+        and below[:2] == ["&", r"\quad"]
+        and next((t for t in below if t not in _FILLER), "") in SIGNS
+    )
 
 
 def _without_brace(tokens: list[Token]) -> list[Token]:
@@ -109,7 +114,11 @@ def _opens_with_relation(cases: Iterable[Token]) -> bool:
 def _trim(side: list[Token]) -> list[Token]:
     while side and side[-1].text in _PUNCTUATION:
         side = side[:-1]
-    if len(side) > 3 and [token.text for token in side[-3::2]] in (["[", "]"], ["(", ")"]) and " " in side[-2].text.strip():
+    if (
+        len(side) > 3
+        and [token.text for token in side[-3::2]] in (["[", "]"], ["(", ")"])
+        and " " in side[-2].text.strip()
+    ):
         return _trim(side[:-3])  # a remark in brackets
     return side
 

@@ -1,0 +1,46 @@
+"""The guesses that a failure rests on. Each says how much evidence of a slip it takes to outweigh it."""
+
+from collections.abc import Callable, Iterator
+
+from derive.checking.doubts import context, names, notation
+from derive.checking.doubts.case import Case, Doubt
+from derive.checking.trials.edits import Evidence
+from derive.checking.trials.posing import Attempt
+from derive.checking.trials.trial import Trial
+
+_RULES: tuple[Callable[[Case], Iterator[Doubt]], ...] = (
+    notation.proviso,
+    notation.chosen_root,
+    names.hidden_dependence,
+    notation.repaired,
+    notation.unreadable,
+    names.unknown_function,
+    names.lone_names,
+    names.data_put_in,
+    names.value_put_in,
+    names.unknown_law,
+    names.subscripts,
+    context.distant,
+    context.distant_declaration,
+    context.unread,
+    context.incomplete,
+    notation.guesses,
+)
+# These need no typed problem.
+_UNTYPED_RULES = (
+    notation.repaired,
+    context.unread,
+    context.distant,
+    context.distant_declaration,
+)
+
+
+def doubts_about(trial: Trial, failure: Attempt, in_chain: bool = False) -> list[Doubt]:
+    """The weightiest first; among equals, the one that says most."""
+    case = Case(trial, failure)
+    rules = _RULES if failure.problem else (names.strays if failure.strays else notation.shapes, *_UNTYPED_RULES)
+    if in_chain and failure.problem and case.is_algebra:
+        rules = tuple(rule for rule in rules if rule is not context.unread)
+    doubts = sorted((doubt for rule in rules for doubt in rule(case)), key=lambda doubt: -doubt.needs)
+    is_open = failure.problem and not (doubts and doubts[0].needs >= Evidence.TYPICAL)
+    return [*names.complements(case), *doubts] if is_open else doubts

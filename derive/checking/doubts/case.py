@@ -1,0 +1,118 @@
+"""A failing attempt, laid out for the rules that look for what it rests on."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from derive.checking.trials.difference import difference, is_faithful
+from derive.checking.trials.edits import Evidence
+from derive.checking.trials.posing import Attempt
+from derive.checking.trials.trial import Trial
+from derive.checking.verdicts import Code
+from derive.reading.blocks import Span
+from derive.reading.definitions import Standing
+from derive.reading.tree import MOMENTS, Node, free_in
+from derive.reading.usage import INDEX_LETTERS
+
+FRESH = 6  # sentences
+_MAY_VANISH = ("sum", "matmul", "inner", "transpose", "call", "member", "entry", "integral", "over", *MOMENTS)
+
+
+@dataclass(frozen=True)
+class Doubt:
+    code: Code
+    message: str
+    remedy: str
+    needs: Evidence = Evidence.TYPICAL
+    source: Span | None = None  # the earlier statement that it is about
+
+
+@dataclass
+class Case:
+    """A failing problem, as the parts of what came before (`left`) and what is claimed (`right`) that differ."""
+
+    trial: Trial
+    attempt: Attempt
+
+    def __post_init__(self) -> None:
+        problem, self.scope = self.attempt.problem, self.trial.scope
+        conclusion = problem.conclusion if problem else (self.attempt.written or [self.attempt.question.conclusion])[0]
+        self.quantities = problem.quantities if problem else {}
+        self.solved = problem.solved if problem else ()
+        self.left: tuple[Node, ...] = self.solved
+        self.right: tuple[Node, ...] = (conclusion,)
+        if not self.solved and conclusion.op == "rel":
+            left, right = difference(conclusion.args[0], conclusion.args[1], is_faithful)
+            self.left, self.right = (left,), (right,)
+        # A derivative, an optimum or a rearrangement drops symbols as a matter of course.
+        self.drops = bool(self.solved) or self.attempt.question.test != "holds"
+        self.drops |= conclusion.op == "rel" and conclusion.args[0].has("diff", "argmax", "argmin", "limit")
+
+    def names(self, trees: Iterable[Node | None]) -> frozenset[str]:
+        names = free_in(tree for tree in trees if tree)
+        return names & self.quantities.keys() if self.attempt.problem else names
+
+    def nodes(self, *ops: str) -> tuple[set[Node], set[Node]]:
+        """The nodes of some kinds on each side."""
+        found = [{node for tree in side for node in tree.walk() if node.op in ops} for side in (self.left, self.right)]
+        return found[0], found[1]
+
+    def is_counter(self, name: str) -> bool:
+        quantity = self.quantities[name]
+        return bool(quantity.is_size or quantity.index_range) and not quantity.member_shape
+
+    def is_random(self, name: str) -> bool:
+        return "random" in self.quantities[name].facts.traits
+
+    @property
+    def is_algebra(self) -> bool:
+        """Two long expressions in the same names. A fact that the text states would replace or drop one."""
+        if not self.left:
+            return False
+        left, right = self.left[0], self.right[0]
+        is_plain = not self.solved and not (left.has(*MOMENTS, "pdf") or right.has(*MOMENTS, "pdf"))
+        written = [part.free - INDEX_LETTERS for part in self.written_parts]
+        is_long = min(part.size for part in (left, right, *self.written_parts)) > 5
+        return (
+            is_plain and is_long and self.gained_and_lost == ([], []) and (written[0] == written[-1] or self.is_fresh)
+        )
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether each definition that was written out was made a few sentences ago, and stands."""
+        scope, used = self.scope, self.attempt.definitions
+        ages = (scope.clock - scope.stated.get(each.name.name, -FRESH) for each in used)
+        return all(each.standing is Standing.STATED for each in used) and all(age < FRESH for age in ages)
+
+    @cached_property
+    def written_parts(self) -> tuple[Node, ...]:
+        written = self.attempt.question.conclusion
+        return difference(written.args[0], written.args[1], is_faithful) if written.op == "rel" else (written,)
+
+    @cached_property
+    def involved(self) -> list[str]:
+        """The names in the parts that differ, as written and as written out."""
+        return sorted(self.names([*self.left, *self.right]).union(*[part.free for part in self.written_parts]))
+
+    @cached_property
+    def gained_and_lost(self) -> tuple[list[str], list[str]]:
+        """The names on one side only, apart from those that laws, bounds and conditions tie to the other."""
+        assert self.attempt.problem
+        tied, right = self.names(self.attempt.problem.assumed), self.names(self.right)
+        left = self.names(self.left)
+        facts = [self.quantities[name].facts for name in left]
+        reached = self.names(part for fact in facts for part in (fact.law, fact.mean, fact.variance, fact.covariance))
+        reached |= self.names(size for name in left for size in self.quantities[name].shape or ())
+        for name in right:
+            reached |= {name for _, bound in self.quantities[name].facts.bounds if bound.free & left}
+        put_in = {name for node in self.written_parts[0].walk() if node.op == "call" for name in node.args[0].free}
+        if not self.solved:
+            shared = self.names(self.attempt.problem.conclusion.args[:1]) & free_in(
+                self.attempt.problem.conclusion.args[1:]
+            )
+            may_vanish = any(tree.has(*_MAY_VANISH) for tree in (*self.left, *self.right))
+            tied |= {name for name in shared if not may_vanish or self.is_counter(name)}
+        lost = {name for name in left - right - tied if not (self.is_random(name) and self.quantities[name].facts.law)}
+        return sorted(right - left - reached - tied), sorted(
+            lost if not self.drops else lost & put_in if self.attempt.question.test != "holds" else ()
+        )

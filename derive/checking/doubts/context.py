@@ -1,0 +1,67 @@
+"""Doubts about what came before the step: statements that were not read, or that lie far back."""
+
+from collections.abc import Iterator
+
+from derive.checking.doubts.case import Case, Doubt
+from derive.checking.trials.atoms import is_atom
+from derive.checking.trials.edits import Evidence, text_of
+from derive.checking.trials.posing import FORGOTTEN
+from derive.reading.definitions import Standing
+from derive.reading.names import readable
+from derive.reading.tree import sym
+
+
+def unread(case: Case) -> Iterator[Doubt]:
+    scope = case.scope
+    for name in (name for name in case.involved if not is_atom(name)):
+        shown = readable(name)
+        special = [fact.span for fact in scope.record.get(name, ()) if fact.what.traits & {"special", "unknown law"}]
+        if name in scope.unread or special:
+            message = f"this may rest on something said of {shown} that could not be used"
+            source = scope.unread.get(name) or special[-1]
+            yield Doubt("unread-statement", message, f"state it as an equation in {shown}", source=source)
+        recurs = any(found.recurs for found in scope.definitions.table.get(name + "_", ()))
+        is_unrolled = any(found.recurs for found in case.attempt.definitions)
+        if recurs and (is_unrolled or sum(node.name == name for node in set.union(*case.nodes("member"))) > 1):
+            yield Doubt(
+                "too-costly", f"this needs more than one step of the recurrence for {shown}", "take one at a time"
+            )
+    if scope.usage.foreign and case.involved:
+        yield Doubt("unread-statement", "this may rest on the prose, which is not English", "state it as an equation")
+    elif scope.is_unfollowed and case.involved:
+        yield Doubt("unread-statement", "this may rest on the earlier steps that are undecided", "settle those first")
+    if "modular" in scope.usage.talk:
+        yield Doubt("not-checked", "modular arithmetic is not understood", "", Evidence.OUT_OF_REACH)
+    indexed = any(case.quantities[name].index_range for name in case.involved if name in case.quantities)
+    if indexed and "summation convention" in scope.usage.talk:
+        message = "the summation convention is not understood"
+        yield Doubt("unknown-range", message, "write out the sums", Evidence.OUT_OF_REACH)
+
+
+def incomplete(case: Case) -> Iterator[Doubt]:
+    if case.trial.is_incomplete:
+        message = "this may rest on an assumption for which no values were found"
+        yield Doubt("unread-statement", message, "state the assumption as a property, such as symmetric")
+
+
+def distant(case: Case) -> Iterator[Doubt]:
+    scope = case.scope
+    for definition in case.attempt.definitions:
+        name = definition.name
+        shown = text_of(name) if name.span else readable(name.name)
+        if definition.standing is Standing.UNCHECKED and case.attempt.view.depth != "all":
+            message = f"this does not agree with an earlier value of {shown}, which is itself undecided"
+            yield Doubt("distant-fact", message, "settle that step first", source=definition.source)
+        elif any(map(scope.is_distant, name.free if name.op not in ("sym", "member", "call") else [name.name])):
+            message = f"this is not what the earlier definition of {shown} gives"
+            yield Doubt("distant-fact", message, "define it again if it has changed", source=definition.source)
+
+
+def distant_declaration(case: Case) -> Iterator[Doubt]:
+    scope = case.scope
+    if any(FORGOTTEN in attempt.view.flipped and attempt.fails for attempt in case.trial.attempts):
+        return  # it fails without the declaration too
+    for name in case.involved:
+        if scope.is_distant(name) and (record := scope.record.get(name)) and not scope.definitions.find(sym(name)):
+            message = f"this does not hold with {readable(name)} as it was declared earlier"
+            yield Doubt("distant-fact", message, "declare it again", Evidence.PLAUSIBLE, record[-1].span)

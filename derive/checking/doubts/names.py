@@ -1,0 +1,182 @@
+"""Doubts about a name or a function whose value the text may give in a way that was not read."""
+
+from collections.abc import Iterator
+from itertools import permutations
+
+from derive.checking.doubts.case import Case, Doubt
+from derive.checking.doubts.notation import unreadable
+from derive.checking.searching.search import still_holds
+from derive.checking.trials.atoms import is_atom
+from derive.checking.trials.edits import Evidence, text_of
+from derive.checking.worlds.world import Budget
+from derive.reading.facts import SCALAR
+from derive.reading.names import readable, stem
+from derive.reading.shapes.kinds import key
+from derive.reading.tree import MOMENTS, ONE, OPTIMA, TWO, ZERO, Node, literal, minus, replace
+from derive.reading.usage import ALWAYS_INDICES, INDEX_LETTERS
+
+_CALCULUS = ("diff", "integral", "over", "limit", *OPTIMA, *MOMENTS)
+
+
+def strays(case: Case) -> Iterator[Doubt]:
+    name = case.attempt.strays[0]
+    if is_atom(name):
+        yield from unreadable(case)
+    else:
+        shown = readable(name)
+        yield Doubt("needs-definition", f"{shown} stands on one side only", f"say what {shown} equals")
+
+
+def complements(case: Case) -> Iterator[Doubt]:
+    """Two letters may stand for a probability and its complement, or a letter with and without its subscript."""
+    problem, world = case.attempt.problem, case.attempt.result.world
+    numbers = {
+        node
+        for side in case.nodes("sym", "member")
+        for node in side
+        if not case.scope.is_settled(node.name) and node.name not in INDEX_LETTERS
+    }
+    numbers = {node for node in numbers if node.name in case.quantities and not case.quantities[node.name].is_size}
+    numbers = {node for node in numbers if not case.is_random(node.name)}
+    if problem and problem.conclusion.has("indicator", "cases"):
+        return  # one world says little about a function that jumps
+    if not problem or not world or problem.test != "holds" or problem.solved or len(numbers) > 6:
+        return
+    for a, b in permutations(sorted(numbers, key=repr), 2):
+        value, words = (
+            (b, readable(b.name)) if stem(a.name) == stem(b.name) else (minus(ONE, b), f"1 - {readable(b.name)}")
+        )
+        if b.op == "sym" and still_holds(replace(problem.conclusion, {a: value}), world, Budget(5000)):
+            yield Doubt(
+                "needs-assumption", f"this holds if {text_of(a, readable(a.name))} = {words}", "say so in the text"
+            )
+            return
+
+
+def data_put_in(case: Case) -> Iterator[Doubt]:
+    """A formula in the data is given a value, which must come from a table or the prose."""
+    conclusion, lost = case.attempt.written[0], case.gained_and_lost[1]
+    if conclusion.name != "=" or conclusion.args[1].free or case.solved:
+        return
+    names = [name for name in lost if case.quantities[name].member_shape and not case.is_random(name)]
+    if names and literal(conclusion.args[1]) not in (0, 1):
+        shown = readable(names[0])
+        yield Doubt("needs-definition", f"this puts in values for {shown}", f"state the values of {shown}")
+
+
+def hidden_dependence(case: Case) -> Iterator[Doubt]:
+    """Under a limit in n, or a derivative in something that is not in sight, any name may be moving."""
+    for limit in (node for node in case.attempt.written[0].walk() if node.op == "limit"):
+        body, variable = limit.args[:2]
+        others = [name for name in sorted(body.free - variable.free) if not case.scope.is_settled(name)]
+        if others and (
+            variable.name not in body.free or variable.name in ("n", "N") and body.has("member", "transpose")
+        ):
+            message = f"it is not clear how {readable(others[0])} depends on {readable(variable.name)}"
+            yield Doubt("needs-definition", message, f"define {readable(others[0])}", Evidence.OUT_OF_REACH)
+
+
+def unknown_function(case: Case) -> Iterator[Doubt]:
+    before, after = case.nodes("call", "pdf")
+    if not before | after and any(tree.has("over") for tree in (*case.left, *case.right)):
+        yield Doubt("unknown-range", "this depends on the range of a sum or integral", "give it its limits")
+    # The same calls on both sides act as plain symbols, unless calculus looks inside them.
+    looks_inside = any(tree.has(*_CALCULUS) for tree in (*case.left, *case.right))
+    calls = before | after if looks_inside else before ^ after
+    if names := sorted(
+        call.name
+        for call in calls
+        if not is_atom(call.name) and not call.name.startswith(r"\mathrm{in ") and not _is_arbitrary(call, case)
+    ):
+        name = readable(names[0].removesuffix("_{fn}").removesuffix(r"_{\cdot}"))
+        yield Doubt("needs-definition", f"this depends on what {name} is", f"define {name} before this step")
+
+
+def _is_arbitrary(call: Node, case: Case) -> bool:
+    """Whether the text means a claim to hold for every function, or for every joint law of its variables."""
+    scope = case.scope
+    if call.op == "call":
+        traits = scope.about(call.name).traits
+        return bool(traits & {"convex", "concave", "arbitrary"}) and case.scope.is_settled(call.name)
+    variables = call.free - {call.name}
+    is_modelled = any(found.name.name == call.name for found in scope.definitions)
+    return not is_modelled and all(
+        case.scope.is_settled(name) or case.scope.is_settled(name.upper()) for name in variables
+    )
+
+
+def lone_names(case: Case) -> Iterator[Doubt]:
+    gained, lost = case.gained_and_lost
+    quantities, scope = case.quantities, case.scope
+    for name in (name for name in (*gained, *lost) if not is_atom(name)):
+        shown, quantity = readable(name), quantities[name]
+        if quantity.index_range and name in lost:
+            yield Doubt("unknown-range", f"the index {name} is free on one side only", "write out the sum over it")
+        elif quantity.index_range or case.is_counter(name) and case.names(case.right):
+            continue
+        elif not case.scope.is_settled(name) and (case.drops or name in gained or name not in scope.usage.introduced):
+            yield Doubt("needs-definition", f"{shown} stands on one side only", f"say what {shown} equals")
+    for of_sizes in (False, True):
+        new, old = (
+            [name for name in names if quantities[name].is_size == of_sizes and not quantities[name].index_range]
+            for names in (gained, lost)
+        )
+        if new and old:
+            message = f"{readable(new[0])} takes the place of {readable(old[0])}"
+            yield Doubt("needs-definition", message, "state how they are related", Evidence.PLAUSIBLE)
+
+
+def subscripts(case: Case) -> Iterator[Doubt]:
+    """x on one side and x_i on the other may be one thing."""
+    before, after = ({key(node) for node in side} for side in case.nodes("sym", "member"))
+    for name in () if case.solved else sorted(case.names(case.left) & case.names(case.right)):
+        forms = {name, name + "_"}
+        if forms & before and forms & after and not forms & before & after:
+            message = f"{readable(name)} has a subscript on one side, and none on the other"
+            yield Doubt("ambiguous", message, "use one name on both sides")
+    for name in sorted(
+        entry[:-1] for entry in (after - before if case.drops else after ^ before) if entry.endswith("_")
+    ):
+        if name in case.quantities and case.quantities[name].is_size:  # N_k, beside the count N
+            yield Doubt("needs-definition", f"{readable(name)} with an index stands on one side only", "define it")
+    members = case.nodes("member")
+    for member in () if case.drops else sorted(members[0] ^ members[1], key=repr):
+        is_label = all(
+            not index.free or index.name in case.quantities and case.quantities[index.name].is_size
+            for index in member.args
+        )
+        is_family = any(other.name == member.name and other.free & ALWAYS_INDICES for other in members[0] | members[1])
+        if is_label and not is_family and not _is_settled_member(member, case):
+            shown = text_of(member, readable(member.name))
+            yield Doubt("needs-definition", f"{shown} stands on one side only", f"say what {shown} equals")
+
+
+def _is_settled_member(member: Node, case: Case) -> bool:
+    """μ_n is another name than μ, unless μ has entries."""
+    facts = [case.scope.about(twin) for twin in case.scope.twins(member.name)]
+    has_members = any(each.length or each.member_shape or each.shape not in (None, SCALAR) for each in facts)
+    return has_members and case.scope.is_settled(member.name)
+
+
+def value_put_in(case: Case) -> Iterator[Doubt]:
+    """An equation loses a name and gains a number, which the prose may have given."""
+    before, after = case.nodes("num")
+    lost = sorted(name for name in case.names(case.left) - case.names(case.right) if not case.is_counter(name))
+    if case.solved and lost and after - before - {ZERO, ONE, TWO}:
+        shown = readable(lost[0])
+        yield Doubt("needs-definition", f"this puts in a value for {shown}", f"state the value of {shown}")
+
+
+def unknown_law(case: Case) -> Iterator[Doubt]:
+    """A moment of a variable with no law is given a value."""
+    before, after = case.nodes(*MOMENTS)
+    for name in sorted(case.names(before | after)):
+        facts = case.quantities[name].facts
+        if not case.is_random(name) or facts.law or is_atom(name):
+            continue
+        one_sided = (name in case.names(before)) != (name in case.names(after))
+        if one_sided and not (facts.mean or facts.variance) and not (before and after and case.scope.is_settled(name)):
+            shown = readable(name)
+            yield Doubt(
+                "unknown-law", f"this depends on the law of {shown}", f"state the law or the moments of {shown}"
+            )

@@ -1,0 +1,151 @@
+"""Doubts about how the step itself was read: its shapes, brackets and unstated conventions."""
+
+from collections.abc import Iterable, Iterator
+
+from derive.checking.doubts.case import Case, Doubt
+from derive.checking.trials.atoms import is_atom
+from derive.checking.trials.edits import Evidence, text_of
+from derive.checking.trials.presumptions import POSITIVE, SYMMETRIC
+from derive.reading.blocks import ReadError
+from derive.reading.meaning import PARTIAL_EXPECTATION
+from derive.reading.names import readable, stem
+from derive.reading.shapes import infer
+from derive.reading.shapes.dimensions import ShapeError
+from derive.reading.syntax.parser import STRAY_BRACKET
+from derive.reading.tree import Node
+
+_UNNAMED_SIZE = "n_{"
+
+
+def shapes(case: Case) -> Iterator[Doubt]:
+    error, scope, attempt = case.attempt.error, case.scope, case.attempt
+    assert isinstance(error, ShapeError)
+    if rows := sorted(name for name in case.names(attempt.written) if scope.usage.leading[name] > 2):
+        shown = readable(rows[0])
+        yield Doubt(
+            "unknown-shape", f"{shown} seems to be a row", f"say that {shown} is a row vector", Evidence.OUT_OF_REACH
+        )
+
+    def is_sure(name: str) -> bool:
+        has_shape = name in defined or scope.is_settled(name) or scope.is_declared(name) and not scope.is_distant(name)
+        return has_shape or name in {*scope.usage.counts, *"ijk"}
+
+    defined = {found.name.name for found in attempt.definitions}
+    names = attempt.question.conclusion.free | case.names(attempt.written)
+    at_fault = (
+        node for tree in attempt.written for node in tree.walk() if node.span == error.span and node.op == "pow"
+    )
+    names = next((node.free for node in at_fault), names)
+    is_starred = (
+        error.span is not None and "*" in error.span.text and "\\" in error.span.text
+    )  # it may be a convolution
+    if (
+        not error.certain
+        or is_starred
+        or scope.is_unfollowed
+        and names
+        or attempt.question.test == "law"
+        or not all(map(is_sure, names))
+    ):
+        is_near = error.certain and not (is_starred or scope.is_unfollowed)
+        needs = Evidence.PLAUSIBLE if is_near else Evidence.OUT_OF_REACH
+        yield Doubt(
+            "unknown-shape", f"the shapes may not fit: {error}", "declare the shapes, as in X in R^(n x d)", needs
+        )
+
+
+def proviso(case: Case) -> Iterator[Doubt]:
+    proviso = case.trial.proviso
+    if proviso is None:
+        return
+    if proviso.presumption is None:
+        remedy = "say so in the text, if that is what is meant"
+        yield Doubt("ambiguous", f"this holds if {proviso.text}", remedy, Evidence.OUT_OF_REACH)
+        return
+    denied = any(case.scope.about(name).denied for name in proviso.names)
+    bends = any(
+        node.name in ("max", "min", "relu", "abs") for node in case.attempt.written[0].walk() if node.op == "fn"
+    )
+    is_left_open = all(case.scope.is_settled(name) for name in proviso.names)
+    is_sign = proviso.presumption is POSITIVE
+    is_left_open |= proviso.presumption is SYMMETRIC and _may_be_oblong(case, proviso.names)
+    if not (denied or is_left_open or is_sign and (bends or "all roots" in case.scope.usage.talk)):
+        remedy, needs = (
+            "say so in the text, if that is what is meant",
+            Evidence.OUT_OF_REACH if is_sign else Evidence.TYPICAL,
+        )
+        yield Doubt("needs-assumption", f"this holds if {proviso.text}", remedy, needs)
+
+
+def _may_be_oblong(case: Case, names: Iterable[str]) -> bool:
+    """Whether it is only the claim that makes these matrices square. Nobody means those to be symmetric."""
+    before = case.attempt.written[1:] or case.attempt.written[0].args[:1]
+    try:
+        quantities = infer(before, case.scope, context=case.attempt.written).quantities
+    except ReadError:
+        return False
+    shapes = [quantities[name].shape for name in names if name in quantities]
+    return bool(shapes) and all(shape and shape[0] != shape[1] for shape in shapes)
+
+
+def chosen_root(case: Case) -> Iterator[Doubt]:
+    powers = (node for tree in case.solved for node in tree.walk() if node.op == "pow")
+    may_not_vanish = any(power.args[1].free for power in powers)  # a factor x^(a - 1) is cancelled as positive
+    if case.attempt.result.partly and (may_not_vanish or "one root" in case.scope.usage.talk):
+        remedy = "say which values the unknown may take"
+        yield Doubt("needs-assumption", "this keeps only some of the solutions", remedy, Evidence.OUT_OF_REACH)
+
+
+def repaired(case: Case) -> Iterator[Doubt]:
+    if STRAY_BRACKET in case.attempt.question.open:
+        yield Doubt("unreadable", "a bracket has no partner", "pair the brackets")
+    if (
+        any(tree.has("differential") for tree in (case.attempt.question.conclusion,))
+        or "d is a differential" in case.attempt.question.open
+    ):
+        is_sure = "differentials" in case.scope.usage.talk
+        yield Doubt(
+            "ambiguous",
+            "it is not clear what varies under d",
+            "say what is constant",
+            Evidence.TYPICAL if is_sure else Evidence.OUT_OF_REACH,
+        )
+
+
+def unreadable(case: Case) -> Iterator[Doubt]:
+    for name in case.involved:
+        if is_atom(name):
+            place = case.attempt.atoms.get(name)
+            shown = text_of(Node("opaque", span=place))
+            yield Doubt("unreadable", f"{shown} is not understood", "write it in plainer notation")
+            return
+    if (
+        case.attempt.view.part != "whole"
+        or case.attempt.view.flipped
+        or case.attempt.problem
+        and case.attempt.problem.is_sketch
+        or case.attempt.view.depth not in ("all", "latest")
+    ):
+        yield Doubt("too-costly", case.trial.reason, "split the step into smaller ones")
+
+
+def guesses(case: Case) -> Iterator[Doubt]:
+    """Something that the text leaves unsaid was filled in from the letters."""
+    quantities, scope = case.quantities, case.scope
+    random = [name for name in case.involved if name in quantities and case.is_random(name) and not is_atom(name)]
+    if PARTIAL_EXPECTATION in case.attempt.question.open and len(random) > 1:
+        yield Doubt("ambiguous", "it is not clear what each expectation is over", "say which symbols are random")
+    for name in random:
+        declared = any(scope.about(twin).traits & {"random", "event"} for twin in scope.twins(name))
+        if not declared and stem(name) not in tuple("XYZAB"):
+            shown = readable(name)
+            remedy = f"say that {shown} is a random variable, or a constant"
+            yield Doubt("ambiguous", f"it is not clear whether {shown} is random", remedy, Evidence.PLAUSIBLE)
+    counts = [
+        name for name in case.names([*case.left, *case.right]) if quantities[name].is_size or name in tuple("nNmK")
+    ]
+    if len(counts) > 1 and any(name.startswith(_UNNAMED_SIZE) for name in counts):
+        yield Doubt("unknown-range", "it is not clear how many terms a sum has", "give the sum its limits")
+    if case.attempt.result.reason:
+        needs = Evidence.TYPICAL if case.attempt.view.part == "whole" else Evidence.OUT_OF_REACH
+        yield Doubt("no-value", case.attempt.result.reason, "state the domains", needs)
