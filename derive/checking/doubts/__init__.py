@@ -23,6 +23,7 @@ _RULES: tuple[Callable[[Case], Iterator[Doubt]], ...] = (
     context.distant,
     context.distant_declaration,
     context.unread,
+    context.other_algebra,
     context.incomplete,
     notation.guesses,
 )
@@ -30,6 +31,7 @@ _RULES: tuple[Callable[[Case], Iterator[Doubt]], ...] = (
 _UNTYPED_RULES = (
     notation.repaired,
     context.unread,
+    context.other_algebra,
     context.distant,
     context.distant_declaration,
 )

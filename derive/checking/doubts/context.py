@@ -30,6 +30,11 @@ def unread(case: Case) -> Iterator[Doubt]:
         yield Doubt("unread-statement", "this may rest on the prose, which is not English", "state it as an equation")
     elif scope.is_unfollowed and case.involved:
         yield Doubt("unread-statement", "this may rest on the earlier steps that are undecided", "settle those first")
+
+
+def other_algebra(case: Case) -> Iterator[Doubt]:
+    """The text uses a convention under which the signs mean something else."""
+    scope = case.scope
     if "modular" in scope.usage.talk:
         yield Doubt("not-checked", "modular arithmetic is not understood", "", Evidence.OUT_OF_REACH)
     indexed = any(case.quantities[name].index_range for name in case.involved if name in case.quantities)

@@ -61,12 +61,8 @@ def _premises(link: Link, conclusion: Node, costs: Costs) -> Iterator[tuple[tupl
     if costs.follows >= UNLIKELY - 3 * link.scope.is_unfollowed or is_new_name or is_awkward and not link.arrow:
         return
     last = working.last.condition
-    if (
-        last.name == "="
-        and last.args[0] == left
-        and not last.args[1].free
-        and not (link.arrow or link.statement.adjacent)
-    ):
+    had_a_number = is_name(left) and last.name == "=" and last.args[0] == left and not last.args[1].free
+    if had_a_number and last.args[1] != link.right.tree and not (link.arrow or link.statement.adjacent):
         return  # a name takes another value
     is_related = working.fresh or link.arrow or is_name(left)
     is_chosen = link.cue.stipulates and not (
