@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from math import isclose
 
 from derive.answers.letters import Translation
 from derive.answers.scopes import by_definitions
@@ -14,7 +15,7 @@ from derive.answers.verdicts import Verdict
 from derive.checking.document import RAISE
 from derive.checking.doubts import doubts_about
 from derive.checking.judging import WORK
-from derive.checking.roles.forms import OPERATORS, derivative_order, unknowns_in
+from derive.checking.roles.forms import OPERATORS, derivative_order, is_number, unknowns_in
 from derive.checking.searching.counterexamples import counterexample, plain
 from derive.checking.searching.search import FAILURES, setting_for
 from derive.checking.trials.edits import Evidence
@@ -37,6 +38,11 @@ from derive.reading.usage import INDEX_LETTERS
 _WORLDS = 4  # in which two wrong answers must agree to count as one mistake
 _WHOLE = ("ceil", "floor")
 _BY_RATE_OR_SCALE = ("gamma 2", "exponential 1", "laplace 2", "normal 2")
+_OTHER_UNITS = (
+    (function("ln", num(2)), "this agrees if one is in bits, and the other in nats"),
+    (num(1000), "this agrees if the comma or point in the number is read the other way"),
+)
+_CLOSE = 0.002  # the relative error that rounding in the course of a calculation may leave
 
 Change = Callable[[Node], Node]
 
@@ -144,6 +150,8 @@ class _Comparer:
         trial = _trial(key.changed(exactly), answer, self.scope)
         if trial.confirmation:
             return self._confirmed(trial.confirmation, answer, key)
+        if kind == ">" and self._agree(*(term.changed(_without_ceiling) for term in (key, answer))):
+            return Comparison("matches", "as whole numbers")
         if has_decimals(key.tree) and self._agree(answer.changed(exactly), key):
             is_precise = last_place(key.tree) is None or len(_digits(key.tree)) > 1
             return Comparison("matches") if is_precise else undecided("the solutions give too few digits to tell")
@@ -165,6 +173,8 @@ class _Comparer:
         head = self.wanted.head
         if any(op in answer.ops - key.ops for op in OPERATORS):
             return "this is yet to be worked out"
+        if answer.op == "tuple" and not (answer.free or key.free or key.has("tuple", "matrix")):
+            return "this gives more values than the solutions do"
         if answer.has("pm", "mp") != key.has("pm", "mp"):
             return "only one of the two answers has a ± in it"
         while head is not None and (head.op in ("diff", "at", "fn") or head.op == "pow" and is_name(head)):
@@ -198,7 +208,24 @@ class _Comparer:
                 return undecided("this has too few digits to tell")
             if before and self._agree(before, answer.changed(exactly)) and not self._agree(key, before):
                 return undecided("the decimal agrees, but the exact value before it does not")
+        elif attempt.problem and attempt.problem.conclusion.has("rounded") and self._strays(answer, key):
+            return undecided("this agrees only if its decimals are taken as rounded")
         return Comparison("matches", "; ".join(f"assumes {each}" for each in attempt.presumed))
+
+    def _strays(self, answer: Term, key: Term) -> bool:
+        """Whether a sum or a quotient of decimals, taken as written, is well off."""
+        if answer.tree.free or answer.tree.op not in ("add", "div") or answer.tree.name:
+            return False
+        failure = _trial(key.changed(exactly), answer.changed(exactly), self.scope).failure
+        if not (failure and failure.problem and failure.result.world):
+            return False
+        found = counterexample(failure.problem, failure.result.world)
+        left, right = found.left, found.right
+        return (
+            isinstance(left, int | float)
+            and isinstance(right, int | float)
+            and not isclose(left, right, rel_tol=_CLOSE)
+        )
 
     def _near(self, answer: Term, key: Term, kind: str) -> str:
         """A difference that may be one of convention."""
@@ -209,10 +236,14 @@ class _Comparer:
 
     def _conventions(self, answer: Node, key: Node, kind: str) -> Iterator[tuple[str, tuple[Change, Change]]]:
         """Each with what it does to the answer of the solutions, and to that of the submission."""
-        if derivative_order(self.wanted.head):
+        if derivative_order(self.wanted.head) or answer.has("matrix") and not answer.free:
             yield "this is the transpose, as in the other layout", (exactly, partial(make, "transpose"))
         if not answer.free and last_place(answer):
             yield "this agrees if it is a percentage", (partial(make, "mul", num(100)), lambda tree: tree)
+        if is_number(answer) and len(_digits(answer)) > 1:
+            for factor, reason in _OTHER_UNITS:
+                for change in (partial(make, "mul", factor), partial(_over, factor)):
+                    yield reason, (change, lambda tree: tree)
         if kind in _BY_RATE_OR_SCALE:
             for change in (partial(make, "div", ONE), lambda tree: make("mul", tree, tree)):
                 yield "the law may be written with other parameters here", (exactly, change)
@@ -270,8 +301,16 @@ def _exact_before(value: Value) -> Term | None:
     return value.before if tree and not tree.free and not has_decimals(tree) else None
 
 
+def _over(divisor: Node, tree: Node) -> Node:
+    return make("div", tree, divisor)
+
+
 def _whole(name: str, tree: Node) -> Node:
     return function(name, tree.args[0] if tree.name in _WHOLE else tree)
+
+
+def _without_ceiling(tree: Node) -> Node:
+    return tree.args[0] if (tree.op, tree.name) == ("fn", "ceil") else tree
 
 
 def _without_zero(value: Value, other: Value) -> dict[str, Term]:

@@ -8,7 +8,7 @@ from derive.reading.definitions import Definition, key
 from derive.reading.meaning.unfold import Unfolder
 from derive.reading.names import estimated, light, readable
 from derive.reading.scope import Scope
-from derive.reading.tree import NAMED, Node, literal
+from derive.reading.tree import NAMED, ZERO, Node, literal
 
 
 class Translation:
@@ -40,6 +40,8 @@ class Translation:
         for name in sorted(self.given.tree.free & (self.wanted.tree.free | theirs.free)):
             if (estimated(name) != name or name in theirs.free) and self._has_own_value(name):
                 return f"this rests on the submission's own value of {readable(name)}"
+        if _counts_from_zero(own) != _counts_from_zero(theirs):
+            return "one answer counts its terms from 0, and the other may count the same ones from 1"
         if gained and lost:
             return f"it is not clear how {readable(gained[0])} is related to {readable(lost[0])}"
         has_data_put_in = lost and not own.free and literal(own) not in (0, 1)
@@ -49,7 +51,8 @@ class Translation:
 
     def _written_out(self, tree: Node) -> Node:
         """A name that the answer of the solutions needs stays as it is."""
-        needed = {key(node) for node in self.key.tree.walk() if node.op in ("sym", "member")}
+        free = self.key.tree.free
+        needed = {key(node) for node in self.key.tree.walk() if node.op in ("sym", "member") and node.name in free}
         frozen = frozenset(twin for entry in needed for twin in self.own.twins(entry))
         return Unfolder(self.own, frozen=frozen, applied=self._abbreviations)(tree)
 
@@ -80,3 +83,7 @@ class Translation:
     def _has_own_value(self, name: str) -> bool:
         found = self.own.definitions.table.get(name)
         return name not in self.own.usage.variables and bool(found and found[0].body.free)
+
+
+def _counts_from_zero(tree: Node) -> bool:
+    return any(node.op in ("sum", "prod") and node.args[2:3] == (ZERO,) and node.has("member") for node in tree.walk())

@@ -3,7 +3,6 @@
 A wrong verdict costs marks. So one stands only if no other way to read the submission would change it.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from derive.answers.comparing import Comparison, compare, undecided, worst
 from derive.answers.outline import Place
+from derive.answers.phrases import is_hearsay, is_worked_on, may_work_on, side_topic
 from derive.answers.results import Result, words_in
 from derive.answers.scopes import Checked
 from derive.answers.solutions import Expected, Problem, Solutions
@@ -19,8 +19,6 @@ from derive.answers.verdicts import Answer
 from derive.answers.work import Submission, Work
 from derive.checking.worlds.values import precision
 from derive.reading.scope import Scope
-
-_WORKS_ON = re.compile(r"(?i)\b(?:multipl|divid|summ|negat|invert)\w*|\b(?:per|each|times|plus|minus|add|up to)\b")
 
 
 class Mark(NamedTuple):
@@ -89,22 +87,29 @@ class _Marker:
         candidates = (each for each in reversed(results) if each.role != "mention" or each.quote.tokens[1:])
         return next((each for each in candidates if self.compare(each, expected).verdict == "matches"), None)
 
+    def _has_value(self, result: Result, expected: Expected) -> bool:
+        """Whether it matches under whatever name, as eigenvalues in another order do."""
+        value, scope = self.read(result, expected)
+        return compare(replace(value, head=None), scope, expected).verdict == "matches"
+
     # One problem, with its number taken at its word.
 
     def _mark(self, problem: Problem, work: Work) -> Mark:
         judge = self._only if len(problem.expected) == 1 else self._one_of_several
-        finals = [(expected, self._finals(work, expected)) for expected in problem.expected]
+        finals = [(expected, self._finals(problem, work, expected)) for expected in problem.expected]
         if not any(results for _, results in finals):
             return self._without_result(problem, work)
         marks = [judge(problem, work, results, expected) for expected, results in finals]
         found, result = next(mark for mark in marks if mark.found is worst([each.found for each in marks]))
+        if result and is_worked_on(result):
+            return Mark(undecided("the words beside this formula change its value"), result)
         if found.verdict == "differs" and problem.asks_for_proof:
             return Mark(undecided("the problem asks for a proof, and this one ends otherwise"), result)
         if found.verdict == "differs" and work.gives_up:
             return Mark(undecided("the work breaks off"), result)
         return Mark(found, result)
 
-    def _finals(self, work: Work, expected: Expected) -> list[Result]:
+    def _finals(self, problem: Problem, work: Work, expected: Expected) -> list[Result]:
         """The results that may be the answer: the boxed ones, if there are any."""
         is_formula = any(term.readable and term.tree.free for term in expected.value.terms.values())
         found: list[Result] = []
@@ -114,6 +119,7 @@ class _Marker:
             is_stray_number = is_formula and bool(found) and result.is_number and not (result.box or result.announced)
             if (result.role == "claim" or may_be_meant and self._about([result], expected)) and not is_stray_number:
                 found.append(result)
+        found = [each for each in found if not side_topic(each, problem)] or found
         boxed = [each for each in work.earlier + found if each.box]
         return boxed if boxed and not (found and found[-1].announced and not found[-1].box) else found
 
@@ -124,6 +130,8 @@ class _Marker:
         if "or" in [each.link for each in work.beside(result)]:
             return Mark(undecided("this is one of several alternatives"), result)
         if found.verdict == "matches":
+            if is_hearsay(result) and any(self.compare(each, expected).verdict == "differs" for each in finals):
+                return Mark(undecided("this is what the answer is said to be, but the work gives another"), result)
             rivals = [each for each in finals if each.box or each in work.beside(result)]
             subject = self._subject(result, expected)
             for rival in (each for each in rivals if self._subject(each, expected) == subject):
@@ -137,7 +145,7 @@ class _Marker:
         subjects, about = [each.value.subject for each in problem.expected], self._about(finals, expected)
         if about and subjects.count(expected.value.subject) == 1:
             found = self.compare(about[-1], expected)
-            is_doubted = found.verdict == "differs" and self._matching(work.results, expected)
+            is_doubted = found.verdict == "differs" and any(self._has_value(each, expected) for each in work.results)
             return Mark(undecided("this differs, but another formula here matches") if is_doubted else found, about[-1])
         others = set(subjects) - {expected.value.subject, ""}
         last = list(finals[-len(subjects) :])
@@ -156,6 +164,8 @@ class _Marker:
             others = work.results[work.results.index(result) :]  # only what comes after the box can overrule it
         if other := self._matching(others, expected):
             return f"this differs, but the formula on line {other.quote.line} matches"
+        if topic := side_topic(result, problem):
+            return f'this follows "{topic}", which the problem does not ask about'
         subject = self._subject(result, expected)
         is_named = bool(subject) and subject in (expected.value.subject, problem.derivative)
         if not is_named and len(work.beside(result)) > 1:
@@ -166,7 +176,7 @@ class _Marker:
             return "the work seems to stop before its answer"
         later = [sentence for sentence in work.after(result) if len(words_in(sentence)) > 2]
         goes_on = not is_named and (later or subject and len(result.rest.split()) > 2)
-        if goes_on or any(map(_WORKS_ON.search, (result.rest, *(each.text for each in later[:1])))):
+        if goes_on or any(map(may_work_on, (result.rest, *(each.text for each in later[:1])))):
             return "the answer may be in the words after this"
         return ""
 
@@ -174,6 +184,7 @@ class _Marker:
         """An answer outside its part, or that no word announces, is taken only if it matches this problem alone."""
         claims = work.earlier or ([] if work.text else self.submission.loose(problem).claims)
         closing = [each for each in work.results[-1:] if each.role != "premise" and not each.rest.strip(" .")]
+        closing = [each for each in closing if not is_worked_on(each)]
         for expected in problem.expected if len(problem.expected) == 1 else ():
             boxed = [each for each in claims if each.box]
             result = self._matching(self._about(claims, expected)[-1:] or boxed or closing, expected)

@@ -21,12 +21,12 @@ _NUMBER = re.compile(
     r"(?<![\w.,/^*+-])(?:-?(?:\d{1,3}(?:,\d{3})+|\d*\.?\d+(?:e-?\d+)?)(?: ?/ ?\d*\.?\d+)?"
     r"(?: ?%| per ?cent\b)?|\bzero\b)"
     r"(?=\s*(?:[,.;!)](?!\d)|$)| \(| in (?:all|total)\b"
-    r"| (?:bits?|nats?|samples|examples|steps|iterations|parameters)\b)"
+    r"| (?:bits?|nats?|samples|examples|steps|iterations|parameters|chance)\b)"
 )
 _LEADS_TO_A_VALUE = re.compile(
     r"(?i)(?:\b(?:is|are|be|equals?|equal to|gets?|gives?|giving|given by|obtain|find|have|need|yields?|becomes?|leaves"
     r"|simplifies to|comes to|probability(?: of)?|answer|namely|i\.e\.|at least|at most|so|thus"
-    r"|hence|therefore)|[:=≈~])"
+    r"|hence|therefore|in total|total of|there is an?|has(?= *$))|[:=≈~])"
     r"[ ,]*(?:(?:then|thus|therefore|just|simply|only|exactly|about|around|roughly|approx\w*\.?|also|still) )*$"
 )
 _GOES_ON = re.compile(r"(?i)\s*(?:is|are|has|and §|times|plus|minus|of|-\w)")
@@ -49,7 +49,7 @@ _TAKEN_BACK = re.compile(
 _SUPPOSES_A_CASE = re.compile(r"(?i)\b(?:if|when|whenever|for|at|as|with|take|taking|case)\W*$")
 _SUPPOSES_A_PROPERTY = re.compile(r"(?i)\b(?:if|when) §0 (?:is|are|were) (?!equal|set)[a-z]")
 _TASK = re.compile(
-    r"(?i)\W*(?:\(?\d+ (?:points?|marks?|pts?)\W*)?(?:(?:hence|now|then|please),? )?"
+    r"(?i)\W*(?:\(?\d+ (?:points?|marks?|pts?)\W*)?(?:(?:hence|now|then|please|(?:we are|I am) asked to),? )?"
     r"(?:find|compute|calculate|derive|determine|show|prove|verify that|evaluate|estimate|give|state|write down|express"
     r"|what|how|which|why|explain|differentiate|solve|simplify)\b|.*\?\s*$",
     re.DOTALL,

@@ -20,6 +20,7 @@ from derive.reading.tree import ONE, ZERO, Node, literal, make
 EQUALS = frozenset({"=", ":=", r"\equiv", r"\approx", r"\gets", r"\to", r"\propto"})
 _OPPOSITE = {"<": ">", ">": "<"}
 _BOUNDS_IN_WORDS = {">": r"\b(?:at least|more than|exceeds?)\W*$", "<": r"\b(?:at most|less than|below)\W*$"}
+_DECIMAL_COMMA = re.compile(r"(-?)(?:(0)(?:\{,\}|,(?=\d\d))|(\d+)\{,\}(?!\d{3}$))(\d+)")
 _ROUGHLY = re.compile(r"(?i)(?:\b(?:about|around|roughly|approx\w*\.?)|[≈~])\s*$")
 
 
@@ -66,7 +67,7 @@ def value_of(result: Result, scope: Scope, wanted: Value | None = None) -> Value
     A result that says none of these things has no terms.
     """
     sides, signs = list(result.sides), [sign.text for sign in result.signs]
-    terms = [Term.of(side, scope) for side in sides]
+    terms = [_with_decimal_comma(side) or Term.of(side, scope) for side in sides]
     trees = [term.readable for term in terms]
     head = trees[0] if signs else None
     if law := _law(sides[-1], scope) if not signs or signs[-1] in (r"\sim", "=") else None:
@@ -90,6 +91,15 @@ def value_of(result: Result, scope: Scope, wanted: Value | None = None) -> Value
         r"\to" in signs,
         is_formula and len(signs) == 1,
     )
+
+
+def _with_decimal_comma(side: Side) -> Term | None:
+    """A number such as 0,27 or 1{,}5, whose comma can part neither thousands nor a list."""
+    found = _DECIMAL_COMMA.fullmatch(side.span.text) if side.span else None
+    if found is None:
+        return None
+    number = Node("num", name=f"{found[2] or found[3]}.{found[4]}")
+    return Term.known(make("neg", number) if found[1] else number, side.span)
 
 
 def _law(side: Side, scope: Scope) -> Node | None:

@@ -26,6 +26,7 @@ _EXCUSE = re.compile(
     r"(?:get|do|finish|solve|work|figure|attempt|know|manage|have time|understand)|your (?:answer|solution) here)\b"
 )
 _ELSEWHERE = re.compile(r"(?i)\b(?:attach\w+|photo\w*|scan\w*|see|above|below|appendix|handwritten|on paper)\b")
+_A_CASE = re.compile(r"(?i)\b(?:for|if|when|at) +§")
 _NO_CONTENT = frozenset("solution solutions answer proof points point marks pts part sorry".split())
 
 
@@ -38,6 +39,7 @@ class Work:
     results: list[Result]
     earlier: list[Result]  # claims before its solution opens
     has_solution_block: bool
+    may_be_in_words: bool  # what was taken for the question may answer it in the question's own words
 
     @property
     def claims(self) -> list[Result]:
@@ -79,7 +81,8 @@ class Submission:
         scope = self.checked.scope_after(result.sentence)
         scope = replace(scope.copy(), later=scope.later)
         following = [each for work in self.works.values() for each in work.after(result) if each.formulas]
-        for definition in self.checked.scope_after(following[0]).definitions if following else ():
+        is_a_case = following and _A_CASE.search(following[0].text)
+        for definition in self.checked.scope_after(following[0]).definitions if following and not is_a_case else ():
             if definition.body.free and not scope.definitions.find(definition.name):
                 scope.definitions.add(definition)
         own = self._numbers_at.get(result.sentence.formulas[-1].maths.span)
@@ -101,9 +104,13 @@ class Submission:
         work, loose, document = self.works[problem.place], self.loose(problem), self.checked.document
         if work.gives_up:
             return ""
-        if not work.is_blank or any(each.box or not work.has_solution_block for each in work.earlier):
+        if (
+            not work.is_blank
+            or work.may_be_in_words
+            or any(each.box or not work.has_solution_block for each in work.earlier)
+        ):
             return "no formula here was recognised as the answer"
-        if loose.claims or not (loose.is_blank or loose.gives_up or work.stretches):
+        if loose.claims or not (loose.is_blank and not loose.may_be_in_words or loose.gives_up or work.stretches):
             return "the parts of this problem are not marked as in the solutions"
         if self._has_work_outside(problem):
             return "nothing was found for this problem, but there is work under no known number"
@@ -180,11 +187,13 @@ class Submission:
     def _work(self, problem: Problem, stretches: list[Stretch]) -> Work:
         before, after, opens = split(stretches)
         asked, text, boxes = sentences_in(before), sentences_in(after), self.checked.document.boxes
-        while text and _restates(text[0], results_in(text[:1], boxes), problem):
+        in_words = False
+        while text and _restates(text[0], results := results_in(text[:1], boxes), problem):
+            in_words = _may_answer(text[0], results, problem) or in_words and not sets_a_task(text[0])
             asked.append(text.pop(0))
         claims = [each for each in results_in(asked, boxes) if each.role == "claim" and each.form not in problem.forms]
         earlier = [each for each in claims if not sets_a_task(each.sentence)]
-        return Work(stretches, text, results_in(text, boxes)[-MOST_RESULTS:], earlier[-MOST_RESULTS:], opens)
+        return Work(stretches, text, results_in(text, boxes)[-MOST_RESULTS:], earlier[-MOST_RESULTS:], opens, in_words)
 
 
 def _restates(sentence: Sentence, results: Sequence[Result], problem: Problem) -> bool:
@@ -201,3 +210,20 @@ def _restates(sentence: Sentence, results: Sequence[Result], problem: Problem) -
             and own <= problem.words
         )
     return not new and len(own & problem.words) >= _RESTATED * len(own)
+
+
+def _may_answer(sentence: Sentence, results: Sequence[Result], problem: Problem) -> bool:
+    """Whether a sentence in the words of the question says more than its premises do: "The estimator is unbiased"."""
+    own = words_in(sentence) - _NO_CONTENT
+    if sets_a_task(sentence):
+        return re.search(r":\s*\w|^\W*\w+ is\b(?!.*\?)", sentence.text) is not None and not own <= problem.words
+    if _numbers(sentence).difference(*map(_numbers, problem.statement)):
+        return True
+    premises = [words_in(each) for each in problem.statement if not sets_a_task(each)]
+    is_new = any(each.form not in problem.forms and each.role != "premise" for each in results[-1:])
+    return is_new or bool(own) and not any(len(own & words) >= _RESTATED * len(own) for words in premises)
+
+
+def _numbers(sentence: Sentence) -> set[str]:
+    """Those in its words, but for the marks that it is worth."""
+    return set(re.findall(r"(?<![§\d])\d+(?!\d| ?(?:points?|marks?|pts?)\b)", sentence.text))

@@ -25,8 +25,27 @@ LIKELIHOOD = r"Let $0 < p < 1$. Give the log-likelihood. \[ \ell(p) = k \log p +
 PROOF = r"Let $a, b$ be real. Show that the mean square is large. \[ a^2 + b^2 - 2ab = (a-b)^2 \]"
 MATRIX = r"Invert it. \[ A^{-1} = \begin{pmatrix} 1 & -2 \\ 0 & 1/3 \end{pmatrix} \]"
 COUNT = r"Let $x_1, \dots, x_n \in \{0, 1\}$, and let $k$ count the ones. Find the MLE. \[ \hat p = k/n \]"
+STEP = r"Let $L > 0$. For which $\eta > 0$ does descent converge? \[ \eta < 2/L \]"
+WEIGHTS = r"How many parameters has the network? $\boxed{1250}$"
+ENTROPY = r"What is the entropy? $H = \boxed{1.5}$"
 
 FINDING = [
+    (MLE, r"$\hat\theta = 1/\bar x$. The second derivative is $-n/\theta^2$, so it is a maximum.", "matches"),
+    (MLE, r"\[ \hat\theta = \bar x \] which is a maximum, as the second derivative is negative.", "differs"),
+    (MLE, r"The MLE is twice $1/\bar x$.", "undecided"),
+    (MLE, r"The MLE is $1/\bar x$ squared.", "undecided"),
+    (MLE, r"The MLE is $n$ over $\sum_i x_i$.", "undecided"),
+    (MLE, r"I get $\hat\theta = \bar x$, although the answer should be $1/\bar x$.", "undecided"),
+    (MLE, r"We are asked to find the best estimate of $\theta$.", "missing"),
+    (MLE, r"Solve for it: one over the average.", "undecided"),
+    (STEP, r"It converges for $\eta < 2/L$ and diverges for $\eta > 2/L$.", "matches"),
+    (STEP, r"It diverges for $\eta < 2/L$ and converges for $\eta > 2/L$.", "undecided"),
+    (WEIGHTS, r"The network has 1200 parameters.", "differs"),
+    (WEIGHTS, r"The network has 1200 such parameters.", "undecided"),
+    (r"Is the estimator unbiased? Its bias is $0$.", r"The estimator is unbiased.", "undecided"),
+    (NUMBER, r"There is a 27\% chance.", "matches"),
+    (NUMBER, r"The odds are $18/49$.", "undecided"),
+    (r"Let $a, b > 0$. Find it. $D = \ln(a/b)$", r"$D = \ln(b/a)$. It vanishes for $a = b$.", "differs"),
     (MLE, r"The estimate is $n / \sum_j x_j$.", "matches"),
     (MLE, r"$\hat\theta = 1/\bar x$. This is a maximum, as $\ell'' = -n/\theta^2 < 0$.", "matches"),
     (MLE, r"\[ \theta^* = \frac{n}{S} \] Here $S = \sum_i x_i$.", "matches"),
@@ -63,7 +82,7 @@ FINDING = [
     (BIAS, r"$E[T] = \mu$, so it is unbiased.", "undecided"),
     (BIAS, r"$\text{bias} = \mu/n$", "differs"),
     (VARIANCE, r"$\operatorname{Var}(T) = \sigma^2/n \to 0$", "matches"),
-    (VARIANCE, r"$\operatorname{Var}(T) = \sigma^2/n$, so the standard error is $\sigma/\sqrt{n}$.", "undecided"),
+    (VARIANCE, r"$\operatorname{Var}(T) = \sigma^2/n$, so the standard error is $\sigma/\sqrt{n}$.", "matches"),
     (VARIANCE, r"$\operatorname{Var}(T) = E[T^2] - \mu^2$", "undecided"),
     (MLE, r"$\hat\theta = 1/\sum_i x_i$ per observation, so multiply by $n$.", "undecided"),
     (r"Where does it land? At $\boxed{(0.2, 1.7)}$.", r"$u = 0.2$ and $v = 1.7$", "undecided"),
@@ -71,6 +90,21 @@ FINDING = [
     (PROOF, r"\[ a^2 + b^2 \ge 2ab \]", "undecided"),
 ]
 COMPARING = [
+    (NUMBER, r"$P = 0{,}269$", "matches"),
+    (NUMBER, r"$P = 0,31$", "differs"),
+    (NUMBER, r"$P = 0.018/0.067$", "matches"),
+    (NUMBER, r"$P = 0.018/0.068$", "undecided"),
+    (ENTROPY, r"$H = 1{,}500$", "undecided"),
+    (ENTROPY, r"$H = 1,5$", "undecided"),
+    (ENTROPY, r"$H = 1.04$ nats", "undecided"),
+    (MLE, r"$\hat\theta = n / \sum_{i=0}^{n-1} x_i$", "undecided"),
+    (r"Find them. $\boxed{\lambda_1 = 3, \lambda_2 = 1}$", r"$\lambda_1 = 1$, $\lambda_2 = 3$", "undecided"),
+    (r"Find it. $\begin{pmatrix} 1 \\ 2 \end{pmatrix}$", r"$\begin{pmatrix} 1 & 2 \end{pmatrix}$", "undecided"),
+    (
+        r"Let $w, x \in \mathbb{R}^d$ and $\sigma(z) = 1/(1 + e^{-z})$. Find it. $g = \sigma(w^T x) x$",
+        r"Let $z = w^T x$. Then $g = \sigma(z) x$.",
+        "matches",
+    ),
     (MLE, r"$\hat\theta = N / \sum_{i=1}^N x_i$", "matches"),
     (MLE, r"$2 \theta = n / \sum_i x_i$", "undecided"),
     (r"Find it. $\hat\sigma^2 = s^2/n$", r"$\hat\sigma = s/\sqrt{n}$", "undecided"),
@@ -110,7 +144,7 @@ COMPARING = [
     (BOUND, r"$n > \frac{1}{2\epsilon^2} \ln\frac{2}{\delta}$", "matches"),
     (BOUND, r"$n = \frac{1}{2\epsilon^2} \ln\frac{2}{\delta}$ samples suffice.", "matches"),
     (BOUND, r"$n \le \frac{1}{2\epsilon^2} \ln\frac{2}{\delta}$", "differs"),
-    (BOUND, r"$n = \lceil \frac{1}{2\epsilon^2} \ln\frac{2}{\delta} \rceil$", "undecided"),
+    (BOUND, r"$n = \lceil \frac{1}{2\epsilon^2} \ln\frac{2}{\delta} \rceil$", "matches"),
     (BOUND, r"$2 e^{-2n\epsilon^2} \le \delta$", "undecided"),
     (BOUND, r"$n \ge \frac{1}{\epsilon^2} \ln\frac{2}{\delta}$", "differs"),
     (LAW, r"The posterior is $\text{Beta}(k + a, n - k + b)$.", "matches"),
