@@ -242,8 +242,8 @@ class _Comparer:
             yield "this agrees if it is a percentage", (partial(make, "mul", num(100)), lambda tree: tree)
         if is_number(answer) and len(_digits(answer)) > 1:
             for factor, reason in _OTHER_UNITS:
-                for change in (partial(make, "mul", factor), partial(_over, factor)):
-                    yield reason, (change, lambda tree: tree)
+                for scale in (factor, make("div", ONE, factor)):
+                    yield reason, (partial(make, "mul", scale), lambda tree: tree)
         if kind in _BY_RATE_OR_SCALE:
             for change in (partial(make, "div", ONE), lambda tree: make("mul", tree, tree)):
                 yield "the law may be written with other parameters here", (exactly, change)
@@ -299,10 +299,6 @@ def _exact_before(value: Value) -> Term | None:
     """The side before the last, if it is a number with no decimal in it."""
     tree = value.before.readable if value.before else None
     return value.before if tree and not tree.free and not has_decimals(tree) else None
-
-
-def _over(divisor: Node, tree: Node) -> Node:
-    return make("div", tree, divisor)
 
 
 def _whole(name: str, tree: Node) -> Node:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from derive.answers.labels import BARE_PROBLEM, NAMED_PROBLEM, PART, with_headings
 from derive.reading.blocks import Block, Break, Maths, Prose
 from derive.reading.documents.builder import PROBLEM_WORDS
 from derive.reading.documents.scopes import ROMAN
@@ -26,6 +27,7 @@ _NAMED = re.compile(
 )
 _NUMBERED = re.compile(rf"\W*{_NUMBER}(?![\w'’-])")
 _LETTERED = re.compile(rf"(?i)\W*(?:(?:sub)?part\W*({_PART}|\d)\b|({_PART})(?:\W*$|[.):]))")
+_ROMAN = re.compile(rf"^(\W*(?i:{PROBLEM_WORDS}) )({'|'.join(ROMAN).upper()})\b")
 _COUNTER = re.compile(r" the[a-zA-Z]{3,}")  # what is left of `\theproblem` in a title
 _RUN_IN_LEVEL = 5  # a heading this deep ends no problem
 
@@ -59,6 +61,7 @@ def outline(blocks: Sequence[Block], titles: Mapping[frozenset[str], Place], sol
 
     `titles` places the headings that have no written number. A text that marks no problem is the `sole` one, if given.
     """
+    blocks = _with_labels(_with_arabic_numbers(blocks), several=sole is None)
     marks = list(_marks(blocks))
     problems = {mark.at: mark for mark in _numbered(_problems(marks, titles), titles, blocks)}
     cutter = _Cutter([mark for mark in marks if mark.at not in problems], problems)
@@ -67,6 +70,30 @@ def outline(blocks: Sequence[Block], titles: Mapping[frozenset[str], Place], sol
     for at, block in enumerate(blocks):
         cutter.add(at, block)
     return cutter.stretches
+
+
+def _with_arabic_numbers(blocks: Sequence[Block]) -> Sequence[Block]:
+    """ "Problem I" is the first, and not the ninth, where there is a "Problem II"."""
+
+    def arabic(found: re.Match[str]) -> str:
+        return f"{found[1]}{ROMAN.index(found[2].lower()) + 1}"
+
+    if not any(isinstance(each, Break) and (found := _ROMAN.match(each.title)) and found[2][1:] for each in blocks):
+        return blocks
+    return [replace(each, title=_ROMAN.sub(arabic, each.title)) if isinstance(each, Break) else each for each in blocks]
+
+
+def _with_labels(blocks: Sequence[Block], several: bool) -> Sequence[Block]:
+    """Words in the running text mark problems, or parts, only in a document where nothing plainer does."""
+    marks = list(_marks(blocks))
+    kinds = {mark.kind for mark in marks}
+    if "part" not in kinds:
+        blocks = with_headings(blocks, PART, _RUN_IN_LEVEL)
+    is_titled = sum(mark.kind == "titled" and mark.heading for mark in marks) > 1
+    if several and kinds <= {"titled", "part"} and not is_titled:
+        named = with_headings(blocks, NAMED_PROBLEM, _RUN_IN_LEVEL - 1)
+        return with_headings(blocks, BARE_PROBLEM, _RUN_IN_LEVEL - 1) if named is blocks else named
+    return blocks
 
 
 def _marks(blocks: Sequence[Block]) -> Iterator[_Mark]:
@@ -174,9 +201,12 @@ class _Cutter:
 
     def open(self, problem: _Mark) -> None:
         self.problem, self.letter, self.items = problem, "", []
+        before = self.stretches[-1].blocks
         self.stretches.append(Stretch(problem.number, ".".join(problem.number), problem.title, counted=problem.counted))
         if problem.part:
             self._part(replace(problem, counted=False), problem)
+        if before and isinstance(before[-1], Break) and before[-1].kind == "open":  # the block that the heading is in
+            self.stretches[-1].blocks.append(before.pop())
 
     def _pass(self, mark: _Mark, problem: _Mark) -> None:
         is_within = len(mark.number) > len(problem.number) and mark.number[: len(problem.number)] == problem.number

@@ -188,6 +188,13 @@ SHEET = r"""\section*{Problem 1: Squares} Let $a, b$ be real. \[ u = a^2 \]
 \section*{Problem 3: Cubes} Let $a$ be real. \[ z = a^3 \]"""
 U, V, W, Z = "$u = a^2$", "$v = a + b$", "$w = a b$", "$z = a^3$"
 MARKINGS = [
+    (f"# Problem I\n{U}\n# Problem III\n$z = a$", "+--x"),
+    (f"Answer 1: {U}\n\nAnswer 2a: {V}\n\nAnswer 2b: $w = 2ab$", "++x-"),
+    (f"| Q | answer |\n|-|-|\n| 1 | {U} |\n| 2b | {W} |\n| 3 | $z = a$ |", "+-+x"),
+    ("| k | power |\n|-|-|\n| 1 | $u = a$ |\n| 2 | $u = a^2$ |", "????"),
+    (f"# Problem 2\nFor part (a), {V}.\n\nFor part (b), $w = 2ab$.", "-+x-"),
+    (f"# Problem 3\nAnswer 1: {Z}\n\nAnswer 2: {Z}", "???+"),
+    (rf"\begin{{sol}} Answer 1: {U} \end{{sol}} \begin{{sol}} Answer 3: {Z} \end{{sol}}", "+--+"),
     (f"# Q3\n{Z}\n# Q1\n{U}\n# Q2(b)\n{W}\n# Q2(a)\n{V}", "++++"),
     (f"# 1\n{U}\n# 2.1\n{V}\n# 2.2\n{W}\n# 3\n$z = a$", "+++x"),
     (f"## Cubes\n{Z}\n## Squares\n{U}", "+--+"),
