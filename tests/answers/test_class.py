@@ -16,7 +16,9 @@ SOLUTIONS = r"""\section*{Problem 1} Let $a, b$ be real. Expand it. \[ \boxed{a^
 \section*{Problem 2} What is the chance? \[ \boxed{0.4172} \]"""
 
 
-@pytest.mark.parametrize(("name", "most_undecided"), [("first", 0.05), ("second", 0.1), ("hard", 0.35)])
+@pytest.mark.parametrize(
+    ("name", "most_undecided"), [("first", 0.05), ("second", 0.1), ("third", 0.05), ("hard", 0.35)]
+)
 def test_a_class_is_mostly_decided_and_never_misjudged(name, most_undecided):
     report = derive.check(CLASSES / name / "submissions", answers=CLASSES / name / "solutions.tex")
     found = {(Path(file.path).name, each.problem): each.verdict for file in report.files for each in file.answers}
