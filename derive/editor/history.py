@@ -43,9 +43,9 @@ class History:
     def moved(self, span: Span) -> Span | None:
         """The same text in the latest version, unless it has been edited. A span in any other file stays."""
         source, start, end = span
-        if source not in self._seen:
+        if (seen := self._seen.get(source)) is None:
             return span
-        for edit in self._edits[source.path][self._seen[source] :]:
+        for edit in self._edits[source.path][seen:]:
             if start >= edit.end:
                 start, end = start + edit.growth, end + edit.growth
             elif end > edit.start:

@@ -7,7 +7,6 @@ problem says ends with it, so an edit there reaches no other. An edit to any oth
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from operator import attrgetter
 from typing import NamedTuple
 
 from derive.checking.document import begin, check_section
@@ -21,7 +20,7 @@ from derive.reading.syntax.sentences import Section, sections
 from derive.reading.tree import Node
 
 WORTH_A_PREVIEW = 25  # steps that are still to be checked after the edit
-_FIELDS = [attrgetter(name) for name in Token._fields if name != "span"]
+_SPAN = Token._fields.index("span")
 
 
 @dataclass(frozen=True)
@@ -175,4 +174,5 @@ def _written(blocks: Sequence[Block]) -> object:
 
 def _spelling(tokens: Sequence[Token]) -> object:
     """Field by field, since a tuple for each token would take longer than judging a section."""
-    return tuple(tuple(map(field, tokens)) for field in _FIELDS)
+    fields = tuple(zip(*tokens, strict=True))
+    return fields[:_SPAN] + fields[_SPAN + 1 :]
