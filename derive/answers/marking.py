@@ -102,7 +102,7 @@ class _Marker:
         marks = [judge(problem, work, results, expected) for expected, results in finals]
         found, result = next(mark for mark in marks if mark.found is worst([each.found for each in marks]))
         if result and is_worked_on(result):
-            return Mark(undecided("the words beside this formula change its value"), result)
+            return Mark(undecided("the words beside this formula change it"), result)
         if found.verdict == "differs" and problem.asks_for_proof:
             return Mark(undecided("the problem asks for a proof, and this one ends otherwise"), result)
         if found.verdict == "differs" and work.gives_up:
@@ -119,7 +119,7 @@ class _Marker:
             is_stray_number = is_formula and bool(found) and result.is_number and not (result.box or result.announced)
             if (result.role == "claim" or may_be_meant and self._about([result], expected)) and not is_stray_number:
                 found.append(result)
-        found = [each for each in found if not side_topic(each, problem)] or found
+        found = [each for each in found if not side_topic(each, problem.words)] or found
         boxed = [each for each in work.earlier + found if each.box]
         return boxed if boxed and not (found and found[-1].announced and not found[-1].box) else found
 
@@ -164,7 +164,7 @@ class _Marker:
             others = work.results[work.results.index(result) :]  # only what comes after the box can overrule it
         if other := self._matching(others, expected):
             return f"this differs, but the formula on line {other.quote.line} matches"
-        if topic := side_topic(result, problem):
+        if topic := side_topic(result, problem.words):
             return f'this follows "{topic}", which the problem does not ask about'
         subject = self._subject(result, expected)
         is_named = bool(subject) and subject in (expected.value.subject, problem.derivative)

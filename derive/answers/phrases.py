@@ -1,24 +1,26 @@
 """Words round a formula that keep it from being the answer as it stands."""
 
 import re
+from collections.abc import Set
 
 from derive.answers.results import Result
-from derive.answers.solutions import Problem
 
 _ARITHMETIC = r"twice|half|double|times|plus|minus|negative|over|squared|cubed|divided|multiplied"
-_APPLIED_BEFORE = re.compile(rf"(?i)\b(?:{_ARITHMETIC}|of|to|by|from|(?<!more )(?<!less )than)\s*$")
+_APPLIED_BEFORE = re.compile(rf"(?i)\b(?:{_ARITHMETIC}|of|to|by|from|and|or|(?<!more )(?<!less )than)\s*$")
 _APPLIED_AFTER = re.compile(
     rf"(?i)\s*(?:(?:{_ARITHMETIC}|to the power|out of)\b(?! (?:all|the (?:data|sample)))|in [§\d])"
 )
+_WITHDRAWN = re.compile(r"(?i)\W*(?:which |but (?:this|that) )?(?:is|was|would be) (?:wrong|incorrect)\b")
 _WORKS_ON = re.compile(
     r"(?i)\b(?:multipl|divid)\w*|\b(?:summ|negat|invert)(?:e|ed|ing)?\b|\b(?:per|each|times|plus|minus|add|up to)\b"
 )
 _HEARSAY = re.compile(
     r"(?i)\b(?:(?:should|supposed to|ought to) (?:be|get)|(?:book|notes|slides) (?:says?|has|have))\W*$"
 )
+_ASKS_FOR_CURVATURE = r"second|hessian|curvature|twice|information|convex|concave|newton"
 # What a student works out beside the answer, each with the words by which a question would ask for it.
 _SIDE_TOPICS = (
-    (r"second derivative|hessian|curvature", r"second|hessian|curvature|twice|information|convex|concave|newton"),
+    (r"second derivative|hessian|curvature", _ASKS_FOR_CURVATURE),
     (r"standard deviation|standard error", r"standard|deviation|error|spread|scale|std"),
     (r"diverg\w+|unstable|blows up", r"diverg|unstable|blow|fail|not"),
     (r"odds", r"odds|ratio"),
@@ -26,9 +28,9 @@ _SIDE_TOPICS = (
 
 
 def is_worked_on(result: Result) -> bool:
-    """As in "one over x" or "x squared"."""
+    """As in "one over x", "x squared" or "x would be wrong"."""
     is_operand = result.role == "mention" and _APPLIED_BEFORE.search(result.words)
-    return bool(is_operand or not result.box and _APPLIED_AFTER.match(result.rest))
+    return bool(is_operand or not result.box and (_APPLIED_AFTER.match(result.rest) or _WITHDRAWN.match(result.rest)))
 
 
 def may_work_on(text: str) -> bool:
@@ -41,13 +43,18 @@ def is_hearsay(result: Result) -> bool:
     return _HEARSAY.search(result.words) is not None
 
 
-def side_topic(result: Result, problem: Problem) -> str:
-    """What the words just before a formula call it, if the question is known and asks for no such thing."""
-    asked = " ".join(problem.words)
-    if result.box or not asked or any(each.value.subject == "''" for each in problem.expected):
+def asks_for_optimum(question: Set[str]) -> bool:
+    """And for nothing that a second derivative could be the answer to."""
+    words = " ".join(question)
+    return bool(re.search(r"\b(?:mle|map|m..imi[sz]er|estimat)", words)) and not re.search(_ASKS_FOR_CURVATURE, words)
+
+
+def side_topic(result: Result, question: Set[str]) -> str:
+    """What a formula is said to be, if the words of the `question` are known and ask for no such thing."""
+    if result.box or not question:
         return ""
     for said, asks in _SIDE_TOPICS:
         found = re.search(rf"(?i)\b({said})(?: (?:is|are|equals|for|if|when))?\W*$", result.words)
-        if found and not re.search(rf"\b(?:{asks})", asked):
+        if found and not re.search(rf"\b(?:{asks})", " ".join(question)):
             return found[1]
     return ""

@@ -8,6 +8,7 @@ from pathlib import Path
 from uuid import UUID, uuid4
 
 from derive.answers.outline import Place, Stretch, outline
+from derive.answers.phrases import asks_for_optimum, side_topic
 from derive.answers.results import Result, holds, listed_with, results_in, sentences_in, sets_a_task, words_in
 from derive.answers.scopes import Checked, by_definitions
 from derive.answers.values import Value, numbered, value_of
@@ -168,11 +169,24 @@ def _problem(place: Place, stretches: Sequence[Stretch], checked: Checked) -> Pr
     stated = [formula.maths.span for sentence in statement for formula in sentence.formulas]
     expected = tuple(
         _expected(each, checked.scope_after(each.sentence), stated, checked.document.sources, names)
-        for each in _final(results)
+        for each in _final(_to_the_point(results, statement, checked))
     )
     others = {value_of(each, checked.scope_after(each.sentence)).subject for each in results}
     others -= {"", *(each.value.subject for each in expected)}
     return Problem(place, own[0].label, own[0].style, expected, statement, frozenset(others))
+
+
+def _to_the_point(results: Sequence[Result], statement: Sequence[Sentence], checked: Checked) -> Sequence[Result]:
+    """Without what the question does not ask for, such as the second derivative that shows a maximum."""
+    question = frozenset[str]().union(*map(words_in, statement))
+    subjects = {each: value_of(each, checked.scope_after(each.sentence)).subject for each in results}
+    is_optimum = asks_for_optimum(question)
+    kept = [
+        each
+        for each in results
+        if each.box or not (side_topic(each, question) or is_optimum and subjects[each] == "''")
+    ]
+    return kept if any(each.role == "claim" for each in kept) else results
 
 
 def _final(results: Sequence[Result]) -> list[Result]:

@@ -11,7 +11,7 @@ from derive.answers.scopes import Checked
 from derive.answers.solutions import Problem, Solutions, split, within
 from derive.checking.roles.forms import base_of
 from derive.checking.verdicts import Step
-from derive.reading.blocks import Break, Maths, Span
+from derive.reading.blocks import Break, Maths, Source, Span
 from derive.reading.definitions import key
 from derive.reading.documents.builder import PROBLEM_WORDS
 from derive.reading.scope import Scope
@@ -26,6 +26,8 @@ _EXCUSE = re.compile(
     r"(?:get|do|finish|solve|work|figure|attempt|know|manage|have time|understand)|your (?:answer|solution) here)\b"
 )
 _ELSEWHERE = re.compile(r"(?i)\b(?:attach\w+|photo\w*|scan\w*|see|above|below|appendix|handwritten|on paper)\b")
+_ONLY_THE_WORKING = re.compile(r"(?i)\b(?:the|some) (?:\w+ )?(?:algebra|details|steps|proof|working)\b")
+_CODE = re.compile(r"\\begin\{(?:[vV]erbatim|lstlisting|minted|tikzpicture)|^ *(?:```|~~~)", re.MULTILINE)
 _A_CASE = re.compile(r"(?i)\b(?:for|if|when|at) +§")
 _NO_CONTENT = frozenset("solution solutions answer proof points point marks pts part sorry".split())
 
@@ -52,7 +54,8 @@ class Work:
     @property
     def gives_up(self) -> bool:
         """Whether it ends by saying that it was skipped or not finished."""
-        return any(_EXCUSE.search(each.text) and not _ELSEWHERE.search(each.text) for each in self.text[-2:])
+        texts = (each.text for each in self.text[-2:] if _EXCUSE.search(each.text))
+        return any(not (_ELSEWHERE.search(text) or _ONLY_THE_WORKING.search(text)) for text in texts)
 
     def beside(self, result: Result) -> list[Result]:
         return listed_with(result, [each for each in self.results if each.role != "premise"])
@@ -118,6 +121,8 @@ class Submission:
             return "this was not found, but it may stand unmarked in what comes before"
         if document.notes or document.skipped or getattr(document, "pictures", None):
             return "nothing was found for this problem, but some of the file was not read"
+        if work.stretches and _may_have_code(work, document.sources):
+            return "nothing was found for this problem, but it may be answered in code or a drawing"
         return ""
 
     def counted(self, place: Place) -> list[Place]:
@@ -196,6 +201,14 @@ class Submission:
         return Work(stretches, text, results_in(text, boxes)[-MOST_RESULTS:], earlier[-MOST_RESULTS:], opens, in_words)
 
 
+def _may_have_code(work: Work, sources: Sequence[Source]) -> bool:
+    """Or a drawing. The reader passes over both, and a notebook's code cells show only as gaps in the numbers."""
+    spans = (block.span for each in work.stretches for block in each.blocks if not isinstance(block, Break))
+    own, cells = {span.source.cell for span in spans if span}, {source.cell for source in sources} - {None}
+    has_code_cell = bool(cells) and (not own or any(cell and cell + 1 not in cells for cell in own))
+    return has_code_cell or any(_CODE.search(source.text) for source in sources)
+
+
 def _restates(sentence: Sentence, results: Sequence[Result], problem: Problem) -> bool:
     """Whether a sentence repeats the question, or asks one."""
     own = words_in(sentence) - _NO_CONTENT
@@ -215,12 +228,15 @@ def _restates(sentence: Sentence, results: Sequence[Result], problem: Problem) -
 def _may_answer(sentence: Sentence, results: Sequence[Result], problem: Problem) -> bool:
     """Whether a sentence in the words of the question says more than its premises do: "The estimator is unbiased"."""
     own = words_in(sentence) - _NO_CONTENT
+    is_new = any(each.form not in problem.forms and each.role != "premise" for each in results[-1:])
+    is_guess = is_new and own <= {"maybe", "perhaps"} and sentence.text.rstrip().endswith("?")
+    if is_guess or any(formula.maths.problem for formula in sentence.formulas):
+        return True
     if sets_a_task(sentence):
         return re.search(r":\s*\w|^\W*\w+ is\b(?!.*\?)", sentence.text) is not None and not own <= problem.words
     if _numbers(sentence).difference(*map(_numbers, problem.statement)):
         return True
     premises = [words_in(each) for each in problem.statement if not sets_a_task(each)]
-    is_new = any(each.form not in problem.forms and each.role != "premise" for each in results[-1:])
     return is_new or bool(own) and not any(len(own & words) >= _RESTATED * len(own) for words in premises)
 
 

@@ -1,5 +1,7 @@
 """One answer against one solution. Each table gives a teaching assistant's verdict, or `undecided` where it is due."""
 
+import json
+
 import pytest
 
 import derive
@@ -30,6 +32,13 @@ WEIGHTS = r"How many parameters has the network? $\boxed{1250}$"
 ENTROPY = r"What is the entropy? $H = \boxed{1.5}$"
 
 FINDING = [
+    (MLE + r" We have $\ell''(\theta) = -n/\theta^2$, so $\ell$ is concave.", r"$\hat\theta = 1/\bar x$", "matches"),
+    (MLE + r" The second derivative is $-n/\theta^2$.", r"$\hat\theta = \bar x$", "differs"),
+    (MLE, r"$\hat\theta = 1/\bar x$ would be wrong.", "undecided"),
+    (MLE, r"Is it $1/\bar x$?", "undecided"),
+    (MLE, r"One over the mean. I skip the algebra.", "undecided"),
+    (MLE, r"\begin{verbatim} theta = n / sum(x) \end{verbatim}", "undecided"),
+    (MLE, r"\[ \hat\theta = \frac{n}{\sum_i x_i \]", "undecided"),
     (MLE, r"$\hat\theta = 1/\bar x$. The second derivative is $-n/\theta^2$, so it is a maximum.", "matches"),
     (MLE, r"\[ \hat\theta = \bar x \] which is a maximum, as the second derivative is negative.", "differs"),
     (MLE, r"The MLE is twice $1/\bar x$.", "undecided"),
@@ -235,3 +244,10 @@ def test_an_abbreviation_lasts_through_its_problem_and_no_further():
     parts = "# Q1\n## (a)\nLet $s = (a + b)/2$. So $u = 4s$.\n## (b)\n$v = 3s$\n# Q2\n$w = 4s$"
     verdicts = [answer.verdict for answer in derive.check(parts, answers="<!-- -->\n" + sheet).answers]
     assert verdicts == ["matches", "differs", "matches"]
+
+
+def test_a_problem_that_a_code_cell_may_answer_is_not_missing():
+    cells = [("markdown", "# Problem 1\nFind it."), ("markdown", "# Problem 3\nFind it."), ("code", "a ** 3")]
+    notebook = json.dumps({"cells": [{"cell_type": kind, "source": text} for kind, text in cells]})
+    verdicts = [answer.verdict for answer in derive.check(notebook, answers=SHEET).answers]
+    assert verdicts == ["missing", "missing", "missing", "undecided"]
