@@ -50,6 +50,8 @@ class Bridge:
             return nodes.Member(family, *parts) if is_matrix(family) else family[tuple(parts)]
         if node.op == "call":
             return nodes.Call(self.symbol(node.name), *parts)
+        if (node.op, node.name) == ("pow", "entrywise") and is_matrix(parts[0]) and not is_matrix(parts[1]):
+            return entrywise(lambda z: _power(z, parts[1]), parts[0])
         if node.op not in self._rules:
             raise ValueError(f"{_WORDS.get(node.op, node.op)} cannot be worked with symbolically")
         try:

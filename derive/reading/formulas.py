@@ -119,12 +119,23 @@ def scope_of(clauses: Sequence[Clause], sides: Sequence[Side]) -> Scope:
         if side.written:
             reader.scope.usage.see(side.written)
     reader.scope.usage.hear(" ".join(clause.spelt for clause in clauses))
+    if "transposes" not in reader.scope.usage.talk and _primes_transpose([*sides, *related]):
+        reader.scope.usage.talk.add("primes")
     reader.scope.usage.talk.add("remainders")  # a formula to compute is no congruence
     list(reader.assumptions())
     facts = reader.scope.facts
     for name, own in (entry for clause in clauses for entry in clause.facts.items() if "one-hot" in entry[1].traits):
         facts[name] = replace(facts[name], traits=facts[name].traits | own.traits, choices=own.choices)
     return reader.scope
+
+
+def _primes_transpose(sides: Sequence[Side]) -> bool:
+    """They do in x' A x, where one stands before a factor; but not beside x - x', where one is a term by itself."""
+    parts = [node for side in sides if side.written for node in side.written.walk()]
+    factors = [arg for node in parts if node.op in ("mul", "dot") for arg in node.args[:-1]]
+    terms = [arg for node in parts if node.op == "add" for arg in node.args]
+    terms += [term.args[0] for term in terms if term.op == "neg"]
+    return any(each.op == "prime" for each in factors) and not any(each.op == "prime" for each in terms)
 
 
 def meaning(side: Side, scope: Scope) -> Node:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from derive.reading.blocks import ReadError
@@ -12,7 +12,14 @@ from derive.reading.documents.sources import load
 _DRAWN = r"\\(?:overset|stackrel)\s*\{(?:[^{}]|\{[^{}]*\})*\}\s*\{?\\sim\b\}?|\\sim\b|[~∼]"
 _INDEPENDENT = r"(?:\\text\w*\{ *)?(?:i\.?i\.?d\.?|independent(?:ly)?|ind\.?)(?: *\})?"
 _FOR = r"(?:,|\\q?quad|\bfor(?: all| each)?\b|\\text\{ *for *\})[\s,]*"
-_RANGE = _FOR + r"([ijkl])\s*=\s*1\s*,?\s*(?:\.{2,3}|…|\\[lc]?dots)\s*,?\s*(\w)\s*$"
+_RANGE = _FOR + r"([ijklnt])\s*=\s*1\s*,?\s*(?:2\s*,\s*)?(?:\.{2,3}|…|\\[lc]?dots)\s*,?\s*(\w|\d+)\s*$"
+_LOG = r"\\?(?:log|ln)"
+_NAME = r"(?P<name>\\?[^\W\d_]+(?:_\w|_\{\w\})?)"
+_LINKS = {  # a left side, and the function that undoes it
+    rf"{_LOG}[ (]*{_NAME}[ )]*": "exp",
+    rf"(?:\\\w+\{{)?\\?logit\}}?[ (]*{_NAME}[ )]*": "sigmoid",
+    rf"{_LOG}[ (]*(?:\\frac\{{)?{_NAME}(?: */ *\(|\}}\{{) *1 *- *(?P=name)[ )}}]*": "sigmoid",
+}
 _DRESS = (
     r"\$|\\\[|\\\]|&|\\(?:left|right|[bB]igg?[lr]?)(?![a-z])|\\(?:begin|end)\{(?:align|gather|equation)\w*\*?\}|\\[,!]"
 )
@@ -56,9 +63,10 @@ def states_laws(text: str) -> bool:
     return re.search(_DRAWN, text) is not None
 
 
-def read_statements(text: str) -> list[Statement]:
+def read_statements(text: str, latent: str = "") -> list[Statement]:
+    """A weighted sum of laws becomes a law for `latent`, and the laws given that."""
     lines = re.sub(r"(?m)^\s*[%#].*", "", "\n".join(text.splitlines()))
-    return [_statement(part) for part in _parts(lines)]
+    return [statement for part in _parts(lines) for statement in _statements(part, latent)]
 
 
 def _parts(text: str) -> Iterator[str]:
@@ -88,7 +96,7 @@ def _split(text: str, separator: str, *, keep: bool = False) -> list[str]:
     return [*pieces, text[start:]]
 
 
-def _statement(typed: str) -> Statement:
+def _statements(typed: str, latent: str) -> list[Statement]:
     text = re.sub(_DRESS, " ", typed).strip(" ,")
     text = re.sub(r"(?<![.d])\.$", "", text)
     count = re.search(_RANGE, text)
@@ -102,23 +110,59 @@ def _statement(typed: str) -> Statement:
                 f"'{typed}' was not understood: write a statement as in 'y_i ~ N(w^T x_i, sigma^2)' or 'y_i = w^T x_i "
                 "+ e_i'"
             )
-        return Statement(typed, left.strip(), "", (right[0].strip(),), count=ranged)
+        name, inverse = _unlinked(left.strip())
+        value = f"{inverse}({right[0].strip()})" if inverse else right[0].strip()
+        return [Statement(typed, name, "", (value,), count=ranged)]
     left, law = re.split(_DRAWN, text, maxsplit=1)
     left, *given = re.split(r"\||\\mid\b", re.sub(rf"\s{_INDEPENDENT}\s*$", "", left), maxsplit=1)
     if listed := re.fullmatch(r"\s*(\S+?)_\{?1\}?\s*,\s*(?:\.{2,3}|…|\\[lc]?dots)\s*,\s*\1_\{?(\w)\}?\s*", left):
         index = "i" if listed[2] in "nN" else "j"
         left, ranged = f"{listed[1]}_{index}", (index, listed[2])
-    found = re.fullmatch(rf"\s*(?:{_INDEPENDENT}\s+)?([^()]+?)(?:_\{{?\w\}}?)?\s*\((.*)\)\s*", law)
-    if not found or not left.strip() or states_laws(law) or len(_split(f"({found[2]})", r"(?<=\))(?=.)")) > 1:
+    conditions = tuple(part.strip() for each in given for part in _split(each, ","))
+    whole = Statement(typed, left.strip(), "", (), conditions, ranged)
+    law = re.sub(rf"^\s*{_INDEPENDENT}\s+", "", law).strip()
+    if _split(law, r"\+")[1:] or re.match(r"\\?sum", law):
+        return _mixture(whole, law, latent)
+    return [_with_law(whole, law)]
+
+
+def _unlinked(left: str) -> tuple[str, str]:
+    """The name in `log(mu_i)` or `logit(p_i)`, and the inverse of that link. Any other left side has none."""
+    links = ((found["name"], inverse) for link, inverse in _LINKS.items() if (found := re.fullmatch(link, left)))
+    return next(links, (left, ""))
+
+
+def _with_law(whole: Statement, law: str) -> Statement:
+    found = re.fullmatch(r"([^()]+?)(?:_\{?\w\}?)?\s*\((.*)\)", law)
+    if not found or not whole.left or states_laws(law) or len(_split(f"({found[2]})", r"(?<=\))(?=.)")) > 1:
         raise ReadError(
-            f"'{typed}' was not understood: write a law as a family with its arguments, as in 'x_i ~ Poisson(lambda)'"
+            f"'{whole.text}' was not understood: write a law as a family with its arguments, as in "
+            "'x_i ~ Poisson(lambda)'"
         )
-    arguments = tuple(argument.strip() for argument in _split(found[2], ","))
-    return Statement(
-        typed,
-        left.strip(),
-        found[1],
-        arguments,
-        tuple(part.strip() for each in given for part in _split(each, ",")),
-        ranged,
-    )
+    inside = re.sub(r"(?<![\w)] )(?<![\w)])<([^<>,]+),([^<>,]+)>", r"{\\langle \1, \2 \\rangle}", found[2])
+    inside = re.sub(r"(?<!\{)\\langle.*?\\rangle", r"{\g<0>}", inside)  # its comma parts no arguments
+    whole = replace(whole, family=found[1], arguments=tuple(argument.strip() for argument in _split(inside, ",")))
+    name, inverse = _unlinked(whole.left)
+    is_log_normal = inverse == "exp" and re.fullmatch(r"(?i)(?:\\\w+\{)?(?:n|normal|gaussian)\}?", whole.family)
+    return replace(whole, left=name, family="log-normal") if is_log_normal else whole
+
+
+def _mixture(whole: Statement, law: str, latent: str) -> list[Statement]:
+    """`p N(a, 1) + (1 - p) N(b, 1)`, or `sum_k pi_k N(mu_k, 1)`."""
+    total = re.match(r"\\?sum_(?:([a-z])|\{([a-z])(?: *= *1)?\})(?:\^(?:K|\{K\}))?", law)
+    form = r"(.+?)(?:\s|\*|\\cdot|(?<=[)}\d])(?=[\\A-Z]))+((?:\\\w+\{\w+\}|[A-Za-z]+)\s*\(.*\))"
+    terms = [re.fullmatch(form, term.strip()) for term in _split(law[total.end() if total else 0 :], r"\+")]
+    weights, laws = ([term[part].strip() for term in terms if term] for part in (1, 2))
+    index = re.search(r"_\{?([a-z])\}?$", whole.left)
+    if not all(terms) or not index or total and terms[1:] or whole.given:
+        raise whole.refused("write a mixture as in 'x_i ~ p N(a, 1) + (1 - p) N(b, 1)'")
+    if not latent.strip():
+        raise whole.refused("a mixture is fitted by `derive em`, with a name for the component, as in --latent z")
+    values = [total[1] or total[2]] if total else [str(place) for place in range(1, len(laws) + 1)]
+    if total and not (weights := re.findall(rf"^(\\?\w+)_\{{?{values[0]}\}}?$", weights[0])):
+        raise whole.refused("write the weights as in 'sum_k pi_k N(mu_k, 1)'")
+    name = f"{latent.strip().partition('_')[0]}_{index[1]}"
+    return [
+        replace(whole, left=name, family="Categorical", arguments=tuple(weights)),
+        *[_with_law(replace(whole, given=(f"{name} = {v}",)), each) for v, each in zip(values, laws, strict=True)],
+    ]

@@ -46,6 +46,10 @@ def bind(model: Model, data: Any, column: str | None, evaluate: Evaluator) -> di
             values.setdefault(key_of(count), max(1, int(np.max(values[key_of(factor.selector)]))))
     for each in wanted.values():
         _require_inside(each, model, values, places, evaluate)
+    for factor in (each for each in model.factors if each.family and each.family.title == "multinomial"):
+        trials, name = factor.cases[0].arguments[0], key_of(factor.point)
+        if not model.moves(trials) and np.any(np.sum(values[name], axis=-1) != evaluate(plain(trials), values)):
+            raise ValueError(f"the counts in {name} must add up to the number of trials, {formula(latex(trials))}")
     for fact in (fact for fact in model.facts if not model.moves(fact)):
         gap = evaluate(fact.lhs, values) - evaluate(fact.rhs, values)
         tests = {"==": np.abs(gap) < 1e-9, "!=": gap != 0, "<": gap < 0, "<=": gap <= 0, ">": gap > 0, ">=": gap >= 0}

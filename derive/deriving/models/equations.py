@@ -16,9 +16,14 @@ def _holds(law: Law, letter: sp.Expr) -> bool:
     return any(sp.Tuple(*group).has(letter) for group in law.arguments.values())
 
 
-def without_equations(stated: Sequence[Law], kept: set[str]) -> list[Law]:
-    """An equation either names a part, which is written out, or adds noise, whose law it passes to its left side."""
-    laws_ = list(stated)
+def without_equations(
+    stated: Sequence[Law], kept: set[str], formulas: Sequence[sp.Expr]
+) -> tuple[list[Law], list[sp.Expr]]:
+    """An equation either names a part, which is written out, or adds noise, whose law it passes to its left side.
+
+    The other `formulas` come back in the letters that are left.
+    """
+    laws_, formulas = list(stated), list(formulas)
     names = [letter_of(law.point).name for law in laws_]
     if twice := [law for law, name in zip(laws_, names, strict=True) if names.count(name) > 1]:
         raise twice[-1].statement.refused("that name has a law or a value already")
@@ -34,6 +39,7 @@ def without_equations(stated: Sequence[Law], kept: set[str]) -> list[Law]:
             raise law.statement.refused("write the indexed part into the law that uses it")
         if parts:
             rule = unfold(law.point, law.arguments[None][0])
+            formulas = [rule(each) if each.has(letter_of(law.point)) else each for each in formulas]
             laws_ = [
                 other._replace(
                     arguments={v: tuple(rule(each) for each in group) for v, group in other.arguments.items()}
@@ -53,8 +59,10 @@ def without_equations(stated: Sequence[Law], kept: set[str]) -> list[Law]:
             raise law.statement.refused(
                 "it needs a noise term with a law of its own, as in 'y_i = w^T x_i + e_i; e_i ~ N(0, sigma^2)'"
             )
+        if sp.Tuple(*formulas).has(letter_of(noise[0].point)):
+            raise noise[0].statement.refused("noise is not observed, so an estimator cannot hold it")
         laws_[laws_.index(noise[0])] = _with_noise(law, noise[0])
-    return laws_
+    return laws_, formulas
 
 
 def _with_noise(equation: Law, noise: Law) -> Law:

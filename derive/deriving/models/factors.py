@@ -15,6 +15,8 @@ from derive.deriving.models.model import Case, Factor
 from derive.deriving.models.statements import Law, Typed
 from derive.deriving.variables import POSITIVE, Domain
 
+_COUNTS = Domain(((">=", sp.S.Zero),), True)
+
 
 def _classes(typed: Typed) -> Limits:
     lengths = [each.facts.length for each in typed.quantities.values() if each.facts.length is not None]
@@ -50,8 +52,8 @@ def factor_of(law: Law, typed: Typed) -> Factor:
     _refuse_stray_indices(law, over, typed)
     if family.is_by_class:
         return _factor_of_classes(law, typed, over)
-    if family.title == "categorical" and sp.simplify(plain(sp.Add(*first))) != 1:
-        raise law.statement.refused("its probabilities must add up to one, as in 'Categorical(p, q, 1 - p - q)'")
+    if family.title == "categorical":
+        _require_total_of_one(law, first)
     entries = is_matrix(point) and family.title != "normal"
     if entries and point.shape[1] != 1 or any(is_matrix(each) for each in first) and not is_matrix(point):
         raise law.statement.refused("an argument of this law is a vector or a matrix, where a number is needed")
@@ -97,6 +99,10 @@ def _factor_of_classes(law: Law, typed: Typed, over: tuple[Limits, ...]) -> Fact
     classes, (*trials, vector), point = _classes(typed), law.arguments[None], plain(law.point)
     classes = (classes[0], 1, vector.shape[0]) if is_matrix(vector) else classes
     chance = _typical(vector, typed)
+    if law.family.is_listed(law.arguments[None]) and law.family.title != "Dirichlet":
+        return _listed_multinomial(law, over, classes)
+    if law.family.is_listed(law.arguments[None]) and len(set(law.arguments[None])) > 1:
+        raise law.statement.refused("name unequal concentrations, as in 'Dirichlet(alpha)', and give them in the data")
     if law.family.title == "Dirichlet":
         point = _typical(point, typed)
         density = laws.over_classes(law.family, point, [chance], classes)
@@ -110,14 +116,26 @@ def _factor_of_classes(law: Law, typed: Typed, over: tuple[Limits, ...]) -> Fact
         return Factor(point, (Case(chance, classes[0], (chance,)),), support, over, law.family, point, classes)
     count = sp.IndexedBase(letter_of(point).name, real=True)[(*[limits[0] for limits in over], classes[0])]
     density = laws.over_classes(law.family, count, [plain(trials[0]), chance], classes)
-    return Factor(
-        count,
-        (Case(density, None, (*trials, chance)),),
-        Domain(((">=", sp.S.Zero),), True),
-        over,
-        law.family,
-        components=classes,
-    )
+    return Factor(count, (Case(density, None, (*trials, chance)),), _COUNTS, over, law.family, components=classes)
+
+
+def _listed_multinomial(law: Law, over: tuple[Limits, ...], classes: Limits) -> Factor:
+    trials, *chances = law.arguments[None]
+    _require_total_of_one(law, chances)
+    if over:
+        raise law.statement.refused("add up the samples into one vector of counts, as in 'x ~ Multinomial(n, [p, q])'")
+    counts = sp.IndexedBase(letter_of(plain(law.point)).name, real=True)
+    bases = [plain(chance).as_base_exp() for chance in chances]  # or SymPy would turn ((1 - p)^2)^x into (p - 1)^(2x)
+    powers = [base ** (power * counts[place]) for place, (base, power) in enumerate(bases, 1)]
+    orders = sp.Mul(*[sp.factorial(counts[place + 1]) for place in range(len(chances))])
+    density = nodes.Factors(nodes.Quotient(sp.factorial(plain(trials)), orders), *powers)
+    case = Case(density, None, law.arguments[None])
+    return Factor(counts[classes[0]], (case,), _COUNTS, (), law.family, components=classes)
+
+
+def _require_total_of_one(law: Law, chances: Sequence[sp.Expr]) -> None:
+    if sp.simplify(plain(sp.Add(*chances))) != 1:
+        raise law.statement.refused("its probabilities must add up to one, as do p, q and 1 - p - q")
 
 
 def statement_of(factor: Factor) -> str:
@@ -126,6 +144,8 @@ def statement_of(factor: Factor) -> str:
     arguments, point = factor.cases[0].arguments, factor.point
     if factor.family.is_by_class and factor.components:
         place = factor.components[0]
+        is_one_number = factor.family.title == "Dirichlet" and not arguments[0].has(place)
+        arguments *= int(factor.components[2]) if is_one_number and sp.S(factor.components[2]).is_Integer else 1
         whole = [
             letter_of(each) if isinstance(each, sp.Indexed) else each.body if isinstance(each, nodes.Entry) else each
             for each in arguments

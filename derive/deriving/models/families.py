@@ -1,7 +1,7 @@
 """The families that a model may name: one row each, in the words that a user would type."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -19,6 +19,10 @@ class Family(NamedTuple):
     def is_by_class(self) -> bool:
         """Whether its last argument is a vector with an entry for each class."""
         return not self.density
+
+    def is_listed(self, arguments: Sized) -> bool:
+        """Whether that vector is given entry by entry."""
+        return self.is_by_class and len(arguments) > len(self.parameters)
 
     @property
     def roles(self) -> list[str]:

@@ -79,7 +79,7 @@ def inside(model: Model) -> Context:
     return context
 
 
-def _over(binder: type, body: sp.Expr, ranges: Sequence[Limits]) -> sp.Expr:
+def over_each(binder: type, body: sp.Expr, ranges: Sequence[Limits]) -> sp.Expr:
     for limits in reversed(ranges):
         body = binder(body, limits)
     return body
@@ -97,7 +97,7 @@ def joint(factor: Factor) -> sp.Expr:
             for case in factor.cases
         ]
         density = sp.Product(powers[0], factor.components) if factor.components else nodes.Factors(*powers)
-    return _over(
+    return over_each(
         sp.Product,
         nodes.Group(density) if factor.over and not isinstance(density, sp.Product) else density,
         factor.over,
@@ -122,12 +122,13 @@ def weighted_logs(factor: Factor, context: Context) -> list[tuple[sp.Expr, sp.Ex
 def summed(parts: Sequence[tuple[sp.Expr, sp.Expr, Sequence[Limits]]], *, split: bool) -> sp.Expr:
     if not split:
         terms = [
-            _over(sp.Sum, log if weight == 1 else nodes.Factors(weight, log), ranges) for weight, log, ranges in parts
+            over_each(sp.Sum, log if weight == 1 else nodes.Factors(weight, log), ranges)
+            for weight, log, ranges in parts
         ]
         terms = [each for term in terms for each in ordered_terms(sp.Add.make_args(term))]
         return nodes.Terms(*terms) if terms[1:] else terms[0]
     totals = [
-        _over(sp.Sum, sp.Add(*[times(weight, term) for term in sp.Add.make_args(log)]), ranges)
+        over_each(sp.Sum, sp.Add(*[times(weight, term) for term in sp.Add.make_args(log)]), ranges)
         for weight, log, ranges in parts
     ]
     return rules.split_sum.then(_minus_in_front)(sp.Add(*totals))

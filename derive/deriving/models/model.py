@@ -21,7 +21,7 @@ class Case:
     """A density, which holds where a factor's selector has the value given."""
 
     density: sp.Expr  # as a person writes it
-    value: sp.Expr | None = None  # 0, 1, or the index k of a typical component
+    value: sp.Expr | None = None  # a number, or the index k of a typical component
     arguments: tuple[sp.Expr, ...] = ()  # of the family
 
 
@@ -41,11 +41,16 @@ class Factor:
     def letter(self) -> sp.Expr:
         return letter_of(self.point)
 
+    @property
+    def is_binary(self) -> bool:
+        """Whether its selector is 0 or 1. Any other counts the classes from 1."""
+        return any(case.value == 0 for case in self.cases)
+
     def weight(self, case: Case) -> sp.Expr:
         """One where the case holds, and otherwise zero."""
         if self.selector is None:
             return sp.S.One
-        if self.components:
+        if not self.is_binary:
             return nodes.Indicator(sp.Eq(self.selector, case.value, evaluate=False))
         return self.selector if case.value == 1 else 1 - self.selector
 

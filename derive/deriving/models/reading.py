@@ -10,6 +10,7 @@ from derive.algebra import nodes
 from derive.algebra.build import factors_of, plain, substitute
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import letter_of, varies_with
+from derive.deriving.arrays import from_numpy
 from derive.deriving.declarations import letters_in
 from derive.deriving.models import laws
 from derive.deriving.models.declared import Declarations, Named, clauses_of, parameters_in
@@ -28,27 +29,32 @@ from derive.reading.systems import in_the_weight_of
 
 _OF_PARAMETERS = frozenset({"real", "integer", "definite", "symmetric", "square", "simplex", "parameter", "described"})
 _CHANCES = Domain(((">=", sp.S.Zero),))
+_TRIALS = Domain(((">=", sp.S.One),), True)
 
 
 def read_model(
     model: str | Path, param: Declarations = (), assume: Declarations = "", latent: str = "", extras: Sequence[str] = ()
 ) -> tuple[Model, tuple[sp.Expr, ...]]:
     """The model, and the `extras` in its letters."""
-    statements = read_statements(text_of(model))
+    statements = read_statements(text_of(model), latent)
     if not any(each.family for each in statements):
         raise ValueError("the model states no law: write it as in 'x_i ~ Poisson(lambda)'")
     named, clauses = parameters_in(param)
     clauses += clauses_of(assume)
-    typed = typed_statements(statements, named, clauses, extras)
+    texts = [argument for each in statements for argument in each.arguments]
+    written, arrays = from_numpy(texts, clauses, [each.typed for each in named])
+    statements = [replace(each, arguments=tuple(written.pop(0) for _ in each.arguments)) for each in statements]
+    typed = typed_statements(statements, named, [*arrays, *clauses], extras)
     values, conditions = _values(typed)
     named, hidden = (
         [each._replace(letter=in_the_weight_of(each.letter, typed.quantities)) for each in group]
         for group in (named, parameters_in(latent)[0])
     )
     kept = {each.letter for each in (*named, *hidden)}
-    laws_ = [_with_values(law, values) for law in without_equations(typed.laws, kept)]
+    folded, others = without_equations(typed.laws, kept, typed.extras)
+    laws_ = [_with_values(law, values) for law in folded]
     factors = [factor_of(law, typed) for law in laws_]
-    extra = sp.Tuple(*[substitute(each, values) for each in typed.extras])
+    extra = sp.Tuple(*[substitute(each, values) for each in others])
     variables, ours = _variables(factors, typed, named, [*[fact for fact, _ in conditions], *extra], values)
     found = _sorted(factors, variables, named, hidden, typed)
     found = _with_conditions(replace(found, ours=tuple(ours)), conditions)
@@ -90,10 +96,14 @@ def _needs(factor: Factor) -> Iterator[tuple[sp.Expr, Domain, frozenset[str]]]:
     assert factor.family
     for case in factor.cases:
         arguments = list(map(plain, case.arguments))
+        if factor.family.is_listed(arguments):  # of a multinomial
+            yield arguments[0], _TRIALS, frozenset()
+            yield from ((each, _CHANCES.within(Domain((("<=", sp.S.One),))), frozenset()) for each in arguments[1:])
+            continue
         if factor.family.is_by_class:
             chances = factor.family.title != "Dirichlet"
             yield arguments[-1], _CHANCES if chances else POSITIVE, frozenset({"simplex"} if chances else ())
-            yield from ((each, Domain(((">=", sp.S.One),), True), frozenset()) for each in arguments[:-1])
+            yield from ((each, _TRIALS, frozenset()) for each in arguments[:-1])
             continue
         for argument, domain in zip(arguments, laws.ranges(factor.family, arguments), strict=True):
             scalar, matrices = factors_of(argument)
@@ -151,7 +161,9 @@ def _as_argument(variable: Variable, factors: Sequence[Factor]) -> Variable:
     is_in_a_mean = any(case.arguments[0].has(variable.letter) for factor in centred for case in factor.cases)
     domain, traits = variable.domain, variable.traits
     for subject, needed, more in (need for factor in factors for need in _needs(factor)):
-        is_member = isinstance(subject, sp.Indexed | nodes.Member) and letter_of(subject) == variable.letter
+        is_member = (
+            isinstance(subject, sp.Indexed | nodes.Member | nodes.Entry) and letter_of(subject) == variable.letter
+        )
         may_be_negative = domain.signed and is_in_a_mean or needed == POSITIVE and domain.high.is_nonpositive
         if (subject == variable.expr or is_member) and not may_be_negative:
             domain, traits = domain.within(needed), traits | more
@@ -165,9 +177,16 @@ def _as_point(variable: Variable, factors: Sequence[Factor]) -> Variable:
         if factor.letter == variable.letter:
             domain = domain.within(POSITIVE if factor.point.is_Pow else factor.support)
             traits |= {"simplex"} if factor.family and factor.family.title == "Dirichlet" else set()
-        if factor.selector is not None and factor.components and letter_of(factor.selector) == variable.letter:
-            domain = domain.within(Domain(((">=", sp.S.One), ("<=", sp.S(factor.components[2]))), integer=True))
+        if factor.selector is not None and letter_of(factor.selector) == variable.letter:
+            domain = domain.within(_classes(factor))
     return replace(variable, domain=domain, traits=traits)
+
+
+def _classes(factor: Factor) -> Domain:
+    if factor.components:
+        return Domain(((">=", sp.S.One), ("<=", sp.S(factor.components[2]))), integer=True)
+    values = tuple(sorted(sp.S(case.value) for case in factor.cases))
+    return Domain(((">=", values[0]), ("<=", values[-1])), True, values)
 
 
 def _sorted(
@@ -225,20 +244,24 @@ def _apart_from_pi(model: Model) -> Model:
 
 
 def _by_entries(model: Model) -> Model:
-    """A parameter vector that the densities use only entry by entry, as a family of numbers."""
-    for own in (
-        each for each in model.parameters if is_matrix(each.expr) and not each.over and each.expr.shape[1] == 1
-    ):
+    """Parameters and samples of vectors that the densities use only entry by entry, as families of numbers."""
+    candidates = [*model.parameters, *[each for each in model.observed if each.over]]
+    for own in (each for each in candidates if is_matrix(each.expr) and each.expr.shape[1] == 1):
+        places = [limits[0] for limits in own.over]
         densities = sp.Tuple(*[case.density for factor in model.factors for case in factor.cases], *model.facts)
         family = sp.IndexedBase(own.letter.name, real=True)
         entries = {
-            entry: family[entry.indices] for entry in sp.ordered(densities.atoms(nodes.Entry)) if entry.body == own.expr
+            entry: family[(*places, *entry.indices)]
+            for entry in sp.ordered(densities.atoms(nodes.Entry))
+            if entry.body == own.expr
         }
         if entries and not densities.xreplace(entries).has(own.expr):
             typical = next(iter(entries.values()))
-            member = replace(own, expr=typical, over=((typical.indices[0], 1, own.expr.shape[0]),))
+            member = replace(own, expr=typical, over=(*own.over, (typical.indices[-1], 1, own.expr.shape[0])))
             factors = tuple(factor.replaced(entries) for factor in model.factors)
-            model = replace(
-                model, factors=factors, parameters=tuple(member if each == own else each for each in model.parameters)
+            parameters, observed = (
+                tuple(member if each == own else each for each in group) for group in (model.parameters, model.observed)
             )
+            ours = tuple(family if each == own.letter else each for each in model.ours)
+            model = replace(model, factors=factors, parameters=parameters, observed=observed, ours=ours)
     return model

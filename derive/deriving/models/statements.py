@@ -11,8 +11,9 @@ from derive.algebra import nodes
 from derive.algebra.bridge import Bridge
 from derive.algebra.build import index, is_zero, plain, times
 from derive.algebra.nodes import is_matrix
+from derive.deriving.models.cases import Text, index_of, name_of, texts_by_case, tree_of
 from derive.deriving.models.declared import Named
-from derive.deriving.models.families import Family, in_order, listed_categorical, no_such_family, rows_named
+from derive.deriving.models.families import Family
 from derive.deriving.recipes.letters import (
     is_unnamed,
     letters_by_name,
@@ -25,15 +26,12 @@ from derive.reading.clauses import Clause
 from derive.reading.facts import ANY, SCALAR, Facts, Quantity, Shape
 from derive.reading.formulas import read_declarations, read_formula
 from derive.reading.models import Statement
-from derive.reading.names import is_bold, light, stem
+from derive.reading.names import stem
 from derive.reading.systems import System, in_the_weight_of, read_system
-from derive.reading.tree import ONE, Node, sym
+from derive.reading.tree import ONE, Node, num, sym
 
-_SELECTED = re.compile(
-    r"_\s*(?:\{\s*(\w)_\{?([ij])\}?\s*\}|\((\w)_([ij])\)|([a-z])_([ij])\b)|\[(\w)(?:_([ij])|\[([ij])\])\]"
-)
 T = TypeVar("T")
-_MAX_PASSES = 4
+_MAX_PASSES = 5
 
 
 class Law(NamedTuple):
@@ -57,41 +55,30 @@ class Typed:
     bridge: Bridge
 
 
-class _Text(NamedTuple):
-    statement: Statement
-    family: Family | None
-    arguments: Mapping[str, Sequence[str]]  # by the selector's value: "", "0", "1" or the index of a class
-    selector: str
-
-
 def typed_statements(
     statements: Sequence[Statement], parameters: Sequence[Named], clauses: Sequence[Clause], extras: Sequence[str] = ()
 ) -> Typed:
     """`extras` are other formulas in the same letters."""
     written = " ".join([*[each.text for each in statements], *extras])
-    statements = [_entry_by_entry(each) for each in statements]
-    families = {_name(each.left): _family(each) for each in statements}
-    classes = next(
-        letter
-        for letter in "kcl"
-        if not re.search(rf"(?<![A-Za-z_\\{{]){letter}(?![A-Za-z_])", written + " " + " ".join(c.text for c in clauses))
-    )
-    texts = [_selected(each, families, classes) for each in statements]
+    classes = _class_letter(statements, [*extras, *[clause.text for clause in clauses]])
+    texts = texts_by_case(statements, classes)
     counts = _counts(statements, clauses)
+    statements = [each.statement for each in texts]
     facts = read_declarations("; ".join(clause.text for clause in clauses if clause.facts))
     flat = [
         text
         for each in texts
         for text in (each.statement.left, *[a for group in each.arguments.values() for a in group])
     ]
-    used = {name for text in flat for name in _tree(text).free}
+    used = {name for text in flat for name in tree_of(text).free}
     facts = {in_the_weight_of(name, used): said for name, said in facts.items()}
     sought = [in_the_weight_of(each.letter, used) for each in parameters]
     declared = {name: facts.get(name, Facts(traits=frozenset({"real"}))) for name in sought}
-    declared |= {"e": facts.get("e", Facts(traits=frozenset({"real"})))} if "e" in families else {}  # not the number
+    if any(name_of(each.left) == "e" for each in statements):  # not the number
+        declared["e"] = facts.get("e", Facts(traits=frozenset({"real"})))
     indexed = {in_the_weight_of(each.name, used) for clause in clauses for each in clause.names if each.indices}
     declared |= _by_component(texts, {**facts, **declared}, classes, indexed)
-    plates = {_name(each.left): counts[place] for each in statements if (place := _index_of(each.left)) in counts}
+    plates = {name_of(each.left): counts[place] for each in statements if (place := index_of(each.left)) in counts}
     for _ in range(_MAX_PASSES):  # each may show the shape of a point or of an argument
         system = read_system(
             [*flat, *extras],
@@ -99,83 +86,24 @@ def typed_statements(
             declared,
             {"i": counts.get("i", "n"), **counts, **plates},
         )
-        if not (more := dict(_implied_shapes(texts, system, {**facts, **declared}))):
+        known = {**facts, **declared}
+        if not (more := dict(_designs(texts, system, known)) or dict(_implied_shapes(texts, system, known))):
             break
         declared |= more
     return _in_sympy(texts, system, counts, classes, written + "".join(clause.text for clause in clauses))
 
 
-def _tree(text: str) -> Node:
-    tree = read_formula(text).tree
-    return sym(r"\pi") if tree.name == "pi" else sym("e") if tree.name == "e" else tree
-
-
-def _name(text: str) -> str:
-    tree = _tree(text)
-    tree = tree.args[0] if tree.op == "pow" else tree
-    return tree.name if tree.op in ("sym", "member") else ""
-
-
-def _index_of(text: str) -> str:
-    found = [node.args[0].name for node in _tree(text).walk() if node.op == "member"]
-    return found[0] if found else ""
-
-
-def _family(statement: Statement) -> Family | None:
-    if not _name(statement.left):
-        raise statement.refused("its left side must be one name, such as y_i")
-    if statement.family and not rows_named(statement.family):
-        raise no_such_family(statement.family)
-    family = rows_named(statement.family)[0] if statement.family else None
-    if family and family.title == "categorical" and statement.arguments[1:]:
-        return listed_categorical(len(statement.arguments))
-    return family
-
-
-def _entry_by_entry(statement: Statement) -> Statement:
-    """A vector with an entry for each class is used by its entries, which are in light type."""
-    family = _family(statement)
-    if not family or not family.is_by_class:
-        return statement
-    if statement.listed and family.title != "categorical":
-        raise statement.refused("give its vector a name; only 'Categorical(p, 1 - p)' takes a list")
-    if statement.listed:
-        return replace(statement, arguments=statement.listed)
-
-    def unbolded(text: str) -> str:
-        tree = _tree(text)
-        return light(tree.name) if tree.op == "sym" and is_bold(tree.name) else text
-
-    arguments = tuple(map(unbolded, in_order(family, statement.arguments)))
-    return replace(statement, left=unbolded(statement.left), arguments=arguments)
-
-
-def _selected(statement: Statement, families: Mapping[str, Family | None], classes: str) -> _Text:
-    """With k, or 0 and 1, in place of an index such as the z_i of mu_{z_i}."""
-    family = families[_name(statement.left)]
-    arguments = in_order(family, statement.arguments) if family else list(statement.arguments)
-    selectors = {next(filter(None, found.groups())) for argument in arguments for found in _SELECTED.finditer(argument)}
-    if not selectors:
-        return _Text(statement, family, {"": arguments}, "")
-    chooser = families.get(selector := selectors.pop())
-    if chooser and chooser.title == "categorical" and not chooser.is_by_class:
-        raise statement.refused("an index needs a named vector of probabilities, as in 'z_i ~ Categorical(pi)'")
-    if selectors or chooser and chooser.title not in ("categorical", "Bernoulli") or family and family.is_by_class:
-        raise statement.refused(
-            "only one categorical or Bernoulli quantity may serve as an index, and in a law of numbers or a normal law"
-        )
-    values = ("1", "0") if chooser and chooser.title == "Bernoulli" else (classes,)
-    return _Text(
-        statement,
-        family,
-        {value: [_SELECTED.sub(f"_{value}", each) for each in arguments] for value in values},
-        selector,
-    )
+def _class_letter(statements: Sequence[Statement], others: Sequence[str]) -> str:
+    """An index that stands nowhere as a number."""
+    text = " ".join([*[part for each in statements for part in (each.left, *each.arguments)], *others])
+    return next((each for each in "kl" if not re.search(rf"(?<![A-Za-z_\\{{\[]){each}(?![A-Za-z_])", text)), "t")
 
 
 def _counts(statements: Sequence[Statement], clauses: Sequence[Clause]) -> dict[str, str]:
     """A letter for the number of observations under each index: one that is no argument of a law, nor a dimension."""
     counts = dict(each.count for each in statements if each.count)
+    if clash := [each for each in statements if each.count and counts[each.count[0]] != each.count[1]]:
+        raise clash[0].refused("its index has another range too; give each sample its own, as in 'x_i' and 'y_j'")
     shapes = [
         facts.member_shape or facts.shape or ()
         for clause in clauses
@@ -187,10 +115,10 @@ def _counts(statements: Sequence[Statement], clauses: Sequence[Clause]) -> dict[
         node.name
         for each in statements
         for text in each.arguments
-        for node in _tree(text.rpartition("=")[2]).walk()
+        for node in tree_of(text.rpartition("=")[2]).walk()
         if node.op == "sym"
     }
-    for place in sorted({_index_of(each.left) for each in statements} - {"", "k", *counts}):
+    for place in sorted({index_of(each.left) for each in statements} - {"", "k", *counts}):
         counts[place] = next(
             letter for letter in ("nNMLR" if place == "i" else "mMLRS") if letter not in {*taken, *counts.values()}
         )
@@ -198,7 +126,7 @@ def _counts(statements: Sequence[Statement], clauses: Sequence[Clause]) -> dict[
 
 
 def _by_component(
-    texts: Sequence[_Text], facts: Mapping[str, Facts], classes: str, indexed: Container[str]
+    texts: Sequence[Text], facts: Mapping[str, Facts], classes: str, indexed: Container[str]
 ) -> dict[str, Facts]:
     """Each name that has a member for each class, as a family: `mu in R^K` as mu_1, ..., mu_K.
 
@@ -208,25 +136,30 @@ def _by_component(
         node.name
         for each in texts
         for argument in each.arguments.get(classes, ())
-        for node in _tree(argument).walk()
+        for node in tree_of(argument).walk()
         if node.op == "member" and node.args == (sym(classes),)
     ]
+    sizes: list[Node | None] = []
     for each in (each for each in texts if each.family and each.family.is_by_class):
         assert each.family
+        if each.family.is_listed(each.arguments[""]):
+            sizes.append(num(len(each.arguments[""]) - len(each.family.parameters) + 1))
+            names.append(name_of(each.statement.left))
+            continue
         listed = [each.arguments[""][-1], *[each.statement.left] * (each.family.title == "Dirichlet")]
-        vectors = [tree.name for text in listed if (tree := _tree(text)).op == "sym"]
+        vectors = [tree.name for text in listed if (tree := tree_of(text)).op == "sym"]
         names += [
             name
             for name in vectors
             if each.family.title != "Dirichlet"
-            or name == _name(each.statement.left)
+            or name == name_of(each.statement.left)
             or name in indexed
             or facts.get(name, Facts()).shape != SCALAR
             and (facts.get(name, Facts()).shape or not facts.get(name, Facts()).bounds)
         ]
-    names += [_name(each.statement.left) for each in texts if _index_of(each.statement.left) == classes]
+    names += [name_of(each.statement.left) for each in texts if index_of(each.statement.left) == classes]
     found = {}
-    sizes = [known.shape[0] if known.shape else known.length for name in names if (known := facts.get(name, Facts()))]
+    sizes += [known.shape[0] if known.shape else known.length for name in names if (known := facts.get(name, Facts()))]
     size = next((each for each in sizes if each is not None and each != ANY), sym("K"))
     for name in names:
         known = facts.get(name, Facts())
@@ -251,13 +184,36 @@ def _shape(tree: Node, system: System) -> tuple[sp.Expr, sp.Expr]:
     return nodes.shape_of(plain(Bridge(system.quantities).convert(tree)))
 
 
-def _grouped(texts: Sequence[_Text], items: Sequence[T]) -> Iterator[tuple[_Text, T, dict[str, list[T]]]]:
+def _grouped(texts: Sequence[Text], items: Sequence[T]) -> Iterator[tuple[Text, T, dict[str, list[T]]]]:
     stream = iter(items)
     for each in texts:
         yield each, next(stream), {value: [next(stream) for _ in group] for value, group in each.arguments.items()}
 
 
-def _implied_shapes(texts: Sequence[_Text], system: System, facts: Mapping[str, Facts]) -> Iterator[tuple[str, Facts]]:
+def _designs(texts: Sequence[Text], system: System, facts: Mapping[str, Facts]) -> Iterator[tuple[str, Facts]]:
+    """In a mean X w whose shapes are left open, X has a row for each entry of the point, and w is a vector."""
+    for _, point, groups in _grouped(texts, system.trees):
+        for mean, *others in groups.values():
+            for term in mean.args if mean.op == "add" else [mean]:
+                if term.op not in ("mul", "matmul") or len(term.args) != 2:
+                    continue
+                vector, matrix = sorted(term.args, key=lambda each: stem(each.name)[:1].isupper())
+                own, of_point, of_vector = (facts.get(each.name, Facts()) for each in (matrix, point, vector))
+                is_wide = _shape(matrix, system)[1] != 1 or any(each.has("eye") for each in others)
+                is_open = matrix.op == "sym" and stem(matrix.name)[0].isupper() and (own.shape or (ANY,))[0] == ANY
+                if not (is_wide and is_open and vector.op in ("sym", "member")):
+                    continue
+                free = [sym(name) for name in "nmrs"[point.op == "member" :] if name not in system.quantities]
+                sizes = [*(of_point.member_shape or of_point.shape or ())[:1], *free]
+                if rows := next((size for size in sizes if size != ANY), None):
+                    yield matrix.name, replace(own, shape=(rows, ANY))
+                    if vector.op == "sym":
+                        yield vector.name, replace(of_vector, shape=of_vector.shape or (ANY, ONE))
+                    else:
+                        yield vector.name, replace(of_vector, member_shape=of_vector.member_shape or (ANY, ONE))
+
+
+def _implied_shapes(texts: Sequence[Text], system: System, facts: Mapping[str, Facts]) -> Iterator[tuple[str, Facts]]:
     """A normal point is as long as its mean, and as its covariance is wide. So are the two sides of an equation."""
 
     def given(tree: Node, shape: Shape) -> Iterator[tuple[str, Facts]]:
@@ -291,7 +247,7 @@ def _implied_shapes(texts: Sequence[_Text], system: System, facts: Mapping[str, 
                     yield from given(matrix, (size, size))
 
 
-def _in_sympy(texts: Sequence[_Text], system: System, counts: Mapping[str, str], classes: str, typed: str) -> Typed:
+def _in_sympy(texts: Sequence[Text], system: System, counts: Mapping[str, str], classes: str, typed: str) -> Typed:
     quantities = {
         name: replace(each, facts=Facts(traits=each.facts.traits & {"ones"}))
         for name, each in system.quantities.items()
@@ -333,7 +289,7 @@ def _value(text: str) -> sp.Expr | None:
     return None if not text else sp.Integer(text) if text.isdigit() else index(text)
 
 
-def _fitted(text: _Text, point: sp.Expr, arguments: Sequence[sp.Expr]) -> tuple[sp.Expr, ...]:
+def _fitted(text: Text, point: sp.Expr, arguments: Sequence[sp.Expr]) -> tuple[sp.Expr, ...]:
     """With 0 and I sized to fit a normal vector."""
     if not text.family or text.family.title != "normal" or not is_matrix(point):
         return tuple(arguments)

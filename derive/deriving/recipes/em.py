@@ -17,7 +17,7 @@ from derive.deriving.models.model import Factor, Model
 from derive.deriving.models.reading import read_model
 from derive.deriving.naming import renamed
 from derive.deriving.recipes.solution import Solution, request
-from derive.deriving.variables import Variable, introduction
+from derive.deriving.variables import Variable, introduction, listed
 
 
 def em(model: str | Path, param: Declarations = (), latent: str = "", *, assume: Declarations = "") -> Solution:
@@ -61,8 +61,8 @@ def _chooser(model: Model) -> Factor:
         raise ValueError("say what to estimate, as in --param 'pi in R^K'")
     if not any(_depends(factor, model.latent) for factor in model.factors if factor is not own[0]):
         raise ValueError(f"no observation depends on {model.latent.name}: pick the component by it, as in 'mu_{{z_i}}'")
-    if any(factor.over != own[0].over for factor in _mixed(model)):
-        raise ValueError("in a mixture, only a normal law may be of a vector; give each entry a statement of its own")
+    if any(factor.over[:1] != own[0].over for factor in _mixed(model)):
+        raise ValueError(f"each law in a mixture must have the index of {model.latent.name}")
     if model.has_moving_support:
         raise ValueError("the support moves with a parameter, and EM can never move it past an observation")
     if any(factor.selector is not None and not factor.selector.has(model.latent.letter) for factor in model.factors):
@@ -84,6 +84,8 @@ def _current(parameter: Variable) -> Variable:
 def _given(factor: Factor, latent: Variable, value: sp.Expr) -> sp.Expr:
     """A factor's density for one observation, in the component that the value names."""
     case = next((case for case in factor.cases if case.value == value), factor.cases[0])
+    if factor.point == latent.expr and factor.selector is None and case.arguments[1:]:  # listed probabilities
+        return plain(case.arguments[int(value) - 1])
     if not case.density.has(latent.letter):
         return case.density
     return plain(substitute(plain(case.density), {latent.expr: value}))
@@ -94,6 +96,12 @@ def _mixed(model: Model) -> list[Factor]:
     return [factor for factor in model.factors if _depends(factor, model.latent)]
 
 
+def _for_class(letter: str, observation: sp.Expr, value: sp.Expr) -> sp.Expr:
+    if value.is_Integer:
+        return sp.IndexedBase(f"{letter}^{{({value})}}", positive=True)[observation]
+    return sp.IndexedBase(letter, positive=True)[observation, value]
+
+
 def _e_step(
     page: Solution, model: Model, chooser: Factor, current: dict[Variable, Variable]
 ) -> tuple[dict[sp.Expr, sp.Expr], Rule]:
@@ -102,34 +110,46 @@ def _e_step(
     latent, (over,), components = model.latent, chooser.over, chooser.components
     names = {each.letter: old.letter for each, old in current.items()}
     page.section("The E step", f"{introduction(list(current.values()))} These are the current parameters.")
-    values = [components[0]] if components else [sp.S.One, sp.S.Zero]
-    letter = model.unused("qphg")
+    chances = [substitute(plain(each), names) for each in chooser.cases[0].arguments]
+    if facts := [sp.Gt(each, 0, evaluate=False) for each in chances if len(each.free_symbols) > 1 and each.is_Add]:
+        page.facts = facts
+        page.say(f"Assume that {listed([f'${latex(fact)}$' for fact in page.facts])}.")
+    values = [components[0]] if components else sorted(latent.domain.choices, key=lambda value: (value == 0, value))
+    letters = [model.unused("qphg")]
+    letters.append(model.unused("pqhg", sp.Symbol(letters[0])))
     page.say("Under them, the joint density of an observation and a component is given by")
     joints = []
-    for value in values:
+    for place, value in enumerate(values):
         parts = [
-            bottom_up(_given(factor, latent, value), lambda node: names.get(node, node)) for factor in _mixed(model)
+            likelihood.over_each(sp.Product, bottom_up(_given(f, latent, value), lambda n: names.get(n, n)), f.over[1:])
+            for f in _mixed(model)
         ]
         name = (
-            sp.IndexedBase(letter, positive=True)[over[0], value]
-            if components
-            else sp.IndexedBase(letter if value else model.unused("pqhg", sp.Symbol(letter)), positive=True)[over[0]]
+            sp.IndexedBase(letters[place], positive=True)[over[0]]
+            if len(values) == 2
+            else _for_class(letters[0], over[0], value)
         )
         joints.append(
             page.define(
                 name, nodes.Factors(*parts), "the model" if components else f"where ${latex(latent.expr)}$ is {value}"
             ).left
         )
-    share = sp.IndexedBase(model.unused(["r", r"\gamma", r"\rho"]), positive=True)[joints[0].indices]
+    letter = model.unused(["r", r"\gamma", r"\rho"])
+    share = sp.IndexedBase(letter, positive=True)[joints[0].indices]
     page.say(
         "By Bayes' rule, the posterior probability of "
-        + ("a component" if components else "component 1")
+        + ("component 1" if len(values) == 2 else "a component")
         + ", its responsibility, is given by"
     )
+    if values[2:]:
+        shares = {value: _for_class(letter, over[0], value) for value in values}
+        for each, joint in zip(shares.values(), joints, strict=True):
+            page.define(each, nodes.Quotient(joint, nodes.Terms(*joints)), "Bayes' rule")
+        return shares, rules.collect
     if not components:
         page.define(share, nodes.Quotient(joints[0], nodes.Terms(*joints)), "Bayes' rule")
         page.context.assumptions.append(share < 1)
-        return {sp.S.One: share, sp.S.Zero: 1 - share}, rules.collect
+        return {values[0]: share, values[1]: 1 - share}, rules.collect
     other = fresh_index(share, *[each.expr for each in model.variables])
     page.define(
         share, joints[0] / sp.Sum(joints[0].xreplace({components[0]: other}), (other, *components[1:])), "Bayes' rule"
@@ -147,13 +167,15 @@ def _expected_log_joint(
 ) -> Line:
     assert model.latent
     context, mixed = page.context, _mixed(model)
-    ranges: tuple[Limits, ...] = (*filter(None, [chooser.components]), *chooser.over)
+    classes: tuple[Limits, ...] = (*filter(None, [chooser.components]),)
+    plates = {factor.over: [each for each in mixed if each.over == factor.over] for factor in mixed}
     parts = [
         (
             weight,
-            sp.Add(*[likelihood.logarithm(_given(factor, model.latent, value), context) for factor in mixed]),
-            ranges,
+            sp.Add(*[likelihood.logarithm(_given(factor, model.latent, value), context) for factor in factors]),
+            (*classes, *over),
         )
+        for over, factors in plates.items()
         for value, weight in weights.items()
     ]
     parts += [

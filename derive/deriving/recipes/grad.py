@@ -12,7 +12,7 @@ from derive.algebra.linear import inner
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules import Context, Moments, Rule
-from derive.algebra.rules.parts import everywhere, varies_with
+from derive.algebra.rules.parts import everywhere, letter_of, varies_with
 from derive.algebra.shorten import length, shorten
 from derive.deriving.derivation import Derivation
 from derive.deriving.lines import Line
@@ -169,7 +169,7 @@ def _differentiate(page: Derivation, objective: Objective, tidy: Rule, hessian: 
         slope = write_derivative(start, variable, context, value)
         if random.random and (linear := rules.distribute.then(rules.linearity)(slope.value, random)) != slope.value:
             slope = slope.rewrite(linear, "linearity of expectation")
-        slope = slope.conclude(_name("gradient", variable, objective))
+        _in_names(slope, objective).conclude(_name("gradient", variable, objective))
         if hessian:
             if is_matrix(slope.value) and is_matrix(variable) and slope.value.shape[1] * variable.shape[1] != 1:
                 raise ValueError(
@@ -179,16 +179,27 @@ def _differentiate(page: Derivation, objective: Objective, tidy: Rule, hessian: 
             define_notation(page, value)
             page.say("Differentiating again gives the Hessian:" if is_matrix(variable) else "Once more,")
             line = Line(page.draft, slope.derivative(variable), value).rewrite(value, reason_for(slope.value, variable))
-            line.conclude(_name("hessian", variable, objective))
+            _in_names(line, objective).conclude(_name("hessian", variable, objective))
+
+
+def _in_names(line: Line, objective: Objective) -> Line:
+    """With the parts that the user named in place of their values."""
+    names = {objective.written_out(name): name for name, _ in objective.parts}
+    value = substitute(line.value, {whole: name for whole, name in names.items() if not whole.is_symbol})
+    return line.rewrite(value, "the names above") if objective.parts and length(value) < length(line.value) else line
 
 
 # Backpropagation
 
 
+def _has_families(objective: Objective) -> bool:
+    return any(letter_of(name) != name for name, _ in objective.parts)
+
+
 def _is_layered(objective: Objective) -> bool:
     """Whether it is a number made of named parts, or a network typed in one piece."""
     whole = all(each.is_Symbol or isinstance(each, sp.MatrixSymbol) for each in objective.variables)
-    if not whole or is_matrix(objective.written):
+    if not whole or is_matrix(objective.written) or _has_families(objective):
         return False
     return bool(objective.parts) or len(_layered(objective).parts) > 1 and not objective.written.has(sp.Sum)
 

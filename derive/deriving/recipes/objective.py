@@ -14,6 +14,8 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules import Context
 from derive.algebra.rules.parts import letter_of, varies_with
+from derive.algebra.rules.substitution import unfold
+from derive.deriving.arrays import from_numpy
 from derive.deriving.declarations import letters_in, variable_of
 from derive.deriving.naming import unused
 from derive.deriving.recipes import letters as reading
@@ -50,7 +52,7 @@ class Objective:
 
     def written_out(self, expr: sp.Expr) -> sp.Expr:
         for name, value in reversed(self.parts):
-            expr = substitute(expr, {name: value})
+            expr = substitute(expr, {name: value}) if letter_of(name) == name else unfold(name, value)(expr)
         return plain(expr)
 
     @property
@@ -108,7 +110,9 @@ def read_objective(expression: str | sp.Expr, wrt: Variables, assume: str, subje
     families = {member.body for member in whole.atoms(nodes.Member)}
     variables = tuple(dict.fromkeys(_variable(name, letters, families) for name in wanted))
     written = reading.with_own_indices(written, variables)
-    described = _described(sp.Tuple(written, parts, facts), letters, quantities, [name for name, _ in parts], variables)
+    described = _described(
+        sp.Tuple(written, parts, facts), letters, quantities, [letter_of(n) for n, _ in parts], variables
+    )
     relations = tuple(map(Relation, facts, sources))
     objective = Objective(written, variables, described, relations, tuple(map(tuple, parts)), clauses)
     for variable in variables:
@@ -121,7 +125,9 @@ def _from_text(
     text: str, wanted: Sequence[str | sp.Expr], clauses: Sequence[Clause]
 ) -> tuple[sp.Tuple, Mapping[str, Quantity], list[Clause]]:
     """The expression, its parts and the relations; what is known of each name; and the clause of each relation."""
-    *named, last = [part for part in re.split(r"(?<!\\);|\n(?=[^=\n]*\w\s*=)", text) if part.strip()] or [""]
+    typed = [part for part in re.split(r"(?<!\\);|\n(?=[^=\n]*\w\s*=)", text) if part.strip()] or [""]
+    (*named, last), arrays = from_numpy(typed, clauses, map(str, wanted))
+    clauses = [*arrays, *clauses]
     counts = {"i": "n"} if re.search(r"\bn\b", text) is None and not _uses_n(clauses) else {}
     system = read_system([*named, last], clauses, _shapes_of_parts(named, clauses, counts), counts)
     trees = list(system.trees)
@@ -130,15 +136,15 @@ def _from_text(
     if trees[-1].op == "rel":
         raise ValueError("give the expression alone, with no = or inequality sign")
     for part, tree in zip(named, trees, strict=False):
-        if tree.op != "rel" or tree.name != "=" or tree.args[0].op != "sym":
+        if tree.op != "rel" or tree.name != "=" or not _is_part(tree.args[0]):
             raise ValueError(f"'{part.strip()}' was not understood: name a part as in 'h = relu(W x + b)'")
     bridge = Bridge(system.quantities, written=True)
     parts = sp.Tuple(*[sp.Tuple(*map(bridge.convert, tree.args)) for tree in trees[:-1]])
     for place, (name, value) in enumerate(parts):
         if (
             nodes.shape_of(name) != nodes.shape_of(value)
-            or any(other.has(name) for _, other in parts[: place + 1])
-            or name in [n for n, _ in parts[:place]]
+            or any(other.has(letter_of(name)) for _, other in parts[: place + 1])
+            or letter_of(name) in [letter_of(n) for n, _ in parts[:place]]
         ):
             raise ValueError(
                 f"'{named[place].strip()}' cannot be used: name each part once, before it is used, and declare its "
@@ -150,20 +156,27 @@ def _from_text(
     if any(not is_matrix(softmax) for softmax in whole.atoms(nodes.Softmax._twins[0])):
         raise ValueError("a softmax takes a vector: declare its shape, as in --assume 'z in R^k'")
     whole = _with_vectors(whole, wanted, system.quantities)
-    if spread := [each for each in whole.atoms(sp.Indexed) if each.base.name in [name.name for name, _ in parts]]:
+    single = [name.name for name, _ in parts if letter_of(name) == name]
+    if spread := [each for each in whole.atoms(sp.Indexed) if each.base.name in single]:
         raise ValueError(f"the part {formula(latex(spread[0].base))} is one number, so it has no entries")
     whole = whole.xreplace(reading.usual_sizes(whole, text + "".join(clause.text for clause in clauses)))
     return _with_row_names(whole), system.quantities, [each.clause for each in system.conditions]
+
+
+def _is_part(name: Node) -> bool:
+    """A name, or the typical member of a family such as r_i."""
+    return name.op == "sym" or name.op == "member" and all(place.op == "sym" for place in name.args)
 
 
 def _shapes_of_parts(parts: Sequence[str], clauses: Sequence[Clause], counts: Mapping[str, str]) -> dict[str, Facts]:
     """Each part has the shape of its value. Found one by one, these leave the reader nothing to guess."""
     declared: dict[str, Facts] = {}
     for left, _, right in (part.partition("=") for part in parts if "=" in part):
-        name, system = read_formula(left).tree.name, read_system([right], clauses, declared, counts)
+        own, system = read_formula(left).tree, read_system([right], clauses, declared, counts)
         rows, columns = nodes.shape_of(Bridge(system.quantities).convert(system.trees[0]))
-        if not any(name in clause.facts for clause in clauses) and (rows != 1 or name == "e"):
-            declared[name] = Facts(shape=(ANY if rows != 1 else ONE, ANY if columns != 1 else ONE))
+        shape = (ANY if rows != 1 else ONE, ANY if columns != 1 else ONE)
+        if not any(own.name in clause.facts for clause in clauses) and (rows != 1 or own.name == "e"):
+            declared[own.name] = Facts(member_shape=shape) if own.op == "member" else Facts(shape=shape)
     return declared
 
 
@@ -189,7 +202,11 @@ def _described(
 ) -> tuple[Variable, ...]:
     ranges = {limits[0]: tuple(limits) for binder in sorted(whole.atoms(*BINDERS), key=str) for limits in binder.limits}
     names = {letter: name for name, letter in letters.items()}
-    bridge, described, pending = Bridge(quantities), [], [each for each in letters_in(whole) if each not in named]
+    bridge, described, pending = (
+        Bridge(quantities),
+        [],
+        [each for each in letters_in(whole) if letter_of(each) not in named],
+    )
     for expr in pending:  # it grows by the letters in bounds
         facts = quantities.get(names.get(letter_of(expr), letter_of(expr).name), Quantity(Facts())).facts
         domain = reading.domain_of(facts, bridge)

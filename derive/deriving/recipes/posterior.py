@@ -311,7 +311,8 @@ def _write(page: Posterior, problem: Problem, line: Line, collected: sp.Expr, re
             page.lines[result] = Line(page.draft, value, value)
             continue
         name = like(problem.unused(letters, *page.context.definitions), value)
-        row = page.define(name, value, f"the family's {result}")
+        earlier = {line.value: line.left for line in page.lines.values() if is_matrix(line.value)}
+        row = page.define(name, value.xreplace(earlier), f"the family's {result}")
         full = (
             shorten(page.draft.written_out(value, {}, (sp.IndexedBase,)), page.context)
             if result == "mean" and not is_matrix(value)
@@ -336,8 +337,9 @@ def _add_numbers(page: Posterior, model: Model, match: _Match, data: Any, column
         divisors = [each for each in match.needs if result == "variance" or sp.denom(value).has(each)]
         found = evaluate(value, values) if all(evaluate(each, values) > 0 for each in divisors) else np.inf
         page.estimates[result] = found if np.ndim(found) else float(found)
+    over = model.parameters[0].over
     rows = [
-        (f"${latex(name)}$", numbers(evaluate(name, values)))
+        (f"${latex(name)}$", numbers(evaluate(nodes.Stack(name, *over) if over else name, values)))
         for name in match.names
         if name not in (match.mean, match.variance)
     ]

@@ -49,7 +49,7 @@ def write(plan: Plan, page: Derivation) -> dict[Variable, Line]:
     lines = {each: lines[each].conclude(result_name(each)) for each in plan.problem.unknowns if each in lines}
     for each, line in lines.items():
         if each.over and not is_matrix(line.value):  # the formula may not hold its index, as in p_j = 1/K
-            page.draft.results[result_name(each)] = Stack(line.value, each.over[0]), {}
+            page.draft.results[result_name(each)] = Stack(line.value, each.over[-1]), {}
     page.say(conclusion(certify(plan), plan.problem.words.optimum, len(plan.stages) > 1))
     page.draft.joining = False
     return lines

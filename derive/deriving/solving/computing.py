@@ -215,7 +215,7 @@ class Computation:
 
 
 def _whole_family(unknown: Variable, value: sp.Expr) -> sp.Expr:
-    return nodes.Stack(value, unknown.over[0]) if unknown.over and not is_matrix(value) else value
+    return nodes.Stack(value, unknown.over[-1]) if unknown.over and not is_matrix(value) else value
 
 
 def _any_point(domain: Domain) -> float:

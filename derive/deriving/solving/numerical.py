@@ -86,6 +86,9 @@ def _whole(unknown: Variable, name: str) -> tuple[sp.Expr, sp.Expr]:
             else sp.Symbol(name, **{"positive" if unknown.letter.is_positive else "real": True})
         )
         return symbol, symbol
+    if unknown.over[1:]:
+        symbol = sp.MatrixSymbol(name, *[count for _, _, count in unknown.over])
+        return symbol, nodes.Entry(symbol, *[index for index, _, _ in unknown.over])
     if shape[1] != 1:
         raise NoOptimum(
             f"there is no formula for {unknown.name}, and a family of matrices cannot be sought numerically"

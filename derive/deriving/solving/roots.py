@@ -15,7 +15,7 @@ from derive.algebra.rules.parts import depends, masked, product
 from derive.algebra.rules.polynomials import factors
 from derive.algebra.rules.signs import POSITIVE, sign_of
 from derive.algebra.rules.solving import Move
-from derive.algebra.shorten import MAX_DEGREE, degree, length
+from derive.algebra.shorten import MAX_DEGREE, degree, length, shorten
 from derive.deriving.solving.forms import coefficients, is_summed_over, signed
 
 _SHORT = 9  # symbols, of a factor that a reason may name
@@ -171,5 +171,6 @@ def _quadratic(terms: dict[sp.Expr, sp.Expr], c: sp.Expr, number: sp.Symbol, con
 
 
 def _plainest(value: sp.Expr, context: Context) -> sp.Expr:
-    factored = rules.factor(value, context)
-    return factored if length(factored) < length(value) else value
+    top, bottom = sp.fraction(value)
+    joined = [product(top, 1 / shorten(bottom, context))] if bottom.is_Add and bottom.has(sp.Sum) else []
+    return min([value, rules.factor(value, context), *joined], key=length)

@@ -63,7 +63,13 @@ def stationary(problem: Problem, unknown: Variable) -> Stage | None:
     def argue(sheet: Sheet) -> list[Line]:
         first = sheet.slope(variable, slope)
         cancelled = sign_of(found.scale.as_independent(unknown.letter, as_Add=False)[1], sheet.page.context)
-        if sheet.direct and cancelled:  # an earlier stage may have narrowed the domain, and so shut out other roots
+        # The checker cannot solve an equation for one column of a table of data, but it can test a root.
+        is_column = unknown.over and any(
+            each.indices[1:] and each.indices[-1] == unknown.over[-1][0] and each.base.is_integer
+            for each in slope.atoms(sp.Indexed)
+        )
+        # An earlier stage may have narrowed the domain, and so shut out other roots.
+        if sheet.direct and cancelled and not is_column:
             point = sheet.solve(slope, found.moves)
         else:
             sheet.say("Solving for the point where this vanishes, we take")

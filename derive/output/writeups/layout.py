@@ -134,7 +134,10 @@ def align(rows: tuple[Row, ...], reasons: list[str], line: float = LINE) -> list
 
 
 def _right(row: Row, room: float) -> str:
-    return row.shown if width(row.shown) + 1.4 <= room else _NEXT_LINE.join(break_lines(row.right, room - 4))
+    if width(row.shown) + 1.4 <= room:
+        return row.shown
+    lines = _NEXT_LINE.join(break_lines(row.right, room - 4 - row.boxed))
+    return rf"\boxed{{\begin{{aligned}}[t] & {lines} \end{{aligned}}}}" if row.boxed else lines
 
 
 def _flush(row: Row, below: bool, line: float) -> str:

@@ -1,0 +1,279 @@
+"""Formulas in NumPy's notation, where `*` and `**` act entry by entry and a number spreads over an array.
+
+They are parsed, never run, and written again as LaTeX that says the same.
+"""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Literal, TypeAlias
+
+from derive.reading.blocks import ReadError
+from derive.reading.clauses import Clause, read_clauses
+from derive.reading.facts import Facts
+from derive.reading.formulas import read_declarations, read_formula
+from derive.reading.functions import FUNCTIONS, function_named
+from derive.reading.python import from_python
+from derive.reading.tree import ONE
+
+Kind: TypeAlias = Literal["number", "vector", "row", "matrix"]  # a row is a vector with .T, as in x @ x.T
+
+_EVIDENCE = re.compile(r"@|\b(?:np|numpy|torch)\.|\.dot\(")
+_MODULES = re.compile(r"\b(?:np|numpy|math|scipy|special|linalg|torch)\.(?=[a-z])")
+_DATA = frozenset("xyzt")
+_NAMED = re.compile(r"([^=()]*=)?(.*)", re.DOTALL)
+_ONES = {"vector": r"\mathbf{1}", "row": r"\mathbf{1}^T", "matrix": r"\mathbf{1} \mathbf{1}^T"}
+_TURNED: dict[Kind, Kind] = {"vector": "row", "row": "vector", "matrix": "matrix"}
+_PRODUCTS: dict[tuple[Kind, Kind], tuple[Kind, str]] = {
+    ("vector", "vector"): ("number", "({0})^T ({1})"),
+    ("vector", "matrix"): ("vector", "({1})^T ({0})"),
+    ("vector", "row"): ("matrix", "({0}) ({1})"),
+    ("row", "vector"): ("number", "({0}) ({1})"),
+    ("row", "matrix"): ("row", "({0}) ({1})"),
+    ("matrix", "vector"): ("vector", "({0}) ({1})"),
+    ("matrix", "matrix"): ("matrix", "({0}) ({1})"),
+}
+_CALLS: dict[tuple[str, Kind], tuple[Kind, str]] = {
+    ("sum", "vector"): ("number", r"\mathbf{{1}}^T ({0})"),
+    ("sum", "matrix"): ("number", r"\mathbf{{1}}^T ({0}) \mathbf{{1}}"),
+    ("norm", "vector"): ("number", r"\|{0}\|"),
+    ("norm", "matrix"): ("number", r"\|{0}\|_F"),
+    ("trace", "matrix"): ("number", "tr({0})"),
+    ("det", "matrix"): ("number", "det({0})"),
+    ("inv", "matrix"): ("matrix", "({0})^{{-1}}"),
+    ("diag", "vector"): ("matrix", "diag({0})"),
+    ("softmax", "vector"): ("vector", "softmax({0})"),
+}
+_SYNONYMS = {  # in the notation that is handled
+    "dot": "({0}) @ ({1})",
+    "matmul": "({0}) @ ({1})",
+    "outer": "({0}) @ ({1}).T",
+    "multiply": "({0}) * ({1})",
+    "power": "({0}) ** ({1})",
+    "square": "({0}) ** 2",
+    "transpose": "({0}).T",
+    "log1p": "log(1 + ({0}))",
+}
+
+
+def from_numpy(
+    texts: Sequence[str], clauses: Sequence[Clause], sought: Iterable[str]
+) -> tuple[list[str], list[Clause]]:
+    """The formulas of one request, and clauses for the arrays that they show. Each may start with `name =`.
+
+    Only a request with `@`, `.dot` or a module such as `np.` is NumPy. In any other, `A * x` is a matrix product.
+    """
+    if not any(map(_EVIDENCE.search, texts)):
+        return list(texts), []
+    heads = [_NAMED.findall(text)[0] for text in texts]
+    trees = [_parsed(body) for _, body in heads]
+    writer = _Writer(read_declarations("; ".join(clause.text for clause in clauses if clause.facts)))
+    writer.infer([node for tree in trees if tree for node in ast.walk(tree)], [name.strip() for name in sought])
+    written, inferred = [], dict(writer.kinds)
+    for text, (head, _), tree in zip(texts, heads, trees, strict=True):
+        kind, body = writer.write(tree) if tree and writer.has_arrays(tree) else ("number", "")
+        if head and tree:
+            writer.kinds[head.strip(" =")] = kind
+        written.append(head + body if body else _MODULES.sub("", text))
+    shown = [f"{name} is a {kind}" for name, kind in inferred.items() if writer.kinds[name] == kind]
+    return written, read_clauses("; ".join(shown))
+
+
+def _parsed(text: str) -> ast.expr | None:
+    source = re.sub(r"\blambda_?\b", "lam", _MODULES.sub("", text)).strip()
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        if "^" not in source and len(source) <= 2000:
+            return _Synonyms().visit(ast.parse(source, mode="eval").body)  # type: ignore[no-any-return]
+    return None
+
+
+class _Synonyms(ast.NodeTransformer):
+    """`a.dot(b)` as `a @ b`, `v.sum()` as `sum(v)`, and so on."""
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node.func, ast.Attribute):
+            node = ast.Call(ast.Name(node.func.attr), [node.func.value, *node.args], node.keywords)
+        form = _SYNONYMS.get(ast.unparse(node.func), "")
+        if form and form.count("{") == len(node.args) and not node.keywords:
+            return ast.parse(form.format(*map(ast.unparse, node.args)), mode="eval").body
+        return node
+
+
+def _spread_over(node: ast.expr) -> Iterator[str]:
+    """The names that have the shape of the whole, as far as the form shows: not the factors of a product."""
+    match node:
+        case ast.Name(name):
+            yield name
+        case ast.Attribute(inner) | ast.UnaryOp(_, inner) | ast.BinOp(inner, ast.Pow()):
+            yield from _spread_over(inner)
+        case ast.BinOp(left, ast.Add() | ast.Sub(), right):
+            yield from (*_spread_over(left), *_spread_over(right))
+        case ast.Call(ast.Name(name), [inner]) if function_named(name) in FUNCTIONS:
+            yield from _spread_over(inner)
+
+
+def _usual(name: str) -> Kind:
+    return "matrix" if name[0].isupper() else "vector"
+
+
+class _Writer:
+    def __init__(self, facts: Mapping[str, Facts]) -> None:
+        self.facts = facts
+        self.kinds: dict[str, Kind] = {}
+
+    def infer(self, nodes: Sequence[ast.AST], sought: Sequence[str]) -> None:
+        """What stands beside `@`, in a norm or in a sum is an array."""
+        totals: list[ast.expr] = []
+        for node in nodes:
+            match node:
+                case ast.BinOp(left, ast.MatMult(), right):
+                    self._note([*_spread_over(left), *_spread_over(right)])
+                    for names in (list(_spread_over(side)) for side in (left, right) if not self.has_arrays(side)):
+                        self.kinds |= {name: _usual(name) for name in names[:1]}  # `x > 0` was about its entries
+                case ast.Call(ast.Name("sum" | "mean"), [inner, *_]):
+                    totals += [inner] * (not re.search(r"_[ijk]\b|\[", ast.unparse(inner)))
+                case ast.Call(ast.Name(name), [inner, *_]) if any(name == each for each, _ in _CALLS):
+                    self._note(_spread_over(inner))
+        for total in totals:
+            letters = {
+                node.id for node in ast.walk(total) if isinstance(node, ast.Name) and not function_named(node.id)
+            }
+            for name in _spread_over(total):
+                if name in sought and len(letters) > 1 and name not in self.kinds and not self._declared(name):
+                    raise _undeclared(name)
+            self._note([*_spread_over(total), *sorted(letters & _DATA)])
+            if not self.has_arrays(total):
+                self._note(name for name in sorted(letters) if len(name) == 1 or name in sought)
+            if not self.has_arrays(total):
+                raise _unreadable(total)
+
+    def _note(self, arrays: Iterable[str]) -> None:
+        for name in arrays:
+            if not self._declared(name) and name not in self.kinds:
+                self.kinds[name] = _usual(name)
+
+    def _declared(self, name: str) -> Kind | None:
+        try:
+            tree = read_formula(name).tree
+        except ReadError:
+            return None
+        facts = self.facts.get(tree.name, Facts())
+        shape = facts.member_shape if tree.op == "member" else facts.shape
+        if tree.op == "member" and not shape and facts.shape:
+            return "number" if facts.shape[1] == ONE or tree.args[1:] else "vector"
+        if not shape:
+            return "number" if facts.bounds or "real" in facts.traits else None
+        return "matrix" if shape[1] != ONE else "vector" if shape[0] != ONE else "number"
+
+    def _rows(self, node: ast.expr) -> str:
+        """The length of a vector, by the first array in it whose shape is declared."""
+        for name in re.findall(r"\b[A-Za-z]\w*", ast.unparse(node)):
+            if (shape := self.facts.get(name, Facts()).shape) and shape[0].op == "sym":
+                return shape[0].name
+        return "n"
+
+    def _kind(self, name: str) -> Kind:
+        return self.kinds.get(name) or self._declared(name) or ("matrix" if name == "I" else "number")
+
+    def has_arrays(self, node: ast.AST) -> bool:
+        match node:
+            case ast.Name(name):
+                return self._kind(name) != "number"
+            case ast.Subscript(ast.Name(name), ast.Name(place)):
+                return self._kind(f"{name}_{place}") != "number"
+            case ast.Call(ast.Name("eye" | "identity")):
+                return True
+            case ast.Call(_, arguments):
+                return any(map(self.has_arrays, arguments))
+        return any(map(self.has_arrays, ast.iter_child_nodes(node)))
+
+    def write(self, node: ast.expr) -> tuple[Kind, str]:
+        if not self.has_arrays(node):
+            return "number", from_python(ast.unparse(node))
+        match node:
+            case ast.Name(name):
+                return self._kind(name), name
+            case ast.Subscript(ast.Name(name), ast.Name(place)):
+                return self._kind(f"{name}_{place}"), f"{name}_{place}"
+            case ast.Attribute(inner, "T"):
+                kind, text = self.write(inner)
+                return (_TURNED[kind], f"({text})^T") if kind != "number" else (kind, text)
+            case ast.UnaryOp(ast.USub(), inner):
+                kind, text = self.write(inner)
+                return kind, f"-({text})"
+            case ast.BinOp():
+                return self._operation(node)
+            case ast.Call(ast.Name(name), [first, *others], []):
+                return self._call(node, name, first, others)
+        raise _unreadable(node)
+
+    def _operation(self, node: ast.BinOp) -> tuple[Kind, str]:
+        (left, a), (right, b) = self.write(node.left), self.write(node.right)
+        kind = right if left == "number" else left
+        fits = left == right or "number" in (left, right)
+        match node.op:
+            case ast.MatMult() if (left, right) in _PRODUCTS:
+                return _PRODUCTS[left, right][0], _PRODUCTS[left, right][1].format(a, b)
+            case ast.Add() | ast.Sub() if fits:
+                a, b = self._term(node.left, kind), self._term(node.right, kind)
+                return kind, f"{a} + {b}" if isinstance(node.op, ast.Add) else f"{a} - ({b})"
+            case ast.Mult() if fits:
+                return kind, rf"({a}) \odot ({b})" if left == right != "number" else f"({a}) * ({b})"
+            case ast.Div() if right == "number":
+                return kind, rf"\frac{{{a}}}{{{b}}}"
+            case ast.Div() if fits:
+                times = "*" if left == "number" else r"\odot"
+                return kind, rf"({a}) {times} ({b})^{{\odot (-1)}}"
+            case ast.Pow() if right == "number":
+                return kind, f"({a})^{{{b}}}" if kind == "number" else rf"({a})^{{\odot {b}}}"
+        raise _unreadable(node)
+
+    def _term(self, node: ast.expr, kind: Kind) -> str:
+        """In a sum of that kind. A letter of which nothing is known takes the shape of the rest."""
+        own, text = self.write(node)
+        names = [each.id for each in ast.walk(node) if isinstance(each, ast.Name)]
+        unknown = [name for name in names if name not in self.kinds and not self._declared(name)]
+        if own == kind or unknown and isinstance(node, ast.Name):
+            return text
+        if letters := [name for name in unknown if len(name) == 1]:
+            raise _undeclared(letters[0])
+        return _ONES[kind] if text == "1" else f"({text}) {_ONES[kind]}"
+
+    def _call(self, node: ast.expr, name: str, first: ast.expr, others: Sequence[ast.expr]) -> tuple[Kind, str]:
+        if name in ("eye", "identity") and not others:
+            return "matrix", f"I_{{{ast.unparse(first)}}}"
+        match name, first:
+            case "sum", ast.BinOp(inner, ast.Pow(), ast.Constant(2)) if not others:
+                return "number", self._call(node, "norm", inner, [])[1] + "^2"
+            case "sum", ast.Call(ast.Name("abs"), [inner], []) if not others and self.write(inner)[0] == "vector":
+                return "number", rf"\|{self.write(inner)[1]}\|_1"
+        kind, text = self.write(first)
+        extra = [ast.unparse(each) for each in others]
+        if name == "maximum" and len(others) == 1 and "0" in (text, *extra):
+            kind, text = self.write(others[0] if text == "0" else first)
+            return kind, f"relu({text})"
+        if (name, kind) == ("norm", "vector") and extra in (["1"], ["2"]):
+            return "number", rf"\|{text}\|_{extra[0]}"
+        if others:
+            raise _unreadable(node)
+        if (name, kind) == ("mean", "vector"):
+            count = self._rows(first)
+            return "number", rf"\frac{{1}}{{{count}}} \mathbf{{1}}_{{{count}}}^T ({text})"
+        if (name, kind) in _CALLS:
+            return _CALLS[name, kind][0], _CALLS[name, kind][1].format(text)
+        if function_named(name) in FUNCTIONS and (name != "abs" or kind == "number"):  # bars on a vector are a norm
+            return kind, f"{name}({text})"
+        raise _unreadable(node)
+
+
+def _undeclared(name: str) -> ReadError:
+    return ReadError(f"say whether {name} is a number or an array, as in '{name} real' or '{name} in R^d'")
+
+
+def _unreadable(node: ast.expr) -> ReadError:
+    return ReadError(
+        f"'{ast.unparse(node)}' was not understood as NumPy: declare the shapes, as in 'X in R^(n x d)', or write it "
+        "in LaTeX"
+    )
