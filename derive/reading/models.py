@@ -121,7 +121,7 @@ def _statements(typed: str, latent: str) -> list[Statement]:
     conditions = tuple(part.strip() for each in given for part in _split(each, ","))
     whole = Statement(typed, left.strip(), "", (), conditions, ranged)
     law = re.sub(rf"^\s*{_INDEPENDENT}\s+", "", law).strip()
-    if _split(law, r"\+")[1:] or re.match(r"\\?sum", law):
+    if sum("(" in term for term in _split(law, r"\+")) > 1 or re.match(r"\\?sum", law):
         return _mixture(whole, law, latent)
     return [_with_law(whole, law)]
 
@@ -133,8 +133,10 @@ def _unlinked(left: str) -> tuple[str, str]:
 
 
 def _with_law(whole: Statement, law: str) -> Statement:
-    found = re.fullmatch(r"([^()]+?)(?:_\{?\w\}?)?\s*\((.*)\)", law)
-    if not found or not whole.left or states_laws(law) or len(_split(f"({found[2]})", r"(?<=\))(?=.)")) > 1:
+    sized = re.sub(r"^((?:\\\w+\{)?(?:N|MVN|Normal|Dir\w*?|Mult\w*?|Cat\w*?)\}?)_\{?\w\}?(?=\s*\()", r"\1", law)
+    found = re.fullmatch(r"([^()]+?)\s*\((.*)\)", sized)
+    is_one_law = found and "+" not in found[1] and not _split(f"({found[2]})", r"(?<=\))(?=.)")[1:]
+    if not found or not is_one_law or not whole.left or states_laws(law):
         raise ReadError(
             f"'{whole.text}' was not understood: write a law as a family with its arguments, as in "
             "'x_i ~ Poisson(lambda)'"

@@ -127,6 +127,17 @@ def test_gradient(expression, assume, function):
     assert_agrees(found, {"gradient": oracles.gradients(function, {"w": W}, ["w"])["gradient_w"]})
 
 
+def test_a_gradient_ends_in_the_names_of_its_indexed_parts():
+    page = derive.grad("r_i = y_i - w^T x_i; 1/2 sum_i r_i^2", "w")
+    assert page.steps[-1].latex.endswith("r_i x_i")
+
+
+def test_a_prior_on_a_variance_gives_a_result_named_as_the_variance():
+    fit = derive.map("x_i ~ N(0, s^2); s^2 ~ InvGamma(3, 2)", "s", data={"x": Y})
+    best = oracles.maximise(lambda v: normal(Y, 0, v) + stats.invgamma.logpdf(v, 3, scale=2), {"s^2": POSITIVE})
+    assert_agrees(fit.estimates, best)
+
+
 def test_a_prime_on_a_term_makes_another_name():
     assert derive.grad("(x - x')^2", "x").lambdify()(x=3, x_prime=1).gradient == 4
 
@@ -162,6 +173,12 @@ def test_a_result_too_wide_for_one_line_keeps_its_box():
         (lambda: derive.moments("sum_i e_i y_i", model="y_i = m + e_i; e_i ~ N(0, 1)"), "noise is not observed"),
         (lambda: derive.minimize("np.sum((x - m)**2)", "m"), "whether m is a number"),
         (lambda: derive.grad("np.sum(X @ w, axis=0)", "w"), "axis=0"),
+        (lambda: derive.grad("sum(exp(z))", "z"), "what the sum runs over"),
+        (lambda: derive.mle("x_i ~ Poisson_0(a)", "a"), "no family"),
+        (lambda: derive.mle("x_i ~ N_+(0, v)", "v"), "not understood"),
+        (lambda: derive.mle("y_i = a - e_i; e_i ~ Gumbel(0, 1)", "a"), "not symmetric"),
+        (lambda: derive.mle("y_i ~ Bernoulli(p)", "p", assume="y_i in {-1, 1}"), "the value -1"),
+        (lambda: derive.map("x_i ~ N(0, s^2); s ~ Exp(1)", "s^2"), "on its root"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused(ask, words):

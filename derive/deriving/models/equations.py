@@ -8,6 +8,7 @@ from derive.algebra.build import factors_of, plain, plus, times
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import letter_of
 from derive.algebra.rules.substitution import unfold
+from derive.deriving.models.laws import is_symmetric
 from derive.deriving.models.statements import Law
 from derive.deriving.solving.forms import at_zero, is_affine
 
@@ -86,6 +87,10 @@ def _with_noise(equation: Law, noise: Law) -> Law:
         if not is_affine(whole, noise.point) or own is None or not shifts or is_matrix(whole) != is_matrix(noise.point):
             raise equation.statement.refused(
                 "the noise must be added to the rest, and have a law with a location, such as the normal"
+            )
+        if not scale.is_positive and not is_symmetric(noise.family):
+            raise equation.statement.refused(
+                f"{noise.family.title} noise is not symmetric: add it as it is, and put any scale in its law"
             )
         first, second = map(plain, own)
         second = (

@@ -86,6 +86,12 @@ def density(family: Family, point: sp.Expr, arguments: Sequence[sp.Expr]) -> sp.
     return with_gammas_cancelled(_put(written, {**_values(family, arguments), X: point}))
 
 
+def is_symmetric(family: Family) -> bool:
+    """Of a family with a location and a spread."""
+    left, right = (plain(density(family, sp.S(point), [sp.S.Zero, sp.S.One])) for point in (-1, 1))
+    return bool(left.equals(right))
+
+
 def with_gammas_cancelled(density: sp.Expr) -> sp.Expr:
     """A ratio such as Gamma(a + 1)/Gamma(a) would hide a closed form."""
     factors = sp.Mul.make_args(plain(density))

@@ -21,6 +21,7 @@ from derive.deriving.models.statements import Law, Typed, typed_statements
 from derive.deriving.naming import renamed
 from derive.deriving.recipes.letters import domain_of
 from derive.deriving.variables import POSITIVE, Domain, Variable
+from derive.output.writeups.text import prose
 from derive.reading.clauses import Clause
 from derive.reading.facts import Facts, Quantity
 from derive.reading.models import read_statements, text_of
@@ -150,7 +151,10 @@ def _variables(
             ours.append(declared.letter)
         variable = _as_point(needed, factors)
         if name in sought and not is_matrix(expr) and (sought[name].squared or expr**2 in [f.point for f in factors]):
-            variable = replace(variable, expr=expr**2, domain=POSITIVE.within(variable.domain))
+            if expr in [factor.point for factor in factors]:
+                raise sought[name].clause.refused("the prior is on its root, whose square has another density")
+            squared = typed_name.removesuffix("^2") + "^2"
+            variable = replace(variable, name=squared, expr=expr**2, domain=POSITIVE.within(variable.domain))
         variables[name] = variable
     return variables, ours
 
@@ -175,11 +179,19 @@ def _as_point(variable: Variable, factors: Sequence[Factor]) -> Variable:
     domain, traits = variable.domain, variable.traits
     for factor in factors:
         if factor.letter == variable.letter:
+            _require_in_support(variable, factor.support)
             domain = domain.within(POSITIVE if factor.point.is_Pow else factor.support)
             traits |= {"simplex"} if factor.family and factor.family.title == "Dirichlet" else set()
         if factor.selector is not None and letter_of(factor.selector) == variable.letter:
             domain = domain.within(_classes(factor))
     return replace(variable, domain=domain, traits=traits)
+
+
+def _require_in_support(variable: Variable, support: Domain) -> None:
+    for value in variable.domain.choices:
+        if any(fact.doit() is sp.false for fact in support.relations(value)):
+            allowed = prose(support.written(variable.entry))
+            raise ValueError(f"{variable.name} is declared to take the value {value}, but its law needs {allowed}")
 
 
 def _classes(factor: Factor) -> Domain:

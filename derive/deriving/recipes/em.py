@@ -19,6 +19,8 @@ from derive.deriving.naming import renamed
 from derive.deriving.recipes.solution import Solution, request
 from derive.deriving.variables import Variable, introduction, listed
 
+_NUMERALS = "I II III IV V VI VII VIII IX X".split()  # a label, where a digit would be a power
+
 
 def em(model: str | Path, param: Declarations = (), latent: str = "", *, assume: Declarations = "") -> Solution:
     """Derive one iteration of EM. `lambdify()` takes the data and the current parameters, and returns the next.
@@ -98,7 +100,7 @@ def _mixed(model: Model) -> list[Factor]:
 
 def _for_class(letter: str, observation: sp.Expr, value: sp.Expr) -> sp.Expr:
     if value.is_Integer:
-        return sp.IndexedBase(f"{letter}^{{({value})}}", positive=True)[observation]
+        return sp.IndexedBase(rf"{letter}^{{\mathrm{{{_NUMERALS[int(value) - 1]}}}}}", positive=True)[observation]
     return sp.IndexedBase(letter, positive=True)[observation, value]
 
 

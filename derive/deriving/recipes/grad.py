@@ -185,7 +185,7 @@ def _differentiate(page: Derivation, objective: Objective, tidy: Rule, hessian: 
 def _in_names(line: Line, objective: Objective) -> Line:
     """With the parts that the user named in place of their values."""
     names = {objective.written_out(name): name for name, _ in objective.parts}
-    value = substitute(line.value, {whole: name for whole, name in names.items() if not whole.is_symbol})
+    value = line.value.xreplace({whole: name for whole, name in names.items() if not whole.is_symbol})
     return line.rewrite(value, "the names above") if objective.parts and length(value) < length(line.value) else line
 
 

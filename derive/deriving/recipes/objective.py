@@ -155,6 +155,8 @@ def _from_text(
     )
     if any(not is_matrix(softmax) for softmax in whole.atoms(nodes.Softmax._twins[0])):
         raise ValueError("a softmax takes a vector: declare its shape, as in --assume 'z in R^k'")
+    if re.search(r"\b(?:sum|mean)\(", text) and any(not s.function.has(*s.variables) for s in whole.atoms(sp.Sum)):
+        raise ValueError("say what the sum runs over: write 'sum_i x_i^2', or 'np.sum(x**2)' for a vector")
     whole = _with_vectors(whole, wanted, system.quantities)
     single = [name.name for name, _ in parts if letter_of(name) == name]
     if spread := [each for each in whole.atoms(sp.Indexed) if each.base.name in single]:
