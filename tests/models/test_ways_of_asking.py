@@ -138,6 +138,15 @@ def test_a_prior_on_a_variance_gives_a_result_named_as_the_variance():
     assert_agrees(fit.estimates, best)
 
 
+def test_numbered_layers_in_a_norm_are_matrices():
+    def loss(W_1, b_1, W_2, b_2, x, y):
+        return np.sum((W_2 @ np.tanh(W_1 @ x + b_1) + b_2 - y) ** 2)
+
+    point = {"W_1": X[:3], "b_1": T[:3], "W_2": X[3:6].T, "b_2": W, "x": A[0], "y": A[1]}
+    page = derive.grad("||W_2 tanh(W_1 x + b_1) + b_2 - y||^2", "W_1,b_2")
+    assert_agrees(page.lambdify()(**point), oracles.gradients(loss, point, ["W_1", "b_2"]))
+
+
 def test_a_prime_on_a_term_makes_another_name():
     assert derive.grad("(x - x')^2", "x").lambdify()(x=3, x_prime=1).gradient == 4
 

@@ -23,8 +23,9 @@ from derive.deriving.variables import Variable, context_of, introduction, listed
 from derive.output.writeups.text import formula
 from derive.reading.clauses import Clause, read_clauses
 from derive.reading.facts import ANY, Facts, Quantity
-from derive.reading.formulas import read_declarations, read_formula
+from derive.reading.formulas import chain_of, meaning, read_declarations, read_formula, scope_of
 from derive.reading.names import readable
+from derive.reading.python import from_python
 from derive.reading.systems import in_the_weight_of, read_system
 from derive.reading.tree import ONE, Node
 
@@ -129,7 +130,8 @@ def _from_text(
     (*named, last), arrays = from_numpy(typed, clauses, map(str, wanted))
     clauses = [*arrays, *clauses]
     counts = {"i": "n"} if re.search(r"\bn\b", text) is None and not _uses_n(clauses) else {}
-    system = read_system([*named, last], clauses, _shapes_of_parts(named, clauses, counts), counts)
+    declared = _layers_in_norms(last, clauses) | _shapes_of_parts(named, clauses, counts)
+    system = read_system([*named, last], clauses, declared, counts)
     trees = list(system.trees)
     if named and trees[-1].op == "rel" and trees[-1].name == "=" and trees[-1].args[0].op == "sym":
         trees[-1] = trees[-1].args[1]  # the last of several may name the whole
@@ -163,6 +165,25 @@ def _from_text(
         raise ValueError(f"the part {formula(latex(spread[0].base))} is one number, so it has no entries")
     whole = whole.xreplace(reading.usual_sizes(whole, text + "".join(clause.text for clause in clauses)))
     return _with_row_names(whole), system.quantities, [each.clause for each in system.conditions]
+
+
+def _layers_in_norms(text: str, clauses: Sequence[Clause]) -> dict[str, Facts]:
+    """Inside a norm, the undeclared W_1 and b_1 of W_1 x + b_1 are a matrix and a vector, as W and b would be."""
+    sides = chain_of(from_python(text))[0]
+    scope = scope_of(clauses, sides)
+    norms = [node for node in meaning(sides[-1], scope).walk() if (node.op, node.name) == ("fn", "norm")]
+    shapes = []
+    for total in (node for norm in norms for node in norm.walk() if node.op == "add"):
+        terms = [term.args[0] if term.op == "neg" else term for term in total.args]
+        if weights := [term.args[0] for term in terms if term.op == "mul" and term.args[0].name[:1].isupper()]:
+            shapes += [(each, (ANY, ANY)) for each in weights]
+            shapes += [(each, (ANY, ONE)) for each in terms if each.name.islower()]
+    return {
+        f"{each.name}_{{{each.args[0].name}}}": Facts(shape=shape)
+        for each, shape in shapes
+        if each.op == "member" and [place.op for place in each.args] == ["num"]
+        if not any(name.partition("_")[0] == each.name for name in (*scope.facts, *scope.usage.indexed))
+    }
 
 
 def _is_part(name: Node) -> bool:
