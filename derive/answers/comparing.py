@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from math import isclose
 
+from derive.answers.cases import agree_in_each_case, replaced
 from derive.answers.letters import Translation
 from derive.answers.scopes import by_definitions
 from derive.answers.solutions import Expected
@@ -32,6 +33,7 @@ from derive.reading.definitions import is_name
 from derive.reading.names import estimated, light, readable
 from derive.reading.scope import Scope
 from derive.reading.shapes import infer
+from derive.reading.shapes.dimensions import ShapeError
 from derive.reading.tree import NAMED, ONE, ZERO, Node, function, make, num
 from derive.reading.usage import INDEX_LETTERS
 
@@ -42,6 +44,7 @@ _OTHER_UNITS = (
     (function("ln", num(2)), "this agrees if one is in bits, and the other in nats"),
     (num(1000), "this agrees if the comma or point in the number is read the other way"),
 )
+_FAR = 2  # the factor by which an approximate number must be off to differ
 _CLOSE = 0.002  # the relative error that rounding in the course of a calculation may leave
 
 Change = Callable[[Node], Node]
@@ -93,6 +96,8 @@ class _Comparer:
         if not is_named and "=" in wanted and _is_equation(self.wanted, self.scope):
             return self._equations()
         is_lone = len(given) == len(wanted) == 1 and {*given, *wanted} <= {"=", "<", ">"}
+        if is_lone and "=" in wanted and "=" not in given:
+            return undecided("this is a bound, and the solutions give a value")
         if not is_lone and given.keys() != wanted.keys():
             return undecided("this is another kind of answer than that of the solutions")
         pairs = zip(sorted(given), sorted(wanted), strict=True)
@@ -168,6 +173,9 @@ class _Comparer:
     def _agree(self, left: Term, right: Term) -> bool:
         return _trial(left, right, self.scope).confirmation is not None
 
+    def _trees_agree(self, left: Node, right: Node) -> bool:
+        return self._agree(Term.known(left, None), Term.known(right, None))
+
     def _incomparable(self, answer: Node, key: Node) -> str:
         """Why it would prove nothing if the two were equal."""
         head = self.wanted.head
@@ -202,6 +210,8 @@ class _Comparer:
         own, theirs = (term.read(frozenset())[1] for term in (answer, key))
         for flip in sorted(attempt.view.flipped - (own - theirs)):
             return undecided(f"the two agree if {flip}")
+        if not agree_in_each_case(answer.tree, key.tree, self._trees_agree):
+            return undecided("one answer has a case that the other may not have")
         if attempt.problem and attempt.problem.conclusion.has("rounded") and last_place(answer.tree):
             before = _exact_before(self.given)
             if not _digits(answer.tree):
@@ -238,6 +248,8 @@ class _Comparer:
         """Each with what it does to the answer of the solutions, and to that of the submission."""
         if derivative_order(self.wanted.head) or answer.has("matrix") and not answer.free:
             yield "this is the transpose, as in the other layout", (exactly, partial(make, "transpose"))
+        if identities := {node: ONE for node in key.walk() if node.op == "eye"}:
+            yield "this agrees but for an identity matrix", (partial(replaced, identities), exactly)
         if not answer.free and last_place(answer):
             yield "this agrees if it is a percentage", (partial(make, "mul", num(100)), lambda tree: tree)
         if is_number(answer) and len(_digits(answer)) > 1:
@@ -266,14 +278,41 @@ class _Comparer:
             return undecided(doubt.message)
         if failure.problem is None or failure.result.world is None:
             infer([key.tree], self.scope)  # raises if it is the solutions whose shapes were misread
+            if self._is_loosely_written(answer.tree, key.tree):
+                return undecided(f"the notation is too loose to compare: {failure.error}")
             return Comparison("differs", f"the shapes do not fit: {failure.error}", mistake=repr(own))
         found = counterexample(failure.problem, failure.result.world)
         unit = max(last_place(answer.tree) or 0, last_place(key.tree) or 0)
         left, right = found.left, found.right
         if isinstance(left, int | float) and isinstance(right, int | float) and abs(left - right) < unit:
             return undecided("the last digit is off, as if it were cut and not rounded")
+        if self._may_be_near_enough(answer.tree, key.tree, found):
+            return undecided("one answer is marked as approximate, and may be near enough")
         used = letters.abbreviations
         return Comparison("differs", used and f"the submission has {used}", found, _fingerprint(failure) or repr(own))
+
+    def _is_loosely_written(self, answer: Node, key: Node) -> bool:
+        """Whether its own shapes first clash elsewhere than in a product, as in XᵀX + λ or a division by a matrix."""
+        for part in sorted(answer.walk(), key=lambda node: node.size):
+            try:
+                infer([key, part], self.scope)
+            except ShapeError:
+                return part.op != "mul"
+            except ReadError:
+                continue  # it has no meaning by itself, as the limit of a sum may not
+        return False
+
+    def _may_be_near_enough(self, answer: Node, key: Node, found: Counterexample) -> bool:
+        """How near is near enough is for the teacher to say, unless the digits say it."""
+        exact, left, right = _exact_before(self.given), found.left, found.right
+        rounds_a_wrong_value = exact and last_place(answer) and not self._trees_agree(exact.tree, key)
+        is_rough = self.given.is_approximate and not (_is_precise(answer) or rounds_a_wrong_value)
+        has_digits = any(has_decimals(term.tree) for term in self.wanted.terms.values())
+        if not (is_rough or self.wanted.is_approximate and not has_digits):
+            return False
+        if answer.free or key.free or not (isinstance(left, int | float) and isinstance(right, int | float)):
+            return True
+        return not (left and right) or 1 / _FAR <= left / right <= _FAR
 
 
 def _trial(left: Term, right: Term, scope: Scope) -> Trial:
@@ -299,6 +338,11 @@ def _exact_before(value: Value) -> Term | None:
     """The side before the last, if it is a number with no decimal in it."""
     tree = value.before.readable if value.before else None
     return value.before if tree and not tree.free and not has_decimals(tree) else None
+
+
+def _is_precise(tree: Node) -> bool:
+    """Whether it is a lone number with three significant digits or more."""
+    return last_place(tree) is not None and len(_digits(tree).rstrip("0")) > 2
 
 
 def _whole(name: str, tree: Node) -> Node:

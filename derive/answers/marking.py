@@ -9,9 +9,10 @@ from functools import cache
 from typing import NamedTuple
 
 from derive.answers.comparing import Comparison, compare, undecided, worst
+from derive.answers.glosses import unfamiliar
 from derive.answers.outline import Place
-from derive.answers.phrases import is_hearsay, is_worked_on, may_work_on, side_topic
-from derive.answers.results import Result, words_in
+from derive.answers.phrases import is_hearsay, is_one_case, is_worked_on, may_work_on, other_parameter, side_topic
+from derive.answers.results import Result, is_struck, words_in
 from derive.answers.scopes import Checked
 from derive.answers.solutions import Expected, Problem, Solutions
 from derive.answers.values import Value, value_of
@@ -103,11 +104,36 @@ class _Marker:
         found, result = next(mark for mark in marks if mark.found is worst([each.found for each in marks]))
         if result and is_worked_on(result):
             return Mark(undecided("the words beside this formula change it"), result)
+        for mark, expected in zip(marks, problem.expected, strict=True):
+            is_decisive = mark.found.verdict == found.verdict != "undecided"
+            if is_decisive and mark.result and (doubt := self._qualified(problem, work, mark.result, expected)):
+                return Mark(undecided(doubt), mark.result)
         if found.verdict == "differs" and problem.asks_for_proof:
             return Mark(undecided("the problem asks for a proof, and this one ends otherwise"), result)
         if found.verdict == "differs" and work.gives_up:
             return Mark(undecided("the work breaks off"), result)
         return Mark(found, result)
+
+    def _qualified(self, problem: Problem, work: Work, result: Result, expected: Expected) -> str:
+        """Why the formula alone, right or wrong, is not what the text says."""
+        definitions, struck = self.read(result, expected)[1].definitions, self.submission.checked.document.struck
+        written = result.sides[-1].written
+        used = [each.source for each in definitions if written and not written.free.isdisjoint(each.name.free)]
+        if any(is_struck(span, struck) for span in (result.quote.span, *used)):
+            return "some of this is crossed out"
+        if expected.is_struck:
+            return "some of the answer in the solutions is crossed out"
+        if is_one_case(result, work.after(result)) or is_one_case(expected.result):
+            return "the answer has several cases, which are told apart in words"
+        valued = {each.name.name for each in definitions if each.source}
+        known = problem.words | words_in(expected.result.sentence)
+        for gloss in unfamiliar(result, self.submission.text_bearing_on(problem), known, valued):
+            if gloss.is_decisive or self.compare(result, expected).verdict == "differs":
+                return f'only words say what {gloss.name} is here: "{gloss.words}"'
+        valued = {each.name.name for each in expected.scope.definitions if each.source}
+        if any(unfamiliar(expected.result, (*problem.statement, expected.result.sentence), known, valued)):
+            return "only words say what a name in the solutions is"
+        return ""
 
     def _finals(self, problem: Problem, work: Work, expected: Expected) -> list[Result]:
         """The results that may be the answer: the boxed ones, if there are any."""
@@ -164,7 +190,7 @@ class _Marker:
             others = work.results[work.results.index(result) :]  # only what comes after the box can overrule it
         if other := self._matching(others, expected):
             return f"this differs, but the formula on line {other.quote.line} matches"
-        if topic := side_topic(result, problem.words):
+        if topic := side_topic(result, problem.words) or other_parameter(result, problem.words):
             return f'this follows "{topic}", which the problem does not ask about'
         subject = self._subject(result, expected)
         is_named = bool(subject) and subject in (expected.value.subject, problem.derivative)
@@ -190,7 +216,8 @@ class _Marker:
             result = self._matching(self._about(claims, expected)[-1:] or boxed or closing, expected)
             others = (each for other in self.problems if other is not problem for each in other.expected)
             if result and not any(self._matching([result], each) for each in others):
-                return Mark(self.compare(result, expected), result)
+                doubt = self._qualified(problem, work, result, expected)
+                return Mark(undecided(doubt) if doubt else self.compare(result, expected), result)
         if reason := self.submission.why_not_missing(problem):
             return Mark(undecided(reason if problem.expected else "the solutions give no formula for this"))
         return Mark(Comparison("missing", "no answer is given" if work.stretches else "the problem is absent"))

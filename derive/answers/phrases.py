@@ -1,9 +1,11 @@
 """Words round a formula that keep it from being the answer as it stands."""
 
 import re
-from collections.abc import Set
+from collections.abc import Sequence, Set
 
 from derive.answers.results import Result
+from derive.reading.prose.forms import BOUND_SIGNS
+from derive.reading.syntax.sentences import Sentence
 
 _ARITHMETIC = r"twice|half|double|times|plus|minus|negative|over|squared|cubed|divided|multiplied"
 _APPLIED_BEFORE = re.compile(rf"(?i)\b(?:{_ARITHMETIC}|of|to|by|from|and|or|(?<!more )(?<!less )than)\s*$")
@@ -16,6 +18,12 @@ _WORKS_ON = re.compile(
 )
 _HEARSAY = re.compile(
     r"(?i)\b(?:(?:should|supposed to|ought to) (?:be|get)|(?:book|notes|slides) (?:says?|has|have))\W*$"
+)
+_OTHERWISE = re.compile(r"(?i)\b(?:otherwise|else(?:where)?|if not)\b")
+_OPENS_ANOTHER_CASE = re.compile(r"(?i)\W*(?:otherwise|else(?:where)?|if not|in (?:all )?other cases)\b")
+_IN_A_CASE = re.compile(r"(?i)\b(?:if|when(?:ever)?|for(?! (?:all|each|every|any)\b)|unless)\b")
+_ESTIMATE_OF = re.compile(
+    r"(?i)\b(?:mle|estimat\w+) (?:of|for) the (mean|rate|scale|variance|precision|standard deviation)\b[^,;]*$"
 )
 _ASKS_FOR_CURVATURE = r"second|hessian|curvature|twice|information|convex|concave|newton"
 # What a student works out beside the answer, each with the words by which a question would ask for it.
@@ -41,6 +49,27 @@ def may_work_on(text: str) -> bool:
 def is_hearsay(result: Result) -> bool:
     """As in "but it should be x"."""
     return _HEARSAY.search(result.words) is not None
+
+
+def is_one_case(result: Result, following: Sequence[Sentence] = ()) -> bool:
+    """As in "x if n > 5, and 0 otherwise". A bound is itself a condition, as in "it converges if η < 1"."""
+    if any(sign.text in BOUND_SIGNS for sign in result.signs):
+        return False
+    sentence = result.sentence
+    own = {token.span for side in result.sides for token in side.tokens}
+    tokens = (token for formula in sentence.formulas for token in formula.maths.tokens)
+    text = " ".join([sentence.text, *(token.text for token in tokens if token.word and token.span not in own)])
+    cases = len(_IN_A_CASE.findall(text))
+    conditions = sum(any(sign in BOUND_SIGNS for sign in line.signs) for line in sentence.lines)
+    goes_on = any(_OPENS_ANOTHER_CASE.match(each.text) for each in following[:1])
+    lists_values = len(re.findall(r"§\d+[ ,]*(?:if|when)\b", sentence.text)) > 1
+    return bool(_OTHERWISE.search(text)) or goes_on or lists_values or min(cases, conditions) > 1
+
+
+def other_parameter(result: Result, question: Set[str]) -> str:
+    """As in "the MLE of the mean is x", where the question does not speak of a mean."""
+    found = _ESTIMATE_OF.search(result.words)
+    return found[1] if found and not question >= set(found[1].lower().split()) else ""
 
 
 def asks_for_optimum(question: Set[str]) -> bool:

@@ -240,5 +240,12 @@ def listed_with(result: Result, results: Sequence[Result]) -> list[Result]:
     return next((run for run in runs if result in run), [result])
 
 
+def is_struck(span: Span | None, struck: Sequence[Span]) -> bool:
+    """Whether any of it is crossed out."""
+    return span is not None and any(
+        s.source is span.source and s.start < span.end and span.start < s.end for s in struck
+    )
+
+
 def holds(outer: Span, inner: Span) -> bool:
     return outer.source is inner.source and outer.start <= inner.start and inner.end <= outer.end

@@ -9,12 +9,21 @@ from uuid import UUID, uuid4
 
 from derive.answers.outline import Place, Stretch, outline
 from derive.answers.phrases import asks_for_optimum, side_topic
-from derive.answers.results import Result, holds, listed_with, results_in, sentences_in, sets_a_task, words_in
+from derive.answers.results import (
+    Result,
+    holds,
+    is_struck,
+    listed_with,
+    results_in,
+    sentences_in,
+    sets_a_task,
+    words_in,
+)
 from derive.answers.scopes import Checked, by_definitions
 from derive.answers.values import Value, numbered, value_of
 from derive.checking.trials.questions import Term
 from derive.checking.worlds.values import precision
-from derive.reading.blocks import Block, Break, Document, Maths, ReadError, Source, Span
+from derive.reading.blocks import Block, Break, Document, Maths, ReadError, Span
 from derive.reading.documents.project import real
 from derive.reading.prose.tasks import task_in
 from derive.reading.scope import Scope
@@ -32,6 +41,7 @@ class Expected:
     value: Value
     scope: Scope
     names: frozenset[str]  # all that its problem uses
+    is_struck: bool  # some of it is crossed out
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +178,7 @@ def _problem(place: Place, stretches: Sequence[Stretch], checked: Checked) -> Pr
     names = frozenset(name for sentence in every for name in _names(sentence, checked.scope_after(sentence)))
     stated = [formula.maths.span for sentence in statement for formula in sentence.formulas]
     expected = tuple(
-        _expected(each, checked.scope_after(each.sentence), stated, checked.document.sources, names)
+        _expected(each, checked.scope_after(each.sentence), stated, checked.document, names)
         for each in _final(_to_the_point(results, statement, checked))
     )
     others = {value_of(each, checked.scope_after(each.sentence)).subject for each in results}
@@ -207,7 +217,7 @@ def _names(sentence: Sentence, scope: Scope) -> Iterator[str]:
 
 
 def _expected(
-    result: Result, scope: Scope, stated: Sequence[Span], sources: Sequence[Source], names: frozenset[str]
+    result: Result, scope: Scope, stated: Sequence[Span], document: Document, names: frozenset[str]
 ) -> Expected:
     """What the solution imposes on the way, such as a gradient of zero, does not bind a submission's answer."""
     value = value_of(result, scope)
@@ -217,10 +227,11 @@ def _expected(
     definitions.conditions = [
         each
         for each in scope.definitions.conditions
-        if each.source and (each.source.source not in sources or any(holds(span, each.source) for span in stated))
+        if each.source
+        and (each.source.source not in document.sources or any(holds(span, each.source) for span in stated))
         if is_about_chance or not each.tree.has(*MOMENTS)
     ]
     arguments = {name for arg in value.head.args for name in arg.free} if value.head and value.head.op == "call" else ()
     for entry in (*scope.usage.variables, *arguments):
         definitions.table.pop(entry, None)
-    return Expected(result, value, own, names)
+    return Expected(result, value, own, names, is_struck(result.quote.span, document.struck))

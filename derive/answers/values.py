@@ -22,6 +22,10 @@ _OPPOSITE = {"<": ">", ">": "<"}
 _BOUNDS_IN_WORDS = {">": r"\b(?:at least|more than|exceeds?)\W*$", "<": r"\b(?:at most|less than|below)\W*$"}
 _DECIMAL_COMMA = re.compile(r"(-?)(?:(0)(?:\{,\}|,(?=\d\d))|(\d+)\{,\}(?!\d{3}$))(\d+)")
 _ROUGHLY = re.compile(r"(?i)(?:\b(?:about|around|roughly|approx\w*\.?)|[≈~])\s*$")
+_HEDGES = re.compile(
+    r"(?i)\b(?:rough(?:ly)?|approx\w*|nearly|almost|circa|ballpark|or so|more or less|give or take|order of)\b"
+    r"|\b(?:about|around|close to|(?:just|a bit|slightly) \w+)\W*$"
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Value:
     proportional: bool = False
     is_limit: bool = False
     is_equation: bool = False  # the left side is a formula, so the two may be an equation that is yet to be solved
+    is_approximate: bool = False  # a sign or a word says so
 
     @property
     def subject(self) -> str:
@@ -66,6 +71,12 @@ def value_of(result: Result, scope: Scope, wanted: Value | None = None) -> Value
 
     A result that says none of these things has no terms.
     """
+    is_hedged = any(_HEDGES.search(words) for words in (result.words, f"{result.rest} §"))
+    is_approximate = is_hedged or bool(_ROUGHLY.search(result.words)) or r"\approx" in (s.text for s in result.signs)
+    return replace(_stated(result, scope, wanted), is_approximate=is_approximate)
+
+
+def _stated(result: Result, scope: Scope, wanted: Value | None) -> Value:
     sides, signs = list(result.sides), [sign.text for sign in result.signs]
     terms = [_with_decimal_comma(side) or Term.of(side, scope) for side in sides]
     trees = [term.readable for term in terms]

@@ -96,6 +96,11 @@ class Submission:
                 scope.definitions.table.pop(key(definition.name), None)
         return scope
 
+    def text_bearing_on(self, problem: Problem) -> list[Sentence]:
+        """That of all its parts, and what stands before the first problem."""
+        near = (each for each in self.stretches if each.place is not None and each.place[:1] in ((), problem.place[:1]))
+        return [sentence for each in near for sentence in self._sentences[each]]
+
     def wrong_step(self, problem: Problem) -> Step | None:
         blocks = (block for each in self.works[problem.place].stretches for block in each.blocks)
         spans = [block.span for block in blocks if isinstance(block, Maths)]
@@ -140,6 +145,10 @@ class Submission:
         """The problem that each formula stands in."""
         blocks = ((block, each.place or ()) for each in self.stretches for block in each.blocks)
         return {block.span: place[:1] for block, place in blocks if not isinstance(block, Break) and block.span}
+
+    @cached_property
+    def _sentences(self) -> dict[Stretch, list[Sentence]]:
+        return {each: sentences_in(each.blocks) for each in self.stretches}
 
     @cached_property
     def _untaken(self) -> list[Stretch]:

@@ -129,3 +129,4 @@ class Document:
         frozenset()
     )  # each variant spelling, with its letter, that is a symbol of its own
     boxes: tuple[Span, ...] = ()  # what is framed or highlighted, as an answer is
+    struck: tuple[Span, ...] = ()  # what is crossed out; it is read like the rest

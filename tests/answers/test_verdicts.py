@@ -29,6 +29,8 @@ MATRIX = r"Invert it. \[ A^{-1} = \begin{pmatrix} 1 & -2 \\ 0 & 1/3 \end{pmatrix
 COUNT = r"Let $x_1, \dots, x_n \in \{0, 1\}$, and let $k$ count the ones. Find the MLE. \[ \hat p = k/n \]"
 STEP = r"Let $L > 0$. For which $\eta > 0$ does descent converge? \[ \eta < 2/L \]"
 WEIGHTS = r"How many parameters has the network? $\boxed{1250}$"
+RIDGE = r"Let $X \in \mathbb{R}^{n \times d}$, $y \in \mathbb{R}^n$ and $\lambda > 0$. Find it. $H = X^T X + \lambda I$"
+RAMP = r"Let $x$ be real. Find it. $g = \begin{cases} 2x & x > 0 \\ 0 & \text{otherwise} \end{cases}$"
 ENTROPY = r"What is the entropy? $H = \boxed{1.5}$"
 
 FINDING = [
@@ -181,9 +183,62 @@ COMPARING = [
     (COUNT, r"With $k = \sum_i x_i$, we get $\hat p = k/n$.", "matches"),
     (COUNT, r"With $k = \sum_i x_i$, we get $\hat p = k/(n+1)$.", "undecided"),
 ]
+QUALIFIED = [
+    (NUMBER, r"It is about 1/4.", "undecided"),
+    (NUMBER, r"$P \approx 0.25$", "undecided"),
+    (NUMBER, r"It is $1/4$, roughly.", "undecided"),
+    (NUMBER, r"It is about $0.9$.", "differs"),
+    (NUMBER, r"$P \approx 0.296$", "differs"),
+    (NUMBER, r"$P = 18/72 \approx 0.25$", "differs"),
+    (NUMBER, r"$P = 1/4$", "differs"),
+    (r"How likely is it? $P \approx 1/4$", r"$P = 18/67$", "undecided"),
+    (WEIGHTS, r"There are about 1200 parameters.", "undecided"),
+    (MLE, r"$\hat\theta \approx (n - 1) / \sum_i x_i$", "undecided"),
+    (MLE, r"Let $\bar x$ denote the sum of the data. Then $\hat\theta = n/\bar x$.", "undecided"),
+    (MLE, r"Call the total $\bar x$. Then $\hat\theta = n/\bar x$.", "undecided"),
+    (MLE, r"$\hat\theta = 1/\bar x$, where $\bar x$ is the mean of the logs.", "undecided"),
+    (MLE, r"$\hat\theta = 1/\bar x$, where $\bar x$ is the sample mean.", "matches"),
+    (MLE, r"$\hat\theta = \bar x$, where $\bar x$ is the average of the data.", "differs"),
+    (COUNT, r"$\hat p = 1 - k/n$, where $k$ is the number of zeros.", "undecided"),
+    (COUNT, r"$\hat p = k/n$, where $k$ is the number of successes.", "matches"),
+    (r"Let $\bar x$ be the total of $x_1, \dots, x_n$. Find it. $m = \bar x$", r"$m = \sum_i x_i$", "not differs"),
+    (MLE, r"The MLE of the mean is $\bar x$.", "undecided"),
+    (MLE.replace("the MLE", "the MLE of the rate"), r"The MLE of the rate is $\bar x$.", "differs"),
+    (RIDGE, r"$H = X^T X + \lambda$", "undecided"),
+    (RIDGE, r"$H = X^T X - \lambda I$", "differs"),
+    (RIDGE, r"$H = X X + \lambda I$", "differs"),
+    (RIDGE.replace("X^T X + ", ""), r"$H = \lambda$", "undecided"),
+    (RIDGE.replace(r"X^T X + \lambda I", "(X^T X)^{-1} X^T y"), r"$H = \frac{X^T y}{X^T X}$", "not differs"),
+    (r"Find it. $H = X^T X + \lambda I$", r"$H = X^T X + \lambda$", "not differs"),
+    (MLE, r"$\hat\theta < 1/\bar x$", "undecided"),
+    (MLE, r"$\hat\theta \ge 1/\bar x$", "undecided"),
+    (NUMBER, r"It is at most $0.27$.", "undecided"),
+    (MLE, r"$\hat\theta = \begin{cases} 1/\bar x & n < 100 \\ 0 & \text{otherwise} \end{cases}$", "undecided"),
+    (MLE, r"$\hat\theta = \begin{cases} 1/\bar x & n > 1 \\ 0 & n = 1 \end{cases}$", "undecided"),
+    (MLE, r"$\hat\theta = 1/\bar x$ if $n > 5$, and $0$ otherwise.", "undecided"),
+    (MLE, r"$\hat\theta = 1/\bar x$ if $n$ is even and $\bar x$ if it is odd.", "undecided"),
+    (MLE, r"For $n > 5$, $\hat\theta = 1/\bar x$. Otherwise it is zero.", "undecided"),
+    (RAMP, r"$g = \begin{cases} 0 & x \le 0 \\ x + x & x > 0 \end{cases}$", "matches"),
+    (RAMP, r"$g = \begin{cases} 2x & x > 0 \\ 1 & x \le 0 \end{cases}$", "differs"),
+    (RAMP, r"$g = 2x$ for $x > 0$, and $g = 0$ for $x \le 0$.", "undecided"),
+    (RAMP.replace("x > 0", "x < 100"), r"$g = 2x$", "differs"),
+    (r"Let $x$ be real. Find it. $g = 2x$ if $x > 0$, and $0$ otherwise.", RAMP.partition("it.")[2], "undecided"),
+    (STEP, r"It converges if $\eta < 2/L$, and otherwise it does not.", "matches"),
+    (MLE, r"\sout{$\hat\theta = 1/\bar x$}", "undecided"),
+    (MLE, r"\newcommand{\no}[1]{\st{#1}} \no{So $\hat\theta = \bar x$.}", "undecided"),
+    (MLE, r"$\hat\theta = \cancel{\bar x}\ 1/\bar x$", "undecided"),
+    (MLE, r"$\hat\theta = \enclose{horizontalstrike}{1/\bar x}$", "undecided"),
+    (MLE, r"\sout{Let $S = \sum_i x_i$.} Then $\hat\theta = n/S$.", "undecided"),
+    (MLE, r"\sout{$\hat\theta = \bar x$.} So $\hat\theta = 1/\bar x$.", "matches"),
+    (MLE, r"$\hat\theta = \frac{\cancel{2} n}{\cancel{2} \sum_i x_i} = 1/\bar x$", "matches"),
+    (NUMBER, r"It is \sout{0.27}.", "undecided"),
+    (r"Let $a > 0$. Find it. $u = a$ \sout{$u = 2a$}", r"$u = a$", "undecided"),
+]
 
 
-@pytest.mark.parametrize(("solution", "submission", "verdict"), FINDING + COMPARING, ids=lambda text: text[:40])
+@pytest.mark.parametrize(
+    ("solution", "submission", "verdict"), FINDING + COMPARING + QUALIFIED, ids=lambda text: text[:40]
+)
 def test_one_answer(solution, submission, verdict, monkeypatch):
     monkeypatch.setenv("DERIVE_RAISE", "1")
     heading = "\\section*{Problem 1}\n"
@@ -197,6 +252,7 @@ SHEET = r"""\section*{Problem 1: Squares} Let $a, b$ be real. \[ u = a^2 \]
 \section*{Problem 3: Cubes} Let $a$ be real. \[ z = a^3 \]"""
 U, V, W, Z = "$u = a^2$", "$v = a + b$", "$w = a b$", "$z = a^3$"
 MARKINGS = [
+    (f"# Q1\n~~{U}~~\n# Q2(a)\n<del>$v = a$</del>\n# Q2(b)\n~~$w = a$.~~ So {W}.", "??+-"),
     (f"# Problem I\n{U}\n# Problem III\n$z = a$", "+--x"),
     (f"Answer 1: {U}\n\nAnswer 2a: {V}\n\nAnswer 2b: $w = 2ab$", "++x-"),
     (f"| Q | answer |\n|-|-|\n| 1 | {U} |\n| 2b | {W} |\n| 3 | $z = a$ |", "+-+x"),

@@ -58,6 +58,7 @@ class Builder:
         self.skip_in: Source | None = None  # the file whose next display is to be left out
         self.assumptions: list[Block] = []  # the blocks that came from `derive: assume`
         self.boxes: list[Span] = []
+        self.struck: list[Span] = []
         self.counters: dict[str, int] = {}  # of LaTeX's headings, and of problems where the document has set it
         self._text: list[str] = []
         self._places: list[Span] = []  # of that text
@@ -183,8 +184,8 @@ class Builder:
             self.note("it shows only pictures, which are not read")
         apart = variants_apart([block.tokens for block in self.blocks if isinstance(block, Maths)])
         notes, files, pictures = tuple(self.notes.values()), frozenset(self.files), frozenset(self.pictures)
-        blocks, boxes = told_apart(self.blocks, apart), tuple(self.boxes)
-        return Reading(blocks, tuple(self.sources), notes, tuple(self.skipped), apart, boxes, files, pictures)
+        blocks, boxes, struck = told_apart(self.blocks, apart), tuple(self.boxes), tuple(self.struck)
+        return Reading(blocks, tuple(self.sources), notes, tuple(self.skipped), apart, boxes, struck, files, pictures)
 
     def _starts_line(self) -> bool:
         last = self.blocks[-1] if self.blocks else None

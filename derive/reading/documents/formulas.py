@@ -10,7 +10,8 @@ from derive.reading.documents.lexer import BLANK, DIRECTIVE, END, PARAGRAPH, UNC
 from derive.reading.documents.macros import PROBLEM, Expander
 
 INTERTEXT = spellings.commands("intertext shortintertext")
-_MOST_BOXES = 20  # in one formula
+_MARKS = spellings.BOXES | spellings.STRIKES
+_MOST_MARKS = 100  # in one formula
 _NEVER_IN_MATHS = {*spellings.HEADINGS, r"\item", r"\end{document}", r"\["}
 _NOTICED = frozenset(("}", "$", PARAGRAPH, DIRECTIVE, PROBLEM, UNCLOSED, END))  # beside commands
 _PLAIN_COMMANDS = frozenset(
@@ -30,6 +31,7 @@ class Collector:
         self.stream, self.opener, self.closer, self.display = stream, opener, closer, display
         self.directives: list[Span] = []
         self.boxes: list[Span] = []
+        self.struck: list[Span] = []
         self._open: list[tuple[Token, bool]] = []  # braces and environments, and whether each holds text
         self._past_blank_line = False
 
@@ -44,7 +46,7 @@ class Collector:
                 raw += [Token(_closer_of(token), token.span) for token, _ in reversed(self._open)]
             span = joined(start, self.stream.last.span) if self.stream.last else start
             tokens, labels, fault, remarks = (signs(raw), (), problem, ()) if problem else canonical(raw)
-            self.boxes += _boxes(raw, span)
+            self._note_marks(raw, span)
             on_maths(Maths(tokens, span, self.display, labels, fault, remarks))
             if not interrupted:
                 return
@@ -52,6 +54,16 @@ class Collector:
             start = self.stream.last.span if self.stream.last else start
             start = start._replace(start=start.end)
             raw = [Token(token.text.replace("alignat", "align"), start) for token, _ in self._open]
+
+    def _note_marks(self, raw: Sequence[Token], whole: Span) -> None:
+        """Find what is boxed, and what is crossed out."""
+        if raw and raw[0].text == r"\begin{empheq}" and "box" in spelling(raw[:10]):
+            self.boxes.append(whole)
+        for at in [at for at, token in enumerate(raw) if token.text in _MARKS][:_MOST_MARKS]:
+            name = raw[at].text
+            is_struck = name in spellings.STRIKES or name == r"\enclose" and "strike" in spelling(raw[at : at + 4])
+            if content := marked(raw[at], Stream(raw[at + 1 :])):
+                (self.struck if is_struck else self.boxes).append(hull(content))
 
     def _collect(self, raw: list[Token]) -> tuple[str, bool]:
         """Add tokens to `raw`. Returns any problem, and whether text interrupts the formula."""
@@ -155,11 +167,11 @@ class Collector:
         return self.display and not re.compile(SENTENCE).match(paragraph.span.source.text, paragraph.span.end)
 
 
-def boxed(command: Token, stream: Stream) -> list[Token]:
-    """Take the arguments of a command that draws a box, and give its content."""
+def marked(command: Token, stream: Stream) -> list[Token]:
+    """Take the arguments of a command that boxes its content or crosses it out, and give that."""
     while stream.optional() is not None:
         pass
-    for _ in range(spellings.BOXES[command.text]):
+    for _ in range(_MARKS.get(command.text, 0)):
         stream.argument()
     return stream.argument()
 
@@ -168,13 +180,6 @@ def hull(tokens: Sequence[Token]) -> Span:
     """The stretch that holds some tokens. Those from a macro stand at its use, so they are in no order."""
     spans = [token.span for token in tokens if token.span.source is tokens[0].span.source]
     return Span(spans[0].source, min(span.start for span in spans), max(span.end for span in spans))
-
-
-def _boxes(raw: Sequence[Token], whole: Span) -> list[Span]:
-    if raw and raw[0].text == r"\begin{empheq}" and "box" in spelling(raw[:10]):
-        return [whole]
-    starts = [at for at, token in enumerate(raw) if token.text in spellings.BOXES][:_MOST_BOXES]
-    return [hull(content) for at in starts if (content := boxed(raw[at], Stream(raw[at + 1 :])))]
 
 
 def _closer_of(opener: Token) -> str:

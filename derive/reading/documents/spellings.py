@@ -183,6 +183,8 @@ BOXES = {
     **dict.fromkeys(commands("colorbox enclose"), 1),
     r"\fcolorbox": 2,
 }
+# What crosses its content out, and the number of arguments before that. In a formula, `\st` is "such that".
+STRIKES = {**dict.fromkeys(commands("sout xout cancel bcancel xcancel deleted"), 0), r"\cancelto": 1}
 FRAMES = environments("tcolorbox mdframed framed shaded boxedminipage answerbox")
 # The number of arguments that vanish before the content, which stays.
 WRAPPERS = {

@@ -9,7 +9,7 @@ from derive.reading.blocks import Maths, ReadError, Source, Span, Token
 from derive.reading.documents import project, spellings
 from derive.reading.documents.builder import Builder
 from derive.reading.documents.environments import Environments
-from derive.reading.documents.formulas import Collector, boxed, hull
+from derive.reading.documents.formulas import Collector, hull, marked
 from derive.reading.documents.groups import nest, plain
 from derive.reading.documents.inputs import OUTSIDE, Inputs
 from derive.reading.documents.lexer import DIRECTIVE, END, PARAGRAPH, UNCLOSED, Stream, lex, made, spelling, whole
@@ -133,6 +133,7 @@ class _Reader:
 
         collector.read(add, self.aside)
         self.builder.boxes += collector.boxes
+        self.builder.struck += collector.struck
 
     def aside(self, tokens: Sequence[Token]) -> None:
         if self.depth < 3:
@@ -186,10 +187,15 @@ class _Reader:
         _Reader(content, self.builder, self.inputs).formula(token._replace(span=self.stream.since(token)), None, False)
 
     def box(self, token: Token) -> None:
-        content = boxed(token, self.stream)
+        content = marked(token, self.stream)
         self.builder.boxes += [hull(content)] if content else []
         if token.text == r"\boxed" and all(part.text != "$" for part in content):
             content = [*made(r"\ensuremath{", token.span), *content, *made("}", self.stream.since(token))]
+        self.stream.push(content)
+
+    def strike(self, token: Token) -> None:
+        content = marked(token, self.stream)
+        self.builder.struck += [hull(content)] if content else []
         self.stream.push(content)
 
     def paragraph(self, _: Token) -> None:
@@ -387,6 +393,7 @@ _HANDLERS: dict[str, Callable[[_Reader, Token], None]] = {
         (spellings.DISPLAYS | {r"\begin{math}"}, _Reader.display),
         ([r"\ensuremath"], _Reader.ensure_maths),
         (spellings.BOXES, _Reader.box),
+        ([*spellings.STRIKES, r"\st"], _Reader.strike),
         (commands("par framebreak newpage clearpage bigskip medskip") | {PARAGRAPH}, _Reader.paragraph),
         (commands("\\ newline tabularnewline"), _Reader.line),
         (commands("item part subpart"), _Reader.item),

@@ -23,6 +23,9 @@ _DISPLAY_LINE = re.compile(r"^\s*(?:\$\$|\.\. math::)", re.MULTILINE)
 _PICTURE = re.compile(
     r"""(?:\]\(<?|src=["']|\} +|^\[[^\]\n]{1,99}\]: +)([^\n()"'<>$]{1,300}\.[A-Za-z]\w{2,3})\b""", re.MULTILINE
 )
+_STRUCK = re.compile(
+    r"(?<!~)~~(?![\s~])(?:(?!\n\n)[^~]|~(?!~)){1,2000}?~~|<(s|del|strike)>.{1,2000}?</\1>", re.DOTALL | re.IGNORECASE
+)
 
 
 def read_markdown(source: Source, builder: Builder) -> None:
@@ -48,6 +51,7 @@ class _Reader:
             self.formula(found.span(), found.span(), False)
         for name in _PICTURE.findall(self.text):
             self.builder.picture(name.replace("%20", " "))
+        self.builder.struck += (self.span(found.span()) for found in _STRUCK.finditer(self.text))
         for block in blocks(self.scanner):
             if handler := _BLOCKS.get(block.type):
                 handler(self, block)
