@@ -9,9 +9,11 @@ from pathlib import Path
 
 from benchmarks import homework
 from benchmarks.measure import Row, against
+from derive.checking.document import check_document
 from derive.editor.buffers import Buffer, Settings
 from derive.editor.messages import Page
 from derive.editor.server import OBJECTS_PER_COLLECTION
+from derive.reading.documents import read_file
 
 EDITS = 20
 LAYOUTS = {"in problems": r"\section{Problem}", "in sections of notes": r"\section{Notes}", "with no heading": ""}
@@ -29,13 +31,21 @@ def _times(buffer: Buffer, text: str) -> list[float]:
     return times
 
 
+def _afresh(path: Path, text: str) -> float:
+    """As `derive check` does it, which keeps nothing for a later edit."""
+    gc.collect()
+    start = time.process_time()
+    check_document(read_file(path, unsaved=text))
+    return time.process_time() - start
+
+
 def editor(scratch: Path) -> Iterator[Row]:
     """Each edit turns one plus or minus sign, and is undone before the next. They are spread evenly over the text."""
     gc.set_threshold(OBJECTS_PER_COLLECTION)
     path = scratch / "homework.tex"
     for layout, heading in LAYOUTS.items():
         text = homework.document(5, first=1).replace(r"\section{Problem}", heading)
-        afresh = min(_times(Buffer(path, "tex", Settings()), text)[-1] for _ in range(3))
+        afresh = min(_afresh(path, text) for _ in range(3))
         _times(buffer := Buffer(path, "tex", Settings()), text)
         signs, runs = [found.start() for found in re.finditer(r"(?<= )[-+](?= )", text)], []
         for at in signs[len(signs) // (2 * EDITS) :: len(signs) // EDITS][:EDITS]:

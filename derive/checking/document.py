@@ -41,7 +41,14 @@ def check_section(
     context: Context, section: Section, prover: Prover | None = None
 ) -> Iterator[tuple[Event | Boundary, list[Judged]]]:
     """Each event with the verdicts on its signs, just after the context has learnt from it. The heading is first."""
-    for event in context.reader.read_section(section):
+    return check_events(context, context.reader.read_section(section), prover)
+
+
+def check_events(
+    context: Context, events: Iterable[Event | Boundary], prover: Prover | None = None
+) -> Iterator[tuple[Event | Boundary, list[Judged]]]:
+    """The same for any events that the context's reader gives."""
+    for event in events:
         judged: list[Judged] = []
         with precision():
             if isinstance(event, Boundary):

@@ -8,7 +8,7 @@ from pathlib import Path
 from derive.editor.fixes import Fix, fixes
 from derive.editor.rechecking import Finding, Rechecker
 from derive.reading.blocks import Note, ReadError, Span
-from derive.reading.documents import Format, Reading, read_file, read_text
+from derive.reading.documents import Format, Memory, Reading, read_file, read_text
 
 MOST_PROPOSALS = 4  # that are checked, for one fix
 
@@ -29,6 +29,7 @@ class Buffer:
         self.findings: list[Finding] = []  # whose signs are in this file, and not in one that it inputs
         self.notes: tuple[Note, ...] = ()
         self._rechecker = Rechecker(settings.assume)
+        self._memory = Memory()
 
     def check(self, text: str) -> Iterator[bool]:
         """Check a new version in short stages. After each, says whether there are new findings to show."""
@@ -63,10 +64,10 @@ class Buffer:
         return step is not None and step.verdict in ("tested", "proved")
 
     def _read(self, text: str) -> Reading:
-        preamble, root = self.settings.preamble, self.settings.root
+        preamble, root, memory = self.settings.preamble, self.settings.root, self._memory
         if self.path is None:
-            return read_text(text, self.format, path=self.name, preamble=preamble, root=root)
-        return read_file(self.path, self.format, preamble=preamble, root=root, unsaved=text)
+            return read_text(text, self.format, path=self.name, preamble=preamble, root=root, memory=memory)
+        return read_file(self.path, self.format, preamble=preamble, root=root, unsaved=text, memory=memory)
 
 
 def _narrowed(fix: Fix) -> Fix:

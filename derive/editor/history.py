@@ -37,9 +37,6 @@ class History:
         other._edits = {path: list(edits) for path, edits in self._edits.items()}
         return other
 
-    def last_edit(self, source: Source) -> Edit | None:
-        return next(reversed(self._edits.get(source.path, [])), None)
-
     def moved(self, span: Span) -> Span | None:
         """The same text in the latest version, unless it has been edited. A span in any other file stays."""
         source, start, end = span

@@ -2,24 +2,33 @@
 
 A section keeps its verdicts if it reads the same, and if the context is the same once its heading is passed. What a
 problem says ends with it, so an edit there reaches no other. An edit to any other section may reach all that follow.
+
+A section is read as a whole, since how it uses a letter anywhere settles what the letter is. So an edit in a long one
+first gets a preview, from the context that was kept just before the edited sentences, and then the whole is checked.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice, takewhile
+from operator import eq
 from typing import NamedTuple
 
-from derive.checking.document import begin, check_section
+from derive.checking.document import begin, check_events, check_section
 from derive.checking.roles.context import Context
 from derive.checking.verdicts import Step
 from derive.editor.history import History
 from derive.editor.states import alike, copied
 from derive.reading.blocks import Block, Break, Document, Maths, Span, Token
-from derive.reading.prose.statements import Statement
-from derive.reading.syntax.sentences import Section, sections
+from derive.reading.prose.outline import Boundary
+from derive.reading.prose.statements import Event, Statement
+from derive.reading.syntax.sentences import Section, Sentence, sections, sentences
 from derive.reading.tree import Node
 
 WORTH_A_PREVIEW = 25  # steps that are still to be checked after the edit
+_LONG = 12  # steps in a section
+_BETWEEN_STOPS = 4  # steps, at the least
+_READ_AHEAD = 4  # sentences, which may show what a step in a preview is for
 _SPAN = Token._fields.index("span")
 
 
@@ -30,22 +39,27 @@ class Finding:
     change: tuple[Node, Node] | None  # that mends it
 
 
+_Stages = Iterator[tuple[Span | None, list[Finding]]]
+
+
 @dataclass
 class _Checked:
     """From the context `before`, a section that is `written` so gives the `findings` and the context `after`."""
 
-    written: object
+    section: Section
+    written: tuple[object, ...]
     spans: list[Span]  # of its formulas
     before: Context
     findings: list[Finding]
     after: Context
+    stops: dict[int, Context] = field(default_factory=dict)  # in a long one: the context after so many blocks
 
 
 class _Part(NamedTuple):
     """A section of the latest version."""
 
     blocks: Sequence[Block]
-    written: object
+    written: tuple[object, ...]
     spans: list[Span]
     known: _Checked | None  # its last check, if it has not been edited since
 
@@ -55,7 +69,8 @@ class Rechecker:
         self.assume, self.history = assume, History()
         self._start: Context | None = None
         self._known: list[_Checked] = []
-        self._latest: list[Finding] = []  # of the last check that was finished
+        self._finished: list[_Checked] = []  # the sections of the last check that came to its end
+        self._latest: list[Finding] = []  # and its findings
 
     def check(self, document: Document) -> Iterator[list[Finding] | None]:
         """Gives None after each statement, where the caller may pause or give up, and at last all the findings.
@@ -63,12 +78,17 @@ class Rechecker:
         If much is left to do once the edit is passed, a preview comes first, with the old findings for the rest.
         """
         parts = self._parts(document)
-        preview_at, findings = self._preview_at(parts), list[Finding]()
+        preview_at, findings, early = self._preview_at(parts), list[Finding](), list[Finding]()
+        if glance := self._glance(parts):
+            for _, found in glance:
+                early += found
+                yield None
+            yield self._preview(early, 0)
         for span, found in self._walk(document, parts):
             findings += found
-            yield self._preview(findings) if span in preview_at else None
+            yield self._preview(findings, WORTH_A_PREVIEW) if span in preview_at else None
             preview_at = set() if span in preview_at else preview_at
-        self._latest = findings
+        self._finished, self._latest = list(self._known), findings
         yield findings
 
     def step_at(self, document: Document, offset: int) -> Step | None:
@@ -78,25 +98,63 @@ class Rechecker:
         steps = (each.step for _, found in trial._walk(document, trial._parts(document)) for each in found)
         return next((step for step in steps if step.sign[:2] == (document.sources[0], offset)), None)
 
-    def _walk(self, document: Document, parts: Sequence[_Part]) -> Iterator[tuple[Span | None, list[Finding]]]:
+    def _walk(self, document: Document, parts: Sequence[_Part]) -> _Stages:
         """The findings of each formula that is judged anew, and of each section that is not."""
         start, done = begin(document, self.assume), list[_Checked]()
         state = self._start = self._start if self._start and self._alike(self._start, start) else start
         for blocks, written, spans, known in parts:
-            if known and self._applies(known, state, blocks):
+            if known and self._applies(known, state):
                 known.before, known.spans, known.findings = state, spans, self.moved(known.findings)
                 yield None, known.findings
             else:
-                known = _Checked(written, spans, state, [], copied(state))
-                for event, judged in check_section(known.after, _section(blocks)):
-                    found = [Finding(each.step, each.sides, each.mend.change if each.mend else None) for each in judged]
-                    known.findings += found
-                    if isinstance(event, Statement):
-                        yield event.formula.maths.span, found
+                known = _Checked(list(sections(blocks))[-1], written, spans, state, [], copied(state))
+                yield from self._fill(known)
                 self._known.append(known)  # for the next version, should this one be given up
             state = known.after
             done.append(known)
         self._known = done
+
+    def _fill(self, checked: _Checked) -> _Stages:
+        context, section, stopped_at = checked.after, checked.section, -_BETWEEN_STOPS
+        is_long = sum(len(line.signs) for sentence in section.sentences for line in sentence.lines) > _LONG
+        next(check_section(context, section))
+        for at, (sentence, events) in enumerate(context.reader.by_sentence(section.sentences)):
+            start = sentence.start if at else 0
+            if is_long and start is not None and len(checked.findings) - stopped_at >= _BETWEEN_STOPS:
+                checked.stops[start + (section.heading is not None)] = copied(context)
+                stopped_at = len(checked.findings)
+            for span, found in self._judged(context, events):
+                checked.findings += found
+                yield span, found
+
+    def _judged(self, context: Context, events: Iterable[Event | Boundary]) -> _Stages:
+        for event, judged in check_events(context, events):
+            if isinstance(event, Statement):
+                found = [Finding(each.step, each.sides, each.mend.change if each.mend else None) for each in judged]
+                yield event.formula.maths.span, self.moved(found)  # the context may be from an earlier version
+
+    def _glance(self, parts: Sequence[_Part]) -> _Stages | None:
+        """The edited sentences alone, if the edits since the last finished check are close together in a section."""
+        pairs = zip(self._finished, parts, strict=False)
+        edited = [(old, new) for old, new in pairs if old.written != new.written]
+        if len(edited) != 1 or len(self._finished) != len(parts):
+            return None
+        ((old, new),) = edited
+        first = _shared(old.written, new.written)
+        end = len(new.written) - _shared(old.written[first:][::-1], new.written[first:][::-1])
+        start = max((at for at in old.stops if at <= first), default=None)
+        if start is None or 2 * (end - start) > len(new.blocks):
+            return None
+        passage, rest = list[Sentence](), sentences(new.blocks[start:])
+        for sentence in rest:
+            if start + (sentence.start or 0) >= end and passage:
+                rest = chain([sentence], rest)
+                break
+            passage.append(sentence)
+        context = copied(old.stops[start])
+        context.reader.admit(passage)
+        read = islice(context.reader.by_sentence([*passage, *islice(rest, _READ_AHEAD)]), len(passage))
+        return self._judged(context, (event for _, events in read for event in events))
 
     def _parts(self, document: Document) -> list[_Part]:
         for source in document.sources:
@@ -108,19 +166,15 @@ class Rechecker:
         return parts
 
     def _preview_at(self, parts: Sequence[_Part]) -> set[Span]:
-        """The formulas past the last edit, unless the check may be over before long."""
+        """The formulas past the last edited section, unless the check may be over before long."""
         last = max((at for at, part in enumerate(parts) if not part.known), default=len(parts) - 1)
-        found = {span for part in parts[last + 1 :] for span in part.spans}
-        if len(spans := parts[last].spans) > WORTH_A_PREVIEW and (edit := self.history.last_edit(spans[0].source)):
-            found.update(
-                span for span in spans if span.source is spans[0].source and span.start > edit.end + edit.growth
-            )
-        return found if self._latest else set()
+        return {span for part in parts[last + 1 :] for span in part.spans} if self._latest else set()
 
-    def _preview(self, new: Sequence[Finding]) -> list[Finding] | None:
+    def _preview(self, new: Sequence[Finding], least: int) -> list[Finding] | None:
+        """The new findings and the old ones for the rest, if that is more than `least`."""
         seen = {finding.step.sign for finding in new}
         rest = [finding for finding in self.moved(self._latest) if finding.step.sign not in seen]
-        return [*new, *rest] if len(rest) > WORTH_A_PREVIEW else None
+        return [*new, *rest] if len(rest) > least else None
 
     def moved(self, findings: Sequence[Finding]) -> list[Finding]:
         """The findings at their places in the latest version, without those whose sign was edited."""
@@ -140,12 +194,12 @@ class Rechecker:
     def _alike(self, one: Context, other: Context) -> bool:
         return alike(one, other, self.history.place)
 
-    def _applies(self, known: _Checked, state: Context, blocks: Sequence[Block]) -> bool:
+    def _applies(self, known: _Checked, state: Context) -> bool:
         if known.before is state:
             return True
-        section, contexts = _section(blocks), (copied(known.before), copied(state))
+        contexts = copied(known.before), copied(state)
         for context in contexts:
-            next(check_section(context, section))
+            next(check_section(context, known.section))
         return self._alike(*contexts)
 
 
@@ -154,15 +208,16 @@ def _sections(blocks: Sequence[Block]) -> list[Sequence[Block]]:
     return [blocks[start:end] for start, end in zip([0, *starts], [*starts, len(blocks)], strict=True)]
 
 
-def _section(blocks: Sequence[Block]) -> Section:
-    return list(sections(blocks))[-1]
+def _shared(one: Sequence[object], other: Sequence[object]) -> int:
+    """The length of the common start."""
+    return sum(takewhile(bool, map(eq, one, other)))
 
 
 def _spans(blocks: Sequence[Block]) -> list[Span]:
     return [block.span for block in blocks if isinstance(block, Maths)]
 
 
-def _written(blocks: Sequence[Block]) -> object:
+def _written(blocks: Sequence[Block]) -> tuple[object, ...]:
     """All that the blocks say, but not where they stand."""
     return tuple(
         (block.display, block.labels, block.problem, *map(_spelling, (block.tokens, *sum(block.remarks, ()))))

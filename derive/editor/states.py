@@ -5,7 +5,8 @@ from copy import copy
 from enum import Enum
 from typing import Any, TypeVar
 
-from derive.checking.roles.context import Chain
+from derive.checking.trials.questions import Term
+from derive.checking.verdicts import Step
 from derive.reading.blocks import Span
 from derive.reading.definitions import Condition, Definition
 from derive.reading.facts import Fact, Facts
@@ -14,13 +15,13 @@ from derive.reading.tree import Node
 
 T = TypeVar("T")
 
-# These do not change once a section has ended, and some are told apart by their identity.
-_SHARED = (Fact, Facts, Definition, Condition, Sentence, Chain, Enum)
+# These do not change, and some are told apart by their identity.
+_SHARED = (Fact, Facts, Definition, Condition, Sentence, Term, Step, Enum)
 _CACHES = frozenset({"can_be_met"})
 
 
 def copied(value: T) -> T:
-    """A copy that the check of further sections can change, and leave the original as it is."""
+    """A copy that the check of further text can change, and leave the original as it is."""
     copies: dict[int, Any] = {}
 
     def deep(part: Any) -> Any:

@@ -1,11 +1,15 @@
 """Checking one version of a text after another, and the fixes."""
 
 import random
+from itertools import takewhile
+from operator import not_
 
 import pytest
 
 from derive.editor.buffers import Buffer, Settings
 from derive.editor.messages import Page
+from derive.reading.blocks import Maths
+from derive.reading.documents import Memory, read_text
 
 SECTIONS = [
     r"Let $A \in \mathbb{R}^{n \times n}$ be symmetric and $w \in \mathbb{R}^n$. \[ \nabla_w w^T A w = 2 A w \]",
@@ -45,8 +49,9 @@ def test_an_edit_reaches_whatever_rests_on_it(heading, old, new):
     assert before != checked(edited, buffer)[1] == checked(edited)[1]
 
 
-def test_any_edits_give_what_a_fresh_check_gives_even_if_some_checks_are_given_up():
-    chance, text = random.Random(0), document("Notes") + document("Problem")
+@pytest.mark.parametrize("text", [document("Notes") + document("Problem"), "\n\n".join(SECTIONS * 2)], ids=len)
+def test_any_edits_give_what_a_fresh_check_gives_even_if_some_checks_are_given_up(text):
+    chance = random.Random(0)
     buffer = checked(text)[0]
     for count in range(18):
         at = chance.randrange(len(text))
@@ -76,6 +81,44 @@ def test_a_long_check_shows_the_edited_step_before_it_ends():
     assert next(filter(None, stages)) and len(buffer.findings) == count
     assert [each.step.line for each in buffer.findings if each.step.verdict == "wrong"] == [3]
     assert any(stages)
+
+
+UNBROKEN = "\\def\\twice#1{2#1}\n" + "\n\n".join(SECTIONS * 4)
+
+
+@pytest.mark.parametrize("heading", ["", "\\section{Notes}\n"])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("+ 2ab", "- 2ab"), ("+ 2b. \\]", "+ 2b. \\] Let $v$ be a vector. So $(v^T v)^2 = v^T v$."), ("2a +", "2c +")],
+)
+def test_an_edit_late_in_a_long_section_is_shown_before_what_precedes_it_is_checked_again(heading, old, new):
+    text = heading + UNBROKEN
+    buffer, edited = checked(text)[0], new.join(text.rsplit(old, 1))
+    page, stages = Page("untitled:1", edited, buffer, len), buffer.check(edited)
+    assert sum(1 for _ in takewhile(not_, stages)) < len(checked(edited)[2]) / 4
+    early = page.diagnostics()
+    assert any(stages)
+    assert sorted(early, key=str) == sorted(page.diagnostics(), key=str) != sorted(checked(text)[1][0], key=str)
+
+
+def test_what_a_step_rests_on_is_shown_where_it_now_stands():
+    text = document("Notes")
+    buffer, moved = checked(text)[0], "\n\n" + text
+    checked(moved, buffer)
+    edited = moved.replace("2a + 2b", "2a - 2b")
+    assert checked(edited, buffer)[1] == checked(edited)[1]
+
+
+def test_a_memory_of_other_versions_does_not_change_how_a_text_is_read():
+    def read(text, memory=None):
+        formulas = (each for each in read_text(text, "tex", memory=memory).blocks if isinstance(each, Maths))
+        return [
+            (each.labels, [(*token[:1], *token.span[1:], *token[2:]) for token in each.tokens]) for each in formulas
+        ]
+
+    memory, text = Memory(), UNBROKEN + r"\[ \left| \varphi \right| <= \text{Var}(xy) \label{a} \]"
+    for version in (text, "So. " + text, text.replace("{2#1}", "{#1#1}"), text.replace(" + ", "+ ")):
+        assert read(version, memory) == read(version)
 
 
 @pytest.mark.parametrize(

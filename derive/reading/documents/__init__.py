@@ -10,6 +10,7 @@ from derive.reading.documents.builder import Builder, Reading
 from derive.reading.documents.inputs import OUTSIDE, Inputs
 from derive.reading.documents.lexer import whole
 from derive.reading.documents.macros import Macros
+from derive.reading.documents.memory import Memory
 from derive.reading.documents.project import Project
 from derive.reading.documents.sources import SUFFIXES, Format, cells_of, load, load_stream, source_of
 from derive.reading.documents.tex import read_definitions, read_tex
@@ -20,6 +21,7 @@ __all__ = [
     "SUFFIXES",
     "TEXT",
     "Format",
+    "Memory",
     "Reading",
     "read_file",
     "read_maths",
@@ -47,17 +49,19 @@ def read_file(
     preamble: Path | None = None,
     root: Path | None = None,
     unsaved: str | None = None,
+    memory: Memory | None = None,
 ) -> Reading:
     """Read a file, in the format that its suffix names or else that its text suggests.
 
-    It may input text from its own folder, or from any folder in `root`. `unsaved` is its text in an editor.
+    It may input text from its own folder, or from any folder in `root`. `unsaved` is its text in an editor,
+    and the same `memory` for each version saves some of the work.
     """
     told, format = format, format or SUFFIXES.get(path.suffix.lower())
     limit = limits.NOTEBOOK_BYTES if format == "ipynb" else limits.FILE_BYTES
     text = load(path, limit) if unsaved is None else unsaved
     if format == "txt" and not told and re.search(r"\$\$|\\begin\{(?:document|align|equation)|\\\[", text):
         format = None
-    return _read(text, format, str(path), preamble, root, on_disk=True)
+    return _read(text, format, str(path), preamble, root, memory, on_disk=True)
 
 
 def read_text(
@@ -67,9 +71,10 @@ def read_text(
     path: str = TEXT,
     preamble: Path | None = None,
     root: Path | None = None,
+    memory: Memory | None = None,
 ) -> Reading:
     """Read text, guessing its format if none is given. What it inputs is looked for beside `path`."""
-    return _read(text, format, path, preamble, root, on_disk=False)
+    return _read(text, format, path, preamble, root, memory, on_disk=False)
 
 
 def read_stream(stream: BinaryIO, path: str, *, preamble: Path | None = None, root: Path | None = None) -> Reading:
@@ -101,12 +106,20 @@ def read_prose(text: str) -> tuple[Block, ...]:
 
 
 def _read(
-    text: str, format: Format | None, path: str, preamble: Path | None, root: Path | None, on_disk: bool
+    text: str,
+    format: Format | None,
+    path: str,
+    preamble: Path | None,
+    root: Path | None,
+    memory: Memory | None,
+    on_disk: bool,
 ) -> Reading:
     format = format or next((name for name, tell in _TELLS if re.search(tell, text[:20_000], re.MULTILINE)), "txt")
     if format not in SUFFIXES.values():
         raise ReadError(f"unknown format {format!r}: use tex, md, txt or ipynb")
-    builder = Builder()
+    builder = Builder(memory)
+    if memory:
+        memory.start_reading()
     if preamble:  # the user's own file, which may input any other
         read_definitions(preamble, builder, Inputs(preamble.parent, Project(Path(project.real(preamble).anchor), True)))
     source = Source(path, "") if format == "ipynb" else source_of(text, path)

@@ -9,6 +9,7 @@ from derive.reading.blocks import Block, Break, Document, Maths, Note, Prose, Re
 from derive.reading.documents import limits
 from derive.reading.documents.lexer import joined
 from derive.reading.documents.macros import Macros
+from derive.reading.documents.memory import Memory
 from derive.reading.documents.scopes import Scope, Scopes, kind_of
 from derive.reading.documents.variants import told_apart, variants_apart
 
@@ -45,7 +46,8 @@ class Reading(Document):
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, memory: Memory | None = None) -> None:
+        self.memory = memory
         self.blocks: list[Block] = []
         self.sources: list[Source] = []
         self.files: set[Path] = set()

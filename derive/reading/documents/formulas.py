@@ -8,6 +8,7 @@ from derive.reading.documents import spellings
 from derive.reading.documents.canonical import canonical, signs
 from derive.reading.documents.lexer import BLANK, DIRECTIVE, END, PARAGRAPH, UNCLOSED, Stream, joined, spelling
 from derive.reading.documents.macros import PROBLEM, Expander
+from derive.reading.documents.memory import Memory
 
 INTERTEXT = spellings.commands("intertext shortintertext")
 _MARKS = spellings.BOXES | spellings.STRIKES
@@ -27,7 +28,10 @@ SENTENCE = r"(?:\\(?:noindent|textbf|emph)\b|[*_]*(?:[A-Z][a-z]+[,:.*]*\s|(?:[^\
 class Collector:
     """Reads up to `closer`, or with none to the end of the stream."""
 
-    def __init__(self, stream: Expander, opener: Token, closer: str | None, display: bool) -> None:
+    def __init__(
+        self, stream: Expander, opener: Token, closer: str | None, display: bool, memory: Memory | None = None
+    ) -> None:
+        self.canonical = memory.canonical if memory else canonical
         self.stream, self.opener, self.closer, self.display = stream, opener, closer, display
         self.directives: list[Span] = []
         self.boxes: list[Span] = []
@@ -45,7 +49,7 @@ class Collector:
             if interrupted:
                 raw += [Token(_closer_of(token), token.span) for token, _ in reversed(self._open)]
             span = joined(start, self.stream.last.span) if self.stream.last else start
-            tokens, labels, fault, remarks = (signs(raw), (), problem, ()) if problem else canonical(raw)
+            tokens, labels, fault, remarks = (signs(raw), (), problem, ()) if problem else self.canonical(raw)
             self._note_marks(raw, span)
             on_maths(Maths(tokens, span, self.display, labels, fault, remarks))
             if not interrupted:

@@ -5,7 +5,7 @@ marker that starts with `%`.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import accumulate, compress, repeat
 
@@ -39,9 +39,13 @@ def raw(text: str, span: Span, spaced: bool = False) -> Token:
     return _token((text, span, False, spaced, "", ""))
 
 
+def tokens_from(*fields: Iterable[object]) -> Iterator[Token]:
+    return map(_token, zip(*fields, strict=True))
+
+
 def lex(span: Span) -> list[Token]:
     source, start, end = span
-    written = [match[0] for match in _TOKEN.finditer(source.text, start, end)]
+    written = list(map(re.Match.group, _TOKEN.finditer(source.text, start, end)))
     bounds = list(accumulate(map(len, written), initial=start))
     spans = map(_span, zip(repeat(source), bounds, bounds[1:]))
     texts = list(map(_text, written))

@@ -122,7 +122,7 @@ class _Reader:
         self.builder.note("the formulas in one branch of this conditional were not read", span)
 
     def formula(self, opener: Token, closer: str | None, display: bool) -> None:
-        collector = Collector(self.stream, opener, closer, display)
+        collector = Collector(self.stream, opener, closer, display, self.builder.memory)
 
         def add(maths: Maths) -> None:
             while collector.directives:

@@ -91,18 +91,35 @@ class Reader:
 
     def read_section(self, section: Section) -> Iterator[Event | Boundary]:
         yield self._enter(section)
-        ahead = _lines_ahead(section.sentences)
-        for sentence, following in zip(section.sentences, [*section.sentences[1:], Sentence()], strict=False):
-            if boundary := max(map(self._outline.cross, sentence.breaks), default=Boundary.NONE):
-                self._end_cases()
-                yield boundary
-            if boundary >= Boundary.ITEM:
-                self._silent, self._task = False, None
-            self.scope.clock += bool(sentence.formulas)
-            cued = self._cued(sentence, "" if following.starts_item else following.text)
-            yield from self._events(sentence, cued, self._declare(sentence, cued), ahead)
-            if not any(cue.role != "case" and line.signs for line, cue, _ in cued):
-                self._declarer.end_cases(self.scope)  # an "if" with no formula as its consequence
+        for _, events in self.by_sentence(section.sentences):
+            yield from events
+
+    def by_sentence(self, passage: Sequence[Sentence]) -> Iterator[tuple[Sentence, Iterator[Event | Boundary]]]:
+        """Go on within a section. A sentence is read as its events are taken, so a caller can stop between two."""
+        ahead = _lines_ahead(passage)
+        for sentence, following in zip(passage, [*passage[1:], Sentence()], strict=False):
+            yield sentence, self._read_sentence(sentence, following, ahead)
+
+    def admit(self, passage: list[Sentence]) -> None:
+        """Add to the first look through the section what this passage, which was not in it, would have shown."""
+        scope, section = self.scope, Section(None, passage)
+        seen = vars(survey(section, scope.usage, afresh=False))
+        scope.usage = replace(scope.usage, **{name: seen[name] | old for name, old in vars(scope.usage).items()})
+        scope.later = scope.later | self._shapes_in(section)
+
+    def _read_sentence(
+        self, sentence: Sentence, following: Sentence, ahead: dict[Line, list[Line]]
+    ) -> Iterator[Event | Boundary]:
+        if boundary := max(map(self._outline.cross, sentence.breaks), default=Boundary.NONE):
+            self._end_cases()
+            yield boundary
+        if boundary >= Boundary.ITEM:
+            self._silent, self._task = False, None
+        self.scope.clock += bool(sentence.formulas)
+        cued = self._cued(sentence, "" if following.starts_item else following.text)
+        yield from self._events(sentence, cued, self._declare(sentence, cued), ahead)
+        if not any(cue.role != "case" and line.signs for line, cue, _ in cued):
+            self._declarer.end_cases(self.scope)  # an "if" with no formula as its consequence
 
     def assumptions(self) -> Iterator[Statement]:
         """The statements in the declarations that hold throughout."""

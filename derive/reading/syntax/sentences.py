@@ -100,6 +100,7 @@ class Sentence:
     text: str = ""
     formulas: list[Formula] = field(default_factory=list)
     breaks: list[Break] = field(default_factory=list)  # those before it
+    start: int | None = None  # how many blocks come before it and its breaks, unless it starts within one
 
     @property
     def starts_item(self) -> bool:
@@ -151,8 +152,8 @@ def sections(blocks: Iterable[Block]) -> Iterator[Section]:
 def sentences(blocks: Iterable[Block]) -> Iterator[Sentence]:
     """A sentence runs on through its displays, and through the blank lines that Markdown puts round them."""
     current, pause = Sentence(), list[Break]()
-    closed = after_display = False
-    for block in blocks:
+    closed, after_display, passed = False, False, 0
+    for count, block in enumerate(blocks, 1):
         if isinstance(block, Break):
             pause.append(block)
             closed |= block.kind in ("item", "open")
@@ -167,10 +168,10 @@ def sentences(blocks: Iterable[Block]) -> Iterator[Sentence]:
             if current.text.strip():
                 yield current
                 current = Sentence()
-            current = Sentence(breaks=current.breaks + pause)
+            current = Sentence(breaks=current.breaks + pause, start=passed)
         elif ends := [mark for mark in pause if mark.kind == "close"]:
             current.breaks += ends
-        closed, pause, after_display = False, [], display
+        closed, pause, after_display, passed = False, [], display, count
         if isinstance(block, Maths):
             zero = [token.text for token in block.tokens] == ["0"]
             if zero:
