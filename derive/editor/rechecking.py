@@ -28,6 +28,7 @@ from derive.reading.tree import Node
 WORTH_A_PREVIEW = 25  # steps that are still to be checked after the edit
 _LONG = 12  # steps in a section
 _BETWEEN_STOPS = 4  # steps, at the least
+_MOST_STOPS = 50  # in a section, since each holds a copy of the context
 _READ_AHEAD = 4  # sentences, which may show what a step in a preview is for
 _SPAN = Token._fields.index("span")
 
@@ -115,14 +116,15 @@ class Rechecker:
         self._known = done
 
     def _fill(self, checked: _Checked) -> _Stages:
-        context, section, stopped_at = checked.after, checked.section, -_BETWEEN_STOPS
-        is_long = sum(len(line.signs) for sentence in section.sentences for line in sentence.lines) > _LONG
+        """Check a section from its heading, and keep the stops of a long one."""
+        context, section, next_stop = checked.after, checked.section, 0
+        steps = sum(len(line.signs) for sentence in section.sentences for line in sentence.lines)
         next(check_section(context, section))
         for at, (sentence, events) in enumerate(context.reader.by_sentence(section.sentences)):
             start = sentence.start if at else 0
-            if is_long and start is not None and len(checked.findings) - stopped_at >= _BETWEEN_STOPS:
+            if steps > _LONG and start is not None and len(checked.findings) >= next_stop:
                 checked.stops[start + (section.heading is not None)] = copied(context)
-                stopped_at = len(checked.findings)
+                next_stop = len(checked.findings) + max(_BETWEEN_STOPS, steps // _MOST_STOPS)
             for span, found in self._judged(context, events):
                 checked.findings += found
                 yield span, found
