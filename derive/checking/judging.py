@@ -17,7 +17,7 @@ from derive.checking.trials.edits import Evidence, Mend
 from derive.checking.trials.mends import find_mend
 from derive.checking.trials.posing import Attempt, View
 from derive.checking.trials.questions import Ask, ask_relation
-from derive.checking.trials.trial import Trial
+from derive.checking.trials.trial import Effort, Trial
 from derive.checking.verdicts import Prover, Step, Verdict
 from derive.checking.worlds.world import Budget
 from derive.reading import facts
@@ -46,7 +46,13 @@ class Tried:
 
 
 def verdict(link: Link, readings: Sequence[Reading], prover: Prover | None = None) -> Judged:
-    """`readings` come cheapest first."""
+    """`readings` come cheapest first. In a text that is not being followed, full effort is kept for an alarm."""
+    is_brief = link.scope.is_unfollowed and not prover
+    judged = _verdict(link, readings, prover, is_brief)
+    return _verdict(link, readings, prover, False) if is_brief and judged.step.verdict == "wrong" else judged
+
+
+def _verdict(link: Link, readings: Sequence[Reading], prover: Prover | None, is_brief: bool) -> Judged:
     claims = [reading for reading in readings if isinstance(reading, Claim)]
     rival = next((reading for reading in readings if not isinstance(reading, Claim)), None)
     needs = _evidence_against(rival, claims[0]) if claims else Evidence.OUT_OF_REACH
@@ -55,7 +61,7 @@ def verdict(link: Link, readings: Sequence[Reading], prover: Prover | None = Non
         before, after = (claim.before, claim.after) if claim else (link.left.span, link.right.span)
         return Step(link.token.span, verdict, before=before, after=after)
 
-    tried, unreadable = _test(link, claims, _work_for(link, claims, rival) * (THOROUGH if prover else 1))
+    tried, unreadable = _test(link, claims, _work_for(link, claims, rival) * (THOROUGH if prover else 1), is_brief)
     if tried and (attempt := tried[-1].trial.confirmation):
         claim, trial = tried[-1].claim, tried[-1].trial
         back = _trial(link, claim.converse, Budget(WORK[needs])) if claim.converse else None
@@ -120,16 +126,17 @@ def _doubt_of_place(link: Link) -> Evidence:
     return Evidence(link.scope.is_unfollowed * (1 + link.first))
 
 
-def _trial(link: Link, ask: Ask, budget: Budget) -> Trial:
-    return Trial(ask, link.scope, budget, link.context.habits)
+def _trial(link: Link, ask: Ask, budget: Budget, effort: Effort = Effort.FULL) -> Trial:
+    return Trial(ask, link.scope, budget, link.context.habits, effort)
 
 
-def _test(link: Link, claims: Sequence[Claim], work: int) -> tuple[list[Tried], str]:
+def _test(link: Link, claims: Sequence[Claim], work: int, is_brief: bool) -> tuple[list[Tried], str]:
     """The trials up to the first that holds, and why a claim could not be put, if one could not."""
     tried, unreadable, budget = [], "", Budget(work)
     for claim in claims:
+        effort = Effort.GLANCE if tried else Effort.USUAL if link.first else Effort.FULL
         try:
-            tried.append(Tried(claim, _trial(link, claim.ask, budget)))
+            tried.append(Tried(claim, _trial(link, claim.ask, budget, effort if is_brief else Effort.FULL)))
         except ReadError as error:
             unreadable = unreadable or str(error)
             continue

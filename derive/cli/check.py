@@ -28,7 +28,7 @@ exit status: 0 nothing wrong; 1 a wrong step or answer; 2 a bad call or a file t
 _FORMATS = ("text", "json", "github", "csv")
 _NO_FILE = "no such file; to check a formula, pipe it in: echo 'x + x = 2x' | derive check -"
 _WORTH_A_WORKER = 60  # the weight of files that repays the start of a process
-_OBJECTS_PER_COLLECTION = 50_000  # tokens and trees are many, and have no cycles for the collector to find
+_OBJECTS_PER_COLLECTION = 200_000  # tokens and trees are many, and have no cycles for the collector to find
 _POLL_SECONDS = 0.2
 
 

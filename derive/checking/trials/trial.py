@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from enum import IntEnum
 
 from derive.checking.searching.relations import Problem
 from derive.checking.searching.search import TOO_COSTLY, Result, decide, satisfiable
@@ -57,14 +58,24 @@ class Proviso:
     presumption: Presumption | None = None  # None for another reading of the notation
 
 
+class Effort(IntEnum):
+    """Which views are tried."""
+
+    GLANCE = 0  # the difference, and the whole
+    USUAL = 1  # also other readings, and those that leave definitions alone
+    FULL = 2  # also under stated conditions, and with symbols for costly parts
+
+
 class Trial:
     """`habits` are the unusual readings that have confirmed earlier steps, and so are tried first.
 
     Raises `ReadError` if the usual reading cannot be parsed.
     """
 
-    def __init__(self, ask: Ask, scope: Scope, budget: Budget, habits: frozenset[str] = frozenset()) -> None:
-        self.ask, self.scope, self.budget, self.habits = ask, scope, budget, habits
+    def __init__(
+        self, ask: Ask, scope: Scope, budget: Budget, habits: frozenset[str] = frozenset(), effort: Effort = Effort.FULL
+    ) -> None:
+        self.ask, self.scope, self.budget, self.habits, self.effort = ask, scope, budget, habits, effort
         self.question = ask(frozenset())
         self.attempts: list[Attempt] = []
         self.proviso: Proviso | None = None
@@ -121,6 +132,8 @@ class Trial:
             if (attempt := self._try(view)).holds:
                 return attempt
         failure = self.failure
+        if self.effort == Effort.GLANCE:
+            return None
         if failure is None:
             return self._forgotten()
         found = self._rounded(failure) or self._presumed(failure)
@@ -179,8 +192,14 @@ class Trial:
         has_results = any(found.latest != found.body or not is_name(found.name) for found in used)
         if has_results or any(f"<{op}>" in definitions.results for tree in self._trees() for op in tree.ops):
             yield View(depth="latest")
+        if self.effort == Effort.GLANCE:
+            return
         is_costly = any(attempt.result.is_too_costly for attempt in self.attempts)
-        if not is_costly and may_bear_on([self.question.conclusion, *self._trees()], self.scope):
+        if (
+            self.effort == Effort.FULL
+            and not is_costly
+            and may_bear_on([self.question.conclusion, *self._trees()], self.scope)
+        ):
             yield View(assumed=True)
             if has_results:
                 yield View(depth="latest", assumed=True)
@@ -194,7 +213,7 @@ class Trial:
             if any(found.name.op == "call" for found in used):
                 yield View("faithful", "functions")
             yield View("faithful", "none")
-        if self.question.conclusion.has(*COSTLY) and not self.question.premises:
+        if self.effort == Effort.FULL and self.question.conclusion.has(*COSTLY) and not self.question.premises:
             yield View("faithful", "differing", "costly", sketch=True)
 
     def _trees(self) -> list[Node]:

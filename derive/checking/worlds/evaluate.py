@@ -33,6 +33,7 @@ from derive.reading.tree import INFINITY, OPTIMA, Node, literal
 MAX_EXPONENT = 10**40
 
 _CONSTANTS = {"pi": arb.pi, "e": arb.const_e, "inf": arb.pos_inf}
+_SMALL = {str(number): arb(number) for number in range(101)}
 _WORTH_REMEMBERING = frozenset({"sum", "prod", "stack", "inverse", "matmul", "diff", "integral", "over", *OPTIMA})
 
 
@@ -51,8 +52,8 @@ def evaluate(node: Node, world: World) -> Value:
 
 
 def _number(node: Node, world: World) -> Value:
-    if len(node.name) < 15 and node.name.isdigit():
-        return arb(int(node.name))
+    if (small := _SMALL.get(node.name)) is not None:
+        return small
     exact = literal(node)
     assert exact is not None
     return arb(fmpq(exact.numerator, exact.denominator))

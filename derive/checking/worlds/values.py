@@ -104,9 +104,9 @@ def plus(left: Value, right: Value) -> Value:
 
 def each(function: Callable[..., arb], *values: Value) -> Value:
     """A function of numbers, entry by entry; a number among matrices goes with every entry."""
-    shape = next((dimensions(value) for value in values if not isinstance(value, arb)), None)
-    if shape is None:
+    if arb_mat not in map(type, values):
         return function(*values)
+    shape = next(dimensions(value) for value in values if not isinstance(value, arb))
     lists = [[value] * (shape[0] * shape[1]) if isinstance(value, arb) else entries(value) for value in values]
     return from_entries(*shape, [function(*items) for items in zip(*lists, strict=True)])
 

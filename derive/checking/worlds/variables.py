@@ -185,6 +185,8 @@ class Outcome:
                 weights = [arb(1) / count] * count
             else:
                 logits = entries(world.hidden(("odds", table, parents), lambda stream: _logits(world, stream, count)))
+                if len(logits) != count:
+                    raise Unfit("the number of dependent terms has changed")
                 weights = world.remembered(("weights", table, parents), frozenset(), lambda: _normalised(logits))
             self.states[own] = self.pick(weights, not parents and self._is_coupled(name))
         return self.states[own]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from derive.reading.facts import SCALAR, Facts, Quantity, Shape
 from derive.reading.names import is_bold
+from derive.reading.scope import NO_FACTS
 from derive.reading.shapes.chance import law
 from derive.reading.shapes.dimensions import NUMBER, Dims
 from derive.reading.shapes.inference import Inference, name_in
@@ -33,6 +34,8 @@ def _typed_facts(inference: Inference, name: str) -> Facts:
         traits.add("event")
     if inference.chance and ("event" in traits or _is_random(inference, name)):
         traits.add("random")
+    if facts is NO_FACTS and not traits:
+        return facts
     bounds = ((sign, inference.expand(bound)) for sign, bound in facts.bounds)
     typed = replace(
         facts,
@@ -57,7 +60,7 @@ def _inherited(inference: Inference, name: str) -> Facts:
     scope = inference.scope
     facts = scope.about(name)
     if is_bold(name) and name in inference.shapes:
-        for entries in map(scope.about, scope.twins(name)[1:]):
+        for entries in (found for found in map(scope.about, scope.twins(name)[1:]) if found is not NO_FACTS):
             facts = replace(
                 facts,
                 bounds=facts.bounds or entries.bounds,
@@ -67,6 +70,8 @@ def _inherited(inference: Inference, name: str) -> Facts:
     if scope.is_declared(name):
         return facts
     shared = scope.about(name.partition("_{")[0])
+    if shared is NO_FACTS:
+        return facts
     return replace(facts, bounds=shared.bounds, traits=facts.traits | (shared.traits & {"real"}))
 
 
@@ -115,8 +120,10 @@ def _quantity(inference: Inference, name: str, facts: Facts) -> Quantity:
     if name in inference.labels:
         within = (">=", ONE), ("<=", settled(inference, inference.labels[name]))
         facts = replace(facts, traits=facts.traits | {"integer"}, bounds=facts.bounds + within)
+    if facts.law or facts.mean or facts.variance:
+        facts = replace(facts, law=sized(facts.law), mean=sized(facts.mean), variance=sized(facts.variance))
     return Quantity(
-        replace(facts, law=sized(facts.law), mean=sized(facts.mean), variance=sized(facts.variance)),
+        facts,
         shape_of(name) or shape_of(name + "()"),
         shape_of(name + "_"),
         tuple(settled(inference, dim) for dim in inference.lengths.get(name, ())),
