@@ -13,6 +13,7 @@ _RULES: tuple[Callable[[Case], Iterator[Doubt]], ...] = (
     notation.chosen_root,
     names.hidden_dependence,
     notation.repaired,
+    notation.other_meaning,
     notation.unreadable,
     names.unknown_function,
     names.lone_names,
@@ -32,6 +33,7 @@ _UNTYPED_RULES = (
     notation.repaired,
     context.unread,
     context.other_algebra,
+    notation.other_meaning,
     context.distant,
     context.distant_declaration,
 )

@@ -57,9 +57,18 @@ def distant(case: Case) -> Iterator[Doubt]:
         if definition.standing is Standing.UNCHECKED and case.attempt.view.depth != "all":
             message = f"this does not agree with an earlier value of {shown}, which is itself undecided"
             yield Doubt("distant-fact", message, "settle that step first", source=definition.source)
+        elif not definition.body.free and name.op == "sym" and _keeps_letters(case):
+            message = f"this does not hold with the number that was given for {shown}"
+            yield Doubt("distant-fact", message, f"say what {shown} stands for here", source=definition.source)
         elif any(map(scope.is_distant, name.free if name.op not in ("sym", "member", "call") else [name.name])):
             message = f"this is not what the earlier definition of {shown} gives"
             yield Doubt("distant-fact", message, "define it again if it has changed", source=definition.source)
+
+
+def _keeps_letters(case: Case) -> bool:
+    """A step that loses one letter and gains another is a general statement, whatever numbers an example gave."""
+    left, right = case.written_parts[0].free, case.written_parts[-1].free
+    return bool(left - right and right - left and case.names(case.left))
 
 
 def distant_declaration(case: Case) -> Iterator[Doubt]:

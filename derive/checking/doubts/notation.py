@@ -12,8 +12,9 @@ from derive.reading.names import readable, stem
 from derive.reading.shapes import infer
 from derive.reading.shapes.dimensions import ShapeError
 from derive.reading.syntax.parser import STRAY_BRACKET
-from derive.reading.tree import Node
+from derive.reading.tree import Node, free_in
 
+_OTHER_MEANINGS = {"i": "the imaginary unit", r"\Delta": "an operator"}
 _UNNAMED_SIZE = "n_{"
 
 
@@ -110,6 +111,22 @@ def repaired(case: Case) -> Iterator[Doubt]:
             "say what is constant",
             Evidence.TYPICAL if is_sure else Evidence.OUT_OF_REACH,
         )
+
+
+def other_meaning(case: Case) -> Iterator[Doubt]:
+    """A letter that was taken for a real number, and is usually something else."""
+    written = case.attempt.question.conclusion
+    factors = {arg.name for node in written.walk() if node.op == "mul" for arg in node.args if arg.op == "sym"}
+    indices = free_in(arg for node in written.walk() if node.op == "member" for arg in node.args)
+    for name in sorted(factors & written.free & _OTHER_MEANINGS.keys() - indices):
+        is_counted = name == "i" and (case.scope.is_settled(name) or not _has_waves(written))
+        if not is_counted and not case.scope.definitions.has_value(name):
+            message = f"{readable(name)} may be {_OTHER_MEANINGS[name]}, which is not understood"
+            yield Doubt("not-checked", message, f"if {readable(name)} is a real number, say so", Evidence.OUT_OF_REACH)
+
+
+def _has_waves(tree: Node) -> bool:
+    return any(node.name in ("exp", "e", "sin", "cos") for node in tree.walk())
 
 
 def unreadable(case: Case) -> Iterator[Doubt]:

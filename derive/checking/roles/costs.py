@@ -38,7 +38,8 @@ def _names(node: Node) -> frozenset[str]:
 
 
 def _is_numeric(link: Link) -> bool:
-    is_list = all(side.op == "tuple" or is_number(side) for side in link.sides) and not link.statement.display
+    is_list = all(side.op == "tuple" or is_number(side) for side in link.sides)
+    is_list &= not link.statement.display or link.sides[0].op != link.sides[1].op and link.sign == r"\equiv"
     return not any(side.free or side.has("opaque") for side in link.sides) and not is_list
 
 
@@ -202,6 +203,31 @@ def _takes_another_number(link: Link) -> bool:
     return in_list or not known.body.free and not right.free and known.body.size <= 3
 
 
+def _is_one_of_several(link: Link) -> bool:
+    """A row that stands beside the one before, as another case or model, and is not derived from it."""
+    statement = link.statement
+    if not link.first or link.arrow or link.cue.role == "conclude" and link.sign == "=" or not statement.adjacent:
+        return False
+    is_qualified = statement.aside or statement.link == "comma" or bool(statement.remarks) and link.scope.is_unfollowed
+    return statement.labelled and (_is_restated(link) or link.sign != "=") or link.sign in INEQUALITIES and is_qualified
+
+
+def _is_given_anew(link: Link) -> bool:
+    """Where the text is not being followed, a name with a new value is most likely another quantity."""
+    if not _is_restated(link) or not link.scope.is_unfollowed or link.cue.role == "conclude" or link.arrow:
+        return False
+    return not (link.statement.adjacent and link.statement.link != "comma" and _is_restated_nearby(link))
+
+
+def _shares_a_value(link: Link) -> bool:
+    """P'P = Q'Q = I says the same of two unrelated things."""
+    earlier, chain = link.chain.before_last, link.chain
+    if link.first or link.statement.continues or not chain.is_condition or not earlier or not earlier.readable:
+        return False
+    before, left = _names(earlier.tree), _names(link.left.tree)
+    return bool(before and left) and left.isdisjoint(before) and earlier.tree.ops == link.left.tree.ops != {"sym"}
+
+
 def _is_row_of_a_table(link: Link) -> bool:
     """f(x) = ... => f'(x) = ..., which brings in a new f."""
     statement = link.statement
@@ -290,6 +316,7 @@ _EVIDENCE: tuple[tuple[Callable[[Link], bool], Costs], ...] = (
         Costs(0, 0, 6),
     ),
     (_compares_names, Costs(0, -2, 0)),
+    (lambda link: link.cue.stipulates and _compares_names(link), Costs(0, -4, 0)),
     # A name that has a value already.
     (_is_restated, Costs(0, -2, 0)),
     (lambda link: _is_restated(link) and not link.statement.display and not link.statement.adjacent, Costs(0, -2, 0)),
@@ -307,4 +334,7 @@ _EVIDENCE: tuple[tuple[Callable[[Link], bool], Costs], ...] = (
         Costs(0, -5, 0),
     ),
     (_is_row_of_a_table, Costs(0, -5, 0)),
+    (_is_given_anew, Costs(0, -5, 0)),
+    (_is_one_of_several, Costs(0, -7, 4)),
+    (_shares_a_value, Costs(0, -8, 0)),
 )

@@ -159,6 +159,10 @@ def _from_text(
         raise ValueError("a softmax takes a vector: declare its shape, as in --assume 'z in R^k'")
     if re.search(r"\b(?:sum|mean)\(", text) and any(not s.function.has(*s.variables) for s in whole.atoms(sp.Sum)):
         raise ValueError("say what the sum runs over: write 'sum_i x_i^2', or 'np.sum(x**2)' for a vector")
+    has_matrix = any(found.shape and found.shape[1].free for found in system.quantities.values())
+    has_loose_t = "t" in system.quantities and not any("t" in clause.facts for clause in clauses)
+    if has_matrix and has_loose_t and re.search(r"\^\{?t\b", text):
+        raise ValueError("^t may be a transpose or a power: write ^T, or declare t, as in --assume 't > 0'")
     whole = _with_vectors(whole, wanted, system.quantities)
     single = [name.name for name, _ in parts if letter_of(name) == name]
     if spread := [each for each in whole.atoms(sp.Indexed) if each.base.name in single]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
+from derive.reading.blocks import ReadError
 from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.facts import ANY, SCALAR
 from derive.reading.meaning import dots
@@ -31,8 +32,17 @@ def _with_index(context: Context, written: Node) -> Node:
         letters = body.free & INDEX_LETTERS
         letters = (letters - {"n", "m"} - context.bound) or letters
         return substitute(body, {sym(min(letters)): _UNWRITTEN}) if letters else body
+    if _has_whole_arrays(body, context.scope):
+        raise ReadError("write out the index of this sum or mean")
     data = [name for name in body.free if _is_data(name, context.scope)]
     return substitute(body, {sym(name): Node("member", (_UNWRITTEN,), light(name)) for name in data})
+
+
+def _has_whole_arrays(body: Node, scope: Scope) -> bool:
+    """In X w, or in an entrywise power, an index on each letter would make something else."""
+    factors = (arg for node in body.walk() if node.op == "mul" for arg in node.args[:-1] if arg.op == "sym")
+    has_matrix = any(ONE not in (scope.about(factor.name).shape or SCALAR) for factor in factors)
+    return has_matrix or any(node.op == "hadamard" or node.name == "entrywise" for node in body.walk())
 
 
 def _is_data(name: str, scope: Scope) -> bool:

@@ -248,6 +248,7 @@ def implied(facts: Facts) -> Iterator[Declaration]:
     """What a law or a variance says of its parameters."""
     parameters = list(zip(facts.law.args, FAMILIES[facts.law.name].domains, strict=True)) if facts.law else []
     parameters += [(moment, kind) for moment, kind in ((facts.mean, "real"), (facts.variance, "positive")) if moment]
+    has_covariance = facts.law is None or facts.law.name == "normal"
     for parameter, kind in parameters:
         for factor in parameter.args if parameter.op == "mul" and kind == "positive" else (parameter,):
             factor = factor.args[1] if factor.op == "div" and factor.args[0] == ONE and kind == "positive" else factor
@@ -255,7 +256,7 @@ def implied(facts: Facts) -> Iterator[Declaration]:
             if base.op not in ("sym", "member"):
                 continue
             name = label_of(base) if base.op == "member" and len(base.free) == 1 else base.name
-            if kind == "positive" and stem(name)[0].isupper() and not is_square(factor):
+            if kind == "positive" and has_covariance and stem(name)[0].isupper() and not is_square(factor):
                 yield Subject(name), traits("symmetric", "definite")
             else:
                 yield Subject(name), merged(_DOMAINS[kind], traits("parameter"))

@@ -37,6 +37,7 @@ class Statement:
     link: str = ""  # implies, iff, impliedby, or, comma
     declares: bool = False  # its last relation is a declaration, and the scope has it
     aside: bool = False  # it stands in a remark on another formula
+    labelled: bool = False  # its row opens with a label such as "Full model:"
     adjacent: bool = False  # no words stand between it and the statement before
     task: Task | None = None  # what the words before it say is being worked out
     remarks: dict[int, str] = field(default_factory=dict)
@@ -236,6 +237,7 @@ class Reader:
                         link=chain.link,
                         declares=line in declaring,
                         aside=chain.aside,
+                        labelled=chain.words.rstrip().endswith(":"),
                         adjacent=self._silent,
                         task=None if chain.aside or self._silent else task,
                         remarks=chain.remarks,

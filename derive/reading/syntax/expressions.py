@@ -126,7 +126,12 @@ class Expressions(Atoms, Choices):
                 top = self.product(start, factors, self.at - 1)
                 factors = [self.node("div", start, top, self.denominator(top))]
             elif self.at_factor():
+                is_listed = (
+                    self.peek()[:1].isdigit() and factors[-1].op == "num" and self.texts[self.at - 1][-1].isdigit()
+                )
                 factors.append(self.factor())
+                if is_listed and factors[-1].op == "num":
+                    raise ReadError("two numbers stand side by side")
             else:
                 return self.product(start, factors, self.at)
 

@@ -339,6 +339,10 @@ class Parser(Expressions):
                 factors.append(self.factor())
         if self.peek() == r"\prod" and self.choose(False, LOG_OF_ALL):
             factors.append(self.factor())
+        if self.peek() == "/" and self.choose(False, "log a/b is the log of a/b"):
+            top = self.product(start, factors, self.at)
+            self.take("/")
+            return self.node("div", start, top, self.denominator(top))
         return self.product(start, factors, self.at)
 
 
