@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from derive.checking.searching.relations import Problem
 from derive.checking.worlds.sampling import USUAL, Style
-from derive.reading.tree import INEQUALITIES, MOMENTS, Node, literal
+from derive.reading.tree import INEQUALITIES, MOMENTS, ZERO, Node, free_in, literal
 
 WORLDS = 6  # for a smooth equation
 
@@ -12,7 +12,12 @@ _JUMPY = frozenset({"abs", "sign", "floor", "ceil", "relu", "max", "min", "argma
 
 
 def _bends(node: Node) -> bool:
-    return node.op in ("cases", "indicator") or node.op == "fn" and node.name in _JUMPY
+    return node.op in ("cases", "indicator") or node.op == "fn" and node.name in _JUMPY or _counts_rank(node)
+
+
+def _counts_rank(node: Node) -> bool:
+    """A rank, or the number of entries that are not zero."""
+    return node.name == "rank" or node.name == "norm" and node.args[1:] == (ZERO,)
 
 
 def plan(problem: Problem) -> tuple[int, int, Style]:
@@ -44,15 +49,17 @@ def special_styles(problem: Problem) -> list[Style]:
 def _with_conditions_met(nodes: list[Node]) -> list[Style]:
     """Random numbers are never equal, so a term under y_i = k, or beside a Kronecker delta, would never count."""
     conditions = (condition for node in nodes for condition in _conditions(node))
-    pairs = [part.args for condition in conditions for part in condition.walk() if part.op == "rel"]
-    pairs += [node.args for node in nodes if node.op == "fn" and node.name == "delta"]
-    plain = (pair for pair in pairs if all(side.op in ("sym", "member", "num") for side in pair))
-    tied = frozenset(side.name for pair in plain for side in pair if side.free)
-    return [Style(tied=tied)] * 3 if tied else []
+    tests = [part for condition in conditions for part in condition.walk() if part.op == "rel"]
+    tests += [node for node in nodes if node.op == "fn" and node.name == "delta"]
+    plain = [test for test in tests if test.name not in INEQUALITIES or all(side.size == 1 for side in test.args)]
+    tied = free_in(plain)
+    numbers = {int(number) for test in plain for side in test.args if (number := literal(side)) is not None} - {1}
+    return [Style(tied=tied, tie=tie) for tie in (1, 1, 1, *sorted(numbers)[:3]) if tied]
 
 
 def _conditions(node: Node) -> tuple[Node, ...]:
-    return node.args if node.op == "indicator" else node.args[4:] if node.op in ("sum", "prod") else ()
+    places = {"indicator": slice(1), "cases": slice(1, None, 2), "sum": slice(4, None), "prod": slice(4, None)}
+    return node.args[places[node.op]] if node.op in places else ()
 
 
 def _with_long_sums(nodes: list[Node]) -> list[Style]:
@@ -75,7 +82,7 @@ def _extremes(conclusion: Node, nodes: list[Node]) -> list[Style]:
         return ties
     beyond = 1 + _largest(nodes)
     styles = [Style(beyond=beyond)] * 4 if beyond > 3 and not conclusion.has(*MOMENTS) else []
-    has_rank = any(node.name == "rank" for node in nodes)
+    has_rank = any(map(_counts_rank, nodes))
     if compares or has_rank:
         styles += [Style("alike"), *(replace(style, spread="alike") for style in styles[:1])]
     if compares:  # sides of different degree cross when everything shrinks or grows

@@ -113,7 +113,7 @@ def _to_order(problem: Problem, world: World) -> bool:
     terms = problem.extra[0].args
     world(gap), [world(term) for term in terms]
     start = {key: value for key, value in world.values.items() if key[0] in problem.unknowns}
-    for direction in (-1, 1):
+    for direction in (1,) if {"n", "N"} >= set(problem.unknowns) else (-1, 1):  # a count only grows
         sizes = []
         for bits in (30, 45):
             for key, value in start.items():

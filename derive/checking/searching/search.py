@@ -127,9 +127,22 @@ class Search:
                 return Result("fails", found)
         if self.closest and (found_near := self._descend(*self.closest)):
             return Result("fails", found_near)
+        if unmet := self._unmet():
+            return Result("unknown", reason=f"no values were found that put {unmet} to the test")
         if self.touches:
             return Result("unknown", reason="the two sides are equal for some values, so the inequality is not strict")
         return Result("holds", reason=self._proviso())
+
+    def _unmet(self) -> str:
+        """A condition that came out the same in every world, though nothing that the text says makes it so."""
+        quantities = self.problem.quantities
+        if self.problem.conclusion.has("limit"):
+            return ""
+        for condition, met in self.setting.met.items() if not self.premises and self.test is TESTS["holds"] else ():
+            facts = [quantities[name].facts for name in condition.free if name in quantities]
+            if not met and condition.free and condition.span and not any(each.bounds or each.law for each in facts):
+                return " ".join(condition.span.text.split())
+        return ""
 
     def _proviso(self) -> str:
         if self.premises.nonlinear:

@@ -31,7 +31,7 @@ from derive.checking.worlds.values import (
     widened,
 )
 from derive.checking.worlds.world import Key, World, with_entry
-from derive.reading.tree import OPTIMA, Node
+from derive.reading.tree import OPTIMA, Node, literal
 
 _TRUNCATION = arb(2) ** -190  # bounds the error of a central difference, which the ball does not hold
 _SETTLED = arb(2) ** -50  # a quadrature or series has converged
@@ -223,6 +223,9 @@ def series(node: Node, world: World) -> Value:
 
         if world.setting.is_sketch:
             return reduce(plus, [term(k) * world.stream("sketch", k).uniform(0.5, 2) for k in range(first, first + 4)])
+        tests = (part for part in node.walk() if part.op == "rel" and index.name in part.free)
+        if any((literal(side) or 0) > first + 30 for test in tests for side in test.args):
+            raise Undecidable("a series whose terms start late is not computed")
         return sum_to_infinity(world, term, first)
 
 
@@ -265,7 +268,8 @@ def limit(node: Node, world: World) -> Value:
             try:
                 near = []
                 for bits in (112, 128):
-                    assign(target + sign * arb(2) ** -bits if target.is_finite() else sign * arb(2) ** bits)
+                    far = arb(2) ** bits + (bits < 128)  # one odd and one even, or (-1)^n would settle
+                    assign(target + sign * arb(2) ** -bits if target.is_finite() else sign * far)
                     near.append(finite(world(body)))
             except Undefined:
                 if len(signs) == 1 or not found and sign < 0:

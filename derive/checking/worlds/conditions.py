@@ -30,6 +30,14 @@ def holds(condition: Node, world: World) -> bool:
     return not holds(condition.args[0], world) if op == "not" else not world.number(condition).is_zero()
 
 
+def admits_term(condition: Node, world: World, needs_tie: bool = False) -> bool:
+    """Whether the condition on a term holds. The setting notes whether it ever has; with `needs_tie`, ever failed."""
+    found, met = holds(condition, world), world.setting.met
+    if condition.span and not met.get(condition):
+        met[condition] = found != needs_tie
+    return found
+
+
 def gaps(condition: Node) -> Iterator[Node]:
     """Left minus right, for each relation in a condition."""
     if condition.op == "rel":

@@ -6,7 +6,7 @@ from functools import reduce
 from flint import arb, arb_mat, fmpq
 
 from derive.checking.worlds import calculus, chance, linear, optima, unknowns
-from derive.checking.worlds.conditions import holds, key_of
+from derive.checking.worlds.conditions import admits_term, key_of
 from derive.checking.worlds.values import (
     OutOfDomain,
     Undecidable,
@@ -148,7 +148,7 @@ def _terms(node: Node, world: World) -> list[Value]:
         for value in range(first, last + 1):
             assign(arb(value))
             world.spend(1)
-            if not conditions or holds(conditions[0], world):
+            if not conditions or admits_term(conditions[0], world):
                 terms.append(evaluate(body, world))
         if not terms and node.op == "sum":
             assign(arb(max(1, last)))
@@ -183,7 +183,7 @@ def _at(node: Node, world: World) -> Value:
 
 def _cases(node: Node, world: World) -> Value:
     for value, condition in zip(node.args[::2], node.args[1::2], strict=True):
-        if holds(condition, world):
+        if admits_term(condition, world):
             return evaluate(value, world)
     raise Undefined("none of the cases applies")
 
@@ -220,7 +220,7 @@ _RULES: dict[str, Callable[[Node, World], Value]] = {
     "prod": lambda node, world: reduce(times, [arb(1), *_terms(node, world)]),
     "at": _at,
     "cases": _cases,
-    "indicator": lambda node, world: arb(int(holds(node.args[0], world))),
+    "indicator": lambda node, world: arb(int(admits_term(node.args[0], world, node.args[0].name == "!="))),
     "diff": calculus.derivative,
     "integral": calculus.integral,
     "limit": calculus.limit,

@@ -24,7 +24,7 @@ from derive.checking.worlds.values import (
     magnitude,
 )
 from derive.checking.worlds.world import TooMuchWork, World
-from derive.reading.tree import Node
+from derive.reading.tree import Node, literal
 
 _STRUCTURE = frozenset({"simplex", "unit", "orthonormal", "symmetric", "diagonal", "integer"})
 
@@ -108,10 +108,15 @@ def _on_a_line(goal: Objective) -> list[list[arb]]:
     if not scored:
         raise NoOptimum
     top = max((value for value, _ in scored), key=lambda value: value.mid())
-    if any(
-        (value := roots.tried(lambda x: goal([x]), x)) is not None and value > top for x in roots.grid(low, high)[::2]
-    ):
+
+    def is_higher(x: arb) -> bool:
+        return (value := roots.tried(lambda x: goal([x]), x)) is not None and value > top
+
+    if any(map(is_higher, roots.grid(low, high)[::2])):
         raise NoOptimum
+    written = sorted({float(number) for part in goal.body.walk() if (number := literal(part))})
+    if any(is_higher(arb(x)) for size in written for x in (size, -size) if low < x < high):
+        raise Undecidable("the objective has a narrow peak that the search does not find")
     best = [x for value, x in scored if value.overlaps(top)]
     return [[x] for at, x in enumerate(best) if not any(x.overlaps(other) for other in best[:at])]
 

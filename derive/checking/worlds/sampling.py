@@ -45,7 +45,7 @@ class Style:
 
     In an `alike` world all numbers are the same, so matrices are singular, and in a `sparse` one most are zero.
     `beyond` makes sizes large, and takes numbers past the given one. The name in `zero` is zero, and the names in
-    `tied` are 1, or in later worlds 1 or 2, if their domains allow.
+    `tied` are mostly `tie`, if their domains allow.
     """
 
     spread: Literal["usual", "wide", "edges", "small", "alike", "sparse"] = "usual"
@@ -53,6 +53,7 @@ class Style:
     beyond: int = 0
     zero: str = ""
     tied: frozenset[str] = frozenset()
+    tie: int = 1
     scale: float = 1  # of all unbounded numbers at once
 
 
@@ -242,7 +243,7 @@ class _Domain:
         if self.vanishes and self.low <= 0 <= self.high and 0 not in self.excluded:
             return arb(0)
         if self.is_tied:
-            tie = self.stream.choice((1, 1, 2)) if self.world.seed else 1
+            tie = self.world.style.tie + (self.stream.choice((0, 0, 1)) if self.world.seed in (1, 2) else 0)
             if self.low <= tie <= self.high and tie not in self.excluded:
                 return arb(tie)
         for _ in range(20):

@@ -42,6 +42,8 @@ def function(node: Node, world: World) -> Value:
     inputs = [item for arg in node.args for item in entries(world(arg))]
     rows, columns = (whole(world(size)) for size in quantity.shape) if quantity.shape else (1, 1)
     traits, items = quantity.facts.traits, []
+    if node.name in world.style.tied and rows * columns == 1 and not world.differences and not traits:
+        return arb(world.style.tie)  # a classifier's output may equal a label
     # Values are positive, so that they have logarithms, unless their sign is what is in question.
     may_be_negative = (
         not quantity.facts.bounds and stem(node.name) not in DENSITY_LETTERS and world.style.undeclared == "real"

@@ -45,6 +45,8 @@ class Setting:
     is_sketch: bool = False  # integrals and series are replaced by short random sums
     notes: dict[Hashable, Any] = field(default_factory=dict)  # analyses of the trees, made once
 
+    met: dict[Node, bool] = field(default_factory=dict)  # whether each written condition has held in any world
+
     def __post_init__(self) -> None:
         chance = any(tree.has(*MOMENTS) for tree in self.trees)
         self.random = sorted(
