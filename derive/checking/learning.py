@@ -51,6 +51,8 @@ def extend(link: Link, judged: Judged) -> None:
         for definition in confirmation.definitions:
             context.scope.refresh(base_of(definition.name).name)
         _note_habits(link, judged)
+        if link.first and link.cue.stipulates and link.known and link.known.name.op == "call":
+            context.functions.append(link.known.name)  # an earlier function is the subject of this problem too
     _advance(link, step)
 
 

@@ -282,6 +282,10 @@ _EVIDENCE: tuple[tuple[Callable[[Link], bool], Costs], ...] = (
     ),
     (_goes_on, Costs(0, 1, -1)),
     (lambda link: link.first and link.context.zero_pending and link.sign == "=", Costs(1, 0, -2)),
+    (
+        lambda link: link.first and link.context.zero_pending and link.cue.constrains and link.sign == "=",
+        Costs(0, 3, -2),
+    ),
     (lambda link: link.first and link.context.after_identity and _is_all_declared(link), Costs(-1, 0, 0)),
     (lambda link: link.statement.aside, Costs(0, -2, 4)),
     # The words before it.

@@ -20,6 +20,7 @@ from derive.checking.roles.reading import (
 from derive.checking.trials.questions import SIGNS, Ask, Question, ask_law, ask_relation, both_signs
 from derive.reading.definitions import is_name
 from derive.reading.meaning.unfold import Unfolder
+from derive.reading.names import under
 from derive.reading.tree import ZERO, function, make, relation
 from derive.reading.usage import ALWAYS_INDICES, COUNTERS
 
@@ -104,7 +105,8 @@ def law(link: Link) -> Iterator[Reading]:
         return
     subject, definitions = link.chain.head if link.chain.exact else link.left, link.scope.definitions
     tree = subject.tree
-    if tree.op in ("sym", "member") and not definitions.find(tree) and not definitions.has_value(tree.name):
+    is_defined = definitions.find(tree) or definitions.has_value(tree.name) or under("bar", tree.name)
+    if tree.op in ("sym", "member") and not is_defined:
         yield Stipulation(0, "a declaration")
         return
     yield _claim(link, 2, ask_law(subject, link.statement.sides[link.at + 1], link.scope))

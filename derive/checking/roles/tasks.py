@@ -19,7 +19,7 @@ from derive.reading.meaning.unfold import Unfolder
 from derive.reading.names import estimated, light, readable, stem
 from derive.reading.prose.statements import SetToZero
 from derive.reading.prose.tasks import Task
-from derive.reading.tree import ZERO, Node, function, make, relation, replace, sym
+from derive.reading.tree import NAMED, ZERO, Node, function, make, relation, replace, sym
 from derive.reading.usage import COUNTERS
 
 ANNOUNCED = -1  # the cost of a claim that the prose announces: less than that of a new name
@@ -56,7 +56,7 @@ def _is_another_model(objective: Node, formula: Node, context: Context) -> bool:
     """Whether each has a name that the other lacks."""
     written = (_written_out(tree, context) for tree in (objective, formula))
     a, b = (
-        {(node.op, light(estimated(node.name))) for node in tree.walk() if node.op in ("sym", "member", "call")}
+        {(node.op, light(estimated(node.name))) for node in tree.walk() if node.op in NAMED and node.name in tree.free}
         - {("sym", name) for name in (*COUNTERS, *context.scope.usage.counts)}
         for tree in written
     )

@@ -21,7 +21,7 @@ from derive.reading.prose.forms import (
     subjects,
     traits,
 )
-from derive.reading.prose.grammar import PARTS, Group, described, group_spans, is_denied
+from derive.reading.prose.grammar import PARTS, Group, described, group_spans, is_denied, is_hedged
 from derive.reading.prose.vocabulary import PHRASES, Found, Phrase, as_law
 from derive.reading.scope import Scope
 from derive.reading.shapes.kinds import MATRIX_TRAITS
@@ -41,6 +41,7 @@ _COMPILED = [
     for phrase in PHRASES
 ]
 _STRUCTURE = frozenset("independent orthonormal symmetric diagonal simplex unit idempotent".split())
+_PROPERTIES = _STRUCTURE | {"convex", "concave", "normal", "invertible"}
 _MARK = re.compile(r"«(\d+)»")
 _PRONOUN = re.compile(
     r"(?i)\W*((?:(?:[\w']+ ){0,5}?(?:assum|suppos)\w*(?: \w+)?(?: that)? )?(?:both|they|each|all|it)"
@@ -200,6 +201,8 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> R
             is_weakened = any(other.traits & {"pairwise", "uncorrelated"} for _, other in marks)
             is_moot = is_weakened and facts.traits == {"independent"}  # the weaker notion says so already
             reading.declarations += [(subject, _denial(facts)) for subject in named if not is_moot]
+        elif (facts.traits & _PROPERTIES or facts.law or facts.independent_of) and is_hedged(text, found):
+            reading.unclear |= {subject.name for subject in named or (before[-1].named if before else ())}
         elif named:
             reading.declarations += _attached(facts, named, scope)
         elif facts.traits & _STRUCTURE or facts.choices or facts.mean == ZERO:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from derive.reading.blocks import ReadError, Span
 from derive.reading.facts import Fact, Facts, merged
-from derive.reading.names import stem
+from derive.reading.names import stem, under
 from derive.reading.prose.cues import Cue
 from derive.reading.prose.declarations import combine, consequences
 from derive.reading.prose.forms import BOUND_SIGNS, Declaration, declarations, domain, law_in, subjects, traits
@@ -51,7 +51,8 @@ def _is_claim(line: Line, found: list[Declaration], cue: Cue, display: bool) -> 
         return concluded
     if sign == r"\sim":
         middle = line.sides[1].written if len(line.signs) > 1 else None
-        return cue.cited or (middle is not None and not middle.has("dots"))
+        is_mean = concluded and any(under("bar", subject.name) for subject, _ in found)
+        return cue.cited or is_mean or (middle is not None and not middle.has("dots"))
     if sign not in BOUND_SIGNS:
         return display and cue.role in ("conclude", "solve")
     bounds = [bound for _, facts in found for _, bound in facts.bounds]
@@ -125,7 +126,8 @@ class Declarer:
                 new = replace(new, bounds=())
             last = scope.record.get(name, ())[-1:]
             fact = Fact(name, new, places.get(name) or elsewhere or (last[0].span if last else None))
-            if one_case and scope.is_declared(name) and not scope.is_distant(name) and not _says_kind(new):
+            is_known = scope.is_declared(name) and not scope.is_distant(name) or "symmetric" in new.traits
+            if one_case and is_known and not _says_kind(new):
                 self._cases.append(fact)
             scope.add(fact)
             if _says_kind(new) or new.bounds or new.denied or not scope.is_distant(name):

@@ -42,6 +42,20 @@ _ASPECT_OF = re.compile(
     r"(?i)\b(columns|rows|eigenvalues|diagonal|determinant|trace|norm|sum|mean|variance|gradient|derivative|function"
     r"|value|terms)\W+(?-i:of|in) $"
 )
+# Just before a phrase, these weaken it or turn it into another property.
+_HEDGE = re.compile(
+    r"(?i)\b(rarely|seldom|hardly|possibly|perhaps|maybe|probably|approximately|almost|nearly|roughly|asymptotically"
+    r"|usually|often|sometimes|typically|partly|partially|locally|piecewise|block|truncated|folded|half|zero|far from"
+    r"|close to(?: being)?|(?:might|could|fails? to|seems? to|appears? to|likely to) (?:\w+ )?be)"
+    r"[ -](?:an? )?(?:«\d+» )?$"
+)
+# The clause that these open is asked or entertained, and not asserted.
+_NOT_ASSERTED = re.compile(
+    r"(?i)(?:^\W*(?:is|are|must|can) (?=§)|^\W*(?:show|prove|verify|check|argue) that |\bunless "
+    r"|\b(?:think|believe|guess|hope|suspect|conjecture) (?:that )?)"
+    r"§\d+(?:(?: ?,| and) §\d+)*(?: (?:is|are|be|also|both|indeed|an?|and|«\d+»))* $"
+)
+_OF_ANOTHER = re.compile(r"(?i)\b(?:(?:product|square|power|composition)s? of|on an?|whose \w+ is)(?: \w+)? $")
 _MAX_WORDS_BEFORE_NAME = 5
 _MAX_WORDS_AFTER_NAME = 14
 
@@ -79,6 +93,12 @@ def is_denied(text: str, mark: re.Match[str], before: list[Group]) -> bool:
     return bool(_NEGATED.search(lead) or DENIAL.search(text, 0, mark.start()))
 
 
+def is_hedged(text: str, mark: re.Match[str]) -> bool:
+    """Whether a phrase is weakened, only entertained, or said of something that is made from the name."""
+    lead = text[max(0, mark.start() - 200) : mark.start()]
+    return any(pattern.search(lead) for pattern in (_HEDGE, _NOT_ASSERTED, _OF_ANOTHER))
+
+
 def described(
     text: str, mark: re.Match[str], phrase: Phrase, facts: Facts, before: list[Group], after: Group | None
 ) -> list[Subject]:
@@ -101,7 +121,7 @@ def described(
     ):
         return []
     if _ASPECT_OF.search(text, 0, before[-1].start):
-        return before[-1].named if facts.traits & {"full_rank", "orthonormal"} else []
+        return before[-1].named if facts.traits & {"full_rank", "orthonormal"} and not phrase.of_whole else []
     named = list(before[-1].named)
     while len(before) > 1 and _share_verb(text[before[-2].end : before[-1].start], lead):
         before = before[:-1]

@@ -17,7 +17,7 @@ _OPERATIONS: dict[Operation, str] = {
     "log": r"(?:tak|apply)\w* (?:the )?(?:negative )?(?:natural )?log\w*|log[- ]?likelihood|logarithm(?= of| is)",
 }
 _OPERATION = re.compile(r"\b(?:" + "|".join(f"({words})" for words in _OPERATIONS.values()) + r")s?\b")
-_OBJECT = re.compile(r" (?:of )?(?:(?!with|in\b|w\.r\.t|is\b|at\b|by\b|gives\b)[a-z-]+ ){0,3}?§(\d+)")
+_OBJECT = re.compile(r" (?:of )?(?:(?!with|in\b|over\b|for\b|w\.r\.t|is\b|at\b|by\b|gives\b)[a-z-]+ ){0,3}?§(\d+)")
 _SUBJECT = re.compile(r"§(\d+) is $")
 _VARIABLE = re.compile(r"(?:respect to|w\.?r\.?t\.?|\bin|\bover|\bfor) (?:the \w+ )?§(\d+)")
 # "The variance of the score" and "we write this for the Hessian" work out something else.

@@ -42,6 +42,7 @@ class Phrase(NamedTuple):
     meaning: Facts | Callable[[Found], Facts | None]
     takes: str = ""  # the kind of formula that its slot must hold: a size, a set, or a bracket
     follows: bool = False  # it describes what came before it, never the name after it
+    of_whole: bool = False  # said of a matrix's columns it would mean something weaker
 
 
 def _vector(size: Node = ANY) -> Facts:
@@ -227,7 +228,7 @@ PHRASES = (
         traits("full_rank"),
         follows=True,
     ),
-    Phrase(r"linearly (?:in)?dependent|orthogonal to|orthogonal (?:vectors|basis)", traits("special")),
+    Phrase(r"linearly (?:in)?dependent|orthogonal to|orthogonal (?:vectors|basis|columns|rows)", traits("special")),
     Phrase(r"orthogonal project(?:or|ion)s?(?! of)", traits("idempotent", "symmetric", "square")),
     Phrase(r"idempotent|projection matri(?:x|ces)", traits("idempotent", "square")),
     Phrase(r"lower[- ]triangular", traits("lower", "square")),
@@ -259,7 +260,8 @@ PHRASES = (
     Phrase(r"(?<![a-z]-)symmetric", traits("symmetric")),
     Phrase(r"orthonormal columns|columns are orthonormal", traits("orthonormal")),
     Phrase(r"orthonormal (?:vectors|basis|eigenvectors|set)", traits("orthonormal members")),
-    Phrase(r"orthogonal|orthonormal|unitary", traits("orthonormal", "orthogonal")),
+    Phrase(r"orthonormal|unitary", traits("orthonormal", "orthogonal")),
+    Phrase(r"orthogonal", traits("orthonormal", "orthogonal"), of_whole=True),
     Phrase(r"diagonal(?! (?:entr|element|term))", traits("diagonal")),
     Phrase(r"invertible|non-?singular", traits("invertible")),
     Phrase(r"singular(?! (?:value|vector))|rank[- ]deficient", traits("singular")),
@@ -281,7 +283,7 @@ PHRASES = (
     Phrase(r"integers?|whole numbers?", traits("integer")),
     Phrase(r"counts?", Facts(traits=frozenset({"integer"}), bounds=((">=", ZERO),))),
     Phrase(r"(?:with |has |have )positive(?= (?:diagonal )?(?:entries|elements))", POSITIVE, follows=True),
-    Phrase(r"(?<!true )(?<!false )positive(?! (?:class|label|example|test|prob))", POSITIVE),
+    Phrase(r"(?<!true )(?<!false )positive(?! (?:class|label|example|test|prob|square|part|rate\b(?! §)))", POSITIVE),
     Phrase(r"non-?negative", Facts(bounds=((">=", ZERO),))),
     Phrase(
         r"(?<!true )(?<!false )negative(?! (?:class|label|example|test|log|grad|of|semi|def))",
