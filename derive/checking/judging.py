@@ -132,7 +132,7 @@ def _trial(link: Link, ask: Ask, budget: Budget, effort: Effort = Effort.FULL) -
 
 def _test(link: Link, claims: Sequence[Claim], work: int, is_brief: bool) -> tuple[list[Tried], str]:
     """The trials up to the first that holds, and why a claim could not be put, if one could not."""
-    tried, unreadable, budget = [], "", Budget(work)
+    tried, unreadable, budget = list[Tried](), "", Budget(work)
     for claim in claims:
         effort = Effort.GLANCE if tried else Effort.USUAL if link.first else Effort.FULL
         try:

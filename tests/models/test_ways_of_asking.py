@@ -163,6 +163,10 @@ def test_an_estimator_may_use_a_named_part():
     assert_agrees(moments.lambdify()(a=2, x=T), {"mean": 4 * T @ T, "variance": 4 * T @ T})
 
 
+def test_a_capital_in_a_rate_is_a_number():
+    assert derive.mle("k ~ Poisson(T r)", "r").lambdify()(k=6, T=4).r == pytest.approx(1.5)
+
+
 def test_a_result_too_wide_for_one_line_keeps_its_box():
     page = derive.grad(" + ".join(f"a_{k} exp({k} t) sin(b_{k} t)" for k in range(1, 6)), "t")
     assert r"\boxed{\begin{aligned}" in page.latex()
@@ -183,6 +187,8 @@ def test_a_result_too_wide_for_one_line_keeps_its_box():
         (lambda: derive.minimize("np.sum((x - m)**2)", "m"), "whether m is a number"),
         (lambda: derive.grad("np.sum(X @ w, axis=0)", "w"), "axis=0"),
         (lambda: derive.grad("sum(exp(z))", "z"), "what the sum runs over"),
+        (lambda: derive.grad(r"mean((X w - y)^{\odot 2})", "w"), "index of this sum or mean"),
+        (lambda: derive.grad("x^t A x", "x"), "a transpose or a power"),
         (lambda: derive.mle("x_i ~ Poisson_0(a)", "a"), "no family"),
         (lambda: derive.mle("x_i ~ N_+(0, v)", "v"), "not understood"),
         (lambda: derive.mle("y_i = a - e_i; e_i ~ Gumbel(0, 1)", "a"), "not symmetric"),
