@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from derive.checking.doubts import notation
 from derive.checking.doubts.case import Doubt
 from derive.checking.roles.context import Link
 from derive.checking.roles.reading import Claim
 from derive.checking.searching.counterexamples import counterexample
 from derive.checking.trials.difference import difference, is_faithful
-from derive.checking.trials.edits import ORDER, Evidence, Mend, text_of
+from derive.checking.trials.edits import ORDER, Evidence, Mend, quoted
 from derive.checking.trials.posing import Attempt
 from derive.checking.trials.trial import Trial
 from derive.checking.verdicts import Code, Counterexample, Step, Use
@@ -18,7 +19,6 @@ from derive.reading.scope import Scope
 from derive.reading.shapes.dimensions import ShapeError
 from derive.reading.tree import INEQUALITIES, ZERO
 
-MAX_QUOTED = 70  # characters
 _FAILED: dict[str, tuple[Code, str]] = {
     "=": ("not-equal", "this does not equal {}"),
     "!=": ("not-equal", "the two sides are always equal"),
@@ -68,7 +68,7 @@ def _with_hint(step: Step, trial: Trial, mend: Mend | None) -> Step:
         return step
     if mend.span and not _within(step, mend.span) and not _is_on_one_line(step):
         # The line before may well be right, so it is not marked.
-        hint = f"the two lines agree if the one before is changed at {_quoted(mend.span)}: {mend.hint}"
+        hint = f"the two lines agree if the one before is changed at {quoted(mend.span)}: {mend.hint}"
         return replace(step, slip=mend.slip, hint=hint)
     return replace(step, slip=mend.slip, hint=mend.hint, fault=mend.span)
 
@@ -84,7 +84,7 @@ def one_direction(step: Step, back: Trial) -> Step:
 
 def after_slip(step: Step, link: Link) -> Step:
     earlier = link.chain.before_last
-    uses = (Use(earlier.span, _quoted(earlier.span)),) if earlier and earlier.span else ()
+    uses = (Use(earlier.span, quoted(earlier.span)),) if earlier and earlier.span else ()
     message = "this does not equal the line before, which has a slip, but it agrees with the one before that"
     return replace(step, code="after-slip", message=message, hint="mend the line before", uses=uses)
 
@@ -99,7 +99,12 @@ def doubted(step: Step, trial: Trial, doubts: Sequence[Doubt], scope: Scope) -> 
         message = "this is no identity, and nothing before it implies it"
         return replace(step, code="unclear-role", message=message, hint=hint, uses=uses)
     doubt = doubts[0]
-    sources = (Use(doubt.source, _quoted(doubt.source)),) if doubt.source else ()
+    is_partial = attempt.view.part != "whole" and not any(
+        each.fails for each in trial.attempts if each.view.part == "whole"
+    )
+    if is_partial and doubt.code == "needs-definition" and _leaves_definitions(attempt, scope):
+        doubt = notation.unevaluated(trial)  # the names have their definitions, with which it could not be tested
+    sources = (Use(doubt.source, quoted(doubt.source)),) if doubt.source else ()
     hint = (
         f"it holds if {needed}: state that before this step"
         if needed and doubt.code in _SETTLED_BY_EQUATION
@@ -116,11 +121,13 @@ _SETTLED_BY_EQUATION = ("needs-definition", "unknown-law", "unread-statement")
 def unevaluated(step: Step, trial: Trial | None, reason: str) -> Step:
     if trial is None:
         return replace(step, code="unreadable", message=f"not understood: {reason}")
-    is_unreadable = any(attempt.error for attempt in trial.attempts if attempt.view.part == "whole")
-    is_costly = any(attempt.result.is_too_costly for attempt in trial.attempts)
-    return replace(
-        step, code="unreadable" if is_unreadable else "too-costly" if is_costly else "no-value", message=trial.reason
-    )
+    doubt = notation.unevaluated(trial)
+    return replace(step, code=doubt.code, message=doubt.message, hint=doubt.remedy)
+
+
+def _leaves_definitions(attempt: Attempt, scope: Scope) -> bool:
+    names = attempt.strays[:1] or attempt.written[0].free
+    return any(scope.definitions.has_value(name) or scope.definitions.function(name) for name in names)
 
 
 def _needed_equation(attempt: Attempt) -> str:
@@ -129,7 +136,9 @@ def _needed_equation(attempt: Attempt) -> str:
     if attempt.question.premises or attempt.question.test != "holds" or conclusion.name != "=":
         return ""
     parts = difference(conclusion.args[0], conclusion.args[1], lambda node: True)
-    texts = ["0" if part == ZERO else text_of(part, "") for part in parts]
+    texts = ["0" if part == ZERO else quoted(part.span) if part.span else "" for part in parts]
+    if any(text.endswith("…") for text in texts):
+        return ""
     return " = ".join(texts[::-1] if parts[0] == ZERO else texts) if all(texts) and parts != conclusion.args else ""
 
 
@@ -137,7 +146,7 @@ def _example(attempt: Attempt) -> Counterexample | None:
     if not attempt.problem or not attempt.result.world:
         return None
     found = counterexample(attempt.problem, attempt.result.world)
-    shown = {name: _quoted(span) for name, span in attempt.atoms.items() if span}
+    shown = {name: quoted(span) for name, span in attempt.atoms.items() if span}
     return replace(found, values={shown.get(name, name): value for name, value in found.values.items()})
 
 
@@ -152,14 +161,9 @@ def _uses(step: Step, attempt: Attempt, scope: Scope) -> tuple[Use, ...]:
         sources = [each.source for each in attempt.relied_on]
         for span in (*sources, step.before if attempt.question.premises else None):
             if span and not _within(step, span):
-                yield Use(span, _quoted(span))
+                yield Use(span, quoted(span))
 
     return tuple(sorted(dict.fromkeys(found()), key=lambda use: use.span.start))
-
-
-def _quoted(span: Span) -> str:
-    text = " ".join(span.text.replace("&", " ").split())
-    return text if len(text) <= MAX_QUOTED else text[: MAX_QUOTED - 1] + "…"
 
 
 def _is_on_one_line(step: Step) -> bool:

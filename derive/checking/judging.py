@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 
 from derive.checking import findings
 from derive.checking.doubts import doubts_about
-from derive.checking.doubts.case import Doubt
+from derive.checking.doubts.case import Case, Doubt
+from derive.checking.doubts.notation import unevaluated
 from derive.checking.roles.context import EQUALS, Link
 from derive.checking.roles.reading import Claim, Lesson, Reading, Stipulation, Unchecked
 from derive.checking.trials.edits import Evidence, Mend
@@ -152,11 +153,12 @@ def _doubts(link: Link, blamed: Tried, tried: Sequence[Tried]) -> list[Doubt]:
     weighed = [(failure, doubts_about(trial, failure, is_step)) for failure in trial.failures[: 1 if is_chance else 2]]
     failure, own = min(weighed, key=lambda pair: max((doubt.needs for doubt in pair[1]), default=Evidence.NONE))
     trial.blamed, doubts = failure, [*blamed.claim.doubts, *own]
-    if link.first and link.scope.is_unfollowed and not (failure.question.premises and link.statement.adjacent):
+    needs_context = link.first and not Case(trial, failure).is_self_contained
+    if needs_context and link.scope.is_unfollowed and not (failure.question.premises and link.statement.adjacent):
         message = "this may rest on the earlier steps that are undecided"
         doubts.append(Doubt("unread-statement", message, "settle those first", Evidence.PLAUSIBLE))
     if (
-        link.first
+        needs_context
         and failure.definitions
         and (link.scope.is_unfollowed or link.sign != "=" and not link.statement.display)
     ):
@@ -166,7 +168,7 @@ def _doubts(link: Link, blamed: Tried, tried: Sequence[Tried]) -> list[Doubt]:
     for other in tried:
         is_open = other.trial.failure is None and not other.trial.question.cited
         if other.claim.cost <= blamed.claim.cost + 1 and is_open:
-            doubts.append(Doubt("too-costly", other.trial.reason, "split the step into smaller ones"))
+            doubts.append(unevaluated(other.trial))
     previous = link.chain.previous
     if previous and previous.code == "shape-mismatch" and failure.misfits:
         doubts.append(Doubt("after-slip", "the shapes in the line before do not fit", "", Evidence.OUT_OF_REACH))

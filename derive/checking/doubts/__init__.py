@@ -43,7 +43,7 @@ def doubts_about(trial: Trial, failure: Attempt, in_chain: bool = False) -> list
     """The weightiest first; among equals, the one that says most."""
     case = Case(trial, failure)
     rules = _RULES if failure.problem else (names.strays if failure.strays else notation.shapes, *_UNTYPED_RULES)
-    if in_chain and failure.problem and case.is_algebra:
+    if in_chain and failure.problem and case.is_algebra or case.is_self_contained:
         rules = tuple(rule for rule in rules if rule is not context.unread)
     doubts = sorted((doubt for rule in rules for doubt in rule(case)), key=lambda doubt: -doubt.needs)
     is_open = failure.problem and not (doubts and doubts[0].needs >= Evidence.TYPICAL)

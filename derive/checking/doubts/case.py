@@ -84,6 +84,14 @@ class Case:
         ages = (scope.clock - scope.stated.get(each.name.name, -FRESH) for each in used)
         return all(each.standing is Standing.STATED for each in used) and all(age < FRESH for age in ages)
 
+    @property
+    def is_self_contained(self) -> bool:
+        """It works out something about a function that its own sentence defines, and needs nothing from before."""
+        scope, used = self.scope, self.attempt.definitions
+        is_new = all(each.name.op == "call" and scope.stated.get(each.name.name) == scope.clock for each in used)
+        is_worked = self.attempt.question.conclusion.args[0].op == "diff"
+        return bool(used and self.attempt.problem) and is_new and is_worked and not self.gained_and_lost[0]
+
     @cached_property
     def written_parts(self) -> tuple[Node, ...]:
         written = self.attempt.question.conclusion

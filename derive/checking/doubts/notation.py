@@ -4,15 +4,19 @@ from collections.abc import Iterable, Iterator
 
 from derive.checking.doubts.case import Case, Doubt
 from derive.checking.trials.atoms import is_atom
-from derive.checking.trials.edits import Evidence, text_of
-from derive.checking.trials.presumptions import POSITIVE, SYMMETRIC
+from derive.checking.trials.edits import Evidence, quoted, text_of
+from derive.checking.trials.posing import Attempt
+from derive.checking.trials.presumptions import POSITIVE, SYMMETRIC, listed
+from derive.checking.trials.trial import Trial
 from derive.reading.blocks import ReadError
 from derive.reading.meaning import PARTIAL_EXPECTATION
 from derive.reading.names import readable, stem
+from derive.reading.scope import Scope
 from derive.reading.shapes import infer
 from derive.reading.shapes.dimensions import ShapeError
 from derive.reading.syntax.parser import STRAY_BRACKET
 from derive.reading.tree import Node, free_in
+from derive.reading.usage import INDEX_LETTERS
 
 _OTHER_MEANINGS = {"i": "the imaginary unit", r"\Delta": "an operator"}
 _UNNAMED_SIZE = "n_{"
@@ -50,9 +54,7 @@ def shapes(case: Case) -> Iterator[Doubt]:
     ):
         is_near = error.certain and not (is_starred or scope.is_unfollowed)
         needs = Evidence.PLAUSIBLE if is_near else Evidence.OUT_OF_REACH
-        yield Doubt(
-            "unknown-shape", f"the shapes may not fit: {error}", "declare the shapes, as in X in R^(n x d)", needs
-        )
+        yield misfit(error, attempt, scope, needs)
 
 
 def proviso(case: Case) -> Iterator[Doubt]:
@@ -130,12 +132,15 @@ def _has_waves(tree: Node) -> bool:
 
 
 def unreadable(case: Case) -> Iterator[Doubt]:
-    for name in case.involved:
-        if is_atom(name):
-            place = case.attempt.atoms.get(name)
-            shown = text_of(Node("opaque", span=place))
-            yield Doubt("unreadable", f"{shown} is not understood", "write it in plainer notation")
-            return
+    for name in filter(is_atom, case.involved):
+        place = case.attempt.atoms.get(name)
+        if place is None or not any(
+            node.op == "opaque" and node.span == place for node in case.attempt.question.conclusion.walk()
+        ):
+            yield unevaluated(case.trial)  # it was read, and set aside only as a last resort
+        else:
+            yield Doubt("unreadable", f"{quoted(place)} is not understood", "write it in plainer notation")
+        return
     if (
         case.attempt.view.part != "whole"
         or case.attempt.view.flipped
@@ -143,7 +148,32 @@ def unreadable(case: Case) -> Iterator[Doubt]:
         and case.attempt.problem.is_sketch
         or case.attempt.view.depth not in ("all", "latest")
     ):
-        yield Doubt("too-costly", case.trial.reason, "split the step into smaller ones")
+        yield unevaluated(case.trial)
+
+
+def unevaluated(trial: Trial) -> Doubt:
+    """Why a claim as a whole could not be put to the test, and what would help."""
+    whole = next((each for each in trial.attempts if each.view.part == "whole" and each.result.reason), None)
+    error = whole.error if whole else None
+    if trial.idle:
+        return Doubt("no-value", trial.reason, "define the names in that term, or say that they are random")
+    if whole and isinstance(error, ShapeError):
+        return misfit(error, whole, trial.scope)
+    if error:
+        return Doubt("unreadable", trial.reason, "write that part in plainer notation")
+    if whole is None or whole.result.is_too_costly:
+        return Doubt("too-costly", trial.reason, "split the step into smaller ones")
+    return Doubt("no-value", trial.reason, "")
+
+
+def misfit(error: ShapeError, attempt: Attempt, scope: Scope, needs: Evidence = Evidence.TYPICAL) -> Doubt:
+    """It asks only for shapes that the text has not given."""
+    written = attempt.question.conclusion.free - INDEX_LETTERS - scope.usage.counts
+    loose = [name for name in sorted(written) if not scope.about(name).shape and not scope.about(name).member_shape]
+    names = [readable(name) for name in [name for name in loose if name in error.names] or loose]
+    place = text_of(Node("opaque", span=error.span), "")
+    remedy = f"declare the shape of {listed(names[:4])}" if names else "check the declared shapes and the transposes"
+    return Doubt("unknown-shape", f"the shapes may not fit{f' in {place}' * bool(place)}: {error}", remedy, needs)
 
 
 def guesses(case: Case) -> Iterator[Doubt]:

@@ -9,6 +9,7 @@ from derive.reading.blocks import Span
 from derive.reading.names import stem
 from derive.reading.tree import TWO, ZERO, Node, literal, make, num
 
+MAX_QUOTED = 70  # characters
 ORDER = "the order of a product"
 _SWAPPED = {"argmax": "argmin", "argmin": "argmax", "max": "min", "min": "max"}
 
@@ -45,6 +46,12 @@ def text_of(node: Node, otherwise: str = "this") -> str:
     """A part as it was written, if that is short."""
     text = " ".join(node.span.text.split()) if node.span else ""
     return text if 0 < len(text) <= 40 else otherwise
+
+
+def quoted(span: Span) -> str:
+    """Some of the source on one line, cut short if it is long."""
+    text = " ".join(span.text.replace("&", " ").split())
+    return text if len(text) <= MAX_QUOTED else text[: MAX_QUOTED - 1] + "…"
 
 
 def sites_in(node: Node, region: Span | None, path: Path = (), stop: tuple[str, ...] = ()) -> Iterator[Site]:
