@@ -12,6 +12,7 @@ from derive.checking import findings
 from derive.checking.doubts import doubts_about
 from derive.checking.doubts.case import Case, Doubt
 from derive.checking.doubts.notation import unevaluated
+from derive.checking.liberties import liberties
 from derive.checking.roles.context import EQUALS, Link
 from derive.checking.roles.reading import Claim, Lesson, Reading, Stipulation, Unchecked
 from derive.checking.trials.edits import Evidence, Mend
@@ -81,6 +82,11 @@ def _verdict(link: Link, readings: Sequence[Reading], prover: Prover | None, is_
         if mend or least == Evidence.NONE:
             if _returns_from_a_slip(link):
                 return Judged(findings.after_slip(made("undecided", each.claim), link), each.claim.lessons)
+            assert each.trial.failure
+            weight = mend.weight if mend else Evidence.NONE
+            if taken := next((found for found in liberties(link, each.trial.failure) if found.needs > weight), None):
+                doubts.insert(0, taken)
+                continue
             step = findings.refuted(made("wrong", each.claim), each.claim, each.trial, mend, link.scope)
             return Judged(step, each.claim.lessons, mend=mend)
 

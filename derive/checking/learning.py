@@ -180,6 +180,7 @@ def _advance(link: Link, step: Step) -> None:
         and chain.subject
     ):
         return
+    chain.is_proportional |= link.sign == r"\propto"
     chain.exact &= link.sign in EQUALS and not right.has("constant", "order", "pm", "mp")
     if left and link.sign in EQUALS and not link.cue.goal and step.verdict != "wrong":
         for other in dict.fromkeys([left, head] if chain.exact else [left]):

@@ -41,18 +41,27 @@ def up_to_a_constant(link: Link) -> Iterator[Reading]:
             "an assumption",
         )
     for count, names in enumerate(
-        (_varying(link.chain.head.readable, link.sides, scope) or [()]) * (is_bayes or not is_new)
+        (varying(link.chain.head.readable, link.sides, scope) or [()]) * (is_bayes or not is_new)
     ):
+        names = names if count or scaled else _with_kept(names, link.chain.head.readable, sides[1].tree, sides[0].tree)
         ask = ask_relation(sides[0], "=", sides[1], "proportional" if scaled else "constant", names)
         presumed = (f"{', '.join(map(readable, names))} is what varies",) if count else ()
         is_settled = set(scope.active.free if scope.active else ()) & link.context.varied
-        if not count or not is_settled and _is_in_every_part(names, sides[1].tree, scaled):
+        if not count or not is_settled and is_in_every_part(names, sides[1].tree, scaled):
             yield Claim(
                 2 + bool(count), ask, link.left.span, link.right.span, (Vary(names), *lessons), presumed=presumed
             )
 
 
-def _is_in_every_part(names: Sequence[str], side: Node, scaled: bool) -> bool:
+def _with_kept(names: tuple[str, ...], head: Node | None, side: Node, before: Node) -> tuple[str, ...]:
+    """A parameter whose own term is rewritten beside "+ const" is meant to vary too, unless the head says otherwise."""
+    if head is None or head.has("call", "density") or side.op != "add":
+        return names
+    own = (term for term in side.args if term.free.isdisjoint(names) and term not in before.walk())
+    return (*names, *sorted({name for term in own for name in term.free if stem(name) in GREEK}))
+
+
+def is_in_every_part(names: Sequence[str], side: Node, scaled: bool) -> bool:
     """Nobody keeps a term that does not vary beside "+ const"."""
     parts = side.args if side.op in (("mul", "dot") if scaled else ("add",)) else (side,)
     return all(not part.free.isdisjoint(names) for part in parts if part.free)
@@ -68,7 +77,7 @@ def _definition(link: Link, name: Node, body: Node, scaled: bool) -> tuple[Decla
     return positive, Define(name, body if name is link.left.tree else function("exp", body))
 
 
-def _varying(head: Node | None, sides: Sequence[Node], scope: Scope) -> list[tuple[str, ...]]:
+def varying(head: Node | None, sides: Sequence[Node], scope: Scope) -> list[tuple[str, ...]]:
     """What may be meant to vary, the likeliest first."""
     names = sides[0].free | sides[1].free
     while head and head.op in ("fn", "neg"):

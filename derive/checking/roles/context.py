@@ -26,6 +26,7 @@ class Chain:
     last: Term
     names: frozenset[str] = frozenset()  # in the sides so far
     exact: bool = True  # every link so far is a plain equals sign
+    is_proportional: bool = False  # one of its links is ∝
     subject: Node | None = None  # the name or expression whose value the chain is working out
     is_solving: bool = False  # its first link is an equation being solved
     is_condition: bool = False  # its first link is no identity

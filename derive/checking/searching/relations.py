@@ -42,7 +42,21 @@ def _plain(problem: Problem, world: World) -> bool:
         left, right = conclusion.args
         if (left.name, left.args[1:]) == (right.name, right.args[1:]):
             return _same_optimiser(conclusion, world)
-    return holds(conclusion, world)
+    agrees = holds(conclusion, world)
+    if agrees and conclusion.name == "=" and all(map(_is_best_of_a_list, conclusion.args)):
+        if _ranking(conclusion.args[0], world) != _ranking(conclusion.args[1], world):
+            # Of a few choices, the best often agrees by chance
+            raise Undecidable("the two objectives put the choices in different orders")
+    return agrees
+
+
+def _is_best_of_a_list(node: Node) -> bool:
+    return node.op == "fn" and node.name in ("argmax", "argmin") and node.args[0].op == "stack"
+
+
+def _ranking(best: Node, world: World) -> list[int]:
+    sign = 1 if best.name == "argmax" else -1
+    return [sign * order(a, b) for a, b in combinations(entries(world(best.args[0])), 2)]
 
 
 # Increasing functions, of numbers that all have one sign.

@@ -106,6 +106,11 @@ def _whole(problem: Problem) -> list[str]:
     return [name for name in sorted(names) if _has_no_domain(problem.quantities[name])]
 
 
+def _counts(problem: Problem) -> list[str]:
+    loose = [name for name, quantity in problem.quantities.items() if _has_no_domain(quantity)]
+    return [name for name in loose if name in ("n", "N")] if problem.conclusion.name in INEQUALITIES else []
+
+
 def _square(problem: Problem, lacking: str = "symmetric") -> list[str]:
     shapes = {
         name: found.shape or found.member_shape
@@ -160,6 +165,7 @@ PRESUMPTIONS = (
     POSITIVE,
     Presumption("{} {is} between 0 and 1", _FRACTION, _fractions, lambda name, *_: stem(name) in ("p", "q")),
     Presumption("{} {is} whole", _COUNT, _whole, lambda *_: True),
+    Presumption("{} {is} at least 1", Facts(bounds=((">=", ONE),)), _counts, lambda *_: True),
     SYMMETRIC,
     Presumption(
         "{} {is} positive definite", _DEFINITE, _in_a_quadratic_form, _is_covariance_by_convention, "needs definiteness"

@@ -13,10 +13,10 @@ def with_rounding(conclusion: Node, on_both_sides: bool) -> Node:
         return conclusion.map(lambda part: with_rounding(part, on_both_sides))
     left, right = conclusion.args
     if on_both_sides:
-        left = _marked(left, right, 3, alone=False)
+        left = _marked(left, right, 2, alone=False)
     elif left.op == "num" and right.op != "num" and "." in left.name:
         left = make("rounded", left)
-    return conclusion.with_args(left, _marked(right, conclusion.args[0], 2, alone=True))
+    return conclusion.with_args(left, _marked(right, conclusion.args[0], 1 if on_both_sides else 2, alone=True))
 
 
 def _marked(side: Node, other: Node, least_digits: int, alone: bool) -> Node:

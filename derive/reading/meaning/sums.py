@@ -150,6 +150,9 @@ def added(context: Context, node: Node) -> Node:
         if indices := _open_indices(term) - context.bound - context.outer:
             users = (at for at in range(end, len(node.args)) if _loose_indices(node.args[at]) & indices)
             end = max(users, default=start) + 1
+            is_bare = start + 1 < end < len(node.args) and not any(part.has("sum") for part in node.args[end:])
+            if is_bare and context.choose(False, "a sum without brackets takes every term after it"):
+                end = len(node.args)
         terms.append(context(_extend(term, node.args[start + 1 : end]) if end > start + 1 else term))
         start = end
     terms = dots.collapse(terms, "sum")

@@ -74,6 +74,16 @@ _VARIES = re.compile(
     r"|find (?:every|all)(?: \w+)?)\W+§(\d+)"
 )
 
+_INEXACT = re.compile(
+    r"\b(?:(?:dropp?|ignor|omitt?|discard|neglect|disregard|absorb|remov)(?:e|s|es|ing|ed)? (?:\w+ ){0,4}?"
+    r"(?:constants?|terms?|factors?)|up to (?:\w+ ){0,2}(?:constant|factor)|redefin|rescal"
+    r"|(?:first|second|leading)[- ]order"
+    r"(?! (?:optimality )?condition)|round(?:ing|ed) (?:up|down))"
+)
+_PROPERTY = re.compile(
+    r"\b(?:normali[sz]ed|idempotent|ortho(?:gonal|normal)|symmetr|binary|one-hot|cent(?:er|r)ed|off-diagonal|vanish"
+    r"|eigendecomposition|normal equations|unit (?:norm|length|vector))"
+)
 _PROPERTIES = {
     "independence": "independent",
     "symmetry": "symmetric",
@@ -98,6 +108,8 @@ class Cue:
     consequent: bool = False  # it is the "then" of an "if"
     constrains: bool = False  # it is a constraint, and so defines nothing
     cited: bool = False  # it rests on a limit theorem that is named
+    inexact: bool = False  # the text says that something is dropped, absorbed or rounded
+    cites_property: bool = False  # the text names a property, and no symbol that has it
 
     @property
     def stipulates(self) -> bool:
@@ -115,7 +127,9 @@ def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
     denied = bool(_FALSE.search(sentence) or retracted or not display and DENIAL.search(before))
     goal = role not in ("assume", "case") and is_goal(before)
     consequent = re.search(r"\bif §\d+ ?,? then$", before) is not None
-    return Cue(role, denied, goal, consequent, bool(_CONSTRAINT.search(before)), bool(_CITED.search(sentence)))
+    constrains, cited = bool(_CONSTRAINT.search(before)), bool(_CITED.search(sentence))
+    cites_property = display and "§" not in before and bool(_PROPERTY.search(before))
+    return Cue(role, denied, goal, consequent, constrains, cited, bool(_INEXACT.search(sentence)), cites_property)
 
 
 def withdrawn(text: str) -> list[str]:

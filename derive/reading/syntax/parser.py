@@ -337,7 +337,7 @@ class Parser(Expressions):
         if self.at_plain_factor() and self.choose(True, "", "a function without brackets takes only the next factor"):
             while self.at_plain_factor():
                 factors.append(self.factor())
-        if self.peek() == r"\prod" and self.choose(False, LOG_OF_ALL):
+        if self.peek() in (r"\prod", "exp") and self.choose(False, LOG_OF_ALL):
             factors.append(self.factor())
         if self.peek() == "/" and self.choose(False, "log a/b is the log of a/b"):
             top = self.product(start, factors, self.at)

@@ -1,0 +1,174 @@
+"""Liberties that authors take and readers forgive. A step that one of them explains is undecided, and not wrong."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import pairwise
+
+from derive.checking.doubts.case import Doubt
+from derive.checking.roles.constants import is_in_every_part, varying
+from derive.checking.roles.context import Link
+from derive.checking.searching.search import FAILURES
+from derive.checking.trials.difference import difference
+from derive.checking.trials.edits import Evidence, text_of
+from derive.checking.trials.posing import Attempt
+from derive.checking.trials.questions import Ask, ask_relation
+from derive.checking.trials.trial import Effort, Trial
+from derive.checking.worlds.world import Budget
+from derive.reading.blocks import ReadError
+from derive.reading.facts import ANY
+from derive.reading.names import readable, stem
+from derive.reading.tree import ZERO, Node, make, sym
+from derive.reading.usage import INDEX_LETTERS
+
+WORK = 20_000
+ROUGHLY = 0.1  # the relative gap that a rough figure may have
+
+
+def liberties(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    for rule in _RULES if not failure.question.premises else (_announced,):
+        with suppress(ReadError):
+            yield from rule(link, failure)
+
+
+def _holds(link: Link, ask: Ask) -> bool:
+    return Trial(ask, link.scope, Budget(WORK), effort=Effort.GLANCE).confirmation is not None
+
+
+def _loosely(message: str, remedy: str) -> Doubt:
+    return Doubt("ambiguous", message, remedy, Evidence.OUT_OF_REACH)
+
+
+def _announced(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    if link.cue.inexact:
+        scaled = ask_relation(link.left, "=", link.right, "proportional", tuple(sorted(link.right.tree.free)))
+        needs = Evidence.OUT_OF_REACH if link.sign == "=" and _holds(link, scaled) else Evidence.TYPICAL
+        yield Doubt("ambiguous", "the words before say that this is not exact", "write + const, ∝ or ≈", needs)
+    if link.cue.cites_property:
+        yield Doubt("unread-statement", "this may rest on a property named before it", "say which symbol has it")
+
+
+def _constant_dropped(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    """In a log-likelihood, once every term that is left involves the parameter."""
+    (left, right), head = link.sides, link.chain.head.readable
+    is_logarithm = any(node.name in ("log", "ln") for node in left.walk()) and left.has("add")
+    if link.sign not in ("=", r"\propto") or not is_logarithm or link.first and left.op != "add":
+        return
+    if head is None or head.has("diff") or not _may_be_an_objective(head):
+        return
+    for names in (names for names in varying(head, link.sides, link.scope) if is_in_every_part(names, right, False)):
+        best = [term.changed(lambda tree: make("argmax", tree, sym(names[0]))) for term in (link.left, link.right)]  # noqa: B023
+        exact = ask_relation(link.left, "=", link.right, "constant", names)
+        if _holds(link, exact if link.sign == "=" else ask_relation(best[0], "=", best[1])):
+            yield _loosely(f"this holds up to terms without {readable(names[0])}", "write + const")
+            return
+
+
+def _may_be_an_objective(head: Node) -> bool:
+    named = head.args[0] if head.op == "neg" else head
+    return (
+        named.name in ("log", "ln") or named.op in ("sym", "call") and stem(named.name) in ("ell", "l", "L", "J", "Q")
+    )
+
+
+def _factor_dropped(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    """On the way to "= 0", or after ∝."""
+    ends_in_zero = (
+        link.terms[-1].readable == ZERO and link.right is not link.terms[-1] and link.statement.signs[-1].text == "="
+    )
+    head, (left, right) = link.chain.head.readable, link.sides
+    if link.sign != "=" or link.first or not (ends_in_zero or link.chain.is_proportional):
+        return
+    for names in [tuple(sorted(right.free))] if ends_in_zero else varying(head, link.sides, link.scope)[:1]:
+        if right.size < left.size and _holds(link, ask_relation(link.left, "=", link.right, "proportional", names)):
+            yield _loosely("this holds up to a constant factor", "write ∝, or keep the factor")
+
+
+def _sum_without_brackets(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    """The line before may have meant its sum to take the terms after it."""
+    left = link.left.tree
+    is_open = link.sign == "=" and _reaching(left) != left
+    if is_open and _holds(link, ask_relation(link.left.changed(_reaching), "=", link.right)):
+        yield _loosely("this holds if the sum before it takes every term after it", "put its terms in brackets")
+
+
+def _reaching(tree: Node) -> Node:
+    total, later = tree.args[0] if tree.op == "add" else tree, tree.args[1:]
+    if tree.op != "add" or total.op != "sum" or any(term.has("sum") for term in later):
+        return tree
+    return total.with_args(make("add", total.args[0], *later), *total.args[1:])
+
+
+def _unstated_dependence(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    slope = failure.problem.conclusion.args[0] if failure.problem else ZERO
+    if slope.op == "diff" and slope.args[0].has("member") and slope.args[1].name not in slope.args[0].free:
+        shown = readable(slope.args[1].name)
+        if not any(map(link.scope.is_settled, slope.args[0].free - INDEX_LETTERS)):
+            yield _loosely(f"it is not said how this depends on {shown}", f"define its symbols in terms of {shown}")
+
+
+def _series(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    left, right = ([node for node in side.walk() if _is_open_series(node)] for side in link.sides)
+    if bool(left) != bool(right):
+        yield Doubt("unknown-range", "this sum may run to infinity", "give it its limits", Evidence.OUT_OF_REACH)
+
+
+def _is_open_series(node: Node) -> bool:
+    if node.op != "sum" or node.args[3] != ANY:
+        return False
+    exponents = (part.args[1] for part in node.args[0].walk() if part.op == "pow")
+    return any(node.args[1] in exponent.walk() and not exponent.has("member") for exponent in exponents)
+
+
+def _unstated_norm(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    """Q'Q or a squared length is gone, which no slip of the pen brings about."""
+    before, after = difference(*link.sides, lambda node: True)
+    for factor in sorted(_squared(before) - _squared(link.right.tree), key=repr):
+        is_shorter = after.size < before.size and factor.op in ("sym", "member")
+        if (
+            is_shorter
+            and failure.problem
+            and not before.has("inverse")
+            and not link.scope.is_settled(factor.name)
+            and not link.scope.definitions.find(factor)
+        ):
+            shown = text_of(factor, readable(factor.name))
+            message = f"this may rest on {shown} being orthonormal or of unit length, or on an equation in it"
+            yield Doubt("needs-assumption", message, "state that before this step")
+
+
+def _squared(tree: Node) -> set[Node]:
+    """Each M that stands as M'M, or under a norm."""
+    pairs = (pair for node in tree.walk() if node.op == "mul" for pair in pairwise(node.args))
+    grams = {right for left, right in pairs if left == make("transpose", right)}
+    return grams | {node.args[0] for node in tree.walk() if node.op == "fn" and node.name == "norm"}
+
+
+def _rough_figure(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    world, right = failure.result.world, link.right.tree
+    is_round = not any(node.op == "num" and "." in node.name for node in right.walk())
+    if link.sign == r"\approx" and is_round and world and failure.problem and failure.view.part == "whole":
+        with suppress(*FAILURES):
+            exact, rough = (float(world.number(side)) for side in failure.problem.conclusion.args)
+            if abs(exact - rough) <= ROUGHLY * abs(exact) and (right.has("pow") or abs(exact - rough) < 1):
+                yield _loosely("this is close, though it is not the nearest figure", "give more digits")
+
+
+def _other_form(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    left, right = link.sides
+    if failure.misfits and left.has("pm") != right.has("pm"):
+        yield _loosely("an interval is not compared with a ± form", "write out both ends")
+    if any(node.name == "%" for node in right.walk()) and left.op in ("mul", "dot") and left.args[-1].name == "100":
+        yield _loosely("it is not clear whether the 100 is what makes this a percentage", "leave it out")
+
+
+_RULES: tuple[Callable[[Link, Attempt], Iterator[Doubt]], ...] = (
+    _announced,
+    _series,
+    _other_form,
+    _rough_figure,
+    _unstated_norm,
+    _unstated_dependence,
+    _sum_without_brackets,
+    _constant_dropped,
+    _factor_dropped,
+)
