@@ -274,7 +274,7 @@ class Posing:
             f"{readable(name)} is square and invertible" for name in _newly_inverted(conclusion, scope)
         )
         if name := _matrix_as_number(conclusion, quantities, scope):
-            raise ShapeError(f"{readable(name)} would have to be a number, where it looks like a matrix", certain=False)
+            raise ShapeError(f"{readable(name)} looks like a matrix, and cannot be one here", certain=False)
         if capitals := _multiplied_capitals(conclusion, quantities, scope):
             attempt.presumed += (f"{listed(capitals)} are numbers, not matrices",)
         premises = tuple(solved), tuple(assumed)
@@ -296,13 +296,13 @@ def _newly_inverted(conclusion: Node, scope: Scope) -> list[str]:
 
 
 def _matrix_as_number(conclusion: Node, quantities: Mapping[str, Quantity], scope: Scope) -> str:
-    """A capital that multiplies under a norm or a covariance. Among numbers, no missing transpose would show."""
+    """A capital that multiplies under a norm or a covariance. With one row or column, a lost transpose is hidden."""
     for node in conclusion.walk() if conclusion.has("fn", "Var", "Cov") else ():
         if node.name == "norm" or node.op in ("Var", "Cov") and node.span and "Cov" in node.span.text[:18]:
             products = (part for part in node.args[0].walk() if part.op == "mul")
             for name in (factor.name for part in products for factor in part.args if factor.op == "sym"):
                 is_loose = name in ("A", "B", "M", "W") and name in quantities and not scope.is_declared(name)
-                if is_loose and quantities[name].shape == SCALAR and "random" not in quantities[name].facts.traits:
+                if is_loose and ONE in (quantities[name].shape or ()) and "random" not in quantities[name].facts.traits:
                     return name
     return ""
 
