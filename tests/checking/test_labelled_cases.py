@@ -6,6 +6,7 @@ import pytest
 from labelled import CASES, CONFIRMED, COURSE, by_line
 
 BEYOND_THE_COURSE = ("reach", "reports")
+HARD = (*BEYOND_THE_COURSE, "liberties", "prose", "vacuous")  # written so that many slips cannot be shown
 
 
 def lines_with(marks, *wanted):
@@ -28,9 +29,9 @@ def test_no_slip_passes_and_no_right_line_is_called_wrong():
     assert faults == []
 
 
-@pytest.mark.parametrize(("beyond", "floor"), [(False, 0.95), (True, 0.5)])
-def test_enough_of_the_labelled_lines_are_decided(beyond, floor):
-    cases = [case for case in CASES if (case.group in BEYOND_THE_COURSE) == beyond]
+@pytest.mark.parametrize(("hard", "floor"), [(False, 0.95), (True, 0.5)])
+def test_enough_of_the_labelled_lines_are_decided(hard, floor):
+    cases = [case for case in CASES if (case.group in HARD) == hard]
     decided = sum(len(case.labels.keys() & lines_with(verdicts_on(case.name), "wrong", *CONFIRMED)) for case in cases)
     assert decided >= floor * sum(len(case.labels) for case in cases) > 0
 

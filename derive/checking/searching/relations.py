@@ -43,10 +43,10 @@ def _plain(problem: Problem, world: World) -> bool:
         if (left.name, left.args[1:]) == (right.name, right.args[1:]):
             return _same_optimiser(conclusion, world)
     agrees = holds(conclusion, world)
-    if agrees and conclusion.name == "=" and all(map(_is_best_of_a_list, conclusion.args)):
-        if _ranking(conclusion.args[0], world) != _ranking(conclusion.args[1], world):
-            # Of a few choices, the best often agrees by chance
-            raise Undecidable("the two objectives put the choices in different orders")
+    is_choice = agrees and conclusion.name == "=" and all(map(_is_best_of_a_list, conclusion.args))
+    if is_choice and _ranking(conclusion.args[0], world) != _ranking(conclusion.args[1], world):
+        # Of a few choices, the best often agrees by chance
+        raise Undecidable("the two objectives put the choices in different orders")
     return agrees
 
 
