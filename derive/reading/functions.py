@@ -19,6 +19,12 @@ def _binomial(n: arb, k: arb) -> arb:
     return (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma()
 
 
+def _double_factorial(n: arb) -> arb:
+    if not n.is_integer():
+        return arb.nan()
+    return 2 ** (n / 2) * (n / 2 + 1).gamma() * (1 if (n / 2).is_integer() else (2 / arb.pi()).sqrt())
+
+
 FUNCTIONS = {
     "log": Function("log", arb.log, "log"),
     "ln": Function("ln", arb.log, "log"),
@@ -48,6 +54,7 @@ FUNCTIONS = {
     "trigamma": Function("trigamma", lambda x: arb(2).zeta(x), "trigamma"),
     "beta": Function("", lambda a, b: a.gamma() * b.gamma() / (a + b).gamma(), "beta", 2),
     "factorial": Function("factorial", lambda x: (x + 1).gamma(), "factorial"),
+    "factorial2": Function("", _double_factorial, "factorial2"),
     "binom": Function("binom choose comb", _binomial, "binomial", 2),
     "mod": Function("", lambda a, b: a - b * (a / b).floor(), "Mod", 2),
     "sigmoid": Function("sigmoid sigm expit logistic", lambda x: 1 / (1 + (-x).exp())),

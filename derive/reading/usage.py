@@ -74,6 +74,8 @@ class Usage:
     indices: set[str] = field(default_factory=set)  # letters that a sum runs over, or that pick an entry of a bracket
     introduced: set[str] = field(default_factory=set)  # names that stand alone in the prose
     lengths: dict[str, Node] = field(default_factory=dict)  # how far a sum ran over a family
+    sets: dict[str, Node] = field(default_factory=dict)  # by key, what a sum last let run over each set
+    sized: set[str] = field(default_factory=set)  # the keys of the sets whose size, in bars, is a limit or a power
     talk: set[str] = field(default_factory=set)  # topics that the prose mentions
     foreign: bool = False  # the prose is not English, so nothing that it says is understood
     _primed: set[str] = field(default_factory=set)
@@ -86,6 +88,8 @@ class Usage:
         """Take note of a tree as the parser gives it."""
         for node in tree.walk():
             self.values.update(key for arg in _operands(node) if arg.op != "paren" and (key := key_of(arg)))
+            if node.op in ("sum", "prod", "sup"):
+                self.sized.update(key_of(bars.args[0]) or "" for bars in node.args[-1].walk() if bars.name == "abs")
             if node.op in ("sum", "prod"):
                 self._see_sum(*node.args)
             elif node.op in ("diff", "grad", *OPTIMA):
@@ -125,6 +129,8 @@ class Usage:
         scripts = [node for node in body.walk() if node.op in ("sub", "sup") and key_of(node)]
         self.counts |= letters & (high.free | {name for node in scripts for name in node.args[1].free})
         self.indices |= (low.args[0] if low.op == "rel" else low).free & self.counts
+        if low.op == "rel" and low.name == "in" and (members := key_of(low.args[1])):
+            self.sets[members] = low.args[0]
         if low.op == "rel" and low.args[1].name == "1" and high.op == "sym":
             for node in scripts:
                 if bare(node.args[1]) == low.args[0]:

@@ -13,7 +13,9 @@ from derive.reading.meaning import PARTIAL_EXPECTATION
 from derive.reading.names import readable, stem
 from derive.reading.scope import Scope
 from derive.reading.shapes import infer
+from derive.reading.shapes.binders import GUESSED_LIMITS
 from derive.reading.shapes.dimensions import ShapeError
+from derive.reading.syntax.atoms import UNKNOWN_COMMAND
 from derive.reading.syntax.parser import STRAY_BRACKET
 from derive.reading.tree import Node, free_in
 from derive.reading.usage import INDEX_LETTERS
@@ -102,6 +104,8 @@ def chosen_root(case: Case) -> Iterator[Doubt]:
 def repaired(case: Case) -> Iterator[Doubt]:
     if STRAY_BRACKET in case.attempt.question.open:
         yield Doubt("unreadable", "a bracket has no partner", "pair the brackets")
+    if UNKNOWN_COMMAND in case.attempt.question.open:
+        yield Doubt("unreadable", "this depends on a command that is not defined", "define it with \\newcommand")
     if (
         any(tree.has("differential") for tree in (case.attempt.question.conclusion,))
         or "d is a differential" in case.attempt.question.open
@@ -193,6 +197,8 @@ def guesses(case: Case) -> Iterator[Doubt]:
     ]
     if len(counts) > 1 and any(name.startswith(_UNNAMED_SIZE) for name in counts):
         yield Doubt("unknown-range", "it is not clear how many terms a sum has", "give the sum its limits")
+    if any(node.name == GUESSED_LIMITS for tree in (*case.left, *case.right) for node in tree.walk()):
+        yield Doubt("unknown-range", "the integral has no limits", "give it its limits")
     if case.attempt.result.reason:
         needs = Evidence.TYPICAL if case.attempt.view.part == "whole" else Evidence.OUT_OF_REACH
         yield Doubt("no-value", case.attempt.result.reason, "state the domains", needs)

@@ -26,7 +26,7 @@ def up_to_a_constant(link: Link) -> Iterator[Reading]:
     scaled = link.sign == r"\propto" or any(_is_constant(first, letters) for first in firsts)
     name = left.args[0] if left.op == "fn" and left.name in ("log", "ln") else left
     sides = [term.changed(lambda tree: _without(tree, letters)) for term in (link.left, link.right)]
-    if any(side.op == "over" and side.name == "antiderivative" for side in link.sides):
+    if _is_indefinite(left, right):
         yield Claim(2, _slopes(link, letters), link.left.span, link.right.span)
         yield Stipulation(3, "an antiderivative")
         return
@@ -51,6 +51,12 @@ def up_to_a_constant(link: Link) -> Iterator[Reading]:
             yield Claim(
                 2 + bool(count), ask, link.left.span, link.right.span, (Vary(names), *lessons), presumed=presumed
             )
+
+
+def _is_indefinite(left: Node, right: Node) -> bool:
+    """Whether an integral with no limits is a function of its variable."""
+    integrals = (node for side in (left, right) for node in side.walk() if node.name == "antiderivative")
+    return any(node in (left, right) or node.args[1].name in left.free & right.free for node in integrals)
 
 
 def _with_kept(names: tuple[str, ...], head: Node | None, side: Node, before: Node) -> tuple[str, ...]:

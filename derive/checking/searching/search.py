@@ -29,7 +29,7 @@ from derive.checking.worlds.values import (
     equal,
 )
 from derive.checking.worlds.world import MAX_WORK, TOO_MUCH_WORK, Budget, Setting, TooMuchWork, World
-from derive.reading.tree import INEQUALITIES, MOMENTS, Node, conjunction, make, minus
+from derive.reading.tree import INEQUALITIES, INFINITY, MOMENTS, Node, conjunction, make, minus
 
 OVERHEAD = 40  # the work of making a world
 LEAST_WORLDS = 3  # that must have a value, for anything to count as tested
@@ -84,7 +84,9 @@ class Search:
         self.closest: tuple[float, World] | None = None
         loose = any(not has_domain(quantity.facts) and not quantity.is_size for quantity in problem.quantities.values())
         self.is_for_all = any("arbitrary" in quantity.facts.traits for quantity in problem.quantities.values())
-        self.domains = ("real", "positive", "unit", "whole") if loose else ("real",)
+        self.domains: tuple[str, ...] = ("real", "positive", "unit", "whole") if loose else ("real",)
+        if loose and any(node.op == "sum" and node.args[3] == INFINITY for node in problem.conclusion.walk()):
+            self.domains = ("real", "unit", "positive", "whole")  # where a power series converges
 
     def run(self) -> Result:
         try:

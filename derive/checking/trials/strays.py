@@ -61,6 +61,8 @@ def _names_in(facts: Facts) -> Iterable[str]:
 def _is_unexplained(name: str, scope: Scope) -> bool:
     if name in INDEX_LETTERS or name in scope.usage.counts or stem(name) in _OTHER_MEANINGS or name == "N":
         return False
+    if name.startswith(r"\mathrm{in "):  # a set under a sum
+        return False
     facts = scope.about(name)
     has_structure = facts.choices or facts.traits & {"simplex", "unit", "orthonormal", "random", "one-hot"}
     is_density = stem(name) in ("p", "P", "q")  # it may sum to one

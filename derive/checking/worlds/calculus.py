@@ -1,10 +1,11 @@
 """Derivatives, integrals, series and limits, each computed from its definition."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, reduce
 from itertools import count, pairwise
 from math import inf
+from typing import NamedTuple
 
 from flint import arb
 
@@ -31,12 +32,15 @@ from derive.checking.worlds.values import (
     widened,
 )
 from derive.checking.worlds.world import Key, World, with_entry
-from derive.reading.tree import OPTIMA, Node, literal
+from derive.reading.names import stem
+from derive.reading.tree import INFINITY, OPTIMA, Node, literal, sym
 
 _TRUNCATION = arb(2) ** -190  # bounds the error of a central difference, which the ball does not hold
 _SETTLED = arb(2) ** -50  # a quadrature or series has converged
 _SKETCH = ((0.4, 0.9), (1.1, 2.5))
 _ROUGH = 128  # bits, for a quadrature that no difference is taken of
+_ARITHMETIC = frozenset("add neg mul div pow fn".split())
+_DISTRIBUTIONS = ("F", "G", "H", "S", "Phi")
 MAX_TERMS = 600
 _UNSETTLED_SERIES = "a series does not settle"
 
@@ -109,17 +113,57 @@ def derivative(node: Node, world: World) -> Value:
 def integral(node: Node, world: World) -> Value:
     body, variable, *ends = node.args
     low, high = map(world.number, ends)
-    with world.binding((variable.name,)) as assign:
+    fixed = world.setting.note((node, "fixed"), lambda: _fixed_parts(body, variable.name))
+    with ExitStack() as stack:
+        for part, name in fixed.names.items():
+            value = world(part)
+            stack.enter_context(world.binding((name.name,)))(value)
+        assign = stack.enter_context(world.binding((variable.name,)))
 
-        def at(point: arb, part: Node = body) -> Value:
+        def at(point: arb, part: Node = fixed.body) -> Value:
             assign(point)
             return world(part)
 
         if world.setting.is_sketch:
             return _sketched(world, at, low, high)
-        if body.has("call", "pdf") and not (low.is_finite() and high.is_finite()):
+        unknown = (part for part in body.walk() if part.op in ("call", "pdf") and variable.name in part.free)
+        if not (low.is_finite() and high.is_finite()) and not all(dies_away(part, world) for part in unknown):
             raise Undecidable("an infinite integral of a function that is not defined is not computed")
         return integrate(world, at, body, low, high, (variable.name,))
+
+
+class _Fixed(NamedTuple):
+    body: Node
+    names: dict[Node, Node]
+
+
+def _fixed_parts(body: Node, variable: str) -> _Fixed:
+    """An integrand with a name for each part that does not move, so that it is computed once."""
+    names: dict[Node, Node] = {}
+
+    def named(node: Node) -> Node:
+        if variable not in node.free and node.size > 2:
+            return names.setdefault(node, sym(f"#{variable}{len(names)}"))
+        return node.map(named) if node.op in _ARITHMETIC else node
+
+    return _Fixed(named(body), names)
+
+
+def dies_away(call: Node, world: World) -> bool:
+    """Whether an unknown function is drawn with thin tails, since the step integrates it out to infinity.
+
+    A capital F may be a distribution function, which has none.
+    """
+
+    def integrated() -> set[str]:
+        integrals = (node for tree in world.setting.trees for node in tree.walk() if node.op == "integral")
+        endless = (node for node in integrals if any(INFINITY in end.walk() for end in node.args[2:]))
+        return {part.name for node in endless for part in node.args[0].walk() if part.op == "call"}
+
+    if call.op != "call" or call.name not in world.setting.note("integrated", integrated):
+        return False
+    is_shaped = world.quantities[call.name].facts.traits & {"convex", "concave"}
+    return not is_shaped and stem(call.name) not in _DISTRIBUTIONS and not call.name.startswith(r"\mathrm{in ")
 
 
 def _sketched(world: World, at: Callable[[arb], Value], low: arb, high: arb) -> Value:

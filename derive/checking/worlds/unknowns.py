@@ -7,6 +7,7 @@ from itertools import product
 
 from flint import arb
 
+from derive.checking.worlds.calculus import dies_away
 from derive.checking.worlds.conditions import key_of
 from derive.checking.worlds.values import Undecidable, Undefined, Value, entries, equal, from_entries, plus, whole
 from derive.checking.worlds.variables import outcomes, support
@@ -57,6 +58,8 @@ def function(node: Node, world: World) -> Value:
             items.append((a.exp().log1p() + b * b / 4 + c - shift) * (1 if "convex" in traits else -1))
         elif node.name.startswith(r"\mathrm{in "):  # a set: about two values in three are in it
             items.append((50 * a).sin() + 0.5)
+        elif dies_away(node, world):
+            items.append(((a + c) ** 2 + 1 - shift) * (b - sum(x * x for x in inputs) / 2).exp())
         else:
             items.append(_bump(a) + b * b / 4 + c / (5 + 5 * c * c) - shift)
     return from_entries(rows, columns, items)

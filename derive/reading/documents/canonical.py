@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice, takewhile
 from string import ascii_letters
 from typing import NamedTuple
 
@@ -58,6 +59,15 @@ def signs(raw: Iterable[Token]) -> tuple[Token, ...]:
 
 def _space(writer: Writer, _: Token) -> None:
     writer.spaced = True
+
+
+def _thick_space(writer: Writer, token: Token) -> None:
+    """Three in a row are as wide as a quad."""
+    writer.spaced = True
+    run = takewhile(lambda text: text in BLANK or text in spellings.THICK_SPACES, map(text_of, writer.queue))
+    if sum(text not in BLANK for text in islice(run, 6)) >= 2 and writer.out and writer.out[-1].text != r"\quad":
+        writer.emit(r"\quad", token.span)
+        writer.spaced = True
 
 
 def _nothing(writer: Writer, _: Token) -> None:
@@ -273,6 +283,7 @@ _HANDLERS: dict[str, Handler] = {
     name: handler
     for names, handler in (
         (BLANK | spellings.SPACES, _space),
+        (spellings.THICK_SPACES, _thick_space),
         (spellings.STYLES | {"$"}, _nothing),
         ([r"\top"], _transpose),
         (spellings.commands("hspace mspace hskip mskip kern mkern"), _wide_space),

@@ -55,6 +55,8 @@ _SYNONYMS = {
     r"\otimes": "⊗",
     r"\cup": "∪",
     r"\cap": "∩",
+    r"\downarrow": r"\searrow ↓ ↘",
+    r"\uparrow": r"\nearrow ↑ ↗",
     r"\setminus": r"\backslash \smallsetminus ∖",
     r"\land": r"\wedge ∧",
     r"\lor": r"\vee ∨",
@@ -161,6 +163,7 @@ FONT_SWITCHES = {
     r"\cal": r"\mathcal",
 }
 SPACES = commands(", ; ! : > thinspace medspace thickspace enspace enskip space negthinspace") | {"\\ ", "~"}
+THICK_SPACES = commands("; thickspace enspace enskip space") | {"\\ ", "~"}
 STYLES = commands(
     "displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits it mit nonumber notag allowbreak nobreak "
     "tiny scriptsize footnotesize small normalsize large Large LARGE huge Huge strut mathstrut hline qedhere qed "
@@ -255,7 +258,16 @@ DEFAULT_MACROS = {
     r"\num": "{#1}",
     r"\iint": r"\int\int",
     r"\iiint": r"\int\int\int",
+    r"\dif": r"\mathrm{d}",
 }
 FAMILIAR = frozenset().union(
     DEFAULT_MACROS, CANONICAL, CANONICAL.values(), ARITY, WRAPPERS, commands("[ ] ( ) underline")
+)
+# Signs that have no reading here, but are known not to be names.
+OTHER_SIGNS = commands(
+    "oplus ominus oslash circledast boxplus diamond sqcup sqcap uplus amalg wr triangle vartriangle bigtriangleup "
+    "bigcup bigcap bigoplus bigotimes bigodot bigvee bigwedge bigsqcup coprod oint idotsint supset supseteq subsetneq "
+    "ni not nmid models vdash asymp lesssim gtrsim lessgtr gtrless nless ngtr nleq ngeq leadsto rightsquigarrow "
+    "rightharpoonup rightleftharpoons because lvert rvert lVert rVert llbracket rrbracket ulcorner urcorner "
+    "overset underset stackrel pmod atop dagger ddagger sharp flat complement cancel"
 )

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from derive.reading.blocks import ReadError
 from derive.reading.meaning import brackets, calculus, calls, probability, scripts, sums, symbols
-from derive.reading.meaning.brackets import membership
 from derive.reading.meaning.context import Context
 from derive.reading.meaning.probability import PARTIAL_EXPECTATION
+from derive.reading.meaning.sets import membership
 from derive.reading.scope import Scope
 from derive.reading.tree import ONE, OPTIMA, Node, function, make, num, opaque, sym
 from derive.reading.usage import ALWAYS_INDICES
@@ -30,6 +30,8 @@ def resolve(
     With `recover`, a part that has no known meaning becomes an `opaque` node.
     """
     resolver = (_Recovering if recover else Resolver)(scope, flipped, outer)
+    if recover and tree.op == "dots":
+        return opaque("dots", (), "this row only has dots").placed(tree.span), frozenset()
     try:
         return resolver(tree), frozenset(resolver.open)
     except RecursionError:
@@ -61,9 +63,9 @@ _NO_VALUES = frozenset({"rel", "and", "or", "not", "given", "label", "row", "not
 
 def _side_by_side(context: Context, node: Node) -> Node:
     """In u^T v(a + b), where v is no function, it is a factor like the others and joins the u^T first."""
-    if node.has("dots"):
-        return sums.multiplied(context, node)
     factors = [part for factor in node.args for part in calls.split_product(context, factor) or (factor,)]
+    if node.has("dots"):
+        return sums.multiplied(context, node.with_args(*factors))
     for at in reversed(range(1, len(factors))):
         pair = factors[at].args if factors[at].op == "tuple" else ()
         if len(pair) == 2 and all(index.name in ALWAYS_INDICES for index in pair):  # A(i, j)
@@ -149,5 +151,5 @@ _RULES: dict[str, Callable[[Context, Node], Node]] = {
     "rel": brackets.related,
     "percent": _percent,
     "root": _root,
-    **dict.fromkeys(("label", "bar", "set"), _unclear),
+    **dict.fromkeys(("label", "bar", "set", "union", "intersection", "without"), _unclear),
 }

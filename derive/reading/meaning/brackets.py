@@ -1,12 +1,13 @@
 """Brackets, lists, matrices and conditions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from derive.reading.blocks import ReadError
 from derive.reading.meaning import dots
 from derive.reading.meaning.context import Context
+from derive.reading.meaning.sets import in_any_set
 from derive.reading.meaning.symbols import CONDITIONS
-from derive.reading.tree import Node, arguments, function, make, relation
+from derive.reading.tree import Node, arguments, function, make
 
 
 def listing(context: Context, items: Sequence[Node]) -> list[Node]:
@@ -46,20 +47,11 @@ def matrix(context: Context, node: Node) -> Node:
 
 
 def related(context: Context, node: Node) -> Node:
-    if node.name == "in":
-        return membership(context(node.args[0]), node.args[1], context)
-    if node.name in ("to", "~"):
+    if node.name in ("in", "not in"):
+        element = node.args[0]
+        elements = [context(part) for part in (element.args if element.op == "tuple" else (element,))]
+        inside = in_any_set(elements, node.args[1], context)
+        return inside if node.name == "in" else make("not", inside)
+    if node.name == "~" or node.name.endswith("to"):
         raise ReadError("this arrow or tilde is not understood here")
     return node.map(context)
-
-
-def membership(element: Node, members: Node, resolver: Callable[[Node], Node]) -> Node:
-    """`element in members` as a condition, for a listed set or an interval."""
-    singleton = members.op == "paren" and members.name == r"\{"
-    if singleton or (members.op == "set" and not members.has("dots", "given")):
-        return make("or", *(relation(element, "=", resolver(value)) for value in members.args))
-    if members.op == "tuple" and len(members.args) == 2 and members.name:
-        low, high = map(resolver, members.args)
-        opening, closing = ("<=" if end in ("[", "]") else "<" for end in members.name)
-        return make("and", relation(low, opening, element), relation(element, closing, high))
-    raise ReadError("this set is not understood")

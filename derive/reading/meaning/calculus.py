@@ -6,14 +6,30 @@ from derive.reading.blocks import ReadError
 from derive.reading.definitions import is_square
 from derive.reading.meaning.context import Context
 from derive.reading.meaning.ranges import listed_in
-from derive.reading.meaning.sums import ranged
+from derive.reading.meaning.sums import own_variable, ranged
 from derive.reading.meaning.symbols import name_of
 from derive.reading.names import estimated, light, stem
 from derive.reading.scope import Scope
-from derive.reading.tree import TWO, Node, function, literal, make, minus, replace, substitute, sym
+from derive.reading.tree import (
+    INFINITY,
+    TWO,
+    ZERO,
+    Node,
+    free_in,
+    function,
+    literal,
+    make,
+    minus,
+    relation,
+    replace,
+    substitute,
+    sym,
+)
 from derive.reading.usage import INDEX_LETTERS, bare, is_transpose_mark
 
 _USUAL_VARIABLES = ("w", "theta", "beta", "x", "mu", "z", "u", "v", "W", "t")  # the likeliest first
+_INTEGRATED = frozenset("rstuvxyz")
+_SIDES = {"to": "", "down to": "+", "up to": "-"}
 _CLASS_LETTERS = frozenset("ijkclmny")
 
 
@@ -144,19 +160,38 @@ def _as_gradient(node: Node, power: Node) -> Node:
 
 def integral(context: Context, node: Node) -> Node:
     written, measure, low, high = node.args
-    if measure.op == "sub" and high.op != "nothing":  # t_1 is a variable of its own here
-        own = sym(name_of(measure))
+    has_limits = high.op != "nothing"
+    if measure.op == "sup" and measure.args[1] == TWO and has_limits:
+        return _in_a_square(context, node)
+    if measure.op in ("sub", "sup", "prime") and (has_limits or measure.op == "prime"):
+        own = sym(name_of(measure.args[0]) + measure.name) if measure.op == "prime" else own_variable(measure)
         written, measure = replace(written, {measure: own}), own
     variable, density = _measure(context, measure)
-    body = context.binding([variable], written) if variable.name in ("e", r"\pi") else context(written)
+    outer = context.integrated
+    context.integrated = outer | {variable.name}
+    try:
+        body = context.binding([variable], written) if variable.name in ("e", r"\pi") else context(written)
+    finally:
+        context.integrated = outer
     body = make("mul", body, density) if density else body
     context.scope.active = variable
-    if high.op != "nothing":
-        return make("integral", body, variable, context(_end(low)), context(high))
+    if has_limits:
+        return make("integral", body, variable, context(_end(low)), context(_end(high)))
+    if low.op == "tuple" and len(low.args) == 2 and low.name:  # over an interval
+        return make("integral", body, variable, *map(context, low.args))
     if region := _region(low):
         body = make("mul", Node("call", (variable,), region), body)
     definite = low.op != "nothing" or body.has("call", "density")
     return make("over", body, variable, name="integral" if definite else "antiderivative")
+
+
+def _in_a_square(context: Context, node: Node) -> Node:
+    """An integral in σ², as one in σ."""
+    written, measure, *limits = node.args
+    variable = context.as_name(measure.args[0])
+    ends = [context(_end(limit)) for limit in limits]
+    roots = [end if end in (ZERO, INFINITY) else function("sqrt", end) for end in ends]
+    return make("integral", make("mul", TWO, variable, context(written)), variable, *roots)
 
 
 def _measure(context: Context, written: Node) -> tuple[Node, Node | None]:
@@ -189,22 +224,39 @@ def evaluated(context: Context, written: Node, low: Node, high: Node | None) -> 
     body = context(written)
 
     def variable_in(end: Node) -> Node:
-        return end.args[0] if end.op == "rel" else likely_variable(context.scope, body)
+        return end.args[0] if end.op == "rel" else _put_in(context, body, [low, high or low])
 
     if high is None:
         for part in listed_in(low):
             body = make("at", body, context.as_name(variable_in(part)), context(_end(part)))
         return body
-    top, bottom, variable = context(_end(high)), context(_end(low)), variable_in(low)
+    top, bottom, variable = context(_end(high)), context(_end(low)), variable_in(high if high.op == "rel" else low)
+    if variable.op in ("sub", "sup"):
+        own = own_variable(variable)
+        body, variable = context(replace(written, {variable: own})), own
     return minus(make("limit", body, variable, top, name="-"), make("limit", body, variable, bottom, name="+"))
+
+
+def _put_in(context: Context, body: Node, ends: Sequence[Node]) -> Node:
+    """The variable of an evaluation bar that names none. It is not one that is yet to be integrated."""
+    if context.integrated and (others := body.free - context.integrated):
+        names = sorted(others - free_in(ends) or others, key=lambda name: (name not in _INTEGRATED, name))
+        if not (context.integrated <= body.free and names[0] not in _INTEGRATED):
+            return sym(names[0])
+    return likely_variable(context.scope, body)
 
 
 def limit(context: Context, node: Node) -> Node:
     body, where = node.args
-    if where.op != "rel" or where.name != "to" or where.args[0].op != "sym":
+    if where.op == "sym" and where.name in ("n", "N", "k", "m"):
+        where = relation(where, "to", INFINITY)
+    if where.op != "rel" or where.name not in _SIDES or where.args[0].op not in ("sym", "sub"):
         raise ReadError("this limit does not say what tends to what")
-    (variable, point), side = where.args, ""
-    if point.op == "sup" and point.args[1].name in ("+", "-"):
+    (variable, point), side = where.args, _SIDES[where.name]
+    if variable.op == "sub":
+        own = own_variable(variable)
+        body, variable = replace(body, {variable: own}), own
+    if point.op in ("sup", "sub") and point.args[1].name in ("+", "-"):
         point, side = point.args[0], point.args[1].name
     return make("limit", context(body), variable, context(point), name=side)
 

@@ -14,7 +14,7 @@ from derive.reading.meaning.sums import overline
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, function_name, indices_in, is_array, name_of
 from derive.reading.names import estimated, readable, stem
 from derive.reading.scope import Scope
-from derive.reading.tree import Node, arguments, conjunction, function, make, num, sym
+from derive.reading.tree import ONE, Node, arguments, conjunction, function, make, num, relation, sym
 from derive.reading.usage import ALWAYS_INDICES, key_of
 
 CARRIERS = ("sup", "sub", "prime", "bar", "percent")  # these follow a bracket, and in a(b+c)^2 belong to the bracket
@@ -34,7 +34,7 @@ def split_product(context: Context, node: Node) -> tuple[Node, Node] | None:
         span = node.span._replace(start=min(head.span.end, node.span.end)) if head.span and node.span else node.span
         op, brackets = ("paren", node.name) if len(items) == 1 else ("tuple", "()")
         return head, Node(op, tuple(items), brackets, span)
-    carries = node.op in CARRIERS or (node.op == "call-fn" and node.name == "factorial")
+    carries = node.op in CARRIERS or (node.op == "call-fn" and node.name.startswith("factorial"))
     factors = split_product(context, node.args[0]) if carries else None
     return factors and (factors[0], node.with_args(factors[1], *node.args[1:]))
 
@@ -198,6 +198,9 @@ def marked(context: Context, node: Node) -> Node:
         raise ReadError("mod may take a remainder or mark a congruence")
     if factors := split_product(context, node):
         return make("mul", *map(context, factors))
+    usage, members = context.scope.usage, key_of(node.args[0]) or ""
+    if node.name == "abs" and members in usage.sets and members not in usage.sized:
+        return context(make("sum", ONE, relation(usage.sets[members], "in", node.args[0]), make("nothing")))
     return function(node.name, *map(context, node.args))
 
 

@@ -16,6 +16,7 @@ class Context(Choices, ABC):
         self.scope = scope
         self.outer = outer  # the free indices of the statement
         self.bound: frozenset[str] = frozenset()  # the indices of the enclosing sums
+        self.integrated: frozenset[str] = frozenset()  # the variables of the enclosing integrals
 
     @abstractmethod
     def __call__(self, node: Node) -> Node: ...

@@ -1,9 +1,13 @@
 """Lists written with dots: x_1 + ... + x_n, (x_1, ..., x_n), and matrices."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from dataclasses import replace
+from itertools import groupby, takewhile
 
 from derive.reading.blocks import ReadError
+from derive.reading.facts import ANY
+from derive.reading.meaning.patterns import endless_run, run_up_to
+from derive.reading.names import is_bold, stem
 from derive.reading.tree import INFINITY, ONE, ZERO, Node, fresh, function, literal, make, minus, num, substitute
 
 _UNCLEAR = "the pattern behind the dots is not clear"
@@ -19,7 +23,37 @@ def collapse(items: Sequence[Node], op: str) -> list[Node]:
     if at is None:
         return list(items)
     before, after = list(items[:at]), list(items[at + 1 :])
-    if before and (items[at].op == "neg") != (before[-1].op == "neg"):
+    try:
+        return _alike_in_form(before[:], items[at], after[:], op)
+    except ReadError:
+        return _alike_in_value(before, items[at], after, op)
+
+
+def _alike_in_value(before: list[Node], dots: Node, after: list[Node], op: str) -> list[Node]:
+    following = list(takewhile(lambda item: not is_dots(item), after))
+    if not before or after and not following:
+        raise ReadError(_UNCLEAR)
+    if not after:
+        run, kept = endless_run(before) if op == "sum" and before[1:] else None, 0
+    elif run := run_up_to(before, after[0]):
+        kept = 1
+    elif op != "stack" and not _has_arrays(before[-1]) and (run := run_up_to(following[::-1], before[-1])):
+        run, kept = replace(run, count=1), run.count  # it counts down
+    if run is None or op == "prod" and any(_indexed_by(item, run.high) for item in after[kept:]):
+        raise ReadError(_UNCLEAR)
+    whole = Node(op, (run.body, run.index, run.low, run.high), span=dots.span)
+    return [*before[: -run.count], whole, *collapse(after[kept:], op)]
+
+
+def _has_arrays(factor: Node) -> bool:
+    return any(is_bold(name) or stem(name)[:1].isupper() for name in factor.free if name not in ("N", "T"))
+
+
+def _alike_in_form(before: list[Node], dots: Node, after: list[Node], op: str) -> list[Node]:
+    items = [*before, *after]
+    if before and after and before[-1] == after[0] and op != "stack" and len(set(before)) == 1 and after[0].free:
+        return [Node(op, (after[0], fresh("i", after[0].free), ONE, ANY), span=dots.span), *collapse(after[1:], op)]
+    if before and (dots.op == "neg") != (before[-1].op == "neg"):
         raise ReadError(_UNCLEAR)
     endless = not after and len(before) > 1
     if not before or not (after or endless):
@@ -38,7 +72,7 @@ def collapse(items: Sequence[Node], op: str) -> list[Node]:
         raise ReadError(_UNCLEAR)
     if op == "prod" and any(_indexed_by(item, high) for item in after):
         raise ReadError(_UNCLEAR)
-    run = Node(op, (body, index, num(low), INFINITY if endless else high), span=items[at].span)
+    run = Node(op, (body, index, num(low), INFINITY if endless else high), span=dots.span)
     return [*before, run, *collapse(after, op)]
 
 
@@ -53,7 +87,8 @@ def grouped(factors: list[Node]) -> list[Node]:
     try:
         _pattern(groups[-1], last, fresh("i", last.free))
     except ReadError:
-        return factors
+        if not run_up_to(groups, last):
+            return factors
     return [*factors[: at % size], *groups, factors[at], last]
 
 

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY
-from derive.reading.tree import INFINITY, ONE, Node, make, minus, relation
+from derive.reading.tree import INFINITY, ONE, Node, make, minus
+
+_INDICES = ("sym", "prime", "sub", "sup")
 
 
 @dataclass
@@ -26,15 +28,16 @@ def listed_in(script: Node) -> tuple[Node, ...]:
 
 def read_range(low: Node, high: Node) -> Range:
     found = Range()
-    for part in listed_in(low) if low.op != "set" else low.args:
+    parts, high = _with_upper_end(listed_in(low) if low.op != "set" else low.args, high)
+    for part in parts:
         if part.op == "rel" and part.name == "in" and part.args[0].op == "tuple":  # pairs from a set
             found.ends.update({name: [ONE, ANY] for name in part.args[0].args})
-            found.conditions.append(_membership(part.args[0].args, part.args[1]))
+            found.conditions.append(part)
         elif part.op == "given":
             found.conditions += part.args
-        elif part.op in ("sym", "prime", "sub"):
+        elif part.op in _INDICES:
             found.ends[part] = [ONE, ANY]
-        elif part.op == "mul" and all(arg.op == "sym" for arg in part.args):
+        elif part.op in ("mul", "tuple") and all(arg.op == "sym" for arg in part.args):
             found.ends.update({arg: [ONE, ANY] for arg in part.args})
         elif part.op == "and":
             _read_chain(part.args, found)
@@ -53,9 +56,22 @@ def read_range(low: Node, high: Node) -> Range:
     return found
 
 
+def _with_upper_end(parts: tuple[Node, ...], high: Node) -> tuple[tuple[Node, ...], Node]:
+    """The upper limit may be written as i = n, or below: i = 1:n, or i = 1, ..., n."""
+    if high.op == "rel" and high.name == "=":
+        return parts, high.args[1]
+    if high.op == "nothing" and parts[1:] and parts[0].name == "=":
+        last = parts[-1].args[0] if parts[-1].op == "given" else parts[-1]
+        is_colon = len(parts) == 2 and parts[-1].op == "given" and last.op != "rel" and not parts[0].args[1].free
+        if is_colon or parts[-2].op == "dots" and len(parts) <= 4:
+            return parts[:1], last
+    return parts, high
+
+
 def _read_relation(part: Node, found: Range) -> None:
     index, other = part.args
-    if index in found.ends or (index.op not in ("sym", "prime") and part.name != "in"):
+    may_be_compound = part.name == "in" or part.name == "=" and not found.ends  # but not the y_i = 1 after an i
+    if index in found.ends or index.op not in (_INDICES if may_be_compound else ("sym", "prime")):
         found.conditions.append(part)
     elif part.name == "=":
         found.ends[index] = [ONE, ANY]
@@ -63,34 +79,25 @@ def _read_relation(part: Node, found: Range) -> None:
             ends[0] = other if ends[0] is ONE else ends[0]
     elif part.name == "in":
         found.ends[index] = [ONE, ANY]
-        _read_set(index, other, found)
+        _read_set(part, found)
     elif part.name == ">=" and other.op == "num":
         found.ends[index] = [other, INFINITY]
     else:
         found.ends[index] = [ONE, ANY]
         found.conditions.append(part)
-        found.second = other if other.op == "sym" else None
+        found.second = other if other.op == "sym" and part.name != "not in" else None
 
 
-def _read_set(index: Node, members: Node, found: Range) -> None:
+def _read_set(part: Node, found: Range) -> None:
+    index, members = part.args
     if members.op == "set" and any(arg.op == "dots" for arg in members.args):
         found.ends[index] = [members.args[0], members.args[-1]]
-    elif members.op == "set":
+    elif members.op == "set" and not members.has("given"):
         found.values = members.args
     elif members.op == "paren" and members.name == "[":
         found.ends[index] = [ONE, members.args[0]]
     elif not members.name.startswith((r"\mathcal", r"\Omega", r"\mathbb")):
-        found.conditions.append(_membership((index,), members))
-
-
-def _membership(elements: tuple[Node, ...], members: Node) -> Node:
-    """A set that the text does not list is where some unknown function is positive."""
-    indices = [
-        part
-        for part in members.walk()
-        if part.op == "sym" and part is not members and part.name.islower() and len(part.name) == 1
-    ]
-    return relation(Node("call", (*elements, *indices), rf"\mathrm{{in {members!r}}}"), ">", Node("num", name="0"))
+        found.conditions.append(part)
 
 
 def _read_chain(links: tuple[Node, ...], found: Range) -> None:

@@ -6,7 +6,7 @@ from derive.reading.meaning.calculus import derivative_at, evaluated, likely_var
 from derive.reading.meaning.context import Context
 from derive.reading.meaning.probability import expectation
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, ZEROS, indices_in, is_array, name_of, symbol
-from derive.reading.names import stem
+from derive.reading.names import light, stem
 from derive.reading.tree import ONE, TWO, ZERO, Node, function, make, num, sym
 from derive.reading.usage import ALWAYS_INDICES, FROBENIUS, bare, is_transpose_mark, key_of
 
@@ -17,9 +17,9 @@ _RATES = ("gamma", "p", "q", "lambda", "rho")  # letters that are raised to a nu
 def subscripted(context: Context, node: Node) -> Node:
     written, script = node.args
     if written.op == "call-fn" and written.name == "norm":
-        order = [] if script.name in FROBENIUS else [context(script)]
+        order = [] if _names_the_space(script) else [context(script)]
         return function("norm", context(written.args[0]), *order)
-    if written.op == "angle" and len(written.args) == 2 and script.name in FROBENIUS:
+    if written.op == "angle" and len(written.args) == 2 and _names_the_space(script):
         return context(written)
     is_pair = script.op in ("mul", "tuple") and len(script.args) == 2 and script.free <= ALWAYS_INDICES
     if written.name in IDENTITY and is_pair:
@@ -46,6 +46,12 @@ def subscripted(context: Context, node: Node) -> Node:
     if not indices:
         raise ReadError(f"the subscript {node.name} is not understood")
     return base.with_args(*base.args, *indices) if base.op == "member" else make("entry", base, *indices)
+
+
+def _names_the_space(script: Node) -> bool:
+    """Whether the subscript of a norm or inner product leaves it the usual one of some space."""
+    name = (key_of(script) or script.name).rstrip("_")
+    return light(name) in FROBENIUS or name.startswith(r"\mathcal")
 
 
 def _takes_size(context: Context, written: Node) -> bool:

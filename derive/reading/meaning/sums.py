@@ -9,11 +9,11 @@ from derive.reading.facts import ANY, SCALAR
 from derive.reading.meaning import dots
 from derive.reading.meaning.context import Context
 from derive.reading.meaning.conventions import mean_of
-from derive.reading.meaning.ranges import read_range
-from derive.reading.meaning.symbols import is_array
+from derive.reading.meaning.ranges import Range, read_range
+from derive.reading.meaning.symbols import is_array, name_of
 from derive.reading.names import light, stem
 from derive.reading.scope import Scope
-from derive.reading.tree import ONE, OPTIMA, TWO, Node, arguments, conjunction, make, product, substitute, sym
+from derive.reading.tree import ONE, OPTIMA, TWO, Node, arguments, conjunction, make, product, replace, substitute, sym
 from derive.reading.usage import INDEX_LETTERS
 
 _DATA_LETTERS = frozenset("xyXY")
@@ -53,6 +53,14 @@ def ranged(context: Context, node: Node) -> Node:
     """A sum or product sign."""
     written, low, high = node.args
     found = read_range(low, high)
+    for name in [name for name in found.ends if name.op in ("sub", "sup") and found.ends[name][1] is not ANY]:
+        if _is_under_a_density(name, written):  # the limits only count its values
+            found.ends[name] = [ONE, ANY]
+        else:
+            own = own_variable(name)
+            return ranged(context, replace(node, {name: own}))
+    if high.op == "nothing" and (counted := _counted_by_condition(context, found, written)):
+        found.conditions, found.ends = [low], {counted: [ONE, ANY]}
     if found.second and _runs_over_both(context, found.second.name, written):
         found.ends[found.second] = list(next(iter(found.ends.values())))
     if ANY in found.ends:
@@ -79,6 +87,25 @@ def ranged(context: Context, node: Node) -> Node:
             body = make(node.op, body, index, *limits, *([conjunction(conditions)] if conditions else []))
         conditions = []  # they belong to the innermost sum
     return product([body, *outside])
+
+
+def own_variable(written: Node) -> Node:
+    """A plain name for an x_1 or z^{(i)} that a sum, integral or limit binds."""
+    return sym(name_of(written) or f"{min(written.args[0].free, default='')}^{{{written.args[-1]!r}}}")
+
+
+def _is_under_a_density(name: Node, written: Node) -> bool:
+    calls = (part for part in written.walk() if part.op in ("apply", "fn") and name in part.walk())
+    return any(call.name == "P" or call.op == "apply" and call.args[0].free & DENSITY_LETTERS for call in calls)
+
+
+def _counted_by_condition(context: Context, found: Range, written: Node) -> Node | None:
+    """The i of a sum over y_i = 1."""
+    if len(found.ends) != 1 or found.conditions:
+        return None
+    ((name, (first, last)),) = found.ends.items()
+    letters = name.args[1].free - context.bound if name.op in ("sub", "sup") else frozenset()
+    return sym(min(letters)) if letters and first is not ONE and last is ANY else None
 
 
 def _scripts(written: Node) -> list[Node]:

@@ -16,8 +16,9 @@ from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, is_column
 from derive.reading.shapes.inference import Inference
 from derive.reading.shapes.kinds import key
 from derive.reading.shapes.symbols import as_variable
-from derive.reading.tree import INFINITY, ONE, ZERO, Node, fresh, make, substitute
+from derive.reading.tree import INFINITY, ONE, ZERO, Node, fresh, make, minus, substitute
 
+GUESSED_LIMITS = "guessed limits"  # the name of an integral that was written without any
 _INDICES_IN_LIMITS = frozenset("ijl")  # any other letter in an upper limit is a size
 
 
@@ -93,17 +94,29 @@ def over(inference: Inference, node: Node) -> Typed:
     facts = inference.scope.about(variable.name)
     if typed.has("pdf", "P"):
         return make("over", typed, target, name=as_variable(inference, variable).name), shape
-    if node.name == "antiderivative":
-        raise ReadError("the integral has no limits")
     if facts.choices:
         return inference(make("add", *(substitute(body, {variable: choice}) for choice in facts.choices)))
     if node.name == "sum" and variable.op == "sym" and typed.has("member", "entry"):
         return inference(make("sum", body, variable, ONE, ANY))
-    if node.name == "sum" or typed.has("call") or own != NUMBER:
+    if node.name == "sum" or typed.has("call") or own != NUMBER or variable.op != "sym":
         return make("over", typed, target, name=key(variable)), shape
     inference.guessed.add(variable.name)
-    ends = {sign[0]: bound for sign, bound in facts.bounds}
-    return inference(make("integral", body, variable, ends.get(">", make("neg", INFINITY)), ends.get("<", INFINITY)))
+    ends = _natural_ends(body, variable) | {sign[0]: bound for sign, bound in facts.bounds}
+    is_guess = node.name == "antiderivative" and not facts.bounds
+    return inference(make("integral", body, variable, ends[">"], ends["<"], name=GUESSED_LIMITS * is_guess))
+
+
+def _natural_ends(body: Node, variable: Node) -> dict[str, Node]:
+    """Where an integrand is meant to live: where its powers and logarithms have values, and e^{-x} dies away."""
+    powers = [part for part in body.walk() if part.op == "pow" and not part.args[1].name.isdigit()]
+    roots = [part for part in body.walk() if part.op == "fn" and part.name in ("log", "ln", "sqrt")]
+    positive = {part.args[0] for part in (*powers, *roots)}
+    if minus(ONE, variable) in positive:
+        return {">": ZERO, "<": ONE}
+    exponents = [part for part in body.walk() if part.name == "exp" and variable.name in part.free]
+    bends = (part for exponent in exponents for part in exponent.walk() if part.op == "pow" or part.name == "abs")
+    is_one_sided = exponents and not any(variable.name in part.free for part in bends)
+    return {">": ZERO if variable in positive or is_one_sided else make("neg", INFINITY), "<": INFINITY}
 
 
 def at(inference: Inference, node: Node) -> Typed:

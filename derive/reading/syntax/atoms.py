@@ -4,22 +4,26 @@ import re
 from abc import ABC, abstractmethod
 
 from derive.reading.blocks import ReadError
+from derive.reading.choices import Choices
 from derive.reading.functions import function_named
 from derive.reading.names import GREEK, bold
 from derive.reading.syntax.cursor import ACCENT_COMMANDS, FONT_COMMANDS, TAKES_ARGUMENT, Cursor
+from derive.reading.syntax.macros import is_unknown_command
 from derive.reading.syntax.words import CONSTANT, is_prose
 from derive.reading.tree import INFINITY, TRUE, Node
 
 MAX_DIGITS = 400
+UNKNOWN_COMMAND = "a command that is not defined is a name"
 
 _NUMBER = re.compile(r"(\d+(?:(?:\{,\}|[ ]|,(?=0))\d{3}(?!\d))*(?:\.\d+)?|\.\d+)")
 _EXPONENT = re.compile(r"[eE][+-]?(\d{1,3})(?![\d.])")
 _IN_NUMBERS = frozenset(".,{}eE+-")
 _WRAPPERS = {r"\lvert": "abs", r"\lVert": "norm", "|": "abs", r"\|": "norm", r"\lfloor": "floor", r"\lceil": "ceil"}
+_AFTER_A_NAME = frozenset(["", *r"( [ + - , ; / = < > \le \ge \mid \cdot \times".split()])
 _OTHERWISE = re.compile(r"(?i)otherwise|else|o\.?/?w")
 
 
-class Atoms(Cursor, ABC):
+class Atoms(Cursor, Choices, ABC):
     @abstractmethod
     def listing(self) -> list[Node]: ...
 
@@ -70,6 +74,10 @@ class Atoms(Cursor, ABC):
             return self.table()
         named = self.starts_name(start)
         self.at += 1
+        if text == r"\Delta" and self.is_change():
+            return self.node("sym", start, name=rf"\Delta {self.atom().name}")
+        if text in ACCENT_COMMANDS and (word := self.accented_word(text)):
+            return self.node("sym", start, name=word)
         if text in TAKES_ARGUMENT:
             inner = _decorate(text, self.group())
             return self.node(inner.op, start, *inner.args, name=inner.name)
@@ -82,10 +90,44 @@ class Atoms(Cursor, ABC):
         if text == r"\sqrt":
             degree = self.bracketed() if self.peek() == "[" else []
             return self.node("root", start, self.group(), *degree)
+        if text == r"\cdot" and self.peek() in ("", ",", ";", "|", r"\mid") and self.texts[start - 1] in ("(", ","):
+            return self.node("sym", start, name=text)  # an argument that is left open
         if text in (r"\infty", r"\dots"):
             return INFINITY if text == r"\infty" else self.node("dots", start)
+        if is_unknown_command(text) and (found := self.unknown_command(start)):
+            return found
         self.at = start
         raise self.fail()
+
+    def is_change(self) -> bool:
+        """Whether the Δ before this letter makes one name with it."""
+        is_letter = self.starts_name(self.at) and self.peek() not in (*TAKES_ARGUMENT, "d", r"\Delta")
+        return is_letter and self.choose(True, "", "Δ is a number")
+
+    def accented_word(self, accent: str) -> str:
+        """The name that a hat on Var, se or ATE makes."""
+        start, end, after = self.argument()
+        letters = "".join(text for text in self.texts[start:end] if text not in ("{", "}"))
+        is_word = end == start + 1 and self.tokens[start].word and len(letters) > 1
+        if not re.fullmatch("[A-Za-z]{2,}", letters) or not is_word and accent != r"\hat":
+            return ""
+        self.at = after
+        return rf"\mathrm{{{accent}{{{letters}}}}}"
+
+    def unknown_command(self, start: int) -> Node | None:
+        """A name, or a function of what follows in brackets. Before any other factor it may be an operator."""
+        head = self.node("sym", start, name=rf"\mathrm{{{self.texts[start][1:]}}}")
+        groups = []
+        while self.peek() == "{":
+            groups.append(self.group())
+        after = self.at
+        while self.take("_", "^"):
+            self.at = self.argument()[2]
+        follows, self.at = self.peek(), after
+        if not groups and follows not in _AFTER_A_NAME:
+            return None
+        self.open.add(UNKNOWN_COMMAND)
+        return self.node("apply", start, head, *groups, name="(") if groups else head
 
     def number(self) -> Node:
         start, stop = self.at, min(self.end, self.at + MAX_DIGITS)
@@ -188,7 +230,7 @@ class Atoms(Cursor, ABC):
                 return self.node("entrywise", start, self.expression())
         words = [at for at in range(start, end) if self.tokens[at].word]
         try:
-            if len(words) == end - start:
+            if len(words) == end - start or self.texts[end - 1] == r"\cdot":
                 raise self.fail()
             return self.group()
         except ReadError:
@@ -214,7 +256,7 @@ class Atoms(Cursor, ABC):
             if text in ("_", "^", "'"):
                 base = self.scripts(base, start)
             elif self.take("!"):
-                base = self.node("call-fn", start, base, name="factorial")
+                base = self.node("call-fn", start, base, name="factorial2" if self.take("!") else "factorial")
             elif self.take(r"\%"):
                 base = self.node("percent", start, base)
             elif text in ("|", r"\mid") and self.peek(1) in ("_", "^") and not self.bars and self.take(text):

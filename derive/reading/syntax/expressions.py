@@ -1,12 +1,14 @@
 """The parser's levels of precedence, from lists down to factors side by side."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from derive.reading.blocks import ReadError, Token
 from derive.reading.choices import Choices
 from derive.reading.functions import function_named
 from derive.reading.syntax.atoms import Atoms
+from derive.reading.syntax.cursor import Cursor
 from derive.reading.syntax.words import is_prose
 from derive.reading.tree import Node
 
@@ -18,6 +20,9 @@ RELATIONS = {
     r"\ge": ">=",
     r"\ne": "!=",
     r"\in": "in",
+    r"\notin": "not in",
+    r"\downarrow": "down to",
+    r"\uparrow": "up to",
     r"\to": "to",
     r"\sim": "~",
 }
@@ -25,6 +30,7 @@ PLUS_MINUS = {"+": "", "-": "neg", r"\pm": "pm", r"\mp": "mp"}
 TIMES = (r"\cdot", r"\times", "*")
 _ENTRYWISE = {r"\odot": "hadamard", r"\circ": "hadamard", r"\otimes": "kron"}
 _LOGIC = (("or", (r"\cup", r"\lor", "or")), ("and", (r"\cap", r"\land", "and")))
+_SET_OPERATIONS = {r"\cup": "union", r"\cap": "intersection", r"\setminus": "without"}
 BIG_OPERATORS = {r"\sum": "sum", r"\prod": "prod"}
 _NOT_FACTORS = frozenset(
     [*RELATIONS, *PLUS_MINUS, *TIMES, *_ENTRYWISE, *_LOGIC[0][1], *_LOGIC[1][1]]
@@ -47,9 +53,9 @@ def _braced_terms(node: Node) -> tuple[Node, ...]:
     return inner.args if inner.op == "add" else ()
 
 
-class Expressions(Atoms, Choices):
+class Expressions(Atoms):
     def __init__(self, tokens: Sequence[Token], flipped: frozenset[str]) -> None:
-        Atoms.__init__(self, tokens)
+        Cursor.__init__(self, tokens)
         Choices.__init__(self, flipped)
         self.integrals = 0
 
@@ -80,10 +86,21 @@ class Expressions(Atoms, Choices):
     def relation(self) -> Node:
         start, left, links = self.at, self.expression(), []
         while (sign := RELATIONS.get(self.peek())) and self.take(self.peek()):
-            right = self.expression()
+            right = self.members() if sign in ("in", "not in") else self.expression()
             links.append(self.node("rel", start, left, right, name=sign))
             left = right
         return self.joined("and", start, links) if links else left
+
+    def members(self) -> Node:
+        """A set. In `x in A and y in B`, written with a cap, the cap joins two conditions."""
+        start, found = self.at, self.expression()
+        while op := _SET_OPERATIONS.get(self.peek()):
+            later = (self.texts[at] for at in self.level())
+            if not RELATIONS.keys().isdisjoint(takewhile(lambda text: text not in (",", "|", r"\mid", ":"), later)):
+                break
+            self.at += 1
+            found = self.node(op, start, found, self.expression())
+        return found
 
     def expression(self, until: frozenset[str] = frozenset()) -> Node:
         start, terms = self.at, [self.signed()]
@@ -200,7 +217,9 @@ class Expressions(Atoms, Choices):
             top, top_end, self.at = self.argument()
             bottom, end, after = self.argument()
             self.at = here
-            return Quotient(top, top_end, bottom, end, after) if self.starts_differential(bottom, end) else None
+            is_partial = self.texts[top] == r"\partial" and self.texts[top + 1] != "_"  # whatever stands below
+            is_marked = is_partial or self.starts_differential(bottom, end)
+            return Quotient(top, top_end, bottom, end, after) if is_marked else None
         if self.peek() not in ("d", r"\partial"):
             return None
         for at in self.level():

@@ -8,6 +8,7 @@ from itertools import islice, takewhile
 from derive.reading.blocks import Maths, Token
 from derive.reading.functions import function_named
 from derive.reading.syntax.cursor import depths
+from derive.reading.syntax.habits import respelled
 from derive.reading.syntax.macros import with_undefined_macros
 from derive.reading.syntax.words import CONSTANT, is_prose, join_thousands, join_words
 
@@ -22,6 +23,8 @@ _FILLER = (r"\quad", "&")
 _CONNECTIVE = re.compile(r"(?i)\W*(and|or|so|then|thus|hence|therefore|gives|giving|i\.e\.)\W*")
 _EXPLAINS = re.compile(r"(?i)\W*(where|with|since|because|using)\b")
 _LABEL = re.compile(r"[\[(]\d{1,2}[\])]|\d{1,2}[.)]")
+_TAG = re.compile(r"\((\d{1,2}(\.\d+)?|\*+)\)")
+_REASON = re.compile(r"(?i)(by|since|because|using|from|as)\b")
 _ENDS_IN_VERB = re.compile(r"(?i)^\W*(by|since|using|from|so|and|which|then)\b|\b(is|get|gives|have|that|to)\W*$")
 
 
@@ -67,7 +70,7 @@ def chains(maths: Maths) -> list[Chain]:
     found: list[Chain] = []
     columns: dict[int, Chain] = {}
     link = ""
-    rows = list(_rows(_without_brace(join_thousands(join_words(with_undefined_macros(maths.tokens))))))
+    rows = list(_rows(_without_brace(join_thousands(respelled(join_words(with_undefined_macros(maths.tokens)))))))
     for row, following in zip(rows, [*rows[1:], []], strict=True):
         if _heads_the_next_row(row, following) and found and found[-1].signs and not found[-1].unfinished:
             columns.clear()
@@ -114,13 +117,26 @@ def _opens_with_relation(cases: Iterable[Token]) -> bool:
 def _trim(side: list[Token]) -> list[Token]:
     while side and side[-1].text in _PUNCTUATION:
         side = side[:-1]
-    if (
-        len(side) > 3
-        and [token.text for token in side[-3::2]] in (["[", "]"], ["(", ")"])
-        and " " in side[-2].text.strip()
-    ):
-        return _trim(side[:-3])  # a remark in brackets
-    return side
+    start = _closing_remark(side)
+    return _trim(side[:start]) if start else side
+
+
+def _closing_remark(side: Sequence[Token]) -> int:
+    """Where a last remark starts, if there is one: words in brackets, a number after a row of dots, or QED."""
+    if len(side) < 2 or side[-1].text not in (")", "]"):
+        return len(side) - 1 if side and side[-1].text.upper().replace(".", "") == "QED" else 0
+    start = max((at for at, depth in enumerate(depths(side)) if depth == 1 and side[at].text in ("(", "[")), default=0)
+    if not start or start == len(side) - 1:
+        return 0
+    first, label = side[start + 1], "".join(token.text for token in side[start:])
+    if is_prose(first) and (len(side) == start + 3 and " " in first.text.strip() or _REASON.match(first.text)):
+        return start
+    if side[start - 1].text != r"\dots" or not _TAG.fullmatch(label):
+        return 0
+    while start and side[start - 1].text == r"\dots":
+        start -= 1
+    is_product = start and side[start - 1].text in (*_OPERATORS, ")") and label == "(1)"  # n (n - 1) ... (1)
+    return 0 if is_product else start
 
 
 def _rows(tokens: Sequence[Token]) -> Iterator[list[Token]]:
@@ -167,6 +183,8 @@ def _has_sign(piece: Sequence[Token]) -> bool:
 def _is_remark(piece: Sequence[Token]) -> bool:
     first = next((token for token in piece if token.text not in ("(", "[", "{")), piece[0])
     if first.text in ("|", r"\mid", r"\lvert", r"\because", r"\gets") and len(piece) > 1 and piece[1].spaced:
+        return True
+    if first.text == r"\dots" and _TAG.fullmatch("".join(token.text for token in piece).replace(first.text, "")):
         return True
     named = first.word and not function_named(first.text) and not CONSTANT.fullmatch(first.text) and len(first.text) > 1
     bracketed = first is not piece[0]

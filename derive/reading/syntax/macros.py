@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from derive.reading.blocks import Token
+from derive.reading.documents.spellings import FAMILIAR, OTHER_SIGNS
 from derive.reading.functions import function_named
 from derive.reading.names import GREEK
 
@@ -23,6 +24,11 @@ def with_undefined_macros(tokens: Sequence[Token]) -> list[Token]:
     if not any(token.text[0] == "\\" and token.text not in _KNOWN for token in tokens if token.text):
         return list(tokens)
     return [part for token in tokens for part in _stand_in(token)]
+
+
+def is_unknown_command(text: str) -> bool:
+    """Whether a command is none that LaTeX itself has for an operation, a relation or a bracket."""
+    return text[0] == "\\" and text[1:].isalpha() and text not in FAMILIAR and text not in OTHER_SIGNS
 
 
 def _stand_in(token: Token) -> Iterator[Token]:

@@ -6,7 +6,7 @@ unless that choice is in `flipped`, and lists it in `open`.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from derive.reading.blocks import ReadError, Token
 from derive.reading.functions import function_named
@@ -108,10 +108,23 @@ class Parser(Expressions):
         if text and self.tokens[start].word and (name := function_named(text)):
             self.at += 1
             return self.function(name, start)
+        if text in ("_", "^", "{") and (binomial := self.prescript()):
+            return binomial
         head = self.atom()
         if head.name in (r"\mathbb{E}", r"\mathrm{E}") or (head.name in _MOMENTS and self.bracket_after_scripts()):
             return self.function(_MOMENTS.get(head.name, "E"), start)
         return self.postfix(head, start)
+
+    def prescript(self) -> Node | None:
+        """The binomial coefficient that has its n before the C."""
+        start = self.at
+        self.at += 2 * (self.texts[start : start + 2] == ["{", "}"])
+        if self.take("_", "^"):
+            top = self.group()
+            if self.take("C") and self.take("_"):
+                return self.node("call-fn", start, top, self.group(), name="binom")
+        self.at = start
+        return None
 
     def bracket_after_scripts(self) -> bool:
         here = self.at
@@ -121,14 +134,14 @@ class Parser(Expressions):
         self.at = here
         return found
 
-    def limits(self) -> tuple[Node, Node]:
+    def limits(self, lower: Callable[[], Node] | None = None) -> tuple[Node, Node]:
         found = {"_": NOTHING, "^": NOTHING}
         while (mark := self.peek()) in found and found[mark] is NOTHING:
             self.at += 1
             if self.texts[self.at : self.at + 2] == ["{", "}"]:
                 self.at += 2
             else:
-                found[mark] = self.script(mark)
+                found[mark] = lower() if lower and mark == "_" else self.script(mark)
         return found["_"], found["^"]
 
     def operand(self) -> Node:
@@ -137,12 +150,26 @@ class Parser(Expressions):
     def big_operator(self) -> Node:
         start, op = self.at, BIG_OPERATORS[self.peek()]
         self.at += 1
-        low, high = self.limits()
+        low, high = self.limits(self.range)
         if low is NOTHING and (typed := self.typed_range()):
             body, low, high = typed
             if body is not NOTHING:
                 return self.postfix(self.node("paren", start, self.node(op, start, body, low, high), name="("), start)
         return self.node(op, start, self.operand(), low, high)
+
+    def range(self) -> Node:
+        """What stands under a sum. Where that is no formula, its first letter runs over a set that the rest names."""
+        start, end, after = self.argument()
+        written = self.script("_")
+        letters = [at for at in range(start, end) if self.starts_name(at) and not self.tokens[at].word]
+        if written.op != "label" and not written.has("opaque") and self.texts[start] != "all" or not letters:
+            return written
+        self.at = letters[0]
+        index, rest = self.variable(), self.texts[self.at : end]
+        others = [Node("sym", name=self.texts[at]) for at in letters if at >= self.at]
+        self.at = after
+        named = Node("set", (Node("given", tuple(others), " ".join(rest)),))
+        return self.node("rel", start, index, named, name="in") if rest else index
 
     def typed_range(self) -> tuple[Node, Node, Node] | None:
         """Keyboard forms: sum(body, i=1..n), sum(body, i, 1, n), sum(body) and sum(i=1..n) before the body."""
@@ -191,6 +218,9 @@ class Parser(Expressions):
         """What is integrated, and in what. The differential may come first."""
         self.integrals += 1
         is_first = self.at_differential()
+        if measured := self.against_measure():
+            self.integrals -= 1
+            return measured
         has_differential = "d" in self.texts[self.at : self.end]
         body = ONE if is_first else self.expression() if has_differential else self.term()
         closed = self.at_differential()
@@ -199,9 +229,33 @@ class Parser(Expressions):
             return body, _only_argument(body)
         self.at += 1
         start, measure = self.at, self.variable()
-        if measure.op == "sym" and stem(measure.name) in _MEASURES and self.peek() == "(" and not is_first:
+        if (
+            measure.op == "sym"
+            and stem(measure.name) in _MEASURES
+            and self.peek() == "("
+            and not (is_first and self.is_compound())
+        ):
             measure = self.node("apply", start, measure, *self.bracketed(), name="(")
         return self.term() if is_first and self.at_factor() else body, measure
+
+    def is_compound(self) -> bool:
+        """Whether the bracket that opens here holds more than a letter."""
+        return self.partner[self.at] > self.at + 2
+
+    def against_measure(self) -> tuple[Node, Node] | None:
+        """An integrand with μ(dx) among its factors, which is a weight μ(x) and a dx."""
+        for at in self.level():
+            if self.texts[at] in ("d", r"\int") and at > self.at or self.texts[at] in RELATIONS:
+                return None
+            if self.texts[at : at + 2] == ["(", "d"] and self.partner[at] == at + 3 and self.starts_name(at + 2):
+                end = next((n for n in self.level() if n > at and self.texts[n] in (*PLUS_MINUS, ",")), self.end)
+                inner = Parser([*self.tokens[self.at : at + 1], *self.tokens[at + 2 : end]], self.flipped)
+                body = inner.term()
+                if inner.peek():
+                    return None
+                self.at, self.open = end, self.open | inner.open
+                return body, Node("sym", name=self.texts[at + 2])
+        return None
 
     def variable(self) -> Node:
         start = self.at
@@ -249,7 +303,10 @@ class Parser(Expressions):
 
     def differentials(self, order: int, fraction: bool) -> list[Node]:
         variables: list[Node] = []
-        while len(variables) < order and self.take("d", r"\partial"):
+        while len(variables) < order and (self.take("d", r"\partial") or fraction and not variables):
+            if self.take("^") and self.script("^").name == str(order):  # the order on the sign, as it is above
+                return [self.variable()] * order
+            self.take("_")
             variable = self.run() if fraction and order == 1 else self.variable()
             power = variable.args[1].name if variable.op == "sup" and variable.args[1].op == "num" else ""
             more = self.peek() in ("d", r"\partial")
@@ -282,6 +339,8 @@ class Parser(Expressions):
 
     def function(self, name: str, start: int) -> Node:
         low, power = self.limits()
+        if name == "exp" and power is not NOTHING and not self.at_factor():
+            return self.node("fn", start, low, power, name=name)
         if name in ("lim", "argmax", "argmin") or (name in OPTIMA and low is not NOTHING):
             others = frozenset({"max", "min", "lim"})
             body = self.expression(others) if name.startswith("arg") or self.whole_sum() else self.operand()

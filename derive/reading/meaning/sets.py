@@ -1,0 +1,50 @@
+"""Membership of a set, as a condition."""
+
+from collections.abc import Callable, Sequence
+
+from derive.reading.blocks import ReadError
+from derive.reading.tree import ZERO, Node, make, relation, replace, sym
+
+_COMPLEMENTS = ("c", "C", r"\mathrm{c}", r"\complement")
+_JOINS = {"union": "or", "intersection": "and"}
+
+
+def membership(element: Node, members: Node, resolver: Callable[[Node], Node]) -> Node:
+    """`element in members` as a condition, for a listed set or an interval."""
+    singleton = members.op == "paren" and members.name == r"\{"
+    if singleton or (members.op == "set" and not members.has("dots", "given")):
+        return make("or", *(relation(element, "=", resolver(value)) for value in members.args))
+    if members.op == "tuple" and len(members.args) == 2 and members.name:
+        low, high = map(resolver, members.args)
+        opening, closing = ("<=" if end in ("[", "]") else "<" for end in members.name)
+        return make("and", relation(low, opening, element), relation(element, closing, high))
+    raise ReadError("this set is not understood")
+
+
+def in_any_set(elements: Sequence[Node], members: Node, resolver: Callable[[Node], Node]) -> Node:
+    """The same for any set. One that the text does not list is where some unknown function is positive."""
+    if members.op == "sup" and members.args[1].name in _COMPLEMENTS:
+        return make("not", in_any_set(elements, members.args[0], resolver))
+    if members.op == "paren" and members.name in ("(", "{"):
+        return in_any_set(elements, members.args[0], resolver)
+    if members.op in _JOINS:
+        return make(_JOINS[members.op], *(in_any_set(elements, part, resolver) for part in members.args))
+    if members.op == "without":
+        whole, part = members.args
+        is_element = part.op == "sym" and part.name.islower() and len(elements) == 1
+        lacking = relation(elements[0], "=", part) if is_element else in_any_set(elements, part, resolver)
+        return make("and", in_any_set(elements, whole, resolver), make("not", lacking))
+    if len(elements) == 1 and members.op in ("paren", "set", "tuple") and not members.has("dots", "given", "rel"):
+        return membership(elements[0], members, resolver)
+    letters = [part for part in members.walk() if part.op == "sym" and part is not members and _is_small(part.name)]
+    general = _unlabelled(replace(members, dict.fromkeys(letters, sym("."))))
+    return relation(Node("call", (*elements, *letters), rf"\mathrm{{in {general!r}}}"), ">", ZERO)
+
+
+def _is_small(name: str) -> bool:
+    return len(name) == 1 and name.islower()
+
+
+def _unlabelled(written: Node) -> Node:
+    """Without the spelling that each subscript carries, so that C_j and C_k are one family of sets."""
+    return Node(written.op, tuple(map(_unlabelled, written.args)), "" if written.op == "sub" else written.name)

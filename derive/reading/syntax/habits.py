@@ -1,0 +1,106 @@
+"""Habits of typing that borrow one sign for another, each put right before a formula is cut into sides."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from derive.reading.blocks import Token
+from derive.reading.syntax.cursor import depths
+
+Changes = Iterator[tuple[int, str]]  # a position and its new text, which is empty to drop the token
+
+_BIG_LETTERS = {r"\Sigma": r"\sum", r"\Pi": r"\prod"}
+_BEFORE_A_FACTOR = frozenset(r"+ - = ( [ { \cdot \times \le \ge".split())
+_DECIMAL_COMMA = re.compile(r"(?<![\d.,_^])(\d+)(,|\{,\})(\d+)(?![\d]|, ?[\dx]|\.\d|\{,\})")
+
+
+def respelled(tokens: Sequence[Token]) -> list[Token]:
+    texts = [token.text for token in tokens]
+    present = set(texts)
+    changes = {at: new for marks, rule in _RULES if not present.isdisjoint(marks) for at, new in rule(tokens, texts)}
+    return [
+        token._replace(text=changes[at]) if at in changes else token
+        for at, token in enumerate(tokens)
+        if changes.get(at) != ""
+    ]
+
+
+def _argument(tokens: Sequence[Token], at: int) -> int:
+    """Where the TeX argument that starts here ends."""
+    if at >= len(tokens) or tokens[at].text != "{":
+        return at + 1
+    levels = enumerate(depths(tokens[at:]), at)
+    return next((end for end, depth in levels if depth == 1 and tokens[end].text == "}"), at) + 1
+
+
+def _big_letters(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """A capital sigma or pi that has the limits of a sum."""
+    for at, text in enumerate(texts):
+        scripts, end = dict[str, list[str]](), at + 1
+        while text in _BIG_LETTERS and texts[end : end + 1] in (["_"], ["^"]):
+            start, end = end, _argument(tokens, end + 1)
+            scripts[texts[start]] = [part for part in texts[start + 1 : end] if part not in ("{", "}")]
+        low, high = scripts.get("_", []), scripts.get("^", [])
+        if {"=", r"\in"} & set(low) or low in (["i"], ["j"]) and high in (["n"], ["N"], ["m"]):
+            yield at, _BIG_LETTERS[text]
+
+
+def _deltas(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """A delta that opens both halves of a fraction."""
+    for at in range(len(texts)):
+        if texts[at : at + 3] == [r"\frac", "{", r"\delta"] and texts[at + 3 : at + 4] != ["_"]:
+            below = _argument(tokens, at + 1)
+            end = _argument(tokens, below)
+            bottom = texts[below + 1 : end - 1]
+            if bottom[:1] == [r"\delta"] and bottom[1:] and bottom[1] not in "_^" and not {"+", "-"} & set(bottom[:3]):
+                yield at + 2, r"\partial"
+                marks = [place for place in range(below, end) if texts[place] == r"\delta"]
+                yield from ((place, r"\partial") for place in marks[: 1 + (texts[at + 3] == "^")])
+
+
+def _angles(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """<x, y>: a less-than sign with nothing before it to be less."""
+    levels = list(depths(tokens))
+    for at, text in enumerate(texts):
+        before = (
+            next((each for each in reversed(texts[:at]) if each not in ("&", r"\quad")), "=") if text == "<" else ""
+        )
+        if before in _BEFORE_A_FACTOR or before.isdigit():
+            ends = (end for end in range(at + 1, len(texts)) if texts[end] in ("<", ">", "=", "\\\\", r"\quad"))
+            end = next(ends, at)
+            commas = [place for place in range(at, end) if texts[place] == "," and levels[place] == levels[at]]
+            closes = texts[end] == ">" and levels[end] == levels[at]
+            is_bound = before.isdigit() and texts[end + 1 : end + 2] not in ([], ["+"], ["-"], ["\\\\"], ["="])
+            if closes and len(commas) == 1 and not is_bound:
+                yield from ((at, r"\langle"), (end, r"\rangle"))
+
+
+def _decimal_commas(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """0,25 and 1{,}5. Not in a list, a script, or the values of a letter, as in y = 0,1."""
+    text = "".join(" " * token.spaced + (token.text if len(token.text) == 1 else "x") for token in tokens)
+    places = [at for at, token in enumerate(tokens) for _ in range(1 + token.spaced)]
+    for found in _DECIMAL_COMMA.finditer(text):
+        whole, mark, rest = found.groups()
+        start, comma = places[found.start()], places[found.start(2)]
+        if mark != ",":
+            if len(rest) != 3 or whole == "0":
+                yield from ((comma, ""), (comma + 1, "."), (comma + 2, ""))
+            continue
+        levels = [0, *depths(tokens[: start + 1])]
+        openers = [at for at in range(start) if levels[at + 1] <= min(levels[at + 1 :]) and texts[at] in "([{\\{"]
+        is_listed = levels[-1] and any(texts[at] != "{" or texts[at - 1] in "_^" for at in openers)
+        is_named = texts[start - 1] == "=" and texts[start - 2][-1].isalpha() and len(rest) == 1
+        if not (is_listed or is_named) and (whole == "0" or len(rest) != 3 and {r"\cdot", r"\times"} & set(texts)):
+            yield comma, "."
+
+
+def _currency(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    return ((at, "") for at, text in enumerate(texts[:-1]) if text == r"\$" and texts[at + 1].isdigit())
+
+
+_RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Changes]], ...] = (
+    (tuple(_BIG_LETTERS), _big_letters),
+    ((r"\delta",), _deltas),
+    ((">",), _angles),
+    ((",",), _decimal_commas),
+    ((r"\$",), _currency),
+)
