@@ -148,9 +148,15 @@ def _without(node: Node, letters: frozenset[str]) -> Node:
 def of_antiderivatives(link: Link) -> Ask | None:
     """The question for an integral with no limits that is worked out, though no constant is added."""
     left, right = link.sides
-    integrals = (node for node in left.walk() if node.op == "over") if left.has("over") else ()
+    integrals = _outer_integrals(left)
     variables = {node.args[1].name for node in integrals if node.name == "antiderivative"}
     return _slopes(link, frozenset()) if variables & right.free else None
+
+
+def _outer_integrals(node: Node) -> list[Node]:
+    """One in a denominator or an exponent is a normalising constant, and no antiderivative."""
+    parts = node.args if node.op in ("add", "neg", "mul", "dot") and node.has("over") else ()
+    return [node] if node.op == "over" else [found for part in parts for found in _outer_integrals(part)]
 
 
 def _slopes(link: Link, letters: frozenset[str]) -> Ask:
@@ -164,7 +170,7 @@ def _slopes(link: Link, letters: frozenset[str]) -> Ask:
             return make("diff", make("add", node, make("mul", ZERO, variable)), variable)
         if node.op in ("add", "neg"):
             return node.map(slope)
-        if node.op == "mul" and not any(variable.name in arg.free for arg in node.args[:-1]):
+        if node.op in ("mul", "dot") and not any(variable.name in arg.free for arg in node.args[:-1]):
             return node.with_args(*node.args[:-1], slope(node.args[-1]))
         raise ReadError("the integral has no limits")
 

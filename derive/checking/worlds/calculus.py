@@ -33,7 +33,7 @@ from derive.checking.worlds.values import (
 )
 from derive.checking.worlds.world import Key, World, with_entry
 from derive.reading.names import stem
-from derive.reading.tree import INFINITY, OPTIMA, Node, literal, sym
+from derive.reading.tree import INFINITY, MOMENTS, OPTIMA, Node, literal, sym
 
 _TRUNCATION = arb(2) ** -190  # bounds the error of a central difference, which the ball does not hold
 _SETTLED = arb(2) ** -50  # a quadrature or series has converged
@@ -146,7 +146,7 @@ def _fixed_parts(body: Node, variable: str) -> _Fixed:
             return names.setdefault(node, sym(f"#{variable}{len(names)}"))
         return node.map(named) if node.op in _ARITHMETIC else node
 
-    return _Fixed(named(body), names)
+    return _Fixed(body if body.has("pdf", *MOMENTS) else named(body), names)
 
 
 def dies_away(call: Node, world: World) -> bool:

@@ -72,7 +72,7 @@ _SYNONYMS = {
     r"\prod": "∏",
     r"\int": r"\intop ∫",
     r"\sqrt": "√",
-    r"\frac": r"\dfrac \tfrac \cfrac \nicefrac \sfrac",
+    r"\frac": r"\dfrac \tfrac \cfrac \nicefrac \sfrac \flatfrac",
     r"\binom": r"\dbinom \tbinom",
     r"\dots": r"\ldots \cdots \vdots \ddots \hdots \dotsc \dotsb \dotsm \dotsi \dotso … ⋯ ⋮ ⋱",
     r"\top": r"\intercal ⊤ ⊺",

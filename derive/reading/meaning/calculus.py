@@ -163,6 +163,8 @@ def integral(context: Context, node: Node) -> Node:
     has_limits = high.op != "nothing"
     if measure.op == "sup" and measure.args[1] == TWO and has_limits:
         return _in_a_square(context, node)
+    if measure.op == "sup" and measure.args[1].op not in ("paren", "label") and measure.args[1] != TWO:
+        measure = Node("paren", (measure,), "(")  # d e^t
     if measure.op in ("sub", "sup", "prime") and (has_limits or measure.op == "prime"):
         own = sym(name_of(measure.args[0]) + measure.name) if measure.op == "prime" else own_variable(measure)
         written, measure = replace(written, {measure: own}), own

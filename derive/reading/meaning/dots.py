@@ -87,7 +87,7 @@ def grouped(factors: list[Node]) -> list[Node]:
     try:
         _pattern(groups[-1], last, fresh("i", last.free))
     except ReadError:
-        if not run_up_to(groups, last):
+        if len({factor.free for factor in last.args}) < size or not run_up_to(groups, last):
             return factors
     return [*factors[: at % size], *groups, factors[at], last]
 

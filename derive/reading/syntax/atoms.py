@@ -102,7 +102,8 @@ class Atoms(Cursor, Choices, ABC):
     def is_change(self) -> bool:
         """Whether the Δ before this letter makes one name with it."""
         is_letter = self.starts_name(self.at) and self.peek() not in (*TAKES_ARGUMENT, "d", r"\Delta")
-        return is_letter and self.choose(True, "", "Δ is a number")
+        is_word = self.peek(2).isalpha() and self.peek(1).isalpha() and not self.tokens[self.at + 1].spaced
+        return is_letter and not is_word and self.choose(True, "", "Δ is a number")
 
     def accented_word(self, accent: str) -> str:
         """The name that a hat on Var, se or ATE makes."""
@@ -127,6 +128,8 @@ class Atoms(Cursor, Choices, ABC):
         if not groups and follows not in _AFTER_A_NAME:
             return None
         self.open.add(UNKNOWN_COMMAND)
+        if len(groups) == 1 and groups[0].op == "num":
+            return self.node("sym", start, name=f"{head.name}_{{{groups[0].name}}}")
         return self.node("apply", start, head, *groups, name="(") if groups else head
 
     def number(self) -> Node:

@@ -13,6 +13,9 @@ _LETTER = rf"[A-Za-z]|{'|'.join(GREEK)}"
 _IN_A_FONT = re.compile(
     rf"\\(?:(?P<mathbf>bf|bm|bb(?=[a-z]{{2}}|[a-z]$)|mb|vec|b|v|m(?=[A-Z]))|(?P<mathcal>cal|c(?=[A-Z])))(?P<letter>{_LETTER})"
 )
+_ACCENTED = re.compile(rf"\\(?!hbar)(?P<letter>{_LETTER})(?P<accent>hat|bar|tilde)")
+_ACCENT_FIRST = re.compile(rf"\\(?P<accent>hat|bar|tilde)(?P<letter>{_LETTER})")
+_BOLD = re.compile(r"\\(vector|vct|vecb|bvec|bfvec|matr|mtx|mbf|bsym)")
 _END_MARKS = (r"\square", r"\blacksquare", r"\Box", r"\checkmark", r"\qed")
 _LAYOUT = frozenset({r"\nn", r"\nonu", r"\nnb", r"\qty", r"\disp", r"\ds", r"\hookrightarrow", *_END_MARKS})
 _ALIASES = {r"\T": r"\top", r"\tp": r"\top", r"\trans": r"\top", r"\given": r"\mid"}
@@ -42,6 +45,11 @@ def _stand_in(token: Token) -> Iterator[Token]:
             token._replace(text=part, spaced=token.spaced and part == font)
             for part in ("{", font, "{", letter, "}", "}")
         )
+    elif found := _ACCENTED.fullmatch(text) or _ACCENT_FIRST.fullmatch(text):
+        letter = found["letter"] if len(found["letter"]) == 1 else "\\" + found["letter"]
+        yield from (token._replace(text=part) for part in ("\\" + found["accent"], "{", letter, "}"))
+    elif _BOLD.fullmatch(text):
+        yield token._replace(text=r"\mathbf")
     elif text[1].isupper() and function_named(text[1:]):
         yield token._replace(text=text[1:], word=True)
     elif text not in _LAYOUT:
