@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from derive.checking.advice import advised
 from derive.checking.doubts import notation
 from derive.checking.doubts.case import Doubt
 from derive.checking.roles.context import Link
@@ -17,8 +18,9 @@ from derive.reading.blocks import Span
 from derive.reading.describing import described
 from derive.reading.scope import Scope
 from derive.reading.shapes.dimensions import ShapeError
-from derive.reading.tree import INEQUALITIES, ZERO
+from derive.reading.tree import INEQUALITIES
 
+MAX_USES = 3  # shown for an undecided step: the latest
 _FAILED: dict[str, tuple[Code, str]] = {
     "=": ("not-equal", "this does not equal {}"),
     "!=": ("not-equal", "the two sides are always equal"),
@@ -82,6 +84,11 @@ def one_direction(step: Step, back: Trial) -> Step:
     return replace(step, counterexample=_example(back.failure))
 
 
+def unstated(step: Step, claim: Claim) -> Step:
+    hint = "if that is what the name means, write it as an equation before this step"
+    return replace(step, code="needs-definition", message=f"this holds if {claim.unstated}", hint=hint)
+
+
 def after_slip(step: Step, link: Link) -> Step:
     earlier = link.chain.before_last
     uses = (Use(earlier.span, quoted(earlier.span)),) if earlier and earlier.span else ()
@@ -89,11 +96,10 @@ def after_slip(step: Step, link: Link) -> Step:
     return replace(step, code="after-slip", message=message, hint="mend the line before", uses=uses)
 
 
-def doubted(step: Step, trial: Trial, doubts: Sequence[Doubt], scope: Scope) -> Step:
-    attempt = trial.failure
+def doubted(step: Step, trial: Trial, doubts: Sequence[Doubt], link: Link) -> Step:
+    attempt, scope = trial.failure, link.scope
     assert attempt
     uses = _uses(step, attempt, scope)
-    needed = _needed_equation(attempt)
     if not doubts:
         hint = "if it is an assumption or an equation to solve, say so before it"
         message = "this is no identity, and nothing before it implies it"
@@ -104,42 +110,24 @@ def doubted(step: Step, trial: Trial, doubts: Sequence[Doubt], scope: Scope) -> 
     )
     if is_partial and doubt.code == "needs-definition" and _leaves_definitions(attempt, scope):
         doubt = notation.unevaluated(trial)  # the names have their definitions, with which it could not be tested
-    sources = (Use(doubt.source, quoted(doubt.source)),) if doubt.source else ()
-    hint = (
-        f"it holds if {needed}: state that before this step"
-        if needed and doubt.code in _SETTLED_BY_EQUATION
-        else doubt.remedy
-    )
-    return replace(
-        step, code=doubt.code, message=doubt.message, hint=hint, uses=tuple(dict.fromkeys([*sources, *uses]))
-    )
+    return _with_doubt(replace(step, uses=uses[-MAX_USES:]), advised(doubt, trial.question, link))
 
 
-_SETTLED_BY_EQUATION = ("needs-definition", "unknown-law", "unread-statement")
-
-
-def unevaluated(step: Step, trial: Trial | None, reason: str) -> Step:
+def unevaluated(step: Step, trial: Trial | None, reason: str, link: Link) -> Step:
     if trial is None:
         return replace(step, code="unreadable", message=f"not understood: {reason}")
-    doubt = notation.unevaluated(trial)
-    return replace(step, code=doubt.code, message=doubt.message, hint=doubt.remedy)
+    return _with_doubt(step, advised(notation.unevaluated(trial), trial.question, link))
+
+
+def _with_doubt(step: Step, doubt: Doubt) -> Step:
+    sources = (Use(doubt.source, quoted(doubt.source)),) if doubt.source else ()
+    uses = tuple(dict.fromkeys([*sources, *step.uses]))
+    return replace(step, code=doubt.code, message=doubt.message, hint=doubt.remedy, uses=uses)
 
 
 def _leaves_definitions(attempt: Attempt, scope: Scope) -> bool:
     names = attempt.strays[:1] or attempt.written[0].free
     return any(scope.definitions.has_value(name) or scope.definitions.function(name) for name in names)
-
-
-def _needed_equation(attempt: Attempt) -> str:
-    """The part of a step that changes, where that is a short equation of its own."""
-    conclusion = attempt.question.conclusion
-    if attempt.question.premises or attempt.question.test != "holds" or conclusion.name != "=":
-        return ""
-    parts = difference(conclusion.args[0], conclusion.args[1], lambda node: True)
-    texts = ["0" if part == ZERO else quoted(part.span) if part.span else "" for part in parts]
-    if any(text.endswith("…") for text in texts):
-        return ""
-    return " = ".join(texts[::-1] if parts[0] == ZERO else texts) if all(texts) and parts != conclusion.args else ""
 
 
 def _example(attempt: Attempt) -> Counterexample | None:

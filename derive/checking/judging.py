@@ -64,6 +64,7 @@ def _verdict(link: Link, readings: Sequence[Reading], prover: Prover | None, is_
         return Step(link.token.span, verdict, before=before, after=after)
 
     tried, unreadable = _test(link, claims, _work_for(link, claims, rival) * (THOROUGH if prover else 1), is_brief)
+    guess = tried.pop().claim if tried and tried[-1].claim.unstated and tried[-1].trial.confirmation else None
     if tried and (attempt := tried[-1].trial.confirmation):
         claim, trial = tried[-1].claim, tried[-1].trial
         back = _trial(link, claim.converse, Budget(WORK[needs])) if claim.converse else None
@@ -92,14 +93,16 @@ def _verdict(link: Link, readings: Sequence[Reading], prover: Prover | None, is_
 
     if isinstance(rival, Stipulation) and (not claims or rival.cost < claims[0].cost):
         return Judged(Step(link.token.span, "given", rival.what), rival.lessons)
+    if guess:
+        return Judged(findings.unstated(made("undecided", guess), guess), guess.lessons)
     likeliest = tried[0].claim if tried else None
     lessons = likeliest.lessons if likeliest and likeliest.lessons else rival.lessons if rival else ()
     step = made("undecided", likeliest)
     if isinstance(rival, Unchecked) and (not claims or rival.cost <= claims[0].cost):
-        return Judged(replace(step, code=rival.code, message=rival.message), lessons)
+        return Judged(replace(step, code=rival.code, message=rival.message, hint=rival.remedy), lessons)
     if weighed:
-        return Judged(findings.doubted(step, weighed[0][0].trial, weighed[0][1], link.scope), lessons)
-    return Judged(findings.unevaluated(step, tried[0].trial if tried else None, unreadable), lessons)
+        return Judged(findings.doubted(step, weighed[0][0].trial, weighed[0][1], link), lessons)
+    return Judged(findings.unevaluated(step, tried[0].trial if tried else None, unreadable, link), lessons)
 
 
 def _evidence_against(rival: Reading | None, claim: Claim) -> Evidence:

@@ -6,6 +6,7 @@ from derive.checking.judging import Judged
 from derive.checking.roles import tasks
 from derive.checking.roles.context import ARROWS, EQUALS, Chain, Context, Link
 from derive.checking.roles.forms import OPERATORS, base_of, derivative_order
+from derive.checking.roles.library import Library, solved_for_terms
 from derive.checking.roles.reading import Declare, Define, Derive, Impose, Lesson, Suppose, Unread, Vary
 from derive.checking.roles.working import Equation, Working
 from derive.checking.trials.questions import Term
@@ -14,14 +15,15 @@ from derive.checking.verdicts import Step
 from derive.reading.definitions import Condition, Definition, Standing, is_name, is_square, key
 from derive.reading.facts import Fact
 from derive.reading.meaning.unfold import as_data
+from derive.reading.names import light
 from derive.reading.prose.outline import Boundary
 from derive.reading.prose.statements import SetToZero, Statement
 from derive.reading.shapes.arrays import ROW_GRADIENTS
-from derive.reading.tree import Node, relation, sym
+from derive.reading.tree import ZERO, Node, relation, sym
 from derive.reading.usage import ALWAYS_INDICES, COUNTERS
 
 MAX_UNCHECKED = 14  # nodes: a short equation that stands undecided, such as A v = λ v, holds from then on
-MAX_FILED = 5  # equations for one expression
+MAX_REARRANGED = 60  # nodes in an equation that is also filed under each of its terms
 RECENT = 10  # claims
 _CONFIRMED = ("tested", "proved")
 
@@ -169,6 +171,7 @@ def _advance(link: Link, step: Step) -> None:
     head, left, right = chain.head.readable, link.left.readable, link.right.readable
     chain.last, chain.previous, chain.before_last = link.right, step, link.left if link.sign in EQUALS else None
     chain.names |= left.free if left else set()
+    link.context.met |= {light(name) for side in (left, right) if side for name in side.free}
     if link.first:
         chain.is_condition = step.verdict in ("given", "undecided") and not (head and is_name(head))
     if (
@@ -184,7 +187,7 @@ def _advance(link: Link, step: Step) -> None:
     chain.exact &= link.sign in EQUALS and not right.has("constant", "order", "pm", "mp")
     if left and link.sign in EQUALS and not link.cue.goal and step.verdict != "wrong":
         for other in dict.fromkeys([left, head] if chain.exact else [left]):
-            _file(link, other, right, _standing(link, step))
+            _file(link, other, right, step)
     if chain.is_solving and chain.exact and not link.first and step.verdict == "wrong":
         link.context.working.add(Equation(relation(head, "=", right), link.right.span), follows=False)
     is_result = not chain.is_solving or chain.subject is not None
@@ -192,17 +195,21 @@ def _advance(link: Link, step: Step) -> None:
         _note_result(link, head, right, step)
 
 
-def _file(link: Link, left: Node, right: Node, standing: Standing) -> None:
+def _file(link: Link, left: Node, right: Node, step: Step) -> None:
     """Keep an equation for later steps to cite."""
-    is_passing = standing is Standing.CASE or link.chain.is_solving or link.cue.role == "solve"
-    if is_passing or right.has("constant", "order", "pm", "mp"):
+    standing, is_solved = _standing(link, step), link.chain.is_solving or link.cue.role == "solve"
+    if standing is Standing.CASE or right.has("constant", "order", "pm", "mp"):
         return
-    for part, value in ((left, right), (right, left))[: 2 if standing is Standing.STATED or is_name(left) else 1]:
+    pairs = [(left, right), (right, left)][: 2 if standing is Standing.STATED or is_name(left) else 1]
+    rules: dict[tuple[Node, Node], Standing] = dict.fromkeys(pairs, Standing.SOLVED if is_solved else standing)
+    is_imposed = is_solved or step.verdict == "given" or right == ZERO
+    if is_imposed and left.size + right.size <= MAX_REARRANGED:
+        rules = dict.fromkeys(solved_for_terms(left, right), Standing.SOLVED) | rules
+    for (part, value), own in rules.items():
         if part.free - COUNTERS:
-            equation = Definition(part, value, value, link.right.span, "", link.span, standing)
-            earlier = link.context.equations.get(part, [])
-            link.context.equations[part] = [*earlier[-MAX_FILED:], equation]
-            link.chain.equations.add(equation)
+            rule = Definition(part, value, value, link.right.span, "", link.span, own)
+            link.context.library.add(rule)
+            link.chain.equations.add(rule)
 
 
 def _note_result(link: Link, head: Node, value: Node, step: Step) -> None:
@@ -263,4 +270,4 @@ def cross(context: Context, boundary: Boundary) -> None:
     if boundary >= Boundary.PROBLEM:
         context.working, context.derivatives, context.functions = Working(), [], []
         context.habits, context.varied = frozenset(), frozenset()
-        context.equations = {}
+        context.library, context.met = Library(), frozenset()

@@ -22,6 +22,7 @@ class Standing(Enum):
 
     STATED = "stated"
     CASE = "case"  # supposed after an "if", up to the end of the paragraph
+    SOLVED = "solved"  # part of some solving, or an equation solved for one of its terms
     GOAL = "goal"  # yet to be shown, and so not used
     UNCHECKED = "unchecked"  # claimed in a step that could not be decided
     REFUTED = "refuted"  # claimed in a wrong step, from which the text goes on

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from derive.reading.blocks import Span
-from derive.reading.tree import ONE, Node
+from derive.reading.tree import ONE, Node, free_in
 
 Shape = tuple[Node, Node]  # rows and columns, as expressions in the sizes
 SCALAR: Shape = (ONE, ONE)
@@ -36,6 +36,12 @@ class Facts:
     independent_of: frozenset[str] = frozenset()
     given: frozenset[str] = frozenset()  # the variables given which it is independent
     denied: frozenset[str] = frozenset()  # traits that the text says it lacks, or declines to assume
+
+    @property
+    def names(self) -> frozenset[str]:
+        """The other names that these facts speak of."""
+        parts = (self.law, self.mean, self.variance, self.covariance, self.length, *(self.shape or ()))
+        return free_in(part for part in (*parts, *(bound for _, bound in self.bounds)) if part)
 
 
 @dataclass(frozen=True)

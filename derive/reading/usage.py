@@ -71,6 +71,7 @@ class Usage:
     functions: set[str] = field(default_factory=set)  # keys that stand with a variable before an equals sign
     arguments: dict[str, Node] = field(default_factory=dict)  # the first letter that each name is applied to
     equated: set[str] = field(default_factory=set)  # names that stand alone before an equals sign
+    heads: set[str] = field(default_factory=set)  # names that are a whole side of an equation, with any arguments
     indices: set[str] = field(default_factory=set)  # letters that a sum runs over, or that pick an entry of a bracket
     introduced: set[str] = field(default_factory=set)  # names that stand alone in the prose
     lengths: dict[str, Node] = field(default_factory=dict)  # how far a sum ran over a family

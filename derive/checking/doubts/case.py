@@ -25,6 +25,8 @@ class Doubt:
     remedy: str
     needs: Evidence = Evidence.TYPICAL
     source: Span | None = None  # the earlier statement that it is about
+    name: str = ""  # the name that it is about
+    is_placed: bool = False  # the message says which part of the step it is about
 
 
 @dataclass

@@ -24,7 +24,12 @@ def strays(case: Case) -> Iterator[Doubt]:
         yield from unreadable(case)
     else:
         shown = readable(name)
-        yield Doubt("needs-definition", f"{shown} stands on one side only", f"say what {shown} equals")
+        yield _lone(name, shown)
+
+
+def _lone(name: str, shown: str) -> Doubt:
+    remedy = f"write the equation for {shown} that this step uses"
+    return Doubt("needs-definition", f"{shown} stands on one side only", remedy, name=name)
 
 
 def complements(case: Case) -> Iterator[Doubt]:
@@ -89,7 +94,9 @@ def unknown_function(case: Case) -> Iterator[Doubt]:
         if not is_atom(call.name) and not call.name.startswith(r"\mathrm{in ") and not _is_arbitrary(call, case)
     ):
         name = readable(names[0].removesuffix("_{fn}").removesuffix(r"_{\cdot}"))
-        yield Doubt("needs-definition", f"this depends on what {name} is", f"define {name} before this step")
+        yield Doubt(
+            "needs-definition", f"this depends on what {name} is", f"define {name} before this step", name=names[0]
+        )
 
 
 def _is_arbitrary(call: Node, case: Case) -> bool:
@@ -115,7 +122,7 @@ def lone_names(case: Case) -> Iterator[Doubt]:
         elif quantity.index_range or case.is_counter(name) and case.names(case.right):
             continue
         elif not case.scope.is_settled(name) and (case.drops or name in gained or name not in scope.usage.introduced):
-            yield Doubt("needs-definition", f"{shown} stands on one side only", f"say what {shown} equals")
+            yield _lone(name, shown)
     for of_sizes in (False, True):
         new, old = (
             [name for name in names if quantities[name].is_size == of_sizes and not quantities[name].index_range]
@@ -148,7 +155,7 @@ def subscripts(case: Case) -> Iterator[Doubt]:
         is_family = any(other.name == member.name and other.free & ALWAYS_INDICES for other in members[0] | members[1])
         if is_label and not is_family and not _is_settled_member(member, case):
             shown = text_of(member, readable(member.name))
-            yield Doubt("needs-definition", f"{shown} stands on one side only", f"say what {shown} equals")
+            yield _lone(member.name, shown)
 
 
 def _is_settled_member(member: Node, case: Case) -> bool:

@@ -1,5 +1,6 @@
 """Doubts about how the step itself was read: its shapes, brackets and unstated conventions."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from derive.checking.doubts.case import Case, Doubt
@@ -21,6 +22,7 @@ from derive.reading.tree import Node, free_in
 from derive.reading.usage import INDEX_LETTERS
 
 _OTHER_MEANINGS = {"i": "the imaginary unit", r"\Delta": "an operator"}
+_DOTS = re.compile(r"\\[lc]?dots|\.\.\.")
 _UNNAMED_SIZE = "n_{"
 
 
@@ -103,7 +105,7 @@ def chosen_root(case: Case) -> Iterator[Doubt]:
 
 def repaired(case: Case) -> Iterator[Doubt]:
     if STRAY_BRACKET in case.attempt.question.open:
-        yield Doubt("unreadable", "a bracket has no partner", "pair the brackets")
+        yield Doubt("unreadable", "a bracket has no partner", "pair the brackets", is_placed=True)
     if UNKNOWN_COMMAND in case.attempt.question.open:
         yield Doubt("unreadable", "this depends on a command that is not defined", "define it with \\newcommand")
     if (
@@ -143,7 +145,10 @@ def unreadable(case: Case) -> Iterator[Doubt]:
         ):
             yield unevaluated(case.trial)  # it was read, and set aside only as a last resort
         else:
-            yield Doubt("unreadable", f"{quoted(place)} is not understood", "write it in plainer notation")
+            remedy = (
+                r"write the dots as a \sum or \prod" if _DOTS.search(place.text) else "write it in plainer notation"
+            )
+            yield Doubt("unreadable", f"{quoted(place)} is not understood", remedy, is_placed=True)
         return
     if (
         case.attempt.view.part != "whole"
@@ -160,7 +165,9 @@ def unevaluated(trial: Trial) -> Doubt:
     whole = next((each for each in trial.attempts if each.view.part == "whole" and each.result.reason), None)
     error = whole.error if whole else None
     if trial.idle:
-        return Doubt("no-value", trial.reason, "define the names in that term, or say that they are random")
+        return Doubt(
+            "no-value", trial.reason, "define the names in that term, or say that they are random", is_placed=True
+        )
     if whole and isinstance(error, ShapeError):
         return misfit(error, whole, trial.scope)
     if error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from derive.checking.roles import citing, constants, naming, signs, solving, tasks
+from derive.checking.roles import citing, coining, constants, naming, signs, solving, tasks
 from derive.checking.roles.context import Link
 from derive.checking.roles.costs import costs_of
 from derive.checking.roles.reading import Reading
@@ -27,6 +27,7 @@ _BY_ROLE = (
     naming.identity,
     citing.cited,
     citing.past_an_unread_row,
+    coining.coined,
     tasks.announced,
     solving.follows,
     naming.stipulation,

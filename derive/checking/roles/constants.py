@@ -111,32 +111,43 @@ def _arguments_that_vary(call: Node, names: frozenset[str]) -> list[tuple[str, .
     return list(dict.fromkeys(groups))[:MAX_CANDIDATES]
 
 
-def _constant_letters(left: Node, right: Node, scope: Scope) -> frozenset[str]:
-    """A C, or a c that is called constant, that is added on one side only and that the text leaves open."""
+def _constant_letters(left: Node, right: Node, scope: Scope) -> frozenset[Node]:
+    """A C, or a c that is called constant, that is a term or factor of one side, and that the text leaves open."""
     terms = [term for side in (left, right) if side.op == "add" for term in (side.args[0], side.args[-1])]
     atoms = [term.args[0] if term.op == "neg" else term for term in terms]
-    added = {atom.name for atom in atoms if atom.op == "sym" or atom.op == "member" and len(atom.free) == 1}
+    added = {*atoms[1::2], *(atom for atom in atoms if atom.op == "member")}
+    factors = [side.args[0] for side in (left, right) if side.op == "mul"]
+    if len(factors) == 2 and len({_letter(factor) for factor in factors}) == 1:  # C exp(...) = C' exp(...)
+        added.update(factors)
 
     def is_open(name: str) -> bool:
         facts = scope.about(name)
         valued = scope.definitions.has_value(name) or facts.shape or "real" in facts.traits
         return not valued and (stem(name) == "C" or stem(name) == "c" and "constant" in facts.traits)
 
-    last = {atom.name for atom in atoms[1::2]} | {atom.name for atom in atoms if atom.op == "member"}
-    named = {node for side in (left, right) for node in side.walk() if node.op in ("sym", "member")}
-    absorbing = {
-        node.name
-        for node in named
-        if "absorbs" in scope.about(names_of(node)[0]).traits and (node in left.walk()) != (node in right.walk())
+    def is_constant(node: Node) -> bool:
+        names = names_of(node) if node.op != "transpose" else names_of(node.args[0])
+        absorbs = any("absorbs" in scope.about(name).traits for name in names)
+        return absorbs or node in added and any(map(is_open, names)) and not scope.definitions.find(node)
+
+    lone = set(left.walk()) ^ set(right.walk()) | {
+        factor for factor in factors if factor in added and len(set(factors)) > 1
     }
-    return frozenset(filter(is_open, added & last - (left.free & right.free))) | absorbing
+    return frozenset(node for node in lone if _letter(node) and is_constant(node))
 
 
-def _is_constant(node: Node, letters: frozenset[str]) -> bool:
-    return node.op == "constant" or node.op in ("sym", "member") and node.name in letters
+def _letter(node: Node) -> str:
+    """That of C, C_2 or C'."""
+    is_primed = node.op == "transpose" and node.span is not None and node.span.text.endswith("'")
+    name = node.args[0] if is_primed else node
+    return stem(name.name) if name.op in ("sym", "member") and len(name.free) == 1 else ""
 
 
-def _without(node: Node, letters: frozenset[str]) -> Node:
+def _is_constant(node: Node, letters: frozenset[Node]) -> bool:
+    return node.op == "constant" or node in letters
+
+
+def _without(node: Node, letters: frozenset[Node]) -> Node:
     """A side with each constant term, or factor, dropped."""
     if _is_constant(node, letters):
         return ZERO
@@ -159,7 +170,7 @@ def _outer_integrals(node: Node) -> list[Node]:
     return [node] if node.op == "over" else [found for part in parts for found in _outer_integrals(part)]
 
 
-def _slopes(link: Link, letters: frozenset[str]) -> Ask:
+def _slopes(link: Link, letters: frozenset[Node]) -> Ask:
     """Two antiderivatives are compared by their derivatives."""
     variable = next(node.args[1] for side in link.sides for node in side.walk() if node.op == "over")
 

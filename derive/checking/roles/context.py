@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from derive.checking.roles.library import Library
 from derive.checking.roles.working import Working
 from derive.checking.trials.questions import Term
 from derive.checking.verdicts import Step
@@ -42,13 +43,14 @@ class Context:
     reader: Reader
     chain: Chain | None = None
     working: Working = field(default_factory=Working)
-    equations: dict[Node, list[Definition]] = field(default_factory=dict)  # all that were stated, by either side
+    library: Library = field(default_factory=Library)  # the equations of this problem
     functions: list[Node] = field(default_factory=list)  # names that were defined by a formula in this problem
     derivatives: list[Node] = field(default_factory=list)  # that were worked out in this problem
     zero_pending: bool = False  # the text has said "set it to zero", and no equation has come yet
     after_identity: bool = False  # the statement before was an identity that stood alone
     passage: int = 0  # counts items and sections
     passages: dict[Node, int] = field(default_factory=dict)  # in which each name was last given a value
+    met: frozenset[str] = frozenset()  # the names in the relations of this problem so far, in light type
     habits: frozenset[str] = frozenset()  # readings of the notation that have confirmed a step
     varied: frozenset[str] = frozenset()  # the variables of earlier steps up to a constant
     shared: dict[int, Step] = field(default_factory=dict)  # verdicts for the later signs of "x = 1 or x = 2"

@@ -75,6 +75,7 @@ class Claim:
     converse: Ask | None = None  # for an "if and only if"
     subject: str = ""  # what the right side is compared with, where that is no line: "the derivative of L"
     presumed: tuple[str, ...] = ()
+    unstated: str = ""  # an equation that it rests on, and without which it is not confirmed
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,7 @@ class Unchecked:
     code: Code
     message: str
     lessons: tuple[Lesson, ...] = ()
+    remedy: str = ""
 
 
 Reading = Claim | Stipulation | Unchecked

@@ -25,6 +25,9 @@ from derive.reading.tree import ZERO, function, make, relation
 from derive.reading.usage import ALWAYS_INDICES, COUNTERS
 
 _NOT_CHECKED = (r"\to", r"\gets", r"\perp", r"\ll", r"\gg", r"\succ", r"\succeq", r"\prec", r"\preceq", r"\in")
+_BY_HAND = 'check it by hand; if it is assumed or quoted, put "assume" before it'
+_REMEDIES = {r"\to": "a plain limit is checked if it is written as \\lim … = …; any other must be checked by hand"}
+_AS_EQUATION = "write it with = and an O(…) term, or give each name a number"
 
 
 def _claim(link: Link, cost: int, ask: Ask) -> Claim:
@@ -60,7 +63,13 @@ def conditional_law(link: Link) -> Iterator[Reading]:
     elif link.cue.stipulates or not link.statement.display:
         yield Stipulation(0, "a declaration", (Unread(first.args[0].free - COUNTERS),))
     else:
-        yield Unchecked(0, "not-checked", "a conditional law is not checked", (Unread(first.args[0].free - COUNTERS),))
+        yield Unchecked(
+            0,
+            "not-checked",
+            "a conditional law is not checked",
+            (Unread(first.args[0].free - COUNTERS),),
+            "derive its density in a chain of ∝, which is",
+        )
 
 
 def headless(link: Link) -> Iterator[Reading]:
@@ -94,7 +103,9 @@ def unchecked_relation(link: Link) -> Iterator[Reading]:
     if link.cue.stipulates or link.sign in (r"\gets", r"\in") or link.cue.cited or not link.statement.display:
         yield Stipulation(4, "a statement that is taken as it stands", lessons)
     else:
-        yield Unchecked(0, "not-checked", f"the relation {link.sign} is not checked", lessons)
+        yield Unchecked(
+            0, "not-checked", f"the relation {link.sign} is not checked", lessons, _REMEDIES.get(link.sign, _BY_HAND)
+        )
 
 
 def law(link: Link) -> Iterator[Reading]:
@@ -155,7 +166,9 @@ def approximation(link: Link) -> Iterator[Reading]:
     )
     yield _claim(link, 0 if is_sum else 5, ask_relation(link.left, link.sign, link.right))
     message = "an approximation is not checked"
-    yield Stipulation(2, "an approximation") if link.cue.cited else Unchecked(2, "not-checked", message)
+    yield (
+        Stipulation(2, "an approximation") if link.cue.cited else Unchecked(2, "not-checked", message, (), _AS_EQUATION)
+    )
 
 
 def unreadable(link: Link, reason: str) -> Iterator[Reading]:
@@ -166,4 +179,10 @@ def unreadable(link: Link, reason: str) -> Iterator[Reading]:
     elif link.first and link.cue.stipulates or link.statement.aside or link.sign not in SIGNS and link.first:
         yield Stipulation(0, "an assumption", lessons)
     else:
-        yield Unchecked(0, "unreadable", f"not understood: {reason}", lessons if link.first else ())
+        yield Unchecked(
+            0,
+            "unreadable",
+            f"not understood: {reason}",
+            lessons if link.first else (),
+            "write that part in plainer notation",
+        )

@@ -41,13 +41,22 @@ def _plain(problem: Problem, world: World) -> bool:
     if conclusion.name == "=" and all(side.op in ("argmax", "argmin") for side in conclusion.args):
         left, right = conclusion.args
         if (left.name, left.args[1:]) == (right.name, right.args[1:]):
-            return _same_optimiser(conclusion, world)
+            agrees = _same_optimiser(conclusion, world)
+            if not agrees and "rel:=" in left.name and not _is_drawn_within(left, problem):
+                raise Undecidable("the two objectives differ, but may agree under the constraint")
+            return agrees
     agrees = holds(conclusion, world)
     is_choice = agrees and conclusion.name == "=" and all(map(_is_best_of_a_list, conclusion.args))
     if is_choice and _ranking(conclusion.args[0], world) != _ranking(conclusion.args[1], world):
         # Of a few choices, the best often agrees by chance
         raise Undecidable("the two objectives put the choices in different orders")
     return agrees
+
+
+def _is_drawn_within(optimum: Node, problem: Problem) -> bool:
+    """Whether the constraint has been declared as a property of the variable."""
+    found = (problem.quantities.get(variable.name) for variable in optimum.args[1:])
+    return all(quantity and quantity.facts.traits & {"unit", "simplex", "orthonormal"} for quantity in found)
 
 
 def _is_best_of_a_list(node: Node) -> bool:

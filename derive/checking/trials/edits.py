@@ -1,5 +1,6 @@
 """The small edits that undo a typical slip, one rule for each kind."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -10,6 +11,8 @@ from derive.reading.names import stem
 from derive.reading.tree import TWO, ZERO, Node, literal, make, num
 
 MAX_QUOTED = 70  # characters
+_SIZES = re.compile(r"\\(?:left|right|[bB]igg?[lr]?|displaystyle|limits)(?![A-Za-z])")
+_LAYOUT = re.compile(r"&|\\\\|\\nonumber")
 ORDER = "the order of a product"
 _SWAPPED = {"argmax": "argmin", "argmin": "argmax", "max": "min", "min": "max"}
 
@@ -50,7 +53,10 @@ def text_of(node: Node, otherwise: str = "this") -> str:
 
 def quoted(span: Span) -> str:
     """Some of the source on one line, cut short if it is long."""
-    text = " ".join(span.text.replace("&", " ").split())
+    return shortened(" ".join(_LAYOUT.sub(" ", _SIZES.sub("", span.text)).split()))
+
+
+def shortened(text: str) -> str:
     return text if len(text) <= MAX_QUOTED else text[: MAX_QUOTED - 1] + "…"
 
 

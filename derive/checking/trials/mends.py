@@ -51,7 +51,7 @@ def find_mend(trial: Trial, regions: Sequence[Span], least: Evidence, work: int)
     assert failure
     if failure.misfits:
         return _mend_shapes(trial, failure, regions[0]) if regions else None
-    if repeated := repeated_term(failure.question.conclusion.args[-1]):
+    if not failure.question.cited and (repeated := repeated_term(failure.question.conclusion.args[-1])):
         return repeated
     others = [attempt for attempt in trial.attempts if attempt.fails and attempt.view.part != "narrowest"]
     views: dict[Node, Attempt] = {}

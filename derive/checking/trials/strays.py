@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from derive.reading.facts import Facts
 from derive.reading.names import estimated, light, stem
 from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
@@ -30,7 +29,7 @@ def strays(before: Sequence[Node], after: Node, conditions: Sequence[Node], scop
     if not lone:
         return []
     counts = Counter(_letter(node.name) for tree in trees for node in tree.walk() if node.op in NAMED)
-    tied = {_letter(name) for tree in trees for own in _own_names(tree) for name in _names_in(scope.about(own))}
+    tied = {_letter(name) for tree in trees for own in _own_names(tree) for name in scope.about(own).names}
     return [name for name in lone if counts[_letter(name)] == 1 and _letter(name) not in tied]
 
 
@@ -51,11 +50,6 @@ def _exposed(node: Node, is_lost: bool) -> Iterable[str]:
         return ()
     names = {name for arg in node.args for name in _exposed(arg, is_lost)} & node.free
     return names | {node.name} if node.op in NAMED else names
-
-
-def _names_in(facts: Facts) -> Iterable[str]:
-    parts = (facts.law, facts.mean, facts.variance, facts.covariance, facts.length, *(facts.shape or ()))
-    return (name for part in (*parts, *(bound for _, bound in facts.bounds)) if part for name in part.free)
 
 
 def _is_unexplained(name: str, scope: Scope) -> bool:

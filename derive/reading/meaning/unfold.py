@@ -216,13 +216,25 @@ class Unfolder:
         return make("cases", *cases, node.with_args(*indices), TRUE) if cases else None
 
     def _call(self, node: Node) -> Node | None:
-        """L(w), where L was defined with no arguments."""
+        """L(w), where L was defined with no arguments, or with each entry of w as one."""
+        if entries := self._unpacked(node):
+            return self._lookup(node.with_args(*entries))
         is_other = stem(node.name) in DENSITY_LETTERS or self.scope.definitions.function(node.name)
         body = None if is_other else self._lookup(sym(node.name))
         names = [arg.args[0] if is_square(arg) else arg for arg in arguments(node)]
         if body is None or any(name.op != "sym" for name in names):
             return None
         return substitute(body, {sym(estimated(name.name)): self(name) for name in names if name.name not in body.free})
+
+    def _unpacked(self, call: Node) -> list[Node]:
+        definition, packed = self.scope.definitions.function(call.name), call.args[0]
+        parameters = definition.name.args if definition and len(call.args) == 1 else ()
+        is_own = packed.op == "sym" and all(
+            part.op == "member" and part.name == light(packed.name) for part in parameters
+        )
+        if len(parameters) < 2 or stem(call.name) in DENSITY_LETTERS or not (is_own or packed.op == "matrix"):
+            return []
+        return [make("entry", self(packed), num(at + 1)) for at in range(len(parameters))]
 
     def _complement(self, node: Node) -> Node | None:
         """P(not A), where P(A) has been given."""

@@ -22,6 +22,7 @@ from derive.reading.prose.forms import (
     traits,
 )
 from derive.reading.prose.grammar import PARTS, Group, described, group_spans, is_denied, is_hedged
+from derive.reading.prose.statistics import named_moments, statistics
 from derive.reading.prose.vocabulary import PHRASES, Found, Phrase, as_law
 from derive.reading.scope import Scope
 from derive.reading.shapes.kinds import MATRIX_TRAITS
@@ -211,6 +212,7 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> R
         if _DESCRIBED.match(text, end):
             reading.declarations += [(subject, traits("described")) for subject in named]
     reading.definitions += _parts(sentence, groups, text)
+    reading.definitions += [*statistics(sentence, scope, antecedent), *named_moments(sentence, reading.declarations)]
     return reading
 
 

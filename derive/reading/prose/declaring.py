@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from derive.reading.blocks import ReadError, Span
-from derive.reading.facts import Fact, Facts, merged
+from derive.reading.facts import ANY, Fact, Facts, merged
 from derive.reading.names import stem, under
 from derive.reading.prose.cues import Cue
 from derive.reading.prose.declarations import combine, consequences
 from derive.reading.prose.forms import BOUND_SIGNS, Declaration, declarations, domain, law_in, subjects, traits
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Line, Sentence
-from derive.reading.tree import OPTIMA, Node, arguments, literal, make
+from derive.reading.tree import ONE, OPTIMA, Node, arguments, literal, make
 
 Heads = dict[tuple[str, bool], Line]  # by name, and whether it has an index
 
@@ -75,10 +75,24 @@ def domains_under_operators(sentence: Sentence, scope: Scope) -> Iterator[dict[s
             yield from _covariances(node)
             continue
         under = node.args[0] if node.op == "fn" else node.args[1]
-        if under.op == "rel":
+        if unit := _of_unit_length(under):
+            yield {unit: merged(traits("unit"), Facts((ANY, ONE)))}
+        elif under.op == "rel":
             with suppress(ReadError):
                 if facts := _facts_in(under, scope):
                     yield combine([(subject, facts) for subject in subjects(under.args[0])])
+
+
+def _of_unit_length(constraint: Node) -> str:
+    """The u of ‖u‖ = 1 or u'u = 1."""
+    if constraint.op != "rel" or constraint.name != "=" or constraint.args[1] != ONE:
+        return ""
+    length = constraint.args[0]
+    length = length.args[0] if length.op == "sup" and length.args[1].name == "2" else length
+    length = length.args[0] if length.op == "sub" and length.args[1].name == "2" else length
+    vector = length.args[-1] if length.name == "norm" or length.op == "mul" and len(length.args) == 2 else length
+    is_square = length.op == "mul" and length.args[0].args[:1] == (vector,)
+    return vector.name if vector.op == "sym" and (length.name == "norm" or is_square) else ""
 
 
 def _covariances(call: Node) -> Iterator[dict[str, Facts]]:

@@ -49,6 +49,8 @@ def _see(line: Line, usage: Usage) -> None:
         if side.written:
             usage.see(side.written)
             usage.mentions.update(_mentions(side.written))
+    for whole in (side.written for side in line.sides if side.written and line.signs):
+        usage.heads.update(subject.name for subject in subjects(whole.args[0] if whole.op == "apply" else whole))
     first = line.sides[0].written
     if first is None:
         return

@@ -1,0 +1,96 @@
+"""Word an undecided step in its own terms: the part at issue, and what would settle it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from derive.checking.doubts.case import Doubt
+from derive.checking.roles.context import Link
+from derive.checking.trials.difference import Pair, difference
+from derive.checking.trials.edits import quoted, shortened
+from derive.checking.trials.questions import Question
+from derive.reading.definitions import is_name
+from derive.reading.names import light, readable
+from derive.reading.tree import MOMENTS, NAMED, OPTIMA, ZERO, Node
+
+MAX_EQUATIONS = 2
+_HARD = ("integral", "over", "limit", "diff", *OPTIMA, *MOMENTS, "sum", "prod", "call", "fn", "pow", "div")
+_WRAPPERS = ("call", *MOMENTS)
+_SETTLED_BY_EQUATION = ("needs-definition", "unknown-law", "unread-statement", "distant-fact", "no-value")
+_SETTLED_BY_REWRITING = ("too-costly", "unreadable")
+_IMPOSED = 'if it is a definition, an assumption or a quoted result, put "define" or "assume" before it'
+
+
+def advised(doubt: Doubt, question: Question, link: Link) -> Doubt:
+    """The doubt, about a part that the step writes out, with the equation that the step needs where there is one."""
+    conclusion = question.conclusion
+    sides = conclusion.args if conclusion.op == "rel" else (conclusion, conclusion)
+    changed = sides if question.premises else difference(sides[0], sides[1], lambda node: True)
+    doubt = _about_a_name(doubt, changed, link) if doubt.name else _about_a_part(doubt, changed)
+    if doubt.code not in (*_SETTLED_BY_EQUATION, *_SETTLED_BY_REWRITING):
+        return doubt
+    is_equation = not question.premises and question.test == "holds" and conclusion.name == "="
+    needed = _needed(sides[0], sides[1]) if is_equation else ""
+    if needed and (not link.first or changed != sides):
+        remedy = f"it holds if {needed}: state that before this step"
+        return replace(doubt, remedy=f"{remedy}, or {doubt.remedy}" if doubt.code in _SETTLED_BY_REWRITING else remedy)
+    if link.first and not question.premises:
+        return replace(doubt, remedy=f"{_IMPOSED}; if not, {doubt.remedy or 'work it out in smaller steps'}")
+    return replace(doubt, remedy=doubt.remedy or "add a line between the two, or state the fact that the step uses")
+
+
+def _about_a_name(doubt: Doubt, changed: tuple[Node, ...], link: Link) -> Doubt:
+    """A name under a function is quoted with it. One that only a definition brings in is traced to that."""
+    name, definitions = light(doubt.name), link.scope.definitions
+    nodes = [node for side in changed for node in side.walk() if node.span]
+    holders = [node for node in nodes if node.op in (*NAMED, *_WRAPPERS) and name in map(light, node.free)]
+    if not holders:
+        for node in nodes:
+            if is_name(node) and (found := definitions.find(node)) and name in map(light, found.body.free):
+                message = f"with {_text(node)} written out as it was defined, {doubt.message}"
+                return replace(doubt, message=message, source=found.source or doubt.source)
+        return doubt
+    part = holders[0]
+    shown, known = _text(part), definitions.function(part.name) if part.op == "call" else None
+    if doubt.code != "needs-definition" or part.op not in _WRAPPERS or definitions.find(part):
+        return doubt
+    if known and known.source:
+        message = f"the earlier formula for {readable(part.name)} does not give {shown}"
+        return replace(doubt, message=message, remedy=f"write {shown} out first", source=known.source)
+    return replace(doubt, message=f"nothing that was read gives {shown}", remedy=f"write an equation for {shown} first")
+
+
+def _about_a_part(doubt: Doubt, changed: tuple[Node, ...]) -> Doubt:
+    """What could not be computed is most likely the heaviest operator in the part that changes."""
+    nodes = [node for side in changed for node in side.walk() if node.op in _HARD and node.span and node.free]
+    if doubt.code not in ("no-value", *_SETTLED_BY_REWRITING) or not nodes or doubt.is_placed:
+        return doubt
+    part = min(nodes, key=lambda node: _HARD.index(node.op))
+    return replace(doubt, message=f"at {_text(part)}: {doubt.message}")
+
+
+def _needed(left: Node, right: Node) -> str:
+    pairs = list(_changes(left, right))
+    pairs = pairs if len(pairs) <= MAX_EQUATIONS else [difference(left, right, lambda node: True)]
+    equations = [[_text(part) for part in (pair[::-1] if pair[0] == ZERO else pair)] for pair in pairs]
+    return " and ".join(map(" = ".join, equations)) if all(map(all, equations)) else ""
+
+
+def _changes(left: Node, right: Node) -> Iterator[Pair]:
+    """Each part that a step replaces, with what replaces it."""
+    left, right = difference(left, right, lambda node: True)
+    is_alike = left.op == right.op in ("add", "mul", "div") and len(left.args) == len(right.args)
+    pairs = list(zip(left.args, right.args, strict=True)) if is_alike else []
+    is_aligned = any(a == b for a, b in pairs) or all(difference(*pair, lambda node: True) != pair for pair in pairs)
+    if pairs and is_aligned:
+        yield from dict.fromkeys(change for a, b in pairs if a != b for change in _changes(a, b))
+    else:
+        yield left, right
+
+
+def _text(node: Node) -> str:
+    """As it was written; a sum or product that has lost some of its parts is put together from the rest."""
+    if node.span or node.op not in ("add", "mul", "dot"):
+        return quoted(node.span) if node.span else "0" * (node == ZERO)
+    parts = [_text(arg) or arg.op == "neg" and f"- {_text(arg.args[0])}" or "" for arg in node.args]
+    joined = (" + " if node.op == "add" else " ").join(parts).replace("+ -", "-").replace("+ +", "+")
+    return shortened(joined) if all(parts) else ""

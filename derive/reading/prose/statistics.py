@@ -1,0 +1,97 @@
+"""Names that are defined in words: "T is the sum of the x_i", "their sample mean m", "Y = AX has mean ν"."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+from derive.reading.blocks import ReadError
+from derive.reading.definitions import Definition
+from derive.reading.facts import ANY
+from derive.reading.meaning.conventions import mean_of
+from derive.reading.names import light
+from derive.reading.prose.forms import Declaration, Subject, subjects, value_of
+from derive.reading.scope import Scope
+from derive.reading.syntax.sentences import Formula, Sentence
+from derive.reading.tree import ONE, TWO, Node, make, minus, sym
+
+_INDEX = sym("i'")
+
+
+def _total(member: Node) -> Node:
+    return make("sum", member, _INDEX, ONE, ANY)
+
+
+def _variance(member: Node, is_unbiased: bool) -> Node:
+    count = Node("sum", (member, _INDEX, ONE, ANY), "count")
+    spread = _total(make("pow", minus(member, mean_of(member, _INDEX)), TWO))
+    return make("div", spread, minus(count, ONE) if is_unbiased else count)
+
+
+_STATISTICS: dict[str, Callable[[Node], Node]] = {
+    r"(?:sample|empirical|arithmetic) (?:mean|average)|average|(?<=their )mean": lambda x: mean_of(x, _INDEX),
+    r"sum|total": _total,
+    r"number of ones": _total,
+    r"sum of (?:the )?squares": lambda x: _total(make("pow", x, TWO)),
+    r"unbiased sample variance": lambda x: _variance(x, True),
+    r"biased sample variance": lambda x: _variance(x, False),
+}
+_ANY_STATISTIC = "|".join(reversed(_STATISTICS))
+_DATA = r"(?: (?:of|among|in) (?:all )?(?:the )?(?:\w+ )?(?:§(?P<data>\d+)|entries|observations|data|samples?|values))?"
+_END = r"(?= ?(?:[,.;:(]|$|and\b|so\b|then\b))"
+_FORMS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"§(?P<name>\d+) (?:is|be|denotes?|for|stands? for) (?:the|their) (?P<what>{_ANY_STATISTIC}){_DATA}{_END}",
+        rf"\b(?:with|the|their) (?P<what>{'|'.join(list(_STATISTICS)[:1])})(?: by| is)? §(?P<name>\d+){_DATA}{_END}",
+    )
+]
+_DIVISOR = re.compile(r"(?:divisor|denominator|dividing by|divided by) §(\d+)")
+
+
+def statistics(sentence: Sentence, scope: Scope, antecedent: Sequence[Subject]) -> Iterator[Definition]:
+    """Each name that a sentence gives to a statistic of one family of values."""
+    text = " ".join(sentence.text.lower().split())
+    if divisor := _DIVISOR.search(text):
+        written = _alone(sentence.formulas[int(divisor[1])])
+        kind = {"sym": "biased ", "add": "unbiased "}.get(written.op if written else "", "")
+        text = re.sub(r"(?<!biased )(?=sample variance)", kind, text)
+    for found in (found for form in _FORMS for found in form.finditer(text)):
+        formula = sentence.formulas[int(found["name"])]
+        with suppress(ReadError):
+            name = value_of(written, scope) if (written := _alone(formula)) else None
+            family = name and _family(name, found["data"], sentence, antecedent)
+            if name and family and family not in name.free - {arg.name for arg in name.args}:
+                statistic = next(make for words, make in _STATISTICS.items() if _is_named(words, found))
+                body = statistic(Node("member", (_INDEX,), family))
+                yield Definition(name, body, body, source=formula.maths.span)
+
+
+def _is_named(words: str, found: re.Match[str]) -> bool:
+    return re.compile(words).fullmatch(found.string, *found.span("what")) is not None
+
+
+def _alone(formula: Formula) -> Node | None:
+    is_alone = len(formula.lines) == 1 and not formula.lines[0].signs
+    return formula.lines[0].sides[0].written if is_alone else None
+
+
+def _family(name: Node, slot: str | None, sentence: Sentence, antecedent: Sequence[Subject]) -> str:
+    """The name of the values: those that follow "of", the function's argument, or the only ones just spoken of."""
+    if name.op == "call":
+        return light(name.args[0].name) if len(name.args) == 1 and name.args[0].op == "sym" else ""
+    formulas = [sentence.formulas[int(slot)]] if slot else sentence.formulas
+    named = [subject for formula in formulas for line in formula.lines for subject in subjects(line.sides[0].written)]
+    families = {each.name for each in named if len(each.indices) == 1 and each.name != name.name and not each.squared}
+    families = families or {each.name for each in antecedent if len(each.indices) == 1 and not slot}
+    return families.pop() if len(families) == 1 else ""
+
+
+def named_moments(sentence: Sentence, declared: Sequence[Declaration]) -> Iterator[Definition]:
+    """A letter for the mean or variance of a variable that the sentence defines is no free parameter."""
+    heads = {line.sides[0].written: line for line in sentence.lines if line.equates}
+    for subject, facts in declared:
+        line = heads.get(sym(subject.name))
+        for op, name in (("E", facts.mean), ("Var", facts.variance)) if line else ():
+            if line and name and name.op == "sym" and all(name.name != token.text for token in line.sides[1].tokens):
+                moment = make(op, sym(subject.name))
+                yield Definition(name, moment, moment, name.span, source=name.span)
