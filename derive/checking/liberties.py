@@ -100,8 +100,9 @@ def _reaching(tree: Node) -> Node:
 
 def _unstated_dependence(link: Link, failure: Attempt) -> Iterator[Doubt]:
     slope = failure.problem.conclusion.args[0] if failure.problem else ZERO
-    if slope.op == "diff" and slope.args[0].has("member") and slope.args[1].name not in slope.args[0].free:
-        shown = readable(slope.args[1].name)
+    name = next(node.name for node in slope.args[1].walk() if node.name) if slope.op == "diff" else ""
+    if name and slope.args[0].has("member") and name not in slope.args[0].free:
+        shown = readable(name)
         if not any(map(link.scope.is_settled, slope.args[0].free - INDEX_LETTERS)):
             yield _loosely(f"it is not said how this depends on {shown}", f"define its symbols in terms of {shown}")
 

@@ -13,6 +13,8 @@ INDEX_LETTERS = frozenset("ijklmnt")
 ALWAYS_INDICES = frozenset("ijkl")
 COUNTERS = frozenset("ijknN")  # too common to tie one formula to another
 FROBENIUS = ("F", r"\mathrm{F}", r"\mathrm{Fro}")
+_LAYERS = ("l", r"\ell")
+_SUPERSCRIPTS = INDEX_LETTERS | {"c", *_LAYERS}
 _TRANSPOSE_MARKS = ("T", r"\top", r"\mathrm{T}", r"\mathbf{T}")
 _TALK = {
     "matrices": r"\bmatri(x|ces)",
@@ -31,6 +33,12 @@ _TALK = {
     "all roots": r"\b(all|every)\b[\w ]{0,25}(roots?|solutions?|points?)|over the reals",
     "digamma": r"digamma",
     "probability": r"\brandom\b|\bevents?\b|\bi\.?i\.?d\b|\bvariance|\bexpectation|\bcdf\b",
+    "svd": r"\bsvd\b|singular[ -]value",
+    "spectral": r"eigen[ -]?(value )?decompos|spectral (decompos|theorem)|diagonali[sz]|eigenvectors",
+    "thin": r"\b(thin|reduced|compact|truncated|economy)\b.{0,10}(svd|singular)",
+    "truncated": r"\b(compact|truncated)\b.{0,10}(svd|singular)|low[ -]rank|\btop\b.{0,20}(eigen|singular)",
+    "pseudo-inverse": r"pseudo[ -]?inverse|moore.{1,3}penrose",
+    "basis vectors": r"(standard|canonical|unit|coordinate) (basis|vector)|basis vector",
     "modular": r"\bmodulo\b|finite field|\bgf\b",
 }
 
@@ -67,6 +75,9 @@ class Usage:
     mentions: Counter[str] = field(default_factory=Counter)  # of each name, with `_` and its subscript if it has one
     leading: Counter[str] = field(default_factory=Counter)  # how often a bold vector stands just before another
     rounds: set[str] = field(default_factory=set)  # letters that stand over a vector, and so count iterations
+    counted: set[str] = field(default_factory=set)  # names whose bare superscript is an index, as in θ^T x^i
+    counters: set[str] = field(default_factory=set)  # the letters in those superscripts
+    triples: dict[tuple[str, str, str], None] = field(default_factory=dict)  # U D V^T; for P D P^{-1} the last is ""
     called: set[str] = field(default_factory=set)  # names seen with several arguments, or with a condition
     functions: set[str] = field(default_factory=set)  # keys that stand with a variable before an equals sign
     arguments: dict[str, Node] = field(default_factory=dict)  # the first letter that each name is applied to
@@ -91,6 +102,8 @@ class Usage:
             self.values.update(key for arg in _operands(node) if arg.op != "paren" and (key := key_of(arg)))
             if node.op in ("sum", "prod", "sup"):
                 self.sized.update(key_of(bars.args[0]) or "" for bars in node.args[-1].walk() if bars.name == "abs")
+            for part in _in_place_of_a_vector(node):
+                self.see_counted(part)
             if node.op in ("sum", "prod"):
                 self._see_sum(*node.args)
             elif node.op in ("diff", "grad", *OPTIMA):
@@ -121,9 +134,21 @@ class Usage:
                 primed = (key_of(arg.args[0]) for arg in node.args[:-1] if arg.op == "prime" and arg.name == "'")
                 self._primed.update(key or "" for key in primed)
                 pairs = (pair for pair in pairwise(node.args) if all(map(_is_bold_vector, pair)))
+                self.triples |= dict.fromkeys(_triples(node.args))
+                if _has_differential(node.args):
+                    self.talk.add("d after a matrix")
                 self.leading.update((key_of(first) or "").rstrip("_") for first, _ in pairs)
             if (key := key_of(node)) and node.op in ("sub", "sup") and bare(node.args[1]).name in INDEX_LETTERS:
                 self.indexed.add(key[:-1])
+
+    def see_counted(self, written: Node) -> None:
+        """Take the superscript of x^k for an index, if it can be one."""
+        written = bare(written)
+        if written.op == "sup" and (key := key_of(written.args[0])) and (letter := counter_in(written.args[1])):
+            is_transpose = written.args[1].name == "t" and "transposes" not in self.talk
+            if not is_transpose and key != "e" and (stem(key).islower() or letter in _LAYERS):
+                self.counted.add(key.rstrip("_"))
+                self.counters.add(letter)
 
     def _see_sum(self, body: Node, low: Node, high: Node) -> None:
         letters = {part.name for limit in (low, high) for part in limit.walk() if part.op == "sym"}
@@ -152,6 +177,62 @@ class Usage:
 
     def is_transposed(self, key: str) -> bool:
         return key in self.transposed or (key in self._primed and self.primes_transpose)
+
+
+def counter_in(script: Node) -> str:
+    """The k of a superscript k, k + 1 or k - 1."""
+    if script.op == "add" and len(script.args) == 2 and not script.args[1].free:
+        script = script.args[0]
+    return script.name if script.op == "sym" and script.name in _SUPERSCRIPTS else ""
+
+
+def _in_place_of_a_vector(node: Node) -> Iterator[Node]:
+    """The parts of a node where a power would be out of place."""
+    if node.op == "sup":
+        base, script = node.args
+        if is_transpose_mark(script):
+            yield from _terms(base)
+        elif counter_in(script) in _LAYERS and (base.op == "sub" or stem(base.name) in ("W", "delta")):
+            yield node
+        elif script.free and bare(base).op == "sup" and bare(base).args[0].op == "sub":
+            yield base
+    elif node.op == "mul":
+        for left, right in pairwise(node.args):
+            if left.op == "sup" and is_transpose_mark(left.args[1]):
+                yield from _terms(right)
+    elif node.op == "angle" or node.op == "call-fn" and node.name == "norm":
+        yield from (term for arg in node.args for term in _terms(arg))
+    elif node.op == "diff":
+        yield from (variable for variable in node.args[1:] if variable.op == "sup")
+    elif node.op == "apply":
+        yield from (arg for arg in node.args[1:] if arg.op == "sup" and arg.args[1].name == "i")
+    elif node.op == "grad" and node.args[0].op == "apply":
+        yield from node.args[0].args[1:]
+
+
+def _terms(written: Node) -> Iterator[Node]:
+    written = bare(written)
+    if written.op in ("add", "neg"):
+        yield from (term for arg in written.args for term in _terms(arg))
+    else:
+        yield written
+
+
+def _triples(factors: tuple[Node, ...]) -> Iterator[tuple[str, str, str]]:
+    for left, middle, right in zip(factors, factors[1:], factors[2:], strict=False):
+        if left.op == middle.op == "sym" and right.op == "sup" and right.args[0].op == "sym":
+            if is_transpose_mark(right.args[1]):
+                yield left.name, middle.name, right.args[0].name
+            elif right.args[0] == left and right.args[1].op == "neg":
+                yield left.name, middle.name, ""
+
+
+def _has_differential(factors: tuple[Node, ...]) -> bool:
+    """Nobody writes a number d between a transposed matrix and a capital."""
+    return any(
+        first.op == "sup" and is_transpose_mark(first.args[1]) and d.name == "d" and stem(last.name).isupper()
+        for first, d, last in zip(factors, factors[1:], factors[2:], strict=False)
+    )
 
 
 def _is_bold_vector(written: Node) -> bool:

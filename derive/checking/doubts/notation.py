@@ -206,6 +206,8 @@ def guesses(case: Case) -> Iterator[Doubt]:
         yield Doubt("unknown-range", "it is not clear how many terms a sum has", "give the sum its limits")
     if any(node.name == GUESSED_LIMITS for tree in (*case.left, *case.right) for node in tree.walk()):
         yield Doubt("unknown-range", "the integral has no limits", "give it its limits")
+    for liberty in case.attempt.liberties[:1]:
+        yield Doubt("unknown-shape", f"this fails, taking it that {liberty}", "declare what the symbols are")
     if case.attempt.result.reason:
         needs = Evidence.TYPICAL if case.attempt.view.part == "whole" else Evidence.OUT_OF_REACH
         yield Doubt("no-value", case.attempt.result.reason, "state the domains", needs)

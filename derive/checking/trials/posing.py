@@ -17,6 +17,7 @@ from derive.checking.trials.questions import Question
 from derive.checking.trials.strays import strays
 from derive.reading.blocks import ReadError, Span
 from derive.reading.definitions import Condition, Definition, Standing, key
+from derive.reading.factors import factors_in, other_factors, with_factors
 from derive.reading.facts import ANY, SCALAR, Facts, Quantity
 from derive.reading.meaning.symbols import is_array
 from derive.reading.meaning.unfold import Depth, Unfolder
@@ -85,6 +86,7 @@ class Attempt:
     error: ReadError | None = None
     open: frozenset[str] = frozenset()  # readings that could be flipped
     presumed: tuple[str, ...] = ()  # conventions that were relied on
+    liberties: tuple[str, ...] = ()  # what was taken for granted about the shapes
     definitions: Sequence[Definition] = ()
     conditions: Sequence[Condition] = ()
     atoms: dict[str, Span | None] = field(default_factory=dict)
@@ -113,6 +115,7 @@ class Posing:
     def __init__(self, attempt: Attempt, scope: Scope) -> None:
         self.attempt, question, view = attempt, attempt.question, attempt.view
         self.whole = [question.conclusion, *question.premises]
+        scope = with_factors(scope, view.flipped)
         if FORGOTTEN in view.flipped:
             scope = scope.without(doubtful_names(self.whole, scope))
         if BARE in view.flipped:
@@ -258,8 +261,12 @@ class Posing:
         scope = self.scope.including(_shapes_of_defined(written, self.scope))
         context = [tree for tree in self.whole if tree not in written]
         expand = Unfolder(scope, self.unfold.depth, self.unfold.chance, self.unfold.frozen)
-        typing = infer([*written, *extra, *self.assumed], scope, expand, attempt.view.flipped, context)
-        attempt.open |= typing.open
+        is_usual = not attempt.view.flipped & question.open  # one unusual reading may not lean on another
+        before = written[1:] or written[0].args[:1] if is_usual else ()
+        typing = infer([*written, *extra, *self.assumed], scope, expand, attempt.view.flipped, context, before)
+        attempt.open |= typing.open | other_factors(written, self.scope)
+        attempt.liberties = (*typing.liberties, *factors_in(written, self.scope))
+        attempt.presumed += attempt.liberties
         typed = iter(typing.trees)
         (conclusion, *solved), extra, assumed = ([next(typed) for _ in part] for part in (written, extra, self.assumed))
         extra = [make("rel", *map(minus, tree.args, conclusion.args)) for tree in extra]

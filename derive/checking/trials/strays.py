@@ -53,7 +53,7 @@ def _exposed(node: Node, is_lost: bool) -> Iterable[str]:
 
 
 def _is_unexplained(name: str, scope: Scope) -> bool:
-    if name in INDEX_LETTERS or name in scope.usage.counts or stem(name) in _OTHER_MEANINGS or name == "N":
+    if name in INDEX_LETTERS or name in scope.usage.counts or stem(name) in _OTHER_MEANINGS or name in ("N", "D"):
         return False
     if name.startswith(r"\mathrm{in "):  # a set under a sum
         return False

@@ -66,6 +66,7 @@ def _side_by_side(context: Context, node: Node) -> Node:
     factors = [part for factor in node.args for part in calls.split_product(context, factor) or (factor,)]
     if node.has("dots"):
         return sums.multiplied(context, node.with_args(*factors))
+    factors = scripts.with_scripted_brackets(context, factors)
     for at in reversed(range(1, len(factors))):
         pair = factors[at].args if factors[at].op == "tuple" else ()
         if len(pair) == 2 and all(index.name in ALWAYS_INDICES for index in pair):  # A(i, j)
@@ -101,7 +102,8 @@ def _with_differentials(context: Context, factors: list[Node]) -> list[Node]:
     scope = context.scope
     if _D not in factors[:-1] or not context.is_free_name("d") or "d" in scope.usage.counts:
         return factors
-    if not context.choose("differentials" in scope.usage.talk, "d is a differential", "d is a number"):
+    is_sure = "d after a matrix" in scope.usage.talk
+    if not (is_sure or context.choose("differentials" in scope.usage.talk, "d is a differential", "d is a number")):
         return factors
     joined: list[Node] = []
     for factor in reversed(factors):

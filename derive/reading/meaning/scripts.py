@@ -1,16 +1,24 @@
 """Subscripts, superscripts and primes: index or label, power or transpose."""
 
+import re
+
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY
 from derive.reading.meaning.calculus import derivative_at, evaluated, likely_variable, slope
 from derive.reading.meaning.context import Context
 from derive.reading.meaning.probability import expectation
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, ZEROS, indices_in, is_array, name_of, symbol
-from derive.reading.names import light, stem
+from derive.reading.names import is_bold, light, stem, under
 from derive.reading.tree import ONE, TWO, ZERO, Node, function, make, num, sym
-from derive.reading.usage import ALWAYS_INDICES, FROBENIUS, bare, is_transpose_mark, key_of
+from derive.reading.usage import ALWAYS_INDICES, FROBENIUS, bare, counter_in, is_transpose_mark, key_of
 
 _EULER = Node("const", name="e")
+_SIZE_LETTERS = frozenset("dhklmnpqrstvDGHJKLMNPQRTV")
+_FEATURE_LETTERS = ("phi", "psi", "Phi", "f", "g", "h")
+_DATA_LETTERS = frozenset("a b d g h r s t u v w x y z W theta delta mu".split())
+_ALL = r"(?::|\\cdot|\\bullet|\*|\.)"
+_SLICE = re.compile(rf"(?P<row>[a-z1-9]),?{_ALL}|{_ALL},?(?P<column>[a-z1-9])")
+_ENTRIES = frozenset("ijklmn")
 _RATES = ("gamma", "p", "q", "lambda", "rho")  # letters that are raised to a number of steps T
 
 
@@ -32,9 +40,11 @@ def subscripted(context: Context, node: Node) -> Node:
         return make("indicator", context(bare(script)))
     if script.op == "label" and script.name == "+" and written.op == "paren":
         return function("max", context(written), ZERO)
-    if _takes_size(context, written):
+    if _takes_size(context, written, script):
         return _sized(context, written, script)
     base = context.as_name(written)
+    if script.op == "label" and (part := _slice(context, base, node.name)):
+        return part
     indices = indices_in(context, script, base.name)
     if base.op == "sym":
         labelled = f"{base.name}_{{{node.name}}}"
@@ -54,14 +64,73 @@ def _names_the_space(script: Node) -> bool:
     return light(name) in FROBENIUS or name.startswith(r"\mathcal")
 
 
-def _takes_size(context: Context, written: Node) -> bool:
-    """I_n, 1_n and 0_n."""
+def _slice(context: Context, base: Node, label: str) -> Node | None:
+    """A row A_{i,:} or a column A_{:,j}. A dot may also mark a sum, as in the analysis of variance."""
+    found, scope = _SLICE.fullmatch(label), context.scope
+    if not found or base.op != "sym" or scope.definitions.has_value(f"{base.name}_{{{label}}}"):
+        return None
+    if ":" not in label and (under("bar", base.name) or not is_array(base, scope)):
+        return None
+    fixed, running = found["row"] or found["column"], sym("j'")
+    index = num(int(fixed)) if fixed.isdigit() else sym(fixed)
+    entry = Node("member", (index, running) if found["row"] else (running, index), base.name)
+    column = make("stack", entry, running, ONE, ANY)
+    is_row = found["row"] and context.choose(True, "", "a row of a matrix is written as a column")
+    return make("transpose", column) if is_row else column
+
+
+def with_scripted_brackets(context: Context, factors: list[Node]) -> list[Node]:
+    """Join a bracket to the factor before it, where it is the argument in f^T(x), or the index in (Ax)[i]."""
+    joined = factors[:1]
+    for factor in factors[1:]:
+        last, inner = joined[-1], factor.args[0] if factor.op == "paren" else ZERO
+        if factor.name == "[" and inner.op == "sym" and inner.name in ALWAYS_INDICES and last.op in ("sym", "paren"):
+            joined[-1] = Node("sub", (last, inner), inner.name, last.span)
+        elif factor.name == "(" and _is_transposed_call(context, last, inner):
+            call = Node("apply", (last.args[0], inner), "(", last.span)
+            joined[-1] = last.with_args(call, last.args[1])
+        else:
+            joined.append(factor)
+    return joined
+
+
+def _is_transposed_call(context: Context, head: Node, item: Node) -> bool:
+    is_lone = key_of(item.args[0] if item.op == "prime" else item) or name_of(item)
+    if head.op != "sup" or not is_transpose_mark(head.args[1]) or not is_lone or not key_of(head.args[0]):
+        return False
+    name = name_of(head.args[0])
+    return name in context.scope.usage.called or stem(name) in _FEATURE_LETTERS
+
+
+def _takes_size(context: Context, written: Node, script: Node) -> bool:
+    """I_n, 1_n and 0_n; but I_j and I_A are names, as of indicators."""
     if written.op == "num" or written.name in ONES:
         return True
-    return written.name in (*IDENTITY, ZEROS) and context.is_free_name(written.name)
+    if written.name not in (*IDENTITY, ZEROS) or not context.is_free_name(written.name):
+        return False
+    if written.name == ZEROS:
+        return True
+    if not _may_be_size(context, script):
+        return False
+    is_listed = any(f"{written.name}_{index}" in context.scope.usage.mentions for index in "1ij")
+    is_usual = not is_listed or is_bold(written.name) or "transposes" in context.scope.usage.talk
+    return context.choose(is_usual, "I with a subscript is an identity matrix", "I with a subscript is a name")
+
+
+def _may_be_size(context: Context, script: Node) -> bool:
+    if script.op == "sym":
+        is_count = script.name in _SIZE_LETTERS or script.name in context.scope.usage.counts
+        return is_count and script.name not in ("i", "j", *context.bound)
+    if script.op == "sub":
+        return script.args[0].name in _SIZE_LETTERS
+    if script.op in ("add", "neg", "dot", "mul", "paren") or script.op == "tuple" and not script.name:
+        return all(_may_be_size(context, part) for part in script.args)
+    return script.op == "num" and script != ZERO or script.op == "call-fn" and script.name == "abs"
 
 
 def _sized(context: Context, written: Node, script: Node) -> Node:
+    if "1" in written.name and not _may_be_size(context, script):
+        raise ReadError("a subscript on a number is not understood")
     sizes = [context(part) for part in (script.args if script.op in ("dot", "tuple", "mul") else (script,))]
     if written.name in IDENTITY:
         return make("eye", sizes[0], sizes[0])
@@ -76,7 +145,10 @@ def raised(context: Context, node: Node) -> Node:
     written, script = node.args
     if _is_evaluation(context, written, script):
         return evaluated(context, written.args[0].args[0], written.args[1], script)
-    if _is_counter(context, written, script) and (indices := indices_in(context, script)):
+    if entry := _entry_of_raised(context, written, script):
+        return entry
+    indices = [context.as_name(script)] if _is_bare_counter(context, written, script) else None
+    if indices or _is_counter(context, written, script) and (indices := indices_in(context, script)):
         base = context.as_name(written)
         if base.op in ("sym", "member"):
             return Node("member", (*indices, *base.args), base.name)
@@ -90,6 +162,8 @@ def raised(context: Context, node: Node) -> Node:
         return make("transpose", operand)
     if script.op == "entrywise":
         return Node("pow", (context(written), context(script.args[0])), "entrywise")
+    if script.name in ("+", r"\dagger") and _is_pseudo_inverse(context, node):
+        return _pseudo_inverse(context, context(written))
     if script.op == "label":
         return _labelled(context, context.as_name(written), script.name)
     scope = context.scope
@@ -98,6 +172,51 @@ def raised(context: Context, node: Node) -> Node:
     euler = written.op == "sym" and written.name == "e" and script.free and is_error
     base = _EULER if euler else context(written)
     return function("exp", context(script)) if base == _EULER else make("pow", base, context(script))
+
+
+def _entry_of_raised(context: Context, written: Node, script: Node) -> Node | None:
+    """A^T_{ij} and A^{-1}_{ij} are entries of the transpose and of the inverse."""
+    is_inverse = script == num(-1)
+    if written.op != "sub" or not (is_inverse or is_transpose_mark(script)):
+        return None
+    base, low = written.args
+    if low.op not in ("mul", "tuple") or len(low.args) != 2 or any(part.name not in _ENTRIES for part in low.args):
+        return None
+    if base.op != "paren" and not (base.op == "sym" and stem(base.name)[0].isupper()):
+        return None
+    is_usual = not is_inverse or bool(script.span and low.span and script.span.start < low.span.start)
+    if not context.choose(is_usual, "the subscript picks an entry of the result", "the subscript is applied first"):
+        return None
+    if not is_inverse and base.op == "sym":
+        return Node("member", low.args[::-1], base.name)
+    return make(
+        "entry", make("pow", context(base), script) if is_inverse else make("transpose", context(base)), *low.args
+    )
+
+
+def _is_pseudo_inverse(context: Context, node: Node) -> bool:
+    is_defined = context.scope.definitions.has_value(name_of(node))
+    return "pseudo-inverse" in context.scope.usage.talk and not is_defined and is_array(node.args[0], context.scope)
+
+
+def _pseudo_inverse(context: Context, matrix: Node) -> Node:
+    """That of a matrix of full rank."""
+    turned = make("transpose", matrix)
+    if context.choose(False, "the pseudo-inverse is that of a wide matrix"):
+        return make("mul", turned, make("pow", make("mul", matrix, turned), num(-1)))
+    return make("mul", make("pow", make("mul", turned, matrix), num(-1)), turned)
+
+
+def _is_bare_counter(context: Context, written: Node, script: Node) -> bool:
+    """x^k is the k-th x where the section uses it as a vector, and then so is y^k."""
+    usage, name = context.scope.usage, (key_of(written) or "").rstrip("_")
+    if not name or not usage.counted:
+        return False
+    if name in usage.counted:
+        is_index = bool(counter_in(script)) or script in (ZERO, ONE) or script.name == "L"
+    else:
+        is_index = counter_in(script) in usage.counters and stem(name) in _DATA_LETTERS
+    return is_index and context.choose(True, "", "a letter as a superscript is no index")
 
 
 def _is_binomial(context: Context, low: Node, high: Node) -> bool:
@@ -144,16 +263,23 @@ def _under_transpose(context: Context, node: Node) -> Node | None:
         index = sym(script.name.removeprefix("(").removesuffix(r")\top"))
         return context(node.with_args(written, Node("paren", (index,), "(")))
     negated_mark = script.op == "neg" and is_transpose_mark(script.args[0])
-    if script.name in (r"-\top", "-T") or (negated_mark and is_array(written, scope)):
+    if script.name in (r"-\top", "-T") or negated_mark and (is_array(written, scope) or _is_capital(written)):
         return make("pow", context(written), num(-1))
+    if script.op == "label" and script.name in ("*T", r"*\top"):
+        return context(node.with_args(written, Node("label", name="*")))
     if is_transpose_mark(script):
         if written == ONE and not scope.is_declared("T"):
             return make("ones", ANY, ONE)
         return None if _is_power_of_t(context, written, script) else context(written)
     if script.name == "t" and "t" not in scope.usage.counts and is_array(written, scope):
-        transposes = context.choose("transposes" not in scope.usage.talk, "^t transposes", "^t is a power")
+        is_usual = "transposes" not in scope.usage.talk and not all(map(scope.is_distant, written.free))
+        transposes = context.choose(is_usual, "^t transposes", "^t is a power")
         return context(written) if transposes else None
     return None
+
+
+def _is_capital(written: Node) -> bool:
+    return stem(key_of(written) or "a")[0].isupper()
 
 
 def _is_power_of_t(context: Context, written: Node, script: Node) -> bool:

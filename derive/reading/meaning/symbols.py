@@ -27,7 +27,7 @@ def symbol(context: Context, node: Node) -> Node:
     facts = scope.about(name)
     size = facts.shape[0] if facts.shape else ANY
     if name in ONES or "ones" in facts.traits:
-        return make("ones", context(size), ONE)
+        return make("ones", context(size), context(facts.shape[1]) if facts.shape else ONE)
     if name == ZEROS:
         return ZERO
     if _is_identity(context, name):
@@ -47,6 +47,7 @@ def _is_identity(context: Context, name: str) -> bool:
     is_named = (
         name in scope.usage.equated and "matrices" not in scope.usage.talk and "transposes" not in scope.usage.talk
     )
+    is_named |= name in scope.usage.counts
     return name != "I" or context.choose(not is_named, "I is the identity", "I is a number")
 
 
@@ -134,6 +135,8 @@ def function_name(context: Context, head: Node) -> tuple[str, list[Node]]:
         script = bare(head.args[1])
         if script.op == "sym" and (stem(script.name) in _PARAMETERS or script.name in ("i", "j", "k", *context.bound)):
             return base + r"_{\cdot}", [script]
+        if script.op in ("mul", "tuple") and all(part.name in ("i", "j", "k", *context.bound) for part in script.args):
+            return base + r"_{\cdot}", list(script.args)
     if name := name_of(head):
         return name, []
     raise ReadError("this function's name is not understood")

@@ -25,6 +25,7 @@ def survey(section: Section, before: Usage, afresh: bool) -> Usage:
         usage.talk = before.talk & _CONVENTIONS
     else:
         usage.talk, usage.indexed = before.talk - {"scalars"}, set(before.indexed)
+        usage.triples = dict(before.triples)
     words = [section.heading.title if section.heading else ""]
     for sentence in section.sentences:
         words.append(sentence.text)
@@ -56,6 +57,8 @@ def _see(line: Line, usage: Usage) -> None:
         return
     if first.op == "sym" and line.equates:
         usage.equated.add(first.name)
+    if line.equates and _is_update(first, line.sides[1].written):
+        usage.see_counted(first)
     if line.equates and _defines_a_function(first, line.sides[1].written):
         usage.functions.add(key_of(first.args[0]) or "")
     if "probability" not in usage.talk and _defines_e(line):
@@ -79,6 +82,13 @@ def _defines_a_function(left: Node, right: Node | None) -> bool:
         return False
     name = (key_of(left.args[0]) or "").rstrip("_")
     return bool(name) and name not in right.free and left.args[1].name in right.free
+
+
+def _is_update(left: Node, right: Node | None) -> bool:
+    """x^{k+1} = x^k - ..."""
+    if left.op != "sup" or right is None or right.op != "add" or right.args[0].op != "sup":
+        return False
+    return left.args[0] == right.args[0].args[0] and "add" in (left.args[1].op, right.args[0].args[1].op)
 
 
 def _defines_e(line: Line) -> bool:

@@ -4,7 +4,7 @@ Declared shapes are fixed. For the rest the likeliest kinds are tried first, and
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from derive.reading.blocks import ReadError
@@ -13,6 +13,7 @@ from derive.reading.names import readable
 from derive.reading.scope import Scope
 from derive.reading.shapes import arithmetic, binders, chance, functions, symbols
 from derive.reading.shapes.arrays import Typed
+from derive.reading.shapes.customs import CUSTOMS, ENTRYWISE, IDENTITY, Custom, stale, without_shapes, worth_trying
 from derive.reading.shapes.dimensions import UNIT, ShapeError
 from derive.reading.shapes.inference import Inference
 from derive.reading.shapes.kinds import Evidence
@@ -34,6 +35,7 @@ class Typing:
     quantities: dict[str, Quantity]
     open: frozenset[str]  # choices that another reading could flip
     guessed: frozenset[str]  # names whose kind was not declared, and sizes that were chosen for a sum
+    liberties: tuple[str, ...] = ()  # what had to be granted for the shapes to fit
 
 
 def infer(
@@ -42,29 +44,79 @@ def infer(
     expand: Callable[[Node], Node] = lambda node: node,
     flipped: frozenset[str] = frozenset(),
     context: Sequence[Node] = (),
+    before: Sequence[Node] = (),
 ) -> Typing:
     """Type the trees together. `expand` writes out the definitions in declared sizes, bounds and laws.
 
-    The trees in `context` are not typed, but show what kind of thing each name is likely to be.
+    The trees in `context` are not typed, but show what kind of thing each name is likely to be. Where the trees are a
+    step from the line `before`, and do not fit, stale shapes are dropped and the `customs` of authors are tried.
     """
-    evidence = Evidence(scope)
-    evidence.gather([*trees, *context])
-    about_chance = any(tree.has(*MOMENTS, "law") for tree in trees)
-    first: ShapeError | None = None
-    attempts: list[dict[str, int]] = [{}]  # each that fails adds its alternatives
-    for choices in islice(attempts, max(3, min(MAX_GUESSES, MAX_TYPED // sum(tree.size for tree in trees)))):
-        inference = _Attempt(evidence, expand, flipped, choices, about_chance)
-        try:
-            return inference.run(trees)
-        except ShapeError as error:
-            first = first or error.with_traceback(None)
-            first.open |= inference.open
-            attempts += [other for other in inference.alternatives(error.names) if other not in attempts[:MAX_GUESSES]]
-    assert first
+    search = _Search(expand, flipped, [*trees, *context])
+    found = search.run(trees, scope)
+    if isinstance(found, ShapeError) and before:
+        found = search.leniently(trees, scope, before, found) or found
+    if isinstance(found, Typing):
+        return found
     try:
-        raise first
+        raise found
     finally:
-        first = None  # or the error and this frame would keep each other alive
+        del found  # or the error and this frame would keep each other alive
+
+
+@dataclass
+class _Search:
+    expand: Callable[[Node], Node]
+    flipped: frozenset[str]
+    context: Sequence[Node]
+    missed: set[Custom] = field(default_factory=set)  # the customs that would have let an attempt go on
+
+    def run(self, trees: Sequence[Node], scope: Scope, customs: frozenset[Custom] = frozenset()) -> Typing | ShapeError:
+        """The typing under the likeliest guesses that fit; or else what is wrong under the first."""
+        evidence = Evidence(scope)
+        evidence.gather(self.context)
+        about_chance = any(tree.has(*MOMENTS, "law") for tree in trees)
+        first: ShapeError | None = None
+        attempts: list[dict[str, int]] = [{}]  # each that fails adds its alternatives
+        for choices in islice(attempts, max(3, min(MAX_GUESSES, MAX_TYPED // sum(tree.size for tree in trees)))):
+            inference = _Attempt(evidence, self.expand, self.flipped, choices, about_chance, customs)
+            try:
+                return inference.run(trees)
+            except ShapeError as error:
+                first = first or error.with_traceback(None)
+                first.open |= inference.open
+                self.missed |= inference.missed
+                others = inference.alternatives(error.names)
+                attempts += [other for other in others if other not in attempts[:MAX_GUESSES]]
+        assert first
+        return first
+
+    def leniently(
+        self, trees: Sequence[Node], scope: Scope, before: Sequence[Node], error: ShapeError
+    ) -> Typing | None:
+        """Whatever could hide a slip is allowed only if the line before needs it too."""
+        missed, self.missed = self.missed, set()
+        if not missed and not stale(error.names, scope):
+            return None
+        is_carried = isinstance(self.run(before, scope), ShapeError)
+        granted = {*CUSTOMS} if is_carried else self.missed & {IDENTITY}
+        if (is_carried or not error.certain) and (typing := self._afresh(trees, scope, error)):
+            return typing
+        for customs in worth_trying(missed, granted, ENTRYWISE.reading in self.flipped):
+            if isinstance(found := self.run(trees, scope, customs), Typing):
+                is_open = any(custom.style == "inner" for custom in customs)
+                return replace(found, open=found.open | {ENTRYWISE.reading}) if is_open else found
+        return None
+
+    def _afresh(self, trees: Sequence[Node], scope: Scope, error: ShapeError) -> Typing | None:
+        dropped = frozenset[str]()
+        while names := stale(error.names, scope) - dropped:
+            scope, dropped = without_shapes(scope, names), dropped | names
+            found = self.run(trees, scope)
+            if isinstance(found, Typing):
+                said = (f"{readable(name)} no longer has the shape that it had elsewhere" for name in sorted(dropped))
+                return replace(found, liberties=(*said, *found.liberties))
+            error = found
+        return None
 
 
 class _Attempt(Inference):
@@ -86,7 +138,7 @@ class _Attempt(Inference):
         quantities = quantities_in(self)
         sized = tuple(with_sizes(self, tree) for tree, _ in typed)
         shapes = tuple((ONE if rows is UNIT else ANY, ONE if columns is UNIT else ANY) for _, (rows, columns) in typed)
-        return Typing(sized, shapes, quantities, frozenset(self.open), frozenset(self.guessed))
+        return Typing(sized, shapes, quantities, frozenset(self.open), frozenset(self.guessed), tuple(self.taken))
 
 
 _RULES: dict[str, Callable[[Inference, Node], Typed]] = {

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from derive.reading.shapes.arrays import Arrays, Typed, chained, turned
+from derive.reading.shapes import customs
+from derive.reading.shapes.arrays import TERMS, Arrays, Typed, chained, turned
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, ShapeError, describe, is_column
-from derive.reading.tree import ONE, Node, function, literal, make, num
+from derive.reading.tree import ONE, TWO, Node, function, literal, make, num
 
 
 def _added(arrays: Arrays, node: Node) -> Typed:
-    terms, shape = arrays.alike(node.args, "the terms have different shapes", broadcast=True)
+    terms, shape = arrays.alike(node.args, TERMS, broadcast=True)
     return node.with_args(*terms), shape
 
 
@@ -18,8 +19,30 @@ def _negated(arrays: Arrays, node: Node) -> Typed:
 
 
 def _related(arrays: Arrays, node: Node) -> Typed:
-    sides, _ = arrays.alike(node.args, "the two sides have different shapes", broadcast=node.name not in ("=", "!="))
-    return node.with_args(*sides), NUMBER
+    what = "the two sides have different shapes"
+    if node.name not in ("=", "!="):
+        return node.with_args(*arrays.alike(node.args, what, broadcast=True)[0]), NUMBER
+    sides = [arrays(arg) for arg in node.args]
+    for at, other in ((0, 1), (1, 0)):
+        if node.args[at].op == "tuple" and is_column(sides[at][1]) and is_column(turned(sides[other])[1]):
+            sides[at] = turned(sides[at])
+    if _is_jacobian(sides[0]) and is_column(sides[1][1]) and arrays.allows(customs.DIAGONAL):
+        sides[1] = function("diag", sides[1][0]), (sides[1][1][0], sides[1][1][0])
+    return node.with_args(*arrays.fitted(sides, what)[0]), NUMBER
+
+
+def _is_jacobian(typed: Typed) -> bool:
+    return typed[0].op == "diff" and UNIT not in typed[1] and typed[1][0].root is typed[1][1].root
+
+
+def _multiplied(arrays: Arrays, node: Node) -> Typed:
+    """A list (a, b) is a row where it stands before a matrix or a column."""
+    parts = [arrays(arg) for arg in node.args]
+    for at, arg in enumerate(node.args[:-1]):
+        is_first = all(shape == NUMBER for _, shape in parts[:at])
+        if arg.op == "tuple" and is_first and is_column(parts[at][1]) and parts[at + 1][1][0] is not UNIT:
+            parts[at] = turned(parts[at])
+    return arrays.multiplied(parts)
 
 
 def _dotted(arrays: Arrays, node: Node) -> Typed:
@@ -42,6 +65,14 @@ def _divided(arrays: Arrays, node: Node) -> Typed:
         return node.with_args(top, bottom), shape
     if is_column(below) and shape == NUMBER and not top.free:
         return make("mul", top, make("pow", bottom, num(-1), name="entrywise")), below
+    if is_column(below) and is_column(shape) and arrays.allows(customs.ENTRYWISE_POWER):
+        reciprocals = make("pow", bottom, num(-1), name="entrywise"), below
+        pair, shape = arrays.fitted([(top, shape), reciprocals], "a quotient of different shapes")
+        return make("hadamard", *pair), shape
+    if UNIT not in below and arrays.allows(customs.QUOTIENT):
+        arrays.square(below, "an inverse")
+        inverse = make("inverse", bottom), below
+        return chained([(top, shape), inverse] if shape[0] is UNIT else [inverse, (top, shape)])
     raise ShapeError(f"cannot divide by {describe(below)}", node.args[1].span, certain=top != ONE and shape != below)
 
 
@@ -50,8 +81,16 @@ def _raised(arrays: Arrays, node: Node) -> Typed:
     if node.name == "entrywise" or shape == NUMBER:
         return node.with_args(base, exponent), shape
     if UNIT in shape:
+        if exponent == TWO and arrays.allows(customs.SQUARED_LENGTH):
+            return node.with_args(function("norm", base), exponent), NUMBER
+        if arrays.allows(customs.ENTRYWISE_POWER):
+            return make("pow", base, exponent, name="entrywise"), shape
         raise ShapeError("a power of a vector is not defined", certain=False)
     inverse = literal(exponent) == -1
+    if exponent.free and not exponent.has("div"):
+        arrays.dim(node.args[1])  # a whole number
+    elif base.op == "sym" and (literal(exponent) or 0) % 1:
+        arrays.structure[base.name] = frozenset({"symmetric", "definite"})
     arrays.square(shape, "an inverse" if inverse else "a power")
     return make("inverse", base) if inverse else node.with_args(base, exponent), shape
 
@@ -83,6 +122,9 @@ def _entrywise(arrays: Arrays, node: Node) -> Typed:
     factors = [part for part in parts if part[1] != NUMBER]
     if len(factors) < 2:
         return chained(parts)
+    is_mixed = any(is_column(shape) for _, shape in factors) and any(map(_is_jacobian, factors))
+    if is_mixed and arrays.allows(customs.DIAGONAL):
+        factors = [(function("diag", f[0]), (f[1][0], UNIT)) if _is_jacobian(f) else f for f in factors]
     shape = factors[0][1]
     fitted = [arrays.fit(factor, shape, "an entry-wise product of different shapes")[0] for factor in factors]
     return chained([*(part for part in parts if part[1] == NUMBER), (make("hadamard", *fitted), shape)])
@@ -113,7 +155,7 @@ RULES: dict[str, Callable[[Arrays, Node], Typed]] = {
     **dict.fromkeys(("num", "const"), lambda arrays, node: (node, NUMBER)),
     "add": _added,
     "neg": _negated,
-    "mul": lambda arrays, node: chained([arrays(arg) for arg in node.args]),
+    "mul": _multiplied,
     "dot": _dotted,
     "inner": _inner,
     "div": _divided,

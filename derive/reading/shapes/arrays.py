@@ -4,23 +4,33 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from derive.reading.choices import Choices
-from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, describe, total
+from derive.reading.shapes import customs
+from derive.reading.shapes.customs import Custom
+from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, describe, is_column, total
 from derive.reading.tree import ONE, ZERO, Node, make, product
 
 Typed = tuple[Node, Dims]
 
 # Choices that another reading may flip.
-BROADCAST = "a scalar added to a vector is added to each entry"
+BROADCAST = customs.EACH_ENTRY.reading
 ROW_GRADIENTS = "gradients are rows (numerator layout)"
 ROW_DERIVATIVES = "a derivative is a row, and a gradient a column"
 TURNED_JACOBIANS = "a Jacobian has one column for each output (denominator layout)"
 TURNED_MATRICES = "a derivative in a matrix is transposed (numerator layout)"
 BASE_2, BASE_10 = "log is to base 2", "log is to base 10"
 
+TENSOR = "a derivative of a matrix in a vector or matrix is not understood"
+TERMS = "the terms have different shapes"
+
 
 class Arrays(Choices, ABC):
-    def __init__(self, flipped: frozenset[str]) -> None:
+    def __init__(self, flipped: frozenset[str], allowed: frozenset[Custom]) -> None:
         super().__init__(flipped)
+        self.customs = allowed
+        self.logged: set[str] = set()  # arrays of whose entries logarithms are taken
+        self.structure: dict[str, frozenset[str]] = {}  # traits that the notation implies
+        self.taken: dict[str, None] = {}  # the readings of the customs that were followed
+        self.missed: set[Custom] = set()  # those that were asked for, and are not allowed
         self.placed: list[Dim] = []  # sizes that stand in the tree, to be filled in at the end
         self.fillers: dict[str, list[Dim]] = {}  # the heights of each identity, and of each vector of ones
 
@@ -32,6 +42,14 @@ class Arrays(Choices, ABC):
 
     @abstractmethod
     def condition(self, node: Node) -> Node: ...
+
+    def allows(self, custom: Custom) -> bool:
+        """Ask only where the shapes would not fit without it."""
+        if custom in self.customs:
+            self.taken[custom.reading] = None
+            return True
+        self.missed.add(custom)
+        return False
 
     def size(self, dim: Dim) -> Node:
         if dim is UNIT:
@@ -60,6 +78,13 @@ class Arrays(Choices, ABC):
         node, own = typed
         if own == NUMBER != shape and _is_zero(node):
             return self.filled("zeros", shape)
+        if (
+            own == NUMBER != shape
+            and shape[0].root is shape[1].root
+            and what != TERMS
+            and self.allows(customs.AS_MATRIX)
+        ):
+            return self._times(typed, "eye", shape)
         if own[0].join(shape[0]) and own[1].join(shape[1]):
             return node, shape
         sizes = [dim.root.size for dim in (*own, *shape) if dim is not UNIT]
@@ -69,17 +94,60 @@ class Arrays(Choices, ABC):
     def alike(self, nodes: Sequence[Node], what: str, broadcast: bool = False) -> tuple[list[Node], Dims]:
         """Type values that must all have one shape."""
         parts = [self(node) for node in nodes]
-        shapes = [shape for node, shape in parts if not _is_zero(node)]
-        shape = shapes[0] if shapes else NUMBER
-        vector = next((own for _, own in parts if own != NUMBER and UNIT in own), None)
-        is_one_minus = nodes[0] == ONE and len(nodes) == 2 and vector is not None and vector[0].root.size is not None
-        if broadcast and vector and NUMBER in shapes and self.choose(is_one_minus, BROADCAST):
-            shape = vector
-            parts = [self._spread(part[0], vector) if part[1] == NUMBER else part for part in parts]
+        if broadcast:
+            parts = self._broadcast(parts, nodes[0] == ONE and len(nodes) == 2)
+        return self.fitted(parts, what)
+
+    def fitted(self, parts: Sequence[Typed], what: str) -> tuple[list[Node], Dims]:
+        shape = next((shape for node, shape in parts if not _is_zero(node)), NUMBER)
         return [self.fit(part, shape, what)[0] for part in parts], shape
 
-    def _spread(self, number: Node, shape: Dims) -> Typed:
-        return make("mul", number, self.filled("ones", shape)[0]), shape
+    def _broadcast(self, parts: list[Typed], is_one_minus: bool) -> list[Typed]:
+        """Terms with fewer dimensions than the others, filled out."""
+        has_number = any(shape == NUMBER and not _is_zero(node) for node, shape in parts)
+        vector = next((shape for _, shape in parts if shape != NUMBER and UNIT in shape), None)
+        matrix = next((shape for _, shape in parts if UNIT not in shape), None)
+        if matrix and vector and not has_number and self.allows(customs.EACH_ROW):
+            return [self._repeated(part, matrix) for part in parts]
+        if matrix and has_number and not vector and self.allows(customs.IDENTITY):
+            self.square(matrix, "a multiple of the identity")
+            return [self._times(part, "eye", matrix) for part in parts]
+        if vector and has_number:
+            is_usual = is_one_minus and vector[0].root.size is not None
+            if self.choose(is_usual, BROADCAST) or self.allows(customs.EACH_ENTRY):
+                return [self._times(part, "ones", vector) for part in parts]
+        return parts
+
+    def _times(self, part: Typed, filler: str, shape: Dims) -> Typed:
+        return (make("mul", part[0], self.filled(filler, shape)[0]), shape) if part[1] == NUMBER else part
+
+    def _repeated(self, part: Typed, shape: Dims) -> Typed:
+        if part[1] == NUMBER or UNIT not in part[1]:
+            return part
+        if part[1][0] is UNIT:
+            return chained([self.filled("ones", (shape[0], UNIT)), part])
+        return chained([part, self.filled("ones", (UNIT, shape[1]))])
+
+    def multiplied(self, parts: Sequence[Typed]) -> Typed:
+        """Factors side by side. Two columns make no product, except by custom."""
+        joined: list[Typed] = []
+        column = -1  # the place of the last array, if it is a column that no row stands before
+        is_closing = False
+        for part in parts:
+            if column >= 0 and part[1] != NUMBER and part[1][0] is not UNIT:
+                self.allows(customs.ROWS)
+                if is_column(part[1]) and self.allows(customs.INNER):
+                    joined[column], column, is_closing = turned(joined[column]), -1, True
+                elif is_column(part[1]) and self.allows(customs.ENTRYWISE):
+                    pair, shape = self.fitted([joined[column], part], "an entry-wise product of different shapes")
+                    joined[column] = make("hadamard", *pair), shape
+                    continue
+            if is_column(part[1]):
+                column, is_closing = -1 if is_closing else len(joined), False
+            elif part[1] != NUMBER:
+                column, is_closing = -1, is_closing or part[1][0] is UNIT
+            joined.append(part)
+        return chained(joined)
 
     def blocks(self, rows: Sequence[Sequence[Typed]]) -> Typed:
         stacked = len(rows) > 1 and all(len(row) == 1 for row in rows)

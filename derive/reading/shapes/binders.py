@@ -7,12 +7,13 @@ from derive.reading.scope import Scope
 from derive.reading.shapes.arrays import (
     ROW_DERIVATIVES,
     ROW_GRADIENTS,
+    TENSOR,
     TURNED_JACOBIANS,
     TURNED_MATRICES,
     Typed,
     turned,
 )
-from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, is_column
+from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, is_column
 from derive.reading.shapes.inference import Inference
 from derive.reading.shapes.kinds import key
 from derive.reading.shapes.symbols import as_variable
@@ -181,7 +182,7 @@ def _laid_out(inference: Inference, node: Node, shape: Dims, across: Dims, style
     if shape == NUMBER:
         return turned((node, across)) if _is_turned(inference, node, UNIT in across, style) else (node, across)
     if UNIT not in shape or UNIT not in across:
-        raise ReadError("a derivative of a matrix in a vector or matrix is not understood")
+        raise ShapeError(TENSOR, certain=False)
     inputs = across[0] if across[1] is UNIT else across[1]
     if shape[0] is UNIT:
         return turned((node.with_args(make("transpose", node.args[0]), node.args[1]), (shape[1], inputs)))

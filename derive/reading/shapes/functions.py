@@ -3,26 +3,44 @@
 from collections.abc import Callable
 
 from derive.reading.blocks import ReadError
+from derive.reading.facts import ANY
 from derive.reading.functions import FUNCTIONS
+from derive.reading.shapes import customs
 from derive.reading.shapes.arrays import BASE_2, BASE_10, Arrays, Typed, chained, turned
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, ShapeError
-from derive.reading.tree import INFINITY, ONE, OPTIMA, TWO, Node, function, make, num
+from derive.reading.tree import INFINITY, ONE, OPTIMA, TWO, Node, function, make, num, sym
 
 
 def applied(arrays: Arrays, node: Node) -> Typed:
     name, parts = node.name, [arrays(arg) for arg in node.args]
     first, shape = parts[0]
+    if name == "softmax" and shape == NUMBER:
+        return arrays(_entry_of_softmax(node))
     if name in _MATRIX_FUNCTIONS and (name not in FUNCTIONS or shape != NUMBER):
         return _MATRIX_FUNCTIONS[name](arrays, parts)
     if name in OPTIMA:
         return _extreme(arrays, node, parts)
     if len(parts) > 1:
         return function(name, *map(arrays.scalar, parts)), NUMBER
+    if UNIT not in shape and name == "sqrt" and arrays.allows(customs.MATRIX_ROOT):
+        arrays.square(shape, "a root")
+        return make("pow", first, make("div", ONE, TWO)), shape
     if UNIT not in shape and name in ("sqrt", "exp", "log"):
         raise ShapeError(f"{name} of a matrix is not understood", certain=False)
+    if name in ("log", "ln") and first.op == "entry":
+        arrays.logged.add(first.args[0].name)
     if name == "log":
         return _logarithm(arrays, first), shape
     return function("log" if name == "ln" else name, first), shape
+
+
+def _entry_of_softmax(node: Node) -> Node:
+    """softmax(z_i) is short for softmax(z)_i."""
+    member, index = node.args[0], sym("j'")
+    if member.op != "member":
+        raise ShapeError("a softmax needs a vector", certain=False)
+    scores = make("stack", member.with_args(*member.args[:-1], index), index, ONE, ANY)
+    return make("entry", node.with_args(scores), member.args[-1])
 
 
 def _logarithm(arrays: Arrays, argument: Node) -> Node:

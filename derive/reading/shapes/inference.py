@@ -5,13 +5,14 @@ from contextlib import contextmanager
 
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY, SCALAR, Facts, Shape
-from derive.reading.names import light
+from derive.reading.names import light, stem
 from derive.reading.shapes.arrays import Arrays
+from derive.reading.shapes.customs import ALL_ROWS, ROWS, Custom
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, sized
 from derive.reading.shapes.kinds import Evidence, key
 from derive.reading.tree import ONE, Node
 
-SHAPES: dict[str, Shape] = {"scalar": SCALAR, "vector": (ANY, ONE), "matrix": (ANY, ANY)}
+SHAPES: dict[str, Shape] = {"scalar": SCALAR, "vector": (ANY, ONE), "matrix": (ANY, ANY), "covector": (ONE, ANY)}
 
 _SQUARE = frozenset("symmetric definite semidefinite diagonal invertible singular square".split())
 
@@ -29,8 +30,9 @@ class Inference(Arrays):
         flipped: frozenset[str],
         choices: dict[str, int],
         chance: bool,
+        customs: frozenset[Custom],
     ) -> None:
-        super().__init__(flipped)
+        super().__init__(flipped, customs)
         self.evidence = evidence
         self.scope = evidence.scope
         self.expand = expand
@@ -45,6 +47,8 @@ class Inference(Arrays):
         self.bound: dict[str, Dims] = {}
         self.counting = 0  # how many sums with limits enclose this point
         self.sizing: list[Node] = []  # the sizes that are being typed
+        self.picked: list[tuple[Dim, Node]] = []  # the indices that each dimension of an array is given
+        self.zero_based: set[Dim] = set()  # the roots of those that count from 0
         self.events: set[str] = set()
         self.sizes: set[str] = set()
         self.counts: set[str] = set()  # families whose members end a sum
@@ -58,9 +62,27 @@ class Inference(Arrays):
             yield {**self.choices, entry: self.choices.get(entry, 0) + 1}
 
     def guess(self, entry: str, options: Sequence[str]) -> str:
+        if options[0] == "vector" and ROWS in self.customs:
+            options = ("vector", "covector", *options[1:])
+        elif options[0] == "vector" and ALL_ROWS in self.customs:
+            options = ("covector", *options)
+        elif options[0] == "vector":
+            self.missed.add(ALL_ROWS)
+        elif options[:2] == ("matrix", "vector") and self._may_be_column(entry):
+            options = ("vector", "matrix", *options[2:])
         self.options[entry] = len(options)
         self.guessed.add(name_in(entry))
-        return options[min(self.choices.get(entry, 0), len(options) - 1)]
+        option = options[min(self.choices.get(entry, 0), len(options) - 1)]
+        if option == "covector":
+            self.allows(ROWS if ROWS in self.customs else ALL_ROWS)
+        return option
+
+    def _may_be_column(self, name: str) -> bool:
+        """Weights and targets are often capitals, though they are vectors."""
+        is_open = (
+            stem(name) in ("W", "T", "Theta") and name not in self.evidence.matrices and self.evidence.has_transposes
+        )
+        return is_open and self.choose(False, "the capitals for weights and targets are vectors")
 
     def unbound(self, node: Node) -> frozenset[str]:
         return node.free.difference(self.bound)
@@ -71,6 +93,8 @@ class Inference(Arrays):
         if size in self.sizing:
             raise ReadError("a size is defined in terms of itself")
         self.sizing.append(size)
+        if size.op == "sym" and size.name not in self.bound and not self.scope.definitions.has_value(size.name):
+            self.shapes.setdefault(size.name, NUMBER)
         typed = self.number(self.expand(size))
         self.sizing.pop()
         self.sizes |= self.unbound(typed)

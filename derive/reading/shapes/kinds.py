@@ -8,7 +8,7 @@ from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.facts import SCALAR, Shape
 from derive.reading.names import GREEK, bold, estimated, is_bold, stem, under
 from derive.reading.scope import Scope
-from derive.reading.tree import INFINITY, MOMENTS, ONE, Node, arguments
+from derive.reading.tree import INFINITY, MOMENTS, ONE, ZERO, Node, arguments, num
 from derive.reading.usage import ALWAYS_INDICES
 
 _VECTOR_LETTERS = frozenset("x y w u v z theta beta mu".split())
@@ -53,6 +53,9 @@ class Evidence:
     families: dict[str, set[int]] = field(default_factory=dict)  # members with a letter as index, and how many indices
     members: dict[str, set[Node]] = field(default_factory=dict)  # of each family, with a letter as index
     ranges: dict[Node, tuple[Node, ...]] = field(default_factory=dict)  # the limits of the sum over each index
+    from_zero: set[Node] = field(default_factory=set)  # the indices of sums that start at 0
+    parted: set[str] = field(default_factory=set)  # names with a derivative in one of their entries
+    has_transposes: bool = False
     has_joint: bool = False  # some density has several variables
     inside: set[str] = field(default_factory=set)  # names within an expectation
     averaged: set[str] = field(default_factory=set)  # names that an expectation is of, with no other
@@ -66,6 +69,9 @@ class Evidence:
         op, args = node.op, node.args
         function = node.name if op == "fn" else ""
         self.arrays |= op in _ARRAY_OPS or function in ("norm", "tr", "det", "diag")
+        self.has_transposes |= op == "transpose"
+        if op == "diff" and args[1].op == "member" and len(args[1].args) == 1 and args[1].free != {args[1].name}:
+            self.parted.add(args[1].name)
         if op in ("sym", "member", "call"):
             self._see_name(node, averaged)
             self.has_joint |= op == "call" and len(arguments(node)) > 1 and stem(node.name) in DENSITY_LETTERS
@@ -75,7 +81,7 @@ class Evidence:
             self.likely.update(key(part) for arg in args for part in _summands(arg))
         elif function in ("tr", "det", "rank"):
             self.matrices.update(map(key, _summands(args[0])))
-        elif function in ("norm", "softmax"):
+        elif function == "norm" or function == "softmax" and args[0].op != "member":
             self.likely.update(map(key, _summands(args[0])))
         elif op == "mul":
             self._see_product(args, averaged)
@@ -83,11 +89,14 @@ class Evidence:
             self.cells.update(key(cell) for row in args for cell in row.args)
         elif op in ("div", "pow"):
             self.exponents |= args[1 if op == "pow" else 0].free
-            self.numbers.update(map(key, _summands(args[1])))
+            self.numbers.update(
+                map(key, _summands(args[1].args[0] if op == "pow" and args[1].op == "div" else args[1]))
+            )
         elif op in MOMENTS and len(names := args[0].free - ALWAYS_INDICES) == 1:
             self.averaged |= names
         elif op in ("sum", "prod", "stack"):
             self.numbers.update(args[3].free)
+            self.from_zero |= {args[1]} if args[2] == ZERO and args[3] != INFINITY else set()
             self.ranges |= {args[1]: args[2:4]} if op == "sum" and args[3].op != "any" and args[3] != INFINITY else {}
         for arg in args:
             self._see(arg, averaged or op in MOMENTS)
@@ -96,6 +105,8 @@ class Evidence:
         for left, right in pairwise(factors):
             if left.op == "transpose":
                 self.likely.update(map(key, _summands(right)))
+            elif _is_inverted_matrix(left, right) or _is_inverted_matrix(right, left):
+                self.arrays = True
             elif not averaged and left.op == "sym" == right.op:
                 self.arrays |= left.name in ("A", "X", "W") and stem(right.name) in _VECTOR_LETTERS
         first = factors[0]
@@ -151,10 +162,14 @@ class Evidence:
         letter, facts = stem(name), self.scope.about(name)
         if usage.is_transposed(entry) or (node.op == "sym" and usage.is_transposed(estimated(name))):
             return True
+        if entry in self.parted and entry + "_" not in self.certain | self.likely and not _is_capital(name):
+            return True
         if entry in self.matrices and _is_capital(name):
             return True
         if facts.law and _is_multivariate(facts.law):
             return (node.op == "member") == bool(facts.indices)
+        if entry in self.likely and node.name in self.families and not _is_capital(name) and node.op == "sym":
+            return True  # under a norm, and with entries of its own
         if node.op == "member":
             return entry in self.likely and not self.owner(name, "vector")
         if _is_capital(name):
@@ -175,6 +190,8 @@ class Evidence:
         """The vector or matrix whose entries, rows or columns the members of a name would be."""
         twins = self.scope.twins
         names = twins(name) if kind == "vector" else (*twins(name), *twins(_capitalised(name)))
+        if kind == "vector" and stem(name) == "y" and not self.inside:  # the column Y of the targets y_i
+            names += tuple(capital for capital in twins(_capitalised(name)) if capital in self.keys)
         return next((candidate for candidate in names if self._kind(candidate) == kind), None)
 
     def _kind(self, name: str) -> str | None:
@@ -214,6 +231,14 @@ class Evidence:
 
 def _is_capital(name: str) -> bool:
     return stem(name)[0].isupper() and not name.startswith((r"\mathrm", r"\mathcal"))
+
+
+def _is_inverted_matrix(power: Node, neighbour: Node) -> bool:
+    """Numbers are divided by; in P^{-1} A both are matrices."""
+    pair = power.args[0] if power.op == "pow" and power.args[1] == num(-1) else power, neighbour
+    letters = _MATRIX_LETTERS - _COUNT_LETTERS
+    are_names = pair[0] is not power and all(part.op == "sym" for part in pair)
+    return are_names and stem(pair[0].name) in letters and stem(neighbour.name) in _MATRIX_LETTERS
 
 
 def _array_kinds(name: str) -> tuple[str, ...]:

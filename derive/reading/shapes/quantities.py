@@ -29,7 +29,9 @@ def quantities_in(inference: Inference) -> dict[str, Quantity]:
 def _typed_facts(inference: Inference, name: str) -> Facts:
     """A name's facts, typed. Its law counts only in a step about chance."""
     facts = _inherited(inference, name)
-    traits = set(facts.traits)
+    traits = set(facts.traits | inference.structure.get(name, frozenset()))
+    if name in inference.logged:
+        traits.discard("real")  # R^n gives only its size
     if name in inference.events and not facts.law:
         traits.add("event")
     if inference.chance and ("event" in traits or _is_random(inference, name)):

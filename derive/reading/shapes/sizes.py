@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from derive.reading.names import readable
 from derive.reading.shapes.dimensions import NUMBER, Dim, size_of
 from derive.reading.shapes.inference import Inference, name_in
-from derive.reading.tree import Node, sym
+from derive.reading.tree import ONE, Node, make, num, sym
 
 _COUNTS = ("n", "N", "K", "m", "M", "d", "D", "B", "T", "p")  # the likeliest first
+_DIMENSIONS = ("d", "D", "k", "p")
 
 
 def settle_sizes(inference: Inference) -> None:
@@ -16,6 +17,7 @@ def settle_sizes(inference: Inference) -> None:
         dims += lengths
         if not lengths[0].root.size and (length := inference.scope.usage.lengths.get(name)):
             lengths[0].join(inference.dim(length))
+    _size_by_indices(inference)
     dims += [part for dim in dims for part in dim.root.parts]
     _join_fillers(inference)
     taken = {name for dim in dims if dim.root.size for name in dim.root.size.free}
@@ -42,11 +44,30 @@ def with_sizes(inference: Inference, node: Node) -> Node:
     """A typed tree with its sizes filled in."""
     if node.op == "size":
         return settled(inference, inference.placed[int(node.name)])
+    if node.op == "place":
+        index, dim = with_sizes(inference, node.args[0]), inference.placed[int(node.args[1].name)]
+        return make("add", index, ONE) if dim.root in inference.zero_based else index
     return node.map(lambda arg: with_sizes(inference, arg))
 
 
 def settled(inference: Inference, dim: Dim) -> Node:
     return with_sizes(inference, size_of(dim))
+
+
+def _size_by_indices(inference: Inference) -> None:
+    """A sum from 0 to n runs over n + 1 entries, and a vector of which only x_1 and x_2 are named has two."""
+    indices: dict[Dim, set[Node]] = {}
+    for dim, index in inference.picked:
+        indices.setdefault(dim.root, set()).add(index)
+    for root, own in indices.items():
+        is_open = not root.size and not root.parts
+        if counted := sorted(own & inference.evidence.from_zero, key=repr):
+            inference.zero_based.add(root)
+            if is_open and (limits := inference.evidence.ranges.get(counted[0])):
+                root.size = make("add", inference.number(limits[1]), ONE)
+        elif is_open and len(own) > 1 and own == {num(at + 1) for at in range(len(own))}:
+            root.size = num(len(own))
+            inference.taken[f"a vector has just the {len(own)} entries that are named"] = None
 
 
 def _of_names(inference: Inference) -> list[Dim]:
@@ -74,7 +95,14 @@ def _names_for(inference: Inference, root: Dim, spare: list[str], taken: set[str
     if owner is None:
         return list(taken) if placed and len(taken) == 1 else []  # an identity or a sum that nothing else sizes
     side = "size" if root is inference.shapes.get(owner, NUMBER)[0].root else "width"
+    spare = spare + [name for name in _DIMENSIONS if name not in (*spare, *taken) and _is_loose(inference, name)]
     return [name for name in spare if inference.choose(False, f"{name} is the {side} of {readable(owner)}")]
+
+
+def _is_loose(inference: Inference, name: str) -> bool:
+    """A number in the step of which nothing is known."""
+    is_free = name not in inference.ranges and name not in inference.scope.usage.variables
+    return inference.shapes.get(name) == NUMBER and is_free and not inference.scope.is_declared(name)
 
 
 def _may_count(inference: Inference, name: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from derive.reading.definitions import DENSITY_LETTERS
-from derive.reading.facts import SCALAR, Shape
+from derive.reading.facts import ANY, SCALAR, Shape
 from derive.reading.names import bold, estimated, is_bold, light, readable, stem
 from derive.reading.shapes.arrays import Typed
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, ShapeError, is_column
@@ -15,6 +15,8 @@ from derive.reading.usage import ALWAYS_INDICES
 
 IDLE_PARAMETERS = "the parameters after a semicolon are left out where they do not matter"
 _LISTED_VARIABLES = re.compile(r"(?:[fpP]|\\pi)_\{(.*)\}")  # f_{X | Y}
+_TABULATED = {1: ("phi", "psi"), 2: ("k", "K")}  # by arity, the functions whose values at the data make a matrix
+_WEIGHT_LETTERS = ("W", "D", "Lambda")  # matrices that are often diagonal
 _DESIGN_LETTERS = ("X", "Phi", "Z")  # matrices with one row for each example
 
 
@@ -79,6 +81,14 @@ def member(inference: Inference, node: Node) -> Typed:
     way = inference.guess(key(node), ways) if declared is None or len(ways) > 1 else ways[0]
     if way in SHAPES:
         return _family(inference, node, declared or SHAPES[way])
+    if way == "basis":
+        inference.taken[f"{readable(node.name)}_i is the i-th standard basis vector"] = None
+        return entry(inference, make("entry", make("eye", ANY, ANY), *node.args))
+    if way == "diagonal" and matrix:
+        inference.structure[matrix] = frozenset({"diagonal"})
+        inference.taken[f"{readable(matrix)} is the diagonal matrix of the {readable(node.name)}_i"] = None
+        inference.square(inference(sym(matrix))[1], "a diagonal")
+        return entry(inference, make("entry", sym(matrix), *node.args, *node.args))
     if way == "entry":
         inference.guessed.discard(node.name)
     owner = sym((vector if way == "entry" else matrix) or "")
@@ -90,6 +100,8 @@ def _is_own_name(inference: Inference, node: Node, vector: str | None, matrix: s
     """Whether x_1 is a symbol of its own, and not the first of the x_i."""
     scope, evidence, name = inference.scope, inference.evidence, node.name
     facts, zeroth = scope.about(name), literal(node.args[0]) == 0
+    if zeroth and any(each.args[0] in evidence.from_zero for each in evidence.members.get(name, ())):
+        return False
     if name in evidence.families and not (vector and zeroth):
         own = scope.facts.get(label_of(node))
         return own is not None and own.shape not in (None, facts.member_shape or SCALAR)
@@ -128,10 +140,30 @@ def _ways(inference: Inference, node: Node, vector: str | None, matrix: str | No
             pass  # a declared matrix is no slice of another
         elif matrix and (kind == "vector" or light(matrix) == light(name)) and "row" not in ways:
             ways += _slices(inference, node, matrix)
+        elif kind == "scalar" and matrix and _is_diagonal(inference, node, matrix):
+            ways.append("diagonal")
+        if kind == "vector" and stem(name) == "e" and _is_basis_vector(inference, node):
+            ways.insert(0, "basis")
         ways.append(kind)
     if "entry" in ways and key(node) not in evidence.certain and not is_bold(name):
         ways.insert(0, ways.pop(ways.index("entry")))
     return ways
+
+
+def _is_diagonal(inference: Inference, node: Node, matrix: str) -> bool:
+    """Whether a matrix of which nothing is said holds the numbers w_i on its diagonal."""
+    if stem(matrix) not in _WEIGHT_LETTERS or inference.scope.is_declared(matrix) or node.free == {node.name}:
+        return False
+    is_alone = inference.evidence.families.get(node.name) == {1} and matrix not in inference.evidence.families
+    return is_alone and inference.choose(True, "", f"{readable(matrix)} is not diagonal")
+
+
+def _is_basis_vector(inference: Inference, node: Node) -> bool:
+    scope, shown = inference.scope, readable(node.name)
+    is_usual = "basis vectors" in scope.usage.talk and not inference.chance
+    return not scope.definitions.find(node) and inference.choose(
+        is_usual, f"{shown}_i is a standard basis vector", f"{shown}_i is any vector"
+    )
 
 
 def _slices(inference: Inference, node: Node, matrix: str) -> list[str]:
@@ -162,18 +194,46 @@ def entry(inference: Inference, node: Node) -> Typed:
         raise ShapeError("this has more indices than dimensions", certain=False)
     if shape[0] is UNIT:
         whole = make("transpose", whole)
-    typed = make("entry", whole, *(_index(inference, *pair) for pair in zip(indices, dims, strict=False)))
+    typed = make("entry", whole, *(_place(inference, *pair) for pair in zip(indices, dims, strict=False)))
     return typed, NUMBER if len(indices) == len(dims) else (shape[1], UNIT)
+
+
+def _place(inference: Inference, index: Node, dim: Dim) -> Node:
+    """An index of an array. Whether it counts from 0 is known only when the whole step has been typed."""
+    typed = _index(inference, index, dim)
+    inference.picked.append((dim, index))
+    return make("place", typed, inference.size(dim)) if inference.evidence.from_zero else typed
+
+
+def _part_of_whole(inference: Inference, node: Node) -> Node | None:
+    """f_i(x) as an entry of the vector f(x); φ(x_i) as a row of Φ; k(x_i, x_j) as an entry of K; δ(i, j)."""
+    evidence, last = inference.evidence, node.args[-1]
+    name = node.name.removesuffix(r"_{\cdot}")
+    if name == r"\delta" and len(node.args) == 2 and {arg.name for arg in node.args} & ALWAYS_INDICES:
+        return make("entry", make("eye", ANY, ANY), *node.args) if last.op == "sym" else None
+    if name != node.name and last.op == "given" and not last.name:
+        arrays = (twin for twin in inference.scope.twins(name) if is_bold(twin) or twin + "()" in evidence.likely)
+        whole = next((twin for twin in arrays if twin + "()" in evidence.keys), None)
+        return make("entry", Node("call", node.args[:-1], whole), *last.args) if whole and node.args[1:] else None
+    if stem(name) not in _TABULATED.get(len(node.args), ()):
+        return None
+    if any(arg.op != "member" or len(arg.args) != 1 or arg.name != last.name for arg in node.args):
+        return None
+    matrix = evidence.owner(name, "matrix")
+    return make("entry", sym(matrix), *(arg.args[0] for arg in node.args)) if matrix in evidence.keys else None
 
 
 def call(inference: Inference, node: Node) -> Typed:
     facts = inference.scope.about(node.name)
+    if part := _part_of_whole(inference, node):
+        return entry(inference, part)
     if "function" not in facts.traits and (density := _density(inference, node)):
         inference.shapes[density.name + "()"] = NUMBER
         return density, NUMBER
     if (
         len(node.args) == 2
-        and all(arg.name in ALWAYS_INDICES | inference.bound.keys() for arg in node.args)
+        and all(arg.op == "sym" for arg in node.args)
+        and any(arg.name in ALWAYS_INDICES | inference.ranges.keys() for arg in node.args)
         and (node.name in inference.evidence.keys or inference.evidence.owner(node.name, "matrix") == node.name)
     ):
         return entry(inference, make("entry", sym(node.name), *node.args))  # A(i, j), beside A itself

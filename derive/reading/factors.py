@@ -1,0 +1,52 @@
+"""The factors of a singular value or eigenvalue decomposition have a structure that goes without saying."""
+
+from collections.abc import Iterator, Sequence
+
+from derive.reading.facts import Facts, merged
+from derive.reading.names import readable, stem
+from derive.reading.scope import Scope
+from derive.reading.tree import Node, free_in
+
+FULL_SVD = "the singular value decomposition is the full one"
+
+_WORDING = (("orthonormal", "has orthonormal columns"), ("diagonal", "is diagonal"))
+
+
+def with_factors(scope: Scope, flipped: frozenset[str]) -> Scope:
+    """A view in which each factor has its structure."""
+    traits = dict(_factors(scope, FULL_SVD in flipped))
+    facts = {name: merged(scope.about(name), Facts(traits=frozenset({*own, "factor"}))) for name, own in traits.items()}
+    return scope.including(facts) if facts else scope
+
+
+def factors_in(trees: Sequence[Node], scope: Scope) -> list[str]:
+    """What such a view presumes of the factors that the trees have, in words."""
+    factors = {name: traits for name in sorted(free_in(trees)) if "factor" in (traits := scope.about(name).traits)}
+    return [f"{readable(name)} {said}" for name, own in factors.items() for trait, said in _WORDING if trait in own]
+
+
+def other_factors(trees: Sequence[Node], scope: Scope) -> frozenset[str]:
+    """The reading that stays open: with a square U."""
+    lefts = {left for left, _, right in scope.usage.triples if right not in (left, "")}
+    is_open = "svd" in scope.usage.talk and "thin" not in scope.usage.talk and lefts & free_in(trees)
+    return frozenset({FULL_SVD} if is_open else ())
+
+
+def _factors(scope: Scope, is_full: bool = False) -> Iterator[tuple[str, tuple[str, ...]]]:
+    for triple in scope.usage.triples:
+        for name, traits in zip(triple, _structure(triple, scope.usage.talk, is_full), strict=False):
+            facts = scope.about(name)
+            if traits and traits[0] not in facts.traits and not (facts.denied or scope.definitions.has_value(name)):
+                yield name, traits[:1] if facts.shape else traits
+
+
+def _structure(triple: tuple[str, str, str], talk: set[str], is_full: bool) -> tuple[tuple[str, ...], ...]:
+    left, middle, right = map(stem, triple)
+    if "svd" in talk and left == "U" and right == "V" and middle in ("Sigma", "D", "S", "Lambda"):
+        square = ("orthonormal", "square")
+        return square[: 1 + is_full], ("diagonal",), square[: 1 + ("truncated" not in talk)]
+    if "spectral" not in talk or middle not in ("Lambda", "D") or left not in ("Q", "U", "V", "P", "Gamma", "S", "O"):
+        return ()
+    if not triple[2]:
+        return (), ("diagonal",)
+    return (("orthonormal", "square")[: 1 + ("truncated" not in talk)], ("diagonal",)) if left == right else ()
