@@ -76,6 +76,7 @@ class Usage:
     leading: Counter[str] = field(default_factory=Counter)  # how often a bold vector stands just before another
     rounds: set[str] = field(default_factory=set)  # letters that stand over a vector, and so count iterations
     counted: set[str] = field(default_factory=set)  # names whose bare superscript is an index, as in θ^T x^i
+    lower: set[str] = field(default_factory=set)  # names whose x_i, with no superscript, stands as a vector does
     counters: set[str] = field(default_factory=set)  # the letters in those superscripts
     triples: dict[tuple[str, str, str], None] = field(default_factory=dict)  # U D V^T; for P D P^{-1} the last is ""
     called: set[str] = field(default_factory=set)  # names seen with several arguments, or with a condition
@@ -144,7 +145,9 @@ class Usage:
     def see_counted(self, written: Node) -> None:
         """Take the superscript of x^k for an index, if it can be one."""
         written = bare(written)
-        if written.op == "sup" and (key := key_of(written.args[0])) and (letter := counter_in(written.args[1])):
+        if written.op == "sub" and written.args[0].op == "sym":
+            self.lower.add(written.args[0].name)
+        elif written.op == "sup" and (key := key_of(written.args[0])) and (letter := counter_in(written.args[1])):
             is_transpose = written.args[1].name == "t" and "transposes" not in self.talk
             if not is_transpose and key != "e" and (stem(key).islower() or letter in _LAYERS):
                 self.counted.add(key.rstrip("_"))

@@ -280,6 +280,7 @@ def _mend_shapes(trial: Trial, failure: Attempt, region: Span) -> Mend | None:
                 (path, part.with_args(*part.args, factor), Mend("a missing factor", hint, part.span, Evidence.TYPICAL))
             )
     for path, new, mend in edits[:40]:
-        if trial.attempt(failure.view, replace(question, conclusion=put(conclusion, path, new))).holds:
+        mended = trial.attempt(failure.view, replace(question, conclusion=put(conclusion, path, new)))
+        if mended.holds and not mended.liberties:
             return mend.at(conclusion, path, new)
     return None

@@ -29,6 +29,7 @@ from derive.checking.trials.posing import (
 from derive.checking.trials.presumptions import PRESUMPTIONS, Presumption
 from derive.checking.trials.questions import Ask, Question
 from derive.checking.trials.rounding import has_decimals, with_rounding
+from derive.checking.trials.scalars import is_formal, is_worth_trying
 from derive.checking.trials.sensitivity import idle_term
 from derive.checking.worlds.world import Budget
 from derive.reading.blocks import ReadError
@@ -36,7 +37,7 @@ from derive.reading.definitions import Definition, Standing, is_name
 from derive.reading.facts import SCALAR
 from derive.reading.meaning import PARTIAL_EXPECTATION, PERCENT_AS_UNIT
 from derive.reading.scope import Scope
-from derive.reading.shapes.arrays import BASE_2, BASE_10, ROW_DERIVATIVES, ROW_GRADIENTS, TURNED_MATRICES
+from derive.reading.shapes.arrays import AS_NUMBERS, BASE_2, BASE_10, ROW_DERIVATIVES, ROW_GRADIENTS, TURNED_MATRICES
 from derive.reading.shapes.dimensions import ShapeError
 from derive.reading.syntax.parser import SQUARE_INSIDE, STRAY_BRACKET
 from derive.reading.tree import MOMENTS, ONE, ZERO, Node
@@ -137,7 +138,18 @@ class Trial:
         if failure is None:
             return self._forgotten()
         found = self._rounded(failure) or self._presumed(failure)
-        return found or (None if self.question.cited else self._flipped(failure))
+        return found or (None if self.question.cited else self._flipped(failure) or self._as_numbers())
+
+    def _as_numbers(self) -> Attempt | None:
+        misfit = self._misfit
+        is_typed = any(attempt.problem for attempt in self.attempts if attempt.view.part == "whole" and attempt.fails)
+        if not misfit or is_typed or not is_worth_trying(misfit, self.scope):
+            return None
+        attempt = self.attempt(replace(misfit.view, flipped=frozenset({AS_NUMBERS})))
+        if attempt.fails and attempt.problem:
+            self.attempts.append(attempt)
+        is_enough = attempt.holds and is_formal(misfit, self.scope)
+        return replace(attempt, presumed=(*attempt.presumed, AS_NUMBERS)) if is_enough else None
 
     def _forgotten(self) -> Attempt | None:
         """What could not be evaluated may be plain algebra once doubtful declarations are left out."""

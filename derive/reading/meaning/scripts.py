@@ -151,7 +151,9 @@ def raised(context: Context, node: Node) -> Node:
     if indices or _is_counter(context, written, script) and (indices := indices_in(context, script)):
         base = context.as_name(written)
         if base.op in ("sym", "member"):
-            return Node("member", (*indices, *base.args), base.name)
+            is_entry = base.op == "member" and base.name in context.scope.usage.lower  # x_i^{(j)}, beside a vector x_i
+            is_entry = is_entry and context.choose(True, "", "the lower index picks the entry")
+            return Node("member", (*base.args, *indices) if is_entry else (*indices, *base.args), base.name)
     if written.op == "sub" and written.args[0].name == "C" and _is_binomial(context, written.args[1], script):
         top, bottom = context(written.args[1]), context(script)
         is_usual = context.choose(True, "C_n^k is n choose k", "C_k^n is n choose k")
@@ -210,12 +212,13 @@ def _pseudo_inverse(context: Context, matrix: Node) -> Node:
 def _is_bare_counter(context: Context, written: Node, script: Node) -> bool:
     """x^k is the k-th x where the section uses it as a vector, and then so is y^k."""
     usage, name = context.scope.usage, (key_of(written) or "").rstrip("_")
-    if not name or not usage.counted:
+    if not name:
         return False
     if name in usage.counted:
         is_index = bool(counter_in(script)) or script in (ZERO, ONE) or script.name == "L"
     else:
         is_index = counter_in(script) in usage.counters and stem(name) in _DATA_LETTERS
+    is_index |= written.op == "sub" and name in usage.lower and script.name in ALWAYS_INDICES
     return is_index and context.choose(True, "", "a letter as a superscript is no index")
 
 

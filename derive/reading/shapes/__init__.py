@@ -12,7 +12,7 @@ from derive.reading.facts import ANY, Quantity, Shape
 from derive.reading.names import readable
 from derive.reading.scope import Scope
 from derive.reading.shapes import arithmetic, binders, chance, functions, symbols
-from derive.reading.shapes.arrays import Typed
+from derive.reading.shapes.arrays import AS_NUMBERS, Typed
 from derive.reading.shapes.customs import CUSTOMS, ENTRYWISE, IDENTITY, Custom, stale, without_shapes, worth_trying
 from derive.reading.shapes.dimensions import UNIT, ShapeError
 from derive.reading.shapes.inference import Inference
@@ -20,7 +20,7 @@ from derive.reading.shapes.kinds import Evidence
 from derive.reading.shapes.quantities import quantities_in
 from derive.reading.shapes.sizes import with_sizes
 from derive.reading.shapes.symbols import label_of
-from derive.reading.tree import MOMENTS, ONE, OPTIMA, Node
+from derive.reading.tree import MOMENTS, ONE, OPTIMA, Node, free_in
 
 __all__ = ["Typing", "infer", "label_of"]
 
@@ -51,6 +51,8 @@ def infer(
     The trees in `context` are not typed, but show what kind of thing each name is likely to be. Where the trees are a
     step from the line `before`, and do not fit, stale shapes are dropped and the `customs` of authors are tried.
     """
+    if AS_NUMBERS in flipped:
+        scope, before = without_shapes(scope, free_in([*trees, *context])), ()
     search = _Search(expand, flipped, [*trees, *context])
     found = search.run(trees, scope)
     if isinstance(found, ShapeError) and before:
@@ -72,7 +74,7 @@ class _Search:
 
     def run(self, trees: Sequence[Node], scope: Scope, customs: frozenset[Custom] = frozenset()) -> Typing | ShapeError:
         """The typing under the likeliest guesses that fit; or else what is wrong under the first."""
-        evidence = Evidence(scope)
+        evidence = Evidence(scope, has_only_numbers=AS_NUMBERS in self.flipped)
         evidence.gather(self.context)
         about_chance = any(tree.has(*MOMENTS, "law") for tree in trees)
         first: ShapeError | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from derive.reading.shapes import customs
-from derive.reading.shapes.arrays import TERMS, Arrays, Typed, chained, turned
+from derive.reading.shapes.arrays import AS_NUMBERS, TERMS, Arrays, Typed, chained, turned
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, ShapeError, describe, is_column
 from derive.reading.tree import ONE, TWO, Node, function, literal, make, num
 
@@ -148,7 +148,7 @@ def _cases(arrays: Arrays, node: Node) -> Typed:
 
 def _identity(arrays: Arrays, node: Node) -> Typed:
     size = arrays.dim(node.args[0])
-    return (ONE, NUMBER) if size is UNIT else arrays.filled("eye", (size, size))
+    return (ONE, NUMBER) if size is UNIT or AS_NUMBERS in arrays.flipped else arrays.filled("eye", (size, size))
 
 
 RULES: dict[str, Callable[[Arrays, Node], Typed]] = {

@@ -19,6 +19,7 @@ TURNED_JACOBIANS = "a Jacobian has one column for each output (denominator layou
 TURNED_MATRICES = "a derivative in a matrix is transposed (numerator layout)"
 BASE_2, BASE_10 = "log is to base 2", "log is to base 10"
 
+AS_NUMBERS = "vectors and matrices are handled as if they were numbers"
 TENSOR = "a derivative of a matrix in a vector or matrix is not understood"
 TERMS = "the terms have different shapes"
 

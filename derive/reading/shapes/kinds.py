@@ -42,6 +42,7 @@ class Evidence:
     """What the trees of one step show about their symbols."""
 
     scope: Scope
+    has_only_numbers: bool = False
     arrays: bool = False  # something in the step is no scalar
     certain: set[str] = field(default_factory=set)  # keys that cannot be scalars
     likely: set[str] = field(default_factory=set)
@@ -129,6 +130,8 @@ class Evidence:
         """What a symbol, member or unknown function's value may be."""
         name, entry, scope = node.name, key(node), self.scope
         facts, arrays = scope.about(name), _array_kinds(name)
+        if self.has_only_numbers:
+            return ("scalar",)
         if node.op == "sym" and facts.traits & MATRIX_TRAITS:
             return ("matrix", "scalar") if facts.traits & MATRIX_TRAITS == {"symmetric"} else ("matrix",)
         if node.op == "sym" and facts.traits & {"simplex", "unit", "one-hot"}:
@@ -148,9 +151,16 @@ class Evidence:
         valued = facts.bounds or facts.choices or facts.traits & {"real", "integer", "event"}
         if "scalars" in scope.usage.talk or (valued and not (self.arrays and entry in self.likely)):
             return ("scalar", *arrays) if self.arrays else ("scalar",)
+        if node.op == "sym" and self._has_entries(name):
+            return arrays
         if self._is_likely_array(node):
             return (*arrays, "scalar")
         return ("scalar", *arrays) if _is_capital(name) or stem(name) in _MAYBE_VECTORS else ("scalar",)
+
+    def _has_entries(self, name: str) -> bool:
+        """Whether the x_i beside x are numbers, while x is differentiated in one of them or stands as a vector does."""
+        are_numbers = self.families.get(name) == {1} and name + "_" not in self.certain | self.likely
+        return are_numbers and (name in self.parted or name in self.likely) and not _is_capital(name)
 
     def _is_under_frobenius(self, node: Node) -> bool:
         usage, facts = self.scope.usage, self.scope.about(node.name)
@@ -162,14 +172,10 @@ class Evidence:
         letter, facts = stem(name), self.scope.about(name)
         if usage.is_transposed(entry) or (node.op == "sym" and usage.is_transposed(estimated(name))):
             return True
-        if entry in self.parted and entry + "_" not in self.certain | self.likely and not _is_capital(name):
-            return True
         if entry in self.matrices and _is_capital(name):
             return True
         if facts.law and _is_multivariate(facts.law):
             return (node.op == "member") == bool(facts.indices)
-        if entry in self.likely and node.name in self.families and not _is_capital(name) and node.op == "sym":
-            return True  # under a norm, and with entries of its own
         if node.op == "member":
             return entry in self.likely and not self.owner(name, "vector")
         if _is_capital(name):
