@@ -77,6 +77,7 @@ class Usage:
     rounds: set[str] = field(default_factory=set)  # letters that stand over a vector, and so count iterations
     counted: set[str] = field(default_factory=set)  # names whose bare superscript is an index, as in θ^T x^i
     lower: set[str] = field(default_factory=set)  # names whose x_i, with no superscript, stands as a vector does
+    raised: Counter[str] = field(default_factory=Counter)  # how often each letter is the superscript of a name
     counters: set[str] = field(default_factory=set)  # the letters in those superscripts
     triples: dict[tuple[str, str, str], None] = field(default_factory=dict)  # U D V^T; for P D P^{-1} the last is ""
     called: set[str] = field(default_factory=set)  # names seen with several arguments, or with a condition
@@ -103,6 +104,8 @@ class Usage:
             self.values.update(key for arg in _operands(node) if arg.op != "paren" and (key := key_of(arg)))
             if node.op in ("sum", "prod", "sup"):
                 self.sized.update(key_of(bars.args[0]) or "" for bars in node.args[-1].walk() if bars.name == "abs")
+            if node.op == "sup" and node.args[0].op in ("sym", "sub"):
+                self.raised[node.args[1].name] += 1
             for part in _in_place_of_a_vector(node):
                 self.see_counted(part)
             if node.op in ("sum", "prod"):

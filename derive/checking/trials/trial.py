@@ -307,13 +307,14 @@ class Trial:
         natural, columns = "natural logarithms" in talk, "column gradients" in talk
         quantities = failure.problem.quantities if failure.problem else {}
         indices = [name for tree in question.premises for name in tree.free if name in quantities]
+        is_strained = failure.misfits or failure.liberties
         closed = {
             BASE_2: natural or not numeric and "bits" not in talk,
             BASE_10: natural or not numeric,
             ROW_DERIVATIVES: columns or not question.nabla,
             ROW_GRADIENTS: columns,
             TURNED_MATRICES: columns,
-            FORGOTTEN: not (distant_names(trees, self.scope) or failure.misfits and doubtful_names(trees, self.scope)),
+            FORGOTTEN: not (distant_names(trees, self.scope) or is_strained and doubtful_names(trees, self.scope)),
             STRAY_BRACKET: True,
             MODEL: not model_densities(trees, self.scope),
             NUMBERS: not numbers_on_both_sides(question, self.scope),
@@ -428,4 +429,4 @@ def _fullness(attempt: Attempt) -> tuple[int, ...]:
     view = attempt.view
     adds = any(is_name(each.name) or each.standing is not Standing.STATED for each in attempt.definitions)
     results = 0 if view.depth != "latest" else 1 if adds or attempt.question.conclusion.has(*COSTLY) else -1
-    return not view.flipped, view.part == "whole", not attempt.atoms, bool(attempt.conditions), results
+    return not view.flipped - {AS_NUMBERS}, view.part == "whole", not attempt.atoms, bool(attempt.conditions), results

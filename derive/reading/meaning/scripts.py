@@ -19,6 +19,8 @@ _DATA_LETTERS = frozenset("a b d g h r s t u v w x y z W theta delta mu".split()
 _ALL = r"(?::|\\cdot|\\bullet|\*|\.)"
 _SLICE = re.compile(rf"(?P<row>[a-z1-9]),?{_ALL}|{_ALL},?(?P<column>[a-z1-9])")
 _ENTRIES = frozenset("ijklmn")
+_EVENT_LETTERS = frozenset("ABCEF")
+_LABEL_LETTERS = frozenset("ABCEFGIOPQRSUVW")
 _RATES = ("gamma", "p", "q", "lambda", "rho")  # letters that are raised to a number of steps T
 
 
@@ -38,6 +40,8 @@ def subscripted(context: Context, node: Node) -> Node:
         return evaluated(context, written.args[0], script, None)
     if bare(script).op in CONDITIONS and written.name in (*ONES, *IDENTITY, "1"):
         return make("indicator", context(bare(script)))
+    if written.name in (*ONES, *IDENTITY, "1") and script.op == "sym" and script.name in _EVENT_LETTERS:
+        return make("indicator", script)
     if script.op == "label" and script.name == "+" and written.op == "paren":
         return function("max", context(written), ZERO)
     if _takes_size(context, written, script):
@@ -166,7 +170,7 @@ def raised(context: Context, node: Node) -> Node:
         return Node("pow", (context(written), context(script.args[0])), "entrywise")
     if script.name in ("+", r"\dagger") and _is_pseudo_inverse(context, node):
         return _pseudo_inverse(context, context(written))
-    if script.op == "label":
+    if script.op == "label" or _is_label(context, written, script):
         return _labelled(context, context.as_name(written), script.name)
     scope = context.scope
     # Where e is an error as well, e^x is still the exponential.
@@ -194,6 +198,17 @@ def _entry_of_raised(context: Context, written: Node, script: Node) -> Node | No
     return make(
         "entry", make("pow", context(base), script) if is_inverse else make("transpose", context(base)), *low.args
     )
+
+
+def _is_label(context: Context, written: Node, script: Node) -> bool:
+    """The S of w^S, where S stands nowhere else; and the Q of a matrix W^Q."""
+    if script.op != "sym" or script.name not in _LABEL_LETTERS or not key_of(written) or written.op == "paren":
+        return False
+    scope, letter = context.scope, script.name
+    if written.name == "e" or letter in scope.usage.counts:
+        return False
+    is_lone = scope.usage.mentions[letter] == scope.usage.raised[letter] and context.is_free_name(letter)
+    return (is_lone or _is_capital(written)) and context.choose(True, "", "a capital as a superscript is a power")
 
 
 def _is_pseudo_inverse(context: Context, node: Node) -> bool:

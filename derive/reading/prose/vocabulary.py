@@ -107,7 +107,10 @@ _SPECIAL = (
 
 # Earlier rows take their words first.
 PHRASES = (
-    Phrase(r"(?:all[- ])?ones[- ]matrix|(?<=matrix )of (?:all )?(?:ones|1s|1's)", Facts((ANY, ANY), traits=frozenset({"ones"}))),
+    Phrase(
+        r"(?:all[- ])?ones[- ]matrix|(?<=matrix )of (?:all )?(?:ones|1s|1's)",
+        Facts((ANY, ANY), traits=frozenset({"ones"})),
+    ),
     Phrase(
         r"(?:all[- ])?ones?[- ]vector|vector of (?:all )?(?:(§) )?(?:ones|1s|1's)|(?<=vector )of ones"
         r"|(?:whose (§) )?entries (?:are )?(?:all )?(?:equal to )?(?:one|1)\b|all[- ]ones",

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from derive.reading.facts import SCALAR, Facts, Quantity, Shape
-from derive.reading.names import is_bold
+from derive.reading.names import is_bold, readable, stem
 from derive.reading.scope import NO_FACTS
 from derive.reading.shapes.chance import law
 from derive.reading.shapes.dimensions import NUMBER, Dims
 from derive.reading.shapes.inference import Inference, name_in
 from derive.reading.shapes.sizes import settle_sizes, settled, with_sizes
-from derive.reading.tree import ONE, Node, num
+from derive.reading.tree import ONE, ZERO, Node, num
 
 _MOST_TERMS = num(4)
 
@@ -32,6 +32,10 @@ def _typed_facts(inference: Inference, name: str) -> Facts:
     traits = set(facts.traits | inference.structure.get(name, frozenset()))
     if name in inference.logged:
         traits.discard("real")  # R^n gives only its size
+    if facts is NO_FACTS and inference.chance and _is_indicator(inference, name):
+        facts = Facts(choices=(ZERO, ONE))
+        traits.add("random")
+        inference.taken[f"{readable(name)} is an indicator"] = None
     if name in inference.events and not facts.law:
         traits.add("event")
     if inference.chance and ("event" in traits or _is_random(inference, name)):
@@ -55,6 +59,12 @@ def _typed_facts(inference: Inference, name: str) -> Facts:
     if inference.chance and "random" in traits and shape:
         return _with_law(inference, name, typed, facts, shape)
     return typed
+
+
+def _is_indicator(inference: Inference, name: str) -> bool:
+    """The I_j under an expectation."""
+    shape = inference.shapes.get(name if "_" in name else name + "_")
+    return stem(name) == "I" and shape == NUMBER and name.partition("_")[0] in inference.evidence.inside
 
 
 def _inherited(inference: Inference, name: str) -> Facts:

@@ -217,7 +217,9 @@ def _part_of_whole(inference: Inference, node: Node) -> Node | None:
         return make("entry", Node("call", node.args[:-1], whole), *last.args) if whole and node.args[1:] else None
     if stem(name) not in _TABULATED.get(len(node.args), ()):
         return None
-    if any(arg.op != "member" or len(arg.args) != 1 or arg.name != last.name for arg in node.args):
+    if any(
+        arg.op != "member" or [index.op for index in arg.args] != ["sym"] or arg.name != last.name for arg in node.args
+    ):
         return None
     matrix = evidence.owner(name, "matrix")
     return make("entry", sym(matrix), *(arg.args[0] for arg in node.args)) if matrix in evidence.keys else None
