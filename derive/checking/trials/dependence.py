@@ -1,36 +1,11 @@
 """Under a derivative, a name that the text does not define may still move with the variable."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
-from derive.reading.blocks import ReadError
-from derive.reading.definitions import Definition, key
+from derive.reading.definitions import key
 from derive.reading.scope import Scope
 from derive.reading.tree import TWO, Node, free_in, function, make, num, replace
 from derive.reading.usage import ALWAYS_INDICES, INDEX_LETTERS
-
-
-def dependents(trees: Sequence[Node], scope: Scope) -> list[Definition]:
-    """A bare name that is differentiated, as in dy/dx, is an unknown function of its variables."""
-    variables: dict[Node, dict[Node, None]] = {}
-    for node in (node for tree in trees for node in _derivatives(tree)):
-        body, variable = node.args
-        known = "constant" in scope.about(body.name).traits or scope.definitions.has_value(body.name)
-        if body.op == "sym" == variable.op and body != variable and "#" not in variable.name and not known:
-            variables.setdefault(body, {})[variable] = None
-    found = []
-    for name, direct in variables.items():
-        indirect = {other for variable in direct for other in _reached(variable, variables, frozenset({name}))}
-        call = Node("call", tuple(variable for variable in direct if variable not in indirect), name.name + "_{fn}")
-        found.append(Definition(name, call, call))
-    return found
-
-
-def _reached(name: Node, variables: Mapping[Node, Iterable[Node]], seen: frozenset[Node]) -> set[Node]:
-    """The variables of a name, and theirs in turn."""
-    if name in seen:
-        raise ReadError("it is not clear what depends on what")
-    direct = variables.get(name, ())
-    return {found for variable in direct for found in (variable, *_reached(variable, variables, seen | {name}))}
 
 
 def with_hidden_dependence(conclusion: Node, scope: Scope) -> Node:

@@ -8,8 +8,9 @@ from typing import Literal
 from derive.checking.searching.relations import Problem
 from derive.checking.searching.search import Result
 from derive.checking.trials.atoms import COSTLY, Atoms, costly_parts
+from derive.checking.trials.chains import ONLY_THROUGH, as_plain_chain, dependents, facts_about, leaves_out_paths
 from derive.checking.trials.densities import model_densities
-from derive.checking.trials.dependence import dependents, unmoved, with_hidden_dependence
+from derive.checking.trials.dependence import unmoved, with_hidden_dependence
 from derive.checking.trials.difference import difference, is_faithful, without_shared_terms
 from derive.checking.trials.differentials import without_differentials
 from derive.checking.trials.presumptions import listed
@@ -130,6 +131,8 @@ class Posing:
         if MODEL in view.flipped:
             densities = model_densities(self.whole, scope)
             self.whole = [replace(tree, densities) for tree in self.whole]
+        if ONLY_THROUGH in view.flipped:
+            self.whole[0] = as_plain_chain(self.whole[0]) or self.whole[0]
         self.scope, self.assumed = scope, list[Node]()
         self._atom_names: dict[Node, str] = {}
         trees = self._with_atoms([_part(self.whole[0], question, view, scope), *self.whole[1:]])
@@ -148,6 +151,7 @@ class Posing:
             self._add_conditions()
         attempt.definitions = [*question.cited, *self.unfold.applied]
         attempt.presumed = (*filter(None, dict.fromkeys(self.unfold.used.values())), *question.open & {STRAY_BRACKET})
+        attempt.presumed += (ONLY_THROUGH,) * leaves_out_paths(self.whole[0], attempt.written[0])
         if sum(tree.size for tree in attempt.written) > MAX_NODES:
             raise ReadError("with its definitions written out, this is too large to check")
 
@@ -213,17 +217,25 @@ class Posing:
         )
 
     def _written_out(self, trees: Sequence[Node]) -> list[Node]:
-        written = [self.unfold(tree) for tree in trees]
+        try:
+            written = [self.unfold(tree) for tree in trees]
+        except ReadError:
+            if not (functions := dependents(trees, self.scope)):
+                raise
+            return self._with_functions(trees, functions)
         if not self.unfold.chance and any(tree.has(*MOMENTS) for tree in written):
             self.unfold = Unfolder.small(self.scope, self.unfold.depth, True, self._varied() | self._numbers())
             written = [self.unfold(tree) for tree in trees]
-        if functions := dependents(written, self.scope):
-            self.scope = self.scope.copy()
-            for definition in functions:
-                self.scope.definitions.add(definition)
-            written = [
-                Unfolder.small(self.scope, "all", self.unfold.chance, self.unfold.frozen)(tree) for tree in written
-            ]
+        functions = dependents(written, self.scope)
+        return self._with_functions(written, functions) if functions else written
+
+    def _with_functions(self, trees: Sequence[Node], functions: Sequence[Definition]) -> list[Node]:
+        self.scope = self.scope.including(facts_about(functions, self.scope)).copy()
+        for definition in functions:
+            self.scope.definitions.add(definition)
+        unfold = Unfolder.small(self.scope, "all", self.unfold.chance, self.unfold.frozen)
+        written = [unfold(tree) for tree in trees]
+        self.unfold.applied |= {found: None for found in unfold.applied if found not in functions}
         return written
 
     def _numbers(self) -> frozenset[str]:

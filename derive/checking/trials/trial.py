@@ -7,6 +7,7 @@ from enum import IntEnum
 from derive.checking.searching.relations import Problem
 from derive.checking.searching.search import TOO_COSTLY, Result, decide, satisfiable
 from derive.checking.trials.atoms import COSTLY
+from derive.checking.trials.chains import ONLY_THROUGH, as_plain_chain
 from derive.checking.trials.densities import model_densities
 from derive.checking.trials.edits import text_of
 from derive.checking.trials.posing import (
@@ -198,6 +199,9 @@ class Trial:
         yield View("narrowest", "differing", "shared", sketch=True)
         yield View()
         definitions, used = self.scope.definitions, self._used()
+        is_refuted = any(each.fails and each.definitions for each in self.attempts if each.view.part == "whole")
+        if not (is_refuted or self.question.premises) and as_plain_chain(self.question.conclusion):
+            yield View(flipped=frozenset({ONLY_THROUGH}))
         if self.question.cited:
             yield View("faithful", "none")
             return
