@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition
 from derive.reading.facts import ANY, SCALAR, Facts
 from derive.reading.names import is_bold, light
@@ -15,7 +14,6 @@ ONLY_THROUGH = "each quantity depends on the others only through those that the 
 UNKNOWN = "_{fn}"  # ends the name of the unknown function that a name stands for
 MAX_REACHED = 40
 
-_UNCLEAR = "it is not clear what depends on what"
 _NAMES = ("sym", "member", "call")
 _LINKS = frozenset({"add", "neg", "mul", "dot", "hadamard", "transpose", "sum"})
 Limits = Mapping[Node, tuple[Node, ...]]  # of the sums round a point, by index
@@ -49,9 +47,7 @@ def dependents(trees: Sequence[Node], scope: Scope) -> list[Definition]:
         for slope in slopes:
             if (slope.top.op == "call" or links.body(slope.top) is not None) == is_defined and links.lacks(slope):
                 links.loose[_family(slope.top)] = [s for s in slopes if _family(s.top) == _family(slope.top)]
-    if is_recurrent and links.loose:
-        raise ReadError(_UNCLEAR)
-    return [links.definition(own) for own in links.loose.values()]
+    return [] if is_recurrent else [links.definition(own) for own in links.loose.values() if links.is_ordered(own)]
 
 
 def facts_about(functions: Sequence[Definition], scope: Scope) -> dict[str, Facts]:
@@ -111,6 +107,8 @@ class _Links:
             body = None if variables else self.body(node)
             parts = (part for tree in (*node.args, *variables, *filter(None, [body])) for part in tree.walk())
             for part in (part for part in parts if part.op in _NAMES and part not in seen or part == goal):
+                if part.op == "member" and part.has("add") and not goal.has("add"):
+                    continue  # an earlier time or layer
                 if _is_same(part, goal):
                     return True
                 seen.add(part)
@@ -126,19 +124,21 @@ class _Links:
         is_between = variable.op not in (*_NAMES, "pow", "fn", "entry") or self.body(variable) is not None
         return (is_between or _family(variable) in self.loose) and not self.reaches(top, variable)
 
-    def definition(self, slopes: Sequence[_Slope]) -> Definition:
-        top = slopes[0].top
+    def is_ordered(self, slopes: Sequence[_Slope]) -> bool:
+        """Whether it is clear what depends on what. It is not for h_t and h_{t+1}, or where two names go round."""
         members = {slope.variable for slope in slopes if slope.variable.op == "member" and not slope.limits}
         is_shifted = len(set(map(_family, members))) < len(members) and any(each.has("add") for each in members)
-        if is_shifted or any(self.reaches(slope.variable, top) for slope in slopes):
-            raise ReadError(_UNCLEAR)
-        last = [
-            slope
-            for slope in slopes
-            if not any(
-                not _is_same(s.variable, slope.variable) and self.reaches(s.variable, slope.variable) for s in slopes
-            )
-        ]
+        goes_round = not self._last(slopes) or any(self.reaches(slope.variable, slope.top) for slope in slopes)
+        return not is_shifted and not goes_round
+
+    def _last(self, slopes: Sequence[_Slope]) -> list[_Slope]:
+        """Those whose variables no other variable depends on."""
+        variables = {slope.variable for slope in slopes}
+        earlier = {a for a in variables for b in variables if not _is_same(a, b) and self.reaches(b, a)}
+        return [slope for slope in slopes if slope.variable not in earlier]
+
+    def definition(self, slopes: Sequence[_Slope]) -> Definition:
+        top, last = slopes[0].top, self._last(slopes)
         own = [sym(f"#i{at}") for at in range(len(top.args))] if _family(top) != top else []
         summed = {slope.variable.name: found for slope in last if (found := self._summed(slope, slopes))}
         plain = list(dict.fromkeys(slope.variable for slope in last if slope.variable.name not in summed))

@@ -61,11 +61,12 @@ def _space(writer: Writer, _: Token) -> None:
     writer.spaced = True
 
 
-def _thick_space(writer: Writer, token: Token) -> None:
-    """Three in a row are as wide as a quad."""
+def _explicit_space(writer: Writer, token: Token) -> None:
+    """A run of them may be as wide as a quad."""
+    run = takewhile(lambda text: text in BLANK or text in spellings.WIDTHS, map(text_of, islice(writer.queue, 8)))
+    width = sum(spellings.WIDTHS.get(text, 0) for text in (token.text, *run))
     writer.spaced = True
-    run = takewhile(lambda text: text in BLANK or text in spellings.THICK_SPACES, map(text_of, writer.queue))
-    if sum(text not in BLANK for text in islice(run, 6)) >= 2 and writer.out and writer.out[-1].text != r"\quad":
+    if width >= 4 and writer.out and writer.out[-1].text != r"\quad":
         writer.emit(r"\quad", token.span)
         writer.spaced = True
 
@@ -232,6 +233,8 @@ def _brace_with_remark(writer: Writer, token: Token) -> None:
     writer.option()
     start = len(writer.out)
     writer.braced(writer.take(), token.span)
+    if len(writer.out) == start + 3 and writer.out[start + 1].text in RELATIONS:
+        writer.out[start:] = writer.out[start + 1 : -1]
     if token.text != r"\cancelto" and writer.peek() == ("_" if "under" in token.text else "^"):
         writer.queue.popleft()
         remark = writer.take()
@@ -283,7 +286,7 @@ _HANDLERS: dict[str, Handler] = {
     name: handler
     for names, handler in (
         (BLANK | spellings.SPACES, _space),
-        (spellings.THICK_SPACES, _thick_space),
+        (spellings.WIDTHS, _explicit_space),
         (spellings.STYLES | {"$"}, _nothing),
         ([r"\top"], _transpose),
         (spellings.commands("hspace mspace hskip mskip kern mkern"), _wide_space),

@@ -76,6 +76,11 @@ _SYNONYMS = {
     r"\binom": r"\dbinom \tbinom",
     r"\dots": r"\ldots \cdots \vdots \ddots \hdots \dotsc \dotsb \dotsm \dotsi \dotso … ⋯ ⋮ ⋱",
     r"\top": r"\intercal ⊤ ⊺",
+    "(": r"\lparen \lgroup （",
+    ")": r"\rparen \rgroup ）",
+    ",": "，",
+    ";": "；",
+    ".": "。",
     "[": r"\lbrack",
     "]": r"\rbrack",
     r"\{": r"\lbrace",
@@ -163,7 +168,7 @@ FONT_SWITCHES = {
     r"\cal": r"\mathcal",
 }
 SPACES = commands(", ; ! : > thinspace medspace thickspace enspace enskip space negthinspace") | {"\\ ", "~"}
-THICK_SPACES = commands("; thickspace enspace enskip space") | {"\\ ", "~"}
+WIDTHS = {r"\,": 1, **dict.fromkeys(commands("; : thickspace enspace enskip space") | {"\\ ", "~"}, 2)}
 STYLES = commands(
     "displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits it mit nonumber notag allowbreak nobreak "
     "tiny scriptsize footnotesize small normalsize large Large LARGE huge Huge strut mathstrut hline qedhere qed "
@@ -174,7 +179,9 @@ SIZES = frozenset(
 ) | commands("left right middle mleft mright")
 # The number of arguments that vanish with each command.
 DROPPED = {
-    **dict.fromkeys(commands("tag phantom hphantom vphantom color vspace noalign cline footnote require"), 1),
+    **dict.fromkeys(
+        commands("tag textcircled phantom hphantom vphantom color vspace noalign cline footnote require"), 1
+    ),
     **dict.fromkeys(commands("cellcolor rowcolor tikzmark cite arabic alph Alph roman Roman"), 1),
     **dict.fromkeys(commands("displaybreak pagebreak nopagebreak linebreak nolinebreak"), 0),
     r"\rule": 2,

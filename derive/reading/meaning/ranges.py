@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY
 from derive.reading.tree import INFINITY, ONE, Node, make, minus
+from derive.reading.usage import ALWAYS_INDICES
 
 _INDICES = ("sym", "prime", "sub", "sup")
 
@@ -80,6 +81,8 @@ def _read_relation(part: Node, found: Range) -> None:
     elif part.name == "in":
         found.ends[index] = [ONE, ANY]
         _read_set(part, found)
+    elif part.name == "<=" and other.name in ("n", "N") and index.name in ALWAYS_INDICES:
+        found.ends[index] = [ONE, other]
     elif part.name == ">=" and other.op == "num":
         found.ends[index] = [other, INFINITY]
     else:
@@ -90,7 +93,8 @@ def _read_relation(part: Node, found: Range) -> None:
 
 def _read_set(part: Node, found: Range) -> None:
     index, members = part.args
-    if members.op == "set" and any(arg.op == "dots" for arg in members.args):
+    is_listed = members.op in ("set", "mul", "tuple") and any(arg.op == "dots" for arg in members.args)
+    if is_listed or members.op == "tuple" and members.name == "[]" and members.args[0].op == "num":
         found.ends[index] = [members.args[0], members.args[-1]]
     elif members.op == "set" and not members.has("given"):
         found.values = members.args

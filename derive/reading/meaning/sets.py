@@ -38,7 +38,8 @@ def in_any_set(elements: Sequence[Node], members: Node, resolver: Callable[[Node
         return membership(elements[0], members, resolver)
     letters = [part for part in members.walk() if part.op == "sym" and part is not members and _is_small(part.name)]
     general = _unlabelled(replace(members, dict.fromkeys(letters, sym("."))))
-    return relation(Node("call", (*elements, *letters), rf"\mathrm{{in {general!r}}}"), ">", ZERO)
+    name = general.args[0].name if general.op == "sub" and general.args[1].name == "." else ""
+    return relation(Node("call", (*elements, *letters), rf"\mathrm{{in {name or repr(general)}}}"), ">", ZERO)
 
 
 def _is_small(name: str) -> bool:

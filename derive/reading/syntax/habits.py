@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from derive.reading.blocks import Token
-from derive.reading.syntax.cursor import depths
+from derive.reading.names import GREEK
+from derive.reading.syntax.cursor import TAKES_ARGUMENT, depths
 
 Changes = Iterator[tuple[int, str]]  # a position and its new text, which is empty to drop the token
 
@@ -93,6 +94,68 @@ def _decimal_commas(tokens: Sequence[Token], texts: list[str]) -> Changes:
             yield comma, "."
 
 
+def _idle_brackets(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Doubled braces, as equation editors write them, and brackets that cut an operator off from its operand."""
+    closers: dict[int, int] = {}
+    opened: list[int] = []
+    for at, text in enumerate(texts):
+        if text in ("{", "("):
+            opened.append(at)
+        elif text in ("}", ")") and opened:
+            closers[opened.pop()] = at
+    for at, end in closers.items():
+        is_argument = at and texts[at - 1] in ("^", "_", "}", *TAKES_ARGUMENT, r"\frac", r"\sqrt", r"\binom")
+        is_doubled = texts[at] == "{" and texts[at - 1 : at] == ["{"] and closers.get(at - 1) == end + 1
+        is_cut_off = end - at < 24 and not is_argument and _is_operator(texts, closers, at + 1, end)
+        if is_doubled or is_cut_off or texts[at - 1 : at + 2] == [r"\nabla", "{", "_"]:
+            yield from ((at, ""), (end, ""))
+
+
+def _is_operator(texts: list[str], closers: dict[int, int], at: int, end: int) -> bool:
+    """Whether a stretch holds just a sum sign, a nabla or a d/dx, with any scripts."""
+    if texts[at] == r"\frac":
+        top = [text for text in texts[at + 1 : closers.get(at + 1, at + 1) + 1] if text not in "{}^2"]
+        return top in (["d"], [r"\partial"]) and closers.get(closers.get(at + 1, at + 1) + 1) == end - 1
+    if texts[at] not in (r"\sum", r"\prod", r"\int", r"\nabla", r"\partial"):
+        return False
+    at += 1
+    while at < end and texts[at] in ("_", "^"):
+        at = closers.get(at + 1, at + 1) + 1
+    return at == end
+
+
+def _full_stops(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """A full stop between two factors. Not in i.e., in code such as X.T, or before a new sentence."""
+    for at in (at for at in range(1, len(texts) - 1) if texts[at] == "."):
+        before, after = texts[at - 1], texts[at + 1]
+        ends = before in (")", "]", "}", "!") or _is_letter(before) or before.isdigit()
+        starts = after in ("(", "[", r"\frac", r"\sum", r"\sqrt", r"\mathbf", "exp", "log", "ln") or _is_letter(after)
+        has_two = "." in (*texts[at - 2 : at - 1], *texts[at + 2 : at + 3]) and (before + after).isalpha()
+        is_word = has_two or after == "T" or before + after in ("st", "ie", "eg") or tokens[at - 1].word
+        if ends and starts and not is_word and tokens[at].spaced >= tokens[at + 1].spaced:
+            yield at, r"\cdot"
+
+
+def _is_letter(text: str) -> bool:
+    return len(text) == 1 and text.isalpha() or text[1:] in GREEK and text[0] == "\\"
+
+
+def _bold_numbers(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """A result in bold. A bold 0 or 1 is a vector."""
+    for at in (at for at in range(len(texts) - 2) if texts[at : at + 2] == [r"\mathbf", "{"]):
+        end = _argument(tokens, at + 1)
+        content = "".join(texts[at + 2 : end - 1])
+        if re.fullmatch(r"[-(]?[\d.]+\)?", content) and content not in ("0", "1"):
+            yield from ((at, ""), (at + 1, ""), (end - 1, ""))
+
+
+def _noted_signs(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """A reference as a script on an equals sign."""
+    for at in (at for at in range(len(texts) - 3) if texts[at] == "=" and texts[at + 1] in ("^", "_")):
+        if texts[at + 2 : at + 4] == ["{", "("]:
+            yield from ((place, "") for place in range(at + 1, _argument(tokens, at + 2)))
+
+
 def _currency(tokens: Sequence[Token], texts: list[str]) -> Changes:
     return ((at, "") for at, text in enumerate(texts[:-1]) if text == r"\$" and texts[at + 1].isdigit())
 
@@ -103,4 +166,8 @@ _RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Chan
     ((">",), _angles),
     ((",",), _decimal_commas),
     ((r"\$",), _currency),
+    (("{",), _idle_brackets),
+    ((".",), _full_stops),
+    ((r"\mathbf",), _bold_numbers),
+    (("=",), _noted_signs),
 )

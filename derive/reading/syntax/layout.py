@@ -24,6 +24,7 @@ _CONNECTIVE = re.compile(r"(?i)\W*(and|or|so|then|thus|hence|therefore|gives|giv
 _EXPLAINS = re.compile(r"(?i)\W*(where|with|since|because|using)\b")
 _LABEL = re.compile(r"[\[(]\d{1,2}[\])]|\d{1,2}[.)]")
 _TAG = re.compile(r"\((\d{1,2}(\.\d+)?|\*+)\)")
+_LED_TAG = re.compile(rf"(\\dots|--+|\.)*{_TAG.pattern}")
 _REASON = re.compile(r"(?i)(by|since|because|using|from|as)\b")
 _ENDS_IN_VERB = re.compile(r"(?i)^\W*(by|since|using|from|so|and|which|then)\b|\b(is|get|gives|have|that|to)\W*$")
 
@@ -71,6 +72,7 @@ def chains(maths: Maths) -> list[Chain]:
     columns: dict[int, Chain] = {}
     link = ""
     rows = list(_rows(_without_brace(join_thousands(respelled(join_words(with_undefined_macros(maths.tokens)))))))
+    rows = [row for row in rows if {token.text for token in row} - {*_FILLER} != {r"\dots"} or len(rows) == 1]
     for row, following in zip(rows, [*rows[1:], []], strict=True):
         if _heads_the_next_row(row, following) and found and found[-1].signs and not found[-1].unfinished:
             columns.clear()
@@ -129,7 +131,11 @@ def _closing_remark(side: Sequence[Token]) -> int:
     if not start or start == len(side) - 1:
         return 0
     first, label = side[start + 1], "".join(token.text for token in side[start:])
-    if is_prose(first) and (len(side) == start + 3 and " " in first.text.strip() or _REASON.match(first.text)):
+    if (
+        first.text == r"\because"
+        or is_prose(first)
+        and (len(side) == start + 3 and " " in first.text.strip() or _REASON.match(first.text))
+    ):
         return start
     if side[start - 1].text != r"\dots" or not _TAG.fullmatch(label):
         return 0
@@ -184,7 +190,8 @@ def _is_remark(piece: Sequence[Token]) -> bool:
     first = next((token for token in piece if token.text not in ("(", "[", "{")), piece[0])
     if first.text in ("|", r"\mid", r"\lvert", r"\because", r"\gets") and len(piece) > 1 and piece[1].spaced:
         return True
-    if first.text == r"\dots" and _TAG.fullmatch("".join(token.text for token in piece).replace(first.text, "")):
+    text = "".join(token.text for token in piece)
+    if text.startswith(("//", r"\#", r"(\because")) or _LED_TAG.fullmatch(text):
         return True
     named = first.word and not function_named(first.text) and not CONSTANT.fullmatch(first.text) and len(first.text) > 1
     bracketed = first is not piece[0]

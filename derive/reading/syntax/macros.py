@@ -18,7 +18,7 @@ _ACCENT_FIRST = re.compile(rf"\\(?P<accent>hat|bar|tilde)(?P<letter>{_LETTER})")
 _BOLD = re.compile(r"\\(vector|vct|vecb|bvec|bfvec|matr|mtx|mbf|bsym)")
 _END_MARKS = (r"\square", r"\blacksquare", r"\Box", r"\checkmark", r"\qed")
 _LAYOUT = frozenset({r"\nn", r"\nonu", r"\nnb", r"\qty", r"\disp", r"\ds", r"\hookrightarrow", *_END_MARKS})
-_ALIASES = {r"\T": r"\top", r"\tp": r"\top", r"\trans": r"\top", r"\given": r"\mid"}
+_ALIASES = {r"\T": r"\top", r"\tp": r"\top", r"\trans": r"\top", r"\given": r"\mid", r"\part": r"\partial"}
 _KNOWN = frozenset({*(f"\\{name}" for name in GREEK), r"\vee", r"\bot", r"\mp"})
 
 

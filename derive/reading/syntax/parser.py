@@ -317,6 +317,7 @@ class Parser(Expressions):
         return variables
 
     def differentiated(self) -> Node:
+        self.take(r"\cdot")
         later = [at for at in self.level() if at > self.at and self.texts[at] in PLUS_MINUS]
         is_alone = later and not {"d", r"\partial", r"\nabla"} & set(self.texts[later[0] : self.end])
         if is_alone and self.peek() not in ("(", "[") and self.choose(False, "d/dx takes every term after it"):
@@ -354,7 +355,7 @@ class Parser(Expressions):
         elif bracket == "{" and self.texts[self.partner[self.at] + 1 :][:1] not in (["^"], ["_"]):
             call = self.node("fn", start, low, self.atom(), name=name)
         else:
-            argument = self.bare_argument()
+            argument = self.bare_argument(name in ("log", "ln"))
             is_square = name == "E" and argument.op == "sup" and argument.args[1].name == "2"
             if is_square and power is NOTHING and self.choose(False, "E X^2 is the square of E X"):
                 argument, power = argument.args
@@ -388,7 +389,7 @@ class Parser(Expressions):
             name in ("log", "ln") and after < self.end and self.texts[after] == "(" and self.choose(False, LOG_OF_ALL)
         )
 
-    def bare_argument(self) -> Node:
+    def bare_argument(self, is_log: bool = False) -> Node:
         start = self.at
         if self.take("-"):
             return self.node("neg", start, self.bare_argument())
@@ -398,6 +399,9 @@ class Parser(Expressions):
                 factors.append(self.factor())
         if self.peek() in (r"\prod", "exp") and self.choose(False, LOG_OF_ALL):
             factors.append(self.factor())
+        if is_log and self.peek() in TIMES and self.choose(False, LOG_OF_ALL):
+            self.at = start
+            return self.term()
         if self.peek() == "/" and self.choose(False, "log a/b is the log of a/b"):
             top = self.product(start, factors, self.at)
             self.take("/")

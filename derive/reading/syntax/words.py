@@ -19,6 +19,7 @@ _LINKING = frozenset(
 )
 _TRANSPOSED = (["^", "T"], ["^", r"\top"])  # LL^T is no log-likelihood
 _NAME = re.compile(r"[A-Za-z](?=[a-z]*[aeiou])[a-z]{3,}")
+_IDEOGRAPH = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
 _THOUSANDS = re.compile(r"(?<![\d.,_^])[1-9]\d{0,2}(?:,\d{3})+(?!\d|,\d)")
 _INSIDE = re.compile(r"argmax|argmin|log|exp|tanh|sin|cos|det|Var|Cov|max|min|ln")
 
@@ -106,7 +107,8 @@ def _split_run(run: Sequence[Token], applied: bool) -> list[Token]:
     known = not text.isupper() and (function_named(text) or (len(text) > 2 and family_named(text)) or text == "arg")
     if (
         text in ACRONYMS
-        or (_NAME.fullmatch(text) and not _INSIDE.match(text, 1))
+        or (_NAME.fullmatch(text) and not _INSIDE.match(text, 1) and text[:-1] != "log")
+        or _IDEOGRAPH.match(text)
         or (known and (applied or len(text) > 2))
     ):
         return [_word(run, text)]
