@@ -39,6 +39,11 @@ _TALK = {
     "truncated": r"\b(compact|truncated)\b.{0,10}(svd|singular)|low[ -]rank|\btop\b.{0,20}(eigen|singular)",
     "pseudo-inverse": r"pseudo[ -]?inverse|moore.{1,3}penrose",
     "basis vectors": r"(standard|canonical|unit|coordinate) (basis|vector)|basis vector",
+    "densities": r"\bdensit(y|ies)\b|\bp\.?[dm]\.?f\b|mass function|likelihood|fisher information",
+    "information": r"entropy|mutual information|information gain",
+    "Markov": r"markov|\bhmms?\b|kalman|state[- ]space|\bfiltering\b",
+    "conditional independence": r"conditional(ly)? independen|na[iï]ve bayes",
+    "independent sample": r"\bi\.? ?i\.? ?d\b|random sample|(?<!not )(?<!linearly )\bindependen(t|ce|tly)\b(?! var)",
     "modular": r"\bmodulo\b|finite field|\bgf\b",
 }
 

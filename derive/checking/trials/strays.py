@@ -10,7 +10,7 @@ from derive.reading.shapes import label_of
 from derive.reading.tree import MOMENTS, NAMED, OPTIMA, Node
 from derive.reading.usage import INDEX_LETTERS
 
-_MAY_DROP = frozenset({"diff", "at", "limit", "integral", "over", "order", *OPTIMA, *MOMENTS})
+_MAY_DROP = frozenset({"diff", "at", "limit", "integral", "over", "pdf", "order", *OPTIMA, *MOMENTS})
 _OTHER_MEANINGS = frozenset({"e", "pi", "I", "T", "d"})  # another reading takes these for no name at all
 
 

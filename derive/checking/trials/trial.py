@@ -10,6 +10,7 @@ from derive.checking.trials.atoms import COSTLY
 from derive.checking.trials.chains import ONLY_THROUGH, as_plain_chain
 from derive.checking.trials.densities import model_densities
 from derive.checking.trials.edits import text_of
+from derive.checking.trials.joint import JOINT, tabulated
 from derive.checking.trials.posing import (
     BARE,
     EVERY_INDEX,
@@ -48,6 +49,7 @@ ROUNDED_BEFORE = "the decimals in the line before were rounded"
 TYPING = 20  # the work of typing one node
 FAILED_POSING = 2500  # that of trying each guess at the shapes, or of writing out too much
 SATISFYING = 8000  # the work for finding one world that meets a condition
+TABULATING = 15_000  # the least work that a joint table is given
 MAX_FLIPS = 5
 
 
@@ -133,6 +135,8 @@ class Trial:
         for view in self._views():
             if (attempt := self._try(view)).holds:
                 return attempt
+        if found := self._in_a_table():
+            return found
         failure = self.failure
         if self.effort == Effort.GLANCE:
             return None
@@ -151,6 +155,24 @@ class Trial:
             self.attempts.append(attempt)
         is_enough = attempt.holds and is_formal(misfit, self.scope)
         return replace(attempt, presumed=(*attempt.presumed, AS_NUMBERS)) if is_enough else None
+
+    def _in_a_table(self) -> Attempt | None:
+        """A step about densities may hold for every joint distribution, whatever model the text has."""
+        choices = sorted(self.question.open - {JOINT, PARTIAL_EXPECTATION, STRAY_BRACKET, PERCENT_AS_UNIT})
+        for flips in [(), *((flip,) for flip in sorted(choices, key=lambda flip: flip not in self.habits)[:2])]:
+            view, count = View(depth="none", flipped=frozenset({JOINT, *flips})), len(self.attempts)
+            for reading in tabulated(self.ask, self.scope, view.flipped):
+                self.budget.left = max(self.budget.left, 0 if flips else TABULATING)
+                if (attempt := self.attempt(view, reading.question)).holds and idle_term(attempt):
+                    break
+                self.attempts.append(attempt)
+                if attempt.holds and not reading.needs:
+                    return replace(attempt, presumed=(*attempt.presumed, *reading.presumed, *flips))
+                self.proviso = Proviso(reading.needs) if attempt.holds else self.proviso
+            else:
+                if len(self.attempts) == count:
+                    break
+        return None
 
     def _forgotten(self) -> Attempt | None:
         """What could not be evaluated may be plain algebra once doubtful declarations are left out."""
@@ -325,6 +347,7 @@ class Trial:
             ONE_WEIGHT: not in_both_weights(question),
             EVERY_INDEX: not any(quantities[name].index_range for name in indices),
             PARTIAL_EXPECTATION: True,
+            JOINT: True,
             SQUARE_INSIDE: "squared means" in talk,
         }
         flips = {MODEL, NUMBERS, FORGOTTEN, ONE_WEIGHT, EVERY_INDEX}.union(

@@ -5,7 +5,7 @@ from functools import reduce
 
 from flint import arb, arb_mat, fmpq
 
-from derive.checking.worlds import calculus, chance, linear, optima, unknowns
+from derive.checking.worlds import calculus, chance, linear, optima, tables, unknowns
 from derive.checking.worlds.conditions import admits_term, key_of
 from derive.checking.worlds.values import (
     OutOfDomain,
@@ -228,6 +228,6 @@ _RULES: dict[str, Callable[[Node, World], Value]] = {
     **dict.fromkeys(("E", "Var", "Cov", "P"), chance.moment),
     "density": chance.density,
     "call": unknowns.function,
-    "pdf": unknowns.density,
-    "over": unknowns.over,
+    "pdf": tables.density,
+    "over": tables.over,
 }

@@ -9,7 +9,7 @@ from derive.reading.functions import FUNCTIONS
 from derive.reading.meaning.brackets import listing
 from derive.reading.meaning.calculus import slope
 from derive.reading.meaning.context import Context
-from derive.reading.meaning.probability import expectation, is_probability, law, probability
+from derive.reading.meaning.probability import JOINT, expectation, is_probability, law, probability
 from derive.reading.meaning.sums import overline
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, function_name, indices_in, is_array, name_of
 from derive.reading.names import estimated, readable, stem
@@ -132,7 +132,7 @@ def _called(context: Context, head: Node, items: Sequence[Node]) -> Node:
     known = bool(scope.definitions.table.get(name + "()"))
     if items[0].op in CONDITIONS and (name in (*ONES, *IDENTITY) or stem(name) in ("delta", "Ind")):
         return make("indicator", conjunction([context(item) for item in items]))
-    if name in ("p", "q") and len(items) == 1 and _names_a_point(scope, items[0]):
+    if name in ("p", "q") and len(items) == 1 and _names_a_point(scope, items[0]) and JOINT not in context.flipped:
         return Node("call", (context(items[0].args[1]),), name)
     if name in ("P", "p", "Q") and is_probability(scope, items, needs_relation=known or name != "P"):
         return probability(context, items)
@@ -169,7 +169,7 @@ def named(context: Context, node: Node) -> Node:
     if name == "E" and len(values) == 1:
         return expectation(context, subscript, args)
     if name in ("Var", "Cov") and len(values) <= 2:
-        return make("Var" if len(values) == 1 else "Cov", *args)
+        return expectation(context, subscript, args, "Var" if len(values) == 1 else "Cov")
     if name == "log" and subscript.op != "nothing" and len(values) == len(args) == 1:
         return make("div", function("ln", *args), function("ln", context(subscript)))
     if name == "mean" and len(args) == 1:

@@ -13,7 +13,10 @@ from derive.reading.tree import TRUE, Node, arguments, conjunction, make, substi
 from derive.reading.usage import INDEX_LETTERS, bare, key_of
 
 PARTIAL_EXPECTATION = "the expectation is over only some of the variables"
+JOINT = "the densities and expectations are those of one joint distribution"
+ANY_VALUE = sym(r"\cdot")  # in q(. | x)
 
+_MEASURE_LETTERS = ("p", "P", "q", "Q", "pi")
 _COMPLEMENTS = ("c", "C", "complement", "-")
 _SCRIPT_LETTERS = INDEX_LETTERS | {"c", r"\emptyset"}  # of A_i and A^c
 
@@ -77,8 +80,13 @@ def _event(context: Context, node: Node) -> Node:
     return context.as_name(node)
 
 
-def expectation(context: Context, subscript: Node, args: list[Node]) -> Node:
+def expectation(context: Context, subscript: Node, args: list[Node], op: str = "E") -> Node:
+    """A moment. Read as `JOINT`, it keeps its subscript, in `under` nodes."""
     scope = context.scope
+    if subscript.op != "nothing" and context.choose(False, JOINT):
+        return _under(context, subscript, make(op, *args))
+    if op != "E":
+        return make(op, *args)
     density = _density_in(context, subscript, args[0])
     if density and not scope.about(density.args[0].name).law and len(args) == 1:
         return expected_under(density, args[0])
@@ -87,6 +95,33 @@ def expectation(context: Context, subscript: Node, args: list[Node]) -> Node:
     if subscript.op != "nothing" and not scope.about(name_of(subscript)).bounds:
         context.open.add(PARTIAL_EXPECTATION)
     return make("E", *args)
+
+
+def _under(context: Context, subscript: Node, moment: Node) -> Node:
+    """under(moment, measure, variables..., given), for each measure in a subscript such as `x ~ p, z ~ q(z | x)`."""
+    is_list = subscript.op == "tuple" or subscript.op == "mul" and subscript.has("apply")
+    groups: list[list[Node]] = []
+    listed: list[Node] = []
+    for item in subscript.args if is_list else (subscript,):
+        last = item.args[-1] if item.op == "given" else item
+        measure = last.args[1] if last.op == "rel" and last.name == "~" else None
+        if item.op == "given":
+            listed.append(make("given", *map(context, (*item.args[:-1], last.args[0] if measure else last))))
+        elif measure:
+            listed += map(context.as_name, item.args[0].args if item.args[0].op == "tuple" else item.args[:1])
+        elif item.op == "apply" or stem(name_of(item)) in _MEASURE_LETTERS:
+            measure = item
+        else:
+            listed.append(context.as_name(item))
+        if measure:
+            groups.append([context.as_name(measure), *listed])
+            listed = []
+    groups += [[make("nothing"), *listed]] if listed else []
+    if groups[1:] and moment.op != "E":
+        raise ReadError("a variance under several measures is not understood")
+    for group in groups[:0:-1]:
+        moment = make("E", make("under", moment, *group))
+    return make("under", moment, *groups[0])
 
 
 def _against_named_density(context: Context, subscript: Node, body: Node) -> Node | None:

@@ -59,6 +59,7 @@ class Unfolder:
     used: dict[str, str] = field(default_factory=dict)  # the keys written out, with a note where it was a convention
     applied: dict[Definition, None] = field(default_factory=dict)  # the definitions that were used, in order
     spare: list[int] = field(default_factory=lambda: [MAX_NODES])  # how many more nodes may be visited
+    keeps: Callable[[Node], bool] | None = None  # calls that stay as they are, wherever they turn up
     _found: dict[Node, Node | None] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
@@ -80,6 +81,8 @@ class Unfolder:
         return result
 
     def _may_stand_for_more(self, node: Node) -> bool:
+        if self.keeps and self.keeps(node):
+            return False
         is_result = self.depth == "latest" and f"<{node.op}>" in self.scope.definitions.results
         return is_result or node.op in _MAY_BE_NAMED or node.op == "pow"
 
@@ -87,9 +90,8 @@ class Unfolder:
         return self._with(self.frozen.union(keys), self.expanding)
 
     def _with(self, frozen: frozenset[str], expanding: frozenset[int]) -> "Unfolder":
-        return Unfolder(
-            self.scope, self.depth, self.chance, frozen, expanding, self.moved, self.used, self.applied, self.spare
-        )
+        shared = self.moved, self.used, self.applied, self.spare, self.keeps
+        return Unfolder(self.scope, self.depth, self.chance, frozen, expanding, *shared)
 
     def _usable(self, definition: Definition) -> bool:
         entry = key(definition.name)

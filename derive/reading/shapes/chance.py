@@ -42,3 +42,21 @@ def law(inference: Inference, node: Node, shape: Dims | None = None) -> Typed:
     fitted = [inference.fit(point, shape, "a mean")[0] for point in points]
     covariance, _ = inference.fit(spread, (shape[0], shape[0]), "a covariance")
     return node.with_args(*fitted, covariance), NUMBER if node.op == "density" else shape
+
+
+def density(inference: Inference, node: Node) -> Typed:
+    """A `pdf` whose variables have been named already."""
+
+    def typed(part: Node) -> Node:
+        if part.op in ("given", "value", "states"):
+            return part.map(typed)
+        return part if part.op == "parents" else inference(part)[0]
+
+    inference.shapes[node.name + "()"] = NUMBER
+    return node.map(typed), NUMBER
+
+
+def total(inference: Inference, node: Node) -> Typed:
+    """A sum over all the values of the variable that its last argument names."""
+    (body, shape), (variable, _) = inference(node.args[0]), inference(node.args[1])
+    return Node("over", (body, variable), node.args[2].name), shape
