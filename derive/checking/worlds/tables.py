@@ -161,7 +161,8 @@ def _conditional(world: World, letter: str, value: Node, point: dict[str, Value]
 
 def _weight(world: World, label: object, point: Sequence[Value]) -> arb:
     a, b = mixtures(world, label, [item for value in point for item in entries(value)], 2)
-    return bump(3 * a) * bump(2 * b)
+    weight = bump(3 * a) * bump(2 * b)
+    return weight**4 if world.style.spread == "edges" and world.seed % 2 else weight  # some laws are nearly certain
 
 
 def over(node: Node, world: World) -> Value:

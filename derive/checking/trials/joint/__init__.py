@@ -19,7 +19,7 @@ from derive.reading.definitions import key
 from derive.reading.meaning.probability import JOINT
 from derive.reading.meaning.unfold import Unfolder
 from derive.reading.scope import Scope
-from derive.reading.tree import MOMENTS, Node, arguments
+from derive.reading.tree import MOMENTS, ZERO, Node, arguments
 
 __all__ = ["JOINT", "Tabulated", "tabulated"]
 
@@ -40,7 +40,7 @@ def tabulated(ask: Ask, scope: Scope, flipped: frozenset[str]) -> Iterator[Tabul
         written = [question.conclusion, *question.premises]
         notation = Notation(scope, written, frozenset(question.unknowns))
         trees = summed_out(notation.read(written), notation)
-        if not any(tree.has("pdf") for tree in trees):
+        if not any(tree.has("pdf") for tree in trees) or not _is_fair(trees[0]):
             return
 
         def posed(trees: list[Node], granted: Independence | None = None) -> Tabulated:
@@ -65,6 +65,19 @@ def _is_about_a_law(question: Question) -> bool:
     return JOINT in question.open or any(
         node.op == "P" or node.op == "call" and (is_density_name(node.name) or is_information(node)) for node in nodes
     )
+
+
+def _is_fair(conclusion: Node) -> bool:
+    """A few small tables cannot refute a bound by a number, or one that holds until there are many values or terms."""
+    if conclusion.op != "rel" or conclusion.name == "=":
+        return True
+    if conclusion.name not in ("<=", ">=") or conclusion.has("indicator", "opaque") or not conclusion.has("over", "fn"):
+        return False
+    return all(term == ZERO or term.has("pdf") for side in conclusion.args for term in _terms(side))
+
+
+def _terms(side: Node) -> list[Node]:
+    return [term for arg in side.args for term in _terms(arg)] if side.op in ("add", "neg") else [side]
 
 
 def _written_out(question: Question, scope: Scope) -> Question:

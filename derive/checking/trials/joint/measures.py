@@ -195,8 +195,9 @@ class _Sums:
             under("hat", name.name) or estimated(name.name) != name.name for name in loose if not is_parameter(name)
         ):
             raise ReadError(_UNCLEAR)  # a fitted value depends on the data
-        if variables and not set(own) & set(inside) and not any(body.has("pdf") for body in bodies):
-            raise ReadError(_UNCLEAR)
+        is_evidence = all(body.has("pdf") and not body.has("sum", "diff") for body in bodies)
+        if heads(density) and not {value.args[0] for value in heads(density)} & set(inside) and not is_evidence:
+            raise ReadError(_UNCLEAR)  # the body depends on the variable in some way that is not written
         if any(part.op == "call" and under("hat", part.name) for body in bodies for part in body.walk()):
             raise ReadError(_UNCLEAR)
         return density

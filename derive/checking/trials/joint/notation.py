@@ -12,7 +12,7 @@ from derive.reading.definitions import is_square
 from derive.reading.meaning.probability import ANY_VALUE
 from derive.reading.names import GREEK, light, stem
 from derive.reading.scope import Scope
-from derive.reading.tree import OPTIMA, Node, arguments, free_in, make, sym
+from derive.reading.tree import MOMENTS, OPTIMA, Node, arguments, free_in, make, sym
 
 MAIN = "p"  # the table behind P, Pr and an expectation that names no measure
 _SCRIPTED = re.compile(r"([^_]+)_\{(.*)\}")
@@ -76,6 +76,7 @@ class Notation:
         self.moving = unknowns | free_in(arg for node in nodes if node.op in ("diff", *OPTIMA) for arg in node.args[1:])
         self._calls = [node for node in nodes if node.op == "call"]
         self._logs = [node for node in nodes if node.op == "fn" and node.name in ("log", "ln")]
+        self._is_averaged = any(node.op in ("integral", "over", "sum", "prod", *MOMENTS) for node in nodes)
         self._measures = {self._split(node.args[1])[0] for node in nodes if node.op == "under"}
         self._has_law = "information" in scope.usage.talk or not scope.usage.called.isdisjoint("pP")
         self._tables = self._merged_tables()
@@ -132,7 +133,11 @@ class Notation:
         if _has_bar(call) or _listed(call.name, call) or letter == "pi":
             return True
         is_likelihood = call.args[-1].name == ";" and any(log.args[0] == call for log in self._logs)
-        return (is_likelihood or "densities" in talk) and not others & {"p", "P", "q"} and self._measures <= {""}
+        return (
+            (is_likelihood or "densities" in talk and self._is_averaged)
+            and not others & {"p", "P", "q"}
+            and self._measures <= {""}
+        )
 
     def _merged_tables(self) -> dict[str, str]:
         """f(x | y) and pi(y) belong to the main table, unless two letters name the same conditional."""
