@@ -1,47 +1,317 @@
-"""A density that is written p(...), as that of the law which the text gives its variable."""
+"""Put in for p(...) the model that the text states: a law, a signal plus noise, or a formula in other letters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from derive.reading.definitions import DENSITY_LETTERS
-from derive.reading.facts import ANY, Facts
-from derive.reading.names import light, stem
+from derive.checking.trials.joint.notation import givens, heads, is_parameter, letter_of, listed_variables
+from derive.checking.trials.questions import Question
+from derive.reading.blocks import ReadError
+from derive.reading.definitions import Definition, Standing, is_square
+from derive.reading.facts import ANY
+from derive.reading.families import FAMILIES
+from derive.reading.meaning.unfold import Unfolder
+from derive.reading.names import is_bold, light, stem
 from derive.reading.scope import Scope
-from derive.reading.tree import ONE, Node, free_in, fresh, make, substitute
+from derive.reading.tree import (
+    MOMENTS,
+    ONE,
+    ZERO,
+    Node,
+    free_in,
+    fresh,
+    make,
+    minus,
+    product,
+    relation,
+    substitute,
+    sym,
+)
 
-_LETTERS = DENSITY_LETTERS - {"q"} | {"f", "pi"}
+MODEL = "p is the density of the law that the text states"
+
+_LETTERS = ("p", "P", "Pr", "f", "pi", "q")
+_DATA = ("d", "data")
 
 
-def model_densities(trees: Sequence[Node], scope: Scope) -> dict[Node, Node]:
-    """For each such call that stands on one side of a step only, the density of the stated law."""
-    sides = [*trees[0].args, *trees[1:]]
-    calls = [dict.fromkeys(node for node in side.walk() if node.op == "call") for side in sides if side.has("call")]
-    lone = (call for found in calls for call in found if sum(call in other for other in calls) == 1)
-    return {call: density for call in lone if (density := _density(call, scope))}
+class Setting(NamedTuple):
+    """A variable of a density, and the value that it has there."""
+
+    variable: Node
+    value: Node
+
+    @property
+    def letter(self) -> str:
+        return letter_of(self.variable)
 
 
-def _density(call: Node, scope: Scope) -> Node | None:
-    point, *rest = call.args
-    if stem(call.name) not in _LETTERS or rest and rest[0].op != "given":
+def with_models(question: Question, scope: Scope) -> Question | None:
+    """The question with a model for each density that stands on one side only, if any has one."""
+    trees = [question.conclusion, *question.premises]
+    if question.cited or question.conclusion.op != "rel":
         return None
-    variable, value = point.args if point.op == "rel" and point.name == "=" else (point, point)
-    if variable.op not in ("sym", "member"):
+    unfold = Unfolder(scope, chance=trees[0].has(*MOMENTS), spare=[1000], keeps=_is_candidate)
+    if not question.premises and any(node.op == "call" and not _is_candidate(node) for node in trees[0].walk()):
+        with suppress(ReadError):  # a likelihood may have been defined as a product of densities
+            written = unfold(trees[0])
+            trees = [written] if _candidates(written).keys() - _candidates(trees[0]).keys() else trees
+    sides = [_candidates(side) for side in (*trees[0].args, *trees[1:])]
+    models = _Models(scope, trees, question.test in ("proportional", "constant"))
+    lone = (node for side in sides for node in side if sum(node in other for other in sides) == 1)
+    found = {node: model for node in lone if (model := models.of(node))}
+    if not found:
         return None
-    names = (variable.name, light(variable.name), light(variable.name).upper())
-    facts = next((facts for facts in map(scope.about, names) if facts.law), None)
-    if not facts or not facts.law or not _is_conditioned_rightly(facts, free_in(rest), variable.name, scope):
-        return None
-    if variable.op == "member" or not facts.indices:
-        law = substitute(facts.law, dict(zip(facts.indices, variable.args, strict=False)))
-        return Node("density", (value, *law.args), law.name, call.span)
-    index = fresh("i", free_in([call]))  # the whole sample
-    law = substitute(facts.law, {facts.indices[0]: index})
-    each = Node("density", (Node("member", (index,), light(variable.name)), *law.args), law.name)
-    return make("prod", each, index, ONE, facts.length or ANY).placed(call.span)
+
+    def changed(node: Node) -> Node:
+        return _in_place_of(found[node], node) if node in found else node.map(changed)
+
+    used = (*(unfold.applied if trees[0] is not question.conclusion else ()), *models.used)
+    return replace(question, conclusion=changed(trees[0]), premises=tuple(map(changed, trees[1:])), cited=used)
 
 
-def _is_conditioned_rightly(facts: Facts, given: frozenset[str], name: str, scope: Scope) -> bool:
-    """It must be given the random parameters of its law, and nothing whose own law depends on it."""
-    assert facts.law
-    parents = {parent for parent in facts.law.free if scope.about(parent).law}
-    laws = [law for other in given if (law := scope.about(other).law)]
-    return parents <= given and name not in free_in(laws)
+def _in_place_of(model: Node, written: Node) -> Node:
+    return Node(model.op, model.args, model.name, written.span)
+
+
+def _is_candidate(node: Node) -> bool:
+    return node.op == "P" or node.op == "call" and stem(node.name) in (*_LETTERS, "F")
+
+
+def _candidates(tree: Node) -> dict[Node, None]:
+    return dict.fromkeys(filter(_is_candidate, tree.walk())) if tree.has("call", "P") else {}
+
+
+def _settings(density: Node) -> tuple[Setting, list[Setting]] | None:
+    """The one variable that a density is of, and what it is given."""
+    parts = [*heads(density), *givens(density)]
+    names = listed_variables(density.name, density) if density.op == "call" else []
+    settings = []
+    for at, part in enumerate(parts):
+        if part.op == "rel" and part.name == "=":
+            settings.append(Setting(*part.args))
+        elif part.op in ("rel", "and", "or", "not") or at == 0 and density.op == "P":
+            return None
+        else:
+            settings.append(Setting(sym(names[at]) if at < len(names) else part, part))
+    is_named = all(each.variable.op in ("sym", "member", "stack") or is_square(each.variable) for each in settings)
+    return (settings[0], settings[1:]) if is_named and len(heads(density)) == 1 else None
+
+
+@dataclass
+class _Models:
+    scope: Scope
+    trees: Sequence[Node]
+    is_up_to_a_factor: bool
+    used: list[Definition] = field(default_factory=list)
+
+    def of(self, node: Node) -> Node | None:
+        if stem(node.name) == "F":
+            return self._distribution_function(node)
+        if not (settings := _settings(node)):
+            return None
+        is_own = node.op == "call" and self.scope.definitions.find(node)
+        if is_own and is_own.body.op != "law" or "_{" in node.name and not _is_plain(node):
+            return None
+        own, given = settings
+        return self._model(node, own, given) or self._posterior(node, own, given)
+
+    def _model(self, node: Node, own: Setting, given: Sequence[Setting]) -> Node | None:
+        if own.value.op == "stack":
+            each = own.value.args[0].args[-1] if own.value.args[0].op == "rel" else own.value.args[0]
+            return self._sample(node, each, given, own.value.args[1:4])
+        index, facts = fresh("i", free_in(self.trees)), self.scope.about(light(own.value.name))
+        capital = self.scope.about(light(own.value.name).upper())
+        is_sample = own.value.op == "sym" and (facts.indices or capital.indices and own.variable == own.value)
+        is_sample = is_sample or own.value.op == "sym" and is_bold(own.value.name) and self._has_members(own.value)
+        if is_sample and (
+            found := self._sample(
+                node, _member(own.value, index), given, (index, ONE, facts.length or capital.length or ANY)
+            )
+        ):
+            return found
+        return self._by_definition(node, own, given) or self._by_law(node, own, given)
+
+    def _has_members(self, whole: Node) -> bool:
+        return any(
+            node.op == "member" and node.name == light(whole.name) for tree in self.trees for node in tree.walk()
+        )
+
+    def _sample(self, node: Node, each: Node, given: Sequence[Setting], run: Sequence[Node]) -> Node | None:
+        """The product over independent observations."""
+        if "Markov" in self.scope.usage.talk or "independent" in self.scope.about(each.name).denied:
+            return None
+        inputs = [
+            setting
+            if is_parameter(setting.variable) or setting.letter != "x" or setting.value.op != "sym"
+            else Setting(*[_member(setting.value, run[0], is_vector=True)] * 2)
+            for setting in given
+        ]
+        own = Setting(each, each)
+        body = self._by_definition(node, own, inputs) or self._by_law(node, own, inputs)
+        return body and make("prod", body, *run)
+
+    def _posterior(self, node: Node, own: Setting, given: Sequence[Setting]) -> Node | None:
+        """Up to a factor, it is the prior times the likelihood."""
+        data = [each for each in given if not is_parameter(each.variable)]
+        if not self.is_up_to_a_factor or not data or not is_parameter(own.variable):
+            return None
+        if len(data) == 1 and data[0].letter in _DATA:
+            names = [name for name, facts in self.scope.facts.items() if facts.law and own.value.name in facts.law.free]
+            data = [Setting(sym(name.lower()), sym(name.lower())) for name in names if len(names) == 1]
+        prior = self._model(node, own, [each for each in given if is_parameter(each.variable)])
+        found = (self._model(node, each, [own, *(other for other in data if other != each)]) for each in data)
+        factors = [factor for factor in found if factor and own.value.free <= factor.free]
+        return product([prior, *factors]) if prior and factors else None
+
+    def _by_law(self, node: Node, own: Setting, given: Sequence[Setting]) -> Node | None:
+        variable, scope = own.variable, self.scope
+        if stem(node.name) == "q" or variable.op not in ("sym", "member"):
+            return None
+        names = (variable.name, light(variable.name), light(variable.name).upper())
+        facts = next((facts for facts in map(scope.about, names) if facts.law), None)
+        if facts and facts.law:
+            if facts.indices and variable.op == "sym":
+                return None
+            law = substitute(facts.law, dict(zip(facts.indices, variable.args, strict=False)))
+        elif not (law := self._signal_and_noise(variable)):
+            return None
+        if node.op == "P" and not FAMILIES[law.name].discrete:
+            return None
+        # It must be given the random parameters of its law, and nothing whose own law depends on it.
+        known = free_in(part for each in given for part in each)
+        parents = {name for name in law.free if scope.about(name).law}
+        children = free_in(found for name in known for each in {name, name.upper()} if (found := scope.about(each).law))
+        others = [each for each in given if not is_parameter(each.variable) and each.letter not in _letters(law)]
+        if (
+            not parents <= known
+            or not children.isdisjoint(names)
+            or any(each.value != each.variable and each.value.free.isdisjoint(law.free) for each in others)
+        ):
+            return None
+        if any(
+            self.scope.definitions.has_value(name) or self.scope.definitions.table.get(name + "_")
+            for each in others
+            for name in each.variable.free
+        ):
+            return None
+        law = substitute(law, {each.variable: each.value for each in given})
+        return Node("density", (own.value, *law.args), law.name)
+
+    def _signal_and_noise(self, variable: Node) -> Node | None:
+        """The law of y, where y is a signal plus normal noise."""
+        for definition in self.scope.definitions.matching(variable):
+            body = definition.apply(variable) or ZERO
+            noise = body.args[-1] if body.op == "add" else body
+            facts = self.scope.about(noise.name)
+            if noise is not body and facts.law and facts.law.name == "normal":
+                self.used.append(definition)
+                mean, variance = substitute(facts.law, dict(zip(facts.indices, noise.args, strict=False))).args
+                return make("law", make("add", *body.args[:-1], mean), variance, name="normal")
+        return None
+
+    def _by_definition(self, node: Node, own: Setting, given: Sequence[Setting]) -> Node | None:
+        """A formula for p(x | t) gives p(x_i; t) too, and one for P(y = 1 | x) gives P(y | x)."""
+        stated = [
+            (definition, settings[0], values)
+            for definition in self._definitions(node)
+            if (settings := _settings(definition.name)) and settings[0].letter == own.letter
+            if (values := _paired(settings[1], given, definition.body)) is not None
+        ]
+        for definition, setting, values in stated:
+            if (more := _paired([setting], [own], definition.body)) is not None:
+                self.used.append(definition)
+                body = substitute(definition.body, values | more)
+                return Node("density", (own.value, *body.args), body.name) if body.op == "law" else body
+        choices = set(self.scope.about(own.variable.name).choices)
+        if not {setting.value for _, setting, _ in stated} | choices <= {ZERO, ONE}:
+            return None
+        for definition, setting, values in stated:
+            if own.value.free or own.value in (ZERO, ONE):
+                self.used.append(definition)
+                chance = substitute(definition.body, values)
+                chance = chance if setting.value == ONE else minus(ONE, chance)
+                yes, no = make("pow", chance, own.value), make("pow", minus(ONE, chance), minus(ONE, own.value))
+                return make("mul", yes, no) if own.value.free else chance if own.value == ONE else minus(ONE, chance)
+        return None
+
+    def _definitions(self, node: Node) -> Iterator[Definition]:
+        for definition in self.scope.definitions:
+            name = definition.name
+            if not _is_candidate(name) or stem(name.name) == "F" or not _is_plain(name):
+                continue
+            is_formula = not _candidates(definition.body) and definition.standing is not Standing.REFUTED
+            if is_formula and (stem(name.name) == "q") == (stem(node.name) == "q"):
+                is_known = stem(name.name) != "f" or stem(node.name) == "f" or "densities" in self.scope.usage.talk
+                yield from [definition] * is_known
+
+    def _distribution_function(self, call: Node) -> Node | None:
+        """F_X(t) is P(X <= t). So is F(t), where the text has no other random variable."""
+        scope = self.scope
+        if (
+            len(call.args) > 1
+            or scope.definitions.find(call)
+            or any(tree.has("diff", "integral", "over", "limit") for tree in self.trees)
+        ):
+            return None
+        if names := listed_variables(call.name, call):
+            return make("P", relation(sym(names[0]), "<=", call.args[0]))
+        moments = (node for tree in self.trees for node in tree.walk() if node.op in MOMENTS)
+        inside = {
+            part for node in moments for part in node.walk() if part.op in ("sym", "member") and part.name in "XYZTU"
+        }
+        declared = {name for name, facts in scope.facts.items() if "random" in facts.traits and "_" not in name}
+        variables = {part.name for part in inside} | declared
+        if call.name != "F" or len(variables) != 1 or not inside:
+            return None
+        variable = min(inside, key=repr)
+        if variable.op == "member" and "identical" not in scope.about(variable.name).traits:
+            return None
+        return make("P", relation(variable.with_args(*[ONE] * len(variable.args)), "<=", call.args[0]))
+
+
+def _is_plain(density: Node) -> bool:
+    """Whether its subscript, if it has one, is a parameter or its variables, and no label."""
+    return (
+        "_" not in density.name or density.name.endswith(r"_{\cdot}") or bool(listed_variables(density.name, density))
+    )
+
+
+def _letters(tree: Node) -> set[str]:
+    return {letter_of(sym(name)) for name in tree.free}
+
+
+def _member(whole: Node, index: Node, is_vector: bool = False) -> Node:
+    name = whole.name.replace("X", "x") if is_vector else light(whole.name)
+    return Node("member", (index,), name)
+
+
+def _paired(stated: Sequence[Setting], used: Sequence[Setting], body: Node) -> dict[Node, Node] | None:
+    """What to put for each name in a formula. Only parameters may be left out, on either side."""
+    values: dict[Node, Node] = {}
+    rest = list(used)
+    for setting in stated:
+        same = [each for each in rest if each.letter == setting.letter]
+        other = next((each for each in same if each.variable == setting.variable), same[0] if same else None)
+        if other is None:
+            if not is_parameter(setting.variable):
+                return None
+            continue
+        rest.remove(other)
+        if setting.value.op == "member" == other.value.op and all(arg.op == "sym" for arg in setting.value.args):
+            values |= dict(zip(setting.value.args, other.value.args, strict=False))
+        if setting.value.op in ("sym", "member") and not setting.value.name.startswith(r"\mathrm"):
+            is_label = setting.value.op == "member" and len(setting.value.free) == 1
+            if is_label and setting.value != other.value:
+                return None
+            values[setting.value] = other.value
+        elif setting.value != other.value:
+            return None
+    is_free = all(
+        each.letter in _letters(body) and each.variable == each.value or is_parameter(each.variable) for each in rest
+    )
+    return (
+        values
+        if is_free and all(each.value.free <= body.free or each.letter not in _letters(body) for each in rest)
+        else None
+    )

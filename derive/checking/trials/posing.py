@@ -9,7 +9,6 @@ from derive.checking.searching.relations import Problem
 from derive.checking.searching.search import Result
 from derive.checking.trials.atoms import COSTLY, Atoms, costly_parts
 from derive.checking.trials.chains import ONLY_THROUGH, as_plain_chain, dependents, facts_about, leaves_out_paths
-from derive.checking.trials.densities import model_densities
 from derive.checking.trials.dependence import unmoved, with_hidden_dependence
 from derive.checking.trials.difference import difference, is_faithful, without_shared_terms
 from derive.checking.trials.differentials import without_differentials
@@ -38,7 +37,6 @@ from derive.reading.tree import (
     free_in,
     make,
     minus,
-    replace,
     substitute,
     sym,
 )
@@ -48,7 +46,6 @@ from derive.reading.usage import COUNTERS
 EVERY_INDEX = "the equation before holds for every index"
 FORGOTTEN = "what was said of its symbols much earlier no longer holds"
 UNMOVED = "the names under the derivative do not depend on its variable"
-MODEL = "p is the density of the law that the text states"
 BARE = "nothing that was said of its symbols is used"
 NUMBERS = "its symbols still have the values that were given earlier"
 ONE_WEIGHT = "a letter means the same in bold and in light type"
@@ -128,9 +125,6 @@ class Posing:
         if ONE_WEIGHT in view.flipped:
             bold = {sym(light(name)): sym(name) for name in in_both_weights(question)}
             self.whole = [substitute(tree, bold) for tree in self.whole]
-        if MODEL in view.flipped:
-            densities = model_densities(self.whole, scope)
-            self.whole = [replace(tree, densities) for tree in self.whole]
         if ONLY_THROUGH in view.flipped:
             self.whole[0] = as_plain_chain(self.whole[0]) or self.whole[0]
         self.scope, self.assumed = scope, list[Node]()

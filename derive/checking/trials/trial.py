@@ -8,14 +8,13 @@ from derive.checking.searching.relations import Problem
 from derive.checking.searching.search import TOO_COSTLY, Result, decide, satisfiable
 from derive.checking.trials.atoms import COSTLY
 from derive.checking.trials.chains import ONLY_THROUGH, as_plain_chain
-from derive.checking.trials.densities import model_densities
+from derive.checking.trials.densities import MODEL, with_models
 from derive.checking.trials.edits import text_of
 from derive.checking.trials.joint import JOINT, tabulated
 from derive.checking.trials.posing import (
     BARE,
     EVERY_INDEX,
     FORGOTTEN,
-    MODEL,
     NUMBERS,
     ONE_WEIGHT,
     UNMOVED,
@@ -135,7 +134,7 @@ class Trial:
         for view in self._views():
             if (attempt := self._try(view)).holds:
                 return attempt
-        if found := self._in_a_table():
+        if found := self._in_a_table() or self._in_a_model():
             return found
         failure = self.failure
         if self.effort == Effort.GLANCE:
@@ -173,6 +172,17 @@ class Trial:
                 if len(self.attempts) == count:
                     break
         return None
+
+    def _in_a_model(self) -> Attempt | None:
+        if not (question := with_models(self.question, self.scope)):
+            return None
+        self.budget.left = max(self.budget.left, TABULATING)
+        self.attempts.append(attempt := self.attempt(View(flipped=frozenset({MODEL})), question))
+        if attempt.fails and attempt.problem and has_decimals(question.conclusion):
+            attempt = self._decided(
+                attempt, replace(attempt.problem, conclusion=with_rounding(attempt.problem.conclusion, False))
+            )
+        return replace(attempt, presumed=(*attempt.presumed, MODEL)) if attempt.holds else None
 
     def _forgotten(self) -> Attempt | None:
         """What could not be evaluated may be plain algebra once doubtful declarations are left out."""
@@ -310,11 +320,11 @@ class Trial:
         """Take the other reading of each open choice, one at a time."""
         flips = self._flips(failure)
         for flip in (
-            [flip for flip in flips if flip in (MODEL, NUMBERS, FORGOTTEN, ONE_WEIGHT)]
+            [flip for flip in flips if flip in (NUMBERS, FORGOTTEN, ONE_WEIGHT)]
             if failure.strays
             else flips[: MAX_FLIPS if self.budget.left > 10 * FAILED_POSING else 2]
         ):
-            attempt = self._try(replace(View() if flip == MODEL else failure.view, flipped=frozenset({flip})))
+            attempt = self._try(replace(failure.view, flipped=frozenset({flip})))
             if attempt.fails and failure.misfits and not self._is_far_fetched(flip, attempt):
                 attempt = self._presumed(attempt) or attempt
             attempt = attempt.fails and self._rounded(attempt) or attempt
@@ -342,7 +352,6 @@ class Trial:
             TURNED_MATRICES: columns,
             FORGOTTEN: not (distant_names(trees, self.scope) or is_strained and doubtful_names(trees, self.scope)),
             STRAY_BRACKET: True,
-            MODEL: not model_densities(trees, self.scope),
             NUMBERS: not numbers_on_both_sides(question, self.scope),
             ONE_WEIGHT: not in_both_weights(question),
             EVERY_INDEX: not any(quantities[name].index_range for name in indices),
@@ -350,12 +359,12 @@ class Trial:
             JOINT: True,
             SQUARE_INSIDE: "squared means" in talk,
         }
-        flips = {MODEL, NUMBERS, FORGOTTEN, ONE_WEIGHT, EVERY_INDEX}.union(
+        flips = {NUMBERS, FORGOTTEN, ONE_WEIGHT, EVERY_INDEX}.union(
             question.open, *[attempt.open for attempt in self.attempts]
         )
         return sorted(
             (flip for flip in flips if not closed.get(flip)),
-            key=lambda flip: (flip not in (*self.habits, MODEL, NUMBERS, FORGOTTEN), flip),
+            key=lambda flip: (flip not in (*self.habits, NUMBERS, FORGOTTEN), flip),
         )
 
     def _is_far_fetched(self, flip: str, attempt: Attempt, usual: Attempt | None = None) -> bool:

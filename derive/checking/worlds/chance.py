@@ -26,7 +26,7 @@ from derive.checking.worlds.variables import MAX_DEGREE, degree, indices_bound, 
 from derive.checking.worlds.world import Key, Setting, World
 from derive.reading.families import FAMILIES
 from derive.reading.functions import FUNCTIONS
-from derive.reading.tree import INFINITY, MOMENTS, Node, free_in, make, minus
+from derive.reading.tree import INFINITY, MOMENTS, NAMED, Node, free_in, make, minus
 
 _CONDITIONS = ("rel", "and", "or", "not")
 
@@ -37,13 +37,17 @@ def prepare(setting: Setting) -> None:
     for name in abstract:
         setting.notes["drawn by", name] = lambda world, key: _a_value(world, key, 0)
     for node in (node for tree in setting.trees for part in tree.args for node in part.walk()):
-        if (
-            node.op == "rel"
-            and node.name == "="
-            and node.args[0].op == "sym" == node.args[1].op
-            and node.args[0].name in setting.random
-        ):
-            setting.notes["values of", node.args[1].name] = node.args[0].name
+        variable, value = node.args if node.op == "rel" and node.name == "=" else (node, node)
+        if variable is not value and variable.name in setting.random and value.op in ("sym", "member"):
+            if variable.op == "sym" == value.op:
+                setting.notes["values of", value.name] = variable.name
+            elif (
+                variable.name in abstract
+                and value.name not in setting.random
+                and value.name in setting.quantities
+                and not setting.quantities[value.name].index_range
+            ):
+                setting.notes["drawn by", value.name] = partial(_a_value_of, variable)
         if node.op == "value" and (found := [name for name in (node.name, node.name.upper()) if name in abstract]):
             setting.notes["values of", node.name] = found[0]
     for entry, variable in list(setting.notes.items()):
@@ -56,6 +60,11 @@ def _a_value(world: World, key: Key, state: int) -> Value:
     world._drawing.discard(key)
     values = support(world, key)
     return values[(state + world.seed) % len(values)]
+
+
+def _a_value_of(variable: Node, world: World, key: Key) -> Value:
+    own = (variable.name, *key[1:]) if len(key) == 1 + len(variable.args) else key_of(variable, world)
+    return _a_value(world, own, world.seed)
 
 
 def moment(node: Node, world: World) -> Value:
@@ -71,6 +80,9 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
     if node.has("call") and any(part.op == "call" and _is_frozen(part, world.setting) for part in node.walk()):
         raise Undecidable("a random function is not understood")
     if node.op == "P":
+        if (mass := _point_mass(node, world)) is not None:
+            return mass
+        _require_an_interval(node.args[0], world)
         if (gaussian := _gaussian_tail(node, world)) is not None:
             return gaussian
         chance = _expect(make("indicator", node.args[0]), given, world)
@@ -95,6 +107,42 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
     )
 
 
+def _point_mass(node: Node, world: World) -> Value | None:
+    """P(X = k), for a discrete law with fixed parameters."""
+    event, random = node.args[0], world.setting.random
+    if node.args[1:] or event.op != "rel" or event.name != "=" or event.args[0].name not in random:
+        return None
+    facts = world.quantities[event.args[0].name].facts
+    if (
+        not facts.law
+        or not FAMILIES[facts.law.name].discrete
+        or not (facts.law.free | event.args[1].free).isdisjoint(random)
+    ):
+        return None
+    with indices_bound(world, key_of(event.args[0], world), facts):
+        parameters = [world(arg) for arg in facts.law.args]
+    family, point = FAMILIES[facts.law.name], world.number(event.args[1])
+    low, high = family.support(*parameters)
+    is_inside = point.contains_integer() and not (point < low or point > high)
+    return family.density(point, *parameters) if is_inside else arb(0)
+
+
+def _require_an_interval(event: Node, world: World) -> None:
+    """Whoever writes a < X < b means a to be below b."""
+    if (
+        event.op == "and"
+        and len(event.args) == 2
+        and all(part.op == "rel" and part.name[0] == "<" for part in event.args)
+    ):
+        (low, middle), (same, high) = (part.args for part in event.args)
+        if (
+            middle == same
+            and (low.free | high.free).isdisjoint(world.setting.random)
+            and world.number(low) > world.number(high)
+        ):
+            raise Undefined("the interval is empty")
+
+
 def _is_frozen(call: Node, setting: Setting) -> bool:
     """Whether a function is taken to be random, though nothing in it would vary from one outcome to the next."""
     return call.name in setting.random and free_in(call.args).isdisjoint(setting.random)
@@ -111,9 +159,21 @@ def _by_terms(body: Node, setting: Setting) -> Node:
         or (body.op == "div" or is_finite_sum)
         and random == [0]
     )
-    if not is_linear or not body.has("sum"):
+    if body.op == "prod" and len(body.args) == 4 and random == [0] and _picks_independent_members(body, setting):
+        event = body.args[0]
+        return body.with_args(make("P", *event.args) if event.op == "indicator" else make("E", event), *body.args[1:])
+    if not is_linear or not body.has("sum", "prod"):
         return make("E", body)
     return body.with_args(*(_by_terms(arg, setting) if at in random else arg for at, arg in enumerate(body.args)))
+
+
+def _picks_independent_members(product: Node, setting: Setting) -> bool:
+    """Whether each factor is a function of its own member of one independent family."""
+    random = {node for node in product.args[0].walk() if node.op in NAMED and node.name in setting.random}
+    if len(random) != 1 or (member := random.pop()).op != "member" or member.args != product.args[1:2]:
+        return False
+    facts = setting.quantities[member.name].facts
+    return "independent" in facts.traits and (not facts.law or facts.law.free.isdisjoint(setting.random))
 
 
 def _gaussian_tail(node: Node, world: World) -> Value | None:

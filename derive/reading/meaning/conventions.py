@@ -158,10 +158,10 @@ def _information(node: Node, scope: Scope) -> Meaning | None:
 def _estimator_error(node: Node, scope: Scope) -> Meaning | None:
     """Bias and MSE of an estimate whose parameter is plain from its hat."""
     estimate = node.args[0]
-    parameter = under("hat", estimate.name.partition("_")[0]) if estimate.op == "sym" else None
+    parameter = under("hat", estimate.name.partition("_")[0]) if estimate.op in ("sym", "call") else None
     if parameter is None or node.name.lower() not in (r"\mathrm{bias}", r"\mathrm{mse}"):
         return None
-    error = minus(estimate, node.args[1] if len(node.args) == 2 else sym(parameter))
+    error = minus(estimate, node.args[1] if len(node.args) == 2 else Node(estimate.op, estimate.args, parameter))
     squared = make("pow", function("norm", error), TWO)
     note = f"{readable(estimate.name)} estimates {readable(parameter)}"
     return make("E", error if node.name.lower() == r"\mathrm{bias}" else squared), note

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from derive.reading.blocks import ReadError
 from derive.reading.families import FAMILIES, family_named
+from derive.reading.meaning import dots
 from derive.reading.meaning.context import Context
 from derive.reading.meaning.conventions import expected_under
 from derive.reading.meaning.symbols import CONDITIONS, function_name, name_of
@@ -34,6 +35,8 @@ def law(name: str, args: Sequence[Node]) -> Node | None:
 
 def is_probability(scope: Scope, items: Sequence[Node], needs_relation: bool) -> bool:
     """P(X > a) and P(A | B), as opposed to a density P(x | theta)."""
+    if any(item.op == "dots" for item in items) and items[0].op == "rel" and items[0].name != "=":
+        return True
     if _is_density(scope, [bare(part) for part in arguments(make("call", *items))]):
         return False
     if all(bare(item).op in CONDITIONS for item in items if item.op != "given"):
@@ -64,7 +67,8 @@ def _looks_like_event(name: str) -> bool:
 
 def probability(context: Context, items: Sequence[Node]) -> Node:
     given = [make("given", *(_event(context, arg) for arg in item.args)) for item in items if item.op == "given"]
-    return make("P", conjunction([_event(context, item) for item in items if item.op != "given"]), *given)
+    events = dots.collapse([_event(context, item) for item in items if item.op != "given"], "stack")
+    return make("P", conjunction(events), *given)
 
 
 def _event(context: Context, node: Node) -> Node:

@@ -2,16 +2,21 @@
 
 from functools import partial
 
+from derive.reading.facts import ANY
 from derive.reading.names import stem
 from derive.reading.shapes.arrays import Typed
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dims, ShapeError
 from derive.reading.shapes.inference import Inference
-from derive.reading.tree import ZERO, Node
+from derive.reading.tree import INEQUALITIES, ONE, ZERO, Node, make, minus, relation
+
+_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 def moment(inference: Inference, node: Node) -> Typed:
     count = 2 if node.op == "Cov" else 1
     given = [part.map(partial(_given, inference, node.op == "P")) for part in node.args[count:]]
+    if node.op == "P" and (each := _for_each(node.args[0])):
+        return inference(Node("E", (each, *node.args[1:]), span=node.span))
     if node.op == "P":
         return node.with_args(inference.condition(node.args[0]), *given), NUMBER
     values, shapes = zip(*map(inference, node.args[:count]), strict=True)
@@ -20,6 +25,29 @@ def moment(inference: Inference, node: Node) -> Typed:
     if any(columns is not UNIT for _, columns in shapes):
         raise ShapeError("a variance needs a scalar or a column vector", certain=False)
     return node.with_args(*values, *given), (shapes[0][0], shapes[-1][0])
+
+
+def _for_each(event: Node) -> Node | None:
+    """The indicator of an event that says something of every member: a list of them, or a bound on the largest."""
+    if event.op == "stack":
+        return make("prod", make("indicator", event.args[0]), *event.args[1:])
+    extreme = event.args[0] if event.op == "rel" and event.name in INEQUALITIES else event
+    kind = extreme.name if extreme.op == "fn" else extreme.op
+    if extreme is event or kind not in ("max", "min"):
+        return None
+    listed = extreme.args[0] if extreme.op == "fn" else make("stack", *extreme.args, ONE, ANY)
+    if (
+        listed.op != "stack"
+        or len(listed.args) != 4
+        or extreme.op == "fn"
+        and extreme.args[1:]
+        or not listed.has("member")
+    ):
+        return None
+    if (kind == "max") == (event.name[0] == "<"):
+        return _for_each(listed.with_args(event.with_args(listed.args[0], event.args[1]), *listed.args[1:]))
+    every = _for_each(relation(extreme, _OPPOSITES[event.name], event.args[1]))
+    return every and minus(ONE, every)
 
 
 def _given(inference: Inference, among_events: bool, part: Node) -> Node:

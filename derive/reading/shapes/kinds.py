@@ -93,6 +93,8 @@ class Evidence:
             self.numbers.update(
                 map(key, _summands(args[1].args[0] if op == "pow" and args[1].op == "div" else args[1]))
             )
+        elif op == "rel" and averaged and any(map(_is_capital, args[0].free)):  # the x of X = x, or of X < x
+            self.outside.update(name for name in args[1].free if stem(name).islower() and stem(name) != "epsilon")
         elif op in MOMENTS and len(names := args[0].free - ALWAYS_INDICES) == 1:
             self.averaged |= names
         elif op in ("sum", "prod", "stack"):

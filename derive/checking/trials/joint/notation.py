@@ -22,7 +22,7 @@ _BORROWED = ("f", r"\pi")  # these often name other conditionals of the main tab
 def is_density_name(name: str, call: Node | None = None) -> bool:
     """Whether a letter is one that densities have. A `call` of f or Q must also look like one."""
     if call is not None and stem(name) in ("f", "Q"):
-        return call.args[-1].op == "given" and call.args[-1].name[:1] != ";" or bool(_listed(name, call))
+        return call.args[-1].op == "given" and call.args[-1].name[:1] != ";" or bool(listed_variables(name, call))
     return stem(name) in ("p", "P", "Pr", "q", "Q", "pi", "f")
 
 
@@ -54,7 +54,7 @@ def densities(trees: Sequence[Node]) -> list[Node]:
     return [node for tree in trees for node in tree.walk() if node.op == "pdf"]
 
 
-def _listed(name: str, call: Node) -> list[str]:
+def listed_variables(name: str, call: Node) -> list[str]:
     """The variables that the subscript of f_{X | Y}(x | y) names."""
     scripted = _SCRIPTED.fullmatch(name)
     script = re.sub(r"\\mathrm\{([A-Z]+)\}", r"\1", light(scripted[2])).replace(r"\mid", "|") if scripted else ""
@@ -113,7 +113,7 @@ class Notation:
         if scripted and scripted[2] == r"\cdot":
             parameter = arguments(node)[-1]
             return scripted[1], [] if stem(parameter.name)[0].isupper() and len(node.args[0].free) else [parameter]
-        if scripted and node.op == "call" and _listed(node.name, node):
+        if scripted and node.op == "call" and listed_variables(node.name, node):
             return scripted[1], []
         if scripted and is_parameter(sym(scripted[2])):
             return scripted[1], [sym(scripted[2])]
@@ -130,7 +130,7 @@ class Notation:
             return not is_value and (letter == "q" or _has_bar(call) or self._has_law)
         if letter not in ("f", "pi") or facts.traits & {"convex", "concave"}:
             return False
-        if _has_bar(call) or _listed(call.name, call) or letter == "pi":
+        if _has_bar(call) or listed_variables(call.name, call) or letter == "pi":
             return True
         is_likelihood = call.args[-1].name == ";" and any(log.args[0] == call for log in self._logs)
         return (
@@ -147,7 +147,7 @@ class Notation:
             signature = frozenset(map(letter_of, heads(call))), _has_bar(call)
             signatures.setdefault(signature, set()).add(MAIN if stem(base) in ("P", "Pr") else base)
         rivals = {base for bases in signatures.values() if len(bases) > 1 for base in bases}
-        listed = {self._split(call)[0] for call in self._calls if _listed(call.name, call)}
+        listed = {self._split(call)[0] for call in self._calls if listed_variables(call.name, call)}
         merged = [base for base in _BORROWED if base not in rivals or base in listed]
         return dict.fromkeys(("P", r"\mathrm{Pr}", "Pr", *merged), MAIN)
 
@@ -165,7 +165,7 @@ class Notation:
         base, parameters = self._split(call)
         of, given = list(heads(call)), list(givens(call))
         mark = call.args[-1].name if given else ""
-        listed = [sym(name) for name in _listed(call.name, call)]
+        listed = [sym(name) for name in listed_variables(call.name, call)]
         if call.name.endswith(r"_{\cdot}"):
             listed = [] if parameters else [given[-1]]
             given.pop()
