@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from derive.checking.roles import citing, coining, constants, naming, signs, solving, tasks
+from derive.checking.roles import citing, coining, constants, laws, naming, signs, solving, tasks
 from derive.checking.roles.context import Link
 from derive.checking.roles.costs import costs_of
 from derive.checking.roles.reading import Reading
@@ -31,6 +31,7 @@ _BY_ROLE = (
     tasks.announced,
     solving.follows,
     naming.stipulation,
+    laws.of_probability,
 )
 
 

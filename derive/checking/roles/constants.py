@@ -31,7 +31,7 @@ def up_to_a_constant(link: Link) -> Iterator[Reading]:
         yield Stipulation(3, "an antiderivative")
         return
     is_new = link.first and (is_name(name) or name.op == "P") and not scope.definitions.find(name)
-    is_bayes = is_new and name.op == "call" and name.name in right.free and stem(name.name) in ("p", "P")
+    is_bayes = is_new and name.op == "call" and name.name in right.free and stem(name.name) in ("p", "P", "pi")
     lessons = _definition(link, name, sides[1].tree, scaled) if is_new and is_name(name) else ()
     if is_new:
         yield Stipulation(1 + is_bayes, "a definition, up to a constant", lessons)

@@ -27,7 +27,7 @@ NEW_NAME = 1  # the cost of a definition that brings in a name
 def identity(link: Link, costs: Costs) -> Iterator[Reading]:
     """The relation holds for all values. A left side that is repeated stands for what it was last shown to equal."""
     left, known = link.left.tree, link.known
-    if _new_definition(link) and not _is_determined(link):
+    if new_definition(link) and not _is_determined(link):
         return
     if slopes := constants.of_antiderivatives(link):
         yield Claim(costs.identity, slopes, link.left.span, link.right.span)
@@ -95,7 +95,7 @@ def stipulation(link: Link, costs: Costs) -> Iterator[Reading]:
         yield Stipulation(NEW_NAME, "a declaration", () if link.cue.goal else (declared,))
     elif _is_typical_entry(link):
         yield Stipulation(0, "names for the entries", (Declare(left.name, Facts((ANY, ANY))),))
-    elif definition := _new_definition(link):
+    elif definition := new_definition(link):
         cost = costs.stipulation if _is_determined(link) else min(costs.stipulation, NEW_NAME)
         yield Stipulation(cost, "a definition", (definition,))
     elif link.sign == "=" and link.first and is_name(left) and link.known and not _is_at_a_point(link):
@@ -137,7 +137,7 @@ def _is_at_a_point(link: Link) -> bool:
     )
 
 
-def _new_definition(link: Link) -> Define | None:
+def new_definition(link: Link) -> Define | None:
     """The name that an equals sign brings in, on either side."""
     (left, right), scope = link.sides, link.scope
     if link.sign in (*INEQUALITIES, r"\ne"):

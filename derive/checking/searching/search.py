@@ -378,13 +378,12 @@ def satisfiable(problem: Problem, budget: Budget) -> bool:
         return False
 
 
-def a_world(problem: Problem, budget: Budget) -> World | None:
-    """One in which the assumptions are met and the conclusion has a value."""
+def some_worlds(problem: Problem, budget: Budget) -> Iterator[World]:
+    """Those in which the assumptions are met and the conclusion has a value."""
     search = Search(weakened(problem), budget, lambda problem, world: world(minus(*problem.conclusion.args)) is None)
     with suppress(Undecidable):
         found = (search.visit(seed, USUAL) for seed in (2, 3, 0, 4, 5, 6, 7, 1) if budget.left > 0)
-        return next((world for world in found if isinstance(world, World)), None)
-    return None
+        yield from (world for world in found if isinstance(world, World))
 
 
 def still_holds(conclusion: Node, world: World, budget: Budget) -> bool:

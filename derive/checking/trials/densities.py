@@ -32,6 +32,7 @@ from derive.reading.tree import (
 MODEL = "p is the density of the law that the text states"
 
 _LETTERS = ("p", "P", "Pr", "f", "pi", "q")
+_VARIABLES = frozenset("TUXYZ")
 _DATA = ("d", "data")
 
 
@@ -51,8 +52,8 @@ def with_models(question: Question, scope: Scope) -> Question | None:
     trees = [question.conclusion, *question.premises]
     if question.cited or question.conclusion.op != "rel":
         return None
-    unfold = Unfolder(scope, chance=trees[0].has(*MOMENTS), spare=[1000], keeps=_is_candidate)
-    if not question.premises and any(node.op == "call" and not _is_candidate(node) for node in trees[0].walk()):
+    unfold = Unfolder(scope, chance=trees[0].has(*MOMENTS), spare=[1000], keeps=is_density)
+    if not question.premises and any(node.op == "call" and not is_density(node) for node in trees[0].walk()):
         with suppress(ReadError):  # a likelihood may have been defined as a product of densities
             written = unfold(trees[0])
             trees = [written] if _candidates(written).keys() - _candidates(trees[0]).keys() else trees
@@ -74,12 +75,12 @@ def _in_place_of(model: Node, written: Node) -> Node:
     return Node(model.op, model.args, model.name, written.span)
 
 
-def _is_candidate(node: Node) -> bool:
+def is_density(node: Node) -> bool:
     return node.op == "P" or node.op == "call" and stem(node.name) in (*_LETTERS, "F")
 
 
 def _candidates(tree: Node) -> dict[Node, None]:
-    return dict.fromkeys(filter(_is_candidate, tree.walk())) if tree.has("call", "P") else {}
+    return dict.fromkeys(filter(is_density, tree.walk())) if tree.has("call", "P") else {}
 
 
 def _settings(density: Node) -> tuple[Setting, list[Setting]] | None:
@@ -183,17 +184,9 @@ class _Models:
         parents = {name for name in law.free if scope.about(name).law}
         children = free_in(found for name in known for each in {name, name.upper()} if (found := scope.about(each).law))
         others = [each for each in given if not is_parameter(each.variable) and each.letter not in _letters(law)]
-        if (
-            not parents <= known
-            or not children.isdisjoint(names)
-            or any(each.value != each.variable and each.value.free.isdisjoint(law.free) for each in others)
-        ):
+        if not parents <= known or not children.isdisjoint(names):
             return None
-        if any(
-            self.scope.definitions.has_value(name) or self.scope.definitions.table.get(name + "_")
-            for each in others
-            for name in each.variable.free
-        ):
+        if any(each.value.free.isdisjoint(law.free) for each in others):
             return None
         law = substitute(law, {each.variable: each.value for each in given})
         return Node("density", (own.value, *law.args), law.name)
@@ -236,11 +229,17 @@ class _Models:
         return None
 
     def _definitions(self, node: Node) -> Iterator[Definition]:
-        for definition in self.scope.definitions:
+        known = self.scope.definitions
+        equations = (each for each in reversed(known.conditions) if each.tree.op == "rel" and each.tree.name == "=")
+        supposed = [
+            Definition(each.tree.args[0], each.tree.args[1], each.tree.args[1], None, "", each.source, each.standing)
+            for each in equations
+        ]
+        for definition in (*known, *supposed):
             name = definition.name
-            if not _is_candidate(name) or stem(name.name) == "F" or not _is_plain(name):
+            if not is_density(name) or stem(name.name) == "F" or not _is_plain(name):
                 continue
-            is_formula = not _candidates(definition.body) and definition.standing is not Standing.REFUTED
+            is_formula = not _candidates(definition.body) and definition.standing in (Standing.STATED, Standing.CASE)
             if is_formula and (stem(name.name) == "q") == (stem(node.name) == "q"):
                 is_known = stem(name.name) != "f" or stem(node.name) == "f" or "densities" in self.scope.usage.talk
                 yield from [definition] * is_known
@@ -258,14 +257,18 @@ class _Models:
             return make("P", relation(sym(names[0]), "<=", call.args[0]))
         moments = (node for tree in self.trees for node in tree.walk() if node.op in MOMENTS)
         inside = {
-            part for node in moments for part in node.walk() if part.op in ("sym", "member") and part.name in "XYZTU"
+            part for node in moments for part in node.walk() if part.op in ("sym", "member") and part.name in _VARIABLES
         }
         declared = {name for name, facts in scope.facts.items() if "random" in facts.traits and "_" not in name}
-        variables = {part.name for part in inside} | declared
+        variables = {part.name for part in inside} | declared | scope.usage.introduced & _VARIABLES
         if call.name != "F" or len(variables) != 1 or not inside:
             return None
         variable = min(inside, key=repr)
-        if variable.op == "member" and "identical" not in scope.about(variable.name).traits:
+        if (
+            scope.definitions.find(variable)
+            or variable.op == "member"
+            and "identical" not in scope.about(variable.name).traits
+        ):
             return None
         return make("P", relation(variable.with_args(*[ONE] * len(variable.args)), "<=", call.args[0]))
 
@@ -307,11 +310,4 @@ def _paired(stated: Sequence[Setting], used: Sequence[Setting], body: Node) -> d
             values[setting.value] = other.value
         elif setting.value != other.value:
             return None
-    is_free = all(
-        each.letter in _letters(body) and each.variable == each.value or is_parameter(each.variable) for each in rest
-    )
-    return (
-        values
-        if is_free and all(each.value.free <= body.free or each.letter not in _letters(body) for each in rest)
-        else None
-    )
+    return values if all(each.variable == each.value and each.value.free <= body.free for each in rest) else None

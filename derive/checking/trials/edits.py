@@ -236,6 +236,21 @@ def log_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
         yield Node("fn", (part,), "log"), Mend("a missing log", hint, part.span, Evidence.PLAUSIBLE, True)
 
 
+def density_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
+    """The slips of Bayes' rule and the chain rule."""
+    if part.op != "pdf" or not part.span:
+        return
+    if parent and parent.op in ("mul", "div"):
+        hint = f"it holds with {text_of(part)} on the other side of the fraction"
+        yield make("div", num(1), part), Mend("a fraction upside down", hint, part.span, Evidence.TYPICAL)
+    if len(part.args) == 2 and part.args[1].op == "given":
+        of, given = part.args
+        for at, other in enumerate(given.args):
+            turned = part.with_args(other, put(given, (at,), of))
+            hint = f"it holds with the condition in {text_of(part)} the other way round"
+            yield turned, Mend("a condition reversed", hint, part.span, Evidence.TYPICAL)
+
+
 def repeated_term(side: Node) -> Mend | None:
     """A long term that is written twice over, as when it was copied and never changed."""
     for node in side.walk():
@@ -279,6 +294,6 @@ def other_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
             )
 
 
-RULES = (sign_edits, factor_edits, power_edits, log_edits, other_edits)
+RULES = (sign_edits, factor_edits, power_edits, log_edits, density_edits, other_edits)
 TYPICAL_RULES = RULES[:-1]
 ARRAY_RULES = (array_edits,)

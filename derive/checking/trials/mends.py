@@ -83,7 +83,8 @@ class _Search:
         if conclusion.name in REVERSED:
             is_never_true = conclusion.name in ("<", ">") and conclusion.args[1] == ZERO  # if the converse holds
             is_turned = any(premise.name != "=" for premise in self.problem.solved)
-            weight = Evidence.TYPICAL if is_turned or is_never_true else Evidence.PLAUSIBLE
+            is_jensen = conclusion.has("pdf") and conclusion.has("over")  # no unknown sign could turn it
+            weight = Evidence.TYPICAL if is_turned or is_never_true or is_jensen else Evidence.PLAUSIBLE
             if weight >= least and self._holds(Node("rel", conclusion.args, REVERSED[conclusion.name])):
                 mend = Mend("the direction of an inequality", "it holds the other way round", None, weight)
                 return mend.at(conclusion, (), Node("rel", conclusion.args, REVERSED[conclusion.name]))

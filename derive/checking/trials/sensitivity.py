@@ -1,6 +1,6 @@
 """A pass must have been able to fail: a term that is zero in every world could have any sign or factor."""
 
-from derive.checking.searching.search import a_world, still_holds
+from derive.checking.searching.search import some_worlds, still_holds
 from derive.checking.trials.edits import is_term, put, sites_in
 from derive.checking.trials.posing import Attempt
 from derive.checking.worlds.world import Budget
@@ -31,10 +31,12 @@ def idle_term(attempt: Attempt) -> Node | None:
         for path, part, parent in sites_in(right, None, (1,), stop=_FORGIVING)
         if is_term(part, parent) and (parent is None or part.span in spans) and part.free
     ]
-    budget = Budget(MAX_WORK)
-    world = a_world(problem, budget) if sites else None
-    for path, part in sites[:MAX_SITES] if world else ():
-        assert world
-        if still_holds(put(problem.conclusion, path, make("mul", TWO, part)), world, budget):
-            return part
-    return None
+    budget, idle = Budget(MAX_WORK), None
+    sites = [site for site in sites if site[1].op != "mul" or site[1].args[0] != ZERO][:MAX_SITES]
+    for world in some_worlds(problem, budget) if sites else ():
+        doubled = (put(problem.conclusion, path, make("mul", TWO, part)) for path, part in sites)
+        sites = [site for site, tree in zip(sites, doubled, strict=True) if still_holds(tree, world, budget)]
+        idle = sites[0][1] if sites else idle if budget.left <= 0 else None
+        if not sites or not problem.conclusion.has("P", "indicator", "density"):  # only these vanish by chance
+            break
+    return idle

@@ -79,6 +79,8 @@ def moment(node: Node, world: World) -> Value:
 def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
     if node.has("call") and any(part.op == "call" and _is_frozen(part, world.setting) for part in node.walk()):
         raise Undecidable("a random function is not understood")
+    if node.name and world.setting.note("measures", lambda: _count_measures(world.setting)) > 1:
+        raise Undecidable("the expectations are under different laws")
     if node.op == "P":
         if (mass := _point_mass(node, world)) is not None:
             return mass
@@ -96,7 +98,7 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
         split = (
             node if given else world.setting.note(("by terms", node), lambda: _by_terms(node.args[0], world.setting))
         )
-        return _expect(node.args[0], given, world) if split == node else world(split)
+        return _expect(node.args[0], given, world) if split.op == "E" and split.args == node.args else world(split)
     is_constant = any("constant" in world.quantities[name].facts.traits for name in node.free & world.quantities.keys())
     if node.free and not world.setting.random and not is_constant:
         raise Undecidable("nothing in this variance is known to be random")
@@ -105,6 +107,10 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
     return _expect(make("matmul", left, make("transpose", right)), given, world) - times(
         means[0], transposed(means[-1])
     )
+
+
+def _count_measures(setting: Setting) -> int:
+    return len({node.name for tree in setting.trees for node in tree.walk() if node.op == "E" and node.name})
 
 
 def _point_mass(node: Node, world: World) -> Value | None:

@@ -20,8 +20,6 @@ from derive.reading.tree import (
     sym,
 )
 
-_VARIABLE_LETTERS = frozenset("XYZUVW")
-
 Meaning = tuple[Node, str]  # and what the reader must be told was assumed
 
 
@@ -138,23 +136,6 @@ def _divergence(node: Node, scope: Scope) -> Meaning | None:
     return None
 
 
-def _information(node: Node, scope: Scope) -> Meaning | None:
-    """H(X), H(X, Y), H(X | Y) and I(X; Y) of random variables."""
-    variables = arguments(node)
-    letter = stem(node.name)
-    if letter not in ("H", "I") or any(v.op != "sym" or v.name not in _VARIABLE_LETTERS for v in variables):
-        return None
-
-    def entropy(*names: Node) -> Node:
-        density = Node("call", tuple(sym(name.name.lower()) for name in names), "p")
-        return make("neg", expected_under(density, function("log", density)))
-
-    given = node.args[-1].args if node.args[-1].op == "given" else ()
-    if letter == "H":
-        return minus(entropy(*variables), entropy(*given)) if given else entropy(*variables), ""
-    return (minus(make("add", *map(entropy, variables)), entropy(*variables)), "") if len(variables) == 2 else None
-
-
 def _estimator_error(node: Node, scope: Scope) -> Meaning | None:
     """Bias and MSE of an estimate whose parameter is plain from its hat."""
     estimate = node.args[0]
@@ -216,5 +197,5 @@ _RULES: dict[str, tuple[Callable[[Node, Scope], Meaning | None], ...]] = {
     "sym": (_sample_mean, _sample_moment),
     "member": (_sample_mean, _diagonal_entries),
     **dict.fromkeys(MOMENTS, (_under_own_density,)),
-    "call": (_named_function, _divergence, _information, _estimator_error),
+    "call": (_named_function, _divergence, _estimator_error),
 }

@@ -98,7 +98,14 @@ def expectation(context: Context, subscript: Node, args: list[Node], op: str = "
         return integral
     if subscript.op != "nothing" and not scope.about(name_of(subscript)).bounds:
         context.open.add(PARTIAL_EXPECTATION)
-    return make("E", *args)
+    return make("E", *args, name=_measure_name(subscript))
+
+
+def _measure_name(subscript: Node) -> str:
+    """The q of E_q or the D of E_{x ~ D}, which tells two expectations apart though neither law is known."""
+    is_drawn = subscript.op == "rel" and subscript.name == "~"
+    name = name_of(subscript.args[1] if is_drawn else subscript)
+    return name if is_drawn or stem(name) in _MEASURE_LETTERS else ""
 
 
 def _under(context: Context, subscript: Node, moment: Node) -> Node:
@@ -147,7 +154,10 @@ def _density_in(context: Context, subscript: Node, body: Node) -> Node | None:
     for part in body.walk():
         if part.op == "call" and part.name == function_name(context, measure)[0]:
             return part
-    return Node("call", (context(subscript.args[0]),), name_of(measure)) if subscript.op == "rel" else None
+    if subscript.op != "rel":
+        return None
+    name, parameters = function_name(context, measure)
+    return make("call", context(subscript.args[0]), *([make("given", *parameters)] if parameters else []), name=name)
 
 
 def angle(context: Context, node: Node) -> Node:

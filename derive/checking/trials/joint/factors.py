@@ -66,7 +66,13 @@ def stated_factors(trees: Sequence[Node], notation: Notation) -> dict[str, Paren
             return "independent" in own.traits and "member" == notation.written[a].op == notation.written[b].op
         return second in own.independent_of or first in other.independent_of
 
-    order = sorted(facts, key=lambda name: any(are_apart(name, other) for other in facts if other != name))
+    conditions = {light(name).lower() for _, own in facts.values() for name in own.given}
+
+    def place(name: str) -> tuple[bool, bool]:
+        """What is given comes first, and last what may depend on both of two independent variables."""
+        return light(facts[name][0]).lower() not in conditions, not any(are_apart(name, b) for b in facts if b != name)
+
+    order = sorted(facts, key=place)
     parents = {
         name: tuple(other for other in order[:at] if not are_apart(name, other)) for at, name in enumerate(order)
     }

@@ -94,7 +94,8 @@ class _Sums:
             has_own = any(each.law or each.choices for each in facts) or any(n.name[:1] in "<>" for n in self._tests())
             if has_own or len(ranges) > 1 or ends[2:] or ends[0] not in (ZERO, ONE, _MINUS_INFINITY):
                 raise ReadError("this sum may not be over all the values")
-            if ends[1].op == "sym":
+            is_alone = len({part.name for each in self.seen for part in arguments(each)}) == 1
+            if ends[1].op == "sym" and not (is_alone and self.notation.subject(value).name.isupper()):
                 return node
             if ends[1] != INFINITY or ends[0] == ONE:
                 raise ReadError("this sum may not be over all the values")

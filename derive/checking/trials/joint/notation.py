@@ -132,7 +132,7 @@ class Notation:
             return False
         if _has_bar(call) or listed_variables(call.name, call) or letter == "pi":
             return True
-        is_likelihood = call.args[-1].name == ";" and any(log.args[0] == call for log in self._logs)
+        is_likelihood = call.args[-1].name == ";" and any(call.name in log.free for log in self._logs)
         return (
             (is_likelihood or "densities" in talk and self._is_averaged)
             and not others & {"p", "P", "q"}

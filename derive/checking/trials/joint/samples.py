@@ -67,12 +67,10 @@ def as_products(trees: Sequence[Node], notation: Notation) -> tuple[list[Node], 
     has_parameter = any(
         is_parameter(subject(v)) or v.name in notation.parameters for each in factors for v in givens(each)
     )
-    is_stated = (
-        "conditional independence" in talk
-        and bool(shared)
-        or "independent sample" in talk
-        and "conditional independence" not in talk
+    is_declared = (
+        any("independent" in scope.about(name).traits for name in names) and "conditional independence" not in talk
     )
+    is_stated = is_declared or bool(shared) and not talk.isdisjoint({"conditional independence", "independent sample"})
     is_firm = not is_denied and (is_stated or has_parameter and "Markov" not in talk)
     words = "the observations are independent" + " given what they are conditioned on" * bool(shared)
     return [_placed(tree, changes) for tree in trees], Independence(words, is_firm)

@@ -231,6 +231,8 @@ def _listed_states(trees: Sequence[Node], names: dict[str, str], notation: Notat
             or subject.name in compared
         ):
             continue
+        elif len(values) == 1 == len(set(names.values())) and stem(subject.name).isupper():
+            continue  # P(X = 0) + P(X = 1) may be the start of a longer sum
         elif set(map(literal, numbers)) in _PAIRS or len(classes) == 2 == len(taken) and name == letter_of(subject):
             states[name] = [make("states", *(numbers or classes))]
             notation.notes[f"{readable(subject.name)} takes only these two values"] = None

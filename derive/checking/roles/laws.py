@@ -1,0 +1,39 @@
+"""A line that looks like the definition of a density or an entropy may be a law of probability, or the stated model."""
+
+from collections.abc import Iterator
+
+from derive.checking.roles.context import Link
+from derive.checking.roles.costs import Costs
+from derive.checking.roles.naming import NEW_NAME, new_definition
+from derive.checking.roles.reading import Claim, Reading, Stipulation, Suppose
+from derive.checking.trials.densities import is_density, with_models
+from derive.checking.trials.joint.measures import is_information
+from derive.checking.trials.questions import ask_relation
+from derive.reading.tree import MOMENTS, Node, relation
+
+
+def of_probability(link: Link, costs: Costs) -> Iterator[Reading]:
+    left, right = link.sides
+    subject = left.args[0] if left.op == "fn" and left.name in ("log", "ln") else left
+    if not link.first or link.sign != "=" or not _is_about_a_law(subject):
+        return
+    ask = ask_relation(link.left, link.sign, link.right)
+    is_general = right.has(*MOMENTS) or any(map(_is_about_a_law, right.walk()))
+    is_modelled = not is_general and with_models(ask(frozenset()), link.scope) is not None
+    if (definition := new_definition(link)) and (is_general or is_modelled):
+        # A text is free to define these as it likes. Only one entropy in terms of others is plainly a claim.
+        in_kind = all(any(node.op == "call" and is_information(node) for node in side.walk()) for side in link.sides)
+        cost = NEW_NAME + (2 if in_kind and not link.cue.stipulates else 3)
+        yield Claim(cost, ask, link.left.span, link.right.span, (definition,))
+    elif left.op == "P" and right.free and not (is_general or is_modelled or link.known) and _sets_a_value(left):
+        if not any(link.scope.about(name).law or link.scope.definitions.has_value(name) for name in left.free):
+            yield Stipulation(NEW_NAME, "a definition", (Suppose(relation(left, "=", right)),))
+
+
+def _is_about_a_law(node: Node) -> bool:
+    return is_density(node) or node.op == "call" and is_information(node)
+
+
+def _sets_a_value(probability: Node) -> bool:
+    event = probability.args[0]
+    return event.op == "rel" and event.name == "=" and event.args[0].op in ("sym", "member")
