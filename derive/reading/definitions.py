@@ -247,6 +247,10 @@ def _match_call(pattern: Node, node: Node, values: dict[Node, Node]) -> bool:
     parameters, given = arguments(pattern), arguments(node)
     conditional = pattern.args[-1].op == "given"
     by_name = stem(pattern.name) in DENSITY_LETTERS and (conditional or stem(pattern.name) != "q")
+    if stem(pattern.name) == "H" and [arg.op == "given" for arg in pattern.args] != [
+        a.op == "given" for a in node.args
+    ]:
+        return False  # H(X, Y) is not H(X | Y)
     if _is_another_quantity(pattern.name, parameters, given):
         return False
     if len(parameters) != len(given) or (by_name and len(pattern.args) != len(node.args)):

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from derive.checking.roles.context import Link
 from derive.checking.roles.costs import Costs
 from derive.checking.roles.naming import NEW_NAME, new_definition
-from derive.checking.roles.reading import Claim, Reading, Stipulation, Suppose
+from derive.checking.roles.reading import Claim, Define, Reading, Stipulation
 from derive.checking.trials.densities import is_density, with_models
 from derive.checking.trials.joint.measures import is_information
 from derive.checking.trials.questions import ask_relation
-from derive.reading.tree import MOMENTS, Node, relation
+from derive.reading.scope import Scope
+from derive.reading.tree import MOMENTS, Node
 
 
 def of_probability(link: Link, costs: Costs) -> Iterator[Reading]:
@@ -25,15 +26,16 @@ def of_probability(link: Link, costs: Costs) -> Iterator[Reading]:
         in_kind = all(any(node.op == "call" and is_information(node) for node in side.walk()) for side in link.sides)
         cost = NEW_NAME + (2 if in_kind and not link.cue.stipulates else 3)
         yield Claim(cost, ask, link.left.span, link.right.span, (definition,))
-    elif left.op == "P" and right.free and not (is_general or is_modelled or link.known) and _sets_a_value(left):
-        if not any(link.scope.about(name).law or link.scope.definitions.has_value(name) for name in left.free):
-            yield Stipulation(NEW_NAME, "a definition", (Suppose(relation(left, "=", right)),))
+    elif not (is_general or is_modelled or link.known) and right.free and _is_open_mass(left, link.scope):
+        yield Stipulation(NEW_NAME, "a definition", (Define(left, right),))
 
 
 def _is_about_a_law(node: Node) -> bool:
     return is_density(node) or node.op == "call" and is_information(node)
 
 
-def _sets_a_value(probability: Node) -> bool:
-    event = probability.args[0]
-    return event.op == "rel" and event.name == "=" and event.args[0].op in ("sym", "member")
+def _is_open_mass(node: Node, scope: Scope) -> bool:
+    """P(X = k), where nothing has said what the law of X is."""
+    if node.op != "P" or node.args[0].name != "=" or node.args[0].args[0].op not in ("sym", "member"):
+        return False
+    return not any(scope.about(name).law or scope.definitions.has_value(name) for name in node.free)

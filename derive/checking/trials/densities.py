@@ -19,6 +19,7 @@ from derive.reading.tree import (
     ONE,
     ZERO,
     Node,
+    arguments,
     free_in,
     fresh,
     make,
@@ -111,8 +112,9 @@ class _Models:
             return self._distribution_function(node)
         if not (settings := _settings(node)):
             return None
-        is_own = node.op == "call" and self.scope.definitions.find(node)
-        if is_own and is_own.body.op != "law" or "_{" in node.name and not _is_plain(node):
+        stated = self.scope.definitions.find(node) if node.op == "call" else None
+        is_own = stated and len(arguments(stated.name)) == len(arguments(node)) and stated.body.op != "law"
+        if is_own or not _is_plain(node):
             return None
         own, given = settings
         return self._model(node, own, given) or self._posterior(node, own, given)
@@ -175,7 +177,9 @@ class _Models:
             if facts.indices and variable.op == "sym":
                 return None
             law = substitute(facts.law, dict(zip(facts.indices, variable.args, strict=False)))
-        elif not (law := self._signal_and_noise(variable)):
+        elif noisy := self._signal_and_noise(variable):
+            law = noisy
+        else:
             return None
         if node.op == "P" and not FAMILIES[law.name].discrete:
             return None
