@@ -162,7 +162,9 @@ def _doubts(link: Link, blamed: Tried, tried: Sequence[Tried]) -> list[Doubt]:
     weighed = [(failure, doubts_about(trial, failure, is_step)) for failure in trial.failures[: 1 if is_chance else 2]]
     failure, own = min(weighed, key=lambda pair: max((doubt.needs for doubt in pair[1]), default=Evidence.NONE))
     trial.blamed, doubts = failure, [*blamed.claim.doubts, *own]
-    needs_context = link.first and not Case(trial, failure).is_self_contained
+    case = Case(trial, failure)
+    is_worked = case.is_balanced and trial.question.conclusion.args[0].op == "diff" and not failure.definitions
+    needs_context = link.first and not (case.is_self_contained or is_worked)
     if needs_context and link.scope.is_unfollowed and not (failure.question.premises and link.statement.adjacent):
         message = "this may rest on the earlier steps that are undecided"
         doubts.append(Doubt("unread-statement", message, "settle those first", Evidence.PLAUSIBLE))

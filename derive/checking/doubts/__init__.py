@@ -1,6 +1,7 @@
 """The guesses that a failure rests on. Each says how much evidence of a slip it takes to outweigh it."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from derive.checking.doubts import context, names, notation
 from derive.checking.doubts.case import Case, Doubt
@@ -28,6 +29,8 @@ _RULES: tuple[Callable[[Case], Iterator[Doubt]], ...] = (
     context.incomplete,
     notation.guesses,
 )
+# These matter less in a step that only rearranges its names.
+_ABOUT_MEANINGS = (notation.unreadable, names.unknown_function, names.lone_names, context.distant, context.unread)
 # These need no typed problem.
 _UNTYPED_RULES = (
     notation.repaired,
@@ -45,6 +48,13 @@ def doubts_about(trial: Trial, failure: Attempt, in_chain: bool = False) -> list
     rules = _RULES if failure.problem else (names.strays if failure.strays else notation.shapes, *_UNTYPED_RULES)
     if in_chain and failure.problem and case.is_algebra or case.is_self_contained:
         rules = tuple(rule for rule in rules if rule is not context.unread)
-    doubts = sorted((doubt for rule in rules for doubt in rule(case)), key=lambda doubt: -doubt.needs)
+    found = [(rule, doubt) for rule in rules for doubt in rule(case)]
+    if in_chain and failure.problem and case.is_balanced:
+        found = [(rule, _lighter(doubt) if rule in _ABOUT_MEANINGS else doubt) for rule, doubt in found]
+    doubts = sorted((doubt for _, doubt in found), key=lambda doubt: -doubt.needs)
     is_open = failure.problem and not (doubts and doubts[0].needs >= Evidence.TYPICAL)
     return [*names.complements(case), *doubts] if is_open else doubts
+
+
+def _lighter(doubt: Doubt) -> Doubt:
+    return replace(doubt, needs=Evidence.PLAUSIBLE) if doubt.needs == Evidence.TYPICAL else doubt

@@ -11,10 +11,12 @@ from derive.checking.trials.trial import Trial
 from derive.checking.verdicts import Code
 from derive.reading.blocks import Span
 from derive.reading.definitions import Standing
-from derive.reading.tree import MOMENTS, Node, free_in
+from derive.reading.tree import MOMENTS, NAMED, OPTIMA, Node, free_in, sym
 from derive.reading.usage import INDEX_LETTERS
 
 FRESH = 6  # sentences
+_COUNTERS = frozenset(map(sym, INDEX_LETTERS - {"t"}))
+_CALCULUS = ("diff", "integral", "limit", *OPTIMA)
 _MAY_VANISH = ("sum", "matmul", "inner", "transpose", "call", "member", "entry", "integral", "over", *MOMENTS)
 
 
@@ -79,6 +81,19 @@ class Case:
             is_plain and is_long and self.gained_and_lost == ([], []) and (written[0] == written[-1] or self.is_fresh)
         )
 
+    @cached_property
+    def is_balanced(self) -> bool:
+        """As written, the parts that differ are formulas in the same names and calls. What those mean is moot."""
+        question = self.attempt.question
+        parts = (question.premises[0], question.conclusion) if len(question.premises) == 1 else self.written_parts
+        if len(parts) != 2 or question.cited or question.test != "holds" or question.premises[1:]:
+            return False
+        if any(part.has("opaque", "over", *MOMENTS) or part.size <= 5 for part in parts):
+            return False
+        left, right = ({_leaf(node) for node in part.walk() if node.op in NAMED} for part in parts)
+        is_opened = any(node.op in _CALCULUS and node.has("call") for part in parts for node in part.walk())
+        return left - _COUNTERS == right - _COUNTERS and not is_opened
+
     @property
     def is_fresh(self) -> bool:
         """Whether each definition that was written out was made a few sentences ago, and stands."""
@@ -126,3 +141,7 @@ class Case:
         return sorted(right - left - reached - tied), sorted(
             lost if not self.drops else lost & put_in if self.attempt.question.test != "holds" else ()
         )
+
+
+def _leaf(node: Node) -> Node:
+    return node if node.op == "call" or len(node.free) == 1 else sym(node.name)

@@ -170,6 +170,17 @@ def array_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
                         "a transpose", "it holds with the transpose on the other factor", part.span, Evidence.PLAUSIBLE
                     ),
                 )
+        if (
+            len(args) > 2
+            and make("transpose", args[0]) == args[-1]
+            or args[0] == make("transpose", args[-1])
+            and args[2:]
+        ):
+            hint = "it holds with the transpose on the factor at the other end"
+            yield (
+                part.with_args(args[-1], *args[1:-1], args[0]),
+                Mend("a transpose", hint, part.span, Evidence.PLAUSIBLE),
+            )
     if part.op == "entry" and len(part.args) == 3:
         yield (
             part.with_args(part.args[0], part.args[2], part.args[1]),
