@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache, reduce
-from itertools import count, pairwise
+from functools import reduce
 from math import inf
 from typing import NamedTuple
 
 from flint import arb
 
-from derive.checking.worlds import roots
 from derive.checking.worlds.conditions import holds, key_of, kinks
+from derive.checking.worlds.quadrature import integrate, sketched
 from derive.checking.worlds.roots import STEP
 from derive.checking.worlds.values import (
-    PRECISION,
     Diverges,
+    OutOfDomain,
     Unbounded,
     Undecidable,
     Undefined,
@@ -27,18 +26,15 @@ from derive.checking.worlds.values import (
     from_entries,
     magnitude,
     plus,
-    precision,
     whole,
     widened,
 )
 from derive.checking.worlds.world import Key, World, with_entry
 from derive.reading.names import stem
-from derive.reading.tree import INFINITY, MOMENTS, OPTIMA, Node, literal, sym
+from derive.reading.tree import INFINITY, MOMENTS, Node, literal, sym
 
 _TRUNCATION = arb(2) ** -190  # bounds the error of a central difference, which the ball does not hold
-_SETTLED = arb(2) ** -50  # a quadrature or series has converged
-_SKETCH = ((0.4, 0.9), (1.1, 2.5))
-_ROUGH = 128  # bits, for a quadrature that no difference is taken of
+_SETTLED = arb(2) ** -50  # a series or limit has converged
 _ARITHMETIC = frozenset("add neg mul div pow fn".split())
 _DISTRIBUTIONS = ("F", "G", "H", "S", "Phi")
 MAX_TERMS = 600
@@ -125,7 +121,7 @@ def integral(node: Node, world: World) -> Value:
             return world(part)
 
         if world.setting.is_sketch:
-            return _sketched(world, at, low, high)
+            return sketched(world, at, low, high)
         unknown = (part for part in body.walk() if part.op in ("call", "pdf") and variable.name in part.free)
         if not (low.is_finite() and high.is_finite()) and not all(dies_away(part, world) for part in unknown):
             raise Undecidable("an infinite integral of a function that is not defined is not computed")
@@ -164,96 +160,6 @@ def dies_away(call: Node, world: World) -> bool:
         return False
     is_shaped = world.quantities[call.name].facts.traits & {"convex", "concave"}
     return not is_shaped and stem(call.name) not in _DISTRIBUTIONS and not call.name.startswith(r"\mathrm{in ")
-
-
-def _sketched(world: World, at: Callable[[arb], Value], low: arb, high: arb) -> Value:
-    """A random linear functional between the same limits. What holds for all of these holds for the integral."""
-    if low > high:
-        return -_sketched(world, at, high, low)
-    stream = world.stream("sketch")
-    nodes = [_node(low, high, arb(stream.uniform(*reach)), arb(stream.uniform(0.5, 2))) for reach in _SKETCH]
-    return reduce(plus, [at(point) * weight for point, weight in nodes])
-
-
-def integrate(
-    world: World, at: Callable[..., Value], body: Node, low: arb, high: arb, key: Key, bends: tuple[arb, ...] = ()
-) -> Value:
-    """Integrate piece by piece between the body's kinks. `at(x)` is the integrand and `at(x, part)` any part of it."""
-    if low > high:
-        return -integrate(world, at, body, high, low, key, bends)
-    cuts = list(bends)
-    for kink in kinks(body):
-        if key[0] in kink.free:
-            cuts += roots.zeros(lambda x, kink=kink: entries(at(x, kink))[0], float(low), float(high)) or []  # type: ignore[misc]
-    inner = sorted({float(cut): cut.mid() for cut in cuts if low < cut < high}.values())
-    is_rough = not world.differences and not body.has("diff", "limit", *OPTIMA)
-    return reduce(plus, [_piece(world, at, a, b, is_rough) for a, b in pairwise([low, *inner, high])])
-
-
-def _piece(world: World, at: Callable[[arb], Value], low: arb, high: arb, is_rough: bool) -> Value:
-    if low.is_finite() and high.is_finite():
-        half, centre = (high - low) / 2, (high + low) / 2
-        coarse, fine = (reduce(plus, [at(centre + half * x) * (w * half) for x, w in _legendre(n)]) for n in (6, 9))
-        if magnitude(fine - coarse) <= magnitude(fine) * 2.0**-100:
-            return world.approximate(fine, magnitude(fine - coarse), magnitude(fine))
-    total: Value | None = None
-    mass = arb(0)
-    for level in range(7):
-        with precision(_ROUGH if is_rough and not (low.is_finite() and high.is_finite()) else PRECISION):
-            terms = _new_terms(world, at, low, high, level, mass)
-        mass = mass / 2 + sum((magnitude(term) for term in terms), arb(0))
-        previous, total = total, reduce(plus, terms if total is None else [*terms, total / 2])
-        if previous is not None and level > 1 and (change := magnitude(total - previous)) <= mass * _SETTLED:
-            return world.approximate(total, change + mass * 2.0**-70, mass)
-        if level > 3 and change > mass * 2.0 ** (-4 * (level - 3)):
-            break  # each level should double the digits
-    raise Diverges("an integral does not settle")
-
-
-def _new_terms(world: World, at: Callable[[arb], Value], low: arb, high: arb, level: int, mass: arb) -> list[Value]:
-    """The double-exponential rule's terms at a level that the level before did not have."""
-    width = arb(2) ** -(level + 1)
-    terms: list[Value] = []
-    for direction in (1, -1):
-        small = 0
-        for k in count(1, 2) if level else count(direction < 0):
-            point, weight = _node(low, high, *_hyperbolic(direction * k, level))
-            terms.append(finite(at(point) * (weight * width)))
-            if k * width > 2 and len(terms) > 2 and magnitude(terms[-1]) > 2**200 * mass > 0:
-                raise Unbounded("an integral does not settle")
-            world.spend(3)
-            mass = mass.max(size := magnitude(terms[-1]))
-            small = small + 1 if size <= mass * 2.0**-80 else 0
-            if small >= 2 and k * width > 2.5:
-                break
-            if k * width > 5.4:
-                if size > mass * _SETTLED:
-                    raise (Diverges if size < mass else Unbounded)("an integral does not settle")
-                break
-    return terms
-
-
-@cache
-def _hyperbolic(k: int, level: int) -> tuple[arb, arb]:
-    """exp(pi/2 sinh t) and the derivative of its logarithm."""
-    with precision():
-        t = arb(k) / 2 ** (level + 1)
-        return (arb.pi() / 2 * t.sinh()).exp().mid(), (arb.pi() / 2 * t.cosh()).mid()
-
-
-def _node(low: arb, high: arb, stretch: arb, rate: arb) -> tuple[arb, arb]:
-    if low.is_finite() and high.is_finite():
-        share = stretch * stretch / (1 + stretch * stretch)
-        return low + (high - low) * share, (high - low) * 2 * rate * share / (1 + stretch * stretch)
-    if low.is_finite() or high.is_finite():
-        return low + stretch if low.is_finite() else high - stretch, stretch * rate
-    return (stretch - 1 / stretch) / 2, (stretch + 1 / stretch) / 2 * rate
-
-
-@cache
-def _legendre(n: int) -> list[tuple[arb, arb]]:
-    with precision():
-        return [arb.legendre_p_root(n, k, weight=True) for k in range(n)]
 
 
 def series(node: Node, world: World) -> Value:
@@ -323,7 +229,7 @@ def limit(node: Node, world: World) -> Value:
             if change > _SETTLED * (1 + size):
                 if isinstance(near[1], arb) and size > magnitude(near[0]) * 1.1 and len(signs) == 1:
                     return arb(inf if near[1] > 0 else -inf)
-                raise Undefined("a limit does not settle")
+                raise (OutOfDomain if size > 2**10 * magnitude(near[0]) else Undefined)("a limit does not settle")
             found.append(world.approximate(near[1], 2 * change, size))
     if not as_matrix(found[0]).overlaps(as_matrix(found[-1])):
         raise Undefined("the limits from the two sides differ")

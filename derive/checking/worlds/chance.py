@@ -7,7 +7,7 @@ from math import inf
 
 from flint import arb
 
-from derive.checking.worlds import calculus
+from derive.checking.worlds import calculus, quadrature
 from derive.checking.worlds.conditions import holds, key_of, kinks
 from derive.checking.worlds.values import (
     Undecidable,
@@ -310,7 +310,7 @@ def _over_one_law(
     if family.discrete:
         return calculus.sum_to_infinity(world, lambda k: at(arb(k)), whole(low))
     centre = (as_matrix(parameters[0])[0, 0],) if low == -inf else ()
-    return calculus.integrate(world, at, body, low, high, key, centre)
+    return quadrature.integrate(world, at, body, low, high, key, centre)
 
 
 def _weighted_at(body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World) -> Value:

@@ -28,6 +28,8 @@ def ranged(inference: Inference, node: Node) -> Typed:
     body, index, low, high, *conditions = node.args
     top, dim = _unlimited(inference, index.name, body) if high.op == "any" else _limited(inference, low, high)
     bottom = inference.number(low)
+    if top == INFINITY and low.op in ("sym", "add"):
+        inference.sizes |= inference.unbound(bottom)
     with inference.binding(index, dim):
         inference.counting += 1
         typed, shape = inference(body)
