@@ -197,7 +197,8 @@ def _in_text(writer: Writer, token: Token) -> None:
         lone_command = len(content) <= 2 and any(
             text_of(item)[1:].isalpha() and text_of(item)[0] == "\\" for item in piece
         )
-        if number % 2 or lone_command or not re.search(r"[^\W\d_]|\(", words) or _CALL.fullmatch(words):
+        is_formula = _CALL.fullmatch(words) or re.fullmatch("d[t-z]", words)
+        if number % 2 or lone_command or not re.search(r"[^\W\d_]|\(", words) or is_formula:
             writer.write(piece)
         else:
             writer.spaced |= not solid(piece[:1])

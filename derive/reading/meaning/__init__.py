@@ -40,6 +40,8 @@ def resolve(
 
 class Resolver(Context):
     def __call__(self, node: Node) -> Node:
+        if node.op in ("mul", "apply", "sup") and (summed := sums.with_big_letter(self, node)):
+            return self(summed).placed(node.span)
         if node.op in calls.CARRIERS and (factors := calls.split_product(self, node)):
             return Node("mul", tuple(map(self, factors)), span=node.span)
         rule = _RULES.get(node.op)

@@ -12,6 +12,7 @@ from derive.reading.names import estimated, light, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import (
     INFINITY,
+    REVERSED,
     TWO,
     ZERO,
     Node,
@@ -179,12 +180,33 @@ def integral(context: Context, node: Node) -> Node:
     context.scope.active = variable
     if has_limits:
         return make("integral", body, variable, context(_end(low)), context(_end(high)))
-    if low.op == "tuple" and len(low.args) == 2 and low.name:  # over an interval
-        return make("integral", body, variable, *map(context, low.args))
+    if interval := _interval(low, variable):
+        return make("integral", body, variable, *map(context, interval))
     if region := _region(low):
         body = make("mul", Node("call", (variable,), region), body)
     definite = low.op != "nothing" or body.has("call", "density")
     return make("over", body, variable, name="integral" if definite else "antiderivative")
+
+
+def _interval(region: Node, variable: Node) -> Sequence[Node]:
+    """The ends of [a, b], of a < x < b, of x > a, or of the positive numbers."""
+    if region.op == "rel" and region.name == "in" and region.args[0] == variable:
+        region = region.args[1]
+    if region.op == "tuple" and region.name and len(region.args) == 2:
+        return region.args
+    if region.op in ("sup", "sub") and region.args[0].name == r"\mathbb{R}" and region.args[1].name == "+":
+        return ZERO, INFINITY
+    ends = {">": make("neg", INFINITY), "<": INFINITY}
+    for link in region.args if region.op == "and" else (region,):
+        if (
+            link.name not in REVERSED
+            or variable not in link.args
+            or variable.name in link.args[0].free & link.args[1].free
+        ):
+            return ()
+        is_first = link.args[0] == variable
+        ends[(link.name if is_first else REVERSED[link.name])[0]] = link.args[is_first]
+    return ends[">"], ends["<"]
 
 
 def _in_a_square(context: Context, node: Node) -> Node:
@@ -260,7 +282,11 @@ def limit(context: Context, node: Node) -> Node:
         body, variable = replace(body, {variable: own}), own
     if point.op in ("sup", "sub") and point.args[1].name in ("+", "-"):
         point, side = point.args[0], point.args[1].name
-    return make("limit", context(body), variable, context(point), name=side)
+    inner = context(body)
+    is_improper = inner.op == "integral" and inner.args[3] == variable and variable.name not in free_in(inner.args[:3])
+    if is_improper and point == INFINITY:
+        return inner.with_args(*inner.args[:3], point)
+    return make("limit", inner, variable, context(point), name=side)
 
 
 def optimum(context: Context, node: Node) -> Node:

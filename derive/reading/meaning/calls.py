@@ -104,6 +104,10 @@ def _looks_like_call(context: Context, head: Node, item: Node) -> bool:
             return False
         if not lone and stem(name) not in ("f", "g", "h"):
             return False
+    if lone and name in scope.usage.counts & scope.usage.values and name in ("n", "N"):
+        return context.choose(
+            item.op == "sym" and len(item.name) == 1, f"{name} is a function", f"{name}(...) is a product"
+        )
     if lone:
         return True
     usual = stem(name) in _FUNCTION_LETTERS or name in ("O", "o")
@@ -118,6 +122,9 @@ def applied(context: Context, node: Node) -> Node:
     head, *items = node.args
     if head.op == "prime":
         return slope(context.scope, _called(context, head.args[0], items), len(head.name))
+    order = head.args[1].args[0].name if head.op == "sup" and head.args[1].op == "paren" else ""
+    if order in ("1", "2", "3", "4") and context.scope.definitions.function(name_of(head.args[0])):
+        return slope(context.scope, _called(context, head.args[0], items), int(order))
     if not _is_power(head):
         return _called(context, head, items)
     base, power = head.args

@@ -8,7 +8,21 @@ from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY
 from derive.reading.meaning.patterns import endless_run, run_up_to
 from derive.reading.names import is_bold, stem
-from derive.reading.tree import INFINITY, ONE, ZERO, Node, fresh, function, literal, make, minus, num, substitute
+from derive.reading.tree import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Node,
+    fresh,
+    function,
+    literal,
+    make,
+    minus,
+    num,
+    relation,
+    substitute,
+    sym,
+)
 
 _UNCLEAR = "the pattern behind the dots is not clear"
 
@@ -26,7 +40,26 @@ def collapse(items: Sequence[Node], op: str) -> list[Node]:
     try:
         return _alike_in_form(before[:], items[at], after[:], op)
     except ReadError:
+        if op != "stack" and after[2:] and is_dots(after[1]) and before:
+            return _with_one_apart(before, items[at], after, op)
         return _alike_in_value(before, items[at], after, op)
+
+
+def _with_one_apart(before: list[Node], dots: Node, after: list[Node], op: str) -> list[Node]:
+    """In a_1 ... b_j ... a_n, the term in the middle takes the place of a_j."""
+    middle, run = after[0], run_up_to(before, after[2])
+    places = {arg for part in middle.walk() if part.op == "member" for arg in part.args if arg.op == "sym"}
+    if run is None or len(places := places - {sym(name) for name in before[-1].free}) != 1:
+        raise ReadError(_UNCLEAR)
+    whole = Node(op, (run.body, run.index, run.low, run.high), span=dots.span)
+    place = places.pop()
+    if middle == substitute(run.body, {run.index: place}):
+        return [*before[: -run.count], whole, *collapse(after[3:], op)]
+    index = fresh(run.index.name, middle.free)
+    others = whole.with_args(
+        substitute(run.body, {run.index: index}), index, run.low, run.high, relation(index, "!=", place)
+    )
+    return [*before[: -run.count], others, middle, *collapse(after[3:], op)]
 
 
 def _alike_in_value(before: list[Node], dots: Node, after: list[Node], op: str) -> list[Node]:
@@ -39,6 +72,8 @@ def _alike_in_value(before: list[Node], dots: Node, after: list[Node], op: str) 
         kept = 1
     elif op != "stack" and not _has_arrays(before[-1]) and (run := run_up_to(following[::-1], before[-1])):
         run, kept = replace(run, count=1), run.count  # it counts down
+    elif op == "sum" and len(following) == len(after):
+        return _alike_in_form(after[::-1], dots, before[::-1], op)
     if run is None or op == "prod" and any(_indexed_by(item, run.high) for item in after[kept:]):
         raise ReadError(_UNCLEAR)
     whole = Node(op, (run.body, run.index, run.low, run.high), span=dots.span)
@@ -112,7 +147,8 @@ def _pattern(first: Node, last: Node, index: Node) -> tuple[Node, int, Node]:
         return a.with_args(*map(general, a.args, b.args))
 
     body = general(first, last)
-    if not ends or ends[0][1].has("mul", "pow", "div") or (literal(ends[0][1]) or ends[0][0] + 1) < ends[0][0]:
+    falls = bool(ends) and any(part.op == "neg" and part.free for part in ends[0][1].walk()) and ends[0][0] > 2
+    if not ends or falls or ends[0][1].has("mul", "pow", "div") or (literal(ends[0][1]) or ends[0][0] + 1) < ends[0][0]:
         raise ReadError(_UNCLEAR)
     return body, *ends[0]
 

@@ -30,6 +30,8 @@ def listed_in(script: Node) -> tuple[Node, ...]:
 def read_range(low: Node, high: Node) -> Range:
     found = Range()
     parts, high = _with_upper_end(listed_in(low) if low.op != "set" else low.args, high)
+    if whole := _as_a_whole(parts, high):
+        return whole
     for part in parts:
         if part.op == "rel" and part.name == "in" and part.args[0].op == "tuple":  # pairs from a set
             found.ends.update({name: [ONE, ANY] for name in part.args[0].args})
@@ -50,11 +52,45 @@ def read_range(low: Node, high: Node) -> Range:
             raise ReadError("the range of this sum is not understood")
     if not found.ends:
         found.ends[ANY] = [ONE, ANY]
-    for ends in found.ends.values():
-        ends[1] = ends[1] if high.op == "nothing" else high
+    tops = high.args if high.op == "tuple" and len(high.args) == len(found.ends) else [high] * len(found.ends)
+    for ends, top in zip(found.ends.values(), tops, strict=True):
+        ends[1] = ends[1] if top.op == "nothing" else top
         if ends[0].op == "sym" and ends[0].name.isupper() and ends[1].op == "num":
             ends.reverse()  # it counts down
     return found
+
+
+def _as_a_whole(parts: tuple[Node, ...], high: Node) -> Range | None:
+    """Ranges whose items mean nothing one by one."""
+    if not parts or parts[0].op != "rel":
+        return None
+    (left, right), sign, is_open = parts[0].args, parts[0].name, high.op == "nothing"
+    if sign == "<=" and left.op == "num" and parts[1:] and parts[-1].name == "<=":  # 1 <= i, j <= n
+        indices = [right, *parts[1:-1], parts[-1].args[0]]
+        return Range({index: [left, parts[-1].args[1]] for index in indices})
+    if sign != "=":
+        return None
+    if left.op == "add" and left.args[0].op == "sym" and not is_open and len(parts) == 1:  # k - 1 = 0
+        shift = make("neg", make("add", *left.args[1:]))
+        return Range({left.args[0]: [make("add", end, shift) for end in (right, high)]})
+    if (
+        left.op == "sym"
+        and is_open
+        and (right.op == "pm" or parts[1:] and not any(part.free for part in (right, *parts[1:])))
+    ):
+        values = _both_signs((right, *parts[1:]))  # x = 0, 1
+        return (
+            None if any(value.op in ("dots", "given") for value in values) else Range({left: [ONE, ANY]}, values=values)
+        )
+    if is_open and len(parts) == 1 and {left.name, right.name} <= ALWAYS_INDICES:
+        return Range({left: [ONE, ANY]}, [parts[0]], second=right)
+    return None
+
+
+def _both_signs(values: tuple[Node, ...]) -> tuple[Node, ...]:
+    return tuple(
+        each for value in values for each in ((*value.args, make("neg", *value.args)) if value.op == "pm" else (value,))
+    )
 
 
 def _with_upper_end(parts: tuple[Node, ...], high: Node) -> tuple[tuple[Node, ...], Node]:
@@ -96,8 +132,8 @@ def _read_set(part: Node, found: Range) -> None:
     is_listed = members.op in ("set", "mul", "tuple") and any(arg.op == "dots" for arg in members.args)
     if is_listed or members.op == "tuple" and members.name == "[]" and members.args[0].op == "num":
         found.ends[index] = [members.args[0], members.args[-1]]
-    elif members.op == "set" and not members.has("given"):
-        found.values = members.args
+    elif members.op == "set" and not members.has("given") or members.op == "paren" and members.args[0].op == "pm":
+        found.values = _both_signs(members.args)
     elif members.op == "paren" and members.name == "[":
         found.ends[index] = [ONE, members.args[0]]
     elif not members.name.startswith((r"\mathcal", r"\Omega", r"\mathbb")):

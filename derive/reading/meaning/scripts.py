@@ -254,7 +254,7 @@ def _is_evaluation(context: Context, written: Node, high: Node) -> bool:
         return False
     inner, low = written.args
     if inner.op != "paren" or inner.name != "[":
-        return inner.op == "bar"
+        return inner.op == "bar" or inner.op == "paren" and low == ZERO
     return not (indices_in(context, low) and low.op != "num" and (high == TWO or is_transpose_mark(high)))
 
 

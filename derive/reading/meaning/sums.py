@@ -10,14 +10,28 @@ from derive.reading.meaning import dots
 from derive.reading.meaning.context import Context
 from derive.reading.meaning.conventions import mean_of
 from derive.reading.meaning.ranges import Range, read_range
-from derive.reading.meaning.symbols import is_array, name_of
-from derive.reading.names import light, stem
+from derive.reading.meaning.symbols import CONDITIONS, is_array, name_of
+from derive.reading.names import is_bold, light, readable, stem
 from derive.reading.scope import Scope
-from derive.reading.tree import ONE, OPTIMA, TWO, Node, arguments, conjunction, make, product, replace, substitute, sym
+from derive.reading.tree import (
+    ONE,
+    OPTIMA,
+    TWO,
+    Node,
+    arguments,
+    conjunction,
+    free_in,
+    make,
+    product,
+    replace,
+    substitute,
+    sym,
+)
 from derive.reading.usage import INDEX_LETTERS
 
 _DATA_LETTERS = frozenset("xyXY")
 _USUAL_INDICES = frozenset("ijk")
+_BIG_LETTERS = {r"\Sigma": "sum", r"\Pi": "prod"}
 _UNWRITTEN = sym("i'")  # the index of a sum that names none
 
 
@@ -63,6 +77,17 @@ def ranged(context: Context, node: Node) -> Node:
         found.conditions, found.ends = [low], {counted: [ONE, ANY]}
     if found.second and _runs_over_both(context, found.second.name, written):
         found.ends[found.second] = list(next(iter(found.ends.values())))
+    if ANY in found.ends and found.conditions:
+        letters = free_in(found.conditions) & _USUAL_INDICES - context.bound
+        if not letters:
+            raise ReadError("the range of this sum is not understood")
+        found.ends = {sym(min(letters)): found.ends[ANY]}
+    if (
+        low.op == high.op == "nothing"
+        and written.op == node.op
+        and len(written.args[1].free & _USUAL_INDICES - context.bound) > 1
+    ):
+        return context(written)  # two signs over one pair of indices
     if ANY in found.ends:
         return _without_index(context, node, found.ends[ANY])
     indices = [_index(context, index) for index in found.ends]
@@ -170,6 +195,7 @@ def _positions(node: Node) -> Sequence[Node]:
 
 def added(context: Context, node: Node) -> Node:
     """A sum sign reaches over the later terms that use its index."""
+    node = node.with_args(*_under_a_bar(context, [part for term in node.args for part in _apart_from_dots(term)]))
     terms: list[Node] = []
     start = 0
     while start < len(node.args):
@@ -186,11 +212,62 @@ def added(context: Context, node: Node) -> Node:
     return terms[0] if len(terms) == 1 else make("add", *terms)
 
 
+def _apart_from_dots(term: Node) -> Sequence[Node]:
+    """In x_1 + ... x_n a plus sign beside the dots is left out."""
+    if term.op != "mul" or [factor.op for factor in term.args].count("dots") != 1:
+        return (term,)
+    if term.args[0].op == "dots":
+        return term.args[0], product(term.args[1:])
+    return (product(term.args[:-1]), term.args[-1]) if term.args[-1].op == "dots" else (term,)
+
+
+def _under_a_bar(context: Context, terms: list[Node]) -> list[Node]:
+    """An evaluation bar also takes the terms before it in which its variable is left free."""
+    for at, term in enumerate(terms):
+        whole = term.args[0] if term.op == "neg" else term
+        if not at or whole.op != "sup" or whole.args[0].op != "sub" or (bar := whole.args[0].args[0]).op != "bar":
+            continue
+        lost = context(bar.args[0]).free - context(whole).free
+        count = len(list(takewhile(lambda each: not lost.isdisjoint(context(each).free), terms[at - 1 :: -1])))  # noqa: B023
+        if count and context.choose(True, "", "the bar takes only the term before it"):
+            last = term.with_args(bar.args[0]) if term.op == "neg" else bar.args[0]
+            inner = bar.with_args(make("add", *terms[at - count : at], last))
+            return [*terms[: at - count], replace(whole, {bar: inner}), *terms[at + 1 :]]
+    return terms
+
+
+def with_big_letter(context: Context, node: Node) -> Node | None:
+    """A product in which a capital sigma or pi is a sum or product sign, as in Σ x_i, in a text with no matrices."""
+    letters = node.free & _BIG_LETTERS.keys()
+    if not letters or context.scope.usage.talk & {"matrices", "transposes"}:
+        return None
+    factors = [part for factor in (node.args if node.op == "mul" else (node,)) for part in _unapplied(factor)]
+    for at, factor in enumerate(factors[:-1]):
+        sign, low = factor.args if factor.op == "sub" else (factor, make("nothing"))
+        if sign.name not in letters or not context.is_free_name(sign.name):
+            continue
+        body = product(factors[at + 1 :])
+        indices = free_in(_scripts(body)) & _USUAL_INDICES - context.bound - context.outer
+        is_plain = indices and low.free <= indices and not any(map(is_bold, body.free))
+        if is_plain and context.choose(True, "", f"{readable(sign.name)} is a factor"):
+            return product([*factors[:at], Node(_BIG_LETTERS[sign.name], (body, low, make("nothing")), span=node.span)])
+    return None
+
+
+def _unapplied(written: Node) -> Sequence[Node]:
+    """Σ(x - y)^2 as two factors."""
+    if written.op == "apply" and len(written.args) == 2 and written.args[0].free & _BIG_LETTERS.keys():
+        return written.args[0], Node("paren", written.args[1:], written.name)
+    *front, last = _unapplied(written.args[0]) if written.op == "sup" else (written,)
+    return (*front, written.with_args(last, written.args[1])) if front else (written,)
+
+
 def multiplied(context: Context, node: Node) -> Node:
     flat = [part for factor in node.args for part in (factor.args if factor.op == "mul" else (factor,))]
     if any(part.op == "dots" for part in flat):
         return product(dots.collapse(dots.grouped([context(factor) for factor in flat]), "prod"))
     factors, scope = [context(factor) for factor in node.args], context.scope
+    factors = [make("indicator", factor) if factor.op in CONDITIONS else factor for factor in factors]  # 1(x > 0)
     if factors[:2] == [TWO, sym(r"\pi")] and (r"\pi" in scope.usage.indexed or scope.is_distant(r"\pi")):
         factors[1] = Node("const", name="pi")  # 2 pi, among mixing weights pi_k
     return factors[0] if len(factors) == 1 else make(node.op, *factors)

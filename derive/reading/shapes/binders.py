@@ -30,6 +30,9 @@ def ranged(inference: Inference, node: Node) -> Typed:
     bottom = inference.number(low)
     if top == INFINITY and low.op in ("sym", "add"):
         inference.sizes |= inference.unbound(bottom)
+    elif top.op == "sym" and top.name in inference.sizes:  # a sum from t to T has t among 1, ..., T
+        for name in inference.unbound(bottom) & {"t"} - inference.sizes:
+            inference.ranges.setdefault(name, Dim()).join(Dim(top))
     with inference.binding(index, dim):
         inference.counting += 1
         typed, shape = inference(body)

@@ -10,7 +10,7 @@ from derive.reading.names import GREEK, bold
 from derive.reading.syntax.cursor import ACCENT_COMMANDS, FONT_COMMANDS, TAKES_ARGUMENT, Cursor
 from derive.reading.syntax.macros import is_unknown_command
 from derive.reading.syntax.words import CONSTANT, is_prose
-from derive.reading.tree import INFINITY, TRUE, Node
+from derive.reading.tree import INFINITY, TRUE, Node, num
 
 MAX_DIGITS = 400
 UNKNOWN_COMMAND = "a command that is not defined is a name"
@@ -20,7 +20,7 @@ _EXPONENT = re.compile(r"[eE][+-]?(\d{1,3})(?![\d.])")
 _IN_NUMBERS = frozenset(".,{}eE+-")
 _WRAPPERS = {r"\lvert": "abs", r"\lVert": "norm", "|": "abs", r"\|": "norm", r"\lfloor": "floor", r"\lceil": "ceil"}
 _AFTER_A_NAME = frozenset(["", *r"( [ + - , ; / = < > \le \ge \mid \cdot \times".split()])
-_OTHERWISE = re.compile(r"(?i)otherwise|else|o\.?/?w")
+_OTHERWISE = re.compile(r"(?i)otherwise|else|^\W*o\.?/?w\W*$|其他|其它")
 
 
 class Atoms(Cursor, Choices, ABC):
@@ -149,7 +149,20 @@ class Atoms(Cursor, Choices, ABC):
             written += exponent[0]
         while len("".join(self.texts[start : self.at])) < len(written.replace(" ", "")):
             self.at += 1
+        if self.peek() == r"\bar" and "." in written or self.texts[self.at : self.at + 2] == [".", r"\bar"]:
+            return self.recurring(start, written)
         return self.node("num", start, name=re.sub(r"[{}, ]", "", written).lower())
+
+    def recurring(self, start: int, written: str) -> Node:
+        """A decimal with a bar over its period."""
+        self.take(".")
+        self.at += 1
+        first, end, self.at = self.argument()
+        period, (whole, _, places) = "".join(self.texts[first:end]), written.partition(".")
+        if not (whole + places + period).isdigit():
+            raise ReadError("this number is not understood")
+        top = int(whole + places + period) - int(whole + places or "0")
+        return self.node("div", start, num(top), num((10 ** len(period) - 1) * 10 ** len(places)))
 
     def brackets(self) -> Node:
         start, opener = self.at, self.peek()
@@ -207,7 +220,7 @@ class Atoms(Cursor, Choices, ABC):
     def cell(self, start: int, end: int) -> Node:
         while end > start and (self.texts[end - 1] in (",", ".", ";") or is_prose(self.tokens[end - 1])):
             end -= 1
-        while start < end and (self.texts[start] == "," or is_prose(self.tokens[start])):
+        while start < end and (self.texts[start] in (",", ":", "&") or is_prose(self.tokens[start])):
             start += 1
         with self.within(start, end, end):
             return self.joined("and", start, self.listing())
@@ -216,7 +229,7 @@ class Atoms(Cursor, Choices, ABC):
         (start, end), last = row[0], row[-1][1]
         end = next((at for at in range(start, end) if is_prose(self.tokens[at])), end)
         rest = next((at for at in range(end, last) if self.texts[at] != "&"), last)
-        otherwise = any(_OTHERWISE.search(text) for text in self.texts[rest:last])
+        otherwise = _OTHERWISE.search("".join(self.texts[rest:last]))
         return self.cell(start, end), TRUE if otherwise else self.cell(rest, last)
 
     def script(self, mark: str) -> Node:
@@ -227,6 +240,13 @@ class Atoms(Cursor, Choices, ABC):
             return self.factor()
         if mark == "^" and "|" in (self.peek(), self.peek(1)) and (power := self.bars_as_power()):
             return power
+        are_digits = (self.peek() + self.peek(1)).isdigit() and self.peek(1) and not self.tokens[self.at + 1].spaced
+        if (
+            mark == "^"
+            and are_digits
+            and self.choose(self.peek(1) == "0" and self.peek(2) != ".", "a power takes every digit")
+        ):
+            return self.number()
         start, end, after = self.argument()
         if self.texts[start] in (r"\odot", r"\circ") and end > start + 1:
             with self.within(start + 1, end, after):

@@ -201,7 +201,10 @@ class Expressions(Atoms):
         if not self.integrals or self.peek() != "d":
             return False
         if not self.starts_name(self.at + 1):  # d(c x) ends the integrand only if no plain dx does
-            return self.peek(1) in ("(", "[") and [self.texts[at] for at in self.level()].count("d") == 1
+            return (
+                self.peek(1) in ("(", "[", "ln", "log", "exp", "sin", "cos")
+                and [self.texts[at] for at in self.level()].count("d") == 1
+            )
         later = [at for at in self.level() if self.texts[at] == "d" and self.starts_name(at + 1)]
         return len(later) <= self.integrals or any(self.texts[at] == r"\int" for at in self.level())
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, takewhile
 
 from derive.reading.blocks import Token
 from derive.reading.names import GREEK
@@ -11,6 +12,7 @@ Changes = Iterator[tuple[int, str]]  # a position and its new text, which is emp
 
 _BIG_LETTERS = {r"\Sigma": r"\sum", r"\Pi": r"\prod"}
 _BEFORE_A_FACTOR = frozenset(r"+ - = ( [ { \cdot \times \le \ge".split())
+_COMPARISONS = frozenset(r"= < > \le \ge \ne \in".split())
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,_^])(\d+)(,|\{,\})(\d+)(?![\d]|, ?[\dx]|\.\d|\{,\})")
 
 
@@ -107,7 +109,14 @@ def _idle_brackets(tokens: Sequence[Token], texts: list[str]) -> Changes:
         is_argument = at and texts[at - 1] in ("^", "_", "}", *TAKES_ARGUMENT, r"\frac", r"\sqrt", r"\binom")
         is_doubled = texts[at] == "{" and texts[at - 1 : at] == ["{"] and closers.get(at - 1) == end + 1
         is_cut_off = end - at < 24 and not is_argument and _is_operator(texts, closers, at + 1, end)
-        if is_doubled or is_cut_off or texts[at - 1 : at + 2] == [r"\nabla", "{", "_"]:
+        is_differential = (
+            texts[at] == "{" and r"\int" in texts[:at] and not is_argument and "d" in texts[at - 1 : at + 2 : 2]
+        )
+        is_differential &= end - at == 2 + (texts[at + 1] == "d")
+        is_squared = (
+            texts[at - 1 : at + 2] == ["{", "(", r"\partial"] and texts[end + 1 : end + 2] == ["^"] and end == at + 3
+        )
+        if is_doubled or is_cut_off or is_differential or is_squared or texts[at - 1 : at + 2] == [r"\nabla", "{", "_"]:
             yield from ((at, ""), (end, ""))
 
 
@@ -156,6 +165,46 @@ def _noted_signs(tokens: Sequence[Token], texts: list[str]) -> Changes:
             yield from ((place, "") for place in range(at + 1, _argument(tokens, at + 2)))
 
 
+def _spelled_dots(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Three dots that were typed one by one."""
+    at = 0
+    for text, run in groupby(texts):
+        length = len(list(run))
+        if text in (".", r"\cdot") and length > 2:
+            yield from ((place, "" if place > at else r"\dots") for place in range(at, at + length))
+        at += length
+
+
+def _times_differential(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    for at in range(texts.index(r"\int"), len(texts) - 2):
+        if texts[at : at + 2] == [r"\cdot", "d"] and _is_letter(texts[at + 2]):
+            yield at, ""
+
+
+def _lone_bars(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """A closer with limits and no opener is an evaluation bar. A mid with nothing before it opens a modulus."""
+    for at, text in enumerate(texts):
+        if text in ("]", r"\rvert") and texts[at + 1 : at + 2] in (["_"], ["^"]):
+            side = list(takewhile(lambda each: each != "\\\\", texts[at::-1]))
+            is_open = side.count("(") > side.count(")") or side.count("{") > side.count("}")
+            if not is_open and not {"[", r"\lvert", "|"} & set(side) and "_" in texts[at + 1 : at + 7]:
+                yield at, "|"
+        elif text == r"\mid" and (not at or texts[at - 1] in _BEFORE_A_FACTOR) and r"\mid" in texts[at + 2 :]:
+            yield from ((at, "|"), (texts.index(r"\mid", at + 2), "|"))
+
+
+def _case_columns(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """In cases with no tab, a comma or a wide space parts each value from its condition."""
+    levels = list(depths(tokens))
+    for start in (at for at, text in enumerate(texts) if text == r"\begin{cases}"):
+        inside = list(takewhile(lambda at: texts[at] != r"\end{cases}", range(start + 1, len(texts))))
+        own = [at for at in inside if levels[at] == levels[start]]
+        for is_break, row in groupby(own, lambda at: texts[at] == "\\\\"):
+            marks = [at for at in row if texts[at] in ("&", ",", r"\quad", *_COMPARISONS) and not is_break]
+            if marks and all(texts[at] != "&" for at in marks) and texts[marks[0]] not in _COMPARISONS:
+                yield marks[0], "&"
+
+
 def _currency(tokens: Sequence[Token], texts: list[str]) -> Changes:
     return ((at, "") for at, text in enumerate(texts[:-1]) if text == r"\$" and texts[at + 1].isdigit())
 
@@ -170,4 +219,8 @@ _RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Chan
     ((".",), _full_stops),
     ((r"\mathbf",), _bold_numbers),
     (("=",), _noted_signs),
+    ((".", r"\cdot"), _spelled_dots),
+    ((r"\int",), _times_differential),
+    (("]", r"\rvert", r"\mid"), _lone_bars),
+    ((r"\begin{cases}",), _case_columns),
 )

@@ -126,7 +126,7 @@ def _trim(side: list[Token]) -> list[Token]:
 def _closing_remark(side: Sequence[Token]) -> int:
     """Where a last remark starts, if there is one: words in brackets, a number after a row of dots, or QED."""
     if len(side) < 2 or side[-1].text not in (")", "]"):
-        return len(side) - 1 if side and side[-1].text.upper().replace(".", "") == "QED" else 0
+        return len(side) - 1 if side and side[-1].text.lower().replace(".", "") in ("qed", "bits", "nats") else 0
     start = max((at for at, depth in enumerate(depths(side)) if depth == 1 and side[at].text in ("(", "[")), default=0)
     if not start or start == len(side) - 1:
         return 0

@@ -74,6 +74,7 @@ def _with_differentials_last(tokens: list[Token]) -> list[Token]:
 def _only_argument(integrand: Node) -> Node:
     """The variable of an integral with no differential: the one that every function in it takes first."""
     firsts = {node.args[1] for node in integrand.walk() if node.op == "apply" and node.args[1].op != "add"}
+    firsts = firsts or {node for node in integrand.walk() if node.op == "sym" and node.name != "e"}
     if len(firsts) != 1 or (variable := firsts.pop()).op != "sym" or integrand.op == "add" or "d" in integrand.free:
         raise ReadError("the integral does not say what it is taken over")
     return variable
@@ -228,7 +229,8 @@ class Parser(Expressions):
         if not closed:
             return body, _only_argument(body)
         self.at += 1
-        start, measure = self.at, self.variable()
+        start = self.at
+        measure = self.node("paren", start, self.factor(), name="(") if self.at_operator() else self.variable()
         if (
             measure.op == "sym"
             and stem(measure.name) in _MEASURES
@@ -312,6 +314,8 @@ class Parser(Expressions):
             more = self.peek() in ("d", r"\partial")
             repeated = re.fullmatch("[2-4]", power) and len(variables) + int(power) + more <= order
             variables += [variable.args[0]] * int(power) if repeated else [variable]
+        if len(variables) == 1 and variables[0].op != "sup" and order == 2 and fraction:
+            return variables * 2  # the square below was left off
         if len(variables) != order:
             raise ReadError("the orders above and below in this derivative differ")
         return variables
@@ -340,6 +344,14 @@ class Parser(Expressions):
 
     def function(self, name: str, start: int) -> Node:
         low, power = self.limits()
+        base = next((base for base in ("2", "10") if self.texts[self.at :][: len(base) + 1] == [*base, "("]), "")
+        if (
+            name == "log"
+            and low is NOTHING
+            and base
+            and self.choose(not self.tokens[self.at].spaced, "log2 has base 2", "log2 is log 2")
+        ):
+            low = self.number()
         if name == "exp" and power is not NOTHING and not self.at_factor():
             return self.node("fn", start, low, power, name=name)
         if name in ("lim", "argmax", "argmin") or (name in OPTIMA and low is not NOTHING):

@@ -106,7 +106,7 @@ def _split_run(run: Sequence[Token], applied: bool) -> list[Token]:
     text = "".join(token.text for token in run)
     known = not text.isupper() and (function_named(text) or (len(text) > 2 and family_named(text)) or text == "arg")
     if (
-        text in ACRONYMS
+        text in (*ACRONYMS, "if", "iff", "for", "and")
         or (_NAME.fullmatch(text) and not _INSIDE.match(text, 1) and text[:-1] != "log")
         or _IDEOGRAPH.match(text)
         or (known and (applied or len(text) > 2))
