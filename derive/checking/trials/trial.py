@@ -228,11 +228,15 @@ class Trial:
         return not _has_constant_moment(bare.problem) or idle_term(bare) is None
 
     def _views(self) -> Iterator[View]:
+        is_chain = not self.question.premises and as_plain_chain(self.question.conclusion) is not None
+        if is_chain and not any(map(self.scope.definitions.find, self.question.conclusion.walk())):
+            yield View(flipped=frozenset({ONLY_THROUGH}))  # in any other view each link may be zero
+            return
         yield View("narrowest", "differing", "shared", sketch=True)
         yield View()
         definitions, used = self.scope.definitions, self._used()
         is_refuted = any(each.fails and each.definitions for each in self.attempts if each.view.part == "whole")
-        if not (is_refuted or self.question.premises) and as_plain_chain(self.question.conclusion):
+        if is_chain and not is_refuted:
             yield View(flipped=frozenset({ONLY_THROUGH}))
         if self.question.cited:
             yield View("faithful", "none")

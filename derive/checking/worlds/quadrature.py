@@ -135,7 +135,7 @@ def _first_terms(term: Callable[[int, int], Value], tolerance: float, is_steep: 
                 raise Unbounded(_UNSETTLED)
             largest = largest.max(size)
             small = small + 1 if size <= largest * tolerance * 2.0**-28 else 0
-            if small >= 2 and k > 5 and largest > 0:
+            if small >= 2 and k > 5:
                 break
             if k > (10 if is_steep else 16):
                 if size > largest * _FINELY:
