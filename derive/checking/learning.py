@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from derive.checking.judging import Judged
 from derive.checking.roles import tasks
-from derive.checking.roles.context import ARROWS, EQUALS, Chain, Context, Link
+from derive.checking.roles.context import ARROWS, EQUALS, INEQUALITIES, Chain, Context, Link
 from derive.checking.roles.forms import OPERATORS, base_of, derivative_order
-from derive.checking.roles.library import Library, solved_for_terms
+from derive.checking.roles.library import Bound, Library, solved_for_terms
 from derive.checking.roles.reading import Declare, Define, Derive, Impose, Lesson, Suppose, Unread, Vary
 from derive.checking.roles.working import Equation, Working
 from derive.checking.trials.questions import Term
@@ -24,6 +24,7 @@ from derive.reading.usage import ALWAYS_INDICES, COUNTERS
 
 MAX_UNCHECKED = 14  # nodes: a short equation that stands undecided, such as A v = λ v, holds from then on
 MAX_REARRANGED = 60  # nodes in an equation that is also filed under each of its terms
+MAX_BOUNDS = 12
 RECENT = 10  # claims
 _CONFIRMED = ("tested", "proved")
 
@@ -174,6 +175,9 @@ def _advance(link: Link, step: Step) -> None:
     link.context.met |= {light(name) for side in (left, right) if side for name in side.free}
     if link.first:
         chain.is_condition = step.verdict in ("given", "undecided") and not (head and is_name(head))
+    is_stated = link.first and step.verdict in ("given", "undecided") and not (link.cue.goal or link.cue.denied)
+    if left and right and link.sign in INEQUALITIES and is_stated and not (statement.declares and is_name(left)):
+        _file_bound(link, left, right, _standing(link, step))
     if (
         head is None
         or right is None
@@ -207,9 +211,21 @@ def _file(link: Link, left: Node, right: Node, step: Step) -> None:
         rules = dict.fromkeys(solved_for_terms(left, right), Standing.SOLVED) | rules
     for (part, value), own in rules.items():
         if part.free - COUNTERS:
-            rule = Definition(part, value, value, link.right.span, "", link.span, own)
+            rule = Definition(part, value, value, link.right.span, "", link.span, own, _general(link, part))
             link.context.library.add(rule)
             link.chain.equations.add(rule)
+
+
+def _file_bound(link: Link, left: Node, right: Node, standing: Standing) -> None:
+    library, general = link.context.library, _general(link, left)
+    if standing is not Standing.CASE and left.free - COUNTERS:
+        rule = Definition(left, right, right, link.right.span, "", link.span, standing, general)
+        bound = Bound("min" if link.sign in ("<", r"\le") else "max", rule)
+        library.bounds = (bound, *library.bounds[: MAX_BOUNDS - 1])
+
+
+def _general(link: Link, part: Node) -> frozenset[Node]:
+    return frozenset(sym(name) for name in part.free if "arbitrary" in link.scope.about(name).traits)
 
 
 def _note_result(link: Link, head: Node, value: Node, step: Step) -> None:

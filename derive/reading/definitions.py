@@ -37,6 +37,7 @@ class Definition:
     only: str = ""  # "chance" or "data", for the two directions of a model y = f(x) + noise
     source: Span | None = None  # of the statement that made it
     standing: Standing = Standing.STATED
+    general: frozenset[Node] = frozenset()  # the symbols for all values of which it was stated
 
     @property
     def recurs(self) -> bool:

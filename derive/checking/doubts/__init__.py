@@ -22,6 +22,8 @@ _RULES: tuple[Callable[[Case], Iterator[Doubt]], ...] = (
     names.value_put_in,
     names.unknown_law,
     names.subscripts,
+    names.other_index,
+    names.estimates,
     context.distant,
     context.distant_declaration,
     context.unread,

@@ -10,7 +10,7 @@ from derive.checking.trials.atoms import is_atom
 from derive.checking.trials.edits import Evidence, text_of
 from derive.checking.worlds.world import Budget
 from derive.reading.facts import SCALAR
-from derive.reading.names import readable, stem
+from derive.reading.names import estimated, readable, stem
 from derive.reading.shapes.kinds import key
 from derive.reading.tree import MOMENTS, ONE, OPTIMA, TWO, ZERO, Node, literal, minus, replace
 from derive.reading.usage import ALWAYS_INDICES, INDEX_LETTERS
@@ -187,3 +187,24 @@ def unknown_law(case: Case) -> Iterator[Doubt]:
             yield Doubt(
                 "unknown-law", f"this depends on the law of {shown}", f"state the law or the moments of {shown}"
             )
+
+
+def other_index(case: Case) -> Iterator[Doubt]:
+    """What was said of e_{k+1} may be meant for every k, and so for e_k."""
+    before, after = case.nodes("member")
+    said = {node.name for node in before if any(index.op == "add" for index in node.args)}
+    for node in sorted(after - before, key=repr) if case.solved else ():
+        if node.name in said:
+            message = f"this puts {text_of(node, readable(node.name))} where the line before has another index"
+            yield Doubt("ambiguous", message, "say for which indices that line holds", Evidence.OUT_OF_REACH)
+
+
+def estimates(case: Case) -> Iterator[Doubt]:
+    """An estimate is no free symbol: it solves some equation, by which a sum may vanish."""
+    if not case.solved and any(tree.has("sum", "matmul", "inner") for tree in (*case.left, *case.right)):
+        for name in sorted(case.names([*case.left, *case.right])):
+            if estimated(name) != name and not case.scope.is_settled(name):
+                shown = readable(name)
+                yield Doubt(
+                    "needs-definition", f"this may rest on what {shown} equals", f"define {shown}", Evidence.PLAUSIBLE
+                )

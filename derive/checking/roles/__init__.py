@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from derive.checking.roles import citing, coining, constants, laws, naming, signs, solving, tasks
+from derive.checking.roles import citing, coining, constants, laws, naming, posteriors, signs, solving, tasks
 from derive.checking.roles.context import Link
 from derive.checking.roles.costs import costs_of
 from derive.checking.roles.reading import Reading
@@ -12,6 +12,8 @@ from derive.reading.blocks import ReadError
 _BY_SIGN: tuple[Callable[[Link], Iterator[Reading]], ...] = (
     signs.denied,
     signs.declaration,
+    posteriors.conditional_law,
+    posteriors.kernel_of_a_law,
     signs.conditional_law,
     signs.headless,
     signs.row_operations,
@@ -26,6 +28,7 @@ _BY_SIGN: tuple[Callable[[Link], Iterator[Reading]], ...] = (
 _BY_ROLE = (
     naming.identity,
     citing.cited,
+    citing.by_a_bound,
     citing.past_an_unread_row,
     coining.coined,
     tasks.announced,

@@ -5,11 +5,12 @@ from dataclasses import replace as changed
 from functools import partial
 
 from derive.checking.doubts.case import Doubt
-from derive.checking.roles.context import EQUALS, Link
+from derive.checking.roles.context import EQUALS, INEQUALITIES, Link
 from derive.checking.roles.costs import Costs
+from derive.checking.roles.library import bounded
 from derive.checking.roles.reading import Claim, Reading
 from derive.checking.trials.edits import Evidence
-from derive.checking.trials.questions import Ask, Question, ask_relation
+from derive.checking.trials.questions import Ask, Question, Term, ask_relation
 from derive.reading.definitions import Definition, Standing, is_name
 from derive.reading.tree import ONE, ZERO, Node, replace
 
@@ -30,6 +31,27 @@ def cited(link: Link, costs: Costs) -> Iterator[Reading]:
         needs = Evidence.OUT_OF_REACH if link.first and link.scope.is_unfollowed else Evidence.TYPICAL
         doubt = Doubt("distant-fact", "this is not what an earlier equation gives", "", needs, each.used[0].source)
         yield Claim(costs.identity, _ask(link, each.used), link.left.span, link.right.span, doubts=(doubt,))
+
+
+def by_a_bound(link: Link, costs: Costs) -> Iterator[Reading]:
+    """An inequality holds once the left side obeys the inequalities that the text has stated."""
+    if link.sign not in INEQUALITIES or not link.statement.display:
+        return
+    left, right = link.sides
+    usable = [each for each in link.context.library.bounds if (each.rule.name, each.rule.body) != link.sides]
+    tree, used = bounded(left, usable, right)
+    if used:
+        plain = ask_relation(Term.known(tree, link.left.span), link.sign, link.right)
+        doubt = Doubt(
+            "distant-fact", "this does not follow from the earlier bound", "", Evidence.OUT_OF_REACH, used[0].source
+        )
+        yield Claim(
+            costs.identity + 1,
+            lambda flipped: changed(plain(flipped), cited=tuple(used)),
+            link.left.span,
+            link.right.span,
+            doubts=(doubt,),
+        )
 
 
 def past_an_unread_row(link: Link, costs: Costs) -> Iterator[Reading]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from derive.checking.trials.difference import difference
 from derive.reading import tree
 from derive.reading.definitions import DENSITY_LETTERS, Definition, is_name
-from derive.reading.names import light, stem
-from derive.reading.tree import MOMENTS, NAMED, ZERO, Node, literal, make, substitute
+from derive.reading.names import estimated, light, stem
+from derive.reading.tree import MOMENTS, NAMED, ZERO, Node, function, literal, make, num, substitute
 from derive.reading.usage import COUNTERS, INDEX_LETTERS
 
 MAX_FILED = 6  # rules for one expression
@@ -32,8 +32,14 @@ class Rewriting(NamedTuple):
         return cls((len(_leaves(a) ^ _leaves(b)), len(set(a.walk()) ^ set(b.walk()))), left, right, used)
 
 
+class Bound(NamedTuple):
+    extreme: str  # "min" if the rule's name is at most its body, and "max" if it is at least that
+    rule: Definition
+
+
 @dataclass
 class Library:
+    bounds: tuple[Bound, ...] = ()  # the newest first
     rules: dict[object, list[Definition]] = field(default_factory=dict)
 
     def add(self, rule: Definition) -> None:
@@ -52,13 +58,21 @@ class Library:
             frontier = [each for each in frontier if any(each.gap)]
         return sorted((each for each in found.values() if each.gap < start.gap), key=_closeness)
 
+    def _about(self, part: Node) -> list[Definition]:
+        """An estimate of which nothing is said is what its parameter was found to be."""
+        found = self.rules.get(_key(part), [])
+        if found or part.op not in ("sym", "member") or estimated(part.name) == part.name:
+            return found
+        plain = self.rules.get(light(estimated(part.name)), [])
+        return [replace(rule, name=Node(rule.name.op, rule.name.args, part.name)) for rule in plain]
+
     def _moves(self, state: Rewriting, is_usable: Callable[[Definition, Node], bool]) -> Iterator[Rewriting]:
         sides = [dict.fromkeys(side.walk()) for side in difference(state.left, state.right, lambda node: True)]
         whole = [set(side.walk()) for side in (state.left, state.right)]
         sources = {each.source for each in state.used}
         for own, other in zip(sides, whole[::-1], strict=True):
             for part in (part for part in own if part.free and (part not in other or is_name(part))):
-                for rule in reversed(self.rules.get(_key(part), ())):
+                for rule in reversed(self._about(part)):
                     is_undone = rule.source in sources and any(part in each.body.walk() for each in state.used)
                     value = None if is_undone or not is_usable(rule, part) else _instance(rule, part, other)
                     if value is not None and part not in value.walk() and (part not in other or _spells(value, whole)):
@@ -96,12 +110,18 @@ def _closeness(rewriting: Rewriting) -> tuple[int, int, int]:
 
 def _leaves(node: Node) -> set[object]:
     inert = (part for part in node.walk() if part.op in _INERT) if node.ops & _INERT else ()
-    return {*map(light, node.free - COUNTERS), *map(_key, inert)}
+    return {
+        *map(light, node.free - COUNTERS),
+        *((part.op, frozenset(map(light, part.free - INDEX_LETTERS))) for part in inert),
+    }
 
 
 def _key(node: Node) -> object:
     """Parts that a rule could match share its key."""
-    return light(node.name) if node.op in NAMED else (node.op, frozenset(map(light, node.free - INDEX_LETTERS)))
+    if node.op in NAMED:
+        return light(node.name)
+    calls = {part.name for part in node.walk() if part.op == "call"} if node.has("call") else ()
+    return node.op, frozenset(map(light, calls or node.free - INDEX_LETTERS))
 
 
 def _instance(rule: Definition, part: Node, beside: set[Node]) -> Node | None:
@@ -110,8 +130,8 @@ def _instance(rule: Definition, part: Node, beside: set[Node]) -> Node | None:
     if pattern == part:
         return value
     indices: dict[Node, Node] = {}
-    if _matches(pattern, part, indices, frozenset()):
-        return _respelt(substitute(value, indices), beside)
+    if _matches(pattern, part, indices, rule.general):
+        return _folded(_respelt(substitute(value, indices), beside))
     if pattern.op == part.op == "call":
         is_general = is_name(pattern) and stem(value.name) not in DENSITY_LETTERS  # each p is about its own variable
         return rule.apply(part) if is_general and rule.matches(part) else None
@@ -126,13 +146,34 @@ def _instance(rule: Definition, part: Node, beside: set[Node]) -> Node | None:
 
 def _matches(pattern: Node, node: Node, indices: dict[Node, Node], letters: frozenset[Node]) -> bool:
     """Equal, but for the weight of the names, and for the `letters` that are bound or that stand as indices."""
-    if pattern in letters:
-        return indices.setdefault(pattern, node) == node
+    letter, shift = _offset(pattern)
+    if letter in letters and (not shift or letter.name in INDEX_LETTERS):
+        value = _shifted(node, -shift)
+        return indices.setdefault(letter, value) == value
     if (pattern.op, light(pattern.name), len(pattern.args)) != (node.op, light(node.name), len(node.args)):
         return False
-    own = (arg for arg in pattern.args if arg.name in INDEX_LETTERS) if pattern.op == "member" else pattern.bound
-    letters = letters.union(arg for arg in own if arg.op == "sym")
+    scripts = (_offset(arg)[0] for arg in pattern.args if pattern.op == "member")
+    letters = letters.union(pattern.bound, (arg for arg in scripts if arg.op == "sym" and arg.name in INDEX_LETTERS))
     return all(_matches(a, b, indices, letters) for a, b in zip(pattern.args, node.args, strict=True))
+
+
+def _offset(index: Node) -> tuple[Node, int]:
+    """t and -1, for t - 1."""
+    last = literal(index.args[-1]) if index.op == "add" else literal(index)
+    if last is None or last.denominator != 1 or index.op == "add" and len(index.args) != 2:
+        return index, 0
+    start, shift = _offset(index.args[0]) if index.op == "add" else (ZERO, 0)
+    return start, shift + int(last)
+
+
+def _shifted(index: Node, by: int) -> Node:
+    start, shift = _offset(index)
+    return num(shift + by) if start == ZERO else make("add", start, num(shift + by)) if shift + by else start
+
+
+def _folded(node: Node) -> Node:
+    """With t for t + 1 - 1 in each index."""
+    return node.map(lambda index: _shifted(index, 0)) if node.op == "member" else node.map(_folded)
 
 
 def _respelt(node: Node, beside: set[Node]) -> Node:
@@ -146,3 +187,22 @@ def _respelt(node: Node, beside: set[Node]) -> Node:
         return part if name == part.name else Node(part.op, part.args, name, part.span)
 
     return respelt(node)
+
+
+def bounded(tree: Node, bounds: Sequence[Bound], beside: Node) -> tuple[Node, list[Definition]]:
+    """With min(a, b) for each part a of which the text has said a ≤ b, which puts that fact into every world."""
+    used: dict[Definition, None] = {}
+    parts = set(beside.walk())
+
+    def visit(node: Node) -> Node:
+        if node.op == "mul" and literal(node.args[0]) and node.args[2:]:
+            return make("mul", node.args[0], visit(make("mul", *node.args[1:])))
+        inner = node.map(visit)
+        for extreme, rule in (each for each in bounds if node not in parts and _key(each.rule.name) == _key(node)):
+            value = _instance(rule, node, parts)
+            if value is not None and value.free - INDEX_LETTERS <= tree.free | beside.free:
+                used[rule] = None
+                return function(extreme, inner, value)
+        return inner
+
+    return visit(tree), list(used)

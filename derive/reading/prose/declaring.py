@@ -35,6 +35,8 @@ def declared_by(line: Line, cue: Cue, display: bool, scope: Scope, heads: Heads)
     found, sign = declarations(line, scope), line.signs[-1]
     if not found or cue.stipulates or (line.chain.aside and sign != "="):
         return found
+    if sign == r"\sim" and display and _is_posterior(line, cue, scope):
+        return []
     if sign == r"\in" and any(facts.shape for _, facts in found) or any("index" in facts.traits for _, facts in found):
         return found
     for subject, _ in found:
@@ -43,6 +45,17 @@ def declared_by(line: Line, cue: Cue, display: bool, scope: Scope, heads: Heads)
         if sign in BOUND_SIGNS and "arbitrary" in scope.about(subject.name).traits and (display or subject.squared):
             return []
     return [] if _is_claim(line, found, cue, display) else found
+
+
+def _is_posterior(line: Line, cue: Cue, scope: Scope) -> bool:
+    """θ | y, as a conclusion, or where the law of y has θ in it, or after a density of θ given something."""
+    left = line.sides[0].written
+    if left is None or left.op != "tuple" or left.args[0].op != "sym" or left.args[-1].op != "given":
+        return False
+    laws = (scope.about(name).law for name in left.args[-1].free)
+    heads = (definition.name for definition in scope.definitions if definition.name.op == "call")
+    is_worked_out = any(head.args[0] == left.args[0] and head.args[-1].op == "given" for head in heads)
+    return cue.role == "conclude" or is_worked_out or any(law and left.args[0].name in law.free for law in laws)
 
 
 def _is_claim(line: Line, found: list[Declaration], cue: Cue, display: bool) -> bool:
