@@ -1,6 +1,6 @@
 """A named law as the end of a Bayesian calculation: `∝ Gamma(a, b)`, or `θ | y ~ Beta(a, b)`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from derive.checking.doubts.case import Doubt
@@ -16,7 +16,7 @@ from derive.reading.scope import Scope
 from derive.reading.tree import ONE, TWO, Node, make, product, substitute, sym
 
 # The last parameter as other books mean it, and how to get ours from that.
-_OTHER_PARAMETERS = {
+_OTHER_PARAMETERS: dict[str, list[tuple[str, Callable[[Node], Node]]]] = {
     "gamma": [("scale", lambda value: make("div", ONE, value))],
     "exponential": [("mean", lambda value: make("div", ONE, value))],
     "normal": [
