@@ -22,9 +22,11 @@ def of_probability(link: Link, costs: Costs) -> Iterator[Reading]:
     is_general = right.has(*MOMENTS) or any(map(_is_about_a_law, right.walk()))
     is_modelled = not is_general and with_models(ask(frozenset()), link.scope) is not None
     if (definition := new_definition(link)) and (is_general or is_modelled):
-        # A text is free to define these as it likes. Only one entropy in terms of others is plainly a claim.
-        in_kind = all(any(node.op == "call" and is_information(node) for node in side.walk()) for side in link.sides)
-        cost = NEW_NAME + (2 if in_kind and not link.cue.stipulates else 3)
+        # A text is free to define a density as it likes, but an entropy has one meaning.
+        in_kind = (
+            is_general and subject.op == "call" and is_information(subject) and "information" in link.scope.usage.talk
+        )
+        cost = NEW_NAME + (2 if (in_kind or _has_information(right)) and not link.cue.stipulates else 3)
         yield Claim(cost, ask, link.left.span, link.right.span, (definition,))
     elif not (is_general or is_modelled or link.known) and right.free and _is_open_mass(left, link.scope):
         yield Stipulation(NEW_NAME, "a definition", (Define(left, right),))
@@ -32,6 +34,10 @@ def of_probability(link: Link, costs: Costs) -> Iterator[Reading]:
 
 def _is_about_a_law(node: Node) -> bool:
     return is_density(node) or node.op == "call" and is_information(node)
+
+
+def _has_information(side: Node) -> bool:
+    return any(node.op == "call" and is_information(node) for node in side.walk())
 
 
 def _is_open_mass(node: Node, scope: Scope) -> bool:

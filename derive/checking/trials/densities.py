@@ -19,7 +19,6 @@ from derive.reading.tree import (
     ONE,
     ZERO,
     Node,
-    arguments,
     free_in,
     fresh,
     make,
@@ -62,6 +61,8 @@ def with_models(question: Question, scope: Scope) -> Question | None:
     models = _Models(scope, trees, question.test in ("proportional", "constant"))
     lone = (node for side in sides for node in side if sum(node in other for other in sides) == 1)
     found = {node: model for node in lone if (model := models.of(node))}
+    if trees[0].args[0].op == "E" and (mean := models.mean(*trees[0].args)):
+        found[trees[0].args[0]] = mean
     if not found:
         return None
 
@@ -112,12 +113,35 @@ class _Models:
             return self._distribution_function(node)
         if not (settings := _settings(node)):
             return None
-        stated = self.scope.definitions.find(node) if node.op == "call" else None
-        is_own = stated and len(arguments(stated.name)) == len(arguments(node)) and stated.body.op != "law"
-        if is_own or not _is_plain(node):
+        if not _is_plain(node):
             return None
         own, given = settings
         return self._model(node, own, given) or self._posterior(node, own, given)
+
+    def mean(self, moment: Node, written: Node) -> Node | None:
+        """An expectation under a density that the text writes out, between the limits that the other side has.
+
+        It is divided by the density's total there, so wrong limits do not pass.
+        """
+        binders = []
+        while written.op in ("integral", "sum") and len(written.args) == 4 and written.args[1].op == "sym":
+            binders.append(written)
+            written = written.args[0]
+        points = {sym(binder.args[1].name.upper()): binder.args[1] for binder in binders}
+        random = {sym(name) for name in moment.free if name in _VARIABLES}
+        if moment.args[1:] or moment.args[0].has(*MOMENTS) or not random or not random <= points.keys():
+            return None
+        if any(self.scope.about(name.name).law or self.scope.definitions.find(name) for name in random):
+            return None
+        for definition in self._definitions(make("call", name="p")):
+            stated = definition.name
+            if stated.op == "call" and set(heads(stated)) == set(points.values()) and definition.body.op != "law":
+                totals = [make("mul", substitute(moment.args[0], points), definition.body), definition.body]
+                for binder in reversed(binders):
+                    totals = [make(binder.op, total, *binder.args[1:]) for total in totals]
+                self.used.append(definition)
+                return make("div", *totals)
+        return None
 
     def _model(self, node: Node, own: Setting, given: Sequence[Setting]) -> Node | None:
         if own.value.op == "stack":

@@ -134,6 +134,9 @@ class Posing:
         attempt.written = self._written_out(trees)
         if any(tree.has("opaque") for tree in attempt.written):
             attempt.written = self._with_atoms(attempt.written)
+        if attempt.written[0].has(*MOMENTS):
+            calls = (node for node in attempt.written[0].walk() if node.op == "call" and self._is_random_function(node))
+            attempt.written = self._replaced(attempt.written, set(calls))
         if any(tree.has("differential") for tree in attempt.written):
             attempt.written, directions = without_differentials(attempt.written, self.scope)
             self.scope = self.scope.including(directions)
@@ -158,7 +161,7 @@ class Posing:
         return attempt.strays
 
     def _with_atoms(self, trees: list[Node]) -> list[Node]:
-        question, chosen = self.attempt.question, set[Node]()
+        chosen = set[Node]()
         if self.attempt.view.atoms != "unreadable" and trees[0].op == "rel":
             left, right = (trees[0].args[:1], trees[0].args[1:]) if not trees[1:] else (trees[1:], trees[:1])
             before, after = (set[Node]().union(*map(costly_parts, side)) for side in (left, right))
@@ -167,11 +170,10 @@ class Posing:
                 chosen |= {part for part in before ^ after if part.op == "call" or not self._can_be_typed(part)}
             elif not all(any(part in whole.walk() for whole in chosen) for part in before ^ after):
                 chosen = set()  # the others are evaluated anyway, and may be related to these
-        if trees[0].has(*MOMENTS):
-            calls = (node for node in trees[0].walk() if node.op == "call" and self._is_random_function(node))
-            chosen |= {
-                call for call in calls if not self.scope.definitions.find(call) or self.attempt.view.depth == "none"
-            }
+        return self._replaced(trees, chosen)
+
+    def _replaced(self, trees: list[Node], chosen: set[Node]) -> list[Node]:
+        question = self.attempt.question
         if not chosen and not any(tree.has("opaque") for tree in trees):
             return trees
         atoms = Atoms(self.scope, chosen.__contains__, frozenset(question.unknowns), _names=self._atom_names)
@@ -183,7 +185,13 @@ class Posing:
     def _is_random_function(self, call: Node) -> bool:
         """A fitted function, or a process such as N(t)."""
         is_process = stem(call.name) in _PROCESSES and all(arg.name in ("s", "t") for arg in call.args)
-        return is_process or estimated(call.name) != call.name or "random" in self.scope.about(call.name).traits
+        is_fitted = call.name.partition("_")[2] in ("{D}", "{S}", r"{\mathcal{D}}", r"{\mathcal{S}}")
+        return (
+            is_process
+            or is_fitted
+            or estimated(call.name) != call.name
+            or "random" in self.scope.about(call.name).traits
+        )
 
     def _can_be_typed(self, part: Node) -> bool:
         try:

@@ -46,11 +46,15 @@ def _values(setting: Setting, name: str) -> list[Node]:
 def _limits(setting: Setting, name: str) -> tuple[Node, ...]:
     """The value, index and limits of the sum that runs over a variable's values."""
     nodes = [node for tree in setting.trees for node in tree.walk()]
-    if any(node.op == "over" and node.name == name and node.args[1].op == "member" for node in nodes):
-        return ()  # a sum over i picks one z_i after another, and an inner one runs over its values
+    bound = {node.args[1] for node in nodes if node.op == "over"}  # a sum over i only picks which z_i that is
     for node in (node for node in nodes if node.op == "sum" and node.args[3].op != "const"):
         for value in (part.args[0] for part in node.walk() if part.op == "value" and part.name == name):
-            if value.size < 4 and node.args[1] in value.walk() and not value.has("add"):
+            if (
+                value.size < 4
+                and node.args[1] in value.walk()
+                and not value.has("add")
+                and (value.op == "sym" or value not in bound)
+            ):
                 return value, *node.args[1:4]
     return ()
 

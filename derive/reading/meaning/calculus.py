@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import is_square
 from derive.reading.meaning.context import Context
+from derive.reading.meaning.probability import JOINT
 from derive.reading.meaning.ranges import listed_in
 from derive.reading.meaning.sums import own_variable, ranged
 from derive.reading.meaning.symbols import name_of
@@ -214,6 +215,8 @@ def _in_a_square(context: Context, node: Node) -> Node:
     written, measure, *limits = node.args
     variable = context.as_name(measure.args[0])
     ends = [context(_end(limit)) for limit in limits]
+    if written.has("apply") and context.choose(False, JOINT):  # it is a variable of a density
+        return make("integral", context(written), context(measure), *ends)
     roots = [end if end in (ZERO, INFINITY) else function("sqrt", end) for end in ends]
     return make("integral", make("mul", TWO, variable, context(written)), variable, *roots)
 

@@ -139,7 +139,7 @@ def _called(context: Context, head: Node, items: Sequence[Node]) -> Node:
     known = bool(scope.definitions.table.get(name + "()"))
     if items[0].op in CONDITIONS and (name in (*ONES, *IDENTITY) or stem(name) in ("delta", "Ind")):
         return make("indicator", conjunction([context(item) for item in items]))
-    if name in ("p", "q") and len(items) == 1 and _names_a_point(scope, items[0]) and JOINT not in context.flipped:
+    if name in ("p", "q") and len(items) == 1 and _names_a_point(scope, items[0]) and not context.choose(False, JOINT):
         return Node("call", (context(items[0].args[1]),), name)
     if name in ("P", "p", "Q") and is_probability(scope, items, needs_relation=known or name != "P"):
         return probability(context, items)

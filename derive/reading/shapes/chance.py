@@ -52,7 +52,10 @@ def _for_each(event: Node) -> Node | None:
 
 def _given(inference: Inference, among_events: bool, part: Node) -> Node:
     """What stands after the bar: an event, or a random variable."""
+    if part.op == "pow" and part.args[0].op == "sym" and part.args[1].name == "c":
+        return inference.condition(make("not", part.args[0]))
     traits = inference.scope.about(part.name).traits
+    among_events = among_events or part.name in ("A", "B") and not inference.scope.is_declared(part.name)
     letter = stem(part.name) if part.op == "sym" else ""
     looks_like_event = letter[:1].isupper() and letter not in ("X", "Y", "Z") and "random" not in traits
     if part.op in ("rel", "and", "or", "not") or "event" in traits or (among_events and looks_like_event):

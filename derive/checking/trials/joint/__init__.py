@@ -10,16 +10,16 @@ from dataclasses import dataclass, replace
 
 from derive.checking.trials.joint.factors import Independence, presumed_factors, stated_factors, with_factors
 from derive.checking.trials.joint.measures import is_information, summed_out
-from derive.checking.trials.joint.notation import Notation, is_density_name
-from derive.checking.trials.joint.samples import as_products
+from derive.checking.trials.joint.notation import Notation, is_density_name, letter_of
+from derive.checking.trials.joint.samples import as_products, by_the_chain_rule
 from derive.checking.trials.joint.variables import named
 from derive.checking.trials.questions import Ask, Question
 from derive.reading.blocks import ReadError
-from derive.reading.definitions import key
+from derive.reading.definitions import is_name, key
 from derive.reading.meaning.probability import JOINT
 from derive.reading.meaning.unfold import Unfolder
 from derive.reading.scope import Scope
-from derive.reading.tree import MOMENTS, ZERO, Node, arguments
+from derive.reading.tree import MOMENTS, ZERO, Node, arguments, make, substitute, sym
 
 __all__ = ["JOINT", "Tabulated", "tabulated"]
 
@@ -39,7 +39,7 @@ def tabulated(ask: Ask, scope: Scope, flipped: frozenset[str]) -> Iterator[Tabul
         question = _written_out(ask(flipped), scope)
         written = [question.conclusion, *question.premises]
         notation = Notation(scope, written, frozenset(question.unknowns))
-        trees = summed_out(notation.read(written), notation)
+        trees = [by_the_chain_rule(tree, notation) for tree in summed_out(notation.read(written), notation)]
         if not any(tree.has("pdf") for tree in trees) or not _is_fair(trees[0]):
             return
 
@@ -89,7 +89,18 @@ def _written_out(question: Question, scope: Scope) -> Question:
         frozen |= {key(part) for tree in written for part in _variables(tree)}
         unfold = Unfolder(scope, "all", True, frozenset(frozen), spare=[2000], keeps=_is_kept)
         written = [unfold(tree) for tree in trees]
+    written = [_with_stated_moments(tree, scope) for tree in written]
     return replace(question, conclusion=written[0], premises=tuple(written[1:]), cited=tuple(unfold.applied))
+
+
+def _with_stated_moments(tree: Node, scope: Scope) -> Node:
+    """Where X has mean m and variance v, those letters stand for its moments."""
+    letters = {letter_of(node) for node in tree.walk() if node.op == "sym"}
+    for name, facts in scope.facts.items():
+        if name.isupper() and name.lower() in letters and not facts.indices and not facts.law:
+            stated = {facts.variance: make("Var", sym(name)), facts.mean: make("E", sym(name))}
+            tree = substitute(tree, {old: new for old, new in stated.items() if old and is_name(old)})
+    return tree
 
 
 def _is_kept(node: Node) -> bool:

@@ -89,6 +89,7 @@ class _Sums:
             return node
         value = next((each for each in values if self.notation.subject(each) == variable), values[0])
         facts = [self.scope.about(name) for name in _spellings(self.notation.subject(value))]
+        body = _without_own_set(body, variable)
         if node.op == "sum" and ends[1].op != "any":
             ranges = {other.args[2:] for other in self.nodes if other.op == "sum" and other.args[1] == variable}
             has_own = any(each.law or each.choices for each in facts) or any(n.name[:1] in "<>" for n in self._tests())
@@ -103,6 +104,8 @@ class _Sums:
             body = product([*(make("indicator", test) for test in ends[2:]), body])
         elif node.op == "integral":
             is_whole = is_parameter(variable) and not free_in(ends) and ends[0] == ZERO and ends[1] in (ONE, INFINITY)
+            if ends[0] == ZERO and any(bound in ((">", ZERO), (">=", ZERO)) for each in facts for bound in each.bounds):
+                ends[0] = _MINUS_INFINITY
             limits = [] if is_whole else list(zip((">", "<="), ends, strict=True))
             tests = [relation(variable, sign, end) for sign, end in limits if end not in (INFINITY, _MINUS_INFINITY)]
             body = product([*(make("indicator", test) for test in tests), body])
@@ -134,6 +137,8 @@ class _Sums:
             if any(self._is_random(value.args[0]) and value.name != repr(value.args[0]) for value in arguments(found)):
                 raise ReadError("an equation between two random variables is not understood")
             return found
+        if any(part.op == "integral" for part in self.nodes):
+            node = _without_ties(node)
         bodies = [make("indicator", node.args[0])] if node.op == "P" else list(heads(node))
         conditions = [*givens(node), *(part for each in listed if each.op == "given" for part in each.args)]
         known = [value for part in conditions for value in self.notation.values(part)]
@@ -226,9 +231,12 @@ class _Sums:
         if not any(each.name == table for each in self.seen) and stem(table) not in ("p", "q", "Q"):
             others = {node.args[1] for node in self.nodes if node.op == "under" and node.args[1].name}
             table = MAIN if len(others) == 1 else table  # the data's distribution D, or a policy for its paths
+        if measure.op == "nothing" and not known and any(stem(each.name) == "q" for each in fits):
+            notation.notes["the expectations are under q"] = None
+            table = next(each.name for each in fits if stem(each.name) == "q")
         fits = [each for each in fits if each.name == table]
-        is_complete = measure.op in ("pdf", "nothing")
-        if variables and (is_complete or not fits or table == MAIN):
+        is_complete = measure.op == "pdf" or table == MAIN and not (measure.name and notation.has_policy)
+        if variables and (is_complete or not fits):
             return self._with_parameters(table, [notation.value(each) for each in variables], known)
         if not fits:
             point = self.scope.usage.arguments.get(measure.name)
@@ -350,6 +358,20 @@ def _total(density: Node, body: Node, weight: Node | None = None) -> Node:
     for value in reversed(heads(density)):
         total = make("over", total, value.args[0], value, name="sum")
     return total
+
+
+def _without_ties(node: Node) -> Node:
+    """Beside an integral X >= a is X > a, since no one value has any probability."""
+    sign = {">=": ">", "<": "<="}.get(node.name, node.name) if node.op == "rel" else node.name
+    return Node(node.op, tuple(map(_without_ties, node.args)), sign, node.span) if node.has("rel") else node
+
+
+def _without_own_set(body: Node, variable: Node) -> Node:
+    """A sum over x in X, or in any set that has the variable's own letter, is over all its values."""
+    first = body.args[0] if body.op == "mul" else body
+    names = {rf"\mathrm{{in {name}}}" for name in _spellings(variable)}
+    is_set = first is not body and (first.op == "indicator" or first.op == "call") and names & first.free
+    return product(body.args[1:]) if is_set else body
 
 
 def _spellings(variable: Node) -> frozenset[str]:

@@ -16,6 +16,7 @@ from derive.reading.tree import MOMENTS, OPTIMA, Node, arguments, free_in, make,
 
 MAIN = "p"  # the table behind P, Pr and an expectation that names no measure
 _SCRIPTED = re.compile(r"([^_]+)_\{(.*)\}")
+_LABELS = ("D", "G", "R")  # p_G(x) is the density of a generator, and not of a variable G
 _BORROWED = ("f", r"\pi")  # these often name other conditionals of the main table
 
 
@@ -59,7 +60,12 @@ def listed_variables(name: str, call: Node) -> list[str]:
     scripted = _SCRIPTED.fullmatch(name)
     script = re.sub(r"\\mathrm\{([A-Z]+)\}", r"\1", light(scripted[2])).replace(r"\mid", "|") if scripted else ""
     names: list[str] = re.findall(r"(?:\\[A-Za-z]+|[A-Za-z])(?:_\w)?", script) if "{" not in script else []
-    fits = len(names) in (len(arguments(call)), len(heads(call))) and any(stem(each)[0].isupper() for each in names)
+    is_spelt = [stem(each) for each in names] == [letter_of(part) for part in arguments(call)][: len(names)]
+    is_marked = (
+        is_spelt and not any(map(is_parameter, map(sym, names))) or any(stem(each)[0].isupper() for each in names)
+    )
+    fits = is_marked and len(names) in (len(arguments(call)), len(heads(call)))
+    fits = fits and (len(names) > 1 or stem(names[0]).lower() == letter_of(call.args[0]) or names[0] not in _LABELS)
     return [re.sub(r"_(\w)", r"_{\1}", each) for each in names] if fits else []
 
 
@@ -75,9 +81,10 @@ class Notation:
         nodes = [node for tree in trees for node in tree.walk()]
         self.moving = unknowns | free_in(arg for node in nodes if node.op in ("diff", *OPTIMA) for arg in node.args[1:])
         self._calls = [node for node in nodes if node.op == "call"]
-        self._logs = [node for node in nodes if node.op == "fn" and node.name in ("log", "ln")]
+        self._logs = [node for node in nodes if node.op == "prod" or node.name in ("log", "ln")]
         self._is_averaged = any(node.op in ("integral", "over", "sum", "prod", *MOMENTS) for node in nodes)
         self._measures = {self._split(node.args[1])[0] for node in nodes if node.op == "under"}
+        self.has_policy = any(stem(call.name) == "pi" and letter_of(call.args[0]) == "a" for call in self._calls)
         self._has_law = "information" in scope.usage.talk or not scope.usage.called.isdisjoint("pP")
         self._tables = self._merged_tables()
 

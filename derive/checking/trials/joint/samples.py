@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from derive.checking.trials.joint.factors import Independence
 from derive.checking.trials.joint.notation import Notation, densities, givens, heads, is_parameter, letter_of, pdf
+from derive.checking.trials.joint.variables import run_of
 from derive.reading.names import light
-from derive.reading.tree import Node, arguments, free_in, make
+from derive.reading.tree import ONE, Node, arguments, free_in, make
 
 _DATA = ("d", "data", "s")  # names for all the observations
 
@@ -74,6 +75,27 @@ def as_products(trees: Sequence[Node], notation: Notation) -> tuple[list[Node], 
     is_firm = not is_denied and (is_stated or has_parameter and "Markov" not in talk)
     words = "the observations are independent" + " given what they are conditioned on" * bool(shared)
     return [_placed(tree, changes) for tree in trees], Independence(words, is_firm)
+
+
+def by_the_chain_rule(node: Node, notation: Notation) -> Node:
+    """The product of each p(x_i | x_1, ..., x_{i-1}) is the density of them all."""
+    if not node.has("sum", "prod"):
+        return node
+    node = node.map(lambda arg: by_the_chain_rule(arg, notation))
+    if node.op not in ("sum", "prod") or node.args[2] != ONE or node.args[4:]:
+        return node
+    body, index, _, high = node.args
+    factor = body.args[0] if node.op == "sum" and body.name in ("log", "ln") else body
+    if factor.op != "pdf" or (factor is body) != (node.op == "prod") or len(heads(factor)) != 1:
+        return node
+    member = heads(factor)[0].args[0]
+    before = [value for value in givens(factor) if letter_of(notation.subject(value)) == letter_of(member)]
+    rest = [value for value in givens(factor) if value not in before]
+    runs = [run_of(notation.subject(value)) for value in before]
+    if member.args != (index,) or runs != [(("", 1), (index.name, 0))] or any(index.name in v.free for v in rest):
+        return node
+    whole = pdf(factor.name, [notation.value(make("stack", member, index, ONE, high))], rest)
+    return (whole if factor is body else make("fn", whole, name=body.name)).placed(node.span)
 
 
 def _placed(node: Node, changes: dict[Node, Node]) -> Node:

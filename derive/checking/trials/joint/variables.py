@@ -7,7 +7,7 @@ from itertools import pairwise
 from derive.checking.trials.joint.notation import Notation, densities, givens, heads, is_parameter, letter_of, pdf
 from derive.reading.blocks import ReadError
 from derive.reading.names import light, readable, stem
-from derive.reading.tree import INEQUALITIES, ONE, Node, arguments, free_in, literal, make, num, replace, sym
+from derive.reading.tree import INEQUALITIES, ONE, ZERO, Node, arguments, free_in, literal, make, num, replace, sym
 
 Position = tuple[str, int]  # in a sequence: a letter, or none, and what is added to it
 Run = tuple[Position, Position]  # from the first of these up to, and without, the second
@@ -166,6 +166,7 @@ def _names(trees: Sequence[Node], notation: Notation) -> dict[str, str]:
     nodes = [node for tree in trees for node in tree.walk()]
     subjects = {node.name: notation.subject(node) for node in nodes if node.op == "value"}
     dummies = {node.args[1] for node in nodes if node.op == "over" and node.span and stem(node.args[1].name).islower()}
+    summed = {letter_of(node.args[1]) for node in nodes if node.op == "over" and node.args[1].op == "sym"}
     counters = free_in(node.args[1] for node in nodes if node.op in ("sum", "prod"))
     running = {letter_of(each) for each in subjects.values() if each.op == "member" and free_in(each.args) & counters}
     varying = {letter_of(notation.subject(value)) for each in found for value in heads(each)}
@@ -181,7 +182,7 @@ def _names(trees: Sequence[Node], notation: Notation) -> dict[str, str]:
         )
         if is_parameter(subject) and letter not in varying or is_class:
             return letter
-        if is_indexed and any(letter_of(each) == letter and each.op == "sym" for each in dummies):
+        if is_indexed and letter in summed:
             return letter
         if is_indexed and letter in running:
             return letter + "_"
@@ -223,7 +224,7 @@ def _listed_states(trees: Sequence[Node], names: dict[str, str], notation: Notat
         subject = notation.written[name]
         facts = [notation.scope.about(each) for each in (subject.name, light(subject.name).upper())]
         numbers = [value for value in taken if literal(value) is not None]
-        classes = [value for value in taken if value.op == "member" and value.args in ((ONE,), (num(2),))]
+        classes = [value for value in taken if value.op == "member" and value.args in ((ZERO,), (ONE,), (num(2),))]
         if choices := next((each.choices for each in facts if each.choices), ()):
             states[name] = [make("states", *choices)]
         elif (
