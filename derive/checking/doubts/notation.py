@@ -204,6 +204,8 @@ def guesses(case: Case) -> Iterator[Doubt]:
     ]
     if len(counts) > 1 and any(name.startswith(_UNNAMED_SIZE) for name in counts):
         yield Doubt("unknown-range", "it is not clear how many terms a sum has", "give the sum its limits")
+    if any(tree.has("pdf") and tree.has("integral") for tree in (*case.left, *case.right)):
+        yield Doubt("unknown-law", "this depends on the density that is integrated", "state the density")
     if any(node.name == GUESSED_LIMITS for tree in (*case.left, *case.right) for node in tree.walk()):
         yield Doubt("unknown-range", "the integral has no limits", "give it its limits")
     for liberty in case.attempt.liberties[:1]:

@@ -172,6 +172,8 @@ def as_plain_chain(conclusion: Node) -> Node | None:
     left, right = conclusion.args
     slopes = list(_slopes(right, {}))
     tops, variables = {slope.top for slope in slopes}, {slope.variable for slope in slopes}
+    if left in right.walk():
+        return None  # a total derivative, beside the partial one
     if len(slopes) < 2 or not _only_links(right) or any(top.has("diff") for top in (*tops, left.args[0])):
         return None
     between = tops & variables

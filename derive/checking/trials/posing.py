@@ -24,6 +24,7 @@ from derive.reading.meaning.unfold import Depth, Unfolder
 from derive.reading.names import estimated, light, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.shapes import infer
+from derive.reading.shapes.binders import GUESSED_LIMITS
 from derive.reading.shapes.dimensions import ShapeError
 from derive.reading.shapes.kinds import MATRIX_TRAITS
 from derive.reading.syntax.parser import STRAY_BRACKET
@@ -298,6 +299,12 @@ class Posing:
             raise ShapeError(f"{readable(name)} looks like a matrix, and cannot be one here", certain=False)
         if capitals := _multiplied_capitals(conclusion, quantities, scope):
             attempt.presumed += (f"{listed(capitals)} are numbers, not matrices",)
+        if (
+            conclusion.has("integral")
+            and not self.is_sketch
+            and any(n.name == GUESSED_LIMITS for n in conclusion.walk())
+        ):
+            attempt.presumed += ("an integral with no limits is over the usual domain of its integrand",)
         premises = tuple(solved), tuple(assumed)
         return Problem(question.test, conclusion, quantities, *premises, unknowns, tuple(extra), self.is_sketch)
 

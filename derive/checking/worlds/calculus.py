@@ -1,6 +1,6 @@
 """Derivatives, integrals, series and limits, each computed from its definition."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import reduce
 from math import inf
@@ -151,15 +151,36 @@ def dies_away(call: Node, world: World) -> bool:
     A capital F may be a distribution function, which has none.
     """
 
-    def integrated() -> set[str]:
-        integrals = (node for tree in world.setting.trees for node in tree.walk() if node.op == "integral")
-        endless = (node for node in integrals if any(INFINITY in end.walk() for end in node.args[2:]))
-        return {part.name for node in endless for part in node.args[0].walk() if part.op == "call"}
-
-    if call.op != "call" or call.name not in world.setting.note("integrated", integrated):
+    if call not in world.setting.note("integrated", lambda: _integrated(world)):
         return False
+    if call.op == "pdf":
+        return not any(tree.has("over", *MOMENTS) for tree in world.setting.trees)  # or it is a table
     is_shaped = world.quantities[call.name].facts.traits & {"convex", "concave"}
     return not is_shaped and stem(call.name) not in _DISTRIBUTIONS and not call.name.startswith(r"\mathrm{in ")
+
+
+def thin_tailed(inputs: Sequence[arb], bend: arb, tilt: arb, shift: int = 0) -> arb:
+    """A lopsided bell. `bend` and `tilt` are affine in the inputs."""
+    return (bend * bend + 1 - shift) * (tilt - sum(x * x for x in inputs) / 2).exp()
+
+
+def _integrated(world: World) -> set[Node]:
+    """Every use of a function that some integral or series takes out to infinity."""
+    nodes = [node for tree in world.setting.trees if tree.has("const") for node in tree.walk()]
+    unknown = [node for node in nodes if node.op in ("call", "pdf")]
+    endless = (n for n in nodes if n.op in ("integral", "sum") and any(INFINITY in end.walk() for end in n.args[2:4]))
+    names = {
+        part.name
+        for node in endless
+        for part in node.args[0].walk()
+        if part in unknown and node.args[1].name in part.free
+    }
+    return {
+        node
+        for tree in world.setting.trees
+        for node in tree.walk()
+        if node.op in ("call", "pdf") and node.name in names
+    }
 
 
 def series(node: Node, world: World) -> Value:
@@ -227,6 +248,8 @@ def limit(node: Node, world: World) -> Value:
                 continue
             change, size = magnitude(near[1] - near[0]), magnitude(near[1])
             if change > _SETTLED * (1 + size):
+                if _is_geometric(body, variable):
+                    raise Unbounded("a limit does not settle")
                 if isinstance(near[1], arb) and size > magnitude(near[0]) * 1.1 and len(signs) == 1:
                     return arb(inf if near[1] > 0 else -inf)
                 raise (OutOfDomain if size > 2**10 * magnitude(near[0]) else Undefined)("a limit does not settle")
@@ -234,3 +257,10 @@ def limit(node: Node, world: World) -> Value:
     if not as_matrix(found[0]).overlaps(as_matrix(found[-1])):
         raise Undefined("the limits from the two sides differ")
     return found[0]
+
+
+def _is_geometric(body: Node, variable: Node) -> bool:
+    """Whether the limit has an r^n, which is meant for the r at which it converges."""
+    return any(
+        part.op == "pow" and part.args[0].op == "sym" and variable.name in part.args[1].free for part in body.walk()
+    )

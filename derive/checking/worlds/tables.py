@@ -9,6 +9,7 @@ from functools import reduce
 
 from flint import arb
 
+from derive.checking.worlds.calculus import dies_away, thin_tailed
 from derive.checking.worlds.conditions import key_of
 from derive.checking.worlds.unknowns import bump, mixtures
 from derive.checking.worlds.values import Undecidable, Undefined, Value, entries, equal, plus, whole
@@ -105,6 +106,10 @@ def density(node: Node, world: World) -> Value:
     values = {part.name: world(part.args[0]) for part in arguments(node)}
     if "" in values or len(values) < len(arguments(node)):
         raise Undecidable("the variables of this density are not understood")
+    if dies_away(node, world):  # it is integrated over the line, and so is just some function
+        inputs = [item for value in values.values() for item in entries(value)]
+        bend, tilt = mixtures(world, (node.name, *values), inputs, 2)
+        return thin_tailed(inputs, bend, tilt)
     given = {part.name: values[part.name] for part in node.args[-1].args} if node.args[-1].op == "given" else {}
     names = {*values, *_variables(world.setting, node.name)}
     linked = node.name != "q" and all(("values of", name) in world.setting.notes for name in names)

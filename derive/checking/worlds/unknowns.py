@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from flint import arb
 
-from derive.checking.worlds.calculus import dies_away
+from derive.checking.worlds.calculus import dies_away, thin_tailed
 from derive.checking.worlds.values import Value, entries, from_entries, whole
 from derive.checking.worlds.world import World
 from derive.reading.definitions import DENSITY_LETTERS
@@ -50,7 +50,7 @@ def function(node: Node, world: World) -> Value:
         elif node.name.startswith(r"\mathrm{in "):  # a set: about two values in three are in it
             items.append((50 * a).sin() + 0.5)
         elif dies_away(node, world):
-            items.append(((a + c) ** 2 + 1 - shift) * (b - sum(x * x for x in inputs) / 2).exp())
+            items.append(thin_tailed(inputs, a + c, b, shift))
         else:
             items.append(bump(a) + b * b / 4 + c / (5 + 5 * c * c) - shift)
     return from_entries(rows, columns, items)

@@ -13,10 +13,12 @@ from derive.reading.names import estimated, light, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import (
     INFINITY,
+    ONE,
     REVERSED,
     TWO,
     ZERO,
     Node,
+    conjunction,
     free_in,
     function,
     literal,
@@ -183,8 +185,8 @@ def integral(context: Context, node: Node) -> Node:
         return make("integral", body, variable, context(_end(low)), context(_end(high)))
     if interval := _interval(low, variable):
         return make("integral", body, variable, *map(context, interval))
-    if region := _region(low):
-        body = make("mul", Node("call", (variable,), region), body)
+    if weight := _weight(context, low, variable):
+        body = make("mul", weight, body)
     definite = low.op != "nothing" or body.has("call", "density")
     return make("over", body, variable, name="integral" if definite else "antiderivative")
 
@@ -231,6 +233,16 @@ def _measure(context: Context, written: Node) -> tuple[Node, Node | None]:
     if variable is None or variable.op != "sym":
         raise ReadError("it is not clear which variable this integral is in")
     return variable, make("diff", whole, variable)
+
+
+def _weight(context: Context, region: Node, variable: Node) -> Node | None:
+    """What keeps an integral to its region."""
+    conditions = listed_in(region)
+    if conditions and all(part.op == "and" or part.name in REVERSED for part in conditions):
+        return make("indicator", conjunction([context(part) for part in conditions]))
+    if region.op == "sup" and region.args[1].name == "c" and (inside := _weight(context, region.args[0], variable)):
+        return minus(ONE, inside)
+    return Node("call", (variable,), name) if (name := _region(region)) else None
 
 
 def _region(low: Node) -> str:
@@ -286,7 +298,11 @@ def limit(context: Context, node: Node) -> Node:
     if point.op in ("sup", "sub") and point.args[1].name in ("+", "-"):
         point, side = point.args[0], point.args[1].name
     inner = context(body)
-    is_improper = inner.op == "integral" and inner.args[3] == variable and variable.name not in free_in(inner.args[:3])
+    is_improper = (
+        inner.op in ("integral", "sum")
+        and inner.args[3:] == (variable,)
+        and variable.name not in free_in(inner.args[:3])
+    )
     if is_improper and point == INFINITY:
         return inner.with_args(*inner.args[:3], point)
     return make("limit", inner, variable, context(point), name=side)

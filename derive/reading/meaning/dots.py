@@ -6,7 +6,7 @@ from itertools import groupby, takewhile
 
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY
-from derive.reading.meaning.patterns import endless_run, run_up_to
+from derive.reading.meaning.patterns import endless_run, run_up_to, skips_a_step
 from derive.reading.names import is_bold, stem
 from derive.reading.tree import (
     INFINITY,
@@ -70,8 +70,13 @@ def _alike_in_value(before: list[Node], dots: Node, after: list[Node], op: str) 
         run, kept = endless_run(before) if op == "sum" and before[1:] else None, 0
     elif run := run_up_to(before, after[0]):
         kept = 1
+    elif op == "sum" and after[0].op == "neg" and "neg" not in (term.op for term in before):
+        run, kept = run_up_to(before, after[0].args[0]), 0  # only the last sign differs
+        run = run and replace(run, high=minus(run.high, ONE))
     elif op != "stack" and not _has_arrays(before[-1]) and (run := run_up_to(following[::-1], before[-1])):
         run, kept = replace(run, count=1), run.count  # it counts down
+        if before[1:] and skips_a_step(before[-2], run.body, run.index, run.high):
+            raise ReadError(_UNCLEAR)
     elif op == "sum" and len(following) == len(after):
         return _alike_in_form(after[::-1], dots, before[::-1], op)
     if run is None or op == "prod" and any(_indexed_by(item, run.high) for item in after[kept:]):
@@ -103,7 +108,7 @@ def _alike_in_form(before: list[Node], dots: Node, after: list[Node], op: str) -
     top = high.args[0] if high.args else high
     if after and high == minus(top, ONE) and after[0] == substitute(body, {index: top}):
         high, after = top, after[1:]  # ... + x_{n-1} + x_n
-    if before and _follows_other_step(before[-1], body, index):
+    if before and _follows_other_step(before[-1], body, index) or after and skips_a_step(after[0], body, index, high):
         raise ReadError(_UNCLEAR)
     if op == "prod" and any(_indexed_by(item, high) for item in after):
         raise ReadError(_UNCLEAR)

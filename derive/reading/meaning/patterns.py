@@ -64,6 +64,11 @@ def endless_run(before: Sequence[Node]) -> Run | None:
     return Run(substitute(body, {index: _shifted(index, 2 - count)}), index, num(0), INFINITY, count)
 
 
+def skips_a_step(term: Node, body: Node, index: Node, high: Node) -> bool:
+    """Whether the term beside the end of a run is two steps on, as the n of n (n - 2) ... 1 is."""
+    return _is_term(_indexed(term), body, index, _shifted(high, 2))
+
+
 def _unsigned(term: Node) -> tuple[Node, bool]:
     return (term.args[0], True) if term.op == "neg" else (term, False)
 

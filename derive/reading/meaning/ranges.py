@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY
-from derive.reading.tree import INFINITY, ONE, Node, make, minus
+from derive.reading.tree import INFINITY, ONE, Node, free_in, make, minus, num
 from derive.reading.usage import ALWAYS_INDICES
 
 _INDICES = ("sym", "prime", "sub", "sup")
@@ -100,8 +100,10 @@ def _with_upper_end(parts: tuple[Node, ...], high: Node) -> tuple[tuple[Node, ..
     if high.op == "nothing" and parts[1:] and parts[0].name == "=":
         last = parts[-1].args[0] if parts[-1].op == "given" else parts[-1]
         is_colon = len(parts) == 2 and parts[-1].op == "given" and last.op != "rel" and not parts[0].args[1].free
-        if is_colon or parts[-2].op == "dots" and len(parts) <= 4:
-            return parts[:1], last
+        first, listed = parts[0].args[1], [part for part in parts[1:-1] if part.op != "dots"]
+        is_counted = not listed or first.name.isdigit() and listed[0] == num(int(first.name) + 1)
+        if is_colon or "dots" in (parts[-2].op, last.op) and is_counted:
+            return parts[:1], INFINITY if last.op == "dots" else last
     return parts, high
 
 
@@ -115,8 +117,10 @@ def _read_relation(part: Node, found: Range) -> None:
         for ends in found.ends.values():
             ends[0] = other if ends[0] is ONE else ends[0]
     elif part.name == "in":
-        found.ends[index] = [ONE, ANY]
-        _read_set(part, found)
+        is_shared = not found.conditions and other.free.isdisjoint(free_in(found.ends))  # i, j in S
+        for each in [*(name for name, ends in found.ends.items() if is_shared and ends == [ONE, ANY]), index]:
+            found.ends[each] = [ONE, ANY]
+            _read_set(part.with_args(each, other), found)
     elif part.name == "<=" and other.name in ("n", "N") and index.name in ALWAYS_INDICES:
         found.ends[index] = [ONE, other]
     elif part.name == ">=" and other.op == "num":
@@ -136,7 +140,7 @@ def _read_set(part: Node, found: Range) -> None:
         found.values = _both_signs(members.args)
     elif members.op == "paren" and members.name == "[":
         found.ends[index] = [ONE, members.args[0]]
-    elif not members.name.startswith((r"\mathcal", r"\Omega", r"\mathbb")):
+    elif not members.name.startswith((r"\mathcal", r"\Omega", r"\mathbb", r"\mathrm")):
         found.conditions.append(part)
 
 

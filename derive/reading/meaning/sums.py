@@ -1,7 +1,7 @@
 """Sums and products: what they run over, and how far they reach."""
 
+import itertools
 from collections.abc import Sequence
-from itertools import takewhile
 
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import DENSITY_LETTERS
@@ -92,8 +92,11 @@ def ranged(context: Context, node: Node) -> Node:
         return _without_index(context, node, found.ends[ANY])
     indices = [_index(context, index) for index in found.ends]
     body = context.binding(indices, written)
+    if found.values and (found.conditions or any(ends != [ONE, ANY] for ends in found.ends.values())):
+        raise ReadError("the range of this sum is not understood")
     if found.values:
-        terms = [substitute(body, {indices[0]: context(value)}) for value in found.values]
+        points = itertools.product(map(context, found.values), repeat=len(indices))
+        terms = [substitute(body, dict(zip(indices, point, strict=True))) for point in points]
         return make("add" if node.op == "sum" else "mul", *terms)
     conditions = [context.binding(indices, condition) for condition in found.conditions]
     outside: list[Node] = []
@@ -165,7 +168,9 @@ def _outer_factors(context: Context, body: Node, indices: Sequence[Node]) -> int
     factors = body.args if body.op in ("mul", "dot") else ()
     if again := [at for at, factor in enumerate(factors) if at and factor.op == "prod" and factor.args[1] in indices]:
         return len(factors) - again[0]  # a second product over the same index starts afresh
-    count = len(list(takewhile(lambda factor: not any(index.name in factor.free for index in indices), factors[::-1])))
+    count = len(
+        list(itertools.takewhile(lambda factor: not any(index.name in factor.free for index in indices), factors[::-1]))
+    )
     if not 0 < count < len(factors):
         return 0
     usual = factors[-1].op in ("call", "prod") or body.op == "dot"
@@ -195,7 +200,8 @@ def _positions(node: Node) -> Sequence[Node]:
 
 def added(context: Context, node: Node) -> Node:
     """A sum sign reaches over the later terms that use its index."""
-    node = node.with_args(*_under_a_bar(context, [part for term in node.args for part in _apart_from_dots(term)]))
+    signed = [with_big_letter(context, term) or term for term in node.args]
+    node = node.with_args(*_under_a_bar(context, [part for term in signed for part in _apart_from_dots(term)]))
     terms: list[Node] = []
     start = 0
     while start < len(node.args):
@@ -228,7 +234,7 @@ def _under_a_bar(context: Context, terms: list[Node]) -> list[Node]:
         if not at or whole.op != "sup" or whole.args[0].op != "sub" or (bar := whole.args[0].args[0]).op != "bar":
             continue
         lost = context(bar.args[0]).free - context(whole).free
-        count = len(list(takewhile(lambda each: not lost.isdisjoint(context(each).free), terms[at - 1 :: -1])))  # noqa: B023
+        count = next((n for n, each in enumerate(terms[at - 1 :: -1]) if lost.isdisjoint(context(each).free)), at)
         if count and context.choose(True, "", "the bar takes only the term before it"):
             last = term.with_args(bar.args[0]) if term.op == "neg" else bar.args[0]
             inner = bar.with_args(make("add", *terms[at - count : at], last))

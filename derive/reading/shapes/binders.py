@@ -17,7 +17,7 @@ from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError
 from derive.reading.shapes.inference import Inference
 from derive.reading.shapes.kinds import key
 from derive.reading.shapes.symbols import as_variable
-from derive.reading.tree import INFINITY, ONE, ZERO, Node, fresh, make, minus, substitute
+from derive.reading.tree import INFINITY, ONE, ZERO, Node, fresh, make, minus, replace, substitute
 
 GUESSED_LIMITS = "guessed limits"  # the name of an integral that was written without any
 _INDICES_IN_LIMITS = frozenset("ijl")  # any other letter in an upper limit is a size
@@ -31,7 +31,7 @@ def ranged(inference: Inference, node: Node) -> Typed:
     if top == INFINITY and low.op in ("sym", "add"):
         inference.sizes |= inference.unbound(bottom)
     elif top.op == "sym" and top.name in inference.sizes:  # a sum from t to T has t among 1, ..., T
-        for name in inference.unbound(bottom) & {"t"} - inference.sizes:
+        for name in inference.unbound(bottom) & {*_INDICES_IN_LIMITS, "k", "t"} - inference.sizes:
             inference.ranges.setdefault(name, Dim()).join(Dim(top))
     with inference.binding(index, dim):
         inference.counting += 1
@@ -76,6 +76,8 @@ def integral(inference: Inference, node: Node) -> Typed:
     """An integral between limits, or a limit."""
     body, variable, *ends = node.args
     is_array = _is_declared_array(variable.name, inference.scope) and not inference.scope.is_distant(variable.name)
+    if node.op == "integral" and is_array and ends == [make("neg", INFINITY), INFINITY]:
+        return inference(make("over", body, variable, name="integral"))
     if variable.op != "sym" or (node.op == "integral" and is_array and body.has("transpose")):
         raise ReadError("an integral or limit in this variable is not understood")
     limits = [inference.number(end) for end in ends]
@@ -100,6 +102,11 @@ def over(inference: Inference, node: Node) -> Typed:
     facts = inference.scope.about(variable.name)
     if typed.has("pdf", "P"):
         return make("over", typed, target, name=as_variable(inference, variable).name), shape
+    letter, _, ends_of_run = variable.name.partition("_")
+    members = [part for part in body.walk() if part.op == "member" and part.name == letter]
+    if ":" in ends_of_run and members:  # each x_i moves with x_{1:n}
+        moved = {part: Node("call", (variable, *part.args), letter + "_{fn}") for part in members}
+        return inference(node.with_args(replace(body, moved), variable))
     if facts.choices:
         return inference(make("add", *(substitute(body, {variable: choice}) for choice in facts.choices)))
     if node.name == "sum" and variable.op == "sym" and typed.has("member", "entry"):

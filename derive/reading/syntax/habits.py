@@ -7,6 +7,7 @@ from itertools import groupby, takewhile
 from derive.reading.blocks import Token
 from derive.reading.names import GREEK
 from derive.reading.syntax.cursor import TAKES_ARGUMENT, depths
+from derive.reading.syntax.runs import whole_runs
 
 Changes = Iterator[tuple[int, str]]  # a position and its new text, which is empty to drop the token
 
@@ -219,6 +220,7 @@ _RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Chan
     ((".",), _full_stops),
     ((r"\mathbf",), _bold_numbers),
     (("=",), _noted_signs),
+    ((r"\dots",), whole_runs),
     ((".", r"\cdot"), _spelled_dots),
     ((r"\int",), _times_differential),
     (("]", r"\rvert", r"\mid"), _lone_bars),
