@@ -93,7 +93,7 @@ def _free_indices(statement: Statement, chain: Chain | None) -> frozenset[str]:
     """The index letters of a chain's head, if it has no sum to bind them."""
     if chain is None:
         texts = {token.text for token in statement.sides[0].tokens}
-        return frozenset() if texts & {r"\sum", r"\prod"} else ALWAYS_INDICES & texts
+        return frozenset() if texts & {r"\sum", r"\prod", r"\Sigma"} else ALWAYS_INDICES & texts
     head = chain.head.readable
     return head.free & ALWAYS_INDICES if head and not head.has("sum", "prod") else frozenset()
 

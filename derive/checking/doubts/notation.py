@@ -124,6 +124,9 @@ def repaired(case: Case) -> Iterator[Doubt]:
 def other_meaning(case: Case) -> Iterator[Doubt]:
     """A letter that was taken for a real number, and is usually something else."""
     written = case.attempt.question.conclusion
+    if written.op == "rel" and written.args[0].op == "diff" and written.args[0] in written.args[1].args:
+        message = "a total derivative is not told apart from the partial one"
+        yield Doubt("ambiguous", message, "write the function with its arguments", Evidence.OUT_OF_REACH)
     factors = {arg.name for node in written.walk() if node.op == "mul" for arg in node.args if arg.op == "sym"}
     indices = free_in(arg for node in written.walk() if node.op == "member" for arg in node.args)
     for name in sorted(factors & written.free & _OTHER_MEANINGS.keys() - indices):
