@@ -44,7 +44,8 @@ def _structure(triple: tuple[str, str, str], talk: set[str], is_full: bool) -> t
     left, middle, right = map(stem, triple)
     if "svd" in talk and left == "U" and right == "V" and middle in ("Sigma", "D", "S", "Lambda"):
         square = ("orthonormal", "square")
-        return square[: 1 + is_full], ("diagonal",), square[: 1 + ("truncated" not in talk)]
+        first = square if is_full else ("orthonormal", "oblong") if "thin" in talk else square[:1]
+        return first, ("diagonal",), square[: 1 + ("truncated" not in talk)]
     if "spectral" not in talk or middle not in ("Lambda", "D") or left not in ("Q", "U", "V", "P", "Gamma", "S", "O"):
         return ()
     if not triple[2]:

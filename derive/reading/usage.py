@@ -215,7 +215,7 @@ def _in_place_of_a_vector(node: Node) -> Iterator[Node]:
         yield from (term for arg in node.args for term in _terms(arg))
     elif node.op == "diff":
         yield from (variable for variable in node.args[1:] if variable.op == "sup")
-    elif node.op == "apply":
+    elif node.op == "apply" and (node.args[0].op == "sub" or node.args[2:]):  # a model's inputs, as in h_θ(x^i)
         yield from (arg for arg in node.args[1:] if arg.op == "sup" and arg.args[1].name == "i")
     elif node.op == "grad" and node.args[0].op == "apply":
         yield from node.args[0].args[1:]

@@ -329,7 +329,7 @@ def _matrix_as_number(conclusion: Node, quantities: Mapping[str, Quantity], scop
         if node.name == "norm" or node.op in ("Var", "Cov") and node.span and "Cov" in node.span.text[:18]:
             products = (part for part in node.args[0].walk() if part.op == "mul")
             for name in (factor.name for part in products for factor in part.args if factor.op == "sym"):
-                is_loose = name in ("A", "B", "M", "W") and name in quantities and not scope.is_declared(name)
+                is_loose = name in ("A", "B", "M", "W", "X") and name in quantities and not scope.is_declared(name)
                 if is_loose and ONE in (quantities[name].shape or ()) and "random" not in quantities[name].facts.traits:
                     return name
     return ""

@@ -1,5 +1,6 @@
 """Properties that a step may need and the text does not state. Only a firm convention can supply one."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
@@ -126,7 +127,8 @@ def _in_a_quadratic_form(problem: Problem) -> list[str]:
 
 def _is_covariance_by_convention(name: str, problem: Problem, scope: Scope) -> bool:
     facts = scope.about(name)
-    return stem(name) == "Sigma" and not facts.denied and "arbitrary" not in facts.traits
+    is_block = len(problem.quantities[name].lengths) > 1 or re.search(r"_\{(\w),?(?!\1)\w\}$", name)
+    return stem(name) == "Sigma" and not is_block and not facts.denied and "arbitrary" not in facts.traits
 
 
 def _random(problem: Problem) -> list[str]:

@@ -30,7 +30,7 @@ from derive.checking.trials.posing import (
 from derive.checking.trials.presumptions import PRESUMPTIONS, Presumption
 from derive.checking.trials.questions import Ask, Question
 from derive.checking.trials.rounding import has_decimals, with_rounding
-from derive.checking.trials.scalars import is_formal, is_worth_trying
+from derive.checking.trials.scalars import has_no_matrices, is_formal, is_worth_trying
 from derive.checking.trials.sensitivity import idle_term
 from derive.checking.worlds.world import Budget
 from derive.reading.blocks import ReadError
@@ -152,7 +152,7 @@ class Trial:
         attempt = self.attempt(replace(misfit.view, flipped=frozenset({AS_NUMBERS})))
         if attempt.fails and attempt.problem:
             self.attempts.append(attempt)
-        is_enough = attempt.holds and is_formal(misfit, self.scope)
+        is_enough = attempt.holds and (has_no_matrices(misfit, self.scope) or is_formal(misfit, self.scope))
         return replace(attempt, presumed=(*attempt.presumed, AS_NUMBERS)) if is_enough else None
 
     def _in_a_table(self) -> Attempt | None:

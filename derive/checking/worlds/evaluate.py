@@ -7,6 +7,7 @@ from flint import arb, arb_mat, fmpq
 
 from derive.checking.worlds import calculus, chance, linear, optima, tables, unknowns
 from derive.checking.worlds.conditions import admits_term, key_of
+from derive.checking.worlds.sampling import SINGULAR
 from derive.checking.worlds.values import (
     OutOfDomain,
     Undecidable,
@@ -191,7 +192,12 @@ def _cases(node: Node, world: World) -> Value:
 def _inverse(node: Node, world: World) -> Value:
     matrix = as_matrix(evaluate(node.args[0], world))
     world.spend(matrix.nrows() ** 3 // 8)
-    return collapsed(matrix.inv())
+    try:
+        return collapsed(matrix.inv())
+    except ZeroDivisionError:
+        if len(world.setting.trees) == 1:  # conditions are costly to meet in larger worlds
+            world.setting.notes[SINGULAR] = True
+        raise
 
 
 _RULES: dict[str, Callable[[Node, World], Value]] = {

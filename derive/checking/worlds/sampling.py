@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from derive.checking.worlds.world import Key, World
 
 LARGE_SIZE = 24
-ROOMY_FROM = 6  # later worlds are reached where the first had no value
+SINGULAR = "singular"  # the note that some world had no inverse
 _SIZE_ORDERS = ((3, 2, 4), (2, 3, 4), (4, 3, 2), (5, 2, 3), (3, 4, 2), (4, 2, 3), (2, 4, 3), (4, 3, 5))
 _PATTERNS = {"diagonal": eq, "lower": ge, "upper": le}  # of the row and column of the entries that are not zero
 _COUNT_LETTERS = ("n", "N")
@@ -102,8 +102,8 @@ def sizes_for(world: "World", name: str) -> int:
     rank = sorted(names, key=lambda other: (other not in rows, other not in _COUNT_LETTERS, other)).index(name)
     low, high, excluded = limits(world, world.quantities[name].facts)
     preferred = _SIZE_ORDERS[world.seed % len(_SIZE_ORDERS)][rank % 3]
-    if world.seed >= ROOMY_FROM and preferred > 3 and any(tree.has("inverse") for tree in world.setting.trees):
-        preferred += 4  # so that X^T X has an inverse, though X is made of several blocks
+    if SINGULAR in world.setting.notes and (rank == 0) == (world.seed % 2 == 0):
+        preferred += 4  # X^T X needs many rows, and A A^T many columns
     if world.style.spread == "small":
         preferred = 2 + (world.seed >= 12) * (world.seed + rank) % 2 + (world.seed >= 24)
     if world.style.spread == "sparse":

@@ -9,7 +9,6 @@ from derive.reading.meaning.probability import PARTIAL_EXPECTATION
 from derive.reading.meaning.sets import membership
 from derive.reading.scope import Scope
 from derive.reading.tree import ONE, OPTIMA, Node, function, make, num, opaque, sym
-from derive.reading.usage import ALWAYS_INDICES
 
 MIXED_NUMBER = "a whole number before a fraction is added to it"
 _D = sym("d")
@@ -71,7 +70,7 @@ def _side_by_side(context: Context, node: Node) -> Node:
     factors = scripts.with_scripted_brackets(context, factors)
     for at in reversed(range(1, len(factors))):
         pair = factors[at].args if factors[at].op == "tuple" else ()
-        if len(pair) == 2 and all(index.name in ALWAYS_INDICES for index in pair):  # A(i, j)
+        if scripts.are_indices(pair):  # A(i, j)
             factors[at - 1 : at + 1] = [Node("entry", (factors[at - 1], *pair), span=factors[at - 1].span)]
     if _is_expectation(context, factors):
         return make("E", context(factors[1] if len(factors) == 2 else node.with_args(*factors[1:])))

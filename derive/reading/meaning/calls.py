@@ -10,12 +10,13 @@ from derive.reading.meaning.brackets import listing
 from derive.reading.meaning.calculus import slope
 from derive.reading.meaning.context import Context
 from derive.reading.meaning.probability import JOINT, expectation, is_probability, law, probability
+from derive.reading.meaning.scripts import are_indices
 from derive.reading.meaning.sums import overline
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, function_name, indices_in, is_array, name_of
 from derive.reading.names import estimated, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import ONE, Node, arguments, conjunction, function, make, num, relation, sym
-from derive.reading.usage import ALWAYS_INDICES, key_of
+from derive.reading.usage import key_of
 
 CARRIERS = ("sup", "sub", "prime", "bar", "percent")  # these follow a bracket, and in a(b+c)^2 belong to the bracket
 
@@ -55,6 +56,8 @@ def _is_call(context: Context, head: Node, items: Sequence[Node], bracket: str) 
         return True
     if letter in IDENTITY and head.op == "sub" and head.args[1].name in (*usage.counts, *"nNdp"):
         return False
+    if len(items) == 1 and items[0].op == "mul" and name in items[0].free and usage.is_transposed(name):
+        return False  # X(X'X)^{-1}
     if _is_power(head):
         defined = scope.definitions.function(letter) is not None and letter not in usage.values
         is_lone = len(items) == 1 and items[0].op == "sym" and (letter in usage.called or letter not in usage.values)
@@ -68,7 +71,7 @@ def _is_call(context: Context, head: Node, items: Sequence[Node], bracket: str) 
         return not may_be_value or context.choose(
             name not in items[0].free, f"{readable(name)} is called", f"{readable(name)}(...) is a product"
         )
-    if len(items) == 2 and all(item.name in ALWAYS_INDICES for item in items):
+    if are_indices(items):
         return True
     if len(items) > 1:
         return not (is_array(head, scope) and scope.is_declared(name))
@@ -95,6 +98,7 @@ def _looks_like_call(context: Context, head: Node, item: Node) -> bool:
     scope, letter = context.scope, _letter(head)
     name = name_of(head) or letter
     lone = (key_of(item) is not None and item.op != "paren") or is_square(item) or bool(name_of(item))
+    lone |= item.op == "prime" and item.args[0].op == "sym" and not scope.usage.primes_transpose
     if definition := scope.definitions.find(sym(name)):
         return lone and estimated(name_of(item)) in definition.body.free
     if lone and key_of(head) in scope.usage.functions:

@@ -148,6 +148,18 @@ def _estimator_error(node: Node, scope: Scope) -> Meaning | None:
     return make("E", error if node.name.lower() == r"\mathrm{bias}" else squared), note
 
 
+def _mirrored_block(node: Node, scope: Scope) -> Meaning | None:
+    """Σ_21 or Σ_yx, beside Σ_12 or Σ_xy."""
+    letter, _, label = node.name.partition("_")
+    pair = [index.name for index in node.args] or list(label.strip("{}"))
+    if stem(letter) != "Sigma" or len(pair) != 2 or node.free != {node.name} or pair[0] <= pair[1]:
+        return None
+    if f"{letter}_{pair[1]}{pair[0]}" not in scope.usage.mentions or scope.about(letter).denied:
+        return None
+    mirror = node.with_args(*node.args[::-1]) if node.args else sym(f"{letter}_{{{pair[1]}{pair[0]}}}")
+    return make("transpose", mirror), f"{readable(letter)} is symmetric"
+
+
 def _diagonal_entries(node: Node, scope: Scope) -> Meaning | None:
     """lambda_i, beside a matrix Lambda that is declared diagonal."""
     letter = stem(node.name)
@@ -194,8 +206,8 @@ def _outside_moments(node: Node, old: Node, new: Node) -> Node:
 
 
 _RULES: dict[str, tuple[Callable[[Node, Scope], Meaning | None], ...]] = {
-    "sym": (_sample_mean, _sample_moment),
-    "member": (_sample_mean, _diagonal_entries),
+    "sym": (_sample_mean, _sample_moment, _mirrored_block),
+    "member": (_sample_mean, _diagonal_entries, _mirrored_block),
     **dict.fromkeys(MOMENTS, (_under_own_density,)),
     "call": (_named_function, _divergence, _estimator_error),
 }

@@ -1,6 +1,7 @@
 """Subscripts, superscripts and primes: index or label, power or transpose."""
 
 import re
+from collections.abc import Sequence
 
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY
@@ -83,6 +84,12 @@ def _slice(context: Context, base: Node, label: str) -> Node | None:
     return make("transpose", column) if is_row else column
 
 
+def are_indices(items: Sequence[Node]) -> bool:
+    """The (i, j) or (k, r) after a matrix."""
+    are_letters = all(item.op == "sym" and len(item.name) == 1 and item.name.islower() for item in items)
+    return len(items) == 2 and are_letters and any(item.name in ALWAYS_INDICES for item in items)
+
+
 def with_scripted_brackets(context: Context, factors: list[Node]) -> list[Node]:
     """Join a bracket to the factor before it, where it is the argument in f^T(x), or the index in (Ax)[i]."""
     joined = factors[:1]
@@ -91,7 +98,7 @@ def with_scripted_brackets(context: Context, factors: list[Node]) -> list[Node]:
         if factor.name == "[" and inner.op == "sym" and inner.name in ALWAYS_INDICES and last.op in ("sym", "paren"):
             joined[-1] = Node("sub", (last, inner), inner.name, last.span)
         elif factor.name == "(" and _is_transposed_call(context, last, inner):
-            call = Node("apply", (last.args[0], inner), "(", last.span)
+            call = Node("call", (inner,), last.args[0].name, last.span)
             joined[-1] = last.with_args(call, last.args[1])
         else:
             joined.append(factor)
@@ -100,9 +107,9 @@ def with_scripted_brackets(context: Context, factors: list[Node]) -> list[Node]:
 
 def _is_transposed_call(context: Context, head: Node, item: Node) -> bool:
     is_lone = key_of(item.args[0] if item.op == "prime" else item) or name_of(item)
-    if head.op != "sup" or not is_transpose_mark(head.args[1]) or not is_lone or not key_of(head.args[0]):
+    if head.op != "sup" or not is_transpose_mark(head.args[1]) or not is_lone or head.args[0].op != "sym":
         return False
-    name = name_of(head.args[0])
+    name = head.args[0].name
     return name in context.scope.usage.called or stem(name) in _FEATURE_LETTERS
 
 
@@ -190,8 +197,12 @@ def _entry_of_raised(context: Context, written: Node, script: Node) -> Node | No
         return None
     if base.op != "paren" and not (base.op == "sym" and stem(base.name)[0].isupper()):
         return None
-    is_usual = not is_inverse or bool(script.span and low.span and script.span.start < low.span.start)
-    if not context.choose(is_usual, "the subscript picks an entry of the result", "the subscript is applied first"):
+    is_first = bool(script.span and low.span and script.span.start < low.span.start)
+    is_usual = is_first or not is_inverse and not low.free.isdisjoint(context.bound)
+    is_sure = is_first and not is_inverse
+    if not (
+        is_sure or context.choose(is_usual, "the subscript picks an entry of the result", "the subscript comes first")
+    ):
         return None
     if not is_inverse and base.op == "sym":
         return Node("member", low.args[::-1], base.name)
@@ -208,7 +219,7 @@ def _is_label(context: Context, written: Node, script: Node) -> bool:
     if written.name == "e" or letter in scope.usage.counts:
         return False
     is_lone = scope.usage.mentions[letter] == scope.usage.raised[letter] and context.is_free_name(letter)
-    return (is_lone or _is_capital(written)) and context.choose(True, "", "a capital as a superscript is a power")
+    return (is_lone or stem(written.name) == "W") and context.choose(True, "", "a capital as a superscript is a power")
 
 
 def _is_pseudo_inverse(context: Context, node: Node) -> bool:

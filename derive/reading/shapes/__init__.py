@@ -13,7 +13,7 @@ from derive.reading.names import readable
 from derive.reading.scope import Scope
 from derive.reading.shapes import arithmetic, binders, chance, functions, symbols
 from derive.reading.shapes.arrays import AS_NUMBERS, Typed
-from derive.reading.shapes.customs import CUSTOMS, ENTRYWISE, IDENTITY, Custom, stale, without_shapes, worth_trying
+from derive.reading.shapes.customs import AS_MATRIX, CUSTOMS, IDENTITY, Custom, stale, without_shapes, worth_trying
 from derive.reading.shapes.dimensions import UNIT, ShapeError
 from derive.reading.shapes.inference import Inference
 from derive.reading.shapes.kinds import Evidence
@@ -103,11 +103,10 @@ class _Search:
         granted = {*CUSTOMS} if is_carried else self.missed & {IDENTITY}
         if (is_carried or not error.certain) and (typing := self._afresh(trees, scope, error)):
             return typing
-        for customs in worth_trying(missed, granted, ENTRYWISE.reading in self.flipped):
-            if isinstance(found := self.run(trees, scope, customs), Typing):
-                is_open = any(custom.style == "inner" for custom in customs)
-                return replace(found, open=found.open | {ENTRYWISE.reading}) if is_open else found
-        return None
+        if before[0].op == "diff":
+            granted.add(AS_MATRIX)  # the derivative of x in x is written 1
+        typings = (self.run(trees, scope, customs) for customs in worth_trying(missed, granted))
+        return next((found for found in typings if isinstance(found, Typing)), None)
 
     def _afresh(self, trees: Sequence[Node], scope: Scope, error: ShapeError) -> Typing | None:
         dropped = frozenset[str]()

@@ -81,7 +81,7 @@ def _raised(arrays: Arrays, node: Node) -> Typed:
     if node.name == "entrywise" or shape == NUMBER:
         return node.with_args(base, exponent), shape
     if UNIT in shape:
-        if exponent == TWO and arrays.allows(customs.SQUARED_LENGTH):
+        if exponent == TWO and base.op != "fn" and arrays.allows(customs.SQUARED_LENGTH):
             return node.with_args(function("norm", base), exponent), NUMBER
         if arrays.allows(customs.ENTRYWISE_POWER):
             return make("pow", base, exponent, name="entrywise"), shape

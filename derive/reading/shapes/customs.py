@@ -31,7 +31,7 @@ ENTRYWISE_POWER = Custom("a power or quotient of vectors is taken entry by entry
 DIAGONAL = Custom("a diagonal Jacobian is written as a vector", "entrywise")
 EACH_ENTRY = Custom("a scalar added to a vector is added to each entry", may_be_slip=True)
 IDENTITY = Custom("a scalar added to a matrix is a multiple of the identity", may_be_slip=True)
-AS_MATRIX = Custom("a scalar in the place of a matrix is a multiple of the identity")
+AS_MATRIX = Custom("a scalar in the place of a matrix is a multiple of the identity", may_be_slip=True)
 QUOTIENT = Custom("to divide by a matrix is to multiply by its inverse", may_be_slip=True)
 EACH_ROW = Custom("a vector added to a matrix is added to each row or column")
 MATRIX_ROOT = Custom("the root of a matrix is its positive definite root")
@@ -41,16 +41,12 @@ CUSTOMS = (  # in the order in which they are tried
 )
 
 
-def worth_trying(missed: Set[Custom], granted: Set[Custom], is_entrywise: bool) -> list[frozenset[Custom]]:
+def worth_trying(missed: Set[Custom], granted: Set[Custom]) -> list[frozenset[Custom]]:
     """The sets of customs that may make a step fit: each that was `missed` alone, then with all of its style.
 
     One that may be a slip must be `granted`.
     """
-    allowed = [
-        custom
-        for custom in CUSTOMS
-        if (custom in granted or not custom.may_be_slip) and (not is_entrywise or custom.style in (None, "entrywise"))
-    ]
+    allowed = [custom for custom in CUSTOMS if custom in granted or not custom.may_be_slip]
     wanted = [custom for custom in allowed if custom in missed]
     styles = dict.fromkeys(custom.style or "inner" for custom in wanted if custom.style != "rows")
     together = [{EACH_ENTRY, *(custom for custom in allowed if custom.style in (None, style))} for style in styles]

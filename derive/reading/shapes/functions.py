@@ -20,6 +20,8 @@ def applied(arrays: Arrays, node: Node) -> Typed:
         return _MATRIX_FUNCTIONS[name](arrays, parts)
     if name in OPTIMA:
         return _extreme(arrays, node, parts)
+    if name == "binom" and parts[1][1] != NUMBER and node.args[1].op == "tuple":
+        return arrays(_multinomial(*node.args))
     if len(parts) > 1:
         return function(name, *map(arrays.scalar, parts)), NUMBER
     if UNIT not in shape and name == "sqrt" and arrays.allows(customs.MATRIX_ROOT):
@@ -32,6 +34,12 @@ def applied(arrays: Arrays, node: Node) -> Typed:
     if name == "log":
         return _logarithm(arrays, first), shape
     return function("log" if name == "ln" else name, first), shape
+
+
+def _multinomial(total: Node, counts: Node) -> Node:
+    index = sym("j'")
+    below = make("prod", function("factorial", make("entry", counts, index)), index, ONE, ANY)
+    return make("div", function("factorial", total), below)
 
 
 def _entry_of_softmax(node: Node) -> Node:

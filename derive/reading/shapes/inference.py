@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY, SCALAR, Facts, Shape
-from derive.reading.names import light, stem
+from derive.reading.names import is_bold, light, stem
 from derive.reading.shapes.arrays import Arrays
 from derive.reading.shapes.customs import ALL_ROWS, ROWS, Custom
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, sized
@@ -14,6 +14,7 @@ from derive.reading.tree import ONE, Node
 
 SHAPES: dict[str, Shape] = {"scalar": SCALAR, "vector": (ANY, ONE), "matrix": (ANY, ANY), "covector": (ONE, ANY)}
 
+CAPITAL_VECTORS = "the capitals for weights and targets are vectors"
 _SQUARE = frozenset("symmetric definite semidefinite diagonal invertible singular square".split())
 
 
@@ -62,14 +63,7 @@ class Inference(Arrays):
             yield {**self.choices, entry: self.choices.get(entry, 0) + 1}
 
     def guess(self, entry: str, options: Sequence[str]) -> str:
-        if options[0] == "vector" and ROWS in self.customs:
-            options = ("vector", "covector", *options[1:])
-        elif options[0] == "vector" and ALL_ROWS in self.customs:
-            options = ("covector", *options)
-        elif options[0] == "vector":
-            self.missed.add(ALL_ROWS)
-        elif options[:2] == ("matrix", "vector") and self._may_be_column(entry):
-            options = ("vector", "matrix", *options[2:])
+        options = self._as_vector(options) if options[0] == "vector" else self._as_matrix(entry, options)
         self.options[entry] = len(options)
         self.guessed.add(name_in(entry))
         option = options[min(self.choices.get(entry, 0), len(options) - 1)]
@@ -77,12 +71,23 @@ class Inference(Arrays):
             self.allows(ROWS if ROWS in self.customs else ALL_ROWS)
         return option
 
-    def _may_be_column(self, name: str) -> bool:
-        """Weights and targets are often capitals, though they are vectors."""
-        is_open = (
-            stem(name) in ("W", "T", "Theta") and name not in self.evidence.matrices and self.evidence.has_transposes
-        )
-        return is_open and self.choose(False, "the capitals for weights and targets are vectors")
+    def _as_vector(self, options: Sequence[str]) -> Sequence[str]:
+        """The options for what is likely to be a column."""
+        if ROWS in self.customs:
+            return "vector", "covector", *options[1:]
+        self.missed.add(ALL_ROWS)
+        return ("covector", *options) if ALL_ROWS in self.customs else options
+
+    def _as_matrix(self, entry: str, options: Sequence[str]) -> Sequence[str]:
+        """Weights and targets are often capitals, though they are vectors. No other liberty may shrink a matrix."""
+        if tuple(options[:2]) != ("matrix", "vector"):
+            return options
+        is_open = stem(entry) in ("W", "T", "Theta") and entry not in self.evidence.matrices
+        if is_open and self.evidence.has_transposes and self.choose(False, CAPITAL_VECTORS):
+            return "vector", "matrix", *options[2:]
+        if not self.customs and CAPITAL_VECTORS not in self.flipped:
+            return options
+        return ("matrix",) if is_bold(entry) else ("matrix", *options[2:])
 
     def unbound(self, node: Node) -> frozenset[str]:
         return node.free.difference(self.bound)

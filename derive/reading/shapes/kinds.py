@@ -73,6 +73,9 @@ class Evidence:
         self.has_transposes |= op == "transpose"
         if op == "diff" and args[1].op == "member" and len(args[1].args) == 1 and args[1].free != {args[1].name}:
             self.parted.add(args[1].name)
+        if op == "member" or op == "entry" or op == "call" and {arg.name for arg in args} & ALWAYS_INDICES:
+            indices = args[op == "entry" :] if op != "call" or _is_table(node.name) else ()
+            self.numbers.update(index.name for index in indices if index.op == "sym")
         if op in ("sym", "member", "call"):
             self._see_name(node, averaged)
             self.has_joint |= op == "call" and len(arguments(node)) > 1 and stem(node.name) in DENSITY_LETTERS
@@ -235,6 +238,11 @@ class Evidence:
         if letter in _RANDOM_LETTERS:
             return not (self.arrays and letter in ("X", "W") and name in self.outside)
         return name not in self.outside and letter not in _CONSTANT_LETTERS
+
+
+def _is_table(name: str) -> bool:
+    """Whether the arguments of A(i, r) are indices."""
+    return name == r"\delta" or name in ("A", "B", "X", "W")
 
 
 def _is_capital(name: str) -> bool:

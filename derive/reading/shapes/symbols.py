@@ -136,8 +136,8 @@ def _ways(inference: Inference, node: Node, vector: str | None, matrix: str | No
     for kind in kinds:
         if kind == "scalar" and vector:
             ways.append("entry")
-        elif kind == "matrix" and facts.member_shape:
-            pass  # a declared matrix is no slice of another
+        elif kind == "matrix" and (facts.member_shape or stem(name) == "Sigma"):
+            pass  # a declared matrix is no slice of another, nor is the covariance of a class
         elif matrix and (kind == "vector" or light(matrix) == light(name)) and "row" not in ways:
             ways += _slices(inference, node, matrix)
         elif kind == "scalar" and matrix and _is_diagonal(inference, node, matrix):
@@ -153,6 +153,8 @@ def _ways(inference: Inference, node: Node, vector: str | None, matrix: str | No
 def _is_diagonal(inference: Inference, node: Node, matrix: str) -> bool:
     """Whether a matrix of which nothing is said holds the numbers w_i on its diagonal."""
     if stem(matrix) not in _WEIGHT_LETTERS or inference.scope.is_declared(matrix) or node.free == {node.name}:
+        return False
+    if inference.scope.definitions.has_value(matrix):
         return False
     is_alone = inference.evidence.families.get(node.name) == {1} and matrix not in inference.evidence.families
     return is_alone and inference.choose(True, "", f"{readable(matrix)} is not diagonal")
