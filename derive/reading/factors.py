@@ -1,4 +1,4 @@
-"""The factors of a singular value or eigenvalue decomposition have a structure that goes without saying."""
+"""The factors of a singular value, eigenvalue or QR decomposition have a structure that goes without saying."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +9,11 @@ from derive.reading.tree import Node, free_in
 
 FULL_SVD = "the singular value decomposition is the full one"
 
-_WORDING = (("orthonormal", "has orthonormal columns"), ("diagonal", "is diagonal"))
+_WORDING = (("orthonormal", "has orthonormal columns"), ("diagonal", "is diagonal"), ("upper", "is upper triangular"))
+_BY_LETTER: tuple[tuple[str, str, tuple[str, ...]], ...] = (
+    ("qr", "Q", ("orthonormal",)),
+    ("qr", "R", ("upper", "square")),
+)
 
 
 def with_factors(scope: Scope, flipped: frozenset[str]) -> Scope:
@@ -33,11 +37,14 @@ def other_factors(trees: Sequence[Node], scope: Scope) -> frozenset[str]:
 
 
 def _factors(scope: Scope, is_full: bool = False) -> Iterator[tuple[str, tuple[str, ...]]]:
+    talk = scope.usage.talk
+    found = [(name, traits) for topic, letter, traits in _BY_LETTER if topic in talk for name in scope.twins(letter)]
     for triple in scope.usage.triples:
-        for name, traits in zip(triple, _structure(triple, scope.usage.talk, is_full), strict=False):
-            facts = scope.about(name)
-            if traits and traits[0] not in facts.traits and not (facts.denied or scope.definitions.has_value(name)):
-                yield name, traits[:1] if facts.shape else traits
+        found += zip(triple, _structure(triple, talk, is_full), strict=False)
+    for name, traits in found:
+        facts = scope.about(name)
+        if traits and traits[0] not in facts.traits and not (facts.denied or scope.definitions.has_value(name)):
+            yield name, traits[:1] if facts.shape else traits
 
 
 def _structure(triple: tuple[str, str, str], talk: set[str], is_full: bool) -> tuple[tuple[str, ...], ...]:

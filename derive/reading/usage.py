@@ -13,6 +13,7 @@ INDEX_LETTERS = frozenset("ijklmnt")
 ALWAYS_INDICES = frozenset("ijkl")
 COUNTERS = frozenset("ijknN")  # too common to tie one formula to another
 FROBENIUS = ("F", r"\mathrm{F}", r"\mathrm{Fro}")
+DIFFERENTIALS = ("d", r"\mathrm{d}")
 _LAYERS = ("l", r"\ell")
 _SUPERSCRIPTS = INDEX_LETTERS | {"c", *_LAYERS}
 _TRANSPOSE_MARKS = ("T", r"\top", r"\mathrm{T}", r"\mathbf{T}")
@@ -37,6 +38,11 @@ _TALK = {
     "spectral": r"eigen[ -]?(value )?decompos|spectral (decompos|theorem)|diagonali[sz]|eigenvectors",
     "thin": r"\b(thin|reduced|compact|truncated|economy)\b.{0,10}(svd|singular)",
     "truncated": r"\b(compact|truncated)\b.{0,10}(svd|singular)|low[ -]rank|\btop\b.{0,20}(eigen|singular)",
+    "qr": r"\bqr[ -](decompos|factori)",
+    "covariance matrices": r"covariance|scatter|precision matri",
+    "kernels": r"\bkernel|\bgram\b",
+    "hessians": r"hessian",
+    "weighted": r"weighted (least|linear|regression)|generali[sz]ed least",
     "pseudo-inverse": r"pseudo[ -]?inverse|moore.{1,3}penrose",
     "basis vectors": r"(standard|canonical|unit|coordinate) (basis|vector)|basis vector",
     "densities": r"\bdensit(y|ies)\b|\bp\.?[dm]\.?f\b|mass function|likelihood|fisher information",
@@ -144,6 +150,7 @@ class Usage:
                 self._primed.update(key or "" for key in primed)
                 pairs = (pair for pair in pairwise(node.args) if all(map(_is_bold_vector, pair)))
                 self.triples |= dict.fromkeys(_triples(node.args))
+                self.values.update(_between_vectors(node.args))
                 if _has_differential(node.args):
                     self.talk.add("d after a matrix")
                 self.leading.update((key_of(first) or "").rstrip("_") for first, _ in pairs)
@@ -238,10 +245,20 @@ def _triples(factors: tuple[Node, ...]) -> Iterator[tuple[str, str, str]]:
                 yield left.name, middle.name, ""
 
 
+def _between_vectors(factors: tuple[Node, ...]) -> Iterator[str]:
+    """The H of (x - y)^T H (x - y), which is no function."""
+    for left, right in pairwise(factors):
+        if left.op == "sup" and right.op == "apply" and right.args[1:] == (bare(left.args[0]),):
+            yield right.args[0].name
+
+
 def _has_differential(factors: tuple[Node, ...]) -> bool:
-    """Nobody writes a number d between a transposed matrix and a capital."""
+    """Nobody writes a number d between a transposed or inverted matrix and a capital."""
     return any(
-        first.op == "sup" and is_transpose_mark(first.args[1]) and d.name == "d" and stem(last.name).isupper()
+        first.op == "sup"
+        and (is_transpose_mark(first.args[1]) or first.args[1].op == "neg" and stem(first.args[0].name).isupper())
+        and bare(d).name in DIFFERENTIALS
+        and stem(last.name).isupper()
         for first, d, last in zip(factors, factors[1:], factors[2:], strict=False)
     )
 

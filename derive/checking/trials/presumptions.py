@@ -15,6 +15,12 @@ from derive.reading.tree import INEQUALITIES, MOMENTS, ONE, OPTIMA, ZERO, Node
 # Letters that stand for a scale, a rate or a count wherever their sign matters, and those for a probability.
 _POSITIVE_LETTERS = frozenset("sigma tau lambda n N K eta epsilon p q pi".split())
 _FRACTION_LETTERS = frozenset("p q theta alpha lambda gamma delta pi rho phi t epsilon".split())
+_SYMMETRIC_LETTERS = {  # by what the text is about
+    "covariance matrices": ("S", "V", "C", "K", "Lambda", "Omega", "Psi"),
+    "kernels": ("K",),
+    "hessians": ("H",),
+    "weighted": ("W", "V", "Omega"),
+}
 _DISCRETE = frozenset({"discrete", "integer", "event", "continuous"})
 _BENDS = frozenset({"abs", "max", "min", "sign", "relu"})
 
@@ -125,10 +131,26 @@ def _in_a_quadratic_form(problem: Problem) -> list[str]:
     return _square(problem, "definite") if problem.conclusion.name in INEQUALITIES else []
 
 
+def _is_symmetric_by_convention(name: str, problem: Problem, scope: Scope) -> bool:
+    """A covariance; or a matrix with the usual letter for a symmetric kind that the text is about."""
+    facts, letter = scope.about(name), stem(name)
+    if _is_covariance_by_convention(name, problem, scope):
+        return True
+    if facts.denied or "arbitrary" in facts.traits or _is_block(name, problem):
+        return False
+    is_inverted = any(node.op == "inverse" and node.args[0].name == name for node in problem.conclusion.walk())
+    is_covariance = is_inverted and letter in _SYMMETRIC_LETTERS["covariance matrices"] and not scope.is_settled(name)
+    return is_covariance or any(letter in _SYMMETRIC_LETTERS.get(topic, ()) for topic in scope.usage.talk)
+
+
 def _is_covariance_by_convention(name: str, problem: Problem, scope: Scope) -> bool:
     facts = scope.about(name)
-    is_block = len(problem.quantities[name].lengths) > 1 or re.search(r"_\{(\w),?(?!\1)\w\}$", name)
-    return stem(name) == "Sigma" and not is_block and not facts.denied and "arbitrary" not in facts.traits
+    return stem(name) == "Sigma" and not (facts.denied or "arbitrary" in facts.traits or _is_block(name, problem))
+
+
+def _is_block(name: str, problem: Problem) -> bool:
+    """One off the diagonal, such as Σ_12."""
+    return len(problem.quantities[name].lengths) > 1 or bool(re.search(r"_\{(\w),?(?!\1)\w\}$", name))
 
 
 def _random(problem: Problem) -> list[str]:
@@ -161,7 +183,7 @@ _COUNT = Facts(traits=frozenset({"integer"}), bounds=((">=", ZERO),))
 
 POSITIVE = Presumption("{} {is} positive", Facts(bounds=((">", ZERO),)), _signed, _is_positive_by_convention, "a sign")
 SYMMETRIC = Presumption(
-    "{} {is} symmetric", Facts(traits=frozenset({"symmetric"})), _square, _is_covariance_by_convention, "needs symmetry"
+    "{} {is} symmetric", Facts(traits=frozenset({"symmetric"})), _square, _is_symmetric_by_convention, "needs symmetry"
 )
 PRESUMPTIONS = (
     POSITIVE,

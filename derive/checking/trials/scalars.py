@@ -22,9 +22,8 @@ _OF_ARRAYS = frozenset("transpose eye ones inner hadamard kron entry norm tr det
 def is_worth_trying(misfit: Attempt, scope: Scope) -> bool:
     """Shapes that were plainly declared, and do not fit, are a finding of their own."""
     error = misfit.error
-    assert isinstance(error, ShapeError)
-    names = error.names - INDEX_LETTERS
-    is_plain = error.certain and not scope.is_unfollowed and all(map(scope.is_declared, names))
+    names = error.names - INDEX_LETTERS if isinstance(error, ShapeError) and error.certain else None
+    is_plain = names is not None and not scope.is_unfollowed and all(map(scope.is_declared, names))
     return not is_plain and not misfit.written[0].has("matrix", "tuple")
 
 

@@ -145,8 +145,9 @@ class Trial:
         return found or (None if self.question.cited else self._flipped(failure) or self._as_numbers())
 
     def _as_numbers(self) -> Attempt | None:
-        misfit = self._misfit
-        is_typed = any(attempt.problem for attempt in self.attempts if attempt.view.part == "whole" and attempt.fails)
+        whole = [attempt for attempt in self.attempts if attempt.view.part == "whole"]
+        misfit = self._misfit or next((attempt for attempt in whole if attempt.liberties and attempt.fails), None)
+        is_typed = any(attempt.problem and attempt.fails and not attempt.liberties for attempt in whole)
         if not misfit or is_typed or not is_worth_trying(misfit, self.scope):
             return None
         attempt = self.attempt(replace(misfit.view, flipped=frozenset({AS_NUMBERS})))

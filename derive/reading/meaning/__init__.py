@@ -8,10 +8,10 @@ from derive.reading.meaning.context import Context
 from derive.reading.meaning.probability import PARTIAL_EXPECTATION
 from derive.reading.meaning.sets import membership
 from derive.reading.scope import Scope
-from derive.reading.tree import ONE, OPTIMA, Node, function, make, num, opaque, sym
+from derive.reading.tree import ONE, OPTIMA, Node, function, make, num, opaque
+from derive.reading.usage import DIFFERENTIALS
 
 MIXED_NUMBER = "a whole number before a fraction is added to it"
-_D = sym("d")
 PERCENT_AS_UNIT = "the % sign only names the unit"
 
 __all__ = ["PARTIAL_EXPECTATION", "PERCENT_AS_UNIT", "Resolver", "membership", "resolve"]
@@ -101,14 +101,15 @@ def _is_proper_fraction(written: Node) -> bool:
 def _with_differentials(context: Context, factors: list[Node]) -> list[Node]:
     """A d that is no number joins the factor after it."""
     scope = context.scope
-    if _D not in factors[:-1] or not context.is_free_name("d") or "d" in scope.usage.counts:
+    d = next((factor for factor in factors[:-1] if factor.op == "sym" and factor.name in DIFFERENTIALS), None)
+    if d is None or not context.is_free_name(d.name) or d.name in scope.usage.counts:
         return factors
     is_sure = "d after a matrix" in scope.usage.talk
     if not (is_sure or context.choose("differentials" in scope.usage.talk, "d is a differential", "d is a number")):
         return factors
     joined: list[Node] = []
     for factor in reversed(factors):
-        is_taken = factor == _D and bool(joined)
+        is_taken = factor == d and bool(joined)
         joined.append(Node("differential", (joined.pop(),), span=factor.span) if is_taken else factor)
     return joined[::-1]
 

@@ -16,7 +16,7 @@ from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, function_
 from derive.reading.names import estimated, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import ONE, Node, arguments, conjunction, function, make, num, relation, sym
-from derive.reading.usage import key_of
+from derive.reading.usage import DIFFERENTIALS, key_of
 
 CARRIERS = ("sup", "sub", "prime", "bar", "percent")  # these follow a bracket, and in a(b+c)^2 belong to the bracket
 
@@ -121,6 +121,8 @@ def _looks_like_call(context: Context, head: Node, item: Node) -> bool:
 
 
 def applied(context: Context, node: Node) -> Node:
+    if node.args[0].name in DIFFERENTIALS and len(node.args) == 2 and "d after a matrix" in context.scope.usage.talk:
+        return make("differential", context(node.args[1]))
     if factors := split_product(context, node):
         return make("mul", *map(context, factors))
     head, *items = node.args

@@ -209,6 +209,14 @@ def matrix(rows: Sequence[Node]) -> list[Node]:
     """The rows of a matrix, without dots."""
     if diagonal := _diagonal(rows):
         return [make("row", function("diag", make("matrix", *(make("row", cell) for cell in diagonal))))]
+    columns = [make("row", *cells) for cells in zip(*(row.args for row in rows), strict=False)]
+    if (
+        len(rows) > 1
+        and not any(map(is_dots, rows))
+        and any(map(is_dots, columns))
+        and any(row.args[0] == row.args[-1] == ONE for row in rows)
+    ):  # a design, turned
+        return [make("row", make("transpose", make("matrix", *matrix(columns))))]
     filled = [row if is_dots(row) else row.with_args(*side_by_side(row.args)) for row in rows]
     if not any(map(is_dots, filled)):
         return filled

@@ -11,7 +11,7 @@ from derive.reading.meaning.probability import expectation
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, ZEROS, indices_in, is_array, name_of, symbol
 from derive.reading.names import is_bold, light, stem, under
 from derive.reading.tree import ONE, TWO, ZERO, Node, function, make, num, sym
-from derive.reading.usage import ALWAYS_INDICES, FROBENIUS, bare, counter_in, is_transpose_mark, key_of
+from derive.reading.usage import ALWAYS_INDICES, FROBENIUS, INDEX_LETTERS, bare, counter_in, is_transpose_mark, key_of
 
 _EULER = Node("const", name="e")
 _SIZE_LETTERS = frozenset("dhklmnpqrstvDGHJKLMNPQRTV")
@@ -154,6 +154,9 @@ def _sized(context: Context, written: Node, script: Node) -> Node:
 
 def raised(context: Context, node: Node) -> Node:
     written, script = node.args
+    if index := _listed_over(written):
+        entries = context.binding([index], written.args[0].args[0])
+        return make("tuple", make("stack", entries, index, ONE, context(script)))
     if _is_evaluation(context, written, script):
         return evaluated(context, written.args[0].args[0], written.args[1], script)
     if entry := _entry_of_raised(context, written, script):
@@ -185,6 +188,15 @@ def raised(context: Context, node: Node) -> Node:
     euler = written.op == "sym" and written.name == "e" and script.free and is_error
     base = _EULER if euler else context(written)
     return function("exp", context(script)) if base == _EULER else make("pow", base, context(script))
+
+
+def _listed_over(written: Node) -> Node | None:
+    """The i of (x_i)_{i=1}^n."""
+    if written.op != "sub" or written.args[0].op != "paren" or written.args[1].op != "rel":
+        return None
+    body, (index, start) = written.args[0], written.args[1].args
+    is_index = any(node.op in ("sub", "sup") and bare(node.args[1]) == index for node in body.walk())
+    return index if is_index and start == ONE and index.name in INDEX_LETTERS else None
 
 
 def _entry_of_raised(context: Context, written: Node, script: Node) -> Node | None:

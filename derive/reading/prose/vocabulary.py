@@ -233,7 +233,7 @@ PHRASES = (
         follows=True,
     ),
     Phrase(r"linearly (?:in)?dependent|orthogonal to|orthogonal (?:vectors|basis|columns|rows)", traits("special")),
-    Phrase(r"orthogonal project(?:or|ion)s?(?! of)", traits("idempotent", "symmetric", "square")),
+    Phrase(r"orthogonal project(?:or|ion)s?(?! of)|hat(?= matrix)", traits("idempotent", "symmetric", "square")),
     Phrase(r"idempotent|projection matri(?:x|ces)", traits("idempotent", "square")),
     Phrase(r"lower[- ]triangular", traits("lower", "square")),
     Phrase(r"upper[- ]triangular", traits("upper", "square")),

@@ -135,6 +135,8 @@ def _kronecker(arrays: Arrays, node: Node) -> Typed:
         return UNIT if all(dim is UNIT for dim in dims) else Dim(make("mul", *map(arrays.size, dims)))
 
     factors, shapes = zip(*map(arrays, node.args), strict=True)
+    if len(shapes) == 2 and all(map(is_column, shapes)) and arrays.choose(False, "⊗ is the outer product"):
+        return chained([(factors[0], shapes[0]), turned((factors[1], shapes[1]))])
     heights, widths = zip(*shapes, strict=True)
     return node.with_args(*factors), (times(heights), times(widths))
 

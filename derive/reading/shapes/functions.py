@@ -9,11 +9,14 @@ from derive.reading.shapes import customs
 from derive.reading.shapes.arrays import BASE_2, BASE_10, Arrays, Typed, chained, turned
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, ShapeError
 from derive.reading.tree import INFINITY, ONE, OPTIMA, TWO, Node, function, make, num, sym
+from derive.reading.usage import ALWAYS_INDICES
 
 
 def applied(arrays: Arrays, node: Node) -> Typed:
     name, parts = node.name, [arrays(arg) for arg in node.args]
     first, shape = parts[0]
+    if name == "diag" and len(parts) == 1 and shape == NUMBER and len(index := first.free & ALWAYS_INDICES) == 1:
+        return arrays(node.with_args(make("stack", node.args[0], sym(*index), ONE, ANY)))  # by its typical entry
     if name == "softmax" and shape == NUMBER:
         return arrays(_entry_of_softmax(node))
     if name in _MATRIX_FUNCTIONS and (name not in FUNCTIONS or shape != NUMBER):

@@ -50,6 +50,7 @@ class Inference(Arrays):
         self.sizing: list[Node] = []  # the sizes that are being typed
         self.picked: list[tuple[Dim, Node]] = []  # the indices that each dimension of an array is given
         self.zero_based: set[Dim] = set()  # the roots of those that count from 0
+        self.takes_numbers: dict[str, bool] = {}  # for each function of one argument
         self.events: set[str] = set()
         self.sizes: set[str] = set()
         self.counts: set[str] = set()  # families whose members end a sum

@@ -56,6 +56,7 @@ class Evidence:
     ranges: dict[Node, tuple[Node, ...]] = field(default_factory=dict)  # the limits of the sum over each index
     from_zero: set[Node] = field(default_factory=set)  # the indices of sums that start at 0
     parted: set[str] = field(default_factory=set)  # names with a derivative in one of their entries
+    activations: set[str] = field(default_factory=set)  # functions whose derivative is multiplied entry by entry
     has_transposes: bool = False
     has_joint: bool = False  # some density has several variables
     inside: set[str] = field(default_factory=set)  # names within an expectation
@@ -70,6 +71,8 @@ class Evidence:
         op, args = node.op, node.args
         function = node.name if op == "fn" else ""
         self.arrays |= op in _ARRAY_OPS or function in ("norm", "tr", "det", "diag")
+        if op == "hadamard" or function == "diag":
+            self.activations.update(arg.args[0].name for arg in args if arg.op == "diff" and arg.args[0].op == "call")
         self.has_transposes |= op == "transpose"
         if op == "diff" and args[1].op == "member" and len(args[1].args) == 1 and args[1].free != {args[1].name}:
             self.parted.add(args[1].name)
@@ -115,6 +118,9 @@ class Evidence:
                 self.arrays = True
             elif not averaged and left.op == "sym" == right.op:
                 self.arrays |= left.name in ("A", "X", "W") and stem(right.name) in _VECTOR_LETTERS
+        if any(factor.op == "transpose" for factor in factors):  # y^T K(θ)^{-1} y
+            bases = (factor.args[0] for factor in factors if factor.op == "pow" and factor.args[1] == num(-1))
+            self.likely.update(key(base) for base in bases if base.op == "call" and _is_capital(base.name))
         first = factors[0]
         if first.op == "transpose" and first.args[0].name and stem(first.args[0].name).islower():
             # A product that opens with a row usually closes with a column.
@@ -150,7 +156,8 @@ class Evidence:
         if is_bold(name):
             return (*arrays, "scalar")
         if node.op == "call":
-            return (*arrays, "scalar") if entry in self.likely else ("scalar", *arrays)
+            is_array = entry in self.likely or entry in self.matrices and _is_capital(name)
+            return (*arrays, "scalar") if is_array else ("scalar", *arrays)
         if entry in self.numbers:
             return ("scalar",)
         valued = facts.bounds or facts.choices or facts.traits & {"real", "integer", "event"}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from derive.reading.names import readable
-from derive.reading.shapes.dimensions import NUMBER, Dim, size_of
+from derive.reading.shapes.dimensions import NUMBER, Dim, ShapeError, size_of
 from derive.reading.shapes.inference import Inference, name_in
 from derive.reading.tree import ONE, Node, make, num, sym
 
@@ -43,7 +43,12 @@ def settle_sizes(inference: Inference) -> None:
 def with_sizes(inference: Inference, node: Node) -> Node:
     """A typed tree with its sizes filled in."""
     if node.op == "size":
-        return settled(inference, inference.placed[int(node.name)])
+        if node in inference.sizing:
+            raise ShapeError("a size would have to be a multiple of itself", certain=False)
+        inference.sizing.append(node)
+        size = settled(inference, inference.placed[int(node.name)])
+        inference.sizing.pop()
+        return size
     if node.op == "place":
         index, dim = with_sizes(inference, node.args[0]), inference.placed[int(node.args[1].name)]
         return make("add", index, ONE) if dim.root in inference.zero_based else index

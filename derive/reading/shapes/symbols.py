@@ -7,10 +7,10 @@ from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.facts import ANY, SCALAR, Shape
 from derive.reading.names import bold, estimated, is_bold, light, readable, stem
 from derive.reading.shapes.arrays import Typed
-from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, ShapeError, is_column
+from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, is_column
 from derive.reading.shapes.inference import SHAPES, Inference
 from derive.reading.shapes.kinds import key, kind_of
-from derive.reading.tree import ONE, Node, arguments, literal, make, sym
+from derive.reading.tree import ONE, Node, arguments, fresh, literal, make, sym
 from derive.reading.usage import ALWAYS_INDICES
 
 IDLE_PARAMETERS = "the parameters after a semicolon are left out where they do not matter"
@@ -241,10 +241,28 @@ def call(inference: Inference, node: Node) -> Typed:
         and (node.name in inference.evidence.keys or inference.evidence.owner(node.name, "matrix") == node.name)
     ):
         return entry(inference, make("entry", sym(node.name), *node.args))  # A(i, j), beside A itself
-    args = [inference(arg.args[1] if arg.op == "rel" and arg.name == "=" else arg)[0] for arg in arguments(node)]
+    parts = [inference(arg.args[1] if arg.op == "rel" and arg.name == "=" else arg) for arg in arguments(node)]
+    if len(parts) == 1 and not facts.shape and _acts_on_entries(inference, node, parts[0][1]):
+        index = fresh("i'", node.free.union(inference.bound))
+        return inference(make("stack", node.with_args(make("entry", node.args[0], index)), index, ONE, ANY))
+    args = [typed for typed, _ in parts]
     scalar = stem(node.name) in DENSITY_LETTERS and not facts.shape or facts.traits & {"convex", "concave"}
     declared = facts.shape if "function" in facts.traits else None
     return node.with_args(*args), inference.shape_of(node, SCALAR if scalar else declared)
+
+
+def _acts_on_entries(inference: Inference, node: Node, argument: Dims) -> bool:
+    """A function that the step applies both to a number and to a column goes entry by entry."""
+    if argument != NUMBER and not is_column(argument) or stem(node.name) in DENSITY_LETTERS:
+        return False
+    ways = ("entries", "whole") if node.name in inference.evidence.activations else ("whole", "entries")
+    if argument != NUMBER and inference.guess(key(node) + "_", ways) == "entries":
+        return True
+    if inference.takes_numbers.setdefault(node.name, argument == NUMBER) != (argument == NUMBER):
+        error = ShapeError(f"{readable(node.name)} is given both a number and a vector", certain=False)
+        error.names = frozenset({node.name})
+        raise error
+    return False
 
 
 def _density(inference: Inference, node: Node) -> Node | None:
