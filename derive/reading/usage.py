@@ -163,8 +163,7 @@ class Usage:
         if written.op == "sub" and written.args[0].op == "sym":
             self.lower.add(written.args[0].name)
         elif written.op == "sup" and (key := key_of(written.args[0])) and (letter := counter_in(written.args[1])):
-            is_transpose = written.args[1].name == "t" and "transposes" not in self.talk
-            if not is_transpose and key != "e" and (stem(key).islower() or letter in _LAYERS):
+            if key != "e" and (stem(key).islower() or letter in _LAYERS):
                 self.counted.add(key.rstrip("_"))
                 self.counters.add(letter)
 

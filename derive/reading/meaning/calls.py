@@ -10,7 +10,7 @@ from derive.reading.meaning.brackets import listing
 from derive.reading.meaning.calculus import slope
 from derive.reading.meaning.context import Context
 from derive.reading.meaning.probability import JOINT, expectation, is_probability, law, probability
-from derive.reading.meaning.scripts import are_indices
+from derive.reading.meaning.scripts import are_indices, sliced
 from derive.reading.meaning.sums import overline
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, function_name, indices_in, is_array, name_of
 from derive.reading.names import estimated, readable, stem
@@ -71,7 +71,7 @@ def _is_call(context: Context, head: Node, items: Sequence[Node], bracket: str) 
         return not may_be_value or context.choose(
             name not in items[0].free, f"{readable(name)} is called", f"{readable(name)}(...) is a product"
         )
-    if are_indices(items):
+    if are_indices(items) or len(items) == 2 and any(item.name == ":" for item in items):
         return True
     if len(items) > 1:
         return not (is_array(head, scope) and scope.is_declared(name))
@@ -141,7 +141,10 @@ def applied(context: Context, node: Node) -> Node:
 
 def _called(context: Context, head: Node, items: Sequence[Node]) -> Node:
     scope = context.scope
+    if part := len(items) == 2 and sliced(context, head, ",".join(item.name for item in items)):
+        return part
     name, extra = function_name(context, head)
+    items = _unpacked(scope, name, items)
     known = bool(scope.definitions.table.get(name + "()"))
     if items[0].op in CONDITIONS and (name in (*ONES, *IDENTITY) or stem(name) in ("delta", "Ind")):
         return make("indicator", conjunction([context(item) for item in items]))
@@ -161,6 +164,15 @@ def _called(context: Context, head: Node, items: Sequence[Node]) -> Node:
     elif extra:
         args.append(make("given", *extra))
     return Node("call", tuple(args), name)
+
+
+def _unpacked(scope: Scope, name: str, items: Sequence[Node]) -> Sequence[Node]:
+    """The entries of a column are the arguments of a function that is defined on its entries."""
+    if len(items) != 1 or items[0].op != "matrix" or any(len(row.args) != 1 for row in items[0].args):
+        return items
+    cells = [row.args[0] for row in items[0].args]
+    definition = scope.definitions.function(name)
+    return cells if (len(definition.name.args) == len(cells) if definition else all(map(key_of, cells))) else items
 
 
 def _names_a_point(scope: Scope, item: Node) -> bool:

@@ -48,7 +48,7 @@ def subscripted(context: Context, node: Node) -> Node:
     if _takes_size(context, written, script):
         return _sized(context, written, script)
     base = context.as_name(written)
-    if script.op == "label" and (part := _slice(context, base, node.name)):
+    if script.op == "label" and (part := sliced(context, base, node.name)):
         return part
     indices = indices_in(context, script, base.name)
     if base.op == "sym":
@@ -69,7 +69,7 @@ def _names_the_space(script: Node) -> bool:
     return light(name) in FROBENIUS or name.startswith(r"\mathcal")
 
 
-def _slice(context: Context, base: Node, label: str) -> Node | None:
+def sliced(context: Context, base: Node, label: str) -> Node | None:
     """A row A_{i,:} or a column A_{:,j}. A dot may also mark a sum, as in the analysis of variance."""
     found, scope = _SLICE.fullmatch(label), context.scope
     if not found or base.op != "sym" or scope.definitions.has_value(f"{base.name}_{{{label}}}"):
