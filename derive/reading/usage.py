@@ -162,10 +162,11 @@ class Usage:
         written = bare(written)
         if written.op == "sub" and written.args[0].op == "sym":
             self.lower.add(written.args[0].name)
-        elif written.op == "sup" and (key := key_of(written.args[0])) and (letter := counter_in(written.args[1])):
-            if key != "e" and (stem(key).islower() or letter in _LAYERS):
-                self.counted.add(key.rstrip("_"))
-                self.counters.add(letter)
+        key = key_of(written.args[0]) if written.op == "sup" else None
+        letter = counter_in(written.args[1]) if key else ""
+        if key and letter and key != "e" and (stem(key).islower() or letter in _LAYERS):
+            self.counted.add(key.rstrip("_"))
+            self.counters.add(letter)
 
     def _see_sum(self, body: Node, low: Node, high: Node) -> None:
         letters = {part.name for limit in (low, high) for part in limit.walk() if part.op == "sym"}
