@@ -30,6 +30,7 @@ from derive.reading.tree import MOMENTS, Node
 WORK = {Evidence.NONE: 150_000, Evidence.PLAUSIBLE: 50_000, Evidence.TYPICAL: 9_000, Evidence.OUT_OF_REACH: 3_000}
 THOROUGH = 8  # times as much work, for someone who waits for proofs
 MAX_BLAMED = 3
+LONG = 6  # nodes
 
 
 @dataclass(frozen=True)
@@ -196,9 +197,10 @@ def _with_mend_first(
 
 
 def _mend(link: Link, tried: Tried, least: Evidence) -> Mend | None:
-    """A mend in the line before is evidence only where that line continues a chain, and was not itself confirmed."""
-    previous = link.chain.previous
+    """A mend in what comes before is evidence only where that is unconfirmed: a row of a chain, or a long left side."""
+    previous, is_long = link.chain.previous, link.first and link.statement.display and link.left.tree.size > LONG
     is_open = least == Evidence.NONE or previous is not None and previous.verdict not in ("tested", "proved")
+    is_open |= is_long and tried.claim.before is link.left.span
     regions = (tried.claim.after, tried.claim.before if is_open else None)
     return find_mend(
         tried.trial, [span for span in regions if span], least, WORK[max(least, _doubt_of_place(link))] * 2

@@ -146,7 +146,16 @@ def _reworks(link: Link) -> bool:
     """The words before a display are about its first equation, and not the rows that rework it."""
     if link.statement.link == "comma" or not link.first or not link.statement.adjacent:
         return False
-    return link.context.after_identity or _is_next_row(link) and unknowns_in(*link.sides) <= link.working.names
+    if link.context.after_identity or _rearranges_a_formula(link):
+        return True
+    return _is_next_row(link) and unknowns_in(*link.sides) <= link.working.names
+
+
+def _rearranges_a_formula(link: Link) -> bool:
+    """The row before gave a name a formula, and this one has that name and the formula's own."""
+    scope, names = link.scope, _names(link.left.tree) | _names(link.right.tree)
+    found = (scope.definitions.find(sym(name)) for name in names if scope.stated.get(name) == scope.clock)
+    return any(each and each.latest.size > 6 and _names(each.latest) | each.name.free == names for each in found)
 
 
 def _has_known_values(link: Link) -> bool:

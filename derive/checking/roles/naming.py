@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from derive.checking.roles import constants, solving
-from derive.checking.roles.context import INEQUALITIES, Link
+from derive.checking.roles.context import ARROWS, INEQUALITIES, Link
 from derive.checking.roles.costs import Costs, is_solved_later
 from derive.checking.roles.forms import base_of, derivative_order, is_atom
 from derive.checking.roles.reading import Claim, Declare, Define, Impose, Reading, Stipulation, Suppose
@@ -48,6 +49,9 @@ def identity(link: Link, costs: Costs) -> Iterator[Reading]:
     if known and is_repeated and (link.statement.adjacent or is_name(left)):
         before = Term.known(known.latest, known.span, link.left.nabla)
         yield Claim(costs.identity, _ask(link, before, costs), known.span, link.right.span)
+    earlier = link.chain.before_last
+    if left == ZERO and link.sign == "=" and earlier and derivative_order(earlier.readable):  # f'(x) = 0 = 2x - 6
+        yield Claim(costs.identity, ask_relation(earlier, "=", link.right), earlier.span, link.right.span)
     if values := _values_in_head(link):
         sides = [term.changed(lambda tree: substitute(tree, values)) for term in (link.left, link.right)]
         yield Claim(costs.identity, ask_relation(sides[0], link.sign, sides[1]), link.left.span, link.right.span)
@@ -62,7 +66,9 @@ def _defined_further_down(link: Link) -> tuple[Definition, ...]:
     (left, right), scope = link.sides, link.scope
     new = {node for node in right.walk() if is_name(node)}.difference(left.walk())
     found = []
-    for line in link.statement.following if new and not link.first else ():
+    is_open = new and not link.first and not link.chain.is_solving and left != ZERO
+    # What follows from this line cannot be what it rests on.
+    for line in takewhile(lambda line: line.chain.link not in ARROWS, link.statement.following if is_open else ()):
         if line.equates and line.sides[0].written and line.sides[0].written.size < 8:
             name, body = (Term.of(side, scope).readable for side in line.sides[:2])
             is_new = name and body and is_name(name) and not scope.definitions.find(name) and name not in body.walk()

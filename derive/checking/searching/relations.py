@@ -68,16 +68,17 @@ def _ranking(best: Node, world: World) -> list[int]:
     return [sign * order(a, b) for a, b in combinations(entries(world(best.args[0])), 2)]
 
 
+MAX_DRAWS = 12  # of the variable, to see two objectives rank them differently
 # Increasing functions, of numbers that all have one sign.
 _LINKS: tuple[Callable[[arb], arb], ...] = (lambda x: x, lambda x: x.sgn() * abs(x).log(), lambda x: x * abs(x))
 
 
-def _same_optimiser(conclusion: Node, world: World) -> bool:
+def _same_optimiser(conclusion: Node, world: World, draws: int = 5) -> bool:
     """Two objectives have the same best point if one is an increasing function of the other."""
     series = []
     for side in conclusion.args:
         with optima.objective(side, world) as goal:
-            series.append([goal(goal.draw(salt)) for salt in range(5)])
+            series.append([goal(goal.draw(salt)) for salt in range(draws)])
     links = [_LINKS if len({float(value.sgn()) for value in values}) == 1 else _LINKS[:1] for values in series]
     for first, second in product(*links):
         xs, ys = [first(value) for value in series[0]], [second(value) for value in series[1]]
@@ -89,6 +90,8 @@ def _same_optimiser(conclusion: Node, world: World) -> bool:
     if conclusion.has("call", "pdf") or conclusion.args[0].name:
         if any(order(a, b) != order(c, d) for (a, c), (b, d) in combinations(zip(*series, strict=True), 2)):
             return False
+        if draws < MAX_DRAWS:
+            return _same_optimiser(conclusion, world, MAX_DRAWS)
         raise Undefined("no link between the objectives was found")
     return holds(conclusion, world)
 

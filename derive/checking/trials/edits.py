@@ -262,6 +262,19 @@ def density_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]
             yield turned, Mend("a condition reversed", hint, part.span, Evidence.TYPICAL)
 
 
+def variable_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
+    """A sum or integral over a variable that its body lacks."""
+    if (
+        part.op in ("sum", "prod", "over", "integral")
+        and part.name != "count"
+        and part.args[1].name not in part.args[0].free
+    ):
+        names = {node for node in part.args[0].walk() if node.op == "sym" and node.name in part.free}
+        for name in sorted(names, key=repr)[:3]:
+            hint = f"it holds if this runs over {text_of(name, name.name)}"
+            yield put(part, (1,), name), Mend("the wrong variable", hint, part.span, Evidence.TYPICAL)
+
+
 def repeated_term(side: Node) -> Mend | None:
     """A long term that is written twice over, as when it was copied and never changed."""
     for node in side.walk():
@@ -305,6 +318,6 @@ def other_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
             )
 
 
-RULES = (sign_edits, factor_edits, power_edits, log_edits, density_edits, other_edits)
+RULES = (sign_edits, factor_edits, power_edits, log_edits, density_edits, variable_edits, other_edits)
 TYPICAL_RULES = RULES[:-1]
 ARRAY_RULES = (array_edits,)

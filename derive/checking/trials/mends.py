@@ -96,7 +96,8 @@ class _Search:
             return next(
                 (
                     mend.at(conclusion, path, new)
-                    for path, new, mend in self._edits_of_symbols(regions[0])
+                    for region in regions
+                    for path, new, mend in self._edits_of_symbols(region)
                     if self._holds(put(conclusion, path, new))
                 ),
                 None,
@@ -240,7 +241,7 @@ class _Search:
         name, is_new = part.name, scope.usage.is_mistyped(part.name)
         return (
             part.op == "sym"
-            and "_" not in name
+            and ("_" not in name or name.partition("_")[2] == other.name.partition("_")[2])
             and self.conclusion.size > 20
             and is_new
             and not scope.is_declared(name)
@@ -277,9 +278,8 @@ def _mend_shapes(trial: Trial, failure: Attempt, region: Span) -> Mend | None:
         lost = [node for node in dict.fromkeys(left.walk()) if node.op == "sym" and node.name not in right.free]
         for path, part, factor in ((*site[:2], factor) for site in sites if site[1].op == "mul" for factor in lost[:2]):
             hint = f"it holds with {text_of(factor)} after this"
-            edits.append(
-                (path, part.with_args(*part.args, factor), Mend("a missing factor", hint, part.span, Evidence.TYPICAL))
-            )
+            mend = Mend("a missing factor", hint, part.span, Evidence.TYPICAL)
+            edits.insert(0, (path, part.with_args(*part.args, factor), mend))
     for path, new, mend in edits[:40]:
         mended = trial.attempt(failure.view, replace(question, conclusion=put(conclusion, path, new)))
         if mended.holds and not mended.liberties:

@@ -416,6 +416,7 @@ class Trial:
             attempt.problem = posing.problem()
         except ReadError as error:
             self.budget.left -= FAILED_POSING
+            self.is_incomplete |= view.assumed and bool(attempt.conditions)
             attempt.error, attempt.result = error.with_traceback(None), Result("unknown", reason=str(error))
             attempt.open |= error.open if isinstance(error, ShapeError) else frozenset()
             if isinstance(error, ShapeError) and error.certain and attempt.question.conclusion.name == "!=":
