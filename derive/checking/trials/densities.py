@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from derive.checking.trials.averages import Averages, with_typical_members
 from derive.checking.trials.joint.notation import givens, heads, is_parameter, letter_of, listed_variables
 from derive.checking.trials.questions import Question
 from derive.reading.blocks import ReadError
@@ -55,22 +56,27 @@ def with_models(question: Question, scope: Scope) -> Question | None:
     unfold = Unfolder(scope, chance=trees[0].has(*MOMENTS), spare=[1000], keeps=is_density)
     if not question.premises and any(node.op == "call" and not is_density(node) for node in trees[0].walk()):
         with suppress(ReadError):  # a likelihood may have been defined as a product of densities
-            written = unfold(trees[0])
-            trees = [written] if _candidates(written).keys() - _candidates(trees[0]).keys() else trees
+            longer = unfold(trees[0])
+            trees = [longer] if _candidates(longer).keys() - _candidates(trees[0]).keys() else trees
+    averages, written = Averages(scope, free_in(trees)), trees[0]
+    if not question.premises and written.has("over", "integral", *MOMENTS):
+        trees = [averages(with_typical_members(written, scope))]
     sides = [_candidates(side) for side in (*trees[0].args, *trees[1:])]
     models = _Models(scope, trees, question.test in ("proportional", "constant"))
     lone = (node for side in sides for node in side if sum(node in other for other in sides) == 1)
     found = {node: model for node in lone if (model := models.of(node))}
     if trees[0].args[0].op == "E" and (mean := models.mean(*trees[0].args)):
         found[trees[0].args[0]] = mean
-    if not found:
+    if not found and trees[0] == written:
         return None
 
     def changed(node: Node) -> Node:
         return _in_place_of(found[node], node) if node in found else node.map(changed)
 
-    used = (*(unfold.applied if trees[0] is not question.conclusion else ()), *models.used)
-    return replace(question, conclusion=changed(trees[0]), premises=tuple(map(changed, trees[1:])), cited=used)
+    used = (*(unfold.applied if written is not question.conclusion else ()), *averages.used, *models.used)
+    conclusion, *premises = map(changed, trees)
+    facts = tuple(averages.facts.items())
+    return replace(question, conclusion=conclusion, premises=tuple(premises), cited=used, facts=facts)
 
 
 def _in_place_of(model: Node, written: Node) -> Node:
@@ -166,7 +172,8 @@ class _Models:
 
     def _sample(self, node: Node, each: Node, given: Sequence[Setting], run: Sequence[Node]) -> Node | None:
         """The product over independent observations."""
-        if "Markov" in self.scope.usage.talk or "independent" in self.scope.about(each.name).denied:
+        facts = self.scope.about(each.name)
+        if "Markov" in self.scope.usage.talk and "independent" not in facts.traits or "independent" in facts.denied:
             return None
         inputs = [
             setting

@@ -119,6 +119,7 @@ class Posing:
             scope = scope.without(doubtful_names(self.whole, scope))
         if BARE in view.flipped:
             scope = scope.without(free_in(self.whole))
+        scope = scope.including(dict(question.facts)) if question.facts else scope
         if question.later:
             scope = scope.copy()
             for definition in question.later:

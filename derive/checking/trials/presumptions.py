@@ -8,7 +8,7 @@ from derive.checking.searching.relations import Problem
 from derive.checking.searching.search import cancelled_names
 from derive.checking.trials.atoms import is_atom
 from derive.reading.facts import SCALAR, Facts, Quantity, merged
-from derive.reading.names import readable, stem
+from derive.reading.names import readable, stem, under
 from derive.reading.scope import Scope
 from derive.reading.tree import INEQUALITIES, MOMENTS, ONE, OPTIMA, ZERO, Node
 
@@ -159,6 +159,17 @@ def _random(problem: Problem) -> list[str]:
     return random if several and problem.conclusion.has(*MOMENTS, "law") else []
 
 
+def _noise(problem: Problem) -> list[str]:
+    """The noise at a test point, beside a fitted function."""
+    random = [name for name, quantity in problem.quantities.items() if "random" in quantity.facts.traits]
+    has_fit = any(is_atom(name) or under("hat", name) in ("f", "g", "h") for name in random)
+    return [name for name in random if stem(name) == "epsilon" and has_fit and not problem.conclusion.has("member")]
+
+
+def _is_test_noise(name: str, problem: Problem, scope: Scope) -> bool:
+    return "independent" not in scope.about(name).denied
+
+
 def _without_law(problem: Problem) -> list[str]:
     """The variables whose having an atom could matter."""
     random = [name for name, quantity in problem.quantities.items() if "random" in quantity.facts.traits]
@@ -198,5 +209,6 @@ PRESUMPTIONS = (
         "{} can be cancelled", _REGULAR, cancelled_names, _is_regular_by_convention, "a factor that may be zero"
     ),
     Presumption("{} {is} continuous", Facts(traits=frozenset({"continuous"})), _without_law, _never, "a tie"),
+    Presumption("{} {is} independent of the fitted function", _INDEPENDENT, _noise, _is_test_noise),
     Presumption("{} {is} independent{of}", _INDEPENDENT, _random, _never, "needs independence"),
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from derive.reading.blocks import ReadError, Span
 from derive.reading.definitions import Definition
+from derive.reading.facts import Facts
 from derive.reading.meaning import resolve
 from derive.reading.prose.forms import BOUND_SIGNS, law_in
 from derive.reading.scope import Scope
@@ -28,6 +29,7 @@ class Question:
     set_aside: tuple[Node, ...] = ()  # conditions that may not be used: the equations being solved
     later: tuple[Definition, ...] = ()  # that the text gives only after this step
     cited: tuple[Definition, ...] = ()  # equations that have been put in
+    facts: tuple[tuple[str, Facts], ...] = ()  # about names that a reading of the step has brought in
     is_repeated: bool = False  # it was claimed before, so earlier results may not be used
 
 

@@ -7,7 +7,7 @@ from math import inf
 
 from flint import arb
 
-from derive.checking.worlds import calculus, quadrature
+from derive.checking.worlds import calculus, quadrature, roots
 from derive.checking.worlds.conditions import holds, key_of, kinks
 from derive.checking.worlds.values import (
     Undecidable,
@@ -15,6 +15,7 @@ from derive.checking.worlds.values import (
     Value,
     as_matrix,
     dimensions,
+    entries,
     equal,
     magnitude,
     plus,
@@ -22,12 +23,21 @@ from derive.checking.worlds.values import (
     transposed,
     whole,
 )
-from derive.checking.worlds.variables import MAX_DEGREE, degree, indices_bound, is_unbounded, outcomes, support
+from derive.checking.worlds.variables import (
+    MAX_DEGREE,
+    degree,
+    independent,
+    indices_bound,
+    is_unbounded,
+    outcomes,
+    support,
+)
 from derive.checking.worlds.world import Key, Setting, World
 from derive.reading.families import FAMILIES
 from derive.reading.functions import FUNCTIONS
 from derive.reading.tree import INFINITY, MOMENTS, NAMED, Node, free_in, make, minus
 
+_HAIR = arb(2) ** -300
 _CONDITIONS = ("rel", "and", "or", "not")
 
 
@@ -116,6 +126,12 @@ def _count_measures(setting: Setting) -> int:
 def _point_mass(node: Node, world: World) -> Value | None:
     """P(X = k), for a discrete law with fixed parameters."""
     event, random = node.args[0], world.setting.random
+    if event.op == "and" and len(event.args) == 2 and not node.args[1:]:
+        masses = [_point_mass(node.with_args(part), world) for part in event.args]
+        if masses[0] is None or masses[1] is None:
+            return None
+        first, second = (part.args[0].name for part in event.args)
+        return masses[0] * masses[1] if first != second and independent(first, second, world.setting) else None
     if node.args[1:] or event.op != "rel" or event.name != "=" or event.args[0].name not in random:
         return None
     facts = world.quantities[event.args[0].name].facts
@@ -309,8 +325,19 @@ def _over_one_law(
 
     if family.discrete:
         return calculus.sum_to_infinity(world, lambda k: at(arb(k)), whole(low))
+    for kink in (kink for kink in kinks(body) if kink.has("fn") and key[0] in kink.free):
+        _require_a_visible_edge(partial(lambda kink, x: entries(at(x, kink))[0], kink), low, high)
     centre = (as_matrix(parameters[0])[0, 0],) if low == -inf else ()
     return quadrature.integrate(world, at, body, low, high, key, centre)
+
+
+def _require_a_visible_edge(curve: roots.Curve, low: arb, high: arb) -> None:
+    """An event such as -log U > 40 ends nearer to the edge of the support than the search for roots looks."""
+    points = roots.grid(float(low), float(high))
+    for end, nearest, step in ((low, points[0], _HAIR), (high, points[-1], -_HAIR)):
+        values = [roots.tried(curve, point) for point in (end + step, nearest)] if end.is_finite() else [None]
+        if values[0] is not None and values[-1] is not None and values[0] * values[-1] < 0:
+            raise Undefined("the event is too rare to compute")
 
 
 def _weighted_at(body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World) -> Value:

@@ -133,6 +133,8 @@ class _Sums:
         return pdf(MAIN, of, given)
 
     def _moment(self, node: Node, measure: Node, listed: Sequence[Node], bound: frozenset[Node]) -> Node:
+        if node.op == "E" and node.args[0].op == "indicator" and measure.op == "nothing":
+            node = make("P", *node.args[0].args, *node.args[1:])
         if node.op == "P" and (found := self._as_density(node)):
             if any(self._is_random(value.args[0]) and value.name != repr(value.args[0]) for value in arguments(found)):
                 raise ReadError("an equation between two random variables is not understood")

@@ -83,6 +83,7 @@ class Notation:
         self._calls = [node for node in nodes if node.op == "call"]
         self._logs = [node for node in nodes if node.op == "prod" or node.name in ("log", "ln")]
         self._is_averaged = any(node.op in ("integral", "over", "sum", "prod", *MOMENTS) for node in nodes)
+        self._random = free_in(node for node in nodes if node.op in MOMENTS) & frozenset("TUXYZ")
         self._measures = {self._split(node.args[1])[0] for node in nodes if node.op == "under"}
         self.has_policy = any(stem(call.name) == "pi" and letter_of(call.args[0]) == "a" for call in self._calls)
         self._has_law = "information" in scope.usage.talk or not scope.usage.called.isdisjoint("pP")
@@ -176,6 +177,8 @@ class Notation:
         if call.name.endswith(r"_{\cdot}"):
             listed = [] if parameters else [given[-1]]
             given.pop()
+        if base == "f" and len(of) == 1 == len(self._random) and not listed and letter_of(of[0]) in "tus":
+            listed = [sym(name) for name in self._random]  # the t of f(t) dt is a value of X
         if mark.startswith(";") and not listed[len(of) :]:
             given, parameters = given[: int(mark[1:] or 0)], [*given[int(mark[1:] or 0) :], *parameters]
         subjects = [*listed, *[None] * len(of + given)]
