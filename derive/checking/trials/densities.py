@@ -130,6 +130,7 @@ class _Models:
         It is divided by the density's total there, so wrong limits do not pass.
         """
         binders = []
+        written = next((node for node in written.walk() if node.op in ("integral", "sum")), written)
         while written.op in ("integral", "sum") and len(written.args) == 4 and written.args[1].op == "sym":
             binders.append(written)
             written = written.args[0]

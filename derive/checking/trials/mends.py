@@ -12,6 +12,7 @@ from flint import arb
 from derive.checking.searching.relations import TESTS, Problem
 from derive.checking.searching.search import FAILURES, decide
 from derive.checking.trials.atoms import COSTLY, is_atom
+from derive.checking.trials.densities import MODEL
 from derive.checking.trials.difference import difference
 from derive.checking.trials.edits import (
     ARRAY_RULES,
@@ -29,6 +30,7 @@ from derive.checking.trials.edits import (
     sites_in,
     text_of,
 )
+from derive.checking.trials.joint import JOINT
 from derive.checking.trials.posing import Attempt
 from derive.checking.trials.trial import Trial
 from derive.checking.worlds.values import Undecidable, entries
@@ -55,10 +57,16 @@ def find_mend(trial: Trial, regions: Sequence[Span], least: Evidence, work: int)
         return repeated
     others = [attempt for attempt in trial.attempts if attempt.fails and attempt.view.part != "narrowest"]
     views: dict[Node, Attempt] = {}
-    for attempt in (trial.lenient or failure, *sorted(others, key=lambda other: not other.view.flipped & trial.habits)):
+    tables = [attempt for attempt in others[::-1] if attempt.view.flipped - trial.habits <= {JOINT, MODEL}]
+    tables = [attempt for attempt in tables if attempt.view.flipped & {JOINT, MODEL} and least == Evidence.TYPICAL][:2]
+    for attempt in (
+        *tables,
+        trial.lenient or failure,
+        *sorted(others, key=lambda other: not other.view.flipped & trial.habits),
+    ):
         if attempt.problem:
             views.setdefault(attempt.problem.conclusion, attempt)
-    for count, attempt in enumerate(list(views.values())[:MAX_VIEWS]):
+    for count, attempt in enumerate(list(views.values())[: MAX_VIEWS + len(tables)]):
         search = _Search(trial, attempt, budget)
         if mend := search.mend(regions, max(least, Evidence.TYPICAL) if count or failure.strays else least):
             return mend

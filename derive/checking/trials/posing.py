@@ -186,7 +186,7 @@ class Posing:
 
     def _is_random_function(self, call: Node) -> bool:
         """A fitted function, or a process such as N(t)."""
-        is_process = stem(call.name) in _PROCESSES and all(arg.name in ("s", "t") for arg in call.args)
+        is_process = stem(call.name) in _PROCESSES and all(arg.name in ("s", "t", "0", "1") for arg in call.args)
         is_fitted = call.name.partition("_")[2] in ("{D}", "{S}", r"{\mathcal{D}}", r"{\mathcal{S}}")
         return (
             is_process

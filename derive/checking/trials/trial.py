@@ -165,7 +165,7 @@ class Trial:
                 self.budget.left = max(self.budget.left, 0 if flips else TABULATING)
                 if (attempt := self.attempt(view, reading.question)).holds and idle_term(attempt):
                     break
-                self.attempts.append(attempt)
+                self.attempts += [attempt] * (not reading.needs)
                 if attempt.holds and not reading.needs:
                     return replace(attempt, presumed=(*attempt.presumed, *reading.presumed, *flips))
                 self.proviso = Proviso(reading.needs) if attempt.holds else self.proviso

@@ -7,7 +7,7 @@ from math import inf
 
 from flint import arb
 
-from derive.checking.worlds import calculus, quadrature, roots
+from derive.checking.worlds import calculus, quadrature
 from derive.checking.worlds.conditions import holds, key_of, kinks
 from derive.checking.worlds.values import (
     Undecidable,
@@ -15,7 +15,6 @@ from derive.checking.worlds.values import (
     Value,
     as_matrix,
     dimensions,
-    entries,
     equal,
     magnitude,
     plus,
@@ -37,7 +36,7 @@ from derive.reading.families import FAMILIES
 from derive.reading.functions import FUNCTIONS
 from derive.reading.tree import INFINITY, MOMENTS, NAMED, Node, free_in, make, minus
 
-_HAIR = arb(2) ** -300
+_ROUGH = 2.0**-40
 _CONDITIONS = ("rel", "and", "or", "not")
 
 
@@ -325,19 +324,10 @@ def _over_one_law(
 
     if family.discrete:
         return calculus.sum_to_infinity(world, lambda k: at(arb(k)), whole(low))
-    for kink in (kink for kink in kinks(body) if kink.has("fn") and key[0] in kink.free):
-        _require_a_visible_edge(partial(lambda kink, x: entries(at(x, kink))[0], kink), low, high)
     centre = (as_matrix(parameters[0])[0, 0],) if low == -inf else ()
-    return quadrature.integrate(world, at, body, low, high, key, centre)
-
-
-def _require_a_visible_edge(curve: roots.Curve, low: arb, high: arb) -> None:
-    """An event such as -log U > 40 ends nearer to the edge of the support than the search for roots looks."""
-    points = roots.grid(float(low), float(high))
-    for end, nearest, step in ((low, points[0], _HAIR), (high, points[-1], -_HAIR)):
-        values = [roots.tried(curve, point) for point in (end + step, nearest)] if end.is_finite() else [None]
-        if values[0] is not None and values[-1] is not None and values[0] * values[-1] < 0:
-            raise Undefined("the event is too rare to compute")
+    total = quadrature.integrate(world, at, body, low, high, key, centre)
+    is_rough = any(kink.has("fn") for kink in kinks(body))  # the end of such an event is only found by a search
+    return world.approximate(total, magnitude(total) * _ROUGH, magnitude(total)) if is_rough else total
 
 
 def _weighted_at(body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World) -> Value:

@@ -79,6 +79,8 @@ def _is_call(context: Context, head: Node, items: Sequence[Node], bracket: str) 
     if head.op == "prime" or is_word or (name in usage.called and name not in usage.values):
         return True
     facts = scope.about(name if scope.is_declared(name) else letter)
+    if letter == "Y" and items[0] in (num(0), num(1)):
+        return True  # a potential outcome
     if _is_value(facts) or bracket != "(" or name in context.bound or letter in ONES:
         return False
     return _looks_like_call(context, head, items[0])
