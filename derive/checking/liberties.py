@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 from derive.checking.doubts.case import Doubt
 from derive.checking.roles.constants import is_in_every_part, varying
 from derive.checking.roles.context import Link
+from derive.checking.roles.forms import is_computed
 from derive.checking.searching.search import FAILURES
 from derive.checking.trials.difference import difference
 from derive.checking.trials.edits import Evidence, text_of
@@ -15,9 +18,11 @@ from derive.checking.trials.questions import Ask, ask_relation
 from derive.checking.trials.trial import Effort, Trial
 from derive.checking.worlds.world import Budget
 from derive.reading.blocks import ReadError
+from derive.reading.definitions import is_name
 from derive.reading.facts import ANY
 from derive.reading.names import readable, stem
-from derive.reading.tree import ZERO, Node, make, sym
+from derive.reading.prose.cues import is_inexact
+from derive.reading.tree import MOMENTS, ZERO, Node, arguments, function, make, sym
 from derive.reading.usage import INDEX_LETTERS
 
 WORK = 20_000
@@ -25,7 +30,7 @@ ROUGHLY = 0.1  # the relative gap that a rough figure may have
 
 
 def liberties(link: Link, failure: Attempt) -> Iterator[Doubt]:
-    for rule in _RULES if not failure.question.premises else (_announced,):
+    for rule in _RULES if not failure.question.premises else _IN_SOLVING:
         with suppress(ReadError):
             yield from rule(link, failure)
 
@@ -39,12 +44,96 @@ def _loosely(message: str, remedy: str) -> Doubt:
 
 
 def _announced(link: Link, failure: Attempt) -> Iterator[Doubt]:
-    if link.cue.inexact:
+    remark = " ".join(link.statement.remarks.get(at, "") for at in (link.at, link.at + 1)).lower()
+    if "log" in remark and _holds(link, ask_relation(link.left.changed(partial(function, "log")), "=", link.right)):
+        yield _loosely("this is the logarithm of the line before", "start a new chain for the logarithm")
+    if link.cue.inexact or is_inexact(remark):
         scaled = ask_relation(link.left, "=", link.right, "proportional", tuple(sorted(link.right.tree.free)))
         needs = Evidence.OUT_OF_REACH if link.sign == "=" and _holds(link, scaled) else Evidence.TYPICAL
         yield Doubt("ambiguous", "the words before say that this is not exact", "write + const, ∝ or ≈", needs)
     if link.cue.cites_property:
         yield Doubt("unread-statement", "this may rest on a property named before it", "say which symbol has it")
+
+
+def _stands_alone(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    """An equation that opens a display may be another model, case or condition. Only a near miss shows it is not."""
+    left, statement = link.left.tree, link.statement
+    if not link.first or link.arrow or is_computed(left) or statement.task or not (left.free and failure.problem):
+        return
+    is_open = link.cue.qualified and not all(map(link.scope.is_settled, left.free | link.right.tree.free))
+    if not statement.adjacent and (is_open or link.cue.described and is_name(left) and link.right.tree.free):
+        message = "this is no identity, but the words before may make it a definition, a condition or a special case"
+        yield Doubt("unclear-role", message, 'if they do, put "define" or "assume" before it', Evidence.PLAUSIBLE)
+    elif (
+        link.known
+        and is_name(left)
+        and not _is_alike(link.known.latest, link.right.tree)
+        and link.cue.role != "conclude"
+    ):
+        message = f"this is another formula for {text_of(left)} than the one before"
+        remedy = "if that is meant, give it another name or write :="
+        yield Doubt("unclear-role", message, remedy, Evidence.PLAUSIBLE, link.known.source)
+
+
+def _is_alike(old: Node, new: Node) -> bool:
+    """Whether a formula may have been worked out from another: it has no new kind of function or power."""
+    kinds = [{node.name or node.op for node in tree.walk() if node.op in ("fn", "pow")} for tree in (old, new)]
+    return kinds[1] <= kinds[0] or old.has("diff", "call", *MOMENTS)
+
+
+def _same_best_point(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    """max is written for arg max, where it is a fit that is sought."""
+    is_fitted = link.left.tree.has("sum", "prod", "call", "fn") or link.right.tree.has("fn")
+    if link.sign == "=" and is_fitted and all(side.op in ("max", "min") for side in link.sides):
+        best = [
+            term.changed(lambda tree: Node(f"arg{tree.op}", tree.args, tree.name)) for term in (link.left, link.right)
+        ]
+        if _holds(link, ask_relation(best[0], "=", best[1])):
+            yield _loosely("the two have the same best point, but not the same value", "write arg max or arg min")
+
+
+def _next_equation(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    """After "0 =", a row may be the next equation, with a factor cancelled."""
+    if not link.first and link.sign == "=" and link.chain.head.readable == ZERO and link.right.tree.free:
+        message = "this does not equal the line before, though both may be zero together"
+        yield Doubt("ambiguous", message, "write ⇒ 0 = before it", Evidence.TYPICAL)
+
+
+def _variant(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    """An earlier formula is copied with nothing changed but a sign or a factor. A derivation would have done more."""
+    known = link.known
+    if (
+        not (link.first and link.sign == "=" and known and known.name == link.left.tree and known.body.free)
+        or link.arrow
+    ):
+        return
+    if any(_is_scaled_copy(*difference(old, link.right.tree, lambda node: True)) for old in (known.body, known.latest)):
+        message = f"this is the earlier formula for {text_of(known.name)} with another sign or number"
+        remedy = "if that is meant, give it another name or write :="
+        yield Doubt("ambiguous", message, remedy, Evidence.OUT_OF_REACH, known.source)
+
+
+def _is_scaled_copy(old: Node, new: Node) -> bool:
+    def factors(node: Node) -> list[Node]:
+        if node.op in ("neg", "mul", "dot") or node.op == "div" and _is_plain_factor(node.args[1]):
+            return [factor for arg in node.args for factor in factors(arg)]
+        return [] if _is_plain_factor(node) else [node]
+
+    return old != new and factors(old) == factors(new)
+
+
+def _is_plain_factor(node: Node) -> bool:
+    """A number, or a count such as n - 1."""
+    return node.free <= {"n", "N", "m", "M"} and not node.has("pow", "fn", "call", "member")
+
+
+def _in_other_parameters(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    """f(τ) after f(σ), where τ is defined by σ, is the same function in other terms."""
+    known, left, definitions = link.known, link.left.tree, link.scope.definitions
+    if link.first and known and left.op == "call":
+        for new in (arg for arg in arguments(left) if arg not in arguments(known.name)):
+            if (found := definitions.find(new)) and found.body.free & known.name.free:
+                yield _loosely(f"this may give {readable(left.name)} anew, in terms of {text_of(new)}", "write :=")
 
 
 def _constant_dropped(link: Link, failure: Attempt) -> Iterator[Doubt]:
@@ -88,6 +177,13 @@ def _sum_without_brackets(link: Link, failure: Attempt) -> Iterator[Doubt]:
     left = link.left.tree
     is_open = link.sign == "=" and _reaching(left) != left
     if is_open and _holds(link, ask_relation(link.left.changed(_reaching), "=", link.right)):
+        yield _loosely("this holds if the sum before it takes every term after it", "put its terms in brackets")
+
+
+def _sum_without_brackets_before(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    question = failure.question
+    premises = tuple(premise.map(_reaching) for premise in question.premises)
+    if premises != question.premises and _holds(link, lambda flipped: replace(question, premises=premises)):
         yield _loosely("this holds if the sum before it takes every term after it", "put its terms in brackets")
 
 
@@ -164,6 +260,11 @@ def _other_form(link: Link, failure: Attempt) -> Iterator[Doubt]:
 
 _RULES: tuple[Callable[[Link, Attempt], Iterator[Doubt]], ...] = (
     _announced,
+    _variant,
+    _stands_alone,
+    _same_best_point,
+    _next_equation,
+    _in_other_parameters,
     _series,
     _other_form,
     _rough_figure,
@@ -173,3 +274,4 @@ _RULES: tuple[Callable[[Link, Attempt], Iterator[Doubt]], ...] = (
     _constant_dropped,
     _factor_dropped,
 )
+_IN_SOLVING = (_announced, _sum_without_brackets_before)

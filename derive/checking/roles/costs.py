@@ -24,6 +24,7 @@ class Costs(NamedTuple):
 
 
 BASE = Costs(4, 5, 6)
+_ENDS = (r"\|", r"\rangle")
 _NOT_LINEAR = ("pow", "fn", "div", "sum", "prod", "transpose", "inverse")
 
 
@@ -265,6 +266,15 @@ def _is_standard_function(side: Node) -> bool:
     return side.op in ("fn", "density") and all(arg.op == "sym" for arg in side.args)
 
 
+def _is_weighted_notation(link: Link) -> bool:
+    """A norm or an inner product with a subscript that the other side explains."""
+    tokens = [token.text for token in link.statement.sides[0].tokens]
+    marks = [
+        mark for end, bar, mark in zip(tokens, tokens[1:], tokens[2:], strict=False) if bar == "_" and end in _ENDS
+    ]
+    return link.first and link.sign == "=" and len(tokens) < 10 and not link.right.tree.free.isdisjoint(marks)
+
+
 def _is_inner_link(link: Link) -> bool:
     return not link.first
 
@@ -346,6 +356,8 @@ _EVIDENCE: tuple[tuple[Callable[[Link], bool], Costs], ...] = (
         ),
         Costs(0, -5, 0),
     ),
+    (_is_weighted_notation, Costs(0, -6, 0)),
+    (lambda link: _is_restated(link) and link.left.tree in link.right.tree.walk(), Costs(0, -5, 0)),
     (_is_row_of_a_table, Costs(0, -5, 0)),
     (_is_given_anew, Costs(0, -5, 0)),
     (_is_one_of_several, Costs(0, -7, 4)),

@@ -32,7 +32,7 @@ _FALSE = re.compile(
     r"|incorrect)|incorrectly (writ|claim|conclud|assum)\w+"
     r"|(common|classic|typical|frequent|popular) (mistake|slip)s?|(common|classic) error"
     r"|mistake (is )?to|not true|untrue|fallacy"
-    r"|(does|do|need|will) ?n[o']t (\w+ )?hold|absurd|would have(?= §)"
+    r"|(does|do|need|will) ?n[o']t (\w+ )?hold|absurd|would (have|get|obtain)(?= §)|§0[ ,.]*(which is )?a contradiction"
     r"|erroneous\w*|na[iï]vely|misprint\w*|cannot be (right|correct)"
     r"|(one|you|we) might (think|guess|expect|hope))\b"
 )
@@ -75,15 +75,19 @@ _VARIES = re.compile(
 )
 
 _INEXACT = re.compile(
-    r"\b(?:(?:dropp?|ignor|omitt?|discard|neglect|disregard|absorb|remov)(?:e|s|es|ing|ed)? (?:\w+ ){0,4}?"
+    r"\b(?:(?:dropp?|ignor|omitt?|discard|neglect|disregard|absorb|remov|fold)(?:e|s|es|ing|ed)? (?:\w+ ){0,4}?"
     r"(?:constants?|terms?|factors?)|up to (?:\w+ ){0,2}(?:constant|factor)|redefin|rescal"
+    r"|suffices|(?:does|do) not matter"
+    r"|(?:absorb|fold)\w* in|for convenience|(?:single|one) (?:\w+ )?(?:example|observation|sample|data ?point)\b"
     r"|(?:first|second|leading)[- ]order"
     r"(?! (?:optimality )?condition)|round(?:ing|ed) (?:up|down))"
 )
 _PROPERTY = re.compile(
     r"\b(?:normali[sz]ed|idempotent|ortho(?:gonal|normal)|symmetr|binary|one-hot|cent(?:er|r)ed|off-diagonal|vanish"
+    r"|(?:is|are) (?:non-?)?(?:positive|negative)|commute"
     r"|eigendecomposition|normal equations|unit (?:norm|length|vector))"
 )
+_CIRCUMSTANCE = re.compile(r"(?:with|for|in|on|at|under|as|if|when) (?!(?:all|any|every|each|this|these|§))")
 _PROPERTIES = {
     "independence": "independent",
     "symmetry": "symmetric",
@@ -110,6 +114,8 @@ class Cue:
     cited: bool = False  # it rests on a limit theorem that is named
     inexact: bool = False  # the text says that something is dropped, absorbed or rounded
     cites_property: bool = False  # the text names a property, and no symbol that has it
+    described: bool = False  # the words before say what it is, and not how it was got
+    qualified: bool = False  # they say when it holds: "for small steps", "on average"
 
     @property
     def stipulates(self) -> bool:
@@ -129,7 +135,17 @@ def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
     consequent = re.search(r"\bif §\d+ ?,? then$", before) is not None
     constrains, cited = bool(_CONSTRAINT.search(before)), bool(_CITED.search(sentence))
     cites_property = display and "§" not in before and bool(_PROPERTY.search(before))
-    return Cue(role, denied, goal, consequent, constrains, cited, bool(_INEXACT.search(sentence)), cites_property)
+    words = re.findall(r"[^\W\d]{2,}", before) if display else []
+    is_plain = bool(words) and not words[0].endswith("ing") and role not in ("conclude", "reason")
+    described = is_plain and (len(words) > 3 or before.endswith(":"))
+    qualified = display and _CIRCUMSTANCE.match(before) is not None
+    return Cue(
+        role, denied, goal, consequent, constrains, cited, is_inexact(sentence), cites_property, described, qualified
+    )
+
+
+def is_inexact(words: str) -> bool:
+    return _INEXACT.search(words) is not None
 
 
 def withdrawn(text: str) -> list[str]:
