@@ -12,10 +12,11 @@ _VALUES = {
     **dict.fromkeys(("sum", "prod", "stack", "integral", "over", "limit", "at", "diff", "entry", "E", "Var"), 1),
     **dict.fromkeys(OPTIMA, 1),
     **dict.fromkeys(("div", "pow", "Cov", "inner"), 2),
-    **dict.fromkeys(("neg", "transpose", "fn", "call", "matrix", "row", "tuple", "density", "hadamard"), 99),
+    **dict.fromkeys(("neg", "transpose", "fn", "call", "matrix", "row", "tuple", "hadamard"), 99),
+    **dict.fromkeys(("density", "law"), 99),
 }
 # A sign or a factor that is changed inside one of these changes its value too.
-_FAITHFUL = frozenset("add mul dot div neg transpose sum prod stack integral over limit E matrix row tuple".split())
+_FAITHFUL = frozenset("add mul dot div neg transpose sum prod stack integral over limit E matrix row tuple law".split())
 _FAITHFUL_FUNCTIONS = frozenset({"log", "ln", "exp", "sqrt", "tr"})
 
 

@@ -36,6 +36,8 @@ def read_range(low: Node, high: Node) -> Range:
         if part.op == "rel" and part.name == "in" and part.args[0].op == "tuple":  # pairs from a set
             found.ends.update({name: [ONE, ANY] for name in part.args[0].args})
             found.conditions.append(part)
+        elif part.op == "rel" and part.name == "~":  # how the terms were drawn
+            found.ends = found.ends or {part.args[0]: [ONE, ANY]}
         elif part.op == "given":
             found.conditions += part.args
         elif part.op in _INDICES:

@@ -354,7 +354,12 @@ def primed(context: Context, node: Node) -> Node:
     if base.op == "fn" and len(base.args) == 1:
         return derivative_at(scope, base.with_args(sym("#")), sym("#"), base.args[0], len(primes))
     definition = scope.definitions.find(base)
-    if base.op in ("sym", "member") and not (definition and definition.body.free):
+    if base.op == "num":
+        return ZERO
+    has_variable = definition and (
+        len(definition.body.free) == 1 or not definition.body.has("member", "stack", "opaque")
+    )
+    if base.op in ("sym", "member") and not (definition and definition.body.free and has_variable):
         return Node(base.op, base.args, base.name + primes)
     variable = likely_variable(scope, definition.body if definition else base)
     return derivative_at(scope, base, variable, variable, len(primes))

@@ -274,6 +274,11 @@ def multiplied(context: Context, node: Node) -> Node:
         return product(dots.collapse(dots.grouped([context(factor) for factor in flat]), "prod"))
     factors, scope = [context(factor) for factor in node.args], context.scope
     factors = [make("indicator", factor) if factor.op in CONDITIONS else factor for factor in factors]  # 1(x > 0)
+    factors = [
+        each
+        for each, after in zip(factors, [*factors[1:], ONE], strict=True)
+        if each.op != "ones" or after.op != "indicator"
+    ]
     if factors[:2] == [TWO, sym(r"\pi")] and (r"\pi" in scope.usage.indexed or scope.is_distant(r"\pi")):
         factors[1] = Node("const", name="pi")  # 2 pi, among mixing weights pi_k
     return factors[0] if len(factors) == 1 else make(node.op, *factors)

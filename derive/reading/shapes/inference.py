@@ -101,7 +101,8 @@ class Inference(Arrays):
         self.sizing.append(size)
         if size.op == "sym" and size.name not in self.bound and not self.scope.definitions.has_value(size.name):
             self.shapes.setdefault(size.name, NUMBER)
-        typed = self.number(self.expand(size))
+        written = self.expand(size)
+        typed = self.number(size if written.has("opaque") else written)  # D may also name the data
         self.sizing.pop()
         self.sizes |= self.unbound(typed)
         return sized(typed)

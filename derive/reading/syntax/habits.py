@@ -206,6 +206,12 @@ def _case_columns(tokens: Sequence[Token], texts: list[str]) -> Changes:
                 yield marks[0], "&"
 
 
+def _big_joins(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """A big cap or cup with no range stands between two sets."""
+    joins = (at for at in range(1, len(texts) - 1) if texts[at] in (r"\bigcap", r"\bigcup"))
+    return ((at, texts[at].replace("big", "")) for at in joins if texts[at + 1] not in "_^")
+
+
 def _currency(tokens: Sequence[Token], texts: list[str]) -> Changes:
     return ((at, "") for at, text in enumerate(texts[:-1]) if text == r"\$" and texts[at + 1].isdigit())
 
@@ -220,6 +226,7 @@ _RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Chan
     ((".",), _full_stops),
     ((r"\mathbf",), _bold_numbers),
     (("=",), _noted_signs),
+    ((r"\bigcap", r"\bigcup"), _big_joins),
     ((r"\dots",), whole_runs),
     ((".", r"\cdot"), _spelled_dots),
     ((r"\int",), _times_differential),

@@ -16,6 +16,8 @@ _IN_A_FONT = re.compile(
 _ACCENTED = re.compile(rf"\\(?!hbar)(?P<letter>{_LETTER})(?P<accent>hat|bar|tilde)")
 _ACCENT_FIRST = re.compile(rf"\\(?P<accent>hat|bar|tilde)(?P<letter>{_LETTER})")
 _BOLD = re.compile(r"\\(vector|vct|vecb|bvec|bfvec|matr|mtx|mbf|bsym)")
+_BRACKET = re.compile("p|b|s|sq|sb|cb|par|br|bra|brk|set")  # after \\l or \\r
+_INDICATOR = re.compile(r"\\([Ii]nd|[Ii]ndic|[Ii]ndicator)")
 _END_MARKS = (r"\square", r"\blacksquare", r"\Box", r"\checkmark", r"\qed")
 _LAYOUT = frozenset({r"\nn", r"\nonu", r"\nnb", r"\qty", r"\disp", r"\ds", r"\hookrightarrow", *_END_MARKS})
 _ALIASES = {r"\T": r"\top", r"\tp": r"\top", r"\trans": r"\top", r"\given": r"\mid", r"\part": r"\partial"}
@@ -26,7 +28,20 @@ def with_undefined_macros(tokens: Sequence[Token]) -> list[Token]:
     """The tokens, with a plain stand-in for each undefined command whose name says what it is."""
     if not any(token.text[0] == "\\" and token.text not in _KNOWN for token in tokens if token.text):
         return list(tokens)
-    return [part for token in tokens for part in _stand_in(token)]
+    brackets = _paired(tokens)
+    return [part for token in tokens for part in _stand_in(token._replace(text=brackets.get(token.text, token.text)))]
+
+
+def _paired(tokens: Sequence[Token]) -> dict[str, str]:
+    """Two undefined commands that come equally often, such as \\lsq and \\rsq, are brackets."""
+    texts = [token.text for token in tokens if not token.word]
+    pairs = ((text, r"\r" + text[2:]) for text in set(texts) if text.startswith(r"\l") and is_unknown_command(text))
+    return {
+        text: bracket
+        for pair in pairs
+        if texts.count(pair[0]) == texts.count(pair[1]) and _BRACKET.fullmatch(pair[0][2:])
+        for text, bracket in zip(pair, "()", strict=True)
+    }
 
 
 def is_unknown_command(text: str) -> bool:
@@ -48,6 +63,8 @@ def _stand_in(token: Token) -> Iterator[Token]:
     elif found := _ACCENTED.fullmatch(text) or _ACCENT_FIRST.fullmatch(text):
         letter = found["letter"] if len(found["letter"]) == 1 else "\\" + found["letter"]
         yield from (token._replace(text=part) for part in ("\\" + found["accent"], "{", letter, "}"))
+    elif _INDICATOR.fullmatch(text):
+        yield from (token._replace(text=part) for part in (r"\mathbb", "{", "1", "}"))
     elif _BOLD.fullmatch(text):
         yield token._replace(text=r"\mathbf")
     elif text[1].isupper() and function_named(text[1:]):

@@ -12,7 +12,9 @@ ACRONYMS = frozenset(
     "LL NLL MSE RMSE MAE RSS TSS ESS SSE SSR SST SS SE KL JS ELBO MLE MAP "
     "OLS BCE CE TP TN FP FN TPR FPR IG AIC BIC".split()
 )
-CONSTANT = re.compile(r"(?i)const(ant)?s?\.?|cst\.?|.*(independent of|not (depend|involv)|free of|constant (in|w)).*")
+CONSTANT = re.compile(
+    r"(?i)\(?(some |a )?const(ant)?s?\.?\)?|cst\.?|.*(independent of|not (depend|involv)|free of|constant (in|w)).*"
+)
 _LINKING = frozenset(
     "and or for if iff where with when whenever since because by as so then thus hence therefore otherwise else all "
     "using from given but s.t. st i.e. e.g. gives giving is are at in to of let set".split()
