@@ -184,7 +184,9 @@ DROPPED = {
     ),
     **dict.fromkeys(commands("cellcolor rowcolor tikzmark cite arabic alph Alph roman Roman"), 1),
     **dict.fromkeys(commands("displaybreak pagebreak nopagebreak linebreak nolinebreak"), 0),
-    r"\rule": 2,
+    **dict.fromkeys(commands("MoveEqLeft numberthis footnotemark"), 0),
+    **dict.fromkeys(commands("stepcounter refstepcounter marginnote marginpar todo"), 1),
+    **dict.fromkeys(commands("rule addtocounter"), 2),
 }
 # What frames or highlights its content, and the number of arguments before that.
 BOXES = {
@@ -204,6 +206,9 @@ WRAPPERS = {
     **dict.fromkeys(commands("mathclap mathllap mathrlap lefteqn shoveleft shoveright"), 0),
     **dict.fromkeys(commands("alert only onslide uncover visible"), 0),
     **dict.fromkeys(commands("textcolor mathcolor scalebox raisebox class style"), 1),
+    **dict.fromkeys(commands("rlap llap clap action eqalign displaylines"), 0),
+    **dict.fromkeys(commands("red blue green orange purple gray pink teal"), 0),
+    **dict.fromkeys(commands("tikzmarknode eqnmark eqnmarkbox cssId htmlClass htmlId htmlStyle"), 1),
     **dict.fromkeys(commands("resizebox multicolumn"), 2),
 }
 
@@ -263,6 +268,8 @@ DEFAULT_MACROS = {
     r"\order": r"\mathcal{O}(#1)",
     r"\qq": r"\quad\text{#1}\quad",
     r"\num": "{#1}",
+    r"\splitfrac": "#1 #2",
+    r"\eqno": r"\quad",
     r"\iint": r"\int\int",
     r"\iiint": r"\int\int\int",
     r"\dif": r"\mathrm{d}",

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from string import ascii_letters, digits
 
 from derive.reading.blocks import ReadError, Remark, Span, Token
@@ -14,6 +15,7 @@ from derive.reading.documents.symbols import ACCENT_OF, script_of, spelled_out
 from derive.reading.names import GREEK
 
 _STYLES = frozenset((r"\color", *spellings.FONT_SWITCHES))
+_BARE_TABLES = (r"\begin{array}", r"\begin{matrix}")
 _JOINING = frozenset(second for _, second in (*spellings.LIGATURES, *spellings.PAIRS))
 _ARG = re.compile(r"[Aa]rg ?(?:max|min)")
 # Most tokens are written just as they are.
@@ -170,7 +172,7 @@ class Writer:
     def braces(self, group: Group) -> None:
         """Braces that are no argument vanish where they only limit a style, or hold a lone sign or word."""
         content = solid(group.items)
-        styled = not content or text_of(content[0]) in _STYLES
+        styled = not content or text_of(content[0]) in _STYLES or text_of(content[-1]) in spellings.LAYOUTS
         if styled and not any(text_of(item) in spellings.INFIX for item in content):
             return self.write(group.items)
         start = len(self.out)
@@ -195,7 +197,8 @@ class Writer:
         if after_brace and list(map(text_of, ahead[:2])) == [r"\right", "."]:
             self.spaced = self.out.pop().spaced
             name = r"\begin{cases}"
-        if name in spellings.LAYOUTS or (name == r"\begin{array}" and group is self.whole_display and has_relations):
+        is_whole = name == r"\begin{array}" and group is self.whole_display and has_relations
+        if name in spellings.LAYOUTS or is_whole or name in _BARE_TABLES and _breaks_a_formula(items):
             return self.write(items)
         kind = "cases" if name in spellings.CASES else "matrix" if name in spellings.MATRICES else name[7:-1]
         bar = {r"\begin{vmatrix": "vert", r"\begin{Vmatrix": "Vert"}.get(name.rstrip("*}"))
@@ -227,6 +230,14 @@ class Writer:
             self.write(nest(made(latex, token.span)))
         else:
             self.emit(token.text, token.span)
+
+
+def _breaks_a_formula(items: Sequence[Item]) -> bool:
+    """Whether a row of a table goes on from the one above: it starts with an equals sign, or alone with a plus."""
+    texts = [CANONICAL.get(text_of(item), text_of(item)) for item in solid(items)]
+    marks = [text for text in texts if text not in ("&", r"\quad")]
+    starts = {after for text, after in pairwise(marks) if text == "\\\\"}
+    return "=" in starts or "+" in starts and "&" not in texts and len(marks) > 8
 
 
 Handler = Callable[[Writer, Token], None]

@@ -25,7 +25,7 @@ _EXPLAINS = re.compile(r"(?i)\W*(where|with|since|because|using)\b")
 _LABEL = re.compile(r"[\[(]\d{1,2}[\])]|\d{1,2}[.)]")
 _TAG = re.compile(r"\((\d{1,2}(\.\d+)?|\*+)\)")
 _LED_TAG = re.compile(rf"(\\dots|--+|\.)*{_TAG.pattern}")
-_REASON = re.compile(r"(?i)(by|since|because|using|from|as)\b")
+_REASON = re.compile(r"(?i)(by|since|because|using|from|as|let|where|with|for|if)\b")
 _ENDS_IN_VERB = re.compile(r"(?i)^\W*(by|since|using|from|so|and|which|then)\b|\b(is|get|gives|have|that|to)\W*$")
 
 
@@ -220,6 +220,7 @@ def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], l
     pieces = list(_pieces(_with_head(row)))
     chain: Chain | None = None
     column, words = 0, ""
+    is_aligned = any(token.text == "&" for gap, _ in pieces for token in gap)
     aside = bool(found and found[-1].signs) and any(_EXPLAINS.match(token.text) for token in pieces[0][0] if token.word)
     for at, (gap, piece) in enumerate(pieces):
         marks = {token.text for token in gap if not token.word}
@@ -258,7 +259,8 @@ def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], l
         if chain is None:
             chain = Chain(link=link, words=words, aside=aside, hanging=marks == {"&"} and not later)
             found.append(chain)
-            if not aside:
+            is_beside = complete and link in ("", "comma") and "&" not in marks and not aligned and is_aligned
+            if not aside and not is_beside:  # the next row goes on from the sign that it is aligned with
                 columns[column] = chain
         chain.add(piece)
         link = words = ""
