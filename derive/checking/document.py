@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from derive.checking import learning
+from derive.checking.continuing import continued
 from derive.checking.judging import Judged, verdict
 from derive.checking.roles import readings
 from derive.checking.roles.context import Chain, Context, Link
@@ -72,8 +73,7 @@ def _follow(context: Context, statement: Statement, prover: Prover | None) -> It
         learning.note_expression(context, statement)
         return
     outer = context.chain
-    may_continue = statement.display or statement.adjacent or statement.cue.role == "conclude"
-    chain = outer if statement.continues and may_continue else None
+    chain = continued(context, statement)
     terms = [Term.of(side, context.scope, _free_indices(statement, chain)) for side in statement.sides]
     context.chain = chain = chain or Chain(terms[0], terms[0])
     terms[0], opens = chain.last, chain.head is chain.last
@@ -85,6 +85,8 @@ def _follow(context: Context, statement: Statement, prover: Prover | None) -> It
         if link.token.note != UNWRITTEN:
             read = judged.confirmation and judged.confirmation.view.flipped or frozenset()
             yield replace(judged, sides=(link.left.as_read(read), link.right.as_read(read)))
+    if not statement.aside and (statement.display or statement.continues):
+        context.worked = chain
     if statement.aside or outer and statement.declares and not statement.display:
         context.chain = outer
 

@@ -265,6 +265,7 @@ def note_expression(context: Context, statement: Statement) -> None:
     if side.tokens and not statement.aside and (statement.display or side.written and side.written.size > 1):
         term = Term.of(side, context.scope)
         context.chain = Chain(term, term)
+        context.worked = context.chain if statement.display else context.worked
 
 
 def set_to_zero(context: Context, phrase: SetToZero) -> None:
@@ -278,7 +279,7 @@ def set_to_zero(context: Context, phrase: SetToZero) -> None:
 def cross(context: Context, boundary: Boundary) -> None:
     """Forget what does not reach past an item, a section or a problem."""
     if boundary >= Boundary.ITEM:
-        context.passage += 1
+        context.passage, context.worked = context.passage + 1, None
         context.working.fresh = False
     if boundary >= Boundary.SECTION:
         context.chain, context.zero_pending, context.after_identity = None, False, False

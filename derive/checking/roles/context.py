@@ -42,6 +42,7 @@ class Context:
 
     reader: Reader
     chain: Chain | None = None
+    worked: Chain | None = None  # the last that was displayed or continued, which remarks in prose do not end
     working: Working = field(default_factory=Working)
     library: Library = field(default_factory=Library)  # the equations of this problem
     functions: list[Node] = field(default_factory=list)  # names that were defined by a formula in this problem

@@ -39,6 +39,7 @@ class Statement:
     aside: bool = False  # it stands in a remark on another formula
     labelled: bool = False  # its row opens with a label such as "Full model:"
     adjacent: bool = False  # no words stand between it and the statement before
+    unannounced: bool = False  # no words stand just before it in its sentence
     task: Task | None = None  # what the words before it say is being worked out
     remarks: dict[int, str] = field(default_factory=dict)
     following: list[Line] = field(default_factory=list)  # the next few chains in the same passage
@@ -239,6 +240,7 @@ class Reader:
                         aside=chain.aside,
                         labelled=chain.words.rstrip().endswith(":"),
                         adjacent=self._silent,
+                        unannounced=not _WORD.search(words[slot]),
                         task=None if chain.aside or self._silent else task,
                         remarks=chain.remarks,
                         following=ahead.get(line, []),
