@@ -38,6 +38,9 @@ def follows(link: Link, costs: Costs) -> Iterator[Reading]:
     recalled = [earlier for earlier in working.then([]).earlier if earlier.condition.free == tree.free]
     recalled.sort(key=lambda earlier: earlier.condition != tree)
     for premises, cost in [*candidates, *(((earlier,), costs.follows + 1) for earlier in recalled[:1])]:
+        before = premises[0].condition
+        if before.args == tree.args and before.name != tree.name and not (link.arrow or link.statement.display):
+            continue  # the prose goes through the cases: above zero, then below
         lessons = (Derive(Equation(tree, conclusion.span), premises, tuple(signs)), *_estimate(link, conclusion))
         conditions = [premise.condition for premise in premises]
         both_ways = link.statement.link == "iff" and bool(working) and list(premises) == [working.last]
