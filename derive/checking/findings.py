@@ -40,6 +40,8 @@ def confirmed(step: Step, claim: Claim, attempt: Attempt, scope: Scope) -> Step:
 def refuted(step: Step, claim: Claim, trial: Trial, mend: Mend | None, scope: Scope) -> Step:
     attempt = trial.failure
     assert attempt
+    if attempt.strays:  # it was not evaluated, so the mend was found in another view
+        attempt = next((other for other in reversed(trial.attempts) if other.fails and other.problem), attempt)
     step = _with_hint(replace(step, assumes=attempt.presumed, uses=_uses(step, attempt, scope)), trial, mend)
     problem, error = attempt.problem, attempt.error
     if problem is None:
