@@ -31,6 +31,7 @@ A typed tree, as `shapes.infer` returns it, has these nodes. A 1 x 1 value is a 
     cases                               value, condition, value, condition...
     indicator                           condition
     pdf                 its LaTeX       variables[, `given` node]   a density that the text does not define
+    value               its variable    value[, `states`][, `parents`]   an argument of a `pdf`; see `worlds/tables`
     over                                body, variable              the sum over all values of a `pdf`'s variable
     rel                 = < <= > >= !=  left, right                 conditions, with `and`, `or`, `not` and `true`
 

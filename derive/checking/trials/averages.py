@@ -82,7 +82,7 @@ def with_typical_members(tree: Node, scope: Scope) -> Node:
     families = {node.name for node in tree.walk() if node.op == "member"}
     typical = {
         sym(name): Node("member", (ONE,), name)
-        for name in families
+        for name in families - scope.usage.equated
         if "identical" in (facts := scope.about(name)).traits and not (facts.shape or scope.definitions.has_value(name))
     }
 

@@ -30,7 +30,7 @@ from derive.reading.tree import (
     sym,
 )
 
-MODEL = "p is the density of the law that the text states"
+MODEL = "each density and expectation is that of the law that the text states"
 
 _LETTERS = ("p", "P", "Pr", "f", "pi", "q")
 _VARIABLES = frozenset("TUXYZ")

@@ -34,6 +34,7 @@ from derive.checking.worlds.variables import (
 from derive.checking.worlds.world import Key, Setting, World
 from derive.reading.families import FAMILIES
 from derive.reading.functions import FUNCTIONS
+from derive.reading.names import stem
 from derive.reading.tree import INFINITY, MOMENTS, NAMED, Node, free_in, make, minus
 
 _ROUGH = 2.0**-40
@@ -88,8 +89,8 @@ def moment(node: Node, world: World) -> Value:
 def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
     if node.has("call") and any(part.op == "call" and _is_frozen(part, world.setting) for part in node.walk()):
         raise Undecidable("a random function is not understood")
-    if node.name and world.setting.note("measures", lambda: _count_measures(world.setting)) > 1:
-        raise Undecidable("the expectations are under different laws")
+    if node.name and (reason := world.setting.note("measures", lambda: _why_measures_matter(world.setting))):
+        raise Undecidable(reason)
     if node.op == "P":
         if (mass := _point_mass(node, world)) is not None:
             return mass
@@ -118,8 +119,14 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
     )
 
 
-def _count_measures(setting: Setting) -> int:
-    return len({node.name for tree in setting.trees for node in tree.walk() if node.op == "E" and node.name})
+def _why_measures_matter(setting: Setting) -> str:
+    """A world has one law, which does not move. That will not do for E_q beside E_p, or for a derivative of E_q."""
+    nodes = [node for tree in setting.trees for node in tree.walk()]
+    if len({node.name.lower() for node in nodes if node.op in ("E", "pdf") and node.name}) > 1:
+        return "the expectations are under different laws"
+    slopes = (part for node in nodes if node.op == "diff" for part in node.walk())
+    may_move = any(part.op == "E" and stem(part.name) in ("p", "q", "pi") for part in slopes)
+    return "the law may depend on the variable of the derivative" if may_move else ""
 
 
 def _point_mass(node: Node, world: World) -> Value | None:

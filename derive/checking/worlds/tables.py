@@ -1,6 +1,8 @@
 """Densities that the text does not define, as random joint tables over a few values of each variable.
 
 A table is a smooth positive function that is normalised over those values, so it can be read between them too.
+A `value` node may list all the `states` of its variable, and the `parents` given which it is independent of the
+variables before it.
 """
 
 from collections.abc import Sequence

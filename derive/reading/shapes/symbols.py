@@ -10,7 +10,7 @@ from derive.reading.shapes.arrays import Typed
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, is_column
 from derive.reading.shapes.inference import SHAPES, Inference
 from derive.reading.shapes.kinds import key, kind_of
-from derive.reading.tree import ONE, Node, arguments, fresh, literal, make, sym
+from derive.reading.tree import ONE, Node, arguments, fresh, literal, make, num, sym
 from derive.reading.usage import ALWAYS_INDICES
 
 IDLE_PARAMETERS = "the parameters after a semicolon are left out where they do not matter"
@@ -246,6 +246,8 @@ def call(inference: Inference, node: Node) -> Typed:
         index = fresh("i'", node.free.union(inference.bound))
         return inference(make("stack", node.with_args(make("entry", node.args[0], index)), index, ONE, ANY))
     args = [typed for typed, _ in parts]
+    if stem(node.name) in ("H", "I") and node.args[-1].op == "given":  # H(X | Y) is not H(X, Y): say where the bar is
+        args += [num(len(node.args)), num(len(node.args[-1].name))]
     scalar = stem(node.name) in DENSITY_LETTERS and not facts.shape or facts.traits & {"convex", "concave"}
     declared = facts.shape if "function" in facts.traits else None
     return node.with_args(*args), inference.shape_of(node, SCALAR if scalar else declared)

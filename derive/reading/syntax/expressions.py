@@ -69,8 +69,9 @@ class Expressions(Atoms):
             self.take(",")  # a stacked condition may break just after its colon
             later = self.listing()
             rest = [part for item in later for part in (item.args if item.op == "given" else (item,))]
-            # The name says how many items stand before a semicolon, if there is one.
+            # The name says how many items stand before a semicolon, or before a bar that follows one.
             mark = ";" if separator == ";" else f";{len(later) - 1}" if later[-1].name == ";" else ""
+            mark = f"|{len(later) - 1}" if separator == ";" and later[-1].op == "given" and not later[-1].name else mark
             items.append(self.node("given", start, *rest, name=mark))
         return items
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from derive.checking.trials.joint.factors import Independence, presumed_factors, stated_factors, with_factors
 from derive.checking.trials.joint.measures import is_information, summed_out
-from derive.checking.trials.joint.notation import Notation, is_density_name, letter_of
+from derive.checking.trials.joint.notation import Notation, densities, is_density_name, letter_of
 from derive.checking.trials.joint.samples import as_products, by_the_chain_rule
 from derive.checking.trials.joint.variables import named
 from derive.checking.trials.questions import Ask, Question
@@ -19,7 +19,7 @@ from derive.reading.definitions import is_name, key
 from derive.reading.meaning.probability import JOINT
 from derive.reading.meaning.unfold import Unfolder
 from derive.reading.scope import Scope
-from derive.reading.tree import MOMENTS, ZERO, Node, arguments, make, substitute, sym
+from derive.reading.tree import MOMENTS, ZERO, Node, arguments, literal, make, substitute, sym
 
 __all__ = ["JOINT", "Tabulated", "tabulated"]
 
@@ -40,7 +40,7 @@ def tabulated(ask: Ask, scope: Scope, flipped: frozenset[str]) -> Iterator[Tabul
         written = [question.conclusion, *question.premises]
         notation = Notation(scope, written, frozenset(question.unknowns))
         trees = [by_the_chain_rule(tree, notation) for tree in summed_out(notation.read(written), notation)]
-        if not any(tree.has("pdf") for tree in trees) or not _is_fair(trees[0]):
+        if not any(tree.has("pdf") for tree in trees) or not _is_fair(trees[0]) or _hides_a_parameter(trees, notation):
             return
 
         def posed(trees: list[Node], granted: Independence | None = None) -> Tabulated:
@@ -73,7 +73,19 @@ def _is_fair(conclusion: Node) -> bool:
         return True
     if conclusion.name not in ("<=", ">=") or conclusion.has("indicator", "opaque") or not conclusion.has("over", "fn"):
         return False
+    if any((literal(node) or 0) > 2 for node in conclusion.walk()):
+        return False
     return all(term == ZERO or term.has("pdf") for side in conclusion.args for term in _terms(side))
+
+
+def _hides_a_parameter(trees: list[Node], notation: Notation) -> bool:
+    """Whether a density was defined in terms of what varies here, and is written without it."""
+    known = notation.scope.definitions.table
+    return any(tree.has("diff") for tree in trees) and any(
+        definition.body.free & notation.moving - each.free
+        for each in densities(trees)
+        for definition in (*known.get(each.name, ()), *known.get(each.name + "()", ()))
+    )
 
 
 def _terms(side: Node) -> list[Node]:

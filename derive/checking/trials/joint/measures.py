@@ -103,7 +103,9 @@ class _Sums:
         elif node.op == "sum":
             body = product([*(make("indicator", test) for test in ends[2:]), body])
         elif node.op == "integral":
-            is_whole = is_parameter(variable) and not free_in(ends) and ends[0] == ZERO and ends[1] in (ONE, INFINITY)
+            ranges = {other.args[2:] for other in self.nodes if other.op == "integral" and other.args[1] == variable}
+            is_signed = letter_of(variable) in ("mu", "w") or any("real" in each.traits for each in facts)
+            is_whole = is_parameter(variable) and not is_signed and ranges in ({(ZERO, ONE)}, {(ZERO, INFINITY)})
             if ends[0] == ZERO and any(bound in ((">", ZERO), (">=", ZERO)) for each in facts for bound in each.bounds):
                 ends[0] = _MINUS_INFINITY
             limits = [] if is_whole else list(zip((">", "<="), ends, strict=True))
@@ -300,10 +302,10 @@ class _Sums:
             return self._entropy(sum(values[:count], []), sum(values[count:], []), bound)
         if mark != ";" and count == 2:  # I(X, Y | Z)
             count, split = 1, 2
-        elif mark == ";":  # I(X; Y, Z) or I(X; Y | Z)
-            split = (
-                count + 1 if call.span and any(bar in call.span.text for bar in ("|", "mid", "vert")) else len(parts)
-            )
+        elif mark == ";":  # I(X; Y, Z)
+            split = len(parts)
+        elif mark and mark.startswith("|"):  # I(X; Y | Z)
+            split = count + int(mark[1:])
         else:
             return None
         first_, second_, given = (sum(part, []) for part in (values[:count], values[count:split], values[split:]))

@@ -155,6 +155,7 @@ class Notation:
             signature = frozenset(map(letter_of, heads(call))), _has_bar(call)
             signatures.setdefault(signature, set()).add(MAIN if stem(base) in ("P", "Pr") else base)
         rivals = {base for bases in signatures.values() if len(bases) > 1 for base in bases}
+        rivals |= self._measures if self._measures & {MAIN, "P"} else set()
         listed = {self._split(call)[0] for call in self._calls if listed_variables(call.name, call)}
         merged = [base for base in _BORROWED if base not in rivals or base in listed]
         return dict.fromkeys(("P", r"\mathrm{Pr}", "Pr", *merged), MAIN)

@@ -148,6 +148,12 @@ def _without_idle_parameters(trees: Sequence[Node], notation: Notation) -> Seque
         and value.args[0].free.isdisjoint(notation.moving)
         and sum(letter_of(subject(other)) == letter_of(subject(value)) for other in given) == 1
     }
+    sides = [
+        {value for value in idle if value in side.walk() and value.name not in notation.parameters}
+        for side in trees[0].args
+    ]
+    if sides[0] - sides[-1] and sides[-1] - sides[0]:
+        return trees  # one takes the place of another
     changes = {each: pdf(each.name, heads(each), [v for v in givens(each) if v not in idle]) for each in found}
     for a, b in ((a, b) for a in changes for b in changes if a != b and changes[a] == changes[b]):
         lost = set(givens(a)) - set(givens(b))
