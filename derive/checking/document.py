@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from derive.checking import learning
+from derive.checking import learning, suppositions
 from derive.checking.continuing import continued
 from derive.checking.judging import Judged, verdict
 from derive.checking.roles import readings
@@ -69,6 +69,8 @@ def in_order(steps: Iterable[Step], document: Document) -> list[Step]:
 
 
 def _follow(context: Context, statement: Statement, prover: Prover | None) -> Iterator[Judged]:
+    if statement.turn:
+        suppositions.turn(context, statement.turn)
     if not statement.signs:
         learning.note_expression(context, statement)
         return

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from derive.checking import suppositions
 from derive.checking.judging import Judged
 from derive.checking.roles import tasks
 from derive.checking.roles.context import ARROWS, EQUALS, INEQUALITIES, Chain, Context, Link
@@ -16,6 +17,7 @@ from derive.reading.definitions import Condition, Definition, Standing, is_name,
 from derive.reading.facts import Fact
 from derive.reading.meaning.unfold import as_data
 from derive.reading.names import light
+from derive.reading.prose.cues import Turn
 from derive.reading.prose.outline import Boundary
 from derive.reading.prose.statements import SetToZero, Statement
 from derive.reading.shapes.arrays import ROW_GRADIENTS
@@ -56,6 +58,7 @@ def extend(link: Link, judged: Judged) -> None:
         _note_habits(link, judged)
         if link.first and link.cue.stipulates and link.known and link.known.name.op == "call":
             context.functions.append(link.known.name)  # an earlier function is the subject of this problem too
+    suppositions.note(link, step.verdict in _CONFIRMED)
     _advance(link, step)
 
 
@@ -176,7 +179,7 @@ def _advance(link: Link, step: Step) -> None:
     if link.first:
         chain.is_condition = step.verdict in ("given", "undecided") and not (head and is_name(head))
     is_stated = link.first and step.verdict in ("given", "undecided") and not (link.cue.goal or link.cue.denied)
-    if left and right and link.sign in INEQUALITIES and is_stated and not (statement.declares and is_name(left)):
+    if left and right and link.sign in INEQUALITIES and is_stated and not (statement.declares and left.op == "sym"):
         _file_bound(link, left, right, _standing(link, step))
     if (
         head is None
@@ -282,6 +285,7 @@ def cross(context: Context, boundary: Boundary) -> None:
         context.passage, context.worked = context.passage + 1, None
         context.working.fresh = False
     if boundary >= Boundary.SECTION:
+        suppositions.turn(context, Turn.ANOTHER_CASE)
         context.chain, context.zero_pending, context.after_identity = None, False, False
         context.working = context.working.then([])
     if boundary >= Boundary.PROBLEM:

@@ -1,7 +1,7 @@
 """Definitions and earlier results, as rules that rewrite a name to what it stands for."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import lru_cache
@@ -174,6 +174,18 @@ class Definitions:
             if any(found.standing is Standing.CASE for found in self.table.get(entry, ())):
                 self.table[entry] = before
         self.conditions = [condition for condition in self.conditions if condition.standing is not Standing.CASE]
+
+    def withdraw(self, sources: Set[Span]) -> None:
+        """Drop what these statements defined, supposed or worked out."""
+        ends = {(source.source, source.end) for source in sources}
+
+        def as_defined(old: Definition) -> Definition:
+            is_worked_out = old.span is not None and (old.span.source, old.span.end) in ends
+            return dataclasses.replace(old, latest=old.body, span=None) if is_worked_out else old
+
+        self.conditions = [condition for condition in self.conditions if condition.source not in sources]
+        for entry, found in self.table.items():
+            self.table[entry] = [as_defined(old) for old in found if old.source not in sources]
 
     def establish_goals(self) -> None:
         """A theorem's proof has ended, so what it states may be used."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from derive.checking.roles.library import Library
 from derive.checking.roles.working import Working
@@ -10,6 +11,7 @@ from derive.checking.trials.questions import Term
 from derive.checking.verdicts import Step
 from derive.reading.blocks import Span, Token
 from derive.reading.definitions import Definition, is_square
+from derive.reading.prose.cues import Turn
 from derive.reading.prose.statements import Reader, Statement
 from derive.reading.scope import Scope
 from derive.reading.tree import Node
@@ -36,6 +38,15 @@ class Chain:
     before_last: Term | None = None  # the left side of that link, if it is an equality
 
 
+class Supposition(NamedTuple):
+    """An equation that may hold in one case only."""
+
+    span: Span
+    names: frozenset[str]
+    ended_by: Turn  # or any sharper one
+    clock: int
+
+
 @dataclass
 class Context:
     """All that the text so far has established. Only `learning` changes it."""
@@ -52,6 +63,7 @@ class Context:
     passage: int = 0  # counts items and sections
     passages: dict[Node, int] = field(default_factory=dict)  # in which each name was last given a value
     met: frozenset[str] = frozenset()  # the names in the relations of this problem so far, in light type
+    suppositions: tuple[Supposition, ...] = ()
     habits: frozenset[str] = frozenset()  # readings of the notation that have confirmed a step
     varied: frozenset[str] = frozenset()  # the variables of earlier steps up to a constant
     shared: dict[int, Step] = field(default_factory=dict)  # verdicts for the later signs of "x = 1 or x = 2"

@@ -202,7 +202,7 @@ def bounded(tree: Node, bounds: Sequence[Bound], beside: Node) -> tuple[Node, li
             value = _instance(rule, node, parts)
             if value is not None and value.free - INDEX_LETTERS <= tree.free | beside.free:
                 used[rule] = None
-                return function(extreme, inner, value)
+                inner = function(extreme, inner, value)
         return inner
 
     return visit(tree), list(used)

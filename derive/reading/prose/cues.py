@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Literal
 
 from derive.reading.syntax.sentences import SLOT
@@ -27,7 +28,7 @@ _ROLES: dict[Role, str] = {
 _ROLE = re.compile(r"\b(?:" + "|".join(rf"(?P<{role}>{words})" for role, words in _ROLES.items()) + r")(?!\w)")
 _SUPPOSES = re.compile(r"let|suppos|assum|such that|subject|s\.t|satisf|defin|denot|put|consider|introduc")
 _FALSE = re.compile(
-    r"\b(tempting|false(?! (pos|neg|alarm|disc))"
+    r"\b(tempting|ideally|false(?! (pos|neg|alarm|disc))"
     r"|(this|that|it|following|claim|statement|step|identity|formula|which|§\d+) (is|was|would be) (\w+ )?(wrong"
     r"|incorrect)|incorrectly (writ|claim|conclud|assum)\w+"
     r"|(common|classic|typical|frequent|popular) (mistake|slip)s?|(common|classic) error"
@@ -104,6 +105,38 @@ _WITHDRAWAL = re.compile(
 )
 
 
+class Turn(IntEnum):
+    """How far a sentence turns away from what was supposed before it."""
+
+    NONE = 0
+    ANOTHER_CASE = 1  # "For the remaining points, ..."
+    CONTRAST = 2  # "In general, ..."
+    WITHDRAWAL = 3  # "We now drop this assumption."
+
+
+_TURNS = {
+    Turn.WITHDRAWAL: re.compile(
+        r"\b(?:no longer|no such assumption|(?:drop|relax|lift|remov|abandon)\w* (?:this|that|the \w*\s?assumption)"
+        r"|without (?:this|that) assumption)\b"
+    ),
+    Turn.CONTRAST: re.compile(
+        r"^otherwise|\b(?:general(?!i|ly)|any other|away from|(?:by|in) contrast|however|(?:is|are) not)\b"
+    ),
+    Turn.ANOTHER_CASE: re.compile(
+        r"^(?:for|under|when|if|at|after|before|during|case|off-|our|in (?:the )?(?:\S+ ){0,2}(?:case|regime))\b"
+    ),
+}
+_IN_ONE_CASE = re.compile(
+    rf"{_TURNS[Turn.ANOTHER_CASE].pattern}|^(?:on-|so far)|\bfor (?:now|the moment)|special case|only if"
+)
+_FOR_ALL = re.compile(r"for (?:all|any|every|each)\b")
+
+
+def turn_in(sentence: str) -> Turn:
+    words = " ".join(sentence[:300].lower().split())
+    return next((turn for turn, pattern in _TURNS.items() if pattern.search(words)), Turn.NONE)
+
+
 @dataclass(frozen=True)
 class Cue:
     role: Role = ""
@@ -116,6 +149,7 @@ class Cue:
     cites_property: bool = False  # the text names a property, and no symbol that has it
     described: bool = False  # the words before say what it is, and not how it was got
     qualified: bool = False  # they say when it holds: "for small steps", "on average"
+    circumstantial: bool = False  # its sentence is about one case: "under the null", "at convergence"
 
     @property
     def stipulates(self) -> bool:
@@ -139,8 +173,19 @@ def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
     is_plain = bool(words) and not words[0].endswith("ing") and role not in ("conclude", "reason")
     described = is_plain and (len(words) > 3 or before.endswith(":"))
     qualified = display and _CIRCUMSTANCE.match(before) is not None
+    in_one_case = _IN_ONE_CASE.search(before) is not None and not _FOR_ALL.match(before)
     return Cue(
-        role, denied, goal, consequent, constrains, cited, is_inexact(sentence), cites_property, described, qualified
+        role,
+        denied,
+        goal,
+        consequent,
+        constrains,
+        cited,
+        is_inexact(sentence),
+        cites_property,
+        described,
+        qualified,
+        in_one_case,
     )
 
 

@@ -48,14 +48,15 @@ def declared_by(line: Line, cue: Cue, display: bool, scope: Scope, heads: Heads)
 
 
 def _is_posterior(line: Line, cue: Cue, scope: Scope) -> bool:
-    """θ | y, as a conclusion, or where the law of y has θ in it, or after a density of θ given something."""
+    """θ | y, as a conclusion, or after a law or conditional density of θ, or a law of y with θ in it."""
     left = line.sides[0].written
     if left is None or left.op != "tuple" or left.args[0].op != "sym" or left.args[-1].op != "given":
         return False
     laws = (scope.about(name).law for name in left.args[-1].free)
     heads = (definition.name for definition in scope.definitions if definition.name.op == "call")
     is_worked_out = any(head.args[0] == left.args[0] and head.args[-1].op == "given" for head in heads)
-    return cue.role == "conclude" or is_worked_out or any(law and left.args[0].name in law.free for law in laws)
+    has_prior = scope.about(left.args[0].name).law is not None and not scope.is_distant(left.args[0].name)
+    return cue.role == "conclude" or has_prior or is_worked_out or any(law and left.args[0].name in law.free for law in laws)
 
 
 def _is_claim(line: Line, found: list[Declaration], cue: Cue, display: bool) -> bool:

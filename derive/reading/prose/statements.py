@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from derive.reading.blocks import Block, ReadError, Token
 from derive.reading.facts import Facts
-from derive.reading.prose.cues import Cue, cue_for, is_goal, role_of, varying, withdrawn, zero_phrases
+from derive.reading.prose.cues import Cue, Turn, cue_for, is_goal, role_of, turn_in, varying, withdrawn, zero_phrases
 from derive.reading.prose.declarations import combine, places_of_names, read_prose
 from derive.reading.prose.declaring import Declarer, declared_by, domains_under_operators, heads_in
 from derive.reading.prose.forms import BOUND_SIGNS, Subject, subjects, value_of
@@ -40,6 +40,7 @@ class Statement:
     labelled: bool = False  # its row opens with a label such as "Full model:"
     adjacent: bool = False  # no words stand between it and the statement before
     unannounced: bool = False  # no words stand just before it in its sentence
+    turn: Turn = Turn.NONE  # the sharpest in the words since the statement before
     task: Task | None = None  # what the words before it say is being worked out
     remarks: dict[int, str] = field(default_factory=dict)
     following: list[Line] = field(default_factory=list)  # the next few chains in the same passage
@@ -79,6 +80,7 @@ class Reader:
         self._declarer = Declarer()
         self._assume = list(sentences(assume))
         self._antecedent: list[Subject] = []  # what "they" or "its" would refer to
+        self._turn = Turn.NONE  # since the last statement
         self._silent = False  # no words since the last statement
         self._task: Task | None = None  # announced, and not yet met by a formula
 
@@ -118,6 +120,7 @@ class Reader:
         if boundary >= Boundary.ITEM:
             self._silent, self._task = False, None
         self.scope.clock += bool(sentence.formulas)
+        self._turn = max(self._turn, turn_in(SLOT.split(sentence.text)[0]))
         cued = self._cued(sentence, "" if following.starts_item else following.text)
         yield from self._events(sentence, cued, self._declare(sentence, cued), ahead)
         if not any(cue.role != "case" and line.signs for line, cue, _ in cued):
@@ -255,7 +258,10 @@ class Reader:
             if has_relation or sentence.formulas[2:] or len(sentence.text) > 120
             else task_in(sentence.text, sentence)
         )
-        yield from _explanations_first(events, sentence)
+        events = _explanations_first(events, sentence)
+        if first := next((event for event in events if isinstance(event, Statement)), None):
+            first.turn, self._turn = self._turn, Turn.NONE
+        yield from events
         if any(formula.maths.display for formula in sentence.formulas):
             self._declarer.end_sentences()
 
