@@ -14,7 +14,7 @@ from derive.reading.usage import Usage
 DISTANT_AFTER = 24  # sentences with a formula
 NO_FACTS = Facts()
 _ALWAYS_SHARED = frozenset({"real", "integer", "nonzero", "symmetric", "definite", "square", "simplex"})
-_NO_KIND = frozenset({"described", "special", "absorbs"})
+_NO_KIND = frozenset({"described", "special", "absorbs", "unnormalised"})
 
 
 @dataclass

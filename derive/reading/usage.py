@@ -32,6 +32,7 @@ _TALK = {
     "one root": r"\bfind (one|a|some) ",
     "row operations": r"row[- ](operation|reduc|equivalen)|echelon|gauss(ian|-jordan) elimination",
     "all roots": r"\b(all|every)\b[\w ]{0,25}(roots?|solutions?|points?)|over the reals",
+    "unnormalised": r"un-?normali[sz]ed|not normali[sz]ed|normali[sz](ing|ation) constant|up to a constant",
     "digamma": r"digamma",
     "probability": r"\brandom\b|\bevents?\b|\bi\.?i\.?d\b|\bvariance|\bexpectation|\bcdf\b",
     "svd": r"\bsvd\b|singular[ -]value",

@@ -16,7 +16,7 @@ from derive.reading.blocks import Span
 from derive.reading.definitions import DENSITY_LETTERS, Definition, is_name
 from derive.reading.meaning.unfold import Unfolder
 from derive.reading.names import estimated, light, stem, under
-from derive.reading.tree import NAMED, Node
+from derive.reading.tree import MOMENTS, NAMED, Node
 from derive.reading.usage import INDEX_LETTERS
 
 MAX_SIZE = 150  # nodes in the part that changes
@@ -47,7 +47,7 @@ def coined(link: Link, costs: Costs) -> Iterator[Reading]:
         link.right.span,
         () if light(name.name) in link.context.met else (Define(name, part),),
         presumed=(equation,),
-        unstated="" if _is_unexplained(name, link) else equation,
+        unstated="" if _is_unexplained(name, link) and part.op not in ("call", *MOMENTS) else equation,
     )
 
 

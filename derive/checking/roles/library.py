@@ -93,7 +93,7 @@ def solved_for_terms(left: Node, right: Node) -> Iterator[tuple[Node, Node]]:
 
 def _spells(value: Node, sides: Sequence[set[Node]]) -> bool:
     """A name that both sides have is replaced only by a formula in the step. Anything else may just empty the step."""
-    return not is_name(value) and bool(value.free) and any(value in side for side in sides)
+    return not is_name(value) and value.size > 4 and bool(value.free) and any(value in side for side in sides)
 
 
 def _signed_terms(node: Node, sign: int) -> Iterator[tuple[int, Node]]:

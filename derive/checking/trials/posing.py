@@ -21,7 +21,7 @@ from derive.reading.factors import factors_in, other_factors, with_factors
 from derive.reading.facts import ANY, SCALAR, Facts, Quantity
 from derive.reading.meaning.symbols import is_array
 from derive.reading.meaning.unfold import Depth, Unfolder
-from derive.reading.names import estimated, light, readable, stem
+from derive.reading.names import estimated, light, readable, stem, under
 from derive.reading.scope import Scope
 from derive.reading.shapes import infer
 from derive.reading.shapes.binders import GUESSED_LIMITS
@@ -38,6 +38,7 @@ from derive.reading.tree import (
     free_in,
     make,
     minus,
+    num,
     substitute,
     sym,
 )
@@ -53,6 +54,7 @@ ONE_WEIGHT = "a letter means the same in bold and in light type"
 
 MAX_CONDITIONS = 5
 MAX_NODES = 700  # written out; a larger problem costs more than it is likely to settle
+_SOME_MASS = make("div", num(17), num(7))
 _PROCESSES = frozenset("BMNSUVWXYZ")
 _OPERATORS = COSTLY - {"opaque", "call"} | {"differential"}
 
@@ -285,6 +287,7 @@ class Posing:
         attempt.presumed += attempt.liberties
         typed = iter(typing.trees)
         (conclusion, *solved), extra, assumed = ([next(typed) for _ in part] for part in (written, extra, self.assumed))
+        conclusion = _without_normalising(conclusion, self.scope) if conclusion.has("pdf") else conclusion
         extra = [make("rel", *map(minus, tree.args, conclusion.args)) for tree in extra]
         if EVERY_INDEX in attempt.view.flipped:
             solved, assumed = [], [*solved, *assumed]
@@ -308,6 +311,15 @@ class Posing:
             attempt.presumed += ("an integral with no limits is over the usual domain of its integrand",)
         premises = tuple(solved), tuple(assumed)
         return Problem(question.test, conclusion, quantities, *premises, unknowns, tuple(extra), self.is_sketch)
+
+
+def _without_normalising(node: Node, scope: Scope) -> Node:
+    """A density that is said to be unnormalised, or marked so where the text speaks of that, has some other mass."""
+    if node.op != "pdf":
+        return node.map(lambda arg: _without_normalising(arg, scope))
+    is_marked = under("tilde", node.name) or node.name.endswith("^{*}")
+    is_loose = "unnormalised" in scope.about(node.name).traits or is_marked and "unnormalised" in scope.usage.talk
+    return make("mul", _SOME_MASS, node) if is_loose else node
 
 
 def _newly_inverted(conclusion: Node, scope: Scope) -> list[str]:

@@ -292,7 +292,7 @@ def combine(declared: list[Declaration]) -> dict[str, Facts]:
     for subject, facts in by_subject.values():
         facts, name = as_law(facts), subject.name
         if name.endswith("()"):
-            name, facts = name[:-2], Facts(traits=facts.traits & {"convex", "concave", "activation"})
+            name, facts = name[:-2], Facts(traits=facts.traits & {"convex", "concave", "activation", "unnormalised"})
         if "orthogonal" in facts.traits:
             facts = _orthogonal(subject, facts)
         if subject.indices:

@@ -56,7 +56,12 @@ def _is_posterior(line: Line, cue: Cue, scope: Scope) -> bool:
     heads = (definition.name for definition in scope.definitions if definition.name.op == "call")
     is_worked_out = any(head.args[0] == left.args[0] and head.args[-1].op == "given" for head in heads)
     has_prior = scope.about(left.args[0].name).law is not None and not scope.is_distant(left.args[0].name)
-    return cue.role == "conclude" or has_prior or is_worked_out or any(law and left.args[0].name in law.free for law in laws)
+    return (
+        cue.role == "conclude"
+        or has_prior
+        or is_worked_out
+        or any(law and left.args[0].name in law.free for law in laws)
+    )
 
 
 def _is_claim(line: Line, found: list[Declaration], cue: Cue, display: bool) -> bool:

@@ -249,6 +249,7 @@ PHRASES = (
     ),
     Phrase(r"independent(?:ly)?(?! variables?\b)", traits("independent")),
     Phrase(r"uncorrelated", traits("independent", "uncorrelated")),
+    Phrase(r"un-?normali[sz]ed|improper", traits("unnormalised")),
     Phrase(r"identically distributed", traits("random", "identical")),
     Phrase(
         r"(?:do|does) not (?:depend on|involve) §|(?:constants?|factors?|terms?) (?:free|independent) of §",
