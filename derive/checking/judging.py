@@ -28,6 +28,8 @@ from derive.reading.tree import MOMENTS, Node
 
 # Evaluations that one sign may take, by how much likelier a claim is than any other reading.
 WORK = {Evidence.NONE: 150_000, Evidence.PLAUSIBLE: 50_000, Evidence.TYPICAL: 9_000, Evidence.OUT_OF_REACH: 3_000}
+BRIEF = 2  # times less work, in a text that is not being followed
+MENDING = 25_000
 THOROUGH = 8  # times as much work, for someone who waits for proofs
 MAX_BLAMED = 3
 LONG = 6  # nodes
@@ -64,7 +66,9 @@ def _verdict(link: Link, readings: Sequence[Reading], prover: Prover | None, is_
         before, after = (claim.before, claim.after) if claim else (link.left.span, link.right.span)
         return Step(link.token.span, verdict, before=before, after=after)
 
-    tried, unreadable = _test(link, claims, _work_for(link, claims, rival) * (THOROUGH if prover else 1), is_brief)
+    work = _work_for(link, claims, rival) * (THOROUGH if prover else 1) // (BRIEF if is_brief else 1)
+    is_given = is_brief and isinstance(rival, Stipulation) and needs == Evidence.OUT_OF_REACH
+    tried, unreadable = _test(link, claims[:1] if is_given else claims, work, is_brief)
     guess = tried.pop().claim if tried and tried[-1].claim.unstated and tried[-1].trial.confirmation else None
     if tried and (attempt := tried[-1].trial.confirmation):
         claim, trial = tried[-1].claim, tried[-1].trial
@@ -77,10 +81,11 @@ def _verdict(link: Link, readings: Sequence[Reading], prover: Prover | None, is_
         return Judged(step, claim.lessons)
 
     blamed = [each for each in tried if each.claim.cost == tried[0].claim.cost and each.trial.failure][:MAX_BLAMED]
+    blamed = blamed[:1] if is_brief and link.first else blamed
     weighed = [(each, _doubts(link, each, tried)) for each in blamed]
     for each, doubts in _with_mend_first(link, weighed, needs):
         least = max([_needs_for(each, needs), *(doubt.needs for doubt in doubts)])
-        mend = _mend(link, each, least) if least < Evidence.OUT_OF_REACH else None
+        mend = _mend(link, each, least, is_brief) if least < Evidence.OUT_OF_REACH else None
         if mend or least == Evidence.NONE:
             if _returns_from_a_slip(link):
                 return Judged(findings.after_slip(made("undecided", each.claim), link), each.claim.lessons)
@@ -153,7 +158,9 @@ def _test(link: Link, claims: Sequence[Claim], work: int, is_brief: bool) -> tup
             continue
         if tried[-1].trial.confirmation:
             break
-        budget = Budget(max(budget.left, work // 2) if claim.cost == claims[0].cost else budget.left)
+        budget = Budget(
+            max(budget.left, work // (4 if is_brief else 2)) if claim.cost == claims[0].cost else budget.left
+        )
     return tried, unreadable
 
 
@@ -196,15 +203,14 @@ def _with_mend_first(
     return sorted(weighed, key=lambda pair: _mend(link, pair[0], Evidence.TYPICAL) is None)
 
 
-def _mend(link: Link, tried: Tried, least: Evidence) -> Mend | None:
+def _mend(link: Link, tried: Tried, least: Evidence, is_brief: bool = False) -> Mend | None:
     """A mend in what comes before is evidence only where that is unconfirmed: a row of a chain, or a long left side."""
     previous, is_long = link.chain.previous, link.first and link.statement.display and link.left.tree.size > LONG
     is_open = least == Evidence.NONE or previous is not None and previous.verdict not in ("tested", "proved")
     is_open |= is_long and tried.claim.before is link.left.span
     regions = (tried.claim.after, tried.claim.before if is_open else None)
-    return find_mend(
-        tried.trial, [span for span in regions if span], least, WORK[max(least, _doubt_of_place(link))] * 2
-    )
+    work = min(MENDING, 2 * WORK[max(least, _doubt_of_place(link))]) // (BRIEF if is_brief else 1)
+    return find_mend(tried.trial, [span for span in regions if span], least, work)
 
 
 def _returns_from_a_slip(link: Link) -> bool:

@@ -16,6 +16,7 @@ from derive.reading.tree import ONE, ZERO, Node, replace
 
 _UNEVALUATED = ("unreadable", "unknown-shape", "too-costly", "no-value")
 MAX_TRIED = 2
+MAX_GAP = 1  # names on one side only; with more, the step seldom holds
 
 
 def cited(link: Link, costs: Costs) -> Iterator[Reading]:
@@ -25,6 +26,7 @@ def cited(link: Link, costs: Costs) -> Iterator[Reading]:
     found = link.context.library.explaining(*link.sides, partial(_is_usable, link))
     if link.sign not in EQUALS:
         found = [each for each in found if len(each.used) == 1 and each.left != each.right]
+    found = [each for each in found if each.gap[0] <= MAX_GAP or not link.scope.is_unfollowed]
     found = [each for each in found if not all(_is_written_out(rule, link) for rule in each.used)]
     nearest = sorted(found, key=lambda each: each.gap[1])[:1]
     for each in dict.fromkeys([*found[:1], *nearest, *found[1:MAX_TRIED]]):

@@ -13,7 +13,7 @@ from derive.reading.usage import COUNTERS, INDEX_LETTERS
 
 MAX_FILED = 6  # rules for one expression
 MAX_CITED = 3  # rules in one step
-BEAM = 3
+BEAM = 2
 MAX_SIZE = 400  # nodes in a step, above which no search is made
 _INERT = frozenset({"diff", "integral", "over", "limit", "opaque", *MOMENTS})  # no algebra turns these into names
 

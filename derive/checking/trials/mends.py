@@ -49,7 +49,7 @@ _BROKEN = (*FAILURES, Undecidable, TypeError, AttributeError, AssertionError, In
 
 def find_mend(trial: Trial, regions: Sequence[Span], least: Evidence, work: int) -> Mend | None:
     """The likeliest edit that is at least this telling. `regions` may have the slip, the newest first."""
-    failure, budget = trial.failure, Budget(min(work, MAX_WORK))
+    failure, budget = trial.failure, Budget(work)
     assert failure
     if failure.misfits:
         return _mend_shapes(trial, failure, regions[0]) if regions else None

@@ -1,7 +1,8 @@
 """Turn a question into a typed problem, under one view of it."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -36,6 +37,7 @@ from derive.reading.tree import (
     ZERO,
     Node,
     free_in,
+    literal,
     make,
     minus,
     num,
@@ -279,7 +281,9 @@ class Posing:
         scope = self.scope.including(_shapes_of_defined(written, self.scope))
         context = [tree for tree in self.whole if tree not in written]
         expand = Unfolder(scope, self.unfold.depth, self.unfold.chance, self.unfold.frozen)
-        is_usual = not attempt.view.flipped & question.open  # one unusual reading may not lean on another
+        is_usual = not (
+            attempt.view.flipped & question.open or question.cited
+        )  # one unusual reading may not lean on another
         before = written[1:] or written[0].args[:1] if is_usual else ()
         typing = infer([*written, *extra, *self.assumed], scope, expand, attempt.view.flipped, context, before)
         attempt.open |= typing.open | other_factors(written, self.scope)
@@ -309,6 +313,7 @@ class Posing:
             and any(n.name == GUESSED_LIMITS for n in conclusion.walk())
         ):
             attempt.presumed += ("an integral with no limits is over the usual domain of its integrand",)
+        attempt.presumed += tuple(_only_values(conclusion, quantities))
         premises = tuple(solved), tuple(assumed)
         return Problem(question.test, conclusion, quantities, *premises, unknowns, tuple(extra), self.is_sketch)
 
@@ -320,6 +325,15 @@ def _without_normalising(node: Node, scope: Scope) -> Node:
     is_marked = under("tilde", node.name) or node.name.endswith("^{*}")
     is_loose = "unnormalised" in scope.about(node.name).traits or is_marked and "unnormalised" in scope.usage.talk
     return make("mul", _SOME_MASS, node) if is_loose else node
+
+
+def _only_values(conclusion: Node, quantities: Mapping[str, Quantity]) -> Iterator[str]:
+    """A variable with no law is given the values that the step compares it with, and no others."""
+    events = (node for side in conclusion.args if side.has("P") for node in side.walk() if node.op == "rel")
+    pairs = {event.args for event in events if event.name == "=" and literal(event.args[1]) is not None}
+    for name, count in sorted(Counter(variable.name for variable, _ in pairs).items()):
+        if count > 1 and name in quantities and not (quantities[name].facts.law or quantities[name].facts.choices):
+            yield f"{readable(name)} takes only the values that the step names"
 
 
 def _newly_inverted(conclusion: Node, scope: Scope) -> list[str]:

@@ -66,7 +66,7 @@ class Effort(IntEnum):
 
     GLANCE = 0  # the difference, and the whole
     USUAL = 1  # also other readings, and those that leave definitions alone
-    FULL = 2  # also under stated conditions, and with symbols for costly parts
+    FULL = 2  # also under stated conditions and conventions, and with symbols for costly parts
 
 
 class Trial:
@@ -134,14 +134,14 @@ class Trial:
         for view in self._views():
             if (attempt := self._try(view)).holds:
                 return attempt
+        if self.effort == Effort.GLANCE:
+            return None
         if found := self._in_a_table() or self._in_a_model():
             return found
         failure = self.failure
-        if self.effort == Effort.GLANCE:
-            return None
         if failure is None:
             return self._forgotten()
-        found = self._rounded(failure) or self._presumed(failure)
+        found = self._rounded(failure) or (self._presumed(failure) if self.effort == Effort.FULL else None)
         return found or (None if self.question.cited else self._flipped(failure) or self._as_numbers())
 
     def _as_numbers(self) -> Attempt | None:
