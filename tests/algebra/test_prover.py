@@ -108,8 +108,9 @@ def test_gives_up_on_huge_work(step):
     assert not proves(step, "")
 
 
-def test_declines_the_softmax_of_a_scalar():
-    assert not proves(r"\operatorname{softmax}(2) = \operatorname{softmax}(2)", "")
+def test_the_softmax_of_a_scalar_never_reaches_the_prover():
+    with pytest.raises(ValueError, match="needs a vector"):
+        proves(r"\operatorname{softmax}(2) = \operatorname{softmax}(2)", "")
 
 
 # Random matrix expressions as trees of (template, *parts), with NumPy as the judge.

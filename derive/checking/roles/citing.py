@@ -32,7 +32,11 @@ def cited(link: Link, costs: Costs) -> Iterator[Reading]:
     for each in dict.fromkeys([*found[:1], *nearest, *found[1:MAX_TRIED]]):
         needs = Evidence.OUT_OF_REACH if link.first and link.scope.is_unfollowed else Evidence.TYPICAL
         doubt = Doubt("distant-fact", "this is not what an earlier equation gives", "", needs, each.used[0].source)
-        yield Claim(costs.identity, _ask(link, each.used), link.left.span, link.right.span, doubts=(doubt,))
+        is_unsure = any(rule.standing is Standing.UNCHECKED for rule in each.used)
+        presumed = ("the earlier equation that this uses, which is undecided, is right",) * is_unsure
+        yield Claim(
+            costs.identity, _ask(link, each.used), link.left.span, link.right.span, (), (doubt,), presumed=presumed
+        )
 
 
 def by_a_bound(link: Link, costs: Costs) -> Iterator[Reading]:

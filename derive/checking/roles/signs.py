@@ -68,7 +68,7 @@ def conditional_law(link: Link) -> Iterator[Reading]:
             "not-checked",
             "a conditional law is not checked",
             (Unread(first.args[0].free - COUNTERS),),
-            "derive its density in a chain of ∝, which is",
+            "work out its density in a chain of ∝ instead",
         )
 
 

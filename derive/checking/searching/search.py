@@ -114,6 +114,8 @@ class Search:
                 break
         if not valid and self.lopsided:
             return Result("fails", self.lopsided, "the right side has no value where the left side has one")
+        if self.lopsided and self.problem.conclusion.has("limit"):
+            return Result("unknown", reason="the limit on the right exists only for some values")
         if valid < min(wanted, LEAST_WORLDS):
             reason, count = self.reasons.most_common(1)[0] if self.reasons else ("", 0)
             return Result("unknown", reason=reason) if count > self.overruns else TOO_COSTLY

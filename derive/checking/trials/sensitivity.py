@@ -1,5 +1,7 @@
 """A pass must have been able to fail: a term that is zero in every world could have any sign or factor."""
 
+from itertools import islice
+
 from derive.checking.searching.search import some_worlds, still_holds
 from derive.checking.trials.edits import is_term, put, sites_in
 from derive.checking.trials.posing import Attempt
@@ -9,6 +11,18 @@ from derive.reading.tree import OPTIMA, TWO, ZERO, Node, make
 MAX_SITES = 10
 MAX_WORK = 12_000
 _FORGIVING = ("diff", "limit", "Var", "Cov", *OPTIMA)  # a constant under one of these may well change nothing
+
+
+def is_flat(attempt: Attempt) -> bool:
+    """Whether both sides are zero only because nothing under their derivatives was seen to move."""
+    problem = attempt.problem
+    if not problem or problem.solved or problem.conclusion.name != "=" or not problem.conclusion.args[1].has("diff"):
+        return False
+    slopes = [node for node in problem.conclusion.walk() if node.op == "diff" and node.args[0].op != "diff"]
+    if not all(node.args[1].free.isdisjoint(node.args[0].free) for node in slopes):
+        return False
+    doubled, budget = put(problem.conclusion, (1,), make("mul", TWO, problem.conclusion.args[1])), Budget(MAX_WORK)
+    return any(still_holds(doubled, world, budget) for world in islice(some_worlds(problem, budget), 1))
 
 
 def idle_term(attempt: Attempt) -> Node | None:

@@ -31,7 +31,7 @@ from derive.checking.trials.presumptions import PRESUMPTIONS, Presumption
 from derive.checking.trials.questions import Ask, Question
 from derive.checking.trials.rounding import has_decimals, with_rounding
 from derive.checking.trials.scalars import has_no_matrices, is_formal, is_worth_trying
-from derive.checking.trials.sensitivity import idle_term
+from derive.checking.trials.sensitivity import idle_term, is_flat
 from derive.checking.worlds.world import Budget
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition, Standing, is_name
@@ -195,6 +195,9 @@ class Trial:
     def _could_have_failed(self, attempt: Attempt) -> bool:
         """A term may vanish by plain algebra, or by what the text has just said; not by what we may have misread."""
         scope, problem = self.scope, attempt.problem
+        if is_flat(attempt):
+            self.idle = attempt.question.conclusion.args[1]
+            return False
         if attempt.view.flipped - {FORGOTTEN, *self.habits}:  # an unusual reading must not hold by emptying the step
             self.idle = idle_term(attempt)
             return self.idle is None
