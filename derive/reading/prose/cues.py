@@ -78,7 +78,7 @@ _VARIES = re.compile(
 _INEXACT = re.compile(
     r"\b(?:(?:dropp?|ignor|omitt?|discard|neglect|disregard|absorb|remov|fold)(?:e|s|es|ing|ed)? (?:\w+ ){0,4}?"
     r"(?:constants?|terms?|factors?)|up to (?:\w+ ){0,2}(?:constant|factor)|redefin|rescal"
-    r"|suffices|(?:does|do) not matter"
+    r"|suffices|(?:constant|factor)s? (?:does|do) not matter"
     r"|(?:absorb|fold)\w* in|for convenience|(?:single|one) (?:\w+ )?(?:example|observation|sample|data ?point)\b"
     r"|(?:first|second|leading)[- ]order"
     r"(?! (?:optimality )?condition)|round(?:ing|ed) (?:up|down))"

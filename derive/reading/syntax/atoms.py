@@ -113,7 +113,7 @@ class Atoms(Cursor, Choices, ABC):
         if not re.fullmatch("[A-Za-z]{2,}", letters) or not is_word and accent != r"\hat":
             return ""
         self.at = after
-        return rf"\mathrm{{{accent}{{{letters}}}}}"
+        return rf"{accent}{{\mathrm{{{letters}}}}}"
 
     def unknown_command(self, start: int) -> Node | None:
         """A name, or a function of what follows in brackets. Before any other factor it may be an operator."""
