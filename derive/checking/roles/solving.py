@@ -102,6 +102,9 @@ def _at_a_solution(link: Link, costs: Costs) -> Iterator[Reading]:
         return  # an estimate that is averaged over is no unknown
     if not working or not (chain.is_solving or has_estimate(*link.sides) and working.names & unknowns_in(*link.sides)):
         return
+    head = chain.head.readable
+    if head and head.op == "call" and is_name(head) and link.right.tree.free and not has_estimate(*link.sides):
+        return  # a function is being worked out, at any point
     conclusion = condition_term([link.left, link.right], [link.sign], (), link.scope, link.right.span)
     for premises in islice(working.premises(), MAX_PREMISES):
         if chain.is_solving or premises[1:] or premises[0] is working.last:
