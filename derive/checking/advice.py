@@ -24,7 +24,7 @@ def advised(doubt: Doubt, question: Question, link: Link) -> Doubt:
     """The doubt, about a part that the step writes out, with the equation that the step needs where there is one."""
     conclusion = question.conclusion
     sides = conclusion.args if conclusion.op == "rel" else (conclusion, conclusion)
-    changed = sides if question.premises else difference(sides[0], sides[1], lambda node: True)
+    changed = sides if question.premises else difference(sides[0], sides[1])
     doubt = _about_a_name(doubt, changed, link) if doubt.name else _about_a_part(doubt, changed)
     if doubt.code not in (*_SETTLED_BY_EQUATION, *_SETTLED_BY_REWRITING):
         return doubt
@@ -70,17 +70,17 @@ def _about_a_part(doubt: Doubt, changed: tuple[Node, ...]) -> Doubt:
 
 def _needed(left: Node, right: Node) -> str:
     pairs = list(_changes(left, right))
-    pairs = pairs if len(pairs) <= MAX_EQUATIONS else [difference(left, right, lambda node: True)]
+    pairs = pairs if len(pairs) <= MAX_EQUATIONS else [difference(left, right)]
     equations = [[_text(part) for part in (pair[::-1] if pair[0] == ZERO else pair)] for pair in pairs]
     return " and ".join(map(" = ".join, equations)) if all(map(all, equations)) else ""
 
 
 def _changes(left: Node, right: Node) -> Iterator[Pair]:
     """Each part that a step replaces, with what replaces it."""
-    left, right = difference(left, right, lambda node: True)
+    left, right = difference(left, right)
     is_alike = left.op == right.op in ("add", "mul", "div") and len(left.args) == len(right.args)
     pairs = list(zip(left.args, right.args, strict=True)) if is_alike else []
-    is_aligned = any(a == b for a, b in pairs) or all(difference(*pair, lambda node: True) != pair for pair in pairs)
+    is_aligned = any(a == b for a, b in pairs) or all(difference(*pair) != pair for pair in pairs)
     if pairs and is_aligned:
         yield from dict.fromkeys(change for a, b in pairs if a != b for change in _changes(a, b))
     else:

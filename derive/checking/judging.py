@@ -16,7 +16,7 @@ from derive.checking.liberties import liberties
 from derive.checking.roles.context import EQUALS, Link
 from derive.checking.roles.reading import Claim, Lesson, Reading, Stipulation, Unchecked
 from derive.checking.trials.edits import Evidence, Mend
-from derive.checking.trials.mends import find_mend
+from derive.checking.trials.mends import MAX_WORK, find_mend
 from derive.checking.trials.posing import Attempt, View
 from derive.checking.trials.questions import Ask, ask_relation
 from derive.checking.trials.trial import Effort, Trial
@@ -29,7 +29,6 @@ from derive.reading.tree import MOMENTS, Node
 # Evaluations that one sign may take, by how much likelier a claim is than any other reading.
 WORK = {Evidence.NONE: 150_000, Evidence.PLAUSIBLE: 50_000, Evidence.TYPICAL: 9_000, Evidence.OUT_OF_REACH: 3_000}
 BRIEF = 2  # times less work, in a text that is not being followed
-MENDING = 25_000
 THOROUGH = 8  # times as much work, for someone who waits for proofs
 MAX_BLAMED = 3
 LONG = 6  # nodes
@@ -209,7 +208,7 @@ def _mend(link: Link, tried: Tried, least: Evidence, is_brief: bool = False) -> 
     is_open = least == Evidence.NONE or previous is not None and previous.verdict not in ("tested", "proved")
     is_open |= is_long and tried.claim.before is link.left.span
     regions = (tried.claim.after, tried.claim.before if is_open else None)
-    work = min(MENDING, 2 * WORK[max(least, _doubt_of_place(link))]) // (BRIEF if is_brief else 1)
+    work = min(MAX_WORK, 2 * WORK[max(least, _doubt_of_place(link))]) // (BRIEF if is_brief else 1)
     return find_mend(tried.trial, [span for span in regions if span], least, work)
 
 

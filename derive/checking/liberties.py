@@ -43,6 +43,9 @@ def _loosely(message: str, remedy: str) -> Doubt:
     return Doubt("ambiguous", message, remedy, Evidence.OUT_OF_REACH)
 
 
+_SUM_REACHES = _loosely("this holds if the sum before it takes every term after it", "put its terms in brackets")
+
+
 def _announced(link: Link, failure: Attempt) -> Iterator[Doubt]:
     remark = " ".join(link.statement.remarks.get(at, "") for at in (link.at, link.at + 1)).lower()
     if "log" in remark and _holds(link, ask_relation(link.left.changed(partial(function, "log")), "=", link.right)):
@@ -107,7 +110,7 @@ def _variant(link: Link, failure: Attempt) -> Iterator[Doubt]:
         or link.arrow
     ):
         return
-    if any(_is_scaled_copy(*difference(old, link.right.tree, lambda node: True)) for old in (known.body, known.latest)):
+    if any(_is_scaled_copy(*difference(old, link.right.tree)) for old in (known.body, known.latest)):
         message = f"this is the earlier formula for {text_of(known.name)} with another sign or number"
         remedy = "if that is meant, give it another name or write :="
         yield Doubt("ambiguous", message, remedy, Evidence.OUT_OF_REACH, known.source)
@@ -177,14 +180,14 @@ def _sum_without_brackets(link: Link, failure: Attempt) -> Iterator[Doubt]:
     left = link.left.tree
     is_open = link.sign == "=" and _reaching(left) != left
     if is_open and _holds(link, ask_relation(link.left.changed(_reaching), "=", link.right)):
-        yield _loosely("this holds if the sum before it takes every term after it", "put its terms in brackets")
+        yield _SUM_REACHES
 
 
 def _sum_without_brackets_before(link: Link, failure: Attempt) -> Iterator[Doubt]:
     question = failure.question
     premises = tuple(premise.map(_reaching) for premise in question.premises)
     if premises != question.premises and _holds(link, lambda flipped: replace(question, premises=premises)):
-        yield _loosely("this holds if the sum before it takes every term after it", "put its terms in brackets")
+        yield _SUM_REACHES
 
 
 def _reaching(tree: Node) -> Node:
@@ -218,7 +221,7 @@ def _is_open_series(node: Node) -> bool:
 
 def _unstated_norm(link: Link, failure: Attempt) -> Iterator[Doubt]:
     """Q'Q or a squared length is gone, which no slip of the pen brings about."""
-    before, after = difference(*link.sides, lambda node: True)
+    before, after = difference(*link.sides)
     for factor in sorted(_squared(before) - _squared(link.right.tree), key=repr):
         is_shorter = after.size < before.size and factor.op in ("sym", "member")
         if (

@@ -27,7 +27,7 @@ def coined(link: Link, costs: Costs) -> Iterator[Reading]:
     """The step holds if its one new name stands for that part. It is confirmed only if the text says nothing else."""
     if link.sign not in EQUALS or is_name(link.right.tree) or link.first and is_name(link.left.tree):
         return
-    before, after = difference(*link.sides, lambda node: True)
+    before, after = difference(*link.sides)
     new = {node for node in after.walk() if node.op in NAMED and is_name(node) and _is_undefined(node, link)}
     if len(new) != 1 or before.size > MAX_SIZE:
         return

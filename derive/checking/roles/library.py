@@ -28,7 +28,7 @@ class Rewriting(NamedTuple):
 
     @classmethod
     def of(cls, left: Node, right: Node, used: tuple[Definition, ...] = ()) -> "Rewriting":
-        a, b = difference(left, right, lambda node: True)
+        a, b = difference(left, right)
         return cls((len(_leaves(a) ^ _leaves(b)), len(set(a.walk()) ^ set(b.walk()))), left, right, used)
 
 
@@ -67,7 +67,7 @@ class Library:
         return [replace(rule, name=Node(rule.name.op, rule.name.args, part.name)) for rule in plain]
 
     def _moves(self, state: Rewriting, is_usable: Callable[[Definition, Node], bool]) -> Iterator[Rewriting]:
-        sides = [dict.fromkeys(side.walk()) for side in difference(state.left, state.right, lambda node: True)]
+        sides = [dict.fromkeys(side.walk()) for side in difference(state.left, state.right)]
         whole = [set(side.walk()) for side in (state.left, state.right)]
         sources = {each.source for each in state.used}
         for own, other in zip(sides, whole[::-1], strict=True):

@@ -24,7 +24,7 @@ def is_faithful(node: Node) -> bool:
     return node.op in _FAITHFUL or node.op == "fn" and node.name in _FAITHFUL_FUNCTIONS
 
 
-def difference(left: Node, right: Node, may_enter: Callable[[Node], bool]) -> Pair:
+def difference(left: Node, right: Node, may_enter: Callable[[Node], bool] = lambda node: True) -> Pair:
     """The smallest parts whose equality gives that of the two sides, going only through nodes that `may_enter`."""
     while left != right and (inner := _narrowed(left, right)) and may_enter(left if left.args else right):
         left, right = inner

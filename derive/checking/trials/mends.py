@@ -82,7 +82,7 @@ class _Search:
         self.problem: Problem = attempt.problem
         self.witness, self.conclusion = attempt.result.world, attempt.problem.conclusion
         left, right = self.conclusion.args[0], self.conclusion.args[-1]
-        self.changed = difference(left, right, lambda node: True) if self.conclusion.op == "rel" else (left, right)
+        self.changed = difference(left, right) if self.conclusion.op == "rel" else (left, right)
 
     def mend(self, regions: Sequence[Span], least: Evidence) -> Mend | None:
         conclusion = self.conclusion
@@ -165,7 +165,7 @@ class _Search:
         written, scope = self.attempt.question.conclusion, self.trial.scope
         if self.problem.solved or written.op != "rel":
             return False
-        left, right = difference(written.args[0], written.args[1], lambda node: True)
+        left, right = difference(written.args[0], written.args[1])
         is_local = left.free - INDEX_LETTERS == right.free - INDEX_LETTERS and not self.problem.assumed
         is_shaky = scope.is_unfollowed or any(map(scope.is_distant, written.free))
         return not is_local and bool(self.attempt.relied_on) and is_shaky

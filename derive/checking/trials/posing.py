@@ -1,14 +1,14 @@
 """Turn a question into a typed problem, under one view of it."""
 
 import dataclasses
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from derive.checking.searching.relations import Problem
 from derive.checking.searching.search import Result
 from derive.checking.trials.atoms import COSTLY, Atoms, costly_parts
+from derive.checking.trials.bearing import bearing_on
 from derive.checking.trials.chains import ONLY_THROUGH, as_plain_chain, dependents, facts_about, leaves_out_paths
 from derive.checking.trials.dependence import unmoved, with_hidden_dependence
 from derive.checking.trials.difference import difference, is_faithful, without_shared_terms
@@ -16,10 +16,11 @@ from derive.checking.trials.differentials import without_differentials
 from derive.checking.trials.presumptions import listed
 from derive.checking.trials.questions import Question
 from derive.checking.trials.strays import strays
+from derive.checking.trials.unsaid import matrix_as_number, multiplied_capitals, newly_inverted, only_values
 from derive.reading.blocks import ReadError, Span
-from derive.reading.definitions import Condition, Definition, Standing, key
+from derive.reading.definitions import Condition, Definition, key
 from derive.reading.factors import factors_in, other_factors, with_factors
-from derive.reading.facts import ANY, SCALAR, Facts, Quantity
+from derive.reading.facts import SCALAR, Facts
 from derive.reading.meaning.symbols import is_array
 from derive.reading.meaning.unfold import Depth, Unfolder
 from derive.reading.names import estimated, light, readable, stem, under
@@ -27,7 +28,6 @@ from derive.reading.scope import Scope
 from derive.reading.shapes import infer
 from derive.reading.shapes.binders import GUESSED_LIMITS
 from derive.reading.shapes.dimensions import ShapeError
-from derive.reading.shapes.kinds import MATRIX_TRAITS
 from derive.reading.syntax.parser import STRAY_BRACKET
 from derive.reading.tree import (
     INEQUALITIES,
@@ -37,14 +37,12 @@ from derive.reading.tree import (
     ZERO,
     Node,
     free_in,
-    literal,
     make,
     minus,
     num,
     substitute,
     sym,
 )
-from derive.reading.usage import COUNTERS
 
 # Readings that lie beyond the notation, each in the words that a report uses for it.
 EVERY_INDEX = "the equation before holds for every index"
@@ -54,7 +52,6 @@ BARE = "nothing that was said of its symbols is used"
 NUMBERS = "its symbols still have the values that were given earlier"
 ONE_WEIGHT = "a letter means the same in bold and in light type"
 
-MAX_CONDITIONS = 5
 MAX_NODES = 700  # written out; a larger problem costs more than it is likely to settle
 _SOME_MASS = make("div", num(17), num(7))
 _PROCESSES = frozenset("BMNSUVWXYZ")
@@ -301,11 +298,11 @@ class Posing:
         if question.test in ("proportional", "constant", "order") and not unknowns:
             raise ReadError("it is not clear which variable varies here")
         attempt.presumed += tuple(
-            f"{readable(name)} is square and invertible" for name in _newly_inverted(conclusion, scope)
+            f"{readable(name)} is square and invertible" for name in newly_inverted(conclusion, scope)
         )
-        if name := _matrix_as_number(conclusion, quantities, scope):
+        if name := matrix_as_number(conclusion, quantities, scope):
             raise ShapeError(f"{readable(name)} looks like a matrix, and cannot be one here", certain=False)
-        if capitals := _multiplied_capitals(conclusion, quantities, scope):
+        if capitals := multiplied_capitals(conclusion, quantities, scope):
             attempt.presumed += (f"{listed(capitals)} are numbers, not matrices",)
         if (
             conclusion.has("integral")
@@ -313,7 +310,7 @@ class Posing:
             and any(n.name == GUESSED_LIMITS for n in conclusion.walk())
         ):
             attempt.presumed += ("an integral with no limits is over the usual domain of its integrand",)
-        attempt.presumed += tuple(_only_values(conclusion, quantities))
+        attempt.presumed += tuple(only_values(conclusion, quantities))
         premises = tuple(solved), tuple(assumed)
         return Problem(question.test, conclusion, quantities, *premises, unknowns, tuple(extra), self.is_sketch)
 
@@ -325,55 +322,6 @@ def _without_normalising(node: Node, scope: Scope) -> Node:
     is_marked = under("tilde", node.name) or node.name.endswith("^{*}")
     is_loose = "unnormalised" in scope.about(node.name).traits or is_marked and "unnormalised" in scope.usage.talk
     return make("mul", _SOME_MASS, node) if is_loose else node
-
-
-def _only_values(conclusion: Node, quantities: Mapping[str, Quantity]) -> Iterator[str]:
-    """A variable with no law is given the values that the step compares it with, and no others."""
-    events = (node for side in conclusion.args if side.has("P") for node in side.walk() if node.op == "rel")
-    pairs = {event.args for event in events if event.name == "=" and literal(event.args[1]) is not None}
-    for name, count in sorted(Counter(variable.name for variable, _ in pairs).items()):
-        if count > 1 and name in quantities and not (quantities[name].facts.law or quantities[name].facts.choices):
-            yield f"{readable(name)} takes only the values that the step names"
-
-
-def _newly_inverted(conclusion: Node, scope: Scope) -> list[str]:
-    """The matrices that only the right side inverts, and that the text does not make square."""
-    if conclusion.op != "rel" or not conclusion.args[1].has("inverse"):
-        return []
-    left, right = (
-        {node.args[0].name for node in side.walk() if node.op == "inverse" and node.args[0].op == "sym"}
-        for side in conclusion.args
-    )
-    shapes = {
-        name: scope.about(name).shape or (ANY, ANY) for name in sorted(right - left) if name in conclusion.args[0].free
-    }
-    return [name for name, shape in shapes.items() if ANY in shape and not scope.about(name).traits & MATRIX_TRAITS]
-
-
-def _matrix_as_number(conclusion: Node, quantities: Mapping[str, Quantity], scope: Scope) -> str:
-    """A capital that multiplies under a norm or a covariance. With one row or column, a lost transpose is hidden."""
-    for node in conclusion.walk() if conclusion.has("fn", "Var", "Cov") else ():
-        if node.name == "norm" or node.op in ("Var", "Cov") and node.span and "Cov" in node.span.text[:18]:
-            products = (part for part in node.args[0].walk() if part.op == "mul")
-            for name in (factor.name for part in products for factor in part.args if factor.op == "sym"):
-                is_loose = name in ("A", "B", "M", "W", "X") and name in quantities and not scope.is_declared(name)
-                if is_loose and ONE in (quantities[name].shape or ()) and "random" not in quantities[name].facts.traits:
-                    return name
-    return ""
-
-
-def _multiplied_capitals(conclusion: Node, quantities: Mapping[str, Quantity], scope: Scope) -> list[str]:
-    """Undeclared capitals that are taken to commute, with nothing in the step to show that they are numbers."""
-    if not conclusion.has("mul") or conclusion.has("div", "fn", "diff", *MOMENTS):
-        return []
-    capitals = {
-        name
-        for name, quantity in quantities.items()
-        if len(name) == 1 and name.isupper() and not (quantity.is_size or scope.is_declared(name))
-    }
-    products = (capitals & node.free for node in conclusion.walk() if node.op == "mul" and not node.has("matmul"))
-    names = {name for product in products if len(product) > 1 for name in product}
-    return sorted(names) if all((quantities[name].shape or SCALAR) == SCALAR for name in names) else []
 
 
 def _is_infinite_sum(side: Node) -> bool:
@@ -453,45 +401,6 @@ def doubtful_names(trees: Sequence[Node], scope: Scope) -> frozenset[str]:
     """Those whose declarations may not be meant here: the distant ones, or all if the text is not being followed."""
     names = frozenset(twin for tree in trees for name in tree.free for twin in scope.twins(name))
     return names if scope.is_unfollowed else frozenset(filter(scope.is_distant, names))
-
-
-def may_bear_on(trees: Sequence[Node], scope: Scope) -> bool:
-    letters = _letters(trees)
-    return any(_is_about(_letters([condition.tree]), letters) for condition in scope.definitions.conditions)
-
-
-def _is_about(own: set[str], letters: set[str]) -> bool:
-    return bool(own & letters) and (len(own - letters) <= 1 or len(own & letters) > 2)
-
-
-def bearing_on(trees: Sequence[Node], unfold: Unfolder, set_aside: Sequence[Node] = ()) -> dict[Condition, Node]:
-    """The assumptions that bear on the trees, the newest first, each written out."""
-    letters, scope = _letters(trees), unfold.scope
-    differentiates = any(tree.has("diff") for tree in trees)
-    found: dict[Condition, Node] = {}
-    for condition in reversed(scope.definitions.conditions):
-        if (
-            condition.tree in set_aside
-            or condition.tree in trees
-            and condition.standing is Standing.UNCHECKED
-            or letters.isdisjoint(_letters([condition.tree]))
-        ):
-            continue
-        try:
-            written = unfold(condition.tree)
-        except ReadError:
-            continue
-        constrains_a_variable = differentiates and written.free & scope.usage.variables  # a derivative leaves it
-        is_about_these = _is_about(_letters([written]), letters)
-        if is_about_these and not constrains_a_variable and not written.has("opaque", "call") and written not in trees:
-            found[condition] = written
-            if len(found) == MAX_CONDITIONS:
-                break
-    return found
-
-
-def _letters(trees: Sequence[Node]) -> set[str]:
-    return {light(estimated(name)) for name in free_in(trees)} - COUNTERS
 
 
 def in_both_weights(question: Question) -> list[str]:

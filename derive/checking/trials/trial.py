@@ -7,6 +7,7 @@ from enum import IntEnum
 from derive.checking.searching.relations import Problem
 from derive.checking.searching.search import TOO_COSTLY, Result, decide, satisfiable
 from derive.checking.trials.atoms import COSTLY
+from derive.checking.trials.bearing import may_bear_on
 from derive.checking.trials.chains import ONLY_THROUGH, as_plain_chain
 from derive.checking.trials.densities import MODEL, with_models
 from derive.checking.trials.edits import text_of
@@ -24,7 +25,6 @@ from derive.checking.trials.posing import (
     distant_names,
     doubtful_names,
     in_both_weights,
-    may_bear_on,
     numbers_on_both_sides,
 )
 from derive.checking.trials.presumptions import PRESUMPTIONS, Presumption

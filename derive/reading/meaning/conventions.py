@@ -31,10 +31,10 @@ def usual_meaning(node: Node, scope: Scope) -> Meaning | None:
 
 
 def mean_of(body: Node, index: Node) -> Node:
-    return make("div", make("sum", body, index, ONE, ANY), _count_of(body, index))
+    return make("div", make("sum", body, index, ONE, ANY), count_of(body, index))
 
 
-def _count_of(body: Node, index: Node) -> Node:
+def count_of(body: Node, index: Node) -> Node:
     return Node("sum", (body, index, ONE, ANY), "count")
 
 
@@ -66,7 +66,7 @@ def _sample_moment(node: Node, scope: Scope) -> Meaning | None:
     def covariance(a: str, b: str) -> Node:
         x, y = (Node("member", (index,), name) for name in (a, b))
         spread = make("sum", make("mul", minus(x, mean_of(x, index)), minus(y, mean_of(y, index))), index, ONE, ANY)
-        return make("div", spread, minus(_count_of(x, index), ONE))
+        return make("div", spread, minus(count_of(x, index), ONE))
 
     value = covariance(data[0], data[-1])
     if letter == "r":

@@ -7,7 +7,7 @@ from contextlib import suppress
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition
 from derive.reading.facts import ANY
-from derive.reading.meaning.conventions import mean_of
+from derive.reading.meaning.conventions import count_of, mean_of
 from derive.reading.names import light
 from derive.reading.prose.forms import Declaration, Subject, subjects, value_of
 from derive.reading.scope import Scope
@@ -22,7 +22,7 @@ def _total(member: Node) -> Node:
 
 
 def _variance(member: Node, is_unbiased: bool) -> Node:
-    count = Node("sum", (member, _INDEX, ONE, ANY), "count")
+    count = count_of(member, _INDEX)
     spread = _total(make("pow", minus(member, mean_of(member, _INDEX)), TWO))
     return make("div", spread, minus(count, ONE) if is_unbiased else count)
 
