@@ -3,8 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra.rules import common_denominator, split_log
+from derive.script import Derivation, rules
 
 n, k = sp.symbols("n k", positive=True, integer=True)
 theta = sp.Symbol("theta", positive=True)
@@ -18,9 +17,9 @@ coin = Derivation(
 likelihood = coin.define(r"L(\theta)", theta**k * (1 - theta) ** (n - k))
 
 coin.say("The logarithm is increasing, so the log-likelihood peaks at the same place:")
-log_likelihood = coin.define(r"\ell(\theta)", sp.log(likelihood.left)).using(likelihood).apply(split_log)
+log_likelihood = coin.define(r"\ell(\theta)", sp.log(likelihood.left)).using(likelihood).apply(rules.split_log)
 score = log_likelihood.differentiate(theta)
-estimate = score.apply(common_denominator).set_to_zero().solve_for(theta)
+estimate = score.apply(rules.common_denominator).set_to_zero().solve_for(theta)
 
 coin.certify(log_likelihood, score)
 

@@ -2,10 +2,7 @@
 
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.build import index
-from derive.algebra.nodes import Expectation, Law, Variance
+from derive.script import Derivation, Expectation, Law, Variance, index, rules
 
 n, i = index("n"), index("i")
 theta = sp.Symbol("theta", positive=True)

@@ -2,10 +2,7 @@
 
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import laws, rules
-from derive.algebra.build import index
-from derive.algebra.nodes import Call, Expectation, Group, Law, Variance
+from derive.script import Call, Derivation, Expectation, Group, Law, Variance, index, laws, rules
 
 n, i = index("n"), index("i")
 x, f = sp.IndexedBase("x", real=True), sp.Symbol("f", positive=True)

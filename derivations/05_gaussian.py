@@ -3,9 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra.build import index
-from derive.algebra.rules import log_of_product, split_log, split_sum
+from derive.script import Derivation, index, rules
 
 n, i = index("n"), index("i")
 x = sp.IndexedBase("x", real=True)
@@ -21,7 +19,7 @@ likelihood = gaussian.define(r"L(\mu, \sigma)", sp.Product(density, (i, 1, n)))
 
 gaussian.say("The logarithm is increasing, so the log-likelihood peaks at the same place:")
 log_likelihood = gaussian.define(r"\ell(\mu, \sigma)", sp.log(likelihood.left)).using(likelihood)
-log_likelihood = log_likelihood.apply(log_of_product, split_log, split_sum)
+log_likelihood = log_likelihood.apply(rules.log_of_product, rules.split_log, rules.split_sum)
 
 gaussian.section("The maximum")
 mean, variance = gaussian.maximise(log_likelihood, mu, sigma**2)

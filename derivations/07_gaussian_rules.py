@@ -2,9 +2,7 @@
 
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.nodes import Expectation, Law, Variance
+from derive.script import Derivation, Expectation, Law, Variance, rules
 
 X, Y, a, b, mu, nu = sp.symbols("X Y a b mu nu", real=True)
 sigma, tau = sp.symbols("sigma tau", positive=True)

@@ -2,10 +2,7 @@
 
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.build import dot, index, times, vector
-from derive.algebra.nodes import Norm
+from derive.script import Derivation, Norm, dot, index, rules, times, vector
 
 n, d, k = index("n"), index("d"), index("k")
 A, B, C = sp.MatrixSymbol("A", n, d), sp.MatrixSymbol("B", n, d), sp.MatrixSymbol("C", k, n)

@@ -3,10 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.build import index, times, vector
-from derive.algebra.nodes import Entry
+from derive.script import Derivation, Entry, index, rules, times, vector
 
 n, d, j = index("n"), index("d"), index("j")
 A, w, b = sp.MatrixSymbol("A", n, d), vector("w", d), vector("b", n)

@@ -3,10 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.build import index, vector
-from derive.algebra.nodes import Entry
+from derive.script import Derivation, Entry, index, rules, vector
 
 n, i = index("n"), index("i")
 x, y, m = vector("x", n), vector("y", n), sp.Symbol("m", real=True)

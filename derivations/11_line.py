@@ -3,9 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.build import index
+from derive.script import Derivation, index, rules
 
 n, i = index("n"), index("i")
 x, y = sp.IndexedBase("x", real=True), sp.IndexedBase("y", real=True)

@@ -3,10 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.build import dot, index, times, vector
-from derive.algebra.nodes import Norm, Ones
+from derive.script import Derivation, Norm, Ones, dot, index, rules, times, vector
 
 n, d = index("n"), index("d")
 X, y, w, x, v = sp.MatrixSymbol("X", n, d), vector("y", n), vector("w", d), vector("x", d), vector("v", d + 1)

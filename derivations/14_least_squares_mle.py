@@ -3,10 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import laws, rules
-from derive.algebra.build import dot, index, vector
-from derive.algebra.nodes import ArgMax, Entry, Law, Row
+from derive.script import ArgMax, Derivation, Entry, Law, Row, dot, index, laws, rules, vector
 
 n, d, i = index("n"), index("d"), index("i")
 X, y, w = sp.MatrixSymbol("X", n, d), vector("y", n), vector("w", d)

@@ -3,10 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.build import index, times, vector
-from derive.algebra.nodes import Expectation, Law, Variance
+from derive.script import Derivation, Expectation, Law, Variance, index, rules, times, vector
 
 n, d = index("n"), index("d")
 X, w, noise = sp.MatrixSymbol("X", n, d), vector("w", d), vector("epsilon", n)

@@ -2,10 +2,7 @@
 
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.build import dot, index, vector
-from derive.algebra.nodes import Norm
+from derive.script import Derivation, Norm, dot, index, rules, vector
 
 n, d = index("n"), index("d")
 X, y = sp.MatrixSymbol("X", n, d), vector("y", n)

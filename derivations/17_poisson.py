@@ -3,10 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import laws, rules
-from derive.algebra.build import index
-from derive.algebra.nodes import Expectation, Law
+from derive.script import Derivation, Expectation, Law, index, laws, rules
 
 n, i = index("n"), index("i")
 x, X = sp.IndexedBase("x", integer=True, nonnegative=True), sp.Symbol("X", integer=True, nonnegative=True)

@@ -3,10 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import laws, rules
-from derive.algebra.build import index
-from derive.algebra.nodes import Law
+from derive.script import Derivation, Law, index, laws, rules
 
 n, i = index("n"), index("i")
 x, rate = sp.IndexedBase("x", positive=True), sp.Symbol("lambda", positive=True)

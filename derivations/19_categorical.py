@@ -3,9 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.build import index
+from derive.script import Derivation, index, rules
 
 K, k = index("K"), index("k")
 c, theta = sp.IndexedBase("c", positive=True), sp.IndexedBase("theta", positive=True)

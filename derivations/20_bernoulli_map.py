@@ -3,9 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.nodes import Factors
+from derive.script import Derivation, Factors, rules
 
 n, k = sp.symbols("n k", positive=True, integer=True)
 theta, alpha, beta = sp.symbols("theta alpha beta", positive=True)

@@ -3,10 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.build import index, vector
-from derive.algebra.nodes import Norm
+from derive.script import Derivation, Norm, index, rules, vector
 
 n, d = index("n"), index("d")
 X, y, w = sp.MatrixSymbol("X", n, d), vector("y", n), vector("w", d)

@@ -3,10 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.build import dot, index, vector
-from derive.algebra.nodes import Diag, Entry, Row
+from derive.script import Derivation, Diag, Entry, Row, dot, index, rules, vector
 
 n, d, i = index("n"), index("d"), index("i")
 X, y, a, w = sp.MatrixSymbol("X", n, d), vector("y", n), vector("a", n), vector("w", d)

@@ -3,10 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.build import dot, index, vector
-from derive.algebra.nodes import Entry, Partial, Row, Sigmoid
+from derive.script import Derivation, Entry, Partial, Row, Sigmoid, dot, index, rules, vector
 
 n, d, i = index("n"), index("d"), index("i")
 X, y, w = sp.MatrixSymbol("X", n, d), vector("y", n), vector("w", d)

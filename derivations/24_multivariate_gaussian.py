@@ -3,10 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.build import dot, index, times, vector
-from derive.algebra.nodes import Member
+from derive.script import Derivation, Member, dot, index, rules, times, vector
 
 n, d, i = index("n"), index("d"), index("i")
 x, mu, Sigma = Member(vector("x", d), i), vector("mu", d), sp.MatrixSymbol("Sigma", d, d)

@@ -2,9 +2,7 @@
 
 import sympy as sp
 
-from derive import Derivation
-from derive.algebra import rules
-from derive.algebra.nodes import Expectation, Group
+from derive.script import Derivation, Expectation, Group, rules
 
 f, m, noise, prediction = sp.symbols(r"f m epsilon \hat{f}", real=True)
 sigma, tau = sp.symbols("sigma tau", positive=True)

@@ -3,10 +3,13 @@
 import ast
 import subprocess
 import sys
+from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
+
+from derive import script
 
 PACKAGE = Path(__file__).parent.parent / "derive"
 MAY_IMPORT = {
@@ -61,3 +64,28 @@ def test_a_command_loads_only_what_it_needs(arguments, unwanted):
     loaded = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "derive.cli" in loaded
     assert not loaded & unwanted
+
+
+def test_a_shipped_script_imports_one_documented_module():
+    for path in (PACKAGE.parent / "derivations").glob("*.py"):
+        ours = {name.rpartition(".")[0] or name for name in imports(path) if name.partition(".")[0] == "derive"}
+        assert ours in ({"derive"}, {"derive.script"}), path.name
+
+
+def test_the_manual_names_all_that_a_script_can_import():
+    manual = (PACKAGE.parent / "docs/deriving.md").read_text(encoding="utf-8")
+    assert [name for name in script.__all__ if f"`{name}" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    ("module", "names"),
+    [
+        ("derive", "Derivation"),
+        ("derive.algebra", "rules"),
+        ("derive.algebra.build", "vector dot index"),
+        ("derive.algebra.nodes", "Norm Entry Row Ones Expectation Variance Probability ArgMax Law"),
+    ],
+)
+def test_the_imports_of_the_first_release_keep_working(module, names):
+    for name in names.split():
+        assert getattr(import_module(module), name) is getattr(script, name)
