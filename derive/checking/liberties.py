@@ -89,7 +89,8 @@ def _same_best_point(link: Link, failure: Attempt) -> Iterator[Doubt]:
     is_fitted = link.left.tree.has("sum", "prod", "call", "fn") or link.right.tree.has("fn")
     if link.sign == "=" and is_fitted and all(side.op in ("max", "min") for side in link.sides):
         best = [
-            term.changed(lambda tree: Node(f"arg{tree.op}", tree.args, tree.name)) for term in (link.left, link.right)
+            term.changed(lambda tree: Node("argmax" if tree.op == "max" else "argmin", tree.args, tree.name))
+            for term in (link.left, link.right)
         ]
         if _holds(link, ask_relation(best[0], "=", best[1])):
             yield _loosely("the two have the same best point, but not the same value", "write arg max or arg min")

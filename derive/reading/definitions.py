@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from derive.reading.blocks import Span
 from derive.reading.names import estimated, light, stem
-from derive.reading.tree import ONE, TWO, Node, arguments, function, make, replace, substitute
+from derive.reading.tree import ONE, TWO, Node, Op, arguments, function, make, replace, substitute
 from derive.reading.usage import INDEX_LETTERS
 
 MAX_RESULTS = 24  # earlier results that are remembered, for each outermost operation
@@ -107,7 +107,7 @@ def _restored(node: Node, entries: dict[str, Node]) -> Node:
     return new.with_args(new.args[0], *node.args) if new.op == "entry" else new.with_args(*node.args)
 
 
-_SUFFIXES = {"sym": "", "member": "_", "call": "()"}
+_SUFFIXES: dict[Op, str] = {"sym": "", "member": "_", "call": "()"}
 
 
 def key(node: Node) -> str:

@@ -1,10 +1,10 @@
 """Facts about a name, in words for a report."""
 
-from derive.reading.facts import ANY, SCALAR, Facts, Shape
+from derive.reading.facts import ANY, SCALAR, Facts, Shape, Trait
 from derive.reading.names import readable
 from derive.reading.tree import ONE, Node
 
-_TRAITS = {
+_TRAITS: dict[Trait, str] = {
     "integer": "a whole number",
     "nonzero": "not zero",
     "definite": "positive definite",
@@ -34,7 +34,7 @@ _TRAITS = {
     "concave": "concave",
     "arbitrary": "arbitrary",
 }
-_IMPLIED = {
+_IMPLIED: dict[Trait, Trait] = {
     "definite": "symmetric",
     "semidefinite": "symmetric",
     "uncorrelated": "independent",

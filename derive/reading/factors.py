@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
-from derive.reading.facts import Facts, merged
+from derive.reading.facts import Facts, Trait, merged
 from derive.reading.names import readable, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import Node, free_in
+from derive.reading.usage import Topic
 
 FULL_SVD = "the singular value decomposition is the full one"
 
-_WORDING = (("orthonormal", "has orthonormal columns"), ("diagonal", "is diagonal"), ("upper", "is upper triangular"))
-_BY_LETTER: tuple[tuple[str, str, tuple[str, ...]], ...] = (
+_WORDING: tuple[tuple[Trait, str], ...] = (
+    ("orthonormal", "has orthonormal columns"),
+    ("diagonal", "is diagonal"),
+    ("upper", "is upper triangular"),
+)
+_BY_LETTER: tuple[tuple[Topic, str, tuple[Trait, ...]], ...] = (
     ("qr", "Q", ("orthonormal",)),
     ("qr", "R", ("upper", "square")),
 )
@@ -36,7 +41,7 @@ def other_factors(trees: Sequence[Node], scope: Scope) -> frozenset[str]:
     return frozenset({FULL_SVD} if is_open else ())
 
 
-def _factors(scope: Scope, is_full: bool = False) -> Iterator[tuple[str, tuple[str, ...]]]:
+def _factors(scope: Scope, is_full: bool = False) -> Iterator[tuple[str, tuple[Trait, ...]]]:
     talk = scope.usage.talk
     found = [(name, traits) for topic, letter, traits in _BY_LETTER if topic in talk for name in scope.twins(letter)]
     for triple in scope.usage.triples:
@@ -47,14 +52,14 @@ def _factors(scope: Scope, is_full: bool = False) -> Iterator[tuple[str, tuple[s
             yield name, traits[:1] if facts.shape else traits
 
 
-def _structure(triple: tuple[str, str, str], talk: set[str], is_full: bool) -> tuple[tuple[str, ...], ...]:
+def _structure(triple: tuple[str, str, str], talk: set[Topic], is_full: bool) -> tuple[tuple[Trait, ...], ...]:
     left, middle, right = map(stem, triple)
+    square: tuple[Trait, ...] = ("orthonormal", "square")
     if "svd" in talk and left == "U" and right == "V" and middle in ("Sigma", "D", "S", "Lambda"):
-        square = ("orthonormal", "square")
-        first = square if is_full else ("orthonormal", "oblong") if "thin" in talk else square[:1]
+        first: tuple[Trait, ...] = square if is_full else ("orthonormal", "oblong") if "thin" in talk else square[:1]
         return first, ("diagonal",), square[: 1 + ("truncated" not in talk)]
     if "spectral" not in talk or middle not in ("Lambda", "D") or left not in ("Q", "U", "V", "P", "Gamma", "S", "O"):
         return ()
     if not triple[2]:
         return (), ("diagonal",)
-    return (("orthonormal", "square")[: 1 + ("truncated" not in talk)], ("diagonal",)) if left == right else ()
+    return (square[: 1 + ("truncated" not in talk)], ("diagonal",)) if left == right else ()

@@ -11,20 +11,51 @@ Shape = tuple[Node, Node]  # rows and columns, as expressions in the sizes
 SCALAR: Shape = (ONE, ONE)
 ANY = Node("any")  # a size that the text leaves open
 
+MatrixTrait = Literal[
+    Literal["square", "symmetric", "definite", "semidefinite", "diagonal", "lower", "upper", "idempotent"],
+    Literal["invertible", "singular", "full_rank", "full_row_rank"],
+    Literal["orthonormal"],  # its columns are
+]
+VectorTrait = Literal[
+    Literal["ones", "one-hot", "orthonormal members"],
+    Literal["simplex"],  # positive entries that sum to 1
+    Literal["unit"],  # of norm 1
+    Literal["any array"],  # a vector or matrix of unknown shape
+]
+RandomTrait = Literal[
+    Literal["random", "constant", "event", "discrete", "continuous", "normal", "unknown law"],
+    Literal["independent", "identical"],  # the members of a family: of each other, and in law
+    Literal["uncorrelated", "pairwise", "conditionally independent"],  # these weaken "independent"
+    Literal["parameter"],  # of a law
+    Literal["scale", "precision", "failures"],  # how a law is parametrised
+    Literal["sample"],  # a sample variance or correlation
+]
+FunctionTrait = Literal["function", "convex", "concave", "activation", "unnormalised"]
+Trait = Literal[
+    MatrixTrait,
+    VectorTrait,
+    RandomTrait,
+    FunctionTrait,
+    Literal["real", "integer", "nonzero", "index", "arbitrary"],
+    Literal["oblong"],  # a data matrix, which need not be square
+    Literal["orthogonal"],  # the word itself, whose meaning depends on the shape
+    Literal["factor"],  # a factor of an SVD, eigendecomposition or QR decomposition
+    Literal["signed"],  # only in `denied`: the text declines to assume a sign
+    Literal["given"],  # the caller has accounted for it, so the checker need not doubt it
+    Literal["absorbs"],  # a constant that absorbs others
+    Literal["described"],  # the text says in words what it is
+    Literal["special"],  # it has a property that is not modelled, such as being an eigenvector
+]
+
 
 @dataclass(frozen=True)
 class Facts:
-    """What is declared about one name. Domains and laws apply to each entry or member alike.
-
-    Traits: real, integer, nonzero; symmetric, definite, semidefinite, diagonal, orthonormal (columns), invertible,
-    full_rank, square, triangular; simplex (positive, sums to 1), unit (norm 1), ones; random, constant, event,
-    independent (the members, of each other), identical (in law); function, convex, concave.
-    """
+    """What is declared about one name. Domains and laws apply to each entry or member alike."""
 
     shape: Shape | None = None  # of the bare symbol
     member_shape: Shape | None = None  # of x_i
     length: Node | None = None  # the n of x_1, ..., x_n
-    traits: frozenset[str] = frozenset()
+    traits: frozenset[Trait] = frozenset()
     bounds: tuple[tuple[str, Node], ...] = ()  # such as (">", 0) and ("<=", n)
     choices: tuple[Node, ...] = ()  # a finite set of values
     law: Node | None = None
@@ -35,7 +66,7 @@ class Facts:
     indices: tuple[Node, ...] = ()  # the i, where law and moments were stated for x_i
     independent_of: frozenset[str] = frozenset()
     given: frozenset[str] = frozenset()  # the variables given which it is independent
-    denied: frozenset[str] = frozenset()  # traits that the text says it lacks, or declines to assume
+    denied: frozenset[Trait] = frozenset()  # traits that the text says it lacks, or declines to assume
 
     @property
     def names(self) -> frozenset[str]:
@@ -75,7 +106,7 @@ def merged(old: Facts, new: Facts) -> Facts:
     )
 
 
-_WEAKER = frozenset({"uncorrelated", "pairwise"})
+_WEAKER: frozenset[Trait] = frozenset({"uncorrelated", "pairwise"})
 
 
 def _is_independent(facts: Facts) -> bool:

@@ -6,15 +6,17 @@ from functools import reduce
 
 from derive.reading.blocks import Span
 from derive.reading.definitions import Definitions
-from derive.reading.facts import Fact, Facts, merged
+from derive.reading.facts import Fact, Facts, Trait, merged
 from derive.reading.names import bold, estimated, light, under
 from derive.reading.tree import Node
 from derive.reading.usage import Usage
 
 DISTANT_AFTER = 24  # sentences with a formula
 NO_FACTS = Facts()
-_ALWAYS_SHARED = frozenset({"real", "integer", "nonzero", "symmetric", "definite", "square", "simplex"})
-_NO_KIND = frozenset({"described", "special", "absorbs", "unnormalised"})
+_ALWAYS_SHARED: frozenset[Trait] = frozenset(
+    {"real", "integer", "nonzero", "symmetric", "definite", "square", "simplex"}
+)
+_NO_KIND: frozenset[Trait] = frozenset({"described", "special", "absorbs", "unnormalised"})
 
 
 @dataclass

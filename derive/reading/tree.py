@@ -41,8 +41,29 @@ A derivative's variable may be `sym`, `member`, `entry` or a power such as sigma
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from fractions import Fraction
 from operator import is_
+from typing import Literal
 
 from derive.reading.blocks import Span
+
+TypedOp = Literal[  # the table above
+    Literal["num", "const", "sym", "member", "entry", "fn", "call"],
+    Literal["add", "mul", "matmul", "hadamard", "kron", "neg", "transpose", "inverse", "div", "pow"],
+    Literal["eye", "ones", "zeros", "matrix", "row", "stack"],
+    Literal["sum", "prod", "integral", "limit", "at", "diff", "max", "min", "argmax", "argmin"],
+    Literal["E", "Var", "Cov", "P", "given", "law", "density", "pdf", "value", "states", "parents", "over"],
+    Literal["cases", "indicator", "rel", "and", "or", "not", "true"],
+]
+SyntaxOp = Literal[  # notation as parsed, which `meaning` replaces
+    Literal["sub", "sup", "prime", "label", "entrywise", "overline", "percent", "root"],
+    Literal["paren", "angle", "bar", "apply", "call-fn", "fn-power", "grad", "lim"],
+    Literal["set", "union", "intersection", "without", "dots", "nothing"],
+]
+UntypedOp = Literal[  # resolved notation that `shapes` or the checker replaces
+    Literal["dot", "inner", "tuple", "pm", "mp", "constant", "order", "differential", "under"],
+    Literal["opaque", "reason", "rounded", "variable"],
+]
+PlaceholderOp = Literal["any", "size", "place", "each"]  # sizes and values that are filled in later
+Op = Literal[TypedOp, SyntaxOp, UntypedOp, PlaceholderOp]
 
 
 class Node:
@@ -50,7 +71,7 @@ class Node:
 
     __slots__ = ("op", "args", "name", "span", "size", "_hash", "_free", "_ops")
 
-    def __init__(self, op: str, args: tuple["Node", ...] = (), name: str = "", span: Span | None = None) -> None:
+    def __init__(self, op: Op, args: tuple["Node", ...] = (), name: str = "", span: Span | None = None) -> None:
         self.op, self.args, self.name, self.span = op, args, name, span
         size, code = 1, hash((op, name))
         for arg in args:  # a plain loop, since nothing is done more often
@@ -59,7 +80,7 @@ class Node:
         self.size: int = size
         self._hash: int = code
         self._free: frozenset[str] | None = None
-        self._ops: frozenset[str] | None = None
+        self._ops: frozenset[Op] | None = None
 
     def __hash__(self) -> int:
         return self._hash
@@ -99,13 +120,13 @@ class Node:
             if node.args:
                 pending += node.args[::-1]
 
-    def has(self, *ops: str) -> bool:
+    def has(self, *ops: Op) -> bool:
         return not self.ops.isdisjoint(ops)
 
     @property
-    def ops(self) -> frozenset[str]:
+    def ops(self) -> frozenset[Op]:
         if self._ops is None:
-            ops = _NONE
+            ops = _NO_OPS
             for arg in self.args:  # most nodes can share the set of an argument
                 more = arg._ops or arg.ops
                 ops = ops if more <= ops else more if ops <= more else ops | more
@@ -133,14 +154,15 @@ class Node:
         return self._free
 
 
-NAMED = frozenset({"sym", "member", "call", "pdf"})
-BINDERS = frozenset({"sum", "prod", "stack", "integral", "limit", "at", "over"})
-MOMENTS = ("E", "Var", "Cov", "P")
+NAMED: frozenset[Op] = frozenset({"sym", "member", "call", "pdf"})
+BINDERS: frozenset[Op] = frozenset({"sum", "prod", "stack", "integral", "limit", "at", "over"})
+MOMENTS: tuple[Op, ...] = ("E", "Var", "Cov", "P")
 REVERSED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}  # each inequality, read from the right
 INEQUALITIES = frozenset(REVERSED)
-OPTIMA = frozenset({"max", "min", "argmax", "argmin"})
+OPTIMA: frozenset[Op] = frozenset({"max", "min", "argmax", "argmin"})
 _BINDING = BINDERS | OPTIMA
 _NONE: frozenset[str] = frozenset()
+_NO_OPS: frozenset[Op] = frozenset()
 
 
 def free_in(trees: Iterable[Node]) -> frozenset[str]:
@@ -152,7 +174,7 @@ def free_in(trees: Iterable[Node]) -> frozenset[str]:
     return names
 
 
-def make(op: str, *args: Node, name: str = "") -> Node:
+def make(op: Op, *args: Node, name: str = "") -> Node:
     return Node(op, args, name)
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Literal
 
 from derive.reading.names import is_bold, stem
 from derive.reading.tree import OPTIMA, Node
@@ -17,7 +18,17 @@ DIFFERENTIALS = ("d", r"\mathrm{d}")
 _LAYERS = ("l", r"\ell")
 _SUPERSCRIPTS = INDEX_LETTERS | {"c", *_LAYERS}
 _TRANSPOSE_MARKS = ("T", r"\top", r"\mathrm{T}", r"\mathbf{T}")
-_TALK = {
+Topic = Literal[
+    Literal["matrices", "scalars", "row operations", "basis vectors", "pseudo-inverse", "modular"],
+    Literal["svd", "spectral", "thin", "truncated", "qr", "covariance matrices", "kernels", "hessians", "weighted"],
+    Literal["natural logarithms", "bits", "summation convention", "numerator layout", "column gradients", "primes"],
+    Literal["differentials", "one root", "all roots", "digamma"],
+    Literal["probability", "densities", "unnormalised", "information"],
+    Literal["Markov", "conditional independence", "independent sample"],
+    # These are seen in the formulas, not in the prose.
+    Literal["transposes", "squared means", "d after a matrix", "E is a function", "remainders"],
+]
+_TALK: dict[Topic, str] = {
     "matrices": r"\bmatri(x|ces)",
     "scalars": r"\b(all|every)\b[\w ]{0,25} (is|are) (real )?(scalars?|numbers)",
     "natural logarithms": r"natural log|log\w* are natural|\bnats\b",
@@ -102,7 +113,7 @@ class Usage:
     lengths: dict[str, Node] = field(default_factory=dict)  # how far a sum ran over a family
     sets: dict[str, Node] = field(default_factory=dict)  # by key, what a sum last let run over each set
     sized: set[str] = field(default_factory=set)  # the keys of the sets whose size, in bars, is a limit or a power
-    talk: set[str] = field(default_factory=set)  # topics that the prose mentions
+    talk: set[Topic] = field(default_factory=set)  # topics that the prose mentions
     foreign: bool = False  # the prose is not English, so nothing that it says is understood
     _primed: set[str] = field(default_factory=set)
 

@@ -13,7 +13,7 @@ from derive.checking.trials.equations import isolated
 from derive.checking.trials.questions import Term
 from derive.reading.definitions import Standing, is_name, is_square
 from derive.reading.names import estimated, light
-from derive.reading.tree import ZERO, Node, literal, relation, sym
+from derive.reading.tree import ZERO, Node, Op, literal, relation, sym
 from derive.reading.usage import ALWAYS_INDICES
 
 
@@ -25,7 +25,7 @@ class Costs(NamedTuple):
 
 BASE = Costs(4, 5, 6)
 _ENDS = (r"\|", r"\rangle")
-_NOT_LINEAR = ("pow", "fn", "div", "sum", "prod", "transpose", "inverse")
+_NOT_LINEAR: tuple[Op, ...] = ("pow", "fn", "div", "sum", "prod", "transpose", "inverse")
 
 
 def costs_of(link: Link) -> Costs:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from derive.reading.blocks import ReadError, Span
-from derive.reading.facts import SCALAR, Facts, Shape
+from derive.reading.facts import SCALAR, Facts, Shape, Trait
 from derive.reading.meaning.symbols import is_array
 from derive.reading.meaning.unfold import Unfolder
 from derive.reading.names import stem
@@ -87,7 +87,7 @@ class Atoms:
 
     def _facts(self, node: Node, is_function: bool) -> Facts:
         shape = self._shape(node)
-        traits = {"function"} if is_function else {"constant"} if node.op in MOMENTS else set()
+        traits: set[Trait] = {"function"} if is_function else {"constant"} if node.op in MOMENTS else set()
         return Facts(shape, traits=frozenset(traits if shape else {*traits, "any array"}))
 
     def _shape(self, node: Node) -> Shape | None:

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from derive.reading.tree import OPTIMA, ZERO, Node, make
+from derive.reading.tree import OPTIMA, ZERO, Node, Op, make
 
 Pair = tuple[Node, Node]
 
 # The arguments that hold a value. The rest are variables, limits and conditions.
-_VALUES = {
+_VALUES: dict[Op, int] = {
     **dict.fromkeys(("sum", "prod", "stack", "integral", "over", "limit", "at", "diff", "entry", "E", "Var"), 1),
     **dict.fromkeys(OPTIMA, 1),
     **dict.fromkeys(("div", "pow", "Cov", "inner"), 2),

@@ -8,13 +8,13 @@ from fractions import Fraction
 
 from derive.reading.blocks import Span
 from derive.reading.names import stem
-from derive.reading.tree import TWO, ZERO, Node, literal, make, num
+from derive.reading.tree import TWO, ZERO, Node, Op, literal, make, num
 
 MAX_QUOTED = 70  # characters
 _SIZES = re.compile(r"\\(?:left|right|[bB]igg?[lr]?|displaystyle|limits)(?![A-Za-z])")
 _LAYOUT = re.compile(r"&|\\\\|\\nonumber")
 ORDER = "the order of a product"
-_SWAPPED = {"argmax": "argmin", "argmin": "argmax", "max": "min", "min": "max"}
+_SWAPPED: dict[Op, Op] = {"argmax": "argmin", "argmin": "argmax", "max": "min", "min": "max"}
 
 
 class Evidence(IntEnum):

@@ -36,6 +36,7 @@ from derive.reading.tree import (
     ONE,
     ZERO,
     Node,
+    Op,
     free_in,
     make,
     minus,
@@ -55,7 +56,7 @@ ONE_WEIGHT = "a letter means the same in bold and in light type"
 MAX_NODES = 700  # written out; a larger problem costs more than it is likely to settle
 _SOME_MASS = make("div", num(17), num(7))
 _PROCESSES = frozenset("BMNSUVWXYZ")
-_OPERATORS = COSTLY - {"opaque", "call"} | {"differential"}
+_OPERATORS: set[Op] = {*COSTLY - {"opaque", "call"}, "differential"}
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ from derive.checking.worlds.values import (
 )
 from derive.checking.worlds.world import MAX_WORK, TooMuchWork, World
 from derive.reading.functions import FUNCTIONS
-from derive.reading.tree import INFINITY, OPTIMA, Node, literal
+from derive.reading.tree import INFINITY, OPTIMA, Node, Op, literal
 
 MAX_EXPONENT = 10**40
 
@@ -200,7 +200,7 @@ def _inverse(node: Node, world: World) -> Value:
         raise
 
 
-_RULES: dict[str, Callable[[Node, World], Value]] = {
+_RULES: dict[Op, Callable[[Node, World], Value]] = {
     "num": _number,
     "rounded": _rounded,
     "const": lambda node, world: _CONSTANTS[node.name](),

@@ -18,7 +18,7 @@ from derive.checking.worlds.values import Undecidable, Undefined, Value, entries
 from derive.checking.worlds.variables import outcomes, support
 from derive.checking.worlds.world import Setting, World
 from derive.reading.families import FAMILIES
-from derive.reading.tree import Node, arguments, make, num
+from derive.reading.tree import Node, Op, arguments, make, num
 
 MAX_VARIABLES = 7
 
@@ -37,7 +37,7 @@ def _variables(setting: Setting, letter: str | None = None) -> dict[str, Node]:
     return variables
 
 
-def _marked(value: Node, op: str) -> Node | None:
+def _marked(value: Node, op: Op) -> Node | None:
     return next((part for part in value.args[1:] if part.op == op), None)
 
 

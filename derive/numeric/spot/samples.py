@@ -22,7 +22,7 @@ from derive.numeric.inputs import python_name
 from derive.numeric.requirements import RELATIONS, Requirement, labels, of_range, requirements
 from derive.numeric.spot.moves import Inputs, Mover, structured, value_at
 from derive.reading.blocks import ReadError
-from derive.reading.facts import SCALAR, Facts, Quantity
+from derive.reading.facts import SCALAR, Facts, Quantity, Trait
 from derive.reading.formulas import Request, read_request
 from derive.reading.names import stem
 from derive.reading.tree import ONE, REVERSED, ZERO, Node
@@ -198,7 +198,7 @@ def _within(allowed: Range, quantities: dict[str, Quantity]) -> dict[str, Quanti
         strict = {} if allowed.is_whole else {">=": ">", "<=": "<"}
         bounds = [(strict.get(each.name, each.name), each.args[1]) for each in allowed.relations]
         bounds = [(sign, end) for sign, end in bounds if not end.has("member", "entry")]
-        traits = facts.traits | {"integer"} if allowed.is_whole else facts.traits
+        traits: frozenset[Trait] = facts.traits | {"integer"} if allowed.is_whole else facts.traits
         facts = replace(facts, bounds=(*facts.bounds, *bounds), traits=traits)
     return {name: replace(quantity, facts=facts)}
 

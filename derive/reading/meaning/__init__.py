@@ -8,7 +8,7 @@ from derive.reading.meaning.context import Context
 from derive.reading.meaning.probability import PARTIAL_EXPECTATION
 from derive.reading.meaning.sets import membership
 from derive.reading.scope import Scope
-from derive.reading.tree import ONE, OPTIMA, Node, function, make, num, opaque
+from derive.reading.tree import ONE, OPTIMA, Node, Op, function, make, num, opaque
 from derive.reading.usage import DIFFERENTIALS
 
 MIXED_NUMBER = "a whole number before a fraction is added to it"
@@ -59,7 +59,9 @@ class _Recovering(Resolver):
             return opaque(repr(node), node.free, str(error)).placed(node.span)
 
 
-_NO_VALUES = frozenset({"rel", "and", "or", "not", "given", "label", "row", "nothing", "set", "bar", "dots"})
+_NO_VALUES: frozenset[Op] = frozenset(
+    {"rel", "and", "or", "not", "given", "label", "row", "nothing", "set", "bar", "dots"}
+)
 
 
 def _side_by_side(context: Context, node: Node) -> Node:
@@ -129,7 +131,7 @@ def _unclear(context: Context, node: Node) -> Node:
     raise ReadError(f"{node.span.text if node.span else node.name} is not understood here")
 
 
-_RULES: dict[str, Callable[[Context, Node], Node]] = {
+_RULES: dict[Op, Callable[[Context, Node], Node]] = {
     "sym": symbols.symbol,
     "sub": scripts.subscripted,
     "sup": scripts.raised,

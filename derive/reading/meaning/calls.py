@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import is_square
-from derive.reading.facts import Facts
+from derive.reading.facts import Facts, Trait
 from derive.reading.functions import FUNCTIONS
 from derive.reading.meaning.brackets import listing
 from derive.reading.meaning.calculus import slope
@@ -15,13 +15,19 @@ from derive.reading.meaning.sums import overline
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, function_name, indices_in, is_array, name_of
 from derive.reading.names import estimated, readable, stem
 from derive.reading.scope import Scope
-from derive.reading.tree import ONE, Node, arguments, conjunction, function, make, num, relation, sym
+from derive.reading.tree import ONE, Node, Op, arguments, conjunction, function, make, num, relation, sym
 from derive.reading.usage import DIFFERENTIALS, key_of
 
-CARRIERS = ("sup", "sub", "prime", "bar", "percent")  # these follow a bracket, and in a(b+c)^2 belong to the bracket
+CARRIERS: tuple[Op, ...] = (
+    "sup",
+    "sub",
+    "prime",
+    "bar",
+    "percent",
+)  # these follow a bracket, and in a(b+c)^2 belong to the bracket
 
 _FUNCTION_LETTERS = frozenset("f g h p q F G H J L P Q R ell phi psi sigma Phi Gamma".split())
-_VALUE_TRAITS = frozenset({"real", "constant", "integer", "random"})
+_VALUE_TRAITS: frozenset[Trait] = frozenset({"real", "constant", "integer", "random"})
 _INVERTIBLE = ("erf", "sigmoid", "logit", "tanh", "sinh", "cosh")  # a power -1 means the inverse function
 _ANY_ARITY = ("max", "min", "diag", "norm")
 
@@ -33,8 +39,9 @@ def split_product(context: Context, node: Node) -> tuple[Node, Node] | None:
         if _is_call(context, head, items, node.name):
             return None
         span = node.span._replace(start=min(head.span.end, node.span.end)) if head.span and node.span else node.span
-        op, brackets = ("paren", node.name) if len(items) == 1 else ("tuple", "()")
-        return head, Node(op, tuple(items), brackets, span)
+        if len(items) == 1:
+            return head, Node("paren", tuple(items), node.name, span)
+        return head, Node("tuple", tuple(items), "()", span)
     carries = node.op in CARRIERS or (node.op == "call-fn" and node.name.startswith("factorial"))
     factors = split_product(context, node.args[0]) if carries else None
     return factors and (factors[0], node.with_args(factors[1], *node.args[1:]))

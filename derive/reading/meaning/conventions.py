@@ -12,6 +12,7 @@ from derive.reading.tree import (
     TWO,
     ZERO,
     Node,
+    Op,
     arguments,
     function,
     make,
@@ -108,7 +109,7 @@ def expected_under(density: Node, body: Node) -> Node:
     return total
 
 
-_SUPPORTS = {
+_SUPPORTS: dict[str, tuple[Op, Node, Node]] = {
     "bernoulli": ("sum", ZERO, ONE),
     "poisson": ("sum", ZERO, INFINITY),
     "exponential": ("integral", ZERO, INFINITY),
@@ -195,7 +196,7 @@ def _under_own_density(node: Node, scope: Scope) -> Meaning | None:
     weighted = make(
         "mul", make("indicator", body) if node.op == "P" else body, substitute(definition.body, {variable: point})
     )
-    op = "sum" if "integer" in about.traits | facts.traits else "integral"
+    op: Op = "sum" if "integer" in about.traits | facts.traits else "integral"
     return make(op, weighted, point, ends.get(">", make("neg", INFINITY)), ends.get("<", INFINITY)), ""
 
 
@@ -205,7 +206,7 @@ def _outside_moments(node: Node, old: Node, new: Node) -> Node:
     return node if node.op in MOMENTS else node.map(lambda arg: _outside_moments(arg, old, new))
 
 
-_RULES: dict[str, tuple[Callable[[Node, Scope], Meaning | None], ...]] = {
+_RULES: dict[Op, tuple[Callable[[Node, Scope], Meaning | None], ...]] = {
     "sym": (_sample_mean, _sample_moment, _mirrored_block),
     "member": (_sample_mean, _diagonal_entries, _mirrored_block),
     **dict.fromkeys(MOMENTS, (_under_own_density,)),

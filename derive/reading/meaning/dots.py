@@ -13,6 +13,7 @@ from derive.reading.tree import (
     ONE,
     ZERO,
     Node,
+    Op,
     fresh,
     function,
     literal,
@@ -31,7 +32,7 @@ def is_dots(node: Node) -> bool:
     return node.op == "dots" or (node.op in ("neg", "row") and all(map(is_dots, node.args)))
 
 
-def collapse(items: Sequence[Node], op: str) -> list[Node]:
+def collapse(items: Sequence[Node], op: Op) -> list[Node]:
     """The items, with each run around dots as one `op` node over an index."""
     at = next((at for at, item in enumerate(items) if is_dots(item)), None)
     if at is None:
@@ -45,7 +46,7 @@ def collapse(items: Sequence[Node], op: str) -> list[Node]:
         return _alike_in_value(before, items[at], after, op)
 
 
-def _with_one_apart(before: list[Node], dots: Node, after: list[Node], op: str) -> list[Node]:
+def _with_one_apart(before: list[Node], dots: Node, after: list[Node], op: Op) -> list[Node]:
     """In a_1 ... b_j ... a_n, the term in the middle takes the place of a_j."""
     middle, run = after[0], run_up_to(before, after[2])
     places = {arg for part in middle.walk() if part.op == "member" for arg in part.args if arg.op == "sym"}
@@ -62,7 +63,7 @@ def _with_one_apart(before: list[Node], dots: Node, after: list[Node], op: str) 
     return [*before[: -run.count], others, middle, *collapse(after[3:], op)]
 
 
-def _alike_in_value(before: list[Node], dots: Node, after: list[Node], op: str) -> list[Node]:
+def _alike_in_value(before: list[Node], dots: Node, after: list[Node], op: Op) -> list[Node]:
     following = list(takewhile(lambda item: not is_dots(item), after))
     if not before or after and not following:
         raise ReadError(_UNCLEAR)
@@ -89,7 +90,7 @@ def _has_arrays(factor: Node) -> bool:
     return any(is_bold(name) or stem(name)[:1].isupper() for name in factor.free if name not in ("N", "T"))
 
 
-def _alike_in_form(before: list[Node], dots: Node, after: list[Node], op: str) -> list[Node]:
+def _alike_in_form(before: list[Node], dots: Node, after: list[Node], op: Op) -> list[Node]:
     items = [*before, *after]
     if before and after and before[-1] == after[0] and op != "stack" and len(set(before)) == 1 and after[0].free:
         return [Node(op, (after[0], fresh("i", after[0].free), ONE, ANY), span=dots.span), *collapse(after[1:], op)]

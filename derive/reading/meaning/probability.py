@@ -10,7 +10,7 @@ from derive.reading.meaning.conventions import expected_under
 from derive.reading.meaning.symbols import CONDITIONS, function_name, name_of
 from derive.reading.names import readable, stem, under
 from derive.reading.scope import Scope
-from derive.reading.tree import TRUE, Node, arguments, conjunction, make, substitute, sym
+from derive.reading.tree import TRUE, Node, Op, arguments, conjunction, make, substitute, sym
 from derive.reading.usage import INDEX_LETTERS, bare, key_of
 
 PARTIAL_EXPECTATION = "the expectation is over only some of the variables"
@@ -84,7 +84,7 @@ def _event(context: Context, node: Node) -> Node:
     return context.as_name(node)
 
 
-def expectation(context: Context, subscript: Node, args: list[Node], op: str = "E") -> Node:
+def expectation(context: Context, subscript: Node, args: list[Node], op: Op = "E") -> Node:
     """A moment. Read as `JOINT`, it keeps its subscript, in `under` nodes."""
     scope = context.scope
     if subscript.op != "nothing" and context.choose(False, JOINT):

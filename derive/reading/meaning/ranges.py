@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY
-from derive.reading.tree import INFINITY, ONE, Node, free_in, make, minus, num
+from derive.reading.tree import INFINITY, ONE, Node, Op, free_in, make, minus, num
 from derive.reading.usage import ALWAYS_INDICES
 
-_INDICES = ("sym", "prime", "sub", "sup")
+_INDICES: tuple[Op, ...] = ("sym", "prime", "sub", "sup")
 
 
 @dataclass

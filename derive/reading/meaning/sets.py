@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from derive.reading.blocks import ReadError
-from derive.reading.tree import ZERO, Node, make, relation, replace, sym
+from derive.reading.tree import ZERO, Node, Op, make, relation, replace, sym
 
 _COMPLEMENTS = ("c", "C", r"\mathrm{c}", r"\complement")
-_JOINS = {"union": "or", "intersection": "and"}
+_JOINS: dict[Op, Op] = {"union": "or", "intersection": "and"}
 
 
 def membership(element: Node, members: Node, resolver: Callable[[Node], Node]) -> Node:

@@ -18,6 +18,7 @@ from derive.reading.tree import (
     OPTIMA,
     TWO,
     Node,
+    Op,
     arguments,
     conjunction,
     free_in,
@@ -31,7 +32,7 @@ from derive.reading.usage import INDEX_LETTERS
 
 _DATA_LETTERS = frozenset("xyXY")
 _USUAL_INDICES = frozenset("ijk")
-_BIG_LETTERS = {r"\Sigma": "sum", r"\Pi": "prod"}
+_BIG_LETTERS: dict[str, Op] = {r"\Sigma": "sum", r"\Pi": "prod"}
 _UNWRITTEN = sym("i'")  # the index of a sum that names none
 
 

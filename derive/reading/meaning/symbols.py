@@ -8,13 +8,13 @@ from derive.reading.facts import ANY, SCALAR
 from derive.reading.meaning.context import Context
 from derive.reading.names import GREEK, is_bold, readable, stem
 from derive.reading.scope import Scope
-from derive.reading.tree import ONE, ZERO, Node, make, num
+from derive.reading.tree import ONE, ZERO, Node, Op, make, num
 from derive.reading.usage import INDEX_LETTERS, bare
 
 IDENTITY = frozenset({"I", r"\mathbf{I}", r"\mathrm{I}", r"\mathbb{I}", r"\mathrm{Id}"})
 ONES = frozenset({r"\mathbf{1}", r"\mathbb{1}"})
 ZEROS = r"\mathbf{0}"
-CONDITIONS = ("rel", "and", "or", "not")
+CONDITIONS: tuple[Op, ...] = ("rel", "and", "or", "not")
 
 _MATRIX_LETTERS = frozenset("ABCHMPQSUVWX")
 _PARAMETERS = frozenset({*GREEK, "w"})

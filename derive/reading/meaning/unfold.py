@@ -19,6 +19,7 @@ from derive.reading.tree import (
     TWO,
     ZERO,
     Node,
+    Op,
     arguments,
     conjunction,
     fresh,
@@ -279,7 +280,7 @@ def _all_equal(indices: Sequence[Node], others: Sequence[Node]) -> Node:
     return conjunction([relation(a, "=", b) for a, b in zip(indices, others, strict=False)])
 
 
-_INDIRECT: dict[str, Callable[[Unfolder, Node], Node | None]] = {
+_INDIRECT: dict[Op, Callable[[Unfolder, Node], Node | None]] = {
     "sym": Unfolder._symbol,
     "member": Unfolder._member,
     "call": Unfolder._call,

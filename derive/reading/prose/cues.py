@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
 
+from derive.reading.facts import Trait
 from derive.reading.syntax.sentences import SLOT
 
 # assume: "let", "suppose". case: "if", "when". solve: "we need". conclude: "hence". reason: "since", "we know".
@@ -89,7 +90,7 @@ _PROPERTY = re.compile(
     r"|eigendecomposition|normal equations|unit (?:norm|length|vector))"
 )
 _CIRCUMSTANCE = re.compile(r"(?:with|for|in|on|at|under|as|if|when) (?!(?:all|any|every|each|this|these|§))")
-_PROPERTIES = {
+_PROPERTIES: dict[str, Trait] = {
     "independence": "independent",
     "symmetry": "symmetric",
     "invertibility": "invertible",
@@ -193,7 +194,7 @@ def is_inexact(words: str) -> bool:
     return _INEXACT.search(words) is not None
 
 
-def withdrawn(text: str) -> list[str]:
+def withdrawn(text: str) -> list[Trait]:
     """The traits that a sentence gives up without naming anything: "drop the independence assumption"."""
     return [_PROPERTIES[found[1].lower()] for found in _WITHDRAWAL.finditer(text)]
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from derive.reading.blocks import ReadError, Span
 from derive.reading.definitions import Definition
-from derive.reading.facts import SCALAR, Facts, merged
+from derive.reading.facts import SCALAR, Facts, Trait, merged
 from derive.reading.names import stem
 from derive.reading.prose.forms import (
     BOUND_SIGNS,
@@ -41,8 +41,10 @@ _COMPILED = [
     )
     for phrase in PHRASES
 ]
-_STRUCTURE = frozenset("independent orthonormal symmetric diagonal simplex unit idempotent".split())
-_PROPERTIES = _STRUCTURE | {"convex", "concave", "normal", "invertible"}
+_STRUCTURE: frozenset[Trait] = frozenset(
+    {"independent", "orthonormal", "symmetric", "diagonal", "simplex", "unit", "idempotent"}
+)
+_PROPERTIES: frozenset[Trait] = _STRUCTURE | {"convex", "concave", "normal", "invertible"}
 _MARK = re.compile(r"«(\d+)»")
 _PRONOUN = re.compile(
     r"(?i)\W*((?:(?:[\w']+ ){0,5}?(?:assum|suppos)\w*(?: \w+)?(?: that)? )?(?:both|they|each|all|it)"
@@ -217,10 +219,15 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> R
 
 
 def _denial(facts: Facts) -> Facts:
-    """ "Not symmetric" takes the property away. Of "not positive definite" it leaves the symmetry."""
-    lacking = facts.traits - {"random", "special"} | ({"independent"} if facts.independent_of else set())
-    lacking -= {"symmetric"} if lacking & {"definite", "semidefinite"} else set()
-    return Facts(denied=lacking | ({"signed"} if facts.bounds else set()))
+    """The facts of a negated phrase. "Not positive definite" does not deny symmetry."""
+    lacking = set(facts.traits) - {"random", "special"}
+    if facts.independent_of:
+        lacking.add("independent")
+    if lacking & {"definite", "semidefinite"}:
+        lacking.discard("symmetric")
+    if facts.bounds:
+        lacking.add("signed")
+    return Facts(denied=frozenset(lacking))
 
 
 def _attached(facts: Facts, named: list[Subject], scope: Scope) -> list[Declaration]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from derive.reading.blocks import ReadError, Span
-from derive.reading.facts import ANY, Fact, Facts, merged
+from derive.reading.facts import ANY, Fact, Facts, Trait, merged
 from derive.reading.names import stem, under
 from derive.reading.prose.cues import Cue
 from derive.reading.prose.declarations import combine, consequences
@@ -16,7 +16,7 @@ from derive.reading.tree import ONE, OPTIMA, Node, arguments, literal, make
 
 Heads = dict[tuple[str, bool], Line]  # by name, and whether it has an index
 
-_KINDS = frozenset({"real", "integer", "random", "event", "function"})
+_KINDS: frozenset[Trait] = frozenset({"real", "integer", "random", "event", "function"})
 
 
 def heads_in(sentence: Sentence) -> Heads:

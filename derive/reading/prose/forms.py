@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import is_square
-from derive.reading.facts import ANY, SCALAR, Facts, Shape, merged
+from derive.reading.facts import ANY, SCALAR, Facts, Shape, Trait, merged
 from derive.reading.families import FAMILIES, family_named
 from derive.reading.meaning import Resolver
 from derive.reading.meaning.symbols import name_of
@@ -47,7 +47,7 @@ class Subject(NamedTuple):
 Declaration = tuple[Subject, Facts]
 
 
-def traits(*names: str) -> Facts:
+def traits(*names: Trait) -> Facts:
     return Facts(traits=frozenset(names))
 
 
@@ -162,7 +162,7 @@ def _symmetric_matrices(written: Node) -> Facts:
     """S^n, S^n_+ and S^n_{++}."""
     marks = "".join(part.name for part in written.walk() if part.op == "label")
     size = next((part.args[1] for part in written.walk() if part.op == "sup" and part.args[1].op == "sym"), ANY)
-    trait = {"++": "definite", "+": "semidefinite"}.get(marks, "square")
+    trait: Trait = "definite" if marks == "++" else "semidefinite" if marks == "+" else "square"
     return Facts((size, size), traits=frozenset({"symmetric", trait}))
 
 
@@ -351,7 +351,7 @@ def _sums_to_one(total: Node, scope: Scope) -> list[Declaration]:
     return [(named[0]._replace(length=top if top.op == "sym" else None), traits("simplex"))] if positive else []
 
 
-def _with_trait(*names: str) -> Callable[[Node, Node, Line, Scope], list[Declaration]]:
+def _with_trait(*names: Trait) -> Callable[[Node, Node, Line, Scope], list[Declaration]]:
     def rule(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
         zero = right == ZERO or right.name == r"\mathbf{0}"
         return [(subject, traits(*names)) for subject in subjects(left)] if zero else []

@@ -12,7 +12,7 @@ from derive.reading.names import light
 from derive.reading.prose.forms import Declaration, Subject, subjects, value_of
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Formula, Sentence
-from derive.reading.tree import ONE, TWO, Node, make, minus, sym
+from derive.reading.tree import ONE, TWO, Node, Op, make, minus, sym
 
 _INDEX = sym("i'")
 
@@ -91,7 +91,8 @@ def named_moments(sentence: Sentence, declared: Sequence[Declaration]) -> Iterat
     heads = {line.sides[0].written: line for line in sentence.lines if line.equates}
     for subject, facts in declared:
         line = heads.get(sym(subject.name))
-        for op, name in (("E", facts.mean), ("Var", facts.variance)) if line else ():
+        moments: dict[Op, Node | None] = {"E": facts.mean, "Var": facts.variance}
+        for op, name in moments.items():
             if line and name and name.op == "sym" and all(name.name != token.text for token in line.sides[1].tokens):
                 moment = make(op, sym(subject.name))
                 yield Definition(name, moment, moment, name.span, source=name.span)

@@ -7,13 +7,13 @@ from derive.reading.blocks import Block, Prose
 from derive.reading.prose.forms import subjects
 from derive.reading.syntax.sentences import Line, Section
 from derive.reading.tree import Node, make
-from derive.reading.usage import Usage, key_of
+from derive.reading.usage import Topic, Usage, key_of
 
 _WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W\d_]{2,}")  # each character, in scripts without spaces
 _ENGLISH = frozenset(
     "the of and to is are be we let that this with for then by it from if which each have has its gives".split()
 )
-_CONVENTIONS = frozenset(
+_CONVENTIONS: frozenset[Topic] = frozenset(
     {"natural logarithms", "numerator layout", "column gradients", "primes", "bits", "summation convention"}
 )
 

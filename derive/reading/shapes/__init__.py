@@ -20,7 +20,7 @@ from derive.reading.shapes.kinds import Evidence
 from derive.reading.shapes.quantities import quantities_in
 from derive.reading.shapes.sizes import with_sizes
 from derive.reading.shapes.symbols import label_of
-from derive.reading.tree import MOMENTS, ONE, OPTIMA, Node, free_in
+from derive.reading.tree import MOMENTS, ONE, OPTIMA, Node, Op, free_in
 
 __all__ = ["Typing", "infer", "label_of"]
 
@@ -142,7 +142,7 @@ class _Attempt(Inference):
         return Typing(sized, shapes, quantities, frozenset(self.open), frozenset(self.guessed), tuple(self.taken))
 
 
-_RULES: dict[str, Callable[[Inference, Node], Typed]] = {
+_RULES: dict[Op, Callable[[Inference, Node], Typed]] = {
     **arithmetic.RULES,
     "fn": functions.applied,
     "sym": symbols.symbol,

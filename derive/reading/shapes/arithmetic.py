@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from derive.reading.shapes import customs
 from derive.reading.shapes.arrays import AS_NUMBERS, TERMS, Arrays, Typed, chained, turned
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, ShapeError, describe, is_column
-from derive.reading.tree import ONE, TWO, Node, function, literal, make, num
+from derive.reading.tree import ONE, TWO, Node, Op, function, literal, make, num
 
 
 def _added(arrays: Arrays, node: Node) -> Typed:
@@ -153,7 +153,7 @@ def _identity(arrays: Arrays, node: Node) -> Typed:
     return (ONE, NUMBER) if size is UNIT or AS_NUMBERS in arrays.flipped else arrays.filled("eye", (size, size))
 
 
-RULES: dict[str, Callable[[Arrays, Node], Typed]] = {
+RULES: dict[Op, Callable[[Arrays, Node], Typed]] = {
     **dict.fromkeys(("num", "const"), lambda arrays, node: (node, NUMBER)),
     "add": _added,
     "neg": _negated,

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from derive.reading.choices import Choices
+from derive.reading.facts import Trait
 from derive.reading.shapes import customs
 from derive.reading.shapes.customs import Custom
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, describe, is_column, total
-from derive.reading.tree import ONE, ZERO, Node, make, product
+from derive.reading.tree import ONE, ZERO, Node, Op, make, product
 
 Typed = tuple[Node, Dims]
 
@@ -29,11 +30,11 @@ class Arrays(Choices, ABC):
         super().__init__(flipped)
         self.customs = allowed
         self.logged: set[str] = set()  # arrays of whose entries logarithms are taken
-        self.structure: dict[str, frozenset[str]] = {}  # traits that the notation implies
+        self.structure: dict[str, frozenset[Trait]] = {}  # traits that the notation implies
         self.taken: dict[str, None] = {}  # the readings of the customs that were followed
         self.missed: set[Custom] = set()  # those that were asked for, and are not allowed
         self.placed: list[Dim] = []  # sizes that stand in the tree, to be filled in at the end
-        self.fillers: dict[str, list[Dim]] = {}  # the heights of each identity, and of each vector of ones
+        self.fillers: dict[Op, list[Dim]] = {}  # the heights of each identity, and of each vector of ones
 
     @abstractmethod
     def __call__(self, node: Node) -> Typed: ...
@@ -58,7 +59,7 @@ class Arrays(Choices, ABC):
         self.placed.append(dim)
         return Node("size", name=str(len(self.placed) - 1))
 
-    def filled(self, op: str, shape: Dims) -> Typed:
+    def filled(self, op: Op, shape: Dims) -> Typed:
         self.fillers.setdefault(op, []).append(shape[0])
         return make(op, self.size(shape[0]), self.size(shape[1])), shape
 
@@ -119,7 +120,7 @@ class Arrays(Choices, ABC):
                 return [self._times(part, "ones", vector) for part in parts]
         return parts
 
-    def _times(self, part: Typed, filler: str, shape: Dims) -> Typed:
+    def _times(self, part: Typed, filler: Op, shape: Dims) -> Typed:
         return (make("mul", part[0], self.filled(filler, shape)[0]), shape) if part[1] == NUMBER else part
 
     def _repeated(self, part: Typed, shape: Dims) -> Typed:

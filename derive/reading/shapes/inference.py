@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from derive.reading.blocks import ReadError
-from derive.reading.facts import ANY, SCALAR, Facts, Shape
+from derive.reading.facts import ANY, SCALAR, Facts, Shape, Trait
 from derive.reading.names import is_bold, light, stem
 from derive.reading.shapes.arrays import Arrays
 from derive.reading.shapes.customs import ALL_ROWS, ROWS, Custom
@@ -15,7 +15,9 @@ from derive.reading.tree import ONE, Node
 SHAPES: dict[str, Shape] = {"scalar": SCALAR, "vector": (ANY, ONE), "matrix": (ANY, ANY), "covector": (ONE, ANY)}
 
 CAPITAL_VECTORS = "the capitals for weights and targets are vectors"
-_SQUARE = frozenset("symmetric definite semidefinite diagonal invertible singular square".split())
+_SQUARE: frozenset[Trait] = frozenset(
+    {"symmetric", "definite", "semidefinite", "diagonal", "invertible", "singular", "square"}
+)
 
 
 def name_in(entry: str) -> str:

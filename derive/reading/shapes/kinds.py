@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import get_args
 
 from derive.reading.definitions import DENSITY_LETTERS
-from derive.reading.facts import SCALAR, Shape
+from derive.reading.facts import SCALAR, MatrixTrait, Shape, Trait
 from derive.reading.names import GREEK, bold, estimated, is_bold, stem, under
 from derive.reading.scope import Scope
-from derive.reading.tree import INFINITY, MOMENTS, ONE, ZERO, Node, arguments, num
+from derive.reading.tree import INFINITY, MOMENTS, ONE, ZERO, Node, Op, arguments, num
 from derive.reading.usage import ALWAYS_INDICES
 
 _VECTOR_LETTERS = frozenset("x y w u v z theta beta mu".split())
@@ -20,11 +21,8 @@ _RANDOM_LETTERS = frozenset("X Y Z U V W epsilon".split())
 _CONSTANT_LETTERS = frozenset(
     "a b c d i j k m n t A B C I K N mu theta sigma alpha beta gamma lambda rho tau p q w Sigma f".split()
 )
-MATRIX_TRAITS = frozenset(
-    "symmetric definite semidefinite diagonal orthonormal invertible singular full_rank full_row_rank square "
-    "idempotent lower upper".split()
-)
-_ARRAY_OPS = ("transpose", "eye", "ones", "matrix", "entry", "inner", "hadamard", "kron")
+MATRIX_TRAITS: frozenset[Trait] = frozenset(get_args(MatrixTrait))
+_ARRAY_OPS: tuple[Op, ...] = ("transpose", "eye", "ones", "matrix", "entry", "inner", "hadamard", "kron")
 
 
 def key(node: Node) -> str:

@@ -10,7 +10,7 @@ from derive.reading.names import GREEK, bold
 from derive.reading.syntax.cursor import ACCENT_COMMANDS, FONT_COMMANDS, TAKES_ARGUMENT, Cursor
 from derive.reading.syntax.macros import is_unknown_command
 from derive.reading.syntax.words import CONSTANT, is_prose
-from derive.reading.tree import INFINITY, TRUE, Node, num
+from derive.reading.tree import INFINITY, TRUE, Node, Op, num
 
 MAX_DIGITS = 400
 UNKNOWN_COMMAND = "a command that is not defined is a name"
@@ -210,10 +210,11 @@ class Atoms(Cursor, Choices, ABC):
         rows = [row for row in rows if row]
         if not rows:
             raise ReadError("the matrix is empty")
-        if self.texts[start] == r"\begin{matrix}":
-            op, parts = "matrix", [Node("row", tuple(self.cell(*cell) for cell in row)) for row in rows]
+        op: Op = "matrix" if self.texts[start] == r"\begin{matrix}" else "cases"
+        if op == "matrix":
+            parts = [Node("row", tuple(self.cell(*cell) for cell in row)) for row in rows]
         else:
-            op, parts = "cases", [part for row in rows for part in self.case(row)]
+            parts = [part for row in rows for part in self.case(row)]
         self.at = close + 1
         return self.node(op, start, *parts)
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from derive.reading.blocks import ReadError, Token
 from derive.reading.syntax.words import covering
-from derive.reading.tree import Node
+from derive.reading.tree import Node, Op
 
 MAX_TOKENS = 5000
 MAX_DEPTH = 50
@@ -118,11 +118,11 @@ class Cursor:
             yield at
             at = self.partner.get(at, at) + 1
 
-    def node(self, op: str, start: int, *args: Node, name: str = "") -> Node:
+    def node(self, op: Op, start: int, *args: Node, name: str = "") -> Node:
         """A node that spans the tokens from `start` to here."""
         return Node(op, args, name, covering((self.tokens[start], self.tokens[max(start, self.at - 1)])))
 
-    def joined(self, op: str, start: int, parts: Sequence[Node]) -> Node:
+    def joined(self, op: Op, start: int, parts: Sequence[Node]) -> Node:
         """A node of several parts; one part is itself."""
         return parts[0] if len(parts) == 1 else self.node(op, start, *parts)
 

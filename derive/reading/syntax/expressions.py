@@ -10,7 +10,7 @@ from derive.reading.functions import function_named
 from derive.reading.syntax.atoms import Atoms
 from derive.reading.syntax.cursor import Cursor
 from derive.reading.syntax.words import is_prose
-from derive.reading.tree import Node
+from derive.reading.tree import Node, Op
 
 RELATIONS = {
     "=": "=",
@@ -26,12 +26,12 @@ RELATIONS = {
     r"\to": "to",
     r"\sim": "~",
 }
-PLUS_MINUS = {"+": "", "-": "neg", r"\pm": "pm", r"\mp": "mp"}
+PLUS_MINUS: dict[str, Op | None] = {"+": None, "-": "neg", r"\pm": "pm", r"\mp": "mp"}
 TIMES = (r"\cdot", r"\times", "*")
-_ENTRYWISE = {r"\odot": "hadamard", r"\circ": "hadamard", r"\otimes": "kron"}
-_LOGIC = (("or", (r"\cup", r"\lor", "or")), ("and", (r"\cap", r"\land", "and")))
-_SET_OPERATIONS = {r"\cup": "union", r"\cap": "intersection", r"\setminus": "without"}
-BIG_OPERATORS = {r"\sum": "sum", r"\prod": "prod"}
+_ENTRYWISE: dict[str, Op] = {r"\odot": "hadamard", r"\circ": "hadamard", r"\otimes": "kron"}
+_LOGIC: tuple[tuple[Op, tuple[str, ...]], ...] = (("or", (r"\cup", r"\lor", "or")), ("and", (r"\cap", r"\land", "and")))
+_SET_OPERATIONS: dict[str, Op] = {r"\cup": "union", r"\cap": "intersection", r"\setminus": "without"}
+BIG_OPERATORS: dict[str, Op] = {r"\sum": "sum", r"\prod": "prod"}
 _NOT_FACTORS = frozenset(
     [*RELATIONS, *PLUS_MINUS, *TIMES, *_ENTRYWISE, *_LOGIC[0][1], *_LOGIC[1][1]]
     + ["", ",", ";", ":", "/", ".", "&", "\\\\", r"\mid", r"\setminus", r"\perp", "mod"]
@@ -114,9 +114,9 @@ class Expressions(Atoms):
         return self.joined("add", start, terms)
 
     def signed(self) -> Node:
-        start, sign = self.at, PLUS_MINUS.get(self.peek())
-        if sign is None:
+        if self.peek() not in PLUS_MINUS:
             return self.term()
+        start, sign = self.at, PLUS_MINUS[self.peek()]
         self.at += 1
         is_braced = self.peek() == "{"
         operand = self.signed()

@@ -13,7 +13,8 @@ from derive.reading.functions import function_named
 from derive.reading.names import stem
 from derive.reading.syntax.cursor import UnpairedBracket, balanced, depths
 from derive.reading.syntax.expressions import BIG_OPERATORS, PLUS_MINUS, RELATIONS, TIMES, Expressions, Quotient
-from derive.reading.tree import ONE, OPTIMA, Node, opaque
+from derive.reading.syntax.words import covering
+from derive.reading.tree import ONE, OPTIMA, Node, Op, opaque
 
 MAX_HEIGHT = 160  # of a tree; the passes after this one recurse through it
 
@@ -22,6 +23,7 @@ _MOMENTS = {  # letters that are one only before a bracket
     **dict.fromkeys((r"\mathbb{P}", r"\mathrm{P}", r"\mathbf{P}"), "P"),
     **dict.fromkeys((r"\mathbb{V}", r"\mathrm{V}"), "Var"),
 }
+_BINDERS: dict[str, Op] = {"lim": "lim", **{op: op for op in OPTIMA}}
 STRAY_BRACKET = "a bracket that has no partner is a slip of the pen"
 DROPPED_OPENER = "the bracket that is never closed is the stray one"
 LOG_OF_ALL = "a logarithm takes all the factors after it"
@@ -354,10 +356,10 @@ class Parser(Expressions):
             low = self.number()
         if name == "exp" and power is not NOTHING and not self.at_factor():
             return self.node("fn", start, low, power, name=name)
-        if name in ("lim", "argmax", "argmin") or (name in OPTIMA and low is not NOTHING):
+        if (op := _BINDERS.get(name)) and (op not in ("max", "min") or low is not NOTHING):
             others = frozenset({"max", "min", "lim"})
             body = self.expression(others) if name.startswith("arg") or self.whole_sum() else self.operand()
-            return self.node(name, start, body, low)
+            return self.node(op, start, body, low)
         primes = 0
         while self.take("'"):
             primes += 1
@@ -483,6 +485,6 @@ class Recovering(Parser):
             raise error
         letters = [self.texts[at] for at in range(start, end) if self.starts_name(at) and not self.tokens[at].word]
         self.at = end
-        node = opaque(" ".join(self.texts[start:end]), letters, str(error)).placed(self.node("", start).span)
+        node = opaque(" ".join(self.texts[start:end]), letters, str(error)).placed(covering(self.tokens[start:end]))
         self.at = then
         return node
