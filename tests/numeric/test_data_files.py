@@ -200,6 +200,17 @@ def test_the_last_column_where_the_file_settles_the_doubt(saved, text, values):
     assert table.numbers(table.columns[-1]).tolist() == values
 
 
+@pytest.mark.parametrize(
+    ("rows", "statistic"),
+    [("1 2 3 6", "sum"), ("-1 4 2 5", "sum"), ("2 4 9 5", "mean"), ("1 2 3 7", None), ("0 1 0 1", None)],
+)
+def test_a_last_row_that_may_be_a_summary_is_kept_and_named(saved, rows, statistic):
+    table = read_table(saved("\n".join(["x", *rows.split()])))
+    assert table.numbers("x").tolist() == list(map(int, rows.split()))
+    named = [note for note in table.notes if "row 5" in note and f"the {statistic} of" in note]
+    assert len(table.notes) == len(named) == bool(statistic)
+
+
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_a_long_file_under_a_title(saved, end):
     text = "Readings\n\nx,y\n7,8\n" + "1.25,2.5\n" * 130_000

@@ -22,8 +22,14 @@ def observations(frame: pd.DataFrame, layout: Layout, path: str) -> tuple[pd.Dat
     named = [place for place, name in enumerate(layout.header) if name]
     frame = frame.drop(columns=[place for place in frame if place not in named and frame[place].isna().all()])
     frame = _without_empty_rows(frame)
-    if not frame.empty and (found := _stray(frame, layout, named)):
+    if frame.empty:
+        return frame, notes
+    if found := _stray(frame, layout, named):
         raise ReadError(f"{path}, row {found[0]}: {found[1]}")
+    if summary := find_summary(frame, layout.decimal):
+        if summary.is_certain:
+            raise ReadError(f"{path}, row {summary.row}: {summary.evidence}, which is no observation: remove the row")
+        notes.append(f"row {summary.row} is taken as data, though {summary.evidence}: remove it if it is a summary")
     return frame, notes
 
 
@@ -61,8 +67,6 @@ def _stray(frame: pd.DataFrame, layout: Layout, named: list[int]) -> tuple[int, 
     last = frame.iloc[:, -1].isna()
     if layout.separator == SPACES and last.any():
         return last.idxmax(), "a cell is missing, and spaces do not show which: fill it in, or delete the row"
-    if found := find_summary(frame, layout.decimal):
-        return found[0], f"{found[1]}, which is no observation: remove the row"
     return None
 
 

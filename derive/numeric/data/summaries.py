@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,16 +33,25 @@ _MOST_ROWS = 200  # that are worked out, since a label such as M or N may be a c
 _LAST_ROWS = 4  # in which a sum or a mean is looked for without a label
 
 
-def find_summary(frame: pd.DataFrame, decimal: str) -> tuple[int, str] | None:
-    """The number of a row that sums up the others, and the evidence. A gap in the frame's index is an empty row."""
+class Summary(NamedTuple):
+    row: int
+    evidence: str
+    is_certain: bool = True  # if not, the numbers are few and round enough for a coincidence
+
+
+def find_summary(frame: pd.DataFrame, decimal: str) -> Summary | None:
+    """A row that sums up the others. A gap in the frame's index is an empty row."""
     numeric = [place for place in frame if np.isfinite(to_numbers(frame[place].iloc[:50], decimal)).mean() >= 0.5]
     columns = [to_numbers(frame[place], decimal) for place in numeric]
     for place in frame:
         if frame[place].dtype.kind not in "iufb" and (found := next(_labelled(frame[place], columns), None)):
-            return int(frame.index[found[0]]), f"{found[1]!r} marks a summary"
+            return Summary(int(frame.index[found[0]]), f"{found[1]!r} marks a summary")
     for end in range(max(len(frame) - _LAST_ROWS, 3) + 1, len(frame) + 1):
-        if name := _sums_up([column[:end] for column in columns], partial(_is_set_apart, frame[:end], numeric)):
-            return int(frame.index[end - 1]), f"it holds the {name} of the rows above"
+        above = [column[:end] for column in columns if np.isfinite(column[end - 1])]
+        for name in _statistics_in_last_row(above):
+            is_certain = _is_set_apart(frame[:end], numeric) or _is_unlikely(name, above)
+            if is_certain or end == len(frame) and any(column[-1] not in column[:-1] for column in above):
+                return Summary(int(frame.index[end - 1]), f"it holds the {name} of the rows above", is_certain)
     return None
 
 
@@ -108,15 +116,16 @@ def _is_set_apart(frame: pd.DataFrame, numeric: Sequence[int]) -> bool:
     return is_after_gap or any(empty[-1] and not empty[:-1].any() for empty in lacking)
 
 
-def _sums_up(columns: Sequence[Array], is_set_apart: Callable[[], bool]) -> str:
-    """The statistic that the last row holds in every column, if that is no coincidence; otherwise nothing."""
-    columns = [column for column in columns if np.isfinite(column[-1])]
+def _statistics_in_last_row(columns: Sequence[Array]) -> Iterator[str]:
     for name in ("sum", "mean") if columns else ():
         if all(_is_statistic(column[-1], column[:-1], [STATISTICS[name]]) for column in columns):
-            stands_out = name == "sum" and all(np.nanmin(column) > 0 for column in columns)
-            if is_set_apart() or np.prod([_chance(column) for column in columns]) < (1e-2 if stands_out else 1e-5):
-                return name
-    return ""
+            yield name
+
+
+def _is_unlikely(name: str, columns: Sequence[Array]) -> bool:
+    """Whether an observation would seldom equal this statistic. A sum of positive numbers is also an outlier."""
+    stands_out = name == "sum" and all(np.nanmin(column) > 0 for column in columns)
+    return bool(np.prod([_chance(column) for column in columns]) < (1e-2 if stands_out else 1e-5))
 
 
 def _chance(column: Array) -> float:
