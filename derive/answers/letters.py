@@ -53,7 +53,7 @@ class Translation:
         """A name that the answer of the solutions needs stays as it is."""
         free = self.key.tree.free
         needed = {key(node) for node in self.key.tree.walk() if node.op in ("sym", "member") and node.name in free}
-        frozen = frozenset(twin for entry in needed for twin in self.own.twins(entry))
+        frozen = frozenset(twin for entry in needed for twin in self.own.bold_and_light(entry))
         return Unfolder(self.own, frozen=frozen, applied=self._abbreviations)(tree)
 
     def _other_spellings(self, answer: Node) -> dict[str, str]:

@@ -11,7 +11,7 @@ from derive.reading.documents.formulas import hull
 from derive.reading.functions import function_named
 from derive.reading.names import light
 from derive.reading.prose.cues import cue_for, role_of
-from derive.reading.syntax.sentences import SLOT, Formula, Line, Sentence, Side, sentences
+from derive.reading.syntax.sentences import SLOT, Line, Sentence, Side, WrittenFormula, sentences
 
 # claim: asserted. condition: after "when" or "with". comment: after "note that" or "which". check: in a sanity check or
 # an example. premise: after "let" or "where", or taken back. mention: a formula in a sentence that asserts nothing.
@@ -155,7 +155,7 @@ def _with_numbers(block: Block) -> Iterator[Block]:
     yield Prose(block.text[done:])
 
 
-def _role(line: Line, formula: Formula, before: str, after: str, has_claim: bool) -> Role:
+def _role(line: Line, formula: WrittenFormula, before: str, after: str, has_claim: bool) -> Role:
     display, chain = formula.maths.display, line.chain
     cue, nearest = cue_for(before, after, "", display), before.rpartition("§0")[2]
     role = "conclude" if chain.link in ("implies", "iff") else role_of(chain.words) if chain.words else cue.role

@@ -92,7 +92,11 @@ class Submission:
         elsewhere = [span for span, number in self._numbers_at.items() if number not in (own, ())]
         for definition in list(scope.definitions):
             name, source = base_of(definition.name).name, definition.source
-            if not names.isdisjoint(scope.twins(name)) and source and any(holds(span, source) for span in elsewhere):
+            if (
+                not names.isdisjoint(scope.bold_and_light(name))
+                and source
+                and any(holds(span, source) for span in elsewhere)
+            ):
                 scope.definitions.table.pop(key(definition.name), None)
         return scope
 

@@ -13,7 +13,7 @@ from derive.checking.roles.working import Equation, Working
 from derive.checking.trials.questions import Term
 from derive.checking.trials.trial import COLUMN_GRADIENTS
 from derive.checking.verdicts import Step
-from derive.reading.definitions import Condition, Definition, Standing, is_name, is_square, key
+from derive.reading.definitions import Condition, Definition, Reliability, is_name, is_square, key
 from derive.reading.facts import Fact
 from derive.reading.meaning.unfold import as_data
 from derive.reading.names import light
@@ -62,12 +62,12 @@ def extend(link: Link, judged: Judged) -> None:
     _advance(link, step)
 
 
-def _standing(link: Link, step: Step) -> Standing:
+def _standing(link: Link, step: Step) -> Reliability:
     if link.cue.goal and step.verdict not in _CONFIRMED:
-        return Standing.GOAL
+        return Reliability.GOAL
     if step.verdict in ("undecided", "wrong"):
-        return Standing.UNCHECKED if step.verdict == "undecided" else Standing.REFUTED
-    return Standing.CASE if link.cue.role == "case" else Standing.STATED
+        return Reliability.UNCHECKED if step.verdict == "undecided" else Reliability.REFUTED
+    return Reliability.CASE if link.cue.role == "case" else Reliability.STATED
 
 
 def _learn(link: Link, lesson: Lesson, step: Step) -> None:
@@ -110,14 +110,14 @@ def _define(link: Link, name: Node, body: Node, step: Step) -> None:
         scope.definitions.forget_results(base.name)
     if is_square(name) and base.op == "sym":
         scope.definitions.table.pop(base.name, None)
-    standing, noise = _standing(link, step), as_data(name, body, scope)
-    standing = Standing.STATED if standing is Standing.CASE and body.free and not known else standing
+    reliability, noise = _standing(link, step), as_data(name, body, scope)
+    reliability = Reliability.STATED if reliability is Reliability.CASE and body.free and not known else reliability
     span = (link.right if on_left else link.left).span
-    scope.definitions.add(Definition(name, body, body, span, "chance" if noise else "", link.span, standing))
+    scope.definitions.add(Definition(name, body, body, span, "chance" if noise else "", link.span, reliability))
     if noise:
-        scope.definitions.add(Definition(noise[0], noise[1], noise[1], None, "data", link.span, standing))
+        scope.definitions.add(Definition(noise[0], noise[1], noise[1], None, "data", link.span, reliability))
     if not is_name(name):
-        scope.definitions.suppose(Condition(relation(name, "=", body), link.span, standing))
+        scope.definitions.suppose(Condition(relation(name, "=", body), link.span, reliability))
     scope.refresh(base.name)
     context.passages[name] = context.passage
     context.working.fresh &= not link.statement.display or link.chain.is_solving
@@ -134,14 +134,14 @@ def _define(link: Link, name: Node, body: Node, step: Step) -> None:
         context.functions.append(name)
 
 
-def _suppose(link: Link, condition: Node, standing: Standing) -> None:
+def _suppose(link: Link, condition: Node, reliability: Reliability) -> None:
     scope = link.scope
-    is_usable = not condition.has("call", "opaque") and standing is not Standing.GOAL
-    if standing is Standing.UNCHECKED:
+    is_usable = not condition.has("call", "opaque") and reliability is not Reliability.GOAL
+    if reliability is Reliability.UNCHECKED:
         is_usable &= condition.size <= MAX_UNCHECKED and condition.name == "=" and link.first
     if is_usable and condition.free:
-        scope.definitions.suppose(Condition(condition, link.span, standing))
-    elif standing is Standing.STATED and link.first or condition.has("call") and standing is Standing.CASE:
+        scope.definitions.suppose(Condition(condition, link.span, reliability))
+    elif reliability is Reliability.STATED and link.first or condition.has("call") and reliability is Reliability.CASE:
         calls = {node.name for node in condition.walk() if node.op == "call"}
         scope.unread |= dict.fromkeys(calls or condition.free - COUNTERS, link.span)
 
@@ -204,14 +204,14 @@ def _advance(link: Link, step: Step) -> None:
 
 def _file(link: Link, left: Node, right: Node, step: Step) -> None:
     """Keep an equation for later steps to cite."""
-    standing, is_solved = _standing(link, step), link.chain.is_solving or link.cue.role == "solve"
-    if standing is Standing.CASE or right.has("constant", "order", "pm", "mp"):
+    reliability, is_solved = _standing(link, step), link.chain.is_solving or link.cue.role == "solve"
+    if reliability is Reliability.CASE or right.has("constant", "order", "pm", "mp"):
         return
-    pairs = [(left, right), (right, left)][: 2 if standing is Standing.STATED or is_name(left) else 1]
-    rules: dict[tuple[Node, Node], Standing] = dict.fromkeys(pairs, Standing.SOLVED if is_solved else standing)
+    pairs = [(left, right), (right, left)][: 2 if reliability is Reliability.STATED or is_name(left) else 1]
+    rules: dict[tuple[Node, Node], Reliability] = dict.fromkeys(pairs, Reliability.SOLVED if is_solved else reliability)
     is_imposed = is_solved or step.verdict == "given" or right == ZERO
     if is_imposed and left.size + right.size <= MAX_REARRANGED:
-        rules = dict.fromkeys(solved_for_terms(left, right), Standing.SOLVED) | rules
+        rules = dict.fromkeys(solved_for_terms(left, right), Reliability.SOLVED) | rules
     for (part, value), own in rules.items():
         if part.free - COUNTERS:
             rule = Definition(part, value, value, link.right.span, "", link.span, own, _general(link, part))
@@ -219,10 +219,10 @@ def _file(link: Link, left: Node, right: Node, step: Step) -> None:
             link.chain.equations.add(rule)
 
 
-def _file_bound(link: Link, left: Node, right: Node, standing: Standing) -> None:
+def _file_bound(link: Link, left: Node, right: Node, reliability: Reliability) -> None:
     library, general = link.context.library, _general(link, left)
-    if standing is not Standing.CASE and left.free - COUNTERS:
-        rule = Definition(left, right, right, link.right.span, "", link.span, standing, general)
+    if reliability is not Reliability.CASE and left.free - COUNTERS:
+        rule = Definition(left, right, right, link.right.span, "", link.span, reliability, general)
         bound = Bound("min" if link.sign in ("<", r"\le") else "max", rule)
         library.bounds = (bound, *library.bounds[: MAX_BOUNDS - 1])
 
@@ -250,10 +250,10 @@ def _note_result(link: Link, head: Node, value: Node, step: Step) -> None:
     known = definitions.find(chain.subject) if chain.subject else None
     is_usable = not value.has("opaque") and known and (known.name.op == "call" or known.name.name not in value.free)
     if known and is_usable and known.name == chain.subject and known.latest != value:
-        standing = (
-            _standing(link, step) if step.verdict in ("undecided", "wrong") and not link.cue.goal else known.standing
+        reliability = (
+            _standing(link, step) if step.verdict in ("undecided", "wrong") and not link.cue.goal else known.reliability
         )
-        definitions.update(known, replace(known, latest=value, span=link.right.span, standing=standing))
+        definitions.update(known, replace(known, latest=value, span=link.right.span, reliability=reliability))
 
 
 def note_expression(context: Context, statement: Statement) -> None:

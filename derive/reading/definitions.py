@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import lru_cache
+from typing import Literal
 
 from derive.reading.blocks import Span
 from derive.reading.names import estimated, light, stem
@@ -17,7 +18,7 @@ MAX_RESULTS = 24  # earlier results that are remembered, for each outermost oper
 DENSITY_LETTERS = frozenset({"p", "P", "q", "Pr"})
 
 
-class Standing(Enum):
+class Reliability(Enum):
     """How far a definition or condition can be relied on."""
 
     STATED = "stated"
@@ -34,9 +35,9 @@ class Definition:
     body: Node
     latest: Node  # the last thing that the text showed it to equal, right or wrong
     span: Span | None = None  # of `latest`
-    only: str = ""  # "chance" or "data", for the two directions of a model y = f(x) + noise
+    only: Literal["", "chance", "data"] = ""  # for y = f(x) + noise: which kind of step may use it
     source: Span | None = None  # of the statement that made it
-    standing: Standing = Standing.STATED
+    reliability: Reliability = Reliability.STATED
     general: frozenset[Node] = frozenset()  # the symbols for all values of which it was stated
 
     @property
@@ -79,7 +80,7 @@ class Condition:
 
     tree: Node
     source: Span | None
-    standing: Standing = Standing.STATED
+    reliability: Reliability = Reliability.STATED
 
 
 def _entries(body: Node, values: dict[Node, Node]) -> dict[Node, Node]:
@@ -145,11 +146,11 @@ class Definitions:
     _hidden: list[tuple[str, list[Definition]]] = field(default_factory=list)  # the entries that a case has replaced
 
     def add(self, definition: Definition) -> None:
-        if definition.standing is Standing.GOAL:
+        if definition.reliability is Reliability.GOAL:
             self.goals = [*self.goals[-MAX_RESULTS:], definition]
             return
         entry = key(definition.name)
-        if definition.standing is Standing.CASE:
+        if definition.reliability is Reliability.CASE:
             self._hidden.append((entry, self.table.get(entry, [])))
         kept = [
             old
@@ -171,9 +172,9 @@ class Definitions:
         """Go back to what held before each "if"."""
         while self._hidden:
             entry, before = self._hidden.pop()
-            if any(found.standing is Standing.CASE for found in self.table.get(entry, ())):
+            if any(found.reliability is Reliability.CASE for found in self.table.get(entry, ())):
                 self.table[entry] = before
-        self.conditions = [condition for condition in self.conditions if condition.standing is not Standing.CASE]
+        self.conditions = [condition for condition in self.conditions if condition.reliability is not Reliability.CASE]
 
     def withdraw(self, sources: Set[Span]) -> None:
         """Drop what these statements defined, supposed or worked out."""
@@ -192,7 +193,7 @@ class Definitions:
         goals, self.goals = self.goals, []
         for goal in goals:
             if not self.find(goal.name):
-                self.add(dataclasses.replace(goal, standing=Standing.UNCHECKED))
+                self.add(dataclasses.replace(goal, reliability=Reliability.UNCHECKED))
 
     def matching(self, node: Node) -> Sequence[Definition]:
         """Those that apply to a node: the exact match first, then the newest."""

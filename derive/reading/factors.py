@@ -37,29 +37,34 @@ def factors_in(trees: Sequence[Node], scope: Scope) -> list[str]:
 def other_factors(trees: Sequence[Node], scope: Scope) -> frozenset[str]:
     """The reading that stays open: with a square U."""
     lefts = {left for left, _, right in scope.usage.triples if right not in (left, "")}
-    is_open = "svd" in scope.usage.talk and "thin" not in scope.usage.talk and lefts & free_in(trees)
+    is_open = "svd" in scope.usage.topics and "thin" not in scope.usage.topics and lefts & free_in(trees)
     return frozenset({FULL_SVD} if is_open else ())
 
 
 def _factors(scope: Scope, is_full: bool = False) -> Iterator[tuple[str, tuple[Trait, ...]]]:
-    talk = scope.usage.talk
-    found = [(name, traits) for topic, letter, traits in _BY_LETTER if topic in talk for name in scope.twins(letter)]
+    topics = scope.usage.topics
+    found = [
+        (name, traits)
+        for topic, letter, traits in _BY_LETTER
+        if topic in topics
+        for name in scope.bold_and_light(letter)
+    ]
     for triple in scope.usage.triples:
-        found += zip(triple, _structure(triple, talk, is_full), strict=False)
+        found += zip(triple, _structure(triple, topics, is_full), strict=False)
     for name, traits in found:
         facts = scope.about(name)
         if traits and traits[0] not in facts.traits and not (facts.denied or scope.definitions.has_value(name)):
             yield name, traits[:1] if facts.shape else traits
 
 
-def _structure(triple: tuple[str, str, str], talk: set[Topic], is_full: bool) -> tuple[tuple[Trait, ...], ...]:
+def _structure(triple: tuple[str, str, str], topics: set[Topic], is_full: bool) -> tuple[tuple[Trait, ...], ...]:
     left, middle, right = map(stem, triple)
     square: tuple[Trait, ...] = ("orthonormal", "square")
-    if "svd" in talk and left == "U" and right == "V" and middle in ("Sigma", "D", "S", "Lambda"):
-        first: tuple[Trait, ...] = square if is_full else ("orthonormal", "oblong") if "thin" in talk else square[:1]
-        return first, ("diagonal",), square[: 1 + ("truncated" not in talk)]
-    if "spectral" not in talk or middle not in ("Lambda", "D") or left not in ("Q", "U", "V", "P", "Gamma", "S", "O"):
+    if "svd" in topics and left == "U" and right == "V" and middle in ("Sigma", "D", "S", "Lambda"):
+        first: tuple[Trait, ...] = square if is_full else ("orthonormal", "oblong") if "thin" in topics else square[:1]
+        return first, ("diagonal",), square[: 1 + ("truncated" not in topics)]
+    if "spectral" not in topics or middle not in ("Lambda", "D") or left not in ("Q", "U", "V", "P", "Gamma", "S", "O"):
         return ()
     if not triple[2]:
         return (), ("diagonal",)
-    return (square[: 1 + ("truncated" not in talk)], ("diagonal",)) if left == right else ()
+    return (square[: 1 + ("truncated" not in topics)], ("diagonal",)) if left == right else ()

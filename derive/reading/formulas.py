@@ -22,7 +22,7 @@ from derive.reading.tree import MOMENTS, Node, relation, sym
 
 
 @dataclass(frozen=True)
-class Condition:
+class SideCondition:
     """A relation that no `Facts` can hold, such as x + y = 1, ||w|| = 1 or n = 3."""
 
     tree: Node  # a `rel` node, typed together with the request's formula
@@ -34,7 +34,7 @@ class Request:
     """A formula and all that was said about it. The caller honours each condition and fact, or refuses its clause."""
 
     formula: Formula  # its quantities include those of the conditions
-    conditions: tuple[Condition, ...]
+    conditions: tuple[SideCondition, ...]
     clauses: tuple[Clause, ...]
 
     def unconditional(self) -> Formula:
@@ -117,11 +117,11 @@ def scope_of(clauses: Sequence[Clause], sides: Sequence[Side]) -> Scope:
     related = [side for clause in clauses for left, _, right in clause.relations for side in (left, right)]
     for side in (*sides, *related):
         if side.written:
-            reader.scope.usage.see(side.written)
-    reader.scope.usage.hear(" ".join(clause.spelt for clause in clauses))
-    if "transposes" not in reader.scope.usage.talk and _primes_transpose([*sides, *related]):
-        reader.scope.usage.talk.add("primes")
-    reader.scope.usage.talk.add("remainders")  # a formula to compute is no congruence
+            reader.scope.usage.scan_tree(side.written)
+    reader.scope.usage.scan_prose(" ".join(clause.spelt for clause in clauses))
+    if "transposes" not in reader.scope.usage.topics and _primes_transpose([*sides, *related]):
+        reader.scope.usage.topics.add("primes")
+    reader.scope.usage.topics.add("remainders")  # a formula to compute is no congruence
     list(reader.assumptions())
     facts = reader.scope.facts
     for name, own in (entry for clause in clauses for entry in clause.facts.items() if "one-hot" in entry[1].traits):
@@ -165,8 +165,12 @@ def _request(sides: Sequence[Side], signs: Sequence[Token], scope: Scope, clause
 
 
 def typed_together(
-    trees: Sequence[Node], conditions: Sequence[Condition], scope: Scope, clauses: Sequence[Clause], unfold: Unfolder
-) -> tuple[list[Formula], tuple[Condition, ...]]:
+    trees: Sequence[Node],
+    conditions: Sequence[SideCondition],
+    scope: Scope,
+    clauses: Sequence[Clause],
+    unfold: Unfolder,
+) -> tuple[list[Formula], tuple[SideCondition, ...]]:
     """Formulas and conditions in which each name has one shape."""
     conditions = [*conditions, *_bounds_elsewhere(Node("and", tuple(trees)), scope, clauses, unfold)]
     every = [*trees, *[unfold(condition.tree) for condition in conditions]]
@@ -186,13 +190,13 @@ def _can_be_typed(trees: list[Node], scope: Scope, unfold: Unfolder) -> bool:
     return True
 
 
-def define(sides: Sequence[Side], scope: Scope, clauses: Sequence[Clause]) -> list[Condition]:
+def define(sides: Sequence[Side], scope: Scope, clauses: Sequence[Clause]) -> list[SideCondition]:
     """Put in the scope the definitions that the formula uses, and give the other relations."""
     conditions = []
     for clause in clauses:
         try:
             conditions += [
-                Condition(relation(meaning(left, scope), sign, meaning(right, scope)), clause)
+                SideCondition(relation(meaning(left, scope), sign, meaning(right, scope)), clause)
                 for left, sign, right in clause.relations
             ]
         except ReadError as error:
@@ -208,7 +212,7 @@ def define(sides: Sequence[Side], scope: Scope, clauses: Sequence[Clause]) -> li
     return conditions
 
 
-def _bounds_elsewhere(tree: Node, scope: Scope, clauses: Sequence[Clause], unfold: Unfolder) -> Iterator[Condition]:
+def _bounds_elsewhere(tree: Node, scope: Scope, clauses: Sequence[Clause], unfold: Unfolder) -> Iterator[SideCondition]:
     """Facts about other names that bear on the formula's: `x + y <= c` is held as a bound on c."""
     for clause in clauses:
         for name, facts in clause.facts.items():
@@ -217,4 +221,4 @@ def _bounds_elsewhere(tree: Node, scope: Scope, clauses: Sequence[Clause], unfol
                 raise clause.refused("say it of the names that this one is defined by")
             for sign, end in facts.bounds if name not in tree.free else ():
                 if unfold(bound := relation(sym(name), sign, end)).free & tree.free:
-                    yield Condition(bound, clause)
+                    yield SideCondition(bound, clause)

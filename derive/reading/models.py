@@ -26,7 +26,7 @@ _DRESS = (
 
 
 @dataclass(frozen=True)
-class Statement:
+class ModelStatement:
     """`left ~ family(arguments)`; or `left = arguments[0]`, with no family."""
 
     text: str  # as it was typed
@@ -63,7 +63,7 @@ def states_laws(text: str) -> bool:
     return re.search(_DRAWN, text) is not None
 
 
-def read_statements(text: str, latent: str = "") -> list[Statement]:
+def read_statements(text: str, latent: str = "") -> list[ModelStatement]:
     """A weighted sum of laws becomes a law for `latent`, and the laws given that."""
     lines = re.sub(r"(?m)^\s*[%#].*", "", "\n".join(text.splitlines()))
     return [statement for part in _parts(lines) for statement in _statements(part, latent)]
@@ -96,7 +96,7 @@ def _split(text: str, separator: str, *, keep: bool = False) -> list[str]:
     return [*pieces, text[start:]]
 
 
-def _statements(typed: str, latent: str) -> list[Statement]:
+def _statements(typed: str, latent: str) -> list[ModelStatement]:
     text = re.sub(_DRESS, " ", typed).strip(" ,")
     text = re.sub(r"(?<![.d])\.$", "", text)
     count = re.search(_RANGE, text)
@@ -112,14 +112,14 @@ def _statements(typed: str, latent: str) -> list[Statement]:
             )
         name, inverse = _unlinked(left.strip())
         value = f"{inverse}({right[0].strip()})" if inverse else right[0].strip()
-        return [Statement(typed, name, "", (value,), count=ranged)]
+        return [ModelStatement(typed, name, "", (value,), count=ranged)]
     left, law = re.split(_DRAWN, text, maxsplit=1)
     left, *given = re.split(r"\||\\mid\b", re.sub(rf"\s{_INDEPENDENT}\s*$", "", left), maxsplit=1)
     if listed := re.fullmatch(r"\s*(\S+?)_\{?1\}?\s*,\s*(?:\.{2,3}|…|\\[lc]?dots)\s*,\s*\1_\{?(\w)\}?\s*", left):
         index = "i" if listed[2] in "nN" else "j"
         left, ranged = f"{listed[1]}_{index}", (index, listed[2])
     conditions = tuple(part.strip() for each in given for part in _split(each, ","))
-    whole = Statement(typed, left.strip(), "", (), conditions, ranged)
+    whole = ModelStatement(typed, left.strip(), "", (), conditions, ranged)
     law = re.sub(rf"^\s*{_INDEPENDENT}\s+", "", law).strip()
     if sum("(" in term for term in _split(law, r"\+")) > 1 or re.match(r"\\?sum", law):
         return _mixture(whole, law, latent)
@@ -132,7 +132,7 @@ def _unlinked(left: str) -> tuple[str, str]:
     return next(links, (left, ""))
 
 
-def _with_law(whole: Statement, law: str) -> Statement:
+def _with_law(whole: ModelStatement, law: str) -> ModelStatement:
     sized = re.sub(r"^((?:\\\w+\{)?(?:N|MVN|Normal|Dir\w*?|Mult\w*?|Cat\w*?)\}?)_\{?\w\}?(?=\s*\()", r"\1", law)
     found = re.fullmatch(r"([^()]+?)\s*\((.*)\)", sized)
     is_one_law = found and "+" not in found[1] and not _split(f"({found[2]})", r"(?<=\))(?=.)")[1:]
@@ -149,7 +149,7 @@ def _with_law(whole: Statement, law: str) -> Statement:
     return replace(whole, left=name, family="log-normal") if is_log_normal else whole
 
 
-def _mixture(whole: Statement, law: str, latent: str) -> list[Statement]:
+def _mixture(whole: ModelStatement, law: str, latent: str) -> list[ModelStatement]:
     """`p N(a, 1) + (1 - p) N(b, 1)`, or `sum_k pi_k N(mu_k, 1)`."""
     total = re.match(r"\\?sum_(?:([a-z])|\{([a-z])(?: *= *1)?\})(?:\^(?:K|\{K\}))?", law)
     form = r"(.+?)(?:\s|\*|\\cdot|(?<=[)}\d])(?=[\\A-Z]))+((?:\\\w+\{\w+\}|[A-Za-z]+)\s*\(.*\))"

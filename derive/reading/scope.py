@@ -70,13 +70,13 @@ class Scope:
         is_marked = estimated(name) != name or under("bar", name) or under("tilde", name)
         if self.is_unfollowed or is_marked and "random" not in self.about(name).traits:
             return False
-        declared = next(filter(self.is_declared, (*self.twins(name), name.partition("_{")[0])), None)
+        declared = next(filter(self.is_declared, (*self.bold_and_light(name), name.partition("_{")[0])), None)
         if declared is None or declared in self.unread or self.is_distant(declared):
             return False
         traits = self.about(declared).traits
         return "special" not in traits and ("described" not in traits or "parameter" in traits)
 
-    def twins(self, name: str) -> tuple[str, ...]:
+    def bold_and_light(self, name: str) -> tuple[str, ...]:
         """The name, and the same letter in the other weight: entries of a bold vector are written light."""
         return tuple(dict.fromkeys((name, bold(name), light(name))))
 
@@ -110,7 +110,9 @@ class Scope:
         """A copy that knows nothing of these names."""
         scope = self.copy()
         keys = names | {name + "_" for name in names}
-        scope.usage = replace(self.usage, transposed=self.usage.transposed - keys, talk=self.usage.talk - {"matrices"})
+        scope.usage = replace(
+            self.usage, transposed=self.usage.transposed - keys, topics=self.usage.topics - {"matrices"}
+        )
         for name in names:
             scope.facts.pop(name, None)
             scope.definitions.forget(name)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from derive.reading.blocks import ReadError
 from derive.reading.clauses import SIGNS, Clause
 from derive.reading.facts import ANY, SCALAR, Facts, Quantity
-from derive.reading.formulas import Condition, chain_of, define, meaning, scope_of, typed_together
+from derive.reading.formulas import SideCondition, chain_of, define, meaning, scope_of, typed_together
 from derive.reading.meaning.unfold import Unfolder
 from derive.reading.names import bold, identifier, light
 from derive.reading.python import from_python
@@ -17,7 +17,7 @@ from derive.reading.tree import MOMENTS, ONE, Node, make, relation, sym
 @dataclass(frozen=True)
 class System:
     trees: tuple[Node, ...]  # typed; an equation or inequality is a `rel` node, and defines nothing
-    conditions: tuple[Condition, ...]
+    conditions: tuple[SideCondition, ...]
     quantities: Mapping[str, Quantity]
 
 

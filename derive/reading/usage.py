@@ -28,7 +28,7 @@ Topic = Literal[
     # These are seen in the formulas, not in the prose.
     Literal["transposes", "squared means", "d after a matrix", "E is a function", "remainders"],
 ]
-_TALK: dict[Topic, str] = {
+_TOPICS: dict[Topic, str] = {
     "matrices": r"\bmatri(x|ces)",
     "scalars": r"\b(all|every)\b[\w ]{0,25} (is|are) (real )?(scalars?|numbers)",
     "natural logarithms": r"natural log|log\w* are natural|\bnats\b",
@@ -113,15 +113,17 @@ class Usage:
     lengths: dict[str, Node] = field(default_factory=dict)  # how far a sum ran over a family
     sets: dict[str, Node] = field(default_factory=dict)  # by key, what a sum last let run over each set
     sized: set[str] = field(default_factory=set)  # the keys of the sets whose size, in bars, is a limit or a power
-    talk: set[Topic] = field(default_factory=set)  # topics that the prose mentions
+    topics: set[Topic] = field(default_factory=set)  # topics that the prose mentions
     foreign: bool = False  # the prose is not English, so nothing that it says is understood
     _primed: set[str] = field(default_factory=set)
 
-    def hear(self, prose: str) -> None:
+    def scan_prose(self, prose: str) -> None:
         prose = prose.lower()
-        self.talk |= {topic for topic, pattern in _TALK.items() if topic not in self.talk and re.search(pattern, prose)}
+        self.topics |= {
+            topic for topic, pattern in _TOPICS.items() if topic not in self.topics and re.search(pattern, prose)
+        }
 
-    def see(self, tree: Node) -> None:
+    def scan_tree(self, tree: Node) -> None:
         """Take note of a tree as the parser gives it."""
         for node in tree.walk():
             self.values.update(key for arg in _operands(node) if arg.op != "paren" and (key := key_of(arg)))
@@ -130,13 +132,13 @@ class Usage:
             if node.op == "sup" and node.args[0].op in ("sym", "sub"):
                 self.raised[node.args[1].name] += 1
             for part in _in_place_of_a_vector(node):
-                self.see_counted(part)
+                self.scan_superscript(part)
             if node.op in ("sum", "prod"):
                 self._see_sum(*node.args)
             elif node.op in ("diff", "grad", *OPTIMA):
                 self.variables.update(arg.name for arg in node.args[1:] if arg.op == "sym")
             elif node.op == "sup" and is_transpose_mark(node.args[1]):
-                self.talk.add("transposes")
+                self.topics.add("transposes")
                 self.transposed.add(key_of(node.args[0]) or "")
             elif node.op == "sup" and node.args[0].name == r"\mathbb{R}":
                 self.indices -= node.args[1].free
@@ -148,7 +150,7 @@ class Usage:
                 and (node.args[0].op, node.args[0].name) == ("fn", "E")
                 and node.args[0].args[-1].op == "sym"
             ):
-                self.talk.add("squared means")
+                self.topics.add("squared means")
             elif node.op == "apply" and (len(node.args) > 2 or node.args[1].op in ("rel", "sym", "sub")):
                 self.called.add(node.args[0].name)
                 if len(node.args) == 2 and node.args[1].op == "sym":
@@ -164,12 +166,12 @@ class Usage:
                 self.triples |= dict.fromkeys(_triples(node.args))
                 self.values.update(_between_vectors(node.args))
                 if _has_differential(node.args):
-                    self.talk.add("d after a matrix")
+                    self.topics.add("d after a matrix")
                 self.leading.update((key_of(first) or "").rstrip("_") for first, _ in pairs)
             if (key := key_of(node)) and node.op in ("sub", "sup") and bare(node.args[1]).name in INDEX_LETTERS:
                 self.indexed.add(key[:-1])
 
-    def see_counted(self, written: Node) -> None:
+    def scan_superscript(self, written: Node) -> None:
         """Take the superscript of x^k for an index, if it can be one."""
         written = bare(written)
         if written.op == "sub" and written.args[0].op == "sym":
@@ -194,12 +196,12 @@ class Usage:
 
     @property
     def primes_transpose(self) -> bool:
-        if "primes" in self.talk:
+        if "primes" in self.topics:
             return True
-        if "transposes" in self.talk or not self._primed:
+        if "transposes" in self.topics or not self._primed:
             return False
         arrays = any(stem(key)[:1].isupper() or "math" in key or "bold" in key for key in self._primed)
-        return arrays or "matrices" in self.talk
+        return arrays or "matrices" in self.topics
 
     def is_mistyped(self, name: str) -> bool:
         """Whether a symbol stands just once in a section that has many."""

@@ -10,7 +10,7 @@ from derive.checking.trials.posing import Attempt
 from derive.checking.trials.trial import Trial
 from derive.checking.verdicts import Code
 from derive.reading.blocks import Span
-from derive.reading.definitions import Standing
+from derive.reading.definitions import Reliability
 from derive.reading.tree import MOMENTS, NAMED, OPTIMA, Node, free_in, sym
 from derive.reading.usage import INDEX_LETTERS
 
@@ -99,7 +99,7 @@ class Case:
         """Whether each definition that was written out was made a few sentences ago, and stands."""
         scope, used = self.scope, self.attempt.definitions
         ages = (scope.clock - scope.stated.get(each.name.name, -FRESH) for each in used)
-        return all(each.standing is Standing.STATED for each in used) and all(age < FRESH for age in ages)
+        return all(each.reliability is Reliability.STATED for each in used) and all(age < FRESH for age in ages)
 
     @property
     def is_self_contained(self) -> bool:

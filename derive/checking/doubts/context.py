@@ -6,7 +6,7 @@ from derive.checking.doubts.case import Case, Doubt
 from derive.checking.trials.atoms import is_atom
 from derive.checking.trials.edits import Evidence, text_of
 from derive.checking.trials.posing import FORGOTTEN
-from derive.reading.definitions import Standing
+from derive.reading.definitions import Reliability
 from derive.reading.names import readable
 from derive.reading.tree import sym
 
@@ -35,10 +35,10 @@ def unread(case: Case) -> Iterator[Doubt]:
 def other_algebra(case: Case) -> Iterator[Doubt]:
     """The text uses a convention under which the signs mean something else."""
     scope = case.scope
-    if "modular" in scope.usage.talk:
+    if "modular" in scope.usage.topics:
         yield Doubt("not-checked", "modular arithmetic is not understood", "", Evidence.OUT_OF_REACH)
     indexed = any(case.quantities[name].index_range for name in case.involved if name in case.quantities)
-    if indexed and "summation convention" in scope.usage.talk:
+    if indexed and "summation convention" in scope.usage.topics:
         message = "the summation convention is not understood"
         yield Doubt("unknown-range", message, "write out the sums", Evidence.OUT_OF_REACH)
 
@@ -54,7 +54,7 @@ def distant(case: Case) -> Iterator[Doubt]:
     for definition in case.attempt.definitions:
         name = definition.name
         shown = text_of(name) if name.span else readable(name.name)
-        if definition.standing is Standing.UNCHECKED and case.attempt.view.depth != "all":
+        if definition.reliability is Reliability.UNCHECKED and case.attempt.view.depth != "all":
             message = f"this does not agree with an earlier value of {shown}, which is itself undecided"
             yield Doubt("distant-fact", message, "settle that step first", source=definition.source)
         elif not definition.body.free and name.op == "sym" and _keeps_letters(case):

@@ -160,7 +160,7 @@ def subscripts(case: Case) -> Iterator[Doubt]:
 
 def _is_settled_member(member: Node, case: Case) -> bool:
     """μ_n is another name than μ, unless μ has entries."""
-    facts = [case.scope.about(twin) for twin in case.scope.twins(member.name)]
+    facts = [case.scope.about(twin) for twin in case.scope.bold_and_light(member.name)]
     has_members = any(each.length or each.member_shape or each.shape not in (None, SCALAR) for each in facts)
     return has_members and case.scope.is_settled(member.name)
 

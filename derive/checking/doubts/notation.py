@@ -76,7 +76,7 @@ def proviso(case: Case) -> Iterator[Doubt]:
     is_left_open = all(case.scope.is_settled(name) for name in proviso.names)
     is_sign = proviso.presumption is POSITIVE
     is_left_open |= proviso.presumption is SYMMETRIC and _may_be_oblong(case, proviso.names)
-    if not (denied or is_left_open or is_sign and (bends or "all roots" in case.scope.usage.talk)):
+    if not (denied or is_left_open or is_sign and (bends or "all roots" in case.scope.usage.topics)):
         remedy, needs = (
             "say so in the text, if that is what is meant",
             Evidence.OUT_OF_REACH if is_sign else Evidence.TYPICAL,
@@ -98,7 +98,7 @@ def _may_be_oblong(case: Case, names: Iterable[str]) -> bool:
 def chosen_root(case: Case) -> Iterator[Doubt]:
     powers = (node for tree in case.solved for node in tree.walk() if node.op == "pow")
     may_not_vanish = any(power.args[1].free for power in powers)  # a factor x^(a - 1) is cancelled as positive
-    if case.attempt.result.partly and (may_not_vanish or "one root" in case.scope.usage.talk):
+    if case.attempt.result.partly and (may_not_vanish or "one root" in case.scope.usage.topics):
         remedy = "say which values the unknown may take"
         yield Doubt("needs-assumption", "this keeps only some of the solutions", remedy, Evidence.OUT_OF_REACH)
 
@@ -112,7 +112,7 @@ def repaired(case: Case) -> Iterator[Doubt]:
         any(tree.has("differential") for tree in (case.attempt.question.conclusion,))
         or "d is a differential" in case.attempt.question.open
     ):
-        is_sure = "differentials" in case.scope.usage.talk
+        is_sure = "differentials" in case.scope.usage.topics
         yield Doubt(
             "ambiguous",
             "it is not clear what varies under d",
@@ -197,7 +197,7 @@ def guesses(case: Case) -> Iterator[Doubt]:
     if PARTIAL_EXPECTATION in case.attempt.question.open and len(random) > 1:
         yield Doubt("ambiguous", "it is not clear what each expectation is over", "say which symbols are random")
     for name in random:
-        declared = any(scope.about(twin).traits & {"random", "event"} for twin in scope.twins(name))
+        declared = any(scope.about(twin).traits & {"random", "event"} for twin in scope.bold_and_light(name))
         if not declared and stem(name) not in tuple("XYZAB"):
             shown = readable(name)
             remedy = f"say that {shown} is a random variable, or a constant"

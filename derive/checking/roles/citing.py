@@ -11,7 +11,7 @@ from derive.checking.roles.library import bounded
 from derive.checking.roles.reading import Claim, Reading
 from derive.checking.trials.edits import Evidence
 from derive.checking.trials.questions import Ask, Question, Term, ask_relation
-from derive.reading.definitions import Definition, Standing, is_name
+from derive.reading.definitions import Definition, Reliability, is_name
 from derive.reading.tree import ONE, ZERO, Node, replace
 
 _UNEVALUATED = ("unreadable", "unknown-shape", "too-costly", "no-value")
@@ -32,7 +32,7 @@ def cited(link: Link, costs: Costs) -> Iterator[Reading]:
     for each in dict.fromkeys([*found[:1], *nearest, *found[1:MAX_TRIED]]):
         needs = Evidence.OUT_OF_REACH if link.first and link.scope.is_unfollowed else Evidence.TYPICAL
         doubt = Doubt("distant-fact", "this is not what an earlier equation gives", "", needs, each.used[0].source)
-        is_unsure = any(rule.standing is Standing.UNCHECKED for rule in each.used)
+        is_unsure = any(rule.reliability is Reliability.UNCHECKED for rule in each.used)
         presumed = ("the earlier equation that this uses, which is undecided, is right",) * is_unsure
         yield Claim(
             costs.identity, _ask(link, each.used), link.left.span, link.right.span, (), (doubt,), presumed=presumed
@@ -85,14 +85,14 @@ def _ask(link: Link, rules: Sequence[Definition]) -> Ask:
 def _is_usable(link: Link, rule: Definition, part: Node) -> bool:
     if rule in link.chain.equations or any(link.scope.about(name).denied for name in part.free):
         return False  # what it rested on may have been withdrawn
-    if link.first and (rule.standing is Standing.SOLVED or part in link.sides and not _is_worked_on(link, rule)):
+    if link.first and (rule.reliability is Reliability.SOLVED or part in link.sides and not _is_worked_on(link, rule)):
         return False  # saying it again does not make it so
     return bool(rule.body.free) or not is_name(part) or part.op == "call" and rule.body not in (ZERO, ONE)
 
 
 def _is_worked_on(link: Link, rule: Definition) -> bool:
     """Whether the text takes up an expression that it gave a value, and now gives it another."""
-    return rule.name == link.left.tree and rule.standing is Standing.STATED and rule.body != link.right.tree
+    return rule.name == link.left.tree and rule.reliability is Reliability.STATED and rule.body != link.right.tree
 
 
 def _is_written_out(rule: Definition, link: Link) -> bool:

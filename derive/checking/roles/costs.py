@@ -11,7 +11,7 @@ from derive.checking.roles.context import ARROWS, INEQUALITIES, Link
 from derive.checking.roles.forms import derivative_order, is_atom, is_computed, is_number, unknowns_in
 from derive.checking.trials.equations import isolated
 from derive.checking.trials.questions import Term
-from derive.reading.definitions import Standing, is_name, is_square
+from derive.reading.definitions import Reliability, is_name, is_square
 from derive.reading.names import estimated, light
 from derive.reading.tree import ZERO, Node, Op, literal, relation, sym
 from derive.reading.usage import ALWAYS_INDICES
@@ -199,7 +199,7 @@ def _is_restated(link: Link) -> bool:
 
 def _is_restated_nearby(link: Link) -> bool:
     known = link.known
-    if not _is_restated(link) or not known or known.standing is Standing.UNCHECKED:
+    if not _is_restated(link) or not known or known.reliability is Reliability.UNCHECKED:
         return False
     return link.context.passages.get(known.name) == link.context.passage and not link.scope.is_distant(known.name.name)
 

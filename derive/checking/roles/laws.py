@@ -24,7 +24,7 @@ def of_probability(link: Link, costs: Costs) -> Iterator[Reading]:
     if (definition := new_definition(link)) and (is_general or is_modelled):
         # A text is free to define a density as it likes, but an entropy has one meaning.
         in_kind = (
-            is_general and subject.op == "call" and is_information(subject) and "information" in link.scope.usage.talk
+            is_general and subject.op == "call" and is_information(subject) and "information" in link.scope.usage.topics
         )
         cost = NEW_NAME + (2 if (in_kind or _has_information(right)) and not link.cue.stipulates else 3)
         yield Claim(cost, ask, link.left.span, link.right.span, (definition,))

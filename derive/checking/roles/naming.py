@@ -10,7 +10,7 @@ from derive.checking.roles.costs import Costs, is_solved_later
 from derive.checking.roles.forms import base_of, derivative_order, is_atom
 from derive.checking.roles.reading import Claim, Declare, Define, Impose, Reading, Stipulation, Suppose
 from derive.checking.trials.questions import SIGNS, Ask, Term, ask_relation
-from derive.reading.definitions import DENSITY_LETTERS, Definition, Standing, is_name, is_square, key
+from derive.reading.definitions import DENSITY_LETTERS, Definition, Reliability, is_name, is_square, key
 from derive.reading.facts import ANY, Facts
 from derive.reading.meaning.conventions import usual_meaning
 from derive.reading.meaning.unfold import Unfolder
@@ -21,7 +21,7 @@ from derive.reading.shapes import label_of
 from derive.reading.tree import MOMENTS, ZERO, Node, function, make, minus, relation, substitute, sym
 from derive.reading.usage import ALWAYS_INDICES
 
-_UNSOUND = (Standing.UNCHECKED, Standing.REFUTED)
+_UNSOUND = (Reliability.UNCHECKED, Reliability.REFUTED)
 NEW_NAME = 1  # the cost of a definition that brings in a name
 
 
@@ -37,7 +37,7 @@ def identity(link: Link, costs: Costs) -> Iterator[Reading]:
         link.first
         and known
         and known.latest == link.right.tree
-        and known.standing in _UNSOUND
+        and known.reliability in _UNSOUND
         and known.latest != known.body
     ):
         ask = ask_relation(link.left, link.sign, link.right)  # saying it again does not make it so
@@ -174,7 +174,7 @@ def _is_determined(link: Link) -> bool:
     if not is_name(name):
         return False
     unfold, definitions, base = Unfolder.small(scope), scope.definitions, base_of(name)
-    owners = scope.twins(name.name) if name.op == "member" else (name.name,) if name.op == "call" else ()
+    owners = scope.bold_and_light(name.name) if name.op == "member" else (name.name,) if name.op == "call" else ()
     if any(map(definitions.has_value, owners)) and unfold(name) != name:
         return True
     if name.op == "call":
@@ -208,7 +208,7 @@ def _names_the_left(link: Link) -> bool:
     facts = list(map(scope.about, written.free))
     laws = [part for fact in facts for part in (fact.law, fact.mean, fact.variance) if part]
     seen = written.free.union(scope.usage.counts, *(part.free for part in laws))
-    is_valued = any(map(scope.definitions.has_value, scope.twins(name))) or unfold(right) != right
+    is_valued = any(map(scope.definitions.has_value, scope.bold_and_light(name))) or unfold(right) != right
     return bool(written.free) and name not in seen and not is_valued
 
 

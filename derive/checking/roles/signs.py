@@ -81,7 +81,7 @@ def headless(link: Link) -> Iterator[Reading]:
 
 def row_operations(link: Link) -> Iterator[Reading]:
     """Two matrices of numbers are row equivalent if stacking them adds no rank to either."""
-    if link.sign not in ("=", r"\equiv", r"\sim", r"\to") or "row operations" not in link.scope.usage.talk:
+    if link.sign not in ("=", r"\equiv", r"\sim", r"\to") or "row operations" not in link.scope.usage.topics:
         return
     left, right = link.sides
     if left.op == right.op == "matrix" and not left.free | right.free:

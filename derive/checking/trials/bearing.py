@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from derive.reading.blocks import ReadError
-from derive.reading.definitions import Condition, Standing
+from derive.reading.definitions import Condition, Reliability
 from derive.reading.meaning.unfold import Unfolder
 from derive.reading.names import estimated, light
 from derive.reading.scope import Scope
@@ -34,7 +34,7 @@ def bearing_on(trees: Sequence[Node], unfold: Unfolder, set_aside: Sequence[Node
         if (
             condition.tree in set_aside
             or condition.tree in trees
-            and condition.standing is Standing.UNCHECKED
+            and condition.reliability is Reliability.UNCHECKED
             or letters.isdisjoint(_letters([condition.tree]))
         ):
             continue

@@ -119,7 +119,7 @@ class _Links:
         """Whether nothing shows how the top depends on the variable. What is defined may well not depend on it."""
         top, variable, _ = slope
         if top.op != "call" and self.body(top) is None:
-            owners = [name for name in self.scope.twins(top.name) if self.scope.definitions.has_value(name)]
+            owners = [name for name in self.scope.bold_and_light(top.name) if self.scope.definitions.has_value(name)]
             return (top.op == "sym" or not owners) and variable.op != "pow"
         is_between = variable.op not in (*_NAMES, "pow", "fn", "entry") or self.body(variable) is not None
         return (is_between or _family(variable) in self.loose) and not self.reaches(top, variable)

@@ -9,7 +9,7 @@ from derive.checking.trials.averages import Averages, with_typical_members
 from derive.checking.trials.joint.notation import givens, heads, is_parameter, letter_of, listed_variables
 from derive.checking.trials.questions import Question
 from derive.reading.blocks import ReadError
-from derive.reading.definitions import Definition, Standing, is_square
+from derive.reading.definitions import Definition, Reliability, is_square
 from derive.reading.facts import ANY
 from derive.reading.families import FAMILIES
 from derive.reading.meaning.unfold import Unfolder
@@ -174,7 +174,7 @@ class _Models:
     def _sample(self, node: Node, each: Node, given: Sequence[Setting], run: Sequence[Node]) -> Node | None:
         """The product over independent observations."""
         facts = self.scope.about(each.name)
-        if "Markov" in self.scope.usage.talk and "independent" not in facts.traits or "independent" in facts.denied:
+        if "Markov" in self.scope.usage.topics and "independent" not in facts.traits or "independent" in facts.denied:
             return None
         inputs = [
             setting
@@ -268,16 +268,19 @@ class _Models:
         known = self.scope.definitions
         equations = (each for each in reversed(known.conditions) if each.tree.op == "rel" and each.tree.name == "=")
         supposed = [
-            Definition(each.tree.args[0], each.tree.args[1], each.tree.args[1], None, "", each.source, each.standing)
+            Definition(each.tree.args[0], each.tree.args[1], each.tree.args[1], None, "", each.source, each.reliability)
             for each in equations
         ]
         for definition in (*known, *supposed):
             name = definition.name
             if not is_density(name) or stem(name.name) == "F" or not _is_plain(name):
                 continue
-            is_formula = not _candidates(definition.body) and definition.standing in (Standing.STATED, Standing.CASE)
+            is_formula = not _candidates(definition.body) and definition.reliability in (
+                Reliability.STATED,
+                Reliability.CASE,
+            )
             if is_formula and (stem(name.name) == "q") == (stem(node.name) == "q"):
-                is_known = stem(name.name) != "f" or stem(node.name) == "f" or "densities" in self.scope.usage.talk
+                is_known = stem(name.name) != "f" or stem(node.name) == "f" or "densities" in self.scope.usage.topics
                 yield from [definition] * is_known
 
     def _distribution_function(self, call: Node) -> Node | None:

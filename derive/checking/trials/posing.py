@@ -321,7 +321,7 @@ def _without_normalising(node: Node, scope: Scope) -> Node:
     if node.op != "pdf":
         return node.map(lambda arg: _without_normalising(arg, scope))
     is_marked = under("tilde", node.name) or node.name.endswith("^{*}")
-    is_loose = "unnormalised" in scope.about(node.name).traits or is_marked and "unnormalised" in scope.usage.talk
+    is_loose = "unnormalised" in scope.about(node.name).traits or is_marked and "unnormalised" in scope.usage.topics
     return make("mul", _SOME_MASS, node) if is_loose else node
 
 
@@ -400,7 +400,7 @@ def distant_names(trees: Sequence[Node], scope: Scope) -> frozenset[str]:
 
 def doubtful_names(trees: Sequence[Node], scope: Scope) -> frozenset[str]:
     """Those whose declarations may not be meant here: the distant ones, or all if the text is not being followed."""
-    names = frozenset(twin for tree in trees for name in tree.free for twin in scope.twins(name))
+    names = frozenset(twin for tree in trees for name in tree.free for twin in scope.bold_and_light(name))
     return names if scope.is_unfollowed else frozenset(filter(scope.is_distant, names))
 
 

@@ -140,7 +140,7 @@ def _is_symmetric_by_convention(name: str, problem: Problem, scope: Scope) -> bo
         return False
     is_inverted = any(node.op == "inverse" and node.args[0].name == name for node in problem.conclusion.walk())
     is_covariance = is_inverted and letter in _SYMMETRIC_LETTERS["covariance matrices"] and not scope.is_settled(name)
-    return is_covariance or any(letter in _SYMMETRIC_LETTERS.get(topic, ()) for topic in scope.usage.talk)
+    return is_covariance or any(letter in _SYMMETRIC_LETTERS.get(topic, ()) for topic in scope.usage.topics)
 
 
 def _is_covariance_by_convention(name: str, problem: Problem, scope: Scope) -> bool:

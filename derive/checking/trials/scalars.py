@@ -10,9 +10,8 @@ from derive.reading.meaning.symbols import is_array
 from derive.reading.names import is_bold, stem
 from derive.reading.scope import Scope
 from derive.reading.shapes import infer
-from derive.reading.shapes.arrays import TENSOR
 from derive.reading.shapes.customs import stale
-from derive.reading.shapes.dimensions import ShapeError
+from derive.reading.shapes.dimensions import ShapeError, TensorError
 from derive.reading.tree import ONE, Node, relation, sym
 from derive.reading.usage import INDEX_LETTERS
 
@@ -78,5 +77,5 @@ def _is_tensor(node: Node, scope: Scope) -> bool:
         if node.op == "diff":
             infer([node], scope)
     except ReadError as error:
-        return str(error) == TENSOR
+        return isinstance(error, TensorError)
     return False

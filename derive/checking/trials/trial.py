@@ -34,7 +34,7 @@ from derive.checking.trials.scalars import has_no_matrices, is_formal, is_worth_
 from derive.checking.trials.sensitivity import idle_term, is_flat
 from derive.checking.worlds.world import Budget
 from derive.reading.blocks import ReadError
-from derive.reading.definitions import Definition, Standing, is_name
+from derive.reading.definitions import Definition, Reliability, is_name
 from derive.reading.facts import SCALAR
 from derive.reading.meaning import PARTIAL_EXPECTATION, PERCENT_AS_UNIT
 from derive.reading.scope import Scope
@@ -205,7 +205,7 @@ class Trial:
             return True
         is_shaky = (
             scope.is_unfollowed
-            or any(each.standing is Standing.UNCHECKED for each in attempt.relied_on)
+            or any(each.reliability is Reliability.UNCHECKED for each in attempt.relied_on)
             or _has_constant_moment(problem)
             or self.question.cited
             or distant_names([self.question.conclusion], scope)
@@ -345,15 +345,15 @@ class Trial:
         return None
 
     def _flips(self, failure: Attempt) -> list[str]:
-        talk, question = self.scope.usage.talk, self.question
+        topics, question = self.scope.usage.topics, self.question
         trees = [question.conclusion, *question.premises]
         numeric = has_decimals(question.conclusion) or not question.conclusion.free
-        natural, columns = "natural logarithms" in talk, "column gradients" in talk
+        natural, columns = "natural logarithms" in topics, "column gradients" in topics
         quantities = failure.problem.quantities if failure.problem else {}
         indices = [name for tree in question.premises for name in tree.free if name in quantities]
         is_strained = failure.misfits or failure.liberties
         closed = {
-            BASE_2: natural or not numeric and "bits" not in talk,
+            BASE_2: natural or not numeric and "bits" not in topics,
             BASE_10: natural or not numeric,
             ROW_DERIVATIVES: columns or not question.nabla,
             ROW_GRADIENTS: columns,
@@ -365,7 +365,7 @@ class Trial:
             EVERY_INDEX: not any(quantities[name].index_range for name in indices),
             PARTIAL_EXPECTATION: True,
             JOINT: True,
-            SQUARE_INSIDE: "squared means" in talk,
+            SQUARE_INSIDE: "squared means" in topics,
         }
         flips = {NUMBERS, FORGOTTEN, ONE_WEIGHT, EVERY_INDEX}.union(
             question.open, *[attempt.open for attempt in self.attempts]
@@ -385,7 +385,7 @@ class Trial:
             given = numbers_on_both_sides(self.question, self.scope)
             return any(self.scope.is_distant(each.name.name) or each.body in (ZERO, ONE) for each in given)
         if flip in (ROW_GRADIENTS, TURNED_MATRICES):
-            is_usual_here = "numerator layout" in self.scope.usage.talk or ROW_GRADIENTS in self.habits
+            is_usual_here = "numerator layout" in self.scope.usage.topics or ROW_GRADIENTS in self.habits
             return not is_usual_here and (flip == TURNED_MATRICES or self.question.nabla)
         if flip == FORGOTTEN and usual and usual.fails and attempt.problem:
             known = {name: self.scope.about(name).shape or SCALAR for name in attempt.problem.quantities}
@@ -472,6 +472,6 @@ def _is_partial(attempt: Attempt) -> bool:
 def _fullness(attempt: Attempt) -> tuple[int, ...]:
     """Earlier results are put in only where they may say more than the definitions do."""
     view = attempt.view
-    adds = any(is_name(each.name) or each.standing is not Standing.STATED for each in attempt.definitions)
+    adds = any(is_name(each.name) or each.reliability is not Reliability.STATED for each in attempt.definitions)
     results = 0 if view.depth != "latest" else 1 if adds or attempt.question.conclusion.has(*COSTLY) else -1
     return not view.flipped - {AS_NUMBERS}, view.part == "whole", not attempt.atoms, bool(attempt.conditions), results

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from derive.deriving.models.families import Family, in_order, listed_categorical, no_such_family, rows_named
 from derive.reading.formulas import read_formula
-from derive.reading.models import Statement
+from derive.reading.models import ModelStatement
 from derive.reading.names import is_bold, light
 from derive.reading.tree import Node, sym
 
@@ -17,13 +17,13 @@ _SELECTED = re.compile(
 
 
 class Text(NamedTuple):
-    statement: Statement
+    statement: ModelStatement
     family: Family | None
     arguments: Mapping[str, Sequence[str]]  # by the selector's value: "", a number, or the index of a class
     selector: str
 
 
-def texts_by_case(statements: Sequence[Statement], classes: str) -> list[Text]:
+def texts_by_case(statements: Sequence[ModelStatement], classes: str) -> list[Text]:
     """One for each law, however many statements give its cases. `classes` is the letter for a typical class."""
     statements = [_entry_by_entry(each) for each in statements]
     families = {name_of(each.left): _family(each) for each in statements}
@@ -56,7 +56,7 @@ def index_of(text: str) -> str:
     return found[0] if found else ""
 
 
-def _family(statement: Statement) -> Family | None:
+def _family(statement: ModelStatement) -> Family | None:
     if not name_of(statement.left):
         raise statement.refused("its left side must be one name, such as y_i")
     if statement.family and not rows_named(statement.family):
@@ -67,7 +67,7 @@ def _family(statement: Statement) -> Family | None:
     return family
 
 
-def _entry_by_entry(statement: Statement) -> Statement:
+def _entry_by_entry(statement: ModelStatement) -> ModelStatement:
     """A vector with an entry for each class is used by its entries, which are in light type."""
     family = _family(statement)
     if not family or not family.is_by_class:
@@ -85,7 +85,7 @@ def _entry_by_entry(statement: Statement) -> Statement:
     return replace(statement, left=unbolded(statement.left), arguments=arguments)
 
 
-def _condition(statement: Statement) -> tuple[str, str]:
+def _condition(statement: ModelStatement) -> tuple[str, str]:
     """The quantity and its value in `x_i | z_i = 1`. The other names after a bar add nothing to the law."""
     stated = [each for each in statement.given if re.search(r"[=<>≤≥≠∈]|\\(?:[lgn]eq?|in)\b|\bin\b", each)]
     found = [re.fullmatch(r"(\w_\{?[ij]\}?) *= *(\d+|[a-z])", each) for each in stated]
@@ -103,7 +103,7 @@ def _values(chooser: Family | None, classes: str) -> list[str]:
     return [classes] if not chooser or chooser.is_by_class else [str(n + 1) for n in range(len(chooser.parameters))]
 
 
-def _selected(statement: Statement, families: Mapping[str, Family | None], classes: str) -> Text:
+def _selected(statement: ModelStatement, families: Mapping[str, Family | None], classes: str) -> Text:
     """With k, or each number in turn, in place of an index such as the z_i of mu_{z_i}."""
     family, (given, value) = _family(statement), _condition(statement)
     arguments = list(statement.arguments)

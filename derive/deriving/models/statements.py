@@ -25,7 +25,7 @@ from derive.deriving.recipes.letters import (
 from derive.reading.clauses import Clause
 from derive.reading.facts import ANY, SCALAR, Facts, Quantity, Shape
 from derive.reading.formulas import read_declarations, read_formula
-from derive.reading.models import Statement
+from derive.reading.models import ModelStatement
 from derive.reading.names import stem
 from derive.reading.systems import System, in_the_weight_of, read_system
 from derive.reading.tree import ONE, Node, num, sym
@@ -37,7 +37,7 @@ _MAX_PASSES = 5
 class Law(NamedTuple):
     """A statement in SymPy. Where an index such as z_i picks its arguments, it has a set of them for each value."""
 
-    statement: Statement
+    statement: ModelStatement
     family: Family | None
     point: sp.Expr
     arguments: Mapping[sp.Expr | None, tuple[sp.Expr, ...]]
@@ -56,7 +56,10 @@ class Typed:
 
 
 def typed_statements(
-    statements: Sequence[Statement], parameters: Sequence[Named], clauses: Sequence[Clause], extras: Sequence[str] = ()
+    statements: Sequence[ModelStatement],
+    parameters: Sequence[Named],
+    clauses: Sequence[Clause],
+    extras: Sequence[str] = (),
 ) -> Typed:
     """`extras` are other formulas in the same letters."""
     written = " ".join([*[each.text for each in statements], *extras])
@@ -93,13 +96,13 @@ def typed_statements(
     return _in_sympy(texts, system, counts, classes, written + "".join(clause.text for clause in clauses))
 
 
-def _class_letter(statements: Sequence[Statement], others: Sequence[str]) -> str:
+def _class_letter(statements: Sequence[ModelStatement], others: Sequence[str]) -> str:
     """An index that stands nowhere as a number."""
     text = " ".join([*[part for each in statements for part in (each.left, *each.arguments)], *others])
     return next((each for each in "kl" if not re.search(rf"(?<![A-Za-z_\\{{\[]){each}(?![A-Za-z_])", text)), "t")
 
 
-def _counts(statements: Sequence[Statement], clauses: Sequence[Clause]) -> dict[str, str]:
+def _counts(statements: Sequence[ModelStatement], clauses: Sequence[Clause]) -> dict[str, str]:
     """A letter for the number of observations under each index: one that is no argument of a law, nor a dimension."""
     counts = dict(each.count for each in statements if each.count)
     if clash := [each for each in statements if each.count and counts[each.count[0]] != each.count[1]]:

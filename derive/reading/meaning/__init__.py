@@ -92,7 +92,7 @@ def _is_expectation(context: Context, factors: list[Node]) -> bool:
     if factors[0].op != "sym" or name not in ("E", r"\mathbf{E}") or len(factors) < 2 or not context.is_free_name(name):
         return False
     is_value = name in usage.equated or name in usage.introduced or usage.is_transposed(name)
-    return context.choose("probability" in usage.talk and not is_value, "E is an expectation", "E is a factor")
+    return context.choose("probability" in usage.topics and not is_value, "E is an expectation", "E is a factor")
 
 
 def _is_proper_fraction(written: Node) -> bool:
@@ -106,8 +106,8 @@ def _with_differentials(context: Context, factors: list[Node]) -> list[Node]:
     d = next((factor for factor in factors[:-1] if factor.op == "sym" and factor.name in DIFFERENTIALS), None)
     if d is None or not context.is_free_name(d.name) or d.name in scope.usage.counts:
         return factors
-    is_sure = "d after a matrix" in scope.usage.talk
-    if not (is_sure or context.choose("differentials" in scope.usage.talk, "d is a differential", "d is a number")):
+    is_sure = "d after a matrix" in scope.usage.topics
+    if not (is_sure or context.choose("differentials" in scope.usage.topics, "d is a differential", "d is a number")):
         return factors
     joined: list[Node] = []
     for factor in reversed(factors):

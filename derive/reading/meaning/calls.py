@@ -130,7 +130,7 @@ def _looks_like_call(context: Context, head: Node, item: Node) -> bool:
 
 
 def applied(context: Context, node: Node) -> Node:
-    if node.args[0].name in DIFFERENTIALS and len(node.args) == 2 and "d after a matrix" in context.scope.usage.talk:
+    if node.args[0].name in DIFFERENTIALS and len(node.args) == 2 and "d after a matrix" in context.scope.usage.topics:
         return make("differential", context(node.args[1]))
     if factors := split_product(context, node):
         return make("mul", *map(context, factors))
@@ -163,7 +163,7 @@ def _called(context: Context, head: Node, items: Sequence[Node]) -> Node:
         return probability(context, items)
     if name in ("O", "o", r"\mathcal{O}") and not known:
         return make("order", context(items[0]), name="o" if name == "o" else "O")
-    if name == "V" and not known and "probability" in scope.usage.talk and len(items) == 1:
+    if name == "V" and not known and "probability" in scope.usage.topics and len(items) == 1:
         return make("Var", context(items[0]))
     args = listing(context, items)
     if not known and (found := law(name, args)):
@@ -198,7 +198,7 @@ def named(context: Context, node: Node) -> Node:
         return probability(context, items)
     args = listing(context, items)
     values = [arg for arg in args if arg.op != "given"]
-    if name == "P" or (name == "E" and "E is a function" in context.scope.usage.talk):
+    if name == "P" or (name == "E" and "E is a function" in context.scope.usage.topics):
         return Node("call", tuple(args), name)
     if name == "E" and len(values) == 1:
         return expectation(context, subscript, args)
@@ -228,7 +228,7 @@ def _arity(name: str, written: int) -> int:
 
 def marked(context: Context, node: Node) -> Node:
     """A function that is written as a mark: |x|, n!, a mod b."""
-    if node.name == "mod" and "remainders" not in context.scope.usage.talk:
+    if node.name == "mod" and "remainders" not in context.scope.usage.topics:
         raise ReadError("mod may take a remainder or mark a congruence")
     if factors := split_product(context, node):
         return make("mul", *map(context, factors))

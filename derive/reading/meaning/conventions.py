@@ -81,7 +81,7 @@ def _named_function(node: Node, scope: Scope) -> Meaning | None:
     traits = scope.about(node.name).traits
     if not name or node.args[-1].op == "given" or "activation" in traits:
         return None
-    if name == "digamma" and "function" in traits and "digamma" not in scope.usage.talk:
+    if name == "digamma" and "function" in traits and "digamma" not in scope.usage.topics:
         return None
     return function(name, *node.args), note
 
@@ -130,7 +130,7 @@ def _divergence(node: Node, scope: Scope) -> Meaning | None:
         p, q = (Node("call", (point,), name.name) for name in pair)
     if p.op == q.op == "call":
         return expected_under(p, function("log", make("div", p, q))), ""
-    if p.op == q.op == "sym" and all(set(scope.twins(name.name)) & scope.usage.indexed for name in pair):
+    if p.op == q.op == "sym" and all(set(scope.bold_and_light(name.name)) & scope.usage.indexed for name in pair):
         index = sym("i'")
         p, q = (Node("member", (index,), light(name.name)) for name in pair)
         return make("sum", make("mul", p, function("log", make("div", p, q))), index, ONE, ANY), ""

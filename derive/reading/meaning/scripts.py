@@ -124,7 +124,7 @@ def _takes_size(context: Context, written: Node, script: Node) -> bool:
     if not _may_be_size(context, script):
         return False
     is_listed = any(f"{written.name}_{index}" in context.scope.usage.mentions for index in "1ij")
-    is_usual = not is_listed or is_bold(written.name) or "transposes" in context.scope.usage.talk
+    is_usual = not is_listed or is_bold(written.name) or "transposes" in context.scope.usage.topics
     return context.choose(is_usual, "I with a subscript is an identity matrix", "I with a subscript is a name")
 
 
@@ -236,7 +236,7 @@ def _is_label(context: Context, written: Node, script: Node) -> bool:
 
 def _is_pseudo_inverse(context: Context, node: Node) -> bool:
     is_defined = context.scope.definitions.has_value(name_of(node))
-    return "pseudo-inverse" in context.scope.usage.talk and not is_defined and is_array(node.args[0], context.scope)
+    return "pseudo-inverse" in context.scope.usage.topics and not is_defined and is_array(node.args[0], context.scope)
 
 
 def _pseudo_inverse(context: Context, matrix: Node) -> Node:
@@ -313,7 +313,7 @@ def _under_transpose(context: Context, node: Node) -> Node | None:
             return make("ones", ANY, ONE)
         return None if _is_power_of_t(context, written, script) else context(written)
     if script.name == "t" and "t" not in scope.usage.counts and is_array(written, scope):
-        is_usual = "transposes" not in scope.usage.talk and not all(map(scope.is_distant, written.free))
+        is_usual = "transposes" not in scope.usage.topics and not all(map(scope.is_distant, written.free))
         transposes = context.choose(is_usual, "^t transposes", "^t is a power")
         return context(written) if transposes else None
     return None

@@ -246,7 +246,7 @@ def _under_a_bar(context: Context, terms: list[Node]) -> list[Node]:
 def with_big_letter(context: Context, node: Node) -> Node | None:
     """A product in which a capital sigma or pi is a sum or product sign, as in Σ x_i, in a text with no matrices."""
     letters = node.free & _BIG_LETTERS.keys()
-    if not letters or context.scope.usage.talk & {"matrices", "transposes"}:
+    if not letters or context.scope.usage.topics & {"matrices", "transposes"}:
         return None
     factors = [part for factor in (node.args if node.op == "mul" else (node,)) for part in _unapplied(factor)]
     for at, factor in enumerate(factors[:-1]):

@@ -45,7 +45,7 @@ def _is_identity(context: Context, name: str) -> bool:
     if scope.is_declared(name):
         return scope.about(name).shape not in (None, SCALAR)
     is_named = (
-        name in scope.usage.equated and "matrices" not in scope.usage.talk and "transposes" not in scope.usage.talk
+        name in scope.usage.equated and "matrices" not in scope.usage.topics and "transposes" not in scope.usage.topics
     )
     is_named |= name in scope.usage.counts
     return name != "I" or context.choose(not is_named, "I is the identity", "I is a number")
@@ -91,7 +91,9 @@ def indices_in(context: Context, script: Node, base: str = "") -> list[Node] | N
 def _picks_an_entry(scope: Scope, base: str, parts: Sequence[Node]) -> bool:
     """Any small letters are indices of a declared vector or matrix, if there are as many as it has dimensions."""
     shape = (
-        next((shape for twin in scope.twins(base) if (shape := scope.about(twin).shape)), SCALAR) if base else SCALAR
+        next((shape for twin in scope.bold_and_light(base) if (shape := scope.about(twin).shape)), SCALAR)
+        if base
+        else SCALAR
     )
     are_letters = all(part.op == "sym" and part.name in _ENTRY_LETTERS for part in parts)
     return are_letters and len(parts) == 2 - shape.count(ONE) and not scope.is_declared(f"{base}_{{{parts[0].name}}}")
@@ -156,4 +158,4 @@ def _names_array(name: str, scope: Scope) -> bool:
         return shape != SCALAR
     if is_bold(name):
         return True
-    return stem(name) in _MATRIX_LETTERS and not scope.is_declared(name) and "probability" not in scope.usage.talk
+    return stem(name) in _MATRIX_LETTERS and not scope.is_declared(name) and "probability" not in scope.usage.topics

@@ -21,12 +21,12 @@ from derive.reading.prose.forms import (
     subjects,
     traits,
 )
-from derive.reading.prose.grammar import PARTS, Group, described, group_spans, is_denied, is_hedged
+from derive.reading.prose.grammar import PARTS, NameList, described, group_spans, is_denied, is_hedged
 from derive.reading.prose.statistics import named_moments, statistics
 from derive.reading.prose.vocabulary import PHRASES, Found, Phrase, as_law
 from derive.reading.scope import Scope
 from derive.reading.shapes.kinds import MATRIX_TRAITS
-from derive.reading.syntax.sentences import SLOT, Formula, Sentence
+from derive.reading.syntax.sentences import SLOT, Sentence, WrittenFormula
 from derive.reading.tree import ONE, ZERO, Node, literal, make, sym
 from derive.reading.usage import INDEX_LETTERS, bare, is_transpose_mark
 
@@ -55,14 +55,14 @@ _DESCRIBED = re.compile(r"(?i) ?(?:is|are|be|denotes?|for|represents?) (?:the|it
 
 
 @dataclass
-class Reading:
+class ProseFacts:
     declarations: list[Declaration]
     definitions: list[Definition]
     named: list[Subject]  # the first names that the sentence lists
     unclear: set[str] = field(default_factory=set)  # names of which a property may have been stated
 
 
-def _lone(formula: Formula) -> Node | None:
+def _lone(formula: WrittenFormula) -> Node | None:
     """The tree of an inline formula that has no relation; of `m = 3`, the name on its left."""
     if not formula.lines or any(not line.chain.aside and line.chain.link != "comma" for line in formula.lines[1:]):
         return None
@@ -72,7 +72,7 @@ def _lone(formula: Formula) -> Node | None:
     return line.sides[1].written if len(line.signs) == 1 else None
 
 
-def _fits(kind: str, formula: Formula, scope: Scope) -> bool:
+def _fits(kind: str, formula: WrittenFormula, scope: Scope) -> bool:
     written = _lone(formula)
     if kind == "any":
         return written is not None
@@ -92,17 +92,17 @@ def _fits(kind: str, formula: Formula, scope: Scope) -> bool:
     return False
 
 
-def _is_shape(written: Node, formula: Formula, scope: Scope) -> bool:
+def _is_shape(written: Node, formula: WrittenFormula, scope: Scope) -> bool:
     crosses = [token.text for token in formula.maths.tokens if token.text in (r"\times", r"\cdot", "*")]
     return bare(written).op == "dot" and crosses == [r"\times"] and not written.has("sup", "div", "apply", "sub")
 
 
-def _is_set(written: Node, formula: Formula, scope: Scope) -> bool:
+def _is_set(written: Node, formula: WrittenFormula, scope: Scope) -> bool:
     plain_letter = written.op == "sym" and written.name != "R" and "bb" not in written.name
     return domain(written, scope) is not None and not plain_letter
 
 
-_KINDS: dict[str, Callable[[Node, Formula, Scope], bool]] = {
+_KINDS: dict[str, Callable[[Node, WrittenFormula, Scope], bool]] = {
     "shape": _is_shape,
     "set": _is_set,
     "law": lambda written, formula, scope: written.op != "tuple" and law_in(written, scope) is not None,
@@ -138,11 +138,11 @@ def _mark_phrases(sentence: Sentence, scope: Scope) -> tuple[str, list[tuple[Phr
     return text, marks
 
 
-def _starts_with_in(formula: Formula) -> bool:
+def _starts_with_in(formula: WrittenFormula) -> bool:
     return bool(formula.lines) and not formula.lines[0].sides[0].tokens and formula.lines[0].signs == [r"\in"]
 
 
-def _subjects_of(formula: Formula) -> list[Subject]:
+def _subjects_of(formula: WrittenFormula) -> list[Subject]:
     lines = formula.lines[:1] if formula.maths.display else formula.lines
     found: list[Subject] = []
     for line in lines:
@@ -170,9 +170,9 @@ def _listed(sentence: Sentence, text: str) -> list[Subject]:
     return [subject for slot in SLOT.findall(text) for subject in _subjects_of(sentence.formulas[int(slot)])]
 
 
-def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> Reading:
+def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> ProseFacts:
     """The declarations made in words."""
-    reading = Reading([], [], [])
+    reading = ProseFacts([], [], [])
     pronoun = _PRONOUN.match(sentence.text) if antecedent else None
     if not sentence.formulas and not pronoun:
         return reading
@@ -182,7 +182,7 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> R
     if not re.search(r"[A-Za-z]{2}", sentence.text):
         return reading
     text, marks = _mark_phrases(sentence, scope)
-    groups = [Group(start, end, _listed(sentence, text[start:end])) for start, end in group_spans(text, sentence)]
+    groups = [NameList(start, end, _listed(sentence, text[start:end])) for start, end in group_spans(text, sentence)]
     reading.named = [
         subject
         for _, end, named in groups
@@ -190,7 +190,7 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> R
         if end == groups[0].end or re.match(r" (the|an?) «", text[end:])
     ]
     if pronoun and not (groups and groups[0].start < len(pronoun[0]) + 12):
-        groups.insert(0, Group(0, len(pronoun[0].strip()), antecedent))
+        groups.insert(0, NameList(0, len(pronoun[0].strip()), antecedent))
         reading.named = antecedent
     for found in _MARK.finditer(text):
         phrase, facts = marks[int(found[1])]
@@ -254,7 +254,7 @@ def _is_count(subject: Subject, scope: Scope) -> bool:
     return subject.name in scope.usage.counts
 
 
-def _parts(sentence: Sentence, groups: list[Group], text: str) -> Iterator[Definition]:
+def _parts(sentence: Sentence, groups: list[NameList], text: str) -> Iterator[Definition]:
     """'X has rows x_i' defines the x_i."""
     for found in PARTS.finditer(text):
         written = _lone(sentence.formulas[int(found[2])])

@@ -363,7 +363,7 @@ def _independent(left: Node, right: Node, line: Line, scope: Scope) -> list[Decl
     others = frozenset(subject.name for subject in subjects(right))
     return (
         [(subject, Facts(independent_of=others)) for subject in subjects(left)]
-        if others and "probability" in scope.usage.talk
+        if others and "probability" in scope.usage.topics
         else []
     )
 

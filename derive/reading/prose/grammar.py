@@ -60,7 +60,7 @@ _MAX_WORDS_BEFORE_NAME = 5
 _MAX_WORDS_AFTER_NAME = 14
 
 
-class Group(NamedTuple):
+class NameList(NamedTuple):
     """Formulas that are listed together, and where in the text."""
 
     start: int
@@ -87,7 +87,7 @@ def _last_group(related: list[bool], rest: str) -> int:
     return 0 if related[-1] else max((at + 1 for at, relation in enumerate(related) if relation), default=0)
 
 
-def is_denied(text: str, mark: re.Match[str], before: list[Group]) -> bool:
+def is_denied(text: str, mark: re.Match[str], before: list[NameList]) -> bool:
     """Whether a phrase stands after a "not", or in a clause that the text declines to assume."""
     lead = text[before[-1].end if before else 0 : mark.start()]
     return bool(_NEGATED.search(lead) or DENIAL.search(text, 0, mark.start()))
@@ -100,7 +100,7 @@ def is_hedged(text: str, mark: re.Match[str]) -> bool:
 
 
 def described(
-    text: str, mark: re.Match[str], phrase: Phrase, facts: Facts, before: list[Group], after: Group | None
+    text: str, mark: re.Match[str], phrase: Phrase, facts: Facts, before: list[NameList], after: NameList | None
 ) -> list[Subject]:
     """The names that a phrase is about: those it stands in front of, or else those whose predicate it is in."""
     lead = text[before[-1].end if before else 0 : mark.start()]
@@ -137,7 +137,7 @@ def _stands_before(gap: str, facts: Facts, in_predicate: bool) -> bool:
     return "*" in facts.independent_of and len(gap) < 4
 
 
-def _is_parenthetical(text: str, previous: Group, group: Group, lead: str) -> bool:
+def _is_parenthetical(text: str, previous: NameList, group: NameList, lead: str) -> bool:
     """In "X has rows x_i and full rank" the subject is the one before the nearest."""
     if PARTS.search(text, previous.end, group.end) and not re.match(r" (is|are)\b", lead):
         return True

@@ -16,7 +16,8 @@ from derive.reading.prose.outline import Boundary, Outline
 from derive.reading.prose.survey import is_foreign, survey
 from derive.reading.prose.tasks import Task, since_last_relation, task_in
 from derive.reading.scope import Scope
-from derive.reading.syntax.sentences import SLOT, Formula, Line, Section, Sentence, Side, sections, sentences
+from derive.reading.syntax.layout import Connective
+from derive.reading.syntax.sentences import SLOT, Line, Section, Sentence, Side, WrittenFormula, sections, sentences
 from derive.reading.usage import INDEX_LETTERS
 
 _AFRESH = re.compile(r"(?i)\b(let|now|consider|suppose|take|any|arbitrary|this time|instead|next)\b")
@@ -33,8 +34,8 @@ class Statement:
     sides: list[Side]
     signs: list[Token]
     cue: Cue
-    formula: Formula
-    link: str = ""  # implies, iff, impliedby, or, comma
+    formula: WrittenFormula
+    link: Connective = ""
     declares: bool = False  # its last relation is a declaration, and the scope has it
     aside: bool = False  # it stands in a remark on another formula
     labelled: bool = False  # its row opens with a label such as "Full model:"
@@ -193,7 +194,7 @@ class Reader:
             self._activate(sentence.formulas[slot])
         return {line for line, found in by_line.items() if found}
 
-    def _activate(self, formula: Formula) -> None:
+    def _activate(self, formula: WrittenFormula) -> None:
         """Make the name in "as a function of x" the variable that is meant from here on."""
         written = formula.lines[0].sides[0].written if formula.lines else None
         named = subjects(written)
@@ -318,7 +319,7 @@ def _explanations_first(events: list[Event], sentence: Sentence) -> list[Event]:
     return [*events[:start], *moved, *rest]
 
 
-def _explains(statement: Statement, display: Formula, goes_on: bool) -> bool:
+def _explains(statement: Statement, display: WrittenFormula, goes_on: bool) -> bool:
     if not statement.signs or statement.continues or statement.cue.role not in ("assume", "reason"):
         return False
     return statement.aside if statement.formula is display else goes_on

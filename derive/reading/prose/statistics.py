@@ -11,7 +11,7 @@ from derive.reading.meaning.conventions import count_of, mean_of
 from derive.reading.names import light
 from derive.reading.prose.forms import Declaration, Subject, subjects, value_of
 from derive.reading.scope import Scope
-from derive.reading.syntax.sentences import Formula, Sentence
+from derive.reading.syntax.sentences import Sentence, WrittenFormula
 from derive.reading.tree import ONE, TWO, Node, Op, make, minus, sym
 
 _INDEX = sym("i'")
@@ -70,7 +70,7 @@ def _is_named(words: str, found: re.Match[str]) -> bool:
     return re.compile(words).fullmatch(found.string, *found.span("what")) is not None
 
 
-def _alone(formula: Formula) -> Node | None:
+def _alone(formula: WrittenFormula) -> Node | None:
     is_alone = len(formula.lines) == 1 and not formula.lines[0].signs
     return formula.lines[0].sides[0].written if is_alone else None
 

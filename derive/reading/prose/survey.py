@@ -22,16 +22,16 @@ def survey(section: Section, before: Usage, afresh: bool) -> Usage:
     """The usage in a section. One that starts afresh keeps only the conventions of what came before."""
     usage = Usage(foreign=before.foreign)
     if afresh:
-        usage.talk = before.talk & _CONVENTIONS
+        usage.topics = before.topics & _CONVENTIONS
     else:
-        usage.talk, usage.indexed = before.talk - {"scalars"}, set(before.indexed)
+        usage.topics, usage.indexed = before.topics - {"scalars"}, set(before.indexed)
         usage.triples = dict(before.triples)
     words = [section.heading.title if section.heading else ""]
     for sentence in section.sentences:
         words.append(sentence.text)
         for formula in sentence.formulas:
             words += [token.note or token.text for token in formula.maths.tokens if token.word or token.note]
-    usage.hear("\n".join(words))
+    usage.scan_prose("\n".join(words))
     for sentence in section.sentences:
         for line in sentence.lines:
             _see(line, usage)
@@ -48,7 +48,7 @@ def is_foreign(blocks: Sequence[Block]) -> bool:
 def _see(line: Line, usage: Usage) -> None:
     for side in line.sides:
         if side.written:
-            usage.see(side.written)
+            usage.scan_tree(side.written)
             usage.mentions.update(_mentions(side.written))
     for whole in (side.written for side in line.sides if side.written and line.signs):
         usage.heads.update(subject.name for subject in subjects(whole.args[0] if whole.op == "apply" else whole))
@@ -58,11 +58,11 @@ def _see(line: Line, usage: Usage) -> None:
     if first.op == "sym" and line.equates:
         usage.equated.add(first.name)
     if line.equates and _is_update(first, line.sides[1].written):
-        usage.see_counted(first)
+        usage.scan_superscript(first)
     if line.equates and _defines_a_function(first, line.sides[1].written):
         usage.functions.add(key_of(first.args[0]) or "")
-    if "probability" not in usage.talk and _defines_e(line):
-        usage.talk.add("E is a function")
+    if "probability" not in usage.topics and _defines_e(line):
+        usage.topics.add("E is a function")
     if not line.signs:
         usage.introduced.update(subject.name for subject in subjects(first))
 

@@ -101,14 +101,14 @@ class _Search:
             return None
         is_carried = isinstance(self.run(before, scope), ShapeError)
         granted = {*CUSTOMS} if is_carried else self.missed & {IDENTITY}
-        if (is_carried or not error.certain) and (typing := self._afresh(trees, scope, error)):
+        if (is_carried or not error.certain) and (typing := self._without_stale_shapes(trees, scope, error)):
             return typing
         if before[0].op == "diff":
             granted.add(AS_MATRIX)  # the derivative of x in x is written 1
         typings = (self.run(trees, scope, customs) for customs in worth_trying(missed, granted))
         return next((found for found in typings if isinstance(found, Typing)), None)
 
-    def _afresh(self, trees: Sequence[Node], scope: Scope, error: ShapeError) -> Typing | None:
+    def _without_stale_shapes(self, trees: Sequence[Node], scope: Scope, error: ShapeError) -> Typing | None:
         dropped = frozenset[str]()
         while names := stale(error.names, scope) - dropped:
             scope, dropped = without_shapes(scope, names), dropped | names

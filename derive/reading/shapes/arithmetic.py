@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from derive.reading.shapes import customs
-from derive.reading.shapes.arrays import AS_NUMBERS, TERMS, Arrays, Typed, chained, turned
+from derive.reading.shapes.arrays import AS_NUMBERS, TERMS, Arrays, Typed, matrix_product, transposed
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, ShapeError, describe, is_column
 from derive.reading.tree import ONE, TWO, Node, Op, function, literal, make, num
 
 
 def _added(arrays: Arrays, node: Node) -> Typed:
-    terms, shape = arrays.alike(node.args, TERMS, broadcast=True)
+    terms, shape = arrays.same_shape(node.args, TERMS, broadcast=True)
     return node.with_args(*terms), shape
 
 
@@ -21,14 +21,14 @@ def _negated(arrays: Arrays, node: Node) -> Typed:
 def _related(arrays: Arrays, node: Node) -> Typed:
     what = "the two sides have different shapes"
     if node.name not in ("=", "!="):
-        return node.with_args(*arrays.alike(node.args, what, broadcast=True)[0]), NUMBER
+        return node.with_args(*arrays.same_shape(node.args, what, broadcast=True)[0]), NUMBER
     sides = [arrays(arg) for arg in node.args]
     for at, other in ((0, 1), (1, 0)):
-        if node.args[at].op == "tuple" and is_column(sides[at][1]) and is_column(turned(sides[other])[1]):
-            sides[at] = turned(sides[at])
+        if node.args[at].op == "tuple" and is_column(sides[at][1]) and is_column(transposed(sides[other])[1]):
+            sides[at] = transposed(sides[at])
     if _is_jacobian(sides[0]) and is_column(sides[1][1]) and arrays.allows(customs.DIAGONAL):
         sides[1] = function("diag", sides[1][0]), (sides[1][1][0], sides[1][1][0])
-    return node.with_args(*arrays.fitted(sides, what)[0]), NUMBER
+    return node.with_args(*arrays.fit_all(sides, what)[0]), NUMBER
 
 
 def _is_jacobian(typed: Typed) -> bool:
@@ -41,7 +41,7 @@ def _multiplied(arrays: Arrays, node: Node) -> Typed:
     for at, arg in enumerate(node.args[:-1]):
         is_first = all(shape == NUMBER for _, shape in parts[:at])
         if arg.op == "tuple" and is_first and is_column(parts[at][1]) and parts[at + 1][1][0] is not UNIT:
-            parts[at] = turned(parts[at])
+            parts[at] = transposed(parts[at])
     return arrays.multiplied(parts)
 
 
@@ -49,13 +49,13 @@ def _dotted(arrays: Arrays, node: Node) -> Typed:
     """A dot between two columns is their inner product; anywhere else it is a plain product."""
     left = arrays(node.args[0])
     for right in map(arrays, node.args[1:]):
-        left = chained([turned(left) if is_column(left[1]) and is_column(right[1]) else left, right])
+        left = matrix_product([transposed(left) if is_column(left[1]) and is_column(right[1]) else left, right])
     return left
 
 
 def _inner(arrays: Arrays, node: Node) -> Typed:
-    (left, right), shape = arrays.alike(node.args, "an inner product of different shapes")
-    inner = chained([turned((left, shape)), (right, shape)])
+    (left, right), shape = arrays.same_shape(node.args, "an inner product of different shapes")
+    inner = matrix_product([transposed((left, shape)), (right, shape)])
     return inner if inner[1] == NUMBER else (function("tr", inner[0]), NUMBER)
 
 
@@ -67,12 +67,12 @@ def _divided(arrays: Arrays, node: Node) -> Typed:
         return make("mul", top, make("pow", bottom, num(-1), name="entrywise")), below
     if is_column(below) and is_column(shape) and arrays.allows(customs.ENTRYWISE_POWER):
         reciprocals = make("pow", bottom, num(-1), name="entrywise"), below
-        pair, shape = arrays.fitted([(top, shape), reciprocals], "a quotient of different shapes")
+        pair, shape = arrays.fit_all([(top, shape), reciprocals], "a quotient of different shapes")
         return make("hadamard", *pair), shape
     if UNIT not in below and arrays.allows(customs.QUOTIENT):
         arrays.square(below, "an inverse")
         inverse = make("inverse", bottom), below
-        return chained([(top, shape), inverse] if shape[0] is UNIT else [inverse, (top, shape)])
+        return matrix_product([(top, shape), inverse] if shape[0] is UNIT else [inverse, (top, shape)])
     raise ShapeError(f"cannot divide by {describe(below)}", node.args[1].span, certain=top != ONE and shape != below)
 
 
@@ -98,7 +98,7 @@ def _raised(arrays: Arrays, node: Node) -> Typed:
 def _transposed(arrays: Arrays, node: Node) -> Typed:
     """(a, b) and (a, b)^T are both the column."""
     inner = arrays(node.args[0])
-    return inner if node.args[0].op == "tuple" and inner[1][1] is UNIT else turned(inner)
+    return inner if node.args[0].op == "tuple" and inner[1][1] is UNIT else transposed(inner)
 
 
 def _listed(arrays: Arrays, node: Node) -> Typed:
@@ -109,11 +109,11 @@ def _listed(arrays: Arrays, node: Node) -> Typed:
     if has_run and len(parts) == 1:
         body, *limits = node.args[0].args
         rows = arrays(node.args[0].with_args(make("transpose", body), *limits))
-        return parts[0] if rows[1][1] is UNIT else turned(rows)
+        return parts[0] if rows[1][1] is UNIT else transposed(rows)
     if all(columns is UNIT for _, columns in shapes) and (has_run or NUMBER in shapes):
         return arrays.stacked(parts)
     if all(height is UNIT for height, _ in shapes):
-        return turned(arrays.stacked(parts))
+        return transposed(arrays.stacked(parts))
     return arrays.blocks([parts])
 
 
@@ -121,13 +121,13 @@ def _entrywise(arrays: Arrays, node: Node) -> Typed:
     parts = [arrays(arg) for arg in node.args]
     factors = [part for part in parts if part[1] != NUMBER]
     if len(factors) < 2:
-        return chained(parts)
+        return matrix_product(parts)
     is_mixed = any(is_column(shape) for _, shape in factors) and any(map(_is_jacobian, factors))
     if is_mixed and arrays.allows(customs.DIAGONAL):
         factors = [(function("diag", f[0]), (f[1][0], UNIT)) if _is_jacobian(f) else f for f in factors]
     shape = factors[0][1]
     fitted = [arrays.fit(factor, shape, "an entry-wise product of different shapes")[0] for factor in factors]
-    return chained([*(part for part in parts if part[1] == NUMBER), (make("hadamard", *fitted), shape)])
+    return matrix_product([*(part for part in parts if part[1] == NUMBER), (make("hadamard", *fitted), shape)])
 
 
 def _kronecker(arrays: Arrays, node: Node) -> Typed:
@@ -136,14 +136,14 @@ def _kronecker(arrays: Arrays, node: Node) -> Typed:
 
     factors, shapes = zip(*map(arrays, node.args), strict=True)
     if len(shapes) == 2 and all(map(is_column, shapes)) and arrays.choose(False, "⊗ is the outer product"):
-        return chained([(factors[0], shapes[0]), turned((factors[1], shapes[1]))])
+        return matrix_product([(factors[0], shapes[0]), transposed((factors[1], shapes[1]))])
     heights, widths = zip(*shapes, strict=True)
     return node.with_args(*factors), (times(heights), times(widths))
 
 
 def _cases(arrays: Arrays, node: Node) -> Typed:
     args = list(node.args)
-    args[::2], shape = arrays.alike(args[::2], "the cases have different shapes")
+    args[::2], shape = arrays.same_shape(args[::2], "the cases have different shapes")
     args[1::2] = map(arrays.condition, args[1::2])
     return node.with_args(*args), shape
 

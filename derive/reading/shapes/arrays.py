@@ -21,7 +21,6 @@ TURNED_MATRICES = "a derivative in a matrix is transposed (numerator layout)"
 BASE_2, BASE_10 = "log is to base 2", "log is to base 10"
 
 AS_NUMBERS = "vectors and matrices are handled as if they were numbers"
-TENSOR = "a derivative of a matrix in a vector or matrix is not understood"
 TERMS = "the terms have different shapes"
 
 
@@ -93,14 +92,14 @@ class Arrays(Choices, ABC):
         mixed = len({size is not None and size.op == "num" for size in sizes}) > 1
         raise ShapeError(f"{what}: {describe(shape)} against {describe(own)}", node.span, certain=not mixed)
 
-    def alike(self, nodes: Sequence[Node], what: str, broadcast: bool = False) -> tuple[list[Node], Dims]:
+    def same_shape(self, nodes: Sequence[Node], what: str, broadcast: bool = False) -> tuple[list[Node], Dims]:
         """Type values that must all have one shape."""
         parts = [self(node) for node in nodes]
         if broadcast:
             parts = self._broadcast(parts, nodes[0] == ONE and len(nodes) == 2)
-        return self.fitted(parts, what)
+        return self.fit_all(parts, what)
 
-    def fitted(self, parts: Sequence[Typed], what: str) -> tuple[list[Node], Dims]:
+    def fit_all(self, parts: Sequence[Typed], what: str) -> tuple[list[Node], Dims]:
         shape = next((shape for node, shape in parts if not _is_zero(node)), NUMBER)
         return [self.fit(part, shape, what)[0] for part in parts], shape
 
@@ -127,8 +126,8 @@ class Arrays(Choices, ABC):
         if part[1] == NUMBER or UNIT not in part[1]:
             return part
         if part[1][0] is UNIT:
-            return chained([self.filled("ones", (shape[0], UNIT)), part])
-        return chained([part, self.filled("ones", (UNIT, shape[1]))])
+            return matrix_product([self.filled("ones", (shape[0], UNIT)), part])
+        return matrix_product([part, self.filled("ones", (UNIT, shape[1]))])
 
     def multiplied(self, parts: Sequence[Typed]) -> Typed:
         """Factors side by side. Two columns make no product, except by custom."""
@@ -139,9 +138,9 @@ class Arrays(Choices, ABC):
             if column >= 0 and part[1] != NUMBER and part[1][0] is not UNIT:
                 self.allows(customs.ROWS)
                 if is_column(part[1]) and self.allows(customs.INNER):
-                    joined[column], column, is_closing = turned(joined[column]), -1, True
+                    joined[column], column, is_closing = transposed(joined[column]), -1, True
                 elif is_column(part[1]) and self.allows(customs.ENTRYWISE):
-                    pair, shape = self.fitted([joined[column], part], "an entry-wise product of different shapes")
+                    pair, shape = self.fit_all([joined[column], part], "an entry-wise product of different shapes")
                     joined[column] = make("hadamard", *pair), shape
                     continue
             if is_column(part[1]):
@@ -149,7 +148,7 @@ class Arrays(Choices, ABC):
             elif part[1] != NUMBER:
                 column, is_closing = -1, is_closing or part[1][0] is UNIT
             joined.append(part)
-        return chained(joined)
+        return matrix_product(joined)
 
     def blocks(self, rows: Sequence[Sequence[Typed]]) -> Typed:
         stacked = len(rows) > 1 and all(len(row) == 1 for row in rows)
@@ -189,12 +188,12 @@ def _is_zero(node: Node) -> bool:
     return node == ZERO or (node.op in ("neg", "mul") and not node.free and any(map(_is_zero, node.args)))
 
 
-def turned(typed: Typed) -> Typed:
+def transposed(typed: Typed) -> Typed:
     node, shape = typed
     return typed if shape == NUMBER else (make("transpose", node), (shape[1], shape[0]))
 
 
-def chained(parts: Sequence[Typed]) -> Typed:
+def matrix_product(parts: Sequence[Typed]) -> Typed:
     """A product in written order. A row times a column is a scalar, wherever it stands."""
     scalars: list[Node] = []
     runs: list[tuple[list[Node], Dims]] = []

@@ -7,13 +7,12 @@ from derive.reading.scope import Scope
 from derive.reading.shapes.arrays import (
     ROW_DERIVATIVES,
     ROW_GRADIENTS,
-    TENSOR,
     TURNED_JACOBIANS,
     TURNED_MATRICES,
     Typed,
-    turned,
+    transposed,
 )
-from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, is_column
+from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, TensorError, is_column
 from derive.reading.shapes.inference import Inference
 from derive.reading.shapes.kinds import key
 from derive.reading.shapes.symbols import as_variable
@@ -192,17 +191,17 @@ def _laid_out(inference: Inference, node: Node, shape: Dims, across: Dims, style
     if across == NUMBER:
         return node, shape
     if shape == NUMBER:
-        return turned((node, across)) if _is_turned(inference, node, UNIT in across, style) else (node, across)
+        return transposed((node, across)) if _is_transposed(inference, node, UNIT in across, style) else (node, across)
     if UNIT not in shape or UNIT not in across:
-        raise ShapeError(TENSOR, certain=False)
+        raise TensorError
     inputs = across[0] if across[1] is UNIT else across[1]
     if shape[0] is UNIT:
-        return turned((node.with_args(make("transpose", node.args[0]), node.args[1]), (shape[1], inputs)))
+        return transposed((node.with_args(make("transpose", node.args[0]), node.args[1]), (shape[1], inputs)))
     jacobian = node, (shape[0], inputs)
-    return turned(jacobian) if style != "row" and inference.choose(False, TURNED_JACOBIANS) else jacobian
+    return transposed(jacobian) if style != "row" and inference.choose(False, TURNED_JACOBIANS) else jacobian
 
 
-def _is_turned(inference: Inference, node: Node, in_vector: bool, style: str) -> bool:
+def _is_transposed(inference: Inference, node: Node, in_vector: bool, style: str) -> bool:
     """Whether the derivative of a scalar is the transpose of its variable's shape."""
     numerator_layout = inference.choose(False, ROW_GRADIENTS if in_vector else TURNED_MATRICES)
     if style == "row" or (numerator_layout and not node.args[0].has("diff")):

@@ -15,6 +15,13 @@ class ShapeError(ReadError):
         self.open: frozenset[str] = frozenset()  # choices under which they might
 
 
+class TensorError(ShapeError):
+    """A derivative that has more than two axes."""
+
+    def __init__(self) -> None:
+        super().__init__("a derivative of a matrix in a vector or matrix is not understood", certain=False)
+
+
 class Dim:
     def __init__(self, size: Node | None = None, parts: tuple["Dim", ...] = ()) -> None:
         self.size, self.parts = size, parts

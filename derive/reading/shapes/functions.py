@@ -6,7 +6,7 @@ from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY
 from derive.reading.functions import FUNCTIONS
 from derive.reading.shapes import customs
-from derive.reading.shapes.arrays import BASE_2, BASE_10, Arrays, Typed, chained, turned
+from derive.reading.shapes.arrays import BASE_2, BASE_10, Arrays, Typed, matrix_product, transposed
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, ShapeError
 from derive.reading.tree import INFINITY, ONE, OPTIMA, TWO, Node, function, make, num, sym
 from derive.reading.usage import ALWAYS_INDICES
@@ -87,7 +87,7 @@ def _bars(arrays: Arrays, parts: list[Typed]) -> Typed:
 def _norm(arrays: Arrays, parts: list[Typed]) -> Typed:
     (inner, shape), order = parts[0], parts[1:]
     if order and order[0][1] != NUMBER:
-        return function("sqrt", arrays.scalar(chained([turned(parts[0]), order[0], parts[0]]))), NUMBER
+        return function("sqrt", arrays.scalar(matrix_product([transposed(parts[0]), order[0], parts[0]]))), NUMBER
     if shape == NUMBER:
         return function("abs", inner), NUMBER
     if UNIT not in shape and order and order[0][0] not in (ONE, TWO, INFINITY):

@@ -159,7 +159,7 @@ class Evidence:
         if entry in self.numbers:
             return ("scalar",)
         valued = facts.bounds or facts.choices or facts.traits & {"real", "integer", "event"}
-        if "scalars" in scope.usage.talk or (valued and not (self.arrays and entry in self.likely)):
+        if "scalars" in scope.usage.topics or (valued and not (self.arrays and entry in self.likely)):
             return ("scalar", *arrays) if self.arrays else ("scalar",)
         if node.op == "sym" and self._has_entries(name):
             return arrays
@@ -200,11 +200,11 @@ class Evidence:
             return name in self.likely
         if letter == "Sigma" or (self.arrays and letter not in _LOSS_LETTERS):
             return True
-        return "matrices" in usage.talk and not random and letter not in _COUNT_LETTERS
+        return "matrices" in usage.topics and not random and letter not in _COUNT_LETTERS
 
     def owner(self, name: str, kind: str) -> str | None:
         """The vector or matrix whose entries, rows or columns the members of a name would be."""
-        twins = self.scope.twins
+        twins = self.scope.bold_and_light
         names = twins(name) if kind == "vector" else (*twins(name), *twins(_capitalised(name)))
         if kind == "vector" and stem(name) == "y" and not self.inside:  # the column Y of the targets y_i
             names += tuple(capital for capital in twins(_capitalised(name)) if capital in self.keys)

@@ -72,7 +72,7 @@ def _inherited(inference: Inference, name: str) -> Facts:
     scope = inference.scope
     facts = scope.about(name)
     if is_bold(name) and name in inference.shapes:
-        for entries in (found for found in map(scope.about, scope.twins(name)[1:]) if found is not NO_FACTS):
+        for entries in (found for found in map(scope.about, scope.bold_and_light(name)[1:]) if found is not NO_FACTS):
             facts = replace(
                 facts,
                 bounds=facts.bounds or entries.bounds,

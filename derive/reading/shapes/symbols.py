@@ -162,7 +162,7 @@ def _is_diagonal(inference: Inference, node: Node, matrix: str) -> bool:
 
 def _is_basis_vector(inference: Inference, node: Node) -> bool:
     scope, shown = inference.scope, readable(node.name)
-    is_usual = "basis vectors" in scope.usage.talk and not inference.chance
+    is_usual = "basis vectors" in scope.usage.topics and not inference.chance
     return not scope.definitions.find(node) and inference.choose(
         is_usual, f"{shown}_i is a standard basis vector", f"{shown}_i is any vector"
     )
@@ -214,7 +214,9 @@ def _part_of_whole(inference: Inference, node: Node) -> Node | None:
     if name == r"\delta" and len(node.args) == 2 and {arg.name for arg in node.args} & ALWAYS_INDICES:
         return make("entry", make("eye", ANY, ANY), *node.args) if last.op == "sym" else None
     if name != node.name and last.op == "given" and not last.name:
-        arrays = (twin for twin in inference.scope.twins(name) if is_bold(twin) or twin + "()" in evidence.likely)
+        arrays = (
+            twin for twin in inference.scope.bold_and_light(name) if is_bold(twin) or twin + "()" in evidence.likely
+        )
         whole = next((twin for twin in arrays if twin + "()" in evidence.keys), None)
         return make("entry", Node("call", node.args[:-1], whole), *last.args) if whole and node.args[1:] else None
     if stem(name) not in _TABULATED.get(len(node.args), ()):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
+from typing import Literal
 
 from derive.reading.blocks import Maths, Token
 from derive.reading.functions import function_named
@@ -16,7 +17,8 @@ SIGNS = frozenset(
     r"= < > \le \ge \ne \approx \equiv := =: \propto \sim \in \to \gets "
     r"\succ \succeq \prec \preceq \perp \ll \gg".split()
 )
-_ARROWS = {r"\implies": "implies", r"\iff": "iff", r"\impliedby": "impliedby"}
+Connective = Literal["", "implies", "iff", "impliedby", "or", "comma"]
+_ARROWS: dict[str, Connective] = {r"\implies": "implies", r"\iff": "iff", r"\impliedby": "impliedby"}
 _OPERATORS = frozenset(r"+ - \pm \mp \cdot \times * / \odot".split())
 _PUNCTUATION = (",", ".", ";", ":", r"\quad", "&")
 _FILLER = (r"\quad", "&")
@@ -35,7 +37,7 @@ class Chain:
 
     sides: list[list[Token]] = field(default_factory=lambda: [[]])
     signs: list[Token] = field(default_factory=list)
-    link: str = ""  # how it follows the one before: implies, iff, impliedby, or, comma
+    link: Connective = ""  # how it follows the chain before
     words: str = ""  # the upright text just before it
     hanging: bool = False  # its first side has a row to itself, flush left
     aside: bool = False  # it stands in a remark beside a row
@@ -70,7 +72,7 @@ def _restarts(token: Token, tokens: Sequence[Token]) -> bool:
 def chains(maths: Maths) -> list[Chain]:
     found: list[Chain] = []
     columns: dict[int, Chain] = {}
-    link = ""
+    link: Connective = ""
     rows = list(_rows(_without_brace(join_thousands(respelled(join_words(with_undefined_macros(maths.tokens)))))))
     rows = [row for row in rows if {token.text for token in row} - {*_FILLER} != {r"\dots"} or len(rows) == 1]
     for row, following in zip(rows, [*rows[1:], []], strict=True):
@@ -215,7 +217,7 @@ def _with_head(row: list[Token]) -> list[Token]:
     return row
 
 
-def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], link: str) -> str:
+def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], link: Connective) -> Connective:
     """Add a row to the chains, and return the arrow that it leaves pending."""
     pieces = list(_pieces(_with_head(row)))
     chain: Chain | None = None

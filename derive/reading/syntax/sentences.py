@@ -70,12 +70,12 @@ class Line:
 
 
 @dataclass(eq=False)
-class Formula:
+class WrittenFormula:
     maths: Maths
     lines: list[Line]
 
     @classmethod
-    def of(cls, maths: Maths) -> "Formula":
+    def of(cls, maths: Maths) -> "WrittenFormula":
         if maths.problem:
             found = [Chain([[], []], [sign]) for sign in maths.tokens if sign.text in SIGNS]
         else:
@@ -98,7 +98,7 @@ def _braced(remark: Remark) -> Chain | None:
 @dataclass(eq=False)
 class Sentence:
     text: str = ""
-    formulas: list[Formula] = field(default_factory=list)
+    formulas: list[WrittenFormula] = field(default_factory=list)
     breaks: list[Break] = field(default_factory=list)  # those before it
     start: int | None = None  # how many blocks come before it and its breaks, unless it starts within one
 
@@ -110,7 +110,7 @@ class Sentence:
     def lines(self) -> list[Line]:
         return [line for formula in self.formulas for line in formula.lines]
 
-    def add(self, formulas: Sequence[Formula]) -> None:
+    def add(self, formulas: Sequence[WrittenFormula]) -> None:
         self.text += ",".join(f" §{slot} " for slot, _ in enumerate(formulas, len(self.formulas)))
         self.formulas += formulas
 
@@ -121,7 +121,7 @@ class Section:
     sentences: list[Sentence]
 
 
-def _apart(formula: Formula) -> list[Formula]:
+def _apart(formula: WrittenFormula) -> list[WrittenFormula]:
     """In "x is N(m, s^2), s > 0" the comma is the sentence's: the law is no part of what is positive."""
     maths, first = formula.maths, formula.lines[0] if formula.lines else None
     listed = first.sides[0].written if first and first.signs and not maths.display else None
@@ -134,7 +134,7 @@ def _apart(formula: Formula) -> list[Formula]:
         return [formula]
     commas = zip(maths.tokens, depths(maths.tokens), strict=True)
     at = next(at for at, (token, depth) in enumerate(commas) if token.text == "," and not depth)
-    return [Formula.of(replace(maths, tokens=part)) for part in (maths.tokens[:at], maths.tokens[at + 1 :])]
+    return [WrittenFormula.of(replace(maths, tokens=part)) for part in (maths.tokens[:at], maths.tokens[at + 1 :])]
 
 
 def sections(blocks: Iterable[Block]) -> Iterator[Section]:
@@ -177,7 +177,7 @@ def sentences(blocks: Iterable[Block]) -> Iterator[Sentence]:
             if zero:
                 current.text += " zero "
             else:
-                current.add(_apart(Formula.of(block)))
+                current.add(_apart(WrittenFormula.of(block)))
             closed = [token.text for token in block.tokens if token.text not in ("\\\\", r"\quad")][-1:] == ["."]
             continue
         start = 0

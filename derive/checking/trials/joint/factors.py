@@ -147,15 +147,15 @@ def _statement(
     if any("independent" in each.denied or each.given or each.traits & {"uncorrelated", "pairwise"} for each in facts):
         return Independence(words, False)
     first, second, known = ([notation.written[name] for name in part] for part in (of, dropped, given))
-    talk = notation.scope.usage.talk
+    topics = notation.scope.usage.topics
     is_firm = (
         all(
             _is_prior(first, other, trees, notation) or _is_other_data(first, other, known, notation)
             for other in second
         )
-        or "Markov" in talk
+        or "Markov" in topics
         and all(_is_screened_off(first, other, known) for other in second)
-        or "conditional independence" in talk
+        or "conditional independence" in topics
         and bool(known)
         and len({letter_of(each) for each in first + second}) == 1
         and letter_of(first[0]) not in map(letter_of, known)
@@ -179,7 +179,7 @@ def _is_prior(of: list[Node], other: Node, trees: Sequence[Node], notation: Nota
 
 def _is_other_data(of: list[Node], other: Node, given: list[Node], notation: Notation) -> bool:
     """Given the parameters, a new observation does not depend on the old ones."""
-    if not any(map(is_parameter, given)) or any(map(is_parameter, of)) or "Markov" in notation.scope.usage.talk:
+    if not any(map(is_parameter, given)) or any(map(is_parameter, of)) or "Markov" in notation.scope.usage.topics:
         return False
     is_sequence = any(run_of(each) and each.has("add") for each in (*of, other, *given))
     return not is_sequence and letter_of(other) in {"d", "data", *map(letter_of, of + given)}

@@ -289,7 +289,7 @@ class _Sums:
             return self._averaged(densities([first])[0], self._log(make("div", first, second)), first, bound)
         are_laws = all(part.op == "pdf" or _is_bare_density(part) for part in parts)
         is_plain = all(stem(part.name) in tuple("XYZUVW") for part in parts)
-        if not (is_plain or self.seen or "information" in self.scope.usage.talk):
+        if not (is_plain or self.seen or "information" in self.scope.usage.topics):
             return None
         if are_laws and stem(call.name) == "H" and len(parts) <= 2:
             first, second = self._pair(parts[0], parts[-1])

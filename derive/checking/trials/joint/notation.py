@@ -86,7 +86,7 @@ class Notation:
         self._random = free_in(node for node in nodes if node.op in MOMENTS) & frozenset("TUXYZ")
         self._measures = {self._split(node.args[1])[0] for node in nodes if node.op == "under"}
         self.has_policy = any(stem(call.name) == "pi" and letter_of(call.args[0]) == "a" for call in self._calls)
-        self._has_law = "information" in scope.usage.talk or not scope.usage.called.isdisjoint("pP")
+        self._has_law = "information" in scope.usage.topics or not scope.usage.called.isdisjoint("pP")
         self._tables = self._merged_tables()
 
     def value(self, subject: Node, value: Node | None = None) -> Node:
@@ -129,7 +129,7 @@ class Notation:
 
     def _is_density(self, call: Node) -> bool:
         base, letter = self._split(call)[0], stem(call.name)
-        facts, talk = self.scope.about(call.name), self.scope.usage.talk
+        facts, topics = self.scope.about(call.name), self.scope.usage.topics
         if base in self._measures or letter in ("p", "P", "Pr"):
             return True
         others = {stem(other.name) for other in self._calls}
@@ -142,7 +142,7 @@ class Notation:
             return True
         is_likelihood = call.args[-1].name == ";" and any(call.name in log.free for log in self._logs)
         return (
-            (is_likelihood or "densities" in talk and self._is_averaged)
+            (is_likelihood or "densities" in topics and self._is_averaged)
             and not others & {"p", "P", "q"}
             and self._measures <= {""}
         )

@@ -59,7 +59,7 @@ def as_products(trees: Sequence[Node], notation: Notation) -> tuple[list[Node], 
             changes |= {each: make("div", joint, pdf(each.name, of, [*inputs, *rest]))} if of else {}
     if not changes or any(not heads(each) for each in densities(list(changes.values()))):
         return None
-    scope, talk = notation.scope, notation.scope.usage.talk
+    scope, topics = notation.scope, notation.scope.usage.topics
     names = {spelling for value in observed for name in subject(value).free for spelling in (name, light(name).upper())}
     is_denied = any(
         "independent" in scope.about(name).denied or scope.about(name).traits & {"uncorrelated", "pairwise"}
@@ -69,10 +69,12 @@ def as_products(trees: Sequence[Node], notation: Notation) -> tuple[list[Node], 
         is_parameter(subject(v)) or v.name in notation.parameters for each in factors for v in givens(each)
     )
     is_declared = (
-        any("independent" in scope.about(name).traits for name in names) and "conditional independence" not in talk
+        any("independent" in scope.about(name).traits for name in names) and "conditional independence" not in topics
     )
-    is_stated = is_declared or bool(shared) and not talk.isdisjoint({"conditional independence", "independent sample"})
-    is_firm = not is_denied and (is_stated or has_parameter and "Markov" not in talk)
+    is_stated = (
+        is_declared or bool(shared) and not topics.isdisjoint({"conditional independence", "independent sample"})
+    )
+    is_firm = not is_denied and (is_stated or has_parameter and "Markov" not in topics)
     words = "the observations are independent" + " given what they are conditioned on" * bool(shared)
     return [_placed(tree, changes) for tree in trees], Independence(words, is_firm)
 
