@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from itertools import chain, count
-from typing import Any
+from typing import Any, TypeVar
 
 import sympy as sp
 
@@ -12,6 +12,7 @@ from derive.algebra.nodes import ENTRY, SCALAR, Shape, is_matrix, shape_of
 Limits = tuple[sp.Symbol, sp.Expr | int, sp.Expr | int]
 BINDERS = (sp.Sum, sp.Product, nodes.Binder)
 _THIRD_FACTOR = sp.Dummy()
+_Rule = TypeVar("_Rule")
 
 
 def vector(name: str, length: sp.Expr | int) -> sp.MatrixSymbol:
@@ -205,6 +206,11 @@ def rebuild(expr: sp.Basic, args: Iterable[sp.Basic]) -> sp.Basic:
 def children(expr: sp.Basic) -> tuple[sp.Basic, ...]:
     """The arguments that are mathematics: not the name and sizes inside a symbol."""
     return () if isinstance(expr, sp.MatrixSymbol | sp.IndexedBase) else tuple(expr.args)
+
+
+def rule_for(expr: sp.Basic, rules: Mapping[type, _Rule]) -> _Rule | None:
+    """The table's entry for the nearest class of the expression, in method resolution order."""
+    return next((rules[kind] for kind in type(expr).__mro__ if kind in rules), None)
 
 
 def bottom_up(expr: sp.Basic, change: Callable[[sp.Basic], sp.Basic]) -> sp.Basic:

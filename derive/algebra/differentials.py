@@ -162,7 +162,7 @@ def _norm(expr: nodes.Norm, d: Change) -> sp.Expr:
 
 def _entrywise(expr: nodes.Entrywise, d: Change) -> sp.Expr:
     def slope(z: sp.Expr) -> sp.Expr:
-        return derivative(expr.function(z), z).replace(nodes.Indicator, lambda c: nodes.Step(c.gts - c.lts))
+        return derivative(expr.function(z), z).replace(nodes.Indicator, lambda c: nodes.UnitStep(c.gts - c.lts))
 
     if isinstance(expr.function.expr, sp.log) and isinstance(expr.body, nodes.Softmax):
         change = d(expr.body.body)
@@ -219,7 +219,7 @@ _RULES: dict[type, Callable[[Any, Change], sp.Expr]] = {
     nodes.Softmax: _softmax,
     **dict.fromkeys((sp.Max, sp.Min), _larger),
     **dict.fromkeys((sp.Sum, nodes.MatrixSum), _sum),
-    **dict.fromkeys((sp.sign, nodes.Step, sp.floor, sp.ceiling, nodes.Indicator), _flat),
+    **dict.fromkeys((sp.sign, nodes.UnitStep, sp.floor, sp.ceiling, nodes.Indicator), _flat),
     **dict.fromkeys((nodes.Row, nodes.Diag, nodes.Stack, nodes.Expectation), _linear),
 }
 

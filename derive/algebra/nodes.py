@@ -365,10 +365,10 @@ class Relu(sp.Function):
         return (self.args[0] + sp.Abs(self.args[0])) / 2
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
-        return Step(self.args[0])
+        return UnitStep(self.args[0])
 
 
-class Step(sp.Function):
+class UnitStep(sp.Function):
     """The indicator that its argument is positive, as a function, so that it can be taken entry by entry."""
 
     is_nonnegative = True

@@ -423,7 +423,7 @@ _PRINTERS: dict[type, Callable[[Any], Tex]] = {
     nodes.Smallest: _extreme(r"\min"),
     nodes.Expectation: _named(r"\mathbb{E}", "[", "]"),
     nodes.Indicator: _named(r"\mathbb{I}", "[", "]"),
-    nodes.Step: lambda e: apply(r"\mathbf{1}", f"{latex(e.args[0])} > 0", left="[", right="]"),
+    nodes.UnitStep: lambda e: apply(r"\mathbf{1}", f"{latex(e.args[0])} > 0", left="[", right="]"),
     nodes.Median: _median,
     nodes.Eigenvector: _eigenvector,
     nodes.Law: lambda e: apply(_law(e.name), *map(latex, e.args[1:])),

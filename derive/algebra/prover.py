@@ -11,9 +11,10 @@ from derive.algebra.nodes import is_matrix, shape_of
 from derive.algebra.normal import powers
 from derive.algebra.normal.convert import Converter, put
 from derive.algebra.normal.ideal import vanishes
-from derive.algebra.normal.ring import Poly, Ring, Sign, Stuck
+from derive.algebra.normal.ring import Poly, Positivity, Ring, Stuck
 from derive.algebra.normal.slopes import UNKNOWN_DEPENDENCE
 from derive.algebra.rules.matrices import multiply_blocks
+from derive.algebra.rules.signs import Sign, SignOracle
 from derive.reading.facts import Claim
 
 BUDGET = 60_000  # in atoms handled, so that a verdict is the same on every machine
@@ -68,8 +69,8 @@ def _substituted(conclusion: sp.Basic, premises: Sequence[sp.Basic]) -> Iterator
         yield changed
 
 
-def _strictness(relation: sp.Basic) -> Sign:
-    return Sign.POSITIVE if relation.rel_op in ("<", ">") else Sign.NONNEGATIVE
+def _strictness(relation: sp.Basic) -> Positivity:
+    return Positivity.POSITIVE if relation.rel_op in ("<", ">") else Positivity.NONNEGATIVE
 
 
 def _holds(converter: Converter, claim: sp.Basic) -> bool:
@@ -85,8 +86,8 @@ def _holds(converter: Converter, claim: sp.Basic) -> bool:
         return False
     if isinstance(claim, sp.Ne):
         gap = converter.entry(claim.lhs) - converter.entry(claim.rhs)
-        return Sign.POSITIVE in (powers.sign_of(gap), powers.sign_of(-gap))
-    if _written_sign(converter, claim.gts - claim.lts, 1) >= _strictness(claim):
+        return Positivity.POSITIVE in (powers.positivity(gap), powers.positivity(-gap))
+    if Positivity.of(_NormalFormOracle(converter).sign(claim.gts - claim.lts)) >= _strictness(claim):
         return True
     high = converter.entry(claim.gts)
     return any(_order(high, low) >= _strictness(claim) for low in _upper_bounds(converter, claim.lts))
@@ -106,23 +107,30 @@ def _equivalents(converter: Converter, left: sp.Expr, right: sp.Expr) -> Iterato
             yield times(matrix, left), times(matrix, right)
 
 
-def _written_sign(converter: Converter, expr: sp.Expr, side: int) -> Sign:
-    """The sign of `side` times the expression, from the signs of its parts, which multiplying out would mix."""
-    if isinstance(expr, sp.Add):
-        signs = [_written_sign(converter, term, side) for term in expr.args]
-        if all(signs):
-            return max(signs)
-    if isinstance(expr, sp.Mul):
-        signs = []
-        for factor in expr.args:
-            if not (sign := _written_sign(converter, factor, 1)):
-                sign, side = _written_sign(converter, factor, -1), -side
-            signs.append(sign)
-        return min(signs) if side == 1 else Sign.UNKNOWN
-    if isinstance(expr, sp.Sum):
-        with converter.inside(expr) as (body, _):
-            return _written_sign(converter, body, side)
-    return powers.sign_of(converter.entry(expr) * side)
+class _NormalFormOracle(SignOracle):
+    """Asks the normal form about each part, since multiplying out the whole would mix their signs."""
+
+    def __init__(self, converter: Converter) -> None:
+        super().__init__(converter.symbols.traits)
+        self._converter = converter
+
+    def candidates(self, scalar: sp.Expr) -> Iterator[Sign | None]:
+        yield self.by_structure(scalar)
+        if not scalar.is_Mul:
+            yield self._by_normal_form(scalar)
+
+    def _by_normal_form(self, scalar: sp.Expr) -> Sign | None:
+        with suppress(Stuck):
+            value = self._converter.entry(scalar)
+            for direction in (1, -1):
+                if level := powers.positivity(value * direction):
+                    return Sign(direction, level == Positivity.POSITIVE)
+        return None
+
+    def of_body(self, binder: sp.Expr) -> Sign | None:
+        with suppress(Stuck), self._converter.inside(binder) as (body, _):
+            return self.sign(body)
+        return None
 
 
 def _entries(converter: Converter, left: sp.Expr, right: sp.Expr) -> Iterator[tuple[Poly, Poly]]:
@@ -149,21 +157,21 @@ def _equal(left: Poly, right: Poly) -> bool:
     if not ring.relations:
         return False
     kinds = {ring.head(atom).kind for poly in (left, right, *ring.relations) for atom in poly.atoms}
-    signs = min(powers.sign_of(left), powers.sign_of(right))
+    signs = min(powers.positivity(left), powers.positivity(right))
     one_to_one: list[tuple[bool, Callable[[Poly], Poly]]] = [
-        (signs >= Sign.NONNEGATIVE, lambda side: side**2),
-        (signs == Sign.POSITIVE and "log" in kinds, powers.log),
+        (signs >= Positivity.NONNEGATIVE, lambda side: side**2),
+        (signs == Positivity.POSITIVE and "log" in kinds, powers.log),
         ("exp" in kinds and "log" in kinds, powers.exp),
     ]
     return any(vanishes(change(left) - change(right)) for applies, change in one_to_one if applies)
 
 
-def _order(high: Poly, low: Poly) -> Sign:
+def _order(high: Poly, low: Poly) -> Positivity:
     """The sign of the difference, or of the difference of the squares."""
-    sign = powers.sign_of(high - low)
-    if not sign and powers.sign_of(high):
-        return powers.sign_of(high**2 - low**2)
-    return sign or Sign(vanishes(high - low))
+    sign = powers.positivity(high - low)
+    if not sign and powers.positivity(high):
+        return powers.positivity(high**2 - low**2)
+    return sign or Positivity(vanishes(high - low))
 
 
 def _upper_bounds(converter: Converter, expr: sp.Expr) -> Iterator[Poly]:
@@ -171,8 +179,8 @@ def _upper_bounds(converter: Converter, expr: sp.Expr) -> Iterator[Poly]:
     yield converter.entry(expr)
     if isinstance(expr, nodes.Probability) and isinstance(expr.body, sp.Ge | sp.Gt | sp.Le | sp.Lt):
         size, level = converter.entry(expr.body.gts), converter.entry(expr.body.lts)
-        if powers.sign_of(level) == Sign.POSITIVE and level.names.isdisjoint(converter.moments.random):
-            for order in (1, 2) if powers.sign_of(size) else (2,):
+        if powers.positivity(level) == Positivity.POSITIVE and level.names.isdisjoint(converter.moments.random):
+            for order in (1, 2) if powers.positivity(size) else (2,):
                 yield converter.moments.expectation(size**order) * powers.power(level, -order)
 
 
@@ -189,7 +197,7 @@ def _same_optimisers(converter: Converter, left: nodes.Optimiser, right: nodes.O
     def forms(optimiser: nodes.Optimiser) -> Iterator[Poly]:
         value, direction = converter.entry(optimiser.body), 1 if isinstance(optimiser, nodes.ArgMax) else -1
         yield moving(value) * direction
-        if powers.sign_of(value) == Sign.POSITIVE:
+        if powers.positivity(value) == Positivity.POSITIVE:
             yield moving(powers.log(value)) * direction
 
     return any(_is_positive_multiple(first, second, names) for first in forms(left) for second in forms(right))
@@ -206,6 +214,10 @@ def _is_positive_multiple(left: Poly, right: Poly, names: set[str]) -> bool:
     lead, value = max(right.terms.items())
     for term, other in left.terms.items():
         ratio = ring.term([*term, *[(atom, -k) for atom, k in lead]], other * ring.raised(value, -1))
-        if not _varies(ratio, names) and powers.sign_of(ratio) == Sign.POSITIVE and vanishes(left - ratio * right):
+        if (
+            not _varies(ratio, names)
+            and powers.positivity(ratio) == Positivity.POSITIVE
+            and vanishes(left - ratio * right)
+        ):
             return True
     return False

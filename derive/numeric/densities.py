@@ -17,29 +17,29 @@ _DOMAINS = {  # of a parameter: in words, and as bounds
 }
 
 
-class Range(NamedTuple):
+class AllowedRange(NamedTuple):
     node: Node
     words: str
     relations: list[Node]  # each with `node` on its left
     is_whole: bool
 
 
-def parameter_ranges(density: Node) -> Iterator[Range]:
+def parameter_ranges(density: Node) -> Iterator[AllowedRange]:
     family, parameters = FAMILIES[density.name], density.args[1:]
     for parameter, domain in zip(parameters, family.domains, strict=True):
         if domain in _DOMAINS:
             words, bounds = _DOMAINS[domain]
-            yield Range(parameter, words, [relation(parameter, *bound) for bound in bounds], domain == "count")
+            yield AllowedRange(parameter, words, [relation(parameter, *bound) for bound in bounds], domain == "count")
     low, high = family.support(*parameters)
     if isinstance(low, Node) and isinstance(high, Node):
-        yield Range(high, "above the lower end", [relation(high, ">", low)], False)
+        yield AllowedRange(high, "above the lower end", [relation(high, ">", low)], False)
 
 
-def support_range(density: Node) -> Range:
+def support_range(density: Node) -> AllowedRange:
     family, (point, *parameters) = FAMILIES[density.name], density.args
     signs = (">=", "<=") if family.discrete else (">", "<")
     ends = [(sign, num(end) if isinstance(end, int) else end) for sign, end in _ends(density.name, parameters, signs)]
-    return Range(point, "on the support", [relation(point, *end) for end in ends], family.discrete)
+    return AllowedRange(point, "on the support", [relation(point, *end) for end in ends], family.discrete)
 
 
 def _ends(family: str, parameters: Any, signs: tuple[Any, Any]) -> list[tuple[Any, Any]]:

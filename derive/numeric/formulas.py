@@ -12,7 +12,7 @@ import sympy as sp
 from derive.algebra.bridge import Bridge
 from derive.algebra.differentials import take_derivatives
 from derive.numeric import densities
-from derive.numeric.functions import Function, vectorise
+from derive.numeric.functions import CompiledFormula, vectorise
 from derive.numeric.inputs import python_name
 from derive.numeric.requirements import Requirement, labels, requirements
 from derive.numeric.sizes import without_guessed_sizes
@@ -30,7 +30,7 @@ def lambdify(
     *,
     label: str | None = None,
     arguments: Sequence[str] | None = None,
-) -> Function:
+) -> CompiledFormula:
     """A vectorised NumPy function for a formula in LaTeX, keyboard maths or SymPy.
 
     With `label`, the formula is the equation with that `\\label` in the document at this path. An equation gives its
@@ -120,7 +120,7 @@ def compiled(
     arguments: Sequence[str] | None = None,
     requires: Sequence[Requirement] | None = None,
     indices: Collection[str] = (),
-) -> Function:
+) -> CompiledFormula:
     """The function for a typed formula. The options are those of `vectorise`."""
     defined, value = sides(formula)
     head = defined.tree if defined is not None and defined.tree.op in ("sym", "call", "member") else None

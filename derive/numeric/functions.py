@@ -16,8 +16,8 @@ from derive.algebra import build, nodes
 from derive.algebra.differentials import take_derivatives
 from derive.numeric import densities
 from derive.numeric.indexing import Indexer, Item
-from derive.numeric.inputs import Inputs, alphabetical, python_name, respelled
-from derive.numeric.lowering import Lowering, Run
+from derive.numeric.inputs import ArgumentTable, alphabetical, python_name, respelled
+from derive.numeric.lowering import IndexAxis, Lowering
 from derive.numeric.pairs import without_masks
 from derive.numeric.printer import ArrayPrinter, Code, Line, listed, schedule
 from derive.numeric.requirements import Requirement, implicit, names_in
@@ -35,7 +35,7 @@ class BadCall(TypeError, ValueError):
     """A call with other arguments than the formula has."""
 
 
-class Function:
+class CompiledFormula:
     """A formula as a NumPy function. `inspect.signature` and `inspect.getsource` see the generated code."""
 
     def __init__(
@@ -117,7 +117,7 @@ def vectorise(
     lengths: Mapping[str, Sequence[sp.Expr]] | None = None,
     requires: Sequence[Requirement] | None = None,
     indices: Collection[str] = (),
-) -> Function:
+) -> CompiledFormula:
     """A function that returns one expression's value, or a named tuple for a mapping.
 
     The arguments are in alphabetical order after any `leading` ones, unless `arguments` lists them all. `where` defines
@@ -128,7 +128,7 @@ def vectorise(
     named = {python_name(key): value for key, value in results.items()} if isinstance(results, Mapping) else {}
     name = python_name(name)
     name += "_" * (name in RESERVED or hasattr(builtins, name))
-    inputs = Inputs(RESERVED)
+    inputs = ArgumentTable(RESERVED)
     indexer = Indexer(inputs, lengths or {})
     exprs = [sp.sympify(expr, strict=True) for expr in (named.values() if named else [results])]
     where = _needed(where or {}, exprs)
@@ -161,7 +161,7 @@ def vectorise(
     )
     if "special." in inspect.getsource(generated):
         generated.__globals__["special"] = import_module("scipy.special")  # slow to import, so only on demand
-    return Function(generated, name, doc, list(named), typeset)
+    return CompiledFormula(generated, name, doc, list(named), typeset)
 
 
 def _tests(
@@ -174,7 +174,9 @@ def _tests(
     return [(each, [_Output(indexer, _expanded(operand, {})) for operand in each.operands]) for each in kept]
 
 
-def _test(requirement: Requirement, operands: list["_Output"], inputs: Inputs, used: set[sp.Symbol]) -> Iterator[Line]:
+def _test(
+    requirement: Requirement, operands: list["_Output"], inputs: ArgumentTable, used: set[sp.Symbol]
+) -> Iterator[Line]:
     codes = [operand.code(inputs, (), is_result=False) for operand in operands]
     wholes = [[symbol] for symbol in inputs.named(requirement.name) if symbol in used] if requirement.name else [[]]
     for parts in ([*whole, *codes] for whole in wholes):
@@ -218,17 +220,17 @@ class _Output:
         self.own = {index: indexer.ranges[index] for index in place if index != 1}
         self.bound = indexer.ranges
 
-    def code(self, inputs: Inputs, given: Collection[str], is_result: bool = True) -> sp.Expr:
+    def code(self, inputs: ArgumentTable, given: Collection[str], is_result: bool = True) -> sp.Expr:
         """`given` names the free indices that are arguments."""
         ranges = {index: ends for index, ends in self._free_indices(inputs).items() if index.name not in given}
         ranges |= self.own
-        scope = {index: Run(Axis(high - low + 1), low) for index, (low, high) in ranges.items()}
+        scope = {index: IndexAxis(Axis(high - low + 1), low) for index, (low, high) in ranges.items()}
         tensor = Lowering(inputs).tensor(without_masks(stabilise(self.entry)), scope)
         if is_result and not scope and tensor.code.free_symbols <= inputs.sizes | inputs.counts:
             return Code("np.float64({})", tensor.code)
         return tensor.filled(tuple(run.axis for run in scope.values()))
 
-    def _free_indices(self, inputs: Inputs) -> dict[sp.Symbol, tuple[sp.Expr, sp.Expr]]:
+    def _free_indices(self, inputs: ArgumentTable) -> dict[sp.Symbol, tuple[sp.Expr, sp.Expr]]:
         """Each index that no sum binds, with the widest range in which all its subscripts exist."""
         ranges: dict[sp.Symbol, tuple[sp.Expr, sp.Expr]] = {}
         for item in sp.ordered(self.entry.atoms(Item)):

@@ -12,7 +12,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.algebra import build, nodes
 from derive.algebra.nodes import is_matrix, shape_of
-from derive.numeric.inputs import Inputs, python_name
+from derive.numeric.inputs import ArgumentTable, python_name
 
 ONE = sp.S.One
 INVERSE, DETERMINANT = "np.linalg.inv({})", "np.linalg.det({})"
@@ -35,8 +35,8 @@ class Reduce(_Node):
         return str(self.args[0].name)
 
 
-class Table(_Node):
-    """`Table(entry, row, rows, column, columns)`: a whole matrix, as an operand of `Apply`."""
+class WholeMatrix(_Node):
+    """`WholeMatrix(entry, row, rows, column, columns)`: a whole matrix, as an operand of `Apply`."""
 
 
 class Apply(_Node):
@@ -52,9 +52,9 @@ def cannot_compute(what: str) -> ValueError:
 
 
 class Indexer:
-    """Rewrites formulas over one set of `Inputs`. `lengths` says how far the indices of some families run."""
+    """Rewrites formulas over one set of `ArgumentTable`. `lengths` says how far the indices of some families run."""
 
-    def __init__(self, inputs: Inputs, lengths: Mapping[str, Sequence[sp.Expr]]) -> None:
+    def __init__(self, inputs: ArgumentTable, lengths: Mapping[str, Sequence[sp.Expr]]) -> None:
         self.inputs, self.lengths = inputs, lengths
         self.ranges: dict[sp.Symbol, tuple[sp.Expr, sp.Expr]] = {}
         self.known: dict[tuple[Any, ...], sp.Expr] = {}
@@ -95,7 +95,7 @@ class Indexer:
         rows, columns = [self.entry(size, {}) for size in shape_of(matrix)]
         row, column = self.index(ONE, rows), self.index(ONE, columns)
         entry = self.entry(matrix, scope, ONE if rows == 1 else row, ONE if columns == 1 else column)
-        return Table(entry, row, rows, column, columns)
+        return WholeMatrix(entry, row, rows, column, columns)
 
     def apply(self, template: str, operands: Sequence[sp.Expr], like: sp.Expr, *indices: sp.Expr) -> sp.Expr:
         sizes = [self.entry(size, {}) for size in shape_of(like)[: len(indices)]]
@@ -150,7 +150,7 @@ class Indexer:
     def _SpeltSigmoid(self, sigmoid: sp.Expr, scope: Scope, *place: sp.Expr) -> sp.Expr:
         return self.entry(nodes.Sigmoid(*sigmoid.args), scope, *place)
 
-    def _Step(self, step: sp.Expr, scope: Scope, *place: sp.Expr) -> sp.Expr:
+    def _UnitStep(self, step: sp.Expr, scope: Scope, *place: sp.Expr) -> sp.Expr:
         return sp.Heaviside(self.entry(step.args[0], scope, *place), 0, evaluate=False)
 
     def _Median(self, median: nodes.Median, scope: Scope, *_: Any) -> sp.Expr:

@@ -58,7 +58,7 @@ class Dimension:
         return True
 
 
-class Inputs:
+class ArgumentTable:
     """Every name in the generated code, each with an identifier of its own."""
 
     def __init__(self, reserved: Iterable[str]) -> None:

@@ -9,13 +9,13 @@ from sympy.printing.codeprinter import PrintMethodNotImplementedError
 
 from derive.algebra import nodes
 from derive.numeric import densities, pairs, stability, tensors
-from derive.numeric.indexing import INVERSE, Apply, Item, Reduce, Table, cannot_compute, extreme
-from derive.numeric.inputs import Inputs
+from derive.numeric.indexing import INVERSE, Apply, Item, Reduce, WholeMatrix, cannot_compute, extreme
+from derive.numeric.inputs import ArgumentTable
 from derive.numeric.printer import ArrayPrinter, Code
 from derive.numeric.tensors import Axis, Product, Tensor, axes_of, contract, entrywise
 
 
-class Run(NamedTuple):
+class IndexAxis(NamedTuple):
     """An index that runs along an axis, from `low` upward."""
 
     axis: Axis
@@ -26,7 +26,7 @@ class Run(NamedTuple):
         return self.low + self.axis.size - 1
 
 
-Scope = Mapping[sp.Symbol, Run]
+Scope = Mapping[sp.Symbol, IndexAxis]
 
 # Functions that SymPy's printer lacks or prints badly. It prints the others.
 _TEMPLATES: dict[type, str] = {
@@ -71,7 +71,7 @@ _NEUTRAL = {"sum": 0, "prod": 1, "max": -sp.oo, "min": sp.oo, "all": 1}
 
 
 class Lowering:
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: ArgumentTable) -> None:
         self.inputs = inputs
 
     def tensor(self, expr: sp.Basic, scope: Scope) -> Tensor:
@@ -149,7 +149,7 @@ class Lowering:
         count = last - first + 1
         if count.is_nonpositive:
             return self.product(sp.S(_NEUTRAL[kind]), scope)
-        run = Run(Axis(count), first)
+        run = IndexAxis(Axis(count), first)
         inner = {**scope, index: run}
         if kind == "sum" and (low, high) == (first, last) and (ordered := self._either_side(body, index, inner)):
             return ordered
@@ -204,10 +204,10 @@ class Lowering:
         template, (operands, sizes, indices) = expr.template, expr.args[1:]
         parts = []
         for operand in operands:
-            own: dict[sp.Symbol, Run] = {}
-            if isinstance(operand, Table):
+            own: dict[sp.Symbol, IndexAxis] = {}
+            if isinstance(operand, WholeMatrix):
                 operand, row, rows, column, columns = operand.args
-                own = {row: Run(Axis(rows), sp.S.One), column: Run(Axis(columns), sp.S.One)}
+                own = {row: IndexAxis(Axis(rows), sp.S.One), column: IndexAxis(Axis(columns), sp.S.One)}
             parts.append((self.tensor(operand, {**scope, **own}), tuple(run.axis for run in own.values())))
         outer = {run.axis for run in scope.values()}
         batch = tuple(axis for axis in axes_of(tensor for tensor, _ in parts) if axis in outer)

@@ -8,7 +8,7 @@ import sympy as sp
 
 from derive.algebra import build, nodes
 from derive.algebra.bridge import Bridge
-from derive.numeric.densities import Range, parameter_ranges
+from derive.numeric.densities import AllowedRange, parameter_ranges
 from derive.numeric.inputs import python_name
 from derive.numeric.runtime import domains
 from derive.reading.clauses import Clause
@@ -140,7 +140,7 @@ def _of_relation(relation: Node, bridge: Bridge, message: str) -> Requirement:
     return Requirement(RELATIONS[relation.name], "", (left, right), message, _about(relation))
 
 
-def of_range(allowed: Range, bridge: Bridge, law: str) -> Iterator[Requirement]:
+def of_range(allowed: AllowedRange, bridge: Bridge, law: str) -> Iterator[Requirement]:
     """That a density's parameter or point lies in its range."""
     written = allowed.node.span.text if allowed.node.span else "a parameter"
     message = f"in the {law} density, {written} must be {allowed.words}"

@@ -71,6 +71,9 @@ LOOK_ALIKES = [
     (r"\frac{d}{dx} |x| = sign(x)", "sign(x)^2 = 1", "x real"),
     ("P(A \\cup B) = P(A) + P(B) - P(A \\cap B)", "P(A \\cap B) = P(A) P(B)", "A and B are events"),
     ("v^T X^T X v >= 0", "v^T X^T X v > 0", MATRICES),
+    ("tr(A B) >= 0", "tr(-A B) >= 0", MATRICES + ", A is positive definite, B is positive definite"),
+    ("log(1 + x^2) >= 0", "log(1 + x^2) > 0", "x real"),
+    (r"\sum_{i=1}^n e^{x_i} > 0", r"\sum_{i=2}^n e^{x_i} > 0", ""),  # false for n = 1
     ("A^T A w = w", "A A w = w", MATRICES + ", A is orthogonal"),
     (
         r"\sum_{i=1}^n \frac{x_i e^{x_i}}{1 + e^{x_i}} = \sum_{i=1}^n x_i - \sum_{i=1}^n \frac{x_i}{1 + e^{x_i}}",

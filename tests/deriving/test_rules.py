@@ -162,10 +162,19 @@ def test_only_affine_functions_of_gaussians_are_gaussian():
         (total(c[i]) - n, None),
         (a * s, None),
         (p - s, None),
+        (sp.beta(s, a), None),  # B(1, -1/2) = -2
+        (-dot(X * w, X * w), r"\le"),
     ],
 )
 def test_signs(expr, sign):
     found = sign_of(expr, UNIT)
+    assert (found and found.latex) == sign
+
+
+@pytest.mark.parametrize(("factor", "sign"), [(s, r"\ge"), (-s, r"\le"), (a, None)])
+def test_the_trace_of_two_definite_matrices_has_the_sign_of_its_factor(factor, sign):
+    A, B = (sp.MatrixSymbol(name, n, n) for name in "AB")
+    found = sign_of(sp.Trace(factor * A * B), Context(definite=[A, B]))
     assert (found and found.latex) == sign
 
 

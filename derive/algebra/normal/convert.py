@@ -12,8 +12,8 @@ from derive.algebra.build import factors_of, substitute, times, transpose, unbin
 from derive.algebra.differentials import take_derivatives
 from derive.algebra.nodes import is_matrix, shape_of
 from derive.algebra.normal import matrices, powers
-from derive.algebra.normal.moments import Moments
-from derive.algebra.normal.ring import HIDDEN, Atom, Index, Poly, Ring, Sign, Stuck
+from derive.algebra.normal.moments import Expectations
+from derive.algebra.normal.ring import HIDDEN, Atom, Index, Poly, Positivity, Ring, Stuck
 from derive.algebra.normal.signs import evident_sign
 from derive.algebra.normal.slopes import slope
 from derive.algebra.normal.sums import total
@@ -27,7 +27,7 @@ class Converter:
     def __init__(self, ring: Ring, quantities: Mapping[str, Quantity]) -> None:
         self.ring = ring
         self.symbols = Symbols(ring, quantities, self.entry)
-        self.moments = Moments(self.symbols)
+        self.moments = Expectations(self.symbols)
         self._values: dict[sp.Expr, Poly] = {}
         self.symbols.declare()
 
@@ -64,7 +64,7 @@ class Converter:
         with self.symbols.binding(bound, index):
             yield body, index
 
-    def note_nonnegative(self, poly: Poly, sign: Sign = Sign.NONNEGATIVE) -> Poly:
+    def note_nonnegative(self, poly: Poly, sign: Positivity = Positivity.NONNEGATIVE) -> Poly:
         """Keep a sign that the written form shows, and that multiplying out has hidden."""
         if sign > evident_sign(poly, depth=0):
             divisors = {atom: -k for term in poly.terms for atom, k in term if k < 0 and self._is_positive(atom)}
@@ -73,14 +73,14 @@ class Converter:
         return poly
 
     def _is_positive(self, atom: Atom) -> bool:
-        return self.ring.head(atom).sign == Sign.POSITIVE
+        return self.ring.head(atom).sign == Positivity.POSITIVE
 
     def indicator(self, condition: sp.Basic) -> Poly:
         ring = self.ring
         if isinstance(condition, sp.logic.boolalg.BooleanAtom):
             return ring.number(int(bool(condition)))
         if isinstance(condition, sp.Symbol):  # an event
-            return ring.poly(ring.close("indicator", "event", [self.entry(condition)], Sign.NONNEGATIVE))
+            return ring.poly(ring.close("indicator", "event", [self.entry(condition)], Positivity.NONNEGATIVE))
         if isinstance(condition, sp.And):
             return ring.multiply(map(self.indicator, condition.args))
         if isinstance(condition, sp.Or | sp.Not):
@@ -95,14 +95,14 @@ class Converter:
             if all(map(self.symbols.is_index, condition.args)):
                 return ring.delta(*map(self.symbols.index, condition.args))
             gap = self.entry(condition.lhs) - self.entry(condition.rhs)
-            return ring.poly(ring.close("indicator", "=", [gap], Sign.NONNEGATIVE))
+            return ring.poly(ring.close("indicator", "=", [gap], Positivity.NONNEGATIVE))
         high, low = self.entry(condition.gts), self.entry(condition.lts)
-        if condition.has(sp.Abs) and powers.sign_of(high) and powers.sign_of(low):
+        if condition.has(sp.Abs) and powers.positivity(high) and powers.positivity(low):
             high, low = high**2, low**2
         number, factors = powers.factorise(high - low)
         deciding = [factor for factor in factors if not self._is_positive(factor[0])]
         gap = ring.term(deciding, -1 if number < 0 else 1) if number else ring.number(0)
-        return ring.poly(ring.close("indicator", ">=", [gap], Sign.NONNEGATIVE))
+        return ring.poly(ring.close("indicator", ">=", [gap], Positivity.NONNEGATIVE))
 
     def function_slope(self, label: tuple[Any, ...], place: int, arguments: list[Poly]) -> Poly:
         function, *orders = label
@@ -162,7 +162,7 @@ def _integral(c: Converter, expr: sp.Integral, *_: Index) -> Poly:
 def _repeated_product(c: Converter, expr: sp.Product, *_: Index) -> Poly:
     with c.inside(expr) as (body, index):
         factor = c.entry(body)
-        if factor and powers.sign_of(factor):
+        if factor and powers.positivity(factor):
             return powers.exp(total(powers.log(factor), index))
     return _opaque_over(c, expr)
 
@@ -172,7 +172,7 @@ def _opaque_over(c: Converter, expr: sp.Expr, *_: Index) -> Poly:
     with c.inside(expr) as (body, index):
         members = c.entry(body)
         marker = c.ring.leaf("marker", c.ring.ranges[index], [index])
-        atom = c.ring.close("opaque", type(expr).__name__, [members, marker], powers.sign_of(members))
+        atom = c.ring.close("opaque", type(expr).__name__, [members, marker], powers.positivity(members))
     return c.ring.poly(atom).rename({index: HIDDEN})
 
 
@@ -193,8 +193,8 @@ def _gamma(c: Converter, expr: sp.gamma | sp.factorial, *_: Index) -> Poly:
     argument = c.entry(expr.args[0]) + int(isinstance(expr, sp.factorial))
     shift = argument.terms.get((), 0) // 1 - 1
     argument -= shift
-    positive = powers.sign_of(argument) == Sign.POSITIVE
-    atom = c.ring.close("function", (sp.gamma,), [argument], Sign.POSITIVE if positive else Sign.UNKNOWN)
+    positive = powers.positivity(argument) == Positivity.POSITIVE
+    atom = c.ring.close("function", (sp.gamma,), [argument], Positivity.POSITIVE if positive else Positivity.UNKNOWN)
     above = c.ring.multiply(argument + k for k in range(shift))
     return c.ring.poly(atom) * above * c.ring.multiply(powers.power(argument + k, -1) for k in range(shift, 0))
 
@@ -203,7 +203,7 @@ def _call(c: Converter, expr: nodes.Call, row: Index, column: Index) -> Poly:
     if is_matrix(expr):
         raise Stuck("an unknown function with a vector as its value")
     name = expr.body.name
-    sign = Sign.POSITIVE if expr.body.is_positive else Sign.UNKNOWN
+    sign = Positivity.POSITIVE if expr.body.is_positive else Positivity.UNKNOWN
     if not any(map(is_matrix, expr.arguments)):
         label = (name, *[0] * len(expr.arguments))
         return c.ring.poly(c.ring.close("function", label, [c.entry(arg) for arg in expr.arguments], sign))
@@ -223,9 +223,9 @@ def _norm(c: Converter, expr: nodes.Norm, *_: Index) -> Poly:
     value, *indices = c.typical(expr.body)
     size = value**2 if order == 2 else powers.power(powers.absolute(value), order)
     is_column = shape_of(expr.body)[1] == 1
-    sign = c.symbols.definiteness.sign(sp.MatMul(transpose(expr.body), expr.body)) if is_column else Sign.UNKNOWN
+    sign = c.symbols.positivity(sp.MatMul(transpose(expr.body), expr.body)) if is_column else Positivity.UNKNOWN
     whole = total(size, *[index for index in indices if index != FIRST])
-    return powers.power(c.note_nonnegative(whole, max(sign, Sign.NONNEGATIVE)), 1 / order)
+    return powers.power(c.note_nonnegative(whole, max(sign, Positivity.NONNEGATIVE)), 1 / order)
 
 
 def _square(c: Converter, matrix: sp.Expr) -> matrices.Square:
@@ -253,7 +253,7 @@ def _determinant(c: Converter, expr: sp.Determinant, *_: Index) -> Poly:
         return powers.power(c.entry(sp.Determinant(expr.arg.arg)), -1)
     if factors := _square_factors(expr.arg):
         return c.ring.multiply(c.entry(sp.Determinant(factor)) for factor in factors)
-    return matrices.determinant(_square(c, expr.arg), c.symbols.definiteness.sign(expr.arg))
+    return matrices.determinant(_square(c, expr.arg), c.symbols.positivity(expr.arg))
 
 
 def _matrix_power(c: Converter, expr: sp.MatPow, row: Index, column: Index) -> Poly:
@@ -361,7 +361,7 @@ _RULES: dict[type, Rule] = {
     **dict.fromkeys((sp.Function, sp.Max, sp.Min), _function),
     **dict.fromkeys((sp.gamma, sp.factorial), _gamma),
     sp.Rational: lambda c, e, i, j: c.ring.number(e.p if e.q == 1 else Fraction(e.p, e.q)),
-    type(sp.pi): lambda c, e, i, j: c.ring.leaf("pi", None, (), Sign.POSITIVE),
+    type(sp.pi): lambda c, e, i, j: c.ring.leaf("pi", None, (), Positivity.POSITIVE),
     type(sp.E): lambda c, e, i, j: powers.exp(c.ring.number(1)),
     sp.Add: lambda c, e, i, j: c.ring.add(c.entry(term, i, j) for term in e.args),
     sp.Mul: _product,
@@ -385,7 +385,7 @@ _RULES: dict[type, Rule] = {
     sp.Trace: lambda c, e, i, j: c.over(e.arg.shape[0], lambda k: c.entry(e.arg, k, k)),
     sp.Determinant: _determinant,
     sp.MatrixBase: _written_matrix,
-    nodes.Scalar: lambda c, e, i, j: c.note_nonnegative(c.entry(e.body), c.symbols.definiteness.sign(e.body)),
+    nodes.Scalar: lambda c, e, i, j: c.note_nonnegative(c.entry(e.body), c.symbols.positivity(e.body)),
     nodes.Norm: _norm,
     nodes.Ones: lambda c, e, i, j: c.ring.number(1),
     nodes.Basis: lambda c, e, i, j: c.ring.delta(i, c.symbols.index(e.args[1])),

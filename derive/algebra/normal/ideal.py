@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from derive.algebra.normal.powers import cleared, factorise
-from derive.algebra.normal.ring import Atom, Factor, Index, Monomial, Poly, Ring, Sign
+from derive.algebra.normal.ring import Atom, Factor, Index, Monomial, Poly, Positivity, Ring
 from derive.algebra.normal.sums import flatten, listed, total
 
 _ROUNDS = 4
@@ -64,7 +64,7 @@ def _settled(poly: Poly) -> Poly:
 
 
 def _is_nonzero(ring: Ring, atom: Atom) -> bool:
-    return ring.head(atom).sign == Sign.POSITIVE or not atom[1] and atom in ring.divisors
+    return ring.head(atom).sign == Positivity.POSITIVE or not atom[1] and atom in ring.divisors
 
 
 def _reduced(relation: Poly) -> Poly:

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, cast
 
-from derive.algebra.normal.powers import exp, factorise, general_power, log, power, sign_of
-from derive.algebra.normal.ring import HIDDEN, Atom, Index, Poly, Range, Ring, Sign, slot_names
+from derive.algebra.normal.powers import exp, factorise, general_power, log, positivity, power
+from derive.algebra.normal.ring import HIDDEN, Atom, Index, IndexRange, Poly, Positivity, Ring, slot_names
 from derive.algebra.normal.sums import listed, total
 
 
@@ -15,7 +15,7 @@ class Square(NamedTuple):
     column: Index
 
     @property
-    def size(self) -> Range:
+    def size(self) -> IndexRange:
         return self.entry.ring.ranges[self.row]
 
     def at(self, row: Index, column: Index) -> Poly:
@@ -42,15 +42,15 @@ def inverse(matrix: Square) -> Square:
     return result._replace(entry=result.entry * power(scale, -1))
 
 
-def determinant(matrix: Square, sign: Sign = Sign.UNKNOWN) -> Poly:
+def determinant(matrix: Square, sign: Positivity = Positivity.UNKNOWN) -> Poly:
     ring = matrix.entry.ring
     if 0 < len(places := listed(matrix.size)) <= 4:
         return _expanded([[matrix.at(i, j) for j in places] for i in places])
-    if (diagonal := _diagonal(matrix)) and sign_of(diagonal) == Sign.POSITIVE:
+    if (diagonal := _diagonal(matrix)) and positivity(diagonal) == Positivity.POSITIVE:
         return exp(total(log(diagonal), matrix.row))
     scale, matrix = _unscaled(matrix)
     atom = _close("determinant", matrix)
-    if sign_of(scale) == Sign.POSITIVE:
+    if positivity(scale) == Positivity.POSITIVE:
         ring.head(atom).sign = max(ring.head(atom).sign, sign)
     value = ring.poly(atom).rename({matrix.row: HIDDEN, matrix.column: HIDDEN})
     return value if scale.constant == 1 else value * general_power(scale, matrix.size.count)
@@ -61,7 +61,7 @@ def reopen(ring: Ring, atom: Atom) -> tuple[Square, Index, Index]:
     head = ring.head(atom)
     entry, axes = head.arguments
     names = dict(zip(slot_names(len(atom[1])), atom[1], strict=True))
-    fresh = {slot: ring.open(cast(Range, head.label)) for slot in axes.indices}
+    fresh = {slot: ring.open(cast(IndexRange, head.label)) for slot in axes.indices}
     return Square(entry.rename(names | fresh), *fresh.values()), names[axes.indices[0]], names[axes.indices[1]]
 
 

@@ -19,7 +19,7 @@ from derive.reading.tree import Node
 _MAX_MEMBERS, _MAX_DEGREE = 4, 8
 
 
-class Moments:
+class Expectations:
     def __init__(self, symbols: Symbols) -> None:
         self.symbols, self.ring = symbols, symbols.ring
         self.random = frozenset(name for name, quantity in symbols.quantities.items() if is_random(quantity.facts))

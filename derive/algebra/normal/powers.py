@@ -5,7 +5,7 @@ from math import ceil, lcm
 
 import flint
 
-from derive.algebra.normal.ring import Atom, Factor, Monomial, Number, Poly, Ring, Sign, Stuck
+from derive.algebra.normal.ring import Atom, Factor, Monomial, Number, Poly, Positivity, Ring, Stuck
 from derive.algebra.normal.signs import evident_sign, monomial_sign
 
 _MAY_VANISH = "log 0"  # among the names of a logarithm whose argument may be zero
@@ -73,10 +73,10 @@ def _group(poly: Poly) -> tuple[int, Atom]:
     return max(atoms.items(), key=lambda item: (ring.head(item[1]).sign, -item[1][0]))
 
 
-def sign_of(poly: Poly) -> Sign:
+def positivity(poly: Poly) -> Positivity:
     """The sign, as far as bounds and factors show it."""
     ring, evident = poly.ring, evident_sign(poly)
-    if evident == Sign.POSITIVE or not poly:
+    if evident == Positivity.POSITIVE or not poly:
         return evident
     number, factors = factorise(poly)
     signs = []
@@ -85,7 +85,7 @@ def sign_of(poly: Poly) -> Sign:
         if not sign and (sign := evident_sign(-ring.poly(atom))):
             number = -number
         signs.append(sign)
-    return max(evident, min(signs, default=Sign.POSITIVE) if number > 0 else Sign.UNKNOWN)
+    return max(evident, min(signs, default=Positivity.POSITIVE) if number > 0 else Positivity.UNKNOWN)
 
 
 def power(base: Poly, exponent: Number) -> Poly:
@@ -116,7 +116,7 @@ def power(base: Poly, exponent: Number) -> Poly:
 
 
 def _magnitude(ring: Ring, atom: Atom) -> Atom:
-    return atom if ring.head(atom).sign else ring.close("abs", None, [ring.poly(atom)], Sign.NONNEGATIVE)
+    return atom if ring.head(atom).sign else ring.close("abs", None, [ring.poly(atom)], Positivity.NONNEGATIVE)
 
 
 def absolute(poly: Poly) -> Poly:
@@ -133,7 +133,7 @@ def signum(poly: Poly) -> Poly:
     number, factors = factorise(poly)
     if any(exponent % 1 for _, exponent in factors):
         raise Stuck("the sign of a root")
-    doubtful = [(atom, int(k)) for atom, k in factors if ring.head(atom).sign != Sign.POSITIVE]
+    doubtful = [(atom, int(k)) for atom, k in factors if ring.head(atom).sign != Positivity.POSITIVE]
     signs = [(ring.close("sign", None, [ring.poly(atom)]), 2 - k % 2) for atom, k in doubtful]
     return ring.term(signs, 1 if number > 0 else -1) if number else ring.number(0)
 
@@ -142,7 +142,7 @@ def _primes(ring: Ring, number: Number) -> list[Factor]:
     if (number.numerator * number.denominator).bit_length() > _MAX_BITS:
         raise Stuck("too large to factor")
     return [
-        (ring.close("prime", None, [ring.number(int(prime))], Sign.POSITIVE), side * int(times))
+        (ring.close("prime", None, [ring.number(int(prime))], Positivity.POSITIVE), side * int(times))
         for side, whole in ((1, number.numerator), (-1, number.denominator))
         for prime, times in flint.fmpz(whole).factor()
     ]
@@ -151,7 +151,7 @@ def _primes(ring: Ring, number: Number) -> list[Factor]:
 def log(poly: Poly) -> Poly:
     """Split over the factors, unless the argument may be negative."""
     ring = poly.ring
-    if not sign_of(poly):
+    if not positivity(poly):
         return ring.poly(ring.close("log", None, [poly]))
     number, factors = factorise(poly)
     if not number:
@@ -166,7 +166,7 @@ def _log_of(ring: Ring, atom: Atom) -> Poly:
     if head.kind == "exp":
         return ring.arguments(atom)[0]
     result = ring.close("log", None, [ring.poly(atom)])
-    if head.sign != Sign.POSITIVE:
+    if head.sign != Positivity.POSITIVE:
         ring.head(result).names |= {_MAY_VANISH}
     return ring.poly(result)
 
@@ -178,7 +178,7 @@ def exp(poly: Poly) -> Poly:
         if len(monomial) == 1 and monomial[0][1] == 1 and ring.head(monomial[0][0]).kind == "log":
             return power(ring.arguments(monomial[0][0])[0], value)
         argument = Poly(ring, {monomial: 1})
-        sign = Sign.NONNEGATIVE if _MAY_VANISH in argument.names else Sign.POSITIVE
+        sign = Positivity.NONNEGATIVE if _MAY_VANISH in argument.names else Positivity.POSITIVE
         return ring.term([(ring.close("exp", None, [argument], sign), value)])
 
     return ring.multiply(of_term(monomial, value) for monomial, value in poly.terms.items())
@@ -188,7 +188,7 @@ def general_power(base: Poly, exponent: Poly) -> Poly:
     ring = base.ring
     if exponent.constant is not None:
         return power(base, exponent.constant)
-    if base and sign_of(base):
+    if base and positivity(base):
         return exp(exponent * log(base))
     whole = exponent.terms.get((), 0) // 1
     return ring.poly(ring.close("power", None, [base, exponent - whole])) * power(base, whole)

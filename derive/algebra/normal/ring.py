@@ -7,6 +7,8 @@ from fractions import Fraction
 from itertools import permutations
 from math import floor
 
+from derive.algebra.rules.signs import Sign
+
 Number = int | Fraction
 Index = str  # "@7" is open, "#0" is a slot of a head, "$0" is bound in a head; others are as the claim writes them
 Atom = tuple[int, tuple[Index, ...]]  # the number of its head, and the index in each slot
@@ -23,14 +25,20 @@ class Stuck(Exception):
     """The normal form cannot hold this, or the budget is spent."""
 
 
-class Sign(IntEnum):
+class Positivity(IntEnum):
+    """How far a value is known to lie above zero. A product has the least of its factors' levels."""
+
     UNKNOWN = 0
     NONNEGATIVE = 1
     POSITIVE = 2
 
+    @classmethod
+    def of(cls, sign: Sign | None) -> "Positivity":
+        return cls(1 + sign.strict) if sign and sign.direction == 1 else cls.UNKNOWN
+
 
 @dataclass(frozen=True, order=True)
-class Range:
+class IndexRange:
     """The values of an index. There is at least one."""
 
     low: Index
@@ -47,7 +55,7 @@ class Head:
     arguments: tuple["Poly", ...]  # in terms of slots
     symmetries: Sequence[Order]  # the orders of the slots that give the same value
     names: frozenset[str]  # of the symbols that the value depends on
-    sign: Sign
+    sign: Positivity
 
 
 class Poly:
@@ -114,8 +122,8 @@ class Ring:
 
     def __init__(self, budget: int) -> None:
         self.heads: list[Head] = []
-        self.ranges: dict[Index, Range] = {}
-        self.bounds: list[tuple[Poly, Sign]] = []  # polynomials of known sign
+        self.ranges: dict[Index, IndexRange] = {}
+        self.bounds: list[tuple[Poly, Positivity]] = []  # polynomials of known sign
         self.relations: list[Poly] = []  # zero for all values of those indices that have a range
         self.divisors: set[Atom] = set()  # not zero, because the claim divides by them
         self._numbers: dict[Hashable, int] = {}
@@ -126,12 +134,12 @@ class Ring:
         if self._budget < 0:
             raise Stuck("out of budget")
 
-    def open(self, values: Range) -> Index:
+    def open(self, values: IndexRange) -> Index:
         index = f"@{len(self.ranges)}"
         self.ranges[index] = values
         return index
 
-    def lies_in(self, index: Index, values: Range) -> bool:
+    def lies_in(self, index: Index, values: IndexRange) -> bool:
         return self.ranges.get(index) == values or index in (values.low, values.high)
 
     def head(self, atom: Atom) -> Head:
@@ -216,7 +224,12 @@ class Ring:
         return number
 
     def leaf(
-        self, kind: str, label: Hashable, indices: Sequence[Index], sign: Sign = Sign.UNKNOWN, symmetric: bool = False
+        self,
+        kind: str,
+        label: Hashable,
+        indices: Sequence[Index],
+        sign: Positivity = Positivity.UNKNOWN,
+        symmetric: bool = False,
     ) -> Poly:
         """An atom with no polynomial inside. If `symmetric`, its last two indices may be swapped."""
         same = tuple(range(len(indices)))
@@ -225,9 +238,11 @@ class Ring:
         return self.poly(self.placed(self.intern(head), indices))
 
     def delta(self, left: Index, right: Index) -> Poly:
-        return self.leaf("delta", None, (left, right), Sign.NONNEGATIVE, symmetric=True)
+        return self.leaf("delta", None, (left, right), Positivity.NONNEGATIVE, symmetric=True)
 
-    def close(self, kind: str, label: Hashable, arguments: Sequence[Poly], sign: Sign = Sign.UNKNOWN) -> Atom:
+    def close(
+        self, kind: str, label: Hashable, arguments: Sequence[Poly], sign: Positivity = Positivity.UNKNOWN
+    ) -> Atom:
         """The atom that is this function of these polynomials. Their indices become its slots."""
         indices = sorted({index for argument in arguments for index in argument.indices})
         if len(indices) > _MAX_SLOTS:

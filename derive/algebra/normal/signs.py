@@ -2,23 +2,25 @@
 
 from fractions import Fraction
 
-from derive.algebra.normal.ring import Head, Monomial, Number, Poly, Ring, Sign, slot_names
+from derive.algebra.normal.ring import Head, Monomial, Number, Poly, Positivity, Ring, slot_names
 
 
-def monomial_sign(ring: Ring, monomial: Monomial) -> Sign:
-    def of(head: Head, exponent: Number) -> Sign:
-        sign = head.sign if head.sign or exponent % 2 == 1 else Sign.NONNEGATIVE  # an even power, or a root
+def monomial_sign(ring: Ring, monomial: Monomial) -> Positivity:
+    def of(head: Head, exponent: Number) -> Positivity:
+        sign = head.sign if head.sign or exponent % 2 == 1 else Positivity.NONNEGATIVE  # an even power, or a root
         # A divisor is not zero. But b^(-k) need not divide, since k may be negative.
-        return Sign.POSITIVE if sign and exponent < 0 and head.kind != "exp" else sign
+        return Positivity.POSITIVE if sign and exponent < 0 and head.kind != "exp" else sign
 
-    return min((of(ring.head(atom), exponent) for atom, exponent in monomial), default=Sign.POSITIVE)
+    return min((of(ring.head(atom), exponent) for atom, exponent in monomial), default=Positivity.POSITIVE)
 
 
-def evident_sign(poly: Poly, depth: int = 2) -> Sign:
+def evident_sign(poly: Poly, depth: int = 2) -> Positivity:
     ring = poly.ring
-    signs = [monomial_sign(ring, monomial) if value > 0 else Sign.UNKNOWN for monomial, value in poly.terms.items()]
-    best = max(signs, default=Sign.NONNEGATIVE) if all(signs) else Sign.UNKNOWN
-    if best == Sign.POSITIVE or not depth:
+    signs = [
+        monomial_sign(ring, monomial) if value > 0 else Positivity.UNKNOWN for monomial, value in poly.terms.items()
+    ]
+    best = max(signs, default=Positivity.NONNEGATIVE) if all(signs) else Positivity.UNKNOWN
+    if best == Positivity.POSITIVE or not depth:
         return best
     for bound, sign in _bounds_for(poly):
         ratios = {Fraction(poly.terms[m]) / value for m, value in bound.terms.items() if m and m in poly.terms}
@@ -26,12 +28,12 @@ def evident_sign(poly: Poly, depth: int = 2) -> Sign:
             ring.spend(len(poly.terms))
             if rest := evident_sign(poly - bound * ratio, depth - 1):
                 best = max(best, rest, sign)
-        if best == Sign.POSITIVE:
+        if best == Positivity.POSITIVE:
             break
     return best
 
 
-def _bounds_for(poly: Poly) -> list[tuple[Poly, Sign]]:
+def _bounds_for(poly: Poly) -> list[tuple[Poly, Positivity]]:
     """The known bounds, with those on a typical member put at the indices that occur here."""
     found = []
     for bound, sign in poly.ring.bounds:

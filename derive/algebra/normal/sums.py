@@ -10,11 +10,11 @@ from derive.algebra.normal.ring import (
     Factor,
     Head,
     Index,
+    IndexRange,
     Monomial,
     Poly,
-    Range,
+    Positivity,
     Ring,
-    Sign,
     slot_names,
     slots,
     symmetries,
@@ -24,7 +24,7 @@ from derive.algebra.normal.signs import monomial_sign
 _MAX_UNROLLED = 10
 
 
-def listed(values: Range) -> list[Index]:
+def listed(values: IndexRange) -> list[Index]:
     """Each value of a short range of numbers; nothing for any other range."""
     if values.low.isdigit() and values.high.isdigit() and int(values.high) - int(values.low) < _MAX_UNROLLED:
         return [str(value) for value in range(int(values.low), int(values.high) + 1)]
@@ -61,7 +61,7 @@ def flatten(ring: Ring, monomial: Monomial, wanted: Callable[[Atom], bool]) -> t
             continue
         for _ in range(int(exponent)):
             ring.spend()
-            names = {f"${k}": ring.open(values) for k, values in enumerate(cast(tuple[Range, ...], head.label))}
+            names = {f"${k}": ring.open(values) for k, values in enumerate(cast(tuple[IndexRange, ...], head.label))}
             bound += names.values()
             (body,) = head.arguments[0].terms
             factors += ring.renamed(body, names | dict(zip(slot_names(len(atom[1])), atom[1], strict=True)))
@@ -102,7 +102,7 @@ def _sum_atom(ring: Ring, factors: list[Factor], bound: set[Index]) -> Atom:
     best = [other[: len(free)] for form, other in forms if form == body]
     inside = Poly(ring, {body: 1})
     ranges = tuple(ring.ranges[index] for index in order[len(free) :])
-    sign = Sign(monomial_sign(ring, body))
+    sign = Positivity(monomial_sign(ring, body))
     head = Head("sum", ranges, (inside,), symmetries(best), inside.names.union(*[r.count.names for r in ranges]), sign)
     return ring.placed(ring.intern(head), best[0])
 
@@ -151,7 +151,7 @@ def _partial_fractions(ring: Ring, monomial: Monomial, indices: Sequence[Index])
         if low <= own < high or low == high or len(ends) > 1:
             continue
         (end,) = ends
-        if all(powers.get(atom, 0) >= k or ring.head(atom).sign == Sign.POSITIVE for atom, k in end):
+        if all(powers.get(atom, 0) >= k or ring.head(atom).sign == Positivity.POSITIVE for atom, k in end):
             quotient = [*monomial, *[(atom, -k) for atom, k in end]]
             remainder = ring.term(quotient) * (inside - Poly(ring, {end: inside.terms[end]}))
             return (ring.term([*quotient, (group, 1)]) - remainder) * ring.raised(inside.terms[end], -1)

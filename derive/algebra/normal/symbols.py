@@ -8,11 +8,12 @@ import sympy as sp
 from derive.algebra import nodes
 from derive.algebra.bridge import Bridge
 from derive.algebra.build import transpose
-from derive.algebra.definite import SYMMETRIC, Definiteness, declared_sign
 from derive.algebra.nodes import shape_of
-from derive.algebra.normal.ring import Index, Poly, Range, Ring, Sign, Stuck, slot_names
+from derive.algebra.normal.ring import Index, IndexRange, Poly, Positivity, Ring, Stuck, slot_names
 from derive.algebra.normal.slopes import UNKNOWN_DEPENDENCE
 from derive.algebra.normal.sums import total
+from derive.algebra.rules.rule import SYMMETRIC
+from derive.algebra.rules.signs import SignOracle, declared_sign
 from derive.reading.facts import Facts, Quantity
 
 FIRST: Index = "1"
@@ -22,12 +23,16 @@ class Symbols:
     def __init__(self, ring: Ring, quantities: Mapping[str, Quantity], convert: Callable[..., Poly]) -> None:
         self.ring, self.quantities, self.convert = ring, quantities, convert
         self.bridge = Bridge(quantities)
-        self.definiteness = Definiteness({name: quantity.facts.traits for name, quantity in quantities.items()})
+        self.traits = {name: quantity.facts.traits for name, quantity in quantities.items()}
         self._indices: dict[str, Index] = {}  # by the name that the claim gives each
         self._met: set[tuple[str, int]] = set()
 
     def facts(self, name: str) -> Facts:
         return self.quantities[name].facts if name in self.quantities else Facts()
+
+    def positivity(self, expr: sp.Expr) -> Positivity:
+        """What the declarations and the structure show, before anything is multiplied out."""
+        return Positivity.of(SignOracle(self.traits).sign(expr))
 
     def declare(self) -> None:
         """Open the free indices, and learn the bounds on plain numbers, since those may relate to any other."""
@@ -43,11 +48,11 @@ class Symbols:
 
     # Indices
 
-    def range(self, low: sp.Expr, high: sp.Expr) -> Range:
+    def range(self, low: sp.Expr, high: sp.Expr) -> IndexRange:
         count = high - low + 1
         if not (low.is_integer and high.is_integer and count.is_positive) or self._mentions_index(low, high):
             raise Stuck("a range that may be empty, endless or set by another index")
-        return Range(str(low), str(high), self.convert(count))
+        return IndexRange(str(low), str(high), self.convert(count))
 
     def open_range(self, size: sp.Expr) -> Index:
         return self.ring.open(self.range(sp.S.One, sp.S(size)))
@@ -93,7 +98,7 @@ class Symbols:
             index = self._indices[expr.name]
             if index.isdigit():
                 return self.ring.number(int(index))
-            return self.ring.leaf("index", None, [index], declared_sign(expr))
+            return self.ring.leaf("index", None, [index], Positivity.of(declared_sign(expr)))
         symbol, members = (expr.args[0], expr.indices) if isinstance(expr, sp.Indexed | nodes.Member) else (expr, ())
         sizes = [size for size in shape_of(expr) if size != 1]
         entries = [index for index, size in zip((row, column), shape_of(expr), strict=True) if size != 1]
@@ -108,7 +113,7 @@ class Symbols:
     def value(self, name: str, indices: Sequence[Index], members: int) -> Poly:
         """The atom for a name at these indices, of which the first `members` pick from its family."""
         facts, assumed = self.facts(name), self.bridge.assumptions(name)
-        sign = Sign.POSITIVE if "positive" in assumed else Sign("nonnegative" in assumed)
+        sign = Positivity.POSITIVE if "positive" in assumed else Positivity("nonnegative" in assumed)
         symmetric = len(indices) - members == 2 and not SYMMETRIC.isdisjoint(facts.traits)
         poly = self.ring.leaf("symbol", (name, members), indices, sign, symmetric)
         (atom,) = poly.atoms
@@ -136,7 +141,7 @@ class Symbols:
 
     def _learn_bounds(self, typical: Poly, name: str) -> None:
         if name in self.quantities and self.quantities[name].is_size:
-            self.ring.bounds.append((typical - 1, Sign.NONNEGATIVE))
+            self.ring.bounds.append((typical - 1, Positivity.NONNEGATIVE))
         for relation, limit in self.facts(name).bounds:
             with suppress(ValueError, Stuck):
                 edge = self.bridge.convert(limit)
@@ -146,7 +151,7 @@ class Symbols:
                 if relation == "!=" and len(gap.terms) == 1:
                     self.ring.divisors.update(gap.atoms)
                 elif relation[0] in "<>" and (edge != 0 or relation[0] == "<"):
-                    sign = Sign.POSITIVE if len(relation) == 1 else Sign.NONNEGATIVE
+                    sign = Positivity.POSITIVE if len(relation) == 1 else Positivity.NONNEGATIVE
                     self.ring.bounds.append((gap if relation[0] == ">" else -gap, sign))
 
 

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import sympy as sp
 
 from derive.algebra.build import plain
-from derive.algebra.definite import SYMMETRIC
+from derive.reading.facts import Trait
+
+SYMMETRIC: set[Trait] = {"symmetric", "definite", "semidefinite", "diagonal"}
 
 
 class Moments(NamedTuple):

@@ -106,7 +106,7 @@ def _name(kind: str, variable: sp.Expr, objective: Objective) -> str:
 def _with_masks(page: Derivation, value: sp.Expr, objective: Objective) -> sp.Expr:
     """With each step function as an indicator. A vector of them is given a name, and its entries."""
     for step in sp.ordered(value.atoms(nodes.Entrywise)):
-        if step.function.expr == nodes.Step(nodes.ENTRY) and step.shape[1] == 1:
+        if step.function.expr == nodes.UnitStep(nodes.ENTRY) and step.shape[1] == 1:
             inside = dict(objective.parts).get(step.body, step.body)
             place = fresh_index(inside, *inside.shape)
             mask = nodes.Stack(
@@ -121,14 +121,14 @@ def _with_masks(page: Derivation, value: sp.Expr, objective: Objective) -> sp.Ex
                     like(unused("sgrtq", *letters), mask), mask, "the derivative of ReLU is an indicator"
                 ).left
             value = value.xreplace({step: names[mask]})
-    steps = value.atoms(nodes.Step)
+    steps = value.atoms(nodes.UnitStep)
     value = value.xreplace(
         {step: nodes.Indicator(sp.Gt(step.args[0], 0, evaluate=False)) for step in steps if not step.has(nodes.ENTRY)}
     )
     halves = {
         each: entrywise(lambda z: (1 + sp.sign(z)) / 2, each.body)
         for each in value.atoms(nodes.Entrywise)
-        if each.function.has(nodes.Step)
+        if each.function.has(nodes.UnitStep)
     }
     return substitute(value, halves)  # a matrix of them has no notation of its own
 
@@ -295,7 +295,7 @@ def _write_last_slope(
         return
     name, context = parts[-1][0], page.context
     raw = derivative(loss, name, context.symmetric(loss))
-    if not raw.has(nodes.Step):
+    if not raw.has(nodes.UnitStep):
         value = _folded(tidy(raw, context), objective.parts)
         define_notation(page, value)
         page.say("The backward pass starts from")

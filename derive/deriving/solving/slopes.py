@@ -52,7 +52,7 @@ def write_derivative(function: Line, variable: sp.Expr, context: Context, simpli
     reason = reason_for(value, variable)
     if (
         length(raw) > _LONG
-        or raw.has(nodes.Step, sp.KroneckerDelta)
+        or raw.has(nodes.UnitStep, sp.KroneckerDelta)
         or raw.has(nodes.Basis)
         and not simplified.has(nodes.Basis)
         or abs(length(raw) - length(simplified)) < _WORTH_A_LINE

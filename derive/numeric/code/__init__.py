@@ -14,7 +14,7 @@ import numpy as np
 
 from derive.numeric.code.interpreter import Interpreter, source_of
 from derive.numeric.code.shapes import Shape, counts, guesses, splits
-from derive.numeric.code.values import SQUARED, CannotShow, Index, Sizes, Tex, Value, constant, from_whole
+from derive.numeric.code.values import SQUARED, CannotShow, Index, Sizes, Template, Value, constant, from_whole
 from derive.numeric.comparison import agree
 from derive.numeric.formulas import lambdify
 from derive.numeric.inputs import python_name, respelled
@@ -140,7 +140,7 @@ class _Trial:
 
         indices = [Index() for _ in value.shape]
         running = [index for index, size in zip(indices, value.shape, strict=True) if size != 1]
-        entry = value.entry(*[index if index in running else Tex("1") for index in indices])
+        entry = value.entry(*[index if index in running else Template("1") for index in indices])
         codegen = Codegen({*self.symbols.values(), *self.letters.values()})
         forms = [codegen.latex(value.whole)] if value.whole is not None else []
         for latex in [*forms, codegen.latex(entry, running)]:

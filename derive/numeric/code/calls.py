@@ -13,7 +13,7 @@ from derive.numeric.code.values import (
     CannotShow,
     Misfit,
     Sizes,
-    Tex,
+    Template,
     Value,
     arithmetic,
     constant,
@@ -129,7 +129,7 @@ def _norm(sizes: Sizes, data: Any, value: Value, ord: Any = None, axis: Any = No
             if order == np.inf
             else f"_{{{order}}}"
         )
-        return from_whole(data, Tex(rf"\left\| # \right\|{mark}", value.whole))
+        return from_whole(data, Template(rf"\left\| # \right\|{mark}", value.whole))
     if order not in (None, 2, "fro"):
         raise CannotShow("it takes a norm that has no notation here")
     squares = _total(sizes, arithmetic(ast.Pow(), value, constant(2)), axis, keepdims)
@@ -137,7 +137,7 @@ def _norm(sizes: Sizes, data: Any, value: Value, ord: Any = None, axis: Any = No
 
 
 def _inverse(matrix: ast.expr) -> ast.expr:
-    return Tex("@^{-1}", matrix, kind="scripted")
+    return Template("@^{-1}", matrix, kind="scripted")
 
 
 def _pseudo_inverse(design: Value) -> ast.expr:
@@ -150,16 +150,16 @@ def _matrix(make: Callable[..., ast.expr]) -> Rule:
 
 
 def _slogdet(sizes: Sizes, data: Any, matrix: Value) -> tuple[Value, Value]:
-    determinant = Tex(r"\det(#)", whole_of(matrix))
-    return from_whole(data[0], Tex(r"\operatorname{sign}(#)", determinant)), from_whole(
+    determinant = Template(r"\det(#)", whole_of(matrix))
+    return from_whole(data[0], Template(r"\operatorname{sign}(#)", determinant)), from_whole(
         data[1], _apply("log", _apply("abs", determinant))
     )
 
 
 def _filled(number: int) -> Rule:
     def rule(sizes: Sizes, data: Any, shape: Any, dtype: Any = None) -> Value:
-        whole = {0: Tex(r"\mathbf{0}"), 1: ONES if np.ndim(data) == 1 else None}[number]
-        return from_entries(data, lambda *indices: Tex(str(number)), whole)
+        whole = {0: Template(r"\mathbf{0}"), 1: ONES if np.ndim(data) == 1 else None}[number]
+        return from_entries(data, lambda *indices: Template(str(number)), whole)
 
     return rule
 
@@ -175,12 +175,12 @@ def _outer(sizes: Sizes, data: Any, left: Value, right: Value) -> Value:
 
 def _columns(sizes: Sizes, data: Any, parts: Any) -> Value:
     row = " & ".join("#" * len(parts))
-    return from_whole(data, Tex(rf"\begin{{bmatrix}} {row} \end{{bmatrix}}", *map(whole_of, parts)))
+    return from_whole(data, Template(rf"\begin{{bmatrix}} {row} \end{{bmatrix}}", *map(whole_of, parts)))
 
 
 def _extreme(name: str) -> Rule:
     """Python's own max and min, which take several numbers or one array; NumPy's take an axis."""
-    pair = _each(lambda *operands: Tex(rf"\{name}\left( {', '.join('#' * len(operands))} \right)", *operands))
+    pair = _each(lambda *operands: Template(rf"\{name}\left( {', '.join('#' * len(operands))} \right)", *operands))
 
     def rule(sizes: Sizes, data: Any, first: Value, *others: Any, **options: Any) -> Any:
         return (pair if others and not first.ndim else _reduction(name))(sizes, data, first, *others, **options)
@@ -208,23 +208,23 @@ _SPELLED = (
     "exp log log2 log10 sqrt abs fabs sin cos tan sinh cosh tanh arcsin arccos arctan asin acos atan floor ceil gamma"
 )
 _UNCHANGED = "asarray array asanyarray astype copy float ravel flatten squeeze reshape item atleast_1d expand_dims"
-_ONE = Tex("1")
+_ONE = Template("1")
 
 RULES: dict[str, Rule] = {
     **{name: _each(partial(_apply, name)) for name in _SPELLED.split()},
     **dict.fromkeys(_UNCHANGED.split(), _same),
     "absolute": _each(partial(_apply, "abs")),
-    "sign": _each(partial(Tex, r"\operatorname{sign}(#)")),
-    "erf": _each(partial(Tex, r"\operatorname{erf}(#)")),
-    "factorial": _each(partial(Tex, "@!", kind="scripted")),
-    "comb": _each(partial(Tex, r"\binom{#}{#}")),
+    "sign": _each(partial(Template, r"\operatorname{sign}(#)")),
+    "erf": _each(partial(Template, r"\operatorname{erf}(#)")),
+    "factorial": _each(partial(Template, "@!", kind="scripted")),
+    "comb": _each(partial(Template, r"\binom{#}{#}")),
     "log1p": _each(lambda x: _apply("log", _add(_ONE, x))),
     "expm1": _each(lambda x: _add(_apply("exp", x), _ONE, ast.Sub())),
     "expit": _each(lambda x: ast.BinOp(_ONE, ast.Div(), _add(_ONE, _apply("exp", ast.UnaryOp(ast.USub(), x))))),
     "logaddexp": _each(lambda a, b: _apply("log", _add(_apply("exp", a), _apply("exp", b)))),
     **dict.fromkeys(("gammaln", "lgamma"), _each(lambda x: _apply("log", _apply("gamma", x)))),
-    "maximum": _each(partial(Tex, r"\max\left( #, # \right)")),
-    "minimum": _each(partial(Tex, r"\min\left( #, # \right)")),
+    "maximum": _each(partial(Template, r"\max\left( #, # \right)")),
+    "minimum": _each(partial(Template, r"\min\left( #, # \right)")),
     "where": _each(lambda test, yes, no: cases(test, yes, no)),
     "add": _operator(ast.Add()),
     "subtract": _operator(ast.Sub()),
@@ -259,12 +259,12 @@ RULES: dict[str, Rule] = {
         values.product(sizes, from_whole(np.linalg.pinv(design.data), _pseudo_inverse(design)), target),
         *data[1:],
     ),
-    "det": _matrix(partial(Tex, r"\det(#)")),
+    "det": _matrix(partial(Template, r"\det(#)")),
     "slogdet": _slogdet,
-    "trace": _matrix(partial(Tex, r"\operatorname{tr}(#)")),
-    **dict.fromkeys(("diag", "diagonal"), _matrix(partial(Tex, r"\operatorname{diag}(#)"))),
-    "matrix_power": _matrix(partial(Tex, "@^{#}", kind="scripted")),
-    **dict.fromkeys(("eye", "identity"), lambda sizes, data, size: from_whole(data, Tex("I"))),
+    "trace": _matrix(partial(Template, r"\operatorname{tr}(#)")),
+    **dict.fromkeys(("diag", "diagonal"), _matrix(partial(Template, r"\operatorname{diag}(#)"))),
+    "matrix_power": _matrix(partial(Template, "@^{#}", kind="scripted")),
+    **dict.fromkeys(("eye", "identity"), lambda sizes, data, size: from_whole(data, Template("I"))),
     **dict.fromkeys(("ones", "ones_like"), _filled(1)),
     **dict.fromkeys(("zeros", "zeros_like"), _filled(0)),
     "column_stack": _columns,
@@ -272,9 +272,9 @@ RULES: dict[str, Rule] = {
 
 
 def cases(test: ast.expr, yes: ast.expr, no: ast.expr) -> ast.expr:
-    if not (isinstance(test, Tex) and test.template == INDICATOR):
+    if not (isinstance(test, Template) and test.template == INDICATOR):
         raise CannotShow("it branches on something other than a comparison")
-    return Tex(r"\begin{cases} # & \text{if } # \\ # & \text{otherwise} \end{cases}", yes, test.operands[0], no)
+    return Template(r"\begin{cases} # & \text{if } # \\ # & \text{otherwise} \end{cases}", yes, test.operands[0], no)
 
 
 INDICATOR = r"\mathbf{1}\left[ # \right]"

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from latexify.codegen import expression_rules
 from latexify.codegen.expression_codegen import ExpressionCodegen
 
-from derive.numeric.code.values import SQUARED, Index, Tex
+from derive.numeric.code.values import SQUARED, Index, Template
 from derive.numeric.inputs import respelled
 from derive.reading.names import ACCENTS
 
@@ -46,7 +46,7 @@ class Codegen(ExpressionCodegen):
     def visit_Index(self, node: Index) -> str:
         return self._letters[node]
 
-    def visit_Tex(self, node: Tex) -> str:
+    def visit_Template(self, node: Template) -> str:
         outer = self._letters
         if node.binds is not None:
             self._letters = {**outer, node.binds: self._free[len(outer)]}
@@ -68,9 +68,9 @@ class Codegen(ExpressionCodegen):
             left, right = node.left, node.right
             is_product = isinstance(node.op, ast.Mult)
             if is_product and (_runs_on(left) or _kind(left) == "loose"):
-                left = Tex(_bracketed("#"), left)
+                left = Template(_bracketed("#"), left)
             if _is_negative(right) or (is_product and _kind(right) == "loose"):
-                right = Tex(_bracketed("#"), right)
+                right = Template(_bracketed("#"), right)
             node = ast.BinOp(left, node.op, right)
         return str(super().visit_BinOp(node))
 
@@ -105,7 +105,7 @@ def _bracketed(text: str) -> str:
 
 
 def _kind(node: ast.expr) -> str:
-    return node.kind if isinstance(node, Tex) else ""
+    return node.kind if isinstance(node, Template) else ""
 
 
 def _is_negative(node: ast.expr) -> bool:

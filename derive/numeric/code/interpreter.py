@@ -14,7 +14,17 @@ import numpy as np
 
 from derive.numeric.code import values
 from derive.numeric.code.calls import INDICATOR, RULES, cases
-from derive.numeric.code.values import CannotShow, Misfit, Sizes, Tex, Value, constant, entrywise, from_entries, plain
+from derive.numeric.code.values import (
+    CannotShow,
+    Misfit,
+    Sizes,
+    Template,
+    Value,
+    constant,
+    entrywise,
+    from_entries,
+    plain,
+)
 
 Variables = Mapping[str, Any]
 _COMPARISONS = {
@@ -140,7 +150,7 @@ class Interpreter:
                 (values.shifted(start.entry(), -shift), values.shifted(stop.entry(), -shift - 1)),
             )
             typical = term(start.data if stop.data > start.data else max(stop.data - 1, 0), index).entry(*indices)
-            return Tex(r"\sum_{#=#}^{#} $", index, *limits, typical, kind="open", binds=index)
+            return Template(r"\sum_{#=#}^{#} $", index, *limits, typical, kind="open", binds=index)
 
         return from_entries(sum(term(number, values.Index()).data for number in range(start.data, stop.data)), entry)
 
@@ -169,7 +179,7 @@ class Interpreter:
             case ast.Compare(left, [op], [right]) if type(op) in _COMPARISONS:
                 sides = constant(of(left)), constant(of(right))
                 data = _COMPARISONS[type(op)](*plain(sides))
-                return entrywise(data, lambda a, b: Tex(INDICATOR, ast.Compare(a, [op], [b])), *sides)
+                return entrywise(data, lambda a, b: Template(INDICATOR, ast.Compare(a, [op], [b])), *sides)
             case ast.IfExp(test, yes, no):
                 return _chosen(of(test), partial(of, yes), partial(of, no))
             case ast.Attribute(owner, name):
@@ -190,7 +200,7 @@ class Interpreter:
     def _attribute(self, owner: Any, name: str) -> Any:
         if isinstance(owner, ModuleType):
             thing = getattr(owner, name)
-            return values.scalar(thing, Tex(_CONSTANTS[thing])) if name in ("pi", "e") else _wrapped(thing)
+            return values.scalar(thing, Template(_CONSTANTS[thing])) if name in ("pi", "e") else _wrapped(thing)
         if not isinstance(owner, Value) or name not in RULES:
             raise CannotShow(f"it uses `.{name}`")
         thing = getattr(np.asarray(owner.data), name)

@@ -19,7 +19,7 @@ class Misfit(ValueError):
     """An operation that makes no sense on the shapes that were tried."""
 
 
-class Tex(ast.expr):
+class Template(ast.expr):
     """Notation that Python's syntax lacks.
 
     Each operand fills a blank in the template: `#` as it is, `@` as the base of a script, `$` as the term of a sum.
@@ -40,7 +40,7 @@ class Index(ast.expr):
 
 
 SQUARED = "^{2}"  # ends the symbol of an argument such as sigma2
-ONES = Tex(r"\mathbf{1}")
+ONES = Template(r"\mathbf{1}")
 _OPERATIONS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -81,9 +81,9 @@ def constant(number: Any) -> Value:
     if not isinstance(number, int | float | np.number) or not np.isfinite(number):
         raise CannotShow(f"it computes with a {type(number).__name__} that is not one of its arguments")
     digits, _, power = repr(abs(float(number))).partition("e")
-    node: ast.expr = Tex(digits.removesuffix(".0"))
+    node: ast.expr = Template(digits.removesuffix(".0"))
     if power:
-        scale = ast.BinOp(Tex("10"), ast.Pow(), Tex(str(int(power))))
+        scale = ast.BinOp(Template("10"), ast.Pow(), Template(str(int(power))))
         node = scale if digits == "1" else times(node, scale)
     return scalar(number, ast.UnaryOp(ast.USub(), node) if number < 0 else node)
 
@@ -93,7 +93,7 @@ def from_whole(data: Any, node: ast.expr) -> Value:
 
     def entry(*indices: ast.expr) -> ast.expr:
         kept = [index for index, size in zip(indices, np.shape(data), strict=True) if size != 1]
-        return Tex("@_{" + ",".join("#" * len(kept)) + "}", node, *kept, kind="subscripted") if kept else node
+        return Template("@_{" + ",".join("#" * len(kept)) + "}", node, *kept, kind="subscripted") if kept else node
 
     return Value(data, node, entry)
 
@@ -107,9 +107,9 @@ def times(left: ast.expr, right: ast.expr) -> ast.expr:
 
 
 def transposed(node: ast.expr) -> ast.expr:
-    if isinstance(node, Tex) and node.template == r"@^{\top}":
+    if isinstance(node, Template) and node.template == r"@^{\top}":
         return node.operands[0]
-    return Tex(r"@^{\top}", node, kind="scripted")
+    return Template(r"@^{\top}", node, kind="scripted")
 
 
 def whole_of(value: Value) -> ast.expr:
@@ -127,7 +127,9 @@ class Sizes:
     def of(self, length: int) -> Value:
         for size, name in self._names.items():
             if abs(length - size) <= 2:
-                gap = ast.BinOp(ast.Name(name), ast.Add() if length > size else ast.Sub(), Tex(str(abs(length - size))))
+                gap = ast.BinOp(
+                    ast.Name(name), ast.Add() if length > size else ast.Sub(), Template(str(abs(length - size)))
+                )
                 return scalar(length, ast.Name(name) if length == size else gap)
         return constant(length)
 
@@ -135,10 +137,10 @@ class Sizes:
         """A sum, product or extreme over one axis."""
         index, last = Index(), self.of(length).entry()
         if length == 1:
-            return body(Tex("1"))
+            return body(Template("1"))
         if command in ("max", "min"):
-            return Tex(rf"\{command}_{{#}} $", index, body(index), kind="open", binds=index)
-        return Tex(rf"\{command}_{{#=1}}^{{#}} $", index, last, body(index), kind="open", binds=index)
+            return Template(rf"\{command}_{{#}} $", index, body(index), kind="open", binds=index)
+        return Template(rf"\{command}_{{#=1}}^{{#}} $", index, last, body(index), kind="open", binds=index)
 
 
 def entrywise(data: Any, make: Callable[..., ast.expr], *operands: Value) -> Value:
@@ -161,7 +163,7 @@ def arithmetic(op: ast.operator, left: Value, right: Value) -> Value:
 
 
 def is_zero(value: Value) -> bool:
-    return isinstance(value.whole, Tex) and value.whole.template in ("0", r"\mathbf{0}")
+    return isinstance(value.whole, Template) and value.whole.template in ("0", r"\mathbf{0}")
 
 
 def negated(value: Value) -> Value:
@@ -173,7 +175,7 @@ def _whole_arithmetic(op: ast.operator, left: Value, right: Value, shape: tuple[
     if left.whole is None or right.whole is None or isinstance(op, ast.Pow) or len(shape) > 2:
         return None
     if isinstance(op, ast.Div):
-        return None if right.ndim else times(ast.BinOp(Tex("1"), op, right.whole), left.whole)
+        return None if right.ndim else times(ast.BinOp(Template("1"), op, right.whole), left.whole)
     if isinstance(op, ast.Mult) and 0 in (left.ndim, right.ndim):
         return times(right.whole, left.whole) if left.ndim else times(left.whole, right.whole)
     if isinstance(op, ast.Mult):
@@ -185,9 +187,9 @@ def _scaled_rows_or_columns(matrix: Value, weights: Value, shape: tuple[int, ...
     if matrix.shape != shape:
         return None
     if weights.shape == shape:
-        return Tex(r"@ \odot @", whole_of(matrix), whole_of(weights), kind="loose")
+        return Template(r"@ \odot @", whole_of(matrix), whole_of(weights), kind="loose")
     column = transposed(whole_of(weights)) if weights.shape[0] == 1 else whole_of(weights)
-    diagonal = Tex(r"\operatorname{diag}(#)", column)
+    diagonal = Template(r"\operatorname{diag}(#)", column)
     return times(diagonal, whole_of(matrix)) if weights.shape[1:] == (1,) else times(whole_of(matrix), diagonal)
 
 
@@ -197,9 +199,11 @@ def _spread(value: Value, shape: tuple[int, ...]) -> ast.expr:
     if value.shape == shape:
         return node
     if np.size(value.data) == 1:
-        ones = [part for part, size in zip((ONES, transposed(ONES)), shape, strict=False) if size != 1] or [Tex("1")]
+        ones = [part for part, size in zip((ONES, transposed(ONES)), shape, strict=False) if size != 1] or [
+            Template("1")
+        ]
         block = times(*ones) if len(ones) == 2 else ones[0]
-        return block if isinstance(node, Tex) and node.template == "1" else times(node, block)
+        return block if isinstance(node, Template) and node.template == "1" else times(node, block)
     if value.shape[1:] == (1,):
         return times(node, transposed(ONES))
     return times(ONES, transposed(node) if value.ndim == 1 else node)
@@ -237,7 +241,7 @@ def reshaped(value: Value, data: Any) -> Value:
 
     def entry(*indices: ast.expr) -> ast.expr:
         running = iter(index for index, size in zip(indices, np.shape(data), strict=True) if size != 1)
-        return value.entry(*[Tex("1") if size == 1 else next(running) for size in value.shape])
+        return value.entry(*[Template("1") if size == 1 else next(running) for size in value.shape])
 
     turned = len({len(shape) == 2 and shape[0] == 1 < shape[1] for shape in (value.shape, np.shape(data))}) == 2
     whole = value.whole if value.whole is None or not turned else transposed(value.whole)
@@ -268,11 +272,11 @@ def subscript(sizes: Sizes, value: Value, keys: Sequence[Any]) -> Value:
 def shifted(node: ast.expr, by: int) -> ast.expr:
     """An index plus a number, with the numbers gathered."""
     match node:
-        case Tex(template=digits) if digits.isdigit():
+        case Template(template=digits) if digits.isdigit():
             return constant(int(digits) + by).entry()
-        case ast.BinOp(left, ast.Add() | ast.Sub() as op, Tex(template=digits)) if digits.isdigit():
+        case ast.BinOp(left, ast.Add() | ast.Sub() as op, Template(template=digits)) if digits.isdigit():
             return shifted(left, by + int(digits) * (1 if isinstance(op, ast.Add) else -1))
-    return ast.BinOp(node, ast.Add() if by > 0 else ast.Sub(), Tex(str(abs(by)))) if by else node
+    return ast.BinOp(node, ast.Add() if by > 0 else ast.Sub(), Template(str(abs(by)))) if by else node
 
 
 def plain(thing: Any) -> Any:

@@ -11,10 +11,10 @@ import numpy as np
 from derive.numeric import formulas
 from derive.numeric.comparison import agree
 from derive.numeric.spot import reports, results
-from derive.numeric.spot.cases import Case, Oracle, variables_in
-from derive.numeric.spot.causes import Trial, cause
+from derive.numeric.spot.cases import Oracle, SpotCase, variables_in
+from derive.numeric.spot.causes import SpotTrial, cause
 from derive.numeric.spot.moves import Inputs
-from derive.numeric.spot.parameters import Pairing, Symbols, pairings, spare_parameters
+from derive.numeric.spot.parameters import FormulaNames, Pairing, pairings, spare_parameters
 from derive.numeric.spot.results import VALUE
 from derive.numeric.spot.samples import Sampler
 from derive.numeric.spot.thresholds import Walk, thresholds_in
@@ -48,7 +48,7 @@ class SpotCheck:
             )
         variables = {} if wrt is None else variables_in(wrt, request.formula)
         self.oracle = Oracle(request.formula, variables)
-        symbols = Symbols(self.sampler.names, self.sampler.indices, self.oracle.needed, self.oracle.delicate)
+        symbols = FormulaNames(self.sampler.names, self.sampler.indices, self.oracle.needed, self.oracle.delicate)
         self.ways = pairings(function, symbols)
         if given := [part.symbol for part in self.ways[0] if part.symbol in self.sampler.indices]:
             self.oracle = Oracle(request.formula, variables, given)
@@ -68,7 +68,7 @@ class SpotCheck:
             self._refuse_if_unfair(cases, way, rtol)
             return self._report(cases, key, rtol, seed)
 
-    def _drawn(self, seed: int) -> list[Case]:
+    def _drawn(self, seed: int) -> list[SpotCase]:
         cases = list(islice(filter(None, map(self.oracle.case, self.sampler.draws(seed, simple=False))), TRIALS))
         if len(cases) >= TRIALS // 2:
             return cases
@@ -76,7 +76,7 @@ class SpotCheck:
             raise ValueError(f"too few inputs could be drawn for {self.written}: {message}")
         raise ValueError(f"{self.written} is undefined on the inputs drawn: declare its domain with assume=")
 
-    def _trials(self, case: Case, way: Way, shift: int = 0) -> dict[str, Trial]:
+    def _trials(self, case: SpotCase, way: Way, shift: int = 0) -> dict[str, SpotTrial]:
         """One for each thing that the function returns. An exception stands as the result. `shift` moves indices."""
         values = {part: case.inputs[part.symbol] ** part.power for part in way}  # a power is a copy
         values |= {part: value + shift for part, value in values.items() if part.symbol in self.sampler.labels}
@@ -91,14 +91,16 @@ class SpotCheck:
             found = {self.oracle.keys[0]: error}
         if VALUE in found and VALUE not in case.expected:
             raise ValueError(f"{self.name} also returns a value, and that of {self.written} cannot be computed")
-        return {key: Trial(case.inputs, found[key], case.expected[key], case.noise[key], case.where) for key in found}
+        return {
+            key: SpotTrial(case.inputs, found[key], case.expected[key], case.noise[key], case.where) for key in found
+        }
 
-    def _first_wrong(self, cases: Iterable[Case], way: Way, rtol: float | None, shift: int = 0) -> str | None:
+    def _first_wrong(self, cases: Iterable[SpotCase], way: Way, rtol: float | None, shift: int = 0) -> str | None:
         trials = (pair for case in cases for pair in self._trials(case, way, shift).items())
         return next((key for key, trial in trials if not _passes(trial, rtol)), None)
 
     def _refuse_if_order_matters(
-        self, cases: list[Case], others: Sequence[Way], passes: bool, rtol: float | None
+        self, cases: list[SpotCase], others: Sequence[Way], passes: bool, rtol: float | None
     ) -> None:
         """A verdict must not rest on a guess at the parameters, so every order in which the code runs must give it."""
         for way in others:
@@ -112,7 +114,7 @@ class SpotCheck:
                     "lambda that does"
                 )
 
-    def _refuse_if_unfair(self, cases: list[Case], way: Way, rtol: float | None) -> None:
+    def _refuse_if_unfair(self, cases: list[SpotCase], way: Way, rtol: float | None) -> None:
         """A mismatch that the call explains is no verdict on the code."""
         filled = {part.symbol for part in way}
         if (labels := sorted(filled & set(self.sampler.labels))) and self._first_wrong(cases, way, rtol, -1) is None:
@@ -132,16 +134,16 @@ class SpotCheck:
                 "pass a lambda whose parameters are named after the symbols"
             )
 
-    def _report(self, cases: list[Case], key: str, rtol: float | None, seed: int) -> str:
+    def _report(self, cases: list[SpotCase], key: str, rtol: float | None, seed: int) -> str:
         way = self.ways[0]
 
-        def trial(case: Case | None) -> Trial | None:
+        def trial(case: SpotCase | None) -> SpotTrial | None:
             trials = self._trials(case, way) if case else {}
             return trials.get(key) or next(filter(_raised, trials.values()), None)
 
-        def rerun(inputs: Inputs) -> Trial | None:
+        def rerun(inputs: Inputs) -> SpotTrial | None:
             found = trial(self.oracle.case(inputs))
-            return Trial(inputs, np.nan, found.expected, 0) if found and _raised(found) else found
+            return SpotTrial(inputs, np.nan, found.expected, 0) if found and _raised(found) else found
 
         trials = list(filter(None, map(trial, cases)))
         shown = next(each for each in trials if not _passes(each, rtol))
@@ -159,11 +161,11 @@ class SpotCheck:
         return "\n".join([*lines, *[f"  {reason}"] * bool(reason), reports.code(self.function, self.name, shapes)])
 
 
-def _raised(trial: Trial) -> bool:
+def _raised(trial: SpotTrial) -> bool:
     return isinstance(trial.found, Exception)
 
 
-def _passes(trial: Trial, rtol: float | None) -> bool:
+def _passes(trial: SpotTrial, rtol: float | None) -> bool:
     if _raised(trial):
         return False
     usual = 1e-4 if trial.found.dtype.itemsize < 8 else 1e-7

@@ -19,7 +19,7 @@ from derive.reading.tree import ONE, TWO, Node, fresh, make
 
 
 @dataclass(frozen=True)
-class Case:
+class SpotCase:
     inputs: Inputs
     expected: Mapping[str, Any]  # under `VALUE`, and under each variable for the derivative in it
     noise: Mapping[str, Any]
@@ -42,7 +42,7 @@ class Oracle:
         self._variables = {python_name(name) for node in variables.values() for name in node.free}
         self.delicate = _delicate(formula)
 
-    def case(self, inputs: Inputs, where: str = "", ties: Collection[str] = ()) -> Case | None:
+    def case(self, inputs: Inputs, where: str = "", ties: Collection[str] = ()) -> SpotCase | None:
         """None where the formula is undefined, or too sensitive to judge by, as a derivative is at a kink.
 
         `ties` names the inputs that are exact on purpose.
@@ -54,7 +54,7 @@ class Oracle:
         noise = self._noise(inputs, loose, expected)
         if any(np.max(noise[key]) > 1e-6 * max(1, np.max(np.abs(value))) for key, value in expected.items()):
             return None
-        return Case(inputs, expected, noise, where)
+        return SpotCase(inputs, expected, noise, where)
 
     def _noise(self, inputs: Inputs, names: Sequence[str], expected: Mapping[str, Any]) -> dict[str, Any]:
         """How far rounding alone can move each value, as seen by changing the last digits of some inputs.

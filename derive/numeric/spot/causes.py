@@ -15,7 +15,7 @@ _CLOSE = 1e-6
 
 
 @dataclass(frozen=True)
-class Trial:
+class SpotTrial:
     inputs: Inputs
     found: Any
     expected: Any
@@ -23,7 +23,7 @@ class Trial:
     where: str = ""  # for inputs that were steered to a threshold
 
 
-def cause(trials: Sequence[Trial], rerun: Callable[[Inputs], Trial | None]) -> str:
+def cause(trials: Sequence[SpotTrial], rerun: Callable[[Inputs], SpotTrial | None]) -> str:
     """A sentence about trials of which some fail, or nothing. `rerun` tries other inputs."""
     if all(np.shape(trial.found) == np.shape(trial.expected) for trial in trials):
         for sentence, holds in _RELATIONS.items():
@@ -52,7 +52,7 @@ _RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
-def _factor(trials: Sequence[Trial]) -> str:
+def _factor(trials: Sequence[SpotTrial]) -> str:
     usable = [trial for trial in trials if np.any(trial.expected) and np.any(trial.found)]
     ratios = np.array([np.sum(trial.found * trial.expected) / np.sum(trial.expected**2) for trial in usable])
     if len(usable) < 3 or not all(agree(t.found, r * t.expected, _CLOSE) for t, r in zip(usable, ratios, strict=True)):
@@ -91,7 +91,7 @@ def _candidates(inputs: Sequence[Inputs]) -> Iterator[tuple[str, str, Any]]:
             yield f"sqrt({top}/{bottom})", "", np.sqrt(parts[top] / parts[bottom])
 
 
-def _special_case(trials: Sequence[Trial], rerun: Callable[[Inputs], Trial | None]) -> str:
+def _special_case(trials: Sequence[SpotTrial], rerun: Callable[[Inputs], SpotTrial | None]) -> str:
     """What the code silently assumes of one input, if making that true mends every trial."""
     for condition, ranks, change in _SPECIAL_CASES:
         for name, value in trials[0].inputs.items():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from derive.numeric.functions import Function
+from derive.numeric.functions import CompiledFormula
 from derive.reading.facts import Facts
 
 Inputs = Mapping[str, Any]  # by Python name, with the sizes
@@ -31,7 +31,7 @@ def is_real(value: Any) -> bool:
     return np.asarray(value).dtype.kind == "f"
 
 
-def value_at(function: Function, inputs: Inputs) -> Any:
+def value_at(function: CompiledFormula, inputs: Inputs) -> Any:
     """NaN where the formula is undefined."""
     try:
         return np.asarray(function(*[inputs[name] for name in function.arguments]))[()]

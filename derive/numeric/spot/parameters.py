@@ -31,7 +31,7 @@ class Pairing(NamedTuple):
     guessed: bool = False
 
 
-class Symbols(NamedTuple):
+class FormulaNames(NamedTuple):
     """The Python names in a formula."""
 
     values: Sequence[str]  # in the order of declaration
@@ -40,7 +40,7 @@ class Symbols(NamedTuple):
     delicate: Collection[str]  # those that code may take in another form: a variance for sigma, a scale for a rate
 
 
-def pairings(function: Callable[..., Any], symbols: Symbols) -> list[list[Pairing]]:
+def pairings(function: Callable[..., Any], symbols: FormulaNames) -> list[list[Pairing]]:
     """Each way to fill the parameters. Those that match no name take the symbols left over, first in their order."""
     parameters = _parameters(function)
     kinds = [parameter.kind for parameter in parameters]
@@ -75,7 +75,7 @@ def _parameters(function: Callable[..., Any]) -> list[Parameter]:
         return [Parameter("args", Parameter.VAR_POSITIONAL)]
 
 
-def _to_guess(left: Sequence[str], free: list[str], symbols: Symbols) -> list[str]:
+def _to_guess(left: Sequence[str], free: list[str], symbols: FormulaNames) -> list[str]:
     """The symbols for the parameters that match no name."""
     needed = [symbol for symbol in free if symbol in symbols.needed]
     fitting = next((some for some in ([], needed, free) if len(some) == len(left)), None)

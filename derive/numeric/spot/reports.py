@@ -10,10 +10,10 @@ import numpy as np
 from derive.numeric.code import CannotShow, show
 from derive.numeric.code.interpreter import is_library
 from derive.numeric.code.shapes import Shape
-from derive.numeric.spot.causes import Trial
+from derive.numeric.spot.causes import SpotTrial
 
 
-def values(trial: Trial, names: Iterable[str]) -> list[str]:
+def values(trial: SpotTrial, names: Iterable[str]) -> list[str]:
     rows = [(f"{name} =", trial.inputs[name]) for name in names]
     rows += [("formula:", trial.expected), ("code:", trial.found)]
     return [f"  {label} {_shown(value, len(label) + 3)}" for label, value in rows]

@@ -16,8 +16,8 @@ from derive.checking.worlds.evaluate import evaluate
 from derive.checking.worlds.sampling import Style, has_domain
 from derive.checking.worlds.values import Undecidable, Undefined, entries, precision, whole
 from derive.checking.worlds.world import Setting, World
-from derive.numeric.densities import Range, parameter_ranges, support_range
-from derive.numeric.functions import Function, vectorise
+from derive.numeric.densities import AllowedRange, parameter_ranges, support_range
+from derive.numeric.functions import CompiledFormula, vectorise
 from derive.numeric.inputs import python_name
 from derive.numeric.requirements import RELATIONS, Requirement, labels, of_range, requirements
 from derive.numeric.spot.moves import Inputs, Mover, structured, value_at
@@ -41,7 +41,7 @@ class _Condition:
         self.requirement = requirement
         self.sign = next((sign for sign, test in RELATIONS.items() if test is requirement.test), "")
         self._whole = [python_name(requirement.name)] if requirement.name else []
-        self._operands: list[Function] = [vectorise(operand) for operand in requirement.operands]
+        self._operands: list[CompiledFormula] = [vectorise(operand) for operand in requirement.operands]
         self.names = [*self._whole, *[name for operand in self._operands for name in operand.arguments]]
 
     def sides(self, inputs: Inputs) -> list[Any]:
@@ -187,7 +187,7 @@ def _has_own_range(point: Node, request: Request) -> bool:
     )
 
 
-def _within(allowed: Range, quantities: dict[str, Quantity]) -> dict[str, Quantity]:
+def _within(allowed: AllowedRange, quantities: dict[str, Quantity]) -> dict[str, Quantity]:
     """A name that is to be drawn within a range."""
     if (name := name_of(allowed.node)) not in quantities:
         return {}

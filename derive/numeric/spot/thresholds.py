@@ -10,7 +10,7 @@ import numpy as np
 
 from derive.numeric import formulas
 from derive.numeric.densities import support_range
-from derive.numeric.functions import Function
+from derive.numeric.functions import CompiledFormula
 from derive.numeric.spot.moves import Entry, Inputs, is_real, value_at, with_entries
 from derive.numeric.spot.samples import Sampler, name_of
 from derive.reading.facts import Formula
@@ -27,8 +27,8 @@ class Threshold:
     """A place where the formula changes its case: where `gap` is 0, or with `repeats` where it is whole."""
 
     written: str
-    gap: Function
-    sides: tuple[Function, Function]
+    gap: CompiledFormula
+    sides: tuple[CompiledFormula, CompiledFormula]
     repeats: bool
     is_at_zero: bool  # as in x > 0, where code may well add a small number to a denominator
     is_plain: bool  # the sides are arguments or constants, so that comparing them rounds nothing
