@@ -22,14 +22,12 @@ from derive.algebra.build import (
 from derive.algebra.entries import entry_of
 from derive.algebra.nodes import SCALAR, is_matrix, shape_of
 from derive.reading.facts import Facts, Quantity, Shape
+from derive.reading.families import FAMILIES
 from derive.reading.functions import FUNCTIONS
 from derive.reading.tree import Node
 
 MAX_BITS = 100_000  # of a number that SymPy would work out exactly
 _MAX_FACTORIAL = 5_000
-
-_POSITIVE_LAWS = {"exponential", "beta", "gamma", "chi2", "geometric"}
-_COUNTING_LAWS = {"bernoulli", "binomial", "poisson", "geometric"}
 
 
 class Bridge:
@@ -101,11 +99,12 @@ class Bridge:
         facts = quantity.facts
         if quantity.is_size or quantity.index_range is not None:
             return ["integer", "positive"]
-        law = facts.law.name if facts.law else ""
-        found = ["integer" if "integer" in facts.traits or law in _COUNTING_LAWS else "real"]
+        law = FAMILIES[facts.law.name] if facts.law else None
+        found = ["integer" if "integer" in facts.traits or law and law.discrete else "real"]
         limits = [(sign, plain(self.convert(limit))) for sign, limit in facts.bounds]
-        limits += [(">", sp.S.Zero)] * (law in _POSITIVE_LAWS or "simplex" in facts.traits)
-        limits += [(">=", sp.S.Zero)] * (law in _COUNTING_LAWS)
+        limits += [(">", sp.S.Zero)] * ("simplex" in facts.traits)
+        if law and isinstance(low := law.values.low, int):  # a continuous variable is almost surely not at the end
+            limits.append((">=" if law.discrete else ">", sp.S(low)))
         for sign, limit in limits:
             side, margin = ("positive", limit) if sign[0] == ">" else ("negative", -limit)
             if sign[0] in "<>" and margin.is_nonnegative:

@@ -16,6 +16,7 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.order import flat_factors, is_negative, ordered_factors, ordered_terms, upright
 from derive.algebra.spelling import spell
 from derive.algebra.tex import Level, Tex, apply, fence, fraction, is_tall, juxtapose, negative, power, script
+from derive.reading.families import symbol_for
 
 
 def latex(expr: sp.Basic | int) -> str:
@@ -336,13 +337,9 @@ def _cases(expr: sp.Piecewise) -> Tex:
     return Tex(_table("cases", [[latex(value), when(condition)] for value, condition in expr.args]).text, Level.OPEN)
 
 
-def _law(name: str) -> str:
-    return {"normal": r"\mathcal{N}", "chi2": r"\chi^2"}.get(name, rf"\mathrm{{{name.title()}}}")
-
-
 def _density(expr: nodes.Density) -> Tex:
     point, *parameters = map(latex, expr.args[1:])
-    return apply(_law(expr.name), f"{point}; {', '.join(parameters)}")
+    return apply(symbol_for(expr.name), f"{point}; {', '.join(parameters)}")
 
 
 def _joined(sign: str) -> Callable[[Any], Tex]:
@@ -426,7 +423,7 @@ _PRINTERS: dict[type, Callable[[Any], Tex]] = {
     nodes.UnitStep: lambda e: apply(r"\mathbf{1}", f"{latex(e.args[0])} > 0", left="[", right="]"),
     nodes.Median: _median,
     nodes.Eigenvector: _eigenvector,
-    nodes.Law: lambda e: apply(_law(e.name), *map(latex, e.args[1:])),
+    nodes.Law: lambda e: apply(symbol_for(e.name), *map(latex, e.args[1:])),
     nodes.Density: _density,
     nodes.Partial: _partial,
     nodes.At: _at,

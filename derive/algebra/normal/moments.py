@@ -105,7 +105,7 @@ class Expectations:
     def _stated(self, name: str) -> tuple[sp.Expr | None, sp.Expr | None]:
         """The mean and the variance."""
         facts = self.symbols.facts(name)
-        if facts.law is not None and facts.law.name in laws.FAMILIES:
+        if facts.law is not None:
             law = self._parameter(name, facts.law)
             return laws.mean(law), laws.variance(law)
         mean, variance = (

@@ -36,7 +36,6 @@ from derive.reading.families import FAMILIES
 from derive.reading.tree import MOMENTS, Node, literal
 
 MAX_DEGREE = 12
-FINITE = ("bernoulli", "binomial", "die")
 Rule = tuple[Sequence[Value], Sequence[arb]]  # values and their probabilities
 
 
@@ -78,7 +77,7 @@ def degree(node: Node, setting: Setting) -> float:
 
 def is_unbounded(name: str, setting: Setting) -> bool:
     law = setting.quantities[name].facts.law
-    return law is not None and law.name not in FINITE
+    return law is not None and not FAMILIES[law.name].is_finite
 
 
 def independent(a: str, b: str, setting: Setting) -> bool:
@@ -341,7 +340,7 @@ def _rule(world: World, family: str, parameters: Sequence[Value], order: int) ->
     store = world.setting.notes if shared else world.cache
     if entry not in store:
         row = FAMILIES[family]
-        if family in FINITE:
+        if row.is_finite:
             low, high = (whole(arb(end)) for end in row.support(*parameters))
             world.spend(high - low)
             rule: Rule = (

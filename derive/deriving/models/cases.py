@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from derive.deriving.models.families import Family, in_order, listed_categorical, no_such_family, rows_named
+from derive.deriving.models.families import in_order, listed_categorical, no_such_family
+from derive.reading.families import Family, rows_named
 from derive.reading.formulas import read_formula
 from derive.reading.models import ModelStatement
 from derive.reading.names import is_bold, light
@@ -62,7 +63,7 @@ def _family(statement: ModelStatement) -> Family | None:
     if statement.family and not rows_named(statement.family):
         raise no_such_family(statement.family)
     family = rows_named(statement.family)[0] if statement.family else None
-    if family and family.title == "categorical" and statement.arguments[1:]:
+    if family and family.name == "categorical" and statement.arguments[1:]:
         return listed_categorical(len(statement.arguments))
     return family
 
@@ -98,7 +99,7 @@ def _condition(statement: ModelStatement) -> tuple[str, str]:
 
 def _values(chooser: Family | None, classes: str) -> list[str]:
     """Those that a selector takes. One with no law is a known class."""
-    if chooser and chooser.title == "Bernoulli":
+    if chooser and chooser.name == "bernoulli":
         return ["1", "0"]
     return [classes] if not chooser or chooser.is_by_class else [str(n + 1) for n in range(len(chooser.parameters))]
 
@@ -117,7 +118,7 @@ def _selected(statement: ModelStatement, families: Mapping[str, Family | None], 
     if not (selectors := selectors | {given} - {""}):
         return Text(statement, family, {"": arguments}, "")
     chooser = families.get(selector := selectors.pop())
-    if selectors or chooser and chooser.title not in ("categorical", "Bernoulli") or family and family.is_by_class:
+    if selectors or chooser and chooser.name not in ("categorical", "bernoulli") or family and family.is_by_class:
         raise statement.refused(
             "only one categorical or Bernoulli quantity may serve as an index, and in a law of numbers or a normal law"
         )

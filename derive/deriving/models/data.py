@@ -46,7 +46,7 @@ def bind(model: Model, data: Any, column: str | None, evaluate: Evaluator) -> di
             values.setdefault(key_of(count), max(1, int(np.max(values[key_of(factor.selector)]))))
     for each in wanted.values():
         _require_inside(each, model, values, places, evaluate)
-    for factor in (each for each in model.factors if each.family and each.family.title == "multinomial"):
+    for factor in (each for each in model.factors if each.family and each.family.name == "multinomial"):
         trials, name = factor.cases[0].arguments[0], key_of(factor.point)
         if not model.moves(trials) and np.any(np.sum(values[name], axis=-1) != evaluate(plain(trials), values)):
             raise ValueError(f"the counts in {name} must add up to the number of trials, {formula(latex(trials))}")
@@ -199,7 +199,7 @@ def _require_inside(
 def _off_the_ends(variable: Variable, model: Model, values: Mapping[str, Any], evaluate: Evaluator) -> Any:
     """Whether the log-density is finite at each observation, as far as a fixed end of the support decides it."""
     value, inside = values[key_of(variable.expr)], np.array(True)
-    density = next(factor for factor in model.factors if factor.letter == variable.letter).cases[0].density
+    density = next(factor for factor in model.factors if factor.letter.name == variable.letter.name).cases[0].density
     for end in (end for _, end in variable.domain.bounds if end.is_number and np.any(value == float(end))):
         bases = [part.as_base_exp()[0].xreplace({variable.expr: end}) for part in sp.Mul.make_args(plain(density))]
         inside = inside & (

@@ -6,21 +6,22 @@ from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
-from derive.algebra import nodes
+from derive.algebra import laws, nodes
 from derive.algebra.bridge import Bridge
 from derive.algebra.build import index, plain
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of
 from derive.algebra.spelling import spell
-from derive.deriving.models import laws
+from derive.deriving.models import families
 from derive.deriving.models.declared import Declarations, clauses_of, parameters_in, texts_of
-from derive.deriving.models.families import Family, in_order, no_such_family, rows_named
+from derive.deriving.models.families import in_order, no_such_family
 from derive.deriving.models.model import Case, Factor, Model, with_assumptions
 from derive.deriving.naming import unused
 from derive.deriving.recipes.letters import domain_of
 from derive.deriving.variables import POSITIVE, Domain, Variable
 from derive.reading.clauses import Clause
 from derive.reading.facts import SCALAR
+from derive.reading.families import Family, rows_named
 from derive.reading.formulas import read_formula
 from derive.reading.names import identifier, readable
 from derive.reading.python import from_python
@@ -76,7 +77,7 @@ def read_density(density: str | sp.Expr, param: Declarations, support: Declarati
     )
     if (
         request.family
-        and request.support == laws.support(request.family, request.arguments)
+        and request.support == families.support(request.family, request.arguments)
         and all(each.domain.bounds or each.domain.signed for each in model.parameters)
     ):
         return with_assumptions(model)  # it is a density already
@@ -201,13 +202,12 @@ def _family_named(text: str) -> tuple[list[Family], list[str]] | None:
 
 
 def _read_family(request: _Request, rows: list[Family], arguments: list[str]) -> None:
-    family = next(
-        (row for row in rows if request.support and laws.row_of(row).support.low == request.support.low), rows[0]
-    )
-    slots, _, usual_support = laws.row_of(family)
-    values = _arguments(request, family, slots, arguments, usual_support)
+    low = request.support.low if request.support else None
+    family = next((row for row in rows if families.support(row, laws.letters(row)).low == low), rows[0])
+    slots = families.slots(family)
+    values = _arguments(request, family, slots, arguments, families.support(family, laws.letters(family)))
     given = {each.letter: each for each in request.parameters}
-    for slot, value, usual in zip(slots, values, laws.ranges(family, values), strict=True):
+    for slot, value, usual in zip(slots, values, families.ranges(family, values), strict=True):
         for symbol in sorted(value.free_symbols - set(request.values), key=str):
             is_own = value in (symbol, symbol**2) and sum(other.has(symbol) for other in values) == 1
             domain = replace(usual, signed=slot.domain.signed) if is_own else Domain()
@@ -215,17 +215,22 @@ def _read_family(request: _Request, rows: list[Family], arguments: list[str]) ->
                 each = Variable(
                     identifier(symbol.name) + "^2" * (is_own and value.is_Pow), value if is_own else symbol, domain
                 )
-                if given or slot.name == family.known or symbol in [known.letter for known in request.known]:
+                if given or _is_known(slot, family) or symbol in [known.letter for known in request.known]:
                     request.known.append(replace(each, expr=symbol))
                 else:
                     request.parameters.append(each)
             else:
                 given[symbol] = replace(given[symbol], domain=given[symbol].domain.within(domain))
     request.parameters = list(given.values()) or _combined(request.parameters)
-    support = laws.support(family, values)
+    support = families.support(family, values)
     request.support = support.within(request.support) if request.support else support
     request.family, request.arguments = family, values
-    request.density = laws.density(family, request.point, values)
+    request.density = families.density(family, request.point, values)
+
+
+def _is_known(slot: Variable, family: Family) -> bool:
+    """The number of trials is not estimated unless `--param` asks for it."""
+    return any(each.letter == slot.name and each.role == "trials" for each in family.parameters)
 
 
 def _arguments(
@@ -244,7 +249,7 @@ def _arguments(
     free = [slot for slot in slots if slot.letter not in {*given, *known, *found}]
     for counts, names in ((True, known), (False, list(given))):
         spare = [given.get(symbol, symbol) for symbol in names if symbol not in own]
-        open_slots = [slot.letter for slot in free if (slot.name == family.known) == counts]
+        open_slots = [slot.letter for slot in free if _is_known(slot, family) == counts]
         if spare and not counts and len(spare) != len(open_slots):
             raise ValueError(f"say which parameter is {readable(latex(spare[0]))} by writing the family as in {form}")
         found |= dict(zip(open_slots, spare, strict=False))
@@ -308,7 +313,7 @@ def _finished(request: _Request) -> Model:
     )
     if density.has(*request.values):
         density = plain(density.xreplace(request.values))
-    density = laws.with_gammas_cancelled(density)
+    density = families.with_gammas_cancelled(density)
     used = plain(density).free_symbols | support.symbols
     parameters = [replace(each, domain=each.domain.replaced(request.values)) for each in request.parameters]
     for each in parameters:
@@ -344,7 +349,9 @@ def _finished(request: _Request) -> Model:
     letters = [request.point, *[each.expr for each in (*parameters, *known)]]
     over = ((index(unused("ijl", *letters)), 1, index(unused("nNM", *letters))),)
     point = sp.IndexedBase(request.point.name, real=True)[over[0][0]]
-    is_whole = request.family and support == laws.support(request.family, request.arguments).replaced(request.values)
+    is_whole = request.family and support == families.support(request.family, request.arguments).replaced(
+        request.values
+    )
     arguments = tuple(plain(each.xreplace(request.values)) for each in request.arguments)
     factor = Factor(
         point,

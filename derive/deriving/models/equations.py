@@ -8,7 +8,7 @@ from derive.algebra.build import factors_of, plain, plus, times
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import letter_of
 from derive.algebra.rules.substitution import unfold
-from derive.deriving.models.laws import is_symmetric
+from derive.deriving.models.families import is_symmetric
 from derive.deriving.models.statements import Law
 from derive.deriving.solving.forms import at_zero, is_affine
 
@@ -80,7 +80,7 @@ def _with_noise(equation: Law, noise: Law) -> Law:
         own = noise.arguments.get(value) or noise.arguments.get(None)
         shifts = (
             roles[0] in ("mean", "location")
-            and noise.family.support == "x real"
+            and noise.family.is_unbounded
             or roles == ["low", "high"]
             and scale == 1
         )

@@ -13,11 +13,10 @@ from typing import NamedTuple
 import sympy as sp
 from sympy.utilities.iterables import multiset_partitions
 
-from derive.algebra import rules
+from derive.algebra import laws, rules
 from derive.algebra.build import Limits, plain, substitute, unbind
 from derive.algebra.entries import tidy_sum
 from derive.algebra.rules.parts import everywhere, letter_of
-from derive.deriving.models import laws
 from derive.deriving.models.model import Factor
 from derive.deriving.solving.forms import with_distinct_indices
 

@@ -10,7 +10,7 @@ from derive.algebra.entries import entry_of
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of
-from derive.deriving.models import laws
+from derive.deriving.models import families
 from derive.deriving.models.model import Case, Factor
 from derive.deriving.models.statements import Law, Typed
 from derive.deriving.variables import POSITIVE, Domain
@@ -52,9 +52,9 @@ def factor_of(law: Law, typed: Typed) -> Factor:
     _refuse_stray_indices(law, over, typed)
     if family.is_by_class:
         return _factor_of_classes(law, typed, over)
-    if family.title == "categorical":
+    if family.name == "categorical":
         _require_total_of_one(law, first)
-    entries = is_matrix(point) and family.title != "normal"
+    entries = is_matrix(point) and family.name != "normal"
     if entries and point.shape[1] != 1 or any(is_matrix(each) for each in first) and not is_matrix(point):
         raise law.statement.refused("an argument of this law is a vector or a matrix, where a number is needed")
     if entries:  # each entry has the law, independently
@@ -67,14 +67,14 @@ def factor_of(law: Law, typed: Typed) -> Factor:
             }
         )
     cases = tuple(
-        Case(laws.density(family, point, arguments), value, arguments) for value, arguments in law.arguments.items()
+        Case(families.density(family, point, arguments), value, arguments) for value, arguments in law.arguments.items()
     )
-    support = Domain() if is_matrix(point) else laws.support(family, cases[0].arguments)
+    support = Domain() if is_matrix(point) else families.support(family, cases[0].arguments)
     if not law.selector:
         return Factor(point, cases, support, over, family)
     if (
         any(end.has(typed.classes) for _, end in support.bounds)
-        or len({laws.support(family, case.arguments) for case in cases}) > 1
+        or len({families.support(family, case.arguments) for case in cases}) > 1
     ):
         raise law.statement.refused("the support of this law would depend on the component")
     selector = sp.IndexedBase(law.selector, real=True)[over[0][0]]
@@ -99,23 +99,23 @@ def _factor_of_classes(law: Law, typed: Typed, over: tuple[Limits, ...]) -> Fact
     classes, (*trials, vector), point = _classes(typed), law.arguments[None], plain(law.point)
     classes = (classes[0], 1, vector.shape[0]) if is_matrix(vector) else classes
     chance = _typical(vector, typed)
-    if law.family.is_listed(law.arguments[None]) and law.family.title != "Dirichlet":
+    if law.family.is_listed(law.arguments[None]) and law.family.name != "dirichlet":
         return _listed_multinomial(law, over, classes)
     if law.family.is_listed(law.arguments[None]) and len(set(law.arguments[None])) > 1:
         raise law.statement.refused("name unequal concentrations, as in 'Dirichlet(alpha)', and give them in the data")
-    if law.family.title == "Dirichlet":
+    if law.family.name == "dirichlet":
         point = _typical(point, typed)
-        density = laws.over_classes(law.family, point, [chance], classes)
+        density = families.over_classes(law.family, point, [chance], classes)
         return Factor(point, (Case(density, None, (chance,)),), POSITIVE, (), law.family, components=classes)
-    if not chance.has(classes[0]) or is_matrix(point) and law.family.title == "categorical":
+    if not chance.has(classes[0]) or is_matrix(point) and law.family.name == "categorical":
         raise law.statement.refused(
             "its argument must be a vector of probabilities, and its left side the number of a class"
         )
-    if law.family.title == "categorical":
+    if law.family.name == "categorical":
         support = Domain(((">=", sp.S.One), ("<=", sp.S(classes[2]))), integer=True)
         return Factor(point, (Case(chance, classes[0], (chance,)),), support, over, law.family, point, classes)
     count = sp.IndexedBase(letter_of(point).name, real=True)[(*[limits[0] for limits in over], classes[0])]
-    density = laws.over_classes(law.family, count, [plain(trials[0]), chance], classes)
+    density = families.over_classes(law.family, count, [plain(trials[0]), chance], classes)
     return Factor(count, (Case(density, None, (*trials, chance)),), _COUNTS, over, law.family, components=classes)
 
 
@@ -144,7 +144,7 @@ def statement_of(factor: Factor) -> str:
     arguments, point = factor.cases[0].arguments, factor.point
     if factor.family.is_by_class and factor.components:
         place = factor.components[0]
-        is_one_number = factor.family.title == "Dirichlet" and not arguments[0].has(place)
+        is_one_number = factor.family.name == "dirichlet" and not arguments[0].has(place)
         arguments *= int(factor.components[2]) if is_one_number and sp.S(factor.components[2]).is_Integer else 1
         whole = [
             letter_of(each) if isinstance(each, sp.Indexed) else each.body if isinstance(each, nodes.Entry) else each
@@ -157,5 +157,5 @@ def statement_of(factor: Factor) -> str:
             if point.indices[:-1]
             else letter_of(point)
         )
-        return rf"{latex(point)} \sim {laws.said(factor.family, whole)}" if place else ""
-    return rf"{latex(point)} \sim {laws.said(factor.family, arguments)}"
+        return rf"{latex(point)} \sim {families.law_latex(factor.family, whole)}" if place else ""
+    return rf"{latex(point)} \sim {families.law_latex(factor.family, arguments)}"

@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 
 import sympy as sp
 
-from derive.algebra import rules
+from derive.algebra import laws, rules
 from derive.algebra.build import plain, substitute, times
 from derive.algebra.differentials import derivative
 from derive.algebra.nodes import Call, Entry, Factors, Group, Indicator, Partial, Terms
@@ -15,7 +15,6 @@ from derive.algebra.rules import Context
 from derive.algebra.shorten import length
 from derive.deriving.derivation import Derivation
 from derive.deriving.lines import Line
-from derive.deriving.models import laws
 from derive.deriving.models.likelihood import head, logarithm
 from derive.deriving.models.model import Model
 from derive.deriving.naming import hat, shown

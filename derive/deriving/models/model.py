@@ -11,9 +11,9 @@ from derive.algebra.build import Limits, bottom_up, plain, substitute
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules import Context
 from derive.algebra.rules.parts import letter_of, varies_with
-from derive.deriving.models.families import Family
 from derive.deriving.naming import unused
 from derive.deriving.variables import Domain, Variable, context_of
+from derive.reading.families import Family
 
 
 @dataclass(frozen=True)

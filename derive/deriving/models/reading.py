@@ -12,7 +12,7 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import letter_of, varies_with
 from derive.deriving.arrays import from_numpy
 from derive.deriving.declarations import letters_in
-from derive.deriving.models import laws
+from derive.deriving.models import families
 from derive.deriving.models.declared import Declarations, Named, clauses_of, parameters_in
 from derive.deriving.models.equations import without_equations
 from derive.deriving.models.factors import factor_of, indices_of
@@ -102,11 +102,11 @@ def _needs(factor: Factor) -> Iterator[tuple[sp.Expr, Domain, frozenset[str]]]:
             yield from ((each, _CHANCES.within(Domain((("<=", sp.S.One),))), frozenset()) for each in arguments[1:])
             continue
         if factor.family.is_by_class:
-            chances = factor.family.title != "Dirichlet"
+            chances = factor.family.name != "dirichlet"
             yield arguments[-1], _CHANCES if chances else POSITIVE, frozenset({"simplex"} if chances else ())
             yield from ((each, _TRIALS, frozenset()) for each in arguments[:-1])
             continue
-        for argument, domain in zip(arguments, laws.ranges(factor.family, arguments), strict=True):
+        for argument, domain in zip(arguments, families.ranges(factor.family, arguments), strict=True):
             scalar, matrices = factors_of(argument)
             if matrices and domain.bounds:
                 inner = matrices[0].args[0] if isinstance(matrices[0], sp.Inverse | nodes.Diag) else matrices[0]
@@ -161,7 +161,7 @@ def _variables(
 
 def _as_argument(variable: Variable, factors: Sequence[Factor]) -> Variable:
     """Within the range of each argument of a law that it is."""
-    centred = [factor for factor in factors if factor.family and factor.family.support == "x real"]
+    centred = [factor for factor in factors if factor.family and factor.family.is_unbounded]
     is_in_a_mean = any(case.arguments[0].has(variable.letter) for factor in centred for case in factor.cases)
     domain, traits = variable.domain, variable.traits
     for subject, needed, more in (need for factor in factors for need in _needs(factor)):
@@ -181,7 +181,7 @@ def _as_point(variable: Variable, factors: Sequence[Factor]) -> Variable:
         if factor.letter == variable.letter:
             _require_in_support(variable, factor.support)
             domain = domain.within(POSITIVE if factor.point.is_Pow else factor.support)
-            traits |= {"simplex"} if factor.family and factor.family.title == "Dirichlet" else set()
+            traits |= {"simplex"} if factor.family and factor.family.name == "dirichlet" else set()
         if factor.selector is not None and letter_of(factor.selector) == variable.letter:
             domain = domain.within(_classes(factor))
     return replace(variable, domain=domain, traits=traits)

@@ -13,7 +13,6 @@ from derive.algebra.build import index, is_zero, plain, times
 from derive.algebra.nodes import is_matrix
 from derive.deriving.models.cases import Text, index_of, name_of, texts_by_case, tree_of
 from derive.deriving.models.declared import Named
-from derive.deriving.models.families import Family
 from derive.deriving.recipes.letters import (
     is_unnamed,
     letters_by_name,
@@ -24,6 +23,7 @@ from derive.deriving.recipes.letters import (
 )
 from derive.reading.clauses import Clause
 from derive.reading.facts import ANY, SCALAR, Facts, Quantity, Shape
+from derive.reading.families import Family
 from derive.reading.formulas import read_declarations, read_formula
 from derive.reading.models import ModelStatement
 from derive.reading.names import stem
@@ -149,12 +149,12 @@ def _by_component(
             sizes.append(num(len(each.arguments[""]) - len(each.family.parameters) + 1))
             names.append(name_of(each.statement.left))
             continue
-        listed = [each.arguments[""][-1], *[each.statement.left] * (each.family.title == "Dirichlet")]
+        listed = [each.arguments[""][-1], *[each.statement.left] * (each.family.name == "dirichlet")]
         vectors = [tree.name for text in listed if (tree := tree_of(text)).op == "sym"]
         names += [
             name
             for name in vectors
-            if each.family.title != "Dirichlet"
+            if each.family.name != "dirichlet"
             or name == name_of(each.statement.left)
             or name in indexed
             or facts.get(name, Facts()).shape != SCALAR
@@ -227,7 +227,7 @@ def _implied_shapes(texts: Sequence[Text], system: System, facts: Mapping[str, F
             yield tree.name, replace(known, member_shape=shape)
 
     for each, point, groups in _grouped(texts, system.trees):
-        for arguments in groups.values() if not each.family or each.family.title == "normal" else ():
+        for arguments in groups.values() if not each.family or each.family.name == "normal" else ():
             parts = [point, *arguments]
             if not each.family:  # the noise has the shape of the whole
                 parts += [term for term in arguments[0].args if arguments[0].op == "add"]
@@ -294,7 +294,7 @@ def _value(text: str) -> sp.Expr | None:
 
 def _fitted(text: Text, point: sp.Expr, arguments: Sequence[sp.Expr]) -> tuple[sp.Expr, ...]:
     """With 0 and I sized to fit a normal vector."""
-    if not text.family or text.family.title != "normal" or not is_matrix(point):
+    if not text.family or text.family.name != "normal" or not is_matrix(point):
         return tuple(arguments)
     size, (mean, spread) = point.shape[0], arguments
     eyes = [part for part in spread.atoms(sp.Identity, sp.Symbol) if isinstance(part, sp.Identity) or part.name == "I"]

@@ -55,7 +55,7 @@ def em(model: str | Path, param: Declarations = (), latent: str = "", *, assume:
 def _chooser(model: Model) -> Factor:
     assert model.latent
     own = [factor for factor in model.factors if factor.letter == model.latent.letter]
-    if not own or not own[0].family or own[0].family.title not in ("categorical", "Bernoulli") or not own[0].over:
+    if not own or not own[0].family or own[0].family.name not in ("categorical", "bernoulli") or not own[0].over:
         raise ValueError(
             f"{model.latent.name} must say which component each observation came from, as in 'z_i ~ Categorical(pi)'"
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import sympy as sp
 
-from derive.algebra import nodes, rules
+from derive.algebra import laws, nodes, rules
 from derive.algebra.build import is_zero, plain, plus, times
 from derive.algebra.nodes import Expectation, Variance, is_matrix
 from derive.algebra.printer import latex
@@ -16,7 +16,6 @@ from derive.algebra.shorten import length, shorten
 from derive.deriving.declarations import letters_in
 from derive.deriving.derivation import Derivation
 from derive.deriving.lines import Line
-from derive.deriving.models import laws
 from derive.deriving.models.declared import Declarations
 from derive.deriving.models.expectations import Expectations, NotPolynomial
 from derive.deriving.models.extremes import Extreme, extreme_in
@@ -91,7 +90,7 @@ def _refuse_unsuitable(model: Model, written: sp.Expr, target: list[sp.Expr]) ->
 
 def _is_checkable(factor: Factor) -> bool:
     """Whether the checker knows the factor's law by name."""
-    return bool(factor.family and family_named(factor.family.title.replace("-squared", "")))
+    return bool(factor.family and family_named(factor.family.name))
 
 
 def _opening(model: Model, written: sp.Expr) -> str:
@@ -219,7 +218,7 @@ def _write_provisos(page: Derivation, model: Model, orders: Mapping[sp.Expr, int
         need
         for factor in model.factors
         if factor.family and factor.letter in orders
-        for need in laws.finite_if_positive(factor.family, factor.cases[0].arguments, orders[factor.letter])
+        for need in laws.moment_conditions(factor.family, factor.cases[0].arguments, orders[factor.letter])
     ]
     if any(need.is_nonpositive for need in needs):
         raise ValueError("the estimator has no finite variance: the tail of the model's law is too heavy")

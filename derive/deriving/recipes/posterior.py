@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from derive.algebra import nodes, rules
+from derive.algebra import laws, nodes, rules
 from derive.algebra.build import dot, factors_of, is_zero, plain, plus, terms_of, times, transpose
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
@@ -16,9 +16,8 @@ from derive.algebra.rules.parts import varies_with
 from derive.algebra.shorten import length, shorten
 from derive.deriving.derivation import Derivation
 from derive.deriving.lines import Line
-from derive.deriving.models import laws, likelihood
+from derive.deriving.models import families, likelihood
 from derive.deriving.models.declared import Declarations
-from derive.deriving.models.families import FAMILIES, Family, rows_named
 from derive.deriving.models.model import Model
 from derive.deriving.models.reading import read_model
 from derive.deriving.naming import like
@@ -30,6 +29,7 @@ from derive.deriving.tables import numbers
 from derive.deriving.variables import Variable
 from derive.output.writeups.page import Table
 from derive.output.writeups.text import formula
+from derive.reading.families import FAMILIES, Family
 
 
 class Posterior(Derivation):
@@ -168,16 +168,16 @@ def _of_numbers(problem: Problem, unknown: Variable, found: dict[sp.Expr, sp.Exp
     if any(varies_with(floor, variable) for floor in floors):
         return
     low = sp.Max(*dict.fromkeys([domain.low, *floors]), evaluate=False) if floors else domain.low
-    for family in (each for each in FAMILIES if each.density and each.moments):
-        slots, density, support = laws.row_of(family)
+    for family in (each for each in FAMILIES.values() if each.formula and each.moments):
+        slots = families.slots(family)
         letters = [sp.Dummy(positive=True) for _ in slots]
-        ends = laws.support(family, letters)
+        ends = families.support(family, letters)
         values = {ends.low: low} if ends.low in letters and problem.sign(low) and low != 0 else {}
-        if support.discrete or domain.discrete or (ends.low.xreplace(values), ends.high) != (low, domain.high):
+        if family.discrete or domain.discrete or (ends.low.xreplace(values), ends.high) != (low, domain.high):
             continue
         point = sp.Dummy(positive=True)
         context = Context([point < 1] if ends.high == 1 else [])
-        own = _statistics(sp.log(plain(laws.density(family, point, letters))), point, context)
+        own = _statistics(sp.log(plain(families.density(family, point, letters))), point, context)
         own.pop(sp.S.One, None)
         own = {plain(_at(statistic, point, variable)): weight for statistic, weight in own.items()}
         theirs = {plain(statistic): weight for statistic, weight in found.items()}
@@ -245,7 +245,7 @@ def _normal(problem: Problem, unknown: Variable, precision: sp.Expr, pull: sp.Ex
         kernel = nodes.Factors(-1, nodes.Quotient(gap**2, 2 * variance))
     constant = dot(mean, times(inverse, mean)) / 2
     yield _Match(
-        rows_named("normal")[0], (mean, variance), (times(variance, pull), spread), kernel, constant, mean, variance
+        FAMILIES["normal"], (mean, variance), (times(variance, pull), spread), kernel, constant, mean, variance
     )
 
 
@@ -265,7 +265,7 @@ def _dirichlet(problem: Problem, unknown: Variable, moving: sp.Expr) -> Iterator
     mean = nodes.Stack(name / total, classes)
     variance = times(1 / (total + 1), plus(nodes.Diag(mean), times(-1, mean, transpose(mean))))
     kernel = sp.Sum(nodes.Factors(nodes.Group(name - 1), sp.log(variable)), classes)
-    yield _Match(rows_named("Dirichlet")[0], [name], [weight + 1], kernel, sp.S.Zero, mean, variance)
+    yield _Match(FAMILIES["dirichlet"], [name], [weight + 1], kernel, sp.S.Zero, mean, variance)
 
 
 def _write(page: Posterior, problem: Problem, line: Line, collected: sp.Expr, rest: sp.Expr, match: _Match) -> None:
@@ -297,7 +297,7 @@ def _write(page: Posterior, problem: Problem, line: Line, collected: sp.Expr, re
     )
     page.say(
         f"Up to a constant this is the log-density of the {match.family.title} family.{hemmed} So the posterior of "
-        f"{letter} is ${laws.said(match.family, whole)}$."
+        f"{letter} is ${families.law_latex(match.family, whole)}$."
         + " Its mean and variance are given by"
         * (match.mean not in match.names)
     )

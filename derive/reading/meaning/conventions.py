@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from derive.reading.facts import ANY, SCALAR
+from derive.reading.families import FAMILIES
 from derive.reading.names import bold, is_bold, light, readable, stem, under
 from derive.reading.scope import Scope
 from derive.reading.tree import (
@@ -10,13 +11,13 @@ from derive.reading.tree import (
     MOMENTS,
     ONE,
     TWO,
-    ZERO,
     Node,
     Op,
     arguments,
     function,
     make,
     minus,
+    num,
     substitute,
     sym,
 )
@@ -109,12 +110,7 @@ def expected_under(density: Node, body: Node) -> Node:
     return total
 
 
-_SUPPORTS: dict[str, tuple[Op, Node, Node]] = {
-    "bernoulli": ("sum", ZERO, ONE),
-    "poisson": ("sum", ZERO, INFINITY),
-    "exponential": ("integral", ZERO, INFINITY),
-    "normal": ("integral", make("neg", INFINITY), INFINITY),
-}
+_WITH_DIVERGENCE = frozenset({"bernoulli", "poisson", "exponential", "normal"})
 
 
 def _divergence(node: Node, scope: Scope) -> Meaning | None:
@@ -122,10 +118,17 @@ def _divergence(node: Node, scope: Scope) -> Meaning | None:
     if "KL" not in node.name or len(pair) != 2:
         return None
     p, q = pair
-    if p.op == q.op == "law" and (ends := _SUPPORTS.get(p.name)):
-        x = sym("x'")
+    if p.op == q.op == "law" and p.name in _WITH_DIVERGENCE:
+        x, family = sym("x'"), FAMILIES[p.name]
+        low, high = family.values[:2]
+        ends = (
+            num(low) if isinstance(low, int) else make("neg", INFINITY),
+            num(high) if isinstance(high, int) else INFINITY,
+        )
         p, q = (Node("density", (x, *law.args), law.name) for law in pair)
-        return make(ends[0], make("mul", p, function("log", make("div", p, q))), x, *ends[1:]), ""
+        return make(
+            "sum" if family.discrete else "integral", make("mul", p, function("log", make("div", p, q))), x, *ends
+        ), ""
     if p.op == q.op == "sym" and (point := scope.usage.arguments.get(p.name) or scope.usage.arguments.get(q.name)):
         p, q = (Node("call", (point,), name.name) for name in pair)
     if p.op == q.op == "call":

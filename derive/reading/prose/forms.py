@@ -15,7 +15,7 @@ from derive.reading.names import stem
 from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
 from derive.reading.syntax.sentences import Line
-from derive.reading.tree import INFINITY, ONE, REVERSED, TWO, ZERO, Node, arguments, literal, make, sym
+from derive.reading.tree import INFINITY, ONE, REVERSED, TWO, ZERO, Node, arguments, literal, make, num, sym
 from derive.reading.usage import INDEX_LETTERS, bare, is_transpose_mark
 
 BOUND_SIGNS = {"<": "<", ">": ">", r"\le": "<=", r"\ge": ">=", r"\gg": ">", r"\ll": "<"}
@@ -225,28 +225,25 @@ def restated(family: str, meaning: str, value: Node) -> Node:
 
 
 def law_facts(family: str, parameters: Sequence[Node]) -> Facts | None:
-    if len(parameters) != len(FAMILIES[family].domains):
+    """The law with its support as bounds; None if it has the wrong number of parameters."""
+    row = FAMILIES[family]
+    if len(parameters) != len(row.parameters):
         return None
-    support = {
-        "bernoulli": Facts(choices=(ZERO, ONE)),
-        "binomial": Facts(bounds=((">=", ZERO), ("<=", parameters[0]))),
-        "die": Facts(bounds=((">=", ONE), ("<=", parameters[0]))),
-        "poisson": Facts(bounds=((">=", ZERO),)),
-        "geometric": COUNT,
-        "failures": Facts(bounds=((">=", ZERO),)),
-        "uniform": Facts(bounds=((">=", parameters[0]), ("<=", parameters[-1]))),
-        "beta": PROBABILITY,
-    }.get(family, Facts() if family in ("normal", "laplace") else POSITIVE)
-    return replace(
-        support,
-        law=Node("law", tuple(parameters), family),
-        traits=frozenset({"integer"} if FAMILIES[family].discrete else ()),
-    )
+    facts = Facts(law=Node("law", tuple(parameters), family), traits=frozenset({"integer"} if row.discrete else ()))
+    if row.discrete and row.values[:2] == (0, 1):
+        return replace(facts, choices=(ZERO, ONE))
+    bounds = [  # a continuous variable is almost surely not at a fixed end
+        (sign if row.discrete else sign[0], num(end)) if isinstance(end, int) else (sign, end)
+        for sign, end in row.bounds(row.values, parameters)
+    ]
+    return replace(facts, bounds=tuple(bounds))
 
 
 def implied(facts: Facts) -> Iterator[Declaration]:
     """What a law or a variance says of its parameters."""
-    parameters = list(zip(facts.law.args, FAMILIES[facts.law.name].domains, strict=True)) if facts.law else []
+    parameters: list[tuple[Node, str]] = (
+        list(zip(facts.law.args, FAMILIES[facts.law.name].domains, strict=True)) if facts.law else []
+    )
     parameters += [(moment, kind) for moment, kind in ((facts.mean, "real"), (facts.variance, "positive")) if moment]
     has_covariance = facts.law is None or facts.law.name == "normal"
     for parameter, kind in parameters:

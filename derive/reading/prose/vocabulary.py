@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from derive.reading.facts import ANY, SCALAR, Facts, merged
-from derive.reading.families import FAMILIES, family_named
+from derive.reading.families import SPELLINGS, family_named
 from derive.reading.prose.forms import (
     COUNT,
     POSITIVE,
@@ -90,7 +90,7 @@ def _independent_of(found: Found) -> Facts:
     return Facts(independent_of=frozenset(subject.name for written in found.formulas for subject in subjects(written)))
 
 
-_LAWS = "|".join(spelling for family in FAMILIES.values() for spelling in family.spellings.split() if len(spelling) > 3)
+_LAWS = "|".join(spelling for spelling in SPELLINGS if len(spelling) > 3)
 _DEFINITE = traits("symmetric", "definite")
 _NUMBER = r"(?:§|zero|one|0|1)"
 _BEFORE_MOMENT = "with and has have having of finite common known unknown same equal true constant » , with.a has.a"
