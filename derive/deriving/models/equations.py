@@ -79,10 +79,7 @@ def _with_noise(equation: Law, noise: Law) -> Law:
         )
         own = noise.arguments.get(value) or noise.arguments.get(None)
         shifts = (
-            roles[0] in ("mean", "location")
-            and noise.family.is_unbounded
-            or roles == ["low", "high"]
-            and scale == 1
+            roles[0] in ("mean", "location") and noise.family.is_unbounded or roles == ["low", "high"] and scale == 1
         )
         if not is_affine(whole, noise.point) or own is None or not shifts or is_matrix(whole) != is_matrix(noise.point):
             raise equation.statement.refused(
