@@ -78,8 +78,7 @@ def run_map(args: argparse.Namespace) -> int:
 
 
 def _show(found: "Estimation", args: argparse.Namespace) -> int:
-    extras = {"estimate": found.estimates, "standard_error": found.standard_errors, "warnings": found.warnings}
-    return recipes.show(found, args, found.formulas, **extras)
+    return recipes.show(found, args, found.formulas, estimate=found.estimates, standard_error=found.standard_errors)
 
 
 def run_posterior(args: argparse.Namespace) -> int:

@@ -47,7 +47,7 @@ def show(derivation: "Derivation", args: argparse.Namespace, result: Mapping[str
     report = {
         "closed_form": derivation.closed_form,
         "result": {name: latex(value) for name, value in result.items()},
-        **{key: _plain(value) for key, value in extras.items() if value},
+        **{key: _plain(value) for key, value in {**extras, "warnings": derivation.warnings}.items() if value},
         "steps": [asdict(step) for step in derivation.steps],
     }
     print(json.dumps(report, indent=2))

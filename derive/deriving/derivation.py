@@ -52,6 +52,7 @@ class Derivation:
     ) -> None:
         self.title, self._setup = title, setup
         self.closed_form = True  # whether every result has a formula
+        self.warnings: list[str] = []  # about the input; the page shows them too
         facts = [fact for fact in assume if fact is not sp.true]
         if any(not isinstance(fact, sp.core.relational.Relational) for fact in facts):
             raise ValueError("each assumption must be a relation that can hold, such as theta < 1")
@@ -73,10 +74,12 @@ class Derivation:
         """A table, a listing or a figure of the script's own."""
         self.draft.add(block)
 
-    def appendix(self, heading: str, prose: str, table: Table) -> None:
-        """A last section of numbers. It holds no line to check, so a page that has been verified stays so."""
+    def add_numbers(self, prose: str, table: Table, notes: Sequence[str] = ()) -> None:
+        """Add a last section with results on data, and a warning for each note. A verified page stays verified."""
         checked = self._checked if self._checked and self._checked[0] == self.draft.edits else None
-        blocks = (Heading(heading), Paragraph(prose), table)
+        blocks: list[Block] = [Heading("Numbers"), Paragraph(prose), table]
+        blocks += [Paragraph(f"Note: {note}.") for note in notes]
+        self.warnings += notes
         for block in blocks:
             self.draft.add(block)
         if checked:

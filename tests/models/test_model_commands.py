@@ -46,6 +46,30 @@ def test_a_posterior_names_its_family_and_parameters(run):
 
 
 @pytest.mark.parametrize(
+    "command",
+    [
+        "mle poisson",
+        "mle 'x_i ~ Poisson(lambda)' --param lambda",
+        "map 'x_i ~ Poisson(lambda); lambda ~ Gamma(3, 2)' --param lambda",
+        "posterior 'x_i ~ Poisson(lambda); lambda ~ Gamma(3, 2)' --param lambda",
+    ],
+)
+@pytest.mark.parametrize(
+    ("data", "note"),
+    [
+        ("x\n1\n2\n3\n6\n", "row 5 is taken as data, though it holds the sum of the rows above"),
+        ("count\n1\n2\n3\n6\n", "row 5 is taken as data, though it holds the sum of the rows above"),
+        (",x\n0,4\n1,2\n2,7\n", "the first column is taken for an index"),
+    ],
+)
+def test_what_the_table_reader_notes_is_shown(run, command, data, note):
+    for form in ("text", "tex", "md"):
+        assert note in run(f"{command} --format {form}", data)[1]
+    (warning,) = json.loads(run(f"{command} --format json", data)[1])["warnings"]
+    assert note in warning
+
+
+@pytest.mark.parametrize(
     ("arguments", "result"),
     [
         ("map 'x_i ~ Poisson(theta); theta ~ Gamma(2, 1)' --param theta", "theta"),

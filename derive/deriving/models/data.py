@@ -1,9 +1,9 @@
-"""A model's data, from Python or from a file: a value for each observed or known letter, each inside its range."""
+"""A model's data, from Python or from a file: a value for each observed or known symbol, checked against its range."""
 
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -20,32 +20,41 @@ from derive.numeric.inputs import respelled
 from derive.numeric.runtime.arrays import as_floats
 from derive.output.writeups.text import formula, prose
 
-Places = dict[str, Callable[[int], str]]  # for each name, the words that locate one of its rows
+
+@dataclass
+class Dataset:
+    values: dict[str, Any]  # by Python name
+    places: dict[str, Callable[[int], str]] = field(default_factory=dict)  # for each name: where row i is in the file
+    notes: tuple[str, ...] = ()  # what the table reader left out or doubted
 
 
-def bind(model: Model, data: Any, column: str | None, evaluate: Evaluator) -> dict[str, Any]:
-    """The values by their Python names, with the sizes that they show."""
+def read_data(model: Model, data: Any, column: str | None, evaluate: Evaluator) -> Dataset:
+    """Read the data and the sizes that they imply. Raises `ValueError` if a value is missing or breaks the model."""
     wanted = {key_of(each.expr): each for each in (*model.observed, *model.known)}
     if isinstance(data, str | os.PathLike):
-        values, places = _from_file(data, wanted, model, column)
+        dataset = _from_file(data, wanted, column)
     elif column is not None:
         raise ValueError(f"'{column}' cannot be used: a column can be chosen only from a file")
     else:
-        values, places = _from_python(data, wanted, model), {}
-    if missing := [name.rstrip("_") for name in wanted if name not in values]:
-        how = (
-            "in the data"
-            if wanted[respelled(missing[0], list(wanted))].over
-            else f"as in --assume '{missing[0]} = 2', or in the data, or a --param of its own"
-        )
-        raise ValueError(f"with data, {missing[0]} needs a value, {how}")
+        dataset = Dataset(_from_python(data, wanted, model))
+    values = dataset.values
+    if missing := next((name for name in wanted if name not in values), None):
+        name = missing.rstrip("_")
+        how = f"as in --assume '{name} = 2', or in the data, or a --param of its own"
+        raise ValueError(f"with data, {name} needs a value, {'in the data' if wanted[missing].over else how}")
     values |= sizes_in(list(wanted.values()), values)
-    for factor in model.factors:  # the classes are as many as the data show, unless something says more
+    for factor in model.factors:  # unless it is given, the number of classes is the largest label
         count = sp.S(factor.components[2]) if factor.components else sp.S.One
         if count.is_Symbol and factor.selector is not None and key_of(factor.selector) in values:
             values.setdefault(key_of(count), max(1, int(np.max(values[key_of(factor.selector)]))))
     for each in wanted.values():
-        _require_inside(each, model, values, places, evaluate)
+        _require_in_range(each, model, dataset, evaluate)
+    _require_relations(model, values, evaluate)
+    return dataset
+
+
+def _require_relations(model: Model, values: Mapping[str, Any], evaluate: Evaluator) -> None:
+    """Check the total of each multinomial sample, and the stated relations that hold no parameter."""
     for factor in (each for each in model.factors if each.family and each.family.name == "multinomial"):
         trials, name = factor.cases[0].arguments[0], key_of(factor.point)
         if not model.moves(trials) and np.any(np.sum(values[name], axis=-1) != evaluate(plain(trials), values)):
@@ -55,7 +64,6 @@ def bind(model: Model, data: Any, column: str | None, evaluate: Evaluator) -> di
         tests = {"==": np.abs(gap) < 1e-9, "!=": gap != 0, "<": gap < 0, "<=": gap <= 0, ">": gap > 0, ">=": gap >= 0}
         if not np.all(tests[fact.rel_op]):
             raise ValueError(f"the data break the assumption {formula(latex(fact))}")
-    return values
 
 
 def _from_python(data: Any, wanted: Mapping[str, Variable], model: Model) -> dict[str, Any]:
@@ -93,9 +101,7 @@ def _from_python(data: Any, wanted: Mapping[str, Variable], model: Model) -> dic
     return values
 
 
-def _from_file(
-    path: Any, wanted: Mapping[str, Variable], model: Model, column: str | None
-) -> tuple[dict[str, Any], Places]:
+def _from_file(path: Any, wanted: Mapping[str, Variable], column: str | None) -> Dataset:
     from derive.numeric.data import read_sample, read_table
 
     arrays = [name for name, each in wanted.items() if each.over]
@@ -106,7 +112,7 @@ def _from_file(
         and (column is not None or "" not in _columns_of(arrays[0].rstrip("_"), table.columns, wanted))
     ):
         sample = read_sample(path, column)
-        return {arrays[0]: sample.values}, {arrays[0]: sample.place}
+        return Dataset({arrays[0]: sample.values}, {arrays[0]: sample.place}, sample.table.notes)
     if column is not None:
         raise ValueError(f"--column {column} cannot be used: this model takes its columns by their names")
     ragged = len({each.over for each in wanted.values() if each.over}) > 1
@@ -118,7 +124,7 @@ def _from_file(
 
     values = _from_columns(table.columns, read, wanted, str(path))
     first = {name: min(_columns_of(name.rstrip("_"), table.columns, wanted).values()) for name in values}
-    return values, {name: partial(table.place, column=column) for name, column in first.items()}
+    return Dataset(values, {name: partial(table.place, column=column) for name, column in first.items()}, table.notes)
 
 
 def _columns_of(letter: str, columns: Sequence[str], names: Iterable[str]) -> dict[str, str]:
@@ -157,11 +163,10 @@ def _from_columns(
     return values
 
 
-def _require_inside(
-    variable: Variable, model: Model, values: Mapping[str, Any], places: Places, evaluate: Evaluator
-) -> None:
+def _require_in_range(variable: Variable, model: Model, dataset: Dataset, evaluate: Evaluator) -> None:
     """Refuse the first value that no choice of the parameters could have produced."""
-    name, value = key_of(variable.expr), values[key_of(variable.expr)]
+    name, values, places = key_of(variable.expr), dataset.values, dataset.places
+    value = values[name]
     widest = []  # x >= theta, where theta > 0, puts x above 0
     for sign, end in variable.domain.bounds:
         further = [bound for each in model.parameters if each.expr == end for bound in each.domain.bounds]

@@ -152,11 +152,12 @@ def _with_numbers(page: Estimation, information: Information | None, data: Any, 
         if column is not None:
             raise ValueError(f"'{column}' cannot be used: a column can be chosen only from a file of data")
         return page
-    from derive.deriving.models.data import bind
+    from derive.deriving.models.data import read_data
     from derive.deriving.solving.computing import key_of
 
     model = page.model
-    values = bind(model, data, column, page.computation.evaluate)
+    dataset = read_data(model, data, column, page.computation.evaluate)
+    values = dataset.values
     found = _fitted(page, values)
     page.estimates = {each.name: value for each, value in found.items()}
     samples = {each.over: len(values[key_of(each.expr)]) for each in model.observed if each.over}
@@ -173,7 +174,7 @@ def _with_numbers(page: Estimation, information: Information | None, data: Any, 
     columns = [page.estimates, *filter(None, [page.standard_errors])]
     rows = [(f"${latex(each.expr)}$", *[numbers(column[each.name]) for column in columns]) for each in model.parameters]
     header = ("parameter", "estimate", "standard error")[: len(columns) + 1]
-    page.appendix("Numbers", " ".join([*words, remark]).strip(), Table(header, tuple(rows)))
+    page.add_numbers(" ".join([*words, remark]).strip(), Table(header, tuple(rows)), dataset.notes)
     return page
 
 

@@ -328,11 +328,12 @@ def _write(page: Posterior, problem: Problem, line: Line, collected: sp.Expr, re
 def _add_numbers(page: Posterior, model: Model, match: _Match, data: Any, column: str | None) -> None:
     import numpy as np
 
-    from derive.deriving.models.data import bind
+    from derive.deriving.models.data import read_data
     from derive.deriving.solving.computing import Evaluator
 
     evaluate = Evaluator(page.draft)
-    values = bind(model, data, column, evaluate)
+    dataset = read_data(model, data, column, evaluate)
+    values = dataset.values
     for result, value in (("mean", match.mean), ("variance", match.variance)):
         divisors = [each for each in match.needs if result == "variance" or sp.denom(value).has(each)]
         found = evaluate(value, values) if all(evaluate(each, values) > 0 for each in divisors) else np.inf
@@ -347,4 +348,4 @@ def _add_numbers(page: Posterior, model: Model, match: _Match, data: Any, column
         (result, numbers(value) if np.isfinite(value).all() else r"$\infty$")
         for result, value in page.estimates.items()
     ]
-    page.appendix("Numbers", "On the data given:", Table(("of the posterior", "value"), tuple(rows)))
+    page.add_numbers("On the data given:", Table(("of the posterior", "value"), tuple(rows)), dataset.notes)
