@@ -11,7 +11,7 @@ from benchmarks import homework
 from benchmarks.measure import Row, against
 from derive.checking.document import check_document
 from derive.editor.buffers import Buffer, Settings
-from derive.editor.messages import Page
+from derive.editor.messages import EditorView
 from derive.editor.server import OBJECTS_PER_COLLECTION
 from derive.reading.documents import read_file
 
@@ -23,7 +23,7 @@ def _times(buffer: Buffer, text: str) -> list[float]:
     """The CPU time from the new text to each set of diagnostics."""
     gc.collect()  # as the server does when the typing pauses
     start, times = time.process_time(), []
-    page = Page("file:///homework.tex", text, buffer, len)
+    page = EditorView("file:///homework.tex", text, buffer, len)
     for has_news in buffer.check(text):
         if has_news:
             page.diagnostics()

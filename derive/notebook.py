@@ -13,7 +13,7 @@ from derive.cli.check import add_reading_options
 from derive.output.reports import Report
 
 
-class _Parser(argparse.ArgumentParser):
+class _MagicParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"%%check: {message}")
 
@@ -24,7 +24,7 @@ def check(line: str, cell: str) -> Report:
 
     %%check [--assume TEXT] [--preamble FILE] [--root DIR] [--answers FILE] [--prove] [--hints]
     """
-    parser = _Parser(add_help=False)
+    parser = _MagicParser(add_help=False)
     add_reading_options(parser)
     parser.add_argument("--answers", type=Path)
     parser.add_argument("--prove", action="store_true")

@@ -10,8 +10,8 @@ from math import isclose
 from derive.answers.cases import agree_in_each_case, replaced
 from derive.answers.letters import Translation
 from derive.answers.scopes import by_definitions
-from derive.answers.solutions import Expected
-from derive.answers.values import Value, exactly, last_place
+from derive.answers.solutions import ExpectedAnswer
+from derive.answers.values import AnswerValue, exactly, last_place
 from derive.answers.verdicts import Verdict
 from derive.checking.document import RAISE
 from derive.checking.doubts import doubts_about
@@ -66,7 +66,7 @@ def worst(found: Sequence[Comparison]) -> Comparison:
     return min(found, key=lambda each: ("differs", "undecided", "matches").index(each.verdict))
 
 
-def compare(value: Value, scope: Scope, expected: Expected) -> Comparison:
+def compare(value: AnswerValue, scope: Scope, expected: ExpectedAnswer) -> Comparison:
     """`scope` is the submission's, with its abbreviations."""
     try:
         return _Comparer(value, scope, expected).compare()
@@ -81,7 +81,7 @@ def compare(value: Value, scope: Scope, expected: Expected) -> Comparison:
 
 
 class _Comparer:
-    def __init__(self, value: Value, scope: Scope, expected: Expected) -> None:
+    def __init__(self, value: AnswerValue, scope: Scope, expected: ExpectedAnswer) -> None:
         self.given, self.own = value, scope
         self.expected, self.wanted, self.scope = expected, expected.value, expected.scope
 
@@ -319,7 +319,7 @@ def _trial(left: Term, right: Term, scope: Scope) -> Trial:
     return Trial(ask_relation(left, "=", right), scope, Budget(WORK[Evidence.NONE]))
 
 
-def _is_equation(value: Value, scope: Scope) -> bool:
+def _is_equation(value: AnswerValue, scope: Scope) -> bool:
     """Two formulas make an equation, unless they are equal by their definitions alone."""
     if not value.is_equation or value.before is None:
         return value.is_equation
@@ -334,7 +334,7 @@ def _sides(attempt: Attempt) -> tuple[Node, Node]:
     return whole.args[0], whole.args[1]
 
 
-def _exact_before(value: Value) -> Term | None:
+def _exact_before(value: AnswerValue) -> Term | None:
     """The side before the last, if it is a number with no decimal in it."""
     tree = value.before.readable if value.before else None
     return value.before if tree and not tree.free and not has_decimals(tree) else None
@@ -353,7 +353,7 @@ def _without_ceiling(tree: Node) -> Node:
     return tree.args[0] if (tree.op, tree.name) == ("fn", "ceil") else tree
 
 
-def _without_zero(value: Value, other: Value) -> dict[str, Term]:
+def _without_zero(value: AnswerValue, other: AnswerValue) -> dict[str, Term]:
     """The terms, without the "0 <" that goes without saying."""
     is_plain = len(value.terms) == 2 and ">" in value.terms and len(other.terms) == 1
     return {"<": value.terms["<"]} if is_plain and value.terms[">"].readable == ZERO else value.terms

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
-from derive.answers.results import Result
+from derive.answers.results import Candidate
 from derive.reading.names import light, under
 from derive.reading.syntax.sentences import SLOT, Sentence
 from derive.reading.tree import Node
@@ -35,7 +35,7 @@ class Gloss(NamedTuple):
     is_decisive: bool  # it surely names another quantity, and may not only be other words for the same
 
 
-def unfamiliar(result: Result, text: Sequence[Sentence], known: Set[str], valued: Set[str]) -> Iterator[Gloss]:
+def unfamiliar(result: Candidate, text: Sequence[Sentence], known: Set[str], valued: Set[str]) -> Iterator[Gloss]:
     """The glosses in `text` on the names in a result, that have words beyond those which are `known`.
 
     The names that are `valued` have a formula too, which says more than words.

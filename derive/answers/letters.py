@@ -1,6 +1,6 @@
 """Say a submission's answer in the letters of the solutions, and find the letters that may not mean the same."""
 
-from derive.answers.solutions import Expected
+from derive.answers.solutions import ExpectedAnswer
 from derive.answers.values import numbered
 from derive.answers.verdicts import Quote
 from derive.checking.trials.questions import Term
@@ -14,7 +14,7 @@ from derive.reading.tree import NAMED, ZERO, Node, literal
 class Translation:
     """`given` is the submission's term, which stands in the scope `own`. `wanted` is that of the solutions."""
 
-    def __init__(self, given: Term, own: Scope, wanted: Term, expected: Expected) -> None:
+    def __init__(self, given: Term, own: Scope, wanted: Term, expected: ExpectedAnswer) -> None:
         self.given, self.own, self.wanted, self.expected = given, own, wanted, expected
         self.key = wanted.changed(Unfolder(expected.scope))
         self._abbreviations: dict[Definition, None] = {}

@@ -12,10 +12,10 @@ from derive.answers.comparing import Comparison, compare, undecided, worst
 from derive.answers.glosses import unfamiliar
 from derive.answers.outline import Place
 from derive.answers.phrases import is_hearsay, is_one_case, is_worked_on, may_work_on, other_parameter, side_topic
-from derive.answers.results import Result, is_struck, words_in
+from derive.answers.results import Candidate, is_struck, words_in
 from derive.answers.scopes import Checked
-from derive.answers.solutions import Expected, Problem, Solutions
-from derive.answers.values import Value, value_of
+from derive.answers.solutions import Exercise, ExpectedAnswer, Solutions
+from derive.answers.values import AnswerValue, value_of
 from derive.answers.verdicts import Answer
 from derive.answers.work import Submission, Work
 from derive.checking.worlds.values import precision
@@ -24,7 +24,7 @@ from derive.reading.scope import Scope
 
 class Mark(NamedTuple):
     found: Comparison
-    result: Result | None = None  # that was taken for the answer
+    result: Candidate | None = None  # that was taken for the answer
 
 
 def answers_in(checked: Checked, solutions: Solutions) -> tuple[Answer, ...]:
@@ -43,7 +43,7 @@ def unread(solutions: Solutions) -> tuple[Answer, ...]:
     return tuple(_answer(problem, Mark(undecided("the file was not read"))) for problem in solutions.problems)
 
 
-def _answer(problem: Problem, mark: Mark) -> Answer:
+def _answer(problem: Exercise, mark: Mark) -> Answer:
     found, given = mark.found, mark.result.quote if mark.result else None
     expected = tuple(each.result.quote for each in problem.expected)
     return Answer(problem.label, found.verdict, found.message, given, expected, found.counterexample, found.mistake)
@@ -65,7 +65,7 @@ class _Marker:
 
     # One result against one expected value.
 
-    def _read(self, result: Result, expected: Expected) -> tuple[Value, Scope]:
+    def _read(self, result: Candidate, expected: ExpectedAnswer) -> tuple[AnswerValue, Scope]:
         scope = self.submission.scope_of(result, expected.names).including(expected.scope.facts)
         reading = replace(scope.copy(), later=scope.later)  # it also knows which letters the solutions make functions
         for definition in expected.scope.definitions:
@@ -73,29 +73,29 @@ class _Marker:
                 reading.definitions.add(definition)
         return value_of(result, reading, expected.value), scope
 
-    def _compare(self, result: Result, expected: Expected) -> Comparison:
+    def _compare(self, result: Candidate, expected: ExpectedAnswer) -> Comparison:
         return compare(*self.read(result, expected), expected)
 
-    def _subject(self, result: Result, expected: Expected) -> str:
+    def _subject(self, result: Candidate, expected: ExpectedAnswer) -> str:
         return self.read(result, expected)[0].subject
 
-    def _about(self, results: Sequence[Result], expected: Expected) -> list[Result]:
+    def _about(self, results: Sequence[Candidate], expected: ExpectedAnswer) -> list[Candidate]:
         """Those that have the left side of the solutions."""
         subject = expected.value.subject
         return [each for each in results if subject and self._subject(each, expected) == subject]
 
-    def _matching(self, results: Sequence[Result], expected: Expected) -> Result | None:
+    def _matching(self, results: Sequence[Candidate], expected: ExpectedAnswer) -> Candidate | None:
         candidates = (each for each in reversed(results) if each.role != "mention" or each.quote.tokens[1:])
         return next((each for each in candidates if self.compare(each, expected).verdict == "matches"), None)
 
-    def _has_value(self, result: Result, expected: Expected) -> bool:
+    def _has_value(self, result: Candidate, expected: ExpectedAnswer) -> bool:
         """Whether it matches under whatever name, as eigenvalues in another order do."""
         value, scope = self.read(result, expected)
         return compare(replace(value, head=None), scope, expected).verdict == "matches"
 
     # One problem, with its number taken at its word.
 
-    def _mark(self, problem: Problem, work: Work) -> Mark:
+    def _mark(self, problem: Exercise, work: Work) -> Mark:
         judge = self._only if len(problem.expected) == 1 else self._one_of_several
         finals = [(expected, self._finals(problem, work, expected)) for expected in problem.expected]
         if not any(results for _, results in finals):
@@ -114,7 +114,7 @@ class _Marker:
             return Mark(undecided("the work breaks off"), result)
         return Mark(found, result)
 
-    def _qualified(self, problem: Problem, work: Work, result: Result, expected: Expected) -> str:
+    def _qualified(self, problem: Exercise, work: Work, result: Candidate, expected: ExpectedAnswer) -> str:
         """Why the formula alone, right or wrong, is not what the text says."""
         definitions, struck = self.read(result, expected)[1].definitions, self.submission.checked.document.struck
         written = result.sides[-1].written
@@ -135,10 +135,10 @@ class _Marker:
             return "only words say what a name in the solutions is"
         return ""
 
-    def _finals(self, problem: Problem, work: Work, expected: Expected) -> list[Result]:
+    def _finals(self, problem: Exercise, work: Work, expected: ExpectedAnswer) -> list[Candidate]:
         """The results that may be the answer: the boxed ones, if there are any."""
         is_formula = any(term.readable and term.tree.free for term in expected.value.terms.values())
-        found: list[Result] = []
+        found: list[Candidate] = []
         for result in work.results:
             is_stated = any(each.role == "claim" for each in self._about(found, expected))
             may_be_meant = result.role == "comment" or result.role == "condition" and not is_stated
@@ -149,7 +149,7 @@ class _Marker:
         boxed = [each for each in work.earlier + found if each.box]
         return boxed if boxed and not (found and found[-1].announced and not found[-1].box) else found
 
-    def _only(self, problem: Problem, work: Work, finals: Sequence[Result], expected: Expected) -> Mark:
+    def _only(self, problem: Exercise, work: Work, finals: Sequence[Candidate], expected: ExpectedAnswer) -> Mark:
         about, last = self._about(finals, expected), finals[-1]
         result = about[-1] if about and self._subject(last, expected) and not last.announced else last
         found = self.compare(result, expected)
@@ -167,7 +167,9 @@ class _Marker:
             return Mark(undecided(doubt), result)
         return Mark(found, result)
 
-    def _one_of_several(self, problem: Problem, work: Work, finals: Sequence[Result], expected: Expected) -> Mark:
+    def _one_of_several(
+        self, problem: Exercise, work: Work, finals: Sequence[Candidate], expected: ExpectedAnswer
+    ) -> Mark:
         subjects, about = [each.value.subject for each in problem.expected], self._about(finals, expected)
         if about and subjects.count(expected.value.subject) == 1:
             found = self.compare(about[-1], expected)
@@ -183,7 +185,7 @@ class _Marker:
             return Mark(self.compare(result, expected), result)
         return Mark(undecided("the answer has several values, and not all were found"), finals[-1] if finals else None)
 
-    def _doubt(self, problem: Problem, work: Work, result: Result, expected: Expected) -> str:
+    def _doubt(self, problem: Exercise, work: Work, result: Candidate, expected: ExpectedAnswer) -> str:
         """Why a result that differs may not be the answer."""
         others = [*work.earlier, *work.results, *self.submission.loose(problem).results]
         if result in work.results and [each for each in others if each.box] == [result]:
@@ -206,7 +208,7 @@ class _Marker:
             return "the answer may be in the words after this"
         return ""
 
-    def _without_result(self, problem: Problem, work: Work) -> Mark:
+    def _without_result(self, problem: Exercise, work: Work) -> Mark:
         """An answer outside its part, or that no word announces, is taken only if it matches this problem alone."""
         claims = work.earlier or ([] if work.text else self.submission.loose(problem).claims)
         closing = [each for each in work.results[-1:] if each.role != "premise" and not each.rest.strip(" .")]
@@ -224,7 +226,7 @@ class _Marker:
 
     # The problems together.
 
-    def _misplaced(self, problem: Problem, marks: dict[Place, Mark]) -> str:
+    def _misplaced(self, problem: Exercise, marks: dict[Place, Mark]) -> str:
         """Why the answer may stand under another number."""
         own = marks[problem.place].result
         for other in self.problems:
@@ -250,6 +252,6 @@ class _Marker:
                 return "the numbers come from a counter, and there are not as many as in the solutions"
         return ""
 
-    def _fits(self, problem: Problem, mark: Mark) -> bool:
+    def _fits(self, problem: Exercise, mark: Mark) -> bool:
         is_about = any(self._about([mark.result], each) for each in problem.expected if mark.result)
         return mark.found.verdict == "matches" or mark.found.verdict == "differs" and is_about

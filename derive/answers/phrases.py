@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence, Set
 
-from derive.answers.results import Result
+from derive.answers.results import Candidate
 from derive.reading.prose.forms import BOUND_SIGNS
 from derive.reading.syntax.sentences import Sentence
 
@@ -35,7 +35,7 @@ _SIDE_TOPICS = (
 )
 
 
-def is_worked_on(result: Result) -> bool:
+def is_worked_on(result: Candidate) -> bool:
     """As in "one over x", "x squared" or "x would be wrong"."""
     is_operand = result.role == "mention" and _APPLIED_BEFORE.search(result.words)
     return bool(is_operand or not result.box and (_APPLIED_AFTER.match(result.rest) or _WITHDRAWN.match(result.rest)))
@@ -46,12 +46,12 @@ def may_work_on(text: str) -> bool:
     return _WORKS_ON.search(text) is not None
 
 
-def is_hearsay(result: Result) -> bool:
+def is_hearsay(result: Candidate) -> bool:
     """As in "but it should be x"."""
     return _HEARSAY.search(result.words) is not None
 
 
-def is_one_case(result: Result, following: Sequence[Sentence] = ()) -> bool:
+def is_one_case(result: Candidate, following: Sequence[Sentence] = ()) -> bool:
     """As in "x if n > 5, and 0 otherwise". A bound is itself a condition, as in "it converges if η < 1"."""
     if any(sign.text in BOUND_SIGNS for sign in result.signs):
         return False
@@ -66,7 +66,7 @@ def is_one_case(result: Result, following: Sequence[Sentence] = ()) -> bool:
     return bool(_OTHERWISE.search(text)) or goes_on or lists_values or min(cases, conditions) > 1
 
 
-def other_parameter(result: Result, question: Set[str]) -> str:
+def other_parameter(result: Candidate, question: Set[str]) -> str:
     """As in "the MLE of the mean is x", where the question does not speak of a mean."""
     found = _ESTIMATE_OF.search(result.words)
     return found[1] if found and not question >= set(found[1].lower().split()) else ""
@@ -78,7 +78,7 @@ def asks_for_optimum(question: Set[str]) -> bool:
     return bool(re.search(r"\b(?:mle|map|m..imi[sz]er|estimat)", words)) and not re.search(_ASKS_FOR_CURVATURE, words)
 
 
-def side_topic(result: Result, question: Set[str]) -> str:
+def side_topic(result: Candidate, question: Set[str]) -> str:
     """What a formula is said to be, if the words of the `question` are known and ask for no such thing."""
     if result.box or not question:
         return ""

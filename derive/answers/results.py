@@ -57,7 +57,7 @@ _TASK = re.compile(
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class Candidate:
     """A chain, with those that continue it; or a formula that stands alone, which has no signs."""
 
     sides: tuple[Side, ...]
@@ -106,8 +106,8 @@ def sets_a_task(sentence: Sentence) -> bool:
     return asks or _TASK.match(sentence.text) is not None and not (works and not re.search(r"\bthat\b", sentence.text))
 
 
-def results_in(text: Sequence[Sentence], boxes: Sequence[Span]) -> list[Result]:
-    found: list[Result] = []
+def results_in(text: Sequence[Sentence], boxes: Sequence[Span]) -> list[Candidate]:
+    found: list[Candidate] = []
     checking = False
     for sentence in text:
         checking &= not (_CONCLUDES.match(sentence.text) or _ANNOUNCES.search(sentence.text))
@@ -124,7 +124,7 @@ def results_in(text: Sequence[Sentence], boxes: Sequence[Span]) -> list[Result]:
                 role = "check" if (checking or is_case) and role not in ("premise", "mention") else role
                 first = line is formula.lines[0]
                 link = _link(line, words[slot] if first and slot else None)
-                result = Result(
+                result = Candidate(
                     tuple(line.sides), tuple(line.chain.signs), role, sentence, words[slot], after, link=link
                 )
                 is_adjacent = formula.maths.display or not first or not re.search(r"\w\w", words[slot])
@@ -189,7 +189,7 @@ def _link(line: Line, words: str | None) -> str:
     return "and" if line.chain.link == "comma" or said == "and" or words is not None and not said else ""
 
 
-def _add(result: Result, found: list[Result], is_adjacent: bool) -> None:
+def _add(result: Candidate, found: list[Candidate], is_adjacent: bool) -> None:
     """Add a result, or go on with the chain that it continues."""
     last = next((each for each in reversed(found) if each.role != "premise"), found[-1] if found else None)
     if last is None or not is_adjacent:
@@ -205,7 +205,7 @@ def _add(result: Result, found: list[Result], is_adjacent: bool) -> None:
         found.append(result)
 
 
-def _trimmed(result: Result) -> Result:
+def _trimmed(result: Candidate) -> Candidate:
     """Without an empty side at either end, or the unit after a number."""
     sides, signs = list(result.sides), result.signs
     while not sides[0].tokens:
@@ -218,7 +218,7 @@ def _trimmed(result: Result) -> Result:
     return replace(result, sides=tuple(sides), signs=signs)
 
 
-def _with_box(result: Result, boxes: Sequence[Span]) -> Result:
+def _with_box(result: Candidate, boxes: Sequence[Span]) -> Candidate:
     """A chain ends where its box does."""
     for count in range(len(result.sides), 0, -1):
         tokens = result.sides[count - 1].tokens
@@ -231,9 +231,9 @@ def _with_box(result: Result, boxes: Sequence[Span]) -> Result:
     return result
 
 
-def listed_with(result: Result, results: Sequence[Result]) -> list[Result]:
+def listed_with(result: Candidate, results: Sequence[Candidate]) -> list[Candidate]:
     """A result with those that "and", "or" or a comma join to it."""
-    runs: list[list[Result]] = []
+    runs: list[list[Candidate]] = []
     for each in results:
         is_joined = bool(each.link and runs) and runs[-1][-1].sentence is each.sentence
         runs[-1].append(each) if is_joined else runs.append([each])

@@ -10,7 +10,7 @@ from uuid import UUID, uuid4
 from derive.answers.outline import Place, Stretch, outline
 from derive.answers.phrases import asks_for_optimum, side_topic
 from derive.answers.results import (
-    Result,
+    Candidate,
     holds,
     is_struck,
     listed_with,
@@ -20,7 +20,7 @@ from derive.answers.results import (
     words_in,
 )
 from derive.answers.scopes import Checked, by_definitions
-from derive.answers.values import Value, numbered, value_of
+from derive.answers.values import AnswerValue, numbered, value_of
 from derive.checking.trials.questions import Term
 from derive.checking.worlds.values import precision
 from derive.reading.blocks import Block, Break, Document, Maths, ReadError, Span
@@ -34,24 +34,24 @@ _PROOF = re.compile(r"(?i)\b(?:prove|(?:show|verify|argue|demonstrate) that)\b")
 
 
 @dataclass(frozen=True, eq=False)
-class Expected:
+class ExpectedAnswer:
     """One value that an answer must give."""
 
-    result: Result
-    value: Value
+    result: Candidate
+    value: AnswerValue
     scope: Scope
     names: frozenset[str]  # all that its problem uses
     is_struck: bool  # some of it is crossed out
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Exercise:
     """A problem that has no parts, or one part."""
 
     place: Place
     label: str
     style: str
-    expected: tuple[Expected, ...]
+    expected: tuple[ExpectedAnswer, ...]
     statement: tuple[Sentence, ...]  # the question, with what is said for all parts
     others: frozenset[str]  # the subjects of the other results on the way to it
 
@@ -93,7 +93,7 @@ class Solutions:
             raise ReadError(f"{path} has no answer to compare with: box each answer, or end each problem with it")
 
     @property
-    def problems(self) -> tuple[Problem, ...]:
+    def problems(self) -> tuple[Exercise, ...]:
         return _problems(self)
 
     @property
@@ -134,10 +134,10 @@ def _outline(solutions: Solutions) -> list[Stretch]:
 
 
 @lru_cache(4)
-def _problems(solutions: Solutions) -> tuple[Problem, ...]:
+def _problems(solutions: Solutions) -> tuple[Exercise, ...]:
     stretches, document = _outline(solutions), solutions.document
     places = list(dict.fromkeys(each.place for each in stretches if each.place))
-    found: list[Problem] = []
+    found: list[Exercise] = []
     for top in (place for place in places if not any(place[:count] in places for count in range(1, len(place)))):
         # Each problem is read by itself, so that none inherits another's declarations.
         own = [each for each in stretches if each.place == () or each in within(top, stretches)]
@@ -164,7 +164,7 @@ def _has_box(block: Block, boxes: Sequence[Span]) -> bool:
     return isinstance(block, Maths) and any(holds(box, token.span) for box in boxes for token in block.tokens)
 
 
-def _problem(place: Place, stretches: Sequence[Stretch], checked: Checked) -> Problem:
+def _problem(place: Place, stretches: Sequence[Stretch], checked: Checked) -> Exercise:
     own = within(place, stretches)
     shared = [each for each in stretches if each.place is not None and each.place == place[: len(each.place)] != place]
     before, after, opens = split(own)
@@ -183,10 +183,10 @@ def _problem(place: Place, stretches: Sequence[Stretch], checked: Checked) -> Pr
     )
     others = {value_of(each, checked.scope_after(each.sentence)).subject for each in results}
     others -= {"", *(each.value.subject for each in expected)}
-    return Problem(place, own[0].label, own[0].style, expected, statement, frozenset(others))
+    return Exercise(place, own[0].label, own[0].style, expected, statement, frozenset(others))
 
 
-def _to_the_point(results: Sequence[Result], statement: Sequence[Sentence], checked: Checked) -> Sequence[Result]:
+def _to_the_point(results: Sequence[Candidate], statement: Sequence[Sentence], checked: Checked) -> Sequence[Candidate]:
     """Without what the question does not ask for, such as the second derivative that shows a maximum."""
     question = frozenset[str]().union(*map(words_in, statement))
     subjects = {each: value_of(each, checked.scope_after(each.sentence)).subject for each in results}
@@ -199,12 +199,12 @@ def _to_the_point(results: Sequence[Result], statement: Sequence[Sentence], chec
     return kept if any(each.role == "claim" for each in kept) else results
 
 
-def _final(results: Sequence[Result]) -> list[Result]:
+def _final(results: Sequence[Candidate]) -> list[Candidate]:
     """The last result in each box; or else the last of all. Either comes with those that are listed beside it."""
     claims = [each for each in results if each.role == "claim"]
     claims = claims or [each for each in results if each.role in ("condition", "comment")]
     boxes = dict.fromkeys(each.box for each in claims if each.box)
-    found: list[Result] = []
+    found: list[Candidate] = []
     for group in [[each for each in claims if each.box == box] for box in boxes] or [claims] * bool(claims):
         found += listed_with(group[-1], group)
     return found
@@ -217,8 +217,8 @@ def _names(sentence: Sentence, scope: Scope) -> Iterator[str]:
 
 
 def _expected(
-    result: Result, scope: Scope, stated: Sequence[Span], document: Document, names: frozenset[str]
-) -> Expected:
+    result: Candidate, scope: Scope, stated: Sequence[Span], document: Document, names: frozenset[str]
+) -> ExpectedAnswer:
     """What the solution imposes on the way, such as a gradient of zero, does not bind a submission's answer."""
     value = value_of(result, scope)
     own = replace(by_definitions(scope), closed=set(), stated={}, followed=())
@@ -234,4 +234,4 @@ def _expected(
     arguments = {name for arg in value.head.args for name in arg.free} if value.head and value.head.op == "call" else ()
     for entry in (*scope.usage.variables, *arguments):
         definitions.table.pop(entry, None)
-    return Expected(result, value, own, names, is_struck(result.quote.span, document.struck))
+    return ExpectedAnswer(result, value, own, names, is_struck(result.quote.span, document.struck))

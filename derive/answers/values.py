@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from derive.answers.results import Result
+from derive.answers.results import Candidate
 from derive.checking.roles.forms import OPERATORS, derivative_order, is_number
 from derive.checking.trials.questions import Term
 from derive.reading.blocks import ReadError
@@ -29,7 +29,7 @@ _HEDGES = re.compile(
 
 
 @dataclass(frozen=True)
-class Value:
+class AnswerValue:
     # Under "=" the value, under "<" and ">" the bounds, and under such keys as "beta 1" the parameters of a law.
     terms: dict[str, Term] = field(default_factory=dict)
     head: Node | None = None  # the left side
@@ -66,7 +66,7 @@ def numbered(tree: Node) -> frozenset[str]:
     return frozenset(light(label_of(node)) for node in members if any(arg.free.isdisjoint(bound) for arg in node.args))
 
 
-def value_of(result: Result, scope: Scope, wanted: Value | None = None) -> Value:
+def value_of(result: Candidate, scope: Scope, wanted: AnswerValue | None = None) -> AnswerValue:
     """`wanted` is the answer of the solutions, which settles what a chain with several kinds of sign is about.
 
     A result that says none of these things has no terms.
@@ -76,17 +76,17 @@ def value_of(result: Result, scope: Scope, wanted: Value | None = None) -> Value
     return replace(_stated(result, scope, wanted), is_approximate=is_approximate)
 
 
-def _stated(result: Result, scope: Scope, wanted: Value | None) -> Value:
+def _stated(result: Candidate, scope: Scope, wanted: AnswerValue | None) -> AnswerValue:
     sides, signs = list(result.sides), [sign.text for sign in result.signs]
     terms = [_with_decimal_comma(side) or Term.of(side, scope) for side in sides]
     trees = [term.readable for term in terms]
     head = trees[0] if signs else None
     if law := _law(sides[-1], scope) if not signs or signs[-1] in (r"\sim", "=") else None:
         parameters = {f"{law.name} {at}": Term.known(arg, sides[-1].span) for at, arg in enumerate(law.args, 1)}
-        return Value(parameters, head)
+        return AnswerValue(parameters, head)
     if signs[-1:] == [r"\in"] and (ends := sides[-1].written) and ends.op == "tuple" and len(ends.args) == 2:
         low, high = (terms[-1].changed(lambda tree, at=at: tree.args[at]) for at in (0, 1))  # type: ignore[misc]
-        return Value({">": low, "<": high}, head)
+        return AnswerValue({">": low, "<": high}, head)
     count = _length(signs, trees, wanted)
     terms, trees, signs = terms[:count], trees[:count], signs[: count - 1]
     if not EQUALS.issuperset(signs):
@@ -94,7 +94,7 @@ def _stated(result: Result, scope: Scope, wanted: Value | None) -> Value:
     is_rough = signs[-1:] == [r"\approx"] or not signs and _ROUGHLY.search(result.words) is not None
     kind = next((kind for kind, words in _BOUNDS_IN_WORDS.items() if not signs and re.search(words, result.words)), "=")
     is_formula = head is not None and bool(head.free) and not (is_name(head) or _is_asked_for(head))
-    return Value(
+    return AnswerValue(
         {kind: terms[-1].changed(_rough) if is_rough else terms[-1]},
         head,
         terms[-2] if signs else None,
@@ -121,7 +121,7 @@ def _law(side: Side, scope: Scope) -> Node | None:
     return None
 
 
-def _length(signs: Sequence[str], trees: Sequence[Node | None], wanted: Value | None) -> int:
+def _length(signs: Sequence[str], trees: Sequence[Node | None], wanted: AnswerValue | None) -> int:
     """How many sides make the answer: not the "> 0" or "→ 0" after a value, nor the "= 0" after a derivative."""
     if wanted and not wanted.is_limit and r"\to" in signs[1:]:
         return signs.index(r"\to", 1) + 1
@@ -134,10 +134,12 @@ def _length(signs: Sequence[str], trees: Sequence[Node | None], wanted: Value | 
     return len(trees) - bool(is_derivative and is_imposed and trees[-2] and trees[-2].free)
 
 
-def _bounds(terms: Sequence[Term], trees: Sequence[Node | None], signs: Sequence[str], wanted: Value | None) -> Value:
+def _bounds(
+    terms: Sequence[Term], trees: Sequence[Node | None], signs: Sequence[str], wanted: AnswerValue | None
+) -> AnswerValue:
     directions = {BOUND_SIGNS.get(sign, "?")[0] for sign in signs if sign not in EQUALS}
     if len(directions) > 1 or "?" in directions:
-        return Value(head=trees[0])
+        return AnswerValue(head=trees[0])
     (direction,) = directions
     about = [at for at, tree in enumerate(trees) if wanted and wanted.subject and subject_of(tree) == wanted.subject]
     names = [at for at, tree in enumerate(trees) if tree and tree.free and (is_name(tree) or tree.op in OPERATORS)]
@@ -147,7 +149,9 @@ def _bounds(terms: Sequence[Term], trees: Sequence[Node | None], signs: Sequence
         found[direction] = terms[-1]
     if not EQUALS.issuperset(signs[:at]):
         found[_OPPOSITE[direction]] = terms[0]
-    return replace(Value(found, trees[at]), is_equation=at not in (*about, *names) and not _is_asked_for(trees[at]))
+    return replace(
+        AnswerValue(found, trees[at]), is_equation=at not in (*about, *names) and not _is_asked_for(trees[at])
+    )
 
 
 def _is_asked_for(head: Node | None) -> bool:

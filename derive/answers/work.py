@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from derive.answers.outline import Place, Stretch, outline
-from derive.answers.results import Result, holds, listed_with, results_in, sentences_in, sets_a_task, words_in
+from derive.answers.results import Candidate, holds, listed_with, results_in, sentences_in, sets_a_task, words_in
 from derive.answers.scopes import Checked
-from derive.answers.solutions import Problem, Solutions, split, within
+from derive.answers.solutions import Exercise, Solutions, split, within
 from derive.checking.roles.forms import base_of
 from derive.checking.verdicts import Step
 from derive.reading.blocks import Break, Maths, Source, Span
@@ -38,13 +38,13 @@ class Work:
 
     stretches: list[Stretch]
     text: list[Sentence]
-    results: list[Result]
-    earlier: list[Result]  # claims before its solution opens
+    results: list[Candidate]
+    earlier: list[Candidate]  # claims before its solution opens
     has_solution_block: bool
     may_be_in_words: bool  # what was taken for the question may answer it in the question's own words
 
     @property
-    def claims(self) -> list[Result]:
+    def claims(self) -> list[Candidate]:
         return [each for each in self.results if each.role == "claim"]
 
     @property
@@ -57,10 +57,10 @@ class Work:
         texts = (each.text for each in self.text[-2:] if _EXCUSE.search(each.text))
         return any(not (_ELSEWHERE.search(text) or _ONLY_THE_WORKING.search(text)) for text in texts)
 
-    def beside(self, result: Result) -> list[Result]:
+    def beside(self, result: Candidate) -> list[Candidate]:
         return listed_with(result, [each for each in self.results if each.role != "premise"])
 
-    def after(self, result: Result) -> list[Sentence]:
+    def after(self, result: Candidate) -> list[Sentence]:
         return self.text[self.text.index(result.sentence) + 1 :] if result.sentence in self.text else []
 
 
@@ -72,11 +72,11 @@ class Submission:
         self.stretches = outline(checked.document.blocks, solutions.titles, sole)
         self.works = {problem.place: self._work(problem, self._own(problem)) for problem in self.problems}
 
-    def loose(self, problem: Problem) -> Work:
+    def loose(self, problem: Exercise) -> Work:
         """What stands under a problem's number, but in none of its parts."""
         return self._work(problem, within(problem.place[:1], self._untaken))
 
-    def scope_of(self, result: Result, names: frozenset[str]) -> Scope:
+    def scope_of(self, result: Candidate, names: frozenset[str]) -> Scope:
         """That of its sentence, with the names that the next one goes on to define: "Here S = ...".
 
         What another problem has made of one of these `names`, which the solutions use, does not count.
@@ -100,18 +100,18 @@ class Submission:
                 scope.definitions.table.pop(key(definition.name), None)
         return scope
 
-    def text_bearing_on(self, problem: Problem) -> list[Sentence]:
+    def text_bearing_on(self, problem: Exercise) -> list[Sentence]:
         """That of all its parts, and what stands before the first problem."""
         near = (each for each in self.stretches if each.place is not None and each.place[:1] in ((), problem.place[:1]))
         return [sentence for each in near for sentence in self._sentences[each]]
 
-    def wrong_step(self, problem: Problem) -> Step | None:
+    def wrong_step(self, problem: Exercise) -> Step | None:
         blocks = (block for each in self.works[problem.place].stretches for block in each.blocks)
         spans = [block.span for block in blocks if isinstance(block, Maths)]
         wrong = (step for step in self.checked.steps if step.verdict == "wrong")
         return next((step for step in wrong if any(holds(span, step.sign) for span in spans)), None)
 
-    def why_not_missing(self, problem: Problem) -> str:
+    def why_not_missing(self, problem: Exercise) -> str:
         """Where an answer may be, though no result was found for the problem. Nothing, if there surely is none."""
         work, loose, document = self.works[problem.place], self.loose(problem), self.checked.document
         if work.gives_up:
@@ -159,7 +159,7 @@ class Submission:
         taken = {each for work in self.works.values() for each in work.stretches}
         return [each for each in self.stretches if each not in taken]
 
-    def _has_work_outside(self, problem: Problem) -> bool:
+    def _has_work_outside(self, problem: Exercise) -> bool:
         own = self.works[problem.place].stretches
         near = self.stretches[self.stretches.index(own[-1]) + 1 :][:1] if own else self.stretches
         outside = [each for each in near if each in self._untaken and not self._is_known(each)]
@@ -174,7 +174,7 @@ class Submission:
             bool(stretch.style) or any(p.place[: len(place)] == place for p in self.problems)
         )
 
-    def _may_run_on(self, problem: Problem) -> bool:
+    def _may_run_on(self, problem: Exercise) -> bool:
         """Whether a label for the problem stands in some running text, where it was not taken for a mark."""
         number, part = re.escape(problem.place[0]), re.escape(problem.label.removeprefix(problem.place[0]).strip("."))
         near = within(problem.place[:1], self.stretches)
@@ -191,7 +191,7 @@ class Submission:
         )
         return any(re.search(label, re.sub(r"§\d+", "§", text)) for text in texts)
 
-    def _own(self, problem: Problem) -> list[Stretch]:
+    def _own(self, problem: Exercise) -> list[Stretch]:
         """Numbers within a problem may only count its steps, so they are its parts only if there are as many."""
         own, parent = within(problem.place, self.stretches), problem.place[:-1]
         if not any(each.place == problem.place for each in own) and not all(map(self._is_known, own)):
@@ -202,7 +202,7 @@ class Submission:
             return own if ours - {parent} == theirs else []
         return own
 
-    def _work(self, problem: Problem, stretches: list[Stretch]) -> Work:
+    def _work(self, problem: Exercise, stretches: list[Stretch]) -> Work:
         before, after, opens = split(stretches)
         asked, text, boxes = sentences_in(before), sentences_in(after), self.checked.document.boxes
         in_words = False
@@ -222,7 +222,7 @@ def _may_have_code(work: Work, sources: Sequence[Source]) -> bool:
     return has_code_cell or any(_CODE.search(source.text) for source in sources)
 
 
-def _restates(sentence: Sentence, results: Sequence[Result], problem: Problem) -> bool:
+def _restates(sentence: Sentence, results: Sequence[Candidate], problem: Exercise) -> bool:
     """Whether a sentence repeats the question, or asks one."""
     own = words_in(sentence) - _NO_CONTENT
     new = [each for each in results if each.role in ("claim", "condition") and each.form not in problem.forms]
@@ -238,7 +238,7 @@ def _restates(sentence: Sentence, results: Sequence[Result], problem: Problem) -
     return not new and len(own & problem.words) >= _RESTATED * len(own)
 
 
-def _may_answer(sentence: Sentence, results: Sequence[Result], problem: Problem) -> bool:
+def _may_answer(sentence: Sentence, results: Sequence[Candidate], problem: Exercise) -> bool:
     """Whether a sentence in the words of the question says more than its premises do: "The estimator is unbiased"."""
     own = words_in(sentence) - _NO_CONTENT
     is_new = any(each.form not in problem.forms and each.role != "premise" for each in results[-1:])

@@ -13,16 +13,16 @@ from derive.algebra.printer import latex
 from derive.algebra.rules import Context, Moments
 from derive.deriving.declarations import declarations
 from derive.deriving.draft import Draft
-from derive.deriving.lines import Equation, Line
+from derive.deriving.lines import DerivedEquation, DerivedLine
 from derive.deriving.naming import hat, named, shown
 from derive.deriving.verification import VerifiedStep, verify
 from derive.output.writeups import markdown, tex, text
-from derive.output.writeups.page import Block, Figure, Heading, Page, Paragraph, Row, Series, Table
+from derive.output.writeups.page import Block, DisplayRow, Figure, Heading, Page, Paragraph, Series, TableBlock
 from derive.reading.names import identifier
 
 if TYPE_CHECKING:
     from derive.deriving.examples import Data, Draw
-    from derive.deriving.solving.problem import Proviso
+    from derive.deriving.solving.problem import SideCondition
     from derive.deriving.variables import Variable
 
 
@@ -38,7 +38,7 @@ class Derivation:
     # What `lambdify` holds its arguments to.
     givens: Sequence[Variable] = ()
     facts: Sequence[sp.Basic] = ()
-    provisos: Sequence[Proviso] = ()
+    conditions: Sequence[SideCondition] = ()
 
     def __init__(
         self,
@@ -74,7 +74,7 @@ class Derivation:
         """A table, a listing or a figure of the script's own."""
         self.draft.add(block)
 
-    def add_numbers(self, prose: str, table: Table, notes: Sequence[str] = ()) -> None:
+    def add_numbers(self, prose: str, table: TableBlock, notes: Sequence[str] = ()) -> None:
         """Add a last section with results on data, and a warning for each note. A verified page stays verified."""
         checked = self._checked if self._checked and self._checked[0] == self.draft.edits else None
         blocks: list[Block] = [Heading("Numbers"), Paragraph(prose), table]
@@ -85,41 +85,45 @@ class Derivation:
         if checked:
             self._checked = self.draft.edits, Page(self.title, (*checked[1].blocks, *blocks)), checked[2]
 
-    def define(self, name: str | sp.Expr, value: sp.Expr, because: str = "") -> Line:
+    def define(self, name: str | sp.Expr, value: sp.Expr, because: str = "") -> DerivedLine:
         """Start a chain by naming a value. A name such as `\\ell(\\theta)` makes a function."""
         left = named(name, value) if isinstance(name, str) else name
         self.context.definitions[left] = value
         return self._state(left, "=", value, because)
 
-    def cite(self, left: sp.Expr, sign: str, right: sp.Expr, because: str = "") -> Line:
+    def cite(self, left: sp.Expr, sign: str, right: sp.Expr, because: str = "") -> DerivedLine:
         """Display an assumption or a theorem, which the prose before it must introduce as one."""
         return self._state(left, sign, right, because)
 
-    def consider(self, expr: sp.Expr) -> Line:
+    def consider(self, expr: sp.Expr) -> DerivedLine:
         """Start a chain from an expression. Nothing is written until the first move."""
         self.draft.introduced.append(expr)
-        return Line(self.draft, expr, expr)
+        return DerivedLine(self.draft, expr, expr)
 
-    def impose(self, left: sp.Expr, right: sp.Expr | int) -> Equation:
+    def impose(self, left: sp.Expr, right: sp.Expr | int) -> DerivedEquation:
         """Start from an equation to solve, which the prose before it must introduce as a condition."""
         sides = sp.sympify((left, right), strict=True)
         self.draft.introduced += sides
         self.draft.lead_in("Suppose that")
-        return Equation.impose(self.draft, *sides)
+        return DerivedEquation.impose(self.draft, *sides)
 
-    def maximise(self, function: Line, *variables: sp.Expr, subject_to: Sequence[sp.Eq] = ()) -> list[Line]:
+    def maximise(
+        self, function: DerivedLine, *variables: sp.Expr, subject_to: Sequence[sp.Eq] = ()
+    ) -> list[DerivedLine]:
         """Find and box the best value of each variable, with the argument that it is the best."""
         from derive.deriving.solving import MAXIMISE, scripts
 
         return scripts.optimise(self, function, MAXIMISE, variables, subject_to)
 
-    def minimise(self, function: Line, *variables: sp.Expr, subject_to: Sequence[sp.Eq] = ()) -> list[Line]:
+    def minimise(
+        self, function: DerivedLine, *variables: sp.Expr, subject_to: Sequence[sp.Eq] = ()
+    ) -> list[DerivedLine]:
         """As `maximise`."""
         from derive.deriving.solving import MINIMISE, scripts
 
         return scripts.optimise(self, function, MINIMISE, variables, subject_to)
 
-    def certify(self, function: Line, *slopes: Line) -> list[Line]:
+    def certify(self, function: DerivedLine, *slopes: DerivedLine) -> list[DerivedLine]:
         """Show that a function is convex or concave in the variables of its slopes, and say what follows.
 
         Returns the second derivatives that it wrote. Raises `ValueError` where its form shows neither.
@@ -133,15 +137,15 @@ class Derivation:
         """A variable with a hat, as `set_to_zero` writes it."""
         return hat(variable)
 
-    def _state(self, left: sp.Expr, sign: str, right: sp.Expr, because: str) -> Line:
+    def _state(self, left: sp.Expr, sign: str, right: sp.Expr, because: str) -> DerivedLine:
         self.draft.introduced.append(right)
-        row = self.draft.write(Row(shown(left), sign, shown(right), because, given=True))
-        return Line(self.draft, left, right, row, sign)
+        row = self.draft.write(DisplayRow(shown(left), sign, shown(right), because, given=True))
+        return DerivedLine(self.draft, left, right, row, sign)
 
     # Numbers. These run only when the page is wanted, and a disagreement stops it as a wrong line does.
 
     def compute(
-        self, prose: str, data: Data, references: Mapping[Line, Callable[..., Any]], *, code: bool = False
+        self, prose: str, data: Data, references: Mapping[DerivedLine, Callable[..., Any]], *, code: bool = False
     ) -> None:
         """Run lines on data, each against an independent NumPy function, whose `code` may be shown."""
 
@@ -153,12 +157,18 @@ class Derivation:
         self.say(prose)
         self.draft.add(blocks)
 
-    def claim(self, left: sp.Expr, value: sp.Expr | int) -> Line:
+    def claim(self, left: sp.Expr, value: sp.Expr | int) -> DerivedLine:
         """A value that theory predicts, to hold to `compute` or `simulate`. It is shown only in their tables."""
-        return Line(self.draft, left, sp.sympify(value, strict=True))
+        return DerivedLine(self.draft, left, sp.sympify(value, strict=True))
 
     def simulate(
-        self, prose: str, draw: Draw, data: Data, mean: Line | None = None, variance: Line | None = None, plot: str = ""
+        self,
+        prose: str,
+        draw: Draw,
+        data: Data,
+        mean: DerivedLine | None = None,
+        variance: DerivedLine | None = None,
+        plot: str = "",
     ) -> None:
         """Hold derived moments, at the values in `data`, to seeded trials of `draw`. `plot` captions a histogram."""
 
@@ -173,11 +183,11 @@ class Derivation:
     def plot(
         self,
         caption: str,
-        line: Line,
+        line: DerivedLine,
         over: tuple[sp.Symbol, float, float],
         data: Data,
         *,
-        mark: Line | None = None,
+        mark: DerivedLine | None = None,
         points: tuple[Sequence[float], Sequence[float]] | None = None,
     ) -> None:
         """A line's value over a range of one variable, with an estimate marked or with data as points."""
@@ -229,7 +239,7 @@ class Derivation:
             {name: results[name] for name in names or results},
             name="compute",
             doc=text.prose(self.title) + ".",
-            requires=guards(self.givens, self.facts, self.provisos),
+            requires=guards(self.givens, self.facts, self.conditions),
         )
 
     def latex(self, *, document: bool = False) -> str:

@@ -9,7 +9,7 @@ import sympy as sp
 from derive.algebra.build import plain, substitute
 from derive.algebra.rules import Context
 from derive.algebra.rules.substitution import unfold
-from derive.output.writeups.page import Block, Display, Paragraph, Row
+from derive.output.writeups.page import Block, Display, DisplayRow, Paragraph
 
 Deferred = Callable[[], Iterable[Block]]  # numbers and figures, which are computed only for a page that shows them
 Definitions = Mapping[sp.Expr, sp.Expr]
@@ -36,10 +36,10 @@ class Draft:
         if not (self.blocks and isinstance(self.blocks[-1], Paragraph)):
             self.add(Paragraph(prose))
 
-    def ends_with(self, row: Row | None) -> bool:
+    def ends_with(self, row: DisplayRow | None) -> bool:
         return bool(self.blocks) and isinstance(last := self.blocks[-1], Display) and last.rows[-1] is row
 
-    def write(self, row: Row, *, equation: bool = False) -> Row:
+    def write(self, row: DisplayRow, *, equation: bool = False) -> DisplayRow:
         """Add a row to the display that ends the page. Equations being solved keep a display to themselves."""
         fits = not row.left or equation == self.solving and not (equation and row.given)
         self.solving = equation if row.left else self.solving
@@ -50,7 +50,7 @@ class Draft:
             self.add(Display((row,)))
         return row
 
-    def box(self, row: Row, boxed: bool = True) -> Row:
+    def box(self, row: DisplayRow, boxed: bool = True) -> DisplayRow:
         changed = replace(row, boxed=boxed)
         for place, block in enumerate(self.blocks):
             if isinstance(block, Display) and row in block.rows:

@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from derive.algebra.printer import latex
-from derive.deriving.lines import Line
+from derive.deriving.lines import DerivedLine
 from derive.deriving.tables import numbers
 from derive.deriving.verification import Unverified
 from derive.numeric.code import CannotShow, code_to_latex
 from derive.numeric.simulation import Simulation
 from derive.output.writeups.layout import NARROW, width
-from derive.output.writeups.page import Block, Figure, Listing, Series, Table
+from derive.output.writeups.page import Block, Figure, Listing, Series, TableBlock
 from derive.output.writeups.text import formula
 
 Data = Mapping[str, Any]
@@ -34,11 +34,11 @@ def _wanted(function: Callable[..., Any], data: Data) -> Data:
     return {name: value for name, value in data.items() if name in inspect.signature(function).parameters}
 
 
-def evaluate(line: Line, data: Data) -> Array:
+def evaluate(line: DerivedLine, data: Data) -> Array:
     return np.asarray(line.evaluate(**data), dtype=float)
 
 
-def comparison(data: Data, references: Mapping[Line, Callable[..., Any]], *, show_code: bool) -> Iterator[Block]:
+def comparison(data: Data, references: Mapping[DerivedLine, Callable[..., Any]], *, show_code: bool) -> Iterator[Block]:
     rows = []
     for line, reference in references.items():
         derived, expected = evaluate(line, data), np.asarray(reference(**_wanted(reference, data)), dtype=float)
@@ -53,7 +53,9 @@ def comparison(data: Data, references: Mapping[Line, Callable[..., Any]], *, sho
     if show_code:
         yield Listing("\n\n".join(dict.fromkeys(map(_source, references.values()))))
         yield from _side_by_side(references, data)
-    yield Table(("quantity", "from the formula", "from the code" if show_code else "computed another way"), tuple(rows))
+    yield TableBlock(
+        ("quantity", "from the formula", "from the code" if show_code else "computed another way"), tuple(rows)
+    )
 
 
 def _source(function: Callable[..., Any]) -> str:
@@ -63,7 +65,7 @@ def _source(function: Callable[..., Any]) -> str:
         return f"# {getattr(function, '__name__', 'the reference')}: no source to show"
 
 
-def _side_by_side(references: Mapping[Line, Callable[..., Any]], data: Data) -> Iterator[Block]:
+def _side_by_side(references: Mapping[DerivedLine, Callable[..., Any]], data: Data) -> Iterator[Block]:
     """Each derived formula beside its reference code, where that can be shown as mathematics and fits the page."""
     rows: list[tuple[str, ...]] = []
     for line, reference in references.items():
@@ -79,7 +81,7 @@ def _side_by_side(references: Mapping[Line, Callable[..., Any]], data: Data) -> 
             rows.append(row)
     if rows:
         cells = tuple(tuple(f"${cell}$" for cell in row) for row in rows)
-        yield Table(("quantity", "derived formula", "the code as mathematics"), cells)
+        yield TableBlock(("quantity", "derived formula", "the code as mathematics"), cells)
 
 
 def _declared(data: Data) -> str:
@@ -96,7 +98,9 @@ def simulated(draw: Draw) -> Simulation:
     return Simulation(np.array([draw(generator) for _ in range(TRIALS)], dtype=float))
 
 
-def simulation(draw: Draw, data: Data, mean: Line | None, variance: Line | None, caption: str) -> Iterator[Block]:
+def simulation(
+    draw: Draw, data: Data, mean: DerivedLine | None, variance: DerivedLine | None, caption: str
+) -> Iterator[Block]:
     run = simulated(draw)
     rows, derived = [], []
     for line, estimate in ((mean, run.mean), (variance, run.variance if run.values.ndim == 1 else run.covariance)):
@@ -117,7 +121,7 @@ def simulation(draw: Draw, data: Data, mean: Line | None, variance: Line | None,
                     numbers(np.max(estimate.error), 2),
                 )
             )
-    yield Table(("quantity", "derived", f"{TRIALS} trials", "error"), tuple(rows))
+    yield TableBlock(("quantity", "derived", f"{TRIALS} trials", "error"), tuple(rows))
     if caption:
         if len(derived) < 2:
             raise ValueError("a histogram needs both the mean and the variance")
@@ -131,7 +135,7 @@ def simulation(draw: Draw, data: Data, mean: Line | None, variance: Line | None,
         yield Figure(caption, "value", "density", series)
 
 
-def curve(line: Line, variable: str, ends: tuple[float, float], data: Data) -> Series:
+def curve(line: DerivedLine, variable: str, ends: tuple[float, float], data: Data) -> Series:
     grid = np.linspace(*ends, 200).tolist()
     heights = [float(line.evaluate(**{**data, variable: point})) for point in grid]
     return Series("curve", f"${latex(line.left)}$", grid, heights)

@@ -9,7 +9,7 @@ from derive.algebra import nodes
 from derive.algebra.build import plain, plus, times
 from derive.algebra.printer import latex
 from derive.algebra.shorten import length
-from derive.deriving.solving.problem import Proviso
+from derive.deriving.solving.problem import SideCondition
 from derive.deriving.variables import Variable
 from derive.numeric.inputs import python_name
 from derive.numeric.requirements import RELATIONS, Requirement, names_in
@@ -17,7 +17,7 @@ from derive.numeric.runtime import domains
 from derive.output.writeups.text import formula, prose
 
 _LONG = 25  # symbols, of an expression that a message may quote
-PROVISO_TESTS: dict[str, tuple[Any, ...]] = {
+CONDITION_TESTS: dict[str, tuple[Any, ...]] = {
     "positive": (domains.is_above, sp.S.Zero),
     "non-negative": (domains.is_at_least, sp.S.Zero),
     "nonzero": (domains.is_unequal, sp.S.Zero),
@@ -62,16 +62,20 @@ def of_fact(fact: sp.Rel) -> Requirement:
     )
 
 
-def of_proviso(proviso: Proviso) -> Requirement:
-    test, *bound = PROVISO_TESTS[proviso.kind]
-    said = prose(proviso.words) if length(proviso.subject) < _LONG else f"what the page says must be {proviso.kind}"
+def of_condition(condition: SideCondition) -> Requirement:
+    test, *bound = CONDITION_TESTS[condition.kind]
+    said = (
+        prose(condition.words) if length(condition.subject) < _LONG else f"what the page says must be {condition.kind}"
+    )
     message = f"for these values the formula does not hold: it needs {said}"
-    return Requirement(test, "", (proviso.subject, *bound), message, _about(proviso.subject))
+    return Requirement(test, "", (condition.subject, *bound), message, _about(condition.subject))
 
 
-def guards(variables: Sequence[Variable], facts: Sequence[sp.Basic], provisos: Sequence[Proviso]) -> list[Requirement]:
+def guards(
+    variables: Sequence[Variable], facts: Sequence[sp.Basic], conditions: Sequence[SideCondition]
+) -> list[Requirement]:
     own = [requirement for variable in variables for requirement in of_variable(variable)]
-    return [*own, *map(of_fact, facts), *map(of_proviso, provisos)]
+    return [*own, *map(of_fact, facts), *map(of_condition, conditions)]
 
 
 def _about(*exprs: sp.Expr) -> frozenset[str]:

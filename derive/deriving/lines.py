@@ -19,7 +19,7 @@ from derive.algebra.rules.parts import SUMS, letter_of, varies_with
 from derive.algebra.rules.signs import sign_of
 from derive.deriving.draft import Draft
 from derive.deriving.naming import field_name, hat, shown
-from derive.output.writeups.page import Paragraph, Row
+from derive.output.writeups.page import DisplayRow, Paragraph
 from derive.output.writeups.text import formula, prose
 
 
@@ -28,7 +28,7 @@ class _Statement:
     draft: Draft
     left: sp.Expr
     value: sp.Expr  # the right side
-    row: Row | None = None
+    row: DisplayRow | None = None
 
     def apply(self, *steps: Rule) -> Self:
         """One row for each rule. A rule that changes nothing is an error, so that no step is empty."""
@@ -80,7 +80,7 @@ def _citing(verb: str, lines: Sequence[_Statement]) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Line(_Statement):
+class DerivedLine(_Statement):
     """A chain `left = ... = value`, which further moves continue."""
 
     sign: str = "="  # how `left` relates to `value`
@@ -95,7 +95,7 @@ class Line(_Statement):
         """A line of the script's own, which is checked like any other. `sign` is in LaTeX."""
         value, joined = sp.sympify(value, strict=True), self.draft.ends_with(self.row)
         start = self.left if self.sign == "=" else self.value
-        row = self.draft.write(Row("" if joined else shown(start), sign, shown(value), because))
+        row = self.draft.write(DisplayRow("" if joined else shown(start), sign, shown(value), because))
         moved = replace(self, value=value, row=row, sign=self.sign if sign == "=" else sign, result="", solved=False)
         if not (joined and self.row and self.row.boxed and sign == "="):
             return moved
@@ -124,7 +124,7 @@ class Line(_Statement):
         inner = self.left.variables if isinstance(self.left, Partial) else ()
         return Partial(self.left.body if inner else self.left, *inner, *variables)
 
-    def differentiate(self, variable: sp.Expr) -> Line:
+    def differentiate(self, variable: sp.Expr) -> DerivedLine:
         """A new chain for the derivative, or for the gradient as a column."""
         left = self.derivative(variable)
         first = len(left.variables) == 1
@@ -132,7 +132,7 @@ class Line(_Statement):
             self.draft.lead_in(f"Differentiating with respect to ${latex(variable)}$,")
         elif self.draft.solving:
             self.draft.lead_in("The second derivative is")
-        line = Line(self.draft, left, Partial(self.value, variable))
+        line = DerivedLine(self.draft, left, Partial(self.value, variable))
         moving = [part for part in self.value.atoms(*SUMS, sp.Pow, sp.Function) if varies_with(part, variable)]
         if first and (any(isinstance(part, SUMS) for part in moving) or is_matrix(variable) and self.value.is_Add):
             line = line.attempt(rules.term_by_term)
@@ -140,7 +140,7 @@ class Line(_Statement):
         step = rules.differentiate.then(rules.constants_out)
         return line.apply(step.because("chain rule") if nested else step)
 
-    def set_to_zero(self, say: str = "") -> Equation:
+    def set_to_zero(self, say: str = "") -> DerivedEquation:
         """The equation that makes this derivative vanish, with hats on the function's variables."""
         variables = list(self.left.variables) if isinstance(self.left, Partial) else []
         if variables and isinstance(self.left.body, Call):
@@ -151,20 +151,20 @@ class Line(_Statement):
             facts += [hatted for fact in facts if (hatted := substitute(fact, hats)) not in facts]
         subject = "this" if self.draft.ends_with(self.row) else f"${shown(self.left)}$"
         self.draft.add(Paragraph(say or f"Setting {subject} to zero,"))
-        return Equation.impose(self.draft, substitute(self.value, hats), zero(shape_of(self.value)))
+        return DerivedEquation.impose(self.draft, substitute(self.value, hats), zero(shape_of(self.value)))
 
-    def at(self, *estimates: Line) -> Line:
+    def at(self, *estimates: DerivedLine) -> DerivedLine:
         """A new chain that starts from this value with hats on the estimated variables."""
         letters = [letter_of(estimate.left) for estimate in estimates]
         found = self.value.atoms(sp.Symbol, sp.MatrixSymbol, sp.IndexedBase)
         value = substitute(self.value, {symbol: hat(symbol) for symbol in found if hat(symbol) in letters})
-        return Line(self.draft, value, value)
+        return DerivedLine(self.draft, value, value)
 
-    def along(self, direction: sp.Expr) -> Line:
+    def along(self, direction: sp.Expr) -> DerivedLine:
         """A new chain for the quadratic form of this matrix."""
         form = [dot(direction, times(matrix, direction)) for matrix in (self.left, self.value)]
         value = rules.into_sum.then(rules.commute_inner_products)(form[1], self.draft.context)
-        return Line(self.draft, form[0], form[0]).rewrite(value, "substitute")
+        return DerivedLine(self.draft, form[0], form[0]).rewrite(value, "substitute")
 
     def compare_with_zero(self, because: str = "", *, strict: bool = False) -> Self:
         """End the chain with its sign. `strict` claims, for the checker to judge, that it cannot be zero."""
@@ -173,10 +173,10 @@ class Line(_Statement):
             raise ValueError(f"cannot tell the sign of {formula(latex(self.value))}")
         return self.rewrite(sp.S.Zero, because, sign._replace(strict=strict or sign.strict).latex)
 
-    def gaussian_law(self, because: str = "an affine function of Gaussians") -> Line:
+    def gaussian_law(self, because: str = "an affine function of Gaussians") -> DerivedLine:
         """A new row with the law of this quantity."""
         law = gaussian_law(self.value, self.draft.context)
-        return Line(self.draft, self.left, self.value).rewrite(law, because, r"\sim")
+        return DerivedLine(self.draft, self.left, self.value).rewrite(law, because, r"\sim")
 
     def evaluate(self, **data: Any) -> Any:
         """This line's value on numbers and arrays, of which it takes those that it needs."""
@@ -188,12 +188,12 @@ class Line(_Statement):
 
 
 @dataclass(frozen=True, eq=False)
-class Equation(_Statement):
+class DerivedEquation(_Statement):
     """An equation to solve. Moves change both its sides."""
 
     @classmethod
-    def impose(cls, draft: Draft, left: sp.Expr, right: sp.Expr) -> Equation:
-        row = draft.write(Row(latex(left), "=", latex(right), given=True), equation=True)
+    def impose(cls, draft: Draft, left: sp.Expr, right: sp.Expr) -> DerivedEquation:
+        row = draft.write(DisplayRow(latex(left), "=", latex(right), given=True), equation=True)
         return cls(draft, left, right, row)
 
     def _moved(self, step: Rule) -> Self:
@@ -208,22 +208,22 @@ class Equation(_Statement):
         if (latex(left), latex(right)) == (latex(self.left), latex(self.value)):
             return self
         if not self.draft.ends_with(self.row):  # an equation is judged against the one just above it
-            self.draft.write(Row(latex(self.left), "=", latex(self.value), "from above"), equation=True)
-        row = self.draft.write(Row(latex(left), "=", latex(right), because), equation=True)
+            self.draft.write(DisplayRow(latex(self.left), "=", latex(self.value), "from above"), equation=True)
+        row = self.draft.write(DisplayRow(latex(left), "=", latex(right), because), equation=True)
         return replace(self, left=left, value=right, row=row)
 
     def rearrange(self, *unknowns: sp.Expr) -> Self:
         """Bring the unknowns' terms to the left and the rest to the right."""
         return self._follow(solving.rearrange(self.left, self.value, [*map(self._own, unknowns)], self.draft.context))
 
-    def solve_for(self, unknown: sp.Expr, *, keep: bool = True) -> Line:
+    def solve_for(self, unknown: sp.Expr, *, keep: bool = True) -> DerivedLine:
         """Isolate the unknown, or its estimate. With `keep`, it is boxed and becomes a result under its own name."""
         unknown = self._own(unknown)
         try:
             end = self._follow(solving.solve(self.left, self.value, unknown, self.draft.context))
         except solving.NoClosedForm as error:
             raise solving.NoClosedForm(prose(str(error))) from None
-        line = Line(self.draft, end.left, end.value, end.row, solved=keep)
+        line = DerivedLine(self.draft, end.left, end.value, end.row, solved=keep)
         return line.conclude(field_name(unknown)) if keep else line
 
     def _own(self, unknown: sp.Expr) -> sp.Expr:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from derive.output.writeups import tex, text
-from derive.output.writeups.page import Display, Page, Row
+from derive.output.writeups.page import Display, DisplayRow, Page
 
 if TYPE_CHECKING:  # the checker is loaded only to verify, which a fit to data does not do
     from derive.checking.verdicts import Step, Verdict
@@ -33,7 +33,7 @@ def verify(page: Page) -> list[VerifiedStep]:
     from derive.reading.documents import read_text
 
     source, located = tex.located(page)
-    verdicts: dict[Row, list[Verdict]] = defaultdict(list)
+    verdicts: dict[DisplayRow, list[Verdict]] = defaultdict(list)
     for step in check_document(read_text(source, "tex"), prover=prove):
         row = located.get(step.line)
         if step.verdict in ("wrong", "undecided"):
@@ -51,7 +51,7 @@ def verify(page: Page) -> list[VerifiedStep]:
     return steps
 
 
-def _complaint(step: Step, row: Row | None) -> str:
+def _complaint(step: Step, row: DisplayRow | None) -> str:
     written = row.latex if row else step.sign.source.line(step.line).replace("$", "")
     reason = f" ({text.prose(row.reason)})" if row and row.reason else ""
     details = "; ".join(filter(None, [step.message, step.hint]))

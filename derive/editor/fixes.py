@@ -102,13 +102,13 @@ def _within(old: Node, new: Node, span: Span) -> Iterator[Fix]:
     if len(changed) == 1 and (place := changed[0][0].span):
         part, replacement = changed[0]
         yield from _negated(part, replacement, place)
-        text = _Writer(old).write(replacement)
+        text = _SourceWriter(old).write(replacement)
         is_bare = place.source.text[place.start - 1 : place.start] in ("^", "_")
         yield Fix(place, f"{{{text}}}" if is_bare and len(text) > 1 else text)
 
 
 def _rewritten(old: Node, new: Node, span: Span) -> Iterator[Fix]:
-    text = _Writer(old).write(new)
+    text = _SourceWriter(old).write(new)
     follows_command = re.search(r"\\[A-Za-z]+\Z", span.source.text[max(span.start - 40, 0) : span.start])
     precedes_letter = span.source.text[span.end : span.end + 1].isalnum() and text[-1].isalpha() and "\\" in text
     yield Fix(span, " " * bool(follows_command) + text + " " * precedes_letter)
@@ -123,7 +123,7 @@ def _number(value: Fraction, like: str = "") -> str:
     return "-" * (value < 0) + rf"\frac{{{abs(value.numerator)}}}{{{value.denominator}}}"
 
 
-class _Writer:
+class _SourceWriter:
     """Writes a tree whose leaves are parts of `old`, or parts with a place of their own."""
 
     def __init__(self, old: Node) -> None:
@@ -170,9 +170,9 @@ def _folded(node: Node) -> Node:
     return num(int(sum(filter(None, values)))) if all(v is not None and v.denominator == 1 for v in values) else node
 
 
-_SPELLINGS: dict[str, Callable[[_Writer, Node], str]] = {
+_SPELLINGS: dict[str, Callable[[_SourceWriter, Node], str]] = {
     "sym": lambda writer, node: node.name,
-    "add": _Writer.terms,
+    "add": _SourceWriter.terms,
     "neg": lambda writer, node: "-" + writer.factor(node.args[0]),
     **dict.fromkeys(_PRODUCTS, lambda writer, node: " ".join(map(writer.factor, node.args))),
     "div": lambda writer, node: r"\frac" + "".join(f"{{{writer.write(arg)}}}" for arg in node.args),

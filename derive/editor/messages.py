@@ -19,7 +19,7 @@ _MEANINGS = {"tested": "both sides agree in every world that was tried"}
 _MOST_SHOWN = 600  # characters of one side
 
 
-class Page:
+class EditorView:
     """The text as the editor has it. `units` gives the length of a string as the editor counts."""
 
     def __init__(self, uri: str, text: str, buffer: Buffer, units: Callable[[str], int]) -> None:

@@ -12,7 +12,7 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from derive.editor.buffers import Buffer, Settings
-from derive.editor.messages import Page
+from derive.editor.messages import EditorView
 from derive.reading.blocks import Note
 from derive.reading.documents import Format
 
@@ -32,7 +32,7 @@ class Server(LanguageServer):
         super().__init__("derive", version("derive-math"), text_document_sync_kind=types.TextDocumentSyncKind.Full)
         self.settings = settings
         self.buffers: dict[str, Buffer] = {}
-        self.checks: dict[str, asyncio.Task[Page]] = {}
+        self.checks: dict[str, asyncio.Task[EditorView]] = {}
         self._collection: asyncio.TimerHandle | None = None
 
     def recheck(self, uri: str) -> None:
@@ -43,7 +43,7 @@ class Server(LanguageServer):
             self._collection.cancel()
         self._collection = asyncio.get_running_loop().call_later(_PAUSE, gc.collect)
 
-    async def page(self, uri: str) -> Page | None:
+    async def page(self, uri: str) -> EditorView | None:
         """The document, once its latest version is checked."""
         while (check := self.checks.get(uri)) and not check.done():
             await asyncio.wait([check])
@@ -52,9 +52,9 @@ class Server(LanguageServer):
     def publish(self, uri: str, diagnostics: list[types.Diagnostic], number: int | None = None) -> None:
         self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, diagnostics, number))
 
-    async def _check(self, uri: str) -> Page:
+    async def _check(self, uri: str) -> EditorView:
         document, buffer = self.workspace.get_text_document(uri), self.buffers[uri]
-        page = Page(uri, document.source, buffer, self.workspace.position_codec.client_num_units)
+        page = EditorView(uri, document.source, buffer, self.workspace.position_codec.client_num_units)
         looked = time.monotonic()
         try:
             for has_news in buffer.check(document.source):

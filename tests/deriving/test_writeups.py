@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from derive.output.writeups import markdown, pdf, tex, text
-from derive.output.writeups.page import Display, Listing, Page, Paragraph, Row, Table
+from derive.output.writeups.page import Display, DisplayRow, Listing, Page, Paragraph, TableBlock
 
 needs_tex = pytest.mark.skipif(not shutil.which("latexmk"), reason="needs latexmk")
 AWKWARD = r"50% of #1 & a_b <script> \input{secret} {x} ~ ^ | θ"
@@ -36,14 +36,14 @@ def test_prose_stays_text_in_every_format():
 
 
 def test_markdown_protects_what_github_would_mangle():
-    page = Page("T", (Paragraph(r"Both $x_i$ and $y \in \{0, 1\}$."), Display((Row("a", "=", "b"),))))
+    page = Page("T", (Paragraph(r"Both $x_i$ and $y \in \{0, 1\}$."), Display((DisplayRow("a", "=", "b"),))))
     assert r"Both $x_i$ and $`y \in \{0, 1\}`$." in markdown.document(page)
     assert "```math" in markdown.document(page)
     assert "`" not in markdown.document(page, jupyter=True)
 
 
 def test_each_row_is_located_on_its_own_line():
-    rows = (Row("a", "=", "b + 1"), Row("", "=", "1 + b", "commute"))
+    rows = (DisplayRow("a", "=", "b + 1"), DisplayRow("", "=", "1 + b", "commute"))
     source, located = tex.located(Page("T", (Paragraph("word " * 60), Display(rows))))
     assert {row.right in source.splitlines()[line - 1] for line, row in located.items()} == {True}
     assert list(located.values()) == list(rows)
@@ -56,14 +56,20 @@ def test_long_lines_and_awkward_prose_compile_within_the_margins(tmp_path):
     blocks = (
         Paragraph(AWKWARD),
         Display(
-            (Row("f(x)", "=", long, reason), Row("", "=", rf"\frac{{1}}{{n}} \left( {long} \right)", reason, True))
+            (
+                DisplayRow("f(x)", "=", long, reason),
+                DisplayRow("", "=", rf"\frac{{1}}{{n}} \left( {long} \right)", reason, True),
+            )
         ),
-        Display((Row(long, "=", "0"), Row("x", "=", long, reason))),
-        Display((Row(long, "=", long, reason), Row("", r"\le", "1"))),
+        Display((DisplayRow(long, "=", "0"), DisplayRow("x", "=", long, reason))),
+        Display((DisplayRow(long, "=", long, reason), DisplayRow("", r"\le", "1"))),
         Display(
-            (Row("g", "=", rf"\sum_i [{long}]"), Row("", "=", rf"\left( \sum_i \left[ {long} \right] \right)" * 2))
+            (
+                DisplayRow("g", "=", rf"\sum_i [{long}]"),
+                DisplayRow("", "=", rf"\left( \sum_i \left[ {long} \right] \right)" * 2),
+            )
         ),
-        Table(("a", "b"), (("[1]", AWKWARD[:12]),)),
+        TableBlock(("a", "b"), (("[1]", AWKWARD[:12]),)),
         Listing("x = " + "value + " * 40 + "1\n# \\end{verbatim}"),
     )
     (tmp_path / "page.tex").write_text(tex.document(Page(AWKWARD, blocks)), encoding="utf-8")

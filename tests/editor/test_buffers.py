@@ -7,7 +7,7 @@ from operator import not_
 import pytest
 
 from derive.editor.buffers import Buffer, Settings
-from derive.editor.messages import Page
+from derive.editor.messages import EditorView
 from derive.reading.blocks import Maths
 from derive.reading.documents import Memory, read_text
 
@@ -26,7 +26,7 @@ def document(heading, copies=1):
 def checked(text, buffer=None):
     """The buffer, all that an editor could show of it, and how many stages the check took."""
     buffer = buffer or Buffer(None, "tex", Settings())
-    stages, page = list(buffer.check(text)), Page("untitled:1", text, buffer, len)
+    stages, page = list(buffer.check(text)), EditorView("untitled:1", text, buffer, len)
     hovers = [page.hover(page.range(finding.step.sign).start) for finding in buffer.findings]
     return buffer, (page.diagnostics(), hovers), stages
 
@@ -94,7 +94,7 @@ UNBROKEN = "\\def\\twice#1{2#1}\n" + "\n\n".join(SECTIONS * 4)
 def test_an_edit_late_in_a_long_section_is_shown_before_what_precedes_it_is_checked_again(heading, old, new):
     text = heading + UNBROKEN
     buffer, edited = checked(text)[0], new.join(text.rsplit(old, 1))
-    page, stages = Page("untitled:1", edited, buffer, len), buffer.check(edited)
+    page, stages = EditorView("untitled:1", edited, buffer, len), buffer.check(edited)
     assert sum(1 for _ in takewhile(not_, stages)) < len(checked(edited)[2]) / 4
     early = page.diagnostics()
     assert any(stages)

@@ -13,11 +13,11 @@ from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of
 from derive.algebra.spelling import spell
 from derive.deriving.models import families
-from derive.deriving.models.declared import Declarations, clauses_of, parameters_in, texts_of
 from derive.deriving.models.families import in_order, no_such_family
-from derive.deriving.models.model import Case, Factor, Model, with_assumptions
+from derive.deriving.models.model import DensityCase, Factor, Model, with_assumptions
 from derive.deriving.naming import unused
-from derive.deriving.recipes.letters import domain_of
+from derive.deriving.requests.letters import domain_of
+from derive.deriving.requests.options import Declarations, clauses_of, parameters_in, texts_of
 from derive.deriving.variables import POSITIVE, Domain, Variable
 from derive.reading.clauses import Clause
 from derive.reading.facts import SCALAR
@@ -355,7 +355,7 @@ def _finished(request: _Request) -> Model:
     arguments = tuple(plain(each.xreplace(request.values)) for each in request.arguments)
     factor = Factor(
         point,
-        (Case(density.xreplace({request.point: point}), None, arguments),),
+        (DensityCase(density.xreplace({request.point: point}), None, arguments),),
         support,
         over,
         request.family if is_whole else None,

@@ -9,17 +9,17 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import letter_of
 from derive.algebra.rules.substitution import unfold
 from derive.deriving.models.families import is_symmetric
-from derive.deriving.models.statements import Law
+from derive.deriving.models.statements import StatedLaw
 from derive.deriving.solving.forms import at_zero, is_affine
 
 
-def _holds(law: Law, letter: sp.Expr) -> bool:
+def _holds(law: StatedLaw, letter: sp.Expr) -> bool:
     return any(sp.Tuple(*group).has(letter) for group in law.arguments.values())
 
 
 def without_equations(
-    stated: Sequence[Law], kept: set[str], formulas: Sequence[sp.Expr]
-) -> tuple[list[Law], list[sp.Expr]]:
+    stated: Sequence[StatedLaw], kept: set[str], formulas: Sequence[sp.Expr]
+) -> tuple[list[StatedLaw], list[sp.Expr]]:
     """An equation either names a part, which is written out, or adds noise, whose law it passes to its left side.
 
     The other `formulas` come back in the letters that are left.
@@ -66,7 +66,7 @@ def without_equations(
     return laws_, formulas
 
 
-def _with_noise(equation: Law, noise: Law) -> Law:
+def _with_noise(equation: StatedLaw, noise: StatedLaw) -> StatedLaw:
     assert noise.family
     roles, arguments = noise.family.roles, {}
     for value, (written,) in equation.arguments.items():
@@ -96,4 +96,4 @@ def _with_noise(equation: Law, noise: Law) -> Law:
             else times(scale**2 if roles[1] == "variance" else abs(scale), second)
         )
         arguments[value] = (plus(centre, times(scale, first)), second)
-    return Law(equation.statement, noise.family, equation.point, arguments, equation.selector)
+    return StatedLaw(equation.statement, noise.family, equation.point, arguments, equation.selector)

@@ -35,7 +35,7 @@ class _Total(NamedTuple):
     at: sp.Expr | None = None
 
 
-class Expectations:
+class PolynomialMeans:
     """Of polynomials in the points of some factors, which must not depend on each other."""
 
     def __init__(self, factors: Sequence[Factor]) -> None:

@@ -11,8 +11,8 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of
 from derive.deriving.models import families
-from derive.deriving.models.model import Case, Factor
-from derive.deriving.models.statements import Law, Typed
+from derive.deriving.models.model import DensityCase, Factor
+from derive.deriving.models.statements import StatedLaw, Typed
 from derive.deriving.variables import POSITIVE, Domain
 
 _COUNTS = Domain(((">=", sp.S.Zero),), True)
@@ -45,7 +45,7 @@ def _typical(vector: sp.Expr, typed: Typed) -> sp.Expr:
     return sp.IndexedBase(vector.name, real=True)[typed.classes] if is_family else vector
 
 
-def factor_of(law: Law, typed: Typed) -> Factor:
+def factor_of(law: StatedLaw, typed: Typed) -> Factor:
     family, point = law.family, plain(law.point)
     assert family
     over, first = indices_of(point, typed), next(iter(law.arguments.values()))
@@ -67,7 +67,8 @@ def factor_of(law: Law, typed: Typed) -> Factor:
             }
         )
     cases = tuple(
-        Case(families.density(family, point, arguments), value, arguments) for value, arguments in law.arguments.items()
+        DensityCase(families.density(family, point, arguments), value, arguments)
+        for value, arguments in law.arguments.items()
     )
     support = Domain() if is_matrix(point) else families.support(family, cases[0].arguments)
     if not law.selector:
@@ -82,7 +83,7 @@ def factor_of(law: Law, typed: Typed) -> Factor:
     return Factor(point, cases, support, over, family, selector, components)
 
 
-def _refuse_stray_indices(law: Law, over: Sequence[Limits], typed: Typed) -> None:
+def _refuse_stray_indices(law: StatedLaw, over: Sequence[Limits], typed: Typed) -> None:
     own = {limits[0] for limits in over} | {typed.classes} & set(law.arguments)
     for part in sp.Tuple(law.point, *[sp.Tuple(*group) for group in law.arguments.values()]).atoms(
         sp.Indexed, nodes.Member
@@ -94,7 +95,7 @@ def _refuse_stray_indices(law: Law, over: Sequence[Limits], typed: Typed) -> Non
             )
 
 
-def _factor_of_classes(law: Law, typed: Typed, over: tuple[Limits, ...]) -> Factor:
+def _factor_of_classes(law: StatedLaw, typed: Typed, over: tuple[Limits, ...]) -> Factor:
     assert law.family
     classes, (*trials, vector), point = _classes(typed), law.arguments[None], plain(law.point)
     classes = (classes[0], 1, vector.shape[0]) if is_matrix(vector) else classes
@@ -106,20 +107,22 @@ def _factor_of_classes(law: Law, typed: Typed, over: tuple[Limits, ...]) -> Fact
     if law.family.name == "dirichlet":
         point = _typical(point, typed)
         density = families.over_classes(law.family, point, [chance], classes)
-        return Factor(point, (Case(density, None, (chance,)),), POSITIVE, (), law.family, components=classes)
+        return Factor(point, (DensityCase(density, None, (chance,)),), POSITIVE, (), law.family, components=classes)
     if not chance.has(classes[0]) or is_matrix(point) and law.family.name == "categorical":
         raise law.statement.refused(
             "its argument must be a vector of probabilities, and its left side the number of a class"
         )
     if law.family.name == "categorical":
         support = Domain(((">=", sp.S.One), ("<=", sp.S(classes[2]))), integer=True)
-        return Factor(point, (Case(chance, classes[0], (chance,)),), support, over, law.family, point, classes)
+        return Factor(point, (DensityCase(chance, classes[0], (chance,)),), support, over, law.family, point, classes)
     count = sp.IndexedBase(letter_of(point).name, real=True)[(*[limits[0] for limits in over], classes[0])]
     density = families.over_classes(law.family, count, [plain(trials[0]), chance], classes)
-    return Factor(count, (Case(density, None, (*trials, chance)),), _COUNTS, over, law.family, components=classes)
+    return Factor(
+        count, (DensityCase(density, None, (*trials, chance)),), _COUNTS, over, law.family, components=classes
+    )
 
 
-def _listed_multinomial(law: Law, over: tuple[Limits, ...], classes: Limits) -> Factor:
+def _listed_multinomial(law: StatedLaw, over: tuple[Limits, ...], classes: Limits) -> Factor:
     trials, *chances = law.arguments[None]
     _require_total_of_one(law, chances)
     if over:
@@ -129,11 +132,11 @@ def _listed_multinomial(law: Law, over: tuple[Limits, ...], classes: Limits) -> 
     powers = [base ** (power * counts[place]) for place, (base, power) in enumerate(bases, 1)]
     orders = sp.Mul(*[sp.factorial(counts[place + 1]) for place in range(len(chances))])
     density = nodes.Factors(nodes.Quotient(sp.factorial(plain(trials)), orders), *powers)
-    case = Case(density, None, law.arguments[None])
+    case = DensityCase(density, None, law.arguments[None])
     return Factor(counts[classes[0]], (case,), _COUNTS, (), law.family, components=classes)
 
 
-def _require_total_of_one(law: Law, chances: Sequence[sp.Expr]) -> None:
+def _require_total_of_one(law: StatedLaw, chances: Sequence[sp.Expr]) -> None:
     if sp.simplify(plain(sp.Add(*chances))) != 1:
         raise law.statement.refused("its probabilities must add up to one, as do p, q and 1 - p - q")
 

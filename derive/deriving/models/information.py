@@ -14,7 +14,7 @@ from derive.algebra.printer import latex
 from derive.algebra.rules import Context
 from derive.algebra.shorten import length
 from derive.deriving.derivation import Derivation
-from derive.deriving.lines import Line
+from derive.deriving.lines import DerivedLine
 from derive.deriving.models.likelihood import head, logarithm
 from derive.deriving.models.model import Model
 from derive.deriving.naming import hat, shown
@@ -22,7 +22,7 @@ from derive.deriving.solving.forms import apart, coefficients
 
 
 @dataclass(frozen=True)
-class Expected:
+class ExpectedCurvature:
     """The mean of a second derivative of the log-density."""
 
     value: sp.Expr
@@ -31,7 +31,7 @@ class Expected:
 
 @dataclass(frozen=True)
 class Information:
-    means: dict[tuple[int, int], Expected]
+    means: dict[tuple[int, int], ExpectedCurvature]
     matrix: sp.ImmutableMatrix
     errors: tuple[sp.Expr, ...]  # in the parameters and the sample size
 
@@ -77,10 +77,12 @@ def _statistics(expr: sp.Expr, point: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
     return coefficients(rules.distribute(apart(expr)), point)
 
 
-def _by_scores(second: sp.Expr, scores: Sequence[sp.Expr], point: sp.Symbol, context: Context) -> Expected | None:
+def _by_scores(
+    second: sp.Expr, scores: Sequence[sp.Expr], point: sp.Symbol, context: Context
+) -> ExpectedCurvature | None:
     """Scores have mean zero, and in an exponential family they account for all that varies in a second derivative."""
     if not second.has(point):
-        return Expected(second, (sp.S.Zero,) * len(scores))
+        return ExpectedCurvature(second, (sp.S.Zero,) * len(scores))
     weights = [sp.Dummy() for _ in scores]
     rest = _statistics(second, point)
     for weight, score in zip(weights, scores, strict=True):
@@ -89,7 +91,9 @@ def _by_scores(second: sp.Expr, scores: Sequence[sp.Expr], point: sp.Symbol, con
     constant = rest.pop(sp.S.One, sp.S.Zero)
     for solution in sp.linsolve(list(rest.values()), weights):
         chosen = [_tidy(value.xreplace(dict.fromkeys(weights, 0)), context) for value in solution]
-        return Expected(_tidy(constant.xreplace(dict(zip(weights, chosen, strict=True))), context), tuple(chosen))
+        return ExpectedCurvature(
+            _tidy(constant.xreplace(dict(zip(weights, chosen, strict=True))), context), tuple(chosen)
+        )
     return None
 
 
@@ -108,9 +112,9 @@ def _at(expr: sp.Expr, model: Model, value: sp.Expr) -> sp.Expr:
     return expr.xreplace(counted).xreplace({model.point: value})
 
 
-def _by_integral(second: sp.Expr, model: Model, context: Context) -> Expected | None:
+def _by_integral(second: sp.Expr, model: Model, context: Context) -> ExpectedCurvature | None:
     if model.factors[0].support.choices:
-        return Expected(_tidy(plain(_total(model, second)), context))
+        return ExpectedCurvature(_tidy(plain(_total(model, second)), context))
     family, statistics = model.factors[0].family, _statistics(second, model.point)
     orders = {each: each.as_coeff_exponent(model.point) for each in statistics}
     if (
@@ -123,7 +127,7 @@ def _by_integral(second: sp.Expr, model: Model, context: Context) -> Expected | 
         each: laws.raw_moment(family, model.factors[0].cases[0].arguments, int(power))
         for each, (_, power) in orders.items()
     }
-    return Expected(_tidy(sp.Add(*[statistics[each] * moment for each, moment in moments.items()]), context))
+    return ExpectedCurvature(_tidy(sp.Add(*[statistics[each] * moment for each, moment in moments.items()]), context))
 
 
 def write_information(page: Derivation, model: Model, information: Information) -> None:
@@ -169,6 +173,6 @@ def write_information(page: Derivation, model: Model, information: Information) 
         line.rewrite(substitute(error, hats), "invert" if several else "substitute").conclude()
 
 
-def _differentiated(page: Derivation, line: Line, variable: sp.Expr) -> Line:
+def _differentiated(page: Derivation, line: DerivedLine, variable: sp.Expr) -> DerivedLine:
     left = line.derivative(variable)
-    return Line(line.draft, left, Partial(line.value, variable)).apply(rules.differentiate)
+    return DerivedLine(line.draft, left, Partial(line.value, variable)).apply(rules.differentiate)

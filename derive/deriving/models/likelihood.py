@@ -14,10 +14,10 @@ from derive.algebra.rules.parts import everywhere
 from derive.algebra.rules.signs import sign_of
 from derive.algebra.shorten import length
 from derive.deriving.derivation import Derivation
-from derive.deriving.lines import Line
+from derive.deriving.lines import DerivedLine
 from derive.deriving.models.factors import statement_of
 from derive.deriving.models.model import Factor, Model
-from derive.deriving.solving import MAXIMISE, Problem
+from derive.deriving.solving import MAXIMISE, Optimisation
 from derive.deriving.variables import Variable, introduction, listed
 
 _LONG = 75  # symbols: a line so long is left out where the next says the same
@@ -140,7 +140,7 @@ def head(name: str, unknowns: Sequence[Variable]) -> sp.Expr:
     return symbol if any(each.over for each in unknowns) else nodes.Call(symbol, *[each.expr for each in unknowns])
 
 
-def write_log_joint(page: Derivation, model: Model) -> tuple[Line, Rule]:
+def write_log_joint(page: Derivation, model: Model) -> tuple[DerivedLine, Rule]:
     """The likelihood, times any prior, and its logarithm; and the rule that puts in the names of counts."""
     context = page.draft.context = inside(model)
     discrete = all(factor.support.discrete for factor in model.factors)
@@ -171,7 +171,9 @@ def write_log_joint(page: Derivation, model: Model) -> tuple[Line, Rule]:
     return name_counts(page, model, line)
 
 
-def write_split(line: Line, parts: Sequence[tuple[sp.Expr, sp.Expr, Sequence[Limits]]], reason: str) -> Line:
+def write_split(
+    line: DerivedLine, parts: Sequence[tuple[sp.Expr, sp.Expr, Sequence[Limits]]], reason: str
+) -> DerivedLine:
     whole, split = summed(parts, split=False), summed(parts, split=True)
     if length(whole) > _LONG or latex(whole) == latex(split) or not whole.has(sp.Sum):
         return line.rewrite(split, reason)
@@ -193,7 +195,7 @@ def totals_rule(weight: sp.Expr, count: sp.Expr, over: Limits, components: Limit
     return Rule(lambda expr, context: everywhere(expr, sp.Sum, change), "the counts")
 
 
-def name_counts(page: Derivation, model: Model, line: Line) -> tuple[Line, Rule]:
+def name_counts(page: Derivation, model: Model, line: DerivedLine) -> tuple[DerivedLine, Rule]:
     """The log-likelihood in terms of how often each class, or each case of a table, occurs."""
     chosen = next((factor for factor in model.factors if factor.selector is not None and factor.components), None)
     letter = model.unused("cNk")
@@ -221,7 +223,7 @@ def name_counts(page: Derivation, model: Model, line: Line) -> tuple[Line, Rule]
     return line.attempt(tidy), tidy
 
 
-def problem_of(model: Model, line: Line, context: Context, tidy: Rule) -> Problem:
+def problem_of(model: Model, line: DerivedLine, context: Context, tidy: Rule) -> Optimisation:
     """Maximise the line's value over the parameters."""
     constraints = [
         (sp.Sum(each.expr, *each.over), sp.S.One) for each in model.parameters if "simplex" in each.traits and each.over
@@ -238,7 +240,7 @@ def problem_of(model: Model, line: Line, context: Context, tidy: Rule) -> Proble
     context = context.assuming(*[sp.Ge(margin, 0, evaluate=False) for margin in (*room, *spreads)])
     context = replace(context, assumptions=[fact for fact in context.assumptions if not isinstance(fact, sp.Eq)])
     assumable = tuple(each.letter for each in model.known)
-    return Problem(
+    return Optimisation(
         line.left,
         plain(line.value),
         MAXIMISE,

@@ -17,7 +17,7 @@ from derive.reading.families import Family
 
 
 @dataclass(frozen=True)
-class Case:
+class DensityCase:
     """A density, which holds where a factor's selector has the value given."""
 
     density: sp.Expr  # as a person writes it
@@ -30,7 +30,7 @@ class Factor:
     """The law of one quantity, given those that its arguments hold."""
 
     point: sp.Expr  # such as y_i, w or sigma^2
-    cases: tuple[Case, ...]
+    cases: tuple[DensityCase, ...]
     support: Domain = Domain()
     over: tuple[Limits, ...] = ()  # the range of the index, for independent observations
     family: Family | None = None
@@ -46,7 +46,7 @@ class Factor:
         """Whether its selector is 0 or 1. Any other counts the classes from 1."""
         return any(case.value == 0 for case in self.cases)
 
-    def weight(self, case: Case) -> sp.Expr:
+    def weight(self, case: DensityCase) -> sp.Expr:
         """One where the case holds, and otherwise zero."""
         if self.selector is None:
             return sp.S.One
@@ -58,7 +58,9 @@ class Factor:
         def change(expr: sp.Expr) -> sp.Expr:
             return bottom_up(expr, lambda node: values.get(node, node))
 
-        cases = tuple(Case(change(case.density), case.value, tuple(map(change, case.arguments))) for case in self.cases)
+        cases = tuple(
+            DensityCase(change(case.density), case.value, tuple(map(change, case.arguments))) for case in self.cases
+        )
         selector = self.selector and change(self.selector)
         return replace(
             self, point=change(self.point), cases=cases, support=self.support.replaced(values), selector=selector

@@ -10,16 +10,16 @@ from derive.algebra import nodes
 from derive.algebra.build import factors_of, plain, substitute
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import letter_of, varies_with
-from derive.deriving.arrays import from_numpy
 from derive.deriving.declarations import letters_in
 from derive.deriving.models import families
-from derive.deriving.models.declared import Declarations, Named, clauses_of, parameters_in
 from derive.deriving.models.equations import without_equations
 from derive.deriving.models.factors import factor_of, indices_of
 from derive.deriving.models.model import Factor, Model, with_assumptions
-from derive.deriving.models.statements import Law, Typed, typed_statements
+from derive.deriving.models.statements import StatedLaw, Typed, typed_statements
 from derive.deriving.naming import renamed
-from derive.deriving.recipes.letters import domain_of
+from derive.deriving.requests.arrays import from_numpy
+from derive.deriving.requests.letters import domain_of
+from derive.deriving.requests.options import Declarations, Named, clauses_of, parameters_in
 from derive.deriving.variables import POSITIVE, Domain, Variable
 from derive.output.writeups.text import prose
 from derive.reading.clauses import Clause
@@ -85,7 +85,7 @@ def _values(typed: Typed) -> tuple[dict[sp.Basic, sp.Basic], list[tuple[sp.Basic
     return values, [(substitute(fact, values), clause) for fact, clause in rest]
 
 
-def _with_values(law: Law, values: Mapping[sp.Basic, sp.Basic]) -> Law:
+def _with_values(law: StatedLaw, values: Mapping[sp.Basic, sp.Basic]) -> StatedLaw:
     def put(expr: sp.Expr) -> sp.Expr:
         return plain(substitute(expr, values)) if expr.has(*values) else expr
 

@@ -12,8 +12,7 @@ from derive.algebra.bridge import Bridge
 from derive.algebra.build import index, is_zero, plain, times
 from derive.algebra.nodes import is_matrix
 from derive.deriving.models.cases import Text, index_of, name_of, texts_by_case, tree_of
-from derive.deriving.models.declared import Named
-from derive.deriving.recipes.letters import (
+from derive.deriving.requests.letters import (
     is_unnamed,
     letters_by_name,
     spelt_apart,
@@ -21,6 +20,7 @@ from derive.deriving.recipes.letters import (
     with_own_indices,
     with_sigmoids,
 )
+from derive.deriving.requests.options import Named
 from derive.reading.clauses import Clause
 from derive.reading.facts import ANY, SCALAR, Facts, Quantity, Shape
 from derive.reading.families import Family
@@ -34,7 +34,7 @@ T = TypeVar("T")
 _MAX_PASSES = 5
 
 
-class Law(NamedTuple):
+class StatedLaw(NamedTuple):
     """A statement in SymPy. Where an index such as z_i picks its arguments, it has a set of them for each value."""
 
     statement: ModelStatement
@@ -46,7 +46,7 @@ class Law(NamedTuple):
 
 @dataclass(frozen=True)
 class Typed:
-    laws: tuple[Law, ...]
+    laws: tuple[StatedLaw, ...]
     extras: tuple[sp.Expr, ...]
     conditions: tuple[tuple[sp.Basic, Clause], ...]
     quantities: Mapping[str, Quantity]
@@ -273,7 +273,7 @@ def _in_sympy(texts: Sequence[Text], system: System, counts: Mapping[str, str], 
     laws = []
     for each, point, groups in _grouped(texts, whole):
         fitted = {_value(value): _fitted(each, point, arguments) for value, arguments in groups.items()}
-        laws.append(Law(each.statement, each.family, point, fitted, each.selector))
+        laws.append(StatedLaw(each.statement, each.family, point, fitted, each.selector))
     used = sum(1 + sum(map(len, each.arguments.values())) for each in texts)
     conditions = tuple(zip(whole[len(system.trees) :], [each.clause for each in system.conditions], strict=True))
     sizes = {place: sp.Integer(count) if count.isdigit() else index(count) for place, count in counts.items()}

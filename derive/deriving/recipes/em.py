@@ -10,13 +10,13 @@ from derive.algebra.build import Limits, bottom_up, fresh_index, plain, substitu
 from derive.algebra.printer import latex
 from derive.algebra.rules import Rule
 from derive.deriving import solving
-from derive.deriving.lines import Line
+from derive.deriving.lines import DerivedLine
 from derive.deriving.models import likelihood
-from derive.deriving.models.declared import Declarations
 from derive.deriving.models.model import Factor, Model
 from derive.deriving.models.reading import read_model
 from derive.deriving.naming import renamed
 from derive.deriving.recipes.solution import Solution, request
+from derive.deriving.requests.options import Declarations
 from derive.deriving.variables import Variable, introduction, listed
 
 _NUMERALS = "I II III IV V VI VII VIII IX X".split()  # a label, where a digit would be a power
@@ -166,7 +166,7 @@ def _e_step(
 
 def _expected_log_joint(
     page: Solution, model: Model, chooser: Factor, weights: dict[sp.Expr, sp.Expr], tidy: Rule
-) -> Line:
+) -> DerivedLine:
     assert model.latent
     context, mixed = page.context, _mixed(model)
     classes: tuple[Limits, ...] = (*filter(None, [chooser.components]),)

@@ -10,16 +10,16 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.deriving import solving
 from derive.deriving.models import likelihood
-from derive.deriving.models.declared import Declarations, texts_of
 from derive.deriving.models.information import Information, find_information, write_information
 from derive.deriving.models.model import Model
 from derive.deriving.models.reading import read_model
 from derive.deriving.recipes.solution import Solution, request
+from derive.deriving.requests.options import Declarations, texts_of
 from derive.deriving.solving.forms import has_corners
 from derive.deriving.tables import numbers
 from derive.deriving.variables import Variable
 from derive.deriving.verification import Unverified
-from derive.output.writeups.page import Table
+from derive.output.writeups.page import TableBlock
 from derive.reading.models import states_laws, text_of
 
 _ROUNDING = 4e-16  # relative to the data: a smaller deviation is rounding error
@@ -174,7 +174,7 @@ def _with_numbers(page: Estimation, information: Information | None, data: Any, 
     columns = [page.estimates, *filter(None, [page.standard_errors])]
     rows = [(f"${latex(each.expr)}$", *[numbers(column[each.name]) for column in columns]) for each in model.parameters]
     header = ("parameter", "estimate", "standard error")[: len(columns) + 1]
-    page.add_numbers(" ".join([*words, remark]).strip(), Table(header, tuple(rows)), dataset.notes)
+    page.add_numbers(" ".join([*words, remark]).strip(), TableBlock(header, tuple(rows)), dataset.notes)
     return page
 
 

@@ -15,11 +15,11 @@ from derive.algebra.rules import Context, Moments, Rule
 from derive.algebra.rules.parts import everywhere, letter_of, varies_with
 from derive.algebra.shorten import length, shorten
 from derive.deriving.derivation import Derivation
-from derive.deriving.lines import Line
+from derive.deriving.lines import DerivedLine
 from derive.deriving.naming import field_name, like, unused
 from derive.deriving.recipes.minimize import with_natural_domain
-from derive.deriving.recipes.objective import Objective, Variables, read_objective
 from derive.deriving.recipes.solution import request
+from derive.deriving.requests.objective import TypedObjective, Variables, read_objective
 from derive.deriving.solving.forms import has_corners, is_affine, simplest
 from derive.deriving.solving.slopes import define_notation, reason_for, write_derivative
 
@@ -51,13 +51,13 @@ def grad(expression: str | sp.Expr, wrt: Variables, assume: str = "", *, hessian
     return page
 
 
-def _title(objective: Objective, hessian: bool) -> str:
+def _title(objective: TypedObjective, hessian: bool) -> str:
     if not any(map(is_matrix, objective.variables)):
         return "First and second derivatives" if hessian else "Derivative"
     return "Jacobian" if is_matrix(objective.written) else "Gradient and Hessian" if hessian else "Gradient"
 
 
-def _refuse_unsuitable(objective: Objective) -> None:
+def _refuse_unsuitable(objective: TypedObjective) -> None:
     value = objective.written
     for fact, clause in objective.relations:
         if isinstance(fact, sp.Eq) and varies_with(fact, *objective.variables):
@@ -71,7 +71,7 @@ def _refuse_unsuitable(objective: Objective) -> None:
             )
 
 
-def _sums_to_one(objective: Objective) -> list[sp.Basic]:
+def _sums_to_one(objective: TypedObjective) -> list[sp.Basic]:
     """For each vector of probabilities or one-hot label that stays fixed, the equation that says so."""
     fixed = [each for each in objective.letters if not varies_with(each.expr, *objective.variables)]
     totals = [
@@ -82,7 +82,7 @@ def _sums_to_one(objective: Objective) -> list[sp.Basic]:
     return [sp.Eq(total, 1, evaluate=False) for total in totals]
 
 
-def _using(facts: Sequence[sp.Basic], objective: Objective) -> Rule:
+def _using(facts: Sequence[sp.Basic], objective: TypedObjective) -> Rule:
     """The rule that simplifies a derivative, with the value that an equation gives to any total."""
     values: dict[sp.Expr, sp.Expr] = {}
     for fact in (fact for fact in facts if isinstance(fact, sp.Eq) and fact.rhs.is_number and not is_matrix(fact.lhs)):
@@ -99,11 +99,11 @@ def _using(facts: Sequence[sp.Basic], objective: Objective) -> Rule:
     return Rule(change, "simplify")
 
 
-def _name(kind: str, variable: sp.Expr, objective: Objective) -> str:
+def _name(kind: str, variable: sp.Expr, objective: TypedObjective) -> str:
     return kind + f"_{field_name(variable)}" * (len(objective.variables) > 1)
 
 
-def _with_masks(page: Derivation, value: sp.Expr, objective: Objective) -> sp.Expr:
+def _with_masks(page: Derivation, value: sp.Expr, objective: TypedObjective) -> sp.Expr:
     """With each step function as an indicator. A vector of them is given a name, and its entries."""
     for step in sp.ordered(value.atoms(nodes.Entrywise)):
         if step.function.expr == nodes.UnitStep(nodes.ENTRY) and step.shape[1] == 1:
@@ -152,7 +152,7 @@ def _log_softmax_apart(expr: sp.Expr) -> sp.Expr:
     return everywhere(expr, (sp.log, nodes.Entrywise), change)
 
 
-def _differentiate(page: Derivation, objective: Objective, tidy: Rule, hessian: bool) -> None:
+def _differentiate(page: Derivation, objective: TypedObjective, tidy: Rule, hessian: bool) -> None:
     for name, value in objective.parts:
         page.define(name, value)
     function = replace(page.define(objective.function, objective.written), value=objective.value)
@@ -178,11 +178,13 @@ def _differentiate(page: Derivation, objective: Objective, tidy: Rule, hessian: 
             value = tidy(derivative(slope.value, variable, context.symmetric(slope.value)), context)
             define_notation(page, value)
             page.say("Differentiating again gives the Hessian:" if is_matrix(variable) else "Once more,")
-            line = Line(page.draft, slope.derivative(variable), value).rewrite(value, reason_for(slope.value, variable))
+            line = DerivedLine(page.draft, slope.derivative(variable), value).rewrite(
+                value, reason_for(slope.value, variable)
+            )
             _in_names(line, objective).conclude(_name("hessian", variable, objective))
 
 
-def _in_names(line: Line, objective: Objective) -> Line:
+def _in_names(line: DerivedLine, objective: TypedObjective) -> DerivedLine:
     """With the parts that the user named in place of their values."""
     names = {objective.written_out(name): name for name, _ in objective.parts}
     value = line.value.xreplace({whole: name for whole, name in names.items() if not whole.is_symbol})
@@ -192,11 +194,11 @@ def _in_names(line: Line, objective: Objective) -> Line:
 # Backpropagation
 
 
-def _has_families(objective: Objective) -> bool:
+def _has_families(objective: TypedObjective) -> bool:
     return any(letter_of(name) != name for name, _ in objective.parts)
 
 
-def _is_layered(objective: Objective) -> bool:
+def _is_layered(objective: TypedObjective) -> bool:
     """Whether it is a number made of named parts, or a network typed in one piece."""
     whole = all(each.is_Symbol or isinstance(each, sp.MatrixSymbol) for each in objective.variables)
     if not whole or is_matrix(objective.written) or _has_families(objective):
@@ -204,7 +206,7 @@ def _is_layered(objective: Objective) -> bool:
     return bool(objective.parts) or len(_layered(objective).parts) > 1 and not objective.written.has(sp.Sum)
 
 
-def _layered(objective: Objective) -> Objective:
+def _layered(objective: TypedObjective) -> TypedObjective:
     """With a name for each vector that is a variable matrix times something, plus a bias, inside a function."""
     parts: list[tuple[sp.Expr, sp.Expr]] = []
     every = sp.Tuple(
@@ -243,7 +245,7 @@ def _layered(objective: Objective) -> Objective:
     return replace(objective, written=everywhere(objective.written, kinds, name_argument), parts=tuple(parts))
 
 
-def _backpropagate(page: Derivation, objective: Objective, tidy: Rule) -> None:
+def _backpropagate(page: Derivation, objective: TypedObjective, tidy: Rule) -> None:
     """Going backwards, the gradient in each part is the sum of what the later ones pass back to it."""
     context, variables = page.context, objective.variables
     for name, value in objective.parts:
@@ -281,14 +283,14 @@ def _backpropagate(page: Derivation, objective: Objective, tidy: Rule) -> None:
     page.say("Each variable gets what is passed back to the parts that hold it:")
     for variable, slope in zip(variables, slopes, strict=True):
         value = _folded(slope, objective.parts)
-        line = Line(page.draft, function.derivative(variable), value).rewrite(value, "chain rule")
+        line = DerivedLine(page.draft, function.derivative(variable), value).rewrite(value, "chain rule")
         if len(deltas) == 1 and value.has(*deltas):
             line = line.rewrite(substitute(value, deltas), "substitute")
         line.conclude(_name("gradient", variable, objective))
 
 
 def _write_last_slope(
-    page: Derivation, function: Line, parts: Parts, loss: sp.Expr, objective: Objective, tidy: Rule
+    page: Derivation, function: DerivedLine, parts: Parts, loss: sp.Expr, objective: TypedObjective, tidy: Rule
 ) -> None:
     """The gradient in the last part, where the backward pass starts."""
     if not parts or not varies_with(objective.written_out(parts[-1][0]), *objective.variables):
@@ -299,14 +301,14 @@ def _write_last_slope(
         value = _folded(tidy(raw, context), objective.parts)
         define_notation(page, value)
         page.say("The backward pass starts from")
-        line = Line(page.draft, function.derivative(name), raw).rewrite(
+        line = DerivedLine(page.draft, function.derivative(name), raw).rewrite(
             _folded(raw, objective.parts), reason_for(loss, name)
         )
         if latex(line.value) != latex(value):
             line.rewrite(value, "simplify")
 
 
-def _with_outputs_absorbed(objective: Objective, passed: list[sp.Expr]) -> Parts:
+def _with_outputs_absorbed(objective: TypedObjective, passed: list[sp.Expr]) -> Parts:
     """A softmax or sigmoid that feeds only the loss is differentiated with it, since the two simplify together."""
     parts = [(name, plain(value)) for name, value in objective.parts]
     name, value = parts[-1]

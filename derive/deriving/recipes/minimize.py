@@ -12,10 +12,10 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import everywhere, letter_of, varies_with
 from derive.deriving import solving
-from derive.deriving.recipes.objective import Objective, Relation, Variables, read_objective
 from derive.deriving.recipes.solution import Solution, request
+from derive.deriving.requests.objective import StatedRelation, TypedObjective, Variables, read_objective
 from derive.deriving.solving.forms import is_affine, must_be_positive, with_distinct_indices
-from derive.deriving.solving.problem import Problem, Proviso, points_of, put
+from derive.deriving.solving.problem import Optimisation, SideCondition, points_of, put
 from derive.deriving.variables import POSITIVE, Domain, Variable, listed
 from derive.output.writeups.text import formula
 
@@ -53,18 +53,18 @@ def _optimise(
             )
         )
         objective, natural = with_natural_domain(objective)
-        problem, side_conditions = _problem(objective, sense)
-        plan = _within(solving.solve(problem), side_conditions)
+        problem, inequalities = _problem(objective, sense)
+        plan = _within(solving.solve(problem), inequalities)
         plan = replace(plan, assumed=(*[each for each in natural if not problem.moves(each.subject)], *plan.assumed))
-        page = _opening(objective, plan, [each for each in natural if problem.moves(each.subject)], side_conditions)
+        page = _opening(objective, plan, [each for each in natural if problem.moves(each.subject)], inequalities)
         page.follow(plan)
-        if side_conditions:
+        if inequalities:
             page.say("It meets the inequalities too, so they do not move it.")
         page.steps  # noqa: B018 (checks every line within the limit)
     return page
 
 
-def _refuse_unsuitable(objective: Objective) -> None:
+def _refuse_unsuitable(objective: TypedObjective) -> None:
     if is_matrix(objective.written):
         raise ValueError("the objective must be a number, but it reads as a vector or a matrix: declare the shapes")
     for variable in objective.variables:
@@ -87,11 +87,11 @@ def _refuse_unsuitable(objective: Objective) -> None:
             )
 
 
-def _letter(objective: Objective, variable: sp.Expr) -> Variable:
+def _letter(objective: TypedObjective, variable: sp.Expr) -> Variable:
     return next((each for each in objective.letters if each.letter == letter_of(variable)), Variable("", variable))
 
 
-def _with_implied_constraints(objective: Objective) -> Objective:
+def _with_implied_constraints(objective: TypedObjective) -> TypedObjective:
     """A unit vector, and a vector that sums to one, by their equations."""
     relations, letters = list(objective.relations), list(objective.letters)
     for own in (_letter(objective, variable) for variable in objective.variables):
@@ -102,14 +102,14 @@ def _with_implied_constraints(objective: Objective) -> Objective:
                 else nodes.Scalar(transpose(nodes.Ones(own.expr.shape[0])) * own.expr)
             )
             clause = objective.clause_about(own.letter, frozenset({trait}))
-            relations.append(Relation(sp.Eq(total, 1, evaluate=False), clause))
+            relations.append(StatedRelation(sp.Eq(total, 1, evaluate=False), clause))
             is_probability = trait == "simplex" and "=" not in clause.spelt and "to one" not in clause.spelt
             domain = own.domain.within(Domain(((">=", sp.S.Zero),))) if is_probability else own.domain
             letters[letters.index(own)] = replace(own, domain=domain, traits=own.traits - {trait})
     return replace(objective, relations=tuple(relations), letters=tuple(letters))
 
 
-def _by_entries(objective: Objective) -> Objective:
+def _by_entries(objective: TypedObjective) -> TypedObjective:
     """A vector that occurs only entry by entry, as a family of numbers, each of which can be chosen by itself."""
     for variable in (each for each in objective.variables if is_matrix(each) and each.shape[1] == 1):
         whole, own = (
@@ -164,7 +164,7 @@ def _as_sums(whole: sp.Basic, variable: sp.Expr, place: sp.Symbol) -> sp.Basic:
     return everywhere(squares, nodes.Scalar, written_out)
 
 
-def with_natural_domain(objective: Objective) -> tuple[Objective, list[Proviso]]:
+def with_natural_domain(objective: TypedObjective) -> tuple[TypedObjective, list[SideCondition]]:
     """With the bounds under which its logarithms and roots exist, where those are on one letter; and those bounds."""
     letters, added = list(objective.letters), []
     for inside in must_be_positive(objective.value):
@@ -187,11 +187,11 @@ def with_natural_domain(objective: Objective) -> tuple[Objective, list[Proviso]]
         ):
             bound = Domain(((">" if rate > 0 else "<", -number / rate),))
             letters[letters.index(own[0])] = replace(own[0], domain=own[0].domain.within(bound))
-            added.append(Proviso(inside, "positive"))
+            added.append(SideCondition(inside, "positive"))
     return replace(objective, letters=tuple(letters)), added
 
 
-def _problem(objective: Objective, sense: int) -> tuple[Problem, list[Relation]]:
+def _problem(objective: TypedObjective, sense: int) -> tuple[Optimisation, list[StatedRelation]]:
     """The problem, and the inequalities that it leaves out: its solution is then held to them."""
     variables, letters = objective.variables, list(objective.letters)
     constraints, facts, others = [], [], []
@@ -202,7 +202,7 @@ def _problem(objective: Objective, sense: int) -> tuple[Problem, list[Relation]]
         elif isinstance(fact, sp.Eq):
             constraints.append(_sides(fact))
         elif squared is None:
-            others.append(Relation(fact, clause))
+            others.append(StatedRelation(fact, clause))
         else:
             raise clause.refused("bound the variable itself, and not its square")
     unknowns = []
@@ -210,7 +210,7 @@ def _problem(objective: Objective, sense: int) -> tuple[Problem, list[Relation]]
         own = _letter(objective, variable)
         apart = [bound for bound in own.domain.bounds if varies_with(bound[1], *variables) or is_matrix(variable)]
         others += [
-            Relation(fact, objective.clause_about(own.letter))
+            StatedRelation(fact, objective.clause_about(own.letter))
             for fact in Domain(tuple(apart)).relations(own.entry)
             if objective.clauses and own.letter.name in {n for c in objective.clauses for n in c.facts}
         ]
@@ -221,7 +221,8 @@ def _problem(objective: Objective, sense: int) -> tuple[Problem, list[Relation]]
     for own in [each for each in letters if each.letter not in map(letter_of, variables)]:
         if tied := [bound for bound in own.domain.bounds if varies_with(bound[1], *variables)]:
             others += [
-                Relation(fact, objective.clause_about(own.letter)) for fact in Domain(tuple(tied)).relations(own.entry)
+                StatedRelation(fact, objective.clause_about(own.letter))
+                for fact in Domain(tuple(tied)).relations(own.entry)
             ]
             letters[letters.index(own)] = replace(
                 own, domain=replace(own.domain, bounds=tuple(b for b in own.domain.bounds if b not in tied))
@@ -229,7 +230,7 @@ def _problem(objective: Objective, sense: int) -> tuple[Problem, list[Relation]]
     context = replace(objective, letters=tuple(letters)).context.assuming(*facts)
     assumable = tuple(each.letter for each in letters if each.letter not in map(letter_of, variables))
     value = with_distinct_indices(objective.value)
-    problem = Problem(
+    problem = Optimisation(
         objective.function, value, sense, tuple(unknowns), context, tuple(constraints), assumable=assumable
     )
     return problem, others
@@ -243,7 +244,7 @@ def _sides(equation: sp.Eq) -> tuple[sp.Expr, sp.Expr]:
     return left, right
 
 
-def _within(plan: solving.Plan, inequalities: Sequence[Relation]) -> solving.Plan:
+def _within(plan: solving.Plan, inequalities: Sequence[StatedRelation]) -> solving.Plan:
     """The best point without some inequalities is the best with them too, if it is shown to meet them."""
     problem = plan.problem
     points = {} if not plan.closed_form else points_of(plan.stages)
@@ -253,7 +254,7 @@ def _within(plan: solving.Plan, inequalities: Sequence[Relation]) -> solving.Pla
         ):
             margin = (points[unknown] - end) * (1 if mark[0] == ">" else -1) if points else None
             if margin is None or problem.require(margin, strict="=" not in mark) != ():
-                raise solving.NoOptimum(
+                raise solving.NotSolved(
                     f"cannot show that the {problem.words.optimum} keeps {formula(latex(unknown.expr))} in its domain"
                 )
     for fact, clause in inequalities:
@@ -269,7 +270,7 @@ def _within(plan: solving.Plan, inequalities: Sequence[Relation]) -> solving.Pla
 
 
 def _opening(
-    objective: Objective, plan: solving.Plan, natural: Sequence[Proviso], others: Sequence[Relation]
+    objective: TypedObjective, plan: solving.Plan, natural: Sequence[SideCondition], others: Sequence[StatedRelation]
 ) -> Solution:
     problem = plan.problem
     facts = [each.fact for each in objective.relations if not problem.moves(each.fact)]

@@ -15,17 +15,17 @@ from derive.algebra.rules.parts import everywhere, letter_of
 from derive.algebra.shorten import length, shorten
 from derive.deriving.declarations import letters_in
 from derive.deriving.derivation import Derivation
-from derive.deriving.lines import Line
-from derive.deriving.models.declared import Declarations
-from derive.deriving.models.expectations import Expectations, NotPolynomial
+from derive.deriving.lines import DerivedLine
+from derive.deriving.models.expectations import NotPolynomial, PolynomialMeans
 from derive.deriving.models.extremes import Extreme, extreme_in
 from derive.deriving.models.factors import statement_of
 from derive.deriving.models.model import Factor, Model
 from derive.deriving.models.reading import read_model
 from derive.deriving.naming import like
 from derive.deriving.recipes.solution import request
+from derive.deriving.requests.options import Declarations
 from derive.deriving.solving.forms import is_affine, with_distinct_indices
-from derive.deriving.solving.problem import Proviso
+from derive.deriving.solving.problem import SideCondition
 from derive.deriving.variables import introduction, listed
 from derive.output.writeups.text import formula
 from derive.reading.families import family_named
@@ -148,8 +148,10 @@ def _tidy(expr: sp.Expr, context: Context) -> sp.Expr:
     return min(rules.factor(expr, context), apart, key=length)
 
 
-def _of_polynomial(page: Derivation, model: Model, estimator: Line, linear: bool) -> tuple[Line, Line]:
-    means, context, value = Expectations(model.factors), page.context, plain(estimator.value)
+def _of_polynomial(
+    page: Derivation, model: Model, estimator: DerivedLine, linear: bool
+) -> tuple[DerivedLine, DerivedLine]:
+    means, context, value = PolynomialMeans(model.factors), page.context, plain(estimator.value)
     try:
         if is_matrix(value) or any(is_matrix(factor.point) for factor in model.factors):
             if not linear:
@@ -173,7 +175,7 @@ def _of_polynomial(page: Derivation, model: Model, estimator: Line, linear: bool
         for order in range(2, means.orders[factor.letter] + 1) if not linear else ():
             moment = shorten(laws.raw_moment(factor.family, factor.cases[0].arguments, order))
             page.consider(Expectation(factor.point**order)).rewrite(moment, "likewise")
-    _write_provisos(page, model, means.orders)
+    _write_conditions(page, model, means.orders)
     page.say("The mean is")
     first = page.consider(Expectation(estimator.left))
     spread_out = rules.linearity(
@@ -212,7 +214,7 @@ def _of_polynomial(page: Derivation, model: Model, estimator: Line, linear: bool
     return first, second.conclude("variance")
 
 
-def _write_provisos(page: Derivation, model: Model, orders: Mapping[sp.Expr, int]) -> None:
+def _write_conditions(page: Derivation, model: Model, orders: Mapping[sp.Expr, int]) -> None:
     """A heavy-tailed law has only its lower moments."""
     needs = [
         need
@@ -222,11 +224,11 @@ def _write_provisos(page: Derivation, model: Model, orders: Mapping[sp.Expr, int
     ]
     if any(need.is_nonpositive for need in needs):
         raise ValueError("the estimator has no finite variance: the tail of the model's law is too heavy")
-    page.provisos = [Proviso(need, "positive") for need in needs if not need.is_positive]
-    if page.provisos:
+    page.conditions = [SideCondition(need, "positive") for need in needs if not need.is_positive]
+    if page.conditions:
         page.say(
             "The moments are finite only for a light enough tail, so we need "
-            f"{listed([each.words for each in page.provisos])}."
+            f"{listed([each.words for each in page.conditions])}."
         )
 
 
@@ -245,14 +247,14 @@ def _known_steps(expr: sp.Expr, context: Context, linear: bool) -> list[tuple[sp
     return [(everywhere(expr, (Expectation, Variance), known), "the moments above")] * linear
 
 
-def _through(line: Line, steps: list[tuple[sp.Expr, str]]) -> Line:
+def _through(line: DerivedLine, steps: list[tuple[sp.Expr, str]]) -> DerivedLine:
     for value, reason in steps:
         if length(value) < _LONG and latex(value) != latex(line.value):
             line = line.rewrite(with_distinct_indices(value), reason)
     return line
 
 
-def _of_linear(page: Derivation, model: Model, estimator: Line) -> tuple[Line, Line]:
+def _of_linear(page: Derivation, model: Model, estimator: DerivedLine) -> tuple[DerivedLine, DerivedLine]:
     """Where vectors are involved."""
     context, lines = page.context, []
     for name, node, steps in (
@@ -285,7 +287,7 @@ def _of_linear(page: Derivation, model: Model, estimator: Line) -> tuple[Line, L
     return lines[0], lines[1]
 
 
-def _of_extreme(page: Derivation, estimator: Line, extreme: Extreme) -> tuple[Line, Line]:
+def _of_extreme(page: Derivation, estimator: DerivedLine, extreme: Extreme) -> tuple[DerivedLine, DerivedLine]:
     """As integrals, under the density of the largest or smallest observation."""
     point, factor, context, value = extreme.point, extreme.factor, page.context, extreme.estimator
     mean, square = (_tidy(extreme.mean(value**order), context) for order in (1, 2))
@@ -309,7 +311,12 @@ def _of_extreme(page: Derivation, estimator: Line, extreme: Extreme) -> tuple[Li
 
 
 def _errors(
-    page: Derivation, estimator: Line, mean: Line, variance: Line, target: sp.Expr, extreme: Extreme | None
+    page: Derivation,
+    estimator: DerivedLine,
+    mean: DerivedLine,
+    variance: DerivedLine,
+    target: sp.Expr,
+    extreme: Extreme | None,
 ) -> None:
     context, vectors = page.context, is_matrix(target)
     gap = plus(plain(mean.value), times(-1, target))

@@ -15,19 +15,19 @@ from derive.algebra.rules import Context
 from derive.algebra.rules.parts import varies_with
 from derive.algebra.shorten import length, shorten
 from derive.deriving.derivation import Derivation
-from derive.deriving.lines import Line
+from derive.deriving.lines import DerivedLine
 from derive.deriving.models import families, likelihood
-from derive.deriving.models.declared import Declarations
 from derive.deriving.models.model import Model
 from derive.deriving.models.reading import read_model
 from derive.deriving.naming import like
 from derive.deriving.recipes.solution import request
-from derive.deriving.solving import Problem
+from derive.deriving.requests.options import Declarations
+from derive.deriving.solving import Optimisation
 from derive.deriving.solving.forms import at_zero, coefficients, is_affine, is_summed_over, opened, oriented, simplest
-from derive.deriving.solving.problem import Proviso
+from derive.deriving.solving.problem import SideCondition
 from derive.deriving.tables import numbers
 from derive.deriving.variables import Variable
-from derive.output.writeups.page import Table
+from derive.output.writeups.page import TableBlock
 from derive.output.writeups.text import formula
 from derive.reading.families import FAMILIES, Family
 
@@ -41,7 +41,7 @@ class Posterior(Derivation):
         self.family = ""
         self.parameters: dict[str, sp.Expr] = {}  # by their roles in the family, such as shape and rate
         self.estimates: dict[str, Any] = {}
-        self.lines: dict[str, Line] = {}  # that give the results
+        self.lines: dict[str, DerivedLine] = {}  # that give the results
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def _sought(model: Model) -> Variable:
     return unknown
 
 
-def _collected(problem: Problem, unknown: Variable, moving: sp.Expr) -> tuple[sp.Expr, sp.Expr, Iterator[_Match]]:
+def _collected(problem: Optimisation, unknown: Variable, moving: sp.Expr) -> tuple[sp.Expr, sp.Expr, Iterator[_Match]]:
     """The parameter's terms, by its sufficient statistics; what that leaves over; and the families that fit."""
     variable = unknown.expr
     if unknown.over:
@@ -139,7 +139,9 @@ def _statistics(expr: sp.Expr, variable: sp.Expr, context: Context) -> dict[sp.E
     return {statistic: shorten(weight, context) for statistic, weight in found.items() if weight != 0}
 
 
-def _updated(problem: Problem, letters: Sequence[str], values: Sequence[sp.Expr], **assumptions: bool) -> list[sp.Expr]:
+def _updated(
+    problem: Optimisation, letters: Sequence[str], values: Sequence[sp.Expr], **assumptions: bool
+) -> list[sp.Expr]:
     """A name for each parameter of the posterior."""
     names: list[sp.Expr] = []
     for letter, value in zip(letters, values, strict=True):
@@ -159,7 +161,7 @@ def _updated(problem: Problem, letters: Sequence[str], values: Sequence[sp.Expr]
     return names
 
 
-def _of_numbers(problem: Problem, unknown: Variable, found: dict[sp.Expr, sp.Expr]) -> Iterator[_Match]:
+def _of_numbers(problem: Optimisation, unknown: Variable, found: dict[sp.Expr, sp.Expr]) -> Iterator[_Match]:
     """Each family whose log-density has the same statistics on the same range."""
     variable, domain = unknown.expr, unknown.domain
     if any(is_summed_over(statistic, unknown.letter) for statistic in found):
@@ -228,7 +230,7 @@ def _shown(statistic: sp.Expr, found: dict[sp.Expr, sp.Expr]) -> sp.Expr:
     return next((each for each in found if plain(each) == statistic), statistic)
 
 
-def _normal(problem: Problem, unknown: Variable, precision: sp.Expr, pull: sp.Expr) -> Iterator[_Match]:
+def _normal(problem: Optimisation, unknown: Variable, precision: sp.Expr, pull: sp.Expr) -> Iterator[_Match]:
     """A quadratic on the whole line or space is a normal log-density: complete the square."""
     variable, sign = unknown.expr, problem.sign(precision)
     if unknown.domain.bounds or unknown.domain.discrete or problem.room or not sign or sign.direction < 0:
@@ -249,7 +251,7 @@ def _normal(problem: Problem, unknown: Variable, precision: sp.Expr, pull: sp.Ex
     )
 
 
-def _dirichlet(problem: Problem, unknown: Variable, moving: sp.Expr) -> Iterator[_Match]:
+def _dirichlet(problem: Optimisation, unknown: Variable, moving: sp.Expr) -> Iterator[_Match]:
     """A weighted sum of the logs of probabilities."""
     variable, (classes,) = unknown.expr, unknown.over
     weight = shorten(problem.derivative(moving, variable) * variable, problem.context)
@@ -268,7 +270,9 @@ def _dirichlet(problem: Problem, unknown: Variable, moving: sp.Expr) -> Iterator
     yield _Match(FAMILIES["dirichlet"], [name], [weight + 1], kernel, sp.S.Zero, mean, variance)
 
 
-def _write(page: Posterior, problem: Problem, line: Line, collected: sp.Expr, rest: sp.Expr, match: _Match) -> None:
+def _write(
+    page: Posterior, problem: Optimisation, line: DerivedLine, collected: sp.Expr, rest: sp.Expr, match: _Match
+) -> None:
     (unknown,) = problem.unknowns
     letter = f"${latex(unknown.expr)}$"
     page.section("Collecting terms", f"Define the part that does not depend on {letter},")
@@ -308,7 +312,7 @@ def _write(page: Posterior, problem: Problem, line: Line, collected: sp.Expr, re
     for result, value, letters in (("mean", match.mean, "Mu"), ("variance", match.variance, "SW")):
         if value in match.names:
             page.draft.results[result] = value, {}
-            page.lines[result] = Line(page.draft, value, value)
+            page.lines[result] = DerivedLine(page.draft, value, value)
             continue
         name = like(problem.unused(letters, *page.context.definitions), value)
         earlier = {line.value: line.left for line in page.lines.values() if is_matrix(line.value)}
@@ -320,7 +324,7 @@ def _write(page: Posterior, problem: Problem, line: Line, collected: sp.Expr, re
         )
         row = row.rewrite(full, "substitute") if full != value and length(full) < 30 else row
         page.lines[result] = row.conclude(result)
-    page.provisos = [Proviso(page.draft.written_out(each, {}), "positive") for each in match.needs]
+    page.conditions = [SideCondition(page.draft.written_out(each, {}), "positive") for each in match.needs]
     if needs := [f"${latex(each)}$" for each in match.needs]:
         page.say(f"These are finite only where {' and '.join(needs)} {'are' if needs[1:] else 'is'} positive.")
 
@@ -348,4 +352,4 @@ def _add_numbers(page: Posterior, model: Model, match: _Match, data: Any, column
         (result, numbers(value) if np.isfinite(value).all() else r"$\infty$")
         for result, value in page.estimates.items()
     ]
-    page.add_numbers("On the data given:", Table(("of the posterior", "value"), tuple(rows)), dataset.notes)
+    page.add_numbers("On the data given:", TableBlock(("of the posterior", "value"), tuple(rows)), dataset.notes)

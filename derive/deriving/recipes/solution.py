@@ -76,18 +76,18 @@ class Solution(Derivation):
         return Computation(self.plan, self.draft, self.givens)
 
     def lambdify(self, *names: str) -> Any:
-        """As for any derivation. It refuses values that break a proviso, and searches where there is no formula."""
+        """As for any derivation. It refuses values that break a condition, and searches where there is no formula."""
         from derive.deriving.guards import guards
-        from derive.deriving.solving.computing import Search
+        from derive.deriving.solving.computing import SearchFunction
 
         every = [solving.result_name(each) for each in self.plan.problem.unknowns]
         if unknown := [name for name in names if name not in every]:
             raise ValueError(f"there is no result {unknown[0]}; the results are {', '.join(every)}")
         if not self._formulas.keys() >= set(names or every):
-            return Search(self.computation, names or every, self.starts)
-        provisos = [
+            return SearchFunction(self.computation, names or every, self.starts)
+        conditions = [
             each._replace(subject=self._in_the_data(each.subject))
-            for each in self.certificate.provisos
+            for each in self.certificate.conditions
             if not each.is_generic
         ]
         return self.draft.vectorise(
@@ -95,7 +95,7 @@ class Solution(Derivation):
             spellings=self._spellings,
             name="compute",
             doc=f"{self.title}.",
-            requires=guards([each.replaced(self._spellings) for each in self.givens], self.facts, provisos),
+            requires=guards([each.replaced(self._spellings) for each in self.givens], self.facts, conditions),
         )
 
     @property

@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING
 from derive.algebra.nodes import Stack, is_matrix
 from derive.deriving.naming import field_name
 from derive.deriving.solving.plan import Certificate, Plan, certify, solve
-from derive.deriving.solving.problem import MAXIMISE, MINIMISE, NoOptimum, Problem
+from derive.deriving.solving.problem import MAXIMISE, MINIMISE, NotSolved, Optimisation
 from derive.deriving.solving.writing import assumptions, conclusion, write_stages
 from derive.reading.names import identifier
 
 if TYPE_CHECKING:
     from derive.deriving.derivation import Derivation
-    from derive.deriving.lines import Line
+    from derive.deriving.lines import DerivedLine
     from derive.deriving.variables import Variable
 
 __all__ = [
     "MAXIMISE",
     "MINIMISE",
     "Certificate",
-    "NoOptimum",
+    "NotSolved",
     "Plan",
-    "Problem",
+    "Optimisation",
     "assumptions",
     "certify",
     "result_name",
@@ -37,7 +37,7 @@ def result_name(unknown: Variable) -> str:
     return identifier(typed) if typed.isascii() and typed else field_name(unknown.expr)
 
 
-def write(plan: Plan, page: Derivation) -> dict[Variable, Line]:
+def write(plan: Plan, page: Derivation) -> dict[Variable, DerivedLine]:
     """The argument, with each point boxed and kept as a result, and then the sentence that its certificate allows."""
     page.context.assumptions += [
         fact for fact in plan.problem.context.assumptions if fact not in page.context.assumptions

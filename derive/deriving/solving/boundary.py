@@ -10,9 +10,9 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import depends, varies_with
 from derive.algebra.shorten import shorten
-from derive.deriving.lines import Line
+from derive.deriving.lines import DerivedLine
 from derive.deriving.solving.forms import at_zero, has_corners, is_affine, is_unbroken, signed
-from derive.deriving.solving.problem import NoOptimum, Problem, Proviso, Stage
+from derive.deriving.solving.problem import NotSolved, Optimisation, SideCondition, Stage
 from derive.deriving.solving.roots import crossing
 from derive.deriving.solving.sheet import Sheet
 from derive.deriving.solving.stationary import slope_of
@@ -20,7 +20,7 @@ from derive.deriving.variables import Variable
 from derive.output.writeups.text import formula
 
 
-def monotone(problem: Problem, unknown: Variable) -> Stage | None:
+def monotone(problem: Optimisation, unknown: Variable) -> Stage | None:
     """The objective only rises or only falls, so the best value is an end of what is allowed; or it is constant."""
     variable, words = unknown.expr, problem.words
     if is_matrix(variable) or unknown.over or has_corners(problem.objective, variable):
@@ -39,7 +39,7 @@ def monotone(problem: Problem, unknown: Variable) -> Stage | None:
         if not sign.strict or problem.local and not hemmed:
             return None
         towards = f"towards the edge of its domain, {formula(latex(own[0][1]))}" if own else "without end"
-        raise NoOptimum(
+        raise NotSolved(
             f"there is no {words.optimum}: the objective {words.improves} as {formula(latex(variable))} "
             f"{'grows' if upward else 'shrinks'} {towards}"
         )
@@ -50,7 +50,7 @@ def monotone(problem: Problem, unknown: Variable) -> Stage | None:
     if unknown.domain.discrete and (not is_whole or unknown.domain.choices and hemmed):
         return None
 
-    def argue(sheet: Sheet) -> list[Line]:
+    def argue(sheet: Sheet) -> list[DerivedLine]:
         if hemmed:
             sheet.say(_allowed(sheet, variable, room))
         if unknown.domain.discrete:
@@ -66,7 +66,7 @@ def monotone(problem: Problem, unknown: Variable) -> Stage | None:
     return Stage(problem, {unknown: point}, "monotone", argue, unique=sign.strict)
 
 
-def _flat(problem: Problem, unknown: Variable, room: tuple[list[sp.Expr], list[sp.Expr]]) -> Stage | None:
+def _flat(problem: Optimisation, unknown: Variable, room: tuple[list[sp.Expr], list[sp.Expr]]) -> Stage | None:
     if not all(room) or unknown.domain.discrete or problem.moves(sp.Tuple(*room[0], *room[1])):
         return None
     ends = [
@@ -75,7 +75,7 @@ def _flat(problem: Problem, unknown: Variable, room: tuple[list[sp.Expr], list[s
     ]
     point = (ends[0] + ends[1]) / 2
 
-    def argue(sheet: Sheet) -> list[Line]:
+    def argue(sheet: Sheet) -> list[DerivedLine]:
         sheet.say(
             f"{_allowed(sheet, unknown.expr, ([ends[0]], [ends[1]]))} Over that range the function is constant, so the "
             f"{problem.words.optimum} is not unique: every value in the range attains it. We take the midpoint,"
@@ -85,7 +85,7 @@ def _flat(problem: Problem, unknown: Variable, room: tuple[list[sp.Expr], list[s
     return Stage(problem, {unknown: point}, "flat", argue, unique=False)
 
 
-def _room(problem: Problem, unknown: Variable) -> tuple[list[sp.Expr], list[sp.Expr]] | None:
+def _room(problem: Optimisation, unknown: Variable) -> tuple[list[sp.Expr], list[sp.Expr]] | None:
     """The floors and the ceilings that the data put on an unknown."""
     room: tuple[list[sp.Expr], list[sp.Expr]] = [], []
     for margin in problem.room:
@@ -113,7 +113,7 @@ def _allowed(sheet: Sheet, variable: sp.Expr, room: tuple[list[sp.Expr], list[sp
     return f"Every observation must lie in the support, so {' and '.join(limits)}."
 
 
-def balance(problem: Problem, unknown: Variable) -> Stage | None:
+def balance(problem: Optimisation, unknown: Variable) -> Stage | None:
     """The unknown occurs only in the larger of two terms that move apart, and the objective would have that small."""
     variable = unknown.expr
     if is_matrix(variable) or unknown.domain.discrete or any(varies_with(margin, variable) for margin in problem.room):
@@ -133,7 +133,7 @@ def balance(problem: Problem, unknown: Variable) -> Stage | None:
             difference = larger.args[0] - larger.args[1]
             point = -at_zero(difference, variable) / problem.derivative(difference, variable)
 
-            def argue(sheet: Sheet, larger: sp.Expr = larger, point: sp.Expr = point) -> list[Line]:
+            def argue(sheet: Sheet, larger: sp.Expr = larger, point: sp.Expr = point) -> list[DerivedLine]:
                 sheet.say(
                     f"This is {problem.words.best} where ${latex(larger)}$ is smallest. One of its terms rises with "
                     f"${latex(variable)}$ and the other falls, so that is where they are equal. We take"
@@ -144,7 +144,7 @@ def balance(problem: Problem, unknown: Variable) -> Stage | None:
     return None
 
 
-def median(problem: Problem, unknown: Variable) -> Stage | None:
+def median(problem: Optimisation, unknown: Variable) -> Stage | None:
     """The unknown occurs only in a weighted sum of distances to it, and the objective would have that small."""
     variable, words = unknown.expr, problem.words
     if is_matrix(variable) or variable.is_Pow or unknown.domain.discrete or not problem.objective.has(sp.Abs):
@@ -167,9 +167,9 @@ def median(problem: Problem, unknown: Variable) -> Stage | None:
         return None
     weighted = depends(shares, limits[0])
     point = nodes.Median(*[nodes.Stack(column, limits) for column in (target, shares)[: 1 + weighted]])
-    provisos = (*needs[0], *needs[1], *[Proviso(rate, "nonzero")] * (not rate.is_number))
+    conditions = (*needs[0], *needs[1], *[SideCondition(rate, "nonzero")] * (not rate.is_number))
 
-    def argue(sheet: Sheet) -> list[Line]:
+    def argue(sheet: Sheet) -> list[DerivedLine]:
         name = f"${latex(variable)}$"
         sheet.say(
             f"The function has a corner wherever {name} meets one of the ${latex(target)}$, and is smooth between them."
@@ -191,7 +191,7 @@ def median(problem: Problem, unknown: Variable) -> Stage | None:
         )
         return [sheet.take(variable, point)]
 
-    return Stage(problem, {unknown: point}, "corner", argue, provisos, unique=False)
+    return Stage(problem, {unknown: point}, "corner", argue, conditions, unique=False)
 
 
 def _one_term(term: sp.Expr, unknown: Variable) -> sp.Expr:
@@ -202,7 +202,7 @@ def _one_term(term: sp.Expr, unknown: Variable) -> sp.Expr:
     return factor * substitute(body, {limits[0]: unknown.over[0][0]})
 
 
-def threshold(problem: Problem, unknown: Variable) -> Stage | None:
+def threshold(problem: Optimisation, unknown: Variable) -> Stage | None:
     """A quadratic plus a multiple of the distance to one point: soft thresholding."""
     variable, words = unknown.expr, problem.words
     corners = [part for part in problem.objective.atoms(sp.Abs) if varies_with(part, variable)]
@@ -228,7 +228,7 @@ def threshold(problem: Problem, unknown: Variable) -> Stage | None:
     if problem.moves(sp.Tuple(free, shift)):
         return None
 
-    def argue(sheet: Sheet) -> list[Line]:
+    def argue(sheet: Sheet) -> list[DerivedLine]:
         name = f"${latex(variable)}$"
         if names:
             sheet.say("Define")

@@ -16,10 +16,10 @@ from derive.algebra.build import plain
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of
-from derive.deriving.guards import PROVISO_TESTS
+from derive.deriving.guards import CONDITION_TESTS
 from derive.deriving.solving import Plan, result_name
 from derive.deriving.solving.numerical import Surface, Values, search
-from derive.deriving.solving.problem import NoOptimum, Proviso, Stage
+from derive.deriving.solving.problem import NotSolved, SideCondition, Stage
 from derive.deriving.variables import Domain, Variable
 from derive.numeric.inputs import python_name, respelled
 from derive.numeric.runtime.arrays import as_floats
@@ -83,9 +83,9 @@ class Evaluator:
                 inside = inside & _COMPARE[sign](value, self(end, values))
         return inside
 
-    def holds(self, proviso: Proviso, values: Values) -> bool:
-        value = self(proviso.subject, values)
-        test, *bound = PROVISO_TESTS[proviso.kind]
+    def holds(self, condition: SideCondition, values: Values) -> bool:
+        value = self(condition.subject, values)
+        test, *bound = CONDITION_TESTS[condition.kind]
         return bool(np.isfinite(value).all() and test(value, *map(float, bound)))
 
 
@@ -130,7 +130,7 @@ class Computation:
         )
 
     def run(self, values: Values, starts: Mapping[Variable, Any] | None = None) -> dict[Variable, Any]:
-        """Raises `NoOptimum` where the values break a proviso, or put a point outside its domain."""
+        """Raises `NotSolved` where the values break a condition, or put a point outside its domain."""
         known, stages = {**values, **sizes_in(self.givens, values)}, self.plan.stages
         found: dict[Variable, Any] = {}
         self.require(self.plan.assumed, known)
@@ -139,7 +139,7 @@ class Computation:
             *reversed([at for at, stage in enumerate(stages) if stage.provisional]),
         ]
         for stage, place in ((stages[at], at) for at in order):
-            self.require(stage.provisos, known)
+            self.require(stage.conditions, known)
             if stage.values:
                 points = {
                     each: self.evaluate(_whole_family(each, value), known) for each, value in stage.values.items()
@@ -167,13 +167,13 @@ class Computation:
             }
         )
 
-    def require(self, provisos: Sequence[Proviso], values: Values) -> None:
-        for proviso in provisos:
-            if set(self.evaluate.arguments(proviso.subject)) <= values.keys() and not self.evaluate.holds(
-                proviso, values
+    def require(self, conditions: Sequence[SideCondition], values: Values) -> None:
+        for condition in conditions:
+            if set(self.evaluate.arguments(condition.subject)) <= values.keys() and not self.evaluate.holds(
+                condition, values
             ):
                 optimum = self.plan.problem.words.optimum
-                raise NoOptimum(f"for these values the formula gives no {optimum}: it needs {prose(proviso.words)}")
+                raise NotSolved(f"for these values the formula gives no {optimum}: it needs {prose(condition.words)}")
 
     def _searched(self, stage: Stage, place: int, known: Values, starts: Mapping[Variable, Any]) -> list[Any]:
         waiting = {
@@ -195,7 +195,7 @@ class Computation:
         for margin in problem.room:
             size = max(np.abs(self.evaluate(term, known)).max() for term in sp.Add.make_args(margin))
             if np.any(self.evaluate(margin, known) < -1e-14 * size):  # a point at an edge may be rounded past it
-                raise NoOptimum("no value of the parameters puts all the data in the support")
+                raise NotSolved("no value of the parameters puts all the data in the support")
         for each, value in found.items():
             rounded = np.where(np.abs(value - np.round(value)) < 1e-14, np.round(value), value)
             if not np.all(
@@ -207,7 +207,7 @@ class Computation:
                     if np.isfinite(value).all()
                     else f"has no value for {each.name}"
                 )
-                raise NoOptimum(
+                raise NotSolved(
                     f"for these values there is no {problem.words.optimum} with "
                     f"{prose(each.domain.written(each.entry))}: the formula {given}, and the objective keeps "
                     "improving towards an end of that range"
@@ -225,7 +225,7 @@ def _any_point(domain: Domain) -> float:
     )
 
 
-class Search:
+class SearchFunction:
     """What `lambdify` gives where part of a solution has no formula."""
 
     def __init__(self, computation: Computation, names: Sequence[str], starts: Mapping[Variable, sp.Expr]) -> None:

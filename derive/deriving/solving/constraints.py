@@ -14,23 +14,31 @@ from derive.algebra.printer import latex
 from derive.algebra.rules.parts import varies_with
 from derive.algebra.rules.signs import POSITIVE
 from derive.algebra.shorten import length, shorten
-from derive.deriving.lines import Line
+from derive.deriving.lines import DerivedLine
 from derive.deriving.naming import like
+from derive.deriving.solving.conditions import granted
 from derive.deriving.solving.eigenvectors import eigenvector
 from derive.deriving.solving.forms import at_zero, exponentials_apart, is_affine, opened, signed, with_distinct_indices
 from derive.deriving.solving.lagrangian import Sides, lagrangian, residual_of
 from derive.deriving.solving.linear import divided
-from derive.deriving.solving.problem import NoOptimum, Problem, Proviso, Stage, nondegenerate, points_of, put_all
-from derive.deriving.solving.provisos import granted
+from derive.deriving.solving.problem import (
+    NotSolved,
+    Optimisation,
+    SideCondition,
+    Stage,
+    nondegenerate,
+    points_of,
+    put_all,
+)
 from derive.deriving.solving.roots import crossing
 from derive.deriving.solving.sheet import Sheet
 from derive.deriving.solving.writing import write_stages
 from derive.deriving.variables import Variable, listed
 
-Solver = Callable[[Problem], list[Stage]]
+Solver = Callable[[Optimisation], list[Stage]]
 
 
-def options(problem: Problem, solver: Solver) -> Iterator[Stage]:
+def options(problem: Optimisation, solver: Solver) -> Iterator[Stage]:
     """The stages that would meet the constraints, the usual one first. `solver` is for problems that have none."""
     if stage := eigenvector(problem) or problem.constraints and _multipliers(problem, solver):
         yield stage
@@ -41,7 +49,7 @@ def options(problem: Problem, solver: Solver) -> Iterator[Stage]:
         yield stage
 
 
-def _multipliers(problem: Problem, solver: Solver) -> Stage | None:
+def _multipliers(problem: Optimisation, solver: Solver) -> Stage | None:
     """A point that is best for the Lagrangian, and meets the constraints, is best among those that meet them."""
     every = sp.Tuple(*[side for sides in problem.constraints for side in sides])
     tied = [each for each in problem.unknowns if varies_with(every, each.expr)]
@@ -50,20 +58,20 @@ def _multipliers(problem: Problem, solver: Solver) -> Stage | None:
     )
 
 
-def _multipliers_for(problem: Problem, tied: list[Variable], solver: Solver, turned: bool = False) -> Stage | None:
+def _multipliers_for(problem: Optimisation, tied: list[Variable], solver: Solver, turned: bool = False) -> Stage | None:
     multipliers, value, define, function = lagrangian(problem, tied, turned=turned)
     free = tuple(replace(each, domain=each.domain.ends_open()) for each in tied)
     inside = [fact for each in free for fact in each.domain.relations(each.entry)]
     inner = replace(problem, function=function, objective=value, unknowns=free, constraints=(), local=True)
     inner = replace(inner, context=problem.context.assuming(*inside), taken=(*problem.taken, problem.function))
     stages: list[Stage] = []
-    with suppress(NoOptimum):
+    with suppress(NotSolved):
         stages = solver(inner)
     points = points_of(stages)
     if len(points) < len(free) or problem.without(tied).moves(sp.Tuple(*points.values())):
         return None
-    needs = [proviso for stage in stages for proviso in stage.provisos]
-    signs = [proviso for proviso in needs if proviso.subject.free_symbols <= set(multipliers)]
+    needs = [condition for stage in stages for condition in stage.conditions]
+    signs = [condition for condition in needs if condition.subject.free_symbols <= set(multipliers)]
     if not turned and any(-each.subject in multipliers for each in signs):  # a positive multiplier reads better
         return _multipliers_for(problem, tied, solver, True)
     equations = [(put_all(left, points), right) for left, right in problem.constraints]
@@ -74,25 +82,25 @@ def _multipliers_for(problem: Problem, tied: list[Variable], solver: Solver, tur
     )
     if found is None:
         return None
-    values, provisos = found.values, list(found.provisos)
+    values, conditions = found.values, list(found.conditions)
     outer = replace(
         problem, context=replace(problem.context, definitions={**problem.context.definitions, **found.names})
     )
     for subject, kind in needs:
         more = (
-            outer.require(_settled(outer, subject, values), strict=Proviso(subject, kind) in signs)
+            outer.require(_settled(outer, subject, values), strict=SideCondition(subject, kind) in signs)
             if subject.has(*values)
             else None
         )
         if more is None and subject.has(*values):
             return None
-        provisos += [Proviso(subject, kind)] if more is None else more
+        conditions += [SideCondition(subject, kind)] if more is None else more
     final = {
         each: with_distinct_indices(_settled(outer, points[own], values), each.expr)
         for each, own in zip(tied, free, strict=True)
     }
 
-    def argue(sheet: Sheet) -> list[Line]:
+    def argue(sheet: Sheet) -> list[DerivedLine]:
         define(sheet)
         if signs and not all(is_affine(left, *[each.expr for each in tied]) for left, _ in problem.constraints):
             supposed = listed([f"${latex(each.subject)} > 0$" for each in signs])
@@ -100,7 +108,7 @@ def _multipliers_for(problem: Problem, tied: list[Variable], solver: Solver, tur
                 f"A multiplier may have either sign, and the value found below settles which. Suppose {supposed}."
             )
         known = {letter: mark for letter, mark in sheet.marks.items() if letter not in [each.letter for each in tied]}
-        quiet = [replace(stage, provisos=(), marginal=False) for stage in stages]
+        quiet = [replace(stage, conditions=(), marginal=False) for stage in stages]
         write_stages(sheet.page, quiet, known, final=False)
         plainly = replace(sheet, marks=known)
         found.write(plainly)
@@ -118,10 +126,10 @@ def _multipliers_for(problem: Problem, tied: list[Variable], solver: Solver, tur
 
     unique = all(stage.unique for stage in stages)
     names = {name: value for stage in stages for name, value in stage.names.items()} | dict(found.names)
-    return Stage(problem, final, "multipliers", argue, tuple(provisos), unique, names=names, used=problem.constraints)
+    return Stage(problem, final, "multipliers", argue, tuple(conditions), unique, names=names, used=problem.constraints)
 
 
-def _settled(problem: Problem, expr: sp.Expr, values: dict[sp.Expr, sp.Expr]) -> sp.Expr:
+def _settled(problem: Optimisation, expr: sp.Expr, values: dict[sp.Expr, sp.Expr]) -> sp.Expr:
     """With the multipliers' values put in, and simplified."""
     value = plain(substitute(expr, values))
     if not is_matrix(value):
@@ -134,11 +142,11 @@ class _Multipliers(NamedTuple):
 
     values: dict[sp.Expr, sp.Expr]
     write: Callable[[Sheet], None]
-    provisos: Sequence[Proviso] = ()
+    conditions: Sequence[SideCondition] = ()
     names: Mapping[sp.Expr, sp.Expr] = {}
 
 
-def _flattened(problem: Problem, expr: sp.Expr, multipliers: Sequence[sp.Expr]) -> sp.Expr:
+def _flattened(problem: Optimisation, expr: sp.Expr, multipliers: Sequence[sp.Expr]) -> sp.Expr:
     """With the multipliers brought out of sums and inner products."""
     if not is_matrix(expr):
         expr = (
@@ -161,9 +169,9 @@ def _write_sides(sheet: Sheet, forms: Sequence[Sides], multipliers: Sequence[sp.
             line.rewrite(sheet.marked(flat), "simplify")
 
 
-def _one_multiplier(problem: Problem, equation: Sides, unknown: sp.Expr) -> _Multipliers | None:
+def _one_multiplier(problem: Optimisation, equation: Sides, unknown: sp.Expr) -> _Multipliers | None:
     left, right = equation
-    flat, provisos = _flattened(problem, left, [unknown]), []
+    flat, conditions = _flattened(problem, left, [unknown]), []
     if not flat.has(unknown):
         return None
     if is_affine(flat, unknown):
@@ -171,7 +179,7 @@ def _one_multiplier(problem: Problem, equation: Sides, unknown: sp.Expr) -> _Mul
         value = shorten(
             divided(plus(times(sign, right), times(-sign, at_zero(flat, unknown))), matrix), problem.context
         )
-        provisos = [nondegenerate(matrix)] * (problem.sign(matrix) != POSITIVE)
+        conditions = [nondegenerate(matrix)] * (problem.sign(matrix) != POSITIVE)
     elif is_matrix(flat) or (value := _root(problem, flat - right, unknown)) is None:
         return None
 
@@ -180,10 +188,10 @@ def _one_multiplier(problem: Problem, equation: Sides, unknown: sp.Expr) -> _Mul
         sheet.say(f"The constraint asks for this to be ${latex(right)}$, so we take")
         sheet.take(unknown, value, "solve for the multiplier")
 
-    return _Multipliers({unknown: plain(value)}, write, provisos)
+    return _Multipliers({unknown: plain(value)}, write, conditions)
 
 
-def _root(problem: Problem, expr: sp.Expr, unknown: sp.Expr) -> sp.Expr | None:
+def _root(problem: Optimisation, expr: sp.Expr, unknown: sp.Expr) -> sp.Expr | None:
     """Where an expression vanishes, in terms of a shifted multiplier such as 1 - lambda if that is what is positive."""
     gaps = [fact.gts - fact.lts for fact in problem.context.assumptions if hasattr(fact, "gts") and fact.has(unknown)]
     if not gaps or gaps[0] == unknown or abs(rate := gaps[0].diff(unknown)) != 1:
@@ -199,7 +207,7 @@ def _root(problem: Problem, expr: sp.Expr, unknown: sp.Expr) -> sp.Expr | None:
     return found and shifted.xreplace({gap: found.root})
 
 
-def _several(problem: Problem, equations: Sequence[Sides], multipliers: Sequence[sp.Expr]) -> _Multipliers | None:
+def _several(problem: Optimisation, equations: Sequence[Sides], multipliers: Sequence[sp.Expr]) -> _Multipliers | None:
     """A linear system in numbers, with a name for each inner product or sum in it."""
     flats = [_flattened(problem, left, multipliers) for left, _ in equations]
     if any(map(is_matrix, flats)) or not all(is_affine(flat, *multipliers) for flat in flats):
@@ -240,7 +248,7 @@ def _numerator(expr: sp.Expr, unknown: sp.Expr) -> sp.Expr:
     return sp.Add(*[term / unknown**lowest for term in sp.Add.make_args(expr)])
 
 
-def _eliminated(problem: Problem, sides: Sides, unknown: Variable) -> Stage | None:
+def _eliminated(problem: Optimisation, sides: Sides, unknown: Variable) -> Stage | None:
     """A constraint that can be solved for one number fixes it."""
     variable, residual = unknown.expr, residual_of(sides)
     if not variable.is_Symbol or is_matrix(residual) or not residual.has(variable) or not is_affine(residual, variable):
@@ -252,15 +260,15 @@ def _eliminated(problem: Problem, sides: Sides, unknown: Variable) -> Stage | No
     point = -at_zero(residual, variable) / rate
     point = sp.expand_mul(point) if abs(rate) == 1 else shorten(point, problem.context)
 
-    def argue(sheet: Sheet) -> list[Line]:
+    def argue(sheet: Sheet) -> list[DerivedLine]:
         sheet.say(f"The constraint fixes ${latex(variable)}$, so we take")
         return [sheet.take(variable, point, "solve the constraint")]
 
-    provisos = (Proviso(rate, "nonzero"),) * (not (sign and sign.strict))
-    return Stage(problem, {unknown: point}, "constraint", argue, provisos, used=(sides,))
+    conditions = (SideCondition(rate, "nonzero"),) * (not (sign and sign.strict))
+    return Stage(problem, {unknown: point}, "constraint", argue, conditions, used=(sides,))
 
 
-def _candidates(problem: Problem) -> Stage | None:
+def _candidates(problem: Optimisation) -> Stage | None:
     """On an ellipse a polynomial attains its extremes, and does so where the Lagrangian is stationary."""
     variables = [each.expr for each in problem.unknowns]
     if len(problem.constraints) != 1 or not all(
@@ -291,7 +299,7 @@ def _candidates(problem: Problem) -> Stage | None:
         return None
     best = max(heights, key=lambda point: (problem.sense * heights[point].evalf(30), sp.Add(*point).evalf(30)))
 
-    def argue(sheet: Sheet) -> list[Line]:
+    def argue(sheet: Sheet) -> list[DerivedLine]:
         define(sheet)
         inner = replace(sheet, problem=replace(problem, function=function, objective=value))
         for variable, slope in zip(variables, slopes, strict=True):

@@ -14,11 +14,11 @@ from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of, varies_with
 from derive.algebra.rules.signs import Sign
 from derive.algebra.shorten import shorten
-from derive.deriving.lines import Line
+from derive.deriving.lines import DerivedLine
+from derive.deriving.solving.conditions import granted, simple_assumptions
 from derive.deriving.solving.forms import at_zero, gathered, has_corners, is_affine, is_unbroken, signed, simplest
 from derive.deriving.solving.linear import write_form
-from derive.deriving.solving.problem import NoOptimum, Problem, Stage
-from derive.deriving.solving.provisos import granted, simple_assumptions
+from derive.deriving.solving.problem import NotSolved, Optimisation, Stage
 from derive.deriving.solving.sheet import Sheet
 from derive.deriving.solving.stationary import slope_of
 from derive.deriving.variables import Variable, introduction, listed
@@ -34,14 +34,14 @@ class Curvature:
     directions: tuple[sp.Expr, ...]
     form: sp.Expr
 
-    def must_be_positive(self, problem: Problem) -> list[sp.Expr]:
+    def must_be_positive(self, problem: Optimisation) -> list[sp.Expr]:
         return [-problem.sense * part for part in (*self.weights, self.form)]
 
-    def holds(self, problem: Problem) -> bool:
+    def holds(self, problem: Optimisation) -> bool:
         return all(problem.require(part, strict=False) == () for part in self.must_be_positive(problem))
 
 
-def curvature(problem: Problem, unknowns: Sequence[Variable]) -> Curvature | None:
+def curvature(problem: Optimisation, unknowns: Sequence[Variable]) -> Curvature | None:
     """None where a pole, a jump or a family keeps the test from applying."""
     variables = [each.expr for each in unknowns]
     if any(each.over or each.domain.discrete for each in unknowns):
@@ -100,7 +100,7 @@ def _convex_weight(term: sp.Expr, variables: Sequence[sp.Expr]) -> sp.Expr | Non
     return weight if is_known and all(is_affine(arg, *variables) for arg in core.args) else None
 
 
-def write_curvature(sheet: Sheet, found: Curvature, slopes: Sequence[Line]) -> list[Line]:
+def write_curvature(sheet: Sheet, found: Curvature, slopes: Sequence[DerivedLine]) -> list[DerivedLine]:
     """The argument that the objective is convex, or concave, from its first derivatives. Returns the second ones."""
     problem, variables = sheet.problem, [each.expr for each in found.unknowns]
     sign = Sign(-problem.sense, False)
@@ -147,13 +147,13 @@ def write_curvature(sheet: Sheet, found: Curvature, slopes: Sequence[Line]) -> l
     return bends
 
 
-def is_strict(problem: Problem, bends: Sequence[Line]) -> bool:
+def is_strict(problem: Optimisation, bends: Sequence[DerivedLine]) -> bool:
     """Whether the one second derivative, or Hessian, is definite."""
     return len(bends) == 1 and problem.sign(bends[0].value) == Sign(-problem.sense, True)
 
 
 def _second_derivative(
-    problem: Problem, expr: sp.Expr, variables: Sequence[sp.Expr], directions: Sequence[sp.Expr]
+    problem: Optimisation, expr: sp.Expr, variables: Sequence[sp.Expr], directions: Sequence[sp.Expr]
 ) -> sp.Expr:
     if tuple(directions) == (1,):
         return nodes.Partial(expr, variables[0], variables[0])
@@ -164,30 +164,30 @@ def _second_derivative(
     return nodes.At(nodes.Partial(expr.xreplace(moved), time, time), time, 0)
 
 
-def numerical(problem: Problem) -> Stage:
+def numerical(problem: Optimisation) -> Stage:
     """No formula: the equations for a stationary point, and the curvature if its form shows it."""
     unknowns, words = _core(problem), problem.words
     variables = [each.expr for each in unknowns]
     if whole := [each.name for each in unknowns if each.domain.discrete]:
-        raise NoOptimum(
+        raise NotSolved(
             f"{whole[0]} takes separate values, so there is no derivative in it; that needs a monotone objective"
         )
     found = None if any(varies_with(margin, *variables) for margin in problem.room) else curvature(problem, unknowns)
-    provisos = simple_assumptions(problem, found.must_be_positive(problem), strict=False) if found else None
-    if not found or provisos is None or not found.holds(granted(problem, provisos)):
+    conditions = simple_assumptions(problem, found.must_be_positive(problem), strict=False) if found else None
+    if not found or conditions is None or not found.holds(granted(problem, conditions)):
         if not problem.local:
             opposite = found and found.holds(replace(problem, sense=-problem.sense))
-            raise NoOptimum(
+            raise NotSolved(
                 f"the objective is {'convex' if words.curved == 'concave' else 'concave'}, so a stationary point "
                 f"would be no {words.optimum}"
                 if opposite
                 else f"cannot show that the objective is {words.curved}, nor find its {words.optimum} in closed form. "
                 "Declare what is known of the other symbols, or use `derive grad` for the gradient alone"
             )
-        found, provisos = None, ()
+        found, conditions = None, ()
     smooth = not has_corners(problem.objective, *variables)
 
-    def argue(sheet: Sheet) -> list[Line]:
+    def argue(sheet: Sheet) -> list[DerivedLine]:
         slopes = []
         for each in unknowns:
             value = problem.derivative(problem.objective, each.expr)
@@ -219,10 +219,10 @@ def numerical(problem: Problem) -> Stage:
             )
         return []
 
-    return Stage(problem, dict.fromkeys(unknowns), "curvature" if found else "local", argue, provisos, unique=False)
+    return Stage(problem, dict.fromkeys(unknowns), "curvature" if found else "local", argue, conditions, unique=False)
 
 
-def _core(problem: Problem) -> tuple[Variable, ...]:
+def _core(problem: Optimisation) -> tuple[Variable, ...]:
     """The unknowns without a noise level that only scales the others' terms, and so can wait for them."""
     for scale in problem.unknowns if problem.unknowns[1:] and not problem.room else ():
         others = [each.expr for each in problem.unknowns if each != scale]

@@ -10,14 +10,14 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.solving import Move
 from derive.algebra.shorten import shorten
-from derive.deriving.lines import Line
+from derive.deriving.lines import DerivedLine
 from derive.deriving.solving.forms import at_zero, is_affine
 from derive.deriving.solving.lagrangian import lagrangian
-from derive.deriving.solving.problem import Problem, Stage
+from derive.deriving.solving.problem import Optimisation, Stage
 from derive.deriving.solving.sheet import Sheet
 
 
-def _quadratic_form(problem: Problem, expr: sp.Expr, variable: sp.Expr) -> sp.Expr | None:
+def _quadratic_form(problem: Optimisation, expr: sp.Expr, variable: sp.Expr) -> sp.Expr | None:
     """The symmetric A for which an expression is v^T A v."""
     if is_matrix(expr) or expr.has(sp.Abs) or not is_affine(slope := problem.derivative(expr, variable), variable):
         return None
@@ -26,7 +26,7 @@ def _quadratic_form(problem: Problem, expr: sp.Expr, variable: sp.Expr) -> sp.Ex
     return shorten(times(sp.S.Half, shorten(problem.derivative(slope, variable), problem.context)), problem.context)
 
 
-def is_quotient(problem: Problem) -> bool:
+def is_quotient(problem: Optimisation) -> bool:
     """Whether the objective may be a Rayleigh quotient."""
     return (
         len(problem.unknowns) == 1
@@ -35,7 +35,7 @@ def is_quotient(problem: Problem) -> bool:
     )
 
 
-def eigenvector(problem: Problem) -> Stage | None:
+def eigenvector(problem: Optimisation) -> Stage | None:
     """One quadratic form, where another is fixed; or their quotient."""
     unknown, words = problem.unknowns[0], problem.words
     variable = unknown.expr
@@ -57,7 +57,7 @@ def eigenvector(problem: Problem) -> Stage | None:
         numerator = replace(numerator, function=nodes.Call(sp.Symbol(problem.unused("gh"), real=True), variable))
     (multiplier,), value, define, function = lagrangian(numerator, [unknown])
 
-    def argue(sheet: Sheet) -> list[Line]:
+    def argue(sheet: Sheet) -> list[DerivedLine]:
         if quotient:
             sheet.say(
                 f"Scaling ${latex(variable)}$ does not change {sheet.name}. So we may hold its denominator at one, and "

@@ -8,7 +8,7 @@ from derive.algebra import nodes
 from derive.algebra.build import dot, plus, terms_of, times
 from derive.algebra.nodes import is_matrix
 from derive.algebra.order import ordered_terms
-from derive.deriving.solving.problem import Problem
+from derive.deriving.solving.problem import Optimisation
 from derive.deriving.solving.sheet import Sheet
 from derive.deriving.variables import Variable, listed
 
@@ -25,7 +25,7 @@ def _terms(side: sp.Expr) -> list[sp.Expr]:
 
 
 def lagrangian(
-    problem: Problem, tied: Sequence[Variable], *, turned: bool = False
+    problem: Optimisation, tied: Sequence[Variable], *, turned: bool = False
 ) -> tuple[list[sp.Expr], sp.Expr, Callable[[Sheet], None], sp.Expr]:
     """The multipliers, the Lagrangian's value, what writes its definition, and its name.
 

@@ -26,10 +26,10 @@ from derive.algebra.rules.polynomials import common_scalar
 from derive.algebra.rules.signs import POSITIVE, Sign
 from derive.algebra.rules.solving import Move
 from derive.algebra.shorten import shorten
-from derive.deriving.lines import Line
+from derive.deriving.lines import DerivedLine
 from derive.deriving.naming import hat, like
 from derive.deriving.solving.forms import applied, at_zero, is_affine, linear_parts, oriented, signed, simplest
-from derive.deriving.solving.problem import NoOptimum, Problem, Proviso, Stage
+from derive.deriving.solving.problem import NotSolved, Optimisation, SideCondition, Stage
 from derive.deriving.solving.roots import clearing
 from derive.deriving.solving.sheet import Sheet
 from derive.deriving.solving.stationary import is_smooth, stands_alone
@@ -37,7 +37,7 @@ from derive.deriving.variables import Variable
 from derive.output.writeups.text import formula
 
 
-def quadratic(problem: Problem, unknown: Variable) -> Stage | None:
+def quadratic(problem: Optimisation, unknown: Variable) -> Stage | None:
     """The gradient is H u + c, with H definite."""
     variable, words = unknown.expr, problem.words
     if not is_smooth(problem, unknown) or unknown.traits & {"symmetric", "definite", "semidefinite", "diagonal"}:
@@ -50,12 +50,12 @@ def quadratic(problem: Problem, unknown: Variable) -> Stage | None:
     if system is None:
         return None
     hessian, scale, matrix, target, on_the_right, front = system
-    provisos = problem.require(matrix)
-    if provisos is None:
+    conditions = problem.require(matrix)
+    if conditions is None:
         sign = problem.sign(matrix)
         if sign and sign.direction < 0 and not unknown.domain.bounds:
             opposite = "concave" if words.curved == "convex" else "convex"
-            raise NoOptimum(f"there is no {words.optimum}: the objective is {opposite} in {formula(latex(variable))}")
+            raise NotSolved(f"there is no {words.optimum}: the objective is {opposite} in {formula(latex(variable))}")
         return None
     point = divided(target, matrix, on_the_right)
     point, names = _with_statistics(problem, unknown, point)
@@ -74,7 +74,7 @@ def quadratic(problem: Problem, unknown: Variable) -> Stage | None:
     # Where a factor has to be cancelled from a system, it is clearer to show the gradient factored.
     is_plain = not is_matrix(variable) or (not unknown.over if is_matrix(scale) else sp.denom(scale).is_number)
 
-    def argue(sheet: Sheet) -> list[Line]:
+    def argue(sheet: Sheet) -> list[DerivedLine]:
         first = sheet.slope(variable, slope)
         if sheet.direct and is_plain:
             line = sheet.solve(slope, moves)
@@ -95,14 +95,14 @@ def quadratic(problem: Problem, unknown: Variable) -> Stage | None:
             sheet.say("For the point where this vanishes, we take")
             line = sheet.take(variable, point, "solve")
         _write_curvature(sheet, first, variable, hessian, on_the_right)
-        provided = " (given what is needed below)" * (not all(proviso.is_generic for proviso in provisos))
+        provided = " (given what is needed below)" * (not all(condition.is_generic for condition in conditions))
         sheet.say(
             f"So the function is {words.curved} in ${latex(variable)}${provided}, and it is {words.best} at that "
             f"point{sheet.holding([unknown])}."
         )
         return [line]
 
-    return Stage(problem, {unknown: plain(point)}, "curvature", argue, provisos, names=names)
+    return Stage(problem, {unknown: plain(point)}, "curvature", argue, conditions, names=names)
 
 
 def divided(target: sp.Expr, matrix: sp.Expr, on_the_right: bool = False) -> sp.Expr:
@@ -125,7 +125,7 @@ class _System(NamedTuple):
     front: sp.Expr | None
 
 
-def _system(problem: Problem, slope: sp.Expr, variable: sp.Expr) -> _System | None:
+def _system(problem: Optimisation, slope: sp.Expr, variable: sp.Expr) -> _System | None:
     constant, on_the_right, front = oriented(at_zero(slope, variable)), False, None
     if shape_of(variable)[1] == 1:
         hessian = oriented(shorten(problem.derivative(slope, variable), problem.context))
@@ -170,7 +170,7 @@ def _without(first: sp.Expr, expr: sp.Expr) -> sp.Expr | None:
     return plus(*[times(scalar, sp.Identity(first.shape[1]), *run[1:]) for scalar, run in runs])
 
 
-def _two_sided(problem: Problem, slope: sp.Expr, variable: sp.Expr) -> tuple[sp.Expr, bool, sp.Expr | None] | None:
+def _two_sided(problem: Optimisation, slope: sp.Expr, variable: sp.Expr) -> tuple[sp.Expr, bool, sp.Expr | None] | None:
     """For a gradient in a matrix U whose linear part is F U G or G U: G, whether it is on the right, and F if any."""
     expanded = rules.expand.then(rules.split_sum).then(rules.distribute)(_kept_whole(slope, variable), problem.context)
     parts = []
@@ -210,11 +210,13 @@ def _restored(expr: sp.Expr) -> sp.Expr:
     return plain(expr.xreplace({part: part.body for part in expr.atoms(*_Whole._twins)}))
 
 
-def _is_affine_in_the_rest(problem: Problem, point: sp.Expr) -> bool:
+def _is_affine_in_the_rest(problem: Optimisation, point: sp.Expr) -> bool:
     return is_affine(plain(point), *[each.expr for each in problem.unknowns])
 
 
-def _with_statistics(problem: Problem, unknown: Variable, point: sp.Expr) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:
+def _with_statistics(
+    problem: Optimisation, unknown: Variable, point: sp.Expr
+) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:
     """A point that is affine in other unknowns, with a name for each coefficient that is a statistic: y̅ - w^T x̅."""
     value = plain(point)
     others = [each.expr for each in problem.unknowns if each != unknown and varies_with(value, each.expr)]
@@ -233,7 +235,7 @@ def _with_statistics(problem: Problem, unknown: Variable, point: sp.Expr) -> tup
     return plus(parts[0], *terms), names
 
 
-def _statistic_name(problem: Problem, value: sp.Expr, taken: Sequence[sp.Expr]) -> sp.Expr:
+def _statistic_name(problem: Optimisation, value: sp.Expr, taken: Sequence[sp.Expr]) -> sp.Expr:
     """A bar on the letter for a plain mean, and otherwise a new letter."""
     scalar, run = factors_of(value)
     total = run[0] if len(run) == 1 else next((f for f in sp.Mul.make_args(scalar) if isinstance(f, sp.Sum)), None)
@@ -244,7 +246,7 @@ def _statistic_name(problem: Problem, value: sp.Expr, taken: Sequence[sp.Expr]) 
     return like(problem.unused("cmpqsuv", *taken), value)
 
 
-def _write_curvature(sheet: Sheet, slope: Line, variable: sp.Expr, hessian: sp.Expr, on_the_right: bool) -> None:
+def _write_curvature(sheet: Sheet, slope: DerivedLine, variable: sp.Expr, hessian: sp.Expr, on_the_right: bool) -> None:
     problem = sheet.problem
     sign = problem.sign(hessian)
     if not is_matrix(variable):
@@ -272,7 +274,7 @@ def _write_curvature(sheet: Sheet, slope: Line, variable: sp.Expr, hessian: sp.E
         )
 
 
-def along(matrix: sp.Expr, direction: sp.Expr, problem: Problem) -> sp.Expr:
+def along(matrix: sp.Expr, direction: sp.Expr, problem: Optimisation) -> sp.Expr:
     """The quadratic form of a matrix, as squares where it is made of them."""
     forms = [dot(direction, times(term, direction)) for term in terms_of(matrix)]
     tidy = rules.into_sum.then(rules.commute_inner_products)
@@ -290,7 +292,7 @@ def write_form(sheet: Sheet, form: sp.Expr, value: sp.Expr, sign: Sign) -> None:
     sheet.compare(line, sign)
 
 
-def under_a_logarithm(problem: Problem, unknown: Variable) -> Stage | None:
+def under_a_logarithm(problem: Optimisation, unknown: Variable) -> Stage | None:
     """The unknown occurs only in the logarithm of a quadratic, as it does once a variance has been put in."""
     weight, log = sp.Add(
         *[term for term in terms_of(problem.objective) if varies_with(term, unknown.expr)]
@@ -307,7 +309,7 @@ def under_a_logarithm(problem: Problem, unknown: Variable) -> Stage | None:
     if unknown.over or problem.moves(inner.objective, but=[unknown]) or not (stage := quadratic(inner, unknown)):
         return None
 
-    def argue(sheet: Sheet) -> list[Line]:
+    def argue(sheet: Sheet) -> list[DerivedLine]:
         sheet.say(f"The logarithm is increasing, so it is enough to {inner.words.optimise} what is inside it. Define")
         sheet.page.define(name, inner.objective, "definition")
         return stage.argue(replace(sheet, problem=inner))
@@ -315,7 +317,7 @@ def under_a_logarithm(problem: Problem, unknown: Variable) -> Stage | None:
     return replace(stage, problem=problem, argue=argue)
 
 
-def covariance(problem: Problem, unknown: Variable) -> Stage | None:
+def covariance(problem: Optimisation, unknown: Variable) -> Stage | None:
     """The objective is a multiple of log det P plus a linear function of P, where P is the unknown or its inverse."""
     variable, words = unknown.expr, problem.words
     if "definite" not in unknown.traits or not is_smooth(problem, unknown):
@@ -341,14 +343,14 @@ def covariance(problem: Problem, unknown: Variable) -> Stage | None:
     needs = problem.require(count), problem.sign(scatter)
     if needs[0] is None or problem.moves(sp.Tuple(count, scatter)) or needs[1] and needs[1].direction < 0:
         return None
-    provisos = (
+    conditions = (
         *needs[0],
-        *([] if needs[1] == POSITIVE else [Proviso(scatter, "invertible" if needs[1] else "positive definite")]),
+        *([] if needs[1] == POSITIVE else [SideCondition(scatter, "invertible" if needs[1] else "positive definite")]),
     )
     point = times(1 / count, scatter) if in_inverse else times(count, sp.Inverse(scatter))
     name = like(problem.unused("SCM"), scatter)
 
-    def argue(sheet: Sheet) -> list[Line]:
+    def argue(sheet: Sheet) -> list[DerivedLine]:
         first = sheet.slope(variable, slope)
         sheet.say("Define")
         sheet.page.define(name, scatter, "definition")
@@ -360,7 +362,7 @@ def covariance(problem: Problem, unknown: Variable) -> Stage | None:
             else nodes.Terms(times(count, inverse), times(-1, name))
         )
         factored = nodes.Factors(problem.sense * size, *([inverse, gap, inverse] if in_inverse else [gap]))
-        Line(first.draft, first.left, slope).rewrite(factored, "factor")
+        DerivedLine(first.draft, first.left, slope).rewrite(factored, "factor")
         precision = latex(inverse if in_inverse else variable)
         sheet.say(
             f"As a function of ${precision}$, it is a multiple of its log-determinant plus a linear function, "
@@ -369,4 +371,4 @@ def covariance(problem: Problem, unknown: Variable) -> Stage | None:
         )
         return [sheet.take(variable, point, "the bracket vanishes")]
 
-    return Stage(problem, {unknown: point}, "curvature", argue, provisos)
+    return Stage(problem, {unknown: point}, "curvature", argue, conditions)

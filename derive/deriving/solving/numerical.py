@@ -16,7 +16,7 @@ from derive.algebra.differentials import derivative, differential
 from derive.algebra.entries import entry_of
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import everywhere, varies_with
-from derive.deriving.solving.problem import NoOptimum, Problem, put
+from derive.deriving.solving.problem import NotSolved, Optimisation, put
 from derive.deriving.variables import Variable
 
 Values = Mapping[str, Any]  # by Python name
@@ -32,7 +32,7 @@ _SMOOTHING = sp.Symbol("smoothing", positive=True)
 class Surface:
     """What is to be maximised, as a function of one flat vector that holds the unknowns, in the order given."""
 
-    def __init__(self, problem: Problem, unknowns: Sequence[Variable], compiled: Compiler) -> None:
+    def __init__(self, problem: Optimisation, unknowns: Sequence[Variable], compiled: Compiler) -> None:
         self.unknowns, self.problem, self._compiled = tuple(unknowns), problem, compiled
         height, room = problem.sense * problem.objective, sp.Tuple(*problem.room)
         self.symbols = []
@@ -59,7 +59,7 @@ class Surface:
             for symbol in self.symbols
         ]
         if sum(map(math.prod, shapes)) > _MAX_SIZE:
-            raise NoOptimum(f"a numerical search is limited to {_MAX_SIZE} numbers")
+            raise NotSolved(f"a numerical search is limited to {_MAX_SIZE} numbers")
         ends = [self._ends(each, values) for each in self.unknowns]
         low, high = (
             np.concatenate([np.full(math.prod(shape), end[side]) for shape, end in zip(shapes, ends, strict=True)])
@@ -90,7 +90,7 @@ def _whole(unknown: Variable, name: str) -> tuple[sp.Expr, sp.Expr]:
         symbol = sp.MatrixSymbol(name, *[count for _, _, count in unknown.over])
         return symbol, nodes.Entry(symbol, *[index for index, _, _ in unknown.over])
     if shape[1] != 1:
-        raise NoOptimum(
+        raise NotSolved(
             f"there is no formula for {unknown.name}, and a family of matrices cannot be sought numerically"
         )
     index, _, count = unknown.over[0]
@@ -191,7 +191,7 @@ def search(terrain: Terrain, *, concave: bool, sample: Any, thin: Values, start:
     towards = ", ".join(
         f"{each.name} = {np.array2string(np.asarray(part), precision=4, threshold=8)}" for each, part in names
     )
-    raise NoOptimum(
+    raise NotSolved(
         f"no {terrain.surface.problem.words.optimum} was found for these data: no stationary point passed the "
         f"second-order check, and the search ran towards {towards}"
     )

@@ -15,14 +15,14 @@ from derive.algebra.printer import latex
 from derive.algebra.rules.parts import varies_with
 from derive.algebra.shorten import MAX_DEGREE, degree, length
 from derive.deriving.solving import boundary, constraints, curvature, eigenvectors, linear, stationary
+from derive.deriving.solving.conditions import granted, is_simple, simple_assumptions
 from derive.deriving.solving.forms import is_affine, must_be_positive, regrouped, with_distinct_indices
-from derive.deriving.solving.problem import NoOptimum, Problem, Proviso, Stage, put
-from derive.deriving.solving.provisos import granted, is_simple, simple_assumptions
+from derive.deriving.solving.problem import NotSolved, Optimisation, SideCondition, Stage, put
 from derive.deriving.variables import Variable
 from derive.output.writeups.text import formula
 
 # For one unknown with no constraint on it. The first that applies is used.
-TACTICS: tuple[Callable[[Problem, Variable], Stage | None], ...] = (
+TACTICS: tuple[Callable[[Optimisation, Variable], Stage | None], ...] = (
     linear.quadratic,
     linear.covariance,
     stationary.stationary,
@@ -37,9 +37,9 @@ TACTICS: tuple[Callable[[Problem, Variable], Stage | None], ...] = (
 
 @dataclass(frozen=True)
 class Plan:
-    problem: Problem
+    problem: Optimisation
     stages: tuple[Stage, ...]
-    assumed: tuple[Proviso, ...] = ()  # of single letters, beyond what the problem says
+    assumed: tuple[SideCondition, ...] = ()  # of single letters, beyond what the problem says
 
     @property
     def closed_form(self) -> bool:
@@ -52,20 +52,20 @@ class Certificate:
 
     scope: Literal["global", "global if it exists", "local"]
     unique: bool
-    provisos: tuple[Proviso, ...]
+    conditions: tuple[SideCondition, ...]
 
 
-def solve(problem: Problem) -> Plan:
-    """Raises `NoOptimum` with the reason where there is none, or where no tactic applies."""
+def solve(problem: Optimisation) -> Plan:
+    """Raises `NotSolved` with the reason where there is none, or where no tactic applies."""
     if degree(problem.objective) > MAX_DEGREE:  # factoring it would not heed the limit on work
         raise ValueError(f"the objective's degree is above the limit of {MAX_DEGREE}")
     stages = _stages(problem)
-    assumed: list[Proviso] = []
-    for proviso in (proviso for stage in stages for proviso in stage.provisos):
-        if is_simple(problem, proviso):
-            assumed.append(proviso)
-        elif proviso.kind != "nonzero":
-            assumed += simple_assumptions(granted(problem, assumed), [proviso.subject], strict=True) or ()
+    assumed: list[SideCondition] = []
+    for condition in (condition for stage in stages for condition in stage.conditions):
+        if is_simple(problem, condition):
+            assumed.append(condition)
+        elif condition.kind != "nonzero":
+            assumed += simple_assumptions(granted(problem, assumed), [condition.subject], strict=True) or ()
     if assumed:
         problem = replace(granted(problem, assumed), assumable=())
         stages = _stages(problem)
@@ -73,29 +73,29 @@ def solve(problem: Problem) -> Plan:
 
 
 def certify(plan: Plan) -> Certificate:
-    provisos = (*plan.assumed, *[proviso for stage in plan.stages for proviso in stage.provisos])
+    conditions = (*plan.assumed, *[condition for stage in plan.stages for condition in stage.conditions])
     local = any(stage.grounds == "local" for stage in plan.stages)
     scope: Literal["global", "global if it exists", "local"] = (
         "local" if local else "global" if plan.closed_form else "global if it exists"
     )
-    return Certificate(scope, all(stage.unique for stage in plan.stages), tuple(dict.fromkeys(provisos)))
+    return Certificate(scope, all(stage.unique for stage in plan.stages), tuple(dict.fromkeys(conditions)))
 
 
-def _stages(problem: Problem) -> list[Stage]:
+def _stages(problem: Optimisation) -> list[Stage]:
     """Formulas for as many unknowns as can be had without waiting on a numerical search, and then that search."""
     stages = in_closed_form(problem)
     left = remainder(stages[-1]) if stages else problem
     if not left.unknowns:
         return stages
     if left.constraints:
-        raise NoOptimum(
+        raise NotSolved(
             f"no {problem.words.optimum} under these constraints could be both found in closed form and shown to be one"
         )
     search = curvature.numerical(left)
     return [*stages, search, *_stages(remainder(search))]
 
 
-def in_closed_form(problem: Problem) -> list[Stage]:
+def in_closed_form(problem: Optimisation) -> list[Stage]:
     """A stage for every unknown; or failing that, for those whose best values do not wait on the others."""
     waiting = []
     for stage in _options(problem):
@@ -117,7 +117,7 @@ def _cost(stage: Stage) -> tuple[bool, bool, bool, float]:
     return not affine, any(map(is_matrix, values)), inverts, sum(map(length, [*values, *stage.names.values()]))
 
 
-def _options(problem: Problem) -> Iterator[Stage]:
+def _options(problem: Optimisation) -> Iterator[Stage]:
     if not problem.unknowns:
         return
     if problem.constraints or eigenvectors.is_quotient(problem):
@@ -126,7 +126,7 @@ def _options(problem: Problem) -> Iterator[Stage]:
     hemmed = sp.Tuple(*problem.room)
     for unknown in sorted(problem.unknowns, key=lambda each: not varies_with(hemmed, each.expr)):
         if not varies_with(sp.Tuple(problem.objective, tied, hemmed), unknown.expr):
-            raise NoOptimum(
+            raise NotSolved(
                 f"no {problem.words.optimum} settles {formula(latex(unknown.expr))}: with the other unknowns at their "
                 "best, every value of it does equally well"
             )
@@ -136,7 +136,7 @@ def _options(problem: Problem) -> Iterator[Stage]:
                 yield stage
 
 
-def remainder(stage: Stage) -> Problem:
+def remainder(stage: Stage) -> Optimisation:
     """The problem that a stage leaves. A point that needs no other unknown keeps its letter, as a known quantity."""
     problem = stage.problem.without(stage.points)
     solved = [each.expr for each in stage.points]
@@ -176,21 +176,21 @@ def remainder(stage: Stage) -> Problem:
 
 def _in_domain(stage: Stage) -> Stage | None:
     """The stage, with what it takes for its points to exist and to lie in their domains."""
-    problem = granted(stage.problem, stage.provisos)
+    problem = granted(stage.problem, stage.conditions)
     problem = replace(
         problem, context=replace(problem.context, definitions={**problem.context.definitions, **stage.names})
     )
-    provisos, clips, marginal = list(stage.provisos), [], False
+    conditions, clips, marginal = list(stage.conditions), [], False
     deferred = stage.grounds in ("monotone", "flat", "constraint")  # its point is allowed wherever the others are
     for unknown, point in stage.values.items():
         for inside in must_be_positive(point):
             if (needs := problem.require(inside, strict=False)) is None:
                 _refuse_outside(stage, unknown)
                 return None
-            provisos += [Proviso(subject, "positive") for subject, _ in needs]
+            conditions += [SideCondition(subject, "positive") for subject, _ in needs]
         for mark, end in unknown.domain.bounds if not is_matrix(point) and stage.grounds != "flat" else ():
             margin = point - end if mark[0] == ">" else end - point
-            sign = granted(problem, provisos).sign(margin)
+            sign = granted(problem, conditions).sign(margin)
             if sign and sign.direction > 0 and (margin != 0 or "=" in mark):
                 marginal |= not sign.strict and "=" not in mark
             elif deferred and problem.moves(margin):
@@ -202,19 +202,20 @@ def _in_domain(stage: Stage) -> Stage | None:
                     _refuse_outside(stage, unknown)
                 return None
             else:
-                provisos.append(
-                    Proviso(
-                        granted(problem, provisos).doubtful_part(margin), "non-negative" if "=" in mark else "positive"
+                conditions.append(
+                    SideCondition(
+                        granted(problem, conditions).doubtful_part(margin),
+                        "non-negative" if "=" in mark else "positive",
                     )
                 )
-    return replace(stage, provisos=tuple(dict.fromkeys(provisos)), clips=tuple(clips), marginal=marginal)
+    return replace(stage, conditions=tuple(dict.fromkeys(conditions)), clips=tuple(clips), marginal=marginal)
 
 
 def _refuse_outside(stage: Stage, unknown: Variable) -> None:
     """A stationary point that can never be reached. With a closed end, another tactic may still find the optimum."""
     problem = stage.problem
     if not stage.provisional and not problem.local and not any("=" in mark for mark, _ in unknown.domain.bounds):
-        raise NoOptimum(
+        raise NotSolved(
             f"there is no {problem.words.optimum}: the objective has no stationary point in the domain of "
             f"{formula(latex(unknown.expr))}, and keeps improving towards its edge"
         )

@@ -22,14 +22,14 @@ from derive.deriving.naming import unused
 from derive.deriving.variables import Variable
 
 if TYPE_CHECKING:
-    from derive.deriving.lines import Line
+    from derive.deriving.lines import DerivedLine
     from derive.deriving.solving.sheet import Sheet
 
 MAXIMISE, MINIMISE = 1, -1
 _WORTH_FACTORING = 150  # symbols
 
 
-class NoOptimum(ValueError):
+class NotSolved(ValueError):
     """The problem has been shown to have no solution, or none of the tactics applies. The message says which."""
 
 
@@ -48,7 +48,7 @@ _WORDS = {
 }
 
 
-class Proviso(NamedTuple):
+class SideCondition(NamedTuple):
     """What a solution needs and the problem does not say."""
 
     subject: sp.Expr
@@ -72,14 +72,18 @@ class Proviso(NamedTuple):
         return f"${latex(self.subject)}$ to be {self.kind}"
 
 
-def nondegenerate(expr: sp.Expr) -> Proviso:
+def nondegenerate(expr: sp.Expr) -> SideCondition:
     """That one may divide by a number or a matrix."""
     scalar, matrices = factors_of(expr)
-    return Proviso(times(*matrices), "invertible") if matrices else Proviso(scalar.as_coeff_Mul()[1], "nonzero")
+    return (
+        SideCondition(times(*matrices), "invertible")
+        if matrices
+        else SideCondition(scalar.as_coeff_Mul()[1], "nonzero")
+    )
 
 
 @dataclass(frozen=True)
-class Problem:
+class Optimisation:
     """Find the unknowns, each in its domain, that make the objective largest or smallest."""
 
     function: sp.Expr  # the name that the page has given the objective
@@ -102,7 +106,7 @@ class Problem:
         """Whether an expression holds any unknown other than those named."""
         return varies_with(expr, *[each.expr for each in self.unknowns if each not in but])
 
-    def without(self, solved: Iterable[Variable]) -> Problem:
+    def without(self, solved: Iterable[Variable]) -> Optimisation:
         return replace(self, unknowns=tuple(each for each in self.unknowns if each not in solved))
 
     def unused(self, letters: Iterable[str], *others: sp.Basic) -> str:
@@ -119,7 +123,7 @@ class Problem:
             return found
         return sign_of(rules.factor(expr, self.context), self.context) or found
 
-    def require(self, expr: sp.Expr, *, strict: bool = True) -> tuple[Proviso, ...] | None:
+    def require(self, expr: sp.Expr, *, strict: bool = True) -> tuple[SideCondition, ...] | None:
         """What must be granted for a number or matrix to be positive; None if it is not, or if unknowns decide."""
         sign, matrix = self.sign(expr), is_matrix(expr)
         if sign and sign.direction == 1 and (sign.strict or not strict):
@@ -131,8 +135,8 @@ class Problem:
         if matrix and self.sign(times(*factors_of(expr)[1])) == POSITIVE:
             return self.require(factors_of(expr)[0], strict=strict)
         if matrix:
-            return (Proviso(expr, "positive definite"),)
-        return (Proviso(self.doubtful_part(expr), "positive" if strict else "non-negative"),)
+            return (SideCondition(expr, "positive definite"),)
+        return (SideCondition(self.doubtful_part(expr), "positive" if strict else "non-negative"),)
 
     def doubtful_part(self, expr: sp.Expr) -> sp.Expr:
         """A number with the same sign, without the factors whose signs are known."""
@@ -161,11 +165,11 @@ Grounds = Literal[
 class Stage:
     """The best values of some unknowns, whatever the values of those that are still left."""
 
-    problem: Problem
+    problem: Optimisation
     points: Mapping[Variable, sp.Expr | None]  # None where there is no formula
     grounds: Grounds
-    argue: Callable[[Sheet], list[Line]]  # writes the argument, and returns the line that gives each point
-    provisos: tuple[Proviso, ...] = ()
+    argue: Callable[[Sheet], list[DerivedLine]]  # writes the argument, and returns the line that gives each point
+    conditions: tuple[SideCondition, ...] = ()
     unique: bool = True
     clips: tuple[tuple[str, sp.Expr], ...] = ()  # closed ends of the domain that the point may pass
     names: Mapping[sp.Expr, sp.Expr] = field(default_factory=dict)  # that the points use, and what they stand for

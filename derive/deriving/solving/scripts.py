@@ -13,9 +13,9 @@ from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of
 from derive.deriving import solving
 from derive.deriving.declarations import variable_of
-from derive.deriving.lines import Line
+from derive.deriving.lines import DerivedLine
 from derive.deriving.solving.curvature import curvature, is_strict, write_curvature
-from derive.deriving.solving.problem import MAXIMISE, MINIMISE, Problem
+from derive.deriving.solving.problem import MAXIMISE, MINIMISE, Optimisation
 from derive.deriving.solving.sheet import Sheet
 from derive.deriving.variables import listed
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from derive.deriving.derivation import Derivation
 
 
-def _problem(page: Derivation, function: Line, sense: int, variables: Sequence[sp.Expr]) -> Problem:
+def _problem(page: Derivation, function: DerivedLine, sense: int, variables: Sequence[sp.Expr]) -> Optimisation:
     objective = plain(function.value)
     ranges = {limits[0]: tuple(limits) for binder in objective.atoms(*BINDERS) for limits in binder.limits}
     unknowns = [
@@ -36,12 +36,12 @@ def _problem(page: Derivation, function: Line, sense: int, variables: Sequence[s
         for each in variables
     ]
     context = replace(page.context, assumptions=list(page.context.assumptions))
-    return Problem(function.left, objective, sense, tuple(unknowns), context)
+    return Optimisation(function.left, objective, sense, tuple(unknowns), context)
 
 
 def optimise(
-    page: Derivation, function: Line, sense: int, variables: Sequence[sp.Expr], subject_to: Sequence[sp.Eq]
-) -> list[Line]:
+    page: Derivation, function: DerivedLine, sense: int, variables: Sequence[sp.Expr], subject_to: Sequence[sp.Eq]
+) -> list[DerivedLine]:
     """The line that gives each variable's best value; none for a variable that has no closed form."""
     problem = _problem(page, function, sense, variables)
     plan = solving.solve(replace(problem, constraints=tuple((each.lhs, each.rhs) for each in subject_to)))
@@ -49,7 +49,9 @@ def optimise(
     return list(solving.write(plan, page).values())
 
 
-def certify_stationary_points(page: Derivation, function: Line, slopes: Sequence[Line]) -> list[Line]:
+def certify_stationary_points(
+    page: Derivation, function: DerivedLine, slopes: Sequence[DerivedLine]
+) -> list[DerivedLine]:
     problem = _problem(page, function, MINIMISE, [slope.left.variables[0] for slope in slopes])
     found = curvature(problem, problem.unknowns)
     senses = [each for each in (problem, replace(problem, sense=MAXIMISE)) if found and found.holds(each)]

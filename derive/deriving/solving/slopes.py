@@ -14,7 +14,7 @@ from derive.algebra.printer import latex
 from derive.algebra.rules import Context
 from derive.algebra.rules.parts import SUMS, varies_with
 from derive.algebra.shorten import length
-from derive.deriving.lines import Line
+from derive.deriving.lines import DerivedLine
 
 if TYPE_CHECKING:
     from derive.deriving.derivation import Derivation
@@ -38,10 +38,10 @@ def define_notation(page: Derivation, value: sp.Expr) -> None:
             page.draft.introduced.append(unit)
 
 
-def write_derivative(function: Line, variable: sp.Expr, context: Context, simplified: sp.Expr) -> Line:
+def write_derivative(function: DerivedLine, variable: sp.Expr, context: Context, simplified: sp.Expr) -> DerivedLine:
     """A chain from the derivative of a line's left side to `simplified`, with each step short enough to help."""
     value = plain(function.value)
-    line = Line(function.draft, function.derivative(variable), nodes.Partial(value, variable))
+    line = DerivedLine(function.draft, function.derivative(variable), nodes.Partial(value, variable))
     raw = derivative(value, variable, context.symmetric(value))
     several = is_matrix(variable) and sum(varies_with(term, variable) for term in terms_of(value)) > 1
     several |= any(varies_with(total, variable) for total in value.atoms(*SUMS)) and not variable.is_Pow

@@ -13,16 +13,16 @@ from derive.algebra.rules.polynomials import factors
 from derive.algebra.rules.signs import POSITIVE, Sign, sign_of
 from derive.algebra.rules.solving import roots
 from derive.algebra.shorten import length, shorten
-from derive.deriving.lines import Line
+from derive.deriving.lines import DerivedLine
 from derive.deriving.solving.forms import has_corners, is_summed_over, is_unbroken, opened
-from derive.deriving.solving.problem import NoOptimum, Problem, Proviso, Stage, put
+from derive.deriving.solving.problem import NotSolved, Optimisation, SideCondition, Stage, put
 from derive.deriving.solving.roots import Crossing, crossing
 from derive.deriving.solving.sheet import Sheet
 from derive.deriving.variables import Variable, listed
 from derive.output.writeups.text import formula
 
 
-def is_smooth(problem: Problem, unknown: Variable) -> bool:
+def is_smooth(problem: Optimisation, unknown: Variable) -> bool:
     """Whether the unknown is free to move, and the objective has a derivative in it everywhere."""
     hemmed = any(varies_with(margin, unknown.expr) for margin in problem.room)
     return not (unknown.domain.discrete or hemmed or has_corners(problem.objective, unknown.expr))
@@ -36,14 +36,14 @@ def stands_alone(slope: sp.Expr, unknown: Variable) -> bool:
     return all(each == own for each in members) and not any(limits[0] in bound for limits in unknown.over)
 
 
-def slope_of(problem: Problem, unknown: Variable) -> sp.Expr:
+def slope_of(problem: Optimisation, unknown: Variable) -> sp.Expr:
     """The derivative in a number, brought out of the sums if it can be."""
     slope = problem.tidy(opened(problem.derivative(problem.objective, unknown.expr), unknown.letter), problem.context)
     collected = rules.distribute(slope)
     return collected if length(collected) < 0.8 * length(slope) else slope
 
 
-def stationary(problem: Problem, unknown: Variable) -> Stage | None:
+def stationary(problem: Optimisation, unknown: Variable) -> Stage | None:
     """The slope changes sign once, and in the right direction."""
     variable = unknown.expr
     if is_matrix(variable) or not is_smooth(problem, unknown):
@@ -56,11 +56,11 @@ def stationary(problem: Problem, unknown: Variable) -> Stage | None:
     bend = problem.derivative(slope, variable)
     sign = problem.sign(bend)
     curved = sign if sign and sign.direction == -problem.sense else None
-    provisos = () if curved else _turning(problem, unknown, found)
-    if provisos is None:
+    conditions = () if curved else _turning(problem, unknown, found)
+    if conditions is None:
         return None
 
-    def argue(sheet: Sheet) -> list[Line]:
+    def argue(sheet: Sheet) -> list[DerivedLine]:
         first = sheet.slope(variable, slope)
         cancelled = sign_of(found.scale.as_independent(unknown.letter, as_Add=False)[1], sheet.page.context)
         # The checker cannot solve an equation for one column of a table of data, but it can test a root.
@@ -88,7 +88,7 @@ def stationary(problem: Problem, unknown: Variable) -> Stage | None:
         else:
             sheet.say("To see what kind of point this is, factor the derivative:")
             parts = (found.scale, nodes.Group(found.core)) if found.scale != 1 else (found.core,)
-            Line(first.draft, first.left, slope).rewrite(nodes.Factors(*parts), "factor")
+            DerivedLine(first.draft, first.left, slope).rewrite(nodes.Factors(*parts), "factor")
             grounds = (
                 f"It changes sign only at that point: {sheet.name} {problem.words.improves} before it and "
                 f"{problem.words.worsens} after it. So"
@@ -96,23 +96,23 @@ def stationary(problem: Problem, unknown: Variable) -> Stage | None:
         sheet.say(f"{grounds} it is {problem.words.best} there{sheet.holding([unknown])}.")
         return [point]
 
-    return Stage(problem, {unknown: plain(found.root)}, "curvature" if curved else "one crossing", argue, provisos)
+    return Stage(problem, {unknown: plain(found.root)}, "curvature" if curved else "one crossing", argue, conditions)
 
 
-def _compare(sheet: Sheet, line: Line, sign: Sign) -> None:
+def _compare(sheet: Sheet, line: DerivedLine, sign: Sign) -> None:
     if not sign_of(line.value, sheet.problem.context):
         line = line.rewrite(rules.factor(line.value, sheet.problem.context), "factor")
     sheet.compare(line, sign)
 
 
-def _turning(problem: Problem, unknown: Variable, found: Crossing) -> tuple[Proviso, ...] | None:
+def _turning(problem: Optimisation, unknown: Variable, found: Crossing) -> tuple[SideCondition, ...] | None:
     """What must be granted for the function to improve before the root and worsen after it."""
     options = [problem.require(-problem.sense * slope, strict=False) for slope in found.slopes]
     if () in options:
         return ()
     sign = problem.sign(found.slopes[0])
     if sign and sign.strict and not any("=" in mark for mark, _ in unknown.domain.bounds):
-        raise NoOptimum(
+        raise NotSolved(
             f"there is no {problem.words.optimum}: the only stationary point in {formula(latex(unknown.expr))} is "
             f"of the opposite kind, and the objective keeps {problem.words.improves[:-1].removesuffix('e')}ing away "
             "from it"
@@ -120,7 +120,7 @@ def _turning(problem: Problem, unknown: Variable, found: Crossing) -> tuple[Prov
     return None if options[0] is None else problem.require(-problem.sense * found.slopes[0])
 
 
-def point_by_point(problem: Problem, unknown: Variable) -> Stage | None:
+def point_by_point(problem: Optimisation, unknown: Variable) -> Stage | None:
     """The last unknown has several stationary points, which can all be found and compared."""
     variable, words = unknown.expr, problem.words
     if problem.unknowns != (unknown,) or not variable.is_Symbol or not is_smooth(problem, unknown):
@@ -142,13 +142,13 @@ def point_by_point(problem: Problem, unknown: Variable) -> Stage | None:
     best = [point for point in values if all(_no_worse(problem, values[point], other) for other in values.values())]
     limits = [sp.limit(problem.objective, variable, end, side) for end, side in stretches]
     if any(limit == problem.sense * sp.oo for limit in limits):
-        raise NoOptimum(f"there is no {words.optimum}: the objective {words.improves} without bound")
+        raise NotSolved(f"there is no {words.optimum}: the objective {words.improves} without bound")
     if not best or not all(
         limit == -problem.sense * sp.oo or _no_worse(problem, values[best[0]], limit) for limit in limits
     ):
         return None
 
-    def argue(sheet: Sheet) -> list[Line]:
+    def argue(sheet: Sheet) -> list[DerivedLine]:
         sheet.slope(variable, slope)
         sheet.say(
             f"A {words.optimum} can lie only where this vanishes or at an end of the domain, which leaves "
@@ -176,13 +176,13 @@ def _evaluated(value: sp.Expr) -> sp.Expr:
     return sp.expand(value) if value.is_number else shorten(value)
 
 
-def _no_worse(problem: Problem, value: sp.Expr, other: sp.Expr) -> bool:
+def _no_worse(problem: Optimisation, value: sp.Expr, other: sp.Expr) -> bool:
     if not other.is_finite and not other.free_symbols or other.has(sp.Limit, sp.AccumBounds, sp.oo, -sp.oo):
         return False
     return problem.require(problem.sense * _evaluated(value - other), strict=False) == ()
 
 
-def _stretches(problem: Problem, unknown: Variable) -> list[tuple[sp.Expr, str]] | None:
+def _stretches(problem: Optimisation, unknown: Variable) -> list[tuple[sp.Expr, str]] | None:
     """The open ends and the poles, each with the side from which it is approached."""
     variable, domain = unknown.expr, unknown.domain
     closed = [end for sign, end in domain.bounds if "=" in sign]
@@ -198,7 +198,7 @@ def _stretches(problem: Problem, unknown: Variable) -> list[tuple[sp.Expr, str]]
     return [*ends, *[(pole, side) for pole in inside for side in "+-"]]
 
 
-def _shows_all_roots(problem: Problem, factor: sp.Expr, variable: sp.Symbol) -> bool:
+def _shows_all_roots(problem: Optimisation, factor: sp.Expr, variable: sp.Symbol) -> bool:
     """SymPy may give only some of the roots of a transcendental equation, and not say so."""
     if problem.sign(factor) == POSITIVE or factor.as_base_exp()[1].is_negative:
         return True

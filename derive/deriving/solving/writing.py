@@ -11,10 +11,10 @@ from derive.algebra import nodes
 from derive.algebra.build import plain, substitute
 from derive.algebra.printer import latex
 from derive.algebra.shorten import length, shorten
-from derive.deriving.lines import Line
+from derive.deriving.lines import DerivedLine
 from derive.deriving.naming import hat
-from derive.deriving.solving.problem import Proviso, Stage, put
-from derive.deriving.solving.provisos import as_assumption
+from derive.deriving.solving.conditions import as_assumption
+from derive.deriving.solving.problem import SideCondition, Stage, put
 from derive.deriving.solving.sheet import Sheet, taken
 from derive.deriving.variables import Variable, listed
 
@@ -34,9 +34,9 @@ def assumptions(plan: Plan) -> str:
 
 def write_stages(
     page: Derivation, stages: Sequence[Stage], marks: Marks, *, final: bool = True
-) -> dict[Variable, Line]:
+) -> dict[Variable, DerivedLine]:
     """Each stage in turn, and the line that gives each point. Unless `final`, they are on the way to others."""
-    lines: dict[Variable, Line] = {}
+    lines: dict[Variable, DerivedLine] = {}
     accent = "hat" if final else "tilde"
     for place, stage in enumerate(stages):
         if len(stages) > 1 and not (place and stages[place - 1].provisional):
@@ -58,8 +58,8 @@ def write_stages(
     return lines
 
 
-def _write_stage(page: Derivation, stage: Stage, marks: Marks, accent: str) -> dict[Variable, Line]:
-    doubtful = stage.provisos and any(
+def _write_stage(page: Derivation, stage: Stage, marks: Marks, accent: str) -> dict[Variable, DerivedLine]:
+    doubtful = stage.conditions and any(
         end not in (0, 1) for each in stage.points for _, end in each.domain.bounds if end.is_number
     )
     direct = not (stage.provisional or stage.clips or doubtful)  # a hat claims that the point lies in the domain
@@ -70,7 +70,7 @@ def _write_stage(page: Derivation, stage: Stage, marks: Marks, accent: str) -> d
     )
     for line in lines.values():
         remember(page, line)
-    needs = [Proviso(substitute(subject, marks), kind).words for subject, kind in stage.provisos]
+    needs = [SideCondition(substitute(subject, marks), kind).words for subject, kind in stage.conditions]
     if needs:
         page.say(f"This needs {listed(needs)}.")
     if stage.marginal and not stage.provisional and stage.problem.local:
@@ -103,7 +103,7 @@ def _write_remainder(page: Derivation, before: Stage, stage: Stage) -> None:
         page.define(stage.problem.function, objective, "substitute")
 
 
-def _with_short_values(line: Line, others: Sequence[Line], page: Derivation) -> Line:
+def _with_short_values(line: DerivedLine, others: Sequence[DerivedLine], page: Derivation) -> DerivedLine:
     """A formula with the other points put in, where that does not lengthen it much."""
     value = line.value
     for other in others:
@@ -116,7 +116,7 @@ def _with_short_values(line: Line, others: Sequence[Line], page: Derivation) -> 
     return line.rewrite(value, "substitute")
 
 
-def remember(page: Derivation, line: Line) -> None:
+def remember(page: Derivation, line: DerivedLine) -> None:
     """Let later results use a point. A square is kept by its root, which stands in all of its powers."""
     name, exponent = line.left.args if line.left.is_Pow else (line.left, 1)
     page.context.definitions.pop(line.left, None)
@@ -133,5 +133,5 @@ def conclusion(certificate: Certificate, optimum: str, several: bool) -> str:
     if certificate.scope == "global if it exists":
         return f"So a local {optimum}, if there is one, is a global {optimum}."
     how = "Each unknown was given its best value for all values of those after it, so" if several else "So"
-    provided = ", provided that what it needs holds" * any(not each.is_generic for each in certificate.provisos)
+    provided = ", provided that what it needs holds" * any(not each.is_generic for each in certificate.conditions)
     return f"{how} this is {'the' if certificate.unique else 'a'} global {optimum}{provided}."

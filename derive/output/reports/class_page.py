@@ -4,17 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from derive.answers.verdicts import Answer, Quote
 from derive.output.reports import wording
-from derive.output.reports.classes import SIGNS, Cell, Column, Table
+from derive.output.reports.classes import SIGNS, Cell, ClassTable, Column
 from derive.output.reports.findings import Findings
 from derive.output.reports.mathml import escaped, typeset
 
 
-def heading(findings: Findings, table: Table) -> str:
+def heading(findings: Findings, table: ClassTable) -> str:
     title = f"{wording.count(len(table.files), 'submission')}, {wording.count(len(table.columns), 'problem')}"
     return f'<h1>{title}</h1><p class="totals">{wording.summary(findings)}</p>'
 
 
-def class_table(table: Table) -> str:
+def class_table(table: ClassTable) -> str:
     columns = list(enumerate(table.columns))
     heads = "".join(f'<th scope="col"><a href="#problem-{at}">{escaped(each.problem)}</a></th>' for at, each in columns)
     shares = "".join(f"<td>{column.counts['matches']}</td>" for column in table.columns)
@@ -38,7 +38,7 @@ def _cell(at: int, column: Column, row: int) -> str:
     return f'<td class="{answer.verdict}"><a href="#answer-{row}-{at}" title="{title}">{column.sign(row)}</a></td>'
 
 
-def mistakes(table: Table) -> Iterator[str]:
+def mistakes(table: ClassTable) -> Iterator[str]:
     for at, column in enumerate(table.columns):
         yield f'<h2 id="problem-{at}">Problem {escaped(column.problem)}</h2>'
         if expected := column.cells[0].answer.expected:
@@ -53,7 +53,7 @@ def mistakes(table: Table) -> Iterator[str]:
             yield f'<div class="card undecided"><b>? undecided</b>: {_links(column.undecided, at)}</div>'
 
 
-def cards(table: Table, row: int, anchors: Mapping[int, str]) -> Iterator[str]:
+def cards(table: ClassTable, row: int, anchors: Mapping[int, str]) -> Iterator[str]:
     """One file's answers. `anchors` has those of its steps, by their identity."""
     if len(table.files) > 1:
         yield f'<p class="totals back" id="answers-{row}"><a href="#row-{row}">↑ back to the class</a></p>'

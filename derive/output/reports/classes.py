@@ -57,7 +57,7 @@ class Column:
         return SIGNS[self.cells[row].answer.verdict] + self.letters.get(row, "")
 
 
-class Table:
+class ClassTable:
     """A row for each submission, named without the folder that all of them are in."""
 
     def __init__(self, findings: Findings) -> None:
@@ -71,7 +71,7 @@ class Table:
 
 
 def as_csv(findings: Findings) -> str:
-    table, out = Table(findings), io.StringIO()
+    table, out = ClassTable(findings), io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(["file", *(column.problem for column in table.columns)])
     writer.writerows([_as_text(file.path), *(answer.verdict for answer in file.answers)] for file in table.files)

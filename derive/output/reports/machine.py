@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from derive.answers.verdicts import Answer
 from derive.checking.verdicts import Counterexample, Plain, Step
 from derive.output.reports import wording
-from derive.output.reports.classes import Table
+from derive.output.reports.classes import ClassTable
 from derive.output.reports.findings import FileReport, Findings
 from derive.output.terminal import printable
 from derive.reading.blocks import Source, Span
@@ -15,7 +15,7 @@ from derive.reading.names import identifier
 
 
 def as_json(findings: Findings) -> str:
-    table = Table(findings)
+    table = ClassTable(findings)
     answers = {
         id(file): [_answer(column.cells[row].answer, file, column.letters.get(row)) for column in table.columns]
         for row, file in enumerate(table.files)

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from derive.checking.verdicts import Step
 from derive.output.reports import class_page, wording
-from derive.output.reports.classes import Table
+from derive.output.reports.classes import ClassTable
 from derive.output.reports.findings import Findings
 from derive.output.reports.mathml import escaped, typeset
 from derive.reading.blocks import Block, Break, Maths, Prose, Source, Span, Token
@@ -32,7 +32,7 @@ def as_fragment(report: Findings, prefix: str = "file") -> str:
     """`prefix` keeps the anchors of its steps apart from those of another report on the same page."""
     documents = report.documents
     parts = [f"<style>{files(__package__).joinpath('page.css').read_text(encoding='utf-8')}</style>"]
-    table = Table(report)
+    table = ClassTable(report)
     if len(table.files) > 1:
         parts += [class_page.heading(report, table), class_page.class_table(table), *class_page.mistakes(table)]
     elif len(report.files) > 1:
@@ -55,8 +55,8 @@ def _table(documents: list[Findings], prefix: str) -> str:
     return f'<table class="files">{"".join(rows)}</table>'
 
 
-def _document(report: Findings, anchor: str, table: Table) -> str:
-    main, writer = report.files[0], _Writer(report.steps, anchor)
+def _document(report: Findings, anchor: str, table: ClassTable) -> str:
+    main, writer = report.files[0], _HtmlWriter(report.steps, anchor)
     parts = [f'<section id="{anchor}">' + f"<h1>{escaped(main.path)}</h1>" * (main.path != TEXT)]
     answers = class_page.cards(table, table.rows[id(main)], writer.anchors) if main.answers else ()
     if main.error:
@@ -76,7 +76,7 @@ def _document(report: Findings, anchor: str, table: Table) -> str:
     return "\n".join([*parts, *answers, *writer.body(main.blocks), "</section>"])
 
 
-class _Writer:
+class _HtmlWriter:
     def __init__(self, steps: Sequence[Step], anchor: str) -> None:
         self.anchors = {id(step): f"{anchor}-{number}" for number, step in enumerate(steps)}
         self.unshown = {id(step): step for step in steps}

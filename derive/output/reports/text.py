@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from derive.checking.verdicts import Step
 from derive.output.reports import wording
-from derive.output.reports.classes import SIGNS, Cell, Table
+from derive.output.reports.classes import SIGNS, Cell, ClassTable
 from derive.output.reports.findings import Findings
 from derive.output.terminal import printable
 from derive.reading.blocks import Source, Span
@@ -41,7 +41,7 @@ def as_text(findings: Findings, colour: bool = False, every: bool = False) -> st
     if lines and lines[-1]:
         lines.append("")
     if findings.answers:
-        table = Table(findings)
+        table = ClassTable(findings)
         lines += [*_mistakes(table, paint), *_table(table, paint), ""]
     counts = findings.counts
     sure = findings.status(strict=True) == 0 and (counts.total() > counts["given"] or findings.answers)
@@ -77,7 +77,7 @@ def _by_cause(steps: Sequence[Step], path: str, paint: Paint) -> Iterator[str]:
         yield _entry(path, "note", grouped, paint)
 
 
-def _mistakes(table: Table, paint: Paint) -> Iterator[str]:
+def _mistakes(table: ClassTable, paint: Paint) -> Iterator[str]:
     """For each problem, each wrong answer once with the files that give it; then the answers that are undecided."""
 
     def where(cell: Cell) -> str:
@@ -99,7 +99,7 @@ def _mistakes(table: Table, paint: Paint) -> Iterator[str]:
         yield ""
 
 
-def _table(table: Table, paint: Paint) -> Iterator[str]:
+def _table(table: ClassTable, paint: Paint) -> Iterator[str]:
     margin = max(map(_width, (*table.names, "matches")))
     widths = [max(len(column.problem), len(str(len(table.files))), 3) for column in table.columns]
 

@@ -28,7 +28,7 @@ Atoms = tuple[Atom, ...]
 
 
 def parse(latex: str) -> Atoms:
-    return _Parser(latex).until("")
+    return _AtomParser(latex).until("")
 
 
 def terms(atoms: Atoms, depth: int = 0) -> list[Atoms]:
@@ -42,7 +42,7 @@ def terms(atoms: Atoms, depth: int = 0) -> list[Atoms]:
     return [tuple(term) for term in found]
 
 
-class _Parser:
+class _AtomParser:
     def __init__(self, latex: str) -> None:
         self.latex = latex
         self.tokens = list(_TOKEN.finditer(latex))[::-1]

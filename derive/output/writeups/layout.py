@@ -1,7 +1,7 @@
 """Fitting displays between the margins without running TeX. Widths are estimates, in ems, that err on the wide side."""
 
 from derive.output.writeups.atoms import ACCENTS, FONTS, FRACTIONS, WORDS, Atom, Atoms, parse, terms
-from derive.output.writeups.page import Row, convert
+from derive.output.writeups.page import DisplayRow, convert
 
 LINE = 42.5  # 6.5 inches of 11-point type
 NARROW = 32.5  # the line of a default article, at any of its three sizes of type
@@ -115,7 +115,7 @@ def _opened(factor: Atoms, room: float) -> list[str]:
     return pieces
 
 
-def align(rows: tuple[Row, ...], reasons: list[str], line: float = LINE) -> list[str]:
+def align(rows: tuple[DisplayRow, ...], reasons: list[str], line: float = LINE) -> list[str]:
     """The LaTeX for each row of an `align*`, without its line end. `reasons` are the rows' own, escaped."""
     left = max(width(row.left) for row in rows)
     right = max(width(row.sign + " " + row.shown) for row in rows)
@@ -133,14 +133,14 @@ def align(rows: tuple[Row, ...], reasons: list[str], line: float = LINE) -> list
     return written
 
 
-def _right(row: Row, room: float) -> str:
+def _right(row: DisplayRow, room: float) -> str:
     if width(row.shown) + 1.4 <= room:
         return row.shown
     lines = _NEXT_LINE.join(break_lines(row.right, room - 4 - row.boxed))
     return rf"\boxed{{\begin{{aligned}}[t] & {lines} \end{{aligned}}}}" if row.boxed else lines
 
 
-def _flush(row: Row, below: bool, line: float) -> str:
+def _flush(row: DisplayRow, below: bool, line: float) -> str:
     if row.left and not below and width(f"{row.left} {row.sign} {row.shown}") <= line:
         return f"  & {row.left} {row.sign} {row.shown}"
     if row.left and not below and width(row.left) <= line / 5:

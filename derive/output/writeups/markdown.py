@@ -7,13 +7,13 @@ from derive.output.writeups import tex
 from derive.output.writeups.page import (
     Block,
     Display,
+    DisplayRow,
     Figure,
     Heading,
     Listing,
     Page,
     Paragraph,
-    Row,
-    Table,
+    TableBlock,
     convert,
     wrap,
 )
@@ -24,7 +24,7 @@ _FRAGILE = re.compile(r"\\[^a-zA-Z]|[*<>]|\W_|_\W|\]\(")
 
 def document(page: Page, name: str = "", *, jupyter: bool = False) -> str:
     """With a `name`, the text links to the figures that lie beside it."""
-    writer = _Writer(jupyter)
+    writer = _MarkdownWriter(jupyter)
     parts = [f"# {writer.prose(page.title)}"]
     for block in page.blocks:
         if not isinstance(block, Figure):
@@ -35,7 +35,7 @@ def document(page: Page, name: str = "", *, jupyter: bool = False) -> str:
 
 
 @dataclass(frozen=True)
-class _Writer:
+class _MarkdownWriter:
     jupyter: bool
 
     def prose(self, text: str) -> str:
@@ -53,7 +53,7 @@ class _Writer:
                 return wrap(self.prose(text), 110)
             case Listing(code):
                 return f"```python\n{code.rstrip()}\n```"
-            case Table(header, rows):
+            case TableBlock(header, rows):
                 cells = [map(self.prose, header), ["---"] * len(header), *[map(self.prose, row) for row in rows]]
                 return "\n".join(f"| {' | '.join(row)} |" for row in cells)
         assert isinstance(block, Display)
@@ -62,7 +62,7 @@ class _Writer:
         return f"{opening}\n\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n{closing}"
 
 
-def _row(row: Row) -> str:
+def _row(row: DisplayRow) -> str:
     reason = rf"\text{{{tex.reason(row)}}}"
     return f"{row.left or ' '} &{row.sign} {row.shown}" + (f" && {reason}" if row.reason else "")
 

@@ -19,7 +19,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
+class DisplayRow:
     """One relation, in LaTeX. With no `left`, it continues the row above."""
 
     left: str
@@ -40,11 +40,11 @@ class Row:
 
 @dataclass(frozen=True)
 class Display:
-    rows: tuple[Row, ...]
+    rows: tuple[DisplayRow, ...]
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     header: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]  # each cell is prose
 
@@ -70,7 +70,7 @@ class Figure:
     series: tuple[Series, ...]
 
 
-Block = Heading | Paragraph | Display | Table | Listing | Figure
+Block = Heading | Paragraph | Display | TableBlock | Listing | Figure
 
 
 @dataclass(frozen=True)

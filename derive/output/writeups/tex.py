@@ -8,13 +8,13 @@ from derive.output.writeups.layout import LINE, NARROW, align
 from derive.output.writeups.page import (
     Block,
     Display,
+    DisplayRow,
     Figure,
     Heading,
     Listing,
     Page,
     Paragraph,
-    Row,
-    Table,
+    TableBlock,
     convert,
     wrap,
 )
@@ -47,7 +47,7 @@ def prose(text: str) -> str:
     return re.sub(r"\b(i\.i\.d\.) (?=[a-zA-Z$])", r"\1\\ ", escaped)
 
 
-def reason(row: Row) -> str:
+def reason(row: DisplayRow) -> str:
     """Inside a display, amsmath sets even inline sums and fractions at full size unless told."""
     return prose(
         convert(row.reason, str, lambda maths: rf"$\textstyle {maths}$" if _TALL.search(maths) else f"${maths}$")
@@ -59,10 +59,10 @@ def document(page: Page, name: str = "") -> str:
     return located(page, name)[0]
 
 
-def located(page: Page, name: str = "figure") -> tuple[str, dict[int, Row]]:
+def located(page: Page, name: str = "figure") -> tuple[str, dict[int, DisplayRow]]:
     """The document, and the row on each of its lines that holds one, counting lines from 1."""
     lines = [*_PREAMBLE.splitlines(), rf"\section*{{{prose(page.title)}}}"]
-    rows: dict[int, Row] = {}
+    rows: dict[int, DisplayRow] = {}
     for text, row in _body(page, name, LINE):
         for line in text.split("\n"):
             lines.append(line)
@@ -76,7 +76,7 @@ def fragment(page: Page) -> str:
     return _STRETCH + "".join(text + "\n" for text, _ in _body(page, "", NARROW)).lstrip()
 
 
-def _body(page: Page, name: str, room: float) -> Iterator[tuple[str, Row | None]]:
+def _body(page: Page, name: str, room: float) -> Iterator[tuple[str, DisplayRow | None]]:
     previous: Block | None = None
     for block in page.blocks:
         if isinstance(block, Display):
@@ -89,13 +89,13 @@ def _body(page: Page, name: str, room: float) -> Iterator[tuple[str, Row | None]
             if name:
                 yield "\n" + _figure(block, page.file_of(block, name)), None
         else:
-            runs_on = isinstance(block, Table | Listing) or isinstance(previous, Display | Heading)
+            runs_on = isinstance(block, TableBlock | Listing) or isinstance(previous, Display | Heading)
             runs_on = runs_on and not isinstance(block, Heading)
             yield ("" if runs_on else "\n") + _text(block, room), None
         previous = block
 
 
-def _text(block: Heading | Paragraph | Table | Listing, room: float) -> str:
+def _text(block: Heading | Paragraph | TableBlock | Listing, room: float) -> str:
     match block:
         case Heading(text):
             return rf"\subsection*{{{prose(text)}}}"

@@ -5,7 +5,7 @@ import textwrap
 import unicodedata
 
 from derive.output.writeups.atoms import ACCENTS, FONTS, FRACTIONS, WORDS, Atom, Atoms, parse, terms
-from derive.output.writeups.page import Display, Heading, Listing, Page, Paragraph, Row, Table, convert
+from derive.output.writeups.page import Display, DisplayRow, Heading, Listing, Page, Paragraph, TableBlock, convert
 from derive.reading import names
 
 _COLUMNS = 100
@@ -52,7 +52,7 @@ def document(page: Page) -> str:
                 parts.append(_filled(text))
             case Display(rows):
                 parts.append(_display(rows))
-            case Table(header, cells):
+            case TableBlock(header, cells):
                 parts.append(_table([[prose(cell) for cell in row] for row in (header, *cells)]))
             case Listing(code):
                 parts.append(textwrap.indent(code.rstrip(), "    "))
@@ -82,7 +82,7 @@ def _table(rows: list[list[str]]) -> str:
     return "\n".join("    " + "   ".join(map(_pad, row, lengths)).rstrip() for row in rows)
 
 
-def _display(rows: tuple[Row, ...]) -> str:
+def _display(rows: tuple[DisplayRow, ...]) -> str:
     lefts = [formula(row.left) for row in rows]
     indent = max(map(_length, lefts))
     lines = [

@@ -15,10 +15,10 @@ from derive.algebra.printer import latex
 from derive.algebra.rules import Context
 from derive.algebra.rules.parts import letter_of, varies_with
 from derive.algebra.rules.substitution import unfold
-from derive.deriving.arrays import from_numpy
 from derive.deriving.declarations import letters_in, variable_of
 from derive.deriving.naming import unused
-from derive.deriving.recipes import letters as reading
+from derive.deriving.requests import letters as reading
+from derive.deriving.requests.arrays import from_numpy
 from derive.deriving.variables import Variable, context_of, introduction, listed
 from derive.output.writeups.text import formula
 from derive.reading.clauses import Clause, read_clauses
@@ -32,17 +32,17 @@ from derive.reading.tree import ONE, Node
 Variables: TypeAlias = str | sp.Expr | Sequence[str | sp.Expr]
 
 
-class Relation(NamedTuple):
+class StatedRelation(NamedTuple):
     fact: sp.Basic
     clause: Clause
 
 
 @dataclass(frozen=True)
-class Objective:
+class TypedObjective:
     written: sp.Expr  # as it was typed, in terms of its named parts
     variables: tuple[sp.Expr, ...]
     letters: tuple[Variable, ...]
-    relations: tuple[Relation, ...] = ()  # that are no bounds on one letter
+    relations: tuple[StatedRelation, ...] = ()  # that are no bounds on one letter
     parts: tuple[tuple[sp.Expr, sp.Expr], ...] = ()  # each name, and what it stands for
     clauses: tuple[Clause, ...] = ()
 
@@ -95,7 +95,7 @@ class Objective:
         return " ".join(filter(None, [introduction(letters), *named, *stated]))
 
 
-def read_objective(expression: str | sp.Expr, wrt: Variables, assume: str, subject_to: str = "") -> Objective:
+def read_objective(expression: str | sp.Expr, wrt: Variables, assume: str, subject_to: str = "") -> TypedObjective:
     wanted = re.split(r",(?![^{]*\})", wrt) if isinstance(wrt, str) else wrt if isinstance(wrt, Sequence) else [wrt]
     if not wanted or any(isinstance(name, str) and not name.strip() for name in wanted):
         raise ValueError("name the variable, as in --wrt w")
@@ -114,8 +114,8 @@ def read_objective(expression: str | sp.Expr, wrt: Variables, assume: str, subje
     described = _described(
         sp.Tuple(written, parts, facts), letters, quantities, [letter_of(n) for n, _ in parts], variables
     )
-    relations = tuple(map(Relation, facts, sources))
-    objective = Objective(written, variables, described, relations, tuple(map(tuple, parts)), clauses)
+    relations = tuple(map(StatedRelation, facts, sources))
+    objective = TypedObjective(written, variables, described, relations, tuple(map(tuple, parts)), clauses)
     for variable in variables:
         if not varies_with(sp.Tuple(written, parts, facts), variable):
             raise _absent(latex(variable), letters)

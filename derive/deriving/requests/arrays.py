@@ -68,7 +68,7 @@ def from_numpy(
         return list(texts), []
     heads = [_NAMED.findall(text)[0] for text in texts]
     trees = [_parsed(body) for _, body in heads]
-    writer = _Writer(read_declarations("; ".join(clause.text for clause in clauses if clause.facts)))
+    writer = _NumpyTranslator(read_declarations("; ".join(clause.text for clause in clauses if clause.facts)))
     writer.infer([node for tree in trees if tree for node in ast.walk(tree)], [name.strip() for name in sought])
     written, inferred = [], dict(writer.kinds)
     for text, (head, _), tree in zip(texts, heads, trees, strict=True):
@@ -118,7 +118,7 @@ def _usual(name: str) -> Kind:
     return "matrix" if name[0].isupper() else "vector"
 
 
-class _Writer:
+class _NumpyTranslator:
     def __init__(self, facts: Mapping[str, Facts]) -> None:
         self.facts = facts
         self.kinds: dict[str, Kind] = {}

@@ -12,31 +12,31 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of
 from derive.algebra.rules.signs import POSITIVE
-from derive.deriving.solving.problem import Problem, Proviso
+from derive.deriving.solving.problem import Optimisation, SideCondition
 
 _MAX_ASSUMPTIONS = 3
 _TRAITS = {"positive definite": "definite", "of full column rank": "full_rank", "of full row rank": "full_row_rank"}
 
 
-def is_simple(problem: Problem, proviso: Proviso) -> bool:
+def is_simple(problem: Optimisation, condition: SideCondition) -> bool:
     """Whether it is about one letter, of those that we may assume things of."""
-    subject = proviso.subject
+    subject = condition.subject
     named = subject.is_symbol or isinstance(subject, nodes.Entry)
-    return named and not proviso.is_generic and letter_of(subject) in problem.assumable
+    return named and not condition.is_generic and letter_of(subject) in problem.assumable
 
 
-def as_assumption(proviso: Proviso) -> str:
-    subject = latex(proviso.subject)
+def as_assumption(condition: SideCondition) -> str:
+    subject = latex(condition.subject)
     signs = {"positive": ">", "non-negative": r"\ge"}
-    if proviso.kind in signs:
-        return f"${subject} {signs[proviso.kind]} 0$"
-    return f"${subject}$ " + proviso.kind.replace("of full", "has full").replace("positive", "is symmetric positive")
+    if condition.kind in signs:
+        return f"${subject} {signs[condition.kind]} 0$"
+    return f"${subject}$ " + condition.kind.replace("of full", "has full").replace("positive", "is symmetric positive")
 
 
-def granted(problem: Problem, provisos: Iterable[Proviso]) -> Problem:
-    """The problem with the provisos among its facts."""
+def granted(problem: Optimisation, conditions: Iterable[SideCondition]) -> Optimisation:
+    """The problem with the conditions among its facts."""
     context = problem.context
-    for subject, kind in provisos:
+    for subject, kind in conditions:
         if isinstance(subject, sp.MatrixSymbol) and kind in _TRAITS:
             traits = context.traits.get(subject.name, frozenset()) | {_TRAITS[kind]}
             definite = [*context.definite, *[subject] * ("definite" in traits)]
@@ -46,7 +46,9 @@ def granted(problem: Problem, provisos: Iterable[Proviso]) -> Problem:
     return replace(problem, context=context)
 
 
-def simple_assumptions(problem: Problem, wanted: Sequence[sp.Expr], *, strict: bool) -> tuple[Proviso, ...] | None:
+def simple_assumptions(
+    problem: Optimisation, wanted: Sequence[sp.Expr], *, strict: bool
+) -> tuple[SideCondition, ...] | None:
     """The fewest assumptions about single letters under which all the wanted expressions are positive."""
     candidates = _candidates(problem, sp.Tuple(*wanted))
     for count in range(_MAX_ASSUMPTIONS + 1):
@@ -57,7 +59,7 @@ def simple_assumptions(problem: Problem, wanted: Sequence[sp.Expr], *, strict: b
     return None
 
 
-def _candidates(problem: Problem, whole: sp.Basic) -> list[Proviso]:
+def _candidates(problem: Optimisation, whole: sp.Basic) -> list[SideCondition]:
     parts = {part for part in whole.free_symbols if part.is_Symbol} | whole.atoms(sp.Indexed, nodes.Entry)
     parts |= {nodes.Entry(diag.body, fresh_index(whole)) for diag in whole.atoms(nodes.Diag) if diag.body.is_symbol}
     parts |= {matrix for matrix in whole.atoms(sp.MatrixSymbol) if matrix.shape[1] != 1}
@@ -67,8 +69,8 @@ def _candidates(problem: Problem, whole: sp.Basic) -> list[Proviso]:
         if sign == POSITIVE or sign and sign.direction < 0:
             continue
         if not is_matrix(part):
-            found.append(Proviso(part, "positive"))
+            found.append(SideCondition(part, "positive"))
         else:
-            found += [Proviso(part, "positive definite")] * (part.shape[0] == part.shape[1])
-            found += [Proviso(part, "of full column rank"), Proviso(part, "of full row rank")]
-    return sorted(found, key=lambda proviso: is_matrix(proviso.subject))
+            found += [SideCondition(part, "positive definite")] * (part.shape[0] == part.shape[1])
+            found += [SideCondition(part, "of full column rank"), SideCondition(part, "of full row rank")]
+    return sorted(found, key=lambda condition: is_matrix(condition.subject))

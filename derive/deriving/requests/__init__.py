@@ -1,0 +1,1 @@
+"""Reading a request: its expression, its options, and the symbols in them."""
