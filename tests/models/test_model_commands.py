@@ -193,3 +193,8 @@ def test_a_script_cannot_certify_what_is_not_so():
         page.certify(cubic, cubic.differentiate(t))
     with pytest.raises(ValueError, match="no maximum"):
         page.maximise(cubic, t)
+
+
+def test_a_certificate_has_the_fields_that_the_manual_names():
+    certificate = derive.minimize("||y - X w||^2", "w", "X in R^(n x d), y in R^n, w in R^d").certificate
+    assert (certificate.scope, certificate.unique, len(certificate.provisos)) == ("global", True, 1)

@@ -87,7 +87,7 @@ class Solution(Derivation):
             return SearchFunction(self.computation, names or every, self.starts)
         conditions = [
             each._replace(subject=self._in_the_data(each.subject))
-            for each in self.certificate.conditions
+            for each in self.certificate.provisos
             if not each.is_generic
         ]
         return self.draft.vectorise(

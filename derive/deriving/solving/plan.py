@@ -52,7 +52,7 @@ class Certificate:
 
     scope: Literal["global", "global if it exists", "local"]
     unique: bool
-    conditions: tuple[SideCondition, ...]
+    provisos: tuple[SideCondition, ...]
 
 
 def solve(problem: Optimisation) -> Plan:

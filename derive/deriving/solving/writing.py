@@ -133,5 +133,5 @@ def conclusion(certificate: Certificate, optimum: str, several: bool) -> str:
     if certificate.scope == "global if it exists":
         return f"So a local {optimum}, if there is one, is a global {optimum}."
     how = "Each unknown was given its best value for all values of those after it, so" if several else "So"
-    provided = ", provided that what it needs holds" * any(not each.is_generic for each in certificate.conditions)
+    provided = ", provided that what it needs holds" * any(not each.is_generic for each in certificate.provisos)
     return f"{how} this is {'the' if certificate.unique else 'a'} global {optimum}{provided}."
