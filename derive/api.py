@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from derive.output.reports import FileReport, Report
 from derive.reading.blocks import Document, Note, ReadError
 from derive.reading.documents import SUFFIXES, TEXT, Format, Reading, read_file, read_text
-from derive.reading.documents.folders import Entry, entries, main_files, weight
+from derive.reading.documents.folders import FolderEntry, entries, main_files, weight
 from derive.reading.documents.project import real
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FileOutcome:
     """What checking one file gave."""
 
     report: Report
@@ -51,7 +51,7 @@ class Outcome:
 
 
 # Applies a check to files, and gives their outcomes in the same order.
-Runner = Callable[[Callable[[Path], Outcome], Sequence[Path]], Iterable[Outcome]]
+Runner = Callable[[Callable[[Path], FileOutcome], Sequence[Path]], Iterable[FileOutcome]]
 
 
 def check(
@@ -111,24 +111,24 @@ def judge(document: Document, options: Options) -> Report:
     return Report.of(document, checked.steps, options.typeset, answers_in(checked, options.solutions))
 
 
-def _unread(report: FileReport, options: Options) -> Outcome:
+def _unread(report: FileReport, options: Options) -> FileOutcome:
     """A submission keeps its row in the class, though it was not read."""
     if options.solutions:
         from derive.answers.marking import unread
 
         report = replace(report, answers=unread(options.solutions))
-    return Outcome(Report((report,)))
+    return FileOutcome(Report((report,)))
 
 
-def check_file(options: Options, path: Path) -> Outcome:
+def check_file(options: Options, path: Path) -> FileOutcome:
     return attempt(str(path), lambda: read_file(path, preamble=options.preamble, root=options.root), options)
 
 
-def attempt(name: str, read: Callable[[], Reading], options: Options) -> Outcome:
+def attempt(name: str, read: Callable[[], Reading], options: Options) -> FileOutcome:
     """Whatever goes wrong with one file is that file's error, and the others are still checked."""
     try:
         document = read()
-        return Outcome(judge(document, options), document.files, document.pictures)
+        return FileOutcome(judge(document, options), document.files, document.pictures)
     except ReadError as error:
         message = str(error)
     except Exception as error:
@@ -136,7 +136,7 @@ def attempt(name: str, read: Callable[[], Reading], options: Options) -> Outcome
     return _unread(FileReport(name, error=message), options)
 
 
-def check_all(found: Sequence[Entry], options: Options, run: Runner = map) -> list[Outcome]:
+def check_all(found: Sequence[FolderEntry], options: Options, run: Runner = map) -> list[FileOutcome]:
     """The outcomes in the order of the entries. The longest job is started first, so that none is left for the end.
 
     A chapter waits for the main files, and is not checked again if one of them has read it. Solutions that lie
@@ -150,7 +150,7 @@ def check_all(found: Sequence[Entry], options: Options, run: Runner = map) -> li
     weights = {path: weight(path) if len(files) > 1 else 0 for path in files.values()}
     for chapter, main in mains.items():
         weights[main] += weights[chapter]
-    outcomes: dict[Path, Outcome] = {}
+    outcomes: dict[Path, FileOutcome] = {}
 
     def check_each(paths: Iterable[Path]) -> None:
         longest_first = sorted(paths, key=weights.__getitem__, reverse=True)
@@ -168,7 +168,7 @@ def check_all(found: Sequence[Entry], options: Options, run: Runner = map) -> li
     return [outcomes[entry.path] for entry in found if entry.path in outcomes]
 
 
-def merge(outcomes: Sequence[Outcome]) -> Report:
+def merge(outcomes: Sequence[FileOutcome]) -> Report:
     """One report. A file that several documents input stands once, unless they give it different verdicts."""
     drawn_on = {path for outcome in outcomes for path in outcome.read - {real(Path(outcome.report.files[0].path))}}
     checked = {_identity(file.path) for outcome in outcomes for file in outcome.report.files if file.steps}

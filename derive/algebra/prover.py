@@ -15,14 +15,14 @@ from derive.algebra.normal.ring import Poly, Positivity, Ring, Stuck
 from derive.algebra.normal.slopes import UNKNOWN_DEPENDENCE
 from derive.algebra.rules.matrices import multiply_blocks
 from derive.algebra.rules.signs import Sign, SignOracle
-from derive.reading.facts import Claim
+from derive.reading.facts import ProofGoal
 
 BUDGET = 60_000  # in atoms handled, so that a verdict is the same on every machine
 _MAX_NODES = 2_000
 _CANNOT = (Stuck, ValueError, RecursionError)
 
 
-def prove(claim: Claim) -> bool:
+def prove(claim: ProofGoal) -> bool:
     """Whether the conclusion is shown to hold wherever the premises do and the conclusion is defined."""
     if claim.conclusion.size + sum(premise.size for premise in claim.premises) > _MAX_NODES:
         return False

@@ -9,7 +9,7 @@ from typing import Literal
 from derive.answers.labels import BARE_PROBLEM, NAMED_PROBLEM, PART, with_headings
 from derive.reading.blocks import Block, Break, Maths, Prose
 from derive.reading.documents.builder import PROBLEM_WORDS
-from derive.reading.documents.scopes import ROMAN
+from derive.reading.documents.containers import ROMAN
 
 # A problem's number, then the position of each part within it: 2(b) and 2.2 are both ("2", "2").
 Place = tuple[str, ...]

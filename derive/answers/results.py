@@ -11,7 +11,7 @@ from derive.reading.documents.formulas import hull
 from derive.reading.functions import function_named
 from derive.reading.names import light
 from derive.reading.prose.cues import cue_for, role_of
-from derive.reading.syntax.sentences import SLOT, Line, Sentence, Side, WrittenFormula, sentences
+from derive.reading.syntax.sentences import SLOT, Sentence, Side, WrittenFormula, WrittenLine, sentences
 
 # claim: asserted. condition: after "when" or "with". comment: after "note that" or "which". check: in a sanity check or
 # an example. premise: after "let" or "where", or taken back. mention: a formula in a sentence that asserts nothing.
@@ -155,7 +155,7 @@ def _with_numbers(block: Block) -> Iterator[Block]:
     yield Prose(block.text[done:])
 
 
-def _role(line: Line, formula: WrittenFormula, before: str, after: str, has_claim: bool) -> Role:
+def _role(line: WrittenLine, formula: WrittenFormula, before: str, after: str, has_claim: bool) -> Role:
     display, chain = formula.maths.display, line.chain
     cue, nearest = cue_for(before, after, "", display), before.rpartition("§0")[2]
     role = "conclude" if chain.link in ("implies", "iff") else role_of(chain.words) if chain.words else cue.role
@@ -170,11 +170,11 @@ def _role(line: Line, formula: WrittenFormula, before: str, after: str, has_clai
     return "comment" if has_claim and _COMMENTS.search(before) else "claim"
 
 
-def _is_arithmetic(line: Line) -> bool:
+def _is_arithmetic(line: WrittenLine) -> bool:
     return all(side.written is not None and not side.written.free for side in line.sides)
 
 
-def _picks_a_case(line: Line, before: str) -> bool:
+def _picks_a_case(line: WrittenLine, before: str) -> bool:
     """Whether a formula puts in a value, as in "for n = 2" or "as n → ∞"."""
     if len(line.signs) != 1 or line.signs[0] not in ("=", r"\to") or not _SUPPOSES_A_CASE.search(before):
         return False
@@ -182,7 +182,7 @@ def _picks_a_case(line: Line, before: str) -> bool:
     return name is not None and value is not None and name.op in ("sym", "sub") and value.free <= {r"\infty"}
 
 
-def _link(line: Line, words: str | None) -> str:
+def _link(line: WrittenLine, words: str | None) -> str:
     said = line.chain.words if words is None else words.strip(" ,;\n")
     if line.chain.link == "or" or said == "or":
         return "or"

@@ -230,7 +230,7 @@ def _is_proved(trial: Trial, attempt: Attempt, prover: Prover) -> bool:
             or problem.conclusion.has("rounded")
         ):
             return False
-        return prover(facts.Claim(problem.conclusion, (*problem.solved, *problem.assumed), problem.quantities))
+        return prover(facts.ProofGoal(problem.conclusion, (*problem.solved, *problem.assumed), problem.quantities))
 
     if proves(attempt):
         return True

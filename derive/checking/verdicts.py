@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from derive.reading.blocks import Span
-from derive.reading.facts import Claim
+from derive.reading.facts import ProofGoal
 
 Verdict = Literal["proved", "tested", "wrong", "undecided", "given"]
 Code = Literal[
@@ -36,7 +36,7 @@ Code = Literal[
     "unread-statement",
     "unreadable",
 ]
-Prover = Callable[[Claim], bool]
+Prover = Callable[[ProofGoal], bool]
 
 # A number, a vector or matrix as nested lists, or words such as "true" or "a 3 x 2 matrix".
 Plain = int | float | str | list["Plain"]

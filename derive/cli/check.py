@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from derive.api import Options, Outcome
+    from derive.api import FileOutcome, Options
     from derive.output.reports import Report
     from derive.reading.documents import Reading
-    from derive.reading.documents.folders import Entry
+    from derive.reading.documents.folders import FolderEntry
 
 _EXAMPLES = """examples:
   derive check hw1.tex
@@ -99,7 +99,7 @@ def _run(args: argparse.Namespace, options: "Options") -> tuple[int, set[Path]]:
     return report.status(args.strict), read | (options.solutions.files if options.solutions else set())
 
 
-def _entries(args: argparse.Namespace) -> list["Entry"]:
+def _entries(args: argparse.Namespace) -> list["FolderEntry"]:
     from derive.reading.documents.folders import entries
 
     page = args.html and os.path.abspath(args.html)
@@ -120,7 +120,7 @@ def _read_input(options: "Options") -> "Reading":
     return read_stream(sys.stdin.buffer, "<stdin>", preamble=options.preamble, root=options.root)
 
 
-def _on_every_core(check: Callable[[Path], "Outcome"], paths: Sequence[Path]) -> Iterator["Outcome"]:
+def _on_every_core(check: Callable[[Path], "FileOutcome"], paths: Sequence[Path]) -> Iterator["FileOutcome"]:
     """Each idle worker takes the next file."""
     from derive.reading.documents.folders import weight
 
@@ -154,7 +154,7 @@ def _interrupt_once(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def _with_progress(outcomes: Iterable["Outcome"], total: int) -> Iterator["Outcome"]:
+def _with_progress(outcomes: Iterable["FileOutcome"], total: int) -> Iterator["FileOutcome"]:
     shown = total > 1 and sys.stderr.isatty()
     try:
         for done, outcome in enumerate(outcomes, 1):

@@ -49,7 +49,7 @@ _SHORT_FORMS = (
 _ONE_HOT = re.compile(r"(?:(?:is|are) )?(?:an? )?one[- ]hot(?: vectors?)?")  # of which the prose reader takes the shape
 
 
-class Relation(NamedTuple):
+class WrittenRelation(NamedTuple):
     """An equation or inequality, as written, that is no fact about one name."""
 
     left: Side
@@ -65,7 +65,7 @@ class Clause:
     spelt: str  # in the words that the prose reader knows
     names: tuple[Subject, ...]  # those that it declares, in the order written
     facts: Mapping[str, Facts]  # by name. A one-hot vector has the trait "one-hot" and the choices 0 and 1
-    relations: tuple[Relation, ...] = ()
+    relations: tuple[WrittenRelation, ...] = ()
 
     @property
     def subjects(self) -> tuple[Subject, ...]:
@@ -162,7 +162,7 @@ def _clause(text: str) -> Clause | None:
         return None
     facts = {name: _one_hot(found) for name, found in said.facts.items()} if _ONE_HOT.search(spelt) else said.facts
     relations = [
-        Relation(left, SIGNS[sign.text], right)
+        WrittenRelation(left, SIGNS[sign.text], right)
         for statement in stated
         if not statement.declares
         for (left, right), sign in zip(pairwise(statement.sides), statement.signs, strict=True)

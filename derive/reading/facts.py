@@ -140,7 +140,7 @@ class Formula:
 
 
 @dataclass(frozen=True)
-class Claim:
+class ProofGoal:
     """What a prover is asked: that `conclusion`, a `rel` node, holds wherever the `premises` do. Trees are typed."""
 
     conclusion: Node

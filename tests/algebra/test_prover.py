@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from derive.algebra.prover import prove
-from derive.reading.facts import Claim
+from derive.reading.facts import ProofGoal
 from derive.reading.formulas import read_formula
 
 MATRICES = "X in R^(n x d), y in R^n, w in R^d, v in R^d, A in R^(d x d), B in R^(d x d)"
@@ -19,7 +19,7 @@ def proves(step, assume):
     """A step is a relation, or `premise, so conclusion`."""
     formulas = [read_formula(text, assume) for text in step.split(", so ")]
     quantities = {name: quantity for formula in formulas for name, quantity in formula.quantities.items()}
-    return prove(Claim(formulas[-1].tree, tuple(formula.tree for formula in formulas[:-1]), quantities))
+    return prove(ProofGoal(formulas[-1].tree, tuple(formula.tree for formula in formulas[:-1]), quantities))
 
 
 # A true step, a false one that looks like it, and the declarations.

@@ -15,7 +15,7 @@ from derive.reading.blocks import Token
 from derive.reading.definitions import is_name, key
 from derive.reading.names import estimated, light
 from derive.reading.prose.statements import Statement
-from derive.reading.syntax.sentences import Line
+from derive.reading.syntax.sentences import WrittenLine
 from derive.reading.tree import MOMENTS, ZERO, Node, make
 
 IMPOSED = "a condition that is imposed"
@@ -129,7 +129,7 @@ def condition_of(link: Link) -> tuple[Term, list[Token]]:
     return either if parts[1:] else parts[0], others
 
 
-def _is_alternative(statement: Statement, line: Line) -> bool:
+def _is_alternative(statement: Statement, line: WrittenLine) -> bool:
     """x = 1 or x = 2; also with a comma, or with the "or" in the prose."""
     if line.chain.link == "or":
         return True

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from derive.answers.verdicts import Answer
 from derive.output.reports.findings import FileReport, Findings
 from derive.output.terminal import printable
-from derive.reading.documents.scopes import numeral
+from derive.reading.documents.containers import numeral
 
 SIGNS = {"matches": "✓", "differs": "✗", "missing": "–", "undecided": "?"}
 

@@ -7,10 +7,10 @@ from typing import Literal
 
 from derive.reading.blocks import Block, Break, Document, Maths, Note, Prose, ReadError, Source, Span
 from derive.reading.documents import limits
+from derive.reading.documents.containers import Container, Containers, kind_of
 from derive.reading.documents.lexer import joined
 from derive.reading.documents.macros import Macros
 from derive.reading.documents.memory import Memory
-from derive.reading.documents.scopes import Scope, Scopes, kind_of
 from derive.reading.documents.variants import told_apart, variants_apart
 
 PROBLEM_WORDS = "problem|exercise|question|task|aufgabe|exercice|ejercicio|problema"
@@ -54,7 +54,7 @@ class Builder:
         self.notes: dict[object, Note] = {}
         self.skipped: list[Span] = []
         self.macros = Macros()
-        self.scopes = Scopes(self._add_break)
+        self.containers = Containers(self._add_break)
         self.undelimited_lines: list[Span] = []
         self.pictures: set[str] = set()
         self.skip_in: Source | None = None  # the file whose next display is to be left out
@@ -94,25 +94,25 @@ class Builder:
         self.flush()
         self._add_break(Break(kind))
 
-    def open(self, scope: Scope) -> None:
+    def open(self, container: Container) -> None:
         self.flush()
-        self.scopes.open(scope)
+        self.containers.open(container)
 
     def close(self, key: str) -> None:
         self.flush()
-        self.scopes.close(key)
+        self.containers.close(key)
 
     def item(self, label: str | None = None) -> None:
         self.flush()
-        self.scopes.item(label)
+        self.containers.item(label)
 
     def heading(self, level: int, title: str, number: str = "") -> None:
         if answer := _ANSWER.fullmatch(title):  # it belongs to its problem, whose declarations still hold
             self.flush()
-            self.scopes.run_in_block("proof" if "proof" in title.lower() else "solution", answer[1] or "")
+            self.containers.run_in_block("proof" if "proof" in title.lower() else "solution", answer[1] or "")
             return
         self.flush()
-        self.scopes.end_run_ins()
+        self.containers.end_run_ins()
         at = len(self.blocks) - 1 - self.just_opened()
         if at >= 0 and self.blocks[at] == Break("section", self._problem_level, title.partition(" ")[0]):
             if isinstance(own := self.blocks[at], Break):  # a `\problem` command that prints its own heading
@@ -127,7 +127,7 @@ class Builder:
 
     def problem(self, title: str, number: str = "") -> None:
         self.flush()
-        self.scopes.end_run_ins()
+        self.containers.end_run_ins()
         self._problem_level = self._problem_level or self._heading_level + 1
         self._add_break(Break("section", self._problem_level, title, number=number))
 
@@ -154,11 +154,13 @@ class Builder:
         text, self._text, done = "".join(self._text), [], 0
         place, self._places = joined(self._places[0], self._places[-1]) if self._places else None, []
         if (head := _HEAD.match(text)) and self._starts_line() and not self.just_opened():
-            self.scopes.run_in_block(kind_of(head[1]), head[2] or "")
+            self.containers.run_in_block(kind_of(head[1]), head[2] or "")
         for marker in MARKER.finditer(text):
             before = text[max(done, marker.start() - 80) : marker.start()]
             at_start = marker.start() - done <= 80 and not before.strip() and self._starts_line()
-            is_next = not marker["problem"] and self.scopes.expects(_label_of(marker)) and not _REFERS.search(before)
+            is_next = (
+                not marker["problem"] and self.containers.expects(_label_of(marker)) and not _REFERS.search(before)
+            )
             follows_on = "\n" in before or not marker.start() and marker[0].startswith(" (") and "(a" not in marker[0]
             if before.rstrip()[-1:] in (".", ":", "?", "!") or at_start or is_next and follows_on:
                 self._add_prose(text[done : marker.start()], place)
@@ -173,13 +175,13 @@ class Builder:
             if marker["problem"]:
                 self.problem(marker["problem"])
             else:
-                self.scopes.run_in_item(_label_of(marker))
+                self.containers.run_in_item(_label_of(marker))
             done += marker.end()
         return done
 
     def document(self) -> Reading:
         self.flush()
-        self.scopes.close_from(0)
+        self.containers.close_from(0)
         for span in self.undelimited_lines:
             self.note(_NOT_MARKED, span)
         if self.pictures and all(isinstance(block, Break) for block in self.blocks):

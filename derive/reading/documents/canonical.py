@@ -9,7 +9,7 @@ from typing import NamedTuple
 from derive.reading.blocks import ReadError, Remark, Span, Token
 from derive.reading.documents import limits, spellings
 from derive.reading.documents.bars import pair_bars
-from derive.reading.documents.groups import Group, Item, flat, nest, plain, solid, text_of
+from derive.reading.documents.groups import Item, TokenGroup, flat, nest, plain, solid, text_of
 from derive.reading.documents.lexer import BLANK, joined
 from derive.reading.documents.spellings import CANONICAL, RELATIONS
 from derive.reading.documents.writer import Handler, Writer
@@ -224,7 +224,7 @@ def _font_switch(writer: Writer, token: Token) -> None:
     closer = Token("}", _through(token, rest) if not rest else _last(rest).span)
     writer.queue += [
         Token(spellings.FONT_SWITCHES[token.text], token.span),
-        Group(Token("{", token.span), rest, closer),
+        TokenGroup(Token("{", token.span), rest, closer),
     ]
 
 
@@ -280,7 +280,7 @@ def _substack(writer: Writer, token: Token) -> None:
 
 
 def _last(items: Sequence[Item]) -> Token:
-    return items[-1].closer if isinstance(items[-1], Group) else items[-1]
+    return items[-1].closer if isinstance(items[-1], TokenGroup) else items[-1]
 
 
 _HANDLERS: dict[str, Handler] = {

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from derive.reading.blocks import Span, Token
 from derive.reading.documents.builder import PROBLEM_WORDS, Builder
+from derive.reading.documents.containers import Container, kind_of
 from derive.reading.documents.lexer import END, Stream, joined, spelling
-from derive.reading.documents.scopes import Scope, kind_of
 from derive.reading.documents.spellings import FRAMES
 
 _PROBLEM = re.compile(rf"(?i)\\(?:begin\{{(?:home)?(?:work|hw)?|new)?(?:{PROBLEM_WORDS}|prob|exer|exo)\*?\}}?")
@@ -42,20 +42,22 @@ class Environments:
         if command == r"\end":
             self.stream.push([Token(END, token.span, note=name)])
         elif self._opened and self._opened[:2] == token.span[:2]:  # one block that is defined by another
-            self.builder.open(Scope("", name))
+            self.builder.open(Container("", name))
         else:
             self._opened = token.span
-            self.builder.open(Scope(kind, name))
+            self.builder.open(Container(kind, name))
 
     def begin(self, key: str, option: str) -> None:
         """Open the list, if any, that `\\begin{name}` starts."""
         name = key[7:-1].rstrip("*")
         name = self.builder.macros.kinds.get(name, name)
         if name in ("trivlist", "list"):  # how a theorem's head is set
-            self.builder.open(Scope("", key))
+            self.builder.open(Container("", key))
         elif name in _LISTS:
             start = re.search(r"start *= *(\d{1,4})", option)
-            self.builder.open(Scope("list", key, self._style(_LISTS[name], option), int(start[1]) - 1 if start else 0))
+            self.builder.open(
+                Container("list", key, self._style(_LISTS[name], option), int(start[1]) - 1 if start else 0)
+            )
 
     def set_counter(self) -> None:
         name, value = spelling(self.stream.argument()), spelling(self.stream.argument())
@@ -105,8 +107,8 @@ class Environments:
         macro = macros.defined.get(rf"\begin{{{environment}}}")
         return kind_of(environment) or (_kind_in(macro.body[:200]) if macro else "")
 
-    def _numbered(self) -> list[Scope]:
-        return [scope for scope in self.builder.scopes.stack if scope.key and scope.style]
+    def _numbered(self) -> list[Container]:
+        return [container for container in self.builder.containers.stack if container.key and container.style]
 
     def _style(self, styles: str, option: str) -> str:
         """The first label of a list: from its option, from a redefined `\\labelenumi`, or else by its depth."""

@@ -19,7 +19,7 @@ _FIGURES = re.compile(r"(?i)_?(?:fig(?:ure)?s?|im(?:g|age)s?|plots?|graphics|ass
 _LINK = "not read: it is a link that leads out of its own folder"
 
 
-class Entry(NamedTuple):
+class FolderEntry(NamedTuple):
     path: Path
     error: str = ""  # why it cannot be opened
     note: str = ""  # why it is left alone
@@ -36,23 +36,23 @@ def leads_out(path: Path, root: Path | None = None) -> bool:
     return os.path.islink(path) and not any(real(path).is_relative_to(real(at)) for at in (path.parent, root) if at)
 
 
-def entries(paths: Sequence[Path], root: Path | None = None) -> list[Entry]:
+def entries(paths: Sequence[Path], root: Path | None = None) -> list[FolderEntry]:
     """The files that these paths name or hold, in a fixed order.
 
     A link that is named alone is the user's choice. One among many may be a stranger's, matched by a wildcard.
     """
     common = Path(os.path.commonpath([os.path.abspath(path) for path in paths])) if paths else Path()
-    found: list[Entry] = []
+    found: list[FolderEntry] = []
     for path in paths:
         parts = Path(os.path.abspath(path)).relative_to(common).parts
         if any(leads_out(common.joinpath(*parts[:count]), root) for count in range(1, len(parts) + 1)):
-            found.append(Entry(path, note=f"{_LINK}; name it alone to follow it"))
+            found.append(FolderEntry(path, note=f"{_LINK}; name it alone to follow it"))
         elif not os.path.isdir(path):
-            found.append(Entry(path))
+            found.append(FolderEntry(path))
         else:
             inside = sorted(_walk(path, root))
             if all(entry.note for entry in inside):
-                found.append(Entry(path, f"{path} holds no file to check ({', '.join(SUFFIXES)})"))
+                found.append(FolderEntry(path, f"{path} holds no file to check ({', '.join(SUFFIXES)})"))
             found += inside
     return list(dict.fromkeys(found))
 
@@ -78,29 +78,29 @@ def weight(path: Path) -> int:
     return data.count(b"=") + 5 * data.count(b"&=")
 
 
-def _walk(top: Path, root: Path | None) -> Iterator[Entry]:
+def _walk(top: Path, root: Path | None) -> Iterator[FolderEntry]:
     folders = [(top, False)]
     while folders:
         folder, of_figures = folders.pop()
         try:
             paths = [path for path in folder.iterdir() if not is_tooling(path)]
         except OSError as error:
-            yield Entry(folder, f"cannot read the folder {folder}: {str(error.strerror).lower()}")
+            yield FolderEntry(folder, f"cannot read the folder {folder}: {str(error.strerror).lower()}")
             continue
         sources = {path.stem.lower() for path in paths if path.suffix.lower() in SUFFIXES}
         sources |= {"index"} if sources else set()  # the contents page of what was built from them
         for path in paths:
             suffix, is_folder = path.suffix.lower(), os.path.isdir(path)
             if (is_folder or suffix in SUFFIXES) and leads_out(path, root):
-                yield Entry(path, note=_LINK)
+                yield FolderEntry(path, note=_LINK)
             elif is_folder:
                 if not os.path.islink(path):  # else what it leads to is searched anyway
                     folders.append((path, of_figures or _FIGURES.fullmatch(path.name) is not None))
             elif suffix in SUFFIXES:
                 is_special = os.path.exists(path) and not os.path.isfile(path)
-                yield Entry(path, note="not read: it is not a regular file" * is_special)
+                yield FolderEntry(path, note="not read: it is not a regular file" * is_special)
             elif suffix in _OTHER_FORMATS and not of_figures and sources.isdisjoint(_stems(path)):
-                yield Entry(path, note=f"not read: {suffix} is not a format that derive reads")
+                yield FolderEntry(path, note=f"not read: {suffix} is not a format that derive reads")
 
 
 def _stems(path: Path) -> tuple[str, str]:

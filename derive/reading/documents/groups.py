@@ -22,7 +22,7 @@ _MARKUP = frozenset().union(
 )
 
 
-class Group(NamedTuple):
+class TokenGroup(NamedTuple):
     """Braces or an environment, with what they hold."""
 
     opener: Token
@@ -30,7 +30,7 @@ class Group(NamedTuple):
     closer: Token
 
 
-Item = Token | Group
+Item = Token | TokenGroup
 
 
 def plain(items: Iterable[Item]) -> str:
@@ -41,9 +41,9 @@ def plain(items: Iterable[Item]) -> str:
 def _visible(items: Iterable[Item]) -> Iterator[Token]:
     hidden = 0  # arguments still to pass over, such as the name of a colour
     for item in items:
-        if hidden and isinstance(item, Group):
+        if hidden and isinstance(item, TokenGroup):
             hidden -= 1
-        elif isinstance(item, Group):
+        elif isinstance(item, TokenGroup):
             yield from _visible(item.items)
         else:
             hidden = spellings.DROPPED.get(item.text) or spellings.WRAPPERS.get(item.text, 0)
@@ -61,7 +61,7 @@ def _plain(token: Token) -> str:
 
 def flat(items: Iterable[Item]) -> Iterator[Token]:
     for item in items:
-        if isinstance(item, Group):
+        if isinstance(item, TokenGroup):
             yield from flat(item.items)
         else:
             yield item
@@ -85,7 +85,7 @@ def nest(raw: Sequence[Token]) -> list[Item]:
             opener, outer = opened.pop()
             if (opener.text == "{") != (token.text == "}"):
                 raise ReadError(f"{opener.text} is closed by {token.text}")
-            outer.append(Group(opener, items, token))
+            outer.append(TokenGroup(opener, items, token))
             items = outer
         else:
             items.append(token)
@@ -95,7 +95,7 @@ def nest(raw: Sequence[Token]) -> list[Item]:
 
 
 def text_of(item: Item) -> str:
-    return item.opener.text if isinstance(item, Group) else item.text
+    return item.opener.text if isinstance(item, TokenGroup) else item.text
 
 
 def solid(items: Iterable[Item]) -> list[Item]:
@@ -107,6 +107,6 @@ def prefixed(items: Sequence[Item]) -> Sequence[Item]:
     for at, item in enumerate(items):
         if isinstance(item, Token) and item.text in spellings.INFIX:
             opener, closer = Token("{", item.span), Token("}", item.span)
-            halves = (Group(opener, list(half), closer) for half in (items[:at], items[at + 1 :]))
+            halves = (TokenGroup(opener, list(half), closer) for half in (items[:at], items[at + 1 :]))
             return [Token(spellings.INFIX[item.text], item.span), *halves]
     return items

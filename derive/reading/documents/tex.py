@@ -58,7 +58,7 @@ def read_tex(source: Source, builder: Builder, inputs: Inputs) -> None:
     inputs.seen.add(path)
     builder.files.add(path)
     inputs.open.append(path)
-    _Reader(lex(whole(source)), builder, inputs).read()
+    _TexReader(lex(whole(source)), builder, inputs).read()
     inputs.open.pop()
 
 
@@ -76,21 +76,21 @@ def read_definitions(path: Path, builder: Builder, inputs: Inputs) -> bool:
 
 def read_raw(span: Span, builder: Builder) -> None:
     """LaTeX within another format, from which no file is input."""
-    _Reader(lex(span), builder, None).read()
+    _TexReader(lex(span), builder, None).read()
 
 
 def read_formula(tokens: Sequence[Token], builder: Builder, display: bool, outer: Span) -> None:
     """A formula whose bounds another format has found. `outer` includes its delimiters."""
-    _Reader(tokens, builder, None).formula(Token("", outer), None, display)
+    _TexReader(tokens, builder, None).formula(Token("", outer), None, display)
 
 
-class _Reader:
+class _TexReader:
     def __init__(self, tokens: Sequence[Token], builder: Builder, inputs: Inputs | None, depth: int = 0) -> None:
         self.stream = Expander(tokens, builder.macros)
         self.environments = Environments(self.stream, builder)
         self.builder, self.inputs, self.depth = builder, inputs, depth
         self.preamble: list[int] = []  # how much of each of the builder's lists came before it
-        self.outer_scopes = len(builder.scopes.stack)
+        self.outer_containers = len(builder.containers.stack)
         self.tables = 0
 
     def read(self) -> None:
@@ -137,7 +137,7 @@ class _Reader:
 
     def aside(self, tokens: Sequence[Token]) -> None:
         if self.depth < 3:
-            _Reader(tokens, self.builder, self.inputs, self.depth + 1).read()
+            _TexReader(tokens, self.builder, self.inputs, self.depth + 1).read()
 
     def skip_arguments(self, token: Token) -> None:
         stream = self.stream
@@ -184,7 +184,9 @@ class _Reader:
 
     def ensure_maths(self, token: Token) -> None:
         content = self.stream.argument()
-        _Reader(content, self.builder, self.inputs).formula(token._replace(span=self.stream.since(token)), None, False)
+        _TexReader(content, self.builder, self.inputs).formula(
+            token._replace(span=self.stream.since(token)), None, False
+        )
 
     def box(self, token: Token) -> None:
         content = marked(token, self.stream)
@@ -212,7 +214,7 @@ class _Reader:
         label = self.stream.optional()
         if token.text != r"\item":  # its option is the points that it is worth
             label = None
-            if not self.builder.scopes.stack and self.stream.peek() in ("{", "*"):
+            if not self.builder.containers.stack and self.stream.peek() in ("{", "*"):
                 return self.builder.heading(1, self.words(self.title_argument()))
         title = None if label is None else self.words(label)
         self.builder.item(title and title.strip("().:[] -•"))
@@ -293,7 +295,7 @@ class _Reader:
         if self.preamble:
             blocks, sources, assumptions, undelimited = self.preamble
             del builder.undelimited_lines[undelimited:]
-            builder.scopes.close_from(self.outer_scopes)
+            builder.containers.close_from(self.outer_containers)
             builder.blocks[blocks:] = builder.assumptions[assumptions:]
             del builder.sources[sources:]
 
@@ -385,35 +387,35 @@ def _bare_name(stream: Stream) -> str:
     return spelling(name)
 
 
-_HANDLERS: dict[str, Callable[[_Reader, Token], None]] = {
+_HANDLERS: dict[str, Callable[[_TexReader, Token], None]] = {
     name: handler
     for names, handler in (
-        (["$"], _Reader.dollar),
-        (commands("[ ("), _Reader.bracket),
-        (spellings.DISPLAYS | {r"\begin{math}"}, _Reader.display),
-        ([r"\ensuremath"], _Reader.ensure_maths),
-        (spellings.BOXES, _Reader.box),
-        ([*spellings.STRIKES, r"\st"], _Reader.strike),
-        (commands("par framebreak newpage clearpage bigskip medskip") | {PARAGRAPH}, _Reader.paragraph),
-        (commands("\\ newline tabularnewline"), _Reader.line),
-        (commands("item part subpart"), _Reader.item),
-        (_ONLY_IN_MATHS | {"&"}, _Reader.stray),
-        (commands("includegraphics includepdf"), _Reader.picture),
+        (["$"], _TexReader.dollar),
+        (commands("[ ("), _TexReader.bracket),
+        (spellings.DISPLAYS | {r"\begin{math}"}, _TexReader.display),
+        ([r"\ensuremath"], _TexReader.ensure_maths),
+        (spellings.BOXES, _TexReader.box),
+        ([*spellings.STRIKES, r"\st"], _TexReader.strike),
+        (commands("par framebreak newpage clearpage bigskip medskip") | {PARAGRAPH}, _TexReader.paragraph),
+        (commands("\\ newline tabularnewline"), _TexReader.line),
+        (commands("item part subpart"), _TexReader.item),
+        (_ONLY_IN_MATHS | {"&"}, _TexReader.stray),
+        (commands("includegraphics includepdf"), _TexReader.picture),
         ([UNCLOSED], lambda reader, token: reader.builder.note(_CODE_TO_THE_END, token.span)),
         ([r"\setcounter"], lambda reader, _: reader.environments.set_counter()),
         (_DECLARATIONS, lambda reader, token: reader.environments.declare(token.text)),
         ([END], lambda reader, token: reader.builder.close(token.note)),
-        ([*spellings.HEADINGS, r"\ex"], _Reader.heading),
-        (commands("frametitle framesubtitle"), _Reader.title),
-        (spellings.REFERENCES, _Reader.reference),
-        (_PICTURES_AND_CODE, _Reader.pass_over),
-        ([DIRECTIVE], _Reader.directive),
-        ([PROBLEM], _Reader.problem),
-        ([r"\begin{document}"], _Reader.begin_document),
-        ([r"\end{document}", r"\endinput"], _Reader.stop),
-        (_PACKAGES, _Reader.package),
-        (_INPUTS, _Reader.input),
-        (commands("IfFileExists InputIfFileExists"), _Reader.if_file_exists),
+        ([*spellings.HEADINGS, r"\ex"], _TexReader.heading),
+        (commands("frametitle framesubtitle"), _TexReader.title),
+        (spellings.REFERENCES, _TexReader.reference),
+        (_PICTURES_AND_CODE, _TexReader.pass_over),
+        ([DIRECTIVE], _TexReader.directive),
+        ([PROBLEM], _TexReader.problem),
+        ([r"\begin{document}"], _TexReader.begin_document),
+        ([r"\end{document}", r"\endinput"], _TexReader.stop),
+        (_PACKAGES, _TexReader.package),
+        (_INPUTS, _TexReader.input),
+        (commands("IfFileExists InputIfFileExists"), _TexReader.if_file_exists),
     )
     for name in names
 }

@@ -8,7 +8,7 @@ from string import ascii_letters, digits
 
 from derive.reading.blocks import ReadError, Remark, Span, Token
 from derive.reading.documents import limits, spellings
-from derive.reading.documents.groups import TOO_DEEP, Group, Item, nest, prefixed, solid, text_of
+from derive.reading.documents.groups import TOO_DEEP, Item, TokenGroup, nest, prefixed, solid, text_of
 from derive.reading.documents.lexer import BLANK, characters, is_run, joined, made, raw
 from derive.reading.documents.spellings import CANONICAL, RELATIONS, VARIANTS
 from derive.reading.documents.symbols import ACCENT_OF, script_of, spelled_out
@@ -35,12 +35,12 @@ class Writer:
         self.spaced = False
         self.depth = 0
         self.lefts: list[tuple[str, int]] = []  # each open `\left`: its delimiter, and where in `out`
-        self.whole_display: Group | None = None
+        self.whole_display: TokenGroup | None = None
 
     def find_whole_display(self, items: list[Item]) -> None:
         inner = items
         while len(groups := [item for item in solid(inner) if text_of(item) not in (".", ",")]) == 1:
-            if not isinstance(groups[0], Group) or text_of(groups[0]) == "{":
+            if not isinstance(groups[0], TokenGroup) or text_of(groups[0]) == "{":
                 break
             self.whole_display, inner = groups[0], groups[0].items
 
@@ -49,7 +49,7 @@ class Writer:
         queue = self.queue = deque(prefixed(items) if self.has_infix else items)
         while queue:
             item = queue[0]
-            if isinstance(item, Group) or item.word:
+            if isinstance(item, TokenGroup) or item.word:
                 self.step()
             elif item.text in _AS_WRITTEN:
                 queue.popleft()
@@ -67,7 +67,7 @@ class Writer:
         if self.depth > limits.NESTING + 1:
             raise ReadError(TOO_DEEP)
         item = self.queue.popleft()
-        if isinstance(item, Group):
+        if isinstance(item, TokenGroup):
             self.braces(item) if item.opener.text == "{" else self.environment(item)
         elif item.word:
             self.word(item.text, item.span)
@@ -119,7 +119,7 @@ class Writer:
         if not following:
             return []
         item = self.queue.popleft()
-        if isinstance(item, Group):
+        if isinstance(item, TokenGroup):
             return item.items if following == "{" else [item]
         if is_run(item):
             item, *rest = characters(item)
@@ -158,7 +158,7 @@ class Writer:
         start = len(self.out)
         while len(self.out) == start and (text := self.peek()):
             item = self.queue[0]
-            if isinstance(item, Group) and text == "{":
+            if isinstance(item, TokenGroup) and text == "{":
                 self.queue.popleft()
                 return self.braced(item.items, item.opener.span, item.closer.span)
             if isinstance(item, Token) and text in _AS_WRITTEN and not item.word and not self.spaced:
@@ -169,7 +169,7 @@ class Writer:
             self.enclose(start, self.out[-1].span)
         return None
 
-    def braces(self, group: Group) -> None:
+    def braces(self, group: TokenGroup) -> None:
         """Braces that are no argument vanish where they only limit a style, or hold a lone sign or word."""
         content = solid(group.items)
         styled = not content or text_of(content[0]) in _STYLES or text_of(content[-1]) in spellings.LAYOUTS
@@ -183,7 +183,7 @@ class Writer:
                 self.out[start:] = [only._replace(spaced=opener.spaced or only.spaced)]
         return None
 
-    def environment(self, group: Group) -> None:
+    def environment(self, group: TokenGroup) -> None:
         name, outer, self.queue = group.opener.text, self.queue, deque(group.items)
         if re.match(r"\[[tbclr]\]", "".join(map(text_of, group.items[:3]))):
             self.option()

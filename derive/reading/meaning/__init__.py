@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from derive.reading.blocks import ReadError
 from derive.reading.meaning import brackets, calculus, calls, probability, scripts, sums, symbols
-from derive.reading.meaning.context import Context
+from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.probability import PARTIAL_EXPECTATION
 from derive.reading.meaning.sets import membership
 from derive.reading.scope import Scope
@@ -37,7 +37,7 @@ def resolve(
         raise ReadError("the formula nests too deeply") from None
 
 
-class Resolver(Context):
+class Resolver(MeaningContext):
     def __call__(self, node: Node) -> Node:
         if node.op in ("mul", "apply", "sup") and (summed := sums.with_big_letter(self, node)):
             return self(summed).placed(node.span)
@@ -64,7 +64,7 @@ _NO_VALUES: frozenset[Op] = frozenset(
 )
 
 
-def _side_by_side(context: Context, node: Node) -> Node:
+def _side_by_side(context: MeaningContext, node: Node) -> Node:
     """In u^T v(a + b), where v is no function, it is a factor like the others and joins the u^T first."""
     factors = [part for factor in node.args for part in calls.split_product(context, factor) or (factor,)]
     if node.has("dots"):
@@ -86,7 +86,7 @@ def _side_by_side(context: Context, node: Node) -> Node:
     return sums.multiplied(context, node.with_args(*_with_differentials(context, factors)))
 
 
-def _is_expectation(context: Context, factors: list[Node]) -> bool:
+def _is_expectation(context: MeaningContext, factors: list[Node]) -> bool:
     """EX, with no bracket, where E is nothing else."""
     name, usage = factors[0].name, context.scope.usage
     if factors[0].op != "sym" or name not in ("E", r"\mathbf{E}") or len(factors) < 2 or not context.is_free_name(name):
@@ -100,7 +100,7 @@ def _is_proper_fraction(written: Node) -> bool:
     return top.isdigit() and bottom.isdigit() and int(top) < int(bottom)
 
 
-def _with_differentials(context: Context, factors: list[Node]) -> list[Node]:
+def _with_differentials(context: MeaningContext, factors: list[Node]) -> list[Node]:
     """A d that is no number joins the factor after it."""
     scope = context.scope
     d = next((factor for factor in factors[:-1] if factor.op == "sym" and factor.name in DIFFERENTIALS), None)
@@ -116,22 +116,22 @@ def _with_differentials(context: Context, factors: list[Node]) -> list[Node]:
     return joined[::-1]
 
 
-def _percent(context: Context, node: Node) -> Node:
+def _percent(context: MeaningContext, node: Node) -> Node:
     if context.choose(False, PERCENT_AS_UNIT):
         return context(node.args[0])
     return make("div", context(node.args[0]), num(100), name="%")
 
 
-def _root(context: Context, node: Node) -> Node:
+def _root(context: MeaningContext, node: Node) -> Node:
     radicand, *degree = map(context, node.args)
     return make("pow", radicand, make("div", ONE, *degree)) if degree else function("sqrt", radicand)
 
 
-def _unclear(context: Context, node: Node) -> Node:
+def _unclear(context: MeaningContext, node: Node) -> Node:
     raise ReadError(f"{node.span.text if node.span else node.name} is not understood here")
 
 
-_RULES: dict[Op, Callable[[Context, Node], Node]] = {
+_RULES: dict[Op, Callable[[MeaningContext, Node], Node]] = {
     "sym": symbols.symbol,
     "sub": scripts.subscripted,
     "sup": scripts.raised,

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from derive.reading.blocks import ReadError
 from derive.reading.meaning import dots
-from derive.reading.meaning.context import Context
+from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.sets import in_any_set
 from derive.reading.meaning.symbols import CONDITIONS
 from derive.reading.tree import Node, arguments, function, make
 
 
-def listing(context: Context, items: Sequence[Node]) -> list[Node]:
+def listing(context: MeaningContext, items: Sequence[Node]) -> list[Node]:
     """The items of a list, with any run that has dots as one stack."""
     resolved = [
         make("given", *listing(context, item.args), name=item.name) if item.op == "given" else context(item)
@@ -19,14 +19,14 @@ def listing(context: Context, items: Sequence[Node]) -> list[Node]:
     return dots.collapse(resolved, "stack")
 
 
-def bracket(context: Context, node: Node) -> Node:
+def bracket(context: MeaningContext, node: Node) -> Node:
     inner = context(node.args[0])
     if inner.op in CONDITIONS and node.name != "(":
         return make("indicator", inner)
     return inner if node.name == "{" else Node(inner.op, inner.args, inner.name, node.span)
 
 
-def listed(context: Context, node: Node) -> Node:
+def listed(context: MeaningContext, node: Node) -> Node:
     """(a; b) is a column, [A | B] a row of blocks, and [[a, b], [c, d]] a matrix."""
     last = node.args[-1]
     if last.op == "given" and last.name == ";":
@@ -38,7 +38,7 @@ def listed(context: Context, node: Node) -> Node:
     return Node("tuple", tuple(listing(context, node.args)), node.name)
 
 
-def matrix(context: Context, node: Node) -> Node:
+def matrix(context: MeaningContext, node: Node) -> Node:
     cells = [cell for row in node.args for cell in row.args]
     may_be_binomial = len(node.args) == len(cells) == 2 and cells[0].free & (context.scope.usage.counts | set("nmNk"))
     if may_be_binomial and context.choose(False, "a column of two is a binomial coefficient"):
@@ -46,7 +46,7 @@ def matrix(context: Context, node: Node) -> Node:
     return make("matrix", *dots.matrix([row.map(context) for row in node.args]))
 
 
-def related(context: Context, node: Node) -> Node:
+def related(context: MeaningContext, node: Node) -> Node:
     if node.name in ("in", "not in"):
         element = node.args[0]
         elements = [context(part) for part in (element.args if element.op == "tuple" else (element,))]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import is_square
-from derive.reading.meaning.context import Context
+from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.probability import JOINT
 from derive.reading.meaning.ranges import listed_in
 from derive.reading.meaning.sums import own_variable, ranged
@@ -74,7 +74,7 @@ def slope(scope: Scope, call: Node, order: int) -> Node:
     return derivative_at(scope, call.with_args(variable, *call.args[1:]), variable, call.args[0], order)
 
 
-def derivative(context: Context, node: Node) -> Node:
+def derivative(context: MeaningContext, node: Node) -> Node:
     body = context(node.args[0])
     variables = [sym(written.name) if written.op == "sym" else context(written) for written in node.args[1:]]
     return _differentiate(context.scope, body, variables)
@@ -120,7 +120,7 @@ def _in_the_weight_of(body: Node, variable: Node) -> Node:
     return variable
 
 
-def gradient(context: Context, node: Node) -> Node:
+def gradient(context: MeaningContext, node: Node) -> Node:
     written, subscript, power = node.args
     scope, body = context.scope, context(written)
     order = 2 if power == TWO else 1
@@ -162,7 +162,7 @@ def _as_gradient(node: Node, power: Node) -> Node:
     return make("transpose", node) if is_transpose_mark(power) else node
 
 
-def integral(context: Context, node: Node) -> Node:
+def integral(context: MeaningContext, node: Node) -> Node:
     written, measure, low, high = node.args
     has_limits = high.op != "nothing"
     if measure.op == "sup" and measure.args[1] == TWO and has_limits:
@@ -212,7 +212,7 @@ def _interval(region: Node, variable: Node) -> Sequence[Node]:
     return ends[">"], ends["<"]
 
 
-def _in_a_square(context: Context, node: Node) -> Node:
+def _in_a_square(context: MeaningContext, node: Node) -> Node:
     """An integral in σ², as one in σ."""
     written, measure, *limits = node.args
     variable = context.as_name(measure.args[0])
@@ -223,7 +223,7 @@ def _in_a_square(context: Context, node: Node) -> Node:
     return make("integral", make("mul", TWO, variable, context(written)), variable, *roots)
 
 
-def _measure(context: Context, written: Node) -> tuple[Node, Node | None]:
+def _measure(context: MeaningContext, written: Node) -> tuple[Node, Node | None]:
     """The variable of integration, and the density that dF(x) or d(c x) has in it."""
     if written.op not in ("apply", "paren"):
         return context.as_name(written), None
@@ -235,7 +235,7 @@ def _measure(context: Context, written: Node) -> tuple[Node, Node | None]:
     return variable, make("diff", whole, variable)
 
 
-def _weight(context: Context, region: Node, variable: Node) -> Node | None:
+def _weight(context: MeaningContext, region: Node, variable: Node) -> Node | None:
     """What keeps an integral to its region."""
     conditions = listed_in(region)
     if conditions and all(part.op == "and" or part.name in REVERSED for part in conditions):
@@ -258,7 +258,7 @@ def _end(written: Node) -> Node:
     return written.args[1] if written.op == "rel" else written
 
 
-def evaluated(context: Context, written: Node, low: Node, high: Node | None) -> Node:
+def evaluated(context: MeaningContext, written: Node, low: Node, high: Node | None) -> Node:
     """F(x) at x = a, or between two limits."""
     body = context(written)
 
@@ -276,7 +276,7 @@ def evaluated(context: Context, written: Node, low: Node, high: Node | None) -> 
     return minus(make("limit", body, variable, top, name="-"), make("limit", body, variable, bottom, name="+"))
 
 
-def _put_in(context: Context, body: Node, ends: Sequence[Node]) -> Node:
+def _put_in(context: MeaningContext, body: Node, ends: Sequence[Node]) -> Node:
     """The variable of an evaluation bar that names none. It is not one that is yet to be integrated."""
     if context.integrated and (others := body.free - context.integrated):
         names = sorted(others - free_in(ends) or others, key=lambda name: (name not in _INTEGRATED, name))
@@ -285,7 +285,7 @@ def _put_in(context: Context, body: Node, ends: Sequence[Node]) -> Node:
     return likely_variable(context.scope, body)
 
 
-def limit(context: Context, node: Node) -> Node:
+def limit(context: MeaningContext, node: Node) -> Node:
     body, where = node.args
     if where.op == "sym" and where.name in ("n", "N", "k", "m"):
         where = relation(where, "to", INFINITY)
@@ -308,7 +308,7 @@ def limit(context: Context, node: Node) -> Node:
     return make("limit", inner, variable, context(point), name=side)
 
 
-def optimum(context: Context, node: Node) -> Node:
+def optimum(context: MeaningContext, node: Node) -> Node:
     written, subscript = node.args
     variables = [_variable_in(part) for part in listed_in(subscript)]
     if any(map(_is_finite_range, listed_in(subscript))) or (variables and _is_index(variables[0], written)):

@@ -8,7 +8,7 @@ from derive.reading.facts import Facts, Trait
 from derive.reading.functions import FUNCTIONS
 from derive.reading.meaning.brackets import listing
 from derive.reading.meaning.calculus import slope
-from derive.reading.meaning.context import Context
+from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.probability import JOINT, expectation, is_probability, law, probability
 from derive.reading.meaning.scripts import are_indices, sliced
 from derive.reading.meaning.sums import overline
@@ -32,7 +32,7 @@ _INVERTIBLE = ("erf", "sigmoid", "logit", "tanh", "sinh", "cosh")  # a power -1 
 _ANY_ARITY = ("max", "min", "diag", "norm")
 
 
-def split_product(context: Context, node: Node) -> tuple[Node, Node] | None:
+def split_product(context: MeaningContext, node: Node) -> tuple[Node, Node] | None:
     """The two factors of a(b+c)^2, where a is no function."""
     if node.op == "apply":
         head, *items = node.args
@@ -56,7 +56,7 @@ def _is_power(head: Node) -> bool:
     return head.op == "sup" and head.args[1].op != "paren" and not name_of(head)
 
 
-def _is_call(context: Context, head: Node, items: Sequence[Node], bracket: str) -> bool:
+def _is_call(context: MeaningContext, head: Node, items: Sequence[Node], bracket: str) -> bool:
     scope, letter = context.scope, _letter(head)
     name, usage = name_of(head) or letter, scope.usage
     if items[0].op in CONDITIONS or items[-1].op == "given":
@@ -102,7 +102,7 @@ def _is_value(facts: Facts) -> bool:
     return bool(facts.shape or facts.member_shape or facts.bounds or facts.choices or facts.traits & _VALUE_TRAITS)
 
 
-def _looks_like_call(context: Context, head: Node, item: Node) -> bool:
+def _looks_like_call(context: MeaningContext, head: Node, item: Node) -> bool:
     """Nothing is declared, so go by habit: nobody brackets a lone factor, and some letters are usually functions."""
     scope, letter = context.scope, _letter(head)
     name = name_of(head) or letter
@@ -129,7 +129,7 @@ def _looks_like_call(context: Context, head: Node, item: Node) -> bool:
     return context.choose(usual and not valued, f"{shown} is a function", f"{shown}(...) is a product")
 
 
-def applied(context: Context, node: Node) -> Node:
+def applied(context: MeaningContext, node: Node) -> Node:
     if node.args[0].name in DIFFERENTIALS and len(node.args) == 2 and "d after a matrix" in context.scope.usage.topics:
         return make("differential", context(node.args[1]))
     if factors := split_product(context, node):
@@ -148,7 +148,7 @@ def applied(context: Context, node: Node) -> Node:
     return make("pow", _called(context, base, items), context(power))
 
 
-def _called(context: Context, head: Node, items: Sequence[Node]) -> Node:
+def _called(context: MeaningContext, head: Node, items: Sequence[Node]) -> Node:
     scope = context.scope
     if part := len(items) == 2 and sliced(context, head, ",".join(item.name for item in items)):
         return part
@@ -191,7 +191,7 @@ def _names_a_point(scope: Scope, item: Node) -> bool:
     return "q" in scope.usage.called or not scope.about(item.args[0].name).law
 
 
-def named(context: Context, node: Node) -> Node:
+def named(context: MeaningContext, node: Node) -> Node:
     """A function or operator that has a word for a name."""
     name, (subscript, *items) = node.name, node.args
     if name == "P" and is_probability(context.scope, items, needs_relation=False):
@@ -226,7 +226,7 @@ def _arity(name: str, written: int) -> int:
     return 2 if name == "Corr" else 1
 
 
-def marked(context: Context, node: Node) -> Node:
+def marked(context: MeaningContext, node: Node) -> Node:
     """A function that is written as a mark: |x|, n!, a mod b."""
     if node.name == "mod" and "remainders" not in context.scope.usage.topics:
         raise ReadError("mod may take a remainder or mark a congruence")
@@ -238,7 +238,7 @@ def marked(context: Context, node: Node) -> Node:
     return function(node.name, *map(context, node.args))
 
 
-def function_power(context: Context, node: Node) -> Node:
+def function_power(context: MeaningContext, node: Node) -> Node:
     call, power = map(context, node.args)
     if power == num(-1) and call.op == "fn" and "arc" + call.name not in FUNCTIONS and call.name in _INVERTIBLE:
         return Node("call", call.args, rf"\mathrm{{{call.name}}}^{{-1}}")

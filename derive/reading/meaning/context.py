@@ -8,7 +8,7 @@ from derive.reading.scope import Scope
 from derive.reading.tree import Node
 
 
-class Context(Choices, ABC):
+class MeaningContext(Choices, ABC):
     """The scope and the indices in force. A rule calls its context to resolve the parts of its node."""
 
     def __init__(self, scope: Scope, flipped: frozenset[str], outer: frozenset[str]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from derive.reading.blocks import ReadError
 from derive.reading.families import FAMILIES, family_named
 from derive.reading.meaning import dots
-from derive.reading.meaning.context import Context
+from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.conventions import expected_under
 from derive.reading.meaning.symbols import CONDITIONS, function_name, name_of
 from derive.reading.names import readable, stem, under
@@ -65,13 +65,13 @@ def _looks_like_event(name: str) -> bool:
     return "mathrm" in name or (stem(name)[0].isupper() and stem(name) not in ("X", "Y", "Z") and "cal" not in name)
 
 
-def probability(context: Context, items: Sequence[Node]) -> Node:
+def probability(context: MeaningContext, items: Sequence[Node]) -> Node:
     given = [make("given", *(_event(context, arg) for arg in item.args)) for item in items if item.op == "given"]
     events = dots.collapse([_event(context, item) for item in items if item.op != "given"], "stack")
     return make("P", conjunction(events), *given)
 
 
-def _event(context: Context, node: Node) -> Node:
+def _event(context: MeaningContext, node: Node) -> Node:
     node = bare(node)
     if node.op in ("and", "or", "not", "mul"):
         return make("and" if node.op == "mul" else node.op, *(_event(context, arg) for arg in node.args))
@@ -84,7 +84,7 @@ def _event(context: Context, node: Node) -> Node:
     return context.as_name(node)
 
 
-def expectation(context: Context, subscript: Node, args: list[Node], op: Op = "E") -> Node:
+def expectation(context: MeaningContext, subscript: Node, args: list[Node], op: Op = "E") -> Node:
     """A moment. Read as `JOINT`, it keeps its subscript, in `under` nodes."""
     scope = context.scope
     if subscript.op != "nothing" and context.choose(False, JOINT):
@@ -108,7 +108,7 @@ def _measure_name(subscript: Node) -> str:
     return name if is_drawn or stem(name) in _MEASURE_LETTERS else ""
 
 
-def _under(context: Context, subscript: Node, moment: Node) -> Node:
+def _under(context: MeaningContext, subscript: Node, moment: Node) -> Node:
     """under(moment, measure, variables..., given), for each measure in a subscript such as `x ~ p, z ~ q(z | x)`."""
     is_list = subscript.op == "tuple" or subscript.op == "mul" and subscript.has("apply")
     groups: list[list[Node]] = []
@@ -135,7 +135,7 @@ def _under(context: Context, subscript: Node, moment: Node) -> Node:
     return make("under", moment, *groups[0])
 
 
-def _against_named_density(context: Context, subscript: Node, body: Node) -> Node | None:
+def _against_named_density(context: MeaningContext, subscript: Node, body: Node) -> Node | None:
     """E_q[g(X)], as the integral of g(x) q(x)."""
     point = context.scope.usage.arguments.get(subscript.name) if subscript.op == "sym" else None
     if point is None or not context.choose(False, f"E_{readable(subscript.name)} integrates against that density"):
@@ -143,7 +143,7 @@ def _against_named_density(context: Context, subscript: Node, body: Node) -> Nod
     return expected_under(Node("call", (point,), subscript.name), substitute(body, {sym(point.name.upper()): point}))
 
 
-def _density_in(context: Context, subscript: Node, body: Node) -> Node | None:
+def _density_in(context: MeaningContext, subscript: Node, body: Node) -> Node | None:
     """The density that the subscript of an expectation names: q(z), z ~ q, or a q that the body calls."""
     measure = subscript.args[1] if subscript.op == "rel" else subscript
     if measure.op == "apply":
@@ -160,7 +160,7 @@ def _density_in(context: Context, subscript: Node, body: Node) -> Node | None:
     return make("call", context(subscript.args[0]), *([make("given", *parameters)] if parameters else []), name=name)
 
 
-def angle(context: Context, node: Node) -> Node:
+def angle(context: MeaningContext, node: Node) -> Node:
     """An expectation, or an inner product."""
     if len(node.args) > 2 or node.args[-1].op == "given":
         raise ReadError("these angle brackets are not understood")

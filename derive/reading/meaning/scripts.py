@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY
 from derive.reading.meaning.calculus import derivative_at, evaluated, likely_variable, slope
-from derive.reading.meaning.context import Context
+from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.probability import expectation
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, ZEROS, indices_in, is_array, name_of, symbol
 from derive.reading.names import is_bold, light, stem, under
@@ -25,7 +25,7 @@ _LABEL_LETTERS = frozenset("ABCEFGIOPQRSUVW")
 _RATES = ("gamma", "p", "q", "lambda", "rho")  # letters that are raised to a number of steps T
 
 
-def subscripted(context: Context, node: Node) -> Node:
+def subscripted(context: MeaningContext, node: Node) -> Node:
     written, script = node.args
     if written.op == "call-fn" and written.name == "norm":
         order = [] if _names_the_space(script) else [context(script)]
@@ -69,7 +69,7 @@ def _names_the_space(script: Node) -> bool:
     return light(name) in FROBENIUS or name.startswith(r"\mathcal")
 
 
-def sliced(context: Context, base: Node, label: str) -> Node | None:
+def sliced(context: MeaningContext, base: Node, label: str) -> Node | None:
     """A row A_{i,:} or a column A_{:,j}. A dot may also mark a sum, as in the analysis of variance."""
     found, scope = _SLICE.fullmatch(label), context.scope
     if not found or base.op != "sym" or scope.definitions.has_value(f"{base.name}_{{{label}}}"):
@@ -90,7 +90,7 @@ def are_indices(items: Sequence[Node]) -> bool:
     return len(items) == 2 and are_letters and any(item.name in ALWAYS_INDICES for item in items)
 
 
-def with_scripted_brackets(context: Context, factors: list[Node]) -> list[Node]:
+def with_scripted_brackets(context: MeaningContext, factors: list[Node]) -> list[Node]:
     """Join a bracket to the factor before it, where it is the argument in f^T(x), or the index in (Ax)[i]."""
     joined = factors[:1]
     for factor in factors[1:]:
@@ -105,7 +105,7 @@ def with_scripted_brackets(context: Context, factors: list[Node]) -> list[Node]:
     return joined
 
 
-def _is_transposed_call(context: Context, head: Node, item: Node) -> bool:
+def _is_transposed_call(context: MeaningContext, head: Node, item: Node) -> bool:
     is_lone = key_of(item.args[0] if item.op == "prime" else item) or name_of(item)
     if head.op != "sup" or not is_transpose_mark(head.args[1]) or not is_lone or head.args[0].op != "sym":
         return False
@@ -113,7 +113,7 @@ def _is_transposed_call(context: Context, head: Node, item: Node) -> bool:
     return name in context.scope.usage.called or stem(name) in _FEATURE_LETTERS
 
 
-def _takes_size(context: Context, written: Node, script: Node) -> bool:
+def _takes_size(context: MeaningContext, written: Node, script: Node) -> bool:
     """I_n, 1_n and 0_n; but I_j and I_A are names, as of indicators."""
     if written.op == "num" or written.name in ONES:
         return True
@@ -128,7 +128,7 @@ def _takes_size(context: Context, written: Node, script: Node) -> bool:
     return context.choose(is_usual, "I with a subscript is an identity matrix", "I with a subscript is a name")
 
 
-def _may_be_size(context: Context, script: Node) -> bool:
+def _may_be_size(context: MeaningContext, script: Node) -> bool:
     if script.op == "sym":
         is_count = script.name in _SIZE_LETTERS or script.name in context.scope.usage.counts
         return is_count and script.name not in ("i", "j", *context.bound)
@@ -139,7 +139,7 @@ def _may_be_size(context: Context, script: Node) -> bool:
     return script.op == "num" and script != ZERO or script.op == "call-fn" and script.name == "abs"
 
 
-def _sized(context: Context, written: Node, script: Node) -> Node:
+def _sized(context: MeaningContext, written: Node, script: Node) -> Node:
     if "1" in written.name and not _may_be_size(context, script):
         raise ReadError("a subscript on a number is not understood")
     sizes = [context(part) for part in (script.args if script.op in ("dot", "tuple", "mul") else (script,))]
@@ -152,7 +152,7 @@ def _sized(context: Context, written: Node, script: Node) -> Node:
     return make("ones", sizes[0], sizes[1] if sizes[1:] else ONE)
 
 
-def raised(context: Context, node: Node) -> Node:
+def raised(context: MeaningContext, node: Node) -> Node:
     written, script = node.args
     if index := _listed_over(written):
         entries = context.binding([index], written.args[0].args[0])
@@ -199,7 +199,7 @@ def _listed_over(written: Node) -> Node | None:
     return index if is_index and start == ONE and index.name in INDEX_LETTERS else None
 
 
-def _entry_of_raised(context: Context, written: Node, script: Node) -> Node | None:
+def _entry_of_raised(context: MeaningContext, written: Node, script: Node) -> Node | None:
     """A^T_{ij} and A^{-1}_{ij} are entries of the transpose and of the inverse."""
     is_inverse = script == num(-1)
     if written.op != "sub" or not (is_inverse or is_transpose_mark(script)):
@@ -223,7 +223,7 @@ def _entry_of_raised(context: Context, written: Node, script: Node) -> Node | No
     )
 
 
-def _is_label(context: Context, written: Node, script: Node) -> bool:
+def _is_label(context: MeaningContext, written: Node, script: Node) -> bool:
     """The S of w^S, where S stands nowhere else; and the Q of a matrix W^Q."""
     if script.op != "sym" or script.name not in _LABEL_LETTERS or not key_of(written) or written.op == "paren":
         return False
@@ -234,12 +234,12 @@ def _is_label(context: Context, written: Node, script: Node) -> bool:
     return (is_lone or stem(written.name) == "W") and context.choose(True, "", "a capital as a superscript is a power")
 
 
-def _is_pseudo_inverse(context: Context, node: Node) -> bool:
+def _is_pseudo_inverse(context: MeaningContext, node: Node) -> bool:
     is_defined = context.scope.definitions.has_value(name_of(node))
     return "pseudo-inverse" in context.scope.usage.topics and not is_defined and is_array(node.args[0], context.scope)
 
 
-def _pseudo_inverse(context: Context, matrix: Node) -> Node:
+def _pseudo_inverse(context: MeaningContext, matrix: Node) -> Node:
     """That of a matrix of full rank."""
     turned = make("transpose", matrix)
     if context.choose(False, "the pseudo-inverse is that of a wide matrix"):
@@ -247,7 +247,7 @@ def _pseudo_inverse(context: Context, matrix: Node) -> Node:
     return make("mul", make("pow", make("mul", turned, matrix), num(-1)), turned)
 
 
-def _is_bare_counter(context: Context, written: Node, script: Node) -> bool:
+def _is_bare_counter(context: MeaningContext, written: Node, script: Node) -> bool:
     """x^k is the k-th x where the section uses it as a vector, and then so is y^k."""
     usage, name = context.scope.usage, (key_of(written) or "").rstrip("_")
     if not name:
@@ -260,7 +260,7 @@ def _is_bare_counter(context: Context, written: Node, script: Node) -> bool:
     return is_index and context.choose(True, "", "a letter as a superscript is no index")
 
 
-def _is_binomial(context: Context, low: Node, high: Node) -> bool:
+def _is_binomial(context: MeaningContext, low: Node, high: Node) -> bool:
     scope = context.scope
     is_free = context.is_free_name("C") and not scope.definitions.table.get("C_") and "C" not in scope.usage.values
     is_count = high.op in ("sym", "add", "num") and not is_transpose_mark(high) and low.op in ("sym", "add", "num")
@@ -271,7 +271,7 @@ def _is_binomial(context: Context, low: Node, high: Node) -> bool:
     )
 
 
-def _is_evaluation(context: Context, written: Node, high: Node) -> bool:
+def _is_evaluation(context: MeaningContext, written: Node, high: Node) -> bool:
     """F|_a^b and [F]_a^b, but not the square or transpose of an entry [v]_i."""
     if written.op != "sub":
         return False
@@ -281,7 +281,7 @@ def _is_evaluation(context: Context, written: Node, high: Node) -> bool:
     return not (indices_in(context, low) and low.op != "num" and (high == TWO or is_transpose_mark(high)))
 
 
-def _is_counter(context: Context, written: Node, script: Node) -> bool:
+def _is_counter(context: MeaningContext, written: Node, script: Node) -> bool:
     """x^{(i)} is an index, but a keyboard's e^(t) or x^(n-1) is a power."""
     scope = context.scope
     if not key_of(written):
@@ -294,7 +294,7 @@ def _is_counter(context: Context, written: Node, script: Node) -> bool:
     return not typed or script.args[0].name in ("i", "j", "t", "l")
 
 
-def _under_transpose(context: Context, node: Node) -> Node | None:
+def _under_transpose(context: MeaningContext, node: Node) -> Node | None:
     """What a superscript transposes, if it does: x^T, x^{(i)T}, A^{-T}."""
     written, script = node.args
     scope = context.scope
@@ -323,7 +323,7 @@ def _is_capital(written: Node) -> bool:
     return stem(key_of(written) or "a")[0].isupper()
 
 
-def _is_power_of_t(context: Context, written: Node, script: Node) -> bool:
+def _is_power_of_t(context: MeaningContext, written: Node, script: Node) -> bool:
     scope = context.scope
     if script.op != "sym" or script.name != "T" or is_array(written, scope):
         return False
@@ -333,14 +333,14 @@ def _is_power_of_t(context: Context, written: Node, script: Node) -> bool:
     return context.choose(numbers or written.has("num"), "^T is a power", "^T transposes")
 
 
-def _labelled(context: Context, base: Node, label: str) -> Node:
+def _labelled(context: MeaningContext, base: Node, label: str) -> Node:
     if base.op not in ("sym", "member"):
         raise ReadError(f"the superscript {label} is not understood")
     labelled = Node(base.op, base.args, f"{base.name}^{{{label}}}")
     return symbol(context, labelled) if base.op == "sym" else labelled
 
 
-def primed(context: Context, node: Node) -> Node:
+def primed(context: MeaningContext, node: Node) -> Node:
     """A prime makes a new name, a transpose or a derivative."""
     written, primes, scope = node.args[0], node.name, context.scope
     name = name_of(written)

@@ -7,7 +7,7 @@ from derive.reading.blocks import ReadError
 from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.facts import ANY, SCALAR
 from derive.reading.meaning import dots
-from derive.reading.meaning.context import Context
+from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.conventions import mean_of
 from derive.reading.meaning.ranges import Range, read_range
 from derive.reading.meaning.symbols import CONDITIONS, is_array, name_of
@@ -36,11 +36,11 @@ _BIG_LETTERS: dict[str, Op] = {r"\Sigma": "sum", r"\Pi": "prod"}
 _UNWRITTEN = sym("i'")  # the index of a sum that names none
 
 
-def overline(context: Context, node: Node) -> Node:
+def overline(context: MeaningContext, node: Node) -> Node:
     return mean_of(_with_index(context, node.args[0]), _UNWRITTEN)
 
 
-def _with_index(context: Context, written: Node) -> Node:
+def _with_index(context: MeaningContext, written: Node) -> Node:
     """The body of a sum that leaves its index out, as in the sum of xy."""
     body = context(written)
     if body.has("member"):
@@ -64,7 +64,7 @@ def _is_data(name: str, scope: Scope) -> bool:
     return name in _DATA_LETTERS or name in scope.usage.indexed or scope.about(name).shape not in (None, SCALAR)
 
 
-def ranged(context: Context, node: Node) -> Node:
+def ranged(context: MeaningContext, node: Node) -> Node:
     """A sum or product sign."""
     written, low, high = node.args
     found = read_range(low, high)
@@ -128,7 +128,7 @@ def _is_under_a_density(name: Node, written: Node) -> bool:
     return any(call.name == "P" or call.op == "apply" and call.args[0].free & DENSITY_LETTERS for call in calls)
 
 
-def _counted_by_condition(context: Context, found: Range, written: Node) -> Node | None:
+def _counted_by_condition(context: MeaningContext, found: Range, written: Node) -> Node | None:
     """The i of a sum over y_i = 1."""
     if len(found.ends) != 1 or found.conditions:
         return None
@@ -141,7 +141,7 @@ def _scripts(written: Node) -> list[Node]:
     return [part.args[1] for part in written.walk() if part.op in ("sub", "sup")]
 
 
-def _runs_over_both(context: Context, second: str, written: Node) -> bool:
+def _runs_over_both(context: MeaningContext, second: str, written: Node) -> bool:
     """Whether a sum over i < j runs over j as well."""
     if second in context.bound or second in ("n", "N") or all(second not in s.free for s in _scripts(written)):
         return False
@@ -149,7 +149,7 @@ def _runs_over_both(context: Context, second: str, written: Node) -> bool:
     return context.choose(usual, "the sum is over both indices", "the sum is over its first index only")
 
 
-def _without_index(context: Context, node: Node, ends: Sequence[Node]) -> Node:
+def _without_index(context: MeaningContext, node: Node, ends: Sequence[Node]) -> Node:
     written, _, high = node.args
     letters = ({part.name for script in _scripts(written) for part in script.walk()} & _USUAL_INDICES) - context.bound
     if letters:
@@ -160,11 +160,11 @@ def _without_index(context: Context, node: Node, ends: Sequence[Node]) -> Node:
     return make(node.op, _with_index(context, written), _UNWRITTEN, *map(context, ends))
 
 
-def _index(context: Context, written: Node) -> Node:
+def _index(context: MeaningContext, written: Node) -> Node:
     return sym(written.args[0].name + written.name) if written.op == "prime" else context.as_name(written)
 
 
-def _outer_factors(context: Context, body: Node, indices: Sequence[Node]) -> int:
+def _outer_factors(context: MeaningContext, body: Node, indices: Sequence[Node]) -> int:
     """How many of the last factors stand outside a product, as p(w) does in the product of p(x_i | w) p(w)."""
     factors = body.args if body.op in ("mul", "dot") else ()
     if again := [at for at, factor in enumerate(factors) if at and factor.op == "prod" and factor.args[1] in indices]:
@@ -199,7 +199,7 @@ def _positions(node: Node) -> Sequence[Node]:
     return node.args if node.op == "member" else ()
 
 
-def added(context: Context, node: Node) -> Node:
+def added(context: MeaningContext, node: Node) -> Node:
     """A sum sign reaches over the later terms that use its index."""
     signed = [with_big_letter(context, term) or term for term in node.args]
     node = node.with_args(*_under_a_bar(context, [part for term in signed for part in _apart_from_dots(term)]))
@@ -228,7 +228,7 @@ def _apart_from_dots(term: Node) -> Sequence[Node]:
     return (product(term.args[:-1]), term.args[-1]) if term.args[-1].op == "dots" else (term,)
 
 
-def _under_a_bar(context: Context, terms: list[Node]) -> list[Node]:
+def _under_a_bar(context: MeaningContext, terms: list[Node]) -> list[Node]:
     """An evaluation bar also takes the terms before it in which its variable is left free."""
     for at, term in enumerate(terms):
         whole = term.args[0] if term.op == "neg" else term
@@ -243,7 +243,7 @@ def _under_a_bar(context: Context, terms: list[Node]) -> list[Node]:
     return terms
 
 
-def with_big_letter(context: Context, node: Node) -> Node | None:
+def with_big_letter(context: MeaningContext, node: Node) -> Node | None:
     """A product in which a capital sigma or pi is a sum or product sign, as in Σ x_i, in a text with no matrices."""
     letters = node.free & _BIG_LETTERS.keys()
     if not letters or context.scope.usage.topics & {"matrices", "transposes"}:
@@ -269,7 +269,7 @@ def _unapplied(written: Node) -> Sequence[Node]:
     return (*front, written.with_args(last, written.args[1])) if front else (written,)
 
 
-def multiplied(context: Context, node: Node) -> Node:
+def multiplied(context: MeaningContext, node: Node) -> Node:
     flat = [part for factor in node.args for part in (factor.args if factor.op == "mul" else (factor,))]
     if any(part.op == "dots" for part in flat):
         return product(dots.collapse(dots.grouped([context(factor) for factor in flat]), "prod"))

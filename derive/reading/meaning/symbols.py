@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.facts import ANY, SCALAR
-from derive.reading.meaning.context import Context
+from derive.reading.meaning.context import MeaningContext
 from derive.reading.names import GREEK, is_bold, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import ONE, ZERO, Node, Op, make, num
@@ -22,7 +22,7 @@ _ENTRY_LETTERS = INDEX_LETTERS | frozenset("abcpqrs")
 _MAX_INDICES = 3
 
 
-def symbol(context: Context, node: Node) -> Node:
+def symbol(context: MeaningContext, node: Node) -> Node:
     name, scope = node.name, context.scope
     facts = scope.about(name)
     size = facts.shape[0] if facts.shape else ANY
@@ -38,7 +38,7 @@ def symbol(context: Context, node: Node) -> Node:
     return definition.name if definition and _stands_for_its_call(context, name) else node
 
 
-def _is_identity(context: Context, name: str) -> bool:
+def _is_identity(context: MeaningContext, name: str) -> bool:
     scope = context.scope
     if name not in IDENTITY or scope.definitions.has_value(name):
         return False
@@ -51,7 +51,7 @@ def _is_identity(context: Context, name: str) -> bool:
     return name != "I" or context.choose(not is_named, "I is the identity", "I is a number")
 
 
-def _is_constant(context: Context, name: str) -> bool:
+def _is_constant(context: MeaningContext, name: str) -> bool:
     if name not in (r"\pi", "e", r"\mathrm{e}") or not context.is_free_name(name):
         return False
     if name == r"\mathrm{e}":
@@ -62,7 +62,7 @@ def _is_constant(context: Context, name: str) -> bool:
     return context.choose(not varies, f"{readable(name)} is the constant", f"{readable(name)} is a variable")
 
 
-def _stands_for_its_call(context: Context, name: str) -> bool:
+def _stands_for_its_call(context: MeaningContext, name: str) -> bool:
     """Whether a bare J is short for the J(w) that was defined."""
     usage = context.scope.usage
     if name in usage.counts or name in usage.variables or stem(name) in DENSITY_LETTERS:
@@ -72,7 +72,7 @@ def _stands_for_its_call(context: Context, name: str) -> bool:
     return context.is_free_name(name) or "function" in context.scope.about(name).traits
 
 
-def indices_in(context: Context, script: Node, base: str = "") -> list[Node] | None:
+def indices_in(context: MeaningContext, script: Node, base: str = "") -> list[Node] | None:
     """The indices in a subscript, or None where it is a label."""
     script = bare(script)
     parts = script.args if script.op in ("tuple", "mul") and not _is_one_index(script) else (script,)
@@ -99,7 +99,7 @@ def _picks_an_entry(scope: Scope, base: str, parts: Sequence[Node]) -> bool:
     return are_letters and len(parts) == 2 - shape.count(ONE) and not scope.is_declared(f"{base}_{{{parts[0].name}}}")
 
 
-def _labels(context: Context, script: Node) -> set[str]:
+def _labels(context: MeaningContext, script: Node) -> set[str]:
     """The names in a subscript whose values pick an entry: the y of Z_{i,y_i} in a sum, or a declared class."""
     scripted = (part.args for part in script.walk() if part.op in ("sub", "sup") and part.args[0].op == "sym")
     varying = {base.name for base, own in scripted if own.free & context.bound and stem(base.name).islower()}
@@ -131,7 +131,7 @@ def name_of(written: Node) -> str:
     return f"{base}^{{{written.args[1].name}}}" if written.args[1].op == "label" else ""
 
 
-def function_name(context: Context, head: Node) -> tuple[str, list[Node]]:
+def function_name(context: MeaningContext, head: Node) -> tuple[str, list[Node]]:
     """A function's name, and the index or parameter that its subscript holds: f_i, h_theta."""
     if head.op in ("sub", "sup") and (base := name_of(head.args[0])):
         script = bare(head.args[1])

@@ -11,10 +11,10 @@ from derive.reading.prose.cues import Cue
 from derive.reading.prose.declarations import combine, consequences
 from derive.reading.prose.forms import BOUND_SIGNS, Declaration, declarations, domain, law_in, subjects, traits
 from derive.reading.scope import Scope
-from derive.reading.syntax.sentences import Line, Sentence
+from derive.reading.syntax.sentences import Sentence, WrittenLine
 from derive.reading.tree import ONE, OPTIMA, Node, arguments, literal, make
 
-Heads = dict[tuple[str, bool], Line]  # by name, and whether it has an index
+Heads = dict[tuple[str, bool], WrittenLine]  # by name, and whether it has an index
 
 _KINDS: frozenset[Trait] = frozenset({"real", "integer", "random", "event", "function"})
 
@@ -28,7 +28,7 @@ def heads_in(sentence: Sentence) -> Heads:
     return heads
 
 
-def declared_by(line: Line, cue: Cue, display: bool, scope: Scope, heads: Heads) -> list[Declaration]:
+def declared_by(line: WrittenLine, cue: Cue, display: bool, scope: Scope, heads: Heads) -> list[Declaration]:
     """What a chain declares here. The same form may instead be a claim, or a step in solving."""
     if not line.signs or cue.denied or line.chain.link in ("implies", "iff", "or"):
         return []
@@ -47,7 +47,7 @@ def declared_by(line: Line, cue: Cue, display: bool, scope: Scope, heads: Heads)
     return [] if _is_claim(line, found, cue, display) else found
 
 
-def _is_posterior(line: Line, cue: Cue, scope: Scope) -> bool:
+def _is_posterior(line: WrittenLine, cue: Cue, scope: Scope) -> bool:
     """θ | y, as a conclusion, or after a law or conditional density of θ, or a law of y with θ in it."""
     left = line.sides[0].written
     if left is None or left.op != "tuple" or left.args[0].op != "sym" or left.args[-1].op != "given":
@@ -64,7 +64,7 @@ def _is_posterior(line: Line, cue: Cue, scope: Scope) -> bool:
     )
 
 
-def _is_claim(line: Line, found: list[Declaration], cue: Cue, display: bool) -> bool:
+def _is_claim(line: WrittenLine, found: list[Declaration], cue: Cue, display: bool) -> bool:
     sign, concluded = line.signs[-1], cue.role == "conclude"
     if sign == r"\in":
         return concluded

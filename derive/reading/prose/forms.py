@@ -14,7 +14,7 @@ from derive.reading.meaning.symbols import name_of
 from derive.reading.names import stem
 from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
-from derive.reading.syntax.sentences import Line
+from derive.reading.syntax.sentences import WrittenLine
 from derive.reading.tree import INFINITY, ONE, REVERSED, TWO, ZERO, Node, arguments, literal, make, num, sym
 from derive.reading.usage import INDEX_LETTERS, bare, is_transpose_mark
 
@@ -261,7 +261,7 @@ def implied(facts: Facts) -> Iterator[Declaration]:
         yield Subject(facts.law.args[1].name), Facts(bounds=((">", facts.law.args[0]),))
 
 
-def declarations(line: Line, scope: Scope) -> list[Declaration]:
+def declarations(line: WrittenLine, scope: Scope) -> list[Declaration]:
     """What a chain declares if it is taken as given; nothing if it has no such form."""
     trees, signs = [side.written for side in line.sides], line.signs
     if not signs or None in trees:
@@ -299,7 +299,7 @@ def _bounds(sides: list[Node], signs: list[str], scope: Scope) -> list[Declarati
     return found
 
 
-def _member_of(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
+def _member_of(left: Node, right: Node, line: WrittenLine, scope: Scope) -> list[Declaration]:
     named = subjects(left)
     if (
         left.op == "apply"
@@ -318,7 +318,7 @@ def _member_of(left: Node, right: Node, line: Line, scope: Scope) -> list[Declar
     return [(subject, facts) for subject in named] if facts else []
 
 
-def _distributed(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
+def _distributed(left: Node, right: Node, line: WrittenLine, scope: Scope) -> list[Declaration]:
     note = line.chain.signs[-1].note.lower().replace(".", "")
     named = subjects(make("tuple", *left.args[:-1]) if left.op == "tuple" and left.args[-1].op == "given" else left)
     facts = merged(law_in(right, scope) or traits("unknown law"), traits("random"))
@@ -328,7 +328,7 @@ def _distributed(left: Node, right: Node, line: Line, scope: Scope) -> list[Decl
     return [(subject, facts) for subject in named if not subject.squared]
 
 
-def _equal(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
+def _equal(left: Node, right: Node, line: WrittenLine, scope: Scope) -> list[Declaration]:
     if right.op == "tuple" and not right.name and right.has("dots") and right.args[0].op == "num":
         counted = domain(make("set", *right.args), scope) if right.args[-1].op == "dots" else None
         return [(subject, merged(traits("index"), counted or Facts())) for subject in subjects(left)]
@@ -348,15 +348,15 @@ def _sums_to_one(total: Node, scope: Scope) -> list[Declaration]:
     return [(named[0]._replace(length=top if top.op == "sym" else None), traits("simplex"))] if positive else []
 
 
-def _with_trait(*names: Trait) -> Callable[[Node, Node, Line, Scope], list[Declaration]]:
-    def rule(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
+def _with_trait(*names: Trait) -> Callable[[Node, Node, WrittenLine, Scope], list[Declaration]]:
+    def rule(left: Node, right: Node, line: WrittenLine, scope: Scope) -> list[Declaration]:
         zero = right == ZERO or right.name == r"\mathbf{0}"
         return [(subject, traits(*names)) for subject in subjects(left)] if zero else []
 
     return rule
 
 
-def _independent(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
+def _independent(left: Node, right: Node, line: WrittenLine, scope: Scope) -> list[Declaration]:
     others = frozenset(subject.name for subject in subjects(right))
     return (
         [(subject, Facts(independent_of=others)) for subject in subjects(left)]
@@ -365,12 +365,12 @@ def _independent(left: Node, right: Node, line: Line, scope: Scope) -> list[Decl
     )
 
 
-def _mapping(left: Node, right: Node, line: Line, scope: Scope) -> list[Declaration]:
+def _mapping(left: Node, right: Node, line: WrittenLine, scope: Scope) -> list[Declaration]:
     names = subjects(make("tuple", *left.args[:-1])) if left.op == "tuple" and left.args[-1].op == "given" else []
     return [(subject, traits("function")) for subject in names]
 
 
-_FORMS: dict[str, Callable[[Node, Node, Line, Scope], list[Declaration]]] = {
+_FORMS: dict[str, Callable[[Node, Node, WrittenLine, Scope], list[Declaration]]] = {
     r"\in": _member_of,
     r"\sim": _distributed,
     "=": _equal,

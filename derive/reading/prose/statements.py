@@ -17,7 +17,16 @@ from derive.reading.prose.survey import is_foreign, survey
 from derive.reading.prose.tasks import Task, since_last_relation, task_in
 from derive.reading.scope import Scope
 from derive.reading.syntax.layout import Connective
-from derive.reading.syntax.sentences import SLOT, Line, Section, Sentence, Side, WrittenFormula, sections, sentences
+from derive.reading.syntax.sentences import (
+    SLOT,
+    Section,
+    Sentence,
+    Side,
+    WrittenFormula,
+    WrittenLine,
+    sections,
+    sentences,
+)
 from derive.reading.usage import INDEX_LETTERS
 
 _AFRESH = re.compile(r"(?i)\b(let|now|consider|suppose|take|any|arbitrary|this time|instead|next)\b")
@@ -44,7 +53,7 @@ class Statement:
     turn: Turn = Turn.NONE  # the sharpest in the words since the statement before
     task: Task | None = None  # what the words before it say is being worked out
     remarks: dict[int, str] = field(default_factory=dict)
-    following: list[Line] = field(default_factory=list)  # the next few chains in the same passage
+    following: list[WrittenLine] = field(default_factory=list)  # the next few chains in the same passage
 
     @property
     def display(self) -> bool:
@@ -68,7 +77,7 @@ Event = Statement | SetToZero
 
 
 class Cued(NamedTuple):
-    line: Line
+    line: WrittenLine
     cue: Cue
     display: bool
 
@@ -113,7 +122,7 @@ class Reader:
         scope.later = scope.later | self._shapes_in(section)
 
     def _read_sentence(
-        self, sentence: Sentence, following: Sentence, ahead: dict[Line, list[Line]]
+        self, sentence: Sentence, following: Sentence, ahead: dict[WrittenLine, list[WrittenLine]]
     ) -> Iterator[Event | Boundary]:
         if boundary := max(map(self._outline.cross, sentence.breaks), default=Boundary.NONE):
             self._end_cases()
@@ -169,7 +178,7 @@ class Reader:
         found = [declaration for entry in cued for declaration in declared_by(*entry, self.scope, {})]
         return combine(found + read_prose(sentence, self.scope, self._antecedent).declarations)
 
-    def _declare(self, sentence: Sentence, cued: Sequence[Cued], throughout: bool = False) -> set[Line]:
+    def _declare(self, sentence: Sentence, cued: Sequence[Cued], throughout: bool = False) -> set[WrittenLine]:
         """Put what a sentence declares in the scope, and give the chains that declared something."""
         scope, heads = self.scope, heads_in(sentence)
         by_line = {entry.line: declared_by(*entry, scope, heads) for entry in cued}
@@ -219,7 +228,11 @@ class Reader:
         return cued
 
     def _events(
-        self, sentence: Sentence, cued: Sequence[Cued], declaring: set[Line], ahead: dict[Line, list[Line]]
+        self,
+        sentence: Sentence,
+        cued: Sequence[Cued],
+        declaring: set[WrittenLine],
+        ahead: dict[WrittenLine, list[WrittenLine]],
     ) -> Iterator[Event]:
         cues = {line: cue for line, cue, _ in cued}
         words = SLOT.split(sentence.text)[::2]  # before each formula, and after the last
@@ -277,7 +290,7 @@ def _assumed(sentence: Sentence) -> list[Cued]:
     return [Cued(line, Cue("assume"), formula.maths.display) for formula in sentence.formulas for line in formula.lines]
 
 
-def _within_formula(cue: Cue, line: Line) -> Cue:
+def _within_formula(cue: Cue, line: WrittenLine) -> Cue:
     """An arrow or words inside the formula count for more than the sentence round it."""
     role = role_of(line.chain.words) if line.chain.words else ""
     if line.chain.link in ("implies", "iff"):
@@ -325,9 +338,9 @@ def _explains(statement: Statement, display: WrittenFormula, goes_on: bool) -> b
     return statement.aside if statement.formula is display else goes_on
 
 
-def _lines_ahead(passage: Sequence[Sentence]) -> dict[Line, list[Line]]:
+def _lines_ahead(passage: Sequence[Sentence]) -> dict[WrittenLine, list[WrittenLine]]:
     """For each chain, the next few up to the end of its item."""
-    runs: list[list[Line]] = [[]]
+    runs: list[list[WrittenLine]] = [[]]
     for sentence in passage:
         if sentence.starts_item:
             runs.append([])

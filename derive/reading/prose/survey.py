@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from derive.reading.blocks import Block, Prose
 from derive.reading.prose.forms import subjects
-from derive.reading.syntax.sentences import Line, Section
+from derive.reading.syntax.sentences import Section, WrittenLine
 from derive.reading.tree import Node, make
 from derive.reading.usage import Topic, Usage, key_of
 
@@ -45,7 +45,7 @@ def is_foreign(blocks: Sequence[Block]) -> bool:
     return len(words) >= 12 and english < 0.08 * len(words)
 
 
-def _see(line: Line, usage: Usage) -> None:
+def _see(line: WrittenLine, usage: Usage) -> None:
     for side in line.sides:
         if side.written:
             usage.scan_tree(side.written)
@@ -91,7 +91,7 @@ def _is_update(left: Node, right: Node | None) -> bool:
     return left.args[0] == right.args[0].args[0] and "add" in (left.args[1].op, right.args[0].args[1].op)
 
 
-def _defines_e(line: Line) -> bool:
+def _defines_e(line: WrittenLine) -> bool:
     """In E(w) = (y - wx)^2 the E is an error or an energy, not an expectation."""
     if len(line.sides) < 2:
         return False

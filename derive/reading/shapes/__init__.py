@@ -16,7 +16,7 @@ from derive.reading.shapes.arrays import AS_NUMBERS, Typed
 from derive.reading.shapes.customs import AS_MATRIX, CUSTOMS, IDENTITY, Custom, stale, without_shapes, worth_trying
 from derive.reading.shapes.dimensions import UNIT, ShapeError
 from derive.reading.shapes.inference import Inference
-from derive.reading.shapes.kinds import Evidence
+from derive.reading.shapes.kinds import KindEvidence
 from derive.reading.shapes.quantities import quantities_in
 from derive.reading.shapes.sizes import with_sizes
 from derive.reading.shapes.symbols import label_of
@@ -53,7 +53,7 @@ def infer(
     """
     if AS_NUMBERS in flipped:
         scope, before = without_shapes(scope, free_in([*trees, *context])), ()
-    search = _Search(expand, flipped, [*trees, *context])
+    search = _TypingSearch(expand, flipped, [*trees, *context])
     found = search.run(trees, scope)
     if isinstance(found, ShapeError) and before:
         found = search.leniently(trees, scope, before, found) or found
@@ -66,7 +66,7 @@ def infer(
 
 
 @dataclass
-class _Search:
+class _TypingSearch:
     expand: Callable[[Node], Node]
     flipped: frozenset[str]
     context: Sequence[Node]
@@ -74,7 +74,7 @@ class _Search:
 
     def run(self, trees: Sequence[Node], scope: Scope, customs: frozenset[Custom] = frozenset()) -> Typing | ShapeError:
         """The typing under the likeliest guesses that fit; or else what is wrong under the first."""
-        evidence = Evidence(scope, has_only_numbers=AS_NUMBERS in self.flipped)
+        evidence = KindEvidence(scope, has_only_numbers=AS_NUMBERS in self.flipped)
         evidence.gather(self.context)
         about_chance = any(tree.has(*MOMENTS, "law") for tree in trees)
         first: ShapeError | None = None

@@ -9,7 +9,7 @@ from derive.reading.names import is_bold, light, stem
 from derive.reading.shapes.arrays import Arrays
 from derive.reading.shapes.customs import ALL_ROWS, ROWS, Custom
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, sized
-from derive.reading.shapes.kinds import Evidence, key
+from derive.reading.shapes.kinds import KindEvidence, key
 from derive.reading.tree import ONE, Node
 
 SHAPES: dict[str, Shape] = {"scalar": SCALAR, "vector": (ANY, ONE), "matrix": (ANY, ANY), "covector": (ONE, ANY)}
@@ -28,7 +28,7 @@ def name_in(entry: str) -> str:
 class Inference(Arrays):
     def __init__(
         self,
-        evidence: Evidence,
+        evidence: KindEvidence,
         expand: Callable[[Node], Node],
         flipped: frozenset[str],
         choices: dict[str, int],

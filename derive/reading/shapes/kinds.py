@@ -36,7 +36,7 @@ def kind_of(shape: Shape) -> str:
 
 
 @dataclass
-class Evidence:
+class KindEvidence:
     """What the trees of one step show about their symbols."""
 
     scope: Scope

@@ -23,7 +23,7 @@ _AFTER_A_NAME = frozenset(["", *r"( [ + - , ; / = < > \le \ge \mid \cdot \times"
 _OTHERWISE = re.compile(r"(?i)otherwise|else|^\W*o\.?/?w\W*$|其他|其它")
 
 
-class Atoms(Cursor, Choices, ABC):
+class AtomParser(Cursor, Choices, ABC):
     @abstractmethod
     def listing(self) -> list[Node]: ...
 

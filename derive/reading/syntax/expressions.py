@@ -7,7 +7,7 @@ from typing import NamedTuple
 from derive.reading.blocks import ReadError, Token
 from derive.reading.choices import Choices
 from derive.reading.functions import function_named
-from derive.reading.syntax.atoms import Atoms
+from derive.reading.syntax.atoms import AtomParser
 from derive.reading.syntax.cursor import Cursor
 from derive.reading.syntax.words import is_prose
 from derive.reading.tree import Node, Op
@@ -38,7 +38,7 @@ _NOT_FACTORS = frozenset(
 )
 
 
-class Quotient(NamedTuple):
+class DerivativeParts(NamedTuple):
     """Token positions in df/dx. One written with a slash has no `after`: it ends where its variables do."""
 
     top: int
@@ -53,7 +53,7 @@ def _braced_terms(node: Node) -> tuple[Node, ...]:
     return inner.args if inner.op == "add" else ()
 
 
-class Expressions(Atoms):
+class ExpressionParser(AtomParser):
     def __init__(self, tokens: Sequence[Token], flipped: frozenset[str]) -> None:
         Cursor.__init__(self, tokens)
         Choices.__init__(self, flipped)
@@ -209,7 +209,7 @@ class Expressions(Atoms):
         later = [at for at in self.level() if self.texts[at] == "d" and self.starts_name(at + 1)]
         return len(later) <= self.integrals or any(self.texts[at] == r"\int" for at in self.level())
 
-    def derivative_ahead(self) -> Quotient | None:
+    def derivative_ahead(self) -> DerivativeParts | None:
         """The two halves of a derivative, if one starts here."""
         here = self.at
         if (
@@ -223,12 +223,12 @@ class Expressions(Atoms):
             self.at = here
             is_partial = self.texts[top] == r"\partial" and self.texts[top + 1] != "_"  # whatever stands below
             is_marked = is_partial or self.starts_differential(bottom, end)
-            return Quotient(top, top_end, bottom, end, after) if is_marked else None
+            return DerivativeParts(top, top_end, bottom, end, after) if is_marked else None
         if self.peek() not in ("d", r"\partial"):
             return None
         for at in self.level():
             if self.texts[at] == "/" and self.starts_differential(at + 1, self.end):
-                return Quotient(here, at, at + 1, self.end, None)
+                return DerivativeParts(here, at, at + 1, self.end, None)
             if self.texts[at] in _NOT_FACTORS:
                 break
         return None

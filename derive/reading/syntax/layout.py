@@ -32,7 +32,7 @@ _ENDS_IN_VERB = re.compile(r"(?i)^\W*(by|since|using|from|so|and|which|then)\b|\
 
 
 @dataclass
-class Chain:
+class TokenChain:
     """`sides` has one more item than `signs`. An empty first side continues the chain before."""
 
     sides: list[list[Token]] = field(default_factory=lambda: [[]])
@@ -69,9 +69,9 @@ def _restarts(token: Token, tokens: Sequence[Token]) -> bool:
     return token is tokens[0]
 
 
-def chains(maths: Maths) -> list[Chain]:
-    found: list[Chain] = []
-    columns: dict[int, Chain] = {}
+def chains(maths: Maths) -> list[TokenChain]:
+    found: list[TokenChain] = []
+    columns: dict[int, TokenChain] = {}
     link: Connective = ""
     rows = list(_rows(_without_brace(join_thousands(respelled(join_words(with_undefined_macros(maths.tokens)))))))
     rows = [row for row in rows if {token.text for token in row} - {*_FILLER} != {r"\dots"} or len(rows) == 1]
@@ -217,10 +217,12 @@ def _with_head(row: list[Token]) -> list[Token]:
     return row
 
 
-def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], link: Connective) -> Connective:
+def _read_row(
+    row: list[Token], found: list[TokenChain], columns: dict[int, TokenChain], link: Connective
+) -> Connective:
     """Add a row to the chains, and return the arrow that it leaves pending."""
     pieces = list(_pieces(_with_head(row)))
-    chain: Chain | None = None
+    chain: TokenChain | None = None
     column, words = 0, ""
     is_aligned = any(token.text == "&" for gap, _ in pieces for token in gap)
     aside = bool(found and found[-1].signs) and any(_EXPLAINS.match(token.text) for token in pieces[0][0] if token.word)
@@ -259,7 +261,7 @@ def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], l
         else:
             piece = [*(token for token in gap if token.text in (",", ";", ":")), *piece]
         if chain is None:
-            chain = Chain(link=link, words=words, aside=aside, hanging=marks == {"&"} and not later)
+            chain = TokenChain(link=link, words=words, aside=aside, hanging=marks == {"&"} and not later)
             found.append(chain)
             is_beside = complete and link in ("", "comma") and "&" not in marks and not aligned and is_aligned
             if not aside and not is_beside:  # the next row goes on from the sign that it is aligned with
@@ -269,7 +271,7 @@ def _read_row(row: list[Token], found: list[Chain], columns: dict[int, Chain], l
     return link
 
 
-def _continues(above: Chain, piece: Sequence[Token], indented: bool, later: bool, aligned: bool) -> bool:
+def _continues(above: TokenChain, piece: Sequence[Token], indented: bool, later: bool, aligned: bool) -> bool:
     """Whether a row that starts with this piece goes on with the chain above it."""
     if piece[0].text in SIGNS or above.unfinished:
         return True
@@ -281,7 +283,7 @@ def _continues(above: Chain, piece: Sequence[Token], indented: bool, later: bool
     return indented and not aligned and len(above.signs) > 1
 
 
-def _starts_anew(chain: Chain, piece: Sequence[Token], marks: set[str], later: bool, aligned: bool) -> bool:
+def _starts_anew(chain: TokenChain, piece: Sequence[Token], marks: set[str], later: bool, aligned: bool) -> bool:
     """Whether a piece in mid-row, after a whole relation, is something new."""
     if piece[0].text in SIGNS:
         return False

@@ -12,7 +12,14 @@ from derive.reading.blocks import ReadError, Token
 from derive.reading.functions import function_named
 from derive.reading.names import stem
 from derive.reading.syntax.cursor import UnpairedBracket, balanced, depths
-from derive.reading.syntax.expressions import BIG_OPERATORS, PLUS_MINUS, RELATIONS, TIMES, Expressions, Quotient
+from derive.reading.syntax.expressions import (
+    BIG_OPERATORS,
+    PLUS_MINUS,
+    RELATIONS,
+    TIMES,
+    DerivativeParts,
+    ExpressionParser,
+)
 from derive.reading.syntax.words import covering
 from derive.reading.tree import ONE, OPTIMA, Node, Op, opaque
 
@@ -93,7 +100,7 @@ def _height(tree: Node) -> int:
     return tallest
 
 
-class Parser(Expressions):
+class Parser(ExpressionParser):
     """Adds the factors that start with an operator: sums, integrals, derivatives and functions."""
 
     def factor(self) -> Node:
@@ -286,7 +293,7 @@ class Parser(Expressions):
         self.at = here
         return named
 
-    def derivative(self, quotient: Quotient) -> Node:
+    def derivative(self, quotient: DerivativeParts) -> Node:
         start = self.at
         top, top_end, bottom, end, after = quotient
         with self.within(top + 1, top_end, bottom):

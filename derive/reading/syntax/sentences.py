@@ -7,7 +7,7 @@ from functools import cached_property
 
 from derive.reading.blocks import Block, Break, Maths, Prose, ReadError, Remark, Span, Token
 from derive.reading.syntax.cursor import depths
-from derive.reading.syntax.layout import SIGNS, Chain, chains
+from derive.reading.syntax.layout import SIGNS, TokenChain, chains
 from derive.reading.syntax.parser import parse
 from derive.reading.syntax.words import covering, join_words
 from derive.reading.tree import Node
@@ -54,10 +54,10 @@ class Side:
 
 
 @dataclass(eq=False)
-class Line:
+class WrittenLine:
     """A chain, with its sides ready to parse."""
 
-    chain: Chain
+    chain: TokenChain
     sides: list[Side]
 
     @property
@@ -72,18 +72,18 @@ class Line:
 @dataclass(eq=False)
 class WrittenFormula:
     maths: Maths
-    lines: list[Line]
+    lines: list[WrittenLine]
 
     @classmethod
     def of(cls, maths: Maths) -> "WrittenFormula":
         if maths.problem:
-            found = [Chain([[], []], [sign]) for sign in maths.tokens if sign.text in SIGNS]
+            found = [TokenChain([[], []], [sign]) for sign in maths.tokens if sign.text in SIGNS]
         else:
             found = [*chains(maths), *filter(None, map(_braced, maths.remarks))]
-        return cls(maths, [Line(chain, [Side(side, maths.problem) for side in chain.sides]) for chain in found])
+        return cls(maths, [WrittenLine(chain, [Side(side, maths.problem) for side in chain.sides]) for chain in found])
 
 
-def _braced(remark: Remark) -> Chain | None:
+def _braced(remark: Remark) -> TokenChain | None:
     """What is written under a brace, as an aside: `= 0`, or a name."""
     part, said = (join_words(tokens) for tokens in remark)
     if not part or not said or any(token.word and not token.text.isupper() for token in said[:2]):
@@ -92,7 +92,7 @@ def _braced(remark: Remark) -> Chain | None:
     sign, said = (said[0], said[1:]) if is_signed else (Token("=", said[0].span, note=UNWRITTEN), said)
     if not said or any(token.text in (*SIGNS, r"\times", "\\\\") for token in (*part, *said)):
         return None
-    return Chain([part, said], [sign], words="where", aside=True)
+    return TokenChain([part, said], [sign], words="where", aside=True)
 
 
 @dataclass(eq=False)
@@ -107,7 +107,7 @@ class Sentence:
         return any(mark.kind == "item" for mark in self.breaks)
 
     @property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[WrittenLine]:
         return [line for formula in self.formulas for line in formula.lines]
 
     def add(self, formulas: Sequence[WrittenFormula]) -> None:

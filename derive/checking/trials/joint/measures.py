@@ -16,7 +16,7 @@ from derive.checking.trials.joint.notation import (
 from derive.reading.blocks import ReadError
 from derive.reading.meaning.probability import ANY_VALUE
 from derive.reading.names import estimated, light, stem, under
-from derive.reading.shapes.kinds import Evidence
+from derive.reading.shapes.kinds import KindEvidence
 from derive.reading.tree import (
     INFINITY,
     MOMENTS,
@@ -61,7 +61,7 @@ class _Sums:
         self.nodes = [node for tree in trees for node in tree.walk()]
         self.seen = densities(trees)
         self.seen += [found for node in self.nodes if node.op == "P" and (found := self._as_density(node))]
-        self.evidence = Evidence(self.scope)
+        self.evidence = KindEvidence(self.scope)
         self.evidence.gather(trees)
         varying = (notation.subject(value) for each in self.seen for value in heads(each))
         self.letters = set(map(letter_of, varying))  # of the variables that some density is of

@@ -9,10 +9,10 @@ from markdown_it.token import Token as Block
 from derive.reading.blocks import Maths, Source, Span, Token
 from derive.reading.documents.builder import MARKER, Builder
 from derive.reading.documents.canonical import signs
+from derive.reading.documents.containers import Container, kind_of
 from derive.reading.documents.lexer import joined, lex
 from derive.reading.documents.markdown.inline import DEFINES, Piece, Scanner, without_markup
 from derive.reading.documents.markdown.structure import blocks, directive_name, front_matter_end, options_end
-from derive.reading.documents.scopes import Scope, kind_of
 from derive.reading.documents.tex import read_formula, read_raw
 from derive.reading.documents.text import obey
 
@@ -29,15 +29,15 @@ _STRUCK = re.compile(
 
 
 def read_markdown(source: Source, builder: Builder) -> None:
-    depth = len(builder.scopes.stack)
-    _Reader(source, builder).read()
+    depth = len(builder.containers.stack)
+    _MarkdownReader(source, builder).read()
     builder.boundary("paragraph")
-    marked = [at for at, scope in enumerate(builder.scopes.stack) if at >= depth and scope.key[:1] == ":"]
+    marked = [at for at, container in enumerate(builder.containers.stack) if at >= depth and container.key[:1] == ":"]
     if marked:  # a fence does not outlast its cell
-        builder.scopes.close_from(marked[0])
+        builder.containers.close_from(marked[0])
 
 
-class _Reader:
+class _MarkdownReader:
     def __init__(self, source: Source, builder: Builder) -> None:
         self.source, self.builder = source, builder
         self.body = front_matter_end(source.text)
@@ -118,7 +118,7 @@ class _Reader:
         """A list, a table or an admonition of MkDocs."""
         self.keys.append(f"{block.type} {len(self.keys)}")
         is_admonition = block.type == "admonition_open"
-        self.builder.open(Scope(_kind_in(block.info) if is_admonition else "list", self.keys[-1]))
+        self.builder.open(Container(_kind_in(block.info) if is_admonition else "list", self.keys[-1]))
         if is_admonition and "$" in block.info:
             self.write(*self.lines(block, count=1))
             self.builder.boundary("paragraph")
@@ -140,10 +140,10 @@ class _Reader:
         if kind == "exercise" and not name.endswith("-end"):
             self.builder.problem("Exercise")
         if name.endswith("-start"):  # what it holds stands between two directives
-            self.builder.open(Scope(kind, kind))
+            self.builder.open(Container(kind, kind))
         elif name.endswith("-end"):
             self.builder.close(kind)
-        self.builder.open(Scope("" if name.endswith(("-start", "-end")) else kind, ":::"))
+        self.builder.open(Container("" if name.endswith(("-start", "-end")) else kind, ":::"))
         if "$" in info.text:
             self.write(info.start + info.text.find("} ") + 1, info.end)
             self.builder.boundary("paragraph")
@@ -193,9 +193,9 @@ class _Reader:
         text = self.span(piece.inner).text
         if text.startswith("<"):
             classes = re.search(r"""class=["']([^"']*)""", text)
-            self.builder.open(Scope(_kind_in(classes[1]) if classes else "", "</div>"))
+            self.builder.open(Container(_kind_in(classes[1]) if classes else "", "</div>"))
         elif kind := kind_of(text):
-            self.builder.open(Scope(kind, text))
+            self.builder.open(Container(kind, text))
 
 
 def _kind_in(info: str) -> str:
@@ -215,29 +215,29 @@ def _unescaped(tokens: list[Token]) -> list[Token]:
     return result
 
 
-_BLOCKS: dict[str, Callable[[_Reader, Block], None]] = {
+_BLOCKS: dict[str, Callable[[_MarkdownReader, Block], None]] = {
     name: handler
     for names, handler in (
-        ("text", _Reader.paragraph),
-        ("heading_open", _Reader.heading),
-        ("blockquote_open blockquote_close", _Reader.quote),
-        ("bullet_list_open ordered_list_open table_open admonition_open", _Reader.open),
-        ("bullet_list_close ordered_list_close table_close admonition_close", _Reader.close),
-        ("list_item_open", _Reader.item),
-        ("tr_open", _Reader.row),
-        ("div_open", _Reader.div),
-        ("div_close", _Reader.end_div),
-        ("fence colon_fence", _Reader.fence),
+        ("text", _MarkdownReader.paragraph),
+        ("heading_open", _MarkdownReader.heading),
+        ("blockquote_open blockquote_close", _MarkdownReader.quote),
+        ("bullet_list_open ordered_list_open table_open admonition_open", _MarkdownReader.open),
+        ("bullet_list_close ordered_list_close table_close admonition_close", _MarkdownReader.close),
+        ("list_item_open", _MarkdownReader.item),
+        ("tr_open", _MarkdownReader.row),
+        ("div_open", _MarkdownReader.div),
+        ("div_close", _MarkdownReader.end_div),
+        ("fence colon_fence", _MarkdownReader.fence),
     )
     for name in names.split()
 }
-_PIECES: dict[str, Callable[[_Reader, Piece], None]] = {
-    "formula": _Reader.maths,
-    "display": _Reader.maths,
-    "definition": _Reader.maths,
-    "unclosed": _Reader.unclosed,
-    "include": _Reader.include,
-    "begin": _Reader.begin,
+_PIECES: dict[str, Callable[[_MarkdownReader, Piece], None]] = {
+    "formula": _MarkdownReader.maths,
+    "display": _MarkdownReader.maths,
+    "definition": _MarkdownReader.maths,
+    "unclosed": _MarkdownReader.unclosed,
+    "include": _MarkdownReader.include,
+    "begin": _MarkdownReader.begin,
     "end": lambda reader, piece: reader.builder.close(reader.span(piece.inner).text),
     "directive": lambda reader, piece: obey(reader.span(piece.inner), reader.builder),
     "label": lambda reader, piece: reader.builder.label(reader.span(piece.inner).text),

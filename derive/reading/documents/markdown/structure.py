@@ -11,8 +11,8 @@ from mdit_py_plugins.admon import admon_plugin
 from mdit_py_plugins.colon_fence import colon_fence_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
+from derive.reading.documents.containers import kind_of
 from derive.reading.documents.markdown.inline import Scanner
-from derive.reading.documents.scopes import kind_of
 
 _DEEPEST = 60  # lists and quotes inside each other; below that, lines are plain text
 _FENCE = re.compile(r"(`{3,}+(?!.*`)|~{3,}+|:{3,}+)[ \t]*(.*)")

@@ -45,41 +45,42 @@ def numeral(number: int, style: str) -> str:
 
 
 @dataclass
-class Scope:
+class Container:
     kind: str  # a kind of block, `list`, or nothing for markup that only groups
-    key: str = ""  # what closes it; a run-in scope has none
+    key: str = ""  # what closes it; a run-in container has none
     style: str = ""  # the first label of a list; nothing for bullets
     count: int = 0  # the number of the latest item
     label: str | None = None  # of the latest item
     number: str = ""  # of a block, as in "Solution 2"
 
 
-class Scopes:
+class Containers:
     """The blocks and lists that are open. Closing one closes those inside it."""
 
     def __init__(self, add: Callable[[Break], None]) -> None:
         self.add = add
-        self.stack: list[Scope] = []
+        self.stack: list[Container] = []
 
-    def open(self, scope: Scope) -> None:
+    def open(self, container: Container) -> None:
         if len(self.stack) >= 50:  # they are being left open, and each search through them would cost more
             self.close_from(0)
-        if scope.key and scope.kind not in ("", "list"):
+        is_block = container.kind not in ("", "list")
+        if is_block and container.key:
             self._end_run_in_block()
-        self.stack.append(scope)
-        if scope.kind not in ("", "list"):
-            self.add(Break("open", title=scope.kind, run_in=not scope.key, number=scope.number))
+        self.stack.append(container)
+        if is_block:
+            self.add(Break("open", title=container.kind, run_in=not container.key, number=container.number))
 
     def close(self, key: str) -> None:
-        found = [at for at, scope in enumerate(self.stack) if scope.key == key]
+        found = [at for at, each in enumerate(self.stack) if each.key == key]
         if found:
             self.close_from(found[-1])
 
     def close_from(self, depth: int) -> None:
         while len(self.stack) > depth:
-            scope = self.stack.pop()
-            if scope.kind and (scope.kind != "list" or scope.label is not None):
-                self.add(Break("close", title=scope.kind, run_in=not scope.key))
+            inner = self.stack.pop()
+            if inner.kind and (inner.kind != "list" or inner.label is not None):
+                self.add(Break("close", title=inner.kind, run_in=not inner.key))
 
     def end_run_ins(self) -> None:
         self.close_from(self._marked())
@@ -87,42 +88,42 @@ class Scopes:
     def run_in_block(self, kind: str, number: str = "") -> None:
         """A block with a head, such as "Lemma 2.", and no marked end. It lasts until the next block or section."""
         self._end_run_in_block()
-        self.open(Scope(kind, number=number))
+        self.open(Container(kind, number=number))
 
     def item(self, label: str | None = None) -> None:
         """The next item of the innermost marked list, with its own label or else its number."""
         self.end_run_ins()
         if not self.stack or self.stack[-1].kind not in ("", "list"):
-            self.open(Scope("list"))
-        scope = self.stack[-1]
-        if not scope.kind:
+            self.open(Container("list"))
+        inner = self.stack[-1]
+        if not inner.kind:
             return self.add(Break("paragraph"))
-        scope.count += label is None
-        return self._item(label if label is not None else scope.style and numeral(scope.count, scope.style))
+        inner.count += label is None
+        return self._item(label if label is not None else inner.style and numeral(inner.count, inner.style))
 
     def run_in_item(self, label: str) -> None:
         """An item that only its label marks, such as "(b)". It goes on with the open list of labels like it."""
-        lists = [(at, scope) for at, scope in enumerate(self.stack) if at >= self._marked() and scope.kind == "list"]
+        lists = [(at, each) for at, each in enumerate(self.stack) if at >= self._marked() and each.kind == "list"]
         style = "1" if label[0].isdigit() else "i" if label in ROMAN else "a"
-        if len(label) == 1 and any(scope.label == chr(ord(label) - 1) and scope.style == "a" for _, scope in lists):
+        if len(label) == 1 and any(each.label == chr(ord(label) - 1) and each.style == "a" for _, each in lists):
             style = "a"  # the (i) after (h)
-        same = next((at for at, scope in reversed(lists) if scope.style == style), None)
+        same = next((at for at, each in reversed(lists) if each.style == style), None)
         if same is not None and label != style:
             self.close_from(same + 1)
         else:
-            if same is not None and all(scope.kind == "list" for scope in self.stack[same:]):
+            if same is not None and all(each.kind == "list" for each in self.stack[same:]):
                 self.close_from(same)
-            self.open(Scope("list", style=style))
+            self.open(Container("list", style=style))
         self._item(label)
 
     def expects(self, label: str) -> bool:
         """Whether a label starts a lettered list, or is the next letter of one that is open."""
         is_letter = len(label) == 1 and label.isalpha()
-        return label == "a" or is_letter and any(scope.label == chr(ord(label) - 1) for scope in self.stack)
+        return label == "a" or is_letter and any(each.label == chr(ord(label) - 1) for each in self.stack)
 
     def _item(self, label: str) -> None:
         self.stack[-1].label = label
-        depth = sum(scope.kind == "list" for scope in self.stack)
+        depth = sum(each.kind == "list" for each in self.stack)
         self.add(Break("item", depth, label, run_in=not self.stack[-1].key))
 
     def _marked(self) -> int:
