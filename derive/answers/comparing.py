@@ -18,16 +18,15 @@ from derive.checking.doubts import doubts_about
 from derive.checking.judging import WORK
 from derive.checking.roles.forms import OPERATORS, derivative_order, is_number, unknowns_in
 from derive.checking.searching.counterexamples import counterexample, plain
-from derive.checking.searching.search import FAILURES, setting_for
+from derive.checking.searching.search import setting_for
 from derive.checking.trials.edits import Evidence
 from derive.checking.trials.posing import Attempt
 from derive.checking.trials.questions import Term, ask_relation
 from derive.checking.trials.rounding import has_decimals
 from derive.checking.trials.trial import Trial
 from derive.checking.verdicts import Counterexample
-from derive.checking.worlds.sampling import Style
-from derive.checking.worlds.values import Undecidable
-from derive.checking.worlds.world import Budget, World
+from derive.checking.worlds.values import FAILURES, Undecidable
+from derive.checking.worlds.world import Budget, Style, World
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import is_name
 from derive.reading.names import estimated, light, readable

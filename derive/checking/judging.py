@@ -7,6 +7,7 @@ more telling a mend it takes to call the step `wrong`.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import inf
 
 from derive.checking import findings
 from derive.checking.doubts import doubts_about
@@ -52,80 +53,99 @@ class Tried:
 def verdict(link: Link, readings: Sequence[Reading], prover: Prover | None = None) -> Judged:
     """`readings` come cheapest first. In a text that is not being followed, full effort is kept for an alarm."""
     is_brief = link.scope.is_unfollowed and not prover
-    judged = _verdict(link, readings, prover, is_brief)
-    return _verdict(link, readings, prover, False) if is_brief and judged.step.verdict == "wrong" else judged
+    judged = _Judge(link, readings, prover, is_brief).verdict()
+    return _Judge(link, readings, prover, False).verdict() if is_brief and judged.step.verdict == "wrong" else judged
 
 
-def _verdict(link: Link, readings: Sequence[Reading], prover: Prover | None, is_brief: bool) -> Judged:
-    claims = [reading for reading in readings if isinstance(reading, Claim)]
-    rival = next((reading for reading in readings if not isinstance(reading, Claim)), None)
-    needs = _evidence_against(rival, claims[0]) if claims else Evidence.OUT_OF_REACH
+class _Judge:
+    """Tests the claims on construction. `rival` is the likeliest reading that claims nothing."""
 
-    def made(verdict: Verdict, claim: Claim | None = None) -> Step:
-        before, after = (claim.before, claim.after) if claim else (link.left.span, link.right.span)
-        return Step(link.token.span, verdict, before=before, after=after)
+    def __init__(self, link: Link, readings: Sequence[Reading], prover: Prover | None, is_brief: bool) -> None:
+        self.link, self.prover, self.is_brief = link, prover, is_brief
+        self.claims = claims = [reading for reading in readings if isinstance(reading, Claim)]
+        self.rival = rival = next((reading for reading in readings if not isinstance(reading, Claim)), None)
+        self.required = _evidence_against(rival, claims[0]) if claims else Evidence.OUT_OF_REACH
+        work = _work_for(link, claims, rival) * (THOROUGH if prover else 1) // (BRIEF if is_brief else 1)
+        is_given = is_brief and isinstance(rival, Stipulation) and self.required == Evidence.OUT_OF_REACH
+        self.tried, self.unreadable = _test(link, claims[:1] if is_given else claims, work, is_brief)
 
-    work = _work_for(link, claims, rival) * (THOROUGH if prover else 1) // (BRIEF if is_brief else 1)
-    is_given = is_brief and isinstance(rival, Stipulation) and needs == Evidence.OUT_OF_REACH
-    tried, unreadable = _test(link, claims[:1] if is_given else claims, work, is_brief)
-    guess = tried.pop().claim if tried and tried[-1].claim.unstated and tried[-1].trial.confirmation else None
-    if tried and (attempt := tried[-1].trial.confirmation):
-        claim, trial = tried[-1].claim, tried[-1].trial
-        back = _trial(link, claim.converse, Budget(WORK[needs])) if claim.converse else None
-        if back is None or back.confirmation:
-            step = made("proved" if prover and _is_proved(trial, attempt, prover) else "tested", claim)
-            return Judged(findings.confirmed(step, claim, attempt, link.scope), claim.lessons, attempt)
-        is_sure = back.failure is not None and not doubts_about(back, back.failure)
-        step = findings.one_direction(made("wrong" if is_sure else "undecided", claim), back)
-        return Judged(step, claim.lessons)
+    def verdict(self) -> Judged:
+        tried, last = self.tried, self.tried[-1] if self.tried else None
+        if last and last.trial.confirmation and not last.claim.unstated:
+            return self._confirmed(last, last.trial.confirmation)
+        guess = tried.pop().claim if last and last.trial.confirmation else None
+        failing = [each for each in tried if each.claim.cost == tried[0].claim.cost and each.trial.failure]
+        count = 1 if self.is_brief and self.link.first else MAX_BLAMED
+        doubted = [(each, _doubts(self.link, each, tried)) for each in failing[:count]]
+        for each, doubts in _with_mend_first(self.link, doubted, self.required):
+            if judged := self._refuted(each, doubts):
+                return judged
+        return self._unsettled(guess, doubted[0] if doubted else None)
 
-    blamed = [each for each in tried if each.claim.cost == tried[0].claim.cost and each.trial.failure][:MAX_BLAMED]
-    blamed = blamed[:1] if is_brief and link.first else blamed
-    weighed = [(each, _doubts(link, each, tried)) for each in blamed]
-    for each, doubts in _with_mend_first(link, weighed, needs):
-        least = max([_needs_for(each, needs), *(doubt.needs for doubt in doubts)])
-        mend = _mend(link, each, least, is_brief) if least < Evidence.OUT_OF_REACH else None
-        if mend or least == Evidence.NONE:
-            if _returns_from_a_slip(link):
-                return Judged(findings.after_slip(made("undecided", each.claim), link), each.claim.lessons)
-            assert each.trial.failure
-            weight = mend.weight if mend else Evidence.NONE
-            if taken := next((found for found in liberties(link, each.trial.failure) if found.needs > weight), None):
-                doubts.insert(0, taken)
-                continue
-            step = findings.refuted(made("wrong", each.claim), each.claim, each.trial, mend, link.scope)
-            return Judged(step, each.claim.lessons, mend=mend)
+    def _step(self, verdict: Verdict, claim: Claim | None) -> Step:
+        before, after = (claim.before, claim.after) if claim else (self.link.left.span, self.link.right.span)
+        return Step(self.link.token.span, verdict, before=before, after=after)
 
-    if isinstance(rival, Stipulation) and (not claims or rival.cost < claims[0].cost):
-        return Judged(Step(link.token.span, "given", rival.what), rival.lessons)
-    if guess:
-        return Judged(findings.unstated(made("undecided", guess), guess), guess.lessons)
-    likeliest = tried[0].claim if tried else None
-    lessons = likeliest.lessons if likeliest and likeliest.lessons else rival.lessons if rival else ()
-    step = made("undecided", likeliest)
-    if isinstance(rival, Unchecked) and (not claims or rival.cost <= claims[0].cost):
-        return Judged(replace(step, code=rival.code, message=rival.message, hint=rival.remedy), lessons)
-    if weighed:
-        return Judged(findings.doubted(step, weighed[0][0].trial, weighed[0][1], link), lessons)
-    return Judged(findings.unevaluated(step, tried[0].trial if tried else None, unreadable, link), lessons)
+    def _confirmed(self, tried: Tried, attempt: Attempt) -> Judged:
+        """An "if and only if" must hold in the other direction too."""
+        claim = tried.claim
+        back = _trial(self.link, claim.converse, Budget(WORK[self.required])) if claim.converse else None
+        if back and not back.confirmation:
+            is_sure = back.failure is not None and not doubts_about(back, back.failure)
+            step = self._step("wrong" if is_sure else "undecided", claim)
+            return Judged(findings.one_direction(step, back), claim.lessons)
+        is_proved = self.prover and _is_proved(tried.trial, attempt, self.prover)
+        step = self._step("proved" if is_proved else "tested", claim)
+        return Judged(findings.confirmed(step, claim, attempt, self.link.scope), claim.lessons, attempt)
+
+    def _refuted(self, tried: Tried, doubts: list[Doubt]) -> Judged | None:
+        """None if no mend outweighs the doubts. A liberty that explains the failure is put first among them."""
+        link, claim, failure = self.link, tried.claim, tried.trial.failure
+        assert failure
+        # Shapes that do not fit are as wrong in an assumption as in a claim.
+        required = Evidence.NONE if failure.misfits and self.required == Evidence.PLAUSIBLE else self.required
+        least = max([required, *(doubt.weight for doubt in doubts)])
+        mend = _mend(link, tried, least, self.is_brief) if least < Evidence.OUT_OF_REACH else None
+        if not mend and least > Evidence.NONE:
+            return None
+        if _returns_from_a_slip(link):
+            return Judged(findings.after_slip(self._step("undecided", claim), link), claim.lessons)
+        weight = mend.weight if mend else Evidence.NONE
+        if liberty := next((found for found in liberties(link, failure) if found.weight > weight), None):
+            doubts.insert(0, liberty)
+            return None
+        step = findings.refuted(self._step("wrong", claim), claim, tried.trial, mend, link.scope)
+        return Judged(step, claim.lessons, mend=mend)
+
+    def _unsettled(self, guess: Claim | None, doubted: tuple[Tried, list[Doubt]] | None) -> Judged:
+        """`given`, or else `undecided` with the most telling reason. A `guess` holds by an unstated equation."""
+        link, rival, cost = self.link, self.rival, self.claims[0].cost if self.claims else inf
+        if isinstance(rival, Stipulation) and rival.cost < cost:
+            return Judged(Step(link.token.span, "given", rival.what), rival.lessons)
+        if guess:
+            return Judged(findings.unstated(self._step("undecided", guess), guess), guess.lessons)
+        likeliest = self.tried[0] if self.tried else None
+        lessons = likeliest and likeliest.claim.lessons or (rival.lessons if rival else ())
+        step = self._step("undecided", likeliest.claim if likeliest else None)
+        if isinstance(rival, Unchecked) and rival.cost <= cost:
+            return Judged(replace(step, code=rival.code, message=rival.message, hint=rival.remedy), lessons)
+        if doubted:
+            return Judged(findings.doubted(step, doubted[0].trial, doubted[1], link), lessons)
+        return Judged(
+            findings.unevaluated(step, likeliest.trial if likeliest else None, self.unreadable, link), lessons
+        )
 
 
 def _evidence_against(rival: Reading | None, claim: Claim) -> Evidence:
-    """The mend that it takes to show that a failing relation was meant as a claim."""
+    """The least weight of a mend that shows that a failing relation was meant as a claim, and not as its rival."""
     lead = 2 if rival is None else rival.cost - claim.cost
     if lead >= 1:
         return Evidence.NONE if lead >= 2 else Evidence.PLAUSIBLE
     return Evidence.TYPICAL if lead >= -2 else Evidence.OUT_OF_REACH
 
 
-def _needs_for(tried: Tried, needs: Evidence) -> Evidence:
-    """Shapes that do not fit are as wrong in an assumption as in a claim."""
-    misfits = tried.trial.failure is not None and tried.trial.failure.misfits
-    return Evidence.NONE if misfits and needs == Evidence.PLAUSIBLE else needs
-
-
 def _work_for(link: Link, claims: Sequence[Claim], rival: Reading | None) -> int:
-    """Most is spent on a likely claim, in a text that is being followed."""
+    """The budget for one sign: largest for a likely claim, in a text whose recent steps were decided."""
     if not claims:
         return 0
     level = _evidence_against(rival, claims[0])
@@ -137,7 +157,7 @@ def _work_for(link: Link, claims: Sequence[Claim], rival: Reading | None) -> int
 
 
 def _doubt_of_place(link: Link) -> Evidence:
-    """Where the text is not being followed, little is spent on a relation that stands alone."""
+    """Highest for a relation that opens a chain, in a text whose recent steps are undecided."""
     return Evidence(link.scope.is_unfollowed * (1 + link.first))
 
 
@@ -167,22 +187,22 @@ def _doubts(link: Link, blamed: Tried, tried: Sequence[Tried]) -> list[Doubt]:
     trial, is_step = blamed.trial, not link.first or link.statement.display
     is_chance = trial.question.conclusion.has(*MOMENTS)  # an earlier moment says what law is meant
     weighed = [(failure, doubts_about(trial, failure, is_step)) for failure in trial.failures[: 1 if is_chance else 2]]
-    failure, own = min(weighed, key=lambda pair: max((doubt.needs for doubt in pair[1]), default=Evidence.NONE))
+    failure, own = min(weighed, key=lambda pair: max((doubt.weight for doubt in pair[1]), default=Evidence.NONE))
     trial.blamed, doubts = failure, [*blamed.claim.doubts, *own]
     case = Case(trial, failure)
     is_worked = case.is_balanced and trial.question.conclusion.args[0].op == "diff" and not failure.definitions
-    needs_context = link.first and not (case.is_self_contained or is_worked)
-    if needs_context and link.scope.is_unfollowed and not (failure.question.premises and link.statement.adjacent):
+    rests_on_context = link.first and not (case.is_self_contained or is_worked)
+    if rests_on_context and link.scope.is_unfollowed and not (failure.question.premises and link.statement.adjacent):
         message = "this may rest on the earlier steps that are undecided"
         doubts.append(Doubt("unread-statement", message, "settle those first", Evidence.PLAUSIBLE))
     if (
-        needs_context
+        rests_on_context
         and failure.definitions
         and (link.scope.is_unfollowed or link.sign != "=" and not link.statement.display)
     ):
-        needs = Evidence.TYPICAL if link.statement.display else Evidence.OUT_OF_REACH
+        weight = Evidence.TYPICAL if link.statement.display else Evidence.OUT_OF_REACH
         message = "this does not agree with the definitions as they were read"
-        doubts.append(Doubt("distant-fact", message, "define the names again if they have changed", needs))
+        doubts.append(Doubt("distant-fact", message, "define the names again if they have changed", weight))
     for other in tried:
         is_open = other.trial.failure is None and not other.trial.question.cited
         if other.claim.cost <= blamed.claim.cost + 1 and is_open:
@@ -190,14 +210,14 @@ def _doubts(link: Link, blamed: Tried, tried: Sequence[Tried]) -> list[Doubt]:
     previous = link.chain.previous
     if previous and previous.code == "shape-mismatch" and failure.misfits:
         doubts.append(Doubt("after-slip", "the shapes in the line before do not fit", "", Evidence.OUT_OF_REACH))
-    return sorted(doubts, key=lambda doubt: -doubt.needs)
+    return sorted(doubts, key=lambda doubt: -doubt.weight)
 
 
 def _with_mend_first(
-    link: Link, weighed: Sequence[tuple[Tried, list[Doubt]]], needs: Evidence
+    link: Link, weighed: Sequence[tuple[Tried, list[Doubt]]], required: Evidence
 ) -> list[tuple[Tried, list[Doubt]]]:
     """Of claims that are equally likely, the one that comes nearest to holding is the one that was meant."""
-    if sum(not tried.trial.question.cited for tried, _ in weighed) < 2 or needs == Evidence.OUT_OF_REACH:
+    if sum(not tried.trial.question.cited for tried, _ in weighed) < 2 or required == Evidence.OUT_OF_REACH:
         return list(weighed)
     return sorted(weighed, key=lambda pair: _mend(link, pair[0], Evidence.TYPICAL) is None)
 

@@ -10,8 +10,8 @@ from derive.checking.roles.forms import OPERATORS, base_of, derivative_order
 from derive.checking.roles.library import Bound, Library, solved_for_terms
 from derive.checking.roles.reading import Declare, Define, Derive, Impose, Lesson, Suppose, Unread, Vary
 from derive.checking.roles.working import Equation, Working
+from derive.checking.trials.flips import COLUMN_GRADIENTS
 from derive.checking.trials.questions import Term
-from derive.checking.trials.trial import COLUMN_GRADIENTS
 from derive.checking.verdicts import Step
 from derive.reading.definitions import Condition, Definition, Reliability, is_name, is_square, key
 from derive.reading.facts import Fact
@@ -62,7 +62,7 @@ def extend(link: Link, judged: Judged) -> None:
     _advance(link, step)
 
 
-def _standing(link: Link, step: Step) -> Reliability:
+def _reliability(link: Link, step: Step) -> Reliability:
     if link.cue.goal and step.verdict not in _CONFIRMED:
         return Reliability.GOAL
     if step.verdict in ("undecided", "wrong"):
@@ -79,7 +79,7 @@ def _learn(link: Link, lesson: Lesson, step: Step) -> None:
             scope.add(Fact(name, facts, link.span))
             scope.refresh(name)
         case Suppose(condition):
-            _suppose(link, condition, _standing(link, step))
+            _suppose(link, condition, _reliability(link, step))
         case Impose(condition, solving):
             _impose(link, condition, solving and step.verdict == "given")
         case Derive(equation, premises, signs):
@@ -110,7 +110,7 @@ def _define(link: Link, name: Node, body: Node, step: Step) -> None:
         scope.definitions.forget_results(base.name)
     if is_square(name) and base.op == "sym":
         scope.definitions.table.pop(base.name, None)
-    reliability, noise = _standing(link, step), as_data(name, body, scope)
+    reliability, noise = _reliability(link, step), as_data(name, body, scope)
     reliability = Reliability.STATED if reliability is Reliability.CASE and body.free and not known else reliability
     span = (link.right if on_left else link.left).span
     scope.definitions.add(Definition(name, body, body, span, "chance" if noise else "", link.span, reliability))
@@ -180,7 +180,7 @@ def _advance(link: Link, step: Step) -> None:
         chain.is_condition = step.verdict in ("given", "undecided") and not (head and is_name(head))
     is_stated = link.first and step.verdict in ("given", "undecided") and not (link.cue.goal or link.cue.denied)
     if left and right and link.sign in INEQUALITIES and is_stated and not (statement.declares and left.op == "sym"):
-        _file_bound(link, left, right, _standing(link, step))
+        _file_bound(link, left, right, _reliability(link, step))
     if (
         head is None
         or right is None
@@ -204,7 +204,7 @@ def _advance(link: Link, step: Step) -> None:
 
 def _file(link: Link, left: Node, right: Node, step: Step) -> None:
     """Keep an equation for later steps to cite."""
-    reliability, is_solved = _standing(link, step), link.chain.is_solving or link.cue.role == "solve"
+    reliability, is_solved = _reliability(link, step), link.chain.is_solving or link.cue.role == "solve"
     if reliability is Reliability.CASE or right.has("constant", "order", "pm", "mp"):
         return
     pairs = [(left, right), (right, left)][: 2 if reliability is Reliability.STATED or is_name(left) else 1]
@@ -243,7 +243,7 @@ def _note_result(link: Link, head: Node, value: Node, step: Step) -> None:
             and not chain.is_solving
         ):
             chain.subject = head
-            definitions.add(Definition(head, head, value, link.right.span, "", link.span, _standing(link, step)))
+            definitions.add(Definition(head, head, value, link.right.span, "", link.span, _reliability(link, step)))
         if derivative_order(head) and chain.subject:
             context.derivatives.append(head)
             context.working.fresh = False
@@ -251,7 +251,9 @@ def _note_result(link: Link, head: Node, value: Node, step: Step) -> None:
     is_usable = not value.has("opaque") and known and (known.name.op == "call" or known.name.name not in value.free)
     if known and is_usable and known.name == chain.subject and known.latest != value:
         reliability = (
-            _standing(link, step) if step.verdict in ("undecided", "wrong") and not link.cue.goal else known.reliability
+            _reliability(link, step)
+            if step.verdict in ("undecided", "wrong") and not link.cue.goal
+            else known.reliability
         )
         definitions.update(known, replace(known, latest=value, span=link.right.span, reliability=reliability))
 

@@ -10,12 +10,12 @@ from derive.checking.doubts.case import Doubt
 from derive.checking.roles.constants import is_in_every_part, varying
 from derive.checking.roles.context import Link
 from derive.checking.roles.forms import is_computed
-from derive.checking.searching.search import FAILURES
 from derive.checking.trials.difference import difference
 from derive.checking.trials.edits import Evidence, text_of
 from derive.checking.trials.posing import Attempt
 from derive.checking.trials.questions import Ask, ask_relation
 from derive.checking.trials.trial import Effort, Trial
+from derive.checking.worlds.values import FAILURES
 from derive.checking.worlds.world import Budget
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import is_name
@@ -52,8 +52,8 @@ def _announced(link: Link, failure: Attempt) -> Iterator[Doubt]:
         yield _loosely("this is the logarithm of the line before", "start a new chain for the logarithm")
     if link.cue.inexact or is_inexact(remark):
         scaled = ask_relation(link.left, "=", link.right, "proportional", tuple(sorted(link.right.tree.free)))
-        needs = Evidence.OUT_OF_REACH if link.sign == "=" and _holds(link, scaled) else Evidence.TYPICAL
-        yield Doubt("ambiguous", "the words before say that this is not exact", "write + const, ∝ or ≈", needs)
+        weight = Evidence.OUT_OF_REACH if link.sign == "=" and _holds(link, scaled) else Evidence.TYPICAL
+        yield Doubt("ambiguous", "the words before say that this is not exact", "write + const, ∝ or ≈", weight)
     if link.cue.cites_property:
         yield Doubt("unread-statement", "this may rest on a property named before it", "say which symbol has it")
 

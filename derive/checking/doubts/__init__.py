@@ -53,10 +53,10 @@ def doubts_about(trial: Trial, failure: Attempt, in_chain: bool = False) -> list
     found = [(rule, doubt) for rule in rules for doubt in rule(case)]
     if in_chain and failure.problem and case.is_balanced:
         found = [(rule, _lighter(doubt) if rule in _ABOUT_MEANINGS else doubt) for rule, doubt in found]
-    doubts = sorted((doubt for _, doubt in found), key=lambda doubt: -doubt.needs)
-    is_open = failure.problem and not (doubts and doubts[0].needs >= Evidence.TYPICAL)
+    doubts = sorted((doubt for _, doubt in found), key=lambda doubt: -doubt.weight)
+    is_open = failure.problem and not (doubts and doubts[0].weight >= Evidence.TYPICAL)
     return [*names.complements(case), *doubts] if is_open else doubts
 
 
 def _lighter(doubt: Doubt) -> Doubt:
-    return replace(doubt, needs=Evidence.PLAUSIBLE) if doubt.needs == Evidence.TYPICAL else doubt
+    return replace(doubt, weight=Evidence.PLAUSIBLE) if doubt.weight == Evidence.TYPICAL else doubt

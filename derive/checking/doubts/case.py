@@ -22,10 +22,12 @@ _MAY_VANISH = ("sum", "matmul", "inner", "transpose", "call", "member", "entry",
 
 @dataclass(frozen=True)
 class Doubt:
+    """A guess that a failure rests on, worded as the message of an undecided step."""
+
     code: Code
     message: str
     remedy: str
-    needs: Evidence = Evidence.TYPICAL
+    weight: Evidence = Evidence.TYPICAL  # only a mend of at least this weight overrules it
     source: Span | None = None  # the earlier statement that it is about
     name: str = ""  # the name that it is about
     is_placed: bool = False  # the message says which part of the step it is about

@@ -57,8 +57,8 @@ def shapes(case: Case) -> Iterator[Doubt]:
         or not all(map(is_sure, names))
     ):
         is_near = error.certain and not (is_starred or scope.is_unfollowed)
-        needs = Evidence.PLAUSIBLE if is_near else Evidence.OUT_OF_REACH
-        yield misfit(error, attempt, scope, needs)
+        weight = Evidence.PLAUSIBLE if is_near else Evidence.OUT_OF_REACH
+        yield misfit(error, attempt, scope, weight)
 
 
 def proviso(case: Case) -> Iterator[Doubt]:
@@ -77,11 +77,11 @@ def proviso(case: Case) -> Iterator[Doubt]:
     is_sign = proviso.presumption is POSITIVE
     is_left_open |= proviso.presumption is SYMMETRIC and _may_be_oblong(case, proviso.names)
     if not (denied or is_left_open or is_sign and (bends or "all roots" in case.scope.usage.topics)):
-        remedy, needs = (
+        remedy, weight = (
             "say so in the text, if that is what is meant",
             Evidence.OUT_OF_REACH if is_sign else Evidence.TYPICAL,
         )
-        yield Doubt("needs-assumption", f"this holds if {proviso.text}", remedy, needs)
+        yield Doubt("needs-assumption", f"this holds if {proviso.text}", remedy, weight)
 
 
 def _may_be_oblong(case: Case, names: Iterable[str]) -> bool:
@@ -180,14 +180,14 @@ def unevaluated(trial: Trial) -> Doubt:
     return Doubt("no-value", trial.reason, "")
 
 
-def misfit(error: ShapeError, attempt: Attempt, scope: Scope, needs: Evidence = Evidence.TYPICAL) -> Doubt:
+def misfit(error: ShapeError, attempt: Attempt, scope: Scope, weight: Evidence = Evidence.TYPICAL) -> Doubt:
     """It asks only for shapes that the text has not given."""
     written = attempt.question.conclusion.free - INDEX_LETTERS - scope.usage.counts
     loose = [name for name in sorted(written) if not scope.about(name).shape and not scope.about(name).member_shape]
     names = [readable(name) for name in [name for name in loose if name in error.names] or loose]
     place = text_of(Node("opaque", span=error.span), "")
     remedy = f"declare the shape of {listed(names[:4])}" if names else "check the declared shapes and the transposes"
-    return Doubt("unknown-shape", f"the shapes may not fit{f' in {place}' * bool(place)}: {error}", remedy, needs)
+    return Doubt("unknown-shape", f"the shapes may not fit{f' in {place}' * bool(place)}: {error}", remedy, weight)
 
 
 def guesses(case: Case) -> Iterator[Doubt]:
@@ -214,5 +214,5 @@ def guesses(case: Case) -> Iterator[Doubt]:
     for liberty in case.attempt.liberties[:1]:
         yield Doubt("unknown-shape", f"this fails, taking it that {liberty}", "declare what the symbols are")
     if case.attempt.result.reason:
-        needs = Evidence.TYPICAL if case.attempt.view.part == "whole" else Evidence.OUT_OF_REACH
-        yield Doubt("no-value", case.attempt.result.reason, "state the domains", needs)
+        weight = Evidence.TYPICAL if case.attempt.view.part == "whole" else Evidence.OUT_OF_REACH
+        yield Doubt("no-value", case.attempt.result.reason, "state the domains", weight)

@@ -30,8 +30,8 @@ def cited(link: Link, costs: Costs) -> Iterator[Reading]:
     found = [each for each in found if not all(_is_written_out(rule, link) for rule in each.used)]
     nearest = sorted(found, key=lambda each: each.gap[1])[:1]
     for each in dict.fromkeys([*found[:1], *nearest, *found[1:MAX_TRIED]]):
-        needs = Evidence.OUT_OF_REACH if link.first and link.scope.is_unfollowed else Evidence.TYPICAL
-        doubt = Doubt("distant-fact", "this is not what an earlier equation gives", "", needs, each.used[0].source)
+        weight = Evidence.OUT_OF_REACH if link.first and link.scope.is_unfollowed else Evidence.TYPICAL
+        doubt = Doubt("distant-fact", "this is not what an earlier equation gives", "", weight, each.used[0].source)
         is_unsure = any(rule.reliability is Reliability.UNCHECKED for rule in each.used)
         presumed = ("the earlier equation that this uses, which is undecided, is right",) * is_unsure
         yield Claim(

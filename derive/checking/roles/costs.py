@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from derive.checking.roles.context import ARROWS, INEQUALITIES, Link
-from derive.checking.roles.forms import derivative_order, is_atom, is_computed, is_number, unknowns_in
+from derive.checking.roles.forms import derivative_order, is_computed, is_name_or_number, is_number, unknowns_in
 from derive.checking.trials.equations import isolated
 from derive.checking.trials.questions import Term
 from derive.reading.definitions import Reliability, is_name, is_square
@@ -282,7 +282,7 @@ def _is_inner_link(link: Link) -> bool:
 def _compares_names(link: Link) -> bool:
     """x = y = 0 and 0 < a < b have no algebra in them."""
     is_row = link.statement.continues or _is_numeric(link) and link.statement.display
-    return all(is_atom(side) or side.op == "tuple" and not side.free for side in link.sides) and not is_row
+    return all(is_name_or_number(side) or side.op == "tuple" and not side.free for side in link.sides) and not is_row
 
 
 _EVIDENCE: tuple[tuple[Callable[[Link], bool], Costs], ...] = (
@@ -311,7 +311,9 @@ _EVIDENCE: tuple[tuple[Callable[[Link], bool], Costs], ...] = (
     (lambda link: link.cue.stipulates and not link.statement.continues and not _reworks(link), Costs(0, -3, 2)),
     (lambda link: link.cue.role == "solve" and not link.statement.continues and not _reworks(link), Costs(0, -2, 0)),
     (
-        lambda link: link.cue.role == "solve" and not link.first and _is_last(link) and is_atom(link.right.tree),
+        lambda link: (
+            link.cue.role == "solve" and not link.first and _is_last(link) and is_name_or_number(link.right.tree)
+        ),
         Costs(0, -3, 0),
     ),
     (lambda link: link.cue.constrains and link.first and not link.statement.display, Costs(0, -2, 0)),

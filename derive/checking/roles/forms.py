@@ -7,7 +7,7 @@ from derive.reading.tree import MOMENTS, OPTIMA, Node, literal
 OPERATORS = ("diff", "integral", "limit", *OPTIMA, *MOMENTS)
 
 
-def is_atom(node: Node) -> bool:
+def is_name_or_number(node: Node) -> bool:
     return node.op in ("sym", "member") or literal(node) is not None or node.name == "%"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from derive.checking.trials.difference import difference
+from derive.checking.trials.difference import difference, signed_terms
 from derive.reading import tree
 from derive.reading.definitions import DENSITY_LETTERS, Definition, is_name
 from derive.reading.names import estimated, light, stem
@@ -82,7 +82,7 @@ class Library:
 
 def solved_for_terms(left: Node, right: Node) -> Iterator[tuple[Node, Node]]:
     """Each term of an equation, less its numerical factor, with what it equals."""
-    terms = [*_signed_terms(left, 1), *_signed_terms(right, -1)]
+    terms = [*signed_terms(left), *signed_terms(right, -1)]
     for at, (sign, term) in enumerate(terms):
         rest = [make("neg", other) if own == sign else other for own, other in terms[:at] + terms[at + 1 :]]
         value = ZERO if not rest else rest[0] if len(rest) == 1 else make("add", *rest)
@@ -94,14 +94,6 @@ def solved_for_terms(left: Node, right: Node) -> Iterator[tuple[Node, Node]]:
 def _spells(value: Node, sides: Sequence[set[Node]]) -> bool:
     """A name that both sides have is replaced only by a formula in the step. Anything else may just empty the step."""
     return not is_name(value) and value.size > 4 and bool(value.free) and any(value in side for side in sides)
-
-
-def _signed_terms(node: Node, sign: int) -> Iterator[tuple[int, Node]]:
-    if node.op in ("add", "neg"):
-        for arg in node.args:
-            yield from _signed_terms(arg, -sign if node.op == "neg" else sign)
-    elif node != ZERO:
-        yield sign, node
 
 
 def _closeness(rewriting: Rewriting) -> tuple[int, int, int]:

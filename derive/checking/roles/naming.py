@@ -7,7 +7,7 @@ from itertools import takewhile
 from derive.checking.roles import constants, solving
 from derive.checking.roles.context import ARROWS, INEQUALITIES, Link
 from derive.checking.roles.costs import Costs, is_solved_later
-from derive.checking.roles.forms import base_of, derivative_order, is_atom
+from derive.checking.roles.forms import base_of, derivative_order, is_name_or_number
 from derive.checking.roles.reading import Claim, Declare, Define, Impose, Reading, Stipulation, Suppose
 from derive.checking.trials.questions import SIGNS, Ask, Term, ask_relation
 from derive.reading.definitions import DENSITY_LETTERS, Definition, Reliability, is_name, is_square, key
@@ -108,7 +108,7 @@ def stipulation(link: Link, costs: Costs) -> Iterator[Reading]:
         yield Stipulation(costs.stipulation, "a definition", (Define(left, right),))
     elif _names_the_entries(right) or _names_the_entries(left):
         yield Stipulation(NEW_NAME, "names for the entries", (Suppose(relation(left, "=", right)),))
-    elif link.sign == r"\ne" and link.first and (link.cue.stipulates or all(map(is_atom, link.sides))):
+    elif link.sign == r"\ne" and link.first and (link.cue.stipulates or all(map(is_name_or_number, link.sides))):
         yield Stipulation(0, "an assumption")
     else:
         yield _condition(link, costs.stipulation)

@@ -11,6 +11,7 @@ from derive.checking.roles.costs import Costs
 from derive.checking.roles.forms import base_of, core, derivative_order
 from derive.checking.roles.reading import Claim, Define, Reading
 from derive.checking.roles.working import Equation
+from derive.checking.searching.relations import Test
 from derive.checking.trials.edits import text_of
 from derive.checking.trials.questions import Term, ask_relation, names_of
 from derive.reading.blocks import ReadError, Span
@@ -25,7 +26,7 @@ from derive.reading.usage import COUNTERS
 ANNOUNCED = -1  # the cost of a claim that the prose announces: less than that of a new name
 
 
-class Objective(NamedTuple):
+class Subject(NamedTuple):
     """The function that a task is about."""
 
     tree: Node
@@ -63,7 +64,7 @@ def _is_another_model(objective: Node, formula: Node, context: Context) -> bool:
     return bool(a - b and b - a)
 
 
-def _targets(link: Link, task: Task, objective: Objective) -> Iterator[tuple[Node, str, tuple[str, ...], str]]:
+def _targets(link: Link, task: Task, objective: Subject) -> Iterator[tuple[Node, Test, tuple[str, ...], str]]:
     """What the right side should equal: a tree, the kind of test, what varies, and words for it."""
     left, context = link.left.tree, link.context
     if task.operation == "log":
@@ -101,14 +102,14 @@ def _written_out(tree: Node, context: Context) -> Node:
     return Unfolder.small(context.scope, "latest")(tree)
 
 
-def _objectives(context: Context, task: Task, new: Node | None = None) -> Iterator[Objective]:
+def _objectives(context: Context, task: Task, new: Node | None = None) -> Iterator[Subject]:
     """The function that the sentence names; or else the last ones that were defined, the newest first."""
     scope = context.scope
     named = Term.of(task.of, scope).readable if task.of else None
     if named is not None and named != new and (not new or named.name != new.name):
         known = scope.definitions.find(named)
         if known or not is_name(named):
-            yield Objective(named, known.span if known else named.span, text_of(named, "the function"))
+            yield Subject(named, known.span if known else named.span, text_of(named, "the function"))
         return
     recent = [found for name in context.functions[::-1][:3] if (found := scope.definitions.find(name))]
     recent = [found for found in recent if not scope.is_distant(found.name.name)]
@@ -120,7 +121,7 @@ def _objectives(context: Context, task: Task, new: Node | None = None) -> Iterat
         doubt = Doubt("unclear-role", f"this is not the {task.operation} of {shown}", "name the function that is meant")
         needs_log = task.of_log and not _is_logarithm(found.latest)
         tree = function("log", found.name) if needs_log else found.name
-        yield Objective(tree, found.span, f"log {shown}" if needs_log else shown, () if is_plain else (doubt,))
+        yield Subject(tree, found.span, f"log {shown}" if needs_log else shown, () if is_plain else (doubt,))
 
 
 def _is_logarithm(tree: Node) -> bool:
@@ -132,7 +133,7 @@ def _is_function_of(name: Node, new: Node | None) -> bool:
     return new is None or name.op != "call" or new.op != "call" or name.args[0] == new.args[0]
 
 
-def _variables(context: Context, task: Task | None, objective: Objective) -> list[Node]:
+def _variables(context: Context, task: Task | None, objective: Subject) -> list[Node]:
     scope, tree = context.scope, objective.tree
     if task and task.variable and (named := Term.of(task.variable, scope).readable):
         parts = named.args if named.op == "tuple" else (named,)

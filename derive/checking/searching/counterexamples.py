@@ -6,9 +6,9 @@ from itertools import islice
 from flint import arb
 
 from derive.checking.searching.relations import Problem, law_moments, moved
-from derive.checking.searching.search import FAILURES, small_worlds
+from derive.checking.searching.search import small_worlds
 from derive.checking.verdicts import Counterexample, Plain
-from derive.checking.worlds.values import Undecidable, Value
+from derive.checking.worlds.values import FAILURES, Undecidable, Value
 from derive.checking.worlds.variables import outcomes
 from derive.checking.worlds.world import MAX_WORK, Key, World
 from derive.reading.names import readable

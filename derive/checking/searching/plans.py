@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from derive.checking.searching.relations import Problem
-from derive.checking.worlds.sampling import USUAL, Style
+from derive.checking.worlds.world import USUAL, Style
 from derive.reading.tree import INEQUALITIES, MOMENTS, ZERO, Node, free_in, literal
 
 WORLDS = 6  # for a smooth equation

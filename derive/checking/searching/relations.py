@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
+from typing import Literal
 
 from flint import arb
 
@@ -15,12 +16,14 @@ from derive.reading.facts import Quantity
 from derive.reading.families import FAMILIES
 from derive.reading.tree import ZERO, Node, make, minus, num
 
+Test = Literal["holds", "row equivalent", "proportional", "constant", "order", "law"]
+
 
 @dataclass(frozen=True)
 class Problem:
-    """A typed question. `test` is a key of TESTS."""
+    """A typed question."""
 
-    test: str
+    test: Test
     conclusion: Node
     quantities: dict[str, Quantity]
     solved: tuple[Node, ...] = ()
@@ -130,7 +133,9 @@ def same_equation(problem: Problem, world: World) -> bool:
     varying = [name for name in problem.unknowns if name not in dropped] or [
         name for name, quantity in problem.quantities.items() if not (quantity.is_size or quantity.index_range)
     ]
-    return _steady(ratio)(Problem("", make("rel", *sides), problem.quantities, unknowns=tuple(varying)), world)
+    return _steady(ratio)(
+        Problem("proportional", make("rel", *sides), problem.quantities, unknowns=tuple(varying)), world
+    )
 
 
 def _to_order(problem: Problem, world: World) -> bool:
@@ -182,7 +187,7 @@ def _has_law(problem: Problem, world: World) -> bool:
     return all(equal(world(moment), value) for moment, value in zip(moments[2:], expected[2:], strict=True))
 
 
-TESTS: dict[str, Callable[[Problem, World], bool]] = {
+TESTS: dict[Test, Callable[[Problem, World], bool]] = {
     "holds": _plain,
     "row equivalent": _plain,
     "proportional": _steady(ratio),

@@ -8,15 +8,16 @@ from typing import Literal
 
 from flint import arb
 
+from derive.checking.searching.descent import descend, margin_of
 from derive.checking.searching.independence import weakened
 from derive.checking.searching.plans import plan, special_styles
 from derive.checking.searching.relations import TESTS, Problem, law_moments, same_equation
 from derive.checking.searching.solutions import Premises
-from derive.checking.worlds import chance
 from derive.checking.worlds.conditions import holds
-from derive.checking.worlds.evaluate import evaluate
-from derive.checking.worlds.sampling import USUAL, Style, admits, has_domain
+from derive.checking.worlds.evaluate import setting_of
+from derive.checking.worlds.sampling import has_domain
 from derive.checking.worlds.values import (
+    FAILURES,
     Diverges,
     OutOfDomain,
     Unbounded,
@@ -24,11 +25,19 @@ from derive.checking.worlds.values import (
     Undefined,
     Unfit,
     Unmet,
-    each,
-    entries,
     equal,
 )
-from derive.checking.worlds.world import MAX_WORK, TOO_MUCH_WORK, Budget, Setting, TooMuchWork, World
+from derive.checking.worlds.world import (
+    MAX_WORK,
+    TOO_MUCH_WORK,
+    USUAL,
+    Budget,
+    Setting,
+    Style,
+    TooMuchWork,
+    Undeclared,
+    World,
+)
 from derive.reading.tree import INEQUALITIES, INFINITY, MOMENTS, Node, conjunction, make, minus
 
 OVERHEAD = 40  # the work of making a world
@@ -38,12 +47,6 @@ ENOUGH_WORK = 20_000  # after this much, no more worlds than the least are asked
 UNIQUE = "no solution lies outside those that a search from many starts found"
 SPARSE_WORLDS = 60
 _REGULAR = frozenset({"nonzero", "invertible", "definite", "full_rank", "orthonormal"})
-FAILURES = (
-    Undefined,
-    ZeroDivisionError,
-    ValueError,
-    OverflowError,
-)  # flint raises the last three for singular or unfit matrices
 
 
 @dataclass(frozen=True)
@@ -60,14 +63,8 @@ TOO_COSTLY = Result("unknown", reason=TOO_MUCH_WORK, is_too_costly=True)
 
 def setting_for(problem: Problem) -> Setting:
     extra = law_moments(problem.conclusion)[:2] if problem.test == "law" else problem.extra
-    setting = Setting(
-        [problem.conclusion, *problem.solved, *problem.assumed, *(make("and", tree) for tree in extra)],
-        problem.quantities,
-        evaluate,
-        problem.is_sketch,
-    )
-    chance.prepare(setting)
-    return setting
+    trees = [problem.conclusion, *problem.solved, *problem.assumed, *(make("and", tree) for tree in extra)]
+    return setting_of(trees, problem.quantities, problem.is_sketch)
 
 
 class Search:
@@ -84,7 +81,7 @@ class Search:
         self.closest: tuple[float, World] | None = None
         loose = any(not has_domain(quantity.facts) and not quantity.is_size for quantity in problem.quantities.values())
         self.is_for_all = any("arbitrary" in quantity.facts.traits for quantity in problem.quantities.values())
-        self.domains: tuple[str, ...] = ("real", "positive", "unit", "whole") if loose else ("real",)
+        self.domains: tuple[Undeclared, ...] = ("real", "positive", "unit", "whole") if loose else ("real",)
         if loose and any(node.op == "sum" and node.args[3] == INFINITY for node in problem.conclusion.walk()):
             self.domains = ("real", "unit", "positive", "whole")  # where a power series converges
 
@@ -96,41 +93,52 @@ class Search:
 
     def _run(self) -> Result:
         wanted, more, style = plan(self.problem)
-        valid = 0
+        return self._in_usual_worlds(wanted) or self._in_other_worlds(more, style) or self._without_a_counterexample()
+
+    def _in_usual_worlds(self, wanted: int) -> Result | None:
+        """None if the conclusion holds in enough of them."""
+        valid, least = 0, min(wanted, LEAST_WORLDS)
         for seed in range(8 * wanted if self.problem.quantities else 1):
-            found = self.visit(seed, USUAL, self.budget.left // max(1, min(wanted, LEAST_WORLDS) - valid))
+            found = self.visit(seed, USUAL, self.budget.left // max(1, least - valid))
             if isinstance(found, World):
                 return Result("fails", found, partly=self.partly)
             valid += found
-            needed = wanted * (2 if self.premises.nonlinear else 1)
-            if (
-                valid >= needed
-                or valid >= LEAST_WORLDS + 2 * self.premises.nonlinear
-                and self.work > ENOUGH_WORK // 4
-                or self.budget.left <= 0
-                or not valid
-                and seed >= (0 if self.work > ENOUGH_WORK / 2 else 2 if self.work > ENOUGH_WORK / 8 else 9)
-            ):
+            if self._has_seen_enough(seed, valid, wanted):
                 break
         if not valid and self.lopsided:
             return Result("fails", self.lopsided, "the right side has no value where the left side has one")
         if self.lopsided and self.problem.conclusion.has("limit"):
             return Result("unknown", reason="the limit on the right exists only for some values")
-        if valid < min(wanted, LEAST_WORLDS):
+        if valid < least:
             reason, count = self.reasons.most_common(1)[0] if self.reasons else ("", 0)
             return Result("unknown", reason=reason) if count > self.overruns else TOO_COSTLY
-        for seed in range(100, 100 + more):
+        return None
+
+    def _has_seen_enough(self, seed: int, valid: int, wanted: int) -> bool:
+        """Costly worlds lower the number that is asked for, and the number of tries at finding a first one."""
+        if not valid:
+            tries = 0 if self.work > ENOUGH_WORK / 2 else 2 if self.work > ENOUGH_WORK / 8 else 9
+            return seed >= tries or self.budget.left <= 0
+        is_nonlinear, is_costly = self.premises.nonlinear, self.work > ENOUGH_WORK // 4
+        is_enough = valid >= wanted * (1 + is_nonlinear) or is_costly and valid >= LEAST_WORLDS + 2 * is_nonlinear
+        return is_enough or self.budget.left <= 0
+
+    def _in_other_worlds(self, count: int, style: Style) -> Result | None:
+        """With wider ranges, at special values, and near the tightest world of an inequality."""
+        for seed in range(100, 100 + count):
             if self.work > 3 * ENOUGH_WORK or self.budget.left <= 0:
                 break
             if isinstance(found := self.visit(seed, style), World):
                 return Result("fails", found, partly=self.partly)
-        for seed, style in enumerate(special_styles(self.problem)):
-            if isinstance(found := self.visit(seed, style, ENOUGH_WORK // 4), World):
-                if style.spread == "alike" and self.problem.conclusion.name == "=":
+        for seed, special in enumerate(special_styles(self.problem)):
+            if isinstance(found := self.visit(seed, special, ENOUGH_WORK // 4), World):
+                if special.spread == "alike" and self.problem.conclusion.name == "=":
                     return Result("unknown", reason="this fails for some matrices that lack full rank")
                 return Result("fails", found)
-        if self.closest and (found_near := self._descend(*self.closest)):
-            return Result("fails", found_near)
+        near = descend(self.problem.conclusion, *self.closest, ENOUGH_WORK) if self.closest else None
+        return Result("fails", near) if near else None
+
+    def _without_a_counterexample(self) -> Result:
         if unmet := self._unmet():
             return Result("unknown", reason=f"no values were found that put {unmet} to the test")
         if self.touches:
@@ -216,7 +224,7 @@ class Search:
         conclusion = self.problem.conclusion
         if conclusion.name not in INEQUALITIES or self.problem.solved:
             return self.test(self.problem, world)
-        margin = _margin(conclusion, world)
+        margin = margin_of(conclusion, world)
         if (
             not self.premises
             and world.style.spread not in ("small", "alike")
@@ -238,44 +246,6 @@ class Search:
             )
             return True
         return False
-
-    def _descend(self, margin: float, world: World) -> World | None:
-        """Nudge the values of the tightest world, keeping each nudge that narrows the gap."""
-        stream = world.stream("descent")
-        keys = [
-            key
-            for key in world.values
-            if key[0] == "#"
-            or not (
-                world.quantities[key[0]].is_size
-                or world.quantities[key[0]].index_range
-                or world.quantities[key[0]].facts.choices
-                or world.quantities[key[0]].facts.traits
-                & {"integer", "simplex", "definite", "semidefinite", "orthonormal members", "idempotent", "one-hot"}
-            )
-        ]
-        world.work = 0
-        for turn in range(60 if keys else 0):
-            key = stream.choice(keys)
-            before, reach = world.values[key], 0.5 ** (turn % 6)
-            world.move(key, each(lambda item: (item * (1 + reach * stream.uniform(-0.9, 1.5))).mid(), before))  # noqa: B023
-            try:
-                inside = all(
-                    admits(world, world.quantities[name].facts, value)
-                    for other, value in list(world.values.items())
-                    if (name := other[2][0] if other[:2] == ("#", "value") else other[0]) != "#"
-                )
-                found = _margin(self.problem.conclusion, world) if inside else margin
-                if found < -1e-9 and not holds(self.problem.conclusion, world):
-                    return world
-            except FAILURES:
-                found = margin
-            if found >= margin:
-                world.move(key, before)
-            margin = min(margin, found)
-            if world.work > ENOUGH_WORK:
-                break
-        return None
 
     def _has_left_side(self, world: World) -> bool:
         return self._has_side(0, world)
@@ -307,12 +277,6 @@ class Search:
         if problem.solved:
             return isinstance(self.at_solution, OutOfDomain)
         return not problem.conclusion.args[0].has("diff", "integral") and self._has_left_side(world)
-
-
-def _margin(inequality: Node, world: World) -> float:
-    left, right = (entries(world(side)) for side in inequality.args)
-    gaps = [float((b - a) / (abs(a) + abs(b) + 2.0**-200).mid()) for a, b in zip(left, right, strict=True)]
-    return min(gaps) if inequality.name[0] == "<" else -max(gaps)
 
 
 def decide(problem: Problem, budget: Budget) -> Result:

@@ -37,7 +37,7 @@ _VARIABLES = frozenset("TUXYZ")
 _DATA = ("d", "data")
 
 
-class Setting(NamedTuple):
+class Assignment(NamedTuple):
     """A variable of a density, and the value that it has there."""
 
     variable: Node
@@ -91,18 +91,18 @@ def _candidates(tree: Node) -> dict[Node, None]:
     return dict.fromkeys(filter(is_density, tree.walk())) if tree.has("call", "P") else {}
 
 
-def _settings(density: Node) -> tuple[Setting, list[Setting]] | None:
+def _settings(density: Node) -> tuple[Assignment, list[Assignment]] | None:
     """The one variable that a density is of, and what it is given."""
     parts = [*heads(density), *givens(density)]
     names = listed_variables(density.name, density) if density.op == "call" else []
     settings = []
     for at, part in enumerate(parts):
         if part.op == "rel" and part.name == "=":
-            settings.append(Setting(*part.args))
+            settings.append(Assignment(*part.args))
         elif part.op in ("rel", "and", "or", "not") or at == 0 and density.op == "P":
             return None
         else:
-            settings.append(Setting(sym(names[at]) if at < len(names) else part, part))
+            settings.append(Assignment(sym(names[at]) if at < len(names) else part, part))
     is_named = all(each.variable.op in ("sym", "member", "stack") or is_square(each.variable) for each in settings)
     return (settings[0], settings[1:]) if is_named and len(heads(density)) == 1 else None
 
@@ -150,7 +150,7 @@ class _Models:
                 return make("div", *totals)
         return None
 
-    def _model(self, node: Node, own: Setting, given: Sequence[Setting]) -> Node | None:
+    def _model(self, node: Node, own: Assignment, given: Sequence[Assignment]) -> Node | None:
         if own.value.op == "stack":
             each = own.value.args[0].args[-1] if own.value.args[0].op == "rel" else own.value.args[0]
             return self._sample(node, each, given, own.value.args[1:4])
@@ -171,7 +171,7 @@ class _Models:
             node.op == "member" and node.name == light(whole.name) for tree in self.trees for node in tree.walk()
         )
 
-    def _sample(self, node: Node, each: Node, given: Sequence[Setting], run: Sequence[Node]) -> Node | None:
+    def _sample(self, node: Node, each: Node, given: Sequence[Assignment], run: Sequence[Node]) -> Node | None:
         """The product over independent observations."""
         facts = self.scope.about(each.name)
         if "Markov" in self.scope.usage.topics and "independent" not in facts.traits or "independent" in facts.denied:
@@ -179,27 +179,27 @@ class _Models:
         inputs = [
             setting
             if is_parameter(setting.variable) or setting.letter != "x" or setting.value.op != "sym"
-            else Setting(*[_member(setting.value, run[0], is_vector=True)] * 2)
+            else Assignment(*[_member(setting.value, run[0], is_vector=True)] * 2)
             for setting in given
         ]
-        own = Setting(each, each)
+        own = Assignment(each, each)
         body = self._by_definition(node, own, inputs) or self._by_law(node, own, inputs)
         return body and make("prod", body, *run)
 
-    def _posterior(self, node: Node, own: Setting, given: Sequence[Setting]) -> Node | None:
+    def _posterior(self, node: Node, own: Assignment, given: Sequence[Assignment]) -> Node | None:
         """Up to a factor, it is the prior times the likelihood."""
         data = [each for each in given if not is_parameter(each.variable)]
         if not self.is_up_to_a_factor or not data or not is_parameter(own.variable):
             return None
         if len(data) == 1 and data[0].letter in _DATA:
             names = [name for name, facts in self.scope.facts.items() if facts.law and own.value.name in facts.law.free]
-            data = [Setting(sym(name.lower()), sym(name.lower())) for name in names if len(names) == 1]
+            data = [Assignment(sym(name.lower()), sym(name.lower())) for name in names if len(names) == 1]
         prior = self._model(node, own, [each for each in given if is_parameter(each.variable)])
         found = (self._model(node, each, [own, *(other for other in data if other != each)]) for each in data)
         factors = [factor for factor in found if factor and own.value.free <= factor.free]
         return product([prior, *factors]) if prior and factors else None
 
-    def _by_law(self, node: Node, own: Setting, given: Sequence[Setting]) -> Node | None:
+    def _by_law(self, node: Node, own: Assignment, given: Sequence[Assignment]) -> Node | None:
         variable, scope = own.variable, self.scope
         if stem(node.name) == "q" or variable.op not in ("sym", "member"):
             return None
@@ -239,7 +239,7 @@ class _Models:
                 return make("law", make("add", *body.args[:-1], mean), variance, name="normal")
         return None
 
-    def _by_definition(self, node: Node, own: Setting, given: Sequence[Setting]) -> Node | None:
+    def _by_definition(self, node: Node, own: Assignment, given: Sequence[Assignment]) -> Node | None:
         """A formula for p(x | t) gives p(x_i; t) too, and one for P(y = 1 | x) gives P(y | x)."""
         stated = [
             (definition, settings[0], values)
@@ -328,7 +328,7 @@ def _member(whole: Node, index: Node, is_vector: bool = False) -> Node:
     return Node("member", (index,), name)
 
 
-def _paired(stated: Sequence[Setting], used: Sequence[Setting], body: Node) -> dict[Node, Node] | None:
+def _paired(stated: Sequence[Assignment], used: Sequence[Assignment], body: Node) -> dict[Node, Node] | None:
     """What to put for each name in a formula. Only parameters may be left out, on either side."""
     values: dict[Node, Node] = {}
     rest = list(used)

@@ -52,7 +52,17 @@ def _narrowed(left: Node, right: Node) -> Pair | None:
     return None if {a.op, b.op} & {"given", "rel", "row", "law", "stack"} else (a, b)
 
 
+def signed_terms(node: Node, sign: int = 1) -> Iterator[tuple[int, Node]]:
+    """The terms of a sum that are not zero, each with its sign, through any brackets."""
+    if node.op in ("add", "neg"):
+        for arg in node.args:
+            yield from signed_terms(arg, -sign if node.op == "neg" else sign)
+    elif node != ZERO:
+        yield sign, node
+
+
 def _terms(node: Node) -> Iterator[Node]:
+    """As they are written, minus signs included."""
     if node.op == "add":
         for term in node.args:
             yield from _terms(term)

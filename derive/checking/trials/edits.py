@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from fractions import Fraction
+from itertools import combinations, islice
 
 from derive.reading.blocks import Span
 from derive.reading.names import stem
@@ -14,6 +15,8 @@ MAX_QUOTED = 70  # characters
 _SIZES = re.compile(r"\\(?:left|right|[bB]igg?[lr]?|displaystyle|limits)(?![A-Za-z])")
 _LAYOUT = re.compile(r"&|\\\\|\\nonumber")
 ORDER = "the order of a product"
+MAX_ORDERS = 20
+_TRANSPOSABLE = ("sym", "member", "inverse", "matmul", "add", "mul", "entry")
 _SWAPPED: dict[Op, Op] = {"argmax": "argmin", "argmin": "argmax", "max": "min", "min": "max"}
 
 
@@ -130,66 +133,52 @@ def factor_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]
         yield make("div", part, TWO), replace(mend, hint="it holds with this halved", inserts=not doubles)
 
 
-def array_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
-    if part.op == "matmul" and len(part.args) == 2:
-        hint = "it holds with these factors in the other order"
-        yield part.with_args(*part.args[::-1]), Mend(ORDER, hint, part.span, Evidence.PLAUSIBLE)
+def _plausible(slip: str, hint: str, part: Node) -> Mend:
+    return Mend(slip, f"it holds {hint}", part.span, Evidence.PLAUSIBLE)
+
+
+def transpose_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
     if part.op == "transpose":
-        yield part.args[0], Mend("a transpose", "it holds without this transpose", part.span, Evidence.PLAUSIBLE)
-    elif part.op in ("sym", "member", "inverse", "matmul", "add", "mul", "entry") and not (
-        parent and parent.op == "transpose"
-    ):
-        yield (
-            make("transpose", part),
-            Mend("a transpose", f"it holds with {text_of(part)} transposed", part.span, Evidence.PLAUSIBLE),
-        )
-    if part.op in ("matmul", "mul") and (part.op == "matmul" or part.args[-1].op != "matmul"):
-        args = part.args
-        orders = [
-            (*args[:a], *args[b:c], *args[a:b], *args[c:])
-            for a in range(len(args))
-            for b in range(a + 1, len(args))
-            for c in range(b + 1, len(args) + 1)
-        ]
-        for factors in dict.fromkeys([*orders[:20], args[::-1]]):
-            yield (
-                part.with_args(*factors),
-                Mend(
-                    ORDER,
-                    "it holds with these factors in another order",
-                    part.span,
-                    Evidence.PLAUSIBLE,
-                ),
-            )
-        if sum(arg.op == "transpose" for arg in args) == 1:
-            for at in range(len(args) - 1):
-                pair = [arg.args[0] if arg.op == "transpose" else make("transpose", arg) for arg in args[at : at + 2]]
-                yield (
-                    part.with_args(*args[:at], *pair, *args[at + 2 :]),
-                    Mend(
-                        "a transpose", "it holds with the transpose on the other factor", part.span, Evidence.PLAUSIBLE
-                    ),
-                )
-        if (
-            len(args) > 2
-            and make("transpose", args[0]) == args[-1]
-            or args[0] == make("transpose", args[-1])
-            and args[2:]
-        ):
-            hint = "it holds with the transpose on the factor at the other end"
-            yield (
-                part.with_args(args[-1], *args[1:-1], args[0]),
-                Mend("a transpose", hint, part.span, Evidence.PLAUSIBLE),
-            )
+        yield part.args[0], _plausible("a transpose", "without this transpose", part)
+    elif part.op in _TRANSPOSABLE and not (parent and parent.op == "transpose"):
+        yield make("transpose", part), _plausible("a transpose", f"with {text_of(part)} transposed", part)
     if part.op == "entry" and len(part.args) == 3:
-        yield (
-            part.with_args(part.args[0], part.args[2], part.args[1]),
-            Mend("a transpose", "it holds with these two indices swapped", part.span, Evidence.PLAUSIBLE),
-        )
+        matrix, row, column = part.args
+        yield part.with_args(matrix, column, row), _plausible("a transpose", "with these two indices swapped", part)
+
+
+def product_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
+    """Factors in another order, or a transpose moved to another factor."""
+    args = part.args
+    if part.op != "matmul" and (part.op != "mul" or args[-1].op == "matmul"):
+        return
+    cuts = combinations(range(len(args) + 1), 3)
+    orders = [(*args[:a], *args[b:c], *args[a:b], *args[c:]) for a, b, c in islice(cuts, MAX_ORDERS)]
+    hint = f"with these factors in {'another' if args[2:] else 'the other'} order"
+    for factors in dict.fromkeys([*orders, args[::-1]]):
+        yield part.with_args(*factors), _plausible(ORDER, hint, part)
+    for at in range(len(args) - 1) if sum(arg.op == "transpose" for arg in args) == 1 else ():
+        pair = [arg.args[0] if arg.op == "transpose" else make("transpose", arg) for arg in args[at : at + 2]]
+        hint = "with the transpose on the other factor"
+        yield part.with_args(*args[:at], *pair, *args[at + 2 :]), _plausible("a transpose", hint, part)
+    if args[2:] and (make("transpose", args[0]) == args[-1] or args[0] == make("transpose", args[-1])):
+        hint = "with the transpose on the factor at the other end"
+        yield part.with_args(args[-1], *args[1:-1], args[0]), _plausible("a transpose", hint, part)
+
+
+def inverse_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
     if part.op == "inverse":
-        yield part.args[0], Mend("an inverse", "it holds without this inverse", part.span, Evidence.PLAUSIBLE)
+        yield part.args[0], _plausible("an inverse", "without this inverse", part)
     elif part.op in ("sym", "matmul", "transpose"):
         yield make("inverse", part), Mend("an inverse", f"it holds with {text_of(part)} inverted", part.span)
+
+
+def array_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
+    """Of two matrices the order is tried first, and of more the transposes."""
+    is_pair = part.op == "matmul" and len(part.args) == 2
+    for rule in (product_edits, transpose_edits) if is_pair else (transpose_edits, product_edits):
+        yield from rule(part, parent)
+    yield from inverse_edits(part, parent)
 
 
 def power_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:

@@ -10,7 +10,7 @@ from functools import cached_property
 from flint import arb
 
 from derive.checking.searching.relations import TESTS, Problem
-from derive.checking.searching.search import FAILURES, decide
+from derive.checking.searching.search import decide
 from derive.checking.trials.atoms import COSTLY, is_atom
 from derive.checking.trials.densities import MODEL
 from derive.checking.trials.difference import difference
@@ -33,7 +33,7 @@ from derive.checking.trials.edits import (
 from derive.checking.trials.joint import JOINT
 from derive.checking.trials.posing import Attempt
 from derive.checking.trials.trial import Trial
-from derive.checking.worlds.values import Undecidable, entries
+from derive.checking.worlds.values import FAILURES, Undecidable, entries
 from derive.checking.worlds.world import Budget, World
 from derive.reading.blocks import Span
 from derive.reading.facts import SCALAR
@@ -67,13 +67,13 @@ def find_mend(trial: Trial, regions: Sequence[Span], least: Evidence, work: int)
         if attempt.problem:
             views.setdefault(attempt.problem.conclusion, attempt)
     for count, attempt in enumerate(list(views.values())[: MAX_VIEWS + len(tables)]):
-        search = _Search(trial, attempt, budget)
+        search = _MendSearch(trial, attempt, budget)
         if mend := search.mend(regions, max(least, Evidence.TYPICAL) if count or failure.strays else least):
             return mend
     return None
 
 
-class _Search:
+class _MendSearch:
     """Edits are tried in the world where the step fails, and only one that holds there is tested in others."""
 
     def __init__(self, trial: Trial, attempt: Attempt, budget: Budget) -> None:
@@ -88,35 +88,34 @@ class _Search:
         conclusion = self.conclusion
         if self.witness is None:
             return None
-        if conclusion.name in REVERSED:
-            is_never_true = conclusion.name in ("<", ">") and conclusion.args[1] == ZERO  # if the converse holds
-            is_turned = any(premise.name != "=" for premise in self.problem.solved)
-            is_jensen = conclusion.has("pdf") and conclusion.has("over")  # no unknown sign could turn it
-            weight = Evidence.TYPICAL if is_turned or is_never_true or is_jensen else Evidence.PLAUSIBLE
-            if weight >= least and self._holds(Node("rel", conclusion.args, REVERSED[conclusion.name])):
-                mend = Mend("the direction of an inequality", "it holds the other way round", None, weight)
-                return mend.at(conclusion, (), Node("rel", conclusion.args, REVERSED[conclusion.name]))
-            if least:
-                return None  # almost any inequality holds after some edit
+        if conclusion.name in REVERSED and ((mend := self._reversed(least)) or least):
+            return mend  # almost any inequality holds after some other edit, so that is no evidence
         if self.changed[1] == ZERO:
             regions = regions[:1]  # terms that vanish can always be made to cancel
-        if least == Evidence.TYPICAL and self._has_new_name():
-            return next(
-                (
-                    mend.at(conclusion, path, new)
-                    for region in regions
-                    for path, new, mend in self._edits_of_symbols(region)
-                    if self._holds(put(conclusion, path, new))
-                ),
-                None,
-            )
-        for weight in (weight for weight in (Evidence.TYPICAL, Evidence.PLAUSIBLE, Evidence.NONE) if weight >= least):
-            for path, new, mend in (edit for region in regions for edit in self._edits(region, weight)):
-                if self.budget.left <= 0:
-                    return None
-                if mend.weight == weight and self._holds(put(conclusion, path, new)):
-                    return mend.at(conclusion, path, new)
+        for path, new, mend in self._candidates(regions, least):
+            if self.budget.left <= 0:
+                break
+            if self._holds(put(conclusion, path, new)):
+                return mend.at(conclusion, path, new)
         return None
+
+    def _reversed(self, least: Evidence) -> Mend | None:
+        conclusion = self.conclusion
+        is_never_true = conclusion.name in ("<", ">") and conclusion.args[1] == ZERO  # if the converse holds
+        is_turned = any(premise.name != "=" for premise in self.problem.solved)
+        is_jensen = conclusion.has("pdf") and conclusion.has("over")  # no unknown sign could turn it
+        weight = Evidence.TYPICAL if is_turned or is_never_true or is_jensen else Evidence.PLAUSIBLE
+        turned = Node("rel", conclusion.args, REVERSED[conclusion.name])
+        mend = Mend("the direction of an inequality", "it holds the other way round", None, weight)
+        return mend.at(conclusion, (), turned) if weight >= least and self._holds(turned) else None
+
+    def _candidates(self, regions: Sequence[Span], least: Evidence) -> Iterator[Edit]:
+        """The edits of at least this weight, the weightiest first."""
+        if least == Evidence.TYPICAL and self._has_new_name():
+            yield from (edit for region in regions for edit in self._edits_of_symbols(region))
+            return
+        for weight in (weight for weight in (Evidence.TYPICAL, Evidence.PLAUSIBLE, Evidence.NONE) if weight >= least):
+            yield from (edit for region in regions for edit in self._edits(region, weight) if edit[2].weight == weight)
 
     def _has_new_name(self) -> bool:
         """Whether one side has a number, once, that the other lacks: no sign or factor can make up for that."""
@@ -184,15 +183,7 @@ class _Search:
             for name, is_size in numbers.items():
                 shown, on_both = readable(name), all(name in side.free for side in self.conclusion.args)
                 slip = f"a missing {shown}" if is_size else "a factor"
-                found = (
-                    Evidence.TYPICAL
-                    if is_size and not self.rests_on_more
-                    else Evidence.PLAUSIBLE
-                    if is_size
-                    else Evidence.PLAUSIBLE
-                    if on_both
-                    else Evidence.NONE
-                )
+                found = Evidence.TYPICAL if is_size and not self.rests_on_more else Evidence(is_size or on_both)
                 if found == weight and not is_atom(name):
                     yield (
                         path,

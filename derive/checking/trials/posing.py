@@ -115,27 +115,24 @@ class Posing:
 
     def __init__(self, attempt: Attempt, scope: Scope) -> None:
         self.attempt, question, view = attempt, attempt.question, attempt.view
-        self.whole = [question.conclusion, *question.premises]
-        scope = with_factors(scope, view.flipped)
-        if FORGOTTEN in view.flipped:
-            scope = scope.without(doubtful_names(self.whole, scope))
-        if BARE in view.flipped:
-            scope = scope.without(free_in(self.whole))
-        scope = scope.including(dict(question.facts)) if question.facts else scope
-        if question.later:
-            scope = scope.copy()
-            for definition in question.later:
-                scope.definitions.add(definition)
-        if ONE_WEIGHT in view.flipped:
-            bold = {sym(light(name)): sym(name) for name in in_both_weights(question)}
-            self.whole = [substitute(tree, bold) for tree in self.whole]
-        if ONLY_THROUGH in view.flipped:
-            self.whole[0] = as_plain_chain(self.whole[0]) or self.whole[0]
+        self.whole, scope = _as_flipped(question, view), _scope_for(question, view, scope)
         self.scope, self.assumed = scope, list[Node]()
         self._atom_names: dict[Node, str] = {}
         trees = self._with_atoms([_part(self.whole[0], question, view, scope), *self.whole[1:]])
         self.unfold = self._unfolder(trees)
         attempt.written = self._written_out(trees)
+        self._make_evaluable()
+        if view.assumed:
+            self._add_conditions()
+        attempt.definitions = [*question.cited, *self.unfold.applied]
+        attempt.presumed = (*filter(None, dict.fromkeys(self.unfold.used.values())), *question.open & {STRAY_BRACKET})
+        attempt.presumed += (ONLY_THROUGH,) * leaves_out_paths(self.whole[0], attempt.written[0])
+        if sum(tree.size for tree in attempt.written) > MAX_NODES:
+            raise ReadError("with its definitions written out, this is too large to check")
+
+    def _make_evaluable(self) -> None:
+        """Replace what no world has a value for: unreadable parts, random functions, differentials."""
+        attempt = self.attempt
         if any(tree.has("opaque") for tree in attempt.written):
             attempt.written = self._with_atoms(attempt.written)
         if attempt.written[0].has(*MOMENTS):
@@ -144,17 +141,10 @@ class Posing:
         if any(tree.has("differential") for tree in attempt.written):
             attempt.written, directions = without_differentials(attempt.written, self.scope)
             self.scope = self.scope.including(directions)
-        if attempt.written[0].has("diff") and not question.premises and UNMOVED not in view.flipped:
+        if attempt.written[0].has("diff") and not attempt.question.premises and UNMOVED not in attempt.view.flipped:
             unchanged = attempt.written[0]
             attempt.written[0] = with_hidden_dependence(unchanged, self.scope)
             attempt.open = frozenset({UNMOVED} if attempt.written[0] is not unchanged else ())
-        if view.assumed:
-            self._add_conditions()
-        attempt.definitions = [*question.cited, *self.unfold.applied]
-        attempt.presumed = (*filter(None, dict.fromkeys(self.unfold.used.values())), *question.open & {STRAY_BRACKET})
-        attempt.presumed += (ONLY_THROUGH,) * leaves_out_paths(self.whole[0], attempt.written[0])
-        if sum(tree.size for tree in attempt.written) > MAX_NODES:
-            raise ReadError("with its definitions written out, this is too large to check")
 
     def find_strays(self) -> Sequence[str]:
         attempt, question = self.attempt, self.attempt.question
@@ -314,6 +304,32 @@ class Posing:
         attempt.presumed += tuple(only_values(conclusion, quantities))
         premises = tuple(solved), tuple(assumed)
         return Problem(question.test, conclusion, quantities, *premises, unknowns, tuple(extra), self.is_sketch)
+
+
+def _as_flipped(question: Question, view: View) -> list[Node]:
+    """The conclusion and the premises, under those flips that rewrite them."""
+    trees = [question.conclusion, *question.premises]
+    if ONE_WEIGHT in view.flipped:
+        bold = {sym(light(name)): sym(name) for name in in_both_weights(question)}
+        trees = [substitute(tree, bold) for tree in trees]
+    if ONLY_THROUGH in view.flipped:
+        trees[0] = as_plain_chain(trees[0]) or trees[0]
+    return trees
+
+
+def _scope_for(question: Question, view: View, scope: Scope) -> Scope:
+    """Without what the view forgets, and with what the question brings."""
+    trees, scope = [question.conclusion, *question.premises], with_factors(scope, view.flipped)
+    if FORGOTTEN in view.flipped:
+        scope = scope.without(doubtful_names(trees, scope))
+    if BARE in view.flipped:
+        scope = scope.without(free_in(trees))
+    scope = scope.including(dict(question.facts)) if question.facts else scope
+    if question.later:
+        scope = scope.copy()
+        for definition in question.later:
+            scope.definitions.add(definition)
+    return scope
 
 
 def _without_normalising(node: Node, scope: Scope) -> Node:

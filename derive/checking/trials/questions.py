@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from derive.checking.searching.relations import Test
 from derive.reading.blocks import ReadError, Span
 from derive.reading.definitions import Definition
 from derive.reading.facts import Facts
@@ -21,7 +22,7 @@ class Question:
     """What a step claims, in resolved trees."""
 
     conclusion: Node
-    test: str = "holds"
+    test: Test = "holds"
     premises: tuple[Node, ...] = ()
     unknowns: tuple[str, ...] = ()
     open: frozenset[str] = frozenset()  # readings that the parser passed over
@@ -117,7 +118,7 @@ def names_of(variable: Node) -> tuple[str, ...]:
     )
 
 
-def ask_relation(left: Term, sign: str, right: Term, test: str = "holds", unknowns: tuple[str, ...] = ()) -> Ask:
+def ask_relation(left: Term, sign: str, right: Term, test: Test = "holds", unknowns: tuple[str, ...] = ()) -> Ask:
     def ask(flipped: frozenset[str]) -> Question:
         (a, open_left), (b, open_right) = left.read(flipped), right.read(flipped)
         if sign == r"\approx" and b.op == "num" and "." not in b.name:

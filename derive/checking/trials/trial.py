@@ -6,6 +6,7 @@ from enum import IntEnum
 
 from derive.checking.searching.relations import Problem
 from derive.checking.searching.search import TOO_COSTLY, Result, decide, satisfiable
+from derive.checking.trials import flips
 from derive.checking.trials.atoms import COSTLY
 from derive.checking.trials.bearing import may_bear_on
 from derive.checking.trials.chains import ONLY_THROUGH, as_plain_chain
@@ -18,14 +19,11 @@ from derive.checking.trials.posing import (
     FORGOTTEN,
     NUMBERS,
     ONE_WEIGHT,
-    UNMOVED,
     Attempt,
     Posing,
     View,
     distant_names,
     doubtful_names,
-    in_both_weights,
-    numbers_on_both_sides,
 )
 from derive.checking.trials.presumptions import PRESUMPTIONS, Presumption
 from derive.checking.trials.questions import Ask, Question
@@ -38,12 +36,11 @@ from derive.reading.definitions import Definition, Reliability, is_name
 from derive.reading.facts import SCALAR
 from derive.reading.meaning import PARTIAL_EXPECTATION, PERCENT_AS_UNIT
 from derive.reading.scope import Scope
-from derive.reading.shapes.arrays import AS_NUMBERS, BASE_2, BASE_10, ROW_DERIVATIVES, ROW_GRADIENTS, TURNED_MATRICES
+from derive.reading.shapes.arrays import AS_NUMBERS
 from derive.reading.shapes.dimensions import ShapeError
-from derive.reading.syntax.parser import SQUARE_INSIDE, STRAY_BRACKET
-from derive.reading.tree import MOMENTS, ONE, ZERO, Node
+from derive.reading.syntax.parser import STRAY_BRACKET
+from derive.reading.tree import MOMENTS, ONE, Node
 
-COLUMN_GRADIENTS = "a gradient is a column"  # the usual reading, as a habit
 ROUNDED_BEFORE = "the decimals in the line before were rounded"
 TYPING = 20  # the work of typing one node
 FAILED_POSING = 2500  # that of trying each guess at the shapes, or of writing out too much
@@ -70,7 +67,9 @@ class Effort(IntEnum):
 
 
 class Trial:
-    """`habits` are the unusual readings that have confirmed earlier steps, and so are tried first.
+    """Decides one claim on construction. It holds if there is a `confirmation`; if not, it may have a `failure`.
+
+    `habits` are the unusual readings that have confirmed earlier steps, and so are tried first.
 
     Raises `ReadError` if the usual reading cannot be parsed.
     """
@@ -159,16 +158,16 @@ class Trial:
     def _in_a_table(self) -> Attempt | None:
         """A step about densities may hold for every joint distribution, whatever model the text has."""
         choices = sorted(self.question.open - {JOINT, PARTIAL_EXPECTATION, STRAY_BRACKET, PERCENT_AS_UNIT})
-        for flips in [(), *((flip,) for flip in sorted(choices, key=lambda flip: flip not in self.habits)[:2])]:
-            view, count = View(depth="none", flipped=frozenset({JOINT, *flips})), len(self.attempts)
+        for others in [(), *((flip,) for flip in sorted(choices, key=lambda flip: flip not in self.habits)[:2])]:
+            view, count = View(depth="none", flipped=frozenset({JOINT, *others})), len(self.attempts)
             for reading in tabulated(self.ask, self.scope, view.flipped):
-                self.budget.left = max(self.budget.left, 0 if flips else TABULATING)
+                self.budget.left = max(self.budget.left, 0 if others else TABULATING)
                 if (attempt := self.attempt(view, reading.question)).holds and idle_term(attempt):
                     break
-                self.attempts += [attempt] * (not reading.needs)
-                if attempt.holds and not reading.needs:
-                    return replace(attempt, presumed=(*attempt.presumed, *reading.presumed, *flips))
-                self.proviso = Proviso(reading.needs) if attempt.holds else self.proviso
+                self.attempts += [attempt] * (not reading.unsupported)
+                if attempt.holds and not reading.unsupported:
+                    return replace(attempt, presumed=(*attempt.presumed, *reading.presumed, *others))
+                self.proviso = Proviso(reading.unsupported) if attempt.holds else self.proviso
             else:
                 if len(self.attempts) == count:
                     break
@@ -232,6 +231,7 @@ class Trial:
         return not _has_constant_moment(bare.problem) or idle_term(bare) is None
 
     def _views(self) -> Iterator[View]:
+        """The difference first, then the whole. Each later view depends on how the earlier ones came out."""
         is_chain = not self.question.premises and as_plain_chain(self.question.conclusion) is not None
         if is_chain and not any(map(self.scope.definitions.find, self.question.conclusion.walk())):
             yield View(flipped=frozenset({ONLY_THROUGH}))  # in any other view each link may be zero
@@ -259,6 +259,10 @@ class Trial:
             yield View(assumed=True)
             if has_results:
                 yield View(depth="latest", assumed=True)
+        yield from self._partial_views(used)
+
+    def _partial_views(self, used: list[Definition]) -> Iterator[View]:
+        """With fewer of the `used` definitions written out, and at last with symbols for the costly parts."""
         if any(attempt.fails and attempt.problem for attempt in self.attempts if attempt.view.part == "whole"):
             if any(found.name.op == "call" for found in used):  # the same letter may name another function here
                 yield View("narrowest", "none", "shared", sketch=True)
@@ -326,72 +330,22 @@ class Trial:
 
     def _flipped(self, failure: Attempt) -> Attempt | None:
         """Take the other reading of each open choice, one at a time."""
-        flips = self._flips(failure)
-        for flip in (
-            [flip for flip in flips if flip in (NUMBERS, FORGOTTEN, ONE_WEIGHT)]
-            if failure.strays
-            else flips[: MAX_FLIPS if self.budget.left > 10 * FAILED_POSING else 2]
-        ):
+        passed_over = frozenset[str]().union(*[attempt.open for attempt in self.attempts])
+        choices = flips.worth_trying(self.question, failure, passed_over, self.scope, self.habits)
+        if failure.strays:  # only these can give a stray name a value
+            choices = [flip for flip in choices if flip in (NUMBERS, FORGOTTEN, ONE_WEIGHT)]
+        for flip in choices[: MAX_FLIPS if failure.strays or self.budget.left > 10 * FAILED_POSING else 2]:
             attempt = self._try(replace(failure.view, flipped=frozenset({flip})))
-            if attempt.fails and failure.misfits and not self._is_far_fetched(flip, attempt):
+            is_far_fetched = flips.is_far_fetched(flip, self.question, attempt, failure, self.scope, self.habits)
+            if attempt.fails and failure.misfits and not is_far_fetched:
                 attempt = self._presumed(attempt) or attempt
             attempt = attempt.fails and self._rounded(attempt) or attempt
-            if not attempt.holds:
-                continue
-            if not self._is_far_fetched(flip, attempt, failure):
+            if attempt.holds and not is_far_fetched:
                 return replace(attempt, presumed=(*attempt.presumed, *attempt.view.flipped - {EVERY_INDEX}))
-            self.proviso = self.proviso or Proviso(flip)
+            if attempt.holds:
+                self.proviso = self.proviso or Proviso(flip)
         self.is_incomplete |= self.budget.left <= 0
         return None
-
-    def _flips(self, failure: Attempt) -> list[str]:
-        topics, question = self.scope.usage.topics, self.question
-        trees = [question.conclusion, *question.premises]
-        numeric = has_decimals(question.conclusion) or not question.conclusion.free
-        natural, columns = "natural logarithms" in topics, "column gradients" in topics
-        quantities = failure.problem.quantities if failure.problem else {}
-        indices = [name for tree in question.premises for name in tree.free if name in quantities]
-        is_strained = failure.misfits or failure.liberties
-        closed = {
-            BASE_2: natural or not numeric and "bits" not in topics,
-            BASE_10: natural or not numeric,
-            ROW_DERIVATIVES: columns or not question.nabla,
-            ROW_GRADIENTS: columns,
-            TURNED_MATRICES: columns,
-            FORGOTTEN: not (distant_names(trees, self.scope) or is_strained and doubtful_names(trees, self.scope)),
-            STRAY_BRACKET: True,
-            NUMBERS: not numbers_on_both_sides(question, self.scope),
-            ONE_WEIGHT: not in_both_weights(question),
-            EVERY_INDEX: not any(quantities[name].index_range for name in indices),
-            PARTIAL_EXPECTATION: True,
-            JOINT: True,
-            SQUARE_INSIDE: "squared means" in topics,
-        }
-        flips = {NUMBERS, FORGOTTEN, ONE_WEIGHT, EVERY_INDEX}.union(
-            question.open, *[attempt.open for attempt in self.attempts]
-        )
-        return sorted(
-            (flip for flip in flips if not closed.get(flip)),
-            key=lambda flip: (flip not in (*self.habits, NUMBERS, FORGOTTEN), flip),
-        )
-
-    def _is_far_fetched(self, flip: str, attempt: Attempt, usual: Attempt | None = None) -> bool:
-        """Whether a reading is too convenient to confirm a step, though it keeps it from being called wrong."""
-        if flip == ROW_GRADIENTS and COLUMN_GRADIENTS in self.habits:
-            return True  # the same notation has just been confirmed in its usual meaning
-        if flip in (PERCENT_AS_UNIT, UNMOVED):
-            return True
-        if flip == NUMBERS:
-            given = numbers_on_both_sides(self.question, self.scope)
-            return any(self.scope.is_distant(each.name.name) or each.body in (ZERO, ONE) for each in given)
-        if flip in (ROW_GRADIENTS, TURNED_MATRICES):
-            is_usual_here = "numerator layout" in self.scope.usage.topics or ROW_GRADIENTS in self.habits
-            return not is_usual_here and (flip == TURNED_MATRICES or self.question.nabla)
-        if flip == FORGOTTEN and usual and usual.fails and attempt.problem:
-            known = {name: self.scope.about(name).shape or SCALAR for name in attempt.problem.quantities}
-            commutes = any(attempt.problem.quantities[name].shape == SCALAR != shape for name, shape in known.items())
-            return commutes and not self.question.conclusion.has("diff")
-        return False
 
     def _try(self, view: View) -> Attempt:
         attempt = self.attempt(view)

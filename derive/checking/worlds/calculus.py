@@ -65,13 +65,41 @@ def differencing(world: World) -> Iterator[None]:
 
 
 def derivative(node: Node, world: World) -> Value:
+    """By central differences, with a ball wide enough to hold their error."""
     body, variable = node.args
     base = variable.args[0] if variable.op == "pow" else variable
-    key, positions = locate(base, world)
-    here, slopes, scale = world.get(key), [], arb(0)
-    corner = arb(0)  # how far the slopes on the two sides differ
-    bends = world.setting.note(body, lambda: any(kinks(body)))
-    middle = world(body) if bends else None
+    found = _differences(body, base, world)
+    slopes = found.slopes
+    if len(slopes) == 1:
+        result = slopes[0]
+    elif isinstance(slopes[0], arb):
+        result = from_entries(*dimensions(world(base)), [entries(slope)[0] for slope in slopes])
+    else:
+        rows = list(zip(*map(entries, slopes), strict=True))
+        result = from_entries(len(rows), len(slopes), [item for row in rows for item in row])
+    if variable.op == "pow":
+        power = world.number(variable.args[1])
+        result = result / (power * world.number(base) ** (power - 1))
+    if world.differences:
+        return result
+    result, scale = widened(result, found.corner), found.scale
+    error, world.pending_error = _TRUNCATION + 256 * world.pending_error, arb(0)
+    if not magnitude(result) < scale * 2**60:  # the body vanishes here, so its size is no guide to the error
+        return widened(result, error * (scale + magnitude(result)) + _TRUNCATION * 2**10)
+    steep = magnitude(result) / scale  # as in x^100000
+    return widened(result, (error + 16 * (STEP * steep) ** 2) * (scale + magnitude(result)))
+
+
+class _Differences(NamedTuple):
+    slopes: list[Value]  # one for each entry of the variable
+    scale: arb  # the size of the body
+    corner: arb  # how far the slopes on the two sides differ
+
+
+def _differences(body: Node, variable: Node, world: World) -> _Differences:
+    key, positions = locate(variable, world)
+    here, slopes, scale, corner = world.get(key), [], arb(0), arb(0)
+    middle = world(body) if world.setting.once(body, lambda: any(kinks(body))) else None
     if world.outcome and key[0] in world.setting.law_names:
         world(body)  # draw the random variables before their law's parameter moves
     with differencing(world), world.binding(key) as assign:
@@ -80,36 +108,20 @@ def derivative(node: Node, world: World) -> Value:
             for step in (STEP, -STEP):
                 assign(with_entry(here, position, entries(here)[position] + step))
                 ends.append(world(body))
-            slopes.append(entries((ends[0] - ends[1]) / (2 * STEP)))
+            slopes.append((ends[0] - ends[1]) / (2 * STEP))
             scale = scale.max(magnitude(ends[0]))
-            world.spend((len(positions) + len(slopes[0])) // 8)
+            world.spend((len(positions) + len(entries(slopes[0]))) // 8)
             if middle is not None:
                 corner = corner.max(magnitude(ends[0] + ends[1] - 2 * middle) / STEP)
             if corner > _SETTLED * (1 + scale):
                 raise Undefined("there is no derivative at this point")
-    if len(positions) == 1:
-        result = from_entries(*dimensions(ends[0]), slopes[0])
-    elif len(slopes[0]) == 1:
-        result = from_entries(*dimensions(world(base)), [slope[0] for slope in slopes])
-    else:
-        result = from_entries(len(slopes[0]), len(slopes), [item for row in zip(*slopes, strict=True) for item in row])
-    if variable.op == "pow":
-        power = world.number(variable.args[1])
-        result = result / (power * world.number(base) ** (power - 1))
-    if world.differences:
-        return result
-    result = widened(result, corner) if bends else result
-    error, world.pending_error = _TRUNCATION + 256 * world.pending_error, arb(0)
-    if not magnitude(result) < scale * 2**60:  # the body vanishes here, so its size is no guide to the error
-        return widened(result, error * (scale + magnitude(result)) + _TRUNCATION * 2**10)
-    steep = magnitude(result) / scale  # as in x^100000
-    return widened(result, (error + 16 * (STEP * steep) ** 2) * (scale + magnitude(result)))
+    return _Differences(slopes, scale, corner)
 
 
 def integral(node: Node, world: World) -> Value:
     body, variable, *ends = node.args
     low, high = map(world.number, ends)
-    fixed = world.setting.note((node, "fixed"), lambda: _fixed_parts(body, variable.name))
+    fixed = world.setting.once((node, "fixed"), lambda: _fixed_parts(body, variable.name))
     with ExitStack() as stack:
         for part, name in fixed.names.items():
             value = world(part)
@@ -151,7 +163,7 @@ def dies_away(call: Node, world: World) -> bool:
     A capital F may be a distribution function, which has none.
     """
 
-    if call not in world.setting.note("integrated", lambda: _integrated(world)):
+    if call not in world.setting.once("integrated", lambda: _integrated(world)):
         return False
     if call.op == "pdf":
         return not any(tree.has("over", *MOMENTS) for tree in world.setting.trees)  # or it is a table

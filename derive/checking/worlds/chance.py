@@ -45,31 +45,34 @@ def prepare(setting: Setting) -> None:
     """Outside an expectation an abstract variable, and the x of X = x, take a value that has some probability."""
     abstract = [name for name in setting.random if not setting.quantities[name].facts.law]
     for name in abstract:
-        setting.notes["drawn by", name] = lambda world, key: _a_value(world, key, 0)
+        setting.drawers[name] = lambda world, key: _a_value(world, key, 0)
     for node in (node for tree in setting.trees for part in tree.args for node in part.walk()):
         variable, value = node.args if node.op == "rel" and node.name == "=" else (node, node)
         if variable is not value and variable.name in setting.random and value.op in ("sym", "member"):
             if variable.op == "sym" == value.op:
-                setting.notes["values of", value.name] = variable.name
+                setting.values_of[value.name] = variable.name
             elif (
                 variable.name in abstract
                 and value.name not in setting.random
                 and value.name in setting.quantities
                 and not setting.quantities[value.name].index_range
             ):
-                setting.notes["drawn by", value.name] = partial(_a_value_of, variable)
+                setting.drawers[value.name] = partial(_a_value_of, variable)
         if node.op == "value" and (found := [name for name in (node.name, node.name.upper()) if name in abstract]):
-            setting.notes["values of", node.name] = found[0]
-    for entry, variable in list(setting.notes.items()):
-        match entry:
-            case ("values of", str(name)) if variable in abstract and name not in setting.random:
-                setting.notes["drawn by", name] = lambda world, _, of=variable: _a_value(world, (of,), world.seed)
+            setting.values_of[node.name] = found[0]
+    for name, of in setting.values_of.items():
+        if of in abstract and name not in setting.random:
+            setting.drawers[name] = partial(_some_value, of)
 
 
 def _a_value(world: World, key: Key, state: int) -> Value:
     world._drawing.discard(key)
     values = support(world, key)
     return values[(state + world.seed) % len(values)]
+
+
+def _some_value(variable: str, world: World, key: Key) -> Value:
+    return _a_value(world, (variable,), world.seed)
 
 
 def _a_value_of(variable: Node, world: World, key: Key) -> Value:
@@ -89,7 +92,7 @@ def moment(node: Node, world: World) -> Value:
 def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
     if node.has("call") and any(part.op == "call" and _is_frozen(part, world.setting) for part in node.walk()):
         raise Undecidable("a random function is not understood")
-    if node.name and (reason := world.setting.note("measures", lambda: _why_measures_matter(world.setting))):
+    if node.name and (reason := world.setting.once("measures", lambda: _why_measures_matter(world.setting))):
         raise Undecidable(reason)
     if node.op == "P":
         if (mass := _point_mass(node, world)) is not None:
@@ -106,7 +109,7 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
         return chance
     if node.op == "E":
         split = (
-            node if given else world.setting.note(("by terms", node), lambda: _by_terms(node.args[0], world.setting))
+            node if given else world.setting.once(("by terms", node), lambda: _by_terms(node.args[0], world.setting))
         )
         return _expect(node.args[0], given, world) if split.op == "E" and split.args == node.args else world(split)
     is_constant = any("constant" in world.quantities[name].facts.traits for name in node.free & world.quantities.keys())
@@ -223,16 +226,13 @@ def _gaussian_tail(node: Node, world: World) -> Value | None:
 
 def _step_order(setting: Setting) -> int:
     """One degree for the whole step, so that all its expectations are over the same distribution."""
-    if "order" not in setting.notes:
-        needed = [
-            (1 if node.op == "E" else 2) * max(degree(arg, setting) for arg in node.args)
-            for tree in setting.trees
-            for node in tree.walk()
-            if node.op in MOMENTS
-        ]
-        setting.notes["order"] = int(max([2, *(found for found in needed if found <= MAX_DEGREE)]))
-    order: int = setting.notes["order"]
-    return order
+    needed = [
+        (1 if node.op == "E" else 2) * max(degree(arg, setting) for arg in node.args)
+        for tree in setting.trees
+        for node in tree.walk()
+        if node.op in MOMENTS
+    ]
+    return int(max([2, *(found for found in needed if found <= MAX_DEGREE)]))
 
 
 def _expect(body: Node, given: Sequence[Node], world: World) -> Value:
@@ -270,7 +270,7 @@ def _expect(body: Node, given: Sequence[Node], world: World) -> Value:
 def _weighted(body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World) -> Value:
     """The sum over outcomes of the body, where the tests pass."""
     setting = world.setting
-    needed = setting.note(("degree", body), lambda: degree(body, setting))
+    needed = setting.once(("degree", body), lambda: degree(body, setting))
     if needed > MAX_DEGREE and (loose := _unbounded_keys(body, fixed, world)):
         if not any(kinks(body)):  # the log of a density is often a polynomial, though its form does not show it
             coarse = _by_rule(body, tests, fixed, world, 3)
@@ -282,7 +282,8 @@ def _weighted(body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, 
         if len(loose) > 1:
             raise Undecidable("an expectation of this form in several variables is not computed")
         return _over_one_law(loose[0], body, tests, fixed, world)
-    return _by_rule(body, tests, fixed, world, max(_step_order(setting), int(min(needed, MAX_DEGREE))))
+    shared = setting.once("order", lambda: _step_order(setting))
+    return _by_rule(body, tests, fixed, world, max(shared, int(min(needed, MAX_DEGREE))))
 
 
 def _by_rule(

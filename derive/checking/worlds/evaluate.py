@@ -1,13 +1,13 @@
 """The value of a typed tree in a world. Sums unroll, and nothing here knows a rewrite rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
 from flint import arb, arb_mat, fmpq
 
 from derive.checking.worlds import calculus, chance, linear, optima, tables, unknowns
 from derive.checking.worlds.conditions import admits_term, key_of
-from derive.checking.worlds.sampling import SINGULAR
+from derive.checking.worlds.sampling import draw
 from derive.checking.worlds.values import (
     OutOfDomain,
     Undecidable,
@@ -27,7 +27,8 @@ from derive.checking.worlds.values import (
     transposed,
     whole,
 )
-from derive.checking.worlds.world import MAX_WORK, TooMuchWork, World
+from derive.checking.worlds.world import MAX_WORK, Setting, TooMuchWork, World
+from derive.reading.facts import Quantity
 from derive.reading.functions import FUNCTIONS
 from derive.reading.tree import INFINITY, OPTIMA, Node, Op, literal
 
@@ -36,6 +37,13 @@ MAX_EXPONENT = 10**40
 _CONSTANTS = {"pi": arb.pi, "e": arb.const_e, "inf": arb.pos_inf}
 _SMALL = {str(number): arb(number) for number in range(101)}
 _WORTH_REMEMBERING = frozenset({"sum", "prod", "stack", "inverse", "matmul", "diff", "integral", "over", *OPTIMA})
+
+
+def setting_of(trees: Sequence[Node], quantities: Mapping[str, Quantity], is_sketch: bool = False) -> Setting:
+    """What is needed to make worlds for some typed trees."""
+    setting = Setting(trees, quantities, evaluate, draw, is_sketch)
+    chance.prepare(setting)
+    return setting
 
 
 def evaluate(node: Node, world: World) -> Value:
@@ -196,7 +204,7 @@ def _inverse(node: Node, world: World) -> Value:
         return collapsed(matrix.inv())
     except ZeroDivisionError:
         if len(world.setting.trees) == 1:  # conditions are costly to meet in larger worlds
-            world.setting.notes[SINGULAR] = True
+            world.setting.was_singular = True
         raise
 
 

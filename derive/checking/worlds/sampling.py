@@ -1,13 +1,11 @@
-"""Draw numbers from their domains, and build matrices with the structure declared for them."""
+"""Draw a value for a name from the domain that is declared for it."""
 
-from dataclasses import dataclass
 from math import ceil, floor, inf
-from operator import eq, ge, le
 from random import Random
-from typing import TYPE_CHECKING, Literal
 
 from flint import arb, arb_mat
 
+from derive.checking.worlds.structure import projector, singular, structured
 from derive.checking.worlds.values import (
     ORDERS,
     Undecidable,
@@ -16,7 +14,6 @@ from derive.checking.worlds.values import (
     Value,
     as_matrix,
     check_size,
-    collapsed,
     dimensions,
     each,
     entries,
@@ -27,45 +24,21 @@ from derive.checking.worlds.values import (
     transposed,
     whole,
 )
-from derive.reading.facts import Facts, Quantity
+from derive.checking.worlds.world import Key, World
+from derive.reading.facts import Facts, Quantity, Trait
 from derive.reading.names import stem
-
-if TYPE_CHECKING:
-    from derive.checking.worlds.world import Key, World
+from derive.reading.tree import Node
 
 LARGE_SIZE = 24
-SINGULAR = "singular"  # the note that some world had no inverse
 _SIZE_ORDERS = ((3, 2, 4), (2, 3, 4), (4, 3, 2), (5, 2, 3), (3, 4, 2), (4, 2, 3), (2, 4, 3), (4, 3, 5))
-_PATTERNS = {"diagonal": eq, "lower": ge, "upper": le}  # of the row and column of the entries that are not zero
 _COUNT_LETTERS = ("n", "N")
-
-
-@dataclass(frozen=True)
-class Style:
-    """`spread` is how numbers range; `undeclared` is the domain for names that have none.
-
-    In an `alike` world all numbers are the same, so matrices are singular, and in a `sparse` one most are zero.
-    `beyond` makes sizes large, and takes numbers past the given one. The name in `zero` is zero, and the names in
-    `tied` are mostly `tie`, if their domains allow.
-    """
-
-    spread: Literal["usual", "wide", "edges", "small", "alike", "sparse"] = "usual"
-    undeclared: str = "real"  # or positive, unit, whole
-    beyond: int = 0
-    zero: str = ""
-    tied: frozenset[str] = frozenset()
-    tie: int = 1
-    scale: float = 1  # of all unbounded numbers at once
-
-
-USUAL = Style()
 
 
 def has_domain(facts: Facts) -> bool:
     return bool(facts.bounds or facts.choices or facts.traits & {"real", "integer", "random", "parameter", "arbitrary"})
 
 
-def limits(world: "World", facts: Facts) -> tuple[float, float, set[float]]:
+def limits(world: World, facts: Facts) -> tuple[float, float, set[float]]:
     """The lower and upper bound of a name, and those of the two that it may not take."""
     low, high, excluded = -inf, inf, {0.0} if "nonzero" in facts.traits else set()
     for sign, bound in facts.bounds:
@@ -78,7 +51,7 @@ def limits(world: "World", facts: Facts) -> tuple[float, float, set[float]]:
     return low, high, excluded
 
 
-def admits(world: "World", facts: Facts, value: Value) -> bool:
+def admits(world: World, facts: Facts, value: Value) -> bool:
     """Whether a value lies in its declared domain."""
     items = entries(value)
     for sign, bound in facts.bounds:
@@ -93,7 +66,7 @@ def admits(world: "World", facts: Facts, value: Value) -> bool:
     return "nonzero" not in facts.traits or not all(item.contains(0) for item in items)
 
 
-def sizes_for(world: "World", name: str) -> int:
+def _size(world: World, name: str) -> int:
     """A small size, different from the other sizes where the assumptions allow."""
     names = [other for other, quantity in world.quantities.items() if quantity.is_size]
     rows = {
@@ -102,7 +75,7 @@ def sizes_for(world: "World", name: str) -> int:
     rank = sorted(names, key=lambda other: (other not in rows, other not in _COUNT_LETTERS, other)).index(name)
     low, high, excluded = limits(world, world.quantities[name].facts)
     preferred = _SIZE_ORDERS[world.seed % len(_SIZE_ORDERS)][rank % 3]
-    if SINGULAR in world.setting.notes and (rank == 0) == (world.seed % 2 == 0):
+    if world.setting.was_singular and (rank == 0) == (world.seed % 2 == 0):
         preferred += 4  # X^T X needs many rows, and A A^T many columns
     if world.style.spread == "small":
         preferred = 2 + (world.seed >= 12) * (world.seed + rank) % 2 + (world.seed >= 24)
@@ -126,20 +99,31 @@ def sizes_for(world: "World", name: str) -> int:
     )
 
 
-def draw(world: "World", key: "Key", stream: Random) -> Value:
-    name = key[0]
-    quantity = world.quantities[name]
-    facts = quantity.facts
+def draw(world: World, key: Key, salt: object) -> Value:
+    """A value within what is declared of the name. Each `salt` gives another."""
+    quantity = world.quantities[key[0]]
+    if quantity.is_size and len(key) == 1:
+        return arb(_size(world, key[0]))
+    if salt is None and (drawer := world.setting.drawers.get(key[0])):
+        return drawer(world, key)
     if quantity.index_range and len(key) == 1:
-        if name in world.style.tied:
-            return arb(1)
-        top = max(1, whole(world(quantity.index_range)))
-        same = world.stream("index").randrange(60)  # in every other world all free indices agree
-        others = sorted(other for other, found in world.quantities.items() if found.index_range)
-        return arb(1 + (same + others.index(name) * (world.seed % 2) * (1 + world.seed // 4)) % top)
-    if len(key) > 1 and facts.traits & {"simplex", "orthonormal members"} and quantity.lengths:
+        return _index(world, key[0], quantity.index_range)
+    if len(key) > 1 and quantity.facts.traits & {"simplex", "orthonormal members"} and quantity.lengths:
         return _one_of_a_set(world, key, quantity)
-    shape = quantity.shape if len(key) == 1 else quantity.member_shape
+    return _array(world, key, quantity, world.stream(key, salt))
+
+
+def _index(world: World, name: str, count: Node) -> arb:
+    if name in world.style.tied:
+        return arb(1)
+    top = max(1, whole(world(count)))
+    same = world.stream("index").randrange(60)  # in every other world all free indices agree
+    others = sorted(other for other, found in world.quantities.items() if found.index_range)
+    return arb(1 + (same + others.index(name) * (world.seed % 2) * (1 + world.seed // 4)) % top)
+
+
+def _array(world: World, key: Key, quantity: Quantity, stream: Random) -> Value:
+    facts, shape = quantity.facts, quantity.shape if len(key) == 1 else quantity.member_shape
     rows, columns = (whole(world(size)) for size in shape) if shape else (1, 1)
     if min(rows, columns) < 1:
         raise Unfit("a matrix is empty")
@@ -150,50 +134,35 @@ def draw(world: "World", key: "Key", stream: Random) -> Value:
             raise Undecidable("it is not clear which entries of a one-hot value belong together")
         hot = stream.randrange(rows * columns)
         return from_entries(rows, columns, [int(at == hot) for at in range(rows * columns)])
-    domain = _Domain(world, name, facts, stream, scalar=rows * columns == 1)
+    domain = _Domain(world, key[0], facts, stream, scalar=rows * columns == 1)
     value = from_entries(rows, columns, [domain.draw() for _ in range(rows * columns)])
-    if facts.traits & {"definite", "semidefinite"} and rows == columns and "diagonal" not in facts.traits:
-        value = times(value, transposed(value)) + identity(rows) * arb(
-            int("definite" in facts.traits or world.seed % 2)
-        )
-    elif facts.traits & {"definite", "semidefinite", "simplex"}:
+    return _with_traits(value, facts.traits, world.seed, stream) if facts.traits else value
+
+
+def _with_traits(value: Value, traits: frozenset[Trait], seed: int, stream: Random) -> Value:
+    """Random entries, made into a value with the declared properties."""
+    rows, columns = dimensions(value)
+    if traits & {"definite", "semidefinite"} and rows == columns and "diagonal" not in traits:
+        value = times(value, transposed(value)) + identity(rows) * arb(int("definite" in traits or seed % 2))
+    elif traits & {"definite", "semidefinite", "simplex"}:
         value = each(abs, value)
-    if facts.traits & {"invertible", "full_rank"} and rows * columns > 1:
+    if traits & {"invertible", "full_rank"} and rows * columns > 1:
         matrix = as_matrix(value)
-        if (
-            (matrix.transpose() * matrix if rows > columns else matrix * matrix.transpose()).det().contains(0)
-            or rows < columns
-            and "full_rank" in facts.traits
-            and world.seed < 16
-        ):
+        gram = matrix.transpose() * matrix if rows > columns else matrix * matrix.transpose()
+        is_wide = rows < columns and "full_rank" in traits and seed < 16  # tall matrices are tried first
+        if gram.det().contains(0) or is_wide:
             raise Unfit("a matrix is singular")
-    if "idempotent" in facts.traits and rows == columns > 1:
-        return _projector(
-            as_matrix(value), stream.randrange(1, rows), "symmetric" in facts.traits or world.seed % 2 == 0
-        )
-    if "singular" in facts.traits and rows == columns > 1:
-        value = _singular(as_matrix(value), "symmetric" in facts.traits)
-    value = structured(value, facts.traits)
-    if "nonzero" in facts.traits and all(item.is_zero() for item in entries(value)):
+    if "idempotent" in traits and rows == columns > 1:
+        return projector(as_matrix(value), stream.randrange(1, rows), "symmetric" in traits or seed % 2 == 0)
+    if "singular" in traits and rows == columns > 1:
+        value = singular(as_matrix(value), "symmetric" in traits)
+    value = structured(value, traits)
+    if "nonzero" in traits and all(item.is_zero() for item in entries(value)):
         raise Unmet
     return value
 
 
-def _projector(basis: arb_mat, rank: int, orthogonal: bool) -> arb_mat:
-    """Onto the first columns of a basis."""
-    size = basis.nrows()
-    basis = as_matrix(_orthonormal(basis)) if orthogonal else basis
-    return basis * arb_mat(size, size, [int(r == c < rank) for r in range(size) for c in range(size)]) * basis.inv()
-
-
-def _singular(matrix: arb_mat, symmetric: bool) -> arb_mat:
-    """The matrix with its last column, and if need be its last row, made a copy of the first."""
-    size = matrix.nrows()
-    copy = arb_mat(size, size, [int(row == col % (size - 1)) for row in range(size) for col in range(size)])
-    return (copy.transpose() * matrix if symmetric else matrix) * copy
-
-
-def _one_of_a_set(world: "World", key: "Key", quantity: Quantity) -> Value:
+def _one_of_a_set(world: World, key: Key, quantity: Quantity) -> Value:
     """A member of a family whose members sum to one, or are orthonormal, as its last index runs."""
     count, traits = whole(world(quantity.lengths[-1])), quantity.facts.traits
     size = whole(world(quantity.member_shape[0])) if quantity.member_shape else 1
@@ -214,7 +183,7 @@ def _one_of_a_set(world: "World", key: "Key", quantity: Quantity) -> Value:
 
 
 class _Domain:
-    def __init__(self, world: "World", name: str, facts: Facts, stream: Random, scalar: bool) -> None:
+    def __init__(self, world: World, name: str, facts: Facts, stream: Random, scalar: bool) -> None:
         self.world, self.stream, self.spread = world, stream, world.style.spread
         self.beyond, self.vanishes = world.style.beyond, world.style.zero == name
         self.is_tied = scalar and name in world.style.tied and "continuous" not in facts.traits
@@ -287,33 +256,3 @@ class _Domain:
         if self.low > -inf or self.high < inf:
             return self.low + size if self.low > -inf else self.high - size
         return size * (self.sign or stream.choice((1, -1)))
-
-
-def structured(value: Value, traits: frozenset[str]) -> Value:
-    """The nearest value with the declared structure; one that has it already is unchanged."""
-    rows, columns = dimensions(value)
-    if isinstance(value, arb) or not traits:
-        return value
-    for trait in traits & _PATTERNS.keys():
-        kept = [value[r, c] * int(_PATTERNS[trait](r, c)) for r in range(rows) for c in range(columns)]
-        value = arb_mat(rows, columns, kept)
-    if "symmetric" in traits and rows == columns:
-        value = (value + value.transpose()) / 2
-    if "simplex" in traits and 1 in (rows, columns):
-        value = value / sum(entries(value), arb(0))
-    if "unit" in traits and 1 in (rows, columns):
-        value = value / sum((item * item for item in entries(value)), arb(0)).sqrt()
-    return _orthonormal(value) if "orthonormal" in traits else value
-
-
-def _orthonormal(matrix: arb_mat) -> Value:
-    rows = matrix.nrows()
-    if rows < matrix.ncols():
-        raise Unfit("a matrix has too many columns to be orthonormal")
-    done: list[arb_mat] = []
-    for items in matrix.transpose().tolist():
-        vector = arb_mat(rows, 1, items)
-        for other in done:
-            vector -= other * (other.transpose() * vector)[0, 0]
-        done.append(vector / (vector.transpose() * vector)[0, 0].sqrt())
-    return collapsed(arb_mat([vector.entries() for vector in done]).transpose())

@@ -33,8 +33,7 @@ def _variables(setting: Setting, letter: str | None = None) -> dict[str, Node]:
             value.name: value for value in values if value.args[0].op in ("sym", "member")
         }
 
-    variables: dict[str, Node] = setting.note(("variables", letter), found)
-    return variables
+    return setting.once(("variables", letter), found)
 
 
 def _marked(value: Node, op: Op) -> Node | None:
@@ -71,7 +70,7 @@ def _numbers(world: World, name: str) -> list[Value]:
 def _states(world: World, name: str, node: Node) -> Sequence[Value]:
     """The few values that a variable takes. `node` is one that it is set to."""
     setting = world.setting
-    if variable := setting.notes.get(("values of", name)):
+    if variable := setting.values_of.get(name):
         law = world.quantities[variable].facts.law
         if not law:
             return support(world, (variable,))
@@ -81,7 +80,7 @@ def _states(world: World, name: str, node: Node) -> Sequence[Value]:
         node = known.args[0]
         if listed := _marked(known, "states"):
             return [world(state) for state in listed.args]
-    if limits := setting.note(("limits", name), lambda: _limits(setting, name)):
+    if limits := setting.once(("limits", name), lambda: _limits(setting, name)):
         value, index, low, high = limits
         return [world(make("at", value, index, num(k))) for k in range(whole(world(low)), whole(world(high)) + 1)]
     if not node.free:
@@ -114,7 +113,7 @@ def density(node: Node, world: World) -> Value:
         return thin_tailed(inputs, bend, tilt)
     given = {part.name: values[part.name] for part in node.args[-1].args} if node.args[-1].op == "given" else {}
     names = {*values, *_variables(world.setting, node.name)}
-    linked = node.name != "q" and all(("values of", name) in world.setting.notes for name in names)
+    linked = node.name != "q" and all(name in world.setting.values_of for name in names)
     top, bottom = (
         _probability(world, known) if linked else _mass(world, node.name, known) for known in (values, given)
     )
@@ -127,7 +126,7 @@ def _probability(world: World, known: dict[str, Value]) -> arb:
     total = arb(0)
     with closing(outcomes(world, 1)) as paths:
         for outcome in paths:
-            taken = [outcome.value((world.setting.notes["values of", name],)) for name in known]
+            taken = [outcome.value((world.setting.values_of[name],)) for name in known]
             if all(map(equal, taken, known.values())):
                 total += outcome.weight
     return total
@@ -179,7 +178,7 @@ def _weight(world: World, label: object, point: Sequence[Value]) -> arb:
 def over(node: Node, world: World) -> Value:
     body, variable = node.args
     # With no density to give the variable its values, this is any linear functional: true of all, true of the integral.
-    known = node.name in _variables(world.setting) or ("values of", node.name) in world.setting.notes
+    known = node.name in _variables(world.setting) or node.name in world.setting.values_of
     terms = []
     states = _states(world, node.name, variable)
     with world.binding(key_of(variable, world)) as assign:

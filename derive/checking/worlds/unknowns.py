@@ -40,7 +40,7 @@ def function(node: Node, world: World) -> Value:
     may_be_negative = (
         not quantity.facts.bounds and stem(node.name) not in DENSITY_LETTERS and world.style.undeclared == "real"
     )
-    is_signed = may_be_negative and world.setting.note("signs matter", lambda: _signs_matter(world.setting.trees[0]))
+    is_signed = may_be_negative and world.setting.once("signs matter", lambda: _signs_matter(world.setting.trees[0]))
     rank = sorted(world.quantities).index(node.name) if is_signed else 0
     shift = 3 * ((world.seed >> rank % 3) % 2) if is_signed else 0  # neighbours take each pair of signs
     for position in range(rows * columns):

@@ -44,6 +44,10 @@ class Undecidable(Exception):
     """No world will do. The message says why."""
 
 
+# What evaluation may raise in one world. flint raises the last three for singular or unfit matrices.
+FAILURES = (Undefined, ZeroDivisionError, ValueError, OverflowError)
+
+
 @contextmanager
 def precision(bits: int = PRECISION) -> Iterator[None]:
     """python-flint has one precision for the whole process, so threads take turns."""

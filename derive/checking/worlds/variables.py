@@ -33,7 +33,7 @@ from derive.checking.worlds.values import (
 from derive.checking.worlds.world import Key, Setting, World
 from derive.reading.facts import Facts
 from derive.reading.families import FAMILIES
-from derive.reading.tree import MOMENTS, Node, literal
+from derive.reading.tree import MOMENTS, Node, free_in, literal
 
 MAX_DEGREE = 12
 Rule = tuple[Sequence[Value], Sequence[arb]]  # values and their probabilities
@@ -85,7 +85,7 @@ def independent(a: str, b: str, setting: Setting) -> bool:
     return bool({b, "*"} & first.independent_of or {a, "*"} & second.independent_of)
 
 
-class Outcome:
+class Realisation:
     """One path through the choices of the random variables that an expression asks for."""
 
     def __init__(self, world: World, order: int, trail: list[list[int]], fixed: dict[Key, Value]) -> None:
@@ -130,27 +130,7 @@ class Outcome:
     def _is_coupled(self, name: str) -> bool:
         """Where a law is named but independence is not, every other world makes the variables move together."""
         setting = self.world.setting
-        if "coupled" not in setting.notes:
-            laws = {name: setting.quantities[name].facts.law for name in self.names}
-            group: list[str] = []
-            for other in self.names:
-                free = (
-                    "independent" not in setting.quantities[other].facts.traits
-                    or not setting.quantities[other].member_shape
-                )
-                above = any(
-                    law and (other in law.free or name == other and law.free & set(self.names))
-                    for name, law in laws.items()
-                )
-                if (
-                    free
-                    and not above
-                    and not any(independent(other, member, setting) for member in group)
-                    and (laws[other] or all(laws[member] for member in group))
-                ):
-                    group.append(other)
-            setting.notes["coupled"] = group if any(laws[member] for member in group) else []
-        return self.world.seed % 2 == 1 and name in setting.notes["coupled"]
+        return self.world.seed % 2 == 1 and name in setting.once("coupled", lambda: _coupled(setting))
 
     def _named(self, key: Key, facts: Facts) -> Value:
         assert facts.law
@@ -174,7 +154,7 @@ class Outcome:
         if own not in self.states:
             parents = tuple(
                 self.state((other, *own[1:]) if world.quantities[other].member_shape else (other,))
-                for other in world.setting.note(
+                for other in world.setting.once(
                     ("parents", name, bool(own[1:])), lambda: _parents(name, bool(own[1:]), world.setting)
                 )
             )
@@ -189,6 +169,21 @@ class Outcome:
                 weights = world.remembered(("weights", table, parents), frozenset(), lambda: _normalised(logits))
             self.states[own] = self.pick(weights, not parents and self._is_coupled(name))
         return self.states[own]
+
+
+def _coupled(setting: Setting) -> list[str]:
+    """Variables that may move together: none is a parameter of another's law, or declared independent of another."""
+    laws = {name: setting.quantities[name].facts.law for name in setting.random}
+    parameters = free_in(law for law in laws.values() if law)
+    group: list[str] = []
+    for name, law in laws.items():
+        quantity = setting.quantities[name]
+        is_sample = "independent" in quantity.facts.traits and quantity.member_shape
+        is_hierarchical = name in parameters or law and not law.free.isdisjoint(laws)
+        is_apart = any(independent(name, member, setting) for member in group)
+        if not (is_sample or is_hierarchical or is_apart) and (law or all(laws[member] for member in group)):
+            group.append(name)
+    return group if any(laws[member] for member in group) else []
 
 
 def _parents(name: str, member: bool, setting: Setting) -> list[str]:
@@ -335,24 +330,27 @@ def _standardised(
 
 
 def _rule(world: World, family: str, parameters: Sequence[Value], order: int) -> Rule:
+    """A finite distribution that has the law's moments up to an order."""
     entry = family, order, tuple(item.mid().man_exp() for parameter in parameters for item in entries(parameter))
-    shared = family == "normal"
-    store = world.setting.notes if shared else world.cache
-    if entry not in store:
+
+    def computed() -> Rule:
         row = FAMILIES[family]
         if row.is_finite:
             low, high = (whole(arb(end)) for end in row.support(*parameters))
             world.spend(high - low)
-            rule: Rule = (
-                [arb(k) for k in range(low, high + 1)],
-                [row.density(arb(k), *parameters) for k in range(low, high + 1)],
-            )
+            points = [arb(k) for k in range(low, high + 1)]
+            rule: Rule = points, [row.density(point, *parameters) for point in points]
         else:
             rule = _gauss([row.moment(k, *parameters) for k in range(2 * (order // 2 + 1))])
         if not all(weight.is_finite() and not weight < 0 for weight in rule[1]):
             raise Undefined("a distribution's parameters are out of range")
-        store[entry] = rule
-    found: Rule = store[entry]
+        return rule
+
+    if family == "normal":  # it is always the standard one, so all worlds share it
+        return world.setting.once(entry, computed)
+    if entry not in world.cache:
+        world.cache[entry] = None, computed()
+    found: Rule = world.cache[entry][1]
     return found
 
 
@@ -382,14 +380,14 @@ def indices_bound(world: World, key: Key, facts: Facts) -> Iterator[None]:
         yield
 
 
-def outcomes(world: World, order: int, fixed: dict[Key, Value] | None = None) -> Generator[Outcome, None, None]:
+def outcomes(world: World, order: int, fixed: dict[Key, Value] | None = None) -> Generator[Realisation, None, None]:
     """Every path in turn. Its weight is complete once the caller has evaluated what it needs."""
     trail: list[list[int]] = []
     outer = world.outcome, world.pinned, {name: world.stamps.get(name, 0) for name in world.setting.random}
     world.pinned = frozenset(key for key in world.pinned if key[0] not in world.setting.random)
     try:
         while True:
-            world.outcome = Outcome(world, order, trail, fixed or {})
+            world.outcome = Realisation(world, order, trail, fixed or {})
             for name in world.setting.random:
                 world.touch(name)
             world.spend(4)

@@ -4,23 +4,22 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal, Protocol, TypeVar
 from zlib import crc32
 
 from flint import arb
 
-from derive.checking.worlds.sampling import USUAL, Style, draw, sizes_for, structured
+from derive.checking.worlds.structure import structured
 from derive.checking.worlds.values import Undecidable, Undefined, Value, dimensions, entries, from_entries, widened
 from derive.reading.facts import Quantity
 from derive.reading.tree import MOMENTS, Node, free_in
-
-if TYPE_CHECKING:
-    from derive.checking.worlds.variables import Outcome
 
 MAX_WORK = 400_000  # evaluations of a node, in one world
 TOO_MUCH_WORK = "it takes too much work"
 
 Key = tuple[Any, ...]  # a name and its indices; or `#` and what identifies a hidden parameter
+Undeclared = Literal["real", "positive", "unit", "whole"]
+T = TypeVar("T")
 
 
 class TooMuchWork(Undefined):
@@ -35,6 +34,35 @@ class Budget:
     left: int
 
 
+@dataclass(frozen=True)
+class Style:
+    """`spread` is how numbers range; `undeclared` is the domain for names that have none.
+
+    In an `alike` world all numbers are the same, so matrices are singular, and in a `sparse` one most are zero.
+    `beyond` makes sizes large, and takes numbers past the given one. The name in `zero` is zero, and the names in
+    `tied` are mostly `tie`, if their domains allow.
+    """
+
+    spread: Literal["usual", "wide", "edges", "small", "alike", "sparse"] = "usual"
+    undeclared: Undeclared = "real"
+    beyond: int = 0
+    zero: str = ""
+    tied: frozenset[str] = frozenset()
+    tie: int = 1
+    scale: float = 1  # of all unbounded numbers at once
+
+
+USUAL = Style()
+
+
+class RandomValues(Protocol):
+    """The values of the random variables in one outcome."""
+
+    names: list[str]
+
+    def value(self, key: Key) -> Value: ...
+
+
 @dataclass
 class Setting:
     """What all the worlds of one step share."""
@@ -42,8 +70,12 @@ class Setting:
     trees: Sequence[Node]
     quantities: Mapping[str, Quantity]
     evaluate: Callable[[Node, "World"], Value]
+    draw: Callable[["World", Key, object], Value]
     is_sketch: bool = False  # integrals and series are replaced by short random sums
-    notes: dict[Hashable, Any] = field(default_factory=dict)  # analyses of the trees, made once
+    was_singular: bool = False  # some world had a matrix with no inverse
+    drawers: dict[str, Callable[["World", Key], Value]] = field(default_factory=dict)  # in place of `draw`
+    values_of: dict[str, str] = field(default_factory=dict)  # X for x, where the step has X = x
+    _analyses: dict[Hashable, Any] = field(default_factory=dict)
 
     met: dict[Node, bool] = field(default_factory=dict)  # whether each written condition has held in any world
 
@@ -56,10 +88,12 @@ class Setting:
         parts = [part for fact in facts for part in (fact.law, fact.mean, fact.variance, fact.covariance) if part]
         self.law_names = free_in(parts) - set(self.random)
 
-    def note(self, entry: Hashable, analyse: Callable[[], Any]) -> Any:
-        if entry not in self.notes:
-            self.notes[entry] = analyse()
-        return self.notes[entry]
+    def once(self, entry: Hashable, analyse: Callable[[], T]) -> T:
+        """The result of an analysis that is the same in every world."""
+        if entry not in self._analyses:
+            self._analyses[entry] = analyse()
+        result: T = self._analyses[entry]
+        return result
 
 
 class World:
@@ -70,7 +104,7 @@ class World:
         self.cache: dict[Hashable, tuple[Any, Any]] = {}
         self.clock = self.work = 0
         self.most_work = MAX_WORK
-        self.outcome: Outcome | None = None  # inside an expectation
+        self.outcome: RandomValues | None = None  # inside an expectation
         self.pinned: frozenset[Key] = frozenset()  # bound, and so not drawn even if random
         self.differences = 0  # how many derivatives enclose this point
         self.pending_error = arb(0)
@@ -109,10 +143,7 @@ class World:
             raise Undefined("the assumptions refer to each other")
         self._drawing.add(key)
         try:
-            if self.quantities[key[0]].is_size and len(key) == 1:
-                return arb(sizes_for(self, key[0]))
-            special = self.setting.notes.get(("drawn by", key[0]))
-            return special(self, key) if special and salt is None else draw(self, key, self.stream(key, salt))
+            return self.setting.draw(self, key, salt)
         finally:
             self._drawing.discard(key)
 

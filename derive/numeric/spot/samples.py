@@ -5,17 +5,17 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import sympy as sp
 from flint import arb
 
 from derive.algebra.bridge import Bridge
-from derive.checking.worlds.evaluate import evaluate
-from derive.checking.worlds.sampling import Style, has_domain
+from derive.checking.worlds.evaluate import setting_of
+from derive.checking.worlds.sampling import has_domain
 from derive.checking.worlds.values import Undecidable, Undefined, entries, precision, whole
-from derive.checking.worlds.world import Setting, World
+from derive.checking.worlds.world import Style, Undeclared, World
 from derive.numeric.densities import AllowedRange, parameter_ranges, support_range
 from derive.numeric.functions import CompiledFormula, vectorise
 from derive.numeric.inputs import python_name
@@ -90,13 +90,13 @@ class Sampler:
         self._facts = {key: self._quantities[name].facts for key, name in self._symbols.items()}
         needs += [each for name, quantity in self._quantities.items() for each in _by_convention(name, quantity)]
         self._conditions = [each for each in map(_Condition, needs) if set(each.names) <= set(self._symbols)]
-        self._setting = Setting([], self._quantities, evaluate)
+        self._setting = setting_of([], self._quantities)
         self.mover = Mover(self._facts)
         self.unmet: Counter[str] = Counter()  # the messages of the conditions for which draws were passed over
 
     def draws(self, seed: int, simple: bool) -> Iterator[Inputs]:
         """Undeclared numbers take either sign. Only for a formula that needs it do later draws narrow their domain."""
-        for domain, tall in product(("real", "positive", "unit", "whole"), (True, False)):
+        for domain, tall in product(get_args(Undeclared), (True, False)):
             style, misses = Style("small" if simple else "usual", domain), 0
             for number in range(_DRAWS):
                 world = World(self._setting, seed * _DRAWS + number, style)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from derive.checking.trials.difference import signed_terms
 from derive.checking.trials.joint.factors import Independence, presumed_factors, stated_factors, with_factors
 from derive.checking.trials.joint.measures import is_information, summed_out
 from derive.checking.trials.joint.notation import Notation, densities, is_density_name, letter_of
@@ -19,7 +20,7 @@ from derive.reading.definitions import is_name, key
 from derive.reading.meaning.probability import JOINT
 from derive.reading.meaning.unfold import Unfolder
 from derive.reading.scope import Scope
-from derive.reading.tree import MOMENTS, ZERO, Node, arguments, literal, make, substitute, sym
+from derive.reading.tree import MOMENTS, Node, arguments, literal, make, substitute, sym
 
 __all__ = ["JOINT", "Tabulated", "tabulated"]
 
@@ -28,7 +29,7 @@ __all__ = ["JOINT", "Tabulated", "tabulated"]
 class Tabulated:
     question: Question
     presumed: tuple[str, ...] = ()
-    needs: str = ""  # an independence that was granted, and that nothing in the text supports
+    unsupported: str = ""  # an independence that was granted, and that nothing in the text supports
 
 
 def tabulated(ask: Ask, scope: Scope, flipped: frozenset[str]) -> Iterator[Tabulated]:
@@ -46,7 +47,7 @@ def tabulated(ask: Ask, scope: Scope, flipped: frozenset[str]) -> Iterator[Tabul
         def posed(trees: list[Node], granted: Independence | None = None) -> Tabulated:
             changed = replace(question, conclusion=trees[0], premises=tuple(trees[1:]))
             if granted and not granted.is_firm:
-                return Tabulated(changed, needs=granted.words)
+                return Tabulated(changed, unsupported=granted.words)
             return Tabulated(changed, (*notation.notes, *([granted.words] if granted else [])))
 
         products = as_products(trees, notation)
@@ -75,7 +76,7 @@ def _is_fair(conclusion: Node) -> bool:
         return False
     if any((literal(node) or 0) > 2 for node in conclusion.walk()):
         return False
-    return all(term == ZERO or term.has("pdf") for side in conclusion.args for term in _terms(side))
+    return all(term.has("pdf") for side in conclusion.args for _, term in signed_terms(side))
 
 
 def _hides_a_parameter(trees: list[Node], notation: Notation) -> bool:
@@ -86,10 +87,6 @@ def _hides_a_parameter(trees: list[Node], notation: Notation) -> bool:
         for each in densities(trees)
         for definition in (*known.get(each.name, ()), *known.get(each.name + "()", ()))
     )
-
-
-def _terms(side: Node) -> list[Node]:
-    return [term for arg in side.args for term in _terms(arg)] if side.op in ("add", "neg") else [side]
 
 
 def _written_out(question: Question, scope: Scope) -> Question:

@@ -199,16 +199,7 @@ class _Sums:
                 raise ReadError(_UNCLEAR)
             density = self._with_parameters(MAIN, [notation.value(name) for name in random], known)
         density = self._in_letters_of(density, inside)
-        own = [value.args[0] for value in arguments(density)]
-        loose = [name for name in inside if name not in own and name not in fixed]
-        if any(
-            under("hat", name.name) or estimated(name.name) != name.name for name in loose if not is_parameter(name)
-        ):
-            raise ReadError(_UNCLEAR)  # a fitted value depends on the data
-        is_evidence = all(body.has("pdf") and not body.has("sum", "diff") for body in bodies)
-        if heads(density) and not {value.args[0] for value in heads(density)} & set(inside) and not is_evidence:
-            raise ReadError(_UNCLEAR)  # the body depends on the variable in some way that is not written
-        if any(part.op == "call" and under("hat", part.name) for body in bodies for part in body.walk()):
+        if _depends_on_more(bodies, density, fixed):
             raise ReadError(_UNCLEAR)
         return density
 
@@ -355,6 +346,17 @@ class _Sums:
             if each.name == named.name and {letter_of(subject(value)) for value in heads(each)} == letters:
                 return pdf(named.name, [self.notation.value(variable) for variable in variables], givens(each))
         return pdf(named.name, [self.notation.value(variable) for variable in variables], givens(named))
+
+
+def _depends_on_more(bodies: Sequence[Node], density: Node, fixed: Sequence[Node]) -> bool:
+    """Whether the bodies may move with the density's variables in a way that is not written, as a fitted value does."""
+    inside, own = _names_in(bodies), [value.args[0] for value in arguments(density)]
+    loose = [name.name for name in inside if name not in own and name not in fixed and not is_parameter(name)]
+    is_fitted = any(under("hat", name) or estimated(name) != name for name in loose)
+    is_fitted |= any(part.op == "call" and under("hat", part.name) for body in bodies for part in body.walk())
+    is_evidence = all(body.has("pdf") and not body.has("sum", "diff") for body in bodies)
+    is_absent = bool(heads(density)) and all(value.args[0] not in inside for value in heads(density))
+    return is_fitted or is_absent and not is_evidence
 
 
 def _total(density: Node, body: Node, weight: Node | None = None) -> Node:
