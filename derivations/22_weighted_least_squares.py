@@ -16,7 +16,7 @@ fit = Derivation(
     full_rank=[X],
 )
 A = fit.define("A", Diag(a))
-fit.context.definite.append(A.left)
+fit.context.declare(A.left, "definite")
 
 fit.say("We minimise the weighted squared error:")
 error = fit.define("J(w)", sp.Sum(Entry(a, i) * (Entry(y, i) - dot(Row(X, i, "x"), w)) ** 2, (i, 1, n)))

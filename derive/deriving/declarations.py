@@ -22,9 +22,9 @@ def variable_of(expr: sp.Expr, context: Context) -> Variable:
     if own.get("integer") and signs == [(">", 0)]:
         signs = [(">=", sp.S.One)]
     bounds = [(fact.rel_op, fact.rhs) for fact in context.assumptions if _is_bound_on(fact, expr)]
-    traits = context.traits.get(letter.name, frozenset()) | ({"definite"} if letter in context.definite else set())
     domain = Domain(tuple(signs), bool(own.get("integer"))).within(Domain(tuple(bounds)))
-    return Variable("", expr, domain, traits=traits | ({"nonzero"} if own.get("nonzero") and not signs else set()))
+    traits = context.traits_of(letter)
+    return Variable("", expr, domain, traits=traits | {"nonzero"} if own.get("nonzero") and not signs else traits)
 
 
 def _is_bound_on(fact: sp.Basic, expr: sp.Expr) -> bool:

@@ -56,8 +56,11 @@ class Derivation:
         facts = [fact for fact in assume if fact is not sp.true]
         if any(not isinstance(fact, sp.core.relational.Relational) for fact in facts):
             raise ValueError("each assumption must be a relation that can hold, such as theta < 1")
-        self.draft = Draft(Context(facts, dict(random or {}), list(definite)))
-        self.context.traits |= {matrix.name: frozenset({"full_rank"}) for matrix in full_rank}
+        self.draft = Draft(Context(facts, dict(random or {})))
+        for matrix in definite:
+            self.context.declare(_matrix_symbol(matrix), "definite")
+        for matrix in full_rank:
+            self.context.declare(_matrix_symbol(matrix), "full_rank")
         self._checked: tuple[int, Page, list[VerifiedStep]] | None = None
 
     # Writing
@@ -279,3 +282,9 @@ class Derivation:
             page = self.draft_page()
             self._checked = self.draft.edits, page, verify(page)
         return self._checked[1:]
+
+
+def _matrix_symbol(matrix: sp.Expr) -> sp.MatrixSymbol:
+    if not isinstance(matrix, sp.MatrixSymbol):
+        raise ValueError(f"only a MatrixSymbol can be declared definite or of full rank, and not {matrix}")
+    return matrix

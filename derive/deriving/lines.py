@@ -147,8 +147,10 @@ class DerivedLine(_Statement):
             variables += self.left.body.arguments
         hats = {letter_of(variable): hat(letter_of(variable)) for variable in variables}
         context = self.draft.context
-        for facts in (context.assumptions, context.definite):
-            facts += [hatted for fact in facts if (hatted := substitute(fact, hats)) not in facts]
+        facts = context.assumptions
+        facts += [hatted for fact in facts if (hatted := substitute(fact, hats)) not in facts]
+        for letter in filter(context.traits_of, hats):
+            context.declare(hats[letter], *context.traits_of(letter))
         subject = "this" if self.draft.ends_with(self.row) else f"${shown(self.left)}$"
         self.draft.add(Paragraph(say or f"Setting {subject} to zero,"))
         return DerivedEquation.impose(self.draft, substitute(self.value, hats), zero(shape_of(self.value)))

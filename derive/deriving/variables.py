@@ -11,6 +11,7 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules import Context
 from derive.algebra.rules.parts import letter_of
+from derive.reading.facts import Trait
 from derive.reading.names import identifier
 
 _SIGNS = {"<": "<", "<=": r"\le", ">": ">", ">=": r"\ge"}
@@ -110,7 +111,7 @@ class Variable:
     expr: sp.Expr  # such as w, sigma^2 or mu_k
     domain: Domain = Domain()
     over: tuple[Limits, ...] = ()  # the indices of a family
-    traits: frozenset[str] = frozenset()  # as in `Facts`
+    traits: frozenset[Trait] = frozenset()
 
     @property
     def letter(self) -> sp.Expr:
@@ -157,11 +158,7 @@ class Variable:
 def context_of(variables: Sequence[Variable], *facts: sp.Basic) -> Context:
     """What rules may rely on. The ends of a range of real numbers are kept."""
     bounds = [relation for each in variables for relation in each.domain.relations(each.entry)]
-    return Context(
-        [*bounds, *facts],
-        definite=[each.letter for each in variables if "definite" in each.traits],
-        traits={each.letter.name: each.traits for each in variables if each.traits},
-    )
+    return Context([*bounds, *facts], traits={each.letter.name: each.traits for each in variables if each.traits})
 
 
 def introduction(variables: Sequence[Variable], verb: str = "Let") -> str:

@@ -174,7 +174,7 @@ def test_signs(expr, sign):
 @pytest.mark.parametrize(("factor", "sign"), [(s, r"\ge"), (-s, r"\le"), (a, None)])
 def test_the_trace_of_two_definite_matrices_has_the_sign_of_its_factor(factor, sign):
     A, B = (sp.MatrixSymbol(name, n, n) for name in "AB")
-    found = sign_of(sp.Trace(factor * A * B), Context(definite=[A, B]))
+    found = sign_of(sp.Trace(factor * A * B), Context(traits={"A": {"definite"}, "B": {"definite"}}))
     assert (found and found.latex) == sign
 
 

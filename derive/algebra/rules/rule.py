@@ -25,17 +25,22 @@ class Context:
 
     assumptions: list[sp.Basic] = field(default_factory=list)  # inequalities
     random: dict[sp.Basic, sp.Basic | Moments] = field(default_factory=dict)  # a symbol or family, and its `Law`
-    definite: list[sp.Expr] = field(default_factory=list)  # symmetric positive definite matrices
     definitions: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
-    traits: dict[str, frozenset[str]] = field(default_factory=dict)  # of other matrices, by name, as in `Facts`
+    traits: dict[str, frozenset[Trait]] = field(default_factory=dict)  # of matrices, by name
 
     def assuming(self, *facts: sp.Basic) -> "Context":
         return replace(self, assumptions=[*self.assumptions, *facts])
 
+    def declare(self, matrix: sp.Expr, *traits: Trait) -> None:
+        """Add traits to a matrix symbol. The table is replaced, since copies of the context share it."""
+        self.traits = self.traits | {matrix.name: self.traits_of(matrix) | set(traits)}
+
+    def traits_of(self, matrix: sp.Basic) -> frozenset[Trait]:
+        return self.traits.get(matrix.name, frozenset()) if isinstance(matrix, sp.MatrixSymbol) else frozenset()
+
     def symmetric(self, expr: sp.Basic) -> list[sp.Expr]:
         """The matrices in an expression that are known to be symmetric."""
-        declared = [m for m in expr.atoms(sp.MatrixSymbol) if self.traits.get(m.name, frozenset()) & SYMMETRIC]
-        return [*self.definite, *declared]
+        return [matrix for matrix in expr.atoms(sp.MatrixSymbol) if self.traits_of(matrix) & SYMMETRIC]
 
 
 Change = Callable[[sp.Expr, Context], sp.Expr]

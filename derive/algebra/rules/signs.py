@@ -189,8 +189,7 @@ class _ContextOracle(SignOracle):
     """Also uses the inequalities and definitions of a derivation."""
 
     def __init__(self, context: Context) -> None:
-        definite = [each.name for each in context.definite if isinstance(each, sp.MatrixSymbol)]
-        super().__init__({**context.traits, **dict.fromkeys(definite, frozenset({"definite"}))})
+        super().__init__(context.traits)
         self._context = context
 
     def candidates(self, scalar: sp.Expr) -> Iterator[Sign | None]:

@@ -85,7 +85,7 @@ def _cancel(residual: sp.Expr, varies: Callable[[sp.Expr], bool], context: Conte
         removed = separate(common_scalar(terms), varies)[0]
         runs = [factors_of(term)[1] for term in terms]
         first = runs[0][0]
-        invertible = first in context.definite or isinstance(first, sp.Inverse)
+        invertible = "definite" in context.traits_of(first) or isinstance(first, sp.Inverse)
         skip = int(invertible and all(len(run) > 1 and run[0] == first for run in runs))
         rest = plus(*[times(factors_of(term)[0] / removed, *run[skip:]) for term, run in zip(terms, runs, strict=True)])
         if skip:

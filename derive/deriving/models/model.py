@@ -1,6 +1,6 @@
 """A statistical model: the laws of its random quantities, and what is known of every letter in them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -154,29 +154,17 @@ class Model:
         return unused(letters, *[each.expr for each in self.variables], *sizes, *others)
 
 
-def assumptions_for(variables: Sequence[Variable]) -> dict[sp.Basic, sp.Basic]:
-    """For each number or family of numbers, the same letter with what SymPy can hold of its range."""
-    named: dict[sp.Basic, sp.Basic] = {}
-    for each in [*variables, *variables]:  # a bound may rest on a later one
+def with_assumptions(model: Model) -> Model:
+    """The model in symbols that carry their signs and integrality as SymPy assumptions."""
+    variables = [*model.known, *model.parameters, *model.observed, *filter(None, [model.latent])]
+    renamed: dict[sp.Basic, sp.Basic] = {}
+    for each in [*variables, *variables]:  # twice, since a bound may hold a later symbol
         if not is_matrix(each.letter):
-            domain = each.domain.replaced(named)
-            domain = domain if "closed" in each.traits else domain.ends_open()
+            domain = each.domain.replaced(renamed)
+            domain = domain if each in model.known else domain.ends_open()
             lows = [end for sign, end in domain.bounds if sign[0] == ">" and end.is_nonnegative]
             positive = each.expr.is_Pow or any(low.is_positive or (">", low) in domain.bounds for low in lows)
-            traits = {"positive": positive, "nonnegative": lows, "integer": domain.integer, "real": True}
-            named[each.letter] = type(each.letter)(
-                each.letter.name, **{trait: True for trait, holds in traits.items() if holds}
-            )
-    return named
-
-
-def with_assumptions(model: Model) -> Model:
-    named = assumptions_for(
-        [
-            *[replace(each, traits=frozenset({"closed"})) for each in model.known],
-            *model.parameters,
-            *model.observed,
-            *filter(None, [model.latent]),
-        ]
-    )
-    return model.replaced(named)
+            assumptions = {"positive": positive, "nonnegative": lows, "integer": domain.integer, "real": True}
+            holding = {name: True for name, holds in assumptions.items() if holds}
+            renamed[each.letter] = type(each.letter)(each.letter.name, **holding)
+    return model.replaced(renamed)

@@ -23,7 +23,7 @@ from derive.deriving.requests.options import Declarations, Named, clauses_of, pa
 from derive.deriving.variables import POSITIVE, Domain, Variable
 from derive.output.writeups.text import prose
 from derive.reading.clauses import Clause
-from derive.reading.facts import Facts, Quantity
+from derive.reading.facts import Facts, Quantity, Trait
 from derive.reading.models import read_statements, text_of
 from derive.reading.names import identifier, readable
 from derive.reading.systems import in_the_weight_of
@@ -92,7 +92,7 @@ def _with_values(law: StatedLaw, values: Mapping[sp.Basic, sp.Basic]) -> StatedL
     return law._replace(arguments={value: tuple(map(put, group)) for value, group in law.arguments.items()})
 
 
-def _needs(factor: Factor) -> Iterator[tuple[sp.Expr, Domain, frozenset[str]]]:
+def _needs(factor: Factor) -> Iterator[tuple[sp.Expr, Domain, frozenset[Trait]]]:
     """What a law asks of the letters in its arguments, where that can be said of each letter by itself."""
     assert factor.family
     for case in factor.cases:

@@ -22,7 +22,7 @@ from derive.deriving.requests.arrays import from_numpy
 from derive.deriving.variables import Variable, context_of, introduction, listed
 from derive.output.writeups.text import formula
 from derive.reading.clauses import Clause, read_clauses
-from derive.reading.facts import ANY, Facts, Quantity
+from derive.reading.facts import ANY, Facts, Quantity, Trait
 from derive.reading.formulas import chain_of, meaning, read_declarations, read_formula, scope_of
 from derive.reading.names import readable
 from derive.reading.python import from_python
@@ -79,7 +79,7 @@ class TypedObjective:
             else nodes.Call(head, *whole)
         )
 
-    def clause_about(self, letter: sp.Expr, traits: frozenset[str] = frozenset()) -> Clause:
+    def clause_about(self, letter: sp.Expr, traits: frozenset[Trait] = frozenset()) -> Clause:
         """The clause that gives a letter one of the traits, or else the last that restricts it."""
         said = [(clause, clause.facts[letter.name]) for clause in self.clauses if letter.name in clause.facts]
         return next(

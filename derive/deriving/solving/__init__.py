@@ -42,7 +42,6 @@ def write(plan: Plan, page: Derivation) -> dict[Variable, DerivedLine]:
     page.context.assumptions += [
         fact for fact in plan.problem.context.assumptions if fact not in page.context.assumptions
     ]
-    page.context.definite += [matrix for matrix in plan.problem.context.definite if matrix not in page.context.definite]
     page.context.traits |= plan.problem.context.traits
     page.draft.joining = True
     lines = write_stages(page, plan.stages, {})

@@ -13,9 +13,14 @@ from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of
 from derive.algebra.rules.signs import POSITIVE
 from derive.deriving.solving.problem import Optimisation, SideCondition
+from derive.reading.facts import Trait
 
 _MAX_ASSUMPTIONS = 3
-_TRAITS = {"positive definite": "definite", "of full column rank": "full_rank", "of full row rank": "full_row_rank"}
+_TRAITS: dict[str, Trait] = {
+    "positive definite": "definite",
+    "of full column rank": "full_rank",
+    "of full row rank": "full_row_rank",
+}
 
 
 def is_simple(problem: Optimisation, condition: SideCondition) -> bool:
@@ -35,12 +40,10 @@ def as_assumption(condition: SideCondition) -> str:
 
 def granted(problem: Optimisation, conditions: Iterable[SideCondition]) -> Optimisation:
     """The problem with the conditions among its facts."""
-    context = problem.context
+    context = replace(problem.context)
     for subject, kind in conditions:
         if isinstance(subject, sp.MatrixSymbol) and kind in _TRAITS:
-            traits = context.traits.get(subject.name, frozenset()) | {_TRAITS[kind]}
-            definite = [*context.definite, *[subject] * ("definite" in traits)]
-            context = replace(context, traits=context.traits | {subject.name: traits}, definite=definite)
+            context.declare(subject, _TRAITS[kind])
         elif kind in ("positive", "non-negative"):
             context = context.assuming((sp.Gt if kind == "positive" else sp.Ge)(subject, 0, evaluate=False))
     return replace(problem, context=context)
