@@ -1,6 +1,7 @@
 """Making and taking apart expressions, whether they are scalars or matrices."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from itertools import chain, count
 from typing import Any, TypeVar
 
@@ -136,6 +137,37 @@ def transpose(expr: sp.Expr) -> sp.Expr:
     return sp.Transpose(expr)
 
 
+def push_transpose(matrix: sp.Expr, symmetric: Collection[sp.Expr]) -> sp.Expr:
+    """The transpose, moved down to the symbols and dropped from those that are `symmetric`."""
+    push = partial(push_transpose, symmetric=symmetric)
+    if (matrix.body if isinstance(matrix, nodes.Member) else matrix) in symmetric:
+        return matrix
+    match matrix:
+        case sp.MatAdd():
+            return plus(*map(push, matrix.args))
+        case sp.MatMul():
+            return times(*map(push, reversed(matrix.args)))
+        case sp.Inverse():
+            return sp.Inverse(push(matrix.arg))
+        case sp.BlockMatrix():
+            return sp.BlockMatrix([list(map(push, row)) for row in matrix.blocks.T.tolist()])
+        case sp.MatPow() | nodes.MatrixSum() if is_symmetric(matrix.args[0], symmetric):
+            return matrix
+    return transpose(matrix)
+
+
+def is_symmetric(matrix: sp.Expr, symmetric: Collection[sp.Expr]) -> bool:
+    """Whether the form of the matrix shows it to be symmetric, given those that are declared so."""
+    once = push_transpose(matrix, symmetric)
+    return bool(once == push_transpose(once, symmetric))
+
+
+def power_as_product(power: sp.MatPow) -> sp.Expr:
+    """A whole power of a matrix as a product of copies of the matrix, or of its inverse."""
+    factor = power.base if power.exp > 0 else sp.Inverse(power.base)
+    return times(sp.Identity(power.shape[0]), *[factor] * abs(power.exp))
+
+
 def dot(left: sp.Expr, right: sp.Expr) -> sp.Expr:
     return times(transpose(left), right)
 
@@ -189,6 +221,15 @@ def unbind(expr: sp.Expr) -> tuple[sp.Expr, sp.Tuple]:
     """The body and the limits of the outermost sum or product, which SymPy merges with those inside it."""
     *inner, outer = expr.limits
     return (expr.func(expr.function, *inner) if inner else expr.function), outer
+
+
+def unbind_avoiding(expr: sp.Expr, *others: sp.Expr) -> tuple[sp.Expr, sp.Tuple]:
+    """`unbind`, with the index renamed if it occurs in `others`, which can then move inside without capture."""
+    body, (bound, low, high) = unbind(expr)
+    if any(other.has(bound) for other in others):
+        renamed = fresh_index(expr, *others)
+        body, bound = substitute(body, {bound: renamed}), renamed
+    return body, sp.Tuple(bound, low, high)
 
 
 def rebuild(expr: sp.Basic, args: Iterable[sp.Basic]) -> sp.Basic:

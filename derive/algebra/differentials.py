@@ -2,6 +2,7 @@
 
 `differential` finds how an expression changes, which is linear in the change of the variable. For a scalar variable
 that is the derivative already; for a vector or matrix, `linear` reads the gradient or Jacobian off it.
+The prover needs stricter rules, which are in `normal.derivatives`.
 """
 
 from collections.abc import Callable, Collection
@@ -11,25 +12,27 @@ import sympy as sp
 
 from derive.algebra import linear, nodes
 from derive.algebra.build import (
+    BINDERS,
     bottom_up,
     dot,
     entrywise,
-    factors_of,
-    fresh_index,
     hadamard,
+    is_symmetric,
     is_zero,
     plain,
     plus,
-    substitute,
+    power_as_product,
+    rule_for,
     times,
     transpose,
     unbind,
+    unbind_avoiding,
     zero,
 )
 from derive.algebra.entries import entry_of, tidy_sum
 from derive.algebra.nodes import is_matrix, shape_of
 
-Change = Callable[[sp.Expr], sp.Expr]
+Differential = Callable[[sp.Expr], sp.Expr]
 
 
 def derivative(expr: sp.Expr, variable: sp.Expr, symmetric: Collection[sp.Expr] = ()) -> sp.Expr:
@@ -41,7 +44,7 @@ def derivative(expr: sp.Expr, variable: sp.Expr, symmetric: Collection[sp.Expr] 
     if isinstance(variable, nodes.Entry) and not is_matrix(expr):
         return entry_of(derivative(expr, variable.body, symmetric), *variable.indices)
     if not is_matrix(variable):
-        return _untransposed(differential(expr, variable, sp.S.One), symmetric)
+        return _drop_transposes(differential(expr, variable, sp.S.One), symmetric)
     if _is_written_out(variable, expr):
         outputs = [entry_of(expr, sp.Integer(k + 1)) for k in range(expr.shape[0])] if is_matrix(expr) else [expr]
         inputs = [nodes.Entry(variable, k + 1) for k in range(variable.shape[0])]
@@ -50,10 +53,10 @@ def derivative(expr: sp.Expr, variable: sp.Expr, symmetric: Collection[sp.Expr] 
     step = sp.MatrixSymbol(f"d {variable}", *variable.shape)
     change = differential(expr, variable, step)
     if not is_matrix(expr):
-        return _untransposed(linear.gradient(change, step), symmetric)
+        return _drop_transposes(linear.gradient(change, step), symmetric)
     if expr.shape[1] != 1 or variable.shape[1] != 1:
         raise ValueError("this derivative would have more than two indices: take it of a scalar, or in a scalar")
-    return _untransposed(linear.jacobian(change, step), symmetric)
+    return _drop_transposes(linear.jacobian(change, step), symmetric)
 
 
 def _is_written_out(variable: sp.Expr, expr: sp.Expr) -> bool:
@@ -84,8 +87,7 @@ def differential(expr: sp.Expr, variable: sp.Expr, step: sp.Expr) -> sp.Expr:
     if isinstance(variable, sp.Pow):
         return differential(expr, variable.base, times(step, 1 / (variable.exp * variable / variable.base)))
     if isinstance(variable, nodes.Entry):
-        sides = [nodes.Basis(size, index) for size, index in zip(variable.body.shape, variable.indices, strict=False)]
-        return differential(expr, variable.body, times(step, sides[0], *map(transpose, sides[1:])))
+        return differential(expr, variable.body, times(step, linear.selector(variable)))
     in_family = isinstance(variable, sp.Indexed | nodes.Member)
     moving = variable.args[0] if in_family else variable
 
@@ -96,32 +98,32 @@ def differential(expr: sp.Expr, variable: sp.Expr, step: sp.Expr) -> sp.Expr:
             return zero(shape_of(node))
         if in_family and isinstance(node, sp.Indexed | nodes.Member):
             return times(step, *map(sp.KroneckerDelta, node.indices, variable.indices))
-        if isinstance(node, sp.Sum | sp.Product | nodes.Binder):
-            body, (index, *ends) = unbind(node)
-            if any(end.has(moving) for end in ends):
-                raise ValueError(f"cannot differentiate in {variable}, which counts the terms of a sum or product")
-            if variable.has(index) or step.has(index):
-                renamed = fresh_index(node, variable, step)
-                node = node.func(substitute(body, {index: renamed}), (renamed, *ends))
         if isinstance(node, nodes.Call | nodes.Partial) and not is_matrix(node):
             return linear.inner(nodes.Partial(node, variable), step)
-        for kind in type(node).__mro__:
-            if kind in _RULES:
-                return _RULES[kind](node, d)
-        raise ValueError(f"there is no rule for the derivative of {type(node).__name__}")
+        if (rule := rule_for(node, _RULES)) is None:
+            raise ValueError(f"there is no rule for the derivative of {type(node).__name__}")
+        return rule(_without_capture(node, variable, step) if isinstance(node, BINDERS) else node, d)
 
     return d(expr)
 
 
-def _product_rule(multiply: Callable[..., sp.Expr]) -> Callable[[Any, Change], sp.Expr]:
-    def rule(expr: sp.Expr, d: Change) -> sp.Expr:
+def _without_capture(binder: sp.Expr, variable: sp.Expr, step: sp.Expr) -> sp.Expr:
+    """The sum or product, with an index that neither the variable nor the step mentions."""
+    body, limits = unbind_avoiding(binder, variable, step)
+    if sp.Tuple(*limits[1:]).has(variable.args[0] if isinstance(variable, sp.Indexed | nodes.Member) else variable):
+        raise ValueError(f"cannot differentiate in {variable}, which counts the terms of a sum or product")
+    return binder.func(body, limits)
+
+
+def _product_rule(multiply: Callable[..., sp.Expr]) -> Callable[[Any, Differential], sp.Expr]:
+    def rule(expr: sp.Expr, d: Differential) -> sp.Expr:
         parts = expr.args
         return plus(*[multiply(*parts[:place], d(part), *parts[place + 1 :]) for place, part in enumerate(parts)])
 
     return rule
 
 
-def _power(expr: sp.Pow, d: Change) -> sp.Expr:
+def _power(expr: sp.Pow, d: Differential) -> sp.Expr:
     base, exponent = expr.args
     in_base, in_exponent = d(base), d(exponent)
     return plus(
@@ -130,29 +132,29 @@ def _power(expr: sp.Pow, d: Change) -> sp.Expr:
     )
 
 
-def _function(expr: sp.Function, d: Change) -> sp.Expr:
+def _function(expr: sp.Function, d: Differential) -> sp.Expr:
     changes = {place: change for place, change in enumerate(map(d, expr.args), 1) if not is_zero(change)}
     return plus(*[times(expr.fdiff(place), change) for place, change in changes.items()])
 
 
-def _larger(expr: sp.Max | sp.Min, d: Change) -> sp.Expr:
-    """Away from ties, the change of whichever argument wins."""
+def _max_or_min(expr: sp.Max | sp.Min, d: Differential) -> sp.Expr:
+    """The change of the largest or smallest argument, which holds away from ties."""
     beats = sp.Gt if isinstance(expr, sp.Max) else sp.Lt
     wins = {arg: beats(arg, expr.func(*(set(expr.args) - {arg})), evaluate=False) for arg in expr.args}
     return plus(*[times(nodes.Indicator(condition), d(arg)) for arg, condition in wins.items()])
 
 
-def _sum(expr: sp.Expr, d: Change) -> sp.Expr:
+def _sum(expr: sp.Expr, d: Differential) -> sp.Expr:
     body, limits = unbind(expr)
     return tidy_sum(d(body), limits)
 
 
-def _product(expr: sp.Product, d: Change) -> sp.Expr:
+def _product(expr: sp.Product, d: Differential) -> sp.Expr:
     body, limits = unbind(expr)
     return times(expr, tidy_sum(times(d(body), 1 / body), limits))
 
 
-def _norm(expr: nodes.Norm, d: Change) -> sp.Expr:
+def _norm(expr: nodes.Norm, d: Differential) -> sp.Expr:
     order = expr.order
     if not order.is_Rational or order != 2 and shape_of(expr.body)[1] != 1:
         raise ValueError("there is no rule for the derivative of this norm")
@@ -160,7 +162,7 @@ def _norm(expr: nodes.Norm, d: Change) -> sp.Expr:
     return times(expr ** (1 - order), linear.inner(slope, d(expr.body)))
 
 
-def _entrywise(expr: nodes.Entrywise, d: Change) -> sp.Expr:
+def _entrywise(expr: nodes.Entrywise, d: Differential) -> sp.Expr:
     def slope(z: sp.Expr) -> sp.Expr:
         return derivative(expr.function(z), z).replace(nodes.Indicator, lambda c: nodes.UnitStep(c.gts - c.lts))
 
@@ -170,34 +172,33 @@ def _entrywise(expr: nodes.Entrywise, d: Change) -> sp.Expr:
     return hadamard(entrywise(slope, expr.body), d(expr.body))
 
 
-def _softmax(expr: nodes.Softmax, d: Change) -> sp.Expr:
+def _softmax(expr: nodes.Softmax, d: Differential) -> sp.Expr:
     change = d(expr.body)
     return plus(hadamard(expr, change), times(-1, dot(expr, change), expr))
 
 
-def _determinant(expr: sp.Determinant, d: Change) -> sp.Expr:
+def _determinant(expr: sp.Determinant, d: Differential) -> sp.Expr:
     sign, matrix = (-1, expr.arg.arg) if isinstance(expr.arg, sp.Inverse) else (1, expr.arg)
     return times(sign, expr, linear.trace(times(sp.Inverse(matrix), d(matrix))))
 
 
-def _matrix_power(expr: sp.MatPow, d: Change) -> sp.Expr:
-    base, exponent = expr.args
-    if not (exponent.is_Integer and 0 < abs(exponent) <= 20):
+def _matrix_power(expr: sp.MatPow, d: Differential) -> sp.Expr:
+    if not (expr.exp.is_Integer and 0 < abs(expr.exp) <= 20):
         raise ValueError("a matrix power has a derivative here only for a small whole exponent")
-    return d(times(*[base if exponent > 0 else sp.Inverse(base)] * abs(exponent)))
+    return d(power_as_product(expr))
 
 
-def _linear(expr: sp.Expr, d: Change) -> sp.Expr:
+def _linear(expr: sp.Expr, d: Differential) -> sp.Expr:
     change = d(expr.args[0])
     return zero(shape_of(expr)) if is_zero(change) else expr.func(change, *expr.args[1:])
 
 
-def _flat(expr: sp.Expr, d: Change) -> sp.Expr:
-    """A step function, away from its jumps."""
+def _piecewise_constant(expr: sp.Expr, d: Differential) -> sp.Expr:
+    """Zero, which holds away from the jumps."""
     return sp.S.Zero
 
 
-_RULES: dict[type, Callable[[Any, Change], sp.Expr]] = {
+_RULES: dict[type, Callable[[Any, Differential], sp.Expr]] = {
     sp.Add: lambda e, d: plus(*map(d, e.args)),
     sp.Mul: _product_rule(times),
     sp.HadamardProduct: _product_rule(hadamard),
@@ -217,32 +218,16 @@ _RULES: dict[type, Callable[[Any, Change], sp.Expr]] = {
     nodes.Entry: lambda e, d: entry_of(d(e.body), *e.indices),
     nodes.Entrywise: _entrywise,
     nodes.Softmax: _softmax,
-    **dict.fromkeys((sp.Max, sp.Min), _larger),
+    **dict.fromkeys((sp.Max, sp.Min), _max_or_min),
     **dict.fromkeys((sp.Sum, nodes.MatrixSum), _sum),
-    **dict.fromkeys((sp.sign, nodes.UnitStep, sp.floor, sp.ceiling, nodes.Indicator), _flat),
+    **dict.fromkeys((sp.sign, nodes.UnitStep, sp.floor, sp.ceiling, nodes.Indicator), _piecewise_constant),
     **dict.fromkeys((nodes.Row, nodes.Diag, nodes.Stack, nodes.Expectation), _linear),
 }
 
 
-def is_symmetric(matrix: sp.Expr, symmetric: Collection[sp.Expr] = ()) -> bool:
-    """Whether the form of the matrix shows it, given the matrices that are declared symmetric."""
+def _drop_transposes(expr: sp.Expr, symmetric: Collection[sp.Expr]) -> sp.Expr:
+    """Drop the transpose from each matrix that is symmetric."""
 
-    def flip(expr: sp.Expr) -> sp.Expr:
-        if (expr.body if isinstance(expr, nodes.Member) else expr) in symmetric:
-            return expr
-        if isinstance(expr, sp.MatAdd):
-            return plus(*map(flip, expr.args))
-        if isinstance(expr, sp.MatMul):
-            scalar, factors = factors_of(expr)
-            return times(scalar, *map(flip, reversed(factors)))
-        if isinstance(expr, sp.MatPow | nodes.MatrixSum) and is_symmetric(expr.args[0], symmetric):
-            return expr
-        return transpose(expr)
-
-    return bool(flip(matrix) == flip(flip(matrix)))
-
-
-def _untransposed(expr: sp.Expr, symmetric: Collection[sp.Expr]) -> sp.Expr:
     def drop(node: sp.Basic) -> sp.Basic:
         return node.arg if isinstance(node, sp.Transpose) and is_symmetric(node.arg, symmetric) else node
 

@@ -1,5 +1,6 @@
-"""Between a vector and its entries."""
+"""From matrix notation to entries, and from sums of entries back to matrix notation, as a page shows them."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 import sympy as sp
@@ -11,6 +12,7 @@ from derive.algebra.build import (
     is_zero,
     lift,
     plus,
+    rule_for,
     separate,
     substitute,
     summation,
@@ -19,35 +21,57 @@ from derive.algebra.build import (
     transpose,
     unbind,
 )
+from derive.algebra.indexform import ENTRY_RULES, EntryForm
 
 
 def entry_of(matrix: sp.Expr, *indices: sp.Expr) -> sp.Expr:
-    """One entry, taken inside whatever works entry by entry."""
-    scalar, factors = factors_of(matrix)
-    if is_zero(matrix):
-        return sp.S.Zero
-    if scalar != 1:
-        return times(scalar, entry_of(times(*factors), *indices))
-    if isinstance(matrix, sp.MatAdd | sp.HadamardProduct):
-        return (plus if isinstance(matrix, sp.MatAdd) else times)(*[entry_of(arg, *indices) for arg in matrix.args])
-    if isinstance(matrix, nodes.Entrywise):
-        return matrix.function(entry_of(matrix.body, *indices))
-    if isinstance(matrix, nodes.Row):
-        return nodes.Entry(matrix.body, matrix.args[1], *indices)
-    if isinstance(matrix, sp.MatrixBase) and all(place.is_Integer for place in indices):
-        return matrix[indices[0] - 1, indices[-1] - 1 if len(indices) == 2 else 0]
-    if isinstance(matrix, nodes.Ones):
-        return sp.S.One
-    if isinstance(matrix, nodes.Basis):
-        return sp.KroneckerDelta(matrix.args[1], indices[0])
-    if isinstance(matrix, sp.Identity):
-        return sp.KroneckerDelta(*indices)
-    if isinstance(matrix, nodes.Stack) and not nodes.is_matrix(matrix.body):
-        index, low, _ = matrix.limits[0]
-        return substitute(matrix.body, {index: indices[0] + low - 1})
-    if isinstance(matrix, nodes.MatrixSum) and not any(place.has(matrix.limits[0][0]) for place in indices):
-        return tidy_sum(entry_of(matrix.body, *indices), matrix.limits[0])
-    return nodes.Entry(matrix, *indices)
+    """One entry, with the indices moved inward as far as they go without a new sum: (A + B C)_ij = A_ij + (B C)_ij."""
+    return SymbolicEntries().subscripted(matrix, map(sp.S, indices))
+
+
+class SymbolicEntries(EntryForm[sp.Expr, sp.Expr]):
+    """Entries as SymPy expressions, in the user's own indices."""
+
+    first = sp.S.One
+
+    def entry(self, expr: sp.Expr, row: sp.Expr, column: sp.Expr) -> sp.Expr:
+        if not nodes.is_matrix(expr):
+            return expr
+        scalar, matrices = factors_of(expr)
+        if len(matrices) > 1:
+            return times(scalar, self.opaque(times(*matrices), row, column))
+        rule = rule_for(expr, ENTRY_RULES)
+        return rule(self, expr, row, column) if rule else self.opaque(expr, row, column)
+
+    def opaque(self, matrix: sp.Expr, row: sp.Expr, column: sp.Expr) -> sp.Expr:
+        """The entry of a matrix that the shared rules do not take apart."""
+        match matrix:
+            case sp.MatrixBase() if row.is_Integer and column.is_Integer:
+                return matrix[row - 1, column - 1]
+            case nodes.Stack() if not nodes.is_matrix(matrix.body):
+                index, low, _ = matrix.limits[0]
+                return substitute(matrix.body, {index: row + low - 1})
+            case nodes.MatrixSum() if not sp.Tuple(row, column).has(matrix.limits[0][0]):
+                return tidy_sum(self.entry(matrix.body, row, column), matrix.limits[0])
+        return nodes.Entry(matrix, row) if matrix.shape[1] == 1 else nodes.Entry(matrix, row, column)
+
+    def index(self, subscript: sp.Expr) -> sp.Expr:
+        return subscript
+
+    def number(self, value: int) -> sp.Expr:
+        return sp.Integer(value)
+
+    def add(self, terms: Iterable[sp.Expr]) -> sp.Expr:
+        return sp.Add(*terms)
+
+    def multiply(self, factors: Iterable[sp.Expr]) -> sp.Expr:
+        return times(*factors)
+
+    def delta(self, left: sp.Expr, right: sp.Expr) -> sp.Expr:
+        return sp.KroneckerDelta(left, right)
+
+    def apply(self, function: sp.Lambda, argument: sp.Expr) -> sp.Expr:
+        return function(argument)
 
 
 def column_of(body: sp.Expr, limits: Limits) -> sp.Expr:
@@ -86,7 +110,7 @@ def _whole_column(part: sp.Expr, index: sp.Symbol) -> sp.Expr | None:
 
 
 def _whole_matrix(row: sp.Expr, index: sp.Symbol) -> sp.Expr:
-    """A column that is made entry by entry from rows i of some matrices, made from the whole of those matrices."""
+    """The matrix whose row i is this: tanh(X) for tanh(x_i). Raises `ValueError` if there is none."""
     if isinstance(row, nodes.Row) and row.args[1] == index:
         return row.body
     if isinstance(row, nodes.Entrywise):
@@ -111,32 +135,42 @@ def tidy_sum(body: sp.Expr, limits: Limits) -> sp.Expr:
 
 
 def _sum_of_varying(body: sp.Expr, limits: Limits) -> sp.Expr:
-    index, low, high = limits
+    """The sum of a product in which every factor depends on the index."""
+    index = limits[0]
     scalar, matrices = factors_of(body)
     scalars = [factor for factor in sp.Mul.make_args(scalar) if factor != 1]
     for delta in scalars:
         if isinstance(delta, sp.KroneckerDelta) and index in delta.args[:2]:
             # A free index is taken to lie within the range of the family that it picks from.
             return substitute(body, {index: delta.args[0] + delta.args[1] - index})
-    unit = nodes.Basis(high, index) if low == 1 else None
-    match matrices:
-        case [first] if first == unit:
-            return column_of(times(*scalars), limits)
-        case [sp.Transpose() as first] if first.arg == unit:
-            return transpose(column_of(times(*scalars), limits))
-        case [nodes.Row() as row] if unit and row.args[1:] == (index,) and row.body.shape[0] == high:
-            if not isinstance(weights := column_of(times(*scalars), limits), nodes.Stack):
-                return times(transpose(row.body), weights)
-        case [first, sp.Transpose() as row] if first == unit and not scalars:
-            with suppress(ValueError):
-                if index not in (matrix := _whole_matrix(row.arg, index)).free_symbols and matrix.shape[0] == high:
-                    return matrix
+    if (whole := _in_matrix_notation(times(*scalars), matrices, limits)) is not None:
+        return whole
     for part in [*scalars, *matrices[: len(matrices) == 1]]:
-        if len(terms_of(part)) > 1 and _picks(part, index):
+        if len(terms_of(part)) > 1 and _has_selector(part, index):
             rest = [factor for factor in [*scalars, *matrices] if factor is not part]
             return plus(*[tidy_sum(times(*rest, term), limits) for term in terms_of(part)])
     return summation(body, limits)
 
 
-def _picks(expr: sp.Expr, index: sp.Symbol) -> bool:
+def _in_matrix_notation(weight: sp.Expr, matrices: list[sp.Expr], limits: Limits) -> sp.Expr | None:
+    """The sum over i of c_i e_i, c_i e_i^T, c_i x_i or e_i x_i^T, as c, c^T, X^T c or X. None for any other."""
+    index, low, high = limits
+    unit = nodes.Basis(high, index)
+    match matrices if low == 1 else []:
+        case [first] if first == unit:
+            return column_of(weight, limits)
+        case [sp.Transpose() as first] if first.arg == unit:
+            return transpose(column_of(weight, limits))
+        case [nodes.Row() as row] if row.args[1:] == (index,) and row.body.shape[0] == high:
+            if not isinstance(weights := column_of(weight, limits), nodes.Stack):
+                return times(transpose(row.body), weights)
+        case [first, sp.Transpose() as row] if first == unit and weight == 1:
+            with suppress(ValueError):
+                if index not in (matrix := _whole_matrix(row.arg, index)).free_symbols and matrix.shape[0] == high:
+                    return matrix
+    return None
+
+
+def _has_selector(expr: sp.Expr, index: sp.Symbol) -> bool:
+    """Whether the index occurs in a Kronecker delta or a basis vector, which a sum over it would remove."""
     return any(index in node.args for node in expr.atoms(sp.KroneckerDelta, nodes.Basis))

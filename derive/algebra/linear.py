@@ -1,4 +1,7 @@
-"""Reading the coefficient off an expression that is linear in one vector or matrix, the `step`."""
+"""Reading a gradient or Jacobian off a differential, which is linear in one vector or matrix, the `step`."""
+
+from collections.abc import Callable
+from typing import Any
 
 import sympy as sp
 
@@ -6,16 +9,16 @@ from derive.algebra import nodes
 from derive.algebra.build import (
     dot,
     factors_of,
-    fresh_index,
     hadamard,
     is_zero,
     plus,
-    substitute,
+    rule_for,
     summation,
     terms_of,
     times,
     transpose,
     unbind,
+    unbind_avoiding,
     zero,
 )
 from derive.algebra.entries import entry_of, tidy_sum
@@ -35,52 +38,63 @@ def trace(matrix: sp.Expr) -> sp.Expr:
     return sp.S.Zero if is_zero(matrix) else times(scalar, sp.Trace(times(*factors)))
 
 
-def gradient(change: sp.Expr, step: sp.MatrixSymbol) -> sp.Expr:
-    """The G for which the scalar `change` is inner(G, step)."""
+def gradient(change: sp.Expr, step: sp.MatrixSymbol, weight: sp.Expr = sp.S.One) -> sp.Expr:
+    """The G for which inner(weight, change) is inner(G, step). Reverse mode: `weight` is the adjoint of `change`."""
+    if change == step:
+        return weight
+    if not change.has(step):
+        return zero(step.shape)
+    if (rule := rule_for(change, _ADJOINTS)) is None:
+        raise ValueError(f"there is no rule for the gradient of {type(change).__name__}")
+    return rule(change, step, weight)
 
-    def pull(expr: sp.Expr, weight: sp.Expr) -> sp.Expr:
-        """The G for which inner(weight, expr) is inner(G, step)."""
-        if expr == step:
-            return weight
-        if not expr.has(step):
-            return zero(step.shape)
-        match expr:
-            case sp.Add():
-                return plus(*[pull(term, weight) for term in expr.args])
-            case sp.Mul():
-                scalar, matrices = factors_of(expr)
-                if scalar.has(step):
-                    before, moving, after = _split(sp.Mul.make_args(scalar), step)
-                    return pull(moving, times(*before, *after, inner(weight, times(*matrices))))
-                before, moving, after = _split(matrices, step)
-                return pull(moving, times(scalar, transpose(times(*before)), weight, transpose(times(*after))))
-            case sp.HadamardProduct():
-                before, moving, after = _split(expr.args, step)
-                return pull(moving, hadamard(*before, *after, weight))
-            case sp.Sum() | nodes.MatrixSum():
-                body, limits = _unbind_for(expr, weight)
-                return tidy_sum(pull(body, weight), limits)
-            case nodes.Stack() if not nodes.is_matrix(expr.body):
-                body, limits = _unbind_for(expr, weight)
-                return tidy_sum(pull(body, entry_of(weight, limits[0] - limits[1] + 1)), limits)
-            case nodes.Scalar():
-                return pull(expr.body, weight)
-            case sp.Transpose():
-                return pull(expr.arg, transpose(weight))
-            case sp.Trace():
-                return pull(expr.arg, times(weight, sp.Identity(expr.arg.shape[0])))
-            case nodes.Diag():
-                return pull(expr.body, _diag(weight))
-            case nodes.Entry():
-                first, *second = map(nodes.Basis, expr.body.shape, expr.indices)
-                return pull(expr.body, times(weight, first, *map(transpose, second)))
-            case nodes.Row():
-                return pull(expr.body, times(nodes.Basis(expr.body.shape[0], expr.args[1]), transpose(weight)))
-            case nodes.Expectation():
-                return nodes.Expectation(pull(expr.body, weight))
-        raise ValueError(f"there is no rule for the gradient of {type(expr).__name__}")
 
-    return pull(change, sp.S.One)
+def _through_product(product: sp.Mul, step: sp.MatrixSymbol, weight: sp.Expr) -> sp.Expr:
+    scalar, matrices = factors_of(product)
+    if scalar.has(step):
+        before, moving, after = _split(sp.Mul.make_args(scalar), step)
+        return gradient(moving, step, times(*before, *after, inner(weight, times(*matrices))))
+    before, moving, after = _split(matrices, step)
+    return gradient(moving, step, times(scalar, transpose(times(*before)), weight, transpose(times(*after))))
+
+
+def _through_hadamard(product: sp.HadamardProduct, step: sp.MatrixSymbol, weight: sp.Expr) -> sp.Expr:
+    before, moving, after = _split(product.args, step)
+    return gradient(moving, step, hadamard(*before, *after, weight))
+
+
+def _through_sum(total: sp.Expr, step: sp.MatrixSymbol, weight: sp.Expr) -> sp.Expr:
+    body, limits = unbind_avoiding(total, weight)
+    return tidy_sum(gradient(body, step, weight), limits)
+
+
+def _through_stack(stack: nodes.Stack, step: sp.MatrixSymbol, weight: sp.Expr) -> sp.Expr:
+    if nodes.is_matrix(stack.body):
+        raise ValueError("there is no rule for the gradient of a stack of rows")
+    body, limits = unbind_avoiding(stack, weight)
+    return tidy_sum(gradient(body, step, entry_of(weight, limits[0] - limits[1] + 1)), limits)
+
+
+def selector(entry: nodes.Entry) -> sp.Expr:
+    """The vector or matrix with a one at this entry and zeros elsewhere: e_i, or e_i e_j^T."""
+    first, *second = map(nodes.Basis, entry.body.shape, entry.indices)
+    return times(first, *map(transpose, second))
+
+
+_ADJOINTS: dict[type, Callable[[Any, sp.MatrixSymbol, sp.Expr], sp.Expr]] = {
+    sp.Add: lambda e, step, w: plus(*[gradient(term, step, w) for term in e.args]),
+    sp.Mul: _through_product,
+    sp.HadamardProduct: _through_hadamard,
+    sp.Transpose: lambda e, step, w: gradient(e.arg, step, transpose(w)),
+    sp.Trace: lambda e, step, w: gradient(e.arg, step, times(w, sp.Identity(e.arg.shape[0]))),
+    nodes.Scalar: lambda e, step, w: gradient(e.body, step, w),
+    nodes.Stack: _through_stack,
+    nodes.Diag: lambda e, step, w: gradient(e.body, step, _diag(w)),
+    nodes.Entry: lambda e, step, w: gradient(e.body, step, times(w, selector(e))),
+    nodes.Row: lambda e, step, w: gradient(e.body, step, times(nodes.Basis(e.body.shape[0], e.args[1]), transpose(w))),
+    nodes.Expectation: lambda e, step, w: nodes.Expectation(gradient(e.body, step, w)),
+    **dict.fromkeys((sp.Sum, nodes.MatrixSum), _through_sum),
+}
 
 
 def jacobian(change: sp.Expr, step: sp.MatrixSymbol) -> sp.Expr:
@@ -99,6 +113,7 @@ def jacobian(change: sp.Expr, step: sp.MatrixSymbol) -> sp.Expr:
 
 
 def _jacobian_of_product(moving: sp.Expr, after: list[sp.Expr], step: sp.MatrixSymbol) -> sp.Expr:
+    """The Jacobian of a product whose first factor holds the step."""
     match moving:
         case _ if moving == step:
             return jacobian(moving, step)
@@ -107,7 +122,7 @@ def _jacobian_of_product(moving: sp.Expr, after: list[sp.Expr], step: sp.MatrixS
         case sp.Transpose() if isinstance(moving.arg, sp.MatAdd):
             return plus(*[jacobian(times(transpose(term), *after), step) for term in moving.arg.args])
         case nodes.MatrixSum():
-            body, limits = _unbind_for(moving, *after)
+            body, limits = unbind_avoiding(moving, *after)
             return tidy_sum(jacobian(times(body, *after), step), limits)
         case nodes.Diag() if after:
             return times(_diag(times(*after)), jacobian(moving.body, step))
@@ -132,14 +147,6 @@ def _diag(matrix: sp.Expr) -> sp.Expr:
 
 
 def _split(factors: list[sp.Expr], step: sp.Expr) -> tuple[list[sp.Expr], sp.Expr, list[sp.Expr]]:
+    """The factors before the one that holds the step, that one, and those after it."""
     place = next(place for place, factor in enumerate(factors) if factor.has(step))
     return list(factors[:place]), factors[place], list(factors[place + 1 :])
-
-
-def _unbind_for(expr: sp.Expr, *incoming: sp.Expr) -> tuple[sp.Expr, sp.Tuple]:
-    """The body and limits, with an index that captures nothing in what is about to move under it."""
-    body, (index, low, high) = unbind(expr)
-    if any(part.has(index) for part in incoming):
-        renamed = fresh_index(expr, *incoming)
-        body, index = substitute(body, {index: renamed}), renamed
-    return body, sp.Tuple(index, low, high)

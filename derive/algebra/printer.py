@@ -11,7 +11,7 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra import nodes
-from derive.algebra.build import unbind
+from derive.algebra.build import rule_for, unbind
 from derive.algebra.nodes import is_matrix
 from derive.algebra.order import flat_factors, is_negative, ordered_factors, ordered_terms, upright
 from derive.algebra.spelling import spell
@@ -24,10 +24,9 @@ def latex(expr: sp.Basic | int) -> str:
 
 
 def _print(expr: sp.Basic) -> Tex:
-    for kind in type(expr).__mro__:
-        if kind in _PRINTERS:
-            return _PRINTERS[kind](expr)
-    raise ValueError(f"cannot typeset {type(expr).__name__}")
+    if (printer := rule_for(expr, _PRINTERS)) is None:
+        raise ValueError(f"cannot typeset {type(expr).__name__}")
+    return printer(expr)
 
 
 # Atoms

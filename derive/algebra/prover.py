@@ -11,8 +11,7 @@ from derive.algebra.nodes import is_matrix, shape_of
 from derive.algebra.normal import powers
 from derive.algebra.normal.convert import Converter, put
 from derive.algebra.normal.ideal import vanishes
-from derive.algebra.normal.ring import Poly, Positivity, Ring, Stuck
-from derive.algebra.normal.slopes import UNKNOWN_DEPENDENCE
+from derive.algebra.normal.ring import UNKNOWN_DEPENDENCE, Poly, Positivity, Ring, Stuck
 from derive.algebra.rules.matrices import multiply_blocks
 from derive.algebra.rules.signs import Sign, SignOracle
 from derive.reading.facts import ProofGoal

@@ -215,8 +215,8 @@ class _Output:
     """One result, as its typical entry."""
 
     def __init__(self, indexer: Indexer, expr: sp.Expr) -> None:
-        place = [indexer.over(size) for size in nodes.shape_of(expr)]
-        self.entry = indexer.entry(expr, {}, *place)
+        place = [indexer.axis_index(size) for size in nodes.shape_of(expr)]
+        self.entry = indexer.entry(expr, *place)
         self.own = {index: indexer.ranges[index] for index in place if index != 1}
         self.bound = indexer.ranges
 

@@ -255,3 +255,9 @@ def test_names_reach_the_code_only_as_identifiers():
 def test_what_cannot_be_computed_is_refused(formula, message):
     with pytest.raises(ValueError, match=message):
         derive.lambdify(formula)
+
+
+def test_cases_that_are_matrices_are_refused():
+    A, x = sp.MatrixSymbol("A", 2, 2), sp.Symbol("x")
+    with pytest.raises(ValueError, match="cases of matrices"):
+        derive.lambdify(sp.Piecewise((A, x > 0), (2 * A, True)))

@@ -1,6 +1,6 @@
-"""From SymPy to the normal form: one rule for each kind of node, which gives a typical entry."""
+"""From SymPy to the normal form: the rules of `indexform`, and one for each further kind of node."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from fractions import Fraction
 from typing import Any
@@ -8,14 +8,15 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra import laws, nodes
-from derive.algebra.build import factors_of, substitute, times, transpose, unbind
+from derive.algebra.build import factors_of, power_as_product, rule_for, substitute, times, transpose, unbind
 from derive.algebra.differentials import take_derivatives
+from derive.algebra.indexform import INDEX_RULES, IndexForm
 from derive.algebra.nodes import is_matrix, shape_of
 from derive.algebra.normal import matrices, powers
-from derive.algebra.normal.moments import Expectations
+from derive.algebra.normal.derivatives import Differentiator
+from derive.algebra.normal.moments import MomentRules
 from derive.algebra.normal.ring import HIDDEN, Atom, Index, Poly, Positivity, Ring, Stuck
 from derive.algebra.normal.signs import evident_sign
-from derive.algebra.normal.slopes import slope
 from derive.algebra.normal.sums import total
 from derive.algebra.normal.symbols import FIRST, Symbols
 from derive.reading.facts import Quantity
@@ -23,11 +24,15 @@ from derive.reading.facts import Quantity
 _MAX_POWER = 8
 
 
-class Converter:
+class Converter(IndexForm[Poly, Index]):
+    """Turns the expressions of one claim into polynomials in one ring."""
+
+    first = FIRST
+
     def __init__(self, ring: Ring, quantities: Mapping[str, Quantity]) -> None:
         self.ring = ring
         self.symbols = Symbols(ring, quantities, self.entry)
-        self.moments = Expectations(self.symbols)
+        self.moments = MomentRules(self.symbols)
         self._values: dict[sp.Expr, Poly] = {}
         self.symbols.declare()
 
@@ -35,18 +40,44 @@ class Converter:
         self.ring.spend()
         if expr in self._values:
             return self._values[expr]
-        for kind in type(expr).__mro__:
-            if kind in _RULES:
-                return _RULES[kind](self, expr, row, column)
-        raise Stuck(type(expr).__name__)
+        if (rule := rule_for(expr, _RULES)) is None:
+            raise Stuck(type(expr).__name__)
+        return rule(self, expr, row, column)
+
+    def index(self, subscript: sp.Expr) -> Index:
+        return self.symbols.index(subscript)
+
+    def number(self, value: int) -> Poly:
+        return self.ring.number(value)
+
+    def add(self, terms: Iterable[Poly]) -> Poly:
+        return self.ring.add(terms)
+
+    def multiply(self, factors: Iterable[Poly]) -> Poly:
+        return self.ring.multiply(factors)
+
+    def delta(self, left: Index, right: Index) -> Poly:
+        return self.ring.delta(left, right)
+
+    def apply(self, function: sp.Lambda, argument: Poly) -> Poly:
+        return self.at(function.expr, {function.variables[0]: argument})
+
+    def sum_over(self, size: sp.Expr, term: Callable[[Index], Poly]) -> Poly:
+        index = self.symbols.open(size)
+        return term(index) if index == FIRST else total(term(index), index)
+
+    def exp(self, value: Poly) -> Poly:
+        return powers.exp(value)
+
+    def reciprocal(self, value: Poly) -> Poly:
+        return powers.power(value, -1)
+
+    def unsupported(self, what: str) -> Exception:
+        return Stuck(what)
 
     def typical(self, expr: sp.Expr) -> tuple[Poly, Index, Index]:
         row, column = map(self.symbols.open, shape_of(expr))
         return self.entry(expr, row, column), row, column
-
-    def over(self, size: sp.Expr, body: Callable[[Index], Poly]) -> Poly:
-        index = self.symbols.open(size)
-        return body(index) if index == FIRST else total(body(index), index)
 
     def at(self, expr: sp.Expr, values: Mapping[sp.Expr, Poly]) -> Poly:
         """A scalar formula at these values of its placeholders."""
@@ -114,21 +145,6 @@ class Converter:
         holders = [sp.Dummy(real=True) if a.constant is None else sp.Rational(a.constant) for a in arguments]
         values = {holder: a for holder, a in zip(holders, arguments, strict=True) if a.constant is None}
         return self.at(function(*holders).fdiff(place + 1), values)
-
-
-Rule = Callable[[Converter, Any, Index, Index], Poly]
-
-
-def _product(c: Converter, expr: sp.Expr, row: Index, column: Index) -> Poly:
-    chain = [arg for arg in expr.args if is_matrix(arg)]
-
-    def from_(place: int, start: Index) -> Poly:
-        if place == len(chain) - 1:
-            return c.entry(chain[place], start, column)
-        return c.over(chain[place].shape[1], lambda k: c.entry(chain[place], start, k) * from_(place + 1, k))
-
-    scalar = c.ring.multiply(c.entry(arg) for arg in expr.args if not is_matrix(arg))
-    return scalar * from_(0, row) if chain else scalar
 
 
 def _power(c: Converter, expr: sp.Pow, *_: Index) -> Poly:
@@ -220,11 +236,9 @@ def _norm(c: Converter, expr: nodes.Norm, *_: Index) -> Poly:
     if not (expr.order.is_Rational and expr.order > 0):
         raise Stuck("this norm")
     order = Fraction(expr.order.p, expr.order.q)
-    value, *indices = c.typical(expr.body)
-    size = value**2 if order == 2 else powers.power(powers.absolute(value), order)
+    whole = c.sum_of_entries(expr.body, lambda z: z**2 if order == 2 else powers.power(powers.absolute(z), order))
     is_column = shape_of(expr.body)[1] == 1
     sign = c.symbols.positivity(sp.MatMul(transpose(expr.body), expr.body)) if is_column else Positivity.UNKNOWN
-    whole = total(size, *[index for index in indices if index != FIRST])
     return powers.power(c.note_nonnegative(whole, max(sign, Positivity.NONNEGATIVE)), 1 / order)
 
 
@@ -259,8 +273,7 @@ def _determinant(c: Converter, expr: sp.Determinant, *_: Index) -> Poly:
 def _matrix_power(c: Converter, expr: sp.MatPow, row: Index, column: Index) -> Poly:
     if not expr.exp.is_Integer or abs(expr.exp) > _MAX_POWER:
         raise Stuck("this power of a matrix")
-    factor = expr.base if expr.exp > 0 else sp.Inverse(expr.base)
-    return c.entry(sp.MatMul(sp.Identity(expr.shape[0]), *[factor] * abs(expr.exp)), row, column)
+    return c.entry(power_as_product(expr), row, column)
 
 
 def _written_matrix(c: Converter, expr: sp.MatrixBase, row: Index, column: Index) -> Poly:
@@ -269,17 +282,6 @@ def _written_matrix(c: Converter, expr: sp.MatrixBase, row: Index, column: Index
         return place and place * c.entry(expr[i, j])
 
     return c.ring.add(cell(i, j) for i in range(expr.rows) for j in range(expr.cols))
-
-
-def _diag(c: Converter, expr: nodes.Diag, row: Index, column: Index) -> Poly:
-    return c.entry(expr.body, row, row) if expr.shape[1] == 1 else c.ring.delta(row, column) * c.entry(expr.body, row)
-
-
-def _softmax(c: Converter, expr: nodes.Softmax, row: Index, column: Index) -> Poly:
-    if shape_of(expr) == nodes.SCALAR or expr.shape[1] != 1:
-        raise Stuck("the softmax of a scalar or a matrix")
-    whole = c.over(expr.shape[0], lambda k: powers.exp(c.entry(expr.body, k)))
-    return powers.exp(c.entry(expr.body, row)) * powers.power(whole, -1)
 
 
 def _stack(c: Converter, expr: nodes.Stack, row: Index, column: Index) -> Poly:
@@ -322,8 +324,8 @@ def _partial(c: Converter, expr: nodes.Partial, row: Index, column: Index) -> Po
         value, moving = c.entry(body, row, column), c.entry(variable, row, column)
     if len(moving.atoms) != 1 or c.ring.head(atom := moving.atoms[0]).kind != "symbol":
         raise Stuck("a derivative in something that is no variable")
-    change = slope(value, atom, c.function_slope)
-    return change * powers.power(slope(moving, atom, c.function_slope), -1) if isinstance(variable, sp.Pow) else change
+    d = Differentiator(c.ring, atom, c.function_slope)
+    return d(value) * powers.power(d(moving), -1) if isinstance(variable, sp.Pow) else d(value)
 
 
 def _at(c: Converter, expr: nodes.At, row: Index, column: Index) -> Poly:
@@ -353,7 +355,8 @@ def _symbol(c: Converter, expr: sp.Expr, row: Index, column: Index) -> Poly:
     return c.symbols.entry(expr, row, column)
 
 
-_RULES: dict[type, Rule] = {
+_RULES: dict[type, Callable[[Converter, Any, Index, Index], Poly]] = {
+    **INDEX_RULES,
     **dict.fromkeys((sp.Symbol, sp.MatrixSymbol, sp.Indexed, nodes.Member), _symbol),
     **dict.fromkeys((sp.Sum, nodes.MatrixSum), _sum),
     **dict.fromkeys((nodes.Largest, nodes.Smallest), _opaque_over),
@@ -363,8 +366,6 @@ _RULES: dict[type, Rule] = {
     sp.Rational: lambda c, e, i, j: c.ring.number(e.p if e.q == 1 else Fraction(e.p, e.q)),
     type(sp.pi): lambda c, e, i, j: c.ring.leaf("pi", None, (), Positivity.POSITIVE),
     type(sp.E): lambda c, e, i, j: powers.exp(c.ring.number(1)),
-    sp.Add: lambda c, e, i, j: c.ring.add(c.entry(term, i, j) for term in e.args),
-    sp.Mul: _product,
     sp.Pow: _power,
     sp.exp: lambda c, e, i, j: powers.exp(c.entry(e.args[0])),
     sp.log: lambda c, e, i, j: powers.log(c.entry(e.args[0])),
@@ -376,24 +377,12 @@ _RULES: dict[type, Rule] = {
     sp.Integral: _integral,
     sp.sign: lambda c, e, i, j: powers.signum(c.entry(e.args[0])),
     sp.Product: _repeated_product,
-    sp.Transpose: lambda c, e, i, j: c.entry(e.arg, j, i),
-    sp.HadamardProduct: lambda c, e, i, j: c.ring.multiply(c.entry(factor, i, j) for factor in e.args),
-    sp.Identity: lambda c, e, i, j: c.ring.delta(i, j),
-    sp.ZeroMatrix: lambda c, e, i, j: c.ring.number(0),
     sp.Inverse: _inverse,
     sp.MatPow: _matrix_power,
-    sp.Trace: lambda c, e, i, j: c.over(e.arg.shape[0], lambda k: c.entry(e.arg, k, k)),
     sp.Determinant: _determinant,
     sp.MatrixBase: _written_matrix,
     nodes.Scalar: lambda c, e, i, j: c.note_nonnegative(c.entry(e.body), c.symbols.positivity(e.body)),
     nodes.Norm: _norm,
-    nodes.Ones: lambda c, e, i, j: c.ring.number(1),
-    nodes.Basis: lambda c, e, i, j: c.ring.delta(i, c.symbols.index(e.args[1])),
-    nodes.Entry: lambda c, e, i, j: c.entry(e.body, *map(c.symbols.index, e.indices)),
-    nodes.Row: lambda c, e, i, j: c.entry(e.body, c.symbols.index(e.args[1]), i),
-    nodes.Entrywise: lambda c, e, i, j: c.at(e.function.expr, {nodes.ENTRY: c.entry(e.body, i, j)}),
-    nodes.Diag: _diag,
-    nodes.Softmax: _softmax,
     nodes.Stack: _stack,
     nodes.Expectation: lambda c, e, i, j: c.moments.expectation(c.entry(e.body, i, j)),
     nodes.Probability: lambda c, e, i, j: c.moments.expectation(c.indicator(e.body)),

@@ -3,7 +3,7 @@
 from typing import NamedTuple, cast
 
 from derive.algebra.normal.powers import exp, factorise, general_power, log, positivity, power
-from derive.algebra.normal.ring import HIDDEN, Atom, Index, IndexRange, Poly, Positivity, Ring, slot_names
+from derive.algebra.normal.ring import HIDDEN, Atom, AtomKind, Index, IndexRange, Poly, Positivity, Ring, slot_names
 from derive.algebra.normal.sums import listed, total
 
 
@@ -65,7 +65,7 @@ def reopen(ring: Ring, atom: Atom) -> tuple[Square, Index, Index]:
     return Square(entry.rename(names | fresh), *fresh.values()), names[axes.indices[0]], names[axes.indices[1]]
 
 
-def _close(kind: str, matrix: Square) -> Atom:
+def _close(kind: AtomKind, matrix: Square) -> Atom:
     # The axes are marked as an unordered pair, so a matrix and its transpose share one head.
     ring = matrix.entry.ring
     return ring.close(kind, matrix.size, [matrix.entry, ring.delta(matrix.row, matrix.column)])

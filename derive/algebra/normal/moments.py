@@ -9,9 +9,8 @@ import sympy as sp
 
 from derive.algebra import laws
 from derive.algebra.nodes import is_matrix, shape_of
-from derive.algebra.normal.ring import Atom, Factor, Index, Monomial, Poly, Stuck
+from derive.algebra.normal.ring import HIDDEN, UNKNOWN_DEPENDENCE, Atom, Factor, Index, Monomial, Poly, Stuck
 from derive.algebra.normal.signs import monomial_sign
-from derive.algebra.normal.slopes import UNKNOWN_DEPENDENCE
 from derive.algebra.normal.sums import flatten, total
 from derive.algebra.normal.symbols import FIRST, Symbols, is_random
 from derive.reading.tree import Node
@@ -19,7 +18,9 @@ from derive.reading.tree import Node
 _MAX_MEMBERS, _MAX_DEGREE = 4, 8
 
 
-class Expectations:
+class MomentRules:
+    """Takes expectations of polynomials in the random variables of one claim."""
+
     def __init__(self, symbols: Symbols) -> None:
         self.symbols, self.ring = symbols, symbols.ring
         self.random = frozenset(name for name, quantity in symbols.quantities.items() if is_random(quantity.facts))
@@ -100,7 +101,7 @@ class Expectations:
         if head.kind == "symbol":
             return atom[1][0] if cast(tuple[tuple[str, int], ...], head.label)[0][1] < 2 else None
         inside = {self._member_of(a) for part in self.ring.arguments(atom) for a in part.atoms if self._is_random(a)}
-        return inside.pop() if len(inside) == 1 and inside <= set(atom[1]) - {"*"} else None
+        return inside.pop() if len(inside) == 1 and inside <= set(atom[1]) - {HIDDEN} else None
 
     def _stated(self, name: str) -> tuple[sp.Expr | None, sp.Expr | None]:
         """The mean and the variance."""

@@ -6,6 +6,7 @@ from enum import IntEnum
 from fractions import Fraction
 from itertools import permutations
 from math import floor
+from typing import Literal
 
 from derive.algebra.rules.signs import Sign
 
@@ -14,9 +15,31 @@ Index = str  # "@7" is open, "#0" is a slot of a head, "$0" is bound in a head; 
 Atom = tuple[int, tuple[Index, ...]]  # the number of its head, and the index in each slot
 Factor = tuple[Atom, Number]
 Monomial = tuple[Factor, ...]
-Order = tuple[int, ...]
+Order = tuple[int, ...]  # a permutation of slots
+AtomKind = Literal[
+    "symbol",  # an entry of one of the user's symbols
+    "index",  # an index, used as a number
+    "pi",
+    "prime",  # a prime number, under a root or a logarithm
+    "delta",
+    "indicator",
+    "sum",  # a sum over indices that splits no further
+    "group",  # a polynomial that is kept whole, as a denominator or under a root
+    "abs",
+    "sign",
+    "exp",
+    "log",
+    "power",
+    "function",  # any other function of numbers
+    "inverse",
+    "determinant",
+    "expectation",
+    "opaque",  # a function of a whole vector or family
+    "marker",  # records the indices over which an opaque atom ranges
+]
 
 HIDDEN: Index = "*"  # in a slot that the value does not depend on, such as the row of a determinant
+UNKNOWN_DEPENDENCE = "any parameter"  # among the names of an atom that may depend on symbols it does not show
 _MAX_SLOTS = 4
 _MAX_BITS = 20_000
 
@@ -50,7 +73,7 @@ class IndexRange:
 class Head:
     """An atom without its indices."""
 
-    kind: str
+    kind: AtomKind
     label: Hashable
     arguments: tuple["Poly", ...]  # in terms of slots
     symmetries: Sequence[Order]  # the orders of the slots that give the same value
@@ -176,25 +199,13 @@ class Ring:
         self.spend(1 + len(powers))
         kept, expanded = [], []
         for atom, exponent in sorted(powers.items()):
-            head = self.heads[atom[0]]
-            if head.kind == "delta" and exponent:
-                if atom[1][0] != atom[1][1] and all(index.isdigit() for index in atom[1]):
+            kind = self.heads[atom[0]].kind
+            if kind in _REDUCTIONS:
+                exponent, factor = _REDUCTIONS[kind](self, atom, exponent)
+                if isinstance(factor, Poly):
+                    expanded.append(factor)
+                elif not (value := value * factor):
                     return self.number(0)
-                exponent = int(atom[1][0] != atom[1][1])
-            elif head.kind == "indicator" and exponent > 0:
-                exponent = 1
-            elif head.kind == "prime":
-                value *= self.raised(head.arguments[0].terms[()], floor(exponent))
-                exponent %= 1
-            elif head.kind == "group" and exponent >= 1:
-                expanded.append(self.arguments(atom)[0] ** floor(exponent))
-                exponent %= 1
-            elif head.kind == "group" and len(set(atom[1])) < len(atom[1]) and not self.arguments(atom)[0]:
-                raise Stuck("a denominator that is zero where two indices meet")
-            elif head.kind == "abs" and (even := exponent // 2 * 2):
-                (inside,) = self.arguments(atom)
-                expanded.append(inside**even if even > 0 else self.term([(self.as_atom(inside), even)]))
-                exponent %= 2
             if exponent:
                 kept.append((atom, exponent))
         product = Poly(self, {tuple(kept): value})
@@ -225,7 +236,7 @@ class Ring:
 
     def leaf(
         self,
-        kind: str,
+        kind: AtomKind,
         label: Hashable,
         indices: Sequence[Index],
         sign: Positivity = Positivity.UNKNOWN,
@@ -241,7 +252,7 @@ class Ring:
         return self.leaf("delta", None, (left, right), Positivity.NONNEGATIVE, symmetric=True)
 
     def close(
-        self, kind: str, label: Hashable, arguments: Sequence[Poly], sign: Positivity = Positivity.UNKNOWN
+        self, kind: AtomKind, label: Hashable, arguments: Sequence[Poly], sign: Positivity = Positivity.UNKNOWN
     ) -> Atom:
         """The atom that is this function of these polynomials. Their indices become its slots."""
         indices = sorted({index for argument in arguments for index in argument.indices})
@@ -261,6 +272,45 @@ class Ring:
         """The polynomials inside an atom, at its indices."""
         names = {slot: index for index, slot in zip(atom[1], slot_names(len(atom[1])), strict=True)}
         return [argument.rename(names) if names else argument for argument in self.head(atom).arguments]
+
+
+# Each reduction takes a power of an atom, and gives the exponent that stays and the factor that comes out.
+_Reduced = tuple[Number, Poly | Number]
+
+
+def _reduce_delta(ring: Ring, atom: Atom, exponent: Number) -> _Reduced:
+    left, right = atom[1]
+    if left == right or not exponent:
+        return 0, 1
+    return 1, 0 if left.isdigit() and right.isdigit() else 1
+
+
+def _reduce_prime(ring: Ring, atom: Atom, exponent: Number) -> _Reduced:
+    return exponent % 1, ring.raised(ring.head(atom).arguments[0].terms[()], floor(exponent))
+
+
+def _reduce_group(ring: Ring, atom: Atom, exponent: Number) -> _Reduced:
+    if exponent >= 1:
+        return exponent % 1, ring.arguments(atom)[0] ** floor(exponent)
+    if len(set(atom[1])) < len(atom[1]) and not ring.arguments(atom)[0]:
+        raise Stuck("a denominator that is zero where two indices are equal")
+    return exponent, 1
+
+
+def _reduce_abs(ring: Ring, atom: Atom, exponent: Number) -> _Reduced:
+    if not (even := exponent // 2 * 2):
+        return exponent, 1
+    (inside,) = ring.arguments(atom)
+    return exponent % 2, inside**even if even > 0 else ring.term([(ring.as_atom(inside), even)])
+
+
+_REDUCTIONS: dict[AtomKind, Callable[[Ring, Atom, Number], _Reduced]] = {
+    "delta": _reduce_delta,
+    "indicator": lambda ring, atom, exponent: (1 if exponent > 0 else exponent, 1),
+    "prime": _reduce_prime,
+    "group": _reduce_group,
+    "abs": _reduce_abs,
+}
 
 
 def slot_names(count: int) -> list[Index]:

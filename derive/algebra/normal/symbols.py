@@ -9,8 +9,7 @@ from derive.algebra import nodes
 from derive.algebra.bridge import Bridge
 from derive.algebra.build import transpose
 from derive.algebra.nodes import shape_of
-from derive.algebra.normal.ring import Index, IndexRange, Poly, Positivity, Ring, Stuck, slot_names
-from derive.algebra.normal.slopes import UNKNOWN_DEPENDENCE
+from derive.algebra.normal.ring import UNKNOWN_DEPENDENCE, Index, IndexRange, Poly, Positivity, Ring, Stuck, slot_names
 from derive.algebra.normal.sums import total
 from derive.algebra.rules.rule import SYMMETRIC
 from derive.algebra.rules.signs import SignOracle, declared_sign

@@ -7,13 +7,14 @@ from derive.algebra.build import (
     factors_of,
     fresh_index,
     plus,
+    push_transpose,
     separate,
     times,
     transpose,
     unbind,
 )
 from derive.algebra.entries import column_of
-from derive.algebra.nodes import Diag, Entry, Member, Norm, Ones, Row, Scalar, Stack, is_matrix
+from derive.algebra.nodes import Diag, Entry, Norm, Ones, Row, Scalar, Stack, is_matrix
 from derive.algebra.rules.parts import SUMS, depends, everywhere, product
 from derive.algebra.rules.polynomials import distribute, factor, factors
 from derive.algebra.rules.rule import Context, rule
@@ -32,18 +33,8 @@ def norm_as_product(expr: sp.Expr, context: Context) -> sp.Expr:
 
 
 def transposed(matrix: sp.Expr, context: Context) -> sp.Expr:
-    """The transpose, pushed down to the symbols."""
-    if not is_matrix(matrix) or (matrix.body if isinstance(matrix, Member) else matrix) in context.symmetric(matrix):
-        return matrix
-    if isinstance(matrix, sp.MatAdd):
-        return plus(*[transposed(term, context) for term in matrix.args])
-    if isinstance(matrix, sp.MatMul):
-        return times(*[transposed(part, context) for part in reversed(matrix.args)])
-    if isinstance(matrix, sp.Inverse):
-        return sp.Inverse(transposed(matrix.arg, context))
-    if isinstance(matrix, sp.BlockMatrix):
-        return sp.BlockMatrix([[transposed(block, context) for block in row] for row in matrix.blocks.T.tolist()])
-    return transpose(matrix)
+    """The transpose, moved down to the symbols."""
+    return push_transpose(matrix, context.symmetric(matrix))
 
 
 @rule("transpose each term, reversing products")

@@ -1,5 +1,7 @@
 """Using an earlier equation: putting one side for the other."""
 
+from collections.abc import Callable
+
 import sympy as sp
 
 from derive.algebra.build import children, factors_of, plain, plus, rebuild, substitute, terms_of, times, unbind
@@ -51,16 +53,8 @@ def _replace(expr: sp.Expr, old: sp.Expr, new: sp.Expr, context: Context) -> sp.
         if node in forms:
             return forms[node]
         for before, after in forms.items():
-            if isinstance(node, sp.MatMul) and isinstance(before, sp.MatMul):
-                (scalar, run), (multiple, wanted) = factors_of(node), factors_of(before)
-                for start in range(len(run)):
-                    if run[start : start + len(wanted)] == wanted:
-                        rest = [*map(visit, run[:start]), after, *map(visit, run[start + len(wanted) :])]
-                        return times(visit(scalar) / multiple, *rest)
-            if node.is_Add and before.is_Add and set(before.args) < set(node.args):
-                return plus(after, *[visit(term) for term in terms_of(node) if term not in before.args])
-            if node.is_Pow and before.is_Pow and node.base == before.base and (node.exp / before.exp).is_Integer:
-                return after ** (node.exp / before.exp)
+            if (changed := _replace_among_arguments(node, before, after, visit)) is not None:
+                return changed
         if isinstance(node, Scalar) and isinstance(old, Scalar):
             return new if times(*[transposed(part, context) for part in node.body.args[::-1]]) == old else node
         if isinstance(node, sp.Sum) and isinstance(old, sp.Sum) and _renamed(node, old) == old:
@@ -75,7 +69,25 @@ def _replace(expr: sp.Expr, old: sp.Expr, new: sp.Expr, context: Context) -> sp.
     return visit(expr)
 
 
+def _replace_among_arguments(
+    node: sp.Expr, old: sp.Expr, new: sp.Expr, visit: Callable[[sp.Expr], sp.Expr]
+) -> sp.Expr | None:
+    """Replace some of a product's factors, some of a sum's terms, or part of a power. `visit` treats the rest."""
+    if isinstance(node, sp.MatMul) and isinstance(old, sp.MatMul):
+        (scalar, run), (multiple, wanted) = factors_of(node), factors_of(old)
+        for start in range(len(run)):
+            if run[start : start + len(wanted)] == wanted:
+                rest = [*map(visit, run[:start]), new, *map(visit, run[start + len(wanted) :])]
+                return times(visit(scalar) / multiple, *rest)
+    if node.is_Add and old.is_Add and set(old.args) < set(node.args):
+        return plus(new, *[visit(term) for term in terms_of(node) if term not in old.args])
+    if node.is_Pow and old.is_Pow and node.base == old.base and (node.exp / old.exp).is_Integer:
+        return new ** (node.exp / old.exp)
+    return None
+
+
 def _renamed(total: sp.Sum, like: sp.Sum) -> sp.Expr:
+    """The first sum with the index of the second, unless that would capture a free symbol."""
     body, (index, *ends) = unbind(total)
     other = unbind(like)[1][0]
     return total if other in total.free_symbols else sp.Sum(substitute(body, {index: other}), (other, *ends))
