@@ -6,7 +6,7 @@ from derive.answers.verdicts import Quote
 from derive.checking.trials.questions import Term
 from derive.reading.definitions import Definition, key
 from derive.reading.meaning.unfold import Unfolder
-from derive.reading.names import estimated, light, readable
+from derive.reading.names import bold_and_light, estimated, light, readable
 from derive.reading.scope import Scope
 from derive.reading.tree import NAMED, ZERO, Node, literal
 
@@ -53,7 +53,7 @@ class Translation:
         """A name that the answer of the solutions needs stays as it is."""
         free = self.key.tree.free
         needed = {key(node) for node in self.key.tree.walk() if node.op in ("sym", "member") and node.name in free}
-        frozen = frozenset(twin for entry in needed for twin in self.own.bold_and_light(entry))
+        frozen = frozenset(twin for entry in needed for twin in bold_and_light(entry))
         return Unfolder(self.own, frozen=frozen, applied=self._abbreviations)(tree)
 
     def _other_spellings(self, answer: Node) -> dict[str, str]:

@@ -14,6 +14,7 @@ from derive.checking.verdicts import Step
 from derive.reading.blocks import Break, Maths, Source, Span
 from derive.reading.definitions import key
 from derive.reading.documents.builder import PROBLEM_WORDS
+from derive.reading.names import bold_and_light
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Sentence
 
@@ -92,11 +93,7 @@ class Submission:
         elsewhere = [span for span, number in self._numbers_at.items() if number not in (own, ())]
         for definition in list(scope.definitions):
             name, source = base_of(definition.name).name, definition.source
-            if (
-                not names.isdisjoint(scope.bold_and_light(name))
-                and source
-                and any(holds(span, source) for span in elsewhere)
-            ):
+            if not names.isdisjoint(bold_and_light(name)) and source and any(holds(span, source) for span in elsewhere):
                 scope.definitions.table.pop(key(definition.name), None)
         return scope
 

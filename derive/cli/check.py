@@ -74,6 +74,7 @@ def options_from(args: argparse.Namespace) -> "Options":
 def run_check(args: argparse.Namespace) -> int:
     from dataclasses import replace
 
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     options = replace(options_from(args), prove=args.prove, typeset=args.html is not None)
     if args.watch and "-" in args.paths:
         raise ValueError("--watch needs files: standard input cannot be read again")
@@ -81,7 +82,6 @@ def run_check(args: argparse.Namespace) -> int:
         raise ValueError("--format csv is the table of a class's answers, so it needs --answers SOLUTIONS")
     if args.html:
         _guard_page(args.html, args.paths)
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     return _watch(args, options) if args.watch else _run(args, options)[0]
 
 

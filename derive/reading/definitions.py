@@ -108,12 +108,12 @@ def _restored(node: Node, entries: dict[str, Node]) -> Node:
     return new.with_args(new.args[0], *node.args) if new.op == "entry" else new.with_args(*node.args)
 
 
-_SUFFIXES: dict[Op, str] = {"sym": "", "member": "_", "call": "()"}
+KEY_SUFFIXES: dict[Op, str] = {"sym": "", "member": "_", "call": "()"}
 
 
 def key(node: Node) -> str:
     """Definitions that could match a node share its key."""
-    suffix = _SUFFIXES.get(node.op)
+    suffix = KEY_SUFFIXES.get(node.op)
     if suffix is not None:
         return node.name + suffix
     return key(node.args[0]) if is_square(node) else f"<{node.op}>"
@@ -258,31 +258,40 @@ def _match_indices(pattern: Node, node: Node, values: dict[Node, Node], is_index
 
 
 def _match_call(pattern: Node, node: Node, values: dict[Node, Node]) -> bool:
-    parameters, given = arguments(pattern), arguments(node)
-    conditional = pattern.args[-1].op == "given"
-    by_name = stem(pattern.name) in DENSITY_LETTERS and (conditional or stem(pattern.name) != "q")
-    if stem(pattern.name) == "H" and [arg.op == "given" for arg in pattern.args] != [
-        a.op == "given" for a in node.args
-    ]:
-        return False  # H(X, Y) is not H(X | Y)
-    if _is_another_quantity(pattern.name, parameters, given):
+    parameters, given = _parameters_for(pattern, node), arguments(node)
+    if parameters is None or _is_another_quantity(pattern.name, arguments(pattern), given):
         return False
-    if len(parameters) != len(given) or (by_name and len(pattern.args) != len(node.args)):
-        # J(w) for J(w; X, y), or the reverse: the arguments that are left out keep their names.
-        if stem(pattern.name) in DENSITY_LETTERS:
-            return False
-        if not conditional and node.args[-1].op != "given":
-            if not _letters(given) < _letters(parameters) or any(len(_letters([arg])) != 1 for arg in given):
-                return False
-            by_letter = {letter: p for p in reversed(parameters) for letter in _letters([p])}
-            parameters = tuple(by_letter[min(_letters([arg]))] for arg in given)
     for parameter, arg in zip(parameters, given, strict=False):
         if not _is_parameter(parameter):
             if not _match_indices(parameter, arg, values, False):
                 return False
-        elif (by_name and _is_another_variable(parameter, arg)) or not _bind(parameter, arg, values):
+        elif (_goes_by_name(pattern) and _is_another_variable(parameter, arg)) or not _bind(parameter, arg, values):
             return False
     return True
+
+
+def _goes_by_name(pattern: Node) -> bool:
+    """Whether a call is a density, whose arguments say which function is meant."""
+    letter = stem(pattern.name)
+    return letter in DENSITY_LETTERS and (letter != "q" or pattern.args[-1].op == "given")
+
+
+def _parameters_for(pattern: Node, node: Node) -> Sequence[Node] | None:
+    """The parameters of a defined call that the arguments of `node` stand for, in order; None if they cannot."""
+    parameters, given, letter = arguments(pattern), arguments(node), stem(pattern.name)
+    if letter == "H" and [arg.op == "given" for arg in pattern.args] != [arg.op == "given" for arg in node.args]:
+        return None  # H(X, Y) is not H(X | Y)
+    if len(parameters) == len(given) and not (_goes_by_name(pattern) and len(pattern.args) != len(node.args)):
+        return parameters
+    if letter in DENSITY_LETTERS:
+        return None
+    # J(w) for J(w; X, y), or the reverse: the arguments that are left out keep their names.
+    if "given" in (pattern.args[-1].op, node.args[-1].op):
+        return parameters
+    if not _letters(given) < _letters(parameters) or any(len(_letters([arg])) != 1 for arg in given):
+        return None
+    by_letter = {own: parameter for parameter in reversed(parameters) for own in _letters([parameter])}
+    return [by_letter[min(_letters([arg]))] for arg in given]
 
 
 def _is_another_quantity(name: str, parameters: Sequence[Node], given: Sequence[Node]) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from derive.reading.facts import Facts, Trait, merged
-from derive.reading.names import readable, stem
+from derive.reading.names import bold_and_light, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import Node, free_in
 from derive.reading.usage import Topic
@@ -44,10 +44,7 @@ def other_factors(trees: Sequence[Node], scope: Scope) -> frozenset[str]:
 def _factors(scope: Scope, is_full: bool = False) -> Iterator[tuple[str, tuple[Trait, ...]]]:
     topics = scope.usage.topics
     found = [
-        (name, traits)
-        for topic, letter, traits in _BY_LETTER
-        if topic in topics
-        for name in scope.bold_and_light(letter)
+        (name, traits) for topic, letter, traits in _BY_LETTER if topic in topics for name in bold_and_light(letter)
     ]
     for triple in scope.usage.triples:
         found += zip(triple, _structure(triple, topics, is_full), strict=False)

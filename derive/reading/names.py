@@ -54,6 +54,12 @@ def light(name: str) -> str:
 
 
 @lru_cache(4096)
+def bold_and_light(name: str) -> tuple[str, ...]:
+    """The name, and the same letter in the other weight: entries of a bold vector are written light."""
+    return tuple(dict.fromkeys((name, bold(name), light(name))))
+
+
+@lru_cache(4096)
 def stem(name: str) -> str:
     """The letter under all decoration: `mu` for a bold, hatted mu."""
     found = _STEM.search(_ACCENT.sub(r"\2", _FONT.sub(r"\1", _SECOND_FONT.sub(r"\2", name))))

@@ -18,13 +18,16 @@ _CALLS = {  # where Python's name or its usual meaning is not the reader's
     "minimum": "min({})",
     "Abs": "abs({})",
 }
-_LEVELS: dict[type, tuple[int, str]] = {
-    ast.Add: (1, "{} + {}"),
-    ast.Sub: (1, "{} - {}"),
-    ast.Mult: (2, "{} * {}"),
-    ast.MatMult: (2, "{} * {}"),
+_SUM, _PRODUCT, _FACTOR, _ATOM = 1, 2, 3, 4  # precedences
+# For each operator: its precedence, its form, and the precedence that each operand needs to go without brackets.
+_OPERATIONS: dict[type, tuple[int, str, int, int]] = {
+    ast.Add: (_SUM, "{} + {}", _SUM, _PRODUCT),
+    ast.Sub: (_SUM, "{} - {}", _SUM, _PRODUCT),
+    ast.Mult: (_PRODUCT, "{} * {}", _PRODUCT, _PRODUCT),
+    ast.MatMult: (_PRODUCT, "{} * {}", _PRODUCT, _PRODUCT),
+    ast.Div: (_FACTOR, r"\frac{{{}}}{{{}}}", 0, 0),
+    ast.Pow: (_FACTOR, "{}^{{{}}}", _ATOM, 0),
 }
-_SIGNED, _ATOM = 1, 4
 
 
 class _NotPython(Exception):
@@ -49,34 +52,37 @@ def from_python(text: str, names: frozenset[str] = frozenset()) -> str:
         return source
 
 
+def _grouped(node: ast.expr, symbols: frozenset[str], level: int = 0) -> str:
+    """The text of an expression, in brackets if its precedence is below `level`."""
+    own, text = _written(node, symbols)
+    return text if own >= level else f"({text})"
+
+
 def _written(node: ast.expr, symbols: frozenset[str]) -> tuple[int, str]:
-    """How tightly the text holds together, and the text."""
-
-    def at(part: ast.expr, level: int = 0) -> str:
-        own, text = _written(part, symbols)
-        return text if own >= level else f"({text})"
-
+    """The precedence of an expression, and its text."""
     match node:
         case ast.Name(name) if not function_named(name):
             return _ATOM, name
         case ast.Constant(value) if type(value) in (int, float):
-            return (3 if "e" in repr(value) else _ATOM), repr(value)
+            return (_FACTOR if "e" in repr(value) else _ATOM), repr(value)
         case ast.UnaryOp(ast.USub(), operand):
-            return _SIGNED, f"-{at(operand, 2)}"
-        case ast.BinOp(left, ast.Div(), right):
-            return 3, rf"\frac{{{at(left)}}}{{{at(right)}}}"
-        case ast.BinOp(left, ast.Pow(), right):
-            return 3, f"{at(left, _ATOM)}^{{{at(right)}}}"
-        case ast.BinOp(left, operator, right) if type(operator) in _LEVELS:
-            level, form = _LEVELS[type(operator)]
-            leading = isinstance(left, ast.UnaryOp) and level == 2
-            return _SIGNED if leading else level, form.format(at(left, 0 if leading else level), at(right, 2))
+            return _SUM, f"-{_grouped(operand, symbols, _PRODUCT)}"
+        case ast.BinOp():
+            return _operation(node, symbols)
         case ast.Attribute(value, "T"):
-            return 3, f"{at(value, _ATOM)}^T"
+            return _FACTOR, f"{_grouped(value, symbols, _ATOM)}^T"
         case ast.Subscript(ast.Name(name), ast.Name(index) | ast.Constant(int(index))):
             return _ATOM, f"{name}_{{{index}}}"
-        case ast.Call(ast.Name(name), arguments, []) if name not in symbols and (
-            name in _CALLS or function_named(name)
-        ):
-            return 3, _CALLS.get(name, name + "({})").format(", ".join(map(at, arguments)))
+        case ast.Call(ast.Name(name), args, []) if name not in symbols and (name in _CALLS or function_named(name)):
+            listed = ", ".join(_grouped(argument, symbols) for argument in args)
+            return _FACTOR, _CALLS.get(name, name + "({})").format(listed)
     raise _NotPython
+
+
+def _operation(node: ast.BinOp, symbols: frozenset[str]) -> tuple[int, str]:
+    if type(node.op) not in _OPERATIONS:
+        raise _NotPython
+    level, form, left, right = _OPERATIONS[type(node.op)]
+    if level == _PRODUCT and isinstance(node.left, ast.UnaryOp):  # -a * b needs no bracket
+        level, left = _SUM, 0
+    return level, form.format(_grouped(node.left, symbols, left), _grouped(node.right, symbols, right))

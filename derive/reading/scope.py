@@ -7,7 +7,7 @@ from functools import reduce
 from derive.reading.blocks import Span
 from derive.reading.definitions import Definitions
 from derive.reading.facts import Fact, Facts, Trait, merged
-from derive.reading.names import bold, estimated, light, under
+from derive.reading.names import bold_and_light, estimated, under
 from derive.reading.tree import Node
 from derive.reading.usage import Usage
 
@@ -70,15 +70,11 @@ class Scope:
         is_marked = estimated(name) != name or under("bar", name) or under("tilde", name)
         if self.is_unfollowed or is_marked and "random" not in self.about(name).traits:
             return False
-        declared = next(filter(self.is_declared, (*self.bold_and_light(name), name.partition("_{")[0])), None)
+        declared = next(filter(self.is_declared, (*bold_and_light(name), name.partition("_{")[0])), None)
         if declared is None or declared in self.unread or self.is_distant(declared):
             return False
         traits = self.about(declared).traits
         return "special" not in traits and ("described" not in traits or "parameter" in traits)
-
-    def bold_and_light(self, name: str) -> tuple[str, ...]:
-        """The name, and the same letter in the other weight: entries of a bold vector are written light."""
-        return tuple(dict.fromkeys((name, bold(name), light(name))))
 
     def add(self, fact: Fact) -> None:
         earlier = self.record.get(fact.about, ())

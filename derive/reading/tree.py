@@ -40,6 +40,8 @@ A derivative's variable may be `sym`, `member`, `entry` or a power such as sigma
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from fractions import Fraction
+from functools import lru_cache
+from itertools import chain
 from operator import is_
 from typing import Literal
 
@@ -69,27 +71,35 @@ Op = Literal[TypedOp, SyntaxOp, UntypedOp, PlaceholderOp]
 class Node:
     """An immutable expression. Equality and hash ignore where it was written."""
 
-    __slots__ = ("op", "args", "name", "span", "size", "_hash", "_free", "_ops")
+    __slots__ = ("op", "args", "name", "span", "size", "_hash", "_free", "_ops", "_below")
 
     def __init__(self, op: Op, args: tuple["Node", ...] = (), name: str = "", span: Span | None = None) -> None:
-        self.op, self.args, self.name, self.span = op, args, name, span
-        size, code = 1, hash((op, name))
+        self.op = op
+        self.args = args
+        self.name = name
+        self.span = span
+        size = 1
         for arg in args:  # a plain loop, since nothing is done more often
             size += arg.size
-            code = (code * 1_000_003 ^ arg._hash) & 0xFFFF_FFFF_FFFF_FFF
         self.size: int = size
-        self._hash: int = code
+        # Each of these is worked out on first use.
+        self._hash = 0
         self._free: frozenset[str] | None = None
         self._ops: frozenset[Op] | None = None
+        self._below: list[Node] | None = None
 
     def __hash__(self) -> int:
+        if not self._hash:
+            self._hash = hash((self.op, self.name, self.args))
         return self._hash
 
     def __eq__(self, other: object) -> bool:
         return self is other or (
             isinstance(other, Node)
-            and self._hash == other._hash
-            and (self.op, self.name, self.args) == (other.op, other.name, other.args)
+            and self.op == other.op
+            and self.name == other.name
+            and self.size == other.size
+            and self.args == other.args
         )
 
     def __repr__(self) -> str:
@@ -108,20 +118,27 @@ class Node:
 
     def map(self, change: Callable[["Node"], "Node"]) -> "Node":
         """This node with `change` applied to each argument."""
+        if not self.args:
+            return self
         args = tuple(map(change, self.args))
         return self if all(map(is_, args, self.args)) else Node(self.op, args, self.name, self.span)
 
     def walk(self) -> Iterator["Node"]:
         """Every node, parents first, in written order."""
-        pending = [self]
-        while pending:
-            node = pending.pop()
-            yield node
-            if node.args:
-                pending += node.args[::-1]
+        if self._below is None:
+            below, pending = [], list(self.args[::-1])
+            while pending:
+                node = pending.pop()
+                below.append(node)
+                if node._below is not None:
+                    below += node._below
+                elif node.args:
+                    pending += node.args[::-1]
+            self._below = below
+        return chain((self,), self._below)
 
     def has(self, *ops: Op) -> bool:
-        return not self.ops.isdisjoint(ops)
+        return not (self._ops or self.ops).isdisjoint(ops)
 
     @property
     def ops(self) -> frozenset[Op]:
@@ -193,12 +210,13 @@ def minus(left: Node, right: Node) -> Node:
 ZERO, ONE, TWO = num(0), num(1), num(2)
 INFINITY = Node("const", (), "inf")
 TRUE = Node("true")
+_fraction: Callable[[str], Fraction] = lru_cache(1024)(Fraction)
 
 
 def literal(node: Node) -> Fraction | None:
     """The value of a number as written, with its sign or as a fraction."""
     if node.op == "num":
-        return Fraction(node.name)
+        return _fraction(node.name)
     parts = [literal(arg) for arg in node.args] if node.op in ("neg", "div") else []
     match parts:
         case [Fraction() as value]:
@@ -210,7 +228,12 @@ def literal(node: Node) -> Fraction | None:
 
 def replace(node: Node, changes: Mapping[Node, Node]) -> Node:
     """Put new parts for old ones wherever they stand, bound or not."""
-    return changes[node] if node in changes else node.map(lambda arg: replace(arg, changes))
+    smallest = min((old.size for old in changes), default=node.size + 1)
+
+    def replaced(part: Node) -> Node:
+        return part if part.size < smallest else changes.get(part) or part.map(replaced)
+
+    return replaced(node)
 
 
 def substitute(node: Node, values: Mapping[Node, Node]) -> Node:

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
+from derive.reading.keywords import KeywordPattern
 from derive.reading.names import is_bold, stem
-from derive.reading.tree import OPTIMA, Node
+from derive.reading.tree import OPTIMA, Node, Op
 
 INDEX_LETTERS = frozenset("ijklmnt")
 ALWAYS_INDICES = frozenset("ijkl")
@@ -64,6 +65,7 @@ _TOPICS: dict[Topic, str] = {
     "independent sample": r"\bi\.? ?i\.? ?d\b|random sample|(?<!not )(?<!linearly )\bindependen(t|ce|tly)\b(?! var)",
     "modular": r"\bmodulo\b|finite field|\bgf\b",
 }
+_PATTERNS = [(topic, KeywordPattern(pattern)) for topic, pattern in _TOPICS.items()]
 
 
 def is_transpose_mark(script: Node) -> bool:
@@ -119,57 +121,18 @@ class Usage:
 
     def scan_prose(self, prose: str) -> None:
         prose = prose.lower()
-        self.topics |= {
-            topic for topic, pattern in _TOPICS.items() if topic not in self.topics and re.search(pattern, prose)
-        }
+        self.topics |= {topic for topic, pattern in _PATTERNS if topic not in self.topics and pattern.occurs_in(prose)}
 
     def scan_tree(self, tree: Node) -> None:
-        """Take note of a tree as the parser gives it."""
+        """Record how a parsed tree uses its symbols."""
         for node in tree.walk():
+            if not node.args:
+                continue
             self.values.update(key for arg in _operands(node) if arg.op != "paren" and (key := key_of(arg)))
-            if node.op in ("sum", "prod", "sup"):
-                self.sized.update(key_of(bars.args[0]) or "" for bars in node.args[-1].walk() if bars.name == "abs")
-            if node.op == "sup" and node.args[0].op in ("sym", "sub"):
-                self.raised[node.args[1].name] += 1
             for part in _in_place_of_a_vector(node):
                 self.scan_superscript(part)
-            if node.op in ("sum", "prod"):
-                self._see_sum(*node.args)
-            elif node.op in ("diff", "grad", *OPTIMA):
-                self.variables.update(arg.name for arg in node.args[1:] if arg.op == "sym")
-            elif node.op == "sup" and is_transpose_mark(node.args[1]):
-                self.topics.add("transposes")
-                self.transposed.add(key_of(node.args[0]) or "")
-            elif node.op == "sup" and node.args[0].name == r"\mathbb{R}":
-                self.indices -= node.args[1].free
-                self.counts.update(part.name for part in node.args[1].walk() if part.op == "sym")
-            elif node.op == "sup" and node.args[1].op != "paren" and _is_bold_vector(node.args[0]):
-                self.rounds |= node.args[1].free & INDEX_LETTERS - {"t"}
-            elif (
-                node.op == "sup"
-                and (node.args[0].op, node.args[0].name) == ("fn", "E")
-                and node.args[0].args[-1].op == "sym"
-            ):
-                self.topics.add("squared means")
-            elif node.op == "apply" and (len(node.args) > 2 or node.args[1].op in ("rel", "sym", "sub")):
-                self.called.add(node.args[0].name)
-                if len(node.args) == 2 and node.args[1].op == "sym":
-                    self.arguments.setdefault(node.args[0].name, node.args[1])
-            elif node.op == "sub" and node.args[0].op == "paren" and node.args[1].op in ("sym", "mul", "tuple"):
-                self.indices |= node.args[1].free
-            elif node.op == "sub" and node.args[0].name == "norm" and node.args[1].name in FROBENIUS:
-                self.frobenius.update(_factors(node.args[0]))
-            elif node.op == "mul":
-                primed = (key_of(arg.args[0]) for arg in node.args[:-1] if arg.op == "prime" and arg.name == "'")
-                self._primed.update(key or "" for key in primed)
-                pairs = (pair for pair in pairwise(node.args) if all(map(_is_bold_vector, pair)))
-                self.triples |= dict.fromkeys(_triples(node.args))
-                self.values.update(_between_vectors(node.args))
-                if _has_differential(node.args):
-                    self.topics.add("d after a matrix")
-                self.leading.update((key_of(first) or "").rstrip("_") for first, _ in pairs)
-            if (key := key_of(node)) and node.op in ("sub", "sup") and bare(node.args[1]).name in INDEX_LETTERS:
-                self.indexed.add(key[:-1])
+            if scan := _SCANS.get(node.op):
+                scan(self, node)
 
     def scan_superscript(self, written: Node) -> None:
         """Take the superscript of x^k for an index, if it can be one."""
@@ -182,17 +145,72 @@ class Usage:
             self.counted.add(key.rstrip("_"))
             self.counters.add(letter)
 
-    def _see_sum(self, body: Node, low: Node, high: Node) -> None:
+    def _scan_sum(self, node: Node) -> None:
+        body, low, high = node.args
+        self._scan_set_sizes(high)
         letters = {part.name for limit in (low, high) for part in limit.walk() if part.op == "sym"}
-        scripts = [node for node in body.walk() if node.op in ("sub", "sup") and key_of(node)]
-        self.counts |= letters & (high.free | {name for node in scripts for name in node.args[1].free})
+        scripts = [part for part in body.walk() if part.op in ("sub", "sup") and key_of(part)]
+        self.counts |= letters & (high.free | {name for part in scripts for name in part.args[1].free})
         self.indices |= (low.args[0] if low.op == "rel" else low).free & self.counts
         if low.op == "rel" and low.name == "in" and (members := key_of(low.args[1])):
             self.sets[members] = low.args[0]
         if low.op == "rel" and low.args[1].name == "1" and high.op == "sym":
-            for node in scripts:
-                if bare(node.args[1]) == low.args[0]:
-                    self.lengths.setdefault((key_of(node) or "")[:-1], high)
+            for part in scripts:
+                if bare(part.args[1]) == low.args[0]:
+                    self.lengths.setdefault((key_of(part) or "")[:-1], high)
+
+    def _scan_set_sizes(self, script: Node) -> None:
+        self.sized.update(key_of(bars.args[0]) or "" for bars in script.walk() if bars.name == "abs")
+
+    def _scan_variables(self, node: Node) -> None:
+        self.variables.update(arg.name for arg in node.args[1:] if arg.op == "sym")
+
+    def _scan_sup(self, node: Node) -> None:
+        base, script = node.args
+        self._scan_set_sizes(script)
+        self._scan_index(node)
+        if base.op in ("sym", "sub"):
+            self.raised[script.name] += 1
+        if is_transpose_mark(script):
+            self.topics.add("transposes")
+            self.transposed.add(key_of(base) or "")
+        elif base.name == r"\mathbb{R}":
+            self.indices -= script.free
+            self.counts.update(part.name for part in script.walk() if part.op == "sym")
+        elif script.op != "paren" and _is_bold_vector(base):
+            self.rounds |= script.free & INDEX_LETTERS - {"t"}
+        elif (base.op, base.name) == ("fn", "E") and base.args[-1].op == "sym":
+            self.topics.add("squared means")
+
+    def _scan_sub(self, node: Node) -> None:
+        base, script = node.args
+        self._scan_index(node)
+        if base.op == "paren" and script.op in ("sym", "mul", "tuple"):
+            self.indices |= script.free
+        elif base.name == "norm" and script.name in FROBENIUS:
+            self.frobenius.update(_factors(base))
+
+    def _scan_index(self, scripted: Node) -> None:
+        if bare(scripted.args[1]).name in INDEX_LETTERS and (key := key_of(scripted)):
+            self.indexed.add(key[:-1])
+
+    def _scan_call(self, node: Node) -> None:
+        head, first, *rest = node.args
+        if rest or first.op in ("rel", "sym", "sub"):
+            self.called.add(head.name)
+        if not rest and first.op == "sym":
+            self.arguments.setdefault(head.name, first)
+
+    def _scan_product(self, node: Node) -> None:
+        primed = (key_of(arg.args[0]) for arg in node.args[:-1] if arg.op == "prime" and arg.name == "'")
+        self._primed.update(key or "" for key in primed)
+        self.triples |= dict.fromkeys(_triples(node.args))
+        self.values.update(_between_vectors(node.args))
+        if _has_differential(node.args):
+            self.topics.add("d after a matrix")
+        for first, second in pairwise(node.args):
+            if _is_bold_vector(first) and _is_bold_vector(second):
+                self.leading[(key_of(first) or "").rstrip("_")] += 1
 
     @property
     def primes_transpose(self) -> bool:
@@ -211,6 +229,16 @@ class Usage:
         return key in self.transposed or (key in self._primed and self.primes_transpose)
 
 
+_SCANS: dict[Op, Callable[[Usage, Node], None]] = {
+    **dict.fromkeys(("sum", "prod"), Usage._scan_sum),
+    **dict.fromkeys(("diff", "grad", *OPTIMA), Usage._scan_variables),
+    "sup": Usage._scan_sup,
+    "sub": Usage._scan_sub,
+    "apply": Usage._scan_call,
+    "mul": Usage._scan_product,
+}
+
+
 def counter_in(script: Node) -> str:
     """The k of a superscript k, k + 1 or k - 1."""
     if script.op == "add" and len(script.args) == 2 and not script.args[1].free:
@@ -218,28 +246,30 @@ def counter_in(script: Node) -> str:
     return script.name if script.op == "sym" and script.name in _SUPERSCRIPTS else ""
 
 
-def _in_place_of_a_vector(node: Node) -> Iterator[Node]:
-    """The parts of a node where a power would be out of place."""
+def _in_place_of_a_vector(node: Node) -> Sequence[Node]:
+    """The parts of a node that must be vectors, so that a superscript on them is no power."""
     if node.op == "sup":
-        base, script = node.args
-        if is_transpose_mark(script):
-            yield from _terms(base)
-        elif counter_in(script) in _LAYERS and (base.op == "sub" or stem(base.name) in ("W", "delta")):
-            yield node
-        elif script.free and bare(base).op == "sup" and bare(base).args[0].op == "sub":
-            yield base
-    elif node.op == "mul":
-        for left, right in pairwise(node.args):
-            if left.op == "sup" and is_transpose_mark(left.args[1]):
-                yield from _terms(right)
-    elif node.op == "angle" or node.op == "call-fn" and node.name == "norm":
-        yield from (term for arg in node.args for term in _terms(arg))
-    elif node.op == "diff":
-        yield from (variable for variable in node.args[1:] if variable.op == "sup")
-    elif node.op == "apply" and (node.args[0].op == "sub" or node.args[2:]):  # a model's inputs, as in h_θ(x^i)
-        yield from (arg for arg in node.args[1:] if arg.op == "sup" and arg.args[1].name == "i")
-    elif node.op == "grad" and node.args[0].op == "apply":
-        yield from node.args[0].args[1:]
+        return _vectors_under(node)
+    if node.op == "mul":
+        pairs = pairwise(node.args)
+        after = [right for left, right in pairs if left.op == "sup" and is_transpose_mark(left.args[1])]
+        return [term for right in after for term in _terms(right)]
+    if node.op == "angle" or node.op == "call-fn" and node.name == "norm":
+        return [term for arg in node.args for term in _terms(arg)]
+    if node.op == "diff":
+        return [variable for variable in node.args[1:] if variable.op == "sup"]
+    if node.op == "apply" and (node.args[0].op == "sub" or node.args[2:]):  # a model's inputs, as in h_θ(x^i)
+        return [arg for arg in node.args[1:] if arg.op == "sup" and arg.args[1].name == "i"]
+    return node.args[0].args[1:] if node.op == "grad" and node.args[0].op == "apply" else ()
+
+
+def _vectors_under(raised: Node) -> Sequence[Node]:
+    base, script = raised.args
+    if is_transpose_mark(script):
+        return list(_terms(base))
+    if counter_in(script) in _LAYERS and (base.op == "sub" or stem(base.name) in ("W", "delta")):
+        return (raised,)
+    return (base,) if script.free and bare(base).op == "sup" and bare(base).args[0].op == "sub" else ()
 
 
 def _terms(written: Node) -> Iterator[Node]:

@@ -10,7 +10,7 @@ from derive.checking.trials.atoms import is_atom
 from derive.checking.trials.edits import Evidence, text_of
 from derive.checking.worlds.world import Budget
 from derive.reading.facts import SCALAR
-from derive.reading.names import estimated, readable, stem
+from derive.reading.names import bold_and_light, estimated, readable, stem
 from derive.reading.shapes.kinds import key
 from derive.reading.tree import MOMENTS, ONE, OPTIMA, TWO, ZERO, Node, literal, minus, replace
 from derive.reading.usage import ALWAYS_INDICES, INDEX_LETTERS
@@ -160,7 +160,7 @@ def subscripts(case: Case) -> Iterator[Doubt]:
 
 def _is_settled_member(member: Node, case: Case) -> bool:
     """μ_n is another name than μ, unless μ has entries."""
-    facts = [case.scope.about(twin) for twin in case.scope.bold_and_light(member.name)]
+    facts = [case.scope.about(twin) for twin in bold_and_light(member.name)]
     has_members = any(each.length or each.member_shape or each.shape not in (None, SCALAR) for each in facts)
     return has_members and case.scope.is_settled(member.name)
 

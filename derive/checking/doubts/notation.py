@@ -11,7 +11,7 @@ from derive.checking.trials.presumptions import POSITIVE, SYMMETRIC, listed
 from derive.checking.trials.trial import Trial
 from derive.reading.blocks import ReadError
 from derive.reading.meaning import PARTIAL_EXPECTATION
-from derive.reading.names import readable, stem
+from derive.reading.names import bold_and_light, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.shapes import infer
 from derive.reading.shapes.binders import GUESSED_LIMITS
@@ -197,7 +197,7 @@ def guesses(case: Case) -> Iterator[Doubt]:
     if PARTIAL_EXPECTATION in case.attempt.question.open and len(random) > 1:
         yield Doubt("ambiguous", "it is not clear what each expectation is over", "say which symbols are random")
     for name in random:
-        declared = any(scope.about(twin).traits & {"random", "event"} for twin in scope.bold_and_light(name))
+        declared = any(scope.about(twin).traits & {"random", "event"} for twin in bold_and_light(name))
         if not declared and stem(name) not in tuple("XYZAB"):
             shown = readable(name)
             remedy = f"say that {shown} is a random variable, or a constant"

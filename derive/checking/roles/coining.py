@@ -15,7 +15,7 @@ from derive.reading import tree
 from derive.reading.blocks import Span
 from derive.reading.definitions import DENSITY_LETTERS, Definition, is_name
 from derive.reading.meaning.unfold import Unfolder
-from derive.reading.names import estimated, light, stem, under
+from derive.reading.names import bold_and_light, estimated, light, stem, under
 from derive.reading.tree import MOMENTS, NAMED, Node
 from derive.reading.usage import INDEX_LETTERS
 
@@ -65,8 +65,8 @@ def _is_unexplained(name: Node, link: Link) -> bool:
     is_marked = estimated(name.name) != name.name or under("bar", name.name) or name.name.startswith(r"\mathrm")
     is_raised = any(node.op == "pow" and node.args[0] == name for node in link.right.tree.walk())
     repeats = sum(node == name for node in link.right.tree.walk()) > 1
-    is_described = not usage.introduced.isdisjoint(scope.bold_and_light(name.name)) or name.name in scope.facts
-    is_known = light(name.name) in link.context.met or not usage.heads.isdisjoint(scope.bold_and_light(name.name))
+    is_described = not usage.introduced.isdisjoint(bold_and_light(name.name)) or name.name in scope.facts
+    is_known = light(name.name) in link.context.met or not usage.heads.isdisjoint(bold_and_light(name.name))
     return not (is_marked or is_known or usage.foreign or (is_described or is_raised) and not repeats)
 
 

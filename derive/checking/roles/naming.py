@@ -14,7 +14,7 @@ from derive.reading.definitions import DENSITY_LETTERS, Definition, Reliability,
 from derive.reading.facts import ANY, Facts
 from derive.reading.meaning.conventions import usual_meaning
 from derive.reading.meaning.unfold import Unfolder
-from derive.reading.names import light, stem
+from derive.reading.names import bold_and_light, light, stem
 from derive.reading.prose.forms import traits
 from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
@@ -174,7 +174,7 @@ def _is_determined(link: Link) -> bool:
     if not is_name(name):
         return False
     unfold, definitions, base = Unfolder.small(scope), scope.definitions, base_of(name)
-    owners = scope.bold_and_light(name.name) if name.op == "member" else (name.name,) if name.op == "call" else ()
+    owners = bold_and_light(name.name) if name.op == "member" else (name.name,) if name.op == "call" else ()
     if any(map(definitions.has_value, owners)) and unfold(name) != name:
         return True
     if name.op == "call":
@@ -208,7 +208,7 @@ def _names_the_left(link: Link) -> bool:
     facts = list(map(scope.about, written.free))
     laws = [part for fact in facts for part in (fact.law, fact.mean, fact.variance) if part]
     seen = written.free.union(scope.usage.counts, *(part.free for part in laws))
-    is_valued = any(map(scope.definitions.has_value, scope.bold_and_light(name))) or unfold(right) != right
+    is_valued = any(map(scope.definitions.has_value, bold_and_light(name))) or unfold(right) != right
     return bool(written.free) and name not in seen and not is_valued
 
 

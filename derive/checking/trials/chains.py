@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from derive.reading.definitions import Definition
 from derive.reading.facts import ANY, SCALAR, Facts
-from derive.reading.names import is_bold, light
+from derive.reading.names import bold_and_light, is_bold, light
 from derive.reading.scope import Scope
 from derive.reading.tree import ONE, Node, free_in, make, substitute, sym
 from derive.reading.usage import ALWAYS_INDICES
@@ -119,7 +119,7 @@ class _Links:
         """Whether nothing shows how the top depends on the variable. What is defined may well not depend on it."""
         top, variable, _ = slope
         if top.op != "call" and self.body(top) is None:
-            owners = [name for name in self.scope.bold_and_light(top.name) if self.scope.definitions.has_value(name)]
+            owners = [name for name in bold_and_light(top.name) if self.scope.definitions.has_value(name)]
             return (top.op == "sym" or not owners) and variable.op != "pow"
         is_between = variable.op not in (*_NAMES, "pow", "fn", "entry") or self.body(variable) is not None
         return (is_between or _family(variable) in self.loose) and not self.reaches(top, variable)

@@ -23,7 +23,7 @@ from derive.reading.factors import factors_in, other_factors, with_factors
 from derive.reading.facts import SCALAR, Facts
 from derive.reading.meaning.symbols import is_array
 from derive.reading.meaning.unfold import Depth, Unfolder
-from derive.reading.names import estimated, light, readable, stem, under
+from derive.reading.names import bold_and_light, estimated, light, readable, stem, under
 from derive.reading.scope import Scope
 from derive.reading.shapes import infer
 from derive.reading.shapes.binders import GUESSED_LIMITS
@@ -416,7 +416,7 @@ def distant_names(trees: Sequence[Node], scope: Scope) -> frozenset[str]:
 
 def doubtful_names(trees: Sequence[Node], scope: Scope) -> frozenset[str]:
     """Those whose declarations may not be meant here: the distant ones, or all if the text is not being followed."""
-    names = frozenset(twin for tree in trees for name in tree.free for twin in scope.bold_and_light(name))
+    names = frozenset(twin for tree in trees for name in tree.free for twin in bold_and_light(name))
     return names if scope.is_unfollowed else frozenset(filter(scope.is_distant, names))
 
 

@@ -1,6 +1,7 @@
 """Functions that the text does not define, as random smooth ones."""
 
 from collections.abc import Sequence
+from operator import mul
 
 from flint import arb
 
@@ -21,7 +22,7 @@ def mixtures(world: World, label: object, inputs: Sequence[arb], count: int) -> 
 
     world.spend(count * len(inputs) // 4 + 2)
     rows = world.remembered((label, len(inputs)), frozenset(), coefficients)
-    return [sum((a * x for a, x in zip(row, inputs, strict=False)), row[-1]) for row in rows]
+    return [sum(map(mul, row, inputs), row[-1]) for row in rows]
 
 
 def bump(x: arb) -> arb:

@@ -37,6 +37,8 @@ class Collector:
         self.boxes: list[Span] = []
         self.struck: list[Span] = []
         self._open: list[tuple[Token, bool]] = []  # braces and environments, and whether each holds text
+        self._owed: dict[int, int] = {}  # by depth, how many arguments the latest command has yet to get
+        self._previous = ""  # the text of the last token that is not blank
         self._past_blank_line = False
 
     def read(self, on_maths: Callable[[Maths], None], on_text: Callable[[Sequence[Token]], None]) -> None:
@@ -45,7 +47,9 @@ class Collector:
         start = self.opener.span
         self._open = [(token, False) for token in raw]
         while True:
+            self.stream.formula_start = self.stream.macros.made
             problem, interrupted = self._collect(raw)
+            self.stream.formula_start = None
             if interrupted:
                 raw += [Token(_closer_of(token), token.span) for token, _ in reversed(self._open)]
             span = joined(start, self.stream.last.span) if self.stream.last else start
@@ -70,49 +74,38 @@ class Collector:
                 (self.struck if is_struck else self.boxes).append(hull(content))
 
     def _collect(self, raw: list[Token]) -> tuple[str, bool]:
-        """Add tokens to `raw`. Returns any problem, and whether text interrupts the formula."""
-        stream, opened, problem, previous = self.stream, self._open, "", ""
-        unclosed = f"{self.opener.text} is never closed" if self.closer else ""
-        owed: dict[int, int] = {}  # arguments that the latest command at each depth has yet to get
-        stream.formula_start = stream.macros.made
-        try:
-            while True:
-                if owed.get(len(opened)):
-                    self._brace_macro()
-                else:
-                    previous = self._take_plain(raw, previous, owed)
-                if (token := stream.next()) is None:
-                    return problem or unclosed, False
-                text = token.text
-                if text in BLANK:
-                    if text == PARAGRAPH and self.closer and not self._goes_on(token):
-                        stream.push([token])
-                        return problem or unclosed, False
-                    raw.append(token)
-                    continue
-                if text in (self.closer, "$") and self._closes(text, raw, token):
-                    return problem, False
-                if text in INTERTEXT and len(opened) < 5:
-                    return problem, True
-                if self.closer and self._is_foreign(text, previous):
-                    stream.push([token])
-                    return problem or unclosed, False
-                if text == DIRECTIVE:
-                    self.directives.append(token.span)
-                elif text == PROBLEM:
-                    problem = token.note
-                elif text in (END, UNCLOSED):
-                    stream.push([token])
-                    return problem or unclosed, False
-                else:
-                    raw.append(token)
-                    self._track(token, previous, owed)
-                    previous = text
-        finally:
-            stream.formula_start = None
+        """Add tokens to `raw`. Return any problem, and whether text interrupts the formula."""
+        problem = ""
+        self._previous, self._owed = "", {}
+        while token := self._next(raw):
+            text = token.text
+            if text in (self.closer, "$") and self._closes(text, raw, token):
+                return problem, False
+            if text in INTERTEXT and len(self._open) < 5:
+                return problem, True
+            if text in (END, UNCLOSED) or self.closer and self._is_past_end(token):
+                self.stream.push([token])
+                break
+            if text == DIRECTIVE:
+                self.directives.append(token.span)
+            elif text == PROBLEM:
+                problem = token.note
+            else:
+                raw.append(token)
+                self._track(token)
+        return problem or (f"{self.opener.text} is never closed" if self.closer else ""), False
 
-    def _take_plain(self, raw: list[Token], previous: str, owed: dict[int, int]) -> str:
-        """Move the tokens that need nothing done, as most do. Returns the text of the last that is not blank."""
+    def _next(self, raw: list[Token]) -> Token | None:
+        """The next token that needs attention, with macros expanded. Those before it are moved to `raw`."""
+        if self._owed.get(len(self._open)):
+            self._brace_macro()
+        else:
+            self._take_plain(raw)
+        return self.stream.next()
+
+    def _take_plain(self, raw: list[Token]) -> None:
+        """Move the tokens that need nothing done, as most do."""
+        previous, owed = self._previous, self._owed
         stack, defined, opened, token = self.stream.stack, self.stream.macros.defined, self._open, None
         while stack:
             text = stack[-1].text
@@ -126,10 +119,14 @@ class Collector:
             if text not in BLANK:
                 previous = text
         self.stream.last = token or self.stream.last
-        return previous
+        self._previous = previous
 
-    def _track(self, token: Token, previous: str, owed: dict[int, int]) -> None:
-        text, opened = token.text, self._open
+    def _track(self, token: Token) -> None:
+        """Keep count of the open groups, and of the arguments that commands have yet to get."""
+        text, opened, owed = token.text, self._open, self._owed
+        if text in BLANK:
+            return
+        previous, self._previous = self._previous, text
         if text[0] == "\\" and (arity := spellings.ARITY.get(spellings.CANONICAL.get(text, text))):
             owed[len(opened)] = arity
         elif owed.get(len(opened)):
@@ -158,17 +155,17 @@ class Collector:
             raw.append(token)
         return True
 
-    def _is_foreign(self, text: str, previous: str) -> bool:
+    def _is_past_end(self, token: Token) -> bool:
         """Whether this token shows that the formula was left open."""
+        text = token.text
+        if text == PARAGRAPH:
+            self._past_blank_line = True
+            return not self.display or re.compile(SENTENCE).match(token.span.source.text, token.span.end) is not None
         if text.startswith(r"\end{"):
-            return not any(token.text != "{" for token, _ in self._open[-20:]) or text == r"\end{document}"
+            return not any(opener.text != "{" for opener, _ in self._open[-20:]) or text == r"\end{document}"
         if text == "$":
             return self._past_blank_line and not self._in_text() and self.closer != "$$"
-        return text in _NEVER_IN_MATHS or (text in spellings.DISPLAYS and bool(previous))
-
-    def _goes_on(self, paragraph: Token) -> bool:
-        self._past_blank_line = True
-        return self.display and not re.compile(SENTENCE).match(paragraph.span.source.text, paragraph.span.end)
+        return text in _NEVER_IN_MATHS or (text in spellings.DISPLAYS and bool(self._previous))
 
 
 def marked(command: Token, stream: Stream) -> list[Token]:

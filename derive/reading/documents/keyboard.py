@@ -1,7 +1,8 @@
 """Keyboard maths, with any LaTeX mixed in, to the raw tokens that the same formula has in LaTeX."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from derive.reading.blocks import Span, Token
 from derive.reading.documents import spellings
@@ -74,55 +75,71 @@ _SHAPE = re.compile(r"(\d+|[a-z])x(\d+|[a-z])")
 def lex_keyboard(span: Span) -> list[Token]:
     tokens: list[Token] = []
     for match in _TOKEN.finditer(span.source.text, span.start, span.end):
-        tokens += _translate(match, span)
+        tokens += _RULES[match.lastgroup](_Lexeme(match, span))
     return list(_with_set_braces(tokens))
 
 
-def _translate(match: re.Match[str], formula: Span) -> list[Token]:
-    def part(group: str | int) -> Span:
-        return Span(formula.source, *match.span(group))
+class _Lexeme(NamedTuple):
+    """One match of `_TOKEN` in a formula. Each rule below gives the raw tokens for one of its groups."""
 
-    def script(sign: str, content: list[Token]) -> list[Token]:
-        mark = Token(sign, Span(formula.source, match.start(), match.start() + 1))
-        return [
-            mark,
-            *(content if len(content) < 2 else [Token("{", content[0].span), *content, Token("}", content[-1].span)]),
-        ]
+    match: re.Match[str]
+    formula: Span
 
-    span = part(0)
-    match match.lastgroup:
-        case "latex":
-            return lex(span)
-        case "scientific":
-            power = [*made(r"\times 10^{", span), *lex(part("exponent")), *made("}}", span)]
-            return [Token("{", span), *lex(part("digits")), *power]
-        case "transpose":
-            return made(r"^\top", span)
-        case "limit":
-            return script("_", lex_keyboard(part("start")))
-        case "power":
-            return script("^", lex_keyboard(part("raised")) if match["raised"] else [])
-        case "index":
-            name = match["lowered"]
-            if name.isalpha() and name not in GREEK and (is_word(name) or name in ("ML", "LS")):
-                return script("_", [Token(name, part("lowered"), word=True)])
-            return script("_", lex(part("lowered")) if name.isdigit() else _letters(part("lowered")))
-        case "numbered":  # x1 is a name, not a product; but 3x2 alone is a shape
-            before = formula.source.text[max(formula.start, span.start - 9) : span.start]
-            if match["stem"] == "x" and re.search(r"\^[({]\w+$" if span.end < formula.end else r"^\d+$", before):
-                return [Token(r"\times", part("stem")), *lex(part("number"))]
-            accent = [Token("\\" + match["mark"], span)] if match["mark"] else []
-            return [*accent, *_letters(part("stem")), *script("_", lex(part("number")))]
-        case "big":
-            return [Token(r"\sum" if match[0] == "Σ" else r"\prod", span)]
-        case "sign":
-            return made(_SIGNS[match[0]], span)
-        case "letters":
-            letters = _in_context(part("run"), formula) or _letters(part("run"))
-            if match["accent"] == "star":
-                return [*letters, *made("^*", span)]
-            return [*letters[:-1], Token("\\" + match["accent"], span), letters[-1]] if match["accent"] else letters
-    return [Token(" " if match[0].isspace() else match[0], span)]
+    def part(self, group: str | int = 0) -> Span:
+        return Span(self.formula.source, *self.match.span(group))
+
+    def script(self, sign: str, content: list[Token]) -> list[Token]:
+        mark = Token(sign, self.part()._replace(end=self.match.start() + 1))
+        if len(content) < 2:
+            return [mark, *content]
+        return [mark, Token("{", content[0].span), *content, Token("}", content[-1].span)]
+
+
+def _scientific(found: _Lexeme) -> list[Token]:
+    span = found.part()
+    power = [*made(r"\times 10^{", span), *lex(found.part("exponent")), *made("}}", span)]
+    return [Token("{", span), *lex(found.part("digits")), *power]
+
+
+def _index(found: _Lexeme) -> list[Token]:
+    span = found.part("lowered")
+    name = span.text
+    if name.isalpha() and name not in GREEK and (is_word(name) or name in ("ML", "LS")):
+        return found.script("_", [Token(name, span, word=True)])
+    return found.script("_", lex(span) if name.isdigit() else _letters(span))
+
+
+def _numbered(found: _Lexeme) -> list[Token]:
+    """x1 is a name, not a product; but 3x2 alone is a shape."""
+    (match, formula), span, number = found, found.part(), lex(found.part("number"))
+    before = formula.source.text[max(formula.start, span.start - 9) : span.start]
+    if match["stem"] == "x" and re.search(r"\^[({]\w+$" if span.end < formula.end else r"^\d+$", before):
+        return [Token(r"\times", found.part("stem")), *number]
+    accent = [Token("\\" + match["mark"], span)] if match["mark"] else []
+    return [*accent, *_letters(found.part("stem")), *found.script("_", number)]
+
+
+def _accented_run(found: _Lexeme) -> list[Token]:
+    letters = _in_context(found.part("run"), found.formula) or _letters(found.part("run"))
+    accent = found.match["accent"]
+    if accent == "star":
+        return [*letters, *made("^*", found.part())]
+    return [*letters[:-1], Token("\\" + accent, found.part()), letters[-1]] if accent else letters
+
+
+_RULES: dict[str | None, Callable[[_Lexeme], list[Token]]] = {
+    "latex": lambda found: lex(found.part()),
+    "scientific": _scientific,
+    "transpose": lambda found: made(r"^\top", found.part()),
+    "limit": lambda found: found.script("_", lex_keyboard(found.part("start"))),
+    "power": lambda found: found.script("^", lex_keyboard(found.part("raised")) if found.match["raised"] else []),
+    "index": _index,
+    "numbered": _numbered,
+    "big": lambda found: [Token(r"\sum" if found.match[0] == "Σ" else r"\prod", found.part())],
+    "sign": lambda found: made(_SIGNS[found.match[0]], found.part()),
+    "letters": _accented_run,
+    "other": lambda found: [Token(" " if found.match[0].isspace() else found.match[0], found.part())],
+}
 
 
 def _in_context(run: Span, formula: Span) -> list[Token]:

@@ -97,26 +97,30 @@ class Expander(Stream):
             text = token.text
             if text not in defined and text not in _BUILT_IN and not _MAY_BE_A_FLAG(text):
                 return token
-            macro = self.macros.get(text)
-            if (macro or text in _PRIMITIVES or is_conditional(text)) and (problem := self._exhausted()):
-                return Token(PROBLEM, token.span, note=problem)
-            if macro:
-                if macro.final:
-                    return Token(macro.body[0].text, token.span)
-                if problem := macro.problem or self._expand(token, macro):
-                    return Token(PROBLEM, token.span, note=problem)
-            elif primitive := _PRIMITIVES.get(token.text):
-                primitive(self, token)
-            elif is_conditional(text):
-                self._branch(token)
-            elif (setting := _SETTING.fullmatch(text)) and rf"\if{setting[1]}" in self.macros.flags:
-                self.macros.flags[rf"\if{setting[1]}"] = setting[2] == "true"
-            elif text in physics.POWERS and self.macros.physics and (power := self._power()):
-                self.push([*made("^{", token.span), *power, *made("}", token.span)])
-                return token
-            else:
-                return token
+            if result := self._run(token):
+                return result
         return None
+
+    def _run(self, command: Token) -> Token | None:
+        """Expand a macro or carry out a primitive. Return the token that takes its place, if there is one."""
+        text, macro = command.text, self.macros.get(command.text)
+        action = _PRIMITIVES.get(text) or (Expander._branch if is_conditional(text) else None)
+        if (macro or action) and (problem := self._exhausted()):
+            return Token(PROBLEM, command.span, note=problem)
+        if macro and macro.final:
+            return Token(macro.body[0].text, command.span)
+        if macro:
+            problem = macro.problem or self._expand(command, macro)
+            return Token(PROBLEM, command.span, note=problem) if problem else None
+        if action:
+            action(self, command)
+            return None
+        if (setting := _SETTING.fullmatch(text)) and rf"\if{setting[1]}" in self.macros.flags:
+            self.macros.flags[rf"\if{setting[1]}"] = setting[2] == "true"
+            return None
+        if text in physics.POWERS and self.macros.physics and (power := self._power()):
+            self.push([*made("^{", command.span), *power, *made("}", command.span)])
+        return command
 
     def since(self, token: Token) -> Span:
         return joined(token.span, self.last.span) if self.last else token.span

@@ -29,16 +29,24 @@ def source_of(text: str, path: str, cell: int | None = None) -> Source:
 
 
 def decode(data: bytes, path: str) -> str:
-    from charset_normalizer import from_bytes
+    try:
+        text: str | None = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = _in_another_encoding(data)
+    if text and "\0" in text:
+        raise ReadError(f"{path} is not a text file: it holds NUL bytes (UTF-16 needs a byte-order mark)")
+    if text is None or data.startswith(b"%PDF-"):
+        raise ReadError(f"{path} is not a text file in UTF-8, UTF-16 (with a byte-order mark) or Windows-1252")
+    return text
+
+
+def _in_another_encoding(data: bytes) -> str | None:
+    from charset_normalizer import from_bytes  # slow to load
 
     # The library ranks by how much the text looks like a language, which mathematics does not: Unicode goes first.
-    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=100)
+    matches = from_bytes(data, cp_isolation=["utf_16", "utf_32", "cp1252"], threshold=100)
     match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match is not None and "\0" in str(match):
-        raise ReadError(f"{path} is not a text file: it holds NUL bytes (UTF-16 needs a byte-order mark)")
-    if match is None or data.startswith(b"%PDF-"):
-        raise ReadError(f"{path} is not a text file in UTF-8, UTF-16 (with a byte-order mark) or Windows-1252")
-    return str(match)
+    return None if match is None else str(match)
 
 
 def load_stream(stream: BinaryIO, path: str, limit: int) -> str:

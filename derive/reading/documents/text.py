@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 from derive.reading.blocks import Maths, Source, Span, Token
@@ -19,12 +20,15 @@ _NOT_MATHS = re.compile(
 )
 _RELATION = re.compile(r"[=<>~≤≥≈≠∈∼∝]|\\(?:in|[lg]eq?|neq?|sim|succ|succeq)\b|\bin\b|^R\^")
 _OPERATOR = "=<>+-*/^~≤≥≈≠∈∝·×"
+_LETTER_WORDS = ("a", "A", "I")
 _AFTER_A_SYMBOL = frozenset("and or is are be has in to by must denotes denote equals with".split())
 _ARITHMETIC = frozenset("of times plus minus over mod choose".split())
 _NUMBERED = re.compile(r"(?<=\S)\s{2,}\((\d{1,3}|\*+)\)\s*$")
 _DIRECTIVE = re.compile(r"\s*(?:[%#]+|//)\s*derive:\s*")
 _HEADING = re.compile(r"(#{1,6}) +(?=\w)")
 _BULLET = re.compile(r"\s*(?:[•*]|-(?= [A-Za-z]{3}))\s+")
+
+_ChunkKind = Literal["word", "maths", "unsure"]
 
 
 @dataclass
@@ -33,7 +37,7 @@ class _Chunk:
 
     text: str
     start: int
-    kind: Literal["word", "maths", "unsure"] = "unsure"
+    kind: _ChunkKind = "unsure"
     word: str = ""
 
     @property
@@ -114,33 +118,32 @@ def _write(span: Span, runs: list[Span], builder: Builder) -> None:
 
 
 def _classify(span: Span, declarations: bool) -> list[_Chunk]:
-    chunks = [
-        _first_guess(found[0], found.start()) for found in _CHUNK.finditer(span.source.text, span.start, span.end)
-    ]
+    matches = _CHUNK.finditer(span.source.text, span.start, span.end)
+    chunks = [_Chunk(found[0], found.start(), *_first_guess(found[0])) for found in matches]
     _claim_arguments(chunks)
     edge = _Chunk(".", 0, "word")
     for at, chunk in enumerate(chunks):
         if chunk.kind == "unsure":
-            before = chunks[at - 1] if at else edge
-            chunk.kind = (
-                "maths" if _is_maths(chunk, before, chunks[at + 1 : at + 7] or [edge], declarations) else "word"
-            )
+            near = _Neighbours(chunk, chunks[at - 1] if at else edge, chunks[at + 1 : at + 7] or [edge])
+            chunk.kind = "maths" if _is_maths(chunk.word, near, declarations) else "word"
     return chunks
 
 
-def _first_guess(text: str, start: int) -> _Chunk:
+@lru_cache(4096)
+def _first_guess(text: str) -> tuple[_ChunkKind, str]:
+    """The kind of a chunk by its own text, and the word in it."""
     found = _WORDS.fullmatch(text)
     if not found or re.search(r"\.T\b(?!\.\w)|^[^\W\d]-by-[^\W\d]\b", text):
-        return _Chunk(text, start, "word" if _NOT_MATHS.fullmatch(text) else "maths")
+        return "word" if _NOT_MATHS.fullmatch(text) else "maths", ""
     word = found[1]
     parts = re.split(r"[-'’./]", word)
     if _ABBREVIATION.fullmatch(word) or (len(parts) > 1 and "/" not in word and any(map(is_word, parts))):
-        return _Chunk(text, start, "word", word)
+        return "word", word
     if len(parts) > 1:
-        return _Chunk(text, start, "word" if CONNECTIVES.issuperset(parts) and "/" in word else "maths", word)
-    if word in ("a", "A", "I") or is_word(word) or (word.lower() in CONNECTIVES and not word.isupper()):
-        return _Chunk(text, start, "unsure", word)
-    return _Chunk(text, start, "word" if re.search(r"[\u0400-\u04ff\u3040-\ud7ff]", word) else "maths")
+        return "word" if CONNECTIVES.issuperset(parts) and "/" in word else "maths", word
+    if word in _LETTER_WORDS or is_word(word) or (word.lower() in CONNECTIVES and not word.isupper()):
+        return "unsure", word
+    return "word" if re.search(r"[\u0400-\u04ff\u3040-\ud7ff]", word) else "maths", ""
 
 
 def _claim_arguments(chunks: list[_Chunk]) -> None:
@@ -155,34 +158,52 @@ def _claim_arguments(chunks: list[_Chunk]) -> None:
             start, depth = at, _balance(chunk.text)
 
 
-def _is_maths(chunk: _Chunk, before: _Chunk, ahead: list[_Chunk], declarations: bool) -> bool:
-    word, after = chunk.word, ahead[0]
-    follows_maths = before.kind == "maths" and not before.ends_clause
-    follows_operator = follows_maths and before.text[-1] in _OPERATOR
-    last = chunk.ends_clause or after.text == "."
-    precedes_maths = not last and after.kind == "maths"
-    precedes_operator = precedes_maths and after.text[0] in _OPERATOR
-    if word in ("a", "A", "I"):
-        if last or precedes_operator or after.word in _AFTER_A_SYMBOL:
-            return True
-        if follows_maths:
-            return not follows_operator or precedes_maths or word != "a" or after.word in CONNECTIVES
-        if word == "A" and not before.ends_clause or declarations and before.ends_clause:
-            return True
-        return precedes_maths and (word == "I" or any("=" in following.text for following in ahead))
+class _Neighbours:
+    """What stands round a chunk whose kind is unsure. `ahead` is the next few chunks."""
+
+    def __init__(self, chunk: _Chunk, before: _Chunk, ahead: list[_Chunk]) -> None:
+        self.before, self.after, self._ahead = before, ahead[0], ahead
+        self.follows_maths = before.kind == "maths" and not before.ends_clause
+        self.follows_operator = self.follows_maths and before.text[-1] in _OPERATOR
+        self.is_last = chunk.ends_clause or self.after.text == "."
+        self.precedes_maths = not self.is_last and self.after.kind == "maths"
+        self.precedes_operator = self.precedes_maths and self.after.text[0] in _OPERATOR
+        self.is_between_maths = self.follows_maths and self.precedes_maths
+
+    @property
+    def precedes_equation(self) -> bool:
+        return any("=" in chunk.text for chunk in self._ahead)
+
+
+def _is_maths(word: str, near: _Neighbours, declarations: bool) -> bool:
+    """Whether something that could be a word of the sentence is part of a formula."""
+    if word in _LETTER_WORDS:
+        return _is_symbol(word, near, declarations)
     if word == "in":
-        return follows_maths and precedes_maths and bool(SET.match(after.text))
+        return near.is_between_maths and bool(SET.match(near.after.text))
     if word in _ARITHMETIC:  # in `30% of 50 = 15`, `50 = 15` is no claim
-        return follows_maths and precedes_maths and any("=" in following.text for following in ahead)
+        return near.is_between_maths and near.precedes_equation
     if word in ("iff", "implies", "approx", "propto"):
-        return follows_maths and precedes_maths
-    if word.lower() in CONNECTIVES:  # `ax + by = 1`
-        return len(word) == 2 and (follows_operator and (last or precedes_operator) or after.text in ("=", "+"))
-    if word in OPERATORS and before.word.lower() not in ("the", "a", "its"):
-        return precedes_maths or after.word in ("a", "A", "I", *OPERATORS) or follows_operator
-    if follows_operator:
-        return last or precedes_maths
-    return not follows_maths and precedes_maths and after.text in ("=", ":=", "+", "≈")
+        return near.is_between_maths
+    if word.lower() in CONNECTIVES:  # the `by` of `ax + by = 1`
+        is_term = near.follows_operator and (near.is_last or near.precedes_operator)
+        return len(word) == 2 and (is_term or near.after.text in ("=", "+"))
+    if word in OPERATORS and near.before.word.lower() not in ("the", "a", "its"):
+        return near.precedes_maths or near.after.word in (*_LETTER_WORDS, *OPERATORS) or near.follows_operator
+    if near.follows_operator:
+        return near.is_last or near.precedes_maths
+    return not near.follows_maths and near.precedes_maths and near.after.text in ("=", ":=", "+", "≈")
+
+
+def _is_symbol(letter: str, near: _Neighbours, declarations: bool) -> bool:
+    """Whether `a`, `A` or `I` is a symbol, and not the article or pronoun."""
+    if near.is_last or near.precedes_operator or near.after.word in _AFTER_A_SYMBOL:
+        return True
+    if near.follows_maths:
+        return not near.follows_operator or near.precedes_maths or letter != "a" or near.after.word in CONNECTIVES
+    if declarations if near.before.ends_clause else letter == "A":
+        return True
+    return near.precedes_maths and (letter == "I" or near.precedes_equation)
 
 
 def _runs(span: Span, chunks: list[_Chunk]) -> list[Span]:

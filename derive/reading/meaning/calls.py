@@ -57,6 +57,7 @@ def _is_power(head: Node) -> bool:
 
 
 def _is_call(context: MeaningContext, head: Node, items: Sequence[Node], bracket: str) -> bool:
+    """Whether `head` is applied to the items in the bracket after it, as opposed to multiplying them."""
     scope, letter = context.scope, _letter(head)
     name, usage = name_of(head) or letter, scope.usage
     if items[0].op in CONDITIONS or items[-1].op == "given":
@@ -66,11 +67,7 @@ def _is_call(context: MeaningContext, head: Node, items: Sequence[Node], bracket
     if len(items) == 1 and items[0].op == "mul" and name in items[0].free and usage.is_transposed(name):
         return False  # X(X'X)^{-1}
     if _is_power(head):
-        defined = scope.definitions.function(letter) is not None and letter not in usage.values
-        is_lone = len(items) == 1 and items[0].op == "sym" and (letter in usage.called or letter not in usage.values)
-        return (
-            defined or is_lone and (head.args[1].op == "num" or letter in usage.called) or letter.startswith(r"\mathrm")
-        )
+        return _is_power_of_function(scope, head, items)
     if head.op == "prime" and usage.primes_transpose and not scope.definitions.function(letter):
         return False
     if _is_known_function(scope, name, letter):
@@ -78,19 +75,33 @@ def _is_call(context: MeaningContext, head: Node, items: Sequence[Node], bracket
         return not may_be_value or context.choose(
             name not in items[0].free, f"{readable(name)} is called", f"{readable(name)}(...) is a product"
         )
-    if are_indices(items) or len(items) == 2 and any(item.name == ":" for item in items):
-        return True
-    if len(items) > 1:
-        return not (is_array(head, scope) and scope.is_declared(name))
+    if len(items) == 1:
+        return _takes_one_argument(context, head, items[0], bracket)
+    is_entry = are_indices(items) or len(items) == 2 and any(item.name == ":" for item in items)
+    return is_entry or not (is_array(head, scope) and scope.is_declared(name))
+
+
+def _is_power_of_function(scope: Scope, head: Node, items: Sequence[Node]) -> bool:
+    letter, usage = _letter(head), scope.usage
+    is_defined = scope.definitions.function(letter) is not None and letter not in usage.values
+    is_lone = len(items) == 1 and items[0].op == "sym"
+    is_usual = letter in usage.called or head.args[1].op == "num" and letter not in usage.values
+    return is_defined or is_lone and is_usual or letter.startswith(r"\mathrm")
+
+
+def _takes_one_argument(context: MeaningContext, head: Node, item: Node, bracket: str) -> bool:
+    """Whether a name that is not known to be a function is applied to the one item after it."""
+    scope, letter = context.scope, _letter(head)
+    name, usage = name_of(head) or letter, scope.usage
     is_word = letter.startswith((r"\mathrm", r"\mathcal", r"\Gamma")) and not scope.definitions.has_value(name)
     if head.op == "prime" or is_word or (name in usage.called and name not in usage.values):
         return True
-    facts = scope.about(name if scope.is_declared(name) else letter)
-    if letter == "Y" and items[0] in (num(0), num(1)):
+    if letter == "Y" and item in (num(0), num(1)):
         return True  # a potential outcome
+    facts = scope.about(name if scope.is_declared(name) else letter)
     if _is_value(facts) or bracket != "(" or name in context.bound or letter in ONES:
         return False
-    return _looks_like_call(context, head, items[0])
+    return _looks_like_call(context, head, item)
 
 
 def _is_known_function(scope: Scope, name: str, letter: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from derive.reading.facts import ANY, SCALAR
 from derive.reading.families import FAMILIES
-from derive.reading.names import bold, is_bold, light, readable, stem, under
+from derive.reading.names import bold, bold_and_light, is_bold, light, readable, stem, under
 from derive.reading.scope import Scope
 from derive.reading.tree import (
     INFINITY,
@@ -40,6 +40,14 @@ def count_of(body: Node, index: Node) -> Node:
     return Node("sum", (body, index, ONE, ANY), "count")
 
 
+def sample_covariance(x: Node, y: Node, index: Node, is_unbiased: bool = True) -> Node:
+    """The covariance of two members over `index`, or the variance if they are the same. Unbiased divides by n - 1."""
+    left, right = (minus(member, mean_of(member, index)) for member in (x, y))
+    spread = make("sum", make("pow", left, TWO) if x == y else make("mul", left, right), index, ONE, ANY)
+    count = count_of(x, index)
+    return make("div", spread, minus(count, ONE) if is_unbiased else count)
+
+
 def _sample_mean(node: Node, scope: Scope) -> Meaning | None:
     name = under("bar", node.name)
     if name is None or "event" in scope.about(name).traits:
@@ -66,9 +74,7 @@ def _sample_moment(node: Node, scope: Scope) -> Meaning | None:
     index = sym("i'")
 
     def covariance(a: str, b: str) -> Node:
-        x, y = (Node("member", (index,), name) for name in (a, b))
-        spread = make("sum", make("mul", minus(x, mean_of(x, index)), minus(y, mean_of(y, index))), index, ONE, ANY)
-        return make("div", spread, minus(count_of(x, index), ONE))
+        return sample_covariance(Node("member", (index,), a), Node("member", (index,), b), index)
 
     value = covariance(data[0], data[-1])
     if letter == "r":
@@ -133,7 +139,7 @@ def _divergence(node: Node, scope: Scope) -> Meaning | None:
         p, q = (Node("call", (point,), name.name) for name in pair)
     if p.op == q.op == "call":
         return expected_under(p, function("log", make("div", p, q))), ""
-    if p.op == q.op == "sym" and all(set(scope.bold_and_light(name.name)) & scope.usage.indexed for name in pair):
+    if p.op == q.op == "sym" and all(set(bold_and_light(name.name)) & scope.usage.indexed for name in pair):
         index = sym("i'")
         p, q = (Node("member", (index,), light(name.name)) for name in pair)
         return make("sum", make("mul", p, function("log", make("div", p, q))), index, ONE, ANY), ""

@@ -33,25 +33,7 @@ def read_range(low: Node, high: Node) -> Range:
     if whole := _as_a_whole(parts, high):
         return whole
     for part in parts:
-        if part.op == "rel" and part.name == "in" and part.args[0].op == "tuple":  # pairs from a set
-            found.ends.update({name: [ONE, ANY] for name in part.args[0].args})
-            found.conditions.append(part)
-        elif part.op == "rel" and part.name == "~":  # how the terms were drawn
-            found.ends = found.ends or {part.args[0]: [ONE, ANY]}
-        elif part.op == "given":
-            found.conditions += part.args
-        elif part.op in _INDICES:
-            found.ends[part] = [ONE, ANY]
-        elif part.op in ("mul", "tuple") and all(arg.op == "sym" for arg in part.args):
-            found.ends.update({arg: [ONE, ANY] for arg in part.args})
-        elif part.op == "and":
-            _read_chain(part.args, found)
-        elif part.op == "rel":
-            _read_relation(part, found)
-        elif part.op == "num" and not found.ends:
-            found.ends[ANY] = [part, ANY]
-        else:
-            raise ReadError("the range of this sum is not understood")
+        _read_item(part, found)
     if not found.ends:
         found.ends[ANY] = [ONE, ANY]
     tops = high.args if high.op == "tuple" and len(high.args) == len(found.ends) else [high] * len(found.ends)
@@ -60,6 +42,29 @@ def read_range(low: Node, high: Node) -> Range:
         if ends[0].op == "sym" and ends[0].name.isupper() and ends[1].op == "num":
             ends.reverse()  # it counts down
     return found
+
+
+def _read_item(part: Node, found: Range) -> None:
+    """Add to the range what one item of the lower limit says."""
+    if part.op == "rel" and part.name == "in" and part.args[0].op == "tuple":  # pairs from a set
+        found.ends.update({name: [ONE, ANY] for name in part.args[0].args})
+        found.conditions.append(part)
+    elif part.op == "rel" and part.name == "~":  # how the terms were drawn
+        found.ends = found.ends or {part.args[0]: [ONE, ANY]}
+    elif part.op == "given":
+        found.conditions += part.args
+    elif part.op in _INDICES:
+        found.ends[part] = [ONE, ANY]
+    elif part.op in ("mul", "tuple") and all(arg.op == "sym" for arg in part.args):
+        found.ends.update({arg: [ONE, ANY] for arg in part.args})
+    elif part.op == "and":
+        _read_chain(part.args, found)
+    elif part.op == "rel":
+        _read_relation(part, found)
+    elif part.op == "num" and not found.ends:
+        found.ends[ANY] = [part, ANY]
+    else:
+        raise ReadError("the range of this sum is not understood")
 
 
 def _as_a_whole(parts: tuple[Node, ...], high: Node) -> Range | None:

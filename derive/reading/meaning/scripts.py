@@ -14,6 +14,7 @@ from derive.reading.tree import ONE, TWO, ZERO, Node, function, make, num, sym
 from derive.reading.usage import ALWAYS_INDICES, FROBENIUS, INDEX_LETTERS, bare, counter_in, is_transpose_mark, key_of
 
 _EULER = Node("const", name="e")
+_INDICATORS = ONES | IDENTITY | {"1"}
 _SIZE_LETTERS = frozenset("dhklmnpqrstvDGHJKLMNPQRTV")
 _FEATURE_LETTERS = ("phi", "psi", "Phi", "f", "g", "h")
 _DATA_LETTERS = frozenset("a b d g h r s t u v w x y z W theta delta mu".split())
@@ -27,27 +28,46 @@ _RATES = ("gamma", "p", "q", "lambda", "rho")  # letters that are raised to a nu
 
 def subscripted(context: MeaningContext, node: Node) -> Node:
     written, script = node.args
+    return (
+        _subscript_on_brackets(context, written, script)
+        or _subscript_on_constant(context, written, script)
+        or _index_or_label(context, node)
+    )
+
+
+def _subscript_on_brackets(context: MeaningContext, written: Node, script: Node) -> Node | None:
+    """A norm's order, an inner product's space, an expectation's measure, a point of evaluation or a positive part."""
     if written.op == "call-fn" and written.name == "norm":
         order = [] if _names_the_space(script) else [context(script)]
         return function("norm", context(written.args[0]), *order)
     if written.op == "angle" and len(written.args) == 2 and _names_the_space(script):
         return context(written)
-    is_pair = script.op in ("mul", "tuple") and len(script.args) == 2 and script.free <= ALWAYS_INDICES
-    if written.name in IDENTITY and is_pair:
-        return function("delta", *script.args)
     if written.op == "angle" and len(written.args) == 1:
         return expectation(context, script, [context(written.args[0])])
     if written.op == "bar" or (written.op == "paren" and script.op == "rel"):
         return evaluated(context, written.args[0], script, None)
-    if bare(script).op in CONDITIONS and written.name in (*ONES, *IDENTITY, "1"):
+    return _positive_part(context, written, script)
+
+
+def _positive_part(context: MeaningContext, written: Node, script: Node) -> Node | None:
+    is_marked = script.op == "label" and script.name == "+" and written.op == "paren"
+    return function("max", context(written), ZERO) if is_marked else None
+
+
+def _subscript_on_constant(context: MeaningContext, written: Node, script: Node) -> Node | None:
+    """An entry of the identity, an indicator, or the size of I, 1 or 0."""
+    is_pair = script.op in ("mul", "tuple") and len(script.args) == 2 and script.free <= ALWAYS_INDICES
+    if written.name in IDENTITY and is_pair:
+        return function("delta", *script.args)
+    if written.name in _INDICATORS and bare(script).op in CONDITIONS:
         return make("indicator", context(bare(script)))
-    if written.name in (*ONES, *IDENTITY, "1") and script.op == "sym" and script.name in _EVENT_LETTERS:
+    if written.name in _INDICATORS and script.op == "sym" and script.name in _EVENT_LETTERS:
         return make("indicator", script)
-    if script.op == "label" and script.name == "+" and written.op == "paren":
-        return function("max", context(written), ZERO)
-    if _takes_size(context, written, script):
-        return _sized(context, written, script)
-    base = context.as_name(written)
+    return _sized(context, written, script) if _takes_size(context, written, script) else None
+
+
+def _index_or_label(context: MeaningContext, node: Node) -> Node:
+    base, script = context.as_name(node.args[0]), node.args[1]
     if script.op == "label" and (part := sliced(context, base, node.name)):
         return part
     indices = indices_in(context, script, base.name)
@@ -153,27 +173,11 @@ def _sized(context: MeaningContext, written: Node, script: Node) -> Node:
 
 
 def raised(context: MeaningContext, node: Node) -> Node:
+    """The first reading of a superscript that applies. A power is the last."""
     written, script = node.args
-    if index := _listed_over(written):
-        entries = context.binding([index], written.args[0].args[0])
-        return make("tuple", make("stack", entries, index, ONE, context(script)))
-    if _is_evaluation(context, written, script):
-        return evaluated(context, written.args[0].args[0], written.args[1], script)
-    if entry := _entry_of_raised(context, written, script):
-        return entry
-    indices = [context.as_name(script)] if _is_bare_counter(context, written, script) else None
-    if indices or _is_counter(context, written, script) and (indices := indices_in(context, script)):
-        base = context.as_name(written)
-        if base.op in ("sym", "member"):
-            is_entry = base.op == "member" and base.name in context.scope.usage.lower  # x_i^{(j)}, beside a vector x_i
-            is_entry = is_entry and context.choose(True, "", "the lower index picks the entry")
-            return Node("member", (*base.args, *indices) if is_entry else (*indices, *base.args), base.name)
-    if written.op == "sub" and written.args[0].name == "C" and _is_binomial(context, written.args[1], script):
-        top, bottom = context(written.args[1]), context(script)
-        is_usual = context.choose(True, "C_n^k is n choose k", "C_k^n is n choose k")
-        return function("binom", *((top, bottom) if is_usual else (bottom, top)))
-    if script.op == "label" and script.name == "+" and written.op == "paren":
-        return function("max", context(written), ZERO)
+    for rule in (_upper_limit, _entry_of_raised, _upper_index, _binomial, _positive_part):
+        if found := rule(context, written, script):
+            return found
     if operand := _under_transpose(context, node):
         return make("transpose", operand)
     if script.op == "entrywise":
@@ -182,11 +186,46 @@ def raised(context: MeaningContext, node: Node) -> Node:
         return _pseudo_inverse(context, context(written))
     if script.op == "label" or _is_label(context, written, script):
         return _labelled(context, context.as_name(written), script.name)
+    return _power(context, written, script)
+
+
+def _upper_limit(context: MeaningContext, written: Node, script: Node) -> Node | None:
+    """The list (x_i)_{i=1}^n, or the evaluation [F]_a^b."""
+    if index := _listed_over(written):
+        entries = context.binding([index], written.args[0].args[0])
+        return make("tuple", make("stack", entries, index, ONE, context(script)))
+    if _is_evaluation(context, written, script):
+        return evaluated(context, written.args[0].args[0], written.args[1], script)
+    return None
+
+
+def _upper_index(context: MeaningContext, written: Node, script: Node) -> Node | None:
+    """The member x^{(i)} or x^k of a family."""
+    if _is_bare_counter(context, written, script):
+        indices: list[Node] | None = [context.as_name(script)]
+    else:
+        indices = indices_in(context, script) if _is_counter(context, written, script) else None
+    if not indices or (base := context.as_name(written)).op not in ("sym", "member"):
+        return None
+    is_entry = base.op == "member" and base.name in context.scope.usage.lower  # x_i^{(j)}, beside a vector x_i
+    is_entry = is_entry and context.choose(True, "", "the lower index picks the entry")
+    return Node("member", (*base.args, *indices) if is_entry else (*indices, *base.args), base.name)
+
+
+def _binomial(context: MeaningContext, written: Node, script: Node) -> Node | None:
+    if written.op != "sub" or written.args[0].name != "C" or not _is_binomial(context, written.args[1], script):
+        return None
+    top, bottom = context(written.args[1]), context(script)
+    is_usual = context.choose(True, "C_n^k is n choose k", "C_k^n is n choose k")
+    return function("binom", *((top, bottom) if is_usual else (bottom, top)))
+
+
+def _power(context: MeaningContext, written: Node, script: Node) -> Node:
+    """A power, or the exponential. e^x is that even in a text where e also names an error."""
     scope = context.scope
-    # Where e is an error as well, e^x is still the exponential.
-    is_error = scope.definitions.has_value("e") or "e" in scope.usage.equated or "e" in scope.usage.indexed
-    euler = written.op == "sym" and written.name == "e" and script.free and is_error
-    base = _EULER if euler else context(written)
+    names_error = scope.definitions.has_value("e") or "e" in scope.usage.equated or "e" in scope.usage.indexed
+    is_euler = written.op == "sym" and written.name == "e" and script.free and names_error
+    base = _EULER if is_euler else context(written)
     return function("exp", context(script)) if base == _EULER else make("pow", base, context(script))
 
 

@@ -69,44 +69,21 @@ def ranged(context: MeaningContext, node: Node) -> Node:
     written, low, high = node.args
     found = read_range(low, high)
     for name in [name for name in found.ends if name.op in ("sub", "sup") and found.ends[name][1] is not ANY]:
-        if _is_under_a_density(name, written):  # the limits only count its values
-            found.ends[name] = [ONE, ANY]
-        else:
-            own = own_variable(name)
-            return ranged(context, replace(node, {name: own}))
-    if high.op == "nothing" and (counted := _counted_by_condition(context, found, written)):
-        found.conditions, found.ends = [low], {counted: [ONE, ANY]}
-    if found.second and _runs_over_both(context, found.second.name, written):
-        found.ends[found.second] = list(next(iter(found.ends.values())))
-    if ANY in found.ends and found.conditions:
-        letters = free_in(found.conditions) & _USUAL_INDICES - context.bound
-        if not letters:
-            raise ReadError("the range of this sum is not understood")
-        found.ends = {sym(min(letters)): found.ends[ANY]}
-    if (
-        low.op == high.op == "nothing"
-        and written.op == node.op
-        and len(written.args[1].free & _USUAL_INDICES - context.bound) > 1
-    ):
+        if not _is_under_a_density(name, written):
+            return ranged(context, replace(node, {name: own_variable(name)}))
+        found.ends[name] = [ONE, ANY]  # the limits only count its values
+    _add_implied_indices(context, found, node)
+    is_doubled = low.op == high.op == "nothing" and written.op == node.op
+    if is_doubled and len(written.args[1].free & _USUAL_INDICES - context.bound) > 1:
         return context(written)  # two signs over one pair of indices
     if ANY in found.ends:
         return _without_index(context, node, found.ends[ANY])
     indices = [_index(context, index) for index in found.ends]
     body = context.binding(indices, written)
-    if found.values and (found.conditions or any(ends != [ONE, ANY] for ends in found.ends.values())):
-        raise ReadError("the range of this sum is not understood")
     if found.values:
-        points = itertools.product(map(context, found.values), repeat=len(indices))
-        terms = [substitute(body, dict(zip(indices, point, strict=True))) for point in points]
-        return make("add" if node.op == "sum" else "mul", *terms)
+        return make("add" if node.op == "sum" else "mul", *_at_each_value(context, found, indices, body))
     conditions = [context.binding(indices, condition) for condition in found.conditions]
-    outside: list[Node] = []
-    if node.op == "prod" and body.op == "dot" and not is_array(body, context.scope):
-        body = body.with_args(
-            *(part for factor in body.args for part in (factor.args if factor.op == "mul" else (factor,)))
-        )
-    if node.op == "prod" and (count := _outer_factors(context, body, indices)):
-        body, outside = product(body.args[:-count]), list(body.args[-count:])
+    body, outside = _split_factors(context, body, indices) if node.op == "prod" else (body, ())
     for index, ends in reversed(list(zip(indices, found.ends.values(), strict=True))):
         if node.op == "sum" and ends[1] is ANY and _runs_over_values(index, body):
             indicators = [make("indicator", condition) for condition in conditions]
@@ -116,6 +93,40 @@ def ranged(context: MeaningContext, node: Node) -> Node:
             body = make(node.op, body, index, *limits, *([conjunction(conditions)] if conditions else []))
         conditions = []  # they belong to the innermost sum
     return product([body, *outside])
+
+
+def _add_implied_indices(context: MeaningContext, found: Range, node: Node) -> None:
+    """Add to a range the indices that only its conditions name."""
+    written, low, high = node.args
+    if high.op == "nothing" and (counted := _counted_by_condition(context, found)):
+        found.conditions, found.ends = [low], {counted: [ONE, ANY]}
+    if found.second and _runs_over_both(context, found.second.name, written):
+        found.ends[found.second] = list(next(iter(found.ends.values())))
+    if ANY in found.ends and found.conditions:
+        letters = free_in(found.conditions) & _USUAL_INDICES - context.bound
+        if not letters:
+            raise ReadError("the range of this sum is not understood")
+        found.ends = {sym(min(letters)): found.ends[ANY]}
+
+
+def _at_each_value(context: MeaningContext, found: Range, indices: Sequence[Node], body: Node) -> list[Node]:
+    """The terms, where the indices run over listed values."""
+    if found.conditions or any(ends != [ONE, ANY] for ends in found.ends.values()):
+        raise ReadError("the range of this sum is not understood")
+    points = itertools.product(map(context, found.values), repeat=len(indices))
+    return [substitute(body, dict(zip(indices, point, strict=True))) for point in points]
+
+
+def _split_factors(context: MeaningContext, body: Node, indices: Sequence[Node]) -> tuple[Node, Sequence[Node]]:
+    """What a product sign covers, and the factors after it that it does not."""
+    if body.op == "dot" and not is_array(body, context.scope):
+        body = body.with_args(*_flat_factors(body))
+    count = _outer_factors(context, body, indices)
+    return (product(body.args[:-count]), body.args[-count:]) if count else (body, ())
+
+
+def _flat_factors(node: Node) -> list[Node]:
+    return [part for factor in node.args for part in (factor.args if factor.op == "mul" else (factor,))]
 
 
 def own_variable(written: Node) -> Node:
@@ -128,7 +139,7 @@ def _is_under_a_density(name: Node, written: Node) -> bool:
     return any(call.name == "P" or call.op == "apply" and call.args[0].free & DENSITY_LETTERS for call in calls)
 
 
-def _counted_by_condition(context: MeaningContext, found: Range, written: Node) -> Node | None:
+def _counted_by_condition(context: MeaningContext, found: Range) -> Node | None:
     """The i of a sum over y_i = 1."""
     if len(found.ends) != 1 or found.conditions:
         return None
@@ -270,7 +281,7 @@ def _unapplied(written: Node) -> Sequence[Node]:
 
 
 def multiplied(context: MeaningContext, node: Node) -> Node:
-    flat = [part for factor in node.args for part in (factor.args if factor.op == "mul" else (factor,))]
+    flat = _flat_factors(node)
     if any(part.op == "dots" for part in flat):
         return product(dots.collapse(dots.grouped([context(factor) for factor in flat]), "prod"))
     factors, scope = [context(factor) for factor in node.args], context.scope

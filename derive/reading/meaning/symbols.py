@@ -6,7 +6,7 @@ from derive.reading.blocks import ReadError
 from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.facts import ANY, SCALAR
 from derive.reading.meaning.context import MeaningContext
-from derive.reading.names import GREEK, is_bold, readable, stem
+from derive.reading.names import GREEK, bold_and_light, is_bold, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import ONE, ZERO, Node, Op, make, num
 from derive.reading.usage import INDEX_LETTERS, bare
@@ -91,9 +91,7 @@ def indices_in(context: MeaningContext, script: Node, base: str = "") -> list[No
 def _picks_an_entry(scope: Scope, base: str, parts: Sequence[Node]) -> bool:
     """Any small letters are indices of a declared vector or matrix, if there are as many as it has dimensions."""
     shape = (
-        next((shape for twin in scope.bold_and_light(base) if (shape := scope.about(twin).shape)), SCALAR)
-        if base
-        else SCALAR
+        next((shape for twin in bold_and_light(base) if (shape := scope.about(twin).shape)), SCALAR) if base else SCALAR
     )
     are_letters = all(part.op == "sym" and part.name in _ENTRY_LETTERS for part in parts)
     return are_letters and len(parts) == 2 - shape.count(ONE) and not scope.is_declared(f"{base}_{{{parts[0].name}}}")

@@ -106,11 +106,17 @@ class Unfolder:
 
     def _lookup(self, node: Node) -> Node | None:
         """The body for a node, written out in turn."""
+        if key(node) not in self.scope.definitions.table:
+            return None
         if not self.expanding or node.op == "call":
             return self._body(node)
         if node not in self._found:  # once for each definition, or a_{k+1} = a_k + a_k would double the work
             self._found[node] = self._body(node)
         return self._found[node]
+
+    def _square_of(self, name: Node) -> Node | None:
+        """The body for the square of a symbol or member, where that is what the text defined."""
+        return self._lookup(make("pow", name, TWO)) if key(name) in self.scope.definitions.table else None
 
     def _body(self, node: Node) -> Node | None:
         for definition in self.scope.definitions.matching(node):
@@ -158,7 +164,7 @@ class Unfolder:
     def _written_out(self, node: Node) -> Node | None:
         power = literal(node.args[1]) if node.op == "pow" and node.args[0].op in ("sym", "member") else None
         if power and power % 2 == 0:
-            if node.args[0] not in self.moved and (square := self._lookup(make("pow", node.args[0], TWO))):
+            if node.args[0] not in self.moved and (square := self._square_of(node.args[0])):
                 return square if power == 2 else make("pow", square, num(int(power) // 2))
             return None
         found = self._lookup(node) or (_INDIRECT[node.op](self, node) if node.op in _INDIRECT else None)
@@ -184,8 +190,10 @@ class Unfolder:
         return value
 
     def _symbol(self, node: Node) -> Node | None:
-        if square := self._lookup(make("pow", node, TWO)):
+        if square := self._square_of(node):
             return function("sqrt", square)
+        if light(node.name) + "_" not in self.scope.definitions.table:
+            return None
         shape = self.scope.about(node.name).shape
         declared = shape is not None and shape != SCALAR and shape[1] == ONE
         if declared or (is_bold(node.name) and stem(node.name).islower()) or self.scope.usage.is_transposed(node.name):
@@ -195,7 +203,7 @@ class Unfolder:
         return None
 
     def _member(self, node: Node) -> Node | None:
-        if square := self._lookup(make("pow", node, TWO)):
+        if square := self._square_of(node):
             return function("sqrt", square)
         indices = [self(index) for index in node.args]
         whole_call = self.scope.definitions.function(node.name + r"_{\cdot}")

@@ -9,6 +9,7 @@ from functools import partial
 from derive.reading.blocks import ReadError, Span
 from derive.reading.definitions import Definition
 from derive.reading.facts import SCALAR, Facts, Trait, merged
+from derive.reading.keywords import KeywordPattern
 from derive.reading.names import stem
 from derive.reading.prose.forms import (
     BOUND_SIGNS,
@@ -24,7 +25,7 @@ from derive.reading.prose.forms import (
 from derive.reading.prose.grammar import PARTS, NameList, described, group_spans, is_denied, is_hedged
 from derive.reading.prose.statistics import named_moments, statistics
 from derive.reading.prose.vocabulary import PHRASES, Found, Phrase, as_law
-from derive.reading.scope import Scope
+from derive.reading.scope import NO_FACTS, Scope
 from derive.reading.shapes.kinds import MATRIX_TRAITS
 from derive.reading.syntax.sentences import SLOT, Sentence, WrittenFormula
 from derive.reading.tree import ONE, ZERO, Node, literal, make, sym
@@ -32,13 +33,8 @@ from derive.reading.usage import INDEX_LETTERS, bare, is_transpose_mark
 
 MAX_SENTENCE = 2000  # characters of prose; what lies beyond declares nothing
 
-_COMPILED = [
-    (
-        re.compile(
-            rf"(?<![\w«-])(?:{re.sub(r'§(?!.d)', lambda _: '§[0-9]+', phrase.pattern)})(?![\w»])", re.IGNORECASE
-        ),
-        phrase,
-    )
+_PATTERNS = [
+    (KeywordPattern(re.sub(r"§(?!.d)", "§[0-9]+", phrase.pattern), r"(?<![\w«-])", r"(?![\w»])"), phrase)
     for phrase in PHRASES
 ]
 _STRUCTURE: frozenset[Trait] = frozenset(
@@ -126,15 +122,17 @@ def _mark_phrases(sentence: Sentence, scope: Scope) -> tuple[str, list[tuple[Phr
             trees = [tree for formula in slots if (tree := _lone(formula))]
             words = BOUND_SIGNS[slots[0].lines[0].signs[0]] if phrase.takes == "bound" else SLOT.sub("", found[0])
             facts = phrase.meaning(Found(trees, words, scope)) if callable(phrase.meaning) else phrase.meaning
-        marks.append((phrase, facts or Facts()))
+        marks.append((phrase, facts or NO_FACTS))
         return f"«{len(marks) - 1}»"
 
     text = " ".join(sentence.text[:MAX_SENTENCE].replace("«", " ").replace("»", " ").split())
     # A keyboard's "x and y are vectors in R^n" may bring its "in" as part of the formula.
     text = SLOT.sub(lambda slot: f"in {slot[0]}" if _starts_with_in(sentence.formulas[int(slot[1])]) else slot[0], text)
-    for pattern, phrase in _COMPILED:
-        if pattern.search(text):
-            text = pattern.sub(partial(mark, phrase), text)
+    lowered = text.lower()
+    for pattern, phrase in _PATTERNS:
+        if pattern.occurs_in(lowered):
+            text = pattern.compiled.sub(partial(mark, phrase), text)
+            lowered = text.lower()
     return text, marks
 
 
@@ -177,7 +175,7 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> P
     if not sentence.formulas and not pronoun:
         return reading
     reading.declarations += [
-        (subject, Facts()) for formula in sentence.formulas for subject in _subjects_of(formula) if subject.length
+        (subject, NO_FACTS) for formula in sentence.formulas for subject in _subjects_of(formula) if subject.length
     ]
     if not re.search(r"[A-Za-z]{2}", sentence.text):
         return reading
@@ -192,6 +190,19 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> P
     if pronoun and not (groups and groups[0].start < len(pronoun[0]) + 12):
         groups.insert(0, NameList(0, len(pronoun[0].strip()), antecedent))
         reading.named = antecedent
+    _attach_phrases(reading, text, marks, groups, scope)
+    for _, end, named in groups:
+        if _DESCRIBED.match(text, end):
+            reading.declarations += [(subject, traits("described")) for subject in named]
+    reading.definitions += _parts(sentence, groups, text)
+    reading.definitions += [*statistics(sentence, scope, antecedent), *named_moments(sentence, reading.declarations)]
+    return reading
+
+
+def _attach_phrases(
+    reading: ProseFacts, text: str, marks: list[tuple[Phrase, Facts]], groups: list[NameList], scope: Scope
+) -> None:
+    """Add to `reading` what each marked phrase says about the names that it describes."""
     for found in _MARK.finditer(text):
         phrase, facts = marks[int(found[1])]
         before = [group for group in groups if group.end <= found.start()]
@@ -210,12 +221,6 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> P
             reading.declarations += _attached(facts, named, scope)
         elif facts.traits & _STRUCTURE or facts.choices or facts.mean == ZERO:
             reading.unclear |= {subject.name for group in groups for subject in group.named}
-    for _, end, named in groups:
-        if _DESCRIBED.match(text, end):
-            reading.declarations += [(subject, traits("described")) for subject in named]
-    reading.definitions += _parts(sentence, groups, text)
-    reading.definitions += [*statistics(sentence, scope, antecedent), *named_moments(sentence, reading.declarations)]
-    return reading
 
 
 def _denial(facts: Facts) -> Facts:
@@ -289,7 +294,7 @@ def combine(declared: list[Declaration]) -> dict[str, Facts]:
     by_subject: dict[tuple[str, bool], tuple[Subject, Facts]] = {}
     for subject, facts in declared:
         entry = subject.name, bool(subject.indices)
-        known, old = by_subject.get(entry, (subject, Facts()))
+        known, old = by_subject.get(entry, (subject, NO_FACTS))
         if old.shape and facts.shape and (old.shape == SCALAR or (ONE in old.shape) != (ONE in facts.shape)):
             facts = replace(facts, shape=facts.shape if old.shape == SCALAR and "real" not in old.traits else None)
         elif old.shape and facts.shape == SCALAR:
@@ -313,8 +318,8 @@ def combine(declared: list[Declaration]) -> dict[str, Facts]:
             )
         if subject.squared:
             facts = Facts(bounds=facts.bounds[:1], traits=facts.traits & {"described", "sample", "constant"})
-        if facts != Facts():
-            combined[name] = merged(combined.get(name, Facts()), facts)
+        if facts != NO_FACTS:
+            combined[name] = merged(combined.get(name, NO_FACTS), facts)
     return combined
 
 

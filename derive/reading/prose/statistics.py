@@ -7,12 +7,12 @@ from contextlib import suppress
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition
 from derive.reading.facts import ANY
-from derive.reading.meaning.conventions import count_of, mean_of
+from derive.reading.meaning.conventions import mean_of, sample_covariance
 from derive.reading.names import light
 from derive.reading.prose.forms import Declaration, Subject, subjects, value_of
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Sentence, WrittenFormula
-from derive.reading.tree import ONE, TWO, Node, Op, make, minus, sym
+from derive.reading.tree import ONE, TWO, Node, Op, make, sym
 
 _INDEX = sym("i'")
 
@@ -21,19 +21,13 @@ def _total(member: Node) -> Node:
     return make("sum", member, _INDEX, ONE, ANY)
 
 
-def _variance(member: Node, is_unbiased: bool) -> Node:
-    count = count_of(member, _INDEX)
-    spread = _total(make("pow", minus(member, mean_of(member, _INDEX)), TWO))
-    return make("div", spread, minus(count, ONE) if is_unbiased else count)
-
-
 _STATISTICS: dict[str, Callable[[Node], Node]] = {
     r"(?:sample|empirical|arithmetic) (?:mean|average)|average|(?<=their )mean": lambda x: mean_of(x, _INDEX),
     r"sum|total": _total,
     r"number of ones": _total,
     r"sum of (?:the )?squares": lambda x: _total(make("pow", x, TWO)),
-    r"unbiased sample variance": lambda x: _variance(x, True),
-    r"biased sample variance": lambda x: _variance(x, False),
+    r"unbiased sample variance": lambda x: sample_covariance(x, x, _INDEX),
+    r"biased sample variance": lambda x: sample_covariance(x, x, _INDEX, is_unbiased=False),
 }
 _ANY_STATISTIC = "|".join(reversed(_STATISTICS))
 _DATA = r"(?: (?:of|among|in) (?:all )?(?:the )?(?:\w+ )?(?:§(?P<data>\d+)|entries|observations|data|samples?|values))?"

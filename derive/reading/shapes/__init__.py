@@ -71,12 +71,16 @@ class _TypingSearch:
     flipped: frozenset[str]
     context: Sequence[Node]
     missed: set[Custom] = field(default_factory=set)  # the customs that would have let an attempt go on
+    evidence: KindEvidence | None = None  # from the last run, for the next one in the same scope
 
     def run(self, trees: Sequence[Node], scope: Scope, customs: frozenset[Custom] = frozenset()) -> Typing | ShapeError:
         """The typing under the likeliest guesses that fit; or else what is wrong under the first."""
-        evidence = KindEvidence(scope, has_only_numbers=AS_NUMBERS in self.flipped)
-        evidence.gather(self.context)
         about_chance = any(tree.has(*MOMENTS, "law") for tree in trees)
+        evidence = self.evidence
+        if evidence is None or evidence.scope is not scope:
+            evidence = KindEvidence(scope, has_only_numbers=AS_NUMBERS in self.flipped)
+            evidence.gather(self.context)
+        self.evidence = None if about_chance else evidence  # typing a law adds to the evidence
         first: ShapeError | None = None
         attempts: list[dict[str, int]] = [{}]  # each that fails adds its alternatives
         for choices in islice(attempts, max(3, min(MAX_GUESSES, MAX_TYPED // sum(tree.size for tree in trees)))):

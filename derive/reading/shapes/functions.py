@@ -7,7 +7,7 @@ from derive.reading.facts import ANY
 from derive.reading.functions import FUNCTIONS
 from derive.reading.shapes import customs
 from derive.reading.shapes.arrays import BASE_2, BASE_10, Arrays, Typed, matrix_product, transposed
-from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, ShapeError
+from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError
 from derive.reading.tree import INFINITY, ONE, OPTIMA, TWO, Node, function, make, num, sym
 from derive.reading.usage import ALWAYS_INDICES
 
@@ -27,16 +27,21 @@ def applied(arrays: Arrays, node: Node) -> Typed:
         return arrays(_multinomial(*node.args))
     if len(parts) > 1:
         return function(name, *map(arrays.scalar, parts)), NUMBER
+    return _of_one_argument(arrays, name, first, shape)
+
+
+def _of_one_argument(arrays: Arrays, name: str, argument: Node, shape: Dims) -> Typed:
+    """A function of numbers, which acts on an array entry by entry."""
     if UNIT not in shape and name == "sqrt" and arrays.allows(customs.MATRIX_ROOT):
         arrays.square(shape, "a root")
-        return make("pow", first, make("div", ONE, TWO)), shape
+        return make("pow", argument, make("div", ONE, TWO)), shape
     if UNIT not in shape and name in ("sqrt", "exp", "log"):
         raise ShapeError(f"{name} of a matrix is not understood", certain=False)
-    if name in ("log", "ln") and first.op == "entry":
-        arrays.logged.add(first.args[0].name)
+    if name in ("log", "ln") and argument.op == "entry":
+        arrays.logged.add(argument.args[0].name)
     if name == "log":
-        return _logarithm(arrays, first), shape
-    return function("log" if name == "ln" else name, first), shape
+        return _logarithm(arrays, argument), shape
+    return function("log" if name == "ln" else name, argument), shape
 
 
 def _multinomial(total: Node, counts: Node) -> Node:

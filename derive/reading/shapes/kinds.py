@@ -1,13 +1,13 @@
 """Guesses at what an undeclared symbol is: scalar, vector or matrix, the likeliest first."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import get_args
 
-from derive.reading.definitions import DENSITY_LETTERS
+from derive.reading.definitions import DENSITY_LETTERS, KEY_SUFFIXES
 from derive.reading.facts import SCALAR, MatrixTrait, Shape, Trait
-from derive.reading.names import GREEK, bold, estimated, is_bold, stem, under
+from derive.reading.names import GREEK, bold, bold_and_light, estimated, is_bold, stem, under
 from derive.reading.scope import Scope
 from derive.reading.tree import INFINITY, MOMENTS, ONE, ZERO, Node, Op, arguments, num
 from derive.reading.usage import ALWAYS_INDICES
@@ -26,7 +26,8 @@ _ARRAY_OPS: tuple[Op, ...] = ("transpose", "eye", "ones", "matrix", "entry", "in
 
 
 def key(node: Node) -> str:
-    return node.name + {"member": "_", "call": "()"}.get(node.op, "")
+    """The name of a symbol, with `_` added for a member and `()` for a call."""
+    return node.name + KEY_SUFFIXES.get(node.op, "")
 
 
 def kind_of(shape: Shape) -> str:
@@ -60,58 +61,103 @@ class KindEvidence:
     inside: set[str] = field(default_factory=set)  # names within an expectation
     averaged: set[str] = field(default_factory=set)  # names that an expectation is of, with no other
     outside: set[str] = field(default_factory=set)
+    _owners: dict[tuple[str, str], str | None] = field(default_factory=dict)  # the results of `owner`
 
     def gather(self, trees: Iterable[Node]) -> None:
+        self._owners.clear()
         for tree in trees:
             self._see(tree, False)
 
     def _see(self, node: Node, averaged: bool) -> None:
-        op, args = node.op, node.args
-        function = node.name if op == "fn" else ""
-        self.arrays |= op in _ARRAY_OPS or function in ("norm", "tr", "det", "diag")
-        if op == "hadamard" or function == "diag":
-            self.activations.update(arg.args[0].name for arg in args if arg.op == "diff" and arg.args[0].op == "call")
-        self.has_transposes |= op == "transpose"
-        if op == "diff" and args[1].op == "member" and len(args[1].args) == 1 and args[1].free != {args[1].name}:
-            self.parted.add(args[1].name)
-        if op == "member" or op == "entry" or op == "call" and {arg.name for arg in args} & ALWAYS_INDICES:
-            indices = args[op == "entry" :] if op != "call" or _is_table(node.name) else ()
-            self.numbers.update(index.name for index in indices if index.op == "sym")
-        if op in ("sym", "member", "call"):
-            self._see_name(node, averaged)
-            self.has_joint |= op == "call" and len(arguments(node)) > 1 and stem(node.name) in DENSITY_LETTERS
-        elif op == "transpose" and args[0].op in ("sym", "member"):
-            self.certain.add(key(args[0]))
-        elif op in ("transpose", "inner", "hadamard"):
-            self.likely.update(key(part) for arg in args for part in _summands(arg))
-        elif function in ("tr", "det", "rank"):
-            self.matrices.update(map(key, _summands(args[0])))
-        elif function == "norm" or function == "softmax" and args[0].op != "member":
-            self.likely.update(map(key, _summands(args[0])))
-        elif op == "mul":
-            self._see_product(args, averaged)
-        elif op == "matrix" and len(args) > 1:
-            self.cells.update(key(cell) for row in args for cell in row.args)
-        elif op in ("div", "pow"):
-            self.exponents |= args[1 if op == "pow" else 0].free
-            self.numbers.update(
-                map(key, _summands(args[1].args[0] if op == "pow" and args[1].op == "div" else args[1]))
-            )
-        elif op == "rel" and averaged and any(map(_is_capital, args[0].free)):  # the x of X = x, or of X < x
-            self.outside.update(name for name in args[1].free if stem(name).islower() and stem(name) != "epsilon")
-        elif op in MOMENTS and len(names := args[0].free - ALWAYS_INDICES) == 1:
-            self.averaged |= names
-        elif op in ("sum", "prod", "stack"):
-            self.numbers.update(args[3].free)
-            self.from_zero |= {args[1]} if args[2] == ZERO and args[3] != INFINITY else set()
-            self.ranges |= {args[1]: args[2:4]} if op == "sum" and args[3].op != "any" and args[3] != INFINITY else {}
-        for arg in args:
-            self._see(arg, averaged or op in MOMENTS)
+        """Record what a tree shows. `averaged` says that it stands within a moment."""
+        if node.op in _ARRAY_OPS:
+            self.arrays = True
+        if observe := _OBSERVERS.get(node.op):
+            observe(self, node, averaged)
+        for arg in node.args:
+            self._see(arg, averaged or node.op in MOMENTS)
 
-    def _see_product(self, factors: tuple[Node, ...], averaged: bool) -> None:
+    def _see_likely(self, operands: Iterable[Node]) -> None:
+        self.likely.update(key(part) for operand in operands for part in _summands(operand))
+
+    def _see_indices(self, indices: Iterable[Node]) -> None:
+        self.numbers.update(index.name for index in indices if index.op == "sym")
+
+    def _see_activations(self, factors: Iterable[Node]) -> None:
+        self.activations.update(arg.args[0].name for arg in factors if arg.op == "diff" and arg.args[0].op == "call")
+
+    def _see_member(self, node: Node, averaged: bool) -> None:
+        self._see_name(node, averaged)
+        self._see_indices(node.args)
+        if node.free != {node.name}:
+            self.members.setdefault(node.name, set()).add(node)
+            self.families.setdefault(node.name, set()).add(len(node.args))
+
+    def _see_call(self, node: Node, averaged: bool) -> None:
+        self._see_name(node, averaged)
+        if _is_table(node.name) and {arg.name for arg in node.args} & ALWAYS_INDICES:
+            self._see_indices(node.args)
+        self.has_joint |= stem(node.name) in DENSITY_LETTERS and len(arguments(node)) > 1
+
+    def _see_transpose(self, node: Node, _: bool) -> None:
+        self.has_transposes = True
+        if node.args[0].op in ("sym", "member"):
+            self.certain.add(key(node.args[0]))
+        else:
+            self._see_likely(node.args)
+
+    def _see_entrywise(self, node: Node, _: bool) -> None:
+        self._see_activations(node.args)
+        self._see_likely(node.args)
+
+    def _see_derivative(self, node: Node, _: bool) -> None:
+        variable = node.args[1]
+        if variable.op == "member" and len(variable.args) == 1 and variable.free != {variable.name}:
+            self.parted.add(variable.name)
+
+    def _see_function(self, node: Node, _: bool) -> None:
+        self.arrays |= node.name in ("norm", "tr", "det", "diag")
+        if node.name == "diag":
+            self._see_activations(node.args)
+        elif node.name in ("tr", "det", "rank"):
+            self.matrices.update(map(key, _summands(node.args[0])))
+        elif node.name == "norm" or node.name == "softmax" and node.args[0].op != "member":
+            self._see_likely(node.args[:1])
+
+    def _see_matrix(self, node: Node, _: bool) -> None:
+        if len(node.args) > 1:
+            self.cells.update(key(cell) for row in node.args for cell in row.args)
+
+    def _see_quotient(self, node: Node, _: bool) -> None:
+        self.exponents |= node.args[0].free
+        self.numbers.update(map(key, _summands(node.args[1])))
+
+    def _see_power(self, node: Node, _: bool) -> None:
+        exponent = node.args[1]
+        self.exponents |= exponent.free
+        self.numbers.update(map(key, _summands(exponent.args[0] if exponent.op == "div" else exponent)))
+
+    def _see_relation(self, node: Node, averaged: bool) -> None:
+        if averaged and any(map(_is_capital, node.args[0].free)):  # the x of X = x, or of X < x, is not random
+            self.outside.update(name for name in node.args[1].free if stem(name).islower() and stem(name) != "epsilon")
+
+    def _see_moment(self, node: Node, _: bool) -> None:
+        if len(names := node.args[0].free - ALWAYS_INDICES) == 1:
+            self.averaged |= names
+
+    def _see_range(self, node: Node, _: bool) -> None:
+        index, low, high = node.args[1:4]
+        self.numbers.update(high.free)
+        if low == ZERO and high != INFINITY:
+            self.from_zero.add(index)
+        if node.op == "sum" and high.op != "any" and high != INFINITY:
+            self.ranges[index] = low, high
+
+    def _see_product(self, node: Node, averaged: bool) -> None:
+        factors = node.args
         for left, right in pairwise(factors):
             if left.op == "transpose":
-                self.likely.update(map(key, _summands(right)))
+                self._see_likely([right])
             elif _is_inverted_matrix(left, right) or _is_inverted_matrix(right, left):
                 self.arrays = True
             elif not averaged and left.op == "sym" == right.op:
@@ -127,26 +173,29 @@ class KindEvidence:
     def _see_name(self, node: Node, averaged: bool) -> None:
         self.keys.add(key(node))
         (self.inside if averaged else self.outside).add(node.name)
-        facts = self.scope.about(node.name)
-        shape = facts.shape if node.op == "sym" else facts.member_shape
-        if node.op != "call":
-            self.arrays |= shape != SCALAR if shape else is_bold(node.name) or bool(facts.traits & MATRIX_TRAITS)
-        if node.op == "member" and node.free != {node.name}:
-            self.members.setdefault(node.name, set()).add(node)
-            self.families.setdefault(node.name, set()).add(len(node.args))
+        if node.op != "call" and not self.arrays:
+            facts = self.scope.about(node.name)
+            shape = facts.shape if node.op == "sym" else facts.member_shape
+            self.arrays = shape != SCALAR if shape else is_bold(node.name) or bool(facts.traits & MATRIX_TRAITS)
 
     def kinds(self, node: Node) -> tuple[str, ...]:
-        """What a symbol, member or unknown function's value may be."""
-        name, entry, scope = node.name, key(node), self.scope
-        facts, arrays = scope.about(name), _array_kinds(name)
+        """The kinds that a symbol, member or unknown function's value may have, the likeliest first."""
+        return self._kinds_by_traits(node) or self._kinds_by_notation(node) or self._kinds_by_usage(node)
+
+    def _kinds_by_traits(self, node: Node) -> tuple[str, ...]:
+        traits = self.scope.about(node.name).traits
         if self.has_only_numbers:
             return ("scalar",)
-        if node.op == "sym" and facts.traits & MATRIX_TRAITS:
-            return ("matrix", "scalar") if facts.traits & MATRIX_TRAITS == {"symmetric"} else ("matrix",)
-        if node.op == "sym" and facts.traits & {"simplex", "unit", "one-hot"}:
+        if node.op == "sym" and traits & MATRIX_TRAITS:
+            return ("matrix", "scalar") if traits & MATRIX_TRAITS == {"symmetric"} else ("matrix",)
+        if node.op == "sym" and traits & {"simplex", "unit", "one-hot"}:
             return ("vector",)
-        if "any array" in facts.traits:
-            return ("scalar",) if entry in self.numbers else ("matrix", "vector", "scalar")
+        if "any array" in traits:
+            return ("scalar",) if key(node) in self.numbers else ("matrix", "vector", "scalar")
+        return ()
+
+    def _kinds_by_notation(self, node: Node) -> tuple[str, ...]:
+        name, entry, arrays = node.name, key(node), _array_kinds(node.name)
         if self._is_under_frobenius(node):
             return ("matrix", "vector", "scalar")
         if entry in self.certain or (node.op == "sym" and is_bold(name)):
@@ -156,10 +205,12 @@ class KindEvidence:
         if node.op == "call":
             is_array = entry in self.likely or entry in self.matrices and _is_capital(name)
             return (*arrays, "scalar") if is_array else ("scalar", *arrays)
-        if entry in self.numbers:
-            return ("scalar",)
+        return ("scalar",) if entry in self.numbers else ()
+
+    def _kinds_by_usage(self, node: Node) -> tuple[str, ...]:
+        name, facts, arrays = node.name, self.scope.about(node.name), _array_kinds(node.name)
         valued = facts.bounds or facts.choices or facts.traits & {"real", "integer", "event"}
-        if "scalars" in scope.usage.topics or (valued and not (self.arrays and entry in self.likely)):
+        if "scalars" in self.scope.usage.topics or (valued and not (self.arrays and key(node) in self.likely)):
             return ("scalar", *arrays) if self.arrays else ("scalar",)
         if node.op == "sym" and self._has_entries(name):
             return arrays
@@ -173,9 +224,10 @@ class KindEvidence:
         return are_numbers and (name in self.parted or name in self.likely) and not _is_capital(name)
 
     def _is_under_frobenius(self, node: Node) -> bool:
-        usage, facts = self.scope.usage, self.scope.about(node.name)
-        number = key(node) in self.numbers or node.name in usage.counts or facts.bounds
-        return key(node) in usage.frobenius and _is_capital(node.name) and not number
+        usage = self.scope.usage
+        if key(node) not in usage.frobenius or not _is_capital(node.name):
+            return False
+        return not (key(node) in self.numbers or node.name in usage.counts or self.scope.about(node.name).bounds)
 
     def _is_likely_array(self, node: Node) -> bool:
         name, entry, usage = node.name, key(node), self.scope.usage
@@ -204,7 +256,12 @@ class KindEvidence:
 
     def owner(self, name: str, kind: str) -> str | None:
         """The vector or matrix whose entries, rows or columns the members of a name would be."""
-        twins = self.scope.bold_and_light
+        if (name, kind) not in self._owners:
+            self._owners[name, kind] = self._find_owner(name, kind)
+        return self._owners[name, kind]
+
+    def _find_owner(self, name: str, kind: str) -> str | None:
+        twins = bold_and_light
         names = twins(name) if kind == "vector" else (*twins(name), *twins(_capitalised(name)))
         if kind == "vector" and stem(name) == "y" and not self.inside:  # the column Y of the targets y_i
             names += tuple(capital for capital in twins(_capitalised(name)) if capital in self.keys)
@@ -243,6 +300,26 @@ class KindEvidence:
         if letter in _RANDOM_LETTERS:
             return not (self.arrays and letter in ("X", "W") and name in self.outside)
         return name not in self.outside and letter not in _CONSTANT_LETTERS
+
+
+_OBSERVERS: dict[Op, Callable[[KindEvidence, Node, bool], None]] = {
+    "sym": KindEvidence._see_name,
+    "member": KindEvidence._see_member,
+    "call": KindEvidence._see_call,
+    "entry": lambda evidence, node, _: evidence._see_indices(node.args[1:]),
+    "transpose": KindEvidence._see_transpose,
+    "inner": lambda evidence, node, _: evidence._see_likely(node.args),
+    "hadamard": KindEvidence._see_entrywise,
+    "diff": KindEvidence._see_derivative,
+    "fn": KindEvidence._see_function,
+    "mul": KindEvidence._see_product,
+    "matrix": KindEvidence._see_matrix,
+    "div": KindEvidence._see_quotient,
+    "pow": KindEvidence._see_power,
+    "rel": KindEvidence._see_relation,
+    **dict.fromkeys(MOMENTS, KindEvidence._see_moment),
+    **dict.fromkeys(("sum", "prod", "stack"), KindEvidence._see_range),
+}
 
 
 def _is_table(name: str) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from derive.reading.facts import SCALAR, Facts, Quantity, Shape
-from derive.reading.names import is_bold, readable, stem
+from derive.reading.names import bold_and_light, is_bold, readable, stem
 from derive.reading.scope import NO_FACTS
 from derive.reading.shapes.chance import law
 from derive.reading.shapes.dimensions import NUMBER, Dims
@@ -72,7 +72,7 @@ def _inherited(inference: Inference, name: str) -> Facts:
     scope = inference.scope
     facts = scope.about(name)
     if is_bold(name) and name in inference.shapes:
-        for entries in (found for found in map(scope.about, scope.bold_and_light(name)[1:]) if found is not NO_FACTS):
+        for entries in (found for found in map(scope.about, bold_and_light(name)[1:]) if found is not NO_FACTS):
             facts = replace(
                 facts,
                 bounds=facts.bounds or entries.bounds,

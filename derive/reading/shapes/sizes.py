@@ -21,7 +21,7 @@ def settle_sizes(inference: Inference) -> None:
     dims += [part for dim in dims for part in dim.root.parts]
     _join_fillers(inference)
     taken = {name for dim in dims if dim.root.size for name in dim.root.size.free}
-    counts = [name for name in _COUNTS if _may_count(inference, name)]
+    counts = [name for name in _COUNTS if name in inference.shapes and _may_count(inference, name)]
     unnamed = 0
     for dim in sorted(dims, key=lambda dim: not dim.root.counted_by):
         root = dim.root
@@ -42,6 +42,8 @@ def settle_sizes(inference: Inference) -> None:
 
 def with_sizes(inference: Inference, node: Node) -> Node:
     """A typed tree with its sizes filled in."""
+    if not inference.placed:
+        return node
     if node.op == "size":
         if node in inference.sizing:
             raise ShapeError("a size would have to be a multiple of itself", certain=False)

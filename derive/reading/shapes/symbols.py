@@ -5,7 +5,7 @@ from functools import partial
 
 from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.facts import ANY, SCALAR, Shape
-from derive.reading.names import bold, estimated, is_bold, light, readable, stem
+from derive.reading.names import bold, bold_and_light, estimated, is_bold, light, readable, stem
 from derive.reading.shapes.arrays import Typed
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, is_column
 from derive.reading.shapes.inference import SHAPES, Inference
@@ -214,9 +214,7 @@ def _part_of_whole(inference: Inference, node: Node) -> Node | None:
     if name == r"\delta" and len(node.args) == 2 and {arg.name for arg in node.args} & ALWAYS_INDICES:
         return make("entry", make("eye", ANY, ANY), *node.args) if last.op == "sym" else None
     if name != node.name and last.op == "given" and not last.name:
-        arrays = (
-            twin for twin in inference.scope.bold_and_light(name) if is_bold(twin) or twin + "()" in evidence.likely
-        )
+        arrays = (twin for twin in bold_and_light(name) if is_bold(twin) or twin + "()" in evidence.likely)
         whole = next((twin for twin in arrays if twin + "()" in evidence.keys), None)
         return make("entry", Node("call", node.args[:-1], whole), *last.args) if whole and node.args[1:] else None
     if stem(name) not in _TABULATED.get(len(node.args), ()):

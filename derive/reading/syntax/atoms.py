@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 from derive.reading.blocks import ReadError
 from derive.reading.choices import Choices
@@ -63,17 +64,18 @@ class AtomParser(Cursor, Choices, ABC):
             return self.node("sym", start, name=rf"\mathrm{{{text}}}")
         if text.isdigit() or (text == "." and self.peek(1).isdigit()):
             return self.number()
-        if text in ("(", "[", r"\{", r"\langle"):
-            return self.brackets()
-        if text in _WRAPPERS:
-            return self.wrapped()
-        if text == "{":
-            inner = self.group()
-            return inner if inner.op in ("sym", "sub", "sup", "num") else self.node("paren", start, inner, name="{")
-        if text in (r"\begin{matrix}", r"\begin{cases}"):
-            return self.table()
-        named = self.starts_name(start)
+        if enclosed := _BY_OPENER.get(text):
+            return enclosed(self)
+        is_name = self.starts_name(start)
         self.at += 1
+        if found := self.name(start) if is_name else self.command(start):
+            return found
+        self.at = start
+        raise self.fail()
+
+    def name(self, start: int) -> Node:
+        """The name whose first token, at `start`, has been taken."""
+        text = self.texts[start]
         if text == r"\Delta" and self.is_change():
             return self.node("sym", start, name=rf"\Delta {self.atom().name}")
         if text in ACCENT_COMMANDS and (word := self.accented_word(text)):
@@ -81,8 +83,11 @@ class AtomParser(Cursor, Choices, ABC):
         if text in TAKES_ARGUMENT:
             inner = _decorate(text, self.group())
             return self.node(inner.op, start, *inner.args, name=inner.name)
-        if named:
-            return self.node("sym", start, name=text)
+        return self.node("sym", start, name=text)
+
+    def command(self, start: int) -> Node | None:
+        """The atom whose command, at `start`, has been taken; None if that command starts no atom."""
+        text = self.texts[start]
         if text == r"\frac":
             return self.node("div", start, self.group(), self.group())
         if text == r"\binom":
@@ -94,10 +99,11 @@ class AtomParser(Cursor, Choices, ABC):
             return self.node("sym", start, name=text)  # an argument that is left open
         if text in (r"\infty", r"\dots"):
             return INFINITY if text == r"\infty" else self.node("dots", start)
-        if is_unknown_command(text) and (found := self.unknown_command(start)):
-            return found
-        self.at = start
-        raise self.fail()
+        return self.unknown_command(start) if is_unknown_command(text) else None
+
+    def braces(self) -> Node:
+        start, inner = self.at, self.group()
+        return inner if inner.op in ("sym", "sub", "sup", "num") else self.node("paren", start, inner, name="{")
 
     def is_change(self) -> bool:
         """Whether the Δ before this letter makes one name with it."""
@@ -307,6 +313,14 @@ class AtomParser(Cursor, Choices, ABC):
                 break
         base = self.node("prime", start, base, name=primes) if primes else base
         return self.node("sup", start, base, raised) if raised else base
+
+
+_BY_OPENER: dict[str, Callable[[AtomParser], Node]] = {
+    **dict.fromkeys(("(", "[", r"\{", r"\langle"), AtomParser.brackets),
+    **dict.fromkeys(_WRAPPERS, AtomParser.wrapped),
+    "{": AtomParser.braces,
+    **dict.fromkeys((r"\begin{matrix}", r"\begin{cases}"), AtomParser.table),
+}
 
 
 def _can_be_called(node: Node) -> bool:

@@ -107,7 +107,7 @@ class Cursor:
         return self.texts[self.at + ahead] if self.at + ahead < self.end else ""
 
     def take(self, *texts: str) -> bool:
-        found = self.peek() in texts
+        found = self.at < self.end and self.texts[self.at] in texts
         self.at += found
         return found
 
@@ -120,7 +120,8 @@ class Cursor:
 
     def node(self, op: Op, start: int, *args: Node, name: str = "") -> Node:
         """A node that spans the tokens from `start` to here."""
-        return Node(op, args, name, covering((self.tokens[start], self.tokens[max(start, self.at - 1)])))
+        first, last = self.tokens[start], self.at - 1
+        return Node(op, args, name, covering((first, self.tokens[last])) if last > start else first.span)
 
     def joined(self, op: Op, start: int, parts: Sequence[Node]) -> Node:
         """A node of several parts; one part is itself."""

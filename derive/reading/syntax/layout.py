@@ -22,6 +22,7 @@ _ARROWS: dict[str, Connective] = {r"\implies": "implies", r"\iff": "iff", r"\imp
 _OPERATORS = frozenset(r"+ - \pm \mp \cdot \times * / \odot".split())
 _PUNCTUATION = (",", ".", ";", ":", r"\quad", "&")
 _FILLER = (r"\quad", "&")
+_SEPARATORS = frozenset((*_FILLER, ",", ";", ":", r"\forall", r"\exists"))
 _CONNECTIVE = re.compile(r"(?i)\W*(and|or|so|then|thus|hence|therefore|gives|giving|i\.e\.)\W*")
 _EXPLAINS = re.compile(r"(?i)\W*(where|with|since|because|using)\b")
 _LABEL = re.compile(r"[\[(]\d{1,2}[\])]|\d{1,2}[.)]")
@@ -48,7 +49,8 @@ class TokenChain:
         if before and tokens and before[-1].text in _OPERATORS and before[-1].text == tokens[0].text:
             tokens = tokens[1:]  # an operator repeated after a line break
         for token, depth in zip(tokens, list(depths([*before, *tokens]))[len(before) :], strict=True):
-            if token.text not in SIGNS or token.word or (depth and not _restarts(token, tokens)):
+            is_nested = depth and token is not tokens[0]  # a bracket left open above does not hide a row's first sign
+            if token.text not in SIGNS or token.word or is_nested:
                 self.sides[-1].append(token)
             elif self.sides[-1] or not self.signs:
                 self.signs.append(token)
@@ -64,24 +66,16 @@ class TokenChain:
         return last[-1].text in _OPERATORS or _bracketed(last)
 
 
-def _restarts(token: Token, tokens: Sequence[Token]) -> bool:
-    """A sign that starts a row is a step even when a bracket was left open above."""
-    return token is tokens[0]
-
-
 def chains(maths: Maths) -> list[TokenChain]:
-    found: list[TokenChain] = []
-    columns: dict[int, TokenChain] = {}
-    link: Connective = ""
+    """The chains of a formula, in written order."""
     rows = list(_rows(_without_brace(join_thousands(respelled(join_words(with_undefined_macros(maths.tokens)))))))
-    rows = [row for row in rows if {token.text for token in row} - {*_FILLER} != {r"\dots"} or len(rows) == 1]
+    rows = [row for row in rows if len(rows) == 1 or {token.text for token in row} - {*_FILLER} != {r"\dots"}]
+    builder = _ChainBuilder()
     for row, following in zip(rows, [*rows[1:], []], strict=True):
-        if _heads_the_next_row(row, following) and found and found[-1].signs and not found[-1].unfinished:
-            columns.clear()
-        link = _read_row(row, found, columns, link)
-    for chain in found:
+        builder.read_row(row, following)
+    for chain in builder.chains:
         chain.sides = [_trim(side) for side in chain.sides]
-    return [chain for chain in found if chain.signs or chain.sides[0]]
+    return [chain for chain in builder.chains if chain.signs or chain.sides[0]]
 
 
 def _heads_the_next_row(row: Sequence[Token], following: Sequence[Token]) -> bool:
@@ -167,21 +161,42 @@ def _bracketed(row: list[Token]) -> bool:
     return bool(row) and list(depths([*row, row[-1]._replace(text="x")]))[-1] > 0
 
 
-def _pieces(row: list[Token]) -> Iterator[tuple[list[Token], list[Token]]]:
-    """Each stretch of mathematics in a row, with the spacing, punctuation, arrows and words before it."""
+class _RowPiece:
+    """A stretch of mathematics in a row, and the `gap` before it: spacing, punctuation, arrows and words."""
+
+    def __init__(self, gap: list[Token], tokens: list[Token], following: "_RowPiece | None") -> None:
+        self.gap, self.tokens = gap, tokens
+        self.marks = {token.text for token in gap if not token.word}
+        self.said = " ".join(
+            "for all" if t.text == r"\forall" else t.text for t in gap if t.word or t.text == r"\forall"
+        )
+        self.starts_with_sign = bool(tokens) and tokens[0].text in SIGNS
+        self.sign_next: bool = following is not None and following.starts_with_sign
+        self.sign_ahead: bool = following is not None and following.sign_ahead or _has_sign(tokens)  # here or later
+
+    @property
+    def is_remark(self) -> bool:
+        return bool(self.tokens) and not self.marks.isdisjoint(_FILLER) and _is_remark(self.tokens)
+
+
+def _pieces(row: list[Token]) -> list[_RowPiece]:
+    """Cut a row at each separator outside brackets. The last piece may have no tokens."""
     gap: list[Token] = []
-    piece: list[Token] = []
+    tokens: list[Token] = []
+    parts = [(gap, tokens)]
     for token, depth in zip(row, depths(row), strict=True):
-        script = bool(piece) and piece[-1].text in ("_", "^")
-        separates = token.text in (*_FILLER, ",", ";", ":", r"\forall", r"\exists", *_ARROWS) or is_prose(token)
-        if token.text in _ARROWS or (separates and not depth and not script):
-            if piece:
-                yield gap, piece
-                gap, piece = [], []
+        separates = not depth and (token.text in _SEPARATORS or is_prose(token))
+        if token.text in _ARROWS or (separates and not (tokens and tokens[-1].text in ("_", "^"))):
+            if tokens:
+                gap, tokens = [], []
+                parts.append((gap, tokens))
             gap.append(token)
         else:
-            piece.append(token)
-    yield gap, piece
+            tokens.append(token)
+    pieces: list[_RowPiece] = []
+    for gap, tokens in reversed(parts):
+        pieces.append(_RowPiece(gap, tokens, pieces[-1] if pieces else None))
+    return pieces[::-1]
 
 
 def _has_sign(piece: Sequence[Token]) -> bool:
@@ -217,82 +232,109 @@ def _with_head(row: list[Token]) -> list[Token]:
     return row
 
 
-def _read_row(
-    row: list[Token], found: list[TokenChain], columns: dict[int, TokenChain], link: Connective
-) -> Connective:
-    """Add a row to the chains, and return the arrow that it leaves pending."""
-    pieces = list(_pieces(_with_head(row)))
-    chain: TokenChain | None = None
-    column, words = 0, ""
-    is_aligned = any(token.text == "&" for gap, _ in pieces for token in gap)
-    aside = bool(found and found[-1].signs) and any(_EXPLAINS.match(token.text) for token in pieces[0][0] if token.word)
-    for at, (gap, piece) in enumerate(pieces):
-        marks = {token.text for token in gap if not token.word}
-        said = " ".join("for all" if t.text == r"\forall" else t.text for t in gap if t.word or t.text == r"\forall")
-        words = f"{words} {said}".strip()
-        link = next((_ARROWS[mark] for mark in marks if mark in _ARROWS), "or" if said == "or" else link)
-        complete = chain is not None and bool(chain.signs) and not chain.unfinished
-        if complete and chain and (said or (piece and marks & set(_FILLER) and _is_remark(piece))):
-            text = said or " ".join(token.text for token in piece if token.word)
-            chain.remarks[len(chain.signs) - 1] = f"{chain.remarks.get(len(chain.signs) - 1, '')} {text}".strip()
-            aside = aside or not _CONNECTIVE.fullmatch(text)
-            if not said:
-                return ""
-        if not piece:
-            continue
-        own_tabs = 1 if piece[0].text in SIGNS else 0  # the & of `&=` starts no column
-        if complete and sum(token.text == "&" for token in gap) > own_tabs:
-            column += 1
-        above = None if link else columns.get(column)
-        later = any(_has_sign(rest) for _, rest in pieces[at:])
-        aligned = at + 1 < len(pieces) and bool(pieces[at + 1][1]) and pieces[at + 1][1][0].text in SIGNS
+class _ChainBuilder:
+    """Adds the rows of a formula to its chains, piece by piece."""
+
+    def __init__(self) -> None:
+        self.chains: list[TokenChain] = []
+        self.columns: dict[int, TokenChain] = {}  # the chain that the next row may continue, in each column
+        self.link: Connective = ""  # the connective that waits for the next chain
+        # The state within one row:
+        self.chain: TokenChain | None = None
+        self.column = 0
+        self.words = ""  # since the last piece
+        self.aside = False  # the rest of the row is a remark
+        self.has_tabs = False
+
+    def read_row(self, row: list[Token], following: list[Token]) -> None:
+        last = self.chains[-1] if self.chains else None
+        if last and last.signs and _heads_the_next_row(row, following) and not last.unfinished:
+            self.columns.clear()
+        pieces = _pieces(_with_head(row))
+        self.chain, self.column, self.words = None, 0, ""
+        self.has_tabs = any("&" in piece.marks for piece in pieces)
+        self.aside = bool(last and last.signs) and any(_EXPLAINS.match(t.text) for t in pieces[0].gap if t.word)
+        for piece in pieces:
+            self.words = f"{self.words} {piece.said}".strip()
+            arrows = (_ARROWS[mark] for mark in piece.marks if mark in _ARROWS)
+            self.link = next(arrows, "or" if piece.said == "or" else self.link)
+            is_complete = self.chain is not None and bool(self.chain.signs) and not self.chain.unfinished
+            if self.chain and is_complete and (piece.said or piece.is_remark):
+                self._add_remark(self.chain, piece)
+                if not piece.said:
+                    self.link = ""
+                    return
+            if piece.tokens:
+                self._add(piece, is_complete)
+
+    def _add_remark(self, chain: TokenChain, piece: _RowPiece) -> None:
+        text = piece.said or " ".join(token.text for token in piece.tokens if token.word)
+        at = len(chain.signs) - 1
+        chain.remarks[at] = f"{chain.remarks.get(at, '')} {text}".strip()
+        self.aside = self.aside or not _CONNECTIVE.fullmatch(text)
+
+    def _add(self, piece: _RowPiece, is_complete: bool) -> None:
+        """Add a piece to the chain that it belongs to. `is_complete`: a whole relation precedes it in its row."""
+        own_tabs = 1 if piece.starts_with_sign else 0  # the & of `&=` starts no column
+        if is_complete and sum(token.text == "&" for token in piece.gap) > own_tabs:
+            self.column += 1
+        above = None if self.link else self.columns.get(self.column)
+        chain, tokens = self.chain, piece.tokens
         if chain is None:
-            flush = marks == {"&"} and above is not None and above.hanging
-            chain = above if above and _continues(above, piece, bool(marks) and not flush, later, aligned) else None
-            if chain is None and piece[0].text in SIGNS and link and columns.get(0):
-                chain = columns[0]
-        elif piece[0].text in SIGNS and complete and above and column:
+            chain = self._continued_by(piece, above)
+        elif piece.starts_with_sign and is_complete and above and self.column:
             chain = above
-        elif said or link or (complete and _starts_anew(chain, piece, marks, later, aligned)):
-            link = link or ("comma" if marks & {",", ";"} or said == "and" else "")
+        elif piece.said or self.link or (is_complete and _starts_anew(chain, piece)):
+            self.link = self.link or ("comma" if piece.marks & {",", ";"} or piece.said == "and" else "")
             chain = None
-        elif ":" in marks and not chain.signs and not any(token.text == r"\to" for token in piece):
+        elif ":" in piece.marks and not chain.signs and not any(token.text == r"\to" for token in tokens):
             chain.sides = [[]]  # a tag, as in H_0: mu = 0
         else:
-            piece = [*(token for token in gap if token.text in (",", ";", ":")), *piece]
-        if chain is None:
-            chain = TokenChain(link=link, words=words, aside=aside, hanging=marks == {"&"} and not later)
-            found.append(chain)
-            is_beside = complete and link in ("", "comma") and "&" not in marks and not aligned and is_aligned
-            if not aside and not is_beside:  # the next row goes on from the sign that it is aligned with
-                columns[column] = chain
-        chain.add(piece)
-        link = words = ""
-    return link
+            tokens = [*(token for token in piece.gap if token.text in (",", ";", ":")), *tokens]
+        self.chain = chain or self._start_chain(piece, is_complete)
+        self.chain.add(tokens)
+        self.link = self.words = ""
+
+    def _continued_by(self, first: _RowPiece, above: TokenChain | None) -> TokenChain | None:
+        """The chain from an earlier row that the first piece of this row continues, if any."""
+        if above and _continues(above, first):
+            return above
+        return self.columns.get(0) if first.starts_with_sign and self.link else None
+
+    def _start_chain(self, piece: _RowPiece, is_complete: bool) -> TokenChain:
+        hanging = piece.marks == {"&"} and not piece.sign_ahead
+        chain = TokenChain(link=self.link, words=self.words, aside=self.aside, hanging=hanging)
+        self.chains.append(chain)
+        is_off_column = self.has_tabs and "&" not in piece.marks and not piece.sign_next
+        if not self.aside and not (is_complete and self.link in ("", "comma") and is_off_column):
+            self.columns[self.column] = chain  # the next row goes on from the sign that it is aligned with
+        return chain
 
 
-def _continues(above: TokenChain, piece: Sequence[Token], indented: bool, later: bool, aligned: bool) -> bool:
+def _continues(above: TokenChain, piece: _RowPiece) -> bool:
     """Whether a row that starts with this piece goes on with the chain above it."""
-    if piece[0].text in SIGNS or above.unfinished:
+    first = piece.tokens[0].text
+    is_indented = bool(piece.marks) and not (piece.marks == {"&"} and above.hanging)
+    if first in SIGNS or above.unfinished:
         return True
-    if piece[0].text != "-":
-        return piece[0].text in _OPERATORS or (not later and indented and bool(above.signs))
+    if first != "-":
+        return first in _OPERATORS or (not piece.sign_ahead and is_indented and bool(above.signs))
     # A minus may also open an equation of its own.
-    if not above.signs or (not later and (indented or not above.hanging)):
+    if not above.signs or (not piece.sign_ahead and (is_indented or not above.hanging)):
         return True
-    return indented and not aligned and len(above.signs) > 1
+    return is_indented and not piece.sign_next and len(above.signs) > 1
 
 
-def _starts_anew(chain: TokenChain, piece: Sequence[Token], marks: set[str], later: bool, aligned: bool) -> bool:
-    """Whether a piece in mid-row, after a whole relation, is something new."""
-    if piece[0].text in SIGNS:
+def _starts_anew(chain: TokenChain, piece: _RowPiece) -> bool:
+    """Whether a piece in mid-row, after a whole relation, starts another chain."""
+    first = piece.tokens[0].text
+    if first in SIGNS:
         return False
-    if marks & {",", ";", ":"}:
-        listed = chain.signs[-1].text == "=" and not _has_sign(piece) and not aligned
-        first, before = piece[0].text, chain.sides[-1][-1].text
-        goes_on = first in (r"\dots", "-") or first.isdigit() or before == r"\dots"  # i = 1, 2, ..., n
-        return later and not (listed and goes_on)
-    related = aligned or _has_sign(piece)
-    if piece[0].text in _OPERATORS:
-        return related and piece[0].text == "-"
-    return related or "&" in marks
+    is_relation = piece.sign_next or _has_sign(piece.tokens)
+    if piece.marks & {",", ";", ":"}:
+        is_listed = chain.signs[-1].text == "=" and not is_relation
+        goes_on = first in (r"\dots", "-") or first.isdigit() or chain.sides[-1][-1].text == r"\dots"
+        return piece.sign_ahead and not (is_listed and goes_on)  # i = 1, 2, ..., n is one chain
+    if first in _OPERATORS:
+        return is_relation and first == "-"
+    return is_relation or "&" in piece.marks

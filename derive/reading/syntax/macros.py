@@ -29,7 +29,7 @@ def with_undefined_macros(tokens: Sequence[Token]) -> list[Token]:
     if not any(token.text[0] == "\\" and token.text not in _KNOWN for token in tokens if token.text):
         return list(tokens)
     brackets = _paired(tokens)
-    return [part for token in tokens for part in _stand_in(token._replace(text=brackets.get(token.text, token.text)))]
+    return [part for token in tokens for part in _stand_in(token, brackets)]
 
 
 def _paired(tokens: Sequence[Token]) -> dict[str, str]:
@@ -49,10 +49,12 @@ def is_unknown_command(text: str) -> bool:
     return text[0] == "\\" and text[1:].isalpha() and text not in FAMILIAR and text not in OTHER_SIGNS
 
 
-def _stand_in(token: Token) -> Iterator[Token]:
+def _stand_in(token: Token, brackets: dict[str, str]) -> Iterator[Token]:
     text = token.text
     if token.word or len(text) < 2 or text[0] != "\\" or text in _KNOWN:
         yield token
+    elif text in brackets:
+        yield token._replace(text=brackets[text])
     elif found := _IN_A_FONT.fullmatch(text):
         letter = found["letter"] if len(found["letter"]) == 1 else "\\" + found["letter"]
         font = r"\mathbf" if found["mathbf"] else r"\mathcal"
@@ -70,4 +72,4 @@ def _stand_in(token: Token) -> Iterator[Token]:
     elif text[1].isupper() and function_named(text[1:]):
         yield token._replace(text=text[1:], word=True)
     elif text not in _LAYOUT:
-        yield token._replace(text=_ALIASES.get(text, text))
+        yield token._replace(text=_ALIASES[text]) if text in _ALIASES else token

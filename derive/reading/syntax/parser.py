@@ -61,7 +61,7 @@ def parse(
     if parser.peek():
         raise parser.fail()
     tree = parser.joined("tuple", 0, items)
-    if _height(tree) > MAX_HEIGHT:
+    if tree.size + len(tokens) > MAX_HEIGHT and _height(tree) > MAX_HEIGHT:
         raise ReadError("the formula nests too deeply")
     return tree, frozenset(parser.open)
 

@@ -15,8 +15,8 @@ from derive.reading.tree import Node
 SLOT = re.compile(r"§(\d+)")  # where a formula stands in a sentence's text
 UNWRITTEN = "unwritten"  # the note on a sign that the text only implies
 _FULL_STOP = re.compile(
-    r"(?<!\b[a-zA-Z]\.[a-zA-Z])(?<!\beq)(?<!\bEq)(?<!\bresp)(?<!\bcf)(?<!\bvs)(?<!\.\.)[.?!](?=\s+[^a-z\s]|\s*$)"
-    r"|[。！？]"
+    r"[.?!。！？](?:(?<=[。！？])|(?=\s+[^a-z\s]|\s*$)"
+    r"(?<!\b[a-zA-Z]\.[a-zA-Z].)(?<!\b[eE]q.)(?<!\bresp.)(?<!\bcf.)(?<!\bvs.)(?<!\.\..))"
 )
 
 
@@ -150,44 +150,48 @@ def sections(blocks: Iterable[Block]) -> Iterator[Section]:
 
 
 def sentences(blocks: Iterable[Block]) -> Iterator[Sentence]:
-    """A sentence runs on through its displays, and through the blank lines that Markdown puts round them."""
-    current, pause = Sentence(), list[Break]()
-    closed, after_display, passed = False, False, 0
+    """Group blocks into sentences. One runs on through its displays, and through the blank lines round them."""
+    found, breaks = [Sentence()], list[Break]()
+    has_ended, after_display, passed = False, False, 0
     for count, block in enumerate(blocks, 1):
         if isinstance(block, Break):
-            pause.append(block)
-            closed |= block.kind in ("item", "open")
+            breaks.append(block)
+            has_ended |= block.kind in ("item", "open")
             continue
         text = block.text.replace("§", " ") if isinstance(block, Prose) else ""
         if isinstance(block, Prose) and not text.strip():
             continue
         display = isinstance(block, Maths) and block.display
-        lower = text.lstrip(" \n,;(")[:1].islower()
-        interrupted = pause or (after_display and text)
-        if closed or (interrupted and not display and not lower):
-            if current.text.strip():
-                yield current
-                current = Sentence()
-            current = Sentence(breaks=current.breaks + pause, start=passed)
-        elif ends := [mark for mark in pause if mark.kind == "close"]:
-            current.breaks += ends
-        closed, pause, after_display, passed = False, [], display, count
-        if isinstance(block, Maths):
-            zero = [token.text for token in block.tokens] == ["0"]
-            if zero:
-                current.text += " zero "
-            else:
-                current.add(_apart(WrittenFormula.of(block)))
-            closed = [token.text for token in block.tokens if token.text not in ("\\\\", r"\quad")][-1:] == ["."]
-            continue
-        start = 0
-        for stop in _FULL_STOP.finditer(text):
-            current.text += text[start : stop.end()]
-            if text[stop.end() :].strip():
-                yield current
-                current = Sentence()
-            start = stop.end()
-        current.text += text[start:]
-        closed = start > 0 and not text[start:].strip()
-    if current.text.strip():
-        yield current
+        is_interrupted = breaks or (after_display and text)
+        if has_ended or (is_interrupted and not display and not text.lstrip(" \n,;(")[:1].islower()):
+            unused = [] if found[-1].text.strip() else found.pop().breaks
+            found.append(Sentence(breaks=unused + breaks, start=passed))
+        else:
+            found[-1].breaks += [mark for mark in breaks if mark.kind == "close"]
+        breaks, after_display, passed = [], display, count
+        has_ended = _add_formula(found[-1], block) if isinstance(block, Maths) else _add_text(found, text)
+        yield from found[:-1]
+        del found[:-1]
+    if found[-1].text.strip():
+        yield found[-1]
+
+
+def _add_formula(sentence: Sentence, maths: Maths) -> bool:
+    """Add a formula to a sentence, and return whether it ends with a full stop."""
+    texts = [token.text for token in maths.tokens]
+    if texts == ["0"]:
+        sentence.text += " zero "
+    else:
+        sentence.add(_apart(WrittenFormula.of(maths)))
+    return [text for text in texts if text not in ("\\\\", r"\quad")][-1:] == ["."]
+
+
+def _add_text(found: list[Sentence], text: str) -> bool:
+    """Add text to the last sentence, starting another after each full stop. Return whether it ends with one."""
+    start, end = 0, len(text.rstrip())
+    for stop in _FULL_STOP.finditer(text):
+        found[-1].text += text[start : stop.end()]
+        if (start := stop.end()) < end:
+            found.append(Sentence())
+    found[-1].text += text[start:]
+    return start >= end

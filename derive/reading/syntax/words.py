@@ -30,7 +30,7 @@ def is_prose(token: Token) -> bool:
     """Whether upright text is a remark or a linking word, as opposed to a name."""
     if not token.word or function_named(token.text) or CONSTANT.fullmatch(token.text):
         return False
-    return token.text.lower().strip(",.:") in _LINKING or token.text in ("s.t.",) or not _is_name(token.text)
+    return token.text.lower().strip(",.:") in _LINKING or not _is_name(token.text)
 
 
 def _is_name(text: str) -> bool:
@@ -87,6 +87,8 @@ def _split_bold(tokens: list[Token]) -> list[Token]:
 
 def join_thousands(tokens: list[Token]) -> list[Token]:
     """Drop the commas in 25,000. In brackets they may part a list, unless a zero follows."""
+    if all(token.text != "," for token in tokens):
+        return tokens
     text = "".join(" " * token.spaced + (token.text if len(token.text) == 1 else "x") for token in tokens)
     if not _THOUSANDS.search(text):
         return tokens
