@@ -5,12 +5,13 @@ It needs amsmath and amssymb, and avoids what GitHub will not render, such as \\
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 import sympy as sp
 
-from derive.algebra import nodes
+from derive.algebra import nodes, tex
 from derive.algebra.build import rule_for, unbind
 from derive.algebra.nodes import is_matrix
 from derive.algebra.order import flat_factors, is_negative, ordered_factors, ordered_terms, upright
@@ -33,8 +34,7 @@ def _print(expr: sp.Basic) -> Tex:
 
 
 def _symbol(expr: Any) -> Tex:
-    text = spell(expr.name)
-    return Tex(text, Level.SCRIPTED if re.search(r"\^|'$", text) else Level.ATOM)
+    return tex.symbol(spell(expr.name))
 
 
 def _number(expr: sp.Number) -> Tex:
@@ -45,19 +45,12 @@ def _number(expr: sp.Number) -> Tex:
     if expr.is_Rational and expr.q != 1:
         return fraction(Tex(str(expr.p)), Tex(str(expr.q)))
     if expr.is_Float:
-        digits, _, exponent = f"{float(expr):.15g}".partition("e")
-        return Tex(rf"{digits} \times 10^{{{int(exponent)}}}", Level.PRODUCT) if exponent else Tex(digits)
+        return tex.number(float(expr))
     return Tex(r"\infty" if expr is sp.oo else str(expr))
 
 
 def _subscripted(base: Tex, indices: Sequence[sp.Expr]) -> Tex:
-    texts = [latex(index) for index in indices]
-    if marked := re.fullmatch(r"([^_]+)(\^\{\\mathrm\{\w+\}\})", base.text):  # a label stays above the index
-        return Tex(_subscripted(Tex(marked[1]), indices).text + marked[2], Level.SCRIPTED)
-    below = ("" if all(len(text) == 1 and text.isalpha() for text in texts) else ",").join(texts)
-    return Tex(
-        f"{fence(base.text) if base.text[-1] != ')' and '_' in base.text else base.at(Level.ATOM)}_{script(below)}"
-    )
+    return tex.subscripted(base, *map(_print, indices))
 
 
 def _row(expr: nodes.Row) -> Tex:
@@ -229,41 +222,28 @@ class _Printed(nodes.Operator):
 
 
 def _norm(expr: nodes.Norm) -> Tex:
-    below = "_F" if nodes.shape_of(expr.body)[1] != 1 and expr.order == 2 else ""
     if expr.order != 2:
-        below = "_" + script(latex(expr.order))
-    return Tex(fence(latex(expr.body), r"\lVert", r"\rVert") + below)
+        return tex.norm(_print(expr.body), _print(expr.order))
+    return tex.norm(_print(expr.body), Tex("F") if nodes.shape_of(expr.body)[1] != 1 else None)
 
 
 def _operand(expr: sp.Expr, level: Level) -> str:
-    """What follows a sum sign or a derivative; square brackets where it has round ones of its own."""
-    piece = _print(expr)
-    if piece.level >= level or isinstance(expr, sp.Sum | sp.Product | sp.log | nodes.MatrixSum):
-        return piece.text
-    return fence(piece.text, *("[]" if "(" in piece.text else "()"))
+    """What follows an operator that reaches to the right. A sum, product or logarithm needs no brackets there."""
+    is_bare = isinstance(expr, sp.Sum | sp.Product | sp.log | nodes.MatrixSum)
+    return latex(expr) if is_bare else tex.operand(_print(expr), level)
 
 
-def _big(sign: str) -> Callable[[Any], Tex]:
-    def printer(expr: Any) -> Tex:
-        body, (index, low, high) = unbind(expr)
-        limits = f"_{{{latex(index)}={latex(low)}}}^{script(latex(high))}"
-        return Tex(f"{sign}{limits} {_operand(body, Level.OPEN)}", Level.OPEN)
-
-    return printer
+def _repeated(sign: str, expr: sp.Expr) -> Tex:
+    body, limits = unbind(expr)
+    return tex.repeated(sign, *map(_print, (*limits, body)))
 
 
-def _extreme(sign: str) -> Callable[[Any], Tex]:
-    return lambda expr: Tex(
-        f"{sign}_{script(latex(expr.limits[0][0]))} {_operand(expr.body, Level.FRACTION)}", Level.OPEN
-    )
+def _extreme(sign: str, expr: nodes.Binder) -> Tex:
+    return tex.extreme(sign, _print(expr.limits[0][0]), Tex(_operand(expr.body, Level.FRACTION)))
 
 
-def _optimum(sign: str) -> Callable[[Any], Tex]:
-    def printer(expr: nodes.Optimum) -> Tex:
-        variables = script(", ".join(map(latex, expr.variables)))
-        return Tex(f"{sign}_{variables} {_operand(expr.body, Level.OPEN)}", Level.OPEN)
-
-    return printer
+def _optimum(sign: str, expr: nodes.Optimum) -> Tex:
+    return tex.extreme(sign, Tex(", ".join(map(latex, expr.variables))), _print(expr.body))
 
 
 def _integral(expr: sp.Integral) -> Tex:
@@ -296,22 +276,17 @@ def _at(expr: nodes.At) -> Tex:
     return Tex(rf"\left. {_operand(body, Level.OPEN)} \right|_{{{latex(variable)} = {latex(value)}}}", Level.PRODUCT)
 
 
-def _table(environment: str, lines: Sequence[Sequence[str]]) -> Tex:
-    body = r" \\ ".join(" & ".join(line) for line in lines)
-    return Tex(rf"\begin{{{environment}}} {body} \end{{{environment}}}")
-
-
 def _grid(cells: sp.MatrixBase) -> Tex:
-    def cell(part: sp.Expr) -> str:
-        return latex(part[0, 0] if isinstance(part, sp.MatrixBase) and part.shape == (1, 1) else part)
+    def cell(part: sp.Expr) -> Tex:
+        return _print(part[0, 0] if isinstance(part, sp.MatrixBase) and part.shape == (1, 1) else part)
 
-    return _table("bmatrix", [[cell(part) for part in line] for line in cells.tolist()])
+    return tex.matrix(map(cell, row) for row in cells.tolist())
 
 
 def _stack(expr: nodes.Stack) -> Tex:
     index, low, high = expr.limits[0]
-    first, last = (latex(expr.body.xreplace({index: end})) for end in (low, high))
-    return _table("bmatrix", [[first], [r"\vdots"], [last]])
+    first, last = (_print(expr.body.xreplace({index: end})) for end in (low, high))
+    return tex.matrix([[first], [Tex(r"\vdots")], [last]])
 
 
 def _median(expr: nodes.Median) -> Tex:
@@ -330,10 +305,7 @@ def _eigenvector(expr: nodes.Eigenvector) -> Tex:
 
 
 def _cases(expr: sp.Piecewise) -> Tex:
-    def when(condition: sp.Basic) -> str:
-        return r"\text{otherwise}" if condition is sp.true else rf"\text{{if }} {latex(condition)}"
-
-    return Tex(_table("cases", [[latex(value), when(condition)] for value, condition in expr.args]).text, Level.OPEN)
+    return tex.cases((_print(value), None if test is sp.true else _print(test)) for value, test in expr.args)
 
 
 def _density(expr: nodes.Density) -> Tex:
@@ -347,7 +319,7 @@ def _joined(sign: str) -> Callable[[Any], Tex]:
 
 _RELATIONS = {sp.Eq: "=", sp.Ne: r"\neq", sp.Lt: "<", sp.Le: r"\le", sp.Gt: ">", sp.Ge: r"\ge"}
 _CONNECTIVES = {sp.And: r"\text{ and }", sp.Or: r"\text{ or }"}
-_FUNCTION_NAMES = {
+FUNCTION_NAMES = {
     **{getattr(sp, name): "\\" + name for name in ("sin", "cos", "tan", "cot", "sec", "csc", "sinh", "cosh", "tanh")},
     **{getattr(sp, "a" + name): r"\arc" + name for name in ("sin", "cos", "tan")},
     sp.sech: r"\mathrm{sech}",
@@ -375,11 +347,11 @@ _FUNCTION_NAMES = {
 
 _PRINTERS: dict[type, Callable[[Any], Tex]] = {
     **{kind: _joined(sign) for kind, sign in (_RELATIONS | _CONNECTIVES).items()},
-    **{kind: _named(name) for kind, name in _FUNCTION_NAMES.items()},
+    **{kind: _named(name) for kind, name in FUNCTION_NAMES.items()},
     **dict.fromkeys((sp.Symbol, sp.MatrixSymbol, sp.IndexedBase), _symbol),
     **dict.fromkeys((sp.Indexed, nodes.Entry, nodes.Member), lambda e: _subscripted(_print(e.args[0]), e.args[1:])),
     **dict.fromkeys((nodes.Scalar, nodes.Group, _Printed), lambda e: _print(e.body)),
-    **dict.fromkeys((sp.Sum, nodes.MatrixSum), _big(r"\sum")),
+    **dict.fromkeys((sp.Sum, nodes.MatrixSum), partial(_repeated, r"\sum")),
     sp.Number: _number,
     type(sp.pi): lambda e: Tex(r"\pi"),
     type(sp.E): lambda e: Tex("e"),
@@ -388,22 +360,22 @@ _PRINTERS: dict[type, Callable[[Any], Tex]] = {
     sp.Pow: _power,
     sp.exp: _exp,
     sp.log: _log,
-    sp.Abs: lambda e: Tex(fence(latex(upright(e.args[0])), r"\lvert", r"\rvert")),
+    sp.Abs: lambda e: tex.absolute(_print(upright(e.args[0]))),
     sp.floor: lambda e: Tex(fence(latex(e.args[0]), r"\lfloor", r"\rfloor")),
     sp.ceiling: lambda e: Tex(fence(latex(e.args[0]), r"\lceil", r"\rceil")),
-    sp.factorial: lambda e: Tex(_print(e.args[0]).at(Level.ATOM) + "!", Level.SCRIPTED),
-    sp.binomial: lambda e: Tex(rf"\binom{{{latex(e.args[0])}}}{{{latex(e.args[1])}}}"),
+    sp.factorial: lambda e: tex.factorial(_print(e.args[0])),
+    sp.binomial: lambda e: tex.binomial(*map(_print, e.args)),
     sp.polygamma: lambda e: apply(r"\psi" + "'" * int(e.args[0]), latex(e.args[1])),
     sp.KroneckerDelta: lambda e: _subscripted(Tex(r"\delta"), e.args[:2]),
     sp.core.function.AppliedUndef: lambda e: apply(spell(e.name), *map(latex, e.args)),
-    sp.Product: _big(r"\prod"),
+    sp.Product: partial(_repeated, r"\prod"),
     sp.Integral: _integral,
     sp.Derivative: lambda e: _partial(nodes.Partial(e.expr, *e.variables)),
     sp.Piecewise: _cases,
     sp.Tuple: _named(""),
-    sp.Transpose: lambda e: power(_print(e.arg), r"\top"),
+    sp.Transpose: lambda e: tex.transposed(_print(e.arg)),
     sp.MatPow: _raised,
-    sp.HadamardProduct: lambda e: Tex(r" \odot ".join(_print(a).at(Level.FRACTION) for a in e.args), Level.HADAMARD),
+    sp.HadamardProduct: lambda e: tex.hadamard(*map(_print, e.args)),
     sp.KroneckerProduct: lambda e: Tex(r" \otimes ".join(_print(a).at(Level.FRACTION) for a in e.args), Level.SUM),
     sp.Identity: lambda e: Tex("I"),
     sp.ZeroMatrix: lambda e: Tex("0"),
@@ -415,10 +387,10 @@ _PRINTERS: dict[type, Callable[[Any], Tex]] = {
     nodes.Norm: _norm,
     nodes.Entrywise: _entrywise,
     nodes.Stack: _stack,
-    nodes.Largest: _extreme(r"\max"),
-    nodes.Smallest: _extreme(r"\min"),
+    nodes.Largest: partial(_extreme, r"\max"),
+    nodes.Smallest: partial(_extreme, r"\min"),
     nodes.Expectation: _named(r"\mathbb{E}", "[", "]"),
-    nodes.Indicator: _named(r"\mathbb{I}", "[", "]"),
+    nodes.Indicator: lambda e: tex.indicator(_print(e.body)),
     nodes.UnitStep: lambda e: apply(r"\mathbf{1}", f"{latex(e.args[0])} > 0", left="[", right="]"),
     nodes.Median: _median,
     nodes.Eigenvector: _eigenvector,
@@ -426,10 +398,10 @@ _PRINTERS: dict[type, Callable[[Any], Tex]] = {
     nodes.Density: _density,
     nodes.Partial: _partial,
     nodes.At: _at,
-    nodes.Maximum: _optimum(r"\max"),
-    nodes.Minimum: _optimum(r"\min"),
-    nodes.ArgMax: _optimum(r"\arg\max"),
-    nodes.ArgMin: _optimum(r"\arg\min"),
+    nodes.Maximum: partial(_optimum, r"\max"),
+    nodes.Minimum: partial(_optimum, r"\min"),
+    nodes.ArgMax: partial(_optimum, r"\arg\max"),
+    nodes.ArgMin: partial(_optimum, r"\arg\min"),
     nodes.Call: lambda e: apply(latex(e.body), *map(latex, e.arguments)),
     nodes.Terms: lambda e: _terms(e.args),
     nodes.Factors: _written_product,

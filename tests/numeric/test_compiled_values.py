@@ -1,5 +1,7 @@
 """Random formulas, each built twice: in SymPy, and by plain NumPy on the same numbers."""
 
+from functools import partial
+
 import numpy as np
 import sympy as sp
 from hypothesis import assume, given, settings
@@ -18,19 +20,68 @@ def leaf(data, name, shape):
     return data.setdefault(name, np.random.default_rng(list(name.encode())).normal(size=shape))
 
 
+# Each maker gives an expression of a shape, and its value as a 2-D array. `part` draws a smaller one.
+
+
+def matrix_product(draw, part, rows, columns):
+    inner = draw(SIZES)
+    (a, x), (b, y) = part(rows, inner), part(inner, columns)
+    return build.times(a, b), x @ y
+
+
+def weighted_sum(draw, part, rows, columns):
+    (a, x), (b, y), weight = part(rows, columns), part(rows, columns), draw(st.sampled_from([1, -1, 2, -1 / n]))
+    return build.plus(a, build.times(weight, b)), x + float(sp.S(weight).subs(n, 4)) * y
+
+
+def hadamard_product(draw, part, rows, columns):
+    (a, x), (b, y) = part(rows, columns), part(rows, columns)
+    return build.hadamard(a, b), x * y
+
+
+def sum_over_rows(draw, part, rows, columns):
+    (a, x), (b, y) = part(n, rows), part(n, columns)
+    i = build.fresh_index(a, b)
+    u, v = (nodes.Entry(m, i) if m.shape[1] == 1 else nodes.Row(m, i) for m in (a, b))
+    return build.summation(build.times(u, build.transpose(v)), (i, 1, n)), x.T @ y
+
+
+def unary(make, compute, operand_shape=lambda rows, columns: (rows, columns)):
+    def maker(draw, part, rows, columns):
+        a, x = part(*operand_shape(rows, columns))
+        value = np.atleast_2d(compute(x))
+        return make(a), value
+
+    return maker
+
+
+def safe_inverse(x):
+    assume(np.linalg.cond(x) < 1e3 and np.abs(x).max() > 1e-3)
+    return np.linalg.inv(x)
+
+
+OF_ANY_SHAPE = [
+    *[matrix_product] * 4,
+    *[weighted_sum] * 2,
+    hadamard_product,
+    sum_over_rows,
+    unary(build.transpose, np.transpose, lambda rows, columns: (columns, rows)),
+    unary(partial(build.entrywise, sp.tanh), np.tanh),
+    unary(partial(build.entrywise, lambda z: sp.log(1 + sp.exp(z))), partial(np.logaddexp, 0)),
+]
+SQUARE = [unary(sp.Inverse, safe_inverse), unary(nodes.Diag, np.diagflat, lambda rows, _: (rows, sp.S.One))]
+SCALAR = [
+    unary(sp.Trace, np.trace, lambda *_: (d, d)),
+    unary(sp.Determinant, np.linalg.det, lambda *_: (d, d)),
+    unary(lambda a: nodes.Norm(a) ** 2, lambda x: np.sum(x**2), lambda *_: (d, d)),
+]
+
+
 @st.composite
 def matrices(draw, rows, columns, data, depth):
-    """An expression of this shape, and its value as a 2-D array."""
-
-    def part(rows, columns):
-        return draw(matrices(rows, columns, data, depth - 1))
-
-    shape = LENGTHS[rows], LENGTHS[columns]
-    kinds = ["leaf", "ones"] + ["eye"] * (rows == columns != 1)
-    if depth:
-        kinds = ["product"] * 4 + ["sum", "sum", "transpose", "hadamard", "tanh", "softplus", "rows", *kinds]
-        kinds += ["inverse", "diag"] * (rows == columns != 1) + ["trace", "norm", "det"] * (shape == (1, 1))
-    match draw(st.sampled_from(kinds)):
+    shape, is_square = (LENGTHS[rows], LENGTHS[columns]), rows == columns != 1
+    makers = OF_ANY_SHAPE + SQUARE * is_square + SCALAR * (shape == (1, 1)) if depth else []
+    match draw(st.sampled_from([*makers, "leaf", "ones", *["eye"] * is_square])):
         case "leaf":
             name = f"{draw(st.sampled_from('AB'))}{rows}{columns}"
             return sp.Symbol(name) if shape == (1, 1) else sp.MatrixSymbol(name, rows, columns), leaf(data, name, shape)
@@ -38,45 +89,8 @@ def matrices(draw, rows, columns, data, depth):
             return build.ones((rows, columns)), np.ones(shape)
         case "eye":
             return sp.Identity(rows), np.eye(shape[0])
-        case "product":
-            inner = draw(SIZES)
-            (a, x), (b, y) = part(rows, inner), part(inner, columns)
-            return build.times(a, b), x @ y
-        case "sum":
-            (a, x), (b, y), weight = part(rows, columns), part(rows, columns), draw(st.sampled_from([1, -1, 2, -1 / n]))
-            return build.plus(a, build.times(weight, b)), x + float(sp.S(weight).subs(n, 4)) * y
-        case "transpose":
-            a, x = part(columns, rows)
-            return build.transpose(a), x.T
-        case "hadamard":
-            (a, x), (b, y) = part(rows, columns), part(rows, columns)
-            return build.hadamard(a, b), x * y
-        case "tanh":
-            a, x = part(rows, columns)
-            return build.entrywise(sp.tanh, a), np.tanh(x)
-        case "softplus":
-            a, x = part(rows, columns)
-            return build.entrywise(lambda z: sp.log(1 + sp.exp(z)), a), np.logaddexp(0, x)
-        case "rows":
-            (a, x), (b, y) = part(n, rows), part(n, columns)
-            i = build.fresh_index(a, b)
-            u, v = (nodes.Entry(m, i) if m.shape[1] == 1 else nodes.Row(m, i) for m in (a, b))
-            return build.summation(build.times(u, build.transpose(v)), (i, 1, n)), x.T @ y
-        case "inverse":
-            a, x = part(rows, rows)
-            assume(np.linalg.cond(x) < 1e3 and np.abs(x).max() > 1e-3)
-            return sp.Inverse(a), np.linalg.inv(x)
-        case "diag":
-            a, x = part(rows, sp.S.One)
-            return nodes.Diag(a), np.diag(x[:, 0])
-        case kind:
-            a, x = part(d, d)
-            make, compute = {
-                "trace": (sp.Trace, np.trace),
-                "norm": (lambda a: nodes.Norm(a) ** 2, lambda x: np.sum(x**2)),
-                "det": (sp.Determinant, np.linalg.det),
-            }[kind]
-            return make(a), np.array([[compute(x)]])
+        case maker:
+            return maker(draw, lambda *shape: draw(matrices(*shape, data, depth - 1)), rows, columns)
 
 
 def evaluate(expr, data):
@@ -105,26 +119,19 @@ def scalars(draw, bound, depth):
     def part():
         return draw(scalars(bound, depth - 1))
 
-    match draw(st.sampled_from(kinds)):
-        case "entry":
-            return draw(st.sampled_from([x, y]))[draw(index)]
-        case "matrix":
-            return A[draw(index), draw(index)]
-        case "index":
-            return draw(index) / 4
-        case "delta":
-            return sp.KroneckerDelta(draw(index), draw(index))
-        case "add":
-            return part() - part()
-        case "mul":
-            return part() * part()
-        case "square":
-            return (part() - part()) ** 2
-        case "lse":
-            return sp.log(sp.exp(sp.sin(part())) + 2 * sp.exp(sp.cos(part())))
-        case "ratio":
-            top = sp.exp(sp.sin(part()))
-            return top / (top + draw(st.sampled_from([1, sp.exp(x[1])])))
+    makers = {
+        "entry": lambda: draw(st.sampled_from([x, y]))[draw(index)],
+        "matrix": lambda: A[draw(index), draw(index)],
+        "index": lambda: draw(index) / 4,
+        "delta": lambda: sp.KroneckerDelta(draw(index), draw(index)),
+        "add": lambda: part() - part(),
+        "mul": lambda: part() * part(),
+        "square": lambda: (part() - part()) ** 2,
+        "lse": lambda: sp.log(sp.exp(sp.sin(part())) + 2 * sp.exp(sp.cos(part()))),
+        "ratio": lambda: (top := sp.exp(sp.sin(part()))) / (top + draw(st.sampled_from([1, sp.exp(x[1])]))),
+    }
+    if (kind := draw(st.sampled_from(kinds))) != "sum":
+        return makers[kind]()
     outer = draw(index)
     ends = draw(st.sampled_from([(1, n), (1, n), (2, n), (1, outer), (1, outer - 1), (outer, n), (outer + 1, n)]))
     new = INDICES[len(bound)]

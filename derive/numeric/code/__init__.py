@@ -13,19 +13,20 @@ from typing import Any
 import numpy as np
 
 from derive.numeric.code.interpreter import Interpreter, source_of
-from derive.numeric.code.shapes import Shape, counts, guesses, splits
-from derive.numeric.code.values import SQUARED, CannotShow, Index, Sizes, Template, Value, constant, from_whole
+from derive.numeric.code.notation import ONE, SQUARED, Index, symbol
+from derive.numeric.code.shapes import Shape, guesses, range_limits, splits
+from derive.numeric.code.values import CannotShow, Sizes, Traced, constant, from_whole
 from derive.numeric.comparison import agree
 from derive.numeric.formulas import lambdify
 from derive.numeric.inputs import python_name, respelled
 from derive.numeric.typesetting import Latex
+from derive.reading import tree
 from derive.reading.formulas import read_declarations
-from derive.reading.tree import ONE
 
 __all__ = ["CannotShow", "code_to_latex", "show"]
 
 _TRIAL_SIZES = (23, 5, 11, 17, 29, 35)
-_MISFITS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
+_SHAPE_ERRORS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
 
 def code_to_latex(function: Callable[..., Any], assume: str = "") -> str:
@@ -35,7 +36,7 @@ def code_to_latex(function: Callable[..., Any], assume: str = "") -> str:
     with no matrix notation is given by its entry i, or i, j. Raises `CannotShow`, a ValueError, with the reason.
     """
     shapes = {
-        python_name(name): tuple(repr(size) for size in facts.shape if size != ONE)
+        python_name(name): tuple(repr(size) for size in facts.shape if size != tree.ONE)
         for name, facts in (read_declarations(assume) if assume else {}).items()
         if facts.shape is not None
     }
@@ -54,7 +55,7 @@ def show(function: Callable[..., Any], shapes: Mapping[str, Shape]) -> str:
 
 def _show(function: Callable[..., Any], shapes: Mapping[str, Shape]) -> str:
     read = cache(source_of)
-    whole = counts(read(function))
+    counts = range_limits(read(function))
     parameters = {
         name: parameter
         for name, parameter in inspect.signature(function).parameters.items()
@@ -63,42 +64,40 @@ def _show(function: Callable[..., Any], shapes: Mapping[str, Shape]) -> str:
     known = {name: shapes[key] for name in parameters if (key := respelled(name, list(shapes))) in shapes}
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         for guess in guesses(parameters, known):
-            trial = _Trial(function, guess, whole, renames=not known)
+            trial = _Trial(function, guess, counts, renames=not known)
             try:
-                result = trial.follow(read)
+                result = trial.trace(read)
             except CannotShow:
                 raise
-            except _MISFITS:
+            except _SHAPE_ERRORS:
                 continue  # these shapes do not fit the code
             return _with_sizes_apart(trial, trial.checked_latex(result), known, read)
     raise CannotShow("it runs on none of the shapes that were tried; declare them with assume=")
 
 
 def _with_sizes_apart(trial: "_Trial", latex: str, known: Collection[str], read: Any) -> str:
-    """A guess gives one name to sizes that the code lets differ. Where the formula shows that name, they get two."""
+    """The formula, with a separate letter for each size that the code does not force to equal another."""
     named = trial.sizes_in(latex)
     for size in (size for size in dict.fromkeys(named) if named.count(size) > 1):
         for shapes in splits(trial.shapes, size, known):
-            with suppress(*_MISFITS):
-                other = _Trial(trial.function, shapes, trial.whole, trial.renames)
-                wider = other.checked_latex(other.follow(read))
+            with suppress(*_SHAPE_ERRORS):
+                other = _Trial(trial.function, shapes, trial.counts, trial.renames)
+                wider = other.checked_latex(other.trace(read))
                 if len(set(other.sizes_in(wider))) > len(set(named)):
                     return _with_sizes_apart(other, wider, known, read)
     return latex
 
 
 class _Trial:
-    """A function with one choice of shapes. The numbers named in `whole` are counts."""
+    """A function with one choice of shapes. The arguments named in `counts` are whole numbers."""
 
     def __init__(
-        self, function: Callable[..., Any], shapes: Mapping[str, Shape], whole: Collection[str], renames: bool
+        self, function: Callable[..., Any], shapes: Mapping[str, Shape], counts: Collection[str], renames: bool
     ) -> None:
-        from derive.numeric.code.codegen import symbol
-
-        self.function, self.shapes, self.whole = function, shapes, whole
+        self.function, self.shapes, self.counts = function, shapes, counts
         self.symbols = {name: symbol(name) for name in shapes}
         sizes = sorted({size for shape in shapes.values() for size in shape}, key=lambda size: (size != "n", size))
-        letters = {symbol.removesuffix(SQUARED) for symbol in self.symbols.values()}
+        letters = {text.removesuffix(SQUARED) for text in self.symbols.values()}
         if len(sizes) > len(_TRIAL_SIZES) or len(letters) < len(shapes):
             raise CannotShow("its arguments have too many sizes, or names that print alike")
         # A guessed size must not take the name of an argument, which need not equal it.
@@ -116,7 +115,7 @@ class _Trial:
             name: generator.uniform(low, 0.9, [lengths[size] for size in shape])[()]
             for name, shape in self.shapes.items()
         }
-        numbers = [name for name, shape in self.shapes.items() if name in self.whole and not shape]
+        numbers = [name for name, shape in self.shapes.items() if name in self.counts and not shape]
         drawn |= {name: 2 + place + longer for place, name in enumerate(numbers)}
         return drawn | {size: length for size, length in lengths.items() if size in drawn and not self.renames}
 
@@ -125,7 +124,7 @@ class _Trial:
         sizes = {letter: size for size, letter in self.letters.items()}
         return [sizes[word] for word in re.findall(r"\\?[A-Za-z]+", latex) if word in sizes]
 
-    def follow(self, read: Callable[[Callable[..., Any]], list[ast.stmt]]) -> Any:
+    def trace(self, read: Callable[[Callable[..., Any]], list[ast.stmt]]) -> Any:
         sizes = Sizes({length: self.letters[size] for size, length in self.lengths.items() if not size.isdigit()})
         given = {name: from_whole(data, ast.Name(self.symbols[name])) for name, data in self.inputs(0, 0.1).items()}
         return Interpreter(sizes, read).run(self.function, **given)
@@ -135,29 +134,29 @@ class _Trial:
         shown = [self._checked(constant(part), place if parts is result else None) for place, part in enumerate(parts)]
         return rf"\left( {', '.join(shown)} \right)" if parts is result else shown[0]
 
-    def _checked(self, value: Value, place: int | None) -> str:
+    def _checked(self, value: Traced, place: int | None) -> str:
         from derive.numeric.code.codegen import Codegen
 
         indices = [Index() for _ in value.shape]
         running = [index for index, size in zip(indices, value.shape, strict=True) if size != 1]
-        entry = value.entry(*[index if index in running else Template("1") for index in indices])
+        entry = value.entry(*[index if index in running else ONE for index in indices])
         codegen = Codegen({*self.symbols.values(), *self.letters.values()})
         forms = [codegen.latex(value.whole)] if value.whole is not None else []
         for latex in [*forms, codegen.latex(entry, running)]:
-            if self._is_faithful(latex, place):
+            if self._reads_back(latex, place):
                 return latex
         raise CannotShow(f"the nearest formula, {latex}, does not read back as what the code computes")
 
-    def _is_faithful(self, latex: str, place: int | None) -> bool:
+    def _reads_back(self, latex: str, place: int | None) -> bool:
         compared = False
         try:
             formula = lambdify(latex, assume=", ".join(map(self._declaration, self.shapes)))
             for seed, (low, longer) in enumerate([(0.1, 0), (-0.9, 0), (0.1, 1), (-0.9, 2)], 1):
                 given = self.inputs(seed, low, longer)
                 known = {self.letters[size]: length + longer for size, length in self.lengths.items()}
-                for name, symbol in self.symbols.items():
-                    known[python_name(symbol.removesuffix(SQUARED))] = given[name]
-                    given[name] = given[name] ** 2 if symbol.endswith(SQUARED) else given[name]
+                for name, text in self.symbols.items():
+                    known[python_name(text.removesuffix(SQUARED))] = given[name]
+                    given[name] = given[name] ** 2 if text.endswith(SQUARED) else given[name]
                 try:
                     with np.errstate(invalid="raise"):  # before a NaN reaches LAPACK, which would print a complaint
                         computed = self.function(**{name: np.copy(data)[()] for name, data in given.items()})

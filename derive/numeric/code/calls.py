@@ -6,37 +6,41 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
+from derive.algebra import nodes, tex
+from derive.algebra.tex import Tex
 from derive.numeric.code import values
-from derive.numeric.code.values import (
+from derive.numeric.code.notation import (
+    ONE,
     ONES,
+    ZEROS,
+    Notation,
+    builtin,
+    function,
+    inverse,
+    minus,
+    plus,
+    times,
+    transposed,
+)
+from derive.numeric.code.values import (
     CannotShow,
-    Misfit,
+    ShapeMismatch,
     Sizes,
-    Template,
-    Value,
+    Traced,
     arithmetic,
     constant,
     entrywise,
     from_entries,
     from_whole,
     plain,
-    times,
-    transposed,
     whole_of,
 )
 
 # A rule gets the sizes, what the call returned, and the call's own arguments.
 Rule = Callable[..., Any]
-
-
-def _apply(name: str, operand: ast.expr) -> ast.expr:
-    """A call that latexify spells."""
-    return ast.Call(ast.Name(name), [operand], [])
-
-
-def _add(left: ast.expr, right: ast.expr, op: ast.operator | None = None) -> ast.expr:
-    return ast.BinOp(left, op or ast.Add(), right)
+_sqrt, _exp, _log = (partial(builtin, name) for name in ("sqrt", "exp", "log"))
 
 
 def _each(make: Callable[..., ast.expr]) -> Rule:
@@ -48,9 +52,9 @@ def _operator(op: ast.operator, *fixed: int) -> Rule:
 
 
 def _reduction(command: str) -> Rule:
-    def rule(sizes: Sizes, data: Any, value: Value, axis: Any = None, *, keepdims: bool = False) -> Value:
+    def rule(sizes: Sizes, data: Any, value: Traced, axis: Any = None, *, keepdims: bool = False) -> Traced:
         if not value.ndim:
-            raise Misfit("a number has nothing to sum over")
+            raise ShapeMismatch("a number has nothing to sum over")
         axes = range(value.ndim) if axis is None else sorted(np.atleast_1d(plain(axis)) % value.ndim)
 
         def entry(*kept: ast.expr) -> ast.expr:
@@ -72,13 +76,13 @@ def _reduction(command: str) -> Rule:
     return rule
 
 
-def _total(sizes: Sizes, value: Value, axis: Any, keepdims: bool) -> Value:
+def _total(sizes: Sizes, value: Traced, axis: Any, keepdims: bool) -> Traced:
     data = np.sum(value.data, axis=plain(axis), keepdims=keepdims)
-    total: Value = _reduction("sum")(sizes, data, value, axis, keepdims=keepdims)
+    total: Traced = _reduction("sum")(sizes, data, value, axis, keepdims=keepdims)
     return total
 
 
-def _count(sizes: Sizes, value: Value, axis: Any = None) -> Value:
+def _count(sizes: Sizes, value: Traced, axis: Any = None) -> Traced:
     lengths = value.shape if axis is None else [value.shape[place] for place in np.atleast_1d(plain(axis))]
     count, *others = [sizes.of(length) for length in lengths if length != 1] or [constant(1)]
     for other in others:
@@ -86,146 +90,138 @@ def _count(sizes: Sizes, value: Value, axis: Any = None) -> Value:
     return count
 
 
-def _mean(sizes: Sizes, data: Any, value: Value, axis: Any = None, *, keepdims: bool = False, ddof: Any = 0) -> Value:
+def _mean(sizes: Sizes, data: Any, value: Traced, axis: Any = None, *, keepdims: bool = False, ddof: Any = 0) -> Traced:
     count = _count(sizes, value, axis)
     count = arithmetic(ast.Sub(), count, constant(ddof)) if plain(ddof) else count
     return arithmetic(ast.Mult(), arithmetic(ast.Div(), constant(1), count), _total(sizes, value, axis, keepdims))
 
 
-def _var(sizes: Sizes, data: Any, value: Value, axis: Any = None, *, keepdims: bool = False, ddof: Any = 0) -> Value:
+def _var(sizes: Sizes, data: Any, value: Traced, axis: Any = None, *, keepdims: bool = False, ddof: Any = 0) -> Traced:
     deviations = arithmetic(ast.Sub(), value, _mean(sizes, None, value, axis, keepdims=value.ndim > 1))
     return _mean(sizes, None, arithmetic(ast.Pow(), deviations, constant(2)), axis, keepdims=keepdims, ddof=ddof)
 
 
-def _std(sizes: Sizes, data: Any, *arguments: Any, **options: Any) -> Value:
-    return entrywise(data, partial(_apply, "sqrt"), _var(sizes, None, *arguments, **options))
+def _std(sizes: Sizes, data: Any, *arguments: Any, **options: Any) -> Traced:
+    return entrywise(data, _sqrt, _var(sizes, None, *arguments, **options))
 
 
-def _cov(sizes: Sizes, data: Any, value: Value, *, rowvar: bool = True, bias: bool = False, ddof: Any = None) -> Value:
+def _cov(
+    sizes: Sizes, data: Any, value: Traced, *, rowvar: bool = True, bias: bool = False, ddof: Any = None
+) -> Traced:
     rows = values.transpose(value) if rowvar else value
     centred = arithmetic(ast.Sub(), rows, _mean(sizes, None, rows, 0))
     count = sizes.of(rows.shape[0] - (int(not bias) if ddof is None else plain(ddof)))
     return arithmetic(ast.Div(), values.product(sizes, values.transpose(centred), centred), count)
 
 
-def _average(sizes: Sizes, data: Any, value: Value, axis: Any = None, weights: Value | None = None) -> Value:
+def _average(sizes: Sizes, data: Any, value: Traced, axis: Any = None, weights: Traced | None = None) -> Traced:
     if weights is None:
         return _mean(sizes, data, value, axis)
     weighted = _total(sizes, arithmetic(ast.Mult(), weights, value), axis, False)
     return arithmetic(ast.Div(), weighted, _total(sizes, weights, None, False))
 
 
-def _norm(sizes: Sizes, data: Any, value: Value, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Value:
+def _norm(sizes: Sizes, data: Any, value: Traced, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Traced:
     order = plain(ord)
     if not value.ndim:
-        raise Misfit("a number has no norm")
+        raise ShapeMismatch("a number has no norm")
     if value.whole is not None and not np.ndim(data) and (value.ndim == 1 or order in (None, "fro")):
-        mark = (
-            "_F"
-            if value.ndim == 2
-            else ""
-            if order in (None, 2)
-            else r"_\infty"
-            if order == np.inf
-            else f"_{{{order}}}"
-        )
-        return from_whole(data, Template(rf"\left\| # \right\|{mark}", value.whole))
+        mark = "F" if value.ndim == 2 else {None: "", 2: "", np.inf: r"\infty"}.get(order, str(order))
+        return from_whole(data, Notation(partial(tex.norm, order=Tex(mark) if mark else None), value.whole))
     if order not in (None, 2, "fro"):
         raise CannotShow("it takes a norm that has no notation here")
     squares = _total(sizes, arithmetic(ast.Pow(), value, constant(2)), axis, keepdims)
-    return entrywise(data, partial(_apply, "sqrt"), squares)
+    return entrywise(data, _sqrt, squares)
 
 
-def _inverse(matrix: ast.expr) -> ast.expr:
-    return Template("@^{-1}", matrix, kind="scripted")
-
-
-def _pseudo_inverse(design: Value) -> ast.expr:
+def _pseudo_inverse(design: Traced) -> ast.expr:
     X = whole_of(design)
-    return times(_inverse(times(transposed(X), X)), transposed(X))
+    return times(inverse(times(transposed(X), X)), transposed(X))
 
 
 def _matrix(make: Callable[..., ast.expr]) -> Rule:
     return lambda sizes, data, *operands: from_whole(data, make(*map(whole_of, operands)))
 
 
-def _slogdet(sizes: Sizes, data: Any, matrix: Value) -> tuple[Value, Value]:
-    determinant = Template(r"\det(#)", whole_of(matrix))
-    return from_whole(data[0], Template(r"\operatorname{sign}(#)", determinant)), from_whole(
-        data[1], _apply("log", _apply("abs", determinant))
-    )
+def _slogdet(sizes: Sizes, data: Any, matrix: Traced) -> tuple[Traced, Traced]:
+    determinant = function(sp.Determinant, whole_of(matrix))
+    sign, size = function(sp.sign, determinant), _log(Notation(tex.absolute, determinant))
+    return from_whole(data[0], sign), from_whole(data[1], size)
 
 
 def _filled(number: int) -> Rule:
-    def rule(sizes: Sizes, data: Any, shape: Any, dtype: Any = None) -> Value:
-        whole = {0: Template(r"\mathbf{0}"), 1: ONES if np.ndim(data) == 1 else None}[number]
-        return from_entries(data, lambda *indices: Template(str(number)), whole)
+    def rule(sizes: Sizes, data: Any, shape: Any, dtype: Any = None) -> Traced:
+        whole = {0: ZEROS, 1: ONES if np.ndim(data) == 1 else None}[number]
+        return from_entries(data, lambda *indices: ast.Constant(number), whole)
 
     return rule
 
 
-def _dot(sizes: Sizes, data: Any, left: Value, right: Value) -> Value:
+def _dot(sizes: Sizes, data: Any, left: Traced, right: Traced) -> Traced:
     return values.product(sizes, left, right)
 
 
-def _outer(sizes: Sizes, data: Any, left: Value, right: Value) -> Value:
+def _outer(sizes: Sizes, data: Any, left: Traced, right: Traced) -> Traced:
     column, row = values.reshaped(left, left.data[:, None]), values.reshaped(right, right.data[None, :])
     return values.product(sizes, column, row)
 
 
-def _columns(sizes: Sizes, data: Any, parts: Any) -> Value:
-    row = " & ".join("#" * len(parts))
-    return from_whole(data, Template(rf"\begin{{bmatrix}} {row} \end{{bmatrix}}", *map(whole_of, parts)))
+def _columns(sizes: Sizes, data: Any, parts: Any) -> Traced:
+    return from_whole(data, Notation(lambda *cells: tex.matrix([cells]), *map(whole_of, parts)))
 
 
-def _extreme(name: str) -> Rule:
+def _extreme(name: str, kind: type) -> Rule:
     """Python's own max and min, which take several numbers or one array; NumPy's take an axis."""
-    pair = _each(lambda *operands: Template(rf"\{name}\left( {', '.join('#' * len(operands))} \right)", *operands))
+    pair = _each(partial(function, kind))
 
-    def rule(sizes: Sizes, data: Any, first: Value, *others: Any, **options: Any) -> Any:
+    def rule(sizes: Sizes, data: Any, first: Traced, *others: Any, **options: Any) -> Any:
         return (pair if others and not first.ndim else _reduction(name))(sizes, data, first, *others, **options)
 
     return rule
 
 
-def _log_sum_exp(sizes: Sizes, data: Any, value: Value, axis: Any = None, *, keepdims: bool = False) -> Value:
-    powers = entrywise(np.exp(value.data), partial(_apply, "exp"), value)
-    return entrywise(data, partial(_apply, "log"), _total(sizes, powers, axis, keepdims))
+def _log_sum_exp(sizes: Sizes, data: Any, value: Traced, axis: Any = None, *, keepdims: bool = False) -> Traced:
+    powers = entrywise(np.exp(value.data), _exp, value)
+    return entrywise(data, _log, _total(sizes, powers, axis, keepdims))
 
 
-def _softmax(sizes: Sizes, data: Any, value: Value, axis: Any = None) -> Value:
-    powers = entrywise(np.exp(value.data), partial(_apply, "exp"), value)
+def _softmax(sizes: Sizes, data: Any, value: Traced, axis: Any = None) -> Traced:
+    powers = entrywise(np.exp(value.data), _exp, value)
     return arithmetic(ast.Div(), powers, _total(sizes, powers, axis, value.ndim > 1))
 
 
-def _same(sizes: Sizes, data: Any, value: Any, *options: Any, **named: Any) -> Value:
-    if not isinstance(value, Value) or not np.array_equal(np.ravel(data), np.ravel(value.data), equal_nan=True):
+def _same(sizes: Sizes, data: Any, value: Any, *options: Any, **named: Any) -> Traced:
+    """For a conversion or reshaping that keeps the entries as they are."""
+    if not isinstance(value, Traced) or not np.array_equal(np.ravel(data), np.ravel(value.data), equal_nan=True):
         raise CannotShow("it builds an array by hand, or rounds one")
     return values.reshaped(value, data)
 
 
-_SPELLED = (
-    "exp log log2 log10 sqrt abs fabs sin cos tan sinh cosh tanh arcsin arccos arctan asin acos atan floor ceil gamma"
-)
+def cases(test: ast.expr, yes: ast.expr, no: ast.expr) -> ast.expr:
+    if not (isinstance(test, Notation) and test.layout is tex.indicator):
+        raise CannotShow("it branches on something other than a comparison")
+    return Notation(lambda a, when, b: tex.cases([(a, when), (b, None)]), yes, test.operands[0], no)
+
+
+_BUILTINS = "exp log log2 log10 sqrt sin cos tan sinh cosh tanh arcsin arccos arctan asin acos atan floor ceil gamma"
 _UNCHANGED = "asarray array asanyarray astype copy float ravel flatten squeeze reshape item atleast_1d expand_dims"
-_ONE = Template("1")
 
 RULES: dict[str, Rule] = {
-    **{name: _each(partial(_apply, name)) for name in _SPELLED.split()},
+    **{name: _each(partial(builtin, name)) for name in _BUILTINS.split()},
     **dict.fromkeys(_UNCHANGED.split(), _same),
-    "absolute": _each(partial(_apply, "abs")),
-    "sign": _each(partial(Template, r"\operatorname{sign}(#)")),
-    "erf": _each(partial(Template, r"\operatorname{erf}(#)")),
-    "factorial": _each(partial(Template, "@!", kind="scripted")),
-    "comb": _each(partial(Template, r"\binom{#}{#}")),
-    "log1p": _each(lambda x: _apply("log", _add(_ONE, x))),
-    "expm1": _each(lambda x: _add(_apply("exp", x), _ONE, ast.Sub())),
-    "expit": _each(lambda x: ast.BinOp(_ONE, ast.Div(), _add(_ONE, _apply("exp", ast.UnaryOp(ast.USub(), x))))),
-    "logaddexp": _each(lambda a, b: _apply("log", _add(_apply("exp", a), _apply("exp", b)))),
-    **dict.fromkeys(("gammaln", "lgamma"), _each(lambda x: _apply("log", _apply("gamma", x)))),
-    "maximum": _each(partial(Template, r"\max\left( #, # \right)")),
-    "minimum": _each(partial(Template, r"\min\left( #, # \right)")),
-    "where": _each(lambda test, yes, no: cases(test, yes, no)),
+    **dict.fromkeys(("abs", "fabs", "absolute"), _each(partial(Notation, tex.absolute))),
+    "sign": _each(partial(function, sp.sign)),
+    "erf": _each(partial(function, sp.erf)),
+    "factorial": _each(partial(Notation, tex.factorial)),
+    "comb": _each(partial(Notation, tex.binomial)),
+    "log1p": _each(lambda x: _log(plus(ONE, x))),
+    "expm1": _each(lambda x: ast.BinOp(_exp(x), ast.Sub(), ONE)),
+    "expit": _each(lambda x: ast.BinOp(ONE, ast.Div(), plus(ONE, _exp(minus(x))))),
+    "logaddexp": _each(lambda a, b: _log(plus(_exp(a), _exp(b)))),
+    **dict.fromkeys(("gammaln", "lgamma"), _each(partial(function, sp.loggamma))),
+    "maximum": _each(partial(function, sp.Max)),
+    "minimum": _each(partial(function, sp.Min)),
+    "where": _each(cases),
     "add": _operator(ast.Add()),
     "subtract": _operator(ast.Sub()),
     "multiply": _operator(ast.Mult()),
@@ -234,8 +230,8 @@ RULES: dict[str, Rule] = {
     "square": _operator(ast.Pow(), 2),
     **dict.fromkeys(("sum", "fsum"), _reduction("sum")),
     "prod": _reduction("prod"),
-    **dict.fromkeys(("max", "amax"), _extreme("max")),
-    **dict.fromkeys(("min", "amin"), _extreme("min")),
+    **dict.fromkeys(("max", "amax"), _extreme("max", sp.Max)),
+    **dict.fromkeys(("min", "amin"), _extreme("min", sp.Min)),
     "mean": _mean,
     "average": _average,
     "var": _var,
@@ -250,31 +246,22 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(("dot", "matmul", "inner", "vdot"), _dot),
     "outer": _outer,
     **dict.fromkeys(("transpose", "T"), lambda sizes, data, value: values.transpose(value)),
-    "inv": _matrix(_inverse),
+    "inv": _matrix(inverse),
     "solve": lambda sizes, data, matrix, right, **hints: values.product(
-        sizes, from_whole(np.linalg.inv(matrix.data), _inverse(whole_of(matrix))), right
+        sizes, from_whole(np.linalg.inv(matrix.data), inverse(whole_of(matrix))), right
     ),
     "pinv": lambda sizes, data, design: from_whole(data, _pseudo_inverse(design)),
     "lstsq": lambda sizes, data, design, target, **hints: (
         values.product(sizes, from_whole(np.linalg.pinv(design.data), _pseudo_inverse(design)), target),
         *data[1:],
     ),
-    "det": _matrix(partial(Template, r"\det(#)")),
+    "det": _matrix(partial(function, sp.Determinant)),
     "slogdet": _slogdet,
-    "trace": _matrix(partial(Template, r"\operatorname{tr}(#)")),
-    **dict.fromkeys(("diag", "diagonal"), _matrix(partial(Template, r"\operatorname{diag}(#)"))),
-    "matrix_power": _matrix(partial(Template, "@^{#}", kind="scripted")),
-    **dict.fromkeys(("eye", "identity"), lambda sizes, data, size: from_whole(data, Template("I"))),
+    "trace": _matrix(partial(function, sp.Trace)),
+    **dict.fromkeys(("diag", "diagonal"), _matrix(partial(function, nodes.Diag))),
+    "matrix_power": _matrix(lambda base, k: ast.BinOp(base, ast.Pow(), k)),
+    **dict.fromkeys(("eye", "identity"), lambda sizes, data, size: from_whole(data, ast.Name("I"))),
     **dict.fromkeys(("ones", "ones_like"), _filled(1)),
     **dict.fromkeys(("zeros", "zeros_like"), _filled(0)),
     "column_stack": _columns,
 }
-
-
-def cases(test: ast.expr, yes: ast.expr, no: ast.expr) -> ast.expr:
-    if not (isinstance(test, Template) and test.template == INDICATOR):
-        raise CannotShow("it branches on something other than a comparison")
-    return Template(r"\begin{cases} # & \text{if } # \\ # & \text{otherwise} \end{cases}", yes, test.operands[0], no)
-
-
-INDICATOR = r"\mathbf{1}\left[ # \right]"

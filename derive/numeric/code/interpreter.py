@@ -1,4 +1,4 @@
-"""Follows a function's source on trial inputs, so that each operation is shown as its operands' shapes demand."""
+"""Traces a function: interprets its source on trial inputs, since an operation's notation depends on the shapes."""
 
 import ast
 import builtins
@@ -12,14 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from derive.numeric.code import values
-from derive.numeric.code.calls import INDICATOR, RULES, cases
+from derive.algebra import tex
+from derive.numeric.code import notation, values
+from derive.numeric.code.calls import RULES, cases
+from derive.numeric.code.notation import Index, Notation, shifted
 from derive.numeric.code.values import (
     CannotShow,
-    Misfit,
+    ShapeMismatch,
     Sizes,
-    Template,
-    Value,
+    Traced,
     constant,
     entrywise,
     from_entries,
@@ -115,7 +116,7 @@ class Interpreter:
         """A loop is taken to add a term to each running total. If it does more, the formula will not read back."""
         stored = {node.id for node in ast.walk(loop) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         own = {node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)}
-        totals = {name: variables[name] for name in stored - own if isinstance(variables.get(name), Value)}
+        totals = {name: variables[name] for name in stored - own if isinstance(variables.get(name), Traced)}
 
         def term(name: str, inner: Variables) -> Any:
             return reduce(lambda held, statement: self._after(statement, held), loop.body, inner)[name]
@@ -138,24 +139,22 @@ class Interpreter:
                 start, stop = [constant(0), *[constant(self.value(end, variables)) for end in ends]][-2:]
             case _:
                 return self._call(np.sum, [self._each(body, target, items, variables)], {"axis": 0})
-        shift = 0 if getattr(start.whole, "template", "0") != "0" else -1  # what Python counts from 0 starts at 1
+        is_literal = isinstance(start.whole, ast.Constant) and start.data != 0
+        shift = 0 if is_literal else -1  # what Python counts from 0 starts at 1
 
-        def term(number: int, index: ast.expr) -> Value:
-            value = values.scalar(number, values.shifted(index, shift))
+        def term(number: int, index: ast.expr) -> Traced:
+            value = values.scalar(number, shifted(index, shift))
             return constant(body({**variables, **_assigned(target, value)}))
 
         def entry(*indices: ast.expr) -> ast.expr:
-            index, limits = (
-                values.Index(),
-                (values.shifted(start.entry(), -shift), values.shifted(stop.entry(), -shift - 1)),
-            )
+            index, low, high = Index(), shifted(start.entry(), -shift), shifted(stop.entry(), -shift - 1)
             typical = term(start.data if stop.data > start.data else max(stop.data - 1, 0), index).entry(*indices)
-            return Template(r"\sum_{#=#}^{#} $", index, *limits, typical, kind="open", binds=index)
+            return notation.repeated(r"\sum", index, low, high, typical)
 
-        return from_entries(sum(term(number, values.Index()).data for number in range(start.data, stop.data)), entry)
+        return from_entries(sum(term(number, Index()).data for number in range(start.data, stop.data)), entry)
 
     def value(self, node: ast.expr | None, variables: Variables) -> Any:
-        """A `Value` for numbers and arrays; a tuple, module, function or option stands for itself."""
+        """A `Traced` for numbers and arrays; a tuple, module, function or option stands for itself."""
         of = partial(self.value, variables=variables)
         match node:
             case None:
@@ -168,6 +167,16 @@ class Interpreter:
                 return tuple(map(of, items))
             case ast.Slice(lower, upper, step):
                 return slice(of(lower), of(upper), of(step))
+            case ast.Attribute(owner, name):
+                return self._attribute(of(owner), name)
+            case ast.Subscript(owner, key):
+                return self._subscript(of(owner), of(key))
+            case ast.Call() | ast.GeneratorExp() | ast.ListComp():
+                return self._call_or_comprehension(node, variables)
+        return self._operation(node, of)
+
+    def _operation(self, node: ast.expr, of: Callable[[ast.expr], Any]) -> Any:
+        match node:
             case ast.UnaryOp(ast.USub(), operand):
                 return values.negated(constant(of(operand)))
             case ast.BinOp(left, ast.MatMult(), right):
@@ -179,29 +188,28 @@ class Interpreter:
             case ast.Compare(left, [op], [right]) if type(op) in _COMPARISONS:
                 sides = constant(of(left)), constant(of(right))
                 data = _COMPARISONS[type(op)](*plain(sides))
-                return entrywise(data, lambda a, b: Template(INDICATOR, ast.Compare(a, [op], [b])), *sides)
+                return entrywise(data, lambda a, b: Notation(tex.indicator, ast.Compare(a, [op], [b])), *sides)
             case ast.IfExp(test, yes, no):
                 return _chosen(of(test), partial(of, yes), partial(of, no))
-            case ast.Attribute(owner, name):
-                return self._attribute(of(owner), name)
-            case ast.Subscript(owner, key):
-                return self._subscript(of(owner), of(key))
-            case ast.Call(function, [ast.GeneratorExp(body, loops) | ast.ListComp(body, loops)], []) if (
-                of(function) is sum
-            ):
+        raise _no_notation(node)
+
+    def _call_or_comprehension(self, node: ast.expr, variables: Variables) -> Any:
+        of = partial(self.value, variables=variables)
+        match node:
+            case ast.Call(head, [ast.GeneratorExp(body, loops) | ast.ListComp(body, loops)], []) if of(head) is sum:
                 return self._nested_sum(body, loops, variables)
-            case ast.Call(function, arguments, keywords) if all(keyword.arg for keyword in keywords):
+            case ast.Call(head, arguments, keywords) if all(keyword.arg for keyword in keywords):
                 named = {str(keyword.arg): of(keyword.value) for keyword in keywords}
-                return self._call(of(function), [of(argument) for argument in arguments], named)
+                return self._call(of(head), [of(argument) for argument in arguments], named)
             case ast.GeneratorExp(body, [loop]) | ast.ListComp(body, [loop]) if not loop.ifs:
                 return self._each(partial(self.value, body), loop.target, loop.iter, variables)
-        raise CannotShow(f"it has the expression `{ast.unparse(node)}`")
+        raise _no_notation(node)
 
     def _attribute(self, owner: Any, name: str) -> Any:
         if isinstance(owner, ModuleType):
             thing = getattr(owner, name)
-            return values.scalar(thing, Template(_CONSTANTS[thing])) if name in ("pi", "e") else _wrapped(thing)
-        if not isinstance(owner, Value) or name not in RULES:
+            return values.scalar(thing, ast.Name(_CONSTANTS[thing])) if name in ("pi", "e") else _wrapped(thing)
+        if not isinstance(owner, Traced) or name not in RULES:
             raise CannotShow(f"it uses `.{name}`")
         thing = getattr(np.asarray(owner.data), name)
         return _Method(name, owner, thing) if callable(thing) else RULES[name](self.sizes, thing, owner)
@@ -235,30 +243,36 @@ class Interpreter:
         start = plain(arguments[0]) if len(arguments) == 2 else 0
         if len(arguments) > 2:
             raise CannotShow("it loops with a stride")
-        return from_entries(np.arange(*plain(arguments)), lambda index: values.shifted(index, start - 1))
+        return from_entries(np.arange(*plain(arguments)), lambda index: shifted(index, start - 1))
 
-    def _each(self, body: Callable[[Variables], Any], target: ast.expr, items: ast.expr, variables: Variables) -> Value:
+    def _each(
+        self, body: Callable[[Variables], Any], target: ast.expr, items: ast.expr, variables: Variables
+    ) -> Traced:
         """The array of the body's values, one for each item."""
         source = self.value(items, variables)
         columns = [constant(part) for part in (source if isinstance(source, tuple) else [source])]
         if not all(column.ndim for column in columns):
-            raise Misfit("a number cannot be looped over")
+            raise ShapeMismatch("a number cannot be looped over")
 
-        def item(place: int, index: ast.expr) -> Value:
+        def item(place: int, index: ast.expr) -> Traced:
             parts = tuple(from_entries(column.data[place], partial(column.entry, index)) for column in columns)
             taken = _assigned(target, parts if isinstance(source, tuple) else parts[0])
             return constant(body({**variables, **taken}))
 
-        data = np.array([item(place, values.Index()).data for place in range(columns[0].shape[0])])
+        data = np.array([item(place, Index()).data for place in range(columns[0].shape[0])])
         return from_entries(data, lambda index, *rest: item(0, index).entry(*rest))
 
 
 class _Method:
-    def __init__(self, name: str, owner: Value, call: Callable[..., Any]) -> None:
+    def __init__(self, name: str, owner: Traced, call: Callable[..., Any]) -> None:
         self.__name__, self.owner, self._call = name, owner, call
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self._call(*arguments, **named)
+
+
+def _no_notation(node: ast.expr) -> CannotShow:
+    return CannotShow(f"it has the expression `{ast.unparse(node)}`")
 
 
 def _wrapped(thing: Any) -> Any:
@@ -278,7 +292,7 @@ def _assigned(target: ast.expr, value: Any) -> dict[str, Any]:
 
 def _chosen(test: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
     """The branch that an option selects, or both as cases where the data decide."""
-    if not isinstance(test, Value):
+    if not isinstance(test, Traced):
         return yes() if test else no()
     first, second = constant(yes()), constant(no())
     return entrywise(first.data if test.data else second.data, cases, test, first, second)

@@ -39,7 +39,7 @@ def splits(shapes: Mapping[str, Shape], size: str, known: Collection[str]) -> It
             }
 
 
-def counts(statements: Sequence[ast.stmt]) -> set[str]:
+def range_limits(statements: Sequence[ast.stmt]) -> set[str]:
     """The names in the limits of a `range`. Those that are numbers must be whole."""
     calls = (node for statement in statements for node in ast.walk(statement) if isinstance(node, ast.Call))
     limits = (part for call in calls if ast.unparse(call.func) == "range" for part in ast.walk(call))

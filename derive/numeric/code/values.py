@@ -1,12 +1,17 @@
-"""A value in a user's function: the numbers on one trial input, and the mathematics that they come from."""
+"""Traced values: what a part of a function computes on one trial input, together with its formula."""
 
 import ast
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+
+from derive.algebra import nodes, tex
+from derive.numeric.code import notation
+from derive.numeric.code.notation import ONE, ONES, ZEROS, Index, Notation, minus, shifted, times, transposed
 
 Entry = Callable[..., ast.expr]  # from one index for each axis
 
@@ -15,32 +20,10 @@ class CannotShow(ValueError):
     """Code that cannot be written faithfully as mathematics."""
 
 
-class Misfit(ValueError):
+class ShapeMismatch(ValueError):
     """An operation that makes no sense on the shapes that were tried."""
 
 
-class Template(ast.expr):
-    """Notation that Python's syntax lacks.
-
-    Each operand fills a blank in the template: `#` as it is, `@` as the base of a script, `$` as the term of a sum.
-    """
-
-    _fields = ()
-
-    def __init__(self, template: str, *operands: ast.expr, kind: str = "closed", binds: "Index | None" = None) -> None:
-        super().__init__()
-        self.template, self.operands, self.binds = template, operands, binds
-        self.kind = kind  # "open" runs on to its right, as a sum does; "scripted" takes no further script
-
-
-class Index(ast.expr):
-    """It gets its letter when it is printed, by how deep it stands."""
-
-    _fields = ()
-
-
-SQUARED = "^{2}"  # ends the symbol of an argument such as sigma2
-ONES = Template(r"\mathbf{1}")
 _OPERATIONS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -51,8 +34,11 @@ _OPERATIONS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
 
 
 @dataclass(frozen=True)
-class Value:
-    """`whole` is the matrix notation, with a 1-D array as a column, if there is one."""
+class Traced:
+    """A number or array, with its formula in two notations.
+
+    `whole` is the matrix notation, with a 1-D array as a column, or None if there is none. `entry` gives one entry.
+    """
 
     data: Any
     whole: ast.expr | None
@@ -71,48 +57,33 @@ class Value:
         return self.entry(*indices[len(indices) - self.ndim :])
 
 
-def scalar(data: Any, node: ast.expr) -> Value:
-    return Value(data, node, lambda: node)
+def scalar(data: Any, node: ast.expr) -> Traced:
+    return Traced(data, node, lambda: node)
 
 
-def constant(number: Any) -> Value:
-    if isinstance(number, Value):
+def constant(number: Any) -> Traced:
+    if isinstance(number, Traced):
         return number
     if not isinstance(number, int | float | np.number) or not np.isfinite(number):
         raise CannotShow(f"it computes with a {type(number).__name__} that is not one of its arguments")
-    digits, _, power = repr(abs(float(number))).partition("e")
-    node: ast.expr = Template(digits.removesuffix(".0"))
-    if power:
-        scale = ast.BinOp(Template("10"), ast.Pow(), Template(str(int(power))))
-        node = scale if digits == "1" else times(node, scale)
-    return scalar(number, ast.UnaryOp(ast.USub(), node) if number < 0 else node)
+    return scalar(number, notation.number(number.item() if isinstance(number, np.number) else number))
 
 
-def from_whole(data: Any, node: ast.expr) -> Value:
+def from_whole(data: Any, node: ast.expr) -> Traced:
     """A value whose entries are written as subscripts on the whole."""
 
     def entry(*indices: ast.expr) -> ast.expr:
         kept = [index for index, size in zip(indices, np.shape(data), strict=True) if size != 1]
-        return Template("@_{" + ",".join("#" * len(kept)) + "}", node, *kept, kind="subscripted") if kept else node
+        return Notation(tex.subscripted, node, *kept) if kept else node
 
-    return Value(data, node, entry)
-
-
-def from_entries(data: Any, entry: Entry, whole: ast.expr | None = None) -> Value:
-    return Value(data, whole, entry) if np.ndim(data) else scalar(data, whole or entry())
+    return Traced(data, node, entry)
 
 
-def times(left: ast.expr, right: ast.expr) -> ast.expr:
-    return ast.BinOp(left, ast.Mult(), right)
+def from_entries(data: Any, entry: Entry, whole: ast.expr | None = None) -> Traced:
+    return Traced(data, whole, entry) if np.ndim(data) else scalar(data, whole or entry())
 
 
-def transposed(node: ast.expr) -> ast.expr:
-    if isinstance(node, Template) and node.template == r"@^{\top}":
-        return node.operands[0]
-    return Template(r"@^{\top}", node, kind="scripted")
-
-
-def whole_of(value: Value) -> ast.expr:
+def whole_of(value: Traced) -> ast.expr:
     if value.whole is None:
         raise CannotShow("it takes an inverse, determinant or the like of a matrix that has no matrix notation")
     return value.whole
@@ -124,33 +95,30 @@ class Sizes:
     def __init__(self, names: Mapping[int, str]) -> None:
         self._names = names
 
-    def of(self, length: int) -> Value:
+    def of(self, length: int) -> Traced:
         for size, name in self._names.items():
             if abs(length - size) <= 2:
-                gap = ast.BinOp(
-                    ast.Name(name), ast.Add() if length > size else ast.Sub(), Template(str(abs(length - size)))
-                )
-                return scalar(length, ast.Name(name) if length == size else gap)
+                return scalar(length, shifted(ast.Name(name), length - size))
         return constant(length)
 
     def over(self, command: str, length: int, body: Callable[[ast.expr], ast.expr]) -> ast.expr:
         """A sum, product or extreme over one axis."""
         index, last = Index(), self.of(length).entry()
         if length == 1:
-            return body(Template("1"))
+            return body(ONE)
         if command in ("max", "min"):
-            return Template(rf"\{command}_{{#}} $", index, body(index), kind="open", binds=index)
-        return Template(rf"\{command}_{{#=1}}^{{#}} $", index, last, body(index), kind="open", binds=index)
+            return Notation(partial(tex.extreme, f"\\{command}"), index, body(index), binds=index)
+        return notation.repeated(f"\\{command}", index, ONE, last, body(index))
 
 
-def entrywise(data: Any, make: Callable[..., ast.expr], *operands: Value) -> Value:
+def entrywise(data: Any, make: Callable[..., ast.expr], *operands: Traced) -> Traced:
     """A function of each entry. Of a vector it is written as that of the whole; of a matrix that would mislead."""
     plain = np.ndim(data) == 1 and len(operands) == 1 and operands[0].whole is not None
     whole = make(operands[0].whole) if plain else None
     return from_entries(data, lambda *indices: make(*[operand.at(indices) for operand in operands]), whole)
 
 
-def arithmetic(op: ast.operator, left: Value, right: Value) -> Value:
+def arithmetic(op: ast.operator, left: Traced, right: Traced) -> Traced:
     if type(op) not in _OPERATIONS:
         raise CannotShow(f"it uses the operator {type(op).__name__}")
     data = _OPERATIONS[type(op)](left.data, right.data)
@@ -162,57 +130,55 @@ def arithmetic(op: ast.operator, left: Value, right: Value) -> Value:
     return from_entries(data, lambda *indices: ast.BinOp(left.at(indices), op, right.at(indices)), whole)
 
 
-def is_zero(value: Value) -> bool:
-    return isinstance(value.whole, Template) and value.whole.template in ("0", r"\mathbf{0}")
+def is_zero(value: Traced) -> bool:
+    return value.whole is ZEROS or isinstance(value.whole, ast.Constant) and value.whole.value == 0
 
 
-def negated(value: Value) -> Value:
-    whole = value.whole and ast.UnaryOp(ast.USub(), value.whole)
-    return from_entries(-value.data, lambda *indices: ast.UnaryOp(ast.USub(), value.entry(*indices)), whole)
+def negated(value: Traced) -> Traced:
+    whole = value.whole and minus(value.whole)
+    return from_entries(-value.data, lambda *indices: minus(value.entry(*indices)), whole)
 
 
-def _whole_arithmetic(op: ast.operator, left: Value, right: Value, shape: tuple[int, ...]) -> ast.expr | None:
+def _whole_arithmetic(op: ast.operator, left: Traced, right: Traced, shape: tuple[int, ...]) -> ast.expr | None:
     if left.whole is None or right.whole is None or isinstance(op, ast.Pow) or len(shape) > 2:
         return None
     if isinstance(op, ast.Div):
-        return None if right.ndim else times(ast.BinOp(Template("1"), op, right.whole), left.whole)
+        return None if right.ndim else times(ast.BinOp(ONE, op, right.whole), left.whole)
     if isinstance(op, ast.Mult) and 0 in (left.ndim, right.ndim):
         return times(right.whole, left.whole) if left.ndim else times(left.whole, right.whole)
     if isinstance(op, ast.Mult):
         return _scaled_rows_or_columns(left, right, shape) or _scaled_rows_or_columns(right, left, shape)
-    return ast.BinOp(_spread(left, shape), op, _spread(right, shape))
+    return ast.BinOp(_broadcast(left, shape), op, _broadcast(right, shape))
 
 
-def _scaled_rows_or_columns(matrix: Value, weights: Value, shape: tuple[int, ...]) -> ast.expr | None:
+def _scaled_rows_or_columns(matrix: Traced, weights: Traced, shape: tuple[int, ...]) -> ast.expr | None:
     if matrix.shape != shape:
         return None
     if weights.shape == shape:
-        return Template(r"@ \odot @", whole_of(matrix), whole_of(weights), kind="loose")
+        return Notation(tex.hadamard, whole_of(matrix), whole_of(weights))
     column = transposed(whole_of(weights)) if weights.shape[0] == 1 else whole_of(weights)
-    diagonal = Template(r"\operatorname{diag}(#)", column)
+    diagonal = notation.function(nodes.Diag, column)
     return times(diagonal, whole_of(matrix)) if weights.shape[1:] == (1,) else times(whole_of(matrix), diagonal)
 
 
-def _spread(value: Value, shape: tuple[int, ...]) -> ast.expr:
+def _broadcast(value: Traced, shape: tuple[int, ...]) -> ast.expr:
     """Broadcasting, written out with columns of ones."""
     node = whole_of(value)
     if value.shape == shape:
         return node
     if np.size(value.data) == 1:
-        ones = [part for part, size in zip((ONES, transposed(ONES)), shape, strict=False) if size != 1] or [
-            Template("1")
-        ]
+        ones = [part for part, size in zip((ONES, transposed(ONES)), shape, strict=False) if size != 1] or [ONE]
         block = times(*ones) if len(ones) == 2 else ones[0]
-        return block if isinstance(node, Template) and node.template == "1" else times(node, block)
+        return block if isinstance(node, ast.Constant) and node.value == 1 else times(node, block)
     if value.shape[1:] == (1,):
         return times(node, transposed(ONES))
     return times(ONES, transposed(node) if value.ndim == 1 else node)
 
 
-def product(sizes: Sizes, left: Value, right: Value) -> Value:
+def product(sizes: Sizes, left: Traced, right: Traced) -> Traced:
     """What `@` computes."""
     if not (0 < left.ndim <= 2 and 0 < right.ndim <= 2):
-        raise Misfit("a matrix product needs vectors or matrices")
+        raise ShapeMismatch("a matrix product needs vectors or matrices")
     data = left.data @ right.data
     if left.whole is not None and right.whole is not None:
         if left.ndim == 2:
@@ -227,28 +193,28 @@ def product(sizes: Sizes, left: Value, right: Value) -> Value:
     return from_entries(data, entry)
 
 
-def transpose(value: Value) -> Value:
+def transpose(value: Traced) -> Traced:
     if value.ndim == 0:
-        raise Misfit("a number has no transpose")
+        raise ShapeMismatch("a number has no transpose")
     whole = transposed(value.whole) if value.whole is not None and value.ndim == 2 else value.whole
-    return Value(value.data.T, whole, lambda *indices: value.entry(*indices[::-1]))
+    return Traced(value.data.T, whole, lambda *indices: value.entry(*indices[::-1]))
 
 
-def reshaped(value: Value, data: Any) -> Value:
+def reshaped(value: Traced, data: Any) -> Traced:
     """The same entries, with axes of length 1 added or dropped."""
     if [size for size in value.shape if size != 1] != [size for size in np.shape(data) if size != 1]:
         raise CannotShow("it reshapes a matrix")
 
     def entry(*indices: ast.expr) -> ast.expr:
         running = iter(index for index, size in zip(indices, np.shape(data), strict=True) if size != 1)
-        return value.entry(*[Template("1") if size == 1 else next(running) for size in value.shape])
+        return value.entry(*[ONE if size == 1 else next(running) for size in value.shape])
 
     turned = len({len(shape) == 2 and shape[0] == 1 < shape[1] for shape in (value.shape, np.shape(data))}) == 2
     whole = value.whole if value.whole is None or not turned else transposed(value.whole)
     return from_entries(data, entry, whole if np.ndim(data) <= 2 else None)
 
 
-def subscript(sizes: Sizes, value: Value, keys: Sequence[Any]) -> Value:
+def subscript(sizes: Sizes, value: Traced, keys: Sequence[Any]) -> Traced:
     """Indexing by None, numbers and slices of step 1. Python counts from 0, and mathematics from 1."""
     data = value.data[tuple(plain(key) for key in keys)]
     used = [key for key in keys if key is not None]
@@ -269,20 +235,10 @@ def subscript(sizes: Sizes, value: Value, keys: Sequence[Any]) -> Value:
     return from_entries(data, entry)
 
 
-def shifted(node: ast.expr, by: int) -> ast.expr:
-    """An index plus a number, with the numbers gathered."""
-    match node:
-        case Template(template=digits) if digits.isdigit():
-            return constant(int(digits) + by).entry()
-        case ast.BinOp(left, ast.Add() | ast.Sub() as op, Template(template=digits)) if digits.isdigit():
-            return shifted(left, by + int(digits) * (1 if isinstance(op, ast.Add) else -1))
-    return ast.BinOp(node, ast.Add() if by > 0 else ast.Sub(), Template(str(abs(by)))) if by else node
-
-
 def plain(thing: Any) -> Any:
-    """What the function itself would hold in its place."""
+    """The value without its formula, as the function itself would hold it."""
     if isinstance(thing, slice):
         return slice(*map(plain, (thing.start, thing.stop, thing.step)))
     if isinstance(thing, tuple | list):
         return tuple(map(plain, thing))
-    return thing.data if isinstance(thing, Value) else thing
+    return thing.data if isinstance(thing, Traced) else thing
