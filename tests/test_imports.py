@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
@@ -89,3 +90,14 @@ def test_the_manual_names_all_that_a_script_can_import():
 def test_the_imports_of_the_first_release_keep_working(module, names):
     for name in names.split():
         assert getattr(import_module(module), name) is getattr(script, name)
+
+
+def test_no_modules_import_each_other():
+    """Directly or through others, and also where the import is inside a function or only for type checking."""
+    paths = {".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
+    modules = {name.removesuffix(".__init__"): path for name, path in paths.items()}
+    graph = {
+        module: {name if name in modules else name.rpartition(".")[0] for name in imports(path)} & modules.keys()
+        for module, path in modules.items()
+    }
+    assert set(TopologicalSorter(graph).static_order()) == set(modules)  # or `CycleError` names the circle

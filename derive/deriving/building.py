@@ -1,4 +1,4 @@
-"""Building scripts into a folder. Nothing there changes until every script has been verified and written."""
+"""Build scripts into a folder. The folder changes only once every script has been verified."""
 
 import re
 import tempfile
@@ -20,7 +20,7 @@ def build(
 ) -> list[str]:
     """Write each script's files, or those of the whole catalogue, and an index of the folder.
 
-    Returns the names of the files of which a copy was kept, as `Folder.install` does.
+    Returns the names of the files that were backed up, as `Folder.install` does.
     """
     target = Folder(folder)
     jobs = _jobs(scripts or list(shipped()), folder)
@@ -39,7 +39,7 @@ def build(
 
 
 def write_alone(derivation: Derivation, path: Path) -> None:
-    """Write one page that stands alone, as LaTeX or as a PDF, as the file's name says."""
+    """Write one page as a complete LaTeX document or a PDF, by the path's suffix."""
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(scratch, "page.tex")
         source.write_text(tex.document(derivation.page), encoding="utf-8", newline="\n")
@@ -47,6 +47,7 @@ def write_alone(derivation: Derivation, path: Path) -> None:
 
 
 def _jobs(scripts: Sequence[str | Path], folder: Path) -> dict[str, Path]:
+    """The script for each output name. Raises `ValueError` if one would overwrite a script or another output."""
     jobs: dict[str, Path] = {}
     for title, path in map(find, scripts):
         name = re.sub(r"[^\w-]+", "-", title, flags=re.ASCII).strip("-") or "derivation"  # it goes into LaTeX and links

@@ -60,7 +60,7 @@ def load(script: str | Path) -> "Derivation":
 
 @contextmanager
 def blamed_on(path: Path) -> Iterator[None]:
-    """Turn any error into one message, placed at the last line of the script that it passed through."""
+    """Turn any error into a `ValueError` that names the innermost line of the script in its traceback."""
     try:
         yield
     except (Exception, SystemExit) as error:

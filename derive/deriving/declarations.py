@@ -1,4 +1,4 @@
-"""The variables in some expressions, as their symbols and a context describe them; and the sentences for a script."""
+"""Variables from the symbols of an expression and a context, and the opening sentences of a script."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -9,33 +9,38 @@ from derive.algebra.nodes import ENTRY, Call, Entry, Law, Member, is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules import Context
 from derive.algebra.rules.parts import letter_of
-from derive.deriving.variables import Domain, Variable, introduction, listed
+from derive.deriving.naming import has_estimate
+from derive.deriving.variables import POSITIVE_INTEGERS, Domain, Variable, introduction, is_inequality
+from derive.deriving.wording import listed, listed_maths, paragraph
 
 _SIGNS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
 
 
 def variable_of(expr: sp.Expr, context: Context) -> Variable:
-    """A symbol, a square or a typical member, with the bounds that the context puts on it alone."""
+    """The record for a symbol, a square or a family's member, from its SymPy assumptions and the context."""
     letter = letter_of(expr)
-    own = {} if is_matrix(letter) else letter.assumptions0
-    signs = [(mark, sp.S.Zero) for trait, mark in _SIGNS.items() if own.get(trait)][:1]
-    if own.get("integer") and signs == [(">", 0)]:
-        signs = [(">=", sp.S.One)]
+    assumed = {} if is_matrix(letter) else letter.assumptions0
+    signs = [(sign, 0) for name, sign in _SIGNS.items() if assumed.get(name)][:1]
+    domain = Domain.of(*signs, integer=bool(assumed.get("integer")))
+    domain = POSITIVE_INTEGERS if domain.integer and assumed.get("positive") else domain
     bounds = [(fact.rel_op, fact.rhs) for fact in context.assumptions if _is_bound_on(fact, expr)]
-    domain = Domain(tuple(signs), bool(own.get("integer"))).within(Domain(tuple(bounds)))
     traits = context.traits_of(letter)
-    return Variable("", expr, domain, traits=traits | {"nonzero"} if own.get("nonzero") and not signs else traits)
+    traits = traits | {"nonzero"} if assumed.get("nonzero") and not signs else traits
+    return Variable("", expr, domain.within(Domain.of(*bounds)), traits=traits)
 
 
 def _is_bound_on(fact: sp.Basic, expr: sp.Expr) -> bool:
-    if not hasattr(fact, "gts") or fact.rhs.has(letter_of(expr)):
+    if not is_inequality(fact) or fact.rhs.has(letter_of(expr)):
         return False
     typical = isinstance(fact.lhs, sp.Indexed | Entry) and all(place.is_Symbol for place in fact.lhs.args[1:])
     return bool(fact.lhs == expr or typical and not expr.is_Pow and letter_of(fact.lhs) == letter_of(expr))
 
 
 def letters_in(whole: sp.Basic) -> list[sp.Expr]:
-    """Its matrices, vectors and numbers, with each family by one typical member. Sizes and indices are left out."""
+    """The matrices, vectors and numbers in an expression, in that order, without sizes and indices.
+
+    A family is listed once, by a member with symbolic indices if there is one.
+    """
     members = sorted(
         whole.atoms(sp.Indexed, Member),
         key=lambda each: (all(i.is_Symbol for i in each.args[1:]), str(each)),
@@ -67,24 +72,24 @@ def letters_in(whole: sp.Basic) -> list[sp.Expr]:
 
 
 def declarations(exprs: Iterable[sp.Basic], context: Context) -> str:
-    """The sentences that introduce a script's symbols, where the script does not write its own."""
+    """The sentences that declare the symbols of a script which has no `setup` of its own."""
     whole = sp.Tuple(*exprs, *context.assumptions, *[law for law in context.random.values() if isinstance(law, Law)])
     defined = {name.body if isinstance(name, Call) else letter_of(name) for name in context.definitions}
-    letters = [each for each in letters_in(whole) if letter_of(each) not in defined and r"\hat" not in latex(each)]
+    letters = [each for each in letters_in(whole) if letter_of(each) not in defined and not has_estimate(each)]
     plain = [each for each in letters if letter_of(each) not in context.random or is_matrix(each)]
     counts = [each for each in plain if each.is_Symbol and each.is_integer and each.is_positive]
     plain = [each for each in plain if each not in counts]
     variables = [variable_of(each, context) for each in plain]
     facts = [fact for fact in context.assumptions if not any(_is_bound_on(fact, each) for each in plain)]
-    others = [f"${latex(fact)}$" for fact in facts if r"\hat" not in latex(fact)]
+    others = [fact for fact in facts if not has_estimate(fact)]
     sentences = [introduction([replace(each, traits=each.traits - {"random"}) for each in variables])]
     whole_numbers = "positive integers" if counts[1:] else "a positive integer"
-    sentences += [f"Let {listed([f'${latex(each)}$' for each in counts])} be {whole_numbers}."] * bool(counts)
-    sentences += _randomness(context, {letter_of(each): each for each in letters})
-    return " ".join(filter(None, sentences + [f"Assume {listed(others)}."] * bool(others)))
+    sentences += [f"Let {listed_maths(counts)} be {whole_numbers}."] * bool(counts)
+    sentences += _random_declarations(context, {letter_of(each): each for each in letters})
+    return paragraph(*sentences, f"Assume {listed_maths(others)}." if others else "")
 
 
-def _randomness(context: Context, typical: dict[sp.Basic, sp.Basic]) -> list[str]:
+def _random_declarations(context: Context, typical: dict[sp.Basic, sp.Basic]) -> list[str]:
     sentences, names = [], []
     for variable, known in context.random.items():
         name = latex(typical.get(variable, variable))

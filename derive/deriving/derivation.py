@@ -1,4 +1,4 @@
-"""`Derivation`: a script names the model and the moves, and this keeps the page that they write."""
+"""`Derivation`: the page that a script or a command writes, its verification, and its results."""
 
 from __future__ import annotations
 
@@ -12,21 +12,24 @@ from derive.algebra.nodes import Law
 from derive.algebra.printer import latex
 from derive.algebra.rules import Context, Moments
 from derive.deriving.declarations import declarations
-from derive.deriving.draft import Draft
-from derive.deriving.lines import DerivedEquation, DerivedLine
-from derive.deriving.naming import hat, named, shown
+from derive.deriving.lines import DerivedLine
+from derive.deriving.naming import has_estimate, hat
+from derive.deriving.solving import scripts
+from derive.deriving.solving.problem import MAXIMISE, MINIMISE, SideCondition
+from derive.deriving.solving.solver import solve
+from derive.deriving.solving.writing import write_plan
+from derive.deriving.variables import Variable
 from derive.deriving.verification import VerifiedStep, verify
+from derive.deriving.writer import PageWriter
 from derive.output.writeups import markdown, tex, text
-from derive.output.writeups.page import Block, DisplayRow, Figure, Heading, Page, Paragraph, Series, TableBlock
+from derive.output.writeups.page import Block, Figure, Heading, Page, Paragraph, Series, TableBlock
 from derive.reading.names import identifier
 
 if TYPE_CHECKING:
     from derive.deriving.examples import Data, Draw
-    from derive.deriving.solving.problem import SideCondition
-    from derive.deriving.variables import Variable
 
 
-class Derivation:
+class Derivation(PageWriter):
     """A write-up whose every line is computed, printed, read back and checked.
 
     `setup` is the prose that introduces the symbols, with LaTeX between dollar signs; the checker knows only what it
@@ -35,7 +38,7 @@ class Derivation:
     those of full column rank.
     """
 
-    # What `lambdify` holds its arguments to.
+    # What a function from `lambdify` checks of its arguments.
     givens: Sequence[Variable] = ()
     facts: Sequence[sp.Basic] = ()
     conditions: Sequence[SideCondition] = ()
@@ -56,7 +59,7 @@ class Derivation:
         facts = [fact for fact in assume if fact is not sp.true]
         if any(not isinstance(fact, sp.core.relational.Relational) for fact in facts):
             raise ValueError("each assumption must be a relation that can hold, such as theta < 1")
-        self.draft = Draft(Context(facts, dict(random or {})))
+        super().__init__(Context(facts, dict(random or {})))
         for matrix in definite:
             self.context.declare(_matrix_symbol(matrix), "definite")
         for matrix in full_rank:
@@ -64,18 +67,6 @@ class Derivation:
         self._checked: tuple[int, Page, list[VerifiedStep]] | None = None
 
     # Writing
-
-    def section(self, heading: str, prose: str = "") -> None:
-        self.draft.add(Heading(heading))
-        if prose:
-            self.say(prose)
-
-    def say(self, prose: str) -> None:
-        self.draft.add(Paragraph(prose))
-
-    def add(self, block: Block) -> None:
-        """A table, a listing or a figure of the script's own."""
-        self.draft.add(block)
 
     def add_numbers(self, prose: str, table: TableBlock, notes: Sequence[str] = ()) -> None:
         """Add a last section with results on data, and a warning for each note. A verified page stays verified."""
@@ -88,51 +79,31 @@ class Derivation:
         if checked:
             self._checked = self.draft.edits, Page(self.title, (*checked[1].blocks, *blocks)), checked[2]
 
-    def define(self, name: str | sp.Expr, value: sp.Expr, because: str = "") -> DerivedLine:
-        """Start a chain by naming a value. A name such as `\\ell(\\theta)` makes a function."""
-        left = named(name, value) if isinstance(name, str) else name
-        self.context.definitions[left] = value
-        return self._state(left, "=", value, because)
-
-    def cite(self, left: sp.Expr, sign: str, right: sp.Expr, because: str = "") -> DerivedLine:
-        """Display an assumption or a theorem, which the prose before it must introduce as one."""
-        return self._state(left, sign, right, because)
-
-    def consider(self, expr: sp.Expr) -> DerivedLine:
-        """Start a chain from an expression. Nothing is written until the first move."""
-        self.draft.introduced.append(expr)
-        return DerivedLine(self.draft, expr, expr)
-
-    def impose(self, left: sp.Expr, right: sp.Expr | int) -> DerivedEquation:
-        """Start from an equation to solve, which the prose before it must introduce as a condition."""
-        sides = sp.sympify((left, right), strict=True)
-        self.draft.introduced += sides
-        self.draft.lead_in("Suppose that")
-        return DerivedEquation.impose(self.draft, *sides)
-
     def maximise(
         self, function: DerivedLine, *variables: sp.Expr, subject_to: Sequence[sp.Eq] = ()
     ) -> list[DerivedLine]:
         """Find and box the best value of each variable, with the argument that it is the best."""
-        from derive.deriving.solving import MAXIMISE, scripts
-
-        return scripts.optimise(self, function, MAXIMISE, variables, subject_to)
+        return self._optimise(function, MAXIMISE, variables, subject_to)
 
     def minimise(
         self, function: DerivedLine, *variables: sp.Expr, subject_to: Sequence[sp.Eq] = ()
     ) -> list[DerivedLine]:
         """As `maximise`."""
-        from derive.deriving.solving import MINIMISE, scripts
+        return self._optimise(function, MINIMISE, variables, subject_to)
 
-        return scripts.optimise(self, function, MINIMISE, variables, subject_to)
+    def _optimise(
+        self, function: DerivedLine, sense: int, variables: Sequence[sp.Expr], subject_to: Sequence[sp.Eq]
+    ) -> list[DerivedLine]:
+        problem = scripts.problem_on(self, function, sense, variables)
+        plan = solve(replace(problem, constraints=tuple((each.lhs, each.rhs) for each in subject_to)))
+        self.closed_form &= plan.closed_form
+        return list(write_plan(plan, self).values())
 
     def certify(self, function: DerivedLine, *slopes: DerivedLine) -> list[DerivedLine]:
         """Show that a function is convex or concave in the variables of its slopes, and say what follows.
 
         Returns the second derivatives that it wrote. Raises `ValueError` where its form shows neither.
         """
-        from derive.deriving.solving import scripts
-
         return scripts.certify_stationary_points(self, function, slopes)
 
     @staticmethod
@@ -140,17 +111,12 @@ class Derivation:
         """A variable with a hat, as `set_to_zero` writes it."""
         return hat(variable)
 
-    def _state(self, left: sp.Expr, sign: str, right: sp.Expr, because: str) -> DerivedLine:
-        self.draft.introduced.append(right)
-        row = self.draft.write(DisplayRow(shown(left), sign, shown(right), because, given=True))
-        return DerivedLine(self.draft, left, right, row, sign)
-
-    # Numbers. These run only when the page is wanted, and a disagreement stops it as a wrong line does.
+    # Numbers. These are computed when the page is shown, and a disagreement raises `Unverified`.
 
     def compute(
         self, prose: str, data: Data, references: Mapping[DerivedLine, Callable[..., Any]], *, code: bool = False
     ) -> None:
-        """Run lines on data, each against an independent NumPy function, whose `code` may be shown."""
+        """Evaluate lines on data and compare each with an independent NumPy function. `code` lists those."""
 
         def blocks() -> Iterator[Block]:
             from derive.deriving.examples import comparison
@@ -161,7 +127,7 @@ class Derivation:
         self.draft.add(blocks)
 
     def claim(self, left: sp.Expr, value: sp.Expr | int) -> DerivedLine:
-        """A value that theory predicts, to hold to `compute` or `simulate`. It is shown only in their tables."""
+        """A line that is not written, for `compute` or `simulate` to compare with numbers in their tables."""
         return DerivedLine(self.draft, left, sp.sympify(value, strict=True))
 
     def simulate(
@@ -173,7 +139,10 @@ class Derivation:
         variance: DerivedLine | None = None,
         plot: str = "",
     ) -> None:
-        """Hold derived moments, at the values in `data`, to seeded trials of `draw`. `plot` captions a histogram."""
+        """Compare derived moments, at the values in `data`, with seeded trials of `draw`.
+
+        With a caption in `plot`, a histogram is drawn too.
+        """
 
         def blocks() -> Iterator[Block]:
             from derive.deriving.examples import simulation
@@ -209,12 +178,11 @@ class Derivation:
 
         self.draft.add(blocks)
 
-    # Reading. Whatever shows a line has verified it first.
+    # Output. The page is verified before any of it is shown.
 
-    @property
-    def context(self) -> Context:
-        """What the rules rely on. A script may add to it as it goes."""
-        return self.draft.context
+    def verify(self) -> None:
+        """Check every line now. Raises `Unverified` if one does not pass."""
+        self._verified()
 
     @property
     def page(self) -> Page:
@@ -234,12 +202,8 @@ class Derivation:
         from derive.deriving.guards import guards
 
         results = self._results()
-        if not results:
-            raise ValueError(f"'{self.title}' has no result to compute")
-        if unknown := [name for name in names if name not in results]:
-            raise ValueError(f"there is no result {unknown[0]}; the results are {', '.join(results)}")
         return self.draft.vectorise(
-            {name: results[name] for name in names or results},
+            {name: results[name] for name in self._chosen(names, list(results))},
             name="compute",
             doc=text.prose(self.title) + ".",
             requires=guards(self.givens, self.facts, self.conditions),
@@ -265,13 +229,20 @@ class Derivation:
     def __repr__(self) -> str:
         return f"<Derivation: {self.title}>"
 
+    def _chosen(self, names: Sequence[str], results: Sequence[str]) -> Sequence[str]:
+        """The names asked for, or all results if there are none. Raises `ValueError` for one that is no result."""
+        if not results:
+            raise ValueError(f"'{self.title}' has no result to compute")
+        if unknown := [name for name in names if name not in results]:
+            raise ValueError(f"there is no result {unknown[0]}; the results are {', '.join(results)}")
+        return names or results
+
     def _results(self) -> dict[str, Any]:
-        """Those that lean on other estimates come last."""
-        kept = self.draft.results
-        return dict(sorted(kept.items(), key=lambda item: r"\hat" in latex(item[1][0])))
+        """The kept results, with those that use other estimates last."""
+        return dict(sorted(self.draft.results.items(), key=lambda item: has_estimate(item[1][0])))
 
     def draft_page(self) -> Page:
-        """The page as it stands, unverified."""
+        """The page so far, without verifying it."""
         blocks: list[Block] = [Paragraph(self._setup or declarations(self.draft.introduced, self.context))]
         for block in self.draft.blocks:
             blocks += block() if callable(block) else [block]

@@ -1,4 +1,4 @@
-"""What a script has written so far: the page, what rules may rely on, and the results."""
+"""The mutable state of a derivation: its blocks so far, the context of the rules, and its results."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,7 @@ from derive.algebra.rules import Context
 from derive.algebra.rules.substitution import unfold
 from derive.output.writeups.page import Block, Display, DisplayRow, Paragraph
 
-Deferred = Callable[[], Iterable[Block]]  # numbers and figures, which are computed only for a page that shows them
+Deferred = Callable[[], Iterable[Block]]  # numbers and figures, which are computed only when the page is shown
 Definitions = Mapping[sp.Expr, sp.Expr]
 
 
@@ -21,9 +21,9 @@ class Draft:
     blocks: list[Block | Deferred] = field(default_factory=list)
     results: dict[str, tuple[sp.Expr, Definitions]] = field(default_factory=dict)  # with the definitions of that time
     introduced: list[sp.Basic] = field(default_factory=list)  # each expression that the script itself wrote
-    solving: bool = False  # the last display holds equations that follow from one another
-    joining: bool = False  # sentences that follow one another make one paragraph
-    edits: int = 0
+    solving: bool = False  # whether the last display holds equations being solved, as opposed to a chain
+    joining: bool = False  # whether consecutive sentences are joined into one paragraph
+    edits: int = 0  # counts changes, so that a stale verification shows
 
     def add(self, block: Block | Deferred) -> None:
         if isinstance(block, Paragraph) and self.joining and self.blocks and isinstance(self.blocks[-1], Paragraph):
@@ -32,7 +32,7 @@ class Draft:
         self.edits += 1
 
     def lead_in(self, prose: str) -> None:
-        """Introduce the next display, unless the script just has."""
+        """Add a sentence before the next display, unless the page already ends in prose."""
         if not (self.blocks and isinstance(self.blocks[-1], Paragraph)):
             self.add(Paragraph(prose))
 
@@ -40,7 +40,7 @@ class Draft:
         return bool(self.blocks) and isinstance(last := self.blocks[-1], Display) and last.rows[-1] is row
 
     def write(self, row: DisplayRow, *, equation: bool = False) -> DisplayRow:
-        """Add a row to the display that ends the page. Equations being solved keep a display to themselves."""
+        """Add a row to the last display, or start a new one. Equations being solved share no display with chains."""
         fits = not row.left or equation == self.solving and not (equation and row.given)
         self.solving = equation if row.left else self.solving
         if fits and self.blocks and isinstance(last := self.blocks[-1], Display):
@@ -59,7 +59,7 @@ class Draft:
         return changed
 
     def written_out(self, expr: sp.Expr, known: Definitions, keep: Any = ()) -> sp.Expr:
-        """The expression with definitions in place of names, other than names of the kinds to keep."""
+        """The expression with all definitions substituted, except for names whose type is in `keep`."""
         definitions = {**self.context.definitions, **known}
         for _ in range(len(definitions) + 1):
             before = expr = plain(expr)
@@ -75,7 +75,7 @@ class Draft:
     ) -> Any:
         """One NumPy function for several results, in which each defined symbol is computed once.
 
-        `spellings` gives some letters other names as arguments.
+        `spellings` renames some symbols in the function's arguments.
         """
         from derive.numeric.functions import vectorise
 

@@ -15,11 +15,11 @@ from derive.algebra.printer import latex
 from derive.deriving.lines import DerivedLine
 from derive.deriving.tables import numbers
 from derive.deriving.verification import Unverified
+from derive.deriving.wording import as_unicode
 from derive.numeric.code import CannotShow, code_to_latex
 from derive.numeric.simulation import Simulation
 from derive.output.writeups.layout import NARROW, width
 from derive.output.writeups.page import Block, Figure, Listing, Series, TableBlock
-from derive.output.writeups.text import formula
 
 Data = Mapping[str, Any]
 Array = NDArray[np.float64]
@@ -29,8 +29,8 @@ _SIDE_MARGINS = 8  # ems, for a table's headings and padding
 _AGREEMENT = 1e-7  # relative to the largest entry: references that iterate or take differences are no closer
 
 
-def _wanted(function: Callable[..., Any], data: Data) -> Data:
-    """As much of the data as the function takes."""
+def _arguments_for(function: Callable[..., Any], data: Data) -> Data:
+    """The entries of the data that are parameters of the function."""
     return {name: value for name, value in data.items() if name in inspect.signature(function).parameters}
 
 
@@ -39,16 +39,15 @@ def evaluate(line: DerivedLine, data: Data) -> Array:
 
 
 def comparison(data: Data, references: Mapping[DerivedLine, Callable[..., Any]], *, show_code: bool) -> Iterator[Block]:
+    """A table of each line's value beside that of its reference function. Raises `Unverified` if they differ."""
     rows = []
     for line, reference in references.items():
-        derived, expected = evaluate(line, data), np.asarray(reference(**_wanted(reference, data)), dtype=float)
+        derived, expected = evaluate(line, data), np.asarray(reference(**_arguments_for(reference, data)), dtype=float)
         if (
             derived.shape != expected.shape
             or not np.abs(derived - expected).max() <= _AGREEMENT * np.abs(expected).max()
         ):
-            raise Unverified(
-                f"the derived {formula(latex(line.left))} is {derived}, but its reference gives {expected}"
-            )
+            raise Unverified(f"the derived {as_unicode(line.left)} is {derived}, but its reference gives {expected}")
         rows.append((f"${latex(line.left)}$", numbers(derived), numbers(expected)))
     if show_code:
         yield Listing("\n\n".join(dict.fromkeys(map(_source, references.values()))))
@@ -66,14 +65,14 @@ def _source(function: Callable[..., Any]) -> str:
 
 
 def _side_by_side(references: Mapping[DerivedLine, Callable[..., Any]], data: Data) -> Iterator[Block]:
-    """Each derived formula beside its reference code, where that can be shown as mathematics and fits the page."""
+    """A table of each formula beside its reference code as mathematics, for those that convert and fit the page."""
     rows: list[tuple[str, ...]] = []
     for line, reference in references.items():
         try:
             row = (
                 latex(line.left),
                 latex(line.value),
-                code_to_latex(reference, assume=_declared(_wanted(reference, data))),
+                code_to_latex(reference, assume=_declarations(_arguments_for(reference, data))),
             )
         except CannotShow:
             continue
@@ -84,8 +83,8 @@ def _side_by_side(references: Mapping[DerivedLine, Callable[..., Any]], data: Da
         yield TableBlock(("quantity", "derived formula", "the code as mathematics"), cells)
 
 
-def _declared(data: Data) -> str:
-    """The shapes and signs of the data, in the language of declarations."""
+def _declarations(data: Data) -> str:
+    """The shapes and signs of the data, as text for `assume`."""
     arrays = {name.rstrip("_"): np.asarray(value) for name, value in data.items()}
     lengths = dict.fromkeys(length for array in arrays.values() for length in array.shape)
     letters = dict(zip(lengths, [letter for letter in "ndpqrs" if letter not in arrays], strict=False))
@@ -93,15 +92,15 @@ def _declared(data: Data) -> str:
     return ", ".join(shapes + [f"{name} > 0" for name, array in arrays.items() if (array > 0).all()])
 
 
-def simulated(draw: Draw) -> Simulation:
-    generator = np.random.RandomState(0)
-    return Simulation(np.array([draw(generator) for _ in range(TRIALS)], dtype=float))
-
-
 def simulation(
     draw: Draw, data: Data, mean: DerivedLine | None, variance: DerivedLine | None, caption: str
 ) -> Iterator[Block]:
-    run = simulated(draw)
+    """A table of derived and simulated moments, and a histogram if there is a caption.
+
+    Raises `Unverified` if they differ by more than sampling error.
+    """
+    generator = np.random.RandomState(0)
+    run = Simulation(np.array([draw(generator) for _ in range(TRIALS)], dtype=float))
     rows, derived = [], []
     for line, estimate in ((mean, run.mean), (variance, run.variance if run.values.ndim == 1 else run.covariance)):
         if line is not None:
@@ -109,7 +108,7 @@ def simulation(
             holds = estimate.agrees(value) or line.sign == r"\le" and np.all(estimate.value <= value)
             if not holds:
                 raise Unverified(
-                    f"the derived {formula(latex(line.left))} is {value}, but simulation gives {estimate.value}"
+                    f"the derived {as_unicode(line.left)} is {value}, but simulation gives {estimate.value}"
                 )
             label = f"{'bound on ' * (line.sign != '=')}${latex(line.left)}$"
             digits = 6 if np.ndim(value) < 2 else 2

@@ -1,4 +1,4 @@
-"""A folder of write-ups, which may also hold the user's own files. Only what a build wrote there is ever replaced."""
+"""Install write-ups in a folder that may also hold the user's files, replacing only what a build wrote."""
 
 import hashlib
 import re
@@ -20,7 +20,10 @@ class Folder:
         self._digests = {name: digest for digest, _, name in (line.partition("  ") for line in lines)}
 
     def install(self, files: Sequence[Path]) -> list[str]:
-        """Put the files in the folder, or none if one would replace the user's. Returns the names copied to `KEPT`."""
+        """Copy the files in, and return the names of those backed up to `KEPT`.
+
+        Raises `ValueError`, and changes nothing, if one would replace a file of the user's.
+        """
         changed = [file.name for file in files if self._differs(file.name, _digest(file))]
         unrecorded = [name for name in changed if self._differs(name, self._digests.get(name))]
         if foreign := [name for name in unrecorded if name in self._digests or not self._is_from_first_release(name)]:
@@ -43,11 +46,12 @@ class Folder:
         return unrecorded
 
     def _differs(self, name: str, digest: str | None) -> bool:
-        """Whether something of that name is there, with other content."""
+        """Whether the folder has an entry of that name with other content."""
         file = self.path / name
         return file.is_symlink() or file.exists() and (not file.is_file() or _digest(file) != digest)
 
     def _is_from_first_release(self, name: str) -> bool:
+        """Whether the file's content shows that release 0.1.0 wrote it."""
         file = self.path / name
         if file.is_symlink() or not file.is_file():
             return False
@@ -64,7 +68,7 @@ class Folder:
 
 
 def install_alone(content: bytes, path: Path) -> None:
-    """Write a LaTeX or PDF file. It has no record beside it, so a last comment shows that it is ours and unchanged."""
+    """Write a LaTeX or PDF file with a checksum in a last comment. An existing file must have a valid one."""
     if path.exists() or path.is_symlink():
         old = path.read_bytes() if path.is_file() and not path.is_symlink() else None
         if old is None or old and old != _signed(old[: -len(_signed(b""))]):

@@ -1,22 +1,23 @@
-"""What a generated function tests of its arguments, so that it gives no result that the page does not support."""
+"""The checks that a generated function makes of its arguments: that they meet the page's assumptions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import sympy as sp
 
 from derive.algebra import nodes
 from derive.algebra.build import plain, plus, times
-from derive.algebra.printer import latex
 from derive.algebra.shorten import length
 from derive.deriving.solving.problem import SideCondition
 from derive.deriving.variables import Variable
+from derive.deriving.wording import as_unicode
 from derive.numeric.inputs import python_name
 from derive.numeric.requirements import RELATIONS, Requirement, names_in
 from derive.numeric.runtime import domains
-from derive.output.writeups.text import formula, prose
+from derive.output.writeups.text import prose
+from derive.reading.facts import Trait
 
-_LONG = 25  # symbols, of an expression that a message may quote
+_LONG = 25  # the length from which an expression is not quoted in a message
 CONDITION_TESTS: dict[str, tuple[Any, ...]] = {
     "positive": (domains.is_above, sp.S.Zero),
     "non-negative": (domains.is_at_least, sp.S.Zero),
@@ -26,8 +27,8 @@ CONDITION_TESTS: dict[str, tuple[Any, ...]] = {
     "of full column rank": (domains.has_independent_columns,),
     "of full row rank": (domains.has_independent_rows,),
 }
-# A want of rank is left to the linear solver, which finds it at no cost.
-_TRAITS = {
+# Rank is not tested here, because the linear solver detects its lack at no extra cost.
+_TRAITS: dict[Trait, tuple[Callable[..., bool], str]] = {
     "definite": (domains.is_definite, "be symmetric and positive definite"),
     "semidefinite": (domains.is_semidefinite, "be symmetric and positive semidefinite"),
     "symmetric": (domains.is_symmetric, "be symmetric"),
@@ -38,13 +39,13 @@ _TRAITS = {
 }
 
 
-def of_variable(variable: Variable) -> Iterator[Requirement]:
-    """Its range, with the ends, at which a formula has its limiting value; and its properties."""
+def _of_variable(variable: Variable) -> Iterator[Requirement]:
+    """Checks of its range and traits. The ends of the range are allowed, since formulas have limits there."""
     name, domain = variable.letter.name, variable.domain
     message = f"{python_name(name)} does not meet {prose(domain.written(variable.entry))}"
-    for sign, end in domain.bounds:
-        bound = sp.sqrt(end) if variable.expr.is_Pow else end
-        yield Requirement(RELATIONS[sign[0] + "="], name, (bound,), message, _about(end) | {name})
+    for sign, end in (bound.with_closure(True) for bound in domain.bounds):
+        limit = sp.sqrt(end) if variable.expr.is_Pow else end
+        yield Requirement(RELATIONS[sign], name, (limit,), message, _value_names(end) | {name})
     if domain.integer:
         yield Requirement(domains.is_whole, name, (), message, frozenset({name}))
     for trait, (test, words) in _TRAITS.items():
@@ -52,36 +53,36 @@ def of_variable(variable: Variable) -> Iterator[Requirement]:
             yield Requirement(test, name, (), f"{python_name(name)} must {words}", frozenset({name}))
 
 
-def of_fact(fact: sp.Rel) -> Requirement:
+def _of_fact(fact: sp.Rel) -> Requirement:
     left, right = map(plain, fact.args)
-    if _about(left) and _about(right):  # a shared index must be one axis
+    if _value_names(left) and _value_names(right):  # a shared index must be one axis
         left, right = plus(left, times(-1, right)), sp.S.Zero
     test = RELATIONS["=" if fact.rel_op == "==" else fact.rel_op]
     return Requirement(
-        test, "", (left, right), f"the arguments do not meet {formula(latex(fact))}", _about(left, right)
+        test, "", (left, right), f"the arguments do not meet {as_unicode(fact)}", _value_names(left, right)
     )
 
 
-def of_condition(condition: SideCondition) -> Requirement:
+def _of_condition(condition: SideCondition) -> Requirement:
     test, *bound = CONDITION_TESTS[condition.kind]
     said = (
         prose(condition.words) if length(condition.subject) < _LONG else f"what the page says must be {condition.kind}"
     )
     message = f"for these values the formula does not hold: it needs {said}"
-    return Requirement(test, "", (condition.subject, *bound), message, _about(condition.subject))
+    return Requirement(test, "", (condition.subject, *bound), message, _value_names(condition.subject))
 
 
 def guards(
     variables: Sequence[Variable], facts: Sequence[sp.Basic], conditions: Sequence[SideCondition]
 ) -> list[Requirement]:
-    own = [requirement for variable in variables for requirement in of_variable(variable)]
-    return [*own, *map(of_fact, facts), *map(of_condition, conditions)]
+    own = [requirement for variable in variables for requirement in _of_variable(variable)]
+    return [*own, *map(_of_fact, facts), *map(_of_condition, conditions)]
 
 
-def _about(*exprs: sp.Expr) -> frozenset[str]:
-    """The names of values, as opposed to the indices and sizes of arrays."""
+def _value_names(*exprs: sp.Expr) -> frozenset[str]:
+    """The names in the expressions, without the indices and sizes of arrays."""
     whole = sp.Tuple(*exprs)
     members = whole.atoms(sp.Indexed, nodes.Entry, nodes.Member)
-    idle = {place.name for each in members for place in each.args[1:] if place.is_Symbol}
-    idle |= {size.name for size in whole.free_symbols if members and size.is_Symbol and size.is_integer}
-    return frozenset(names_in(exprs) - idle)
+    counters = {place.name for each in members for place in each.args[1:] if place.is_Symbol}
+    counters |= {size.name for size in whole.free_symbols if members and size.is_Symbol and size.is_integer}
+    return frozenset(names_in(exprs) - counters)

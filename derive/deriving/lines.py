@@ -1,4 +1,4 @@
-"""The lines of a derivation. Each move writes a row on the page and returns the new line."""
+"""The lines of a derivation. Each method that changes one writes a row on the page and returns the new line."""
 
 from __future__ import annotations
 
@@ -19,8 +19,9 @@ from derive.algebra.rules.parts import SUMS, letter_of, varies_with
 from derive.algebra.rules.signs import sign_of
 from derive.deriving.draft import Draft
 from derive.deriving.naming import field_name, hat, shown
+from derive.deriving.wording import as_unicode
 from derive.output.writeups.page import DisplayRow, Paragraph
-from derive.output.writeups.text import formula, prose
+from derive.output.writeups.text import prose
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,44 +34,44 @@ class _Statement:
     def apply(self, *steps: Rule) -> Self:
         """One row for each rule. A rule that changes nothing is an error, so that no step is empty."""
         for step in steps:
-            if (moved := self._moved(step)) is self:
-                raise ValueError(f"the step '{step.reason}' changes nothing in {formula(latex(self.value))}")
+            if (moved := self._after(step)) is self:
+                raise ValueError(f"the step '{step.reason}' changes nothing in {as_unicode(self.value)}")
             self = moved
         return self
 
     def attempt(self, *steps: Rule) -> Self:
-        """As `apply`, but passing over the rules that change nothing."""
+        """As `apply`, but a rule that changes nothing is skipped."""
         for step in steps:
-            self = self._moved(step)
+            self = self._after(step)
         return self
 
     def using(self, *lines: _Statement, because: str = "") -> Self:
-        """Put the right side of each earlier line in place of its left side."""
+        """Replace the left side of each earlier line by its right side."""
         return self.apply(unfolding(*lines).because(because or _citing("substitute", lines)))
 
     def recognising(self, *lines: _Statement, because: str = "") -> Self:
-        """Put the left side of each earlier line in place of its right side."""
+        """Replace the right side of each earlier line by its left side."""
         return self.apply(folding(*lines).because(because or _citing("recognise", lines)))
 
     @property
     def substitution(self) -> Rule:
-        """The rule behind `using`, to combine with others in one row."""
+        """The rule that `using` applies, for combining with others in one row."""
         return unfolding(self)
 
-    def _moved(self, step: Rule) -> Self:
+    def _after(self, step: Rule) -> Self:
         raise NotImplementedError
 
 
 def unfolding(*lines: _Statement) -> Rule:
-    return _together([substitution.unfold(line.left, line.value) for line in lines])
+    return _in_sequence([substitution.unfold(line.left, line.value) for line in lines])
 
 
 def folding(*lines: _Statement) -> Rule:
-    return _together([substitution.fold(line.left, line.value) for line in lines])
+    return _in_sequence([substitution.fold(line.left, line.value) for line in lines])
 
 
-def _together(steps: Sequence[Rule]) -> Rule:
-    return steps[0].then(_together(steps[1:])) if steps[1:] else steps[0]
+def _in_sequence(steps: Sequence[Rule]) -> Rule:
+    return steps[0].then(_in_sequence(steps[1:])) if steps[1:] else steps[0]
 
 
 def _citing(verb: str, lines: Sequence[_Statement]) -> str:
@@ -81,25 +82,28 @@ def _citing(verb: str, lines: Sequence[_Statement]) -> str:
 
 @dataclass(frozen=True, eq=False)
 class DerivedLine(_Statement):
-    """A chain `left = ... = value`, which further moves continue."""
+    """A chain `left = ... = value`, which can be continued."""
 
     sign: str = "="  # how `left` relates to `value`
     result: str = ""  # the name under which the end of the chain is kept
     solved: bool = False  # later lines may take `left` to stand for `value`
 
-    def _moved(self, step: Rule) -> Self:
-        value = step(self.value, self.draft.context)
-        return self if latex(value) == latex(self.value) else self.rewrite(value, step.reason, step.sign)
+    def _after(self, step: Rule) -> Self:
+        return self.rewrite_if_changed(step(self.value, self.draft.context), step.reason, step.sign)
+
+    def rewrite_if_changed(self, value: sp.Expr, because: str, sign: str = "=") -> Self:
+        """As `rewrite`, but nothing is written if the value prints as the present one does."""
+        return self if latex(value) == latex(self.value) else self.rewrite(value, because, sign)
 
     def rewrite(self, value: sp.Expr, because: str, sign: str = "=") -> Self:
-        """A line of the script's own, which is checked like any other. `sign` is in LaTeX."""
+        """Continue the chain with a given value, which is checked like any other. `sign` is in LaTeX."""
         value, joined = sp.sympify(value, strict=True), self.draft.ends_with(self.row)
         start = self.left if self.sign == "=" else self.value
         row = self.draft.write(DisplayRow("" if joined else shown(start), sign, shown(value), because))
         moved = replace(self, value=value, row=row, sign=self.sign if sign == "=" else sign, result="", solved=False)
         if not (joined and self.row and self.row.boxed and sign == "="):
             return moved
-        self.draft.box(self.row, False)  # a result that is carried on moves to the end of its chain
+        self.draft.box(self.row, False)  # the box moves to the new end of the chain
         return replace(moved, solved=self.solved).conclude(self.result)
 
     def conclude(self, name: str = "") -> Self:
@@ -114,13 +118,13 @@ class DerivedLine(_Statement):
         return replace(self, row=self.draft.box(self.row), result=name)
 
     def __call__(self, *arguments: sp.Expr) -> sp.Expr:
-        """A defined function at other arguments."""
+        """The defined function at other arguments."""
         if not isinstance(self.left, Call) or len(arguments) != len(self.left.arguments):
-            raise ValueError(f"{formula(latex(self.left))} is not a function of {len(arguments)} arguments")
+            raise ValueError(f"{as_unicode(self.left)} is not a function of {len(arguments)} arguments")
         return Call(self.left.body, *arguments)
 
     def derivative(self, *variables: sp.Expr) -> sp.Expr:
-        """The derivative of the left side, not yet taken."""
+        """The unevaluated derivative of the left side."""
         inner = self.left.variables if isinstance(self.left, Partial) else ()
         return Partial(self.left.body if inner else self.left, *inner, *variables)
 
@@ -169,10 +173,10 @@ class DerivedLine(_Statement):
         return DerivedLine(self.draft, form[0], form[0]).rewrite(value, "substitute")
 
     def compare_with_zero(self, because: str = "", *, strict: bool = False) -> Self:
-        """End the chain with its sign. `strict` claims, for the checker to judge, that it cannot be zero."""
+        """End the chain with its sign. `strict` also claims that it is not zero, which the checker judges."""
         sign = sign_of(self.value, self.draft.context)
         if sign is None:
-            raise ValueError(f"cannot tell the sign of {formula(latex(self.value))}")
+            raise ValueError(f"cannot tell the sign of {as_unicode(self.value)}")
         return self.rewrite(sp.S.Zero, because, sign._replace(strict=strict or sign.strict).latex)
 
     def gaussian_law(self, because: str = "an affine function of Gaussians") -> DerivedLine:
@@ -181,7 +185,7 @@ class DerivedLine(_Statement):
         return DerivedLine(self.draft, self.left, self.value).rewrite(law, because, r"\sim")
 
     def evaluate(self, **data: Any) -> Any:
-        """This line's value on numbers and arrays, of which it takes those that it needs."""
+        """This line's value on numbers and arrays. Arguments that it does not need are ignored."""
         return self._function(**{name: data[name] for name in self._function.arguments if name in data}).value
 
     @cached_property
@@ -191,21 +195,21 @@ class DerivedLine(_Statement):
 
 @dataclass(frozen=True, eq=False)
 class DerivedEquation(_Statement):
-    """An equation to solve. Moves change both its sides."""
+    """An equation to solve. A rule is applied to both its sides."""
 
     @classmethod
-    def impose(cls, draft: Draft, left: sp.Expr, right: sp.Expr) -> DerivedEquation:
-        row = draft.write(DisplayRow(latex(left), "=", latex(right), given=True), equation=True)
+    def impose(cls, draft: Draft, left: sp.Expr, right: sp.Expr, because: str = "") -> DerivedEquation:
+        row = draft.write(DisplayRow(latex(left), "=", latex(right), because, given=True), equation=True)
         return cls(draft, left, right, row)
 
-    def _moved(self, step: Rule) -> Self:
+    def _after(self, step: Rule) -> Self:
         left, right = (step(side, self.draft.context) for side in (self.left, self.value))
         if step.sign != "=":
             raise ValueError(f"the step '{step.reason}' gives a bound, which does not carry an equation on")
         return self.rewrite(left, right, step.reason)
 
     def rewrite(self, left: sp.Expr, right: sp.Expr, because: str) -> Self:
-        """An equation of the script's own that follows from this one."""
+        """Continue with a given equation, which must follow from this one."""
         left, right = sp.sympify((left, right), strict=True)
         if (latex(left), latex(right)) == (latex(self.left), latex(self.value)):
             return self
@@ -216,22 +220,26 @@ class DerivedEquation(_Statement):
 
     def rearrange(self, *unknowns: sp.Expr) -> Self:
         """Bring the unknowns' terms to the left and the rest to the right."""
-        return self._follow(solving.rearrange(self.left, self.value, [*map(self._own, unknowns)], self.draft.context))
+        return self.follow(
+            solving.rearrange(self.left, self.value, [*map(self._as_it_occurs, unknowns)], self.draft.context)
+        )
 
     def solve_for(self, unknown: sp.Expr, *, keep: bool = True) -> DerivedLine:
         """Isolate the unknown, or its estimate. With `keep`, it is boxed and becomes a result under its own name."""
-        unknown = self._own(unknown)
+        unknown = self._as_it_occurs(unknown)
         try:
-            end = self._follow(solving.solve(self.left, self.value, unknown, self.draft.context))
+            end = self.follow(solving.solve(self.left, self.value, unknown, self.draft.context))
         except solving.NoClosedForm as error:
             raise solving.NoClosedForm(prose(str(error))) from None
         line = DerivedLine(self.draft, end.left, end.value, end.row, solved=keep)
         return line.conclude(field_name(unknown)) if keep else line
 
-    def _own(self, unknown: sp.Expr) -> sp.Expr:
+    def _as_it_occurs(self, unknown: sp.Expr) -> sp.Expr:
+        """The unknown's estimate if the equation holds that, and otherwise the unknown."""
         return hat(unknown) if sp.Tuple(self.left, self.value).has(letter_of(hat(unknown))) else unknown
 
-    def _follow(self, moves: Sequence[solving.Move]) -> Self:
+    def follow(self, moves: Sequence[solving.Move]) -> Self:
+        """Write a row for each move."""
         for move in moves:
             self = self.rewrite(*move)
         return self

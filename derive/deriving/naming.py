@@ -1,4 +1,4 @@
-"""The names that a derivation gives to things: defined quantities, and estimates."""
+"""Names for defined quantities and for estimates."""
 
 import re
 from collections.abc import Iterable
@@ -39,7 +39,7 @@ def _bare(text: str) -> str:
 
 
 def shown(expr: sp.Expr) -> str:
-    """LaTeX in which a function drops its arguments inside a partial derivative."""
+    """The LaTeX of an expression, with a function's arguments left out inside a partial derivative."""
 
     def brief(node: Partial) -> sp.Expr:
         bare = isinstance(node.body, Call) and not is_matrix(node)
@@ -50,15 +50,20 @@ def shown(expr: sp.Expr) -> str:
 
 
 def hat(variable: sp.Expr, accent: str = "hat") -> sp.Expr:
-    """The estimate of a variable, with the same shape and assumptions."""
+    """The variable with a hat, or another accent. Its shape and assumptions are kept."""
     letter = letter_of(variable)
     if under(accent, letter.name):
         return variable
     return renamed(variable, re.sub(r"^[^_^]+", lambda found: rf"\{accent}{{{found[0]}}}", latex(letter)))
 
 
+def has_estimate(expr: sp.Basic) -> bool:
+    """Whether any symbol in it has a hat."""
+    return r"\hat" in latex(expr)
+
+
 def renamed(variable: sp.Expr, name: str) -> sp.Expr:
-    """The variable under another letter."""
+    """The variable with another name for its symbol."""
     letter = letter_of(variable)
     if isinstance(letter, sp.MatrixSymbol):
         return substitute(variable, {letter: sp.MatrixSymbol(name, *letter.shape)})
@@ -66,7 +71,7 @@ def renamed(variable: sp.Expr, name: str) -> sp.Expr:
 
 
 def unused(candidates: Iterable[str], *exprs: sp.Basic) -> str:
-    """The first of these names whose letter the expressions do not use, bare or decorated."""
+    """The first candidate that the expressions do not use, with or without accents or scripts. Else c_1, c_2, ..."""
     whole = sp.Tuple(*exprs)
     names = {spell(each.name) for each in whole.atoms(sp.Symbol, sp.MatrixSymbol)}
     names |= {row.args[2].name for row in whole.atoms(Row) if len(row.args) > 2}
@@ -75,8 +80,8 @@ def unused(candidates: Iterable[str], *exprs: sp.Basic) -> str:
     return next(name for name in chain(candidates, spare) if name not in taken and name.lstrip("\\") not in taken)
 
 
-def like(name: str, value: sp.Expr, **assumptions: bool) -> sp.Expr:
-    """A name for a value: of its shape, and a member of a family if the value has free indices."""
+def symbol_for_value(name: str, value: sp.Expr, **assumptions: bool) -> sp.Expr:
+    """A new symbol of the value's shape, indexed by the value's free indices."""
     members = value.atoms(sp.Indexed, Member)
     indices = sorted(
         {place for each in members for place in each.args[1:] if place.is_Symbol} & value.free_symbols, key=str

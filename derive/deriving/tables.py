@@ -6,7 +6,7 @@ _MAX_ENTRIES = 6  # along each axis
 
 
 def numbers(value: Any, digits: int = 6) -> str:
-    """A number, a vector or a matrix, between dollar signs. Longer ones get fewer digits, and are cut short."""
+    """A number, vector or matrix between dollar signs. A longer one gets fewer digits, and is truncated."""
     import numpy as np
 
     array = np.asarray(value, dtype=float)

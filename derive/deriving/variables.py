@@ -1,7 +1,11 @@
-"""What is known of one name: its shape, its range and its properties; and the words that declare it."""
+"""`Variable`, the record of what is known of one symbol in a derivation, and the sentences that declare it.
 
-from collections.abc import Iterable, Mapping, Sequence
+The reader's `Facts` are converted to it in `requests/letters.py`, and `context_of` hands it to the algebra's rules.
+"""
+
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -11,11 +15,12 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules import Context
 from derive.algebra.rules.parts import letter_of
+from derive.deriving.wording import as_unicode, listed, paragraph
 from derive.reading.facts import Trait
 from derive.reading.names import identifier
 
 _SIGNS = {"<": "<", "<=": r"\le", ">": ">", ">=": r"\ge"}
-_TRAITS = {  # each with the traits that say it already
+_TRAITS: dict[Trait, tuple[str, tuple[Trait, ...]]] = {  # the words for each, and the traits that imply it
     "definite": ("is symmetric positive definite", ()),
     "semidefinite": ("is symmetric positive semidefinite", ("definite",)),
     "symmetric": ("is symmetric", ("definite", "semidefinite")),
@@ -30,14 +35,56 @@ _TRAITS = {  # each with the traits that say it already
 }
 
 
+class Bound(NamedTuple):
+    """One end of a range, such as `> 0` or `<= theta`."""
+
+    sign: str  # <, <=, > or >=
+    end: sp.Expr
+
+    @property
+    def is_lower(self) -> bool:
+        return self.sign[0] == ">"
+
+    @property
+    def is_closed(self) -> bool:
+        return "=" in self.sign
+
+    def with_closure(self, closed: bool) -> "Bound":
+        return Bound(self.sign[0] + "=" * closed, self.end)
+
+    def margin(self, point: sp.Expr) -> sp.Expr:
+        """How far inside the bound a point lies. It is negative outside."""
+        return point - self.end if self.is_lower else self.end - point
+
+    def on(self, subject: sp.Expr) -> sp.Basic:
+        return sp.Rel(subject, self.end, self.sign, evaluate=False)
+
+    def is_looser_than(self, other: "Bound") -> bool:
+        """Whether both bound the same side, a constant apart, and the other excludes more."""
+        gap = self.margin(other.end)
+        if self.is_lower != other.is_lower or not gap.is_number:
+            return False
+        return bool(gap > 0 or gap == 0 and self.is_closed and not other.is_closed)
+
+
 @dataclass(frozen=True)
 class Domain:
     """The values that a number, or each entry of a vector, may take."""
 
-    bounds: tuple[tuple[str, sp.Expr], ...] = ()  # such as (">", 0) and ("<=", theta)
+    bounds: tuple[Bound, ...] = ()
     integer: bool = False
-    choices: tuple[sp.Expr, ...] = ()  # all of them, where they are listed
-    signed: bool = False  # declared real, so that it is never taken to be positive
+    choices: tuple[sp.Expr, ...] = ()  # all the values, if they are listed
+    signed: bool = False  # declared real, so it must not be assumed positive
+
+    @classmethod
+    def of(cls, *bounds: tuple[str, sp.Expr | int], integer: bool = False) -> "Domain":
+        return cls(tuple(Bound(sign, sp.S(end)) for sign, end in bounds), integer)
+
+    @classmethod
+    def among(cls, numbers: Iterable[sp.Expr]) -> "Domain":
+        choices = tuple(sorted(numbers))
+        bounds = Bound(">=", choices[0]), Bound("<=", choices[-1])
+        return cls(bounds, all(choice.is_Integer for choice in choices), choices)
 
     @property
     def discrete(self) -> bool:
@@ -45,67 +92,78 @@ class Domain:
 
     @property
     def low(self) -> sp.Expr:
-        return sp.Max(-sp.oo, *[end for sign, end in self.bounds if sign[0] == ">"])
+        return sp.Max(-sp.oo, *[bound.end for bound in self.bounds if bound.is_lower])
 
     @property
     def high(self) -> sp.Expr:
-        return sp.Min(sp.oo, *[end for sign, end in self.bounds if sign[0] == "<"])
+        return sp.Min(sp.oo, *[bound.end for bound in self.bounds if not bound.is_lower])
+
+    @property
+    def closed_ends(self) -> list[sp.Expr]:
+        return [bound.end for bound in self.bounds if bound.is_closed]
 
     @property
     def symbols(self) -> set[sp.Basic]:
-        return {symbol for _, end in self.bounds for symbol in end.free_symbols}
+        return {symbol for bound in self.bounds for symbol in bound.end.free_symbols}
 
-    def ends_open(self, *, where_fixed: Iterable[sp.Basic] = ()) -> "Domain":
-        """Without its ends, other than those that move with the given letters."""
-        moving = list(where_fixed)
-        bounds = [(sign[0] + "=" * bool(end.has(*moving)), end) for sign, end in self.bounds]
-        return self if self.discrete else replace(self, bounds=tuple(bounds))
+    def interior(self, *, closed_at: Sequence[sp.Basic] = ()) -> "Domain":
+        """With open ends, except that an end which holds one of `closed_at` is closed. A discrete domain is kept."""
+        bounds = tuple(bound.with_closure(bound.end.has(*closed_at)) for bound in self.bounds)
+        return self if self.discrete else replace(self, bounds=bounds)
 
     def replaced(self, values: Mapping[sp.Basic, sp.Basic]) -> "Domain":
-        return replace(self, bounds=tuple((sign, substitute(end, values)) for sign, end in self.bounds))
+        return replace(self, bounds=tuple(Bound(sign, substitute(end, values)) for sign, end in self.bounds))
+
+    def without(self, bounds: Container[Bound]) -> "Domain":
+        return replace(self, bounds=tuple(bound for bound in self.bounds if bound not in bounds))
 
     def within(self, other: "Domain") -> "Domain":
-        """What lies in both. Of two numbers at the same end, only the tighter is kept."""
+        """The intersection, without the bounds that others imply."""
         bounds = dict.fromkeys((*self.bounds, *other.bounds))
-
-        def is_looser(sign: str, end: sp.Expr) -> bool:
-            gaps = [((far - end) * (1 if sign[0] == ">" else -1), mark) for mark, far in bounds if mark[0] == sign[0]]
-            return any(gap.is_number and (gap > 0 or gap == 0 and len(mark) < len(sign)) for gap, mark in gaps)
-
         return Domain(
-            tuple(bound for bound in bounds if not is_looser(*bound)),
+            tuple(bound for bound in bounds if not any(map(bound.is_looser_than, bounds))),
             self.integer or other.integer,
             self.choices or other.choices,
             self.signed or other.signed,
         )
 
     def relations(self, subject: sp.Expr) -> list[sp.Basic]:
-        return [sp.Rel(subject, end, sign, evaluate=False) for sign, end in self.bounds]
+        return [bound.on(subject) for bound in self.bounds]
 
     def written(self, subject: sp.Expr | str) -> str:
-        """Prose with LaTeX, in the language of declarations."""
+        """Formulas between dollar signs that put the subject in the domain, in a form that the reader understands."""
         name = subject if isinstance(subject, str) else latex(subject)
         if self.choices:
             return rf"${name} \in \{{{', '.join(map(latex, self.choices))}\}}$"
-        signs = sorted(sign for sign, _ in self.bounds)
+        signs = sorted(bound.sign for bound in self.bounds)
         if self.integer and signs in ([">="], ["<=", ">="]) and self.low.is_Integer:
             rest = rf"\dots, {latex(self.high)}" if signs[1:] else rf"{self.low + 1}, \dots"
             return rf"${name} \in \{{{self.low}, {rest}\}}$"
         parts = [f"{name} {_SIGNS[sign]} {latex(end)}" for sign, end in self.bounds]
         if [sign[0] for sign in signs] == ["<", ">"]:
-            (below, high), (above, low) = sorted(self.bounds, key=lambda bound: bound[0])
-            parts = [f"{latex(low)} {_SIGNS[above.replace('>', '<')]} {name} {_SIGNS[below]} {latex(high)}"]
+            (below, high), (above, low) = sorted(self.bounds, key=lambda bound: bound.sign)
+            parts = [f"{latex(low)} {_SIGNS[flipped(above)]} {name} {_SIGNS[below]} {latex(high)}"]
         if self.integer or not parts:
             parts.insert(0, rf"{name} \in \mathbb{{{'Z' if self.integer else 'R'}}}")
         return ", ".join(f"${part}$" for part in parts)
 
 
-POSITIVE = Domain(((">", sp.S.Zero),))
+POSITIVE, NONNEGATIVE = Domain.of((">", 0)), Domain.of((">=", 0))
+COUNTS, POSITIVE_INTEGERS = Domain.of((">=", 0), integer=True), Domain.of((">=", 1), integer=True)
+
+
+def flipped(sign: str) -> str:
+    """The sign of an inequality whose sides are swapped."""
+    return sign.translate(str.maketrans("<>", "><"))
+
+
+def is_inequality(fact: sp.Basic) -> bool:
+    return isinstance(fact, sp.Lt | sp.Le | sp.Gt | sp.Ge)
 
 
 @dataclass(frozen=True)
 class Variable:
-    """A number, vector or matrix; or a family of them, by its typical member."""
+    """A number, vector or matrix with its range and traits. A family such as mu_1, ..., mu_K is held as mu_k."""
 
     name: str  # in Python and JSON: as the user typed it, without backslash or index
     expr: sp.Expr  # such as w, sigma^2 or mu_k
@@ -118,14 +176,19 @@ class Variable:
         return letter_of(self.expr)
 
     @property
+    def label(self) -> str:
+        """Its name in a message."""
+        return self.name or as_unicode(self.expr)
+
+    @property
     def argument(self) -> str:
-        """Its name as the argument of a function. A square is given by its root."""
+        """Its name as an argument of a generated function. sigma^2 is passed as sigma."""
         name = self.name.removesuffix("^2")
         return name if name.isascii() and name else identifier(self.letter.name)
 
     @property
     def entry(self) -> sp.Expr:
-        """The number that the domain is about."""
+        """The scalar that the domain applies to: the variable itself, or a typical entry."""
         if not is_matrix(self.expr):
             return self.expr
         row = fresh_index(self.expr)
@@ -133,6 +196,13 @@ class Variable:
 
     def replaced(self, values: Mapping[sp.Basic, sp.Basic]) -> "Variable":
         return replace(self, expr=substitute(self.expr, values), domain=self.domain.replaced(values))
+
+    def within(self, domain: Domain) -> "Variable":
+        return replace(self, domain=self.domain.within(domain))
+
+    def stacked(self, value: sp.Expr) -> sp.Expr:
+        """For a family of numbers, the vector of a typical member's `value` over the last index. Else the value."""
+        return nodes.Stack(value, self.over[-1]) if self.over and not is_matrix(value) else value
 
     def declaration(self) -> str:
         """Its shape and range, as formulas in prose."""
@@ -150,23 +220,20 @@ class Variable:
         return self.domain.written(name)
 
     def properties(self) -> list[str]:
+        """A clause for each trait, such as `$A$ is symmetric`."""
         subject = f"{'each ' * bool(self.over)}${latex(self.expr)}$"
         said = [words for trait, (words, by) in _TRAITS.items() if trait in self.traits and self.traits.isdisjoint(by)]
         return [f"{subject} {words}" for words in said]
 
 
 def context_of(variables: Sequence[Variable], *facts: sp.Basic) -> Context:
-    """What rules may rely on. The ends of a range of real numbers are kept."""
+    """A context for the rules, with the variables' bounds and traits and any further facts."""
     bounds = [relation for each in variables for relation in each.domain.relations(each.entry)]
     return Context([*bounds, *facts], traits={each.letter.name: each.traits for each in variables if each.traits})
 
 
 def introduction(variables: Sequence[Variable], verb: str = "Let") -> str:
-    """A sentence that declares the variables, and one for their properties."""
+    """A sentence that declares the variables, and one for their traits."""
     properties = [words for each in variables for words in each.properties()]
-    sentences = [f"{verb} {listed([each.declaration() for each in variables])}."] * bool(variables)
-    return " ".join(sentences + [f"Assume that {listed(properties)}."] * bool(properties))
-
-
-def listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    declared = f"{verb} {listed([each.declaration() for each in variables])}." if variables else ""
+    return paragraph(declared, f"Assume that {listed(properties)}." if properties else "")

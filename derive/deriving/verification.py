@@ -1,4 +1,4 @@
-"""Verification by the printed page: the LaTeX is read back and judged as a student's would be."""
+"""Verify a page by printing it as LaTeX, reading that back, and running the checker on it."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class VerifiedStep:
 
 
 def verify(page: Page) -> list[VerifiedStep]:
-    """The verdict on each row. Anything wrong or undecided raises, as does a derived row that was taken on trust."""
+    """The verdict on each row. Raises `Unverified` if one is wrong or undecided, or was derived but read as given."""
     from derive.algebra.prover import prove
     from derive.checking import check_document
     from derive.reading.documents import read_text
@@ -37,7 +37,7 @@ def verify(page: Page) -> list[VerifiedStep]:
     for step in check_document(read_text(source, "tex"), prover=prove):
         row = located.get(step.line)
         if step.verdict in ("wrong", "undecided"):
-            raise Unverified(_complaint(step, row))
+            raise Unverified(_failure_message(step, row))
         if row:
             verdicts[row].append(step.verdict)
     steps = []
@@ -51,7 +51,7 @@ def verify(page: Page) -> list[VerifiedStep]:
     return steps
 
 
-def _complaint(step: Step, row: DisplayRow | None) -> str:
+def _failure_message(step: Step, row: DisplayRow | None) -> str:
     written = row.latex if row else step.sign.source.line(step.line).replace("$", "")
     reason = f" ({text.prose(row.reason)})" if row and row.reason else ""
     details = "; ".join(filter(None, [step.message, step.hint]))

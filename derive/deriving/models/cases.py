@@ -1,4 +1,4 @@
-"""The text of each law, with its family, and its arguments for each value of the quantity that picks them."""
+"""Group a model's statements into laws, each with its arguments for every value of the class that selects them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -17,19 +17,19 @@ _SELECTED = re.compile(
 )
 
 
-class Text(NamedTuple):
+class LawText(NamedTuple):
     statement: ModelStatement
     family: Family | None
     arguments: Mapping[str, Sequence[str]]  # by the selector's value: "", a number, or the index of a class
     selector: str
 
 
-def texts_by_case(statements: Sequence[ModelStatement], classes: str) -> list[Text]:
-    """One for each law, however many statements give its cases. `classes` is the letter for a typical class."""
+def texts_by_case(statements: Sequence[ModelStatement], classes: str) -> list[LawText]:
+    """One `LawText` for each law, merging statements that give its cases. `classes` is the index of a typical class."""
     statements = [_entry_by_entry(each) for each in statements]
     families = {name_of(each.left): _family(each) for each in statements}
-    texts: list[Text] = []
-    for text in (_selected(each, families, classes) for each in statements):
+    texts: list[LawText] = []
+    for text in (_with_selector(each, families, classes) for each in statements):
         own = (text.statement.left, text.selector)
         same = next((each for each in texts if text.selector and (each.statement.left, each.selector) == own), None)
         if same is None or same.arguments.keys() & text.arguments.keys():
@@ -69,7 +69,7 @@ def _family(statement: ModelStatement) -> Family | None:
 
 
 def _entry_by_entry(statement: ModelStatement) -> ModelStatement:
-    """A vector with an entry for each class is used by its entries, which are in light type."""
+    """For a law over classes, spell out a list of arguments, or take the bold type off a vector's name."""
     family = _family(statement)
     if not family or not family.is_by_class:
         return statement
@@ -87,7 +87,7 @@ def _entry_by_entry(statement: ModelStatement) -> ModelStatement:
 
 
 def _condition(statement: ModelStatement) -> tuple[str, str]:
-    """The quantity and its value in `x_i | z_i = 1`. The other names after a bar add nothing to the law."""
+    """The name and value in `x_i | z_i = 1`, or two empty strings. Bare names after the bar are ignored."""
     stated = [each for each in statement.given if re.search(r"[=<>≤≥≠∈]|\\(?:[lgn]eq?|in)\b|\bin\b", each)]
     found = [re.fullmatch(r"(\w_\{?[ij]\}?) *= *(\d+|[a-z])", each) for each in stated]
     if not stated and all(map(name_of, statement.given)):
@@ -97,15 +97,15 @@ def _condition(statement: ModelStatement) -> tuple[str, str]:
     return name_of(found[0][1]), found[0][2]
 
 
-def _values(chooser: Family | None, classes: str) -> list[str]:
-    """Those that a selector takes. One with no law is a known class."""
+def _selector_values(chooser: Family | None, classes: str) -> list[str]:
+    """The values that a selector with this law takes. One with no law is a known class."""
     if chooser and chooser.name == "bernoulli":
         return ["1", "0"]
     return [classes] if not chooser or chooser.is_by_class else [str(n + 1) for n in range(len(chooser.parameters))]
 
 
-def _selected(statement: ModelStatement, families: Mapping[str, Family | None], classes: str) -> Text:
-    """With k, or each number in turn, in place of an index such as the z_i of mu_{z_i}."""
+def _with_selector(statement: ModelStatement, families: Mapping[str, Family | None], classes: str) -> LawText:
+    """Find an index such as the z_i of mu_{z_i}, and write the arguments with k, or each number, in its place."""
     family, (given, value) = _family(statement), _condition(statement)
     arguments = list(statement.arguments)
     arguments = in_order(family, arguments) if family and not family.is_listed(arguments) else arguments
@@ -116,24 +116,26 @@ def _selected(statement: ModelStatement, families: Mapping[str, Family | None], 
             raise statement.refused(f"{value} may serve only as a subscript, as in 'mu_{value}'")
     selectors = {next(filter(None, found.groups())) for argument in arguments for found in _SELECTED.finditer(argument)}
     if not (selectors := selectors | {given} - {""}):
-        return Text(statement, family, {"": arguments}, "")
+        return LawText(statement, family, {"": arguments}, "")
     chooser = families.get(selector := selectors.pop())
     if selectors or chooser and chooser.name not in ("categorical", "bernoulli") or family and family.is_by_class:
         raise statement.refused(
             "only one categorical or Bernoulli quantity may serve as an index, and in a law of numbers or a normal law"
         )
-    values = [value] if value.isdigit() else _values(chooser, classes)
-    return Text(statement, family, {v: [_SELECTED.sub(f"_{v}", each) for each in arguments] for v in values}, selector)
+    values = [value] if value.isdigit() else _selector_values(chooser, classes)
+    return LawText(
+        statement, family, {v: [_SELECTED.sub(f"_{v}", each) for each in arguments] for v in values}, selector
+    )
 
 
-def _with_every_case(text: Text, chooser: Family | None, classes: str) -> Text:
-    """In the usual order. A law that holds in only some cases is no model."""
+def _with_every_case(text: LawText, chooser: Family | None, classes: str) -> LawText:
+    """The law with its cases in the usual order. Raises if a value of the selector has none."""
     if not text.selector or list(text.arguments) == [classes]:
         return text
     if chooser and chooser.is_by_class:
         raise text.statement.refused("to number the cases, list their probabilities, as in 'Categorical(p, 1 - p)'")
     numbered = ["1", "0"] if "0" in text.arguments else [str(n + 1) for n in range(max(2, len(text.arguments)))]
-    values = _values(chooser, classes) if chooser else numbered
+    values = _selector_values(chooser, classes) if chooser else numbered
     if set(values) != set(text.arguments):
         raise text.statement.refused(f"state one law for each value of {text.selector}: {', '.join(sorted(values))}")
     return text._replace(arguments={value: text.arguments[value] for value in values})

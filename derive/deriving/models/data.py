@@ -12,13 +12,14 @@ import sympy as sp
 
 from derive.algebra.build import plain
 from derive.algebra.nodes import is_matrix, shape_of
-from derive.algebra.printer import latex
 from derive.deriving.models.model import Model
 from derive.deriving.solving.computing import Evaluator, key_of, sizes_in
-from derive.deriving.variables import Variable, listed
+from derive.deriving.variables import Domain, Variable
+from derive.deriving.wording import as_unicode, listed
 from derive.numeric.inputs import respelled
 from derive.numeric.runtime.arrays import as_floats
-from derive.output.writeups.text import formula, prose
+from derive.numeric.runtime.domains import is_definite
+from derive.output.writeups.text import prose
 
 
 @dataclass
@@ -57,13 +58,13 @@ def _require_relations(model: Model, values: Mapping[str, Any], evaluate: Evalua
     """Check the total of each multinomial sample, and the stated relations that hold no parameter."""
     for factor in (each for each in model.factors if each.family and each.family.name == "multinomial"):
         trials, name = factor.cases[0].arguments[0], key_of(factor.point)
-        if not model.moves(trials) and np.any(np.sum(values[name], axis=-1) != evaluate(plain(trials), values)):
-            raise ValueError(f"the counts in {name} must add up to the number of trials, {formula(latex(trials))}")
-    for fact in (fact for fact in model.facts if not model.moves(fact)):
+        if not model.has_parameter(trials) and np.any(np.sum(values[name], axis=-1) != evaluate(plain(trials), values)):
+            raise ValueError(f"the counts in {name} must add up to the number of trials, {as_unicode(trials)}")
+    for fact in (fact for fact in model.facts if not model.has_parameter(fact)):
         gap = evaluate(fact.lhs, values) - evaluate(fact.rhs, values)
         tests = {"==": np.abs(gap) < 1e-9, "!=": gap != 0, "<": gap < 0, "<=": gap <= 0, ">": gap > 0, ">=": gap >= 0}
         if not np.all(tests[fact.rel_op]):
-            raise ValueError(f"the data break the assumption {formula(latex(fact))}")
+            raise ValueError(f"the data break the assumption {as_unicode(fact)}")
 
 
 def _from_python(data: Any, wanted: Mapping[str, Variable], model: Model) -> dict[str, Any]:
@@ -128,7 +129,7 @@ def _from_file(path: Any, wanted: Mapping[str, Variable], column: str | None) ->
 
 
 def _columns_of(letter: str, columns: Sequence[str], names: Iterable[str]) -> dict[str, str]:
-    """By their numbers, if any. Case is ignored where it tells nothing apart."""
+    """The columns x, or x1, x2, ..., keyed by their numbers. Case is ignored unless two names differ only in it."""
     is_alone = [name.rstrip("_").lower() for name in names].count(letter.lower()) == 1
     for flags in (re.NOFLAG, re.IGNORECASE)[: 1 + is_alone]:
         found = [match for column in columns if (match := re.fullmatch(rf"{letter}(?:_?(\d+))?", column, flags))]
@@ -141,7 +142,7 @@ def _columns_of(letter: str, columns: Sequence[str], names: Iterable[str]) -> di
 def _from_columns(
     columns: Sequence[str], read: Callable[[str, Variable], Any], wanted: Mapping[str, Variable], source: str
 ) -> dict[str, Any]:
-    """A vector x is in the columns x1, x2, ...; a number that is the same for all is in a column of its own name."""
+    """The value of each wanted name. A vector x is read from x1, x2, ..., and a constant from a constant column."""
     values = {}
     for name, each in wanted.items():
         letter = name.rstrip("_")
@@ -164,46 +165,42 @@ def _from_columns(
 
 
 def _require_in_range(variable: Variable, model: Model, dataset: Dataset, evaluate: Evaluator) -> None:
-    """Refuse the first value that no choice of the parameters could have produced."""
-    name, values, places = key_of(variable.expr), dataset.values, dataset.places
-    value = values[name]
-    widest = []  # x >= theta, where theta > 0, puts x above 0
-    for sign, end in variable.domain.bounds:
-        further = [bound for each in model.parameters if each.expr == end for bound in each.domain.bounds]
-        widest += [(sign, end), *[(max(sign, mark, key=len), limit) for mark, limit in further if mark[0] == sign[0]]]
-    inside = np.asarray(
-        evaluate.admits(
-            replace(variable.domain, bounds=tuple(b for b in widest if not model.moves(b[1]))), value, values
-        )
-    )
+    """Raise `ValueError` for the first value that no choice of the parameters could have produced."""
+    name, values = key_of(variable.expr), dataset.values
+    inside = np.asarray(evaluate.admits(_widest_domain(variable, model), values[name], values))
     kind = "the support" if variable in model.observed else "its range"
     fault = f"is outside {kind}, {prose(variable.domain.written(variable.entry))}"
-    if inside.all() and "definite" in variable.traits:
-        square = np.asarray(value)
-        if not np.allclose(square, np.swapaxes(square, -1, -2)) or np.linalg.eigvalsh(square).min() <= 0:
-            raise ValueError(f"{name} must be symmetric and positive definite")
+    if inside.all() and "definite" in variable.traits and not is_definite(np.asarray(values[name])):
+        raise ValueError(f"{name} must be symmetric and positive definite")
     if inside.all() and variable in model.observed and not variable.domain.discrete:
-        fault, inside = (
-            "is an end of the support at which the density is zero or infinite",
-            _off_the_ends(variable, model, values, evaluate),
-        )
-    if not inside.all():
-        position, more = int(np.argmin(inside.ravel())), int((~inside).sum()) - 1
-        row = int(np.unravel_index(position, inside.shape)[0]) if inside.ndim else None
-        place = (
-            name.rstrip("_")
-            if row is None
-            else places[name](row)
-            if name in places
-            else f"{name.rstrip('_') if len(model.observed + model.known) > 1 else 'data'}[{row}]"
-        )
-        others = f" ({more} more {'values are' if more > 1 else 'value is'} too)" * bool(more)
-        raise ValueError(f"{place}: {np.ravel(value)[position]:.12g} {fault}{others}")
+        fault = "is an end of the support at which the density is zero or infinite"
+        inside = _has_finite_log_density(variable, model, values[name])
+    if inside.all():
+        return
+    position, more = int(np.argmin(inside.ravel())), int((~inside).sum()) - 1
+    place = name.rstrip("_")
+    if inside.ndim:
+        row = int(np.unravel_index(position, inside.shape)[0])
+        array = place if len(model.observed + model.known) > 1 else "data"
+        place = dataset.places[name](row) if name in dataset.places else f"{array}[{row}]"
+    others = f" ({more} more {'values are' if more > 1 else 'value is'} too)" * bool(more)
+    raise ValueError(f"{place}: {np.ravel(values[name])[position]:.12g} {fault}{others}")
 
 
-def _off_the_ends(variable: Variable, model: Model, values: Mapping[str, Any], evaluate: Evaluator) -> Any:
-    """Whether the log-density is finite at each observation, as far as a fixed end of the support decides it."""
-    value, inside = values[key_of(variable.expr)], np.array(True)
+def _widest_domain(variable: Variable, model: Model) -> Domain:
+    """The variable's domain over all values of the parameters: x >= theta with theta > 0 gives x > 0."""
+    bounds = list(variable.domain.bounds)
+    for own in variable.domain.bounds:
+        further = [bound for each in model.parameters if each.expr == own.end for bound in each.domain.bounds]
+        bounds += [
+            each.with_closure(each.is_closed or own.is_closed) for each in further if each.is_lower == own.is_lower
+        ]
+    return replace(variable.domain, bounds=tuple(bound for bound in bounds if not model.has_parameter(bound.end)))
+
+
+def _has_finite_log_density(variable: Variable, model: Model, value: Any) -> Any:
+    """For each observation, False if it lies on a fixed end of the support where the density is zero or infinite."""
+    inside = np.array(True)
     density = next(factor for factor in model.factors if factor.letter.name == variable.letter.name).cases[0].density
     for end in (end for _, end in variable.domain.bounds if end.is_number and np.any(value == float(end))):
         bases = [part.as_base_exp()[0].xreplace({variable.expr: end}) for part in sp.Mul.make_args(plain(density))]

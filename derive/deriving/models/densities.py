@@ -1,4 +1,4 @@
-"""The shortest model: the density of one observation, as a formula in x or as a family's name."""
+"""Read a model of one sample from the density of one observation, given as a formula in x or a family's name."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from derive.deriving.models.model import DensityCase, Factor, Model, with_assump
 from derive.deriving.naming import unused
 from derive.deriving.requests.letters import domain_of
 from derive.deriving.requests.options import Declarations, clauses_of, parameters_in, texts_of
-from derive.deriving.variables import POSITIVE, Domain, Variable
+from derive.deriving.variables import COUNTS, POSITIVE, POSITIVE_INTEGERS, Domain, Variable, flipped, is_inequality
 from derive.reading.clauses import Clause
 from derive.reading.facts import SCALAR
 from derive.reading.families import Family, rows_named
@@ -36,8 +36,8 @@ _AS_A_MODEL = "for vectors or covariates, state a model such as 'y_i ~ Poisson(e
 
 
 @dataclass
-class _Request:
-    """A model in the making, in plain real symbols."""
+class _PartialModel:
+    """What has been read so far. Its symbols are real, with no further assumptions."""
 
     parameters: list[Variable] = field(default_factory=list)
     known: list[Variable] = field(default_factory=list)
@@ -50,34 +50,34 @@ class _Request:
 
 
 def read_density(density: str | sp.Expr, param: Declarations, support: Declarations, assume: Declarations) -> Model:
-    request, where = _Request(), texts_of(support)
-    named, clauses = parameters_in([_thresholds(text) for text in texts_of(param)])
-    for clause in (*clauses, *clauses_of([_thresholds(text) for text in texts_of(assume)])):
-        request.known = _combined([*request.known, *_declared(clause, request)])
-    stated = {each.letter.name: each for each in request.known}
-    for each in (each for each in named if sp.Symbol(each.letter, real=True) not in request.values):
+    partial, where = _PartialModel(), texts_of(support)
+    named, clauses = parameters_in([_with_upright_subscripts(text) for text in texts_of(param)])
+    for clause in (*clauses, *clauses_of([_with_upright_subscripts(text) for text in texts_of(assume)])):
+        partial.known = _combined([*partial.known, *_declared(clause, partial)])
+    stated = {each.letter.name: each for each in partial.known}
+    for each in (each for each in named if sp.Symbol(each.letter, real=True) not in partial.values):
         symbol = sp.Symbol(each.letter, real=True)
         domain = stated.pop(each.letter).domain if each.letter in stated else Domain()
-        request.parameters.append(
+        partial.parameters.append(
             Variable(each.typed, symbol ** (1 + each.squared), domain.within(POSITIVE) if each.squared else domain)
         )
-    request.known = list(stated.values())
+    partial.known = list(stated.values())
     if isinstance(density, str) and (parts := _WITH_SUPPORT.fullmatch(density)) and r"\begin" not in density:
         density, where = parts[1], [parts[2], *where]
     if where:
-        _read_support(request, ", ".join(where))
+        _read_support(partial, ", ".join(where))
     if isinstance(density, str) and (family := _family_named(density)):
-        _read_family(request, *family)
+        _read_family(partial, *family)
     else:
-        _read_formula(request, density)
-    model = _finished(request)
-    upright = {each.letter: _thresholds(each.letter.name) for each in (*model.parameters, *model.known)}
+        _read_formula(partial, density)
+    model = _finished(partial)
+    upright = {each.letter: _with_upright_subscripts(each.letter.name) for each in (*model.parameters, *model.known)}
     model = model.replaced(
         {letter: sp.Symbol(name, real=True) for letter, name in upright.items() if name != letter.name}
     )
     if (
-        request.family
-        and request.support == families.support(request.family, request.arguments)
+        partial.family
+        and partial.support == families.support(partial.family, partial.arguments)
         and all(each.domain.bounds or each.domain.signed for each in model.parameters)
     ):
         return with_assumptions(model)  # it is a density already
@@ -86,15 +86,15 @@ def read_density(density: str | sp.Expr, param: Declarations, support: Declarati
     return normalised(model)
 
 
-def _thresholds(text: str) -> str:
-    """Beside a density, x_m is a threshold and no member of the sample."""
+def _with_upright_subscripts(text: str) -> str:
+    """Write x_m with an upright m, so that it is read as a constant and not as a member of the sample."""
     return re.sub(r"\bx_\{?([A-Za-z0-9])\b\}?", r"x_{\\mathrm{\1}}", text)
 
 
-def _formula(text: str, request: _Request) -> sp.Expr:
-    """A density calls no unknown function: with its names declared, `sigma (1 + x)` is a product."""
-    names = {each.letter.name for each in (*request.parameters, *request.known)} | {request.point.name}
-    text = from_python(_thresholds(text), frozenset(map(identifier, names)))
+def _formula(text: str, partial: _PartialModel) -> sp.Expr:
+    """Parse a formula. Its names are declared real first, so that `sigma (1 + x)` is a product and not a call."""
+    names = {each.letter.name for each in (*partial.parameters, *partial.known)} | {partial.point.name}
+    text = from_python(_with_upright_subscripts(text), frozenset(map(identifier, names)))
     for _ in range(2):
         tree = read_formula(text, ", ".join(rf"${name} \in \mathbb{{R}}$" for name in sorted(names))).tree
         if tree.op == "rel" and tree.name != "=":
@@ -108,8 +108,8 @@ def _formula(text: str, request: _Request) -> sp.Expr:
     return Bridge({}, written=True).convert(tree)
 
 
-def _declared(clause: Clause, request: _Request) -> list[Variable]:
-    """The ranges that a clause gives. A value goes to the request."""
+def _declared(clause: Clause, partial: _PartialModel) -> list[Variable]:
+    """The variables whose ranges a clause gives. A value that it gives is added to `partial.values`."""
     found, bridge = [], Bridge({})
     for name, facts in clause.facts.items():
         if facts.shape not in (None, SCALAR) or facts.member_shape not in (None, SCALAR):
@@ -122,20 +122,16 @@ def _declared(clause: Clause, request: _Request) -> list[Variable]:
             {each: sp.Symbol(f"{each.base.name}_{{{latex(each.indices[0])}}}", real=True) for each in members}
         )
         sizes = [
-            (sign, end)
-            for sign, end in domain.bounds
-            if sign[0] == ">" and isinstance(end, sp.Abs) and end.args[0].is_Symbol
+            each
+            for each in domain.bounds
+            if each.is_lower and isinstance(each.end, sp.Abs) and each.end.args[0].is_Symbol
         ]
-        found += [_within(end.args[0], sign.replace(">", "<"), symbol) for sign, end in sizes]
-        found.append(
-            Variable(
-                identifier(name), symbol, replace(domain, bounds=tuple(b for b in domain.bounds if b not in sizes))
-            )
-        )
+        found += [_within(end.args[0], flipped(sign), symbol) for sign, end in sizes]
+        found.append(Variable(identifier(name), symbol, domain.without(sizes)))
     for left, sign, right in clause.relations:
         fact = sp.Rel(
-            *[plain(_formula(side.span.text if side.span else "", request)) for side in (left, right)],
-            sign.replace("=", "==") if sign == "=" else sign,
+            *[plain(_formula(side.span.text if side.span else "", partial)) for side in (left, right)],
+            "==" if sign == "=" else sign,
             evaluate=False,
         )
         fact = fact.reversed if fact.lhs.is_number else fact
@@ -144,52 +140,50 @@ def _declared(clause: Clause, request: _Request) -> list[Variable]:
         if not letter.is_Symbol or fact.rhs.has(letter) or sign == "!=" or sign == "=" and not fact.rhs.is_number:
             raise clause.refused("only a range or a value can be given to a letter of a density")
         if sign == "=":
-            request.values[letter] = fact.rhs ** (1 / fact.lhs.as_base_exp()[1])
+            partial.values[letter] = fact.rhs ** (1 / fact.lhs.as_base_exp()[1])
         else:
-            bounded = Variable(identifier(letter.name), fact.lhs, Domain(((fact.rel_op, fact.rhs),)))
+            bounded = Variable(identifier(letter.name), fact.lhs, Domain.of((fact.rel_op, fact.rhs)))
             found.append(bounded if size is None else _within(size, sign, fact.rhs))
     return found
 
 
 def _within(letter: sp.Symbol, sign: str, reach: sp.Expr) -> Variable:
-    """For |x| < c."""
-    return Variable(identifier(letter.name), letter, Domain(((sign.replace("<", ">"), -reach), (sign, reach))))
+    """The variable x with |x| < reach."""
+    return Variable(identifier(letter.name), letter, Domain.of((flipped(sign), -reach), (sign, reach)))
 
 
 def _combined(declared: Sequence[Variable]) -> list[Variable]:
+    """One record for each symbol, with the intersection of its domains."""
     found: dict[sp.Symbol, Variable] = {}
     for each in declared:
         first = found.setdefault(each.letter, each)
-        found[each.letter] = replace(first, domain=first.domain.within(each.domain))
+        found[each.letter] = first.within(each.domain)
     return list(found.values())
 
 
-def _read_support(request: _Request, text: str) -> None:
-    """Any other name that it declares is a known constant."""
-    found = _combined([each for clause in clauses_of(_thresholds(text)) for each in _declared(clause, request)])
-    sought = {each.letter: place for place, each in enumerate(request.parameters)}
+def _read_support(partial: _PartialModel, text: str) -> None:
+    """Read where x lies. Any other name that the text bounds is a parameter or a known constant."""
+    found = _combined(
+        [each for clause in clauses_of(_with_upright_subscripts(text)) for each in _declared(clause, partial)]
+    )
+    sought = {each.letter: place for place, each in enumerate(partial.parameters)}
     others = [each for each in found if each.letter not in sought]
     point = next((each for each in others if each.letter == laws.X), others[0] if others else None)
     if point is None:
         raise ValueError(f"'{text}' does not say where x lies: write it as in 'x > 0' or 'x integer >= 0'")
-    request.point, request.support = point.letter, point.domain
+    partial.point, partial.support = point.letter, point.domain
     for each in (each for each in found if each is not point):
-        turned = [
-            (sign.translate(str.maketrans("<>", "><")), each.letter)
-            for sign, end in each.domain.bounds
-            if end == point.letter
-        ]
-        request.support = request.support.within(Domain(tuple(turned)))
-        own = replace(each.domain, bounds=tuple(bound for bound in each.domain.bounds if bound[1] != point.letter))
+        by_point = [bound for bound in each.domain.bounds if bound.end == point.letter]
+        partial.support = partial.support.within(Domain.of(*[(flipped(sign), each.letter) for sign, _ in by_point]))
+        own = each.domain.without(by_point)
         if each.letter in sought:
-            old = request.parameters[sought[each.letter]]
-            request.parameters[sought[each.letter]] = replace(old, domain=old.domain.within(own))
+            partial.parameters[sought[each.letter]] = partial.parameters[sought[each.letter]].within(own)
         else:
-            request.known = _combined([*request.known, replace(each, domain=own)])
+            partial.known = _combined([*partial.known, replace(each, domain=own)])
 
 
 def _family_named(text: str) -> tuple[list[Family], list[str]] | None:
-    """The rows for `Poisson` or `gamma(3, theta)`, and the arguments."""
+    """The table's rows and the arguments for a text such as `Poisson` or `gamma(3, theta)`; None for a formula."""
     found = re.fullmatch(r"([A-Za-z\\{} _-]+2?)(?:\((.*)\))?", text.strip())
     if not found or not (rows := rows_named(found[1])):
         return None
@@ -201,66 +195,66 @@ def _family_named(text: str) -> tuple[list[Family], list[str]] | None:
     return rows, arguments
 
 
-def _read_family(request: _Request, rows: list[Family], arguments: list[str]) -> None:
-    low = request.support.low if request.support else None
+def _read_family(partial: _PartialModel, rows: list[Family], arguments: list[str]) -> None:
+    low = partial.support.low if partial.support else None
     family = next((row for row in rows if families.support(row, laws.letters(row)).low == low), rows[0])
     slots = families.slots(family)
-    values = _arguments(request, family, slots, arguments, families.support(family, laws.letters(family)))
-    given = {each.letter: each for each in request.parameters}
+    values = _arguments(partial, family, slots, arguments, families.support(family, laws.letters(family)))
+    given = {each.letter: each for each in partial.parameters}
     for slot, value, usual in zip(slots, values, families.ranges(family, values), strict=True):
-        for symbol in sorted(value.free_symbols - set(request.values), key=str):
+        for symbol in sorted(value.free_symbols - set(partial.values), key=str):
             is_own = value in (symbol, symbol**2) and sum(other.has(symbol) for other in values) == 1
             domain = replace(usual, signed=slot.domain.signed) if is_own else Domain()
             if symbol not in given:
                 each = Variable(
                     identifier(symbol.name) + "^2" * (is_own and value.is_Pow), value if is_own else symbol, domain
                 )
-                if given or _is_known(slot, family) or symbol in [known.letter for known in request.known]:
-                    request.known.append(replace(each, expr=symbol))
+                if given or _is_trials(slot, family) or symbol in [known.letter for known in partial.known]:
+                    partial.known.append(replace(each, expr=symbol))
                 else:
-                    request.parameters.append(each)
+                    partial.parameters.append(each)
             else:
-                given[symbol] = replace(given[symbol], domain=given[symbol].domain.within(domain))
-    request.parameters = list(given.values()) or _combined(request.parameters)
+                given[symbol] = given[symbol].within(domain)
+    partial.parameters = list(given.values()) or _combined(partial.parameters)
     support = families.support(family, values)
-    request.support = support.within(request.support) if request.support else support
-    request.family, request.arguments = family, values
-    request.density = families.density(family, request.point, values)
+    partial.support = support.within(partial.support) if partial.support else support
+    partial.family, partial.arguments = family, values
+    partial.density = families.density(family, partial.point, values)
 
 
-def _is_known(slot: Variable, family: Family) -> bool:
-    """The number of trials is not estimated unless `--param` asks for it."""
+def _is_trials(slot: Variable, family: Family) -> bool:
+    """Whether a family's parameter is a number of trials, which is known unless `--param` asks for it."""
     return any(each.letter == slot.name and each.role == "trials" for each in family.parameters)
 
 
 def _arguments(
-    request: _Request, family: Family, slots: Sequence[Variable], arguments: list[str], support: Domain
+    partial: _PartialModel, family: Family, slots: Sequence[Variable], arguments: list[str], support: Domain
 ) -> list[sp.Expr]:
-    """What stands for each of the family's parameters: an argument, an end of the support, or a name of the user's."""
-    given = {each.letter: each.expr for each in request.parameters}
+    """The value of each of the family's parameters: an argument, an end of the support, or one of the user's names."""
+    given = {each.letter: each.expr for each in partial.parameters}
     form = f"'{family.title}({', '.join(slot.name for slot in slots)})'"
     if arguments:
-        return [plain(_formula(argument, request)) for argument in in_order(family, arguments)]
-    stated = request.support or Domain()
+        return [plain(_formula(argument, partial)) for argument in in_order(family, arguments)]
+    stated = partial.support or Domain()
     ends = zip((support.low, support.high), (stated.low, stated.high), strict=True)
     found = {end: value for end, value in ends if end.is_Symbol and not value.is_infinite}
     own = {slot.letter for slot in slots}.union(*[value.free_symbols for value in found.values()])
-    known = [*request.values, *[each.letter for each in request.known]]
+    known = [*partial.values, *[each.letter for each in partial.known]]
     free = [slot for slot in slots if slot.letter not in {*given, *known, *found}]
     for counts, names in ((True, known), (False, list(given))):
         spare = [given.get(symbol, symbol) for symbol in names if symbol not in own]
-        open_slots = [slot.letter for slot in free if _is_known(slot, family) == counts]
+        open_slots = [slot.letter for slot in free if _is_trials(slot, family) == counts]
         if spare and not counts and len(spare) != len(open_slots):
             raise ValueError(f"say which parameter is {readable(latex(spare[0]))} by writing the family as in {form}")
         found |= dict(zip(open_slots, spare, strict=False))
     return [found.get(slot.letter, slot.expr) for slot in slots]
 
 
-def _read_formula(request: _Request, density: str | sp.Expr) -> None:
+def _read_formula(partial: _PartialModel, density: str | sp.Expr) -> None:
     if isinstance(density, str):
-        written = _formula(density, request)
+        written = _formula(density, partial)
         is_word = re.fullmatch(r"[A-Za-z][A-Za-z' -]{3,}", density.strip()) and not re.search(r"\bx\b", density)
-        if is_word and not written.has(*[each.letter for each in request.parameters] or [laws.X]):
+        if is_word and not written.has(*[each.letter for each in partial.parameters] or [laws.X]):
             raise no_such_family(density, "give its formula, or ")
     elif isinstance(density, sp.Expr):
         exact = density.xreplace({number: sp.Rational(str(number)) for number in density.atoms(sp.Float)})
@@ -271,17 +265,17 @@ def _read_formula(request: _Request, density: str | sp.Expr) -> None:
         raise ValueError("give the family by name, as in 'normal(mu, sigma^2)', or write its density out")
     if written.has(*_UNSUPPORTED) or written.atoms(sp.core.function.AppliedUndef):
         raise ValueError(f"the density must be a formula in numbers, with no undefined function; {_AS_A_MODEL}")
-    request.density = _without_conditions(request, written)
-    if not request.parameters:
-        others = sorted(readable(symbol.name) for symbol in written.free_symbols - {request.point})
+    partial.density = _without_conditions(partial, written)
+    if not partial.parameters:
+        others = sorted(readable(symbol.name) for symbol in written.free_symbols - {partial.point})
         raise ValueError(f"say what to estimate, as in --param '{[*others, 'theta'][0]} > 0'")
 
 
-def _without_conditions(request: _Request, written: sp.Expr) -> sp.Expr:
-    """An indicator, or a case beside a zero, is the support. A table of cases becomes a product of powers."""
+def _without_conditions(partial: _PartialModel, written: sp.Expr) -> sp.Expr:
+    """Move an indicator, or a case beside a zero, into the support. A table of cases becomes a product of powers."""
     if not written.has(sp.Piecewise, nodes.Indicator):
         return written
-    point, factors, conditions = request.point, [], []
+    point, factors, conditions = partial.point, [], []
     for factor in sp.Mul.make_args(plain(written)):
         cases = [case for case in factor.args if case[0] != 0] if isinstance(factor, sp.Piecewise) else []
         if isinstance(factor, nodes.Indicator) or len(cases) == 1:
@@ -290,76 +284,64 @@ def _without_conditions(request: _Request, written: sp.Expr) -> sp.Expr:
         elif cases and all(isinstance(when, sp.Eq) and when.lhs == point and when.rhs.is_number for _, when in cases):
             powers = [sp.Pow(nodes.Group(value), nodes.Indicator(when)) for value, when in cases]
             factors.append(nodes.Factors(*powers))
-            choices = sorted(when.rhs for _, when in cases)
-            bounds = ((">=", choices[0]), ("<=", choices[-1]))
-            request.support = Domain(bounds, all(choice.is_Integer for choice in choices), tuple(choices))
+            partial.support = Domain.among(when.rhs for _, when in cases)
         else:
             factors.append(factor)
     if sp.Mul(*factors).has(sp.Piecewise) or not all(isinstance(each, sp.Rel) for each in conditions):
         raise ValueError("a density in several pieces is not supported, other than a table of cases such as x = 0")
     for condition in conditions:
         turned = condition.reversed if condition.rhs == point else condition
-        if turned.lhs != point or turned.rel_op[0] not in "<>":
+        if turned.lhs != point or not is_inequality(turned):
             raise ValueError("the density's condition must bound x, as in 0 <= x <= theta")
-        request.support = (request.support or Domain()).within(Domain(((turned.rel_op, turned.rhs),)))
+        partial.support = (partial.support or Domain()).within(Domain.of((turned.rel_op, turned.rhs)))
     return sp.Mul(*factors)
 
 
-def _finished(request: _Request) -> Model:
-    """With the values put in, and a range for every letter."""
-    density, support = request.density, (request.support or Domain()).replaced(request.values)
-    mentioned = density.free_symbols.union(
-        *[d.symbols for d in (request.support or Domain(), *[p.domain for p in request.parameters])]
-    )
-    if density.has(*request.values):
-        density = plain(density.xreplace(request.values))
-    density = families.with_gammas_cancelled(density)
+def _finished(partial: _PartialModel) -> Model:
+    """The model, with the given values substituted and a record for every symbol."""
+    density, values, point = partial.density, partial.values, partial.point
+    support = (partial.support or Domain()).replaced(values)
+    density = families.with_gammas_cancelled(plain(density.xreplace(values)) if density.has(*values) else density)
     used = plain(density).free_symbols | support.symbols
-    parameters = [replace(each, domain=each.domain.replaced(request.values)) for each in request.parameters]
-    for each in parameters:
-        if each.letter == request.point or each.letter not in used:
-            names = ", ".join(sorted(readable(symbol.name) for symbol in used - {request.point})) or "none"
-            raise ValueError(f"the density has no parameter {each.name}; its symbols other than the data are: {names}")
-    if request.point not in used and not support.bounds:
-        raise ValueError(
-            f"{readable(request.point.name)} is not in the density: say where x lies, as in --support 'x > 0'"
-        )
-    if unknown := [readable(symbol.name) for symbol in request.values if symbol not in mentioned]:
-        raise ValueError(f"{unknown[0]} is given a value, but the density has no such symbol")
-    if not 0 < len(parameters) <= MAX_PARAMETERS:
-        raise ValueError(f"estimate from 1 to {MAX_PARAMETERS} parameters")
-    stated = {each.letter: each for each in _combined(request.known)}
-    if request.point in stated:
-        support = support.within(stated.pop(request.point).domain)
+    _refuse_unused(partial, used, support)
+    stated = {each.letter: each for each in _combined(partial.known)}
+    if point in stated:
+        support = support.within(stated.pop(point).domain)
     counted = [each.args[-1] for each in density.atoms(sp.factorial, sp.binomial)]
-    if request.point in counted and not support.discrete:  # x! and "m choose x" are written of whole numbers
-        support = support.within(Domain(((">=", sp.S.Zero),), True))
-    for each in parameters[:]:  # `a < b`, where the support runs from a to b, names two parameters
+    if point in counted and not support.discrete:  # x! and "m choose x" imply that x is a count
+        support = support.within(COUNTS)
+    parameters = [replace(each, domain=each.domain.replaced(values)) for each in partial.parameters]
+    for each in [each for each in parameters if each.letter in support.symbols]:  # `a < b` names both ends
         others = each.domain.symbols & support.symbols - {*stated, *[other.letter for other in parameters]}
-        parameters += [
-            Variable(identifier(s.name), s, Domain(signed=True)) for s in others if each.letter in support.symbols
-        ]
+        parameters += [Variable(identifier(other.name), other, Domain(signed=True)) for other in others]
+    used = used.union(*[each.domain.symbols for each in parameters])
     known = []
-    for symbol in sorted(
-        used.union(*[p.domain.symbols for p in parameters]) - {request.point, *[p.letter for p in parameters]}, key=str
-    ):
-        usual = Domain(((">=", sp.S.One),), True) if support.integer and symbol in support.symbols else Domain()
+    for symbol in sorted(used - {point, *[each.letter for each in parameters]}, key=str):
+        usual = POSITIVE_INTEGERS if support.integer and symbol in support.symbols else Domain()
         each = stated.get(symbol) or Variable(identifier(symbol.name), symbol)
-        known.append(replace(each, domain=usual.within(each.domain.replaced(request.values))))
-    letters = [request.point, *[each.expr for each in (*parameters, *known)]]
+        known.append(replace(each, domain=usual.within(each.domain.replaced(values))))
+    letters = [point, *[each.expr for each in (*parameters, *known)]]
     over = ((index(unused("ijl", *letters)), 1, index(unused("nNM", *letters))),)
-    point = sp.IndexedBase(request.point.name, real=True)[over[0][0]]
-    is_whole = request.family and support == families.support(request.family, request.arguments).replaced(
-        request.values
-    )
-    arguments = tuple(plain(each.xreplace(request.values)) for each in request.arguments)
-    factor = Factor(
-        point,
-        (DensityCase(density.xreplace({request.point: point}), None, arguments),),
-        support,
-        over,
-        request.family if is_whole else None,
-    )
-    return Model(
-        (factor,), tuple(parameters), (Variable(identifier(request.point.name), point, support, over),), tuple(known)
-    )
+    member = sp.IndexedBase(point.name, real=True)[over[0][0]]
+    is_whole = partial.family and support == families.support(partial.family, partial.arguments).replaced(values)
+    arguments = tuple(plain(each.xreplace(values)) for each in partial.arguments)
+    case = DensityCase(density.xreplace({point: member}), None, arguments)
+    factor = Factor(member, (case,), support, over, partial.family if is_whole else None)
+    return Model((factor,), tuple(parameters), (Variable(identifier(point.name), member, support, over),), tuple(known))
+
+
+def _refuse_unused(partial: _PartialModel, used: set[sp.Basic], support: Domain) -> None:
+    """Raise `ValueError` unless each parameter, each name with a value and x itself occur in the model."""
+    point = partial.point
+    for each in partial.parameters:
+        if each.letter == point or each.letter not in used:
+            names = ", ".join(sorted(readable(symbol.name) for symbol in used - {point})) or "none"
+            raise ValueError(f"the density has no parameter {each.name}; its symbols other than the data are: {names}")
+    if point not in used and not support.bounds:
+        raise ValueError(f"{readable(point.name)} is not in the density: say where x lies, as in --support 'x > 0'")
+    domains = [partial.support or Domain(), *[each.domain for each in partial.parameters]]
+    mentioned = partial.density.free_symbols.union(*[domain.symbols for domain in domains])
+    if unknown := [readable(symbol.name) for symbol in partial.values if symbol not in mentioned]:
+        raise ValueError(f"{unknown[0]} is given a value, but the density has no such symbol")
+    if not 0 < len(partial.parameters) <= MAX_PARAMETERS:
+        raise ValueError(f"estimate from 1 to {MAX_PARAMETERS} parameters")

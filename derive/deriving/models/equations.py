@@ -1,4 +1,4 @@
-"""The equations in a model, which name a part or add noise, folded into its laws."""
+"""Eliminate a model's equations, which name a part or add noise, so that only laws remain."""
 
 from collections.abc import Sequence
 
@@ -13,60 +13,61 @@ from derive.deriving.models.statements import StatedLaw
 from derive.deriving.solving.forms import at_zero, is_affine
 
 
-def _holds(law: StatedLaw, letter: sp.Expr) -> bool:
+def _uses(law: StatedLaw, letter: sp.Expr) -> bool:
     return any(sp.Tuple(*group).has(letter) for group in law.arguments.values())
 
 
 def without_equations(
     stated: Sequence[StatedLaw], kept: set[str], formulas: Sequence[sp.Expr]
 ) -> tuple[list[StatedLaw], list[sp.Expr]]:
-    """An equation either names a part, which is written out, or adds noise, whose law it passes to its left side.
+    """The laws and the other `formulas`, with each equation eliminated. Names in `kept` cannot be eliminated.
 
-    The other `formulas` come back in the letters that are left.
+    An equation that names a part is substituted. One that adds noise gives its left side the noise's law.
     """
-    laws_, formulas = list(stated), list(formulas)
-    names = [letter_of(law.point).name for law in laws_]
-    if twice := [law for law, name in zip(laws_, names, strict=True) if names.count(name) > 1]:
+    laws, formulas = list(stated), list(formulas)
+    names = [letter_of(law.point).name for law in laws]
+    if twice := [law for law, name in zip(laws, names, strict=True) if names.count(name) > 1]:
         raise twice[-1].statement.refused("that name has a law or a value already")
-    while equations := [law for law in laws_ if law.family is None]:
+    while equations := [law for law in laws if law.family is None]:
         parts = [
-            law for law in equations if any(_holds(other, letter_of(law.point)) for other in laws_ if other is not law)
+            law for law in equations if any(_uses(other, letter_of(law.point)) for other in laws if other is not law)
         ]
         law = (parts or equations)[0]
-        laws_.remove(law)
-        if letter_of(law.point).name in kept or _holds(law, letter_of(law.point)):
+        laws.remove(law)
+        if letter_of(law.point).name in kept or _uses(law, letter_of(law.point)):
             raise law.statement.refused("a parameter cannot be given a value, nor a name be defined by itself")
         if parts and law.selector:
             raise law.statement.refused("write the indexed part into the law that uses it")
         if parts:
             rule = unfold(law.point, law.arguments[None][0])
             formulas = [rule(each) if each.has(letter_of(law.point)) else each for each in formulas]
-            laws_ = [
+            laws = [
                 other._replace(
                     arguments={v: tuple(rule(each) for each in group) for v, group in other.arguments.items()}
                 )
-                for other in laws_
+                for other in laws
             ]
             continue
         noise = [
             other
-            for other in laws_
-            if other.family and letter_of(other.point).name not in kept and _holds(law, letter_of(other.point))
+            for other in laws
+            if other.family and letter_of(other.point).name not in kept and _uses(law, letter_of(other.point))
         ]
         noise = sorted(
             noise, key=lambda other: letter_of(other.point).name.lstrip("\\") not in ("e", "epsilon", "eta", "xi")
         )
-        if not noise or any(_holds(other, letter_of(noise[0].point)) for other in laws_):
+        if not noise or any(_uses(other, letter_of(noise[0].point)) for other in laws):
             raise law.statement.refused(
                 "it needs a noise term with a law of its own, as in 'y_i = w^T x_i + e_i; e_i ~ N(0, sigma^2)'"
             )
         if sp.Tuple(*formulas).has(letter_of(noise[0].point)):
             raise noise[0].statement.refused("noise is not observed, so an estimator cannot hold it")
-        laws_[laws_.index(noise[0])] = _with_noise(law, noise[0])
-    return laws_, formulas
+        laws[laws.index(noise[0])] = _with_noise(law, noise[0])
+    return laws, formulas
 
 
 def _with_noise(equation: StatedLaw, noise: StatedLaw) -> StatedLaw:
+    """The law of an equation's left side: that of the noise, shifted and scaled."""
     assert noise.family
     roles, arguments = noise.family.roles, {}
     for value, (written,) in equation.arguments.items():

@@ -18,7 +18,7 @@ from derive.algebra.build import Limits, plain, substitute, unbind
 from derive.algebra.entries import tidy_sum
 from derive.algebra.rules.parts import everywhere, letter_of
 from derive.deriving.models.model import Factor
-from derive.deriving.solving.forms import with_distinct_indices
+from derive.deriving.solving.forms import distributed, with_distinct_indices
 
 MAX_DEGREE = 4
 
@@ -27,8 +27,8 @@ class NotPolynomial(ValueError):
     pass
 
 
-class _Total(NamedTuple):
-    """The sum of a term over a sample; or with `at`, that term for one observation."""
+class _SampleSum(NamedTuple):
+    """The sum of a term over a sample; or with `at`, the term for that one observation."""
 
     term: sp.Expr  # in the sample's own index
     over: Limits | None
@@ -36,7 +36,7 @@ class _Total(NamedTuple):
 
 
 class PolynomialMeans:
-    """Of polynomials in the points of some factors, which must not depend on each other."""
+    """Means of polynomials in the points of independent factors."""
 
     def __init__(self, factors: Sequence[Factor]) -> None:
         self.factors = {factor.letter: factor for factor in factors}
@@ -47,16 +47,14 @@ class PolynomialMeans:
         return bool(expr.has(*self.factors))
 
     def multiplied_out(self, expr: sp.Expr) -> sp.Expr:
-        """With every sum over a single product of powers, and no bracket that holds a random term."""
+        """Expand until each sum is over one product of powers, and no bracket holds a random term."""
         before = None
         while expr != before:
             before = expr
-            fixed = {
-                part: sp.Dummy()
-                for part in expr.atoms(sp.Add, sp.Sum)
-                if not self.is_random(part) and not self._is_indexed(part)
-            }
-            expr = rules.distribute(expr.xreplace(fixed)).xreplace({mask: part for part, mask in fixed.items()})
+            fixed = [
+                part for part in expr.atoms(sp.Add, sp.Sum) if not (self.is_random(part) or self._is_indexed(part))
+            ]
+            expr = distributed(expr, fixed)
             expr = everywhere(rules.split_sum(expr), sp.Sum, self._in_own_index)
         return expr
 
@@ -79,7 +77,7 @@ class PolynomialMeans:
         return sp.Add(*map(self._mean_of_product, terms))
 
     def _mean_of_product(self, term: sp.Expr) -> sp.Expr:
-        fixed, totals = sp.S.One, list[_Total]()
+        fixed, totals = sp.S.One, list[_SampleSum]()
         for part in sp.Mul.make_args(term):
             base, power = part.as_base_exp()
             if not self.is_random(part):
@@ -95,23 +93,23 @@ class PolynomialMeans:
             *[sp.Mul(*[self._cumulant([totals[at] for at in group]) for group in groups]) for groups in groupings]
         )
 
-    def _total(self, part: sp.Expr) -> _Total:
+    def _total(self, part: sp.Expr) -> _SampleSum:
         if isinstance(part, sp.Sum) and len(part.limits) == 1:
             body, limits = unbind(part)
             members = [each for each in body.atoms(sp.Indexed) if each.base in self.factors]
             if members and all(
                 each.indices == (limits[0],) and self.factors[each.base].over == (tuple(limits),) for each in members
             ):
-                return _Total(body, tuple(limits))
+                return _SampleSum(body, tuple(limits))
         elif letter_of(part) in self.factors and (part.is_Symbol or isinstance(part, sp.Indexed)):
             factor = self.factors[letter_of(part)]
             if not factor.over:
-                return _Total(part, None, sp.S.One)
+                return _SampleSum(part, None, sp.S.One)
             if part.indices[0].is_Integer or part.indices[0] == factor.over[0][2]:
-                return _Total(factor.point, factor.over[0], part.indices[0])
+                return _SampleSum(factor.point, factor.over[0], part.indices[0])
         raise NotPolynomial
 
-    def _cumulant(self, group: Sequence[_Total]) -> sp.Expr:
+    def _cumulant(self, group: Sequence[_SampleSum]) -> sp.Expr:
         places = {total.at for total in group} - {None}
         if len({total.over for total in group}) > 1 or len(places) > 1:
             return sp.S.Zero
@@ -122,7 +120,7 @@ class PolynomialMeans:
         return substitute(each, {over[0]: places.pop()}) if places else rules.split_sum(tidy_sum(each, over))
 
     def _mean_of_one(self, term: sp.Expr) -> sp.Expr:
-        """Of a product of powers of the points of one observation."""
+        """The mean of a product of powers of the points of one observation."""
         value = sp.S.One
         for part in sp.Mul.make_args(term):
             base, power = part.as_base_exp()

@@ -13,7 +13,10 @@ _NO_CLOSED_FORM = "the estimator is out of reach: we find no closed form for the
 
 @dataclass(frozen=True)
 class Extreme:
-    """G(t) is the chance that one observation is below t, or for the smallest, above it. For all, it is G(t)^n."""
+    """An estimator that is linear in the maximum or minimum of a sample.
+
+    G(t) is the probability that one observation is below t (for the minimum, above it), so that of all n is G(t)^n.
+    """
 
     is_largest: bool
     estimator: sp.Expr  # with t for the extreme
@@ -31,12 +34,12 @@ class Extreme:
         return sp.powsimp(slope * self.chance ** (self.size - 1))
 
     def integral(self, function: sp.Expr) -> sp.Expr:
-        """The mean of a function of the point, not yet taken."""
+        """The mean of a function of the extreme, as an unevaluated integral."""
         support = self.factor.support
         return sp.Integral(nodes.Factors(function, self.density), (self.point, support.low, support.high))
 
     def mean(self, polynomial: sp.Expr) -> sp.Expr:
-        """Of a polynomial in the point, by the substitution u = G(t)."""
+        """The mean of a polynomial in the extreme, by the substitution u = G(t)."""
         level = sp.Dummy(positive=True)
         quantiles = sp.solve(self.chance - level, self.point)
         if len(quantiles) == 1:
@@ -45,7 +48,7 @@ class Extreme:
         raise ValueError(_NO_CLOSED_FORM)
 
     def _mean_of_term(self, term: sp.Expr, level: sp.Symbol) -> sp.Expr:
-        """G of the extreme has the density n u^(n - 1), under which a power of u or of log u has a simple mean."""
+        """The mean of a power of u or of log u, where u = G(extreme) has the density n u^(n - 1)."""
         scale, rest = term.as_independent(level, as_Add=False)
         base, power = rest.as_base_exp()
         if rest == 1:
@@ -58,7 +61,7 @@ class Extreme:
 
 
 def extreme_in(estimator: sp.Expr, model: Model) -> Extreme | None:
-    """The one extreme on which an estimator rests, if it holds any."""
+    """The estimator as an `Extreme`, or None if it has no max or min of the data. Raises if it is not linear in one."""
     found = estimator.atoms(nodes.Largest, nodes.Smallest)
     if not (found := {each for each in found if each.has(*[factor.letter for factor in model.factors])}):
         return None
@@ -77,6 +80,7 @@ def extreme_in(estimator: sp.Expr, model: Model) -> Extreme | None:
 
 
 def _chance(density: sp.Expr, point: sp.Symbol, factor: Factor, below: bool) -> sp.Expr:
+    """The probability that an observation is below the point, or above it."""
     primitive = sp.integrate(density, point, conds="none")
     if primitive.has(sp.Integral, sp.Piecewise, sp.erf, sp.lowergamma, sp.hyper):
         raise ValueError(_NO_CLOSED_FORM)

@@ -1,4 +1,4 @@
-"""From one law, as it was typed, to a `Factor`; and back to the words for it."""
+"""Build a `Factor` from a stated law, and print it as a statement again."""
 
 from collections.abc import Sequence
 
@@ -12,31 +12,30 @@ from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of
 from derive.deriving.models import families
 from derive.deriving.models.model import DensityCase, Factor
-from derive.deriving.models.statements import StatedLaw, Typed
-from derive.deriving.variables import POSITIVE, Domain
-
-_COUNTS = Domain(((">=", sp.S.Zero),), True)
+from derive.deriving.models.statements import StatedLaw, TypedModel
+from derive.deriving.variables import COUNTS, POSITIVE, Domain
 
 
-def _classes(typed: Typed) -> Limits:
+def _class_range(typed: TypedModel) -> Limits:
     lengths = [each.facts.length for each in typed.quantities.values() if each.facts.length is not None]
     size = typed.bridge.convert(lengths[0]) if lengths else sp.Symbol("K")
     return typed.classes, 1, sp.Symbol(size.name, integer=True, positive=True) if size.is_Symbol else size
 
 
-def indices_of(expr: sp.Expr, typed: Typed) -> tuple[Limits, ...]:
+def indices_of(expr: sp.Expr, typed: TypedModel) -> tuple[Limits, ...]:
+    """The range of each index of a symbol that runs over observations or classes."""
     typical = expr.base if expr.is_Pow else expr
     places = typical.args[1:] if isinstance(typical, sp.Indexed | nodes.Member) else ()
     if isinstance(typical, nodes.Entry):
         return ((typical.indices[0], 1, typical.body.shape[0]),)
     return tuple(
-        _classes(typed) if place == typed.classes else (place, 1, typed.counts[place.name])
+        _class_range(typed) if place == typed.classes else (place, 1, typed.counts[place.name])
         for place in places
         if place == typed.classes or getattr(place, "name", "") in typed.counts
     )
 
 
-def _typical(vector: sp.Expr, typed: Typed) -> sp.Expr:
+def _class_entry(vector: sp.Expr, typed: TypedModel) -> sp.Expr:
     """The entry for class k of a vector of probabilities or concentrations."""
     vector = plain(vector)
     if is_matrix(vector):
@@ -45,7 +44,7 @@ def _typical(vector: sp.Expr, typed: Typed) -> sp.Expr:
     return sp.IndexedBase(vector.name, real=True)[typed.classes] if is_family else vector
 
 
-def factor_of(law: StatedLaw, typed: Typed) -> Factor:
+def factor_of(law: StatedLaw, typed: TypedModel) -> Factor:
     family, point = law.family, plain(law.point)
     assert family
     over, first = indices_of(point, typed), next(iter(law.arguments.values()))
@@ -79,33 +78,31 @@ def factor_of(law: StatedLaw, typed: Typed) -> Factor:
     ):
         raise law.statement.refused("the support of this law would depend on the component")
     selector = sp.IndexedBase(law.selector, real=True)[over[0][0]]
-    components = _classes(typed) if typed.classes in law.arguments else None
+    components = _class_range(typed) if typed.classes in law.arguments else None
     return Factor(point, cases, support, over, family, selector, components)
 
 
-def _refuse_stray_indices(law: StatedLaw, over: Sequence[Limits], typed: Typed) -> None:
+def _refuse_stray_indices(law: StatedLaw, over: Sequence[Limits], typed: TypedModel) -> None:
     own = {limits[0] for limits in over} | {typed.classes} & set(law.arguments)
-    for part in sp.Tuple(law.point, *[sp.Tuple(*group) for group in law.arguments.values()]).atoms(
-        sp.Indexed, nodes.Member
-    ):
-        free = sp.Tuple(law.point, *[sp.Tuple(*group) for group in law.arguments.values()]).free_symbols
-        if any(place.free_symbols & free and place not in own for place in part.args[1:]):
-            raise law.statement.refused(
-                "each index in it must be that of its left side, so that the observations are independent"
-            )
+    whole = sp.Tuple(law.point, *[sp.Tuple(*group) for group in law.arguments.values()])
+    places = (place for member in whole.atoms(sp.Indexed, nodes.Member) for place in member.args[1:])
+    if any(place.free_symbols & whole.free_symbols and place not in own for place in places):
+        raise law.statement.refused(
+            "each index in it must be that of its left side, so that the observations are independent"
+        )
 
 
-def _factor_of_classes(law: StatedLaw, typed: Typed, over: tuple[Limits, ...]) -> Factor:
+def _factor_of_classes(law: StatedLaw, typed: TypedModel, over: tuple[Limits, ...]) -> Factor:
     assert law.family
-    classes, (*trials, vector), point = _classes(typed), law.arguments[None], plain(law.point)
+    classes, (*trials, vector), point = _class_range(typed), law.arguments[None], plain(law.point)
     classes = (classes[0], 1, vector.shape[0]) if is_matrix(vector) else classes
-    chance = _typical(vector, typed)
+    chance = _class_entry(vector, typed)
     if law.family.is_listed(law.arguments[None]) and law.family.name != "dirichlet":
         return _listed_multinomial(law, over, classes)
     if law.family.is_listed(law.arguments[None]) and len(set(law.arguments[None])) > 1:
         raise law.statement.refused("name unequal concentrations, as in 'Dirichlet(alpha)', and give them in the data")
     if law.family.name == "dirichlet":
-        point = _typical(point, typed)
+        point = _class_entry(point, typed)
         density = families.over_classes(law.family, point, [chance], classes)
         return Factor(point, (DensityCase(density, None, (chance,)),), POSITIVE, (), law.family, components=classes)
     if not chance.has(classes[0]) or is_matrix(point) and law.family.name == "categorical":
@@ -113,13 +110,11 @@ def _factor_of_classes(law: StatedLaw, typed: Typed, over: tuple[Limits, ...]) -
             "its argument must be a vector of probabilities, and its left side the number of a class"
         )
     if law.family.name == "categorical":
-        support = Domain(((">=", sp.S.One), ("<=", sp.S(classes[2]))), integer=True)
+        support = Domain.of((">=", 1), ("<=", classes[2]), integer=True)
         return Factor(point, (DensityCase(chance, classes[0], (chance,)),), support, over, law.family, point, classes)
     count = sp.IndexedBase(letter_of(point).name, real=True)[(*[limits[0] for limits in over], classes[0])]
     density = families.over_classes(law.family, count, [plain(trials[0]), chance], classes)
-    return Factor(
-        count, (DensityCase(density, None, (*trials, chance)),), _COUNTS, over, law.family, components=classes
-    )
+    return Factor(count, (DensityCase(density, None, (*trials, chance)),), COUNTS, over, law.family, components=classes)
 
 
 def _listed_multinomial(law: StatedLaw, over: tuple[Limits, ...], classes: Limits) -> Factor:
@@ -133,7 +128,7 @@ def _listed_multinomial(law: StatedLaw, over: tuple[Limits, ...], classes: Limit
     orders = sp.Mul(*[sp.factorial(counts[place + 1]) for place in range(len(chances))])
     density = nodes.Factors(nodes.Quotient(sp.factorial(plain(trials)), orders), *powers)
     case = DensityCase(density, None, law.arguments[None])
-    return Factor(counts[classes[0]], (case,), _COUNTS, (), law.family, components=classes)
+    return Factor(counts[classes[0]], (case,), COUNTS, (), law.family, components=classes)
 
 
 def _require_total_of_one(law: StatedLaw, chances: Sequence[sp.Expr]) -> None:
@@ -142,23 +137,14 @@ def _require_total_of_one(law: StatedLaw, chances: Sequence[sp.Expr]) -> None:
 
 
 def statement_of(factor: Factor) -> str:
-    """A law as the page states it."""
+    r"""The LaTeX of a factor's law, such as `x_i \sim \mathrm{Poisson}(\lambda)`."""
     assert factor.family
     arguments, point = factor.cases[0].arguments, factor.point
     if factor.family.is_by_class and factor.components:
-        place = factor.components[0]
-        is_one_number = factor.family.name == "dirichlet" and not arguments[0].has(place)
-        arguments *= int(factor.components[2]) if is_one_number and sp.S(factor.components[2]).is_Integer else 1
-        whole = [
-            letter_of(each) if isinstance(each, sp.Indexed) else each.body if isinstance(each, nodes.Entry) else each
-            for each in arguments
-        ]
-        point = (
-            point
-            if factor.selector is not None
-            else letter_of(point)[point.indices[:-1]]
-            if point.indices[:-1]
-            else letter_of(point)
-        )
-        return rf"{latex(point)} \sim {families.law_latex(factor.family, whole)}" if place else ""
+        place, _, count = factor.components
+        if factor.family.name == "dirichlet" and not arguments[0].has(place) and sp.S(count).is_Integer:
+            arguments *= int(count)
+        arguments = tuple(each.args[0] if isinstance(each, sp.Indexed | nodes.Entry) else each for each in arguments)
+        if factor.selector is None:  # the point is a vector over the classes
+            point = letter_of(point)[point.indices[:-1]] if point.indices[:-1] else letter_of(point)
     return rf"{latex(point)} \sim {families.law_latex(factor.family, arguments)}"

@@ -1,4 +1,4 @@
-"""What models need of a row in `reading/families.py`: its arguments by keyword, its domains, and its density."""
+"""A row of `reading/families.py` as models use it: its arguments by keyword, its domains and its density."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from derive.algebra import laws, nodes
 from derive.algebra.build import Limits, plain
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
-from derive.deriving.variables import Domain, Variable
+from derive.deriving.variables import Bound, Domain, Variable
 from derive.reading.families import FAMILIES, Family, FamilyParameter, Interval, bare_name, symbol_for
 
 _LISTED = "abcpqrsuvw"  # a letter for each probability
@@ -84,7 +84,7 @@ def _keywords(family: Family) -> dict[str, tuple[int, str]]:
 
 
 def slots(family: Family) -> list[Variable]:
-    """The parameters, in the family's own letters."""
+    """The family's parameters as variables, under their usual letters."""
     letters = laws.letters(family)
     return [
         Variable(parameter.letter, letter, replace(domain, signed=not domain.bounds))
@@ -102,7 +102,7 @@ def ranges(family: Family, arguments: Sequence[sp.Expr]) -> list[Domain]:
 
 
 def _domain(family: Family, interval: Interval, arguments: Sequence[sp.Expr]) -> Domain:
-    bounds = tuple((sign, plain(sp.S(end))) for sign, end in family.bounds(interval, arguments))
+    bounds = tuple(Bound(sign, plain(sp.S(end))) for sign, end in family.bounds(interval, arguments))
     low, high = interval[:2]
     choices = range(low, high + 1) if interval.integer and isinstance(low, int) and isinstance(high, int) else ()
     return Domain(bounds, interval.integer, tuple(map(sp.Integer, choices)))

@@ -23,7 +23,7 @@ from derive.deriving.solving.forms import apart, coefficients
 
 @dataclass(frozen=True)
 class ExpectedCurvature:
-    """The mean of a second derivative of the log-density."""
+    """The mean of one second derivative of the log-density."""
 
     value: sp.Expr
     weights: tuple[sp.Expr, ...] = ()  # the derivative is its mean plus these multiples of the scores; () if integrated
@@ -41,12 +41,13 @@ def log_density(model: Model, context: Context) -> sp.Expr:
 
 
 def find_information(model: Model, context: Context) -> Information | None:
+    """The information matrix and the standard errors, or None if they have no closed form."""
     variables = [each.expr for each in model.parameters]
     scores = [derivative(log_density(model, context), variable) for variable in variables]
     means = {}
     for row, column in combinations_with_replacement(range(len(variables)), 2):
         second = derivative(scores[row], variables[column])
-        mean = _by_scores(second, scores, model.point, context) or _by_integral(second, model, context)
+        mean = _by_scores(second, scores, model.point, context) or _by_moments(second, model, context)
         if not mean:
             return None
         means[row, column] = mean
@@ -60,14 +61,14 @@ def find_information(model: Model, context: Context) -> Information | None:
 
 
 def _root(variance: sp.Expr) -> sp.Expr:
-    """Under one root sign, unless only the sample size stays there."""
+    """The square root, left under one root sign unless only the sample size would stay under it."""
     root = sp.sqrt(variance)
     under = [power.base for power in root.atoms(sp.Pow) if not power.exp.is_Integer]
     return root if all(base.is_integer for base in under) and not root.has(sp.Abs) else sp.sqrt(Group(variance))
 
 
 def _tidy(expr: sp.Expr, context: Context) -> sp.Expr:
-    """Factored, unless that is much longer."""
+    """The factored form, unless it is much longer."""
     factored, other = plain(rules.factor(expr, context)), min(expr, sp.expand(expr), key=length)
     return factored if length(factored) <= 1.3 * length(other) else other
 
@@ -80,7 +81,10 @@ def _statistics(expr: sp.Expr, point: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
 def _by_scores(
     second: sp.Expr, scores: Sequence[sp.Expr], point: sp.Symbol, context: Context
 ) -> ExpectedCurvature | None:
-    """Scores have mean zero, and in an exponential family they account for all that varies in a second derivative."""
+    """The mean of a second derivative that is a constant plus multiples of the scores, whose means are zero.
+
+    This is always so in an exponential family.
+    """
     if not second.has(point):
         return ExpectedCurvature(second, (sp.S.Zero,) * len(scores))
     weights = [sp.Dummy() for _ in scores]
@@ -97,8 +101,8 @@ def _by_scores(
     return None
 
 
-def _total(model: Model, body: sp.Expr) -> sp.Expr:
-    """The mean of a function of the observation, not yet worked out."""
+def _mean_as_total(model: Model, body: sp.Expr) -> sp.Expr:
+    """The mean of a function of the observation, as an unevaluated sum or integral."""
     support, weighted = model.factors[0].support, Factors(Group(body), model.density)
     if support.choices:
         return Terms(
@@ -112,9 +116,10 @@ def _at(expr: sp.Expr, model: Model, value: sp.Expr) -> sp.Expr:
     return expr.xreplace(counted).xreplace({model.point: value})
 
 
-def _by_integral(second: sp.Expr, model: Model, context: Context) -> ExpectedCurvature | None:
+def _by_moments(second: sp.Expr, model: Model, context: Context) -> ExpectedCurvature | None:
+    """The mean of a second derivative, by summing over a finite support or from the family's moments."""
     if model.factors[0].support.choices:
-        return ExpectedCurvature(_tidy(plain(_total(model, second)), context))
+        return ExpectedCurvature(_tidy(plain(_mean_as_total(model, second)), context))
     family, statistics = model.factors[0].family, _statistics(second, model.point)
     orders = {each: each.as_coeff_exponent(model.point) for each in statistics}
     if (
@@ -140,17 +145,17 @@ def write_information(page: Derivation, model: Model, information: Information) 
         "laws of logarithms",
     )
     page.say("Its derivatives are")
-    scores = [_differentiated(page, one, variable) for variable in variables]
+    scores = [_differentiated(one, variable) for variable in variables]
     seconds = {}
     for (row, column), mean in information.means.items():
-        seconds[row, column] = line = _differentiated(page, scores[row], variables[column])
+        seconds[row, column] = line = _differentiated(scores[row], variables[column])
         if multiples := [times(w, s.left) for w, s in zip(mean.weights, scores, strict=False) if w != 0]:
             terms = [mean.value] * (mean.value != 0) + multiples
             line.rewrite(Terms(*terms) if terms[1:] else terms[0], f"in terms of the score{'s' * several}")
     for place, mean in information.means.items():
         if not mean.weights:
             page.say(f"The mean of ${shown(seconds[place].left)}$ is")
-            page.consider(_total(model, seconds[place].value)).rewrite(mean.value, "evaluate")
+            page.consider(_mean_as_total(model, seconds[place].value)).rewrite(mean.value, "evaluate")
     used = any(weight != 0 for mean in information.means.values() for weight in mean.weights)
     page.say(
         "A score has mean zero. " * used + "The Fisher information is minus the mean of the "
@@ -173,6 +178,6 @@ def write_information(page: Derivation, model: Model, information: Information) 
         line.rewrite(substitute(error, hats), "invert" if several else "substitute").conclude()
 
 
-def _differentiated(page: Derivation, line: DerivedLine, variable: sp.Expr) -> DerivedLine:
+def _differentiated(line: DerivedLine, variable: sp.Expr) -> DerivedLine:
     left = line.derivative(variable)
     return DerivedLine(line.draft, left, Partial(line.value, variable)).apply(rules.differentiate)

@@ -1,4 +1,4 @@
-"""A model on the page: the opening words, the joint density and its logarithm, and the problem of maximising that."""
+"""Write a model on the page, with its joint density and its logarithm, and pose the problem of maximising that."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,16 +17,17 @@ from derive.deriving.derivation import Derivation
 from derive.deriving.lines import DerivedLine
 from derive.deriving.models.factors import statement_of
 from derive.deriving.models.model import Factor, Model
-from derive.deriving.solving import MAXIMISE, Optimisation
-from derive.deriving.variables import Variable, introduction, listed
+from derive.deriving.solving.problem import MAXIMISE, Optimisation
+from derive.deriving.variables import Bound, Variable, introduction
+from derive.deriving.wording import assuming, listed, listed_maths, paragraph
 
 _LONG = 75  # symbols: a line so long is left out where the next says the same
 
 
 def opening(model: Model, seeking: str = "We estimate") -> str:
-    """All that the checker knows of the symbols."""
+    """The sentences that declare the model. They are all that the checker knows of its symbols."""
     letters = [each.letter for each in model.parameters]
-    observed = [replace(each, domain=each.domain.ends_open(where_fixed=letters)) for each in model.observed]
+    observed = [replace(each, domain=each.domain.interior(closed_at=letters)) for each in model.observed]
     sentences = [introduction(observed, "We observe")]
     if model.known:
         sentences.append(introduction(model.known, "We know"))
@@ -35,19 +36,14 @@ def opening(model: Model, seeking: str = "We estimate") -> str:
     if model.latent:
         sentences.append(introduction([model.latent], "We do not observe"))
     sentences += [f"The ${latex(each.expr)}$ add up to one." for each in model.parameters if "simplex" in each.traits]
-    facts = [f"${latex(fact)}$" for fact in model.facts]
-    sentences += [f"Assume that {listed(facts)}."] * bool(facts)
-    if ours := [f"${latex(each.expr)}$" for each in model.variables if each.letter in model.ours]:
-        sentences.append(
-            f"(The range{'s' * bool(ours[1:])} of {listed(ours)} {'are' if ours[1:] else 'is'} our assumption, which "
-            "the model needs.)"
-        )
+    sentences.append(assuming(model.facts))
+    if chosen := [each.expr for each in model.variables if each.letter in model.assumed]:
+        ranges = f"ranges of {listed_maths(chosen)} are" if chosen[1:] else f"range of {listed_maths(chosen)} is"
+        sentences.append(f"(The {ranges} our assumption, which the model needs.)")
     if stated := [_stated(factor) for factor in model.factors if factor.family]:
-        sentences.append(
-            f"The model is {listed(stated)}" + ", with independent observations." * any(f.over for f in model.factors)
-        )
-        sentences[-1] = sentences[-1].rstrip(".") + "."
-    return " ".join([*sentences, model.warning]).strip()
+        independent = ", with independent observations" * any(factor.over for factor in model.factors)
+        sentences.append(f"The model is {listed(stated)}{independent}.")
+    return paragraph(*sentences, model.warning)
 
 
 def _stated(factor: Factor) -> str:
@@ -60,8 +56,8 @@ def _stated(factor: Factor) -> str:
     return ", and ".join(cases)
 
 
-def inside(model: Model) -> Context:
-    """The model's facts, and that each base in a density is positive where that alone keeps the density so."""
+def positive_density_context(model: Model) -> Context:
+    """The model's context, with the sign of each base in a density that follows from the density being positive."""
     context = model.context
     for density in (plain(case.density) for factor in model.factors for case in factor.cases):
         number, rest = density.as_coeff_Mul()
@@ -105,6 +101,7 @@ def joint(factor: Factor) -> sp.Expr:
 
 
 def logarithm(density: sp.Expr, context: Context) -> sp.Expr:
+    """The logarithm of a density, as a sum of terms."""
 
     def spread(term: sp.Expr) -> sp.Expr:
         logs = [part for part in sp.Mul.make_args(term) if part.is_Add and all(each.has(sp.log) for each in part.args)]
@@ -120,6 +117,7 @@ def weighted_logs(factor: Factor, context: Context) -> list[tuple[sp.Expr, sp.Ex
 
 
 def summed(parts: Sequence[tuple[sp.Expr, sp.Expr, Sequence[Limits]]], *, split: bool) -> sp.Expr:
+    """The sum of the weighted logs over their ranges; with `split`, as a separate sum for each term."""
     if not split:
         terms = [
             over_each(sp.Sum, log if weight == 1 else nodes.Factors(weight, log), ranges)
@@ -135,14 +133,14 @@ def summed(parts: Sequence[tuple[sp.Expr, sp.Expr, Sequence[Limits]]], *, split:
 
 
 def head(name: str, unknowns: Sequence[Variable]) -> sp.Expr:
-    """A function of the unknowns; a bare name where they include a family, which has no one letter to stand for it."""
+    """The left side f(unknowns) of a definition, or a bare f if an unknown is a family."""
     symbol = sp.Symbol(name, real=True)
     return symbol if any(each.over for each in unknowns) else nodes.Call(symbol, *[each.expr for each in unknowns])
 
 
 def write_log_joint(page: Derivation, model: Model) -> tuple[DerivedLine, Rule]:
-    """The likelihood, times any prior, and its logarithm; and the rule that puts in the names of counts."""
-    context = page.draft.context = inside(model)
+    """Write the likelihood times any prior, and its logarithm. Returns that line, and the rule that names counts."""
+    context = page.draft.context = positive_density_context(model)
     discrete = all(factor.support.discrete for factor in model.factors)
     if model.priors:
         page.say("By Bayes' rule, the posterior density is proportional to the likelihood times the prior:")
@@ -167,11 +165,11 @@ def write_log_joint(page: Derivation, model: Model) -> tuple[DerivedLine, Rule]:
         for factor in sorted(model.factors, key=lambda factor: factor in model.priors)
         for part in weighted_logs(factor, context)
     ]
-    line = write_split(line, parts, "laws of logarithms")
-    return name_counts(page, model, line)
+    line = _write_split(line, parts, "laws of logarithms")
+    return _name_counts(page, model, line)
 
 
-def write_split(
+def _write_split(
     line: DerivedLine, parts: Sequence[tuple[sp.Expr, sp.Expr, Sequence[Limits]]], reason: str
 ) -> DerivedLine:
     whole, split = summed(parts, split=False), summed(parts, split=True)
@@ -181,7 +179,7 @@ def write_split(
 
 
 def totals_rule(weight: sp.Expr, count: sp.Expr, over: Limits, components: Limits) -> Rule:
-    """Put the count for the sum of a class's weights, and the number of observations for the sum of the counts."""
+    """The rule that writes a class's summed weights as its count, and the summed counts as the sample size."""
     place = components[0]
 
     def change(total: sp.Sum) -> sp.Expr:
@@ -195,8 +193,8 @@ def totals_rule(weight: sp.Expr, count: sp.Expr, over: Limits, components: Limit
     return Rule(lambda expr, context: everywhere(expr, sp.Sum, change), "the counts")
 
 
-def name_counts(page: Derivation, model: Model, line: DerivedLine) -> tuple[DerivedLine, Rule]:
-    """The log-likelihood in terms of how often each class, or each case of a table, occurs."""
+def _name_counts(page: Derivation, model: Model, line: DerivedLine) -> tuple[DerivedLine, Rule]:
+    """Define the count of each class or tabulated value. Returns the line in those terms, and the rule for that."""
     chosen = next((factor for factor in model.factors if factor.selector is not None and factor.components), None)
     letter = model.unused("cNk")
     if chosen and chosen.components and chosen.over:
@@ -224,20 +222,20 @@ def name_counts(page: Derivation, model: Model, line: DerivedLine) -> tuple[Deri
 
 
 def problem_of(model: Model, line: DerivedLine, context: Context, tidy: Rule) -> Optimisation:
-    """Maximise the line's value over the parameters."""
+    """The problem of maximising the line's value over the parameters."""
     constraints = [
         (sp.Sum(each.expr, *each.over), sp.S.One) for each in model.parameters if "simplex" in each.traits and each.over
     ]
-    constraints += [(fact.lhs, fact.rhs) for fact in model.facts if model.moves(fact)]
-    room = [margin for factor in model.factors for margin in _margins(factor, model)]
-    extremes = sorted(sp.Tuple(*room).atoms(nodes.Largest, nodes.Smallest), key=str)
+    constraints += [(fact.lhs, fact.rhs) for fact in model.facts if model.has_parameter(fact)]
+    margins = [margin for factor in model.factors for margin in _margins(factor, model)]
+    extremes = sorted(sp.Tuple(*margins).atoms(nodes.Largest, nodes.Smallest), key=str)
     spreads = [
         high - low
         for high in extremes
         for low in extremes
         if isinstance(high, nodes.Largest) and low == nodes.Smallest(*high.args)
     ]
-    context = context.assuming(*[sp.Ge(margin, 0, evaluate=False) for margin in (*room, *spreads)])
+    context = context.assuming(*[sp.Ge(margin, 0, evaluate=False) for margin in (*margins, *spreads)])
     context = replace(context, assumptions=[fact for fact in context.assumptions if not isinstance(fact, sp.Eq)])
     assumable = tuple(each.letter for each in model.known)
     return Optimisation(
@@ -247,39 +245,39 @@ def problem_of(model: Model, line: DerivedLine, context: Context, tidy: Rule) ->
         model.parameters,
         context,
         tuple(dict.fromkeys(constraints)),
-        tuple(room),
+        tuple(margins),
         assumable,
         tidy,
-        local=True,
+        accepts_local=True,
     )
 
 
 def _margins(factor: Factor, model: Model) -> list[sp.Expr]:
-    """For each end of the support that moves with a parameter: how far inside it the nearest observation lies."""
-    bounds = [(sign, end) for sign, end in factor.support.bounds if model.moves(end)]
+    """For each end of the support that depends on a parameter, how far inside it the nearest observation lies."""
+    bounds = [bound for bound in factor.support.bounds if model.has_parameter(bound.end)]
     if not factor.over or factor in model.priors:
-        return [(factor.point - end) * (1 if sign[0] == ">" else -1) for sign, end in bounds]
+        return [bound.margin(factor.point) for bound in bounds]
     if bounds and factor.support.low == -factor.support.high:
         return [factor.support.high - nodes.Largest(abs(factor.point), factor.over[0])]
-    margins = []
-    for sign, end in bounds:
-        scale, own = end.as_independent(*[each.letter for each in model.parameters], as_Add=False)
-        shift, own = (
-            end.as_independent(*[each.letter for each in model.parameters], as_Add=True) if end.is_Add else (0, own)
-        )
-        scale = scale if not end.is_Add and scale.has(factor.over[0][0]) and scale.is_positive else sp.S.One
-        shift = shift if sp.S(shift).has(factor.over[0][0]) else sp.S.Zero
-        moving = (end - shift) / scale
-        if factor.over[0][0] in moving.free_symbols:
-            raise ValueError("the support moves differently for each observation, which is out of reach")
-        nearest = (nodes.Smallest if sign[0] == ">" else nodes.Largest)((factor.point - shift) / scale, factor.over[0])
-        margins.append((nearest - moving) * (1 if sign[0] == ">" else -1))
-    return margins
+    return [_nearest_margin(bound, factor, model) for bound in bounds]
+
+
+def _nearest_margin(bound: Bound, factor: Factor, model: Model) -> sp.Expr:
+    """The least margin over the sample. A known shift or scale for each observation is moved to the data's side."""
+    (over, *_), end = factor.over, bound.end
+    known, _ = end.as_independent(*[each.letter for each in model.parameters], as_Add=end.is_Add)
+    shift = known if end.is_Add and known.has(over[0]) else sp.S.Zero
+    scale = known if not end.is_Add and known.has(over[0]) and known.is_positive else sp.S.One
+    moving = (end - shift) / scale
+    if over[0] in moving.free_symbols:
+        raise ValueError("the support moves differently for each observation, which is out of reach")
+    nearest = (nodes.Smallest if bound.is_lower else nodes.Largest)((factor.point - shift) / scale, over)
+    return Bound(bound.sign, moving).margin(nearest)
 
 
 @rules.rule("take out the sign", written=True)
 def _minus_in_front(expr: sp.Expr, context: Context) -> sp.Expr:
-    """A person writes -(a + 1) log x, and not (-a - 1) log x."""
+    """Write (-a - 1) log x as -(a + 1) log x."""
 
     def change(term: sp.Mul) -> sp.Expr:
         turned = [
@@ -294,7 +292,7 @@ def _minus_in_front(expr: sp.Expr, context: Context) -> sp.Expr:
 
 @rules.rule("take out the number", written=True)
 def _numbers_apart(expr: sp.Expr, context: Context) -> sp.Expr:
-    """SymPy holds (1 + a x)/2 as 1/2 + a x/2, which hides a factor from the logarithm."""
+    """Take a numeric factor out of the logarithm of a sum, since SymPy stores (1 + a x)/2 as 1/2 + a x/2."""
 
     def change(log: sp.log) -> sp.Expr:
         number, rest = log.args[0].primitive() if log.args[0].is_Add else (1, log.args[0])
@@ -305,7 +303,7 @@ def _numbers_apart(expr: sp.Expr, context: Context) -> sp.Expr:
 
 @rules.rule("the sign is known", written=True)
 def _without_bars(expr: sp.Expr, context: Context) -> sp.Expr:
-    """SymPy holds ((1 - p)^2)^x as |p - 1|^(2x)."""
+    """Drop absolute values of known sign, since SymPy stores ((1 - p)^2)^x as |p - 1|^(2x)."""
 
     def change(size: sp.Abs) -> sp.Expr:
         sign = sign_of(size.args[0], context)

@@ -26,7 +26,7 @@ _TOLERANCE = 2e-4
 _HUGE = 1e6
 _NODES = np.linspace(-7, 7, 897)
 _OFFSETS = np.logspace(-9, 9, 400)
-_RANGES = (Domain(), POSITIVE, Domain(((">", sp.S.Zero), ("<", sp.S.One))))
+_RANGES = (Domain(), POSITIVE, Domain.of((">", 0), ("<", 1)))
 _LEVELS = (0.001, 0.5, 0.999)  # quadrature is split here, or it could miss a narrow peak
 _evaluate = Evaluator(Draft(Context()))
 
@@ -40,8 +40,10 @@ def normalised(model: Model) -> Model:
         faults[choice], mass = _fault(candidate)
         whole = [name for name, place in zip(undeclared, choice, strict=True) if place == 0]
         if not faults[choice] and not any(_fails_below_zero(candidate, name) for name in whole):
-            ours = [each.letter for each in candidate.variables if each.name in undeclared and each.name not in whole]
-            return replace(candidate, warning=_warning(model, mass), ours=(*candidate.ours, *ours))
+            assumed = [
+                each.letter for each in candidate.variables if each.name in undeclared and each.name not in whole
+            ]
+            return replace(candidate, warning=_warning(model, mass), assumed=(*candidate.assumed, *assumed))
     factor = model.factors[0]
     read = prose(f"${latex(model.of_one(factor.cases[0].density))}$ with {factor.support.written(model.point)}")
     fault = faults[(1,) * len(undeclared)]
@@ -58,7 +60,7 @@ def _with_ranges(model: Model, ranges: Mapping[str, Domain]) -> Model:
 
 def _fails_below_zero(model: Model, name: str) -> bool:
     """The few trials may all have drawn a positive value by chance."""
-    negative = _with_ranges(model, {name: Domain((("<", sp.S.Zero),))})
+    negative = _with_ranges(model, {name: Domain.of(("<", 0))})
     return not list(_settings(negative)) or bool(_fault(negative)[0])
 
 
@@ -134,7 +136,7 @@ def _settings(model: Model) -> Iterator[Values]:
                 values[key_of(each.expr)] = math.sqrt(abs(value)) if each.expr.is_Pow else value
             low, high = _ends(model.factors[0].support, values)
             if low < high and all(
-                _evaluate.admits(each.domain.ends_open(), _evaluate(each.expr, values), values) for each in letters
+                _evaluate.admits(each.domain.interior(), _evaluate(each.expr, values), values) for each in letters
             ):
                 yield values
                 break
@@ -161,7 +163,7 @@ def _quantiles(model: Model, values: Values, levels: Sequence[float]) -> Any:
     marks = {0.0, *_ends(support, values), *[sign * n for n in (*numbers, *values.values()) for sign in (1, -1)]}
     offsets = np.concatenate([-_OFFSETS, [0], _OFFSETS])
     grid = np.unique(np.concatenate([mark + offsets for mark in marks if math.isfinite(mark)]))
-    grid = grid[_evaluate.admits(support.ends_open(), grid, values)]
+    grid = grid[_evaluate.admits(support.interior(), grid, values)]
     if len(grid) < 2:
         return grid[:0]
     mass = np.cumsum(np.nan_to_num(_height(model, values, grid), posinf=0).clip(0) * np.gradient(grid))

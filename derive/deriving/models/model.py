@@ -1,4 +1,4 @@
-"""A statistical model: the laws of its random quantities, and what is known of every letter in them."""
+"""A statistical model: the laws of its random quantities, and a record for every symbol in them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from derive.reading.families import Family
 
 @dataclass(frozen=True)
 class DensityCase:
-    """A density, which holds where a factor's selector has the value given."""
+    """A factor's density for one value of its selector."""
 
     density: sp.Expr  # as a person writes it
     value: sp.Expr | None = None  # a number, or the index k of a typical component
@@ -27,7 +27,7 @@ class DensityCase:
 
 @dataclass(frozen=True)
 class Factor:
-    """The law of one quantity, given those that its arguments hold."""
+    """The law of one quantity, given the quantities in its arguments."""
 
     point: sp.Expr  # such as y_i, w or sigma^2
     cases: tuple[DensityCase, ...]
@@ -43,11 +43,11 @@ class Factor:
 
     @property
     def is_binary(self) -> bool:
-        """Whether its selector is 0 or 1. Any other counts the classes from 1."""
+        """Whether the selector is 0 or 1. Otherwise it numbers the classes from 1."""
         return any(case.value == 0 for case in self.cases)
 
     def weight(self, case: DensityCase) -> sp.Expr:
-        """One where the case holds, and otherwise zero."""
+        """The indicator of a case: one where it holds, and zero elsewhere."""
         if self.selector is None:
             return sp.S.One
         if not self.is_binary:
@@ -75,7 +75,7 @@ class Model:
     known: tuple[Variable, ...] = ()
     latent: Variable | None = None
     facts: tuple[sp.Basic, ...] = ()  # relations that the request states
-    ours: tuple[sp.Expr, ...] = ()  # letters whose range we chose, since the request gives none
+    assumed: tuple[sp.Expr, ...] = ()  # symbols whose range was chosen because the request gives none
     warning: str = ""
 
     @property
@@ -86,12 +86,12 @@ class Model:
     def priors(self) -> list[Factor]:
         return [factor for factor in self.factors if factor.letter in [each.letter for each in self.parameters]]
 
-    def moves(self, expr: sp.Basic) -> bool:
+    def has_parameter(self, expr: sp.Basic) -> bool:
         return varies_with(expr, *[each.expr for each in self.parameters])
 
     @property
     def has_moving_support(self) -> bool:
-        return any(self.moves(end) for factor in self.factors for _, end in factor.support.bounds)
+        return any(self.has_parameter(end) for factor in self.factors for _, end in factor.support.bounds)
 
     @property
     def is_one_sample(self) -> bool:
@@ -104,7 +104,7 @@ class Model:
 
     @property
     def point(self) -> sp.Symbol:
-        """Of one sample: a letter for any one observation."""
+        """For a model of one sample, the symbol x that stands for any x_i."""
         letter = self.factors[0].letter
         return sp.Symbol(letter.name, **letter.assumptions0)
 
@@ -117,15 +117,15 @@ class Model:
         return self.of_one(plain(self.factors[0].cases[0].density))
 
     def of_one(self, expr: sp.Expr) -> sp.Expr:
-        """In terms of `point`."""
+        """The expression with `point` in place of x_i."""
         return expr.xreplace({self.factors[0].point: self.point})
 
     @cached_property
     def context(self) -> Context:
-        """What holds inside the ranges. Their ends are left out, as they are in the calculus."""
+        """The context for calculus: the open range of each unknown or observed symbol, and the stated facts."""
         letters = [each.letter for each in self.parameters]
         opened = [
-            replace(each, domain=each.domain.ends_open(where_fixed=letters if each in self.observed else ()))
+            replace(each, domain=each.domain.interior(closed_at=letters if each in self.observed else ()))
             for each in self.variables
         ]
         return context_of(
@@ -133,7 +133,7 @@ class Model:
         )
 
     def replaced(self, names: Mapping[sp.Basic, sp.Basic]) -> "Model":
-        """With other letters."""
+        """The model with its symbols renamed."""
 
         def each_of(group: Iterable[Variable]) -> tuple[Variable, ...]:
             return tuple(each.replaced(names) for each in group)
@@ -146,7 +146,7 @@ class Model:
             known=each_of(self.known),
             latent=self.latent and self.latent.replaced(names),
             facts=tuple(plain(substitute(fact, names)) for fact in self.facts),
-            ours=tuple(names.get(letter, letter) for letter in self.ours),
+            assumed=tuple(names.get(letter, letter) for letter in self.assumed),
         )
 
     def unused(self, letters: Iterable[str], *others: sp.Basic) -> str:
@@ -161,9 +161,9 @@ def with_assumptions(model: Model) -> Model:
     for each in [*variables, *variables]:  # twice, since a bound may hold a later symbol
         if not is_matrix(each.letter):
             domain = each.domain.replaced(renamed)
-            domain = domain if each in model.known else domain.ends_open()
-            lows = [end for sign, end in domain.bounds if sign[0] == ">" and end.is_nonnegative]
-            positive = each.expr.is_Pow or any(low.is_positive or (">", low) in domain.bounds for low in lows)
+            domain = domain if each in model.known else domain.interior()
+            lows = [bound for bound in domain.bounds if bound.is_lower and bound.end.is_nonnegative]
+            positive = each.expr.is_Pow or any(low.end.is_positive or not low.is_closed for low in lows)
             assumptions = {"positive": positive, "nonnegative": lows, "integer": domain.integer, "real": True}
             holding = {name: True for name, holds in assumptions.items() if holds}
             renamed[each.letter] = type(each.letter)(each.letter.name, **holding)

@@ -1,4 +1,4 @@
-"""From a request to a `Model`: which letters are observed, known or sought, and the range of each."""
+"""Read a `Model` from its statements: which symbols are observed, known or sought, and the range of each."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -10,33 +10,30 @@ from derive.algebra import nodes
 from derive.algebra.build import factors_of, plain, substitute
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import letter_of, varies_with
-from derive.deriving.declarations import letters_in
 from derive.deriving.models import families
 from derive.deriving.models.equations import without_equations
 from derive.deriving.models.factors import factor_of, indices_of
 from derive.deriving.models.model import Factor, Model, with_assumptions
-from derive.deriving.models.statements import StatedLaw, Typed, typed_statements
+from derive.deriving.models.statements import StatedLaw, TypedModel, typed_statements
 from derive.deriving.naming import renamed
 from derive.deriving.requests.arrays import from_numpy
-from derive.deriving.requests.letters import domain_of
-from derive.deriving.requests.options import Declarations, Named, clauses_of, parameters_in
-from derive.deriving.variables import POSITIVE, Domain, Variable
+from derive.deriving.requests.letters import declared_variables
+from derive.deriving.requests.options import Declarations, DeclaredName, clauses_of, parameters_in
+from derive.deriving.variables import NONNEGATIVE, POSITIVE, POSITIVE_INTEGERS, Domain, Variable, is_inequality
 from derive.output.writeups.text import prose
 from derive.reading.clauses import Clause
-from derive.reading.facts import Facts, Quantity, Trait
+from derive.reading.facts import Trait
 from derive.reading.models import read_statements, text_of
 from derive.reading.names import identifier, readable
 from derive.reading.systems import in_the_weight_of
 
 _OF_PARAMETERS = frozenset({"real", "integer", "definite", "symmetric", "square", "simplex", "parameter", "described"})
-_CHANCES = Domain(((">=", sp.S.Zero),))
-_TRIALS = Domain(((">=", sp.S.One),), True)
 
 
 def read_model(
     model: str | Path, param: Declarations = (), assume: Declarations = "", latent: str = "", extras: Sequence[str] = ()
 ) -> tuple[Model, tuple[sp.Expr, ...]]:
-    """The model, and the `extras` in its letters."""
+    """The model, and the further formulas `extras` in its symbols."""
     statements = read_statements(text_of(model), latent)
     if not any(each.family for each in statements):
         raise ValueError("the model states no law: write it as in 'x_i ~ Poisson(lambda)'")
@@ -53,20 +50,20 @@ def read_model(
     )
     kept = {each.letter for each in (*named, *hidden)}
     folded, others = without_equations(typed.laws, kept, typed.extras)
-    laws_ = [_with_values(law, values) for law in folded]
-    factors = [factor_of(law, typed) for law in laws_]
+    laws = [_with_values(law, values) for law in folded]
+    factors = [factor_of(law, typed) for law in laws]
     extra = sp.Tuple(*[substitute(each, values) for each in others])
-    variables, ours = _variables(factors, typed, named, [*[fact for fact, _ in conditions], *extra], values)
-    found = _sorted(factors, variables, named, hidden, typed)
-    found = _with_conditions(replace(found, ours=tuple(ours)), conditions)
+    variables, assumed = _variables(factors, typed, named, [*[fact for fact, _ in conditions], *extra], values)
+    found = _by_role(factors, variables, named, hidden)
+    found = _with_conditions(replace(found, assumed=tuple(assumed)), conditions)
     found = _by_entries(found)
-    assumed = _apart_from_pi(with_assumptions(found))
-    renaming = {old.letter: new.letter for old, new in zip(found.variables, assumed.variables, strict=True)}
-    return assumed, tuple(substitute(extra, renaming))
+    final = _apart_from_pi(with_assumptions(found))
+    renaming = {old.letter: new.letter for old, new in zip(found.variables, final.variables, strict=True)}
+    return final, tuple(substitute(extra, renaming))
 
 
-def _values(typed: Typed) -> tuple[dict[sp.Basic, sp.Basic], list[tuple[sp.Basic, Clause]]]:
-    """What clauses such as `m = 10` give to numbers, and the other conditions."""
+def _values(typed: TypedModel) -> tuple[dict[sp.Basic, sp.Basic], list[tuple[sp.Basic, Clause]]]:
+    """The numbers that clauses such as `m = 10` give to symbols, and the other conditions."""
     values, rest = {}, []
     for fact, clause in ((plain(fact), clause) for fact, clause in typed.conditions):
         if (
@@ -92,19 +89,19 @@ def _with_values(law: StatedLaw, values: Mapping[sp.Basic, sp.Basic]) -> StatedL
     return law._replace(arguments={value: tuple(map(put, group)) for value, group in law.arguments.items()})
 
 
-def _needs(factor: Factor) -> Iterator[tuple[sp.Expr, Domain, frozenset[Trait]]]:
-    """What a law asks of the letters in its arguments, where that can be said of each letter by itself."""
+def _argument_requirements(factor: Factor) -> Iterator[tuple[sp.Expr, Domain, frozenset[Trait]]]:
+    """The domain and traits that a law requires of the symbols in its arguments, as far as each can be given alone."""
     assert factor.family
     for case in factor.cases:
         arguments = list(map(plain, case.arguments))
         if factor.family.is_listed(arguments):  # of a multinomial
-            yield arguments[0], _TRIALS, frozenset()
-            yield from ((each, _CHANCES.within(Domain((("<=", sp.S.One),))), frozenset()) for each in arguments[1:])
+            yield arguments[0], POSITIVE_INTEGERS, frozenset()
+            yield from ((each, Domain.of((">=", 0), ("<=", 1)), frozenset()) for each in arguments[1:])
             continue
         if factor.family.is_by_class:
             chances = factor.family.name != "dirichlet"
-            yield arguments[-1], _CHANCES if chances else POSITIVE, frozenset({"simplex"} if chances else ())
-            yield from ((each, _TRIALS, frozenset()) for each in arguments[:-1])
+            yield arguments[-1], NONNEGATIVE if chances else POSITIVE, frozenset({"simplex"} if chances else ())
+            yield from ((each, POSITIVE_INTEGERS, frozenset()) for each in arguments[:-1])
             continue
         for argument, domain in zip(arguments, families.ranges(factor.family, arguments), strict=True):
             scalar, matrices = factors_of(argument)
@@ -127,28 +124,23 @@ def _needs(factor: Factor) -> Iterator[tuple[sp.Expr, Domain, frozenset[Trait]]]
 
 def _variables(
     factors: Sequence[Factor],
-    typed: Typed,
-    named: Sequence[Named],
+    typed: TypedModel,
+    named: Sequence[DeclaredName],
     facts: Sequence[sp.Basic],
     values: Mapping[sp.Basic, sp.Basic],
 ) -> tuple[dict[str, Variable], list[sp.Expr]]:
-    """Each letter with its range, which is what is declared within what the laws need; and those not declared so."""
+    """Each symbol's record, narrowed to what the laws require; and the symbols for which that adds an assumption."""
     parts = [part for f in factors for case in f.cases for part in (f.point, case.density, *case.arguments)]
     whole = sp.Tuple(*parts, *facts, *filter(None, [factor.selector for factor in factors]))
     sought = {each.letter: each for each in named}
-    variables, ours = {}, []
-    pending = letters_in(whole)
-    for expr in pending:  # it grows by the letters in bounds
-        name = letter_of(expr).name
-        said = typed.quantities.get(name, Quantity(Facts())).facts
-        domain = domain_of(said, typed.bridge).replaced(values)
-        further = [each for each in domain.symbols if each.is_Symbol and not each.is_integer and not whole.has(each)]
-        pending += [each for each in sorted(further, key=str) if each not in pending]
+    variables, assumed = {}, []
+    for each in declared_variables(whole, typed.quantities, typed.bridge, values):
+        name, expr = each.letter.name, each.expr
         typed_name = sought[name].typed if name in sought else identifier(name)
-        declared = Variable(typed_name, expr, domain, indices_of(expr, typed), said.traits)
+        declared = replace(each, name=typed_name, over=indices_of(expr, typed))
         needed = _as_argument(declared, factors)
-        if needed.domain.bounds and not domain.bounds or needed.traits - said.traits - {"simplex", "symmetric"}:
-            ours.append(declared.letter)
+        if needed.domain.bounds and not each.domain.bounds or needed.traits - each.traits - {"simplex", "symmetric"}:
+            assumed.append(declared.letter)
         variable = _as_point(needed, factors)
         if name in sought and not is_matrix(expr) and (sought[name].squared or expr**2 in [f.point for f in factors]):
             if expr in [factor.point for factor in factors]:
@@ -156,15 +148,15 @@ def _variables(
             squared = typed_name.removesuffix("^2") + "^2"
             variable = replace(variable, name=squared, expr=expr**2, domain=POSITIVE.within(variable.domain))
         variables[name] = variable
-    return variables, ours
+    return variables, assumed
 
 
 def _as_argument(variable: Variable, factors: Sequence[Factor]) -> Variable:
-    """Within the range of each argument of a law that it is."""
+    """Narrow a variable to the range of each argument of a law that it serves as."""
     centred = [factor for factor in factors if factor.family and factor.family.is_unbounded]
     is_in_a_mean = any(case.arguments[0].has(variable.letter) for factor in centred for case in factor.cases)
     domain, traits = variable.domain, variable.traits
-    for subject, needed, more in (need for factor in factors for need in _needs(factor)):
+    for subject, needed, more in (need for factor in factors for need in _argument_requirements(factor)):
         is_member = (
             isinstance(subject, sp.Indexed | nodes.Member | nodes.Entry) and letter_of(subject) == variable.letter
         )
@@ -175,7 +167,7 @@ def _as_argument(variable: Variable, factors: Sequence[Factor]) -> Variable:
 
 
 def _as_point(variable: Variable, factors: Sequence[Factor]) -> Variable:
-    """Within the support of its own law, and among the classes if it picks one."""
+    """Narrow a variable to the support of its own law, and to the classes if it selects one."""
     domain, traits = variable.domain, variable.traits
     for factor in factors:
         if factor.letter == variable.letter:
@@ -183,7 +175,7 @@ def _as_point(variable: Variable, factors: Sequence[Factor]) -> Variable:
             domain = domain.within(POSITIVE if factor.point.is_Pow else factor.support)
             traits |= {"simplex"} if factor.family and factor.family.name == "dirichlet" else set()
         if factor.selector is not None and letter_of(factor.selector) == variable.letter:
-            domain = domain.within(_classes(factor))
+            domain = domain.within(_selector_domain(factor))
     return replace(variable, domain=domain, traits=traits)
 
 
@@ -194,21 +186,19 @@ def _require_in_support(variable: Variable, support: Domain) -> None:
             raise ValueError(f"{variable.name} is declared to take the value {value}, but its law needs {allowed}")
 
 
-def _classes(factor: Factor) -> Domain:
+def _selector_domain(factor: Factor) -> Domain:
     if factor.components:
-        return Domain(((">=", sp.S.One), ("<=", sp.S(factor.components[2]))), integer=True)
-    values = tuple(sorted(sp.S(case.value) for case in factor.cases))
-    return Domain(((">=", values[0]), ("<=", values[-1])), True, values)
+        return Domain.of((">=", 1), ("<=", factor.components[2]), integer=True)
+    return Domain.among(sp.S(case.value) for case in factor.cases)
 
 
-def _sorted(
+def _by_role(
     factors: Sequence[Factor],
     variables: Mapping[str, Variable],
-    named: Sequence[Named],
-    hidden: Sequence[Named],
-    typed: Typed,
+    named: Sequence[DeclaredName],
+    hidden: Sequence[DeclaredName],
 ) -> Model:
-    """Into parameters, observations, what is latent and what is known."""
+    """The model, with its variables divided into parameters, observations, known values and the latent one."""
     for each in (*named, *hidden):
         if each.letter not in variables:
             others = ", ".join(map(readable, variables))
@@ -227,24 +217,22 @@ def _sorted(
 
 
 def _with_conditions(model: Model, conditions: Sequence[tuple[sp.Basic, Clause]]) -> Model:
-    """A bound on a variance joins its range. An equation in the parameters is a constraint, and the rest are facts."""
+    """Add an inequality on a parameter to its domain, and keep every other condition as a fact."""
     parameters, facts = list(model.parameters), []
     for fact, clause in conditions:
-        if not model.moves(fact) or isinstance(fact, sp.Eq):
+        if not model.has_parameter(fact) or isinstance(fact, sp.Eq):
             facts.append(fact)
             continue
-        turned = fact.reversed if model.moves(fact.rhs) and not model.moves(fact.lhs) else fact
+        turned = fact.reversed if model.has_parameter(fact.rhs) and not model.has_parameter(fact.lhs) else fact
         own = [each for each in parameters if each.expr == turned.lhs and not is_matrix(each.expr)]
-        if not own or not hasattr(fact, "gts") or varies_with(turned.rhs, own[0].expr):
+        if not own or not is_inequality(fact) or varies_with(turned.rhs, own[0].expr):
             raise clause.refused("only equations, and bounds on a single number, can be imposed on parameters")
-        parameters[parameters.index(own[0])] = replace(
-            own[0], domain=own[0].domain.within(Domain(((turned.rel_op, turned.rhs),)))
-        )
+        parameters[parameters.index(own[0])] = own[0].within(Domain.of((turned.rel_op, turned.rhs)))
     return replace(model, parameters=tuple(parameters), facts=tuple(facts))
 
 
 def _apart_from_pi(model: Model) -> Model:
-    """A weight called pi takes a subscript, where a density holds the number too."""
+    """Rename a parameter called pi, if a density also holds the number pi."""
     if not sp.Tuple(*[case.density for factor in model.factors for case in factor.cases]).has(sp.pi):
         return model
     names = {
@@ -256,7 +244,7 @@ def _apart_from_pi(model: Model) -> Model:
 
 
 def _by_entries(model: Model) -> Model:
-    """Parameters and samples of vectors that the densities use only entry by entry, as families of numbers."""
+    """Turn each vector that the densities use only entry by entry into a family of numbers."""
     candidates = [*model.parameters, *[each for each in model.observed if each.over]]
     for own in (each for each in candidates if is_matrix(each.expr) and each.expr.shape[1] == 1):
         places = [limits[0] for limits in own.over]
@@ -274,6 +262,6 @@ def _by_entries(model: Model) -> Model:
             parameters, observed = (
                 tuple(member if each == own else each for each in group) for group in (model.parameters, model.observed)
             )
-            ours = tuple(family if each == own.letter else each for each in model.ours)
-            model = replace(model, factors=factors, parameters=parameters, observed=observed, ours=ours)
+            assumed = tuple(family if each == own.letter else each for each in model.assumed)
+            model = replace(model, factors=factors, parameters=parameters, observed=observed, assumed=assumed)
     return model

@@ -1,4 +1,4 @@
-"""From the statements of a model to SymPy expressions whose shapes agree."""
+"""Convert a model's statements to SymPy, inferring the shapes that they leave open."""
 
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
@@ -11,16 +11,16 @@ from derive.algebra import nodes
 from derive.algebra.bridge import Bridge
 from derive.algebra.build import index, is_zero, plain, times
 from derive.algebra.nodes import is_matrix
-from derive.deriving.models.cases import Text, index_of, name_of, texts_by_case, tree_of
+from derive.deriving.models.cases import LawText, index_of, name_of, texts_by_case, tree_of
 from derive.deriving.requests.letters import (
     is_unnamed,
     letters_by_name,
-    spelt_apart,
     usual_sizes,
     with_own_indices,
+    with_sigmoid_spelt,
     with_sigmoids,
 )
-from derive.deriving.requests.options import Named
+from derive.deriving.requests.options import DeclaredName
 from derive.reading.clauses import Clause
 from derive.reading.facts import ANY, SCALAR, Facts, Quantity, Shape
 from derive.reading.families import Family
@@ -35,7 +35,7 @@ _MAX_PASSES = 5
 
 
 class StatedLaw(NamedTuple):
-    """A statement in SymPy. Where an index such as z_i picks its arguments, it has a set of them for each value."""
+    """A statement in SymPy. If an index such as z_i selects its arguments, it has a tuple of them for each value."""
 
     statement: ModelStatement
     family: Family | None
@@ -45,7 +45,9 @@ class StatedLaw(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Typed:
+class TypedModel:
+    """The statements, further formulas and conditions in SymPy, with what the reader knows of their names."""
+
     laws: tuple[StatedLaw, ...]
     extras: tuple[sp.Expr, ...]
     conditions: tuple[tuple[sp.Basic, Clause], ...]
@@ -57,11 +59,11 @@ class Typed:
 
 def typed_statements(
     statements: Sequence[ModelStatement],
-    parameters: Sequence[Named],
+    parameters: Sequence[DeclaredName],
     clauses: Sequence[Clause],
     extras: Sequence[str] = (),
-) -> Typed:
-    """`extras` are other formulas in the same letters."""
+) -> TypedModel:
+    """Convert the statements, and the further formulas `extras`, which share their symbols."""
     written = " ".join([*[each.text for each in statements], *extras])
     classes = _class_letter(statements, [*extras, *[clause.text for clause in clauses]])
     texts = texts_by_case(statements, classes)
@@ -97,13 +99,13 @@ def typed_statements(
 
 
 def _class_letter(statements: Sequence[ModelStatement], others: Sequence[str]) -> str:
-    """An index that stands nowhere as a number."""
+    """A letter for the class index, which the texts do not use other than as a subscript."""
     text = " ".join([*[part for each in statements for part in (each.left, *each.arguments)], *others])
     return next((each for each in "kl" if not re.search(rf"(?<![A-Za-z_\\{{\[]){each}(?![A-Za-z_])", text)), "t")
 
 
 def _counts(statements: Sequence[ModelStatement], clauses: Sequence[Clause]) -> dict[str, str]:
-    """A letter for the number of observations under each index: one that is no argument of a law, nor a dimension."""
+    """For each index, a letter for its number of observations that is neither an argument of a law nor a dimension."""
     counts = dict(each.count for each in statements if each.count)
     if clash := [each for each in statements if each.count and counts[each.count[0]] != each.count[1]]:
         raise clash[0].refused("its index has another range too; give each sample its own, as in 'x_i' and 'y_j'")
@@ -129,9 +131,9 @@ def _counts(statements: Sequence[ModelStatement], clauses: Sequence[Clause]) -> 
 
 
 def _by_component(
-    texts: Sequence[Text], facts: Mapping[str, Facts], classes: str, indexed: Container[str]
+    texts: Sequence[LawText], facts: Mapping[str, Facts], classes: str, indexed: Container[str]
 ) -> dict[str, Facts]:
-    """Each name that has a member for each class, as a family: `mu in R^K` as mu_1, ..., mu_K.
+    """Declare each name that has a member for each class as a family, so that `mu in R^K` is mu_1, ..., mu_K.
 
     A Dirichlet's concentration is one number for all classes only if it is declared so, with no index.
     """
@@ -187,14 +189,15 @@ def _shape(tree: Node, system: System) -> tuple[sp.Expr, sp.Expr]:
     return nodes.shape_of(plain(Bridge(system.quantities).convert(tree)))
 
 
-def _grouped(texts: Sequence[Text], items: Sequence[T]) -> Iterator[tuple[Text, T, dict[str, list[T]]]]:
+def _grouped(texts: Sequence[LawText], items: Sequence[T]) -> Iterator[tuple[LawText, T, dict[str, list[T]]]]:
+    """Split a flat list of each law's point and arguments by law, and the arguments by case."""
     stream = iter(items)
     for each in texts:
         yield each, next(stream), {value: [next(stream) for _ in group] for value, group in each.arguments.items()}
 
 
-def _designs(texts: Sequence[Text], system: System, facts: Mapping[str, Facts]) -> Iterator[tuple[str, Facts]]:
-    """In a mean X w whose shapes are left open, X has a row for each entry of the point, and w is a vector."""
+def _designs(texts: Sequence[LawText], system: System, facts: Mapping[str, Facts]) -> Iterator[tuple[str, Facts]]:
+    """Shapes for an undeclared mean X w: X has a row for each entry of the point, and w is a vector."""
     for _, point, groups in _grouped(texts, system.trees):
         for mean, *others in groups.values():
             for term in mean.args if mean.op == "add" else [mean]:
@@ -216,41 +219,43 @@ def _designs(texts: Sequence[Text], system: System, facts: Mapping[str, Facts]) 
                         yield vector.name, replace(of_vector, member_shape=of_vector.member_shape or (ANY, ONE))
 
 
-def _implied_shapes(texts: Sequence[Text], system: System, facts: Mapping[str, Facts]) -> Iterator[tuple[str, Facts]]:
-    """A normal point is as long as its mean, and as its covariance is wide. So are the two sides of an equation."""
-
-    def given(tree: Node, shape: Shape) -> Iterator[tuple[str, Facts]]:
-        known = facts.get(tree.name, Facts())
-        if tree.op == "sym" and tree.name != "I" and known.shape is None:
-            yield tree.name, replace(known, shape=shape)
-        if tree.op == "member" and known.member_shape is None:
-            yield tree.name, replace(known, member_shape=shape)
-
-    for each, point, groups in _grouped(texts, system.trees):
-        for arguments in groups.values() if not each.family or each.family.name == "normal" else ():
-            parts = [point, *arguments]
-            if not each.family:  # the noise has the shape of the whole
-                parts += [term for term in arguments[0].args if arguments[0].op == "add"]
-            sizes = [size for part in parts if (size := _shape(part, system)[0]) != 1]
-            named = [size for size in sizes if not is_unnamed(size)]
-            spread = arguments[-1]
-            is_covariance = stem(spread.name) == "Sigma" and spread.op in ("sym", "member") or "I" in spread.free
-            if not sizes and not (each.family and is_covariance):
-                continue
-            free = [name for name in "dpq" if name not in system.quantities or system.quantities[name].is_size]
-            size = read_formula(str(named[0])).tree if named else sym(free[0])
-            for part in parts[:2] if each.family else (point, *parts[2:]):
-                yield from given(part, (size, ONE))
-            for matrix in (
-                [node for node in spread.walk() if node.op in ("sym", "member") and stem(node.name)[0].isupper()]
-                if each.family
-                else ()
-            ):
-                if not (matrix.name in system.quantities and system.quantities[matrix.name].is_size):
-                    yield from given(matrix, (size, size))
+def _implied_shapes(
+    texts: Sequence[LawText], system: System, facts: Mapping[str, Facts]
+) -> Iterator[tuple[str, Facts]]:
+    """Shapes for undeclared names, from a normal law's point, mean and covariance, or the terms of an equation."""
+    for text, point, groups in _grouped(texts, system.trees):
+        for arguments in groups.values() if not text.family or text.family.name == "normal" else ():
+            for tree, shape in _fitting_shapes(point, arguments, system, is_law=bool(text.family)):
+                known = facts.get(tree.name, Facts())
+                if tree.op == "sym" and tree.name != "I" and known.shape is None:
+                    yield tree.name, replace(known, shape=shape)
+                if tree.op == "member" and known.member_shape is None:
+                    yield tree.name, replace(known, member_shape=shape)
 
 
-def _in_sympy(texts: Sequence[Text], system: System, counts: Mapping[str, str], classes: str, typed: str) -> Typed:
+def _fitting_shapes(
+    point: Node, arguments: Sequence[Node], system: System, *, is_law: bool
+) -> Iterator[tuple[Node, Shape]]:
+    """The shape that each part of a normal law or an equation must have, if anything shows the point to be a vector."""
+    mean, spread = arguments[0], arguments[-1]
+    terms = mean.args if mean.op == "add" and not is_law else ()
+    sizes = [size for part in (point, *arguments, *terms) if (size := _shape(part, system)[0]) != 1]
+    is_covariance = stem(spread.name) == "Sigma" and spread.op in ("sym", "member") or "I" in spread.free
+    if not sizes and not (is_law and is_covariance):
+        return
+    taken = {name for name, quantity in system.quantities.items() if not quantity.is_size}
+    named = [size for size in sizes if not is_unnamed(size)]
+    size = read_formula(str(named[0])).tree if named else sym(next(name for name in "dpq" if name not in taken))
+    yield from ((part, (size, ONE)) for part in ((point, mean) if is_law else (point, *terms)))
+    for node in spread.walk() if is_law else ():
+        is_size = node.name in system.quantities and node.name not in taken
+        if node.op in ("sym", "member") and stem(node.name)[0].isupper() and not is_size:
+            yield node, (size, size)
+
+
+def _in_sympy(
+    texts: Sequence[LawText], system: System, counts: Mapping[str, str], classes: str, typed: str
+) -> TypedModel:
     quantities = {
         name: replace(each, facts=Facts(traits=each.facts.traits & {"ones"}))
         for name, each in system.quantities.items()
@@ -269,15 +274,15 @@ def _in_sympy(texts: Sequence[Text], system: System, counts: Mapping[str, str], 
         if not any(m.has(size) for m in whole.atoms(sp.MatrixSymbol))
     }
     whole = whole.xreplace({old: new for old, new in usual_sizes(whole, typed, "dpqrs").items() if old not in loose})
-    whole = spelt_apart(with_sigmoids(whole), letters_by_name(whole))
+    whole = with_sigmoid_spelt(with_sigmoids(whole), letters_by_name(whole))
     laws = []
     for each, point, groups in _grouped(texts, whole):
-        fitted = {_value(value): _fitted(each, point, arguments) for value, arguments in groups.items()}
+        fitted = {_value(value): _sized_arguments(each, point, arguments) for value, arguments in groups.items()}
         laws.append(StatedLaw(each.statement, each.family, point, fitted, each.selector))
     used = sum(1 + sum(map(len, each.arguments.values())) for each in texts)
     conditions = tuple(zip(whole[len(system.trees) :], [each.clause for each in system.conditions], strict=True))
     sizes = {place: sp.Integer(count) if count.isdigit() else index(count) for place, count in counts.items()}
-    return Typed(
+    return TypedModel(
         tuple(laws),
         tuple(whole[used : len(system.trees)]),
         conditions,
@@ -292,8 +297,8 @@ def _value(text: str) -> sp.Expr | None:
     return None if not text else sp.Integer(text) if text.isdigit() else index(text)
 
 
-def _fitted(text: Text, point: sp.Expr, arguments: Sequence[sp.Expr]) -> tuple[sp.Expr, ...]:
-    """With 0 and I sized to fit a normal vector."""
+def _sized_arguments(text: LawText, point: sp.Expr, arguments: Sequence[sp.Expr]) -> tuple[sp.Expr, ...]:
+    """The arguments of a law. For a normal vector, 0, a number and I are given the vector's size."""
     if not text.family or text.family.name != "normal" or not is_matrix(point):
         return tuple(arguments)
     size, (mean, spread) = point.shape[0], arguments

@@ -1,1 +1,1 @@
-"""Derivations for a model that the user types: `grad`, `minimize` and `mle`."""
+"""One module for each command that derives from a user's formula or model."""

@@ -9,7 +9,6 @@ from derive.algebra import nodes, rules
 from derive.algebra.build import Limits, bottom_up, fresh_index, plain, substitute
 from derive.algebra.printer import latex
 from derive.algebra.rules import Rule
-from derive.deriving import solving
 from derive.deriving.lines import DerivedLine
 from derive.deriving.models import likelihood
 from derive.deriving.models.model import Factor, Model
@@ -17,7 +16,8 @@ from derive.deriving.models.reading import read_model
 from derive.deriving.naming import renamed
 from derive.deriving.recipes.solution import Solution, request
 from derive.deriving.requests.options import Declarations
-from derive.deriving.variables import Variable, introduction, listed
+from derive.deriving.variables import Variable, introduction
+from derive.deriving.wording import assuming
 
 _NUMERALS = "I II III IV V VI VII VIII IX X".split()  # a label, where a digit would be a power
 
@@ -31,16 +31,13 @@ def em(model: str | Path, param: Declarations = (), latent: str = "", *, assume:
         if not latent.strip():
             raise ValueError("name the latent quantity, as in --latent z")
         stated = read_model(model, param, assume, latent)[0]
-        chooser = _chooser(stated)
+        latent_factor = _latent_factor(stated)
         page = Solution("Expectation maximisation", likelihood.opening(stated))
-        page.draft.context = likelihood.inside(stated)
+        page.draft.context = likelihood.positive_density_context(stated)
         current = {each: _current(each) for each in stated.parameters}
-        weights, tidy = _e_step(page, stated, chooser, current)
-        line = _expected_log_joint(page, stated, chooser, weights, tidy)
-        plan = solving.solve(likelihood.problem_of(stated, line, page.context, tidy))
-        if plan.assumed:
-            page.say(solving.assumptions(plan))
-        page.follow(plan)
+        weights, tidy = _e_step(page, stated, latent_factor, current)
+        line = _expected_log_joint(page, stated, latent_factor, weights, tidy)
+        page.solve(likelihood.problem_of(stated, line, page.context, tidy))
         page.say(
             "These are the next parameters. Repeating the two steps never lowers the likelihood, but it need not "
             "reach the likelihood's own global maximum."
@@ -48,11 +45,12 @@ def em(model: str | Path, param: Declarations = (), latent: str = "", *, assume:
         page.givens = (*stated.observed, *stated.known, *current.values())
         page.starts = {each: old.letter for each, old in current.items()}
         page.formulas = {each.name: line.value for each, line in page.lines.items()}  # in the responsibilities
-        page.steps  # noqa: B018 (checks every line within the limit)
+        page.verify()
     return page
 
 
-def _chooser(model: Model) -> Factor:
+def _latent_factor(model: Model) -> Factor:
+    """The law of the latent class. Raises `ValueError` unless the model is a mixture that EM can handle."""
     assert model.latent
     own = [factor for factor in model.factors if factor.letter == model.latent.letter]
     if not own or not own[0].family or own[0].family.name not in ("categorical", "bernoulli") or not own[0].over:
@@ -63,7 +61,7 @@ def _chooser(model: Model) -> Factor:
         raise ValueError("say what to estimate, as in --param 'pi in R^K'")
     if not any(_depends(factor, model.latent) for factor in model.factors if factor is not own[0]):
         raise ValueError(f"no observation depends on {model.latent.name}: pick the component by it, as in 'mu_{{z_i}}'")
-    if any(factor.over[:1] != own[0].over for factor in _mixed(model)):
+    if any(factor.over[:1] != own[0].over for factor in _factors_with_latent(model)):
         raise ValueError(f"each law in a mixture must have the index of {model.latent.name}")
     if model.has_moving_support:
         raise ValueError("the support moves with a parameter, and EM can never move it past an observation")
@@ -77,13 +75,14 @@ def _depends(factor: Factor, latent: Variable) -> bool:
 
 
 def _current(parameter: Variable) -> Variable:
+    """The parameter under the name of its current value, which is marked "old"."""
     name = latex(parameter.letter)
     letter, _, script = name.partition("_")
     below = rf"{letter}_{{{script[1:-1] + ',' if script else ''}\mathrm{{old}}}}"
     return replace(parameter, expr=renamed(parameter.expr, rf"{name}^{{\mathrm{{old}}}}" if parameter.over else below))
 
 
-def _given(factor: Factor, latent: Variable, value: sp.Expr) -> sp.Expr:
+def _density_in_component(factor: Factor, latent: Variable, value: sp.Expr) -> sp.Expr:
     """A factor's density for one observation, in the component that the value names."""
     case = next((case for case in factor.cases if case.value == value), factor.cases[0])
     if factor.point == latent.expr and factor.selector is None and case.arguments[1:]:  # listed probabilities
@@ -93,7 +92,7 @@ def _given(factor: Factor, latent: Variable, value: sp.Expr) -> sp.Expr:
     return plain(substitute(plain(case.density), {latent.expr: value}))
 
 
-def _mixed(model: Model) -> list[Factor]:
+def _factors_with_latent(model: Model) -> list[Factor]:
     assert model.latent
     return [factor for factor in model.factors if _depends(factor, model.latent)]
 
@@ -105,17 +104,17 @@ def _for_class(letter: str, observation: sp.Expr, value: sp.Expr) -> sp.Expr:
 
 
 def _e_step(
-    page: Solution, model: Model, chooser: Factor, current: dict[Variable, Variable]
+    page: Solution, model: Model, latent_factor: Factor, current: dict[Variable, Variable]
 ) -> tuple[dict[sp.Expr, sp.Expr], Rule]:
-    """Each component's responsibility for each observation, and the rule that puts in the name of their total."""
+    """Write the E step. Returns each component's responsibility, and the rule that names their totals."""
     assert model.latent
-    latent, (over,), components = model.latent, chooser.over, chooser.components
+    latent, (over,), components = model.latent, latent_factor.over, latent_factor.components
     names = {each.letter: old.letter for each, old in current.items()}
     page.section("The E step", f"{introduction(list(current.values()))} These are the current parameters.")
-    chances = [substitute(plain(each), names) for each in chooser.cases[0].arguments]
+    chances = [substitute(plain(each), names) for each in latent_factor.cases[0].arguments]
     if facts := [sp.Gt(each, 0, evaluate=False) for each in chances if len(each.free_symbols) > 1 and each.is_Add]:
         page.facts = facts
-        page.say(f"Assume that {listed([f'${latex(fact)}$' for fact in page.facts])}.")
+        page.say(assuming(facts))
     values = [components[0]] if components else sorted(latent.domain.choices, key=lambda value: (value == 0, value))
     letters = [model.unused("qphg")]
     letters.append(model.unused("pqhg", sp.Symbol(letters[0])))
@@ -123,8 +122,10 @@ def _e_step(
     joints = []
     for place, value in enumerate(values):
         parts = [
-            likelihood.over_each(sp.Product, bottom_up(_given(f, latent, value), lambda n: names.get(n, n)), f.over[1:])
-            for f in _mixed(model)
+            likelihood.over_each(
+                sp.Product, bottom_up(_density_in_component(f, latent, value), lambda n: names.get(n, n)), f.over[1:]
+            )
+            for f in _factors_with_latent(model)
         ]
         name = (
             sp.IndexedBase(letters[place], positive=True)[over[0]]
@@ -165,16 +166,21 @@ def _e_step(
 
 
 def _expected_log_joint(
-    page: Solution, model: Model, chooser: Factor, weights: dict[sp.Expr, sp.Expr], tidy: Rule
+    page: Solution, model: Model, latent_factor: Factor, weights: dict[sp.Expr, sp.Expr], tidy: Rule
 ) -> DerivedLine:
     assert model.latent
-    context, mixed = page.context, _mixed(model)
-    classes: tuple[Limits, ...] = (*filter(None, [chooser.components]),)
+    context, mixed = page.context, _factors_with_latent(model)
+    classes: tuple[Limits, ...] = (*filter(None, [latent_factor.components]),)
     plates = {factor.over: [each for each in mixed if each.over == factor.over] for factor in mixed}
     parts = [
         (
             weight,
-            sp.Add(*[likelihood.logarithm(_given(factor, model.latent, value), context) for factor in factors]),
+            sp.Add(
+                *[
+                    likelihood.logarithm(_density_in_component(factor, model.latent, value), context)
+                    for factor in factors
+                ]
+            ),
             (*classes, *over),
         )
         for over, factors in plates.items()

@@ -8,7 +8,6 @@ import sympy as sp
 
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
-from derive.deriving import solving
 from derive.deriving.models import likelihood
 from derive.deriving.models.information import Information, find_information, write_information
 from derive.deriving.models.model import Model
@@ -21,17 +20,18 @@ from derive.deriving.variables import Variable
 from derive.deriving.verification import Unverified
 from derive.output.writeups.page import TableBlock
 from derive.reading.models import states_laws, text_of
+from derive.reading.names import identifier
 
 _ROUNDING = 4e-16  # relative to the data: a smaller deviation is rounding error
 
 
 class Estimation(Solution):
-    """Its dictionaries are keyed by the parameters' names as typed."""
+    """The result of `mle` or `map`. Its dictionaries are keyed by the parameters' names as typed."""
 
     def __init__(self, title: str, model: Model) -> None:
         super().__init__(title, likelihood.opening(model))
-        self.name, self.model, self.givens = "estimate", model, (*model.observed, *model.known)
-        self.facts = [fact for fact in model.facts if not model.moves(fact)]
+        self.model, self.givens = model, (*model.observed, *model.known)
+        self.facts = [fact for fact in model.facts if not model.has_parameter(fact)]
         self.warnings = [model.warning] if model.warning else []
         self.information: sp.Expr | None = None  # of one observation; a matrix for several parameters
         self.estimates: dict[str, Any] = {}
@@ -57,13 +57,10 @@ def mle(
         if isinstance(text, str) and states_laws(text):
             if texts_of(support):
                 raise ValueError(f"'{texts_of(support)[0]}' cannot be used: each law in a model has its own support")
-            model = _sought(read_model(text, param, assume)[0])
+            model = _estimable(read_model(text, param, assume)[0])
             if model.priors:
-                raise ValueError(
-                    f"{model.priors[0].letter} has a prior, which a likelihood does not use: ask `derive map`".replace(
-                        "\\", ""
-                    )
-                )
+                name = identifier(model.priors[0].letter.name)
+                raise ValueError(f"{name} has a prior, which a likelihood does not use: ask `derive map`")
         else:
             from derive.deriving.models.densities import read_density
 
@@ -85,14 +82,15 @@ def map(
 ) -> Estimation:
     """Derive the posterior mode. The arguments are those of `mle`; a parameter with no prior has a flat one."""
     with request("this model"):
-        stated = _sought(read_model(model, param, assume)[0])
+        stated = _estimable(read_model(model, param, assume)[0])
         if not stated.priors:
             raise ValueError("no parameter has a prior: state one, as in 'lambda ~ Gamma(a, b)', or ask `derive mle`")
         page, _ = _derive("The posterior mode", stated, False)
     return _with_numbers(page, None, data, column)
 
 
-def _sought(model: Model) -> Model:
+def _estimable(model: Model) -> Model:
+    """The model, if it has observations and parameters whose bounds the solver can impose."""
     if not model.parameters or not model.observed:
         example = next(iter(model.known), None)
         raise ValueError(
@@ -103,7 +101,7 @@ def _sought(model: Model) -> Model:
     if bounded := [
         each
         for each in model.parameters
-        if is_matrix(each.expr) and each.domain.bounds and each.letter not in model.ours
+        if is_matrix(each.expr) and each.domain.bounds and each.letter not in model.assumed
     ]:
         raise ValueError(
             f"the bound on {bounded[0].name} cannot be used: only bounds on a single number can be imposed"
@@ -114,11 +112,9 @@ def _sought(model: Model) -> Model:
 def _derive(title: str, model: Model, with_information: bool) -> tuple[Estimation, Information | None]:
     page = Estimation(title, model)
     line, tidy = likelihood.write_log_joint(page, model)
-    plan = solving.solve(likelihood.problem_of(model, line, page.context, tidy))
-    if plan.assumed:
-        page.say(solving.assumptions(plan))
-    page.follow(plan)
-    if any(len(sign) == 1 and model.moves(end) for factor in model.factors for sign, end in factor.support.bounds):
+    page.solve(likelihood.problem_of(model, line, page.context, tidy))
+    bounds = [bound for factor in model.factors for bound in factor.support.bounds]
+    if any(not bound.is_closed and model.has_parameter(bound.end) for bound in bounds):
         page.say("Here the support includes its end, which changes no probability and lets the maximum exist.")
     information = None
     if (reason := _irregularity(page)) and not model.priors:
@@ -126,13 +122,13 @@ def _derive(title: str, model: Model, with_information: bool) -> tuple[Estimatio
     elif (
         with_information
         and model.is_one_sample
-        and not plan.problem.constraints
+        and not page.plan.problem.constraints
         and (information := find_information(model, page.context))
     ):
         write_information(page, model, information)
         page.information = information.matrix if len(information.errors) > 1 else information.matrix[0]
     try:
-        page.steps  # noqa: B018 (checks every line within the limit)
+        page.verify()
     except Unverified:
         if information is None:
             raise
@@ -141,8 +137,9 @@ def _derive(title: str, model: Model, with_information: bool) -> tuple[Estimatio
 
 
 def _irregularity(page: Estimation) -> str:
+    """Why the usual theory of standard errors does not apply; empty if it does."""
     problem = page.plan.problem
-    if problem.room:
+    if problem.margins:
         return "The support depends on a parameter"
     return "The log-likelihood has corners" * has_corners(problem.objective, *[each.expr for each in problem.unknowns])
 
@@ -197,9 +194,9 @@ def _fitted(page: Estimation, values: Mapping[str, Any]) -> dict[Variable, Any]:
 def _standard_errors(
     page: Estimation, information: Information | None, found: Mapping[Variable, Any], at: Mapping[str, Any]
 ) -> tuple[dict[str, Any], str]:
-    """Those that apply, and a sentence about them."""
+    """The standard errors that apply, and a sentence about them."""
     evaluate, has_prior = page.computation.evaluate, bool(page.model.priors)
-    if not all(evaluate.admits(each.domain.ends_open(), value, at).all() for each, value in found.items()):
+    if not all(evaluate.admits(each.domain.interior(), value, at).all() for each, value in found.items()):
         so = "" if has_prior else ", where the usual standard error does not apply"
         return {}, f"The estimate is at an end of the domain{so}."
     if information:

@@ -16,7 +16,7 @@ from derive.algebra.rules.parts import everywhere, letter_of, varies_with
 from derive.algebra.shorten import length, shorten
 from derive.deriving.derivation import Derivation
 from derive.deriving.lines import DerivedLine
-from derive.deriving.naming import field_name, like, unused
+from derive.deriving.naming import field_name, symbol_for_value, unused
 from derive.deriving.recipes.minimize import with_natural_domain
 from derive.deriving.recipes.solution import request
 from derive.deriving.requests.objective import TypedObjective, Variables, read_objective
@@ -38,7 +38,7 @@ def grad(expression: str | sp.Expr, wrt: Variables, assume: str = "", *, hessian
         facts = [plain(each.fact) for each in objective.relations] + _sums_to_one(objective)
         domain = " The ranges above are where the expression is defined." * bool(natural)
         page = Derivation(_title(objective, hessian), f"{objective.opening(facts)}{domain} Define")
-        context, tidy = objective.context.assuming(*facts), _using(facts, objective)
+        context, tidy = objective.context.assuming(*facts), _simplifier(facts, objective)
         page.draft.context, page.facts = context, facts
         page.givens = [each for each in objective.letters if "random" not in each.traits]
         if _is_layered(objective) and not hessian:
@@ -47,7 +47,7 @@ def grad(expression: str | sp.Expr, wrt: Variables, assume: str = "", *, hessian
             _differentiate(page, objective, tidy, hessian)
         if has_corners(objective.value, *objective.variables):
             page.say("This holds away from the corners and jumps, where there is no derivative.")
-        page.steps  # noqa: B018 (checks every line within the limit)
+        page.verify()
     return page
 
 
@@ -72,7 +72,7 @@ def _refuse_unsuitable(objective: TypedObjective) -> None:
 
 
 def _sums_to_one(objective: TypedObjective) -> list[sp.Basic]:
-    """For each vector of probabilities or one-hot label that stays fixed, the equation that says so."""
+    """The equation `sum = 1` for each fixed vector of probabilities or one-hot label."""
     fixed = [each for each in objective.letters if not varies_with(each.expr, *objective.variables)]
     totals = [
         dot(nodes.Ones(each.expr.shape[0]), each.expr) if is_matrix(each.expr) else sp.Sum(each.expr, *each.over)
@@ -82,8 +82,8 @@ def _sums_to_one(objective: TypedObjective) -> list[sp.Basic]:
     return [sp.Eq(total, 1, evaluate=False) for total in totals]
 
 
-def _using(facts: Sequence[sp.Basic], objective: TypedObjective) -> Rule:
-    """The rule that simplifies a derivative, with the value that an equation gives to any total."""
+def _simplifier(facts: Sequence[sp.Basic], objective: TypedObjective) -> Rule:
+    """The rule that simplifies a derivative, using the facts that set some sum to a number."""
     values: dict[sp.Expr, sp.Expr] = {}
     for fact in (fact for fact in facts if isinstance(fact, sp.Eq) and fact.rhs.is_number and not is_matrix(fact.lhs)):
         values |= dict.fromkeys((fact.lhs, rules.as_matrices(fact.lhs)), fact.rhs)
@@ -99,12 +99,12 @@ def _using(facts: Sequence[sp.Basic], objective: TypedObjective) -> Rule:
     return Rule(change, "simplify")
 
 
-def _name(kind: str, variable: sp.Expr, objective: TypedObjective) -> str:
+def _result_name(kind: str, variable: sp.Expr, objective: TypedObjective) -> str:
     return kind + f"_{field_name(variable)}" * (len(objective.variables) > 1)
 
 
 def _with_masks(page: Derivation, value: sp.Expr, objective: TypedObjective) -> sp.Expr:
-    """With each step function as an indicator. A vector of them is given a name, and its entries."""
+    """Write each step function as an indicator. A vector of them is defined on the page under a new name."""
     for step in sp.ordered(value.atoms(nodes.Entrywise)):
         if step.function.expr == nodes.UnitStep(nodes.ENTRY) and step.shape[1] == 1:
             inside = dict(objective.parts).get(step.body, step.body)
@@ -118,7 +118,7 @@ def _with_masks(page: Derivation, value: sp.Expr, objective: TypedObjective) -> 
                     page.say("The derivative of ReLU is the indicator of a positive input. Define")
                 letters = [objective.written, *page.context.definitions, *[each.expr for each in objective.letters]]
                 names[mask] = page.define(
-                    like(unused("sgrtq", *letters), mask), mask, "the derivative of ReLU is an indicator"
+                    symbol_for_value(unused("sgrtq", *letters), mask), mask, "the derivative of ReLU is an indicator"
                 ).left
             value = value.xreplace({step: names[mask]})
     steps = value.atoms(nodes.UnitStep)
@@ -134,7 +134,7 @@ def _with_masks(page: Derivation, value: sp.Expr, objective: TypedObjective) -> 
 
 
 def _log_softmax_apart(expr: sp.Expr) -> sp.Expr:
-    """log softmax(z) as z - log(1^T exp(z)), whole or in one entry."""
+    """Rewrite log softmax(z) as z - log(1^T exp(z)), for the whole vector or one entry."""
 
     def change(node: sp.Expr) -> sp.Expr:
         inside = node.args[0].body if isinstance(node.args[0], nodes.Entry) else node.args[0]
@@ -169,7 +169,7 @@ def _differentiate(page: Derivation, objective: TypedObjective, tidy: Rule, hess
         slope = write_derivative(start, variable, context, value)
         if random.random and (linear := rules.distribute.then(rules.linearity)(slope.value, random)) != slope.value:
             slope = slope.rewrite(linear, "linearity of expectation")
-        _in_names(slope, objective).conclude(_name("gradient", variable, objective))
+        _in_names(slope, objective).conclude(_result_name("gradient", variable, objective))
         if hessian:
             if is_matrix(slope.value) and is_matrix(variable) and slope.value.shape[1] * variable.shape[1] != 1:
                 raise ValueError(
@@ -181,11 +181,11 @@ def _differentiate(page: Derivation, objective: TypedObjective, tidy: Rule, hess
             line = DerivedLine(page.draft, slope.derivative(variable), value).rewrite(
                 value, reason_for(slope.value, variable)
             )
-            _in_names(line, objective).conclude(_name("hessian", variable, objective))
+            _in_names(line, objective).conclude(_result_name("hessian", variable, objective))
 
 
 def _in_names(line: DerivedLine, objective: TypedObjective) -> DerivedLine:
-    """With the parts that the user named in place of their values."""
+    """Continue the line with the user's names for parts in place of their values, if that is shorter."""
     names = {objective.written_out(name): name for name, _ in objective.parts}
     value = line.value.xreplace({whole: name for whole, name in names.items() if not whole.is_symbol})
     return line.rewrite(value, "the names above") if objective.parts and length(value) < length(line.value) else line
@@ -199,7 +199,7 @@ def _has_families(objective: TypedObjective) -> bool:
 
 
 def _is_layered(objective: TypedObjective) -> bool:
-    """Whether it is a number made of named parts, or a network typed in one piece."""
+    """Whether backpropagation applies: the expression is a number with named parts, or a network in one formula."""
     whole = all(each.is_Symbol or isinstance(each, sp.MatrixSymbol) for each in objective.variables)
     if not whole or is_matrix(objective.written) or _has_families(objective):
         return False
@@ -207,7 +207,7 @@ def _is_layered(objective: TypedObjective) -> bool:
 
 
 def _layered(objective: TypedObjective) -> TypedObjective:
-    """With a name for each vector that is a variable matrix times something, plus a bias, inside a function."""
+    """Give a name to each pre-activation, which is a vector such as W x + b inside a function."""
     parts: list[tuple[sp.Expr, sp.Expr]] = []
     every = sp.Tuple(
         objective.written, *[sp.Tuple(*part) for part in objective.parts], *[each.expr for each in objective.letters]
@@ -233,7 +233,12 @@ def _layered(objective: TypedObjective) -> TypedObjective:
         value = nodes.Terms(*own) if own[1:] else own[0]
         if value not in [known for _, known in parts]:
             parts.append(
-                (like(f"{letter}_{{{sum(name.name.startswith(letter + '_') for name, _ in parts) + 1}}}", value), value)
+                (
+                    symbol_for_value(
+                        f"{letter}_{{{sum(name.name.startswith(letter + '_') for name, _ in parts) + 1}}}", value
+                    ),
+                    value,
+                )
             )
         name = next(name for name, known in parts if known == value)
         return node.func(nodes.Terms(name, *targets) if targets else name, *node.args[1:])
@@ -246,7 +251,7 @@ def _layered(objective: TypedObjective) -> TypedObjective:
 
 
 def _backpropagate(page: Derivation, objective: TypedObjective, tidy: Rule) -> None:
-    """Going backwards, the gradient in each part is the sum of what the later ones pass back to it."""
+    """Write the forward pass, then the gradient in each part in reverse order, then that in each variable."""
     context, variables = page.context, objective.variables
     for name, value in objective.parts:
         page.define(name, value, "the forward pass" if name == objective.parts[0][0] else "")
@@ -259,7 +264,7 @@ def _backpropagate(page: Derivation, objective: TypedObjective, tidy: Rule) -> N
         "Define"
     )
     layers = [name for name, value in parts if varies_with(value, *variables) or name in variables]
-    weights: dict[sp.Expr, sp.Expr] = {}  # what is known of each gradient, as a constant while others are taken
+    weights: dict[sp.Expr, sp.Expr] = {}  # a placeholder for each gradient, which is constant in later derivatives
     deltas: dict[sp.Expr, sp.Expr] = {}
     for name, value in reversed(parts):
         if not varies_with(objective.written_out(name), *variables) and name not in variables:
@@ -267,12 +272,12 @@ def _backpropagate(page: Derivation, objective: TypedObjective, tidy: Rule) -> N
         slope = _with_masks(page, tidy(_gradient(passed, name, weights, context), context), objective)
         if name in layers:
             label = rf"\delta_{{{layers.index(name) + 1}}}" if layers[1:] else r"\delta"
-            delta = like(
+            delta = symbol_for_value(
                 unused([label, label.replace("delta", "eta")], *[each.expr for each in objective.letters]), slope
             )
             deltas[delta] = _folded(slope, objective.parts)
             slope = page.define(delta, deltas[delta], f"the gradient in ${latex(name)}$").left
-        held = like(f"held {len(weights)}", name)
+        held = symbol_for_value(f"held {len(weights)}", name)
         weights[held] = slope
         passed.append(inner(held, value))
     slopes = [
@@ -286,13 +291,13 @@ def _backpropagate(page: Derivation, objective: TypedObjective, tidy: Rule) -> N
         line = DerivedLine(page.draft, function.derivative(variable), value).rewrite(value, "chain rule")
         if len(deltas) == 1 and value.has(*deltas):
             line = line.rewrite(substitute(value, deltas), "substitute")
-        line.conclude(_name("gradient", variable, objective))
+        line.conclude(_result_name("gradient", variable, objective))
 
 
 def _write_last_slope(
     page: Derivation, function: DerivedLine, parts: Parts, loss: sp.Expr, objective: TypedObjective, tidy: Rule
 ) -> None:
-    """The gradient in the last part, where the backward pass starts."""
+    """Write the gradient in the last part, where the backward pass starts."""
     if not parts or not varies_with(objective.written_out(parts[-1][0]), *objective.variables):
         return
     name, context = parts[-1][0], page.context
@@ -301,15 +306,12 @@ def _write_last_slope(
         value = _folded(tidy(raw, context), objective.parts)
         define_notation(page, value)
         page.say("The backward pass starts from")
-        line = DerivedLine(page.draft, function.derivative(name), raw).rewrite(
-            _folded(raw, objective.parts), reason_for(loss, name)
-        )
-        if latex(line.value) != latex(value):
-            line.rewrite(value, "simplify")
+        line = DerivedLine(page.draft, function.derivative(name), raw)
+        line.rewrite(_folded(raw, objective.parts), reason_for(loss, name)).rewrite_if_changed(value, "simplify")
 
 
 def _with_outputs_absorbed(objective: TypedObjective, passed: list[sp.Expr]) -> Parts:
-    """A softmax or sigmoid that feeds only the loss is differentiated with it, since the two simplify together."""
+    """The parts, without a last softmax or sigmoid. That goes into `passed[0]`, since it simplifies with the loss."""
     parts = [(name, plain(value)) for name, value in objective.parts]
     name, value = parts[-1]
     if (
@@ -330,7 +332,7 @@ def _gradient(
 
 
 def _folded(expr: sp.Expr, parts: Parts) -> sp.Expr:
-    """With the names that the user gave to activations, in place of their values."""
+    """Replace the value of each nonlinear part by its name."""
     return substitute(
         expr, {plain(value): name for name, value in parts if not is_affine(plain(value), *value.free_symbols)}
     )

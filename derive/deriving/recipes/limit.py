@@ -1,4 +1,4 @@
-"""A limit on processor time, because SymPy may never return. A busy machine changes no answer."""
+"""A limit on processor time, because SymPy may never return. Wall time would make answers depend on load."""
 
 import ctypes
 import threading
@@ -25,7 +25,7 @@ def time_limit(seconds: float, what: str) -> Iterator[None]:
     end = time.process_time() + seconds
 
     class Interrupt(BaseException):
-        """No `Exception`, which SymPy might swallow; and a new class each time, so that limits can nest."""
+        """Not an `Exception`, which SymPy might swallow. The class is new on each call, so that limits can nest."""
 
     def watch() -> None:
         while not finished.wait(_POLL):  # again and again, in case a bare `except` caught it

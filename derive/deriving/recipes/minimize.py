@@ -1,4 +1,4 @@
-"""`derive.minimize` and `derive.maximize`: the optimum of an objective that the user gives, with why it is one."""
+"""`derive.minimize` and `derive.maximize`: the optimum of a user's objective, with the argument for it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,17 +9,18 @@ from derive.algebra import nodes, rules
 from derive.algebra.build import factors_of, fresh_index, plain, transpose
 from derive.algebra.entries import entry_of
 from derive.algebra.nodes import is_matrix
-from derive.algebra.printer import latex
 from derive.algebra.rules.parts import everywhere, letter_of, varies_with
-from derive.deriving import solving
 from derive.deriving.recipes.solution import Solution, request
 from derive.deriving.requests.objective import StatedRelation, TypedObjective, Variables, read_objective
 from derive.deriving.solving.forms import is_affine, must_be_positive, with_distinct_indices
-from derive.deriving.solving.problem import Optimisation, SideCondition, points_of, put
-from derive.deriving.variables import POSITIVE, Domain, Variable, listed
-from derive.output.writeups.text import formula
+from derive.deriving.solving.plan import Plan, points_of
+from derive.deriving.solving.problem import MAXIMISE, MINIMISE, NotSolved, Optimisation, SideCondition, put_all
+from derive.deriving.solving.solver import solve
+from derive.deriving.solving.writing import stated_assumptions
+from derive.deriving.variables import NONNEGATIVE, POSITIVE, Domain, Variable, is_inequality
+from derive.deriving.wording import as_unicode, listed_maths, paragraph
 
-_HONOURED = frozenset({"real", "simplex", "unit", "definite", "square", "parameter", "nonzero", "described"})
+_SUPPORTED_TRAITS = frozenset({"real", "simplex", "unit", "definite", "square", "parameter", "nonzero", "described"})
 
 
 def minimize(
@@ -29,14 +30,14 @@ def minimize(
 
     A point is given only with the argument that it is the global minimum. Otherwise this raises `ValueError`.
     """
-    return _optimise(objective, wrt, assume, subject_to, solving.MINIMISE)
+    return _optimise(objective, wrt, assume, subject_to, MINIMISE)
 
 
 def maximize(
     objective: str | sp.Expr, wrt: Variables, assume: str = "", *, subject_to: str | Sequence[str] = ""
 ) -> Solution:
     """As `minimize`."""
-    return _optimise(objective, wrt, assume, subject_to, solving.MAXIMISE)
+    return _optimise(objective, wrt, assume, subject_to, MAXIMISE)
 
 
 def _optimise(
@@ -54,13 +55,16 @@ def _optimise(
         )
         objective, natural = with_natural_domain(objective)
         problem, inequalities = _problem(objective, sense)
-        plan = _within(solving.solve(problem), inequalities)
-        plan = replace(plan, assumed=(*[each for each in natural if not problem.moves(each.subject)], *plan.assumed))
-        page = _opening(objective, plan, [each for each in natural if problem.moves(each.subject)], inequalities)
+        plan = solve(problem)
+        _require_feasible(plan, inequalities)
+        plan = replace(
+            plan, assumed=(*[each for each in natural if not problem.has_unknown(each.subject)], *plan.assumed)
+        )
+        page = _opening(objective, plan, [each for each in natural if problem.has_unknown(each.subject)])
         page.follow(plan)
         if inequalities:
             page.say("It meets the inequalities too, so they do not move it.")
-        page.steps  # noqa: B018 (checks every line within the limit)
+        page.verify()
     return page
 
 
@@ -68,15 +72,15 @@ def _refuse_unsuitable(objective: TypedObjective) -> None:
     if is_matrix(objective.written):
         raise ValueError("the objective must be a number, but it reads as a vector or a matrix: declare the shapes")
     for variable in objective.variables:
-        name = formula(latex(variable))
+        name = as_unicode(variable)
         if isinstance(variable, sp.Indexed | nodes.Entry | nodes.Member):
             raise ValueError(f"optimise over the whole vector, not over the one entry {name}")
         if any(
             entry.body == variable and entry.indices[0].is_Integer for entry in objective.written.atoms(nodes.Entry)
         ):
             raise ValueError(f"leave {name} undeclared and name its entries, as in --wrt x_1,x_2")
-        own = _letter(objective, variable)
-        traits = own.traits - _HONOURED - ({"symmetric"} if "definite" in own.traits else set())
+        own = _record_of(objective, variable)
+        traits = own.traits - _SUPPORTED_TRAITS - ({"symmetric"} if "definite" in own.traits else set())
         if variable.is_integer and "integer" not in own.traits and not own.domain.choices:
             raise ValueError(
                 f"{name} counts something here, and only a variable that ranges over an interval can be optimised"
@@ -87,14 +91,14 @@ def _refuse_unsuitable(objective: TypedObjective) -> None:
             )
 
 
-def _letter(objective: TypedObjective, variable: sp.Expr) -> Variable:
+def _record_of(objective: TypedObjective, variable: sp.Expr) -> Variable:
     return next((each for each in objective.letters if each.letter == letter_of(variable)), Variable("", variable))
 
 
 def _with_implied_constraints(objective: TypedObjective) -> TypedObjective:
-    """A unit vector, and a vector that sums to one, by their equations."""
+    """Turn the traits "unit" and "simplex" of a variable into equality constraints."""
     relations, letters = list(objective.relations), list(objective.letters)
-    for own in (_letter(objective, variable) for variable in objective.variables):
+    for own in (_record_of(objective, variable) for variable in objective.variables):
         for trait in sorted(own.traits & {"unit", "simplex"}):
             total = (
                 nodes.Norm(own.expr)
@@ -104,17 +108,17 @@ def _with_implied_constraints(objective: TypedObjective) -> TypedObjective:
             clause = objective.clause_about(own.letter, frozenset({trait}))
             relations.append(StatedRelation(sp.Eq(total, 1, evaluate=False), clause))
             is_probability = trait == "simplex" and "=" not in clause.spelt and "to one" not in clause.spelt
-            domain = own.domain.within(Domain(((">=", sp.S.Zero),))) if is_probability else own.domain
+            domain = own.domain.within(NONNEGATIVE) if is_probability else own.domain
             letters[letters.index(own)] = replace(own, domain=domain, traits=own.traits - {trait})
     return replace(objective, relations=tuple(relations), letters=tuple(letters))
 
 
 def _by_entries(objective: TypedObjective) -> TypedObjective:
-    """A vector that occurs only entry by entry, as a family of numbers, each of which can be chosen by itself."""
+    """Turn each vector variable that can be written entry by entry into a family of numbers."""
     for variable in (each for each in objective.variables if is_matrix(each) and each.shape[1] == 1):
         whole, own = (
             sp.Tuple(objective.written, *[each.fact for each in objective.relations]),
-            _letter(objective, variable),
+            _record_of(objective, variable),
         )
         picked = [entry for entry in sp.ordered(whole.atoms(nodes.Entry)) if entry.body == variable]
         if not (picked or own.domain.bounds or any(part.has(variable) for part in whole.atoms(nodes.Entrywise))):
@@ -154,6 +158,8 @@ def _by_entries(objective: TypedObjective) -> TypedObjective:
 
 
 def _as_sums(whole: sp.Basic, variable: sp.Expr, place: sp.Symbol) -> sp.Basic:
+    """Write each inner product or squared norm that holds the variable as a sum over its entries."""
+
     def written_out(node: sp.Expr) -> sp.Expr:
         run = factors_of(node.body)[1]
         if not node.has(variable) or len(run) != 2:
@@ -165,7 +171,7 @@ def _as_sums(whole: sp.Basic, variable: sp.Expr, place: sp.Symbol) -> sp.Basic:
 
 
 def with_natural_domain(objective: TypedObjective) -> tuple[TypedObjective, list[SideCondition]]:
-    """With the bounds under which its logarithms and roots exist, where those are on one letter; and those bounds."""
+    """Add the bounds on single symbols under which the logarithms and roots exist. Also returns those conditions."""
     letters, added = list(objective.letters), []
     for inside in must_be_positive(objective.value):
         own = [each for each in letters if inside.has(each.letter)]
@@ -185,108 +191,89 @@ def with_natural_domain(objective: TypedObjective) -> tuple[TypedObjective, list
             and rate != 0
             and number.is_number
         ):
-            bound = Domain(((">" if rate > 0 else "<", -number / rate),))
-            letters[letters.index(own[0])] = replace(own[0], domain=own[0].domain.within(bound))
+            bound = Domain.of((">" if rate > 0 else "<", -number / rate))
+            letters[letters.index(own[0])] = own[0].within(bound)
             added.append(SideCondition(inside, "positive"))
     return replace(objective, letters=tuple(letters)), added
 
 
 def _problem(objective: TypedObjective, sense: int) -> tuple[Optimisation, list[StatedRelation]]:
-    """The problem, and the inequalities that it leaves out: its solution is then held to them."""
-    variables, letters = objective.variables, list(objective.letters)
-    constraints, facts, others = [], [], []
+    """The problem, and the inequalities that the solver cannot impose, which its solution is checked against."""
+    variables = objective.variables
+    constraints, facts, inequalities = [], [], []
     for fact, clause in objective.relations:
-        squared = next((each for each in variables if each.is_Pow and hasattr(fact, "gts") and each in fact.args), None)
         if not varies_with(fact, *variables):
             facts.append(plain(fact))
         elif isinstance(fact, sp.Eq):
             constraints.append(_sides(fact))
-        elif squared is None:
-            others.append(StatedRelation(fact, clause))
-        else:
+        elif is_inequality(fact) and any(each.is_Pow and each in fact.args for each in variables):
             raise clause.refused("bound the variable itself, and not its square")
-    unknowns = []
-    for variable in variables:
-        own = _letter(objective, variable)
-        apart = [bound for bound in own.domain.bounds if varies_with(bound[1], *variables) or is_matrix(variable)]
-        others += [
-            StatedRelation(fact, objective.clause_about(own.letter))
-            for fact in Domain(tuple(apart)).relations(own.entry)
-            if objective.clauses and own.letter.name in {n for c in objective.clauses for n in c.facts}
-        ]
-        kept = replace(own, domain=replace(own.domain, bounds=tuple(b for b in own.domain.bounds if b not in apart)))
-        letters = [kept if each == own else each for each in letters]
-        squares = Domain(tuple((mark, end**2) for mark, end in kept.domain.bounds if end.is_nonnegative))
-        unknowns.append(replace(kept, expr=variable, domain=squares if variable.is_Pow else kept.domain))
-    for own in [each for each in letters if each.letter not in map(letter_of, variables)]:
-        if tied := [bound for bound in own.domain.bounds if varies_with(bound[1], *variables)]:
-            others += [
-                StatedRelation(fact, objective.clause_about(own.letter))
-                for fact in Domain(tuple(tied)).relations(own.entry)
-            ]
-            letters[letters.index(own)] = replace(
-                own, domain=replace(own.domain, bounds=tuple(b for b in own.domain.bounds if b not in tied))
-            )
-    context = replace(objective, letters=tuple(letters)).context.assuming(*facts)
+        else:
+            inequalities.append(StatedRelation(fact, clause))
+    letters = []
+    for own in objective.letters:
+        is_array = is_matrix(own.expr) and own.expr in variables
+        coupled = [bound for bound in own.domain.bounds if is_array or varies_with(bound.end, *variables)]
+        if coupled and any(own.letter.name in clause.facts for clause in objective.clauses):
+            clause = objective.clause_about(own.letter)
+            inequalities += [StatedRelation(bound.on(own.entry), clause) for bound in coupled]
+        letters.append(replace(own, domain=own.domain.without(coupled)))
+    objective = replace(objective, letters=tuple(letters))
+    unknowns = tuple(_unknown(objective, variable) for variable in variables)
     assumable = tuple(each.letter for each in letters if each.letter not in map(letter_of, variables))
-    value = with_distinct_indices(objective.value)
-    problem = Optimisation(
-        objective.function, value, sense, tuple(unknowns), context, tuple(constraints), assumable=assumable
-    )
-    return problem, others
+    value, context = with_distinct_indices(objective.value), objective.context.assuming(*facts)
+    problem = Optimisation(objective.function, value, sense, unknowns, context, tuple(constraints), assumable=assumable)
+    return problem, inequalities
+
+
+def _unknown(objective: TypedObjective, variable: sp.Expr) -> Variable:
+    """The record of a variable. That of sigma^2 has the squares of the bounds on sigma."""
+    own = _record_of(objective, variable)
+    squares = Domain.of(*[(sign, end**2) for sign, end in own.domain.bounds if end.is_nonnegative])
+    return replace(own, expr=variable, domain=squares if variable.is_Pow else own.domain)
 
 
 def _sides(equation: sp.Eq) -> tuple[sp.Expr, sp.Expr]:
-    """A norm is fixed through its square, which has no corner."""
+    """The sides of a constraint. One on a norm is squared, since the square has no corner."""
     left, right = map(plain, equation.args)
     if isinstance(left, nodes.Norm) and left.order == 2:
         return left**2, right**2
     return left, right
 
 
-def _within(plan: solving.Plan, inequalities: Sequence[StatedRelation]) -> solving.Plan:
-    """The best point without some inequalities is the best with them too, if it is shown to meet them."""
+def _require_feasible(plan: Plan, inequalities: Sequence[StatedRelation]) -> None:
+    """Raise unless the optimum is shown to meet the inequalities that the solver left out."""
     problem = plan.problem
-    points = {} if not plan.closed_form else points_of(plan.stages)
-    for unknown in problem.unknowns:  # an unknown that a constraint fixed may have been carried out of its domain
-        for mark, end in (
-            unknown.domain.bounds if any(s.grounds == "constraint" and unknown in s.points for s in plan.stages) else ()
-        ):
-            margin = (points[unknown] - end) * (1 if mark[0] == ">" else -1) if points else None
-            if margin is None or problem.require(margin, strict="=" not in mark) != ():
-                raise solving.NotSolved(
-                    f"cannot show that the {problem.words.optimum} keeps {formula(latex(unknown.expr))} in its domain"
-                )
+    points = points_of(plan.stages) if plan.closed_form else {}
+    eliminated = [each for stage in plan.stages if stage.grounds == "constraint" for each in stage.points]
+    for unknown in eliminated:  # the solver did not hold these to their domains
+        for bound in unknown.domain.bounds:
+            if not points or problem.require(bound.margin(points[unknown]), strict=not bound.is_closed) != ():
+                name = as_unicode(unknown.expr)
+                raise NotSolved(f"cannot show that the {problem.words.optimum} keeps {name} in its domain")
     for fact, clause in inequalities:
-        margin = plain(fact.gts - fact.lts) if hasattr(fact, "gts") and points and not is_matrix(fact.lhs) else None
-        for unknown, point in points.items() if margin is not None else ():
-            margin = put(margin, unknown.expr, point)
-        if margin is None or problem.require(plain(margin), strict="=" not in fact.rel_op) != ():
+        is_testable = is_inequality(fact) and points and not is_matrix(fact.lhs)
+        margin = put_all(plain(fact.gts - fact.lts), points) if is_testable else None
+        if margin is None or problem.require(margin, strict="=" not in fact.rel_op) != ():
             raise clause.refused(
                 f"the {problem.words.optimum} without it may break it. Only equations, and bounds on a single number, "
                 "can be imposed"
             )
-    return plan
 
 
-def _opening(
-    objective: TypedObjective, plan: solving.Plan, natural: Sequence[SideCondition], others: Sequence[StatedRelation]
-) -> Solution:
+def _opening(objective: TypedObjective, plan: Plan, natural: Sequence[SideCondition]) -> Solution:
     problem = plan.problem
-    facts = [each.fact for each in objective.relations if not problem.moves(each.fact)]
-    ours = [each.subject for each in plan.assumed]
-    sentences = [objective.opening(facts, leaving=ours), solving.assumptions(plan)]
+    facts = [each.fact for each in objective.relations if not problem.has_unknown(each.fact)]
+    assumed = [each.subject for each in plan.assumed]
+    sentences = [objective.opening(facts, leaving=assumed), stated_assumptions(plan)]
     sentences += ["The ranges above are where the objective is defined."] * bool(natural)
-    page = Solution(
-        f"{problem.words.optimise[:-1].title()}ation",
-        " ".join(filter(None, [*sentences, f"We {problem.words.optimise}"])),
-    )
-    page.givens = [each for each in objective.letters if not problem.moves(each.expr)]
+    page = Solution(problem.words.title, paragraph(*sentences, f"We {problem.words.optimise}"))
+    page.givens = [each for each in objective.letters if not problem.has_unknown(each.expr)]
     page.facts = facts
     page.define(problem.function, objective.written)
     if problem.constraints:
         equations = [
-            each.fact for each in objective.relations if isinstance(each.fact, sp.Eq) and problem.moves(each.fact)
+            each.fact for each in objective.relations if isinstance(each.fact, sp.Eq) and problem.has_unknown(each.fact)
         ]
-        page.say(f"subject to {listed([f'${latex(each)}$' for each in equations])}.")
+        page.say(f"subject to {listed_maths(equations)}.")
     return page

@@ -21,16 +21,16 @@ from derive.deriving.models.extremes import Extreme, extreme_in
 from derive.deriving.models.factors import statement_of
 from derive.deriving.models.model import Factor, Model
 from derive.deriving.models.reading import read_model
-from derive.deriving.naming import like
+from derive.deriving.naming import symbol_for_value
 from derive.deriving.recipes.solution import request
 from derive.deriving.requests.options import Declarations
 from derive.deriving.solving.forms import is_affine, with_distinct_indices
 from derive.deriving.solving.problem import SideCondition
-from derive.deriving.variables import introduction, listed
-from derive.output.writeups.text import formula
+from derive.deriving.variables import Domain, introduction
+from derive.deriving.wording import as_unicode, assuming, listed, listed_maths, paragraph
 from derive.reading.families import family_named
 
-_LONG = 60  # symbols: a line so long helps no reader
+_LONG = 60  # the length from which an intermediate line is left out
 
 
 def moments(expression: str, model: str | Path, estimates: str = "", *, assume: Declarations = "") -> Derivation:
@@ -44,11 +44,13 @@ def moments(expression: str, model: str | Path, estimates: str = "", *, assume: 
         )
         _refuse_unsuitable(stated, written, target)
         page = Derivation("The moments of an estimator", _opening(stated, written))
-        page.givens, page.facts = stated.known, (*stated.facts, *_enough(stated, written))
+        page.givens, page.facts = stated.known, (*stated.facts, *_least_sample_sizes(stated, written))
         page.draft.context = replace(
-            stated.context, random={factor.letter: _known(factor) for factor in stated.factors}
+            stated.context, random={factor.letter: _moments_of(factor) for factor in stated.factors}
         )
-        estimator = page.define(like(stated.unused(["T", "U", "S"], written), written), with_distinct_indices(written))
+        estimator = page.define(
+            symbol_for_value(stated.unused(["T", "U", "S"], written), written), with_distinct_indices(written)
+        )
         linear = is_affine(plain(written), *[factor.point for factor in stated.factors])
         if extreme := extreme_in(plain(written), stated):
             lines = _of_extreme(page, estimator, extreme)
@@ -57,8 +59,8 @@ def moments(expression: str, model: str | Path, estimates: str = "", *, assume: 
         else:
             lines = _of_polynomial(page, stated, estimator, linear)
         if target:
-            _errors(page, estimator, *lines, plain(target[0]), extreme)
-        page.steps  # noqa: B018 (checks every line within the limit)
+            _write_bias_and_mse(page, estimator, *lines, plain(target[0]), extreme)
+        page.verify()
     return page
 
 
@@ -70,7 +72,7 @@ def _refuse_unsuitable(model: Model, written: sp.Expr, target: list[sp.Expr]) ->
             or factor.components
             or any(case_.has(*drawn) for case_ in factor.cases[0].arguments)
         ):
-            name = formula(latex(factor.point))
+            name = as_unicode(factor.point)
             raise ValueError(
                 f"the law of {name} has classes, or rests on another random quantity: that is out of reach"
             )
@@ -96,27 +98,24 @@ def _is_checkable(factor: Factor) -> bool:
 def _opening(model: Model, written: sp.Expr) -> str:
     sentences = [introduction(model.known)]
     for factor, variable in zip(model.factors, model.observed, strict=True):
-        free = replace(variable, domain=replace(variable.domain, bounds=(), integer=False, choices=()))
+        free = replace(variable, domain=Domain())
         alike = not any(each.has(factor.over[0][0]) for each in factor.cases[0].arguments) if factor.over else False
         kind = "i.i.d." if alike else "independent" if factor.over else "random"
         if _is_checkable(factor):
             sentences.append(f"Let {free.declaration()} be {kind}, with ${statement_of(factor)}$.")
-        else:  # of another family, only these can be checked against
-            mean, variance = map(latex, _known(factor))
+        else:  # the checker can still use its mean and variance
+            mean, variance = map(latex, _moments_of(factor))
             sentences.append(
                 f"Let {free.declaration()} be {kind}, with mean ${mean}$ and variance ${variance}$, as the model's "
                 "law has."
             )
     if model.factors[1:]:
-        sentences.append(
-            f"Assume that {listed([f'${latex(factor.point)}$' for factor in model.factors])} are independent."
-        )
-    facts = [f"${latex(fact)}$" for fact in (*model.facts, *_enough(model, written))]
-    return " ".join(filter(None, [*sentences, *[f"Assume that {listed(facts)}."] * bool(facts), "Define"]))
+        sentences.append(f"Assume that {listed_maths(factor.point for factor in model.factors)} are independent.")
+    return paragraph(*sentences, assuming([*model.facts, *_least_sample_sizes(model, written)]), "Define")
 
 
-def _enough(model: Model, written: sp.Expr) -> list[sp.Basic]:
-    """The sample must hold each observation that the estimator names, and the last must be none of the others."""
+def _least_sample_sizes(model: Model, written: sp.Expr) -> list[sp.Basic]:
+    """Bounds on each sample's size, so that the named observations exist and differ, and no divisor is zero."""
     facts = []
     for factor in (factor for factor in model.factors if factor.over and sp.S(factor.over[0][2]).is_Symbol):
         size = factor.over[0][2]
@@ -128,7 +127,7 @@ def _enough(model: Model, written: sp.Expr) -> list[sp.Basic]:
     return facts
 
 
-def _known(factor: Factor) -> Moments:
+def _moments_of(factor: Factor) -> Moments:
     assert factor.family
     if is_matrix(factor.point):
         return Moments(*map(plain, factor.cases[0].arguments))
@@ -137,7 +136,7 @@ def _known(factor: Factor) -> Moments:
 
 
 def _tidy(expr: sp.Expr, context: Context) -> sp.Expr:
-    """The shortest of its factored forms, whole or term by term in the model's letters."""
+    """The shorter of the factored expression, and its terms in the model's symbols with factored coefficients."""
     expr = rules.distribute(expr)
     letters = [each for each in letters_in(expr) if each.is_Symbol and not each.is_integer]
     groups: dict[sp.Expr, sp.Expr] = {}
@@ -151,6 +150,7 @@ def _tidy(expr: sp.Expr, context: Context) -> sp.Expr:
 def _of_polynomial(
     page: Derivation, model: Model, estimator: DerivedLine, linear: bool
 ) -> tuple[DerivedLine, DerivedLine]:
+    """Write the mean and variance of a polynomial in the observations."""
     means, context, value = PolynomialMeans(model.factors), page.context, plain(estimator.value)
     try:
         if is_matrix(value) or any(is_matrix(factor.point) for factor in model.factors):
@@ -169,7 +169,7 @@ def _of_polynomial(
         if _is_checkable(factor) or not linear:
             page.say("One observation has")
         if _is_checkable(factor):  # the opening gives those of any other law
-            known = _known(factor)
+            known = _moments_of(factor)
             page.consider(Expectation(factor.point)).rewrite(known.mean, f"the {factor.family.title} law")
             page.consider(Variance(factor.point)).rewrite(known.variance, "likewise")
         for order in range(2, means.orders[factor.letter] + 1) if not linear else ():
@@ -181,13 +181,12 @@ def _of_polynomial(
     spread_out = rules.linearity(
         Expectation(value if linear else means.multiplied_out(with_distinct_indices(value))), context
     )
-    first = _through(first, [(spread_out, "linearity of expectation"), *_known_steps(spread_out, context, linear)])
-    first = (
-        first.rewrite(mean, "simplify" if linear else "independence, and the moments above")
-        if latex(mean) != latex(first.value)
-        else first
+    first = _through(
+        first, [(spread_out, "linearity of expectation"), *_with_known_moments(spread_out, context, linear)]
     )
-    first = first.conclude("mean")
+    first = first.rewrite_if_changed(mean, "simplify" if linear else "independence, and the moments above").conclude(
+        "mean"
+    )
     second = page.consider(Variance(estimator.left))
     if linear:
         page.say(
@@ -200,7 +199,7 @@ def _of_polynomial(
             .then(rules.scale_variance)
         )
         apart = step(Variance(value), context)
-        second = _through(second, [(apart, "independence"), *_known_steps(apart, context, True)])
+        second = _through(second, [(apart, "independence"), *_with_known_moments(apart, context, True)])
     else:
         page.say("For the variance, multiplying out the square, and grouping its terms by which observations coincide,")
         page.consider(Expectation(estimator.left**2)).rewrite(
@@ -210,12 +209,11 @@ def _of_polynomial(
         second = second.rewrite(
             nodes.Terms(Expectation(estimator.left**2), -(Expectation(estimator.left) ** 2)), "definition"
         )
-    second = second.rewrite(variance, "simplify") if latex(variance) != latex(second.value) else second
-    return first, second.conclude("variance")
+    return first, second.rewrite_if_changed(variance, "simplify").conclude("variance")
 
 
 def _write_conditions(page: Derivation, model: Model, orders: Mapping[sp.Expr, int]) -> None:
-    """A heavy-tailed law has only its lower moments."""
+    """State the conditions under which a heavy-tailed law has the moments that are needed."""
     needs = [
         need
         for factor in model.factors
@@ -232,7 +230,9 @@ def _write_conditions(page: Derivation, model: Model, orders: Mapping[sp.Expr, i
         )
 
 
-def _known_steps(expr: sp.Expr, context: Context, linear: bool) -> list[tuple[sp.Expr, str]]:
+def _with_known_moments(expr: sp.Expr, context: Context, linear: bool) -> list[tuple[sp.Expr, str]]:
+    """For a linear estimator, the step that substitutes each observation's mean and variance."""
+
     def known(node: sp.Expr) -> sp.Expr:
         body = node.body
         law = context.random.get(letter_of(body)) if body.is_symbol or isinstance(body, nodes.Member) else None
@@ -248,6 +248,7 @@ def _known_steps(expr: sp.Expr, context: Context, linear: bool) -> list[tuple[sp
 
 
 def _through(line: DerivedLine, steps: list[tuple[sp.Expr, str]]) -> DerivedLine:
+    """Continue a line through those steps that are short and change it."""
     for value, reason in steps:
         if length(value) < _LONG and latex(value) != latex(line.value):
             line = line.rewrite(with_distinct_indices(value), reason)
@@ -255,7 +256,7 @@ def _through(line: DerivedLine, steps: list[tuple[sp.Expr, str]]) -> DerivedLine
 
 
 def _of_linear(page: Derivation, model: Model, estimator: DerivedLine) -> tuple[DerivedLine, DerivedLine]:
-    """Where vectors are involved."""
+    """Write the mean and covariance of a linear function of random vectors."""
     context, lines = page.context, []
     for name, node, steps in (
         ("mean", Expectation, rules.distribute_products.then(rules.linearity)),
@@ -268,7 +269,7 @@ def _of_linear(page: Derivation, model: Model, estimator: DerivedLine) -> tuple[
         ),
     ):
         apart = steps(node(plain(estimator.value)), context)
-        ((known, reason),) = _known_steps(apart, context, True)
+        ((known, reason),) = _with_known_moments(apart, context, True)
         value = shorten(
             rules.split_sum.then(rules.expand_transpose).then(rules.cancel_inverses)(known, context), context
         )
@@ -280,19 +281,17 @@ def _of_linear(page: Derivation, model: Model, estimator: DerivedLine) -> tuple[
         page.say(
             "By linearity, the mean is" if name == "mean" else f"The {'co' * is_matrix(estimator.left)}variance is"
         )
-        lines.append(_through(page.consider(node(estimator.left)), [(apart, steps.reason), (known, "the model")]))
-        lines[-1] = (
-            lines[-1].rewrite(value, "simplify") if latex(value) != latex(lines[-1].value) else lines[-1]
-        ).conclude(name)
+        line = _through(page.consider(node(estimator.left)), [(apart, steps.reason), (known, "the model")])
+        lines.append(line.rewrite_if_changed(value, "simplify").conclude(name))
     return lines[0], lines[1]
 
 
 def _of_extreme(page: Derivation, estimator: DerivedLine, extreme: Extreme) -> tuple[DerivedLine, DerivedLine]:
-    """As integrals, under the density of the largest or smallest observation."""
+    """Write the mean and variance as integrals under the density of the largest or smallest observation."""
     point, factor, context, value = extreme.point, extreme.factor, page.context, extreme.estimator
     mean, square = (_tidy(extreme.mean(value**order), context) for order in (1, 2))
     which, side = ("largest", "at most") if extreme.is_largest else ("smallest", "above")
-    within = factor.support.ends_open().written(point)
+    within = factor.support.interior().written(point)
     page.say(f"Let {within}. One observation is {side} ${latex(point)}$ with the probability")
     event = sp.Rel(factor.point, point, "<=" if extreme.is_largest else ">", evaluate=False)
     page.consider(nodes.Probability(event)).rewrite(extreme.chance, "integrate the density")
@@ -310,7 +309,7 @@ def _of_extreme(page: Derivation, estimator: DerivedLine, extreme: Extreme) -> t
     return replace(first, left=mean), second.rewrite(_tidy(square - mean**2, context), "simplify").conclude("variance")
 
 
-def _errors(
+def _write_bias_and_mse(
     page: Derivation,
     estimator: DerivedLine,
     mean: DerivedLine,

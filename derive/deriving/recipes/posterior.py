@@ -1,4 +1,4 @@
-"""`derive.posterior`: a conjugate posterior, found by collecting the log joint density and matching a family's."""
+"""`derive.posterior`: a conjugate posterior, found by matching the log joint density with that of a family."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,16 +19,24 @@ from derive.deriving.lines import DerivedLine
 from derive.deriving.models import families, likelihood
 from derive.deriving.models.model import Model
 from derive.deriving.models.reading import read_model
-from derive.deriving.naming import like
+from derive.deriving.naming import symbol_for_value
 from derive.deriving.recipes.solution import request
 from derive.deriving.requests.options import Declarations
-from derive.deriving.solving import Optimisation
-from derive.deriving.solving.forms import at_zero, coefficients, is_affine, is_summed_over, opened, oriented, simplest
-from derive.deriving.solving.problem import SideCondition
+from derive.deriving.solving.forms import (
+    at_zero,
+    coefficients,
+    distributed,
+    is_affine,
+    is_summed_over,
+    oriented,
+    outside_sums,
+    simplest,
+)
+from derive.deriving.solving.problem import Optimisation, SideCondition
 from derive.deriving.tables import numbers
 from derive.deriving.variables import Variable
+from derive.deriving.wording import as_unicode
 from derive.output.writeups.page import TableBlock
-from derive.output.writeups.text import formula
 from derive.reading.families import FAMILIES, Family
 
 
@@ -45,12 +53,14 @@ class Posterior(Derivation):
 
 
 @dataclass(frozen=True)
-class _Match:
+class _ConjugateForm:
+    """A family whose log-density matches, with a name and a value for each of its parameters."""
+
     family: Family
     names: Sequence[sp.Expr]
     values: Sequence[sp.Expr]
     kernel: sp.Expr  # the family's log-density up to a constant, in the names
-    constant: sp.Expr  # what the collected log joint exceeds that by
+    constant: sp.Expr  # the collected log joint minus the kernel
     mean: sp.Expr
     variance: sp.Expr
     needs: Sequence[sp.Expr] = ()  # positive where the moments are finite
@@ -75,11 +85,11 @@ def posterior(
         collected, rest, matches = _collected(problem, unknown, moving)
         if (match := next(matches, None)) is None:
             raise ValueError(
-                f"the posterior of {formula(latex(unknown.expr))} matches none of the families: either the prior is "
+                f"the posterior of {as_unicode(unknown.expr)} matches none of the families: either the prior is "
                 "not conjugate, or its range is cut short. `derive map` finds its mode"
             )
         _write(page, problem, line, collected, plus(problem.objective, -moving, rest), match)
-        page.steps  # noqa: B018 (checks every line within the limit)
+        page.verify()
     if data is not None or column is not None:
         _add_numbers(page, stated, match, data, column)
     return page
@@ -91,13 +101,15 @@ def _sought(model: Model) -> Variable:
     (unknown,) = model.parameters
     if not model.priors:
         raise ValueError(f"{unknown.name} has no prior: state one, as in 'lambda ~ Gamma(a, b)'")
-    if any(model.moves(fact) for fact in model.facts) or is_matrix(unknown.expr) and unknown.domain.bounds:
+    if any(model.has_parameter(fact) for fact in model.facts) or is_matrix(unknown.expr) and unknown.domain.bounds:
         raise ValueError(f"a posterior cannot be held to a further condition on {unknown.name}")
     return unknown
 
 
-def _collected(problem: Optimisation, unknown: Variable, moving: sp.Expr) -> tuple[sp.Expr, sp.Expr, Iterator[_Match]]:
-    """The parameter's terms, by its sufficient statistics; what that leaves over; and the families that fit."""
+def _collected(
+    problem: Optimisation, unknown: Variable, moving: sp.Expr
+) -> tuple[sp.Expr, sp.Expr, Iterator[_ConjugateForm]]:
+    """The parameter's terms, collected by sufficient statistic; the constant left over; and the matching families."""
     variable = unknown.expr
     if unknown.over:
         return moving, sp.S.Zero, _dirichlet(problem, unknown, moving)
@@ -124,22 +136,21 @@ def _collected(problem: Optimisation, unknown: Variable, moving: sp.Expr) -> tup
         nodes.Factors(nodes.Group(weight), statistic) if weight.is_Add else weight * statistic
         for statistic, weight in found.items()
     ]
-    return nodes.Terms(*terms), rest, _of_numbers(problem, unknown, found)
+    return nodes.Terms(*terms), rest, _scalar_families(problem, unknown, found)
 
 
 def _statistics(expr: sp.Expr, variable: sp.Expr, context: Context) -> dict[sp.Expr, sp.Expr]:
-    """The coefficient of each function of a number. The log of a variance is counted as such, and not by its root's."""
+    """The coefficient of each function of a scalar. For sigma^2 the statistic is log sigma^2, and not log sigma."""
     letter, power = variable.as_base_exp()
-    whole = opened(likelihood.laws_of_logarithms(expr, context), letter)
-    fixed = {part: sp.Dummy() for part in whole.atoms(sp.Add, sp.Sum) if not part.has(letter)}
-    flat = rules.distribute(whole.xreplace(fixed)).xreplace({mask: part for part, mask in fixed.items()})
+    whole = outside_sums(likelihood.laws_of_logarithms(expr, context), letter)
+    flat = distributed(whole, (part for part in whole.atoms(sp.Add, sp.Sum) if not part.has(letter)))
     found = dict(coefficients(flat, letter))
     if power != 1 and sp.log(letter) in found:
         found[sp.log(variable, evaluate=False)] = found.pop(sp.log(letter)) / power
     return {statistic: shorten(weight, context) for statistic, weight in found.items() if weight != 0}
 
 
-def _updated(
+def _parameter_names(
     problem: Optimisation, letters: Sequence[str], values: Sequence[sp.Expr], **assumptions: bool
 ) -> list[sp.Expr]:
     """A name for each parameter of the posterior."""
@@ -152,7 +163,7 @@ def _updated(
             )
         }
         names.append(
-            like(
+            symbol_for_value(
                 next(name for name in (rf"\tilde{{{letter}}}", rf"\check{{{letter}}}") if name not in taken),
                 value,
                 **assumptions,
@@ -161,12 +172,14 @@ def _updated(
     return names
 
 
-def _of_numbers(problem: Optimisation, unknown: Variable, found: dict[sp.Expr, sp.Expr]) -> Iterator[_Match]:
+def _scalar_families(
+    problem: Optimisation, unknown: Variable, found: dict[sp.Expr, sp.Expr]
+) -> Iterator[_ConjugateForm]:
     """Each family whose log-density has the same statistics on the same range."""
     variable, domain = unknown.expr, unknown.domain
     if any(is_summed_over(statistic, unknown.letter) for statistic in found):
         return
-    floors = [plain(variable - margin) for margin in problem.room]
+    floors = [plain(variable - margin) for margin in problem.margins]
     if any(varies_with(floor, variable) for floor in floors):
         return
     low = sp.Max(*dict.fromkeys([domain.low, *floors]), evaluate=False) if floors else domain.low
@@ -202,7 +215,7 @@ def _of_numbers(problem: Optimisation, unknown: Variable, found: dict[sp.Expr, s
         ):
             continue
         ordered = [values[letter] for letter in letters]
-        names = _updated(problem, [latex(slot.letter) for slot in slots], ordered, positive=True)
+        names = _parameter_names(problem, [latex(slot.letter) for slot in slots], ordered, positive=True)
         named = dict(zip(letters, names, strict=True))
         kernel = [
             nodes.Factors(nodes.Group(weight.xreplace(named)), _shown(statistic, found))
@@ -217,7 +230,7 @@ def _of_numbers(problem: Optimisation, unknown: Variable, found: dict[sp.Expr, s
             for base, power in (part.as_base_exp() for part in sp.Mul.make_args(variance))
             if power.is_negative and not base.is_positive
         ]
-        yield _Match(
+        yield _ConjugateForm(
             family, names, ordered, nodes.Terms(*kernel), sp.S.Zero, plain(rules.factor(mean)), variance, needs
         )
 
@@ -230,35 +243,35 @@ def _shown(statistic: sp.Expr, found: dict[sp.Expr, sp.Expr]) -> sp.Expr:
     return next((each for each in found if plain(each) == statistic), statistic)
 
 
-def _normal(problem: Optimisation, unknown: Variable, precision: sp.Expr, pull: sp.Expr) -> Iterator[_Match]:
-    """A quadratic on the whole line or space is a normal log-density: complete the square."""
+def _normal(problem: Optimisation, unknown: Variable, precision: sp.Expr, pull: sp.Expr) -> Iterator[_ConjugateForm]:
+    """Match a quadratic on the whole line or space with a normal log-density, by completing the square."""
     variable, sign = unknown.expr, problem.sign(precision)
-    if unknown.domain.bounds or unknown.domain.discrete or problem.room or not sign or sign.direction < 0:
+    if unknown.domain.bounds or unknown.domain.discrete or problem.margins or not sign or sign.direction < 0:
         return
     spread = sp.Inverse(precision) if is_matrix(precision) else shorten(1 / precision, problem.context)
     scalar, run = factors_of(precision)
     spread = times(shorten(1 / scalar), *run) if run and isinstance(run[0], sp.Identity) and not run[1:] else spread
-    (variance,) = _updated(problem, ["V" if is_matrix(variable) else "v"], [spread], positive=True)
-    (mean,) = _updated(problem, ["m"], [variable])
+    (variance,) = _parameter_names(problem, ["V" if is_matrix(variable) else "v"], [spread], positive=True)
+    (mean,) = _parameter_names(problem, ["m"], [variable])
     gap, inverse = nodes.Terms(variable, times(-1, mean)), sp.Inverse(variance) if is_matrix(variable) else 1 / variance
     if is_matrix(variable):
         kernel = nodes.Factors(-sp.S.Half, nodes.Scalar(nodes.Factors(sp.Transpose(gap), inverse, gap)))
     else:
         kernel = nodes.Factors(-1, nodes.Quotient(gap**2, 2 * variance))
     constant = dot(mean, times(inverse, mean)) / 2
-    yield _Match(
+    yield _ConjugateForm(
         FAMILIES["normal"], (mean, variance), (times(variance, pull), spread), kernel, constant, mean, variance
     )
 
 
-def _dirichlet(problem: Optimisation, unknown: Variable, moving: sp.Expr) -> Iterator[_Match]:
-    """A weighted sum of the logs of probabilities."""
+def _dirichlet(problem: Optimisation, unknown: Variable, moving: sp.Expr) -> Iterator[_ConjugateForm]:
+    """Match a weighted sum of the logs of probabilities with a Dirichlet log-density."""
     variable, (classes,) = unknown.expr, unknown.over
     weight = shorten(problem.derivative(moving, variable) * variable, problem.context)
     if (
         "simplex" not in unknown.traits
         or varies_with(weight, variable)
-        or any(mark[0] == "<" or end != 0 for mark, end in unknown.domain.bounds)
+        or any(not bound.is_lower or bound.end != 0 for bound in unknown.domain.bounds)
     ):
         return
     name = sp.IndexedBase(r"\tilde{\alpha}", positive=True)[classes[0]]
@@ -267,11 +280,11 @@ def _dirichlet(problem: Optimisation, unknown: Variable, moving: sp.Expr) -> Ite
     mean = nodes.Stack(name / total, classes)
     variance = times(1 / (total + 1), plus(nodes.Diag(mean), times(-1, mean, transpose(mean))))
     kernel = sp.Sum(nodes.Factors(nodes.Group(name - 1), sp.log(variable)), classes)
-    yield _Match(FAMILIES["dirichlet"], [name], [weight + 1], kernel, sp.S.Zero, mean, variance)
+    yield _ConjugateForm(FAMILIES["dirichlet"], [name], [weight + 1], kernel, sp.S.Zero, mean, variance)
 
 
 def _write(
-    page: Posterior, problem: Optimisation, line: DerivedLine, collected: sp.Expr, rest: sp.Expr, match: _Match
+    page: Posterior, problem: Optimisation, line: DerivedLine, collected: sp.Expr, rest: sp.Expr, match: _ConjugateForm
 ) -> None:
     (unknown,) = problem.unknowns
     letter = f"${latex(unknown.expr)}$"
@@ -296,11 +309,11 @@ def _write(
     reason = "complete the square" if leftover else "substitute"
     chain.rewrite(nodes.Terms(*terms_of(match.kernel), *leftover, constant), reason)
     whole = [each.args[0] if isinstance(each, sp.Indexed) else each for each in match.names]
-    hemmed = f" That holds where the data allow {letter} to be, which is the support of that family." * bool(
-        problem.room
+    on_support = f" That holds where the data allow {letter} to be, which is the support of that family." * bool(
+        problem.margins
     )
     page.say(
-        f"Up to a constant this is the log-density of the {match.family.title} family.{hemmed} So the posterior of "
+        f"Up to a constant this is the log-density of the {match.family.title} family.{on_support} So the posterior of "
         f"{letter} is ${families.law_latex(match.family, whole)}$."
         + " Its mean and variance are given by"
         * (match.mean not in match.names)
@@ -314,7 +327,7 @@ def _write(
             page.draft.results[result] = value, {}
             page.lines[result] = DerivedLine(page.draft, value, value)
             continue
-        name = like(problem.unused(letters, *page.context.definitions), value)
+        name = symbol_for_value(problem.unused(letters, *page.context.definitions), value)
         earlier = {line.value: line.left for line in page.lines.values() if is_matrix(line.value)}
         row = page.define(name, value.xreplace(earlier), f"the family's {result}")
         full = (
@@ -329,7 +342,7 @@ def _write(
         page.say(f"These are finite only where {' and '.join(needs)} {'are' if needs[1:] else 'is'} positive.")
 
 
-def _add_numbers(page: Posterior, model: Model, match: _Match, data: Any, column: str | None) -> None:
+def _add_numbers(page: Posterior, model: Model, match: _ConjugateForm, data: Any, column: str | None) -> None:
     import numpy as np
 
     from derive.deriving.models.data import read_data

@@ -13,11 +13,14 @@ from derive.algebra.build import plain, substitute
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules import factor
 from derive.algebra.shorten import length
-from derive.deriving import solving
 from derive.deriving.derivation import Derivation
 from derive.deriving.naming import hat, renamed
 from derive.deriving.recipes.limit import SECONDS, time_limit
 from derive.deriving.solving.forms import with_distinct_indices
+from derive.deriving.solving.plan import Plan, certify
+from derive.deriving.solving.problem import Optimisation
+from derive.deriving.solving.solver import solve
+from derive.deriving.solving.writing import result_name, stated_assumptions, write_plan
 from derive.deriving.variables import Variable
 from derive.deriving.verification import Unverified
 
@@ -27,7 +30,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def request(what: str) -> Iterator[None]:
-    """Within this, work is limited, and a line of ours that fails its check is a refusal in the user's terms."""
+    """Limit the work on a request, and turn a line that fails its check into a refusal."""
     try:
         with time_limit(SECONDS, what):
             yield
@@ -38,35 +41,40 @@ def request(what: str) -> Iterator[None]:
 
 
 class Solution(Derivation):
-    """Its `certificate` says what the page has established."""
+    """A derivation of an optimum. Its `certificate` says what the page has established."""
 
-    plan: solving.Plan
-    starts: Mapping[
-        Variable, sp.Expr
-    ] = {}  # the letter of each unknown's current value, which callers give by its name
+    plan: Plan
+    starts: Mapping[Variable, sp.Expr] = {}  # for EM: the symbol for each unknown's current value
 
-    def follow(self, plan: solving.Plan) -> None:
+    def solve(self, problem: Optimisation) -> None:
+        """Solve a problem and write the plan, after any assumptions that the solver adds."""
+        plan = solve(problem)
+        if plan.assumed:
+            self.say(stated_assumptions(plan))
+        self.follow(plan)
+
+    def follow(self, plan: Plan) -> None:
         """Write a plan on the page."""
-        self.plan, self.closed_form, self.certificate = plan, plan.closed_form, solving.certify(plan)
-        self.lines = solving.write(plan, self)
+        self.plan, self.closed_form, self.certificate = plan, plan.closed_form, certify(plan)
+        self.lines = write_plan(plan, self)
 
     @property
     def result(self) -> dict[str, sp.Expr]:
-        """Each formula in terms of the data alone. One that waits on a numerical search is left out."""
-        return {name: with_distinct_indices(self._plainest(value)) for name, value in self._formulas.items()}
+        """Each formula in terms of the data alone. One that needs a numerical search is left out."""
+        return {name: with_distinct_indices(self._shortest(value)) for name, value in self._formulas.items()}
 
     @cached_property
     def _formulas(self) -> dict[str, sp.Expr]:
         searched = [hat(each.letter) for stage in self.plan.stages if not stage.values for each in stage.points]
         return {name: value for name, value in super().result.items() if not value.has(*searched)}
 
-    def _plainest(self, value: sp.Expr) -> sp.Expr:
+    def _shortest(self, value: sp.Expr) -> sp.Expr:
         return value if is_matrix(value) else min(value, plain(factor(value, self.context)), key=length)
 
     @cached_property
     def formulas(self) -> dict[str, sp.Expr]:
         """As `result`, but keyed by the names as they were typed."""
-        result, names = self.result, {solving.result_name(each): each.name for each in self.plan.problem.unknowns}
+        result, names = self.result, {result_name(each): each.name for each in self.plan.problem.unknowns}
         return {typed or name: result[name] for name, typed in names.items() if name in result}
 
     @cached_property
@@ -76,22 +84,20 @@ class Solution(Derivation):
         return Computation(self.plan, self.draft, self.givens)
 
     def lambdify(self, *names: str) -> Any:
-        """As for any derivation. It refuses values that break a condition, and searches where there is no formula."""
+        """As for any derivation. The function also checks side conditions, and searches if there is no formula."""
         from derive.deriving.guards import guards
         from derive.deriving.solving.computing import SearchFunction
 
-        every = [solving.result_name(each) for each in self.plan.problem.unknowns]
-        if unknown := [name for name in names if name not in every]:
-            raise ValueError(f"there is no result {unknown[0]}; the results are {', '.join(every)}")
-        if not self._formulas.keys() >= set(names or every):
-            return SearchFunction(self.computation, names or every, self.starts)
+        names = tuple(self._chosen(names, [result_name(each) for each in self.plan.problem.unknowns]))
+        if not self._formulas.keys() >= set(names):
+            return SearchFunction(self.computation, names, self.starts)
         conditions = [
             each._replace(subject=self._in_the_data(each.subject))
             for each in self.certificate.provisos
             if not each.is_generic
         ]
         return self.draft.vectorise(
-            {name: self.draft.results[name] for name in names or every},
+            {name: self.draft.results[name] for name in names},
             spellings=self._spellings,
             name="compute",
             doc=f"{self.title}.",

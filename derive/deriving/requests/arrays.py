@@ -1,6 +1,6 @@
-"""Formulas in NumPy's notation, where `*` and `**` act entry by entry and a number spreads over an array.
+"""Translate formulas in NumPy's notation to LaTeX. They are parsed, never run.
 
-They are parsed, never run, and written again as LaTeX that says the same.
+In NumPy, `*` and `**` act entry by entry, and a number is broadcast over an array.
 """
 
 import ast
@@ -19,12 +19,12 @@ from derive.reading.tree import ONE
 
 Kind: TypeAlias = Literal["number", "vector", "row", "matrix"]  # a row is a vector with .T, as in x @ x.T
 
-_EVIDENCE = re.compile(r"@|\b(?:np|numpy|torch)\.|\.dot\(")
+_SIGNS_OF_NUMPY = re.compile(r"@|\b(?:np|numpy|torch)\.|\.dot\(")
 _MODULES = re.compile(r"\b(?:np|numpy|math|scipy|special|linalg|torch)\.(?=[a-z])")
 _DATA = frozenset("xyzt")
 _NAMED = re.compile(r"([^=()]*=)?(.*)", re.DOTALL)
 _ONES = {"vector": r"\mathbf{1}", "row": r"\mathbf{1}^T", "matrix": r"\mathbf{1} \mathbf{1}^T"}
-_TURNED: dict[Kind, Kind] = {"vector": "row", "row": "vector", "matrix": "matrix"}
+_TRANSPOSED: dict[Kind, Kind] = {"vector": "row", "row": "vector", "matrix": "matrix"}
 _PRODUCTS: dict[tuple[Kind, Kind], tuple[Kind, str]] = {
     ("vector", "vector"): ("number", "({0})^T ({1})"),
     ("vector", "matrix"): ("vector", "({1})^T ({0})"),
@@ -45,7 +45,7 @@ _CALLS: dict[tuple[str, Kind], tuple[Kind, str]] = {
     ("diag", "vector"): ("matrix", "diag({0})"),
     ("softmax", "vector"): ("vector", "softmax({0})"),
 }
-_SYNONYMS = {  # in the notation that is handled
+_SYNONYMS = {  # each function, in operators that the translator handles
     "dot": "({0}) @ ({1})",
     "matmul": "({0}) @ ({1})",
     "outer": "({0}) @ ({1}).T",
@@ -60,23 +60,24 @@ _SYNONYMS = {  # in the notation that is handled
 def from_numpy(
     texts: Sequence[str], clauses: Sequence[Clause], sought: Iterable[str]
 ) -> tuple[list[str], list[Clause]]:
-    """The formulas of one request, and clauses for the arrays that they show. Each may start with `name =`.
+    """The formulas of one request in LaTeX, and clauses that declare the arrays inferred from them.
 
-    Only a request with `@`, `.dot` or a module such as `np.` is NumPy. In any other, `A * x` is a matrix product.
+    A formula may start with `name =`. A request is NumPy only if it has `@`, `.dot` or a module such as `np.`; any
+    other is returned as it is, and `A * x` in it is a matrix product.
     """
-    if not any(map(_EVIDENCE.search, texts)):
+    if not any(map(_SIGNS_OF_NUMPY.search, texts)):
         return list(texts), []
     heads = [_NAMED.findall(text)[0] for text in texts]
     trees = [_parsed(body) for _, body in heads]
-    writer = _NumpyTranslator(read_declarations("; ".join(clause.text for clause in clauses if clause.facts)))
-    writer.infer([node for tree in trees if tree for node in ast.walk(tree)], [name.strip() for name in sought])
-    written, inferred = [], dict(writer.kinds)
+    translator = _NumpyTranslator(read_declarations("; ".join(clause.text for clause in clauses if clause.facts)))
+    translator.infer([node for tree in trees if tree for node in ast.walk(tree)], [name.strip() for name in sought])
+    written, inferred = [], dict(translator.kinds)
     for text, (head, _), tree in zip(texts, heads, trees, strict=True):
-        kind, body = writer.write(tree) if tree and writer.has_arrays(tree) else ("number", "")
+        kind, body = translator.write(tree) if tree and translator.has_arrays(tree) else ("number", "")
         if head and tree:
-            writer.kinds[head.strip(" =")] = kind
+            translator.kinds[head.strip(" =")] = kind
         written.append(head + body if body else _MODULES.sub("", text))
-    shown = [f"{name} is a {kind}" for name, kind in inferred.items() if writer.kinds[name] == kind]
+    shown = [f"{name} is a {kind}" for name, kind in inferred.items() if translator.kinds[name] == kind]
     return written, read_clauses("; ".join(shown))
 
 
@@ -89,7 +90,7 @@ def _parsed(text: str) -> ast.expr | None:
 
 
 class _Synonyms(ast.NodeTransformer):
-    """`a.dot(b)` as `a @ b`, `v.sum()` as `sum(v)`, and so on."""
+    """Rewrites `a.dot(b)` as `a @ b`, `v.sum()` as `sum(v)`, and so on."""
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)
@@ -101,58 +102,62 @@ class _Synonyms(ast.NodeTransformer):
         return node
 
 
-def _spread_over(node: ast.expr) -> Iterator[str]:
-    """The names that have the shape of the whole, as far as the form shows: not the factors of a product."""
+def _same_shape_names(node: ast.expr) -> Iterator[str]:
+    """The names that must have the expression's own shape, such as its terms. The factors of a product need not."""
     match node:
         case ast.Name(name):
             yield name
         case ast.Attribute(inner) | ast.UnaryOp(_, inner) | ast.BinOp(inner, ast.Pow()):
-            yield from _spread_over(inner)
+            yield from _same_shape_names(inner)
         case ast.BinOp(left, ast.Add() | ast.Sub(), right):
-            yield from (*_spread_over(left), *_spread_over(right))
+            yield from (*_same_shape_names(left), *_same_shape_names(right))
         case ast.Call(ast.Name(name), [inner]) if function_named(name) in FUNCTIONS:
-            yield from _spread_over(inner)
+            yield from _same_shape_names(inner)
 
 
-def _usual(name: str) -> Kind:
+def _usual_kind(name: str) -> Kind:
     return "matrix" if name[0].isupper() else "vector"
 
 
 class _NumpyTranslator:
+    """Infers which names are arrays, from the declared `facts` and from usage, and writes LaTeX."""
+
     def __init__(self, facts: Mapping[str, Facts]) -> None:
         self.facts = facts
         self.kinds: dict[str, Kind] = {}
 
     def infer(self, nodes: Sequence[ast.AST], sought: Sequence[str]) -> None:
-        """What stands beside `@`, in a norm or in a sum is an array."""
+        """Mark as arrays the names that stand beside `@`, in a norm or in a sum. `sought` are the variables."""
         totals: list[ast.expr] = []
         for node in nodes:
             match node:
                 case ast.BinOp(left, ast.MatMult(), right):
-                    self._note([*_spread_over(left), *_spread_over(right)])
-                    for names in (list(_spread_over(side)) for side in (left, right) if not self.has_arrays(side)):
-                        self.kinds |= {name: _usual(name) for name in names[:1]}  # `x > 0` was about its entries
+                    self._mark_arrays([*_same_shape_names(left), *_same_shape_names(right)])
+                    for names in (list(_same_shape_names(side)) for side in (left, right) if not self.has_arrays(side)):
+                        self.kinds |= {name: _usual_kind(name) for name in names[:1]}  # `x > 0` was about its entries
                 case ast.Call(ast.Name("sum" | "mean"), [inner, *_]):
                     totals += [inner] * (not re.search(r"_[ijk]\b|\[", ast.unparse(inner)))
                 case ast.Call(ast.Name(name), [inner, *_]) if any(name == each for each, _ in _CALLS):
-                    self._note(_spread_over(inner))
-        for total in totals:
-            letters = {
-                node.id for node in ast.walk(total) if isinstance(node, ast.Name) and not function_named(node.id)
-            }
-            for name in _spread_over(total):
-                if name in sought and len(letters) > 1 and name not in self.kinds and not self._declared(name):
-                    raise _undeclared(name)
-            self._note([*_spread_over(total), *sorted(letters & _DATA)])
-            if not self.has_arrays(total):
-                self._note(name for name in sorted(letters) if len(name) == 1 or name in sought)
-            if not self.has_arrays(total):
-                raise _unreadable(total)
+                    self._mark_arrays(_same_shape_names(inner))
+        for summed in totals:
+            self._infer_summed(summed, sought)
 
-    def _note(self, arrays: Iterable[str]) -> None:
+    def _infer_summed(self, summed: ast.expr, sought: Sequence[str]) -> None:
+        """Find the arrays in the argument of `sum` or `mean`. Raises where a variable could be a number too."""
+        letters = {node.id for node in ast.walk(summed) if isinstance(node, ast.Name) and not function_named(node.id)}
+        for name in _same_shape_names(summed):
+            if name in sought and len(letters) > 1 and name not in self.kinds and not self._declared(name):
+                raise _undeclared(name)
+        self._mark_arrays([*_same_shape_names(summed), *sorted(letters & _DATA)])
+        if not self.has_arrays(summed):
+            self._mark_arrays(name for name in sorted(letters) if len(name) == 1 or name in sought)
+        if not self.has_arrays(summed):
+            raise _unreadable(summed)
+
+    def _mark_arrays(self, arrays: Iterable[str]) -> None:
         for name in arrays:
             if not self._declared(name) and name not in self.kinds:
-                self.kinds[name] = _usual(name)
+                self.kinds[name] = _usual_kind(name)
 
     def _declared(self, name: str) -> Kind | None:
         try:
@@ -199,7 +204,7 @@ class _NumpyTranslator:
                 return self._kind(f"{name}_{place}"), f"{name}_{place}"
             case ast.Attribute(inner, "T"):
                 kind, text = self.write(inner)
-                return (_TURNED[kind], f"({text})^T") if kind != "number" else (kind, text)
+                return (_TRANSPOSED[kind], f"({text})^T") if kind != "number" else (kind, text)
             case ast.UnaryOp(ast.USub(), inner):
                 kind, text = self.write(inner)
                 return kind, f"-({text})"
@@ -231,7 +236,7 @@ class _NumpyTranslator:
         raise _unreadable(node)
 
     def _term(self, node: ast.expr, kind: Kind) -> str:
-        """In a sum of that kind. A letter of which nothing is known takes the shape of the rest."""
+        """A term of a sum of the given kind. A number is broadcast, and an unknown name takes that kind."""
         own, text = self.write(node)
         names = [each.id for each in ast.walk(node) if isinstance(each, ast.Name)]
         unknown = [name for name in names if name not in self.kinds and not self._declared(name)]

@@ -1,4 +1,4 @@
-"""What `grad`, `minimize` and `maximize` are asked about: an expression, its variables, and all that is declared."""
+"""Read a request to `grad`, `minimize` or `maximize`: the expression, its variables and its declarations."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,12 +15,20 @@ from derive.algebra.printer import latex
 from derive.algebra.rules import Context
 from derive.algebra.rules.parts import letter_of, varies_with
 from derive.algebra.rules.substitution import unfold
-from derive.deriving.declarations import letters_in, variable_of
+from derive.deriving.declarations import variable_of
 from derive.deriving.naming import unused
-from derive.deriving.requests import letters as reading
 from derive.deriving.requests.arrays import from_numpy
-from derive.deriving.variables import Variable, context_of, introduction, listed
-from derive.output.writeups.text import formula
+from derive.deriving.requests.letters import (
+    declared_variables,
+    from_sympy,
+    is_unnamed,
+    letters_by_name,
+    usual_sizes,
+    with_own_indices,
+    with_sigmoid_spelt,
+)
+from derive.deriving.variables import POSITIVE, Variable, context_of, introduction
+from derive.deriving.wording import as_unicode, assuming, paragraph
 from derive.reading.clauses import Clause, read_clauses
 from derive.reading.facts import ANY, Facts, Quantity, Trait
 from derive.reading.formulas import chain_of, meaning, read_declarations, read_formula, scope_of
@@ -40,15 +48,15 @@ class StatedRelation(NamedTuple):
 @dataclass(frozen=True)
 class TypedObjective:
     written: sp.Expr  # as it was typed, in terms of its named parts
-    variables: tuple[sp.Expr, ...]
-    letters: tuple[Variable, ...]
-    relations: tuple[StatedRelation, ...] = ()  # that are no bounds on one letter
+    variables: tuple[sp.Expr, ...]  # to differentiate in, or optimise over
+    letters: tuple[Variable, ...]  # every symbol, the variables included
+    relations: tuple[StatedRelation, ...] = ()  # other than bounds on one symbol
     parts: tuple[tuple[sp.Expr, sp.Expr], ...] = ()  # each name, and what it stands for
     clauses: tuple[Clause, ...] = ()
 
     @property
     def value(self) -> sp.Expr:
-        """With the named parts written out."""
+        """The expression with its named parts substituted."""
         return self.written_out(self.written)
 
     def written_out(self, expr: sp.Expr) -> sp.Expr:
@@ -58,7 +66,7 @@ class TypedObjective:
 
     @property
     def context(self) -> Context:
-        """What is declared of each letter by itself."""
+        """The bounds and traits of the letters, without the relations."""
         return context_of(self.letters)
 
     @property
@@ -80,19 +88,18 @@ class TypedObjective:
         )
 
     def clause_about(self, letter: sp.Expr, traits: frozenset[Trait] = frozenset()) -> Clause:
-        """The clause that gives a letter one of the traits, or else the last that restricts it."""
+        """The last clause that gives the letter one of the traits; or with no traits, that restricts its range."""
         said = [(clause, clause.facts[letter.name]) for clause in self.clauses if letter.name in clause.facts]
         return next(
             c for c, facts in reversed(said) if facts.traits & traits or not traits and (facts.bounds or facts.choices)
         )
 
     def opening(self, facts: Sequence[sp.Basic] = (), leaving: Sequence[sp.Expr] = ()) -> str:
-        """The sentences that declare the letters, other than numbers that a later sentence declares."""
+        """The sentences that declare the letters and assume the facts. Numbers in `leaving` are not declared."""
         letters = [each for each in self.letters if each.expr not in leaving or is_matrix(each.expr)]
         rows = {row.body: row for row in sorted(self.written.atoms(nodes.Row), key=str)}
         named = [rf"Let ${latex(matrix)}$ have rows ${latex(row)}^\top$." for matrix, row in rows.items()]
-        stated = [f"Assume that {listed([f'${latex(fact)}$' for fact in facts])}."] * bool(facts)
-        return " ".join(filter(None, [introduction(letters), *named, *stated]))
+        return paragraph(introduction(letters), *named, assuming(facts))
 
 
 def read_objective(expression: str | sp.Expr, wrt: Variables, assume: str, subject_to: str = "") -> TypedObjective:
@@ -101,19 +108,17 @@ def read_objective(expression: str | sp.Expr, wrt: Variables, assume: str, subje
         raise ValueError("name the variable, as in --wrt w")
     clauses = (*read_clauses(assume), *read_clauses(subject_to))
     if isinstance(expression, str):
-        whole, quantities, sources = _from_text(expression, wanted, clauses)
+        whole, quantities, sources = _read_text(expression, wanted, clauses)
     elif isinstance(expression, sp.Expr):
-        whole, quantities, sources = _from_sympy(reading.exactly(expression), clauses)
+        whole, quantities, sources = _read_sympy(from_sympy(expression), clauses)
     else:
         raise ValueError("the expression must be text or a SymPy expression")
-    letters = reading.letters_by_name(whole)
-    written, parts, facts = reading.spelt_apart(whole, letters)
+    letters = letters_by_name(whole)
+    written, parts, facts = with_sigmoid_spelt(whole, letters)
     families = {member.body for member in whole.atoms(nodes.Member)}
     variables = tuple(dict.fromkeys(_variable(name, letters, families) for name in wanted))
-    written = reading.with_own_indices(written, variables)
-    described = _described(
-        sp.Tuple(written, parts, facts), letters, quantities, [letter_of(n) for n, _ in parts], variables
-    )
+    written = with_own_indices(written, variables)
+    described = _described(sp.Tuple(written, parts, facts), quantities, [letter_of(n) for n, _ in parts], variables)
     relations = tuple(map(StatedRelation, facts, sources))
     objective = TypedObjective(written, variables, described, relations, tuple(map(tuple, parts)), clauses)
     for variable in variables:
@@ -122,39 +127,19 @@ def read_objective(expression: str | sp.Expr, wrt: Variables, assume: str, subje
     return objective
 
 
-def _from_text(
+def _read_text(
     text: str, wanted: Sequence[str | sp.Expr], clauses: Sequence[Clause]
 ) -> tuple[sp.Tuple, Mapping[str, Quantity], list[Clause]]:
-    """The expression, its parts and the relations; what is known of each name; and the clause of each relation."""
+    """A tuple of the expression, its parts and the relations; the reader's quantities; and each relation's clause."""
     typed = [part for part in re.split(r"(?<!\\);|\n(?=[^=\n]*\w\s*=)", text) if part.strip()] or [""]
     (*named, last), arrays = from_numpy(typed, clauses, map(str, wanted))
     clauses = [*arrays, *clauses]
     counts = {"i": "n"} if re.search(r"\bn\b", text) is None and not _uses_n(clauses) else {}
     declared = _layers_in_norms(last, clauses) | _shapes_of_parts(named, clauses, counts)
     system = read_system([*named, last], clauses, declared, counts)
-    trees = list(system.trees)
-    if named and trees[-1].op == "rel" and trees[-1].name == "=" and trees[-1].args[0].op == "sym":
-        trees[-1] = trees[-1].args[1]  # the last of several may name the whole
-    if trees[-1].op == "rel":
-        raise ValueError("give the expression alone, with no = or inequality sign")
-    for part, tree in zip(named, trees, strict=False):
-        if tree.op != "rel" or tree.name != "=" or not _is_part(tree.args[0]):
-            raise ValueError(f"'{part.strip()}' was not understood: name a part as in 'h = relu(W x + b)'")
     bridge = Bridge(system.quantities, written=True)
-    parts = sp.Tuple(*[sp.Tuple(*map(bridge.convert, tree.args)) for tree in trees[:-1]])
-    for place, (name, value) in enumerate(parts):
-        if (
-            nodes.shape_of(name) != nodes.shape_of(value)
-            or any(other.has(letter_of(name)) for _, other in parts[: place + 1])
-            or letter_of(name) in [letter_of(n) for n, _ in parts[:place]]
-        ):
-            raise ValueError(
-                f"'{named[place].strip()}' cannot be used: name each part once, before it is used, and declare its "
-                "shape"
-            )
-    whole = sp.Tuple(
-        bridge.convert(trees[-1]), parts, sp.Tuple(*[bridge.convert(each.tree) for each in system.conditions])
-    )
+    written, parts = _expression_and_parts(system.trees, named, bridge)
+    whole = sp.Tuple(written, parts, sp.Tuple(*[bridge.convert(each.tree) for each in system.conditions]))
     if any(not is_matrix(softmax) for softmax in whole.atoms(nodes.Softmax._twins[0])):
         raise ValueError("a softmax takes a vector: declare its shape, as in --assume 'z in R^k'")
     if re.search(r"\b(?:sum|mean)\(", text) and any(not s.function.has(*s.variables) for s in whole.atoms(sp.Sum)):
@@ -166,13 +151,33 @@ def _from_text(
     whole = _with_vectors(whole, wanted, system.quantities)
     single = [name.name for name, _ in parts if letter_of(name) == name]
     if spread := [each for each in whole.atoms(sp.Indexed) if each.base.name in single]:
-        raise ValueError(f"the part {formula(latex(spread[0].base))} is one number, so it has no entries")
-    whole = whole.xreplace(reading.usual_sizes(whole, text + "".join(clause.text for clause in clauses)))
+        raise ValueError(f"the part {as_unicode(spread[0].base)} is one number, so it has no entries")
+    whole = whole.xreplace(usual_sizes(whole, text + "".join(clause.text for clause in clauses)))
     return _with_row_names(whole), system.quantities, [each.clause for each in system.conditions]
 
 
+def _expression_and_parts(trees: Sequence[Node], texts: Sequence[str], bridge: Bridge) -> tuple[sp.Expr, sp.Tuple]:
+    """Convert the last tree, and the definitions before it, which were typed as `texts`."""
+    *definitions, last = trees
+    if definitions and last.op == "rel" and last.name == "=" and last.args[0].op == "sym":
+        last = last.args[1]  # as in `h = ...; L = ...`
+    if last.op == "rel":
+        raise ValueError("give the expression alone, with no = or inequality sign")
+    for text, tree in zip(texts, definitions, strict=True):
+        if tree.op != "rel" or tree.name != "=" or not _is_part(tree.args[0]):
+            raise ValueError(f"'{text.strip()}' was not understood: name a part as in 'h = relu(W x + b)'")
+    parts = sp.Tuple(*[sp.Tuple(*map(bridge.convert, tree.args)) for tree in definitions])
+    for place, (name, value) in enumerate(parts):
+        is_used_early = any(other.has(letter_of(name)) for _, other in parts[: place + 1])
+        is_repeated = letter_of(name) in [letter_of(other) for other, _ in parts[:place]]
+        if nodes.shape_of(name) != nodes.shape_of(value) or is_used_early or is_repeated:
+            advice = "name each part once, before it is used, and declare its shape"
+            raise ValueError(f"'{texts[place].strip()}' cannot be used: {advice}")
+    return bridge.convert(last), parts
+
+
 def _layers_in_norms(text: str, clauses: Sequence[Clause]) -> dict[str, Facts]:
-    """Inside a norm, the undeclared W_1 and b_1 of W_1 x + b_1 are a matrix and a vector, as W and b would be."""
+    """Declare the W_1 and b_1 of W_1 x + b_1 inside a norm as a matrix and a vector, unless the user has."""
     sides = chain_of(from_python(text))[0]
     scope = scope_of(clauses, sides)
     norms = [node for node in meaning(sides[-1], scope).walk() if (node.op, node.name) == ("fn", "norm")]
@@ -191,12 +196,12 @@ def _layers_in_norms(text: str, clauses: Sequence[Clause]) -> dict[str, Facts]:
 
 
 def _is_part(name: Node) -> bool:
-    """A name, or the typical member of a family such as r_i."""
+    """Whether a tree can name a part: it is a symbol, or a typical member such as r_i."""
     return name.op == "sym" or name.op == "member" and all(place.op == "sym" for place in name.args)
 
 
 def _shapes_of_parts(parts: Sequence[str], clauses: Sequence[Clause], counts: Mapping[str, str]) -> dict[str, Facts]:
-    """Each part has the shape of its value. Found one by one, these leave the reader nothing to guess."""
+    """Declare each part with the shape of its value, in order, so that the reader does not have to guess."""
     declared: dict[str, Facts] = {}
     for left, _, right in (part.partition("=") for part in parts if "=" in part):
         own, system = read_formula(left).tree, read_system([right], clauses, declared, counts)
@@ -213,7 +218,7 @@ def _uses_n(clauses: Sequence[Clause]) -> bool:
     return any("n" in size.free for shape in shapes for size in shape) or any("n" in clause.facts for clause in clauses)
 
 
-def _from_sympy(expr: sp.Expr, clauses: Sequence[Clause]) -> tuple[sp.Tuple, Mapping[str, Quantity], list[Clause]]:
+def _read_sympy(expr: sp.Expr, clauses: Sequence[Clause]) -> tuple[sp.Tuple, Mapping[str, Quantity], list[Clause]]:
     if related := [clause for clause in clauses if clause.relations]:
         raise related[0].refused("give the expression as text too, so that the two are read together")
     declared = read_declarations("; ".join(clause.text for clause in clauses))
@@ -221,41 +226,19 @@ def _from_sympy(expr: sp.Expr, clauses: Sequence[Clause]) -> tuple[sp.Tuple, Map
 
 
 def _described(
-    whole: sp.Basic,
-    letters: Mapping[str, sp.Expr],
-    quantities: Mapping[str, Quantity],
-    named: Sequence[sp.Expr],
-    variables: Sequence[sp.Expr],
+    whole: sp.Basic, quantities: Mapping[str, Quantity], parts: Sequence[sp.Expr], variables: Sequence[sp.Expr]
 ) -> tuple[Variable, ...]:
+    """The record of each symbol but the parts, with its SymPy assumptions and the ranges of the sums over it."""
     ranges = {limits[0]: tuple(limits) for binder in sorted(whole.atoms(*BINDERS), key=str) for limits in binder.limits}
-    names = {letter: name for name, letter in letters.items()}
-    bridge, described, pending = (
-        Bridge(quantities),
-        [],
-        [each for each in letters_in(whole) if letter_of(each) not in named],
-    )
-    for expr in pending:  # it grows by the letters in bounds
-        facts = quantities.get(names.get(letter_of(expr), letter_of(expr).name), Quantity(Facts())).facts
-        domain = reading.domain_of(facts, bridge)
-        domain = domain.replaced(
-            {symbol: letters.get(symbol.name, symbol) for symbol in domain.symbols if symbol.is_Symbol}
-        )
-        pending += [
-            symbol
-            for symbol in sorted(domain.symbols, key=str)
-            if symbol.is_Symbol and symbol not in pending and symbol.name not in letters
-        ]
-        own = variable_of(expr, Context())
-        squared = [(">", sp.S.Zero)] * (expr**2 in variables if expr.is_Symbol else False)
-        domain = replace(own.domain, bounds=(*own.domain.bounds, *squared)).within(domain)
-        places = expr.args[1:] if isinstance(expr, sp.Indexed | nodes.Member) else ()
-        over = (
-            tuple(ranges[place] for place in places)
-            if all(place in ranges and ranges[place][1] == 1 for place in places)
-            else ()
-        )
-        described.append(Variable("", expr, domain, over, facts.traits))
-    return tuple(described)
+    described = []
+    for each in declared_variables(whole, quantities, Bridge(quantities), {}):
+        domain = variable_of(each.expr, Context()).domain
+        domain = domain.within(POSITIVE) if each.expr.is_Symbol and each.expr**2 in variables else domain
+        places = each.expr.args[1:] if isinstance(each.expr, sp.Indexed | nodes.Member) else ()
+        is_family = all(place in ranges and ranges[place][1] == 1 for place in places)
+        over = tuple(ranges[place] for place in places) if is_family else ()
+        described.append(replace(each, domain=domain.within(each.domain), over=over))
+    return tuple(each for each in described if each.letter not in parts)
 
 
 def _absent(name: str, letters: Mapping[str, sp.Expr]) -> ValueError:
@@ -265,6 +248,7 @@ def _absent(name: str, letters: Mapping[str, sp.Expr]) -> ValueError:
 
 
 def _variable(wanted: str | sp.Expr, letters: Mapping[str, sp.Expr], families: set[sp.Expr]) -> sp.Expr:
+    """The symbol, entry, member or square that `--wrt` names."""
     if not isinstance(wanted, str):
         return wanted
 
@@ -290,7 +274,7 @@ def _variable(wanted: str | sp.Expr, letters: Mapping[str, sp.Expr], families: s
 
 
 def _with_vectors(whole: sp.Basic, wanted: Sequence[str | sp.Expr], quantities: Mapping[str, Quantity]) -> sp.Basic:
-    """A family of numbers p_i as the entries of a vector, where the variable is p as a whole."""
+    """Rewrite a family p_i as the entries of a vector, if the variable is the whole p or p is a named part."""
     trees = [read_formula(name).tree for name in wanted if isinstance(name, str)]
     names = {r"\pi" if tree.name == "pi" else tree.name for tree in trees if tree.op in ("sym", "const")}
     columns = {each.name: each for each in whole.atoms(sp.MatrixSymbol)}
@@ -307,14 +291,14 @@ def _with_vectors(whole: sp.Basic, wanted: Sequence[str | sp.Expr], quantities: 
                 if binder.has(member.base[limits[0]])
             }
             entries[member] = nodes.Entry(
-                vector(name, tops.pop() if len(tops) == 1 and reading.is_unnamed(size) else size), *member.indices
+                vector(name, tops.pop() if len(tops) == 1 and is_unnamed(size) else size), *member.indices
             )
     return whole.xreplace(entries)
 
 
 def _with_row_names(whole: sp.Basic) -> sp.Basic:
-    """The rows of X as x_i."""
-    taken = set(reading.letters_by_name(whole))
+    """Name the rows of X as x_i, if x is free."""
+    taken = set(letters_by_name(whole))
     rows = [row for row in whole.atoms(nodes.Row) if isinstance(row.body, sp.MatrixSymbol)]
     labels = {row: row.body.name.lower() for row in rows if re.fullmatch("[A-Z]", row.body.name)}
     return whole.xreplace({row: nodes.Row(*row.args, name) for row, name in labels.items() if name not in taken})

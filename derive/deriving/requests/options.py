@@ -1,4 +1,4 @@
-"""What `--param`, `--support` and `--assume` say of each name, for a model."""
+"""Read the options `--param`, `--support` and `--assume` of a model."""
 
 import re
 from collections.abc import Sequence
@@ -15,18 +15,18 @@ Declarations: TypeAlias = str | sp.Basic | Sequence[str | sp.Basic]
 _SQUARE = r"(?:\^|\*\*)(?:2|\{2\})|²"
 
 
-class Named(NamedTuple):
+class DeclaredName(NamedTuple):
     """A name that a clause declares."""
 
-    letter: str  # as the reader knows it
-    typed: str  # for Python and JSON
+    letter: str  # the reader's name for it
+    typed: str  # its name in Python and JSON
     squared: bool
     indexed: bool
     clause: Clause
 
 
 def texts_of(given: Declarations) -> list[str]:
-    """A SymPy symbol or inequality says what its LaTeX does, and what its assumptions do."""
+    """An option as a list of texts. A SymPy symbol or inequality becomes its LaTeX, with its assumptions."""
     texts = []
     for each in given if isinstance(given, Sequence) and not isinstance(given, str) else [given]:
         if isinstance(each, str):
@@ -46,9 +46,9 @@ def clauses_of(given: Declarations, *, bare: bool = False) -> list[Clause]:
     return [clause for text in texts_of(given) for clause in read_clauses(text, bare=bare)]
 
 
-def parameters_in(given: Declarations) -> tuple[list[Named], list[Clause]]:
+def parameters_in(given: Declarations) -> tuple[list[DeclaredName], list[Clause]]:
     """The names to estimate, in the order given, and the clauses about them."""
-    found: dict[str, Named] = {}
+    found: dict[str, DeclaredName] = {}
     clauses = []
     for text in texts_of(given):
         # `mu, sigma^2 > 0` bounds the variance alone, and `sigma^2 in R^K` is a vector of variances.
@@ -65,13 +65,14 @@ def parameters_in(given: Declarations) -> tuple[list[Named], list[Clause]]:
                 typed = _typed(subject.name, clause.text)
                 squared = subject.squared or typed in [each.lstrip("\\") for each in squares]
                 found.setdefault(
-                    subject.name, Named(subject.name, typed + "^2" * squared, squared, bool(subject.indices), clause)
+                    subject.name,
+                    DeclaredName(subject.name, typed + "^2" * squared, squared, bool(subject.indices), clause),
                 )
     return list(found.values()), clauses
 
 
 def _typed(letter: str, text: str) -> str:
-    """The spelling of a name in a text, without backslashes, braces or an index."""
+    """The user's spelling of a name in a text, without backslashes, braces or an index."""
     for match in re.finditer(r"\\?[^\W\d_]+\d*(?:_(?:\w+|\{(?:[^{}]|\{[^{}]*\})*\}))?", text):
         try:
             subjects = read_clauses(match[0], bare=True)[0].subjects

@@ -1,6 +1,7 @@
-"""Tactics for an optimum that is no stationary point: at an end of the range, or at a corner."""
+"""Tactics for an optimum that is not a stationary point, but lies at an end of the range or at a corner."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -9,53 +10,50 @@ from derive.algebra.build import plain, substitute, unbind
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import depends, varies_with
+from derive.algebra.rules.signs import Sign
 from derive.algebra.shorten import shorten
 from derive.deriving.lines import DerivedLine
 from derive.deriving.solving.forms import at_zero, has_corners, is_affine, is_unbroken, signed
-from derive.deriving.solving.problem import NotSolved, Optimisation, SideCondition, Stage
+from derive.deriving.solving.plan import Stage
+from derive.deriving.solving.problem import NotSolved, Optimisation, SideCondition
 from derive.deriving.solving.roots import crossing
 from derive.deriving.solving.sheet import Sheet
 from derive.deriving.solving.stationary import slope_of
 from derive.deriving.variables import Variable
-from derive.output.writeups.text import formula
+from derive.deriving.wording import as_unicode
+
+
+class _DataLimits(NamedTuple):
+    """The limits that the data put on an unknown, as x_i <= theta puts theta above max x_i."""
+
+    lower: list[sp.Expr]
+    upper: list[sp.Expr]
+
+    def on_side(self, upper: bool) -> list[sp.Expr]:
+        return self.upper if upper else self.lower
 
 
 def monotone(problem: Optimisation, unknown: Variable) -> Stage | None:
-    """The objective only rises or only falls, so the best value is an end of what is allowed; or it is constant."""
+    """Applies if the objective is monotone or constant in a scalar unknown. The best value is then an allowed end."""
     variable, words = unknown.expr, problem.words
     if is_matrix(variable) or unknown.over or has_corners(problem.objective, variable):
         return None
-    room, slope = _room(problem, unknown), slope_of(problem, unknown)
+    limits, slope = _data_limits(problem, unknown), slope_of(problem, unknown)
     sign = problem.sign(slope)
-    if room is None or sign is None or not is_unbroken(problem.objective, [variable], problem.context):
+    if limits is None or sign is None or not is_unbroken(problem.objective, [variable], problem.context):
         return None
-    hemmed = any(room)
     if slope == 0:
-        return _flat(problem, unknown, room) if hemmed else None
+        return _flat(problem, unknown, limits)
     upward = sign.direction == problem.sense
-    own = [(mark, end) for mark, end in unknown.domain.bounds if (mark[0] == "<") == upward]
-    ends = room[upward] or [end for mark, end in own if "=" in mark]
-    if not ends:
-        if not sign.strict or problem.local and not hemmed:
-            return None
-        towards = f"towards the edge of its domain, {formula(latex(own[0][1]))}" if own else "without end"
-        raise NotSolved(
-            f"there is no {words.optimum}: the objective {words.improves} as {formula(latex(variable))} "
-            f"{'grows' if upward else 'shrinks'} {towards}"
-        )
-    point = _tightest(ends, upward)
-    if all(room) and problem.moves(sp.Tuple(*room[0], *room[1])):
-        return None  # the two ends must not cross, which would leave the other unknowns a constraint
-    is_whole = (point.body if isinstance(point, nodes.Largest | nodes.Smallest) else point).is_integer
-    if unknown.domain.discrete and (not is_whole or unknown.domain.choices and hemmed):
+    if (point := _best_end(problem, unknown, limits, sign)) is None:
         return None
 
     def argue(sheet: Sheet) -> list[DerivedLine]:
-        if hemmed:
-            sheet.say(_allowed(sheet, variable, room))
+        if any(limits):
+            sheet.say(_allowed(sheet, variable, limits))
         if unknown.domain.discrete:
             sheet.say("The formula extends between the whole numbers.")
-        sheet.compare(sheet.slope(variable, slope), sign)
+        sheet.compare(sheet.differentiate(variable, slope), sign)
         sheet.say(
             f"So {sheet.name} {'increases' if sign.direction > 0 else 'decreases'} with ${latex(variable)}$, and its "
             f"{words.optimum} is no stationary point, but the {'largest' if upward else 'smallest'} value allowed. We "
@@ -66,60 +64,80 @@ def monotone(problem: Optimisation, unknown: Variable) -> Stage | None:
     return Stage(problem, {unknown: point}, "monotone", argue, unique=sign.strict)
 
 
-def _flat(problem: Optimisation, unknown: Variable, room: tuple[list[sp.Expr], list[sp.Expr]]) -> Stage | None:
-    if not all(room) or unknown.domain.discrete or problem.moves(sp.Tuple(*room[0], *room[1])):
+def _best_end(problem: Optimisation, unknown: Variable, limits: _DataLimits, slope: Sign) -> sp.Expr | None:
+    """The allowed end towards which the objective improves. Raises `NotSolved` if it improves with no such end."""
+    upward, words = slope.direction == problem.sense, problem.words
+    bounds = [bound for bound in unknown.domain.bounds if bound.is_lower != upward]
+    ends = limits.on_side(upward) or [bound.end for bound in bounds if bound.is_closed]
+    if not ends:
+        if not slope.strict or problem.accepts_local and not any(limits):
+            return None
+        towards = f"towards the edge of its domain, {as_unicode(bounds[0].end)}" if bounds else "without end"
+        raise NotSolved(
+            f"there is no {words.optimum}: the objective {words.improves} as {as_unicode(unknown.expr)} "
+            f"{'grows' if upward else 'shrinks'} {towards}"
+        )
+    if all(limits) and problem.has_unknown(sp.Tuple(*limits.lower, *limits.upper)):
+        return None  # the two ends must not cross, which would be a constraint on the other unknowns
+    point = _tightest(ends, upward)
+    is_whole = (point.body if isinstance(point, nodes.Largest | nodes.Smallest) else point).is_integer
+    return None if unknown.domain.discrete and (not is_whole or unknown.domain.choices and any(limits)) else point
+
+
+def _flat(problem: Optimisation, unknown: Variable, limits: _DataLimits) -> Stage | None:
+    """The midpoint of the allowed range, for an objective that is constant on it."""
+    if not all(limits) or unknown.domain.discrete or problem.has_unknown(sp.Tuple(*limits.lower, *limits.upper)):
         return None
-    ends = [
-        _tightest([*room[upper], *[end for mark, end in unknown.domain.bounds if (mark[0] == "<") == upper]], upper)
+    bounds = unknown.domain.bounds
+    low, high = (
+        _tightest([*limits.on_side(upper), *[bound.end for bound in bounds if bound.is_lower != upper]], upper)
         for upper in (False, True)
-    ]
-    point = (ends[0] + ends[1]) / 2
+    )
+    point = (low + high) / 2
 
     def argue(sheet: Sheet) -> list[DerivedLine]:
+        sheet.say(_allowed(sheet, unknown.expr, _DataLimits([low], [high])))
         sheet.say(
-            f"{_allowed(sheet, unknown.expr, ([ends[0]], [ends[1]]))} Over that range the function is constant, so the "
-            f"{problem.words.optimum} is not unique: every value in the range attains it. We take the midpoint,"
+            f"Over that range the function is constant, so the {problem.words.optimum} is not unique: every value in "
+            "the range attains it. We take the midpoint,"
         )
         return [sheet.take(unknown.expr, point)]
 
     return Stage(problem, {unknown: point}, "flat", argue, unique=False)
 
 
-def _room(problem: Optimisation, unknown: Variable) -> tuple[list[sp.Expr], list[sp.Expr]] | None:
-    """The floors and the ceilings that the data put on an unknown."""
-    room: tuple[list[sp.Expr], list[sp.Expr]] = [], []
-    for margin in problem.room:
-        if varies_with(margin, unknown.expr):
-            own = replace(
-                problem.context, assumptions=[f for f in problem.context.assumptions if not f.has(nodes.Binder)]
-            )
-            found = crossing(margin, unknown.expr, own)
-            if not found or not (sign := problem.sign(found.slopes[0])):
-                return None
-            room[sign.direction < 0].append(plain(found.root))
-    return room
+def _data_limits(problem: Optimisation, unknown: Variable) -> _DataLimits | None:
+    """Solve each margin for the unknown. None if one cannot be solved."""
+    limits, context = _DataLimits([], []), problem.context
+    context = replace(context, assumptions=[fact for fact in context.assumptions if not fact.has(nodes.Binder)])
+    for margin in (margin for margin in problem.margins if varies_with(margin, unknown.expr)):
+        found = crossing(margin, unknown.expr, context)
+        if not found or not (sign := problem.sign(found.slopes[0])):
+            return None
+        limits.on_side(sign.direction < 0).append(plain(found.root))
+    return limits
 
 
 def _tightest(ends: list[sp.Expr], upper: bool) -> sp.Expr:
     return (sp.Min if upper else sp.Max)(*ends, evaluate=False) if ends[1:] else ends[0]
 
 
-def _allowed(sheet: Sheet, variable: sp.Expr, room: tuple[list[sp.Expr], list[sp.Expr]]) -> str:
-    limits = [
-        f"the {words} value allowed for ${latex(variable)}$ is ${latex(sheet.marked(_tightest(ends, upper)))}$"
-        for upper, words, ends in zip((False, True), ("smallest", "largest"), room, strict=True)
+def _allowed(sheet: Sheet, variable: sp.Expr, limits: _DataLimits) -> str:
+    clauses = [
+        f"the {words} value allowed for ${latex(variable)}$ is ${latex(sheet.accented(_tightest(ends, upper)))}$"
+        for upper, words, ends in zip((False, True), ("smallest", "largest"), limits, strict=True)
         if ends
     ]
-    return f"Every observation must lie in the support, so {' and '.join(limits)}."
+    return f"Every observation must lie in the support, so {' and '.join(clauses)}."
 
 
 def balance(problem: Optimisation, unknown: Variable) -> Stage | None:
-    """The unknown occurs only in the larger of two terms that move apart, and the objective would have that small."""
+    """Applies if the unknown occurs only in max(rising, falling), which should be small. The two are then equal."""
     variable = unknown.expr
-    if is_matrix(variable) or unknown.domain.discrete or any(varies_with(margin, variable) for margin in problem.room):
+    if is_matrix(variable) or unknown.domain.discrete or problem.has_margin_in(variable):
         return None
     for larger in sp.ordered(problem.objective.atoms(sp.Max)):
-        gap = sp.Dummy(**{"positive" if problem.local or problem.sign(larger) else "real": True})
+        gap = sp.Dummy(**{"positive" if problem.accepts_local or problem.sign(larger) else "real": True})
         outer = problem.objective.xreplace({larger: gap})
         if (
             len(larger.args) != 2
@@ -128,8 +146,8 @@ def balance(problem: Optimisation, unknown: Variable) -> Stage | None:
         ):
             continue
         trends = [problem.sign(problem.derivative(term, variable)) for term in larger.args]
-        harm = problem.sign(problem.derivative(outer, gap))
-        if {trend and trend.direction for trend in trends} == {1, -1} and harm and harm.direction == -problem.sense:
+        effect = problem.sign(problem.derivative(outer, gap))
+        if {trend and trend.direction for trend in trends} == {1, -1} and effect and effect.direction == -problem.sense:
             difference = larger.args[0] - larger.args[1]
             point = -at_zero(difference, variable) / problem.derivative(difference, variable)
 
@@ -145,7 +163,7 @@ def balance(problem: Optimisation, unknown: Variable) -> Stage | None:
 
 
 def median(problem: Optimisation, unknown: Variable) -> Stage | None:
-    """The unknown occurs only in a weighted sum of distances to it, and the objective would have that small."""
+    """Applies if the unknown occurs only in a weighted sum of distances to it, which should be small."""
     variable, words = unknown.expr, problem.words
     if is_matrix(variable) or variable.is_Pow or unknown.domain.discrete or not problem.objective.has(sp.Abs):
         return None
@@ -154,7 +172,7 @@ def median(problem: Optimisation, unknown: Variable) -> Stage | None:
         own = sp.Add(*[_one_term(term, unknown) for term in sp.Add.make_args(own) if varies_with(term, variable)])
     moving = [term for term in sp.Add.make_args(own) if varies_with(term, variable)]
     weight, total = moving[0].as_independent(unknown.letter, as_Add=False) if len(moving) == 1 else (0, None)
-    if not isinstance(total, sp.Sum) or len(total.limits) > 1 or any(varies_with(m, variable) for m in problem.room):
+    if not isinstance(total, sp.Sum) or len(total.limits) > 1 or problem.has_margin_in(variable):
         return None
     body, limits = unbind(total)
     share, distance = body.as_independent(unknown.letter, as_Add=False)
@@ -163,7 +181,7 @@ def median(problem: Optimisation, unknown: Variable) -> Stage | None:
     rate = problem.derivative(distance.args[0], variable)
     target, shares = -at_zero(distance.args[0], variable) / rate, share * abs(rate)
     needs = problem.require(-problem.sense * weight), problem.require(shares, strict=False)
-    if needs[0] is None or needs[1] is None or problem.moves(sp.Tuple(target, shares)):
+    if needs[0] is None or needs[1] is None or problem.has_unknown(sp.Tuple(target, shares)):
         return None
     weighted = depends(shares, limits[0])
     point = nodes.Median(*[nodes.Stack(column, limits) for column in (target, shares)[: 1 + weighted]])
@@ -174,7 +192,7 @@ def median(problem: Optimisation, unknown: Variable) -> Stage | None:
         sheet.say(
             f"The function has a corner wherever {name} meets one of the ${latex(target)}$, and is smooth between them."
         )
-        line = sheet.slope(variable, shorten(problem.derivative(problem.objective, variable), problem.context))
+        line = sheet.differentiate(variable, shorten(problem.derivative(problem.objective, variable), problem.context))
         below, above = (
             sp.Sum(shares * nodes.Indicator(side(target, variable, evaluate=False)), limits) for side in (sp.Lt, sp.Gt)
         )
@@ -186,8 +204,8 @@ def median(problem: Optimisation, unknown: Variable) -> Stage | None:
         sheet.say(
             f"That compares {amount} below {name} with that of those above. So {sheet.name} {words.improves} "
             f"while more lies above, {words.worsens} once more lies below, and is {words.best} at the "
-            f"{'weighted ' * weighted}median{sheet.holding([unknown])}. Where the two sides balance over a stretch, "
-            "every point of it does as well, and the median is its middle. We take"
+            f"{'weighted ' * weighted}median{sheet.for_any_rest([unknown])}. Where the two sides balance over a "
+            "stretch, every point of it does as well, and the median is its middle. We take"
         )
         return [sheet.take(variable, point)]
 
@@ -195,6 +213,7 @@ def median(problem: Optimisation, unknown: Variable) -> Stage | None:
 
 
 def _one_term(term: sp.Expr, unknown: Variable) -> sp.Expr:
+    """For a term that sums over the members of a family of unknowns, the summand of its typical member."""
     factor, total = term.as_independent(unknown.letter, as_Add=False)
     if not isinstance(total, sp.Sum) or unbind(total)[1][1:] != unknown.over[0][1:]:
         return term
@@ -203,10 +222,10 @@ def _one_term(term: sp.Expr, unknown: Variable) -> sp.Expr:
 
 
 def threshold(problem: Optimisation, unknown: Variable) -> Stage | None:
-    """A quadratic plus a multiple of the distance to one point: soft thresholding."""
+    """Applies to a quadratic plus a multiple of the distance to one point, and gives the soft threshold."""
     variable, words = unknown.expr, problem.words
     corners = [part for part in problem.objective.atoms(sp.Abs) if varies_with(part, variable)]
-    if len(corners) != 1 or not variable.is_Symbol or unknown.domain.discrete or problem.room:
+    if len(corners) != 1 or not variable.is_Symbol or unknown.domain.discrete or problem.margins:
         return None
     (corner,), size = corners, sp.Dummy()
     masked = problem.objective.xreplace({corner: size})
@@ -214,31 +233,28 @@ def threshold(problem: Optimisation, unknown: Variable) -> Stage | None:
     slope, rate = problem.derivative(smooth, variable), problem.derivative(corner.args[0], variable)
     if has_corners(smooth, variable) or not is_affine(slope, variable) or not rate.is_number or corner.has(sp.Indexed):
         return None
-    bend = shorten(problem.derivative(slope, variable), problem.context)
-    needs = problem.require(-problem.sense * bend), problem.require(-problem.sense * weight, strict=False)
+    second = shorten(problem.derivative(slope, variable), problem.context)
+    needs = problem.require(-problem.sense * second), problem.require(-problem.sense * weight, strict=False)
     if weight.has(size, variable) or needs[0] is None or needs[1] is None:
         return None
     kink, pull = -at_zero(corner.args[0], variable) / rate, weight * abs(rate)
-    free, shift = (shorten(part, problem.context) for part in (-at_zero(slope, variable) / bend, pull / bend))
+    free, shift = (shorten(part, problem.context) for part in (-at_zero(slope, variable) / second, pull / second))
     centre, reach = (sp.Symbol(problem.unused(letters), real=True) for letters in ("zcu", [r"\tau", "t", "s"]))
     names = {name: value for name, value in ((centre, free), (reach, shift)) if not value.is_Atom}
     centre, reach = (name if name in names else value for name, value in ((centre, free), (reach, shift)))
     sign, gap = signed(centre - kink)
     point = kink + sign * sp.sign(gap) * sp.Max(abs(gap) - reach, 0, evaluate=False)
-    if problem.moves(sp.Tuple(free, shift)):
+    if problem.has_unknown(sp.Tuple(free, shift)):
         return None
 
     def argue(sheet: Sheet) -> list[DerivedLine]:
         name = f"${latex(variable)}$"
-        if names:
-            sheet.say("Define")
-            for letter, value in names.items():
-                sheet.page.define(letter, value, "definition")
+        sheet.define(names)
         sheet.say(f"The function has a corner where {name} is ${latex(kink)}$, and is smooth elsewhere.")
-        line = sheet.slope(variable, slope + pull * sp.sign(variable - kink))
+        line = sheet.differentiate(variable, slope + pull * sp.sign(variable - kink))
         bracket = nodes.Terms(variable, -centre, reach * sp.sign(variable - kink))
-        if bend != 1 or names:
-            line.rewrite(nodes.Factors(bend, bracket) if bend != 1 else bracket, "factor")
+        if second != 1 or names:
+            line.rewrite(nodes.Factors(second, bracket) if second != 1 else bracket, "factor")
         for side, place in ((1, "Above"), (-1, "Below")):
             root = centre - side * reach
             sheet.say(f"{place} the corner the sign is ${side}$, and the slope could vanish only at ${latex(root)}$:")

@@ -1,39 +1,35 @@
-"""A plan on numbers: its formulas in order, a search where it has none, and a check of all that it needs."""
-
-from __future__ import annotations
+"""Evaluate a plan on numbers: its formulas in order, a search where it has none, and its side conditions."""
 
 import inspect
 from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from derive.algebra import nodes
 from derive.algebra.build import plain
-from derive.algebra.nodes import is_matrix
-from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of
+from derive.deriving.draft import Draft
 from derive.deriving.guards import CONDITION_TESTS
-from derive.deriving.solving import Plan, result_name
-from derive.deriving.solving.numerical import Surface, Values, search
-from derive.deriving.solving.problem import NotSolved, SideCondition, Stage
+from derive.deriving.solving.numerical import CompiledObjective, Values, search
+from derive.deriving.solving.plan import Plan, Stage, in_evaluation_order
+from derive.deriving.solving.problem import NotSolved, SideCondition
+from derive.deriving.solving.writing import result_name
 from derive.deriving.variables import Domain, Variable
+from derive.deriving.wording import as_unicode
 from derive.numeric.inputs import python_name, respelled
 from derive.numeric.runtime.arrays import as_floats
-from derive.output.writeups.text import formula, prose
+from derive.output.writeups.text import prose
 
-if TYPE_CHECKING:
-    from derive.deriving.draft import Draft
-
-_SEARCH_POINTS = 400  # the search for a start sees this many rows; the check of its end sees all
+_SEARCH_POINTS = 400  # starting points are ranked on this many rows; the result is checked on all
 _COMPARE = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
 
 def key_of(expr: sp.Expr) -> str:
-    """The name under which values hold a variable. A square is held by its root."""
+    """A variable's key among values by Python name. For sigma^2 the key and the value are those of sigma."""
     return python_name(letter_of(expr).name)
 
 
@@ -50,7 +46,7 @@ _LOG_OF: dict[type, Callable[..., sp.Expr]] = {  # these overflow long before th
 
 
 class Evaluator:
-    """Values of expressions, under the definitions on a page. An undefined value is NaN."""
+    """Evaluates expressions with NumPy, under a page's definitions. An undefined value is NaN."""
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
@@ -74,7 +70,7 @@ class Evaluator:
         return _ByName(self._draft.vectorise({"value": (stable, {})}))
 
     def admits(self, domain: Domain, value: Any, values: Values) -> Any:
-        """Entry by entry. A bound whose symbols have no value yet is passed over."""
+        """Whether each entry of the value is in the domain. A bound whose symbols have no value yet is ignored."""
         inside = np.isfinite(value) & (np.floor(value) == value if domain.integer else True)
         if domain.choices and all(choice.is_number for choice in domain.choices):
             inside &= np.isclose(np.subtract.outer(value, [float(each) for each in domain.choices]), 0).any(axis=-1)
@@ -90,6 +86,8 @@ class Evaluator:
 
 
 class _ByName:
+    """A compiled function that takes its arguments from a mapping, and does not check them."""
+
     def __init__(self, function: Any) -> None:
         self._function, self.arguments = function.__wrapped__, function.arguments
 
@@ -98,12 +96,12 @@ class _ByName:
 
 
 def sizes_in(variables: Sequence[Variable], values: Values) -> dict[str, int]:
-    """The sizes that the arrays show. Raises where an array has the wrong shape."""
+    """The sizes that the arrays' shapes imply. Raises `ValueError` if an array has the wrong shape."""
     sizes: dict[str, tuple[int, str]] = {}
     for each in (each for each in variables if key_of(each.expr) in values):
         name, shape = key_of(each.expr), np.shape(values[key_of(each.expr)])
         axes = [*[sp.S(count) for _, _, count in each.over], *[size for size in nodes.shape_of(each.expr) if size != 1]]
-        wanted = f"an array of shape ({', '.join(formula(latex(axis)) for axis in axes)})" if axes else "one number"
+        wanted = f"an array of shape ({', '.join(as_unicode(axis) for axis in axes)})" if axes else "one number"
         if len(shape) != len(axes) or any(
             axis.is_number and axis != size for axis, size in zip(axes, shape, strict=True)
         ):
@@ -121,31 +119,23 @@ def sizes_in(variables: Sequence[Variable], values: Values) -> dict[str, int]:
 
 
 class Computation:
-    """The best values of a plan's unknowns, as a function of the other letters."""
+    """The best values of a plan's unknowns, as a function of the other symbols."""
 
     def __init__(self, plan: Plan, draft: Draft, givens: Sequence[Variable]) -> None:
         self.plan, self.givens, self.evaluate = plan, givens, Evaluator(draft)
-        self.surface = cache(
-            lambda stage: Surface(plan.stages[stage].problem, list(plan.stages[stage].points), self.evaluate.compiled)
-        )
+        self._searches: dict[tuple[Variable, ...], CompiledObjective] = {}
 
     def run(self, values: Values, starts: Mapping[Variable, Any] | None = None) -> dict[Variable, Any]:
-        """Raises `NotSolved` where the values break a condition, or put a point outside its domain."""
-        known, stages = {**values, **sizes_in(self.givens, values)}, self.plan.stages
+        """Raises `NotSolved` if the values break a side condition, or put a point outside its domain."""
+        known = {**values, **sizes_in(self.givens, values)}
         found: dict[Variable, Any] = {}
         self.require(self.plan.assumed, known)
-        order = [
-            *[at for at, stage in enumerate(stages) if not stage.provisional],
-            *reversed([at for at, stage in enumerate(stages) if stage.provisional]),
-        ]
-        for stage, place in ((stages[at], at) for at in order):
+        for stage in in_evaluation_order(self.plan.stages):
             self.require(stage.conditions, known)
             if stage.values:
-                points = {
-                    each: self.evaluate(_whole_family(each, value), known) for each, value in stage.values.items()
-                }
+                points = {each: self.evaluate(each.stacked(value), known) for each, value in stage.values.items()}
             else:
-                points = dict(zip(stage.points, self._searched(stage, place, known, starts or {}), strict=True))
+                points = dict(zip(stage.points, self._searched(stage, known, starts or {}), strict=True))
             for each, value in points.items():
                 found[each] = value if np.ndim(value) else float(value)
                 with np.errstate(all="ignore"):
@@ -154,18 +144,14 @@ class Computation:
         return {each: found[each] for each in self.plan.problem.unknowns}
 
     def errors(self, found: Mapping[Variable, Any], values: Values) -> dict[Variable, Any]:
-        """From the curvature of the objective at its optimum; none where that is flat."""
-        terrain = Surface(self.plan.problem, list(found), self.evaluate.compiled).on(values)
+        """Standard errors from the observed information at the optimum. Empty if that is singular."""
+        surface = CompiledObjective(self.plan.problem, list(found), self.evaluate.compiled).on(values)
         with np.errstate(all="ignore"):
-            errors = terrain.errors(np.concatenate([np.ravel(value) for value in found.values()]))
-        return (
-            {}
-            if errors is None
-            else {
-                each: part if np.ndim(part) else float(part)
-                for each, part in zip(found, terrain.parts(errors), strict=True)
-            }
-        )
+            errors = surface.errors(np.concatenate([np.ravel(value) for value in found.values()]))
+        if errors is None:
+            return {}
+        parts = zip(found, surface.parts(errors), strict=True)
+        return {each: part if np.ndim(part) else float(part) for each, part in parts}
 
     def require(self, conditions: Sequence[SideCondition], values: Values) -> None:
         for condition in conditions:
@@ -175,24 +161,29 @@ class Computation:
                 optimum = self.plan.problem.words.optimum
                 raise NotSolved(f"for these values the formula gives no {optimum}: it needs {prose(condition.words)}")
 
-    def _searched(self, stage: Stage, place: int, known: Values, starts: Mapping[Variable, Any]) -> list[Any]:
+    def _searched(self, stage: Stage, known: Values, starts: Mapping[Variable, Any]) -> list[Any]:
         waiting = {
             key_of(each.expr): _any_point(each.domain) for each in stage.problem.unknowns if each not in stage.points
         }
         rows = [each for each in self.givens if each.over and key_of(each.expr) in known]
         sample = np.ravel(known[key_of(rows[0].expr)]) if rows else np.ones(1)
-        thin = {}
+        subsample = {}
         if rows and len(first := np.asarray(known[key_of(rows[0].expr)])) > _SEARCH_POINTS:
             middles = ((np.arange(_SEARCH_POINTS) + 0.5) / _SEARCH_POINTS * len(first)).astype(int)
             chosen = np.argsort(first.reshape(len(first), -1)[:, 0])[middles]
-            thin = {key_of(each.expr): known[key_of(each.expr)][chosen] for each in rows if each.over == rows[0].over}
+            subsample = {
+                key_of(each.expr): known[key_of(each.expr)][chosen] for each in rows if each.over == rows[0].over
+            }
         start = np.concatenate([np.ravel(starts[each]) for each in stage.points]).astype(float) if starts else None
-        terrain = self.surface(place).on({**known, **waiting})
-        return search(terrain, concave=stage.grounds == "curvature", sample=sample, thin=thin, start=start)
+        if (unknowns := tuple(stage.points)) not in self._searches:
+            self._searches[unknowns] = CompiledObjective(stage.problem, unknowns, self.evaluate.compiled)
+        surface = self._searches[unknowns].on({**known, **waiting})
+        return search(surface, concave=stage.grounds == "curvature", sample=sample, subsample=subsample, start=start)
 
     def _require_allowed(self, found: Mapping[Variable, Any], known: Values) -> None:
+        """Raise `NotSolved` if a point leaves data outside the support, or lies outside its own domain."""
         problem = self.plan.problem
-        for margin in problem.room:
+        for margin in problem.margins:
             size = max(np.abs(self.evaluate(term, known)).max() for term in sp.Add.make_args(margin))
             if np.any(self.evaluate(margin, known) < -1e-14 * size):  # a point at an edge may be rounded past it
                 raise NotSolved("no value of the parameters puts all the data in the support")
@@ -203,19 +194,15 @@ class Computation:
                 | self.evaluate.admits(each.domain, rounded, known) & (rounded != 0)
             ):
                 given = (
-                    f"gives {each.name} = {np.array2string(np.asarray(value), precision=6)}"
+                    f"gives {each.label} = {np.array2string(np.asarray(value), precision=6)}"
                     if np.isfinite(value).all()
-                    else f"has no value for {each.name}"
+                    else f"has no value for {each.label}"
                 )
                 raise NotSolved(
                     f"for these values there is no {problem.words.optimum} with "
                     f"{prose(each.domain.written(each.entry))}: the formula {given}, and the objective keeps "
                     "improving towards an end of that range"
                 )
-
-
-def _whole_family(unknown: Variable, value: sp.Expr) -> sp.Expr:
-    return nodes.Stack(value, unknown.over[-1]) if unknown.over and not is_matrix(value) else value
 
 
 def _any_point(domain: Domain) -> float:
@@ -226,13 +213,13 @@ def _any_point(domain: Domain) -> float:
 
 
 class SearchFunction:
-    """What `lambdify` gives where part of a solution has no formula."""
+    """The function that `lambdify` returns when part of a solution has to be found numerically."""
 
     def __init__(self, computation: Computation, names: Sequence[str], starts: Mapping[Variable, sp.Expr]) -> None:
         self._computation, problem = computation, computation.plan.problem
         self._starts = {each: key_of(old) for each, old in starts.items()}
         self._wanted = [next(each for each in problem.unknowns if result_name(each) == name) for name in names]
-        used = {name for part in (problem.objective, *problem.room) for name in computation.evaluate.arguments(part)}
+        used = {name for part in (problem.objective, *problem.margins) for name in computation.evaluate.arguments(part)}
         used -= {*self._starts.values(), *[key_of(each.expr) for each in problem.unknowns]}
         used |= {python_name(each.argument) for each in starts}
         self.arguments, self.fields = tuple(sorted(used, key=str.lower)), tuple(map(python_name, names))

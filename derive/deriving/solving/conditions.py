@@ -1,4 +1,4 @@
-"""What a solution needs beyond what the problem says, put as simply as it can be."""
+"""Side conditions on single symbols, which the solver may assume and the page then states."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -12,47 +12,47 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of
 from derive.algebra.rules.signs import POSITIVE
-from derive.deriving.solving.problem import Optimisation, SideCondition
+from derive.deriving.solving.problem import ConditionKind, Optimisation, SideCondition
+from derive.deriving.variables import Bound, Domain
 from derive.reading.facts import Trait
 
 _MAX_ASSUMPTIONS = 3
-_TRAITS: dict[str, Trait] = {
-    "positive definite": "definite",
-    "of full column rank": "full_rank",
-    "of full row rank": "full_row_rank",
+_TRAITS: dict[ConditionKind, tuple[Trait, str]] = {
+    "positive definite": ("definite", "is symmetric positive definite"),
+    "of full column rank": ("full_rank", "has full column rank"),
+    "of full row rank": ("full_row_rank", "has full row rank"),
 }
+_SIGNS: dict[ConditionKind, str] = {"positive": ">", "non-negative": ">="}
 
 
-def is_simple(problem: Optimisation, condition: SideCondition) -> bool:
-    """Whether it is about one letter, of those that we may assume things of."""
+def is_assumable(problem: Optimisation, condition: SideCondition) -> bool:
+    """Whether the condition is on a single symbol that the problem lets the solver make assumptions about."""
     subject = condition.subject
     named = subject.is_symbol or isinstance(subject, nodes.Entry)
     return named and not condition.is_generic and letter_of(subject) in problem.assumable
 
 
 def as_assumption(condition: SideCondition) -> str:
-    subject = latex(condition.subject)
-    signs = {"positive": ">", "non-negative": r"\ge"}
-    if condition.kind in signs:
-        return f"${subject} {signs[condition.kind]} 0$"
-    return f"${subject}$ " + condition.kind.replace("of full", "has full").replace("positive", "is symmetric positive")
+    """An assumable condition, in the words that the reader understands."""
+    subject, kind = condition
+    return Domain.of((_SIGNS[kind], 0)).written(subject) if kind in _SIGNS else f"${latex(subject)}$ {_TRAITS[kind][1]}"
 
 
 def granted(problem: Optimisation, conditions: Iterable[SideCondition]) -> Optimisation:
-    """The problem with the conditions among its facts."""
+    """The problem with the conditions added to its context."""
     context = replace(problem.context)
     for subject, kind in conditions:
         if isinstance(subject, sp.MatrixSymbol) and kind in _TRAITS:
-            context.declare(subject, _TRAITS[kind])
-        elif kind in ("positive", "non-negative"):
-            context = context.assuming((sp.Gt if kind == "positive" else sp.Ge)(subject, 0, evaluate=False))
+            context.declare(subject, _TRAITS[kind][0])
+        elif kind in _SIGNS:
+            context = context.assuming(Bound(_SIGNS[kind], sp.S.Zero).on(subject))
     return replace(problem, context=context)
 
 
 def simple_assumptions(
     problem: Optimisation, wanted: Sequence[sp.Expr], *, strict: bool
 ) -> tuple[SideCondition, ...] | None:
-    """The fewest assumptions about single letters under which all the wanted expressions are positive."""
+    """The fewest assumable conditions under which all the wanted expressions are positive, or None."""
     candidates = _candidates(problem, sp.Tuple(*wanted))
     for count in range(_MAX_ASSUMPTIONS + 1):
         for chosen in combinations(candidates, count):

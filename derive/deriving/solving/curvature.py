@@ -18,15 +18,17 @@ from derive.deriving.lines import DerivedLine
 from derive.deriving.solving.conditions import granted, simple_assumptions
 from derive.deriving.solving.forms import at_zero, gathered, has_corners, is_affine, is_unbroken, signed, simplest
 from derive.deriving.solving.linear import write_form
-from derive.deriving.solving.problem import NotSolved, Optimisation, Stage
+from derive.deriving.solving.plan import Stage
+from derive.deriving.solving.problem import WORDS, NotSolved, Optimisation
 from derive.deriving.solving.sheet import Sheet
 from derive.deriving.solving.stationary import slope_of
-from derive.deriving.variables import Variable, introduction, listed
+from derive.deriving.variables import Variable, introduction
+from derive.deriving.wording import listed_maths
 
 
 @dataclass(frozen=True)
 class Curvature:
-    """The objective is its known terms plus a smooth rest, whose Hessian has the quadratic form `form`."""
+    """The objective as its `known` convex terms plus a smooth rest, whose Hessian has the quadratic form `form`."""
 
     unknowns: tuple[Variable, ...]
     known: tuple[sp.Expr, ...]  # multiples of functions that are convex by a standard rule
@@ -38,11 +40,12 @@ class Curvature:
         return [-problem.sense * part for part in (*self.weights, self.form)]
 
     def holds(self, problem: Optimisation) -> bool:
+        """Whether the objective is convex for a minimum, or concave for a maximum."""
         return all(problem.require(part, strict=False) == () for part in self.must_be_positive(problem))
 
 
 def curvature(problem: Optimisation, unknowns: Sequence[Variable]) -> Curvature | None:
-    """None where a pole, a jump or a family keeps the test from applying."""
+    """Analyse the objective in the unknowns together. None if it has a pole or a jump, or they include a family."""
     variables = [each.expr for each in unknowns]
     if any(each.over or each.domain.discrete for each in unknowns):
         return None
@@ -70,7 +73,7 @@ def curvature(problem: Optimisation, unknowns: Sequence[Variable]) -> Curvature 
 
 
 def _second_differential(term: sp.Expr, variables: Sequence[sp.Expr], directions: Sequence[sp.Expr]) -> sp.Expr:
-    """That of a squared residual is kept as a square, so that its sign shows."""
+    """The second differential along the directions. That of a squared residual stays a square, so its sign shows."""
 
     def along(expr: sp.Expr) -> sp.Expr:
         return plus(*[differential(expr, *pair) for pair in zip(variables, directions, strict=True)])
@@ -87,7 +90,7 @@ def _second_differential(term: sp.Expr, variables: Sequence[sp.Expr], directions
 
 
 def _convex_weight(term: sp.Expr, variables: Sequence[sp.Expr]) -> sp.Expr | None:
-    """The multiple, for one of a norm, of the largest of affine functions, of a log-sum-exp or of a sum of such."""
+    """The c of a term c f, where f is a norm, a max or a log-sum-exp of affine functions, or a sum of such."""
     weight, core, _ = separate(term, lambda part: varies_with(part, *variables))
     if isinstance(core, sp.Sum):
         inner = _convex_weight(unbind(core)[0], variables)
@@ -101,11 +104,11 @@ def _convex_weight(term: sp.Expr, variables: Sequence[sp.Expr]) -> sp.Expr | Non
 
 
 def write_curvature(sheet: Sheet, found: Curvature, slopes: Sequence[DerivedLine]) -> list[DerivedLine]:
-    """The argument that the objective is convex, or concave, from its first derivatives. Returns the second ones."""
+    """Write the argument that the objective is convex or concave. Returns the lines of the second derivatives."""
     problem, variables = sheet.problem, [each.expr for each in found.unknowns]
     sign = Sign(-problem.sense, False)
     if found.known:
-        terms = listed([f"${latex(term)}$" for term in found.known])
+        terms = listed_maths(found.known)
         sheet.say(
             f"Absolute values, norms, maxima and log-sum-exps of affine functions are convex. So {terms} "
             f"{'are' if found.known[1:] else 'is'} {problem.words.curved}."
@@ -124,15 +127,15 @@ def write_curvature(sheet: Sheet, found: Curvature, slopes: Sequence[DerivedLine
         sheet.compare(line.rewrite(found.form, "differentiate twice"), sign)
         return []
     sheet.say("The second derivative is" if scalar else f"The Hessian {'has the blocks' if variables[1:] else 'is'}")
-    products, bends = [], []
+    products, seconds = [], []
     for row, column in combinations_with_replacement(range(len(variables)), 2):
         value = simplest(problem.derivative(slopes[row].value, variables[column]), problem.context, *variables)
         if scalar:
-            line = sheet.bend(slopes[0], variables[0], value)
+            line = sheet.differentiate_again(slopes[0], variables[0], value)
             line = line if problem.sign(value) or value == found.form else line.rewrite(found.form, "term by term")
             sheet.compare(line, problem.sign(found.form) or sign)
             return [line]
-        bends.append(sheet.bend(slopes[row], variables[column], value))
+        seconds.append(sheet.differentiate_again(slopes[row], variables[column], value))
         left, right = found.directions[row], found.directions[column]
         if is_matrix(left) and is_matrix(right):
             term = dot(left, times(value, right))
@@ -140,16 +143,16 @@ def write_curvature(sheet: Sheet, found: Curvature, slopes: Sequence[DerivedLine
             vector, number = (left, right) if is_matrix(left) else (right, left)
             term = times(number, transpose(vector), value)
         products.append(times(1 + (row != column), term))
-    sign = sign._replace(strict=is_strict(problem, bends))
+    sign = sign._replace(strict=is_strict(problem, seconds))
     given = introduction(directions).removesuffix(".") + " be nonzero" * sign.strict
     sheet.say(f"{given}. The Hessian's quadratic form is")
     write_form(sheet, nodes.Terms(*products) if products[1:] else products[0], found.form, sign)
-    return bends
+    return seconds
 
 
-def is_strict(problem: Optimisation, bends: Sequence[DerivedLine]) -> bool:
-    """Whether the one second derivative, or Hessian, is definite."""
-    return len(bends) == 1 and problem.sign(bends[0].value) == Sign(-problem.sense, True)
+def is_strict(problem: Optimisation, seconds: Sequence[DerivedLine]) -> bool:
+    """Whether there is one second derivative or Hessian, and it is strictly definite."""
+    return len(seconds) == 1 and problem.sign(seconds[0].value) == Sign(-problem.sense, True)
 
 
 def _second_derivative(
@@ -165,21 +168,20 @@ def _second_derivative(
 
 
 def numerical(problem: Optimisation) -> Stage:
-    """No formula: the equations for a stationary point, and the curvature if its form shows it."""
-    unknowns, words = _core(problem), problem.words
+    """The last tactic: state the equations for a stationary point, and the curvature if it can be shown."""
+    unknowns, words = _searched_unknowns(problem), problem.words
     variables = [each.expr for each in unknowns]
-    if whole := [each.name for each in unknowns if each.domain.discrete]:
+    if whole := [each.label for each in unknowns if each.domain.discrete]:
         raise NotSolved(
             f"{whole[0]} takes separate values, so there is no derivative in it; that needs a monotone objective"
         )
-    found = None if any(varies_with(margin, *variables) for margin in problem.room) else curvature(problem, unknowns)
+    found = None if problem.has_margin_in(*variables) else curvature(problem, unknowns)
     conditions = simple_assumptions(problem, found.must_be_positive(problem), strict=False) if found else None
     if not found or conditions is None or not found.holds(granted(problem, conditions)):
-        if not problem.local:
+        if not problem.accepts_local:
             opposite = found and found.holds(replace(problem, sense=-problem.sense))
             raise NotSolved(
-                f"the objective is {'convex' if words.curved == 'concave' else 'concave'}, so a stationary point "
-                f"would be no {words.optimum}"
+                f"the objective is {WORDS[-problem.sense].curved}, so a stationary point would be no {words.optimum}"
                 if opposite
                 else f"cannot show that the objective is {words.curved}, nor find its {words.optimum} in closed form. "
                 "Declare what is known of the other symbols, or use `derive grad` for the gradient alone"
@@ -188,19 +190,7 @@ def numerical(problem: Optimisation) -> Stage:
     smooth = not has_corners(problem.objective, *variables)
 
     def argue(sheet: Sheet) -> list[DerivedLine]:
-        slopes = []
-        for each in unknowns:
-            value = problem.derivative(problem.objective, each.expr)
-            value = (
-                simplest(value, problem.context, *variables)
-                if is_matrix(each.expr) or value.has(sp.MatrixSymbol)
-                else min(
-                    slope_of(problem, each),
-                    simplest(value, problem.context, *variables),
-                    key=lambda form: len(latex(form)),
-                )
-            )
-            slopes.append(sheet.slope(each.expr, value))
+        slopes = [sheet.differentiate(each.expr, _shortest_slope(problem, each, variables)) for each in unknowns]
         if any(line.value.has(sp.polygamma) for line in slopes):
             sheet.say(r"Here $\psi$ is the digamma function, the derivative of the log of the gamma function.")
         if smooth:
@@ -209,22 +199,27 @@ def numerical(problem: Optimisation) -> Stage:
                 sheet.solve(line.value, opening=f"Setting {subject} to zero,")
         else:
             sheet.say(f"That holds away from the corners, and the {words.optimum} may lie on one.")
-        edge = " It may also lie at an edge of what the data allow." * bool(problem.room)
+        edge = " It may also lie at an edge of what the data allow." * bool(problem.margins)
         sheet.say(f"We find no closed form for the {words.optimum}, so it has to be sought numerically.{edge}")
         if found:
             write_curvature(sheet, found, slopes)
-            sheet.say(
-                f"So the function is {words.curved} in "
-                f"{listed([f'${latex(each)}$' for each in variables])}{sheet.holding(unknowns)}."
-            )
+            sheet.say(f"So the function is {words.curved} in {listed_maths(variables)}{sheet.for_any_rest(unknowns)}.")
         return []
 
     return Stage(problem, dict.fromkeys(unknowns), "curvature" if found else "local", argue, conditions, unique=False)
 
 
-def _core(problem: Optimisation) -> tuple[Variable, ...]:
-    """The unknowns without a noise level that only scales the others' terms, and so can wait for them."""
-    for scale in problem.unknowns if problem.unknowns[1:] and not problem.room else ():
+def _shortest_slope(problem: Optimisation, unknown: Variable, variables: Sequence[sp.Expr]) -> sp.Expr:
+    slope = problem.derivative(problem.objective, unknown.expr)
+    short = simplest(slope, problem.context, *variables)
+    if is_matrix(unknown.expr) or slope.has(sp.MatrixSymbol):
+        return short
+    return min(slope_of(problem, unknown), short, key=lambda form: len(latex(form)))
+
+
+def _searched_unknowns(problem: Optimisation) -> tuple[Variable, ...]:
+    """The unknowns, except for a variance that only scales the others' terms and so can be solved after them."""
+    for scale in problem.unknowns if problem.unknowns[1:] and not problem.margins else ():
         others = [each.expr for each in problem.unknowns if each != scale]
         terms = [term for term in terms_of(problem.objective) if varies_with(term, *others)]
         weight, rest = terms[0].as_independent(*map(letter_of, others), as_Add=False) if len(terms) == 1 else (0, 0)

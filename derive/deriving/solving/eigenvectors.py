@@ -1,4 +1,4 @@
-"""The tactic for a Rayleigh quotient, or for one quadratic form where another is fixed."""
+"""The tactic for a Rayleigh quotient, or for a quadratic form with another held fixed."""
 
 from dataclasses import replace
 
@@ -12,8 +12,9 @@ from derive.algebra.rules.solving import Move
 from derive.algebra.shorten import shorten
 from derive.deriving.lines import DerivedLine
 from derive.deriving.solving.forms import at_zero, is_affine
-from derive.deriving.solving.lagrangian import lagrangian
-from derive.deriving.solving.problem import Optimisation, Stage
+from derive.deriving.solving.lagrangian import lagrangian_of
+from derive.deriving.solving.plan import Stage
+from derive.deriving.solving.problem import Optimisation
 from derive.deriving.solving.sheet import Sheet
 
 
@@ -31,21 +32,21 @@ def is_quotient(problem: Optimisation) -> bool:
     return (
         len(problem.unknowns) == 1
         and is_matrix(problem.unknowns[0].expr)
-        and problem.moves(sp.denom(problem.objective))
+        and problem.has_unknown(sp.denom(problem.objective))
     )
 
 
 def eigenvector(problem: Optimisation) -> Stage | None:
-    """One quadratic form, where another is fixed; or their quotient."""
+    """Optimise v^T A v subject to v^T B v = c, or their quotient, by a generalised eigenvector."""
     unknown, words = problem.unknowns[0], problem.words
     variable = unknown.expr
     if problem.unknowns[1:] or not is_matrix(variable) or variable.shape[1] != 1 or problem.constraints[1:]:
         return None
     top, bottom = sp.fraction(problem.objective)
-    quotient = problem.moves(bottom)
+    quotient = problem.has_unknown(bottom)
     measure, level = problem.constraints[0] if problem.constraints else (bottom, sp.S.One)
     forms = [_quadratic_form(problem, part, variable) for part in (top if quotient else problem.objective, measure)]
-    if forms[0] is None or forms[1] is None or quotient and problem.constraints or problem.moves(level):
+    if forms[0] is None or forms[1] is None or quotient and problem.constraints or problem.has_unknown(level):
         return None
     needs = problem.require(forms[1]), problem.require(level)
     if needs[0] is None or needs[1] is None:
@@ -55,7 +56,8 @@ def eigenvector(problem: Optimisation) -> Stage | None:
     numerator = replace(problem, objective=top if quotient else problem.objective, constraints=((measure, level),))
     if quotient:
         numerator = replace(numerator, function=nodes.Call(sp.Symbol(problem.unused("gh"), real=True), variable))
-    (multiplier,), value, define, function = lagrangian(numerator, [unknown])
+    lagrangian = lagrangian_of(numerator, [unknown])
+    (multiplier,) = lagrangian.multipliers
 
     def argue(sheet: Sheet) -> list[DerivedLine]:
         if quotient:
@@ -64,12 +66,12 @@ def eigenvector(problem: Optimisation) -> Stage | None:
                 f"{words.optimise} the numerator. Define"
             )
             sheet.page.define(numerator.function, top, "definition")
-        define(sheet)
+        lagrangian.define(sheet)
         sides = times(matrix, variable), times(multiplier, metric, variable)
         slope = plus(times(2, sides[0]), times(-2, sides[1]))
-        inner = replace(sheet, problem=replace(problem, function=function, objective=value))
-        inner.slope(variable, slope)
-        replace(inner, marks={}).solve(slope, [Move(*sides, "rearrange")])
+        inner = replace(sheet, problem=lagrangian.as_objective_of(problem))
+        inner.differentiate(variable, slope)
+        replace(inner, accents={}).solve(slope, [Move(*sides, "rearrange")])
         kind = "an eigenvector" if isinstance(metric, sp.Identity) else "a generalised eigenvector"
         sheet.say(f"So a stationary point is {kind}, and the multiplier is its eigenvalue. There,")
         form = sheet.page.consider(dot(variable, times(matrix, variable)))

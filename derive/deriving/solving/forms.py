@@ -1,7 +1,7 @@
-"""Ways to arrange an objective and its derivatives, for the tactics to share."""
+"""Tests and rearrangements of an objective and its derivatives, which the tactics share."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import sympy as sp
 
@@ -34,7 +34,7 @@ _CORNERS = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.floor, sp.ceiling, sp.Piecewise,
 
 
 def has_corners(expr: sp.Expr, *variables: sp.Expr) -> bool:
-    """Whether it has corners or jumps as the variables move."""
+    """Whether the expression has corners or jumps as a function of the variables."""
     squares = [p for p in expr.atoms(sp.Pow) if p.exp.is_even and isinstance(p.base, nodes.Norm) and p.base.order == 2]
     parts = [*expr.atoms(*_CORNERS), *expr.xreplace({square: sp.Dummy() for square in squares}).atoms(nodes.Norm)]
     parts += [each for each in expr.atoms(nodes.Entrywise) if each.function.has(*_CORNERS)]
@@ -42,7 +42,7 @@ def has_corners(expr: sp.Expr, *variables: sp.Expr) -> bool:
 
 
 def is_affine(expr: sp.Expr, *variables: sp.Expr) -> bool:
-    """Whether its form shows it to be a constant plus a linear function of the variables together."""
+    """Whether the expression is, by its form, a constant plus a linear function of the variables together."""
     if not varies_with(expr, *variables) or expr in variables:
         return True
     if isinstance(expr, sp.Mul | sp.HadamardProduct):
@@ -57,7 +57,7 @@ def is_affine(expr: sp.Expr, *variables: sp.Expr) -> bool:
 
 
 def is_unbroken(expr: sp.Expr, variables: Sequence[sp.Expr], context: Context) -> bool:
-    """Whether no pole or gap splits the domain. Where one does, a function can bend upward round two minima."""
+    """Whether no pole or gap splits the domain. If one does, a positive second derivative does not show convexity."""
     entries = [each.function(nodes.Entry(each.body, fresh_index(expr))) for each in expr.atoms(nodes.Entrywise)]
     for part in sp.Tuple(expr, *entries).atoms(sp.Pow, sp.log, sp.tan, sp.gamma, sp.Inverse, sp.Determinant):
         inside = part.args[0]
@@ -71,7 +71,7 @@ def is_unbroken(expr: sp.Expr, variables: Sequence[sp.Expr], context: Context) -
 
 
 def must_be_positive(expr: sp.Expr) -> list[sp.Expr]:
-    """The arguments of its logarithms and roots."""
+    """The arguments of the expression's logarithms and roots."""
     columns = [each for each in expr.atoms(nodes.Entrywise) if each.shape[1] == 1]
     whole = sp.Tuple(expr, *[entry_of(each, fresh_index(expr)) for each in columns])
     parts = [part for part in whole.atoms(sp.log, sp.Pow) if not (part.is_Pow and part.exp.is_integer)]
@@ -93,25 +93,30 @@ def at_zero(expr: sp.Expr, *variables: sp.Expr) -> sp.Expr:
 
 
 def apart(expr: sp.Expr) -> sp.Expr:
-    """With logarithms and powers of products taken apart."""
+    """Expand logarithms and powers of products."""
     return sp.expand_power_exp(sp.expand_log(sp.expand_power_base(expr)))
 
 
 def exponentials_apart(expr: sp.Expr) -> sp.Expr:
-    """e^(a + b) as e^a e^b. Unlike `apart`, it leaves matrices alone."""
+    """Write e^(a + b) as e^a e^b. Unlike `apart`, this leaves matrices alone."""
     return expr.replace(sp.exp, lambda power: sp.Mul(*map(sp.exp, sp.Add.make_args(sp.expand_mul(power, deep=False)))))
 
 
-def opened(expr: sp.Expr, letter: sp.Expr) -> sp.Expr:
-    """With the sums that hold a number split, where that brings it out of them."""
+def distributed(expr: sp.Expr, keeping: Iterable[sp.Expr]) -> sp.Expr:
+    """Multiply out, treating the parts in `keeping` as atoms."""
+    masks = {part: sp.Dummy() for part in keeping}
+    return rules.distribute(expr.xreplace(masks)).xreplace({mask: part for part, mask in masks.items()})
+
+
+def outside_sums(expr: sp.Expr, letter: sp.Expr) -> sp.Expr:
+    """Split each sum that holds the scalar `letter`, if that brings the letter out of all the resulting sums."""
 
     def split(total: sp.Sum) -> sp.Expr:
         if not depends(total, letter):
             return total
         body = exponentials_apart(total.function) if total.has(sp.MatrixSymbol) else apart(total.function)
         indices = [limits[0] for limits in total.limits]
-        whole = {part: sp.Dummy() for part in body.atoms(sp.Add) if not (part.has(letter) and part.has(*indices))}
-        body = rules.distribute(body.xreplace(whole)).xreplace({mask: part for part, mask in whole.items()})
+        body = distributed(body, (part for part in body.atoms(sp.Add) if not (part.has(letter) and part.has(*indices))))
         parts = rules.split_sum(sp.Sum(body, *total.limits))
         return total if is_summed_over(parts, letter) else parts
 
@@ -123,7 +128,7 @@ def is_summed_over(expr: sp.Expr, letter: sp.Expr) -> bool:
 
 
 def coefficients(expr: sp.Expr, letter: sp.Expr) -> dict[sp.Expr, sp.Expr]:
-    """Of each function of the letter among the terms of a sum."""
+    """Group the terms of a sum by their factors that depend on `letter`, and give each group's coefficient."""
     found: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
     for term in sp.Add.make_args(expr):
         moving = [factor for factor in sp.Mul.make_args(term) if depends(factor, letter)]
@@ -132,7 +137,7 @@ def coefficients(expr: sp.Expr, letter: sp.Expr) -> dict[sp.Expr, sp.Expr]:
 
 
 def gathered(expr: sp.Expr, context: Context, *variables: sp.Expr) -> sp.Expr:
-    """With the sums that hold the variables joined, where they share a range and their vectors, and each factored."""
+    """Merge the sums that hold the variables, if they have the same range and matrix factors, and factor each."""
     groups: dict[tuple[sp.Basic, ...], list[sp.Expr]] = defaultdict(list)
     rest = []
     for term in monomials(plain(expr)):
@@ -155,13 +160,13 @@ def gathered(expr: sp.Expr, context: Context, *variables: sp.Expr) -> sp.Expr:
 
 
 def simplest(expr: sp.Expr, context: Context, *variables: sp.Expr) -> sp.Expr:
-    """The shortest of the forms that we know."""
+    """The shortest of the expression, its simplified form and its form with sums merged."""
     forms = [gathered(expr, context, *variables)] if expr.has(*SUMS) else []
     return oriented(min([*forms, shorten(expr, context), expr], key=length))
 
 
 def linear_parts(expr: sp.Expr, variable: sp.Expr) -> sp.Expr | None:
-    """The g for which an affine expression's part in the variable is `applied(g, variable, ...)`."""
+    """The coefficient of a variable in an affine expression, in the form that `applied` takes; or None."""
     if shape_of(expr)[1] != 1:
         return None
     if shape_of(variable)[1] == 1:
@@ -174,7 +179,7 @@ def linear_parts(expr: sp.Expr, variable: sp.Expr) -> sp.Expr | None:
 
 
 def applied(coefficient: sp.Expr, variable: sp.Expr, shape: nodes.Shape) -> sp.Expr:
-    """The linear term of a given shape that has this coefficient. A minus sign goes in front."""
+    """The linear term of the given shape with this coefficient of the variable, and any minus sign in front."""
     sign, size = signed(coefficient)
     if shape_of(variable)[1] != 1:
         return times(sign, variable, size)
@@ -186,7 +191,7 @@ def applied(coefficient: sp.Expr, variable: sp.Expr, shape: nodes.Shape) -> sp.E
 
 
 def signed(expr: sp.Expr) -> tuple[int, sp.Expr]:
-    """A sign and a size, such that the size's leading term has no minus sign. Data lead their own means."""
+    """Split into 1 or -1 and an expression whose leading term is positive. A term with data counts as leading."""
     leading = max(terms_of(expr), key=lambda term: (term.has(sp.Indexed, nodes.Member), -length(term)))
     rest = [term for term in terms_of(expr) if term is not leading]
     if rest in ([1], [-1]) and leading.is_integer and leading.has(sp.Indexed):  # 1 - y_i
@@ -197,7 +202,7 @@ def signed(expr: sp.Expr) -> tuple[int, sp.Expr]:
 
 
 def oriented(expr: sp.Expr) -> sp.Expr:
-    """With each bracket that is a factor turned so that the data lead it: x_i - m, and not m - x_i."""
+    """Negate bracketed factors as needed so that data come first in them: x_i - m, and not m - x_i."""
 
     def turned(part: sp.Expr) -> tuple[int, sp.Expr]:
         if isinstance(part, sp.Transpose):
@@ -219,7 +224,7 @@ def oriented(expr: sp.Expr) -> sp.Expr:
 
 
 def regrouped(expr: sp.Expr, variables: Sequence[sp.Expr]) -> sp.Expr:
-    """With each variable standing once in each bracket that is affine in them: y - w x + w m as y - w (x - m)."""
+    """Collect each affine bracket on the variables: y - w x + w m becomes y - w (x - m)."""
 
     def change(total: sp.Expr) -> sp.Expr:
         moving = [variable for variable in variables if varies_with(total, variable)]
@@ -235,7 +240,7 @@ def regrouped(expr: sp.Expr, variables: Sequence[sp.Expr]) -> sp.Expr:
 
 
 def with_distinct_indices(expr: sp.Expr, *beside: sp.Expr) -> sp.Expr:
-    """A sum inside another, as the mean is inside the variance, takes a letter of its own."""
+    """Rename each bound index that an enclosing sum, a free symbol or one of the expressions `beside` also uses."""
     binders = (*SUMS, nodes.Largest, nodes.Smallest)
 
     def visit(node: sp.Basic, bound: frozenset[sp.Basic]) -> sp.Basic:

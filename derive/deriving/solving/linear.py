@@ -1,6 +1,6 @@
 """Tactics for an objective whose gradient gives a linear system: a quadratic, or a covariance's log-likelihood."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,24 +23,26 @@ from derive.algebra.order import ordered_terms
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import SUMS, monomials, product, varies_with
 from derive.algebra.rules.polynomials import common_scalar
+from derive.algebra.rules.rule import SYMMETRIC
 from derive.algebra.rules.signs import POSITIVE, Sign
 from derive.algebra.rules.solving import Move
 from derive.algebra.shorten import shorten
 from derive.deriving.lines import DerivedLine
-from derive.deriving.naming import hat, like
+from derive.deriving.naming import hat, symbol_for_value
 from derive.deriving.solving.forms import applied, at_zero, is_affine, linear_parts, oriented, signed, simplest
-from derive.deriving.solving.problem import NotSolved, Optimisation, SideCondition, Stage
+from derive.deriving.solving.plan import Stage
+from derive.deriving.solving.problem import WORDS, NotSolved, Optimisation, SideCondition
 from derive.deriving.solving.roots import clearing
 from derive.deriving.solving.sheet import Sheet
 from derive.deriving.solving.stationary import is_smooth, stands_alone
 from derive.deriving.variables import Variable
-from derive.output.writeups.text import formula
+from derive.deriving.wording import as_unicode
 
 
 def quadratic(problem: Optimisation, unknown: Variable) -> Stage | None:
-    """The gradient is H u + c, with H definite."""
-    variable, words = unknown.expr, problem.words
-    if not is_smooth(problem, unknown) or unknown.traits & {"symmetric", "definite", "semidefinite", "diagonal"}:
+    """Applies if the gradient in the unknown u is H u + c, with H definite."""
+    variable = unknown.expr
+    if not is_smooth(problem, unknown) or unknown.traits & SYMMETRIC:
         return None
     slope = problem.derivative(problem.objective, variable)
     if not varies_with(slope, variable) or not is_affine(slope, variable):
@@ -49,56 +51,29 @@ def quadratic(problem: Optimisation, unknown: Variable) -> Stage | None:
     system = _system(problem, slope, variable) if stands_alone(slope, unknown) else None
     if system is None:
         return None
-    hessian, scale, matrix, target, on_the_right, front = system
-    conditions = problem.require(matrix)
+    conditions = problem.require(system.matrix)
     if conditions is None:
-        sign = problem.sign(matrix)
+        sign = problem.sign(system.matrix)
         if sign and sign.direction < 0 and not unknown.domain.bounds:
-            opposite = "concave" if words.curved == "convex" else "convex"
-            raise NotSolved(f"there is no {words.optimum}: the objective is {opposite} in {formula(latex(variable))}")
+            shape = f"{WORDS[-problem.sense].curved} in {as_unicode(variable)}"
+            raise NotSolved(f"there is no {problem.words.optimum}: the objective is {shape}")
         return None
-    point = divided(target, matrix, on_the_right)
-    point, names = _with_statistics(problem, unknown, point)
-    if is_matrix(variable) and problem.moves(point) and not _is_affine_in_the_rest(problem, point):
-        return None  # what it leaves would be harder than the problem itself
-    left = times(variable, matrix) if on_the_right else product(matrix, variable)
-    moves = [Move(left, target, f"cancel ${latex(scale)}$" if is_matrix(scale) else clearing(scale))]
-    moves.append(
-        Move(
-            variable,
-            divided(target, matrix, on_the_right),
-            "multiply by the inverse" if is_matrix(matrix) else "divide",
-        )
-    )
-
-    # Where a factor has to be cancelled from a system, it is clearer to show the gradient factored.
-    is_plain = not is_matrix(variable) or (not unknown.over if is_matrix(scale) else sp.denom(scale).is_number)
+    point, names = _with_statistics(problem, unknown, system.solution)
+    others = [each.expr for each in problem.unknowns]
+    if is_matrix(variable) and problem.has_unknown(point) and not is_affine(plain(point), *others):
+        return None  # the remaining problem would be harder than this one
 
     def argue(sheet: Sheet) -> list[DerivedLine]:
-        first = sheet.slope(variable, slope)
-        if sheet.direct and is_plain:
-            line = sheet.solve(slope, moves)
+        first = sheet.differentiate(variable, slope)
+        if sheet.direct and not system.reads_better_factored(unknown):
+            line = sheet.solve(slope, system.moves(variable))
         else:
-            if names:
-                sheet.say("Define")
-                for name, value in names.items():
-                    sheet.page.define(name, value, "definition")
-                sheet.say("In these terms,")
-            gap = nodes.Terms(variable, *[times(-1, term) for term in ordered_terms(terms_of(plain(point)))])
-            factored = (
-                nodes.Factors(*[gap, hessian] if on_the_right else [hessian, gap])
-                if front is None
-                else nodes.Factors(front, gap, hessian)
-            )
-            if latex(plain(factored)) != latex(plain(slope)) and latex(factored) != latex(slope):
-                first.rewrite(factored, "factor")
-            sheet.say("For the point where this vanishes, we take")
-            line = sheet.take(variable, point, "solve")
-        _write_curvature(sheet, first, variable, hessian, on_the_right)
+            line = _write_factored(sheet, first, variable, system, point, names)
+        _write_hessian(sheet, first, variable, system.hessian, system.on_the_right)
         provided = " (given what is needed below)" * (not all(condition.is_generic for condition in conditions))
         sheet.say(
-            f"So the function is {words.curved} in ${latex(variable)}${provided}, and it is {words.best} at that "
-            f"point{sheet.holding([unknown])}."
+            f"So the function is {problem.words.curved} in ${latex(variable)}${provided}, and it is "
+            f"{problem.words.best} at that point{sheet.for_any_rest([unknown])}."
         )
         return [line]
 
@@ -106,7 +81,7 @@ def quadratic(problem: Optimisation, unknown: Variable) -> Stage | None:
 
 
 def divided(target: sp.Expr, matrix: sp.Expr, on_the_right: bool = False) -> sp.Expr:
-    """The u for which the matrix or number times u is the target."""
+    """Solve `matrix` u = `target`, or u `matrix` = `target`, for u. The matrix may be a number."""
     if not is_matrix(matrix):
         return product(1 / matrix, target)
     scalar, run = factors_of(matrix)
@@ -114,8 +89,8 @@ def divided(target: sp.Expr, matrix: sp.Expr, on_the_right: bool = False) -> sp.
     return times(1 / scalar, *([target, inverse] if on_the_right else [inverse, target]))
 
 
-class _System(NamedTuple):
-    """An affine slope times `scale` is `matrix` u - `target`. The matrix is positive if the problem has a solution."""
+class _LinearSystem(NamedTuple):
+    """An affine slope times `scale` is `matrix` u - `target`. The matrix is definite if the problem has a solution."""
 
     hessian: sp.Expr
     scale: sp.Expr
@@ -124,14 +99,52 @@ class _System(NamedTuple):
     on_the_right: bool  # the unknown is a matrix U, and the slope's linear part is `front` U `hessian`
     front: sp.Expr | None
 
+    @property
+    def solution(self) -> sp.Expr:
+        return divided(self.target, self.matrix, self.on_the_right)
 
-def _system(problem: Optimisation, slope: sp.Expr, variable: sp.Expr) -> _System | None:
+    def moves(self, variable: sp.Expr) -> list[Move]:
+        """The equations that lead from a zero slope to the solution."""
+        left = times(variable, self.matrix) if self.on_the_right else product(self.matrix, variable)
+        return [
+            Move(left, self.target, f"cancel ${latex(self.scale)}$" if is_matrix(self.scale) else clearing(self.scale)),
+            Move(variable, self.solution, "multiply by the inverse" if is_matrix(self.matrix) else "divide"),
+        ]
+
+    def reads_better_factored(self, unknown: Variable) -> bool:
+        """Whether solving a matrix equation would have to cancel a factor that is hard to follow."""
+        is_awkward = bool(unknown.over) if is_matrix(self.scale) else not sp.denom(self.scale).is_number
+        return is_matrix(unknown.expr) and is_awkward
+
+
+def _write_factored(
+    sheet: Sheet,
+    slope: DerivedLine,
+    variable: sp.Expr,
+    system: _LinearSystem,
+    point: sp.Expr,
+    names: Mapping[sp.Expr, sp.Expr],
+) -> DerivedLine:
+    """Write the slope as the Hessian times the distance from the point, and then the point."""
+    sheet.define(names)
+    if names:
+        sheet.say("In these terms,")
+    gap = nodes.Terms(variable, *[times(-1, term) for term in ordered_terms(terms_of(plain(point)))])
+    factors = [gap, system.hessian] if system.on_the_right else [system.hessian, gap]
+    factored = nodes.Factors(*factors) if system.front is None else nodes.Factors(system.front, *factors)
+    if latex(plain(factored)) != latex(plain(slope.value)):
+        slope.rewrite_if_changed(factored, "factor")
+    sheet.say("For the point where this vanishes, we take")
+    return sheet.take(variable, point, "solve")
+
+
+def _system(problem: Optimisation, slope: sp.Expr, variable: sp.Expr) -> _LinearSystem | None:
     constant, on_the_right, front = oriented(at_zero(slope, variable)), False, None
     if shape_of(variable)[1] == 1:
         hessian = oriented(shorten(problem.derivative(slope, variable), problem.context))
     elif found := _two_sided(problem, slope, variable):
         hessian, on_the_right, front = found
-        constant = _without(front, rules.split_sum(constant)) if front is not None else constant
+        constant = _without_leading(front, rules.split_sum(constant)) if front is not None else constant
     else:
         return None
     if constant is None or is_zero(hessian):
@@ -147,7 +160,7 @@ def _system(problem: Optimisation, slope: sp.Expr, variable: sp.Expr) -> _System
     target = plus(*[times(-scale, term) for term in terms[1]]) if terms[1] else constant
     first = next(iter(factors_of(monomials(matrix)[0])[1]), None)
     if first is not None and not on_the_right and problem.sign(first) == POSITIVE:
-        shorter = _without(first, matrix), _without(first, target)
+        shorter = _without_leading(first, matrix), _without_leading(first, target)
         if (
             shorter[0] is not None
             and shorter[1] is not None
@@ -157,11 +170,11 @@ def _system(problem: Optimisation, slope: sp.Expr, variable: sp.Expr) -> _System
     scalar, run = factors_of(matrix)
     if run and all(isinstance(part, sp.Identity) for part in run):
         matrix = scalar
-    return _System(hessian, scale, matrix, target, on_the_right, front)
+    return _LinearSystem(hessian, scale, matrix, target, on_the_right, front)
 
 
-def _without(first: sp.Expr, expr: sp.Expr) -> sp.Expr | None:
-    """A sum of products without the matrix that each of them starts with."""
+def _without_leading(first: sp.Expr, expr: sp.Expr) -> sp.Expr | None:
+    """A sum of products with the matrix `first` removed from the front of each; None unless all start with it."""
     runs = [factors_of(term) for term in monomials(expr)]
     if is_zero(expr) or isinstance(first, sp.Identity):
         return expr
@@ -171,8 +184,10 @@ def _without(first: sp.Expr, expr: sp.Expr) -> sp.Expr | None:
 
 
 def _two_sided(problem: Optimisation, slope: sp.Expr, variable: sp.Expr) -> tuple[sp.Expr, bool, sp.Expr | None] | None:
-    """For a gradient in a matrix U whose linear part is F U G or G U: G, whether it is on the right, and F if any."""
-    expanded = rules.expand.then(rules.split_sum).then(rules.distribute)(_kept_whole(slope, variable), problem.context)
+    """For a gradient in a matrix U whose linear part is G U, U G or F U G: G, whether it is on the right, and F."""
+    expanded = rules.expand.then(rules.split_sum).then(rules.distribute)(
+        _with_brackets_hidden(slope, variable), problem.context
+    )
     parts = []
     for term in monomials(expanded):
         scalar, run = factors_of(term)
@@ -183,7 +198,7 @@ def _two_sided(problem: Optimisation, slope: sp.Expr, variable: sp.Expr) -> tupl
     fronts = {tuple(before) for _, before, _ in parts}
     if not any(after for _, _, after in parts):
         return (
-            _restored(plus(*[times(c, sp.Identity(variable.shape[0]), *before) for c, before, _ in parts])),
+            _with_brackets_shown(plus(*[times(c, sp.Identity(variable.shape[0]), *before) for c, before, _ in parts])),
             False,
             None,
         )
@@ -191,33 +206,29 @@ def _two_sided(problem: Optimisation, slope: sp.Expr, variable: sp.Expr) -> tupl
     if fronts or len(front) > 1 or front and problem.sign(front[0]) != POSITIVE:
         return None
     matrix = plus(*[times(c, sp.Identity(variable.shape[1]), *after) for c, _, after in parts])
-    return _restored(matrix), True, front[0] if front else None
+    return _with_brackets_shown(matrix), True, front[0] if front else None
 
 
-def _kept_whole(expr: sp.Expr, variable: sp.Expr) -> sp.Expr:
-    """With each bracket that does not hold the variable hidden from multiplying out, as a centred x_i should be."""
+def _with_brackets_hidden(expr: sp.Expr, variable: sp.Expr) -> sp.Expr:
+    """Hide each bracket that does not hold the variable, such as x_i - m, so that it is not multiplied out."""
     brackets = [part for part in expr.atoms(sp.MatAdd) if not part.has(variable)]
-    return expr.xreplace({part: _Whole(nodes.Terms(*part.args)) for part in brackets})
+    return expr.xreplace({part: _Hidden(nodes.Terms(*part.args)) for part in brackets})
 
 
-class _Whole(nodes.Operator):
+class _Hidden(nodes.Operator):
     @staticmethod
     def shape_from(*args: sp.Expr) -> nodes.Shape:
         return shape_of(args[0])
 
 
-def _restored(expr: sp.Expr) -> sp.Expr:
-    return plain(expr.xreplace({part: part.body for part in expr.atoms(*_Whole._twins)}))
-
-
-def _is_affine_in_the_rest(problem: Optimisation, point: sp.Expr) -> bool:
-    return is_affine(plain(point), *[each.expr for each in problem.unknowns])
+def _with_brackets_shown(expr: sp.Expr) -> sp.Expr:
+    return plain(expr.xreplace({part: part.body for part in expr.atoms(*_Hidden._twins)}))
 
 
 def _with_statistics(
     problem: Optimisation, unknown: Variable, point: sp.Expr
 ) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:
-    """A point that is affine in other unknowns, with a name for each coefficient that is a statistic: y̅ - w^T x̅."""
+    """A point that is affine in other unknowns, with names for the statistics in it, as in y̅ - w^T x̅; and the names."""
     value = plain(point)
     others = [each.expr for each in problem.unknowns if each != unknown and varies_with(value, each.expr)]
     if not others or not is_affine(value, *others) or not value.has(*SUMS, nodes.Ones):
@@ -236,22 +247,22 @@ def _with_statistics(
 
 
 def _statistic_name(problem: Optimisation, value: sp.Expr, taken: Sequence[sp.Expr]) -> sp.Expr:
-    """A bar on the letter for a plain mean, and otherwise a new letter."""
+    """The letter with a bar for a sample mean, and otherwise a new letter."""
     scalar, run = factors_of(value)
     total = run[0] if len(run) == 1 else next((f for f in sp.Mul.make_args(scalar) if isinstance(f, sp.Sum)), None)
     if isinstance(total, SUMS):
         body, (_, _, count) = unbind(total)
         if isinstance(body, sp.Indexed | nodes.Member) and value == times(1 / count, total):
-            return like(hat(body, "bar").args[0].name, value)
-    return like(problem.unused("cmpqsuv", *taken), value)
+            return symbol_for_value(hat(body, "bar").args[0].name, value)
+    return symbol_for_value(problem.unused("cmpqsuv", *taken), value)
 
 
-def _write_curvature(sheet: Sheet, slope: DerivedLine, variable: sp.Expr, hessian: sp.Expr, on_the_right: bool) -> None:
+def _write_hessian(sheet: Sheet, slope: DerivedLine, variable: sp.Expr, hessian: sp.Expr, on_the_right: bool) -> None:
     problem = sheet.problem
     sign = problem.sign(hessian)
     if not is_matrix(variable):
         sheet.say("The second derivative is")
-        line = sheet.bend(slope, variable, hessian)
+        line = sheet.differentiate_again(slope, variable, hessian)
         if sign:
             sheet.compare(line, sign)
         return
@@ -259,7 +270,7 @@ def _write_curvature(sheet: Sheet, slope: DerivedLine, variable: sp.Expr, hessia
     space = rf"${latex(direction)} \in \mathbb{{R}}^{{{latex(hessian.shape[0])}}}$"
     if variable.shape[1] == 1:
         sheet.say("The Hessian is")
-        sheet.bend(slope, variable, hessian)
+        sheet.differentiate_again(slope, variable, hessian)
         opening = "For any"
     else:
         lines = "rows" if on_the_right else "columns"
@@ -269,13 +280,13 @@ def _write_curvature(sheet: Sheet, slope: DerivedLine, variable: sp.Expr, hessia
         write_form(
             sheet,
             nodes.Scalar(nodes.Factors(transpose(direction), hessian, direction)),
-            along(hessian, direction, problem),
+            _form_along(hessian, direction, problem),
             sign._replace(strict=False),
         )
 
 
-def along(matrix: sp.Expr, direction: sp.Expr, problem: Optimisation) -> sp.Expr:
-    """The quadratic form of a matrix, as squares where it is made of them."""
+def _form_along(matrix: sp.Expr, direction: sp.Expr, problem: Optimisation) -> sp.Expr:
+    """The quadratic form of a matrix in a direction, written as squared norms where it can be."""
     forms = [dot(direction, times(term, direction)) for term in terms_of(matrix)]
     tidy = rules.into_sum.then(rules.commute_inner_products)
     return plus(
@@ -287,13 +298,12 @@ def along(matrix: sp.Expr, direction: sp.Expr, problem: Optimisation) -> sp.Expr
 
 
 def write_form(sheet: Sheet, form: sp.Expr, value: sp.Expr, sign: Sign) -> None:
-    line = sheet.page.consider(form)
-    line = line.rewrite(value, "multiply out") if latex(value) != latex(form) else line
-    sheet.compare(line, sign)
+    """Write a quadratic form, its value and its sign."""
+    sheet.compare(sheet.page.consider(form).rewrite_if_changed(value, "multiply out"), sign)
 
 
 def under_a_logarithm(problem: Optimisation, unknown: Variable) -> Stage | None:
-    """The unknown occurs only in the logarithm of a quadratic, as it does once a variance has been put in."""
+    """Applies if the unknown occurs only in the logarithm of a quadratic, as after a variance has been solved for."""
     weight, log = sp.Add(
         *[term for term in terms_of(problem.objective) if varies_with(term, unknown.expr)]
     ).as_independent(unknown.letter, as_Add=False)
@@ -306,7 +316,7 @@ def under_a_logarithm(problem: Optimisation, unknown: Variable) -> Stage | None:
         return None
     name = nodes.Call(sp.Symbol(problem.unused("SRhu"), real=True), unknown.expr)
     inner = replace(problem, function=name, objective=log.args[0], sense=problem.sense * sign.direction)
-    if unknown.over or problem.moves(inner.objective, but=[unknown]) or not (stage := quadratic(inner, unknown)):
+    if unknown.over or problem.has_unknown(inner.objective, but=[unknown]) or not (stage := quadratic(inner, unknown)):
         return None
 
     def argue(sheet: Sheet) -> list[DerivedLine]:
@@ -318,7 +328,7 @@ def under_a_logarithm(problem: Optimisation, unknown: Variable) -> Stage | None:
 
 
 def covariance(problem: Optimisation, unknown: Variable) -> Stage | None:
-    """The objective is a multiple of log det P plus a linear function of P, where P is the unknown or its inverse."""
+    """Applies to a multiple of log det P plus a linear function of P, where P is the unknown or its inverse."""
     variable, words = unknown.expr, problem.words
     if "definite" not in unknown.traits or not is_smooth(problem, unknown):
         return None
@@ -341,17 +351,17 @@ def covariance(problem: Optimisation, unknown: Variable) -> Stage | None:
     common = common_scalar([count, *monomials(scatter)]).as_coeff_Mul()[0]
     count, scatter = count / common, plus(*[times(1 / common, term) for term in terms_of(scatter)])
     needs = problem.require(count), problem.sign(scatter)
-    if needs[0] is None or problem.moves(sp.Tuple(count, scatter)) or needs[1] and needs[1].direction < 0:
+    if needs[0] is None or problem.has_unknown(sp.Tuple(count, scatter)) or needs[1] and needs[1].direction < 0:
         return None
     conditions = (
         *needs[0],
         *([] if needs[1] == POSITIVE else [SideCondition(scatter, "invertible" if needs[1] else "positive definite")]),
     )
     point = times(1 / count, scatter) if in_inverse else times(count, sp.Inverse(scatter))
-    name = like(problem.unused("SCM"), scatter)
+    name = symbol_for_value(problem.unused("SCM"), scatter)
 
     def argue(sheet: Sheet) -> list[DerivedLine]:
-        first = sheet.slope(variable, slope)
+        first = sheet.differentiate(variable, slope)
         sheet.say("Define")
         sheet.page.define(name, scatter, "definition")
         sheet.say("Then the gradient factors:")
@@ -366,8 +376,8 @@ def covariance(problem: Optimisation, unknown: Variable) -> Stage | None:
         precision = latex(inverse if in_inverse else variable)
         sheet.say(
             f"As a function of ${precision}$, it is a multiple of its log-determinant plus a linear function, "
-            f"so it is {words.curved}, and it is {words.best} where the bracket vanishes{sheet.holding([unknown])}. "
-            "We take"
+            f"so it is {words.curved}, and it is {words.best} where the bracket vanishes"
+            f"{sheet.for_any_rest([unknown])}. We take"
         )
         return [sheet.take(variable, point, "the bracket vanishes")]
 

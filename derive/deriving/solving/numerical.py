@@ -1,4 +1,4 @@
-"""A stage with no formula, on numbers. A point is returned only if it passes the second-order check."""
+"""Search for the optimum of a stage that has no formula. A point is returned only if it passes a second-order check."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -29,29 +29,32 @@ _MAX_SIZE = 2000  # numbers to be found
 _SMOOTHING = sp.Symbol("smoothing", positive=True)
 
 
-class Surface:
-    """What is to be maximised, as a function of one flat vector that holds the unknowns, in the order given."""
+class CompiledObjective:
+    """The function to maximise with its first and second derivatives, compiled for NumPy with corners smoothed."""
 
     def __init__(self, problem: Optimisation, unknowns: Sequence[Variable], compiled: Compiler) -> None:
         self.unknowns, self.problem, self._compiled = tuple(unknowns), problem, compiled
-        height, room = problem.sense * problem.objective, sp.Tuple(*problem.room)
+        height, margins = problem.sense * problem.objective, sp.Tuple(*problem.margins)
         self.symbols = []
         for place, each in enumerate(unknowns):
-            symbol, typical = _whole(each, f"unknown{'abcdefghijklmnopqrstuvwxyz'[place]}")
-            height, room = put(height, each.expr, typical), put(room, each.expr, typical)
+            symbol, typical = _as_one_symbol(each, f"unknown{'abcdefghijklmnopqrstuvwxyz'[place]}")
+            height, margins = put(height, each.expr, typical), put(margins, each.expr, typical)
             self.symbols.append(symbol)
         smooth = _smoothed(height, self.symbols)
         self.has_corners = smooth != height
-        steps = [_whole(each, f"step{symbol.name}")[0] for each, symbol in zip(unknowns, self.symbols, strict=True)]
+        steps = [
+            _as_one_symbol(each, f"step{symbol.name}")[0] for each, symbol in zip(unknowns, self.symbols, strict=True)
+        ]
         slopes = [derivative(smooth, symbol) for symbol in self.symbols]
-        self._height, self._slopes = compiled(smooth), [compiled(slope) for slope in slopes]
-        self._bends = [
+        self.height, self.slopes = compiled(smooth), [compiled(slope) for slope in slopes]
+        self.hessian_products = [
             compiled(plus(*[differential(slope, *pair) for pair in zip(self.symbols, steps, strict=True)]))
             for slope in slopes
         ]
-        self._room = [compiled(margin) for margin in room if varies_with(margin, *self.symbols)]
+        self.margins = [compiled(margin) for margin in margins if varies_with(margin, *self.symbols)]
 
-    def on(self, values: Values) -> "Terrain":
+    def on(self, values: Values) -> "Surface":
+        """The surface for given data."""
         shapes = [
             tuple(int(self._compiled(sp.S(size))(values)) for size in symbol.shape if size != 1)
             if is_matrix(symbol)
@@ -65,19 +68,18 @@ class Surface:
             np.concatenate([np.full(math.prod(shape), end[side]) for shape, end in zip(shapes, ends, strict=True)])
             for side in (0, 1)
         )
-        return Terrain(self, {**values, _SMOOTHING.name: 0.0}, values, shapes, low, high)
+        return Surface(self, {**values, _SMOOTHING.name: 0.0}, values, shapes, low, high)
 
-    def _ends(self, unknown: Variable, values: Values) -> list[float]:
-        fixed = [(mark, end) for mark, end in unknown.domain.bounds if not self.problem.moves(end)]
-        found = [(mark[0], float(self._compiled(end)(values))) for mark, end in fixed]
-        return [
-            max([-math.inf, *[end for mark, end in found if mark == ">"]]),
-            min([math.inf, *[end for mark, end in found if mark == "<"]]),
-        ]
+    def _ends(self, unknown: Variable, values: Values) -> tuple[float, float]:
+        """The unknown's range, ignoring any bound that holds another unknown."""
+        fixed = [bound for bound in unknown.domain.bounds if not self.problem.has_unknown(bound.end)]
+        lows = [float(self._compiled(bound.end)(values)) for bound in fixed if bound.is_lower]
+        highs = [float(self._compiled(bound.end)(values)) for bound in fixed if not bound.is_lower]
+        return max(lows, default=-math.inf), min(highs, default=math.inf)
 
 
-def _whole(unknown: Variable, name: str) -> tuple[sp.Expr, sp.Expr]:
-    """One symbol for all of an unknown, and the part of it that stands for the unknown's typical member."""
+def _as_one_symbol(unknown: Variable, name: str) -> tuple[sp.Expr, sp.Expr]:
+    """One symbol for a whole unknown or family, and the entry or row of it that stands for the typical member."""
     shape = nodes.shape_of(unknown.expr)
     if not unknown.over:
         symbol = (
@@ -99,7 +101,7 @@ def _whole(unknown: Variable, name: str) -> tuple[sp.Expr, sp.Expr]:
 
 
 def _smoothed(expr: sp.Expr, symbols: Sequence[sp.Expr]) -> sp.Expr:
-    """With each corner rounded off, by an amount that the search brings down to nothing."""
+    """Round off each corner by the parameter `_SMOOTHING`, which the search takes towards zero."""
 
     def size(inside: sp.Expr) -> sp.Expr:
         return sp.sqrt(inside**2 + _SMOOTHING**2)
@@ -120,52 +122,56 @@ def _smoothed(expr: sp.Expr, symbols: Sequence[sp.Expr]) -> sp.Expr:
 
 
 @dataclass(frozen=True)
-class Terrain:
-    """A surface on given data. Only the coordinates that are `free` move."""
+class Surface:
+    """An objective on given data, as a function of one flat vector of all the unknowns."""
 
-    surface: Surface
+    objective: CompiledObjective
     values: Values
-    whole: Values  # all the data, where `values` has only some
+    whole: Values  # all the data, while `values` may be a subsample
     shapes: Sequence[tuple[int, ...]]
     low: Any
     high: Any
-    held: tuple[int, ...] = ()
+    held: tuple[int, ...] = ()  # the coordinates that are fixed at an end of their range
 
     @property
     def free(self) -> Any:
         return np.delete(np.arange(len(self.low)), self.held)
 
     def parts(self, point: Any) -> list[Any]:
+        """The flat vector split into a value for each unknown."""
         cuts = np.cumsum([math.prod(shape) for shape in self.shapes])[:-1]
         return [part.reshape(shape)[()] for part, shape in zip(np.split(point, cuts), self.shapes, strict=True)]
 
     def _named(self, point: Any, prefix: str = "") -> dict[str, Any]:
         return {
-            prefix + symbol.name: part for symbol, part in zip(self.surface.symbols, self.parts(point), strict=True)
+            prefix + symbol.name: part for symbol, part in zip(self.objective.symbols, self.parts(point), strict=True)
         }
 
     def height(self, point: Any) -> float:
+        """The objective's value, or minus infinity at a point that is not allowed."""
         if not (np.isfinite(point).all() and (self.low <= point).all() and (point <= self.high).all()):
             return -math.inf
         at = self._named(point)
-        if any(margin({**self.whole, **at}) < 0 for margin in self.surface._room):
+        if any(margin({**self.whole, **at}) < 0 for margin in self.objective.margins):
             return -math.inf
-        height = float(self.surface._height({**self.values, **at}))
+        height = float(self.objective.height({**self.values, **at}))
         return height if math.isfinite(height) else -math.inf
 
     def slope(self, point: Any) -> Any:
         at = {**self.values, **self._named(point)}
-        return np.concatenate([np.ravel(slope(at)) for slope in self.surface._slopes])[self.free]
+        return np.concatenate([np.ravel(slope(at)) for slope in self.objective.slopes])[self.free]
 
     def information(self, point: Any) -> Any:
         """Minus the Hessian."""
         at = {**self.values, **self._named(point)}
         steps = [self._named(unit, "step") for unit in np.eye(len(point))[self.free]]
-        rows = [np.concatenate([np.ravel(bend(at | step)) for bend in self.surface._bends]) for step in steps]
+        rows = [
+            np.concatenate([np.ravel(part(at | step)) for part in self.objective.hessian_products]) for step in steps
+        ]
         return -np.array(rows)[:, self.free]
 
     def errors(self, point: Any) -> Any:
-        """From the observed information; None unless that is positive definite, beyond rounding."""
+        """Standard errors from the observed information; None unless that is clearly positive definite."""
         information = self.information(point)
         if not np.isfinite(information).all() or (np.diag(information) <= 0).any():
             return None
@@ -179,44 +185,50 @@ class Terrain:
         return point
 
 
-def search(terrain: Terrain, *, concave: bool, sample: Any, thin: Values, start: Any = None) -> list[Any]:
-    """The best point, as a value for each unknown. `sample` sets the scale of the starts, which are tried on `thin`."""
+def search(surface: Surface, *, concave: bool, sample: Any, subsample: Values, start: Any = None) -> list[Any]:
+    """The best value of each unknown, or raises `NotSolved`.
+
+    Unless the objective is `concave`, several starts are tried. They are on the scale of `sample`, and are ranked on
+    the rows in `subsample`.
+    """
     with np.errstate(all="ignore"):
-        first = _inside(np.zeros(len(terrain.low)), terrain) if start is None else start
-        point, rival = _best(terrain, first, concave, sample, thin)
-        height = -math.inf if point is None else terrain.height(point)
-        if point is not None and terrain.height(rival) <= height + 1e-7 * (1 + abs(height)):
-            return terrain.parts(point)
-    names = zip(terrain.surface.unknowns, terrain.parts(rival), strict=True)
+        first = _into_range(np.zeros(len(surface.low)), surface) if start is None else start
+        point, rival = _best(surface, first, concave, sample, subsample)
+        height = -math.inf if point is None else surface.height(point)
+        if point is not None and surface.height(rival) <= height + 1e-7 * (1 + abs(height)):
+            return surface.parts(point)
+    names = zip(surface.objective.unknowns, surface.parts(rival), strict=True)
     towards = ", ".join(
-        f"{each.name} = {np.array2string(np.asarray(part), precision=4, threshold=8)}" for each, part in names
+        f"{each.label} = {np.array2string(np.asarray(part), precision=4, threshold=8)}" for each, part in names
     )
     raise NotSolved(
-        f"no {terrain.surface.problem.words.optimum} was found for these data: no stationary point passed the "
+        f"no {surface.objective.problem.words.optimum} was found for these data: no stationary point passed the "
         f"second-order check, and the search ran towards {towards}"
     )
 
 
-def _best(terrain: Terrain, first: Any, concave: bool, sample: Any, thin: Values) -> tuple[Any, Any]:
-    """The highest checked maximum, inside the domain or on its closed ends; and the highest point that was seen."""
-    if not len(terrain.free):
-        return (first if terrain.height(first) > -math.inf else None), first
-    ends = [_ascend(terrain, start) for start in _starts(terrain, first, concave, sample, thin)] or [(first, False)]
+def _best(surface: Surface, first: Any, concave: bool, sample: Any, subsample: Values) -> tuple[Any, Any]:
+    """The highest confirmed maximum, inside the domain or on a closed end; and the highest point that was reached."""
+    if not len(surface.free):
+        return (first if surface.height(first) > -math.inf else None), first
+    ends = [_ascend(surface, start) for start in _starts(surface, first, concave, sample, subsample)] or [
+        (first, False)
+    ]
     found = [point for point, settled in ends if settled]
-    places = np.cumsum([0, *[math.prod(shape) for shape in terrain.shapes]])
-    for each, shape, place in zip(terrain.surface.unknowns, terrain.shapes, places, strict=False):
-        for mark, end in each.domain.bounds if not shape and place not in terrain.held else ():
-            if "=" in mark and not terrain.surface.problem.moves(end):
+    places = np.cumsum([0, *[math.prod(shape) for shape in surface.shapes]])
+    for each, shape, place in zip(surface.objective.unknowns, surface.shapes, places, strict=False):
+        for bound in each.domain.bounds if not shape and place not in surface.held else ():
+            if bound.is_closed and not surface.objective.problem.has_unknown(bound.end):
                 edge = first.copy()
-                edge[place] = (terrain.low if mark[0] == ">" else terrain.high)[place]
-                found.append(_best(replace(terrain, held=(*terrain.held, place)), edge, concave, sample, thin)[0])
-    best = max((point for point in found if point is not None), key=terrain.height, default=None)
-    return best, max((point for point, _ in ends), key=terrain.height)
+                edge[place] = (surface.low if bound.is_lower else surface.high)[place]
+                found.append(_best(replace(surface, held=(*surface.held, place)), edge, concave, sample, subsample)[0])
+    best = max((point for point in found if point is not None), key=surface.height, default=None)
+    return best, max((point for point, _ in ends), key=surface.height)
 
 
-def _inside(coordinates: Any, terrain: Terrain) -> Any:
-    """The real line, mapped onto each range."""
-    low, high, reach = terrain.low, terrain.high, np.exp(np.minimum(coordinates, 700))
+def _into_range(coordinates: Any, surface: Surface) -> Any:
+    """Map real coordinates one to one into the range of each unknown."""
+    low, high, reach = surface.low, surface.high, np.exp(np.minimum(coordinates, 700))
     between = low + (high - low) / (1 + 1 / reach)
     return np.select(
         [np.isfinite(high - low), np.isfinite(low), np.isfinite(high)],
@@ -225,29 +237,34 @@ def _inside(coordinates: Any, terrain: Terrain) -> Any:
     )
 
 
-def _starts(terrain: Terrain, first: Any, concave: bool, sample: Any, thin: Values) -> Iterator[Any]:
-    """One start for a concave function. Else where a search without derivatives ends, from the best of many."""
-    if terrain.height(first) > -math.inf:
+def _starts(surface: Surface, first: Any, concave: bool, sample: Any, subsample: Values) -> Iterator[Any]:
+    """Starting points: `first` alone for a concave function, and otherwise also the best few of a grid.
+
+    For scalar unknowns, Nelder-Mead improves those first.
+    """
+    if surface.height(first) > -math.inf:
         yield first
         if concave:
             return
-    rough, free, stream = replace(terrain, values={**terrain.values, **thin}), terrain.free, Random(0)
+    rough, free, stream = replace(surface, values={**surface.values, **subsample}), surface.free, Random(0)
 
     def place(coordinates: Sequence[float]) -> Any:
         spread = np.zeros(len(first))
         spread[free] = coordinates
         return (
-            terrain.moved(first, (_inside(spread, terrain) - first)[free]) if terrain.held else _inside(spread, terrain)
+            surface.moved(first, (_into_range(spread, surface) - first)[free])
+            if surface.held
+            else _into_range(spread, surface)
         )
 
     def loss(coordinates: Sequence[float]) -> float:
         return -rough.height(place(coordinates))
 
-    axes = [_axis(sample, terrain.low[at], terrain.high[at]) for at in free]
+    axes = [_axis(sample, surface.low[at], surface.high[at]) for at in free]
     few = math.prod(map(len, axes)) <= _CANDIDATES
     candidates = product(*axes) if few else [tuple(map(stream.choice, axes)) for _ in range(_CANDIDATES)]
     ranked = [start for value, start in sorted((loss(start), start) for start in candidates) if math.isfinite(value)]
-    if any(terrain.shapes):
+    if any(surface.shapes):
         yield from map(place, ranked[:_STARTS])
         return
     from scipy import optimize  # slow to import
@@ -258,7 +275,7 @@ def _starts(terrain: Terrain, first: Any, concave: bool, sample: Any, thin: Valu
 
 
 def _axis(sample: Any, low: float, high: float) -> list[float]:
-    """Starts for one coordinate, on the scale of the data."""
+    """The grid for one coordinate, on the scale of the data."""
     if math.isfinite(high - low):
         return [-3, -1, 0.1, 1, 3]
     quantiles = np.quantile(sample, [0, 0.1, 0.25, 0.5, 0.75, 0.9, 1])
@@ -271,67 +288,70 @@ def _axis(sample: Any, low: float, high: float) -> list[float]:
     return sorted(math.log(size) for size in sizes | {2 * np.abs(quantiles).max() or 1.0})
 
 
-def _ascend(terrain: Terrain, point: Any) -> tuple[Any, bool]:
-    """Where Newton's method ends, and whether that is a maximum."""
-    if not terrain.surface.has_corners:
-        point = _newton(terrain, point)
-        return point, _is_peak(terrain, point)
-    scale = max(float(np.abs(value).max()) for value in terrain.values.values()) or 1.0
+def _ascend(surface: Surface, point: Any) -> tuple[Any, bool]:
+    """The point where Newton's method ends, and whether it is a maximum. Corners are smoothed less and less."""
+    if not surface.objective.has_corners:
+        point = _newton(surface, point)
+        return point, _is_peak(surface, point)
+    scale = max(float(np.abs(value).max()) for value in surface.values.values()) or 1.0
     for amount in scale * np.logspace(0, -13, 27):
-        before, point = point, _newton(replace(terrain, values={**terrain.values, _SMOOTHING.name: amount}), point)
+        before, point = point, _newton(replace(surface, values={**surface.values, _SMOOTHING.name: amount}), point)
     size = np.abs(point).max() or 1.0
     snapped = np.where(np.abs(point) < 1e-9 * max(size, scale), 0.0, point)  # a corner at zero is met exactly
-    settled = np.abs(point - before).max() <= 1e-8 * max(size, scale) and _nothing_beside(
-        terrain, point, 1e-4 * max(size, 1e-3 * scale)
+    settled = np.abs(point - before).max() <= 1e-8 * max(size, scale) and _beats_neighbours(
+        surface, point, 1e-4 * max(size, 1e-3 * scale)
     )
-    return max(snapped, point, key=terrain.height), bool(settled)
+    return max(snapped, point, key=surface.height), bool(settled)
 
 
-def _newton(terrain: Terrain, point: Any) -> Any:
-    """Each step goes uphill, whatever the signs of the curvature, and is halved until it gains."""
-    height = terrain.height(point)
+def _newton(surface: Surface, point: Any) -> Any:
+    """Newton's method with absolute curvatures, so that each step goes uphill, and with backtracking."""
+    height = surface.height(point)
     for _ in range(_STEPS):
-        slope, information = terrain.slope(point), terrain.information(point)
+        slope, information = surface.slope(point), surface.information(point)
         if not (np.isfinite(information).all() and np.isfinite(slope).all()):
             break
         scale = np.sqrt(np.abs(np.diag(information)))
         scale[scale == 0] = 1
-        bends, directions = np.linalg.eigh(information / np.outer(scale, scale))
-        step = directions @ (directions.T @ (slope / scale) / np.maximum(np.abs(bends), 1e-14)) / scale
+        curvatures, directions = np.linalg.eigh(information / np.outer(scale, scale))
+        step = directions @ (directions.T @ (slope / scale) / np.maximum(np.abs(curvatures), 1e-14)) / scale
         rounding = 1e-13 * (1 + abs(height))
-        trials = (terrain.moved(point, step / 2**halvings) for halvings in range(70))
+        trials = (surface.moved(point, step / 2**halvings) for halvings in range(70))
         ahead = next(
-            (trial for trial in trials if terrain.height(trial) >= height - rounding * (slope @ step < 100 * rounding)),
+            (trial for trial in trials if surface.height(trial) >= height - rounding * (slope @ step < 100 * rounding)),
             point,
         )
         last = slope @ step < rounding or (ahead == point).all()
-        point, height = ahead, terrain.height(ahead)
+        point, height = ahead, surface.height(ahead)
         if last:
             break
     return point
 
 
-def _is_peak(terrain: Terrain, point: Any) -> bool:
-    """Stationary, and falling away as the Hessian says. Far out on a ridge, rounding alone can make a slope vanish."""
-    height = terrain.height(point)
-    if height == -math.inf or (errors := terrain.errors(point)) is None:
+def _is_peak(surface: Surface, point: Any) -> bool:
+    """Whether the point is stationary, and the height falls around it as the Hessian predicts.
+
+    The second test is needed because far out on a ridge, rounding alone can make the slope vanish.
+    """
+    height = surface.height(point)
+    if height == -math.inf or (errors := surface.errors(point)) is None:
         return False
-    information, size = terrain.information(point), np.abs(point[terrain.free])
-    step = np.linalg.solve(information * np.outer(errors, errors), terrain.slope(point) * errors) * errors
+    information, size = surface.information(point), np.abs(point[surface.free])
+    step = np.linalg.solve(information * np.outer(errors, errors), surface.slope(point) * errors) * errors
     if (np.abs(step) > 1e-7 * np.maximum(size, np.minimum(errors, 1e-3 + size))).any():
         return False
-    bends, directions = np.linalg.eigh(information * np.outer(errors, errors))
+    curvatures, directions = np.linalg.eigh(information * np.outer(errors, errors))
     length = max(1e-3, 1e-6 * math.sqrt(abs(height)))  # in standard errors: short, but felt above rounding
-    for move in (length * errors[:, None] * directions / np.sqrt(bends)).T:
-        drops = [height - terrain.height(terrain.moved(point, side * move)) for side in (1, -1)]
+    for move in (length * errors[:, None] * directions / np.sqrt(curvatures)).T:
+        drops = [height - surface.height(surface.moved(point, side * move)) for side in (1, -1)]
         if min(drops) == math.inf or any(not 0.1 < drop / length**2 < 2.5 for drop in drops if drop < math.inf):
             return False
     return True
 
 
-def _nothing_beside(terrain: Terrain, point: Any, length: float) -> bool:
-    """At a corner there is no Hessian to ask, so look round it."""
-    height, count = terrain.height(point), len(terrain.free)
+def _beats_neighbours(surface: Surface, point: Any, length: float) -> bool:
+    """Whether no sampled point at this distance is higher. This replaces `_is_peak` at a corner."""
+    height, count = surface.height(point), len(surface.free)
     moves = np.vstack([np.eye(count), np.random.RandomState(0).normal(size=(20, count))]) * length
-    beside = max(terrain.height(terrain.moved(point, side * move)) for move in moves for side in (1, -1))
+    beside = max(surface.height(surface.moved(point, side * move)) for move in moves for side in (1, -1))
     return height > -math.inf and beside <= height + 1e-11 * (1 + abs(height))

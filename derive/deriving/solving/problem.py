@@ -1,10 +1,10 @@
-"""An optimisation problem, and the stages in which it is solved."""
+"""An optimisation problem, and the side conditions that its solution may need."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import sympy as sp
 
@@ -21,12 +21,10 @@ from derive.algebra.shorten import MAX_DEGREE, degree, length
 from derive.deriving.naming import unused
 from derive.deriving.variables import Variable
 
-if TYPE_CHECKING:
-    from derive.deriving.lines import DerivedLine
-    from derive.deriving.solving.sheet import Sheet
-
 MAXIMISE, MINIMISE = 1, -1
-_WORTH_FACTORING = 150  # symbols
+_WORTH_FACTORING = 150  # the greatest length of an expression that is factored to find its sign
+
+Sides = tuple[sp.Expr, sp.Expr]  # of an equation
 
 
 class NotSolved(ValueError):
@@ -34,33 +32,32 @@ class NotSolved(ValueError):
 
 
 class Words(NamedTuple):
+    """The words that differ between maximising and minimising."""
+
     optimum: str
     optimise: str
+    title: str
     curved: str
     best: str
     improves: str
+    improving: str
     worsens: str
 
 
-_WORDS = {
-    MAXIMISE: Words("maximum", "maximise", "concave", "largest", "rises", "falls"),
-    MINIMISE: Words("minimum", "minimise", "convex", "smallest", "falls", "rises"),
+WORDS = {
+    MAXIMISE: Words("maximum", "maximise", "Maximisation", "concave", "largest", "rises", "rising", "falls"),
+    MINIMISE: Words("minimum", "minimise", "Minimisation", "convex", "smallest", "falls", "falling", "rises"),
 }
+ConditionKind = Literal[
+    "positive", "non-negative", "nonzero", "invertible", "positive definite", "of full column rank", "of full row rank"
+]
 
 
 class SideCondition(NamedTuple):
-    """What a solution needs and the problem does not say."""
+    """A condition that a solution needs, and that the problem does not state."""
 
     subject: sp.Expr
-    kind: Literal[
-        "positive",
-        "non-negative",
-        "nonzero",
-        "invertible",
-        "positive definite",
-        "of full column rank",
-        "of full row rank",
-    ]
+    kind: ConditionKind
 
     @property
     def is_generic(self) -> bool:
@@ -73,7 +70,7 @@ class SideCondition(NamedTuple):
 
 
 def nondegenerate(expr: sp.Expr) -> SideCondition:
-    """That one may divide by a number or a matrix."""
+    """The condition for dividing by a number, or inverting a matrix."""
     scalar, matrices = factors_of(expr)
     return (
         SideCondition(times(*matrices), "invertible")
@@ -91,25 +88,33 @@ class Optimisation:
     sense: int  # MAXIMISE or MINIMISE
     unknowns: tuple[Variable, ...]
     context: Context  # what holds wherever the unknowns are allowed to be
-    constraints: tuple[tuple[sp.Expr, sp.Expr], ...] = ()  # the sides of each equation
-    room: tuple[sp.Expr, ...] = ()  # none may be negative: how the data hem in the unknowns, where a support moves
-    assumable: tuple[sp.Expr, ...] = ()  # letters that may be taken to be positive, if the page says so
-    tidy: Rule = rules.collect  # puts names for the sums that the page has named
+    constraints: tuple[Sides, ...] = ()
+    margins: tuple[sp.Expr, ...] = ()  # each must be >= 0: how far the data lie inside a support that the unknowns move
+    assumable: tuple[sp.Expr, ...] = ()  # symbols that the solver may assume positive or definite, if it says so
+    tidy: Rule = rules.collect  # replaces sums by the names that the page has given them
     taken: tuple[sp.Basic, ...] = ()  # other names that the page has used
-    local: bool = False  # whether a stationary point is still of use where nothing shows it to be the best
+    accepts_local: bool = False  # whether a stationary point will do where it cannot be shown to be the best
 
     @property
     def words(self) -> Words:
-        return _WORDS[self.sense]
+        return WORDS[self.sense]
 
-    def moves(self, expr: sp.Expr, but: Iterable[Variable] = ()) -> bool:
-        """Whether an expression holds any unknown other than those named."""
+    def has_unknown(self, expr: sp.Expr, but: Iterable[Variable] = ()) -> bool:
+        """Whether an expression depends on any unknown other than those in `but`."""
         return varies_with(expr, *[each.expr for each in self.unknowns if each not in but])
+
+    def has_margin_in(self, *variables: sp.Expr) -> bool:
+        """Whether the data restrict any of the variables."""
+        return varies_with(sp.Tuple(*self.margins), *variables)
+
+    def defining(self, names: Mapping[sp.Expr, sp.Expr]) -> Optimisation:
+        return replace(self, context=replace(self.context, definitions={**self.context.definitions, **names}))
 
     def without(self, solved: Iterable[Variable]) -> Optimisation:
         return replace(self, unknowns=tuple(each for each in self.unknowns if each not in solved))
 
     def unused(self, letters: Iterable[str], *others: sp.Basic) -> str:
+        """The first of the letters that neither the problem nor the other expressions use."""
         known = [self.function, self.objective, *self.context.assumptions, *self.context.definitions, *self.taken]
         return unused(letters, *known, *[side for sides in self.constraints for side in sides], *others)
 
@@ -117,18 +122,21 @@ class Optimisation:
         return self.tidy(derivative(expr, variable, self.context.symmetric(expr)), self.context)
 
     def sign(self, expr: sp.Expr) -> Sign | None:
-        """As the form shows it, factored if need be. Zero counts as non-negative."""
+        """The sign of an expression, which is factored if that helps. Zero counts as non-negative."""
         found = sign_of(expr := plain(expr), self.context)
         if found and found.strict or is_matrix(expr) or length(expr) > _WORTH_FACTORING or degree(expr) > MAX_DEGREE:
             return found
         return sign_of(rules.factor(expr, self.context), self.context) or found
 
     def require(self, expr: sp.Expr, *, strict: bool = True) -> tuple[SideCondition, ...] | None:
-        """What must be granted for a number or matrix to be positive; None if it is not, or if unknowns decide."""
+        """The conditions under which a number is positive, or a matrix positive definite; () if it always is.
+
+        None if it is not, or if that depends on the unknowns. Without `strict`, zero and semidefinite will do.
+        """
         sign, matrix = self.sign(expr), is_matrix(expr)
         if sign and sign.direction == 1 and (sign.strict or not strict):
             return ()
-        if sign and sign.direction == -1 or expr == 0 or self.moves(expr):
+        if sign and sign.direction == -1 or expr == 0 or self.has_unknown(expr):
             return None
         if sign:
             return (nondegenerate(expr),)
@@ -139,7 +147,7 @@ class Optimisation:
         return (SideCondition(self.doubtful_part(expr), "positive" if strict else "non-negative"),)
 
     def doubtful_part(self, expr: sp.Expr) -> sp.Expr:
-        """A number with the same sign, without the factors whose signs are known."""
+        """The expression with each factor of known sign replaced by that sign."""
         if length(expr) > _WORTH_FACTORING:
             return expr
         parts = [part.base if part.is_Pow and part.exp.is_odd else part for part in factors(plain(expr), self.context)]
@@ -147,67 +155,13 @@ class Optimisation:
         return sp.Mul(*[sp.Integer(sign.direction) if sign and sign.strict else part for part, sign in signs])
 
 
-Grounds = Literal[
-    "curvature",  # the function is concave or convex, and the point is stationary
-    "one crossing",  # the slope changes sign once
-    "monotone",
-    "flat",
-    "corner",
-    "comparison",  # of all the stationary points with each other and with the ends
-    "multipliers",
-    "eigenvalue",
-    "constraint",  # an equation fixes the unknown
-    "local",  # nothing shows that a stationary point is the best
-]
-
-
-@dataclass(frozen=True)
-class Stage:
-    """The best values of some unknowns, whatever the values of those that are still left."""
-
-    problem: Optimisation
-    points: Mapping[Variable, sp.Expr | None]  # None where there is no formula
-    grounds: Grounds
-    argue: Callable[[Sheet], list[DerivedLine]]  # writes the argument, and returns the line that gives each point
-    conditions: tuple[SideCondition, ...] = ()
-    unique: bool = True
-    clips: tuple[tuple[str, sp.Expr], ...] = ()  # closed ends of the domain that the point may pass
-    names: Mapping[sp.Expr, sp.Expr] = field(default_factory=dict)  # that the points use, and what they stand for
-    used: tuple[tuple[sp.Expr, sp.Expr], ...] = ()  # the constraints that the points meet
-    marginal: bool = False  # degenerate data put the point on an end that the domain leaves out
-
-    @property
-    def values(self) -> dict[Variable, sp.Expr]:
-        """The points that have formulas, held to their domains."""
-        return {each: self.clipped(point) for each, point in self.points.items() if point is not None}
-
-    @property
-    def provisional(self) -> bool:
-        """Whether the points depend on unknowns that are still left."""
-        return any(self.problem.moves(value, but=self.points) for value in self.values.values())
-
-    def clipped(self, point: sp.Expr) -> sp.Expr:
-        for sign, end in self.clips:
-            extreme = sp.Max if sign[0] == ">" else sp.Min
-            point = extreme(end, point, evaluate=bool(end.is_number and point.is_number))
-        return point
-
-
 def put(expr: sp.Expr, variable: sp.Expr, value: sp.Expr) -> sp.Expr:
-    """An expression with a value for a variable, which may be a square or the typical member of a family."""
+    """Substitute a value for a variable, which may be a square or the typical member of a family."""
     if variable.is_Pow:
         variable, value = variable.base, value ** (1 / variable.exp)
     if variable.is_Symbol or isinstance(variable, sp.MatrixSymbol):
         return substitute(expr, {variable: value})
     return rules.substitution.unfold(variable, value)(expr)
-
-
-def points_of(stages: Sequence[Stage]) -> dict[Variable, sp.Expr]:
-    """Each point that has a formula, with the others put in."""
-    points: dict[Variable, sp.Expr] = {}
-    for stage in [*[s for s in stages if not s.provisional], *reversed([s for s in stages if s.provisional])]:
-        points |= {each: put_all(value, points) for each, value in stage.values.items()}
-    return points
 
 
 def put_all(expr: sp.Expr, points: Mapping[Variable, sp.Expr]) -> sp.Expr:

@@ -1,4 +1,4 @@
-"""Where a function of one number crosses zero, when its form shows that it does so only once."""
+"""The root of a function of one number, when its form shows that it changes sign only once."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -18,23 +18,23 @@ from derive.algebra.rules.solving import Move
 from derive.algebra.shorten import MAX_DEGREE, degree, length, shorten
 from derive.deriving.solving.forms import coefficients, is_summed_over, signed
 
-_SHORT = 9  # symbols, of a factor that a reason may name
+_SHORT = 9  # the greatest length of a factor that a row's reason names
 
 
 @dataclass(frozen=True)
 class Crossing:
-    """A function as `scale` times `core`. In the domain the scale keeps its sign, and the core has one root or none."""
+    """A function factored as `scale` times `core`. The scale has one sign, and the core has at most one root."""
 
     scale: sp.Expr
     core: sp.Expr
     root: sp.Expr
-    slopes: tuple[sp.Expr, ...]  # each has the sign of the function beyond the root, and none holds the variable
-    moves: tuple[Move, ...]  # from the function being zero, to the variable being the root
-    other_root: sp.Expr | None = None  # of a quadratic: it is negative
+    slopes: tuple[sp.Expr, ...]  # constants, each with the sign that the function has above the root
+    moves: tuple[Move, ...]  # the equations from `function = 0` to `variable = root`
+    other_root: sp.Expr | None = None  # the negative root of a quadratic
 
 
 def crossing(expr: sp.Expr, variable: sp.Expr, context: Context) -> Crossing | None:
-    """The variable is a number, a member of a family or the square of one, and stands in no sum."""
+    """Find the only sign change in a number, a family's member or the square of one. None if a sum holds it."""
     base, exponent = variable.as_base_exp()
     is_positive = exponent != 1 or sign_of(base, context) == POSITIVE
     number = sp.Symbol("the unknown", **({"positive": True} if is_positive else {"real": True}))
@@ -55,7 +55,7 @@ def crossing(expr: sp.Expr, variable: sp.Expr, context: Context) -> Crossing | N
 
 
 def clearing(multiplier: sp.Expr) -> str:
-    """The words for multiplying an equation through, and gathering its unknown on the left."""
+    """The reason for a row that multiplies an equation by `multiplier` and gathers the unknown on the left."""
     size = -multiplier if multiplier.could_extract_minus_sign() else multiplier
     if size == 1 or length(size) > _SHORT:
         return "rearrange" if size == 1 else "clear the common factor"
@@ -85,7 +85,7 @@ def _crossing(expr: sp.Expr, number: sp.Symbol, context: Context) -> Crossing | 
 
 
 def _factors(expr: sp.Expr, number: sp.Symbol, context: Context) -> list[sp.Expr]:
-    """As `factors` gives them, seeing that e^(2u) is the square of e^u, and u^(a + 1) is u times u^a."""
+    """The factors of an expression, recognising e^(2u) as the square of e^u, and u^(a + 1) as u times u^a."""
     units: dict[sp.Expr, sp.Symbol] = {}
 
     def hidden(node: sp.Expr) -> sp.Expr:
@@ -108,13 +108,13 @@ def _factors(expr: sp.Expr, number: sp.Symbol, context: Context) -> list[sp.Expr
 
 
 def _monotone(terms: dict[sp.Expr, sp.Expr], constant: sp.Expr, number: sp.Symbol, context: Context) -> Crossing | None:
-    """A constant plus a multiple of a function that only rises or only falls."""
+    """The root of a constant plus a multiple of a monotone function."""
     if len(terms) != 1:
         return None
     ((function, weight),) = terms.items()
     trend = sign_of(derivative(function, number), context)
     sign, size = signed(weight)
-    value = _plainest(product(1 / size, -sign * constant), context)
+    value = _shortest(product(1 / size, -sign * constant), context)
     inverses = list(_inverted(function, value, number, context))
     if not trend or function != number and (not inverses or inverses[-1].left != number):
         return None
@@ -131,7 +131,7 @@ def _written(constant: sp.Expr, sign: int, term: sp.Expr) -> sp.Expr:
 
 
 def _inverted(function: sp.Expr, value: sp.Expr, number: sp.Symbol, context: Context) -> Iterator[Move]:
-    """Equations that undo the function from the outside, for as long as each step is one to one."""
+    """The equations that invert `function = value` from the outside in, for as long as each step is one to one."""
     while function != number:
         base, exponent = function.as_base_exp()
         if isinstance(function, sp.log):
@@ -150,7 +150,7 @@ def _inverted(function: sp.Expr, value: sp.Expr, number: sp.Symbol, context: Con
 
 
 def _quadratic(terms: dict[sp.Expr, sp.Expr], c: sp.Expr, number: sp.Symbol, context: Context) -> Crossing | None:
-    """A quadratic in a positive quantity, with one root on each side of zero."""
+    """The root of a quadratic in a positive quantity, if its two roots have opposite signs."""
     unit = next((term for term in terms if set(terms) == {term, term**2}), None)
     if unit is None or sign_of(unit, context) != POSITIVE or not (trend := sign_of(derivative(unit, number), context)):
         return None
@@ -170,7 +170,7 @@ def _quadratic(terms: dict[sp.Expr, sp.Expr], c: sp.Expr, number: sp.Symbol, con
     return Crossing(sp.S.One, core, moves[-1].right, (slope,), tuple(moves), other)
 
 
-def _plainest(value: sp.Expr, context: Context) -> sp.Expr:
+def _shortest(value: sp.Expr, context: Context) -> sp.Expr:
     top, bottom = sp.fraction(value)
     joined = [product(top, 1 / shorten(bottom, context))] if bottom.is_Add and bottom.has(sp.Sum) else []
     return min([value, rules.factor(value, context), *joined], key=length)

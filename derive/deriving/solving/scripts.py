@@ -1,29 +1,24 @@
-"""The engine as a script calls it: on a line of its own page, under what the script has assumed."""
-
-from __future__ import annotations
+"""The solver as a script calls it: on a line of its page, under the script's assumptions."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import sympy as sp
 
 from derive.algebra.build import BINDERS, plain
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of
-from derive.deriving import solving
 from derive.deriving.declarations import variable_of
 from derive.deriving.lines import DerivedLine
 from derive.deriving.solving.curvature import curvature, is_strict, write_curvature
 from derive.deriving.solving.problem import MAXIMISE, MINIMISE, Optimisation
 from derive.deriving.solving.sheet import Sheet
-from derive.deriving.variables import listed
-
-if TYPE_CHECKING:
-    from derive.deriving.derivation import Derivation
+from derive.deriving.wording import listed
+from derive.deriving.writer import PageWriter
 
 
-def _problem(page: Derivation, function: DerivedLine, sense: int, variables: Sequence[sp.Expr]) -> Optimisation:
+def problem_on(page: PageWriter, function: DerivedLine, sense: int, variables: Sequence[sp.Expr]) -> Optimisation:
+    """The problem of optimising a line's value over the variables."""
     objective = plain(function.value)
     ranges = {limits[0]: tuple(limits) for binder in objective.atoms(*BINDERS) for limits in binder.limits}
     unknowns = [
@@ -39,27 +34,18 @@ def _problem(page: Derivation, function: DerivedLine, sense: int, variables: Seq
     return Optimisation(function.left, objective, sense, tuple(unknowns), context)
 
 
-def optimise(
-    page: Derivation, function: DerivedLine, sense: int, variables: Sequence[sp.Expr], subject_to: Sequence[sp.Eq]
-) -> list[DerivedLine]:
-    """The line that gives each variable's best value; none for a variable that has no closed form."""
-    problem = _problem(page, function, sense, variables)
-    plan = solving.solve(replace(problem, constraints=tuple((each.lhs, each.rhs) for each in subject_to)))
-    page.closed_form &= plan.closed_form
-    return list(solving.write(plan, page).values())
-
-
 def certify_stationary_points(
-    page: Derivation, function: DerivedLine, slopes: Sequence[DerivedLine]
+    page: PageWriter, function: DerivedLine, slopes: Sequence[DerivedLine]
 ) -> list[DerivedLine]:
-    problem = _problem(page, function, MINIMISE, [slope.left.variables[0] for slope in slopes])
+    """Write that the function is convex or concave, and what follows. Returns the second derivatives."""
+    problem = problem_on(page, function, MINIMISE, [slope.left.variables[0] for slope in slopes])
     found = curvature(problem, problem.unknowns)
     senses = [each for each in (problem, replace(problem, sense=MAXIMISE)) if found and found.holds(each)]
     if not found or not senses:
         names = listed([latex(each.expr) for each in problem.unknowns])
         raise ValueError(f"the function's form does not show that it is convex or concave in {names}")
     sheet, words = Sheet(page, senses[0], {}), senses[0].words
-    bends = write_curvature(sheet, found, slopes)
-    strictly, which = ("strictly ", "the one") if is_strict(senses[0], bends) else ("", "a")
+    seconds = write_curvature(sheet, found, slopes)
+    strictly, which = ("strictly ", "the one") if is_strict(senses[0], seconds) else ("", "a")
     page.say(f"So the function is {strictly}{words.curved}, and a stationary point is {which} global {words.optimum}.")
-    return bends
+    return seconds

@@ -1,8 +1,4 @@
-"""A derivative on the page, by the rules that a course teaches."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+"""Write a derivative on the page, naming the rules that it uses."""
 
 import sympy as sp
 
@@ -15,16 +11,14 @@ from derive.algebra.rules import Context
 from derive.algebra.rules.parts import SUMS, varies_with
 from derive.algebra.shorten import length
 from derive.deriving.lines import DerivedLine
+from derive.deriving.writer import PageWriter
 
-if TYPE_CHECKING:
-    from derive.deriving.derivation import Derivation
-
-_LONG = 45  # symbols: a line so long is shown only once it is simplified
-_WORTH_A_LINE = 3  # symbols saved
+_LONG = 45  # the length above which an unsimplified derivative is not shown
+_WORTH_A_LINE = 3  # the least saving in length for which a simplification gets a row
 
 
-def define_notation(page: Derivation, value: sp.Expr) -> None:
-    """Say what e_j is, if a derivative holds it."""
+def define_notation(page: PageWriter, value: sp.Expr) -> None:
+    """Define each standard basis vector e_j in the value, unless the page already has."""
     for unit in sorted(value.atoms(nodes.Basis), key=str):
         size, place = unit.args
         if place.is_number:  # say it of a typical one
@@ -39,7 +33,7 @@ def define_notation(page: Derivation, value: sp.Expr) -> None:
 
 
 def write_derivative(function: DerivedLine, variable: sp.Expr, context: Context, simplified: sp.Expr) -> DerivedLine:
-    """A chain from the derivative of a line's left side to `simplified`, with each step short enough to help."""
+    """Write a chain from the derivative of a line's left side to `simplified`, leaving out steps that are too long."""
     value = plain(function.value)
     line = DerivedLine(function.draft, function.derivative(variable), nodes.Partial(value, variable))
     raw = derivative(value, variable, context.symmetric(value))
@@ -63,7 +57,7 @@ def write_derivative(function: DerivedLine, variable: sp.Expr, context: Context,
 
 
 def reason_for(expr: sp.Expr, variable: sp.Expr) -> str:
-    """The names of the rules that this derivative calls for."""
+    """The names of the rules that the derivative of an expression uses, such as "chain rule"."""
 
     def moving(*kinds: type) -> list[sp.Expr]:
         return [part for part in expr.atoms(*kinds) if varies_with(part, variable)]

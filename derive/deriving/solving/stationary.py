@@ -1,35 +1,33 @@
 """Tactics for a smooth function of one number."""
 
-from collections.abc import Sequence
-
 import sympy as sp
 
 from derive.algebra import nodes, rules
 from derive.algebra.build import plain
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
-from derive.algebra.rules.parts import varies_with
 from derive.algebra.rules.polynomials import factors
 from derive.algebra.rules.signs import POSITIVE, Sign, sign_of
 from derive.algebra.rules.solving import roots
 from derive.algebra.shorten import length, shorten
 from derive.deriving.lines import DerivedLine
-from derive.deriving.solving.forms import has_corners, is_summed_over, is_unbroken, opened
-from derive.deriving.solving.problem import NotSolved, Optimisation, SideCondition, Stage, put
+from derive.deriving.solving.forms import has_corners, is_summed_over, is_unbroken, outside_sums
+from derive.deriving.solving.plan import Stage
+from derive.deriving.solving.problem import NotSolved, Optimisation, SideCondition, put
 from derive.deriving.solving.roots import Crossing, crossing
 from derive.deriving.solving.sheet import Sheet
-from derive.deriving.variables import Variable, listed
-from derive.output.writeups.text import formula
+from derive.deriving.variables import Variable
+from derive.deriving.wording import as_unicode, listed_maths
 
 
 def is_smooth(problem: Optimisation, unknown: Variable) -> bool:
-    """Whether the unknown is free to move, and the objective has a derivative in it everywhere."""
-    hemmed = any(varies_with(margin, unknown.expr) for margin in problem.room)
-    return not (unknown.domain.discrete or hemmed or has_corners(problem.objective, unknown.expr))
+    """Whether the unknown is continuous and not limited by the data, and the objective is differentiable in it."""
+    variable = unknown.expr
+    return not (unknown.domain.discrete or problem.has_margin_in(variable) or has_corners(problem.objective, variable))
 
 
 def stands_alone(slope: sp.Expr, unknown: Variable) -> bool:
-    """Whether the slope in one member of a family holds no other member, so that each can be chosen by itself."""
+    """Whether the slope in one member of a family holds no other member, so that each can be solved separately."""
     members = [each for each in slope.atoms(sp.Indexed, nodes.Member) if each.args[0] == unknown.letter]
     own = unknown.expr.as_base_exp()[0] if unknown.expr.is_Pow else unknown.expr
     bound = {limits[0] for total in slope.atoms(sp.Sum, nodes.MatrixSum) if total.has(own) for limits in total.limits}
@@ -37,14 +35,16 @@ def stands_alone(slope: sp.Expr, unknown: Variable) -> bool:
 
 
 def slope_of(problem: Optimisation, unknown: Variable) -> sp.Expr:
-    """The derivative in a number, brought out of the sums if it can be."""
-    slope = problem.tidy(opened(problem.derivative(problem.objective, unknown.expr), unknown.letter), problem.context)
+    """The derivative in a scalar unknown, with the unknown taken out of sums where possible."""
+    slope = problem.tidy(
+        outside_sums(problem.derivative(problem.objective, unknown.expr), unknown.letter), problem.context
+    )
     collected = rules.distribute(slope)
     return collected if length(collected) < 0.8 * length(slope) else slope
 
 
 def stationary(problem: Optimisation, unknown: Variable) -> Stage | None:
-    """The slope changes sign once, and in the right direction."""
+    """Applies if the slope changes sign exactly once, and in the right direction."""
     variable = unknown.expr
     if is_matrix(variable) or not is_smooth(problem, unknown):
         return None
@@ -53,15 +53,15 @@ def stationary(problem: Optimisation, unknown: Variable) -> Stage | None:
         return None
     if not (found := crossing(slope, variable, problem.context)):
         return None
-    bend = problem.derivative(slope, variable)
-    sign = problem.sign(bend)
+    second = problem.derivative(slope, variable)
+    sign = problem.sign(second)
     curved = sign if sign and sign.direction == -problem.sense else None
-    conditions = () if curved else _turning(problem, unknown, found)
+    conditions = () if curved else _conditions_for_turning(problem, unknown, found)
     if conditions is None:
         return None
 
     def argue(sheet: Sheet) -> list[DerivedLine]:
-        first = sheet.slope(variable, slope)
+        first = sheet.differentiate(variable, slope)
         cancelled = sign_of(found.scale.as_independent(unknown.letter, as_Add=False)[1], sheet.page.context)
         # The checker cannot solve an equation for one column of a table of data, but it can test a root.
         is_column = unknown.over and any(
@@ -75,15 +75,15 @@ def stationary(problem: Optimisation, unknown: Variable) -> Stage | None:
             sheet.say("Solving for the point where this vanishes, we take")
             point = sheet.take(variable, found.root, "the root")
             sheet.say("Indeed,")
-            sheet.page.consider(sheet.marked(slope)).rewrite(sp.S.Zero, "substitute")
+            sheet.page.consider(sheet.accented(slope)).rewrite(sp.S.Zero, "substitute")
         if found.other_root is not None:
             sheet.say(
-                f"The other root, ${latex(sheet.marked(found.other_root))}$, is never positive, so it lies outside "
+                f"The other root, ${latex(sheet.accented(found.other_root))}$, is never positive, so it lies outside "
                 "the domain."
             )
         if curved:
             sheet.say("The second derivative is")
-            _compare(sheet, sheet.bend(first, variable, bend), curved)
+            _compare(sheet, sheet.differentiate_again(first, variable, second), curved)
             grounds = f"So the function is {problem.words.curved} in ${latex(variable)}$, and"
         else:
             sheet.say("To see what kind of point this is, factor the derivative:")
@@ -93,7 +93,7 @@ def stationary(problem: Optimisation, unknown: Variable) -> Stage | None:
                 f"It changes sign only at that point: {sheet.name} {problem.words.improves} before it and "
                 f"{problem.words.worsens} after it. So"
             )
-        sheet.say(f"{grounds} it is {problem.words.best} there{sheet.holding([unknown])}.")
+        sheet.say(f"{grounds} it is {problem.words.best} there{sheet.for_any_rest([unknown])}.")
         return [point]
 
     return Stage(problem, {unknown: plain(found.root)}, "curvature" if curved else "one crossing", argue, conditions)
@@ -105,42 +105,43 @@ def _compare(sheet: Sheet, line: DerivedLine, sign: Sign) -> None:
     sheet.compare(line, sign)
 
 
-def _turning(problem: Optimisation, unknown: Variable, found: Crossing) -> tuple[SideCondition, ...] | None:
-    """What must be granted for the function to improve before the root and worsen after it."""
+def _conditions_for_turning(
+    problem: Optimisation, unknown: Variable, found: Crossing
+) -> tuple[SideCondition, ...] | None:
+    """The conditions under which the function improves before the root and worsens after it."""
     options = [problem.require(-problem.sense * slope, strict=False) for slope in found.slopes]
     if () in options:
         return ()
     sign = problem.sign(found.slopes[0])
-    if sign and sign.strict and not any("=" in mark for mark, _ in unknown.domain.bounds):
+    if sign and sign.strict and not unknown.domain.closed_ends:
         raise NotSolved(
-            f"there is no {problem.words.optimum}: the only stationary point in {formula(latex(unknown.expr))} is "
-            f"of the opposite kind, and the objective keeps {problem.words.improves[:-1].removesuffix('e')}ing away "
-            "from it"
+            f"there is no {problem.words.optimum}: the only stationary point in {as_unicode(unknown.expr)} is "
+            f"of the opposite kind, and the objective keeps {problem.words.improving} away from it"
         )
     return None if options[0] is None else problem.require(-problem.sense * found.slopes[0])
 
 
 def point_by_point(problem: Optimisation, unknown: Variable) -> Stage | None:
-    """The last unknown has several stationary points, which can all be found and compared."""
+    """Applies to a last unknown whose stationary points can all be found. They are compared with the ends."""
     variable, words = unknown.expr, problem.words
     if problem.unknowns != (unknown,) or not variable.is_Symbol or not is_smooth(problem, unknown):
         return None
     if problem.objective.has(sp.Sum, sp.MatrixSymbol) or is_summed_over(problem.objective, variable):
         return None
     slope = plain(rules.factor(problem.derivative(problem.objective, variable), problem.context))
-    if not all(_shows_all_roots(problem, factor, variable) for factor in factors(slope, problem.context)):
+    if not all(_has_known_roots(problem, factor, variable) for factor in factors(slope, problem.context)):
         return None
     found = [root for root in roots(slope, variable, problem.context)[0] if root.is_real is not False]
     if not found or not all(root.is_real or not root.is_number and not root.has(sp.I) for root in found):
         return None
-    stretches = _stretches(problem, unknown)
-    if stretches is None:
+    open_ends = _open_ends(problem, unknown)
+    if open_ends is None:
         return None
-    found += [end for sign, end in unknown.domain.bounds if "=" in sign and end not in found]
+    found += [end for end in unknown.domain.closed_ends if end not in found]
     values = {point: _evaluated(put(problem.objective, variable, point)) for point in found}
     values = {point: value for point, value in values.items() if value.is_finite is not False and value is not sp.nan}
     best = [point for point in values if all(_no_worse(problem, values[point], other) for other in values.values())]
-    limits = [sp.limit(problem.objective, variable, end, side) for end, side in stretches]
+    limits = [sp.limit(problem.objective, variable, end, side) for end, side in open_ends]
     if any(limit == problem.sense * sp.oo for limit in limits):
         raise NotSolved(f"there is no {words.optimum}: the objective {words.improves} without bound")
     if not best or not all(
@@ -149,27 +150,23 @@ def point_by_point(problem: Optimisation, unknown: Variable) -> Stage | None:
         return None
 
     def argue(sheet: Sheet) -> list[DerivedLine]:
-        sheet.slope(variable, slope)
+        sheet.differentiate(variable, slope)
         sheet.say(
             f"A {words.optimum} can lie only where this vanishes or at an end of the domain, which leaves "
-            f"{_places(list(values))}. The values there are"
+            f"{listed_maths(values)}. The values there are"
         )
         for point, value in values.items():
             at = put(problem.function, variable, point)
             sheet.page.consider(at if at != problem.function else nodes.At(at, variable, point)).rewrite(
                 value, "substitute"
             )
-        towards = listed(list(dict.fromkeys(f"${latex(end)}$" for end, _ in stretches)))
-        ends = f"Towards {towards} it does no better. " * bool(stretches)
-        same = f", which ties with {_places(best[:-1])}" * bool(best[:-1])
+        towards = listed_maths(dict.fromkeys(end for end, _ in open_ends))
+        ends = f"Towards {towards} it does no better. " * bool(open_ends)
+        same = f", which ties with {listed_maths(best[:-1])}" * bool(best[:-1])
         sheet.say(f"{ends}So {sheet.name} is {words.best} at ${latex(best[-1])}${same}. We take")
         return [sheet.take(variable, best[-1])]
 
     return Stage(problem, {unknown: best[-1]}, "comparison", argue, unique=len(best) == 1)
-
-
-def _places(points: Sequence[sp.Expr]) -> str:
-    return listed([f"${latex(point)}$" for point in points])
 
 
 def _evaluated(value: sp.Expr) -> sp.Expr:
@@ -182,11 +179,10 @@ def _no_worse(problem: Optimisation, value: sp.Expr, other: sp.Expr) -> bool:
     return problem.require(problem.sense * _evaluated(value - other), strict=False) == ()
 
 
-def _stretches(problem: Optimisation, unknown: Variable) -> list[tuple[sp.Expr, str]] | None:
-    """The open ends and the poles, each with the side from which it is approached."""
+def _open_ends(problem: Optimisation, unknown: Variable) -> list[tuple[sp.Expr, str]] | None:
+    """The open ends of the domain and the poles, each with the side of its limit. None if the poles are not known."""
     variable, domain = unknown.expr, unknown.domain
-    closed = [end for sign, end in domain.bounds if "=" in sign]
-    ends = [(end, side) for end, side in ((domain.low, "+"), (domain.high, "-")) if end not in closed]
+    ends = [(end, side) for end, side in ((domain.low, "+"), (domain.high, "-")) if end not in domain.closed_ends]
     if is_unbroken(problem.objective, [variable], problem.context):
         return ends
     if not problem.objective.is_rational_function(variable) or problem.objective.free_symbols != {variable}:
@@ -198,12 +194,12 @@ def _stretches(problem: Optimisation, unknown: Variable) -> list[tuple[sp.Expr, 
     return [*ends, *[(pole, side) for pole in inside for side in "+-"]]
 
 
-def _shows_all_roots(problem: Optimisation, factor: sp.Expr, variable: sp.Symbol) -> bool:
-    """SymPy may give only some of the roots of a transcendental equation, and not say so."""
+def _has_known_roots(problem: Optimisation, factor: sp.Expr, variable: sp.Symbol) -> bool:
+    """Whether SymPy will find every root of a factor. For a transcendental one it may silently miss some."""
     if problem.sign(factor) == POSITIVE or factor.as_base_exp()[1].is_negative:
         return True
     inner = {part for part in factor.atoms(sp.Function) if part.has(variable)}
-    if not inner:  # Cardano's formula is no closed form that anyone wants
+    if not inner:  # Cardano's formula is too long to be of use
         base = factor.as_base_exp()[0]
         terms = sp.Poly(base, variable) if base.is_polynomial(variable) else None
         return bool(
