@@ -10,8 +10,10 @@ from derive.checking.doubts.case import Doubt
 from derive.checking.roles.constants import is_in_every_part, varying
 from derive.checking.roles.context import Link
 from derive.checking.roles.forms import is_computed
+from derive.checking.trials.densities import is_density
 from derive.checking.trials.difference import difference
 from derive.checking.trials.edits import Evidence, text_of
+from derive.checking.trials.joint.notation import givens
 from derive.checking.trials.posing import Attempt
 from derive.checking.trials.questions import Ask, ask_relation
 from derive.checking.trials.trial import Effort, Trial
@@ -94,6 +96,14 @@ def _same_best_point(link: Link, failure: Attempt) -> Iterator[Doubt]:
         ]
         if _holds(link, ask_relation(best[0], "=", best[1])):
             yield _loosely("the two have the same best point, but not the same value", "write arg max or arg min")
+
+
+def _flat_prior(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    """A density with no condition is gone, in a text that speaks of a uniform prior."""
+    left, right = link.sides
+    priors = [node for node in left.walk() if is_density(node) and not givens(node) and node not in right.walk()]
+    if priors and "flat prior" in link.scope.usage.topics:
+        yield _loosely(f"this may rest on {text_of(priors[0])} being constant", "write it as a constant first")
 
 
 def _next_equation(link: Link, failure: Attempt) -> Iterator[Doubt]:
@@ -267,6 +277,7 @@ _RULES: tuple[Callable[[Link, Attempt], Iterator[Doubt]], ...] = (
     _variant,
     _stands_alone,
     _same_best_point,
+    _flat_prior,
     _next_equation,
     _in_other_parameters,
     _series,

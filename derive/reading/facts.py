@@ -30,7 +30,7 @@ RandomTrait = Literal[
     Literal["scale", "precision", "failures"],  # how a law is parametrised
     Literal["sample"],  # a sample variance or correlation
 ]
-FunctionTrait = Literal["function", "convex", "concave", "activation", "unnormalised"]
+FunctionTrait = Literal["function", "convex", "concave", "activation", "density", "unnormalised"]
 Trait = Literal[
     MatrixTrait,
     VectorTrait,

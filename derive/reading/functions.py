@@ -48,7 +48,10 @@ FUNCTIONS = {
     "tanh": Function("tanh", arb.tanh, "tanh"),
     "sech": Function("sech", arb.sech, "sech"),
     "artanh": Function("artanh arctanh atanh", arb.atanh, "atanh"),
+    "arsinh": Function("arsinh arcsinh asinh", arb.asinh, "asinh"),
+    "arcosh": Function("arcosh arccosh acosh", arb.acosh, "acosh"),
     "erf": Function("erf", arb.erf, "erf"),
+    "erfinv": Function("erfinv", arb.erfinv, "erfinv"),
     "gamma": Function("", arb.gamma, "gamma"),
     "digamma": Function("digamma", arb.digamma, "digamma"),
     "trigamma": Function("trigamma", lambda x: arb(2).zeta(x), "trigamma"),
@@ -62,7 +65,17 @@ FUNCTIONS = {
     "softplus": Function("softplus", lambda x: x.exp().log1p()),
     "relu": Function("relu", lambda x: x.max(arb(0))),
     "Phi": Function("", lambda x: (-x / arb(2).sqrt()).erfc() / 2),
+    "probit": Function("", lambda p: arb(2).sqrt() * (2 * p - 1).erfinv()),
     "delta": Function("", lambda i, j: arb(int(i == j)), "KroneckerDelta", 2),
+}
+
+# What a power of -1 on the function's name means.
+INVERSES = {
+    **{name: "arc" + name for name in ("sin", "cos", "tan")},
+    **{name: "ar" + name for name in ("sinh", "cosh", "tanh")},
+    "erf": "erfinv",
+    "sigmoid": "logit",
+    "logit": "sigmoid",
 }
 
 # Words for everything else that is applied to an argument. Shapes and values have a rule for each.

@@ -24,7 +24,7 @@ Topic = Literal[
     Literal["svd", "spectral", "thin", "truncated", "qr", "covariance matrices", "kernels", "hessians", "weighted"],
     Literal["natural logarithms", "bits", "summation convention", "numerator layout", "column gradients", "primes"],
     Literal["differentials", "one root", "all roots", "digamma"],
-    Literal["probability", "densities", "unnormalised", "information"],
+    Literal["probability", "densities", "unnormalised", "flat prior", "information"],
     Literal["Markov", "conditional independence", "independent sample"],
     # These are seen in the formulas, not in the prose.
     Literal["transposes", "squared means", "d after a matrix", "E is a function", "remainders"],
@@ -44,6 +44,8 @@ _TOPICS: dict[Topic, str] = {
     "one root": r"\bfind (one|a|some) ",
     "row operations": r"row[- ](operation|reduc|equivalen)|echelon|gauss(ian|-jordan) elimination",
     "all roots": r"\b(all|every)\b[\w ]{0,25}(roots?|solutions?|points?)|over the reals",
+    "flat prior": r"(uniform|flat|constant|(un|non-?)informative|equal) prior|equally (likely|probable)"
+    r"|priors? (\S+ ){0,3}(is|are|be) (uniform|flat|constant|equal)",
     "unnormalised": r"un-?normali[sz]ed|not normali[sz]ed|normali[sz](ing|ation) constant|up to a constant",
     "digamma": r"digamma",
     "probability": r"\brandom\b|\bevents?\b|\bi\.?i\.?d\b|\bvariance|\bexpectation|\bcdf\b",

@@ -51,6 +51,9 @@ def doubts_about(trial: Trial, failure: Attempt, in_chain: bool = False) -> list
     if in_chain and failure.problem and case.is_algebra or case.is_self_contained:
         rules = tuple(rule for rule in rules if rule is not context.unread)
     found = [(rule, doubt) for rule in rules for doubt in rule(case)]
+    if in_chain and failure.problem and case.carries_definitions:
+        written = failure.question.conclusion.free
+        found = [(rule, doubt) for rule, doubt in found if not doubt.name or doubt.name in written]
     if in_chain and failure.problem and case.is_balanced:
         found = [(rule, _lighter(doubt) if rule in _ABOUT_MEANINGS else doubt) for rule, doubt in found]
     doubts = sorted((doubt for _, doubt in found), key=lambda doubt: -doubt.weight)

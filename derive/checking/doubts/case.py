@@ -1,5 +1,6 @@
 """A failing attempt, laid out for the rules that look for what it rests on."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -110,6 +111,16 @@ class Case:
         is_new = all(each.name.op == "call" and scope.stated.get(each.name.name) == scope.clock for each in used)
         is_worked = self.attempt.question.conclusion.args[0].op == "diff"
         return bool(used and self.attempt.problem) and is_new and is_worked and not self.gained_and_lost[0]
+
+    @cached_property
+    def carries_definitions(self) -> bool:
+        """Whether each defined name is only carried along or cancelled, so that what it stands for is moot."""
+        question = self.attempt.question
+        if question.premises or question.cited or question.conclusion.has(*_CALCULUS, *MOMENTS, "over", "opaque"):
+            return False
+        counts = Counter(node for node in question.conclusion.walk() if node.op in NAMED)
+        defined = [node for node in counts if self.scope.definitions.find(node)]
+        return len(defined) == 1 and counts[defined[0]] > 1
 
     @cached_property
     def written_parts(self) -> tuple[Node, ...]:

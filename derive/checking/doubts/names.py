@@ -48,9 +48,8 @@ def complements(case: Case) -> Iterator[Doubt]:
     if not problem or not world or problem.test != "holds" or problem.solved or len(numbers) > 6:
         return
     for a, b in permutations(sorted(numbers, key=repr), 2):
-        value, words = (
-            (b, readable(b.name)) if stem(a.name) == stem(b.name) else (minus(ONE, b), f"1 - {readable(b.name)}")
-        )
+        is_one_letter = stem(a.name) == stem(b.name) and not ("_" in b.name and (a.op == "member" or "_" in a.name))
+        value, words = (b, readable(b.name)) if is_one_letter else (minus(ONE, b), f"1 - {readable(b.name)}")
         if b.op == "sym" and still_holds(replace(problem.conclusion, {a: value}), world, Budget(5000)):
             yield Doubt(
                 "needs-assumption", f"this holds if {text_of(a, readable(a.name))} = {words}", "say so in the text"

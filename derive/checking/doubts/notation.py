@@ -10,7 +10,7 @@ from derive.checking.trials.posing import Attempt
 from derive.checking.trials.presumptions import POSITIVE, SYMMETRIC, listed
 from derive.checking.trials.trial import Trial
 from derive.reading.blocks import ReadError
-from derive.reading.meaning import PARTIAL_EXPECTATION
+from derive.reading.meaning import DIFFERENTIAL, PARTIAL_EXPECTATION
 from derive.reading.names import bold_and_light, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.shapes import infer
@@ -104,21 +104,16 @@ def chosen_root(case: Case) -> Iterator[Doubt]:
 
 
 def repaired(case: Case) -> Iterator[Doubt]:
-    if STRAY_BRACKET in case.attempt.question.open:
+    question = case.attempt.question
+    if STRAY_BRACKET in question.open:
         yield Doubt("unreadable", "a bracket has no partner", "pair the brackets", is_placed=True)
-    if UNKNOWN_COMMAND in case.attempt.question.open:
+    if UNKNOWN_COMMAND in question.open:
         yield Doubt("unreadable", "this depends on a command that is not defined", "define it with \\newcommand")
-    if (
-        any(tree.has("differential") for tree in (case.attempt.question.conclusion,))
-        or "d is a differential" in case.attempt.question.open
-    ):
+    is_habit = DIFFERENTIAL in case.attempt.view.flipped & case.trial.habits
+    if (question.conclusion.has("differential") or DIFFERENTIAL in question.open) and not is_habit:
         is_sure = "differentials" in case.scope.usage.topics
-        yield Doubt(
-            "ambiguous",
-            "it is not clear what varies under d",
-            "say what is constant",
-            Evidence.TYPICAL if is_sure else Evidence.OUT_OF_REACH,
-        )
+        weight = Evidence.TYPICAL if is_sure else Evidence.OUT_OF_REACH
+        yield Doubt("ambiguous", "it is not clear what varies under d", "say what is constant", weight)
 
 
 def other_meaning(case: Case) -> Iterator[Doubt]:
@@ -155,7 +150,7 @@ def unreadable(case: Case) -> Iterator[Doubt]:
         return
     if (
         case.attempt.view.part != "whole"
-        or case.attempt.view.flipped
+        or case.attempt.view.flipped - case.trial.usual_flips
         or case.attempt.problem
         and case.attempt.problem.is_sketch
         or case.attempt.view.depth not in ("all", "latest")

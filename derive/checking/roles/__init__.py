@@ -20,6 +20,7 @@ _BY_SIGN: tuple[Callable[[Link], Iterator[Reading]], ...] = (
     signs.unchecked_relation,
     signs.law,
     signs.marked,
+    signs.density_of_a_combination,
     constants.up_to_a_constant,
     signs.expansion,
     signs.approximation,

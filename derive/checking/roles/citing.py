@@ -85,6 +85,8 @@ def _ask(link: Link, rules: Sequence[Definition]) -> Ask:
 def _is_usable(link: Link, rule: Definition, part: Node) -> bool:
     if rule in link.chain.equations or any(link.scope.about(name).denied for name in part.free):
         return False  # what it rested on may have been withdrawn
+    if rule.reliability is Reliability.UNCHECKED and {rule.name, rule.body} == set(link.sides):
+        return False  # an undecided equation does not confirm its own copy
     if link.first and (rule.reliability is Reliability.SOLVED or part in link.sides and not _is_worked_on(link, rule)):
         return False  # saying it again does not make it so
     return bool(rule.body.free) or not is_name(part) or part.op == "call" and rule.body not in (ZERO, ONE)

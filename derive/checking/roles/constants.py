@@ -8,7 +8,7 @@ from derive.checking.trials.questions import Ask, ask_relation, names_of
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import is_name
 from derive.reading.facts import Facts
-from derive.reading.names import GREEK, readable, stem
+from derive.reading.names import GREEK, light, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import ONE, ZERO, Node, arguments, function, make, sym
 from derive.reading.usage import INDEX_LETTERS
@@ -91,7 +91,11 @@ def varying(head: Node | None, sides: Sequence[Node], scope: Scope) -> list[tupl
     if head and head.op == "density":
         return [names_of(head.args[0])]
     if head and head.op == "call":
-        return _arguments_that_vary(head, names)
+        groups = _arguments_that_vary(head, names)  # the entries of a bold argument are written light
+        return [
+            tuple(name if name in names or light(name) not in names else light(name) for name in group)
+            for group in groups
+        ]
     active = [names_of(scope.active)] if scope.active and scope.active.free <= names else []
     shared = sorted(sides[0].free & sides[1].free - INDEX_LETTERS - scope.usage.counts)
     free = [name for name in shared if "constant" not in scope.about(name).traits]

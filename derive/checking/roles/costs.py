@@ -13,7 +13,7 @@ from derive.checking.trials.equations import isolated
 from derive.checking.trials.questions import Term
 from derive.reading.definitions import Reliability, is_name, is_square
 from derive.reading.names import estimated, light
-from derive.reading.tree import ZERO, Node, Op, literal, relation, sym
+from derive.reading.tree import MOMENTS, ZERO, Node, Op, literal, relation, sym
 from derive.reading.usage import ALWAYS_INDICES
 
 
@@ -98,6 +98,12 @@ def _is_a_plain_conclusion(link: Link) -> bool:
 def _is_for_all(link: Link) -> bool:
     names = _names(link.left.tree) | _names(link.right.tree)
     return any("arbitrary" in link.scope.about(name).traits for name in names)
+
+
+def _works_out_a_name(link: Link) -> bool:
+    """A name that stands for a moment is concluded to have some value."""
+    known = link.known if _is_restated(link) else None
+    return known is not None and known.latest.op in MOMENTS and link.cue.role == "conclude" and link.statement.display
 
 
 def _is_short_and_inline(link: Link) -> bool:
@@ -346,6 +352,7 @@ _EVIDENCE: tuple[tuple[Callable[[Link], bool], Costs], ...] = (
     (_is_restated, Costs(0, -2, 0)),
     (lambda link: _is_restated(link) and not link.statement.display and not link.statement.adjacent, Costs(0, -2, 0)),
     (_is_restated_nearby, Costs(0, 3, 0)),
+    (lambda link: _works_out_a_name(link) and not _is_restated_nearby(link), Costs(0, 2, 0)),
     (_takes_another_number, Costs(0, -5, 0)),
     (lambda link: _is_restated(link) and link.right.tree.op == "cases", Costs(0, -5, 0)),
     (

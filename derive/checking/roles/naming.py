@@ -8,7 +8,8 @@ from derive.checking.roles import constants, solving
 from derive.checking.roles.context import ARROWS, INEQUALITIES, Link
 from derive.checking.roles.costs import Costs, is_solved_later
 from derive.checking.roles.forms import base_of, derivative_order, is_name_or_number
-from derive.checking.roles.reading import Claim, Declare, Define, Impose, Reading, Stipulation, Suppose
+from derive.checking.roles.reading import Claim, Declare, Define, Impose, Reading, Stipulation, Suppose, Unchecked
+from derive.checking.trials.edits import text_of
 from derive.checking.trials.questions import SIGNS, Ask, Term, ask_relation
 from derive.reading.definitions import DENSITY_LETTERS, Definition, Reliability, is_name, is_square, key
 from derive.reading.facts import ANY, Facts
@@ -101,6 +102,9 @@ def stipulation(link: Link, costs: Costs) -> Iterator[Reading]:
         yield Stipulation(NEW_NAME, "a declaration", () if link.cue.goal else (declared,))
     elif _is_typical_entry(link):
         yield Stipulation(0, "names for the entries", (Declare(left.name, Facts((ANY, ANY))),))
+    elif goal := _goal_reached(link):
+        message = f"this is what was to be shown, but nothing before it gives {text_of(left, 'its left side')}"
+        yield Unchecked(NEW_NAME, "needs-definition", message, (goal,), "start this line from its definition")
     elif definition := new_definition(link):
         cost = costs.stipulation if _is_determined(link) else min(costs.stipulation, NEW_NAME)
         yield Stipulation(cost, "a definition", (definition,))
@@ -124,6 +128,14 @@ def _condition(link: Link, cost: int) -> Stipulation:
     is_remark = link.statement.aside or not link.first or link.cue.stipulates and bool(link.working.derived)
     goes_on = () if is_remark and (link.working.fresh or not link.first) else (Impose(condition),)
     return Stipulation(cost, "an assumption", (*goes_on, Suppose(_off_the_diagonal(link, condition))))
+
+
+def _goal_reached(link: Link) -> Define | None:
+    """A proof concludes with a formula for the name that its theorem is about. That is a claim, not a definition."""
+    is_concluded = link.first and link.statement.display and link.cue.role == "conclude" and not link.cue.goal
+    if not is_concluded or all(goal.name != link.left.tree for goal in link.scope.definitions.goals):
+        return None
+    return None if _is_determined(link) or link.statement.signs[1:] else new_definition(link)
 
 
 def _off_the_diagonal(link: Link, condition: Node) -> Node:

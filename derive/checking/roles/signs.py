@@ -20,7 +20,7 @@ from derive.checking.roles.reading import (
 from derive.checking.trials.questions import SIGNS, Ask, Question, ask_law, ask_relation, both_signs
 from derive.reading.definitions import is_name
 from derive.reading.meaning.unfold import Unfolder
-from derive.reading.names import under
+from derive.reading.names import stem, under
 from derive.reading.tree import ZERO, function, make, relation
 from derive.reading.usage import ALWAYS_INDICES, COUNTERS
 
@@ -122,6 +122,16 @@ def law(link: Link) -> Iterator[Reading]:
         return
     yield _claim(link, 2, ask_law(subject, link.statement.sides[link.at + 1], link.scope))
     yield Stipulation(0 if link.cue.stipulates else 4, "an assumption", (Unread(tree.free - COUNTERS),))
+
+
+def density_of_a_combination(link: Link) -> Iterator[Reading]:
+    """p(a X + b Y) = N(m, v) gives the law of what stands in the brackets."""
+    left, right = link.sides
+    is_density = left.op == "call" and stem(left.name) in ("p", "P") and len(left.args) == 1
+    if link.sign == "=" and is_density and right.op == "law" and left.args[0].op in ("add", "mul"):
+        subject = link.left.changed(lambda call: call.args[-1])
+        yield _claim(link, 2, ask_law(subject, link.statement.sides[link.at + 1], link.scope))
+        yield Stipulation(0 if link.cue.stipulates else 4, "an assumption", (Unread(left.args[0].free - COUNTERS),))
 
 
 def marked(link: Link) -> Iterator[Reading]:

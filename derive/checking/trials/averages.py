@@ -25,6 +25,8 @@ class Averages:
         if not node.has("over", "integral", *MOMENTS):
             return node
         node = node.map(self)
+        if node.op in ("E", "Var") and len(node.args) == 1 and node.args[0].op == "law":  # Var(Bin(n, p))
+            return node.with_args(self._drawn(sym("X"), sym("X"), node.args[0]))
         if node.op == "over" or node.op == "integral" and node.args[2:] == _WHOLE_LINE:
             return self._integral(node) or node
         return (self._moment(node) if node.op in ("E", "Var") and not node.args[1:] else None) or node

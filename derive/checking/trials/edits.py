@@ -9,7 +9,7 @@ from itertools import combinations, islice
 
 from derive.reading.blocks import Span
 from derive.reading.names import stem
-from derive.reading.tree import TWO, ZERO, Node, Op, literal, make, num
+from derive.reading.tree import TWO, ZERO, Node, Op, function, literal, make, num
 
 MAX_QUOTED = 70  # characters
 _SIZES = re.compile(r"\\(?:left|right|[bB]igg?[lr]?|displaystyle|limits)(?![A-Za-z])")
@@ -218,6 +218,9 @@ def power_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
             part.with_args(*part.args[::-1]),
             Mend("a fraction upside down", "it holds with this fraction inverted", part.span, Evidence.PLAUSIBLE, True),
         )
+    if part.op == "sym" and parent and parent.op == "div":
+        hint = f"with {text_of(part)} on the other side of the fraction"
+        yield make("div", num(1), part), _plausible("a fraction upside down", hint, part)
     if part.op == "fn" and len(part.args) == 1 and part.name in ("log", "exp", "sqrt"):
         yield (
             part.args[0],
@@ -231,9 +234,10 @@ def _is_capital(part: Node) -> bool:
 
 
 def log_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
-    if part.op in ("sym", "member", "call", "pdf", "entry", "div") and parent and parent.op in ("add", "mul"):
-        hint = f"it holds with the log of {text_of(part)}"
-        yield Node("fn", (part,), "log"), Mend("a missing log", hint, part.span, Evidence.PLAUSIBLE, True)
+    if part.op in ("sym", "member", "call", "pdf", "entry", "div") and parent and parent.op in ("add", "neg", "mul"):
+        is_sure = part.op == "pdf" and parent.op != "mul"  # a density is never added to the logarithm of one
+        hint, weight = f"it holds with the log of {text_of(part)}", Evidence.TYPICAL if is_sure else Evidence.PLAUSIBLE
+        yield function("log", part), Mend("a missing log", hint, part.span, weight, True)
 
 
 def density_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:

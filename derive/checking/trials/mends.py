@@ -9,7 +9,7 @@ from functools import cached_property
 
 from flint import arb
 
-from derive.checking.searching.relations import TESTS, Problem
+from derive.checking.searching.relations import TESTS, Problem, moved
 from derive.checking.searching.search import decide
 from derive.checking.trials.atoms import COSTLY, is_atom
 from derive.checking.trials.densities import MODEL
@@ -38,7 +38,7 @@ from derive.checking.worlds.world import Budget, World
 from derive.reading.blocks import Span
 from derive.reading.facts import SCALAR
 from derive.reading.names import estimated, readable
-from derive.reading.tree import REVERSED, ZERO, Node, literal, make, minus, num, sym
+from derive.reading.tree import OPTIMA, REVERSED, ZERO, Node, literal, make, minus, num, sym
 from derive.reading.usage import INDEX_LETTERS
 
 MAX_WORK = 25_000
@@ -144,6 +144,7 @@ class _MendSearch:
             for path, part, parent in sites:
                 yield from ((path, new, self._weighed(mend)) for new, mend in rule(part, parent))
         yield from self._missing_factors(sites, weight)
+        yield from self._lost_densities(sites) if weight == Evidence.TYPICAL else ()
         if weight != Evidence.PLAUSIBLE:
             yield from self._other_symbols(sites, weight)
 
@@ -204,6 +205,19 @@ class _MendSearch:
                     Mend("a factor" if part.free else "arithmetic", hint, part.span, weight),
                 )
 
+    def _lost_densities(self, sites: list[Site]) -> Iterator[Edit]:
+        """A density that the line before has as a factor. Under ∝ or an arg max it may be dropped as uniform."""
+        conclusion = self.conclusion
+        if self.problem.test != "holds" or conclusion.name != "=" or conclusion.has(*OPTIMA):
+            return
+        products = (node for node in conclusion.args[0].walk() if node.op == "mul")
+        factors = dict.fromkeys(arg for node in products for arg in node.args if arg.op == "pdf" and arg.span)
+        for path, part, parent in sites:
+            is_summand = parent is not None and parent.op in ("sum", "over") and part.has("pdf")
+            for factor in factors if is_summand and path[0] == 1 else ():
+                hint = f"it holds with this multiplied by {text_of(factor, 'the density in the line before')}"
+                yield path, make("mul", factor, part), Mend("a missing factor", hint, part.span, Evidence.TYPICAL)
+
     def _factor(self, path: Path, part: Node) -> Fraction | None:
         if self.problem.test != "holds":
             return None
@@ -254,9 +268,10 @@ class _MendSearch:
 
     def _holds(self, conclusion: Node) -> bool:
         problem, world = replace(self.problem, conclusion=conclusion), self._world()
-        world = world if problem.test in ("holds", "law") else world.twin(world.setting)
         try:
             try:
+                if problem.test not in ("holds", "law"):  # such a test moves the unknowns, so they start afresh
+                    moved(world := world.twin(world.setting), problem.unknowns, 0)
                 if not TESTS[problem.test](problem, world):
                     return False
             finally:

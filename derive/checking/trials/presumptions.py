@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from derive.checking.searching.relations import Problem
 from derive.checking.searching.search import cancelled_names
 from derive.checking.trials.atoms import is_atom
+from derive.checking.worlds.sampling import admits
+from derive.checking.worlds.world import World
 from derive.reading.facts import SCALAR, Facts, Quantity, merged
 from derive.reading.names import readable, stem, under
 from derive.reading.scope import Scope
@@ -42,6 +44,12 @@ class Presumption:
         known = problem.quantities
         changed = {name: replace(known[name], facts=merged(known[name].facts, self.facts)) for name in names}
         return replace(problem, quantities=known | changed)
+
+    def is_met(self, names: Iterable[str], world: World | None) -> bool:
+        """Whether it is a matter of bounds alone, which the values in a world obey."""
+        if world is None or self.facts.traits:
+            return False
+        return all(admits(world, self.facts, value) for key, value in list(world.values.items()) if key[0] in names)
 
     def said_of(self, names: Iterable[str]) -> str:
         shown = [readable(name) for name in names]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import partial
 
 from derive.checking.searching.relations import Problem
 from derive.checking.searching.search import TOO_COSTLY, Result, decide, satisfiable
@@ -97,9 +98,15 @@ class Trial:
         return self.blamed or next(iter(self.failures), None)
 
     @property
+    def usual_flips(self) -> frozenset[str]:
+        """The other readings of this step's notation that have confirmed earlier steps."""
+        return self.habits & self.question.open - {JOINT}
+
+    @property
     def failures(self) -> list[Attempt]:
         """The fullest failure, and then the other that is as full but for the use of earlier results."""
-        failing = sorted((attempt for attempt in self.attempts if attempt.fails), key=_fullness, reverse=True)
+        fullness = partial(_fullness, usual=self.usual_flips)
+        failing = sorted((attempt for attempt in self.attempts if attempt.fails), key=fullness, reverse=True)
         misfit = self._misfit
         if misfit and (
             not failing
@@ -112,7 +119,7 @@ class Trial:
         return [
             attempt
             for attempt in failing
-            if _fullness(attempt)[:-1] == _fullness(failing[0])[:-1]
+            if fullness(attempt)[:-1] == fullness(failing[0])[:-1]
             and (attempt is failing[0] or not _is_partial(attempt))
         ][:2]
 
@@ -306,6 +313,8 @@ class Trial:
         if (lenient := self._decided(failure, granted)).fails:
             self.lenient = lenient
             return None
+        if not lenient.holds and all(each.is_met(names, failure.result.world) for each, names in wanted):
+            return None
         firm, said = problem, list[str]()
         for presumption, names in wanted:
             if names := [name for name in names if presumption.is_firm(name, problem, self.scope)]:
@@ -423,9 +432,15 @@ def _is_partial(attempt: Attempt) -> bool:
     return attempt.view.part != "whole" or attempt.view.depth not in ("all", "latest")
 
 
-def _fullness(attempt: Attempt) -> tuple[int, ...]:
+def _fullness(attempt: Attempt, usual: frozenset[str]) -> tuple[int, ...]:
     """Earlier results are put in only where they may say more than the definitions do."""
     view = attempt.view
     adds = any(is_name(each.name) or each.reliability is not Reliability.STATED for each in attempt.definitions)
     results = 0 if view.depth != "latest" else 1 if adds or attempt.question.conclusion.has(*COSTLY) else -1
-    return not view.flipped - {AS_NUMBERS}, view.part == "whole", not attempt.atoms, bool(attempt.conditions), results
+    return (
+        not view.flipped - usual - {AS_NUMBERS},
+        view.part == "whole",
+        not attempt.atoms,
+        bool(attempt.conditions),
+        results,
+    )

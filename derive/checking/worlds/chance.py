@@ -102,7 +102,7 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
             return gaussian
         chance = _expect(make("indicator", node.args[0]), given, world)
         named = any(world.quantities[name].facts.law for name in node.args[0].free if name in world.setting.random)
-        if not any(name in world.setting.random for name in node.args[0].free):
+        if node.args[0].has(*NAMED, "rel") and node.args[0].free.isdisjoint(world.setting.random):
             raise Undecidable("nothing in this probability is known to be random")
         if node.args[0].name == "=" and isinstance(chance, arb) and chance.is_zero() and not named:
             raise Undefined("the event has no probability")

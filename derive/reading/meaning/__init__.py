@@ -11,10 +11,11 @@ from derive.reading.scope import Scope
 from derive.reading.tree import ONE, OPTIMA, Node, Op, function, make, num, opaque
 from derive.reading.usage import DIFFERENTIALS
 
+DIFFERENTIAL = "d is a differential"
 MIXED_NUMBER = "a whole number before a fraction is added to it"
 PERCENT_AS_UNIT = "the % sign only names the unit"
 
-__all__ = ["PARTIAL_EXPECTATION", "PERCENT_AS_UNIT", "Resolver", "membership", "resolve"]
+__all__ = ["DIFFERENTIAL", "PARTIAL_EXPECTATION", "PERCENT_AS_UNIT", "Resolver", "membership", "resolve"]
 
 
 def resolve(
@@ -107,7 +108,7 @@ def _with_differentials(context: MeaningContext, factors: list[Node]) -> list[No
     if d is None or not context.is_free_name(d.name) or d.name in scope.usage.counts:
         return factors
     is_sure = "d after a matrix" in scope.usage.topics
-    if not (is_sure or context.choose("differentials" in scope.usage.topics, "d is a differential", "d is a number")):
+    if not (is_sure or context.choose("differentials" in scope.usage.topics, DIFFERENTIAL, "d is a number")):
         return factors
     joined: list[Node] = []
     for factor in reversed(factors):

@@ -1,6 +1,6 @@
 """Brackets, lists, matrices and conditions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from derive.reading.blocks import ReadError
 from derive.reading.meaning import dots
@@ -8,15 +8,24 @@ from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.sets import in_any_set
 from derive.reading.meaning.symbols import CONDITIONS
 from derive.reading.tree import Node, arguments, function, make
+from derive.reading.usage import key_of
 
 
 def listing(context: MeaningContext, items: Sequence[Node]) -> list[Node]:
     """The items of a list, with any run that has dots as one stack."""
     resolved = [
         make("given", *listing(context, item.args), name=item.name) if item.op == "given" else context(item)
-        for item in items
+        for item in _with_commas(items)
     ]
     return dots.collapse(resolved, "stack")
+
+
+def _with_commas(items: Sequence[Node]) -> Iterator[Node]:
+    """In (x_1, x_2 ... x_n) the commas round the dots were left out."""
+    for before, item in zip([None, *items], items, strict=False):
+        parts = item.args if item.op == "mul" and item.has("dots") else ()
+        letters = {key_of(part) for part in (before or item, *parts) if part.op != "dots"}
+        yield from parts if parts and len(letters) == 1 and None not in letters else [item]
 
 
 def bracket(context: MeaningContext, node: Node) -> Node:

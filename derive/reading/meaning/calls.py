@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import is_square
 from derive.reading.facts import Facts, Trait
-from derive.reading.functions import FUNCTIONS
+from derive.reading.functions import FUNCTIONS, INVERSES
 from derive.reading.meaning.brackets import listing
 from derive.reading.meaning.calculus import slope
 from derive.reading.meaning.context import MeaningContext
@@ -28,7 +28,6 @@ CARRIERS: tuple[Op, ...] = (
 
 _FUNCTION_LETTERS = frozenset("f g h p q F G H J L P Q R ell phi psi sigma Phi Gamma".split())
 _VALUE_TRAITS: frozenset[Trait] = frozenset({"real", "constant", "integer", "random"})
-_INVERTIBLE = ("erf", "sigmoid", "logit", "tanh", "sinh", "cosh")  # a power -1 means the inverse function
 _ANY_ARITY = ("max", "min", "diag", "norm")
 
 
@@ -56,6 +55,10 @@ def _is_power(head: Node) -> bool:
     return head.op == "sup" and head.args[1].op != "paren" and not name_of(head)
 
 
+def _has_term(written: Node, term: Node) -> bool:
+    return term in written.args or make("neg", term) in written.args
+
+
 def _is_call(context: MeaningContext, head: Node, items: Sequence[Node], bracket: str) -> bool:
     """Whether `head` is applied to the items in the bracket after it, as opposed to multiplying them."""
     scope, letter = context.scope, _letter(head)
@@ -66,10 +69,14 @@ def _is_call(context: MeaningContext, head: Node, items: Sequence[Node], bracket
         return False
     if len(items) == 1 and items[0].op == "mul" and name in items[0].free and usage.is_transposed(name):
         return False  # X(X'X)^{-1}
+    if _is_power(head) and letter == r"\Phi" and head.args[1] == num(-1) and not scope.definitions.has_value(letter):
+        return not (scope.about(letter).shape or usage.is_transposed(letter))  # the quantile function
     if _is_power(head):
         return _is_power_of_function(scope, head, items)
     if head.op == "prime" and usage.primes_transpose and not scope.definitions.function(letter):
         return False
+    if head.op == "sub" and len(items) == 1 and items[0].op == "add" and _has_term(items[0], head):
+        return context.choose(False, f"{readable(name)} is called")  # s_j (1 - s_j), with the arguments left off
     if _is_known_function(scope, name, letter):
         may_be_value = name in usage.values and items[0].op == "add" and len(items) == 1
         return not may_be_value or context.choose(
@@ -251,10 +258,8 @@ def marked(context: MeaningContext, node: Node) -> Node:
 
 def function_power(context: MeaningContext, node: Node) -> Node:
     call, power = map(context, node.args)
-    if power == num(-1) and call.op == "fn" and "arc" + call.name not in FUNCTIONS and call.name in _INVERTIBLE:
-        return Node("call", call.args, rf"\mathrm{{{call.name}}}^{{-1}}")
-    if power == num(-1) and "arc" + call.name in FUNCTIONS:
-        return function("arc" + call.name, *call.args)
+    if power == num(-1) and call.op == "fn" and call.name in INVERSES:
+        return function(INVERSES[call.name], *call.args)
     return make("pow", call, power)
 
 

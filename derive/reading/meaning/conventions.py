@@ -86,7 +86,8 @@ def _named_function(node: Node, scope: Scope) -> Meaning | None:
     typed = node.span.text.partition("(")[0] if node.span else ""
     name, note = _FUNCTIONS.get((node.name, len(node.args))) or _FUNCTIONS.get((typed, len(node.args)), ("", ""))
     traits = scope.about(node.name).traits
-    if not name or node.args[-1].op == "given" or "activation" in traits:
+    is_redefined = node.name.endswith("^{-1}") and scope.definitions.function(node.name.removesuffix("^{-1}"))
+    if not name or node.args[-1].op == "given" or "activation" in traits or is_redefined:
         return None
     if name == "digamma" and "function" in traits and "digamma" not in scope.usage.topics:
         return None
@@ -101,6 +102,7 @@ _FUNCTIONS = {
     ("beta", 2): ("beta", ""),
     (r"\Gamma", 1): ("gamma", ""),
     (r"\Phi", 1): ("Phi", "Φ is the standard normal distribution function"),
+    (r"\Phi^{-1}", 1): ("probit", "Φ is the standard normal distribution function"),
     ("B", 2): ("beta", "B is the beta function"),
     (r"\mathrm{B}", 2): ("beta", ""),
     ("C", 2): ("binom", "C(n, k) is the binomial coefficient"),

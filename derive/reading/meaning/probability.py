@@ -37,6 +37,8 @@ def is_probability(scope: Scope, items: Sequence[Node], needs_relation: bool) ->
     """P(X > a) and P(A | B), as opposed to a density P(x | theta)."""
     if any(item.op == "dots" for item in items) and items[0].op == "rel" and items[0].name != "=":
         return True
+    if [item.name for item in items] in ([r"\emptyset"], [r"\varnothing"]):
+        return True
     if _is_density(scope, [bare(part) for part in arguments(make("call", *items))]):
         return False
     if all(bare(item).op in CONDITIONS for item in items if item.op != "given"):

@@ -304,7 +304,10 @@ def combine(declared: list[Declaration]) -> dict[str, Facts]:
     for subject, facts in by_subject.values():
         facts, name = as_law(facts), subject.name
         if name.endswith("()"):
-            name, facts = name[:-2], Facts(traits=facts.traits & {"convex", "concave", "activation", "unnormalised"})
+            name, facts = (
+                name[:-2],
+                Facts(traits=facts.traits & {"convex", "concave", "activation", "density", "unnormalised"}),
+            )
         if "orthogonal" in facts.traits:
             facts = _orthogonal(subject, facts)
         if subject.indices:

@@ -252,7 +252,8 @@ PHRASES = (
     Phrase(r"un-?normali[sz]ed|improper", traits("unnormalised")),
     Phrase(r"identically distributed", traits("random", "identical")),
     Phrase(
-        r"(?:do|does) not (?:depend on|involve) §|(?:constants?|factors?|terms?) (?:free|independent) of §",
+        r"(?:(?:constants?|factors?|terms?) (?:that|which) )?(?:do|does) not (?:depend on|involve) §"
+        r"|(?:constants?|factors?|terms?) (?:free|independent) of §",
         traits("absorbs"),
         follows=True,
     ),
@@ -308,6 +309,7 @@ PHRASES = (
         traits("function", "arbitrary"),
     ),
     Phrase(r"(?<=for )(?:all|every|each)|any|arbitrary|general", traits("arbitrary")),
+    Phrase(r"(?:(?<=is a )|(?<=be a ))(?:probability )?(?:density|pdf|pmf)", traits("density")),
     Phrase(r"activation|nonlinearity", traits("function", "activation")),
     Phrase(r"(?<!likelihood )(?<!loss )(?<!density )(?<!mass )(?<!as a )functions?", traits("function")),
     Phrase(r"sample (?:(?:co)?variances?|standard deviations?|correlation)", traits("sample", "described")),

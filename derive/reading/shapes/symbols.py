@@ -132,6 +132,8 @@ def _ways(inference: Inference, node: Node, vector: str | None, matrix: str | No
     kinds = [kind_of(facts.member_shape)] if facts.member_shape else list(evidence.kinds(node))
     if inference.chance and facts.indices:
         return kinds  # the members have laws of their own
+    if "orthonormal members" in facts.traits and matrix and inference.scope.definitions.has_value(matrix):
+        return kinds  # the matrix is made of them, and not they of it
     ways: list[str] = []
     for kind in kinds:
         if kind == "scalar" and vector:

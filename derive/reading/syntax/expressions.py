@@ -10,7 +10,7 @@ from derive.reading.functions import function_named
 from derive.reading.syntax.atoms import AtomParser
 from derive.reading.syntax.cursor import Cursor
 from derive.reading.syntax.words import is_prose
-from derive.reading.tree import Node, Op
+from derive.reading.tree import ZERO, Node, Op
 
 RELATIONS = {
     "=": "=",
@@ -32,8 +32,12 @@ _ENTRYWISE: dict[str, Op] = {r"\odot": "hadamard", r"\circ": "hadamard", r"\otim
 _LOGIC: tuple[tuple[Op, tuple[str, ...]], ...] = (("or", (r"\cup", r"\lor", "or")), ("and", (r"\cap", r"\land", "and")))
 _SET_OPERATIONS: dict[str, Op] = {r"\cup": "union", r"\cap": "intersection", r"\setminus": "without"}
 BIG_OPERATORS: dict[str, Op] = {r"\sum": "sum", r"\prod": "prod"}
+_QUANTIFIERS: dict[str, Op] = {
+    **dict.fromkeys((r"\forall", "for all", "for every", "for each"), "prod"),
+    **dict.fromkeys((r"\exists", "for some"), "sum"),
+}
 _NOT_FACTORS = frozenset(
-    [*RELATIONS, *PLUS_MINUS, *TIMES, *_ENTRYWISE, *_LOGIC[0][1], *_LOGIC[1][1]]
+    [*RELATIONS, *_QUANTIFIERS, *PLUS_MINUS, *TIMES, *_ENTRYWISE, *_LOGIC[0][1], *_LOGIC[1][1]]
     + ["", ",", ";", ":", "/", ".", "&", "\\\\", r"\mid", r"\setminus", r"\perp", "mod"]
 )
 
@@ -61,9 +65,9 @@ class ExpressionParser(AtomParser):
 
     def listing(self) -> list[Node]:
         """Items between commas. Whatever follows a bar, semicolon or colon is one last `given` item."""
-        items = [self.logic()]
+        items = [self.quantified()]
         while self.take(","):
-            items.append(self.logic())
+            items.append(self.quantified())
         start, separator = self.at, self.peek()
         if self.take("|", r"\mid", ";", ":", r"\|"):
             self.take(",")  # a stacked condition may break just after its colon
@@ -74,6 +78,32 @@ class ExpressionParser(AtomParser):
             mark = f"|{len(later) - 1}" if separator == ";" and later[-1].op == "given" and not later[-1].name else mark
             items.append(self.node("given", start, *rest, name=mark))
         return items
+
+    def quantified(self) -> Node:
+        """A condition may have "for all j" or "for some j" before or after it. It then counts the j that meet it."""
+        start = self.at
+        if op := self.quantifier():
+            indices = self.logic() if {",", ":"} & {self.texts[at] for at in self.level()} else self.atom()
+            self.take(",", ":")
+            body = self.quantified()
+        else:
+            body, after = self.logic(), self.at
+            self.take(",")
+            if body.op != "rel" or not (op := self.quantifier()):
+                self.at = after
+                return body
+            indices = self.logic()
+        if not body.has("rel"):
+            raise ReadError("this quantifier is not understood")
+        count = self.node(op, start, self.node("paren", start, body, name="["), indices, Node("nothing"))
+        return self.node("rel", start, count, ZERO, name=">")
+
+    def quantifier(self) -> Op | None:
+        for count in (1, 2):
+            if op := _QUANTIFIERS.get(" ".join(self.texts[self.at : min(self.at + count, self.end)])):
+                self.at += count
+                return op
+        return None
 
     def logic(self, level: int = 0) -> Node:
         if level == len(_LOGIC):

@@ -130,7 +130,7 @@ class Notation:
     def _is_density(self, call: Node) -> bool:
         base, letter = self._split(call)[0], stem(call.name)
         facts, topics = self.scope.about(call.name), self.scope.usage.topics
-        if base in self._measures or letter in ("p", "P", "Pr"):
+        if base in self._measures or letter in ("p", "P", "Pr") or "density" in facts.traits:
             return True
         others = {stem(other.name) for other in self._calls}
         if letter in ("q", "Q"):  # beside a policy, it is the value of an action
