@@ -1,6 +1,7 @@
 """`python -m benchmarks`. The peers come with `pip install ".[bench]"`."""
 
 import argparse
+import compileall
 import os
 import platform
 import sys
@@ -8,7 +9,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.measure import Row
+from benchmarks.measure import ROOT, Row
 
 # Each section, and the module that has a function of its name. Processes come first, while this one is still small.
 SECTIONS = {
@@ -37,6 +38,7 @@ def main() -> int:
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"no section {unknown.pop()}; choose from {', '.join(SECTIONS)}")
+    compileall.compile_dir(ROOT / "derive", quiet=1)  # as pip does on installing, and has done for the peers
     print(
         f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores. A ratio is ours / peer.\n"
     )

@@ -14,7 +14,7 @@ from subprocess import PIPE, STDOUT
 
 ROOT = Path(__file__).resolve().parent.parent
 DERIVE = (sys.executable, "-m", "derive")
-PATIENCE = 90  # seconds for one process
+PATIENCE = 300  # seconds for one process
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Row:
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    cpu_seconds: float  # with those of its workers
     megabytes: float  # of the largest process
     output: str
 
@@ -80,7 +81,8 @@ def run(*command: str | Path, statuses: tuple[int, ...] = (0,)) -> Run:
         raise RuntimeError(f"stopped after {PATIENCE} s")
     if os.waitstatus_to_exitcode(status) not in statuses:
         raise RuntimeError(f"`{' '.join(map(str, command))}` failed: {output[-500:]}")
-    return Run(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output)
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Run(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes, output)
 
 
 def best_run(*command: str | Path, repeats: int = 3, statuses: tuple[int, ...] = (0,)) -> Run:

@@ -13,7 +13,7 @@ from derive.reading.names import light, readable
 from derive.reading.tree import MOMENTS, NAMED, OPTIMA, ZERO, Node
 
 MAX_EQUATIONS = 2
-_HARD = ("integral", "over", "limit", "diff", *OPTIMA, *MOMENTS, "sum", "prod", "call", "fn", "pow", "div")
+_HARD = ("integral", "over", "limit", "diff", *sorted(OPTIMA), *MOMENTS, "sum", "prod", "call", "fn", "pow", "div")
 _WRAPPERS = ("call", *MOMENTS)
 _SETTLED_BY_EQUATION = ("needs-definition", "unknown-law", "unread-statement", "distant-fact", "no-value")
 _SETTLED_BY_REWRITING = ("too-costly", "unreadable")

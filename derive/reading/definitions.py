@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from derive.reading.blocks import Span
@@ -39,6 +39,11 @@ class Definition:
     source: Span | None = None  # of the statement that made it
     reliability: Reliability = Reliability.STATED
     general: frozenset[Node] = frozenset()  # the symbols for all values of which it was stated
+
+    @cached_property
+    def number(self) -> str:
+        """The indices of the name, if it is one numbered member such as a_3. It then matches only that member."""
+        return _number_of(self.name)
 
     @property
     def recurs(self) -> bool:
@@ -132,6 +137,11 @@ def is_name(node: Node) -> bool:
     return node.op in ("sym", "member") or is_square(node)
 
 
+def _number_of(node: Node) -> str:
+    is_numbered = node.op == "member" and all(index.op == "num" for index in node.args)
+    return ",".join(index.name for index in node.args) if is_numbered else ""
+
+
 def _is_parameter(node: Node) -> bool:
     return node.op in ("sym", "member") or is_square(node)
 
@@ -150,12 +160,13 @@ class Definitions:
             self.goals = [*self.goals[-MAX_RESULTS:], definition]
             return
         entry = key(definition.name)
+        number, before = definition.number, self.table.get(entry, [])
         if definition.reliability is Reliability.CASE:
-            self._hidden.append((entry, self.table.get(entry, [])))
+            self._hidden.append((entry, before))
         kept = [
             old
             for old in self.table.get(entry, [])
-            if _match(definition.name, old.name) is None or old.only != definition.only != ""
+            if number and old.number != number or not _replaces(definition, old)
         ]
         self.table[entry] = [definition, *(kept[: MAX_RESULTS - 1] if entry.startswith("<") else kept)]
         if entry.startswith("<"):
@@ -198,6 +209,9 @@ class Definitions:
     def matching(self, node: Node) -> Sequence[Definition]:
         """Those that apply to a node: the exact match first, then the newest."""
         found = self.table.get(key(node))
+        if found and node.op == "member":  # a text may define hundreds of them, one by one
+            numbers = "", _number_of(node)
+            found = [definition for definition in found if definition.number in numbers]
         return _matching(tuple(found), node) if found else ()
 
     def find(self, node: Node) -> Definition | None:
@@ -227,6 +241,10 @@ class Definitions:
         return Definitions(
             dict(self.table), self.conditions, set(self.results), self.can_be_met, self.goals, list(self._hidden)
         )
+
+
+def _replaces(new: Definition, old: Definition) -> bool:
+    return _match(new.name, old.name) is not None and new.only in ("", old.only)
 
 
 @lru_cache(1024)

@@ -1,7 +1,8 @@
 """Regular expressions for tables with many rows, most of which cannot match a given sentence."""
 
 import re
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cache
 
 _GAP = "\0"  # stands for any part of a pattern that is not literal text
 _ESCAPE_OR_CLASS = re.compile(r"\\.|\[(?:\\.|[^\]])+\]")
@@ -9,24 +10,23 @@ _INNERMOST_GROUP = re.compile(r"\([^()]*\)")
 _OPTIONAL = re.compile(r".(?:[?*]|\{[\d,]+\})|[.+^$]")
 
 
-class KeywordPattern:
-    """A case-insensitive pattern with keywords, of which every match contains one.
+class PatternTable:
+    """Patterns that each have keywords, of which every match contains one.
 
     Testing for the keywords is far cheaper than a search, and a pattern whose keywords never occur is never compiled.
-    `before` and `after` are assertions round the whole pattern.
+    Each pattern is compiled with `flags`, and between the assertions `before` and `after`.
     """
 
-    def __init__(self, pattern: str, before: str = "", after: str = "") -> None:
-        self._source = f"{before}(?:{pattern}){after}"
-        self._keywords = _keywords(pattern)
+    def __init__(self, patterns: Iterable[str], before: str = "", after: str = "", flags: int = 0) -> None:
+        patterns = list(patterns)
+        self._keywords = [(keyword, row) for row, pattern in enumerate(patterns) for keyword in _keywords(pattern)]
+        self._compiled = cache(lambda row: re.compile(f"{before}(?:{patterns[row]}){after}", flags))
 
-    @cached_property
-    def compiled(self) -> re.Pattern[str]:
-        return re.compile(self._source, re.IGNORECASE)
-
-    def occurs_in(self, lowered: str) -> bool:
-        """Whether the pattern matches somewhere in a text, which must be in lower case."""
-        return any(map(lowered.__contains__, self._keywords)) and self.compiled.search(lowered) is not None
+    def candidates(self, text: str) -> list[tuple[int, re.Pattern[str]]]:
+        """The patterns that may match in a text, in order, each with its row number."""
+        lowered = text.lower()
+        rows = {row for keyword, row in self._keywords if keyword in lowered}
+        return [(row, self._compiled(row)) for row in sorted(rows)]
 
 
 def _keywords(pattern: str) -> tuple[str, ...]:

@@ -43,7 +43,7 @@ from fractions import Fraction
 from functools import lru_cache
 from itertools import chain
 from operator import is_
-from typing import Literal
+from typing import Literal, TypeVar
 
 from derive.reading.blocks import Span
 
@@ -66,6 +66,7 @@ UntypedOp = Literal[  # resolved notation that `shapes` or the checker replaces
 ]
 PlaceholderOp = Literal["any", "size", "place", "each"]  # sizes and values that are filled in later
 Op = Literal[TypedOp, SyntaxOp, UntypedOp, PlaceholderOp]
+_T = TypeVar("_T")
 
 
 class Node:
@@ -147,7 +148,7 @@ class Node:
             for arg in self.args:  # most nodes can share the set of an argument
                 more = arg._ops or arg.ops
                 ops = ops if more <= ops else more if ops <= more else ops | more
-            self._ops = ops if self.op in ops else ops | {self.op}
+            self._ops = ops if self.op in ops else _with(ops, self.op)
         return self._ops
 
     @property
@@ -163,7 +164,7 @@ class Node:
         if self._free is None:
             names = free_in(self.args)
             if self.op in NAMED:
-                names |= {self.name}
+                names = _with(names, self.name)
             elif self.op in _BINDING:
                 bound = {variable.name for variable in self.bound if variable.op == "sym"}
                 names = names - bound | free_in(self.args[2:4] if self.op in BINDERS else ())
@@ -180,6 +181,12 @@ OPTIMA: frozenset[Op] = frozenset({"max", "min", "argmax", "argmin"})
 _BINDING = BINDERS | OPTIMA
 _NONE: frozenset[str] = frozenset()
 _NO_OPS: frozenset[Op] = frozenset()
+
+
+@lru_cache(4096)
+def _with(members: frozenset[_T], new: _T) -> frozenset[_T]:
+    """A set with one more member. Nodes have few different sets, so they share them."""
+    return members | {new}
 
 
 def free_in(trees: Iterable[Node]) -> frozenset[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
-from derive.reading.keywords import KeywordPattern
+from derive.reading.keywords import PatternTable
 from derive.reading.names import is_bold, stem
 from derive.reading.tree import OPTIMA, Node, Op
 
@@ -67,7 +67,7 @@ _TOPICS: dict[Topic, str] = {
     "independent sample": r"\bi\.? ?i\.? ?d\b|random sample|(?<!not )(?<!linearly )\bindependen(t|ce|tly)\b(?! var)",
     "modular": r"\bmodulo\b|finite field|\bgf\b",
 }
-_PATTERNS = [(topic, KeywordPattern(pattern)) for topic, pattern in _TOPICS.items()]
+_PATTERNS = PatternTable(_TOPICS.values())
 
 
 def is_transpose_mark(script: Node) -> bool:
@@ -122,8 +122,11 @@ class Usage:
     _primed: set[str] = field(default_factory=set)
 
     def scan_prose(self, prose: str) -> None:
-        prose = prose.lower()
-        self.topics |= {topic for topic, pattern in _PATTERNS if topic not in self.topics and pattern.occurs_in(prose)}
+        """Record the topics that some text mentions."""
+        prose, topics = prose.lower(), list(_TOPICS)
+        for row, pattern in _PATTERNS.candidates(prose):
+            if topics[row] not in self.topics and pattern.search(prose):
+                self.topics.add(topics[row])
 
     def scan_tree(self, tree: Node) -> None:
         """Record how a parsed tree uses its symbols."""

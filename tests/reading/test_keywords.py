@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from derive.reading.keywords import KeywordPattern
+from derive.reading.keywords import PatternTable
 
 PATTERNS = [
     r"non-?negative|positive[- ]semi-? ?definite|PSD",
@@ -31,4 +31,9 @@ TEXTS = [
 def test_it_agrees_with_a_plain_search(pattern: str) -> None:
     expected = [text for text in TEXTS if re.search(pattern, text, re.IGNORECASE)]
     assert expected
-    assert [text for text in TEXTS if KeywordPattern(pattern).occurs_in(text)] == expected
+    table = PatternTable([pattern], flags=re.IGNORECASE)
+    assert [text for text in TEXTS if any(found.search(text) for _, found in table.candidates(text))] == expected
+
+
+def test_a_pattern_is_no_candidate_without_its_keywords() -> None:
+    assert [row for row, _ in PatternTable(PATTERNS[:3]).candidates("The Minimizer")] == [1]

@@ -9,7 +9,7 @@ from functools import partial
 from derive.reading.blocks import ReadError, Span
 from derive.reading.definitions import Definition
 from derive.reading.facts import SCALAR, Facts, Trait, merged
-from derive.reading.keywords import KeywordPattern
+from derive.reading.keywords import PatternTable
 from derive.reading.names import stem
 from derive.reading.prose.forms import (
     BOUND_SIGNS,
@@ -33,10 +33,9 @@ from derive.reading.usage import INDEX_LETTERS, bare, is_transpose_mark
 
 MAX_SENTENCE = 2000  # characters of prose; what lies beyond declares nothing
 
-_PATTERNS = [
-    (KeywordPattern(re.sub(r"§(?!.d)", "§[0-9]+", phrase.pattern), r"(?<![\w«-])", r"(?![\w»])"), phrase)
-    for phrase in PHRASES
-]
+_PATTERNS = PatternTable(
+    (re.sub(r"§(?!.d)", "§[0-9]+", phrase.pattern) for phrase in PHRASES), r"(?<![\w«-])", r"(?![\w»])", re.IGNORECASE
+)
 _STRUCTURE: frozenset[Trait] = frozenset(
     {"independent", "orthonormal", "symmetric", "diagonal", "simplex", "unit", "idempotent"}
 )
@@ -128,11 +127,8 @@ def _mark_phrases(sentence: Sentence, scope: Scope) -> tuple[str, list[tuple[Phr
     text = " ".join(sentence.text[:MAX_SENTENCE].replace("«", " ").replace("»", " ").split())
     # A keyboard's "x and y are vectors in R^n" may bring its "in" as part of the formula.
     text = SLOT.sub(lambda slot: f"in {slot[0]}" if _starts_with_in(sentence.formulas[int(slot[1])]) else slot[0], text)
-    lowered = text.lower()
-    for pattern, phrase in _PATTERNS:
-        if pattern.occurs_in(lowered):
-            text = pattern.compiled.sub(partial(mark, phrase), text)
-            lowered = text.lower()
+    for row, pattern in _PATTERNS.candidates(text):
+        text = pattern.sub(partial(mark, PHRASES[row]), text)
     return text, marks
 
 
