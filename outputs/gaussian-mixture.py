@@ -23,15 +23,15 @@ def compute(mu, pi, sigma, x):
     t2 = x[:, None]
     t3 = (t2 - mu) ** 2
     t4 = 2 * sigma ** 2
-    t5 = exponent_beside(pi, -t3 / t4)
+    t5 = weighted_exponent(pi, -t3 / t4)
     t6 = finite_or_zero(np.max(t5, axis=1))[:, None]
     t7 = t3 / t4
     t8 = -t6 - t7
     t9 = np.sqrt(np.pi)
     t10 = t1 * (np.exp(t5 - t6) @ (pi / sigma)) / (2 * t9)
     t11 = 1 / t10
-    pi_ = t1 * pi * (np.exp(exponent_beside(pi, t8)).T @ t11) / (2 * n * t9 * sigma)
-    t12 = exponent_beside(t2, t8)
+    pi_ = t1 * pi * (np.exp(weighted_exponent(pi, t8)).T @ t11) / (2 * n * t9 * sigma)
+    t12 = weighted_exponent(t2, t8)
     t13 = finite_or_zero(np.max(t12, axis=0))
     t14 = finite_or_zero(np.max(t8, axis=0))
     t15 = t13 - t14
@@ -79,7 +79,7 @@ def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
     return array
 
 
-def exponent_beside(weight: Any, exponent: Any) -> Any:
+def weighted_exponent(weight: Any, exponent: Any) -> Any:
     """The exponent of a term `weight * exp(exponent)`, which must not count as the largest where the weight is 0."""
     if np.all(weight):
         return np.broadcast_arrays(exponent, weight)[0][()]

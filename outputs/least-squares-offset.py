@@ -2,6 +2,7 @@
 
 import math
 from collections import namedtuple
+from collections.abc import Iterable
 from collections.abc import Iterator
 from collections.abc import Sequence
 from contextlib import suppress
@@ -82,17 +83,21 @@ def least_squares(X: Array, y: Array) -> Array:
         return np.stack([least_squares(X, column) for column in y.T], axis=1)
     if (w := _by_normal_equations(X, y)) is not None:
         return w
-    d = X.shape[1]
-    R = _factor(X, y)
-    inverse = _invert_triangle(R[:d, :d])
-    w = inverse @ R[:d, d]
-    pieces, rounds = (2, 1) if _is_large(X) else (3, 3)
-    for _ in range(rounds):
-        step = inverse @ (_precise_gradient(X, y, w, _powers_of_two(R[:, :d]), pieces) @ inverse)
-        w = w + step
-        if np.all(np.abs(step) <= 1e-11 * np.abs(w)):  # each round gains at least as many digits again
-            break
-    return np.asarray(w)
+    R = _factor(X, y)[: X.shape[1]]
+    inverse, scale = _invert_triangle(R[:, :-1])
+    # From here on each column of X, and y, is divided by a power of two that brings it below 1.
+    unit = _power_of_two(np.abs(y).max())
+    units = np.concatenate([scale, [unit]])
+    w = inverse.dot(R[:, -1] / unit)
+    if _is_large(X):
+        w += inverse.dot(_precise_gradient(_split_blocks(X, y, units, 2), w, 2).dot(inverse))
+    else:
+        blocks = list(_split_blocks(X, y, units, 3))
+        for _ in range(3):
+            w += (step := inverse.dot(_precise_gradient(blocks, w, 3).dot(inverse)))
+            if (np.abs(step) <= 1e-11 * np.abs(w)).all():  # each round gains at least as many digits again
+                break
+    return np.asarray(w * (unit / scale))
 
 
 def centred_least_squares(X: Array, y: Array) -> Array:
@@ -108,7 +113,8 @@ def gram_inverse(X: Array) -> Array:
     with np.errstate(all="ignore"):
         if found := _quick_gram_inverse(X, 1e6 if _is_large(X) else 1e2):
             return found[0]
-    inverse = _invert_triangle(_factor(X, np.zeros(len(X)))[: X.shape[1], :-1])
+    inverse, scale = _invert_triangle(_factor(X, np.zeros(len(X)))[: X.shape[1], :-1])
+    inverse = inverse / scale[:, None]
     return inverse @ inverse.T
 
 
@@ -174,7 +180,8 @@ def _factor(X: Array, y: Array) -> Array:
     if n > 40 * d and _is_large(X):
         with suppress(ValueError), np.errstate(all="ignore"):
             rough = _triangle(_sample(X))
-            inverse, gram, moments = _invert_triangle(rough), np.zeros((d, d)), np.zeros(d)
+            inverse, scale = _invert_triangle(rough)
+            inverse, gram, moments = inverse / scale[:, None], np.zeros((d, d)), np.zeros(d)
             for rows in _blocks(X):
                 turned = inverse.T @ X[rows].T
                 gram += turned @ turned.T
@@ -204,65 +211,75 @@ def _triangle(X: Array, *more: Array) -> Array:
     return R
 
 
-def _powers_of_two(a: Array) -> Array:
-    """For each column, a power of two above its norm. Dividing by it rounds nothing."""
-    return np.asarray(np.ldexp(1.0, np.frexp(np.hypot.reduce(a, axis=0, initial=0.0))[1]))
+def _invert_triangle(R: Array) -> tuple[Array, Array]:
+    """The inverse of R / scale, and the scale: a power of two above each column's norm, so units do not matter.
 
-
-def _invert_triangle(R: Array) -> Array:
-    """R^-1, or an error that names the first set of dependent columns. Units do not matter: columns are scaled."""
-    scale = _powers_of_two(R)
+    Raises `DependentColumns` for the first set of columns that is dependent to rounding.
+    """
+    scale = np.ldexp(1.0, np.frexp(np.hypot.reduce(R, axis=0, initial=0.0))[1])
     R = R / scale
+    with suppress(np.linalg.LinAlgError):
+        inverse: Any = np.linalg.inv(R)
+        if np.abs(inverse).max() * len(R) ** 1.5 < 1e14:  # a bound on the condition number, which spares the SVD
+            return inverse, scale
     singular = np.linalg.svd(R, compute_uv=False)
     noise = 16 * np.finfo(float).eps * singular[0]
-    if singular[-1] <= noise:
-        leading = (np.linalg.svd(R[:, :k]) for k in range(1, len(R) + 1))
-        _, _, directions = next(parts for parts in leading if parts[1][-1] <= 2 * noise)
-        raise DependentColumns(np.flatnonzero(np.abs(directions[-1]) > 1e-7).tolist(), len(R))
-    return np.asarray(np.linalg.solve(R, np.eye(len(R))) / scale[:, None])
+    if singular[-1] > noise:
+        return inverse, scale
+    leading = (np.linalg.svd(R[:, :k]) for k in range(1, len(R) + 1))
+    _, _, directions = next(parts for parts in leading if parts[1][-1] <= 2 * noise)
+    raise DependentColumns(np.flatnonzero(np.abs(directions[-1]) > 1e-7).tolist(), len(R))
 
 
-def _split(a: Array, shift: Any, parts: Array) -> Array:
-    """Fill `parts` with pieces that add up to `a`: the first on the grid that `shift` gives, and each next finer."""
-    for k, part in enumerate(parts[:-1]):
-        own = shift * 2.0 ** (-18 * k) if k else shift
-        np.add(a, own, out=part)
-        part -= own
-        a = np.subtract(a, part, out=parts[-1])
+def _power_of_two(size: float) -> float:
+    """The next above a size. Dividing by it rounds nothing."""
+    return math.ldexp(1.0, min(max(math.frexp(size)[1], -1022), 1023))
+
+
+def _split(parts: Array, size: float) -> Array:
+    """Share out the last of `parts` among them all, without error.
+
+    The first takes the 24 bits below `size`, each next one 18 more, and the last keeps what is left.
+    """
+    shift, rest = 1.5 * 2**28 * size, parts[-1]  # adding the shift rounds away the lower bits
+    for part in parts[:-1]:
+        np.add(rest, shift, out=part)
+        part -= shift
+        rest -= part
+        shift /= 2**18
     return parts
 
 
-def _shift(size: float, bits: int) -> float:
-    """The number whose addition rounds to a grid that is so many bits below a size."""
-    return math.ldexp(1.5, math.frexp(size)[1] + 52 - bits)
-
-
-def _precise_gradient(X: Array, y: Array, w: Array, scale: Array, pieces: int) -> Array:
-    """X^T (y - X w) with 18 more bits for each further piece, at the speed of ordinary matrix products.
-
-    `scale` is above each column's norm. The leading pieces are so coarse that their dot products are exact.
-    """
-    weights = _split(-w * scale, _shift(np.abs(w * scale).sum(), 24), np.empty((pieces, len(w)))) / scale
-    first = X[next(_blocks(X))]
-    shifts = np.full_like(first, 1.5 * 2**24 * scale)
-    store = np.empty((pieces, *first.T.shape)).mT if np.isfortran(shifts) else np.empty((pieces, *first.shape))
-    partial = []
+def _split_blocks(X: Array, y: Array, units: Array, pieces: int) -> Iterator[Array]:
+    """Each block of rows of [X y] / units, transposed and split into pieces."""
+    factors = 1 / units[:, None]
     for rows in _blocks(X):
-        residual = y[rows]
-        parts = _split(X[rows], shifts[: len(residual)], store[:, : len(residual)])
-        terms = weights @ parts.mT
-        lost: Any = 0.0
-        for k, j in np.ndindex(pieces, pieces):
-            if k + j >= pieces - 1:
-                lost = lost + terms[k, j]
-                continue
-            total = residual + terms[k, j]
-            kept = total - residual
-            lost = lost + (residual - (total - kept)) + (terms[k, j] - kept)  # Knuth's two-sum
-            residual = total
-        total = residual + lost
-        size = np.abs(total).max() * math.sqrt(len(total))
-        residuals = _split(total, _shift(size, 24), np.empty((pieces, len(total))))
-        residuals[-1] += (residual - total) + lost
-        partial.append((residuals @ parts).reshape(pieces**2, -1))
-    return np.asarray([math.fsum(column) for column in np.vstack(partial).T.tolist()])
+        parts = np.empty((pieces, len(units), len(y[rows])))
+        np.multiply(X[rows].T, factors[:-1], out=parts[-1, :-1])
+        np.multiply(y[rows], factors[-1], out=parts[-1, -1])
+        yield _split(parts, 1.0)
+
+
+_ORDERS = {p: 1.0 * np.fromfunction(lambda k, j, i, p=p: np.minimum(i + j, p - 1) == k, (p, p, p)) for p in (2, 3)}
+
+
+def _precise_gradient(blocks: Iterable[Array], w: Array, pieces: int) -> Array:
+    """X^T (y - X w), with 18 more bits than float64 for each piece after the first (Ozaki's scheme).
+
+    The leading pieces have so few bits that their ordinary matrix products are exact.
+    """
+    weights = np.empty((pieces, len(w) + 1))
+    weights[-1, :-1], weights[-1, -1] = -w, 1
+    weights = _ORDERS[pieces].dot(_split(weights, _power_of_two(np.abs(w).sum() + 1))).reshape(pieces, 1, -1)
+    products = []
+    for parts in blocks:
+        stacked = parts.reshape(-1, parts.shape[-1])
+        residuals = (weights @ stacked)[:, 0]  # BLAS is faster on a few vectors than on one thin matrix
+        total, error = residuals[0], 0.0
+        for term in residuals[1:]:
+            total, before = total + term, total
+            error += (before - total) + term  # Dekker's exact error of the addition
+        residuals[-1] = total
+        _split(residuals, _power_of_two(math.sqrt(total.dot(total))))[-1] += error
+        products.append((residuals[:, None] @ stacked.T).reshape(pieces**2, -1))
+    return np.array([math.fsum(column) for column in np.concatenate(products).T[:-1].tolist()])

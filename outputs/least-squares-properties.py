@@ -91,7 +91,8 @@ def gram_inverse(X: Array) -> Array:
     with np.errstate(all="ignore"):
         if found := _quick_gram_inverse(X, 1e6 if _is_large(X) else 1e2):
             return found[0]
-    inverse = _invert_triangle(_factor(X, np.zeros(len(X)))[: X.shape[1], :-1])
+    inverse, scale = _invert_triangle(_factor(X, np.zeros(len(X)))[: X.shape[1], :-1])
+    inverse = inverse / scale[:, None]
     return inverse @ inverse.T
 
 
@@ -133,7 +134,8 @@ def _factor(X: Array, y: Array) -> Array:
     if n > 40 * d and _is_large(X):
         with suppress(ValueError), np.errstate(all="ignore"):
             rough = _triangle(_sample(X))
-            inverse, gram, moments = _invert_triangle(rough), np.zeros((d, d)), np.zeros(d)
+            inverse, scale = _invert_triangle(rough)
+            inverse, gram, moments = inverse / scale[:, None], np.zeros((d, d)), np.zeros(d)
             for rows in _blocks(X):
                 turned = inverse.T @ X[rows].T
                 gram += turned @ turned.T
@@ -163,19 +165,21 @@ def _triangle(X: Array, *more: Array) -> Array:
     return R
 
 
-def _powers_of_two(a: Array) -> Array:
-    """For each column, a power of two above its norm. Dividing by it rounds nothing."""
-    return np.asarray(np.ldexp(1.0, np.frexp(np.hypot.reduce(a, axis=0, initial=0.0))[1]))
+def _invert_triangle(R: Array) -> tuple[Array, Array]:
+    """The inverse of R / scale, and the scale: a power of two above each column's norm, so units do not matter.
 
-
-def _invert_triangle(R: Array) -> Array:
-    """R^-1, or an error that names the first set of dependent columns. Units do not matter: columns are scaled."""
-    scale = _powers_of_two(R)
+    Raises `DependentColumns` for the first set of columns that is dependent to rounding.
+    """
+    scale = np.ldexp(1.0, np.frexp(np.hypot.reduce(R, axis=0, initial=0.0))[1])
     R = R / scale
+    with suppress(np.linalg.LinAlgError):
+        inverse: Any = np.linalg.inv(R)
+        if np.abs(inverse).max() * len(R) ** 1.5 < 1e14:  # a bound on the condition number, which spares the SVD
+            return inverse, scale
     singular = np.linalg.svd(R, compute_uv=False)
     noise = 16 * np.finfo(float).eps * singular[0]
-    if singular[-1] <= noise:
-        leading = (np.linalg.svd(R[:, :k]) for k in range(1, len(R) + 1))
-        _, _, directions = next(parts for parts in leading if parts[1][-1] <= 2 * noise)
-        raise DependentColumns(np.flatnonzero(np.abs(directions[-1]) > 1e-7).tolist(), len(R))
-    return np.asarray(np.linalg.solve(R, np.eye(len(R))) / scale[:, None])
+    if singular[-1] > noise:
+        return inverse, scale
+    leading = (np.linalg.svd(R[:, :k]) for k in range(1, len(R) + 1))
+    _, _, directions = next(parts for parts in leading if parts[1][-1] <= 2 * noise)
+    raise DependentColumns(np.flatnonzero(np.abs(directions[-1]) > 1e-7).tolist(), len(R))

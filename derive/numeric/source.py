@@ -12,6 +12,7 @@ _IMPORTS = {
     "math": "import math",
     "namedtuple": "from collections import namedtuple",
     "Callable": "from collections.abc import Callable",
+    "Iterable": "from collections.abc import Iterable",
     "Iterator": "from collections.abc import Iterator",
     "Sequence": "from collections.abc import Sequence",
     "suppress": "from contextlib import suppress",

@@ -1,10 +1,12 @@
 """Rewrites that keep a formula's value and avoid overflow, underflow and cancellation in floating point."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
+from derive.algebra.build import rule_for
 from derive.algebra.nodes import Indicator, NormalCdf, Sigmoid, Softplus
 from derive.numeric.densities import OnSupport
 from derive.numeric.indexing import DETERMINANT, Apply, Item, Reduce
@@ -17,7 +19,9 @@ _FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.beta)
 def stabilise(expr: sp.Expr) -> sp.Expr:
     expr = expr.replace(lambda part: part.is_Add or part.is_Mul or part.is_Pow, _with_sigmoids)
     expr = expr.replace(_is_log_likelihood, _with_support_outside)
-    expr = expr.replace(lambda part: part.is_Mul, _masked).replace(_has_fixed_logarithm, _with_logarithms_outside)
+    expr = expr.replace(lambda part: part.is_Mul, _indicator_as_cases).replace(
+        _has_fixed_logarithm, _with_logarithms_outside
+    )
     return _stable(expr)
 
 
@@ -28,7 +32,18 @@ def _is_log_likelihood(expr: sp.Expr) -> bool:
 def _with_support_outside(total: Reduce) -> sp.Expr:
     """One point off the support decides the sum, so the terms need no mask."""
     (logarithm, inside), limits = total.args[1].args, total.args[2:]
-    return OnSupport(Reduce("sum", logarithm, *limits), Indicator(Reduce("all", inside.body, *limits)))
+    result = Reduce("sum", logarithm, *limits)
+    for condition in sp.And.make_args(inside.body):
+        result = OnSupport(result, Indicator(_for_all(condition, *limits)))
+    return result
+
+
+def _for_all(condition: sp.Basic, index: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Basic:
+    """That a condition holds for each index. A fixed bound is compared with the extreme, which needs no new array."""
+    if isinstance(condition, sp.Ge | sp.Le) and not condition.rhs.has(index) and (high - low).is_nonnegative:
+        extreme = Reduce("min" if isinstance(condition, sp.Ge) else "max", condition.lhs, index, low, high)
+        return condition.func(extreme, condition.rhs, evaluate=False)
+    return Reduce("all", condition, index, low, high)
 
 
 def _has_fixed_logarithm(expr: sp.Expr) -> bool:
@@ -39,13 +54,13 @@ def _has_fixed_logarithm(expr: sp.Expr) -> bool:
 
 
 def _with_logarithms_outside(total: Reduce) -> sp.Expr:
-    """The sum of x_i log p as log p times that of x_i, so that the whole weight of the logarithm stands beside it."""
+    """The sum of x_i log p as log p times that of x_i, so that the rule 0 log 0 = 0 sees the whole weight."""
     terms = [term.as_independent(total.args[2], as_Add=False) for term in sp.Add.make_args(total.args[1])]
     return sp.Add(*[fixed * Reduce("sum", moving, *total.args[2:]) for fixed, moving in terms])
 
 
-def _masked(product: sp.Mul) -> sp.Expr:
-    """A term that a condition leaves out may be undefined, so it is not multiplied by 0, unless it is a polynomial."""
+def _indicator_as_cases(product: sp.Mul) -> sp.Expr:
+    """Select a term where an indicator would multiply it by 0, since it may be undefined there. Polynomials stay."""
     for factor in product.args:
         if isinstance(factor, Indicator) and not (factor.has(Item) and is_polynomial(product / factor)):
             return sp.Piecewise((product / factor, factor.body), (0, True))
@@ -76,14 +91,14 @@ def _stable(expr: sp.Expr) -> sp.Expr:
         scale, rest = _scaled(expr.args[0])
         constant, small = rest.as_coeff_Add()
         return scale + (log1p(small) if constant == 1 and small != 0 else sp.log(rest))
-    if expr.is_Mul and _is_huge_over_huge(expr.args):
+    if expr.is_Mul and _has_cancelling_scales(expr.args):
         return _by_logarithms(expr)
-    if (difference := _exp_less_one(expr)) is not None:
+    if (difference := _as_expm1(expr)) is not None:
         return difference
     parts = tuple(map(_stable, expr.args))
     if not expr.is_Mul:
         return expr if parts == expr.args else expr.func(*parts)
-    parts = tuple(_beside(parts, part) for part in parts)
+    parts = tuple(_weighted_log(parts, part) for part in parts)
     directly = expr if parts == expr.args else sp.Mul(*parts)
     has_factorial = any(_is_factorial(factor.as_base_exp()[0]) for factor in expr.args)
     if has_factorial and sum(_scaled(factor)[0] != 0 for factor in expr.args) > 1:
@@ -93,7 +108,7 @@ def _stable(expr: sp.Expr) -> sp.Expr:
 
 def _by_logarithms(product: sp.Expr) -> sp.Expr:
     scale, rest = _scaled(product)
-    return sp.exp(_unless_weightless(scale, sp.numer(rest) if not rest.has(sp.sign, GammaSign) else ONE)) * rest
+    return sp.exp(_weighted_exponent(scale, sp.numer(rest) if not rest.has(sp.sign, GammaSign) else ONE)) * rest
 
 
 def _is_factorial(expr: sp.Expr) -> bool:
@@ -112,23 +127,24 @@ def _weight(factors: Iterable[sp.Expr]) -> sp.Expr:
     return sp.Mul(*[factor for factor in plain if not factor.is_positive and not factor.is_negative])
 
 
-def _beside(factors: tuple[sp.Expr, ...], factor: sp.Expr) -> sp.Expr:
-    """A factor of a product. If it is a logarithm, 0 log 0 is to be 0."""
+def _weighted_log(factors: tuple[sp.Expr, ...], factor: sp.Expr) -> sp.Expr:
+    """One of the factors, changed if it is a logarithm so that 0 log 0 gives 0."""
     if not isinstance(factor, sp.log | log1p) or factor.is_number or (weight := _weight(factors)) == 1:
         return factor
-    return (LogBeside if isinstance(factor, sp.log) else Log1pBeside)(weight, factor.args[0])
+    return (WeightedLog if isinstance(factor, sp.log) else WeightedLog1p)(weight, factor.args[0])
 
 
 def _times_log(weight: sp.Expr, value: sp.Expr) -> sp.Expr:
-    return weight * (sp.log(value) if value.is_number else LogBeside(weight, value))
+    return weight * (sp.log(value) if value.is_number else WeightedLog(weight, value))
 
 
-def _unless_weightless(scale: sp.Expr, rest: sp.Expr) -> sp.Expr:
+def _weighted_exponent(scale: sp.Expr, rest: sp.Expr) -> sp.Expr:
+    """The scale of exp(scale) * rest, made minus infinity wherever the data in `rest` are 0."""
     weight = _weight(sp.Mul.make_args(rest))
-    return scale if weight == 1 else ExponentBeside(weight, scale)
+    return scale if weight == 1 else WeightedExponent(weight, scale)
 
 
-def _is_huge_over_huge(factors: tuple[sp.Expr, ...]) -> bool:
+def _has_cancelling_scales(factors: tuple[sp.Expr, ...]) -> bool:
     """Whether the product may be of moderate size although its factors are not."""
     powers = [(factor.base, factor.exp) if factor.is_Pow else (factor, ONE) for factor in factors]
     if any(isinstance(base, Sigmoid) for base, _ in powers) and any(isinstance(base, sp.exp) for base, _ in powers):
@@ -137,7 +153,7 @@ def _is_huge_over_huge(factors: tuple[sp.Expr, ...]) -> bool:
     return divides and sum(_scaled(factor)[0] != 0 for factor in factors) > 1
 
 
-def _exp_less_one(expr: sp.Expr) -> sp.Expr | None:
+def _as_expm1(expr: sp.Expr) -> sp.Expr | None:
     constant, rest = expr.as_coeff_Add() if expr.is_Add else (ZERO, expr)
     if constant != 0 and isinstance(power := rest / -constant, sp.exp):
         return -constant * expm1(_stable(power.exp))
@@ -146,67 +162,94 @@ def _exp_less_one(expr: sp.Expr) -> sp.Expr | None:
 
 def _scaled(expr: sp.Expr) -> Scaled:
     """Take out, as a logarithm, whatever may be too large or too small for a float."""
-    if isinstance(expr, sp.exp):
-        return _stable(expr.exp), ONE
-    if _is_out_of_range(expr):
-        return Constant(sp.log(abs(expr)).evalf(20)), sp.sign(expr)
-    if isinstance(expr, Sigmoid):
-        return -Softplus(-_stable(expr.args[0])), ONE
-    if isinstance(expr, NormalCdf):
-        return LogNormalCdf(_stable(expr.args[0])), ONE
-    if isinstance(expr, sp.gamma | sp.factorial):
-        point = _stable(expr.args[0]) + int(isinstance(expr, sp.factorial))
-        return sp.loggamma(point, evaluate=False), ONE if point.is_positive else GammaSign(point)
-    if isinstance(expr, sp.binomial | sp.beta) and not expr.is_number:
-        return _scaled(expr.rewrite(sp.gamma)) if expr.rewrite(sp.gamma) != expr else (ZERO, expr)
-    if isinstance(expr, Apply) and expr.template == DETERMINANT:
-        both = Apply("np.linalg.slogdet({})", *_stable(expr).args[1:])
-        return LogSizeOf(both), SignOf(both)
-    if expr.is_Mul:
-        scales, rests = zip(*map(_scaled, expr.args), strict=True)
-        return sp.Add(*scales), sp.Mul(*rests)
-    if expr.is_Pow:
-        (scale, rest), exponent = _scaled(expr.base), _stable(expr.exp)
-        if exponent.is_number and abs(exponent) < 100:
-            return exponent * scale, rest**exponent
-        if rest.is_positive:
-            return exponent * scale + _times_log(exponent, rest), ONE
-        return exponent * scale + _times_log(exponent, _size(rest)), sp.sign(rest, evaluate=False) ** exponent
-    if expr.is_Add:
-        return _scaled_terms(expr)
-    if isinstance(expr, Reduce) and expr.kind in ("sum", "prod"):
-        return _scaled_reduction(expr.kind, *expr.args[1:])
+    rule = rule_for(expr, _SCALINGS)
+    return rule(expr) if rule else _unscaled(expr)
+
+
+def _unscaled(expr: sp.Expr) -> Scaled:
     return ZERO, _stable(expr)
+
+
+def _scaled_number(number: sp.Rational) -> Scaled:
+    return (Constant(sp.log(abs(number)).evalf(20)), sp.sign(number)) if _is_out_of_range(number) else (ZERO, number)
+
+
+def _scaled_gamma(argument: sp.Expr) -> Scaled:
+    point = _stable(argument)
+    return sp.loggamma(point, evaluate=False), ONE if point.is_positive else GammaSign(point)
+
+
+def _scaled_as_gammas(expr: sp.binomial | sp.beta) -> Scaled:
+    return _unscaled(expr) if expr.is_number or (gammas := expr.rewrite(sp.gamma)) == expr else _scaled(gammas)
+
+
+def _scaled_determinant(call: Apply) -> Scaled:
+    if call.template != DETERMINANT:
+        return _unscaled(call)
+    both = Apply("np.linalg.slogdet({})", *_stable(call).args[1:])
+    return LogAbsDet(both), DetSign(both)
+
+
+def _scaled_product(product: sp.Mul) -> Scaled:
+    scales, rests = zip(*map(_scaled, product.args), strict=True)
+    return sp.Add(*scales), sp.Mul(*rests)
+
+
+def _scaled_power(power: sp.Pow) -> Scaled:
+    (scale, rest), exponent = _scaled(power.base), _stable(power.exp)
+    if exponent.is_number and abs(exponent) < 100:
+        return exponent * scale, rest**exponent
+    if rest.is_positive:
+        return exponent * scale + _times_log(exponent, rest), ONE
+    return exponent * scale + _times_log(exponent, _magnitude(rest)), sp.sign(rest, evaluate=False) ** exponent
 
 
 def _scaled_terms(total: sp.Add) -> Scaled:
     if isinstance(total - 1, sp.exp):
         return Softplus(_stable((total - 1).exp)), ONE
-    if not total.has(sp.exp) or _exp_less_one(total) is not None:
+    if not total.has(sp.exp) or _as_expm1(total) is not None:
         return ZERO, _stable(total)
-    terms = [(_unless_weightless(scale, rest) if scale else scale, rest) for scale, rest in map(_scaled, total.args)]
+    terms = [(_weighted_exponent(scale, rest) if scale else scale, rest) for scale, rest in map(_scaled, total.args)]
     scales = list(dict.fromkeys(scale for scale, _ in terms))
     largest = FiniteOrZero(Greatest(*scales)) if len(scales) > 1 else scales[0]
     return largest, sp.Add(*[sp.exp(scale - largest) * rest for scale, rest in terms])
 
 
-def _scaled_reduction(kind: str, body: sp.Expr, *limits: sp.Expr) -> Scaled:
-    if kind == "sum" and not body.has(sp.exp, *_FACTORIALS):
-        return ZERO, Reduce(kind, _stable(body), *limits)
+def _scaled_reduction(reduction: Reduce) -> Scaled:
+    kind, (body, *limits) = reduction.kind, reduction.args[1:]
+    if kind != "prod" and not (kind == "sum" and body.has(sp.exp, *_FACTORIALS)):
+        return _unscaled(reduction)
     scale, rest = _scaled(body)
     if kind == "prod":
         signs = ONE if rest.is_positive else Reduce("prod", sp.sign(rest, evaluate=False), *limits)
-        return Reduce("sum", scale + sp.log(_size(rest)), *limits), signs
+        return Reduce("sum", scale + sp.log(_magnitude(rest)), *limits), signs
     # The largest term binds an index of its own, since it stands inside the sum as well.
     other = sp.Symbol(f"{limits[0].name}'", integer=True)
     largest = scale
     if scale.has(limits[0]):
-        scale = _unless_weightless(scale, rest.as_independent(limits[0], as_Add=False)[1])
+        scale = _weighted_exponent(scale, rest.as_independent(limits[0], as_Add=False)[1])
         largest = FiniteOrZero(Reduce("max", scale.xreplace({limits[0]: other}), other, *limits[1:]))
     return largest, Reduce("sum", sp.exp(scale - largest) * rest, *limits)
 
 
-def _size(expr: sp.Expr) -> sp.Expr:
+_SCALINGS: dict[type, Callable[[Any], Scaled]] = {
+    sp.exp: lambda e: (_stable(e.exp), ONE),
+    sp.Rational: _scaled_number,
+    sp.gamma: lambda e: _scaled_gamma(e.args[0]),
+    sp.factorial: lambda e: _scaled_gamma(e.args[0] + 1),
+    sp.binomial: _scaled_as_gammas,
+    sp.beta: _scaled_as_gammas,
+    sp.Add: _scaled_terms,
+    sp.Mul: _scaled_product,
+    sp.Pow: _scaled_power,
+    Sigmoid: lambda e: (-Softplus(-_stable(e.args[0])), ONE),
+    NormalCdf: lambda e: (LogNormalCdf(_stable(e.args[0])), ONE),
+    Apply: _scaled_determinant,
+    Reduce: _scaled_reduction,
+}
+
+
+def _magnitude(expr: sp.Expr) -> sp.Expr:
     return expr if expr.is_nonnegative else sp.Abs(expr, evaluate=False)
 
 
@@ -214,24 +257,24 @@ class Greatest(sp.Function):
     """`Max`, without SymPy's slow attempts to order the arguments."""
 
 
-class LogBeside(sp.Function):
-    """`LogBeside(weight, x)`: log x, as a factor beside the weight. This and the next four are in `runtime.arrays`."""
+class WeightedLog(sp.Function):
+    """`WeightedLog(weight, x)`: log x, but finite where the weight is 0."""
 
 
-class Log1pBeside(sp.Function):
-    pass
+class WeightedLog1p(sp.Function):
+    """The same for log(1 + x)."""
 
 
-class ExponentBeside(sp.Function):
-    pass
+class WeightedExponent(sp.Function):
+    """`WeightedExponent(weight, x)`: x, but minus infinity where the weight is 0."""
 
 
 class FiniteOrZero(sp.Function):
-    pass
+    """Its argument, or 0 where that is not finite."""
 
 
 class WithinRange(sp.Function):
-    pass
+    """`WithinRange(directly, by_logarithms)`: the first value, unless computing it overflows or underflows."""
 
 
 class Constant(sp.Function):
@@ -240,17 +283,17 @@ class Constant(sp.Function):
     is_number = False
 
 
-class LogSizeOf(sp.Function):
-    """One half of what `slogdet` returns."""
+class LogAbsDet(sp.Function):
+    """The logarithm in what `slogdet` returns."""
 
 
-class SignOf(sp.Function):
-    """The other half."""
+class DetSign(sp.Function):
+    """The sign in what `slogdet` returns."""
 
 
 class GammaSign(sp.Function):
-    pass
+    """The sign of the gamma function."""
 
 
 class LogNormalCdf(sp.Function):
-    pass
+    """log Phi(x)."""

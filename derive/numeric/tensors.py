@@ -231,7 +231,8 @@ def _sum_out(factors: list[Tensor], gone: Axes) -> Tensor:
         )
         if set(left.axes) & set(right.axes) == set(gone):
             rows, columns = (tuple(axis for axis in side.axes if axis in kept) for side in (left, right))
-            return Tensor(_matmul(left.aligned(rows + gone), right.aligned(gone + columns)), rows + columns)
+            code = _matmul(left.aligned(rows + gone), right.aligned(gone + columns), is_wide=bool(columns))
+            return Tensor(code, rows + columns)
     return _einsum(groups, kept)
 
 
@@ -297,13 +298,16 @@ def _grouped(factors: list[Tensor]) -> list[Tensor]:
     return [multiply(group) for group in groups]
 
 
-def _matmul(left: sp.Expr, right: sp.Expr) -> sp.Expr:
-    """A product, a solve in place of an inverse, or the solver in place of (X^T X)^-1 X^T y."""
+def _matmul(left: sp.Expr, right: sp.Expr, is_wide: bool) -> sp.Expr:
+    """A product, a solve in place of an inverse, or the solver in place of (X^T X)^-1 X^T y.
+
+    `is_wide` says that the right side is a matrix. If it is made from X, as in X^T diag(w) X, it is no target to fit.
+    """
     for matrix in (*operands_of(INVERSE, left), *map(transposed, operands_of(INVERSE, transposed(left)))):
         return Code("np.linalg.solve({}, {})", matrix, right)
     for design in operands_of(GRAM_INVERSE, left):
         moments = operands_of(MATMUL, right)
-        if moments and moments[0] == transposed(design):
+        if moments and moments[0] == transposed(design) and not (is_wide and moments[1].has(design)):
             return _least_squares(design, moments[1])
     return Code(MATMUL, left, right)
 

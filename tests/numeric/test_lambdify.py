@@ -257,6 +257,20 @@ def test_what_cannot_be_computed_is_refused(formula, message):
         derive.lambdify(formula)
 
 
+def test_a_sandwich_covariance_fits_no_targets():
+    formula = derive.lambdify("(X^T X)^-1 X^T diag(y) X (X^T X)^-1", "X in R^(n x d), y in R^n")
+    X, y = np.random.default_rng(0).normal(size=(9, 3)), np.arange(9.0)
+    np.testing.assert_allclose(formula(X, y), inv(X.T @ X) @ X.T @ np.diag(y) @ X @ inv(X.T @ X))
+    assert "least_squares" not in inspect.getsource(formula)
+
+
+@pytest.mark.parametrize("x", [[0.2, 0.5, 0.7], [0.2, -0.5, 0.7], [0.2, 0.5, 1.7]])
+@pytest.mark.parametrize(("law", "peer"), [("Beta", stats.beta(2, 3)), ("Gamma", stats.gamma(2, scale=1 / 3))])
+def test_one_point_off_the_support_decides_a_log_likelihood(law, peer, x):
+    likelihood = derive.lambdify(rf"\sum_i \log \mathrm{{{law}}}(x_i \mid 2, 3)")
+    np.testing.assert_allclose(likelihood(x), peer.logpdf(x).sum())
+
+
 def test_cases_that_are_matrices_are_refused():
     A, x = sp.MatrixSymbol("A", 2, 2), sp.Symbol("x")
     with pytest.raises(ValueError, match="cases of matrices"):

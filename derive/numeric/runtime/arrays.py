@@ -110,7 +110,7 @@ def contract(subscripts: str, *operands: Array) -> Any:
     return left[0][1]
 
 
-def log_beside(weight: Any, value: Any, log: Any = np.log) -> Any:
+def weighted_log(weight: Any, value: Any, log: Any = np.log) -> Any:
     """A logarithm to multiply by `weight`. As 0 log 0 is 0, it is finite wherever the weight is 0."""
     with np.errstate(divide="ignore"):
         logs = log(value)
@@ -119,7 +119,7 @@ def log_beside(weight: Any, value: Any, log: Any = np.log) -> Any:
     return np.where((weight == 0) & (np.isinf(logs) | np.isnan(value)), 0.0, logs)[()]
 
 
-def exponent_beside(weight: Any, exponent: Any) -> Any:
+def weighted_exponent(weight: Any, exponent: Any) -> Any:
     """The exponent of a term `weight * exp(exponent)`, which must not count as the largest where the weight is 0."""
     if np.all(weight):
         return np.broadcast_arrays(exponent, weight)[0][()]
