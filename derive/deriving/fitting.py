@@ -1,4 +1,4 @@
-"""The shipped derivations on a user's data: each estimate and standard error is a derived result, lambdified."""
+"""Fit the shipped derivations to a user's data. Each estimate and standard error is a derived result, lambdified."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,11 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from derive.deriving.catalogue import load
+from derive.deriving.solving.newton import ascend
 from derive.numeric.data import Sample
-from derive.numeric.runtime.arrays import Array, sigmoid
+from derive.numeric.runtime.arrays import Array, sigmoid, softplus
 from derive.numeric.runtime.solver import DependentColumns
-
-_NEWTON_STEPS = 50
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,7 @@ def _solve(X: Array, y: Array, features: Sequence[str]) -> Any:
 
 
 def least_squares(features: pd.DataFrame, target: Sample, *, offset: bool, single: bool = False) -> Fit:
-    """An offset goes by the column of ones, which also gives it a standard error."""
+    """The offset is fitted as the weight of a column of ones, which also gives it a standard error."""
     if single and features.shape[1] > 1:
         raise ValueError("this model has one feature: choose it with --features, or fit least-squares-offset")
     (X, names), y = _design(features, offset), target.values
@@ -140,11 +139,11 @@ def least_squares(features: pd.DataFrame, target: Sample, *, offset: bool, singl
 
 
 def logistic(features: pd.DataFrame, target: Sample) -> Fit:
-    """The inverse of the derived Hessian is the covariance of the weights."""
+    """A logistic regression with an offset. The weights' covariance is the inverse of the derived Hessian."""
     _require_outcomes(target)
     (X, names), y = _design(features, offset=True), target.values
     _solve(X, y, list(features.columns))  # to name any dependent columns
-    if (found := _newton(X, y)) is None:
+    if (found := _likeliest_weights(X, y)) is None:
         raise ValueError(f"no finite weights are the likeliest: the features separate the classes of {target.name!r}")
     w, covariance = found
     return Fit(
@@ -156,23 +155,23 @@ def logistic(features: pd.DataFrame, target: Sample) -> Fit:
     )
 
 
-def _newton(X: Array, y: Array) -> tuple[Array, Array] | None:
-    derivatives, w = load("logistic").lambdify("gradient", "hessian"), np.zeros(X.shape[1])
-    for _ in range(_NEWTON_STEPS):
-        gradient, hessian = derivatives(X=X, y=y, w=w)
-        try:
-            covariance = np.linalg.inv(hessian)
-        except np.linalg.LinAlgError:
-            break
-        w = w - covariance @ gradient
-        # Where the classes can be separated, the steps shrink only because the probabilities round to 0 and 1.
-        if np.abs(X @ (covariance @ gradient)).max() < 1e-8 and _is_curved(X, hessian):
-            return w, covariance
-    return None
+def _likeliest_weights(X: Array, y: Array) -> tuple[Array, Array] | None:
+    """The weights of a logistic regression and their covariance, or None if the classes can be separated."""
+    derived = load("logistic").lambdify("gradient", "hessian")
 
+    def derivatives(w: Array) -> tuple[Array, Array]:
+        gradient, hessian = derived(X=X, y=y, w=w)
+        return -gradient, hessian
 
-def _is_curved(X: Array, hessian: Array) -> bool:
-    return bool(np.abs(np.linalg.eigvals(np.linalg.solve(X.T @ X, hessian))).min() > 1e-12)
+    signs = 1 - 2 * y
+    w = ascend(lambda w: -softplus(signs * (X @ w)).sum(), derivatives, np.zeros(X.shape[1]))
+    slope, information = derivatives(w)
+    # With separable classes the gain vanishes too, but the curvature does so with it, and the steps stay long.
+    if not np.abs(np.linalg.eigvals(np.linalg.solve(X.T @ X, information))).min() > 1e-12:
+        return None
+    covariance: Array = np.linalg.inv(information).astype(float)
+    step = covariance @ slope
+    return (w + step, covariance) if np.abs(X @ step).max() < 1e-2 else None
 
 
 OF_ONE_COLUMN = {"bernoulli": bernoulli, "gaussian": gaussian, "poisson": poisson, "exponential": exponential}

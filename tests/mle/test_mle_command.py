@@ -43,6 +43,16 @@ def test_no_closed_form_stops_at_the_score_equations(run):
     assert sum(step["latex"].endswith("= 0") for step in report["steps"]) == 2
 
 
+def test_an_undeclared_end_of_a_range_of_counts_is_a_count():
+    fit = derive.mle("1/N", "N", "x = 1, ..., N", data=[2, 7, 3])
+    assert (fit.estimates, fit.warnings) == ({"N": 7}, [])
+
+
+def test_a_range_is_found_for_a_density_with_a_minus_sign():
+    fit = derive.mle("-p^x/(x ln(1-p))", "p", "x integer >= 1", data=[1, 1, 2, 5])
+    assert stats.logser(fit.estimates["p"]).mean() == pytest.approx(9 / 4)
+
+
 @pytest.mark.parametrize("format", ["tex", "md"])
 def test_the_page_passes_the_checker_and_a_flipped_sign_does_not(format):
     page = derive.mle("theta x^(theta - 1)", "theta > 0", "0 < x < 1").render(format)

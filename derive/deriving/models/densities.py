@@ -311,13 +311,18 @@ def _finished(partial: _PartialModel) -> Model:
     if point in counted and not support.discrete:  # x! and "m choose x" imply that x is a count
         support = support.within(COUNTS)
     parameters = [replace(each, domain=each.domain.replaced(values)) for each in partial.parameters]
+    counts = support.symbols if support.integer else set()  # as is the N of x = 1, ..., N
+    parameters = [
+        each.within(POSITIVE_INTEGERS) if each.letter in counts and each.domain == Domain() else each
+        for each in parameters
+    ]
     for each in [each for each in parameters if each.letter in support.symbols]:  # `a < b` names both ends
         others = each.domain.symbols & support.symbols - {*stated, *[other.letter for other in parameters]}
         parameters += [Variable(identifier(other.name), other, Domain(signed=True)) for other in others]
     used = used.union(*[each.domain.symbols for each in parameters])
     known = []
     for symbol in sorted(used - {point, *[each.letter for each in parameters]}, key=str):
-        usual = POSITIVE_INTEGERS if support.integer and symbol in support.symbols else Domain()
+        usual = POSITIVE_INTEGERS if symbol in counts else Domain()
         each = stated.get(symbol) or Variable(identifier(symbol.name), symbol)
         known.append(replace(each, domain=usual.within(each.domain.replaced(values))))
     letters = [point, *[each.expr for each in (*parameters, *known)]]

@@ -1,4 +1,8 @@
-"""Whether a formula that the user gives is a density, found by summing or integrating it at a few settings."""
+"""Test whether a user's formula is a density, by summing or integrating it at a few values of its symbols.
+
+This needs four digits for any tail or peak. The checker's sums and integrals give many more digits, but give up on
+tails like a power of x or log x, and take a series with a late peak for divergent.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -32,14 +36,17 @@ _evaluate = Evaluator(Draft(Context()))
 
 
 def normalised(model: Model) -> Model:
-    """The model, with each undeclared range as wide as leaves it a density; and with a warning if its mass is not 1."""
+    """The model with the widest range for each undeclared symbol that leaves it a density.
+
+    A total mass other than 1 becomes a warning if it is constant. Otherwise this raises `ValueError`.
+    """
     undeclared = [each.name for each in (*model.known, *model.parameters) if each.domain == Domain()]
     faults = {}
     for choice in sorted(product(range(len(_RANGES)), repeat=len(undeclared)), key=sum):
         candidate = _with_ranges(model, {name: _RANGES[place] for name, place in zip(undeclared, choice, strict=True)})
         faults[choice], mass = _fault(candidate)
         whole = [name for name, place in zip(undeclared, choice, strict=True) if place == 0]
-        if not faults[choice] and not any(_fails_below_zero(candidate, name) for name in whole):
+        if not faults[choice] and not any(_fails_when_negative(candidate, name) for name in whole):
             assumed = [
                 each.letter for each in candidate.variables if each.name in undeclared and each.name not in whole
             ]
@@ -58,14 +65,14 @@ def _with_ranges(model: Model, ranges: Mapping[str, Domain]) -> Model:
     return with_assumptions(replace(model, parameters=parameters, known=known))
 
 
-def _fails_below_zero(model: Model, name: str) -> bool:
-    """The few trials may all have drawn a positive value by chance."""
+def _fails_when_negative(model: Model, name: str) -> bool:
+    """Whether a negative value of the symbol breaks the density. The few random trials may all have been positive."""
     negative = _with_ranges(model, {name: Domain.of(("<", 0))})
     return not list(_settings(negative)) or bool(_fault(negative)[0])
 
 
 def _fault(model: Model) -> tuple[str, float]:
-    """Why this is no density even up to a constant factor, if so; and otherwise that factor, or NaN."""
+    """Why the formula is no multiple of a density, or ""; and its total mass, or NaN if that is not known."""
     support = model.factors[0].support
     masses, verb = [], "sum" if support.discrete else "integrate"
     for values in _settings(model):
@@ -74,7 +81,7 @@ def _fault(model: Model) -> tuple[str, float]:
         stream = Random(0)
         grid = np.array([_draw(support, values, stream, 0.8) for _ in range(30)])
         grid = grid[_evaluate.admits(support, grid, values)]
-        heights = _height(model, values, grid)
+        heights = _density_at(model, values, grid)
         if (bad := (heights < 0) | np.isnan(heights) & (np.abs(grid) < 5)).any():
             kind = "negative" if heights[bad][0] < 0 else "undefined"
             return f"the density is {kind} at {readable(model.point.name)} = {grid[bad][0]:.3g}, with {where}", math.nan
@@ -103,17 +110,15 @@ def _warning(model: Model, mass: float) -> str:
 
 
 def _ends(domain: Domain, values: Values) -> tuple[float, float]:
-    known = [
-        (sign, float(_evaluate(end, values)))
-        for sign, end in domain.bounds
-        if set(_evaluate.arguments(end)) <= values.keys()
-    ]
-    low = max([-math.inf, *[end for sign, end in known if sign[0] == ">"]])
-    return low, min([math.inf, *[end for sign, end in known if sign[0] == "<"]])
+    """The range as numbers, ignoring any bound whose symbols have no value yet."""
+    known = [bound for bound in domain.bounds if set(_evaluate.arguments(bound.end)) <= values.keys()]
+    lows = [float(_evaluate(bound.end, values)) for bound in known if bound.is_lower]
+    highs = [float(_evaluate(bound.end, values)) for bound in known if not bound.is_lower]
+    return max(lows, default=-math.inf), min(highs, default=math.inf)
 
 
 def _draw(domain: Domain, values: Values, stream: Random, reach: float) -> float:
-    """`reach` is in powers of ten."""
+    """A random value in the domain, whose distance from an end is within `reach` powers of ten of 1."""
     if domain.choices:
         return float(stream.choice(domain.choices))
     low, high = _ends(domain, values)
@@ -126,7 +131,7 @@ def _draw(domain: Domain, values: Values, stream: Random, reach: float) -> float
 
 
 def _settings(model: Model) -> Iterator[Values]:
-    """Moderate values for the letters, each inside its range, at which quadrature can be trusted."""
+    """A few sets of moderate values for the symbols, each inside its range."""
     stream, letters = Random(0), (*model.known, *model.parameters)
     for _ in range(4):
         for _ in range(50):
@@ -142,23 +147,21 @@ def _settings(model: Model) -> Iterator[Values]:
                 break
 
 
-def _height(model: Model, values: Values, x: Any) -> Any:
-    """The density, by way of its logarithm where it is a quotient of huge numbers."""
+def _density_at(model: Model, values: Values, x: Any) -> Any:
+    """The density at the points x. Where it overflows, it is computed from the logarithms of its factors."""
     at = values | {key_of(model.point): x}
     direct = _evaluate(model.density, at) + np.zeros_like(x)
     if np.isfinite(direct).all():
         return direct
-    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(model.density)]
+    number, rest = model.density.as_coeff_Mul()
+    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(rest)]
+    logarithm = _evaluate(sp.Add(*[power * sp.log(base) for base, power in powers]), at)
     with np.errstate(all="ignore"):
-        return np.where(
-            np.isfinite(direct),
-            direct,
-            np.exp(_evaluate(sp.Add(*[power * sp.log(base) for base, power in powers]), at)),
-        )
+        return np.where(np.isfinite(direct), direct, float(number) * np.exp(logarithm))
 
 
 def _quantiles(model: Model, values: Values, levels: Sequence[float]) -> Any:
-    """Rough ones, from a grid that is dense near each number in the model. Empty if no mass is found."""
+    """Rough quantiles, from a grid that is dense near each number in the model. Empty if no mass is found."""
     support, numbers = model.factors[0].support, [float(number) for number in model.density.atoms(sp.Number)]
     marks = {0.0, *_ends(support, values), *[sign * n for n in (*numbers, *values.values()) for sign in (1, -1)]}
     offsets = np.concatenate([-_OFFSETS, [0], _OFFSETS])
@@ -166,7 +169,7 @@ def _quantiles(model: Model, values: Values, levels: Sequence[float]) -> Any:
     grid = grid[_evaluate.admits(support.interior(), grid, values)]
     if len(grid) < 2:
         return grid[:0]
-    mass = np.cumsum(np.nan_to_num(_height(model, values, grid), posinf=0).clip(0) * np.gradient(grid))
+    mass = np.cumsum(np.nan_to_num(_density_at(model, values, grid), posinf=0).clip(0) * np.gradient(grid))
     return grid[np.searchsorted(mass, np.multiply(levels, mass[-1]))] if 0 < mass[-1] < math.inf else grid[:0]
 
 
@@ -174,7 +177,7 @@ def _mass(model: Model, values: Values) -> tuple[float, float]:
     """The sum or integral of the density, and an estimate of its error."""
 
     def integrand(x: Any) -> Any:
-        return np.nan_to_num(_height(model, values, x), posinf=0, neginf=0)
+        return np.nan_to_num(_density_at(model, values, x), posinf=0, neginf=0)
 
     support = model.factors[0].support
     low, high = _ends(support, values)
@@ -187,12 +190,12 @@ def _mass(model: Model, values: Values) -> tuple[float, float]:
             return float(terms.sum()), 20 * abs(float(tail))
         marks = (0.0, *values.values(), *_quantiles(model, values, _LEVELS))
         corners = sorted({low, high, *[mark for mark in marks if low < mark < high]})
-        total, error = np.sum([_piece(integrand, *span) for span in pairwise(corners)], axis=0)
+        total, error = np.sum([_double_exponential(integrand, *span) for span in pairwise(corners)], axis=0)
     return float(total), float(error)
 
 
-def _piece(integrand: Callable[[Any], Any], low: float, high: float) -> tuple[float, float]:
-    """The double-exponential rule. SciPy's `quad` misses heavy tails and singular ends, with a small error estimate."""
+def _double_exponential(integrand: Callable[[Any], Any], low: float, high: float) -> tuple[float, float]:
+    """An integral and its error. SciPy's `quad` misses heavy tails and singular ends, and reports a small error."""
     reach = np.exp(np.sinh(_NODES))
     weights = reach * np.cosh(_NODES) * (_NODES[1] - _NODES[0])
     if math.isfinite(width := high - low):

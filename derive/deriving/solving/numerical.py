@@ -16,13 +16,14 @@ from derive.algebra.differentials import derivative, differential
 from derive.algebra.entries import entry_of
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import everywhere, varies_with
+from derive.deriving.solving.newton import ascend
 from derive.deriving.solving.problem import NotSolved, Optimisation, put
 from derive.deriving.variables import Variable
 
 Values = Mapping[str, Any]  # by Python name
 Compiler = Callable[[sp.Expr], Callable[[Values], Any]]
 
-_STEPS = 200
+
 _CANDIDATES = 600
 _STARTS = 4
 _MAX_SIZE = 2000  # numbers to be found
@@ -211,9 +212,7 @@ def _best(surface: Surface, first: Any, concave: bool, sample: Any, subsample: V
     """The highest confirmed maximum, inside the domain or on a closed end; and the highest point that was reached."""
     if not len(surface.free):
         return (first if surface.height(first) > -math.inf else None), first
-    ends = [_ascend(surface, start) for start in _starts(surface, first, concave, sample, subsample)] or [
-        (first, False)
-    ]
+    ends = [_climb(surface, start) for start in _starts(surface, first, concave, sample, subsample)] or [(first, False)]
     found = [point for point, settled in ends if settled]
     places = np.cumsum([0, *[math.prod(shape) for shape in surface.shapes]])
     for each, shape, place in zip(surface.objective.unknowns, surface.shapes, places, strict=False):
@@ -288,7 +287,7 @@ def _axis(sample: Any, low: float, high: float) -> list[float]:
     return sorted(math.log(size) for size in sizes | {2 * np.abs(quantiles).max() or 1.0})
 
 
-def _ascend(surface: Surface, point: Any) -> tuple[Any, bool]:
+def _climb(surface: Surface, point: Any) -> tuple[Any, bool]:
     """The point where Newton's method ends, and whether it is a maximum. Corners are smoothed less and less."""
     if not surface.objective.has_corners:
         point = _newton(surface, point)
@@ -304,28 +303,19 @@ def _ascend(surface: Surface, point: Any) -> tuple[Any, bool]:
     return max(snapped, point, key=surface.height), bool(settled)
 
 
-def _newton(surface: Surface, point: Any) -> Any:
-    """Newton's method with absolute curvatures, so that each step goes uphill, and with backtracking."""
-    height = surface.height(point)
-    for _ in range(_STEPS):
-        slope, information = surface.slope(point), surface.information(point)
-        if not (np.isfinite(information).all() and np.isfinite(slope).all()):
-            break
-        scale = np.sqrt(np.abs(np.diag(information)))
-        scale[scale == 0] = 1
-        curvatures, directions = np.linalg.eigh(information / np.outer(scale, scale))
-        step = directions @ (directions.T @ (slope / scale) / np.maximum(np.abs(curvatures), 1e-14)) / scale
-        rounding = 1e-13 * (1 + abs(height))
-        trials = (surface.moved(point, step / 2**halvings) for halvings in range(70))
-        ahead = next(
-            (trial for trial in trials if surface.height(trial) >= height - rounding * (slope @ step < 100 * rounding)),
-            point,
-        )
-        last = slope @ step < rounding or (ahead == point).all()
-        point, height = ahead, surface.height(ahead)
-        if last:
-            break
-    return point
+def _newton(surface: Surface, start: Any) -> Any:
+    """Newton's method in the free coordinates."""
+    free = surface.free
+
+    def whole(coordinates: Any) -> Any:
+        point = start.copy()
+        point[free] = coordinates
+        return point
+
+    def derivatives(coordinates: Any) -> tuple[Any, Any]:
+        return surface.slope(whole(coordinates)), surface.information(whole(coordinates))
+
+    return whole(ascend(lambda coordinates: surface.height(whole(coordinates)), derivatives, start[free]))
 
 
 def _is_peak(surface: Surface, point: Any) -> bool:
