@@ -12,22 +12,28 @@ from derive.reading.documents.folders import is_tooling, leads_out
 
 
 class Documents:
+    """The plug-in, which collects each file that `derive check` can read."""
+
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-        """As `derive check` searches a folder, it passes over what is hidden and follows no link out of a folder."""
+        """Like `derive check`, it skips hidden files and follows no link out of a folder."""
         if file_path.suffix.lower() not in SUFFIXES:
             return None
         found = takewhile(lambda path: not parent.session.isinitpath(path), (file_path, *file_path.parents))
         if any(is_tooling(path) or leads_out(path) for path in found):
             return None
-        return Document.from_parent(parent, path=file_path)
+        return DocumentFile.from_parent(parent, path=file_path)
 
 
-class Document(pytest.File):
+class DocumentFile(pytest.File):
+    """A document, which holds one test."""
+
     def collect(self) -> Iterator[pytest.Item]:
         yield Steps.from_parent(self, name="steps")
 
 
 class Steps(pytest.Item):
+    """The test that no step of a document is wrong."""
+
     def runtest(self) -> None:
         from derive.testing import NothingChecked, assert_steps
 

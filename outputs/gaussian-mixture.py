@@ -63,7 +63,10 @@ def as_floats(name: str, value: Any) -> Array:
 
 
 def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
-    """An array of the shape that is `written`, of which some `sizes` are known. A column serves as a vector."""
+    """The argument as an array with these `sizes`, where None allows any. A column serves as a vector.
+
+    `written` is the shape as error messages show it.
+    """
     array = as_floats(name, value)
     shape = array.shape
     if len(sizes) == 1 and shape[1:] == (1,):
@@ -80,7 +83,7 @@ def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
 
 
 def weighted_exponent(weight: Any, exponent: Any) -> Any:
-    """The exponent of a term `weight * exp(exponent)`, which must not count as the largest where the weight is 0."""
+    """The exponent of a term `weight * exp(exponent)`, or minus infinity where the weight is 0."""
     if np.all(weight):
         return np.broadcast_arrays(exponent, weight)[0][()]
     return np.where(weight == 0, -np.inf, exponent)[()]
@@ -101,7 +104,7 @@ def is_at_least(value: Any, bound: Any) -> bool:
 
 
 def is_equal(value: Any, other: Any) -> bool:
-    """To single precision, in which the caller may have worked."""
+    """Equal to single precision, in which the caller may have worked."""
     return bool(np.all(np.abs(value - other) <= 1e-6 * np.maximum(1, np.abs(other))))
 
 

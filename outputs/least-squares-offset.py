@@ -45,7 +45,10 @@ def as_floats(name: str, value: Any) -> Array:
 
 
 def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
-    """An array of the shape that is `written`, of which some `sizes` are known. A column serves as a vector."""
+    """The argument as an array with these `sizes`, where None allows any. A column serves as a vector.
+
+    `written` is the shape as error messages show it.
+    """
     array = as_floats(name, value)
     shape = array.shape
     if len(sizes) == 1 and shape[1:] == (1,):
@@ -119,13 +122,16 @@ def gram_inverse(X: Array) -> Array:
 
 
 def _is_large(X: Array) -> bool:
-    """Below this size the most careful route takes under a millisecond, and is taken for any doubtful digit."""
+    """Whether speed matters. A smaller problem takes under a millisecond on the most accurate route."""
     return X.size > 20_000
 
 
 @np.errstate(all="ignore")
 def _by_normal_equations(X: Array, y: Array) -> Array | None:
-    """With refinement. None if a large problem may lose more than QR would, or a small one its 14th digit."""
+    """The solution by the normal equations with refinement, or None if they are not accurate enough.
+
+    A large problem may lose as much as QR would, and a small one must keep 14 digits.
+    """
     if not (found := _quick_gram_inverse(X, 1e6 if _is_large(X) else 1e9)):
         return None
     inverse, squares, inflation = found
@@ -134,8 +140,8 @@ def _by_normal_equations(X: Array, y: Array) -> Array | None:
     w += inverse.dot(residuals @ X)
     if _is_large(X):
         return w if np.isfinite(w).all() else None
-    # Rounding moves each weight by so many of its standard errors. That is set against the weight, and for plain
-    # data against one standard error, since a weight may be near 0 by chance.
+    # `rounding` estimates the squared error of a weight, in units of eps^2 times its entry of (X^T X)^-1. It is
+    # compared with the weight or, if X is well conditioned, with its standard error, since a weight may be near 0.
     misfit, powers = residuals.dot(residuals), w * w
     rounding = inflation * misfit / 10 + powers.dot(squares) / len(X)
     allowed = 1e4 * max(min((powers / inverse.diagonal()).tolist()), misfit / len(X) * (inflation < 100))
@@ -165,7 +171,7 @@ def _quick_gram_inverse(X: Array, most: float) -> tuple[Array, Array, float] | N
 
 
 def _sample(X: Array) -> Array:
-    """Rows from all over, at the golden ratio's steps, which no period in the data falls in with."""
+    """A few evenly spread rows. Steps of the golden ratio avoid any period in the data."""
     places = np.arange(8 * X.shape[1] + 200) * 0.6180339887498949 % 1
     return np.asarray(X[(places * len(X)).astype(int)])
 

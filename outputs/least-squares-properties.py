@@ -47,7 +47,10 @@ def as_number(name: str, value: Any) -> Any:
 
 
 def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
-    """An array of the shape that is `written`, of which some `sizes` are known. A column serves as a vector."""
+    """The argument as an array with these `sizes`, where None allows any. A column serves as a vector.
+
+    `written` is the shape as error messages show it.
+    """
     array = as_floats(name, value)
     shape = array.shape
     if len(sizes) == 1 and shape[1:] == (1,):
@@ -97,7 +100,7 @@ def gram_inverse(X: Array) -> Array:
 
 
 def _is_large(X: Array) -> bool:
-    """Below this size the most careful route takes under a millisecond, and is taken for any doubtful digit."""
+    """Whether speed matters. A smaller problem takes under a millisecond on the most accurate route."""
     return X.size > 20_000
 
 
@@ -119,7 +122,7 @@ def _quick_gram_inverse(X: Array, most: float) -> tuple[Array, Array, float] | N
 
 
 def _sample(X: Array) -> Array:
-    """Rows from all over, at the golden ratio's steps, which no period in the data falls in with."""
+    """A few evenly spread rows. Steps of the golden ratio avoid any period in the data."""
     places = np.arange(8 * X.shape[1] + 200) * 0.6180339887498949 % 1
     return np.asarray(X[(places * len(X)).astype(int)])
 

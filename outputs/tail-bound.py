@@ -40,7 +40,7 @@ def as_floats(name: str, value: Any) -> Array:
 
 
 def as_points(name: str, value: Any) -> Array:
-    """The points at which to evaluate a formula in numbers. A matrix under a capital was not meant as such."""
+    """A scalar argument, which may be an array to broadcast over. A 2-D array for a capital letter is refused."""
     array = as_floats(name, value)
     if array.ndim > 1 and name[0].isupper():
         raise ValueError(f"the formula takes {name} for a number, not a matrix: declare its shape with assume=")

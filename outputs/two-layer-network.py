@@ -20,9 +20,9 @@ def compute(b_1, b_2, W_1, W_2, x, y):
     x = as_array('x', x, '(d,), with d from W_1', d)
     y = as_array('y', y, '(k,), with k from W_2', k)
     y = require(y, is_equal(np.sum(y), 1), 'the arguments do not meet 1ᵀy = 1')
-    W_1 = require(W_1, is_known(W_1), 'W_1 holds a NaN')
-    b_1 = require(b_1, is_known(b_1), 'b_1 holds a NaN')
-    x = require(x, is_known(x), 'x holds a NaN')
+    W_1 = require(W_1, has_no_nan(W_1), 'W_1 holds a NaN')
+    b_1 = require(b_1, has_no_nan(b_1), 'b_1 holds a NaN')
+    x = require(x, has_no_nan(x), 'x holds a NaN')
     z_1 = b_1 + W_1 @ x
     t1 = z_1 > 0
     h = np.maximum(z_1, 0)
@@ -56,7 +56,10 @@ def as_floats(name: str, value: Any) -> Array:
 
 
 def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
-    """An array of the shape that is `written`, of which some `sizes` are known. A column serves as a vector."""
+    """The argument as an array with these `sizes`, where None allows any. A column serves as a vector.
+
+    `written` is the shape as error messages show it.
+    """
     array = as_floats(name, value)
     shape = array.shape
     if len(sizes) == 1 and shape[1:] == (1,):
@@ -83,9 +86,9 @@ def require(value: Any, holds: Any, message: str) -> Any:
 
 
 def is_equal(value: Any, other: Any) -> bool:
-    """To single precision, in which the caller may have worked."""
+    """Equal to single precision, in which the caller may have worked."""
     return bool(np.all(np.abs(value - other) <= 1e-6 * np.maximum(1, np.abs(other))))
 
 
-def is_known(value: Any) -> bool:
+def has_no_nan(value: Any) -> bool:
     return not np.isnan(np.min(value, initial=0))

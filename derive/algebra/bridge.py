@@ -89,7 +89,7 @@ class Bridge:
         return sp.IndexedBase(name, **self.assumptions(name)) if shape == SCALAR else sp.MatrixSymbol(name, *shape)
 
     def assumptions(self, name: str) -> dict[str, bool]:
-        """What SymPy can hold of the facts about a number, or about each entry."""
+        """The declared facts about a name, or about each of its entries, as SymPy assumptions."""
         if name not in self._assumed:
             self._assumed[name] = {"real": True}  # bounds may refer to each other
             self._assumed[name] = dict.fromkeys(self._properties(self._quantity(name)), True)
@@ -119,8 +119,8 @@ class Bridge:
         return SCALAR if shape is None else (plain(self.convert(shape[0])), plain(self.convert(shape[1])))
 
 
-def _spread(parts: tuple[sp.Expr, ...]) -> list[sp.Expr]:
-    """A scalar beside vectors or matrices stands for the same number in each entry."""
+def _broadcast(parts: tuple[sp.Expr, ...]) -> list[sp.Expr]:
+    """The terms of a sum, with each scalar beside a vector or matrix repeated in every entry."""
     shape = next((shape_of(part) for part in parts if is_matrix(part)), SCALAR)
     return [part if shape_of(part) == shape else times(part, ones(shape)) for part in parts]
 
@@ -181,7 +181,7 @@ def _masked(value: sp.Expr, condition: sp.Basic) -> sp.Expr:
 
 
 def _without_cases(body: sp.Expr) -> sp.Expr:
-    """Cases as indicators. `Sum` would lift a `Piecewise` out of any inner sum or expectation, and free its index."""
+    """Rewrite each `Piecewise` with indicators. `Sum` would move it out of an inner sum, and free its index."""
 
     def indicators(*cases: sp.Basic) -> sp.Expr:
         conditions = [condition for _, condition in cases]
@@ -197,12 +197,14 @@ def _cases(*parts: sp.Basic) -> sp.Expr:
     return sp.Piecewise(*zip(parts[::2], [*parts[1::2], sp.true], strict=False))
 
 
-def _of_matrix(function: Callable[[sp.Expr], sp.Expr]) -> Callable[[sp.Expr], sp.Expr]:
-    """For what leaves a 1 x 1 value as it is."""
+def _unless_scalar(function: Callable[[sp.Expr], sp.Expr]) -> Callable[[sp.Expr], sp.Expr]:
+    """A matrix function that leaves a scalar as it is, as the trace does."""
     return lambda operand: function(operand) if is_matrix(operand) else operand
 
 
 def _extreme(of_numbers: type, of_family: type) -> Callable[..., sp.Expr]:
+    """The rule for max or min: of several numbers, or of the entries of one column."""
+
     def extreme(first: sp.Expr, *others: sp.Expr) -> sp.Expr:
         if isinstance(first, nodes.Stack) and not others:
             return of_family(*first.args)
@@ -224,7 +226,9 @@ def _each_entry(function: Callable[..., sp.Expr]) -> Callable[..., sp.Expr]:
     return apply
 
 
-def _bounded(function: Callable[..., sp.Expr]) -> Callable[..., sp.Expr]:
+def _with_size_limit(function: Callable[..., sp.Expr]) -> Callable[..., sp.Expr]:
+    """The function, refusing numbers so large that SymPy would take too long over the exact value."""
+
     def apply(*arguments: sp.Expr) -> sp.Expr:
         if any(value.is_Number and abs(value) > _MAX_FACTORIAL for value in map(plain, arguments)):
             raise ValueError("a factorial in the formula is too large to work with exactly")
@@ -246,9 +250,9 @@ def _total(matrix: sp.Expr) -> sp.Expr:
 
 _ENTRYWISE = {
     **{name: getattr(sp, function.sympy) for name, function in FUNCTIONS.items() if function.sympy},
-    "gamma": _bounded(sp.gamma),
-    "factorial": _bounded(sp.factorial),
-    "binom": _bounded(sp.binomial),
+    "gamma": _with_size_limit(sp.gamma),
+    "factorial": _with_size_limit(sp.factorial),
+    "binom": _with_size_limit(sp.binomial),
     "sigmoid": nodes.Sigmoid,
     "logit": lambda p: sp.log(p / (1 - p)),
     "softplus": nodes.Softplus,
@@ -260,9 +264,9 @@ _FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "max": _extreme(sp.Max, nodes.Largest),
     "min": _extreme(sp.Min, nodes.Smallest),
     "norm": _norm,
-    "tr": _of_matrix(sp.Trace),
-    "det": _of_matrix(sp.Determinant),
-    "diag": _of_matrix(nodes.Diag),
+    "tr": _unless_scalar(sp.Trace),
+    "det": _unless_scalar(sp.Determinant),
+    "diag": _unless_scalar(nodes.Diag),
     "softmax": nodes.Softmax,
     "total": _total,
 }
@@ -288,13 +292,13 @@ _RULES: dict[str, Any] = {
     "num": lambda digits: sp.Rational(*Fraction(digits).as_integer_ratio()),
     "const": {"pi": sp.pi, "e": sp.E, "inf": sp.oo}.get,
     "entry": _entry,
-    "add": lambda *terms: plus(*_spread(terms)),
+    "add": lambda *terms: plus(*_broadcast(terms)),
     "mul": _multiply,
     "matmul": _multiply,
     "hadamard": hadamard,
     "kron": sp.KroneckerProduct,
     "neg": lambda operand: _multiply(sp.S.NegativeOne, operand),
-    "transpose": _of_matrix(sp.Transpose),
+    "transpose": _unless_scalar(sp.Transpose),
     "inverse": lambda operand: _power(operand, sp.S.NegativeOne),
     "div": _divide,
     "pow": _power,
@@ -336,7 +340,7 @@ def _written_chain(*matrices: sp.Expr) -> sp.Expr:
 
 
 _WRITTEN: dict[str, Any] = {
-    "add": lambda *terms: nodes.Terms(*_spread(terms)),
+    "add": lambda *terms: nodes.Terms(*_broadcast(terms)),
     "mul": nodes.Factors,
     "matmul": _written_chain,
     "neg": lambda operand: nodes.Factors(-1, operand),

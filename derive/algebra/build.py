@@ -59,7 +59,7 @@ def factors_of(expr: sp.Expr) -> tuple[sp.Expr, list[sp.Expr]]:
 
 
 def plus(*terms: sp.Expr) -> sp.Expr:
-    """The sum, with like terms collected."""
+    """The sum of scalars or matrices, with like terms collected."""
     if not any(map(is_matrix, terms)):
         return sp.Add(*terms)
     collected: dict[tuple[sp.Expr, ...], sp.Expr] = {}
@@ -74,7 +74,10 @@ def plus(*terms: sp.Expr) -> sp.Expr:
 
 
 def times(*factors: sp.Expr | int) -> sp.Expr:
-    """Unlike `*`, this distributes nothing, cancels no inverse, and makes a scalar of any 1 x 1 run of factors."""
+    """The product of scalars and matrices.
+
+    Unlike `*`, it distributes nothing and cancels no inverse, and any run of factors that is 1 x 1 becomes a `Scalar`.
+    """
     scalars: list[sp.Expr] = []
     run: list[sp.Expr] = []
     for factor in factors:
@@ -93,7 +96,7 @@ def times(*factors: sp.Expr | int) -> sp.Expr:
 
 
 def separate(term: sp.Expr, varies: Callable[[sp.Expr], bool]) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
-    """A product as three: the fixed factors on the left, those that vary, and the fixed matrices on the right."""
+    """Split a product into its fixed factors on the left, those that vary, and its fixed matrices on the right."""
     coefficient, matrices = factors_of(term)
     scalars = sp.Mul.make_args(coefficient)
     moving = [place for place, matrix in enumerate(matrices) if varies(matrix)]
@@ -106,7 +109,7 @@ def separate(term: sp.Expr, varies: Callable[[sp.Expr], bool]) -> tuple[sp.Expr,
 
 
 def _undistributed(scalars: list[sp.Expr]) -> sp.Expr:
-    """SymPy turns 2 (x + y) into 2x + 2y, but only in a product of two."""
+    """The product, kept factored. SymPy would turn 2 (x + y) into 2x + 2y, but not beside a third factor."""
     product = sp.Mul(*scalars, _THIRD_FACTOR)
     return sp.Mul(*[factor for factor in sp.Mul.make_args(product) if factor != _THIRD_FACTOR], evaluate=False)
 
@@ -194,7 +197,10 @@ def entrywise(function: Callable[[sp.Expr], sp.Expr], matrix: sp.Expr) -> sp.Exp
 
 
 def lift(expr: sp.Expr, matrices: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
-    """A formula in typical entries as one in their matrices, made of sums, entry-wise products and single functions."""
+    """Turn a scalar formula in entries into one in their matrices, applied entry by entry.
+
+    `matrices` maps each entry to its matrix. Raises `ValueError` if a function has two arguments that vary.
+    """
     if expr in matrices:
         return matrices[expr]
     varying = [arg for arg in expr.args if arg.has(*matrices)]
@@ -233,7 +239,7 @@ def unbind_avoiding(expr: sp.Expr, *others: sp.Expr) -> tuple[sp.Expr, sp.Tuple]
 
 
 def rebuild(expr: sp.Basic, args: Iterable[sp.Basic]) -> sp.Basic:
-    """A node like this one on other arguments, tidied as `plus` and `times` tidy."""
+    """A node of the same kind with other arguments. Matrix sums and products go through `plus` and `times`."""
     parts = tuple(args)
     if isinstance(expr, sp.core.relational.Relational):
         return expr.func(*parts, evaluate=False)
@@ -245,7 +251,7 @@ def rebuild(expr: sp.Basic, args: Iterable[sp.Basic]) -> sp.Basic:
 
 
 def children(expr: sp.Basic) -> tuple[sp.Basic, ...]:
-    """The arguments that are mathematics: not the name and sizes inside a symbol."""
+    """The subexpressions. The name and the sizes inside a symbol do not count."""
     return () if isinstance(expr, sp.MatrixSymbol | sp.IndexedBase) else tuple(expr.args)
 
 
@@ -269,7 +275,7 @@ _UNWRITTEN: dict[type, Any] = {
 
 
 def plain(expr: sp.Basic) -> sp.Basic:
-    """The same value without written forms, as SymPy holds it."""
+    """The same value without its `Written` nodes, evaluated as SymPy would."""
 
     def unwrite(node: sp.Basic) -> sp.Basic:
         if isinstance(node, nodes.Written):
@@ -282,7 +288,7 @@ def plain(expr: sp.Basic) -> sp.Basic:
 
 
 def substitute(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
-    """Put values for parts, all at once. Unlike `subs`, it never captures an index or touches a bound one."""
+    """Replace subexpressions, all at once. Unlike `subs`, it never captures an index or replaces a bound one."""
     if expr in values:
         return sp.sympify(values[expr], strict=True)
     if isinstance(expr, BINDERS):

@@ -75,7 +75,7 @@ class SymbolicEntries(EntryForm[sp.Expr, sp.Expr]):
 
 
 def column_of(body: sp.Expr, limits: Limits) -> sp.Expr:
-    """The column whose entries are the body, in terms of whole vectors where that can be done."""
+    """The column whose entry at the index is the body: in matrix notation if possible, or else as a `Stack`."""
     index, low, high = limits
     if index not in body.free_symbols:
         return times(body, nodes.Ones(high - low + 1))

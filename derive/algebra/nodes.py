@@ -1,4 +1,4 @@
-"""The nodes that SymPy lacks or gets wrong. All are inert: they hold their arguments and compute nothing.
+"""The expression nodes that SymPy lacks, or evaluates too eagerly. They hold their arguments and compute nothing.
 
 A symbol's name is its canonical LaTeX, a family of numbers is an `IndexedBase`, a vector is an n x 1 `MatrixSymbol`,
 and every index counts from 1.
@@ -65,13 +65,15 @@ class _MatrixOperator(sp.MatrixExpr):
 
 
 class _LikeBody(Operator):
+    """A node with the shape of its first argument."""
+
     @staticmethod
     def shape_from(*args: Any) -> Shape:
         return shape_of(args[0])
 
 
 class _Real(Operator):
-    """Real wherever it is a scalar."""
+    """A node that is real wherever it is a scalar."""
 
     def _eval_is_real(self) -> bool | None:
         return None if is_matrix(self) else True
@@ -103,7 +105,7 @@ class Binder(Operator):
 
 
 class Scalar(_Real):
-    """`Scalar(u.T * v)`: a 1 x 1 product as the number that it is."""
+    """`Scalar(u.T * v)`: a 1 x 1 matrix product, as a scalar."""
 
 
 class Norm(_Real):
@@ -214,7 +216,7 @@ class Eigenvector(Operator):
         return shape_of(args[0])[0], sp.S.One
 
 
-# Probability. What is random is a fact about a name, and no part of its symbol.
+# Probability. A symbol does not say whether it is random: the context does.
 
 
 class Expectation(_LikeBody, _Real):
@@ -299,25 +301,27 @@ class Optimum(_OverVariables):
 
 
 class Maximum(Optimum):
-    pass
+    """`Maximum(body, *variables)`: the largest value."""
 
 
 class Minimum(Optimum):
-    pass
+    """`Minimum(body, *variables)`: the smallest value."""
 
 
 class Optimiser(Optimum):
+    """The place of an optimum. With one variable it has that variable's shape."""
+
     @staticmethod
     def shape_from(*args: Any) -> Shape:
         return shape_of(args[1]) if len(args) == 2 else SCALAR
 
 
 class ArgMax(Optimiser):
-    pass
+    """`ArgMax(body, *variables)`."""
 
 
 class ArgMin(Optimiser):
-    pass
+    """`ArgMin(body, *variables)`."""
 
 
 class Call(_LikeBody):
@@ -391,7 +395,7 @@ class NormalCdf(sp.Function):
 
 
 class Written(Operator):
-    pass
+    """A node that only fixes how an expression is printed."""
 
 
 class Group(Written, _LikeBody):
@@ -412,4 +416,4 @@ class Factors(Written):
 
 
 class Quotient(Written, _LikeBody):
-    """`Quotient(top, bottom)`: one fraction bar."""
+    """`Quotient(top, bottom)`: a fraction, with nothing cancelled."""

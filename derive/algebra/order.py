@@ -27,7 +27,7 @@ def is_negative(term: sp.Expr) -> bool:
 
 
 def ordered_terms(terms: Iterable[sp.Expr]) -> list[sp.Expr]:
-    """By rank; but a positive term leads, as does the 1 of 1 + e^z."""
+    """The terms in writing order: as `_ranked`, but a positive term comes first, as does the 1 of 1 + e^z."""
     ordered = _ranked(terms)
     if len(ordered) == 2 and ordered[1] == 1 and not isinstance(ordered[0], sp.Symbol | sp.Indexed | sp.Mul):
         return ordered[::-1]
@@ -35,13 +35,13 @@ def ordered_terms(terms: Iterable[sp.Expr]) -> list[sp.Expr]:
     return [ordered[first], *ordered[:first], *ordered[first + 1 :]]
 
 
-def upright(expr: sp.Expr) -> sp.Expr:
-    """Of a difference and its negative, the one that a person puts between bars: x_i - mu."""
+def with_leading_plus(expr: sp.Expr) -> sp.Expr:
+    """The sum or its negative, whichever starts with a positive term: x_i - mu, not mu - x_i."""
     return -expr if isinstance(expr, sp.Add) and is_negative(_ranked(expr.args)[0]) else expr
 
 
 def _ranked(terms: Iterable[sp.Expr]) -> list[sp.Expr]:
-    """Logarithms, falling powers of the data, then numbers."""
+    """Logarithms first, then falling powers of the data, then numbers."""
     degrees = {term: _degrees(term) for term in terms}
     names = sorted({name for found in degrees.values() for name in found}, key=_rank)
 
@@ -54,7 +54,7 @@ def _ranked(terms: Iterable[sp.Expr]) -> list[sp.Expr]:
 
 
 def ordered_factors(factors: Iterable[sp.Expr]) -> list[sp.Expr]:
-    """Numbers, constants, data, brackets, functions, and last whatever reaches to the right."""
+    """The factors in writing order: numbers, constants, data, brackets, functions, then sums and derivatives."""
 
     def place(factor: sp.Expr) -> tuple[Any, ...]:
         base, exponent = factor.args if isinstance(factor, sp.Pow) else (factor, sp.S.One)
@@ -99,7 +99,7 @@ _FUNCTIONS = _FACTOR_ORDER.index(())
 
 
 def _rank(name: str) -> tuple[int, bool, bool, str, str]:
-    """Data, then other Latin letters, of which the intercept b is last, then Greek."""
+    """A sort key for names: data, then other Latin letters with the intercept b last, then Greek."""
     letter = stem(name)
     return _DATA_FIRST.get(letter, 2), letter in GREEK, letter == "b", letter.lower(), name
 

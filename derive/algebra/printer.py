@@ -1,4 +1,4 @@
-"""SymPy to LaTeX, in the order and form that a good student writes, and with brackets wherever reach is in doubt.
+"""SymPy to LaTeX, in the order and form that a person writes, with brackets wherever a reader could be in doubt.
 
 It needs amsmath and amssymb, and avoids what GitHub will not render, such as \\operatorname.
 """
@@ -14,13 +14,14 @@ import sympy as sp
 from derive.algebra import nodes, tex
 from derive.algebra.build import rule_for, unbind
 from derive.algebra.nodes import is_matrix
-from derive.algebra.order import flat_factors, is_negative, ordered_factors, ordered_terms, upright
+from derive.algebra.order import flat_factors, is_negative, ordered_factors, ordered_terms, with_leading_plus
 from derive.algebra.spelling import spell
 from derive.algebra.tex import Level, Tex, apply, fence, fraction, is_tall, juxtapose, negative, power, script
 from derive.reading.families import symbol_for
 
 
 def latex(expr: sp.Basic | int) -> str:
+    """Raises `ValueError` for a node that has no notation."""
     return _print(sp.sympify(expr, strict=True)).text
 
 
@@ -81,8 +82,8 @@ def _has_own_sum(term: sp.Expr) -> bool:
     return bool(term.has(sp.Sum, sp.Product, nodes.Binder))
 
 
-def _side_by_side(factors: Sequence[sp.Expr], front: Tex | None = None) -> Tex:
-    """A product as given. An inner product takes brackets wherever it could run into other vectors."""
+def _juxtaposed(factors: Sequence[sp.Expr], front: Tex | None = None) -> Tex:
+    """The factors in the given order. An inner product is bracketed where it could run into other vectors."""
     crowded = sum(is_matrix(factor) or isinstance(factor, nodes.Scalar) for factor in factors) > 1
     pieces = [front] if front else []
     for place, factor in enumerate(factors, 1):
@@ -96,20 +97,20 @@ def _side_by_side(factors: Sequence[sp.Expr], front: Tex | None = None) -> Tex:
 def _product(expr: sp.Expr) -> Tex:
     factors = flat_factors(expr)
     matrices = [factor for factor in factors if is_matrix(factor)]
-    top, bottom = _over_and_under([factor for factor in factors if not is_matrix(factor)])
+    top, bottom = _numerator_and_denominator([factor for factor in factors if not is_matrix(factor)])
     if len(top) == len(bottom) == 1 and _is_root(top[0]) and _is_root(bottom[0]) and bottom[0].base.is_positive:
-        piece = _side_by_side([sp.sqrt(nodes.Quotient(top[0].base, bottom[0].base), evaluate=False), *matrices])
+        piece = _juxtaposed([sp.sqrt(nodes.Quotient(top[0].base, bottom[0].base), evaluate=False), *matrices])
     elif bottom:
         one_bar = any(_is_wide(factor) or factor.is_Add for factor in bottom)
         after = [factor for factor in top if not one_bar and _follows_fraction(factor, bottom)]
-        front = fraction(_side_by_side([factor for factor in top if factor not in after]), _side_by_side(bottom))
-        piece = _side_by_side(after + matrices, front)
+        front = fraction(_juxtaposed([factor for factor in top if factor not in after]), _juxtaposed(bottom))
+        piece = _juxtaposed(after + matrices, front)
     else:
-        piece = _side_by_side(top + matrices)
+        piece = _juxtaposed(top + matrices)
     return negative(piece) if is_negative(expr) else piece
 
 
-def _over_and_under(factors: list[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr]]:
+def _numerator_and_denominator(factors: list[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr]]:
     """The factors above and below the bar, without their sign."""
     top, bottom = [], []
     for factor in factors:
@@ -125,14 +126,14 @@ def _over_and_under(factors: list[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr
         if bottom and bottom[0].is_Integer and bottom[0] % root.base == 0:
             top.remove(root)
             bottom = [bottom[0] / root.base, *bottom[1:], root]
-    return _one_root(top), _one_root(bottom)
+    return _with_roots_merged(top), _with_roots_merged(bottom)
 
 
 def _is_root(expr: sp.Expr) -> bool:
     return isinstance(expr, sp.Pow) and expr.exp == sp.S.Half
 
 
-def _one_root(factors: list[sp.Expr]) -> list[sp.Expr]:
+def _with_roots_merged(factors: list[sp.Expr]) -> list[sp.Expr]:
     roots = [factor for factor in factors if _is_root(factor)]
     if len(roots) > 1 and sum(not root.base.is_nonnegative for root in roots) < 2:
         inside = nodes.Factors(*ordered_factors(root.base for root in roots))
@@ -154,8 +155,8 @@ def _follows_fraction(factor: sp.Expr, bottom: list[sp.Expr]) -> bool:
 def _written_product(expr: nodes.Factors) -> Tex:
     first, *others = expr.args
     if not is_negative(first):
-        return _side_by_side(expr.args)
-    return negative(_side_by_side(others, None if first == -1 else _unsigned(first)))
+        return _juxtaposed(expr.args)
+    return negative(_juxtaposed(others, None if first == -1 else _unsigned(first)))
 
 
 def _unsigned(expr: sp.Expr) -> Tex:
@@ -214,11 +215,11 @@ def _entrywise(expr: nodes.Entrywise) -> Tex:
             return product if function.exp > 0 else fraction(Tex("1"), product)
         return power(_print(expr.body), rf"{{\odot {_exponent(function.exp)}}}")
     with sp.evaluate(False):
-        return _print(function.xreplace({nodes.ENTRY: _Printed(expr.body)}))
+        return _print(function.xreplace({nodes.ENTRY: _AsScalar(expr.body)}))
 
 
-class _Printed(nodes.Operator):
-    """A matrix in the place of a scalar, for the sake of printing a function of it."""
+class _AsScalar(nodes.Operator):
+    """Wraps a matrix so that a scalar function of it can be built and printed."""
 
 
 def _norm(expr: nodes.Norm) -> Tex:
@@ -256,18 +257,18 @@ def _partial(expr: nodes.Partial) -> Tex:
     runs = [(variable, len(list(run))) for variable, run in groupby(reversed(expr.variables))]
     operand = _operand(expr.body, Level.FRACTION)
     if len(runs) == 1 and is_matrix(runs[0][0]) and not is_matrix(expr.body):
-        return Tex(rf"\nabla_{script(latex(runs[0][0]))}{_order(runs[0][1])} {operand}", Level.OPEN)
+        return Tex(rf"\nabla_{script(latex(runs[0][0]))}{_derivative_order(runs[0][1])} {operand}", Level.OPEN)
     below = " ".join(
-        rf"\partial {_print(variable).at(Level.ATOM) + _order(times) if times > 1 else latex(variable)}"
+        rf"\partial {_print(variable).at(Level.ATOM) + _derivative_order(times) if times > 1 else latex(variable)}"
         for variable, times in runs
     )
-    above = rf"\partial{_order(len(expr.variables))}"
+    above = rf"\partial{_derivative_order(len(expr.variables))}"
     if isinstance(expr.body, sp.Symbol | sp.MatrixSymbol | nodes.Call):
         return fraction(Tex(f"{above} {operand}"), Tex(below))
     return Tex(rf"\frac{{{above}}}{{{below}}} {operand}", Level.OPEN)
 
 
-def _order(times: int) -> str:
+def _derivative_order(times: int) -> str:
     return f"^{times}" if times > 1 else ""
 
 
@@ -350,7 +351,7 @@ _PRINTERS: dict[type, Callable[[Any], Tex]] = {
     **{kind: _named(name) for kind, name in FUNCTION_NAMES.items()},
     **dict.fromkeys((sp.Symbol, sp.MatrixSymbol, sp.IndexedBase), _symbol),
     **dict.fromkeys((sp.Indexed, nodes.Entry, nodes.Member), lambda e: _subscripted(_print(e.args[0]), e.args[1:])),
-    **dict.fromkeys((nodes.Scalar, nodes.Group, _Printed), lambda e: _print(e.body)),
+    **dict.fromkeys((nodes.Scalar, nodes.Group, _AsScalar), lambda e: _print(e.body)),
     **dict.fromkeys((sp.Sum, nodes.MatrixSum), partial(_repeated, r"\sum")),
     sp.Number: _number,
     type(sp.pi): lambda e: Tex(r"\pi"),
@@ -360,7 +361,7 @@ _PRINTERS: dict[type, Callable[[Any], Tex]] = {
     sp.Pow: _power,
     sp.exp: _exp,
     sp.log: _log,
-    sp.Abs: lambda e: tex.absolute(_print(upright(e.args[0]))),
+    sp.Abs: lambda e: tex.absolute(_print(with_leading_plus(e.args[0]))),
     sp.floor: lambda e: Tex(fence(latex(e.args[0]), r"\lfloor", r"\rfloor")),
     sp.ceiling: lambda e: Tex(fence(latex(e.args[0]), r"\lceil", r"\rceil")),
     sp.factorial: lambda e: tex.factorial(_print(e.args[0])),

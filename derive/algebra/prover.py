@@ -9,7 +9,7 @@ from derive.algebra import nodes
 from derive.algebra.build import times
 from derive.algebra.nodes import is_matrix, shape_of
 from derive.algebra.normal import powers
-from derive.algebra.normal.convert import Converter, put
+from derive.algebra.normal.convert import Converter, evaluated_at
 from derive.algebra.normal.ideal import vanishes
 from derive.algebra.normal.ring import UNKNOWN_DEPENDENCE, Poly, Positivity, Ring, Stuck
 from derive.algebra.rules.matrices import multiply_blocks
@@ -18,7 +18,7 @@ from derive.reading.facts import ProofGoal
 
 BUDGET = 60_000  # in atoms handled, so that a verdict is the same on every machine
 _MAX_NODES = 2_000
-_CANNOT = (Stuck, ValueError, RecursionError)
+_GIVES_UP = (Stuck, ValueError, RecursionError)
 
 
 def prove(claim: ProofGoal) -> bool:
@@ -32,25 +32,26 @@ def prove(claim: ProofGoal) -> bool:
             with suppress(ValueError):
                 premises.append(bridge.convert(premise))
         return _follows(converter, bridge.convert(claim.conclusion), premises)
-    except _CANNOT:
+    except _GIVES_UP:
         return False
 
 
 def _follows(converter: Converter, conclusion: sp.Basic, premises: Sequence[sp.Basic]) -> bool:
     for premise in premises:
-        with suppress(Stuck):  # a premise may be left out; the budget, once spent, stays spent
+        with suppress(Stuck):  # leaving a premise out is sound
             _assume(converter, premise)
     return _holds(converter, conclusion) or any(_holds(converter, form) for form in _substituted(conclusion, premises))
 
 
 def _assume(converter: Converter, premise: sp.Basic) -> None:
+    """Record a premise in the ring: an equation as a relation, an inequality as a bound."""
     ring = converter.ring
     if isinstance(premise, sp.Eq):
         ring.relations += [left - right for left, right in _entries(converter, *premise.args)]
     elif isinstance(premise, sp.core.relational.Relational) and not any(map(is_matrix, premise.args)):
         gap = converter.entry(premise.lhs) - converter.entry(premise.rhs)
         if gap.indices:
-            return  # a sign is kept for all members alike, and this may be said of only one
+            return  # the ring would apply the bound to every member, and it may hold for only one
         if premise.rel_op in ("!=", "<", ">"):
             ring.divisors.update(atom for atom, _ in powers.factorise(gap)[1])
         if premise.rel_op != "!=":
@@ -58,12 +59,12 @@ def _assume(converter: Converter, premise: sp.Basic) -> None:
 
 
 def _substituted(conclusion: sp.Basic, premises: Sequence[sp.Basic]) -> Iterator[sp.Basic]:
-    """The conclusion with the values that premises give to symbols, which reaches inside functions as well."""
+    """The conclusion with the values that premises give to symbols put in, if that changes it."""
     changed = conclusion
     for premise in reversed(premises):
         if isinstance(premise, sp.Eq) and changed.has(premise.lhs.as_base_exp()[0]):
             with suppress(Stuck):
-                changed = put(changed, *premise.args)
+                changed = evaluated_at(changed, *premise.args)
     if changed != conclusion:
         yield changed
 
@@ -79,7 +80,8 @@ def _holds(converter: Converter, claim: sp.Basic) -> bool:
         if all(isinstance(side, nodes.Optimiser) for side in claim.args):
             return _same_optimisers(converter, *claim.args)
         return any(
-            all(_equal(*pair) for pair in _entries(converter, *sides)) for sides in _equivalents(converter, *claim.args)
+            all(_equal(*pair) for pair in _entries(converter, *sides))
+            for sides in _equivalent_equations(converter, *claim.args)
         )
     if any(map(is_matrix, claim.args)):
         return False
@@ -89,10 +91,10 @@ def _holds(converter: Converter, claim: sp.Basic) -> bool:
     if Positivity.of(_NormalFormOracle(converter).sign(claim.gts - claim.lts)) >= _strictness(claim):
         return True
     high = converter.entry(claim.gts)
-    return any(_order(high, low) >= _strictness(claim) for low in _upper_bounds(converter, claim.lts))
+    return any(_sign_of_difference(high, low) >= _strictness(claim) for low in _upper_bounds(converter, claim.lts))
 
 
-def _equivalents(converter: Converter, left: sp.Expr, right: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+def _equivalent_equations(converter: Converter, left: sp.Expr, right: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
     """The two sides, then both times each matrix that they invert or that is declared invertible."""
     yield left, right
     if not (is_matrix(left) and is_matrix(right)):
@@ -107,7 +109,7 @@ def _equivalents(converter: Converter, left: sp.Expr, right: sp.Expr) -> Iterato
 
 
 class _NormalFormOracle(SignOracle):
-    """Asks the normal form about each part, since multiplying out the whole would mix their signs."""
+    """Finds the sign of each factor or term by the normal form. Expanding the whole would hide those signs."""
 
     def __init__(self, converter: Converter) -> None:
         super().__init__(converter.symbols.traits)
@@ -149,6 +151,7 @@ def _entries(converter: Converter, left: sp.Expr, right: sp.Expr) -> Iterator[tu
 
 
 def _equal(left: Poly, right: Poly) -> bool:
+    """Whether the relations show two polynomials to be equal."""
     if vanishes(left - right):
         return True
     # A premise may be about squares, logarithms or exponentials of the sides.
@@ -165,8 +168,8 @@ def _equal(left: Poly, right: Poly) -> bool:
     return any(vanishes(change(left) - change(right)) for applies, change in one_to_one if applies)
 
 
-def _order(high: Poly, low: Poly) -> Positivity:
-    """The sign of the difference, or of the difference of the squares."""
+def _sign_of_difference(high: Poly, low: Poly) -> Positivity:
+    """The sign of high - low, if need be by comparing their squares."""
     sign = powers.positivity(high - low)
     if not sign and powers.positivity(high):
         return powers.positivity(high**2 - low**2)
@@ -174,7 +177,7 @@ def _order(high: Poly, low: Poly) -> Positivity:
 
 
 def _upper_bounds(converter: Converter, expr: sp.Expr) -> Iterator[Poly]:
-    """The value itself, and for the probability of a tail, what Markov's inequality gives for it and for its square."""
+    """The value itself, and for a tail probability the bounds of Markov's inequality of order 1 and 2."""
     yield converter.entry(expr)
     if isinstance(expr, nodes.Probability) and isinstance(expr.body, sp.Ge | sp.Gt | sp.Le | sp.Lt):
         size, level = converter.entry(expr.body.gts), converter.entry(expr.body.lts)

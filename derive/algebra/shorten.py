@@ -1,4 +1,4 @@
-"""Simplifying for the page: of the forms that a few safe moves give, the one that is shortest to write."""
+"""Simplification for display: each node becomes the shortest of a few equal forms."""
 
 from itertools import combinations
 
@@ -63,6 +63,7 @@ def degree(expr: sp.Basic) -> float:
 
 
 def _forms(node: sp.Basic, context: Context) -> list[sp.Expr]:
+    """Expressions equal to the node, which may be shorter."""
     match node:
         case sp.MatAdd():
             return [*_entry_by_entry(node, context), *_merged(node, context)]
@@ -84,7 +85,7 @@ def _forms(node: sp.Basic, context: Context) -> list[sp.Expr]:
 
 
 def _signs_out(product: sp.Expr) -> sp.Expr:
-    """(-a - b) as -(a + b)."""
+    """The product, with each factor (-a - b) written as -(a + b)."""
     scalar, matrices = factors_of(product)
     parts = [scalar]
     for matrix in matrices:
@@ -98,13 +99,14 @@ def _signs_out(product: sp.Expr) -> sp.Expr:
 
 
 def _number_in(product: sp.MatMul) -> sp.Expr:
-    """(1/2) A (2 a + 2 b) as A (a + b)."""
+    """The product, with its number moved into the last factor: (1/2) A (2 a + 2 b) becomes A (a + b)."""
     scalar, (*before, last) = factors_of(product)
     number, rest = scalar.as_coeff_Mul()
     return times(rest, *before, plus(*[times(number, term) for term in last.args])) if last.is_Add else product
 
 
 def _scalar_forms(expr: sp.Expr, context: Context) -> list[sp.Expr]:
+    """The factored and the expanded form, unless the expression is too large."""
     if length(expr) > _MAX_SIZE or degree(expr) > MAX_DEGREE:
         return []
     # To factor, e^{2u} must be seen as the square of e^u.
@@ -122,7 +124,7 @@ def _scalar_forms(expr: sp.Expr, context: Context) -> list[sp.Expr]:
 
 
 def _entry_by_entry(expr: sp.Expr, context: Context) -> list[sp.Expr]:
-    """Simplify as a scalar formula in typical entries."""
+    """The forms that come from simplifying a typical entry as a scalar, and lifting the result back."""
     if not expr.has(nodes.Entrywise, sp.HadamardProduct):
         return []
     entries: dict[sp.Expr, sp.Symbol] = {}
@@ -145,7 +147,7 @@ def _entry_by_entry(expr: sp.Expr, context: Context) -> list[sp.Expr]:
 
 
 def _merged(expr: sp.Expr, context: Context) -> list[sp.Expr]:
-    """Join terms that differ in one factor only, for as long as that shortens the sum."""
+    """The forms that come from joining terms that differ in one factor, for as long as that shortens the sum."""
     terms = list(terms_of(expr))
     for first, second in combinations(terms, 2):
         joined = _joined(first, second, context)
@@ -156,7 +158,8 @@ def _merged(expr: sp.Expr, context: Context) -> list[sp.Expr]:
 
 
 def _joined(first: sp.Expr, second: sp.Expr, context: Context) -> sp.Expr | None:
-    (a, left), (b, right) = (_as_run(term) for term in (first, second))
+    """The sum of two terms as one product, if they differ in exactly one factor."""
+    (a, left), (b, right) = (_coefficient_and_factors(term) for term in (first, second))
     differing = [place for place, pair in enumerate(zip(left, right, strict=False)) if pair[0] != pair[1]]
     if len(left) != len(right) or len(differing) != 1:
         return None
@@ -184,8 +187,8 @@ def _joined(first: sp.Expr, second: sp.Expr, context: Context) -> sp.Expr | None
     return times(common, *left[:place], middle, *left[place + 1 :])
 
 
-def _as_run(term: sp.Expr) -> tuple[sp.Expr, list[sp.Expr]]:
-    """A coefficient and what it multiplies: the matrices, or a scalar's one sum."""
+def _coefficient_and_factors(term: sp.Expr) -> tuple[sp.Expr, list[sp.Expr]]:
+    """A term's coefficient, and its matrices or, for a scalar, its one sum."""
     if is_matrix(term):
         return factors_of(term)
     sums = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.Sum)]

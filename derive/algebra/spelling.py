@@ -1,4 +1,4 @@
-"""A symbol's name as LaTeX that is safe to typeset, whoever chose the name."""
+"""A symbol's name as LaTeX that is safe to typeset, even if a user chose the name."""
 
 import re
 

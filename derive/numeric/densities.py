@@ -18,6 +18,8 @@ _DOMAINS = {  # of a parameter: in words, and as bounds
 
 
 class AllowedRange(NamedTuple):
+    """The range in which a density's point or parameter, `node`, must lie."""
+
     node: Node
     words: str
     relations: list[Node]  # each with `node` on its left

@@ -50,21 +50,21 @@ def lambdify(
 
 
 def read(formula: str | os.PathLike[str], assume: str, label: str | None) -> Request:
-    """The request, with no guess in it that would change a number in silence."""
+    """Read a formula and its declarations. Raises `ValueError` where a guess could change the result."""
     if label is None and not isinstance(formula, str):
         raise ValueError(f"say which equation of {formula} is meant, with label=")
     if label is None:
-        formula, assume = _with_variants_apart(str(formula), assume)
+        formula, assume = _with_distinct_variants(str(formula), assume)
     request = (
         read_request(str(formula), assume) if label is None else read_labelled_request(Path(formula), label, assume)
     )
-    if (letter := _class_as_label(request)) and not assume.endswith(declared := f"{letter} integer"):
+    if (letter := _misread_label(request)) and not assume.endswith(declared := f"{letter} integer"):
         return read(formula, f"{assume}; {declared}".lstrip("; "), label)
     _refuse_misreadings(request)
     return without_guessed_sizes(request)
 
 
-def _with_variants_apart(formula: str, assume: str) -> tuple[str, str]:
+def _with_distinct_variants(formula: str, assume: str) -> tuple[str, str]:
     """Where a formula has both \\phi and \\varphi, the second becomes a name of its own, in the declarations too."""
     for variant in GREEK_VARIANTS:
         if all(re.search(rf"\\{name}(?![a-zA-Z])", formula) for name in (variant, variant.removeprefix("var"))):
@@ -73,8 +73,8 @@ def _with_variants_apart(formula: str, assume: str) -> tuple[str, str]:
     return formula, assume
 
 
-def _class_as_label(request: Request) -> str:
-    """The y of z_y, if that was taken for a name of its own although z is an array."""
+def _misread_label(request: Request) -> str:
+    """The y of z_y, if z is an array and z_y was read as a separate name. Otherwise empty."""
     quantities = request.formula.quantities
     arrays = {name for name, quantity in quantities.items() if quantity.lengths or quantity.shape != SCALAR}
     arrays |= {
@@ -101,7 +101,7 @@ def _refuse_misreadings(request: Request) -> None:
 
 
 def sides(formula: Formula) -> tuple[Formula | None, Formula]:
-    """What an equation defines, if it is one, and the value."""
+    """The side that an equation defines (None if the formula is no equation), and the side with the value."""
     if (formula.tree.op, formula.tree.name) != ("rel", "="):
         return None, formula
     name, value = formula.tree.args[0], formula.tree.args[-1]
@@ -111,7 +111,7 @@ def sides(formula: Formula) -> tuple[Formula | None, Formula]:
 
 
 def valued(request: Request) -> Request:
-    """The request for the value alone, without what an equation defines."""
+    """The request with an equation replaced by the side that has its value."""
     return replace(request, formula=sides(request.formula)[1])
 
 

@@ -21,7 +21,7 @@ from derive.numeric.lowering import IndexAxis, Lowering
 from derive.numeric.pairs import without_masks
 from derive.numeric.printer import ArrayPrinter, Code, Line, listed, schedule
 from derive.numeric.requirements import Requirement, implicit, names_in
-from derive.numeric.runtime.domains import has_no_negative, is_known, is_whole
+from derive.numeric.runtime.domains import has_no_nan, has_no_negative, is_whole
 from derive.numeric.runtime.solver import DependentColumns
 from derive.numeric.source import RESERVED, RUNTIME, module_source
 from derive.numeric.stability import stabilise
@@ -137,7 +137,7 @@ def vectorise(
     outputs = [_Output(indexer, expr) for expr in exprs]
     definitions = {key.name: _Output(indexer, _expanded(key, where)) for key in where if hasattr(key, "name")}
     tests = [] if requires is None else _tests(indexer, exprs, requires)
-    inputs.settle()
+    inputs.resolve()
     given = {*indices, *[python_name(getattr(argument, "name", str(argument))) for argument in arguments or ()]}
     codes = [output.code(inputs, given) for output in outputs]
     result = Code(f"Result({listed(len(codes))})", *codes) if named else codes[0]
@@ -177,6 +177,7 @@ def _tests(
 def _test(
     requirement: Requirement, operands: list["_Output"], inputs: ArgumentTable, used: set[sp.Symbol]
 ) -> Iterator[Line]:
+    """The line of code that tests a requirement. One on constants alone is tested at once."""
     codes = [operand.code(inputs, (), is_result=False) for operand in operands]
     wholes = [[symbol] for symbol in inputs.named(requirement.name) if symbol in used] if requirement.name else [[]]
     for parts in ([*whole, *codes] for whole in wholes):
@@ -185,7 +186,7 @@ def _test(
             raise ValueError(requirement.message)
         message = repr(requirement.message).replace("{", "{{").replace("}", "}}")
         is_count = parts[0] in inputs.sizes | inputs.counts  # which `as_count` has checked
-        if first is not None and not (is_count and requirement.test in (is_whole, has_no_negative, is_known)):
+        if first is not None and not (is_count and requirement.test in (is_whole, has_no_negative, has_no_nan)):
             yield (
                 first,
                 Code(f"require({{}}, {requirement.test.__name__}({listed(len(parts))}), {message})", first, *parts),
@@ -193,7 +194,7 @@ def _test(
 
 
 def _needed(where: Mapping[sp.Basic, sp.Basic], exprs: Sequence[sp.Basic]) -> dict[sp.Basic, sp.Basic]:
-    """The definitions that the expressions use, at first hand or through another."""
+    """The definitions that the expressions use, directly or through other definitions."""
     used = {key: sp.sympify(value, strict=True) for key, value in where.items() if any(expr.has(key) for expr in exprs)}
     rest = {key: value for key, value in where.items() if key not in used}
     return used | _needed(rest, list(used.values())) if used else {}
@@ -212,7 +213,7 @@ def _variables(counted: Sequence[sp.Tuple]) -> list[sp.Expr]:
 
 
 class _Output:
-    """One result, as its typical entry."""
+    """One result in index form, which `code` lowers to array code."""
 
     def __init__(self, indexer: Indexer, expr: sp.Expr) -> None:
         place = [indexer.axis_index(size) for size in nodes.shape_of(expr)]

@@ -258,7 +258,7 @@ def _norm(x: Indexer, norm: nodes.Norm, *_: sp.Expr) -> sp.Expr:
 
 
 def extreme(expr: sp.Expr, ranges: Mapping[sp.Symbol, tuple[sp.Expr, sp.Expr]], highest: int) -> sp.Expr:
-    """The lowest (0) or highest (1) value of an expression that rises or falls with each index."""
+    """The least (`highest` = 0) or greatest (1) value of an expression that is monotone in each index."""
     ends = {
         index: ranges[index][highest ^ (expr.coeff(index).is_negative or 0)]
         for index in expr.free_symbols & set(ranges)

@@ -23,7 +23,7 @@ def python_name(name: str) -> str:
 
 
 def respelled(name: str, arguments: Sequence[str]) -> str:
-    """The argument that a caller's name stands for. `lambda` is a keyword, so people have many ways to write it."""
+    """The argument that a caller's name stands for, such as `lambda_` for `lam`; the name itself if none."""
     for spelling in (name, python_name(name), "lambda_" if name.rstrip("_") in _LAMBDAS else name):
         if spelling in arguments:
             return spelling
@@ -40,8 +40,8 @@ class Dimension:
     first: int = 1
     length: sp.Expr = sp.S.One
 
-    def settle(self, counts_from_zero: bool) -> bool:
-        """Find the first index and the length, if the formula fixes them."""
+    def resolve(self, counts_from_zero: bool) -> bool:
+        """Set the first index and the length. Returns False if the formula does not fix them."""
         if self.declared is not None:
             self.length = self.declared
             return True
@@ -59,7 +59,7 @@ class Dimension:
 
 
 class ArgumentTable:
-    """Every name in the generated code, each with an identifier of its own."""
+    """The symbol table of a generated function. Each name gets a distinct Python identifier."""
 
     def __init__(self, reserved: Iterable[str]) -> None:
         self._taken = set(reserved)
@@ -93,14 +93,14 @@ class ArgumentTable:
         """The arguments and sizes that a name has become."""
         return [symbol for (own, _), symbol in self._symbols.items() if own == name]
 
-    def settle(self) -> None:
-        """Fix each array's shape, once every use of it has been seen. Axes that share a free index are as long."""
+    def resolve(self) -> None:
+        """Fix each array's shape, once all its uses are known. Axes that share a free index have one length."""
         axes = [dimension for shape in self.arrays.values() for dimension in shape]
         counts_from_zero = any(low == 0 for dimension in axes for low, _ in dimension.reached)
-        dimensions = [(dimension.settle(counts_from_zero), dimension) for dimension in axes]
+        dimensions = [(dimension.resolve(counts_from_zero), dimension) for dimension in axes]
         lengths: dict[sp.Expr, sp.Expr] = {}
-        for settled, dimension in sorted(dimensions, key=lambda pair: not pair[0]):
-            if not settled:
+        for is_fixed, dimension in sorted(dimensions, key=lambda pair: not pair[0]):
+            if not is_fixed:
                 shared = [lengths[index] for index in dimension.subscripts if index in lengths]
                 dimension.length = shared[0] if shared else self.fresh("size", integer=True, positive=True)
             lengths = dict.fromkeys(dimension.subscripts, dimension.length) | lengths

@@ -71,6 +71,8 @@ _NEUTRAL = {"sum": 0, "prod": 1, "max": -sp.oo, "min": sp.oo, "all": 1}
 
 
 class Lowering:
+    """Turns the index form into `Tensor` code. A `Scope` gives the axis of each bound index."""
+
     def __init__(self, inputs: ArgumentTable) -> None:
         self.inputs = inputs
 
@@ -78,7 +80,7 @@ class Lowering:
         return contract(self.product(expr, scope))
 
     def product(self, expr: sp.Basic, scope: Scope) -> Product:
-        """Products and the sums over them stay open, so that one plan can cover them all."""
+        """The expression as a sum of products that is not yet contracted, so that `contract` can order it all."""
         if expr.is_Number and expr.is_finite:
             return Product(coefficient=expr)
         if expr.is_Mul:
@@ -151,7 +153,7 @@ class Lowering:
             return self.product(sp.S(_NEUTRAL[kind]), scope)
         run = IndexAxis(Axis(count), first)
         inner = {**scope, index: run}
-        if kind == "sum" and (low, high) == (first, last) and (ordered := self._either_side(body, index, inner)):
+        if kind == "sum" and (low, high) == (first, last) and (ordered := self._conditional_sum(body, index, inner)):
             return ordered
         product = self.product(body, inner)
         bounds = [
@@ -173,7 +175,7 @@ class Lowering:
             tensor = Tensor(tensor.filled((*tensor.axes, run.axis)), (*tensor.axes, run.axis))
         return Product((tensors.reduced(kind, tensor, (run.axis,)),))
 
-    def _either_side(self, body: sp.Expr, index: sp.Symbol, scope: Scope) -> Product | None:
+    def _conditional_sum(self, body: sp.Expr, index: sp.Symbol, scope: Scope) -> Product | None:
         """A sum over j < i, j != i or the like, without an array of all pairs, where its terms allow."""
         if not (isinstance(body, sp.Piecewise) and body.args[1:] == ((0, True),) and body.args[0].cond.is_Relational):
             return None
@@ -220,7 +222,7 @@ class Lowering:
     def _take(
         self, name: str, array: Tensor, ranges: Sequence[tuple[int, sp.Expr]], indices: Sequence[sp.Expr], scope: Scope
     ) -> Tensor:
-        """Index the axes after those that `array` labels: by slices where they are sure to fit, else with checks."""
+        """Index the axes of `array` that have no label yet: by slices where those surely fit, else with checks."""
         slices = [_slice(index, *extent, scope) for index, extent in zip(indices, ranges, strict=True)]
         if found := [part for part in slices if part is not None] if None not in slices else None:
             slots = [":"] * len(array.axes) + [slot for slot, _ in found]
@@ -250,7 +252,7 @@ def _sums_of_others(product: Product, axis: Axis, own: Axis) -> Product | None:
 
 
 def _slice(index: sp.Expr, first: int, length: sp.Expr, scope: Scope) -> tuple[str, Axis | None] | None:
-    """The subscript for an index such as i, i - 1, 1 or n, which keeps a fixed distance from the array's ends."""
+    """The NumPy subscript and axis for an index such as i, i - 1, 1 or n. None if it may be out of range."""
     running = [symbol for symbol in index.free_symbols if symbol in scope]
     if not running:
         return {first: ("0", None), first + length - 1: ("-1", None)}.get(index)
@@ -262,7 +264,7 @@ def _slice(index: sp.Expr, first: int, length: sp.Expr, scope: Scope) -> tuple[s
 
 
 def _common_number(total: sp.Add) -> tuple[sp.Expr, Sequence[sp.Expr]]:
-    """Undo SymPy's habit of turning (x - mu) / 2 into x / 2 - mu / 2."""
+    """A number that all terms share, and the terms without it. SymPy turns (x - mu) / 2 into x / 2 - mu / 2."""
     sizes = {abs(term.as_coeff_Mul()[0]) for term in total.args}
     common = sizes.pop() if len(sizes) == 1 and total.is_finite is not False else sp.S.One
     return common, [term / common for term in total.args]

@@ -80,7 +80,7 @@ class ArrayPrinter(SciPyPrinter):
 def schedule(
     result: sp.Basic, names: Mapping[sp.Basic, sp.Symbol], fresh: Callable[[], sp.Symbol]
 ) -> tuple[list[Line], sp.Basic]:
-    """Give a line of its own to whatever has a name or is needed twice, so that it is computed once."""
+    """Common subexpression elimination: the assignments for whatever is named or used twice, and the result."""
     uses: Counter[sp.Basic] = Counter()
     pending = [result]
     while pending:
@@ -108,5 +108,5 @@ def schedule(
 
 
 def _is_free(code: sp.Basic) -> bool:
-    """A transpose of a name costs nothing, and reads better where it is used."""
+    """Whether the code is the transpose of a name, which costs nothing to repeat."""
     return any(operand.is_Symbol for operand in operands_of("{}.T", code))

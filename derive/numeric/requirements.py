@@ -1,4 +1,4 @@
-"""What a request asks of a formula's arguments: declared facts, conditions, and the parameters of each density."""
+"""What a formula's arguments must meet: declared facts, stated relations, and the ranges of densities."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ _TRAITS: dict[str, dict[int, Test]] = {
     "full_rank": {2: domains.has_independent_columns},
     "full_row_rank": {2: domains.has_independent_rows},
 }
-# These are met by a shape or by another trait, or are about how a value came to be and so rule none out.
+# Traits that a shape or another trait already tests, or that rule out no value.
 _UNTESTED = frozenset(
     "real square ones orthogonal random normal constant parameter independent identical uncorrelated sample described "
     "arbitrary function activation".split()
@@ -52,7 +52,7 @@ _UNTESTED = frozenset(
 
 @dataclass(frozen=True)
 class Requirement:
-    """`test(*operands)` must hold. A `name` stands first among the operands, for the whole of that argument."""
+    """`test(*operands)` must hold. If there is a `name`, that whole argument is passed before the operands."""
 
     test: Test
     name: str
@@ -62,7 +62,7 @@ class Requirement:
 
 
 def requirements(request: Request) -> list[Requirement]:
-    """Raises a `ValueError` that quotes any clause that cannot be tested."""
+    """All the requirements of a request. Raises a `ValueError` that quotes any clause that cannot be tested."""
     formula = request.formula
     bridge = Bridge(formula.quantities)
     found: list[Requirement] = []
@@ -93,7 +93,7 @@ def _indices(node: Node) -> Sequence[Node]:
 
 
 def _about(*parts: Node) -> frozenset[str]:
-    """The names of values, as opposed to indices and the limits of sums."""
+    """The free names that stand for values, leaving out indices and the limits of sums."""
     inner = [node for part in parts for node in part.walk()]
     idle = {index.name for node in inner for index in _indices(node) if index.op == "sym"}
     idle |= {name for node in inner if node.op in ("sum", "prod", "eye", "ones") for name in node.args[-1].free}
@@ -141,7 +141,7 @@ def _of_relation(relation: Node, bridge: Bridge, message: str) -> Requirement:
 
 
 def of_range(allowed: AllowedRange, bridge: Bridge, law: str) -> Iterator[Requirement]:
-    """That a density's parameter or point lies in its range."""
+    """The requirements that a density's parameter or point lies in its range."""
     written = allowed.node.span.text if allowed.node.span else "a parameter"
     message = f"in the {law} density, {written} must be {allowed.words}"
     value, about = build.plain(bridge.convert(allowed.node)), _about(allowed.node)
@@ -155,16 +155,16 @@ def of_range(allowed: AllowedRange, bridge: Bridge, law: str) -> Iterator[Requir
 
 
 def _of_dot(product: Node, bridge: Bridge) -> Iterator[Requirement]:
-    """Undeclared names are taken for numbers, and so would be multiplied entry by entry."""
+    """That a dot between undeclared names has a number on one side. Between vectors it would mean an inner product."""
     names = [part.name for part in product.args if bridge.quantities.get(part.name) == Quantity(Facts(), SCALAR)]
     for one, other in combinations(names, 2):
         message = f"{product.span and product.span.text} may be an inner product: declare the shapes with assume="
         operand = (bridge.symbol(other),)
-        yield Requirement(domains.is_number_or_beside_one, one, operand, message, frozenset({one, other}))
+        yield Requirement(domains.either_is_a_number, one, operand, message, frozenset({one, other}))
 
 
 def implicit(exprs: Iterable[sp.Basic], stated: Sequence[Requirement] = ()) -> list[Requirement]:
-    """What the expressions take for granted: the signs that SymPy relies on, and that nothing compared is NaN."""
+    """The requirements that nobody states: the signs that SymPy has assumed, and no NaN in a comparison."""
     exprs, found = list(exprs), []
     bounded = {each.name for each in stated if each.test is domains.is_among or each.operands == (0,)}
     for symbol in sp.ordered({symbol for expr in exprs for symbol in expr.atoms(sp.Symbol, sp.IndexedBase)}):
@@ -177,7 +177,7 @@ def implicit(exprs: Iterable[sp.Basic], stated: Sequence[Requirement] = ()) -> l
                 found.append(Requirement(test, symbol.name, (), message, frozenset({symbol.name})))
     comparisons = {part for expr in exprs for part in expr.atoms(sp.Rel, sp.KroneckerDelta)}
     for name in sorted(names_in(comparisons) - bounded):
-        found.append(Requirement(domains.is_known, name, (), f"{python_name(name)} holds a NaN", frozenset({name})))
+        found.append(Requirement(domains.has_no_nan, name, (), f"{python_name(name)} holds a NaN", frozenset({name})))
     return list(dict.fromkeys(found))
 
 

@@ -1,7 +1,7 @@
-"""Which letters count the terms of a sum that has no limits.
+"""Whether a letter is the number of terms in a sum that has no limits.
 
-The reader takes any count that stands in the formula, such as the n of `1/n sum_i x_i`. A function must not: it would
-put the length of w for the n of `lambda/(2n) sum_j w_j^2`. Such a letter is set free again, and becomes an argument.
+The reader guesses that any count in the formula is, such as the n of `1/n sum_i x_i`. That guess would put the length
+of w for the n of `lambda/(2n) sum_j w_j^2`. So a doubtful letter is untied from the sum, and becomes an argument.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,14 +18,15 @@ _DATA = frozenset("xyXY")
 
 
 def without_guessed_sizes(request: Request) -> Request:
+    """The request, with a new size in place of each doubtful guess."""
     trees = [request.formula.tree, *[condition.tree for condition in request.conditions]]
     quantities = request.formula.quantities
     limits = [node.args[3] for tree in trees for node in tree.walk() if node.op in _RANGED]
     declared = {size.name for quantity in quantities.values() for size in (*_sizes(quantity), *limits) if size.span}
     sizes = [name for name, quantity in quantities.items() if quantity.is_size]
-    loose = [name for name in sizes if not _is_tied(name, trees, name in declared)]
+    untied = [name for name in sizes if not _is_array_length(name, trees, name in declared)]
     spare = (sym(name) for number in count(1) if (name := f"n_{{{number}}}") not in quantities)
-    unnamed = dict(zip(loose, spare, strict=False))
+    unnamed = dict(zip(untied, spare, strict=False))
 
     def rename(node: Node) -> Node:
         return unnamed[node.name] if _is_filled_in(node) and node.name in unnamed else node.map(rename)
@@ -49,8 +50,8 @@ def _sizes(quantity: Quantity) -> list[Node]:
     return [*(quantity.shape or ()), *(quantity.member_shape or ()), *quantity.lengths]
 
 
-def _is_tied(name: str, trees: list[Node], is_declared: bool) -> bool:
-    """Whether each sum that runs to a size is written so, or uses the letter as people use a count."""
+def _is_array_length(name: str, trees: list[Node], is_declared: bool) -> bool:
+    """Whether a size may be read from the arrays: each sum up to it is written so, or uses it as a count."""
     parts = [node for tree in trees for node in tree.walk()]
     ranged = [
         node for node in parts if node.op in _RANGED and node.args[3].name == name and _is_filled_in(node.args[3])
@@ -81,14 +82,14 @@ def _written(node: Node) -> set[str]:
 def _only_averages(name: str, body: Node, ranged: list[Node]) -> bool:
     """Whether a size stands in a sum only to divide the whole term, or to make an inner sum a mean."""
 
-    def is_idle(node: Node) -> bool:
+    def is_harmless(node: Node) -> bool:
         return (
             name not in _written(node)
             or _is_mean(node, name, ranged)
-            or (bool(node.args) and all(map(is_idle, node.args)))
+            or (bool(node.args) and all(map(is_harmless, node.args)))
         )
 
-    return all(is_idle(part) or (divides and part.free == {name}) for part, divides in _factors(body))
+    return all(is_harmless(part) or (divides and part.free == {name}) for part, divides in _factors(body))
 
 
 def _indexed_by(index: str, body: Node) -> Iterator[str]:

@@ -25,7 +25,7 @@ RUNTIME: dict[str, Any] = {**vars(arrays), **vars(domains), **vars(optima), **va
 RESERVED = {*RUNTIME, *_IMPORTS, "Result", "max", "float"}
 
 
-def names_in(source: str) -> set[str]:
+def _identifiers(source: str) -> set[str]:
     return {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
 
 
@@ -42,13 +42,13 @@ def _definitions() -> dict[str, str]:
 
 
 def module_source(function: str, doc: str, fields: Sequence[str]) -> str:
-    """The function comes first, since it is what a reader opens the file for."""
+    """The text of the module: imports, the function, then the parts of the runtime that it calls."""
     parts = [f"Result = namedtuple('Result', {list(fields)})"] * bool(fields) + [function.rstrip()]
     needed: set[str] = set()
-    pending = names_in("\n".join(parts))
+    pending = _identifiers("\n".join(parts))
     while pending:
         needed |= pending
-        pending = names_in("\n".join(_definitions().get(name, "") for name in pending)) - needed
+        pending = _identifiers("\n".join(_definitions().get(name, "") for name in pending)) - needed
     parts += [text for name, text in _definitions().items() if name in needed]
     imports = [line for name, line in _IMPORTS.items() if name in needed]
     standard = [line for line in imports if "numpy" not in line and "scipy" not in line]

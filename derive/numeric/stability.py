@@ -17,6 +17,7 @@ _FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.beta)
 
 
 def stabilise(expr: sp.Expr) -> sp.Expr:
+    """The index form with all of the rewrites applied."""
     expr = expr.replace(lambda part: part.is_Add or part.is_Mul or part.is_Pow, _with_sigmoids)
     expr = expr.replace(_is_log_likelihood, _with_support_outside)
     expr = expr.replace(lambda part: part.is_Mul, _indicator_as_cases).replace(
@@ -30,7 +31,7 @@ def _is_log_likelihood(expr: sp.Expr) -> bool:
 
 
 def _with_support_outside(total: Reduce) -> sp.Expr:
-    """One point off the support decides the sum, so the terms need no mask."""
+    """Test the support once for a whole log-likelihood, since one point off it makes the sum minus infinity."""
     (logarithm, inside), limits = total.args[1].args, total.args[2:]
     result = Reduce("sum", logarithm, *limits)
     for condition in sp.And.make_args(inside.body):
@@ -87,6 +88,7 @@ def _with_sigmoids(expr: sp.Expr) -> sp.Expr:
 
 
 def _stable(expr: sp.Expr) -> sp.Expr:
+    """Compute logarithms, and products of very large and very small factors, on a logarithmic scale."""
     if isinstance(expr, sp.log):
         scale, rest = _scaled(expr.args[0])
         constant, small = rest.as_coeff_Add()

@@ -17,6 +17,8 @@ GRAM_INVERSE, INDICATOR = "gram_inverse({})", "1.0 * {}"
 
 @dataclass(frozen=True, eq=False)
 class Axis:
+    """One axis of an array. Two axes are the same only if they are the same object."""
+
     size: sp.Expr
 
     @property
@@ -31,7 +33,7 @@ Axes = tuple[Axis, ...]
 
 @dataclass(frozen=True)
 class Tensor:
-    """Code for an array, and what its axes run over. A sum keeps its `terms`, in case it is cheaper never formed."""
+    """Code for an array, with a label for each axis. A sum keeps its `terms`, since expanding it may be cheaper."""
 
     code: sp.Expr
     axes: Axes = ()
@@ -155,11 +157,11 @@ def contract(product: Product) -> Tensor:
     while summed:
         axis, *rivals = sorted(summed, key=lambda axis: _cost(axis, factors, summed))
         chosen = [factor for factor in factors if axis in factor.axes]
-        gone = _confined(chosen, factors, summed) or (axis,)
+        gone = _private_axes(chosen, factors, summed) or (axis,)
         if _needs_sizes(axis, [rival for rival in rivals if rival not in gone], factors, summed):
             chosen, gone = [factor for factor in factors if set(factor.axes) & set(summed)], tuple(summed)
         share = Tensor(Code(RECIPROCAL, axis.size))
-        if len(chosen) == len(gone) == 1 and share in factors and not _apart(chosen, gone):
+        if len(chosen) == len(gone) == 1 and share in factors and not _sums_to_expand(chosen, gone):
             factors.remove(share)
             result = reduced("mean", chosen[0], gone)
         else:
@@ -170,7 +172,7 @@ def contract(product: Product) -> Tensor:
 
 
 def _without_identities(factors: list[Tensor], summed: list[Axis]) -> tuple[list[Tensor], list[Axis]]:
-    """A sum against an identity matrix only renames an axis."""
+    """Remove each identity matrix that is summed over, by renaming an axis."""
     for place, factor in enumerate(factors):
         for old, new in (factor.axes, factor.axes[::-1]) if operands_of(EYE, factor.code) else ():
             if old in summed:
@@ -185,24 +187,27 @@ def _without_identities(factors: list[Tensor], summed: list[Axis]) -> tuple[list
     return factors, summed
 
 
-def _confined(chosen: Sequence[Tensor], factors: Sequence[Tensor], summed: Sequence[Axis]) -> Axes:
-    """The summed axes that no other factor has."""
+def _private_axes(chosen: Sequence[Tensor], factors: Sequence[Tensor], summed: Sequence[Axis]) -> Axes:
+    """The summed axes that only the chosen factors have."""
     outside = axes_of(factor for factor in factors if factor not in chosen)
     return tuple(axis for axis in axes_of(chosen) if axis in summed and axis not in outside)
 
 
 def _cost(axis: Axis, factors: Sequence[Tensor], summed: Sequence[Axis]) -> tuple[int, bool, bool, bool]:
-    """The rank of the result. Among equals, a solve comes last, and first what is likeliest to recur, such as X w."""
+    """A sort key for the next axis to sum: first the rank of the result.
+
+    Among equals, a solve comes last, and a product that is likely to be shared, such as X w, comes first.
+    """
     chosen = [factor for factor in factors if axis in factor.axes]
-    rank = len(axes_of(chosen)) - len(_confined(chosen, factors, summed))
-    is_second_hand = any(operands_of(MATMUL, factor.code) for factor in chosen)
-    return rank, any(map(_is_inverse, chosen)), is_second_hand, any(axis in factor.axes[:-1] for factor in chosen)
+    rank = len(axes_of(chosen)) - len(_private_axes(chosen, factors, summed))
+    uses_a_product = any(operands_of(MATMUL, factor.code) for factor in chosen)
+    return rank, any(map(_is_inverse, chosen)), uses_a_product, any(axis in factor.axes[:-1] for factor in chosen)
 
 
 def _needs_sizes(axis: Axis, rivals: Sequence[Axis], factors: Sequence[Tensor], summed: Sequence[Axis]) -> bool:
     """Whether the best order depends on the sizes, as that of A B C does, and so is left to NumPy at each call."""
     rank = _cost(axis, factors, summed)[0]
-    if rank < 2 or any(_is_inverse(factor) or _is_cheaper_apart(factor, factors) for factor in factors):
+    if rank < 2 or any(_is_inverse(factor) or _is_cheaper_expanded(factor, factors) for factor in factors):
         return False
     return any(_cost(rival, factors, summed)[0] == rank for rival in rivals)
 
@@ -211,8 +216,8 @@ def _is_inverse(tensor: Tensor) -> bool:
     return len(tensor.axes) == 2 and any(operands_of(kind, tensor.code) for kind in (INVERSE, GRAM_INVERSE))
 
 
-def _is_cheaper_apart(tensor: Tensor, neighbours: Sequence[Tensor]) -> bool:
-    """Whether a sum, such as I - u v^T or x_i - x_j, is a larger array than anything that it is made from or meets."""
+def _is_cheaper_expanded(tensor: Tensor, neighbours: Sequence[Tensor]) -> bool:
+    """Whether a sum, such as I - u v^T or x_i - x_j, would be a larger array than its parts and its neighbours."""
     parts = [factor for term in tensor.terms for factor in term.factors if not operands_of(EYE, factor.code)]
     parts += [neighbour for neighbour in neighbours if not neighbour.terms]
     return bool(tensor.terms) and len(tensor.axes) > 1 and not any(set(tensor.axes) <= set(p.axes) for p in parts)
@@ -236,16 +241,16 @@ def _sum_out(factors: list[Tensor], gone: Axes) -> Tensor:
     return _einsum(groups, kept)
 
 
-def _apart(factors: Sequence[Tensor], gone: Axes) -> list[Tensor]:
-    """The sums to take term by term. A sum of products, alone, becomes dot products with their constants outside."""
+def _sums_to_expand(factors: Sequence[Tensor], gone: Axes) -> list[Tensor]:
+    """The factors that are sums and are better contracted term by term."""
     moving = [term for term in factors[0].terms if set(axes_of(term.factors)) & set(gone)]
     if len(factors) == len(gone) == 1 and moving and all(len(term.factors) > 1 for term in moving):
         return list(factors)
-    return [factor for factor in factors if _is_cheaper_apart(factor, factors)]
+    return [factor for factor in factors if _is_cheaper_expanded(factor, factors)]
 
 
 def _sum_term_by_term(factors: list[Tensor], gone: Axes) -> Tensor | None:
-    apart = _apart(factors, gone)
+    apart = _sums_to_expand(factors, gone)
     if not 0 < len(apart) <= 2:
         return None
     expansions = [_centred(factor.terms, gone) for factor in apart]
@@ -254,39 +259,42 @@ def _sum_term_by_term(factors: list[Tensor], gone: Axes) -> Tensor | None:
     others = Product(tuple(factor for factor in factors if factor not in apart), gone)
     terms = []
     for picked in choices(*[expansion or () for expansion in expansions]):
-        term = others * picked[0] * (_closed(picked[1]) if picked[1:] else Product())
-        terms.append(_closed(term))
+        term = others * picked[0] * (_contracted(picked[1]) if picked[1:] else Product())
+        terms.append(_contracted(term))
     return add(terms)
 
 
-def _closed(product: Product) -> Product:
-    """The same product as one factor, which leaves its summed axes free for another use."""
+def _contracted(product: Product) -> Product:
+    """The product as a single factor, so that its summed axes can be used again."""
     return Product((contract(replace(product, coefficient=sp.S.One)),), (), product.coefficient)
 
 
 def _centred(terms: tuple[Product, ...], gone: Axes) -> Sequence[Product] | None:
-    """Terms to multiply out. a_i - b_j becomes (a_i - mean b) - (b_j - mean b), so that no large parts cancel."""
+    """The terms of a sum, in a form that is safe to expand, or None if there is none.
+
+    a_i - b_j becomes (a_i - mean b) - (b_j - mean b), so that no large parts cancel.
+    """
     if any(term.summed or len(term.factors) != 1 or operands_of(EYE, term.factors[0].code) for term in terms):
         return terms
     for axis in gone:
         moving = [term for term in terms if axis in term.factors[0].axes]
         if 0 < len(moving) < len(terms):
-            total, weight = _with_sign_apart(moving)
+            total, weight = _with_leading_plus(moving)
             mean = Product((total, Tensor(Code(RECIPROCAL, axis.size))), (axis,), weight)
-            fixed, sign = _with_sign_apart([*[term for term in terms if term not in moving], mean])
+            fixed, sign = _with_leading_plus([*[term for term in terms if term not in moving], mean])
             deviation = add([Product((total,)), replace(mean, coefficient=sp.S.NegativeOne)])
             return [Product((replace(part, terms=()),), (), by) for part, by in ((fixed, sign), (deviation, weight))]
     return None
 
 
-def _with_sign_apart(terms: Sequence[Product]) -> tuple[Tensor, sp.Expr]:
-    """The sum with its first term positive, so that x - m and m - x are computed once."""
+def _with_leading_plus(terms: Sequence[Product]) -> tuple[Tensor, sp.Expr]:
+    """The sum with its first term positive, and the sign for that, so that x - m and m - x are computed once."""
     sign = sp.S(-1 if terms[0].coefficient < 0 else 1)
     return add([replace(term, coefficient=sign * term.coefficient) for term in terms]), sign
 
 
 def _grouped(factors: list[Tensor]) -> list[Tensor]:
-    """Multiply together the factors that need no new axis for it, but leave two for a dot product."""
+    """Multiply together the factors whose product needs no new axis, but keep two for a dot product."""
     groups: list[list[Tensor]] = []
     for factor in sorted(factors, key=lambda factor: (-len(factor.axes), bool(operands_of(RECIPROCAL, factor.code)))):
         same = next((group for group in groups if set(group[0].axes) == set(factor.axes)), None)

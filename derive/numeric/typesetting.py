@@ -30,5 +30,5 @@ def definition_of(
 
 
 def _code(text: str) -> str:
-    """Names that are Python's, and so harmless."""
+    """A Python identifier or call in typewriter type. Only its underscores need escaping."""
     return rf"\mathtt{{{text.replace('_', chr(92) + '_')}}}"

@@ -76,6 +76,7 @@ class Converter(IndexForm[Poly, Index]):
         return Stuck(what)
 
     def typical(self, expr: sp.Expr) -> tuple[Poly, Index, Index]:
+        """The entry at a new row and column index, and those indices."""
         row, column = map(self.symbols.open, shape_of(expr))
         return self.entry(expr, row, column), row, column
 
@@ -89,14 +90,14 @@ class Converter(IndexForm[Poly, Index]):
 
     @contextmanager
     def inside(self, expr: sp.Expr) -> Iterator[tuple[sp.Expr, Index]]:
-        """The body of a sum or the like, and its index."""
+        """Bind the index of a sum or the like while its body is converted. Yields the body and the index."""
         body, (bound, low, high) = unbind(expr)
         index = self.ring.open(self.symbols.range(low, high))
         with self.symbols.binding(bound, index):
             yield body, index
 
     def note_nonnegative(self, poly: Poly, sign: Positivity = Positivity.NONNEGATIVE) -> Poly:
-        """Keep a sign that the written form shows, and that multiplying out has hidden."""
+        """Record a sign that the expression's structure shows and its expanded form does not."""
         if sign > evident_sign(poly, depth=0):
             divisors = {atom: -k for term in poly.terms for atom, k in term if k < 0 and self._is_positive(atom)}
             self.ring.bounds.append((poly, sign))
@@ -136,6 +137,7 @@ class Converter(IndexForm[Poly, Index]):
         return ring.poly(ring.close("indicator", ">=", [gap], Positivity.NONNEGATIVE))
 
     def function_slope(self, label: tuple[Any, ...], place: int, arguments: list[Poly]) -> Poly:
+        """The derivative of a named function in one argument, at these arguments."""
         function, *orders = label
         if isinstance(function, str):  # a function that the text does not define
             orders[place] += 1
@@ -160,7 +162,7 @@ def _sum(c: Converter, expr: sp.Expr, row: Index, column: Index) -> Poly:
 
 
 def _is_polynomial(body: sp.Expr, variable: sp.Symbol) -> bool:
-    """Whether it is one that SymPy can be trusted to sum or integrate: in plain symbols, and of low degree."""
+    """Whether the body is a small polynomial in plain symbols, which SymPy sums or integrates reliably."""
     plain = all(
         isinstance(part, sp.Add | sp.Mul | sp.Pow | sp.Symbol | sp.Rational) for part in sp.preorder_traversal(body)
     )
@@ -184,7 +186,7 @@ def _repeated_product(c: Converter, expr: sp.Product, *_: Index) -> Poly:
 
 
 def _opaque_over(c: Converter, expr: sp.Expr, *_: Index) -> Poly:
-    """A value that depends on a whole family, such as its largest member."""
+    """An atom for a value that depends on a whole family, such as its largest member."""
     with c.inside(expr) as (body, index):
         members = c.entry(body)
         marker = c.ring.leaf("marker", c.ring.ranges[index], [index])
@@ -205,7 +207,7 @@ def _function(c: Converter, expr: sp.Function, *_: Index) -> Poly:
 
 
 def _gamma(c: Converter, expr: sp.gamma | sp.factorial, *_: Index) -> Poly:
-    """Shifted until the argument's constant term lies in [1, 2)."""
+    """The gamma function, shifted by its recurrence until the argument's constant term lies in [1, 2)."""
     argument = c.entry(expr.args[0]) + int(isinstance(expr, sp.factorial))
     shift = argument.terms.get((), 0) // 1 - 1
     argument -= shift
@@ -329,10 +331,10 @@ def _partial(c: Converter, expr: nodes.Partial, row: Index, column: Index) -> Po
 
 
 def _at(c: Converter, expr: nodes.At, row: Index, column: Index) -> Poly:
-    return c.entry(put(expr.body, expr.args[1], expr.args[2]), row, column)
+    return c.entry(evaluated_at(expr.body, expr.args[1], expr.args[2]), row, column)
 
 
-def put(expr: sp.Expr, variable: sp.Expr, value: sp.Expr) -> sp.Expr:
+def evaluated_at(expr: sp.Expr, variable: sp.Expr, value: sp.Expr) -> sp.Expr:
     """The expression at a value of a symbol, or of its power. Derivatives are taken first."""
     if isinstance(variable, sp.Pow) and variable.base.is_nonnegative:
         variable, value = variable.base, value ** (1 / variable.exp)

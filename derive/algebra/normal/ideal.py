@@ -17,13 +17,13 @@ _ROUNDS = 4
 
 def vanishes(poly: Poly) -> bool:
     ring = poly.ring
-    target = _settled(poly)
+    target = _normalised(poly)
     if not target:
         return True
     if cases := _cases(target):
         return all(map(vanishes, cases))
     relations = [_reduced(case) for relation in list(ring.relations) for case in _all_cases(relation)]
-    patterns = [(relation, *_opened(ring, term)) for relation in relations for term in relation.terms]
+    patterns = [(relation, *_with_sums_opened(ring, term)) for relation in relations for term in relation.terms]
     rows: dict[Monomial, Poly] = {}  # in echelon form, by leading term
     seen, frontier = set(target.terms), list(target.terms)
     for _ in range(_ROUNDS):
@@ -39,7 +39,7 @@ def vanishes(poly: Poly) -> bool:
 
 
 def _cases(poly: Poly) -> list[Poly]:
-    """The polynomial at each value of an open index that has only a few."""
+    """The polynomial at each value of one open index that has a short numeric range. Empty if there is none."""
     ranges = poly.ring.ranges
     index = next((index for index in poly.indices if index in ranges and listed(ranges[index])), None)
     return [poly.rename({index: value}) for value in listed(ranges[index])] if index else []
@@ -49,18 +49,18 @@ def _all_cases(poly: Poly) -> list[Poly]:
     return [case for part in _cases(poly) for case in _all_cases(part)] or [poly]
 
 
-def _settled(poly: Poly) -> Poly:
-    """Without denominators, and with the two indices of each delta made alike in the factors beside it."""
+def _normalised(poly: Poly) -> Poly:
+    """The polynomial without denominators, and with j replaced by i in the factors beside each delta_ij."""
     ring = poly.ring
 
-    def settle(monomial: Monomial) -> Poly:
+    def normalise(monomial: Monomial) -> Poly:
         deltas = [factor for factor in monomial if ring.head(factor[0]).kind == "delta"]
         others = [factor for factor in monomial if factor not in deltas]
         for (_, (first, second)), _ in deltas:
             others = ring.renamed(others, {second: first})
         return ring.term([*deltas, *others])
 
-    return cleared(poly.map(settle))[0]
+    return cleared(poly.map(normalise))[0]
 
 
 def _is_nonzero(ring: Ring, atom: Atom) -> bool:
@@ -70,7 +70,7 @@ def _is_nonzero(ring: Ring, atom: Atom) -> bool:
 def _reduced(relation: Poly) -> Poly:
     """The relation without its repeated factors and those that cannot be zero."""
     ring = relation.ring
-    _, factors = factorise(_settled(relation))
+    _, factors = factorise(_normalised(relation))
     kept = [(atom, 1) for atom, exponent in factors if exponent > 0 and not _is_nonzero(ring, atom)]
     return ring.term(kept) if kept else ring.number(0)
 
@@ -82,12 +82,13 @@ def _remainder(poly: Poly, rows: dict[Monomial, Poly]) -> Poly:
     return poly
 
 
-def _opened(ring: Ring, monomial: Monomial) -> tuple[list[Factor], list[Index]]:
+def _with_sums_opened(ring: Ring, monomial: Monomial) -> tuple[list[Factor], list[Index]]:
     return flatten(ring, monomial, lambda _: True)
 
 
 def _multiples(ring: Ring, term: Monomial, patterns: list[tuple[Poly, list[Factor], list[Index]]]) -> Iterator[Poly]:
-    factors, bound = _opened(ring, term)
+    """The multiples of relations that contain this term."""
+    factors, bound = _with_sums_opened(ring, term)
     heads = {head for (head, _), _ in factors}
     for relation, pattern, inner in patterns:
         needed = [factor for factor in pattern if factor[0][1] or not _is_nonzero(ring, factor[0])]
@@ -105,7 +106,7 @@ def _multiples(ring: Ring, term: Monomial, patterns: list[tuple[Poly, list[Facto
             instance = relation.rename(names)
             is_defined = all(k > 0 or _is_nonzero(ring, atom) or (atom, k) in factors for atom, k in quotient)
             if is_defined and taken.isdisjoint([*instance.indices, *[i for atom, _ in quotient for i in atom[1]]]):
-                yield _settled(total(ring.term(quotient) * instance, *[i for i in bound if i not in taken]))
+                yield _normalised(total(ring.term(quotient) * instance, *[i for i in bound if i not in taken]))
 
 
 def _matches(

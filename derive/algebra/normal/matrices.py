@@ -72,12 +72,13 @@ def _close(kind: AtomKind, matrix: Square) -> Atom:
 
 
 def _diagonal(matrix: Square) -> Poly | None:
+    """The typical diagonal entry, if the matrix is diagonal."""
     (delta,) = matrix.entry.ring.delta(matrix.row, matrix.column).atoms
     return matrix.at(matrix.row, matrix.row) if all((delta, 1) in term for term in matrix.entry.terms) else None
 
 
 def _unscaled(matrix: Square) -> tuple[Poly, Square]:
-    """A scalar factor, and the matrix without it."""
+    """Split the matrix into a scalar factor and the rest."""
     ring = matrix.entry.ring
     number, factors = factorise(matrix.entry)
     scalars = [(atom, k) for atom, k in factors if {matrix.row, matrix.column}.isdisjoint(atom[1])]
@@ -86,6 +87,7 @@ def _unscaled(matrix: Square) -> tuple[Poly, Square]:
 
 
 def _expanded(rows: list[list[Poly]]) -> Poly:
+    """The determinant, by Laplace's expansion."""
     first, *others = rows
     if not others:
         return first[0]

@@ -38,7 +38,7 @@ class MomentRules:
         return total(self.ring.term(factors).map(self._of_product), *bound)
 
     def _of_product(self, monomial: Monomial) -> Poly:
-        """Constants come out, and what is independent splits."""
+        """The expectation of a product with no sum in it: constants come out, and independent factors split."""
         groups: list[list[Factor]] = []
         for factor in (factor for factor in monomial if self._is_random(factor[0])):
             joined = [group for group in groups if not self._independent(group, [factor])]
@@ -55,6 +55,7 @@ class MomentRules:
         return all(a != b and (b in facts(a).independent_of or a in facts(b).independent_of) for a, b in pairs)
 
     def _of_dependent(self, factors: list[Factor]) -> Poly:
+        """The expectation of a product that does not split."""
         name, *others = self._names(factors)
         if others:
             return self._unknown(factors)
@@ -67,7 +68,7 @@ class MomentRules:
         return self.ring.add(self._of_partition(name, factors, blocks) for blocks in _partitions(distinct))
 
     def _of_partition(self, name: str, factors: list[Factor], blocks: list[list[Index]]) -> Poly:
-        """The share of the case in which the indices within each block, and only those, are equal."""
+        """The term for the case in which the indices within each block, and only those, are equal."""
         ring, leader = self.ring, {index: block[0] for block in blocks for index in block}
         same = [ring.delta(index, first) for index, first in leader.items()]
         apart = [-ring.delta(a[0], b[0]) + 1 for a, b in combinations(blocks, 2)]
@@ -104,7 +105,7 @@ class MomentRules:
         return inside.pop() if len(inside) == 1 and inside <= set(atom[1]) - {HIDDEN} else None
 
     def _stated(self, name: str) -> tuple[sp.Expr | None, sp.Expr | None]:
-        """The mean and the variance."""
+        """The declared mean and variance, each None if unknown."""
         facts = self.symbols.facts(name)
         if facts.law is not None:
             law = self._parameter(name, facts.law)
@@ -166,7 +167,7 @@ class MomentRules:
         return gaussian(entries) if len(entries) == 2 or law is not None and law.name == "normal" else None
 
     def _unknown(self, factors: list[Factor], typical: Index | None = None) -> Poly:
-        """An expectation that the facts leave open. `typical` is a member for which any other could stand."""
+        """An atom for an expectation that the facts do not give. `typical` indexes identically distributed members."""
         ring = self.ring
         body = ring.term(factors)
         if typical and all(ring.head(atom).kind == "symbol" and typical not in atom[1][1:] for atom, _ in factors):

@@ -13,7 +13,7 @@ _MAX_DEGREE, _MAX_TERMS, _MAX_BITS = 24, 300, 64  # of what is worth factoring
 
 
 def cleared(poly: Poly) -> tuple[Poly, list[Factor]]:
-    """The polynomial times those of its denominators that are sums, and the powers by which it was multiplied."""
+    """The polynomial with the sums in its denominators multiplied away, and the factors that did it."""
     ring, multipliers = poly.ring, list[Factor]()
     while True:
         needed: dict[Atom, int] = {}
@@ -28,7 +28,7 @@ def cleared(poly: Poly) -> tuple[Poly, list[Factor]]:
 
 
 def factorise(poly: Poly) -> tuple[Number, list[Factor]]:
-    """A number and powers of atoms. A factor that is a sum is a `group` atom, positive if its sign is known."""
+    """The rational content and the irreducible factors. A factor with several terms is a `group` atom."""
     poly, multipliers = cleared(poly)
     if not poly:
         return 0, []
@@ -64,7 +64,7 @@ def _fraction(value: flint.fmpq) -> Fraction:
 
 
 def _group(poly: Poly) -> tuple[int, Atom]:
-    """One atom serves a sum and its negative: the one known to be positive, or else the one met first."""
+    """A sign and an atom for a sum. The sum and its negative share one atom, which is the positive one if known."""
     ring, known = poly.ring, len(poly.ring.heads)
     atoms = {flip: ring.close("group", None, [poly * flip]) for flip in (1, -1)}
     for flip, atom in atoms.items():
@@ -149,7 +149,7 @@ def _primes(ring: Ring, number: Number) -> list[Factor]:
 
 
 def log(poly: Poly) -> Poly:
-    """Split over the factors, unless the argument may be negative."""
+    """The logarithm, split over the factors unless the argument may be negative."""
     ring = poly.ring
     if not positivity(poly):
         return ring.poly(ring.close("log", None, [poly]))

@@ -1,4 +1,8 @@
-"""Atoms, and polynomials in them."""
+"""Polynomials with rational coefficients, whose variables are indexed atoms.
+
+An atom is a head, such as "the symbol A" or "the logarithm of this polynomial", with an index in each of its slots. The
+ring interns heads, so equal atoms are equal tuples. An index is open while a sum over it is being built.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -45,11 +49,11 @@ _MAX_BITS = 20_000
 
 
 class Stuck(Exception):
-    """The normal form cannot hold this, or the budget is spent."""
+    """The prover gives up: the expression has no normal form, or the budget is spent."""
 
 
 class Positivity(IntEnum):
-    """How far a value is known to lie above zero. A product has the least of its factors' levels."""
+    """What is known of a value's sign. A product has the lowest level of its factors."""
 
     UNKNOWN = 0
     NONNEGATIVE = 1
@@ -62,7 +66,7 @@ class Positivity(IntEnum):
 
 @dataclass(frozen=True, order=True)
 class IndexRange:
-    """The values of an index. There is at least one."""
+    """The range of an index, which is never empty."""
 
     low: Index
     high: Index
@@ -141,7 +145,7 @@ class Poly:
 
 
 class Ring:
-    """The atoms, the open indices and the known facts of one proof, and the work that it may still do."""
+    """The state of one proof: its heads, open indices and known facts, and its remaining budget."""
 
     def __init__(self, budget: int) -> None:
         self.heads: list[Head] = []
@@ -158,6 +162,7 @@ class Ring:
             raise Stuck("out of budget")
 
     def open(self, values: IndexRange) -> Index:
+        """A new index over this range."""
         index = f"@{len(self.ranges)}"
         self.ranges[index] = values
         return index
@@ -192,7 +197,7 @@ class Ring:
         return value**exponent
 
     def term(self, factors: Iterable[Factor], value: Number = 1) -> Poly:
-        """The product of these powers, with each reduced as its kind of atom allows."""
+        """The product of these powers, each simplified by its rule in `_REDUCTIONS`."""
         powers: dict[Atom, Number] = {}
         for atom, exponent in factors:
             powers[atom] = powers.get(atom, 0) + exponent
@@ -212,6 +217,7 @@ class Ring:
         return self.multiply([product, *expanded]) if expanded else product
 
     def as_atom(self, poly: Poly) -> Atom:
+        """The polynomial's only atom, or else a `group` atom that holds it."""
         atom = poly.atoms[0]
         return atom if poly.terms == {((atom, 1),): 1} else self.close("group", None, [poly])
 
@@ -219,7 +225,7 @@ class Ring:
         return self.term([(atom, 1)])
 
     def placed(self, head: int, indices: Sequence[Index]) -> Atom:
-        """The atom, with its indices in the least of the orders that are equivalent."""
+        """The atom with this head and these indices, in canonical order under the head's symmetries."""
         orders = self.heads[head].symmetries
         if len(orders) < 2:
             return head, tuple(indices)
@@ -254,7 +260,7 @@ class Ring:
     def close(
         self, kind: AtomKind, label: Hashable, arguments: Sequence[Poly], sign: Positivity = Positivity.UNKNOWN
     ) -> Atom:
-        """The atom that is this function of these polynomials. Their indices become its slots."""
+        """The atom for a function of these polynomials. Their indices become its slots, in canonical order."""
         indices = sorted({index for argument in arguments for index in argument.indices})
         if len(indices) > _MAX_SLOTS:
             raise Stuck("too many indices")
@@ -322,5 +328,5 @@ def slots(order: Sequence[Index]) -> dict[Index, Index]:
 
 
 def symmetries(orders: Sequence[Sequence[Index]]) -> list[Order]:
-    """Orders of the same indices, as rearrangements of the first."""
+    """Each ordering of the same indices, as a permutation of the first."""
     return sorted({tuple(orders[0].index(index) for index in order) for order in orders})

@@ -1,4 +1,4 @@
-"""Signs that show term by term, or after a known bound is taken away."""
+"""The sign of a polynomial, from the signs of its terms and from known bounds."""
 
 from fractions import Fraction
 
@@ -15,6 +15,7 @@ def monomial_sign(ring: Ring, monomial: Monomial) -> Positivity:
 
 
 def evident_sign(poly: Poly, depth: int = 2) -> Positivity:
+    """The sign that shows term by term, after subtracting multiples of up to `depth` known bounds."""
     ring = poly.ring
     signs = [
         monomial_sign(ring, monomial) if value > 0 else Positivity.UNKNOWN for monomial, value in poly.terms.items()
@@ -34,7 +35,7 @@ def evident_sign(poly: Poly, depth: int = 2) -> Positivity:
 
 
 def _bounds_for(poly: Poly) -> list[tuple[Poly, Positivity]]:
-    """The known bounds, with those on a typical member put at the indices that occur here."""
+    """The known bounds. One on every member of a family is instantiated at each index that occurs here."""
     found = []
     for bound, sign in poly.ring.bounds:
         typical = {head for head, indices in bound.atoms if indices and list(indices) == slot_names(len(indices))}

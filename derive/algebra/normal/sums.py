@@ -1,4 +1,4 @@
-"""Summing over an index, so that the name of the index leaves no trace."""
+"""Sums over indices, in a canonical form that does not depend on the names of the bound indices."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
@@ -25,7 +25,7 @@ _MAX_UNROLLED = 10
 
 
 def listed(values: IndexRange) -> list[Index]:
-    """Each value of a short range of numbers; nothing for any other range."""
+    """The values of a short range with numeric ends, over which a sum is written out. Empty for any other."""
     if values.low.isdigit() and values.high.isdigit() and int(values.high) - int(values.low) < _MAX_UNROLLED:
         return [str(value) for value in range(int(values.low), int(values.high) + 1)]
     return []
@@ -52,7 +52,7 @@ def total(poly: Poly, *indices: Index) -> Poly:
 
 
 def flatten(ring: Ring, monomial: Monomial, wanted: Callable[[Atom], bool]) -> tuple[list[Factor], list[Index]]:
-    """The factors with the wanted sums opened, and the new indices over which their product is to be summed."""
+    """Open the sums that are `wanted`: gives the factors, and the new indices over which to sum their product."""
     factors, bound = list[Factor](), list[Index]()
     for atom, exponent in monomial:
         head = ring.head(atom)
@@ -69,6 +69,7 @@ def flatten(ring: Ring, monomial: Monomial, wanted: Callable[[Atom], bool]) -> t
 
 
 def _bind(ring: Ring, monomial: Monomial, bound: list[Index]) -> Poly:
+    """The sum of a monomial over these indices. A delta removes an index, and independent factors are summed apart."""
     for atom, _ in monomial:
         if ring.head(atom).kind == "delta":
             for index, other in (atom[1], atom[1][::-1]):
@@ -92,6 +93,7 @@ def _bind(ring: Ring, monomial: Monomial, bound: list[Index]) -> Poly:
 
 
 def _sum_atom(ring: Ring, factors: list[Factor], bound: set[Index]) -> Atom:
+    """The atom for a sum that splits no further, with its indices named canonically."""
     free = {index for (_, indices), _ in factors for index in indices} - bound - {HIDDEN}
     start = dict.fromkeys(free, (0,)) | {index: (1, ring.ranges[index]) for index in bound}
     forms = []
@@ -113,7 +115,7 @@ def _ranked(keys: dict[Index, Any]) -> dict[Index, int]:
 
 
 def _canonical_orders(ring: Ring, factors: list[Factor], colours: dict[Index, int]) -> Iterator[list[Index]]:
-    """The few orders of the indices that their places in the product leave open: colour refinement, as for graphs."""
+    """The candidates for the canonical order of the indices, by colour refinement as in graph isomorphism."""
 
     def view(index: Index, atom: Atom) -> Any:
         seen = [(other == index, colours.get(other, -1)) for other in atom[1]]

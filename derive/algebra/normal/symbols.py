@@ -19,6 +19,8 @@ FIRST: Index = "1"
 
 
 class Symbols:
+    """Makes the atoms for a claim's symbols, and records their declared bounds and relations in the ring."""
+
     def __init__(self, ring: Ring, quantities: Mapping[str, Quantity], convert: Callable[..., Poly]) -> None:
         self.ring, self.quantities, self.convert = ring, quantities, convert
         self.bridge = Bridge(quantities)
@@ -30,11 +32,11 @@ class Symbols:
         return self.quantities[name].facts if name in self.quantities else Facts()
 
     def positivity(self, expr: sp.Expr) -> Positivity:
-        """What the declarations and the structure show, before anything is multiplied out."""
+        """The sign that the declarations and the structure show, before anything is expanded."""
         return Positivity.of(SignOracle(self.traits).sign(expr))
 
     def declare(self) -> None:
-        """Open the free indices, and learn the bounds on plain numbers, since those may relate to any other."""
+        """Open the free indices, and record the bounds on scalars, which may matter even if the claim omits them."""
         for name, quantity in self.quantities.items():
             if quantity.index_range is not None:
                 with suppress(ValueError):
@@ -69,7 +71,7 @@ class Symbols:
 
     @property
     def bound(self) -> frozenset[str]:
-        """The names that stand for an index just now."""
+        """The names that are bound as indices at this point."""
         return frozenset(self._indices)
 
     def is_index(self, expr: sp.Expr) -> bool:
@@ -92,7 +94,7 @@ class Symbols:
     # Values
 
     def entry(self, expr: sp.Expr, row: Index, column: Index) -> Poly:
-        """Of a symbol or a member of a family."""
+        """An entry of a symbol, or of a member of a family."""
         if expr.is_Symbol and expr.name in self._indices:
             index = self._indices[expr.name]
             if index.isdigit():
@@ -122,6 +124,7 @@ class Symbols:
         return poly
 
     def _learn(self, expr: sp.Expr, name: str, members: int, sizes: list[sp.Expr]) -> None:
+        """Record what the declarations imply, the first time that a symbol is met."""
         facts, ring = self.facts(name), self.ring
         if "diagonal" not in facts.traits:
             self._learn_bounds(self.value(name, slot_names(members + len(sizes)), members), name)

@@ -75,7 +75,7 @@ def drop_factor(expr: sp.Expr, context: Context) -> sp.Expr:
 
 @rule("where the gradient vanishes")
 def stationary_point(expr: sp.Expr, context: Context) -> sp.Expr:
-    """The only stationary point. That it is the optimum is left to the check of the line."""
+    """Replace an arg max or arg min by its only stationary point. The checker tests that this is the optimum."""
 
     def change(node: Optimiser) -> sp.Expr:
         if len(node.variables) > 1:

@@ -60,7 +60,7 @@ def _reversed(scalar: Scalar, context: Context) -> sp.Expr:
 
 
 def _rank(scalar: sp.Expr) -> tuple[bool, list[str]]:
-    """Ones lead, and otherwise the later letter: data such as y comes before weights such as w."""
+    """Which way round an inner product is written: ones first, or else the later letter, so y comes before w."""
     matrices = [matrix for node in scalar.atoms(Scalar) for matrix in factors_of(node.body)[1]]
     return any(matrix.has(Ones) for matrix in matrices[:1]), [str(matrix) for matrix in matrices]
 
@@ -153,11 +153,11 @@ def as_matrices(expr: sp.Expr, context: Context) -> sp.Expr:
 
 
 class _NoMatrixForm(Exception):
-    pass
+    """A sum that cannot be written in matrix notation."""
 
 
 def _contracted(body: sp.Expr, index: sp.Symbol, length: sp.Expr) -> sp.Expr:
-    """The sum of the body over the index."""
+    """The sum of the body over the index, in matrix notation. Raises `_NoMatrixForm` if it has none."""
     left, moving, right = separate(body, lambda part: depends(part, index))
     weight, rows = factors_of(moving)
     if rows:

@@ -1,4 +1,4 @@
-"""Taking expressions apart and putting them together, for the rules to share."""
+"""Small helpers on expressions that several rules share."""
 
 from collections.abc import Callable
 from typing import Any
@@ -51,9 +51,9 @@ def monomials(expr: sp.Expr) -> list[sp.Expr]:
 
 
 def masked(*exprs: sp.Expr, keep: sp.Basic | None = None) -> tuple[list[sp.Expr], dict[sp.Symbol, sp.Expr]]:
-    """Rational functions of plain symbols, which SymPy handles safely, and what each new symbol stands for.
+    """Replace all but sums, products and whole powers by new symbols, so that SymPy can factor or expand safely.
 
-    Functions of `keep` stay as they are.
+    Gives the expressions, and what each new symbol stands for. Functions of `keep` are not replaced.
     """
     masks: dict[sp.Expr, sp.Symbol] = {}
 

@@ -14,6 +14,7 @@ from derive.algebra.rules.signs import sign_of
 
 @rule("collect terms")
 def collect(expr: sp.Expr, context: Context) -> sp.Expr:
+    """Nothing to do here: `rule` has already removed the `Written` nodes, which collects like terms."""
     return expr
 
 
@@ -55,7 +56,7 @@ def add_exponents(expr: sp.Expr, context: Context) -> sp.Expr:
 
 
 def factors(expr: sp.Expr, context: Context) -> list[sp.Expr]:
-    """The irreducible factors of a scalar, its number first, and each sum turned the way that makes it positive."""
+    """The irreducible factors of a scalar, its number first. Each sum is made positive if its sign is known."""
     (rational,), masks = masked(expr)
     number, rest = sp.factor(rational).as_coeff_Mul()
     powers = [part.as_base_exp() for part in sp.Mul.make_args(rest)]
@@ -81,7 +82,7 @@ def factor(expr: sp.Expr, context: Context) -> sp.Expr:
 
 @rule("simplify each term")
 def factor_terms(expr: sp.Expr, context: Context) -> sp.Expr:
-    """Factor the body of each sum, which takes any minus sign that stands before the sum."""
+    """Factor the body of each sum. A minus sign before the sum moves inside it."""
     scalar, matrices = factors_of(expr)
     total = matrices[0] if len(matrices) == 1 else -expr
     if isinstance(total, SUMS) and (not matrices or scalar == -1):

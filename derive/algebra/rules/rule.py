@@ -21,7 +21,7 @@ class Moments(NamedTuple):
 
 @dataclass
 class Context:
-    """What rules may rely on. Distinct random variables, and the members of a random family, are independent."""
+    """The facts that rules may use. Distinct random variables, and the members of a family, are independent."""
 
     assumptions: list[sp.Basic] = field(default_factory=list)  # inequalities
     random: dict[sp.Basic, sp.Basic | Moments] = field(default_factory=dict)  # a symbol or family, and its `Law`
@@ -65,7 +65,7 @@ class Rule:
 
 
 def rule(reason: str, *, sign: str = "=", written: bool = False) -> Callable[[Change], Rule]:
-    """Make a rule of a function. Unless `written`, the function sees the expression without its written forms."""
+    """Make a rule of a function. Unless `written`, the function gets the expression without its `Written` nodes."""
 
     def make(change: Change) -> Rule:
         return Rule(change if written else lambda expr, context: change(plain(expr), context), reason, sign)

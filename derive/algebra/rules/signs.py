@@ -118,7 +118,7 @@ def _of_positive_arguments(oracle: SignOracle, function: sp.Expr) -> Sign | None
 
 
 def _trace(oracle: SignOracle, trace: sp.Trace) -> Sign | None:
-    """That of the matrix; and tr(A B) >= 0 for positive semidefinite A and B."""
+    """The sign of the matrix; also tr(A B) >= 0 for positive semidefinite A and B."""
     scalar, factors = factors_of(trace.arg)
     if (sign := oracle.sign(trace.arg)) or len(factors) != 2:
         return sign

@@ -22,6 +22,8 @@ class NoClosedForm(ValueError):
 
 
 class Move(NamedTuple):
+    """An equation, and the reason why it follows from the one before."""
+
     left: sp.Expr
     right: sp.Expr
     reason: str
@@ -79,7 +81,7 @@ def _multiplied_out(residual: sp.Expr, varies: Callable[[sp.Expr], bool], contex
 
 
 def _cancel(residual: sp.Expr, varies: Callable[[sp.Expr], bool], context: Context) -> tuple[sp.Expr, str]:
-    """What must vanish for the residual to, multiplied out; and the words for getting there."""
+    """The residual without its factors that cannot be zero, expanded, and the reason for that step."""
     if is_matrix(residual):
         terms = monomials(residual)
         removed = separate(common_scalar(terms), varies)[0]
@@ -129,7 +131,7 @@ def _isolate_scalar(left: sp.Expr, right: sp.Expr, unknown: sp.Expr, context: Co
 
 
 def roots(residual: sp.Expr, unknown: sp.Expr, context: Context) -> tuple[list[sp.Expr], list[sp.Expr]]:
-    """All the roots, or none: those that the assumptions allow, and those that they rule out."""
+    """The roots that the assumptions allow, and those that they rule out. Both are empty unless all are found."""
     (base, exponent), free = unknown.as_base_exp(), sp.Symbol("the unknown")
     (equation,), masks = masked(residual.xreplace({base: free ** (1 / exponent)}), keep=free)
     opaque = any(depends(f, free) and not isinstance(f, sp.exp | sp.log) for f in equation.atoms(sp.Function))
@@ -157,7 +159,7 @@ def roots(residual: sp.Expr, unknown: sp.Expr, context: Context) -> tuple[list[s
 
 
 def _isolate_matrix(left: sp.Expr, right: sp.Expr, unknown: sp.Expr, context: Context) -> Iterator[Move]:
-    operator = plus(*[_acting_on(term, unknown) for term in monomials(left)])
+    operator = plus(*[_coefficient_matrix(term, unknown) for term in monomials(left)])
     scalar, matrices = factors_of(operator)
     if matrices == [sp.Identity(unknown.shape[0])]:
         yield Move(unknown, times(1 / scalar, right), f"divide by ${latex(scalar)}$")
@@ -174,15 +176,15 @@ def collect_on(unknown: sp.Expr) -> Rule:
 
     def change(expr: sp.Expr, context: Context) -> sp.Expr:
         terms = monomials(plain(expr))
-        matrices = [_acting_on(term, unknown) for term in terms if term.has(unknown)]
+        matrices = [_coefficient_matrix(term, unknown) for term in terms if term.has(unknown)]
         gathered = [times(plus(*matrices), unknown)] if matrices else []
         return plus(*gathered, *[term for term in terms if not term.has(unknown)])
 
     return Rule(change, f"collect ${latex(unknown)}$")
 
 
-def _acting_on(term: sp.Expr, unknown: sp.Expr) -> sp.Expr:
-    """The matrix A for which the term is A times the unknown."""
+def _coefficient_matrix(term: sp.Expr, unknown: sp.Expr) -> sp.Expr:
+    """The matrix A for which the term is A times the unknown. Raises `NoClosedForm` if there is none."""
     scalar, run = factors_of(term)
     for inner in sp.Mul.make_args(scalar):
         if isinstance(inner, Scalar) and inner.has(unknown):  # (p^T w) q is q p^T w

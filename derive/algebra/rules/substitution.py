@@ -1,4 +1,4 @@
-"""Using an earlier equation: putting one side for the other."""
+"""Rules that use an earlier equation, by replacing one side with the other."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ from derive.algebra.rules.rule import Context, Rule
 
 
 def unfold(name: sp.Expr, value: sp.Expr, reason: str = "substitute") -> Rule:
-    """Put a value for a name. A function or a family is replaced at whatever arguments or indices it has."""
+    """Replace a name by its value. A function or a family is replaced at whatever arguments or indices it has."""
 
     def change(expr: sp.Expr, context: Context) -> sp.Expr:
         if not isinstance(name, Call | sp.Indexed | Entry | Member):
@@ -29,7 +29,7 @@ def unfold(name: sp.Expr, value: sp.Expr, reason: str = "substitute") -> Rule:
 
 
 def fold(name: sp.Expr, value: sp.Expr, reason: str = "substitute") -> Rule:
-    """Put a name for its value, or for a multiple of it: with a mean m, the sum of the data becomes n m."""
+    """Replace a value, or a multiple of it, by its name: with a mean m, the sum of the data becomes n m."""
 
     def change(expr: sp.Expr, context: Context) -> sp.Expr:
         scalar, matrices = factors_of(plain(value))

@@ -15,7 +15,7 @@ from derive.numeric.code.notation import (
     ONE,
     ONES,
     ZEROS,
-    Notation,
+    LaidOut,
     builtin,
     function,
     inverse,
@@ -127,7 +127,7 @@ def _norm(sizes: Sizes, data: Any, value: Traced, ord: Any = None, axis: Any = N
         raise ShapeMismatch("a number has no norm")
     if value.whole is not None and not np.ndim(data) and (value.ndim == 1 or order in (None, "fro")):
         mark = "F" if value.ndim == 2 else {None: "", 2: "", np.inf: r"\infty"}.get(order, str(order))
-        return from_whole(data, Notation(partial(tex.norm, order=Tex(mark) if mark else None), value.whole))
+        return from_whole(data, LaidOut(partial(tex.norm, order=Tex(mark) if mark else None), value.whole))
     if order not in (None, 2, "fro"):
         raise CannotShow("it takes a norm that has no notation here")
     squares = _total(sizes, arithmetic(ast.Pow(), value, constant(2)), axis, keepdims)
@@ -145,7 +145,7 @@ def _matrix(make: Callable[..., ast.expr]) -> Rule:
 
 def _slogdet(sizes: Sizes, data: Any, matrix: Traced) -> tuple[Traced, Traced]:
     determinant = function(sp.Determinant, whole_of(matrix))
-    sign, size = function(sp.sign, determinant), _log(Notation(tex.absolute, determinant))
+    sign, size = function(sp.sign, determinant), _log(LaidOut(tex.absolute, determinant))
     return from_whole(data[0], sign), from_whole(data[1], size)
 
 
@@ -167,7 +167,7 @@ def _outer(sizes: Sizes, data: Any, left: Traced, right: Traced) -> Traced:
 
 
 def _columns(sizes: Sizes, data: Any, parts: Any) -> Traced:
-    return from_whole(data, Notation(lambda *cells: tex.matrix([cells]), *map(whole_of, parts)))
+    return from_whole(data, LaidOut(lambda *cells: tex.matrix([cells]), *map(whole_of, parts)))
 
 
 def _extreme(name: str, kind: type) -> Rule:
@@ -198,9 +198,9 @@ def _same(sizes: Sizes, data: Any, value: Any, *options: Any, **named: Any) -> T
 
 
 def cases(test: ast.expr, yes: ast.expr, no: ast.expr) -> ast.expr:
-    if not (isinstance(test, Notation) and test.layout is tex.indicator):
+    if not (isinstance(test, LaidOut) and test.layout is tex.indicator):
         raise CannotShow("it branches on something other than a comparison")
-    return Notation(lambda a, when, b: tex.cases([(a, when), (b, None)]), yes, test.operands[0], no)
+    return LaidOut(lambda a, when, b: tex.cases([(a, when), (b, None)]), yes, test.operands[0], no)
 
 
 _BUILTINS = "exp log log2 log10 sqrt sin cos tan sinh cosh tanh arcsin arccos arctan asin acos atan floor ceil gamma"
@@ -209,11 +209,11 @@ _UNCHANGED = "asarray array asanyarray astype copy float ravel flatten squeeze r
 RULES: dict[str, Rule] = {
     **{name: _each(partial(builtin, name)) for name in _BUILTINS.split()},
     **dict.fromkeys(_UNCHANGED.split(), _same),
-    **dict.fromkeys(("abs", "fabs", "absolute"), _each(partial(Notation, tex.absolute))),
+    **dict.fromkeys(("abs", "fabs", "absolute"), _each(partial(LaidOut, tex.absolute))),
     "sign": _each(partial(function, sp.sign)),
     "erf": _each(partial(function, sp.erf)),
-    "factorial": _each(partial(Notation, tex.factorial)),
-    "comb": _each(partial(Notation, tex.binomial)),
+    "factorial": _each(partial(LaidOut, tex.factorial)),
+    "comb": _each(partial(LaidOut, tex.binomial)),
     "log1p": _each(lambda x: _log(plus(ONE, x))),
     "expm1": _each(lambda x: ast.BinOp(_exp(x), ast.Sub(), ONE)),
     "expit": _each(lambda x: ast.BinOp(ONE, ast.Div(), plus(ONE, _exp(minus(x))))),

@@ -9,7 +9,7 @@ from latexify.codegen.expression_codegen import ExpressionCodegen
 
 from derive.algebra import tex
 from derive.algebra.tex import Level, Tex
-from derive.numeric.code.notation import Index, Notation
+from derive.numeric.code.notation import Index, LaidOut
 
 
 class Codegen(ExpressionCodegen):
@@ -30,7 +30,7 @@ class Codegen(ExpressionCodegen):
 
     def _piece(self, node: ast.expr) -> Tex:
         match node:
-            case Notation():
+            case LaidOut():
                 return self._notation(node)
             case Index():
                 return Tex(self._letters[node])
@@ -65,7 +65,7 @@ class Codegen(ExpressionCodegen):
     def _finished(self, node: ast.expr, level: Level = Level.SUM) -> ast.Name:
         return ast.Name(self._piece(node).at(level))
 
-    def _notation(self, node: Notation) -> Tex:
+    def _notation(self, node: LaidOut) -> Tex:
         outer = self._letters
         if node.binds is not None:
             self._letters = {**outer, node.binds: self._free[len(outer)]}

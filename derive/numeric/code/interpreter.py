@@ -15,7 +15,7 @@ import numpy as np
 from derive.algebra import tex
 from derive.numeric.code import notation, values
 from derive.numeric.code.calls import RULES, cases
-from derive.numeric.code.notation import Index, Notation, shifted
+from derive.numeric.code.notation import Index, LaidOut, shifted
 from derive.numeric.code.values import (
     CannotShow,
     ShapeMismatch,
@@ -70,6 +70,8 @@ def source_of(function: Callable[..., Any]) -> list[ast.stmt]:
 
 
 class Interpreter:
+    """Evaluates a function's syntax tree on `Traced` values. `read` gives a function's statements."""
+
     def __init__(self, sizes: Sizes, read: Callable[[Callable[..., Any]], list[ast.stmt]]) -> None:
         self.sizes, self._read = sizes, read
         self._running: list[Callable[..., Any]] = []
@@ -113,7 +115,7 @@ class Interpreter:
         raise CannotShow(f"it has the statement `{ast.unparse(statement).splitlines()[0]}`")
 
     def _totals(self, loop: ast.For, variables: Variables) -> Variables:
-        """A loop is taken to add a term to each running total. If it does more, the formula will not read back."""
+        """The running totals after a loop that adds a term to each. Any other loop fails the later read-back."""
         stored = {node.id for node in ast.walk(loop) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         own = {node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)}
         totals = {name: variables[name] for name in stored - own if isinstance(variables.get(name), Traced)}
@@ -188,7 +190,7 @@ class Interpreter:
             case ast.Compare(left, [op], [right]) if type(op) in _COMPARISONS:
                 sides = constant(of(left)), constant(of(right))
                 data = _COMPARISONS[type(op)](*plain(sides))
-                return entrywise(data, lambda a, b: Notation(tex.indicator, ast.Compare(a, [op], [b])), *sides)
+                return entrywise(data, lambda a, b: LaidOut(tex.indicator, ast.Compare(a, [op], [b])), *sides)
             case ast.IfExp(test, yes, no):
                 return _chosen(of(test), partial(of, yes), partial(of, no))
         raise _no_notation(node)
@@ -291,7 +293,7 @@ def _assigned(target: ast.expr, value: Any) -> dict[str, Any]:
 
 
 def _chosen(test: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
-    """The branch that an option selects, or both as cases where the data decide."""
+    """The branch that a fixed option selects, or both branches as cases if the test depends on the data."""
     if not isinstance(test, Traced):
         return yes() if test else no()
     first, second = constant(yes()), constant(no())

@@ -21,7 +21,7 @@ class Index(ast.expr):
     _fields = ()
 
 
-class Notation(ast.expr):
+class LaidOut(ast.expr):
     """A layout from `algebra.tex`, applied to operands. `binds` is the index that it introduces, as a sum does."""
 
     _fields = ()
@@ -67,9 +67,9 @@ def shifted(node: ast.expr, by: int) -> ast.expr:
 
 
 def transposed(node: ast.expr) -> ast.expr:
-    if isinstance(node, Notation) and node.layout is tex.transposed:
+    if isinstance(node, LaidOut) and node.layout is tex.transposed:
         return node.operands[0]
-    return Notation(tex.transposed, node)
+    return LaidOut(tex.transposed, node)
 
 
 def inverse(matrix: ast.expr) -> ast.expr:
@@ -83,9 +83,9 @@ def builtin(name: str, operand: ast.expr) -> ast.expr:
 
 def function(kind: type, *operands: ast.expr) -> ast.expr:
     """A call of a function in the printer's table, by its SymPy class."""
-    return Notation(lambda *pieces: tex.apply(FUNCTION_NAMES[kind], *[piece.text for piece in pieces]), *operands)
+    return LaidOut(lambda *pieces: tex.apply(FUNCTION_NAMES[kind], *[piece.text for piece in pieces]), *operands)
 
 
 def repeated(sign: str, index: Index, low: ast.expr, high: ast.expr, body: ast.expr) -> ast.expr:
     """A sum or a product, as `sign` says."""
-    return Notation(partial(tex.repeated, sign), index, low, high, body, binds=index)
+    return LaidOut(partial(tex.repeated, sign), index, low, high, body, binds=index)

@@ -17,7 +17,7 @@ _MOST = 3000
 
 
 def guesses(parameters: Mapping[str, inspect.Parameter], known: Mapping[str, Shape]) -> Iterator[dict[str, Shape]]:
-    """Likeliest first: all numbers; then capitals as matrices, Greek letters as numbers and the rest as vectors."""
+    """The shapes to try, likeliest first: all numbers, then capitals as matrices and Latin letters as vectors."""
     options = {name: [known[name]] if name in known else _options(name, parameters) for name in parameters}
     if not any(choices[0][1:] for choices in options.values()) and not known:
         yield dict.fromkeys(parameters, ())
@@ -40,7 +40,7 @@ def splits(shapes: Mapping[str, Shape], size: str, known: Collection[str]) -> It
 
 
 def range_limits(statements: Sequence[ast.stmt]) -> set[str]:
-    """The names in the limits of a `range`. Those that are numbers must be whole."""
+    """The names in the limits of a `range`."""
     calls = (node for statement in statements for node in ast.walk(statement) if isinstance(node, ast.Call))
     limits = (part for call in calls if ast.unparse(call.func) == "range" for part in ast.walk(call))
     return {part.id for part in limits if isinstance(part, ast.Name)}

@@ -11,7 +11,7 @@ import numpy as np
 
 from derive.algebra import nodes, tex
 from derive.numeric.code import notation
-from derive.numeric.code.notation import ONE, ONES, ZEROS, Index, Notation, minus, shifted, times, transposed
+from derive.numeric.code.notation import ONE, ONES, ZEROS, Index, LaidOut, minus, shifted, times, transposed
 
 Entry = Callable[..., ast.expr]  # from one index for each axis
 
@@ -53,7 +53,7 @@ class Traced:
         return len(self.shape)
 
     def at(self, indices: Sequence[ast.expr]) -> ast.expr:
-        """The entry that broadcasting takes."""
+        """The entry at these indices under NumPy's broadcasting."""
         return self.entry(*indices[len(indices) - self.ndim :])
 
 
@@ -74,7 +74,7 @@ def from_whole(data: Any, node: ast.expr) -> Traced:
 
     def entry(*indices: ast.expr) -> ast.expr:
         kept = [index for index, size in zip(indices, np.shape(data), strict=True) if size != 1]
-        return Notation(tex.subscripted, node, *kept) if kept else node
+        return LaidOut(tex.subscripted, node, *kept) if kept else node
 
     return Traced(data, node, entry)
 
@@ -90,7 +90,7 @@ def whole_of(value: Traced) -> ast.expr:
 
 
 class Sizes:
-    """Names for lengths. The trial sizes lie far enough apart that a length near one, such as n - 1, is known too."""
+    """Gives a trial length its name. The trial sizes differ enough that a length such as n - 1 is recognised too."""
 
     def __init__(self, names: Mapping[int, str]) -> None:
         self._names = names
@@ -107,12 +107,12 @@ class Sizes:
         if length == 1:
             return body(ONE)
         if command in ("max", "min"):
-            return Notation(partial(tex.extreme, f"\\{command}"), index, body(index), binds=index)
+            return LaidOut(partial(tex.extreme, f"\\{command}"), index, body(index), binds=index)
         return notation.repeated(f"\\{command}", index, ONE, last, body(index))
 
 
 def entrywise(data: Any, make: Callable[..., ast.expr], *operands: Traced) -> Traced:
-    """A function of each entry. Of a vector it is written as that of the whole; of a matrix that would mislead."""
+    """A function of each entry. It has matrix notation only for a vector, since exp(A) means something else."""
     plain = np.ndim(data) == 1 and len(operands) == 1 and operands[0].whole is not None
     whole = make(operands[0].whole) if plain else None
     return from_entries(data, lambda *indices: make(*[operand.at(indices) for operand in operands]), whole)
@@ -155,7 +155,7 @@ def _scaled_rows_or_columns(matrix: Traced, weights: Traced, shape: tuple[int, .
     if matrix.shape != shape:
         return None
     if weights.shape == shape:
-        return Notation(tex.hadamard, whole_of(matrix), whole_of(weights))
+        return LaidOut(tex.hadamard, whole_of(matrix), whole_of(weights))
     column = transposed(whole_of(weights)) if weights.shape[0] == 1 else whole_of(weights)
     diagonal = notation.function(nodes.Diag, column)
     return times(diagonal, whole_of(matrix)) if weights.shape[1:] == (1,) else times(whole_of(matrix), diagonal)

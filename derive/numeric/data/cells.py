@@ -30,7 +30,7 @@ def is_outcome(cell: str) -> bool:
 
 
 def decimal_mark(rows: Sequence[Sequence[str]], separator: str) -> str:
-    """The mark that a table's numbers show. Where none shows it, the one under which a doubtful cell is refused."""
+    """The table's decimal mark. If no cell shows it, the mark under which an ambiguous cell will be refused."""
     if shown := _shown_mark(cell for row in rows for cell in row):
         return shown
     columns = ([row[place] for row in rows if place < len(row)] for place in range(max(map(len, rows))))

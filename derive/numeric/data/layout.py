@@ -83,7 +83,7 @@ def _lines_in(lines: Sequence[str], separator: str, rows: int) -> int:
 
 
 def _is_one_column_with_commas(rows: Rows) -> bool:
-    """One name straight above numbers such as 1,5 or 1,200.5."""
+    """Whether the rows are one name above numbers such as 1,5 or 1,200.5."""
     first = next(place for place, row in enumerate(rows) if any(map(is_value, row)))
     lines = [",".join(row) for row in rows[first:] if row]
     named = first > 0 and len(rows[first - 1]) == 1 and not rows[first - 1][0].startswith("#")
@@ -91,7 +91,7 @@ def _is_one_column_with_commas(rows: Rows) -> bool:
 
 
 def _find_header(rows: Rows, width: int) -> tuple[int | None, int]:
-    """The place of the header, if there is one in words, and of the row after which no row is passed over."""
+    """The index of the header row, if there is one in words, and that of the first row that may be data."""
     valued = [row for row in rows if any(map(is_value, row))]
     counts = Counter(place for row in valued for place, cell in enumerate(row) if is_value(cell))
     numeric = [place for place, count in counts.items() if 2 * count >= max(counts.values())]
@@ -126,7 +126,7 @@ def _block_above(rows: Rows, first: int) -> range:
 
 
 def _may_be_header(row: list[str], width: int) -> bool:
-    """A title fills one cell, the first. A header names the columns, but perhaps not the index on its left."""
+    """Whether a row can name the columns. A title cannot, since it fills only the first cell."""
     is_remark = width == 1 and re.match(r"sep=|# \S+ ", row[0])
     return _filled_width(row) >= min(width, 2) and not is_remark
 
@@ -150,7 +150,7 @@ def _header(row: list[str], separator: str, width: int) -> list[str]:
 
 
 def _is_header_of_numbers(rows: Rows, start: int) -> bool:
-    """Whether the first row is one of years, or of column numbers such as pandas writes. In doubt, an error."""
+    """Whether the first row holds years, or column numbers as pandas writes. Raises `csv.Error` in doubt."""
     top, *rest = rows
     places = [place for place, cell in enumerate(top) if is_value(cell)]
     if not rest or not places or not all(top[place].isdecimal() for place in places):
@@ -161,7 +161,7 @@ def _is_header_of_numbers(rows: Rows, start: int) -> bool:
     if len(numbers) > 1 and numbers[0] in _YEARS and all(0 < b - a <= 10 for a, b in pairwise(numbers)):
         if not any(cell.isdecimal() and int(cell) in _YEARS for column in columns for cell in column):
             return True
-        is_doubtful = not all(map(_has_neighbour, numbers, columns))
+        is_doubtful = not all(map(_is_near_some_cell, numbers, columns))
     elif numbers == list(range(len(numbers))) or (len(numbers) > 1 and numbers == list(range(1, len(numbers) + 1))):
         is_over_decimals = len(numbers) > 2 and all("." in cell for column in columns for cell in column)
         if has_corner or is_over_decimals or (not top[0] and all(row[0] for row in rest)):
@@ -179,11 +179,11 @@ def _is_header_of_numbers(rows: Rows, start: int) -> bool:
 def _may_be_column_numbers(numbers: Sequence[int], columns: Rows) -> bool:
     first = [0, *[int(cell) if cell.isdecimal() else -1 for cell in columns[0]]]
     is_grid = len(first) > 2 and first[1] > 0 and len({b - a for a, b in pairwise(first)}) == 1
-    return not is_grid and (len(numbers) > 2 or not all(map(_has_neighbour, numbers, columns)))
+    return not is_grid and (len(numbers) > 2 or not all(map(_is_near_some_cell, numbers, columns)))
 
 
-def _has_neighbour(number: int, column: Sequence[str]) -> bool:
-    """Whether a whole number looks at home in a column."""
+def _is_near_some_cell(number: int, column: Sequence[str]) -> bool:
+    """Whether the column has a whole number within 5 of this one."""
     return any(cell.lstrip("-").isdecimal() and abs(int(cell) - number) <= 5 for cell in column)
 
 

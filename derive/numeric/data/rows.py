@@ -24,7 +24,7 @@ def observations(frame: pd.DataFrame, layout: Layout, path: str) -> tuple[pd.Dat
     frame = _without_empty_rows(frame)
     if frame.empty:
         return frame, notes
-    if found := _stray(frame, layout, named):
+    if found := _misread_row(frame, layout, named):
         raise ReadError(f"{path}, row {found[0]}: {found[1]}")
     if summary := find_summary(frame, layout.decimal):
         if summary.is_certain:
@@ -55,14 +55,17 @@ def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
     return frame if filled.all() else frame[filled]
 
 
-def _stray(frame: pd.DataFrame, layout: Layout, named: list[int]) -> tuple[int, str] | None:
+def _misread_row(frame: pd.DataFrame, layout: Layout, named: list[int]) -> tuple[int, str] | None:
     """A row that would be misread, and why."""
     for place in frame:
         if named and place > named[-1]:
             is_split = layout.separator == "," and frame[place].dtype.kind in "iuf"
             advice = ": is there a comma inside a number?" * is_split
             return frame[place].first_valid_index(), f"there are more cells than the header has names{advice}"
-        if frame[place].dtype.kind not in "iufb" and (row := _swallowing(frame[place], layout.separator)) is not None:
+        if (
+            frame[place].dtype.kind not in "iufb"
+            and (row := _row_with_open_quote(frame[place], layout.separator)) is not None
+        ):
             return row, 'a quotation mark (") opens a cell that runs over the next rows: remove it, or close it'
     last = frame.iloc[:, -1].isna()
     if layout.separator == SPACES and last.any():
@@ -70,7 +73,7 @@ def _stray(frame: pd.DataFrame, layout: Layout, named: list[int]) -> tuple[int, 
     return None
 
 
-def _swallowing(column: pd.Series, separator: str) -> int | None:
+def _row_with_open_quote(column: pd.Series, separator: str) -> int | None:
     """The row of a cell with a line break in it and what looks like further cells."""
     broken = (cell for cell in column.unique() if isinstance(cell, str) and "\n" in cell)
     found = [cell for cell in broken if separator in cell and any(map(is_value, re.split(f"[{separator}\r\n]", cell)))]

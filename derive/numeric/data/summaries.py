@@ -1,4 +1,4 @@
-"""Rows that sum up the others, such as a total or a mean, and so are no observations."""
+"""Finds rows that summarise the others, such as a total or a mean, and so are not observations."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -56,7 +56,7 @@ def find_summary(frame: pd.DataFrame, decimal: str) -> Summary | None:
 
 
 def _labelled(labels: Any, columns: Sequence[Array]) -> Iterator[tuple[int, str]]:
-    """Each row whose label names a statistic, if the label is plain enough or the numbers bear it out."""
+    """Each row whose label names a statistic, if the label is unambiguous or the numbers confirm it."""
     codes, distinct = pd.factorize(labels)
     texts = [label.strip() if isinstance(label, str) else "" for label in distinct]
     named = {code: found for code, text in enumerate(texts) if _ANY_NAME.search(text) and (found := _named(text))}
@@ -104,7 +104,7 @@ def _is_statistic(value: float, others: Array, statistics: Sequence[Statistic]) 
 
 
 def _last_digit(value: float) -> float:
-    """The place of the last digit written, but no finer than rounding."""
+    """The place value of the last digit written, but at least 1e-12 of the number."""
     decimals = np.format_float_positional(value).partition(".")[2]
     return max(10.0 ** -len(decimals), 1e-12 * abs(value))
 
@@ -123,7 +123,7 @@ def _statistics_in_last_row(columns: Sequence[Array]) -> Iterator[str]:
 
 
 def _is_unlikely(name: str, columns: Sequence[Array]) -> bool:
-    """Whether an observation would seldom equal this statistic. A sum of positive numbers is also an outlier."""
+    """Whether an observation would seldom equal this statistic by chance."""
     stands_out = name == "sum" and all(np.nanmin(column) > 0 for column in columns)
     return bool(np.prod([_chance(column) for column in columns]) < (1e-2 if stands_out else 1e-5))
 

@@ -19,7 +19,7 @@ from derive.reading.blocks import ReadError
 from derive.reading.documents.sources import decode
 
 _HEAD = 2**20  # the layout is judged from the start of a file
-_FIGURES = re.compile(rb"[\t\n -~]*")
+_PLAIN_ASCII = re.compile(rb"[\t\n -~]*")
 _INDEX_NAMES = re.compile(r"|Unnamed: \d+(?:\.\d+)?|\.\.\.\d+")  # as pandas and readr call a column with no name
 _COUNTERS = re.compile(r"(?i:(?:.+[ _])?id|index|idx|row|rownames|obs|no\.?|nr\.?|level_0)|.*[a-z]I[dD]")
 
@@ -126,8 +126,8 @@ def _read(file: BinaryIO, path: str) -> Table:
         raise ReadError(f"{path} is a workbook or an archive: save the table as CSV, TSV or .npy")
     if head.startswith(b"\x93NUMPY"):
         return _read_npy(head + file.read(), path)
-    # A long file of plain figures is never held in memory as text.
-    if len(head) == _HEAD and file.seekable() and _FIGURES.fullmatch(head.replace(b"\r\n", b"\n")[:-1]):
+    # A long file in plain ASCII is never held in memory as text.
+    if len(head) == _HEAD and file.seekable() and _PLAIN_ASCII.fullmatch(head.replace(b"\r\n", b"\n")[:-1]):
         return _read_text(file, path)
     text = re.sub(r"\r+\n|\r", "\n", decode(head + file.read(), path))
     text = re.sub(r"(?m)^```\w*$", "", text)  # as copied from a page in Markdown

@@ -24,7 +24,7 @@ def as_floats(name: str, value: Any) -> Array:
 
 
 def as_points(name: str, value: Any) -> Array:
-    """The points at which to evaluate a formula in numbers. A matrix under a capital was not meant as such."""
+    """A scalar argument, which may be an array to broadcast over. A 2-D array for a capital letter is refused."""
     array = as_floats(name, value)
     if array.ndim > 1 and name[0].isupper():
         raise ValueError(f"the formula takes {name} for a number, not a matrix: declare its shape with assume=")
@@ -46,7 +46,10 @@ def as_count(name: str, value: Any) -> int:
 
 
 def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
-    """An array of the shape that is `written`, of which some `sizes` are known. A column serves as a vector."""
+    """The argument as an array with these `sizes`, where None allows any. A column serves as a vector.
+
+    `written` is the shape as error messages show it.
+    """
     array = as_floats(name, value)
     shape = array.shape
     if len(sizes) == 1 and shape[1:] == (1,):
@@ -63,7 +66,7 @@ def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
 
 
 def as_positions(name: str, indices: Any, first: int, length: int) -> Any:
-    """Indices that count from `first`, as NumPy's. NumPy itself would let a negative one wrap round."""
+    """Indices that count from `first`, checked and made to count from 0. NumPy would accept negative ones."""
     indices = np.asarray(indices)
     outside = (indices < first) | (indices >= first + length) | (indices != np.floor(indices))
     if outside.any():
@@ -111,7 +114,7 @@ def contract(subscripts: str, *operands: Array) -> Any:
 
 
 def weighted_log(weight: Any, value: Any, log: Any = np.log) -> Any:
-    """A logarithm to multiply by `weight`. As 0 log 0 is 0, it is finite wherever the weight is 0."""
+    """A logarithm to multiply by `weight`. It is finite wherever the weight is 0, so that 0 log 0 gives 0."""
     with np.errstate(divide="ignore"):
         logs = log(value)
     if np.isfinite(np.sum(logs)):
@@ -120,7 +123,7 @@ def weighted_log(weight: Any, value: Any, log: Any = np.log) -> Any:
 
 
 def weighted_exponent(weight: Any, exponent: Any) -> Any:
-    """The exponent of a term `weight * exp(exponent)`, which must not count as the largest where the weight is 0."""
+    """The exponent of a term `weight * exp(exponent)`, or minus infinity where the weight is 0."""
     if np.all(weight):
         return np.broadcast_arrays(exponent, weight)[0][()]
     return np.where(weight == 0, -np.inf, exponent)[()]
@@ -141,7 +144,7 @@ def gamma_sign(x: Any) -> Any:
 
 
 def within_range(directly: Callable[[], Any], by_logarithms: Callable[[], Any]) -> Any:
-    """A product whose factors may overflow: directly where they do not, since that keeps whole numbers exact."""
+    """A product whose factors may overflow: computed directly if they do not, which keeps whole numbers exact."""
     lost: list[str] = []
     with np.errstate(all="call", call=lambda kind, _: lost.append(kind)):
         value = directly()

@@ -38,7 +38,7 @@ def has_no_positive(value: Any) -> bool:
 
 
 def is_equal(value: Any, other: Any) -> bool:
-    """To single precision, in which the caller may have worked."""
+    """Equal to single precision, in which the caller may have worked."""
     return bool(np.all(np.abs(value - other) <= 1e-6 * np.maximum(1, np.abs(other))))
 
 
@@ -54,7 +54,7 @@ def is_whole(value: Any) -> bool:
     return bool(np.all(value == np.floor(value)))
 
 
-def is_known(value: Any) -> bool:
+def has_no_nan(value: Any) -> bool:
     return not np.isnan(np.min(value, initial=0))
 
 
@@ -88,7 +88,7 @@ def is_orthonormal(matrix: Array) -> bool:
 
 def is_definite(matrix: Array) -> bool:
     try:
-        return is_symmetric(matrix) and is_known(np.linalg.cholesky(matrix))
+        return is_symmetric(matrix) and has_no_nan(np.linalg.cholesky(matrix))
     except np.linalg.LinAlgError:
         return False
 
@@ -98,7 +98,7 @@ def is_semidefinite(matrix: Array) -> bool:
 
 
 def has_independent_columns(matrix: Array) -> bool:
-    """Whatever their units. X^T X settles most cases quickly."""
+    """Whether the columns are independent, whatever their scales. X^T X decides most cases without an SVD."""
     gram = matrix.mT @ matrix
     lengths = np.sqrt(np.diagonal(gram, 0, -2, -1))[..., None, :]
     if not is_above(lengths, 0):
@@ -111,5 +111,5 @@ def has_independent_rows(matrix: Array) -> bool:
     return has_independent_columns(matrix.mT)
 
 
-def is_number_or_beside_one(value: Any, other: Any) -> bool:
+def either_is_a_number(value: Any, other: Any) -> bool:
     return 0 in (np.ndim(value), np.ndim(other))

@@ -8,7 +8,7 @@ from derive.numeric.runtime.arrays import Array
 
 
 def median(column: Array, weights: Array | None = None) -> Any:
-    """Where the weight on the two sides balances over a stretch, the middle of the stretch."""
+    """The median, or weighted median. If a whole interval qualifies, its midpoint."""
     if weights is None:
         return np.median(column[..., 0], axis=-1)
     values, weights = np.broadcast_arrays(column[..., 0], weights[..., 0])

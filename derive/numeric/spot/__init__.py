@@ -17,11 +17,11 @@ from derive.numeric.spot.moves import Inputs
 from derive.numeric.spot.parameters import FormulaNames, Pairing, pairings, spare_parameters
 from derive.numeric.spot.results import VALUE
 from derive.numeric.spot.samples import Sampler
-from derive.numeric.spot.thresholds import Walk, thresholds_in
+from derive.numeric.spot.thresholds import ThresholdWalk, thresholds_in
 
 TRIALS = 24
 
-Way = Sequence[Pairing]
+Binding = Sequence[Pairing]
 
 
 class SpotCheck:
@@ -48,9 +48,9 @@ class SpotCheck:
             )
         variables = {} if wrt is None else variables_in(wrt, request.formula)
         self.oracle = Oracle(request.formula, variables)
-        symbols = FormulaNames(self.sampler.names, self.sampler.indices, self.oracle.needed, self.oracle.delicate)
-        self.ways = pairings(function, symbols)
-        if given := [part.symbol for part in self.ways[0] if part.symbol in self.sampler.indices]:
+        symbols = FormulaNames(self.sampler.names, self.sampler.indices, self.oracle.needed, self.oracle.ambiguous)
+        self.bindings = pairings(function, symbols)
+        if given := [part.symbol for part in self.bindings[0] if part.symbol in self.sampler.indices]:
             self.oracle = Oracle(request.formula, variables, given)
         self.thresholds = thresholds_in(request.formula)
 
@@ -58,14 +58,14 @@ class SpotCheck:
         """A report of the first mismatch, on the simplest input that shows one; empty if there is none."""
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             cases = self._drawn(seed)
-            visits = Walk(self.thresholds, self.sampler, seed).visits([case.inputs for case in cases])
+            visits = ThresholdWalk(self.thresholds, self.sampler, seed).visits([case.inputs for case in cases])
             cases += filter(None, (self.oracle.case(visit.inputs, visit.where, visit.ties) for visit in visits))
-            way, *others = self.ways
-            key = self._first_wrong(cases, way, rtol)
+            binding, *others = self.bindings
+            key = self._first_wrong(cases, binding, rtol)
             self._refuse_if_order_matters(cases, others, key is None, rtol)
             if key is None:
                 return ""
-            self._refuse_if_unfair(cases, way, rtol)
+            self._refuse_if_miscalled(cases, binding, rtol)
             return self._report(cases, key, rtol, seed)
 
     def _drawn(self, seed: int) -> list[SpotCase]:
@@ -76,9 +76,12 @@ class SpotCheck:
             raise ValueError(f"too few inputs could be drawn for {self.written}: {message}")
         raise ValueError(f"{self.written} is undefined on the inputs drawn: declare its domain with assume=")
 
-    def _trials(self, case: SpotCase, way: Way, shift: int = 0) -> dict[str, SpotTrial]:
-        """One for each thing that the function returns. An exception stands as the result. `shift` moves indices."""
-        values = {part: case.inputs[part.symbol] ** part.power for part in way}  # a power is a copy
+    def _trials(self, case: SpotCase, binding: Binding, shift: int = 0) -> dict[str, SpotTrial]:
+        """Call the function on one case, and give a trial for each result. An exception counts as the result.
+
+        `shift` is added to the arguments that are indices.
+        """
+        values = {part: case.inputs[part.symbol] ** part.power for part in binding}  # a power is a copy
         values |= {part: value + shift for part, value in values.items() if part.symbol in self.sampler.labels}
         by_name = {part.name: value for part, value in values.items() if not part.by_place}
         found: dict[str, Any]
@@ -95,29 +98,33 @@ class SpotCheck:
             key: SpotTrial(case.inputs, found[key], case.expected[key], case.noise[key], case.where) for key in found
         }
 
-    def _first_wrong(self, cases: Iterable[SpotCase], way: Way, rtol: float | None, shift: int = 0) -> str | None:
-        trials = (pair for case in cases for pair in self._trials(case, way, shift).items())
+    def _first_wrong(
+        self, cases: Iterable[SpotCase], binding: Binding, rtol: float | None, shift: int = 0
+    ) -> str | None:
+        trials = (pair for case in cases for pair in self._trials(case, binding, shift).items())
         return next((key for key, trial in trials if not _passes(trial, rtol)), None)
 
     def _refuse_if_order_matters(
-        self, cases: list[SpotCase], others: Sequence[Way], passes: bool, rtol: float | None
+        self, cases: list[SpotCase], others: Sequence[Binding], passes: bool, rtol: float | None
     ) -> None:
-        """A verdict must not rest on a guess at the parameters, so every order in which the code runs must give it."""
-        for way in others:
-            trials = (trial for case in cases for trial in self._trials(case, way).values())
+        """Raise `ValueError` if another pairing of parameters with symbols also runs, and gives the other verdict."""
+        for binding in others:
+            trials = (trial for case in cases for trial in self._trials(case, binding).values())
             runs = any(not _raised(trial) and np.shape(trial.found) == np.shape(trial.expected) for trial in trials)
-            if runs and (self._first_wrong(cases, way, rtol) is None) != passes:
-                guessed = [part for part in self.ways[0] if part.guessed]
+            if runs and (self._first_wrong(cases, binding, rtol) is None) != passes:
+                guessed = [part for part in self.bindings[0] if part.guessed]
                 raise ValueError(
                     f"the verdict depends on which of {', '.join(part.name for part in guessed)} is which of "
                     f"{', '.join(part.symbol for part in guessed)}: name the parameters after the symbols, or pass a "
                     "lambda that does"
                 )
 
-    def _refuse_if_unfair(self, cases: list[SpotCase], way: Way, rtol: float | None) -> None:
-        """A mismatch that the call explains is no verdict on the code."""
-        filled = {part.symbol for part in way}
-        if (labels := sorted(filled & set(self.sampler.labels))) and self._first_wrong(cases, way, rtol, -1) is None:
+    def _refuse_if_miscalled(self, cases: list[SpotCase], binding: Binding, rtol: float | None) -> None:
+        """Raise `ValueError` if the mismatch may come from how the function was called, and not from its code."""
+        filled = {part.symbol for part in binding}
+        if (labels := sorted(filled & set(self.sampler.labels))) and self._first_wrong(
+            cases, binding, rtol, -1
+        ) is None:
             raise ValueError(
                 f"{self.name} matches only if it counts {', '.join(labels)} from 0, and the formula counts from 1: "
                 f"if that is meant, pass it {labels[0]} - 1 from a lambda"
@@ -128,17 +135,17 @@ class SpotCheck:
                 f"{self.name} is not given {counts[0]}, which nothing ties to an array: declare the shape that it "
                 f"counts, as in assume='y in R^{counts[0]}', or add it to the parameters"
             )
-        if unfilled and (spare := spare_parameters(self.function, way)):
+        if unfilled and (spare := spare_parameters(self.function, binding)):
             raise ValueError(
                 f"{self.name} is not given {', '.join(unfilled)}, and leaves {', '.join(spare)} to their defaults: "
                 "pass a lambda whose parameters are named after the symbols"
             )
 
     def _report(self, cases: list[SpotCase], key: str, rtol: float | None, seed: int) -> str:
-        way = self.ways[0]
+        binding = self.bindings[0]
 
         def trial(case: SpotCase | None) -> SpotTrial | None:
-            trials = self._trials(case, way) if case else {}
+            trials = self._trials(case, binding) if case else {}
             return trials.get(key) or next(filter(_raised, trials.values()), None)
 
         def rerun(inputs: Inputs) -> SpotTrial | None:
@@ -153,10 +160,10 @@ class SpotCheck:
             shown = next((each for each in simple if not _passes(each, rtol)), shown)
             reason = "" if any(map(_raised, trials)) else cause([each for each in trials if not each.where], rerun)
         what = self.written if key == VALUE else f"the derivative in {key} of {self.written}"
-        given = dict.fromkeys([*[part.symbol for part in way], *self.oracle.functions[key].arguments])
-        shapes = {part.name: self.sampler.shapes[part.symbol] for part in way}
+        given = dict.fromkeys([*[part.symbol for part in binding], *self.oracle.functions[key].arguments])
+        shapes = {part.name: self.sampler.shapes[part.symbol] for part in binding}
         lines = [f"{self.name} does not match {what}", *reports.values(shown, given)]
-        if paired := [f"{part.name} is {part.symbol}" for part in way if part.guessed]:
+        if paired := [f"{part.name} is {part.symbol}" for part in binding if part.guessed]:
             lines.append(f"  parameters were paired in order: {', '.join(paired)}")
         return "\n".join([*lines, *[f"  {reason}"] * bool(reason), reports.code(self.function, self.name, shapes)])
 

@@ -20,6 +20,8 @@ from derive.reading.tree import ONE, TWO, Node, fresh, make
 
 @dataclass(frozen=True)
 class SpotCase:
+    """One input, with the expected results and their rounding error."""
+
     inputs: Inputs
     expected: Mapping[str, Any]  # under `VALUE`, and under each variable for the derivative in it
     noise: Mapping[str, Any]
@@ -40,12 +42,12 @@ class Oracle:
             with suppress(ValueError):  # only a function that also returns the value needs it
                 self.functions[VALUE] = formulas.compiled(formula, indices=indices)
         self._variables = {python_name(name) for node in variables.values() for name in node.free}
-        self.delicate = _delicate(formula)
+        self.ambiguous = _ambiguous(formula)
 
     def case(self, inputs: Inputs, where: str = "", ties: Collection[str] = ()) -> SpotCase | None:
-        """None where the formula is undefined, or too sensitive to judge by, as a derivative is at a kink.
+        """The expected results, or None where the formula is undefined or too sensitive, as a derivative is at a kink.
 
-        `ties` names the inputs that are exact on purpose.
+        `ties` names the inputs that lie exactly on a threshold on purpose.
         """
         expected = {key: value_at(function, inputs) for key, function in self.functions.items()}
         if not all(np.isfinite(value).all() for value in expected.values()):
@@ -76,7 +78,7 @@ class Oracle:
 
 
 def _derivative(formula: Formula, variable: Node) -> Node:
-    """In a family x_i, it has an entry or a row for each member."""
+    """The tree of the derivative. For a family x_i, it has an entry or a row for each member."""
     quantity = formula.quantities.get(variable.name)
     if variable.op != "sym" or quantity is None or quantity.shape or not quantity.lengths:
         return make("diff", formula.tree, variable)
@@ -106,8 +108,8 @@ def variables_in(wrt: str | Sequence[str], formula: Formula) -> dict[str, Node]:
     return variables
 
 
-def _delicate(formula: Formula) -> set[str]:
-    """The numbers that are parameters of a density, or Greek letters that stand squared."""
+def _ambiguous(formula: Formula) -> set[str]:
+    """The scalars that code may take in another form: parameters of a density, and Greek letters that are squared."""
     parts = list(formula.tree.walk())
     names = {name for node in parts if node.op == "density" for part in node.args[1:] for name in part.free}
     squared = (node.args[0] for node in parts if node.op == "pow" and node.args[1] == TWO)

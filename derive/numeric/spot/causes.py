@@ -16,6 +16,8 @@ _CLOSE = 1e-6
 
 @dataclass(frozen=True)
 class SpotTrial:
+    """What the code returned on one input, and what the formula gives."""
+
     inputs: Inputs
     found: Any
     expected: Any
@@ -24,7 +26,7 @@ class SpotTrial:
 
 
 def cause(trials: Sequence[SpotTrial], rerun: Callable[[Inputs], SpotTrial | None]) -> str:
-    """A sentence about trials of which some fail, or nothing. `rerun` tries other inputs."""
+    """A sentence that explains the failing trials, or an empty one. `rerun` makes a trial on other inputs."""
     if all(np.shape(trial.found) == np.shape(trial.expected) for trial in trials):
         for sentence, holds in _RELATIONS.items():
             if all(holds(trial.found, trial.expected) for trial in trials):
@@ -53,6 +55,7 @@ _RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 def _factor(trials: Sequence[SpotTrial]) -> str:
+    """A sentence on the constant or simple factor by which the results differ, or an empty one."""
     usable = [trial for trial in trials if np.any(trial.expected) and np.any(trial.found)]
     ratios = np.array([np.sum(trial.found * trial.expected) / np.sum(trial.expected**2) for trial in usable])
     if len(usable) < 3 or not all(agree(t.found, r * t.expected, _CLOSE) for t, r in zip(usable, ratios, strict=True)):
@@ -92,7 +95,7 @@ def _candidates(inputs: Sequence[Inputs]) -> Iterator[tuple[str, str, Any]]:
 
 
 def _special_case(trials: Sequence[SpotTrial], rerun: Callable[[Inputs], SpotTrial | None]) -> str:
-    """What the code silently assumes of one input, if making that true mends every trial."""
+    """A property of one input under which every trial passes, as a sentence, or an empty one."""
     for condition, ranks, change in _SPECIAL_CASES:
         for name, value in trials[0].inputs.items():
             if (

@@ -1,4 +1,4 @@
-"""Move inputs as little as will solve some equations, keeping the structure that was declared for them."""
+"""Changes inputs as little as possible to solve some equations, keeping their declared structure."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from derive.numeric.functions import CompiledFormula
 from derive.reading.facts import Facts
 
 Inputs = Mapping[str, Any]  # by Python name, with the sizes
-Entry = tuple[str, int]  # a name, and a place in its flattened value
+Place = tuple[str, int]  # a name, and a place in its flattened value
 
 _STEPS = 25
 _STRUCTURES: dict[str, Callable[[Any], Any]] = {
@@ -21,25 +21,26 @@ _STRUCTURES: dict[str, Callable[[Any], Any]] = {
 
 
 def structured(value: Any, facts: Facts) -> Any:
+    """The value, made symmetric, diagonal, a probability vector or a unit vector, as the facts say."""
     for trait, restore in _STRUCTURES.items():
         value = restore(value) if trait in facts.traits and np.ndim(value) else value
     return value
 
 
 def is_real(value: Any) -> bool:
-    """As opposed to a size, a label or another whole number."""
+    """Whether the value is floating point, unlike a size or a label."""
     return np.asarray(value).dtype.kind == "f"
 
 
 def value_at(function: CompiledFormula, inputs: Inputs) -> Any:
-    """NaN where the formula is undefined."""
+    """The function's value on the inputs, or NaN where it is undefined."""
     try:
         return np.asarray(function(*[inputs[name] for name in function.arguments]))[()]
     except (ValueError, ArithmeticError):  # a singular matrix, or an index out of range
         return np.nan
 
 
-def with_entries(inputs: Inputs, entries: Sequence[Entry], values: Sequence[Any]) -> dict[str, Any]:
+def with_entries(inputs: Inputs, entries: Sequence[Place], values: Sequence[Any]) -> dict[str, Any]:
     changed = {name: np.array(inputs[name]) for name, _ in entries}
     for (name, place), value in zip(entries, values, strict=True):
         changed[name].flat[place] = value
@@ -47,16 +48,18 @@ def with_entries(inputs: Inputs, entries: Sequence[Entry], values: Sequence[Any]
 
 
 class Mover:
+    """Solves for chosen entries of the inputs. `facts` are by Python name."""
+
     def __init__(self, facts: Mapping[str, Facts]) -> None:
         self._facts = facts
 
-    def entries(self, inputs: Inputs, names: Collection[str]) -> list[Entry]:
-        """Those that can be moved by any amount."""
+    def entries(self, inputs: Inputs, names: Collection[str]) -> list[Place]:
+        """The entries of these names that may vary continuously."""
         free = [name for name in names if is_real(inputs[name]) and "orthonormal" not in self._facts[name].traits]
         return [(name, place) for name in free for place in range(np.size(inputs[name]))]
 
-    def solve(self, inputs: Inputs, entries: Sequence[Entry], residuals: Callable[[Inputs], Any]) -> Inputs:
-        """Gauss-Newton steps for as long as they shrink the residuals. The caller sees whether that was enough."""
+    def solve(self, inputs: Inputs, entries: Sequence[Place], residuals: Callable[[Inputs], Any]) -> Inputs:
+        """Take Gauss-Newton steps while they shrink the residuals. The result need not be a solution."""
 
         def at(point: Any) -> Inputs:
             moved = with_entries(inputs, entries, point)

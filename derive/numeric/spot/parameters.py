@@ -24,6 +24,8 @@ _WORDS = {
 
 
 class Pairing(NamedTuple):
+    """A parameter of the function, and the symbol whose value it gets."""
+
     name: str
     symbol: str
     power: int = 1  # sigma2 is sigma squared
@@ -37,11 +39,11 @@ class FormulaNames(NamedTuple):
     values: Sequence[str]  # in the order of declaration
     indices: Collection[str]  # those that no sum binds
     needed: Collection[str]  # the arguments of what the function should compute
-    delicate: Collection[str]  # those that code may take in another form: a variance for sigma, a scale for a rate
+    ambiguous: Collection[str]  # those that code may take in another form: a variance for sigma, a scale for a rate
 
 
 def pairings(function: Callable[..., Any], symbols: FormulaNames) -> list[list[Pairing]]:
-    """Each way to fill the parameters. Those that match no name take the symbols left over, first in their order."""
+    """Each way to fill the parameters. Those that match no name take the remaining symbols, in every order."""
     parameters = _parameters(function)
     kinds = [parameter.kind for parameter in parameters]
     wanted = [symbol for symbol in symbols.values if symbol in symbols.needed]
@@ -55,17 +57,17 @@ def pairings(function: Callable[..., Any], symbols: FormulaNames) -> list[list[P
     left = [part.name for part in parameters if part.name not in found and part.default is Parameter.empty]
     taken = {pairing.symbol for pairing in found.values()}
     free = _to_guess(left, [symbol for symbol in symbols.values if symbol not in taken], symbols)
-    ways = []
+    bindings = []
     for order in permutations(free):
-        way = found | {name: Pairing(name, symbol, guessed=True) for name, symbol in zip(left, order, strict=True)}
-        used = [part for part in parameters if part.name in way]
-        ways.append([way[part.name]._replace(by_place=part.kind == Parameter.POSITIONAL_ONLY) for part in used])
-    return ways
+        binding = found | {name: Pairing(name, symbol, guessed=True) for name, symbol in zip(left, order, strict=True)}
+        used = [part for part in parameters if part.name in binding]
+        bindings.append([binding[part.name]._replace(by_place=part.kind == Parameter.POSITIONAL_ONLY) for part in used])
+    return bindings
 
 
-def spare_parameters(function: Callable[..., Any], way: Sequence[Pairing]) -> list[str]:
+def spare_parameters(function: Callable[..., Any], binding: Sequence[Pairing]) -> list[str]:
     """The parameters that are left to their defaults."""
-    return [part.name for part in _parameters(function) if part.name not in {pairing.name for pairing in way}]
+    return [part.name for part in _parameters(function) if part.name not in {pairing.name for pairing in binding}]
 
 
 def _parameters(function: Callable[..., Any]) -> list[Parameter]:
@@ -81,16 +83,16 @@ def _to_guess(left: Sequence[str], free: list[str], symbols: FormulaNames) -> li
     fitting = next((some for some in ([], needed, free) if len(some) == len(left)), None)
     if fitting is None or len(left) > _MOST_BY_POSITION:
         raise ValueError(f"the function takes {', '.join(left)}, but the symbols are {', '.join(symbols.values)}")
-    if delicate := [symbol for symbol in fitting if symbol in symbols.delicate]:
+    if ambiguous := [symbol for symbol in fitting if symbol in symbols.ambiguous]:
         raise ValueError(
-            f"the function takes {', '.join(left)}, which may or may not be {delicate[0]} itself: name each parameter "
+            f"the function takes {', '.join(left)}, which may or may not be {ambiguous[0]} itself: name each parameter "
             "after its symbol, as in lambda x, sigma: f(x, sigma**2)"
         )
     return fitting
 
 
 def _by_name(name: str, symbols: Sequence[str], others: Collection[str]) -> Pairing | None:
-    """By any spelling of the symbol, or else by a word for it, unless another parameter is that symbol."""
+    """The pairing for a parameter that spells a symbol, or is a word for one that no other parameter spells."""
     run_together = {symbol.replace("_", ""): symbol for symbol in symbols}
     if (symbol := run_together.get(name, respelled(name, symbols))) in symbols:
         return Pairing(name, symbol)

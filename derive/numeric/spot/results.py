@@ -18,7 +18,7 @@ class UnclearKeys(ValueError):
 
 
 def split(result: Any, expected: Mapping[str, Any]) -> dict[str, Any]:
-    """The gradients in order or by name, with or without the value before them. Raises `TypeError` on anything else."""
+    """Match the returned value and gradients with the keys of `expected`. Raises `TypeError` if they do not fit."""
     variables = [key for key in expected if key != VALUE]
     if len(getattr(result, "_fields", ())) == 1:  # a derivation's result
         (result,) = result
@@ -56,7 +56,7 @@ def _holds_gradients(part: Any, ranks: Sequence[int]) -> bool:
 
 
 def _by_name(result: Mapping[Any, Any], variables: Sequence[str]) -> dict[str, Any]:
-    """Under keys such as w, dw, grad_w or w_grad. Other keys are of no concern."""
+    """The gradients under keys such as w, dw, grad_w or w_grad, and the value if present. Other keys are ignored."""
     values = [result[key] for key in _VALUE_NAMES if key in result and key not in variables]
     parts = {VALUE: values[0]} if values else {}
     for variable in variables:

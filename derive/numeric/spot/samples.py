@@ -28,7 +28,7 @@ from derive.reading.names import stem
 from derive.reading.tree import ONE, REVERSED, ZERO, Node
 
 _DRAWS = 100  # for each domain, since the formula may be undefined on most
-_PATIENCE = 30  # draws in a row that cannot be made to meet the conditions
+_MAX_MISSES = 30  # draws in a row that cannot be made to meet the conditions
 _LONGEST = 200  # of a size that a threshold asks for
 _MATRICES = ("A", "B", "M", "Q", "W", "X", "Sigma")
 _POSITIVE = ("sigma", "lambda")
@@ -48,7 +48,7 @@ class _Condition:
         return [*[inputs[name] for name in self._whole], *[value_at(operand, inputs) for operand in self._operands]]
 
     def holds(self, inputs: Inputs) -> bool:
-        """An equation must hold to all but the last digits, since the code may rely on it."""
+        """Whether the inputs meet it. An equation must hold to 1e-12, since the code may rely on it."""
         sides = self.sides(inputs)
         return np.allclose(sides[0], sides[1], 1e-12, 1e-12) if self.sign == "=" else self.requirement.test(*sides)
 
@@ -61,7 +61,7 @@ class _Condition:
 
 
 class Sampler:
-    """Values for the formula's names, and for those that are only declared, which a function may also take."""
+    """Draws values for the formula's names, and for names that are only declared, which a function may also take."""
 
     def __init__(self, request: Request, assume: str) -> None:
         tree, quantities = request.formula.tree, dict(request.formula.quantities)
@@ -70,14 +70,14 @@ class Sampler:
             with suppress(ReadError):
                 quantities = {**read_request(name, assume).formula.quantities, **quantities}
         self.doubtful = [python_name(name) for name in sorted(tree.free) if _may_be_matrix(name, quantities.get(name))]
-        needs, bridge = requirements(request), Bridge(request.formula.quantities)
+        required, bridge = requirements(request), Bridge(request.formula.quantities)
         for density in [node for node in tree.walk() if node.op == "density"]:
             support = [support_range(density)] * (not _has_own_range(density.args[0], request))
-            needs += [each for allowed in support for each in of_range(allowed, bridge, density.name)]
+            required += [each for allowed in support for each in of_range(allowed, bridge, density.name)]
             for allowed in [*parameter_ranges(density), *support]:
                 quantities |= _within(allowed, quantities)
         for condition in request.conditions:
-            quantities |= _fixed(condition.tree, quantities)
+            quantities |= _with_integer_bound(condition.tree, quantities)
         counts = _counts(tree)
         self._quantities = {name: _with_convention(name, quantity, counts) for name, quantity in quantities.items()}
         written = [node.name for node in tree.walk() if node.name in tree.free]
@@ -88,14 +88,14 @@ class Sampler:
         self.labels = [*self.indices, *map(python_name, labels(tree))]
         self.shapes = {key: tuple(map(repr, _axes(quantities[name]))) for key, name in self._symbols.items()}
         self._facts = {key: self._quantities[name].facts for key, name in self._symbols.items()}
-        needs += [each for name, quantity in self._quantities.items() for each in _by_convention(name, quantity)]
-        self._conditions = [each for each in map(_Condition, needs) if set(each.names) <= set(self._symbols)]
+        required += [each for name, quantity in self._quantities.items() for each in _by_convention(name, quantity)]
+        self._conditions = [each for each in map(_Condition, required) if set(each.names) <= set(self._symbols)]
         self._setting = setting_of([], self._quantities)
         self.mover = Mover(self._facts)
         self.unmet: Counter[str] = Counter()  # the messages of the conditions for which draws were passed over
 
     def draws(self, seed: int, simple: bool) -> Iterator[Inputs]:
-        """Undeclared numbers take either sign. Only for a formula that needs it do later draws narrow their domain."""
+        """Inputs that meet the conditions. Undeclared numbers take either sign at first, then narrower domains."""
         for domain, tall in product(get_args(Undeclared), (True, False)):
             style, misses = Style("small" if simple else "usual", domain), 0
             for number in range(_DRAWS):
@@ -103,10 +103,10 @@ class Sampler:
                 self._choose_sizes(world, tall, spare=0 if simple and number < _DRAWS // 4 else 3)
                 if (drawn := self._values(world)) is None:
                     continue
-                if (inputs := self._settled(drawn, world.stream("margin").uniform(0.02, 0.6))) is not None:
+                if (inputs := self._projected(drawn, world.stream("margin").uniform(0.02, 0.6))) is not None:
                     misses = 0
                     yield inputs
-                elif (misses := misses + 1) == _PATIENCE:
+                elif (misses := misses + 1) == _MAX_MISSES:
                     break
 
     def resized(self, name: str, size: int, seed: int) -> Inputs | None:
@@ -114,7 +114,7 @@ class Sampler:
         world = World(self._setting, seed)
         world.values[self._symbols[name],] = arb(size)
         drawn = self._values(world) if 0 < size <= _LONGEST else None
-        return drawn and self._settled(drawn, 0.1)
+        return drawn and self._projected(drawn, 0.1)
 
     def _values(self, world: World) -> Inputs | None:
         try:
@@ -129,13 +129,13 @@ class Sampler:
         return all(condition.holds(inputs) for condition in self._conditions)
 
     def steered(self, inputs: Inputs, names: Collection[str], miss: Callable[[Inputs], Any]) -> Inputs | None:
-        """Inputs near these that meet the conditions, moved towards a `miss` of 0."""
+        """Nearby inputs that meet the conditions and bring `miss` towards 0, or None."""
         equations = [condition for condition in self._conditions if condition.sign == "="]
         moved = self._solved(inputs, equations, 0, names, miss)
         return moved if self.admits(moved) else None
 
-    def _settled(self, inputs: Inputs, margin: float) -> Inputs | None:
-        """The nearest inputs that meet every condition, an inequality by this margin."""
+    def _projected(self, inputs: Inputs, margin: float) -> Inputs | None:
+        """The nearest inputs that meet every condition, each inequality by this margin, or None."""
         solving: list[_Condition] = []
         while unmet := [condition for condition in self._conditions if not condition.holds(inputs)]:
             more = [each for each in unmet if each.sign not in ("", "!=") and each not in solving]
@@ -164,7 +164,7 @@ class Sampler:
         return self.mover.solve(inputs, self.mover.entries(inputs, moving), residuals)
 
     def _choose_sizes(self, world: World, tall: bool, spare: int) -> None:
-        """All unequal, so that no wrong axis goes unnoticed. If `tall`, there are more observations than features."""
+        """Give the sizes distinct values, so that a wrong axis shows. If `tall`, rows outnumber columns."""
         rows = {axes[0].name for axes in map(_axes, self._quantities.values()) if len(axes) > 1}
         names = [name for name, quantity in self._quantities.items() if quantity.is_size and not _is_bounded(quantity)]
         names.sort(key=lambda name: (name in ("n", "N"), name in rows))
@@ -188,7 +188,7 @@ def _has_own_range(point: Node, request: Request) -> bool:
 
 
 def _within(allowed: AllowedRange, quantities: dict[str, Quantity]) -> dict[str, Quantity]:
-    """A name that is to be drawn within a range."""
+    """The quantity of the name in `allowed`, with that range added to its facts. Empty if it is no name."""
     if (name := name_of(allowed.node)) not in quantities:
         return {}
     quantity, facts = quantities[name], quantities[name].facts
@@ -203,8 +203,11 @@ def _within(allowed: AllowedRange, quantities: dict[str, Quantity]) -> dict[str,
     return {name: replace(quantity, facts=facts)}
 
 
-def _fixed(relation: Node, quantities: dict[str, Quantity]) -> dict[str, Quantity]:
-    """A whole number that a condition bounds or fixes, as n = 3 does. It cannot be moved there after the draw."""
+def _with_integer_bound(relation: Node, quantities: dict[str, Quantity]) -> dict[str, Quantity]:
+    """The quantity of a whole number that a relation such as n = 3 bounds, with that bound added to its facts.
+
+    Whole numbers are not moved after a draw, so the draw itself must meet the bound.
+    """
     sign = relation.name
     signs = {"=": (">=", "<="), "!=": ()}.get(sign, (sign,))
     for (name, end), own in ((relation.args, signs), (relation.args[::-1], [REVERSED[each] for each in signs])):
@@ -216,7 +219,7 @@ def _fixed(relation: Node, quantities: dict[str, Quantity]) -> dict[str, Quantit
 
 
 def _by_convention(name: str, quantity: Quantity) -> Iterator[Requirement]:
-    """Moves keep to the signs that draws keep to, which nobody may have declared."""
+    """A requirement for each sign bound, so that moving an input keeps a sign that only convention gave it."""
     for sign in (sign for sign, end in quantity.facts.bounds if end == ZERO):
         yield Requirement(RELATIONS[sign], name, (sp.S.Zero,), f"{python_name(name)} {sign} 0", frozenset({name}))
 
@@ -238,7 +241,7 @@ def _counts(tree: Node) -> set[str]:
 
 
 def _with_convention(name: str, quantity: Quantity, counts: set[str]) -> Quantity:
-    """What the author of the code may take for granted, unless something else is declared."""
+    """The quantity with its conventional domain, unless one is declared: a count is whole, and sigma positive."""
     facts = quantity.facts
     if quantity.is_size or "real" in facts.traits or (quantity.shape or quantity.member_shape) != SCALAR:
         return quantity

@@ -11,7 +11,7 @@ import numpy as np
 from derive.numeric import formulas
 from derive.numeric.densities import support_range
 from derive.numeric.functions import CompiledFormula
-from derive.numeric.spot.moves import Entry, Inputs, is_real, value_at, with_entries
+from derive.numeric.spot.moves import Inputs, Place, is_real, value_at, with_entries
 from derive.numeric.spot.samples import Sampler, name_of
 from derive.reading.facts import Formula
 from derive.reading.tree import ONE, ZERO, Node, make, minus
@@ -24,7 +24,7 @@ Miss = Callable[[Inputs], Any]  # how far a gap is from its aim
 
 @dataclass(frozen=True)
 class Threshold:
-    """A place where the formula changes its case: where `gap` is 0, or with `repeats` where it is whole."""
+    """A place where the formula switches case: where `gap` is 0, or, if `repeats`, any whole number."""
 
     written: str
     gap: CompiledFormula
@@ -48,6 +48,8 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Visit:
+    """Inputs at or beside a threshold, and the words that say where."""
+
     inputs: Inputs
     where: str
     ties: frozenset[str]  # the names on which an exact tie rests
@@ -82,8 +84,8 @@ def _cases(node: Node) -> Iterator[tuple[Node, Node, bool]]:
         yield from [(support.node, ZERO, True)] * support.is_whole
 
 
-class Walk:
-    """Each move starts where the last ended, so that conditions are also met together."""
+class ThresholdWalk:
+    """Moves inputs to each threshold in turn. A move starts where the last ended, so thresholds also combine."""
 
     def __init__(self, thresholds: list[Threshold], sampler: Sampler, seed: int) -> None:
         self._thresholds, self._sampler = thresholds, sampler
@@ -105,7 +107,7 @@ class Walk:
                         yield from self._visit(inputs, start, threshold, offset)
 
     def _visit(self, inputs: Inputs, start: Inputs, threshold: Threshold, offset: float) -> Iterator[Visit]:
-        """Nothing, if right code could round its way to the other side of some threshold."""
+        """The visit, unless an input is so near a threshold that rounding could take correct code across it."""
         tied = [each for each in self._thresholds if (each.gaps(inputs) == 0).any()]
         for each in self._thresholds:
             gaps = np.abs(each.gaps(inputs))
@@ -151,7 +153,7 @@ class Walk:
         return None
 
     def _tie(self, inputs: Inputs, names: list[str], miss: Miss, is_plain: bool) -> Inputs | None:
-        """Change one entry, among numbers so round that any order of the arithmetic gives the tie exactly."""
+        """Change one entry to hit the threshold exactly, with numbers so round that no order of arithmetic misses."""
         rounded: Inputs = {**inputs, **{name: _rounded(inputs[name]) for name in names if is_real(inputs[name])}}
         rounded = rounded if self._sampler.admits(rounded) else inputs
         for entry, value in self._solutions(rounded, names, miss):
@@ -162,8 +164,8 @@ class Walk:
                 return moved
         return None
 
-    def _solutions(self, inputs: Inputs, names: list[str], miss: Miss) -> Iterator[tuple[Entry, float]]:
-        """For one entry after another, the real number that would make the miss 0."""
+    def _solutions(self, inputs: Inputs, names: list[str], miss: Miss) -> Iterator[tuple[Place, float]]:
+        """Entries in random order, each with the real value that would make `miss` 0."""
         entries = [(name, place) for name in names for place in range(np.size(inputs[name]))]
         for chosen in self._random.permutation(len(entries))[:40]:
             name, place = entries[chosen]
@@ -174,6 +176,6 @@ class Walk:
 
 
 def _rounded(value: Any) -> Any:
-    """To eighths, or to 64ths where that would give 0 or 1, which are often out of bounds."""
+    """Round to eighths, or to 64ths where eighths would give 0 or 1, which are often out of bounds."""
     coarse = np.round(value * 8) / 8
     return np.where(np.isin(coarse, (0, 1)), np.round(value * 64) / 64, coarse)[()]
