@@ -16,12 +16,12 @@ if TYPE_CHECKING:
     from derive.deriving.recipes.posterior import posterior
     from derive.numeric.code import code_to_latex
     from derive.numeric.formulas import lambdify
-    from derive.output.reports import Report
+    from derive.output.reports.report import Report
 
 # Each public name and its module, which is imported on first use: checking a document needs neither SymPy nor NumPy.
 _PUBLIC = {
     "check": "derive.api",
-    "Report": "derive.output.reports",
+    "Report": "derive.output.reports.report",
     "Derivation": "derive.deriving.derivation",
     "lambdify": "derive.numeric.formulas",
     "code_to_latex": "derive.numeric.code",

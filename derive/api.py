@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from derive.output.reports import FileReport, Report
+from derive.output.reports.files import FileReport
+from derive.output.reports.report import Report
 from derive.reading.blocks import Document, Note, ReadError
 from derive.reading.documents import SUFFIXES, TEXT, Format, Reading, read_file, read_text
 from derive.reading.documents.folders import FolderEntry, entries, main_files, weight
@@ -103,11 +104,11 @@ def judge(document: Document, options: Options) -> Report:
         return Report.of(document, check_document(document, assume=options.assume, prover=prover), options.typeset)
 
     from derive.answers.marking import answers_in
-    from derive.answers.scopes import Checked
+    from derive.answers.scopes import CheckedDocument
 
     if any(real(Path(each.path)) in options.solutions.files for each in document.sources[1:] if each.cell is None):
         raise ReadError("not checked: it inputs the solutions")
-    checked = Checked.of(document, options.assume, prover)
+    checked = CheckedDocument.of(document, options.assume, prover)
     return Report.of(document, checked.steps, options.typeset, answers_in(checked, options.solutions))
 
 

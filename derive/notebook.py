@@ -10,7 +10,7 @@ from IPython.core.magic import no_var_expand
 
 from derive import api
 from derive.cli.check import add_reading_options
-from derive.output.reports import Report
+from derive.output.reports.report import Report
 
 
 class _MagicParser(argparse.ArgumentParser):

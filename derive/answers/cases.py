@@ -1,4 +1,4 @@
-"""Piecewise answers. The worlds that are tried may all fall in one branch, so agreement there is not enough."""
+"""Compare piecewise answers branch by branch, since all the random trials may fall in one branch."""
 
 from collections.abc import Callable, Mapping
 from fractions import Fraction
@@ -18,18 +18,18 @@ def agree_in_each_case(answer: Node, key: Node, agree: Callable[[Node, Node], bo
 
 
 def replaced(values: Mapping[Node, Node], tree: Node) -> Node:
-    """With these values for whole parts, whatever variables are bound round them."""
+    """The tree with whole subtrees replaced, regardless of bound variables."""
     return values.get(tree) or tree.map(partial(replaced, values))
 
 
 def _branches(tree: Node) -> list[Node]:
-    """The formula with each branch in the place of its first `cases`."""
+    """One formula for each branch of the tree's first `cases`."""
     cases = next((node for node in tree.walk() if node.op == "cases"), None)
     return [replaced({cases: value}, tree) for value in cases.args[::2]] if cases else [tree]
 
 
 def _thresholds(tree: Node) -> set[Fraction | None]:
-    """The numbers in its conditions, but for 0 and 1."""
+    """The numbers in the tree's conditions, other than 0 and 1."""
     switches = (node for node in tree.walk() if node.op in ("cases", "indicator"))
     conditions = (each for node in switches for each in (node.args[1::2] if node.op == "cases" else node.args))
     return {literal(node) for each in conditions for node in each.walk() if node.op == "num"} - {0, 1}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from math import isclose
 
 from derive.answers.cases import agree_in_each_case, replaced
@@ -66,7 +67,7 @@ def worst(found: Sequence[Comparison]) -> Comparison:
 
 
 def compare(value: AnswerValue, scope: Scope, expected: ExpectedAnswer) -> Comparison:
-    """`scope` is the submission's, with its abbreviations."""
+    """Compare a submission's value with the expected one. `scope` is the submission's, with its abbreviations."""
     try:
         return _Comparer(value, scope, expected).compare()
     except ReadError as error:
@@ -114,7 +115,7 @@ class _Comparer:
         return whole
 
     def _other_quantity(self) -> str:
-        """A value for σ is none for σ², nor is one for 2θ a value for θ."""
+        """A reason if the left side is a function of the expected one, such as σ² for σ or 2θ for θ; else ""."""
         own, theirs = self.given.head, self.wanted.head
         if own is None or theirs is None or self.given.subject == self.wanted.subject or own.has("call", *OPERATORS):
             return ""
@@ -127,13 +128,14 @@ class _Comparer:
         return self.given.head is None or unknowns_in(self.given.head) <= set(map(light, self.expected.names))
 
     def _starts_from_the_answer(self) -> bool:
-        """Whether the left side is the very thing to rewrite, as in "(a + b)^2 = a^2 + b^2"."""
+        """Whether the left side is itself the expected answer, as in "(a + b)^2 = a^2 + b^2"."""
         before, right, wanted = self.given.before, self.given.terms.get("="), self.wanted.terms.get("=")
         if not (self.given.is_equation and before and right and wanted and right.tree.free):
             return False
         return self._terms(before, wanted, "=").verdict == "matches"
 
     def _equations(self) -> Comparison:
+        """Compare with solutions that end in an equation: the two must agree once all terms are on one side."""
         given, wanted = self.given, self.wanted
         if given.before and wanted.before and "=" in given.terms:
             left, right = wanted.before.tree, wanted.terms["="].tree
@@ -145,6 +147,7 @@ class _Comparer:
         return undecided("the solutions end in an equation, and this is not the same one rearranged")
 
     def _terms(self, given: Term, wanted: Term, kind: str) -> Comparison:
+        """Compare two formulas. `kind` is their key in `AnswerValue.terms`."""
         letters = Translation(given, self.own, self._exact(wanted) if kind == "=" else wanted, self.expected)
         answer, key = letters.answer, letters.key
         if reason := self._incomparable(answer.tree, key.tree):
@@ -161,11 +164,11 @@ class _Comparer:
             return Comparison("matches") if is_precise else undecided("the solutions give too few digits to tell")
         if trial.failure is None:
             return undecided(trial.reason)
-        reason = letters.doubt(*_sides(trial.failure)) or self._near(answer, key, kind)
+        reason = letters.doubt(*_sides(trial.failure)) or self._by_convention(answer, key, kind)
         return undecided(reason) if reason else self._refuted(trial, letters)
 
     def _exact(self, wanted: Term) -> Term:
-        """The exact value in "18/67 ≈ 0.27"."""
+        """For solutions such as "18/67 ≈ 0.27", the exact value; otherwise the term itself."""
         before = _exact_before(self.wanted)
         return before if before and last_place(wanted.tree) and self._agree(before, wanted) else wanted
 
@@ -176,7 +179,7 @@ class _Comparer:
         return self._agree(Term.known(left, None), Term.known(right, None))
 
     def _incomparable(self, answer: Node, key: Node) -> str:
-        """Why it would prove nothing if the two were equal."""
+        """Why agreement of the two would prove nothing; or ""."""
         head = self.wanted.head
         if any(op in answer.ops - key.ops for op in OPERATORS):
             return "this is yet to be worked out"
@@ -206,6 +209,7 @@ class _Comparer:
         return undecided("one of the two answers is given only up to a constant")
 
     def _confirmed(self, attempt: Attempt, answer: Term, key: Term) -> Comparison:
+        """`matches`, unless the agreement rests on a doubtful reading, on one branch, or on rounding."""
         own, theirs = (term.read(frozenset())[1] for term in (answer, key))
         for flip in sorted(attempt.view.flipped - (own - theirs)):
             return undecided(f"the two agree if {flip}")
@@ -217,12 +221,12 @@ class _Comparer:
                 return undecided("this has too few digits to tell")
             if before and self._agree(before, answer.changed(exactly)) and not self._agree(key, before):
                 return undecided("the decimal agrees, but the exact value before it does not")
-        elif attempt.problem and attempt.problem.conclusion.has("rounded") and self._strays(answer, key):
+        elif attempt.problem and attempt.problem.conclusion.has("rounded") and self._is_far_as_written(answer, key):
             return undecided("this agrees only if its decimals are taken as rounded")
         return Comparison("matches", "; ".join(f"assumes {each}" for each in attempt.presumed))
 
-    def _strays(self, answer: Term, key: Term) -> bool:
-        """Whether a sum or a quotient of decimals, taken as written, is well off."""
+    def _is_far_as_written(self, answer: Term, key: Term) -> bool:
+        """Whether a sum or a quotient of decimals, taken as exact, is clearly off."""
         if answer.tree.free or answer.tree.op not in ("add", "div") or answer.tree.name:
             return False
         failure = _trial(key.changed(exactly), answer.changed(exactly), self.scope).failure
@@ -236,15 +240,15 @@ class _Comparer:
             and not isclose(left, right, rel_tol=_CLOSE)
         )
 
-    def _near(self, answer: Term, key: Term, kind: str) -> str:
-        """A difference that may be one of convention."""
+    def _by_convention(self, answer: Term, key: Term, kind: str) -> str:
+        """The reason, if the two agree under another convention; else ""."""
         for reason, changes in self._conventions(answer.tree, key.tree, kind):
             if self._agree(key.changed(changes[0]), answer.changed(changes[1])):
                 return reason
         return ""
 
     def _conventions(self, answer: Node, key: Node, kind: str) -> Iterator[tuple[str, tuple[Change, Change]]]:
-        """Each with what it does to the answer of the solutions, and to that of the submission."""
+        """Each convention that may apply: its reason, and how it changes the expected answer and the submission's."""
         if derivative_order(self.wanted.head) or answer.has("matrix") and not answer.free:
             yield "this is the transpose, as in the other layout", (exactly, partial(make, "transpose"))
         if identities := {node: ONE for node in key.walk() if node.op == "eye"}:
@@ -252,9 +256,9 @@ class _Comparer:
         if not answer.free and last_place(answer):
             yield "this agrees if it is a percentage", (partial(make, "mul", num(100)), lambda tree: tree)
         if is_number(answer) and len(_digits(answer)) > 1:
-            for factor, reason in _OTHER_UNITS:
-                for scale in (factor, make("div", ONE, factor)):
-                    yield reason, (partial(make, "mul", scale), lambda tree: tree)
+            for (factor, reason), is_inverted in product(_OTHER_UNITS, (False, True)):
+                scale = make("div", ONE, factor) if is_inverted else factor
+                yield reason, (partial(make, "mul", scale), lambda tree: tree)
         if kind in _BY_RATE_OR_SCALE:
             for change in (partial(make, "div", ONE), lambda tree: make("mul", tree, tree)):
                 yield "the law may be written with other parameters here", (exactly, change)
@@ -263,6 +267,7 @@ class _Comparer:
                 yield "the two agree as whole numbers", (partial(_whole, name), partial(_whole, name))
 
     def _refuted(self, trial: Trial, letters: Translation) -> Comparison:
+        """`differs` for a trial that failed, unless a doubt about the reading or about rounding remains."""
         assert trial.failure
         answer, key = letters.answer, letters.key
         theirs, own = _sides(trial.failure)
@@ -291,7 +296,7 @@ class _Comparer:
         return Comparison("differs", used and f"the submission has {used}", found, _fingerprint(failure) or repr(own))
 
     def _is_loosely_written(self, answer: Node, key: Node) -> bool:
-        """Whether its own shapes first clash elsewhere than in a product, as in XᵀX + λ or a division by a matrix."""
+        """Whether the answer's smallest shape error is not in a product, as in XᵀX + λ or a division by a matrix."""
         for part in sorted(answer.walk(), key=lambda node: node.size):
             try:
                 infer([key, part], self.scope)
@@ -302,7 +307,7 @@ class _Comparer:
         return False
 
     def _may_be_near_enough(self, answer: Node, key: Node, found: Counterexample) -> bool:
-        """How near is near enough is for the teacher to say, unless the digits say it."""
+        """Whether an answer marked as approximate is close enough that the teacher should decide."""
         exact, left, right = _exact_before(self.given), found.left, found.right
         rounds_a_wrong_value = exact and last_place(answer) and not self._trees_agree(exact.tree, key)
         is_rough = self.given.is_approximate and not (_is_precise(answer) or rounds_a_wrong_value)
@@ -319,14 +324,14 @@ def _trial(left: Term, right: Term, scope: Scope) -> Trial:
 
 
 def _is_equation(value: AnswerValue, scope: Scope) -> bool:
-    """Two formulas make an equation, unless they are equal by their definitions alone."""
+    """Whether the value is an equation to solve, and not an identity that follows from the definitions."""
     if not value.is_equation or value.before is None:
         return value.is_equation
     return _trial(value.before, value.terms["="], by_definitions(scope)).confirmation is None
 
 
 def _sides(attempt: Attempt) -> tuple[Node, Node]:
-    """The answer of the solutions and that of the submission, written out."""
+    """The expected answer and the submission's, with definitions substituted."""
     whole = attempt.written[0] if attempt.view.part == "whole" and attempt.written else attempt.question.conclusion
     if whole.op != "rel":
         raise ReadError("the two answers have several values each")
@@ -353,7 +358,7 @@ def _without_ceiling(tree: Node) -> Node:
 
 
 def _without_zero(value: AnswerValue, other: AnswerValue) -> dict[str, Term]:
-    """The terms, without the "0 <" that goes without saying."""
+    """The value's terms, without a lower bound of 0 if the other value has only one term."""
     is_plain = len(value.terms) == 2 and ">" in value.terms and len(other.terms) == 1
     return {"<": value.terms["<"]} if is_plain and value.terms[">"].readable == ZERO else value.terms
 
@@ -363,13 +368,13 @@ def _without_constant(tree: Node) -> Node:
 
 
 def _digits(decimal: Node) -> str:
-    """The significant ones."""
+    """The significant digits of a decimal."""
     written = next(node.name for node in decimal.walk() if node.op == "num")
     return written.partition("e")[0].replace(".", "").lstrip("0")
 
 
 def _fingerprint(failure: Attempt) -> str:
-    """The values of a submission's answer in a few fixed worlds, where it has at least two."""
+    """The values of a submission's answer in a few fixed worlds, so that equal mistakes can be grouped; or ""."""
     problem, values = failure.problem, []
     if problem is None or failure.view.part != "whole":
         return ""

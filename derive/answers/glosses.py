@@ -32,13 +32,15 @@ _USUAL = {
 class Gloss(NamedTuple):
     name: str  # as it is written
     words: str
-    is_decisive: bool  # it surely names another quantity, and may not only be other words for the same
+    is_decisive: bool  # the words name an operation, so they cannot be a mere synonym
 
 
-def unfamiliar(result: Candidate, text: Sequence[Sentence], known: Set[str], valued: Set[str]) -> Iterator[Gloss]:
-    """The glosses in `text` on the names in a result, that have words beyond those which are `known`.
+def unfamiliar_glosses(
+    result: Candidate, text: Sequence[Sentence], known: Set[str], valued: Set[str]
+) -> Iterator[Gloss]:
+    """The glosses in `text` on a result's names that use words which are not `known`.
 
-    The names that are `valued` have a formula too, which says more than words.
+    Names in `valued` are skipped, since a formula defines them too.
     """
     written = result.sides[-1].written
     used = set(map(_name, written.walk())) - {light(name) for name in valued} if written else set()
@@ -52,7 +54,7 @@ def unfamiliar(result: Candidate, text: Sequence[Sentence], known: Set[str], val
 
 
 def _glosses(sentence: Sentence) -> Iterator[tuple[str, str, str]]:
-    """Each name that stands alone, as it is written, and what is said that it is."""
+    """For each name that the sentence describes: its key, its source text, and the description."""
     for formula, slot in zip(sentence.formulas, SLOT.finditer(sentence.text), strict=True):
         side = formula.lines[0].sides[0] if len(formula.lines) == 1 and not formula.lines[0].signs else None
         if side and side.span and side.written and (name := _name(side.written)):
@@ -62,7 +64,7 @@ def _glosses(sentence: Sentence) -> Iterator[tuple[str, str, str]]:
 
 
 def _name(written: Node) -> str:
-    """Without its index or bold type."""
+    """A name's key, without its index or bold type."""
     return light(key_of(written) or "").rstrip("_")
 
 

@@ -1,4 +1,4 @@
-"""Labels that only open a paragraph or a row, such as "Answer 2a:" or "For part (b),", as headings."""
+"""Turn labels that open a paragraph, such as "Answer 2a:" or "For part (b),", into headings."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ PART = re.compile(r"\s*(?:(?:For|(?:Solution|Answer) (?:to|of|for)) (?:part \(?|
 
 
 def with_headings(blocks: Sequence[Block], label: re.Pattern[str], level: int) -> Sequence[Block]:
-    """Each such label as a heading, if there are several."""
+    """The blocks with a heading for each paragraph that `label` matches, if at least two do."""
     found = {
         at: match
         for at, block in enumerate(blocks)

@@ -1,4 +1,4 @@
-"""Say a submission's answer in the letters of the solutions, and find the letters that may not mean the same."""
+"""Translate a submission's answer into the letters of the solutions, and find letters whose meaning may differ."""
 
 from derive.answers.solutions import ExpectedAnswer
 from derive.answers.values import numbered
@@ -12,7 +12,10 @@ from derive.reading.tree import NAMED, ZERO, Node, literal
 
 
 class Translation:
-    """`given` is the submission's term, which stands in the scope `own`. `wanted` is that of the solutions."""
+    """`given` is the submission's term, in the scope `own`, and `wanted` is that of the solutions.
+
+    `answer` and `key` are the two in the same letters, with definitions substituted.
+    """
 
     def __init__(self, given: Term, own: Scope, wanted: Term, expected: ExpectedAnswer) -> None:
         self.given, self.own, self.wanted, self.expected = given, own, wanted, expected
@@ -24,11 +27,11 @@ class Translation:
 
     @property
     def abbreviations(self) -> str:
-        """The submission's own definitions that were put in."""
+        """The text of the submission's own definitions that were substituted."""
         return " and ".join(Quote(each.source, ()).text for each in self._abbreviations if each.source)
 
     def doubt(self, theirs: Node, own: Node) -> str:
-        """Why the two, written out, may differ only through a relation between names that was not read."""
+        """Why the two may differ only through a relation between names that was not read; or ""."""
         for old, new in self._renaming.items():
             if light(old) != light(new):
                 return f"it is not clear whether {readable(old)} is the {readable(new)} of the solutions"
@@ -50,14 +53,14 @@ class Translation:
         return ""
 
     def _written_out(self, tree: Node) -> Node:
-        """A name that the answer of the solutions needs stays as it is."""
+        """Substitute the submission's definitions, except for names that the expected answer uses."""
         free = self.key.tree.free
         needed = {key(node) for node in self.key.tree.walk() if node.op in ("sym", "member") and node.name in free}
         frozen = frozenset(twin for entry in needed for twin in bold_and_light(entry))
         return Unfolder(self.own, frozen=frozen, applied=self._abbreviations)(tree)
 
     def _other_spellings(self, answer: Node) -> dict[str, str]:
-        """The letters of the solutions, for those that the submission writes in another weight or case."""
+        """Map each letter that differs from one of the solutions only in bold type or case to that letter."""
         needed, found = sorted(self.key.tree.free), {}
         for name in sorted(answer.free - self.expected.names - self.key.tree.free):
             same = [other for other in (*needed, *sorted(self.expected.names)) if light(other) == light(name)]
@@ -76,7 +79,7 @@ class Translation:
         return name not in self.expected.names or name in self.own.unread or "described" in self.own.about(name).traits
 
     def _is_introduced_again(self, name: str) -> bool:
-        """Whether the submission brings in, with words alone, a name that the solutions define."""
+        """Whether the submission introduces in words alone a name that the solutions define by a formula."""
         is_theirs = self.expected.scope.definitions.has_value(name) and not self.own.definitions.has_value(name)
         return is_theirs and name in self.own.usage.introduced
 

@@ -1,6 +1,6 @@
-"""Pick a submission's answer to each problem as a teaching assistant would, and give it a verdict.
+"""Pick a submission's answer to each problem, and give it a verdict.
 
-A wrong verdict costs marks. So one stands only if no other way to read the submission would change it.
+A wrong verdict costs a student marks, so it becomes `undecided` if another reading of the submission would change it.
 """
 
 from collections.abc import Sequence
@@ -9,11 +9,11 @@ from functools import cache
 from typing import NamedTuple
 
 from derive.answers.comparing import Comparison, compare, undecided, worst
-from derive.answers.glosses import unfamiliar
+from derive.answers.glosses import unfamiliar_glosses
 from derive.answers.outline import Place
 from derive.answers.phrases import is_hearsay, is_one_case, is_worked_on, may_work_on, other_parameter, side_topic
 from derive.answers.results import Candidate, is_struck, words_in
-from derive.answers.scopes import Checked
+from derive.answers.scopes import CheckedDocument, snapshot
 from derive.answers.solutions import Exercise, ExpectedAnswer, Solutions
 from derive.answers.values import AnswerValue, value_of
 from derive.answers.verdicts import Answer
@@ -27,7 +27,7 @@ class Mark(NamedTuple):
     result: Candidate | None = None  # that was taken for the answer
 
 
-def answers_in(checked: Checked, solutions: Solutions) -> tuple[Answer, ...]:
+def answers_in(checked: CheckedDocument, solutions: Solutions) -> tuple[Answer, ...]:
     """One answer for each problem or part of the solutions, in their order."""
     with precision():
         submission = Submission(checked, solutions)
@@ -59,7 +59,7 @@ class _Marker:
         marks = dict(first)
         for problem in self.problems:
             found, result = first[problem.place]
-            if found.verdict in ("differs", "missing") and (doubt := self._misplaced(problem, first)):
+            if found.verdict in ("differs", "missing") and (doubt := self._why_misplaced(problem, first)):
                 marks[problem.place] = Mark(undecided(doubt), result)
         return marks
 
@@ -67,7 +67,7 @@ class _Marker:
 
     def _read(self, result: Candidate, expected: ExpectedAnswer) -> tuple[AnswerValue, Scope]:
         scope = self.submission.scope_of(result, expected.names).including(expected.scope.facts)
-        reading = replace(scope.copy(), later=scope.later)  # it also knows which letters the solutions make functions
+        reading = snapshot(scope)  # it also knows which letters the solutions make functions
         for definition in expected.scope.definitions:
             if definition.name.op == "call" and not scope.definitions.function(definition.name.name):
                 reading.definitions.add(definition)
@@ -80,7 +80,7 @@ class _Marker:
         return self.read(result, expected)[0].subject
 
     def _about(self, results: Sequence[Candidate], expected: ExpectedAnswer) -> list[Candidate]:
-        """Those that have the left side of the solutions."""
+        """The results whose left side is about the same quantity as the expected answer's."""
         subject = expected.value.subject
         return [each for each in results if subject and self._subject(each, expected) == subject]
 
@@ -89,14 +89,14 @@ class _Marker:
         return next((each for each in candidates if self.compare(each, expected).verdict == "matches"), None)
 
     def _has_value(self, result: Candidate, expected: ExpectedAnswer) -> bool:
-        """Whether it matches under whatever name, as eigenvalues in another order do."""
+        """Whether the result matches when its name is ignored, as eigenvalues in another order do."""
         value, scope = self.read(result, expected)
         return compare(replace(value, head=None), scope, expected).verdict == "matches"
 
-    # One problem, with its number taken at its word.
+    # One problem, assuming that the submission numbers it rightly.
 
     def _mark(self, problem: Exercise, work: Work) -> Mark:
-        judge = self._only if len(problem.expected) == 1 else self._one_of_several
+        judge = self._mark_single if len(problem.expected) == 1 else self._mark_one_of_several
         finals = [(expected, self._finals(problem, work, expected)) for expected in problem.expected]
         if not any(results for _, results in finals):
             return self._without_result(problem, work)
@@ -106,7 +106,7 @@ class _Marker:
             return Mark(undecided("the words beside this formula change it"), result)
         for mark, expected in zip(marks, problem.expected, strict=True):
             is_decisive = mark.found.verdict == found.verdict != "undecided"
-            if is_decisive and mark.result and (doubt := self._qualified(problem, work, mark.result, expected)):
+            if is_decisive and mark.result and (doubt := self._why_qualified(problem, work, mark.result, expected)):
                 return Mark(undecided(doubt), mark.result)
         if found.verdict == "differs" and problem.asks_for_proof:
             return Mark(undecided("the problem asks for a proof, and this one ends otherwise"), result)
@@ -114,8 +114,8 @@ class _Marker:
             return Mark(undecided("the work breaks off"), result)
         return Mark(found, result)
 
-    def _qualified(self, problem: Exercise, work: Work, result: Candidate, expected: ExpectedAnswer) -> str:
-        """Why the formula alone, right or wrong, is not what the text says."""
+    def _why_qualified(self, problem: Exercise, work: Work, result: Candidate, expected: ExpectedAnswer) -> str:
+        """Why the words or marks around the formula may change what it says; or ""."""
         definitions, struck = self.read(result, expected)[1].definitions, self.submission.checked.document.struck
         written = result.sides[-1].written
         used = [each.source for each in definitions if written and not written.free.isdisjoint(each.name.free)]
@@ -127,16 +127,16 @@ class _Marker:
             return "the answer has several cases, which are told apart in words"
         valued = {each.name.name for each in definitions if each.source}
         known = problem.words | words_in(expected.result.sentence)
-        for gloss in unfamiliar(result, self.submission.text_bearing_on(problem), known, valued):
+        for gloss in unfamiliar_glosses(result, self.submission.text_bearing_on(problem), known, valued):
             if gloss.is_decisive or self.compare(result, expected).verdict == "differs":
                 return f'only words say what {gloss.name} is here: "{gloss.words}"'
         valued = {each.name.name for each in expected.scope.definitions if each.source}
-        if any(unfamiliar(expected.result, (*problem.statement, expected.result.sentence), known, valued)):
+        if any(unfamiliar_glosses(expected.result, (*problem.statement, expected.result.sentence), known, valued)):
             return "only words say what a name in the solutions is"
         return ""
 
     def _finals(self, problem: Exercise, work: Work, expected: ExpectedAnswer) -> list[Candidate]:
-        """The results that may be the answer: the boxed ones, if there are any."""
+        """The results that may be the final answer. If any is boxed, only those are."""
         is_formula = any(term.readable and term.tree.free for term in expected.value.terms.values())
         found: list[Candidate] = []
         for result in work.results:
@@ -149,7 +149,9 @@ class _Marker:
         boxed = [each for each in work.earlier + found if each.box]
         return boxed if boxed and not (found and found[-1].announced and not found[-1].box) else found
 
-    def _only(self, problem: Exercise, work: Work, finals: Sequence[Candidate], expected: ExpectedAnswer) -> Mark:
+    def _mark_single(
+        self, problem: Exercise, work: Work, finals: Sequence[Candidate], expected: ExpectedAnswer
+    ) -> Mark:
         about, last = self._about(finals, expected), finals[-1]
         result = about[-1] if about and self._subject(last, expected) and not last.announced else last
         found = self.compare(result, expected)
@@ -163,11 +165,11 @@ class _Marker:
             for rival in (each for each in rivals if self._subject(each, expected) == subject):
                 if self.compare(rival, expected).verdict == "differs":
                     return Mark(undecided(f"this matches, but the answer on line {rival.quote.line} differs"), result)
-        elif found.verdict == "differs" and (doubt := self._doubt(problem, work, result, expected)):
+        elif found.verdict == "differs" and (doubt := self._why_not_the_answer(problem, work, result, expected)):
             return Mark(undecided(doubt), result)
         return Mark(found, result)
 
-    def _one_of_several(
+    def _mark_one_of_several(
         self, problem: Exercise, work: Work, finals: Sequence[Candidate], expected: ExpectedAnswer
     ) -> Mark:
         subjects, about = [each.value.subject for each in problem.expected], self._about(finals, expected)
@@ -185,8 +187,8 @@ class _Marker:
             return Mark(self.compare(result, expected), result)
         return Mark(undecided("the answer has several values, and not all were found"), finals[-1] if finals else None)
 
-    def _doubt(self, problem: Exercise, work: Work, result: Candidate, expected: ExpectedAnswer) -> str:
-        """Why a result that differs may not be the answer."""
+    def _why_not_the_answer(self, problem: Exercise, work: Work, result: Candidate, expected: ExpectedAnswer) -> str:
+        """Why a result that differs may not be the final answer; or ""."""
         others = [*work.earlier, *work.results, *self.submission.loose(problem).results]
         if result in work.results and [each for each in others if each.box] == [result]:
             others = work.results[work.results.index(result) :]  # only what comes after the box can overrule it
@@ -209,7 +211,7 @@ class _Marker:
         return ""
 
     def _without_result(self, problem: Exercise, work: Work) -> Mark:
-        """An answer outside its part, or that no word announces, is taken only if it matches this problem alone."""
+        """The mark for a problem with no final result. A stray formula counts only if it matches no other problem."""
         claims = work.earlier or ([] if work.text else self.submission.loose(problem).claims)
         closing = [each for each in work.results[-1:] if each.role != "premise" and not each.rest.strip(" .")]
         closing = [each for each in closing if not is_worked_on(each)]
@@ -218,7 +220,7 @@ class _Marker:
             result = self._matching(self._about(claims, expected)[-1:] or boxed or closing, expected)
             others = (each for other in self.problems if other is not problem for each in other.expected)
             if result and not any(self._matching([result], each) for each in others):
-                doubt = self._qualified(problem, work, result, expected)
+                doubt = self._why_qualified(problem, work, result, expected)
                 return Mark(undecided(doubt) if doubt else self.compare(result, expected), result)
         if reason := self.submission.why_not_missing(problem):
             return Mark(undecided(reason if problem.expected else "the solutions give no formula for this"))
@@ -226,8 +228,8 @@ class _Marker:
 
     # The problems together.
 
-    def _misplaced(self, problem: Exercise, marks: dict[Place, Mark]) -> str:
-        """Why the answer may stand under another number."""
+    def _why_misplaced(self, problem: Exercise, marks: dict[Place, Mark]) -> str:
+        """Why the answer may stand under another problem's number; or ""."""
         own = marks[problem.place].result
         for other in self.problems:
             found, theirs = marks[other.place]
@@ -243,7 +245,7 @@ class _Marker:
             if own and any(self._matching([own], each) for each in other.expected):
                 return f"this matches the answer to {other.label}"
         for depth in range(1, len(problem.place) + 1):
-            # A counter does not know what was left out. It is right up to the last answer that fits its number.
+            # Automatic numbers shift if a problem is left out, so trust them only up to the last answer that fits.
             siblings = self.submission.counted(problem.place[:depth])
             fitting = [each.place[:depth] for each in self.problems if self._fits(each, marks[each.place])]
             sure = max((at + 1 for at, place in enumerate(siblings) if place in fitting), default=0)

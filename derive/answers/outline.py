@@ -13,7 +13,7 @@ from derive.reading.documents.containers import ROMAN
 
 # A problem's number, then the position of each part within it: 2(b) and 2.2 are both ("2", "2").
 Place = tuple[str, ...]
-# What may mark a problem, the plainest first; or else a part.
+# The kinds of label for a problem, most explicit first; and that for a part.
 Kind = Literal["named", "numbered", "solution", "counted", "item", "titled", "part"]
 
 _PART = r"[a-z]|[ivx]{2,4}"
@@ -34,18 +34,18 @@ _RUN_IN_LEVEL = 5  # a heading this deep ends no problem
 
 @dataclass(eq=False)
 class Stretch:
-    """The blocks from one mark to the next. Those before all problems are at (), and others outside them at None."""
+    """The blocks from one label to the next. The place is () before the first problem, and None outside any problem."""
 
     place: Place | None
     label: str = ""  # as a report gives it: "2b"
     title: frozenset[str] = frozenset()  # the words of a problem's heading
     style: str = ""  # how its part is marked: "a", "i", "1", or "." for a number such as 2.1
-    counted: bool = False  # a counter gave it its place, which is off by one if something before it was left out
+    counted: bool = False  # numbered automatically, and so off by one if an earlier problem was left out
     blocks: list[Block] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class _Mark:
+class _Label:
     at: int  # among the blocks
     kind: Kind
     number: Place = ()
@@ -66,14 +66,14 @@ def outline(blocks: Sequence[Block], titles: Mapping[frozenset[str], Place], sol
     problems = {mark.at: mark for mark in _numbered(_problems(marks, titles), titles, blocks)}
     cutter = _Cutter([mark for mark in marks if mark.at not in problems], problems)
     if sole and not problems:
-        cutter.open(_Mark(-1, "counted", sole))
+        cutter.open(_Label(-1, "counted", sole))
     for at, block in enumerate(blocks):
         cutter.add(at, block)
     return cutter.stretches
 
 
 def _with_arabic_numbers(blocks: Sequence[Block]) -> Sequence[Block]:
-    """ "Problem I" is the first, and not the ninth, where there is a "Problem II"."""
+    """Read "Problem I" as number 1, and not as the letter I, if a longer Roman numeral occurs too."""
 
     def arabic(found: re.Match[str]) -> str:
         return f"{found[1]}{ROMAN.index(found[2].lower()) + 1}"
@@ -84,7 +84,7 @@ def _with_arabic_numbers(blocks: Sequence[Block]) -> Sequence[Block]:
 
 
 def _with_labels(blocks: Sequence[Block], several: bool) -> Sequence[Block]:
-    """Words in the running text mark problems, or parts, only in a document where nothing plainer does."""
+    """Turn labels in running text into headings, but only if the document has no more explicit ones."""
     marks = list(_marks(blocks))
     kinds = {mark.kind for mark in marks}
     if "part" not in kinds:
@@ -96,19 +96,19 @@ def _with_labels(blocks: Sequence[Block], several: bool) -> Sequence[Block]:
     return blocks
 
 
-def _marks(blocks: Sequence[Block]) -> Iterator[_Mark]:
+def _marks(blocks: Sequence[Block]) -> Iterator[_Label]:
     for at, block in enumerate(blocks):
         if not isinstance(block, Break):
             continue
         if block.kind == "open" and block.title == "solution" and block.number:
-            yield _Mark(at, "solution", tuple(block.number.split(".")), level=_RUN_IN_LEVEL - 1)
+            yield _Label(at, "solution", tuple(block.number.split(".")), level=_RUN_IN_LEVEL - 1)
         elif block.kind == "section" or block.kind == "item" and block.title:
             yield _mark(at, block)
 
 
-def _mark(at: int, block: Break) -> _Mark:
+def _mark(at: int, block: Break) -> _Label:
     heading, title = block.kind == "section", block.title
-    mark = _Mark(at, "titled", level=block.level, heading=heading, counted=not heading and not block.run_in)
+    mark = _Label(at, "titled", level=block.level, heading=heading, counted=not heading and not block.run_in)
     found = _NAMED.match(title) or _NUMBERED.match(title)
     if found and found.re is _NAMED and not (found["number"] or found["capital"]):
         given = _NUMBERED.match(block.number)
@@ -124,7 +124,7 @@ def _mark(at: int, block: Break) -> _Mark:
     return replace(mark, title=_words(title))
 
 
-def _with_number(mark: _Mark, found: re.Match[str]) -> _Mark:
+def _with_number(mark: _Label, found: re.Match[str]) -> _Label:
     number = found["number"] or found["capital"]
     return replace(mark, number=tuple(part.lstrip("0") or "0" for part in number.split(".")), part=found["part"] or "")
 
@@ -133,10 +133,10 @@ def _words(title: str) -> frozenset[str]:
     return frozenset(re.findall(r"[^\W\d_]{3,}", title.lower())) - {"the", "and", "for", "points", "marks", "pts"}
 
 
-def _problems(marks: Sequence[_Mark], titles: Mapping[frozenset[str], Place]) -> list[_Mark]:
-    """The marks of the plainest kind that the document has. A lone heading is only its title."""
+def _problems(marks: Sequence[_Label], titles: Mapping[frozenset[str], Place]) -> list[_Label]:
+    """The labels that mark the problems: those of the most explicit kind present. A lone heading is only a title."""
 
-    def outermost(kind: Kind, least: int = 1) -> list[_Mark]:
+    def outermost(kind: Kind, least: int = 1) -> list[_Label]:
         found = [mark for mark in marks if mark.kind == kind and (mark.heading or kind != "titled")]
         levels = Counter(mark.level for mark in found)
         level = min((level for level, count in levels.items() if count >= least), default=None)
@@ -159,9 +159,9 @@ def _problems(marks: Sequence[_Mark], titles: Mapping[frozenset[str], Place]) ->
     )
 
 
-def _numbered(marks: Sequence[_Mark], titles: Mapping[frozenset[str], Place], blocks: Sequence[Block]) -> list[_Mark]:
-    """Give each problem its number: the written one, that of its title, or else the next."""
-    done: list[_Mark] = []
+def _numbered(marks: Sequence[_Label], titles: Mapping[frozenset[str], Place], blocks: Sequence[Block]) -> list[_Label]:
+    """Give each problem a number: the written one, that of the same title in the solutions, or else the next."""
+    done: list[_Label] = []
     for mark, following in zip(marks, [*marks[1:], None], strict=False):
         is_empty = following and not any(isinstance(each, Prose | Maths) for each in blocks[mark.at : following.at])
         if is_empty and following and following.heading and following.number and not mark.number:
@@ -178,28 +178,30 @@ def _numbered(marks: Sequence[_Mark], titles: Mapping[frozenset[str], Place], bl
 
 
 class _Cutter:
-    """Follows the marks within each problem. Letters make its parts where it has any, and numbers only otherwise."""
+    """Cuts the blocks into stretches. Within a problem, letters mark parts, and numbers do so only if it has no
+    letters.
+    """
 
-    def __init__(self, others: Sequence[_Mark], problems: Mapping[int, _Mark]) -> None:
+    def __init__(self, others: Sequence[_Label], problems: Mapping[int, _Label]) -> None:
         self.others, self.problems = {mark.at: mark for mark in others}, problems
         self.stretches = [Stretch(())]
-        self.problem: _Mark | None = None
+        self.problem: _Label | None = None
         self.letter = ""  # of the latest lettered part
-        self.items: list[_Mark] = []  # the parts in the list that is open
+        self.items: list[_Label] = []  # the parts in the list that is open
         self.lists: list[int] = []  # how deep each open list is
 
     def add(self, at: int, block: Block) -> None:
         if at in self.problems:
             self.open(self.problems[at])
         elif at in self.others and self.problem:
-            self._pass(self.others[at], self.problem)
+            self._inner_label(self.others[at], self.problem)
         if isinstance(block, Break) and block.kind == "item" and block.level not in self.lists:
             self.lists.append(block.level)
         elif isinstance(block, Break) and (block.kind, block.title) == ("close", "list") and self.lists:
             self._close_list(self.lists.pop())
         self.stretches[-1].blocks.append(block)
 
-    def open(self, problem: _Mark) -> None:
+    def open(self, problem: _Label) -> None:
         self.problem, self.letter, self.items = problem, "", []
         before = self.stretches[-1].blocks
         self.stretches.append(Stretch(problem.number, ".".join(problem.number), problem.title, counted=problem.counted))
@@ -208,7 +210,7 @@ class _Cutter:
         if before and isinstance(before[-1], Break) and before[-1].kind == "open":  # the block that the heading is in
             self.stretches[-1].blocks.append(before.pop())
 
-    def _pass(self, mark: _Mark, problem: _Mark) -> None:
+    def _inner_label(self, mark: _Label, problem: _Label) -> None:
         is_within = len(mark.number) > len(problem.number) and mark.number[: len(problem.number)] == problem.number
         if mark.kind == "part" or mark.part and mark.number == problem.number:
             self._part(mark, problem)
@@ -220,13 +222,13 @@ class _Cutter:
         elif mark.kind in ("item", "counted", "numbered") and len(mark.number) == 1 and self._may_count(mark, problem):
             self._part(replace(mark, part=mark.number[0]), problem)
 
-    def _may_count(self, mark: _Mark, problem: _Mark) -> bool:
+    def _may_count(self, mark: _Label, problem: _Label) -> bool:
         end = min((at for at in self.problems if at > problem.at), default=max(self.others) + 1)
         has_letters = any(other.kind == "part" for at, other in self.others.items() if problem.at < at < end)
         first = self.items[0] if self.items else mark
         return not has_letters and not problem.part and (first.heading, first.level) == (mark.heading, mark.level)
 
-    def _part(self, mark: _Mark, problem: _Mark) -> None:
+    def _part(self, mark: _Label, problem: _Label) -> None:
         place, label, part = problem.number, ".".join(problem.number), mark.part
         if part in ROMAN and (len(part) > 1 or self.letter != chr(ord(part) - 1)):
             style, position = "i", ROMAN.index(part) + 1
@@ -243,7 +245,7 @@ class _Cutter:
         self.stretches.append(Stretch((*place, str(position)), label, style=style, counted=mark.counted))
 
     def _close_list(self, level: int) -> None:
-        """What follows a list of several parts belongs to none of them."""
+        """End a list. If it held several parts, the text after it belongs to the problem and not to the last part."""
         listed = [mark for mark in self.items if not mark.heading and mark.level == level]
         self.items = [mark for mark in self.items if mark not in listed]
         last = self.stretches[-1]

@@ -1,4 +1,4 @@
-"""Words round a formula that keep it from being the answer as it stands."""
+"""Phrases around a formula which show that it is not the answer as it stands."""
 
 import re
 from collections.abc import Sequence, Set
@@ -36,7 +36,7 @@ _SIDE_TOPICS = (
 
 
 def is_worked_on(result: Candidate) -> bool:
-    """As in "one over x", "x squared" or "x would be wrong"."""
+    """Whether words change or withdraw the formula, as in "one over x", "x squared" or "x would be wrong"."""
     is_operand = result.role == "mention" and _APPLIED_BEFORE.search(result.words)
     return bool(is_operand or not result.box and (_APPLIED_AFTER.match(result.rest) or _WITHDRAWN.match(result.rest)))
 
@@ -47,12 +47,15 @@ def may_work_on(text: str) -> bool:
 
 
 def is_hearsay(result: Candidate) -> bool:
-    """As in "but it should be x"."""
+    """Whether the formula is only quoted as the expected answer, as in "but it should be x"."""
     return _HEARSAY.search(result.words) is not None
 
 
 def is_one_case(result: Candidate, following: Sequence[Sentence] = ()) -> bool:
-    """As in "x if n > 5, and 0 otherwise". A bound is itself a condition, as in "it converges if η < 1"."""
+    """Whether the formula is one of several cases told in words, as in "x if n > 5, and 0 otherwise".
+
+    A bound is not: it is itself a condition, as in "it converges if η < 1".
+    """
     if any(sign.text in BOUND_SIGNS for sign in result.signs):
         return False
     sentence = result.sentence
@@ -67,19 +70,19 @@ def is_one_case(result: Candidate, following: Sequence[Sentence] = ()) -> bool:
 
 
 def other_parameter(result: Candidate, question: Set[str]) -> str:
-    """As in "the MLE of the mean is x", where the question does not speak of a mean."""
+    """The word "mean" in "the MLE of the mean is x", or the like, if the question does not have it; else ""."""
     found = _ESTIMATE_OF.search(result.words)
     return found[1] if found and not question >= set(found[1].lower().split()) else ""
 
 
 def asks_for_optimum(question: Set[str]) -> bool:
-    """And for nothing that a second derivative could be the answer to."""
+    """Whether the question asks for an estimate or an optimum, and not for curvature."""
     words = " ".join(question)
     return bool(re.search(r"\b(?:mle|map|m..imi[sz]er|estimat)", words)) and not re.search(_ASKS_FOR_CURVATURE, words)
 
 
 def side_topic(result: Candidate, question: Set[str]) -> str:
-    """What a formula is said to be, if the words of the `question` are known and ask for no such thing."""
+    """The side topic, such as "hessian", that introduces the formula, if the question does not ask for it; else ""."""
     if result.box or not question:
         return ""
     for said, asks in _SIDE_TOPICS:

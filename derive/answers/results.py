@@ -1,4 +1,4 @@
-"""The formulas in a solution that could be its answer, each with what the words round it make of it."""
+"""The formulas in a solution that could be its answer, each with the role that the words around it give it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -58,21 +58,21 @@ _TASK = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A chain, with those that continue it; or a formula that stands alone, which has no signs."""
+    """A chain of relations with its continuations, or a single formula with no signs."""
 
     sides: tuple[Side, ...]
     signs: tuple[Token, ...]
     role: Role
     sentence: Sentence = field(repr=False)
-    words: str = ""  # just before it
-    rest: str = ""  # of its sentence
+    words: str = ""  # the words just before it
+    rest: str = ""  # the rest of its sentence
     box: Span | None = None
     announced: bool = False  # its sentence calls it the answer
     link: str = ""  # "and" or "or", where it is listed with the one before
 
     @property
     def quote(self) -> Quote:
-        """The last side; with the one before, where the two make an inequality or a law."""
+        """The last side, with the side before it if the two make an inequality or a law."""
         whole = bool(self.signs) and self.signs[-1].text not in ("=", ":=", r"\equiv", r"\approx")
         tokens = (*self.sides[-2].tokens, self.signs[-1]) * whole if self.signs else ()
         tokens = (*tokens, *self.sides[-1].tokens)
@@ -84,12 +84,12 @@ class Candidate:
 
     @property
     def form(self) -> tuple[object, ...]:
-        """The same for two that are written alike, but for bold type."""
+        """A key that is equal for two candidates written alike, apart from bold type."""
         return tuple(light(repr(side.written or [token.text for token in side.tokens])) for side in self.sides)
 
 
 def sentences_in(blocks: Sequence[Block]) -> list[Sentence]:
-    """The sentences, with a number that ends a clause as a formula like any other."""
+    """The sentences of the blocks, in which a number that ends a clause counts as a formula."""
     return list(sentences(piece for block in blocks for piece in _with_numbers(block)))
 
 
@@ -98,7 +98,7 @@ def words_in(sentence: Sentence) -> frozenset[str]:
 
 
 def sets_a_task(sentence: Sentence) -> bool:
-    """Whether a sentence asks for something, as opposed to "Differentiate: ...", which goes on to do it."""
+    """Whether a sentence asks for something. "Differentiate: ...", which goes on to do it, does not."""
     works = any(formula.maths.display for formula in sentence.formulas) or re.search(r":\s*§|to get", sentence.text)
     asks = sentence.text.rstrip().endswith("?") or any(
         token.text == "?" for formula in sentence.formulas[-1:] for token in formula.maths.tokens[-2:]
@@ -206,7 +206,7 @@ def _add(result: Candidate, found: list[Candidate], is_adjacent: bool) -> None:
 
 
 def _trimmed(result: Candidate) -> Candidate:
-    """Without an empty side at either end, or the unit after a number."""
+    """The result without an empty side at either end, or a unit after its last number."""
     sides, signs = list(result.sides), result.signs
     while not sides[0].tokens:
         sides, signs = sides[1:], signs[1:]
@@ -219,7 +219,7 @@ def _trimmed(result: Candidate) -> Candidate:
 
 
 def _with_box(result: Candidate, boxes: Sequence[Span]) -> Candidate:
-    """A chain ends where its box does."""
+    """The result with the box around it, if any, and cut off where that box ends."""
     for count in range(len(result.sides), 0, -1):
         tokens = result.sides[count - 1].tokens
         around = [box for box in boxes if any(holds(box, token.span) for token in tokens)]
@@ -232,7 +232,7 @@ def _with_box(result: Candidate, boxes: Sequence[Span]) -> Candidate:
 
 
 def listed_with(result: Candidate, results: Sequence[Candidate]) -> list[Candidate]:
-    """A result with those that "and", "or" or a comma join to it."""
+    """The result together with those that "and", "or" or a comma join to it."""
     runs: list[list[Candidate]] = []
     for each in results:
         is_joined = bool(each.link and runs) and runs[-1][-1].sentence is each.sentence
@@ -241,7 +241,7 @@ def listed_with(result: Candidate, results: Sequence[Candidate]) -> list[Candida
 
 
 def is_struck(span: Span | None, struck: Sequence[Span]) -> bool:
-    """Whether any of it is crossed out."""
+    """Whether any part of the span is crossed out."""
     return span is not None and any(
         s.source is span.source and s.start < span.end and span.start < s.end for s in struck
     )

@@ -1,4 +1,4 @@
-"""What is known at each point of a document."""
+"""Check a document, keeping the scope at each point in it."""
 
 from dataclasses import dataclass, replace
 
@@ -11,19 +11,19 @@ from derive.reading.syntax.sentences import Sentence, sections
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckedDocument:
     document: Document
     steps: list[Step]
     scopes: dict[Span, Scope]  # just after each formula and stretch of prose
 
     @classmethod
-    def of(cls, document: Document, assume: str = "", prover: Prover | None = None) -> "Checked":
+    def of(cls, document: Document, assume: str = "", prover: Prover | None = None) -> "CheckedDocument":
         context, steps, after = begin(document, assume), list[Step](), dict[Span, Scope]()
         for section in sections(document.blocks):
             for event, judged in check_section(context, section, prover):
                 steps += (each.step for each in judged)
                 if isinstance(event, Statement):
-                    after[event.formula.maths.span] = replace(context.scope.copy(), later=context.scope.later)
+                    after[event.formula.maths.span] = snapshot(context.scope)
         scopes, scope = {}, Scope()
         for block in document.blocks:
             if not isinstance(block, Break) and block.span:
@@ -31,13 +31,18 @@ class Checked:
         return cls(document, in_order(steps, document), scopes)
 
     def scope_after(self, sentence: Sentence) -> Scope:
-        """For a sentence that has a formula."""
+        """The scope after a sentence, which must hold a formula."""
         return self.scopes[sentence.formulas[-1].maths.span]
 
 
+def snapshot(scope: Scope) -> Scope:
+    """A copy of a scope that still sees the definitions further down the document."""
+    return replace(scope.copy(), later=scope.later)
+
+
 def by_definitions(scope: Scope) -> Scope:
-    """A copy that knows what names stand for, but no condition that was imposed and no earlier result."""
-    own = replace(scope.copy(), later=scope.later)
+    """A copy of the scope with its definitions, but without imposed conditions or earlier results."""
+    own = snapshot(scope)
     for entry in own.definitions.results:
         del own.definitions.table[entry]
     own.definitions.conditions, own.definitions.results = [], set()

@@ -1,4 +1,4 @@
-"""The teacher's solutions: for each problem or part, its answer and the declarations that it stands under."""
+"""The teacher's solutions: for each problem or part, its expected answers and the scope in which they stand."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ from derive.answers.results import (
     sets_a_task,
     words_in,
 )
-from derive.answers.scopes import Checked, by_definitions
+from derive.answers.scopes import CheckedDocument, by_definitions
 from derive.answers.values import AnswerValue, numbered, value_of
 from derive.checking.trials.questions import Term
 from derive.checking.worlds.values import precision
@@ -40,13 +40,13 @@ class ExpectedAnswer:
     result: Candidate
     value: AnswerValue
     scope: Scope
-    names: frozenset[str]  # all that its problem uses
+    names: frozenset[str]  # every name that its problem uses
     is_struck: bool  # some of it is crossed out
 
 
 @dataclass(frozen=True, eq=False)
 class Exercise:
-    """A problem that has no parts, or one part."""
+    """A problem that has no parts, or one part of a problem."""
 
     place: Place
     label: str
@@ -61,12 +61,12 @@ class Exercise:
 
     @cached_property
     def forms(self) -> frozenset[object]:
-        """Of the formulas in the question."""
+        """The `form` of each formula in the question."""
         return frozenset(each.form for sentence in self.statement for each in results_in([sentence], ()))
 
     @property
     def derivative(self) -> str:
-        """The subject of the derivative that the question asks for, if it does."""
+        """The subject, as `subject_of` gives it, of the derivative that the question asks for; or ""."""
         task = task_in(self.statement[-1].text, self.statement[-1]) if self.statement else None
         return {"derivative": "'", "second derivative": "''"}.get(task.operation, "") if task else ""
 
@@ -78,7 +78,7 @@ class Exercise:
 
 @dataclass(frozen=True)
 class Solutions:
-    """It is sent to other processes as a document, and each of them works out the problems once."""
+    """The solutions document. Only that is pickled for worker processes, and each works out the problems once."""
 
     document: Document = field(compare=False)
     assume: str = ""
@@ -98,19 +98,19 @@ class Solutions:
 
     @property
     def files(self) -> frozenset[Path]:
-        """Its own file, and each other that has an answer in it."""
+        """The main file, and every input file that holds an answer."""
         spans = (each.result.quote.span for problem in self.problems for each in problem.expected)
         return frozenset(real(Path(each.path)) for each in (self.document.sources[0], *(span.source for span in spans)))
 
     @property
     def titles(self) -> dict[frozenset[str], Place]:
-        """The problems that their headings tell apart."""
+        """The place of each problem whose heading has words that no other's has."""
         found = [(each.title, each.place) for each in _outline(self) if each.title and each.place]
         return {title: place for title, place in found if all(p == place for t, p in found if t == title)}
 
 
 def split(stretches: Sequence[Stretch]) -> tuple[list[Block], list[Block], bool]:
-    """The blocks before a solution opens and those after, and whether one does."""
+    """The blocks before a solution environment opens, those after, and whether one opens at all."""
     before, after, opens = list[Block](), list[Block](), False
     for stretch in stretches:
         at = next((at for at, block in enumerate(stretch.blocks) if _opens_solution(block)), None)
@@ -141,14 +141,16 @@ def _problems(solutions: Solutions) -> tuple[Exercise, ...]:
     for top in (place for place in places if not any(place[:count] in places for count in range(1, len(place)))):
         # Each problem is read by itself, so that none inherits another's declarations.
         own = [each for each in stretches if each.place == () or each in within(top, stretches)]
-        checked = Checked.of(replace(document, blocks=tuple(b for each in own for b in each.blocks)), solutions.assume)
+        checked = CheckedDocument.of(
+            replace(document, blocks=tuple(b for each in own for b in each.blocks)), solutions.assume
+        )
         with precision():
             found += (_problem(leaf, own, checked) for leaf in _leaves(top, own, document.boxes))
     return tuple(found)
 
 
 def _leaves(place: Place, stretches: Sequence[Stretch], boxes: Sequence[Span]) -> Iterator[Place]:
-    """Letters make parts. Other labels may only number the steps, unless several have a box or a solution."""
+    """The parts to mark. Letters always make parts; other labels only if several have a box or a solution."""
     inside = [each for each in within(place, stretches) if each.place and len(each.place) == len(place) + 1]
     parts = list(dict.fromkeys(each.place for each in inside if each.place))
     solved = {each.place for each in inside if any(_opens_solution(b) or _has_box(b, boxes) for b in each.blocks)}
@@ -164,7 +166,7 @@ def _has_box(block: Block, boxes: Sequence[Span]) -> bool:
     return isinstance(block, Maths) and any(holds(box, token.span) for box in boxes for token in block.tokens)
 
 
-def _problem(place: Place, stretches: Sequence[Stretch], checked: Checked) -> Exercise:
+def _problem(place: Place, stretches: Sequence[Stretch], checked: CheckedDocument) -> Exercise:
     own = within(place, stretches)
     shared = [each for each in stretches if each.place is not None and each.place == place[: len(each.place)] != place]
     before, after, opens = split(own)
@@ -179,15 +181,17 @@ def _problem(place: Place, stretches: Sequence[Stretch], checked: Checked) -> Ex
     stated = [formula.maths.span for sentence in statement for formula in sentence.formulas]
     expected = tuple(
         _expected(each, checked.scope_after(each.sentence), stated, checked.document, names)
-        for each in _final(_to_the_point(results, statement, checked))
+        for each in _final(_asked_for(results, statement, checked))
     )
     others = {value_of(each, checked.scope_after(each.sentence)).subject for each in results}
     others -= {"", *(each.value.subject for each in expected)}
     return Exercise(place, own[0].label, own[0].style, expected, statement, frozenset(others))
 
 
-def _to_the_point(results: Sequence[Candidate], statement: Sequence[Sentence], checked: Checked) -> Sequence[Candidate]:
-    """Without what the question does not ask for, such as the second derivative that shows a maximum."""
+def _asked_for(
+    results: Sequence[Candidate], statement: Sequence[Sentence], checked: CheckedDocument
+) -> Sequence[Candidate]:
+    """The results without side work, such as the second derivative that shows a maximum."""
     question = frozenset[str]().union(*map(words_in, statement))
     subjects = {each: value_of(each, checked.scope_after(each.sentence)).subject for each in results}
     is_optimum = asks_for_optimum(question)
@@ -200,7 +204,7 @@ def _to_the_point(results: Sequence[Candidate], statement: Sequence[Sentence], c
 
 
 def _final(results: Sequence[Candidate]) -> list[Candidate]:
-    """The last result in each box; or else the last of all. Either comes with those that are listed beside it."""
+    """The last result in each box, or else the last of all, each with those listed beside it."""
     claims = [each for each in results if each.role == "claim"]
     claims = claims or [each for each in results if each.role in ("condition", "comment")]
     boxes = dict.fromkeys(each.box for each in claims if each.box)
@@ -219,7 +223,7 @@ def _names(sentence: Sentence, scope: Scope) -> Iterator[str]:
 def _expected(
     result: Candidate, scope: Scope, stated: Sequence[Span], document: Document, names: frozenset[str]
 ) -> ExpectedAnswer:
-    """What the solution imposes on the way, such as a gradient of zero, does not bind a submission's answer."""
+    """An expected answer. Its scope drops the conditions imposed while solving, such as a gradient of zero."""
     value = value_of(result, scope)
     own = replace(by_definitions(scope), closed=set(), stated={}, followed=())
     definitions = own.definitions

@@ -1,4 +1,4 @@
-"""What a result says its subject is: a value, one or two bounds, or a law."""
+"""Read a result as a value, one or two bounds, or a law."""
 
 import re
 from collections.abc import Sequence
@@ -45,7 +45,10 @@ class AnswerValue:
 
 
 def subject_of(head: Node | None) -> str:
-    """What a left side is about: the same for θ, its estimate and its bold form, and for all first derivatives."""
+    """A key for what a left side is about. It is the same for θ, its estimate and its bold form.
+
+    All first derivatives have the key "'", and second derivatives "''".
+    """
     if head is None or not head.free:
         return ""
     if order := derivative_order(head):
@@ -60,16 +63,16 @@ def subject_of(head: Node | None) -> str:
 
 
 def numbered(tree: Node) -> frozenset[str]:
-    """Such names as x_1 and τ_n, whose subscripts no sum binds."""
+    """The names with a subscript that no sum binds, such as x_1 and τ_n."""
     bound = {variable.name for node in tree.walk() for variable in node.bound}
     members = (node for node in tree.walk() if node.op == "member")
     return frozenset(light(label_of(node)) for node in members if any(arg.free.isdisjoint(bound) for arg in node.args))
 
 
 def value_of(result: Candidate, scope: Scope, wanted: AnswerValue | None = None) -> AnswerValue:
-    """`wanted` is the answer of the solutions, which settles what a chain with several kinds of sign is about.
+    """What a result states. It has no terms if it is no value, bound or law.
 
-    A result that says none of these things has no terms.
+    `wanted` is the expected answer, which settles what a chain with several kinds of sign is about.
     """
     is_hedged = any(_HEDGES.search(words) for words in (result.words, f"{result.rest} §"))
     is_approximate = is_hedged or bool(_ROUGHLY.search(result.words)) or r"\approx" in (s.text for s in result.signs)
@@ -87,7 +90,7 @@ def _stated(result: Candidate, scope: Scope, wanted: AnswerValue | None) -> Answ
     if signs[-1:] == [r"\in"] and (ends := sides[-1].written) and ends.op == "tuple" and len(ends.args) == 2:
         low, high = (terms[-1].changed(lambda tree, at=at: tree.args[at]) for at in (0, 1))  # type: ignore[misc]
         return AnswerValue({">": low, "<": high}, head)
-    count = _length(signs, trees, wanted)
+    count = _answer_length(signs, trees, wanted)
     terms, trees, signs = terms[:count], trees[:count], signs[: count - 1]
     if not EQUALS.issuperset(signs):
         return _bounds(terms, trees, signs, wanted)
@@ -105,7 +108,7 @@ def _stated(result: Candidate, scope: Scope, wanted: AnswerValue | None) -> Answ
 
 
 def _with_decimal_comma(side: Side) -> Term | None:
-    """A number such as 0,27 or 1{,}5, whose comma can part neither thousands nor a list."""
+    """The number that a side such as 0,27 or 1{,}5 writes, where the comma can only be a decimal one."""
     found = _DECIMAL_COMMA.fullmatch(side.span.text) if side.span else None
     if found is None:
         return None
@@ -121,8 +124,8 @@ def _law(side: Side, scope: Scope) -> Node | None:
     return None
 
 
-def _length(signs: Sequence[str], trees: Sequence[Node | None], wanted: AnswerValue | None) -> int:
-    """How many sides make the answer: not the "> 0" or "→ 0" after a value, nor the "= 0" after a derivative."""
+def _answer_length(signs: Sequence[str], trees: Sequence[Node | None], wanted: AnswerValue | None) -> int:
+    """How many sides make the answer, leaving out a "> 0" or "→ 0" after a value, or "= 0" after a derivative."""
     if wanted and not wanted.is_limit and r"\to" in signs[1:]:
         return signs.index(r"\to", 1) + 1
     equal = next((at for at, sign in enumerate(signs) if sign not in EQUALS), len(signs))
@@ -160,7 +163,7 @@ def _is_asked_for(head: Node | None) -> bool:
 
 
 def _rough(tree: Node) -> Node:
-    """A whole number after "about" stands for those that round to it."""
+    """Mark a whole number after "about" as standing for any number that rounds to it."""
     return Node("div", (tree, ONE), "≈", tree.span) if tree.op == "num" and "." not in tree.name else tree
 
 

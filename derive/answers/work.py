@@ -1,13 +1,13 @@
-"""What a submission has for each problem, and why that may not be all."""
+"""A submission's work on each problem, and the reasons why an answer may have been overlooked."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from derive.answers.outline import Place, Stretch, outline
 from derive.answers.results import Candidate, holds, listed_with, results_in, sentences_in, sets_a_task, words_in
-from derive.answers.scopes import Checked
+from derive.answers.scopes import CheckedDocument, snapshot
 from derive.answers.solutions import Exercise, Solutions, split, within
 from derive.checking.roles.forms import base_of
 from derive.checking.verdicts import Step
@@ -35,14 +35,14 @@ _NO_CONTENT = frozenset("solution solutions answer proof points point marks pts 
 
 @dataclass(frozen=True)
 class Work:
-    """Some stretches of a submission, without the question where they repeat it."""
+    """A submission's stretches for one problem, without any repetition of the question."""
 
     stretches: list[Stretch]
     text: list[Sentence]
     results: list[Candidate]
     earlier: list[Candidate]  # claims before its solution opens
     has_solution_block: bool
-    may_be_in_words: bool  # what was taken for the question may answer it in the question's own words
+    may_be_in_words: bool  # a sentence that was dropped as the question may really be the answer
 
     @property
     def claims(self) -> list[Candidate]:
@@ -66,7 +66,7 @@ class Work:
 
 
 class Submission:
-    def __init__(self, checked: Checked, solutions: Solutions) -> None:
+    def __init__(self, checked: CheckedDocument, solutions: Solutions) -> None:
         self.checked, self.problems = checked, solutions.problems
         self.numbers = {problem.place[:1] for problem in self.problems}
         sole = min(self.numbers) if len(self.numbers) == 1 else None
@@ -74,16 +74,16 @@ class Submission:
         self.works = {problem.place: self._work(problem, self._own(problem)) for problem in self.problems}
 
     def loose(self, problem: Exercise) -> Work:
-        """What stands under a problem's number, but in none of its parts."""
+        """The work under a problem's number that is in none of its parts."""
         return self._work(problem, within(problem.place[:1], self._untaken))
 
     def scope_of(self, result: Candidate, names: frozenset[str]) -> Scope:
-        """That of its sentence, with the names that the next one goes on to define: "Here S = ...".
+        """The scope of a result's sentence, with the names that the next one defines, as in "Here S = ...".
 
-        What another problem has made of one of these `names`, which the solutions use, does not count.
+        Definitions that another problem gave to any of `names`, which the solutions use, are removed.
         """
         scope = self.checked.scope_after(result.sentence)
-        scope = replace(scope.copy(), later=scope.later)
+        scope = snapshot(scope)
         following = [each for work in self.works.values() for each in work.after(result) if each.formulas]
         is_a_case = following and _A_CASE.search(following[0].text)
         for definition in self.checked.scope_after(following[0]).definitions if following and not is_a_case else ():
@@ -98,7 +98,7 @@ class Submission:
         return scope
 
     def text_bearing_on(self, problem: Exercise) -> list[Sentence]:
-        """That of all its parts, and what stands before the first problem."""
+        """The sentences of all the problem's parts, and those before the first problem."""
         near = (each for each in self.stretches if each.place is not None and each.place[:1] in ((), problem.place[:1]))
         return [sentence for each in near for sentence in self._sentences[each]]
 
@@ -109,7 +109,7 @@ class Submission:
         return next((step for step in wrong if any(holds(span, step.sign) for span in spans)), None)
 
     def why_not_missing(self, problem: Exercise) -> str:
-        """Where an answer may be, though no result was found for the problem. Nothing, if there surely is none."""
+        """Why an answer may exist although no result was found; "" if it is surely missing."""
         work, loose, document = self.works[problem.place], self.loose(problem), self.checked.document
         if work.gives_up:
             return ""
@@ -132,7 +132,9 @@ class Submission:
         return ""
 
     def counted(self, place: Place) -> list[Place]:
-        """A place with its siblings in the solutions, if a counter numbers them here and has not as many."""
+        """A place and its siblings in the solutions, if the submission numbers them automatically and has another
+        count.
+        """
         depth = len(place)
         theirs = list(
             dict.fromkeys(each.place[:depth] for each in self.problems if each.place[: depth - 1] == place[:-1])
@@ -189,7 +191,7 @@ class Submission:
         return any(re.search(label, re.sub(r"§\d+", "§", text)) for text in texts)
 
     def _own(self, problem: Exercise) -> list[Stretch]:
-        """Numbers within a problem may only count its steps, so they are its parts only if there are as many."""
+        """The stretches for a problem. Numbered items count as its parts only if they match the solutions' parts."""
         own, parent = within(problem.place, self.stretches), problem.place[:-1]
         if not any(each.place == problem.place for each in own) and not all(map(self._is_known, own)):
             return []
@@ -212,7 +214,7 @@ class Submission:
 
 
 def _may_have_code(work: Work, sources: Sequence[Source]) -> bool:
-    """Or a drawing. The reader passes over both, and a notebook's code cells show only as gaps in the numbers."""
+    """Whether the work may hold code or a drawing, which the reader skips. Code cells show as gaps in cell numbers."""
     spans = (block.span for each in work.stretches for block in each.blocks if not isinstance(block, Break))
     own, cells = {span.source.cell for span in spans if span}, {source.cell for source in sources} - {None}
     has_code_cell = bool(cells) and (not own or any(cell and cell + 1 not in cells for cell in own))
@@ -236,7 +238,7 @@ def _restates(sentence: Sentence, results: Sequence[Candidate], problem: Exercis
 
 
 def _may_answer(sentence: Sentence, results: Sequence[Candidate], problem: Exercise) -> bool:
-    """Whether a sentence in the words of the question says more than its premises do: "The estimator is unbiased"."""
+    """Whether a sentence in the question's words may also answer it, as "The estimator is unbiased" does."""
     own = words_in(sentence) - _NO_CONTENT
     is_new = any(each.form not in problem.forms and each.role != "premise" for each in results[-1:])
     is_guess = is_new and own <= {"maybe", "perhaps"} and sentence.text.rstrip().endswith("?")
@@ -251,5 +253,5 @@ def _may_answer(sentence: Sentence, results: Sequence[Candidate], problem: Exerc
 
 
 def _numbers(sentence: Sentence) -> set[str]:
-    """Those in its words, but for the marks that it is worth."""
+    """The numbers in a sentence's words, other than the marks that the problem is worth."""
     return set(re.findall(r"(?<![§\d])\d+(?!\d| ?(?:points?|marks?|pts?)\b)", sentence.text))

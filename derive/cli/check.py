@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from derive.api import FileOutcome, Options
-    from derive.output.reports import Report
+    from derive.output.reports.report import Report
     from derive.reading.documents import Reading
     from derive.reading.documents.folders import FolderEntry
 
@@ -176,19 +176,19 @@ def _show(report: "Report", args: argparse.Namespace) -> None:
         if args.html:
             from derive.output.reports.page import as_page
 
-            page = as_page(report)
+            page = as_page(report.files)
             args.html.parent.mkdir(parents=True, exist_ok=True)
             args.html.write_text(page, encoding="utf-8")
     finally:
         if args.format == "text":
-            print(as_text(report, wants_colour(sys.stdout), args.all), flush=True)
+            print(as_text(report.files, wants_colour(sys.stdout), args.all), flush=True)
         elif args.format == "csv":
-            print(as_csv(report), flush=True)
+            print(as_csv(report.files), flush=True)
             for file in report.files:  # the table has no place for a cause
                 for cause in (file.error,) if file.error else (note.text for note in file.notes):
                     print(printable(f"derive: {file.path}: {cause}"), file=sys.stderr)
         else:
-            print(as_json(report) if args.format == "json" else as_github(report, args.strict), flush=True)
+            print(as_json(report.files) if args.format == "json" else as_github(report.files, args.strict), flush=True)
 
 
 def _guard_page(page: Path, checked: Sequence[str]) -> None:

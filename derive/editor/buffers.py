@@ -10,7 +10,7 @@ from derive.editor.rechecking import Finding, Rechecker
 from derive.reading.blocks import Note, ReadError, Span
 from derive.reading.documents import Format, Memory, Reading, read_file, read_text
 
-MOST_PROPOSALS = 4  # that are checked, for one fix
+MOST_PROPOSALS = 4  # edits that are tried for one fix
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Settings:
 
 
 class Buffer:
-    """`path` is None for text that has never been saved."""
+    """One open document. `path` is None for text that has never been saved."""
 
     def __init__(self, path: Path | None, format: Format | None, settings: Settings) -> None:
         self.path, self.format, self.settings = path, format, settings
@@ -32,7 +32,7 @@ class Buffer:
         self._memory = Memory()
 
     def check(self, text: str) -> Iterator[bool]:
-        """Check a new version in short stages. After each, says whether there are new findings to show."""
+        """Check a new version in short stages, yielding after each whether there are new findings to show."""
         try:
             document = self._read(text)
         except ReadError as error:
@@ -46,7 +46,7 @@ class Buffer:
             yield found is not None
 
     def fix(self, finding: Finding) -> Fix | None:
-        """The neatest edit after which the step is confirmed."""
+        """The first proposed edit after which the step is confirmed, if any."""
         step = finding.step
         if finding.change is None or step.fault is None and finding.change[0].op != "rel":
             return None  # with no fault, the mend is to the line before, which may well be right
@@ -71,7 +71,7 @@ class Buffer:
 
 
 def _narrowed(fix: Fix) -> Fix:
-    """Without the end that it leaves as it is."""
+    """The fix without the common suffix of the old and new text."""
     (source, start, end), text = fix
     while text and start < end and text[-1] == source.text[end - 1]:
         text, end = text[:-1], end - 1

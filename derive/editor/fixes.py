@@ -1,4 +1,4 @@
-"""A mend as an edit of the source, which keeps the author's own spelling of every part that stays.
+"""Turn a mend of a tree into edits of the source, keeping the author's spelling of every part that stays.
 
 A tree has lost its brackets, so these are only proposals: the caller checks each before it offers one.
 """
@@ -25,11 +25,11 @@ class Fix(NamedTuple):
 
 
 class _Unwritable(Exception):
-    """A part of the new tree stands nowhere in the source, and has no spelling here."""
+    """A part of the new tree is not in the source, and `_SPELLINGS` has no rule for it."""
 
 
 def fixes(old: Node, new: Node, sign: Span) -> Iterator[Fix]:
-    """Ways to write `new` for `old`, the neatest first. `sign` is that of the step."""
+    """Edits that write `new` for `old`, smallest first. `sign` is the step's relation sign."""
     if old.op == "rel":
         yield _reversed(sign)
     elif old.span:
@@ -69,7 +69,7 @@ def _negated(old: Node, new: Node, span: Span) -> Iterator[Fix]:
 
 
 def _scaled(old: Node, new: Node, span: Span) -> Iterator[Fix]:
-    """A new factor goes into the coefficient or the denominator, and inside the minus sign."""
+    """Merge a new factor into the coefficient or the denominator, inside any minus sign."""
     if new.op not in ("mul", "div") or len(new.args) != 2 or new.args[new.op == "mul"] != old:
         return
     other = new.args[new.op != "mul"]
@@ -91,7 +91,7 @@ def _scaled(old: Node, new: Node, span: Span) -> Iterator[Fix]:
 
 
 def _within(old: Node, new: Node, span: Span) -> Iterator[Fix]:
-    """Where the two differ in one operand or in their name, only that is changed."""
+    """If the trees differ only in one operand, or in max against min, edit just that."""
     if old.args == new.args and new.op.endswith(("max", "min")):
         yield _reversed(span)
     if old.op == "pow" and new.op == "pow" and new.args[0] == old.args[0] and literal(new.args[1]) == 1:
@@ -124,7 +124,7 @@ def _number(value: Fraction, like: str = "") -> str:
 
 
 class _SourceWriter:
-    """Writes a tree whose leaves are parts of `old`, or parts with a place of their own."""
+    """Writes a tree as LaTeX, copying the source text of each part that has one."""
 
     def __init__(self, old: Node) -> None:
         self.spans = {part: part.span for part in old.walk() if part.span}
@@ -161,7 +161,7 @@ class _SourceWriter:
 
 
 def _folded(node: Node) -> Node:
-    """Without a double minus sign or a needless 1, and with a sum of whole numbers worked out."""
+    """The node without a double minus sign or a factor of 1, and with a sum of whole numbers added up."""
     if node.op in ("mul", "div") and node.args[1:] == (ONE,):
         return node.args[0]
     if node.op == "neg" and node.args[0].op == "neg":

@@ -1,4 +1,4 @@
-"""Where a stretch of an earlier version of a file stands in the latest."""
+"""Track spans from earlier versions of a file to the latest."""
 
 from os.path import commonprefix
 from typing import NamedTuple
@@ -8,6 +8,8 @@ from derive.reading.blocks import Source, Span
 
 
 class Edit(NamedTuple):
+    """The one changed range between two versions of a text."""
+
     start: int
     end: int  # in the text before
     growth: int
@@ -25,7 +27,7 @@ class History:
         self._seen: WeakKeyDictionary[Source, int] = WeakKeyDictionary()  # how many edits each version has had
 
     def add(self, source: Source) -> None:
-        """Take a new version of a file."""
+        """Record a new version of a file."""
         edits, last = self._edits.setdefault(source.path, []), self._latest.get(source.path, source)
         if last.text != source.text:
             edits.append(Edit.between(last.text, source.text))
@@ -38,7 +40,9 @@ class History:
         return other
 
     def moved(self, span: Span) -> Span | None:
-        """The same text in the latest version, unless it has been edited. A span in any other file stays."""
+        """The span's position in the latest version, or None if it was edited. A span in an untracked file is
+        unchanged.
+        """
         source, start, end = span
         if (seen := self._seen.get(source)) is None:
             return span
@@ -50,12 +54,12 @@ class History:
         return Span(self._latest[source.path], start, end)
 
     def place(self, span: Span) -> object:
-        """The same for two spans that are one unedited stretch, in whatever versions."""
+        """A key that is equal for two spans of the same unedited text, whatever their versions."""
         moved = self.moved(span)
         return (moved.source.path, moved.start, moved.text) if moved else object()
 
 
 def _shared(one: str, other: str) -> int:
-    """The length of the common start. Whole pages are compared first, which is far quicker."""
+    """The length of the common prefix. Blocks of 512 characters are compared first, for speed."""
     page = next((at for at in range(0, len(one), 512) if one[at : at + 512] != other[at : at + 512]), len(one))
     return page + len(commonprefix([one[page : page + 512], other[page : page + 512]]))

@@ -20,7 +20,7 @@ _MOST_SHOWN = 600  # characters of one side
 
 
 class EditorView:
-    """The text as the editor has it. `units` gives the length of a string as the editor counts."""
+    """A buffer's findings in the editor's coordinates. `units` gives a string's length as the editor counts it."""
 
     def __init__(self, uri: str, text: str, buffer: Buffer, units: Callable[[str], int]) -> None:
         self.uri, self.buffer, self.units = uri, buffer, units
@@ -48,7 +48,7 @@ class EditorView:
         )
 
     def hover(self, position: types.Position) -> types.Hover | None:
-        """For a sign, or else the term at fault."""
+        """The explanation of the step whose sign, or else whose faulty term, is at the position."""
         for spans in ((lambda step: step.sign), self._marked):
             for finding in self.buffer.findings:
                 if (found := self.range(spans(finding.step))).start <= position < found.end:
@@ -76,7 +76,7 @@ class EditorView:
         return step.fault if step.fault and step.fault.source is step.sign.source else step.sign
 
     def _notes(self) -> Iterator[types.Diagnostic]:
-        """What was not read. A note on another file stands at the top."""
+        """A warning for each part that was not read. One about another file is placed on the first line."""
         top = types.Range(types.Position(0, 0), types.Position(0, self.units(self.lines[0])))
         for text, span, _ in self.buffer.notes:
             is_here = span is not None and span.source.path == self.buffer.name
@@ -106,13 +106,12 @@ def _explained(finding: Finding) -> str:
     ]
     details = [*wording.details(step), *(f"assumes {each}" for each in step.assumes)]
     parts = [
-        f"**{step.verdict}**" + (f": {_as_text(what)}" if what else ""),
+        f"**{step.verdict}**" + (f": {_markdown_escaped(what)}" if what else ""),
         "\n".join(["```text", *(printable(line).replace("`", "'") for line in read), "```"]),
-        "\n".join(f"- {_as_text(detail)}" for detail in details),
+        "\n".join(f"- {_markdown_escaped(detail)}" for detail in details),
     ]
     return "\n\n".join(filter(None, parts))
 
 
-def _as_text(text: str) -> str:
-    """Someone else's text, which Markdown must not take for markup."""
+def _markdown_escaped(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>$&~!])", r"\\\1", printable(text))

@@ -1,10 +1,10 @@
-"""Check one version of a document after another, and redo only the sections that an edit can affect.
+"""Check successive versions of a document, redoing only the sections that an edit can affect.
 
-A section keeps its verdicts if it reads the same, and if the context is the same once its heading is passed. What a
-problem says ends with it, so an edit there reaches no other. An edit to any other section may reach all that follow.
+A section keeps its verdicts if its text is unchanged, and so is the context after its heading. A problem's declarations
+end with it, so an edit there affects no other. An edit to any other section may affect all later ones.
 
-A section is read as a whole, since how it uses a letter anywhere settles what the letter is. So an edit in a long one
-first gets a preview, from the context that was kept just before the edited sentences, and then the whole is checked.
+A section is always checked whole, since any use of a letter in it can settle what the letter is. So an edit in a long
+section first gets a preview, from a checkpoint just before the edited sentences.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,8 +27,8 @@ from derive.reading.tree import Node
 
 WORTH_A_PREVIEW = 25  # steps that are still to be checked after the edit
 _LONG = 12  # steps in a section
-_BETWEEN_STOPS = 4  # steps, at the least
-_MOST_STOPS = 50  # in a section, since each holds a copy of the context
+_BETWEEN_CHECKPOINTS = 4  # steps, at the least
+_MOST_CHECKPOINTS = 50  # in a section, since each holds a copy of the context
 _READ_AHEAD = 4  # sentences, which may show what a step in a preview is for
 _SPAN = Token._fields.index("span")
 
@@ -44,8 +44,8 @@ _Stages = Iterator[tuple[Span | None, list[Finding]]]
 
 
 @dataclass
-class _Checked:
-    """From the context `before`, a section that is `written` so gives the `findings` and the context `after`."""
+class _CheckedSection:
+    """A section's check: from the context `before`, its text gives the `findings` and the context `after`."""
 
     section: Section
     written: tuple[object, ...]
@@ -53,39 +53,39 @@ class _Checked:
     before: Context
     findings: list[Finding]
     after: Context
-    stops: dict[int, Context] = field(default_factory=dict)  # in a long one: the context after so many blocks
+    checkpoints: dict[int, Context] = field(default_factory=dict)  # in a long one: the context after so many blocks
 
 
-class _Part(NamedTuple):
+class _SectionText(NamedTuple):
     """A section of the latest version."""
 
     blocks: Sequence[Block]
     written: tuple[object, ...]
     spans: list[Span]
-    known: _Checked | None  # its last check, if it has not been edited since
+    known: _CheckedSection | None  # its last check, if it has not been edited since
 
 
 class Rechecker:
     def __init__(self, assume: str = "") -> None:
         self.assume, self.history = assume, History()
         self._start: Context | None = None
-        self._known: list[_Checked] = []
-        self._finished: list[_Checked] = []  # the sections of the last check that came to its end
+        self._known: list[_CheckedSection] = []
+        self._finished: list[_CheckedSection] = []  # the sections of the last check that came to its end
         self._latest: list[Finding] = []  # and its findings
 
     def check(self, document: Document) -> Iterator[list[Finding] | None]:
-        """Gives None after each statement, where the caller may pause or give up, and at last all the findings.
+        """Yield None after each statement, where the caller may pause or give up, and finally all the findings.
 
-        If much is left to do once the edit is passed, a preview comes first, with the old findings for the rest.
+        If much is left to do after the edit, a preview is yielded first, with the old findings for the rest.
         """
         parts = self._parts(document)
         preview_at, findings, early = self._preview_at(parts), list[Finding](), list[Finding]()
-        if glance := self._glance(parts):
-            for _, found in glance:
+        if edited := self._check_edited_sentences(parts):
+            for _, found in edited:
                 early += found
                 yield None
             yield self._preview(early, 0)
-        for span, found in self._walk(document, parts):
+        for span, found in self._check_parts(document, parts):
             findings += found
             yield self._preview(findings, WORTH_A_PREVIEW) if span in preview_at else None
             preview_at = set() if span in preview_at else preview_at
@@ -93,38 +93,38 @@ class Rechecker:
         yield findings
 
     def step_at(self, document: Document, offset: int) -> Step | None:
-        """The step with its sign here, in a version that is only being tried. What is known stays as it is."""
+        """The step whose sign is at the offset in a trial version of the document. The cache is left as it is."""
         trial = copy(self)
         trial.history, trial._known = self.history.fork(), list(map(copy, self._known))
-        steps = (each.step for _, found in trial._walk(document, trial._parts(document)) for each in found)
+        steps = (each.step for _, found in trial._check_parts(document, trial._parts(document)) for each in found)
         return next((step for step in steps if step.sign[:2] == (document.sources[0], offset)), None)
 
-    def _walk(self, document: Document, parts: Sequence[_Part]) -> _Stages:
-        """The findings of each formula that is judged anew, and of each section that is not."""
-        start, done = begin(document, self.assume), list[_Checked]()
+    def _check_parts(self, document: Document, parts: Sequence[_SectionText]) -> _Stages:
+        """Yield the findings of each formula that is judged anew, and of each section that is reused."""
+        start, done = begin(document, self.assume), list[_CheckedSection]()
         state = self._start = self._start if self._start and self._alike(self._start, start) else start
         for blocks, written, spans, known in parts:
             if known and self._applies(known, state):
                 known.before, known.spans, known.findings = state, spans, self.moved(known.findings)
                 yield None, known.findings
             else:
-                known = _Checked(list(sections(blocks))[-1], written, spans, state, [], copied(state))
-                yield from self._fill(known)
+                known = _CheckedSection(list(sections(blocks))[-1], written, spans, state, [], copied(state))
+                yield from self._check_section(known)
                 self._known.append(known)  # for the next version, should this one be given up
             state = known.after
             done.append(known)
         self._known = done
 
-    def _fill(self, checked: _Checked) -> _Stages:
-        """Check a section from its heading, and keep the stops of a long one."""
-        context, section, next_stop = checked.after, checked.section, 0
+    def _check_section(self, checked: _CheckedSection) -> _Stages:
+        """Check a section, and keep checkpoints of the context in a long one."""
+        context, section, next_checkpoint = checked.after, checked.section, 0
         steps = sum(len(line.signs) for sentence in section.sentences for line in sentence.lines)
         next(check_section(context, section))
         for at, (sentence, events) in enumerate(context.reader.by_sentence(section.sentences)):
             start = sentence.start if at else 0
-            if steps > _LONG and start is not None and len(checked.findings) >= next_stop:
-                checked.stops[start + (section.heading is not None)] = copied(context)
-                next_stop = len(checked.findings) + max(_BETWEEN_STOPS, steps // _MOST_STOPS)
+            if steps > _LONG and start is not None and len(checked.findings) >= next_checkpoint:
+                checked.checkpoints[start + (section.heading is not None)] = copied(context)
+                next_checkpoint = len(checked.findings) + max(_BETWEEN_CHECKPOINTS, steps // _MOST_CHECKPOINTS)
             for span, found in self._judged(context, events):
                 checked.findings += found
                 yield span, found
@@ -135,8 +135,8 @@ class Rechecker:
                 found = [Finding(each.step, each.sides, each.mend.change if each.mend else None) for each in judged]
                 yield event.formula.maths.span, self.moved(found)  # the context may be from an earlier version
 
-    def _glance(self, parts: Sequence[_Part]) -> _Stages | None:
-        """The edited sentences alone, if the edits since the last finished check are close together in a section."""
+    def _check_edited_sentences(self, parts: Sequence[_SectionText]) -> _Stages | None:
+        """Check only the edited sentences, if all edits since the last full check are close together in one section."""
         pairs = zip(self._finished, parts, strict=False)
         edited = [(old, new) for old, new in pairs if old.written != new.written]
         if len(edited) != 1 or len(self._finished) != len(parts):
@@ -144,7 +144,7 @@ class Rechecker:
         ((old, new),) = edited
         first = _shared(old.written, new.written)
         end = len(new.written) - _shared(old.written[first:][::-1], new.written[first:][::-1])
-        start = max((at for at in old.stops if at <= first), default=None)
+        start = max((at for at in old.checkpoints if at <= first), default=None)
         if start is None or 2 * (end - start) > len(new.blocks):
             return None
         passage, rest = list[Sentence](), sentences(new.blocks[start:])
@@ -153,27 +153,27 @@ class Rechecker:
                 rest = chain([sentence], rest)
                 break
             passage.append(sentence)
-        context = copied(old.stops[start])
+        context = copied(old.checkpoints[start])
         context.reader.admit(passage)
         read = islice(context.reader.by_sentence([*passage, *islice(rest, _READ_AHEAD)]), len(passage))
         return self._judged(context, (event for _, events in read for event in events))
 
-    def _parts(self, document: Document) -> list[_Part]:
+    def _parts(self, document: Document) -> list[_SectionText]:
         for source in document.sources:
             self.history.add(source)
         known = {(each.written, self._places(each.spans)): each for each in self._known}
         found = [(blocks, _written(blocks), _spans(blocks)) for blocks in _sections(document.blocks)]
-        parts = [_Part(*part, known.pop((part[1], self._places(part[2])), None)) for part in found]
+        parts = [_SectionText(*part, known.pop((part[1], self._places(part[2])), None)) for part in found]
         self._known = [part.known for part in parts if part.known]
         return parts
 
-    def _preview_at(self, parts: Sequence[_Part]) -> set[Span]:
-        """The formulas past the last edited section, unless the check may be over before long."""
+    def _preview_at(self, parts: Sequence[_SectionText]) -> set[Span]:
+        """The formulas after the last edited section. A preview is due once the check reaches one of them."""
         last = max((at for at, part in enumerate(parts) if not part.known), default=len(parts) - 1)
         return {span for part in parts[last + 1 :] for span in part.spans} if self._latest else set()
 
     def _preview(self, new: Sequence[Finding], least: int) -> list[Finding] | None:
-        """The new findings and the old ones for the rest, if that is more than `least`."""
+        """The new findings with the old ones for the rest, if more than `least` old ones remain."""
         seen = {finding.step.sign for finding in new}
         rest = [finding for finding in self.moved(self._latest) if finding.step.sign not in seen]
         return [*new, *rest] if len(rest) > least else None
@@ -196,7 +196,7 @@ class Rechecker:
     def _alike(self, one: Context, other: Context) -> bool:
         return alike(one, other, self.history.place)
 
-    def _applies(self, known: _Checked, state: Context) -> bool:
+    def _applies(self, known: _CheckedSection, state: Context) -> bool:
         if known.before is state:
             return True
         contexts = copied(known.before), copied(state)
@@ -211,7 +211,7 @@ def _sections(blocks: Sequence[Block]) -> list[Sequence[Block]]:
 
 
 def _shared(one: Sequence[object], other: Sequence[object]) -> int:
-    """The length of the common start."""
+    """The length of the common prefix."""
     return sum(takewhile(bool, map(eq, one, other)))
 
 
@@ -220,7 +220,7 @@ def _spans(blocks: Sequence[Block]) -> list[Span]:
 
 
 def _written(blocks: Sequence[Block]) -> tuple[object, ...]:
-    """All that the blocks say, but not where they stand."""
+    """A key for the blocks' content, without their positions."""
     return tuple(
         (block.display, block.labels, block.problem, *map(_spelling, (block.tokens, *sum(block.remarks, ()))))
         if isinstance(block, Maths)
@@ -230,6 +230,6 @@ def _written(blocks: Sequence[Block]) -> tuple[object, ...]:
 
 
 def _spelling(tokens: Sequence[Token]) -> object:
-    """Field by field, since a tuple for each token would take longer than judging a section."""
+    """The tokens without their spans. They are transposed, since a tuple for each token would be too slow."""
     fields = tuple(zip(*tokens, strict=True))
     return fields[:_SPAN] + fields[_SPAN + 1 :]

@@ -1,4 +1,4 @@
-"""A tree as plain text that can be read in one way only: each product has its dot, and each sum its brackets."""
+"""A tree as unambiguous plain text, for hovers: each product has its dot, and each sum its brackets."""
 
 from collections.abc import Callable
 
@@ -24,7 +24,7 @@ _SYMBOLS = {
 
 
 def shown(node: Node, least: int = -2) -> str:
-    """In brackets if it binds more loosely than `least`."""
+    """The tree as text, in brackets if it binds more loosely than `least`."""
     text = _RULES.get(node.op, _call)(node)
     return f"({text})" if _LEVELS.get(node.op, _ATOM) < least else text
 

@@ -1,4 +1,4 @@
-"""Copy and compare the checker's contexts. Both go by structure, so that no new field of a context is missed."""
+"""Copy and compare the checker's contexts. Both walk all attributes, so that a new field cannot be missed."""
 
 from collections.abc import Callable
 from copy import copy
@@ -21,7 +21,7 @@ _CACHES = frozenset({"can_be_met"})
 
 
 def copied(value: T) -> T:
-    """A copy that the check of further text can change, and leave the original as it is."""
+    """A deep copy that shares the immutable parts."""
     copies: dict[int, Any] = {}
 
     def deep(part: Any) -> Any:
@@ -44,7 +44,7 @@ def copied(value: T) -> T:
 
 
 def alike(one: Any, other: Any, place: Callable[[Span], object]) -> bool:
-    """Whether two contexts say the same things, and have them from the same places in the text."""
+    """Whether two contexts are equal, with spans compared by `place`."""
 
     def same(a: Any, b: Any) -> bool:
         if isinstance(a, Span) and isinstance(b, Span):

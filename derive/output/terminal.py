@@ -1,4 +1,4 @@
-"""What a terminal may be sent."""
+"""Safe output to a terminal or a pipe."""
 
 import io
 import os
@@ -11,14 +11,14 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 
 def printable(text: str) -> str:
-    """One line of someone else's text, made harmless. Its length stays the same."""
+    """The text on one line, with each control character replaced. Its length stays the same."""
     return _UNPRINTABLE.sub(lambda found: " " if found[0] in "\t\n" else "\ufffd", text)
 
 
 class Outlet:
-    """An output stream whose reader may go away, as `head` does. The command runs on and still writes its files.
+    """An output stream that survives a closed pipe, as with `| head`, so that the command still writes its files.
 
-    What is redirected is UTF-8. A terminal keeps its own encoding, and gets an escape for a letter that it lacks.
+    Redirected output is UTF-8. A terminal keeps its own encoding, and gets an escape for a character that it lacks.
     """
 
     def __init__(self, stream: TextIO | None) -> None:

@@ -10,9 +10,10 @@ from html.parser import HTMLParser
 import pytest
 
 from derive.checking.verdicts import Counterexample, Step, Use
-from derive.output.reports import FileReport, Report
+from derive.output.reports.files import FileReport
 from derive.output.reports.machine import as_github, as_json
 from derive.output.reports.page import as_page
+from derive.output.reports.report import Report
 from derive.output.reports.text import as_text
 from derive.reading.blocks import Span
 from derive.reading.documents import read_text
@@ -82,7 +83,7 @@ def test_close_values_get_the_digits_that_tell_them_apart():
 
 
 def test_json():
-    (file,) = json.loads(as_json(homework()))["files"]
+    (file,) = json.loads(as_json(homework().files))["files"]
     assert (file["path"], file["error"]) == ("hw1.tex", None)
     assert [(step["line"], step["column"]) for step in file["steps"]] == [(3, 4), (4, 4), (5, 4), (6, 4)]
     assert file["steps"][1]["counterexample"] == {"values": {"n": 2, "x": [1, 3], "mu": 1}, "left": 2, "right": 3}
@@ -90,19 +91,19 @@ def test_json():
 
 def test_json_keeps_every_value_and_stays_valid():
     report = homework(counterexample=Counterexample({"x": 1, r"\mathbf{x}": [2]}, float("inf"), 0))
-    found = json.loads(as_json(report))["files"][0]["steps"][1]["counterexample"]
+    found = json.loads(as_json(report.files))["files"][0]["steps"][1]["counterexample"]
     assert found == {"values": {"x": 1, "x_": [2]}, "left": "inf", "right": 0}
 
 
 def test_github():
-    first, second, *_ = as_github(homework(path="a,b.tex", message="100%\n::error::")).split("\n")
+    first, second, *_ = as_github(homework(path="a,b.tex", message="100%\n::error::").files).split("\n")
     assert first.startswith("::error file=a%2Cb.tex,line=4,col=4,title=derive%3A wrong::100%25 ::error::%0Ait holds")
     assert second.startswith("::notice file=a%2Cb.tex,line=6")
 
 
 @pytest.mark.parametrize("form", [as_text, as_json, as_github, as_page])
 def test_hints_give_nothing_away(form):
-    shown = form(homework(message="off by 17").hints_only())
+    shown = form(homework(message="off by 17").hints_only().files)
     assert "a missing n" in shown
     assert not re.search(r"it holds|off by|\(1, 3\)|\[1, 3\]", shown)
 
@@ -111,16 +112,16 @@ def test_hints_give_nothing_away(form):
 def test_control_characters_never_pass(form):
     nasty = "\x1b[2J\x07\x9b\u202e\udcff"
     report = homework(HOMEWORK.replace(r"\\", r"\\ %" + nasty), nasty, message=nasty, hint=nasty)
-    assert not set(form(report)) & set(nasty.replace("[2J", ""))
+    assert not set(form(report.files)) & set(nasty.replace("[2J", ""))
 
 
-FORMS = [as_text, as_json, as_github, as_page, Report._repr_html_]
+FORMS = [as_text, as_json, as_github, as_page, lambda files: Report(files)._repr_html_()]
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_shows_what_a_step_rests_on_and_says_a_presumption_once(form):
     source = homework().steps[0].sign.source
-    shown = form(homework(uses=(Use(at(source, r"\mu > 0"), "μ is positive"),), assumes=("x̄ is the mean",)))
+    shown = form(homework(uses=(Use(at(source, r"\mu > 0"), "μ is positive"),), assumes=("x̄ is the mean",)).files)
     if form is as_json:
         steps = json.loads(shown)["files"][0]["steps"]
         assert [step["assumes"] for step in steps] == [[], ["x̄ is the mean"], ["x̄ is the mean"], []]
@@ -132,7 +133,7 @@ def test_every_form_shows_what_a_step_rests_on_and_says_a_presumption_once(form)
 
 
 def test_json_gives_the_code_and_the_range_of_the_fault_or_else_of_the_sign():
-    _, wrong, tested, _ = json.loads(as_json(homework(code="not-equal")))["files"][0]["steps"]
+    _, wrong, tested, _ = json.loads(as_json(homework(code="not-equal").files))["files"][0]["steps"]
     assert wrong["code"] == "not-equal" and "code" not in tested
     assert wrong["range"] == {"line": 4, "column": 25, "end_line": 4, "end_column": 28}
     assert tested["range"] == {"line": 5, "column": 4, "end_line": 5, "end_column": 5}
@@ -140,7 +141,7 @@ def test_json_gives_the_code_and_the_range_of_the_fault_or_else_of_the_sign():
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_names_what_was_not_checked(form):
-    shown = form(homework(HOMEWORK + "\n% derive: skip\n\\[ 1 = 2 \\] \\input{gone}"))
+    shown = form(homework(HOMEWORK + "\n% derive: skip\n\\[ 1 = 2 \\] \\input{gone}").files)
     assert "gone" in shown
     if form is as_json:
         assert json.loads(shown)["files"][0]["skipped"] == [9]
@@ -166,11 +167,11 @@ def test_a_long_document_leads_with_its_wrong_steps_and_groups_the_undecided():
         "long.tex:1:4: undecided: why 3",
         "   and 3 more (unread): lines 2, 3, 4",
     ]
-    assert as_text(report, every=True).count("undecided: why") == 29
+    assert as_text(report.files, every=True).count("undecided: why") == 29
 
 
 def test_github_puts_the_wrong_steps_of_all_files_first():
-    annotations = as_github(Report((*long_document().files, *homework().files)), strict=True).split("\n")
+    annotations = as_github((*long_document().files, *homework().files), strict=True).split("\n")
     assert ["derive%3A wrong" in line for line in annotations[:3]] == [True, True, False]
 
 
@@ -204,7 +205,7 @@ class Tags(HTMLParser):
 def test_a_document_cannot_put_markup_in_the_page():
     extra = r""" <img src=x> $\text{<script>x</script>} \href {//a}{b}"""
     extra += r"""\style{color:red}{c} \unicode{x3c}img \text{&lt;b}$"""
-    tags = Tags(as_page(homework(HOMEWORK + extra, "<img>.tex", message="<script>"))).found
+    tags = Tags(as_page(homework(HOMEWORK + extra, "<img>.tex", message="<script>").files)).found
     assert not {tag for tag, _ in tags} & {"script", "img", "link"}
     assert not [a for _, a in tags if "src" in a or "style" in a or not a.get("href", "#").startswith("#")]
 
@@ -222,7 +223,7 @@ def test_the_page_in_a_browser(tmp_path):
         fault: document.querySelector(".fault").textContent,
         rows: document.querySelectorAll(".files tr").length,
     })</script>"""
-    page = as_page(Report((*homework().files, FileReport("b.tex", error="gone"))))
+    page = as_page((*homework().files, FileReport("b.tex", error="gone")))
     (tmp_path / "page.html").write_text(page.replace("default-src", "img-src") + probe, encoding="utf-8")
     offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
     browser = ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={tmp_path}/profile", *offline, "--dump-dom"]

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from derive.answers.verdicts import Answer, Quote
 from derive.output.reports import wording
 from derive.output.reports.classes import SIGNS, Cell, ClassTable, Column
-from derive.output.reports.findings import Findings
+from derive.output.reports.files import Files
 from derive.output.reports.mathml import escaped, typeset
 
 
-def heading(findings: Findings, table: ClassTable) -> str:
+def heading(files: Files, table: ClassTable) -> str:
     title = f"{wording.count(len(table.files), 'submission')}, {wording.count(len(table.columns), 'problem')}"
-    return f'<h1>{title}</h1><p class="totals">{wording.summary(findings)}</p>'
+    return f'<h1>{title}</h1><p class="totals">{wording.summary(files)}</p>'
 
 
 def class_table(table: ClassTable) -> str:
@@ -54,7 +54,7 @@ def mistakes(table: ClassTable) -> Iterator[str]:
 
 
 def cards(table: ClassTable, row: int, anchors: Mapping[int, str]) -> Iterator[str]:
-    """One file's answers. `anchors` has those of its steps, by their identity."""
+    """A card for each of one file's answers. `anchors` maps the `id` of each of its steps to its anchor on the page."""
     if len(table.files) > 1:
         yield f'<p class="totals back" id="answers-{row}"><a href="#row-{row}">↑ back to the class</a></p>'
     for at, column in enumerate(table.columns):

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from derive.answers.verdicts import Answer
-from derive.output.reports.findings import FileReport, Findings
+from derive.output.reports.files import FileReport, Files
 from derive.output.terminal import printable
 from derive.reading.documents.containers import numeral
 
@@ -36,7 +36,7 @@ class Column:
 
     @cached_property
     def mistakes(self) -> dict[str, list[Cell]]:
-        """The wrong answers under a letter for each mistake, the commonest first."""
+        """The wrong answers, grouped by mistake under the letters A, B, ..., the commonest first."""
         groups: dict[object, list[Cell]] = {}
         for cell in self.cells:
             if cell.answer.verdict == "differs":
@@ -46,7 +46,7 @@ class Column:
 
     @cached_property
     def letters(self) -> dict[int, str]:
-        """The mistake in each row that has one."""
+        """The letter of the mistake in each row that has one."""
         return {cell.row: letter for letter, group in self.mistakes.items() for cell in group}
 
     @property
@@ -58,10 +58,10 @@ class Column:
 
 
 class ClassTable:
-    """A row for each submission, named without the folder that all of them are in."""
+    """A row for each submission and a column for each problem. Names leave out the folder that all files share."""
 
-    def __init__(self, findings: Findings) -> None:
-        self.files: list[FileReport] = [file for file in findings.files if file.answers]
+    def __init__(self, files: Files) -> None:
+        self.files: list[FileReport] = [file for file in files if file.answers]
         self.rows = {id(file): row for row, file in enumerate(self.files)}
         folders = [file.path.split(os.sep)[:-1] for file in self.files]
         shared = len(os.path.commonprefix(folders)) if folders else 0
@@ -70,16 +70,18 @@ class ClassTable:
         self.columns = [Column(cells) for cells in zip(*rows, strict=True)]
 
 
-def as_csv(findings: Findings) -> str:
-    table, out = ClassTable(findings), io.StringIO()
+def as_csv(files: Files) -> str:
+    table, out = ClassTable(files), io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(["file", *(column.problem for column in table.columns)])
-    writer.writerows([_as_text(file.path), *(answer.verdict for answer in file.answers)] for file in table.files)
+    writer.writerows(
+        [_spreadsheet_safe(file.path), *(answer.verdict for answer in file.answers)] for file in table.files
+    )
     text = out.getvalue().removesuffix("\n")
     return text if text.isascii() else "\ufeff" + text  # or Excel does not take it for UTF-8
 
 
-def _as_text(path: str) -> str:
-    """A name that no spreadsheet takes for a formula or a number, even one that parts cells at semicolons."""
+def _spreadsheet_safe(path: str) -> str:
+    """The path, changed so that no spreadsheet reads it as a formula or a number, or splits it at a semicolon."""
     path = printable(path).replace(";", "\N{FULLWIDTH SEMICOLON}")
     return path if path[0].isalpha() or path[0] in "/.<" else f"./{path}"

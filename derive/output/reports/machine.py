@@ -8,20 +8,20 @@ from derive.answers.verdicts import Answer
 from derive.checking.verdicts import Counterexample, Plain, Step
 from derive.output.reports import wording
 from derive.output.reports.classes import ClassTable
-from derive.output.reports.findings import FileReport, Findings
+from derive.output.reports.files import FileReport, Files, steps_of
 from derive.output.terminal import printable
 from derive.reading.blocks import Source, Span
 from derive.reading.names import identifier
 
 
-def as_json(findings: Findings) -> str:
-    table = ClassTable(findings)
+def as_json(files: Files) -> str:
+    table = ClassTable(files)
     answers = {
         id(file): [_answer(column.cells[row].answer, file, column.letters.get(row)) for column in table.columns]
         for row, file in enumerate(table.files)
     }
-    files = [_file(file) | ({"answers": answers.get(id(file), [])} if answers else {}) for file in findings.files]
-    return json.dumps({"files": files})
+    listed = [_file(file) | ({"answers": answers.get(id(file), [])} if answers else {}) for file in files]
+    return json.dumps({"files": listed})
 
 
 def _answer(answer: Answer, file: FileReport, mistake: str | None) -> dict[str, object]:
@@ -79,7 +79,7 @@ def _range(span: Span, seen_from: Source) -> dict[str, object]:
 
 
 def _elsewhere(span: Span, seen_from: Source) -> dict[str, object]:
-    """The file and cell of a span, where they are not those of the step."""
+    """The path and cell of a span, each only if it differs from that of `seen_from`."""
     path, cell = span.source.path, span.source.cell
     return {**({"path": path} if path != seen_from.path else {}), **({"cell": cell} if cell != seen_from.cell else {})}
 
@@ -95,35 +95,35 @@ def _counterexample(found: Counterexample) -> dict[str, object]:
 
 
 def _finite(value: Plain) -> Plain:
-    """JSON has no infinity."""
+    """The value with infinities and NaN as strings, since JSON lacks them."""
     if isinstance(value, list):
         return [_finite(entry) for entry in value]
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def as_github(findings: Findings, strict: bool = False) -> str:
-    return "\n".join([*_annotations(findings, strict), wording.summary(findings)])
+def as_github(files: Files, strict: bool = False) -> str:
+    return "\n".join([*_annotations(files, strict), wording.summary(files)])
 
 
-def _annotations(findings: Findings, strict: bool) -> Iterator[str]:
-    """The gravest first, since GitHub shows only the first ten of each level."""
+def _annotations(files: Files, strict: bool) -> Iterator[str]:
+    """The annotations, most serious first, since GitHub shows only the first ten of each level."""
 
     def steps(verdict: str, level: str) -> Iterator[str]:
-        for step in findings.steps:
+        for step in steps_of(files):
             if step.verdict == verdict:
                 lines = [wording.message(step), *wording.details(step)]
                 yield _annotation(level, lines, step.sign.source.path, step.sign, title=f"derive: {verdict}")
 
     def answers(verdicts: tuple[str, ...], level: str) -> Iterator[str]:
-        for file in findings.files:
+        for file in files:
             for answer in (each for each in file.answers if each.verdict in verdicts):
                 lines = [f"problem {answer.problem}: {answer.verdict}", *wording.answer_details(answer)]
                 yield _annotation(level, lines, file.path, answer.given.span if answer.given else None)
 
-    remarks = [(file.path, remark) for file in findings.files for remark in wording.remarks(file)]
+    remarks = [(file.path, remark) for file in files for remark in wording.remarks(file)]
     yield from answers(("differs",), "error")
     yield from steps("wrong", "error")
-    yield from (_annotation("error", [file.error], file.path) for file in findings.files if file.error)
+    yield from (_annotation("error", [file.error], file.path) for file in files if file.error)
     for path, (text, span, fails_strict) in remarks:
         if fails_strict:
             yield _annotation("error" if strict else "warning", [text], path, span)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from html import escape, unescape
 from xml.etree.ElementTree import Element
@@ -20,7 +20,7 @@ _TALL = frozenset((r"\frac", r"\sum", r"\prod", r"\int", r"\binom", _MATRIX))
 _SIGNS = {":=": "≔", "=:": "≕", r"\sim": "∼", r"\implies": "⟹", r"\impliedby": "⟸", r"\iff": "⟺"}
 _LIMITS_BELOW = frozenset(("argmax", "argmin", "max", "min", "lim", "sup", "inf"))
 _FONTS = {"double-struck": "DOUBLE-STRUCK", "script": "SCRIPT", "fraktur": "FRAKTUR"}
-# The converter would copy a document's links, styles and text into the page. It never sees words, and these alone pass.
+# The converter would copy a document's links and styles into the page, so only these tags and attributes are kept.
 _TAGS = frozenset(
     "mrow mi mn mo mtext mspace mfrac msqrt mroot mtable mtr mtd msub msup msubsup munder mover munderover".split()
 )
@@ -31,12 +31,12 @@ _PLACEHOLDER = re.compile(r"derive(\d+)")
 
 
 def escaped(text: str) -> str:
-    """Someone else's text, as text on a page."""
+    """Text from a document, made safe for HTML."""
     return escape(printable(text))
 
 
 def typeset(tokens: Sequence[Token], marks: Mapping[Span, str], fault: Span | None, display: bool) -> str:
-    """One row of a formula. `marks` has a class for each sign that has a verdict; `fault` is highlighted."""
+    """One row of a formula as MathML. `marks` gives the CSS class of each judged sign, and `fault` is highlighted."""
     pieces: list[str] = []
     inserts: list[str] = []
     for at in range(len(tokens)):
@@ -67,7 +67,7 @@ def _piece(tokens: Sequence[Token], at: int) -> str:
 
 
 def _own_element(tokens: Sequence[Token], at: int, marks: Mapping[Span, str]) -> str:
-    """Words, signs and the minus of a negative are set here and not by the converter."""
+    """The MathML for a word, a relation sign or a unary minus, which bypass the converter; "" for any other token."""
     token, before, after = tokens[at], _text_at(tokens, at - 1), _text_at(tokens, at + 1)
     if token.word:
         wide = " " in token.text or token.text in ("and", "or", "if", "for", "where", "with")
@@ -84,30 +84,33 @@ def _own_element(tokens: Sequence[Token], at: int, marks: Mapping[Span, str]) ->
 
 
 def _restore_brackets(tokens: Sequence[Token], pieces: list[str]) -> None:
-    """Let brackets grow round what is tall, give a matrix its own, and raise the whole of `x^(a+b)`."""
+    """Edit `pieces` so that brackets fit tall content, a matrix has brackets, and all of `x^(a+b)` is raised."""
+    for start, end in _bracket_pairs(tokens):
+        before, left, right = _text_at(tokens, start - 1), pieces[start], pieces[end]
+        if tokens[start].text == _MATRIX:
+            if before not in _CLOSERS or _text_at(tokens, end + 1) != _CLOSERS[before]:
+                pieces[start], pieces[end] = rf"{{\left[{left}", rf"{right}\right]}}"
+        elif before in ("^", "_", r"\sqrt") and left == "(":
+            pieces[start], pieces[end] = ("{", "}") if before == r"\sqrt" else ("{(", ")}")
+        elif any(token.text in _TALL for token in tokens[start:end]):
+            pieces[start], pieces[end] = rf"{{\left{left}", rf"\right{right}}}"
+
+
+def _bracket_pairs(tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
+    """The positions of each pair of matching brackets within one braced group."""
     opened: list[int] = []
-    tall = -1
     for at, token in enumerate(tokens):
-        if token.text in _TALL:
-            tall = at
         if token.text in _CLOSERS or token.text == "{":
             opened.append(at)
         elif token.text == "}":
             while opened and tokens[opened.pop()].text != "{":
                 pass
         elif opened and token.text == _CLOSERS.get(tokens[opened[-1]].text):
-            start = opened.pop()
-            before, left, right = _text_at(tokens, start - 1), pieces[start], pieces[at]
-            if token.text == _END_MATRIX:
-                if before not in _CLOSERS or _text_at(tokens, at + 1) != _CLOSERS[before]:
-                    pieces[start], pieces[at] = rf"{{\left[{left}", rf"{right}\right]}}"
-            elif before in ("^", "_", r"\sqrt") and left == "(":
-                pieces[start], pieces[at] = ("{", "}") if before == r"\sqrt" else ("{(", ")}")
-            elif start < tall:
-                pieces[start], pieces[at] = rf"{{\left{left}", rf"\right{right}}}"
+            yield opened.pop(), at
 
 
 def _box(tokens: Sequence[Token], pieces: list[str], fault: Span) -> None:
+    """Edit `pieces` to box the tokens of the fault, if they make a balanced stretch within one cell."""
     inside = [
         at
         for at, token in enumerate(tokens)
@@ -126,6 +129,7 @@ def _box(tokens: Sequence[Token], pieces: list[str], fault: Span) -> None:
 
 
 def _serialised(element: Element, inserts: list[str]) -> str:
+    """An element as markup, with only the allowed tags and attributes, and `inserts` in place of their placeholders."""
     text, font = unescape(element.text or ""), element.get("mathvariant", "")
     if element.tag == "mtext" and (found := _PLACEHOLDER.fullmatch(text)) and int(found[1]) < len(inserts):
         return inserts[int(found[1])]
@@ -146,7 +150,7 @@ def _serialised(element: Element, inserts: list[str]) -> str:
 
 
 def _in_font(font: str, character: str) -> str:
-    """Browsers ignore `mathvariant`, so the letter itself must change."""
+    """The Unicode letter in a mathematical font, since browsers ignore `mathvariant`."""
     name = unicodedata.name(character, "").replace("LATIN ", "").replace("LETTER ", "")
     for prefix in ("MATHEMATICAL ", ""):
         with suppress(KeyError):

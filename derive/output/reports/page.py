@@ -1,14 +1,14 @@
-"""The report as one HTML page that needs nothing else: each document typeset, with its verdicts in place."""
+"""The report as one self-contained HTML page: each document typeset, with its verdicts in place."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from importlib.resources import files
+from importlib import resources
 
 from derive.checking.verdicts import Step
 from derive.output.reports import class_page, wording
 from derive.output.reports.classes import ClassTable
-from derive.output.reports.findings import Findings
+from derive.output.reports.files import Files, by_document, steps_of
 from derive.output.reports.mathml import escaped, typeset
 from derive.reading.blocks import Block, Break, Maths, Prose, Source, Span, Token
 from derive.reading.documents import TEXT
@@ -17,34 +17,34 @@ from derive.reading.documents import TEXT
 _SIGNS = {"wrong": "✗", "undecided": "?", "tested": "✓", "proved": "✓", "given": "·"}
 
 
-def as_page(report: Findings) -> str:
-    title = report.files[0].path if len(report.documents) == 1 else wording.count(len(report.files), "file")
+def as_page(files: Files) -> str:
+    title = files[0].path if len(by_document(files)) == 1 else wording.count(len(files), "file")
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
         f"<title>derive check: {escaped(title)}</title></head>\n"
-        f'<body class="derive-page">{as_fragment(report)}</body></html>\n'
+        f'<body class="derive-page">{as_fragment(files)}</body></html>\n'
     )
 
 
-def as_fragment(report: Findings, prefix: str = "file") -> str:
-    """`prefix` keeps the anchors of its steps apart from those of another report on the same page."""
-    documents = report.documents
-    parts = [f"<style>{files(__package__).joinpath('page.css').read_text(encoding='utf-8')}</style>"]
-    table = ClassTable(report)
+def as_fragment(files: Files, prefix: str = "file") -> str:
+    """The report as an HTML element. `prefix` starts its anchors, so that several reports can share a page."""
+    documents = by_document(files)
+    parts = [f"<style>{resources.files(__package__).joinpath('page.css').read_text(encoding='utf-8')}</style>"]
+    table = ClassTable(files)
     if len(table.files) > 1:
-        parts += [class_page.heading(report, table), class_page.class_table(table), *class_page.mistakes(table)]
-    elif len(report.files) > 1:
-        parts += [f"<h1>{wording.summary(report)}</h1>", _table(documents, prefix)]
+        parts += [class_page.heading(files, table), class_page.class_table(table), *class_page.mistakes(table)]
+    elif len(files) > 1:
+        parts += [f"<h1>{wording.summary(files)}</h1>", _table(documents, prefix)]
     parts += [_document(group, f"{prefix}-{number}", table) for number, group in enumerate(documents)]
     return '<div class="derive-report">' + "\n".join(parts) + "</div>"
 
 
-def _table(documents: list[Findings], prefix: str) -> str:
+def _table(documents: list[Files], prefix: str) -> str:
     rows = ["<tr><th>file</th>" + "".join(f"<th>{verdict}</th>" for verdict in _SIGNS) + "</tr>"]
     for number, group in enumerate(documents):
-        for file in group.files:
+        for file in group:
             counts = Counter(str(step.verdict) for step in file.steps)
             cells = "".join(f'<td class="{name if counts[name] else "none"}">{counts[name]}</td>' for name in _SIGNS)
             if file.error:
@@ -55,19 +55,19 @@ def _table(documents: list[Findings], prefix: str) -> str:
     return f'<table class="files">{"".join(rows)}</table>'
 
 
-def _document(report: Findings, anchor: str, table: ClassTable) -> str:
-    main, writer = report.files[0], _HtmlWriter(report.steps, anchor)
+def _document(files: Files, anchor: str, table: ClassTable) -> str:
+    main, writer = files[0], _HtmlWriter(steps_of(files), anchor)
     parts = [f'<section id="{anchor}">' + f"<h1>{escaped(main.path)}</h1>" * (main.path != TEXT)]
     answers = class_page.cards(table, table.rows[id(main)], writer.anchors) if main.answers else ()
     if main.error:
         return "".join([*parts, f'<div class="card wrong">{escaped(main.error)}</div>', *answers, "</section>"])
     links = [
         f'<a class="wrong" href="#{writer.anchors[id(step)]}">✗ {escaped(writer.where(step))}</a>'
-        for step in report.steps
+        for step in steps_of(files)
         if step.verdict == "wrong"
     ]
-    parts.append(f'<p class="totals">{wording.summary(report)} {" ".join(links)}</p>')
-    for file in report.files:
+    parts.append(f'<p class="totals">{wording.summary(files)} {" ".join(links)}</p>')
+    for file in files:
         for text, span, unread in wording.remarks(file, every=True):
             where = wording.place(span) if span and unread else file.path * (file is not main)
             parts.append(

@@ -4,10 +4,10 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from derive.checking.verdicts import Step
+from derive.checking.verdicts import Code, Step
 from derive.output.reports import wording
 from derive.output.reports.classes import SIGNS, Cell, ClassTable
-from derive.output.reports.findings import Findings
+from derive.output.reports.files import Files, answers_of, by_document, exit_status, steps_of, verdict_counts
 from derive.output.terminal import printable
 from derive.reading.blocks import Source, Span
 
@@ -20,33 +20,33 @@ _FEW = 8  # undecided steps in a document; more are grouped by cause
 Paint = Callable[[str, str], str]
 
 
-def as_text(findings: Findings, colour: bool = False, every: bool = False) -> str:
+def as_text(files: Files, colour: bool = False, every: bool = False) -> str:
     """The wrong steps, each document's undecided steps and notes, any answers, and the totals. `every` lists all."""
 
     def paint(style: str, text: str) -> str:
         return f"\x1b[{_STYLES[style]}m{printable(text)}\x1b[0m" if colour else printable(text)
 
-    lines = [line for step in findings.steps if step.verdict == "wrong" for line in _step(step, paint)]
-    for document in findings.documents:
-        undecided = [step for step in document.steps if step.verdict == "undecided"]
+    lines = [line for step in steps_of(files) if step.verdict == "wrong" for line in _step(step, paint)]
+    for document in by_document(files):
+        undecided = [step for step in steps_of(document) if step.verdict == "undecided"]
         if every or len(undecided) <= _FEW:
             lines += (line for step in undecided for line in _step(step, paint))
         else:
-            lines += _by_cause(undecided, document.files[0].path, paint)
-        for file in document.files:
+            lines += _by_cause(undecided, document[0].path, paint)
+        for file in document:
             if file.error:
                 lines.append(_entry(file.path, "error", file.error, paint))
             for text, span, _ in wording.remarks(file, every):
                 lines.append(_entry(wording.place(span) if span else file.path, "note", text, paint))
     if lines and lines[-1]:
         lines.append("")
-    if findings.answers:
-        table = ClassTable(findings)
+    if answers_of(files):
+        table = ClassTable(files)
         lines += [*_mistakes(table, paint), *_table(table, paint), ""]
-    counts = findings.counts
-    sure = findings.status(strict=True) == 0 and (counts.total() > counts["given"] or findings.answers)
-    style = "wrong" if not findings.ok else "fine" if sure else "undecided"
-    return "\n".join([*lines, paint(style, wording.summary(findings))])
+    counts = verdict_counts(files)
+    sure = exit_status(files, strict=True) == 0 and (counts.total() > counts["given"] or answers_of(files))
+    style = "wrong" if exit_status(files) else "fine" if sure else "undecided"
+    return "\n".join([*lines, paint(style, wording.summary(files))])
 
 
 def _entry(place: str, kind: str, text: str, paint: Paint) -> str:
@@ -63,10 +63,10 @@ def _step(step: Step, paint: Paint) -> Iterator[str]:
 
 
 def _by_cause(steps: Sequence[Step], path: str, paint: Paint) -> Iterator[str]:
-    """The first step of each cause in full and the lines of the others, the commonest cause first."""
-    causes: dict[str, list[Step]] = defaultdict(list)
+    """For each cause, commonest first: its first step in full, and the line numbers of the others."""
+    causes: dict[Code, list[Step]] = defaultdict(list)
     for step in steps:
-        causes[step.code or step.message].append(step)
+        causes[step.code].append(step)
     for first, *others in sorted(causes.values(), key=len, reverse=True):
         yield from _step(first, paint)
         if others:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from derive.answers.verdicts import Answer
 from derive.checking.verdicts import Counterexample, Plain, Step
-from derive.output.reports.findings import FileReport, Findings
+from derive.output.reports.files import FileReport, Files, answers_of, verdict_counts
 from derive.reading.blocks import Source, Span
 from derive.reading.names import readable
 
@@ -22,7 +22,7 @@ class Remark(NamedTuple):
 
 
 def remarks(file: FileReport, every: bool = False) -> Iterator[Remark]:
-    """What was left unchecked in a file, then each presumption once. `every` names all the lines."""
+    """What was left unchecked in a file, and then each presumption once. `every` lists all their lines."""
     places: dict[str, list[Span]] = {}
     for text, span, _ in file.notes:
         places.setdefault(text, []).extend(filter(None, [span]))
@@ -71,17 +71,16 @@ def message(step: Step) -> str:
     return f"{step.message} (this is a bug in derive)" if step.bug else step.message
 
 
-def summary(findings: Findings) -> str:
+def summary(files: Files) -> str:
     """The totals of the steps, and of all that was not checked."""
-    files = findings.files
     unread = sum(bool(file.error) for file in files)
     failed = f"{count(unread, 'file')} could not be read"
     if files and unread == len(files):
         return failed
     skipped, notes = sum(len(file.skipped) for file in files), sum(len(file.notes) for file in files)
-    answers = Counter(str(answer.verdict) for answer in findings.answers)
+    answers = Counter(str(answer.verdict) for answer in answers_of(files))
     parts = [
-        f"{count(len(files), 'file')}, " * (len(files) > 1) + _totals(findings.counts),
+        f"{count(len(files), 'file')}, " * (len(files) > 1) + _totals(verdict_counts(files)),
         f"{count(answers.total(), 'answer')}: {answer_totals(answers)}" * bool(answers),
         f"{count(skipped, 'display')} skipped" * bool(skipped),
         f"{count(notes, 'part')} not read" * bool(notes),
@@ -92,9 +91,9 @@ def summary(findings: Findings) -> str:
 
 def _totals(counts: Counter[str]) -> str:
     checked = counts.total() - counts["given"]
-    given = f" (and {counts['given']} given)" if counts["given"] else ""
+    given = f" ({'and' if checked else 'only'} {counts['given']} given)" if counts["given"] else ""
     if not checked:
-        return "nothing to check" + given.replace("and", "only")
+        return "nothing to check" + given
     shown = ["proved"] * bool(counts["proved"]) + ["tested", "wrong", "undecided"]
     return f"{count(checked, 'step')}: " + ", ".join(f"{counts[verdict]} {verdict}" for verdict in shown) + given
 

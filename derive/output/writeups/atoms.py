@@ -1,4 +1,7 @@
-"""The visual structure of the LaTeX that we print, for measuring it and for showing it as text."""
+"""Parse the LaTeX that we print into its visual structure, to measure it and to show it as text.
+
+The document reader is of no use here, since it drops the sizes, fonts and spacing that this has to keep.
+"""
 
 import re
 from dataclasses import dataclass
@@ -32,7 +35,7 @@ def parse(latex: str) -> Atoms:
 
 
 def terms(atoms: Atoms, depth: int = 0) -> list[Atoms]:
-    """Split before each `+` and `-` that stands between two terms, inside just `depth` plain brackets."""
+    """Split before each binary `+` or `-` that is inside exactly `depth` plain brackets."""
     found: list[list[Atom]] = [[]]
     for atom in atoms:
         depth -= (atom.head in _OPENERS) - (atom.head in _CLOSERS)

@@ -42,7 +42,7 @@ def draw(figure: Figure, path: Path) -> None:
 
 
 def _bins(values: Sequence[float]) -> list[float]:
-    """Up to about 30 bins, each a whole number of the smallest gap wide: other widths comb the histogram of a count."""
+    """The edges of up to about 30 bins. Their width is a multiple of the smallest gap, so that counts bin evenly."""
     distinct = sorted(set(values))
     gap = min((high - low for low, high in pairwise(distinct)), default=1.0)
     width = gap * max(1, round((distinct[-1] - distinct[0]) / gap / min(30, max(5, math.isqrt(len(values))))))

@@ -21,7 +21,9 @@ td { padding: 0.2rem 1rem 0.2rem 0; }
 
 
 def page(paths: Iterable[Path], order: list[str]) -> str:
-    """Links to every write-up among the files, those in `order` first. Of two with one name, the later counts."""
+    """An HTML page of links to the write-ups among the files, those in `order` first. A later path of the same name
+    wins.
+    """
     files = {path.name: path for path in paths if path.is_file()}
     found = sorted(file.stem for file in files.values() if file.suffix == ".md" and f"{file.stem}.tex" in files)
     rows = []

@@ -74,11 +74,13 @@ def break_lines(latex: str, room: float) -> list[str]:
 
 
 def _pieces(atoms: Atoms, room: float) -> list[str]:
-    """What may start a line: each term; in one that is too wide, each factor; and in such a factor, each inner term."""
+    """The parts between which a line may break: terms, then the factors of a wide term, then the terms of a wide
+    factor.
+    """
     pieces: list[str] = []
     for term in terms(atoms):
         for place, factor in enumerate(_factors(term) if _measure(term) > room else [term]):
-            first, *rest = _opened(factor, room) if _measure(factor) > room else [_source(factor)]
+            first, *rest = _split_inside_brackets(factor, room) if _measure(factor) > room else [_source(factor)]
             pieces += [_TIMES * bool(place and factor[0].head != r"\cdot") + first, *rest]
     return pieces
 
@@ -98,8 +100,8 @@ def _factors(term: Atoms) -> list[Atoms]:
     return [tuple(factor) for factor in found]
 
 
-def _opened(factor: Atoms, room: float) -> list[str]:
-    """Broken inside its outermost brackets."""
+def _split_inside_brackets(factor: Atoms, room: float) -> list[str]:
+    """A factor's pieces, split between the terms inside its outermost brackets."""
     pieces = [""]
     for place, part in enumerate(terms(factor, depth=1)):
         pieces += [""] * bool(place)
@@ -126,7 +128,9 @@ def align(rows: tuple[DisplayRow, ...], reasons: list[str], line: float = LINE) 
     in_column = (max(left, right + 1) if flush and one_chain else left + right) + notes <= line
     written = []
     for row, reason in zip(rows, reasons, strict=True):
-        text = _flush(row, one_chain, line) if flush else f"{row.left or ' '} &{row.sign} {_right(row, line - left)}"
+        text = (
+            _flush_left(row, one_chain, line) if flush else f"{row.left or ' '} &{row.sign} {_right(row, line - left)}"
+        )
         if reason:  # amsmath moves a tag down when the row leaves it no room
             text += rf" && \text{{{reason}}}" if in_column else rf" \tag*{{{reason}}}"
         written.append(text)
@@ -140,7 +144,8 @@ def _right(row: DisplayRow, room: float) -> str:
     return rf"\boxed{{\begin{{aligned}}[t] & {lines} \end{{aligned}}}}" if row.boxed else lines
 
 
-def _flush(row: DisplayRow, below: bool, line: float) -> str:
+def _flush_left(row: DisplayRow, below: bool, line: float) -> str:
+    """A row that starts at the margin. With `below`, or if it is too wide, its right side goes on the next line."""
     if row.left and not below and width(f"{row.left} {row.sign} {row.shown}") <= line:
         return f"  & {row.left} {row.sign} {row.shown}"
     if row.left and not below and width(row.left) <= line / 5:

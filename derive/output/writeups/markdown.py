@@ -42,7 +42,7 @@ class _MarkdownWriter:
         return convert(text, lambda words: re.sub(r"[\\`*_\[\]<>|#&$]", r"\\\g<0>", words), self.inline)
 
     def inline(self, maths: str) -> str:
-        maths = _portable(maths).replace(r"\|", r"\Vert ").replace("|", r"\vert ").strip()  # a bar ends a table cell
+        maths = _for_github(maths).replace(r"\|", r"\Vert ").replace("|", r"\vert ").strip()  # a bar ends a table cell
         return f"$`{maths}`$" if _FRAGILE.search(maths) and not self.jupyter else f"${maths}$"
 
     def block(self, block: Block) -> str:
@@ -58,7 +58,7 @@ class _MarkdownWriter:
                 return "\n".join(f"| {' | '.join(row)} |" for row in cells)
         assert isinstance(block, Display)
         opening, closing = ("$$", "$$") if self.jupyter else ("```math", "```")
-        body = _portable(" \\\\\n".join(map(_row, block.rows)))
+        body = _for_github(" \\\\\n".join(map(_row, block.rows)))
         return f"{opening}\n\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n{closing}"
 
 
@@ -67,8 +67,8 @@ def _row(row: DisplayRow) -> str:
     return f"{row.left or ' '} &{row.sign} {row.shown}" + (f" && {reason}" if row.reason else "")
 
 
-def _portable(latex: str) -> str:
-    """GitHub refuses `\\operatorname`."""
+def _for_github(latex: str) -> str:
+    r"""Replace `\operatorname`, which GitHub refuses."""
     return re.sub(r"\\operatorname\*\{([^{}]*)\}", r"\\mathop{\\mathrm{\1}}", latex).replace(
         r"\operatorname", r"\mathrm"
     )

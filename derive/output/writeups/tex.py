@@ -48,7 +48,7 @@ def prose(text: str) -> str:
 
 
 def reason(row: DisplayRow) -> str:
-    """Inside a display, amsmath sets even inline sums and fractions at full size unless told."""
+    r"""A row's reason as LaTeX. Tall formulas get `\textstyle`, or amsmath would set them at display size."""
     return prose(
         convert(row.reason, str, lambda maths: rf"$\textstyle {maths}$" if _TALL.search(maths) else f"${maths}$")
     )
@@ -60,7 +60,7 @@ def document(page: Page, name: str = "") -> str:
 
 
 def located(page: Page, name: str = "figure") -> tuple[str, dict[int, DisplayRow]]:
-    """The document, and the row on each of its lines that holds one, counting lines from 1."""
+    """The document, and a map from its line numbers, counted from 1, to the rows on them."""
     lines = [*_PREAMBLE.splitlines(), rf"\section*{{{prose(page.title)}}}"]
     rows: dict[int, DisplayRow] = {}
     for text, row in _body(page, name, LINE):

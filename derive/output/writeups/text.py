@@ -3,6 +3,7 @@
 import re
 import textwrap
 import unicodedata
+from collections.abc import Callable
 
 from derive.output.writeups.atoms import ACCENTS, FONTS, FRACTIONS, WORDS, Atom, Atoms, parse, terms
 from derive.output.writeups.page import Display, DisplayRow, Heading, Listing, Page, Paragraph, TableBlock, convert
@@ -123,7 +124,7 @@ def _show(atoms: Atoms) -> str:
 
 
 def _bracketed(atoms: Atoms, *, tight: bool) -> str:
-    """An operand of a slash or a root. A tight place holds only one factor."""
+    """An operand of a slash, in brackets if it has several terms, or with `tight` if it has several factors."""
     heads = "".join(atom.head if len(atom.head) == 1 else "x" for atom in atoms if atom.head != r"\partial")
     count = len(re.findall(r"\([^()]*\)|[\d.]+|[^_^!]", heads))
     loose = len(terms(atoms)) > 1 or any(atom.head in _OPERATORS or atom.head in FRACTIONS for atom in atoms)
@@ -139,26 +140,34 @@ def _script(mark: str, atoms: Atoms, small: dict[str, str]) -> str:
 
 def _atom(atom: Atom) -> str:
     head, parts = atom.head, atom.parts
-    if head in FRACTIONS:
-        return f"{_bracketed(parts[0], tight=False)}/{_bracketed(parts[1], tight=True)}"
-    if head in ("^", "_"):
-        return _script(head, parts[0], _SUPERSCRIPTS if head == "^" else _SUBSCRIPTS)
     if head in ACCENTS:
         return _show(parts[0]) + names.ACCENTS[ACCENTS[head]]
-    if head in WORDS:
-        words = "".join(" " if part.head == r"\," else part.source for part in parts[0])
-        return f" {words} " if len(words) > 1 else words
-    if head == r"\sqrt":
-        return "".join(_script("^", degree, _SUPERSCRIPTS) for degree in parts[1:]) + f"√({_show(parts[0])})"
-    if head == r"\binom":
-        return f" C({_show(parts[0])}, {_show(parts[1])})"
-    if head in (r"\overset", r"\underset"):
-        return f" {_show(parts[1])} ({_show(parts[0])}) "
-    if head == r"\left":
-        return _show(parts[0]).strip(".") + _show(parts[1]) + _show(parts[2]).strip(".")
     if head.startswith(r"\begin"):
         return f"[{_show(parts[0])}]"
-    if head in FONTS or head == "{":
-        inner = _show(parts[0])
-        return _BLACKBOARD.get(inner, inner) if head == r"\mathbb" else inner
+    if head in _COMMANDS:
+        return _COMMANDS[head](*parts)
     return _SYMBOLS.get(head, f" {head[1:]} " if head.startswith("\\") else head)
+
+
+def _words(atoms: Atoms) -> str:
+    words = "".join(" " if atom.head == r"\," else atom.source for atom in atoms)
+    return f" {words} " if len(words) > 1 else words
+
+
+def _root(body: Atoms, degree: Atoms = ()) -> str:
+    return f"{_script('^', degree, _SUPERSCRIPTS)}√({_show(body)})"
+
+
+# How to show each command, as a function of its arguments.
+_COMMANDS: dict[str, Callable[..., str]] = {
+    **dict.fromkeys([*FONTS, "{"], _show),
+    **dict.fromkeys(WORDS, _words),
+    **dict.fromkeys(FRACTIONS, lambda top, bottom: f"{_bracketed(top, tight=False)}/{_bracketed(bottom, tight=True)}"),
+    **dict.fromkeys([r"\overset", r"\underset"], lambda note, body: f" {_show(body)} ({_show(note)}) "),
+    "^": lambda script: _script("^", script, _SUPERSCRIPTS),
+    "_": lambda script: _script("_", script, _SUBSCRIPTS),
+    r"\mathbb": lambda letter: _BLACKBOARD.get(_show(letter), _show(letter)),
+    r"\sqrt": _root,
+    r"\binom": lambda total, chosen: f" C({_show(total)}, {_show(chosen)})",
+    r"\left": lambda opener, body, closer: _show(opener).strip(".") + _show(body) + _show(closer).strip("."),
+}
