@@ -80,10 +80,10 @@ class DependentColumns(ValueError):
 
 def least_squares(X: Array, y: Array) -> Array:
     """(X^T X)^-1 X^T y, for a vector y or for each column of a matrix."""
+    if (y.ndim == 1 or _is_large(X)) and (w := _by_normal_equations(X, y)) is not None:
+        return w
     if y.ndim == 2:
         return np.stack([least_squares(X, column) for column in y.T], axis=1)
-    if (w := _by_normal_equations(X, y)) is not None:
-        return w
     R = _factor(X, y)[: X.shape[1]]
     inverse, scale = _invert_triangle(R[:, :-1])
     # From here on each column of X, and y, is divided by a power of two that brings it below 1.
@@ -110,14 +110,15 @@ def _is_large(X: Array) -> bool:
 def _by_normal_equations(X: Array, y: Array) -> Array | None:
     """The solution by the normal equations with refinement, or None if they are not accurate enough.
 
-    A large problem may lose as much as QR would, and a small one must keep 14 digits.
+    A large problem may lose as much as QR would, and a small one must keep 14 digits. Only a large one may have
+    several targets.
     """
     if not (found := _quick_gram_inverse(X, 1e6 if _is_large(X) else 1e9)):
         return None
     inverse, squares, inflation = found
-    w: Array = inverse.dot(y @ X)
+    w: Array = inverse.dot(X.T @ y)
     residuals = y - X @ w
-    w += inverse.dot(residuals @ X)
+    w += inverse.dot(X.T @ residuals)
     if _is_large(X):
         return w if np.isfinite(w).all() else None
     # `rounding` estimates the squared error of a weight, in units of eps^2 times its entry of (X^T X)^-1. It is

@@ -8,6 +8,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from derive.algebra import build, nodes
+from derive.algebra.entries import entry_of
 from derive.numeric.functions import vectorise
 
 n, d = build.index("n"), build.index("d")
@@ -105,6 +106,16 @@ def test_matrix_expressions(choices, rows, columns):
     data = {}
     expr, expected = choices.draw(matrices(rows, columns, data, 3))
     np.testing.assert_allclose(evaluate(expr, data), np.squeeze(expected), rtol=1e-7, atol=1e-8, strict=True)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.data(), st.sampled_from([n, d]), SIZES)
+def test_one_entry_of_a_matrix_expression(choices, rows, columns):
+    data = {}
+    expr, expected = choices.draw(matrices(rows, columns, data, 2))
+    place = (2,) if columns == 1 else (2, choices.draw(st.integers(1, 3)))
+    wanted = expected[1, place[1] - 1 if place[1:] else 0]
+    np.testing.assert_allclose(evaluate(entry_of(expr, *place), data), wanted, rtol=1e-7, atol=1e-8)
 
 
 @st.composite
