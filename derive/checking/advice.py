@@ -2,22 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from derive.checking.doubts.case import Doubt
 from derive.checking.roles.context import Link
 from derive.checking.trials.difference import Pair, difference
-from derive.checking.trials.edits import quoted, shortened
+from derive.checking.trials.edits import MAX_QUOTED, quoted, shortened
 from derive.checking.trials.questions import Question
-from derive.reading.definitions import is_name
+from derive.reading.definitions import Definition, Definitions, is_name
 from derive.reading.names import light, readable
 from derive.reading.tree import MOMENTS, NAMED, OPTIMA, ZERO, Node
 
 MAX_EQUATIONS = 2
 _HARD = ("integral", "over", "limit", "diff", *sorted(OPTIMA), *MOMENTS, "sum", "prod", "call", "fn", "pow", "div")
+SHORT = 100  # characters: a longer step is not worth quoting back as the equation that it needs
+LONGEST = 120  # characters, in one side of such an equation
+MAX_TRACED = 30  # names, in the search for the definition that brings one in
+_HARD = ("integral", "over", "limit", "diff", *OPTIMA, *MOMENTS, "sum", "prod", "call", "fn", "pow", "div")
 _WRAPPERS = ("call", *MOMENTS)
 _SETTLED_BY_EQUATION = ("needs-definition", "unknown-law", "unread-statement", "distant-fact", "no-value")
 _SETTLED_BY_REWRITING = ("too-costly", "unreadable")
-_IMPOSED = 'if it is a definition, an assumption or a quoted result, put "define" or "assume" before it'
+_IMPOSED = 'or, if the line is a definition, an assumption or a quoted result, put "define" or "assume" before it'
 
 
 def advised(doubt: Doubt, question: Question, link: Link) -> Doubt:
@@ -30,12 +35,11 @@ def advised(doubt: Doubt, question: Question, link: Link) -> Doubt:
         return doubt
     is_equation = not question.premises and question.test == "holds" and conclusion.name == "="
     needed = _needed(sides[0], sides[1]) if is_equation else ""
-    if needed and (not link.first or changed != sides):
+    own = doubt.remedy or "add a line that works out that part"
+    if needed and (changed != sides or not link.first and len(needed) <= SHORT):
         remedy = f"it holds if {needed}: state that before this step"
-        return replace(doubt, remedy=f"{remedy}, or {doubt.remedy}" if doubt.code in _SETTLED_BY_REWRITING else remedy)
-    if link.first and not question.premises:
-        return replace(doubt, remedy=f"{_IMPOSED}; if not, {doubt.remedy or 'work it out in smaller steps'}")
-    return replace(doubt, remedy=doubt.remedy or "add a line between the two, or state the fact that the step uses")
+        return replace(doubt, remedy=f"{remedy}, or {own}" if doubt.code in _SETTLED_BY_REWRITING else remedy)
+    return replace(doubt, remedy=f"{own}; {_IMPOSED}" if link.first and not question.premises else own)
 
 
 def _about_a_name(doubt: Doubt, changed: tuple[Node, ...], link: Link) -> Doubt:
@@ -44,11 +48,10 @@ def _about_a_name(doubt: Doubt, changed: tuple[Node, ...], link: Link) -> Doubt:
     nodes = [node for side in changed for node in side.walk() if node.span]
     holders = [node for node in nodes if node.op in (*NAMED, *_WRAPPERS) and name in map(light, node.free)]
     if not holders:
-        for node in nodes:
-            if is_name(node) and (found := definitions.find(node)) and name in map(light, found.body.free):
-                message = f"with {_text(node)} written out as it was defined, {doubt.message}"
-                return replace(doubt, message=message, source=found.source or doubt.source)
-        return doubt
+        if not (traced := _bringing_in(name, [node for node in nodes if is_name(node)], definitions)):
+            return doubt
+        message = f"with {_text(traced[0])} written out as it was defined, {doubt.message}"
+        return replace(doubt, message=message, source=traced[1].source or doubt.source)
     part = holders[0]
     shown, known = _text(part), definitions.function(part.name) if part.op == "call" else None
     if doubt.code != "needs-definition" or part.op not in _WRAPPERS or definitions.find(part):
@@ -57,6 +60,17 @@ def _about_a_name(doubt: Doubt, changed: tuple[Node, ...], link: Link) -> Doubt:
         message = f"the earlier formula for {readable(part.name)} does not give {shown}"
         return replace(doubt, message=message, remedy=f"write {shown} out first", source=known.source)
     return replace(doubt, message=f"nothing that was read gives {shown}", remedy=f"write an equation for {shown} first")
+
+
+def _bringing_in(name: str, written: list[Node], definitions: Definitions) -> tuple[Node, Definition] | None:
+    """The written name whose definitions lead to another, and the last of those."""
+    pending = [(node, node) for node in written]
+    for origin, node in islice(pending, MAX_TRACED):
+        if found := definitions.find(node):
+            if name in map(light, found.body.free | found.latest.free):
+                return origin, found
+            pending += [(origin, part) for part in found.body.walk() if is_name(part)]
+    return None
 
 
 def _about_a_part(doubt: Doubt, changed: tuple[Node, ...]) -> Doubt:
@@ -69,10 +83,12 @@ def _about_a_part(doubt: Doubt, changed: tuple[Node, ...]) -> Doubt:
 
 
 def _needed(left: Node, right: Node) -> str:
+    """The equations between the parts that change, if they can be quoted whole."""
     pairs = list(_changes(left, right))
     pairs = pairs if len(pairs) <= MAX_EQUATIONS else [difference(left, right)]
-    equations = [[_text(part) for part in (pair[::-1] if pair[0] == ZERO else pair)] for pair in pairs]
-    return " and ".join(map(" = ".join, equations)) if all(map(all, equations)) else ""
+    equations = [[_text(part, LONGEST) for part in (pair[::-1] if pair[0] == ZERO else pair)] for pair in pairs]
+    is_whole = all(text and not text.endswith("…") for equation in equations for text in equation)
+    return " and ".join(map(" = ".join, equations)) if is_whole else ""
 
 
 def _changes(left: Node, right: Node) -> Iterator[Pair]:
@@ -87,10 +103,10 @@ def _changes(left: Node, right: Node) -> Iterator[Pair]:
         yield left, right
 
 
-def _text(node: Node) -> str:
+def _text(node: Node, longest: int = MAX_QUOTED) -> str:
     """As it was written; a sum or product that has lost some of its parts is put together from the rest."""
     if node.span or node.op not in ("add", "mul", "dot"):
-        return quoted(node.span) if node.span else "0" * (node == ZERO)
-    parts = [_text(arg) or arg.op == "neg" and f"- {_text(arg.args[0])}" or "" for arg in node.args]
+        return quoted(node.span, longest) if node.span else "0" * (node == ZERO)
+    parts = [_text(arg, longest) or arg.op == "neg" and f"- {_text(arg.args[0], longest)}" or "" for arg in node.args]
     joined = (" + " if node.op == "add" else " ").join(parts).replace("+ -", "-").replace("+ +", "+")
-    return shortened(joined) if all(parts) else ""
+    return shortened(joined, longest) if all(parts) else ""

@@ -6,6 +6,7 @@ from derive.checking.doubts.case import Case, Doubt
 from derive.checking.trials.atoms import is_atom
 from derive.checking.trials.edits import Evidence, text_of
 from derive.checking.trials.posing import FORGOTTEN
+from derive.checking.trials.presumptions import listed
 from derive.reading.definitions import Reliability
 from derive.reading.names import readable
 from derive.reading.tree import sym
@@ -27,7 +28,9 @@ def unread(case: Case) -> Iterator[Doubt]:
                 "too-costly", f"this needs more than one step of the recurrence for {shown}", "take one at a time"
             )
     if scope.usage.foreign and case.involved:
-        yield Doubt("unread-statement", "this may rest on the prose, which is not English", "state it as an equation")
+        names = listed([readable(name) for name in case.involved if not is_atom(name)][:3] or ["its symbols"])
+        message = f"this may rest on what the prose, which is not English, says of {names}"
+        yield Doubt("unread-statement", message, f"state the value or the definition of {names} as an equation")
     elif scope.is_unfollowed and case.involved:
         yield Doubt("unread-statement", "this may rest on the earlier steps that are undecided", "settle those first")
 

@@ -171,7 +171,11 @@ def unevaluated(trial: Trial) -> Doubt:
     if error:
         return Doubt("unreadable", trial.reason, "write that part in plainer notation")
     if whole is None or whole.result.is_too_costly:
-        return Doubt("too-costly", trial.reason, "split the step into smaller ones")
+        return Doubt(
+            "too-costly",
+            trial.reason,
+            "work that part out on a line of its own, or check with --prove, which tries harder",
+        )
     return Doubt("no-value", trial.reason, "")
 
 

@@ -54,13 +54,14 @@ def text_of(node: Node, otherwise: str = "this") -> str:
     return text if 0 < len(text) <= 40 else otherwise
 
 
-def quoted(span: Span) -> str:
-    """Some of the source on one line, cut short if it is long."""
-    return shortened(" ".join(_LAYOUT.sub(" ", _SIZES.sub("", span.text)).split()))
+def quoted(span: Span, longest: int = MAX_QUOTED) -> str:
+    """Some of the source on one line, cut short if it is long. The layout of a matrix is kept."""
+    text = _SIZES.sub("", span.text)
+    return shortened(" ".join((text if r"\begin" in text else _LAYOUT.sub(" ", text)).split()), longest)
 
 
-def shortened(text: str) -> str:
-    return text if len(text) <= MAX_QUOTED else text[: MAX_QUOTED - 1] + "…"
+def shortened(text: str, longest: int = MAX_QUOTED) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def sites_in(node: Node, region: Span | None, path: Path = (), stop: tuple[str, ...] = ()) -> Iterator[Site]:

@@ -38,11 +38,13 @@ from derive.checking.worlds.world import Budget, World
 from derive.reading.blocks import Span
 from derive.reading.facts import SCALAR
 from derive.reading.names import estimated, readable
-from derive.reading.tree import OPTIMA, REVERSED, ZERO, Node, literal, make, minus, num, sym
+from derive.reading.shapes.arrays import AS_NUMBERS
+from derive.reading.tree import OPTIMA, REVERSED, ZERO, Node, Op, function, literal, make, minus, num, sym
 from derive.reading.usage import INDEX_LETTERS
 
 MAX_WORK = 25_000
 MAX_VIEWS = 3
+_SCALINGS: tuple[tuple[Op, str], ...] = (("div", "divided by"), ("mul", "multiplied by"))
 _TIED = frozenset({"simplex", "unit", "orthonormal", "one-hot"})
 _BROKEN = (*FAILURES, Undecidable, TypeError, AttributeError, AssertionError, IndexError)  # an edit broke the shapes
 
@@ -53,6 +55,9 @@ def find_mend(trial: Trial, regions: Sequence[Span], least: Evidence, work: int)
     assert failure
     if failure.misfits:
         return _mend_shapes(trial, failure, regions[0]) if regions else None
+    misfit = trial.misfit if AS_NUMBERS in failure.view.flipped and regions else None
+    if misfit and (mend := _mend_shapes(trial, misfit, regions[0])) and mend.weight >= least:
+        return mend
     if not failure.question.cited and (repeated := repeated_term(failure.question.conclusion.args[-1])):
         return repeated
     others = [attempt for attempt in trial.attempts if attempt.fails and attempt.view.part != "narrowest"]
@@ -145,6 +150,7 @@ class _MendSearch:
                 yield from ((path, new, self._weighed(mend)) for new, mend in rule(part, parent))
         yield from self._missing_factors(sites, weight)
         yield from self._lost_densities(sites) if weight == Evidence.TYPICAL else ()
+        yield from self._lost_logarithms(sites) if weight == Evidence.PLAUSIBLE else ()
         if weight != Evidence.PLAUSIBLE:
             yield from self._other_symbols(sites, weight)
 
@@ -206,17 +212,29 @@ class _MendSearch:
                 )
 
     def _lost_densities(self, sites: list[Site]) -> Iterator[Edit]:
-        """A density that the line before has as a factor. Under ∝ or an arg max it may be dropped as uniform."""
+        """A density that the other side has under its sum. Under ∝ or an arg max it may be dropped as uniform."""
         conclusion = self.conclusion
         if self.problem.test != "holds" or conclusion.name != "=" or conclusion.has(*OPTIMA):
             return
-        products = (node for node in conclusion.args[0].walk() if node.op == "mul")
-        factors = dict.fromkeys(arg for node in products for arg in node.args if arg.op == "pdf" and arg.span)
         for path, part, parent in sites:
-            is_summand = parent is not None and parent.op in ("sum", "over") and part.has("pdf")
-            for factor in factors if is_summand and path[0] == 1 else ():
-                hint = f"it holds with this multiplied by {text_of(factor, 'the density in the line before')}"
-                yield path, make("mul", factor, part), Mend("a missing factor", hint, part.span, Evidence.TYPICAL)
+            if parent is not None and parent.op in ("sum", "over") and part.has("pdf"):
+                for factor in dict.fromkeys(_density_factors(conclusion.args[1 - path[0]])):
+                    hint = f"it holds with this multiplied by {text_of(factor, 'the density on the other side')}"
+                    yield path, make("mul", factor, part), Mend("a missing factor", hint, part.span, Evidence.TYPICAL)
+
+    def _lost_logarithms(self, sites: list[Site]) -> Iterator[Edit]:
+        """The ln 2 in the derivative of a logarithm to base 2, or of a power of 2."""
+        nodes = list(self.conclusion.walk()) if self.conclusion.has("diff", "integral") else []
+        bases = [node.args[0] for node in nodes if node.name == "log" or node.op == "pow" and node.args[1].free]
+        for base in dict.fromkeys(base for base in bases if base.op == "num"):
+            for path, part, _ in (site for site in sites if is_term(site[1], site[2])):
+                for op, words in _SCALINGS:
+                    hint = f"it holds with this {words} ln {base.name}"
+                    yield (
+                        path,
+                        make(op, part, function("log", base)),
+                        Mend("a factor", hint, part.span, Evidence.PLAUSIBLE),
+                    )
 
     def _factor(self, path: Path, part: Node) -> Fraction | None:
         if self.problem.test != "holds":
@@ -280,6 +298,12 @@ class _MendSearch:
             return decide(problem, Budget(3 * MAX_WORK)).status == "holds"
         except _BROKEN:
             return False
+
+
+def _density_factors(side: Node) -> Iterator[Node]:
+    for node in side.walk():
+        factors = node.args if node.op == "mul" else node.args[:1] if node.op == "div" else ()
+        yield from (factor for factor in factors if factor.op == "pdf" and factor.span)
 
 
 def _mend_shapes(trial: Trial, failure: Attempt, region: Span) -> Mend | None:

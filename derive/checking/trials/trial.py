@@ -107,7 +107,7 @@ class Trial:
         """The fullest failure, and then the other that is as full but for the use of earlier results."""
         fullness = partial(_fullness, usual=self.usual_flips)
         failing = sorted((attempt for attempt in self.attempts if attempt.fails), key=fullness, reverse=True)
-        misfit = self._misfit
+        misfit = self.misfit
         if misfit and (
             not failing
             or _is_partial(failing[0])
@@ -124,7 +124,8 @@ class Trial:
         ][:2]
 
     @property
-    def _misfit(self) -> Attempt | None:
+    def misfit(self) -> Attempt | None:
+        """The first attempt at the whole claim whose shapes do not fit."""
         return next((attempt for attempt in self.attempts if attempt.misfits and attempt.view.part == "whole"), None)
 
     @property
@@ -134,7 +135,7 @@ class Trial:
             term = text_of(self.idle, "one term")
             return f"this holds as it was read, but only because {term} is then zero"
         reasons = [attempt.result.reason for attempt in self.attempts if attempt.view.part == "whole"]
-        return next(filter(None, reasons), "it could not be evaluated")
+        return next(filter(None, reasons), "it was tested only with a symbol in its place, and then fails")
 
     def _search(self) -> Attempt | None:
         for view in self._views():
@@ -152,7 +153,7 @@ class Trial:
 
     def _as_numbers(self) -> Attempt | None:
         whole = [attempt for attempt in self.attempts if attempt.view.part == "whole"]
-        misfit = self._misfit or next((attempt for attempt in whole if attempt.liberties and attempt.fails), None)
+        misfit = self.misfit or next((attempt for attempt in whole if attempt.liberties and attempt.fails), None)
         is_typed = any(attempt.problem and attempt.fails and not attempt.liberties for attempt in whole)
         if not misfit or is_typed or not is_worth_trying(misfit, self.scope):
             return None

@@ -139,6 +139,8 @@ def _entry(label: object, point: dict[str, Value]) -> object:
 def _mass(world: World, letter: str, known: dict[str, Value]) -> arb:
     """The table's sum over the variables that are not known."""
     variables = _variables(world.setting, letter)
+    if any(letter in value.free and value.has("pdf") for value in variables.values()):
+        raise Undecidable("a density has itself among its parameters")
     if len(variables) > MAX_VARIABLES:
         raise Undecidable("the density has too many variables")
     entry = _entry(("mass", letter), known)

@@ -39,30 +39,32 @@ MAX_DEGREE = 12
 Rule = tuple[Sequence[Value], Sequence[arb]]  # values and their probabilities
 
 
-def degree(node: Node, setting: Setting) -> float:
-    """The degree of an expression as a polynomial in the variables that have infinitely many values."""
+def degree(node: Node, setting: Setting, within: frozenset[str] = frozenset()) -> float:
+    """The degree of an expression as a polynomial in the variables that have infinitely many values.
+
+    `within` are the variables whose laws it is a parameter of.
+    """
     if not any(name in node.free for name in setting.random):
         return 0
     op, args = node.op, node.args
     if op in ("sym", "member"):
         law = setting.quantities[node.name].facts.law
-        return (
-            max(
-                [
-                    int(is_unbounded(node.name, setting)),
-                    *(degree(arg, setting) for arg in law.args if node.name not in arg.free),
-                ]
-            )
-            if law
-            else 0
-        )
+        inner = within | {node.name}
+        parameters = [degree(arg, setting, inner) for arg in (law.args if law else ()) if inner.isdisjoint(arg.free)]
+        return max([int(is_unbounded(node.name, setting)), *parameters])
     if op in MOMENTS:
-        return (1 if op == "E" else 2) * max(degree(arg, setting) for arg in args) if args[-1].op == "given" else 0
+        return (
+            (1 if op == "E" else 2) * max(degree(arg, setting, within) for arg in args) if args[-1].op == "given" else 0
+        )
     if op == "pow" and (power := literal(args[1])) is not None and power >= 0:
         if args[0].op == "fn" and args[0].name in ("norm", "abs", "sqrt") and len(args[0].args) == 1 and power % 2 == 0:
-            return degree(args[0].args[0], setting) * int(power) / (2 if args[0].name == "sqrt" else 1)
-        return degree(args[0], setting) * int(power) if power.denominator == 1 or not degree(args[0], setting) else inf
-    degrees = [degree(arg, setting) for arg in args]
+            return degree(args[0].args[0], setting, within) * int(power) / (2 if args[0].name == "sqrt" else 1)
+        return (
+            degree(args[0], setting, within) * int(power)
+            if power.denominator == 1 or not degree(args[0], setting, within)
+            else inf
+        )
+    degrees = [degree(arg, setting, within) for arg in args]
     if op in ("mul", "matmul", "hadamard", "kron"):
         return sum(degrees)
     if op == "prod":
