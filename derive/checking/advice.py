@@ -18,7 +18,6 @@ _HARD = ("integral", "over", "limit", "diff", *sorted(OPTIMA), *MOMENTS, "sum", 
 SHORT = 100  # characters: a longer step is not worth quoting back as the equation that it needs
 LONGEST = 120  # characters, in one side of such an equation
 MAX_TRACED = 30  # names, in the search for the definition that brings one in
-_HARD = ("integral", "over", "limit", "diff", *OPTIMA, *MOMENTS, "sum", "prod", "call", "fn", "pow", "div")
 _WRAPPERS = ("call", *MOMENTS)
 _SETTLED_BY_EQUATION = ("needs-definition", "unknown-law", "unread-statement", "distant-fact", "no-value")
 _SETTLED_BY_REWRITING = ("too-costly", "unreadable")
@@ -39,6 +38,8 @@ def advised(doubt: Doubt, question: Question, link: Link) -> Doubt:
     if needed and (changed != sides or not link.first and len(needed) <= SHORT):
         remedy = f"it holds if {needed}: state that before this step"
         return replace(doubt, remedy=f"{remedy}, or {own}" if doubt.code in _SETTLED_BY_REWRITING else remedy)
+    if doubt.name and is_equation and not link.first and (turn := _turning(light(doubt.name), *changed)):
+        return replace(doubt, remedy=f"state the equation that turns {turn[0]} into {turn[1]}")
     return replace(doubt, remedy=f"{own}; {_IMPOSED}" if link.first and not question.premises else own)
 
 
@@ -54,6 +55,9 @@ def _about_a_name(doubt: Doubt, changed: tuple[Node, ...], link: Link) -> Doubt:
         return replace(doubt, message=message, source=traced[1].source or doubt.source)
     part = holders[0]
     shown, known = _text(part), definitions.function(part.name) if part.op == "call" else None
+    if doubt.code == "needs-definition" and part.op == "member" and shown and not definitions.find(part):
+        remedy = f"write the equation for {shown} that this step uses"
+        return replace(doubt, message=f"{shown} stands on one side only", remedy=remedy)
     if doubt.code != "needs-definition" or part.op not in _WRAPPERS or definitions.find(part):
         return doubt
     if known and known.source:
@@ -89,6 +93,17 @@ def _needed(left: Node, right: Node) -> str:
     equations = [[_text(part, LONGEST) for part in (pair[::-1] if pair[0] == ZERO else pair)] for pair in pairs]
     is_whole = all(text and not text.endswith("…") for equation in equations for text in equation)
     return " and ".join(map(" = ".join, equations)) if is_whole else ""
+
+
+def _turning(name: str, left: Node, right: Node) -> tuple[str, str] | None:
+    """The smallest parts, in the same place on each side, of which one has the name."""
+    left, right = difference(left, right)
+    if left.op == right.op in ("add", "mul", "div") and len(left.args) == len(right.args):
+        pairs = [(a, b) for a, b in zip(left.args, right.args, strict=True) if name in map(light, a.free ^ b.free)]
+        if pairs and (found := _turning(name, *pairs[0])):
+            return found
+    texts = _text(left), _text(right)
+    return texts if all(text and not text.endswith("…") for text in texts) else None
 
 
 def _changes(left: Node, right: Node) -> Iterator[Pair]:

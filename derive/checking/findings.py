@@ -106,13 +106,20 @@ def doubted(step: Step, trial: Trial, doubts: Sequence[Doubt], link: Link) -> St
         hint = "if it is an assumption or an equation to solve, say so before it"
         message = "this is no identity, and nothing before it implies it"
         return replace(step, code="unclear-role", message=message, hint=hint, uses=uses)
-    doubt = doubts[0]
+    doubt = min(doubts, key=_vagueness)
     is_partial = attempt.view.part != "whole" and not any(
         each.fails for each in trial.attempts if each.view.part == "whole"
     )
     if is_partial and doubt.code == "needs-definition" and _leaves_definitions(attempt, scope):
         doubt = notation.unevaluated(trial)  # the names have their definitions, with which it could not be tested
     return _with_doubt(replace(step, uses=uses[-MAX_USES:]), advised(doubt, trial.question, link))
+
+
+def _vagueness(doubt: Doubt) -> int:
+    """A part that was not read explains the other doubts, and one that points at nothing helps least."""
+    if doubt.code == "unreadable" and doubt.is_placed:
+        return 0
+    return 2 if doubt.code == "unread-statement" and not doubt.source else 1
 
 
 def unevaluated(step: Step, trial: Trial | None, reason: str, link: Link) -> Step:

@@ -16,7 +16,7 @@ from derive.checking.doubts.notation import unevaluated
 from derive.checking.liberties import liberties
 from derive.checking.roles.context import EQUALS, Link
 from derive.checking.roles.reading import Claim, Lesson, Reading, Stipulation, Unchecked
-from derive.checking.trials.edits import Evidence, Mend
+from derive.checking.trials.edits import Evidence, Mend, text_of
 from derive.checking.trials.mends import MAX_WORK, find_mend
 from derive.checking.trials.posing import Attempt, View
 from derive.checking.trials.questions import Ask, ask_relation
@@ -25,6 +25,7 @@ from derive.checking.verdicts import Prover, Step, Verdict
 from derive.checking.worlds.world import Budget
 from derive.reading import facts
 from derive.reading.blocks import ReadError
+from derive.reading.names import readable
 from derive.reading.tree import MOMENTS, Node
 
 # Evaluations that one sign may take, by how much likelier a claim is than any other reading.
@@ -201,8 +202,10 @@ def _doubts(link: Link, blamed: Tried, tried: Sequence[Tried]) -> list[Doubt]:
         and (link.scope.is_unfollowed or link.sign != "=" and not link.statement.display)
     ):
         weight = Evidence.TYPICAL if link.statement.display else Evidence.OUT_OF_REACH
-        message = "this does not agree with the definitions as they were read"
-        doubts.append(Doubt("distant-fact", message, "define the names again if they have changed", weight))
+        used = failure.definitions[0]
+        shown = text_of(used.name, readable(used.name.name) or "its left side")
+        message = f"this does not agree with the earlier formula for {shown}"
+        doubts.append(Doubt("distant-fact", message, f"define {shown} again if it has changed", weight, used.source))
     for other in tried:
         is_open = other.trial.failure is None and not other.trial.question.cited
         if other.claim.cost <= blamed.claim.cost + 1 and is_open:

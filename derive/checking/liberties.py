@@ -24,7 +24,7 @@ from derive.reading.definitions import is_name
 from derive.reading.facts import ANY
 from derive.reading.names import readable, stem
 from derive.reading.prose.cues import is_inexact
-from derive.reading.tree import MOMENTS, ZERO, Node, arguments, function, make, sym
+from derive.reading.tree import MOMENTS, ONE, ZERO, Node, arguments, function, make, sym
 from derive.reading.usage import INDEX_LETTERS
 
 WORK = 20_000
@@ -99,11 +99,17 @@ def _same_best_point(link: Link, failure: Attempt) -> Iterator[Doubt]:
 
 
 def _flat_prior(link: Link, failure: Attempt) -> Iterator[Doubt]:
-    """A density with no condition is gone, in a text that speaks of a uniform prior."""
-    left, right = link.sides
+    """A density with no condition is dropped, in a text that speaks of a uniform prior."""
+    (left, right), question = link.sides, failure.question
     priors = [node for node in left.walk() if is_density(node) and not givens(node) and node not in right.walk()]
     if priors and "flat prior" in link.scope.usage.topics:
-        yield _loosely(f"this may rest on {text_of(priors[0])} being constant", "write it as a constant first")
+        flat = replace(question, conclusion=question.conclusion.map(partial(_without, priors)))
+        if _holds(link, lambda flipped: flat):
+            yield _loosely(f"this holds if {text_of(priors[0])} is constant", "write it as a constant first")
+
+
+def _without(factors: list[Node], tree: Node) -> Node:
+    return ONE if tree in factors else tree.map(partial(_without, factors))
 
 
 def _next_equation(link: Link, failure: Attempt) -> Iterator[Doubt]:

@@ -4,11 +4,17 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 
 class ReadError(ValueError):
-    """A file or formula that cannot be read. The message is for the user."""
+    """A file or formula that cannot be read. The message is for the user, as is the `remedy` if there is one."""
+
+    remedy = ""
+
+    def remedied_by(self, remedy: str) -> Self:
+        self.remedy = remedy
+        return self
 
 
 @dataclass(eq=False)

@@ -56,7 +56,7 @@ def distant(case: Case) -> Iterator[Doubt]:
     scope = case.scope
     for definition in case.attempt.definitions:
         name = definition.name
-        shown = text_of(name) if name.span else readable(name.name)
+        shown = text_of(name, readable(name.name) or "a part of it")
         if definition.reliability is Reliability.UNCHECKED and case.attempt.view.depth != "all":
             message = f"this does not agree with an earlier value of {shown}, which is itself undecided"
             yield Doubt("distant-fact", message, "settle that step first", source=definition.source)

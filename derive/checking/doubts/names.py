@@ -28,6 +28,8 @@ def strays(case: Case) -> Iterator[Doubt]:
 
 
 def _lone(name: str, shown: str) -> Doubt:
+    if name.startswith(r"\mathrm{in "):
+        return Doubt("unknown-range", "a set under a sum stands on one side only", "write the sum over an index")
     remedy = f"write the equation for {shown} that this step uses"
     return Doubt("needs-definition", f"{shown} stands on one side only", remedy, name=name)
 

@@ -113,7 +113,12 @@ def repaired(case: Case) -> Iterator[Doubt]:
     if (question.conclusion.has("differential") or DIFFERENTIAL in question.open) and not is_habit:
         is_sure = "differentials" in case.scope.usage.topics
         weight = Evidence.TYPICAL if is_sure else Evidence.OUT_OF_REACH
-        yield Doubt("ambiguous", "it is not clear what varies under d", "say what is constant", weight)
+        yield Doubt(
+            "ambiguous",
+            "it is not clear what varies under d",
+            "say which symbols are constant, or write the derivative as a fraction",
+            weight,
+        )
 
 
 def other_meaning(case: Case) -> Iterator[Doubt]:
@@ -169,14 +174,14 @@ def unevaluated(trial: Trial) -> Doubt:
     if whole and isinstance(error, ShapeError):
         return misfit(error, whole, trial.scope)
     if error:
-        return Doubt("unreadable", trial.reason, "write that part in plainer notation")
+        return Doubt("unreadable", trial.reason, error.remedy or "write that part in plainer notation")
     if whole is None or whole.result.is_too_costly:
         return Doubt(
             "too-costly",
             trial.reason,
             "work that part out on a line of its own, or check with --prove, which tries harder",
         )
-    return Doubt("no-value", trial.reason, "")
+    return Doubt("no-value", trial.reason, whole.result.remedy)
 
 
 def misfit(error: ShapeError, attempt: Attempt, scope: Scope, weight: Evidence = Evidence.TYPICAL) -> Doubt:

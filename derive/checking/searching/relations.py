@@ -167,7 +167,7 @@ def _has_law(problem: Problem, world: World) -> bool:
     moments, parameters = law_moments(problem.conclusion), [world(arg) for arg in law.args]
     laws = [problem.quantities[name].facts.law for name in setting.random if name in subject.free]
     if not laws:
-        raise Undecidable("nothing here is known to be random")
+        raise Undecidable("nothing here is known to be random", "say which symbols are random variables")
     raw = (
         []
         if law.name == "normal" and not isinstance(parameters[0], arb)

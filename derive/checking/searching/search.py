@@ -19,6 +19,7 @@ from derive.checking.worlds.sampling import has_domain
 from derive.checking.worlds.values import (
     FAILURES,
     Diverges,
+    NoValue,
     OutOfDomain,
     Unbounded,
     Undecidable,
@@ -46,6 +47,7 @@ ENOUGH_WORK = 20_000  # after this much, no more worlds than the least are asked
 
 UNIQUE = "no solution lies outside those that a search from many starts found"
 SPARSE_WORLDS = 60
+_SINGULAR = Unfit("a matrix is singular, or the sizes do not fit")
 _REGULAR = frozenset({"nonzero", "invertible", "definite", "full_rank", "orthonormal"})
 
 
@@ -56,6 +58,11 @@ class Result:
     reason: str = ""  # why it is unknown; what was assumed, if it holds; what is odd, if it fails
     partly: bool = False  # it holds at some solutions of the premise, but not at all
     is_too_costly: bool = False
+    remedy: str = ""  # what would settle it, if it is unknown
+
+    @classmethod
+    def without_value(cls, error: NoValue) -> "Result":
+        return cls("unknown", reason=str(error), remedy=error.remedy)
 
 
 TOO_COSTLY = Result("unknown", reason=TOO_MUCH_WORK, is_too_costly=True)
@@ -73,7 +80,7 @@ class Search:
         self.problem, self.test = problem, test or TESTS[problem.test]
         self.setting = setting_for(problem)
         self.premises = Premises(problem.solved, problem.assumed, problem.unknowns)
-        self.reasons: Counter[str] = Counter()
+        self.reasons: Counter[Result] = Counter()  # why worlds had no value
         self.work = self.overruns = 0
         self.lopsided: World | None = None  # the left side has a value in it, and the right side none
         self.partly = self.touches = self.generic = self.diverges = self.lopsided_anywhere = False
@@ -89,7 +96,7 @@ class Search:
         try:
             return self._run()
         except Undecidable as error:
-            return Result("unknown", reason=str(error))
+            return Result.without_value(error)
 
     def _run(self) -> Result:
         wanted, more, style = plan(self.problem)
@@ -110,8 +117,8 @@ class Search:
         if self.lopsided and self.problem.conclusion.has("limit"):
             return Result("unknown", reason="the limit on the right exists only for some values")
         if valid < least:
-            reason, count = self.reasons.most_common(1)[0] if self.reasons else ("", 0)
-            return Result("unknown", reason=reason) if count > self.overruns else TOO_COSTLY
+            reason, count = self.reasons.most_common(1)[0] if self.reasons else (TOO_COSTLY, 0)
+            return reason if count > self.overruns else TOO_COSTLY
         return None
 
     def _has_seen_enough(self, seed: int, valid: int, wanted: int) -> bool:
@@ -173,13 +180,13 @@ class Search:
             except OutOfDomain as error:
                 if self._leaves_domain(world):
                     return world
-                self.reasons[str(error)] += 1
+                self.reasons[Result.without_value(error)] += 1
                 self.lopsided_anywhere = True
                 self.lopsided = self.lopsided or (world if self._has_left_side(world) else None)
             except Unbounded as error:
                 if self.is_for_all and self._has_right_side(world):
                     return world
-                self.reasons[str(error)] += 1
+                self.reasons[Result.without_value(error)] += 1
                 self.diverges = True
                 if domain != "real":
                     return False
@@ -187,9 +194,7 @@ class Search:
                 self.overruns += 1
                 return False
             except FAILURES as error:
-                self.reasons[
-                    str(error) if isinstance(error, Undefined) else "a matrix is singular, or the sizes do not fit"
-                ] += 1
+                self.reasons[Result.without_value(error if isinstance(error, Undefined) else _SINGULAR)] += 1
                 is_final = isinstance(error, Unfit) or isinstance(error, Unmet | Diverges) and domain != "real"
                 if is_final or not isinstance(error, Undefined):
                     return False
@@ -216,7 +221,9 @@ class Search:
         elif undefined:
             self.at_solution = undefined
             raise (
-                undefined if isinstance(undefined, OutOfDomain) and self.is_declared_real else Undefined(str(undefined))
+                undefined
+                if isinstance(undefined, OutOfDomain) and self.is_declared_real
+                else Undefined(str(undefined), undefined.remedy)
             )
         return failing is None
 
@@ -283,7 +290,7 @@ def decide(problem: Problem, budget: Budget) -> Result:
     try:
         problem = weakened(problem)
     except Undecidable as error:
-        return Result("unknown", reason=str(error))
+        return Result.without_value(error)
     conclusion = problem.conclusion
     if conclusion.name == "!=" and not problem.solved:
         same = Search(replace(problem, conclusion=Node("rel", conclusion.args, "=")), budget).run()

@@ -301,7 +301,7 @@ class _MendSearch:
 
 
 def _density_factors(side: Node) -> Iterator[Node]:
-    for node in side.walk():
+    for node in (part for total in side.walk() if total.op in ("sum", "over") for part in total.walk()):
         factors = node.args if node.op == "mul" else node.args[:1] if node.op == "div" else ()
         yield from (factor for factor in factors if factor.op == "pdf" and factor.span)
 

@@ -287,7 +287,9 @@ class Posing:
         numbers = [name for name in question.unknowns if name in quantities]
         unknowns = tuple(name for name in numbers if not (quantities[name].is_size or quantities[name].index_range))
         if question.test in ("proportional", "constant", "order") and not unknowns:
-            raise ReadError("it is not clear which variable varies here")
+            raise ReadError("it is not clear which variable varies here").remedied_by(
+                'name the variable, as in "as a function of θ"'
+            )
         attempt.presumed += tuple(
             f"{readable(name)} is square and invertible" for name in newly_inverted(conclusion, scope)
         )

@@ -103,9 +103,13 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
         chance = _expect(make("indicator", node.args[0]), given, world)
         named = any(world.quantities[name].facts.law for name in node.args[0].free if name in world.setting.random)
         if node.args[0].has(*NAMED, "rel") and node.args[0].free.isdisjoint(world.setting.random):
-            raise Undecidable("nothing in this probability is known to be random")
+            raise Undecidable(
+                "nothing in this probability is known to be random", "say which symbols are random variables"
+            )
         if node.args[0].name == "=" and isinstance(chance, arb) and chance.is_zero() and not named:
-            raise Undefined("the event has no probability")
+            raise Undefined(
+                "the event has no probability", "state the law of the variable, or the values that it takes"
+            )
         return chance
     if node.op == "E":
         split = (
@@ -114,7 +118,7 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
         return _expect(node.args[0], given, world) if split.op == "E" and split.args == node.args else world(split)
     is_constant = any("constant" in world.quantities[name].facts.traits for name in node.free & world.quantities.keys())
     if node.free and not world.setting.random and not is_constant:
-        raise Undecidable("nothing in this variance is known to be random")
+        raise Undecidable("nothing in this variance is known to be random", "say which symbols are random variables")
     left, right = node.args[0], node.args[node.op == "Cov"]
     means = [_expect(part, given, world) for part in dict.fromkeys((left, right))]
     return _expect(make("matmul", left, make("transpose", right)), given, world) - times(
@@ -263,7 +267,7 @@ def _expect(body: Node, given: Sequence[Node], world: World) -> Value:
         return total
     mass = _weighted(inside if events else make("num", name="1"), tests, fixed, world)
     if not isinstance(mass, arb) or mass.contains(0):
-        raise Undefined("the condition has no probability")
+        raise Undefined("the condition has no probability", "state the law of the variable in the condition")
     return total / mass
 
 
@@ -297,7 +301,7 @@ def _by_rule(
                 term = world(body) * outcome.weight
                 total = term if total is None else plus(total, term)
     if total is None:
-        raise Undefined("the condition has no probability")
+        raise Undefined("the condition has no probability", "state the law of the variable in the condition")
     return total
 
 

@@ -84,7 +84,9 @@ def optimum(node: Node, world: World) -> Value:
     if node.name:
         raise Undecidable("an optimum under a constraint is not computed")
     if node.has("call", "pdf"):
-        raise Undecidable("an optimum of a function that is not defined is not computed")
+        raise Undecidable(
+            "an optimum of a function that is not defined is not computed", "define the function before this step"
+        )
     with objective(node, world) as goal:
         if any(facts.traits & _STRUCTURE or facts.choices for facts in goal.facts):
             raise Undecidable("an optimum under a constraint is not computed")

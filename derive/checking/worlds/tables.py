@@ -118,7 +118,7 @@ def density(node: Node, world: World) -> Value:
         _probability(world, known) if linked else _mass(world, node.name, known) for known in (values, given)
     )
     if bottom.contains(0):
-        raise Undefined("the condition has no probability")
+        raise Undefined("the condition has no probability", "state the law of the variable in the condition")
     return top / bottom
 
 

@@ -15,33 +15,53 @@ NARROW = arb(2) ** -40  # two balls that overlap are equal only if they are narr
 ORDERS = {"=": (0,), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}  # what `order` may give under each sign
 
 
-class Undefined(Exception):
+class NoValue(Exception):
+    """The message says why, and the `remedy` what the author could state to give it one."""
+
+    remedy = ""
+
+    def __init__(self, message: str, remedy: str = "") -> None:
+        super().__init__(message)
+        self.remedy = remedy or self.remedy
+
+
+class Undefined(NoValue):
     """The expression has no value in this world: another world may do."""
+
+    remedy = "say which values its symbols may take"
 
 
 class OutOfDomain(Undefined):
     """A logarithm or root of a negative number."""
 
+    remedy = "say which of its symbols are positive"
+
 
 class Unfit(Undefined):
     """Sizes or indices do not fit, or a matrix is singular, whatever signs the numbers have."""
 
+    remedy = "declare the sizes, and the range of each index"
+
 
 class Unmet(Undefined):
     def __init__(self) -> None:
-        super().__init__("no values were found that meet the assumptions")
+        super().__init__("no values were found that meet the assumptions", "solve each assumption for one name")
 
 
 class Diverges(Undefined):
     """An integral, series or limit has no finite value, or none that could be found."""
+
+    remedy = "state the range of the parameters for which it converges"
 
 
 class Unbounded(Diverges):
     """Its terms grow without end."""
 
 
-class Undecidable(Exception):
-    """No world will do. The message says why."""
+class Undecidable(NoValue):
+    """The expression has a value in no world."""
+
+    remedy = 'check that part by hand, and state its value after "assume"'
 
 
 # What evaluation may raise in one world. flint raises the last three for singular or unfit matrices.
@@ -138,7 +158,7 @@ def finite(value: Value) -> Value:
 def whole(value: Value) -> int:
     exact = value.unique_fmpz() if isinstance(value, arb) and value.is_finite() else None
     if exact is None or abs(exact) > 10**15:
-        raise Unfit("a count or index is not a whole number")
+        raise Unfit("a count or index is not a whole number", "say which symbols are whole numbers")
     return int(exact)
 
 

@@ -106,7 +106,10 @@ class Realisation:
                 any(key[0] in part.free for part in (facts.law, facts.mean, facts.variance) if part and len(key) == 1)
                 or len(self.drawing) > 8
             ):
-                raise Undecidable("the law of a variable depends on the variable itself")
+                raise Undecidable(
+                    "the law of a variable depends on the variable itself",
+                    "give the variable and the parameter of its law different names",
+                )
             self.drawing.append(key)
             self.drawn[key] = self._named(key, facts) if facts.law else support(self.world, key)[self.state(key)]
             self.drawing.pop()

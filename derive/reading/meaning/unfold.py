@@ -280,7 +280,9 @@ class Unfolder:
             moved = {variable.args[0]: inverse(dummy)}
         inner = replace(self, moved={**self.moved, **moved})(body)
         if dummy.name not in inner.free or (variable.op not in NAMED and inner.free & value.free):
-            raise ReadError("it is not clear how this depends on what it is differentiated in")
+            raise ReadError("it is not clear how this depends on what it is differentiated in").remedied_by(
+                "define it as a function of that variable first"
+            )
         return make("at", node.with_args(inner, dummy), dummy, value)
 
 
