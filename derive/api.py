@@ -28,7 +28,7 @@ class Options:
     solutions: "Solutions | None" = None  # to compare each document's answers with
 
     def assuming(self, clauses: str) -> "Options":
-        """A clause that is not understood is one error, not one for each file."""
+        """A copy with these declarations. They are read here, so a bad one is one error and not one for each file."""
         if not clauses:
             return self
         from derive.reading.clauses import spelt_out
@@ -36,7 +36,7 @@ class Options:
         return replace(self, assume=spelt_out(clauses))
 
     def with_solutions(self, source: str | os.PathLike[str]) -> "Options":
-        """Raises `ReadError` if they cannot be read, or give no answer."""
+        """A copy with these solutions. Raises `ReadError` if they cannot be read, or give no answer."""
         from derive.answers.solutions import Solutions
 
         return replace(self, solutions=Solutions(_read(source, None, self, "<solutions>"), self.assume))
@@ -44,7 +44,7 @@ class Options:
 
 @dataclass(frozen=True)
 class FileOutcome:
-    """What checking one file gave."""
+    """The result of checking one file."""
 
     report: Report
     read: frozenset[Path] = frozenset()  # the LaTeX files that it drew on
@@ -113,7 +113,7 @@ def judge(document: Document, options: Options) -> Report:
 
 
 def _unread(report: FileReport, options: Options) -> FileOutcome:
-    """A submission keeps its row in the class, though it was not read."""
+    """The outcome for a file that was not read. With solutions, it still gets a row in the table of answers."""
     if options.solutions:
         from derive.answers.marking import unread
 
@@ -126,7 +126,7 @@ def check_file(options: Options, path: Path) -> FileOutcome:
 
 
 def attempt(name: str, read: Callable[[], Reading], options: Options) -> FileOutcome:
-    """Whatever goes wrong with one file is that file's error, and the others are still checked."""
+    """Read and check one document. Any failure becomes that file's error, so that other files are still checked."""
     try:
         document = read()
         return FileOutcome(judge(document, options), document.files, document.pictures)
@@ -138,10 +138,10 @@ def attempt(name: str, read: Callable[[], Reading], options: Options) -> FileOut
 
 
 def check_all(found: Sequence[FolderEntry], options: Options, run: Runner = map) -> list[FileOutcome]:
-    """The outcomes in the order of the entries. The longest job is started first, so that none is left for the end.
+    """Check the entries, and return their outcomes in the same order.
 
-    A chapter waits for the main files, and is not checked again if one of them has read it. Solutions that lie
-    among other files are no submission.
+    The longest jobs start first, so that no core is left with one at the end. Chapters wait for the main files, and are
+    not checked again if one of those has read them. The solutions are left out if they are among the entries.
     """
     if options.solutions:
         own = options.solutions.files
@@ -170,7 +170,7 @@ def check_all(found: Sequence[FolderEntry], options: Options, run: Runner = map)
 
 
 def merge(outcomes: Sequence[FileOutcome]) -> Report:
-    """One report. A file that several documents input stands once, unless they give it different verdicts."""
+    """Combine outcomes into a report. A file that several documents input appears once, unless its verdicts differ."""
     drawn_on = {path for outcome in outcomes for path in outcome.read - {real(Path(outcome.report.files[0].path))}}
     checked = {_identity(file.path) for outcome in outcomes for file in outcome.report.files if file.steps}
     taken: set[object] = set()
@@ -188,7 +188,7 @@ def merge(outcomes: Sequence[FileOutcome]) -> Report:
 
 
 def _identity(path: str | Path) -> Path:
-    """The same for every name of a file, but not for a link to it: that may be somebody else's."""
+    """A path that is the same for every spelling of a file's name. A link to the file keeps its own."""
     path = Path(os.path.abspath(path))
     return real(path.parent) / path.name
 

@@ -61,7 +61,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
 
 
 def options_from(args: argparse.Namespace) -> "Options":
-    """A fault in one of those options is one error, not one for each file."""
+    """The options for reading. They are checked here, so a bad one is one error and not one for each file."""
     from derive.api import Options
     from derive.reading.documents import read_text
 
@@ -121,7 +121,7 @@ def _read_input(options: "Options") -> "Reading":
 
 
 def _on_every_core(check: Callable[[Path], "FileOutcome"], paths: Sequence[Path]) -> Iterator["FileOutcome"]:
-    """Each idle worker takes the next file."""
+    """Check the files in a pool of processes, if there is enough work to repay starting it."""
     from derive.reading.documents.folders import weight
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -149,7 +149,7 @@ def _start_worker() -> None:
 
 
 def _interrupt_once(*_: object) -> None:
-    """A second Ctrl-C during the pool's shutdown would leave it hanging."""
+    """Handle the first Ctrl-C and ignore the rest, since a second one would hang the pool's shutdown."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     raise KeyboardInterrupt
 
@@ -192,7 +192,7 @@ def _show(report: "Report", args: argparse.Namespace) -> None:
 
 
 def _guard_page(page: Path, checked: Sequence[str]) -> None:
-    """Refuse to write over what is no page, as `--html *.tex` would, or through a link among the checked files."""
+    """Refuse an `--html` path that would overwrite a document, or write through a link among the checked files."""
     from derive.reading.documents import SUFFIXES
 
     if page.is_symlink() and any(page.parent.resolve().is_relative_to(Path(name).resolve()) for name in checked):

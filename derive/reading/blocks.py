@@ -38,7 +38,7 @@ class Source:
         return line, offset - self._line_starts[line - 1] + 1
 
     def offset(self, line: int) -> int:
-        """Where a line starts; past the end of the text for one after the last."""
+        """The offset at which a 1-based line starts. For a line after the last, it lies past the end of the text."""
         return self._line_starts[min(line, len(self._line_starts)) - 1]
 
     def line(self, number: int) -> str:
@@ -46,6 +46,8 @@ class Source:
 
 
 class Span(NamedTuple):
+    """A range of characters in a source."""
+
     source: Source
     start: int
     end: int
@@ -53,6 +55,13 @@ class Span(NamedTuple):
     @property
     def text(self) -> str:
         return self.source.text[self.start : self.end]
+
+
+def joined(first: Span, last: Span) -> Span:
+    """The span from the start of `first` to the end of `last`; just `first` if they are in different sources."""
+    if first.source is last.source and last.end > first.end:
+        return Span(first.source, first.start, last.end)
+    return first
 
 
 class Token(NamedTuple):
@@ -127,12 +136,12 @@ class Note(NamedTuple):
 
 @dataclass(frozen=True)
 class Document:
+    """The blocks of a text in order, with its sources and what was not read."""
+
     blocks: tuple[Block, ...]
     sources: tuple[Source, ...]  # the file itself first, then each file or cell whose body was read
     notes: tuple[Note, ...] = ()
     skipped: tuple[Span, ...] = ()  # the displays that `derive: skip` left out
-    apart: frozenset[tuple[str, str]] = (
-        frozenset()
-    )  # each variant spelling, with its letter, that is a symbol of its own
+    apart: frozenset[tuple[str, str]] = frozenset()  # each variant spelling that is a separate symbol, with its letter
     boxes: tuple[Span, ...] = ()  # what is framed or highlighted, as an answer is
     struck: tuple[Span, ...] = ()  # what is crossed out; it is read like the rest

@@ -59,7 +59,7 @@ class WrittenRelation(NamedTuple):
 
 @dataclass(frozen=True)
 class Clause:
-    """One thing that a request says. Its caller uses all of it, or raises `refused`."""
+    """One declaration or relation in a request. A caller that cannot honour all of it raises `refused`."""
 
     text: str  # as it was typed
     spelt: str  # in the words that the prose reader knows
@@ -104,12 +104,12 @@ def read_clauses(text: str, *, bare: bool = False) -> list[Clause]:
 
 
 def spelt_out(text: str) -> str:
-    """The same declarations in words of which the prose reader drops none. Raises as `read_clauses` does."""
+    """The declarations, reworded so that the prose reader understands every word. Raises as `read_clauses` does."""
     return "; ".join(clause.spelt for clause in read_clauses(text))
 
 
 def blocks_of(clauses: Iterable[Clause]) -> list[Block]:
-    """For a `Reader`, with each clause a sentence of its own."""
+    """The clauses as blocks for a `Reader`, each in a sentence of its own."""
     return [block for clause in clauses for block in (Break("item"), *_blocks(clause.spelt))]
 
 
@@ -118,7 +118,7 @@ def _blocks(spelt: str) -> tuple[Block, ...]:
 
 
 def _parts(text: str) -> list[tuple[int, int]]:
-    """The stretches between the commas, semicolons, full stops and "and"s that stand outside brackets and dollars."""
+    """The bounds of the pieces between commas, semicolons, full stops and "and"s, outside brackets and dollars."""
     cuts, depth, quoted = [(0, 0)], 0, False
     for found in re.finditer(r"\\[,;]|[][(){}$,;\n]|\band\b|(?<!\.\w)(?<!\.)\.(?= )", text):
         if found[0] == "$":
@@ -131,21 +131,22 @@ def _parts(text: str) -> list[tuple[int, int]]:
     return [(at + len(part) - len(part.lstrip()), at + len(part.rstrip())) for at, part in stretches if part.strip()]
 
 
-class _Said(NamedTuple):
-    """All that the prose reader takes from some blocks."""
+class _Declared(NamedTuple):
+    """The facts and definitions that the prose reader takes from some blocks."""
 
     facts: dict[str, Facts]
     defined: list[tuple[Node, Node]]
 
 
-def _read(blocks: Sequence[Block]) -> tuple[_Said, list[Statement]]:
+def _read(blocks: Sequence[Block]) -> tuple[_Declared, list[Statement]]:
     reader = Reader(blocks)
     statements = list(reader.assumptions())
-    return _Said(reader.scope.facts, [(each.name, each.body) for each in reader.scope.definitions]), statements
+    return _Declared(reader.scope.facts, [(each.name, each.body) for each in reader.scope.definitions]), statements
 
 
 @lru_cache(1024)
 def _clause(text: str) -> Clause | None:
+    """The clause that a text makes; None unless every word and name in it affects what is declared."""
     spelt = _spelt(text)
     blocks = _blocks(spelt)
     said, statements = _read(blocks)
@@ -187,7 +188,7 @@ def _spelt(text: str) -> str:
 
 
 def _is_plain(statement: Statement) -> bool:
-    """Whether a chain says no more than its sides and signs, and was taken whole."""
+    """Whether a chain has only sides and known signs, with no remark or connective that would be lost."""
     signs = [sign.text for sign in statement.signs]
     words = " ".join(statement.remarks.values()).lower().split()
     if statement.link not in ("", "comma") or not _FILLER.issuperset(words):
@@ -200,13 +201,13 @@ def _is_plain(statement: Statement) -> bool:
 
 
 def _is_only_positive(facts: Facts, stated: Sequence[Statement]) -> bool:
-    """A fact about sigma^2 is recorded for sigma, which is right only for its sign."""
+    """Whether the bounds on a square only give its sign. They are recorded for the base, so others would be wrong."""
     ends = {node.name for each in stated for side in each.sides[1:] if side.written for node in side.written.walk()}
     return all(end == ZERO for _, end in facts.bounds) and not any(end[:1].isdigit() for end in ends - {"0", "2"})
 
 
-def _variations(blocks: Sequence[Block], said: _Said, stated: Sequence[Statement]) -> Iterator[list[Block]]:
-    """The blocks with one word left out, or with another name for one formula that states no relation."""
+def _variations(blocks: Sequence[Block], said: _Declared, stated: Sequence[Statement]) -> Iterator[list[Block]]:
+    """Each copy of the blocks that has one word left out, or one name changed."""
     idle = _FILLER.union(*[facts.traits for facts in said.facts.values()])  # "symmetric positive definite" repeats one
     if any(facts.shape or facts.member_shape for facts in said.facts.values()):
         idle |= {"matrix", "matrices", "vector", "vectors"}

@@ -31,6 +31,8 @@ class Reliability(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Definition:
+    """A rule that rewrites `name` to `body`, for any indices or arguments of the name."""
+
     name: Node  # a symbol, member, call or square; for an earlier result, any expression
     body: Node
     latest: Node  # the last thing that the text showed it to equal, right or wrong
@@ -47,19 +49,20 @@ class Definition:
 
     @property
     def recurs(self) -> bool:
-        """A recurrence, such as a_n = a_{n-1} + d, is written out only at the index that it was stated for."""
+        """Whether this is a recurrence such as a_n = a_{n-1} + d, which applies only at the index it was stated for."""
         name = self.name.args[0] if is_square(self.name) else self.name
         is_general = name.op == "member" and len(name.free) > 1
         return is_general and any(node.op == "member" and node.name == name.name for node in self.body.walk())
 
     def matches(self, node: Node) -> bool:
+        """Whether the node is the defined name, possibly with other indices or arguments."""
         if node == self.name:
             return True
         values = _match(self.name, node)
-        return values is not None and not self.recurs and not self._is_about_one_point(values)
+        return values is not None and not self.recurs and not self._ignores_arguments(values)
 
-    def _is_about_one_point(self, values: dict[Node, Node]) -> bool:
-        """H(X | Y) = 0 says nothing of H(Y | X): a function's body must use what is put in."""
+    def _ignores_arguments(self, values: dict[Node, Node]) -> bool:
+        """Whether the body uses none of the arguments that changed, as H(X | Y) = 0 says nothing of H(Y | X)."""
         if self.name.op != "call":
             return False
         changed = [parameter for parameter, arg in values.items() if parameter != arg and parameter.op != "pow"]
@@ -67,6 +70,7 @@ class Definition:
         return bool(changed) and not any(light(parameter.name).lower() in used for parameter in changed)
 
     def apply(self, node: Node, latest: bool = False) -> Node | None:
+        """The body, or with `latest` its last form, for the node's indices and arguments; None if they do not match."""
         body = self.latest if latest else self.body
         if node == self.name:
             return body
@@ -89,7 +93,7 @@ class Condition:
 
 
 def _entries(body: Node, values: dict[Node, Node]) -> dict[Node, Node]:
-    """In f(x) = sum of x_i^2, the x_i are the entries of the argument."""
+    """Map each entry of a parameter to that of its argument: x_i to y_i, if f(x) = sum of x_i^2 is applied to y."""
     found = {}
     for parameter, arg in values.items():
         if parameter.op != "sym" or arg == parameter:
@@ -106,6 +110,7 @@ def _entries(body: Node, values: dict[Node, Node]) -> dict[Node, Node]:
 
 
 def _restored(node: Node, entries: dict[str, Node]) -> Node:
+    """Replace the members that `Definition.apply` hid from substitution by the entries that they stand for."""
     node = node.map(lambda arg: _restored(arg, entries))
     new = entries.get(node.name) if node.op == "member" else None
     if new is None:
@@ -117,7 +122,7 @@ KEY_SUFFIXES: dict[Op, str] = {"sym": "", "member": "_", "call": "()"}
 
 
 def key(node: Node) -> str:
-    """Definitions that could match a node share its key."""
+    """The key in `Definitions.table` under which any definition that matches the node is filed."""
     suffix = KEY_SUFFIXES.get(node.op)
     if suffix is not None:
         return node.name + suffix
@@ -129,12 +134,12 @@ def is_square(node: Node) -> bool:
 
 
 def is_name(node: Node) -> bool:
-    """Whether a left-hand side can be what is being defined."""
+    """Whether a node can be the left side of a definition: a symbol, a member, its square, or a call on such names."""
     if node.op == "call":
         return all(
             _is_parameter(arg) or not arg.free or arg.op in ("stack", "tuple", "rel", "law") for arg in arguments(node)
         )
-    return node.op in ("sym", "member") or is_square(node)
+    return _is_parameter(node)
 
 
 def _number_of(node: Node) -> str:
@@ -148,6 +153,8 @@ def _is_parameter(node: Node) -> bool:
 
 @dataclass
 class Definitions:
+    """The definitions, earlier results and conditions in force. Each list in `table` has the newest first."""
+
     table: dict[str, list[Definition]] = field(default_factory=dict)
     conditions: list[Condition] = field(default_factory=list)
     results: set[str] = field(default_factory=set)  # the keys of earlier results
@@ -180,7 +187,7 @@ class Definitions:
         self.conditions = [*self.conditions[-MAX_RESULTS:], condition]
 
     def end_cases(self) -> None:
-        """Go back to what held before each "if"."""
+        """Undo the definitions and conditions that were supposed after an "if"."""
         while self._hidden:
             entry, before = self._hidden.pop()
             if any(found.reliability is Reliability.CASE for found in self.table.get(entry, ())):
@@ -188,7 +195,7 @@ class Definitions:
         self.conditions = [condition for condition in self.conditions if condition.reliability is not Reliability.CASE]
 
     def withdraw(self, sources: Set[Span]) -> None:
-        """Drop what these statements defined, supposed or worked out."""
+        """Drop the definitions, conditions and results that came from the statements at these spans."""
         ends = {(source.source, source.end) for source in sources}
 
         def as_defined(old: Definition) -> Definition:
@@ -200,14 +207,14 @@ class Definitions:
             self.table[entry] = [as_defined(old) for old in found if old.source not in sources]
 
     def establish_goals(self) -> None:
-        """A theorem's proof has ended, so what it states may be used."""
+        """Make the statements of a theorem usable, once its proof has ended."""
         goals, self.goals = self.goals, []
         for goal in goals:
             if not self.find(goal.name):
                 self.add(dataclasses.replace(goal, reliability=Reliability.UNCHECKED))
 
     def matching(self, node: Node) -> Sequence[Definition]:
-        """Those that apply to a node: the exact match first, then the newest."""
+        """The definitions that apply to a node: an exact match first, then the newest."""
         found = self.table.get(key(node))
         if found and node.op == "member":  # a text may define hundreds of them, one by one
             numbers = "", _number_of(node)
@@ -259,6 +266,7 @@ def _likeness(pattern: Node, node: Node) -> tuple[bool, int]:
 
 
 def _match(pattern: Node, node: Node) -> dict[Node, Node] | None:
+    """The values of the pattern's parameters and indices that make it equal to the node; None if there are none."""
     values: dict[Node, Node] = {}
     if pattern.op == "call" == node.op and pattern.name == node.name:
         return values if _match_call(pattern, node, values) else None
@@ -266,7 +274,7 @@ def _match(pattern: Node, node: Node) -> dict[Node, Node] | None:
 
 
 def _match_indices(pattern: Node, node: Node, values: dict[Node, Node], is_index: bool) -> bool:
-    """Equal, but for the letters that stand as whole indices."""
+    """Whether the trees are equal once the pattern's index letters are bound. The bindings are added to `values`."""
     if is_index and pattern.op == "sym":
         return values.setdefault(pattern, node) == node
     if (pattern.op, len(pattern.args)) != (node.op, len(node.args)) or pattern.name != node.name and node.op != "given":
@@ -313,7 +321,7 @@ def _parameters_for(pattern: Node, node: Node) -> Sequence[Node] | None:
 
 
 def _is_another_quantity(name: str, parameters: Sequence[Node], given: Sequence[Node]) -> bool:
-    """The information I(mu) and I(sigma^2) are two quantities, as are Bias(a) and Bias(b) of two estimates."""
+    """Whether other arguments make a call a different function, as with I(mu) and I(sigma^2), or two biases."""
     if stem(name) == "I" and all(map(_is_parameter, given)) and _letters(given) != _letters(parameters):
         return True
     pairs = zip(parameters, given, strict=False)
@@ -321,7 +329,7 @@ def _is_another_quantity(name: str, parameters: Sequence[Node], given: Sequence[
 
 
 def _is_another_variable(parameter: Node, arg: Node) -> bool:
-    """Where arguments go by name, p(y) is not p(x) with y put in."""
+    """Whether a density's argument names a different variable: p(y) is not p(x) with y substituted."""
     if arg.op in ("stack", "tuple", "rel"):
         return True
     if not _is_parameter(arg):
@@ -330,6 +338,7 @@ def _is_another_variable(parameter: Node, arg: Node) -> bool:
 
 
 def _letters(nodes: Sequence[Node]) -> set[str]:
+    """The undecorated letters that are free in the nodes, leaving out indices."""
     return {
         stem(light(estimated(name)))
         for node in nodes
@@ -345,6 +354,7 @@ def _root(square: Node) -> Node:
 
 
 def _bind(parameter: Node, arg: Node, values: dict[Node, Node]) -> bool:
+    """Add the parameter's value to `values`, and return whether it agrees with those already there."""
     if is_square(arg) and arg.args[0] == parameter and stem(parameter.name) == "sigma":
         return True  # a likelihood in σ and in σ² is one function
     if is_square(parameter):

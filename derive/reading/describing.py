@@ -44,7 +44,7 @@ _SIGNS = {">=": "≥", "<=": "≤"}
 
 
 def described(name: str, facts: Facts) -> str:
-    """Such as "A is n × n and symmetric"; empty if the facts say nothing that a verdict could rest on."""
+    """A sentence such as "A is n × n and symmetric"; empty if the facts say nothing that a verdict could rest on."""
     shape = facts.shape or facts.member_shape
     traits = facts.traits - {_IMPLIED[trait] for trait in facts.traits if trait in _IMPLIED}
     parts = [_shape(shape)] if shape and shape != SCALAR else []

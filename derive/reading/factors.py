@@ -1,4 +1,4 @@
-"""The factors of a singular value, eigenvalue or QR decomposition have a structure that goes without saying."""
+"""The traits that the factors of an SVD, eigendecomposition or QR decomposition have without being declared."""
 
 from collections.abc import Iterator, Sequence
 
@@ -22,20 +22,20 @@ _BY_LETTER: tuple[tuple[Topic, str, tuple[Trait, ...]], ...] = (
 
 
 def with_factors(scope: Scope, flipped: frozenset[str]) -> Scope:
-    """A view in which each factor has its structure."""
+    """A copy of the scope in which each such factor has its traits."""
     traits = dict(_factors(scope, FULL_SVD in flipped))
     facts = {name: merged(scope.about(name), Facts(traits=frozenset({*own, "factor"}))) for name, own in traits.items()}
     return scope.including(facts) if facts else scope
 
 
 def factors_in(trees: Sequence[Node], scope: Scope) -> list[str]:
-    """What such a view presumes of the factors that the trees have, in words."""
+    """Describe the traits that `with_factors` gave to the names in these trees."""
     factors = {name: traits for name in sorted(free_in(trees)) if "factor" in (traits := scope.about(name).traits)}
     return [f"{readable(name)} {said}" for name, own in factors.items() for trait, said in _WORDING if trait in own]
 
 
 def other_factors(trees: Sequence[Node], scope: Scope) -> frozenset[str]:
-    """The reading that stays open: with a square U."""
+    """The alternative reading, `FULL_SVD`, if the trees use the U of an SVD that is not said to be thin."""
     lefts = {left for left, _, right in scope.usage.triples if right not in (left, "")}
     is_open = "svd" in scope.usage.topics and "thin" not in scope.usage.topics and lefts & free_in(trees)
     return frozenset({FULL_SVD} if is_open else ())

@@ -77,21 +77,20 @@ class Facts:
 
 @dataclass(frozen=True)
 class Fact:
-    """One statement about a name. An `inferred` one follows from another, as a variance is positive."""
+    """One statement about a name, and where the text made it."""
 
     about: str
     what: Facts
     span: Span | None = None
-    source: Literal["stated", "inferred"] = "stated"
 
 
 def merged(old: Facts, new: Facts) -> Facts:
-    """Both sets of facts; where they clash the new one holds, unless it says less."""
+    """Combine two sets of facts. Where both set a field, the new value wins, but an open size keeps the old one."""
     return Facts(
         _merged_shape(old.shape, new.shape),
         _merged_shape(old.member_shape, new.member_shape),
         new.length or old.length,
-        (old.traits - (_WEAKER if _is_independent(new) else set()) | new.traits) - new.denied,
+        (old.traits - (_WEAKER if _is_iid(new) else set()) | new.traits) - new.denied,
         tuple(dict.fromkeys(old.bounds + new.bounds)),
         new.choices or old.choices,
         new.law or old.law,
@@ -109,7 +108,7 @@ def merged(old: Facts, new: Facts) -> Facts:
 _WEAKER: frozenset[Trait] = frozenset({"uncorrelated", "pairwise"})
 
 
-def _is_independent(facts: Facts) -> bool:
+def _is_iid(facts: Facts) -> bool:
     return "independent" in facts.traits and not facts.traits & _WEAKER and "identical" in facts.traits
 
 
@@ -133,7 +132,7 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Formula:
-    """A typed tree and the names in it, those in shapes, bounds and laws included."""
+    """A typed tree, with a quantity for each name in it and in the shapes, bounds and laws of those names."""
 
     tree: Node
     quantities: Mapping[str, Quantity]
@@ -141,7 +140,7 @@ class Formula:
 
 @dataclass(frozen=True)
 class ProofGoal:
-    """What a prover is asked: that `conclusion`, a `rel` node, holds wherever the `premises` do. Trees are typed."""
+    """The input to a prover: show that `conclusion`, a `rel` node, follows from the `premises`. Trees are typed."""
 
     conclusion: Node
     premises: tuple[Node, ...]

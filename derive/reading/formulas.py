@@ -38,19 +38,19 @@ class Request:
     clauses: tuple[Clause, ...]
 
     def unconditional(self) -> Formula:
-        """The formula, for a caller that can honour facts about names and nothing else."""
+        """The formula, for a caller that supports no side conditions. Raises `ReadError` if there is one."""
         for condition in self.conditions:
-            if condition.clause.relations or any(
-                side.args for side in condition.tree.args
-            ):  # else, as in k < n, a range
+            is_range = not any(side.args for side in condition.tree.args)  # as k < n is
+            if condition.clause.relations or not is_range:
                 raise condition.clause.refused("only the shapes, ranges and properties of names are of use here")
         return self.formula
 
 
 def read_request(text: str, assume: str = "") -> Request:
-    """LaTeX or keyboard maths under some declarations. An equation gives a `rel` node of its first and last sides.
+    """Read a formula in LaTeX or keyboard maths, under the declarations in `assume`.
 
-    A clause such as `h = W x` defines a name, which is written out. An unused one is a condition.
+    An equation gives a `rel` node of its first and last sides. A clause such as `h = W x` defines a name, which is
+    written out; if the formula does not use that name, the clause becomes a side condition.
     """
     (sides, signs), clauses = chain_of(text), read_clauses(assume)
     return _request(sides, signs, scope_of(clauses, sides), clauses)
@@ -83,7 +83,7 @@ def read_labelled_request(path: Path, label: str, assume: str = "") -> Request:
 
 
 def read_formula(text: str, assume: str = "") -> Formula:
-    """As `read_request`, refusing any condition."""
+    """Like `read_request`, but any side condition is an error."""
     return read_request(text, assume).unconditional()
 
 
@@ -130,7 +130,7 @@ def scope_of(clauses: Sequence[Clause], sides: Sequence[Side]) -> Scope:
 
 
 def _primes_transpose(sides: Sequence[Side]) -> bool:
-    """They do in x' A x, where one stands before a factor; but not beside x - x', where one is a term by itself."""
+    """Whether primes are transposes: some primed name precedes a factor, as in x' A x, and none is a whole term."""
     parts = [node for side in sides if side.written for node in side.written.walk()]
     factors = [arg for node in parts if node.op in ("mul", "dot") for arg in node.args[:-1]]
     terms = [arg for node in parts if node.op == "add" for arg in node.args]
@@ -171,7 +171,7 @@ def typed_together(
     clauses: Sequence[Clause],
     unfold: Unfolder,
 ) -> tuple[list[Formula], tuple[SideCondition, ...]]:
-    """Formulas and conditions in which each name has one shape."""
+    """Type formulas and conditions at once, so that each name has the same shape in all of them."""
     conditions = [*conditions, *_bounds_elsewhere(Node("and", tuple(trees)), scope, clauses, unfold)]
     every = [*trees, *[unfold(condition.tree) for condition in conditions]]
     for count, condition in enumerate(conditions, len(trees) + 1):
@@ -191,7 +191,7 @@ def _can_be_typed(trees: list[Node], scope: Scope, unfold: Unfolder) -> bool:
 
 
 def define(sides: Sequence[Side], scope: Scope, clauses: Sequence[Clause]) -> list[SideCondition]:
-    """Put in the scope the definitions that the formula uses, and give the other relations."""
+    """Add to the scope the definitions that the sides use, and return the clauses' other relations."""
     conditions = []
     for clause in clauses:
         try:
@@ -213,7 +213,7 @@ def define(sides: Sequence[Side], scope: Scope, clauses: Sequence[Clause]) -> li
 
 
 def _bounds_elsewhere(tree: Node, scope: Scope, clauses: Sequence[Clause], unfold: Unfolder) -> Iterator[SideCondition]:
-    """Facts about other names that bear on the formula's: `x + y <= c` is held as a bound on c."""
+    """Bounds on other names that constrain the formula's: `x + y <= c` is stored as a bound on c."""
     for clause in clauses:
         for name, facts in clause.facts.items():
             defined = scope.definitions.find(sym(name))

@@ -1,4 +1,4 @@
-"""A model as a problem sheet states it, cut into statements. Nothing here knows what a family is."""
+"""Split the text of a statistical model into statements. Names of families are not looked up here."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _LINKS = {  # a left side, and the function that undoes it
     rf"(?:\\\w+\{{)?\\?logit\}}?[ (]*{_NAME}[ )]*": "sigmoid",
     rf"{_LOG}[ (]*(?:\\frac\{{)?{_NAME}(?: */ *\(|\}}\{{) *1 *- *(?P=name)[ )}}]*": "sigmoid",
 }
-_DRESS = (
+_MARKUP = (
     r"\$|\\\[|\\\]|&|\\(?:left|right|[bB]igg?[lr]?)(?![a-z])|\\(?:begin|end)\{(?:align|gather|equation)\w*\*?\}|\\[,!]"
 )
 
@@ -48,7 +48,7 @@ class ModelStatement:
 
 
 def text_of(model: str | Path) -> str:
-    """The model itself, where it is given as the name of a file."""
+    """The text of a model, which is read from a file if `model` names one."""
     is_name = (
         isinstance(model, Path) or not re.search(r"[~=∼\n(]", model) and re.search(r"\.(?:txt|tex|md|model)$", model)
     )
@@ -64,13 +64,13 @@ def states_laws(text: str) -> bool:
 
 
 def read_statements(text: str, latent: str = "") -> list[ModelStatement]:
-    """A weighted sum of laws becomes a law for `latent`, and the laws given that."""
+    """The statements of a model. A mixture becomes a categorical law for `latent`, and one law for each component."""
     lines = re.sub(r"(?m)^\s*[%#].*", "", "\n".join(text.splitlines()))
     return [statement for part in _parts(lines) for statement in _statements(part, latent)]
 
 
 def _parts(text: str) -> Iterator[str]:
-    """Statements end at a semicolon or a line end, and at a comma or "and" before another statement."""
+    """The text of each statement. One ends at a semicolon or line end, or at a comma or "and" before another."""
     for line in _split(re.sub(r"\\\\|\n", ";", text), r"(?<!\\);"):
         pending = ""
         for piece in _split(line, r",|\b(?:and|where|with)\b", keep=True):
@@ -80,12 +80,12 @@ def _parts(text: str) -> Iterator[str]:
             if starts:
                 yield pending.strip()
             pending = re.sub(r"^\s*(?:,|and|where|with)\b|^\s*,", "", piece) if starts else pending + piece
-        if re.sub(_DRESS, "", pending).strip(" .,"):
+        if re.sub(_MARKUP, "", pending).strip(" .,"):
             yield pending.strip()
 
 
 def _split(text: str, separator: str, *, keep: bool = False) -> list[str]:
-    """At separators outside brackets. With `keep`, each piece starts with the separator before it."""
+    """Split at separators outside brackets. With `keep`, each piece starts with the separator before it."""
     pieces, depth, start = [], 0, 0
     for found in re.finditer(rf"[(\[{{]|[)\]}}]|(?P<cut>{separator})", text):
         if found["cut"] is None:
@@ -97,7 +97,7 @@ def _split(text: str, separator: str, *, keep: bool = False) -> list[str]:
 
 
 def _statements(typed: str, latent: str) -> list[ModelStatement]:
-    text = re.sub(_DRESS, " ", typed).strip(" ,")
+    text = re.sub(_MARKUP, " ", typed).strip(" ,")
     text = re.sub(r"(?<![.d])\.$", "", text)
     count = re.search(_RANGE, text)
     text = text[: count.start()] if count else text
@@ -150,7 +150,7 @@ def _with_law(whole: ModelStatement, law: str) -> ModelStatement:
 
 
 def _mixture(whole: ModelStatement, law: str, latent: str) -> list[ModelStatement]:
-    """`p N(a, 1) + (1 - p) N(b, 1)`, or `sum_k pi_k N(mu_k, 1)`."""
+    """The statements for a mixture such as `p N(a, 1) + (1 - p) N(b, 1)` or `sum_k pi_k N(mu_k, 1)`."""
     total = re.match(r"\\?sum_(?:([a-z])|\{([a-z])(?: *= *1)?\})(?:\^(?:K|\{K\}))?", law)
     form = r"(.+?)(?:\s|\*|\\cdot|(?<=[)}\d])(?=[\\A-Z]))+((?:\\\w+\{\w+\}|[A-Za-z]+)\s*\(.*\))"
     terms = [re.fullmatch(form, term.strip()) for term in _split(law[total.end() if total else 0 :], r"\+")]

@@ -1,4 +1,4 @@
-"""A symbol's name is its canonical LaTeX, such as `\\hat{\\mu}`. These are its other spellings."""
+"""Functions on the names of symbols. A name is canonical LaTeX, such as `\\hat{\\mu}`."""
 
 import re
 import unicodedata
@@ -55,7 +55,7 @@ def light(name: str) -> str:
 
 @lru_cache(4096)
 def bold_and_light(name: str) -> tuple[str, ...]:
-    """The name, and the same letter in the other weight: entries of a bold vector are written light."""
+    """The name, followed by its form in the other weight. Entries of a bold vector are often written light."""
     return tuple(dict.fromkeys((name, bold(name), light(name))))
 
 
@@ -68,14 +68,14 @@ def stem(name: str) -> str:
 
 @lru_cache(4096)
 def under(accent: str, name: str) -> str | None:
-    """The name below an accent, where it has that one."""
+    """The name without an accent such as "hat"; None if it does not have that accent."""
     found = re.fullmatch(rf"\\{accent}\{{((?:[^{{}}]|\{{[^{{}}]*\}})*)\}}(.*)", name)
     return found[1] + found[2] if found else None
 
 
 @lru_cache(4096)
 def estimated(name: str) -> str:
-    """The parameter of which this name marks an estimate or optimum; the name itself if it marks none."""
+    """The parameter that a name estimates: `\\mu` for `\\hat{\\mu}` or `\\mu^{*}`. Any other name is its own."""
     if inner := under("hat", name):
         return re.sub(r"_\{\\mathrm\{[^{}]*\}\}", "", inner)
     return _ESTIMATE.sub("", name)

@@ -1,4 +1,4 @@
-"""A formula typed as Python, in keyboard maths that means what it means there. It is parsed, and never run."""
+"""Translate a formula typed as Python into keyboard maths. It is parsed, and never run."""
 
 import ast
 import re
@@ -35,7 +35,7 @@ class _NotPython(Exception):
 
 
 def from_python(text: str, names: frozenset[str] = frozenset()) -> str:
-    """The same formula with its grouping made plain. Any other text comes back as it is, but for its special functions.
+    """The formula with Python's precedence made explicit. In any other text, only special functions are renamed.
 
     `names` are known to be symbols, so that `gamma(1 + x)` is a product where gamma is a parameter.
     """

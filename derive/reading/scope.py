@@ -21,6 +21,8 @@ _NO_KIND: frozenset[Trait] = frozenset({"described", "special", "absorbs", "dens
 
 @dataclass
 class Scope:
+    """The facts, definitions and usage in force. A name is *distant* once the text may have reused its letter."""
+
     facts: dict[str, Facts] = field(default_factory=dict)  # for each name, its `record` merged
     record: dict[str, tuple[Fact, ...]] = field(default_factory=dict)
     definitions: Definitions = field(default_factory=Definitions)
@@ -57,16 +59,16 @@ class Scope:
         return bool(kinds or facts.shape or facts.member_shape or facts.bounds or facts.choices or facts.length)
 
     def is_distant(self, name: str) -> bool:
-        """Whether what is known of a name was said so far back that the letter may now mean something else."""
+        """Whether a name was last declared so far back, or in a part now closed, that it may mean something else."""
         return name in self.closed or self.clock - self.stated.get(name, self.clock) > DISTANT_AFTER
 
     @property
     def is_unfollowed(self) -> bool:
-        """Whether so much of the text nearby was not understood that any name may have properties we have missed."""
+        """Whether the prose is not English or several recent claims were undecided, so facts may have been missed."""
         return self.usage.foreign or self.followed.count(False) > 1
 
     def is_settled(self, name: str) -> bool:
-        """Whether the text has said plainly, and nearby, what a name is, and nothing more of it."""
+        """Whether a name was declared nearby, and everything that the text says about it was understood."""
         is_marked = estimated(name) != name or under("bar", name) or under("tilde", name)
         if self.is_unfollowed or is_marked and "random" not in self.about(name).traits:
             return False
@@ -77,6 +79,7 @@ class Scope:
         return "special" not in traits and ("described" not in traits or "parameter" in traits)
 
     def add(self, fact: Fact) -> None:
+        """Record a fact. One that denies a trait also drops the earlier results about that name."""
         earlier = self.record.get(fact.about, ())
         if fact.what.denied:
             self.definitions.forget_results(fact.about)
@@ -85,25 +88,26 @@ class Scope:
             self.facts[fact.about], self.record[fact.about] = facts, (*earlier, fact)
 
     def keep(self, name: str, facts: Iterable[Fact]) -> None:
-        """Leave a name with these facts only. The results that rested on the others go too."""
+        """Replace all the facts about a name with these, and drop the earlier results that mention it."""
         self.definitions.forget_results(name)
         self.record[name] = tuple(facts)
         self.facts[name] = reduce(merged, [fact.what for fact in self.record[name]], NO_FACTS)
 
     def refresh(self, name: str) -> None:
+        """Mark a name as mentioned just now, so that it is not distant."""
         self.closed.discard(name)
         self.stated[name] = self.clock
 
     def close(self, since: int) -> None:
-        """End a section or block: the names introduced in it become distant."""
+        """End a section or block: every name that was declared after the clock read `since` becomes distant."""
         self.closed.update(name for name, when in self.stated.items() if when > since)
 
     def including(self, facts: Mapping[str, Facts]) -> "Scope":
-        """A view with facts about further names."""
+        """A shallow copy in which these names have these facts."""
         return replace(self, facts={**self.facts, **facts})
 
     def without(self, names: frozenset[str]) -> "Scope":
-        """A copy that knows nothing of these names."""
+        """A copy with no facts or definitions for these names."""
         scope = self.copy()
         keys = names | {name + "_" for name in names}
         scope.usage = replace(

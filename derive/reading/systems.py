@@ -1,4 +1,4 @@
-"""Several formulas of one request, read together, with the shapes that a reader of a problem sheet would assume."""
+"""Read several formulas of one request together, with the shapes that a problem sheet leaves implicit."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,10 +27,10 @@ def read_system(
     declared: Mapping[str, Facts] | None = None,
     counts: Mapping[str, str] | None = None,
 ) -> System:
-    """`declared` takes the place of what the clauses say of those names.
+    """Read and type several formulas together. `declared` overrides what the clauses say of its names.
 
-    `counts` says how far a sum with no limits runs, by the letter of its index or of a family in it, unless the index
-    picks the entries of a declared vector.
+    `counts` gives the upper limit of a sum that has none, by the letter of its index or of a family in it. It is not
+    used where the index picks the entries of a declared vector.
     """
     symbols = frozenset(identifier(name) for name in (*(declared or ()), *[n for c in clauses for n in c.facts]))
     chains = [chain_of(from_python(text, symbols)) for text in texts]
@@ -57,7 +57,7 @@ def read_system(
 
 
 def in_the_weight_of(name: str, used: Container[str]) -> str:
-    """A declaration may have in light type a letter that the formulas have only in bold, or the other way round."""
+    """The form of a name, bold or light, that is among those `used`; the name itself if neither is."""
     return next((each for each in (name, bold(name), light(name)) if each in used), name)
 
 
@@ -68,6 +68,7 @@ def _reweighted(node: Node, used: Container[str]) -> Node:
 
 
 def _with_limits(node: Node, scope: Scope, counts: Mapping[str, str]) -> Node:
+    """Give each sum that has no upper limit its limit from `counts`."""
     node = node.map(lambda arg: _with_limits(arg, scope, counts))
     if node.op not in ("sum", "prod", "stack") or node.args[3].op != "any":
         return node
@@ -87,7 +88,7 @@ def _is_times_one(node: Node) -> bool:
 
 
 def _evident_shapes(tree: Node) -> Iterator[tuple[str, tuple[Node, Node]]]:
-    """A softmax takes a vector, and what multiplies a written 1 is a number."""
+    """The shapes that notation implies: a softmax takes a vector, and the b of `b 1` is a scalar."""
     for node in tree.walk():
         if _is_times_one(node) and node.args[0].name.lstrip("\\")[:1].islower():
             yield node.args[0].name, SCALAR
@@ -98,7 +99,7 @@ def _evident_shapes(tree: Node) -> Iterator[tuple[str, tuple[Node, Node]]]:
 
 
 def _with_ones(node: Node) -> Node:
-    """Nobody writes b 1 for b: in a sum, the 1 is the vector of ones. So it is in 1 b^T."""
+    """Turn the 1 of a term `b 1` or `1 b^T` into the vector of ones."""
     if node.op != "add":
         return node.map(_with_ones)
 

@@ -110,10 +110,11 @@ class Node:
         return f"{head}({', '.join(map(repr, self.args))})"
 
     def placed(self, span: Span | None) -> "Node":
-        """The node at `span`, unless it has a place in the source already."""
+        """A copy of the node with this span, or the node itself if it already has one."""
         return self if self.span or not span else Node(self.op, self.args, self.name, span)
 
     def with_args(self, *args: "Node") -> "Node":
+        """The same operation on other arguments."""
         same = len(args) == len(self.args) and all(map(is_, args, self.args))
         return self if same else Node(self.op, args, self.name, self.span)
 
@@ -139,6 +140,7 @@ class Node:
         return chain((self,), self._below)
 
     def has(self, *ops: Op) -> bool:
+        """Whether any node in the tree has one of these operations."""
         return not (self._ops or self.ops).isdisjoint(ops)
 
     @property
@@ -221,7 +223,7 @@ _fraction: Callable[[str], Fraction] = lru_cache(1024)(Fraction)
 
 
 def literal(node: Node) -> Fraction | None:
-    """The value of a number as written, with its sign or as a fraction."""
+    """The value of a written number, which may be negated or a fraction; None for anything else."""
     if node.op == "num":
         return _fraction(node.name)
     parts = [literal(arg) for arg in node.args] if node.op in ("neg", "div") else []
@@ -234,7 +236,7 @@ def literal(node: Node) -> Fraction | None:
 
 
 def replace(node: Node, changes: Mapping[Node, Node]) -> Node:
-    """Put new parts for old ones wherever they stand, bound or not."""
+    """Replace each subtree that is a key of `changes`, without regard to bound variables."""
     smallest = min((old.size for old in changes), default=node.size + 1)
 
     def replaced(part: Node) -> Node:
@@ -244,7 +246,7 @@ def replace(node: Node, changes: Mapping[Node, Node]) -> Node:
 
 
 def substitute(node: Node, values: Mapping[Node, Node]) -> Node:
-    """Put values for symbols and members where they stand free. Bound variables are renamed out of the way."""
+    """Replace the free occurrences of symbols and members, renaming bound variables to avoid capture."""
     values = {old: new for old, new in values.items() if old != new and old.free <= node.free}
     if not values:
         return node
@@ -267,6 +269,7 @@ def substitute(node: Node, values: Mapping[Node, Node]) -> Node:
 
 
 def fresh(name: str, taken: Set[str]) -> Node:
+    """A symbol with this name, primed until it is not among those taken."""
     while name in taken:
         name += "'"
     return sym(name)
@@ -296,5 +299,5 @@ def arguments(call: Node) -> tuple[Node, ...]:
 
 
 def opaque(text: str, names: Iterable[str], reason: str) -> Node:
-    """A part that could not be read. It may depend on any of the names in it."""
+    """A placeholder for a part that could not be read. It may depend on any of the names in it."""
     return Node("opaque", (Node("reason", name=reason), *map(sym, sorted(set(names)))), text)

@@ -75,6 +75,7 @@ def is_transpose_mark(script: Node) -> bool:
 
 
 def bare(node: Node) -> Node:
+    """The node without any brackets round it."""
     while node.op == "paren":
         node = node.args[0]
     return node
@@ -93,6 +94,8 @@ def key_of(node: Node) -> str | None:
 
 @dataclass
 class Usage:
+    """What a first pass over a section found. A key is a name, with `_` added for its members: see `key_of`."""
+
     counts: set[str] = field(default_factory=set)  # letters that index or end a sum, or give a size
     values: set[str] = field(default_factory=set)  # keys that stand with no bracket after them
     variables: set[str] = field(default_factory=set)  # differentiated in, or optimised over
@@ -101,7 +104,7 @@ class Usage:
     indexed: set[str] = field(default_factory=set)  # names seen with a letter as index
     mentions: Counter[str] = field(default_factory=Counter)  # of each name, with `_` and its subscript if it has one
     leading: Counter[str] = field(default_factory=Counter)  # how often a bold vector stands just before another
-    rounds: set[str] = field(default_factory=set)  # letters that stand over a vector, and so count iterations
+    iteration_letters: set[str] = field(default_factory=set)  # the superscripts of bold vectors, as in x^k
     counted: set[str] = field(default_factory=set)  # names whose bare superscript is an index, as in θ^T x^i
     lower: set[str] = field(default_factory=set)  # names whose x_i, with no superscript, stands as a vector does
     raised: Counter[str] = field(default_factory=Counter)  # how often each letter is the superscript of a name
@@ -140,7 +143,7 @@ class Usage:
                 scan(self, node)
 
     def scan_superscript(self, written: Node) -> None:
-        """Take the superscript of x^k for an index, if it can be one."""
+        """Record the superscript of x^k as an index, if it can be one."""
         written = bare(written)
         if written.op == "sub" and written.args[0].op == "sym":
             self.lower.add(written.args[0].name)
@@ -183,7 +186,7 @@ class Usage:
             self.indices -= script.free
             self.counts.update(part.name for part in script.walk() if part.op == "sym")
         elif script.op != "paren" and _is_bold_vector(base):
-            self.rounds |= script.free & INDEX_LETTERS - {"t"}
+            self.iteration_letters |= script.free & INDEX_LETTERS - {"t"}
         elif (base.op, base.name) == ("fn", "E") and base.args[-1].op == "sym":
             self.topics.add("squared means")
 
@@ -210,7 +213,7 @@ class Usage:
         primed = (key_of(arg.args[0]) for arg in node.args[:-1] if arg.op == "prime" and arg.name == "'")
         self._primed.update(key or "" for key in primed)
         self.triples |= dict.fromkeys(_triples(node.args))
-        self.values.update(_between_vectors(node.args))
+        self.values.update(_quadratic_form_matrices(node.args))
         if _has_differential(node.args):
             self.topics.add("d after a matrix")
         for first, second in pairwise(node.args):
@@ -219,6 +222,7 @@ class Usage:
 
     @property
     def primes_transpose(self) -> bool:
+        """Whether a prime means a transpose in this section."""
         if "primes" in self.topics:
             return True
         if "transposes" in self.topics or not self._primed:
@@ -227,7 +231,7 @@ class Usage:
         return arrays or "matrices" in self.topics
 
     def is_mistyped(self, name: str) -> bool:
-        """Whether a symbol stands just once in a section that has many."""
+        """Whether a symbol occurs just once in a section that has many, which suggests a typing error."""
         return self.mentions[re.sub(r"_\{(.*)\}$", r"_\1", name)] == 1 and len(self.mentions) > 8
 
     def is_transposed(self, key: str) -> bool:
@@ -245,7 +249,7 @@ _SCANS: dict[Op, Callable[[Usage, Node], None]] = {
 
 
 def counter_in(script: Node) -> str:
-    """The k of a superscript k, k + 1 or k - 1."""
+    """The letter k in a superscript k, k + 1 or k - 1; empty if it is no usual index letter."""
     if script.op == "add" and len(script.args) == 2 and not script.args[1].free:
         script = script.args[0]
     return script.name if script.op == "sym" and script.name in _SUPERSCRIPTS else ""
@@ -294,15 +298,15 @@ def _triples(factors: tuple[Node, ...]) -> Iterator[tuple[str, str, str]]:
                 yield left.name, middle.name, ""
 
 
-def _between_vectors(factors: tuple[Node, ...]) -> Iterator[str]:
-    """The H of (x - y)^T H (x - y), which is no function."""
+def _quadratic_form_matrices(factors: tuple[Node, ...]) -> Iterator[str]:
+    """The name H in each (x - y)^T H (x - y), which parses as a call but is a product."""
     for left, right in pairwise(factors):
         if left.op == "sup" and right.op == "apply" and right.args[1:] == (bare(left.args[0]),):
             yield right.args[0].name
 
 
 def _has_differential(factors: tuple[Node, ...]) -> bool:
-    """Nobody writes a number d between a transposed or inverted matrix and a capital."""
+    """Whether a d stands between a transposed or inverted matrix and a capital, where it must be a differential."""
     return any(
         first.op == "sup"
         and (is_transpose_mark(first.args[1]) or first.args[1].op == "neg" and stem(first.args[0].name).isupper())
@@ -318,7 +322,7 @@ def _is_bold_vector(written: Node) -> bool:
 
 
 def _factors(written: Node) -> Iterator[str]:
-    """The keys of the names that are added and multiplied, and not those of scripts or denominators."""
+    """The keys of the names that are added and multiplied in a tree, leaving out scripts and denominators."""
     if key := key_of(written):
         yield key
     else:
@@ -327,6 +331,7 @@ def _factors(written: Node) -> Iterator[str]:
 
 
 def _operands(node: Node) -> Iterator[Node]:
+    """The arguments that a node uses as values, so that they are no functions."""
     if node.op == "neg" and is_transpose_mark(node.args[0]):
         return
     if node.op in ("add", "neg", "mul", "dot", "div", "root"):

@@ -53,7 +53,7 @@ def with_models(question: Question, scope: Scope) -> Question | None:
     trees = [question.conclusion, *question.premises]
     if question.cited or question.conclusion.op != "rel":
         return None
-    unfold = Unfolder(scope, chance=trees[0].has(*MOMENTS), spare=[1000], keeps=is_density)
+    unfold = Unfolder(scope, chance=trees[0].has(*MOMENTS), nodes_left=[1000], keeps=is_density)
     if not question.premises and any(node.op == "call" and not is_density(node) for node in trees[0].walk()):
         with suppress(ReadError):  # a likelihood may have been defined as a product of densities
             longer = unfold(trees[0])

@@ -82,7 +82,7 @@ def read_stream(stream: BinaryIO, path: str, *, preamble: Path | None = None, ro
 
 
 def read_maths(text: str) -> tuple[Token, ...]:
-    """One formula: LaTeX, keyboard maths or a mix, with or without delimiters."""
+    """The tokens of one formula in LaTeX, keyboard maths or a mix, with or without delimiters."""
     source = source_of(text, "<formula>")
     span = whole(source)
     if found := re.fullmatch(r"\s*\\\[(.*)\\\]\s*", source.text, re.DOTALL):
@@ -96,9 +96,9 @@ def read_maths(text: str) -> tuple[Token, ...]:
 
 
 def read_prose(text: str) -> tuple[Block, ...]:
-    """Declarations, such as `X in R^(n x d), A is symmetric, 0 < p < 1`.
+    """The blocks of a text of declarations, such as `X in R^(n x d), A is symmetric, 0 < p < 1`.
 
-    `told_apart` gives them the symbols of a document that uses both `\\phi` and `\\varphi`.
+    For a document that uses both `\\phi` and `\\varphi`, pass the result through `told_apart`.
     """
     builder = Builder()
     read_declarations(whole(source_of(text, "<assume>")), builder)
@@ -139,9 +139,9 @@ def _read(
 
 
 def _read_main(chapter: Source, root: Path | None, builder: Builder) -> Inputs | None:
-    """Take the macros in force where the main file includes a chapter, and return where the chapter's inputs are.
+    """Load the macros in force where the main file includes a chapter, and return the chapter's `Inputs`.
 
-    A main file that does not include it counts only if the chapter names it, and could input it.
+    A main file that does not include the chapter is used only if the chapter names it, and may input it.
     """
     path, named = Path(chapter.path), project.named_main(chapter)
     own = Project.of(path, root)
@@ -157,11 +157,9 @@ def _read_main(chapter: Source, root: Path | None, builder: Builder) -> Inputs |
         except ReadError as error:
             trial.note(str(error))
         if inputs.stopped or is_named:
-            builder.macros, builder.files, builder.notes = (
-                trial.macros,
-                builder.files | trial.files,
-                builder.notes | trial.notes,
-            )
+            builder.macros = trial.macros
+            builder.files |= trial.files
+            builder.notes |= trial.notes
             builder.blocks += trial.assumptions
             builder.assumptions += trial.assumptions
             return Inputs(main.parent, inputs.project)

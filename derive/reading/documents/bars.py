@@ -4,8 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
 
-from derive.reading.blocks import Token
-from derive.reading.documents.lexer import joined
+from derive.reading.blocks import Token, joined
 from derive.reading.documents.spellings import RELATIONS
 
 _BEFORE_OPERAND = frozenset(["", "+", "-", "(", "[", "{", ",", "&"])

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
-from derive.reading.blocks import Block, Break, Document, Maths, Note, Prose, ReadError, Source, Span
+from derive.reading.blocks import Block, Break, Document, Maths, Note, Prose, ReadError, Source, Span, joined
 from derive.reading.documents import limits
 from derive.reading.documents.containers import Container, Containers, kind_of
-from derive.reading.documents.lexer import joined
 from derive.reading.documents.macros import Macros
 from derive.reading.documents.memory import Memory
 from derive.reading.documents.variants import told_apart, variants_apart
@@ -41,11 +40,15 @@ _WEAK = (Break("line"), Break("paragraph"))
 
 @dataclass(frozen=True)
 class Reading(Document):
+    """A document, with the other files that it uses."""
+
     files: frozenset[Path] = frozenset()  # every LaTeX file that was read, if only for its macros
     pictures: frozenset[str] = frozenset()  # the names, without folder or suffix, of the figures that it shows
 
 
 class Builder:
+    """Receives text, formulas and structure from a format's reader, and makes the blocks of a `Reading`."""
+
     def __init__(self, memory: Memory | None = None) -> None:
         self.memory = memory
         self.blocks: list[Block] = []
@@ -84,7 +87,7 @@ class Builder:
             self.blocks.append(maths)
 
     def label(self, name: str) -> None:
-        """Name the display that has just ended."""
+        """Attach a label to the display that has just ended."""
         for at in range(len(self.blocks) - 1, max(len(self.blocks) - 3, -1), -1):
             if isinstance(maths := self.blocks[at], Maths) and maths.display and len(maths.labels) < 100:
                 self.blocks[at] = replace(maths, labels=((name, 0), *maths.labels))
@@ -132,12 +135,12 @@ class Builder:
         self._add_break(Break("section", self._problem_level, title, number=number))
 
     def note(self, text: str, span: Span | None = None, file: Path | None = None) -> None:
-        """Say that something was not read, once for each line."""
+        """Record that something was not read, at most once for each line."""
         line = span and (span.source.path, span.source.cell, span.source.position(span.start)[0])
         self.notes.setdefault((text, line), Note(text, span, file))
 
     def undelimited(self, text: Span) -> None:
-        """Name each line of running text that looks like an equation."""
+        """Record each line of running text that looks like an equation."""
         start = text.start
         for line in text.text.split("\n"):
             if "=" in line and _UNDELIMITED.search(line[:1000]):
@@ -196,7 +199,7 @@ class Builder:
         return last is None or isinstance(last, Break) or (isinstance(last, Maths) and last.display)
 
     def just_opened(self, marked: bool = False) -> bool:
-        """Whether nothing has come since a theorem-like block began; with `marked`, one that is not run in."""
+        """Whether the last block opens a theorem-like container. With `marked`, it must be opened by markup."""
         last = self.blocks[-1] if self.blocks else None
         return isinstance(last, Break) and last.kind == "open" and not (marked and (last.run_in or self._text))
 
@@ -209,7 +212,7 @@ class Builder:
             self.blocks.append(Prose(text.lstrip() if self._starts_line() else text, span))
 
     def _add_break(self, new: Break) -> None:
-        """The end of a line or paragraph gives way to a stronger break beside it."""
+        """Append a break. A line or paragraph break is dropped next to a stronger one."""
         if self.blocks and self.blocks[-1] == Prose(" "):
             self.blocks.pop()
         last = self.blocks[-1] if self.blocks else None
@@ -220,5 +223,5 @@ class Builder:
 
 
 def _label_of(marker: re.Match[str]) -> str:
-    """Such as `b`, `2` or `2b`."""
+    """The label in a marker, such as `b`, `2` or `2b`."""
     return re.sub(r"\W", "", marker[marker.lastgroup or 0]).lower()

@@ -6,11 +6,11 @@ from itertools import islice, takewhile
 from string import ascii_letters
 from typing import NamedTuple
 
-from derive.reading.blocks import ReadError, Remark, Span, Token
+from derive.reading.blocks import ReadError, Remark, Span, Token, joined
 from derive.reading.documents import limits, spellings
 from derive.reading.documents.bars import pair_bars
 from derive.reading.documents.groups import Item, TokenGroup, flat, nest, plain, solid, text_of
-from derive.reading.documents.lexer import BLANK, joined
+from derive.reading.documents.lexer import BLANK
 from derive.reading.documents.spellings import CANONICAL, RELATIONS
 from derive.reading.documents.writer import Handler, Writer
 from derive.reading.names import GREEK
@@ -52,7 +52,7 @@ def canonical(raw: Sequence[Token]) -> Canonical:
 
 
 def signs(raw: Iterable[Token]) -> tuple[Token, ...]:
-    """What is kept of a formula that cannot be read: its relation signs, so that each can be reported."""
+    """The relation signs among raw tokens. They are kept from an unreadable formula, so that each can be reported."""
     found = {token.span: CANONICAL.get(token.text, token.text) for token in raw}
     return tuple(Token(text, span) for span, text in found.items() if text in RELATIONS)
 
@@ -62,7 +62,7 @@ def _space(writer: Writer, _: Token) -> None:
 
 
 def _explicit_space(writer: Writer, token: Token) -> None:
-    """A run of them may be as wide as a quad."""
+    """Write a spacing command. A run of them that is as wide as a quad becomes `\\quad`."""
     run = takewhile(lambda text: text in BLANK or text in spellings.WIDTHS, map(text_of, islice(writer.queue, 8)))
     width = sum(spellings.WIDTHS.get(text, 0) for text in (token.text, *run))
     writer.spaced = True
@@ -155,7 +155,7 @@ def _delimiter(writer: Writer, token: Token) -> None:
 
 
 def _transpose(writer: Writer, token: Token) -> None:
-    """An undefined `\\T` may stand for `\\top` or for `^\\top`."""
+    """Write `\\top`, adding a `^` where it came from an undefined `\\T` that stands for `^\\top`."""
     if writer.out and writer.out[-1].text not in ("^", "{", "-", "(") and token.span.text != r"\top":
         writer.emit("^", token.span)
     writer.emit(token.text, token.span)
@@ -208,7 +208,7 @@ def _in_text(writer: Writer, token: Token) -> None:
 
 
 def _through(command: Token, items: Sequence[Item]) -> Span:
-    """From a command to the brace that closes its argument."""
+    """The span from a command to the brace that closes its argument."""
     span = command.span
     for token in flat(items):
         span = joined(span, token.span)

@@ -46,6 +46,8 @@ def numeral(number: int, style: str) -> str:
 
 @dataclass
 class Container:
+    """An open theorem-like block or list. It is run in if only words such as "Lemma 2." mark it."""
+
     kind: str  # a kind of block, `list`, or nothing for markup that only groups
     key: str = ""  # what closes it; a run-in container has none
     style: str = ""  # the first label of a list; nothing for bullets
@@ -86,12 +88,12 @@ class Containers:
         self.close_from(self._marked())
 
     def run_in_block(self, kind: str, number: str = "") -> None:
-        """A block with a head, such as "Lemma 2.", and no marked end. It lasts until the next block or section."""
+        """Open a block that only a head such as "Lemma 2." marks. It lasts until the next block or section."""
         self._end_run_in_block()
         self.open(Container(kind, number=number))
 
     def item(self, label: str | None = None) -> None:
-        """The next item of the innermost marked list, with its own label or else its number."""
+        """Start the next item of the innermost marked list, with its own label or else its number."""
         self.end_run_ins()
         if not self.stack or self.stack[-1].kind not in ("", "list"):
             self.open(Container("list"))
@@ -102,7 +104,7 @@ class Containers:
         return self._item(label if label is not None else inner.style and numeral(inner.count, inner.style))
 
     def run_in_item(self, label: str) -> None:
-        """An item that only its label marks, such as "(b)". It goes on with the open list of labels like it."""
+        """Start an item that only its label marks, such as "(b)", in the open list whose labels have the same style."""
         lists = [(at, each) for at, each in enumerate(self.stack) if at >= self._marked() and each.kind == "list"]
         style = "1" if label[0].isdigit() else "i" if label in ROMAN else "a"
         if len(label) == 1 and any(each.label == chr(ord(label) - 1) and each.style == "a" for _, each in lists):
@@ -127,7 +129,7 @@ class Containers:
         self.add(Break("item", depth, label, run_in=not self.stack[-1].key))
 
     def _marked(self) -> int:
-        """How many scopes there are, up to the innermost one whose end is marked."""
+        """The number of open containers, up to the innermost one whose end is marked."""
         return next((at for at in range(len(self.stack), 0, -1) if self.stack[at - 1].key), 0)
 
     def _end_run_in_block(self) -> None:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from derive.reading.blocks import Span, Token
+from derive.reading.blocks import Span, Token, joined
 from derive.reading.documents.builder import PROBLEM_WORDS, Builder
 from derive.reading.documents.containers import Container, kind_of
-from derive.reading.documents.lexer import END, Stream, joined, spelling
+from derive.reading.documents.lexer import END, Stream, spelling
 from derive.reading.documents.spellings import FRAMES
 
 _PROBLEM = re.compile(rf"(?i)\\(?:begin\{{(?:home)?(?:work|hw)?|new)?(?:{PROBLEM_WORDS}|prob|exer|exo)\*?\}}?")
@@ -21,13 +21,15 @@ _COUNTERS = {r"\arabic": "1", r"\alph": "a", r"\Alph": "A", r"\roman": "i", r"\R
 
 
 class Environments:
+    """Opens and closes the builder's containers, and keeps LaTeX's counters."""
+
     def __init__(self, stream: Stream, builder: Builder) -> None:
         self.stream, self.builder = stream, builder
         self._opened: Span | None = None  # where the latest theorem-like block began
         self._frame: Span | None = None  # where the latest framed one did
 
     def notice(self, token: Token) -> None:
-        """A problem or a theorem-like block starts or ends here, however the document has defined its markup."""
+        """Open or close the problem or theorem-like block that a command marks, even if the document redefines it."""
         if _PROBLEM.fullmatch(token.text):
             self.builder.problem(
                 token.text.removeprefix(r"\begin").strip("\\{}*").capitalize(), self._problem_number(token)
@@ -85,7 +87,7 @@ class Environments:
         return given[1] if given else "" if before is None else str(before + 1)
 
     def declare(self, command: str) -> None:
-        """`\\newtheorem`, `\\newlist` and their like."""
+        """Record the environment that `\\newtheorem`, `\\newlist` or a similar command declares."""
         stream = self.stream
         stream.accept("*")
         options = stream.optional() or []
@@ -124,6 +126,6 @@ class Environments:
 
 
 def _kind_in(tokens: Sequence[Token]) -> str:
-    """The kind of block that the first such word among these names."""
+    """The kind of block named by the first word among the tokens that names one."""
     words = (word for token in tokens for word in token.text.split() if len(word) > 3 or not word.isascii())
     return next(filter(None, map(kind_of, words)), "")

@@ -39,7 +39,8 @@ def leads_out(path: Path, root: Path | None = None) -> bool:
 def entries(paths: Sequence[Path], root: Path | None = None) -> list[FolderEntry]:
     """The files that these paths name or hold, in a fixed order.
 
-    A link that is named alone is the user's choice. One among many may be a stranger's, matched by a wildcard.
+    A link that leads out of its folder is followed only if it is the sole path. Among several, a wildcard may have
+    matched a link from an untrusted submission.
     """
     common = Path(os.path.commonpath([os.path.abspath(path) for path in paths])) if paths else Path()
     found: list[FolderEntry] = []
@@ -67,7 +68,7 @@ def main_files(paths: Sequence[Path], root: Path | None) -> dict[Path, Path]:
 
 
 def weight(path: Path) -> int:
-    """A quick guess at how long a file takes to check: its equals signs, with those in a chain counted most."""
+    """A quick estimate of the work to check a file: its equals signs, with those in a chain counted most."""
     if not os.path.isfile(path):  # a pipe can be read only once
         return 0
     try:

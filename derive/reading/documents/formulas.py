@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 
-from derive.reading.blocks import Maths, Span, Token
+from derive.reading.blocks import Maths, Span, Token, joined
 from derive.reading.documents import spellings
 from derive.reading.documents.canonical import canonical, signs
-from derive.reading.documents.lexer import BLANK, DIRECTIVE, END, PARAGRAPH, UNCLOSED, Stream, joined, spelling
+from derive.reading.documents.lexer import BLANK, DIRECTIVE, END, PARAGRAPH, UNCLOSED, Stream, spelling
 from derive.reading.documents.macros import PROBLEM, Expander
 from derive.reading.documents.memory import Memory
 
@@ -26,7 +26,7 @@ SENTENCE = r"(?:\\(?:noindent|textbf|emph)\b|[*_]*(?:[A-Z][a-z]+[,:.*]*\s|(?:[^\
 
 
 class Collector:
-    """Reads up to `closer`, or with none to the end of the stream."""
+    """Reads a formula up to `closer`, or to the end of the stream if that is None."""
 
     def __init__(
         self, stream: Expander, opener: Token, closer: str | None, display: bool, memory: Memory | None = None
@@ -42,7 +42,7 @@ class Collector:
         self._past_blank_line = False
 
     def read(self, on_maths: Callable[[Maths], None], on_text: Callable[[Sequence[Token]], None]) -> None:
-        """Hand over the formula; `\\intertext` splits it into several, with text between."""
+        """Pass the formula to `on_maths`. `\\intertext` splits it into several, and its text goes to `on_text`."""
         raw = [self.opener] if self.opener.text.startswith(r"\begin{") else []
         start = self.opener.span
         self._open = [(token, False) for token in raw]
@@ -64,7 +64,7 @@ class Collector:
             raw = [Token(token.text.replace("alignat", "align"), start) for token, _ in self._open]
 
     def _note_marks(self, raw: Sequence[Token], whole: Span) -> None:
-        """Find what is boxed, and what is crossed out."""
+        """Record the spans that are boxed or crossed out."""
         if raw and raw[0].text == r"\begin{empheq}" and "box" in spelling(raw[:10]):
             self.boxes.append(whole)
         for at in [at for at, token in enumerate(raw) if token.text in _MARKS][:_MOST_MARKS]:
@@ -140,7 +140,7 @@ class Collector:
         return bool(self._open) and self._open[-1][1]
 
     def _brace_macro(self) -> None:
-        """A macro that stands as an argument is the whole argument, however many tokens it makes."""
+        """Put braces round a macro that stands as an argument, so that its whole expansion is the argument."""
         macro = self.stream.macros.get(self.stream.peek())
         if macro and not macro.parameters and len(macro.body) > 1 and spelling(macro.body[-1:]) not in spellings.ARITY:
             (name,) = self.stream.argument()
@@ -169,7 +169,7 @@ class Collector:
 
 
 def marked(command: Token, stream: Stream) -> list[Token]:
-    """Take the arguments of a command that boxes its content or crosses it out, and give that."""
+    """Take the arguments of a command that boxes or crosses out its content, and return the content."""
     while stream.optional() is not None:
         pass
     for _ in range(_MARKS.get(command.text, 0)):
@@ -178,7 +178,7 @@ def marked(command: Token, stream: Stream) -> list[Token]:
 
 
 def hull(tokens: Sequence[Token]) -> Span:
-    """The stretch that holds some tokens. Those from a macro stand at its use, so they are in no order."""
+    """The smallest span that holds some tokens. Those from a macro have the span of its use, so order is no guide."""
     spans = [token.span for token in tokens if token.span.source is tokens[0].span.source]
     return Span(spans[0].source, min(span.start for span in spans), max(span.end for span in spans))
 

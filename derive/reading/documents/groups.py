@@ -99,11 +99,12 @@ def text_of(item: Item) -> str:
 
 
 def solid(items: Iterable[Item]) -> list[Item]:
+    """The items that are not white space."""
     return [item for item in items if text_of(item) not in BLANK and text_of(item) not in spellings.SPACES]
 
 
 def prefixed(items: Sequence[Item]) -> Sequence[Item]:
-    """`a \\over b` as `\\frac{a}{b}`."""
+    """Rewrite `a \\over b` as `\\frac{a}{b}`."""
     for at, item in enumerate(items):
         if isinstance(item, Token) and item.text in spellings.INFIX:
             opener, closer = Token("{", item.span), Token("}", item.span)

@@ -28,7 +28,7 @@ class Inputs:
         return path if path and self.access(path) else None
 
     def why_not_found(self, name: str) -> str:
-        """The same for any name outside the project, so that a document cannot learn which files exist."""
+        """The reason that a file was not read. It is the same for all names outside the project, to leak nothing."""
         inside = all(self.access(self.folder / (name + suffix)) for suffix in (".tex", ""))
         return "there is no LaTeX file of that name" if inside else OUTSIDE
 

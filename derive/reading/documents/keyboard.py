@@ -110,7 +110,7 @@ def _index(found: _Lexeme) -> list[Token]:
 
 
 def _numbered(found: _Lexeme) -> list[Token]:
-    """x1 is a name, not a product; but 3x2 alone is a shape."""
+    """Translate a letter with a number: x1 is x_1, but the x of 3x2 is a times sign."""
     (match, formula), span, number = found, found.part(), lex(found.part("number"))
     before = formula.source.text[max(formula.start, span.start - 9) : span.start]
     if match["stem"] == "x" and re.search(r"\^[({]\w+$" if span.end < formula.end else r"^\d+$", before):
@@ -143,7 +143,7 @@ _RULES: dict[str | None, Callable[[_Lexeme], list[Token]]] = {
 
 
 def _in_context(run: Span, formula: Span) -> list[Token]:
-    """The runs whose meaning depends on their neighbours: `in` before a set, and `x` between two sizes."""
+    """The tokens for a run whose meaning depends on its neighbours, such as `in` before a set; otherwise none."""
     text, name = run.source.text, run.text
     if name not in ("in", "x", "inf") and name not in CONNECTIVES and not _SHAPE.fullmatch(name):
         return []
@@ -190,7 +190,7 @@ def _letters(span: Span) -> list[Token]:
 
 
 def _with_set_braces(tokens: list[Token]) -> Iterator[Token]:
-    """The braces of `x in {0, 1}` are meant to be seen."""
+    """Turn the braces of `x in {0, 1}` into set braces."""
     visible: list[bool] = []
     previous = ""
     for token in tokens:

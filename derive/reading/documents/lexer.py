@@ -55,7 +55,7 @@ def lex(span: Span) -> list[Token]:
 
 @lru_cache(4096)
 def _text(written: str) -> str:
-    """The text of the token for what is written; nothing for a comment or for code."""
+    """The text of the token for a piece of source; empty for a comment or for code."""
     if written.isspace():
         return (SPACE, NEWLINE, PARAGRAPH)[min(written.count("\n"), 2)]
     if written[0] == "%":
@@ -75,19 +75,13 @@ def whole(source: Source) -> Span:
 
 
 def made(latex: str, span: Span) -> list[Token]:
-    """The raw tokens of `latex`, standing for what is written at `span`."""
+    """The raw tokens of `latex`, each with `span` as its place in the source."""
     return [raw(text, span) for text in _texts(latex)]
 
 
 @lru_cache(1024)
 def _texts(latex: str) -> list[str]:
     return [token.text for token in lex(whole(Source("", latex)))]
-
-
-def joined(first: Span, last: Span) -> Span:
-    if first.source is last.source and last.end > first.end:
-        return Span(first.source, first.start, last.end)
-    return first
 
 
 def spelling(tokens: Iterable[Token]) -> str:
@@ -133,7 +127,7 @@ class Stream:
         return True
 
     def argument(self) -> list[Token]:
-        """The content of the next group, or else one token. A group that never closes is left where it is."""
+        """Take the content of the next group, or else one token. A group that never closes is left where it is."""
         at = self._next()
         if at < 0 or self.stack[at].text in ("}", PARAGRAPH):
             return []
@@ -152,7 +146,7 @@ class Stream:
         return self._take(at, self._find(closer, at - 1))
 
     def bracketed(self, closer: str) -> list[Token] | None:
-        """What stands between the next token and the `closer` that is in no inner bracket."""
+        """Take what stands between the next token and the first `closer` outside inner brackets."""
         start, depth = self._next(), 0
         for at in range(start - 1, max(start - 2000, -1), -1):
             text = self.stack[at].text
@@ -195,7 +189,7 @@ class Stream:
         return None
 
     def _find(self, closer: str, start: int) -> int | None:
-        """Where `closer` next stands outside braces, if that is near: options and delimited arguments are short."""
+        """The position of the next `closer` outside braces. The search is short, as options and such arguments are."""
         depth = 0
         for at in range(start, max(start - 400, -1), -1):
             text = self.stack[at].text

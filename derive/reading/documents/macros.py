@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
-from derive.reading.blocks import Source, Span, Token
+from derive.reading.blocks import Source, Span, Token, joined
 from derive.reading.documents import limits, physics
 from derive.reading.documents.conditionals import branch_end, holds_a_step, is_conditional
-from derive.reading.documents.lexer import BLANK, Stream, joined, lex, made, raw, spelling, whole
+from derive.reading.documents.lexer import BLANK, Stream, lex, made, raw, spelling, whole
 from derive.reading.documents.spellings import DEFAULT_MACROS, FAMILIAR, FIXED, SIZES
 
 PROBLEM = "%problem"  # stands where a macro could not be expanded; its `note` says why
@@ -21,6 +21,8 @@ class Parameter(NamedTuple):
 
 
 class Macro(NamedTuple):
+    """A macro's body and parameters. One with a `problem` cannot be expanded, and reports that when it is used."""
+
     body: Sequence[Token]
     parameters: Sequence[Parameter] = ()
     final: bool = False  # `\let` to a built-in command, which keeps its meaning when that name is redefined
@@ -53,7 +55,7 @@ class Macros:
         return self.defined.get(name) or (_default(name) if name in DEFAULT_MACROS else None)
 
     def define(self, name: str, macro: Macro) -> None:
-        # A definition that only draws a familiar symbol says less about its meaning than its name does.
+        # A familiar name keeps its meaning if the new definition only draws the symbol.
         drawn = (name in FAMILIAR or name in physics.COMMANDS) and any(
             _INTERNAL.match(token.text) for token in macro.body
         )
@@ -250,9 +252,10 @@ class Expander(Stream):
         self.macros.define(name, Macro(body, [_STAR, _OPTIONAL, *parameters]))
 
     def _branch(self, conditional: Token) -> None:
-        """Go on in the first branch, unless the condition is known to be false.
+        """Continue in the first branch of a conditional, unless the condition is known to be false.
 
-        A false flag still shows a branch that has steps where the other has none, since that is how solutions hide.
+        A false branch is read too if it has steps and the other has none, since documents hide their solutions that
+        way.
         """
         if self._holds(conditional.text):
             return
@@ -290,7 +293,7 @@ class Expander(Stream):
             self.on_left_out(command.span)
 
     def _choose(self, command: Token) -> None:
-        """A test with its two outcomes as arguments."""
+        """Expand a test that takes its two outcomes as arguments."""
         test = [token for token in self.argument() if token.text not in BLANK]
         holds = {
             r"\@ifundefined": "\\" + spelling(test) not in self.macros.defined,
@@ -313,7 +316,7 @@ class Expander(Stream):
         self.push(result)
 
     def _power(self) -> list[Token]:
-        """The 2 of `\\sin[2](x)`."""
+        """Take the 2 of `\\sin[2](x)`, if such an option follows."""
         ahead = [token.text for token in self.stack[:-5:-1]]
         is_power = len(ahead) == 4 and ahead[0] + ahead[2] == "[]" and ahead[3] in ("(", "{")
         return self.optional() or [] if is_power else []
@@ -323,7 +326,7 @@ class Expander(Stream):
         self.push([Token("\\" + name, command.span)] if name else [])
 
     def _expand_after(self, _: Token) -> None:
-        """Only as far as loops that define a row of macros need it."""
+        """Carry out `\\expandafter`, only in the forms that loops use to define a series of macros."""
         held = self.argument() if self.peek().startswith("\\") else []
         if self.peek() in (r"\csname", r"\else", r"\fi"):
             (command,) = self.argument()

@@ -1,4 +1,4 @@
-"""The canonical formulas of one reading, kept for the next: an edit moves most formulas, and changes few."""
+"""A cache of canonical formulas from one reading of a text to the next. An edit moves many, but changes few."""
 
 from collections.abc import Sequence
 from itertools import repeat
@@ -10,8 +10,8 @@ from derive.reading.documents.canonical import Canonical, canonical
 from derive.reading.documents.lexer import tokens_from
 
 
-class _Kept(NamedTuple):
-    """Field by field, since that is by far the quickest form to make tokens from."""
+class _CachedFormula(NamedTuple):
+    """A canonical formula stored field by field, the quickest form from which to rebuild its tokens."""
 
     found: Canonical  # without its tokens
     texts: tuple[str, ...]
@@ -21,12 +21,14 @@ class _Kept(NamedTuple):
 
 
 class Memory:
+    """Caches `canonical` by a formula's text, wherever in the document it stands."""
+
     def __init__(self) -> None:
-        self._last: dict[object, _Kept] = {}
-        self._now: dict[object, _Kept] = {}
+        self._last: dict[object, _CachedFormula] = {}
+        self._now: dict[object, _CachedFormula] = {}
 
     def start_reading(self) -> None:
-        """Forget what the last reading did not meet."""
+        """Drop the formulas that the last reading did not use."""
         self._last, self._now = self._now, {}
 
     def canonical(self, raw: Sequence[Token]) -> Canonical:
@@ -50,10 +52,10 @@ class Memory:
         return kept.found._replace(tokens=tuple(tokens))
 
 
-def _kept(found: Canonical, spans: Sequence[Span], start: int) -> _Kept:
+def _kept(found: Canonical, spans: Sequence[Span], start: int) -> _CachedFormula:
     texts, own, *rest = zip(*found.tokens, strict=True)
     places = {span: at for at, span in enumerate(spans)}
     others = list(set(own) - places.keys())
     places |= {span: at for at, span in enumerate(others, len(spans))}
     bounds = [(span.start - start, span.end - start) for span in others]
-    return _Kept(found._replace(tokens=()), texts, rest, [places[span] for span in own], bounds)
+    return _CachedFormula(found._replace(tokens=()), texts, rest, [places[span] for span in own], bounds)

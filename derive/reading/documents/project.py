@@ -1,6 +1,6 @@
 """The files of a LaTeX project: what a document may input, and the main file that a chapter belongs to.
 
-A document may be a stranger's, so it reads text only from its own folder and those below.
+A document may be untrusted, so it reads text only from its own folder and those below.
 """
 
 import os
@@ -51,7 +51,7 @@ class Project:
         return real(path).is_relative_to(self.root)
 
     def shares(self, path: Path) -> bool:
-        """Whether a file outside is named as macros for the documents below it: `../preamble.tex`, `../style/x.sty`."""
+        """Whether a file outside the project is named like shared macros: `../preamble.tex`, `../style/x.sty`."""
         path = real(path)
         above = next((folder for folder in self.root.parents[:_FOLDERS_ABOVE] if path.is_relative_to(folder)), None)
         if above is None or path == above or _PRIVATE.search(path.stem):
@@ -62,7 +62,7 @@ class Project:
 
 
 def find(name: str, folders: Iterable[Path], suffixes: Iterable[str] = (".tex", "")) -> Path | None:
-    """The LaTeX file of this name in the first folder that has one. A link to any other kind of file is none."""
+    """The LaTeX file of this name in the first folder that has one. A link to another kind of file does not count."""
     for path in (Path(os.path.normpath(folder / (name + suffix))) for suffix in suffixes for folder in folders):
         if os.path.isfile(path) and real(path).suffix.lower() in LATEX_SUFFIXES:
             return path
@@ -70,13 +70,13 @@ def find(name: str, folders: Iterable[Path], suffixes: Iterable[str] = (".tex", 
 
 
 def is_whole(text: str) -> bool:
-    """Whether LaTeX is a document of its own, and so no part of another."""
+    """Whether LaTeX text is a complete document, and so not a part of another."""
     text = _COMMENT.sub("", text) if r"\end{document}" in text else ""
     return r"\begin{document}" in text and not _PART.search(text)
 
 
 def includer(chapter: Source) -> Path | None:
-    """The main file that includes a chapter: in the chapter's folder or one above, and the one it names if any does."""
+    """The main file that includes a chapter, from its folder or one above. The one that it names is preferred."""
     path = Path(chapter.path)
     if is_whole(chapter.text):
         return None
@@ -123,7 +123,7 @@ def _includers(path: Path) -> list[Path]:
 
 @lru_cache(maxsize=64)  # or a folder of n fragments would be read n times
 def _inclusions(folder: Path, _changed: int) -> dict[Path, list[Path]]:
-    """For each file that the LaTeX files in a folder include, those that do."""
+    """Map each file that a folder's LaTeX files include to the files that include it."""
     includers: dict[Path, list[Path]] = {}
     for path in sorted(folder.glob("*.[tT][eE][xX]")):
         if path.is_symlink() or not path.is_file():

@@ -63,7 +63,7 @@ def read_tex(source: Source, builder: Builder, inputs: Inputs) -> None:
 
 
 def read_definitions(path: Path, builder: Builder, inputs: Inputs) -> bool:
-    """Take the macros and `derive: assume` comments of a file, and say whether it has equations too."""
+    """Load the macros and `derive: assume` comments of a file, and return whether it has equations too."""
     scratch = Builder()
     scratch.macros, scratch.notes, scratch.files = builder.macros, builder.notes, builder.files
     read_tex(source_of(load(path), str(path)), scratch, inputs)
@@ -75,16 +75,18 @@ def read_definitions(path: Path, builder: Builder, inputs: Inputs) -> bool:
 
 
 def read_raw(span: Span, builder: Builder) -> None:
-    """LaTeX within another format, from which no file is input."""
+    """Read LaTeX that is embedded in another format. It may not input files."""
     _TexReader(lex(span), builder, None).read()
 
 
 def read_formula(tokens: Sequence[Token], builder: Builder, display: bool, outer: Span) -> None:
-    """A formula whose bounds another format has found. `outer` includes its delimiters."""
+    """Read a formula whose bounds another format has found. `outer` includes its delimiters."""
     _TexReader(tokens, builder, None).formula(Token("", outer), None, display)
 
 
 class _TexReader:
+    """Reads running LaTeX into a `Builder`. Without `inputs`, it may not input files."""
+
     def __init__(self, tokens: Sequence[Token], builder: Builder, inputs: Inputs | None, depth: int = 0) -> None:
         self.stream = Expander(tokens, builder.macros)
         self.environments = Environments(self.stream, builder)
@@ -223,7 +225,7 @@ class _TexReader:
         return None
 
     def stray(self, token: Token) -> None:
-        """A sign of mathematics in running text: a display is opened by something that is not defined here."""
+        """Note a mathematical sign in running text, which suggests a display opened by an undefined command."""
         source = token.span.source
         line = source.text[max(token.span.start - 200, 0) : token.span.end + 200]
         before, after = line[: min(token.span.start, 200)], line[min(token.span.start, 200) :]
@@ -291,7 +293,7 @@ class _TexReader:
         if self.inputs:
             self.inputs.in_body = True
             if self.inputs.stop_at:
-                builder.notes = {}  # what is amiss in the other chapters is no news for this one
+                builder.notes = {}  # drop those about the other chapters
         if self.preamble:
             blocks, sources, assumptions, undelimited = self.preamble
             del builder.undelimited_lines[undelimited:]
@@ -344,7 +346,7 @@ class _TexReader:
 
     def enter(self, path: Path, token: Token) -> None:
         builder, inputs, real = self.builder, self.inputs, project.real(path)
-        assert inputs, "only they find a path"
+        assert inputs, "`find` gives no path without them"
         with_text = inputs.access(path) == "text"
         if real == inputs.stop_at:
             inputs.stopped = True

@@ -23,6 +23,7 @@ _OPERATOR = "=<>+-*/^~≤≥≈≠∈∝·×"
 _LETTER_WORDS = ("a", "A", "I")
 _AFTER_A_SYMBOL = frozenset("and or is are be has in to by must denotes denote equals with".split())
 _ARITHMETIC = frozenset("of times plus minus over mod choose".split())
+_CONTINUES_LIST = re.compile(r"\.\.|…|\\[lc]?dots|-?[\d.]+[,.]$")
 _NUMBERED = re.compile(r"(?<=\S)\s{2,}\((\d{1,3}|\*+)\)\s*$")
 _DIRECTIVE = re.compile(r"\s*(?:[%#]+|//)\s*derive:\s*")
 _HEADING = re.compile(r"(#{1,6}) +(?=\w)")
@@ -33,7 +34,7 @@ _ChunkKind = Literal["word", "maths", "unsure"]
 
 @dataclass
 class _Chunk:
-    """What stands between two spaces."""
+    """A piece of text between two spaces."""
 
     text: str
     start: int
@@ -62,7 +63,7 @@ def read_plain(source: Source, builder: Builder) -> None:
 
 
 def obey(directive: Span, builder: Builder) -> None:
-    """Act on a comment that starts with `derive:`, or on what follows that word."""
+    """Carry out a `derive:` comment. The span may leave out that prefix."""
     if prefix := _DIRECTIVE.match(directive.text):
         directive = directive._replace(start=directive.start + prefix.end())
     if found := re.match(r"(?i)assume\b:?\s*(?=\S)", directive.text):
@@ -120,7 +121,7 @@ def _write(span: Span, runs: list[Span], builder: Builder) -> None:
 def _classify(span: Span, declarations: bool) -> list[_Chunk]:
     matches = _CHUNK.finditer(span.source.text, span.start, span.end)
     chunks = [_Chunk(found[0], found.start(), *_first_guess(found[0])) for found in matches]
-    _claim_arguments(chunks)
+    _mark_arguments_as_maths(chunks)
     edge = _Chunk(".", 0, "word")
     for at, chunk in enumerate(chunks):
         if chunk.kind == "unsure":
@@ -146,8 +147,8 @@ def _first_guess(text: str) -> tuple[_ChunkKind, str]:
     return "word" if re.search(r"[\u0400-\u04ff\u3040-\ud7ff]", word) else "maths", ""
 
 
-def _claim_arguments(chunks: list[_Chunk]) -> None:
-    """Words inside the brackets of a call, as in `P(two heads)`, are part of it."""
+def _mark_arguments_as_maths(chunks: list[_Chunk]) -> None:
+    """Mark the words inside the brackets of a call, as in `P(two heads)`, as mathematics."""
     start, depth = 0, 0
     for at, chunk in enumerate(chunks):
         if depth > 0:
@@ -207,7 +208,7 @@ def _is_symbol(letter: str, near: _Neighbours, declarations: bool) -> bool:
 
 
 def _runs(span: Span, chunks: list[_Chunk]) -> list[Span]:
-    """The stretches of mathematics. One ends with its sentence, or at a comma that ends a statement."""
+    """The spans of the formulas among the chunks. One ends with its sentence, or at a comma after a statement."""
     runs: list[Span] = []
     start, depth, stated = None, 0, False
     for at, chunk in enumerate(chunks):
@@ -219,9 +220,7 @@ def _runs(span: Span, chunks: list[_Chunk]) -> list[Span]:
         after = chunks[at + 1] if at + 1 < len(chunks) else None
         ends = after is None or after.kind != "maths"
         if after and chunk.ends_clause and depth <= 0:
-            listing = re.match(r"\.\.|…|\\[lc]?dots|-?[\d.]+[,.]$", after.text) or re.search(
-                r"(\.\.|…|dots),$", chunk.text
-            )
+            listing = _CONTINUES_LIST.match(after.text) or re.search(r"(\.\.|…|dots),$", chunk.text)
             new_subject = [other.text for other in chunks[at + 2 : at + 3]] in (["is"], ["has"])
             ends = ends or chunk.text[-1] != "," or ((stated or new_subject) and not listing)
         if ends:

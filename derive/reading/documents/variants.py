@@ -21,7 +21,7 @@ def variants_apart(formulas: Sequence[Sequence[Token]]) -> frozenset[Variant]:
     letters = {letter for tokens in marked for at, _, letter in _letters(tokens) if tokens[at].variant}
     used = _spellings(tokens for tokens in formulas if not letters.isdisjoint(map(_TEXT, tokens))) if marked else {}
     apart = {(variant, letter) for (_, letter), found in used.items() for variant in _distinct(found)}
-    # Authors switch between an arrow and bold type without meaning anything, but not within one formula.
+    # An arrow and bold type are different symbols only if one formula has both.
     arrows = {key[1] for tokens in marked for key, found in _spellings([tokens]).items() if found >= {"", r"\vec"}}
     return frozenset((variant, letter) for variant, letter in apart if variant != r"\vec" or letter in arrows)
 
@@ -32,7 +32,7 @@ def told_apart(blocks: Iterable[Block], apart: frozenset[Variant]) -> tuple[Bloc
 
 
 def _distinct(spellings: set[str]) -> set[str]:
-    """Which of one letter's spellings are other symbols. ϕ is `\\phi`, and φ is what a keyboard gives for either."""
+    """The spellings of a letter that are symbols of their own. ϕ means `\\phi`, and a keyboard's φ may mean either."""
     usual, either = spellings & {"", "ϕ", "ϵ"}, spellings & {"φ", "ε"}
     others = spellings - usual - either
     if usual - {""} or (usual and others):

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from string import ascii_letters, digits
 
-from derive.reading.blocks import ReadError, Remark, Span, Token
+from derive.reading.blocks import ReadError, Remark, Span, Token, joined
 from derive.reading.documents import limits, spellings
 from derive.reading.documents.groups import TOO_DEEP, Item, TokenGroup, nest, prefixed, solid, text_of
-from derive.reading.documents.lexer import BLANK, characters, is_run, joined, made, raw
+from derive.reading.documents.lexer import BLANK, characters, is_run, made, raw
 from derive.reading.documents.spellings import CANONICAL, RELATIONS, VARIANTS
 from derive.reading.documents.symbols import ACCENT_OF, script_of, spelled_out
 from derive.reading.names import GREEK
@@ -104,7 +104,7 @@ class Writer:
         self.out.append(Token("arg" + text[-3:] if _ARG.fullmatch(text) else text, span, True, spaced))
 
     def peek(self) -> str:
-        """The next item after white space, which is taken."""
+        """Skip white space, and return the text of the next item."""
         while self.queue:
             if (text := text_of(self.queue[0])) not in BLANK:
                 return text
@@ -113,7 +113,7 @@ class Writer:
         return ""
 
     def take(self) -> list[Item]:
-        """The content of the next argument."""
+        """Take the content of the next argument."""
         spaced, following = self.spaced, self.peek()
         self.spaced = spaced
         if not following:
@@ -127,7 +127,7 @@ class Writer:
         return [item]
 
     def option(self, opener: str = "[", closer: str = "]") -> list[Item]:
-        """The content of an option that follows at once."""
+        """Take the content of an option, if one follows at once."""
         if not self.queue or text_of(self.queue[0]) != opener:
             return []
         length = next((at for at in range(min(len(self.queue), 40)) if text_of(self.queue[at]) == closer), -1)
@@ -170,7 +170,7 @@ class Writer:
         return None
 
     def braces(self, group: TokenGroup) -> None:
-        """Braces that are no argument vanish where they only limit a style, or hold a lone sign or word."""
+        """Write a group that is no argument, without its braces if they only limit a style or hold one sign or word."""
         content = solid(group.items)
         styled = not content or text_of(content[0]) in _STYLES or text_of(content[-1]) in spellings.LAYOUTS
         if styled and not any(text_of(item) in spellings.INFIX for item in content):
@@ -233,7 +233,7 @@ class Writer:
 
 
 def _breaks_a_formula(items: Sequence[Item]) -> bool:
-    """Whether a row of a table goes on from the one above: it starts with an equals sign, or alone with a plus."""
+    """Whether a table is one formula broken into rows: a row starts with `=`, or with `+` in a single column."""
     texts = [CANONICAL.get(text_of(item), text_of(item)) for item in solid(items)]
     marks = [text for text in texts if text not in ("&", r"\quad")]
     starts = {after for text, after in pairwise(marks) if text == "\\\\"}

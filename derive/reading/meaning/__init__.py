@@ -29,7 +29,7 @@ def resolve(
 
     With `recover`, a part that has no known meaning becomes an `opaque` node.
     """
-    resolver = (_Recovering if recover else Resolver)(scope, flipped, outer)
+    resolver = (_RecoveringResolver if recover else Resolver)(scope, flipped, outer)
     if recover and tree.op == "dots":
         return opaque("dots", (), "this row only has dots").placed(tree.span), frozenset()
     try:
@@ -39,16 +39,20 @@ def resolve(
 
 
 class Resolver(MeaningContext):
+    """Resolves a parsed tree by the rule for its operation in `_RULES`."""
+
     def __call__(self, node: Node) -> Node:
         if node.op in ("mul", "apply", "sup") and (summed := sums.with_big_letter(self, node)):
             return self(summed).placed(node.span)
-        if node.op in calls.CARRIERS and (factors := calls.split_product(self, node)):
+        if node.op in calls.POSTFIX_OPS and (factors := calls.split_product(self, node)):
             return Node("mul", tuple(map(self, factors)), span=node.span)
         rule = _RULES.get(node.op)
         return (rule(self, node) if rule else node.map(self)).placed(node.span)
 
 
-class _Recovering(Resolver):
+class _RecoveringResolver(Resolver):
+    """A resolver that replaces a part that has no known meaning by an `opaque` node."""
+
     def __call__(self, node: Node) -> Node:
         if node.op == "opaque":
             return node
@@ -65,8 +69,8 @@ _NO_VALUES: frozenset[Op] = frozenset(
 )
 
 
-def _side_by_side(context: MeaningContext, node: Node) -> Node:
-    """In u^T v(a + b), where v is no function, it is a factor like the others and joins the u^T first."""
+def _juxtaposed(context: MeaningContext, node: Node) -> Node:
+    """The meaning of juxtaposed factors. In u^T v(a + b), where v is no function, v and the bracket are two factors."""
     factors = [part for factor in node.args for part in calls.split_product(context, factor) or (factor,)]
     if node.has("dots"):
         return sums.multiplied(context, node.with_args(*factors))
@@ -88,7 +92,7 @@ def _side_by_side(context: MeaningContext, node: Node) -> Node:
 
 
 def _is_expectation(context: MeaningContext, factors: list[Node]) -> bool:
-    """EX, with no bracket, where E is nothing else."""
+    """Whether the factors are an expectation with no bracket, as in EX."""
     name, usage = factors[0].name, context.scope.usage
     if factors[0].op != "sym" or name not in ("E", r"\mathbf{E}") or len(factors) < 2 or not context.is_free_name(name):
         return False
@@ -102,7 +106,7 @@ def _is_proper_fraction(written: Node) -> bool:
 
 
 def _with_differentials(context: MeaningContext, factors: list[Node]) -> list[Node]:
-    """A d that is no number joins the factor after it."""
+    """Join each d to the factor after it, if d is a differential here and not a number."""
     scope = context.scope
     d = next((factor for factor in factors[:-1] if factor.op == "sym" and factor.name in DIFFERENTIALS), None)
     if d is None or not context.is_free_name(d.name) or d.name in scope.usage.counts:
@@ -145,7 +149,7 @@ _RULES: dict[Op, Callable[[MeaningContext, Node], Node]] = {
     "overline": sums.overline,
     "add": sums.added,
     **dict.fromkeys(("sum", "prod"), sums.ranged),
-    "mul": _side_by_side,
+    "mul": _juxtaposed,
     "dot": sums.multiplied,
     "diff": calculus.derivative,
     "grad": calculus.gradient,

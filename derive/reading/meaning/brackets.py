@@ -12,7 +12,7 @@ from derive.reading.usage import key_of
 
 
 def listing(context: MeaningContext, items: Sequence[Node]) -> list[Node]:
-    """The items of a list, with any run that has dots as one stack."""
+    """Resolve the items of a list. A run with dots becomes one `stack`."""
     resolved = [
         make("given", *listing(context, item.args), name=item.name) if item.op == "given" else context(item)
         for item in _with_commas(items)
@@ -36,7 +36,7 @@ def bracket(context: MeaningContext, node: Node) -> Node:
 
 
 def listed(context: MeaningContext, node: Node) -> Node:
-    """(a; b) is a column, [A | B] a row of blocks, and [[a, b], [c, d]] a matrix."""
+    """Resolve a bracketed list: (a; b) is a column, [A | B] a row of blocks, and [[a, b], [c, d]] a matrix."""
     last = node.args[-1]
     if last.op == "given" and last.name == ";":
         return make("matrix", *(make("row", context(item)) for item in arguments(node)))

@@ -38,6 +38,7 @@ _CLASS_LETTERS = frozenset("ijkclmny")
 
 
 def likely_variable(scope: Scope, body: Node) -> Node:
+    """The variable of a derivative or optimum that names none: the last one used, or else the most usual letter."""
     if scope.active and scope.active.free <= body.free:
         return scope.active
     for letter in _USUAL_VARIABLES:
@@ -65,7 +66,7 @@ def derivative_at(scope: Scope, body: Node, variable: Node, point: Node, order: 
 
 
 def slope(scope: Scope, call: Node, order: int) -> Node:
-    """f'(a) or the gradient of f at a: the derivative in the first argument."""
+    """The derivative of a call in its first argument, as in f'(a) or the gradient of f at a."""
     if call.op != "call":
         raise ReadError("this prime is not understood")
     variable = _parameters(scope, call)[0]
@@ -98,7 +99,7 @@ def _differentiate(scope: Scope, body: Node, variables: Sequence[Node]) -> Node:
 
 
 def _points(scope: Scope, body: Node, variables: Sequence[Node]) -> dict[Node, Node]:
-    """Where each variable is taken: dJ(w_0)/dw is the derivative at w_0."""
+    """The point at which each variable is evaluated, as w_0 is for w in dJ(w_0)/dw."""
     points: dict[Node, Node] = {}
     for variable in (v.args[0] if v.op == "transpose" or is_square(v) else v for v in variables):
         if variable.op != "sym" or variable.name in body.free:
@@ -111,7 +112,7 @@ def _points(scope: Scope, body: Node, variables: Sequence[Node]) -> dict[Node, N
 
 
 def _in_the_weight_of(body: Node, variable: Node) -> Node:
-    """A derivative in a light theta of something written with a bold one is in that one, and the reverse."""
+    """The variable in the weight, bold or light, in which the body has it."""
     if variable.name in body.free:
         return variable
     for name in sorted(body.free):
@@ -139,7 +140,7 @@ def gradient(context: MeaningContext, node: Node) -> Node:
 
 
 def _gradient_of_call(scope: Scope, call: Node, order: int, power: Node) -> Node:
-    """In every argument before the bar or semicolon."""
+    """The gradient or Hessian of a call in all its arguments before any bar or semicolon."""
     pairs = [(p, arg) for p, arg in zip(_parameters(scope, call), call.args, strict=True) if arg.op != "given"]
     if len(pairs) == 1:
         return _as_gradient(slope(scope, call, order), power)
@@ -154,7 +155,7 @@ def _partials(scope: Scope, body: Node, variables: Sequence[Node], order: int) -
 
 
 def _as_gradient(node: Node, power: Node) -> Node:
-    """Mark a derivative that was written with a nabla: its layout is less open."""
+    """Mark a derivative as written with a nabla, which allows it fewer layouts, and apply any transpose."""
     if node.op == "at":
         node = node.with_args(_as_gradient(node.args[0], make("nothing")), *node.args[1:])
     elif node.op == "diff" and not node.name:
@@ -192,7 +193,7 @@ def integral(context: MeaningContext, node: Node) -> Node:
 
 
 def _interval(region: Node, variable: Node) -> Sequence[Node]:
-    """The ends of [a, b], of a < x < b, of x > a, or of the positive numbers."""
+    """The ends of a region [a, b], a < x < b, x > a or R_+; empty for any other region."""
     if region.op == "rel" and region.name == "in" and region.args[0] == variable:
         region = region.args[1]
     if region.op == "tuple" and region.name and len(region.args) == 2:
@@ -213,7 +214,7 @@ def _interval(region: Node, variable: Node) -> Sequence[Node]:
 
 
 def _in_a_square(context: MeaningContext, node: Node) -> Node:
-    """An integral in σ², as one in σ."""
+    """Rewrite an integral over σ² as one over σ."""
     written, measure, *limits = node.args
     variable = context.as_name(measure.args[0])
     ends = [context(_end(limit)) for limit in limits]
@@ -236,7 +237,7 @@ def _measure(context: MeaningContext, written: Node) -> tuple[Node, Node | None]
 
 
 def _weight(context: MeaningContext, region: Node, variable: Node) -> Node | None:
-    """What keeps an integral to its region."""
+    """The factor that restricts an integrand to its region; None for the whole space."""
     conditions = listed_in(region)
     if conditions and all(part.op == "and" or part.name in REVERSED for part in conditions):
         return make("indicator", conjunction([context(part) for part in conditions]))
@@ -246,7 +247,7 @@ def _weight(context: MeaningContext, region: Node, variable: Node) -> Node | Non
 
 
 def _region(low: Node) -> str:
-    """A name for the weight that restricts an integral to a set; none for the whole space."""
+    """The name of the unknown weight function for a set; empty for the whole space."""
     region = low.args[1] if low.op == "rel" and low.name == "in" else low
     name = (region.args[0] if region.op == "sup" else region).name
     is_whole = region.op == "nothing" or name.startswith((r"\mathbb", r"\mathcal", r"\Omega", r"\Theta")) or name == "R"
@@ -259,11 +260,11 @@ def _end(written: Node) -> Node:
 
 
 def evaluated(context: MeaningContext, written: Node, low: Node, high: Node | None) -> Node:
-    """F(x) at x = a, or between two limits."""
+    """The meaning of an evaluation bar: F(x) at one point, or its difference between two limits."""
     body = context(written)
 
     def variable_in(end: Node) -> Node:
-        return end.args[0] if end.op == "rel" else _put_in(context, body, [low, high or low])
+        return end.args[0] if end.op == "rel" else _bar_variable(context, body, [low, high or low])
 
     if high is None:
         for part in listed_in(low):
@@ -276,8 +277,8 @@ def evaluated(context: MeaningContext, written: Node, low: Node, high: Node | No
     return minus(make("limit", body, variable, top, name="-"), make("limit", body, variable, bottom, name="+"))
 
 
-def _put_in(context: MeaningContext, body: Node, ends: Sequence[Node]) -> Node:
-    """The variable of an evaluation bar that names none. It is not one that is yet to be integrated."""
+def _bar_variable(context: MeaningContext, body: Node, ends: Sequence[Node]) -> Node:
+    """The variable of an evaluation bar that names none, avoiding those of the enclosing integrals."""
     if context.integrated and (others := body.free - context.integrated):
         names = sorted(others - free_in(ends) or others, key=lambda name: (name not in _INTEGRATED, name))
         if not (context.integrated <= body.free and names[0] not in _INTEGRATED):
@@ -324,7 +325,7 @@ def optimum(context: MeaningContext, node: Node) -> Node:
 
 
 def _is_finite_range(part: Node) -> bool:
-    """k in {1, 2}, or 1 <= i <= n."""
+    """Whether the subscript of a max or min is a finite range, such as k in {1, 2} or 1 <= i <= n."""
     if part.op == "and":
         return part.args[0].args[1].name in INDEX_LETTERS - {"t"}
     return part.op == "rel" and part.name == "in" and part.args[1].op == "set"

@@ -18,13 +18,7 @@ from derive.reading.scope import Scope
 from derive.reading.tree import ONE, Node, Op, arguments, conjunction, function, make, num, relation, sym
 from derive.reading.usage import DIFFERENTIALS, key_of
 
-CARRIERS: tuple[Op, ...] = (
-    "sup",
-    "sub",
-    "prime",
-    "bar",
-    "percent",
-)  # these follow a bracket, and in a(b+c)^2 belong to the bracket
+POSTFIX_OPS: tuple[Op, ...] = ("sup", "sub", "prime", "bar", "percent")  # in a(b+c)^2 they belong to the bracket
 
 _FUNCTION_LETTERS = frozenset("f g h p q F G H J L P Q R ell phi psi sigma Phi Gamma".split())
 _VALUE_TRAITS: frozenset[Trait] = frozenset({"real", "constant", "integer", "random"})
@@ -32,7 +26,7 @@ _ANY_ARITY = ("max", "min", "diag", "norm")
 
 
 def split_product(context: MeaningContext, node: Node) -> tuple[Node, Node] | None:
-    """The two factors of a(b+c)^2, where a is no function."""
+    """The two factors of a(b+c)^2 if a is no function; None if the node is no such product."""
     if node.op == "apply":
         head, *items = node.args
         if _is_call(context, head, items, node.name):
@@ -41,8 +35,8 @@ def split_product(context: MeaningContext, node: Node) -> tuple[Node, Node] | No
         if len(items) == 1:
             return head, Node("paren", tuple(items), node.name, span)
         return head, Node("tuple", tuple(items), "()", span)
-    carries = node.op in CARRIERS or (node.op == "call-fn" and node.name.startswith("factorial"))
-    factors = split_product(context, node.args[0]) if carries else None
+    is_postfix = node.op in POSTFIX_OPS or (node.op == "call-fn" and node.name.startswith("factorial"))
+    factors = split_product(context, node.args[0]) if is_postfix else None
     return factors and (factors[0], node.with_args(factors[1], *node.args[1:]))
 
 
@@ -51,7 +45,7 @@ def _letter(head: Node) -> str:
 
 
 def _is_power(head: Node) -> bool:
-    """The head of f^2(x) or f^{-1}(x)."""
+    """Whether a head has a power, as in f^2(x) or f^{-1}(x)."""
     return head.op == "sup" and head.args[1].op != "paren" and not name_of(head)
 
 
@@ -121,7 +115,7 @@ def _is_value(facts: Facts) -> bool:
 
 
 def _looks_like_call(context: MeaningContext, head: Node, item: Node) -> bool:
-    """Nothing is declared, so go by habit: nobody brackets a lone factor, and some letters are usually functions."""
+    """Guess for an undeclared name: it is called if the bracket holds a lone name, or its letter is usual for that."""
     scope, letter = context.scope, _letter(head)
     name = name_of(head) or letter
     lone = (key_of(item) is not None and item.op != "paren") or is_square(item) or bool(name_of(item))
@@ -194,7 +188,7 @@ def _called(context: MeaningContext, head: Node, items: Sequence[Node]) -> Node:
 
 
 def _unpacked(scope: Scope, name: str, items: Sequence[Node]) -> Sequence[Node]:
-    """The entries of a column are the arguments of a function that is defined on its entries."""
+    """The entries of a column argument, if the function is defined on those; otherwise the items as they are."""
     if len(items) != 1 or items[0].op != "matrix" or any(len(row.args) != 1 for row in items[0].args):
         return items
     cells = [row.args[0] for row in items[0].args]
@@ -203,14 +197,14 @@ def _unpacked(scope: Scope, name: str, items: Sequence[Node]) -> Sequence[Node]:
 
 
 def _names_a_point(scope: Scope, item: Node) -> bool:
-    """p(X = 0) is p(0), unless p is the one law that X has."""
+    """Whether p(X = 0) means the value p(0), as it does unless X has a declared law and p is the only density."""
     if item.name != "=" or item.args[0].name not in ("X", "Y", "Z"):
         return False
     return "q" in scope.usage.called or not scope.about(item.args[0].name).law
 
 
 def named(context: MeaningContext, node: Node) -> Node:
-    """A function or operator that has a word for a name."""
+    """Resolve a function or operator that is written as a word, such as log, tr or Var."""
     name, (subscript, *items) = node.name, node.args
     if name == "P" and is_probability(context.scope, items, needs_relation=False):
         return probability(context, items)
@@ -245,7 +239,7 @@ def _arity(name: str, written: int) -> int:
 
 
 def marked(context: MeaningContext, node: Node) -> Node:
-    """A function that is written as a mark: |x|, n!, a mod b."""
+    """Resolve a function that is written as a mark: |x|, n!, a mod b."""
     if node.name == "mod" and "remainders" not in context.scope.usage.topics:
         raise ReadError("mod may take a remainder or mark a congruence")
     if factors := split_product(context, node):

@@ -1,4 +1,4 @@
-"""What every rule of meaning is given."""
+"""The context that each rule of meaning receives."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -22,6 +22,7 @@ class MeaningContext(Choices, ABC):
     def __call__(self, node: Node) -> Node: ...
 
     def binding(self, indices: Sequence[Node], node: Node) -> Node:
+        """Resolve a node with these indices bound."""
         outer = self.bound
         self.bound = outer | {index.name for index in indices}
         try:
@@ -34,5 +35,5 @@ class MeaningContext(Choices, ABC):
         return written if written.op == "sym" else self(written)
 
     def is_free_name(self, name: str) -> bool:
-        """Whether the text leaves a name to its usual meaning."""
+        """Whether a name is neither declared, defined nor bound, so that it keeps its conventional meaning."""
         return not (self.scope.is_declared(name) or self.scope.definitions.has_value(name) or name in self.bound)

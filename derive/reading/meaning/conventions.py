@@ -66,7 +66,7 @@ def _sample_mean(node: Node, scope: Scope) -> Meaning | None:
 
 
 def _sample_moment(node: Node, scope: Scope) -> Meaning | None:
-    """s_x, s_xy and r_xy, where the text calls them sample quantities."""
+    """The meaning of s_x, s_xy or r_xy, where the text calls it a sample quantity."""
     letter, _, label = node.name.partition("_")
     data = label.strip("{}")
     if letter not in ("s", "r") or data not in ("x", "y", "xy") or "sample" not in scope.about(node.name).traits:
@@ -149,7 +149,7 @@ def _divergence(node: Node, scope: Scope) -> Meaning | None:
 
 
 def _estimator_error(node: Node, scope: Scope) -> Meaning | None:
-    """Bias and MSE of an estimate whose parameter is plain from its hat."""
+    """The meaning of Bias or MSE, for an estimate whose hat shows which parameter it estimates."""
     estimate = node.args[0]
     parameter = under("hat", estimate.name.partition("_")[0]) if estimate.op in ("sym", "call") else None
     if parameter is None or node.name.lower() not in (r"\mathrm{bias}", r"\mathrm{mse}"):
@@ -161,7 +161,7 @@ def _estimator_error(node: Node, scope: Scope) -> Meaning | None:
 
 
 def _mirrored_block(node: Node, scope: Scope) -> Meaning | None:
-    """Σ_21 or Σ_yx, beside Σ_12 or Σ_xy."""
+    """Read Σ_21 or Σ_yx as the transpose of Σ_12 or Σ_xy, if the text has that too."""
     letter, _, label = node.name.partition("_")
     pair = [index.name for index in node.args] or list(label.strip("{}"))
     if stem(letter) != "Sigma" or len(pair) != 2 or node.free != {node.name} or pair[0] <= pair[1]:
@@ -173,7 +173,7 @@ def _mirrored_block(node: Node, scope: Scope) -> Meaning | None:
 
 
 def _diagonal_entries(node: Node, scope: Scope) -> Meaning | None:
-    """lambda_i, beside a matrix Lambda that is declared diagonal."""
+    """Read lambda_i as a diagonal entry of Lambda, if that is declared diagonal."""
     letter = stem(node.name)
     capital = node.name.replace(letter, letter.title())
     owner = next((name for name in (capital, bold(capital)) if "diagonal" in scope.about(name).traits), None)
@@ -185,7 +185,7 @@ def _diagonal_entries(node: Node, scope: Scope) -> Meaning | None:
 
 
 def _under_own_density(node: Node, scope: Scope) -> Meaning | None:
-    """A moment of the one variable whose density the text has written out."""
+    """Write a moment as an integral or sum, if its one random variable has a density that the text gives."""
     random = [name for name in node.free if "random" in scope.about(name).traits]
     if len(random) != 1 or node.args[-1].op == "given":
         return None

@@ -33,7 +33,7 @@ def is_dots(node: Node) -> bool:
 
 
 def collapse(items: Sequence[Node], op: Op) -> list[Node]:
-    """The items, with each run around dots as one `op` node over an index."""
+    """The items, with each run round dots replaced by one `op` node over an index."""
     at = next((at for at, item in enumerate(items) if is_dots(item)), None)
     if at is None:
         return list(items)
@@ -42,12 +42,12 @@ def collapse(items: Sequence[Node], op: Op) -> list[Node]:
         return _alike_in_form(before[:], items[at], after[:], op)
     except ReadError:
         if op != "stack" and after[2:] and is_dots(after[1]) and before:
-            return _with_one_apart(before, items[at], after, op)
+            return _with_middle_term(before, items[at], after, op)
         return _alike_in_value(before, items[at], after, op)
 
 
-def _with_one_apart(before: list[Node], dots: Node, after: list[Node], op: Op) -> list[Node]:
-    """In a_1 ... b_j ... a_n, the term in the middle takes the place of a_j."""
+def _with_middle_term(before: list[Node], dots: Node, after: list[Node], op: Op) -> list[Node]:
+    """Collapse a_1 ... b_j ... a_n, in which the middle term takes the place of a_j."""
     middle, run = after[0], run_up_to(before, after[2])
     places = {arg for part in middle.walk() if part.op == "member" for arg in part.args if arg.op == "sym"}
     if run is None or len(places := places - {sym(name) for name in before[-1].free}) != 1:
@@ -64,6 +64,7 @@ def _with_one_apart(before: list[Node], dots: Node, after: list[Node], op: Op) -
 
 
 def _alike_in_value(before: list[Node], dots: Node, after: list[Node], op: Op) -> list[Node]:
+    """Collapse a run whose terms fit one formula in value, though not in form. See `patterns`."""
     following = list(takewhile(lambda item: not is_dots(item), after))
     if not before or after and not following:
         raise ReadError(_UNCLEAR)
@@ -91,6 +92,7 @@ def _has_arrays(factor: Node) -> bool:
 
 
 def _alike_in_form(before: list[Node], dots: Node, after: list[Node], op: Op) -> list[Node]:
+    """Collapse a run whose terms on either side of the dots differ only in their numbers."""
     items = [*before, *after]
     if before and after and before[-1] == after[0] and op != "stack" and len(set(before)) == 1 and after[0].free:
         return [Node(op, (after[0], fresh("i", after[0].free), ONE, ANY), span=dots.span), *collapse(after[1:], op)]
@@ -118,7 +120,7 @@ def _alike_in_form(before: list[Node], dots: Node, after: list[Node], op: Op) ->
 
 
 def grouped(factors: list[Node]) -> list[Node]:
-    """In a x_1 a x_2 ... a x_n the factors repeat in groups, as long as the one after the dots."""
+    """Group the factors of a x_1 a x_2 ... a x_n, in groups as long as what follows the dots."""
     at = next(at for at, factor in enumerate(factors) if is_dots(factor))
     size = len(factors) - at - 1
     if size < 2 or at < size:
@@ -134,7 +136,7 @@ def grouped(factors: list[Node]) -> list[Node]:
 
 
 def _pattern(first: Node, last: Node, index: Node) -> tuple[Node, int, Node]:
-    """The term that both follow, and the index at each."""
+    """The general term that fits both `first` and `last`, and the value of its index at each."""
     ends: list[tuple[int, Node]] = []
 
     def general(a: Node, b: Node) -> Node:
@@ -166,7 +168,7 @@ def _shifted(node: Node, shift: int) -> Node:
 
 
 def _follows_other_step(term: Node, body: Node, index: Node) -> bool:
-    """Whether the term before the run has its pattern too, but is not one step back."""
+    """Whether the term before a run has the same pattern, but is not exactly one step back."""
     return any(term == substitute(body, {index: num(k)}) for k in range(12)) and term != ONE
 
 
@@ -175,7 +177,7 @@ def _indexed_by(node: Node, index: Node) -> bool:
 
 
 def side_by_side(items: Sequence[Node]) -> list[Node]:
-    """The cells of a row, with a run as the blocks that it puts side by side."""
+    """The cells of a matrix row, with each run round dots as one wide block."""
     return [
         make("transpose", item.with_args(make("transpose", item.args[0]), *item.args[1:]))
         if item.op == "stack" and item not in items
@@ -185,7 +187,7 @@ def side_by_side(items: Sequence[Node]) -> list[Node]:
 
 
 def _diagonal(rows: Sequence[Node]) -> list[Node]:
-    """The diagonal of a matrix with dots that has nothing but zeros off it."""
+    """The diagonal of a matrix with dots, if all its other cells are zero; otherwise empty."""
     cells = [[cell for cell in row.args if cell != ZERO and not is_dots(cell)] for row in rows]
     if (
         len(rows) < 3
@@ -207,7 +209,7 @@ def _has_slanted_dots(rows: Sequence[Node]) -> bool:
 
 
 def matrix(rows: Sequence[Node]) -> list[Node]:
-    """The rows of a matrix, without dots."""
+    """The rows of a matrix, with its dots replaced by blocks."""
     if diagonal := _diagonal(rows):
         return [make("row", function("diag", make("matrix", *(make("row", cell) for cell in diagonal))))]
     columns = [make("row", *cells) for cells in zip(*(row.args for row in rows), strict=False)]

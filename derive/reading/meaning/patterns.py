@@ -18,7 +18,7 @@ _STARTS = range(12)
 
 @dataclass(frozen=True)
 class Run:
-    """It stands for the last `count` terms before the dots, the dots, and the term after them if there is one."""
+    """A general term and its range. It replaces the dots, the `count` terms before them, and any one term after."""
 
     body: Node
     index: Node
@@ -28,7 +28,7 @@ class Run:
 
 
 def run_up_to(before: Sequence[Node], last: Node) -> Run | None:
-    """In n (n - 1) ... (n - k + 1), some letter of the last term is what counts."""
+    """Find the run that ends in `last`, as in n (n - 1) ... (n - k + 1), by trying each of its letters as the index."""
     terms, last = [_indexed(term) for term in before], _indexed(last)
     index = fresh("i", {part.name for tree in (*terms, last) for part in tree.walk()})
     places = [arg for part in terms[-1].walk() if part.op in ("member", "given") for arg in part.args if arg.free]
@@ -48,7 +48,7 @@ def run_up_to(before: Sequence[Node], last: Node) -> Run | None:
 
 
 def endless_run(before: Sequence[Node]) -> Run | None:
-    """Each number that differs between the last two terms goes on in equal steps."""
+    """Find an infinite series, in which each number that differs between the last two terms goes on in equal steps."""
     index = fresh("i", free_in(before) | {part.name for tree in before for part in tree.walk()})
     (first, was_negative), (second, is_negative) = (_unsigned(_indexed(term)) for term in before[-2:])
     if (body := _stepped(first, second, index)) is None or index.name not in body.free:
@@ -65,7 +65,7 @@ def endless_run(before: Sequence[Node]) -> Run | None:
 
 
 def skips_a_step(term: Node, body: Node, index: Node, high: Node) -> bool:
-    """Whether the term beside the end of a run is two steps on, as the n of n (n - 2) ... 1 is."""
+    """Whether the term next to the end of a run is two steps from it, as the n of n (n - 2) ... 1 is."""
     return _is_term(_indexed(term), body, index, _shifted(high, 2))
 
 
@@ -74,7 +74,7 @@ def _unsigned(term: Node) -> tuple[Node, bool]:
 
 
 def _stepped(first: Node, second: Node, index: Node) -> Node | None:
-    """What is `first` at 0 and `second` at 1."""
+    """A term that equals `first` at index 0 and `second` at index 1; None if none is found."""
     if first == second:
         return first
     if first.op == second.op == "num" and (first.name + second.name).isdigit():
@@ -89,7 +89,7 @@ def _stepped(first: Node, second: Node, index: Node) -> Node | None:
 
 
 def _padded(term: Node, like: Node) -> Iterator[Node]:
-    """The term, also with a power, factor or offset that is too plain to write."""
+    """The term, and its form with the implicit power, divisor, factor or offset that `like` writes out."""
     yield term
     if like.op in ("pow", "div"):
         yield make(like.op, term, ONE)
@@ -100,7 +100,7 @@ def _padded(term: Node, like: Node) -> Iterator[Node]:
 
 
 def _indexed(node: Node) -> Node:
-    """In a list, the d of x_d and the 1 of f_1(x) are indices, though elsewhere they may be labels."""
+    """Turn labels into indices, such as the d of x_d and the 1 of f_1(x), as they must be within a list."""
     node = node.map(_indexed)
     if node.op not in ("sym", "call") or not (found := _LABELLED.fullmatch(node.name)):
         return node
@@ -129,7 +129,7 @@ def _is_term(term: Node, body: Node, index: Node, at: Node) -> bool:
 
 
 def _sample(node: Node) -> float:
-    """A value at one fixed point, with all but arithmetic left uninterpreted."""
+    """The value of a tree at one fixed point. Anything but arithmetic gets a pseudo-random value."""
     values = [_sample(arg) for arg in node.args]
     match node.op, values:
         case "num", _:

@@ -34,7 +34,7 @@ def law(name: str, args: Sequence[Node]) -> Node | None:
 
 
 def is_probability(scope: Scope, items: Sequence[Node], needs_relation: bool) -> bool:
-    """P(X > a) and P(A | B), as opposed to a density P(x | theta)."""
+    """Whether the arguments are events, as in P(X > a) and P(A | B), and not those of a density P(x | theta)."""
     if any(item.op == "dots" for item in items) and items[0].op == "rel" and items[0].name != "=":
         return True
     if [item.name for item in items] in ([r"\emptyset"], [r"\varnothing"]):
@@ -51,7 +51,7 @@ def is_probability(scope: Scope, items: Sequence[Node], needs_relation: bool) ->
 
 
 def _is_density(scope: Scope, parts: Sequence[Node]) -> bool:
-    """P(y = k | x) and P(X_1, ..., X_t, Z = j) only say which values some variables take."""
+    """Whether the arguments only give values to variables, as in P(y = k | x) and P(X_1, ..., X_t, Z = j)."""
     events = [part for part in parts if part.op in CONDITIONS]
     if not events or any(event.name != "=" or not key_of(event.args[0]) for event in events):
         return False
@@ -63,7 +63,7 @@ def _is_density(scope: Scope, parts: Sequence[Node]) -> bool:
 
 
 def _looks_like_event(name: str) -> bool:
-    """A word, or a capital that is neither a usual random variable nor a data set."""
+    """Whether a name is a word, or a capital that is neither a usual random variable nor a data set."""
     return "mathrm" in name or (stem(name)[0].isupper() and stem(name) not in ("X", "Y", "Z") and "cal" not in name)
 
 
@@ -87,7 +87,7 @@ def _event(context: MeaningContext, node: Node) -> Node:
 
 
 def expectation(context: MeaningContext, subscript: Node, args: list[Node], op: Op = "E") -> Node:
-    """A moment. Read as `JOINT`, it keeps its subscript, in `under` nodes."""
+    """Resolve a moment with its subscript. Under the reading `JOINT`, the subscript is kept in `under` nodes."""
     scope = context.scope
     if subscript.op != "nothing" and context.choose(False, JOINT):
         return _under(context, subscript, make(op, *args))
@@ -104,14 +104,14 @@ def expectation(context: MeaningContext, subscript: Node, args: list[Node], op: 
 
 
 def _measure_name(subscript: Node) -> str:
-    """The q of E_q or the D of E_{x ~ D}, which tells two expectations apart though neither law is known."""
+    """The q of E_q or the D of E_{x ~ D}. It keeps two expectations apart when neither law is known."""
     is_drawn = subscript.op == "rel" and subscript.name == "~"
     name = name_of(subscript.args[1] if is_drawn else subscript)
     return name if is_drawn or stem(name) in _MEASURE_LETTERS else ""
 
 
 def _under(context: MeaningContext, subscript: Node, moment: Node) -> Node:
-    """under(moment, measure, variables..., given), for each measure in a subscript such as `x ~ p, z ~ q(z | x)`."""
+    """Wrap a moment as under(moment, measure, variables..., given), for each measure in `x ~ p, z ~ q(z | x)`."""
     is_list = subscript.op == "tuple" or subscript.op == "mul" and subscript.has("apply")
     groups: list[list[Node]] = []
     listed: list[Node] = []
@@ -138,7 +138,7 @@ def _under(context: MeaningContext, subscript: Node, moment: Node) -> Node:
 
 
 def _against_named_density(context: MeaningContext, subscript: Node, body: Node) -> Node | None:
-    """E_q[g(X)], as the integral of g(x) q(x)."""
+    """Read E_q[g(X)] as the integral of g(x) q(x), if that reading is chosen."""
     point = context.scope.usage.arguments.get(subscript.name) if subscript.op == "sym" else None
     if point is None or not context.choose(False, f"E_{readable(subscript.name)} integrates against that density"):
         return None
@@ -163,7 +163,7 @@ def _density_in(context: MeaningContext, subscript: Node, body: Node) -> Node | 
 
 
 def angle(context: MeaningContext, node: Node) -> Node:
-    """An expectation, or an inner product."""
+    """Resolve angle brackets: an expectation with one item, and an inner product with two."""
     if len(node.args) > 2 or node.args[-1].op == "given":
         raise ReadError("these angle brackets are not understood")
     return make("E" if len(node.args) == 1 else "inner", *map(context, node.args))

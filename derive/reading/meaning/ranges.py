@@ -12,7 +12,7 @@ _INDICES: tuple[Op, ...] = ("sym", "prime", "sub", "sup")
 
 @dataclass
 class Range:
-    """Limits are as the parser gives them. `ANY` is an end that the text leaves out."""
+    """The indices of a sum, with their limits and conditions as parsed. `ANY` is a limit that the text leaves out."""
 
     ends: dict[Node, list[Node]] = field(default_factory=dict)  # index: [low, high]
     conditions: list[Node] = field(default_factory=list)
@@ -68,7 +68,7 @@ def _read_item(part: Node, found: Range) -> None:
 
 
 def _as_a_whole(parts: tuple[Node, ...], high: Node) -> Range | None:
-    """Ranges whose items mean nothing one by one."""
+    """The range, for lower limits that cannot be read item by item, such as `1 <= i, j <= n` or `x = 0, 1`."""
     if not parts or parts[0].op != "rel":
         return None
     (left, right), sign, is_open = parts[0].args, parts[0].name, high.op == "nothing"
@@ -101,7 +101,7 @@ def _both_signs(values: tuple[Node, ...]) -> tuple[Node, ...]:
 
 
 def _with_upper_end(parts: tuple[Node, ...], high: Node) -> tuple[tuple[Node, ...], Node]:
-    """The upper limit may be written as i = n, or below: i = 1:n, or i = 1, ..., n."""
+    """The items of the lower limit, and the upper limit, which may be written `i = n`, `i = 1:n` or `i = 1, ..., n`."""
     if high.op == "rel" and high.name == "=":
         return parts, high.args[1]
     if high.op == "nothing" and parts[1:] and parts[0].name == "=":
@@ -152,7 +152,7 @@ def _read_set(part: Node, found: Range) -> None:
 
 
 def _read_chain(links: tuple[Node, ...], found: Range) -> None:
-    """1 <= i < j <= n"""
+    """Add the indices and conditions of a chain such as 1 <= i < j <= n."""
     if any(link.name not in ("<", "<=") for link in links):
         raise ReadError("the range of this sum is not understood")
     first, last = links[0], links[-1]

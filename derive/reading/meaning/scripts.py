@@ -84,13 +84,13 @@ def _index_or_label(context: MeaningContext, node: Node) -> Node:
 
 
 def _names_the_space(script: Node) -> bool:
-    """Whether the subscript of a norm or inner product leaves it the usual one of some space."""
+    """Whether the subscript of a norm or inner product only names a space, and so can be ignored."""
     name = (key_of(script) or script.name).rstrip("_")
     return light(name) in FROBENIUS or name.startswith(r"\mathcal")
 
 
 def sliced(context: MeaningContext, base: Node, label: str) -> Node | None:
-    """A row A_{i,:} or a column A_{:,j}. A dot may also mark a sum, as in the analysis of variance."""
+    """Resolve a row A_{i,:} or a column A_{:,j}; None if the label is none, or its dot marks a sum as in ANOVA."""
     found, scope = _SLICE.fullmatch(label), context.scope
     if not found or base.op != "sym" or scope.definitions.has_value(f"{base.name}_{{{label}}}"):
         return None
@@ -105,7 +105,7 @@ def sliced(context: MeaningContext, base: Node, label: str) -> Node | None:
 
 
 def are_indices(items: Sequence[Node]) -> bool:
-    """The (i, j) or (k, r) after a matrix."""
+    """Whether the items are two index letters, as in A(i, j) or A(k, r)."""
     are_letters = all(item.op == "sym" and len(item.name) == 1 and item.name.islower() for item in items)
     return len(items) == 2 and are_letters and any(item.name in ALWAYS_INDICES for item in items)
 
@@ -134,7 +134,7 @@ def _is_transposed_call(context: MeaningContext, head: Node, item: Node) -> bool
 
 
 def _takes_size(context: MeaningContext, written: Node, script: Node) -> bool:
-    """I_n, 1_n and 0_n; but I_j and I_A are names, as of indicators."""
+    """Whether a subscript is a size, as in I_n, 1_n and 0_n, and not part of a name, as in I_j and I_A."""
     if written.op == "num" or written.name in ONES:
         return True
     if written.name not in (*IDENTITY, ZEROS) or not context.is_free_name(written.name):
@@ -201,10 +201,10 @@ def _upper_limit(context: MeaningContext, written: Node, script: Node) -> Node |
 
 def _upper_index(context: MeaningContext, written: Node, script: Node) -> Node | None:
     """The member x^{(i)} or x^k of a family."""
-    if _is_bare_counter(context, written, script):
+    if _is_bare_index(context, written, script):
         indices: list[Node] | None = [context.as_name(script)]
     else:
-        indices = indices_in(context, script) if _is_counter(context, written, script) else None
+        indices = indices_in(context, script) if _is_bracketed_index(context, written, script) else None
     if not indices or (base := context.as_name(written)).op not in ("sym", "member"):
         return None
     is_entry = base.op == "member" and base.name in context.scope.usage.lower  # x_i^{(j)}, beside a vector x_i
@@ -230,7 +230,7 @@ def _power(context: MeaningContext, written: Node, script: Node) -> Node:
 
 
 def _listed_over(written: Node) -> Node | None:
-    """The i of (x_i)_{i=1}^n."""
+    """The index i of (x_i)_{i=1}, if the node has that form."""
     if written.op != "sub" or written.args[0].op != "paren" or written.args[1].op != "rel":
         return None
     body, (index, start) = written.args[0], written.args[1].args
@@ -239,7 +239,7 @@ def _listed_over(written: Node) -> Node | None:
 
 
 def _entry_of_raised(context: MeaningContext, written: Node, script: Node) -> Node | None:
-    """A^T_{ij} and A^{-1}_{ij} are entries of the transpose and of the inverse."""
+    """Read A^T_{ij} and A^{-1}_{ij} as entries of the transpose and of the inverse."""
     is_inverse = script == num(-1)
     if written.op != "sub" or not (is_inverse or is_transpose_mark(script)):
         return None
@@ -263,7 +263,7 @@ def _entry_of_raised(context: MeaningContext, written: Node, script: Node) -> No
 
 
 def _is_label(context: MeaningContext, written: Node, script: Node) -> bool:
-    """The S of w^S, where S stands nowhere else; and the Q of a matrix W^Q."""
+    """Whether a capital superscript is part of the name: the S of w^S if S occurs nowhere else, or the Q of W^Q."""
     if script.op != "sym" or script.name not in _LABEL_LETTERS or not key_of(written) or written.op == "paren":
         return False
     scope, letter = context.scope, script.name
@@ -279,15 +279,15 @@ def _is_pseudo_inverse(context: MeaningContext, node: Node) -> bool:
 
 
 def _pseudo_inverse(context: MeaningContext, matrix: Node) -> Node:
-    """That of a matrix of full rank."""
+    """The formula for the pseudo-inverse of a matrix of full rank."""
     turned = make("transpose", matrix)
     if context.choose(False, "the pseudo-inverse is that of a wide matrix"):
         return make("mul", turned, make("pow", make("mul", matrix, turned), num(-1)))
     return make("mul", make("pow", make("mul", turned, matrix), num(-1)), turned)
 
 
-def _is_bare_counter(context: MeaningContext, written: Node, script: Node) -> bool:
-    """x^k is the k-th x where the section uses it as a vector, and then so is y^k."""
+def _is_bare_index(context: MeaningContext, written: Node, script: Node) -> bool:
+    """Whether the k of x^k is an index. It is if the section uses x^k, or another name with ^k, as a vector."""
     usage, name = context.scope.usage, (key_of(written) or "").rstrip("_")
     if not name:
         return False
@@ -311,7 +311,7 @@ def _is_binomial(context: MeaningContext, low: Node, high: Node) -> bool:
 
 
 def _is_evaluation(context: MeaningContext, written: Node, high: Node) -> bool:
-    """F|_a^b and [F]_a^b, but not the square or transpose of an entry [v]_i."""
+    """Whether the scripts are the limits of F|_a^b or [F]_a^b, and not the square or transpose of an entry [v]_i."""
     if written.op != "sub":
         return False
     inner, low = written.args
@@ -320,12 +320,12 @@ def _is_evaluation(context: MeaningContext, written: Node, high: Node) -> bool:
     return not (indices_in(context, low) and low.op != "num" and (high == TWO or is_transpose_mark(high)))
 
 
-def _is_counter(context: MeaningContext, written: Node, script: Node) -> bool:
-    """x^{(i)} is an index, but a keyboard's e^(t) or x^(n-1) is a power."""
+def _is_bracketed_index(context: MeaningContext, written: Node, script: Node) -> bool:
+    """Whether a superscript is an index as in x^{(i)}, and not a keyboard's power as in e^(t) or x^(n-1)."""
     scope = context.scope
     if not key_of(written):
         return False
-    if script.free and script.free <= scope.usage.rounds and not scope.definitions.function(written.name):
+    if script.free and script.free <= scope.usage.iteration_letters and not scope.definitions.function(written.name):
         return True
     if script.op != "paren" or script.name not in ("(", "[") or written.name == "e":
         return False
@@ -334,7 +334,7 @@ def _is_counter(context: MeaningContext, written: Node, script: Node) -> bool:
 
 
 def _under_transpose(context: MeaningContext, node: Node) -> Node | None:
-    """What a superscript transposes, if it does: x^T, x^{(i)T}, A^{-T}."""
+    """The operand of the transpose in x^T, x^{(i)T} or A^{-T}; None if the superscript is no transpose."""
     written, script = node.args
     scope = context.scope
     if script.op == "mul" and script.args[0].op == "paren" and is_transpose_mark(script.args[-1]):
@@ -380,7 +380,7 @@ def _labelled(context: MeaningContext, base: Node, label: str) -> Node:
 
 
 def primed(context: MeaningContext, node: Node) -> Node:
-    """A prime makes a new name, a transpose or a derivative."""
+    """Resolve a prime as part of a name, a transpose or a derivative."""
     written, primes, scope = node.args[0], node.name, context.scope
     name = name_of(written)
     if (name and scope.is_declared(name + primes)) or name + primes in context.bound:

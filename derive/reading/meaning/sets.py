@@ -22,7 +22,7 @@ def membership(element: Node, members: Node, resolver: Callable[[Node], Node]) -
 
 
 def in_any_set(elements: Sequence[Node], members: Node, resolver: Callable[[Node], Node]) -> Node:
-    """The same for any set. One that the text does not list is where some unknown function is positive."""
+    """Like `membership`, for any set. An unlisted set is modelled as where an unknown function is positive."""
     if members.op == "sup" and members.args[1].name in _COMPLEMENTS:
         return make("not", in_any_set(elements, members.args[0], resolver))
     if members.op == "paren" and members.name in ("(", "{"):
@@ -47,5 +47,5 @@ def _is_small(name: str) -> bool:
 
 
 def _unlabelled(written: Node) -> Node:
-    """Without the spelling that each subscript carries, so that C_j and C_k are one family of sets."""
+    """The tree without the spelling that each subscript carries, so that C_j and C_k are one family of sets."""
     return Node(written.op, tuple(map(_unlabelled, written.args)), "" if written.op == "sub" else written.name)

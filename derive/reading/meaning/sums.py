@@ -41,7 +41,7 @@ def overline(context: MeaningContext, node: Node) -> Node:
 
 
 def _with_index(context: MeaningContext, written: Node) -> Node:
-    """The body of a sum that leaves its index out, as in the sum of xy."""
+    """Resolve the body of a sum that names no index, as in the sum of xy, and give each data name one."""
     body = context(written)
     if body.has("member"):
         letters = body.free & INDEX_LETTERS
@@ -54,7 +54,7 @@ def _with_index(context: MeaningContext, written: Node) -> Node:
 
 
 def _has_whole_arrays(body: Node, scope: Scope) -> bool:
-    """In X w, or in an entrywise power, an index on each letter would make something else."""
+    """Whether the body has a matrix product or an entrywise operation, so that its letters cannot be indexed."""
     factors = (arg for node in body.walk() if node.op == "mul" for arg in node.args[:-1] if arg.op == "sym")
     has_matrix = any(ONE not in (scope.about(factor.name).shape or SCALAR) for factor in factors)
     return has_matrix or any(node.op == "hadamard" or node.name == "entrywise" for node in body.walk())
@@ -65,7 +65,7 @@ def _is_data(name: str, scope: Scope) -> bool:
 
 
 def ranged(context: MeaningContext, node: Node) -> Node:
-    """A sum or product sign."""
+    """Resolve a sum or product sign."""
     written, low, high = node.args
     found = read_range(low, high)
     for name in [name for name in found.ends if name.op in ("sub", "sup") and found.ends[name][1] is not ANY]:
@@ -140,7 +140,7 @@ def _is_under_a_density(name: Node, written: Node) -> bool:
 
 
 def _counted_by_condition(context: MeaningContext, found: Range) -> Node | None:
-    """The i of a sum over y_i = 1."""
+    """The index i of a sum whose lower limit is a condition such as y_i = 1."""
     if len(found.ends) != 1 or found.conditions:
         return None
     ((name, (first, last)),) = found.ends.items()
@@ -176,7 +176,7 @@ def _index(context: MeaningContext, written: Node) -> Node:
 
 
 def _outer_factors(context: MeaningContext, body: Node, indices: Sequence[Node]) -> int:
-    """How many of the last factors stand outside a product, as p(w) does in the product of p(x_i | w) p(w)."""
+    """How many of the last factors lie outside a product sign, as p(w) does after the product of p(x_i | w)."""
     factors = body.args if body.op in ("mul", "dot") else ()
     if again := [at for at, factor in enumerate(factors) if at and factor.op == "prod" and factor.args[1] in indices]:
         return len(factors) - again[0]  # a second product over the same index starts afresh
@@ -211,7 +211,7 @@ def _positions(node: Node) -> Sequence[Node]:
 
 
 def added(context: MeaningContext, node: Node) -> Node:
-    """A sum sign reaches over the later terms that use its index."""
+    """Resolve a sum of terms. A sum sign in one of them extends over the later terms that use its index."""
     signed = [with_big_letter(context, term) or term for term in node.args]
     node = node.with_args(*_under_a_bar(context, [part for term in signed for part in _apart_from_dots(term)]))
     terms: list[Node] = []
@@ -219,7 +219,7 @@ def added(context: MeaningContext, node: Node) -> Node:
     while start < len(node.args):
         term, end = node.args[start], start + 1
         if indices := _open_indices(term) - context.bound - context.outer:
-            users = (at for at in range(end, len(node.args)) if _loose_indices(node.args[at]) & indices)
+            users = (at for at in range(end, len(node.args)) if _unbound_letters(node.args[at]) & indices)
             end = max(users, default=start) + 1
             is_bare = start + 1 < end < len(node.args) and not any(part.has("sum") for part in node.args[end:])
             if is_bare and context.choose(False, "a sum without brackets takes every term after it"):
@@ -231,7 +231,7 @@ def added(context: MeaningContext, node: Node) -> Node:
 
 
 def _apart_from_dots(term: Node) -> Sequence[Node]:
-    """In x_1 + ... x_n a plus sign beside the dots is left out."""
+    """Split a term such as the `... x_n` of x_1 + ... x_n, where a plus sign beside the dots is left out."""
     if term.op != "mul" or [factor.op for factor in term.args].count("dots") != 1:
         return (term,)
     if term.args[0].op == "dots":
@@ -240,7 +240,7 @@ def _apart_from_dots(term: Node) -> Sequence[Node]:
 
 
 def _under_a_bar(context: MeaningContext, terms: list[Node]) -> list[Node]:
-    """An evaluation bar also takes the terms before it in which its variable is left free."""
+    """Extend an evaluation bar over the terms before it in which its variable would otherwise be free."""
     for at, term in enumerate(terms):
         whole = term.args[0] if term.op == "neg" else term
         if not at or whole.op != "sup" or whole.args[0].op != "sub" or (bar := whole.args[0].args[0]).op != "bar":
@@ -255,7 +255,7 @@ def _under_a_bar(context: MeaningContext, terms: list[Node]) -> list[Node]:
 
 
 def with_big_letter(context: MeaningContext, node: Node) -> Node | None:
-    """A product in which a capital sigma or pi is a sum or product sign, as in Σ x_i, in a text with no matrices."""
+    """Read a capital sigma or pi as a sum or product sign, as in Σ x_i; None in a text about matrices."""
     letters = node.free & _BIG_LETTERS.keys()
     if not letters or context.scope.usage.topics & {"matrices", "transposes"}:
         return None
@@ -273,7 +273,7 @@ def with_big_letter(context: MeaningContext, node: Node) -> Node | None:
 
 
 def _unapplied(written: Node) -> Sequence[Node]:
-    """Σ(x - y)^2 as two factors."""
+    """Split Σ(x - y)^2, which parses as a call, into two factors."""
     if written.op == "apply" and len(written.args) == 2 and written.args[0].free & _BIG_LETTERS.keys():
         return written.args[0], Node("paren", written.args[1:], written.name)
     *front, last = _unapplied(written.args[0]) if written.op == "sup" else (written,)
@@ -297,7 +297,7 @@ def multiplied(context: MeaningContext, node: Node) -> Node:
 
 
 def _open_indices(term: Node) -> set[str]:
-    """The indices of the sum signs that are still open at the end of a term."""
+    """The indices of the sum signs whose bodies reach to the end of a term."""
     if term.op in ("neg", "mul", "dot"):
         return _open_indices(term.args[-1])
     return _indices_of(term) | _open_indices(term.args[0]) if term.op == "sum" else set()
@@ -307,14 +307,14 @@ def _indices_of(written: Node) -> set[str]:
     return {index.name for index in read_range(*written.args[1:]).ends if index.op == "sym"}
 
 
-def _loose_indices(node: Node) -> set[str]:
+def _unbound_letters(node: Node) -> set[str]:
     """The letters in a written term that no sum in it binds."""
     if node.op == "sym":
         return {node.name}
-    names = {name for arg in node.args for name in _loose_indices(arg)}
+    names = {name for arg in node.args for name in _unbound_letters(arg)}
     if node.op in ("sum", "prod"):
         return names - (_indices_of(node) or _USUAL_INDICES)
-    return names - _loose_indices(node.args[1]) if node.op in (*OPTIMA, "integral") else names
+    return names - _unbound_letters(node.args[1]) if node.op in (*OPTIMA, "integral") else names
 
 
 def _extend(term: Node, later: Sequence[Node]) -> Node:

@@ -89,7 +89,7 @@ def indices_in(context: MeaningContext, script: Node, base: str = "") -> list[No
 
 
 def _picks_an_entry(scope: Scope, base: str, parts: Sequence[Node]) -> bool:
-    """Any small letters are indices of a declared vector or matrix, if there are as many as it has dimensions."""
+    """Whether the parts are small letters, one for each dimension of a declared vector or matrix."""
     shape = (
         next((shape for twin in bold_and_light(base) if (shape := scope.about(twin).shape)), SCALAR) if base else SCALAR
     )
@@ -98,27 +98,27 @@ def _picks_an_entry(scope: Scope, base: str, parts: Sequence[Node]) -> bool:
 
 
 def _labels(context: MeaningContext, script: Node) -> set[str]:
-    """The names in a subscript whose values pick an entry: the y of Z_{i,y_i} in a sum, or a declared class."""
+    """The names in a subscript whose values are indices: the y of Z_{i,y_i} in a sum, or a declared class label."""
     scripted = (part.args for part in script.walk() if part.op in ("sub", "sup") and part.args[0].op == "sym")
     varying = {base.name for base, own in scripted if own.free & context.bound and stem(base.name).islower()}
     return varying | {name for name in script.free & {"y", "c"} if "integer" in context.scope.about(name).traits}
 
 
 def _is_one_index(script: Node) -> bool:
-    """x_{2i} has one index, and x_{1i} has two."""
+    """Whether a product in a subscript is one index, as in x_{2i}, and not two, as in x_{1i}."""
     first = script.args[0]
     return script.op == "mul" and ((first.op == "num" and first.name != "1") or len(script.args) > _MAX_INDICES)
 
 
 def _sizes(scope: Scope, base: str) -> frozenset[str]:
-    """Letters that the dots in x_1, ..., x_d make an index of this base."""
+    """The size letters that can index this name, as d can after x_1, ..., x_d."""
     if length := scope.about(base).length:
         return length.free
     return frozenset("dpKND" if base in scope.usage.indexed else "")
 
 
 def name_of(written: Node) -> str:
-    """The name that a letter with labels makes, or nothing."""
+    """The name of a letter with any labels, such as `w_{old}`; empty if the tree is anything else."""
     if written.op == "sym":
         return written.name
     base = name_of(written.args[0]) if written.op in ("sub", "sup") else ""

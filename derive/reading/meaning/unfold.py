@@ -49,7 +49,10 @@ _INVERSES: dict[tuple[str, str], Callable[[Node], Node]] = {
 
 @dataclass
 class Unfolder:
-    """`depth` says which names are written out: `all`, `latest` (with earlier results), `functions` or `none`."""
+    """Writes out the definitions in a tree when called on it.
+
+    `depth` says which: `all`, `latest` (all, in their last form and with earlier results), only `functions`, or `none`.
+    """
 
     scope: Scope
     depth: Depth = "all"
@@ -59,7 +62,7 @@ class Unfolder:
     moved: Mapping[Node, Node] = field(default_factory=dict)  # variables of the derivatives around this point
     used: dict[str, str] = field(default_factory=dict)  # the keys written out, with a note where it was a convention
     applied: dict[Definition, None] = field(default_factory=dict)  # the definitions that were used, in order
-    spare: list[int] = field(default_factory=lambda: [MAX_NODES])  # how many more nodes may be visited
+    nodes_left: list[int] = field(default_factory=lambda: [MAX_NODES])  # how many more nodes may be visited
     keeps: Callable[[Node], bool] | None = None  # calls that stay as they are, wherever they turn up
     _found: dict[Node, Node | None] = field(default_factory=dict, init=False, compare=False)
 
@@ -67,8 +70,8 @@ class Unfolder:
     def small(
         cls, scope: Scope, depth: Depth = "all", chance: bool = False, frozen: frozenset[str] = frozenset()
     ) -> "Unfolder":
-        """One that gives up early, for a checker that has other ways to go on."""
-        return cls(scope, depth, chance, frozen, spare=[MAX_NODES // 20])
+        """An unfolder with a low limit on size, for a caller that has other views to try."""
+        return cls(scope, depth, chance, frozen, nodes_left=[MAX_NODES // 20])
 
     def __call__(self, node: Node) -> Node:
         if not node.free:
@@ -76,8 +79,8 @@ class Unfolder:
         if self.moved and node in self.moved:
             return self.moved[node]
         result = (self._written_out(node) if self._may_stand_for_more(node) else None) or self._inside(node)
-        self.spare[0] -= 1
-        if result.size > MAX_NODES or self.spare[0] < 0:
+        self.nodes_left[0] -= 1
+        if result.size > MAX_NODES or self.nodes_left[0] < 0:
             raise ReadError("the definitions make this too large to check")
         return result
 
@@ -91,7 +94,7 @@ class Unfolder:
         return self._with(self.frozen.union(keys), self.expanding)
 
     def _with(self, frozen: frozenset[str], expanding: frozenset[int]) -> "Unfolder":
-        shared = self.moved, self.used, self.applied, self.spare, self.keeps
+        shared = self.moved, self.used, self.applied, self.nodes_left, self.keeps
         return Unfolder(self.scope, self.depth, self.chance, frozen, expanding, *shared)
 
     def _usable(self, definition: Definition) -> bool:
@@ -105,7 +108,7 @@ class Unfolder:
         return self.depth in ("latest", "all") or (self.depth == "functions" and entry.endswith("()"))
 
     def _lookup(self, node: Node) -> Node | None:
-        """The body for a node, written out in turn."""
+        """The body of the definition that applies to a node, itself written out; None if none is usable."""
         if key(node) not in self.scope.definitions.table:
             return None
         if not self.expanding or node.op == "call":
@@ -131,7 +134,7 @@ class Unfolder:
         return None
 
     def _applied(self, definition: Definition, call: Node, inner: "Unfolder") -> Node:
-        """A function's body. Arguments are put in last, so that they may use the same name."""
+        """The body of a defined function at a call's arguments. These are put in last, so they may call it again."""
         latest, parameter, first = self.depth == "latest", definition.name.args[0], call.args[0]
         renamed = len(call.args) == 1 and parameter.op == "sym" and parameter != first
         renamed &= parameter in definition.body.walk() or parameter.name not in definition.body.free
@@ -141,12 +144,12 @@ class Unfolder:
         dummies = {
             arg: sym(f"#{at}.{len(self.expanding)}")
             for at, arg in enumerate(call.args)
-            if arg.op != "given" and self._must_wait(arg, definition, call)
+            if arg.op != "given" and self._may_reenter(arg, definition, call)
         }
         body = definition.apply(call.with_args(*(dummies.get(arg, arg) for arg in call.args)), latest) or call
         return substitute(inner(body), {dummy: self(arg) for arg, dummy in dummies.items()})
 
-    def _must_wait(self, arg: Node, definition: Definition, call: Node) -> bool:
+    def _may_reenter(self, arg: Node, definition: Definition, call: Node) -> bool:
         """Whether writing an argument out may meet the function again, as in f(f(x))."""
         if call.name in arg.free:
             return True
@@ -183,7 +186,7 @@ class Unfolder:
         return node.op not in NAMED or self.depth == "none" or not self.scope.definitions.find(node)
 
     def _with_moved_member(self, node: Node, value: Node) -> Node:
-        """Under a derivative in z_j, each z_k moves if k = j."""
+        """Under a derivative in z_j, make z_k the derivative's variable where k = j."""
         for variable, dummy in self.moved.items():
             if variable.op == "member" and key(variable) == key(node):
                 return make("cases", dummy, _all_equal(node.args, variable.args), value, TRUE)
@@ -217,7 +220,7 @@ class Unfolder:
         return self._by_cases(node, indices) if node.free != {node.name} else None
 
     def _by_cases(self, node: Node, indices: list[Node]) -> Node | None:
-        """x_i, where x_1 and x_2 were defined one by one."""
+        """Write x_i out by cases, where x_1, x_2 and so on were defined one by one."""
         cases: list[Node] = []
         for definition in self.scope.definitions.table.get(key(node), ()):
             name = definition.name
@@ -227,7 +230,7 @@ class Unfolder:
         return make("cases", *cases, node.with_args(*indices), TRUE) if cases else None
 
     def _call(self, node: Node) -> Node | None:
-        """L(w), where L was defined with no arguments, or with each entry of w as one."""
+        """Write out L(w), where L was defined with no arguments, or with the entries of w as its arguments."""
         if entries := self._unpacked(node):
             return self._lookup(node.with_args(*entries))
         is_other = stem(node.name) in DENSITY_LETTERS or self.scope.definitions.function(node.name)
@@ -248,7 +251,7 @@ class Unfolder:
         return [make("entry", self(packed), num(at + 1)) for at in range(len(parameters))]
 
     def _complement(self, node: Node) -> Node | None:
-        """P(not A), where P(A) has been given."""
+        """Write out P(not A), where P(A) has been given."""
         event = node.args[0]
         known = self._lookup(node.with_args(event.args[0], *node.args[1:])) if event.op == "not" else None
         return known and minus(ONE, known)
@@ -263,7 +266,7 @@ class Unfolder:
         return node.with_args(*[self(arg) if at in outside else inner(arg) for at, arg in enumerate(node.args)])
 
     def _derivative(self, node: Node) -> Node:
-        """A derivative in something defined, or compound, is taken in a dummy and evaluated there."""
+        """Write out a derivative. One in a defined or compound variable is taken in a dummy, then evaluated."""
         body, variable = node.args
         value = self(variable)
         plain = variable.args[0] if variable.op == "pow" and (literal(variable.args[1]) or 0) > 0 else variable
@@ -299,7 +302,7 @@ _INDIRECT: dict[Op, Callable[[Unfolder, Node], Node | None]] = {
 
 
 def as_data(name: Node, body: Node, scope: Scope) -> tuple[Node, Node] | None:
-    """For a model y = f + noise, the noise as a function of the data: y does not move with the parameters."""
+    """Solve a model y = f + noise for the noise, so that y is fixed data. Return the noise and its value, or None."""
     if body.op != "add" or name.op not in ("sym", "member") or stem(name.name) not in ("y", "Y", "t", "x", "z", "X"):
         return None
     *signal, noise = body.args

@@ -1,4 +1,4 @@
-"""What the words around a formula suggest it is for. A cue makes a reading more or less likely, and decides nothing."""
+"""Cues: what the words round a formula suggest about its role. They set the costs of readings, never verdicts."""
 
 import re
 from dataclasses import dataclass
@@ -107,7 +107,7 @@ _WITHDRAWAL = re.compile(
 
 
 class Turn(IntEnum):
-    """How far a sentence turns away from what was supposed before it."""
+    """How strongly a sentence sets aside what was supposed before it."""
 
     NONE = 0
     ANOTHER_CASE = 1  # "For the remaining points, ..."
@@ -140,6 +140,8 @@ def turn_in(sentence: str) -> Turn:
 
 @dataclass(frozen=True)
 class Cue:
+    """What the words round one formula suggest about it."""
+
     role: Role = ""
     denied: bool = False  # the text calls it false, or declines to assume it
     goal: bool = False  # it is yet to be shown
@@ -158,7 +160,7 @@ class Cue:
 
 
 def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
-    """The cue from the words of a formula's sentence, and from the `following` one if that takes it back."""
+    """The cue for a formula, from the words `before` and `after` it in its sentence, and the `following` sentence."""
     before = " ".join(before[-400:].lower().split())
     role = _role(_ZERO.sub(" so ", before) if _MAY_SAY_ZERO.search(before) else before, display)
     if not display and (re.search(r"\b(for|at|case)$", before) or re.match(r"\s*(otherwise|elsewhere)\b", after)):
@@ -191,16 +193,17 @@ def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
 
 
 def is_inexact(words: str) -> bool:
+    """Whether the words say that something is dropped, absorbed or rounded."""
     return _INEXACT.search(words) is not None
 
 
 def withdrawn(text: str) -> list[Trait]:
-    """The traits that a sentence gives up without naming anything: "drop the independence assumption"."""
+    """The traits that a sentence withdraws from all names, as in "drop the independence assumption"."""
     return [_PROPERTIES[found[1].lower()] for found in _WITHDRAWAL.finditer(text)]
 
 
 def is_goal(words: str) -> bool:
-    """Whether a sentence sets something to be shown."""
+    """Whether a sentence asks for something to be shown."""
     return _GOAL.search(words.lower()) is not None
 
 
@@ -208,16 +211,16 @@ def _role(before: str, display: bool) -> Role:
     role: Role = ""
     for found in _ROLE.finditer(before):
         if not display and role == "assume" and found[0] in ("so", "i.e.", "that is"):
-            continue  # "Suppose that the data are centred, so X^T 1 = 0" says the same thing twice
+            continue  # "Suppose that the data are centred, so X^T 1 = 0" is still an assumption
         role = next(name for name in _ROLES if found[name])
-        if _is_spent(role, found[0], before[found.end() :], display):
+        if _clause_has_ended(role, found[0], before[found.end() :], display):
             role = ""
     belongs_to_last_formula = display and role in ("assume", "case") and re.search(r"§\d+\s*$", before)
     return "" if belongs_to_last_formula else role
 
 
-def _is_spent(role: Role, word: str, since: str, display: bool) -> bool:
-    """Whether a cue word's clause has ended: "If A is symmetric, [display]" assumes only what precedes the comma."""
+def _clause_has_ended(role: Role, word: str, since: str, display: bool) -> bool:
+    """Whether a cue word's clause ends before the formula, as the "if" of "If A is symmetric, [display]" does."""
     if display and role in ("assume", "case", "reason") and SLOT.search(since) and re.search(r"[,:]\s*$", since):
         return True
     if role not in ("assume", "case") or _SUPPOSES.match(word):
@@ -235,11 +238,11 @@ def role_of(words: str) -> Role:
 
 
 def zero_phrases(text: str) -> list[re.Match[str]]:
-    """Where a sentence says that a derivative is to be zero."""
+    """The places where a sentence sets a derivative to zero."""
     found = _ZERO.finditer(text) if _MAY_SAY_ZERO.search(text.lower()) else ()
     return [phrase for phrase in found if not _NEGATED.search(text, max(0, phrase.start() - 20), phrase.start())]
 
 
 def varying(text: str) -> list[int]:
-    """The formulas that a sentence names as the variable or the unknown."""
+    """The slots of the formulas that a sentence names as the variable or the unknown."""
     return [int(found[1]) for found in _VARIES.finditer(text)]

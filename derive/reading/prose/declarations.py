@@ -24,7 +24,7 @@ from derive.reading.prose.forms import (
 )
 from derive.reading.prose.grammar import PARTS, NameList, described, group_spans, is_denied, is_hedged
 from derive.reading.prose.statistics import named_moments, statistics
-from derive.reading.prose.vocabulary import PHRASES, Found, Phrase, as_law
+from derive.reading.prose.vocabulary import PHRASES, Found, Phrase, SlotKind, as_law
 from derive.reading.scope import NO_FACTS, Scope
 from derive.reading.shapes.kinds import MATRIX_TRAITS
 from derive.reading.syntax.sentences import SLOT, Sentence, WrittenFormula
@@ -51,14 +51,16 @@ _DESCRIBED = re.compile(r"(?i) ?(?:is|are|be|denotes?|for|represents?) (?:the|it
 
 @dataclass
 class ProseFacts:
+    """What the words of one sentence declare and define."""
+
     declarations: list[Declaration]
     definitions: list[Definition]
     named: list[Subject]  # the first names that the sentence lists
     unclear: set[str] = field(default_factory=set)  # names of which a property may have been stated
 
 
-def _lone(formula: WrittenFormula) -> Node | None:
-    """The tree of an inline formula that has no relation; of `m = 3`, the name on its left."""
+def _sole_tree(formula: WrittenFormula) -> Node | None:
+    """The tree of a formula that holds one expression; for `m = 3` the left side, and for `> 0` the right."""
     if not formula.lines or any(not line.chain.aside and line.chain.link != "comma" for line in formula.lines[1:]):
         return None
     line = formula.lines[0]
@@ -67,8 +69,9 @@ def _lone(formula: WrittenFormula) -> Node | None:
     return line.sides[1].written if len(line.signs) == 1 else None
 
 
-def _fits(kind: str, formula: WrittenFormula, scope: Scope) -> bool:
-    written = _lone(formula)
+def _fits(kind: SlotKind, formula: WrittenFormula, scope: Scope) -> bool:
+    """Whether a formula is of the kind that a phrase's slot takes."""
+    written = _sole_tree(formula)
     if kind == "any":
         return written is not None
     if formula.maths.display or len(formula.lines) != 1:
@@ -97,7 +100,7 @@ def _is_set(written: Node, formula: WrittenFormula, scope: Scope) -> bool:
     return domain(written, scope) is not None and not plain_letter
 
 
-_KINDS: dict[str, Callable[[Node, WrittenFormula, Scope], bool]] = {
+_KINDS: dict[SlotKind, Callable[[Node, WrittenFormula, Scope], bool]] = {
     "shape": _is_shape,
     "set": _is_set,
     "law": lambda written, formula, scope: written.op != "tuple" and law_in(written, scope) is not None,
@@ -118,7 +121,7 @@ def _mark_phrases(sentence: Sentence, scope: Scope) -> tuple[str, list[tuple[Phr
             return found[0]
         facts = None
         with suppress(ReadError):
-            trees = [tree for formula in slots if (tree := _lone(formula))]
+            trees = [tree for formula in slots if (tree := _sole_tree(formula))]
             words = BOUND_SIGNS[slots[0].lines[0].signs[0]] if phrase.takes == "bound" else SLOT.sub("", found[0])
             facts = phrase.meaning(Found(trees, words, scope)) if callable(phrase.meaning) else phrase.meaning
         marks.append((phrase, facts or NO_FACTS))
@@ -155,7 +158,7 @@ def _subjects_of(formula: WrittenFormula) -> list[Subject]:
 
 
 def places_of_names(sentence: Sentence) -> dict[str, Span]:
-    """The formula in which a sentence first speaks of each name."""
+    """For each name, the span of the first formula in the sentence that has it as a subject."""
     named = [(subject, formula) for formula in sentence.formulas for subject in _subjects_of(formula)]
     return {subject.name.removesuffix("()"): formula.maths.span for subject, formula in reversed(named)}
 
@@ -165,7 +168,7 @@ def _listed(sentence: Sentence, text: str) -> list[Subject]:
 
 
 def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> ProseFacts:
-    """The declarations made in words."""
+    """What the words of a sentence declare and define. `antecedent` is what a pronoun would refer to."""
     reading = ProseFacts([], [], [])
     pronoun = _PRONOUN.match(sentence.text) if antecedent else None
     if not sentence.formulas and not pronoun:
@@ -190,7 +193,7 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> P
     for _, end, named in groups:
         if _DESCRIBED.match(text, end):
             reading.declarations += [(subject, traits("described")) for subject in named]
-    reading.definitions += _parts(sentence, groups, text)
+    reading.definitions += _row_definitions(sentence, groups, text)
     reading.definitions += [*statistics(sentence, scope, antecedent), *named_moments(sentence, reading.declarations)]
     return reading
 
@@ -209,7 +212,7 @@ def _attach_phrases(
         named = described(text, found, phrase, facts, before, after)
         if is_denied(text, found, before):
             is_weakened = any(other.traits & {"pairwise", "uncorrelated"} for _, other in marks)
-            is_moot = is_weakened and facts.traits == {"independent"}  # the weaker notion says so already
+            is_moot = is_weakened and facts.traits == {"independent"}  # "uncorrelated" already denies it
             reading.declarations += [(subject, _denial(facts)) for subject in named if not is_moot]
         elif (facts.traits & _PROPERTIES or facts.law or facts.independent_of) and is_hedged(text, found):
             reading.unclear |= {subject.name for subject in named or (before[-1].named if before else ())}
@@ -220,7 +223,7 @@ def _attach_phrases(
 
 
 def _denial(facts: Facts) -> Facts:
-    """The facts of a negated phrase. "Not positive definite" does not deny symmetry."""
+    """The facts that a negated phrase gives. "Not positive definite" does not deny symmetry."""
     lacking = set(facts.traits) - {"random", "special"}
     if facts.independent_of:
         lacking.add("independent")
@@ -232,6 +235,7 @@ def _denial(facts: Facts) -> Facts:
 
 
 def _attached(facts: Facts, named: list[Subject], scope: Scope) -> list[Declaration]:
+    """Pair a phrase's facts with each of the names that they can apply to."""
     if facts.shape not in (None, SCALAR) or facts.traits & (MATRIX_TRAITS | {"independent", "identical"}):
         named = [subject for subject in named if not _is_count(subject, scope)]  # the n of "n independent draws"
     if "arbitrary" in facts.traits:
@@ -255,10 +259,10 @@ def _is_count(subject: Subject, scope: Scope) -> bool:
     return subject.name in scope.usage.counts
 
 
-def _parts(sentence: Sentence, groups: list[NameList], text: str) -> Iterator[Definition]:
-    """'X has rows x_i' defines the x_i."""
+def _row_definitions(sentence: Sentence, groups: list[NameList], text: str) -> Iterator[Definition]:
+    """The definitions that a phrase such as "X has rows x_i" makes."""
     for found in PARTS.finditer(text):
-        written = _lone(sentence.formulas[int(found[2])])
+        written = _sole_tree(sentence.formulas[int(found[2])])
         named = subjects(written and _untransposed(written))
         owners = [
             subject
@@ -286,7 +290,7 @@ def _untransposed(written: Node) -> Node:
 
 
 def combine(declared: list[Declaration]) -> dict[str, Facts]:
-    """All that one sentence says about each name, with what follows from it."""
+    """Merge the declarations of one sentence into one set of facts for each name."""
     by_subject: dict[tuple[str, bool], tuple[Subject, Facts]] = {}
     for subject, facts in declared:
         entry = subject.name, bool(subject.indices)
@@ -323,7 +327,7 @@ def combine(declared: list[Declaration]) -> dict[str, Facts]:
 
 
 def _orthogonal(subject: Subject, facts: Facts) -> Facts:
-    """Of a matrix the word means orthonormal; vectors are orthogonal to something that is not recorded."""
+    """Resolve the word "orthogonal": a matrix is orthonormal, and a vector has a property that is not modelled."""
     if subject.indices or (facts.shape and ONE in facts.shape) or stem(subject.name).islower():
         return replace(facts, traits=(facts.traits - {"orthonormal"}) | {"special"})
     square = not facts.shape or facts.shape[0] == facts.shape[1]
@@ -331,6 +335,6 @@ def _orthogonal(subject: Subject, facts: Facts) -> Facts:
 
 
 def consequences(declared: dict[str, Facts]) -> dict[str, Facts]:
-    """What laws and variances say of their parameters."""
+    """The facts that declared laws, variances and lengths imply about their parameters."""
     lengths = {found.length.name: COUNT for found in declared.values() if found.length and found.length.op == "sym"}
     return lengths | {subject.name: facts for found in declared.values() for subject, facts in implied(found)}

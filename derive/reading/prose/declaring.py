@@ -1,4 +1,4 @@
-"""Which chains declare, and how a new declaration meets what the scope has already."""
+"""Decide which chains are declarations, and merge new declarations into the scope."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -29,7 +29,7 @@ def heads_in(sentence: Sentence) -> Heads:
 
 
 def declared_by(line: WrittenLine, cue: Cue, display: bool, scope: Scope, heads: Heads) -> list[Declaration]:
-    """What a chain declares here. The same form may instead be a claim, or a step in solving."""
+    """The declarations that a chain makes; none if it is more likely a claim or a step in solving."""
     if not line.signs or cue.denied or line.chain.link in ("implies", "iff", "or"):
         return []
     found, sign = declarations(line, scope), line.signs[-1]
@@ -48,7 +48,7 @@ def declared_by(line: WrittenLine, cue: Cue, display: bool, scope: Scope, heads:
 
 
 def _is_posterior(line: WrittenLine, cue: Cue, scope: Scope) -> bool:
-    """θ | y, as a conclusion, or after a law or conditional density of θ, or a law of y with θ in it."""
+    """Whether `θ | y ~ ...` is a result: it follows "hence", a prior or conditional density of θ, or a law of y."""
     left = line.sides[0].written
     if left is None or left.op != "tuple" or left.args[0].op != "sym" or left.args[-1].op != "given":
         return False
@@ -87,7 +87,7 @@ def _is_defined(name: str, scope: Scope) -> bool:
 
 
 def domains_under_operators(sentence: Sentence, scope: Scope) -> Iterator[dict[str, Facts]]:
-    """What is declared under each max, min or expectation, and by the place of a name in a density."""
+    """The facts implied by the subscript of a max, min or expectation, or by a name's place in a normal law."""
     trees = (side.written for line in sentence.lines for side in line.sides if side.written)
     for node in (node for tree in trees for node in tree.walk() if node.op in (*OPTIMA, "fn", "apply")):
         if node.op == "apply":
@@ -103,7 +103,7 @@ def domains_under_operators(sentence: Sentence, scope: Scope) -> Iterator[dict[s
 
 
 def _of_unit_length(constraint: Node) -> str:
-    """The u of ‖u‖ = 1 or u'u = 1."""
+    """The name u in a constraint ‖u‖ = 1 or u'u = 1; empty for any other."""
     if constraint.op != "rel" or constraint.name != "=" or constraint.args[1] != ONE:
         return ""
     length = constraint.args[0]
@@ -115,7 +115,7 @@ def _of_unit_length(constraint: Node) -> str:
 
 
 def _covariances(call: Node) -> Iterator[dict[str, Facts]]:
-    """A capital letter in the last place of a normal law or density is a covariance matrix."""
+    """Mark as symmetric the capital letter in the covariance's place of a normal law or density."""
     head, parts = call.args[0], arguments(make("call", *call.args[1:]))
     if head.op == "sym" and stem(head.name) in ("N", "MN") and len(parts) > 1:
         for subject in (subject for part in parts[-len(stem(head.name)) :] for subject in subjects(part)):
@@ -134,7 +134,7 @@ def _facts_in(condition: Node, scope: Scope) -> Facts | None:
 
 
 class Declarer:
-    """Puts declarations in a scope. They add to those made since the last display, and may replace older ones."""
+    """Adds declarations to a scope. Those made since the last display accumulate, and may replace older ones."""
 
     def __init__(self) -> None:
         self._recent: set[str] = set()
@@ -148,12 +148,16 @@ class Declarer:
         afresh: bool = False,
         one_case: bool = False,
     ) -> None:
-        """`places` says where each name stands. `afresh` is for a sentence such as "Now let ..."."""
+        """Add facts to the scope, where `places` has the span of each name.
+
+        `afresh` is for a sentence such as "Now let ...", which replaces old facts. With `one_case`, the facts last only
+        until `end_cases`.
+        """
         elsewhere = next(iter(places.values()), None)
         for name, new in declared.items():
             if name not in self._recent:
-                _make_room(name, new, scope, afresh)
-            if _is_empty(merged(scope.about(name), new)):  # the bounds belong to different cases
+                _drop_replaced(name, new, scope, afresh)
+            if _has_contradictory_bounds(merged(scope.about(name), new)):  # the bounds belong to different cases
                 earlier = scope.record.get(name, ())
                 scope.keep(name, (replace(fact, what=replace(fact.what, bounds=())) for fact in earlier))
                 new = replace(new, bounds=())
@@ -172,14 +176,14 @@ class Declarer:
             if not _is_defined(name, scope):
                 shape = scope.about(name).shape
                 is_array = shape is not None and shape[0].name != "1"
-                scope.add(Fact(name, replace(facts, bounds=()) if is_array else facts, elsewhere, "inferred"))
+                scope.add(Fact(name, replace(facts, bounds=()) if is_array else facts, elsewhere))
 
     def end_sentences(self) -> None:
-        """A display or a heading has passed, so the next declaration of a name may start afresh."""
+        """Note that a display or heading has passed, so the next declaration of a name may replace the old one."""
         self._recent = set()
 
     def end_cases(self, scope: Scope) -> None:
-        """Withdraw what was supposed for one case. A later step may still mean to be in that case."""
+        """Withdraw the facts that held for one case. Their names count as unread, since the case may still be meant."""
         for fact in self._cases:
             if any(other is fact for other in scope.record.get(fact.about, ())):
                 scope.keep(fact.about, (other for other in scope.record[fact.about] if other is not fact))
@@ -187,8 +191,8 @@ class Declarer:
         self._cases = []
 
 
-def _make_room(name: str, new: Facts, scope: Scope, afresh: bool) -> None:
-    """Drop what a new declaration takes the place of."""
+def _drop_replaced(name: str, new: Facts, scope: Scope, afresh: bool) -> None:
+    """Drop the facts that a new declaration replaces."""
     old = scope.record.get(name, ())
     if _supersedes(new, scope.facts.get(name, Facts()), afresh, scope.is_distant(name)):
         _forget(name, scope)
@@ -206,7 +210,7 @@ def _says_kind(facts: Facts) -> bool:
 
 
 def _supersedes(new: Facts, old: Facts, afresh: bool, distant: bool) -> bool:
-    """Whether a letter is being used for something else."""
+    """Whether a declaration gives the letter a new meaning, as opposed to adding to the old one."""
     if not _says_kind(new):
         return distant and bool(new.bounds)
     shapes = ((old.shape, new.shape), (old.member_shape, new.member_shape))
@@ -229,7 +233,7 @@ def _clashes(bound: tuple[str, Node], new: Facts) -> bool:
     return any(sign[0] == bound[0][0] or limit == bound[1] for sign, limit in new.bounds)
 
 
-def _is_empty(facts: Facts) -> bool:
+def _has_contradictory_bounds(facts: Facts) -> bool:
     ends = [(sign, value) for sign, bound in facts.bounds if (value := literal(bound)) is not None]
     lows, highs = ([end for end in ends if end[0][0] == side] for side in "><")
     return any(a > b or a == b and (up, down) != (">=", "<=") for up, a in lows for down, b in highs)

@@ -38,6 +38,8 @@ _RECIPROCALS = frozenset({("gamma", "scale"), ("exponential", "scale"), ("expone
 
 
 class Subject(NamedTuple):
+    """A name that a declaration is about."""
+
     name: str
     indices: tuple[Node, ...] = ()  # not empty for a family, x_i
     length: Node | None = None
@@ -52,11 +54,12 @@ def traits(*names: Trait) -> Facts:
 
 
 def value_of(written: Node, scope: Scope) -> Node:
+    """The meaning of a parsed tree under the usual reading."""
     return Resolver(scope, frozenset(), frozenset())(written)
 
 
 def subjects(written: Node | None) -> list[Subject]:
-    """The names that a formula lists, or none if it is anything else."""
+    """The names that a formula lists; none if it is not a name or a list of names."""
     if written is None:
         return []
     written = bare(written)
@@ -117,7 +120,7 @@ def _subject(written: Node) -> Subject | None:
 
 
 def shape_in(written: Node, scope: Scope) -> Shape:
-    """n, n x d or 1 x d as a shape."""
+    """The shape that `n`, `n x d` or `1 x d` stands for."""
     written = bare(written)
     sizes = [
         value_of(size, scope) if size.op != "sym" else size
@@ -129,7 +132,7 @@ def shape_in(written: Node, scope: Scope) -> Shape:
 
 
 def domain(written: Node, scope: Scope) -> Facts | None:
-    """What membership of a set says."""
+    """The facts that membership of a set implies; None for a set that is not understood."""
     if written.op == "sym":
         letter = stem(written.name) if not written.name.startswith(r"\mathcal") else ""
         return _SETS.get(letter)
@@ -159,7 +162,7 @@ def _base_name(scripted: Node) -> str:
 
 
 def _symmetric_matrices(written: Node) -> Facts:
-    """S^n, S^n_+ and S^n_{++}."""
+    """The facts for a member of S^n, S^n_+ or S^n_{++}."""
     marks = "".join(part.name for part in written.walk() if part.op == "label")
     size = next((part.args[1] for part in written.walk() if part.op == "sup" and part.args[1].op == "sym"), ANY)
     trait: Trait = "definite" if marks == "++" else "semidefinite" if marks == "+" else "square"
@@ -173,7 +176,7 @@ def _interval(written: Node, scope: Scope) -> Facts:
 
 
 def _integers(written: Node, scope: Scope) -> Facts | None:
-    """{1, 2, ..., K}, but not {2, 4, ...}."""
+    """The facts for a member of {1, 2, ..., K}; None if the steps are not 1, as in {2, 4, ...}."""
     first, second = (literal(value) for value in (*written.args, ZERO)[:2])
     if first is not None and second is not None and second != first + 1:
         return None
@@ -183,7 +186,7 @@ def _integers(written: Node, scope: Scope) -> Facts | None:
 
 
 def law_in(written: Node, scope: Scope) -> Facts | None:
-    """What `~ N(m, v)` says. A law that is not in the table still makes its subject random."""
+    """The facts that `~ N(m, v)` gives; None if the law is not in the table."""
     if written.op == "tuple" and len(written.args) == 2:
         return Facts(mean=value_of(written.args[0], scope), variance=value_of(written.args[1], scope))
     if written.op == "sup" and written.args[0].op == "sub" and stem(written.args[0].args[0].name) == "chi":
@@ -207,7 +210,7 @@ def law_in(written: Node, scope: Scope) -> Facts | None:
 
 
 def _by_name(family: str, names: Sequence[str], values: Sequence[Node]) -> list[Node]:
-    """Parameters that are written as in Gamma(scale = 2, shape = 3), in the family's own order and meaning."""
+    """Put named parameters, as in Gamma(scale = 2, shape = 3), into the family's own order and meaning."""
     pairs = (
         sorted(zip(names, values, strict=True), key=lambda pair: pair[0] not in _FIRST_PARAMETERS)
         if all(names)
@@ -217,7 +220,7 @@ def _by_name(family: str, names: Sequence[str], values: Sequence[Node]) -> list[
 
 
 def restated(family: str, meaning: str, value: Node) -> Node:
-    """A family's own last parameter, from the one that the text says it is using."""
+    """Convert a scale, deviation, mean or precision to the last parameter of the family's row in the table."""
     if meaning in ("sd", "std", "deviation", "scale") and family == "normal":
         return make("pow", value, TWO)
     is_reciprocal = meaning == "precision" or (family, meaning) in _RECIPROCALS
@@ -225,7 +228,7 @@ def restated(family: str, meaning: str, value: Node) -> Node:
 
 
 def law_facts(family: str, parameters: Sequence[Node]) -> Facts | None:
-    """The law with its support as bounds; None if it has the wrong number of parameters."""
+    """The facts for a law, with its support as bounds; None if it has the wrong number of parameters."""
     row = FAMILIES[family]
     if len(parameters) != len(row.parameters):
         return None
@@ -240,7 +243,7 @@ def law_facts(family: str, parameters: Sequence[Node]) -> Facts | None:
 
 
 def implied(facts: Facts) -> Iterator[Declaration]:
-    """What a law or a variance says of its parameters."""
+    """The facts that a law or a variance implies about its parameters."""
     parameters: list[tuple[Node, str]] = (
         list(zip(facts.law.args, FAMILIES[facts.law.name].domains, strict=True)) if facts.law else []
     )
@@ -262,7 +265,7 @@ def implied(facts: Facts) -> Iterator[Declaration]:
 
 
 def declarations(line: WrittenLine, scope: Scope) -> list[Declaration]:
-    """What a chain declares if it is taken as given; nothing if it has no such form."""
+    """What a chain would declare if it were taken as given; nothing if it does not have the form of a declaration."""
     trees, signs = [side.written for side in line.sides], line.signs
     if not signs or None in trees:
         return []

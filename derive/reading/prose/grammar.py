@@ -33,9 +33,7 @@ _OF = re.compile(
 PARTS = re.compile(
     r"(?i)(rows?|columns?|diagonal entries|entries)(?: (?:is|are|given by|equal to|the|vectors?|«\d+»))* §(\d+)"
 )
-_AND_THE = re.compile(
-    r" ?(?:,|,? ?and) (?:the|each|every|an?|all|its)(?: [\w«»-]+){0,3} "
-)  # "the weight W and the input X are"
+_AND_THE = re.compile(r" ?(?:,|,? ?and) (?:the|each|every|an?|all|its)(?: [\w«»-]+){0,3} ")
 _COUNTED = re.compile(r"( «\d+»)* (?!and|with|for|in|if|so|the|throughout|here|only)[a-z]{3,}")  # "N real pairs"
 _IS = re.compile(r"\W*(\w+ )?(is|are|be|denotes?)( \S+){0,3} ?|\W*((an?|the) )?(«\d+» )*")
 _ASPECT_OF = re.compile(
@@ -69,7 +67,7 @@ class NameList(NamedTuple):
 
 
 def group_spans(text: str, sentence: Sentence) -> Iterator[tuple[int, int]]:
-    """Formulas listed together, as in "A, B and C"; but in "n > 1 and A is square" the verb is A's alone."""
+    """The bounds of each list of formulas, such as "A, B and C". "n > 1 and A is square" has two lists."""
     for found in _GROUP.finditer(text):
         slots = list(SLOT.finditer(text, *found.span()))
         related = [any(line.signs for line in sentence.formulas[int(slot[1])].lines) for slot in slots]
@@ -79,7 +77,7 @@ def group_spans(text: str, sentence: Sentence) -> Iterator[tuple[int, int]]:
 
 
 def _last_group(related: list[bool], rest: str) -> int:
-    """Where in a list the formulas start that the `rest` of the sentence is about."""
+    """The position in a list of the first formula that the `rest` of the sentence is about."""
     singular = re.match(r" (is|has|be (a|an|the)|denotes|a|an|the)\b", rest)
     apposed = rest.startswith(" «") and len(related) > 1 and related[-2]
     if singular or apposed:
@@ -94,7 +92,7 @@ def is_denied(text: str, mark: re.Match[str], before: list[NameList]) -> bool:
 
 
 def is_hedged(text: str, mark: re.Match[str]) -> bool:
-    """Whether a phrase is weakened, only entertained, or said of something that is made from the name."""
+    """Whether a phrase is weakened, only asked about, or said of something other than the name itself."""
     lead = text[max(0, mark.start() - 200) : mark.start()]
     return any(pattern.search(lead) for pattern in (_HEDGE, _NOT_ASSERTED, _OF_ANOTHER))
 
@@ -102,7 +100,7 @@ def is_hedged(text: str, mark: re.Match[str]) -> bool:
 def described(
     text: str, mark: re.Match[str], phrase: Phrase, facts: Facts, before: list[NameList], after: NameList | None
 ) -> list[Subject]:
-    """The names that a phrase is about: those it stands in front of, or else those whose predicate it is in."""
+    """The names that a phrase is about: those that it precedes as an adjective, or else the subjects of its clause."""
     lead = text[before[-1].end if before else 0 : mark.start()]
     if after and not (phrase.follows and before):
         in_predicate = bool(before and _VERB.search(lead))
@@ -138,7 +136,7 @@ def _stands_before(gap: str, facts: Facts, in_predicate: bool) -> bool:
 
 
 def _is_parenthetical(text: str, previous: NameList, group: NameList, lead: str) -> bool:
-    """In "X has rows x_i and full rank" the subject is the one before the nearest."""
+    """Whether a list is not the subject of the phrase after it, as x_i is not in "X has rows x_i and full rank"."""
     if PARTS.search(text, previous.end, group.end) and not re.match(r" (is|are)\b", lead):
         return True
     opening = text[: group.start]
@@ -157,7 +155,7 @@ def _is_predicate(lead: str, rest: str, facts: Facts) -> bool:
 
 
 def _is_of_something_else(lead: str, phrase: Phrase, facts: Facts) -> bool:
-    """In "t is the trace of a matrix", t is no matrix."""
+    """Whether a phrase describes the object of a preposition, as "matrix" does in "t is the trace of a matrix"."""
     changes_kind = facts.shape or facts.bounds or facts.traits & {"random", "function", "event", "integer"}
     if not changes_kind or (phrase.follows and not (phrase.takes == "size" and facts.bounds)):
         return False
@@ -166,6 +164,7 @@ def _is_of_something_else(lead: str, phrase: Phrase, facts: Facts) -> bool:
 
 
 def _share_verb(between: str, lead: str) -> bool:
+    """Whether two lists are subjects of one verb, as in "the weight W and the input X are"."""
     if not _AND_THE.fullmatch(between) or not re.match(r" (are|have|lie|live|take|both|is|be)\b", lead):
         return False
     return not re.match(r" (is|be)", lead) or bool(re.search("each|every", between))

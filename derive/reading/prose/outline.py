@@ -15,7 +15,7 @@ _ANSWERS = frozenset({"proof", "solution"})  # these go on in the scope of the b
 
 
 class Boundary(IntEnum):
-    """What lies between two sentences. Each ends all that the smaller ones end."""
+    """The kind of break between two sentences. A larger one implies all the smaller ones."""
 
     NONE = 0
     PARAGRAPH = 1
@@ -32,7 +32,7 @@ class _Section:
 
 
 class Outline:
-    """Follows the breaks of a document. What a problem says ends with it; what any other part says becomes distant."""
+    """Follows the breaks of a document. Facts end with their problem; after any other part they become distant."""
 
     def __init__(self) -> None:
         self.scope = Scope()
@@ -58,7 +58,7 @@ class Outline:
         return Boundary.PROBLEM if is_problem else Boundary.SECTION
 
     def cross(self, mark: Break) -> Boundary:
-        """Pass a break inside a section."""
+        """Update the scope for a break inside a section, and return the kind of boundary that it is."""
         if mark.kind == "item":
             if mark.level <= 1 and mark.title[-1:].isdigit():
                 if self._item is not None and self.scope.clock - self._item > _STEP:

@@ -40,6 +40,8 @@ _LOOKAHEAD = 8  # chains
 
 @dataclass
 class Statement:
+    """A chain of sides and signs, with its cue and its place in the text."""
+
     sides: list[Side]
     signs: list[Token]
     cue: Cue
@@ -83,7 +85,7 @@ class Cued(NamedTuple):
 
 
 class Reader:
-    """`assume` holds declarations that are in force throughout."""
+    """Reads sections into events, keeping `scope` up to date. `assume` holds declarations in force throughout."""
 
     def __init__(self, assume: Sequence[Block] = ()) -> None:
         self._outline = Outline()
@@ -91,7 +93,7 @@ class Reader:
         self._assume = list(sentences(assume))
         self._antecedent: list[Subject] = []  # what "they" or "its" would refer to
         self._turn = Turn.NONE  # since the last statement
-        self._silent = False  # no words since the last statement
+        self._is_adjacent = False  # no words since the last statement
         self._task: Task | None = None  # announced, and not yet met by a formula
 
     @property
@@ -109,13 +111,13 @@ class Reader:
             yield from events
 
     def by_sentence(self, passage: Sequence[Sentence]) -> Iterator[tuple[Sentence, Iterator[Event | Boundary]]]:
-        """Go on within a section. A sentence is read as its events are taken, so a caller can stop between two."""
+        """Each sentence of a passage with its events. They are read lazily, so a caller can stop between sentences."""
         ahead = _lines_ahead(passage)
         for sentence, following in zip(passage, [*passage[1:], Sentence()], strict=False):
             yield sentence, self._read_sentence(sentence, following, ahead)
 
     def admit(self, passage: list[Sentence]) -> None:
-        """Add to the first look through the section what this passage, which was not in it, would have shown."""
+        """Add a passage to the section's `Usage` and declared shapes, as if the first pass had included it."""
         scope, section = self.scope, Section(None, passage)
         seen = vars(survey(section, scope.usage, afresh=False))
         scope.usage = replace(scope.usage, **{name: seen[name] | old for name, old in vars(scope.usage).items()})
@@ -128,7 +130,7 @@ class Reader:
             self._end_cases()
             yield boundary
         if boundary >= Boundary.ITEM:
-            self._silent, self._task = False, None
+            self._is_adjacent, self._task = False, None
         self.scope.clock += bool(sentence.formulas)
         self._turn = max(self._turn, turn_in(SLOT.split(sentence.text)[0]))
         cued = self._cued(sentence, "" if following.starts_item else following.text)
@@ -149,8 +151,8 @@ class Reader:
         boundary, scope = self._outline.enter_section(section.heading), self.scope
         scope.usage = survey(section, scope.usage, afresh=boundary == Boundary.PROBLEM)
         self._declarer.end_sentences()
-        self._silent, self._task = False, None
-        scope.later = {}  # the last section's shapes must not colour the search for this one's
+        self._is_adjacent, self._task = False, None
+        scope.later = {}  # the last section's shapes must not affect the search for this one's
         scope.later = self._shapes_in(section)
         for sentence in self._assume:
             self._declarer.declare(self._skim(sentence, _assumed(sentence)), scope, {})
@@ -161,7 +163,7 @@ class Reader:
         self.scope.definitions.end_cases()
 
     def _shapes_in(self, section: Section) -> dict[str, Facts]:
-        """The first shape that the section gives each name, which holds before that point too."""
+        """The first shape that the section declares for each name. It also applies before that declaration."""
         shapes: dict[str, Facts] = {}
         for sentence in section.sentences:
             memberships = [line for line in sentence.lines if line.signs[-1:] == [r"\in"]]
@@ -174,12 +176,12 @@ class Reader:
         return shapes
 
     def _skim(self, sentence: Sentence, cued: Sequence[Cued]) -> dict[str, Facts]:
-        """What a sentence would declare, read out of its turn."""
+        """What a sentence would declare, without adding it to the scope."""
         found = [declaration for entry in cued for declaration in declared_by(*entry, self.scope, {})]
         return combine(found + read_prose(sentence, self.scope, self._antecedent).declarations)
 
     def _declare(self, sentence: Sentence, cued: Sequence[Cued], throughout: bool = False) -> set[WrittenLine]:
-        """Put what a sentence declares in the scope, and give the chains that declared something."""
+        """Add a sentence's declarations to the scope, and return the chains that declared something."""
         scope, heads = self.scope, heads_in(sentence)
         by_line = {entry.line: declared_by(*entry, scope, heads) for entry in cued}
         reading = read_prose(sentence, scope, self._antecedent)
@@ -204,7 +206,7 @@ class Reader:
         return {line for line, found in by_line.items() if found}
 
     def _activate(self, formula: WrittenFormula) -> None:
-        """Make the name in "as a function of x" the variable that is meant from here on."""
+        """Make the x of "as a function of x" the default variable from here on."""
         written = formula.lines[0].sides[0].written if formula.lines else None
         named = subjects(written)
         if written and named and not named[0].indices:
@@ -241,7 +243,7 @@ class Reader:
         events: list[Event] = []
         for slot, formula in enumerate(sentence.formulas):
             events += zeros.get(slot, [])
-            self._silent &= not _WORD.search(words[slot])
+            self._is_adjacent &= not _WORD.search(words[slot])
             related = any(line.signs and line not in declaring for line in formula.lines)
             task = self._take_task(sentence, starts[slot]) if related else None
             for line in formula.lines:
@@ -256,16 +258,16 @@ class Reader:
                         declares=line in declaring,
                         aside=chain.aside,
                         labelled=chain.words.rstrip().endswith(":"),
-                        adjacent=self._silent,
+                        adjacent=self._is_adjacent,
                         unannounced=not _WORD.search(words[slot]),
-                        task=None if chain.aside or self._silent else task,
+                        task=None if chain.aside or self._is_adjacent else task,
                         remarks=chain.remarks,
                         following=ahead.get(line, []),
                     )
                 )
-                self._silent |= bool(chain.signs)
+                self._is_adjacent |= bool(chain.signs)
         events += zeros.get(len(sentence.formulas), [])
-        self._silent &= not _WORD.search(words[-1])
+        self._is_adjacent &= not _WORD.search(words[-1])
         has_relation = any(line.signs for line in sentence.lines)
         self._task = (
             None
@@ -280,7 +282,7 @@ class Reader:
             self._declarer.end_sentences()
 
     def _take_task(self, sentence: Sentence, start: int) -> Task | None:
-        """The task in the words before a formula; or, where they are few, in the short sentence before."""
+        """The task in the words before a formula, or if they are few, in the short sentence before."""
         before = sentence.text[max(0, start - 400) : start]
         pending, self._task = self._task if len(before.split()) <= 3 else None, None
         return task_in(since_last_relation(before, sentence), sentence) or pending
@@ -291,7 +293,7 @@ def _assumed(sentence: Sentence) -> list[Cued]:
 
 
 def _within_formula(cue: Cue, line: WrittenLine) -> Cue:
-    """An arrow or words inside the formula count for more than the sentence round it."""
+    """A chain's own cue: an arrow or words inside the formula override the role that its sentence gives."""
     role = role_of(line.chain.words) if line.chain.words else ""
     if line.chain.link in ("implies", "iff"):
         role = "conclude"
@@ -303,7 +305,7 @@ def _within_formula(cue: Cue, line: WrittenLine) -> Cue:
 
 
 def _zeros(sentence: Sentence) -> dict[int, list[SetToZero]]:
-    """Each "set this to zero", by the number of formulas before its end."""
+    """The sentence's "set this to zero" events, by the number of formulas that come before each."""
     zeros: dict[int, list[SetToZero]] = {}
     for found in zero_phrases(" ".join(sentence.text.split())):
         slot = SLOT.search(found[0])
@@ -315,7 +317,7 @@ def _zeros(sentence: Sentence) -> dict[int, list[SetToZero]]:
 
 
 def _explanations_first(events: list[Event], sentence: Sentence) -> list[Event]:
-    """A remark beside a row, or a "where ..." or "since ..." after a display, is read before what it explains."""
+    """Move a remark beside a row, or a "where ..." or "since ..." after a display, before what it explains."""
     displays = ((at, event) for at, event in enumerate(events) if isinstance(event, Statement) and event.display)
     start, display = next(displays, (0, None))
     if display is None:
@@ -339,7 +341,7 @@ def _explains(statement: Statement, display: WrittenFormula, goes_on: bool) -> b
 
 
 def _lines_ahead(passage: Sequence[Sentence]) -> dict[WrittenLine, list[WrittenLine]]:
-    """For each chain, the next few up to the end of its item."""
+    """For each chain, the next few chains in the same list item."""
     runs: list[list[WrittenLine]] = [[]]
     for sentence in passage:
         if sentence.starts_item:

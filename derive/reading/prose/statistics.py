@@ -43,7 +43,7 @@ _DIVISOR = re.compile(r"(?:divisor|denominator|dividing by|divided by) §(\d+)")
 
 
 def statistics(sentence: Sentence, scope: Scope, antecedent: Sequence[Subject]) -> Iterator[Definition]:
-    """Each name that a sentence gives to a statistic of one family of values."""
+    """The definitions by which a sentence names a statistic of one family of values."""
     text = " ".join(sentence.text.lower().split())
     if divisor := _DIVISOR.search(text):
         written = _alone(sentence.formulas[int(divisor[1])])
@@ -70,7 +70,7 @@ def _alone(formula: WrittenFormula) -> Node | None:
 
 
 def _family(name: Node, slot: str | None, sentence: Sentence, antecedent: Sequence[Subject]) -> str:
-    """The name of the values: those that follow "of", the function's argument, or the only ones just spoken of."""
+    """The name of the values that a statistic is of: after "of", as its argument, or the only family just mentioned."""
     if name.op == "call":
         return light(name.args[0].name) if len(name.args) == 1 and name.args[0].op == "sym" else ""
     formulas = [sentence.formulas[int(slot)]] if slot else sentence.formulas
@@ -81,7 +81,7 @@ def _family(name: Node, slot: str | None, sentence: Sentence, antecedent: Sequen
 
 
 def named_moments(sentence: Sentence, declared: Sequence[Declaration]) -> Iterator[Definition]:
-    """A letter for the mean or variance of a variable that the sentence defines is no free parameter."""
+    """Define the letter that a sentence gives to the mean or variance of a variable that it also defines."""
     heads = {line.sides[0].written: line for line in sentence.lines if line.equates}
     for subject, facts in declared:
         line = heads.get(sym(subject.name))

@@ -1,4 +1,4 @@
-"""A first look through a section, for how it uses each letter and what it talks about."""
+"""A first pass over a section, which records how it uses each letter and which topics it mentions."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ _CONVENTIONS: frozenset[Topic] = frozenset(
 
 
 def survey(section: Section, before: Usage, afresh: bool) -> Usage:
-    """The usage in a section. One that starts afresh keeps only the conventions of what came before."""
+    """The usage in a section. With `afresh`, only the conventions are carried over from the usage `before`."""
     usage = Usage(foreign=before.foreign)
     if afresh:
         usage.topics = before.topics & _CONVENTIONS
@@ -34,7 +34,7 @@ def survey(section: Section, before: Usage, afresh: bool) -> Usage:
     usage.scan_prose("\n".join(words))
     for sentence in section.sentences:
         for line in sentence.lines:
-            _see(line, usage)
+            _scan_line(line, usage)
     return usage
 
 
@@ -45,7 +45,7 @@ def is_foreign(blocks: Sequence[Block]) -> bool:
     return len(words) >= 12 and english < 0.08 * len(words)
 
 
-def _see(line: WrittenLine, usage: Usage) -> None:
+def _scan_line(line: WrittenLine, usage: Usage) -> None:
     for side in line.sides:
         if side.written:
             usage.scan_tree(side.written)
@@ -77,7 +77,7 @@ def _mentions(written: Node) -> Iterator[str]:
 
 
 def _defines_a_function(left: Node, right: Node | None) -> bool:
-    """s_j(t) = ..., with the t and no s on the right."""
+    """Whether an equation has the form s_j(t) = ..., with t but not s on the right."""
     if left.op != "apply" or right is None or any(arg.op != "sym" for arg in left.args[1:]):
         return False
     name = (key_of(left.args[0]) or "").rstrip("_")
@@ -85,14 +85,14 @@ def _defines_a_function(left: Node, right: Node | None) -> bool:
 
 
 def _is_update(left: Node, right: Node | None) -> bool:
-    """x^{k+1} = x^k - ..."""
+    """Whether an equation has the form x^{k+1} = x^k + ..."""
     if left.op != "sup" or right is None or right.op != "add" or right.args[0].op != "sup":
         return False
     return left.args[0] == right.args[0].args[0] and "add" in (left.args[1].op, right.args[0].args[1].op)
 
 
 def _defines_e(line: WrittenLine) -> bool:
-    """In E(w) = (y - wx)^2 the E is an error or an energy, not an expectation."""
+    """Whether a line defines E as a function, as in E(w) = (y - wx)^2, so that it is no expectation."""
     if len(line.sides) < 2:
         return False
     left, right = line.sides[0].written, line.sides[1].written

@@ -32,6 +32,8 @@ _MOVES_ON = re.compile(r"\b(?:where|let|define|denote|if|since|because|update|st
 
 @dataclass(frozen=True)
 class Task:
+    """An operation that the text announces, as in "differentiating L with respect to w"."""
+
     operation: Operation
     of: Side | None = None  # the function, where the sentence names it
     variable: Side | None = None
@@ -61,7 +63,7 @@ def task_in(words: str, sentence: Sentence) -> Task | None:
 
 
 def since_last_relation(before: str, sentence: Sentence) -> str:
-    """The words after the last formula that has a sign in it."""
+    """The end of `before`, after the last formula that has a relation sign."""
     slots = [
         slot for slot in SLOT.finditer(before) if any(line.signs for line in sentence.formulas[int(slot[1])].lines)
     ]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from derive.reading.facts import ANY, SCALAR, Facts, merged
 from derive.reading.families import SPELLINGS, family_named
@@ -23,9 +23,11 @@ from derive.reading.prose.forms import (
 from derive.reading.scope import Scope
 from derive.reading.tree import ONE, TWO, ZERO, Node, arguments, make, num
 
+SlotKind = Literal["", "any", "plain", "bound", "shape", "set", "law", "size", "bracket", "number"]
+
 
 class Found(NamedTuple):
-    """A phrase as it was met: the formulas in its slots, as parsed, and its words."""
+    """A match of a phrase: the parsed formulas in its slots, and its words."""
 
     formulas: Sequence[Node]
     words: str
@@ -38,9 +40,11 @@ class Found(NamedTuple):
 
 
 class Phrase(NamedTuple):
+    """A regular expression, and the facts that it declares of the names that it describes."""
+
     pattern: str
     meaning: Facts | Callable[[Found], Facts | None]
-    takes: str = ""  # the kind of formula that its slot must hold: a size, a set, or a bracket
+    takes: SlotKind = ""  # the kind of formula that its slots must hold
     follows: bool = False  # it describes what came before it, never the name after it
     of_whole: bool = False  # said of a matrix's columns it would mean something weaker
 
@@ -61,7 +65,7 @@ def _law(found: Found) -> Facts | None:
     return merged(law_facts(family, parameters) or traits("unknown law"), traits("random"))
 
 
-def _moment(which: str) -> Callable[[Found], Facts | None]:
+def _moment(which: Literal["mean", "variance"]) -> Callable[[Found], Facts | None]:
     def meaning(found: Found) -> Facts | None:
         values = [found.value(at) for at in range(len(found.formulas) or 1)]
         values = [make("pow", value, TWO) for value in values] if "deviation" in found.words else values
@@ -318,7 +322,7 @@ PHRASES = (
 
 
 def as_law(facts: Facts) -> Facts:
-    """Put the phrases about a law together: "normal with mean m and variance v", "Gamma(k, s) with scale s"."""
+    """Combine the phrases about a law into one: "normal with mean m and variance v", "Gamma(k, s) with scale s"."""
     law, said = facts.law, facts.traits & {"scale", "precision", "failures"}
     facts = replace(facts, traits=facts.traits - said)
     if law is None:
@@ -326,13 +330,9 @@ def as_law(facts: Facts) -> Facts:
         parameters = tuple(filter(None, (facts.mean, facts.variance)))
         return replace(facts, law=Node("law", parameters, "normal"), mean=None, variance=None) if is_normal else facts
     *first, last = law.args
-    meaning = (
-        "mean"
-        if facts.mean == last
-        else "deviation"
-        if facts.variance == make("pow", last, TWO)
-        else min(said, default="")
-    )
+    meaning: str = "deviation" if facts.variance == make("pow", last, TWO) else min(said, default="")
+    if facts.mean == last:
+        meaning = "mean"
     family = "failures" if law.name == "geometric" and "failures" in said else law.name
     stated = law_facts(family, [*first, restated(family, meaning, last)]) or facts
     is_changed = stated.law != law

@@ -30,11 +30,12 @@ MAX_TYPED = 1000  # nodes, over all the guesses
 
 @dataclass(frozen=True)
 class Typing:
+    """The result of `infer`."""
+
     trees: tuple[Node, ...]
     shapes: tuple[Shape, ...]  # of each tree, with its sizes left open
     quantities: dict[str, Quantity]
     open: frozenset[str]  # choices that another reading could flip
-    guessed: frozenset[str]  # names whose kind was not declared, and sizes that were chosen for a sum
     liberties: tuple[str, ...] = ()  # what had to be granted for the shapes to fit
 
 
@@ -67,6 +68,8 @@ def infer(
 
 @dataclass
 class _TypingSearch:
+    """Searches the guesses about undeclared names for a set under which the shapes fit."""
+
     expand: Callable[[Node], Node]
     flipped: frozenset[str]
     context: Sequence[Node]
@@ -74,7 +77,7 @@ class _TypingSearch:
     evidence: KindEvidence | None = None  # from the last run, for the next one in the same scope
 
     def run(self, trees: Sequence[Node], scope: Scope, customs: frozenset[Custom] = frozenset()) -> Typing | ShapeError:
-        """The typing under the likeliest guesses that fit; or else what is wrong under the first."""
+        """The typing under the likeliest guesses that fit, or else the error under the first guesses."""
         about_chance = any(tree.has(*MOMENTS, "law") for tree in trees)
         evidence = self.evidence
         if evidence is None or evidence.scope is not scope:
@@ -84,7 +87,7 @@ class _TypingSearch:
         first: ShapeError | None = None
         attempts: list[dict[str, int]] = [{}]  # each that fails adds its alternatives
         for choices in islice(attempts, max(3, min(MAX_GUESSES, MAX_TYPED // sum(tree.size for tree in trees)))):
-            inference = _Attempt(evidence, self.expand, self.flipped, choices, about_chance, customs)
+            inference = _TypingAttempt(evidence, self.expand, self.flipped, choices, about_chance, customs)
             try:
                 return inference.run(trees)
             except ShapeError as error:
@@ -99,7 +102,7 @@ class _TypingSearch:
     def leniently(
         self, trees: Sequence[Node], scope: Scope, before: Sequence[Node], error: ShapeError
     ) -> Typing | None:
-        """Whatever could hide a slip is allowed only if the line before needs it too."""
+        """Retry without stale shapes, or with customs. What could hide a slip is allowed only if `before` needs it."""
         missed, self.missed = self.missed, set()
         if not missed and not stale(error.names, scope):
             return None
@@ -124,7 +127,9 @@ class _TypingSearch:
         return None
 
 
-class _Attempt(Inference):
+class _TypingAttempt(Inference):
+    """Types a tree by the rule for its operation in `_RULES`."""
+
     def __call__(self, node: Node) -> Typed:
         if node.op not in _RULES:
             raise ReadError(f"{node.span.text if node.span else node.op} is not understood here")
@@ -143,7 +148,7 @@ class _Attempt(Inference):
         quantities = quantities_in(self)
         sized = tuple(with_sizes(self, tree) for tree, _ in typed)
         shapes = tuple((ONE if rows is UNIT else ANY, ONE if columns is UNIT else ANY) for _, (rows, columns) in typed)
-        return Typing(sized, shapes, quantities, frozenset(self.open), frozenset(self.guessed), tuple(self.taken))
+        return Typing(sized, shapes, quantities, frozenset(self.open), tuple(self.taken))
 
 
 _RULES: dict[Op, Callable[[Inference, Node], Typed]] = {

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from derive.reading.shapes import customs
-from derive.reading.shapes.arrays import AS_NUMBERS, TERMS, Arrays, Typed, matrix_product, transposed
+from derive.reading.shapes.arrays import AS_NUMBERS, Arrays, Typed, matrix_product, transposed
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, ShapeError, describe, is_column
 from derive.reading.tree import ONE, TWO, Node, Op, function, literal, make, num
 
 
 def _added(arrays: Arrays, node: Node) -> Typed:
-    terms, shape = arrays.same_shape(node.args, TERMS, broadcast=True)
+    terms, shape = arrays.fit_all(arrays.broadcast(node.args), "the terms have different shapes", are_terms=True)
     return node.with_args(*terms), shape
 
 
@@ -21,7 +21,7 @@ def _negated(arrays: Arrays, node: Node) -> Typed:
 def _related(arrays: Arrays, node: Node) -> Typed:
     what = "the two sides have different shapes"
     if node.name not in ("=", "!="):
-        return node.with_args(*arrays.same_shape(node.args, what, broadcast=True)[0]), NUMBER
+        return node.with_args(*arrays.fit_all(arrays.broadcast(node.args), what)[0]), NUMBER
     sides = [arrays(arg) for arg in node.args]
     for at, other in ((0, 1), (1, 0)):
         if node.args[at].op == "tuple" and is_column(sides[at][1]) and is_column(transposed(sides[other])[1]):
@@ -36,7 +36,7 @@ def _is_jacobian(typed: Typed) -> bool:
 
 
 def _multiplied(arrays: Arrays, node: Node) -> Typed:
-    """A list (a, b) is a row where it stands before a matrix or a column."""
+    """Type a product. A list (a, b) is a row if it stands before a matrix or a column."""
     parts = [arrays(arg) for arg in node.args]
     for at, arg in enumerate(node.args[:-1]):
         is_first = all(shape == NUMBER for _, shape in parts[:at])
@@ -46,7 +46,7 @@ def _multiplied(arrays: Arrays, node: Node) -> Typed:
 
 
 def _dotted(arrays: Arrays, node: Node) -> Typed:
-    """A dot between two columns is their inner product; anywhere else it is a plain product."""
+    """Type a product with dots. Between two columns a dot is their inner product."""
     left = arrays(node.args[0])
     for right in map(arrays, node.args[1:]):
         left = matrix_product([transposed(left) if is_column(left[1]) and is_column(right[1]) else left, right])
@@ -96,13 +96,13 @@ def _raised(arrays: Arrays, node: Node) -> Typed:
 
 
 def _transposed(arrays: Arrays, node: Node) -> Typed:
-    """(a, b) and (a, b)^T are both the column."""
+    """Type a transpose. The lists (a, b) and (a, b)^T are both columns."""
     inner = arrays(node.args[0])
     return inner if node.args[0].op == "tuple" and inner[1][1] is UNIT else transposed(inner)
 
 
 def _listed(arrays: Arrays, node: Node) -> Typed:
-    """Numbers in a list make a column; columns in a list stand side by side, unless a number is among them."""
+    """Type a list. Numbers make a column. Columns stand side by side, or are stacked if a number is among them."""
     parts = [arrays(arg) for arg in node.args]
     shapes = [shape for _, shape in parts]
     has_run = any(arg.op == "stack" for arg in node.args)

@@ -21,10 +21,11 @@ TURNED_MATRICES = "a derivative in a matrix is transposed (numerator layout)"
 BASE_2, BASE_10 = "log is to base 2", "log is to base 10"
 
 AS_NUMBERS = "vectors and matrices are handled as if they were numbers"
-TERMS = "the terms have different shapes"
 
 
 class Arrays(Choices, ABC):
+    """Operations on typed values, shared by the shape rules. Calling it types a node."""
+
     def __init__(self, flipped: frozenset[str], allowed: frozenset[Custom]) -> None:
         super().__init__(flipped)
         self.customs = allowed
@@ -45,7 +46,7 @@ class Arrays(Choices, ABC):
     def condition(self, node: Node) -> Node: ...
 
     def allows(self, custom: Custom) -> bool:
-        """Ask only where the shapes would not fit without it."""
+        """Whether a custom may be followed. The request is recorded, so ask only if the shapes need it."""
         if custom in self.customs:
             self.taken[custom.reading] = None
             return True
@@ -53,6 +54,7 @@ class Arrays(Choices, ABC):
         return False
 
     def size(self, dim: Dim) -> Node:
+        """A placeholder node for a dimension, which `with_sizes` fills in."""
         if dim is UNIT:
             return ONE
         self.placed.append(dim)
@@ -74,17 +76,16 @@ class Arrays(Choices, ABC):
         if not shape[0].join(shape[1]):
             raise ShapeError(f"{what} needs a square matrix, but this is {describe(shape)}")
 
-    def fit(self, typed: Typed, shape: Dims, what: str) -> Typed:
-        """Give a value the shape that its place needs. A written 0 has any shape."""
+    def fit(self, typed: Typed, shape: Dims, what: str, is_term: bool = False) -> Typed:
+        """Unify a value's shape with `shape`, or raise a `ShapeError` that starts with `what`.
+
+        A written 0 fits any shape. By custom a scalar may stand for a multiple of the identity, unless it `is_term` of
+        a sum.
+        """
         node, own = typed
         if own == NUMBER != shape and _is_zero(node):
             return self.filled("zeros", shape)
-        if (
-            own == NUMBER != shape
-            and shape[0].root is shape[1].root
-            and what != TERMS
-            and self.allows(customs.AS_MATRIX)
-        ):
+        if own == NUMBER != shape and shape[0].root is shape[1].root and not is_term and self.allows(customs.AS_MATRIX):
             return self._times(typed, "eye", shape)
         if own[0].join(shape[0]) and own[1].join(shape[1]):
             return node, shape
@@ -92,19 +93,17 @@ class Arrays(Choices, ABC):
         mixed = len({size is not None and size.op == "num" for size in sizes}) > 1
         raise ShapeError(f"{what}: {describe(shape)} against {describe(own)}", node.span, certain=not mixed)
 
-    def same_shape(self, nodes: Sequence[Node], what: str, broadcast: bool = False) -> tuple[list[Node], Dims]:
+    def same_shape(self, nodes: Sequence[Node], what: str) -> tuple[list[Node], Dims]:
         """Type values that must all have one shape."""
-        parts = [self(node) for node in nodes]
-        if broadcast:
-            parts = self._broadcast(parts, nodes[0] == ONE and len(nodes) == 2)
-        return self.fit_all(parts, what)
+        return self.fit_all([self(node) for node in nodes], what)
 
-    def fit_all(self, parts: Sequence[Typed], what: str) -> tuple[list[Node], Dims]:
+    def fit_all(self, parts: Sequence[Typed], what: str, are_terms: bool = False) -> tuple[list[Node], Dims]:
         shape = next((shape for node, shape in parts if not _is_zero(node)), NUMBER)
-        return [self.fit(part, shape, what)[0] for part in parts], shape
+        return [self.fit(part, shape, what, are_terms)[0] for part in parts], shape
 
-    def _broadcast(self, parts: list[Typed], is_one_minus: bool) -> list[Typed]:
-        """Terms with fewer dimensions than the others, filled out."""
+    def broadcast(self, nodes: Sequence[Node]) -> list[Typed]:
+        """Type terms, and expand those that have fewer dimensions than the others, as far as customs allow."""
+        parts = [self(node) for node in nodes]
         has_number = any(shape == NUMBER and not _is_zero(node) for node, shape in parts)
         vector = next((shape for _, shape in parts if shape != NUMBER and UNIT in shape), None)
         matrix = next((shape for _, shape in parts if UNIT not in shape), None)
@@ -114,7 +113,7 @@ class Arrays(Choices, ABC):
             self.square(matrix, "a multiple of the identity")
             return [self._times(part, "eye", matrix) for part in parts]
         if vector and has_number:
-            is_usual = is_one_minus and vector[0].root.size is not None
+            is_usual = len(nodes) == 2 and nodes[0] == ONE and vector[0].root.size is not None  # 1 - p
             if self.choose(is_usual, BROADCAST) or self.allows(customs.EACH_ENTRY):
                 return [self._times(part, "ones", vector) for part in parts]
         return parts
@@ -130,7 +129,7 @@ class Arrays(Choices, ABC):
         return matrix_product([part, self.filled("ones", (UNIT, shape[1]))])
 
     def multiplied(self, parts: Sequence[Typed]) -> Typed:
-        """Factors side by side. Two columns make no product, except by custom."""
+        """Type juxtaposed factors. Two columns in a row are an error, unless a custom allows them."""
         joined: list[Typed] = []
         column = -1  # the place of the last array, if it is a column that no row stands before
         is_closing = False
@@ -194,7 +193,7 @@ def transposed(typed: Typed) -> Typed:
 
 
 def matrix_product(parts: Sequence[Typed]) -> Typed:
-    """A product in written order. A row times a column is a scalar, wherever it stands."""
+    """Multiply factors in written order. Each row times column among them becomes a scalar factor."""
     scalars: list[Node] = []
     runs: list[tuple[list[Node], Dims]] = []
     for node, shape in parts:

@@ -23,7 +23,7 @@ _INDICES_IN_LIMITS = frozenset("ijl")  # any other letter in an upper limit is a
 
 
 def ranged(inference: Inference, node: Node) -> Typed:
-    """A sum, product or stack."""
+    """Type a sum, product or stack."""
     body, index, low, high, *conditions = node.args
     top, dim = _unlimited(inference, index.name, body) if high.op == "any" else _limited(inference, low, high)
     bottom = inference.number(low)
@@ -50,7 +50,7 @@ def ranged(inference: Inference, node: Node) -> Typed:
 
 def _unlimited(inference: Inference, index: str, body: Node) -> tuple[Node, Dim]:
     """The end and the range of a sum that has no upper limit."""
-    own_mean = index.endswith("'") and index in body.free  # one that we wrote out: its count follows its own sum
+    own_mean = index.endswith("'") and index in body.free  # a mean that `mean_of` wrote has a count of its own
     if own_mean or index in inference.bound or index not in inference.unlimited:
         inference.unlimited[index] = Dim()
     dim = inference.unlimited[index]
@@ -72,7 +72,7 @@ def _limited(inference: Inference, low: Node, high: Node) -> tuple[Node, Dim]:
 
 
 def integral(inference: Inference, node: Node) -> Typed:
-    """An integral between limits, or a limit."""
+    """Type an integral between limits, or a limit."""
     body, variable, *ends = node.args
     is_array = _is_declared_array(variable.name, inference.scope) and not inference.scope.is_distant(variable.name)
     if node.op == "integral" and is_array and ends == [make("neg", INFINITY), INFINITY]:
@@ -93,7 +93,7 @@ def _is_declared_array(name: str, scope: Scope) -> bool:
 
 
 def over(inference: Inference, node: Node) -> Typed:
-    """A sum or integral with no limits: over the values of a density's variable, or over the variable's domain."""
+    """Type a sum or integral with no limits: over the values of a density's variable, or over the variable's domain."""
     body, variable = node.args
     if limits := inference.evidence.ranges.get(variable):  # elsewhere in the step a sum says what its values are
         return inference(make("sum", body, variable, *limits))
@@ -112,14 +112,13 @@ def over(inference: Inference, node: Node) -> Typed:
         return inference(make("sum", body, variable, ONE, ANY))
     if node.name == "sum" or typed.has("call") or own != NUMBER or variable.op != "sym":
         return make("over", typed, target, name=key(variable)), shape
-    inference.guessed.add(variable.name)
     ends = _natural_ends(body, variable) | {sign[0]: bound for sign, bound in facts.bounds}
     is_guess = node.name == "antiderivative" and not facts.bounds
     return inference(make("integral", body, variable, ends[">"], ends["<"], name=GUESSED_LIMITS * is_guess))
 
 
 def _natural_ends(body: Node, variable: Node) -> dict[str, Node]:
-    """Where an integrand is meant to live: where its powers and logarithms have values, and e^{-x} dies away."""
+    """Guess an integral's limits: the region where its powers and logarithms are defined, and e^{-x} decays."""
     powers = [part for part in body.walk() if part.op == "pow" and not part.args[1].name.isdigit()]
     roots = [part for part in body.walk() if part.op == "fn" and part.name in ("log", "ln", "sqrt")]
     positive = {part.args[0] for part in (*powers, *roots)}
@@ -173,7 +172,7 @@ def derivative(inference: Inference, node: Node) -> Typed:
 
 
 def _may_hide_variable(inference: Inference, body: Node) -> bool:
-    """The L of dL/dw depends on w somehow, though no w is in sight."""
+    """Whether a body may depend on a variable that it does not show, as the L of dL/dw does."""
     if all(_is_constant(inference, name) for name in body.free):
         return False
     if body.op == "fn" and body.args[0].op in ("sym", "call"):
@@ -187,7 +186,7 @@ def _is_constant(inference: Inference, name: str) -> bool:
 
 
 def _laid_out(inference: Inference, node: Node, shape: Dims, across: Dims, style: str) -> Typed:
-    """A derivative of something of `shape` in a variable of shape `across`."""
+    """Give a derivative its shape, from the `shape` of its body and the shape `across` of its variable."""
     if across == NUMBER:
         return node, shape
     if shape == NUMBER:

@@ -15,7 +15,7 @@ _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 def moment(inference: Inference, node: Node) -> Typed:
     count = 2 if node.op == "Cov" else 1
     given = [part.map(partial(_given, inference, node.op == "P")) for part in node.args[count:]]
-    if node.op == "P" and (each := _for_each(node.args[0])):
+    if node.op == "P" and (each := _indicator_of_all(node.args[0])):
         return inference(Node("E", (each, *node.args[1:]), span=node.span))
     if node.op == "P":
         return node.with_args(inference.condition(node.args[0]), *given), NUMBER
@@ -27,8 +27,8 @@ def moment(inference: Inference, node: Node) -> Typed:
     return node.with_args(*values, *given), (shapes[0][0], shapes[-1][0])
 
 
-def _for_each(event: Node) -> Node | None:
-    """The indicator of an event that says something of every member: a list of them, or a bound on the largest."""
+def _indicator_of_all(event: Node) -> Node | None:
+    """The indicator of an event about all members, such as a list or a bound on their maximum; None for any other."""
     if event.op == "stack":
         return make("prod", make("indicator", event.args[0]), *event.args[1:])
     extreme = event.args[0] if event.op == "rel" and event.name in INEQUALITIES else event
@@ -45,13 +45,13 @@ def _for_each(event: Node) -> Node | None:
     ):
         return None
     if (kind == "max") == (event.name[0] == "<"):
-        return _for_each(listed.with_args(event.with_args(listed.args[0], event.args[1]), *listed.args[1:]))
-    every = _for_each(relation(extreme, _OPPOSITES[event.name], event.args[1]))
+        return _indicator_of_all(listed.with_args(event.with_args(listed.args[0], event.args[1]), *listed.args[1:]))
+    every = _indicator_of_all(relation(extreme, _OPPOSITES[event.name], event.args[1]))
     return every and minus(ONE, every)
 
 
 def _given(inference: Inference, among_events: bool, part: Node) -> Node:
-    """What stands after the bar: an event, or a random variable."""
+    """Type what stands after a conditioning bar: an event, or a random variable."""
     if part.op == "pow" and part.args[0].op == "sym" and part.args[1].name == "c":
         return inference.condition(make("not", part.args[0]))
     traits = inference.scope.about(part.name).traits
@@ -64,7 +64,7 @@ def _given(inference: Inference, among_events: bool, part: Node) -> Node:
 
 
 def law(inference: Inference, node: Node, shape: Dims | None = None) -> Typed:
-    """A law or a density. `shape` is that of the variable that has the law, where it is known."""
+    """Type a law or a density. `shape` is that of the variable that has the law, if it is known."""
     parts = [inference(arg) for arg in node.args]
     if node.name != "normal":
         return node.with_args(*map(inference.scalar, parts)), NUMBER
@@ -76,7 +76,7 @@ def law(inference: Inference, node: Node, shape: Dims | None = None) -> Typed:
 
 
 def density(inference: Inference, node: Node) -> Typed:
-    """A `pdf` whose variables have been named already."""
+    """Type a `pdf` whose variables have been named already."""
 
     def typed(part: Node) -> Node:
         if part.op in ("given", "value", "states"):
@@ -88,6 +88,6 @@ def density(inference: Inference, node: Node) -> Typed:
 
 
 def total(inference: Inference, node: Node) -> Typed:
-    """A sum over all the values of the variable that its last argument names."""
+    """Type a sum over all the values of the variable that the node's last argument names."""
     (body, shape), (variable, _) = inference(node.args[0]), inference(node.args[1])
     return Node("over", (body, variable), node.args[2].name), shape

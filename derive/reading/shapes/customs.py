@@ -1,4 +1,4 @@
-"""How authors bend the rules of shape. A step is typed in these ways only where it does not fit as it stands."""
+"""Customs: common abuses of the shape rules. They are tried only on a step whose shapes do not fit without them."""
 
 from collections.abc import Set
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ MAX_ALONE = 3
 
 @dataclass(frozen=True)
 class Custom:
-    """One that `may_be_slip` is allowed only where the line before does not fit either."""
+    """One abuse of notation. If it `may_be_slip`, it is allowed only where the line before does not fit either."""
 
     reading: str
     style: Style | None = None  # None if it goes with any
@@ -54,7 +54,7 @@ def worth_trying(missed: Set[Custom], granted: Set[Custom]) -> list[frozenset[Cu
 
 
 def stale(names: frozenset[str], scope: Scope) -> frozenset[str]:
-    """The names that were arrays so long ago, or in a text so little understood, that they may be none here."""
+    """The names whose array shape may no longer apply: it is distant, or the text is not being followed."""
     found = (twin for name in names if not is_bold(name) for twin in (name, estimated(name)))
     return frozenset(
         name
@@ -70,7 +70,7 @@ def _was_array(name: str, scope: Scope) -> bool:
 
 
 def without_shapes(scope: Scope, names: frozenset[str]) -> Scope:
-    """A view in which all else that is known of these names is kept."""
+    """A copy of the scope in which these names have lost their shapes and matrix traits."""
     known = {name: scope.about(name) for name in names}
     return scope.including(
         {

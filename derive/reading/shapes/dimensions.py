@@ -1,4 +1,4 @@
-"""Sizes under inference: each is known, unknown, or a sum of others, and two that must agree become one."""
+"""Dimensions for shape inference, unified by union-find. Each is known, unknown, or a sum of others."""
 
 from derive.reading.blocks import ReadError, Span
 from derive.reading.names import readable
@@ -6,7 +6,7 @@ from derive.reading.tree import ONE, Node, literal, make, num
 
 
 class ShapeError(ReadError):
-    """Shapes that cannot fit. It is not `certain` where a size might have the one value that would do."""
+    """Shapes that do not fit. It is not `certain` if they would fit for some special size or reading."""
 
     def __init__(self, message: str, span: Span | None = None, certain: bool = True) -> None:
         super().__init__(message)
@@ -23,6 +23,8 @@ class TensorError(ShapeError):
 
 
 class Dim:
+    """One dimension of an array. Its `root` holds what is known of all those that it has been unified with."""
+
     def __init__(self, size: Node | None = None, parts: tuple["Dim", ...] = ()) -> None:
         self.size, self.parts = size, parts
         self.counted_by = ""  # the index of a sum without limits that runs over it
@@ -36,7 +38,7 @@ class Dim:
         return dim
 
     def join(self, other: "Dim") -> bool:
-        """Make two sizes one, if they can be."""
+        """Unify two dimensions, and return whether that is possible."""
         a, b = self.root, other.root
         if a is b:
             return True
@@ -66,7 +68,7 @@ NUMBER: Dims = (UNIT, UNIT)
 
 
 def _differ(a: Node | None, b: Node | None) -> bool:
-    """Two letters or numbers can be told apart; a sum such as d + 1 may be anything."""
+    """Whether two sizes are different letters or numbers. An expression such as d + 1 may equal anything."""
     return a is not None and b is not None and a != b and not (a.args or b.args)
 
 

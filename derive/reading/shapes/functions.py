@@ -51,7 +51,7 @@ def _multinomial(total: Node, counts: Node) -> Node:
 
 
 def _entry_of_softmax(node: Node) -> Node:
-    """softmax(z_i) is short for softmax(z)_i."""
+    """Rewrite softmax(z_i) as softmax(z)_i."""
     member, index = node.args[0], sym("j'")
     if member.op != "member":
         raise ShapeError("a softmax needs a vector", certain=False)
@@ -67,7 +67,7 @@ def _logarithm(arrays: Arrays, argument: Node) -> Node:
 
 
 def _extreme(arrays: Arrays, node: Node, parts: list[Typed]) -> Typed:
-    """Of the entries of one vector or list; or of several arguments, entry by entry."""
+    """Type a max or min: over the entries of one vector or list, or entry by entry over several arguments."""
     if len(parts) == 1 or any(arg.op == "stack" for arg in node.args):
         return function(node.name, arrays.stacked(parts)[0]), NUMBER
     if node.name.startswith("arg"):
@@ -85,7 +85,7 @@ def _square_to_number(name: str, what: str) -> Callable[[Arrays, list[Typed]], T
 
 
 def _bars(arrays: Arrays, parts: list[Typed]) -> Typed:
-    """|A| is a determinant, and |x| a length."""
+    """Type |A| as a determinant, and |x| as a length."""
     return _MATRIX_FUNCTIONS["norm" if UNIT in parts[0][1] else "det"](arrays, parts)
 
 

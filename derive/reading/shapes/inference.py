@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Literal
 
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY, SCALAR, Facts, Shape, Trait
@@ -9,10 +10,16 @@ from derive.reading.names import is_bold, light, stem
 from derive.reading.shapes.arrays import Arrays
 from derive.reading.shapes.customs import ALL_ROWS, ROWS, Custom
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, sized
-from derive.reading.shapes.kinds import KindEvidence, key
+from derive.reading.shapes.kinds import KindEvidence, ValueKind, key
 from derive.reading.tree import ONE, Node
 
-SHAPES: dict[str, Shape] = {"scalar": SCALAR, "vector": (ANY, ONE), "matrix": (ANY, ANY), "covector": (ONE, ANY)}
+# What a guess may settle: a name's kind, the part of an array that a member is, or how a function takes a vector.
+Guess = Literal[
+    Literal[ValueKind, "covector"],
+    Literal["entry", "row", "row as written", "column", "diagonal", "basis"],
+    Literal["entries", "whole"],
+]
+SHAPES: dict[Guess, Shape] = {"scalar": SCALAR, "vector": (ANY, ONE), "matrix": (ANY, ANY), "covector": (ONE, ANY)}
 
 CAPITAL_VECTORS = "the capitals for weights and targets are vectors"
 _SQUARE: frozenset[Trait] = frozenset(
@@ -21,11 +28,13 @@ _SQUARE: frozenset[Trait] = frozenset(
 
 
 def name_in(entry: str) -> str:
-    """The name in a key."""
+    """The name in a key, without the `_` or `()` that `key` adds."""
     return entry.rstrip("_()")
 
 
 class Inference(Arrays):
+    """The state of one attempt. Calling it types a node, and a name's shape is guessed at its first use."""
+
     def __init__(
         self,
         evidence: KindEvidence,
@@ -56,33 +65,31 @@ class Inference(Arrays):
         self.events: set[str] = set()
         self.sizes: set[str] = set()
         self.counts: set[str] = set()  # families whose members end a sum
-        self.guessed: set[str] = set()
 
     def alternatives(self, at_fault: frozenset[str]) -> Iterator[dict[str, int]]:
-        """The choices to try next: each has one guess moved on to its next option, for a name `at_fault` if any."""
+        """The choices to try next. Each moves one guess on to its next option, preferring names that are `at_fault`."""
         letters = {light(name).lower() for name in at_fault}
         guesses = [pair for pair in reversed(self.options.items()) if self.choices.get(pair[0], 0) + 1 < pair[1]]
         for entry, _ in [pair for pair in guesses if light(name_in(pair[0])).lower() in letters] or guesses:
             yield {**self.choices, entry: self.choices.get(entry, 0) + 1}
 
-    def guess(self, entry: str, options: Sequence[str]) -> str:
+    def guess(self, entry: str, options: Sequence[Guess]) -> Guess:
         options = self._as_vector(options) if options[0] == "vector" else self._as_matrix(entry, options)
         self.options[entry] = len(options)
-        self.guessed.add(name_in(entry))
         option = options[min(self.choices.get(entry, 0), len(options) - 1)]
         if option == "covector":
             self.allows(ROWS if ROWS in self.customs else ALL_ROWS)
         return option
 
-    def _as_vector(self, options: Sequence[str]) -> Sequence[str]:
+    def _as_vector(self, options: Sequence[Guess]) -> Sequence[Guess]:
         """The options for what is likely to be a column."""
         if ROWS in self.customs:
             return "vector", "covector", *options[1:]
         self.missed.add(ALL_ROWS)
         return ("covector", *options) if ALL_ROWS in self.customs else options
 
-    def _as_matrix(self, entry: str, options: Sequence[str]) -> Sequence[str]:
-        """Weights and targets are often capitals, though they are vectors. No other liberty may shrink a matrix."""
+    def _as_matrix(self, entry: str, options: Sequence[Guess]) -> Sequence[Guess]:
+        """The options for what is likely to be a matrix. W, T and Θ may be vectors; under a custom, no other may."""
         if tuple(options[:2]) != ("matrix", "vector"):
             return options
         is_open = stem(entry) in ("W", "T", "Theta") and entry not in self.evidence.matrices
@@ -116,7 +123,7 @@ class Inference(Arrays):
         return rows, columns
 
     def shape_of(self, node: Node, shape: Shape | None) -> Dims:
-        """The one shape that a name has throughout the step: `shape`, or else a guess."""
+        """The shape that a name has throughout the step: `shape` if that is declared, and otherwise a guess."""
         entry = key(node)
         if entry not in self.shapes:
             self.shapes[entry] = NUMBER  # a size may be declared in terms of this name
@@ -126,7 +133,7 @@ class Inference(Arrays):
 
     @contextmanager
     def binding(self, variable: Node, dim: Dim | None = None, shape: Dims = NUMBER) -> Iterator[None]:
-        """Within this, a variable is bound, and as an index it runs over `dim`."""
+        """Bind a variable for the length of a `with` block. As an index, it runs over `dim`."""
         if variable.op != "sym":
             yield
             return

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import get_args
+from typing import Literal, get_args
 
 from derive.reading.definitions import DENSITY_LETTERS, KEY_SUFFIXES
 from derive.reading.facts import SCALAR, MatrixTrait, Shape, Trait
@@ -11,6 +11,8 @@ from derive.reading.names import GREEK, bold, bold_and_light, estimated, is_bold
 from derive.reading.scope import Scope
 from derive.reading.tree import INFINITY, MOMENTS, ONE, ZERO, Node, Op, arguments, num
 from derive.reading.usage import ALWAYS_INDICES
+
+ValueKind = Literal["scalar", "vector", "matrix"]
 
 _VECTOR_LETTERS = frozenset("x y w u v z theta beta mu".split())
 _MAYBE_VECTORS = _VECTOR_LETTERS | frozenset("a b c e f g h m p q r s t d epsilon delta alpha phi xi eta pi".split())
@@ -30,7 +32,7 @@ def key(node: Node) -> str:
     return node.name + KEY_SUFFIXES.get(node.op, "")
 
 
-def kind_of(shape: Shape) -> str:
+def kind_of(shape: Shape) -> ValueKind:
     if shape == SCALAR:
         return "scalar"
     return "vector" if ONE in shape else "matrix"
@@ -54,14 +56,14 @@ class KindEvidence:
     members: dict[str, set[Node]] = field(default_factory=dict)  # of each family, with a letter as index
     ranges: dict[Node, tuple[Node, ...]] = field(default_factory=dict)  # the limits of the sum over each index
     from_zero: set[Node] = field(default_factory=set)  # the indices of sums that start at 0
-    parted: set[str] = field(default_factory=set)  # names with a derivative in one of their entries
+    varied_by_entry: set[str] = field(default_factory=set)  # names with a derivative in one of their entries
     activations: set[str] = field(default_factory=set)  # functions whose derivative is multiplied entry by entry
     has_transposes: bool = False
     has_joint: bool = False  # some density has several variables
     inside: set[str] = field(default_factory=set)  # names within an expectation
     averaged: set[str] = field(default_factory=set)  # names that an expectation is of, with no other
     outside: set[str] = field(default_factory=set)
-    _owners: dict[tuple[str, str], str | None] = field(default_factory=dict)  # the results of `owner`
+    _owners: dict[tuple[str, ValueKind], str | None] = field(default_factory=dict)  # the results of `owner`
 
     def gather(self, trees: Iterable[Node]) -> None:
         self._owners.clear()
@@ -78,7 +80,7 @@ class KindEvidence:
             self._see(arg, averaged or node.op in MOMENTS)
 
     def _see_likely(self, operands: Iterable[Node]) -> None:
-        self.likely.update(key(part) for operand in operands for part in _summands(operand))
+        self.likely.update(key(part) for operand in operands for part in _last_factors(operand))
 
     def _see_indices(self, indices: Iterable[Node]) -> None:
         self.numbers.update(index.name for index in indices if index.op == "sym")
@@ -113,14 +115,14 @@ class KindEvidence:
     def _see_derivative(self, node: Node, _: bool) -> None:
         variable = node.args[1]
         if variable.op == "member" and len(variable.args) == 1 and variable.free != {variable.name}:
-            self.parted.add(variable.name)
+            self.varied_by_entry.add(variable.name)
 
     def _see_function(self, node: Node, _: bool) -> None:
         self.arrays |= node.name in ("norm", "tr", "det", "diag")
         if node.name == "diag":
             self._see_activations(node.args)
         elif node.name in ("tr", "det", "rank"):
-            self.matrices.update(map(key, _summands(node.args[0])))
+            self.matrices.update(map(key, _last_factors(node.args[0])))
         elif node.name == "norm" or node.name == "softmax" and node.args[0].op != "member":
             self._see_likely(node.args[:1])
 
@@ -130,12 +132,12 @@ class KindEvidence:
 
     def _see_quotient(self, node: Node, _: bool) -> None:
         self.exponents |= node.args[0].free
-        self.numbers.update(map(key, _summands(node.args[1])))
+        self.numbers.update(map(key, _last_factors(node.args[1])))
 
     def _see_power(self, node: Node, _: bool) -> None:
         exponent = node.args[1]
         self.exponents |= exponent.free
-        self.numbers.update(map(key, _summands(exponent.args[0] if exponent.op == "div" else exponent)))
+        self.numbers.update(map(key, _last_factors(exponent.args[0] if exponent.op == "div" else exponent)))
 
     def _see_relation(self, node: Node, averaged: bool) -> None:
         if averaged and any(map(_is_capital, node.args[0].free)):  # the x of X = x, or of X < x, is not random
@@ -168,7 +170,7 @@ class KindEvidence:
         first = factors[0]
         if first.op == "transpose" and first.args[0].name and stem(first.args[0].name).islower():
             # A product that opens with a row usually closes with a column.
-            self.likely.update(key(part) for part in _summands(factors[-1]) if stem(part.name).islower())
+            self.likely.update(key(part) for part in _last_factors(factors[-1]) if stem(part.name).islower())
 
     def _see_name(self, node: Node, averaged: bool) -> None:
         self.keys.add(key(node))
@@ -178,11 +180,11 @@ class KindEvidence:
             shape = facts.shape if node.op == "sym" else facts.member_shape
             self.arrays = shape != SCALAR if shape else is_bold(node.name) or bool(facts.traits & MATRIX_TRAITS)
 
-    def kinds(self, node: Node) -> tuple[str, ...]:
+    def kinds(self, node: Node) -> tuple[ValueKind, ...]:
         """The kinds that a symbol, member or unknown function's value may have, the likeliest first."""
         return self._kinds_by_traits(node) or self._kinds_by_notation(node) or self._kinds_by_usage(node)
 
-    def _kinds_by_traits(self, node: Node) -> tuple[str, ...]:
+    def _kinds_by_traits(self, node: Node) -> tuple[ValueKind, ...]:
         traits = self.scope.about(node.name).traits
         if self.has_only_numbers:
             return ("scalar",)
@@ -194,7 +196,7 @@ class KindEvidence:
             return ("scalar",) if key(node) in self.numbers else ("matrix", "vector", "scalar")
         return ()
 
-    def _kinds_by_notation(self, node: Node) -> tuple[str, ...]:
+    def _kinds_by_notation(self, node: Node) -> tuple[ValueKind, ...]:
         name, entry, arrays = node.name, key(node), _array_kinds(node.name)
         if self._is_under_frobenius(node):
             return ("matrix", "vector", "scalar")
@@ -207,7 +209,7 @@ class KindEvidence:
             return (*arrays, "scalar") if is_array else ("scalar", *arrays)
         return ("scalar",) if entry in self.numbers else ()
 
-    def _kinds_by_usage(self, node: Node) -> tuple[str, ...]:
+    def _kinds_by_usage(self, node: Node) -> tuple[ValueKind, ...]:
         name, facts, arrays = node.name, self.scope.about(node.name), _array_kinds(node.name)
         valued = facts.bounds or facts.choices or facts.traits & {"real", "integer", "event"}
         if "scalars" in self.scope.usage.topics or (valued and not (self.arrays and key(node) in self.likely)):
@@ -219,9 +221,9 @@ class KindEvidence:
         return ("scalar", *arrays) if _is_capital(name) or stem(name) in _MAYBE_VECTORS else ("scalar",)
 
     def _has_entries(self, name: str) -> bool:
-        """Whether the x_i beside x are numbers, while x is differentiated in one of them or stands as a vector does."""
+        """Whether x is a vector of the numbers x_i: it is differentiated in one of them, or stands where vectors do."""
         are_numbers = self.families.get(name) == {1} and name + "_" not in self.certain | self.likely
-        return are_numbers and (name in self.parted or name in self.likely) and not _is_capital(name)
+        return are_numbers and (name in self.varied_by_entry or name in self.likely) and not _is_capital(name)
 
     def _is_under_frobenius(self, node: Node) -> bool:
         usage = self.scope.usage
@@ -254,20 +256,20 @@ class KindEvidence:
             return True
         return "matrices" in usage.topics and not random and letter not in _COUNT_LETTERS
 
-    def owner(self, name: str, kind: str) -> str | None:
+    def owner(self, name: str, kind: ValueKind) -> str | None:
         """The vector or matrix whose entries, rows or columns the members of a name would be."""
         if (name, kind) not in self._owners:
             self._owners[name, kind] = self._find_owner(name, kind)
         return self._owners[name, kind]
 
-    def _find_owner(self, name: str, kind: str) -> str | None:
+    def _find_owner(self, name: str, kind: ValueKind) -> str | None:
         twins = bold_and_light
         names = twins(name) if kind == "vector" else (*twins(name), *twins(_capitalised(name)))
         if kind == "vector" and stem(name) == "y" and not self.inside:  # the column Y of the targets y_i
             names += tuple(capital for capital in twins(_capitalised(name)) if capital in self.keys)
         return next((candidate for candidate in names if self._kind(candidate) == kind), None)
 
-    def _kind(self, name: str) -> str | None:
+    def _kind(self, name: str) -> ValueKind | None:
         """The likeliest kind of a symbol that is declared, or that stands in the step."""
         facts = self.scope.about(name)
         if facts.shape:
@@ -277,7 +279,7 @@ class KindEvidence:
         return None
 
     def is_random(self, name: str) -> bool:
-        """Declared random; or, within an expectation, named as random variables are."""
+        """Whether a name is declared random, or stands in an expectation and has a letter that usually is."""
         facts = self.scope.about(name)
         if facts.traits & {"random", "event"} or "random" in self.scope.about(bold(name)).traits:
             return True
@@ -332,14 +334,14 @@ def _is_capital(name: str) -> bool:
 
 
 def _is_inverted_matrix(power: Node, neighbour: Node) -> bool:
-    """Numbers are divided by; in P^{-1} A both are matrices."""
+    """Whether two factors have the form P^{-1} A. Authors divide by numbers, so both are matrices."""
     pair = power.args[0] if power.op == "pow" and power.args[1] == num(-1) else power, neighbour
     letters = _MATRIX_LETTERS - _COUNT_LETTERS
     are_names = pair[0] is not power and all(part.op == "sym" for part in pair)
     return are_names and stem(pair[0].name) in letters and stem(neighbour.name) in _MATRIX_LETTERS
 
 
-def _array_kinds(name: str) -> tuple[str, ...]:
+def _array_kinds(name: str) -> tuple[ValueKind, ...]:
     if not _is_capital(name):
         return ("vector",)
     return ("vector", "matrix") if stem(name) in ("Y", "Z") else ("matrix", "vector")
@@ -356,10 +358,10 @@ def _capitalised(name: str) -> str:
     return name.replace(letter, letter.title(), 1)
 
 
-def _summands(node: Node) -> list[Node]:
-    """The names that stand last in the terms of a sum: the x and y of (y - m x)."""
+def _last_factors(node: Node) -> list[Node]:
+    """The last factor of each term of a sum, if it is a name: the y and x of (y - m x)."""
     if node.op in ("add", "neg"):
-        return [part for arg in node.args for part in _summands(arg)]
+        return [part for arg in node.args for part in _last_factors(arg)]
     if node.op in ("mul", "dot"):
-        return _summands(node.args[-1])
+        return _last_factors(node.args[-1])
     return [node] if node.op in ("sym", "member", "call") else []

@@ -27,7 +27,7 @@ def quantities_in(inference: Inference) -> dict[str, Quantity]:
 
 
 def _typed_facts(inference: Inference, name: str) -> Facts:
-    """A name's facts, typed. Its law counts only in a step about chance."""
+    """A name's facts, with their trees typed. Its law is kept only in a step that has a moment or a law."""
     facts = _inherited(inference, name)
     traits = set(facts.traits | inference.structure.get(name, frozenset()))
     if name in inference.logged:
@@ -62,13 +62,13 @@ def _typed_facts(inference: Inference, name: str) -> Facts:
 
 
 def _is_indicator(inference: Inference, name: str) -> bool:
-    """The I_j under an expectation."""
+    """Whether a name is a scalar I_j under an expectation."""
     shape = inference.shapes.get(name if "_" in name else name + "_")
     return stem(name) == "I" and shape == NUMBER and name.partition("_")[0] in inference.evidence.inside
 
 
 def _inherited(inference: Inference, name: str) -> Facts:
-    """A bold vector has the domain of its light entries, and an undeclared x_1 that of x."""
+    """A name's facts with those that it inherits: a bold vector from its light entries, an undeclared x_1 from x."""
     scope = inference.scope
     facts = scope.about(name)
     if is_bold(name) and name in inference.shapes:

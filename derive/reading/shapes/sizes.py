@@ -1,4 +1,4 @@
-"""Name each size that is still open: by the sums seen elsewhere, by a count in the step, or afresh."""
+"""Name each size that is still open: from sums elsewhere in the section, a count in the step, or a new letter."""
 
 from collections.abc import Iterable
 
@@ -30,7 +30,6 @@ def settle_sizes(inference: Inference) -> None:
         if names := _names_for(inference, root, [name for name in counts if name not in taken], taken):
             letter = root.counted_by.rstrip("'").upper()  # k counts up to K
             name = letter if letter in names else names[0]
-            inference.guessed.add(name)
         else:
             unnamed += 1
             name = f"n_{{{unnamed}}}'" if f"n_{{{unnamed}}}" in inference.shapes else f"n_{{{unnamed}}}"
@@ -62,7 +61,7 @@ def settled(inference: Inference, dim: Dim) -> Node:
 
 
 def _size_by_indices(inference: Inference) -> None:
-    """A sum from 0 to n runs over n + 1 entries, and a vector of which only x_1 and x_2 are named has two."""
+    """Infer sizes from indices: a sum from 0 to n needs n + 1 entries, and x_1 and x_2 alone suggest two."""
     indices: dict[Dim, set[Node]] = {}
     for dim, index in inference.picked:
         indices.setdefault(dim.root, set()).add(index)
@@ -86,7 +85,7 @@ def _is_among(dim: Dim, others: Iterable[Dim]) -> bool:
 
 
 def _join_fillers(inference: Inference) -> None:
-    """1^T 1 has the length of the other ones in the step."""
+    """Give each unsized identity or vector of ones, as in 1^T 1, the size of the others in the step."""
     for heights in inference.fillers.values():
         known = [dim for dim in heights if dim.root.size or _is_among(dim, _of_names(inference))]
         if len({dim.root for dim in known}) == 1:
@@ -102,12 +101,14 @@ def _names_for(inference: Inference, root: Dim, spare: list[str], taken: set[str
     if owner is None:
         return list(taken) if placed and len(taken) == 1 else []  # an identity or a sum that nothing else sizes
     side = "size" if root is inference.shapes.get(owner, NUMBER)[0].root else "width"
-    spare = spare + [name for name in _DIMENSIONS if name not in (*spare, *taken) and _is_loose(inference, name)]
+    spare = spare + [
+        name for name in _DIMENSIONS if name not in (*spare, *taken) and _is_undeclared_number(inference, name)
+    ]
     return [name for name in spare if inference.choose(False, f"{name} is the {side} of {readable(owner)}")]
 
 
-def _is_loose(inference: Inference, name: str) -> bool:
-    """A number in the step of which nothing is known."""
+def _is_undeclared_number(inference: Inference, name: str) -> bool:
+    """Whether a name is a scalar in the step that is neither declared, an index nor a variable."""
     is_free = name not in inference.ranges and name not in inference.scope.usage.variables
     return inference.shapes.get(name) == NUMBER and is_free and not inference.scope.is_declared(name)
 

@@ -8,7 +8,7 @@ from derive.reading.facts import ANY, SCALAR, Shape
 from derive.reading.names import bold, bold_and_light, estimated, is_bold, light, readable, stem
 from derive.reading.shapes.arrays import Typed
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, is_column
-from derive.reading.shapes.inference import SHAPES, Inference
+from derive.reading.shapes.inference import SHAPES, Guess, Inference
 from derive.reading.shapes.kinds import key, kind_of
 from derive.reading.tree import ONE, Node, arguments, fresh, literal, make, num, sym
 from derive.reading.usage import ALWAYS_INDICES
@@ -37,7 +37,7 @@ def symbol(inference: Inference, node: Node) -> Typed:
         shape[0].join(inference.dim(entries.length))
     if not (inference.chance and entries.indices):
         return node, shape
-    index = sym("i'")  # the laws are stated for the entries, so the vector is written as those
+    index = sym("i'")  # the laws are stated for the entries, so write the vector as a stack of them
     with inference.binding(index, shape[0]):
         each, _ = _family(inference, Node("member", (index,), light(node.name)), SCALAR)
     return make("stack", each, index, ONE, inference.size(shape[0])), shape
@@ -69,7 +69,7 @@ def _is_size(inference: Inference, name: str) -> bool:
 
 
 def member(inference: Inference, node: Node) -> Typed:
-    vector, matrix = (inference.evidence.owner(node.name, kind) for kind in ("vector", "matrix"))
+    vector, matrix = inference.evidence.owner(node.name, "vector"), inference.evidence.owner(node.name, "matrix")
     if node.free == {node.name} and _is_own_name(inference, node, vector, matrix):
         return symbol(inference, Node("sym", (), label_of(node), node.span))
     if len(node.args) > 2:
@@ -77,7 +77,7 @@ def member(inference: Inference, node: Node) -> Typed:
     if len(node.args) == 2:
         return entry(inference, make("entry", sym(matrix), *node.args)) if matrix else _twice_indexed(inference, node)
     declared = inference.scope.about(node.name).member_shape
-    ways = _ways(inference, node, vector, matrix)
+    ways = _member_readings(inference, node, vector, matrix)
     way = inference.guess(key(node), ways) if declared is None or len(ways) > 1 else ways[0]
     if way in SHAPES:
         return _family(inference, node, declared or SHAPES[way])
@@ -89,8 +89,6 @@ def member(inference: Inference, node: Node) -> Typed:
         inference.taken[f"{readable(matrix)} is the diagonal matrix of the {readable(node.name)}_i"] = None
         inference.square(inference(sym(matrix))[1], "a diagonal")
         return entry(inference, make("entry", sym(matrix), *node.args, *node.args))
-    if way == "entry":
-        inference.guessed.discard(node.name)
     owner = sym((vector if way == "entry" else matrix) or "")
     picked = make("entry", make("transpose", owner) if way == "column" else owner, *node.args)
     return inference(make("transpose", picked) if way == "row as written" else picked)
@@ -114,7 +112,7 @@ def _is_own_name(inference: Inference, node: Node, vector: str | None, matrix: s
 
 
 def _twice_indexed(inference: Inference, node: Node) -> Typed:
-    """With no matrix X, x_ij is an entry of the vector x_i, or one of a family."""
+    """Type x_ij where there is no matrix X: as an entry of the vector x_i, or as one of a family."""
     name, evidence = node.name, inference.evidence
     declared = inference.scope.about(name).member_shape
     one, seen_with_one = node.with_args(node.args[0]), 1 in evidence.families.get(name, ())
@@ -125,16 +123,16 @@ def _twice_indexed(inference: Inference, node: Node) -> Typed:
     return _family(inference, node, SCALAR if seen_with_one else declared)
 
 
-def _ways(inference: Inference, node: Node, vector: str | None, matrix: str | None) -> list[str]:
-    """What x_i may be, the likeliest first: a part of `vector` or `matrix`, or a kind of its own."""
+def _member_readings(inference: Inference, node: Node, vector: str | None, matrix: str | None) -> list[Guess]:
+    """The readings of x_i, the likeliest first: a part of `vector` or `matrix`, or a kind of its own."""
     name, evidence = node.name, inference.evidence
     facts = inference.scope.about(name)
-    kinds = [kind_of(facts.member_shape)] if facts.member_shape else list(evidence.kinds(node))
+    kinds = (kind_of(facts.member_shape),) if facts.member_shape else evidence.kinds(node)
     if inference.chance and facts.indices:
-        return kinds  # the members have laws of their own
+        return list(kinds)  # the members have laws of their own
     if "orthonormal members" in facts.traits and matrix and inference.scope.definitions.has_value(matrix):
-        return kinds  # the matrix is made of them, and not they of it
-    ways: list[str] = []
+        return list(kinds)  # the matrix is made of them, and not they of it
+    ways: list[Guess] = []
     for kind in kinds:
         if kind == "scalar" and vector:
             ways.append("entry")
@@ -170,7 +168,7 @@ def _is_basis_vector(inference: Inference, node: Node) -> bool:
     )
 
 
-def _slices(inference: Inference, node: Node, matrix: str) -> list[str]:
+def _slices(inference: Inference, node: Node, matrix: str) -> list[Guess]:
     scope, part, whole = inference.scope, readable(node.name), readable(matrix)
     usual = stem(matrix) not in (*_DESIGN_LETTERS, stem(node.name))
     if inference.choose(usual, f"{part}_i is a column of {whole}", f"{part}_i is a row of {whole}"):
@@ -203,14 +201,14 @@ def entry(inference: Inference, node: Node) -> Typed:
 
 
 def _place(inference: Inference, index: Node, dim: Dim) -> Node:
-    """An index of an array. Whether it counts from 0 is known only when the whole step has been typed."""
+    """Type an index of an array. Whether it counts from 0 is settled only when the whole step has been typed."""
     typed = _index(inference, index, dim)
     inference.picked.append((dim, index))
     return make("place", typed, inference.size(dim)) if inference.evidence.from_zero else typed
 
 
 def _part_of_whole(inference: Inference, node: Node) -> Node | None:
-    """f_i(x) as an entry of the vector f(x); φ(x_i) as a row of Φ; k(x_i, x_j) as an entry of K; δ(i, j)."""
+    """Read a call as an entry, if it is one: f_i(x) of f(x), φ(x_i) of Φ, k(x_i, x_j) of K, or δ(i, j) of I."""
     evidence, last = inference.evidence, node.args[-1]
     name = node.name.removesuffix(r"_{\cdot}")
     if name == r"\delta" and len(node.args) == 2 and {arg.name for arg in node.args} & ALWAYS_INDICES:
@@ -256,10 +254,11 @@ def call(inference: Inference, node: Node) -> Typed:
 
 
 def _acts_on_entries(inference: Inference, node: Node, argument: Dims) -> bool:
-    """A function that the step applies both to a number and to a column goes entry by entry."""
+    """Whether a function is applied to a column entry by entry, as it must be if it is also applied to a number."""
     if argument != NUMBER and not is_column(argument) or stem(node.name) in DENSITY_LETTERS:
         return False
-    ways = ("entries", "whole") if node.name in inference.evidence.activations else ("whole", "entries")
+    is_activation = node.name in inference.evidence.activations
+    ways: list[Guess] = ["entries", "whole"] if is_activation else ["whole", "entries"]
     if argument != NUMBER and inference.guess(key(node) + "_", ways) == "entries":
         return True
     if inference.takes_numbers.setdefault(node.name, argument == NUMBER) != (argument == NUMBER):
@@ -270,7 +269,7 @@ def _acts_on_entries(inference: Inference, node: Node, argument: Dims) -> bool:
 
 
 def _density(inference: Inference, node: Node) -> Node | None:
-    """p(x | y) is a density of the variables that its arguments, or its subscript, name."""
+    """Type p(x | y) as a `pdf` of the variables that its arguments or its subscript name; None for any other call."""
     parts = arguments(node)
     listed = _LISTED_VARIABLES.fullmatch(node.name)
     names = re.findall(r"\\?[A-Za-z]+(?:_\w)?", listed[1].replace(r"\mid", "|")) if listed else []
@@ -296,7 +295,7 @@ def _density(inference: Inference, node: Node) -> Node | None:
 
 
 def _takes_variables(inference: Inference, node: Node) -> bool:
-    """With no joint density in the step, p(i) in a sum over i is the i-th of some numbers."""
+    """Whether the arguments of p are variables. With no joint density in the step, p(i) in a sum over i is a number."""
     first = node.args[0]
     is_counted = first.op == "sym" and inference.counting and first.name in inference.bound
     if is_counted and not inference.evidence.has_joint:
@@ -306,7 +305,7 @@ def _takes_variables(inference: Inference, node: Node) -> bool:
 
 
 def as_variable(inference: Inference, node: Node) -> Node:
-    """An argument of a density, under the name that says which variable it is. It may be given a value, as z = k."""
+    """Type an argument of a density as a `value` node, named after its variable. It may have the form z = k."""
     variable, value = node.args if node.op == "rel" and node.name == "=" else (node, node)
     base = variable.args[0] if variable.op == "pow" else variable
     is_indexed_once = base.op == "member" and len(inference.evidence.members.get(base.name, ())) == 1

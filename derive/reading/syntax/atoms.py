@@ -25,6 +25,8 @@ _OTHERWISE = re.compile(r"(?i)otherwise|else|^\W*o\.?/?w\W*$|其他|其它")
 
 
 class AtomParser(Cursor, Choices, ABC):
+    """The lowest layer of the recursive-descent parser. The abstract methods belong to the layers above."""
+
     @abstractmethod
     def listing(self) -> list[Node]: ...
 
@@ -51,7 +53,7 @@ class AtomParser(Cursor, Choices, ABC):
     def group(self) -> Node:
         start, end, after = self.argument()
         with self.within(start, end, after):
-            return self.joined("tuple", start, self.listing())
+            return self.combined("tuple", start, self.listing())
 
     def atom(self) -> Node:
         start, text = self.at, self.peek()
@@ -106,13 +108,13 @@ class AtomParser(Cursor, Choices, ABC):
         return inner if inner.op in ("sym", "sub", "sup", "num") else self.node("paren", start, inner, name="{")
 
     def is_change(self) -> bool:
-        """Whether the Δ before this letter makes one name with it."""
+        """Whether the Δ just taken forms one name with the next letter, as in Δx."""
         is_letter = self.starts_name(self.at) and self.peek() not in (*TAKES_ARGUMENT, "d", r"\Delta")
         is_word = self.peek(2).isalpha() and self.peek(1).isalpha() and not self.tokens[self.at + 1].spaced
         return is_letter and not is_word and self.choose(True, "", "Δ is a number")
 
     def accented_word(self, accent: str) -> str:
-        """The name that a hat on Var, se or ATE makes."""
+        """Take the word under an accent, such as Var or ATE, and return the name; empty if it is no word."""
         start, end, after = self.argument()
         letters = "".join(text for text in self.texts[start:end] if text not in ("{", "}"))
         is_word = end == start + 1 and self.tokens[start].word and len(letters) > 1
@@ -122,7 +124,7 @@ class AtomParser(Cursor, Choices, ABC):
         return rf"{accent}{{\mathrm{{{letters}}}}}"
 
     def unknown_command(self, start: int) -> Node | None:
-        """A name, or a function of what follows in brackets. Before any other factor it may be an operator."""
+        """Read an undefined command as a name or a call; None before any other factor, where it may be an operator."""
         head = self.node("sym", start, name=rf"\mathrm{{{self.texts[start][1:]}}}")
         groups = []
         while self.peek() == "{":
@@ -160,7 +162,7 @@ class AtomParser(Cursor, Choices, ABC):
         return self.node("num", start, name=re.sub(r"[{}, ]", "", written).lower())
 
     def recurring(self, start: int, written: str) -> Node:
-        """A decimal with a bar over its period."""
+        """Read the rest of a recurring decimal, whose period is under a bar, as a fraction."""
         self.take(".")
         self.at += 1
         first, end, self.at = self.argument()
@@ -182,7 +184,7 @@ class AtomParser(Cursor, Choices, ABC):
         return self.node("tuple", start, *items, name=opener + closer)
 
     def opens_bars(self, bar: str) -> bool:
-        """A bar with no partner ahead is a "given", and one like an open bar closes it."""
+        """Whether the bar here opens a modulus or norm, as opposed to closing one or meaning "given"."""
         if self.bars:
             return bar not in self.bars
         return sum(self.texts[at] == bar for at in self.level()) % 2 == 0
@@ -230,7 +232,7 @@ class AtomParser(Cursor, Choices, ABC):
         while start < end and (self.texts[start] in (",", ":", "&") or is_prose(self.tokens[start])):
             start += 1
         with self.within(start, end, end):
-            return self.joined("and", start, self.listing())
+            return self.combined("and", start, self.listing())
 
     def case(self, row: list[tuple[int, int]]) -> tuple[Node, Node]:
         (start, end), last = row[0], row[-1][1]
@@ -268,7 +270,7 @@ class AtomParser(Cursor, Choices, ABC):
             return self.node("label", start, name=self.spelling(start, end))
 
     def bars_as_power(self) -> Node | None:
-        """A keyboard's a^|x| and e^-|x|, but not the T^- of P(T^-|D)."""
+        """Read the exponent in a keyboard's a^|x| or e^-|x|; None for a bar such as that in P(T^-|D)."""
         start, negative = self.at, self.take("-")
         if self.peek() != "|" or self.tokens[self.at].spaced or not self.opens_bars("|"):
             self.at = start
@@ -297,7 +299,7 @@ class AtomParser(Cursor, Choices, ABC):
                 return base
 
     def scripts(self, base: Node, start: int) -> Node:
-        """Scripts in either order; the subscript binds first."""
+        """Read a subscript, a superscript and primes in any order. The subscript binds first."""
         primes, raised = "", None
         while True:
             if self.take("'"):
@@ -331,7 +333,7 @@ def _can_be_called(node: Node) -> bool:
 
 
 def _decorate(command: str, node: Node) -> Node:
-    """An accent or font on a name. Over a name with scripts, it belongs to the letter."""
+    """Apply an accent or font to a tree. On a name with scripts, it goes on the letter."""
     if node.op == "paren" and node.name == "{":
         return _decorate(command, node.args[0])
     if node.op == "sym" or (node.op == "num" and command in FONT_COMMANDS):

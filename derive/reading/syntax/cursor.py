@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from derive.reading.blocks import ReadError, Token
-from derive.reading.syntax.words import covering
+from derive.reading.blocks import ReadError, Token, joined
 from derive.reading.tree import Node, Op
 
 MAX_TOKENS = 5000
@@ -48,7 +47,11 @@ def _pair(texts: list[str]) -> dict[int, int]:
             opened.append(at)
             if len(opened) > MAX_DEPTH:
                 raise ReadError(f"brackets nest more than {MAX_DEPTH} deep")
-        elif opened and text in CLOSERS[texts[opened[-1]]] and (text in CLOSING or _lacks_own(texts, at, opened[-1])):
+        elif (
+            opened
+            and text in CLOSERS[texts[opened[-1]]]
+            and (text in CLOSING or _is_never_closed(texts, at, opened[-1]))
+        ):
             partner[opened.pop()] = at
         elif text in CLOSING:
             raise UnpairedBracket(f"the bracket {text} closes nothing")
@@ -58,7 +61,7 @@ def _pair(texts: list[str]) -> dict[int, int]:
 
 
 def balanced(tokens: Sequence[Token], drop_openers: bool) -> list[Token]:
-    """The tokens without each closing bracket that closes nothing, and with each one left open closed or dropped."""
+    """The tokens with their brackets paired: a stray closer is dropped, and a stray opener is closed or dropped."""
     kept: list[Token] = []
     opened: list[int] = []
 
@@ -89,11 +92,13 @@ def balanced(tokens: Sequence[Token], drop_openers: bool) -> list[Token]:
     return kept
 
 
-def _lacks_own(texts: list[str], at: int, opener: int) -> bool:
+def _is_never_closed(texts: list[str], at: int, opener: int) -> bool:
     return CLOSERS[texts[opener]][0] not in texts[at:]
 
 
 class Cursor:
+    """The parser's position `at` among the tokens. It reads up to `end`, and `partner` maps openers to closers."""
+
     def __init__(self, tokens: Sequence[Token]) -> None:
         if len(tokens) > MAX_TOKENS:
             raise ReadError(f"the formula has more than {MAX_TOKENS} symbols")
@@ -112,7 +117,7 @@ class Cursor:
         return found
 
     def level(self) -> Iterator[int]:
-        """The positions from here to the end that lie in no further bracket; a bracket is its opener."""
+        """The positions from here to the end at this depth of brackets. An inner bracket counts as its opener."""
         at = self.at
         while at < self.end:
             yield at
@@ -120,11 +125,11 @@ class Cursor:
 
     def node(self, op: Op, start: int, *args: Node, name: str = "") -> Node:
         """A node that spans the tokens from `start` to here."""
-        first, last = self.tokens[start], self.at - 1
-        return Node(op, args, name, covering((first, self.tokens[last])) if last > start else first.span)
+        span = self.tokens[start].span
+        return Node(op, args, name, joined(span, self.tokens[self.at - 1].span) if self.at > start + 1 else span)
 
-    def joined(self, op: Op, start: int, parts: Sequence[Node]) -> Node:
-        """A node of several parts; one part is itself."""
+    def combined(self, op: Op, start: int, parts: Sequence[Node]) -> Node:
+        """A node of several parts, or the part itself if there is only one."""
         return parts[0] if len(parts) == 1 else self.node(op, start, *parts)
 
     def fail(self) -> ReadError:
@@ -132,7 +137,7 @@ class Cursor:
 
     @contextmanager
     def within(self, start: int, end: int, then: int) -> Iterator[None]:
-        """Read exactly the tokens from `start` to `end`, and go on at `then`."""
+        """Read exactly the tokens from `start` to `end`, and then continue at `then`."""
         outer = self.end, self.bars
         self.at, self.end, self.bars = start, end, []
         try:

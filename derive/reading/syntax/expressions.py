@@ -43,7 +43,7 @@ _NOT_FACTORS = frozenset(
 
 
 class DerivativeParts(NamedTuple):
-    """Token positions in df/dx. One written with a slash has no `after`: it ends where its variables do."""
+    """The token positions of the two halves of df/dx. With a slash, `after` is None and the variables end it."""
 
     top: int
     top_end: int
@@ -58,13 +58,15 @@ def _braced_terms(node: Node) -> tuple[Node, ...]:
 
 
 class ExpressionParser(AtomParser):
+    """Adds one method for each level of precedence."""
+
     def __init__(self, tokens: Sequence[Token], flipped: frozenset[str]) -> None:
         Cursor.__init__(self, tokens)
         Choices.__init__(self, flipped)
         self.integrals = 0
 
     def listing(self) -> list[Node]:
-        """Items between commas. Whatever follows a bar, semicolon or colon is one last `given` item."""
+        """Read items between commas. Whatever follows a bar, semicolon or colon is one last `given` item."""
         items = [self.quantified()]
         while self.take(","):
             items.append(self.quantified())
@@ -112,7 +114,7 @@ class ExpressionParser(AtomParser):
         parts = [self.logic(level + 1)]
         while self.take(*signs):
             parts.append(self.logic(level + 1))
-        return self.joined(op, start, parts)
+        return self.combined(op, start, parts)
 
     def relation(self) -> Node:
         start, left, links = self.at, self.expression(), []
@@ -120,10 +122,10 @@ class ExpressionParser(AtomParser):
             right = self.members() if sign in ("in", "not in") else self.expression()
             links.append(self.node("rel", start, left, right, name=sign))
             left = right
-        return self.joined("and", start, links) if links else left
+        return self.combined("and", start, links) if links else left
 
     def members(self) -> Node:
-        """A set. In `x in A and y in B`, written with a cap, the cap joins two conditions."""
+        """Read the set after `\\in`. In `x \\in A \\cap y \\in B`, the cap joins two conditions and is left unread."""
         start, found = self.at, self.expression()
         while op := _SET_OPERATIONS.get(self.peek()):
             later = (self.texts[at] for at in self.level())
@@ -141,7 +143,7 @@ class ExpressionParser(AtomParser):
             terms.append(self.signed())
         if self.peek() == "mod":
             raise ReadError("how far back 'mod' reaches is not understood: use brackets")
-        return self.joined("add", start, terms)
+        return self.combined("add", start, terms)
 
     def signed(self) -> Node:
         if self.peek() not in PLUS_MINUS:
@@ -167,7 +169,7 @@ class ExpressionParser(AtomParser):
         return left
 
     def run(self) -> Node:
-        """Factors side by side, and slashes between them."""
+        """Read juxtaposed factors, with any slashes between them."""
         start, factors = self.at, [self.factor()]
         while True:
             if self.take("/"):
@@ -185,12 +187,12 @@ class ExpressionParser(AtomParser):
 
     def product(self, start: int, factors: list[Node], end: int) -> Node:
         here, self.at = self.at, end
-        product = self.evaluated(start, factors) or self.joined("mul", start, factors)
+        product = self.evaluated(start, factors) or self.combined("mul", start, factors)
         self.at = here
         return product
 
     def evaluated(self, start: int, factors: list[Node]) -> Node | None:
-        """An evaluation bar takes all the factors before it."""
+        """If the last factor has an evaluation bar, the product of all the factors under that bar."""
         scripts, last = list[Node](), factors[-1]
         while last.op in ("sub", "sup"):
             scripts, last = [last, *scripts], last.args[0]

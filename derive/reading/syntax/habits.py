@@ -1,4 +1,4 @@
-"""Habits of typing that borrow one sign for another, each put right before a formula is cut into sides."""
+"""Rewrite the tokens where an author has typed one sign for another, before the formula is cut into sides."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +18,7 @@ _DECIMAL_COMMA = re.compile(r"(?<![\d.,_^])(\d+)(,|\{,\})(\d+)(?![\d]|, ?[\dx]|\
 
 
 def respelled(tokens: Sequence[Token]) -> list[Token]:
+    """The tokens after each rule in `_RULES` has made its changes."""
     texts = [token.text for token in tokens]
     present = set(texts)
     changes = {at: new for marks, rule in _RULES if not present.isdisjoint(marks) for at, new in rule(tokens, texts)}
@@ -37,7 +38,7 @@ def _argument(tokens: Sequence[Token], at: int) -> int:
 
 
 def _big_letters(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """A capital sigma or pi that has the limits of a sum."""
+    """Make a sum or product sign of a capital sigma or pi that has limits."""
     for at, text in enumerate(texts):
         scripts, end = dict[str, list[str]](), at + 1
         while text in _BIG_LETTERS and texts[end : end + 1] in (["_"], ["^"]):
@@ -49,7 +50,7 @@ def _big_letters(tokens: Sequence[Token], texts: list[str]) -> Changes:
 
 
 def _deltas(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """A delta that opens both halves of a fraction."""
+    """Make partial-derivative signs of the deltas that open both halves of a fraction."""
     for at in range(len(texts)):
         if texts[at : at + 3] == [r"\frac", "{", r"\delta"] and texts[at + 3 : at + 4] != ["_"]:
             below = _argument(tokens, at + 1)
@@ -62,7 +63,7 @@ def _deltas(tokens: Sequence[Token], texts: list[str]) -> Changes:
 
 
 def _angles(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """<x, y>: a less-than sign with nothing before it to be less."""
+    """Make angle brackets of `<x, y>`, where the `<` has no left operand."""
     levels = list(depths(tokens))
     for at, text in enumerate(texts):
         before = (
@@ -79,7 +80,7 @@ def _angles(tokens: Sequence[Token], texts: list[str]) -> Changes:
 
 
 def _decimal_commas(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """0,25 and 1{,}5. Not in a list, a script, or the values of a letter, as in y = 0,1."""
+    """Make a decimal point of the comma in 0,25 or 1{,}5, but not in a list, a script, or values as in y = 0,1."""
     text = "".join(" " * token.spaced + (token.text if len(token.text) == 1 else "x") for token in tokens)
     places = [at for at, token in enumerate(tokens) for _ in range(1 + token.spaced)]
     for found in _DECIMAL_COMMA.finditer(text):
@@ -97,8 +98,8 @@ def _decimal_commas(tokens: Sequence[Token], texts: list[str]) -> Changes:
             yield comma, "."
 
 
-def _idle_brackets(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """Doubled braces, as equation editors write them, and brackets that cut an operator off from its operand."""
+def _redundant_brackets(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Drop doubled braces, which equation editors write, and brackets that part an operator from its operand."""
     closers: dict[int, int] = {}
     opened: list[int] = []
     for at, text in enumerate(texts):
@@ -135,7 +136,7 @@ def _is_operator(texts: list[str], closers: dict[int, int], at: int, end: int) -
 
 
 def _full_stops(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """A full stop between two factors. Not in i.e., in code such as X.T, or before a new sentence."""
+    """Make a product sign of a full stop between two factors, but not in "i.e.", in X.T, or before a new sentence."""
     for at in (at for at in range(1, len(texts) - 1) if texts[at] == "."):
         before, after = texts[at - 1], texts[at + 1]
         ends = before in (")", "]", "}", "!") or _is_letter(before) or before.isdigit()
@@ -151,7 +152,7 @@ def _is_letter(text: str) -> bool:
 
 
 def _bold_numbers(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """A result in bold. A bold 0 or 1 is a vector."""
+    """Drop the bold type from a number. A bold 0 or 1 keeps it, since it is a vector."""
     for at in (at for at in range(len(texts) - 2) if texts[at : at + 2] == [r"\mathbf", "{"]):
         end = _argument(tokens, at + 1)
         content = "".join(texts[at + 2 : end - 1])
@@ -160,14 +161,14 @@ def _bold_numbers(tokens: Sequence[Token], texts: list[str]) -> Changes:
 
 
 def _noted_signs(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """A reference as a script on an equals sign."""
+    """Drop a reference that is set as a script on an equals sign."""
     for at in (at for at in range(len(texts) - 3) if texts[at] == "=" and texts[at + 1] in ("^", "_")):
         if texts[at + 2 : at + 4] == ["{", "("]:
             yield from ((place, "") for place in range(at + 1, _argument(tokens, at + 2)))
 
 
 def _spelled_dots(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """Three dots that were typed one by one."""
+    """Make one `\\dots` of three or more dots."""
     at = 0
     for text, run in groupby(texts):
         length = len(list(run))
@@ -177,13 +178,14 @@ def _spelled_dots(tokens: Sequence[Token], texts: list[str]) -> Changes:
 
 
 def _times_differential(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Drop a product sign before the differential of an integral."""
     for at in range(texts.index(r"\int"), len(texts) - 2):
         if texts[at : at + 2] == [r"\cdot", "d"] and _is_letter(texts[at + 2]):
             yield at, ""
 
 
 def _lone_bars(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """A closer with limits and no opener is an evaluation bar. A mid with nothing before it opens a modulus."""
+    """Make a plain bar of an unopened closing bracket that has limits, and of a pair of `\\mid` round a modulus."""
     for at, text in enumerate(texts):
         if text in ("]", r"\rvert") and texts[at + 1 : at + 2] in (["_"], ["^"]):
             side = list(takewhile(lambda each: each != "\\\\", texts[at::-1]))
@@ -195,7 +197,7 @@ def _lone_bars(tokens: Sequence[Token], texts: list[str]) -> Changes:
 
 
 def _case_columns(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """In cases with no tab, a comma or a wide space parts each value from its condition."""
+    """In cases with no `&`, make one of the comma or wide space between each value and its condition."""
     levels = list(depths(tokens))
     for start in (at for at, text in enumerate(texts) if text == r"\begin{cases}"):
         inside = list(takewhile(lambda at: texts[at] != r"\end{cases}", range(start + 1, len(texts))))
@@ -207,12 +209,13 @@ def _case_columns(tokens: Sequence[Token], texts: list[str]) -> Changes:
 
 
 def _big_joins(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """A big cap or cup with no range stands between two sets."""
+    """Make a binary cap or cup of a big one that has no range."""
     joins = (at for at in range(1, len(texts) - 1) if texts[at] in (r"\bigcap", r"\bigcup"))
     return ((at, texts[at].replace("big", "")) for at in joins if texts[at + 1] not in "_^")
 
 
 def _currency(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Drop the dollar sign before an amount."""
     return ((at, "") for at, text in enumerate(texts[:-1]) if text == r"\$" and texts[at + 1].isdigit())
 
 
@@ -222,7 +225,7 @@ _RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Chan
     ((">",), _angles),
     ((",",), _decimal_commas),
     ((r"\$",), _currency),
-    (("{",), _idle_brackets),
+    (("{",), _redundant_brackets),
     ((".",), _full_stops),
     ((r"\mathbf",), _bold_numbers),
     (("=",), _noted_signs),

@@ -34,7 +34,7 @@ _ENDS_IN_VERB = re.compile(r"(?i)^\W*(by|since|using|from|so|and|which|then)\b|\
 
 @dataclass
 class TokenChain:
-    """`sides` has one more item than `signs`. An empty first side continues the chain before."""
+    """Sides with relation signs between them, as tokens. An empty first side continues the chain before."""
 
     sides: list[list[Token]] = field(default_factory=lambda: [[]])
     signs: list[Token] = field(default_factory=list)
@@ -63,12 +63,12 @@ class TokenChain:
         last = self.sides[-1]
         if not last:
             return bool(self.signs)
-        return last[-1].text in _OPERATORS or _bracketed(last)
+        return last[-1].text in _OPERATORS or _has_open_bracket(last)
 
 
 def chains(maths: Maths) -> list[TokenChain]:
     """The chains of a formula, in written order."""
-    rows = list(_rows(_without_brace(join_thousands(respelled(join_words(with_undefined_macros(maths.tokens)))))))
+    rows = list(_rows(_systems_as_rows(join_thousands(respelled(join_words(with_undefined_macros(maths.tokens)))))))
     rows = [row for row in rows if len(rows) == 1 or {token.text for token in row} - {*_FILLER} != {r"\dots"}]
     builder = _ChainBuilder()
     for row, following in zip(rows, [*rows[1:], []], strict=True):
@@ -79,7 +79,7 @@ def chains(maths: Maths) -> list[TokenChain]:
 
 
 def _heads_the_next_row(row: Sequence[Token], following: Sequence[Token]) -> bool:
-    """A left side on a row of its own, flush left, above a sign that is indented."""
+    """Whether a row is a left side on its own, flush left, above a row that starts with an indented sign."""
     texts, below = ([token.text for token in tokens] for tokens in (row, following))
     is_flush = texts[:1] == ["&"] and texts[1:2] not in ([], [r"\quad"], ["("], ["["]) and texts[1] not in _OPERATORS
     return (
@@ -90,8 +90,8 @@ def _heads_the_next_row(row: Sequence[Token], following: Sequence[Token]) -> boo
     )
 
 
-def _without_brace(tokens: list[Token]) -> list[Token]:
-    """Cases with nothing in front of them are a system of equations, one to a row."""
+def _systems_as_rows(tokens: list[Token]) -> list[Token]:
+    """Unwrap each `cases` that has nothing before it, which is a system of equations with one in each row."""
     kept: list[Token] = []
     systems: list[bool] = []  # for each brace that is open
     for at, token in enumerate(tokens):
@@ -113,6 +113,7 @@ def _opens_with_relation(cases: Iterable[Token]) -> bool:
 
 
 def _trim(side: list[Token]) -> list[Token]:
+    """A side without its closing punctuation and remarks."""
     while side and side[-1].text in _PUNCTUATION:
         side = side[:-1]
     start = _closing_remark(side)
@@ -120,7 +121,7 @@ def _trim(side: list[Token]) -> list[Token]:
 
 
 def _closing_remark(side: Sequence[Token]) -> int:
-    """Where a last remark starts, if there is one: words in brackets, a number after a row of dots, or QED."""
+    """The position of a closing remark, or 0: words in brackets, a number after a row of dots, or QED."""
     if len(side) < 2 or side[-1].text not in (")", "]"):
         return len(side) - 1 if side and side[-1].text.lower().replace(".", "") in ("qed", "bits", "nats") else 0
     start = max((at for at, depth in enumerate(depths(side)) if depth == 1 and side[at].text in ("(", "[")), default=0)
@@ -149,15 +150,15 @@ def _rows(tokens: Sequence[Token]) -> Iterator[list[Token]]:
         if token.text == "\\\\" and tables <= 0:
             yield row
             row = []
-        elif token.text == "&" and tables <= 0 and _bracketed(row):
+        elif token.text == "&" and tables <= 0 and _has_open_bracket(row):
             row.append(token._replace(text=r"\quad"))
         else:
             row.append(token)
     yield row
 
 
-def _bracketed(row: list[Token]) -> bool:
-    """Whether a bracket is still open at the end."""
+def _has_open_bracket(row: list[Token]) -> bool:
+    """Whether a bracket is still open after the last token."""
     return bool(row) and list(depths([*row, row[-1]._replace(text="x")]))[-1] > 0
 
 
@@ -167,9 +168,8 @@ class _RowPiece:
     def __init__(self, gap: list[Token], tokens: list[Token], following: "_RowPiece | None") -> None:
         self.gap, self.tokens = gap, tokens
         self.marks = {token.text for token in gap if not token.word}
-        self.said = " ".join(
-            "for all" if t.text == r"\forall" else t.text for t in gap if t.word or t.text == r"\forall"
-        )
+        words = (token.text for token in gap if token.word or token.text == r"\forall")
+        self.said = " ".join(words).replace(r"\forall", "for all")
         self.starts_with_sign = bool(tokens) and tokens[0].text in SIGNS
         self.sign_next: bool = following is not None and following.starts_with_sign
         self.sign_ahead: bool = following is not None and following.sign_ahead or _has_sign(tokens)  # here or later
@@ -217,8 +217,8 @@ def _is_remark(piece: Sequence[Token]) -> bool:
     return named and not _has_sign(piece)
 
 
-def _with_head(row: list[Token]) -> list[Token]:
-    """A row without its label, as in `[2] & ...`, and with words that stand for its left side as one name."""
+def _without_row_label(row: list[Token]) -> list[Token]:
+    """A row without its label, as in `[2] & ...`. Words that stand for its left side become one name."""
     texts = [token.text for token in row[:8]]
     start = texts.index("&", 1) + 1 if "&" in texts[1:] else 0
     after = row[start].text if start < len(row) else ""
@@ -250,7 +250,7 @@ class _ChainBuilder:
         last = self.chains[-1] if self.chains else None
         if last and last.signs and _heads_the_next_row(row, following) and not last.unfinished:
             self.columns.clear()
-        pieces = _pieces(_with_head(row))
+        pieces = _pieces(_without_row_label(row))
         self.chain, self.column, self.words = None, 0, ""
         self.has_tabs = any("&" in piece.marks for piece in pieces)
         self.aside = bool(last and last.signs) and any(_EXPLAINS.match(t.text) for t in pieces[0].gap if t.word)

@@ -33,7 +33,7 @@ def with_undefined_macros(tokens: Sequence[Token]) -> list[Token]:
 
 
 def _paired(tokens: Sequence[Token]) -> dict[str, str]:
-    """Two undefined commands that come equally often, such as \\lsq and \\rsq, are brackets."""
+    """Map undefined commands such as \\lsq and \\rsq to brackets, if the two occur equally often."""
     texts = [token.text for token in tokens if not token.word]
     pairs = ((text, r"\r" + text[2:]) for text in set(texts) if text.startswith(r"\l") and is_unknown_command(text))
     return {
@@ -45,7 +45,7 @@ def _paired(tokens: Sequence[Token]) -> dict[str, str]:
 
 
 def is_unknown_command(text: str) -> bool:
-    """Whether a command is none that LaTeX itself has for an operation, a relation or a bracket."""
+    """Whether a command is not one of LaTeX's known operations, relations or brackets."""
     return text[0] == "\\" and text[1:].isalpha() and text not in FAMILIAR and text not in OTHER_SIGNS
 
 

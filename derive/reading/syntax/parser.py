@@ -48,11 +48,11 @@ def parse(
     """
     tokens = _with_differentials_last([token for token in tokens if token.text != r"\quad"])
     try:
-        parser = (Recovering if recover else Parser)(tokens, flipped)
+        parser = (RecoveringParser if recover else Parser)(tokens, flipped)
     except UnpairedBracket:
         if not recover:
             raise
-        parser = Recovering(balanced(tokens, DROPPED_OPENER in flipped), flipped)
+        parser = RecoveringParser(balanced(tokens, DROPPED_OPENER in flipped), flipped)
         parser.open |= {STRAY_BRACKET, DROPPED_OPENER}
     try:
         items = parser.listing()
@@ -60,14 +60,14 @@ def parse(
         raise ReadError("the formula nests too deeply") from None
     if parser.peek():
         raise parser.fail()
-    tree = parser.joined("tuple", 0, items)
+    tree = parser.combined("tuple", 0, items)
     if tree.size + len(tokens) > MAX_HEIGHT and _height(tree) > MAX_HEIGHT:
         raise ReadError("the formula nests too deeply")
     return tree, frozenset(parser.open)
 
 
 def _with_differentials_last(tokens: list[Token]) -> list[Token]:
-    """Under an integral sign, dx over something is one over it, times dx."""
+    """Under an integral sign, rewrite `\\frac{dx}{y}` as `\\frac{1}{y} dx`."""
     texts = [token.text for token in tokens]
     for at in range(texts.index(r"\int"), len(texts) - 6) if r"\int" in texts else ():
         if texts[at : at + 3] == [r"\frac", "{", "d"] and texts[at + 4 : at + 6] == ["}", "{"] and texts[at + 6] != "d":
@@ -81,7 +81,7 @@ def _with_differentials_last(tokens: list[Token]) -> list[Token]:
 
 
 def _only_argument(integrand: Node) -> Node:
-    """The variable of an integral with no differential: the one that every function in it takes first."""
+    """The variable of an integral with no differential: the one first argument of its calls, or its one symbol."""
     firsts = {node.args[1] for node in integrand.walk() if node.op == "apply" and node.args[1].op != "add"}
     firsts = firsts or {node for node in integrand.walk() if node.op == "sym" and node.name != "e"}
     if len(firsts) != 1 or (variable := firsts.pop()).op != "sym" or integrand.op == "add" or "d" in integrand.free:
@@ -90,7 +90,7 @@ def _only_argument(integrand: Node) -> Node:
 
 
 def _height(tree: Node) -> int:
-    """Scripts, slashes and primes nest without any bracket."""
+    """The depth of a tree. Scripts, slashes and primes can nest deeply without any bracket."""
     tallest, pending = 0, [(tree, 1)]
     while pending:
         node, height = pending.pop()
@@ -126,7 +126,7 @@ class Parser(ExpressionParser):
         return self.postfix(head, start)
 
     def prescript(self) -> Node | None:
-        """The binomial coefficient that has its n before the C."""
+        """Read a binomial coefficient written with its n before the C, if one starts here."""
         start = self.at
         self.at += 2 * (self.texts[start : start + 2] == ["{", "}"])
         if self.take("_", "^"):
@@ -168,7 +168,7 @@ class Parser(ExpressionParser):
         return self.node(op, start, self.operand(), low, high)
 
     def range(self) -> Node:
-        """What stands under a sum. Where that is no formula, its first letter runs over a set that the rest names."""
+        """Read the lower limit of a sum. If it is no formula, its first letter runs over a set that the rest names."""
         start, end, after = self.argument()
         written = self.script("_")
         letters = [at for at in range(start, end) if self.starts_name(at) and not self.tokens[at].word]
@@ -182,7 +182,7 @@ class Parser(ExpressionParser):
         return self.node("rel", start, index, named, name="in") if rest else index
 
     def typed_range(self) -> tuple[Node, Node, Node] | None:
-        """Keyboard forms: sum(body, i=1..n), sum(body, i, 1, n), sum(body) and sum(i=1..n) before the body."""
+        """Read a keyboard sum's body and limits: sum(body, i=1..n), sum(body, i, 1, n), sum(body) or sum(i=1..n)."""
         if self.peek() != "(" or self.tokens[self.at - 1].span.text.startswith("\\"):
             return None
         start, close = self.at, self.partner[self.at]
@@ -191,7 +191,7 @@ class Parser(ExpressionParser):
             for at in range(start, close)
             if self.texts[at] in (r"\dots", "to") or self.texts[at : at + 2] == [".", "."]
         ]
-        if through and self.partner_free(start, through[-1]):
+        if through and self.is_directly_inside(start, through[-1]):
             at = through[-1]
             with self.within(at + 1 + (self.texts[at] == "."), close, start):
                 self.take(",")
@@ -209,8 +209,8 @@ class Parser(ExpressionParser):
         self.at = start
         return None
 
-    def partner_free(self, opener: int, at: int) -> bool:
-        """Whether a position lies directly inside a bracket, and in no deeper one."""
+    def is_directly_inside(self, opener: int, at: int) -> bool:
+        """Whether a position lies in a bracket, and in no deeper one."""
         return not any(opener < start < at < end for start, end in self.partner.items())
 
     def integral(self) -> Node:
@@ -225,7 +225,7 @@ class Parser(ExpressionParser):
         return self.node("integral", start, body, variable, low, high)
 
     def integrand(self) -> tuple[Node, Node]:
-        """What is integrated, and in what. The differential may come first."""
+        """Read an integrand and its variable. The differential may come first."""
         self.integrals += 1
         is_first = self.at_differential()
         if measured := self.against_measure():
@@ -254,7 +254,7 @@ class Parser(ExpressionParser):
         return self.partner[self.at] > self.at + 2
 
     def against_measure(self) -> tuple[Node, Node] | None:
-        """An integrand with μ(dx) among its factors, which is a weight μ(x) and a dx."""
+        """Read an integrand with a factor μ(dx), as a weight μ(x) and the variable x; None if it has none."""
         for at in self.level():
             if self.texts[at] in ("d", r"\int") and at > self.at or self.texts[at] in RELATIONS:
                 return None
@@ -365,13 +365,13 @@ class Parser(ExpressionParser):
             return self.node("fn", start, low, power, name=name)
         if (op := _BINDERS.get(name)) and (op not in ("max", "min") or low is not NOTHING):
             others = frozenset({"max", "min", "lim"})
-            body = self.expression(others) if name.startswith("arg") or self.whole_sum() else self.operand()
+            body = self.expression(others) if name.startswith("arg") or self.takes_all_terms() else self.operand()
             return self.node(op, start, body, low)
         primes = 0
         while self.take("'"):
             primes += 1
         bracket = self.peek()
-        if bracket in ("(", "[", r"\{") and not self.raises_argument(name) and not self.takes_more(name):
+        if bracket in ("(", "[", r"\{") and not self.raises_argument(name) and not self.takes_next_bracket(name):
             call = self.node("fn", start, low, *self.bracketed(), name=name)
         elif bracket == "{" and self.texts[self.partner[self.at] + 1 :][:1] not in (["^"], ["_"]):
             call = self.node("fn", start, low, self.atom(), name=name)
@@ -384,7 +384,8 @@ class Parser(ExpressionParser):
         call = self.node("prime", start, call, name="'" * primes) if primes else call
         return self.postfix(call if power is NOTHING else self.node("fn-power", start, call, power), start, calls=False)
 
-    def whole_sum(self) -> bool:
+    def takes_all_terms(self) -> bool:
+        """Whether a max, min or limit applies to all the terms after it."""
         several_terms = any(self.texts[at] in PLUS_MINUS for at in self.level())
         return not several_terms or self.choose(True, "", "max, min and lim take only the next term")
 
@@ -403,8 +404,8 @@ class Parser(ExpressionParser):
             return self.choose(self.peek() == "(", SQUARE_INSIDE, "E(Y)^2 is the square of E(Y)")
         return self.choose(power != "2", "log(x)^k is the log of x^k", "log(x)^k is a power of the log")
 
-    def takes_more(self, name: str) -> bool:
-        """Whether log(a)(b) is the log of both."""
+    def takes_next_bracket(self, name: str) -> bool:
+        """Whether log(a)(b) is the logarithm of the product."""
         after = self.partner[self.at] + 1
         return (
             name in ("log", "ln") and after < self.end and self.texts[after] == "(" and self.choose(False, LOG_OF_ALL)
@@ -430,8 +431,8 @@ class Parser(ExpressionParser):
         return self.product(start, factors, self.at)
 
 
-class Recovering(Parser):
-    """Goes on after an error, which costs the factor, term or bracket that it is in."""
+class RecoveringParser(Parser):
+    """A parser that replaces a factor, term or bracket that it cannot read by an `opaque` node, and goes on."""
 
     in_script = False
 
@@ -445,7 +446,7 @@ class Recovering(Parser):
             return [self.opaque(start + 1, close, error, then=close + 1)]
 
     def script(self, mark: str) -> Node:
-        """A script that cannot be parsed is a label."""
+        """Read a script with recovery off, so that one that cannot be parsed becomes a label."""
         outer, self.in_script = self.in_script, True
         try:
             return super().script(mark)
@@ -464,7 +465,7 @@ class Recovering(Parser):
             return self.opaque(start, end, error, then=end)
 
     def factor(self) -> Node:
-        """An operator that fails takes the rest of its term with it, and leaves the factors before it."""
+        """If an operator cannot be read, the rest of its term becomes opaque, and the factors before it are kept."""
         start, state, is_operator = self.at, (self.integrals, list(self.bars)), self.peek() and self.at_operator()
         try:
             return super().factor()

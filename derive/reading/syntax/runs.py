@@ -1,4 +1,4 @@
-"""Many sums or integrals with dots between them, as one over the whole run x_{1:n}."""
+"""Rewrite a row of sums or integrals with dots between them as a single one over x_{1:n}."""
 
 import re
 from collections.abc import Iterator, Sequence

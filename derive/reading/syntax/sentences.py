@@ -46,7 +46,7 @@ class Side:
 
     @cached_property
     def written(self) -> Node | None:
-        """The usual parse, where there is one."""
+        """The tree under the usual reading; None if the side cannot be parsed."""
         try:
             return self.parsed()[0]
         except ReadError:
@@ -71,6 +71,8 @@ class WrittenLine:
 
 @dataclass(eq=False)
 class WrittenFormula:
+    """An inline formula or a display, cut into its chains."""
+
     maths: Maths
     lines: list[WrittenLine]
 
@@ -84,7 +86,7 @@ class WrittenFormula:
 
 
 def _braced(remark: Remark) -> TokenChain | None:
-    """What is written under a brace, as an aside: `= 0`, or a name."""
+    """The aside that a brace's label makes, such as `= 0` or a name; None for any other label."""
     part, said = (join_words(tokens) for tokens in remark)
     if not part or not said or any(token.word and not token.text.isupper() for token in said[:2]):
         return None
@@ -97,6 +99,8 @@ def _braced(remark: Remark) -> TokenChain | None:
 
 @dataclass(eq=False)
 class Sentence:
+    """The text of a sentence, in which `§0`, `§1` and so on stand for its `formulas`."""
+
     text: str = ""
     formulas: list[WrittenFormula] = field(default_factory=list)
     breaks: list[Break] = field(default_factory=list)  # those before it
@@ -121,8 +125,8 @@ class Section:
     sentences: list[Sentence]
 
 
-def _apart(formula: WrittenFormula) -> list[WrittenFormula]:
-    """In "x is N(m, s^2), s > 0" the comma is the sentence's: the law is no part of what is positive."""
+def _split_at_comma(formula: WrittenFormula) -> list[WrittenFormula]:
+    """Split "N(m, s^2), s > 0" in two, where the comma belongs to the sentence and not to a list."""
     maths, first = formula.maths, formula.lines[0] if formula.lines else None
     listed = first.sides[0].written if first and first.signs and not maths.display else None
     if listed is None or listed.op != "tuple" or listed.name:
@@ -182,7 +186,7 @@ def _add_formula(sentence: Sentence, maths: Maths) -> bool:
     if texts == ["0"]:
         sentence.text += " zero "
     else:
-        sentence.add(_apart(WrittenFormula.of(maths)))
+        sentence.add(_split_at_comma(WrittenFormula.of(maths)))
     return [text for text in texts if text not in ("\\\\", r"\quad")][-1:] == ["."]
 
 

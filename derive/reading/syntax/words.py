@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import groupby, takewhile
 
-from derive.reading.blocks import Span, Token
+from derive.reading.blocks import Span, Token, joined
 from derive.reading.families import family_named
 from derive.reading.functions import function_named
 
@@ -38,13 +38,13 @@ def _is_name(text: str) -> bool:
 
 
 def covering(tokens: Sequence[Token]) -> Span:
-    first, last = tokens[0].span, tokens[-1].span
-    return Span(first.source, first.start, max(first.end, last.end)) if first.source is last.source else first
+    """The span from the first token to the last."""
+    return joined(tokens[0].span, tokens[-1].span)
 
 
 def join_words(tokens: Sequence[Token]) -> list[Token]:
     """Make word tokens of the letter runs that spell a function or a name."""
-    joined: list[Token] = []
+    result: list[Token] = []
     start = 0
     while start < len(tokens):
         end = start + 1
@@ -53,18 +53,18 @@ def join_words(tokens: Sequence[Token]) -> list[Token]:
             while end < len(tokens) and _is_letter(tokens[end]) and not tokens[end].spaced:
                 end += 1
         if end - start == 1:
-            joined.append(tokens[start])
+            result.append(tokens[start])
         else:
             applied = end < len(tokens) and tokens[end].text in ("(", "[")
             is_gram = [token.text for token in tokens[end : end + 3] if token.text != "{"][:2] in _TRANSPOSED
             run = tokens[start:end]
-            joined += run if is_gram and run[0].text.isupper() and run[1].text.isupper() else _split_run(run, applied)
+            result += run if is_gram and run[0].text.isupper() and run[1].text.isupper() else _split_run(run, applied)
         start = end
-    return _split_bold(_join_arg(joined))
+    return _split_bold(_join_arg(result))
 
 
 def _split_bold(tokens: list[Token]) -> list[Token]:
-    """Each letter of \\mathbf{AB} is bold by itself, so that a script after them belongs to the last."""
+    """Make each letter of \\mathbf{AB} bold by itself, so that a script after them belongs to the last."""
     split: list[Token] = []
     for token in tokens:
         if token.text == "}":
@@ -86,7 +86,7 @@ def _split_bold(tokens: list[Token]) -> list[Token]:
 
 
 def join_thousands(tokens: list[Token]) -> list[Token]:
-    """Drop the commas in 25,000. In brackets they may part a list, unless a zero follows."""
+    """Drop the commas in 25,000. Within brackets they are kept as a list's, unless a zero follows."""
     if all(token.text != "," for token in tokens):
         return tokens
     text = "".join(" " * token.spaced + (token.text if len(token.text) == 1 else "x") for token in tokens)
@@ -128,17 +128,17 @@ def _word(run: Sequence[Token], text: str) -> Token:
 
 
 def _join_arg(tokens: list[Token]) -> list[Token]:
-    joined: list[Token] = []
+    result: list[Token] = []
     for token in tokens:
-        if joined and joined[-1].text == "arg" and token.text in ("max", "min"):
-            token = _word([joined.pop(), token], "arg" + token.text)
-        joined.append(token)
+        if result and result[-1].text == "arg" and token.text in ("max", "min"):
+            token = _word([result.pop(), token], "arg" + token.text)
+        result.append(token)
         if (
             token.text == "}"
-            and len(joined) > 3
-            and joined[-4].text.startswith(r"\math")
-            and joined[-2].word
-            and function_named(joined[-2].text)
+            and len(result) > 3
+            and result[-4].text.startswith(r"\math")
+            and result[-2].word
+            and function_named(result[-2].text)
         ):
-            joined[-4:] = [_word(joined[-4:], joined[-2].text)]  # a function's name in some font
-    return joined
+            result[-4:] = [_word(result[-4:], result[-2].text)]  # a function's name in some font
+    return result

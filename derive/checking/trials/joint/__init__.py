@@ -96,7 +96,7 @@ def _written_out(question: Question, scope: Scope) -> Question:
     written = trees
     for _ in range(2):  # a definition may bring in more densities
         frozen |= {key(part) for tree in written for part in _variables(tree)}
-        unfold = Unfolder(scope, "all", True, frozenset(frozen), spare=[2000], keeps=_is_kept)
+        unfold = Unfolder(scope, "all", True, frozenset(frozen), nodes_left=[2000], keeps=_is_kept)
         written = [unfold(tree) for tree in trees]
     written = [_with_stated_moments(tree, scope) for tree in written]
     return replace(question, conclusion=written[0], premises=tuple(written[1:]), cited=tuple(unfold.applied))

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from markdown_it.token import Token as Block
 
-from derive.reading.blocks import Maths, Source, Span, Token
+from derive.reading.blocks import Maths, Source, Span, Token, joined
 from derive.reading.documents.builder import MARKER, Builder
 from derive.reading.documents.canonical import signs
 from derive.reading.documents.containers import Container, kind_of
-from derive.reading.documents.lexer import joined, lex
+from derive.reading.documents.lexer import lex
 from derive.reading.documents.markdown.inline import DEFINES, Piece, Scanner, without_markup
 from derive.reading.documents.markdown.structure import blocks, directive_name, front_matter_end, options_end
 from derive.reading.documents.tex import read_formula, read_raw
@@ -38,6 +38,8 @@ def read_markdown(source: Source, builder: Builder) -> None:
 
 
 class _MarkdownReader:
+    """Reads one Markdown file or cell into a `Builder`."""
+
     def __init__(self, source: Source, builder: Builder) -> None:
         self.source, self.builder = source, builder
         self.body = front_matter_end(source.text)
@@ -67,7 +69,7 @@ class _MarkdownReader:
         return start, max(self.source.offset(last + 1) - 1, start)
 
     def write(self, start: int, end: int, pieces: Sequence[Piece] | None = None) -> None:
-        """Running text, with its formulas."""
+        """Add running text and its formulas to the builder."""
         for piece in self.scanner.within(start, end) if pieces is None else pieces:
             self.prose(start, piece.start)
             _PIECES[piece.kind](self, piece)
@@ -115,7 +117,7 @@ class _MarkdownReader:
         self.quotes += block.nesting
 
     def open(self, block: Block) -> None:
-        """A list, a table or an admonition of MkDocs."""
+        """Open a list, a table or a MkDocs admonition."""
         self.keys.append(f"{block.type} {len(self.keys)}")
         is_admonition = block.type == "admonition_open"
         self.builder.open(Container(_kind_in(block.info) if is_admonition else "list", self.keys[-1]))
@@ -189,7 +191,7 @@ class _MarkdownReader:
         self.builder.note(text, self.span(piece.inner), Path(self.source.path).parent / name)
 
     def begin(self, piece: Piece) -> None:
-        """An environment of LaTeX or a `div` of HTML."""
+        """Open a LaTeX environment or an HTML `div`."""
         text = self.span(piece.inner).text
         if text.startswith("<"):
             classes = re.search(r"""class=["']([^"']*)""", text)

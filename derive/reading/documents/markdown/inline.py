@@ -69,6 +69,8 @@ def without_markup(text: str) -> str:
 
 
 class Scanner:
+    """Finds the pieces of a text that are not running text."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self._absent: set[str] = set()  # closers that were looked for in vain
@@ -128,7 +130,7 @@ class Scanner:
         return Piece("display" if is_display else "formula", start, end.end(), inner)
 
     def _definition(self, found: re.Match[str], stop: int, _: int) -> Piece:
-        """To the end of the first line on which its braces are closed, or to a formula that follows on that line."""
+        """A macro definition. It ends with the line on which its braces close, or at a formula later on that line."""
         depth = 0
         for mark in re.compile(r"\\.|[{}\n$]").finditer(self.text, found.end(), stop):
             depth += (mark[0] == "{") - (mark[0] == "}")

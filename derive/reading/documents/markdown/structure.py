@@ -29,7 +29,7 @@ HOLDS_MATHS = re.compile(r"\$\$|\\\[|\\\(|\\begin\{|\$[^$\n\\^_]*+[\\^_][^$\n]*\
 
 
 def front_matter_end(text: str) -> int:
-    """Where the metadata at the top of a file ends. Text between two rules is none."""
+    """The offset at which a file's front matter ends; 0 if it has none, or only text between two rules."""
     body = text.lstrip()
     if not body.startswith("---"):
         return 0
@@ -56,7 +56,7 @@ def directive_name(info: str) -> str:
 
 
 def options_end(text: str, at: int) -> int:
-    """Where the options end that follow a directive's first line, which ends `at`."""
+    """The end of the options that follow a directive's first line, which ends at `at`."""
     found = _OPTIONS.match(text, at)
     return found.end() if found else at
 
@@ -98,7 +98,7 @@ def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _indented_code(state: StateBlock, start: int, end: int, _: bool) -> bool:
-    """Indented lines are code only if they hold no formula: people indent text too."""
+    """Match indented lines as code only if they hold no formula, since authors indent text too."""
     if (
         state.sCount[start] - state.blkIndent < 4
         or state.level
