@@ -44,7 +44,7 @@ def advised(doubt: Doubt, question: Question, link: Link) -> Doubt:
 
 
 def _about_a_name(doubt: Doubt, changed: tuple[Node, ...], link: Link) -> Doubt:
-    """A name under a function is quoted with it. One that only a definition brings in is traced to that."""
+    """The doubt, reworded to quote the part that has its name, or the written name whose definition brings it in."""
     name, definitions = light(doubt.name), link.scope.definitions
     nodes = [node for side in changed for node in side.walk() if node.span]
     holders = [node for node in nodes if node.op in (*NAMED, *_WRAPPERS) and name in map(light, node.free)]
@@ -78,7 +78,7 @@ def _bringing_in(name: str, written: list[Node], definitions: Definitions) -> tu
 
 
 def _about_a_part(doubt: Doubt, changed: tuple[Node, ...]) -> Doubt:
-    """What could not be computed is most likely the heaviest operator in the part that changes."""
+    """The doubt, prefixed with the costliest operator in the part that changes, which is the likeliest cause."""
     nodes = [node for side in changed for node in side.walk() if node.op in _HARD and node.span and node.free]
     if doubt.code not in ("no-value", *_SETTLED_BY_REWRITING) or not nodes or doubt.is_placed:
         return doubt

@@ -116,7 +116,7 @@ def doubted(step: Step, trial: Trial, doubts: Sequence[Doubt], link: Link) -> St
 
 
 def _vagueness(doubt: Doubt) -> int:
-    """A part that was not read explains the other doubts, and one that points at nothing helps least."""
+    """A sort key: an unread part comes first, as it causes the other doubts, and one with no source comes last."""
     if doubt.code == "unreadable" and doubt.is_placed:
         return 0
     return 2 if doubt.code == "unread-statement" and not doubt.source else 1

@@ -52,7 +52,10 @@ class Tried:
 
 
 def verdict(link: Link, readings: Sequence[Reading], prover: Prover | None = None) -> Judged:
-    """`readings` come cheapest first. In a text that is not being followed, full effort is kept for an alarm."""
+    """The verdict on one sign, from its readings, the cheapest first.
+
+    Where recent steps are undecided the first try has a small budget, and an alarm is judged again with the full one.
+    """
     is_brief = link.scope.is_unfollowed and not prover
     judged = _Judge(link, readings, prover, is_brief).verdict()
     return _Judge(link, readings, prover, False).verdict() if is_brief and judged.step.verdict == "wrong" else judged
@@ -88,7 +91,7 @@ class _Judge:
         return Step(self.link.token.span, verdict, before=before, after=after)
 
     def _confirmed(self, tried: Tried, attempt: Attempt) -> Judged:
-        """An "if and only if" must hold in the other direction too."""
+        """The verdict on a claim that holds. For an "if and only if", the converse is tested too."""
         claim = tried.claim
         back = _trial(self.link, claim.converse, Budget(WORK[self.required])) if claim.converse else None
         if back and not back.confirmation:
@@ -100,7 +103,7 @@ class _Judge:
         return Judged(findings.confirmed(step, claim, attempt, self.link.scope), claim.lessons, attempt)
 
     def _refuted(self, tried: Tried, doubts: list[Doubt]) -> Judged | None:
-        """None if no mend outweighs the doubts. A liberty that explains the failure is put first among them."""
+        """The verdict `wrong`, or None if no mend outweighs the doubts. Adds to them a liberty that explains it."""
         link, claim, failure = self.link, tried.claim, tried.trial.failure
         assert failure
         # Shapes that do not fit are as wrong in an assumption as in a claim.
@@ -119,7 +122,7 @@ class _Judge:
         return Judged(step, claim.lessons, mend=mend)
 
     def _unsettled(self, guess: Claim | None, doubted: tuple[Tried, list[Doubt]] | None) -> Judged:
-        """`given`, or else `undecided` with the most telling reason. A `guess` holds by an unstated equation."""
+        """The verdict `given`, or else `undecided` with its best reason. A `guess` holds by an unstated equation."""
         link, rival, cost = self.link, self.rival, self.claims[0].cost if self.claims else inf
         if isinstance(rival, Stipulation) and rival.cost < cost:
             return Judged(Step(link.token.span, "given", rival.what), rival.lessons)
@@ -226,7 +229,7 @@ def _with_mend_first(
 
 
 def _mend(link: Link, tried: Tried, least: Evidence, is_brief: bool = False) -> Mend | None:
-    """A mend in what comes before is evidence only where that is unconfirmed: a row of a chain, or a long left side."""
+    """A mend of at least this weight. The line before is searched too, unless it is confirmed or a short left side."""
     previous, is_long = link.chain.previous, link.first and link.statement.display and link.left.tree.size > LONG
     is_open = least == Evidence.NONE or previous is not None and previous.verdict not in ("tested", "proved")
     is_open |= is_long and tried.claim.before is link.left.span

@@ -159,7 +159,7 @@ def _impose(link: Link, condition: Node, solving: bool) -> None:
 
 
 def _note_habits(link: Link, judged: Judged) -> None:
-    """A reading that has confirmed a step is tried first from here on. So is the usual layout, once it is seen."""
+    """Record the flips that confirmed a step, and the layout of gradients that it shows, for later steps."""
     attempt, context = judged.confirmation, link.context
     assert attempt
     context.habits |= attempt.view.flipped
@@ -259,7 +259,7 @@ def _note_result(link: Link, head: Node, value: Node, step: Step) -> None:
 
 
 def note_expression(context: Context, statement: Statement) -> None:
-    """A formula with no relation sign may be the head of a chain that the next one goes on with."""
+    """Start a chain from a formula with no relation sign, since the next formula may continue it."""
     side = statement.sides[0]
     if (
         side.written is None

@@ -73,7 +73,7 @@ class Case:
 
     @property
     def is_algebra(self) -> bool:
-        """Two long expressions in the same names. A fact that the text states would replace or drop one."""
+        """Whether the parts that differ are long expressions in the same names, so that no stated fact is in use."""
         if not self.left:
             return False
         left, right = self.left[0], self.right[0]
@@ -86,7 +86,7 @@ class Case:
 
     @cached_property
     def is_balanced(self) -> bool:
-        """As written, the parts that differ are formulas in the same names and calls. What those mean is moot."""
+        """Whether the parts that differ, as written, have the same names and calls, whose meaning is then moot."""
         question = self.attempt.question
         parts = (question.premises[0], question.conclusion) if len(question.premises) == 1 else self.written_parts
         if len(parts) != 2 or question.cited or question.test != "holds" or question.premises[1:]:
@@ -106,7 +106,7 @@ class Case:
 
     @property
     def is_self_contained(self) -> bool:
-        """It works out something about a function that its own sentence defines, and needs nothing from before."""
+        """Whether the step differentiates a function that its own sentence defines, and needs nothing earlier."""
         scope, used = self.scope, self.attempt.definitions
         is_new = all(each.name.op == "call" and scope.stated.get(each.name.name) == scope.clock for each in used)
         is_worked = self.attempt.question.conclusion.args[0].op == "diff"

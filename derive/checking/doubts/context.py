@@ -69,7 +69,7 @@ def distant(case: Case) -> Iterator[Doubt]:
 
 
 def _keeps_letters(case: Case) -> bool:
-    """A step that loses one letter and gains another is a general statement, whatever numbers an example gave."""
+    """Whether the step swaps one letter for another, and so is general, whatever numbers an example gave."""
     left, right = case.written_parts[0].free, case.written_parts[-1].free
     return bool(left - right and right - left and case.names(case.left))
 

@@ -160,7 +160,7 @@ def subscripts(case: Case) -> Iterator[Doubt]:
 
 
 def _is_settled_member(member: Node, case: Case) -> bool:
-    """μ_n is another name than μ, unless μ has entries."""
+    """Whether μ_n is an entry of a declared μ, and not a name of its own."""
     facts = [case.scope.about(twin) for twin in bold_and_light(member.name)]
     has_members = any(each.length or each.member_shape or each.shape not in (None, SCALAR) for each in facts)
     return has_members and case.scope.is_settled(member.name)

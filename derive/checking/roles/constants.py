@@ -60,7 +60,7 @@ def _is_indefinite(left: Node, right: Node) -> bool:
 
 
 def _with_kept(names: tuple[str, ...], head: Node | None, side: Node, before: Node) -> tuple[str, ...]:
-    """A parameter whose own term is rewritten beside "+ const" is meant to vary too, unless the head says otherwise."""
+    """The names that vary, and each parameter whose own term is rewritten beside "+ const"."""
     if head is None or head.has("call", "density") or side.op != "add":
         return names
     own = (term for term in side.args if term.free.isdisjoint(names) and term not in before.walk())
@@ -68,7 +68,7 @@ def _with_kept(names: tuple[str, ...], head: Node | None, side: Node, before: No
 
 
 def is_in_every_part(names: Sequence[str], side: Node, scaled: bool) -> bool:
-    """Nobody keeps a term that does not vary beside "+ const"."""
+    """Whether each term, or each factor if `scaled`, has one of the names. Any other would have been dropped."""
     parts = side.args if side.op in (("mul", "dot") if scaled else ("add",)) else (side,)
     return all(not part.free.isdisjoint(names) for part in parts if part.free)
 
@@ -104,7 +104,7 @@ def varying(head: Node | None, sides: Sequence[Node], scope: Scope) -> list[tupl
 
 
 def _arguments_that_vary(call: Node, names: frozenset[str]) -> list[tuple[str, ...]]:
-    """What stands before the bar; but a likelihood p(data | theta) varies in what stands behind it."""
+    """The groups of arguments that may vary: those before the bar, and in a likelihood those after it."""
     front = [name for arg in call.args if arg.op != "given" for name in names_of(arg)]
     behind = [name for arg in arguments(call) for name in sorted(arg.free) if name not in front]
     latent = call.args[-1].op == "given" and any(stem(name) in ("w", "z") for name in front)
@@ -141,7 +141,7 @@ def _constant_letters(left: Node, right: Node, scope: Scope) -> frozenset[Node]:
 
 
 def _letter(node: Node) -> str:
-    """That of C, C_2 or C'."""
+    """The letter of a name such as C, C_2 or C'; empty for anything else."""
     is_primed = node.op == "transpose" and node.span is not None and node.span.text.endswith("'")
     name = node.args[0] if is_primed else node
     return stem(name.name) if name.op in ("sym", "member") and len(name.free) == 1 else ""
@@ -175,7 +175,7 @@ def _outer_integrals(node: Node) -> list[Node]:
 
 
 def _slopes(link: Link, letters: frozenset[Node]) -> Ask:
-    """Two antiderivatives are compared by their derivatives."""
+    """The question whether two antiderivatives have the same derivative."""
     variable = next(node.args[1] for side in link.sides for node in side.walk() if node.op == "over")
 
     def slope(node: Node) -> Node:

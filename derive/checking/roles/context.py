@@ -93,7 +93,7 @@ class Link:
 
     @property
     def sides(self) -> tuple[Node, Node]:
-        """Raises `ReadError` if either cannot be read at all."""
+        """The two trees. Raises `ReadError` if either cannot be read at all."""
         return self.left.tree, self.right.tree
 
     @cached_property

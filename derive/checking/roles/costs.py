@@ -45,14 +45,14 @@ def _is_numeric(link: Link) -> bool:
 
 
 def _is_stationary(link: Link) -> bool:
-    """f'(x) = 0, or the end of f'(x) = 2x - 6 = 0."""
+    """Whether the link is f'(x) = 0, or the end of f'(x) = 2x - 6 = 0."""
     head, (left, right) = link.chain.head.readable, link.sides
     is_zero = right == ZERO or right.op == "matrix" and all(cell == ZERO for row in right.args for cell in row.args)
     return link.sign == "=" and bool(left.free) and derivative_order(head) == 1 and is_zero
 
 
 def _is_worked_out(link: Link) -> bool:
-    """The left side asks for a calculation: a derivative, an integral, a moment, or a function at a point."""
+    """Whether the left side asks for a calculation: a derivative, an integral, a moment, or a function's value."""
     left = link.left.tree
     if link.sign in INEQUALITIES or _is_stationary(link) and not _has_written_body(left):
         return False
@@ -69,7 +69,7 @@ def _has_parameters(call: Node) -> bool:
 
 
 def _is_balanced(link: Link) -> bool:
-    """The same names on both sides, as in an identity; but 2x + 1 = x + 5 is an equation."""
+    """Whether both sides have the same names, as in an identity. A linear 2x + 1 = x + 5 does not count."""
     left, right = map(_names, link.sides)
     is_linear = len(left) == 1 and not any(side.has(*_NOT_LINEAR) for side in link.sides)
     if is_name(link.left.tree) and not (left == right and is_square(link.left.tree)):
@@ -80,7 +80,7 @@ def _is_balanced(link: Link) -> bool:
 
 
 def _is_all_declared(link: Link) -> bool:
-    """Every name is declared or defined, so that nothing is left for the relation to determine."""
+    """Whether every name is declared or defined, so that the relation has nothing to determine."""
     scope, names = link.scope, _names(link.left.tree) | _names(link.right.tree)
     return all(
         scope.is_declared(name) or scope.definitions.has_value(name) or name in scope.usage.counts for name in names
@@ -88,7 +88,7 @@ def _is_all_declared(link: Link) -> bool:
 
 
 def _is_a_plain_conclusion(link: Link) -> bool:
-    """ "Then" opens a display about names that are all settled, with no solving under way."""
+    """Whether "then" opens a display whose names are all settled, with no solving under way."""
     names = _names(link.left.tree) | _names(link.right.tree)
     is_concluded = link.first and link.statement.display and link.cue.role == "conclude" and not link.working
     is_settled = bool(names) and all(map(link.scope.is_settled, names))
@@ -101,7 +101,7 @@ def _is_for_all(link: Link) -> bool:
 
 
 def _works_out_a_name(link: Link) -> bool:
-    """A name that stands for a moment is concluded to have some value."""
+    """Whether a display concludes a value for a name that stands for a moment."""
     known = link.known if _is_restated(link) else None
     return known is not None and known.latest.op in MOMENTS and link.cue.role == "conclude" and link.statement.display
 
@@ -131,7 +131,7 @@ def _is_last(link: Link) -> bool:
 
 
 def _opens_solving(link: Link) -> bool:
-    """In a chain a = b = c only a last link that ends in a number is an equation to solve."""
+    """Whether later lines solve this link. In a = b = c, only a link with a zero or a last number can be."""
     may_be = link.first and _is_last(link) or ZERO in link.sides or _is_last(link) and not link.right.tree.free
     return (
         may_be and not link.arrow and not link.statement.continues and not _is_numeric(link) and is_solved_later(link)
@@ -143,14 +143,14 @@ def _is_next_row(link: Link) -> bool:
 
 
 def _goes_on(link: Link) -> bool:
-    """ "Therefore" leads from the equation just before to another in the same names."""
+    """Whether "therefore" leads from the equation just before to another in the same names."""
     working = link.working
     is_next = link.first and link.cue.role == "conclude" and bool(working) and working.fresh and link.statement.display
     return is_next and not is_name(link.left.tree) and unknowns_in(*link.sides) <= unknowns_in(working.last.condition)
 
 
 def _reworks(link: Link) -> bool:
-    """The words before a display are about its first equation, and not the rows that rework it."""
+    """Whether this row reworks the one above, so that the words before the display are not about it."""
     if link.statement.link == "comma" or not link.first or not link.statement.adjacent:
         return False
     if link.context.after_identity or _rearranges_a_formula(link):
@@ -159,14 +159,14 @@ def _reworks(link: Link) -> bool:
 
 
 def _rearranges_a_formula(link: Link) -> bool:
-    """The row before gave a name a formula, and this one has that name and the formula's own."""
+    """Whether the row before defined a name, and this one has just that name and those of its formula."""
     scope, names = link.scope, _names(link.left.tree) | _names(link.right.tree)
     found = (scope.definitions.find(sym(name)) for name in names if scope.stated.get(name) == scope.clock)
     return any(each and each.latest.size > 6 and _names(each.latest) | each.name.free == names for each in found)
 
 
 def _has_known_values(link: Link) -> bool:
-    """Each name has just been given a number."""
+    """Whether each name was given a number in this passage."""
     context, names = link.context, _names(link.left.tree) | _names(link.right.tree)
     found = [link.scope.definitions.find(sym(name)) for name in names]
     return (
@@ -183,7 +183,7 @@ def _isolates_an_unknown(link: Link) -> bool:
 
 
 def _joins_a_system(link: Link) -> bool:
-    """A second equation under or beside one that nothing has been done with, when one cannot fix the unknowns."""
+    """Whether this equation stands by an unsolved one that cannot fix the unknowns alone."""
     working, statement, scope = link.working, link.statement, link.scope
     if not (link.first and working.is_unworked and working.fresh and (statement.adjacent or statement.link == "comma")):
         return False
@@ -211,7 +211,7 @@ def _is_restated_nearby(link: Link) -> bool:
 
 
 def _takes_another_number(link: Link) -> bool:
-    """p = 0.3 and later p = 0.5; or one case in a list."""
+    """Whether a name that had a number gets another, as in p = 0.3 and later p = 0.5."""
     known, right = link.known, link.right.tree
     if not _is_restated(link) or not known or not _has_parameters(link.left.tree) and link.left.tree.op == "call":
         return False
@@ -220,7 +220,7 @@ def _takes_another_number(link: Link) -> bool:
 
 
 def _is_one_of_several(link: Link) -> bool:
-    """A row that stands beside the one before, as another case or model, and is not derived from it."""
+    """Whether this row is labelled or qualified as another case or model than the row before."""
     statement = link.statement
     if not link.first or link.arrow or link.cue.role == "conclude" and link.sign == "=" or not statement.adjacent:
         return False
@@ -229,14 +229,14 @@ def _is_one_of_several(link: Link) -> bool:
 
 
 def _is_given_anew(link: Link) -> bool:
-    """Where the text is not being followed, a name with a new value is most likely another quantity."""
+    """Whether a name gets a new value where recent steps are undecided, and so may be another quantity."""
     if not _is_restated(link) or not link.scope.is_unfollowed or link.cue.role == "conclude" or link.arrow:
         return False
     return not (link.statement.adjacent and link.statement.link != "comma" and _is_restated_nearby(link))
 
 
 def _shares_a_value(link: Link) -> bool:
-    """P'P = Q'Q = I says the same of two unrelated things."""
+    """Whether the chain says the same of two unrelated things, as in P'P = Q'Q = I."""
     earlier, chain = link.chain.before_last, link.chain
     if link.first or link.statement.continues or not chain.is_condition or not earlier or not earlier.readable:
         return False
@@ -245,7 +245,7 @@ def _shares_a_value(link: Link) -> bool:
 
 
 def _is_row_of_a_table(link: Link) -> bool:
-    """f(x) = ... => f'(x) = ..., which brings in a new f."""
+    """Whether the line is f(x) = ... => f'(x) = ..., which brings in a new f."""
     statement = link.statement
     then = [
         line for line in statement.following[:1] if line.chain.link == "implies" and line in statement.formula.lines
@@ -254,7 +254,7 @@ def _is_row_of_a_table(link: Link) -> bool:
 
 
 def _states_a_probability(link: Link) -> bool:
-    """P(A | B) = 0.6, where no law could give that value."""
+    """Whether the prose gives a probability a number that no stated law could give, as in P(A | B) = 0.6."""
     left, right = link.sides
     has_law = any(link.scope.about(name).law for name in left.free)
     return (
@@ -273,7 +273,7 @@ def _is_standard_function(side: Node) -> bool:
 
 
 def _is_weighted_notation(link: Link) -> bool:
-    """A norm or an inner product with a subscript that the other side explains."""
+    """Whether the left side is a norm or inner product with a subscript that the right side explains."""
     tokens = [token.text for token in link.statement.sides[0].tokens]
     marks = [
         mark for end, bar, mark in zip(tokens, tokens[1:], tokens[2:], strict=False) if bar == "_" and end in _ENDS
@@ -286,7 +286,7 @@ def _is_inner_link(link: Link) -> bool:
 
 
 def _compares_names(link: Link) -> bool:
-    """x = y = 0 and 0 < a < b have no algebra in them."""
+    """Whether the link has no algebra in it, as in x = y = 0 or 0 < a < b."""
     is_row = link.statement.continues or _is_numeric(link) and link.statement.display
     return all(is_name_or_number(side) or side.op == "tuple" and not side.free for side in link.sides) and not is_row
 

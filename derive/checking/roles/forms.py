@@ -12,7 +12,7 @@ def is_name_or_number(node: Node) -> bool:
 
 
 def is_number(node: Node) -> bool:
-    """A number with no arithmetic in it."""
+    """Whether it is a number with no arithmetic in it."""
     return node.op == "num" or node.name == "%" or node.op == "neg" and is_number(node.args[0])
 
 

@@ -41,7 +41,7 @@ def _has_information(side: Node) -> bool:
 
 
 def _is_open_mass(node: Node, scope: Scope) -> bool:
-    """P(X = k), where nothing has said what the law of X is."""
+    """Whether it is P(X = k) for an X whose law has not been stated."""
     if node.op != "P" or node.args[0].name != "=" or node.args[0].args[0].op not in ("sym", "member"):
         return False
     return not any(scope.about(name).law or scope.definitions.has_value(name) for name in node.free)

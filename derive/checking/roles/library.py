@@ -59,7 +59,7 @@ class Library:
         return sorted((each for each in found.values() if each.gap < start.gap), key=_closeness)
 
     def _about(self, part: Node) -> list[Definition]:
-        """An estimate of which nothing is said is what its parameter was found to be."""
+        """The rules that may match a part. An estimate with none of its own takes those of its parameter."""
         found = self.rules.get(_key(part), [])
         if found or part.op not in ("sym", "member") or estimated(part.name) == part.name:
             return found
@@ -92,7 +92,7 @@ def solved_for_terms(left: Node, right: Node) -> Iterator[tuple[Node, Node]]:
 
 
 def _spells(value: Node, sides: Sequence[set[Node]]) -> bool:
-    """A name that both sides have is replaced only by a formula in the step. Anything else may just empty the step."""
+    """Whether a value is a formula that the step writes out. Only that may replace a name that both sides have."""
     return not is_name(value) and value.size > 4 and bool(value.free) and any(value in side for side in sides)
 
 
@@ -109,7 +109,7 @@ def _leaves(node: Node) -> set[object]:
 
 
 def _key(node: Node) -> object:
-    """Parts that a rule could match share its key."""
+    """The key under which rules are filed. Any part that a rule could match has the rule's key."""
     if node.op in NAMED:
         return light(node.name)
     calls = {part.name for part in node.walk() if part.op == "call"} if node.has("call") else ()
@@ -137,7 +137,7 @@ def _instance(rule: Definition, part: Node, beside: set[Node]) -> Node | None:
 
 
 def _matches(pattern: Node, node: Node, indices: dict[Node, Node], letters: frozenset[Node]) -> bool:
-    """Equal, but for the weight of the names, and for the `letters` that are bound or that stand as indices."""
+    """Whether a node is the pattern, but for bold type and for its indices and `letters`. Fills in `indices`."""
     letter, shift = _offset(pattern)
     if letter in letters and (not shift or letter.name in INDEX_LETTERS):
         value = _shifted(node, -shift)
@@ -150,7 +150,7 @@ def _matches(pattern: Node, node: Node, indices: dict[Node, Node], letters: froz
 
 
 def _offset(index: Node) -> tuple[Node, int]:
-    """t and -1, for t - 1."""
+    """An index as a start and a shift: t and -1, for t - 1."""
     last = literal(index.args[-1]) if index.op == "add" else literal(index)
     if last is None or last.denominator != 1 or index.op == "add" and len(index.args) != 2:
         return index, 0

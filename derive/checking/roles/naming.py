@@ -79,7 +79,7 @@ def _defined_further_down(link: Link) -> tuple[Definition, ...]:
 
 
 def _values_in_head(link: Link) -> dict[Node, Node]:
-    """A chain that opens with p(z = 1) is about that value of z."""
+    """The values that the chain's head sets, as p(z = 1) does for z."""
     head = link.chain.head.readable
     if link.first or head is None or head.op not in ("call", "P") or link.left.tree.has(*MOMENTS, "call"):
         return {}
@@ -88,7 +88,7 @@ def _values_in_head(link: Link) -> dict[Node, Node]:
 
 
 def _ask(link: Link, left: Term, costs: Costs) -> Ask:
-    """While an equation is being solved, holding because of that equation does not make an identity."""
+    """The question of an identity. It may not use the equations that are being solved."""
     ask = ask_relation(left, link.sign, link.right)
     if not link.working or costs.follows > costs.identity:
         return ask
@@ -131,7 +131,7 @@ def _condition(link: Link, cost: int) -> Stipulation:
 
 
 def _goal_reached(link: Link) -> Define | None:
-    """A proof concludes with a formula for the name that its theorem is about. That is a claim, not a definition."""
+    """The formula with which a proof concludes for the name in its theorem. That is a claim, not a definition."""
     is_concluded = link.first and link.statement.display and link.cue.role == "conclude" and not link.cue.goal
     if not is_concluded or all(goal.name != link.left.tree for goal in link.scope.definitions.goals):
         return None
@@ -139,7 +139,7 @@ def _goal_reached(link: Link) -> Define | None:
 
 
 def _off_the_diagonal(link: Link, condition: Node) -> Node:
-    """A condition in i and j that is followed by "for i ≠ j"."""
+    """The condition, limited to i ≠ j if the text says so after it."""
     statement, indices = link.statement, sorted(condition.free & ALWAYS_INDICES)
     unequal = any(line.signs == [r"\ne"] for line in (*statement.following[:1], *statement.formula.lines))
     if len(indices) != 2 or not unequal or condition.op != "rel":
@@ -200,7 +200,7 @@ def _is_determined(link: Link) -> bool:
 
 
 def _names_the_left(link: Link) -> bool:
-    """`... = S`, where S is new."""
+    """Whether the right side is a new name for the left, as in `... = S`."""
     (left, right), scope = link.sides, link.scope
     name = key(right).rstrip("_()")
     if right.op == "call" and stem(name) in DENSITY_LETTERS or not left.free or name in link.chain.names | left.free:
@@ -225,13 +225,13 @@ def _names_the_left(link: Link) -> bool:
 
 
 def _names_the_entries(right: Node) -> bool:
-    """A matrix of subscripted names, all different, only says what the entries are called."""
+    """Whether it is a matrix of distinct subscripted names, which only says what the entries are called."""
     cells = [cell for row in right.args for cell in row.args] if right.op == "matrix" else []
     return len(set(cells)) == len(cells) > 1 and {(cell.op, cell.name) for cell in cells} == {("member", cells[0].name)}
 
 
 def _is_typical_entry(link: Link) -> bool:
-    """W = (w_ij)"""
+    """Whether the link has the form W = (w_ij)."""
     left, right = link.sides
     has_two_indices = (
         right.op == "member" and len(right.args) == 2 and all(arg.name in ALWAYS_INDICES for arg in right.args)
@@ -240,7 +240,7 @@ def _is_typical_entry(link: Link) -> bool:
 
 
 def _stated_moment(link: Link) -> Declare | None:
-    """E[X] = m says what the mean of X is, where nothing has yet."""
+    """The declaration that E[X] = m or Var(X) = v makes, where nothing has given that moment yet."""
     (left, right), scope = link.sides, link.scope
     plain = link.first and link.sign == "=" and not right.has(*MOMENTS, "over", "integral", "call", "opaque")
     if not plain or link.known or left.op not in ("E", "Var", "Cov") or left.args[-1].op == "given":

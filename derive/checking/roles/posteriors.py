@@ -66,7 +66,7 @@ def _law_after(link: Link) -> Facts | None:
 
 
 def _claims(link: Link, kernel: Term, variable: Node, facts: Facts) -> Iterator[Claim]:
-    """In the family's own parameters; a match in those of other books leaves the step undecided."""
+    """The claims that a kernel is that of a law: in our parameters, and as guesses in those of other books."""
     assert facts.law
     law, span = facts.law, link.right.span
     data = sorted(kernel.tree.free - law.free - variable.free)

@@ -155,7 +155,7 @@ def expansion(link: Link) -> Iterator[Reading]:
 
 
 def _are_both_numbers(link: Link) -> bool:
-    """Two plain numbers in running text were most likely cut from a sentence."""
+    """Whether two plain numbers are compared in running text, where they are most likely part of a sentence."""
     return link.first and not link.statement.display and all(map(is_number, link.sides))
 
 

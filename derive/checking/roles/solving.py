@@ -81,7 +81,7 @@ def _premises(link: Link, conclusion: Node, costs: Costs) -> Iterator[tuple[tupl
 
 
 def _estimate(link: Link, conclusion: Term) -> tuple[Lesson, ...]:
-    """An estimate that an equation isolates is defined by it."""
+    """The definition of the estimate that an equation isolates, if it does."""
     left, right = link.left.tree, link.right.readable
     base = base_of(left)
     isolates = right and base.op == "sym" and conclusion.tree.name == "=" and base.name not in right.free
@@ -89,7 +89,7 @@ def _estimate(link: Link, conclusion: Term) -> tuple[Lesson, ...]:
 
 
 def _holds_anywhere(link: Link) -> bool:
-    """A derivative or a function's value holds at any point, and must not be excused by holding at a solution."""
+    """Whether the left side is a derivative or a function's value, which must hold away from a solution too."""
     left = link.left.tree
     at_a_solution = has_estimate(left) or link.right.readable == ZERO or link.arrow and not derivative_order(left)
     return (is_computed(left) or left.op == "call") and not at_a_solution
@@ -130,7 +130,7 @@ def condition_of(link: Link) -> tuple[Term, list[Token]]:
 
 
 def _is_alternative(statement: Statement, line: WrittenLine) -> bool:
-    """x = 1 or x = 2; also with a comma, or with the "or" in the prose."""
+    """Whether a line gives another value for the same left side, as in x = 1 or x = 2."""
     if line.chain.link == "or":
         return True
     same_left = [token.text for token in line.sides[0].tokens] == [token.text for token in statement.sides[0].tokens]

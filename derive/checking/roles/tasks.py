@@ -129,7 +129,7 @@ def _is_logarithm(tree: Node) -> bool:
 
 
 def _is_function_of(name: Node, new: Node | None) -> bool:
-    """A likelihood and its logarithm have the same argument, which a density of one observation does not."""
+    """Whether two functions have the same first argument, as a likelihood and its logarithm do."""
     return new is None or name.op != "call" or new.op != "call" or name.args[0] == new.args[0]
 
 

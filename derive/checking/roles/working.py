@@ -39,7 +39,7 @@ class Working:
 
     @property
     def is_unworked(self) -> bool:
-        """Equations have been written down, and nothing has been done with them yet."""
+        """Whether equations have been written down, and nothing has been derived from them yet."""
         return bool(self.imposed) and not self.derived and not self.implicit
 
     @property
@@ -82,7 +82,7 @@ class Working:
         )
 
     def add(self, equation: Equation, follows: bool, source: tuple[Equation, ...] = ()) -> None:
-        """After a slip the work goes on from the slip, so the lines that it contradicts are dropped."""
+        """Record a derived equation. If it does not follow, the work goes on from it, and its `source` is dropped."""
         if not follows:
             others = [other for other in self.imposed if other not in source] if len(self.imposed) > 1 else []
             self.derived = [other for other in self.derived if other not in source and others]

@@ -12,7 +12,7 @@ _LINEAR = frozenset({"add", "neg", "transpose", "matrix", "row", "sum", "stack",
 
 
 def weakened(problem: Problem) -> Problem:
-    """Independence may stand in for a weaker property only where the step cannot tell them apart."""
+    """The problem without each independence that the text does not state, wherever the step could tell."""
     quantities = problem.quantities
     weak = [name for name, quantity in quantities.items() if quantity.facts.traits & _WEAKER]
     if not weak:
@@ -51,7 +51,7 @@ def _order(moment: Node, random: frozenset[str]) -> float:
 
 
 def _degree(node: Node, random: frozenset[str]) -> float:
-    """As a polynomial in all the random variables."""
+    """The degree of a tree as a polynomial in all the random variables."""
     if random.isdisjoint(node.free) or node.op in MOMENTS:
         return 0
     if node.op in ("sym", "member"):

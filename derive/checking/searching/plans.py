@@ -16,7 +16,7 @@ def _bends(node: Node) -> bool:
 
 
 def _counts_rank(node: Node) -> bool:
-    """A rank, or the number of entries that are not zero."""
+    """Whether it is a rank, or the number of entries that are not zero."""
     return node.name == "rank" or node.name == "norm" and node.args[1:] == (ZERO,)
 
 
@@ -39,7 +39,7 @@ def plan(problem: Problem) -> tuple[int, int, Style]:
 
 
 def special_styles(problem: Problem) -> list[Style]:
-    """Worlds that chance does not reach."""
+    """The styles of world that random draws would not reach: ties, long sums and extreme values."""
     if problem.test != "holds" or problem.solved or not problem.quantities:
         return []
     nodes = list(problem.conclusion.walk())
@@ -47,7 +47,7 @@ def special_styles(problem: Problem) -> list[Style]:
 
 
 def _with_conditions_met(nodes: list[Node]) -> list[Style]:
-    """Random numbers are never equal, so a term under y_i = k, or beside a Kronecker delta, would never count."""
+    """Styles in which compared names are equal, so that a term under y_i = k or a Kronecker delta counts."""
     conditions = (condition for node in nodes for condition in _conditions(node))
     tests = [part for condition in conditions for part in condition.walk() if part.op == "rel"]
     tests += [node for node in nodes if node.op == "fn" and node.name == "delta"]
@@ -63,7 +63,7 @@ def _conditions(node: Node) -> tuple[Node, ...]:
 
 
 def _with_long_sums(nodes: list[Node]) -> list[Style]:
-    """A sum up to n - 5 has no terms at the usual sizes."""
+    """A style with large sizes, if a sum such as one up to n - 5 has no terms at the usual ones."""
     limits = (limit for node in nodes if node.op in ("sum", "prod") for limit in node.args[2:4] if limit.free)
     offset = _largest([part for limit in limits for part in limit.walk()])
     return [Style(beyond=offset)] if offset > 2 else []
@@ -74,7 +74,7 @@ def _largest(nodes: list[Node]) -> int:
 
 
 def _extremes(conclusion: Node, nodes: list[Node]) -> list[Style]:
-    """Past every number written in the step, all alike, or with a zero."""
+    """Styles with values past every number written in the step, all alike, or zero."""
     compares = conclusion.name in INEQUALITIES
     has_event = any(node.op in ("P", "indicator") and node.has("rel") for node in nodes)
     ties = [Style("small")] * 6 * has_event  # a variable may sit exactly on a threshold

@@ -77,7 +77,7 @@ _LINKS: tuple[Callable[[arb], arb], ...] = (lambda x: x, lambda x: x.sgn() * abs
 
 
 def _same_optimiser(conclusion: Node, world: World, draws: int = 5) -> bool:
-    """Two objectives have the same best point if one is an increasing function of the other."""
+    """Whether one objective is an increasing function of the other, so that they have the same best point."""
     series = []
     for side in conclusion.args:
         with optima.objective(side, world) as goal:
@@ -126,7 +126,7 @@ def _steady(measure: Callable[[Value, Value], Value | None]) -> Callable[[Proble
 
 
 def same_equation(problem: Problem, world: World) -> bool:
-    """The conclusion is the premise, rearranged and scaled by something free of the unknown."""
+    """Whether the conclusion is the premise, rearranged and scaled by something free of the unknown."""
     sides = [minus(*equation.args) for equation in (problem.solved[0], problem.conclusion)]
     signed = {name for name, quantity in problem.quantities.items() if (">", ZERO) in quantity.facts.bounds}
     dropped = signed - problem.conclusion.free  # a positive factor may be another unknown
@@ -139,7 +139,7 @@ def same_equation(problem: Problem, world: World) -> bool:
 
 
 def _to_order(problem: Problem, world: World) -> bool:
-    """The sides differ by no more than their O terms, as the small variable shrinks."""
+    """Whether the sides differ by no more than their O terms, as the small variable shrinks."""
     gap = minus(*problem.conclusion.args)
     terms = problem.extra[0].args
     world(gap), [world(term) for term in terms]
@@ -162,7 +162,7 @@ def law_moments(conclusion: Node) -> list[Node]:
 
 
 def _has_law(problem: Problem, world: World) -> bool:
-    """A normal law by closure under affine maps, any other by four moments."""
+    """Whether the subject has the law: a normal one by closure under affine maps, any other by four moments."""
     (subject, law), setting = problem.conclusion.args, world.setting
     moments, parameters = law_moments(problem.conclusion), [world(arg) for arg in law.args]
     laws = [problem.quantities[name].facts.law for name in setting.random if name in subject.free]

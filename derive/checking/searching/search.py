@@ -103,7 +103,7 @@ class Search:
         return self._in_usual_worlds(wanted) or self._in_other_worlds(more, style) or self._without_a_counterexample()
 
     def _in_usual_worlds(self, wanted: int) -> Result | None:
-        """None if the conclusion holds in enough of them."""
+        """A failure, or why too few worlds had a value; None if the conclusion holds in enough of them."""
         valid, least = 0, min(wanted, LEAST_WORLDS)
         for seed in range(8 * wanted if self.problem.quantities else 1):
             found = self.visit(seed, USUAL, self.budget.left // max(1, least - valid))
@@ -122,7 +122,7 @@ class Search:
         return None
 
     def _has_seen_enough(self, seed: int, valid: int, wanted: int) -> bool:
-        """Costly worlds lower the number that is asked for, and the number of tries at finding a first one."""
+        """Whether to stop drawing usual worlds. Costly ones lower the number that is asked for."""
         if not valid:
             tries = 0 if self.work > ENOUGH_WORK / 2 else 2 if self.work > ENOUGH_WORK / 8 else 9
             return seed >= tries or self.budget.left <= 0

@@ -167,7 +167,7 @@ def _rescaled(world: World, inequality: Node, every: bool, scales: Sequence[floa
 
 
 def _is_degenerate(value: Value, is_long: bool) -> bool:
-    """A long equation that is met by making a number 0 or 1 was misread, and would make false steps hold."""
+    """Whether solving made a value vanish, or a number 1 in a long equation. False steps would hold there."""
     if isinstance(value, arb):
         return is_long and bool(min(magnitude(value), magnitude(abs(value) - 1)) < 2.0**-12)
     return bool(magnitude(value) < 2.0**-12)

@@ -70,7 +70,7 @@ class Atoms:
         return Node("call" if inputs else "sym", tuple(inputs), name, node.span)
 
     def _with_their_family(self, inputs: Sequence[Node], written: Node) -> list[Node]:
-        """A part moves with x_j if it has any x_i in it, which only its own occurrences can express."""
+        """The inputs of a part that varies with an x_j. Raises `ReadError` if it has some other x_i."""
         found = [variable for variable in inputs if variable.op == "sym"]
         for variable in (variable for variable in inputs if variable.op != "sym"):
             base = variable.args[0] if variable.op == "pow" else variable

@@ -41,7 +41,7 @@ class Averages:
         return None
 
     def _moment(self, node: Node) -> Node | None:
-        """E_q[...], where q(z) or q is a normal law. With no subscript it is under p."""
+        """E_q[...] as a moment of a new variable, where q is a normal law. With no subscript the law is p."""
         letter, body = node.name or "p", node.args[0]
         known = self.scope.definitions
         for definition in (*known.table.get(letter + "()", ()), *known.table.get(letter, ())):
@@ -80,7 +80,7 @@ def _normal(node: Node, point: Node | None) -> Node | None:
 
 
 def with_typical_members(tree: Node, scope: Scope) -> Node:
-    """Beside X_1, ..., X_n that have one law, a bare X under a moment is any of them."""
+    """The tree with X_1 for a bare X under a moment, where X_1, ..., X_n have one law."""
     families = {node.name for node in tree.walk() if node.op == "member"}
     typical = {
         sym(name): Node("member", (ONE,), name)

@@ -187,7 +187,7 @@ class _Models:
         return body and make("prod", body, *run)
 
     def _posterior(self, node: Node, own: Assignment, given: Sequence[Assignment]) -> Node | None:
-        """Up to a factor, it is the prior times the likelihood."""
+        """The prior times the likelihood, for a posterior in a step that holds up to a factor."""
         data = [each for each in given if not is_parameter(each.variable)]
         if not self.is_up_to_a_factor or not data or not is_parameter(own.variable):
             return None
@@ -240,7 +240,7 @@ class _Models:
         return None
 
     def _by_definition(self, node: Node, own: Assignment, given: Sequence[Assignment]) -> Node | None:
-        """A formula for p(x | t) gives p(x_i; t) too, and one for P(y = 1 | x) gives P(y | x)."""
+        """The density by a stated formula: p(x | t) gives p(x_i; t), and one for P(y = 1 | x) gives P(y | x)."""
         stated = [
             (definition, settings[0], values)
             for definition in self._definitions(node)
@@ -284,7 +284,7 @@ class _Models:
                 yield from [definition] * is_known
 
     def _distribution_function(self, call: Node) -> Node | None:
-        """F_X(t) is P(X <= t). So is F(t), where the text has no other random variable."""
+        """P(X <= t), for F_X(t), or for F(t) where the text has only one random variable."""
         scope = self.scope
         if (
             len(call.args) > 1

@@ -9,7 +9,10 @@ from derive.reading.usage import ALWAYS_INDICES, INDEX_LETTERS
 
 
 def with_hidden_dependence(conclusion: Node, scope: Scope) -> Node:
-    """A claimed derivative of something that lacks the variable is zero whatever is written, so its names are moved."""
+    """The conclusion with each name that is differentiated in a variable that it lacks made to depend on it.
+
+    Otherwise that derivative is zero, and any factor beside it would pass.
+    """
     hollow = [node for node in _derivatives(conclusion.args[-1]) if node.args[1].free.isdisjoint(node.args[0].free)]
     fixed = INDEX_LETTERS | scope.usage.counts | set(_outside_derivatives(conclusion))
     fixed |= free_in(node.args[1] for node in _derivatives(conclusion))

@@ -32,7 +32,7 @@ def difference(left: Node, right: Node, may_enter: Callable[[Node], bool] = lamb
 
 
 def without_shared_terms(left: Node, right: Node) -> Pair:
-    """Two sides with the same gap between them."""
+    """The two sides without the terms that both have."""
     return _other_terms(left, right) or (left, right)
 
 
@@ -62,7 +62,7 @@ def signed_terms(node: Node, sign: int = 1) -> Iterator[tuple[int, Node]]:
 
 
 def _terms(node: Node) -> Iterator[Node]:
-    """As they are written, minus signs included."""
+    """The terms of a sum, each with its minus sign if it has one."""
     if node.op == "add":
         for term in node.args:
             yield from _terms(term)
@@ -87,7 +87,7 @@ def _other_terms(left: Node, right: Node) -> Pair | None:
 
 
 def _other_factors(left: Node, right: Node) -> Pair | None:
-    """Only factors at either end are cancelled, since those in between may not commute."""
+    """The two products without the factors that they share at either end. Inner ones may not commute."""
     a, b = left.args, right.args
     while len(a) > 1 < len(b) and a[0] == b[0]:
         a, b = a[1:], b[1:]

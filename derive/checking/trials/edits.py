@@ -175,7 +175,7 @@ def inverse_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]
 
 
 def array_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
-    """Of two matrices the order is tried first, and of more the transposes."""
+    """The edits of vectors and matrices. For a pair of factors the order is tried first."""
     is_pair = part.op == "matmul" and len(part.args) == 2
     for rule in (product_edits, transpose_edits) if is_pair else (transpose_edits, product_edits):
         yield from rule(part, parent)
@@ -230,7 +230,7 @@ def power_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
 
 
 def _is_capital(part: Node) -> bool:
-    """A matrix may be its own square."""
+    """Whether it may be a matrix, which can be its own square."""
     return part.op != "E" and bool(part.name) and part.op != "fn" and (stem(part.name)[0].isupper() or "_" in part.name)
 
 
@@ -257,7 +257,7 @@ def density_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]
 
 
 def variable_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
-    """A sum or integral over a variable that its body lacks."""
+    """Another variable for a sum or integral whose body lacks its own."""
     if (
         part.op in ("sum", "prod", "over", "integral")
         and part.name != "count"

@@ -55,7 +55,7 @@ def ask_follows(premises: Sequence[Node], conclusion: Term, scope: Scope, swap: 
 
 
 def _same_unknown(trees: list[Node], scope: Scope) -> list[Node]:
-    """While solving, a parameter and its estimate are one unknown."""
+    """The trees with each estimate replaced by its parameter, where the two are one unknown."""
     names = free_in(trees)
     premised = free_in(trees[1:])
     changes: dict[Node, Node] = {}

@@ -177,7 +177,7 @@ class _MendSearch:
         return not is_local and bool(self.attempt.relied_on) and is_shaky
 
     def _missing_factors(self, sites: list[Site], weight: Evidence) -> Iterator[Edit]:
-        """A count, another symbol or a simple fraction by which one term is off."""
+        """Edits that scale one term by a count, another symbol or a simple fraction."""
         if self.conclusion.op != "rel" or not self.witness:
             return
         known = self.witness.values
@@ -212,7 +212,7 @@ class _MendSearch:
                 )
 
     def _lost_densities(self, sites: list[Site]) -> Iterator[Edit]:
-        """A density that the other side has under its sum. Under ∝ or an arg max it may be dropped as uniform."""
+        """Edits that put in a density from the other side's sum. Under ∝ or an arg max it may rightly be dropped."""
         conclusion = self.conclusion
         if self.problem.test != "holds" or conclusion.name != "=" or conclusion.has(*OPTIMA):
             return

@@ -177,7 +177,7 @@ class Posing:
         return trees
 
     def _is_random_function(self, call: Node) -> bool:
-        """A fitted function, or a process such as N(t)."""
+        """Whether it is a fitted function, or a process such as N(t)."""
         is_process = stem(call.name) in _PROCESSES and all(arg.name in ("s", "t", "0", "1") for arg in call.args)
         is_fitted = call.name.partition("_")[2] in ("{D}", "{S}", r"{\mathcal{D}}", r"{\mathcal{S}}")
         return (
@@ -250,7 +250,7 @@ class Posing:
 
     @property
     def identity(self) -> object:
-        """Two posings with the same identity give the same problem."""
+        """A key that two posings share only if they give the same problem."""
         view = self.attempt.view
         return tuple(self.attempt.written), tuple(self.assumed), view.flipped, self.is_sketch
 
@@ -320,7 +320,7 @@ def _as_flipped(question: Question, view: View) -> list[Node]:
 
 
 def _scope_for(question: Question, view: View, scope: Scope) -> Scope:
-    """Without what the view forgets, and with what the question brings."""
+    """The scope without what the view forgets, and with what the question brings."""
     trees, scope = [question.conclusion, *question.premises], with_factors(scope, view.flipped)
     if FORGOTTEN in view.flipped:
         scope = scope.without(doubtful_names(trees, scope))
@@ -335,7 +335,7 @@ def _scope_for(question: Question, view: View, scope: Scope) -> Scope:
 
 
 def _without_normalising(node: Node, scope: Scope) -> Node:
-    """A density that is said to be unnormalised, or marked so where the text speaks of that, has some other mass."""
+    """The tree with each density that the text calls unnormalised scaled to some other mass."""
     if node.op != "pdf":
         return node.map(lambda arg: _without_normalising(arg, scope))
     is_marked = under("tilde", node.name) or node.name.endswith("^{*}")
@@ -376,7 +376,7 @@ def _names_in(trees: Sequence[Node]) -> set[Node]:
 
 
 def _shapes_of_defined(trees: Sequence[Node], scope: Scope) -> dict[str, Facts]:
-    """A name that is not written out keeps the shape of what it stands for: matrices must not commute as numbers do."""
+    """The shape of each defined name that is not written out, so that matrices do not commute as numbers do."""
     shapes = {}
     for node in _names_in(trees):
         facts = scope.about(node.name)

@@ -79,7 +79,7 @@ def _is_ordered(problem: Problem) -> bool:
 
 
 def _signed(problem: Problem) -> list[str]:
-    """No sign makes two different rational functions equal."""
+    """The names whose sign could matter. None does in an equation between rational functions."""
     conclusion = problem.conclusion
     has_root = conclusion.has("integral", "limit", "cases", "indicator", "const", "P") or any(
         node.op == "fn" and node.name in ("sqrt", "log", "norm") or node.op == "pow" and node.args[1].op != "num"
@@ -90,7 +90,7 @@ def _signed(problem: Problem) -> list[str]:
 
 
 def _is_positive_by_convention(name: str, problem: Problem, scope: Scope) -> bool:
-    """A scale or rate by its letter, or a name that stands alone under a root or logarithm. Never the unknown."""
+    """Whether its letter is that of a scale or rate, or it is alone under a root or log, and is not solved for."""
     if problem.solved and name in problem.unknowns[:1] and stem(name) != "sigma":
         return False
     trees = (problem.conclusion, *problem.solved)
@@ -140,7 +140,7 @@ def _in_a_quadratic_form(problem: Problem) -> list[str]:
 
 
 def _is_symmetric_by_convention(name: str, problem: Problem, scope: Scope) -> bool:
-    """A covariance; or a matrix with the usual letter for a symmetric kind that the text is about."""
+    """Whether it is a covariance, or has the usual letter for a symmetric matrix that the text is about."""
     facts, letter = scope.about(name), stem(name)
     if _is_covariance_by_convention(name, problem, scope):
         return True
@@ -157,7 +157,7 @@ def _is_covariance_by_convention(name: str, problem: Problem, scope: Scope) -> b
 
 
 def _is_block(name: str, problem: Problem) -> bool:
-    """One off the diagonal, such as Σ_12."""
+    """Whether it is a block off the diagonal, such as Σ_12."""
     return len(problem.quantities[name].lengths) > 1 or bool(re.search(r"_\{(\w),?(?!\1)\w\}$", name))
 
 
@@ -186,7 +186,7 @@ def _without_law(problem: Problem) -> list[str]:
 
 
 def _is_regular_by_convention(name: str, problem: Problem, scope: Scope) -> bool:
-    """A number that is divided by, and of which nothing is declared."""
+    """Whether it is a number of which nothing is declared, which may then be divided by."""
     return _has_no_domain(problem.quantities[name]) and not scope.is_declared(name)
 
 

@@ -83,7 +83,7 @@ class Term:
 
 
 def both_signs(condition: Node) -> Node:
-    """x = a ± b is either of two equations; with ± on both sides, both must hold."""
+    """The condition without ±: x = a ± b is either of two equations, and with ± on both sides both must hold."""
     if not condition.has("pm", "mp"):
         return condition
 
@@ -110,7 +110,7 @@ def both_signs(condition: Node) -> Node:
 
 
 def names_of(variable: Node) -> tuple[str, ...]:
-    """x_1 may turn out to be a symbol of its own."""
+    """The names that a variable may have once it is typed: x_1 may be an entry of x, or a symbol of its own."""
     return (
         (label_of(variable), variable.name)
         if variable.op == "member" and len(variable.free) == 1

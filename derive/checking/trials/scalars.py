@@ -19,7 +19,7 @@ _OF_ARRAYS = frozenset("transpose eye ones inner hadamard kron entry norm tr det
 
 
 def is_worth_trying(misfit: Attempt, scope: Scope) -> bool:
-    """Shapes that were plainly declared, and do not fit, are a finding of their own."""
+    """Whether to try numbers. Not where declared shapes do not fit, which is a finding of its own."""
     error = misfit.error
     names = error.names - INDEX_LETTERS if isinstance(error, ShapeError) and error.certain else None
     is_plain = names is not None and not scope.is_unfollowed and all(map(scope.is_declared, names))
@@ -61,7 +61,7 @@ def is_formal(misfit: Attempt, scope: Scope) -> bool:
 
 
 def _has_shape_of_variable(result: Node, derivative: Node, scope: Scope) -> bool:
-    """A product in the wrong order fits only if it makes some matrix square, or a vector."""
+    """Whether a product has its variable's shape with no matrix made square or a vector, as a wrong order needs."""
     body, variable = derivative.args
     try:
         quantities = infer([relation(variable, "=", result), body], scope).quantities

@@ -35,7 +35,7 @@ def strays(before: Sequence[Node], after: Node, conditions: Sequence[Node], scop
 
 @lru_cache(4096)
 def _letter(name: str) -> str:
-    """x, its bold form, its estimate and the matrix X may all be parts of one thing."""
+    """The letter that x, bold x, its estimate and the matrix X share, since they may be parts of one thing."""
     return light(estimated(name)).partition("_")[0].lower()
 
 

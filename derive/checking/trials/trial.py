@@ -164,7 +164,7 @@ class Trial:
         return replace(attempt, presumed=(*attempt.presumed, AS_NUMBERS)) if is_enough else None
 
     def _in_a_table(self) -> Attempt | None:
-        """A step about densities may hold for every joint distribution, whatever model the text has."""
+        """An attempt that holds for a random joint distribution, and so for any model that the text has."""
         choices = sorted(self.question.open - {JOINT, PARTIAL_EXPECTATION, STRAY_BRACKET, PERCENT_AS_UNIT})
         for others in [(), *((flip,) for flip in sorted(choices, key=lambda flip: flip not in self.habits)[:2])]:
             view, count = View(depth="none", flipped=frozenset({JOINT, *others})), len(self.attempts)
@@ -193,14 +193,14 @@ class Trial:
         return replace(attempt, presumed=(*attempt.presumed, MODEL)) if attempt.holds else None
 
     def _forgotten(self) -> Attempt | None:
-        """What could not be evaluated may be plain algebra once doubtful declarations are left out."""
+        """An attempt that holds once doubtful declarations are left out, for a claim that could not be evaluated."""
         if self.question.premises or not doubtful_names([self.question.conclusion], self.scope):
             return None
         attempt = self._try(View("faithful", "differing", sketch=True, flipped=frozenset({FORGOTTEN})))
         return replace(attempt, presumed=(*attempt.presumed, FORGOTTEN)) if attempt.holds else None
 
     def _could_have_failed(self, attempt: Attempt) -> bool:
-        """A term may vanish by plain algebra, or by what the text has just said; not by what we may have misread."""
+        """Whether no term vanishes only through something that we may have misread. If one does, sets `idle`."""
         scope, problem = self.scope, attempt.problem
         if is_flat(attempt):
             self.idle = attempt.question.conclusion.args[1]
@@ -303,7 +303,10 @@ class Trial:
         return None
 
     def _presumed(self, failure: Attempt) -> Attempt | None:
-        """Grant every property at once; only if that holds is it worth finding out which is needed."""
+        """An attempt that holds under firm conventions. If it needs any other property, that becomes the `proviso`.
+
+        Every property is granted at once first, since most failing claims still fail then.
+        """
         problem = failure.problem
         wanted = [(each, names) for each in PRESUMPTIONS if problem and (names := each.names(problem))]
         if not problem or not wanted:
@@ -333,7 +336,7 @@ class Trial:
         return None
 
     def _hides_a_definition(self, attempt: Attempt) -> bool:
-        """A name that was not written out may not be presumed anything: its definition decides."""
+        """Whether a defined name was not written out. Nothing may be presumed of it, since its definition decides."""
         return any(self.scope.definitions.has_value(name) for name in attempt.written[0].free) and (
             attempt.view.depth not in ("all", "latest")
         )
@@ -417,7 +420,7 @@ class Trial:
         return replace(attempt, problem=problem, result=self._decide(problem))
 
     def _decide(self, problem: Problem) -> Result:
-        """No one view may take all the work, since a later one may be far cheaper."""
+        """Decide a problem with a share of the budget, so that some is left for a later, cheaper view."""
         share = Budget(max(self.budget.left * 3 // 4, min(self.budget.left, 2000)))
         allowed, result = share.left, decide(problem, share)
         self.budget.left -= allowed - share.left
@@ -434,7 +437,7 @@ def _is_partial(attempt: Attempt) -> bool:
 
 
 def _fullness(attempt: Attempt, usual: frozenset[str]) -> tuple[int, ...]:
-    """Earlier results are put in only where they may say more than the definitions do."""
+    """A sort key for how much of the claim an attempt tested. Earlier results count only if they add something."""
     view = attempt.view
     adds = any(is_name(each.name) or each.reliability is not Reliability.STATED for each in attempt.definitions)
     results = 0 if view.depth != "latest" else 1 if adds or attempt.question.conclusion.has(*COSTLY) else -1

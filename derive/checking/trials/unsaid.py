@@ -16,7 +16,7 @@ from derive.reading.tree import (
 
 
 def only_values(conclusion: Node, quantities: Mapping[str, Quantity]) -> Iterator[str]:
-    """A variable with no law is given the values that the step compares it with, and no others."""
+    """A note for each variable with no law that is given only the values that the step compares it with."""
     events = (node for side in conclusion.args if side.has("P") for node in side.walk() if node.op == "rel")
     pairs = {event.args for event in events if event.name == "=" and literal(event.args[1]) is not None}
     for name, count in sorted(Counter(variable.name for variable, _ in pairs).items()):
@@ -39,7 +39,7 @@ def newly_inverted(conclusion: Node, scope: Scope) -> list[str]:
 
 
 def matrix_as_number(conclusion: Node, quantities: Mapping[str, Quantity], scope: Scope) -> str:
-    """A capital that multiplies under a norm or a covariance. With one row or column, a lost transpose is hidden."""
+    """A capital that multiplies under a norm or covariance but was typed as a number, which hides a transpose."""
     for node in conclusion.walk() if conclusion.has("fn", "Var", "Cov") else ():
         if node.name == "norm" or node.op in ("Var", "Cov") and node.span and "Cov" in node.span.text[:18]:
             products = (part for part in node.args[0].walk() if part.op == "mul")

@@ -65,7 +65,7 @@ def differencing(world: World) -> Iterator[None]:
 
 
 def derivative(node: Node, world: World) -> Value:
-    """By central differences, with a ball wide enough to hold their error."""
+    """The derivative by central differences, as a ball that is wide enough to hold their error."""
     body, variable = node.args
     base = variable.args[0] if variable.op == "pow" else variable
     found = _differences(body, base, world)

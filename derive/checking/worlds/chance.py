@@ -42,7 +42,7 @@ _CONDITIONS = ("rel", "and", "or", "not")
 
 
 def prepare(setting: Setting) -> None:
-    """Outside an expectation an abstract variable, and the x of X = x, take a value that has some probability."""
+    """Have each variable with no law, and the x of X = x, take a value of positive probability outside a moment."""
     abstract = [name for name in setting.random if not setting.quantities[name].facts.law]
     for name in abstract:
         setting.drawers[name] = lambda world, key: _a_value(world, key, 0)
@@ -127,7 +127,7 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
 
 
 def _why_measures_matter(setting: Setting) -> str:
-    """A world has one law, which does not move. That will not do for E_q beside E_p, or for a derivative of E_q."""
+    """Why one fixed law will not do, as for E_q beside E_p or a derivative of E_q; empty if it will."""
     nodes = [node for tree in setting.trees for node in tree.walk()]
     if len({node.name.lower() for node in nodes if node.op in ("E", "pdf") and node.name}) > 1:
         return "the expectations are under different laws"
@@ -163,7 +163,7 @@ def _point_mass(node: Node, world: World) -> Value | None:
 
 
 def _require_an_interval(event: Node, world: World) -> None:
-    """Whoever writes a < X < b means a to be below b."""
+    """Raise `Undefined` for a < X < b in a world where a is above b."""
     if (
         event.op == "and"
         and len(event.args) == 2

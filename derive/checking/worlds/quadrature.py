@@ -73,7 +73,7 @@ def _piece(world: World, at: Callable[[arb], Value], low: arb, high: arb, is_rou
 
 
 def _gaussian(world: World, at: Callable[[arb], Value], low: arb, high: arb, is_rough: bool) -> Value | None:
-    """Exact for a polynomial, and close for what is smooth up to both ends."""
+    """The integral by Gauss-Legendre rules if they agree, as they do where it is smooth up to both ends."""
     half, centre = (high - low) / 2, (high + low) / 2
 
     def rule(points: int) -> Value:
@@ -123,7 +123,7 @@ def _trapezoids(
 
 
 def _first_terms(term: Callable[[int, int], Value], tolerance: float, is_steep: bool) -> dict[int, Value]:
-    """From the middle outwards, until they have died away."""
+    """The terms of the coarsest rule, from the middle outwards until they have died away."""
     terms: dict[int, Value] = {}
     largest = arb(0)
     for direction in (1, -1):
@@ -145,17 +145,17 @@ def _first_terms(term: Callable[[int, int], Value], tolerance: float, is_steep: 
 
 
 def _steep(t: arb) -> tuple[arb, arb]:
-    """For tails that fall like a power, and for a finite range."""
+    """The change of variable for tails that fall like a power, and for a finite range."""
     return arb.pi() / 2 * t.sinh(), arb.pi() / 2 * t.cosh()
 
 
 def _gentle(t: arb) -> tuple[arb, arb]:
-    """For one tail that falls exponentially."""
+    """The change of variable for one tail that falls exponentially."""
     return t - (-t).exp(), 1 + (-t).exp()
 
 
 def _plain(t: arb) -> tuple[arb, arb]:
-    """For two such tails."""
+    """The change of variable for two tails that fall exponentially."""
     return t, arb(1)
 
 

@@ -127,7 +127,7 @@ def _crossing(curve: Curve, a: arb, b: arb, fa: arb, fb: arb, jumps: bool) -> li
 
 
 def _dip(curve: Curve, a: arb, c: arb, fa: arb, fc: arb) -> list[arb]:
-    """Where the curve comes close to zero between two samples it may touch zero, or cross it twice."""
+    """The zeros between two samples of one sign, where the curve touches zero or crosses it twice."""
 
     def slope(point: arb) -> arb:
         return (curve(point + STEP).mid() - curve(point - STEP).mid()) / (2 * STEP) + arb(0, STEP * STEP * 2**20)

@@ -26,7 +26,7 @@ def mixtures(world: World, label: object, inputs: Sequence[arb], count: int) -> 
 
 
 def bump(x: arb) -> arb:
-    """Smooth, positive and lopsided. A ratio is much quicker than a sine at this precision."""
+    """A smooth, positive, asymmetric function. A ratio is much quicker than a sine at this precision."""
     return (2 + x + x * x) / (1 + 3 * x * x)
 
 

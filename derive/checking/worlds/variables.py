@@ -133,7 +133,7 @@ class Realisation:
         return choice
 
     def _is_coupled(self, name: str) -> bool:
-        """Where a law is named but independence is not, every other world makes the variables move together."""
+        """Whether a variable moves with others here. In every other world, those not called independent do."""
         setting = self.world.setting
         return self.world.seed % 2 == 1 and name in setting.once("coupled", lambda: _coupled(setting))
 

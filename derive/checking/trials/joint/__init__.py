@@ -69,7 +69,7 @@ def _is_about_a_law(question: Question) -> bool:
 
 
 def _is_fair(conclusion: Node) -> bool:
-    """A few small tables cannot refute a bound by a number, or one that holds until there are many values or terms."""
+    """Whether small tables could refute the claim. They cannot refute a bound that fails only for many values."""
     if conclusion.op != "rel" or conclusion.name == "=":
         return True
     if conclusion.name not in ("<=", ">=") or conclusion.has("indicator", "opaque") or not conclusion.has("over", "fn"):
@@ -103,7 +103,7 @@ def _written_out(question: Question, scope: Scope) -> Question:
 
 
 def _with_stated_moments(tree: Node, scope: Scope) -> Node:
-    """Where X has mean m and variance v, those letters stand for its moments."""
+    """The tree with E[X] and Var(X) in place of the letters that the text gives those moments."""
     letters = {letter_of(node) for node in tree.walk() if node.op == "sym"}
     for name, facts in scope.facts.items():
         if name.isupper() and name.lower() in letters and not facts.indices and not facts.law:

@@ -164,7 +164,7 @@ def _statement(
 
 
 def _is_prior(of: list[Node], other: Node, trees: Sequence[Node], notation: Notation) -> bool:
-    """In a regression the inputs say nothing of the weights, and a prior has no need of the other's parameters."""
+    """Whether this is a prior that leaves out a regression's inputs, or another density's parameter."""
     written = notation.written
     is_modelled = any(written[value.name] == other for each in densities(trees) for value in heads(each))
     has_outputs = any(
@@ -178,7 +178,7 @@ def _is_prior(of: list[Node], other: Node, trees: Sequence[Node], notation: Nota
 
 
 def _is_other_data(of: list[Node], other: Node, given: list[Node], notation: Notation) -> bool:
-    """Given the parameters, a new observation does not depend on the old ones."""
+    """Whether this is a new observation that, given the parameters, leaves out the old ones."""
     if not any(map(is_parameter, given)) or any(map(is_parameter, of)) or "Markov" in notation.scope.usage.topics:
         return False
     is_sequence = any(run_of(each) and each.has("add") for each in (*of, other, *given))

@@ -118,7 +118,7 @@ class _Sums:
         return [part for node in events for part in node.walk() if part.op == "rel"]
 
     def _as_density(self, probability: Node) -> Node | None:
-        """P(X = x, Y | Z = z), in which every event sets a variable."""
+        """The `pdf` for P(X = x, Y | Z = z), in which every event sets a variable; else None."""
         try:
             parts = [
                 [list(self.notation.values(part)) for part in side]
@@ -204,7 +204,7 @@ class _Sums:
         return density
 
     def _in_letters_of(self, density: Node, inside: Sequence[Node]) -> Node:
-        """E_{p(x)} may be of a function of X."""
+        """The density with its variables spelt as in the body, which may have X for the x of E_{p(x)}."""
         values = []
         for value in heads(density):
             twins = [name for name in inside if name.op == "sym" and _spellings(name) == _spellings(value.args[0])]
@@ -247,7 +247,7 @@ class _Sums:
         return pdf(table, of, [*rest, *known])
 
     def _with_parameters(self, table: str, of: Sequence[Node], known: Sequence[Node]) -> Node:
-        """An expectation is taken at the parameters that the step's densities of its variables have."""
+        """The density of some variables, at the parameters that the step's own densities of them have."""
         subject = self.notation.subject
         letters = {letter_of(subject(value)) for value in of}
         taken = letters | {letter_of(subject(value)) for value in known}
@@ -261,7 +261,7 @@ class _Sums:
         return pdf(table, of, [*known, *(found[letter] for letter in found if letter not in taken | self.letters)])
 
     def _is_random(self, name: Node, inside: Sequence[Node] = ()) -> bool:
-        """Beside a capital X, a small x is one of its values."""
+        """Whether a name is a random variable. Beside a capital X, a small x is only one of its values."""
         if name.op not in ("sym", "member"):
             return False
         is_small = stem(name.name).islower()
@@ -367,13 +367,13 @@ def _total(density: Node, body: Node, weight: Node | None = None) -> Node:
 
 
 def _without_ties(node: Node) -> Node:
-    """Beside an integral X >= a is X > a, since no one value has any probability."""
+    """The event with X > a for X >= a. They are the same for a variable that is integrated over."""
     sign = {">=": ">", "<": "<="}.get(node.name, node.name) if node.op == "rel" else node.name
     return Node(node.op, tuple(map(_without_ties, node.args)), sign, node.span) if node.has("rel") else node
 
 
 def _without_own_set(body: Node, variable: Node) -> Node:
-    """A sum over x in X, or in any set that has the variable's own letter, is over all its values."""
+    """The body without the test x in X, since a set with the variable's own letter holds all its values."""
     first = body.args[0] if body.op == "mul" else body
     names = {rf"\mathrm{{in {name}}}" for name in _spellings(variable)}
     is_set = first is not body and (first.op == "indicator" or first.op == "call") and names & first.free

@@ -28,7 +28,7 @@ def is_density_name(name: str, call: Node | None = None) -> bool:
 
 
 def letter_of(variable: Node) -> str:
-    """X, x and bold x may all stand for one variable, as may its members."""
+    """The letter that X, x, bold x and x_i share, since all may stand for one variable."""
     while variable.op not in ("sym", "member", "opaque") and variable.args:
         variable = variable.args[0]
     letter = stem(variable.name)
@@ -148,7 +148,7 @@ class Notation:
         )
 
     def _merged_tables(self) -> dict[str, str]:
-        """f(x | y) and pi(y) belong to the main table, unless two letters name the same conditional."""
+        """The letters that name the main table. The f of f(x | y) does, unless p names the same conditional."""
         signatures: dict[object, set[str]] = {}
         for call in filter(self._is_density, self._calls):
             base = self._split(call)[0]
@@ -161,7 +161,7 @@ class Notation:
         return dict.fromkeys(("P", r"\mathrm{Pr}", "Pr", *merged), MAIN)
 
     def _table(self, base: str, parameters: Sequence[Node]) -> str:
-        """p_theta and p_phi are two tables; p_theta and p_theta' are one."""
+        """The name of a density's table: p_theta and p_phi have two, and p_theta and p_theta' share one."""
         named = {letter_of(each[0]) for other, each in map(self._split, self._calls) if other == base and each}
         own = f"_{{{letter_of(parameters[0])}}}" if parameters and len(named) > 1 else ""
         return self._tables.get(base, base) + own

@@ -12,7 +12,7 @@ _DATA = ("d", "data", "s")  # names for all the observations
 
 
 def as_products(trees: Sequence[Node], notation: Notation) -> tuple[list[Node], Independence] | None:
-    """Where a step multiplies the p(x_i | t), it means that product by p(x | t), and Bayes' rule by p(t | x)."""
+    """The trees with p(x | t) as the product of the step's p(x_i | t), and p(t | x) by Bayes' rule; else None."""
     subject = notation.subject
     runs = (node for tree in trees for node in tree.walk() if node.op == "prod" or _is_sum_of_logs(node))
     run = next((node for node in runs if not node.args[4:] and _members(node, notation)), None)

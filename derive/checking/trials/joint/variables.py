@@ -27,7 +27,7 @@ def position(index: Node) -> Position | None:
 
 
 def rank(at: Position) -> tuple[bool, bool, bool, str, int]:
-    """Numbers come first, then a running index such as t, then a length such as n or T."""
+    """A sort key: numbers come first, then a running index such as t, then a length such as n or T."""
     letter, shift = at
     return bool(letter), letter.isupper(), letter == "n", letter, shift
 
@@ -82,7 +82,7 @@ def _stand_in(part: Node) -> Node:
 
 
 def _refuse_jumps(trees: Sequence[Node], notation: Notation) -> None:
-    """In a finite table an equation between values never holds, and a distribution function has no slope."""
+    """Raise `ReadError` for an event that a finite table gets wrong: an equation, or a moving threshold."""
     tests = [part for tree in trees for node in tree.walk() if node.op == "indicator" for part in node.walk()]
     tests = [test for test in tests if test.op == "rel"]
     if any(test.name not in INEQUALITIES for test in tests) or free_in(tests) & notation.moving:
@@ -92,7 +92,7 @@ def _refuse_jumps(trees: Sequence[Node], notation: Notation) -> None:
 
 
 def _with_runs_split(trees: Sequence[Node], notation: Notation) -> Sequence[Node]:
-    """x_{1:t} is the two variables x_{1:t-1} and x_t, in a step that has either."""
+    """The trees with x_{1:t} as the two variables x_{1:t-1} and x_t, if they have either."""
     values = {value.name: notation.subject(value) for each in densities(trees) for value in arguments(each)}
     runs = {name: run for name, subject in values.items() if (run := run_of(subject))}
     parts: dict[str, list[Node]] = {}
@@ -134,7 +134,7 @@ def _run_name(letter: str, run: Run) -> Node:
 
 
 def _without_idle_parameters(trees: Sequence[Node], notation: Notation) -> Sequence[Node]:
-    """People leave out a parameter that stays the same throughout a step."""
+    """The trees without each parameter that is the same in every density, since authors often leave it out."""
     found, subject = densities(trees), notation.subject
     varying = {letter_of(subject(value)) for each in found for value in heads(each)}
     varying |= {letter_of(variable) for tree in trees for node in tree.walk() for variable in node.bound}
@@ -167,7 +167,7 @@ def _without_idle_parameters(trees: Sequence[Node], notation: Notation) -> Seque
 
 
 def _names(trees: Sequence[Node], notation: Notation) -> dict[str, str]:
-    """Spellings of a letter are one variable where they are dummies or labels, unless a density has two of them."""
+    """The variable that each argument stands for. Spellings of one letter are one, unless a density has both."""
     found = densities(trees)
     nodes = [node for tree in trees for node in tree.walk()]
     subjects = {node.name: notation.subject(node) for node in nodes if node.op == "value"}
@@ -220,7 +220,7 @@ def _index_text(index: Node) -> str:
 
 
 def _listed_states(trees: Sequence[Node], names: dict[str, str], notation: Notation) -> dict[str, list[Node]]:
-    """A variable that is set to both 0 and 1, or to the classes C_1 and C_2, is taken to have no other value."""
+    """The only values of each variable that is set to both 0 and 1, or to the classes C_1 and C_2."""
     values: dict[str, dict[Node, None]] = {}
     for value in (value for each in densities(trees) for value in heads(each)):
         values.setdefault(names[value.name], {})[value.args[0]] = None
