@@ -18,7 +18,8 @@ def is_matrix(expr: sp.Basic) -> bool:
 
 
 def shape_of(expr: sp.Basic) -> Shape:
-    return (sp.S(expr.shape[0]), sp.S(expr.shape[1])) if is_matrix(expr) else SCALAR
+    rows, columns = expr.shape if is_matrix(expr) else SCALAR  # read once: it recurses, so twice is exponential
+    return sp.S(rows), sp.S(columns)
 
 
 class Operator(sp.Expr):

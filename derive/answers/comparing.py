@@ -66,10 +66,13 @@ def worst(found: Sequence[Comparison]) -> Comparison:
     return min(found, key=lambda each: ("differs", "undecided", "matches").index(each.verdict))
 
 
-def compare(value: AnswerValue, scope: Scope, expected: ExpectedAnswer) -> Comparison:
-    """Compare a submission's value with the expected one. `scope` is the submission's, with its abbreviations."""
+def compare(value: AnswerValue, scope: Scope, expected: ExpectedAnswer, *, explain: bool = True) -> Comparison:
+    """Compare a submission's value with the expected one. `scope` is the submission's, with its abbreviations.
+
+    Without `explain`, a failed trial is not looked into: the verdict tells only whether the two match.
+    """
     try:
-        return _Comparer(value, scope, expected).compare()
+        return _Comparer(value, scope, expected, explain).compare()
     except ReadError as error:
         return undecided(f"not understood: {error}")
     except RecursionError:
@@ -81,8 +84,8 @@ def compare(value: AnswerValue, scope: Scope, expected: ExpectedAnswer) -> Compa
 
 
 class _Comparer:
-    def __init__(self, value: AnswerValue, scope: Scope, expected: ExpectedAnswer) -> None:
-        self.given, self.own = value, scope
+    def __init__(self, value: AnswerValue, scope: Scope, expected: ExpectedAnswer, explain: bool) -> None:
+        self.given, self.own, self.explain = value, scope, explain
         self.expected, self.wanted, self.scope = expected, expected.value, expected.scope
 
     def compare(self) -> Comparison:
@@ -162,7 +165,7 @@ class _Comparer:
         if has_decimals(key.tree) and self._agree(answer.changed(exactly), key):
             is_precise = last_place(key.tree) is None or len(_digits(key.tree)) > 1
             return Comparison("matches") if is_precise else undecided("the solutions give too few digits to tell")
-        if trial.failure is None:
+        if trial.failure is None or not self.explain:
             return undecided(trial.reason)
         reason = letters.doubt(*_sides(trial.failure)) or self._by_convention(answer, key, kind)
         return undecided(reason) if reason else self._refuted(trial, letters)

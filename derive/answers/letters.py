@@ -1,5 +1,7 @@
 """Translate a submission's answer into the letters of the solutions, and find letters whose meaning may differ."""
 
+from functools import cache
+
 from derive.answers.solutions import ExpectedAnswer
 from derive.answers.values import numbered
 from derive.answers.verdicts import Quote
@@ -19,9 +21,10 @@ class Translation:
 
     def __init__(self, given: Term, own: Scope, wanted: Term, expected: ExpectedAnswer) -> None:
         self.given, self.own, self.wanted, self.expected = given, own, wanted, expected
-        self.key = wanted.changed(Unfolder(expected.scope))
+        # A term applies its changes each time that it is read, so they are cached.
+        self.key = wanted.changed(cache(Unfolder(expected.scope)))
         self._abbreviations: dict[Definition, None] = {}
-        written_out = given.changed(self._written_out)
+        written_out = given.changed(cache(self._written_out))
         self._renaming = self._other_spellings(written_out.tree)
         self.answer = written_out.changed(self._renamed)
 

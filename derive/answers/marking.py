@@ -52,7 +52,7 @@ def _answer(problem: Exercise, mark: Mark) -> Answer:
 class _Marker:
     def __init__(self, submission: Submission) -> None:
         self.submission, self.problems = submission, submission.problems
-        self.read, self.compare = cache(self._read), cache(self._compare)
+        self.read, self.compare, self.matches = cache(self._read), cache(self._compare), cache(self._matches)
 
     def marks(self) -> dict[Place, Mark]:
         first = {problem.place: self._mark(problem, self.submission.works[problem.place]) for problem in self.problems}
@@ -76,6 +76,9 @@ class _Marker:
     def _compare(self, result: Candidate, expected: ExpectedAnswer) -> Comparison:
         return compare(*self.read(result, expected), expected)
 
+    def _matches(self, result: Candidate, expected: ExpectedAnswer) -> bool:
+        return compare(*self.read(result, expected), expected, explain=False).verdict == "matches"
+
     def _subject(self, result: Candidate, expected: ExpectedAnswer) -> str:
         return self.read(result, expected)[0].subject
 
@@ -86,12 +89,12 @@ class _Marker:
 
     def _matching(self, results: Sequence[Candidate], expected: ExpectedAnswer) -> Candidate | None:
         candidates = (each for each in reversed(results) if each.role != "mention" or each.quote.tokens[1:])
-        return next((each for each in candidates if self.compare(each, expected).verdict == "matches"), None)
+        return next((each for each in candidates if self.matches(each, expected)), None)
 
     def _has_value(self, result: Candidate, expected: ExpectedAnswer) -> bool:
         """Whether the result matches when its name is ignored, as eigenvalues in another order do."""
         value, scope = self.read(result, expected)
-        return compare(replace(value, head=None), scope, expected).verdict == "matches"
+        return compare(replace(value, head=None), scope, expected, explain=False).verdict == "matches"
 
     # One problem, assuming that the submission numbers it rightly.
 

@@ -529,3 +529,21 @@ def test_backpropagation_through_three_layers():
     point = {"U": X[:3], "V": S, "v": C, "x": X[5], "y": -1}
     assert_agrees(call(page.lambdify(), **point), oracles.gradients(loss, point, ["U", "V", "v"]))
     assert_checked(page)
+
+
+def test_backpropagation_through_a_deep_network():
+    layers = range(1, 7)
+    parts = [f"h_{{{k}}} = tanh(W_{{{k}}} {f'h_{{{k - 1}}}' if k > 1 else 'x'})" for k in layers]
+    shapes = ", ".join(["x in R^d", "y in R^d", *[f"W_{{{k}}} in R^(d x d)" for k in layers]])
+    page = derive.grad("; ".join([*parts, "||h_6 - y||^2"]), "W_1", shapes)
+    generator = np.random.default_rng(0)
+    x, y, direction, *weights = (generator.normal(size=size) for size in (3, 3, *[(3, 3)] * 7))
+
+    def loss(first):
+        h = x
+        for matrix in (first, *weights[1:]):
+            h = np.tanh(matrix @ h)
+        return np.sum((h - y) ** 2)
+
+    gradient = page.lambdify()(x=x, y=y, **{f"W_{k}": weights[k - 1] for k in layers}).gradient
+    assert np.sum(gradient * direction) == pytest.approx(loss(weights[0] + 1e-20j * direction).imag / 1e-20)

@@ -224,11 +224,7 @@ def _layered(objective: TypedObjective) -> TypedObjective:
         if not is_layer(node.args[0]):
             return node
         terms = terms_of(node.args[0])
-        targets = [
-            term
-            for term in terms
-            if isinstance(node, nodes.Norm) and not varies_with(objective.written_out(term), *objective.variables)
-        ]
+        targets = [term for term in terms if isinstance(node, nodes.Norm) and not objective.varies(term)]
         own = [term for term in terms if term not in targets]
         value = nodes.Terms(*own) if own[1:] else own[0]
         if value not in [known for _, known in parts]:
@@ -267,7 +263,7 @@ def _backpropagate(page: Derivation, objective: TypedObjective, tidy: Rule) -> N
     weights: dict[sp.Expr, sp.Expr] = {}  # a placeholder for each gradient, which is constant in later derivatives
     deltas: dict[sp.Expr, sp.Expr] = {}
     for name, value in reversed(parts):
-        if not varies_with(objective.written_out(name), *variables) and name not in variables:
+        if not objective.varies(name):
             continue
         slope = _with_masks(page, tidy(_gradient(passed, name, weights, context), context), objective)
         if name in layers:
@@ -298,7 +294,7 @@ def _write_last_slope(
     page: Derivation, function: DerivedLine, parts: Parts, loss: sp.Expr, objective: TypedObjective, tidy: Rule
 ) -> None:
     """Write the gradient in the last part, where the backward pass starts."""
-    if not parts or not varies_with(objective.written_out(parts[-1][0]), *objective.variables):
+    if not parts or not objective.varies(parts[-1][0]):
         return
     name, context = parts[-1][0], page.context
     raw = derivative(loss, name, context.symmetric(loss))

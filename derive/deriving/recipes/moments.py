@@ -55,7 +55,7 @@ def moments(expression: str, model: str | Path, estimates: str = "", *, assume: 
         if extreme := extreme_in(plain(written), stated):
             lines = _of_extreme(page, estimator, extreme)
         elif linear and is_matrix(written):
-            lines = _of_linear(page, stated, estimator)
+            lines = _of_linear(page, estimator)
         else:
             lines = _of_polynomial(page, stated, estimator, linear)
         if target:
@@ -156,7 +156,7 @@ def _of_polynomial(
         if is_matrix(value) or any(is_matrix(factor.point) for factor in model.factors):
             if not linear:
                 raise NotPolynomial
-            return _of_linear(page, model, estimator)
+            return _of_linear(page, estimator)
         mean, square = _tidy(means.mean(value), context), means.mean(value**2)
     except NotPolynomial:
         raise ValueError(
@@ -255,7 +255,7 @@ def _through(line: DerivedLine, steps: list[tuple[sp.Expr, str]]) -> DerivedLine
     return line
 
 
-def _of_linear(page: Derivation, model: Model, estimator: DerivedLine) -> tuple[DerivedLine, DerivedLine]:
+def _of_linear(page: Derivation, estimator: DerivedLine) -> tuple[DerivedLine, DerivedLine]:
     """Write the mean and covariance of a linear function of random vectors."""
     context, lines = page.context, []
     for name, node, steps in (

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import sympy as sp
@@ -54,7 +55,7 @@ class TypedObjective:
     parts: tuple[tuple[sp.Expr, sp.Expr], ...] = ()  # each name, and what it stands for
     clauses: tuple[Clause, ...] = ()
 
-    @property
+    @cached_property
     def value(self) -> sp.Expr:
         """The expression with its named parts substituted."""
         return self.written_out(self.written)
@@ -63,6 +64,13 @@ class TypedObjective:
         for name, value in reversed(self.parts):
             expr = substitute(expr, {name: value}) if letter_of(name) == name else unfold(name, value)(expr)
         return plain(expr)
+
+    def varies(self, expr: sp.Expr) -> bool:
+        """Whether an expression depends on the variables, directly or through named parts."""
+        moving = list(self.variables)
+        for name, value in self.parts:
+            moving += [name] * varies_with(value, *moving)
+        return varies_with(expr, *moving)
 
     @property
     def context(self) -> Context:
