@@ -15,7 +15,7 @@ from derive.deriving.declarations import declarations
 from derive.deriving.lines import DerivedLine
 from derive.deriving.naming import has_estimate, hat
 from derive.deriving.solving import scripts
-from derive.deriving.solving.problem import MAXIMISE, MINIMISE, SideCondition
+from derive.deriving.solving.problem import MAXIMISE, MINIMISE, NeededCondition
 from derive.deriving.solving.solver import solve
 from derive.deriving.solving.writing import write_plan
 from derive.deriving.variables import Variable
@@ -41,7 +41,7 @@ class Derivation(PageWriter):
     # What a function from `lambdify` checks of its arguments.
     givens: Sequence[Variable] = ()
     facts: Sequence[sp.Basic] = ()
-    conditions: Sequence[SideCondition] = ()
+    conditions: Sequence[NeededCondition] = ()
 
     def __init__(
         self,

@@ -8,7 +8,7 @@ import sympy as sp
 from derive.algebra import nodes
 from derive.algebra.build import plain, plus, times
 from derive.algebra.shorten import length
-from derive.deriving.solving.problem import SideCondition
+from derive.deriving.solving.problem import NeededCondition
 from derive.deriving.variables import Variable
 from derive.deriving.wording import as_unicode
 from derive.numeric.inputs import python_name
@@ -63,7 +63,7 @@ def _of_fact(fact: sp.Rel) -> Requirement:
     )
 
 
-def _of_condition(condition: SideCondition) -> Requirement:
+def _of_condition(condition: NeededCondition) -> Requirement:
     test, *bound = CONDITION_TESTS[condition.kind]
     said = (
         prose(condition.words) if length(condition.subject) < _LONG else f"what the page says must be {condition.kind}"
@@ -73,7 +73,7 @@ def _of_condition(condition: SideCondition) -> Requirement:
 
 
 def guards(
-    variables: Sequence[Variable], facts: Sequence[sp.Basic], conditions: Sequence[SideCondition]
+    variables: Sequence[Variable], facts: Sequence[sp.Basic], conditions: Sequence[NeededCondition]
 ) -> list[Requirement]:
     own = [requirement for variable in variables for requirement in _of_variable(variable)]
     return [*own, *map(_of_fact, facts), *map(_of_condition, conditions)]

@@ -35,7 +35,7 @@ _TRAITS: dict[Trait, tuple[str, tuple[Trait, ...]]] = {  # the words for each, a
 }
 
 
-class Bound(NamedTuple):
+class DomainBound(NamedTuple):
     """One end of a range, such as `> 0` or `<= theta`."""
 
     sign: str  # <, <=, > or >=
@@ -49,8 +49,8 @@ class Bound(NamedTuple):
     def is_closed(self) -> bool:
         return "=" in self.sign
 
-    def with_closure(self, closed: bool) -> "Bound":
-        return Bound(self.sign[0] + "=" * closed, self.end)
+    def with_closure(self, closed: bool) -> "DomainBound":
+        return DomainBound(self.sign[0] + "=" * closed, self.end)
 
     def margin(self, point: sp.Expr) -> sp.Expr:
         """How far inside the bound a point lies. It is negative outside."""
@@ -59,7 +59,7 @@ class Bound(NamedTuple):
     def on(self, subject: sp.Expr) -> sp.Basic:
         return sp.Rel(subject, self.end, self.sign, evaluate=False)
 
-    def is_looser_than(self, other: "Bound") -> bool:
+    def is_looser_than(self, other: "DomainBound") -> bool:
         """Whether both bound the same side, a constant apart, and the other excludes more."""
         gap = self.margin(other.end)
         if self.is_lower != other.is_lower or not gap.is_number:
@@ -71,19 +71,19 @@ class Bound(NamedTuple):
 class Domain:
     """The values that a number, or each entry of a vector, may take."""
 
-    bounds: tuple[Bound, ...] = ()
+    bounds: tuple[DomainBound, ...] = ()
     integer: bool = False
     choices: tuple[sp.Expr, ...] = ()  # all the values, if they are listed
     signed: bool = False  # declared real, so it must not be assumed positive
 
     @classmethod
     def of(cls, *bounds: tuple[str, sp.Expr | int], integer: bool = False) -> "Domain":
-        return cls(tuple(Bound(sign, sp.S(end)) for sign, end in bounds), integer)
+        return cls(tuple(DomainBound(sign, sp.S(end)) for sign, end in bounds), integer)
 
     @classmethod
     def among(cls, numbers: Iterable[sp.Expr]) -> "Domain":
         choices = tuple(sorted(numbers))
-        bounds = Bound(">=", choices[0]), Bound("<=", choices[-1])
+        bounds = DomainBound(">=", choices[0]), DomainBound("<=", choices[-1])
         return cls(bounds, all(choice.is_Integer for choice in choices), choices)
 
     @property
@@ -112,9 +112,9 @@ class Domain:
         return self if self.discrete else replace(self, bounds=bounds)
 
     def replaced(self, values: Mapping[sp.Basic, sp.Basic]) -> "Domain":
-        return replace(self, bounds=tuple(Bound(sign, substitute(end, values)) for sign, end in self.bounds))
+        return replace(self, bounds=tuple(DomainBound(sign, substitute(end, values)) for sign, end in self.bounds))
 
-    def without(self, bounds: Container[Bound]) -> "Domain":
+    def without(self, bounds: Container[DomainBound]) -> "Domain":
         return replace(self, bounds=tuple(bound for bound in self.bounds if bound not in bounds))
 
     def within(self, other: "Domain") -> "Domain":

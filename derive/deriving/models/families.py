@@ -11,7 +11,7 @@ from derive.algebra import laws, nodes
 from derive.algebra.build import Limits, plain
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
-from derive.deriving.variables import Bound, Domain, Variable
+from derive.deriving.variables import Domain, DomainBound, Variable
 from derive.reading.families import FAMILIES, Family, FamilyParameter, Interval, bare_name, symbol_for
 
 _LISTED = "abcpqrsuvw"  # a letter for each probability
@@ -102,7 +102,7 @@ def ranges(family: Family, arguments: Sequence[sp.Expr]) -> list[Domain]:
 
 
 def _domain(family: Family, interval: Interval, arguments: Sequence[sp.Expr]) -> Domain:
-    bounds = tuple(Bound(sign, plain(sp.S(end))) for sign, end in family.bounds(interval, arguments))
+    bounds = tuple(DomainBound(sign, plain(sp.S(end))) for sign, end in family.bounds(interval, arguments))
     low, high = interval[:2]
     choices = range(low, high + 1) if interval.integer and isinstance(low, int) and isinstance(high, int) else ()
     return Domain(bounds, interval.integer, tuple(map(sp.Integer, choices)))

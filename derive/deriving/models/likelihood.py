@@ -18,7 +18,7 @@ from derive.deriving.lines import DerivedLine
 from derive.deriving.models.factors import statement_of
 from derive.deriving.models.model import Factor, Model
 from derive.deriving.solving.problem import MAXIMISE, Optimisation
-from derive.deriving.variables import Bound, Variable, introduction
+from derive.deriving.variables import DomainBound, Variable, introduction
 from derive.deriving.wording import assuming, listed, listed_maths, paragraph
 
 _LONG = 75  # symbols: a line so long is left out where the next says the same
@@ -262,7 +262,7 @@ def _margins(factor: Factor, model: Model) -> list[sp.Expr]:
     return [_nearest_margin(bound, factor, model) for bound in bounds]
 
 
-def _nearest_margin(bound: Bound, factor: Factor, model: Model) -> sp.Expr:
+def _nearest_margin(bound: DomainBound, factor: Factor, model: Model) -> sp.Expr:
     """The least margin over the sample. A known shift or scale for each observation is moved to the data's side."""
     (over, *_), end = factor.over, bound.end
     known, _ = end.as_independent(*[each.letter for each in model.parameters], as_Add=end.is_Add)
@@ -272,7 +272,7 @@ def _nearest_margin(bound: Bound, factor: Factor, model: Model) -> sp.Expr:
     if over[0] in moving.free_symbols:
         raise ValueError("the support moves differently for each observation, which is out of reach")
     nearest = (nodes.Smallest if bound.is_lower else nodes.Largest)((factor.point - shift) / scale, over)
-    return Bound(bound.sign, moving).margin(nearest)
+    return DomainBound(bound.sign, moving).margin(nearest)
 
 
 @rules.rule("take out the sign", written=True)

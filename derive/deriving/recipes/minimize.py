@@ -14,7 +14,7 @@ from derive.deriving.recipes.solution import Solution, request
 from derive.deriving.requests.objective import StatedRelation, TypedObjective, Variables, read_objective
 from derive.deriving.solving.forms import is_affine, must_be_positive, with_distinct_indices
 from derive.deriving.solving.plan import Plan, points_of
-from derive.deriving.solving.problem import MAXIMISE, MINIMISE, NotSolved, Optimisation, SideCondition, put_all
+from derive.deriving.solving.problem import MAXIMISE, MINIMISE, NeededCondition, NotSolved, Optimisation, put_all
 from derive.deriving.solving.solver import solve
 from derive.deriving.solving.writing import stated_assumptions
 from derive.deriving.variables import NONNEGATIVE, POSITIVE, Domain, Variable, is_inequality
@@ -170,7 +170,7 @@ def _as_sums(whole: sp.Basic, variable: sp.Expr, place: sp.Symbol) -> sp.Basic:
     return everywhere(squares, nodes.Scalar, written_out)
 
 
-def with_natural_domain(objective: TypedObjective) -> tuple[TypedObjective, list[SideCondition]]:
+def with_natural_domain(objective: TypedObjective) -> tuple[TypedObjective, list[NeededCondition]]:
     """Add the bounds on single symbols under which the logarithms and roots exist. Also returns those conditions."""
     letters, added = list(objective.letters), []
     for inside in must_be_positive(objective.value):
@@ -193,7 +193,7 @@ def with_natural_domain(objective: TypedObjective) -> tuple[TypedObjective, list
         ):
             bound = Domain.of((">" if rate > 0 else "<", -number / rate))
             letters[letters.index(own[0])] = own[0].within(bound)
-            added.append(SideCondition(inside, "positive"))
+            added.append(NeededCondition(inside, "positive"))
     return replace(objective, letters=tuple(letters)), added
 
 
@@ -261,7 +261,7 @@ def _require_feasible(plan: Plan, inequalities: Sequence[StatedRelation]) -> Non
             )
 
 
-def _opening(objective: TypedObjective, plan: Plan, natural: Sequence[SideCondition]) -> Solution:
+def _opening(objective: TypedObjective, plan: Plan, natural: Sequence[NeededCondition]) -> Solution:
     problem = plan.problem
     facts = [each.fact for each in objective.relations if not problem.has_unknown(each.fact)]
     assumed = [each.subject for each in plan.assumed]

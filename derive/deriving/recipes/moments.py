@@ -25,7 +25,7 @@ from derive.deriving.naming import symbol_for_value
 from derive.deriving.recipes.solution import request
 from derive.deriving.requests.options import Declarations
 from derive.deriving.solving.forms import is_affine, with_distinct_indices
-from derive.deriving.solving.problem import SideCondition
+from derive.deriving.solving.problem import NeededCondition
 from derive.deriving.variables import Domain, introduction
 from derive.deriving.wording import as_unicode, assuming, listed, listed_maths, paragraph
 from derive.reading.families import family_named
@@ -222,7 +222,7 @@ def _write_conditions(page: Derivation, model: Model, orders: Mapping[sp.Expr, i
     ]
     if any(need.is_nonpositive for need in needs):
         raise ValueError("the estimator has no finite variance: the tail of the model's law is too heavy")
-    page.conditions = [SideCondition(need, "positive") for need in needs if not need.is_positive]
+    page.conditions = [NeededCondition(need, "positive") for need in needs if not need.is_positive]
     if page.conditions:
         page.say(
             "The moments are finite only for a light enough tail, so we need "

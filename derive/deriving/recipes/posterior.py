@@ -32,7 +32,7 @@ from derive.deriving.solving.forms import (
     outside_sums,
     simplest,
 )
-from derive.deriving.solving.problem import Optimisation, SideCondition
+from derive.deriving.solving.problem import NeededCondition, Optimisation
 from derive.deriving.tables import numbers
 from derive.deriving.variables import Variable
 from derive.deriving.wording import as_unicode
@@ -337,7 +337,7 @@ def _write(
         )
         row = row.rewrite(full, "substitute") if full != value and length(full) < 30 else row
         page.lines[result] = row.conclude(result)
-    page.conditions = [SideCondition(page.draft.written_out(each, {}), "positive") for each in match.needs]
+    page.conditions = [NeededCondition(page.draft.written_out(each, {}), "positive") for each in match.needs]
     if needs := [f"${latex(each)}$" for each in match.needs]:
         page.say(f"These are finite only where {' and '.join(needs)} {'are' if needs[1:] else 'is'} positive.")
 

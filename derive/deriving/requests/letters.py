@@ -11,7 +11,7 @@ from derive.algebra.build import BINDERS, bottom_up, fresh_index, index, plain, 
 from derive.algebra.rules.parts import letter_of
 from derive.algebra.spelling import spell
 from derive.deriving.declarations import letters_in
-from derive.deriving.variables import Bound, Domain, Variable
+from derive.deriving.variables import Domain, DomainBound, Variable
 from derive.reading.facts import Facts, Quantity
 
 _LETTERS = (sp.Symbol, sp.MatrixSymbol, sp.IndexedBase)
@@ -28,7 +28,7 @@ def domain_of(facts: Facts, bridge: Bridge) -> Domain:
     is_integer = "integer" in facts.traits
     if choices and all(choice.is_number for choice in choices):
         return Domain.among(choices).within(Domain(integer=is_integer))
-    bounds = [Bound(sign, bridge.convert(end)) for sign, end in facts.bounds]
+    bounds = [DomainBound(sign, bridge.convert(end)) for sign, end in facts.bounds]
     finite = tuple(bound for bound in bounds if not bound.end.is_infinite)
     is_signed = not finite and bool(facts.traits & {"real", "nonzero"})
     return Domain().within(Domain(finite, is_integer, choices, is_signed))

@@ -15,7 +15,7 @@ from derive.algebra.shorten import shorten
 from derive.deriving.lines import DerivedLine
 from derive.deriving.solving.forms import at_zero, has_corners, is_affine, is_unbroken, signed
 from derive.deriving.solving.plan import Stage
-from derive.deriving.solving.problem import NotSolved, Optimisation, SideCondition
+from derive.deriving.solving.problem import NeededCondition, NotSolved, Optimisation
 from derive.deriving.solving.roots import crossing
 from derive.deriving.solving.sheet import Sheet
 from derive.deriving.solving.stationary import slope_of
@@ -185,7 +185,7 @@ def median(problem: Optimisation, unknown: Variable) -> Stage | None:
         return None
     weighted = depends(shares, limits[0])
     point = nodes.Median(*[nodes.Stack(column, limits) for column in (target, shares)[: 1 + weighted]])
-    conditions = (*needs[0], *needs[1], *[SideCondition(rate, "nonzero")] * (not rate.is_number))
+    conditions = (*needs[0], *needs[1], *[NeededCondition(rate, "nonzero")] * (not rate.is_number))
 
     def argue(sheet: Sheet) -> list[DerivedLine]:
         name = f"${latex(variable)}$"

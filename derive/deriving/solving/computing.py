@@ -16,7 +16,7 @@ from derive.deriving.draft import Draft
 from derive.deriving.guards import CONDITION_TESTS
 from derive.deriving.solving.numerical import CompiledObjective, Values, search
 from derive.deriving.solving.plan import Plan, Stage, in_evaluation_order
-from derive.deriving.solving.problem import NotSolved, SideCondition
+from derive.deriving.solving.problem import NeededCondition, NotSolved
 from derive.deriving.solving.writing import result_name
 from derive.deriving.variables import Domain, Variable
 from derive.deriving.wording import as_unicode
@@ -79,7 +79,7 @@ class Evaluator:
                 inside = inside & _COMPARE[sign](value, self(end, values))
         return inside
 
-    def holds(self, condition: SideCondition, values: Values) -> bool:
+    def holds(self, condition: NeededCondition, values: Values) -> bool:
         value = self(condition.subject, values)
         test, *bound = CONDITION_TESTS[condition.kind]
         return bool(np.isfinite(value).all() and test(value, *map(float, bound)))
@@ -153,7 +153,7 @@ class Computation:
         parts = zip(found, surface.parts(errors), strict=True)
         return {each: part if np.ndim(part) else float(part) for each, part in parts}
 
-    def require(self, conditions: Sequence[SideCondition], values: Values) -> None:
+    def require(self, conditions: Sequence[NeededCondition], values: Values) -> None:
         for condition in conditions:
             if set(self.evaluate.arguments(condition.subject)) <= values.keys() and not self.evaluate.holds(
                 condition, values

@@ -12,8 +12,8 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import letter_of
 from derive.algebra.rules.signs import POSITIVE
-from derive.deriving.solving.problem import ConditionKind, Optimisation, SideCondition
-from derive.deriving.variables import Bound, Domain
+from derive.deriving.solving.problem import ConditionKind, NeededCondition, Optimisation
+from derive.deriving.variables import Domain, DomainBound
 from derive.reading.facts import Trait
 
 _MAX_ASSUMPTIONS = 3
@@ -25,33 +25,33 @@ _TRAITS: dict[ConditionKind, tuple[Trait, str]] = {
 _SIGNS: dict[ConditionKind, str] = {"positive": ">", "non-negative": ">="}
 
 
-def is_assumable(problem: Optimisation, condition: SideCondition) -> bool:
+def is_assumable(problem: Optimisation, condition: NeededCondition) -> bool:
     """Whether the condition is on a single symbol that the problem lets the solver make assumptions about."""
     subject = condition.subject
     named = subject.is_symbol or isinstance(subject, nodes.Entry)
     return named and not condition.is_generic and letter_of(subject) in problem.assumable
 
 
-def as_assumption(condition: SideCondition) -> str:
+def as_assumption(condition: NeededCondition) -> str:
     """An assumable condition, in the words that the reader understands."""
     subject, kind = condition
     return Domain.of((_SIGNS[kind], 0)).written(subject) if kind in _SIGNS else f"${latex(subject)}$ {_TRAITS[kind][1]}"
 
 
-def granted(problem: Optimisation, conditions: Iterable[SideCondition]) -> Optimisation:
+def granted(problem: Optimisation, conditions: Iterable[NeededCondition]) -> Optimisation:
     """The problem with the conditions added to its context."""
     context = replace(problem.context)
     for subject, kind in conditions:
         if isinstance(subject, sp.MatrixSymbol) and kind in _TRAITS:
             context.declare(subject, _TRAITS[kind][0])
         elif kind in _SIGNS:
-            context = context.assuming(Bound(_SIGNS[kind], sp.S.Zero).on(subject))
+            context = context.assuming(DomainBound(_SIGNS[kind], sp.S.Zero).on(subject))
     return replace(problem, context=context)
 
 
 def simple_assumptions(
     problem: Optimisation, wanted: Sequence[sp.Expr], *, strict: bool
-) -> tuple[SideCondition, ...] | None:
+) -> tuple[NeededCondition, ...] | None:
     """The fewest assumable conditions under which all the wanted expressions are positive, or None."""
     candidates = _candidates(problem, sp.Tuple(*wanted))
     for count in range(_MAX_ASSUMPTIONS + 1):
@@ -62,7 +62,7 @@ def simple_assumptions(
     return None
 
 
-def _candidates(problem: Optimisation, whole: sp.Basic) -> list[SideCondition]:
+def _candidates(problem: Optimisation, whole: sp.Basic) -> list[NeededCondition]:
     parts = {part for part in whole.free_symbols if part.is_Symbol} | whole.atoms(sp.Indexed, nodes.Entry)
     parts |= {nodes.Entry(diag.body, fresh_index(whole)) for diag in whole.atoms(nodes.Diag) if diag.body.is_symbol}
     parts |= {matrix for matrix in whole.atoms(sp.MatrixSymbol) if matrix.shape[1] != 1}
@@ -72,8 +72,8 @@ def _candidates(problem: Optimisation, whole: sp.Basic) -> list[SideCondition]:
         if sign == POSITIVE or sign and sign.direction < 0:
             continue
         if not is_matrix(part):
-            found.append(SideCondition(part, "positive"))
+            found.append(NeededCondition(part, "positive"))
         else:
-            found += [SideCondition(part, "positive definite")] * (part.shape[0] == part.shape[1])
-            found += [SideCondition(part, "of full column rank"), SideCondition(part, "of full row rank")]
+            found += [NeededCondition(part, "positive definite")] * (part.shape[0] == part.shape[1])
+            found += [NeededCondition(part, "of full column rank"), NeededCondition(part, "of full row rank")]
     return sorted(found, key=lambda condition: is_matrix(condition.subject))

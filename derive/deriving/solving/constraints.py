@@ -30,9 +30,9 @@ from derive.deriving.solving.lagrangian import lagrangian_of, residual_of
 from derive.deriving.solving.linear import divided
 from derive.deriving.solving.plan import Stage, points_of
 from derive.deriving.solving.problem import (
+    NeededCondition,
     NotSolved,
     Optimisation,
-    SideCondition,
     Sides,
     nondegenerate,
     put_all,
@@ -160,7 +160,7 @@ class _MultiplierValues(NamedTuple):
 
     values: dict[sp.Expr, sp.Expr]
     write: Callable[[Sheet], None]
-    conditions: Sequence[SideCondition] = ()
+    conditions: Sequence[NeededCondition] = ()
     names: Mapping[sp.Expr, sp.Expr] = {}
 
 
@@ -280,7 +280,7 @@ def _by_elimination(problem: Optimisation, sides: Sides, unknown: Variable) -> S
         sheet.say(f"The constraint fixes ${latex(variable)}$, so we take")
         return [sheet.take(variable, point, "solve the constraint")]
 
-    conditions = (SideCondition(rate, "nonzero"),) * (not (sign and sign.strict))
+    conditions = (NeededCondition(rate, "nonzero"),) * (not (sign and sign.strict))
     return Stage(problem, {unknown: point}, "constraint", argue, conditions, used=(sides,))
 
 

@@ -31,7 +31,7 @@ from derive.deriving.lines import DerivedLine
 from derive.deriving.naming import hat, symbol_for_value
 from derive.deriving.solving.forms import applied, at_zero, is_affine, linear_parts, oriented, signed, simplest
 from derive.deriving.solving.plan import Stage
-from derive.deriving.solving.problem import WORDS, NotSolved, Optimisation, SideCondition
+from derive.deriving.solving.problem import WORDS, NeededCondition, NotSolved, Optimisation
 from derive.deriving.solving.roots import clearing
 from derive.deriving.solving.sheet import Sheet
 from derive.deriving.solving.stationary import is_smooth, stands_alone
@@ -355,7 +355,11 @@ def covariance(problem: Optimisation, unknown: Variable) -> Stage | None:
         return None
     conditions = (
         *needs[0],
-        *([] if needs[1] == POSITIVE else [SideCondition(scatter, "invertible" if needs[1] else "positive definite")]),
+        *(
+            []
+            if needs[1] == POSITIVE
+            else [NeededCondition(scatter, "invertible" if needs[1] else "positive definite")]
+        ),
     )
     point = times(1 / count, scatter) if in_inverse else times(count, sp.Inverse(scatter))
     name = symbol_for_value(problem.unused("SCM"), scatter)

@@ -7,9 +7,9 @@ from typing import Literal
 import sympy as sp
 
 from derive.deriving.lines import DerivedLine
-from derive.deriving.solving.problem import Optimisation, SideCondition, Sides, put_all
+from derive.deriving.solving.problem import NeededCondition, Optimisation, Sides, put_all
 from derive.deriving.solving.sheet import Sheet
-from derive.deriving.variables import Bound, Variable
+from derive.deriving.variables import DomainBound, Variable
 
 Grounds = Literal[
     "curvature",  # the function is concave or convex, and the point is stationary
@@ -33,9 +33,9 @@ class Stage:
     points: Mapping[Variable, sp.Expr | None]  # None where there is no formula
     grounds: Grounds
     argue: Callable[[Sheet], list[DerivedLine]]  # writes the argument, and returns the line that gives each point
-    conditions: tuple[SideCondition, ...] = ()
+    conditions: tuple[NeededCondition, ...] = ()
     unique: bool = True
-    clips: tuple[Bound, ...] = ()  # closed bounds that the point may pass, and is then clipped to
+    clips: tuple[DomainBound, ...] = ()  # closed bounds that the point may pass, and is then clipped to
     names: Mapping[sp.Expr, sp.Expr] = field(default_factory=dict)  # abbreviations in the points, with their values
     used: tuple[Sides, ...] = ()  # the constraints that the points meet
     may_reach_open_end: bool = False  # degenerate data can put the point on an end that the domain excludes
@@ -75,7 +75,7 @@ def points_of(stages: Sequence[Stage]) -> dict[Variable, sp.Expr]:
 class Plan:
     problem: Optimisation
     stages: tuple[Stage, ...]
-    assumed: tuple[SideCondition, ...] = ()  # on single symbols, which the page states before the argument
+    assumed: tuple[NeededCondition, ...] = ()  # on single symbols, which the page states before the argument
 
     @property
     def closed_form(self) -> bool:
@@ -88,7 +88,7 @@ class Certificate:
 
     scope: Literal["global", "global if it exists", "local"]
     unique: bool
-    provisos: tuple[SideCondition, ...]
+    provisos: tuple[NeededCondition, ...]
 
 
 def certify(plan: Plan) -> Certificate:

@@ -53,7 +53,7 @@ ConditionKind = Literal[
 ]
 
 
-class SideCondition(NamedTuple):
+class NeededCondition(NamedTuple):
     """A condition that a solution needs, and that the problem does not state."""
 
     subject: sp.Expr
@@ -69,13 +69,13 @@ class SideCondition(NamedTuple):
         return f"${latex(self.subject)}$ to be {self.kind}"
 
 
-def nondegenerate(expr: sp.Expr) -> SideCondition:
+def nondegenerate(expr: sp.Expr) -> NeededCondition:
     """The condition for dividing by a number, or inverting a matrix."""
     scalar, matrices = factors_of(expr)
     return (
-        SideCondition(times(*matrices), "invertible")
+        NeededCondition(times(*matrices), "invertible")
         if matrices
-        else SideCondition(scalar.as_coeff_Mul()[1], "nonzero")
+        else NeededCondition(scalar.as_coeff_Mul()[1], "nonzero")
     )
 
 
@@ -128,7 +128,7 @@ class Optimisation:
             return found
         return sign_of(rules.factor(expr, self.context), self.context) or found
 
-    def require(self, expr: sp.Expr, *, strict: bool = True) -> tuple[SideCondition, ...] | None:
+    def require(self, expr: sp.Expr, *, strict: bool = True) -> tuple[NeededCondition, ...] | None:
         """The conditions under which a number is positive, or a matrix positive definite; () if it always is.
 
         None if it is not, or if that depends on the unknowns. Without `strict`, zero and semidefinite will do.
@@ -143,8 +143,8 @@ class Optimisation:
         if matrix and self.sign(times(*factors_of(expr)[1])) == POSITIVE:
             return self.require(factors_of(expr)[0], strict=strict)
         if matrix:
-            return (SideCondition(expr, "positive definite"),)
-        return (SideCondition(self.doubtful_part(expr), "positive" if strict else "non-negative"),)
+            return (NeededCondition(expr, "positive definite"),)
+        return (NeededCondition(self.doubtful_part(expr), "positive" if strict else "non-negative"),)
 
     def doubtful_part(self, expr: sp.Expr) -> sp.Expr:
         """The expression with each factor of known sign replaced by that sign."""

@@ -18,7 +18,7 @@ from derive.deriving.solving import boundary, constraints, curvature, eigenvecto
 from derive.deriving.solving.conditions import granted, is_assumable, simple_assumptions
 from derive.deriving.solving.forms import distributed, is_affine, must_be_positive, regrouped, with_distinct_indices
 from derive.deriving.solving.plan import Plan, Stage
-from derive.deriving.solving.problem import NotSolved, Optimisation, SideCondition, put
+from derive.deriving.solving.problem import NeededCondition, NotSolved, Optimisation, put
 from derive.deriving.variables import Variable
 from derive.deriving.wording import as_unicode
 
@@ -41,7 +41,7 @@ def solve(problem: Optimisation) -> Plan:
     if degree(problem.objective) > MAX_DEGREE:  # factoring it could not be interrupted
         raise ValueError(f"the objective's degree is above the limit of {MAX_DEGREE}")
     stages = _stages(problem)
-    assumed: list[SideCondition] = []
+    assumed: list[NeededCondition] = []
     for condition in (condition for stage in stages for condition in stage.conditions):
         if is_assumable(problem, condition):
             assumed.append(condition)
@@ -151,7 +151,7 @@ def _in_domain(stage: Stage) -> Stage | None:
             if (needs := problem.require(inside, strict=False)) is None:
                 _refuse_outside(stage, unknown)
                 return None
-            conditions += [SideCondition(subject, "positive") for subject, _ in needs]
+            conditions += [NeededCondition(subject, "positive") for subject, _ in needs]
         for bound in unknown.domain.bounds if not is_matrix(point) and stage.grounds != "flat" else ():
             margin = bound.margin(point)
             sign = granted(problem, conditions).sign(margin)
@@ -167,7 +167,7 @@ def _in_domain(stage: Stage) -> Stage | None:
                 return None
             else:
                 subject = granted(problem, conditions).doubtful_part(margin)
-                conditions.append(SideCondition(subject, "non-negative" if bound.is_closed else "positive"))
+                conditions.append(NeededCondition(subject, "non-negative" if bound.is_closed else "positive"))
     return replace(
         stage, conditions=tuple(dict.fromkeys(conditions)), clips=tuple(clips), may_reach_open_end=may_reach_open_end
     )

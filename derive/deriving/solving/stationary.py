@@ -13,7 +13,7 @@ from derive.algebra.shorten import length, shorten
 from derive.deriving.lines import DerivedLine
 from derive.deriving.solving.forms import has_corners, is_summed_over, is_unbroken, outside_sums
 from derive.deriving.solving.plan import Stage
-from derive.deriving.solving.problem import NotSolved, Optimisation, SideCondition, put
+from derive.deriving.solving.problem import NeededCondition, NotSolved, Optimisation, put
 from derive.deriving.solving.roots import Crossing, crossing
 from derive.deriving.solving.sheet import Sheet
 from derive.deriving.variables import Variable
@@ -107,7 +107,7 @@ def _compare(sheet: Sheet, line: DerivedLine, sign: Sign) -> None:
 
 def _conditions_for_turning(
     problem: Optimisation, unknown: Variable, found: Crossing
-) -> tuple[SideCondition, ...] | None:
+) -> tuple[NeededCondition, ...] | None:
     """The conditions under which the function improves before the root and worsens after it."""
     options = [problem.require(-problem.sense * slope, strict=False) for slope in found.slopes]
     if () in options:

@@ -13,7 +13,7 @@ from derive.deriving.lines import DerivedLine
 from derive.deriving.naming import field_name, hat
 from derive.deriving.solving.conditions import as_assumption
 from derive.deriving.solving.plan import Certificate, Plan, Stage, certify
-from derive.deriving.solving.problem import SideCondition, put
+from derive.deriving.solving.problem import NeededCondition, put
 from derive.deriving.solving.sheet import Sheet, take_value
 from derive.deriving.variables import Variable
 from derive.deriving.wording import listed, listed_maths
@@ -90,7 +90,7 @@ def _write_stage(page: PageWriter, stage: Stage, accents: Accents, accent: str) 
     )
     for line in lines.values():
         _define_point(page, line)
-    needs = [SideCondition(substitute(subject, accents), kind).words for subject, kind in stage.conditions]
+    needs = [NeededCondition(substitute(subject, accents), kind).words for subject, kind in stage.conditions]
     if needs:
         page.say(f"This needs {listed(needs)}.")
     if stage.may_reach_open_end and not stage.provisional and stage.problem.accepts_local:
