@@ -147,7 +147,7 @@ class Trial:
             return found
         failure = self.failure
         if failure is None:
-            return self._forgotten()
+            return self._forgotten() or self._read_otherwise()
         found = self._rounded(failure) or (self._presumed(failure) if self.effort == Effort.FULL else None)
         return found or (None if self.question.cited else self._flipped(failure) or self._as_numbers())
 
@@ -198,6 +198,12 @@ class Trial:
             return None
         attempt = self._try(View("faithful", "differing", sketch=True, flipped=frozenset({FORGOTTEN})))
         return replace(attempt, presumed=(*attempt.presumed, FORGOTTEN)) if attempt.holds else None
+
+    def _read_otherwise(self) -> Attempt | None:
+        """An attempt that holds under a flip, for a claim that has no value as it was read."""
+        whole = next((attempt for attempt in self.attempts if attempt.view.part == "whole"), None)
+        is_open = whole and not whole.result.is_too_costly and not self.question.cited and not self.idle
+        return self._flipped(whole) if whole and is_open else None
 
     def _could_have_failed(self, attempt: Attempt) -> bool:
         """Whether no term vanishes only through something that we may have misread. If one does, sets `idle`."""
