@@ -50,7 +50,7 @@ def configure_fit(parser: argparse.ArgumentParser) -> None:
 
 def run_fit(args: argparse.Namespace) -> int:
     from derive.deriving.fitting import OF_ONE_COLUMN, REGRESSIONS
-    from derive.numeric.data import read_sample, read_table
+    from derive.numeric.data import read_table, sample_in
 
     name, features, predictions = args.name.lower().replace("_", "-"), None, None
     name = _SYNONYMS.get(name, name)
@@ -60,7 +60,7 @@ def run_fit(args: argparse.Namespace) -> int:
     if name in OF_ONE_COLUMN:
         if args.predict or args.features:
             raise ValueError(f"--predict and --features are for regressions; {name} describes one column")
-        target = read_sample(args.file, args.target, option="--target")
+        target = sample_in(read_table(args.file), args.target, option="--target")
         fit = OF_ONE_COLUMN[name](target)
     elif name in REGRESSIONS:
         features, target = _split(read_table(args.file), args.target, args.features, outcomes=name == "logistic")

@@ -1,6 +1,7 @@
 """What `derive mle` says, and what it refuses."""
 
 import json
+import os
 import shlex
 
 import numpy as np
@@ -35,6 +36,16 @@ def test_json_is_keyed_by_the_names_as_typed(run):
     assert report["standard_error"] == pytest.approx({"mu": (14 / 9) ** 0.5, "sigma^2": 14 / 3 * (2 / 3) ** 0.5})
     assert derive.lambdify(report["result"]["sigma^2"])(x=[1, 2, 6]) == pytest.approx(14 / 3)
     assert all(step["reason"] for step in report["steps"])
+
+
+@pytest.mark.parametrize("text, options", [("wait\n1\n2\n5\n", ""), ("a,b\n7,1\n7,2\n7,5\n", "--column b")])
+def test_data_may_come_from_a_pipe(run, text, options):
+    reader, writer = os.pipe()
+    os.write(writer, text.encode())
+    os.close(writer)
+    status, out = run(f"{EXPONENTIAL} --data /dev/fd/{reader} {options} --format json")
+    os.close(reader)
+    assert (status, json.loads(out)["estimate"]) == (0, pytest.approx({"theta": 3 / 8}))
 
 
 def test_no_closed_form_stops_at_the_score_equations(run):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from derive.numeric.data import read_sample, read_table
+from derive.numeric.data import read_table, sample_in
 
 CLEAN = "size,price\n1.5,10\n2.25,-20\n3,30.5\n"
 VALUES = [[1.5, 10], [2.25, -20], [3, 30.5]]
@@ -84,7 +84,7 @@ def test_npy(tmp_path):
     np.save(tmp_path / "b.npy", np.array([1, 0, 1], dtype=np.int8))
     np.save(tmp_path / "c.npy", np.array([{}], dtype=object))
     assert read_table(tmp_path / "a.npy").matrix(["x1", "x2"]).to_numpy().tolist() == VALUES
-    assert read_sample(tmp_path / "b.npy").values.tolist() == [1, 0, 1]
+    assert sample_in(read_table(tmp_path / "b.npy")).values.tolist() == [1, 0, 1]
     with pytest.raises(ValueError, match="cannot read"):
         read_table(tmp_path / "c.npy")
 
@@ -104,7 +104,7 @@ def test_npy(tmp_path):
     ],
 )
 def test_coin_flips(saved, text):
-    assert read_sample(saved(text)).values.tolist() == [1, 0, 1]
+    assert sample_in(read_table(saved(text))).values.tolist() == [1, 0, 1]
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_coin_flips(saved, text):
     ],
 )
 def test_one_column(saved, text):
-    assert read_sample(saved(text)).values.tolist() == [1.5, 2, 3.25]
+    assert sample_in(read_table(saved(text))).values.tolist() == [1.5, 2, 3.25]
 
 
 @pytest.mark.parametrize(
@@ -223,6 +223,6 @@ def test_a_fault_far_down_a_long_file(saved):
 
 
 def test_choosing_a_column(saved):
-    assert read_sample(saved(CLEAN), "PRICE").place(1).endswith("row 3, column 'price'")
+    assert sample_in(read_table(saved(CLEAN)), "PRICE").place(1).endswith("row 3, column 'price'")
     with pytest.raises(ValueError, match="'size', 'price': choose one with --column"):
-        read_sample(saved(CLEAN))
+        sample_in(read_table(saved(CLEAN)))

@@ -103,7 +103,7 @@ def _from_python(data: Any, wanted: Mapping[str, Variable], model: Model) -> dic
 
 
 def _from_file(path: Any, wanted: Mapping[str, Variable], column: str | None) -> Dataset:
-    from derive.numeric.data import read_sample, read_table
+    from derive.numeric.data import read_table, sample_in
 
     arrays = [name for name, each in wanted.items() if each.over]
     table = read_table(path)
@@ -112,7 +112,7 @@ def _from_file(path: Any, wanted: Mapping[str, Variable], column: str | None) ->
         and not is_matrix(wanted[arrays[0]].expr)
         and (column is not None or "" not in _columns_of(arrays[0].rstrip("_"), table.columns, wanted))
     ):
-        sample = read_sample(path, column)
+        sample = sample_in(table, column)
         return Dataset({arrays[0]: sample.values}, {arrays[0]: sample.place}, sample.table.notes)
     if column is not None:
         raise ValueError(f"--column {column} cannot be used: this model takes its columns by their names")

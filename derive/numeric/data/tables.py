@@ -89,15 +89,14 @@ class Sample:
         return self.table.place(position, self.name)
 
 
-def read_sample(path: str | Path, column: str | None = None, *, option: str = "--column") -> Sample:
-    """The column that is named, or else a file's only row or only column of values. `option` is how to name one."""
-    table = read_table(path)
+def sample_in(table: Table, column: str | None = None, *, option: str = "--column") -> Sample:
+    """The column that is named, or else the table's only row or only column of values. `option` is how to name one."""
     if column is None and len(table.frame) == 1 and not table.has_header:
         frame = table.frame.T.set_axis(["x1"], axis=1).set_axis([table.frame.index[0]] * len(table.columns))
         table = replace(table, frame=frame)
     valued = [name for name in table.columns if _holds_values(table.frame[name])] or table.columns
     if column is None and len(valued) > 1:
-        raise ReadError(f"{path} has the columns {_listed(table.columns)}: choose one with {option}")
+        raise ReadError(f"{table.path} has the columns {_listed(table.columns)}: choose one with {option}")
     name = valued[0] if column is None else table.find(column)
     return Sample(table.numbers(name, outcomes=True), name, table)
 
