@@ -17,6 +17,7 @@ from derive.algebra.build import (
     plus,
     summation,
     times,
+    transpose,
     zero,
 )
 from derive.algebra.entries import entry_of
@@ -266,7 +267,7 @@ _FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "norm": _norm,
     "tr": _unless_scalar(sp.Trace),
     "det": _unless_scalar(sp.Determinant),
-    "diag": _unless_scalar(nodes.Diag),
+    "diag": _unless_scalar(lambda matrix: nodes.Diag(transpose(matrix) if matrix.shape[0] == 1 else matrix)),
     "softmax": nodes.Softmax,
     "total": _total,
 }

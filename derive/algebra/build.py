@@ -247,6 +247,8 @@ def rebuild(expr: sp.Basic, args: Iterable[sp.Basic]) -> sp.Basic:
         return plus(*parts)
     if isinstance(expr, sp.MatMul | nodes.Scalar):
         return times(*parts)
+    if isinstance(expr, sp.MatPow) and not is_matrix(parts[0]):  # a 1 x 1 product has become a scalar
+        return sp.Pow(parts[0], expr.exp if isinstance(expr, sp.Inverse) else parts[1])
     return expr if parts == expr.args else expr.func(*parts)
 
 

@@ -271,6 +271,15 @@ def test_one_point_off_the_support_decides_a_log_likelihood(law, peer, x):
     np.testing.assert_allclose(likelihood(x), peer.logpdf(x).sum())
 
 
+def test_the_inverse_of_an_inner_product():
+    w = sp.MatrixSymbol("w", 2, 1)
+    np.testing.assert_allclose(derive.lambdify(w * (w.T * w).inv())([3, 4]), [0.12, 0.16])
+
+
+def test_a_row_makes_a_diagonal_matrix_as_a_column_does():
+    np.testing.assert_allclose(derive.lambdify("diag(w^T)", "w in R^d")([3, 4]), np.diag([3, 4]))
+
+
 def test_cases_that_are_matrices_are_refused():
     A, x = sp.MatrixSymbol("A", 2, 2), sp.Symbol("x")
     with pytest.raises(ValueError, match="cases of matrices"):
