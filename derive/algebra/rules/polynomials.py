@@ -1,7 +1,10 @@
 """Multiplying out and factoring."""
 
 import itertools
+from collections import Counter
+from functools import reduce
 
+import flint
 import sympy as sp
 
 from derive.algebra.build import factors_of, plain, plus, summation, terms_of, times, unbind
@@ -58,8 +61,8 @@ def add_exponents(expr: sp.Expr, context: Context) -> sp.Expr:
 def factors(expr: sp.Expr, context: Context) -> list[sp.Expr]:
     """The irreducible factors of a scalar, its number first. Each sum is made positive if its sign is known."""
     (rational,), masks = masked(expr)
-    number, rest = sp.factor(rational).as_coeff_Mul()
-    powers = [part.as_base_exp() for part in sp.Mul.make_args(rest)]
+    number, exponents = _factorisation(rational)
+    powers = [part.as_base_exp() for part in sp.Mul.make_args(sp.Mul(*map(sp.Pow, exponents, exponents.values())))]
     found = []
     for base, exponent in powers:
         base = base.xreplace(masks)
@@ -70,6 +73,34 @@ def factors(expr: sp.Expr, context: Context) -> list[sp.Expr]:
             base, number = -base, number * (-1) ** exponent
         found.append(base**exponent)
     return [number, *found]
+
+
+def _factorisation(rational: sp.Expr) -> tuple[sp.Expr, Counter[sp.Expr]]:
+    """The number in front of a rational function, and the exponent of each irreducible factor."""
+    number, exponents = sp.S.One, Counter[sp.Expr]()
+    for part in sp.Mul.make_args(sp.together(rational)):
+        base, exponent = part.as_base_exp()
+        content, irreducible = (base, []) if base.is_Number else _factor_list(base)
+        number *= content**exponent
+        for each, multiplicity in irreducible:
+            exponents[each] += multiplicity * exponent
+    return number, exponents
+
+
+def _factor_list(polynomial: sp.Expr) -> tuple[sp.Expr, list[tuple[sp.Expr, int]]]:
+    """As `sympy.factor_list`, but by FLINT, since SymPy takes seconds on even a linear form in 30 symbols."""
+    if polynomial.is_Atom:
+        return sp.S.One, [(polynomial, 1)]
+    ring, terms = sp.sring(polynomial)
+    if not (ring.domain.is_ZZ and ring.ngens):
+        content, rest = sp.factor(polynomial).as_coeff_Mul()
+        return content, [part.as_base_exp() for part in sp.Mul.make_args(rest) if part != 1]
+    whole = flint.fmpz_mpoly_ctx.get(("x", ring.ngens), "lex").from_dict(dict(terms))
+    content, irreducible = whole.factor()
+    return sp.Integer(int(content)), [
+        (ring({tuple(map(int, powers)): int(value) for powers, value in each.terms()}).as_expr(), int(multiplicity))
+        for each, multiplicity in irreducible
+    ]
 
 
 @rule("factor")
@@ -101,8 +132,14 @@ def common_denominator(expr: sp.Expr, context: Context) -> sp.Expr:
 def common_scalar(terms: list[sp.Expr]) -> sp.Expr:
     """The greatest common factor of the terms' coefficients."""
     coefficients, masks = masked(*[factors_of(term)[0] for term in terms])
-    tops, bottoms = zip(*map(sp.fraction, coefficients), strict=True)
-    return sp.factor(sp.gcd_list(list(tops)) / sp.lcm_list(list(bottoms))).xreplace(masks)
+    numbers, exponents = zip(
+        *map(_factorisation, [each for each in coefficients if each != 0] or [sp.S.Zero]), strict=True
+    )
+    number, shared = (
+        reduce(sp.gcd, numbers),
+        [base ** min(each[base] for each in exponents) for base in set().union(*exponents)],
+    )
+    return sp.factor_terms(sp.Mul(number, *shared), clear=True).xreplace(masks)
 
 
 def _common_matrices(expr: sp.Expr) -> sp.Expr:
