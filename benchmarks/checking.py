@@ -46,10 +46,11 @@ def check(scratch: Path) -> Iterator[Row]:
 
 
 def _step_times() -> Iterator[float]:
-    """Each step as a document of its own."""
+    """The CPU time to check each step as a document of its own."""
     for setup, lines in homework.PROBLEMS:
         for before, after in pairwise(line.lstrip("!") for line in lines):
-            yield race(partial(derive.check, rf"{setup} \[ {before} = {after} \]", format="tex"), repeats=3)[0]
+            step = partial(derive.check, rf"{setup} \[ {before} = {after} \]", format="tex")
+            yield race(step, repeats=3, clock=time.process_time)[0]
 
 
 def scaling(scratch: Path) -> Iterator[Row]:

@@ -225,7 +225,11 @@ class Definitions:
         return next(iter(self.matching(node)), None)
 
     def function(self, name: str) -> Definition | None:
-        return next((found for found in self.table.get(name + "()", ()) if found.name.free - {name}), None)
+        """The newest definition of a function that has a parameter."""
+        for found in self.table.get(name + "()", ()):
+            if found.name.free - {name}:
+                return found
+        return None
 
     def has_value(self, name: str) -> bool:
         return bool(self.table.get(name))

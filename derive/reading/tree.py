@@ -40,7 +40,7 @@ A derivative's variable may be `sym`, `member`, `entry` or a power such as sigma
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from operator import is_
 from typing import Literal, TypeVar
@@ -164,7 +164,7 @@ class Node:
     def free(self) -> frozenset[str]:
         """The names of the symbols, families and functions that the value depends on."""
         if self._free is None:
-            names = free_in(self.args)
+            names = free_in(self.args) if self.args else _NONE
             if self.op in NAMED:
                 names = _with(names, self.name)
             elif self.op in _BINDING:
@@ -237,12 +237,11 @@ def literal(node: Node) -> Fraction | None:
 
 def replace(node: Node, changes: Mapping[Node, Node]) -> Node:
     """Replace each subtree that is a key of `changes`, without regard to bound variables."""
-    smallest = min((old.size for old in changes), default=node.size + 1)
+    return _replaced(changes, min(old.size for old in changes), node) if changes else node
 
-    def replaced(part: Node) -> Node:
-        return part if part.size < smallest else changes.get(part) or part.map(replaced)
 
-    return replaced(node)
+def _replaced(changes: Mapping[Node, Node], smallest: int, node: Node) -> Node:
+    return node if node.size < smallest else changes.get(node) or node.map(partial(_replaced, changes, smallest))
 
 
 def substitute(node: Node, values: Mapping[Node, Node]) -> Node:
@@ -295,7 +294,10 @@ def function(name: str, *args: Node) -> Node:
 
 def arguments(call: Node) -> tuple[Node, ...]:
     """A call's arguments, on both sides of its bar."""
-    return tuple(part for arg in call.args for part in (arg.args if arg.op == "given" else (arg,)))
+    parts: tuple[Node, ...] = ()
+    for arg in call.args:
+        parts += arg.args if arg.op == "given" else (arg,)
+    return parts
 
 
 def opaque(text: str, names: Iterable[str], reason: str) -> Node:

@@ -32,6 +32,11 @@ def usual_meaning(node: Node, scope: Scope) -> Meaning | None:
     return None
 
 
+def may_have_usual_meaning(symbol: str) -> bool:
+    """Whether a symbol has a bar or a subscript, as each one that `usual_meaning` knows does."""
+    return "_" in symbol or symbol.startswith(r"\bar")
+
+
 def mean_of(body: Node, index: Node) -> Node:
     return make("div", make("sum", body, index, ONE, ANY), count_of(body, index))
 

@@ -7,7 +7,7 @@ from typing import Literal
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import DENSITY_LETTERS, Definition, is_square, key
 from derive.reading.facts import ANY, SCALAR
-from derive.reading.meaning.conventions import usual_meaning
+from derive.reading.meaning.conventions import may_have_usual_meaning, usual_meaning
 from derive.reading.names import bold, estimated, is_bold, light, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import (
@@ -78,11 +78,19 @@ class Unfolder:
             return node
         if self.moved and node in self.moved:
             return self.moved[node]
-        result = (self._written_out(node) if self._may_stand_for_more(node) else None) or self._inside(node)
+        if node.op == "sym" and self._is_plain(node):
+            result = node
+        else:
+            result = (self._written_out(node) if self._may_stand_for_more(node) else None) or self._inside(node)
         self.nodes_left[0] -= 1
         if result.size > MAX_NODES or self.nodes_left[0] < 0:
             raise ReadError("the definitions make this too large to check")
         return result
+
+    def _is_plain(self, symbol: Node) -> bool:
+        """A quick test that neither a definition nor a convention applies to a symbol, as holds for most."""
+        name, table = symbol.name, self.scope.definitions.table
+        return name not in table and light(name) + "_" not in table and not may_have_usual_meaning(name)
 
     def _may_stand_for_more(self, node: Node) -> bool:
         if self.keeps and self.keeps(node):
@@ -195,8 +203,6 @@ class Unfolder:
     def _symbol(self, node: Node) -> Node | None:
         if square := self._square_of(node):
             return function("sqrt", square)
-        if light(node.name) + "_" not in self.scope.definitions.table:
-            return None
         shape = self.scope.about(node.name).shape
         declared = shape is not None and shape != SCALAR and shape[1] == ONE
         if declared or (is_bold(node.name) and stem(node.name).islower()) or self.scope.usage.is_transposed(node.name):

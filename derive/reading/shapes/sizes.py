@@ -41,7 +41,7 @@ def settle_sizes(inference: Inference) -> None:
 
 def with_sizes(inference: Inference, node: Node) -> Node:
     """A typed tree with its sizes filled in."""
-    if not inference.placed:
+    if not inference.placed or not node.args and node.op != "size":
         return node
     if node.op == "size":
         if node in inference.sizing:

@@ -30,8 +30,7 @@ def symbol(inference: Inference, node: Node) -> Typed:
     if node.name in inference.bound:
         return node, inference.bound[node.name]
     shape = inference.shape_of(node, inference.scope.about(node.name).shape)
-    entries = inference.scope.about(light(node.name))
-    if not is_column(shape) or entries.member_shape not in (None, SCALAR):
+    if not is_column(shape) or (entries := inference.scope.about(light(node.name))).member_shape not in (None, SCALAR):
         return node, shape
     if entries.length:
         shape[0].join(inference.dim(entries.length))
