@@ -18,6 +18,7 @@ SECTIONS = {
     "documents": "checking",
     "editor": "editing",
     "deriving": "deriving",
+    "requests": "deriving",
     "nist": "accuracy",
     "solver": "computing",
     "formulas": "computing",

@@ -1,10 +1,14 @@
-"""The commands that derive, and `build`, as whole processes."""
+"""The commands that derive, and `build`, as whole processes; and how a request's time grows with its size."""
 
 import statistics
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-from benchmarks.measure import DERIVE, Row, best_run, run, within
+import derive
+from benchmarks.checking import MOST_GROWTH
+from benchmarks.measure import DERIVE, Row, against, best_run, race, run, within
 
 REGRESSION = ("--param", "w in R^d", "--assume", "x_i in R^d")
 MIXTURE = ("--param", "pi in R^K, mu in R^K, sigma^2 > 0", "--latent", "z")
@@ -33,3 +37,46 @@ def deriving(scratch: Path) -> Iterator[Row]:
     yield within(f"a request, median of {len(times)}", statistics.median(times), 2)
     yield within("  the slowest", max(times), 10)
     yield within("derive build, the catalogue without PDFs", run(*DERIVE, "build", "-o", scratch).seconds, 45)
+
+
+def _constants(count: int) -> None:
+    derive.minimize(" + ".join(f"(x - a_{{{k}}})^2" for k in range(1, count + 1)), "x")
+
+
+def _variables(count: int, coupled: bool = False) -> None:
+    names = [f"x_{{{k}}}" for k in range(1, count + 1)]
+    gaps = [f"{name} - {before}" if coupled else name for name, before in zip(names, ["1", *names], strict=False)]
+    derive.minimize(" + ".join(f"({gap} - {k})^2" for k, gap in enumerate(gaps, 1)), ",".join(names))
+
+
+def _wrong_answers(count: int, formula: str) -> None:
+    solutions, submission = (
+        "\n".join(rf"\section*{{Problem {k}}} \[ \boxed{{y = {k + slip} {formula}}} \]" for k in range(1, count + 1))
+        for slip in (0, count)
+    )
+    if {answer.verdict for answer in derive.check(submission, answers=solutions).answers} != {"differs"}:
+        raise RuntimeError("a wrong answer was not marked as one")
+
+
+# What grows, the larger size, and the request. The smaller size is a tenth.
+GROWTHS: list[tuple[str, int, Callable[[int], None]]] = [
+    ("constants in an objective", 30, _constants),
+    ("variables in an objective", 20, _variables),
+    ("variables, each coupled to the next", 20, partial(_variables, coupled=True)),
+    ("wrong answers, rational functions", 80, partial(_wrong_answers, formula="x^2 + 1/x")),
+    ("wrong answers, with a sum in each", 80, partial(_wrong_answers, formula=r"\sum_{i=1}^n x_i")),
+]
+
+
+def requests(scratch: Path) -> Iterator[Row]:
+    """CPU time for a request of ten times the size, at its best of three."""
+    from sympy.core.cache import clear_cache
+
+    def afresh(request: Callable[[int], None], size: int) -> None:
+        clear_cache()
+        request(size)
+
+    for what, size, request in GROWTHS:
+        contestants = (partial(afresh, request, each) for each in (size // 10, size))
+        small, large = race(*contestants, repeats=3, clock=time.process_time)
+        yield against(f"{size} {what}", large, small, "for a tenth", MOST_GROWTH)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from derive.answers import fingerprints
 from derive.answers.comparing import Comparison, compare, undecided, worst
 from derive.answers.glosses import unfamiliar_glosses
 from derive.answers.outline import Place
@@ -53,6 +54,8 @@ class _Marker:
     def __init__(self, submission: Submission) -> None:
         self.submission, self.problems = submission, submission.problems
         self.read, self.compare, self.matches = cache(self._read), cache(self._compare), cache(self._matches)
+        self.fingerprint = cache(self._fingerprint)
+        self.expected_fingerprint = cache(fingerprints.of_expected)
 
     def marks(self) -> dict[Place, Mark]:
         first = {problem.place: self._mark(problem, self.submission.works[problem.place]) for problem in self.problems}
@@ -77,7 +80,13 @@ class _Marker:
         return compare(*self.read(result, expected), expected)
 
     def _matches(self, result: Candidate, expected: ExpectedAnswer) -> bool:
+        wanted, given = self.expected_fingerprint(expected), self.fingerprint(result)
+        if wanted and given and wanted.rules_out(given):
+            return False
         return compare(*self.read(result, expected), expected, explain=False).verdict == "matches"
+
+    def _fingerprint(self, result: Candidate) -> fingerprints.Fingerprint | None:
+        return fingerprints.of_result(result, self.submission.scope_of(result, frozenset()))
 
     def _subject(self, result: Candidate, expected: ExpectedAnswer) -> str:
         return self.read(result, expected)[0].subject
@@ -249,7 +258,8 @@ class _Marker:
                 return f"this matches the answer to {other.label}"
         for depth in range(1, len(problem.place) + 1):
             # Automatic numbers shift if a problem is left out, so trust them only up to the last answer that fits.
-            siblings = self.submission.counted(problem.place[:depth])
+            if not (siblings := self.submission.counted(problem.place[:depth])):
+                continue
             fitting = [each.place[:depth] for each in self.problems if self._fits(each, marks[each.place])]
             sure = max((at + 1 for at, place in enumerate(siblings) if place in fitting), default=0)
             unsure = siblings[sure:]

@@ -140,7 +140,7 @@ def _problems(solutions: Solutions) -> tuple[Exercise, ...]:
     found: list[Exercise] = []
     for top in (place for place in places if not any(place[:count] in places for count in range(1, len(place)))):
         # Each problem is read by itself, so that none inherits another's declarations.
-        own = [each for each in stretches if each.place == () or each in within(top, stretches)]
+        own = [each for each in stretches if each.place is not None and each.place[: len(top)] in ((), top)]
         checked = CheckedDocument.of(
             replace(document, blocks=tuple(b for each in own for b in each.blocks)), solutions.assume
         )

@@ -295,6 +295,25 @@ def test_problems_are_found_however_they_are_marked(submission, verdicts):
     assert "".join(signs[answer.verdict] for answer in answers) == verdicts, answers
 
 
+@pytest.mark.parametrize(
+    ("second", "given", "verdict"),
+    [
+        ("Let $a$ be real. $v = (a + 1)^2$", "a^2 + 2a + 1", "undecided"),
+        ("Let $a$ be real. $v = (a + 1)^2$", "A^2 + 2A + 1", "undecided"),
+        ("Let $a$ be real. $v = (a + 1)^2$", "a^2 + 1", "differs"),
+        (r"Let $a \in \{0, 1\}$. $v = 2a$", "a^2 + a", "undecided"),
+        ("Let $s = a + 1$. Find it. $v = 2a + 2$", "2s", "undecided"),
+        ("Find it. $v = 2/3$", "0.667", "undecided"),
+        ("Find it. $v = 0.667$", "2/3", "undecided"),
+        ("Find it. $v = 2/3$", "0.675", "differs"),
+    ],
+)
+def test_an_answer_to_another_problem_is_not_called_wrong(second, given, verdict):
+    first = "Let $a, s, A$ be real. $u = 5a$" if "a" in given.lower() or "s" in given else "Find it. $u = 5$"
+    sheet, work = f"# Problem 1\n{first}\n# Problem 2\n{second}", f"# Problem 1\nThe answer is ${given}$."
+    assert derive.check(work, format="md", answers=sheet).answers[0].verdict == verdict
+
+
 def test_an_abbreviation_lasts_through_its_problem_and_no_further():
     sheet = "1. Let $s = a + b$.\n\n   (a) $u = 2s$\n\n   (b) $v = 3s$\n2. Let $s = a + b$. Then $w = 4s$."
     parts = "# Q1\n## (a)\nLet $s = (a + b)/2$. So $u = 4s$.\n## (b)\n$v = 3s$\n# Q2\n$w = 4s$"
