@@ -62,4 +62,8 @@ def doubts_about(trial: Trial, failure: Attempt, in_chain: bool = False) -> list
 
 
 def _lighter(doubt: Doubt) -> Doubt:
-    return replace(doubt, weight=Evidence.PLAUSIBLE) if doubt.weight == Evidence.TYPICAL else doubt
+    return (
+        replace(doubt, weight=Evidence.PLAUSIBLE)
+        if doubt.weight == Evidence.TYPICAL and doubt.code != "too-costly"
+        else doubt
+    )

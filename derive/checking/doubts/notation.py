@@ -167,6 +167,10 @@ def unevaluated(trial: Trial) -> Doubt:
     """Why a claim as a whole could not be put to the test, and what would help."""
     whole = next((each for each in trial.attempts if each.view.part == "whole" and each.result.reason), None)
     error = whole.error if whole else None
+    if trial.twins:
+        first, second = (text_of(script, "one script") for script in trial.twins)
+        remedy = "write out the sums or integrals that they stand for"
+        return Doubt("ambiguous", f"this holds if {first} and {second} make no difference", remedy, is_placed=True)
     if trial.idle:
         return Doubt(
             "no-value", trial.reason, "define the names in that term, or say that they are random", is_placed=True

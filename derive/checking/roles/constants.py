@@ -44,6 +44,7 @@ def up_to_a_constant(link: Link) -> Iterator[Reading]:
         (varying(link.chain.head.readable, link.sides, scope) or [()]) * (is_bayes or not is_new)
     ):
         names = names if count or scaled else _with_kept(names, link.chain.head.readable, sides[1].tree, sides[0].tree)
+        names = (*names, *sorted(scope.optimised.intersection(left.free).difference(names)))
         ask = ask_relation(sides[0], "=", sides[1], "proportional" if scaled else "constant", names)
         presumed = (f"{', '.join(map(readable, names))} is what varies",) if count else ()
         is_settled = set(scope.active.free if scope.active else ()) & link.context.varied
@@ -119,7 +120,7 @@ def _constant_letters(left: Node, right: Node, scope: Scope) -> frozenset[Node]:
     """A C, or a c that is called constant, that is a term or factor of one side, and that the text leaves open."""
     terms = [term for side in (left, right) if side.op == "add" for term in (side.args[0], side.args[-1])]
     atoms = [term.args[0] if term.op == "neg" else term for term in terms]
-    added = {*atoms[1::2], *(atom for atom in atoms if atom.op == "member")}
+    added = {*atoms[1::2], *(atom for atom in atoms if atom.op == "member" or atom.name == "C")}
     factors = [side.args[0] for side in (left, right) if side.op == "mul"]
     if len(factors) == 2 and len({_letter(factor) for factor in factors}) == 1:  # C exp(...) = C' exp(...)
         added.update(factors)

@@ -29,7 +29,8 @@ class Problem:
     solved: tuple[Node, ...] = ()
     assumed: tuple[Node, ...] = ()
     unknowns: tuple[str, ...] = ()  # solved for; or, for `proportional` and `constant`, what varies
-    extra: tuple[Node, ...] = ()  # for `order`: what the O terms add to each side, with O(h) read as h
+    # For `order`: what the O terms add to each side, with O(h) as h; named o if all are little.
+    extra: tuple[Node, ...] = ()
     is_sketch: bool = False  # see `Setting`
 
 
@@ -139,9 +140,8 @@ def same_equation(problem: Problem, world: World) -> bool:
 
 
 def _to_order(problem: Problem, world: World) -> bool:
-    """Whether the sides differ by no more than their O terms, as the small variable shrinks."""
-    gap = minus(*problem.conclusion.args)
-    terms = problem.extra[0].args
+    """Whether the gap between the sides is within their O or o terms, as the small variable shrinks."""
+    gap, terms = minus(*problem.conclusion.args), problem.extra[0].args
     world(gap), [world(term) for term in terms]
     start = {key: value for key, value in world.values.items() if key[0] in problem.unknowns}
     for direction in (1,) if {"n", "N"} >= set(problem.unknowns) else (-1, 1):  # a count only grows
@@ -149,10 +149,15 @@ def _to_order(problem: Problem, world: World) -> bool:
         for bits in (30, 45):
             for key, value in start.items():
                 world.move(key, value * arb(2) ** (direction * bits))
-            sizes.append((magnitude(world(gap)), sum(magnitude(world(term)) for term in terms)))
-        if 0 < sizes[1][1] < sizes[0][1] / 4:
-            return bool(sizes[1][0] / sizes[1][1] <= 4 * sizes[0][0] / sizes[0][1] + 2.0**-40)
-    raise Undecidable("it is not clear what is small in the O term")
+            sizes.append([magnitude(world(part)) for part in (gap, *terms)])
+        gaps, lefts, rights = zip(*sizes, strict=True)
+        bounds = [left + right for left, right in zip(lefts, rights, strict=True)]
+        if 0 < bounds[1] < bounds[0] / 4:
+            if rights[1] > 0 and lefts[1] / rights[1] > 4 * lefts[0] / rights[0]:
+                raise Undecidable("the error term on the right is smaller than the one on the left", "keep the larger")
+            growth = 0.9 if problem.extra[0].name == "o" else 4
+            return bool(gaps[1] / bounds[1] <= growth * gaps[0] / bounds[0] + 2.0**-40)
+    raise Undecidable("it is not clear what is small in the O term", "say which variable tends to zero or infinity")
 
 
 def law_moments(conclusion: Node) -> list[Node]:

@@ -231,6 +231,8 @@ def power_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
 
 def _is_capital(part: Node) -> bool:
     """Whether it may be a matrix, which can be its own square."""
+    if part.op == "add":
+        return part.has("eye")
     return part.op != "E" and bool(part.name) and part.op != "fn" and (stem(part.name)[0].isupper() or "_" in part.name)
 
 

@@ -280,7 +280,8 @@ class Posing:
         typed = iter(typing.trees)
         (conclusion, *solved), extra, assumed = ([next(typed) for _ in part] for part in (written, extra, self.assumed))
         conclusion = _without_normalising(conclusion, self.scope) if conclusion.has("pdf") else conclusion
-        extra = [make("rel", *map(minus, tree.args, conclusion.args)) for tree in extra]
+        kind = min((node.name for node in attempt.written[0].walk() if node.op == "order"), default="") if extra else ""
+        extra = [make("rel", *map(minus, tree.args, conclusion.args), name=kind) for tree in extra]
         if EVERY_INDEX in attempt.view.flipped:
             solved, assumed = [], [*solved, *assumed]
         quantities = typing.quantities

@@ -1,9 +1,11 @@
 """The question that a relation sign asks, under any reading of its two sides."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 from derive.checking.searching.relations import Test
+from derive.checking.trials.scripts import loose_scripts, near_twins
 from derive.reading.blocks import ReadError, Span
 from derive.reading.definitions import Definition
 from derive.reading.facts import Facts
@@ -27,6 +29,7 @@ class Question:
     unknowns: tuple[str, ...] = ()
     open: frozenset[str] = frozenset()  # readings that the parser passed over
     nabla: bool = False
+    twins: tuple[Node, Node] | None = None  # two scripts that differ, and that a world may take for the same
     set_aside: tuple[Node, ...] = ()  # conditions that may not be used: the equations being solved
     later: tuple[Definition, ...] = ()  # that the text gives only after this step
     cited: tuple[Definition, ...] = ()  # equations that have been put in
@@ -44,6 +47,7 @@ class Term:
     read: Callable[[frozenset[str]], tuple[Node, frozenset[str]]]
     span: Span | None
     nabla: bool = False
+    scripts: frozenset[Node] = frozenset()
 
     @classmethod
     def of(cls, side: Side, scope: Scope, outer: frozenset[str] = frozenset()) -> "Term":
@@ -58,14 +62,19 @@ class Term:
                 found[flipped] = tree, open_in_parsing | open_in_meaning
             return found[flipped]
 
-        return cls(read, side.span, any(token.text == r"\nabla" for token in side.tokens))
+        return cls(read, side.span, any(token.text == r"\nabla" for token in side.tokens), loose_scripts(side.written))
 
     @classmethod
     def known(cls, tree: Node, span: Span | None, nabla: bool = False) -> "Term":
         return cls(lambda flipped: (tree, frozenset()), span, nabla)
 
     def changed(self, change: Callable[[Node], Node]) -> "Term":
-        return Term(lambda flipped: (change(self.read(flipped)[0]), self.read(flipped)[1]), self.span, self.nabla)
+        @cache
+        def read(flipped: frozenset[str]) -> tuple[Node, frozenset[str]]:
+            tree, passed_over = self.read(flipped)
+            return change(tree), passed_over
+
+        return replace(self, read=read)
 
     @property
     def tree(self) -> Node:
@@ -130,6 +139,7 @@ def ask_relation(left: Term, sign: str, right: Term, test: Test = "holds", unkno
             unknowns,
             open_left | open_right,
             left.nabla or right.nabla,
+            near_twins(left.scripts, right.scripts),
         )
 
     return ask

@@ -39,6 +39,7 @@ from derive.reading.meaning import PARTIAL_EXPECTATION, PERCENT_AS_UNIT
 from derive.reading.scope import Scope
 from derive.reading.shapes.arrays import AS_NUMBERS
 from derive.reading.shapes.dimensions import ShapeError
+from derive.reading.shapes.symbols import IDLE_PARAMETERS
 from derive.reading.syntax.parser import STRAY_BRACKET
 from derive.reading.tree import MOMENTS, ONE, Node
 
@@ -85,6 +86,7 @@ class Trial:
         self.lenient: Attempt | None = None  # it fails though every missing property is granted
         self.blamed: Attempt | None = None  # the one of the `failures` that rests on the fewest guesses
         self.idle: Node | None = None  # it holds, but only where this term is zero
+        self.twins: tuple[Node, Node] | None = None  # it holds, but perhaps only by taking these for the same
         self.is_incomplete = False  # some view that might have held could not be evaluated
         self._posed: dict[object, Attempt] = {}
         holding = self._search()
@@ -93,7 +95,7 @@ class Trial:
     @property
     def failure(self) -> Attempt | None:
         """The fullest view in which it fails. One whose shapes fit goes before one whose shapes do not."""
-        if self.idle:
+        if self.idle or self.twins:
             return None
         return self.blamed or next(iter(self.failures), None)
 
@@ -187,9 +189,7 @@ class Trial:
         self.budget.left = max(self.budget.left, TABULATING)
         self.attempts.append(attempt := self.attempt(View(flipped=frozenset({MODEL})), question))
         if attempt.fails and attempt.problem and has_decimals(question.conclusion):
-            attempt = self._decided(
-                attempt, replace(attempt.problem, conclusion=with_rounding(attempt.problem.conclusion, False))
-            )
+            attempt = self._decided(attempt, with_rounding(attempt.problem, False))
         return replace(attempt, presumed=(*attempt.presumed, MODEL)) if attempt.holds else None
 
     def _forgotten(self) -> Attempt | None:
@@ -208,6 +208,9 @@ class Trial:
     def _could_have_failed(self, attempt: Attempt) -> bool:
         """Whether no term vanishes only through something that we may have misread. If one does, sets `idle`."""
         scope, problem = self.scope, attempt.problem
+        if self.question.twins and self._ignores_a_script(attempt):
+            self.twins = self.question.twins
+            return False
         if is_flat(attempt):
             self.idle = attempt.question.conclusion.args[1]
             return False
@@ -234,6 +237,16 @@ class Trial:
             return True
         self.idle = term
         return False
+
+    def _ignores_a_script(self, attempt: Attempt) -> bool:
+        """Whether the twins were left out of the problem. Parameters are, only under a flip; a table keeps measures."""
+        assert self.question.twins
+        parameters = {
+            node.args[-1].span for node in self.question.conclusion.walk() if node.op == "given" and node.name
+        }
+        if self.question.twins[0].span in parameters:
+            return IDLE_PARAMETERS in attempt.view.flipped
+        return JOINT not in attempt.view.flipped
 
     def _is_plain_algebra(self) -> bool:
         """Whether it holds with no fact at all, though a term may vanish."""
@@ -302,7 +315,7 @@ class Trial:
         whole = self._try(View(flipped=failure.view.flipped)) if failure.view.part != "whole" else failure
         for both in (False, True) if whole.problem else ():
             assert whole.problem
-            rounded = replace(whole.problem, conclusion=with_rounding(whole.problem.conclusion, both))
+            rounded = with_rounding(whole.problem, both)
             if (attempt := self._decided(whole, rounded)).holds and not both:
                 return attempt
             self.proviso = Proviso(ROUNDED_BEFORE) if attempt.holds else self.proviso

@@ -68,6 +68,7 @@ def derivative(node: Node, world: World) -> Value:
     """The derivative by central differences, as a ball that is wide enough to hold their error."""
     body, variable = node.args
     base = variable.args[0] if variable.op == "pow" else variable
+    _refuse_steps(node, base, world)
     found = _differences(body, base, world)
     slopes = found.slopes
     if len(slopes) == 1:
@@ -116,6 +117,15 @@ def _differences(body: Node, variable: Node, world: World) -> _Differences:
             if corner > _SETTLED * (1 + scale):
                 raise Undefined("there is no derivative at this point")
     return _Differences(slopes, scale, corner)
+
+
+def _refuse_steps(node: Node, variable: Node, world: World) -> None:
+    """Raise `Undecidable` if a threshold moves past a variable with no law. Its few values would give no slope."""
+    if node.has("rel") and node.has(*MOMENTS) and INFINITY not in node.args[-1].walk():
+        lawless = {name for name in world.setting.random if not world.quantities[name].facts.law}
+        tests = (part for part in node.args[0].walk() if part.op == "rel")
+        if any(test.free & variable.free and test.free & lawless for test in tests):
+            raise Undecidable("the slope of a probability needs a density", "write it as an integral of the density")
 
 
 def integral(node: Node, world: World) -> Value:
@@ -243,6 +253,7 @@ def _extrapolated(partial: list[Value], points: int) -> Value:
 
 def limit(node: Node, world: World) -> Value:
     body, variable, point = node.args
+    _refuse_steps(node, variable, world)
     target = world.number(point)
     signs = [1 if target > 0 else -1] if not target.is_finite() else {"+": [1], "-": [-1]}.get(node.name, [1, -1])
     found: list[Value] = []

@@ -13,6 +13,7 @@ from derive.checking.worlds.values import (
     PRECISION,
     Diverges,
     Unbounded,
+    Undecidable,
     Value,
     entries,
     finite,
@@ -35,6 +36,7 @@ MAX_POINTS = 200  # on one level
 
 def sketched(world: World, at: Callable[[arb], Value], low: arb, high: arb) -> Value:
     """A random linear functional between the same limits. What holds for all of these holds for the integral."""
+    _require_a_range(low, high)
     if low > high:
         return -sketched(world, at, high, low)
     stream = world.stream("sketch")
@@ -46,6 +48,7 @@ def integrate(
     world: World, at: Callable[..., Value], body: Node, low: arb, high: arb, key: Key, bends: tuple[arb, ...] = ()
 ) -> Value:
     """Integrate piece by piece between the body's kinks. `at(x)` is the integrand and `at(x, part)` any part of it."""
+    _require_a_range(low, high)
     if low > high:
         return -integrate(world, at, body, high, low, key, bends)
     cuts = list(bends)
@@ -56,6 +59,11 @@ def integrate(
     is_rough = not world.differences and not body.has("diff", "limit", *OPTIMA)
     is_light = any(part.name == "exp" or part.op in ("density", "call") for part in body.walk())  # in its tails
     return reduce(plus, [_piece(world, at, a, b, is_rough, is_light) for a, b in pairwise([low, *inner, high])])
+
+
+def _require_a_range(low: arb, high: arb) -> None:
+    if not low.is_finite() and float(low) == float(high):
+        raise Undecidable("an integral has the same infinity at both ends", "check the signs of its limits")
 
 
 def _piece(world: World, at: Callable[[arb], Value], low: arb, high: arb, is_rough: bool, is_light: bool) -> Value:

@@ -85,6 +85,7 @@ def _is_call(context: MeaningContext, head: Node, items: Sequence[Node], bracket
 def _is_power_of_function(scope: Scope, head: Node, items: Sequence[Node]) -> bool:
     letter, usage = _letter(head), scope.usage
     is_defined = scope.definitions.function(letter) is not None and letter not in usage.values
+    is_defined |= "function" in scope.about(letter).traits
     is_lone = len(items) == 1 and items[0].op == "sym"
     is_usual = letter in usage.called or head.args[1].op == "num" and letter not in usage.values
     return is_defined or is_lone and is_usual or letter.startswith(r"\mathrm")

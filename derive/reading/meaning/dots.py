@@ -38,6 +38,13 @@ def collapse(items: Sequence[Node], op: Op) -> list[Node]:
     if at is None:
         return list(items)
     before, after = list(items[:at]), list(items[at + 1 :])
+    if (
+        items[at].op == "neg"
+        and before
+        and all(term.op != "neg" for term in before)
+        and (before[1:] or after[-1:] and after[0].op != "neg")
+    ):
+        raise ReadError(_UNCLEAR)  # a minus sign that no term before it has
     try:
         return _alike_in_form(before[:], items[at], after[:], op)
     except ReadError:

@@ -75,6 +75,9 @@ _VARIES = re.compile(
     r"(?i)(?:function of|solv\w+ for|free of|independent of|depend\w* on|not involv\w+|constant in|respect to"
     r"|find (?:every|all)(?: \w+)?)\W+§(\d+)"
 )
+_OPTIMISED = re.compile(
+    r"(?i)(?:(?:max|min|opt)imi[sz]\w+)[^.;§]{0,40}? (?:over|with respect to|in)(?: both)?((?:(?:,| and)* §\d+)+)"
+)
 
 _INEXACT = re.compile(
     r"\b(?:(?:dropp?|ignor|omitt?|discard|neglect|disregard|absorb|remov|fold)(?:e|s|es|ing|ed)? (?:\w+ ){0,4}?"
@@ -246,3 +249,8 @@ def zero_phrases(text: str) -> list[re.Match[str]]:
 def varying(text: str) -> list[int]:
     """The slots of the formulas that a sentence names as the variable or the unknown."""
     return [int(found[1]) for found in _VARIES.finditer(text)]
+
+
+def optimised(text: str) -> list[int]:
+    """The slots of the formulas that a sentence maximises or minimises over."""
+    return [int(slot[1]) for found in _OPTIMISED.finditer(text) for slot in SLOT.finditer(found[1])]

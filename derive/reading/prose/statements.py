@@ -8,7 +8,18 @@ from typing import NamedTuple
 
 from derive.reading.blocks import Block, ReadError, Token
 from derive.reading.facts import Facts
-from derive.reading.prose.cues import Cue, Turn, cue_for, is_goal, role_of, turn_in, varying, withdrawn, zero_phrases
+from derive.reading.prose.cues import (
+    Cue,
+    Turn,
+    cue_for,
+    is_goal,
+    optimised,
+    role_of,
+    turn_in,
+    varying,
+    withdrawn,
+    zero_phrases,
+)
 from derive.reading.prose.declarations import combine, places_of_names, read_prose
 from derive.reading.prose.declaring import Declarer, declared_by, domains_under_operators, heads_in
 from derive.reading.prose.forms import BOUND_SIGNS, Subject, subjects, value_of
@@ -203,6 +214,9 @@ class Reader:
             scope.definitions.add(definition)
         for slot in varying(sentence.text) if sentence.formulas else ():
             self._activate(sentence.formulas[slot])
+        if slots := optimised(sentence.text) if sentence.formulas else ():
+            lines = (line for slot in slots for line in sentence.formulas[slot].lines[:1])
+            scope.optimised = frozenset(subject.name for line in lines for subject in subjects(line.sides[0].written))
         return {line for line, found in by_line.items() if found}
 
     def _activate(self, formula: WrittenFormula) -> None:

@@ -106,7 +106,7 @@ _SPECIAL = (
     r"|rotation|permutation"
     r"|one-hot|indicator|root|unit (?:ball|sphere)|martingale|perpendicular|parallel"
     r"|commut\w+|nilpotent|skew\S*|sparse|triangular"
-    r"|cholesky|fitted|unbiased"
+    r"|cholesky|fitted|unbiased|operator|quantile|percentile|critical value"
 )
 
 # Earlier rows take their words first.
@@ -314,6 +314,12 @@ PHRASES = (
     ),
     Phrase(r"(?<=for )(?:all|every|each)|any|arbitrary|general", traits("arbitrary")),
     Phrase(r"(?:(?<=is a )|(?<=be a ))(?:probability )?(?:density|pdf|pmf)", traits("density")),
+    Phrase(
+        r"(?:(?<=be a )|(?<=is a )|(?<=be the )|(?<=is the ))(?:kernel(?! (?:matri|\w+ matri))|cdf|sigmoid|\w+ loss)",
+        traits("function"),
+    ),
+    Phrase(r"white noise", merged(traits("random", "independent", "uncorrelated"), Facts(mean=ZERO))),
+    Phrase(r"(?:(?<=be the )|(?<=is the )|(?<=be a )|(?<=is a ))covariance(?=[.,;]| ?$)", traits("symmetric")),
     Phrase(r"activation|nonlinearity", traits("function", "activation")),
     Phrase(r"(?<!likelihood )(?<!loss )(?<!density )(?<!mass )(?<!as a )functions?", traits("function")),
     Phrase(r"sample (?:(?:co)?variances?|standard deviations?|correlation)", traits("sample", "described")),

@@ -103,6 +103,8 @@ class _Sums:
         elif node.op == "sum":
             body = product([*(make("indicator", test) for test in ends[2:]), body])
         elif node.op == "integral":
+            if ends[0] == INFINITY or ends[1] == _MINUS_INFINITY:
+                raise ReadError("this integral runs backwards")
             ranges = {other.args[2:] for other in self.nodes if other.op == "integral" and other.args[1] == variable}
             is_signed = letter_of(variable) in ("mu", "w") or any("real" in each.traits for each in facts)
             is_whole = is_parameter(variable) and not is_signed and ranges in ({(ZERO, ONE)}, {(ZERO, INFINITY)})
