@@ -23,7 +23,7 @@ Topic = Literal[
     Literal["matrices", "scalars", "row operations", "basis vectors", "pseudo-inverse", "modular"],
     Literal["svd", "spectral", "thin", "truncated", "qr", "covariance matrices", "kernels", "hessians", "weighted"],
     Literal["natural logarithms", "bits", "summation convention", "numerator layout", "column gradients", "primes"],
-    Literal["differentials", "one root", "all roots", "digamma"],
+    Literal["differentials", "held fixed", "solving", "one root", "all roots", "digamma"],
     Literal["probability", "densities", "unnormalised", "flat prior", "information"],
     Literal["Markov", "conditional independence", "independent sample"],
     # These are seen in the formulas, not in the prose.
@@ -41,6 +41,9 @@ _TOPICS: dict[Topic, str] = {
     r"|entry .{0,20}of (a|the) derivative",
     "primes": r"primes? .{0,20}transpos",
     "differentials": r"\bdifferentials?\b(?! (equation|entropy|privacy|geometry|calculus))",
+    "held fixed": r"semi-gradient|frozen|detach|stop.?grad|local gradient|straight-through|\bE.step|target network"
+    r"|(hold|held|keep|kept|treat)\w* (\S+ ){0,3}(fixed|as (a )?constants?)",
+    "solving": r"\bsolv|\bsolution|\broots\b|(critical|stationary) points",
     "one root": r"\bfind (one|a|some) ",
     "row operations": r"row[- ](operation|reduc|equivalen)|echelon|gauss(ian|-jordan) elimination",
     "all roots": r"\b(all|every)\b[\w ]{0,25}(roots?|solutions?|points?)|over the reals",

@@ -19,6 +19,7 @@ _RULES: tuple[Callable[[Case], Iterator[Doubt]], ...] = (
     names.unknown_function,
     names.lone_names,
     names.data_put_in,
+    names.parameters_put_in,
     names.value_put_in,
     names.unknown_law,
     names.subscripts,

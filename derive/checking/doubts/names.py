@@ -70,6 +70,20 @@ def data_put_in(case: Case) -> Iterator[Doubt]:
         yield Doubt("needs-definition", f"this puts in values for {shown}", f"state the values of {shown}")
 
 
+def parameters_put_in(case: Case) -> Iterator[Doubt]:
+    """A moment, or a formula in a law's parameters, is given a number that must come from the prose."""
+    conclusion = case.attempt.written[0]
+    if conclusion.name != "=" or case.solved or conclusion.args[1].free or literal(conclusion.args[1]) in (0, 1):
+        return
+    laws = [facts.law for facts in case.scope.facts.values() if facts.law]
+    names = sorted(
+        name for name in case.quantities if any(name in law.free for law in laws) and not case.is_random(name)
+    )
+    if names:
+        shown = readable(names[0])
+        yield Doubt("needs-definition", f"this puts in a value for {shown}", f"state the value of {shown}")
+
+
 def hidden_dependence(case: Case) -> Iterator[Doubt]:
     """Under a limit in n, or a derivative in something that is not in sight, any name may be moving."""
     for limit in (node for node in case.attempt.written[0].walk() if node.op == "limit"):

@@ -120,7 +120,8 @@ def _constant_letters(left: Node, right: Node, scope: Scope) -> frozenset[Node]:
     """A C, or a c that is called constant, that is a term or factor of one side, and that the text leaves open."""
     terms = [term for side in (left, right) if side.op == "add" for term in (side.args[0], side.args[-1])]
     atoms = [term.args[0] if term.op == "neg" else term for term in terms]
-    added = {*atoms[1::2], *(atom for atom in atoms if atom.op == "member" or atom.name == "C")}
+    added = {*atoms[1::2], *(atom for atom in atoms if atom.op == "member")}
+    added |= {right.args[0]} if left.op == right.op == "add" and right.args[0].name == "C" else set()
     factors = [side.args[0] for side in (left, right) if side.op == "mul"]
     if len(factors) == 2 and len({_letter(factor) for factor in factors}) == 1:  # C exp(...) = C' exp(...)
         added.update(factors)

@@ -13,6 +13,7 @@ from derive.checking.trials.equations import isolated
 from derive.checking.trials.questions import Term
 from derive.reading.definitions import Reliability, is_name, is_square
 from derive.reading.names import estimated, light
+from derive.reading.syntax.sentences import UNWRITTEN
 from derive.reading.tree import MOMENTS, ZERO, Node, Op, literal, relation, sym
 from derive.reading.usage import ALWAYS_INDICES
 
@@ -130,6 +131,14 @@ def _is_last(link: Link) -> bool:
     return link.at == len(link.statement.signs) - 1
 
 
+def _is_under_a_brace(link: Link) -> bool:
+    """Whether the sign is written in the label of a brace, as in `= 0`."""
+    return (
+        any(said and said[0].span == link.token.span for _, said in link.statement.formula.maths.remarks)
+        and link.token.note != UNWRITTEN
+    )
+
+
 def _opens_solving(link: Link) -> bool:
     """Whether later lines solve this link. In a = b = c, only a link with a zero or a last number can be."""
     may_be = link.first and _is_last(link) or ZERO in link.sides or _is_last(link) and not link.right.tree.free
@@ -228,6 +237,16 @@ def _is_one_of_several(link: Link) -> bool:
     return statement.labelled and (_is_restated(link) or link.sign != "=") or link.sign in INEQUALITIES and is_qualified
 
 
+def _lists_another_value(link: Link) -> bool:
+    """Whether the row above has the same left side, with another plain number or the opposite inequality."""
+    if not _is_next_row(link) or link.arrow or link.statement.signs[1:]:
+        return False
+    last, (left, right) = link.working.last.condition, link.sides
+    if last.op != "rel" or last.args[0] != left:
+        return False
+    return is_number(right) and is_number(last.args[1]) and (right != last.args[1] or last.name != "=")
+
+
 def _is_given_anew(link: Link) -> bool:
     """Whether a name gets a new value where recent steps are undecided, and so may be another quantity."""
     if not _is_restated(link) or not link.scope.is_unfollowed or link.cue.role == "conclude" or link.arrow:
@@ -313,6 +332,12 @@ _EVIDENCE: tuple[tuple[Callable[[Link], bool], Costs], ...] = (
     ),
     (lambda link: link.first and link.context.after_identity and _is_all_declared(link), Costs(-1, 0, 0)),
     (lambda link: link.statement.aside, Costs(0, -2, 4)),
+    (
+        lambda link: (
+            _is_under_a_brace(link) and (_is_balanced(link) or _is_worked_out(link) and _is_all_declared(link))
+        ),
+        Costs(0, 5, 0),
+    ),
     # The words before it.
     (lambda link: link.cue.stipulates and not link.statement.continues and not _reworks(link), Costs(0, -3, 2)),
     (lambda link: link.cue.role == "solve" and not link.statement.continues and not _reworks(link), Costs(0, -2, 0)),
@@ -370,5 +395,6 @@ _EVIDENCE: tuple[tuple[Callable[[Link], bool], Costs], ...] = (
     (_is_row_of_a_table, Costs(0, -5, 0)),
     (_is_given_anew, Costs(0, -5, 0)),
     (_is_one_of_several, Costs(0, -7, 4)),
+    (_lists_another_value, Costs(0, -7, 6)),
     (_shares_a_value, Costs(0, -8, 0)),
 )

@@ -16,7 +16,7 @@ from derive.reading.scope import Scope
 from derive.reading.tree import ONE, TWO, Node, make, product, substitute, sym
 
 # The last parameter as other books mean it, and how to get ours from that.
-_OTHER_PARAMETERS: dict[str, list[tuple[str, Callable[[Node], Node]]]] = {
+OTHER_PARAMETERS: dict[str, list[tuple[str, Callable[[Node], Node]]]] = {
     "gamma": [("scale", lambda value: make("div", ONE, value))],
     "exponential": [("mean", lambda value: make("div", ONE, value))],
     "normal": [
@@ -79,7 +79,7 @@ def _claims(link: Link, kernel: Term, variable: Node, facts: Facts) -> Iterator[
         return Claim(2, ask, kernel.span, span, doubts=doubts)
 
     yield claim(law.args[-1])
-    for meaning, restated in _OTHER_PARAMETERS.get(law.name, ()):
+    for meaning, restated in OTHER_PARAMETERS.get(law.name, ()):
         yield replace(claim(restated(law.args[-1])), cost=3, unstated=f"the last parameter is the {meaning}")
 
 

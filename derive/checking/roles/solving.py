@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from derive.checking.roles.context import INEQUALITIES, Link
+from derive.checking.roles.context import ARROWS, INEQUALITIES, Link
 from derive.checking.roles.costs import Costs
-from derive.checking.roles.forms import base_of, derivative_order, has_estimate, is_computed, unknowns_in
+from derive.checking.roles.forms import base_of, derivative_order, has_estimate, is_computed, is_number, unknowns_in
 from derive.checking.roles.reading import Claim, Define, Derive, Lesson, Reading
 from derive.checking.roles.working import Equation
 from derive.checking.trials.equations import ask_follows, condition_term
@@ -137,4 +137,12 @@ def _is_alternative(statement: Statement, line: WrittenLine) -> bool:
     a, b = statement.sides[-1].span, line.sides[0].span
     between = a.source.text[a.end : b.start] if a and b and a.source is b.source and not statement.display else ""
     joined = line.chain.link == "comma" or re.fullmatch(r"[\s$,\\()]*(or|and)[\s$\\()]*", between[:40]) is not None
+    values = [statement.sides[-1].written, line.sides[-1].written]
+    joined |= (
+        statement.display
+        and line.chain.link not in ARROWS
+        and all(each and is_number(each) for each in values)
+        and values[0] != values[1]
+        and line in statement.formula.lines
+    )
     return same_left and len(line.signs) == 1 and joined

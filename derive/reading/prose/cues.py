@@ -38,6 +38,7 @@ _FALSE = re.compile(
     r"|erroneous\w*|na[iï]vely|misprint\w*|cannot be (right|correct)"
     r"|(one|you|we) might (think|guess|expect|hope))\b"
 )
+_QUESTIONED = re.compile(r"prove or disprove|§0 fails|^(is|does|do|are|would)\b[^.]*§0[^.]*\?")
 _RETRACTED = re.compile(
     r"(?i)\W*(false\b|wrong\b|no\b[,.]|(but |however,? )?(this|that|it) (is|was) (\w+ )?(false|wrong|incorrect"
     r"|not (true|right|correct)))"
@@ -76,7 +77,7 @@ _VARIES = re.compile(
     r"|find (?:every|all)(?: \w+)?)\W+§(\d+)"
 )
 _OPTIMISED = re.compile(
-    r"(?i)(?:(?:max|min|opt)imi[sz]\w+)[^.;§]{0,40}? (?:over|with respect to|in)(?: both)?((?:(?:,| and)* §\d+)+)"
+    r"(?i)(?:(?:max|min|opt)imi[sz]\w+)[^.;§]{0,40}? (?:over|with respect to|in)(?: both)?((?:(?:[ ,]|and)+§\d+)+)"
 )
 
 _INEXACT = re.compile(
@@ -85,7 +86,8 @@ _INEXACT = re.compile(
     r"|suffices|(?:constant|factor)s? (?:does|do) not matter"
     r"|(?:absorb|fold)\w* in|for convenience|(?:single|one) (?:\w+ )?(?:example|observation|sample|data ?point)\b"
     r"|(?:first|second|leading)[- ]order"
-    r"(?! (?:optimality )?condition)|round(?:ing|ed) (?:up|down))"
+    r"(?! (?:optimality )?condition)|round(?:s|ing|ed) (?:up|down)|roughly|simulat|monte carlo|trapezoid|plug-in"
+    r"|unnormali[sz]ed|plays? no role|irrelevant|thr[oe]w\w* away)"
 )
 _PROPERTY = re.compile(
     r"\b(?:normali[sz]ed|idempotent|ortho(?:gonal|normal)|symmetr|binary|one-hot|cent(?:er|r)ed|off-diagonal|vanish"
@@ -93,6 +95,11 @@ _PROPERTY = re.compile(
     r"|eigendecomposition|normal equations|unit (?:norm|length|vector))"
 )
 _CIRCUMSTANCE = re.compile(r"(?:with|for|in|on|at|under|as|if|when) (?!(?:all|any|every|each|this|these|§))")
+_OPENING = re.compile(r"\W*(?:now,? )?((?:with|for|in|on|off|at|under|after|from) [^§,:]{3,60})(?:[,:]|$)")
+_NEUTRAL = re.compile(  # such a phrase is about the calculation, and not about a case
+    r"\b(?:all|any|every|each|this|these|that|it|we|words|particular|general|fact|for example|summary|total|form|notation"
+    r"|terms?|step|above|before|definition|rule|(?:simplif|expand|substitut|differentiat|integrat|rearrang)\w+)\b"
+)
 _PROPERTIES: dict[str, Trait] = {
     "independence": "independent",
     "symmetry": "symmetric",
@@ -155,6 +162,7 @@ class Cue:
     cites_property: bool = False  # the text names a property, and no symbol that has it
     described: bool = False  # the words before say what it is, and not how it was got
     qualified: bool = False  # they say when it holds: "for small steps", "on average"
+    circumstance: str = ""  # the phrase with no formula that opens its sentence: "off the diagonal"
     circumstantial: bool = False  # its sentence is about one case: "under the null", "at convergence"
 
     @property
@@ -170,7 +178,8 @@ def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
         role = "case"
     sentence = " ".join(f"{before} §0 {after[:200].lower()}".split())
     retracted = not SLOT.search(after) and not SLOT.search(following[:40]) and _RETRACTED.match(following)
-    denied = bool(_FALSE.search(sentence) or retracted or not display and DENIAL.search(before))
+    is_doubted = _FALSE.search(sentence) or _QUESTIONED.search(sentence) or retracted
+    denied = bool(is_doubted or not display and DENIAL.search(before))
     goal = role not in ("assume", "case") and is_goal(before)
     consequent = re.search(r"\bif §\d+ ?,? then$", before) is not None
     constrains, cited = bool(_CONSTRAINT.search(before)), bool(_CITED.search(sentence))
@@ -191,6 +200,7 @@ def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
         cites_property,
         described,
         qualified,
+        opening[1] if (opening := _OPENING.match(before)) and not _NEUTRAL.search(opening[1]) else "",
         in_one_case,
     )
 
