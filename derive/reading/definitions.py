@@ -66,7 +66,8 @@ class Definition:
         if self.name.op != "call":
             return False
         changed = [parameter for parameter, arg in values.items() if parameter != arg and parameter.op != "pow"]
-        used = {light(name).lower() for name in self.body.free}
+        is_special = self.name.args[-1].op == "given" and not self.latest.free  # it was worked out for these arguments
+        used = {light(name).lower() for name in self.body.free if not is_special}
         return bool(changed) and not any(light(parameter.name).lower() in used for parameter in changed)
 
     def apply(self, node: Node, latest: bool = False) -> Node | None:
@@ -313,8 +314,8 @@ def _parameters_for(pattern: Node, node: Node) -> Sequence[Node] | None:
         return None  # H(X, Y) is not H(X | Y)
     if len(parameters) == len(given) and not (_goes_by_name(pattern) and len(pattern.args) != len(node.args)):
         return parameters
-    if letter in DENSITY_LETTERS:
-        return None
+    if letter in DENSITY_LETTERS or letter in ("H", "I") and pattern.args[-1].op == "given" == node.args[-1].op:
+        return None  # another condition makes another quantity
     # J(w) for J(w; X, y), or the reverse: the arguments that are left out keep their names.
     if "given" in (pattern.args[-1].op, node.args[-1].op):
         return parameters

@@ -6,7 +6,14 @@ import pytest
 from labelled import CASES, CONFIRMED, COURSE, by_line
 
 BEYOND_THE_COURSE = ("reach", "reports")
-HARD = (*BEYOND_THE_COURSE, "liberties", "prose", "vacuous")  # written so that many slips cannot be shown
+HARD = (
+    *BEYOND_THE_COURSE,
+    "liberties",
+    "prose",
+    "vacuous",
+    "loose",
+    "unseen-marks",
+)  # written so that many slips cannot be shown
 
 
 def lines_with(marks, *wanted):

@@ -114,5 +114,9 @@ def kernel_only(link: Link, failure: Attempt) -> Iterator[Doubt]:
     if link.sign != "=" or link.first or head is None or head.op != "call" or not left.ops - right.ops:
         return
     for names in varying(head, link.sides, link.scope)[:1] if givens(head) or stem(head.name) == "L" else ():
-        if holds(link, ask_relation(link.left, "=", link.right, "proportional", names)):
+        in_own, in_all = (
+            ask_relation(link.left, "=", link.right, "proportional", group)
+            for group in (names, tuple(sorted(left.free)))
+        )
+        if holds(link, in_own) and not holds(link, in_all):  # a plain number is more likely a slip
             yield loosely("this holds up to a constant factor", "write ∝, or keep the factor")

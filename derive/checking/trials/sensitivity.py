@@ -43,9 +43,7 @@ def idle_term(attempt: Attempt) -> Node | None:
     sites = [
         (path, part)
         for path, part, parent in sites_in(right, None, (1,), stop=_FORGIVING)
-        if is_term(part, parent)
-        and (part.span in spans if parent else not _vanishes_as_written(part, attempt))
-        and part.free
+        if is_term(part, parent) and (part.span in spans if parent else part.op != "zeros") and part.free
     ]
     budget, idle = Budget(MAX_WORK), None
     sites = [site for site in sites if site[1].op != "mul" or site[1].args[0] != ZERO][:MAX_SITES]
@@ -56,8 +54,3 @@ def idle_term(attempt: Attempt) -> Node | None:
         if not sites or not problem.conclusion.has("P", "indicator", "density"):  # only these vanish by chance
             break
     return idle
-
-
-def _vanishes_as_written(side: Node, attempt: Attempt) -> bool:
-    """Whether a side may well be zero, since it is only what is left once the shared terms are cancelled."""
-    return side.op == "zeros" or side.op == "add" and attempt.view.part != "whole"

@@ -38,7 +38,7 @@ _FALSE = re.compile(
     r"|erroneous\w*|na[iï]vely|misprint\w*|cannot be (right|correct)"
     r"|(one|you|we) might (think|guess|expect|hope))\b"
 )
-_QUESTIONED = re.compile(r"prove or disprove|§0 fails|^(is|does|do|are|would)\b[^.]*§0[^.]*\?")
+_QUESTIONED = re.compile(r"prove or disprove|§0 fails|(?:^|: )(?:is|does|is it (?:the case|true) that) §0[^.]*\?")
 _RETRACTED = re.compile(
     r"(?i)\W*(false\b|wrong\b|no\b[,.]|(but |however,? )?(this|that|it) (is|was) (\w+ )?(false|wrong|incorrect"
     r"|not (true|right|correct)))"
@@ -97,8 +97,8 @@ _PROPERTY = re.compile(
 _CIRCUMSTANCE = re.compile(r"(?:with|for|in|on|at|under|as|if|when) (?!(?:all|any|every|each|this|these|§))")
 _OPENING = re.compile(r"\W*(?:now,? )?((?:with|for|in|on|off|at|under|after|from) [^§,:]{3,60})(?:[,:]|$)")
 _NEUTRAL = re.compile(  # such a phrase is about the calculation, and not about a case
-    r"\b(?:all|any|every|each|this|these|that|it|we|words|particular|general|fact|for example|summary|total|form|notation"
-    r"|terms?|step|above|before|definition|rule|(?:simplif|expand|substitut|differentiat|integrat|rearrang)\w+)\b"
+    r"\b(?:all|any|every|each|this|these|that|it|we|words|particular|general|fact|for example|summary|total"
+    r"|form|notation|terms?|step|above|before|definition|rule|(?:simplif|expand|substitut|differentiat|integrat|rearrang)\w+)\b"
 )
 _PROPERTIES: dict[str, Trait] = {
     "independence": "independent",
