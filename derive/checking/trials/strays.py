@@ -45,7 +45,7 @@ def _own_names(tree: Node) -> frozenset[str]:
 
 def _exposed(node: Node, is_lost: bool) -> Iterable[str]:
     """The free names that no operator may get rid of."""
-    may_vanish = node.op in ("mul", "dot", "div") and node.has("sum", "transpose", "indicator", *MOMENTS)
+    may_vanish = node.op in ("mul", "dot", "div") and node.has("sum", "over", "transpose", "indicator", *MOMENTS)
     if node.op in _MAY_DROP or node.op == "opaque" or is_lost and may_vanish:
         return ()
     names = {name for arg in node.args for name in _exposed(arg, is_lost)} & node.free

@@ -79,8 +79,9 @@ def _juxtaposed(context: MeaningContext, node: Node) -> Node:
         pair = factors[at].args if factors[at].op == "tuple" else ()
         if scripts.are_indices(pair):  # A(i, j)
             factors[at - 1 : at + 1] = [Node("entry", (factors[at - 1], *pair), span=factors[at - 1].span)]
-    if _is_expectation(context, factors):
-        return make("E", context(factors[1] if len(factors) == 2 else node.with_args(*factors[1:])))
+    if (place := _expectation_in(context, factors)) is not None:
+        body = make("E", context(factors[-1] if len(factors) == place + 2 else node.with_args(*factors[place + 1 :])))
+        return make("mul", *map(context, factors[:place]), body) if place else body
     if (
         len(factors) == 2
         and _is_proper_fraction(factors[1])
@@ -91,13 +92,17 @@ def _juxtaposed(context: MeaningContext, node: Node) -> Node:
     return sums.multiplied(context, node.with_args(*_with_differentials(context, factors)))
 
 
-def _is_expectation(context: MeaningContext, factors: list[Node]) -> bool:
-    """Whether the factors are an expectation with no bracket, as in EX."""
-    name, usage = factors[0].name, context.scope.usage
-    if factors[0].op != "sym" or name not in ("E", r"\mathbf{E}") or len(factors) < 2 or not context.is_free_name(name):
-        return False
+def _expectation_in(context: MeaningContext, factors: list[Node]) -> int | None:
+    """The place of an E that takes the factors after it with no bracket, as in n EX."""
+    at = next(
+        (at for at, each in enumerate(factors[:-1]) if each.op == "sym" and each.name in ("E", r"\mathbf{E}")), None
+    )
+    if at is None or not context.is_free_name(name := factors[at].name):
+        return None
+    usage = context.scope.usage
     is_value = name in usage.equated or name in usage.introduced or usage.is_transposed(name)
-    return context.choose("probability" in usage.topics and not is_value, "E is an expectation", "E is a factor")
+    is_usual = "probability" in usage.topics and not is_value
+    return at if context.choose(is_usual, "E is an expectation", "E is a factor") else None
 
 
 def _is_proper_fraction(written: Node) -> bool:

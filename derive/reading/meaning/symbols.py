@@ -81,7 +81,11 @@ def indices_in(context: MeaningContext, script: Node, base: str = "") -> list[No
     usage = context.scope.usage
     letters = {part.name for part in script.walk() if part.op == "sym"} - _labels(context, script)
     known = (INDEX_LETTERS, context.bound, context.outer, usage.counts, usage.indices, _sizes(context.scope, base))
-    if letters.difference(*known) and not _picks_an_entry(context.scope, base, parts):
+    if (
+        letters.difference(*known)
+        and not _picks_a_member(context.scope, base, script)
+        and not _picks_an_entry(context.scope, base, parts)
+    ):
         return None
     if script.op == "num" and len(script.name) == 2 and script.name.isdigit() and script.name[1] != "0":
         return [num(int(digit)) for digit in script.name]
@@ -95,6 +99,17 @@ def _picks_an_entry(scope: Scope, base: str, parts: Sequence[Node]) -> bool:
     )
     are_letters = all(part.op == "sym" and part.name in _ENTRY_LETTERS for part in parts)
     return are_letters and len(parts) == 2 - shape.count(ONE) and not scope.is_declared(f"{base}_{{{parts[0].name}}}")
+
+
+def _picks_a_member(scope: Scope, base: str, script: Node) -> bool:
+    """Whether a small letter stands on a family that is defined for every index, as the o of y_o after y_w = ..."""
+    if script.op != "sym" or not (len(script.name) == 1 and script.name.islower()):
+        return False
+    if base not in scope.usage.indexed and not scope.definitions.table.get(base + "_"):
+        return False
+    families = (key[:-1] for key in scope.definitions.table if key.endswith("_"))
+    labels = (f"{name}_{{{script.name}}}" for name in families if f"{name}_{script.name}" in scope.usage.mentions)
+    return any(not (scope.is_declared(label) or scope.definitions.has_value(label)) for label in labels)
 
 
 def _labels(context: MeaningContext, script: Node) -> set[str]:

@@ -279,7 +279,9 @@ class Unfolder:
         if (value == variable and plain.op in ("sym", "member", "entry")) or variable in self.moved:
             return node.with_args(self(body), value)
         if variable.op == "member" and value.op == "entry" and not self.scope.definitions.find(variable):
-            raise ReadError("a derivative in one entry of a defined vector is not understood")
+            raise ReadError("a derivative in one entry of a defined vector is not understood").remedied_by(
+                "define that entry, or differentiate in the whole vector"
+            )
         dummy = fresh("#", {part.name for part in self.moved.values()} | body.free)
         moved = {variable: dummy}
         inverse = _INVERSES.get(

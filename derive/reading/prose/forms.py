@@ -337,6 +337,8 @@ def _equal(left: Node, right: Node, line: WrittenLine, scope: Scope) -> list[Dec
         return [(subject, merged(traits("index"), counted or Facts())) for subject in subjects(left)]
     if right.op == "tuple" and not right.name and all(arg.op == "num" for arg in right.args) and line.chain.aside:
         return [(subject, traits("index")) for subject in subjects(left)]
+    if right.op == "pm" and right.args[0] == ONE and (labels := [each for each in subjects(left) if each.indices]):
+        return [(subject, Facts(choices=(make("neg", ONE), ONE))) for subject in labels]
     for a, b in ((left, right), (right, left)):
         if b.op == "sup" and is_transpose_mark(b.args[1]) and b.args[0] == a and a.op == "sym":
             return [(Subject(a.name), traits("symmetric"))]

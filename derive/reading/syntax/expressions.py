@@ -150,6 +150,10 @@ class ExpressionParser(AtomParser):
             return self.term()
         start, sign = self.at, PLUS_MINUS[self.peek()]
         self.at += 1
+        is_alone = self.peek() in ("", r"\mid") or self.peek() == "|" and not self.bars and not self.opens_bars("|")
+        if is_alone and sign in (None, "neg") and start and self.texts[start - 1] in ("(", "|", r"\mid"):
+            positive = self.node("sym", start, name=r"\mathrm{positive}")  # the result of a test, as in P(+ | D)
+            return self.node("not", start, positive) if sign else positive
         is_braced = self.peek() == "{"
         operand = self.signed()
         if is_braced and sign == "neg" and (terms := _braced_terms(operand)) and self.choose(True, "", "braces group"):
