@@ -1,11 +1,11 @@
 """Which chain a formula goes on with, when it opens with a relation sign."""
 
-from derive.checking.roles.context import Chain, Context
+from derive.checking.roles.context import Chain, DocumentState
 from derive.reading.names import stem
 from derive.reading.prose.statements import Statement
 
 
-def continued(context: Context, statement: Statement) -> Chain | None:
+def continued(context: DocumentState, statement: Statement) -> Chain | None:
     """The last chain; or, across words, the last worked one if the formulas in those words are less like this one."""
     last, worked = context.chain, context.worked
     if not statement.continues or last is None:

@@ -8,7 +8,7 @@ from derive.checking import learning, suppositions
 from derive.checking.continuing import continued
 from derive.checking.judging import Judged, verdict
 from derive.checking.roles import readings
-from derive.checking.roles.context import Chain, Context, Link
+from derive.checking.roles.context import Chain, DocumentState, Link
 from derive.checking.roles.reading import Unchecked
 from derive.checking.trials.questions import Term
 from derive.checking.verdicts import Prover, Step
@@ -31,22 +31,24 @@ def check_document(document: Document, *, assume: str = "", prover: Prover | Non
     return in_order([each.step for _, judged in events for each in judged], document)
 
 
-def begin(document: Document, assume: str = "") -> Context:
+def begin(document: Document, assume: str = "") -> DocumentState:
     """The context before the document's first section."""
-    context = Context(Reader(documents.told_apart(documents.read_prose(assume), document.apart) if assume else ()))
+    context = DocumentState(
+        Reader(documents.told_apart(documents.read_prose(assume), document.apart) if assume else ())
+    )
     context.scope.usage.foreign = is_foreign(document.blocks)
     return context
 
 
 def check_section(
-    context: Context, section: Section, prover: Prover | None = None
+    context: DocumentState, section: Section, prover: Prover | None = None
 ) -> Iterator[tuple[Event | Boundary, list[Judged]]]:
     """Each event with the verdicts on its signs, just after the context has learnt from it. The heading is first."""
     return check_events(context, context.reader.read_section(section), prover)
 
 
 def check_events(
-    context: Context, events: Iterable[Event | Boundary], prover: Prover | None = None
+    context: DocumentState, events: Iterable[Event | Boundary], prover: Prover | None = None
 ) -> Iterator[tuple[Event | Boundary, list[Judged]]]:
     """The same for any events that the context's reader gives."""
     for event in events:
@@ -68,7 +70,7 @@ def in_order(steps: Iterable[Step], document: Document) -> list[Step]:
     return sorted(steps, key=lambda step: (order.get(id(step.sign.source), 0), step.sign.start))
 
 
-def _follow(context: Context, statement: Statement, prover: Prover | None) -> Iterator[Judged]:
+def _follow(context: DocumentState, statement: Statement, prover: Prover | None) -> Iterator[Judged]:
     if statement.turn:
         suppositions.turn(context, statement.turn)
     if not statement.signs:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from derive.checking import suppositions
 from derive.checking.judging import Judged
 from derive.checking.roles import tasks
-from derive.checking.roles.context import ARROWS, EQUALS, INEQUALITIES, Chain, Context, Link
+from derive.checking.roles.context import ARROWS, EQUALS, INEQUALITIES, Chain, DocumentState, Link
 from derive.checking.roles.forms import OPERATORS, base_of, derivative_order
 from derive.checking.roles.library import Bound, Library, solved_for_terms
 from derive.checking.roles.reading import Declare, Define, Derive, Impose, Lesson, Suppose, Unread, Vary
@@ -258,7 +258,7 @@ def _note_result(link: Link, head: Node, value: Node, step: Step) -> None:
         definitions.update(known, replace(known, latest=value, span=link.right.span, reliability=reliability))
 
 
-def note_expression(context: Context, statement: Statement) -> None:
+def note_expression(context: DocumentState, statement: Statement) -> None:
     """Start a chain from a formula with no relation sign, since the next formula may continue it."""
     side = statement.sides[0]
     if (
@@ -273,7 +273,7 @@ def note_expression(context: Context, statement: Statement) -> None:
         context.worked = context.chain if statement.display else context.worked
 
 
-def set_to_zero(context: Context, phrase: SetToZero) -> None:
+def set_to_zero(context: DocumentState, phrase: SetToZero) -> None:
     """The prose imposes that a derivative is zero, without writing the equation."""
     is_under_way = context.working and context.working.fresh and context.chain and context.chain.is_solving
     if not is_under_way:
@@ -281,7 +281,7 @@ def set_to_zero(context: Context, phrase: SetToZero) -> None:
     context.zero_pending = True
 
 
-def cross(context: Context, boundary: Boundary) -> None:
+def cross(context: DocumentState, boundary: Boundary) -> None:
     """Forget what does not reach past an item, a section or a problem."""
     if boundary >= Boundary.ITEM:
         context.passage, context.worked = context.passage + 1, None

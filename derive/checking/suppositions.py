@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from derive.checking.roles.context import Context, Link, Supposition
+from derive.checking.roles.context import DocumentState, Link, Supposition
 from derive.reading.definitions import is_name
 from derive.reading.prose.cues import Turn
 from derive.reading.tree import ONE, ZERO
@@ -33,7 +33,7 @@ def note(link: Link, is_confirmed: bool) -> None:
     link.context.suppositions = (*kept, Supposition(link.span, names, ended_by, link.scope.clock))
 
 
-def turn(context: Context, kind: Turn) -> None:
+def turn(context: DocumentState, kind: Turn) -> None:
     """Forget what the turn ends. A later step may still mean it, so its names are in doubt."""
     latest = max((each.clock for each in context.suppositions), default=0)
     ended = [

@@ -15,7 +15,7 @@ from operator import eq
 from typing import NamedTuple
 
 from derive.checking.document import begin, check_events, check_section
-from derive.checking.roles.context import Context
+from derive.checking.roles.context import DocumentState
 from derive.checking.verdicts import Step
 from derive.editor.history import History
 from derive.editor.states import alike, copied
@@ -50,10 +50,12 @@ class _CheckedSection:
     section: Section
     written: tuple[object, ...]
     spans: list[Span]  # of its formulas
-    before: Context
+    before: DocumentState
     findings: list[Finding]
-    after: Context
-    checkpoints: dict[int, Context] = field(default_factory=dict)  # in a long one: the context after so many blocks
+    after: DocumentState
+    checkpoints: dict[int, DocumentState] = field(
+        default_factory=dict
+    )  # in a long one: the context after so many blocks
 
 
 class _SectionText(NamedTuple):
@@ -68,7 +70,7 @@ class _SectionText(NamedTuple):
 class Rechecker:
     def __init__(self, assume: str = "") -> None:
         self.assume, self.history = assume, History()
-        self._start: Context | None = None
+        self._start: DocumentState | None = None
         self._known: list[_CheckedSection] = []
         self._finished: list[_CheckedSection] = []  # the sections of the last check that came to its end
         self._latest: list[Finding] = []  # and its findings
@@ -129,7 +131,7 @@ class Rechecker:
                 checked.findings += found
                 yield span, found
 
-    def _judged(self, context: Context, events: Iterable[Event | Boundary]) -> _Stages:
+    def _judged(self, context: DocumentState, events: Iterable[Event | Boundary]) -> _Stages:
         for event, judged in check_events(context, events):
             if isinstance(event, Statement):
                 found = [Finding(each.step, each.sides, each.mend.change if each.mend else None) for each in judged]
@@ -193,10 +195,10 @@ class Rechecker:
     def _places(self, spans: Sequence[Span]) -> object:
         return tuple(map(self.history.place, spans))
 
-    def _alike(self, one: Context, other: Context) -> bool:
+    def _alike(self, one: DocumentState, other: DocumentState) -> bool:
         return alike(one, other, self.history.place)
 
-    def _applies(self, known: _CheckedSection, state: Context) -> bool:
+    def _applies(self, known: _CheckedSection, state: DocumentState) -> bool:
         if known.before is state:
             return True
         contexts = copied(known.before), copied(state)

@@ -48,7 +48,7 @@ class Supposition(NamedTuple):
 
 
 @dataclass
-class Context:
+class DocumentState:
     """All that the text so far has established. Only `learning` changes it."""
 
     reader: Reader
@@ -77,7 +77,7 @@ class Context:
 class Link:
     """A relation sign with its two sides. It is `first` if it opens a chain."""
 
-    context: Context
+    context: DocumentState
     chain: Chain
     statement: Statement
     terms: Sequence[Term]

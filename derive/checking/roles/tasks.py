@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from derive.checking.doubts.case import Doubt
-from derive.checking.roles.context import Context, Link
+from derive.checking.roles.context import DocumentState, Link
 from derive.checking.roles.costs import Costs
 from derive.checking.roles.forms import base_of, core, derivative_order
 from derive.checking.roles.reading import Claim, Define, Reading
@@ -26,7 +26,7 @@ from derive.reading.usage import COUNTERS
 ANNOUNCED = -1  # the cost of a claim that the prose announces: less than that of a new name
 
 
-class Subject(NamedTuple):
+class TaskFunction(NamedTuple):
     """The function that a task is about."""
 
     tree: Node
@@ -53,7 +53,7 @@ def announced(link: Link, costs: Costs) -> Iterator[Reading]:
             yield Claim(cost, ask, objective.span, link.right.span, lessons, objective.doubts, None, subject, presumed)
 
 
-def _is_another_model(objective: Node, formula: Node, context: Context) -> bool:
+def _is_another_model(objective: Node, formula: Node, context: DocumentState) -> bool:
     """Whether each has a name that the other lacks."""
     written = (_written_out(tree, context) for tree in (objective, formula))
     a, b = (
@@ -64,7 +64,7 @@ def _is_another_model(objective: Node, formula: Node, context: Context) -> bool:
     return bool(a - b and b - a)
 
 
-def _targets(link: Link, task: Task, objective: Subject) -> Iterator[tuple[Node, Test, tuple[str, ...], str]]:
+def _targets(link: Link, task: Task, objective: TaskFunction) -> Iterator[tuple[Node, Test, tuple[str, ...], str]]:
     """What the right side should equal: a tree, the kind of test, what varies, and words for it."""
     left, context = link.left.tree, link.context
     if task.operation == "log":
@@ -98,18 +98,18 @@ def _renamed(node: Node, rename: Callable[[str], str]) -> Node:
     return sym(rename(node.name)) if node.op == "sym" else node.map(lambda arg: _renamed(arg, rename))
 
 
-def _written_out(tree: Node, context: Context) -> Node:
+def _written_out(tree: Node, context: DocumentState) -> Node:
     return Unfolder.small(context.scope, "latest")(tree)
 
 
-def _objectives(context: Context, task: Task, new: Node | None = None) -> Iterator[Subject]:
+def _objectives(context: DocumentState, task: Task, new: Node | None = None) -> Iterator[TaskFunction]:
     """The function that the sentence names; or else the last ones that were defined, the newest first."""
     scope = context.scope
     named = Term.of(task.of, scope).readable if task.of else None
     if named is not None and named != new and (not new or named.name != new.name):
         known = scope.definitions.find(named)
         if known or not is_name(named):
-            yield Subject(named, known.span if known else named.span, text_of(named, "the function"))
+            yield TaskFunction(named, known.span if known else named.span, text_of(named, "the function"))
         return
     recent = [found for name in context.functions[::-1][:3] if (found := scope.definitions.find(name))]
     recent = [found for found in recent if not scope.is_distant(found.name.name)]
@@ -121,7 +121,7 @@ def _objectives(context: Context, task: Task, new: Node | None = None) -> Iterat
         doubt = Doubt("unclear-role", f"this is not the {task.operation} of {shown}", "name the function that is meant")
         needs_log = task.of_log and not _is_logarithm(found.latest)
         tree = function("log", found.name) if needs_log else found.name
-        yield Subject(tree, found.span, f"log {shown}" if needs_log else shown, () if is_plain else (doubt,))
+        yield TaskFunction(tree, found.span, f"log {shown}" if needs_log else shown, () if is_plain else (doubt,))
 
 
 def _is_logarithm(tree: Node) -> bool:
@@ -133,7 +133,7 @@ def _is_function_of(name: Node, new: Node | None) -> bool:
     return new is None or name.op != "call" or new.op != "call" or name.args[0] == new.args[0]
 
 
-def _variables(context: Context, task: Task | None, objective: Subject) -> list[Node]:
+def _variables(context: DocumentState, task: Task | None, objective: TaskFunction) -> list[Node]:
     scope, tree = context.scope, objective.tree
     if task and task.variable and (named := Term.of(task.variable, scope).readable):
         parts = named.args if named.op == "tuple" else (named,)
@@ -145,7 +145,7 @@ def _variables(context: Context, task: Task | None, objective: Subject) -> list[
     return [scope.active] if scope.active and scope.active.free <= _written_out(tree, context).free else []
 
 
-def stationary(context: Context, phrase: SetToZero) -> list[Equation]:
+def stationary(context: DocumentState, phrase: SetToZero) -> list[Equation]:
     """The equations that "set it to zero" imposes without writing them."""
     scope = context.scope
     named = Term.of(phrase.named, scope) if phrase.named else None
