@@ -16,6 +16,7 @@ from derive.algebra.printer import latex
 from derive.algebra.rules import Context
 from derive.algebra.rules.parts import letter_of
 from derive.deriving.wording import as_unicode, listed, paragraph
+from derive.output.writeups.text import prose
 from derive.reading.facts import Trait
 from derive.reading.names import identifier
 
@@ -194,11 +195,31 @@ class Variable:
         row = fresh_index(self.expr)
         return nodes.Entry(self.expr, *[row, fresh_index(self.expr, row)][: 1 + (self.expr.shape[1] != 1)])
 
+    @property
+    def bounds_by_families(self) -> list[DomainBound]:
+        """The bounds that stand for many, as m <= x_i does, since they have an index that the variable lacks."""
+
+        def indices(expr: sp.Expr) -> set[sp.Basic]:
+            members = expr.atoms(sp.Indexed, nodes.Entry)
+            return {place for each in members for place in each.indices} & set(expr.free_symbols)
+
+        return [bound for bound in self.domain.bounds if indices(bound.end) and not indices(self.entry)]
+
     def replaced(self, values: Mapping[sp.Basic, sp.Basic]) -> "Variable":
         return replace(self, expr=substitute(self.expr, values), domain=self.domain.replaced(values))
 
     def within(self, domain: Domain) -> "Variable":
         return replace(self, domain=self.domain.within(domain))
+
+    def with_letter_in(self, domain: Domain) -> "Variable":
+        """As `within`, for a range of the letter. If the variable is sigma^2, sigma >= 2 gives sigma^2 >= 4."""
+        if not self.expr.is_Pow:
+            return self.within(domain)
+        domain = domain.within(POSITIVE)
+        if domain.discrete or not all(end.is_nonnegative for _, end in domain.bounds):
+            stated = prose(domain.written(self.letter))
+            raise ValueError(f"the range {stated} cannot be used for {self.label}: bound it by positive numbers")
+        return self.within(replace(domain, bounds=tuple(DomainBound(sign, end**2) for sign, end in domain.bounds)))
 
     def stacked(self, value: sp.Expr) -> sp.Expr:
         """For a family of numbers, the vector of a typical member's `value` over the last index. Else the value."""
@@ -214,6 +235,9 @@ class Variable:
             space = r" \times ".join(map(latex, self.expr.shape[: 1 + (self.expr.shape[1] != 1)]))
             entries = f" with {self.domain.written(self.entry)}" if self.domain.bounds or self.domain.discrete else ""
             return rf"${name} \in \mathbb{{R}}^{{{space}}}${entries}"
+        if self.expr.is_Pow and any(end != 0 for _, end in self.domain.bounds):  # the reader bounds only a letter
+            roots = Domain.of(*[(sign, sp.sqrt(end)) for sign, end in self.domain.bounds])
+            return f"${name}$, with {roots.written(self.expr.base)}"
         is_listed = self.domain.choices or self.domain.integer and self.domain.low.is_Integer
         if self.over and (len(self.domain.bounds) > 1 and not is_listed or self.domain.symbols and not is_listed):
             return f"${name}$ with {self.domain.written(self.expr)}"

@@ -101,6 +101,8 @@ GRADIENTS = {
     ),
     "at": ("w @ A @ w", "w in R^d", lambda w: w @ A @ w),
     "mean": ("np.mean((y - X @ w)**2)", "X in R^(m x n)", lambda w: np.mean((Y - X @ w) ** 2)),
+    "mean-of-weights": ("np.mean(X @ w) + np.mean(w**2)", "", lambda w: np.mean(X @ w) + np.mean(w**2)),
+    "mean-of-columns": ("np.mean((X.T @ y - w)**2)", "w in R^d", lambda w: np.mean((X.T @ Y - w) ** 2)),
     "spread": ("np.sum(np.log(1 + np.exp(-y * X.dot(w))))", "", lambda w: np.logaddexp(0, -Y * (X @ w)).sum()),
     "entrywise": ("w.T @ (A * A.T + A**3 + 2*I + 1) @ w", "", lambda w: w @ (A * A.T + A**3 + 2 * np.eye(2) + 1) @ w),
     "quotient": ("np.sum(np.log(w) / w)", "w > 0, w in R^d", lambda w: np.sum(np.log(w) / w)),

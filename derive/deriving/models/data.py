@@ -89,7 +89,8 @@ def _from_python(data: Any, wanted: Mapping[str, Variable], model: Model) -> dic
     for given, value in data.items():
         square = re.fullmatch(r"(.+?)(?:\^|\*\*)?2", str(given))
         name = respelled(str(given), [*wanted, *sizes])
-        if name not in wanted and square and (root := respelled(square[1], list(wanted))) in wanted:
+        root = respelled(square[1], list(wanted)) if square else name
+        if name not in wanted and root in wanted and wanted[root].domain.low.is_nonnegative:
             name, value = root, np.sqrt(as_floats(root, value))
         if name not in wanted and name not in sizes or name in values:
             raise ValueError(

@@ -14,9 +14,9 @@ from derive.algebra.rules.parts import letter_of
 from derive.algebra.spelling import spell
 from derive.deriving.models import families
 from derive.deriving.models.families import in_order, no_such_family
-from derive.deriving.models.model import DensityCase, Factor, Model, with_assumptions
+from derive.deriving.models.model import DensityCase, Factor, Model, with_assumptions, with_usable_ranges
 from derive.deriving.naming import unused
-from derive.deriving.requests.letters import domain_of
+from derive.deriving.requests.letters import domain_of, record_value, require_allowed
 from derive.deriving.requests.options import Declarations, clauses_of, parameters_in, texts_of
 from derive.deriving.variables import COUNTS, POSITIVE, POSITIVE_INTEGERS, Domain, Variable, flipped, is_inequality
 from derive.reading.clauses import Clause
@@ -41,36 +41,46 @@ class _PartialModel:
 
     parameters: list[Variable] = field(default_factory=list)
     known: list[Variable] = field(default_factory=list)
-    values: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
+    values: dict[sp.Basic, sp.Basic] = field(default_factory=dict)
     point: sp.Symbol = laws.X
     support: Domain | None = None
     density: sp.Expr = sp.S.One
     family: Family | None = None
     arguments: Sequence[sp.Expr] = ()
 
+    def declare(self, stated: Variable) -> None:
+        """Narrow the range of a parameter, or else of a known constant."""
+        for place, each in enumerate(self.parameters):
+            if each.letter == stated.letter:
+                narrow = each.within if each.expr == stated.expr else each.with_letter_in
+                self.parameters[place] = narrow(stated.domain)
+                return
+        self.known = _combined([*self.known, stated])
+
 
 def read_density(density: str | sp.Expr, param: Declarations, support: Declarations, assume: Declarations) -> Model:
     partial, where = _PartialModel(), texts_of(support)
     named, clauses = parameters_in([_with_upright_subscripts(text) for text in texts_of(param)])
-    for clause in (*clauses, *clauses_of([_with_upright_subscripts(text) for text in texts_of(assume)])):
-        partial.known = _combined([*partial.known, *_declared(clause, partial)])
-    stated = {each.letter.name: each for each in partial.known}
-    for each in (each for each in named if sp.Symbol(each.letter, real=True) not in partial.values):
-        symbol = sp.Symbol(each.letter, real=True)
-        domain = stated.pop(each.letter).domain if each.letter in stated else Domain()
-        partial.parameters.append(
-            Variable(each.typed, symbol ** (1 + each.squared), domain.within(POSITIVE) if each.squared else domain)
-        )
-    partial.known = list(stated.values())
+    for each in named:
+        expr = sp.Symbol(each.letter, real=True) ** (1 + each.squared)
+        partial.parameters.append(Variable(each.typed, expr, POSITIVE if each.squared else Domain()))
+    clauses += clauses_of([_with_upright_subscripts(text) for text in texts_of(assume)])
+    for clause in clauses:
+        for declared in _declared(clause, partial):
+            partial.declare(declared)
     if isinstance(density, str) and (parts := _WITH_SUPPORT.fullmatch(density)) and r"\begin" not in density:
         density, where = parts[1], [parts[2], *where]
     if where:
-        _read_support(partial, ", ".join(where))
+        clauses += _read_support(partial, ", ".join(where))
+    for record in (each for each in (*partial.parameters, *partial.known) if each.letter in partial.values):
+        value = record.expr.xreplace(partial.values)
+        require_allowed(record.expr, value, record.domain.replaced(partial.values))
+    partial.parameters = [each for each in partial.parameters if each.letter not in partial.values]
     if isinstance(density, str) and (family := _family_named(density)):
         _read_family(partial, *family)
     else:
         _read_formula(partial, density)
-    model = _finished(partial)
+    model = with_usable_ranges(_finished(partial), clauses)
     upright = {each.letter: _with_upright_subscripts(each.letter.name) for each in (*model.parameters, *model.known)}
     model = model.replaced(
         {letter: sp.Symbol(name, real=True) for letter, name in upright.items() if name != letter.name}
@@ -114,7 +124,7 @@ def _declared(clause: Clause, partial: _PartialModel) -> list[Variable]:
     for name, facts in clause.facts.items():
         if facts.shape not in (None, SCALAR) or facts.member_shape not in (None, SCALAR):
             raise clause.refused(_AS_A_MODEL)
-        if facts.law or facts.traits - {"real", "integer", "nonzero", "constant", "described"}:
+        if facts.law or facts.denied or facts.traits - {"real", "integer", "nonzero", "constant", "described"}:
             raise clause.refused("only a range or a value can be given to a letter of a density")
         symbol, domain = sp.Symbol(name, real=True), domain_of(facts, bridge)
         members = sp.Tuple(*[end for _, end in domain.bounds]).atoms(sp.Indexed)  # theta_2 is a name here
@@ -136,11 +146,15 @@ def _declared(clause: Clause, partial: _PartialModel) -> list[Variable]:
         )
         fact = fact.reversed if fact.lhs.is_number else fact
         size = fact.lhs.args[0] if isinstance(fact.lhs, sp.Abs) and sign[0] == "<" else None
-        letter = letter_of(fact.lhs if size is None else size)
-        if not letter.is_Symbol or fact.rhs.has(letter) or sign == "!=" or sign == "=" and not fact.rhs.is_number:
+        subject = fact.lhs if size is None else size
+        letter = letter_of(subject)
+        is_value = sign == "=" and fact.rhs.is_number and subject.free_symbols == {letter}
+        is_sought = fact.lhs in [each.expr for each in partial.parameters]
+        is_bound = is_inequality(fact) and (subject.is_Symbol or is_sought) and not fact.rhs.has(letter)
+        if not (is_value or is_bound):
             raise clause.refused("only a range or a value can be given to a letter of a density")
-        if sign == "=":
-            partial.values[letter] = fact.rhs ** (1 / fact.lhs.as_base_exp()[1])
+        if is_value:
+            record_value(partial.values, fact, clause)
         else:
             bounded = Variable(identifier(letter.name), fact.lhs, Domain.of((fact.rel_op, fact.rhs)))
             found.append(bounded if size is None else _within(size, sign, fact.rhs))
@@ -153,33 +167,27 @@ def _within(letter: sp.Symbol, sign: str, reach: sp.Expr) -> Variable:
 
 
 def _combined(declared: Sequence[Variable]) -> list[Variable]:
-    """One record for each symbol, with the intersection of its domains."""
-    found: dict[sp.Symbol, Variable] = {}
+    """One record for each symbol or square, with the intersection of its domains."""
+    found: dict[sp.Expr, Variable] = {}
     for each in declared:
-        first = found.setdefault(each.letter, each)
-        found[each.letter] = first.within(each.domain)
+        found[each.expr] = found.get(each.expr, each).within(each.domain)
     return list(found.values())
 
 
-def _read_support(partial: _PartialModel, text: str) -> None:
-    """Read where x lies. Any other name that the text bounds is a parameter or a known constant."""
-    found = _combined(
-        [each for clause in clauses_of(_with_upright_subscripts(text)) for each in _declared(clause, partial)]
-    )
-    sought = {each.letter: place for place, each in enumerate(partial.parameters)}
-    others = [each for each in found if each.letter not in sought]
+def _read_support(partial: _PartialModel, text: str) -> list[Clause]:
+    """Read where x lies, and return the clauses. Any other name that they bound is a parameter or a known constant."""
+    clauses = clauses_of(_with_upright_subscripts(text))
+    found = _combined([each for clause in clauses for each in _declared(clause, partial)])
+    others = [each for each in found if each.letter not in [sought.letter for sought in partial.parameters]]
     point = next((each for each in others if each.letter == laws.X), others[0] if others else None)
     if point is None:
         raise ValueError(f"'{text}' does not say where x lies: write it as in 'x > 0' or 'x integer >= 0'")
     partial.point, partial.support = point.letter, point.domain
     for each in (each for each in found if each is not point):
         by_point = [bound for bound in each.domain.bounds if bound.end == point.letter]
-        partial.support = partial.support.within(Domain.of(*[(flipped(sign), each.letter) for sign, _ in by_point]))
-        own = each.domain.without(by_point)
-        if each.letter in sought:
-            partial.parameters[sought[each.letter]] = partial.parameters[sought[each.letter]].within(own)
-        else:
-            partial.known = _combined([*partial.known, replace(each, domain=own)])
+        partial.support = partial.support.within(Domain.of(*[(flipped(sign), each.expr) for sign, _ in by_point]))
+        partial.declare(replace(each, domain=each.domain.without(by_point)))
+    return clauses
 
 
 def _family_named(text: str) -> tuple[list[Family], list[str]] | None:

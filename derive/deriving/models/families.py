@@ -112,6 +112,9 @@ def density(family: Family, point: sp.Expr, arguments: Sequence[sp.Expr]) -> sp.
     """The density as a textbook writes it. The point is a number, or for the normal family a vector too."""
     if is_matrix(point):
         return laws.multivariate_normal(point, *map(plain, arguments))
+    for role, value, domain in zip(family.roles, map(plain, arguments), ranges(family, arguments), strict=True):
+        if any(bound.margin(value).is_negative for bound in domain.bounds if value.is_number):
+            raise ValueError(f"the {role} of the {family.title} family cannot be {value}")
     written = laws.parsed(family, family.formula, written=True)
     if any(plain(value).is_number for value in arguments):
         written, arguments = plain(written), list(map(plain, arguments))

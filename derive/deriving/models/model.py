@@ -1,6 +1,6 @@
 """A statistical model: the laws of its random quantities, and a record for every symbol in them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +12,9 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.rules import Context
 from derive.algebra.rules.parts import letter_of, varies_with
 from derive.deriving.naming import unused
-from derive.deriving.variables import Domain, Variable, context_of
+from derive.deriving.requests.letters import refuse_unheeded
+from derive.deriving.variables import Domain, Variable, context_of, flipped
+from derive.reading.clauses import Clause
 from derive.reading.families import Family
 
 
@@ -152,6 +154,39 @@ class Model:
     def unused(self, letters: Iterable[str], *others: sp.Basic) -> str:
         sizes = [sp.Tuple(*limits) for each in self.variables for limits in each.over]
         return unused(letters, *[each.expr for each in self.variables], *sizes, *others)
+
+
+def with_usable_ranges(model: Model, clauses: Sequence[Clause]) -> Model:
+    """Raise `ValueError` for a range that the solver cannot impose, and open each bound between two parameters.
+
+    An estimate may be clipped to a closed bound, which is wrong if the bound could move to meet it.
+    """
+    drawn, parameters = {each.letter.name for each in model.observed}, []
+    ends = {symbol.name for factor in model.factors for symbol in factor.support.symbols}
+    model = _with_bounds_on_parameters(model, but=ends)
+    refuse_unheeded(clauses, model.parameters, model.variables, tied=drawn | ends)
+    for each in model.parameters:
+        if any(symbol.name in drawn for symbol in each.domain.symbols) or each.bounds_by_families:
+            raise ValueError(f"{each.label} cannot be bounded by the data: only a law's support can do that")
+        if "simplex" in each.traits and not each.over:
+            raise ValueError(f"{each.label} cannot be held to add up to one, since it is no vector of probabilities")
+        bounds = [
+            bound.with_closure(False) if model.has_parameter(bound.end) else bound for bound in each.domain.bounds
+        ]
+        parameters.append(replace(each, domain=replace(each.domain, bounds=tuple(bounds))))
+    return replace(model, parameters=tuple(parameters))
+
+
+def _with_bounds_on_parameters(model: Model, but: Container[str]) -> Model:
+    """Turn a known number's bound c >= theta into theta <= c, unless its name is in `but`."""
+    parameters, known = {each.expr: each for each in model.parameters}, []
+    for each in model.known:
+        is_free = each.expr.is_Symbol and each.letter.name not in but
+        turned = [bound for bound in each.domain.bounds if is_free and bound.end in parameters]
+        for sign, end in turned:
+            parameters[end] = parameters[end].within(Domain.of((flipped(sign), each.expr)))
+        known.append(replace(each, domain=each.domain.without(turned)))
+    return replace(model, parameters=tuple(parameters.values()), known=tuple(known))
 
 
 def with_assumptions(model: Model) -> Model:

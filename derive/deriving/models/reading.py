@@ -13,11 +13,11 @@ from derive.algebra.rules.parts import letter_of, varies_with
 from derive.deriving.models import families
 from derive.deriving.models.equations import without_equations
 from derive.deriving.models.factors import factor_of, indices_of
-from derive.deriving.models.model import Factor, Model, with_assumptions
+from derive.deriving.models.model import Factor, Model, with_assumptions, with_usable_ranges
 from derive.deriving.models.statements import StatedLaw, TypedModel, typed_statements
 from derive.deriving.naming import renamed
 from derive.deriving.requests.arrays import from_numpy
-from derive.deriving.requests.letters import declared_variables
+from derive.deriving.requests.letters import declared_variables, domain_of, record_value, require_allowed
 from derive.deriving.requests.options import Declarations, DeclaredName, clauses_of, parameters_in
 from derive.deriving.variables import NONNEGATIVE, POSITIVE, POSITIVE_INTEGERS, Domain, Variable, is_inequality
 from derive.output.writeups.text import prose
@@ -43,6 +43,7 @@ def read_model(
     written, arrays = from_numpy(texts, clauses, [each.typed for each in named])
     statements = [replace(each, arguments=tuple(written.pop(0) for _ in each.arguments)) for each in statements]
     typed = typed_statements(statements, named, [*arrays, *clauses], extras)
+    _refuse_further_laws(clauses, typed)
     values, conditions = _values(typed)
     named, hidden = (
         [each._replace(letter=in_the_weight_of(each.letter, typed.quantities)) for each in group]
@@ -56,29 +57,37 @@ def read_model(
     variables, assumed = _variables(factors, typed, named, [*[fact for fact, _ in conditions], *extra], values)
     found = _by_role(factors, variables, named, hidden)
     found = _with_conditions(replace(found, assumed=tuple(assumed)), conditions)
-    found = _by_entries(found)
+    found = with_usable_ranges(_by_entries(found), clauses)
     final = _apart_from_pi(with_assumptions(found))
     renaming = {old.letter: new.letter for old, new in zip(found.variables, final.variables, strict=True)}
     return final, tuple(substitute(extra, renaming))
 
 
+def _refuse_further_laws(clauses: Sequence[Clause], typed: TypedModel) -> None:
+    """Raise for a clause that gives a law, a moment or a dependence, none of which a derivation would use."""
+    chance = (nodes.Expectation, nodes.Variance, nodes.Covariance, nodes.Probability)
+    refused = [clause for fact, clause in typed.conditions if fact.has(*chance)]
+    for clause in clauses:
+        for facts in clause.facts.values():
+            if facts.law or facts.mean or facts.variance or facts.covariance or "independent" in facts.denied:
+                refused.append(clause)
+    if refused:
+        raise refused[0].refused("only the model gives laws and moments, and its statements are independent")
+
+
 def _values(typed: TypedModel) -> tuple[dict[sp.Basic, sp.Basic], list[tuple[sp.Basic, Clause]]]:
     """The numbers that clauses such as `m = 10` give to symbols, and the other conditions."""
-    values, rest = {}, []
+    values, rest = dict[sp.Basic, sp.Basic](), []
     for fact, clause in ((plain(fact), clause) for fact, clause in typed.conditions):
-        if (
-            isinstance(fact, sp.Eq)
-            and fact.rhs.is_number
-            and letter_of(fact.lhs).is_Symbol
-            and not letter_of(fact.lhs).is_integer
-        ):
-            if not any(
-                sp.Tuple(*group).has(letter_of(fact.lhs)) for law in typed.laws for group in law.arguments.values()
-            ):
-                raise clause.refused("the model has no such symbol")
-            values[letter_of(fact.lhs)] = fact.rhs ** (1 / fact.lhs.as_base_exp()[1])
-        else:
+        letter = fact.lhs.as_base_exp()[0] if isinstance(fact, sp.Eq) and fact.rhs.is_number else None
+        if letter is None or not letter.is_Symbol or letter.is_integer or fact.lhs.free_symbols != {letter}:
             rest.append((fact, clause))
+        elif any(sp.Tuple(*group).has(letter) for law in typed.laws for group in law.arguments.values()):
+            record_value(values, fact, clause)
+        else:
+            raise clause.refused("the model has no such symbol")
+    for letter, value in values.items():
+        require_allowed(letter, value, domain_of(typed.quantities[letter.name].facts, typed.bridge).replaced(values))
     return values, [(substitute(fact, values), clause) for fact, clause in rest]
 
 
@@ -146,7 +155,7 @@ def _variables(
             if expr in [factor.point for factor in factors]:
                 raise sought[name].clause.refused("the prior is on its root, whose square has another density")
             squared = typed_name.removesuffix("^2") + "^2"
-            variable = replace(variable, name=squared, expr=expr**2, domain=POSITIVE.within(variable.domain))
+            variable = replace(variable, name=squared, expr=expr**2, domain=POSITIVE).with_letter_in(variable.domain)
         variables[name] = variable
     return variables, assumed
 
@@ -218,7 +227,7 @@ def _by_role(
 
 def _with_conditions(model: Model, conditions: Sequence[tuple[sp.Basic, Clause]]) -> Model:
     """Add an inequality on a parameter to its domain, and keep every other condition as a fact."""
-    parameters, facts = list(model.parameters), []
+    parameters, facts, bounded = list(model.parameters), [], []
     for fact, clause in conditions:
         if not model.has_parameter(fact) or isinstance(fact, sp.Eq):
             facts.append(fact)
@@ -228,7 +237,9 @@ def _with_conditions(model: Model, conditions: Sequence[tuple[sp.Basic, Clause]]
         if not own or not is_inequality(fact) or varies_with(turned.rhs, own[0].expr):
             raise clause.refused("only equations, and bounds on a single number, can be imposed on parameters")
         parameters[parameters.index(own[0])] = own[0].within(Domain.of((turned.rel_op, turned.rhs)))
-    return replace(model, parameters=tuple(parameters), facts=tuple(facts))
+        bounded.append(own[0].letter)
+    assumed = tuple(letter for letter in model.assumed if letter not in bounded)
+    return replace(model, parameters=tuple(parameters), facts=tuple(facts), assumed=assumed)
 
 
 def _apart_from_pi(model: Model) -> Model:

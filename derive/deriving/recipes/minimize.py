@@ -11,6 +11,7 @@ from derive.algebra.entries import entry_of
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import everywhere, letter_of, varies_with
 from derive.deriving.recipes.solution import Solution, request
+from derive.deriving.requests.letters import refuse_unheeded
 from derive.deriving.requests.objective import StatedRelation, TypedObjective, Variables, read_objective
 from derive.deriving.solving.forms import is_affine, must_be_positive, with_distinct_indices
 from derive.deriving.solving.plan import Plan, points_of
@@ -71,7 +72,9 @@ def _optimise(
 def _refuse_unsuitable(objective: TypedObjective) -> None:
     if is_matrix(objective.written):
         raise ValueError("the objective must be a number, but it reads as a vector or a matrix: declare the shapes")
-    for variable in objective.variables:
+    sought = [_record_of(objective, variable) for variable in objective.variables]
+    refuse_unheeded(objective.clauses, sought, objective.letters, {each.letter.name for each in objective.letters})
+    for variable, own in zip(objective.variables, sought, strict=True):
         name = as_unicode(variable)
         if isinstance(variable, sp.Indexed | nodes.Entry | nodes.Member):
             raise ValueError(f"optimise over the whole vector, not over the one entry {name}")
@@ -79,7 +82,6 @@ def _refuse_unsuitable(objective: TypedObjective) -> None:
             entry.body == variable and entry.indices[0].is_Integer for entry in objective.written.atoms(nodes.Entry)
         ):
             raise ValueError(f"leave {name} undeclared and name its entries, as in --wrt x_1,x_2")
-        own = _record_of(objective, variable)
         traits = own.traits - _SUPPORTED_TRAITS - ({"symmetric"} if "definite" in own.traits else set())
         if variable.is_integer and "integer" not in own.traits and not own.domain.choices:
             raise ValueError(
@@ -214,6 +216,7 @@ def _problem(objective: TypedObjective, sense: int) -> tuple[Optimisation, list[
     for own in objective.letters:
         is_array = is_matrix(own.expr) and own.expr in variables
         coupled = [bound for bound in own.domain.bounds if is_array or varies_with(bound.end, *variables)]
+        coupled += own.bounds_by_families if varies_with(own.expr, *variables) else []
         if coupled and any(own.letter.name in clause.facts for clause in objective.clauses):
             clause = objective.clause_about(own.letter)
             inequalities += [StatedRelation(bound.on(own.entry), clause) for bound in coupled]
@@ -227,10 +230,8 @@ def _problem(objective: TypedObjective, sense: int) -> tuple[Optimisation, list[
 
 
 def _unknown(objective: TypedObjective, variable: sp.Expr) -> Variable:
-    """The record of a variable. That of sigma^2 has the squares of the bounds on sigma."""
     own = _record_of(objective, variable)
-    squares = Domain.of(*[(sign, end**2) for sign, end in own.domain.bounds if end.is_nonnegative])
-    return replace(own, expr=variable, domain=squares if variable.is_Pow else own.domain)
+    return replace(own, expr=variable, domain=Domain()).with_letter_in(own.domain)
 
 
 def _sides(equation: sp.Eq) -> tuple[sp.Expr, sp.Expr]:

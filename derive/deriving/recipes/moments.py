@@ -66,7 +66,7 @@ def moments(expression: str, model: str | Path, estimates: str = "", *, assume: 
 
 def _refuse_unsuitable(model: Model, written: sp.Expr, target: list[sp.Expr]) -> None:
     drawn = [factor.letter for factor in model.factors]
-    for factor in model.factors:
+    for factor, variable in zip(model.factors, model.observed, strict=True):
         if (
             factor.selector is not None
             or factor.components
@@ -76,6 +76,8 @@ def _refuse_unsuitable(model: Model, written: sp.Expr, target: list[sp.Expr]) ->
             raise ValueError(
                 f"the law of {name} has classes, or rests on another random quantity: that is out of reach"
             )
+        if _is_narrower(variable.domain, factor.support) or any(fact.has(factor.letter) for fact in model.facts):
+            raise ValueError(f"{as_unicode(factor.point)} is random, so no condition can be put on it beyond its law")
     if not written.has(*drawn) or isinstance(written, sp.Rel):
         raise ValueError("the estimator must be an expression in the model's observations, such as '1/n sum_i x_i'")
     if any(
@@ -88,6 +90,13 @@ def _refuse_unsuitable(model: Model, written: sp.Expr, target: list[sp.Expr]) ->
         raise ValueError("the estimator has an index that no sum binds: name one observation, as in x_1")
     if target and (target[0].has(*drawn) or nodes.shape_of(target[0]) != nodes.shape_of(written)):
         raise ValueError("what is estimated must be a fixed quantity with the estimator's shape")
+
+
+def _is_narrower(domain: Domain, support: Domain) -> bool:
+    """Whether a domain within the support leaves out values that have some probability."""
+    if domain.discrete != support.discrete or set(domain.interior().bounds) - set(support.interior().bounds):
+        return True
+    return bool(domain.choices) and len(domain.choices) != support.high - support.low + 1
 
 
 def _is_checkable(factor: Factor) -> bool:

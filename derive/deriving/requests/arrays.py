@@ -125,6 +125,7 @@ class _NumpyTranslator:
     def __init__(self, facts: Mapping[str, Facts]) -> None:
         self.facts = facts
         self.kinds: dict[str, Kind] = {}
+        self._multiplied: set[str] = set()  # the w of each X @ w
 
     def infer(self, nodes: Sequence[ast.AST], sought: Sequence[str]) -> None:
         """Mark as arrays the names that stand beside `@`, in a norm or in a sum. `sought` are the variables."""
@@ -133,6 +134,8 @@ class _NumpyTranslator:
             match node:
                 case ast.BinOp(left, ast.MatMult(), right):
                     self._mark_arrays([*_same_shape_names(left), *_same_shape_names(right)])
+                    is_matrix = isinstance(left, ast.Name) and self._kind(left.id) == "matrix"
+                    self._multiplied.update(_same_shape_names(right) if is_matrix else ())
                     for names in (list(_same_shape_names(side)) for side in (left, right) if not self.has_arrays(side)):
                         self.kinds |= {name: _usual_kind(name) for name in names[:1]}  # `x > 0` was about its entries
                 case ast.Call(ast.Name("sum" | "mean"), [inner, *_]):
@@ -172,12 +175,28 @@ class _NumpyTranslator:
             return "number" if facts.bounds or "real" in facts.traits else None
         return "matrix" if shape[1] != ONE else "vector" if shape[0] != ONE else "number"
 
-    def _rows(self, node: ast.expr) -> str:
-        """The length of a vector, by the first array in it whose shape is declared."""
-        for name in re.findall(r"\b[A-Za-z]\w*", ast.unparse(node)):
-            if (shape := self.facts.get(name, Facts()).shape) and shape[0].op == "sym":
-                return shape[0].name
-        return "n"
+    def _length(self, vector: ast.expr) -> str:
+        """A vector's declared length. Failing that, a matrix is n x d, and the vector that it multiplies has d rows."""
+        axes = list(self._axes(vector, 0))
+        declared = (shape[axis] for name, axis in axes if (shape := self.facts.get(name, Facts()).shape))
+        usual = "d" if any(axis == 1 or name in self._multiplied for name, axis in axes) else "n"
+        return next((size.name for size in declared if size.op in ("sym", "num")), usual)
+
+    def _axes(self, node: ast.expr, axis: int) -> Iterator[tuple[str, int]]:
+        """The axes of named arrays that are as long as this axis of the expression."""
+        parts = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr) and self.has_arrays(part)]
+        match node:
+            case ast.Name(name):
+                yield name, axis
+            case ast.Attribute(inner) if self.write(inner)[0] == "matrix":
+                yield from self._axes(inner, 1 - axis)
+            case ast.BinOp(left, ast.MatMult(), right):
+                is_by_rows = axis == 0 and self.write(left)[0] == "matrix"
+                yield from self._axes(left, 0) if is_by_rows else self._axes(right, 1)
+            case _:
+                yield from (
+                    each for part in parts if self.write(part)[0] != "number" for each in self._axes(part, axis)
+                )
 
     def _kind(self, name: str) -> Kind:
         return self.kinds.get(name) or self._declared(name) or ("matrix" if name == "I" else "number")
@@ -264,7 +283,7 @@ class _NumpyTranslator:
         if others:
             raise _unreadable(node)
         if (name, kind) == ("mean", "vector"):
-            count = self._rows(first)
+            count = self._length(first)
             return "number", rf"\frac{{1}}{{{count}}} \mathbf{{1}}_{{{count}}}^T ({text})"
         if (name, kind) in _CALLS:
             return _CALLS[name, kind][0], _CALLS[name, kind][1].format(text)

@@ -1,18 +1,23 @@
 """From the reader's names and facts to SymPy symbols and `Variable` records."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 
 import sympy as sp
 
 from derive.algebra import nodes
 from derive.algebra.bridge import Bridge
 from derive.algebra.build import BINDERS, bottom_up, fresh_index, index, plain, substitute, unbind
+from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import letter_of
 from derive.algebra.spelling import spell
 from derive.deriving.declarations import letters_in
 from derive.deriving.variables import Domain, DomainBound, Variable
+from derive.deriving.wording import as_unicode
+from derive.output.writeups.text import prose
+from derive.reading.clauses import Clause
 from derive.reading.facts import Facts, Quantity
+from derive.reading.names import light, stem
 
 _LETTERS = (sp.Symbol, sp.MatrixSymbol, sp.IndexedBase)
 
@@ -53,6 +58,47 @@ def declared_variables(
         pending += [symbol for symbol in symbols if symbol not in pending and symbol.name not in letters]
         variables.append(Variable("", expr, domain, traits=facts.traits))
     return variables
+
+
+def record_value(values: dict[sp.Basic, sp.Basic], fact: sp.Eq, clause: Clause) -> None:
+    """Add the value that a clause such as `m = 10` gives. A value for sigma^2 gives sigma its positive root."""
+    letter, power = fact.lhs.as_base_exp()
+    value = fact.rhs ** (1 / power)
+    if not value.is_real:
+        raise clause.refused("no real number meets it")
+    if values.setdefault(letter, value) != value:
+        raise clause.refused(f"{as_unicode(letter)} has another value already")
+
+
+def require_allowed(letter: sp.Basic, value: sp.Basic, domain: Domain) -> None:
+    """Raise `ValueError` if a letter's value is outside the range that is declared for it."""
+    is_listed = not domain.choices or value in domain.choices or not all(each.is_number for each in domain.choices)
+    breaks_a_bound = any(fact.doit() is sp.false for fact in domain.relations(value))
+    if breaks_a_bound or not is_listed or domain.integer and not value.is_integer:
+        given = f"{as_unicode(letter)} = {as_unicode(value)}"
+        raise ValueError(f"{given} cannot be used: it contradicts {prose(domain.written(letter))}")
+
+
+def refuse_unheeded(
+    clauses: Sequence[Clause], sought: Sequence[Variable], every: Sequence[Variable], tied: Set[str]
+) -> None:
+    """Raise for a clause that restricts one of the `sought` variables in a way that its record does not hold.
+
+    `every` has all the request's symbols. The caller imposes any bound between two of the names in `tied`.
+    """
+    known = {light(each.letter.name) for each in every}
+    names = [light(each.letter.name) for each in sought]
+    for clause, said, each in ((c, said, each) for c in clauses for said in c.facts.items() for each in sought):
+        name, facts, own = light(said[0]), said[1], light(each.letter.name)
+        if name == own and facts.denied - {"random"}:
+            raise clause.refused("say what range it has, and not what it is not")
+        is_entry = bool(each.over or is_matrix(each.expr)) and re.fullmatch(rf"{re.escape(own)}_\{{[1-9]\}}", name)
+        is_namesake = name not in known and stem(name).lower() == stem(own).lower()
+        if (is_entry or is_namesake) and each.domain.within(domain_of(facts, Bridge({}))).bounds != each.domain.bounds:
+            raise clause.refused(f"only {each.label} itself can be bounded, as a whole and under that name")
+        is_end = any(own in map(light, end.free) for _, end in facts.bounds) and not {name, own} <= tied
+        if is_end and name not in [*names, *[light(symbol.name) for symbol in each.domain.symbols]]:
+            raise clause.refused(f"{each.label} can be bounded only by a known number, as in '{each.label} <= c'")
 
 
 def is_unnamed(size: sp.Basic) -> bool:

@@ -42,8 +42,8 @@ def texts_of(given: Declarations) -> list[str]:
     return texts
 
 
-def clauses_of(given: Declarations, *, bare: bool = False) -> list[Clause]:
-    return [clause for text in texts_of(given) for clause in read_clauses(text, bare=bare)]
+def clauses_of(given: Declarations) -> list[Clause]:
+    return [clause for text in texts_of(given) for clause in read_clauses(text)]
 
 
 def parameters_in(given: Declarations) -> tuple[list[DeclaredName], list[Clause]]:

@@ -12,6 +12,7 @@ import sympy as sp
 from derive.algebra import nodes
 from derive.algebra.build import plain
 from derive.algebra.rules.parts import letter_of
+from derive.algebra.rules.rule import SYMMETRIC
 from derive.deriving.draft import Draft
 from derive.deriving.guards import CONDITION_TESTS
 from derive.deriving.solving.numerical import CompiledObjective, Values, search
@@ -19,9 +20,10 @@ from derive.deriving.solving.plan import Plan, Stage, in_evaluation_order
 from derive.deriving.solving.problem import NeededCondition, NotSolved
 from derive.deriving.solving.writing import result_name
 from derive.deriving.variables import Domain, Variable
-from derive.deriving.wording import as_unicode
+from derive.deriving.wording import as_unicode, listed
 from derive.numeric.inputs import python_name, respelled
 from derive.numeric.runtime.arrays import as_floats
+from derive.numeric.runtime.domains import is_definite, is_symmetric
 from derive.output.writeups.text import prose
 
 _SEARCH_POINTS = 400  # starting points are ranked on this many rows; the result is checked on all
@@ -178,7 +180,12 @@ class Computation:
         if (unknowns := tuple(stage.points)) not in self._searches:
             self._searches[unknowns] = CompiledObjective(stage.problem, unknowns, self.evaluate.compiled)
         surface = self._searches[unknowns].on({**known, **waiting})
-        return search(surface, concave=stage.grounds == "curvature", sample=sample, subsample=subsample, start=start)
+        found = search(surface, concave=stage.grounds == "curvature", sample=sample, subsample=subsample, start=start)
+        for each, value in zip(unknowns, found, strict=True):  # the search varies a matrix's entries freely
+            if each.traits & SYMMETRIC and not (is_definite if "definite" in each.traits else is_symmetric)(value):
+                needed = prose(listed(each.properties()))
+                raise NotSolved(f"no {stage.problem.words.optimum} was found for these data at which {needed}")
+        return found
 
     def _require_allowed(self, found: Mapping[Variable, Any], known: Values) -> None:
         """Raise `NotSolved` if a point leaves data outside the support, or lies outside its own domain."""
