@@ -100,6 +100,13 @@ class Domain:
         return sp.Min(sp.oo, *[bound.end for bound in self.bounds if not bound.is_lower])
 
     @property
+    def is_empty(self) -> bool:
+        """Whether a lower bound is known to lie above an upper one, or to meet it where either is open."""
+        pairs = ((low, high) for low in self.bounds for high in self.bounds if low.is_lower and not high.is_lower)
+        gaps = ((low.margin(high.end), low.is_closed and high.is_closed) for low, high in pairs)
+        return any(gap.is_negative or gap == 0 and not is_closed for gap, is_closed in gaps)
+
+    @property
     def closed_ends(self) -> list[sp.Expr]:
         return [bound.end for bound in self.bounds if bound.is_closed]
 

@@ -83,6 +83,8 @@ def factor_of(law: StatedLaw, typed: TypedModel) -> Factor:
 
 
 def _refuse_stray_indices(law: StatedLaw, over: Sequence[Limits], typed: TypedModel) -> None:
+    if any(not limits[0].is_Symbol for limits in over):
+        raise law.statement.refused("give the law of the whole vector, or of each entry, as in 'w_j ~ N(0, 1)'")
     own = {limits[0] for limits in over} | {typed.classes} & set(law.arguments)
     whole = sp.Tuple(law.point, *[sp.Tuple(*group) for group in law.arguments.values()])
     places = (place for member in whole.atoms(sp.Indexed, nodes.Member) for place in member.args[1:])

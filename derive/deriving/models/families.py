@@ -76,6 +76,8 @@ def _keywords(family: Family) -> dict[str, tuple[int, str]]:
     found = []
     for place, (role, letter, *_) in enumerate(family.parameters):
         templates = {bare_name(letter): "{}", role: "{}", **_ROLES.get(role, {})}
+        if family.name == "inverse_gamma":  # some call its scale a rate, after the law that it inverts
+            templates.pop("rate", None)
         if family.mean in (letter, f"1 / {letter}"):
             templates["mean"] = "{}" if family.mean == letter else "1/({})"
         found += [(template != "{}", place, keyword, template) for keyword, template in templates.items()]

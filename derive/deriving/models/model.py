@@ -12,7 +12,7 @@ from derive.algebra.nodes import is_matrix
 from derive.algebra.rules import Context
 from derive.algebra.rules.parts import letter_of, varies_with
 from derive.deriving.naming import unused
-from derive.deriving.requests.letters import refuse_unheeded
+from derive.deriving.requests.letters import refuse_empty_ranges, refuse_unheeded
 from derive.deriving.variables import Domain, Variable, context_of, flipped
 from derive.reading.clauses import Clause
 from derive.reading.families import Family
@@ -164,6 +164,7 @@ def with_usable_ranges(model: Model, clauses: Sequence[Clause]) -> Model:
     drawn, parameters = {each.letter.name for each in model.observed}, []
     ends = {symbol.name for factor in model.factors for symbol in factor.support.symbols}
     model = _with_bounds_on_parameters(model, but=ends)
+    refuse_empty_ranges(clauses, model.variables)
     refuse_unheeded(clauses, model.parameters, model.variables, tied=drawn | ends)
     for each in model.parameters:
         if any(symbol.name in drawn for symbol in each.domain.symbols) or each.bounds_by_families:

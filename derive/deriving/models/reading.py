@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import sympy as sp
@@ -52,6 +53,7 @@ def read_model(
     kept = {each.letter for each in (*named, *hidden)}
     folded, others = without_equations(typed.laws, kept, typed.extras)
     laws = [_with_values(law, values) for law in folded]
+    _refuse_cycles(laws)
     factors = [factor_of(law, typed) for law in laws]
     extra = sp.Tuple(*[substitute(each, values) for each in others])
     variables, assumed = _variables(factors, typed, named, [*[fact for fact, _ in conditions], *extra], values)
@@ -73,6 +75,21 @@ def _refuse_further_laws(clauses: Sequence[Clause], typed: TypedModel) -> None:
                 refused.append(clause)
     if refused:
         raise refused[0].refused("only the model gives laws and moments, and its statements are independent")
+
+
+def _refuse_cycles(laws: Sequence[StatedLaw]) -> None:
+    """Raise if a quantity's law rests on itself, directly or not. The product of such laws is no joint density."""
+    named = {letter_of(plain(law.point)): law for law in laws}
+    parents = {
+        name: [other for other in named if any(sp.Tuple(*group).has(other) for group in law.arguments.values())]
+        for name, law in named.items()
+    }
+    try:
+        TopologicalSorter(parents).prepare()
+    except CycleError as error:
+        raise named[error.args[1][0]].statement.refused(
+            "its left side depends on itself, so the observations are not independent"
+        ) from None
 
 
 def _values(typed: TypedModel) -> tuple[dict[sp.Basic, sp.Basic], list[tuple[sp.Basic, Clause]]]:
@@ -144,9 +161,9 @@ def _variables(
     sought = {each.letter: each for each in named}
     variables, assumed = {}, []
     for each in declared_variables(whole, typed.quantities, typed.bridge, values):
-        name, expr = each.letter.name, each.expr
+        name, expr = each.letter.name, _typical(each.expr, whole, typed)
         typed_name = sought[name].typed if name in sought else identifier(name)
-        declared = replace(each, name=typed_name, over=indices_of(expr, typed))
+        declared = replace(each, name=typed_name, expr=expr, over=indices_of(expr, typed))
         needed = _as_argument(declared, factors)
         if needed.domain.bounds and not each.domain.bounds or needed.traits - each.traits - {"simplex", "symmetric"}:
             assumed.append(declared.letter)
@@ -158,6 +175,12 @@ def _variables(
             variable = replace(variable, name=squared, expr=expr**2, domain=POSITIVE).with_letter_in(variable.domain)
         variables[name] = variable
     return variables, assumed
+
+
+def _typical(expr: sp.Expr, whole: sp.Basic, typed: TypedModel) -> sp.Expr:
+    """For the x_j of a sum such as the sample mean, the x_i that runs over the observations. Else the expression."""
+    members = [each for each in sp.ordered(whole.atoms(sp.Indexed, nodes.Member)) if letter_of(each) == letter_of(expr)]
+    return next((each for each in (expr, *members) if indices_of(each, typed)), expr)
 
 
 def _as_argument(variable: Variable, factors: Sequence[Factor]) -> Variable:

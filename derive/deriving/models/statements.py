@@ -83,7 +83,9 @@ def typed_statements(
         declared["e"] = facts.get("e", Facts(traits=frozenset({"real"})))
     indexed = {in_the_weight_of(each.name, used) for clause in clauses for each in clause.names if each.indices}
     declared |= _by_component(texts, {**facts, **declared}, classes, indexed)
-    plates = {name_of(each.left): counts[place] for each in statements if (place := index_of(each.left)) in counts}
+    members = (node for text in flat for node in tree_of(text).walk() if node.op == "member" and not node.args[1:])
+    plates = {each.name: counts[place] for each in members if (place := each.args[0].name) in counts}
+    plates |= {name_of(each.left): counts[place] for each in statements if (place := index_of(each.left)) in counts}
     for _ in range(_MAX_PASSES):  # each may show the shape of a point or of an argument
         system = read_system(
             [*flat, *extras],

@@ -18,6 +18,7 @@ from derive.output.writeups.text import prose
 from derive.reading.clauses import Clause
 from derive.reading.facts import Facts, Quantity
 from derive.reading.names import light, stem
+from derive.reading.tree import literal
 
 _LETTERS = (sp.Symbol, sp.MatrixSymbol, sp.IndexedBase)
 
@@ -99,6 +100,15 @@ def refuse_unheeded(
         is_end = any(own in map(light, end.free) for _, end in facts.bounds) and not {name, own} <= tied
         if is_end and name not in [*names, *[light(symbol.name) for symbol in each.domain.symbols]]:
             raise clause.refused(f"{each.label} can be bounded only by a known number, as in '{each.label} <= c'")
+
+
+def refuse_empty_ranges(clauses: Sequence[Clause], variables: Sequence[Variable]) -> None:
+    """Raise `ValueError` if no number is in some range. The clauses are needed since the reader drops such bounds."""
+    for each in variables:
+        said = (clause.facts.get(each.letter.name, Facts()).bounds for clause in clauses if not each.expr.is_Pow)
+        numeric = Facts(bounds=tuple(bound for bounds in said for bound in bounds if literal(bound[1]) is not None))
+        if (domain := each.domain.within(domain_of(numeric, Bridge({})))).is_empty:
+            raise ValueError(f"the ranges cannot be used: no number meets {prose(domain.written(each.entry))}")
 
 
 def is_unnamed(size: sp.Basic) -> bool:

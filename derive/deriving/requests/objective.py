@@ -24,6 +24,7 @@ from derive.deriving.requests.letters import (
     from_sympy,
     is_unnamed,
     letters_by_name,
+    refuse_empty_ranges,
     usual_sizes,
     with_own_indices,
     with_sigmoid_spelt,
@@ -127,6 +128,7 @@ def read_objective(expression: str | sp.Expr, wrt: Variables, assume: str, subje
     variables = tuple(dict.fromkeys(_variable(name, letters, families) for name in wanted))
     written = with_own_indices(written, variables)
     described = _described(sp.Tuple(written, parts, facts), quantities, [letter_of(n) for n, _ in parts], variables)
+    refuse_empty_ranges(clauses, described)
     relations = tuple(map(StatedRelation, facts, sources))
     objective = TypedObjective(written, variables, described, relations, tuple(map(tuple, parts)), clauses)
     for variable in variables:
