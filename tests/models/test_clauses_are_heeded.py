@@ -40,6 +40,11 @@ def test_an_order_between_two_parameters_holds_only_where_the_data_keep_it():
         fit("b <= a")
 
 
+def test_a_size_may_be_bounded_though_it_has_the_letter_of_the_variable():
+    nearest = derive.minimize("||M - A||_F^2", "M", "M in R^(m x d), A in R^(m x d), m >= 2").lambdify()
+    np.testing.assert_allclose(nearest(A=SPREAD).M, SPREAD)
+
+
 def test_a_search_must_end_at_a_matrix_of_the_declared_kind():
     nearest = derive.minimize("||M - A||_F^2", "M", "M is positive definite, A in R^(d x d)").lambdify()
     np.testing.assert_allclose(nearest(A=SPREAD).M, SPREAD)

@@ -21,11 +21,15 @@ from derive.numeric.runtime.arrays import as_floats
 from derive.numeric.runtime.domains import is_definite
 from derive.output.writeups.text import prose
 
+_TALLY = re.compile(r"(?i)counts?|freq(?:uency)?")  # the name of a column that makes the file a table of frequencies
+
 
 @dataclass
 class Dataset:
     values: dict[str, Any]  # by Python name
-    places: dict[str, Callable[[int], str]] = field(default_factory=dict)  # for each name: where row i is in the file
+    places: Mapping[str, Callable[[int], str]] = field(
+        default_factory=dict
+    )  # for each name: where row i is in the file
     notes: tuple[str, ...] = ()  # what the table reader left out or doubted
 
 
@@ -97,6 +101,8 @@ def _from_python(data: Any, wanted: Mapping[str, Variable], model: Model) -> dic
                 f"'{given}' in the data cannot be used: the model needs values for "
                 f"{listed([n.rstrip('_') for n in wanted])}, once each"
             )
+        if name not in wanted and value != int(value):
+            raise ValueError(f"{given} is a size, so it must be a whole number")
         values[name] = as_floats(name, value)[()] if name in wanted else int(value)
         if not np.size(values[name]):
             raise ValueError(f"{given} holds no values")
@@ -126,7 +132,10 @@ def _from_file(path: Any, wanted: Mapping[str, Variable], column: str | None) ->
 
     values = _from_columns(table.columns, read, wanted, str(path))
     first = {name: min(_columns_of(name.rstrip("_"), table.columns, wanted).values()) for name in values}
-    return Dataset(values, {name: partial(table.place, column=column) for name, column in first.items()}, table.notes)
+    places = {name: partial(table.place, column=column) for name, column in first.items()}
+    tallies = [each for each in table.columns if _TALLY.fullmatch(each) and each not in first.values()]
+    notes = [f"the column {each!r} is not used: each row counts as one observation" for each in tallies]
+    return Dataset(values, places, (*table.notes, *notes))
 
 
 def _columns_of(letter: str, columns: Sequence[str], names: Iterable[str]) -> dict[str, str]:

@@ -17,7 +17,7 @@ from derive.deriving.models.families import in_order, no_such_family
 from derive.deriving.models.model import DensityCase, Factor, Model, with_assumptions, with_usable_ranges
 from derive.deriving.naming import unused
 from derive.deriving.requests.letters import domain_of, record_value, require_allowed
-from derive.deriving.requests.options import Declarations, clauses_of, parameters_in, texts_of
+from derive.deriving.requests.options import Declarations, clauses_of, parameters_in, refuse_ambiguous, texts_of
 from derive.deriving.variables import COUNTS, POSITIVE, POSITIVE_INTEGERS, Domain, Variable, flipped, is_inequality
 from derive.reading.clauses import Clause
 from derive.reading.facts import SCALAR
@@ -103,6 +103,7 @@ def _with_upright_subscripts(text: str) -> str:
 
 def _formula(text: str, partial: _PartialModel) -> sp.Expr:
     """Parse a formula. Its names are declared real first, so that `sigma (1 + x)` is a product and not a call."""
+    refuse_ambiguous(text)
     names = {each.letter.name for each in (*partial.parameters, *partial.known)} | {partial.point.name}
     text = from_python(_with_upright_subscripts(text), frozenset(map(identifier, names)))
     for _ in range(2):

@@ -19,7 +19,7 @@ from derive.deriving.models.statements import StatedLaw, TypedModel, typed_state
 from derive.deriving.naming import renamed
 from derive.deriving.requests.arrays import from_numpy
 from derive.deriving.requests.letters import declared_variables, domain_of, record_value, require_allowed
-from derive.deriving.requests.options import Declarations, DeclaredName, clauses_of, parameters_in
+from derive.deriving.requests.options import Declarations, DeclaredName, clauses_of, parameters_in, refuse_ambiguous
 from derive.deriving.variables import NONNEGATIVE, POSITIVE, POSITIVE_INTEGERS, Domain, Variable, is_inequality
 from derive.output.writeups.text import prose
 from derive.reading.clauses import Clause
@@ -41,6 +41,7 @@ def read_model(
     named, clauses = parameters_in(param)
     clauses += clauses_of(assume)
     texts = [argument for each in statements for argument in each.arguments]
+    refuse_ambiguous(*texts, *extras)
     written, arrays = from_numpy(texts, clauses, [each.typed for each in named])
     statements = [replace(each, arguments=tuple(written.pop(0) for _ in each.arguments)) for each in statements]
     typed = typed_statements(statements, named, [*arrays, *clauses], extras)

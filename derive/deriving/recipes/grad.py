@@ -298,7 +298,8 @@ def _write_last_slope(
         return
     name, context = parts[-1][0], page.context
     raw = derivative(loss, name, context.symmetric(loss))
-    if not raw.has(nodes.UnitStep):
+    is_by_entries = any(entry.body == name for entry in loss.atoms(nodes.Entry))  # the checker cannot then vary it
+    if not raw.has(nodes.UnitStep) and not is_by_entries:
         value = _folded(tidy(raw, context), objective.parts)
         define_notation(page, value)
         page.say("The backward pass starts from")

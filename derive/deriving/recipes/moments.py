@@ -1,5 +1,6 @@
 """`derive.moments`: the mean, variance, bias and mean squared error of an estimator."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -31,6 +32,7 @@ from derive.deriving.wording import as_unicode, assuming, listed, listed_maths, 
 from derive.reading.families import family_named
 
 _LONG = 60  # the length from which an intermediate line is left out
+_ORDER_STATISTIC = re.compile(r"([A-Za-z])_(\{)? *\(([^()]*)\) *(?(2)\})")
 
 
 def moments(expression: str, model: str | Path, estimates: str = "", *, assume: Declarations = "") -> Derivation:
@@ -40,9 +42,13 @@ def moments(expression: str, model: str | Path, estimates: str = "", *, assume: 
     """
     with request("this estimator"):
         stated, (written, *target) = read_model(
-            model, (), assume, extras=[expression, *[estimates] * bool(estimates.strip())]
+            model,
+            (),
+            assume,
+            extras=[_ORDER_STATISTIC.sub(_as_extreme, expression), *[estimates] * bool(estimates.strip())],
         )
         _refuse_unsuitable(stated, written, target)
+        _refuse_other_observations(stated, written, expression)
         page = Derivation("The moments of an estimator", _opening(stated, written))
         page.givens, page.facts = stated.known, (*stated.facts, *_least_sample_sizes(stated, written))
         page.draft.context = replace(
@@ -52,9 +58,10 @@ def moments(expression: str, model: str | Path, estimates: str = "", *, assume: 
             symbol_for_value(stated.unused(["T", "U", "S"], written), written), with_distinct_indices(written)
         )
         linear = is_affine(plain(written), *[factor.point for factor in stated.factors])
+        has_vectors = is_matrix(written) or any(is_matrix(factor.point) for factor in stated.factors)
         if extreme := extreme_in(plain(written), stated):
             lines = _of_extreme(page, estimator, extreme)
-        elif linear and is_matrix(written):
+        elif linear and has_vectors:
             lines = _of_linear(page, estimator)
         else:
             lines = _of_polynomial(page, stated, estimator, linear)
@@ -62,6 +69,23 @@ def moments(expression: str, model: str | Path, estimates: str = "", *, assume: 
             _write_bias_and_mse(page, estimator, *lines, plain(target[0]), extreme)
         page.verify()
     return page
+
+
+def _as_extreme(statistic: re.Match[str]) -> str:
+    """The order statistic x_(1) as a minimum, and any other as a maximum."""
+    extreme = "min" if statistic[3].strip() == "1" else "max"
+    return rf"{{\{extreme}_i {statistic[1]}_i}}"
+
+
+def _refuse_other_observations(model: Model, written: sp.Expr, typed: str) -> None:
+    """Raise for an observation past the end of its sample, or an order statistic other than the first and last."""
+    sizes = {factor.letter.name: sp.S(factor.over[0][2]) for factor in model.factors if factor.over}
+    for statistic in _ORDER_STATISTIC.finditer(typed):
+        if statistic[3].strip() not in ("1", str(sizes.get(statistic[1]))):
+            raise ValueError(f"{statistic[0]} is out of reach: of the order statistics, use the first or the last")
+    for each in written.atoms(sp.Indexed, nodes.Member):
+        if (size := sizes.get(letter_of(each).name)) and (each.args[1] - size).is_positive:
+            raise ValueError(f"the sample has no {as_unicode(each)}: its size is {size}")
 
 
 def _refuse_unsuitable(model: Model, written: sp.Expr, target: list[sp.Expr]) -> None:
@@ -163,9 +187,7 @@ def _of_polynomial(
     means, context, value = PolynomialMeans(model.factors), page.context, plain(estimator.value)
     try:
         if is_matrix(value) or any(is_matrix(factor.point) for factor in model.factors):
-            if not linear:
-                raise NotPolynomial
-            return _of_linear(page, estimator)
+            raise NotPolynomial
         mean, square = _tidy(means.mean(value), context), means.mean(value**2)
     except NotPolynomial:
         raise ValueError(

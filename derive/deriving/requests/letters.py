@@ -87,6 +87,7 @@ def refuse_unheeded(
 
     `every` has all the request's symbols. The caller imposes any bound between two of the names in `tied`.
     """
+    sizes = sp.Tuple(*[sp.Tuple(*nodes.shape_of(each.expr), *each.over) for each in every]).free_symbols
     known = {light(each.letter.name) for each in every}
     names = [light(each.letter.name) for each in sought]
     for clause, said, each in ((c, said, each) for c in clauses for said in c.facts.items() for each in sought):
@@ -94,7 +95,8 @@ def refuse_unheeded(
         if name == own and facts.denied - {"random"}:
             raise clause.refused("say what range it has, and not what it is not")
         is_entry = bool(each.over or is_matrix(each.expr)) and re.fullmatch(rf"{re.escape(own)}_\{{[1-9]\}}", name)
-        is_namesake = name not in known and stem(name).lower() == stem(own).lower()
+        is_size = name in [size.name for size in sizes] and not any(subject.indices for subject in clause.names)
+        is_namesake = name not in known and not is_size and stem(name).lower() == stem(own).lower()
         if (is_entry or is_namesake) and each.domain.within(domain_of(facts, Bridge({}))).bounds != each.domain.bounds:
             raise clause.refused(f"only {each.label} itself can be bounded, as a whole and under that name")
         is_end = any(own in map(light, end.free) for _, end in facts.bounds) and not {name, own} <= tied

@@ -29,6 +29,7 @@ from derive.deriving.requests.letters import (
     with_own_indices,
     with_sigmoid_spelt,
 )
+from derive.deriving.requests.options import refuse_ambiguous
 from derive.deriving.variables import POSITIVE, Variable, context_of, introduction
 from derive.deriving.wording import as_unicode, assuming, paragraph
 from derive.reading.clauses import Clause, read_clauses
@@ -141,6 +142,7 @@ def _read_text(
     text: str, wanted: Sequence[str | sp.Expr], clauses: Sequence[Clause]
 ) -> tuple[sp.Tuple, Mapping[str, Quantity], list[Clause]]:
     """A tuple of the expression, its parts and the relations; the reader's quantities; and each relation's clause."""
+    refuse_ambiguous(text)
     typed = [part for part in re.split(r"(?<!\\);|\n(?=[^=\n]*\w\s*=)", text) if part.strip()] or [""]
     (*named, last), arrays = from_numpy(typed, clauses, map(str, wanted))
     clauses = [*arrays, *clauses]

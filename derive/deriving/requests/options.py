@@ -1,4 +1,4 @@
-"""Read the options `--param`, `--support` and `--assume` of a model."""
+"""Read the options `--param`, `--support` and `--assume` of a model, and screen the text of its formulas."""
 
 import re
 from collections.abc import Sequence
@@ -8,11 +8,14 @@ import sympy as sp
 
 from derive.algebra.printer import latex
 from derive.reading.clauses import Clause, read_clauses
+from derive.reading.functions import function_named
 from derive.reading.names import light
 
 Declarations: TypeAlias = str | sp.Basic | Sequence[str | sp.Basic]
 
 _SQUARE = r"(?:\^|\*\*)(?:2|\{2\})|²"
+_DIVISOR_THEN_BRACKET = re.compile(r"/ *\\?([^\W\d_]+)(?:_\w+)?(?:\^\w+)? +\(")
+_TOWER = re.compile(r"\^-?(?!T\b|1\b)\w+\^(?!T\b|-1\b)")
 
 
 class DeclaredName(NamedTuple):
@@ -40,6 +43,16 @@ def texts_of(given: Declarations) -> list[str]:
         else:
             raise ValueError(f"{each!r} declares nothing: write it as in 'theta > 0'")
     return texts
+
+
+def refuse_ambiguous(*formulas: str) -> None:
+    """Raise `ValueError` for keyboard maths that people read in two ways: 1/n (x + y), and e^x^2."""
+    for text in formulas:
+        for found in _DIVISOR_THEN_BRACKET.finditer(text):
+            if not function_named(found[1]):
+                raise ValueError(f"'{found[0]}' may divide by the bracket or multiply by it: add a * or more brackets")
+        if tower := _TOWER.search(text):
+            raise ValueError(f"'{tower[0]}' is a power of a power: add brackets, as in e^(x^2)")
 
 
 def clauses_of(given: Declarations) -> list[Clause]:

@@ -140,8 +140,6 @@ def _inverted(function: sp.Expr, value: sp.Expr, number: sp.Symbol, context: Con
             function, value, reason = exponent, sp.log(value) / sp.log(base), "take logarithms"
         elif exponent != 1 and not depends(exponent, number) and sign_of(base, context) == POSITIVE:
             function, value, reason = base, value ** (1 / exponent), "take the positive root"
-        elif exponent.is_odd and exponent != 1 and value.is_number:
-            function, value, reason = base, sp.real_root(value, exponent), "take the root"
         elif (function.is_Add or function.is_Mul) and (parts := function.as_independent(number))[1] != function:
             function, value, reason = parts[1], value - parts[0] if function.is_Add else value / parts[0], "rearrange"
         else:
