@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from derive.checking.trials.antiderivatives import with_distribution_functions
 from derive.checking.trials.averages import Averages, with_typical_members
 from derive.checking.trials.joint.notation import givens, heads, is_parameter, letter_of, listed_variables
 from derive.checking.trials.questions import Question
@@ -59,8 +60,9 @@ def with_models(question: Question, scope: Scope) -> Question | None:
             longer = unfold(trees[0])
             trees = [longer] if _candidates(longer).keys() - _candidates(trees[0]).keys() else trees
     averages, written = Averages(scope, free_in(trees)), trees[0]
+    trees = trees if question.premises else [with_distribution_functions(written, scope)]
     if not question.premises and written.has("over", "integral", *MOMENTS):
-        trees = [averages(with_typical_members(written, scope))]
+        trees = [averages(with_typical_members(trees[0], scope))]
     sides = [_candidates(side) for side in (*trees[0].args, *trees[1:])]
     models = _Models(scope, trees, question.test in ("proportional", "constant"))
     lone = (node for side in sides for node in side if sum(node in other for other in sides) == 1)

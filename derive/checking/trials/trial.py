@@ -344,14 +344,21 @@ class Trial:
                 firm, said = presumption.applied(firm, names), [*said, presumption.said_of(names)]
                 if (attempt := self._decided(failure, firm)).holds and not self._hides_a_definition(failure):
                     return replace(attempt, presumed=(*attempt.presumed, *said))
+        proviso = self._missing_property(failure, firm, wanted)
+        self.proviso = proviso or self.proviso
+        self.is_incomplete |= not proviso
+        return None
+
+    def _missing_property(
+        self, failure: Attempt, problem: Problem, wanted: list[tuple[Presumption, list[str]]]
+    ) -> Proviso | None:
+        """One property, of as few names as possible, under which the problem holds."""
         for presumption, names in wanted:
             unsettled = [name for name in names if not self.scope.is_settled(name)]
             groups = [*([name] for name in unsettled[:2]), unsettled, *([name] for name in names[:3]), names]
             for group in map(list, dict.fromkeys(tuple(group) for group in groups if group)):
-                if self._decided(failure, presumption.applied(firm, group)).holds:
-                    self.proviso = Proviso(presumption.said_of(group), tuple(group), presumption)
-                    return None
-        self.is_incomplete = True
+                if self._decided(failure, presumption.applied(problem, group)).holds:
+                    return Proviso(presumption.said_of(group), tuple(group), presumption)
         return None
 
     def _hides_a_definition(self, attempt: Attempt) -> bool:

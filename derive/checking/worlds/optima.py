@@ -24,9 +24,10 @@ from derive.checking.worlds.values import (
     magnitude,
 )
 from derive.checking.worlds.world import TooMuchWork, World
+from derive.reading.facts import Trait
 from derive.reading.tree import Node, literal
 
-_STRUCTURE = frozenset({"simplex", "unit", "orthonormal", "symmetric", "diagonal", "integer"})
+_STRUCTURE = frozenset({"orthonormal", "symmetric", "diagonal", "integer"})
 
 
 class NoOptimum(Undefined):
@@ -52,15 +53,15 @@ class Objective:
 
     def place(self, point: Sequence[arb]) -> list[Value]:
         values, rest = [], list(point)
-        for assign, (rows, columns) in zip(self.assigns, self.shapes, strict=True):
-            values.append(from_entries(rows, columns, rest[: rows * columns]))
+        for assign, (rows, columns), facts in zip(self.assigns, self.shapes, self.facts, strict=True):
+            values.append(from_entries(rows, columns, _constrained(rest[: rows * columns], facts.traits)[0]))
             assign(values[-1])
             del rest[: rows * columns]
         return values
 
     def __call__(self, point: Sequence[arb]) -> arb:
         self.place(point)
-        return self.world.number(self.body) * self.sign
+        return self.world.number(self.body) * self.sign - _constrained(point, self.facts[0].traits)[1]
 
     def gradient(self, point: Sequence[arb]) -> list[arb]:
         with differencing(self.world):
@@ -74,6 +75,17 @@ class Objective:
         ]
 
 
+def _constrained(point: Sequence[arb], traits: frozenset[Trait]) -> tuple[Sequence[arb], arb]:
+    """The point of the sphere or simplex that free numbers stand for, and a penalty that makes those numbers unique."""
+    if "unit" in traits and point[1:]:
+        square = sum((x * x for x in point), arb(0))
+        return [x / square.sqrt() for x in point], (square - 1) ** 2
+    if "simplex" in traits and point[1:]:
+        total = sum((x.exp() for x in point), arb(0))
+        return [x.exp() / total for x in point], sum(point, arb(0)) ** 2
+    return point, arb(0)
+
+
 @contextmanager
 def objective(node: Node, world: World) -> Iterator[Objective]:
     with ExitStack() as stack:
@@ -81,14 +93,13 @@ def objective(node: Node, world: World) -> Iterator[Objective]:
 
 
 def optimum(node: Node, world: World) -> Value:
-    if node.name:
-        raise Undecidable("an optimum under a constraint is not computed")
     if node.has("call", "pdf"):
         raise Undecidable(
             "an optimum of a function that is not defined is not computed", "define the function before this step"
         )
     with objective(node, world) as goal:
-        if any(facts.traits & _STRUCTURE or facts.choices for facts in goal.facts):
+        is_drawn_within = any(facts.traits & {"unit", "simplex"} for facts in goal.facts) and len(goal.facts) == 1
+        if node.name and not is_drawn_within or any(facts.traits & _STRUCTURE or facts.choices for facts in goal.facts):
             raise Undecidable("an optimum under a constraint is not computed")
         best = _on_a_line(goal) if goal.shapes == [(1, 1)] else _from_many_starts(goal)
         value = goal(best[0]) * goal.sign

@@ -151,6 +151,7 @@ _RULES: dict[Op, Callable[[MeaningContext, Node], Node]] = {
     "call-fn": calls.marked,
     "fn-power": calls.function_power,
     "angle": probability.angle,
+    "indicator": probability.indicator,
     "overline": sums.overline,
     "add": sums.added,
     **dict.fromkeys(("sum", "prod"), sums.ranged),

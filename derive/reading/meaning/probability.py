@@ -73,6 +73,10 @@ def probability(context: MeaningContext, items: Sequence[Node]) -> Node:
     return make("P", conjunction(events), *given)
 
 
+def indicator(context: MeaningContext, node: Node) -> Node:
+    return make("indicator", _event(context, node.args[0]))
+
+
 def _event(context: MeaningContext, node: Node) -> Node:
     node = bare(node)
     if node.op in ("and", "or", "not", "mul"):

@@ -221,8 +221,9 @@ class Unfolder:
             return self._lookup(whole_call.name.with_args(*front, given.with_args(*given.args[:-1], *indices)))
         if not is_bold(node.name) and self.scope.about(node.name).member_shape in (None, SCALAR):
             for owner in (node.name, bold(node.name)):
-                if whole := self._lookup(sym(owner)):
-                    return Node("entry", (whole, *indices), node.name, node.span)
+                if whole := self.moved.get(sym(owner)) or self._lookup(sym(owner)):
+                    is_moved = any(dummy.name in whole.free for dummy in self.moved.values())
+                    return Node("entry", (whole, *indices), "" if is_moved else node.name, node.span)
         return self._by_cases(node, indices) if node.free != {node.name} else None
 
     def _by_cases(self, node: Node, indices: list[Node]) -> Node | None:
@@ -279,9 +280,7 @@ class Unfolder:
         if (value == variable and plain.op in ("sym", "member", "entry")) or variable in self.moved:
             return node.with_args(self(body), value)
         if variable.op == "member" and value.op == "entry" and not self.scope.definitions.find(variable):
-            raise ReadError("a derivative in one entry of a defined vector is not understood").remedied_by(
-                "define that entry, or differentiate in the whole vector"
-            )
+            return self._derivative_in_entry(node, sym(value.name))
         dummy = fresh("#", {part.name for part in self.moved.values()} | body.free)
         moved = {variable: dummy}
         inverse = _INVERSES.get(
@@ -295,6 +294,14 @@ class Unfolder:
                 "define it as a function of that variable first"
             )
         return make("at", node.with_args(inner, dummy), dummy, value)
+
+    def _derivative_in_entry(self, node: Node, vector: Node) -> Node:
+        """A derivative in one entry of a defined vector, as that entry of the gradient."""
+        body, variable = node.args
+        owner = vector if self.scope.definitions.find(vector) else sym(bold(vector.name))
+        if len(variable.args) != 1 or body.op == "sym" and is_bold(body.name):
+            raise ReadError("a derivative in one entry of a defined matrix is not understood")
+        return Node("entry", (self._derivative(node.with_args(body, owner)), self(variable.args[0])), span=node.span)
 
 
 def _all_equal(indices: Sequence[Node], others: Sequence[Node]) -> Node:

@@ -22,6 +22,7 @@ from derive.reading.prose.cues import (
 )
 from derive.reading.prose.declarations import combine, places_of_names, read_prose
 from derive.reading.prose.declaring import Declarer, declared_by, domains_under_operators, heads_in
+from derive.reading.prose.eigenvectors import eigenvector_equations
 from derive.reading.prose.forms import BOUND_SIGNS, Subject, subjects, value_of
 from derive.reading.prose.outline import Boundary, Outline
 from derive.reading.prose.survey import is_foreign, survey
@@ -212,6 +213,8 @@ class Reader:
             self._declarer.declare(found, scope, places)
         for definition in reading.definitions:
             scope.definitions.add(definition)
+        for condition in eigenvector_equations(sentence, scope):
+            scope.definitions.suppose(condition)
         for slot in varying(sentence.text) if sentence.formulas else ():
             self._activate(sentence.formulas[slot])
         if slots := optimised(sentence.text) if sentence.formulas else ():

@@ -157,7 +157,9 @@ def _is_function_of_number(body: Node, variable: str, scope: Scope) -> bool:
         return False
     if declared := scope.about(variable).shape:
         return declared == SCALAR
-    return not body.has("transpose", "inner", "member") and all(p.name not in ("norm", "softmax") for p in body.walk())
+    return not body.has("transpose", "inner", "member", "entry") and all(
+        p.name not in ("norm", "softmax") for p in body.walk()
+    )
 
 
 def derivative(inference: Inference, node: Node) -> Typed:

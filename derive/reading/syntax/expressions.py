@@ -31,6 +31,7 @@ TIMES = (r"\cdot", r"\times", "*")
 _ENTRYWISE: dict[str, Op] = {r"\odot": "hadamard", r"\circ": "hadamard", r"\otimes": "kron"}
 _LOGIC: tuple[tuple[Op, tuple[str, ...]], ...] = (("or", (r"\cup", r"\lor", "or")), ("and", (r"\cap", r"\land", "and")))
 _SET_OPERATIONS: dict[str, Op] = {r"\cup": "union", r"\cap": "intersection", r"\setminus": "without"}
+BIG_JOINS: dict[str, Op] = {r"\bigcup": "sum", r"\bigcap": "prod"}
 BIG_OPERATORS: dict[str, Op] = {r"\sum": "sum", r"\prod": "prod"}
 _QUANTIFIERS: dict[str, Op] = {
     **dict.fromkeys((r"\forall", "for all", "for every", "for each"), "prod"),

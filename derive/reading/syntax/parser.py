@@ -13,6 +13,7 @@ from derive.reading.functions import function_named
 from derive.reading.names import stem
 from derive.reading.syntax.cursor import UnpairedBracket, balanced, depths
 from derive.reading.syntax.expressions import (
+    BIG_JOINS,
     BIG_OPERATORS,
     PLUS_MINUS,
     RELATIONS,
@@ -21,7 +22,7 @@ from derive.reading.syntax.expressions import (
     ExpressionParser,
 )
 from derive.reading.syntax.words import covering
-from derive.reading.tree import ONE, OPTIMA, Node, Op, opaque
+from derive.reading.tree import ONE, OPTIMA, ZERO, Node, Op, opaque
 
 MAX_HEIGHT = 160  # of a tree; the passes after this one recurse through it
 
@@ -105,8 +106,8 @@ class Parser(ExpressionParser):
 
     def factor(self) -> Node:
         start, text = self.at, self.peek()
-        if text in BIG_OPERATORS:
-            return self.big_operator()
+        if text in BIG_OPERATORS or text in BIG_JOINS:
+            return self.big_operator() if text in BIG_OPERATORS else self.big_join()
         if text == r"\int":
             return self.integral()
         if text == r"\nabla" or (text == r"\partial" and self.peek(1) in ("_", "^") and not self.derivative_ahead()):
@@ -166,6 +167,14 @@ class Parser(ExpressionParser):
             if body is not NOTHING:
                 return self.postfix(self.node("paren", start, self.node(op, start, body, low, high), name="("), start)
         return self.node(op, start, self.operand(), low, high)
+
+    def big_join(self) -> Node:
+        """A union or intersection of events, as a condition on the number of them that happen."""
+        start, op = self.at, BIG_JOINS[self.peek()]
+        self.at += 1
+        low, high = self.limits(self.range)
+        count = self.node(op, start, self.node("indicator", self.at, self.factor()), low, high)
+        return self.node("rel", start, count, ZERO, name=">")
 
     def range(self) -> Node:
         """Read the lower limit of a sum. If it is no formula, its first letter runs over a set that the rest names."""

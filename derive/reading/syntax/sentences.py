@@ -183,11 +183,25 @@ def sentences(blocks: Iterable[Block]) -> Iterator[Sentence]:
 def _add_formula(sentence: Sentence, maths: Maths) -> bool:
     """Add a formula to a sentence, and return whether it ends with a full stop."""
     texts = [token.text for token in maths.tokens]
-    if texts == ["0"]:
+    if whole := _joined(sentence, maths):
+        sentence.formulas[-1] = WrittenFormula.of(whole)
+    elif texts == ["0"]:
         sentence.text += " zero "
     else:
         sentence.add(_split_at_comma(WrittenFormula.of(maths)))
     return [text for text in texts if text not in ("\\\\", r"\quad")][-1:] == ["."]
+
+
+def _joined(sentence: Sentence, maths: Maths) -> Maths | None:
+    """The formula with the one just before it, if that ends in a relation sign, as in the cells of a table."""
+    if not sentence.formulas or not sentence.text.rstrip().endswith(f"§{len(sentence.formulas) - 1}"):
+        return None
+    last = sentence.formulas[-1].maths
+    is_open = bool(last.tokens) and last.tokens[-1].text in SIGNS and last.span.source is maths.span.source
+    if not is_open or last.display or maths.display or last.problem or maths.problem:
+        return None
+    span = last.span._replace(end=maths.span.end)
+    return Maths(last.tokens + maths.tokens, span, False, remarks=last.remarks + maths.remarks)
 
 
 def _add_text(found: list[Sentence], text: str) -> bool:

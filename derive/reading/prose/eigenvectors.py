@@ -1,0 +1,38 @@
+"""The equation that a sentence states by calling something an eigenvector."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from derive.reading.blocks import ReadError
+from derive.reading.definitions import Condition, is_name
+from derive.reading.prose.cues import DENIAL, is_goal
+from derive.reading.prose.forms import value_of
+from derive.reading.scope import Scope
+from derive.reading.syntax.sentences import Sentence
+from derive.reading.tree import make, relation
+
+_FORMS = [
+    re.compile(pattern)
+    for pattern in (
+        r"§(?P<vector>\d+) (?:is|be) an? (?:[\w-]+ )?eigenvector of (?:the )?(?:\w+ ){0,2}§(?P<matrix>\d+) ?,? "
+        r"(?:with|for|corresponding to|associated with) (?:the )?(?:\w+ )?eigenvalue §(?P<value>\d+)",
+        r"§(?P<value>\d+) (?:is|be) an eigenvalue of (?:the )?(?:\w+ ){0,2}§(?P<matrix>\d+) ?,? "
+        r"with (?:an? |the )?(?:[\w-]+ )?eigenvector §(?P<vector>\d+)",
+    )
+]
+
+
+def eigenvector_equations(sentence: Sentence, scope: Scope) -> Iterator[Condition]:
+    """A v = λ v, for each triple that the sentence asserts."""
+    text = " ".join(sentence.text.lower().split()) if "eigenv" in sentence.text else ""
+    for found in (found for form in _FORMS for found in form.finditer(text)):
+        before = text[: found.end()]
+        formulas = [sentence.formulas[int(found[part])] for part in ("matrix", "vector", "value")]
+        written = [side.written for formula in formulas for line in formula.lines[:1] for side in line.sides[:1]]
+        with suppress(ReadError):
+            parts = [value_of(part, scope) for part in written if part]
+            if len(parts) == 3 and is_name(parts[1]) and not (is_goal(before) or DENIAL.search(before)):
+                matrix, vector, value = parts
+                equation = relation(make("mul", matrix, vector), "=", make("mul", value, vector))
+                yield Condition(equation, formulas[1].maths.span)
