@@ -285,7 +285,8 @@ def _match_indices(pattern: Node, node: Node, values: dict[Node, Node], is_index
     if (pattern.op, len(pattern.args)) != (node.op, len(node.args)) or pattern.name != node.name and node.op != "given":
         return False
     indices = pattern.op == "member"
-    return all(_match_indices(a, b, values, indices) for a, b in zip(pattern.args, node.args, strict=True))
+    pairs = zip(reversed(pattern.args), reversed(node.args), strict=True)  # derivatives differ soonest in the variable
+    return all(_match_indices(a, b, values, indices) for a, b in pairs)
 
 
 def _match_call(pattern: Node, node: Node, values: dict[Node, Node]) -> bool:

@@ -8,7 +8,7 @@ from derive.checking.doubts.case import Doubt
 from derive.checking.liberties.testing import holds, loosely
 from derive.checking.roles.context import Link
 from derive.checking.roles.forms import is_computed, is_number
-from derive.checking.trials.difference import difference
+from derive.checking.trials.difference import difference, signed_terms
 from derive.checking.trials.edits import Evidence, text_of
 from derive.checking.trials.posing import Attempt
 from derive.checking.trials.questions import ask_relation
@@ -45,17 +45,21 @@ def in_one_case(link: Link, failure: Attempt) -> Iterator[Doubt]:
 
 
 def annotated(link: Link, failure: Attempt) -> Iterator[Doubt]:
-    """Terms are dropped after a remark, a label under a brace, or a stroke through them."""
+    """Terms are dropped after a remark, a label under a brace, or a stroke through them.
+
+    A remark does not explain the loss of a letter's power.
+    """
     statement, (before, after) = link.statement, difference(*link.sides)
     is_marked = link.left.span is not None and _MARKS.search(link.left.span.text) is not None
     has_reason = any(_WORD.search(statement.remarks.get(at, "")) for at in (link.at, link.at + 1))
-    if after == ZERO and link.right.tree != ZERO and (is_marked or has_reason):
+    has_power = any(term.op == "pow" and term.args[0].op == "sym" for _, term in signed_terms(before))
+    if after == ZERO and link.right.tree != ZERO and (is_marked or has_reason and not has_power):
         remedy = "state that as an equation before this step"
         yield Doubt(
             "needs-assumption",
             f"this holds if {text_of(before, 'what it drops')} is zero",
             remedy,
-            Evidence.OUT_OF_REACH,
+            Evidence.OUT_OF_REACH if is_marked else Evidence.TYPICAL,
         )
 
 

@@ -8,12 +8,18 @@ from derive.reading.tree import TWO, Node, free_in, function, make, num, replace
 from derive.reading.usage import ALWAYS_INDICES, INDEX_LETTERS
 
 
+def is_hollow(slope: Node) -> bool:
+    """Whether a derivative's variable does not occur under it. A shared index, as in ∂aₖ/∂wⱼₖ, does not count."""
+    top, variable = slope.args[:2]
+    return top.free.isdisjoint(variable.free - ALWAYS_INDICES or variable.free)
+
+
 def with_hidden_dependence(conclusion: Node, scope: Scope) -> Node:
     """The conclusion with each name that is differentiated in a variable that it lacks made to depend on it.
 
     Otherwise that derivative is zero, and any factor beside it would pass.
     """
-    hollow = [node for node in _derivatives(conclusion.args[-1]) if node.args[1].free.isdisjoint(node.args[0].free)]
+    hollow = [node for node in _derivatives(conclusion.args[-1]) if is_hollow(node)]
     fixed = INDEX_LETTERS | scope.usage.counts | set(_outside_derivatives(conclusion))
     fixed |= free_in(node.args[1] for node in _derivatives(conclusion))
     moved: dict[str, Node] = {}

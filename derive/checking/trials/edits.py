@@ -95,6 +95,11 @@ def put(node: Node, path: Path, new: Node) -> Node:
     return node.with_args(*node.args[: path[0]], put(node.args[path[0]], path[1:], new), *node.args[path[0] + 1 :])
 
 
+def negated_at(tree: Node, span: Span | None) -> Node:
+    """The tree with the opposite sign for the part that is written at a place."""
+    return make("neg", tree) if tree.span == span else tree.map(lambda arg: negated_at(arg, span))
+
+
 def is_term(part: Node, parent: Node | None) -> bool:
     return (
         parent is None

@@ -3,6 +3,7 @@
 from itertools import islice
 
 from derive.checking.searching.search import some_worlds, still_holds
+from derive.checking.trials.dependence import is_hollow
 from derive.checking.trials.edits import is_term, put, sites_in
 from derive.checking.trials.posing import Attempt
 from derive.checking.worlds.world import Budget
@@ -10,23 +11,27 @@ from derive.reading.tree import OPTIMA, TWO, ZERO, Node, make
 
 MAX_SITES = 10
 MAX_WORK = 12_000
+MAX_SOLVING = 60_000  # where a world must first be found that meets some conditions
 _FORGIVING = ("diff", "limit", "Var", "Cov", *OPTIMA)  # a constant under one of these may well change nothing
 
 
 def is_flat(attempt: Attempt) -> bool:
     """Whether both sides are zero only because nothing under their derivatives was seen to move."""
     problem = attempt.problem
-    if not problem or problem.solved or problem.conclusion.name != "=" or not problem.conclusion.args[1].has("diff"):
+    if not problem or problem.conclusion.name != "=" or not problem.conclusion.args[1].has("diff"):
         return False
     slopes = [node for node in problem.conclusion.walk() if node.op == "diff" and node.args[0].op != "diff"]
-    if not all(node.args[1].free.isdisjoint(node.args[0].free) for node in slopes):
+    if not all(map(is_hollow, slopes)):
         return False
     doubled, budget = put(problem.conclusion, (1,), make("mul", TWO, problem.conclusion.args[1])), Budget(MAX_WORK)
     return any(still_holds(doubled, world, budget) for world in islice(some_worlds(problem, budget), 1))
 
 
-def idle_term(attempt: Attempt) -> Node | None:
-    """A written term of the right side that can be doubled with no effect."""
+def idle_term(attempt: Attempt, only_outer: bool = False) -> Node | None:
+    """A written term of the right side that can be doubled with no effect.
+
+    An outer term is the side itself or a term of it. One further in may cancel by the algebra alone.
+    """
     problem, claimed = attempt.problem, attempt.question.conclusion.args[-1]
     if not problem or problem.test != "holds" or problem.solved or problem.conclusion.name != "=" or not claimed.free:
         return None
@@ -35,7 +40,7 @@ def idle_term(attempt: Attempt) -> Node | None:
         return vanished
     right = problem.conclusion.args[1]
     slopes = [node for node in right.walk() if node.op == "diff" and node.args[0].op != "diff"]
-    if slopes and all(node.args[1].free.isdisjoint(node.args[0].free) and node.args[0].free for node in slopes):
+    if slopes and all(is_hollow(node) and node.args[0].free for node in slopes):
         return claimed
     extremes = (node for node in claimed.walk() if node.op == "fn" and node.name in ("max", "min", "relu"))
     rivals = {part.span for node in extremes for arg in node.args for part in arg.walk()}  # only one of them counts
@@ -45,12 +50,14 @@ def idle_term(attempt: Attempt) -> Node | None:
         for path, part, parent in sites_in(right, None, (1,), stop=_FORGIVING)
         if is_term(part, parent) and (part.span in spans if parent else part.op != "zeros") and part.free
     ]
-    budget, idle = Budget(MAX_WORK), None
+    outer = {right, *(right.args if right.op == "add" else ())}
+    sites = [site for site in sites if site[1] in outer and site[1].free or not only_outer]
+    budget, idle = Budget(MAX_SOLVING if problem.assumed else MAX_WORK), None
     sites = [site for site in sites if site[1].op != "mul" or site[1].args[0] != ZERO][:MAX_SITES]
     for world in some_worlds(problem, budget) if sites else ():
         doubled = (put(problem.conclusion, path, make("mul", TWO, part)) for path, part in sites)
         sites = [site for site, tree in zip(sites, doubled, strict=True) if still_holds(tree, world, budget)]
         idle = sites[0][1] if sites else idle if budget.left <= 0 else None
-        if not sites or not problem.conclusion.has("P", "indicator", "density"):  # only these vanish by chance
+        if not sites:
             break
     return idle

@@ -12,7 +12,7 @@ from derive.checking.trials.atoms import COSTLY
 from derive.checking.trials.bearing import may_bear_on
 from derive.checking.trials.chains import ONLY_THROUGH, as_plain_chain
 from derive.checking.trials.densities import MODEL, with_models
-from derive.checking.trials.edits import text_of
+from derive.checking.trials.edits import negated_at, text_of
 from derive.checking.trials.joint import JOINT, tabulated
 from derive.checking.trials.posing import (
     BARE,
@@ -217,17 +217,18 @@ class Trial:
         if attempt.view.flipped - {FORGOTTEN, *self.habits}:  # an unusual reading must not hold by emptying the step
             self.idle = idle_term(attempt)
             return self.idle is None
-        if not problem or not (attempt.relied_on or problem.conclusion.has(*MOMENTS, "pdf", "indicator")):
+        if not problem:
             return True
-        is_shaky = (
+        is_shaky = bool(attempt.relied_on or problem.conclusion.has(*MOMENTS, "pdf", "indicator")) and (
             scope.is_unfollowed
             or any(each.reliability is Reliability.UNCHECKED for each in attempt.relied_on)
             or _has_constant_moment(problem)
             or self.question.cited
             or distant_names([self.question.conclusion], scope)
         )
-        if not is_shaky:
-            return True
+        self.idle = self._hidden_slip(attempt)
+        if self.idle or not is_shaky:
+            return self.idle is None
         if (term := idle_term(attempt)) is None:
             return True
         plain = self.attempt(View("narrowest", "none", "costly"))
@@ -237,6 +238,24 @@ class Trial:
             return True
         self.idle = term
         return False
+
+    def _hidden_slip(self, attempt: Attempt) -> Node | None:
+        """A term that is zero, in a step that only rearranges its names and is not right whatever they stand for.
+
+        After "the model is y = Xw" every multiple of ‖y - Xw‖² is zero, but the step is meant for any w.
+        """
+        problem, sides = attempt.problem, attempt.question.conclusion.args
+        if not problem or len(sides) != 2 or not (sides[0].free == sides[1].free or sides[1].has("diff", *MOMENTS)):
+            return None
+        if (term := idle_term(attempt, only_outer=True)) is None:
+            return None
+        view = View("faithful", "none", "shared", sketch=True, flipped=frozenset({BARE}))
+        if problem.conclusion.has("E", "Var", "Cov"):  # facts rearrange these too, so only a lost sign shows a slip
+            question = replace(attempt.question, conclusion=negated_at(attempt.question.conclusion, term.span))
+            return term if not self.attempt(view).holds and self.attempt(view, question).holds else None
+        bare = self.attempt(view)
+        is_zero_by_default = bare.holds and term.has("diff", "P") and idle_term(bare, only_outer=True)
+        return term if bare.fails or is_zero_by_default else None
 
     def _ignores_a_script(self, attempt: Attempt) -> bool:
         """Whether the twins were left out of the problem. Parameters are, only under a flip; a table keeps measures."""
