@@ -1,6 +1,7 @@
 """`derive check`."""
 
 import argparse
+import atexit
 import gc
 import os
 import signal
@@ -75,6 +76,7 @@ def run_check(args: argparse.Namespace) -> int:
     from dataclasses import replace
 
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # the last collection would take a twentieth of a homework's time
     options = replace(options_from(args), prove=args.prove, typeset=args.html is not None)
     if args.watch and "-" in args.paths:
         raise ValueError("--watch needs files: standard input cannot be read again")

@@ -105,6 +105,8 @@ def _at_a_solution(link: Link, costs: Costs) -> Iterator[Reading]:
     head = chain.head.readable
     if head and head.op == "call" and is_name(head) and link.right.tree.free and not has_estimate(*link.sides):
         return  # a function is being worked out, at any point
+    if head == ZERO and all(side.free for side in link.sides) and not has_estimate(*link.sides):
+        return  # after "0 =" both sides vanish at a solution, with any factor
     conclusion = condition_term([link.left, link.right], [link.sign], (), link.scope, link.right.span)
     for premises in islice(working.premises(), MAX_PREMISES):
         if chain.is_solving or premises[1:] or premises[0] is working.last:
