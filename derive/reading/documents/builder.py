@@ -11,11 +11,12 @@ from derive.reading.documents.containers import Container, Containers, kind_of
 from derive.reading.documents.macros import Macros
 from derive.reading.documents.memory import Memory
 from derive.reading.documents.variants import told_apart, variants_apart
+from derive.reading.patterns import Lazy
 
 PROBLEM_WORDS = "problem|exercise|question|task|aufgabe|exercice|ejercicio|problema"
 _NOT_MARKED = "this looks like mathematics, but was not read: no `$` or known environment marks it"
 # What starts a problem or one of its parts, at the start of a line.
-MARKER = re.compile(
+MARKER = Lazy(
     rf"""^[ \t]*+(?:(?P<problem>(?i:{PROBLEM_WORDS})[ ]\#?(?:\d+(?:\.\d+)*+[a-z]?|[A-Z]\b)
             |(?:Ex|Prob)\.[ ]\d+[a-z]?|Q\d+[a-h]?(?=[.:)]|[ ]?\([a-h]\)|[ ]*$)|[A-Z]\.\d{{1,2}}(?=[ .:)]))
         (?![ ][a-z](?![.)])|,)[.:)]?
@@ -24,17 +25,15 @@ MARKER = re.compile(
         (?=\s|$)(?![ ]*[=+*/^<>]))""",
     re.VERBOSE | re.MULTILINE,
 )
-_ANSWER = re.compile(r"(?i)\W*(?:my |your )?(?:solutions?|answers?|proof)\b(?:\W*$|\W+(?:to|of|for)?\W*(\d))")
-_REFERS = re.compile(r"(?:\b(?:parts?|in|from|by|of|see|and|or|to|using|with|as|than|for|equation)|[,(])\s*\Z", re.I)
+_ANSWER = Lazy(r"(?i)\W*(?:my |your )?(?:solutions?|answers?|proof)\b(?:\W*$|\W+(?:to|of|for)?\W*(\d))")
+_REFERS = Lazy(r"(?:\b(?:parts?|in|from|by|of|see|and|or|to|using|with|as|than|for|equation)|[,(])\s*\Z", re.I)
 # The head of a block that has no marked end, at the start of a paragraph.
-_HEAD = re.compile(
+_HEAD = Lazy(
     r"\s*(Theorem|Lemma|Proposition|Corollary|Claim|Definition|Example|Proof|Solution)"
     r"(?: ([A-Z]?[\d.]*\d))?(?: \([^()\n]{1,80}\))? ?(?:[.:]|\s*\Z)"
 )
 # Mathematics with no delimiters round it: a sign that only a formula has, on a line with an equals sign.
-_UNDELIMITED = re.compile(
-    r"&=|[\w)}]\^[\w({\\]|\\(?:d?frac|sum|prod|int|sqrt|partial|left)(?![a-z])|[\d)] ?[+*] ?[\d(].* = "
-)
+_UNDELIMITED = Lazy(r"&=|[\w)}]\^[\w({\\]|\\(?:d?frac|sum|prod|int|sqrt|partial|left)(?![a-z])|[\d)] ?[+*] ?[\d(].* = ")
 _WEAK = (Break("line"), Break("paragraph"))
 
 

@@ -1,11 +1,11 @@
 """Which branch of a conditional is read."""
 
-import re
 from collections.abc import Sequence
 
 from derive.reading.blocks import Token
+from derive.reading.patterns import Lazy
 
-_CONDITIONAL = re.compile(r"\\if(?!f$|thenelse|(?:def|undef|toggle|bool|strempty|blank|strequal)$)[A-Za-z@]*$")
+_CONDITIONAL = Lazy(r"\\if(?!f$|thenelse|(?:def|undef|toggle|bool|strempty|blank|strequal)$)[A-Za-z@]*$")
 _OPENERS = frozenset(("$", r"\[", r"\(", "&"))
 _DEFINERS = frozenset((r"\def", r"\let", r"\newcommand", r"\renewcommand", r"\providecommand", r"\documentclass"))
 

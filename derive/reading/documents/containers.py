@@ -1,11 +1,11 @@
 """Theorem-like blocks and lists: what they are called, and the well-nested breaks that mark them."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
 from derive.reading.blocks import Break
+from derive.reading.patterns import Lazy
 
 # Each kind of block, and what its environments, fenced divs and headings are called.
 _NAMES = {
@@ -23,7 +23,7 @@ _NAMES = {
     "solution": "sol soln solu answer ans lösung loesung solución soluzione решение 解 解答",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in (kind, *names.split())}
-_DECORATED = re.compile(r"(?:my|home|homework|hw|sub|boxed|named)?(.+?)(?:s|box|env|block|orbox|orlines|-start|-end)?")
+_DECORATED = Lazy(r"(?:my|home|homework|hw|sub|boxed|named)?(.+?)(?:s|box|env|block|orbox|orlines|-start|-end)?")
 ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx".split()
 
 

@@ -8,8 +8,9 @@ from derive.reading.documents.builder import PROBLEM_WORDS, Builder
 from derive.reading.documents.containers import Container, kind_of
 from derive.reading.documents.lexer import END, Stream, spelling
 from derive.reading.documents.spellings import FRAMES
+from derive.reading.patterns import Lazy
 
-_PROBLEM = re.compile(rf"(?i)\\(?:begin\{{(?:home)?(?:work|hw)?|new)?(?:{PROBLEM_WORDS}|prob|exer|exo)\*?\}}?")
+_PROBLEM = Lazy(rf"(?i)\\(?:begin\{{(?:home)?(?:work|hw)?|new)?(?:{PROBLEM_WORDS}|prob|exer|exo)\*?\}}?")
 # Each kind of list, and the first label at each depth.
 _LISTS = {
     **dict.fromkeys("enumerate compactenum inparaenum asparaenum".split(), "1aiA"),

@@ -1,7 +1,6 @@
 """What a folder holds: the files to check, and those that cannot be."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,13 +8,14 @@ from typing import NamedTuple
 from derive.reading.documents import limits
 from derive.reading.documents.project import Project, is_main, real
 from derive.reading.documents.sources import SUFFIXES
+from derive.reading.patterns import Lazy
 
 # What people hand in, beside the formats that are read.
 _OTHER_FORMATS = frozenset(
     ".pdf .ps .djvu .epub .doc .docx .odt .rtf .pages .ppt .pptx .odp .one .xopp .goodnotes .lyx .tm .typ .rst .org "
     ".adoc .html .htm .nb .mlx .zip .tar .gz .tgz .7z .rar .jpg .jpeg .png .heic .tif .tiff .webp".split()
 )
-_FIGURES = re.compile(r"(?i)_?(?:fig(?:ure)?s?|im(?:g|age)s?|plots?|graphics|assets|static|media|logos?|.*_files)")
+_FIGURES = Lazy(r"(?i)_?(?:fig(?:ure)?s?|im(?:g|age)s?|plots?|graphics|assets|static|media|logos?|.*_files)")
 _LINK = "not read: it is a link that leads out of its own folder"
 
 

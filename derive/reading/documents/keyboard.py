@@ -9,6 +9,7 @@ from derive.reading.documents import spellings
 from derive.reading.documents.lexer import characters, lex, made
 from derive.reading.documents.words import CONNECTIVES, accented, factors, is_word
 from derive.reading.names import ACCENTS, GREEK
+from derive.reading.patterns import Lazy
 
 _SIGNS = {
     "<=>": r"\iff",
@@ -51,7 +52,7 @@ _COMMANDS = {
 }
 _LITERAL = "|".join(name[1:] for name in spellings.TEXT | spellings.UPRIGHT) + "|begin|end|label|eqref|tag|hspace|color"
 _ACCENT = "|".join(ACCENTS)
-_TOKEN = re.compile(
+_TOKEN = Lazy(
     rf"""(?P<latex>\\(?:begin\{{array\}}|textcolor|(?:{_LITERAL})\*?)\s*\{{[^{{}}]*\}}|\\[A-Za-z]+|\\.)
     |(?P<scientific>(?<![\d.])(?P<digits>\d+(?:\.\d+)?)[eE](?P<exponent>[-+]?\d+)(?![\w.]\w))
     |(?P<transpose>(?<=[^\s\d.])\.T\b)
@@ -66,10 +67,10 @@ _TOKEN = re.compile(
     |(?P<other>\s+|.)""",
     re.VERBOSE | re.DOTALL,
 )
-SET = re.compile(r"\s*(?:[\[({ℝℕℤℚ]|\\(?:math|[RNZQ{]|left)|[RNZQ](?![A-Za-z])|RR\b|\d+ ?\.\.|[A-Z]\b)")
-_SIZE_BEFORE = re.compile(r"(?:^|[\s({\[^])(?:\d+|[a-np-rA-Z](?:_\w)?|\([a-z] ?[-+] ?\d\)) $")
-_SIZE_AFTER = re.compile(r" (?:\d+|[a-np-rA-Z](?:_\w)?|\([a-z] ?[-+] ?\d\))(?:$|[)}\],.;]| x )")
-_SHAPE = re.compile(r"(\d+|[a-z])x(\d+|[a-z])")
+SET = Lazy(r"\s*(?:[\[({ℝℕℤℚ]|\\(?:math|[RNZQ{]|left)|[RNZQ](?![A-Za-z])|RR\b|\d+ ?\.\.|[A-Z]\b)")
+_SIZE_BEFORE = Lazy(r"(?:^|[\s({\[^])(?:\d+|[a-np-rA-Z](?:_\w)?|\([a-z] ?[-+] ?\d\)) $")
+_SIZE_AFTER = Lazy(r" (?:\d+|[a-np-rA-Z](?:_\w)?|\([a-z] ?[-+] ?\d\))(?:$|[)}\],.;]| x )")
+_SHAPE = Lazy(r"(\d+|[a-z])x(\d+|[a-z])")
 
 
 def lex_keyboard(span: Span) -> list[Token]:

@@ -13,21 +13,22 @@ from pathlib import Path
 from derive.reading.blocks import ReadError, Source
 from derive.reading.documents import limits
 from derive.reading.documents.sources import load
+from derive.reading.patterns import Lazy
 
 PACKAGE_SUFFIXES = frozenset((".sty", ".cls", ".def"))
 LATEX_SUFFIXES = PACKAGE_SUFFIXES | {".tex", ".ltx", ".latex", ".rnw"}
 _FOLDERS_ABOVE = 3
-_ROOT = re.compile(r"(?im)^%+ *! *TEX +root *= *(\S[^\n]*)|^\\documentclass\[([^\]\n]+)\]\{subfiles\}")
-_PART = re.compile(r"\\documentclass[^{}]{0,500}\{(?:subfiles|standalone)\}")
-_COMMENT = re.compile(r"%(?<!\\%).*")
-_INPUT = re.compile(r"\\(?:input|include|subfile|(?:sub)?import\{([^{}]*)\})\s*\{([^{}]+)\}|\\input +([\w./-]+)")
+_ROOT = Lazy(r"(?im)^%+ *! *TEX +root *= *(\S[^\n]*)|^\\documentclass\[([^\]\n]+)\]\{subfiles\}")
+_PART = Lazy(r"\\documentclass[^{}]{0,500}\{(?:subfiles|standalone)\}")
+_COMMENT = Lazy(r"%(?<!\\%).*")
+_INPUT = Lazy(r"\\(?:input|include|subfile|(?:sub)?import\{([^{}]*)\})\s*\{([^{}]+)\}|\\input +([\w./-]+)")
 _SHARED = (
     r"macros?|preambles?|headers?|defs|definitions|commands|notations?|symbols|shortcuts|abbrev\w*|setup|settings"
     r"|config|packages|styles?|common|shared|templates?|includes?"
 )
-_SHARED_FILE = re.compile(rf"(?i){_SHARED}|prelude|math|format|^(?:main|head|defn?s?)$")
-_SHARED_FOLDER = re.compile(rf"(?i)[_.]?(?:(?:la)?tex[-_]?)?(?:{_SHARED}|math|sty|lib|(?:la)?tex|texmf|assets)")
-_PRIVATE = re.compile(r"(?i)sol(?:ut|n|s?\b)|answer|key|grad(?:e|ing)|secret|private|exam(?!ple)|rubric")
+_SHARED_FILE = Lazy(rf"(?i){_SHARED}|prelude|math|format|^(?:main|head|defn?s?)$")
+_SHARED_FOLDER = Lazy(rf"(?i)[_.]?(?:(?:la)?tex[-_]?)?(?:{_SHARED}|math|sty|lib|(?:la)?tex|texmf|assets)")
+_PRIVATE = Lazy(r"(?i)sol(?:ut|n|s?\b)|answer|key|grad(?:e|ing)|secret|private|exam(?!ple)|rubric")
 
 
 def real(path: Path) -> Path:

@@ -7,6 +7,7 @@ from typing import BinaryIO, Literal
 
 from derive.reading.blocks import ReadError, Source
 from derive.reading.documents import limits
+from derive.reading.patterns import Lazy
 
 Format = Literal["tex", "md", "txt", "ipynb"]
 SUFFIXES: dict[str, Format] = {
@@ -18,7 +19,7 @@ SUFFIXES: dict[str, Format] = {
 # The other cells of a notebook that hold text: code under a cell magic, and raw cells with LaTeX.
 _TEXT_CELLS = {"markdown": "", "code": r"\A%%(?:latex|markdown)\b", "raw": r"\$\$|\\\[|\\begin\{|\\newcommand"}
 # One character for one, so that columns stay true.
-_LOOKALIKES = re.compile("[\u2212\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000]")
+_LOOKALIKES = Lazy("[\u2212\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000]")
 
 
 def source_of(text: str, path: str, cell: int | None = None) -> Source:

@@ -17,8 +17,9 @@ from derive.reading.documents.macros import PROBLEM, Expander
 from derive.reading.documents.sources import load, source_of
 from derive.reading.documents.spellings import commands, environments
 from derive.reading.documents.text import obey
+from derive.reading.patterns import Lazy
 
-_DEFINES_OR_INPUTS = re.compile(
+_DEFINES_OR_INPUTS = Lazy(
     r"\\(?:(?:re)?new[ce]|provide|[gex]?def\b|let\b|Declare|New|input|include\b|sub(?:file|imp)|import)"
 )
 _CHARACTERS = {
@@ -47,7 +48,7 @@ _WITHIN_A_PARAGRAPH = environments("center flushleft small footnotesize scriptsi
 _TABLES = environments("tabular tabularx longtable")
 _DECLARATIONS = commands("newtheorem declaretheorem newtcbtheorem newmdtheoremenv spnewtheorem newlist")
 _CODE_TO_THE_END = "this code is never closed, so what follows it was not read"
-_DRAWING = re.compile(r"\.(?:pdf_tex|pdf_t|pstex_t|eps_tex|pgf|tikz|bbl)$|^(?:xy|xypic|epsf|glyphtounicode)$")
+_DRAWING = Lazy(r"\.(?:pdf_tex|pdf_t|pstex_t|eps_tex|pgf|tikz|bbl)$|^(?:xy|xypic|epsf|glyphtounicode)$")
 _ONLY_IN_MATHS = commands("frac dfrac sum prod int sqrt partial left") | {"^"}
 _INPUTS = commands("input include subfile SweaveInput import subimport")
 _PACKAGES = commands("usepackage RequirePackage documentclass LoadClass")

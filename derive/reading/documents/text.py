@@ -11,23 +11,24 @@ from derive.reading.documents.formulas import Collector
 from derive.reading.documents.keyboard import SET, lex_keyboard
 from derive.reading.documents.macros import Expander, Macros
 from derive.reading.documents.words import CONNECTIVES, OPERATORS, is_word
+from derive.reading.patterns import Lazy
 
-_CHUNK = re.compile(r"\$\$?[^$]+\$\$?[.,;:]?|(?:\\text\w*\{[^{}]*\}|[^\s$])+|\$")
-_WORDS = re.compile(r"""[("“'*_\[]*([^\W\d_]+(?:[-'’./][^\W\d_]+)*)[-)"”'*_\].,;:!?]*""")
-_ABBREVIATION = re.compile(r"(?i)(?:[a-z]\.){1,3}[a-z]|[a-z]+['’](?:s|t|m|ll|re|ve|d)|w/o|[a-z]-th")
-_NOT_MATHS = re.compile(
+_CHUNK = Lazy(r"\$\$?[^$]+\$\$?[.,;:]?|(?:\\text\w*\{[^{}]*\}|[^\s$])+|\$")
+_WORDS = Lazy(r"""[("“'*_\[]*([^\W\d_]+(?:[-'’./][^\W\d_]+)*)[-)"”'*_\].,;:!?]*""")
+_ABBREVIATION = Lazy(r"(?i)(?:[a-z]\.){1,3}[a-z]|[a-z]+['’](?:s|t|m|ll|re|ve|d)|w/o|[a-z]-th")
+_NOT_MATHS = Lazy(
     r"""(?:\#+|//|--+|—|[-=_*~]{3,}|[.,;:!?"]|\d+(?:st|nd|rd|th)|\w+://\S+|\w+-[a-z]{4,}|\W*[✓✔∎□])[.,;:]?"""
 )
-_RELATION = re.compile(r"[=<>~≤≥≈≠∈∼∝]|\\(?:in|[lg]eq?|neq?|sim|succ|succeq)\b|\bin\b|^R\^")
+_RELATION = Lazy(r"[=<>~≤≥≈≠∈∼∝]|\\(?:in|[lg]eq?|neq?|sim|succ|succeq)\b|\bin\b|^R\^")
 _OPERATOR = "=<>+-*/^~≤≥≈≠∈∝·×"
 _LETTER_WORDS = ("a", "A", "I")
 _AFTER_A_SYMBOL = frozenset("and or is are be has in to by must denotes denote equals with".split())
 _ARITHMETIC = frozenset("of times plus minus over mod choose".split())
-_CONTINUES_LIST = re.compile(r"\.\.|…|\\[lc]?dots|-?[\d.]+[,.]$")
-_NUMBERED = re.compile(r"(?<=\S)\s{2,}\((\d{1,3}|\*+)\)\s*$")
-_DIRECTIVE = re.compile(r"\s*(?:[%#]+|//)\s*derive:\s*")
-_HEADING = re.compile(r"(#{1,6}) +(?=\w)")
-_BULLET = re.compile(r"\s*(?:[•*]|-(?= [A-Za-z]{3}))\s+")
+_CONTINUES_LIST = Lazy(r"\.\.|…|\\[lc]?dots|-?[\d.]+[,.]$")
+_NUMBERED = Lazy(r"(?<=\S)\s{2,}\((\d{1,3}|\*+)\)\s*$")
+_DIRECTIVE = Lazy(r"\s*(?:[%#]+|//)\s*derive:\s*")
+_HEADING = Lazy(r"(#{1,6}) +(?=\w)")
+_BULLET = Lazy(r"\s*(?:[•*]|-(?= [A-Za-z]{3}))\s+")
 
 _ChunkKind = Literal["word", "maths", "unsure"]
 

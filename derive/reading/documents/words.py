@@ -3,6 +3,7 @@
 import re
 
 from derive.reading.names import ACCENTS, GREEK
+from derive.reading.patterns import Lazy
 
 # Functions that may stand before their argument with no bracket.
 OPERATORS = frozenset(
@@ -27,10 +28,8 @@ _SHORT_WORDS = frozenset(
     "val war way win bar fly hot ill man men non obs pop rhs lhs sec sick est avg tot".split()
 )
 _NAMES = "|".join(sorted(GREEK, key=len, reverse=True))
-_ACCENTED = re.compile(rf"({_NAMES}|[A-Za-z])({'|'.join(ACCENTS)})")
-_PRODUCT = re.compile(
-    rf"([A-Zdnkpx]?)({_NAMES})((?:{_NAMES})|[A-Zxyw]?)|([a-z]?)(log|ln|exp|sin|cos)({_NAMES}|[xyzpn])"
-)
+_ACCENTED = Lazy(rf"({_NAMES}|[A-Za-z])({'|'.join(ACCENTS)})")
+_PRODUCT = Lazy(rf"([A-Zdnkpx]?)({_NAMES})((?:{_NAMES})|[A-Zxyw]?)|([a-z]?)(log|ln|exp|sin|cos)({_NAMES}|[xyzpn])")
 _NOT_PRODUCTS = frozenset("that what chat That What Chat Meta Pix Xi cosy".split())
 
 

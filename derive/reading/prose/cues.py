@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Literal
 
 from derive.reading.facts import Trait
+from derive.reading.patterns import Lazy
 from derive.reading.syntax.sentences import SLOT
 
 # assume: "let", "suppose". case: "if", "when". solve: "we need". conclude: "hence". reason: "since", "we know".
@@ -26,9 +27,9 @@ _ROLES: dict[Role, str] = {
     r"|i\.e\.|that is|has the solution|rearrang\w+|expand\w*",
     "reason": r"since|because|using|use[ds]?|recall\w*|fact|identity|so that|know|known",
 }
-_ROLE = re.compile(r"\b(?:" + "|".join(rf"(?P<{role}>{words})" for role, words in _ROLES.items()) + r")(?!\w)")
-_SUPPOSES = re.compile(r"let|suppos|assum|such that|subject|s\.t|satisf|defin|denot|put|consider|introduc")
-_FALSE = re.compile(
+_ROLE = Lazy(r"\b(?:" + "|".join(rf"(?P<{role}>{words})" for role, words in _ROLES.items()) + r")(?!\w)")
+_SUPPOSES = Lazy(r"let|suppos|assum|such that|subject|s\.t|satisf|defin|denot|put|consider|introduc")
+_FALSE = Lazy(
     r"\b(tempting|ideally|false(?! (pos|neg|alarm|disc))"
     r"|(this|that|it|following|claim|statement|step|identity|formula|which|§\d+) (is|was|would be) (\w+ )?(wrong"
     r"|incorrect)|incorrectly (writ|claim|conclud|assum)\w+"
@@ -38,26 +39,26 @@ _FALSE = re.compile(
     r"|erroneous\w*|na[iï]vely|misprint\w*|cannot be (right|correct)"
     r"|(one|you|we) might (think|guess|expect|hope))\b"
 )
-_QUESTIONED = re.compile(r"prove or disprove|§0 fails|(?:^|: )(?:is|does|is it (?:the case|true) that) §0[^.]*\?")
-_RETRACTED = re.compile(
+_QUESTIONED = Lazy(r"prove or disprove|§0 fails|(?:^|: )(?:is|does|is it (?:the case|true) that) §0[^.]*\?")
+_RETRACTED = Lazy(
     r"(?i)\W*(false\b|wrong\b|no\b[,.]|(but |however,? )?(this|that|it) (is|was) (\w+ )?(false|wrong|incorrect"
     r"|not (true|right|correct)))"
 )
 # What follows these, up to the end of the clause, is not asserted.
-DENIAL = re.compile(
+DENIAL = Lazy(
     r"(?i)(?:(?:\b(?:not|never|cannot|without|no longer|nor)|n't) (?:[\w-]+ ){0,3}?"
     r"(?:assum|suppos|requir|need|know|claim|guarantee|say|impl[yi]|follow|mean\b|the case)\w*"
     r"|\b(?:drop|remov|relax|lift|withdraw|abandon|giv)\w* (?:up )?(?:the|this|our) (?:\w+ )?"
     r"(?:assumption|hypothesis|requirement|condition|restriction) (?:that|of)|\bno assumption|\bwhether)"
     r"(?=(?: \S+){0,12}? ?(?:§|«|$))(?:(?!\b(?:but|then|so|only|instead|we have|we get)\b)[^,;:])*$"
 )
-_GOAL = re.compile(r"\b(?:show|prove|verify|check|demonstrate|establish|claim|deduce)\b(?! (?:this|it)\b)")
-_CONSTRAINT = re.compile(r"(subject to|s\.t\.|such that|satisf\w+|constraints?|system|solv\w+)( §\d+ ?| and|[,:])*$")
-_CITED = re.compile(
+_GOAL = Lazy(r"\b(?:show|prove|verify|check|demonstrate|establish|claim|deduce)\b(?! (?:this|it)\b)")
+_CONSTRAINT = Lazy(r"(subject to|s\.t\.|such that|satisf\w+|constraints?|system|solv\w+)( §\d+ ?| and|[,:])*$")
+_CITED = Lazy(
     r"central limit|\bclt\b|law of large numbers|asymptotic|consisten|cram[eé]r|slutsky|delta method"
     r"|approximately|hoeffding|for large"
 )
-_ZERO = re.compile(
+_ZERO = Lazy(
     r"(?i)\b(?:(set|put|equat|forc|mak)\w*\b[^.;]{0,90}?\b(to|equal|with|=) (the )?(zero|0)\b"
     r"|(is|are|be|equals?) (\w+ )?(equal to )?(zero|0) (at|when|for|if|iff|exactly|only)\b"
     r"|(must|should|to) (\w+ )?(be|equal) (equal to )?(zero|0)\b"
@@ -70,17 +71,17 @@ _ZERO = re.compile(
     r"|first[- ]order (optimality )?condition|FOCs?\b"
     r"|at (the|a|an) (optimum|minimum|maximum|mode|minimi[sz]er|maximi[sz]er))"
 )
-_NEGATED = re.compile(r"(?i)\b(no|not|never|cannot|without)( an?| any| the)? $")
-_MAY_SAY_ZERO = re.compile(r"zero|\b0|vanish|stationar|critical|score|first[- ]order|foc|optimum|imum|mode|imi[sz]er")
-_VARIES = re.compile(
+_NEGATED = Lazy(r"(?i)\b(no|not|never|cannot|without)( an?| any| the)? $")
+_MAY_SAY_ZERO = Lazy(r"zero|\b0|vanish|stationar|critical|score|first[- ]order|foc|optimum|imum|mode|imi[sz]er")
+_VARIES = Lazy(
     r"(?i)(?:function of|solv\w+ for|free of|independent of|depend\w* on|not involv\w+|constant in|respect to"
     r"|find (?:every|all)(?: \w+)?)\W+§(\d+)"
 )
-_OPTIMISED = re.compile(
+_OPTIMISED = Lazy(
     r"(?i)(?:(?:max|min|opt)imi[sz]\w+)[^.;§]{0,40}? (?:over|with respect to|in)(?: both)?((?:(?:[ ,]|and)+§\d+)+)"
 )
 
-_INEXACT = re.compile(
+_INEXACT = Lazy(
     r"\b(?:(?:dropp?|ignor|omitt?|discard|neglect|disregard|absorb|remov|fold)(?:e|s|es|ing|ed)? (?:\w+ ){0,4}?"
     r"(?:constants?|terms?|factors?)|up to (?:\w+ ){0,2}(?:constant|factor)|redefin|rescal"
     r"|suffices|(?:constant|factor)s? (?:does|do) not matter"
@@ -89,14 +90,14 @@ _INEXACT = re.compile(
     r"(?! (?:optimality )?condition)|round(?:s|ing|ed) (?:up|down)|roughly|simulat|monte carlo|trapezoid|plug-in"
     r"|unnormali[sz]ed|plays? no role|irrelevant|thr[oe]w\w* away)"
 )
-_PROPERTY = re.compile(
+_PROPERTY = Lazy(
     r"\b(?:normali[sz]ed|idempotent|ortho(?:gonal|normal)|symmetr|binary|one-hot|cent(?:er|r)ed|off-diagonal|vanish"
     r"|(?:is|are) (?:non-?)?(?:positive|negative)|commute"
     r"|eigendecomposition|normal equations|unit (?:norm|length|vector))"
 )
-_CIRCUMSTANCE = re.compile(r"(?:with|for|in|on|at|under|as|if|when) (?!(?:all|any|every|each|this|these|§))")
-_OPENING = re.compile(r"\W*(?:now,? )?((?:with|for|in|on|off|at|under|after|from) [^§,:]{3,60})(?:[,:]|$)")
-_NEUTRAL = re.compile(  # such a phrase is about the calculation, and not about a case
+_CIRCUMSTANCE = Lazy(r"(?:with|for|in|on|at|under|as|if|when) (?!(?:all|any|every|each|this|these|§))")
+_OPENING = Lazy(r"\W*(?:now,? )?((?:with|for|in|on|off|at|under|after|from) [^§,:]{3,60})(?:[,:]|$)")
+_NEUTRAL = Lazy(  # such a phrase is about the calculation, and not about a case
     r"\b(?:all|any|every|each|this|these|that|it|we|words|particular|general|fact|for example|summary|total"
     r"|form|notation|terms?|step|above|before|definition|rule|(?:simplif|expand|substitut|differentiat|integrat|rearrang)\w+)\b"
 )
@@ -109,7 +110,7 @@ _PROPERTIES: dict[str, Trait] = {
     "definiteness": "definite",
     "convexity": "convex",
 }
-_WITHDRAWAL = re.compile(
+_WITHDRAWAL = Lazy(
     r"(?i)\b(?:(?:drop|remov|relax|lift|withdraw|abandon)\w*|giv\w+ up|without"
     r"|(?:not|no longer|n't) (?:assum|requir)\w*)"
     rf"(?: (?:the|this|our|assuming|assumption|of|positive))* ({'|'.join(_PROPERTIES)})\b"
@@ -137,10 +138,10 @@ _TURNS = {
         r"^(?:for|under|when|if|at|after|before|during|case|off-|our|in (?:the )?(?:\S+ ){0,2}(?:case|regime))\b"
     ),
 }
-_IN_ONE_CASE = re.compile(
+_IN_ONE_CASE = Lazy(
     rf"{_TURNS[Turn.ANOTHER_CASE].pattern}|^(?:on-|so far)|\bfor (?:now|the moment)|special case|only if"
 )
-_FOR_ALL = re.compile(r"for (?:all|any|every|each)\b")
+_FOR_ALL = Lazy(r"for (?:all|any|every|each)\b")
 
 
 def turn_in(sentence: str) -> Turn:

@@ -11,6 +11,7 @@ from derive.reading.definitions import Definition
 from derive.reading.facts import SCALAR, Facts, Trait, merged
 from derive.reading.keywords import PatternTable
 from derive.reading.names import stem
+from derive.reading.patterns import Lazy
 from derive.reading.prose.forms import (
     BOUND_SIGNS,
     COUNT,
@@ -40,13 +41,13 @@ _STRUCTURE: frozenset[Trait] = frozenset(
     {"independent", "orthonormal", "symmetric", "diagonal", "simplex", "unit", "idempotent"}
 )
 _PROPERTIES: frozenset[Trait] = _STRUCTURE | {"convex", "concave", "normal", "invertible"}
-_MARK = re.compile(r"«(\d+)»")
-_PRONOUN = re.compile(
+_MARK = Lazy(r"«(\d+)»")
+_PRONOUN = Lazy(
     r"(?i)\W*((?:(?:[\w']+ ){0,5}?(?:assum|suppos)\w*(?: \w+)?(?: that)? )?(?:both|they|each|all|it)"
     r"(?= (?:of them )?(?:is|are|has|have)\b)"
     r"|its|their)\b"
 )
-_DESCRIBED = re.compile(r"(?i) ?(?:is|are|be|denotes?|for|represents?) (?:the|its|their) ")
+_DESCRIBED = Lazy(r"(?i) ?(?:is|are|be|denotes?|for|represents?) (?:the|its|their) ")
 
 
 @dataclass

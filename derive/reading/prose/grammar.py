@@ -6,54 +6,55 @@ from typing import NamedTuple
 
 from derive.reading.facts import Facts
 from derive.reading.names import stem
+from derive.reading.patterns import Lazy
 from derive.reading.prose.cues import DENIAL
 from derive.reading.prose.forms import Subject
 from derive.reading.prose.vocabulary import Phrase
 from derive.reading.shapes.kinds import MATRIX_TRAITS
 from derive.reading.syntax.sentences import SLOT, Sentence
 
-_GROUP = re.compile(r"§\d+(?:(?: ?,(?: and)?| and) (?:the )?§\d+)*")
-_VERB = re.compile(
+_GROUP = Lazy(r"§\d+(?:(?: ?,(?: and)?| and) (?:the )?§\d+)*")
+_VERB = Lazy(
     r"(?i)\b(is|are|be|being|denotes?|has|have|having|with|as|lies?|lives?|ranges?|takes?|comes?|follows?|satisf\w+"
     r"|needs?|may|holds?|stands?|counts?|contains?|collects?|stacks?|each|drawn)\b|^\W*(,|\(|an? |the |«)"
 )
-_BEFORE_NAME = re.compile(
+_BEFORE_NAME = Lazy(
     r"(?i)[,;:.()]|\b(is|are|be|of|and|or|with|for|where|if|then|let|in|on|to|by|that|which|so|has|have|as|from|at"
     r"|when|than|we|since|under|whose|over|between|about|on|into)\b"
 )
-_NEW_CLAUSE = re.compile(
+_NEW_CLAUSE = Lazy(
     r"(?i)[;:]|\b(then|so|hence|thus|we|if|when|because|since|but|while|that(?! is)|let)\b"
     r"|\b(?:and|where) (?:the|all|every|each|its)\b.*\b(?:is|are|has|have)\b"
 )
-_NEGATED = re.compile(r"(?i)(\b(not|no|never|nor|neither|without|whether)\b|n't)((?!\b(and|but|with)\b)[^,;])*$")
-_OF = re.compile(
+_NEGATED = Lazy(r"(?i)(\b(not|no|never|nor|neither|without|whether)\b|n't)((?!\b(and|but|with)\b)[^,;])*$")
+_OF = Lazy(
     r"(?i)(?<!set)(?<!sequence)(?<!collection)(?<!sample)(?<!pair)(?<!roll)(?<!family)(?<!,) (of|for|between|on"
     r"|over|about|from|to|by|at) (?!$)"
 )
-PARTS = re.compile(
+PARTS = Lazy(
     r"(?i)(rows?|columns?|diagonal entries|entries)(?: (?:is|are|given by|equal to|the|vectors?|«\d+»))* §(\d+)"
 )
-_AND_THE = re.compile(r" ?(?:,|,? ?and) (?:the|each|every|an?|all|its)(?: [\w«»-]+){0,3} ")
-_COUNTED = re.compile(r"( «\d+»)* (?!and|with|for|in|if|so|the|throughout|here|only)[a-z]{3,}")  # "N real pairs"
-_IS = re.compile(r"\W*(\w+ )?(is|are|be|denotes?)( \S+){0,3} ?|\W*((an?|the) )?(«\d+» )*")
-_ASPECT_OF = re.compile(
+_AND_THE = Lazy(r" ?(?:,|,? ?and) (?:the|each|every|an?|all|its)(?: [\w«»-]+){0,3} ")
+_COUNTED = Lazy(r"( «\d+»)* (?!and|with|for|in|if|so|the|throughout|here|only)[a-z]{3,}")  # "N real pairs"
+_IS = Lazy(r"\W*(\w+ )?(is|are|be|denotes?)( \S+){0,3} ?|\W*((an?|the) )?(«\d+» )*")
+_ASPECT_OF = Lazy(
     r"(?i)\b(columns|rows|eigenvalues|diagonal|determinant|trace|norm|sum|mean|variance|gradient|derivative|function"
     r"|value|terms)\W+(?-i:of|in) $"
 )
 # Just before a phrase, these weaken it or turn it into another property.
-_HEDGE = re.compile(
+_HEDGE = Lazy(
     r"(?i)\b(rarely|seldom|hardly|possibly|perhaps|maybe|probably|approximately|almost|nearly|roughly|asymptotically"
     r"|usually|often|sometimes|typically|partly|partially|locally|piecewise|block|truncated|folded|half|zero|far from"
     r"|close to(?: being)?|(?:might|could|fails? to|seems? to|appears? to|likely to) (?:\w+ )?be)"
     r"[ -](?:an? )?(?:«\d+» )?$"
 )
 # The clause that these open is asked or entertained, and not asserted.
-_NOT_ASSERTED = re.compile(
+_NOT_ASSERTED = Lazy(
     r"(?i)(?:^\W*(?:is|are|must|can) (?=§)|^\W*(?:show|prove|verify|check|argue) that |\bunless "
     r"|\b(?:think|believe|guess|hope|suspect|conjecture) (?:that )?)"
     r"§\d+(?:(?: ?,| and) §\d+)*(?: (?:is|are|be|also|both|indeed|an?|and|«\d+»))* $"
 )
-_OF_ANOTHER = re.compile(r"(?i)\b(?:(?:product|square|power|composition)s? of|on an?|whose \w+ is)(?: \w+)? $")
+_OF_ANOTHER = Lazy(r"(?i)\b(?:(?:product|square|power|composition)s? of|on an?|whose \w+ is)(?: \w+)? $")
 _MAX_WORDS_BEFORE_NAME = 5
 _MAX_WORDS_AFTER_NAME = 14
 

@@ -1,13 +1,13 @@
 """The scopes that a document's own structure makes: problems, sections, theorems and items."""
 
-import re
 from dataclasses import dataclass
 from enum import IntEnum
 
 from derive.reading.blocks import Break
+from derive.reading.patterns import Lazy
 from derive.reading.scope import Scope
 
-_PROBLEM = re.compile(r"(?i)\W*((problem|exercise|question|task|example|aufgabe|q|ex)\b|[A-Z]?\.?\d+\W*$|$)")
+_PROBLEM = Lazy(r"(?i)\W*((problem|exercise|question|task|example|aufgabe|q|ex)\b|[A-Z]?\.?\d+\W*$|$)")
 _STEP = 1  # sentences: a numbered item no longer than this is one step of an argument, and no scope
 _CLAIMS = frozenset({"theorem", "lemma", "proposition", "corollary"})
 _EXERCISES = frozenset({"exercise", "problem", "question"})

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from derive.reading.blocks import Block, ReadError, Token
 from derive.reading.facts import Facts
+from derive.reading.patterns import Lazy
 from derive.reading.prose.cues import (
     Cue,
     Turn,
@@ -41,12 +42,12 @@ from derive.reading.syntax.sentences import (
 )
 from derive.reading.usage import INDEX_LETTERS
 
-_AFRESH = re.compile(r"(?i)\b(let|now|consider|suppose|take|any|arbitrary|this time|instead|next)\b")
-_ONE_CASE = re.compile(r"(?i)\W*(?:\w+,? ){0,3}?(if|when|whenever|were|had|in the (\w+ )?case|special case|in case)\b")
-_EXPLAINS = re.compile(r"(?i)\b(where|with|here|since|because|using|as)\b")
-_NAMES_VARIABLE = re.compile(r"respect to|w\.r\.t|\bin §|\bof §")
-_NAMES_A_KIND = re.compile(r"\b(function|map|matrix|vector|sequence|model|estimator|variable)s? +$")
-_WORD = re.compile(r"[^\W\d]{2}")
+_AFRESH = Lazy(r"(?i)\b(let|now|consider|suppose|take|any|arbitrary|this time|instead|next)\b")
+_ONE_CASE = Lazy(r"(?i)\W*(?:\w+,? ){0,3}?(if|when|whenever|were|had|in the (\w+ )?case|special case|in case)\b")
+_EXPLAINS = Lazy(r"(?i)\b(where|with|here|since|because|using|as)\b")
+_NAMES_VARIABLE = Lazy(r"respect to|w\.r\.t|\bin §|\bof §")
+_NAMES_A_KIND = Lazy(r"\b(function|map|matrix|vector|sequence|model|estimator|variable)s? +$")
+_WORD = Lazy(r"[^\W\d]{2}")
 _LOOKAHEAD = 8  # chains
 
 

@@ -9,6 +9,7 @@ from derive.reading.definitions import Definition
 from derive.reading.facts import ANY
 from derive.reading.meaning.conventions import mean_of, sample_covariance
 from derive.reading.names import light
+from derive.reading.patterns import Lazy
 from derive.reading.prose.forms import Declaration, Subject, subjects, value_of
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Sentence, WrittenFormula
@@ -39,7 +40,7 @@ _FORMS = [
         rf"\b(?:with|the|their) (?P<what>{'|'.join(list(_STATISTICS)[:1])})(?: by| is)? §(?P<name>\d+){_DATA}{_END}",
     )
 ]
-_DIVISOR = re.compile(r"(?:divisor|denominator|dividing by|divided by) §(\d+)")
+_DIVISOR = Lazy(r"(?:divisor|denominator|dividing by|divided by) §(\d+)")
 
 
 def statistics(sentence: Sentence, scope: Scope, antecedent: Sequence[Subject]) -> Iterator[Definition]:

@@ -1,15 +1,15 @@
 """A first pass over a section, which records how it uses each letter and which topics it mentions."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from derive.reading.blocks import Block, Prose
+from derive.reading.patterns import Lazy
 from derive.reading.prose.forms import subjects
 from derive.reading.syntax.sentences import Section, WrittenLine
 from derive.reading.tree import Node, make
 from derive.reading.usage import Topic, Usage, key_of
 
-_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W\d_]{2,}")  # each character, in scripts without spaces
+_WORD = Lazy(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W\d_]{2,}")  # each character, in scripts without spaces
 _ENGLISH = frozenset(
     "the of and to is are be we let that this with for then by it from if which each have has its gives".split()
 )

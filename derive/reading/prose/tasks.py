@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from derive.reading.patterns import Lazy
 from derive.reading.syntax.sentences import SLOT, Sentence, Side
 
 Operation = Literal["log", "derivative", "second derivative", "maximiser", "minimiser"]
@@ -16,18 +17,18 @@ _OPERATIONS: dict[Operation, str] = {
     "minimiser": r"minimi[sz]er|least[- ]squares (?:estimat\w+|solution)|minimi[sz]ed (?:at|by|when)|minimi[sz]ing",
     "log": r"(?:tak|apply)\w* (?:the )?(?:negative )?(?:natural )?log\w*|log[- ]?likelihood|logarithm(?= of| is)",
 }
-_OPERATION = re.compile(r"\b(?:" + "|".join(f"({words})" for words in _OPERATIONS.values()) + r")s?\b")
-_OBJECT = re.compile(r" (?:of )?(?:(?!with|in\b|over\b|for\b|w\.r\.t|is\b|at\b|by\b|gives\b)[a-z-]+ ){0,3}?§(\d+)")
-_SUBJECT = re.compile(r"§(\d+) is $")
-_VARIABLE = re.compile(r"(?:respect to|w\.?r\.?t\.?|\bin|\bover|\bfor) (?:the \w+ )?§(\d+)")
+_OPERATION = Lazy(r"\b(?:" + "|".join(f"({words})" for words in _OPERATIONS.values()) + r")s?\b")
+_OBJECT = Lazy(r" (?:of )?(?:(?!with|in\b|over\b|for\b|w\.r\.t|is\b|at\b|by\b|gives\b)[a-z-]+ ){0,3}?§(\d+)")
+_SUBJECT = Lazy(r"§(\d+) is $")
+_VARIABLE = Lazy(r"(?:respect to|w\.?r\.?t\.?|\bin|\bover|\bfor) (?:the \w+ )?§(\d+)")
 # "The variance of the score" and "we write this for the Hessian" work out something else.
-_IS_OBJECT = re.compile(
+_IS_OBJECT = Lazy(
     r"(?:\b(?:variance|mean|expectation|value|norm|square|inverse|determinant|trace|bias|error|distribution|sign"
     r"|eigenvalues|entries|entry|components?|form|limit|law|part|terms?) (?:of|in)|\bfor|\bexpected|\binto|\bwith)"
     r" (?:\w+ ){0,2}$"
 )
 # After one of these the formula is about something else than the task.
-_MOVES_ON = re.compile(r"\b(?:where|let|define|denote|if|since|because|update|step|descent|such that|using|recall)\b")
+_MOVES_ON = Lazy(r"\b(?:where|let|define|denote|if|since|because|update|step|descent|such that|using|recall)\b")
 
 
 @dataclass(frozen=True)

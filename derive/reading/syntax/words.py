@@ -7,12 +7,13 @@ from itertools import groupby, takewhile
 from derive.reading.blocks import Span, Token, joined
 from derive.reading.families import family_named
 from derive.reading.functions import function_named
+from derive.reading.patterns import Lazy
 
 ACRONYMS = frozenset(
     "LL NLL MSE RMSE MAE RSS TSS ESS SSE SSR SST SS SE KL JS ELBO MLE MAP "
     "OLS BCE CE TP TN FP FN TPR FPR IG AIC BIC".split()
 )
-CONSTANT = re.compile(
+CONSTANT = Lazy(
     r"(?i)\(?(some |a )?const(ant)?s?\.?\)?|cst\.?|.*(independent of|not (depend|involv)|free of|constant (in|w)).*"
 )
 _LINKING = frozenset(
@@ -20,10 +21,10 @@ _LINKING = frozenset(
     "using from given but s.t. st i.e. e.g. gives giving is are at in to of let set".split()
 )
 _TRANSPOSED = (["^", "T"], ["^", r"\top"])  # LL^T is no log-likelihood
-_NAME = re.compile(r"[A-Za-z](?=[a-z]*[aeiou])[a-z]{3,}")
-_IDEOGRAPH = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
-_THOUSANDS = re.compile(r"(?<![\d.,_^])[1-9]\d{0,2}(?:,\d{3})+(?!\d|,\d)")
-_INSIDE = re.compile(r"argmax|argmin|log|exp|tanh|sin|cos|det|Var|Cov|max|min|ln")
+_NAME = Lazy(r"[A-Za-z](?=[a-z]*[aeiou])[a-z]{3,}")
+_IDEOGRAPH = Lazy(r"[\u3040-\u9fff\uac00-\ud7af]")
+_THOUSANDS = Lazy(r"(?<![\d.,_^])[1-9]\d{0,2}(?:,\d{3})+(?!\d|,\d)")
+_INSIDE = Lazy(r"argmax|argmin|log|exp|tanh|sin|cos|det|Var|Cov|max|min|ln")
 
 
 def is_prose(token: Token) -> bool:
