@@ -1,7 +1,5 @@
 """Which worlds a problem is tried in."""
 
-from dataclasses import replace
-
 from derive.checking.searching.relations import Problem
 from derive.checking.worlds.world import USUAL, Style
 from derive.reading.tree import INEQUALITIES, MOMENTS, ZERO, Node, free_in, literal
@@ -84,7 +82,7 @@ def _extremes(conclusion: Node, nodes: list[Node]) -> list[Style]:
     styles = [Style(beyond=beyond)] * 4 if beyond > 3 and not conclusion.has(*MOMENTS) else []
     has_rank = any(map(_counts_rank, nodes))
     if compares or has_rank:
-        styles += [Style("alike"), *(replace(style, spread="alike") for style in styles[:1])]
+        styles += [Style("alike"), *(style._replace(spread="alike") for style in styles[:1])]
     if compares:  # sides of different degree cross when everything shrinks or grows
         styles += [Style(scale=scale) for scale in (1 / 8, 1 / 8, 1 / 64, 1 / 64, 16, 16)]
     if conclusion.name in ("<", ">") and conclusion.has("matmul"):

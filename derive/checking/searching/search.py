@@ -173,7 +173,7 @@ class Search:
     def visit(self, seed: int, style: Style, most_work: int = MAX_WORK) -> World | bool:
         """The world with this seed if the conclusion fails in it; else whether it had a value there."""
         for domain in self.domains:
-            world = World(self.setting, seed, replace(style, undeclared=domain))
+            world = World(self.setting, seed, style._replace(undeclared=domain))
             world.most_work = min(most_work, self.budget.left)
             try:
                 return True if self.passes(world) else world

@@ -215,7 +215,7 @@ def series(node: Node, world: World) -> Value:
             return world(body) * int(not conditions or holds(conditions[0], world))
 
         if world.setting.is_sketch:
-            return reduce(plus, [term(k) * world.stream("sketch", k).uniform(0.5, 2) for k in range(first, first + 4)])
+            return reduce(plus, [term(k) * world.uniform(0.5, 2, "sketch", k) for k in range(first, first + 4)])
         tests = (part for part in node.walk() if part.op == "rel" and index.name in part.free)
         if any((literal(side) or 0) > first + 30 for test in tests for side in test.args):
             raise Undecidable("a series whose terms start late is not computed")

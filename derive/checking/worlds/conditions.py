@@ -10,7 +10,10 @@ from derive.reading.tree import Node, minus
 def key_of(node: Node, world: World) -> Key:
     if node.op not in ("sym", "member"):
         raise Undecidable("this variable is not understood")
-    return (node.name, *[whole(world(index)) for index in node.args])
+    key: Key = (node.name,)
+    for index in node.args:
+        key += (whole(world.setting.evaluate(index, world)),)
+    return key
 
 
 def holds(condition: Node, world: World) -> bool:

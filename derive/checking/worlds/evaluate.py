@@ -22,6 +22,7 @@ from derive.checking.worlds.values import (
     entries,
     from_entries,
     identity,
+    is_finite,
     plus,
     times,
     transposed,
@@ -32,11 +33,12 @@ from derive.reading.facts import Quantity
 from derive.reading.functions import FUNCTIONS
 from derive.reading.tree import INFINITY, OPTIMA, Node, Op, literal
 
-MAX_EXPONENT = 10**40
+MAX_EXPONENT = arb(10**40)
 
 _CONSTANTS = {"pi": arb.pi, "e": arb.const_e, "inf": arb.pos_inf}
 _SMALL = {str(number): arb(number) for number in range(101)}
-_WORTH_REMEMBERING = frozenset({"sum", "prod", "stack", "inverse", "matmul", "diff", "integral", "over", *OPTIMA})
+
+Rule = Callable[[Node, World], Value]
 
 
 def setting_of(trees: Sequence[Node], quantities: Mapping[str, Quantity], is_sketch: bool = False) -> Setting:
@@ -48,16 +50,25 @@ def setting_of(trees: Sequence[Node], quantities: Mapping[str, Quantity], is_ske
 
 def evaluate(node: Node, world: World) -> Value:
     world.work += 1
-    op = node.op
-    if op == "sym":
+    if node.op == "sym":
         return world.get((node.name,))
-    if op in _WORTH_REMEMBERING:
+    return _RULES.get(node.op, _refuse)(node, world)
+
+
+def _refuse(node: Node, world: World) -> Value:
+    raise Undecidable(f"{node.span.text if node.span else node.op} has no value that can be computed")
+
+
+def _remembering(rule: Rule) -> Rule:
+    """A costly rule, made to run again only when a name in its node has changed."""
+
+    def remembered(node: Node, world: World) -> Value:
         world.spend(1)
-        value: Value = world.remembered(node, node.free | world.setting.law_names, lambda: _RULES[op](node, world))
+        names = node.free | world.setting.law_names if world.setting.law_names else node.free
+        value: Value = world.remembered(node, names, lambda: rule(node, world))
         return value
-    if op not in _RULES:
-        raise Undecidable(f"{node.span.text if node.span else op} has no value that can be computed")
-    return _RULES[op](node, world)
+
+    return remembered
 
 
 def _number(node: Node, world: World) -> Value:
@@ -85,7 +96,9 @@ def _multiply(node: Node, world: World) -> Value:
         factor = evaluate(arg, world)
         if isinstance(product, arb_mat):
             world.spend(product.nrows() * product.ncols() * dimensions(factor)[1] // 64)
-        product = times(product, factor)
+            product = times(product, factor)
+        else:
+            product = product * factor
     return product
 
 
@@ -100,9 +113,9 @@ def _power(node: Node, world: World) -> Value:
     base, exponent = evaluate(node.args[0], world), world.number(node.args[1])
     if not abs(exponent) < MAX_EXPONENT:
         raise Undefined("a power is too large")
-    if isinstance(base, arb_mat) and node.name != "entrywise":
-        return linear.power(base, exponent)
-    return each(_raised, base, exponent)
+    if isinstance(base, arb):
+        return _raised(base, exponent)
+    return each(_raised, base, exponent) if node.name == "entrywise" else linear.power(base, exponent)
 
 
 def _raised(base: arb, exponent: arb) -> arb:
@@ -120,7 +133,7 @@ def _function(node: Node, world: World) -> Value:
         return linear.FUNCTIONS[node.name](*values)
     world.work += 2
     result = each(FUNCTIONS[node.name].ball, *values)
-    if not all(item.is_finite() for item in entries(result)):
+    if not is_finite(result):
         negative = node.name in ("log", "sqrt") and any(item < 0 for item in entries(values[0]))
         raise (OutOfDomain if negative else Undefined)(f"{node.name} is taken outside its domain")
     return result
@@ -134,7 +147,7 @@ def _entry(node: Node, world: World) -> Value:
     return matrix[row, rest[0]] if rest else column([matrix[row, col] for col in range(matrix.ncols())])
 
 
-def _filled(item: int) -> Callable[[Node, World], Value]:
+def _filled(item: int) -> Rule:
     def rule(node: Node, world: World) -> Value:
         rows, columns = (whole(evaluate(size, world)) for size in node.args)
         if min(rows, columns) < 1:
@@ -208,7 +221,7 @@ def _inverse(node: Node, world: World) -> Value:
         raise
 
 
-_RULES: dict[Op, Callable[[Node, World], Value]] = {
+_RULES: dict[Op, Rule] = {
     "num": _number,
     "rounded": _rounded,
     "const": lambda node, world: _CONSTANTS[node.name](),
@@ -217,31 +230,31 @@ _RULES: dict[Op, Callable[[Node, World], Value]] = {
     "add": _add,
     "neg": lambda node, world: -evaluate(node.args[0], world),
     "mul": _multiply,
-    "matmul": _multiply,
+    "matmul": _remembering(_multiply),
     "hadamard": lambda node, world: reduce(lambda a, b: each(arb.__mul__, a, b), map(world, node.args)),
     "kron": lambda node, world: reduce(linear.kronecker, map(world, node.args)),
     "div": _divide,
     "pow": _power,
     "transpose": lambda node, world: transposed(evaluate(node.args[0], world)),
-    "inverse": _inverse,
+    "inverse": _remembering(_inverse),
     "fn": _function,
     "eye": _filled(1),
     "ones": _filled(1),
     "zeros": _filled(0),
     "matrix": lambda node, world: linear.blocks([[evaluate(cell, world) for cell in row.args] for row in node.args]),
-    "stack": _stack,
-    "sum": _sum,
-    "prod": lambda node, world: reduce(times, [arb(1), *_terms(node, world)]),
+    "stack": _remembering(_stack),
+    "sum": _remembering(_sum),
+    "prod": _remembering(lambda node, world: reduce(times, [arb(1), *_terms(node, world)])),
     "at": _at,
     "cases": _cases,
     "indicator": lambda node, world: arb(int(admits_term(node.args[0], world, node.args[0].name == "!="))),
-    "diff": calculus.derivative,
-    "integral": calculus.integral,
+    "diff": _remembering(calculus.derivative),
+    "integral": _remembering(calculus.integral),
     "limit": calculus.limit,
-    **dict.fromkeys(OPTIMA, optima.optimum),
+    **dict.fromkeys(OPTIMA, _remembering(optima.optimum)),
     **dict.fromkeys(("E", "Var", "Cov", "P"), chance.moment),
     "density": chance.density,
     "call": unknowns.function,
     "pdf": tables.density,
-    "over": tables.over,
+    "over": _remembering(tables.over),
 }

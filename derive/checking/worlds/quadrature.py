@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from itertools import count, pairwise
 
 from flint import arb
@@ -21,7 +21,7 @@ from derive.checking.worlds.values import (
     plus,
     precision,
 )
-from derive.checking.worlds.world import Key, World
+from derive.checking.worlds.world import Key, World, stream_of
 from derive.reading.tree import OPTIMA, Node
 
 Change = Callable[[arb], tuple[arb, arb]]  # of variable: the logarithm of the distance, and its derivative
@@ -39,9 +39,14 @@ def sketched(world: World, at: Callable[[arb], Value], low: arb, high: arb) -> V
     _require_a_range(low, high)
     if low > high:
         return -sketched(world, at, high, low)
-    stream = world.stream("sketch")
-    nodes = [_node(low, high, arb(stream.uniform(*reach)), arb(stream.uniform(0.5, 2))) for reach in _SKETCH]
+    nodes = [_node(low, high, stretch, rate) for stretch, rate in _sketch(world.seed)]
     return reduce(plus, [at(point) * weight for point, weight in nodes])
+
+
+@lru_cache(256)
+def _sketch(seed: int) -> list[tuple[arb, arb]]:
+    stream = stream_of(seed, "sketch")
+    return [(arb(stream.uniform(*reach)), arb(stream.uniform(0.5, 2))) for reach in _SKETCH]
 
 
 def integrate(

@@ -1,7 +1,10 @@
 """Draw a value for a name from the domain that is declared for it."""
 
+from collections.abc import Mapping
+from functools import lru_cache
 from math import ceil, floor, inf
 from random import Random
+from typing import NamedTuple
 
 from flint import arb, arb_mat
 
@@ -20,16 +23,18 @@ from derive.checking.worlds.values import (
     from_entries,
     identity,
     order,
+    precision,
     times,
     transposed,
     whole,
 )
-from derive.checking.worlds.world import Key, World
-from derive.reading.facts import Facts, Quantity, Trait
+from derive.checking.worlds.world import Key, Style, World, stream_of
+from derive.reading.facts import Facts, Quantity, Shape, Trait
 from derive.reading.names import stem
 from derive.reading.tree import Node
 
 LARGE_SIZE = 24
+MAX_KEPT = 100  # entries of a drawn value that is kept for other steps
 _SIZE_ORDERS = ((3, 2, 4), (2, 3, 4), (4, 3, 2), (5, 2, 3), (3, 4, 2), (4, 2, 3), (2, 4, 3), (4, 3, 5))
 _COUNT_LETTERS = ("n", "N")
 
@@ -66,13 +71,16 @@ def admits(world: World, facts: Facts, value: Value) -> bool:
     return "nonzero" not in facts.traits or not all(item.contains(0) for item in items)
 
 
+def _ranked_sizes(quantities: Mapping[str, Quantity]) -> list[str]:
+    """The names of sizes, with the numbers of rows and of data first."""
+    names = [name for name, quantity in quantities.items() if quantity.is_size]
+    rows = {quantity.shape[0].name for quantity in quantities.values() if quantity.shape and quantity.shape[1].free}
+    return sorted(names, key=lambda name: (name not in rows, name not in _COUNT_LETTERS, name))
+
+
 def _size(world: World, name: str) -> int:
     """A small size, different from the other sizes where the assumptions allow."""
-    names = [other for other, quantity in world.quantities.items() if quantity.is_size]
-    rows = {
-        quantity.shape[0].name for quantity in world.quantities.values() if quantity.shape and quantity.shape[1].free
-    }
-    rank = sorted(names, key=lambda other: (other not in rows, other not in _COUNT_LETTERS, other)).index(name)
+    rank = world.setting.once("sizes", lambda: _ranked_sizes(world.quantities)).index(name)
     low, high, excluded = limits(world, world.quantities[name].facts)
     preferred = _SIZE_ORDERS[world.seed % len(_SIZE_ORDERS)][rank % 3]
     if world.setting.was_singular and (rank == 0) == (world.seed % 2 == 0):
@@ -110,7 +118,7 @@ def draw(world: World, key: Key, salt: object) -> Value:
         return _index(world, key[0], quantity.index_range)
     if len(key) > 1 and quantity.facts.traits & {"simplex", "orthonormal members"} and quantity.lengths:
         return _one_of_a_set(world, key, quantity)
-    return _array(world, key, quantity, world.stream(key, salt))
+    return _array(world, key, quantity, salt)
 
 
 def _index(world: World, name: str, count: Node) -> arb:
@@ -122,9 +130,14 @@ def _index(world: World, name: str, count: Node) -> arb:
     return arb(1 + (same + others.index(name) * (world.seed % 2) * (1 + world.seed // 4)) % top)
 
 
-def _array(world: World, key: Key, quantity: Quantity, stream: Random) -> Value:
+def sides(world: World, shape: Shape | None) -> tuple[int, int]:
+    """The numbers of rows and of columns."""
+    return (whole(world(shape[0])), whole(world(shape[1]))) if shape else (1, 1)
+
+
+def _array(world: World, key: Key, quantity: Quantity, salt: object) -> Value:
     facts, shape = quantity.facts, quantity.shape if len(key) == 1 else quantity.member_shape
-    rows, columns = (whole(world(size)) for size in shape) if shape else (1, 1)
+    rows, columns = sides(world, shape)
     if min(rows, columns) < 1:
         raise Unfit("a matrix is empty")
     check_size(rows, columns)
@@ -132,16 +145,40 @@ def _array(world: World, key: Key, quantity: Quantity, stream: Random) -> Value:
     if "one-hot" in facts.traits:
         if 1 not in (rows, columns) or rows * columns == 1:
             raise Undecidable("it is not clear which entries of a one-hot value belong together")
-        hot = stream.randrange(rows * columns)
+        hot = world.stream(key, salt).randrange(rows * columns)
         return from_entries(rows, columns, [int(at == hot) for at in range(rows * columns)])
-    domain = _Domain(world, key[0], facts, stream, scalar=rows * columns == 1)
-    value = from_entries(rows, columns, [domain.draw() for _ in range(rows * columns)])
-    return _with_traits(value, facts.traits, world.seed, stream) if facts.traits else value
+    choices = [world.number(choice) for choice in facts.choices]
+    low, high, excluded = limits(world, facts)
+    declared = _Declared(low, high, frozenset(excluded), facts.traits, len(choices), has_domain(facts))
+    draw_entries = _entries if rows * columns <= MAX_KEPT else _entries.__wrapped__
+    value = draw_entries(world.seed, world.style, key, salt, declared, rows, columns)
+    if choices:
+        value = each(lambda place: choices[whole(place)], value)
+    return _with_traits(value, facts.traits, world, key, salt) if facts.traits else value
 
 
-def _with_traits(value: Value, traits: frozenset[Trait], seed: int, stream: Random) -> Value:
+class _Declared(NamedTuple):
+    """The domain of a name's entries in one world."""
+
+    low: float
+    high: float
+    excluded: frozenset[float]
+    traits: frozenset[Trait]
+    choices: int  # how many values are listed; an entry is then drawn as its place in the list
+    has_domain: bool
+
+
+@lru_cache(8192)
+def _entries(seed: int, style: Style, key: Key, salt: object, declared: _Declared, rows: int, columns: int) -> Value:
+    """Random entries. They are kept, since the steps of a document ask for the same names in the same worlds."""
+    domain = _Domain(seed, style, key[0], declared, stream_of(seed, key, salt), scalar=rows * columns == 1)
+    with precision():
+        return from_entries(rows, columns, [domain.draw() for _ in range(rows * columns)])
+
+
+def _with_traits(value: Value, traits: frozenset[Trait], world: World, key: Key, salt: object) -> Value:
     """Random entries, made into a value with the declared properties."""
-    rows, columns = dimensions(value)
+    (rows, columns), seed = dimensions(value), world.seed
     if traits & {"definite", "semidefinite"} and rows == columns and "diagonal" not in traits:
         value = times(value, transposed(value)) + identity(rows) * arb(int("definite" in traits or seed % 2))
     elif traits & {"definite", "semidefinite", "simplex"}:
@@ -153,7 +190,8 @@ def _with_traits(value: Value, traits: frozenset[Trait], seed: int, stream: Rand
         if gram.det().contains(0) or is_wide:
             raise Unfit("a matrix is singular")
     if "idempotent" in traits and rows == columns > 1:
-        return projector(as_matrix(value), stream.randrange(1, rows), "symmetric" in traits or seed % 2 == 0)
+        rank = world.stream(key, salt, "rank").randrange(1, rows)
+        return projector(as_matrix(value), rank, "symmetric" in traits or seed % 2 == 0)
     if "singular" in traits and rows == columns > 1:
         value = singular(as_matrix(value), "symmetric" in traits)
     value = structured(value, traits)
@@ -183,31 +221,30 @@ def _one_of_a_set(world: World, key: Key, quantity: Quantity) -> Value:
 
 
 class _Domain:
-    def __init__(self, world: World, name: str, facts: Facts, stream: Random, scalar: bool) -> None:
-        self.world, self.stream, self.spread = world, stream, world.style.spread
-        self.beyond, self.vanishes = world.style.beyond, world.style.zero == name
-        self.is_tied = scalar and name in world.style.tied and "continuous" not in facts.traits
-        self.choices = [world.number(choice) for choice in facts.choices]
-        self.low, self.high, self.excluded = limits(world, facts)
-        self.integer = "integer" in facts.traits
-        if self.spread == "small" and "continuous" in facts.traits:
+    def __init__(self, seed: int, style: Style, name: str, declared: _Declared, stream: Random, scalar: bool) -> None:
+        self.seed, self.style, self.stream, self.spread = seed, style, stream, style.spread
+        self.beyond, self.vanishes = style.beyond, style.zero == name
+        self.low, self.high, self.excluded, traits, self.choices, _ = declared
+        self.is_tied = scalar and name in style.tied and "continuous" not in traits
+        self.integer = "integer" in traits
+        if self.spread == "small" and "continuous" in traits:
             self.spread = "usual"  # no value of it may tie with another number
-        if self.spread == "sparse" and "nonzero" in facts.traits and not scalar:
+        if self.spread == "sparse" and "nonzero" in traits and not scalar:
             self.excluded -= {0}  # only the whole must not be zero
-        if not has_domain(facts):
-            fallback = "positive" if stem(name) in _COUNT_LETTERS and scalar else world.style.undeclared
-            fallback = "whole" if world.style.undeclared == "whole" else fallback
+        if not declared.has_domain:
+            fallback = "positive" if stem(name) in _COUNT_LETTERS and scalar else style.undeclared
+            fallback = "whole" if style.undeclared == "whole" else fallback
             self.low, self.high = {"real": (-inf, inf), "unit": (0, 1)}.get(fallback, (0, inf))
             self.excluded |= {self.low, self.high}
             self.integer = fallback == "whole"
         # The first world is all positive and the second all negative, so that signs are never left to chance.
-        self.sign = {0: 1, 1: -1}.get(world.seed, 0) if scalar and self.spread != "small" else 0
+        self.sign = {0: 1, 1: -1}.get(seed, 0) if scalar and self.spread != "small" else 0
 
     def draw(self) -> arb:
         if self.spread == "alike":
-            self.stream = self.world.stream("alike")
+            self.stream = stream_of(self.seed, "alike")
         if self.choices:
-            return self.stream.choice(self.choices)
+            return arb(self.stream.randrange(self.choices))
         if self.spread == "sparse" and (
             allowed := [k for k in (0, 0, 0, 1, 1) if self.low <= k <= self.high and k not in self.excluded]
         ):
@@ -215,7 +252,7 @@ class _Domain:
         if self.vanishes and self.low <= 0 <= self.high and 0 not in self.excluded:
             return arb(0)
         if self.is_tied:
-            tie = self.world.style.tie + (self.stream.choice((0, 0, 1)) if self.world.seed in (1, 2) else 0)
+            tie = self.style.tie + (self.stream.choice((0, 0, 1)) if self.seed in (1, 2) else 0)
             if self.low <= tie <= self.high and tie not in self.excluded:
                 return arb(tie)
         for _ in range(20):
@@ -233,7 +270,7 @@ class _Domain:
         if self.high - self.low <= 3:
             return self.low + arb(self.high - self.low) * self.stream.choice((0.5, 0.25, 0.75))
         if self.low == -inf and self.high == inf:
-            return arb(self.stream.choice((1, 2, 3, 1, 2, -1) if self.world.seed < 18 else (1, 2, 3, -1, -2, 0)))
+            return arb(self.stream.choice((1, 2, 3, 1, 2, -1) if self.seed < 18 else (1, 2, 3, -1, -2, 0)))
         return arb(
             floor(self.low) + self.stream.randint(1, 3)
             if self.low > -inf
@@ -252,7 +289,7 @@ class _Domain:
         )
         if self.low > -inf and self.high < inf:
             return self.low + (self.high - self.low) * (size / (1 + size) if wide else stream.uniform(0.08, 0.92))
-        size *= max(1, 3 * self.beyond) * self.world.style.scale
+        size *= max(1, 3 * self.beyond) * self.style.scale
         if self.low > -inf or self.high < inf:
             return self.low + size if self.low > -inf else self.high - size
         return size * (self.sign or stream.choice((1, -1)))

@@ -5,16 +5,17 @@ A `value` node may list all the `states` of its variable, and the `parents` give
 variables before it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import closing
 from functools import reduce
+from typing import NamedTuple
 
 from flint import arb
 
 from derive.checking.worlds.calculus import dies_away, thin_tailed
 from derive.checking.worlds.conditions import key_of
 from derive.checking.worlds.unknowns import bump, mixtures
-from derive.checking.worlds.values import Undecidable, Undefined, Value, entries, equal, plus, whole
+from derive.checking.worlds.values import Undecidable, Undefined, Value, entries, equal, exactly, plus, whole
 from derive.checking.worlds.variables import outcomes, support
 from derive.checking.worlds.world import Setting, World
 from derive.reading.families import FAMILIES
@@ -64,7 +65,7 @@ def _limits(setting: Setting, name: str) -> tuple[Node, ...]:
 def _numbers(world: World, name: str) -> list[Value]:
     """The numbers that a variable is set to, and one more."""
     written = sorted({value for value in _values(world.setting, name) if not value.free}, key=repr)
-    return [*map(world, written), arb(world.stream(name).uniform(2, 3))]
+    return [*map(world, written), world.uniform(2, 3, name)]
 
 
 def _states(world: World, name: str, node: Node) -> Sequence[Value]:
@@ -91,7 +92,7 @@ def _states(world: World, name: str, node: Node) -> Sequence[Value]:
 
 def _drawn(world: World, name: str, node: Node) -> list[Value]:
     if node.op not in ("sym", "member", "pow") or node.name not in world.quantities and node.op != "pow":
-        return [world(node), world(node) * 2 + world(node) * world.stream(name).random()]
+        return [world(node), world(node) * 2 + world(node) * world.uniform(0, 1, name)]
     base = next((part for part in node.walk() if part.op in ("sym", "member")), None)
     if base is None or base.name not in world.quantities:
         raise Undecidable("a density of a number or an index is not understood")
@@ -104,19 +105,21 @@ def _drawn(world: World, name: str, node: Node) -> list[Value]:
 
 def density(node: Node, world: World) -> Value:
     """p(x | y), from one joint distribution over all the variables that p has in this step."""
-    values = {part.name: world(part.args[0]) for part in arguments(node)}
-    if "" in values or len(values) < len(arguments(node)):
+    parts, setting = arguments(node), world.setting
+    values = {part.name: world(part.args[0]) for part in parts}
+    if "" in values or len(values) < len(parts):
         raise Undecidable("the variables of this density are not understood")
     if dies_away(node, world):  # it is integrated over the line, and so is just some function
         inputs = [item for value in values.values() for item in entries(value)]
         bend, tilt = mixtures(world, (node.name, *values), inputs, 2)
         return thin_tailed(inputs, bend, tilt)
-    given = {part.name: values[part.name] for part in node.args[-1].args} if node.args[-1].op == "given" else {}
-    names = {*values, *_variables(world.setting, node.name)}
-    linked = node.name != "q" and all(name in world.setting.values_of for name in names)
-    top, bottom = (
-        _probability(world, known) if linked else _mass(world, node.name, known) for known in (values, given)
-    )
+    given = [part.name for part in node.args[-1].args] if node.args[-1].op == "given" else []
+    if node.name != "q" and setting.values_of.keys() >= {*values, *_variables(setting, node.name)}:
+        top, bottom = _probability(world, values), _probability(world, {name: values[name] for name in given})
+    else:
+        table = setting.once(("table", node.name), lambda: _Table(setting, node.name))
+        known = {name: _State.of(name, value) for name, value in values.items()}
+        top, bottom = table.mass(world, known), table.mass(world, {name: known[name] for name in given})
     if bottom.contains(0):
         raise Undefined("the condition has no probability", "state the law of the variable in the condition")
     return top / bottom
@@ -132,47 +135,59 @@ def _probability(world: World, known: dict[str, Value]) -> arb:
     return total
 
 
-def _entry(label: object, point: dict[str, Value]) -> object:
-    return label, frozenset((name, *(item.mid().man_exp() for item in entries(value))) for name, value in point.items())
+class _State(NamedTuple):
+    """A value of one variable."""
+
+    key: Hashable
+    items: list[arb]
+
+    @classmethod
+    def of(cls, name: str, value: Value) -> "_State":
+        return cls((name, exactly(value)), entries(value))
 
 
-def _mass(world: World, letter: str, known: dict[str, Value]) -> arb:
-    """The table's sum over the variables that are not known."""
-    variables = _variables(world.setting, letter)
-    if any(letter in value.free and value.has("pdf") for value in variables.values()):
-        raise Undecidable("a density has itself among its parameters")
-    if len(variables) > MAX_VARIABLES:
-        raise Undecidable("the density has too many variables")
-    entry = _entry(("mass", letter), known)
-    if entry not in world.cache:
-        if (name := next((name for name in variables if name not in known), None)) is not None:
-            states = _states(world, name, variables[name].args[0])
-            total = sum((_mass(world, letter, {**known, name: state}) for state in states), arb(0))
-        elif any(_marked(value, "parents") for value in variables.values()):
-            total = reduce(arb.__mul__, [_conditional(world, letter, value, known) for value in variables.values()])
-        else:
-            total = _weight(world, letter, [known[name] for name in variables])
-        world.cache[entry] = None, total
-    mass: arb = world.cache[entry][1]
-    return mass
+class _Table:
+    """The joint distribution that one letter stands for."""
+
+    def __init__(self, setting: Setting, letter: str) -> None:
+        self.letter, self.variables = letter, _variables(setting, letter)
+        if any(letter in value.free and value.has("pdf") for value in self.variables.values()):
+            raise Undecidable("a density has itself among its parameters")
+        if len(self.variables) > MAX_VARIABLES:
+            raise Undecidable("the density has too many variables")
+        listed = {name: _marked(value, "parents") for name, value in self.variables.items()}
+        self.is_factored = any(listed.values())
+        self.parents = {name: [part.name for part in found.args] if found else [] for name, found in listed.items()}
+
+    def mass(self, world: World, known: dict[str, _State]) -> arb:
+        """The sum over the variables that are not known."""
+        entry = self.letter, frozenset([state.key for state in known.values()])
+        return world.kept(entry, lambda: self._summed(world, known))
+
+    def _summed(self, world: World, known: dict[str, _State]) -> arb:
+        for name, value in self.variables.items():
+            if name not in known:
+                states = _states(world, name, value.args[0])
+                return sum([self.mass(world, {**known, name: _State.of(name, state)}) for state in states], arb(0))
+        if self.is_factored:
+            return reduce(arb.__mul__, [self._conditional(world, name, known) for name in self.variables])
+        return _weight(world, self.letter, [item for name in self.variables for item in known[name].items])
+
+    def _conditional(self, world: World, name: str, point: dict[str, _State]) -> arb:
+        """The probability of one variable given its parents."""
+        label, parents = (self.letter, name), [point[parent] for parent in dict.fromkeys(self.parents[name])]
+
+        def chance() -> arb:
+            given = [item for parent in parents for item in parent.items]
+            states = [point[name].items, *map(entries, _states(world, name, self.variables[name].args[0]))]
+            own, *weights = (_weight(world, label, state + given) for state in states)
+            return own / sum(weights, arb(0))
+
+        return world.kept((label, point[name].key, *[parent.key for parent in parents]), chance)
 
 
-def _conditional(world: World, letter: str, value: Node, point: dict[str, Value]) -> arb:
-    """The probability of one variable given its parents."""
-    parents = _marked(value, "parents")
-    given = {parent.name: point[parent.name] for parent in (parents.args if parents else ())}
-    label = letter, value.name
-    entry = _entry(label, {**given, value.name: point[value.name]})
-    if entry not in world.cache:
-        states = [point[value.name], *_states(world, value.name, value.args[0])]
-        own, *weights = (_weight(world, label, [state, *given.values()]) for state in states)
-        world.cache[entry] = None, own / sum(weights, arb(0))
-    chance: arb = world.cache[entry][1]
-    return chance
-
-
-def _weight(world: World, label: object, point: Sequence[Value]) -> arb:
-    a, b = mixtures(world, label, [item for value in point for item in entries(value)], 2)
+def _weight(world: World, label: Hashable, point: Sequence[arb]) -> arb:
+    a, b = mixtures(world, label, point, 2)
     weight = bump(3 * a) * bump(2 * b)
     return weight**4 if world.style.spread == "edges" and world.seed % 2 else weight  # some laws are nearly certain
 
@@ -186,5 +201,5 @@ def over(node: Node, world: World) -> Value:
     with world.binding(key_of(variable, world)) as assign:
         for at, state in enumerate(states):
             assign(state)
-            terms.append(world(body) * (1 if known else arb(world.stream(node.name, at).uniform(0.5, 2))))
+            terms.append(world(body) * (1 if known else world.uniform(0.5, 2, node.name, at)))
     return reduce(plus, terms)

@@ -1,6 +1,6 @@
 """Values are balls and matrices of balls. A 1 x 1 matrix is always a ball."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from threading import RLock
 
@@ -80,7 +80,7 @@ def precision(bits: int = PRECISION) -> Iterator[None]:
 
 
 def entries(value: Value) -> list[arb]:
-    return [value] if isinstance(value, arb) else list(value.entries())
+    return [value] if isinstance(value, arb) else value.entries()
 
 
 def dimensions(value: Value) -> tuple[int, int]:
@@ -114,10 +114,10 @@ def transposed(value: Value) -> Value:
 
 
 def times(left: Value, right: Value) -> Value:
-    if isinstance(left, arb_mat) and isinstance(right, arb_mat):
-        check_size(left.nrows(), right.ncols())
-    result = left * right
-    return result if isinstance(result, arb) else collapsed(result)
+    if isinstance(left, arb) or isinstance(right, arb):
+        return left * right
+    check_size(left.nrows(), right.ncols())
+    return collapsed(left * right)
 
 
 def plus(left: Value, right: Value) -> Value:
@@ -128,11 +128,20 @@ def plus(left: Value, right: Value) -> Value:
 
 def each(function: Callable[..., arb], *values: Value) -> Value:
     """A function of numbers, entry by entry; a number among matrices goes with every entry."""
-    if arb_mat not in map(type, values):
-        return function(*values)
-    shape = next(dimensions(value) for value in values if not isinstance(value, arb))
+    for value in values:
+        if not isinstance(value, arb):
+            return _each_entry(function, values, dimensions(value))
+    return function(*values)
+
+
+def _each_entry(function: Callable[..., arb], values: Sequence[Value], shape: tuple[int, int]) -> Value:
     lists = [[value] * (shape[0] * shape[1]) if isinstance(value, arb) else entries(value) for value in values]
     return from_entries(*shape, [function(*items) for items in zip(*lists, strict=True)])
+
+
+def exactly(value: Value) -> Hashable:
+    """The midpoints of a value, as a key. Balls themselves cannot be compared or hashed."""
+    return value.mid().man_exp() if isinstance(value, arb) else tuple(map(arb.man_exp, value.mid().entries()))
 
 
 def identity(size: int) -> Value:
@@ -141,7 +150,7 @@ def identity(size: int) -> Value:
 
 def magnitude(value: Value) -> arb:
     """The largest entry in size, as an exact number."""
-    return max(abs(item.mid()) for item in entries(value))
+    return abs(value.mid()) if isinstance(value, arb) else max(map(abs, value.mid().entries()))
 
 
 def widened(value: Value, radius: arb) -> Value:
@@ -149,17 +158,21 @@ def widened(value: Value, radius: arb) -> Value:
     return each(lambda item: item + error, value)
 
 
+def is_finite(value: Value) -> bool:
+    return value.is_finite() if isinstance(value, arb) else all(map(arb.is_finite, value.entries()))
+
+
 def finite(value: Value) -> Value:
-    if not all(item.is_finite() for item in entries(value)):
+    if not is_finite(value):
         raise Undefined("it has no finite value")
     return value
 
 
 def whole(value: Value) -> int:
     exact = value.unique_fmpz() if isinstance(value, arb) and value.is_finite() else None
-    if exact is None or abs(exact) > 10**15:
+    if exact is None or abs(number := int(exact)) > 10**15:
         raise Unfit("a count or index is not a whole number", "say which symbols are whole numbers")
-    return int(exact)
+    return number
 
 
 def order(left: arb, right: arb, scale: arb | None = None) -> int:

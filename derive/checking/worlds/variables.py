@@ -7,9 +7,9 @@ makes the two independent.
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from functools import lru_cache, reduce
 from math import inf
-from random import Random
+from typing import NamedTuple
 
 from flint import arb, arb_mat, arb_poly
 
@@ -26,16 +26,19 @@ from derive.checking.worlds.values import (
     column,
     dimensions,
     entries,
+    exactly,
     identity,
     plus,
+    precision,
     whole,
 )
-from derive.checking.worlds.world import Key, Setting, World
+from derive.checking.worlds.world import Key, Setting, World, stream_of
 from derive.reading.facts import Facts
 from derive.reading.families import FAMILIES
 from derive.reading.tree import MOMENTS, Node, free_in, literal
 
 MAX_DEGREE = 12
+_UNIT_INTERVAL = arb(0), arb(1)
 Rule = tuple[Sequence[Value], Sequence[arb]]  # values and their probabilities
 
 
@@ -87,25 +90,58 @@ def independent(a: str, b: str, setting: Setting) -> bool:
     return bool({b, "*"} & first.independent_of or {a, "*"} & second.independent_of)
 
 
+class _Progress(NamedTuple):
+    """How far a path had come, before it drew some variable."""
+
+    position: int
+    drawn: int
+    states: int
+    weight: arb
+    shared: tuple[arb, arb]
+
+
 class Realisation:
     """One path through the choices of the random variables that an expression asks for."""
 
-    def __init__(self, world: World, order: int, trail: list[list[int]], fixed: dict[Key, Value]) -> None:
-        self.world, self.order, self.trail = world, order, trail
+    def __init__(self, world: World, order: int, fixed: dict[Key, Value]) -> None:
+        self.world, self.order = world, order
         self.names = world.setting.random
+        self.trail: list[list[int]] = []  # for each choice, the option that is taken and how many there are
         self.drawn = dict(fixed)
         self.drawing: list[Key] = []
         self.states: dict[Key, int] = {}
         self.weight, self.position = arb(1), 0
-        self.shared = (arb(0), arb(1))  # what is known of the one uniform variable behind all coupled choices
+        self.shared = _UNIT_INTERVAL  # what is known of the one uniform variable behind all coupled choices
+        self._stops = [self._progress()]
+
+    def _progress(self) -> _Progress:
+        return _Progress(self.position, len(self.drawn), len(self.states), self.weight, self.shared)
+
+    def advance(self) -> bool:
+        """Become the next path, if there is one. What was drawn before the choice that changes is kept."""
+        trail, stops = self.trail, self._stops
+        while trail and trail[-1][0] + 1 == trail[-1][1]:
+            trail.pop()
+        if not trail:
+            return False
+        trail[-1][0] += 1
+        while stops[-1].position >= len(trail):
+            stops.pop()
+        self.position, drawn, states, self.weight, self.shared = stops[-1]
+        while len(self.drawn) > drawn:
+            self.drawn.popitem()
+        while len(self.states) > states:
+            self.states.popitem()
+        self.drawing.clear()
+        return True
 
     def value(self, key: Key) -> Value:
         if key not in self.drawn:
+            if not self.drawing and self.position > self._stops[-1].position:
+                self._stops.append(self._progress())
             facts = self.world.quantities[key[0]].facts
-            if (
-                any(key[0] in part.free for part in (facts.law, facts.mean, facts.variance) if part and len(key) == 1)
-                or len(self.drawing) > 8
-            ):
+            is_circular = len(key) == 1 and key[0] in free_in(filter(None, (facts.law, facts.mean, facts.variance)))
+            if is_circular or len(self.drawing) > 8:
                 raise Undecidable(
                     "the law of a variable depends on the variable itself",
                     "give the variable and the parameter of its law different names",
@@ -145,11 +181,11 @@ class Realisation:
         if family != "normal":
             values, weights = _rule(world, family, parameters, self.order)
             return values[self.pick(weights, coupled)]
-        values, weights = _rule(world, family, [arb(0), arb(1)], self.order)
-        noise = [values[self.pick(weights, coupled and not at)] for at in range(dimensions(parameters[0])[0])]
+        points, weights = _standard_normal(self.order)
+        noise = [points[self.pick(weights, coupled and not at)] for at in range(dimensions(parameters[0])[0])]
         assert facts.law
         root = world.remembered(("root", key), facts.law.free, lambda: cholesky(parameters[1]))
-        return plus(parameters[0], collapsed(root * as_matrix(column([entries(item)[0] for item in noise]))))
+        return plus(parameters[0], collapsed(root * arb_mat(len(noise), 1, noise)))
 
     def state(self, key: Key) -> int:
         """Which of its values an abstract variable takes. The members of a dependent family share one state."""
@@ -157,21 +193,20 @@ class Realisation:
         facts = world.quantities[name].facts
         own = key if "independent" in facts.traits else (name,)
         if own not in self.states:
-            parents = tuple(
-                self.state((other, *own[1:]) if world.quantities[other].member_shape else (other,))
-                for other in world.setting.once(
-                    ("parents", name, bool(own[1:])), lambda: _parents(name, bool(own[1:]), world.setting)
-                )
+            earlier = world.setting.once(
+                ("parents", name, len(own) > 1), lambda: _parents(name, len(own) > 1, world.setting)
             )
+            keys = [(other, *own[1:]) if world.quantities[other].member_shape else (other,) for other in earlier]
+            parents = tuple(map(self.state, keys))
             table = (name,) if "identical" in facts.traits else own
             count = _state_count(world, key)
             if "identical" in facts.traits and own != key:
                 weights = [arb(1) / count] * count
             else:
-                logits = entries(world.hidden(("odds", table, parents), lambda stream: _logits(world, stream, count)))
-                if len(logits) != count:
+                world.spend(1)
+                weights = world.kept(("weights", table, parents), lambda: _weights(world, table, parents, count))
+                if len(weights) != count:
                     raise Unfit("the number of dependent terms has changed")
-                weights = world.remembered(("weights", table, parents), frozenset(), lambda: _normalised(logits))
             self.states[own] = self.pick(weights, not parents and self._is_coupled(name))
         return self.states[own]
 
@@ -217,14 +252,20 @@ def _parents(name: str, member: bool, setting: Setting) -> list[str]:
     ]
 
 
-def _logits(world: World, stream: Random, count: int) -> Value:
-    if world.style.spread == "small":
-        return column([arb(stream.choice((1, 1, 3) if count == 2 else (1,))).log() for _ in range(count)])
-    return column([arb(stream.uniform(-1, 1) * (3 if world.style.spread == "edges" else 1)) for _ in range(count)])
+@lru_cache(4096)
+def _logits(seed: int, spread: str, key: Key, count: int) -> Value:
+    stream = stream_of(seed, ("#", *key))
+    if spread == "small":
+        with precision():
+            return column([arb(stream.choice((1, 1, 3) if count == 2 else (1,))).log() for _ in range(count)])
+    return column([arb(stream.uniform(-1, 1) * (3 if spread == "edges" else 1)) for _ in range(count)])
 
 
-def _normalised(logits: Sequence[arb]) -> list[arb]:
-    weights = [logit.exp() for logit in logits]
+def _weights(world: World, table: Key, parents: tuple[int, ...], count: int) -> list[arb]:
+    """The probabilities of a variable's states, given those of its parents."""
+    key = "odds", table, parents
+    logits = world.hidden(key, lambda: _logits(world.seed, world.style.spread, key, count))
+    weights = [logit.exp() for logit in entries(logits)]
     total = sum(weights, arb(0))
     return [weight / total for weight in weights]
 
@@ -258,16 +299,14 @@ def _state_count(world: World, key: Key) -> int:
         size = whole(world(shape[0])) if shape else 1
         return size + (1 if world.style.spread == "small" else 2)
 
-    result: int = world.remembered(("states", key[0]), frozenset(), count)
-    return result
+    return world.kept(("states", key[0]), count)
 
 
 def support(world: World, key: Key) -> list[Value]:
     """The value of an abstract variable in each state, with the mean and variance that are declared."""
-    facts = world.quantities[key[0]].facts
-    if any(not part.free.isdisjoint(world.setting.random) for part in (facts.mean, facts.variance) if part):
-        raise Undecidable("a mean or variance that is itself random is not understood")
-    names = world.setting.law_names - {index.name for index in facts.indices}
+    facts, names = world.quantities[key[0]].facts, world.setting.law_names
+    if names and facts.indices:
+        names -= {index.name for index in facts.indices}
     result: list[Value] = world.remembered(("support", key), names, lambda: _support(world, key, facts))
     return result
 
@@ -280,13 +319,15 @@ def _raw_support(world: World, key: Key, facts: Facts) -> list[Value]:
     table = (key[0], *[1] * len(key[1:])) if "identical" in facts.traits else key
 
     def drawn(state: int) -> Value:
-        return world.hidden(("value", table, state), lambda _: world.sample(table, state))
+        return world.hidden(("value", table, state), lambda: world.sample(table, state))
 
     values = [*listed, *map(drawn, range(len(listed), count))]
     return values[shift % count :] + values[: shift % count] if "identical" in facts.traits else values
 
 
 def _support(world: World, key: Key, facts: Facts) -> list[Value]:
+    if any(not part.free.isdisjoint(world.setting.random) for part in (facts.mean, facts.variance) if part):
+        raise Undecidable("a mean or variance that is itself random is not understood")
     values = _raw_support(world, key, facts)
     if not (facts.mean or facts.variance):
         return values
@@ -336,7 +377,7 @@ def _standardised(
 
 def _rule(world: World, family: str, parameters: Sequence[Value], order: int) -> Rule:
     """A finite distribution that has the law's moments up to an order."""
-    entry = family, order, tuple(item.mid().man_exp() for parameter in parameters for item in entries(parameter))
+    entry = family, order, *map(exactly, parameters)
 
     def computed() -> Rule:
         row = FAMILIES[family]
@@ -351,15 +392,16 @@ def _rule(world: World, family: str, parameters: Sequence[Value], order: int) ->
             raise Undefined("a distribution's parameters are out of range")
         return rule
 
-    if family == "normal":  # it is always the standard one, so all worlds share it
-        return world.setting.once(entry, computed)
-    if entry not in world.cache:
-        world.cache[entry] = None, computed()
-    found: Rule = world.cache[entry][1]
-    return found
+    return world.kept(entry, computed)
 
 
-def _gauss(moments: Sequence[arb]) -> Rule:
+@lru_cache(2 * MAX_DEGREE)
+def _standard_normal(order: int) -> tuple[list[arb], list[arb]]:
+    with precision():
+        return _gauss([FAMILIES["normal"].moment(k, arb(0), arb(1)) for k in range(2 * (order // 2 + 1))])
+
+
+def _gauss(moments: Sequence[arb]) -> tuple[list[arb], list[arb]]:
     """The distribution on n points that has these 2n moments."""
     n = len(moments) // 2
     hankel = arb_mat([[moments[row + col] for col in range(n)] for row in range(n)])
@@ -387,21 +429,17 @@ def indices_bound(world: World, key: Key, facts: Facts) -> Iterator[None]:
 
 def outcomes(world: World, order: int, fixed: dict[Key, Value] | None = None) -> Generator[Realisation, None, None]:
     """Every path in turn. Its weight is complete once the caller has evaluated what it needs."""
-    trail: list[list[int]] = []
-    outer = world.outcome, world.pinned, {name: world.stamps.get(name, 0) for name in world.setting.random}
+    outer = world.outcome, world.pinned, {name: world.stamps[name] for name in world.setting.random}
     world.pinned = frozenset(key for key in world.pinned if key[0] not in world.setting.random)
+    world.outcome = outcome = Realisation(world, order, fixed or {})
     try:
         while True:
-            world.outcome = Realisation(world, order, trail, fixed or {})
             for name in world.setting.random:
                 world.touch(name)
             world.spend(4)
-            yield world.outcome
-            while trail and trail[-1][0] + 1 == trail[-1][1]:
-                trail.pop()
-            if not trail:
+            yield outcome
+            if not outcome.advance():
                 return
-            trail[-1][0] += 1
     finally:
         world.outcome, world.pinned = outer[:2]
         world.stamps.update(outer[2])

@@ -1,10 +1,11 @@
 """A world gives every name a concrete value. It draws each on first use, from a fixed seed."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from random import Random
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 from zlib import crc32
 
 from flint import arb
@@ -34,8 +35,7 @@ class Budget:
     left: int
 
 
-@dataclass(frozen=True)
-class Style:
+class Style(NamedTuple):
     """`spread` is how numbers range; `undeclared` is the domain for names that have none.
 
     In an `alike` world all numbers are the same, so matrices are singular, and in a `sparse` one most are zero.
@@ -53,6 +53,18 @@ class Style:
 
 
 USUAL = Style()
+
+
+def stream_of(seed: int, *key: object) -> Random:
+    """The random numbers that the worlds with this seed have for one purpose."""
+    return Random(crc32(f"{seed} {key}".encode()))
+
+
+@lru_cache(4096)
+def uniforms(seed: int, key: Key, low: float, high: float, count: int = 1) -> Sequence[arb]:
+    """The first numbers of a stream. They are kept, since seeding costs more than most uses of them."""
+    stream = stream_of(seed, *key)
+    return [arb(stream.uniform(low, high)) for _ in range(count)]
 
 
 class RandomValues(Protocol):
@@ -100,7 +112,7 @@ class World:
     def __init__(self, setting: Setting, seed: int, style: Style = USUAL) -> None:
         self.setting, self.quantities, self.seed, self.style = setting, setting.quantities, seed, style
         self.values: dict[Key, Value] = {}
-        self.stamps: dict[str, int] = {}  # changes whenever the name's value does
+        self.stamps = defaultdict[str, int](int)  # changes whenever the name's value does
         self.cache: dict[Hashable, tuple[Any, Any]] = {}
         self.clock = self.work = 0
         self.most_work = MAX_WORK
@@ -114,7 +126,7 @@ class World:
         return self.setting.evaluate(node, self)
 
     def number(self, node: Node) -> arb:
-        value = self(node)
+        value = self.setting.evaluate(node, self)
         if not isinstance(value, arb):
             raise Undefined("the sizes do not fit")
         return value
@@ -125,7 +137,11 @@ class World:
             raise TooMuchWork
 
     def stream(self, *key: object) -> Random:
-        return Random(crc32(f"{self.seed} {key}".encode()))
+        return stream_of(self.seed, *key)
+
+    def uniform(self, low: float, high: float, *key: object) -> arb:
+        """The first number of a stream."""
+        return uniforms(self.seed, key, low, high)[0]
 
     def get(self, key: Key) -> Value:
         if self.outcome and key[0] in self.outcome.names and key not in self.pinned:
@@ -147,37 +163,20 @@ class World:
         finally:
             self._drawing.discard(key)
 
-    def hidden(self, key: Key, make: Callable[[Random], Value]) -> Value:
+    def hidden(self, key: Key, make: Callable[[], Value]) -> Value:
         """A parameter that has no name in the text, such as the probabilities of a random variable."""
         key = ("#", *key)
         self.spend(1 if key in self.values else 20)
         if key not in self.values:
-            self.values[key] = make(self.stream(key))
+            self.values[key] = make()
         return self.values[key]
 
     def touch(self, name: str) -> None:
         self.clock += 1
         self.stamps[name] = self.clock
 
-    @contextmanager
-    def binding(self, key: Key) -> Iterator[Callable[[Value], None]]:
-        """Let a name take other values for a while. Gives the function that sets it."""
-        name, old, pinned = key[0], self.values.get(key), self.pinned
-        stamp = self.stamps.get(name, 0)
-        self.pinned = pinned | {key}
-
-        def assign(value: Value) -> None:
-            self.values[key] = value
-            self.touch(name)
-
-        try:
-            yield assign
-        finally:
-            self.pinned, self.stamps[name] = pinned, stamp
-            if old is None:
-                self.values.pop(key, None)
-            else:
-                self.values[key] = old
+    def binding(self, key: Key) -> "Binding":
+        return Binding(self, key)
 
     def move(self, key: Key, value: Value) -> None:
         """Change a value for good, keeping the structure declared for it."""
@@ -186,11 +185,19 @@ class World:
 
     def remembered(self, entry: Hashable, names: frozenset[str], compute: Callable[[], Any]) -> Any:
         """A result that is computed again only when one of the names has changed."""
-        stamps = [self.stamps.get(name, 0) for name in names], self.differences > 0
+        stamps = [self.differences > 0, *map(self.stamps.__getitem__, names)]
         found = self.cache.get(entry)
         if found is None or found[0] != stamps:
             found = self.cache[entry] = stamps, compute()
         return found[1]
+
+    def kept(self, entry: Hashable, compute: Callable[[], T]) -> T:
+        """A result that no binding changes."""
+        found = self.cache.get(entry)
+        if found is None:
+            found = self.cache[entry] = None, compute()
+        result: T = found[1]
+        return result
 
     def approximate(self, value: Value, error: arb, scale: arb) -> Value:
         """Add a method's error to the ball. Inside a derivative the error is smooth, so it is added afterwards."""
@@ -205,6 +212,30 @@ class World:
         world = World(setting, self.seed, self.style)
         world.values = dict(self.values)
         return world
+
+
+class Binding:
+    """Lets a name take other values for the length of a `with` block, which is given the function that sets it."""
+
+    def __init__(self, world: World, key: Key) -> None:
+        self._world, self._key = world, key
+        self._before = world.values.get(key), world.pinned, world.stamps[key[0]]
+
+    def __enter__(self) -> Callable[[Value], None]:
+        self._world.pinned |= {self._key}
+        return self._assign
+
+    def _assign(self, value: Value) -> None:
+        self._world.values[self._key] = value
+        self._world.touch(self._key[0])
+
+    def __exit__(self, *_: object) -> None:
+        world, key = self._world, self._key
+        old, world.pinned, world.stamps[key[0]] = self._before
+        if old is None:
+            world.values.pop(key, None)
+        else:
+            world.values[key] = old
 
 
 def with_entry(value: Value, position: int, item: arb) -> Value:
