@@ -43,7 +43,7 @@ from fractions import Fraction
 from functools import lru_cache, partial
 from itertools import chain
 from operator import is_
-from typing import Literal, TypeVar
+from typing import Literal, get_args
 
 from derive.reading.blocks import Span
 
@@ -66,7 +66,7 @@ UntypedOp = Literal[  # resolved notation that `shapes` or the checker replaces
 ]
 PlaceholderOp = Literal["any", "size", "place", "each"]  # sizes and values that are filled in later
 Op = Literal[TypedOp, SyntaxOp, UntypedOp, PlaceholderOp]
-_T = TypeVar("_T")
+_BITS: dict[Op, int] = {op: 1 << at for at, op in enumerate(get_args(Op))}
 
 
 class Node:
@@ -79,14 +79,15 @@ class Node:
         self.args = args
         self.name = name
         self.span = span
-        size = 1
+        size, ops = 1, _BITS[op]
         for arg in args:  # a plain loop, since nothing is done more often
             size += arg.size
+            ops |= arg._ops
         self.size: int = size
+        self._ops: int = ops  # the bits of all the operations in the tree
         # Each of these is worked out on first use.
         self._hash = 0
         self._free: frozenset[str] | None = None
-        self._ops: frozenset[Op] | None = None
         self._below: list[Node] | None = None
 
     def __hash__(self) -> int:
@@ -141,17 +142,11 @@ class Node:
 
     def has(self, *ops: Op) -> bool:
         """Whether any node in the tree has one of these operations."""
-        return not (self._ops or self.ops).isdisjoint(ops)
+        return self._ops & _bits_of(ops) != 0
 
     @property
     def ops(self) -> frozenset[Op]:
-        if self._ops is None:
-            ops = _NO_OPS
-            for arg in self.args:  # most nodes can share the set of an argument
-                more = arg._ops or arg.ops
-                ops = ops if more <= ops else more if ops <= more else ops | more
-            self._ops = ops if self.op in ops else _with(ops, self.op)
-        return self._ops
+        return _ops_of(self._ops)
 
     @property
     def bound(self) -> tuple["Node", ...]:
@@ -182,11 +177,20 @@ INEQUALITIES = frozenset(REVERSED)
 OPTIMA: frozenset[Op] = frozenset({"max", "min", "argmax", "argmin"})
 _BINDING = BINDERS | OPTIMA
 _NONE: frozenset[str] = frozenset()
-_NO_OPS: frozenset[Op] = frozenset()
+
+
+@lru_cache(1024)
+def _bits_of(ops: tuple[Op, ...]) -> int:
+    return sum({_BITS[op] for op in ops})
 
 
 @lru_cache(4096)
-def _with(members: frozenset[_T], new: _T) -> frozenset[_T]:
+def _ops_of(bits: int) -> frozenset[Op]:
+    return frozenset(op for op, bit in _BITS.items() if bit & bits)
+
+
+@lru_cache(4096)
+def _with(members: frozenset[str], new: str) -> frozenset[str]:
     """A set with one more member. Nodes have few different sets, so they share them."""
     return members | {new}
 

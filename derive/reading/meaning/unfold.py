@@ -212,6 +212,9 @@ class Unfolder:
         return None
 
     def _member(self, node: Node) -> Node | None:
+        sources = node.name + "_", node.name, bold(node.name), node.name + r"_{\cdot}()"
+        if not self.moved and self.scope.definitions.table.keys().isdisjoint(sources):
+            return None
         if square := self._square_of(node):
             return function("sqrt", square)
         indices = [self(index) for index in node.args]

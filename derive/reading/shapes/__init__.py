@@ -5,6 +5,7 @@ Declared shapes are fixed. For the rest the likeliest kinds are tried first, and
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 
 from derive.reading.blocks import ReadError
@@ -15,7 +16,7 @@ from derive.reading.shapes import arithmetic, binders, chance, functions, symbol
 from derive.reading.shapes.arrays import AS_NUMBERS, Typed
 from derive.reading.shapes.customs import AS_MATRIX, CUSTOMS, IDENTITY, Custom, stale, without_shapes, worth_trying
 from derive.reading.shapes.dimensions import UNIT, ShapeError
-from derive.reading.shapes.inference import Inference
+from derive.reading.shapes.inference import Choice, Inference
 from derive.reading.shapes.kinds import KindEvidence
 from derive.reading.shapes.quantities import quantities_in
 from derive.reading.shapes.sizes import with_sizes
@@ -55,7 +56,7 @@ def infer(
     if AS_NUMBERS in flipped:
         scope, before = without_shapes(scope, free_in([*trees, *context])), ()
     search = _TypingSearch(expand, flipped, [*trees, *context])
-    found = search.run(trees, scope)
+    found = search.run(trees, scope, failures=search.failures)
     if isinstance(found, ShapeError) and before:
         found = search.leniently(trees, scope, before, found) or found
     if isinstance(found, Typing):
@@ -63,7 +64,51 @@ def infer(
     try:
         raise found
     finally:
-        del found  # or the error and this frame would keep each other alive
+        del found, search  # or the error and this frame would keep each other alive
+
+
+@dataclass
+class _Failures:
+    """Failed attempts on the same trees and evidence, as a tree of the choices that they made.
+
+    An attempt that makes the same choices as an earlier one would end as that did, and so need not type anything.
+    """
+
+    choice: Choice | None = None  # the next one
+    after: dict[object, "_Failures"] = field(default_factory=dict)  # for each way of making it
+    error: ShapeError | None = None
+    open: frozenset[str] = frozenset()
+
+    def run(
+        self, start: Callable[[], "_TypingAttempt"], trees: Sequence[Node]
+    ) -> tuple[Inference, Typing | ShapeError]:
+        """A new attempt and how it ends."""
+        if self.choice and (known := self._foretold(attempt := start())):
+            return attempt, known
+        attempt = start()
+        try:
+            return attempt, attempt.run(trees)
+        except ShapeError as error:
+            if not attempt.adds_evidence:
+                self._add(attempt, error)
+            return attempt, error.with_traceback(None)
+
+    def _add(self, attempt: Inference, error: ShapeError) -> None:
+        at = self
+        for choice, way in attempt.made:
+            at.choice = choice
+            at = at.after.setdefault(way, _Failures())
+        at.error, at.open = error, frozenset(attempt.open)
+
+    def _foretold(self, attempt: Inference) -> ShapeError | None:
+        """Have an attempt make its choices, and give the error that it is known to end in."""
+        at: _Failures | None = self
+        while at and at.choice:
+            at = at.after.get(attempt.make(at.choice))
+        if at is None:
+            return None
+        attempt.open |= at.open
+        return at.error
 
 
 @dataclass
@@ -75,27 +120,35 @@ class _TypingSearch:
     context: Sequence[Node]
     missed: set[Custom] = field(default_factory=set)  # the customs that would have let an attempt go on
     evidence: KindEvidence | None = None  # from the last run, for the next one in the same scope
+    failures: _Failures = field(default_factory=_Failures)  # of the step itself, in its own scope
 
-    def run(self, trees: Sequence[Node], scope: Scope, customs: frozenset[Custom] = frozenset()) -> Typing | ShapeError:
+    def run(
+        self,
+        trees: Sequence[Node],
+        scope: Scope,
+        customs: frozenset[Custom] = frozenset(),
+        failures: _Failures | None = None,
+    ) -> Typing | ShapeError:
         """The typing under the likeliest guesses that fit, or else the error under the first guesses."""
-        about_chance = any(tree.has(*MOMENTS, "law") for tree in trees)
+        about_chance, failures = any(tree.has(*MOMENTS, "law") for tree in trees), failures or _Failures()
+        if self.evidence is None or self.evidence.scope is not scope:
+            self.evidence = KindEvidence(scope, has_only_numbers=AS_NUMBERS in self.flipped)
+            self.evidence.gather(self.context)
         evidence = self.evidence
-        if evidence is None or evidence.scope is not scope:
-            evidence = KindEvidence(scope, has_only_numbers=AS_NUMBERS in self.flipped)
-            evidence.gather(self.context)
-        self.evidence = None if about_chance else evidence  # typing a law adds to the evidence
         first: ShapeError | None = None
         attempts: list[dict[str, int]] = [{}]  # each that fails adds its alternatives
         for choices in islice(attempts, max(3, min(MAX_GUESSES, MAX_TYPED // sum(tree.size for tree in trees)))):
-            inference = _TypingAttempt(evidence, self.expand, self.flipped, choices, about_chance, customs)
-            try:
-                return inference.run(trees)
-            except ShapeError as error:
-                first = first or error.with_traceback(None)
+            start = partial(_TypingAttempt, evidence, self.expand, self.flipped, choices, about_chance, customs)
+            inference, found = failures.run(start, trees)
+            if inference.adds_evidence:  # what came before is then no guide to what follows
+                self.evidence, failures = None, _Failures()
+            if isinstance(found, Typing):
+                return found
+            first = first or found
+            if not customs:  # the runs that have them share this error, but do not report it
                 first.open |= inference.open
-                self.missed |= inference.missed
-                others = inference.alternatives(error.names)
-                attempts += [other for other in others if other not in attempts[:MAX_GUESSES]]
+            self.missed |= inference.missed
+            attempts += [other for other in inference.alternatives(found.names) if other not in attempts[:MAX_GUESSES]]
         assert first
         return first
 
@@ -112,7 +165,7 @@ class _TypingSearch:
             return typing
         if before[0].op == "diff":
             granted.add(AS_MATRIX)  # the derivative of x in x is written 1
-        typings = (self.run(trees, scope, customs) for customs in worth_trying(missed, granted))
+        typings = (self.run(trees, scope, customs, self.failures) for customs in worth_trying(missed, granted))
         return next((found for found in typings if isinstance(found, Typing)), None)
 
     def _without_stale_shapes(self, trees: Sequence[Node], scope: Scope, error: ShapeError) -> Typing | None:
@@ -138,7 +191,7 @@ class _TypingAttempt(Inference):
         except ShapeError as error:
             error.span, error.names = error.span or node.span, error.names or node.free
             raise
-        return typed.placed(node.span), shape
+        return typed if typed.span else typed.placed(node.span), shape
 
     def run(self, trees: Sequence[Node]) -> Typing:
         typed = [self(tree) for tree in trees]

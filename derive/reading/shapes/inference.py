@@ -19,6 +19,7 @@ Guess = Literal[
     Literal["entry", "row", "row as written", "column", "diagonal", "basis"],
     Literal["entries", "whole"],
 ]
+Choice = Custom | tuple[str, Sequence[Guess]]  # whether to follow a custom, or what to guess for a key
 SHAPES: dict[Guess, Shape] = {"scalar": SCALAR, "vector": (ANY, ONE), "matrix": (ANY, ANY), "covector": (ONE, ANY)}
 
 CAPITAL_VECTORS = "the capitals for weights and targets are vectors"
@@ -51,6 +52,8 @@ class Inference(Arrays):
         self.chance = chance  # the step has a moment or a law in it
         self.choices = choices  # which option each guess takes, where not the first
         self.options: dict[str, int] = {}  # for each guess made, how many there were to choose from
+        self.made: list[tuple[Choice, bool | Guess]] = []  # all that may differ between attempts on the same evidence
+        self.adds_evidence = False
         self.shapes: dict[str, Dims] = {}  # by key
         self.lengths: dict[str, list[Dim]] = {}
         self.ranges: dict[str, Dim] = {}  # of each index
@@ -73,12 +76,21 @@ class Inference(Arrays):
         for entry, _ in [pair for pair in guesses if light(name_in(pair[0])).lower() in letters] or guesses:
             yield {**self.choices, entry: self.choices.get(entry, 0) + 1}
 
-    def guess(self, entry: str, options: Sequence[Guess]) -> Guess:
-        options = self._as_vector(options) if options[0] == "vector" else self._as_matrix(entry, options)
+    def make(self, choice: Choice) -> bool | Guess:
+        return self.allows(choice) if isinstance(choice, Custom) else self.guess(*choice)
+
+    def allows(self, custom: Custom) -> bool:
+        is_allowed = super().allows(custom)
+        self.made.append((custom, is_allowed))
+        return is_allowed
+
+    def guess(self, entry: str, likely: Sequence[Guess]) -> Guess:
+        options = self._as_vector(likely) if likely[0] == "vector" else self._as_matrix(entry, likely)
         self.options[entry] = len(options)
         option = options[min(self.choices.get(entry, 0), len(options) - 1)]
         if option == "covector":
-            self.allows(ROWS if ROWS in self.customs else ALL_ROWS)
+            super().allows(ROWS if ROWS in self.customs else ALL_ROWS)
+        self.made.append(((entry, likely), option))
         return option
 
     def _as_vector(self, options: Sequence[Guess]) -> Sequence[Guess]:
@@ -105,6 +117,8 @@ class Inference(Arrays):
     def dim(self, size: Node) -> Dim:
         if size.op == "any":
             return Dim()
+        if size is ONE:
+            return UNIT
         if size in self.sizing:
             raise ReadError("a size is defined in terms of itself")
         self.sizing.append(size)

@@ -22,7 +22,7 @@ def quantities_in(inference: Inference) -> dict[str, Quantity]:
             facts[name] = _typed_facts(inference, name)
     settle_sizes(inference)
     for name in map(name_in, inference.shapes):
-        facts.setdefault(name, Facts() if inference.chance else inference.scope.about(name))
+        facts.setdefault(name, NO_FACTS if inference.chance else inference.scope.about(name))
     return {name: _quantity(inference, name, facts[name]) for name in sorted(facts)}
 
 
@@ -40,8 +40,8 @@ def _typed_facts(inference: Inference, name: str) -> Facts:
         traits.add("event")
     if inference.chance and ("event" in traits or _is_random(inference, name)):
         traits.add("random")
-    if facts is NO_FACTS and not traits:
-        return facts
+    if not any((facts.bounds, facts.choices, facts.law, facts.mean, facts.variance, facts.covariance, facts.density)):
+        return facts if traits == facts.traits else replace(facts, traits=frozenset(traits))
     bounds = ((sign, inference.expand(bound)) for sign, bound in facts.bounds)
     typed = replace(
         facts,
@@ -105,7 +105,9 @@ def _with_law(inference: Inference, name: str, typed: Facts, facts: Facts, shape
     outer = inference.bound, inference.ranges
     inference.bound = {index.name: NUMBER for index in facts.indices}
     inference.ranges = inference.ranges | dict(zip(inference.bound, inference.lengths.get(name, []), strict=False))
-    inference.evidence.gather(expand(part) for part in (facts.law, facts.mean, facts.variance) if part)
+    if parts := [part for part in (facts.law, facts.mean, facts.variance) if part]:
+        inference.adds_evidence = True
+        inference.evidence.gather(map(expand, parts))
     square = (shape[0], shape[0])
     typed = replace(
         typed,
