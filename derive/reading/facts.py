@@ -26,11 +26,16 @@ RandomTrait = Literal[
     Literal["random", "constant", "event", "discrete", "continuous", "normal", "unknown law"],
     Literal["independent", "identical"],  # the members of a family: of each other, and in law
     Literal["uncorrelated", "pairwise", "conditionally independent"],  # these weaken "independent"
+    Literal["mean independent", "homoscedastic"],  # only its mean, or its variance too, is free of `independent_of`
+    Literal["contemporaneous"],  # and that only of their members with its own index
     Literal["parameter"],  # of a law
     Literal["scale", "precision", "failures"],  # how a law is parametrised
     Literal["sample"],  # a sample variance or correlation
 ]
-FunctionTrait = Literal["function", "convex", "concave", "activation", "density", "unnormalised"]
+FunctionTrait = Literal[
+    Literal["function", "convex", "concave", "activation", "density", "unnormalised"],
+    Literal["sigmoid", "softmax", "relu", "Phi", "phi"],  # words say which one it is
+]
 Trait = Literal[
     MatrixTrait,
     VectorTrait,

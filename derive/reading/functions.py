@@ -82,6 +82,9 @@ INVERSES = {
 OPERATORS = {
     "tr": "tr trace",
     "det": "det",
+    "logdet": "logdet",
+    "coth": "coth",
+    "erfc": "erfc",
     "diag": "diag",
     "rank": "rank rk",
     "norm": "norm",

@@ -23,7 +23,7 @@ Topic = Literal[
     Literal["matrices", "scalars", "row operations", "basis vectors", "pseudo-inverse", "modular"],
     Literal["svd", "spectral", "thin", "truncated", "qr", "covariance matrices", "kernels", "hessians", "weighted"],
     Literal["natural logarithms", "bits", "summation convention", "numerator layout", "column gradients", "primes"],
-    Literal["differentials", "held fixed", "solving", "one root", "all roots", "digamma"],
+    Literal["differentials", "held fixed", "solving", "one root", "all roots", "digamma", "standard normal"],
     Literal["probability", "densities", "unnormalised", "flat prior", "information"],
     Literal["Markov", "conditional independence", "independent sample"],
     # These are seen in the formulas, not in the prose.
@@ -51,6 +51,7 @@ _TOPICS: dict[Topic, str] = {
     r"|priors? (\S+ ){0,3}(is|are|be) (uniform|flat|constant|equal)",
     "unnormalised": r"un-?normali[sz]ed|not normali[sz]ed|normali[sz](ing|ation) constant|up to a constant",
     "digamma": r"digamma",
+    "standard normal": r"standard (normal|gaussian)|probit",
     "probability": r"\brandom\b|\bevents?\b|\bi\.?i\.?d\b|\bvariance|\bexpectation|\bcdf\b",
     "svd": r"\bsvd\b|singular[ -]value",
     "spectral": r"eigen[ -]?(value )?decompos|spectral (decompos|theorem)|diagonali[sz]|eigenvectors",
@@ -123,6 +124,8 @@ class Usage:
     lengths: dict[str, Node] = field(default_factory=dict)  # how far a sum ran over a family
     sets: dict[str, Node] = field(default_factory=dict)  # by key, what a sum last let run over each set
     sized: set[str] = field(default_factory=set)  # the keys of the sets whose size, in bars, is a limit or a power
+    averaged: set[str] = field(default_factory=set)  # names within an expectation, variance or covariance
+    centres: set[tuple[str, str]] = field(default_factory=set)  # the names in each X - μ within one of those
     topics: set[Topic] = field(default_factory=set)  # topics that the prose mentions
     foreign: bool = False  # the prose is not English, so nothing that it says is understood
     _primed: set[str] = field(default_factory=set)
@@ -212,6 +215,12 @@ class Usage:
         if not rest and first.op == "sym":
             self.arguments.setdefault(head.name, first)
 
+    def _scan_function(self, node: Node) -> None:
+        if node.name in ("E", "Var", "Cov"):
+            self.averaged |= node.free
+            sums = (part.args for part in node.walk() if part.op == "add" and len(part.args) == 2)
+            self.centres.update((x.name, m.args[0].name) for x, m in sums if x.op == "sym" and m.op == "neg")
+
     def _scan_product(self, node: Node) -> None:
         primed = (key_of(arg.args[0]) for arg in node.args[:-1] if arg.op == "prime" and arg.name == "'")
         self._primed.update(key or "" for key in primed)
@@ -247,6 +256,7 @@ _SCANS: dict[Op, Callable[[Usage, Node], None]] = {
     "sup": Usage._scan_sup,
     "sub": Usage._scan_sub,
     "apply": Usage._scan_call,
+    "fn": Usage._scan_function,
     "mul": Usage._scan_product,
 }
 

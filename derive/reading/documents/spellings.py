@@ -71,7 +71,7 @@ _SYNONYMS = {
     r"\sum": "∑",
     r"\prod": "∏",
     r"\int": r"\intop ∫",
-    r"\sqrt": "√",
+    r"\sqrt": r"\surd √",
     r"\frac": r"\dfrac \tfrac \cfrac \nicefrac \sfrac \flatfrac",
     r"\binom": r"\dbinom \tbinom",
     r"\dots": r"\ldots \cdots \vdots \ddots \hdots \dotsc \dotsb \dotsm \dotsi \dotso … ⋯ ⋮ ⋱",
@@ -81,8 +81,8 @@ _SYNONYMS = {
     ",": "，",
     ";": "；",
     ".": "。",
-    "[": r"\lbrack",
-    "]": r"\rbrack",
+    "[": r"\lbrack \llbracket ⟦",
+    "]": r"\rbrack \rrbracket ⟧",
     r"\{": r"\lbrace",
     r"\}": r"\rbrace",
     r"\langle": "⟨ 〈",
@@ -282,6 +282,6 @@ OTHER_SIGNS = commands(
     "oplus ominus oslash circledast boxplus diamond sqcup sqcap uplus amalg wr triangle vartriangle bigtriangleup "
     "bigcup bigcap bigoplus bigotimes bigodot bigvee bigwedge bigsqcup coprod oint idotsint supset supseteq subsetneq "
     "ni not nmid models vdash asymp lesssim gtrsim lessgtr gtrless nless ngtr nleq ngeq leadsto rightsquigarrow "
-    "rightharpoonup rightleftharpoons because lvert rvert lVert rVert llbracket rrbracket ulcorner urcorner "
+    "rightharpoonup rightleftharpoons because lvert rvert lVert rVert ulcorner urcorner "
     "overset underset stackrel pmod atop dagger ddagger sharp flat complement cancel"
 )

@@ -9,13 +9,14 @@ from derive.reading.functions import FUNCTIONS, INVERSES
 from derive.reading.meaning.brackets import listing
 from derive.reading.meaning.calculus import slope
 from derive.reading.meaning.context import MeaningContext
+from derive.reading.meaning.conventions import correlation, deviation
 from derive.reading.meaning.probability import JOINT, expectation, is_probability, law, probability
 from derive.reading.meaning.scripts import are_indices, sliced
 from derive.reading.meaning.sums import overline
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, function_name, indices_in, is_array, name_of
-from derive.reading.names import estimated, readable, stem
+from derive.reading.names import estimated, is_bold, readable, stem
 from derive.reading.scope import Scope
-from derive.reading.tree import ONE, Node, Op, arguments, conjunction, function, make, num, relation, sym
+from derive.reading.tree import ONE, TWO, Node, Op, arguments, conjunction, function, make, minus, num, relation, sym
 from derive.reading.usage import DIFFERENTIALS, key_of
 
 POSTFIX_OPS: tuple[Op, ...] = ("sup", "sub", "prime", "bar", "percent")  # in a(b+c)^2 they belong to the bracket
@@ -53,6 +54,11 @@ def _has_term(written: Node, term: Node) -> bool:
     return term in written.args or make("neg", term) in written.args
 
 
+def _has_identity(written: Node) -> bool:
+    """Whether a bracket has the form I - KH, which makes the capital before it a matrix."""
+    return written.op == "add" and any(term.name in IDENTITY for term in written.args)
+
+
 def _is_call(context: MeaningContext, head: Node, items: Sequence[Node], bracket: str) -> bool:
     """Whether `head` is applied to the items in the bracket after it, as opposed to multiplying them."""
     scope, letter = context.scope, _letter(head)
@@ -63,10 +69,8 @@ def _is_call(context: MeaningContext, head: Node, items: Sequence[Node], bracket
         return False
     if len(items) == 1 and items[0].op == "mul" and name in items[0].free and usage.is_transposed(name):
         return False  # X(X'X)^{-1}
-    if _is_power(head) and letter == r"\Phi" and head.args[1] == num(-1) and not scope.definitions.has_value(letter):
-        return not (scope.about(letter).shape or usage.is_transposed(letter))  # the quantile function
     if _is_power(head):
-        return _is_power_of_function(scope, head, items)
+        return _is_variance(context, head, items, bracket) or _is_power_of_function(scope, head, items)
     if head.op == "prime" and usage.primes_transpose and not scope.definitions.function(letter):
         return False
     if head.op == "sub" and len(items) == 1 and items[0].op == "add" and _has_term(items[0], head):
@@ -82,8 +86,17 @@ def _is_call(context: MeaningContext, head: Node, items: Sequence[Node], bracket
     return is_entry or not (is_array(head, scope) and scope.is_declared(name))
 
 
+def _is_variance(context: MeaningContext, head: Node, items: Sequence[Node], bracket: str) -> bool:
+    """Whether σ²{Y} is a variance, as regression textbooks write it."""
+    if bracket != r"\{" or head != make("sup", sym(r"\sigma"), TWO) or len(items) > 1:
+        return False
+    return context.choose(key_of(items[0]) is not None, "σ²{Y} is the variance of Y", "σ²{...} is a product")
+
+
 def _is_power_of_function(scope: Scope, head: Node, items: Sequence[Node]) -> bool:
     letter, usage = _letter(head), scope.usage
+    if letter == r"\Phi" and head.args[1] == num(-1) and not scope.definitions.has_value(letter):
+        return not (scope.about(letter).shape or usage.is_transposed(letter))  # the quantile function
     is_defined = scope.definitions.function(letter) is not None and letter not in usage.values
     is_defined |= "function" in scope.about(letter).traits
     is_lone = len(items) == 1 and items[0].op == "sym"
@@ -138,6 +151,7 @@ def _looks_like_call(context: MeaningContext, head: Node, item: Node) -> bool:
         return True
     usual = stem(name) in _FUNCTION_LETTERS or name in ("O", "o")
     valued = letter in scope.usage.values or (item.op == "add" and name in item.free)  # as in p(1 - p)
+    valued |= stem(name)[0].isupper() and (is_bold(name) or _has_identity(item))
     shown = readable(name)
     return context.choose(usual and not valued, f"{shown} is a function", f"{shown}(...) is a product")
 
@@ -148,6 +162,8 @@ def applied(context: MeaningContext, node: Node) -> Node:
     if factors := split_product(context, node):
         return make("mul", *map(context, factors))
     head, *items = node.args
+    if _is_variance(context, head, items, node.name):
+        return make("Var", context(items[0]))
     if head.op == "prime":
         return slope(context.scope, _called(context, head.args[0], items), len(head.name))
     order = head.args[1].args[0].name if head.op == "sup" and head.args[1].op == "paren" else ""
@@ -176,8 +192,8 @@ def _called(context: MeaningContext, head: Node, items: Sequence[Node]) -> Node:
         return probability(context, items)
     if name in ("O", "o", r"\mathcal{O}") and not known:
         return make("order", context(items[0]), name="o" if name == "o" else "O")
-    if name == "V" and not known and "probability" in scope.usage.topics and len(items) == 1:
-        return make("Var", context(items[0]))
+    if name == "V" and not known and _takes_a_variable(context, items):
+        return make("Var", *listing(context, items))
     args = listing(context, items)
     if not known and (found := law(name, args)):
         return found
@@ -186,6 +202,16 @@ def _called(context: MeaningContext, head: Node, items: Sequence[Node]) -> Node:
     elif extra:
         args.append(make("given", *extra))
     return Node("call", tuple(args), name)
+
+
+def _takes_a_variable(context: MeaningContext, items: Sequence[Node]) -> bool:
+    """Whether a V is a variance, and not the value V(s) of a state or the variance function V(μ) of a model."""
+    scope, first = context.scope, items[0]
+    if "probability" not in scope.usage.topics or any(item.op != "given" for item in items[1:]):
+        return False
+    name = (key_of(first.args[0] if first.op == "prime" else first) or "").rstrip("_")
+    is_function = stem(name) in ("s", "S", "mu") and "random" not in scope.about(name).traits and "bar" not in name
+    return not is_function or context.choose(False, "V is a variance")
 
 
 def _unpacked(scope: Scope, name: str, items: Sequence[Node]) -> Sequence[Node]:
@@ -258,13 +284,12 @@ def function_power(context: MeaningContext, node: Node) -> Node:
     return make("pow", call, power)
 
 
-def _deviation(x: Node) -> Node:
-    return function("sqrt", make("Var", x))
-
-
 _DERIVED: dict[str, Callable[..., Node]] = {
     "inverse": lambda x: make("pow", x, num(-1)),
     "transpose": lambda x: make("transpose", x),
-    "SD": _deviation,
-    "Corr": lambda x, y: make("div", make("Cov", x, y), make("mul", _deviation(x), _deviation(y))),
+    "logdet": lambda x: function("log", function("det", x)),
+    "coth": lambda x: make("div", ONE, function("tanh", x)),
+    "erfc": lambda x: minus(ONE, function("erf", x)),
+    "SD": deviation,
+    "Corr": correlation,
 }

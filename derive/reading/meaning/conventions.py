@@ -1,6 +1,7 @@
 """What well-known notation means in a text that does not define it."""
 
 from collections.abc import Callable
+from functools import partial
 
 from derive.reading.facts import ANY, SCALAR
 from derive.reading.families import FAMILIES
@@ -11,6 +12,7 @@ from derive.reading.tree import (
     MOMENTS,
     ONE,
     TWO,
+    ZERO,
     Node,
     Op,
     arguments,
@@ -33,8 +35,8 @@ def usual_meaning(node: Node, scope: Scope) -> Meaning | None:
 
 
 def may_have_usual_meaning(symbol: str) -> bool:
-    """Whether a symbol has a bar or a subscript, as each one that `usual_meaning` knows does."""
-    return "_" in symbol or symbol.startswith(r"\bar")
+    """Whether a symbol is μ or has a bar or a subscript, as each one that `usual_meaning` knows does."""
+    return "_" in symbol or symbol.startswith((r"\bar", r"\mu"))
 
 
 def mean_of(body: Node, index: Node) -> Node:
@@ -85,6 +87,54 @@ def _sample_moment(node: Node, scope: Scope) -> Meaning | None:
     if letter == "r":
         value = make("div", value, function("sqrt", make("mul", covariance("x", "x"), covariance("y", "y"))))
     return function("sqrt", value) if len(data) == 1 else value, "sample variances divide by n - 1"
+
+
+def _population_moment(node: Node, scope: Scope) -> Meaning | None:
+    """The meaning of μ_X, σ_X, σ_XY, ρ_XY, or the μ of E[X - μ], where nothing gives the moments of X and Y."""
+    letter, _, label = node.name.partition("_")
+    centred = [name for name, centre in scope.usage.centres if centre == node.name]
+    is_bare = not label and len(centred) == 1 and node.name == r"\mu" and node.name not in scope.facts
+    names = centred[0] if is_bare else readable(label).replace(",", "")
+    rule = _MOMENTS.get((stem(letter), len(names)))
+    if not rule or letter[0] != "\\" or "{" in letter or not (names.isupper() and set(names) <= scope.usage.averaged):
+        return None
+    is_stated = any(facts.law or facts.mean or facts.variance for facts in map(scope.about, names))
+    if is_stated or "parameter" in scope.about(node.name).traits:
+        return None
+    return rule[0](*map(sym, names)), f"{readable(node.name)} is the {rule[1]} of {' and '.join(names)}"
+
+
+def deviation(x: Node) -> Node:
+    return function("sqrt", make("Var", x))
+
+
+def correlation(x: Node, y: Node) -> Node:
+    return make("div", make("Cov", x, y), make("mul", deviation(x), deviation(y)))
+
+
+_MOMENTS: dict[tuple[str, int], tuple[Callable[..., Node], str]] = {
+    ("mu", 1): (partial(make, "E"), "mean"),
+    ("sigma", 1): (deviation, "standard deviation"),
+    ("sigma", 2): (partial(make, "Cov"), "covariance"),
+    ("rho", 2): (correlation, "correlation"),
+}
+
+
+def _function_in_words(node: Node, scope: Scope) -> Meaning | None:
+    """The function that the prose says a letter is. Beside the standard normal Φ, φ is its density."""
+    usage, traits = scope.usage, scope.about(node.name).traits
+    if len(node.args) > 1 or node.args[0].op == "given":
+        return None
+    if (
+        "phi" in traits
+        or node.name == r"\phi"
+        and "standard normal" in usage.topics
+        and r"\Phi" in usage.called | scope.facts.keys()
+    ):
+        note = f"{readable(node.name)} is the standard normal density"
+        return make("density", node.args[0], ZERO, ONE, name="normal"), note
+    name = next((name for name in ("sigmoid", "softmax", "relu", "Phi") if name in traits), None)
+    return (function(name, *node.args), "") if name else None
 
 
 def _named_function(node: Node, scope: Scope) -> Meaning | None:
@@ -223,8 +273,8 @@ def _outside_moments(node: Node, old: Node, new: Node) -> Node:
 
 
 _RULES: dict[Op, tuple[Callable[[Node, Scope], Meaning | None], ...]] = {
-    "sym": (_sample_mean, _sample_moment, _mirrored_block),
+    "sym": (_sample_mean, _sample_moment, _population_moment, _mirrored_block),
     "member": (_sample_mean, _diagonal_entries, _mirrored_block),
     **dict.fromkeys(MOMENTS, (_under_own_density,)),
-    "call": (_named_function, _divergence, _estimator_error),
+    "call": (_function_in_words, _named_function, _divergence, _estimator_error),
 }

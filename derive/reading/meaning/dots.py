@@ -38,6 +38,8 @@ def collapse(items: Sequence[Node], op: Op) -> list[Node]:
     if at is None:
         return list(items)
     before, after = list(items[:at]), list(items[at + 1 :])
+    if op == "stack" and before and after and len({*before, *after}) == 1:
+        return [Node(op, (after[0], fresh("i", after[0].free), ONE, ANY), span=items[at].span)]
     if (
         items[at].op == "neg"
         and before

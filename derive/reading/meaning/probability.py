@@ -81,7 +81,9 @@ def _event(context: MeaningContext, node: Node) -> Node:
     node = bare(node)
     if node.op in ("and", "or", "not", "mul"):
         return make("and" if node.op == "mul" else node.op, *(_event(context, arg) for arg in node.args))
-    if node.op == "prime" or (node.op == "sup" and stem(node.args[1].name) in _COMPLEMENTS):
+    if node.op == "add" and len(node.args) == 2 and node.args[1].op == "neg":
+        return make("and", _event(context, node.args[0]), make("not", _event(context, node.args[1].args[0])))
+    if node.op in ("prime", "overline") or (node.op == "sup" and stem(node.args[1].name) in _COMPLEMENTS):
         return make("not", _event(context, node.args[0]))
     if node.name in (r"\emptyset", r"\varnothing"):
         return make("not", TRUE)

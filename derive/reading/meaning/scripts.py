@@ -20,6 +20,7 @@ _FEATURE_LETTERS = ("phi", "psi", "Phi", "f", "g", "h")
 _DATA_LETTERS = frozenset("a b d g h r s t u v w x y z W theta delta mu".split())
 _ALL = r"(?::|\\cdot|\\bullet|\*|\.)"
 _SLICE = re.compile(rf"(?P<row>[a-z1-9]),?{_ALL}|{_ALL},?(?P<column>[a-z1-9])")
+_LEBESGUE = ("L", "l", r"\ell")  # a space whose own script is the order of its norm
 _ENTRIES = frozenset("ijklmn")
 _EVENT_LETTERS = frozenset("ABCEF")
 _LABEL_LETTERS = frozenset("ABCEFGIOPQRSUVW")
@@ -38,7 +39,8 @@ def subscripted(context: MeaningContext, node: Node) -> Node:
 def _subscript_on_brackets(context: MeaningContext, written: Node, script: Node) -> Node | None:
     """A norm's order, an inner product's space, an expectation's measure, a point of evaluation or a positive part."""
     if written.op == "call-fn" and written.name == "norm":
-        order = [] if _names_the_space(script) else [context(script)]
+        is_lebesgue = script.op in ("sub", "sup") and script.args[0].name in _LEBESGUE
+        order = [context(script.args[1])] if is_lebesgue else [] if _names_the_space(script) else [context(script)]
         return function("norm", context(written.args[0]), *order)
     if written.op == "angle" and len(written.args) == 2 and _names_the_space(script):
         return context(written)
@@ -59,7 +61,7 @@ def _subscript_on_constant(context: MeaningContext, written: Node, script: Node)
     is_pair = script.op in ("mul", "tuple") and len(script.args) == 2 and script.free <= ALWAYS_INDICES
     if written.name in IDENTITY and is_pair:
         return function("delta", *script.args)
-    if written.name in _INDICATORS and bare(script).op in CONDITIONS:
+    if written.name in (*_INDICATORS, r"\chi") and bare(script).op in CONDITIONS:
         return make("indicator", context(bare(script)))
     if written.name in _INDICATORS and script.op == "sym" and script.name in _EVENT_LETTERS:
         return make("indicator", script)
@@ -68,8 +70,12 @@ def _subscript_on_constant(context: MeaningContext, written: Node, script: Node)
 
 def _index_or_label(context: MeaningContext, node: Node) -> Node:
     base, script = context.as_name(node.args[0]), node.args[1]
-    if script.op == "label" and (part := sliced(context, base, node.name)):
+    if script.op == "dot" and node.name.count(r"\times") == 1 and _may_be_size(context, script) and base.name != "J":
+        return base  # its shape is noted under it
+    if script.op in ("label", "dots") and (part := sliced(context, base, node.name) or _dotted(base, node.name)):
         return part
+    if ranked := _order_statistic(context, base, script):
+        return ranked
     indices = indices_in(context, script, base.name)
     if base.op == "sym":
         labelled = f"{base.name}_{{{node.name}}}"
@@ -86,7 +92,7 @@ def _index_or_label(context: MeaningContext, node: Node) -> Node:
 def _names_the_space(script: Node) -> bool:
     """Whether the subscript of a norm or inner product only names a space, and so can be ignored."""
     name = (key_of(script) or script.name).rstrip("_")
-    return light(name) in FROBENIUS or name.startswith(r"\mathcal")
+    return light(name) in FROBENIUS or name.startswith(r"\mathcal") or name in _LEBESGUE and bool(script.args)
 
 
 def sliced(context: MeaningContext, base: Node, label: str) -> Node | None:
@@ -102,6 +108,32 @@ def sliced(context: MeaningContext, base: Node, label: str) -> Node | None:
     column = make("stack", entry, running, ONE, ANY)
     is_row = found["row"] and context.choose(True, "", "a row of a matrix is written as a column")
     return make("transpose", column) if is_row else column
+
+
+def _order_statistic(context: MeaningContext, base: Node, script: Node) -> Node | None:
+    """Resolve X_(1) and X_(n) as the least and greatest of a random sample."""
+    facts = context.scope.about(base.name)
+    if (
+        (script.op, script.name) != ("paren", "(")
+        or base.op != "sym"
+        or not (facts.length and "random" in facts.traits)
+    ):
+        return None
+    rank, index = context.as_name(script.args[0]), sym("i'")
+    if rank not in (ONE, facts.length):
+        raise ReadError("an order statistic between the least and the greatest is not understood")
+    sample = make("stack", Node("member", (index,), base.name), index, ONE, facts.length)
+    return function("min" if rank == ONE else "max", sample)
+
+
+def _dotted(base: Node, label: str) -> Node | None:
+    """Resolve a total or mean in which a dot stands for an index, as y_{i.} does. It is a family of its own."""
+    places = re.sub(r"\\cdot|\\dots|\+", lambda dot: ".." if "dots" in dot[0] else ".", label).replace(",", "")
+    if base.op != "sym" or "." not in places or not re.fullmatch(r"[.ijkt]{2,3}", places):
+        return None
+    name = f"{base.name}^{{{re.sub('[a-z]', '*', places)}}}"
+    indices = tuple(sym(letter) for letter in places if letter != ".")
+    return Node("member", indices, name) if indices else sym(f"{base.name}_{{{places}}}")
 
 
 def are_indices(items: Sequence[Node]) -> bool:
@@ -334,19 +366,12 @@ def _is_bracketed_index(context: MeaningContext, written: Node, script: Node) ->
 
 
 def _under_transpose(context: MeaningContext, node: Node) -> Node | None:
-    """The operand of the transpose in x^T, x^{(i)T} or A^{-T}; None if the superscript is no transpose."""
+    """The operand of the transpose in x^T or A^{-T}; None if the superscript is no transpose."""
     written, script = node.args
     scope = context.scope
-    if script.op == "mul" and script.args[0].op == "paren" and is_transpose_mark(script.args[-1]):
-        return context(node.with_args(written, script.args[0]))
-    if script.op == "label" and script.name.startswith("(") and script.name.endswith(r")\top"):
-        index = sym(script.name.removeprefix("(").removesuffix(r")\top"))
-        return context(node.with_args(written, Node("paren", (index,), "(")))
     negated_mark = script.op == "neg" and is_transpose_mark(script.args[0])
     if script.name in (r"-\top", "-T") or negated_mark and (is_array(written, scope) or _is_capital(written)):
         return make("pow", context(written), num(-1))
-    if script.op == "label" and script.name in ("*T", r"*\top"):
-        return context(node.with_args(written, Node("label", name="*")))
     if is_transpose_mark(script):
         if written == ONE and not scope.is_declared("T"):
             return make("ones", ANY, ONE)

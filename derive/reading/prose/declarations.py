@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import get_args
 
 from derive.reading.blocks import ReadError, Span
 from derive.reading.definitions import Definition
-from derive.reading.facts import SCALAR, Facts, Trait, merged
+from derive.reading.facts import SCALAR, Facts, FunctionTrait, Trait, merged
 from derive.reading.keywords import PatternTable
 from derive.reading.names import stem
 from derive.reading.patterns import Lazy
@@ -24,7 +25,7 @@ from derive.reading.prose.forms import (
     traits,
 )
 from derive.reading.prose.grammar import PARTS, NameList, described, group_spans, is_denied, is_hedged
-from derive.reading.prose.statistics import named_moments, statistics
+from derive.reading.prose.statistics import moments_in_words, named_moments, statistics
 from derive.reading.prose.vocabulary import PHRASES, Found, Phrase, SlotKind, as_law
 from derive.reading.scope import NO_FACTS, Scope
 from derive.reading.shapes.kinds import MATRIX_TRAITS
@@ -41,12 +42,18 @@ _STRUCTURE: frozenset[Trait] = frozenset(
     {"independent", "orthonormal", "symmetric", "diagonal", "simplex", "unit", "idempotent"}
 )
 _PROPERTIES: frozenset[Trait] = _STRUCTURE | {"convex", "concave", "normal", "invertible"}
+_OF_CALLS = frozenset(get_args(FunctionTrait)) - {"function"}
 _MARK = Lazy(r"«(\d+)»")
 _PRONOUN = Lazy(
     r"(?i)\W*((?:(?:[\w']+ ){0,5}?(?:assum|suppos)\w*(?: \w+)?(?: that)? )?(?:both|they|each|all|it)"
     r"(?= (?:of them )?(?:is|are|has|have)\b)"
     r"|its|their)\b"
 )
+_GLOSS = Lazy(
+    r"(?i)\W*?(?P<names>§0(?: ?, §\d+)*) (?:(?P<mark>[-–—:|=]+) ?"
+    r"|(?!.*\b(?:is|are|be|has|have|denotes?|and|if|for|when|then|we)\b)(?=[\w§]))"
+)
+_ARTICLE = Lazy(r"(?i)(?:the|an?|in)\b")
 _DESCRIBED = Lazy(r"(?i) ?(?:is|are|be|denotes?|for|represents?) (?:the|its|their) ")
 
 
@@ -129,11 +136,26 @@ def _mark_phrases(sentence: Sentence, scope: Scope) -> tuple[str, list[tuple[Phr
         return f"«{len(marks) - 1}»"
 
     text = " ".join(sentence.text[:MAX_SENTENCE].replace("«", " ").replace("»", " ").split())
+    text = _as_clause(text, sentence, scope)
     # A keyboard's "x and y are vectors in R^n" may bring its "in" as part of the formula.
     text = SLOT.sub(lambda slot: f"in {slot[0]}" if _starts_with_in(sentence.formulas[int(slot[1])]) else slot[0], text)
     for row, pattern in _PATTERNS.candidates(text):
         text = pattern.sub(partial(mark, PHRASES[row]), text)
     return text, marks
+
+
+def _as_clause(text: str, sentence: Sentence, scope: Scope) -> str:
+    """Reword a row of a table or list of notation, "W | weight matrix | m × n", as a clause about its name."""
+    entry = _GLOSS.match(text) if sentence.breaks else None
+    if not entry or not (entry["mark"] or sentence.starts_item) or not _subjects_of(sentence.formulas[0]):
+        return text
+    cells = [cell.strip() for cell in text[entry.end() :].split("|") if cell.strip()]
+    if sentence.formulas[0].lines[0].signs and not entry["mark"] or not cells:
+        return text
+    for at, cell in enumerate(cells):
+        if (slot := SLOT.match(cell)) and _fits("set", sentence.formulas[int(slot[1])], scope):
+            cells[at] = f"in {cell}"
+    return f"{entry['names']} is {'' if _ARTICLE.match(cells[0]) else 'the '}{', '.join(cells)}"
 
 
 def _starts_with_in(formula: WrittenFormula) -> bool:
@@ -194,6 +216,7 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> P
     for _, end, named in groups:
         if _DESCRIBED.match(text, end):
             reading.declarations += [(subject, traits("described")) for subject in named]
+    reading.declarations += moments_in_words(sentence, scope)
     reading.definitions += _row_definitions(sentence, groups, text)
     reading.definitions += [*statistics(sentence, scope, antecedent), *named_moments(sentence, reading.declarations)]
     return reading
@@ -307,7 +330,7 @@ def combine(declared: list[Declaration]) -> dict[str, Facts]:
         if name.endswith("()"):
             name, facts = (
                 name[:-2],
-                Facts(traits=facts.traits & {"convex", "concave", "activation", "density", "unnormalised"}),
+                Facts(traits=facts.traits & _OF_CALLS),
             )
         if "orthogonal" in facts.traits:
             facts = _orthogonal(subject, facts)

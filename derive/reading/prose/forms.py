@@ -34,6 +34,7 @@ _SETS = {
 
 
 _FIRST_PARAMETERS = frozenset({"shape", "mean", "loc", "mu", "n", "size", "a", "alpha", "k", "low", "min"})
+_BY_RATE = {"P": "poisson", "E": "exponential"}  # letters that name a law only when its parameter is λ
 _RECIPROCALS = frozenset({("gamma", "scale"), ("exponential", "scale"), ("exponential", "mean"), ("laplace", "rate")})
 
 
@@ -140,6 +141,8 @@ def domain(written: Node, scope: Scope) -> Facts | None:
         return _symmetric_matrices(written)
     if written.op in ("sub", "sup") and (inner := domain(written.args[0], scope)):
         script = written.args[1]
+        if "sym" in written.name.lower():
+            return merged(inner, traits("symmetric"))
         if script.op == "label" or script == ZERO:
             closed = "ge" in script.name or script == ZERO
             return replace(inner, bounds=((">=" if closed else ">", ZERO),)) if "-" not in script.name else None
@@ -191,8 +194,11 @@ def law_in(written: Node, scope: Scope) -> Facts | None:
         return Facts(mean=value_of(written.args[0], scope), variance=value_of(written.args[1], scope))
     if written.op == "sup" and written.args[0].op == "sub" and stem(written.args[0].args[0].name) == "chi":
         return law_facts("chi2", [value_of(written.args[0].args[1], scope)])
+    if noise := _noise(written, scope):
+        return noise
     if written.op == "mul" and written.args[-1].op in ("apply", "paren", "tuple"):
-        last, family = written.args[-1], family_named(stem(written.args[0].name))
+        last = written.args[-1]
+        family = family_named(_spelled(written)) or family_named(stem(written.args[0].name))
         items = last.args[1:] if last.op == "apply" else last.args
         return law_facts(family, [value_of(item, scope) for item in items]) if family else None
     if written.op not in ("apply", "fn"):
@@ -206,7 +212,25 @@ def law_in(written: Node, scope: Scope) -> Facts | None:
         parameters = _by_name(family, names, parameters)
     if stem(head) in ("B", "Gamma") and len(parameters) == 1:
         family = "bernoulli"
+    if stem(head) in _BY_RATE and [stem(parameter.name) for parameter in parameters] == ["lambda"]:
+        family = _BY_RATE[stem(head)]
     return law_facts(family, parameters[-len(FAMILIES[family].domains) :]) if family and stem(head) != "p" else None
+
+
+def _spelled(written: Node) -> str:
+    """The letters before the bracket of a law, which parse as factors unless they are one word."""
+    factors = written.args if written.op == "mul" else (written,)
+    return "".join(stem((factor.args[0] if factor.op == "apply" else factor).name) for factor in factors)
+
+
+def _noise(written: Node, scope: Scope) -> Facts | None:
+    """The facts for a sequence that is WN(m, v), IID(m, v) or NID(m, v)."""
+    last, word = written.args[-1] if written.op == "mul" else written, _spelled(written).upper()
+    if last.op != "apply" or len(last.args) != 3 or word not in ("WN", "IID", "NID", "NIID"):
+        return None
+    mean, variance = (value_of(item, scope) for item in last.args[1:])
+    moments = word[0] == "N" and law_facts("normal", [mean, variance]) or Facts(mean=mean, variance=variance)
+    return merged(moments, traits("independent", "uncorrelated" if word == "WN" else "identical"))
 
 
 def _by_name(family: str, names: Sequence[str], values: Sequence[Node]) -> list[Node]:
@@ -304,6 +328,11 @@ def _bounds(sides: list[Node], signs: list[str], scope: Scope) -> list[Declarati
 
 def _member_of(left: Node, right: Node, line: WrittenLine, scope: Scope) -> list[Declaration]:
     named = subjects(left)
+    items = left.args if left.op == "tuple" and not left.name else (left,)
+    calls = [Subject(item.args[0].name) for item in items if item.op == "apply" and item.args[0].op == "sym"]
+    if calls and (facts := domain(right, scope)) and facts.choices:
+        values = [(subject, facts) for item in items for subject in subjects(item)]
+        return [*values, *((call, replace(traits("function"), choices=facts.choices)) for call in calls)]
     if (
         left.op == "apply"
         and left.args[0].op == "sym"
@@ -363,16 +392,20 @@ def _with_trait(*names: Trait) -> Callable[[Node, Node, WrittenLine, Scope], lis
 
 def _independent(left: Node, right: Node, line: WrittenLine, scope: Scope) -> list[Declaration]:
     others = frozenset(subject.name for subject in subjects(right))
-    return (
-        [(subject, Facts(independent_of=others)) for subject in subjects(left)]
-        if others and "probability" in scope.usage.topics
-        else []
-    )
+    is_doubled = line.chain.signs[-1].span.text not in (
+        r"\perp",
+        r"\bot",
+        "⊥",
+        "⟂",
+    )  # a single one may be orthogonality
+    is_meant = others and (is_doubled or "probability" in scope.usage.topics)
+    return [(subject, Facts(independent_of=others)) for subject in subjects(left) if is_meant]
 
 
 def _mapping(left: Node, right: Node, line: WrittenLine, scope: Scope) -> list[Declaration]:
     names = subjects(make("tuple", *left.args[:-1])) if left.op == "tuple" and left.args[-1].op == "given" else []
-    return [(subject, traits("function")) for subject in names]
+    values = domain(right, scope) if names and right.op == "set" else None
+    return [(subject, replace(traits("function"), choices=values.choices if values else ())) for subject in names]
 
 
 _FORMS: dict[str, Callable[[Node, Node, WrittenLine, Scope], list[Declaration]]] = {

@@ -24,6 +24,7 @@ from derive.reading.prose.cues import (
 from derive.reading.prose.declarations import combine, places_of_names, read_prose
 from derive.reading.prose.declaring import Declarer, declared_by, domains_under_operators, heads_in
 from derive.reading.prose.eigenvectors import eigenvector_equations
+from derive.reading.prose.errors import conditional_moments
 from derive.reading.prose.forms import BOUND_SIGNS, Subject, subjects, value_of
 from derive.reading.prose.outline import Boundary, Outline
 from derive.reading.prose.survey import is_foreign, survey
@@ -48,6 +49,7 @@ _EXPLAINS = Lazy(r"(?i)\b(where|with|here|since|because|using|as)\b")
 _NAMES_VARIABLE = Lazy(r"respect to|w\.r\.t|\bin §|\bof §")
 _NAMES_A_KIND = Lazy(r"\b(function|map|matrix|vector|sequence|model|estimator|variable)s? +$")
 _WORD = Lazy(r"[^\W\d]{2}")
+_SUPPOSING = ("", "assume", "reason")
 _LOOKAHEAD = 8  # chains
 
 
@@ -147,7 +149,15 @@ class Reader:
         self.scope.clock += bool(sentence.formulas)
         self._turn = max(self._turn, turn_in(SLOT.split(sentence.text)[0]))
         cued = self._cued(sentence, "" if following.starts_item else following.text)
-        yield from self._events(sentence, cued, self._declare(sentence, cued), ahead)
+        declaring = self._declare(sentence, cued)
+        supposed = (line for line, cue, _ in cued if cue.role in _SUPPOSING and not (cue.goal or cue.denied))
+        moments = list(conditional_moments(supposed, self.scope))
+        complete = {fact.about for _, fact in moments if fact.what.variance}
+        declaring.update(line for line, fact in moments if fact.about in complete)
+        yield from self._events(sentence, cued, declaring, ahead)
+        for _, fact in moments:  # only now, or the line that gives the mean would confirm itself
+            self.scope.add(fact)
+            self.scope.refresh(fact.about)
         if not any(cue.role != "case" and line.signs for line, cue, _ in cued):
             self._declarer.end_cases(self.scope)  # an "if" with no formula as its consequence
 

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition
-from derive.reading.facts import ANY
+from derive.reading.facts import ANY, SCALAR, Facts
 from derive.reading.meaning.conventions import mean_of, sample_covariance
 from derive.reading.names import light
 from derive.reading.patterns import Lazy
-from derive.reading.prose.forms import Declaration, Subject, subjects, value_of
+from derive.reading.prose.cues import DENIAL
+from derive.reading.prose.forms import Declaration, Subject, subjects, traits, value_of
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Sentence, WrittenFormula
 from derive.reading.tree import ONE, TWO, Node, Op, make, sym
@@ -39,6 +41,19 @@ _FORMS = [
         rf"§(?P<name>\d+) (?:is|be|denotes?|for|stands? for) (?:the|their) (?P<what>{_ANY_STATISTIC}){_DATA}{_END}",
         rf"\b(?:with|the|their) (?P<what>{'|'.join(list(_STATISTICS)[:1])})(?: by| is)? §(?P<name>\d+){_DATA}{_END}",
     )
+]
+_MOMENT = r"mean(?: vector)?|expected value|expectation|(?:co)?variance(?: matrix)?|standard deviation"
+_ONE_OR_TWO = rf"(?P<first>{_MOMENT})(?: and (?:the )?(?P<second>{_MOMENT}))?"
+_SLOTS = r"§(?P<a>\d+)(?: ?(?:and|,) §(?P<b>\d+))?"
+_OF = r"of (?:the random \w+ )?§(?P<of>\d+)"
+_VERB = r"(?:is|are|be|denotes?) (?:the )?(?:true |population )?"
+_MOMENT_FORMS = [
+    Lazy(rf"{_SLOTS} {_VERB}(?P<first>{_MOMENT}) and (?:the )?(?P<second>{_MOMENT}) {_OF}{_END}"),
+    Lazy(
+        rf"§(?P<a>\d+) (?:is|be|denotes?) the (?P<first>{_MOMENT}) {_OF}{_END}"
+        rf"(?: ?,? (?:and )?§(?P<b>\d+) (?:is |be )?its (?P<second>{_MOMENT}))?"
+    ),
+    Lazy(rf"\bthe {_ONE_OR_TWO} {_OF} (?:is|are|be|by) {_SLOTS}{_END}"),
 ]
 _DIVISOR = Lazy(r"(?:divisor|denominator|dividing by|divided by) §(\d+)")
 
@@ -79,6 +94,35 @@ def _family(name: Node, slot: str | None, sentence: Sentence, antecedent: Sequen
     families = {each.name for each in named if len(each.indices) == 1 and each.name != name.name and not each.squared}
     families = families or {each.name for each in antecedent if len(each.indices) == 1 and not slot}
     return families.pop() if len(families) == 1 else ""
+
+
+def moments_in_words(sentence: Sentence, scope: Scope) -> Iterator[Declaration]:
+    """The moments that a sentence names from their side, as in "μ and σ² are the mean and variance of X"."""
+    text = " ".join(sentence.text.lower().split())
+    for found in (found for form in _MOMENT_FORMS for found in form.finditer(text)) if " of §" in text else ():
+        owners = subjects(_alone(sentence.formulas[int(found["of"])]))
+        if len(owners) != 1 or DENIAL.search(text, 0, found.end()) or not _may_be_random(owners[0], scope):
+            continue
+        for slot, words in zip(found.group("a", "b"), found.group("first", "second"), strict=True):
+            written = _alone(sentence.formulas[int(slot)]) if slot and words else None
+            if written and subjects(written):
+                with suppress(ReadError):
+                    yield owners[0], moment_in_words(words, value_of(written, scope))
+
+
+def _may_be_random(subject: Subject, scope: Scope) -> bool:
+    """Whether the mean of a name would be an expectation that is still open, and not an average of data."""
+    facts = scope.about(subject.name)
+    is_data = subject.indices or facts.length or ONE not in (facts.shape or SCALAR)
+    is_settled = facts.law or "constant" in facts.traits or scope.definitions.has_value(subject.name)
+    return not (is_data or is_settled or subject.squared)
+
+
+def moment_in_words(words: str, value: Node) -> Facts:
+    """The facts of a variable whose mean, variance or standard deviation, as `words` say, has this value."""
+    if "deviation" in words or "std" in words:
+        return replace(traits("random"), variance=make("pow", value, TWO))
+    return replace(traits("random"), variance=value) if "variance" in words else replace(traits("random"), mean=value)
 
 
 def named_moments(sentence: Sentence, declared: Sequence[Declaration]) -> Iterator[Definition]:

@@ -11,7 +11,8 @@ from derive.reading.usage import Topic, Usage, key_of
 
 _WORD = Lazy(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W\d_]{2,}")  # each character, in scripts without spaces
 _ENGLISH = frozenset(
-    "the of and to is are be we let that this with for then by it from if which each have has its gives".split()
+    "the of and to is are be we let that this with for then by it from if which each have has its gives "
+    "where number symbol meaning".split()
 )
 _CONVENTIONS: frozenset[Topic] = frozenset(
     {"natural logarithms", "numerator layout", "column gradients", "primes", "bits", "summation convention"}
@@ -61,8 +62,8 @@ def _scan_line(line: WrittenLine, usage: Usage) -> None:
         usage.scan_superscript(first)
     if line.equates and _defines_a_function(first, line.sides[1].written):
         usage.functions.add(key_of(first.args[0]) or "")
-    if "probability" not in usage.topics and _defines_e(line):
-        usage.topics.add("E is a function")
+    if "probability" not in usage.topics and (topic := _topic_of(line)):
+        usage.topics.add(topic)
     if not line.signs:
         usage.introduced.update(subject.name for subject in subjects(first))
 
@@ -89,6 +90,13 @@ def _is_update(left: Node, right: Node | None) -> bool:
     if left.op != "sup" or right is None or right.op != "add" or right.args[0].op != "sup":
         return False
     return left.args[0] == right.args[0].args[0] and "add" in (left.args[1].op, right.args[0].args[1].op)
+
+
+def _topic_of(line: WrittenLine) -> Topic | None:
+    """What a line shows, in a section whose words are not about chance."""
+    if line.signs == [r"\sim"] and (law := line.sides[1].written) and law.has("apply"):
+        return "probability"
+    return "E is a function" if _defines_e(line) else None
 
 
 def _defines_e(line: WrittenLine) -> bool:

@@ -68,7 +68,8 @@ def _law(found: Found) -> Facts | None:
 def _moment(which: Literal["mean", "variance"]) -> Callable[[Found], Facts | None]:
     def meaning(found: Found) -> Facts | None:
         values = [found.value(at) for at in range(len(found.formulas) or 1)]
-        values = [make("pow", value, TWO) for value in values] if "deviation" in found.words else values
+        is_root = "deviation" in found.words or "std" in found.words
+        values = [make("pow", value, TWO) for value in values] if is_root else values
         value = make("each", *values) if values[1:] else values[0]  # "means a and b": one for each subject
         return merged(traits("random"), Facts(mean=value) if which == "mean" else Facts(variance=value))
 
@@ -99,6 +100,11 @@ _DEFINITE = traits("symmetric", "definite")
 _NUMBER = r"(?:§|zero|one|0|1)"
 _BEFORE_MOMENT = "with and has have having of finite common known unknown same equal true constant » , with.a has.a"
 _HAVING = "(?:" + "|".join(f"(?<={word} )" for word in _BEFORE_MOMENT.split()) + r"|(?<=\())"
+_STANDARD = r"standard (?:normal|gaussian)(?: distribution)?"
+_DENSITY = r"(?:(?:probability )?density(?: function)?|p\.?d\.?f\.?)"
+_CDF = r"(?:(?:cumulative )?distribution function|cumulative distribution|c\.?d\.?f\.?)"
+_IS_THE = r"(?:(?<=is the )|(?<=be the )|(?<=denote the )|(?<=denotes the ))"
+_FUNCTION = r"(?:(?: activation)? function| activation|(?= ?(?:[,.;:]|$|and\b)))(?! of)"
 _SPECIAL = (
     r"eigen\w+|singular (?:value|vector)s?|projecti\w+|stochastic|optim(?:al|um|a)"
     r"|(?:min|max)imi[sz]ers?|solutions?|residuals?"
@@ -107,6 +113,7 @@ _SPECIAL = (
     r"|one-hot|indicator|root|unit (?:ball|sphere)|martingale|perpendicular|parallel"
     r"|commut\w+|nilpotent|skew\S*|sparse|triangular"
     r"|cholesky|fitted|unbiased|operator|quantile|percentile|critical value"
+    r"|disjoint|exclusive|exhaustive|partition|order statistics?"
 )
 
 # Earlier rows take their words first.
@@ -206,6 +213,12 @@ PHRASES = (
         merged(law_facts("die", [num(6)]) or Facts(), traits("random")),
         follows=True,
     ),
+    Phrase(rf"{_STANDARD} (?:{_DENSITY} and {_CDF}|{_CDF} and {_DENSITY})", traits("function")),
+    Phrase(rf"standard (?:normal|gaussian) {_CDF}|{_CDF} of (?:the|a) {_STANDARD}", traits("function", "Phi")),
+    Phrase(rf"standard (?:normal|gaussian) {_DENSITY}|{_DENSITY} of (?:the|a) {_STANDARD}", traits("function", "phi")),
+    Phrase(rf"{_IS_THE}(?:logistic sigmoid|sigmoid|logistic){_FUNCTION}", traits("function", "sigmoid")),
+    Phrase(rf"{_IS_THE}softmax{_FUNCTION}", traits("function", "softmax")),
+    Phrase(rf"{_IS_THE}relu{_FUNCTION}", traits("function", "relu")),
     Phrase(r"standard (?:normal|gaussian)", merged(law_facts("normal", [ZERO, ONE]) or Facts(), traits("random"))),
     Phrase(rf"(?:{_LAWS})(?:ly)?(?: distribut\w+| random variables?)? ?(?:on |over )?(§)", _law, "bracket", True),
     Phrase(
@@ -222,7 +235,7 @@ PHRASES = (
         follows=True,
     ),
     Phrase(
-        rf"{_HAVING}(?:(?:co)?variance(?: matrix)?|standard deviation) ({_NUMBER})|unit variance",
+        rf"{_HAVING}(?:(?:co)?variance(?: matrix)?|standard deviation|std(?:\.? dev)?\.?) ({_NUMBER})|unit variance",
         _moment("variance"),
         follows=True,
     ),
@@ -238,6 +251,7 @@ PHRASES = (
     ),
     Phrase(r"linearly (?:in)?dependent|orthogonal to|orthogonal (?:vectors|basis|columns|rows)", traits("special")),
     Phrase(r"orthogonal project(?:or|ion)s?(?! of)|hat(?= matrix)", traits("idempotent", "symmetric", "square")),
+    Phrase(r"(?:rotation|permutation|reflection)(?= matri)", traits("orthonormal", "orthogonal", "special")),
     Phrase(r"idempotent|projection matri(?:x|ces)", traits("idempotent", "square")),
     Phrase(r"lower[- ]triangular", traits("lower", "square")),
     Phrase(r"upper[- ]triangular", traits("upper", "square")),
@@ -265,9 +279,9 @@ PHRASES = (
     Phrase(r"random (?:variables?|numbers?|quantit\w+)|r\.v\.s?", Facts(SCALAR, traits=frozenset({"random"}))),
     Phrase(r"random", traits("random")),
     Phrase(r"events?", traits("event")),
-    Phrase(r"positive[- ]semi-? ?definite|PSD", traits("symmetric", "semidefinite")),
+    Phrase(r"positive[- ]semi-? ?definite|PSD|p\.s\.d\.?", traits("symmetric", "semidefinite")),
     Phrase(r"positive[- ]definite|SPD|(?<!cross-)(?:covariance|precision) matri(?:x|ces)", _DEFINITE),
-    Phrase(r"(?<![a-z]-)symmetric", traits("symmetric")),
+    Phrase(r"(?<![a-z]-)symmetric|hermitian", traits("symmetric")),
     Phrase(r"orthonormal columns|columns are orthonormal", traits("orthonormal")),
     Phrase(r"orthonormal (?:vectors|basis|eigenvectors|set)", traits("orthonormal members")),
     Phrase(r"orthonormal|unitary", traits("orthonormal", "orthogonal")),

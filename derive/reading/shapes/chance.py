@@ -1,19 +1,21 @@
 """The shape rules of probabilities, moments and laws."""
 
 from functools import partial
+from math import inf
 
-from derive.reading.facts import ANY
+from derive.reading.facts import ANY, Trait
 from derive.reading.names import stem
 from derive.reading.shapes.arrays import Typed
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dims, ShapeError
 from derive.reading.shapes.inference import Inference
-from derive.reading.tree import INEQUALITIES, ONE, ZERO, Node, make, minus, relation
+from derive.reading.tree import INEQUALITIES, MOMENTS, ONE, TWO, ZERO, Node, make, minus, relation
 
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 def moment(inference: Inference, node: Node) -> Typed:
     count = 2 if node.op == "Cov" else 1
+    _limit_independence(inference, node)
     given = [part.map(partial(_given, inference, node.op == "P")) for part in node.args[count:]]
     if node.op == "P" and (each := _indicator_of_all(node.args[0])):
         return inference(Node("E", (each, *node.args[1:]), span=node.span))
@@ -25,6 +27,40 @@ def moment(inference: Inference, node: Node) -> Typed:
     if any(columns is not UNIT for _, columns in shapes):
         raise ShapeError("a variance needs a scalar or a column vector", certain=False)
     return node.with_args(*values, *given), (shapes[0][0], shapes[-1][0])
+
+
+def _limit_independence(inference: Inference, moment: Node) -> None:
+    """Let an error depend on the inputs in this step, if a moment asks more of it than its conditional moments give."""
+    facts = {name: inference.scope.about(name) for name in moment.free}
+    errors = frozenset(name for name in facts if "mean independent" in facts[name].traits)
+    if not errors:
+        return
+    is_second_stated = len(errors) == 1 and all("homoscedastic" in facts[name].traits for name in errors)
+    degrees = [_degree(arg, errors) for arg in moment.args]
+    needed = {"E": degrees[0], "Var": 2 * degrees[0], "Cov": sum(degrees[:2])}.get(moment.op, inf)
+    is_beyond = needed > 1 + is_second_stated or moment.args[-1].op == "given" and degrees[-1]
+    for name in errors:
+        related = facts[name].independent_of | {name}
+        places = {part.args for part in moment.walk() if part.op == "member" and part.name in related}
+        if is_beyond or "contemporaneous" in facts[name].traits and len(places) > 1:
+            # Worlds drop an independence that has either trait. They keep a zero covariance, but not for a family.
+            weaker: Trait = "conditionally independent" if facts[name].indices else "uncorrelated"
+            inference.structure[name] = inference.structure.get(name, frozenset()) | {weaker}
+
+
+def _degree(node: Node, names: frozenset[str]) -> float:
+    """The degree of an untyped tree as a polynomial in these random variables."""
+    if names.isdisjoint(node.free) or node.op in MOMENTS:
+        return 0
+    if node.op in ("sym", "member"):
+        return 1
+    degrees = [_degree(arg, names) for arg in node.args]
+    if node.op == "pow" and node.args[1] == TWO:
+        return 2 * (_degree(node.args[0].args[0], names) if node.args[0].name == "norm" else degrees[0])
+    if node.op in ("mul", "dot", "inner"):
+        return sum(degrees)
+    is_linear = node.op in ("add", "neg", "transpose", "sum", "entry") or node.op == "div" and not degrees[1]
+    return max(degrees) if is_linear or node.name == "tr" else inf
 
 
 def _indicator_of_all(event: Node) -> Node | None:

@@ -1,6 +1,7 @@
 """The shapes of names. An x_i may be an entry of x, a row of X, one of a family, or a symbol of its own."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 
 from derive.reading.definitions import DENSITY_LETTERS
@@ -10,7 +11,7 @@ from derive.reading.shapes.arrays import Typed
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, is_column
 from derive.reading.shapes.inference import SHAPES, Guess, Inference
 from derive.reading.shapes.kinds import key, kind_of
-from derive.reading.tree import ONE, Node, arguments, fresh, literal, make, num, sym
+from derive.reading.tree import ONE, TRUE, ZERO, Node, arguments, fresh, function, literal, make, num, relation, sym
 from derive.reading.usage import ALWAYS_INDICES
 
 IDLE_PARAMETERS = "the parameters after a semicolon are left out where they do not matter"
@@ -249,7 +250,15 @@ def call(inference: Inference, node: Node) -> Typed:
         args += [num(len(node.args)), num(len(node.args[-1].name))]
     scalar = stem(node.name) in DENSITY_LETTERS and not facts.shape or facts.traits & {"convex", "concave"}
     declared = facts.shape if "function" in facts.traits else None
+    if len(facts.choices) == 2 and not declared:
+        return _two_valued(inference, node.with_args(*args), facts.choices), inference.shape_of(node, SCALAR)
     return node.with_args(*args), inference.shape_of(node, SCALAR if scalar else declared)
+
+
+def _two_valued(inference: Inference, call: Node, values: Sequence[Node]) -> Node:
+    """A classifier's output. Unknown functions are smooth, so it follows the sign of a fast wave in one."""
+    first, second = map(inference.number, values)
+    return make("cases", first, relation(function("sin", make("mul", num(50), call)), ">", ZERO), second, TRUE)
 
 
 def _acts_on_entries(inference: Inference, node: Node, argument: Dims) -> bool:

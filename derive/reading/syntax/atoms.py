@@ -7,11 +7,12 @@ from collections.abc import Callable
 from derive.reading.blocks import ReadError
 from derive.reading.choices import Choices
 from derive.reading.functions import function_named
-from derive.reading.names import GREEK, bold
+from derive.reading.names import GREEK, bold, light, stem
 from derive.reading.syntax.cursor import ACCENT_COMMANDS, FONT_COMMANDS, TAKES_ARGUMENT, Cursor
 from derive.reading.syntax.macros import is_unknown_command
 from derive.reading.syntax.words import CONSTANT, is_prose
-from derive.reading.tree import INFINITY, TRUE, Node, Op, num
+from derive.reading.tree import INFINITY, TRUE, TWO, Node, Op, num
+from derive.reading.usage import key_of
 
 MAX_DIGITS = 400
 UNKNOWN_COMMAND = "a command that is not defined is a name"
@@ -21,6 +22,12 @@ _EXPONENT = re.compile(r"[eE][+-]?(\d{1,3})(?![\d.])")
 _IN_NUMBERS = frozenset(".,{}eE+-")
 _WRAPPERS = {r"\lvert": "abs", r"\lVert": "norm", "|": "abs", r"\|": "norm", r"\lfloor": "floor", r"\lceil": "ceil"}
 _AFTER_A_NAME = frozenset(["", *r"( [ + - , ; / = < > \le \ge \mid \cdot \times".split()])
+_INDICATOR_LETTERS = ("1", "I", r"\mathbb{1}", r"\mathbb{I}", r"\mathrm{I}", r"\chi")
+_TWO_MARKS = re.compile(
+    r"(?:\*|[(\[](?:[a-z]|\\ell)(?:[-+]\d)?[)\]]|[(\[]\d[)\]])\^?(?:T|\\top|')"
+    r"|(?:\*|[(\[][ijklt][)\]])\^?(?:2|(?P<inverse>-1))"
+)
+_RULES_IN_MATRICES = frozenset(r"- | \mid \lvert \rvert \horzbar \vertbar \vrule \gets \to \uparrow \downarrow".split())
 _OTHERWISE = re.compile(r"(?i)otherwise|else|^\W*o\.?/?w\W*$|其他|其它")
 
 
@@ -215,16 +222,25 @@ class AtomParser(Cursor, Choices, ABC):
                     rows.append([])
                 cell = at + 1
             self.at = close
-        rows = [row for row in rows if row]
+        op: Op = "matrix" if self.texts[start] == r"\begin{matrix}" else "cases"
+        rows = [row for row in (map(self.without_rules, rows) if op == "matrix" else rows) if row]
         if not rows:
             raise ReadError("the matrix is empty")
-        op: Op = "matrix" if self.texts[start] == r"\begin{matrix}" else "cases"
         if op == "matrix":
             parts = [Node("row", tuple(self.cell(*cell) for cell in row)) for row in rows]
         else:
             parts = [part for row in rows for part in self.case(row)]
         self.at = close + 1
         return self.node(op, start, *parts)
+
+    def without_rules(self, row: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        """The cells of a row, without the strokes that show a vector to fill a whole row or column."""
+        (start, _), (_, end) = (row[0], row[-1]) if row else ((0, 0), (0, 0))
+        if end - start > 2 and self.texts[start] == self.texts[end - 1] in ("-", r"\horzbar"):
+            kept = [at for at in range(start, end) if self.texts[at] not in ("&", self.texts[start])]
+            return [(kept[0], kept[-1] + 1)] if kept else []
+        has_entry = any(self.texts[at] not in (*_RULES_IN_MATRICES, "&", r"\dots") for at in range(start, end))
+        return row if has_entry or _RULES_IN_MATRICES.isdisjoint(self.texts[start:end]) else []
 
     def cell(self, start: int, end: int) -> Node:
         while end > start and (self.texts[end - 1] in (",", ".", ";") or is_prose(self.tokens[end - 1])):
@@ -293,10 +309,23 @@ class AtomParser(Cursor, Choices, ABC):
                 base = self.node("percent", start, base)
             elif text in ("|", r"\mid") and self.peek(1) in ("_", "^") and not self.bars and self.take(text):
                 base = self.scripts(self.node("bar", start, base), start)
+            elif text == "(" and _is_indicator_of_set(base):
+                inside = self.node(
+                    "rel", start, self.combined("tuple", start, self.bracketed()), base.args[1], name="in"
+                )
+                base = self.node("indicator", start, inside)
             elif calls and text in ("(", "[", r"\{") and _can_be_called(base):
                 base = self.node("apply", start, base, *self.bracketed(), name=text)
             else:
                 return base
+
+    def subscripted(self, base: Node, start: int) -> Node:
+        """Read a subscript. On a square that is one name by its accent, it belongs to the letter."""
+        first, end, _ = self.argument()
+        script, label = self.script("_"), self.spelling(first, end)
+        if base.op == "sup" and self.texts[start] in ACCENT_COMMANDS and base.args[1] == TWO:
+            return self.node("sup", start, self.node("sub", start, base.args[0], script, name=label), TWO)
+        return self.node("sub", start, base, script, name=label)
 
     def scripts(self, base: Node, start: int) -> Node:
         """Read a subscript, a superscript and primes in any order. The subscript binds first."""
@@ -305,16 +334,28 @@ class AtomParser(Cursor, Choices, ABC):
             if self.take("'"):
                 primes += "'"
             elif self.take("_"):
-                label = self.spelling(*self.argument()[:2])
-                base = self.node("sub", start, base, self.script("_"), name=label)
+                base = self.subscripted(base, start)
             elif raised is None and self.take("^"):
-                raised = self.script("^")
+                base, raised = self.superscript(base, start)
                 if raised.op == "label" and set(raised.name) == {"'"}:
                     primes, raised = primes + raised.name, None
             else:
                 break
         base = self.node("prime", start, base, name=primes) if primes else base
         return self.node("sup", start, base, raised) if raised else base
+
+    def superscript(self, base: Node, start: int) -> tuple[Node, Node]:
+        """Read a superscript. Of two marks in one, as in x^{(i)T} and x^{*2}, the first goes on the base."""
+        first, end, after = self.argument()
+        middle = self.partner.get(first, first) + 1
+        spelled = "".join(text for text in self.texts[first:end] if text not in ("{", "}"))
+        found = _TWO_MARKS.fullmatch(spelled) if middle < end and key_of(base) and base.name != "e" else None
+        if not found or found["inverse"] and not stem(key_of(base) or "")[0].isupper():
+            return base, self.script("^")
+        with self.within(first, middle, middle):
+            base = self.node("sup", start, base, self.script("^"))
+        with self.within(middle + (self.texts[middle] == "^"), end, after):
+            return base, self.expression() if self.peek() == "-" else self.script("^")
 
 
 _BY_OPENER: dict[str, Callable[[AtomParser], Node]] = {
@@ -323,6 +364,16 @@ _BY_OPENER: dict[str, Callable[[AtomParser], Node]] = {
     "{": AtomParser.braces,
     **dict.fromkeys((r"\begin{matrix}", r"\begin{cases}"), AtomParser.table),
 }
+
+
+def _is_indicator_of_set(node: Node) -> bool:
+    """Whether a node is a 1 or I with an interval or a listed set as its subscript, and not a shape such as (n, d)."""
+    if node.op != "sub" or light(node.args[0].name) not in _INDICATOR_LETTERS:
+        return False
+    members = node.args[1]
+    if members.op == "tuple":
+        return len(members.args) == 2 and bool(members.name) and members.args[0].name not in tuple("nNmdpk")
+    return (members.op == "set" or members.name == r"\{") and not members.has("rel")
 
 
 def _can_be_called(node: Node) -> bool:

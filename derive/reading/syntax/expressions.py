@@ -29,7 +29,10 @@ RELATIONS = {
 PLUS_MINUS: dict[str, Op | None] = {"+": None, "-": "neg", r"\pm": "pm", r"\mp": "mp"}
 TIMES = (r"\cdot", r"\times", "*")
 _ENTRYWISE: dict[str, Op] = {r"\odot": "hadamard", r"\circ": "hadamard", r"\otimes": "kron"}
-_LOGIC: tuple[tuple[Op, tuple[str, ...]], ...] = (("or", (r"\cup", r"\lor", "or")), ("and", (r"\cap", r"\land", "and")))
+_LOGIC: tuple[tuple[Op, tuple[str, ...]], ...] = (
+    ("or", (r"\cup", r"\lor", "or")),
+    ("and", (r"\cap", r"\land", r"\&", "and")),
+)
 _SET_OPERATIONS: dict[str, Op] = {r"\cup": "union", r"\cap": "intersection", r"\setminus": "without"}
 BIG_JOINS: dict[str, Op] = {r"\bigcup": "sum", r"\bigcap": "prod"}
 BIG_OPERATORS: dict[str, Op] = {r"\sum": "sum", r"\prod": "prod"}
@@ -110,7 +113,9 @@ class ExpressionParser(AtomParser):
 
     def logic(self, level: int = 0) -> Node:
         if level == len(_LOGIC):
-            return self.relation()
+            start, event = self.at, self.relation()
+            is_less = self.take(r"\setminus")
+            return self.node("and", start, event, self.node("not", start, self.relation())) if is_less else event
         start, (op, signs) = self.at, _LOGIC[level]
         parts = [self.logic(level + 1)]
         while self.take(*signs):
@@ -259,7 +264,10 @@ class ExpressionParser(AtomParser):
             bottom, end, after = self.argument()
             self.at = here
             is_partial = self.texts[top] == r"\partial" and self.texts[top + 1] != "_"  # whatever stands below
-            is_marked = is_partial or self.starts_differential(bottom, end)
+            with self.within(bottom, end, here):
+                has_terms = any(self.texts[at] in PLUS_MINUS for at in self.level())  # so d is a number
+                self.at = end
+            is_marked = is_partial or self.starts_differential(bottom, end) and not has_terms
             return DerivativeParts(top, top_end, bottom, end, after) if is_marked else None
         if self.peek() not in ("d", r"\partial"):
             return None

@@ -14,6 +14,7 @@ Changes = Iterator[tuple[int, str]]  # a position and its new text, which is emp
 _BIG_LETTERS = {r"\Sigma": r"\sum", r"\Pi": r"\prod"}
 _BEFORE_A_FACTOR = frozenset(r"+ - = ( [ { \cdot \times \le \ge".split())
 _COMPARISONS = frozenset(r"= < > \le \ge \ne \in".split())
+_SIDED_BARS = {"|": (r"\lvert", r"\rvert"), r"\|": (r"\lVert", r"\rVert")}
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,_^])(\d+)(,|\{,\})(\d+)(?![\d]|, ?[\dx]|\.\d|\{,\})")
 
 
@@ -196,6 +197,17 @@ def _lone_bars(tokens: Sequence[Token], texts: list[str]) -> Changes:
             yield from ((at, "|"), (texts.index(r"\mid", at + 2), "|"))
 
 
+def _unmatched_sides(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Make plain bars of the left and right ones in a side that has only one kind, as in `\\lVert x \\lVert`."""
+    for plain, pair in _SIDED_BARS.items():
+        if texts.count(pair[0]) == texts.count(pair[1]):
+            continue
+        for _, side in groupby(range(len(texts)), lambda at: texts[at] in ("=", "\\\\")):
+            bars = [at for at in side if texts[at] in pair]
+            if len(bars) % 2 == 0 and len({texts[at] for at in bars}) == 1:
+                yield from ((at, plain) for at in bars)
+
+
 def _case_columns(tokens: Sequence[Token], texts: list[str]) -> Changes:
     """In cases with no `&`, make one of the comma or wide space between each value and its condition."""
     levels = list(depths(tokens))
@@ -214,6 +226,14 @@ def _big_joins(tokens: Sequence[Token], texts: list[str]) -> Changes:
     return ((at, texts[at].replace("big", "")) for at in joins if texts[at + 1] not in "_^")
 
 
+def _doubled_subscripts(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Drop the outer level of a subscript that is lowered twice, as in x_{_i}."""
+    for at in (at for at in range(len(texts) - 3) if texts[at : at + 3] == ["_", "{", "_"]):
+        end = _argument(tokens, at + 1)
+        if _argument(tokens, at + 3) == end - 1:
+            yield from ((at, ""), (at + 1, ""), (end - 1, ""))
+
+
 def _currency(tokens: Sequence[Token], texts: list[str]) -> Changes:
     """Drop the dollar sign before an amount."""
     return ((at, "") for at, text in enumerate(texts[:-1]) if text == r"\$" and texts[at + 1].isdigit())
@@ -226,6 +246,7 @@ _RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Chan
     ((",",), _decimal_commas),
     ((r"\$",), _currency),
     (("{",), _redundant_brackets),
+    (("{",), _doubled_subscripts),
     ((".",), _full_stops),
     ((r"\mathbf",), _bold_numbers),
     (("=",), _noted_signs),
@@ -233,6 +254,7 @@ _RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Chan
     ((r"\dots",), whole_runs),
     ((".", r"\cdot"), _spelled_dots),
     ((r"\int",), _times_differential),
+    ((r"\lvert", r"\rvert", r"\lVert", r"\rVert"), _unmatched_sides),
     (("]", r"\rvert", r"\mid"), _lone_bars),
     ((r"\begin{cases}",), _case_columns),
 )

@@ -11,7 +11,14 @@ from derive.reading.functions import function_named
 from derive.reading.syntax.cursor import depths
 from derive.reading.syntax.habits import respelled
 from derive.reading.syntax.macros import with_undefined_macros
-from derive.reading.syntax.words import CONSTANT, is_prose, join_thousands, join_words
+from derive.reading.syntax.words import (
+    CONSTANT,
+    is_prose,
+    join_thousands,
+    join_words,
+    with_noted_laws,
+    with_phrases_as_names,
+)
 
 SIGNS = frozenset(
     r"= < > \le \ge \ne \approx \equiv := =: \propto \sim \in \to \gets "
@@ -68,7 +75,8 @@ class TokenChain:
 
 def chains(maths: Maths) -> list[TokenChain]:
     """The chains of a formula, in written order."""
-    rows = list(_rows(_systems_as_rows(join_thousands(respelled(join_words(with_undefined_macros(maths.tokens)))))))
+    tokens = with_phrases_as_names(with_noted_laws(join_words(with_undefined_macros(maths.tokens))))
+    rows = list(_rows(_systems_as_rows(join_thousands(respelled(tokens)))))
     rows = [row for row in rows if len(rows) == 1 or {token.text for token in row} - {*_FILLER} != {r"\dots"}]
     builder = _ChainBuilder()
     for row, following in zip(rows, [*rows[1:], []], strict=True):

@@ -30,6 +30,7 @@ _MOMENTS = {  # letters that are one only before a bracket
     **dict.fromkeys(("E", r"\mathbf{E}", r"\mathcal{E}"), "E"),
     **dict.fromkeys((r"\mathbb{P}", r"\mathrm{P}", r"\mathbf{P}"), "P"),
     **dict.fromkeys((r"\mathbb{V}", r"\mathrm{V}"), "Var"),
+    r"\mathbb{C}": "Cov",
 }
 _BINDERS: dict[str, Op] = {"lim": "lim", **{op: op for op in OPTIMA}}
 STRAY_BRACKET = "a bracket that has no partner is a slip of the pen"
@@ -112,7 +113,8 @@ class Parser(ExpressionParser):
             return self.integral()
         if text == r"\nabla" or (text == r"\partial" and self.peek(1) in ("_", "^") and not self.derivative_ahead()):
             return self.nabla()
-        if text in (r"\neg", "not") and self.take(text):
+        is_tilde = text == r"\sim" and self.texts[start - 1] in ("(", ",", "|", r"\mid", r"\cap")
+        if (text in (r"\neg", "not") or is_tilde) and self.take(text):
             return self.node("not", start, self.factor())
         if quotient := self.derivative_ahead():
             return self.derivative(quotient)
@@ -122,7 +124,7 @@ class Parser(ExpressionParser):
         if text in ("_", "^", "{") and (binomial := self.prescript()):
             return binomial
         head = self.atom()
-        if head.name in (r"\mathbb{E}", r"\mathrm{E}") or (head.name in _MOMENTS and self.bracket_after_scripts()):
+        if head.name in (r"\mathbb{E}", r"\mathrm{E}") or (head.name in _MOMENTS and self.takes_bracket(head.name)):
             return self.function(_MOMENTS.get(head.name, "E"), start)
         return self.postfix(head, start)
 
@@ -137,11 +139,15 @@ class Parser(ExpressionParser):
         self.at = start
         return None
 
-    def bracket_after_scripts(self) -> bool:
+    def takes_bracket(self, letter: str) -> bool:
+        """Whether a bracket follows any subscript. A bold P is a matrix if the bracket holds a sum of bold terms."""
         here = self.at
         if self.take("_"):
             self.at = self.argument()[2]
         found = self.peek() in ("(", "[", r"\{")
+        if found and letter == r"\mathbf{P}":
+            inside = set(self.texts[self.at : self.partner[self.at]])
+            found = r"\mathbf" not in inside or inside.isdisjoint("+-") or not inside.isdisjoint((*RELATIONS, "|"))
         self.at = here
         return found
 
@@ -370,7 +376,7 @@ class Parser(ExpressionParser):
             and self.choose(not self.tokens[self.at].spaced, "log2 has base 2", "log2 is log 2")
         ):
             low = self.number()
-        if name == "exp" and power is not NOTHING and not self.at_factor():
+        if name == "exp" and power is not NOTHING and (power.free or not self.at_factor()):
             return self.node("fn", start, low, power, name=name)
         if (op := _BINDERS.get(name)) and (op not in ("max", "min") or low is not NOTHING):
             others = frozenset({"max", "min", "lim"})

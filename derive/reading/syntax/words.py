@@ -24,6 +24,13 @@ _TRANSPOSED = (["^", "T"], ["^", r"\top"])  # LL^T is no log-likelihood
 _NAME = Lazy(r"[A-Za-z](?=[a-z]*[aeiou])[a-z]{3,}")
 _IDEOGRAPH = Lazy(r"[\u3040-\u9fff\uac00-\ud7af]")
 _THOUSANDS = Lazy(r"(?<![\d.,_^])[1-9]\d{0,2}(?:,\d{3})+(?!\d|,\d)")
+_IID = Lazy(r"(?i)(?:[_^](\{)|,|\\quad)?i\.?i\.?d\.?(?(1)\})")
+_ARITHMETIC = ("+", "-", "/", r"\cdot", r"\times")
+# Words for what is left out, such as "lower order terms", name nothing.
+_PHRASE = Lazy(
+    r"(?i)(?!.*\b(?:terms?|stuff|something|order|things?|h\.o\.t|so on)\b)"
+    r"(?!(?:by|since|because|using|where|with|for|if|and|or|as|from|i\.e|e\.g|s\.t)\b)[a-z]+(?:[-. ]+[a-z]+){1,5}\.?"
+)
 _INSIDE = Lazy(r"argmax|argmin|log|exp|tanh|sin|cos|det|Var|Cov|max|min|ln")
 
 
@@ -62,6 +69,48 @@ def join_words(tokens: Sequence[Token]) -> list[Token]:
             result += run if is_gram and run[0].text.isupper() and run[1].text.isupper() else _split_run(run, applied)
         start = end
     return _split_bold(_join_arg(result))
+
+
+def with_noted_laws(tokens: list[Token]) -> list[Token]:
+    """Move an "iid" that stands just after a tilde, or after its law, into the tilde's note."""
+    texts = [token.text for token in tokens]
+    if r"\sim" not in texts:
+        return tokens
+    noted, dropped = list(tokens), set[int]()
+    for sign in (at for at, text in enumerate(texts) if text == r"\sim"):
+        closer = next((at for at in range(sign, len(texts)) if texts[at] == ")"), sign)
+        for start in (sign + 1, closer + 1):
+            ends = range(min(start + 10, len(texts)), start, -1)
+            if end := next((end for end in ends if _IID.fullmatch("".join(texts[start:end]))), 0):
+                noted[sign] = tokens[sign]._replace(note="iid")
+                dropped.update(range(start, end))
+    return [token for at, token in enumerate(noted) if at not in dropped]
+
+
+def with_phrases_as_names(tokens: list[Token]) -> list[Token]:
+    """Make one name of a few words that stand where a value or an event must. A leading "not" negates the event."""
+    named: list[Token] = []
+    for at, token in enumerate(tokens):
+        if token.word and _PHRASE.fullmatch(token.text) and is_prose(token) and _is_operand(tokens, at):
+            first, _, rest = token.text.partition(" ")
+            is_negated = first.lower() in ("not", "no") and tokens[at - 1].text in ("(", "|", r"\mid", ",", r"\cap")
+            named += [Token(r"\neg", token.span)] * is_negated
+            token = token._replace(text=re.sub(r"\W+", "-", rest if is_negated else token.text).strip("-"))
+        named.append(token)
+    return named
+
+
+def _is_operand(tokens: Sequence[Token], at: int) -> bool:
+    """Whether a token is a whole half of a fraction, an argument of a probability, or next to an arithmetic sign."""
+    before, after = (tokens[place].text if 0 <= place < len(tokens) else "=" for place in (at - 1, at + 1))
+    earlier = [token.text for token in tokens[max(0, at - 12) : at]]
+    if before == "{" and after == "}":
+        return earlier[-2:-1] in ([r"\frac"], ["}"]) and r"\frac" in earlier
+    if before in ("(", "|", r"\mid", ",", r"\cap") and after in (")", "|", r"\mid", ",", r"\cap"):
+        head = earlier[: max((n for n, text in enumerate(earlier) if text == "("), default=0)]
+        return [text for text in head if text != "}"][-1:] in (["P"], ["p"], ["Pr"])
+    is_enclosed = before in (*_ARITHMETIC, "(", "{", "=") and after in (*_ARITHMETIC, ")", "}", "=", "\\")
+    return is_enclosed and (before in _ARITHMETIC or after in _ARITHMETIC)
 
 
 def _split_bold(tokens: list[Token]) -> list[Token]:
@@ -128,12 +177,20 @@ def _word(run: Sequence[Token], text: str) -> Token:
     return Token(text, covering(run), word=True, spaced=run[0].spaced)
 
 
+def _split_operator(last: Sequence[Token]) -> int:
+    """How many of the last tokens spell a Var or Cov whose first letter alone is in blackboard bold."""
+    spelled = ("".join(token.text for token in last[-count:]) for count in (5, 6))
+    return next((count for count, text in enumerate(spelled, 5) if text in (r"\mathbb{V}ar", r"\mathbb{C}ov")), 0)
+
+
 def _join_arg(tokens: list[Token]) -> list[Token]:
     result: list[Token] = []
     for token in tokens:
         if result and result[-1].text == "arg" and token.text in ("max", "min"):
             token = _word([result.pop(), token], "arg" + token.text)
         result.append(token)
+        if token.text in ("ar", "ov", "r", "v") and (count := _split_operator(result[-6:])):
+            result[-count:] = [_word(result[-count:], "Var" if token.text[-1] == "r" else "Cov")]
         if (
             token.text == "}"
             and len(result) > 3
