@@ -39,8 +39,7 @@ class Scope:
     def about(self, name: str) -> Facts:
         """A name's facts. An estimate has its parameter's shape and domain unless it has its own."""
         own = self.facts.get(name) or self.later.get(name) or NO_FACTS
-        parameter = estimated(name)
-        if parameter == name or own.shape or not (shared := self.facts.get(parameter)):
+        if own.shape or (parameter := estimated(name)) == name or not (shared := self.facts.get(parameter)):
             return own
         return replace(
             own,

@@ -121,10 +121,12 @@ class Node:
 
     def map(self, change: Callable[["Node"], "Node"]) -> "Node":
         """This node with `change` applied to each argument."""
-        if not self.args:
-            return self
-        args = tuple(map(change, self.args))
-        return self if all(map(is_, args, self.args)) else Node(self.op, args, self.name, self.span)
+        args, is_same = [], True
+        for arg in self.args:
+            args.append(new := change(arg))
+            if new is not arg:
+                is_same = False
+        return self if is_same else Node(self.op, tuple(args), self.name, self.span)
 
     def walk(self) -> Iterator["Node"]:
         """Every node, parents first, in written order."""
@@ -200,7 +202,7 @@ def free_in(trees: Iterable[Node]) -> frozenset[str]:
     names = _NONE
     for tree in trees:
         more = tree.free if tree._free is None else tree._free
-        names = names | more if names else more
+        names = names if more <= names else names | more if names else more
     return names
 
 
@@ -245,7 +247,9 @@ def replace(node: Node, changes: Mapping[Node, Node]) -> Node:
 
 
 def _replaced(changes: Mapping[Node, Node], smallest: int, node: Node) -> Node:
-    return node if node.size < smallest else changes.get(node) or node.map(partial(_replaced, changes, smallest))
+    if node.size <= smallest:
+        return changes.get(node, node) if node.size == smallest else node
+    return changes.get(node) or node.map(partial(_replaced, changes, smallest))
 
 
 def substitute(node: Node, values: Mapping[Node, Node]) -> Node:

@@ -12,7 +12,7 @@ _RIGID = frozenset({"integer", "simplex", "definite", "semidefinite", "orthonorm
 
 def margin_of(inequality: Node, world: World) -> float:
     """The relative gap by which it holds in its tightest entry. It is negative if it fails."""
-    left, right = (entries(world(side)) for side in inequality.args)
+    left, right = (entries(world.side(side)) for side in inequality.args)
     gaps = [float((b - a) / (abs(a) + abs(b) + 2.0**-200).mid()) for a, b in zip(left, right, strict=True)]
     return min(gaps) if inequality.name[0] == "<" else -max(gaps)
 

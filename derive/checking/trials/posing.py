@@ -266,7 +266,8 @@ class Posing:
         if question.test == "order":
             extra = [_with_orders(written[0], lambda small: small)]
             written[0] = _with_orders(written[0], lambda small: make("mul", ZERO, small))
-        scope = self.scope.including(_shapes_of_defined(written, self.scope))
+        shapes = _shapes_of_defined(written, self.scope)
+        scope = self.scope.including(shapes) if shapes else self.scope
         context = [tree for tree in self.whole if tree not in written]
         expand = Unfolder(scope, self.unfold.depth, self.unfold.chance, self.unfold.frozen)
         is_usual = not (
@@ -380,6 +381,8 @@ def _shapes_of_defined(trees: Sequence[Node], scope: Scope) -> dict[str, Facts]:
     """The shape of each defined name that is not written out, so that matrices do not commute as numbers do."""
     shapes = {}
     for node in _names_in(trees):
+        if key(node) not in scope.definitions.table:
+            continue
         facts = scope.about(node.name)
         if (facts.member_shape if node.op == "member" else facts.shape) or not scope.definitions.find(node):
             continue

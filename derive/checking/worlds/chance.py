@@ -296,10 +296,14 @@ def _by_rule(
     """The weighted sum with rules that are exact up to a degree."""
     total: Value | None = None
     with closing(outcomes(world, order, fixed)) as paths:
-        for outcome in paths:
-            if all(test() for test in tests):
+        for count, outcome in enumerate(paths):
+            before = world.work
+            if not tests or all(test() for test in tests):
                 term = world(body) * outcome.weight
                 total = term if total is None else plus(total, term)
+            # The first path also fills the caches, and one that stops at a condition is no guide to the others.
+            if count == 1 and not tests and not body.has("cases", "and", "or"):
+                world.foresee(outcome.remaining() * (world.work - before) // 2)  # by half, since paths differ
     if total is None:
         raise Undefined("the condition has no probability", "state the law of the variable in the condition")
     return total

@@ -19,7 +19,7 @@ def key_of(node: Node, world: World) -> Key:
 def holds(condition: Node, world: World) -> bool:
     op = condition.op
     if op == "rel":
-        left, right = map(world, condition.args)
+        left, right = map(world if world.pinned or world.outcome else world.side, condition.args)
         if dimensions(left) != dimensions(right):
             raise Undefined("the sizes do not fit")
         pairs = list(zip(entries(left), entries(right), strict=True))

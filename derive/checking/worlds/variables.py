@@ -135,6 +135,13 @@ class Realisation:
         self.drawing.clear()
         return True
 
+    def remaining(self) -> int:
+        """How many paths follow this one, if all make the same choices; 0 where some are coupled, and so do not."""
+        count = 0
+        for taken, options in self.trail if self.shared is _UNIT_INTERVAL else ():
+            count = count * options + options - 1 - taken
+        return count
+
     def value(self, key: Key) -> Value:
         if key not in self.drawn:
             if not self.drawing and self.position > self._stops[-1].position:

@@ -136,6 +136,11 @@ class World:
         if self.work > self.most_work:
             raise TooMuchWork
 
+    def foresee(self, work: int) -> None:
+        """Give up at once if this much more would be too much. It costs all that is left, as the try would have."""
+        if self.work + work > self.most_work:
+            self.spend(max(0, self.most_work - self.work) + 1)
+
     def stream(self, *key: object) -> Random:
         return stream_of(self.seed, *key)
 
@@ -190,6 +195,11 @@ class World:
         if found is None or found[0] != stamps:
             found = self.cache[entry] = stamps, compute()
         return found[1]
+
+    def side(self, node: Node) -> Value:
+        """The value of one side of a claim. It is remembered, since a claim is retried with edits to the other."""
+        value: Value = self.remembered(("side", node), node.free | self.setting.law_names, lambda: self(node))
+        return value
 
     def kept(self, entry: Hashable, compute: Callable[[], T]) -> T:
         """A result that no binding changes."""

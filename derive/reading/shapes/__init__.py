@@ -3,6 +3,7 @@
 Declared shapes are fixed. For the rest the likeliest kinds are tried first, and sizes follow by unification.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -75,7 +76,9 @@ class _Failures:
     """
 
     choice: Choice | None = None  # the next one
-    after: dict[object, "_Failures"] = field(default_factory=dict)  # for each way of making it
+    after: dict[object, "_Failures"] = field(
+        default_factory=lambda: defaultdict(_Failures)
+    )  # for each way of making it
     error: ShapeError | None = None
     open: frozenset[str] = frozenset()
 
@@ -97,7 +100,7 @@ class _Failures:
         at = self
         for choice, way in attempt.made:
             at.choice = choice
-            at = at.after.setdefault(way, _Failures())
+            at = at.after[way]
         at.error, at.open = error, frozenset(attempt.open)
 
     def _foretold(self, attempt: Inference) -> ShapeError | None:
