@@ -31,7 +31,7 @@ from derive.checking.worlds.values import (
 from derive.checking.worlds.world import Key, Style, World, stream_of
 from derive.reading.facts import Facts, Quantity, Shape, Trait
 from derive.reading.names import stem
-from derive.reading.tree import Node
+from derive.reading.tree import ONE, Node
 
 LARGE_SIZE = 24
 MAX_KEPT = 100  # entries of a drawn value that is kept for other steps
@@ -132,7 +132,10 @@ def _index(world: World, name: str, count: Node) -> arb:
 
 def sides(world: World, shape: Shape | None) -> tuple[int, int]:
     """The numbers of rows and of columns."""
-    return (whole(world(shape[0])), whole(world(shape[1]))) if shape else (1, 1)
+    if shape is None or shape[0] is ONE is shape[1]:
+        world.work += 2 * bool(shape)
+        return 1, 1
+    return whole(world(shape[0])), whole(world(shape[1]))
 
 
 def _array(world: World, key: Key, quantity: Quantity, salt: object) -> Value:
@@ -147,9 +150,12 @@ def _array(world: World, key: Key, quantity: Quantity, salt: object) -> Value:
             raise Undecidable("it is not clear which entries of a one-hot value belong together")
         hot = world.stream(key, salt).randrange(rows * columns)
         return from_entries(rows, columns, [int(at == hot) for at in range(rows * columns)])
-    choices = [world.number(choice) for choice in facts.choices]
-    low, high, excluded = limits(world, facts)
-    declared = _Declared(low, high, frozenset(excluded), facts.traits, len(choices), has_domain(facts))
+    choices = list(map(world.number, facts.choices))
+    declared = (
+        _declared(world, facts)
+        if facts.bounds
+        else world.setting.once(("domain", key[0]), lambda: _declared(world, facts))
+    )
     draw_entries = _entries if rows * columns <= MAX_KEPT else _entries.__wrapped__
     value = draw_entries(world.seed, world.style, key, salt, declared, rows, columns)
     if choices:
@@ -166,6 +172,11 @@ class _Declared(NamedTuple):
     traits: frozenset[Trait]
     choices: int  # how many values are listed; an entry is then drawn as its place in the list
     has_domain: bool
+
+
+def _declared(world: World, facts: Facts) -> _Declared:
+    low, high, excluded = limits(world, facts)
+    return _Declared(low, high, frozenset(excluded), facts.traits, len(facts.choices), has_domain(facts))
 
 
 @lru_cache(8192)

@@ -129,7 +129,7 @@ class Realisation:
             stops.pop()
         self.position, drawn, states, self.weight, self.shared = stops[-1]
         while len(self.drawn) > drawn:
-            self.drawn.popitem()
+            self.world.touch(self.drawn.popitem()[0][0])
         while len(self.states) > states:
             self.states.popitem()
         self.drawing.clear()
@@ -439,10 +439,10 @@ def outcomes(world: World, order: int, fixed: dict[Key, Value] | None = None) ->
     outer = world.outcome, world.pinned, {name: world.stamps[name] for name in world.setting.random}
     world.pinned = frozenset(key for key in world.pinned if key[0] not in world.setting.random)
     world.outcome = outcome = Realisation(world, order, fixed or {})
+    for name in world.setting.random:
+        world.touch(name)
     try:
         while True:
-            for name in world.setting.random:
-                world.touch(name)
             world.spend(4)
             yield outcome
             if not outcome.advance():

@@ -65,6 +65,8 @@ class Unfolder:
     nodes_left: list[int] = field(default_factory=lambda: [MAX_NODES])  # how many more nodes may be visited
     keeps: Callable[[Node], bool] | None = None  # calls that stay as they are, wherever they turn up
     _found: dict[Node, Node | None] = field(default_factory=dict, init=False, compare=False)
+    _names: dict[Node, tuple[Node | None, int]] = field(default_factory=dict, init=False, compare=False)
+    _within: dict[tuple[str, ...], "Unfolder"] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def small(
@@ -80,11 +82,27 @@ class Unfolder:
             return self.moved[node]
         if node.op == "sym" and self._is_plain(node):
             result = node
+        elif node.op in ("sym", "member"):
+            result = self._name(node)
         else:
-            result = (self._written_out(node) if self._may_stand_for_more(node) else None) or self._inside(node)
+            result = self._unfolded(node)
         self.nodes_left[0] -= 1
         if result.size > MAX_NODES or self.nodes_left[0] < 0:
             raise ReadError("the definitions make this too large to check")
+        return result
+
+    def _unfolded(self, node: Node) -> Node:
+        return (self._written_out(node) if self._may_stand_for_more(node) else None) or self._inside(node)
+
+    def _name(self, node: Node) -> Node:
+        """A symbol or member, worked out once. Each occurrence still counts towards the limit."""
+        if known := self._names.get(node):
+            self.nodes_left[0] -= known[1]
+            return known[0] or node
+        before = self.nodes_left[0]
+        result = self._unfolded(node)
+        if result is node or node.op == "sym":  # the indices in a member's body are those written at this place
+            self._names[node] = None if result is node else result, before - self.nodes_left[0]
         return result
 
     def _is_plain(self, symbol: Node) -> bool:
@@ -271,7 +289,8 @@ class Unfolder:
             return self._derivative(node)
         if not node.bound:
             return node.map(self)
-        inner = self.freezing(*map(key, node.bound))
+        keys = tuple(map(key, node.bound))
+        inner = self._within.get(keys) or self._within.setdefault(keys, self.freezing(*keys))
         outside = range(2, 4) if node.op in BINDERS else ()
         return node.with_args(*[self(arg) if at in outside else inner(arg) for at, arg in enumerate(node.args)])
 
