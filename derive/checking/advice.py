@@ -1,72 +1,105 @@
 """Word an undecided step in its own terms: the part at issue, and what would settle it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 
 from derive.checking.doubts.case import Doubt
 from derive.checking.roles.context import Link
-from derive.checking.trials.difference import Pair, difference
-from derive.checking.trials.edits import MAX_QUOTED, quoted, shortened
+from derive.checking.trials.changes import changed_parts, needed_equations, source_of, turning
+from derive.checking.trials.presumptions import listed
 from derive.checking.trials.questions import Question
 from derive.reading.definitions import Definition, Definitions, is_name
 from derive.reading.names import light, readable
-from derive.reading.tree import MOMENTS, NAMED, OPTIMA, ZERO, Node
+from derive.reading.tree import MOMENTS, NAMED, OPTIMA, Node
+from derive.reading.usage import INDEX_LETTERS
 
-MAX_EQUATIONS = 2
-_HARD = ("integral", "over", "limit", "diff", *sorted(OPTIMA), *MOMENTS, "sum", "prod", "call", "fn", "pow", "div")
 SHORT = 100  # characters: a longer step is not worth quoting back as the equation that it needs
-LONGEST = 120  # characters, in one side of such an equation
 MAX_TRACED = 30  # names, in the search for the definition that brings one in
+MAX_LISTED = 3
+_HARD = ("integral", "over", "limit", "diff", *sorted(OPTIMA), *MOMENTS, "sum", "prod", "call", "fn", "pow", "div")
 _WRAPPERS = ("call", *MOMENTS)
 _SETTLED_BY_EQUATION = ("needs-definition", "unknown-law", "unread-statement", "distant-fact", "no-value")
-_SETTLED_BY_REWRITING = ("too-costly", "unreadable")
-_IMPOSED = 'or, if the line is a definition, an assumption or a quoted result, put "define" or "assume" before it'
+_SETTLED_BY_REWRITING = ("too-costly", "unreadable", "unknown-shape", "unknown-range")
+_IMPOSED = 'if the line is a definition, an assumption or a quoted result, put "define" or "assume" before it'
 
 
 def advised(doubt: Doubt, question: Question, link: Link) -> Doubt:
     """The doubt, about a part that the step writes out, with the equation that the step needs where there is one."""
     conclusion = question.conclusion
-    sides = conclusion.args if conclusion.op == "rel" else (conclusion, conclusion)
-    changed = sides if question.premises else difference(sides[0], sides[1])
+    sides = (conclusion.args[0], conclusion.args[-1]) if conclusion.op == "rel" else (conclusion, conclusion)
+    changed = (question.premises[-1], conclusion) if question.premises else changed_parts(*sides)
     doubt = _about_a_name(doubt, changed, link) if doubt.name else _about_a_part(doubt, changed)
-    if doubt.code not in (*_SETTLED_BY_EQUATION, *_SETTLED_BY_REWRITING):
+    if doubt.code not in (*_SETTLED_BY_EQUATION, *_SETTLED_BY_REWRITING) or doubt.is_plain:
         return doubt
     is_equation = not question.premises and question.test == "holds" and conclusion.name == "="
-    needed = _needed(sides[0], sides[1]) if is_equation else ""
+    needed = needed_equations(*sides) if is_equation else ""
     own = doubt.remedy or "add a line that works out that part"
     if needed and (changed != sides or not link.first and len(needed) <= SHORT):
         remedy = f"it holds if {needed}: state that before this step"
         return replace(doubt, remedy=f"{remedy}, or {own}" if doubt.code in _SETTLED_BY_REWRITING else remedy)
-    if doubt.name and is_equation and not link.first and (turn := _turning(light(doubt.name), *changed)):
+    if doubt.name and is_equation and not link.first and (turn := turning(light(doubt.name), *changed)):
         return replace(doubt, remedy=f"state the equation that turns {turn[0]} into {turn[1]}")
-    return replace(doubt, remedy=f"{own}; {_IMPOSED}" if link.first and not question.premises else own)
+    if not link.first or question.premises:
+        return replace(doubt, remedy=own)
+    is_named = sides[0].op in (*NAMED, *MOMENTS)  # such a line most often says what the name stands for
+    return replace(doubt, remedy=f"{_IMPOSED}; if not, {own}" if is_named else f"{own}; or, {_IMPOSED}")
 
 
-def _about_a_name(doubt: Doubt, changed: tuple[Node, ...], link: Link) -> Doubt:
+def _about_a_name(doubt: Doubt, changed: tuple[Node, Node], link: Link) -> Doubt:
     """The doubt, reworded to quote the part that has its name, or the written name whose definition brings it in."""
     name, definitions = light(doubt.name), link.scope.definitions
     nodes = [node for side in changed for node in side.walk() if node.span]
     holders = [node for node in nodes if node.op in (*NAMED, *_WRAPPERS) and name in map(light, node.free)]
     if not holders:
-        if not (traced := _bringing_in(name, [node for node in nodes if is_name(node)], definitions)):
-            return doubt
-        message = f"with {_text(traced[0])} written out as it was defined, {doubt.message}"
-        return replace(doubt, message=message, source=traced[1].source or doubt.source)
+        return _through_a_definition(doubt, [node for node in nodes if is_name(node)], definitions)
     part = holders[0]
-    shown, known = _text(part), definitions.function(part.name) if part.op == "call" else None
-    if doubt.code == "needs-definition" and part.op == "member" and shown and not definitions.find(part):
-        remedy = f"write the equation for {shown} that this step uses"
-        return replace(doubt, message=f"{shown} stands on one side only", remedy=remedy)
-    if doubt.code != "needs-definition" or part.op not in _WRAPPERS or definitions.find(part):
+    if doubt.code != "needs-definition" or definitions.find(part):
         return doubt
+    if part.op not in _WRAPPERS:
+        return _unrelated(doubt, changed)
+    shown, known = source_of(part), definitions.function(part.name) if part.op == "call" else None
     if known and known.source:
         message = f"the earlier formula for {readable(part.name)} does not give {shown}"
-        return replace(doubt, message=message, remedy=f"write {shown} out first", source=known.source)
+        return replace(doubt, message=message, remedy=f"write an equation for {shown} first", source=known.source)
     return replace(doubt, message=f"nothing that was read gives {shown}", remedy=f"write an equation for {shown} first")
 
 
-def _bringing_in(name: str, written: list[Node], definitions: Definitions) -> tuple[Node, Definition] | None:
+def _unrelated(doubt: Doubt, changed: tuple[Node, Node]) -> Doubt:
+    """The doubt, reworded to list the names that only one side has."""
+    lost, gained = _only_in(*changed), _only_in(*changed[::-1])
+    if lost and gained:
+        message = f"this has {gained} in place of {lost}, and nothing that was read relates them"
+        return replace(doubt, message=message, remedy=f"first state the equation that relates {gained} to {lost}")
+    if gained:
+        message = f"this brings in {gained}, which nothing that was read relates to what comes before"
+        return replace(doubt, message=message, remedy=f"first state the equation that defines {gained}")
+    if lost:
+        message = f"this loses {lost}, and nothing that was read says why"
+        return replace(doubt, message=message, remedy=f"first state the value or the equation that removes {lost}")
+    return doubt
+
+
+def _only_in(own: Node, other: Node) -> str:
+    """The first few names of one part that the other lacks, as they are written."""
+    lone = set(map(light, own.free - INDEX_LETTERS)).difference(map(light, other.free))
+    found: dict[str, str] = {}
+    for node in (node for node in own.walk() if node.op in NAMED and light(node.name) in lone):
+        found.setdefault(light(node.name), source_of(node) or readable(node.name))
+    return listed(list(found.values())[:MAX_LISTED]) if found else ""
+
+
+def _through_a_definition(doubt: Doubt, written: Iterable[Node], definitions: Definitions) -> Doubt:
+    """The doubt about a name that the step does not write, but that one of its definitions brings in."""
+    if not (traced := _bringing_in(light(doubt.name), written, definitions)):
+        return doubt
+    shown, name = source_of(traced[0]), readable(doubt.name)
+    message = f"{shown} was defined in terms of {name}, and with that written out, {doubt.message}"
+    remedy = f"define {shown} again if it means something else here, or state the equation for {name} that this uses"
+    return replace(doubt, message=message, remedy=remedy, source=traced[1].source or doubt.source)
+
+
+def _bringing_in(name: str, written: Iterable[Node], definitions: Definitions) -> tuple[Node, Definition] | None:
     """The written name whose definitions lead to another, and the last of those."""
     pending = [(node, node) for node in written]
     for origin, node in islice(pending, MAX_TRACED):
@@ -77,51 +110,10 @@ def _bringing_in(name: str, written: list[Node], definitions: Definitions) -> tu
     return None
 
 
-def _about_a_part(doubt: Doubt, changed: tuple[Node, ...]) -> Doubt:
+def _about_a_part(doubt: Doubt, changed: tuple[Node, Node]) -> Doubt:
     """The doubt, prefixed with the costliest operator in the part that changes, which is the likeliest cause."""
     nodes = [node for side in changed for node in side.walk() if node.op in _HARD and node.span and node.free]
-    if doubt.code not in ("no-value", *_SETTLED_BY_REWRITING) or not nodes or doubt.is_placed:
+    if doubt.code not in ("no-value", "too-costly", "unreadable") or not nodes or doubt.is_placed:
         return doubt
-    part = min(nodes, key=lambda node: _HARD.index(node.op))
-    return replace(doubt, message=f"at {_text(part)}: {doubt.message}")
-
-
-def _needed(left: Node, right: Node) -> str:
-    """The equations between the parts that change, if they can be quoted whole."""
-    pairs = list(_changes(left, right))
-    pairs = pairs if len(pairs) <= MAX_EQUATIONS else [difference(left, right)]
-    equations = [[_text(part, LONGEST) for part in (pair[::-1] if pair[0] == ZERO else pair)] for pair in pairs]
-    is_whole = all(text and not text.endswith("…") for equation in equations for text in equation)
-    return " and ".join(map(" = ".join, equations)) if is_whole else ""
-
-
-def _turning(name: str, left: Node, right: Node) -> tuple[str, str] | None:
-    """The smallest parts, in the same place on each side, of which one has the name."""
-    left, right = difference(left, right)
-    if left.op == right.op in ("add", "mul", "div") and len(left.args) == len(right.args):
-        pairs = [(a, b) for a, b in zip(left.args, right.args, strict=True) if name in map(light, a.free ^ b.free)]
-        if pairs and (found := _turning(name, *pairs[0])):
-            return found
-    texts = _text(left), _text(right)
-    return texts if all(text and not text.endswith("…") for text in texts) else None
-
-
-def _changes(left: Node, right: Node) -> Iterator[Pair]:
-    """Each part that a step replaces, with what replaces it."""
-    left, right = difference(left, right)
-    is_alike = left.op == right.op in ("add", "mul", "div") and len(left.args) == len(right.args)
-    pairs = list(zip(left.args, right.args, strict=True)) if is_alike else []
-    is_aligned = any(a == b for a, b in pairs) or all(difference(*pair) != pair for pair in pairs)
-    if pairs and is_aligned:
-        yield from dict.fromkeys(change for a, b in pairs if a != b for change in _changes(a, b))
-    else:
-        yield left, right
-
-
-def _text(node: Node, longest: int = MAX_QUOTED) -> str:
-    """As it was written; a sum or product that has lost some of its parts is put together from the rest."""
-    if node.span or node.op not in ("add", "mul", "dot"):
-        return quoted(node.span, longest) if node.span else "0" * (node == ZERO)
-    parts = [_text(arg, longest) or arg.op == "neg" and f"- {_text(arg.args[0], longest)}" or "" for arg in node.args]
-    joined = (" + " if node.op == "add" else " ").join(parts).replace("+ -", "-").replace("+ +", "+")
-    return shortened(joined, longest) if all(parts) else ""
+    shown = source_of(min(nodes, key=lambda node: _HARD.index(node.op)))
+    return doubt if shown[:20] in doubt.message else replace(doubt, message=f"at {shown}: {doubt.message}")

@@ -125,6 +125,8 @@ def _vagueness(doubt: Doubt) -> int:
 def unevaluated(step: Step, trial: Trial | None, reason: str, link: Link) -> Step:
     if trial is None:
         return replace(step, code="unreadable", message=f"not understood: {reason}")
+    fullest = max(trial.attempts, key=lambda attempt: len(attempt.definitions), default=None)
+    step = replace(step, uses=_uses(step, fullest, link.scope)[-MAX_USES:]) if fullest else step
     return _with_doubt(step, advised(notation.unevaluated(trial), trial.question, link))
 
 

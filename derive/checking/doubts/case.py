@@ -32,6 +32,7 @@ class Doubt:
     source: Span | None = None  # the earlier statement that it is about
     name: str = ""  # the name that it is about
     is_placed: bool = False  # the message says which part of the step it is about
+    is_plain: bool = False  # the remedy is all that there is to do
 
 
 @dataclass

@@ -106,7 +106,7 @@ def chosen_root(case: Case) -> Iterator[Doubt]:
 def repaired(case: Case) -> Iterator[Doubt]:
     question = case.attempt.question
     if STRAY_BRACKET in question.open:
-        yield Doubt("unreadable", "a bracket has no partner", "pair the brackets", is_placed=True)
+        yield Doubt("unreadable", "a bracket has no partner", "pair the brackets", is_placed=True, is_plain=True)
     if UNKNOWN_COMMAND in question.open:
         yield Doubt("unreadable", "this depends on a command that is not defined", "define it with \\newcommand")
     is_habit = DIFFERENTIAL in case.attempt.view.flipped & case.trial.habits
@@ -143,15 +143,9 @@ def _has_waves(tree: Node) -> bool:
 def unreadable(case: Case) -> Iterator[Doubt]:
     for name in filter(is_atom, case.involved):
         place = case.attempt.atoms.get(name)
-        if place is None or not any(
-            node.op == "opaque" and node.span == place for node in case.attempt.question.conclusion.walk()
-        ):
-            yield unevaluated(case.trial)  # it was read, and set aside only as a last resort
-        else:
-            remedy = (
-                r"write the dots as a \sum or \prod" if _DOTS.search(place.text) else "write it in plainer notation"
-            )
-            yield Doubt("unreadable", f"{quoted(place)} is not understood", remedy, is_placed=True)
+        unread = (node for node in case.attempt.question.conclusion.walk() if node.op == "opaque" and node.span)
+        part = next((node for node in unread if node.span == place), None)
+        yield _not_understood(part) if part else unevaluated(case.trial)  # else it was set aside as a last resort
         return
     if (
         case.attempt.view.part != "whole"
@@ -163,9 +157,20 @@ def unreadable(case: Case) -> Iterator[Doubt]:
         yield unevaluated(case.trial)
 
 
+def _not_understood(part: Node) -> Doubt:
+    assert part.span
+    shown, reason = quoted(part.span), part.args[0].name
+    message = f"{shown} is not understood" if "not understood" in reason else f"{shown} is not understood: {reason}"
+    if _DOTS.search(shown):
+        return Doubt("unreadable", message, r"write the dots as a \sum or \prod, or with an index", is_placed=True)
+    return Doubt("unreadable", message, "write it in plainer notation, or give it a letter", is_placed=True)
+
+
 def unevaluated(trial: Trial) -> Doubt:
     """Why a claim as a whole could not be put to the test, and what would help."""
     whole = next((each for each in trial.attempts if each.view.part == "whole" and each.result.reason), None)
+    if whole and not whole.written:  # an earlier view has used up the work, and its error says more
+        whole = next((each for each in trial.attempts if each.error), whole)
     error = whole.error if whole else None
     if trial.twins:
         first, second = (text_of(script, "one script") for script in trial.twins)
@@ -173,18 +178,20 @@ def unevaluated(trial: Trial) -> Doubt:
         return Doubt("ambiguous", f"this holds if {first} and {second} make no difference", remedy, is_placed=True)
     if trial.idle:
         return Doubt(
-            "no-value", trial.reason, "define the names in that term, or say that they are random", is_placed=True
+            "no-value",
+            trial.reason,
+            "if it is not zero here, declare its symbols again before this step",
+            is_placed=True,
         )
     if whole and isinstance(error, ShapeError):
         return misfit(error, whole, trial.scope)
     if error:
-        return Doubt("unreadable", trial.reason, error.remedy or "write that part in plainer notation")
+        return Doubt("unreadable", str(error), error.remedy or "write that part in plainer notation")
     if whole is None or whole.result.is_too_costly:
-        return Doubt(
-            "too-costly",
-            trial.reason,
-            "work that part out on a line of its own, or check with --prove, which tries harder",
-        )
+        names = dict.fromkeys(text_of(each.name, "") for each in whole.definitions) if whole else {}
+        shown = [name for name in names if name][:3]
+        message = f"with {listed(shown)} written out, {trial.reason}" if shown else trial.reason
+        return Doubt("too-costly", message, "check with --prove, which tries harder, or split the step in two")
     return Doubt("no-value", trial.reason, whole.result.remedy)
 
 
@@ -194,7 +201,11 @@ def misfit(error: ShapeError, attempt: Attempt, scope: Scope, weight: Evidence =
     loose = [name for name in sorted(written) if not scope.about(name).shape and not scope.about(name).member_shape]
     names = [readable(name) for name in [name for name in loose if name in error.names] or loose]
     place = text_of(Node("opaque", span=error.span), "")
-    remedy = f"declare the shape of {listed(names[:4])}" if names else "check the declared shapes and the transposes"
+    remedy = (
+        f'declare the shape of {listed(names[:4])}, as in "x is a number" or "x is in R^n"'
+        if names
+        else "check the transposes, or declare the shapes again if they have changed"
+    )
     return Doubt("unknown-shape", f"the shapes may not fit{f' in {place}' * bool(place)}: {error}", remedy, weight)
 
 

@@ -57,6 +57,7 @@ def text_of(node: Node, otherwise: str = "this") -> str:
 def quoted(span: Span, longest: int = MAX_QUOTED) -> str:
     """Some of the source on one line, cut short if it is long. The layout of a matrix is kept."""
     text = _SIZES.sub("", span.text)
+    text += "}" * (text.count("{") - text.count("}"))  # a span may end inside a font or a brace
     return shortened(" ".join((text if r"\begin" in text else _LAYOUT.sub(" ", text)).split()), longest)
 
 

@@ -4,6 +4,7 @@ from itertools import islice
 
 from derive.checking.searching.search import some_worlds, still_holds
 from derive.checking.trials.dependence import is_hollow
+from derive.checking.trials.difference import signed_terms
 from derive.checking.trials.edits import is_term, put, sites_in
 from derive.checking.trials.posing import Attempt
 from derive.checking.worlds.world import Budget
@@ -27,6 +28,19 @@ def is_flat(attempt: Attempt) -> bool:
     return any(still_holds(doubled, world, budget) for world in islice(some_worlds(problem, budget), 1))
 
 
+def _is_termwise(before: Node, part: Node, line: Node) -> bool:
+    """Whether a part is a sum of the line's own terms, and some are new. They may cancel, and each still counts."""
+    old, new, written = ([term for _, term in signed_terms(tree)] for tree in (before, part, line))
+    return part.op == "add" and set(old) != set(new) and {term.span for term in new} <= {term.span for term in written}
+
+
+def _is_plainly_zero(term: Node) -> bool:
+    """Whether it is written with a factor 0, or as the derivative of a number."""
+    if term.op in ("neg", "sum", "diff"):
+        return term.args[0].op == "num" if term.op == "diff" else _is_plainly_zero(term.args[0])
+    return term.op == "mul" and ZERO in term.args
+
+
 def idle_term(attempt: Attempt, only_outer: bool = False) -> Node | None:
     """A written term of the right side that can be doubled with no effect.
 
@@ -45,15 +59,16 @@ def idle_term(attempt: Attempt, only_outer: bool = False) -> Node | None:
     extremes = (node for node in claimed.walk() if node.op == "fn" and node.name in ("max", "min", "relu"))
     rivals = {part.span for node in extremes for arg in node.args for part in arg.walk()}  # only one of them counts
     spans = {node.span for node in claimed.walk() if node.span and node.free} - rivals
+    may_be_idle = right.op != "zeros" and not _is_termwise(problem.conclusion.args[0], right, claimed)
     sites = [
         (path, part)
         for path, part, parent in sites_in(right, None, (1,), stop=_FORGIVING)
-        if is_term(part, parent) and (part.span in spans if parent else part.op != "zeros") and part.free
+        if is_term(part, parent) and (part.span in spans if parent else may_be_idle) and part.free
     ]
     outer = {right, *(right.args if right.op == "add" else ())}
     sites = [site for site in sites if site[1] in outer and site[1].free or not only_outer]
     budget, idle = Budget(MAX_SOLVING if problem.assumed else MAX_WORK), None
-    sites = [site for site in sites if site[1].op != "mul" or site[1].args[0] != ZERO][:MAX_SITES]
+    sites = [site for site in sites if not _is_plainly_zero(site[1])][:MAX_SITES]
     for world in some_worlds(problem, budget) if sites else ():
         doubled = (put(problem.conclusion, path, make("mul", TWO, part)) for path, part in sites)
         sites = [site for site, tree in zip(sites, doubled, strict=True) if still_holds(tree, world, budget)]

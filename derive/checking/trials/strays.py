@@ -7,7 +7,7 @@ from functools import lru_cache
 from derive.reading.names import estimated, light, stem
 from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
-from derive.reading.tree import MOMENTS, NAMED, OPTIMA, Node
+from derive.reading.tree import MOMENTS, NAMED, OPTIMA, ZERO, Node
 from derive.reading.usage import INDEX_LETTERS
 
 _MAY_DROP = frozenset({"diff", "at", "limit", "integral", "over", "pdf", "order", *OPTIMA, *MOMENTS})
@@ -46,7 +46,14 @@ def _own_names(tree: Node) -> frozenset[str]:
 def _exposed(node: Node, is_lost: bool) -> Iterable[str]:
     """The free names that no operator may get rid of."""
     may_vanish = node.op in ("mul", "dot", "div") and node.has("sum", "over", "transpose", "indicator", *MOMENTS)
-    if node.op in _MAY_DROP or node.op == "opaque" or is_lost and may_vanish:
+    if (
+        node.op in _MAY_DROP
+        or node.op == "opaque"
+        or node.op in ("mul", "dot")
+        and ZERO in node.args
+        or is_lost
+        and may_vanish
+    ):
         return ()
     names = {name for arg in node.args for name in _exposed(arg, is_lost)} & node.free
     return names | {node.name} if node.op in NAMED else names

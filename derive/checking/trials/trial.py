@@ -14,6 +14,7 @@ from derive.checking.trials.chains import ONLY_THROUGH, as_plain_chain
 from derive.checking.trials.densities import MODEL, with_models
 from derive.checking.trials.edits import negated_at, text_of
 from derive.checking.trials.joint import JOINT, tabulated
+from derive.checking.trials.lawless import LAWLESS, without_laws
 from derive.checking.trials.posing import (
     BARE,
     EVERY_INDEX,
@@ -48,6 +49,7 @@ TYPING = 20  # the work of typing one node
 FAILED_POSING = 2500  # that of trying each guess at the shapes, or of writing out too much
 SATISFYING = 8000  # the work for finding one world that meets a condition
 TABULATING = 15_000  # the least work that a joint table is given
+AS_WRITTEN = 2500  # the least work that a view which writes nothing out is given
 MAX_FLIPS = 5
 
 
@@ -144,12 +146,12 @@ class Trial:
             if (attempt := self._try(view)).holds:
                 return attempt
         if self.effort == Effort.GLANCE:
-            return None
+            return None if self.failure else self._for_any_law()
         if found := self._in_a_table() or self._in_a_model():
             return found
         failure = self.failure
         if failure is None:
-            return self._forgotten() or self._read_otherwise()
+            return self._for_any_law() or self._forgotten() or self._read_otherwise()
         found = self._rounded(failure) or (self._presumed(failure) if self.effort == Effort.FULL else None)
         return found or (None if self.question.cited else self._flipped(failure) or self._as_numbers())
 
@@ -191,6 +193,14 @@ class Trial:
         if attempt.fails and attempt.problem and has_decimals(question.conclusion):
             attempt = self._decided(attempt, with_rounding(attempt.problem, False))
         return replace(attempt, presumed=(*attempt.presumed, MODEL)) if attempt.holds else None
+
+    def _for_any_law(self) -> Attempt | None:
+        """An attempt that holds as it is written, whatever the laws, and has no term that vanishes."""
+        if not (question := without_laws(self.question, self.scope)):
+            return None
+        self.budget.left = max(self.budget.left, TABULATING // 2)
+        attempt = self.attempt(View("faithful", "none", flipped=frozenset({LAWLESS})), question)
+        return attempt if attempt.holds and idle_term(attempt) is None else None
 
     def _forgotten(self) -> Attempt | None:
         """An attempt that holds once doubtful declarations are left out, for a claim that could not be evaluated."""
@@ -234,7 +244,7 @@ class Trial:
         plain = self.attempt(View("narrowest", "none", "costly"))
         if plain is not attempt and plain.holds and idle_term(plain) is None:
             return True
-        if self._is_plain_algebra():
+        if self._is_plain_algebra() or self._for_any_law():
             return True
         self.idle = term
         return False
@@ -406,6 +416,8 @@ class Trial:
         return None
 
     def _try(self, view: View) -> Attempt:
+        if view.depth == "none" or FORGOTTEN in view.flipped and view.part != "whole":
+            self.budget.left = max(self.budget.left, AS_WRITTEN)
         attempt = self.attempt(view)
         if attempt not in self.attempts:
             self.attempts.append(attempt)
