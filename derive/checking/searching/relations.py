@@ -1,7 +1,7 @@
 """What each kind of relation asks of one world."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations, product
 from typing import Literal
 
@@ -32,6 +32,8 @@ class Problem:
     # For `order`: what the O terms add to each side, with O(h) as h; named o if all are little.
     extra: tuple[Node, ...] = ()
     is_sketch: bool = False  # see `Setting`
+    # By seed, worlds in which both sides were found equal. `some_worlds` takes them, rather than make them again.
+    agreed: dict[int, World] = field(default_factory=dict, init=False, compare=False, repr=False)
 
 
 def moved(world: World, names: Sequence[str], salt: int) -> None:

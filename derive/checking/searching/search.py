@@ -39,7 +39,7 @@ from derive.checking.worlds.world import (
     Undeclared,
     World,
 )
-from derive.reading.tree import INEQUALITIES, INFINITY, MOMENTS, Node, conjunction, make, minus
+from derive.reading.tree import INEQUALITIES, INFINITY, MOMENTS, OPTIMA, Node, conjunction, make, minus
 
 OVERHEAD = 40  # the work of making a world
 LEAST_WORLDS = 3  # that must have a value, for anything to count as tested
@@ -47,6 +47,7 @@ ENOUGH_WORK = 20_000  # after this much, no more worlds than the least are asked
 
 UNIQUE = "no solution lies outside those that a search from many starts found"
 SPARSE_WORLDS = 60
+_SOME_SEEDS = (2, 3, 0, 4, 5, 6, 7, 1)  # the first two worlds have numbers of only one sign
 _SINGULAR = Unfit("a matrix is singular, or the sizes do not fit")
 _REGULAR = frozenset({"nonzero", "invertible", "definite", "full_rank", "orthonormal"})
 
@@ -230,7 +231,10 @@ class Search:
     def _test(self, world: World) -> bool:
         conclusion = self.problem.conclusion
         if conclusion.name not in INEQUALITIES or self.problem.solved:
-            return self.test(self.problem, world)
+            passes = self.test(self.problem, world)
+            if passes and world.seed == _SOME_SEEDS[0] and self._has_compared_sides(world):
+                self.problem.agreed[world.seed] = world
+            return passes
         margin = margin_of(conclusion, world)
         if (
             not self.premises
@@ -253,6 +257,12 @@ class Search:
             )
             return True
         return False
+
+    def _has_compared_sides(self, world: World) -> bool:
+        """Whether the test has evaluated both sides of an equation, in one of the usual worlds."""
+        problem = self.problem
+        is_equation = problem.conclusion.name == "=" and not problem.solved and not problem.conclusion.has(*OPTIMA)
+        return is_equation and self.test is TESTS["holds"] and world.style._replace(undeclared="real") == USUAL
 
     def _has_left_side(self, world: World) -> bool:
         return self._has_side(0, world)
@@ -353,9 +363,14 @@ def satisfiable(problem: Problem, budget: Budget) -> bool:
 
 def some_worlds(problem: Problem, budget: Budget) -> Iterator[World]:
     """Those in which the assumptions are met and the conclusion has a value."""
+    seeds = list(_SOME_SEEDS)
+    if (first := problem.agreed.pop(seeds[0], None)) and first.work < budget.left:
+        budget.left -= first.work + OVERHEAD
+        del seeds[0]
+        yield first
     search = Search(weakened(problem), budget, lambda problem, world: world(minus(*problem.conclusion.args)) is None)
     with suppress(Undecidable):
-        found = (search.visit(seed, USUAL) for seed in (2, 3, 0, 4, 5, 6, 7, 1) if budget.left > 0)
+        found = (search.visit(seed, USUAL) for seed in seeds if budget.left > 0)
         yield from (world for world in found if isinstance(world, World))
 
 

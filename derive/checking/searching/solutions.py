@@ -227,11 +227,11 @@ def _conjuncts(condition: Node, seed: int) -> Iterator[Node]:
 
 def _instances(world: World, condition: Node, every: bool) -> Iterator[None]:
     """Give the condition's free indices each of their values, or leave them as they are."""
-    ranges = {
-        name: top
-        for name in sorted(condition.free & set(world.quantities))
-        if every and (top := world.quantities[name].index_range)
-    }
+    names = sorted(condition.free & world.quantities.keys()) if every else ()
+    ranges = {name: top for name in names if (top := world.quantities[name].index_range)}
+    if not ranges:
+        yield None
+        return
     with ExitStack() as stack:
         counts = [range(1, whole(world(top)) + 1) for top in ranges.values()]
         assigns = [stack.enter_context(world.binding((name,))) for name in ranges]

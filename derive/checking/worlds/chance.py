@@ -43,6 +43,8 @@ _CONDITIONS = ("rel", "and", "or", "not")
 
 def prepare(setting: Setting) -> None:
     """Have each variable with no law, and the x of X = x, take a value of positive probability outside a moment."""
+    if not setting.random:
+        return
     abstract = [name for name in setting.random if not setting.quantities[name].facts.law]
     for name in abstract:
         setting.drawers[name] = lambda world, key: _a_value(world, key, 0)

@@ -1,8 +1,11 @@
 """Whether a condition holds in a world, and where in a world a variable lives."""
 
 from collections.abc import Iterator
+from itertools import starmap
 
-from derive.checking.worlds.values import ORDERS, Undecidable, Undefined, dimensions, entries, order, whole
+from flint import arb
+
+from derive.checking.worlds.values import ORDERS, Undecidable, order, paired, whole
 from derive.checking.worlds.world import Key, World
 from derive.reading.tree import Node, minus
 
@@ -20,17 +23,15 @@ def holds(condition: Node, world: World) -> bool:
     op = condition.op
     if op == "rel":
         left, right = map(world if world.pinned or world.outcome else world.side, condition.args)
-        if dimensions(left) != dimensions(right):
-            raise Undefined("the sizes do not fit")
-        pairs = list(zip(entries(left), entries(right), strict=True))
-        if condition.has("rounded"):
-            orders = [0 if a.overlaps(b) else 1 if a > b else -1 for a, b in pairs]
-        else:
-            orders = [order(a, b) for a, b in pairs]
-        return any(orders) if condition.name == "!=" else all(found in ORDERS[condition.name] for found in orders)
+        orders = set(starmap(_rounded_order if condition.has("rounded") else order, paired(left, right)))
+        return any(orders) if condition.name == "!=" else orders.issubset(ORDERS[condition.name])
     if op in ("and", "or", "true"):
         return (any if op == "or" else all)(holds(part, world) for part in condition.args)
     return not holds(condition.args[0], world) if op == "not" else not world.number(condition).is_zero()
+
+
+def _rounded_order(left: arb, right: arb) -> int:
+    return 0 if left.overlaps(right) else 1 if left > right else -1
 
 
 def admits_term(condition: Node, world: World, needs_tie: bool = False) -> bool:

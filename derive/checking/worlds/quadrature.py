@@ -115,8 +115,8 @@ def _trapezoids(
 
     terms = _first_terms(term, tolerance, change_of is _steep)
     total, change = reduce(plus, terms.values()) / 2, arb(0)
+    sizes = {k: magnitude(value) for k, value in terms.items()}
     for level in range(1, MAX_LEVELS):
-        sizes = {k: magnitude(value) for k, value in terms.items()}
         least = max(sizes.values()) * tolerance * 2.0**-26
         kept = [k for k, size in sizes.items() if size > least or not least > 0]
         first, last = max(min(kept) - 1, min(terms)), min(max(kept) + 1, max(terms))
@@ -124,8 +124,9 @@ def _trapezoids(
             break
         steps = range(2 * first, 2 * last + 1)
         terms = {k: term(k, level) if k % 2 else terms[k // 2] for k in steps}
+        sizes = {k: magnitude(terms[k]) if k % 2 else sizes[k // 2] for k in steps}
         previous, total = total, reduce(plus, terms.values()) / 2 ** (level + 1)
-        mass = sum(map(magnitude, terms.values()), arb(0)) / 2 ** (level + 1)
+        mass = sum(sizes.values(), arb(0)) / 2 ** (level + 1)
         before, change = change, magnitude(total - previous)
         is_doubling = change <= mass * tolerance and change**2 * mass <= before**3  # so it has twice as many digits
         if level > 1 and (is_doubling or change <= mass * _FINELY):

@@ -8,7 +8,7 @@ variables before it.
 from collections.abc import Hashable, Sequence
 from contextlib import closing
 from functools import reduce
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from flint import arb
 
@@ -105,24 +105,35 @@ def _drawn(world: World, name: str, node: Node) -> list[Value]:
 
 def density(node: Node, world: World) -> Value:
     """p(x | y), from one joint distribution over all the variables that p has in this step."""
-    parts, setting = arguments(node), world.setting
-    values = {part.name: world(part.args[0]) for part in parts}
+    parts = arguments(node)
+    values = {part.name: world.setting.evaluate(part.args[0], world) for part in parts}
     if "" in values or len(values) < len(parts):
         raise Undecidable("the variables of this density are not understood")
-    if dies_away(node, world):  # it is integrated over the line, and so is just some function
+    source = world.setting.once(("source", node), lambda: _source(node, world))
+    if source == "function":
         inputs = [item for value in values.values() for item in entries(value)]
         bend, tilt = mixtures(world, (node.name, *values), inputs, 2)
         return thin_tailed(inputs, bend, tilt)
     given = [part.name for part in node.args[-1].args] if node.args[-1].op == "given" else []
-    if node.name != "q" and setting.values_of.keys() >= {*values, *_variables(setting, node.name)}:
-        top, bottom = _probability(world, values), _probability(world, {name: values[name] for name in given})
-    else:
-        table = setting.once(("table", node.name), lambda: _Table(setting, node.name))
+    if isinstance(source, _Table):
         known = {name: _State.of(name, value) for name, value in values.items()}
-        top, bottom = table.mass(world, known), table.mass(world, {name: known[name] for name in given})
+        top, bottom = source.mass(world, known), source.mass(world, {name: known[name] for name in given})
+    else:
+        top, bottom = _probability(world, values), _probability(world, {name: values[name] for name in given})
     if bottom.contains(0):
         raise Undefined("the condition has no probability", "state the law of the variable in the condition")
     return top / bottom
+
+
+def _source(node: Node, world: World) -> "_Table | Literal['function', 'outcomes']":
+    """Where a density takes its values from."""
+    setting = world.setting
+    if dies_away(node, world):
+        return "function"  # it is integrated over the line, and so is just some function
+    names = {*(part.name for part in arguments(node)), *_variables(setting, node.name)}
+    if node.name != "q" and names <= setting.values_of.keys():
+        return "outcomes"
+    return setting.once(("table", node.name), lambda: _Table(setting, node.name))
 
 
 def _probability(world: World, known: dict[str, Value]) -> arb:

@@ -1,7 +1,8 @@
 """Values are balls and matrices of balls. A 1 x 1 matrix is always a ball."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import starmap
 from threading import RLock
 
 from flint import arb, arb_mat, ctx
@@ -192,10 +193,17 @@ def order(left: arb, right: arb, scale: arb | None = None) -> int:
     return 0
 
 
-def equal(left: Value, right: Value) -> bool:
+def paired(left: Value, right: Value) -> Iterable[tuple[arb, arb]]:
+    """The entries in the same places of two values."""
+    if isinstance(left, arb) and isinstance(right, arb):
+        return ((left, right),)
     if dimensions(left) != dimensions(right):
         raise Undefined("the sizes do not fit")
-    return {order(a, b) for a, b in zip(entries(left), entries(right), strict=True)} == {0}
+    return zip(entries(left), entries(right), strict=True)
+
+
+def equal(left: Value, right: Value) -> bool:
+    return set(starmap(order, paired(left, right))) == {0}
 
 
 def cholesky(matrix: Value) -> arb_mat:

@@ -200,11 +200,9 @@ class Realisation:
         facts = world.quantities[name].facts
         own = key if "independent" in facts.traits else (name,)
         if own not in self.states:
-            earlier = world.setting.once(
-                ("parents", name, len(own) > 1), lambda: _parents(name, len(own) > 1, world.setting)
+            parents = tuple(
+                map(self.state, world.setting.once(("parents", own), lambda: _parent_keys(own, world.setting)))
             )
-            keys = [(other, *own[1:]) if world.quantities[other].member_shape else (other,) for other in earlier]
-            parents = tuple(map(self.state, keys))
             table = (name,) if "identical" in facts.traits else own
             count = _state_count(world, key)
             if "identical" in facts.traits and own != key:
@@ -231,6 +229,11 @@ def _coupled(setting: Setting) -> list[str]:
         if not (is_sample or is_hierarchical or is_apart) and (law or all(laws[member] for member in group)):
             group.append(name)
     return group if any(laws[member] for member in group) else []
+
+
+def _parent_keys(key: Key, setting: Setting) -> list[Key]:
+    names = setting.once(("parents", key[0], len(key) > 1), lambda: _parents(key[0], len(key) > 1, setting))
+    return [(name, *key[1:]) if setting.quantities[name].member_shape else (name,) for name in names]
 
 
 def _parents(name: str, member: bool, setting: Setting) -> list[str]:

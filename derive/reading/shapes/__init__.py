@@ -3,7 +3,6 @@
 Declared shapes are fixed. For the rest the likeliest kinds are tried first, and sizes follow by unification.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -68,25 +67,21 @@ def infer(
         del found, search  # or the error and this frame would keep each other alive
 
 
-@dataclass
 class _Failures:
-    """Failed attempts on the same trees and evidence, as a tree of the choices that they made.
+    """Failed attempts on the same trees and evidence, by the ways in which they made their choices.
 
     An attempt that makes the same choices as an earlier one would end as that did, and so need not type anything.
     """
 
-    choice: Choice | None = None  # the next one
-    after: dict[object, "_Failures"] = field(
-        default_factory=lambda: defaultdict(_Failures)
-    )  # for each way of making it
-    error: ShapeError | None = None
-    open: frozenset[str] = frozenset()
+    def __init__(self) -> None:
+        self._next: dict[tuple[object, ...], Choice] = {}
+        self._ends: dict[tuple[object, ...], tuple[ShapeError, set[str]]] = {}  # with the readings that were open
 
     def run(
         self, start: Callable[[], "_TypingAttempt"], trees: Sequence[Node]
     ) -> tuple[Inference, Typing | ShapeError]:
         """A new attempt and how it ends."""
-        if self.choice and (known := self._foretold(attempt := start())):
+        if self._ends and (known := self._foretold(attempt := start())):
             return attempt, known
         attempt = start()
         try:
@@ -97,21 +92,21 @@ class _Failures:
             return attempt, error.with_traceback(None)
 
     def _add(self, attempt: Inference, error: ShapeError) -> None:
-        at = self
+        ways: tuple[object, ...] = ()
         for choice, way in attempt.made:
-            at.choice = choice
-            at = at.after[way]
-        at.error, at.open = error, frozenset(attempt.open)
+            self._next[ways] = choice
+            ways += (way,)
+        self._ends[ways] = error, attempt.open
 
     def _foretold(self, attempt: Inference) -> ShapeError | None:
         """Have an attempt make its choices, and give the error that it is known to end in."""
-        at: _Failures | None = self
-        while at and at.choice:
-            at = at.after.get(attempt.make(at.choice))
-        if at is None:
+        ways: tuple[object, ...] = ()
+        while choice := self._next.get(ways):
+            ways += (attempt.make(choice),)
+        if ways not in self._ends:
             return None
-        attempt.open |= at.open
-        return at.error
+        error, attempt.open = self._ends[ways]
+        return error
 
 
 @dataclass
