@@ -25,7 +25,7 @@ Topic = Literal[
     Literal["natural logarithms", "bits", "summation convention", "numerator layout", "column gradients", "primes"],
     Literal["differentials", "held fixed", "solving", "one root", "all roots", "digamma", "standard normal"],
     Literal["probability", "densities", "unnormalised", "flat prior", "information"],
-    Literal["Markov", "conditional independence", "independent sample"],
+    Literal["Markov", "time series", "conditional independence", "independent sample"],
     # These are seen in the formulas, not in the prose.
     Literal["transposes", "squared means", "d after a matrix", "E is a function", "remainders"],
 ]
@@ -51,6 +51,7 @@ _TOPICS: dict[Topic, str] = {
     r"|priors? (\S+ ){0,3}(is|are|be) (uniform|flat|constant|equal)",
     "unnormalised": r"un-?normali[sz]ed|not normali[sz]ed|normali[sz](ing|ation) constant|up to a constant",
     "digamma": r"digamma",
+    "time series": r"time series|first differenc|random walk|autoregress|unit root|stationar(y|ity)\b(?! point)",
     "standard normal": r"standard (normal|gaussian)|probit",
     "probability": r"\brandom\b|\bevents?\b|\bi\.?i\.?d\b|\bvariance|\bexpectation|\bcdf\b",
     "svd": r"\bsvd\b|singular[ -]value",
@@ -129,6 +130,7 @@ class Usage:
     topics: set[Topic] = field(default_factory=set)  # topics that the prose mentions
     foreign: bool = False  # the prose is not English, so nothing that it says is understood
     _primed: set[str] = field(default_factory=set)
+    _has_primed_form: bool = False
 
     def scan_prose(self, prose: str) -> None:
         """Record the topics that some text mentions."""
@@ -224,6 +226,7 @@ class Usage:
     def _scan_product(self, node: Node) -> None:
         primed = (key_of(arg.args[0]) for arg in node.args[:-1] if arg.op == "prime" and arg.name == "'")
         self._primed.update(key or "" for key in primed)
+        self._has_primed_form |= _is_quadratic_in_primes(node.args)
         self.triples |= dict.fromkeys(_triples(node.args))
         self.values.update(_quadratic_form_matrices(node.args))
         if _has_differential(node.args):
@@ -240,7 +243,7 @@ class Usage:
         if "transposes" in self.topics or not self._primed:
             return False
         arrays = any(stem(key)[:1].isupper() or "math" in key or "bold" in key for key in self._primed)
-        return arrays or "matrices" in self.topics
+        return arrays or self._has_primed_form or "matrices" in self.topics
 
     def is_mistyped(self, name: str) -> bool:
         """Whether a symbol occurs just once in a section that has many, which suggests a typing error."""
@@ -316,6 +319,12 @@ def _quadratic_form_matrices(factors: tuple[Node, ...]) -> Iterator[str]:
     for left, right in pairwise(factors):
         if left.op == "sup" and right.op == "apply" and right.args[1:] == (bare(left.args[0]),):
             yield right.args[0].name
+
+
+def _is_quadratic_in_primes(factors: tuple[Node, ...]) -> bool:
+    """Whether a product has the form b'Ab, in which the prime can only transpose."""
+    first, last = factors[-3:][0], factors[-1]
+    return len(factors) > 2 and first.op == "prime" and first.name == "'" and first.args[0] == last
 
 
 def _has_differential(factors: tuple[Node, ...]) -> bool:

@@ -170,6 +170,9 @@ def _upright(writer: Writer, token: Token) -> None:
         writer.queue.popleft()
     items = writer.take()
     content = solid(items)
+    if len(content) == 1 and isinstance(content[0], TokenGroup) and text_of(content[0]) == "{":
+        items = content[0].items  # as in {\rm{Var}}
+        content = solid(items)
     if all(isinstance(item, Token) and not item.text.startswith("\\") for item in content) and re.fullmatch(
         r"[^\W\d_][^\W_]*(?:[-. ]+[^\W\d_]+)*\.?", text := plain(items)
     ):

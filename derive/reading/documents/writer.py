@@ -170,10 +170,11 @@ class Writer:
         return None
 
     def braces(self, group: TokenGroup) -> None:
-        """Write a group that is no argument, without its braces if they only limit a style or hold one sign or word."""
+        """Write a group that is no argument, without its braces if they hold only a style, a sign, a word or a cell."""
         content = solid(group.items)
         styled = not content or text_of(content[0]) in _STYLES or text_of(content[-1]) in spellings.LAYOUTS
-        if styled and not any(text_of(item) in spellings.INFIX for item in content):
+        is_cell = (not self.out or self.out[-1].text in ("&", "\\\\", r"\quad")) and _is_stretch(content)
+        if (styled or is_cell) and not any(text_of(item) in spellings.INFIX for item in content):
             return self.write(group.items)
         start = len(self.out)
         self.braced(group.items, group.opener.span, group.closer.span)
@@ -191,7 +192,8 @@ class Writer:
             self.option()
             self.take()
         items, self.queue = list(self.queue), outer
-        has_relations = any(CANONICAL.get(text_of(item), text_of(item)) in RELATIONS for item in items)
+        cells = (item.items for item in items if isinstance(item, TokenGroup) and text_of(item) == "{")
+        has_relations = _has_relation(items) or any(map(_has_relation, cells))
         after_brace = self.lefts and self.lefts[-1] == (r"\{", len(self.out) - 1)
         ahead = solid(self.queue[at] for at in range(min(len(self.queue), 6)))
         if after_brace and list(map(text_of, ahead[:2])) == [r"\right", "."]:
@@ -230,6 +232,19 @@ class Writer:
             self.write(nest(made(latex, token.span)))
         else:
             self.emit(token.text, token.span)
+
+
+def _has_relation(items: Sequence[Item]) -> bool:
+    return any(CANONICAL.get(text_of(item), text_of(item)) in RELATIONS for item in items)
+
+
+def _is_stretch(content: Sequence[Item]) -> bool:
+    """Whether braces hold an equation or a row's continuation, as each cell does that an equation editor writes."""
+    texts = [text_of(item) for item in content]
+    if "=" not in texts:
+        return len(texts) > 1 and _has_relation(content[:1])
+    before = texts[: texts.index("=")]
+    return sum(map(before.count, ("(", "[", r"\{"))) == sum(map(before.count, (")", "]", r"\}")))
 
 
 def _breaks_a_formula(items: Sequence[Item]) -> bool:

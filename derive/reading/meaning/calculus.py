@@ -133,6 +133,8 @@ def gradient(context: MeaningContext, node: Node) -> Node:
         return _gradient_of_call(scope, body, order, power)
     else:
         definition = scope.definitions.find(body)
+        if body.op == "member" and not definition and power != TWO:  # ∇f_k, the gradient at the k-th iterate
+            return _as_gradient(Node("member", body.args, rf"\nabla {body.name}"), power)
         variables = [likely_variable(scope, definition.body if definition else body)]
     if len(variables) > 1:
         return _partials(scope, body, variables, order)

@@ -227,6 +227,15 @@ def _mirrored_block(node: Node, scope: Scope) -> Meaning | None:
     return make("transpose", mirror), f"{readable(letter)} is symmetric"
 
 
+def _first_difference(node: Node, scope: Scope) -> Meaning | None:
+    """Read Δy_t as y_t - y_{t-1}, in a text about time series."""
+    name = node.name.removeprefix(r"\Delta ")
+    if name == node.name or len(node.args) != 1 or "time series" not in scope.usage.topics:
+        return None
+    now, before = (Node("member", (time,), name) for time in (node.args[0], minus(node.args[0], ONE)))
+    return minus(now, before), "Δ takes first differences"
+
+
 def _diagonal_entries(node: Node, scope: Scope) -> Meaning | None:
     """Read lambda_i as a diagonal entry of Lambda, if that is declared diagonal."""
     letter = stem(node.name)
@@ -274,7 +283,7 @@ def _outside_moments(node: Node, old: Node, new: Node) -> Node:
 
 _RULES: dict[Op, tuple[Callable[[Node, Scope], Meaning | None], ...]] = {
     "sym": (_sample_mean, _sample_moment, _population_moment, _mirrored_block),
-    "member": (_sample_mean, _diagonal_entries, _mirrored_block),
+    "member": (_sample_mean, _first_difference, _diagonal_entries, _mirrored_block),
     **dict.fromkeys(MOMENTS, (_under_own_density,)),
     "call": (_function_in_words, _named_function, _divergence, _estimator_error),
 }

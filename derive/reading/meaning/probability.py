@@ -159,12 +159,12 @@ def _density_in(context: MeaningContext, subscript: Node, body: Node) -> Node | 
         return density if density.op == "call" else None
     if measure.op not in ("sym", "sub") or stem(name_of(measure)) not in ("p", "q"):
         return None
-    for part in body.walk():
-        if part.op == "call" and part.name == function_name(context, measure)[0]:
-            return part
+    name, parameters = function_name(context, measure)
+    calls = [part for part in body.walk() if part.op == "call" and part.name == name]
+    if calls and calls[0].args[0].free <= body.free:  # else it is of one step in a sum, and q is the law of them all
+        return calls[0]
     if subscript.op != "rel":
         return None
-    name, parameters = function_name(context, measure)
     return make("call", context(subscript.args[0]), *([make("given", *parameters)] if parameters else []), name=name)
 
 

@@ -80,7 +80,7 @@ def _index_or_label(context: MeaningContext, node: Node) -> Node:
     if base.op == "sym":
         labelled = f"{base.name}_{{{node.name}}}"
         if not indices or context.scope.definitions.function(labelled):
-            return symbol(context, sym(labelled))
+            return _moving_label(context, labelled, script) or symbol(context, sym(labelled))
         if base.name == r"\delta" and len(indices) == 2:
             return function("delta", *indices)
         return Node("member", tuple(indices), base.name)
@@ -108,6 +108,16 @@ def sliced(context: MeaningContext, base: Node, label: str) -> Node | None:
     column = make("stack", entry, running, ONE, ANY)
     is_row = found["row"] and context.choose(True, "", "a row of a matrix is written as a column")
     return make("transpose", column) if is_row else column
+
+
+def _moving_label(context: MeaningContext, name: str, script: Node) -> Node | None:
+    """A name such as x_{t|t-1} or P_{ss'} within a sum over t or s', as some function of that index."""
+    letters = {part.args[0].name + part.name if part.op == "prime" else part.name for part in script.walk()}
+    moving = sorted(letters & context.bound - {""})
+    is_run = ":" in name  # x_{1:t} is a variable of a density
+    if not moving or is_run or context.scope.definitions.has_value(name) or context.scope.definitions.function(name):
+        return None
+    return Node("call", tuple(map(sym, moving)), name)
 
 
 def _order_statistic(context: MeaningContext, base: Node, script: Node) -> Node | None:

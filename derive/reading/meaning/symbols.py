@@ -80,6 +80,8 @@ def indices_in(context: MeaningContext, script: Node, base: str = "") -> list[No
         return None
     usage = context.scope.usage
     letters = {part.name for part in script.walk() if part.op == "sym"} - _labels(context, script)
+    if any(context.scope.about(name).shape not in (None, SCALAR) for name in letters - context.bound - usage.indices):
+        return None  # the k of d_k, beside a vector k
     known = (INDEX_LETTERS, context.bound, context.outer, usage.counts, usage.indices, _sizes(context.scope, base))
     if (
         letters.difference(*known)

@@ -14,7 +14,7 @@ from derive.reading.usage import ALWAYS_INDICES
 
 ValueKind = Literal["scalar", "vector", "matrix"]
 
-_VECTOR_LETTERS = frozenset("x y w u v z theta beta mu".split())
+_VECTOR_LETTERS = frozenset("x y w u v z theta beta mu nabla".split())
 _MAYBE_VECTORS = _VECTOR_LETTERS | frozenset("a b c e f g h m p q r s t d epsilon delta alpha phi xi eta pi".split())
 _MATRIX_LETTERS = frozenset("A B C D G H K L M P Q R S U V W X Y Z E F J Sigma Lambda Phi Psi Omega Theta".split())
 _COUNT_LETTERS = frozenset("N K M D T L".split())
@@ -60,6 +60,9 @@ class KindEvidence:
     activations: set[str] = field(default_factory=set)  # functions whose derivative is multiplied entry by entry
     has_transposes: bool = False
     has_joint: bool = False  # some density has several variables
+    in_runs: set[Node] = field(default_factory=set)  # densities of members that a sum or product with limits picks
+    of_members: set[Node] = field(default_factory=set)  # all densities of members
+    bound: set[str] = field(default_factory=set)  # names that are summed out, integrated or differentiated in
     inside: set[str] = field(default_factory=set)  # names within an expectation
     averaged: set[str] = field(default_factory=set)  # names that an expectation is of, with no other
     outside: set[str] = field(default_factory=set)
@@ -99,7 +102,9 @@ class KindEvidence:
         self._see_name(node, averaged)
         if _is_table(node.name) and {arg.name for arg in node.args} & ALWAYS_INDICES:
             self._see_indices(node.args)
-        self.has_joint |= stem(node.name) in DENSITY_LETTERS and len(arguments(node)) > 1
+        if stem(node.name) in DENSITY_LETTERS:
+            self.has_joint |= len(arguments(node)) > 1
+            self.of_members.update([node] if node.args[0].op == "member" else [])
 
     def _see_transpose(self, node: Node, _: bool) -> None:
         self.has_transposes = True
@@ -114,6 +119,7 @@ class KindEvidence:
 
     def _see_derivative(self, node: Node, _: bool) -> None:
         variable = node.args[1]
+        self.bound.add(variable.name)
         if variable.op == "member" and len(variable.args) == 1 and variable.free != {variable.name}:
             self.varied_by_entry.add(variable.name)
 
@@ -132,12 +138,12 @@ class KindEvidence:
 
     def _see_quotient(self, node: Node, _: bool) -> None:
         self.exponents |= node.args[0].free
-        self.numbers.update(map(key, _last_factors(node.args[1])))
+        self.numbers.update(map(key, _last_factors(node.args[1], in_forms=False)))
 
     def _see_power(self, node: Node, _: bool) -> None:
         exponent = node.args[1]
         self.exponents |= exponent.free
-        self.numbers.update(map(key, _last_factors(exponent.args[0] if exponent.op == "div" else exponent)))
+        self.numbers.update(map(key, _last_factors(exponent.args[0] if exponent.op == "div" else exponent, False)))
 
     def _see_relation(self, node: Node, averaged: bool) -> None:
         if averaged and any(map(_is_capital, node.args[0].free)):  # the x of X = x, or of X < x, is not random
@@ -150,6 +156,8 @@ class KindEvidence:
     def _see_range(self, node: Node, _: bool) -> None:
         index, low, high = node.args[1:4]
         self.numbers.update(high.free)
+        if high.op != "any" and node.op != "stack" and node.has("call"):
+            self.in_runs.update(part for part in node.walk() if part.op == "call" and index.name in part.args[0].free)
         if low == ZERO and high != INFINITY:
             self.from_zero.add(index)
         if node.op == "sum" and high.op != "any" and high != INFINITY:
@@ -256,6 +264,12 @@ class KindEvidence:
             return True
         return "matrices" in usage.topics and not random and letter not in _COUNT_LETTERS
 
+    def splits_a_run(self, name: str) -> bool:
+        """Whether a density of a sequence's members stands in a sum or product, and also for a single one of them."""
+        own = {density for density in self.of_members if density.name == name}
+        inside, outside = ({each.args[0].name for each in group} for group in (own & self.in_runs, own - self.in_runs))
+        return bool(inside & outside) and not any(self.bound & density.args[0].free for density in own)
+
     def owner(self, name: str, kind: ValueKind) -> str | None:
         """The vector or matrix whose entries, rows or columns the members of a name would be."""
         if (name, kind) not in self._owners:
@@ -319,6 +333,9 @@ _OBSERVERS: dict[Op, Callable[[KindEvidence, Node, bool], None]] = {
     "div": KindEvidence._see_quotient,
     "pow": KindEvidence._see_power,
     "rel": KindEvidence._see_relation,
+    **dict.fromkeys(
+        ("over", "integral"), lambda evidence, node, _: evidence.bound.add(node.args[1].name.partition("_")[0])
+    ),
     **dict.fromkeys(MOMENTS, KindEvidence._see_moment),
     **dict.fromkeys(("sum", "prod", "stack"), KindEvidence._see_range),
 }
@@ -358,10 +375,14 @@ def _capitalised(name: str) -> str:
     return name.replace(letter, letter.title(), 1)
 
 
-def _last_factors(node: Node) -> list[Node]:
-    """The last factor of each term of a sum, if it is a name: the y and x of (y - m x)."""
+def _last_factors(node: Node, in_forms: bool = True) -> list[Node]:
+    """The last factor of each term of a sum, if it is a name: the y and x of (y - m x).
+
+    Without `in_forms`, the u that closes a form such as v^T A u is left out.
+    """
     if node.op in ("add", "neg"):
-        return [part for arg in node.args for part in _last_factors(arg)]
+        return [part for arg in node.args for part in _last_factors(arg, in_forms)]
     if node.op in ("mul", "dot"):
-        return _last_factors(node.args[-1])
+        is_form = any(factor.op == "transpose" for factor in node.args)
+        return _last_factors(node.args[-1], in_forms) if in_forms or not is_form else []
     return [node] if node.op in ("sym", "member", "call") else []

@@ -231,6 +231,8 @@ def call(inference: Inference, node: Node) -> Typed:
     facts = inference.scope.about(node.name)
     if part := _part_of_whole(inference, node):
         return entry(inference, part)
+    if node in inference.evidence.of_members and inference.evidence.splits_a_run(node.name):
+        return _by_position(inference, node)
     if "function" not in facts.traits and (density := _density(inference, node)):
         inference.shapes[density.name + "()"] = NUMBER
         return density, NUMBER
@@ -253,6 +255,21 @@ def call(inference: Inference, node: Node) -> Typed:
     if len(facts.choices) == 2 and not declared:
         return _two_valued(inference, node.with_args(*args), facts.choices), inference.shape_of(node, SCALAR)
     return node.with_args(*args), inference.shape_of(node, SCALAR if scalar else declared)
+
+
+def _by_position(inference: Inference, density: Node) -> Typed:
+    """Type p(x_t | x_{t-1}) as some function of t and t - 1, so that p(x_1 | x_0) is one of its values.
+
+    A table would take x_t and x_1 for different variables. The function also takes x_1, so that it is random if x is.
+    """
+    parts = arguments(density)
+    of = ",".join(
+        "|" + ",".join(part.name for part in arg.args) if arg.op == "given" else arg.name for arg in density.args
+    )
+    args = [arg for part in parts for arg in (part.args if part.op == "member" else (part,))]
+    args += dict.fromkeys(part.with_args(*[ONE] * len(part.args)) for part in parts if part.op == "member")
+    call = Node("call", tuple(inference(arg)[0] for arg in args), f"{density.name}_{{{of.replace(',|', '|')}}}")
+    return call, inference.shape_of(call, SCALAR)
 
 
 def _two_valued(inference: Inference, call: Node, values: Sequence[Node]) -> Node:

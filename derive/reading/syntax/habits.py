@@ -14,6 +14,7 @@ Changes = Iterator[tuple[int, str]]  # a position and its new text, which is emp
 _BIG_LETTERS = {r"\Sigma": r"\sum", r"\Pi": r"\prod"}
 _BEFORE_A_FACTOR = frozenset(r"+ - = ( [ { \cdot \times \le \ge".split())
 _COMPARISONS = frozenset(r"= < > \le \ge \ne \in".split())
+_SCRIPTED_FUNCTIONS = frozenset("sin cos tan sec sinh cosh tanh log ln exp max min argmax argmin lim Var".split())
 _SIDED_BARS = {"|": (r"\lvert", r"\rvert"), r"\|": (r"\lVert", r"\rVert")}
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,_^])(\d+)(,|\{,\})(\d+)(?![\d]|, ?[\dx]|\.\d|\{,\})")
 
@@ -124,11 +125,12 @@ def _redundant_brackets(tokens: Sequence[Token], texts: list[str]) -> Changes:
 
 
 def _is_operator(texts: list[str], closers: dict[int, int], at: int, end: int) -> bool:
-    """Whether a stretch holds just a sum sign, a nabla or a d/dx, with any scripts."""
+    """Whether a stretch holds just a sum sign, a nabla, a d/dx or the name of a function, with any scripts."""
     if texts[at] == r"\frac":
         top = [text for text in texts[at + 1 : closers.get(at + 1, at + 1) + 1] if text not in "{}^2"]
         return top in (["d"], [r"\partial"]) and closers.get(closers.get(at + 1, at + 1) + 1) == end - 1
-    if texts[at] not in (r"\sum", r"\prod", r"\int", r"\nabla", r"\partial"):
+    is_function = texts[at - 1] == "{" and texts[at] in _SCRIPTED_FUNCTIONS
+    if texts[at] not in (r"\sum", r"\prod", r"\int", r"\nabla", r"\partial") and not is_function:
         return False
     at += 1
     while at < end and texts[at] in ("_", "^"):
@@ -153,11 +155,11 @@ def _is_letter(text: str) -> bool:
 
 
 def _bold_numbers(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """Drop the bold type from a number. A bold 0 or 1 keeps it, since it is a vector."""
+    """Drop the bold type from a number or a sign. A bold 0 or 1 keeps it, since it is a vector."""
     for at in (at for at in range(len(texts) - 2) if texts[at : at + 2] == [r"\mathbf", "{"]):
         end = _argument(tokens, at + 1)
         content = "".join(texts[at + 2 : end - 1])
-        if re.fullmatch(r"[-(]?[\d.]+\)?", content) and content not in ("0", "1"):
+        if re.fullmatch(r"[-(]?[\d.]+\)?|[-+=()]", content) and content not in ("0", "1"):
             yield from ((at, ""), (at + 1, ""), (end - 1, ""))
 
 
@@ -234,6 +236,13 @@ def _doubled_subscripts(tokens: Sequence[Token], texts: list[str]) -> Changes:
             yield from ((at, ""), (at + 1, ""), (end - 1, ""))
 
 
+def _letter_as_times(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Make a product sign of an x that stands between two numbers, with a space on either side."""
+    for at in (at for at in range(1, len(texts) - 1) if texts[at] == "x" and texts[at + 1].isdigit()):
+        if tokens[at].spaced and tokens[at + 1].spaced and texts[at - 1].isdigit() and texts[at - 2] not in "_^":
+            yield at, r"\times"
+
+
 def _currency(tokens: Sequence[Token], texts: list[str]) -> Changes:
     """Drop the dollar sign before an amount."""
     return ((at, "") for at, text in enumerate(texts[:-1]) if text == r"\$" and texts[at + 1].isdigit())
@@ -247,6 +256,7 @@ _RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Chan
     ((r"\$",), _currency),
     (("{",), _redundant_brackets),
     (("{",), _doubled_subscripts),
+    (("x",), _letter_as_times),
     ((".",), _full_stops),
     ((r"\mathbf",), _bold_numbers),
     (("=",), _noted_signs),

@@ -17,6 +17,7 @@ from derive.reading.syntax.words import (
     join_thousands,
     join_words,
     with_noted_laws,
+    with_numbered_names,
     with_phrases_as_names,
 )
 
@@ -75,7 +76,8 @@ class TokenChain:
 
 def chains(maths: Maths) -> list[TokenChain]:
     """The chains of a formula, in written order."""
-    tokens = with_phrases_as_names(with_noted_laws(join_words(with_undefined_macros(maths.tokens))))
+    tokens = join_words(with_undefined_macros(maths.tokens))
+    tokens = with_phrases_as_names(with_noted_laws(with_numbered_names(tokens)))
     rows = list(_rows(_systems_as_rows(join_thousands(respelled(tokens)))))
     rows = [row for row in rows if len(rows) == 1 or {token.text for token in row} - {*_FILLER} != {r"\dots"}]
     builder = _ChainBuilder()
@@ -240,6 +242,27 @@ def _without_row_label(row: list[Token]) -> list[Token]:
     return row
 
 
+def _with_open_reason(row: list[Token]) -> list[Token]:
+    """A row whose closing remark, if it gives a reason or a range as a relation, has lost its brackets."""
+    texts = [token.text for token in row]
+    if r"\because" in texts and _has_sign(row[(at := texts.index(r"\because")) :]) and not list(depths(row))[at]:
+        return [*row[:at], row[at]._replace(text="because", word=True), *row[at + 1 :]]
+    if not row or row[-1].text not in (")", "]", ".", ","):
+        return row
+    end = max((at for at, token in enumerate(row) if token.text not in _PUNCTUATION), default=0)
+    start = max((at for at, depth in enumerate(depths(row[:end])) if depth == 1 and row[at].text in "(["), default=0)
+    inner = row[start + 1 : end]
+    if not start or row[end].text not in ")]" or not _has_sign(inner) or not _has_sign(row[:start]):
+        return row
+    if inner[0].text == r"\because":
+        return [*row[:start], inner[0]._replace(text="because", word=True), *inner[1:]]
+    is_range = len(inner) == 3 and inner[1].text in ("<", ">", r"\le", r"\ge") and inner[2].text == "0"
+    if is_range and row[start - 1].text in _FILLER:
+        return [*row[:start], row[start]._replace(text="where", word=True), *inner]
+    is_reason = inner[0].word and _EXPLAINS.fullmatch(inner[0].text.strip())
+    return [*row[:start], *inner] if is_reason and not any(map(is_prose, inner[1:])) else row
+
+
 class _ChainBuilder:
     """Adds the rows of a formula to its chains, piece by piece."""
 
@@ -258,7 +281,7 @@ class _ChainBuilder:
         last = self.chains[-1] if self.chains else None
         if last and last.signs and _heads_the_next_row(row, following) and not last.unfinished:
             self.columns.clear()
-        pieces = _pieces(_without_row_label(row))
+        pieces = _pieces(_with_open_reason(_without_row_label(row)))
         self.chain, self.column, self.words = None, 0, ""
         self.has_tabs = any("&" in piece.marks for piece in pieces)
         self.aside = bool(last and last.signs) and any(_EXPLAINS.match(t.text) for t in pieces[0].gap if t.word)

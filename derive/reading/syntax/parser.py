@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from derive.reading.blocks import ReadError, Token
 from derive.reading.functions import function_named
 from derive.reading.names import stem
-from derive.reading.syntax.cursor import UnpairedBracket, balanced, depths
+from derive.reading.syntax.cursor import Cursor, UnpairedBracket, balanced, depths
 from derive.reading.syntax.expressions import (
     BIG_JOINS,
     BIG_OPERATORS,
@@ -23,6 +23,7 @@ from derive.reading.syntax.expressions import (
 )
 from derive.reading.syntax.words import covering
 from derive.reading.tree import ONE, OPTIMA, ZERO, Node, Op, opaque
+from derive.reading.usage import is_transpose_mark
 
 MAX_HEIGHT = 160  # of a tree; the passes after this one recurse through it
 
@@ -35,6 +36,7 @@ _MOMENTS = {  # letters that are one only before a bracket
 _BINDERS: dict[str, Op] = {"lim": "lim", **{op: op for op in OPTIMA}}
 STRAY_BRACKET = "a bracket that has no partner is a slip of the pen"
 DROPPED_OPENER = "the bracket that is never closed is the stray one"
+BRACES_UNSEEN = "the braces after a sum sign do not group"
 LOG_OF_ALL = "a logarithm takes all the factors after it"
 SQUARE_INSIDE = "E[Y]^2 is E[Y^2]"
 _MEASURES = frozenset("F G H L P Q mu nu pi Pi Phi".split())  # the F of dF(x)
@@ -49,6 +51,8 @@ def parse(
     With `recover`, a term or bracket that cannot be parsed becomes an `opaque` node.
     """
     tokens = _with_differentials_last([token for token in tokens if token.text != r"\quad"])
+    if BRACES_UNSEEN in flipped:
+        tokens = _without_braces_round_terms(tokens)
     try:
         parser = (RecoveringParser if recover else Parser)(tokens, flipped)
     except UnpairedBracket:
@@ -82,6 +86,17 @@ def _with_differentials_last(tokens: list[Token]) -> list[Token]:
     return tokens
 
 
+def _without_braces_round_terms(tokens: list[Token]) -> list[Token]:
+    """The tokens without the braces round the body of each sum sign, which TeX does not print."""
+    cursor, dropped = Cursor(tokens), set[int]()
+    for at in (at for at, text in enumerate(cursor.texts) if text == r"\sum"):
+        cursor.at = at + 1
+        while cursor.take("_", "^"):
+            cursor.at = cursor.argument()[2]
+        dropped |= {cursor.at, cursor.partner[cursor.at]} if cursor.peek() == "{" else set()
+    return [token for at, token in enumerate(tokens) if at not in dropped]
+
+
 def _only_argument(integrand: Node) -> Node:
     """The variable of an integral with no differential: the one first argument of its calls, or its one symbol."""
     firsts = {node.args[1] for node in integrand.walk() if node.op == "apply" and node.args[1].op != "add"}
@@ -89,6 +104,10 @@ def _only_argument(integrand: Node) -> Node:
     if len(firsts) != 1 or (variable := firsts.pop()).op != "sym" or integrand.op == "add" or "d" in integrand.free:
         raise ReadError("the integral does not say what it is taken over")
     return variable
+
+
+def _is_transposed(written: Node) -> bool:
+    return written.op == "sup" and is_transpose_mark(written.args[1])
 
 
 def _height(tree: Node) -> int:
@@ -172,7 +191,10 @@ class Parser(ExpressionParser):
             body, low, high = typed
             if body is not NOTHING:
                 return self.postfix(self.node("paren", start, self.node(op, start, body, low, high), name="("), start)
-        return self.node(op, start, self.operand(), low, high)
+        body = self.operand()
+        if op == "sum" and body.name == "{" and body.args[0].op == "add":
+            self.open.add(BRACES_UNSEEN)
+        return self.node(op, start, body, low, high)
 
     def big_join(self) -> Node:
         """A union or intersection of events, as a condition on the number of them that happen."""
@@ -291,18 +313,20 @@ class Parser(ExpressionParser):
         start = self.at
         self.at += 1
         variable, order = self.limits()
-        if self.starts_name(self.at) and self.names_function():
+        if self.starts_name(self.at) and self.names_function(variable is NOTHING):
             at = self.at
             head = self.postfix(self.atom(), at, calls=False)
+            if variable is NOTHING and _is_transposed(head) and self.peek() != "(":
+                return head.with_args(self.node("grad", start, head.args[0], variable, order), head.args[1])
             body = self.node("apply", at, head, *self.bracketed(), name="(") if self.peek() == "(" else head
             return self.postfix(self.node("grad", start, body, variable, order), start)
         return self.node("grad", start, self.operand(), variable, order)
 
-    def names_function(self) -> bool:
+    def names_function(self, may_be_turned: bool) -> bool:
         """Whether a gradient's operand is a name such as f or f(x), and not the start of a product."""
         here = self.at
         head = self.postfix(self.atom(), here, calls=False)
-        while head.op == "sub":
+        while head.op == "sub" or may_be_turned and _is_transposed(head) and self.peek() != "(":
             head = head.args[0]
         named = head.op == "sym" and (self.peek() == "(" or head.name in ("f", "g", "J", "L", r"\ell"))
         self.at = here

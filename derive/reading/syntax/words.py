@@ -71,6 +71,31 @@ def join_words(tokens: Sequence[Token]) -> list[Token]:
     return _split_bold(_join_arg(result))
 
 
+def with_numbered_names(tokens: list[Token]) -> list[Token]:
+    """Lower the digits of w1 and w2, in a formula where some letter stands before two different ones."""
+    texts = ["", *(token.text for token in tokens), ""]
+    places = [
+        at
+        for at in range(1, len(tokens))
+        if tokens[at].text.isdigit() and not tokens[at].spaced and _is_letter(tokens[at - 1])
+        if texts[at - 1] not in ("_", "^") and not texts[at + 2].isdigit() and texts[at + 2] not in (".", "_")
+    ]
+    places = [at for at in places if not _is_in_subscript(texts, at)]
+    names = {(texts[at], texts[at + 1]) for at in places if texts[at] != "e"}
+    if len(names) == len({letter for letter, _ in names}):
+        return tokens
+    return [part for at, token in enumerate(tokens) for part in [token._replace(text="_")] * (at in places) + [token]]
+
+
+def _is_in_subscript(texts: Sequence[str], at: int) -> bool:
+    depth = 0
+    for place in range(at, 0, -1):
+        depth += (texts[place] == "}") - (texts[place] == "{")
+        if depth < 0:
+            return texts[place - 1] == "_"
+    return False
+
+
 def with_noted_laws(tokens: list[Token]) -> list[Token]:
     """Move an "iid" that stands just after a tilde, or after its law, into the tilde's note."""
     texts = [token.text for token in tokens]
