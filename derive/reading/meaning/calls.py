@@ -192,7 +192,9 @@ def _called(context: MeaningContext, head: Node, items: Sequence[Node]) -> Node:
         return probability(context, items)
     if name in ("O", "o", r"\mathcal{O}") and not known:
         return make("order", context(items[0]), name="o" if name == "o" else "O")
-    if name == "V" and not known and _takes_a_variable(context, items):
+    if not known and (
+        name == "V" and _takes_a_variable(context, items) or name == "D" and _is_dispersion(scope, items)
+    ):
         return make("Var", *listing(context, items))
     args = listing(context, items)
     if not known and (found := law(name, args)):
@@ -212,6 +214,14 @@ def _takes_a_variable(context: MeaningContext, items: Sequence[Node]) -> bool:
     name = (key_of(first.args[0] if first.op == "prime" else first) or "").rstrip("_")
     is_function = stem(name) in ("s", "S", "mu") and "random" not in scope.about(name).traits and "bar" not in name
     return not is_function or context.choose(False, "V is a variance")
+
+
+def _is_dispersion(scope: Scope, items: Sequence[Node]) -> bool:
+    """Whether D(X) is a variance, as it is in Chinese and Russian texts that also take expectations."""
+    variables = items[0].free & {"X", "Y", "Z", r"\xi"}
+    return (
+        scope.usage.foreign and len(items) == 1 and bool(variables & scope.usage.averaged) and not items[0].has("apply")
+    )
 
 
 def _unpacked(scope: Scope, name: str, items: Sequence[Node]) -> Sequence[Node]:

@@ -50,8 +50,8 @@ _PRONOUN = Lazy(
     r"|its|their)\b"
 )
 _GLOSS = Lazy(
-    r"(?i)\W*?(?P<names>§0(?: ?, §\d+)*) (?:(?P<mark>[-–—:|=]+) ?"
-    r"|(?!.*\b(?:is|are|be|has|have|denotes?|and|if|for|when|then|we)\b)(?=[\w§]))"
+    r"(?i)\W*?(?P<names>§0(?: ?, §\d+)*) (?:(?P<mark>[-–—:=]+) ?"
+    r"|(?!.*\b(?:is|are|be|has|have|denotes?|if|when|then|we)\b)(?!and )(?=[\w§]))"
 )
 _ARTICLE = Lazy(r"(?i)(?:the|an?|in)\b")
 _DESCRIBED = Lazy(r"(?i) ?(?:is|are|be|denotes?|for|represents?) (?:the|its|their) ")
@@ -149,13 +149,15 @@ def _as_clause(text: str, sentence: Sentence, scope: Scope) -> str:
     entry = _GLOSS.match(text) if sentence.breaks else None
     if not entry or not (entry["mark"] or sentence.starts_item) or not _subjects_of(sentence.formulas[0]):
         return text
-    cells = [cell.strip() for cell in text[entry.end() :].split("|") if cell.strip()]
-    if sentence.formulas[0].lines[0].signs and not entry["mark"] or not cells:
+    if sentence.formulas[0].lines[0].signs and not entry["mark"]:
         return text
-    for at, cell in enumerate(cells):
-        if (slot := SLOT.match(cell)) and _fits("set", sentence.formulas[int(slot[1])], scope):
-            cells[at] = f"in {cell}"
-    return f"{entry['names']} is {'' if _ARTICLE.match(cells[0]) else 'the '}{', '.join(cells)}"
+
+    def placed(slot: re.Match[str]) -> str:
+        is_set = not slot[1] and _fits("set", sentence.formulas[int(slot[2])], scope)
+        return f"in {slot[0]}" if is_set else slot[0]
+
+    meaning = re.sub(r"(\b(?:in|of|to|on|from|over) )?§(\d+)", placed, text[entry.end() :])
+    return f"{entry['names']} is {'' if _ARTICLE.match(meaning) else 'the '}{meaning}"
 
 
 def _starts_with_in(formula: WrittenFormula) -> bool:

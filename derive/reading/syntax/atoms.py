@@ -265,6 +265,9 @@ class AtomParser(Cursor, Choices, ABC):
             return self.factor()
         if mark == "^" and "|" in (self.peek(), self.peek(1)) and (power := self.bars_as_power()):
             return power
+        if mark == "^" and self.peek() == "-" and self.peek(1).isdigit() and not self.tokens[self.at + 1].spaced:
+            self.at += 1
+            return self.node("neg", self.at - 1, self.number())
         are_digits = (self.peek() + self.peek(1)).isdigit() and self.peek(1) and not self.tokens[self.at + 1].spaced
         if (
             mark == "^"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, takewhile
 
 from derive.reading.blocks import Token
+from derive.reading.documents.spellings import DEFINING_NOTES
 from derive.reading.names import GREEK
 from derive.reading.syntax.cursor import TAKES_ARGUMENT, depths
 from derive.reading.syntax.runs import whole_runs
@@ -15,6 +16,7 @@ _BIG_LETTERS = {r"\Sigma": r"\sum", r"\Pi": r"\prod"}
 _BEFORE_A_FACTOR = frozenset(r"+ - = ( [ { \cdot \times \le \ge".split())
 _COMPARISONS = frozenset(r"= < > \le \ge \ne \in".split())
 _SCRIPTED_FUNCTIONS = frozenset("sin cos tan sec sinh cosh tanh log ln exp max min argmax argmin lim Var".split())
+_TRIANGLES = (r"\triangle", r"\vartriangle", r"\bigtriangleup")
 _SIDED_BARS = {"|": (r"\lvert", r"\rvert"), r"\|": (r"\lVert", r"\rVert")}
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,_^])(\d+)(,|\{,\})(\d+)(?![\d]|, ?[\dx]|\.\d|\{,\})")
 
@@ -164,10 +166,14 @@ def _bold_numbers(tokens: Sequence[Token], texts: list[str]) -> Changes:
 
 
 def _noted_signs(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """Drop a reference that is set as a script on an equals sign."""
+    """Drop a reference or remark that is set as a script on an equals sign. A "def" makes it a definition."""
     for at in (at for at in range(len(texts) - 3) if texts[at] == "=" and texts[at + 1] in ("^", "_")):
-        if texts[at + 2 : at + 4] == ["{", "("]:
-            yield from ((place, "") for place in range(at + 1, _argument(tokens, at + 2)))
+        end = _argument(tokens, at + 2)
+        note = "".join(texts[at + 2 : end]).strip("{}")
+        if note in DEFINING_NOTES:
+            yield at, ":="
+        if len(note) > 1 or not note.isalpha():  # a letter may change the relation, as in equality in distribution
+            yield from ((place, "") for place in range(at + 1, end))
 
 
 def _spelled_dots(tokens: Sequence[Token], texts: list[str]) -> Changes:
@@ -243,6 +249,26 @@ def _letter_as_times(tokens: Sequence[Token], texts: list[str]) -> Changes:
             yield at, r"\times"
 
 
+def _triangles(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Make a capital delta of a triangle that has no left operand."""
+    places = (at for at, text in enumerate(texts) if text in _TRIANGLES)
+    return ((at, r"\Delta") for at in places if not at or texts[at - 1] in (*_BEFORE_A_FACTOR, "&", "\\\\"))
+
+
+def _double_stars(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Make a power of two stars between a factor and a digit."""
+    for at in range(1, len(texts) - 2):
+        if texts[at] == texts[at + 1] == "*" and texts[at + 2].isdigit() and texts[at - 1] not in ("^", "{"):
+            yield from ((at, "^"), (at + 1, ""))
+
+
+def _curly_thetas(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Like `_deltas`, for the ϑ that is typed for a ∂."""
+    return _deltas(
+        tokens, [r"\delta" if token.text == r"\theta" and "var" in token.span.text else token.text for token in tokens]
+    )
+
+
 def _currency(tokens: Sequence[Token], texts: list[str]) -> Changes:
     """Drop the dollar sign before an amount."""
     return ((at, "") for at, text in enumerate(texts[:-1]) if text == r"\$" and texts[at + 1].isdigit())
@@ -257,6 +283,9 @@ _RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Chan
     (("{",), _redundant_brackets),
     (("{",), _doubled_subscripts),
     (("x",), _letter_as_times),
+    (_TRIANGLES, _triangles),
+    (("*",), _double_stars),
+    ((r"\theta",), _curly_thetas),
     ((".",), _full_stops),
     ((r"\mathbf",), _bold_numbers),
     (("=",), _noted_signs),

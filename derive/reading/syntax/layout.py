@@ -13,6 +13,7 @@ from derive.reading.syntax.habits import respelled
 from derive.reading.syntax.macros import with_undefined_macros
 from derive.reading.syntax.words import (
     CONSTANT,
+    is_ideographic,
     is_prose,
     join_thousands,
     join_words,
@@ -35,7 +36,7 @@ _CONNECTIVE = re.compile(r"(?i)\W*(and|or|so|then|thus|hence|therefore|gives|giv
 _EXPLAINS = re.compile(r"(?i)\W*(where|with|since|because|using)\b")
 _LABEL = re.compile(r"[\[(]\d{1,2}[\])]|\d{1,2}[.)]")
 _TAG = re.compile(r"\((\d{1,2}(\.\d+)?|\*+)\)")
-_LED_TAG = re.compile(rf"(\\dots|--+|\.)*{_TAG.pattern}")
+_LED_TAG = re.compile(rf"(\\dots|\\to|--+|\.)*{_TAG.pattern}|\*+")
 _REASON = re.compile(r"(?i)(by|since|because|using|from|as|let|where|with|for|if)\b")
 _ENDS_IN_VERB = re.compile(r"(?i)^\W*(by|since|using|from|so|and|which|then)\b|\b(is|get|gives|have|that|to)\W*$")
 
@@ -140,6 +141,8 @@ def _closing_remark(side: Sequence[Token]) -> int:
     first, label = side[start + 1], "".join(token.text for token in side[start:])
     if (
         first.text == r"\because"
+        or is_ideographic(first)
+        and not side[start - 1].text.isalpha()
         or is_prose(first)
         and (len(side) == start + 3 and " " in first.text.strip() or _REASON.match(first.text))
     ):

@@ -15,12 +15,31 @@ _IN_A_FONT = re.compile(
 )
 _ACCENTED = re.compile(rf"\\(?!hbar)(?P<letter>{_LETTER})(?P<accent>hat|bar|tilde)")
 _ACCENT_FIRST = re.compile(rf"\\(?P<accent>hat|bar|tilde)(?P<letter>{_LETTER})")
-_BOLD = re.compile(r"\\(vector|vct|vecb|bvec|bfvec|matr|mtx|mbf|bsym)")
 _BRACKET = re.compile("p|b|s|sq|sb|cb|par|br|bra|brk|set")  # after \\l or \\r
-_INDICATOR = re.compile(r"\\([Ii]nd|[Ii]ndic|[Ii]ndicator)")
 _END_MARKS = (r"\square", r"\blacksquare", r"\Box", r"\checkmark", r"\qed")
 _LAYOUT = frozenset({r"\nn", r"\nonu", r"\nnb", r"\qty", r"\disp", r"\ds", r"\hookrightarrow", *_END_MARKS})
-_ALIASES = {r"\T": r"\top", r"\tp": r"\top", r"\trans": r"\top", r"\given": r"\mid", r"\part": r"\partial"}
+_SPELLED_OUT = {
+    "\\" + name: tokens
+    for tokens, names in {
+        r"\top": "T tp trans",
+        r"\mid": "given cond",
+        r"\partial": "part",
+        r"\mathbf": "vector vct vecb bvec bfvec matr mtx mbf bsym mb bs",
+        r"\mathcal": "mc mcal",
+        r"\hat": "wh",
+        r"\tilde": "wt",
+        r"\bar": "ol",
+        r"\mathbb { 1 }": "ind Ind indic Indic indicator Indicator",
+        r"\mathbb { E }": "Ex EX expect Expect expec expectation bbE mbbE",
+        r"\mathbb { V }": "variance Variance bbV",
+        r"\mathbb { P }": "prob pr bbP mbbP",
+        "d": "d ud rd",
+        "d x": "dx",
+        "d t": "dt",
+        "e": "e",
+    }.items()
+    for name in names.split()
+}
 _KNOWN = frozenset({*(f"\\{name}" for name in GREEK), r"\vee", r"\bot", r"\mp"})
 
 
@@ -55,6 +74,8 @@ def _stand_in(token: Token, brackets: dict[str, str]) -> Iterator[Token]:
         yield token
     elif text in brackets:
         yield token._replace(text=brackets[text])
+    elif text in _SPELLED_OUT:
+        yield from (token._replace(text=part) for part in _SPELLED_OUT[text].split())
     elif found := _IN_A_FONT.fullmatch(text):
         letter = found["letter"] if len(found["letter"]) == 1 else "\\" + found["letter"]
         font = r"\mathbf" if found["mathbf"] else r"\mathcal"
@@ -65,11 +86,7 @@ def _stand_in(token: Token, brackets: dict[str, str]) -> Iterator[Token]:
     elif found := _ACCENTED.fullmatch(text) or _ACCENT_FIRST.fullmatch(text):
         letter = found["letter"] if len(found["letter"]) == 1 else "\\" + found["letter"]
         yield from (token._replace(text=part) for part in ("\\" + found["accent"], "{", letter, "}"))
-    elif _INDICATOR.fullmatch(text):
-        yield from (token._replace(text=part) for part in (r"\mathbb", "{", "1", "}"))
-    elif _BOLD.fullmatch(text):
-        yield token._replace(text=r"\mathbf")
     elif text[1].isupper() and function_named(text[1:]):
         yield token._replace(text=text[1:], word=True)
     elif text not in _LAYOUT:
-        yield token._replace(text=_ALIASES[text]) if text in _ALIASES else token
+        yield token

@@ -163,7 +163,7 @@ class Parser(ExpressionParser):
         here = self.at
         if self.take("_"):
             self.at = self.argument()[2]
-        found = self.peek() in ("(", "[", r"\{")
+        found = self.peek() in ("(", "[", r"\{") or self.peek() == "{" and letter.startswith(r"\mathbb")
         if found and letter == r"\mathbf{P}":
             inside = set(self.texts[self.at : self.partner[self.at]])
             found = r"\mathbf" not in inside or inside.isdisjoint("+-") or not inside.isdisjoint((*RELATIONS, "|"))

@@ -14,6 +14,7 @@ from derive.reading.tree import Node
 
 SLOT = re.compile(r"§(\d+)")  # where a formula stands in a sentence's text
 UNWRITTEN = "unwritten"  # the note on a sign that the text only implies
+_ENDS_A_SIDE = re.compile(r"\s*(?:[=.,;]|$)")
 _FULL_STOP = re.compile(
     r"[.?!。！？](?:(?<=[。！？])|(?=\s+[^a-z\s]|\s*$)"
     r"(?<!\b[a-zA-Z]\.[a-zA-Z].)(?<!\b[eE]q.)(?<!\bresp.)(?<!\bcf.)(?<!\bvs.)(?<!\.\..))"
@@ -157,7 +158,7 @@ def sentences(blocks: Iterable[Block]) -> Iterator[Sentence]:
     """Group blocks into sentences. One runs on through its displays, and through the blank lines round them."""
     found, breaks = [Sentence()], list[Break]()
     has_ended, after_display, passed = False, False, 0
-    for count, block in enumerate(blocks, 1):
+    for count, block in enumerate(_with_loose_signs(list(blocks)), 1):
         if isinstance(block, Break):
             breaks.append(block)
             has_ended |= block.kind in ("item", "open")
@@ -180,6 +181,27 @@ def sentences(blocks: Iterable[Block]) -> Iterator[Sentence]:
         yield found[-1]
 
 
+def _with_loose_signs(blocks: Sequence[Block]) -> Iterator[Block]:
+    """The blocks, with a formula for each equals sign that stands alone in the text before an inline formula."""
+    for at, block in enumerate(blocks):
+        is_sign = isinstance(block, Prose) and block.text.strip() == "=" and _is_whole_side(blocks[at + 1 : at + 3])
+        if is_sign and isinstance(block, Prose) and block.span and "=" in block.span.text:
+            start = block.span.start + block.span.text.rindex("=")
+            place = block.span._replace(start=start, end=start + 1)
+            yield Maths((Token("=", place),), place, False)
+        else:
+            yield block
+
+
+def _is_whole_side(ahead: Sequence[Block]) -> bool:
+    """Whether an inline formula comes first, and does not open a description as that of "$i$-th sample" does."""
+    if not ahead or not isinstance(ahead[0], Maths) or ahead[0].display:
+        return False
+    return all(
+        isinstance(block, Break) or isinstance(block, Prose) and _ENDS_A_SIDE.match(block.text) for block in ahead[1:]
+    )
+
+
 def _add_formula(sentence: Sentence, maths: Maths) -> bool:
     """Add a formula to a sentence, and return whether it ends with a full stop."""
     texts = [token.text for token in maths.tokens]
@@ -193,11 +215,12 @@ def _add_formula(sentence: Sentence, maths: Maths) -> bool:
 
 
 def _joined(sentence: Sentence, maths: Maths) -> Maths | None:
-    """The formula with the one just before it, if that ends in a relation sign, as in the cells of a table."""
+    """The formula with the one just before it, if a relation sign ends that or is all of this, as in a table."""
     if not sentence.formulas or not sentence.text.rstrip().endswith(f"§{len(sentence.formulas) - 1}"):
         return None
     last = sentence.formulas[-1].maths
-    is_open = bool(last.tokens) and last.tokens[-1].text in SIGNS and last.span.source is maths.span.source
+    is_sign = [token.text for token in maths.tokens] == ["="]
+    is_open = bool(last.tokens) and (last.tokens[-1].text in SIGNS) != is_sign and last.span.source is maths.span.source
     if not is_open or last.display or maths.display or last.problem or maths.problem:
         return None
     span = last.span._replace(end=maths.span.end)

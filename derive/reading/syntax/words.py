@@ -45,6 +45,10 @@ def _is_name(text: str) -> bool:
     return re.fullmatch(r"[^\W\d][\w-]*", text) is not None
 
 
+def is_ideographic(token: Token) -> bool:
+    return token.word and _IDEOGRAPH.match(token.text) is not None
+
+
 def covering(tokens: Sequence[Token]) -> Span:
     """The span from the first token to the last."""
     return joined(tokens[0].span, tokens[-1].span)
@@ -66,7 +70,11 @@ def join_words(tokens: Sequence[Token]) -> list[Token]:
             applied = end < len(tokens) and tokens[end].text in ("(", "[")
             is_gram = [token.text for token in tokens[end : end + 3] if token.text != "{"][:2] in _TRANSPOSED
             run = tokens[start:end]
-            result += run if is_gram and run[0].text.isupper() and run[1].text.isupper() else _split_run(run, applied)
+            if sign := _big_sign(run, tokens[end : end + 1]):
+                result.append(sign)
+            else:
+                is_gram = is_gram and run[0].text.isupper() and run[1].text.isupper()
+                result += run if is_gram else _split_run(run, applied)
         start = end
     return _split_bold(_join_arg(result))
 
@@ -136,6 +144,13 @@ def _is_operand(tokens: Sequence[Token], at: int) -> bool:
         return [text for text in head if text != "}"][-1:] in (["P"], ["p"], ["Pr"])
     is_enclosed = before in (*_ARITHMETIC, "(", "{", "=") and after in (*_ARITHMETIC, ")", "}", "=", "\\")
     return is_enclosed and (before in _ARITHMETIC or after in _ARITHMETIC)
+
+
+def _big_sign(run: Sequence[Token], after: Sequence[Token]) -> Token | None:
+    """The sign for a `sum` or `prod` with limits, whose backslash was forgotten."""
+    text = "".join(token.text for token in run)
+    is_sign = text in ("sum", "prod") and [token.text for token in after] == ["_"]
+    return Token("\\" + text, covering(run), spaced=run[0].spaced) if is_sign else None
 
 
 def _split_bold(tokens: list[Token]) -> list[Token]:

@@ -34,7 +34,10 @@ DEFINES = r"\\(?:(?:re)?newcommand|providecommand|def|let|DeclareMathOperator|De
 _MARK = re.compile(
     rf"""(?=[$\\`<{{:%(])(?:
     \$`(?P<formula>[^`\n]+)`\$|(?:\{{math\}}|:math:)`(?P<formula_>[^`\n]+)`
-    |(?P<opener>\$\$|\\?\\[\[(]|\{{%[ ]?(?:math|m)[ ]?%\}}|\\begin\{{(?:{_ENVIRONMENTS})\}})
+    |(?P<opener>\$\$|\\?\\[\[(]|\{{%[ ]?(?:math|m|katex(?:[ ]display)?)[ ]?%\}}
+        |\{{\{{<[ ]?katex(?:[ ]display)?[ ]?>\}}\}}
+        |<d-math(?:[ ]block)?>|<script[ ]type="math/tex[^<>]{{0,30}}>
+        |\\begin\{{(?:{_ENVIRONMENTS})\}})
     |(?P<dollar>\$)
     |(?P<definition>{DEFINES})
     |<!--\s*derive:\s*(?P<directive>[^\n]{{0,2000}}?)\s{{0,20}}-->|^%[ ]*derive:[ ]*(?P<directive_>[^\n]*)
@@ -109,7 +112,7 @@ class Scanner:
         text, opener, start = self.text, found[0], found.start()
         is_environment = opener.startswith(r"\begin")
         closer = re.escape(opener.replace("begin", "end", 1)) if is_environment else _CLOSERS.get(opener)
-        closer = closer or r"\{% *e(?:ndmath|m) *%\}"
+        closer = closer or r"\{% *e(?:ndmath|m|ndkatex) *%\}|\{\{< */katex *>\}\}|</(?:d-math|script)>"
         ending = re.compile(rf"(?P<closer>{closer})|{re.escape(opener)}(?!-?[\d.]+[a-z]{{2}}\])|{_PROSE_AHEAD}")
         end = ending.search(text, found.end(), limit)
         if not end or not end["closer"]:
