@@ -18,7 +18,7 @@ from derive.reading.blocks import Span
 from derive.reading.describing import described
 from derive.reading.scope import Scope
 from derive.reading.shapes.dimensions import ShapeError
-from derive.reading.tree import INEQUALITIES
+from derive.reading.tree import INEQUALITIES, MOMENTS
 
 MAX_USES = 3  # shown for an undecided step: the latest
 _FAILED: dict[str, tuple[Code, str]] = {
@@ -91,6 +91,15 @@ def unstated(step: Step, claim: Claim) -> Step:
     return replace(step, code="needs-definition", message=f"this holds if {claim.unstated}", hint=hint)
 
 
+def either_way(step: Step, attempt: Attempt, mend: Mend) -> Step:
+    place = f" at {quoted(mend.span)}" if mend.span else ""
+    means = f"if {min(attempt.view.flipped)}" if attempt.view.flipped else "by an earlier equation"
+    message = f"this holds only {means}, and otherwise has a slip{place}: {mend.slip}"
+    hint = "check that part; if it is right, give the step that it takes a line of its own"
+    uses = tuple(Use(each.source, quoted(each.source)) for each in attempt.relied_on if each.source)
+    return replace(step, code="ambiguous", message=message, hint=hint, uses=uses[:MAX_USES])
+
+
 def after_slip(step: Step, link: Link) -> Step:
     earlier = link.chain.before_last
     uses = (Use(earlier.span, quoted(earlier.span)),) if earlier and earlier.span else ()
@@ -126,7 +135,11 @@ def unevaluated(step: Step, trial: Trial | None, reason: str, link: Link) -> Ste
     if trial is None:
         return replace(step, code="unreadable", message=f"not understood: {reason}")
     fullest = max(trial.attempts, key=lambda attempt: len(attempt.definitions), default=None)
-    step = replace(step, uses=_uses(step, fullest, link.scope)[-MAX_USES:]) if fullest else step
+    is_about_names = fullest and (
+        fullest.misfits or trial.idle or fullest.problem and fullest.problem.conclusion.has(*MOMENTS)
+    )
+    uses = _uses(step, fullest, link.scope if is_about_names else Scope()) if fullest else ()
+    step = replace(step, uses=uses[-MAX_USES:])
     return _with_doubt(step, advised(notation.unevaluated(trial), trial.question, link))
 
 

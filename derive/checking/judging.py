@@ -26,7 +26,7 @@ from derive.checking.worlds.world import Budget
 from derive.reading import facts
 from derive.reading.blocks import ReadError
 from derive.reading.names import readable
-from derive.reading.tree import MOMENTS, Node
+from derive.reading.tree import MOMENTS, ZERO, Node
 
 # Evaluations that one sign may take, by how much likelier a claim is than any other reading.
 WORK = {Evidence.NONE: 150_000, Evidence.PLAUSIBLE: 50_000, Evidence.TYPICAL: 9_000, Evidence.OUT_OF_REACH: 3_000}
@@ -76,6 +76,9 @@ class _Judge:
     def verdict(self) -> Judged:
         tried, last = self.tried, self.tried[-1] if self.tried else None
         if last and last.trial.confirmation and not last.claim.unstated:
+            if mend := self._near_miss(last):
+                step = findings.either_way(self._step("undecided", last.claim), last.trial.confirmation, mend)
+                return Judged(step, last.claim.lessons)
             return self._confirmed(last, last.trial.confirmation)
         guess = tried.pop().claim if last and last.trial.confirmation else None
         failing = [each for each in tried if each.claim.cost == tried[0].claim.cost and each.trial.failure]
@@ -89,6 +92,21 @@ class _Judge:
     def _step(self, verdict: Verdict, claim: Claim | None) -> Step:
         before, after = (claim.before, claim.after) if claim else (self.link.left.span, self.link.right.span)
         return Step(self.link.token.span, verdict, before=before, after=after)
+
+    def _near_miss(self, holding: Tried) -> Mend | None:
+        """A typical mend of the plain identity, for a step that only holds by an earlier equation or another reading.
+
+        Among many of those one may fit by chance, or have been meant of something else.
+        """
+        plain, attempt = self.tried[0], holding.trial.confirmation
+        failure = plain.trial.failure
+        assert attempt
+        is_indirect = bool(attempt.question.cited or attempt.question.premises or attempt.conditions)
+        is_indirect |= not attempt.view.flipped <= self.link.context.habits
+        if not is_indirect or not failure or not failure.problem or failure.question.premises:
+            return None
+        after = holding.claim.after
+        return find_mend(plain.trial, [after] if after else [], Evidence.TYPICAL, WORK[Evidence.OUT_OF_REACH])
 
     def _confirmed(self, tried: Tried, attempt: Attempt) -> Judged:
         """The verdict on a claim that holds. For an "if and only if", the converse is tested too."""
@@ -171,8 +189,10 @@ def _trial(link: Link, ask: Ask, budget: Budget, effort: Effort = Effort.FULL) -
 
 def _test(link: Link, claims: Sequence[Claim], work: int, is_brief: bool) -> tuple[list[Tried], str]:
     """The trials up to the first that holds, and why a claim could not be put, if one could not."""
-    tried, unreadable, budget = list[Tried](), "", Budget(work)
+    tried, unreadable, budget, is_emptied = list[Tried](), "", Budget(work), False
     for claim in claims:
+        if is_emptied and any(rule.body == ZERO for rule in claim.ask(frozenset()).cited):
+            continue  # it would only put in the zero that hid a term
         effort = Effort.GLANCE if tried else Effort.USUAL if link.first else Effort.FULL
         try:
             tried.append(Tried(claim, _trial(link, claim.ask, budget, effort if is_brief else Effort.FULL)))
@@ -181,6 +201,7 @@ def _test(link: Link, claims: Sequence[Claim], work: int, is_brief: bool) -> tup
             continue
         if tried[-1].trial.confirmation:
             break
+        is_emptied |= tried[-1].trial.idle is not None
         budget = Budget(
             max(budget.left, work // (4 if is_brief else 2)) if claim.cost == claims[0].cost else budget.left
         )

@@ -38,7 +38,7 @@ def _is_plainly_zero(term: Node) -> bool:
     """Whether it is written with a factor 0, or as the derivative of a number."""
     if term.op in ("neg", "sum", "diff"):
         return term.args[0].op == "num" if term.op == "diff" else _is_plainly_zero(term.args[0])
-    return term.op == "mul" and ZERO in term.args
+    return term.op == "mul" and any(factor.span and factor.span.text == "0" for factor in term.args)
 
 
 def idle_term(attempt: Attempt, only_outer: bool = False) -> Node | None:
