@@ -40,9 +40,9 @@ A derivative's variable may be `sym`, `member`, `entry` or a power such as sigma
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from fractions import Fraction
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from itertools import chain
-from operator import is_
+from operator import and_, is_
 from typing import Literal, get_args
 
 from derive.reading.blocks import Span
@@ -243,18 +243,20 @@ def literal(node: Node) -> Fraction | None:
 
 def replace(node: Node, changes: Mapping[Node, Node]) -> Node:
     """Replace each subtree that is a key of `changes`, without regard to bound variables."""
-    return _replaced(changes, min(old.size for old in changes), node) if changes else node
+    if not changes:
+        return node
+    return _replaced(changes, min(old.size for old in changes), reduce(and_, [old._ops for old in changes]), node)
 
 
-def _replaced(changes: Mapping[Node, Node], smallest: int, node: Node) -> Node:
-    if node.size <= smallest:
-        return changes.get(node, node) if node.size == smallest else node
-    return changes.get(node) or node.map(partial(_replaced, changes, smallest))
+def _replaced(changes: Mapping[Node, Node], smallest: int, shared_ops: int, node: Node) -> Node:
+    if node.size < smallest or shared_ops & ~node._ops:
+        return node
+    return changes.get(node) or node.map(partial(_replaced, changes, smallest, shared_ops))
 
 
 def substitute(node: Node, values: Mapping[Node, Node]) -> Node:
     """Replace the free occurrences of symbols and members, renaming bound variables to avoid capture."""
-    values = {old: new for old, new in values.items() if old != new and old.free <= node.free}
+    values = {old: new for old, new in values.items() if old.free <= node.free and old != new}
     if not values:
         return node
     if node in values:

@@ -304,8 +304,9 @@ def _by_rule(
                 term = world(body) * outcome.weight
                 total = term if total is None else plus(total, term)
             # The first path also fills the caches, and one that stops at a condition is no guide to the others.
-            if count == 1 and not tests and not body.has("cases", "and", "or"):
-                world.foresee(outcome.remaining() * (world.work - before) // 2)  # by half, since paths differ
+            is_typical = count == 1 and not tests and not body.has("cases", "and", "or")
+            if is_typical and outcome.remaining() * (world.work - before) > 2 * (world.most_work - world.work):
+                world.give_up()
     if total is None:
         raise Undefined("the condition has no probability", "state the law of the variable in the condition")
     return total

@@ -136,10 +136,10 @@ class World:
         if self.work > self.most_work:
             raise TooMuchWork
 
-    def foresee(self, work: int) -> None:
-        """Give up at once if this much more would be too much. It costs all that is left, as the try would have."""
-        if self.work + work > self.most_work:
-            self.spend(max(0, self.most_work - self.work) + 1)
+    def give_up(self) -> None:
+        """Stop what is foreseen to take too much work. That costs all that is left, as trying it would have."""
+        self.work = max(self.work, self.most_work + 1)
+        raise TooMuchWork
 
     def stream(self, *key: object) -> Random:
         return stream_of(self.seed, *key)

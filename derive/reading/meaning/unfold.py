@@ -15,6 +15,7 @@ from derive.reading.tree import (
     MOMENTS,
     NAMED,
     ONE,
+    OPTIMA,
     TRUE,
     TWO,
     ZERO,
@@ -37,7 +38,8 @@ Depth = Literal["all", "latest", "functions", "none"]
 
 MAX_NODES = 20_000
 _NOISE_LETTERS = ("epsilon", "e", "u", "eta", "xi", "nu")
-_MAY_BE_NAMED = frozenset({*NAMED, *MOMENTS})
+_MAY_BE_NAMED = frozenset({*NAMED, *MOMENTS, "pow"})
+_SPECIAL = frozenset({*_MAY_BE_NAMED, *BINDERS, *OPTIMA, "diff"})  # only an earlier result rewrites any other node
 
 # How to write the symbol in terms of a compound variable, as in a derivative in log(sigma).
 _INVERSES: dict[tuple[str, str], Callable[[Node], Node]] = {
@@ -76,16 +78,19 @@ class Unfolder:
         return cls(scope, depth, chance, frozen, nodes_left=[MAX_NODES // 20])
 
     def __call__(self, node: Node) -> Node:
-        if not node.free:
+        op = node.op
+        if op != "sym" and not node.free:
             return node
         if self.moved and node in self.moved:
             return self.moved[node]
-        if node.op == "sym" and self._is_plain(node):
+        if op == "sym" and self._is_plain(node):
             result = node
-        elif node.op in ("sym", "member"):
+        elif op == "sym" or op == "member":
             result = self._name(node)
-        else:
+        elif op in _SPECIAL or self.depth == "latest":
             result = self._unfolded(node)
+        else:
+            result = node.map(self.__call__)
         self.nodes_left[0] -= 1
         if result.size > MAX_NODES or self.nodes_left[0] < 0:
             raise ReadError("the definitions make this too large to check")
@@ -114,7 +119,7 @@ class Unfolder:
         if self.keeps and self.keeps(node):
             return False
         is_result = self.depth == "latest" and f"<{node.op}>" in self.scope.definitions.results
-        return is_result or node.op in _MAY_BE_NAMED or node.op == "pow"
+        return is_result or node.op in _MAY_BE_NAMED
 
     def freezing(self, *keys: str) -> "Unfolder":
         return self._with(self.frozen.union(keys), self.expanding)

@@ -15,7 +15,7 @@ from derive.reading.scope import Scope
 from derive.reading.shapes import arithmetic, binders, chance, functions, symbols
 from derive.reading.shapes.arrays import AS_NUMBERS, Typed
 from derive.reading.shapes.customs import AS_MATRIX, CUSTOMS, IDENTITY, Custom, stale, without_shapes, worth_trying
-from derive.reading.shapes.dimensions import UNIT, ShapeError
+from derive.reading.shapes.dimensions import NUMBER, UNIT, ShapeError
 from derive.reading.shapes.inference import Choice, Inference
 from derive.reading.shapes.kinds import KindEvidence
 from derive.reading.shapes.quantities import quantities_in
@@ -182,6 +182,8 @@ class _TypingAttempt(Inference):
     """Types a tree by the rule for its operation in `_RULES`."""
 
     def __call__(self, node: Node) -> Typed:
+        if node.op == "num" or node.op == "sym" and self.is_number(node.name):
+            return node, NUMBER  # half of all nodes are these
         if node.op not in _RULES:
             raise ReadError(f"{node.span.text if node.span else node.op} is not understood here")
         try:

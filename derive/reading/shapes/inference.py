@@ -111,6 +111,10 @@ class Inference(Arrays):
             return options
         return ("matrix",) if is_bold(entry) else ("matrix", *options[2:])
 
+    def is_number(self, name: str) -> bool:
+        """Whether a symbol is already known to be a scalar."""
+        return (self.bound.get(name) or self.shapes.get(name)) == NUMBER
+
     def unbound(self, node: Node) -> frozenset[str]:
         return node.free.difference(self.bound)
 
