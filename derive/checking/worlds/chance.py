@@ -87,7 +87,7 @@ def moment(node: Node, world: World) -> Value:
     given = node.args[-1].args if node.args[-1].op == "given" else ()
     observed = free_in(part for part in given if part.op not in _CONDITIONS)
     names = (node.free | setting.law_names) - set(setting.random) | observed
-    value: Value = world.remembered(node, names, lambda: _moment(node, given, world))
+    value: Value = world.remembered(node, names, _moment, node, given, world)
     return value
 
 

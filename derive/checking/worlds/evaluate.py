@@ -65,7 +65,7 @@ def _remembering(rule: Rule) -> Rule:
     def remembered(node: Node, world: World) -> Value:
         world.spend(1)
         names = node.free | world.setting.law_names if world.setting.law_names else node.free
-        value: Value = world.remembered(node, names, lambda: rule(node, world))
+        value: Value = world.remembered(node, names, rule, node, world)
         return value
 
     return remembered

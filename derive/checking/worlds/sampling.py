@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from math import ceil, floor, inf
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from flint import arb, arb_mat
 
@@ -29,7 +29,7 @@ from derive.checking.worlds.values import (
     whole,
 )
 from derive.checking.worlds.world import Key, Style, World, stream_of
-from derive.reading.facts import Facts, Quantity, Shape, Trait
+from derive.reading.facts import Facts, Quantity, RandomTrait, Shape, Trait
 from derive.reading.names import stem
 from derive.reading.tree import ONE, Node
 
@@ -37,6 +37,7 @@ LARGE_SIZE = 24
 MAX_KEPT = 100  # entries of a drawn value that is kept for other steps
 _SIZE_ORDERS = ((3, 2, 4), (2, 3, 4), (4, 3, 2), (5, 2, 3), (3, 4, 2), (4, 2, 3), (2, 4, 3), (4, 3, 5))
 _COUNT_LETTERS = ("n", "N")
+_OF_ENTRIES = frozenset({"real", "integer", "described", *get_args(RandomTrait)})  # traits that give no structure
 
 
 def has_domain(facts: Facts) -> bool:
@@ -160,7 +161,7 @@ def _array(world: World, key: Key, quantity: Quantity, salt: object) -> Value:
     value = draw_entries(world.seed, world.style, key, salt, declared, rows, columns)
     if choices:
         value = each(lambda place: choices[whole(place)], value)
-    return _with_traits(value, facts.traits, world, key, salt) if facts.traits else value
+    return value if facts.traits <= _OF_ENTRIES else _with_traits(value, facts.traits, world, key, salt)
 
 
 class _Declared(NamedTuple):
@@ -290,9 +291,8 @@ class _Domain:
 
     def _real(self) -> float:
         stream, wide = self.stream, self.spread in ("wide", "edges")
-        edges = [edge for edge in (self.low, self.high, 0.0, 1.0, -1.0) if abs(edge) < inf]
         if self.spread == "edges" and stream.random() < 0.12:
-            return stream.choice(edges)
+            return stream.choice([edge for edge in (self.low, self.high, 0.0, 1.0, -1.0) if abs(edge) < inf])
         size = (
             10 ** stream.uniform(*stream.choice(((-0.5, 0.5), (-1.5, 1.5), (-4, 4))))
             if wide

@@ -86,7 +86,7 @@ def _states(world: World, name: str, node: Node) -> Sequence[Value]:
         return [world(make("at", value, index, num(k))) for k in range(whole(world(low)), whole(world(high)) + 1)]
     if not node.free:
         return _numbers(world, name)
-    states: list[Value] = world.remembered(("states of", name), frozenset(), lambda: _drawn(world, name, node))
+    states: list[Value] = world.remembered(("states of", name), frozenset(), _drawn, world, name, node)
     return states
 
 

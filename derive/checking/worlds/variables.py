@@ -8,6 +8,7 @@ makes the two independent.
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, reduce
+from itertools import accumulate, pairwise
 from math import inf
 from typing import NamedTuple
 
@@ -159,21 +160,27 @@ class Realisation:
         return self.drawn[key]
 
     def pick(self, weights: Sequence[arb], coupled: bool = False) -> int:
-        options = list(enumerate(weights))
-        if coupled:
-            low, high = self.shared
-            edges = [sum(weights[:k], arb(0)) for k in range(len(weights) + 1)]
-            spans = {k: (edges[k].max(low), edges[k + 1].min(high)) for k in range(len(weights))}
-            options = [(k, (b - a) / (high - low)) for k, (a, b) in spans.items() if b > a]
-        if not options or self.position < len(self.trail) and self.trail[self.position][1] != len(options):
-            raise Undefined("a distribution's parameters are out of range")
-        if self.position == len(self.trail):
-            self.trail.append([0, len(options)])
-        choice, weight = options[self.trail[self.position][0]]
-        self.position += 1
-        self.weight *= weight
-        self.shared = spans[choice] if coupled else self.shared
+        """Make the next choice on this path."""
+        if not coupled:
+            choice = self._next_among(len(weights))
+            self.weight *= weights[choice]
+            return choice
+        low, high = self.shared
+        edges = list(accumulate(weights, initial=arb(0)))
+        spans = [(a.max(low), b.min(high)) for a, b in pairwise(edges)]
+        options = [k for k, (a, b) in enumerate(spans) if b > a]
+        choice = options[self._next_among(len(options))]
+        start, end = self.shared = spans[choice]
+        self.weight *= (end - start) / (high - low)
         return choice
+
+    def _next_among(self, count: int) -> int:
+        if count and self.position == len(self.trail):
+            self.trail.append([0, count])
+        if not count or self.trail[self.position][1] != count:
+            raise Undefined("a distribution's parameters are out of range")
+        self.position += 1
+        return self.trail[self.position - 1][0]
 
     def _is_coupled(self, name: str) -> bool:
         """Whether a variable moves with others here. In every other world, those not called independent do."""
@@ -191,29 +198,32 @@ class Realisation:
         points, weights = _standard_normal(self.order)
         noise = [points[self.pick(weights, coupled and not at)] for at in range(dimensions(parameters[0])[0])]
         assert facts.law
-        root = world.remembered(("root", key), facts.law.free, lambda: cholesky(parameters[1]))
+        root = world.remembered(("root", key), facts.law.free, cholesky, parameters[1])
         return plus(parameters[0], collapsed(root * arb_mat(len(noise), 1, noise)))
 
     def state(self, key: Key) -> int:
         """Which of its values an abstract variable takes. The members of a dependent family share one state."""
         world, name = self.world, key[0]
-        facts = world.quantities[name].facts
-        own = key if "independent" in facts.traits else (name,)
+        own = key if "independent" in world.quantities[name].facts.traits else (name,)
         if own not in self.states:
-            parents = tuple(
-                map(self.state, world.setting.once(("parents", own), lambda: _parent_keys(own, world.setting)))
-            )
-            table = (name,) if "identical" in facts.traits else own
-            count = _state_count(world, key)
-            if "identical" in facts.traits and own != key:
-                weights = [arb(1) / count] * count
-            else:
-                world.spend(1)
-                weights = world.kept(("weights", table, parents), lambda: _weights(world, table, parents, count))
-                if len(weights) != count:
-                    raise Unfit("the number of dependent terms has changed")
+            earlier = world.setting.once(("parents", own), lambda: _parent_keys(own, world.setting))
+            parents = tuple([self.states[other] if other in self.states else self.state(other) for other in earlier])
+            world.spend(1)
+            weights = world.kept(("chances", key, parents), lambda: _chances(world, key, own, parents))
             self.states[own] = self.pick(weights, not parents and self._is_coupled(name))
         return self.states[own]
+
+
+def _chances(world: World, key: Key, own: Key, parents: tuple[int, ...]) -> list[arb]:
+    """The probabilities of a variable's states, given those of its parents. `own` is the key of its state."""
+    is_identical, count = "identical" in world.quantities[key[0]].facts.traits, _state_count(world, key)
+    if is_identical and own != key:
+        return [arb(1) / count] * count
+    table = key[:1] if is_identical else own
+    weights = world.kept(("weights", table, parents), lambda: _weights(world, table, parents, count))
+    if len(weights) != count:
+        raise Unfit("the number of dependent terms has changed")
+    return weights
 
 
 def _coupled(setting: Setting) -> list[str]:
@@ -272,7 +282,6 @@ def _logits(seed: int, spread: str, key: Key, count: int) -> Value:
 
 
 def _weights(world: World, table: Key, parents: tuple[int, ...], count: int) -> list[arb]:
-    """The probabilities of a variable's states, given those of its parents."""
     key = "odds", table, parents
     logits = world.hidden(key, lambda: _logits(world.seed, world.style.spread, key, count))
     weights = [logit.exp() for logit in entries(logits)]
@@ -317,7 +326,7 @@ def support(world: World, key: Key) -> list[Value]:
     facts, names = world.quantities[key[0]].facts, world.setting.law_names
     if names and facts.indices:
         names -= {index.name for index in facts.indices}
-    result: list[Value] = world.remembered(("support", key), names, lambda: _support(world, key, facts))
+    result: list[Value] = world.remembered(("support", key), names, _support, world, key, facts)
     return result
 
 

@@ -188,17 +188,21 @@ class World:
         self.values[key] = value if key[0] == "#" else structured(value, self.quantities[key[0]].facts.traits)
         self.cache.clear()
 
-    def remembered(self, entry: Hashable, names: frozenset[str], compute: Callable[[], Any]) -> Any:
-        """A result that is computed again only when one of the names has changed."""
+    def remembered(
+        self, entry: Hashable, names: frozenset[str], compute: Callable[..., Any], *arguments: object
+    ) -> Any:
+        """`compute(*arguments)`, which is done again only when one of the names has changed."""
         stamps = [self.differences > 0, *map(self.stamps.__getitem__, names)]
         found = self.cache.get(entry)
         if found is None or found[0] != stamps:
-            found = self.cache[entry] = stamps, compute()
+            found = self.cache[entry] = stamps, compute(*arguments)
         return found[1]
 
     def side(self, node: Node) -> Value:
         """The value of one side of a claim. It is remembered, since a claim is retried with edits to the other."""
-        value: Value = self.remembered(("side", node), node.free | self.setting.law_names, lambda: self(node))
+        value: Value = self.remembered(
+            ("side", node), node.free | self.setting.law_names, self.setting.evaluate, node, self
+        )
         return value
 
     def kept(self, entry: Hashable, compute: Callable[[], T]) -> T:
