@@ -34,7 +34,7 @@ RandomTrait = Literal[
 ]
 FunctionTrait = Literal[
     Literal["function", "convex", "concave", "activation", "density", "unnormalised"],
-    Literal["sigmoid", "softmax", "relu", "Phi", "phi"],  # words say which one it is
+    Literal["sigmoid", "softmax", "relu", "tanh", "Phi", "phi"],  # words say which one it is
 ]
 Trait = Literal[
     MatrixTrait,

@@ -99,7 +99,7 @@ def _population_moment(node: Node, scope: Scope) -> Meaning | None:
     if not rule or letter[0] != "\\" or "{" in letter or not (names.isupper() and set(names) <= scope.usage.averaged):
         return None
     is_stated = any(facts.law or facts.mean or facts.variance for facts in map(scope.about, names))
-    if is_stated or "parameter" in scope.about(node.name).traits:
+    if is_stated or node.name in scope.usage.variables or "parameter" in scope.about(node.name).traits:
         return None
     return rule[0](*map(sym, names)), f"{readable(node.name)} is the {rule[1]} of {' and '.join(names)}"
 
@@ -125,15 +125,12 @@ def _function_in_words(node: Node, scope: Scope) -> Meaning | None:
     usage, traits = scope.usage, scope.about(node.name).traits
     if len(node.args) > 1 or node.args[0].op == "given":
         return None
-    if (
-        "phi" in traits
-        or node.name == r"\phi"
-        and "standard normal" in usage.topics
-        and r"\Phi" in usage.called | scope.facts.keys()
-    ):
+    is_paired = node.name == r"\phi" and "standard normal" in usage.topics and r"\Phi" in usage.called
+    is_usual = is_paired and not traits and "transposes" not in usage.topics  # else it may be a feature map
+    if is_usual or "phi" in traits and ("Phi" not in traits or stem(node.name).islower()):
         note = f"{readable(node.name)} is the standard normal density"
         return make("density", node.args[0], ZERO, ONE, name="normal"), note
-    name = next((name for name in ("sigmoid", "softmax", "relu", "Phi") if name in traits), None)
+    name = next((name for name in ("sigmoid", "softmax", "relu", "tanh", "Phi") if name in traits), None)
     return (function(name, *node.args), "") if name else None
 
 

@@ -6,7 +6,7 @@ from itertools import groupby, takewhile
 
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY
-from derive.reading.meaning.patterns import endless_run, run_up_to, skips_a_step
+from derive.reading.meaning.patterns import endless_run, run_in_steps, run_up_to, skips_a_step
 from derive.reading.names import is_bold, stem
 from derive.reading.tree import (
     INFINITY,
@@ -79,7 +79,7 @@ def _alike_in_value(before: list[Node], dots: Node, after: list[Node], op: Op) -
         raise ReadError(_UNCLEAR)
     if not after:
         run, kept = endless_run(before) if op == "sum" and before[1:] else None, 0
-    elif run := run_up_to(before, after[0]):
+    elif run := run_up_to(before, after[0]) or (run_in_steps(before, after[0]) if op == "sum" else None):
         kept = 1
     elif op == "sum" and after[0].op == "neg" and "neg" not in (term.op for term in before):
         run, kept = run_up_to(before, after[0].args[0]), 0  # only the last sign differs

@@ -6,7 +6,7 @@ A guess is made from the last term, and kept only if it gives the terms before t
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from zlib import crc32
 
 from derive.reading.tree import INFINITY, ONE, Node, free_in, fresh, literal, make, num, substitute, sym
@@ -62,6 +62,16 @@ def endless_run(before: Sequence[Node]) -> Run | None:
     if count < (2 if body.has("member") and body.has("pow") else 3):  # 1 + 1/2 + ... may go on in two ways
         return None
     return Run(substitute(body, {index: _shifted(index, 2 - count)}), index, num(0), INFINITY, count)
+
+
+def run_in_steps(before: Sequence[Node], last: Node) -> Run | None:
+    """Find the run that goes on as an endless one would, and stops at `last`: a_t + b a_{t-1} + ... + b^{t-1} a_1."""
+    run, last = endless_run(before) if before[1:] else None, _indexed(last)
+    exponents = (part.args[1] for part in last.walk() if part.op == "pow")
+    for high in (_shifted(exponent, by) for exponent in exponents for by in (0, 1, -1)) if run else ():
+        if run and _is_term(last, run.body, run.index, high):
+            return replace(run, high=high)
+    return None
 
 
 def skips_a_step(term: Node, body: Node, index: Node, high: Node) -> bool:

@@ -25,6 +25,7 @@ from derive.reading.prose.forms import (
     traits,
 )
 from derive.reading.prose.grammar import PARTS, NameList, described, group_spans, is_denied, is_hedged
+from derive.reading.prose.shorthand import shorthands
 from derive.reading.prose.statistics import moments_in_words, named_moments, statistics
 from derive.reading.prose.vocabulary import PHRASES, Found, Phrase, SlotKind, as_law
 from derive.reading.scope import NO_FACTS, Scope
@@ -219,6 +220,7 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> P
         if _DESCRIBED.match(text, end):
             reading.declarations += [(subject, traits("described")) for subject in named]
     reading.declarations += moments_in_words(sentence, scope)
+    reading.definitions += shorthands(sentence, scope)
     reading.definitions += _row_definitions(sentence, groups, text)
     reading.definitions += [*statistics(sentence, scope, antecedent), *named_moments(sentence, reading.declarations)]
     return reading

@@ -245,7 +245,7 @@ def _by_name(family: str, names: Sequence[str], values: Sequence[Node]) -> list[
 
 def restated(family: str, meaning: str, value: Node) -> Node:
     """Convert a scale, deviation, mean or precision to the last parameter of the family's row in the table."""
-    if meaning in ("sd", "std", "deviation", "scale") and family == "normal":
+    if meaning in ("sd", "std", "sigma", "deviation", "scale") and family == "normal":
         return make("pow", value, TWO)
     is_reciprocal = meaning == "precision" or (family, meaning) in _RECIPROCALS
     return make("div", ONE, value) if is_reciprocal else value

@@ -25,7 +25,9 @@ def _total(member: Node) -> Node:
 
 
 _STATISTICS: dict[str, Callable[[Node], Node]] = {
-    r"(?:sample|empirical|arithmetic) (?:mean|average)|average|(?<=their )mean": lambda x: mean_of(x, _INDEX),
+    r"(?:sample|empirical|arithmetic) (?:mean|average)|average|(?<=their )mean|mean(?= of (?:all )?the §)": lambda x: (
+        mean_of(x, _INDEX)
+    ),
     r"sum|total": _total,
     r"number of ones": _total,
     r"sum of (?:the )?squares": lambda x: _total(make("pow", x, TWO)),
@@ -34,12 +36,12 @@ _STATISTICS: dict[str, Callable[[Node], Node]] = {
 }
 _ANY_STATISTIC = "|".join(reversed(_STATISTICS))
 _DATA = r"(?: (?:of|among|in) (?:all )?(?:the )?(?:\w+ )?(?:§(?P<data>\d+)|entries|observations|data|samples?|values))?"
-_END = r"(?= ?(?:[,.;:(]|$|and\b|so\b|then\b))"
+END = r"(?= ?(?:[,.;:(]|$|and\b|so\b|then\b))"
 _FORMS = [
     re.compile(pattern)
     for pattern in (
-        rf"§(?P<name>\d+) (?:is|be|denotes?|for|stands? for) (?:the|their) (?P<what>{_ANY_STATISTIC}){_DATA}{_END}",
-        rf"\b(?:with|the|their) (?P<what>{'|'.join(list(_STATISTICS)[:1])})(?: by| is)? §(?P<name>\d+){_DATA}{_END}",
+        rf"§(?P<name>\d+) (?:is|be|denotes?|for|stands? for) (?:the|their) (?P<what>{_ANY_STATISTIC}){_DATA}{END}",
+        rf"\b(?:with|the|their) (?P<what>{'|'.join(list(_STATISTICS)[:1])})(?: by| is)? §(?P<name>\d+){_DATA}{END}",
     )
 ]
 _MOMENT = r"mean(?: vector)?|expected value|expectation|(?:co)?variance(?: matrix)?|standard deviation"
@@ -48,12 +50,12 @@ _SLOTS = r"§(?P<a>\d+)(?: ?(?:and|,) §(?P<b>\d+))?"
 _OF = r"of (?:the random \w+ )?§(?P<of>\d+)"
 _VERB = r"(?:is|are|be|denotes?) (?:the )?(?:true |population )?"
 _MOMENT_FORMS = [
-    Lazy(rf"{_SLOTS} {_VERB}(?P<first>{_MOMENT}) and (?:the )?(?P<second>{_MOMENT}) {_OF}{_END}"),
+    Lazy(rf"{_SLOTS} {_VERB}(?P<first>{_MOMENT}) and (?:the )?(?P<second>{_MOMENT}) {_OF}{END}"),
     Lazy(
-        rf"§(?P<a>\d+) (?:is|be|denotes?) the (?P<first>{_MOMENT}) {_OF}{_END}"
+        rf"§(?P<a>\d+) (?:is|be|denotes?) the (?P<first>{_MOMENT}) {_OF}{END}"
         rf"(?: ?,? (?:and )?§(?P<b>\d+) (?:is |be )?its (?P<second>{_MOMENT}))?"
     ),
-    Lazy(rf"\bthe {_ONE_OR_TWO} {_OF} (?:is|are|be|by) {_SLOTS}{_END}"),
+    Lazy(rf"\bthe {_ONE_OR_TWO} {_OF} (?:is|are|be|by) {_SLOTS}{END}"),
 ]
 _DIVISOR = Lazy(r"(?:divisor|denominator|dividing by|divided by) §(\d+)")
 
@@ -62,25 +64,35 @@ def statistics(sentence: Sentence, scope: Scope, antecedent: Sequence[Subject]) 
     """The definitions by which a sentence names a statistic of one family of values."""
     text = " ".join(sentence.text.lower().split())
     if divisor := _DIVISOR.search(text):
-        written = _alone(sentence.formulas[int(divisor[1])])
+        written = alone(sentence.formulas[int(divisor[1])])
         kind = {"sym": "biased ", "add": "unbiased "}.get(written.op if written else "", "")
         text = re.sub(r"(?<!biased )(?=sample variance)", kind, text)
     for found in (found for form in _FORMS for found in form.finditer(text)):
         formula = sentence.formulas[int(found["name"])]
         with suppress(ReadError):
-            name = value_of(written, scope) if (written := _alone(formula)) else None
+            name = value_of(written, scope) if (written := alone(formula)) else None
             family = name and _family(name, found["data"], sentence, antecedent)
+            if found["what"] == "mean" and found["data"] and _may_be_expected(family or "", scope):
+                continue
             if name and family and family not in name.free - {arg.name for arg in name.args}:
                 statistic = next(make for words, make in _STATISTICS.items() if _is_named(words, found))
                 body = statistic(Node("member", (_INDEX,), family))
                 yield Definition(name, body, body, source=formula.maths.span)
 
 
+def _may_be_expected(family: str, scope: Scope) -> bool:
+    """Whether "the mean of the x_i" could be that of their law, and not their average."""
+    is_modelled = not scope.usage.topics.isdisjoint({"densities", "independent sample"}) or bool(scope.usage.averaged)
+    return is_modelled or family.isupper() or "random" in scope.about(family).traits
+
+
 def _is_named(words: str, found: re.Match[str]) -> bool:
-    return re.compile(words).fullmatch(found.string, *found.span("what")) is not None
+    named = re.compile(words).match(found.string, found.start("what"))
+    return named is not None and named.end() == found.end("what")
 
 
-def _alone(formula: WrittenFormula) -> Node | None:
+def alone(formula: WrittenFormula) -> Node | None:
+    """The tree of a formula that is one expression; None for any other."""
     is_alone = len(formula.lines) == 1 and not formula.lines[0].signs
     return formula.lines[0].sides[0].written if is_alone else None
 
@@ -100,11 +112,11 @@ def moments_in_words(sentence: Sentence, scope: Scope) -> Iterator[Declaration]:
     """The moments that a sentence names from their side, as in "μ and σ² are the mean and variance of X"."""
     text = " ".join(sentence.text.lower().split())
     for found in (found for form in _MOMENT_FORMS for found in form.finditer(text)) if " of §" in text else ():
-        owners = subjects(_alone(sentence.formulas[int(found["of"])]))
+        owners = subjects(alone(sentence.formulas[int(found["of"])]))
         if len(owners) != 1 or DENIAL.search(text, 0, found.end()) or not _may_be_random(owners[0], scope):
             continue
         for slot, words in zip(found.group("a", "b"), found.group("first", "second"), strict=True):
-            written = _alone(sentence.formulas[int(slot)]) if slot and words else None
+            written = alone(sentence.formulas[int(slot)]) if slot and words else None
             if written and subjects(written):
                 with suppress(ReadError):
                     yield owners[0], moment_in_words(words, value_of(written, scope))

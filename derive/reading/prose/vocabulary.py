@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from derive.reading.facts import ANY, SCALAR, Facts, merged
 from derive.reading.families import SPELLINGS, family_named
+from derive.reading.names import stem
 from derive.reading.prose.forms import (
     COUNT,
     POSITIVE,
@@ -76,6 +77,26 @@ def _moment(which: Literal["mean", "variance"]) -> Callable[[Found], Facts | Non
     return meaning
 
 
+def _ends(found: Found) -> tuple[Node, Node]:
+    """The a and b of "between a and b", where words may stand for 0 and 1."""
+    return found.value(0) if found.formulas[1:] else ZERO, found.value(-1) if found.formulas else ONE
+
+
+def _precision(found: Found) -> Facts:
+    return replace(traits("precision"), variance=make("pow", found.value(), num(-1)))
+
+
+def _correlation(found: Found) -> Facts:
+    """The covariance of two members. `as_law` fills in their variance."""
+    return replace(traits("random"), covariance=make("mul", found.value(), ANY))
+
+
+def _shared_or_between(found: Found) -> Facts:
+    """A capital is the covariance matrix of each variable. A small letter is their covariance with each other."""
+    is_matrix = any(stem(name)[0].isupper() for name in found.value().free) or found.value().has("eye")
+    return replace(traits("random"), variance=found.value() if is_matrix else None)
+
+
 def _density(found: Found) -> Facts | None:
     call = found.value()
     support = domain(found.formulas[1], found.scope) if found.formulas[1:] else None
@@ -98,7 +119,9 @@ def _independent_of(found: Found) -> Facts:
 _LAWS = "|".join(spelling for spelling in SPELLINGS if len(spelling) > 3)
 _DEFINITE = traits("symmetric", "definite")
 _NUMBER = r"(?:§|zero|one|0|1)"
-_BEFORE_MOMENT = "with and has have having of finite common known unknown same equal true constant » , with.a has.a"
+_BEFORE_MOMENT = (
+    "with and has have having of finite common known unknown same equal true constant » , with.a has.a and.a have.a"
+)
 _HAVING = "(?:" + "|".join(f"(?<={word} )" for word in _BEFORE_MOMENT.split()) + r"|(?<=\())"
 _STANDARD = r"standard (?:normal|gaussian)(?: distribution)?"
 _DENSITY = r"(?:(?:probability )?density(?: function)?|p\.?d\.?f\.?)"
@@ -163,7 +186,14 @@ PHRASES = (
         traits("scale"),
         follows=True,
     ),
-    Phrase(r"(?:with |has |and )precision §", traits("precision"), follows=True),
+    Phrase(r"(?:with |has |and )precision (§)", _precision, follows=True),
+    Phrase(r"(?:pairwise|common|mutual) correlation (§)", _correlation, "plain", True),
+    Phrase(r"(?<=have )covariance (§)(?= ?[.,;])", _shared_or_between, "plain", True),
+    Phrase(
+        r"uniform(?:ly)?(?: distribut\w+)? between (§|zero|0) and (§|one|1)",
+        lambda f: merged(law_facts("uniform", _ends(f)) or Facts(), traits("random")),
+        follows=True,
+    ),
     Phrase(r"(?:counts?|counting|is|be) (?:the )?(?:number of )?failures", traits("failures"), follows=True),
     Phrase(r"means (?:are )?(§)(?: ?, (§))? ?,? and (§)", _moment("mean"), "plain", True),
     Phrase(
@@ -191,9 +221,7 @@ PHRASES = (
     ),
     Phrase(
         r"(?:strictly )?between (§|zero|0) and (§|one|1)",
-        lambda f: Facts(
-            bounds=((">", f.value(0) if f.formulas[1:] else ZERO), ("<", f.value(-1) if f.formulas else ONE))
-        ),
+        lambda f: Facts(bounds=tuple(zip("><", _ends(f), strict=True))),
         follows=True,
     ),
     Phrase(r"either (§) or (§)", lambda f: Facts(choices=(f.value(0), f.value(1))), "number", True),
@@ -213,29 +241,38 @@ PHRASES = (
         merged(law_facts("die", [num(6)]) or Facts(), traits("random")),
         follows=True,
     ),
-    Phrase(rf"{_STANDARD} (?:{_DENSITY} and {_CDF}|{_CDF} and {_DENSITY})", traits("function")),
+    Phrase(rf"{_STANDARD} (?:{_DENSITY} and {_CDF}|{_CDF} and {_DENSITY})", traits("function", "phi", "Phi")),
     Phrase(rf"standard (?:normal|gaussian) {_CDF}|{_CDF} of (?:the|a) {_STANDARD}", traits("function", "Phi")),
     Phrase(rf"standard (?:normal|gaussian) {_DENSITY}|{_DENSITY} of (?:the|a) {_STANDARD}", traits("function", "phi")),
     Phrase(rf"{_IS_THE}(?:logistic sigmoid|sigmoid|logistic){_FUNCTION}", traits("function", "sigmoid")),
     Phrase(rf"{_IS_THE}softmax{_FUNCTION}", traits("function", "softmax")),
+    Phrase(rf"{_IS_THE}(?:tanh|hyperbolic tangent){_FUNCTION}", traits("function", "tanh")),
     Phrase(rf"{_IS_THE}relu{_FUNCTION}", traits("function", "relu")),
     Phrase(r"standard (?:normal|gaussian)", merged(law_facts("normal", [ZERO, ONE]) or Facts(), traits("random"))),
-    Phrase(rf"(?:{_LAWS})(?:ly)?(?: distribut\w+| random variables?)? ?(?:on |over )?(§)", _law, "bracket", True),
+    Phrase(
+        rf"(?:{_LAWS})(?:ly)?(?: distribut\w+| random variables?)? ?(?:(?:on|over|in) (?:the interval )?)?(§)",
+        _law,
+        "bracket",
+        True,
+    ),
     Phrase(
         rf"(?!normal|gauss)(?:{_LAWS})(?:ly)?(?: \w+){{0,2}} with (?:the )?(?:\w+ )?(?:rate|parameters?|mean"
         r"|probability) (§)(?: and (§))?",
         _law,
         follows=True,
     ),
+    Phrase(rf"(?:{_LAWS}) ?\( (§)(?: , (§))? \)", _law, "plain", True),
     Phrase(rf"(?!normal|gauss)(?:{_LAWS})(?:ly)? distribut\w+", traits("random", "unknown law"), follows=True),
     Phrase(r"(?:normal|gaussian)(?:ly)?(?! (?:equation|vector to|form))", traits("random", "normal")),
     Phrase(
-        rf"{_HAVING}(?:mean|expectation|expected value)(?: vector)? (?:of )?({_NUMBER})|zero[- ]mean|mean[- ]zero",
+        rf"{_HAVING}(?:mean|expectation|expected value)(?: vector)? (?:of |equal to )?({_NUMBER})"
+        r"|zero[- ]means?|mean[- ]zero",
         _moment("mean"),
         follows=True,
     ),
     Phrase(
-        rf"{_HAVING}(?:(?:co)?variance(?: matrix)?|standard deviation|std(?:\.? dev)?\.?) ({_NUMBER})|unit variance",
+        rf"{_HAVING}(?:(?:co)?variance(?: matrix)?|standard deviation|std(?:\.? dev)?\.?)"
+        rf" (?:of |equal to )?({_NUMBER})|unit variances?",
         _moment("variance"),
         follows=True,
     ),
@@ -250,12 +287,15 @@ PHRASES = (
         follows=True,
     ),
     Phrase(r"linearly (?:in)?dependent|orthogonal to|orthogonal (?:vectors|basis|columns|rows)", traits("special")),
-    Phrase(r"orthogonal project(?:or|ion)s?(?! of)|hat(?= matrix)", traits("idempotent", "symmetric", "square")),
+    Phrase(
+        r"orthogonal project(?:or|ion)s?(?! of)|(?:hat|cent(?:e?r)ing)(?= matrix)",
+        traits("idempotent", "symmetric", "square"),
+    ),
     Phrase(r"(?:rotation|permutation|reflection)(?= matri)", traits("orthonormal", "orthogonal", "special")),
     Phrase(r"idempotent|projection matri(?:x|ces)", traits("idempotent", "square")),
     Phrase(r"lower[- ]triangular", traits("lower", "square")),
     Phrase(r"upper[- ]triangular", traits("upper", "square")),
-    Phrase(r"one-hot(?! (?:matri|encod))", Facts(traits=frozenset({"one-hot"}))),
+    Phrase(r"one-hot(?! (?:matri|encod(?!ed (?:vector|label|target))))", Facts(traits=frozenset({"one-hot"}))),
     Phrase(r"independent(?:ly)? (?:of|from) (?:the \w+ )?(§)(?: and (§))?", _independent_of, follows=True),
     Phrase(
         r"independent(?:ly)? (?:of|from) (?:it|them|everything|the|each other)\b", Facts(independent_of=frozenset("*"))
@@ -282,7 +322,8 @@ PHRASES = (
     Phrase(r"positive[- ]semi-? ?definite|PSD|p\.s\.d\.?", traits("symmetric", "semidefinite")),
     Phrase(r"positive[- ]definite|SPD|(?<!cross-)(?:covariance|precision) matri(?:x|ces)", _DEFINITE),
     Phrase(r"(?<![a-z]-)symmetric|hermitian", traits("symmetric")),
-    Phrase(r"orthonormal columns|columns are orthonormal", traits("orthonormal")),
+    Phrase(r"(?<!cross-)(?:correlation|fisher information)(?= matri)", traits("symmetric", "special")),
+    Phrase(r"orthonormal columns|columns are orthonormal", traits("orthonormal"), follows=True),
     Phrase(r"orthonormal (?:vectors|basis|eigenvectors|set)", traits("orthonormal members")),
     Phrase(r"orthonormal|unitary", traits("orthonormal", "orthogonal")),
     Phrase(r"orthogonal", traits("orthonormal", "orthogonal"), of_whole=True),
@@ -345,12 +386,16 @@ def as_law(facts: Facts) -> Facts:
     """Combine the phrases about a law into one: "normal with mean m and variance v", "Gamma(k, s) with scale s"."""
     law, said = facts.law, facts.traits & {"scale", "precision", "failures"}
     facts = replace(facts, traits=facts.traits - said)
+    if facts.covariance and ANY in facts.covariance.args:
+        facts = replace(facts, covariance=facts.variance and make("mul", facts.covariance.args[0], facts.variance))
     if law is None:
         is_normal = "normal" in facts.traits and facts.mean and facts.variance
         parameters = tuple(filter(None, (facts.mean, facts.variance)))
         return replace(facts, law=Node("law", parameters, "normal"), mean=None, variance=None) if is_normal else facts
     *first, last = law.args
     meaning: str = "deviation" if facts.variance == make("pow", last, TWO) else min(said, default="")
+    if meaning == "precision":  # N(0, 1/β) has been converted already
+        meaning, facts = meaning * (facts.variance == make("pow", last, num(-1))), replace(facts, variance=None)
     if facts.mean == last:
         meaning = "mean"
     family = "failures" if law.name == "geometric" and "failures" in said else law.name

@@ -349,6 +349,8 @@ class AtomParser(Cursor, Choices, ABC):
 
     def superscript(self, base: Node, start: int) -> tuple[Node, Node]:
         """Read a superscript. Of two marks in one, as in x^{(i)T} and x^{*2}, the first goes on the base."""
+        if self.peek() != "{" or self.peek(1) not in ("(", "[", "*"):
+            return base, self.script("^")
         first, end, after = self.argument()
         middle = self.partner.get(first, first) + 1
         spelled = "".join(text for text in self.texts[first:end] if text not in ("{", "}"))

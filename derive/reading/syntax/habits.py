@@ -255,15 +255,19 @@ def _triangles(tokens: Sequence[Token], texts: list[str]) -> Changes:
     return ((at, r"\Delta") for at in places if not at or texts[at - 1] in (*_BEFORE_A_FACTOR, "&", "\\\\"))
 
 
-def _double_stars(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """Make a power of two stars between a factor and a digit."""
+def _stars_from_code(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Make a power of two stars between a factor and a digit, and an entry-wise product of MATLAB's `.*`."""
     for at in range(1, len(texts) - 2):
+        if texts[at] == "." and texts[at + 1] == "*" and not texts[at - 1].isdigit():
+            yield from ((at, r"\odot"), (at + 1, ""))
         if texts[at] == texts[at + 1] == "*" and texts[at + 2].isdigit() and texts[at - 1] not in ("^", "{"):
             yield from ((at, "^"), (at + 1, ""))
 
 
 def _curly_thetas(tokens: Sequence[Token], texts: list[str]) -> Changes:
     """Like `_deltas`, for the ϑ that is typed for a ∂."""
+    if texts.count(r"\theta") < 2 or r"\frac" not in texts:
+        return iter(())
     return _deltas(
         tokens, [r"\delta" if token.text == r"\theta" and "var" in token.span.text else token.text for token in tokens]
     )
@@ -284,7 +288,7 @@ _RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Chan
     (("{",), _doubled_subscripts),
     (("x",), _letter_as_times),
     (_TRIANGLES, _triangles),
-    (("*",), _double_stars),
+    (("*",), _stars_from_code),
     ((r"\theta",), _curly_thetas),
     ((".",), _full_stops),
     ((r"\mathbf",), _bold_numbers),

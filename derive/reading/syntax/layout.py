@@ -250,7 +250,7 @@ def _with_open_reason(row: list[Token]) -> list[Token]:
     texts = [token.text for token in row]
     if r"\because" in texts and _has_sign(row[(at := texts.index(r"\because")) :]) and not list(depths(row))[at]:
         return [*row[:at], row[at]._replace(text="because", word=True), *row[at + 1 :]]
-    if not row or row[-1].text not in (")", "]", ".", ","):
+    if sum(map(SIGNS.__contains__, texts)) < 2 or texts[-1] not in (")", "]", ".", ","):
         return row
     end = max((at for at, token in enumerate(row) if token.text not in _PUNCTUATION), default=0)
     start = max((at for at, depth in enumerate(depths(row[:end])) if depth == 1 and row[at].text in "(["), default=0)

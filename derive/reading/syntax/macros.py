@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from derive.reading.blocks import Token
 from derive.reading.documents.spellings import FAMILIAR, OTHER_SIGNS
@@ -45,10 +46,19 @@ _KNOWN = frozenset({*(f"\\{name}" for name in GREEK), r"\vee", r"\bot", r"\mp"})
 
 def with_undefined_macros(tokens: Sequence[Token]) -> list[Token]:
     """The tokens, with a plain stand-in for each undefined command whose name says what it is."""
-    if not any(token.text[0] == "\\" and token.text not in _KNOWN for token in tokens if token.text):
+    if not any(map(_may_stand_in, {token.text for token in tokens})):
         return list(tokens)
     brackets = _paired(tokens)
     return [part for token in tokens for part in _stand_in(token, brackets)]
+
+
+@lru_cache(1024)
+def _may_stand_in(text: str) -> bool:
+    """Whether a command could be changed or dropped. Most formulas have none that could."""
+    if text[:1] != "\\" or text in _KNOWN:
+        return False
+    is_spelled = any(pattern.fullmatch(text) for pattern in (_IN_A_FONT, _ACCENTED, _ACCENT_FIRST))
+    return is_spelled or text in _SPELLED_OUT or text in _LAYOUT or text[1:2].isupper() or is_unknown_command(text)
 
 
 def _paired(tokens: Sequence[Token]) -> dict[str, str]:

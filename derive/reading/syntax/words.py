@@ -24,6 +24,7 @@ _TRANSPOSED = (["^", "T"], ["^", r"\top"])  # LL^T is no log-likelihood
 _NAME = Lazy(r"[A-Za-z](?=[a-z]*[aeiou])[a-z]{3,}")
 _IDEOGRAPH = Lazy(r"[\u3040-\u9fff\uac00-\ud7af]")
 _THOUSANDS = Lazy(r"(?<![\d.,_^])[1-9]\d{0,2}(?:,\d{3})+(?!\d|,\d)")
+_DIGITS = frozenset("0123456789")
 _IID = Lazy(r"(?i)(?:[_^](\{)|,|\\quad)?i\.?i\.?d\.?(?(1)\})")
 _ARITHMETIC = ("+", "-", "/", r"\cdot", r"\times")
 # Words for what is left out, such as "lower order terms", name nothing.
@@ -80,8 +81,10 @@ def join_words(tokens: Sequence[Token]) -> list[Token]:
 
 
 def with_numbered_names(tokens: list[Token]) -> list[Token]:
-    """Lower the digits of w1 and w2, in a formula where some letter stands before two different ones."""
-    texts = ["", *(token.text for token in tokens), ""]
+    """Lower the digits of w1 and w2, in a formula where some letter stands before a 1 and before another digit."""
+    texts = ["", *[token.text for token in tokens], ""]
+    if "1" not in texts or len(_DIGITS.intersection(texts)) < 2:
+        return tokens
     places = [
         at
         for at in range(1, len(tokens))
@@ -90,7 +93,7 @@ def with_numbered_names(tokens: list[Token]) -> list[Token]:
     ]
     places = [at for at in places if not _is_in_subscript(texts, at)]
     names = {(texts[at], texts[at + 1]) for at in places if texts[at] != "e"}
-    if len(names) == len({letter for letter, _ in names}):
+    if not any(digit != "1" and (letter, "1") in names for letter, digit in names):
         return tokens
     return [part for at, token in enumerate(tokens) for part in [token._replace(text="_")] * (at in places) + [token]]
 
