@@ -19,7 +19,7 @@ from derive.checking.roles.reading import Claim, Lesson, Reading, Stipulation, U
 from derive.checking.trials.edits import Evidence, Mend, text_of
 from derive.checking.trials.mends import MAX_WORK, find_mend
 from derive.checking.trials.posing import Attempt, View
-from derive.checking.trials.questions import Ask, ask_relation
+from derive.checking.trials.questions import Ask, Question, ask_relation
 from derive.checking.trials.trial import Effort, Trial
 from derive.checking.verdicts import Prover, Step, Verdict
 from derive.checking.worlds.world import Budget
@@ -191,8 +191,8 @@ def _test(link: Link, claims: Sequence[Claim], work: int, is_brief: bool) -> tup
     """The trials up to the first that holds, and why a claim could not be put, if one could not."""
     tried, unreadable, budget, is_emptied = list[Tried](), "", Budget(work), False
     for claim in claims:
-        if is_emptied and any(rule.body == ZERO for rule in claim.ask(frozenset()).cited):
-            continue  # it would only put in the zero that hid a term
+        if is_emptied and _takes_a_fact(claim.ask(frozenset())):
+            continue  # it would only put in what hid a term
         effort = Effort.GLANCE if tried else Effort.USUAL if link.first else Effort.FULL
         try:
             tried.append(Tried(claim, _trial(link, claim.ask, budget, effort if is_brief else Effort.FULL)))
@@ -206,6 +206,10 @@ def _test(link: Link, claims: Sequence[Claim], work: int, is_brief: bool) -> tup
             max(budget.left, work // (4 if is_brief else 2)) if claim.cost == claims[0].cost else budget.left
         )
     return tried, unreadable
+
+
+def _takes_a_fact(question: Question) -> bool:
+    return bool(question.premises) or any(rule.body == ZERO for rule in question.cited)
 
 
 def _doubts(link: Link, blamed: Tried, tried: Sequence[Tried]) -> list[Doubt]:

@@ -174,7 +174,7 @@ def unevaluated(trial: Trial) -> Doubt:
     error = whole.error if whole else None
     if trial.twins:
         first, second = (text_of(script, "one script") for script in trial.twins)
-        remedy = "write out the sums or integrals that they stand for"
+        remedy = "use the same one on both sides, or write out what they stand for"
         return Doubt("ambiguous", f"this holds if {first} and {second} make no difference", remedy, is_placed=True)
     if trial.idle:
         return Doubt(

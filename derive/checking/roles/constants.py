@@ -40,9 +40,7 @@ def up_to_a_constant(link: Link) -> Iterator[Reading]:
             0 if link.cue.stipulates else 3 + (link.known is None and sides[0].tree.free == sides[1].tree.free),
             "an assumption",
         )
-    for count, names in enumerate(
-        (varying(link.chain.head.readable, link.sides, scope) or [()]) * (is_bayes or not is_new)
-    ):
+    for count, names in enumerate(_candidates(link) * (is_bayes or not is_new)):
         names = names if count or scaled else _with_kept(names, link.chain.head.readable, sides[1].tree, sides[0].tree)
         names = (*names, *sorted(scope.optimised.intersection(left.free).difference(names)))
         ask = ask_relation(sides[0], "=", sides[1], "proportional" if scaled else "constant", names)
@@ -52,6 +50,14 @@ def up_to_a_constant(link: Link) -> Iterator[Reading]:
             yield Claim(
                 2 + bool(count), ask, link.left.span, link.right.span, (Vary(names), *lessons), presumed=presumed
             )
+
+
+def _candidates(link: Link) -> list[tuple[str, ...]]:
+    """What may be meant to vary. Where the sentence says so, nothing else is tried."""
+    active = link.scope.active
+    if link.cue.names_variable and active and active.free <= link.left.tree.free:
+        return [names_of(active)]
+    return varying(link.chain.head.readable, link.sides, link.scope) or [()]
 
 
 def _is_indefinite(left: Node, right: Node) -> bool:

@@ -44,7 +44,7 @@ def announced(link: Link, costs: Costs) -> Iterator[Reading]:
     for count, objective in enumerate(_objectives(link.context, task, left)):
         if objective.tree.name in right.free and task.operation != "log":
             return
-        if not task.of and _is_another_model(objective.tree, right, link.context):
+        if not task.of and _is_another_model(objective.tree, right, link.context, task):
             continue
         for tree, test, varying, subject in _targets(link, task, objective):
             ask = ask_relation(Term.known(tree, objective.span), "=", link.right, test, varying)
@@ -53,15 +53,15 @@ def announced(link: Link, costs: Costs) -> Iterator[Reading]:
             yield Claim(cost, ask, objective.span, link.right.span, lessons, objective.doubts, None, subject, presumed)
 
 
-def _is_another_model(objective: Node, formula: Node, context: DocumentState) -> bool:
-    """Whether each has a name that the other lacks."""
+def _is_another_model(objective: Node, formula: Node, context: DocumentState, task: Task) -> bool:
+    """Whether each has a name that the other lacks. A logarithm drops none, so there the formula's is enough."""
     written = (_written_out(tree, context) for tree in (objective, formula))
     a, b = (
         {(node.op, light(estimated(node.name))) for node in tree.walk() if node.op in NAMED and node.name in tree.free}
         - {("sym", name) for name in (*COUNTERS, *context.scope.usage.counts)}
         for tree in written
     )
-    return bool(a - b and b - a)
+    return bool(b - a and (a - b or task.operation == "log"))
 
 
 def _targets(link: Link, task: Task, objective: TaskFunction) -> Iterator[tuple[Node, Test, tuple[str, ...], str]]:

@@ -1,5 +1,6 @@
 """A flip takes the other reading of some notation. Which flips are tried, and which may confirm a step."""
 
+from derive.checking.trials.difference import difference
 from derive.checking.trials.joint import JOINT
 from derive.checking.trials.posing import (
     EVERY_INDEX,
@@ -20,7 +21,7 @@ from derive.reading.meaning import PARTIAL_EXPECTATION, PERCENT_AS_UNIT
 from derive.reading.scope import Scope
 from derive.reading.shapes.arrays import BASE_2, BASE_10, ROW_DERIVATIVES, ROW_GRADIENTS, TURNED_MATRICES
 from derive.reading.syntax.parser import SQUARE_INSIDE, STRAY_BRACKET
-from derive.reading.tree import ONE, ZERO
+from derive.reading.tree import INEQUALITIES, MOMENTS, ONE, ZERO
 
 COLUMN_GRADIENTS = "a gradient is a column"  # the usual reading, as a habit
 
@@ -66,9 +67,15 @@ def is_far_fetched(
         return True  # the same notation has just been confirmed in its usual meaning
     if flip in (PERCENT_AS_UNIT, UNMOVED):
         return True
+    if question.conclusion.name in INEQUALITIES and attempt.problem and usual.problem:
+        new = attempt.problem.conclusion.free - usual.problem.conclusion.free
+        if not all(map(scope.is_declared, new)):
+            return True  # an inequality may hold for a new variable only because of the values that it was given
     if flip == NUMBERS:
-        given = numbers_on_both_sides(question, scope)
-        return any(scope.is_distant(each.name.name) or each.body in (ZERO, ONE) for each in given)
+        given, changed = numbers_on_both_sides(question, scope), _names_that_stay(question)
+        return any(
+            scope.is_distant(each.name.name) or each.body in (ZERO, ONE) or each.name.name in changed for each in given
+        )
     if flip in (ROW_GRADIENTS, TURNED_MATRICES):
         is_usual_here = "numerator layout" in scope.usage.topics or ROW_GRADIENTS in habits
         return not is_usual_here and (flip == TURNED_MATRICES or question.nabla)
@@ -77,3 +84,11 @@ def is_far_fetched(
         commutes = any(attempt.problem.quantities[name].shape == SCALAR != shape for name, shape in known.items())
         return commutes and not question.conclusion.has("diff")
     return False
+
+
+def _names_that_stay(question: Question) -> frozenset[str]:
+    """Those that are still letters after a step has changed the part that has them. It did not put in their values."""
+    if question.premises or question.conclusion.op != "rel":
+        return frozenset()
+    before, after = difference(question.conclusion.args[0], question.conclusion.args[1])
+    return after.free if before.has(*MOMENTS) else before.free & after.free

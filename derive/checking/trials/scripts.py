@@ -6,15 +6,15 @@ Where two of them differ only by an offset, a power or a mark, the step may turn
 from collections.abc import Iterator
 
 from derive.reading.names import light, stem
-from derive.reading.tree import Node
+from derive.reading.tree import INEQUALITIES, OPTIMA, Node
 
 _MOMENTS = ("E", "Var", "Cov")
 _MARKS = ("neg", "prime", "dots")
 
 
 def loose_scripts(written: Node | None) -> frozenset[Node]:
-    """Those of a parsed side: subscripts and conditions of moments, domains of integrals, and parameters after `;`."""
-    return frozenset(_scripts(written)) if written and written.has("fn", "integral", "given") else frozenset()
+    """Those of a parsed side: scripts of moments, domains of integrals and optima, and parameters after `;`."""
+    return frozenset(_scripts(written)) if written and written.has("fn", "integral", "given", *OPTIMA) else frozenset()
 
 
 def _scripts(written: Node) -> Iterator[Node]:
@@ -24,6 +24,8 @@ def _scripts(written: Node) -> Iterator[Node]:
             yield from (part for arg in node.args if arg.op == "given" for part in _conditions(arg))
         elif node.op == "integral" and node.args[3].op == "nothing" and node.args[2].op == "sup":
             yield node.args[2]
+        elif node.op in OPTIMA and (node.args[1].op == "sym" or node.args[1].name in INEQUALITIES):
+            yield node.args[1]
         elif node.op == "given" and node.name.startswith(";"):
             yield node.args[-1]
 
@@ -51,4 +53,4 @@ def _letters(script: Node) -> set[str]:
 def _marks(script: Node) -> set[str]:
     nodes = list(script.walk())
     accents = {light(node.name) for node in nodes if node.op == "sym" and "{" in light(node.name)}
-    return accents | {node.name or node.op for node in nodes if node.op in ("num", "label", *_MARKS)}
+    return accents | {node.name or node.op for node in nodes if node.op in ("num", "label", "rel", *_MARKS)}

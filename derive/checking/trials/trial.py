@@ -32,6 +32,7 @@ from derive.checking.trials.questions import Ask, Question
 from derive.checking.trials.rounding import has_decimals, with_rounding
 from derive.checking.trials.scalars import has_no_matrices, is_formal, is_worth_trying
 from derive.checking.trials.sensitivity import idle_term, is_flat
+from derive.checking.trials.units import DISCRETE, in_other_units
 from derive.checking.worlds.world import Budget
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition, Reliability, is_name
@@ -152,6 +153,8 @@ class Trial:
         failure = self.failure
         if failure is None:
             return self._for_any_law() or self._forgotten() or self._read_otherwise()
+        if _is_partial(failure) and (found := self._for_any_law()):
+            return found
         found = self._rounded(failure) or (self._presumed(failure) if self.effort == Effort.FULL else None)
         return found or (None if self.question.cited else self._flipped(failure) or self._as_numbers())
 
@@ -220,6 +223,9 @@ class Trial:
         scope, problem = self.scope, attempt.problem
         if self.question.twins and self._ignores_a_script(attempt):
             self.twins = self.question.twins
+            return False
+        if any(self._decide(other).status == "fails" for other in in_other_units(attempt, scope)):
+            self.proviso = Proviso(DISCRETE)
             return False
         if is_flat(attempt):
             self.idle = attempt.question.conclusion.args[1]

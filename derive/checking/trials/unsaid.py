@@ -39,15 +39,22 @@ def newly_inverted(conclusion: Node, scope: Scope) -> list[str]:
 
 
 def matrix_as_number(conclusion: Node, quantities: Mapping[str, Quantity], scope: Scope) -> str:
-    """A capital that multiplies under a norm or covariance but was typed as a number, which hides a transpose."""
-    for node in conclusion.walk() if conclusion.has("fn", "Var", "Cov") else ():
+    """A capital that is used as a matrix but was typed as a number or a vector, which hides a transpose or an order."""
+    for name in _used_as_matrices(conclusion) if conclusion.has("fn", "Var", "Cov", "pow") else ():
+        is_loose = name in ("A", "B", "M", "W", "X") and name in quantities and not scope.is_declared(name)
+        if is_loose and ONE in (quantities[name].shape or ()) and "random" not in quantities[name].facts.traits:
+            return name
+    return ""
+
+
+def _used_as_matrices(tree: Node) -> Iterator[str]:
+    """The names that multiply under a norm or a covariance, and those in an inverse that is written as a power."""
+    for node in tree.walk():
         if node.name == "norm" or node.op in ("Var", "Cov") and node.span and "Cov" in node.span.text[:18]:
             products = (part for part in node.args[0].walk() if part.op == "mul")
-            for name in (factor.name for part in products for factor in part.args if factor.op == "sym"):
-                is_loose = name in ("A", "B", "M", "W", "X") and name in quantities and not scope.is_declared(name)
-                if is_loose and ONE in (quantities[name].shape or ()) and "random" not in quantities[name].facts.traits:
-                    return name
-    return ""
+            yield from (factor.name for part in products for factor in part.args if factor.op == "sym")
+        elif node.op == "pow" and literal(node.args[1]) == -1 and len(node.args[0].free) == 1:
+            yield from node.args[0].free
 
 
 def multiplied_capitals(conclusion: Node, quantities: Mapping[str, Quantity], scope: Scope) -> list[str]:

@@ -75,7 +75,7 @@ _NEGATED = Lazy(r"(?i)\b(no|not|never|cannot|without)( an?| any| the)? $")
 _MAY_SAY_ZERO = Lazy(r"zero|\b0|vanish|stationar|critical|score|first[- ]order|foc|optimum|imum|mode|imi[sz]er")
 _VARIES = Lazy(
     r"(?i)(?:function of|solv\w+ for|free of|independent of|depend\w* on|not involv\w+|constant in|respect to"
-    r"|find (?:every|all)(?: \w+)?)\W+§(\d+)"
+    r"|likelihood (?:of|for) the (?:rate|parameter|mean|variance|scale)|find (?:every|all)(?: \w+)?)\W+§(\d+)"
 )
 _OPTIMISED = Lazy(
     r"(?i)(?:(?:max|min|opt)imi[sz]\w+)[^.;§]{0,40}? (?:over|with respect to|in)(?: both)?((?:(?:[ ,]|and)+§\d+)+)"
@@ -165,6 +165,7 @@ class Cue:
     qualified: bool = False  # they say when it holds: "for small steps", "on average"
     circumstance: str = ""  # the phrase with no formula that opens its sentence: "off the diagonal"
     circumstantial: bool = False  # its sentence is about one case: "under the null", "at convergence"
+    names_variable: bool = False  # its sentence says what varies: "as a function of σ"
 
     @property
     def stipulates(self) -> bool:
@@ -203,6 +204,7 @@ def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
         qualified,
         opening[1] if (opening := _OPENING.match(before)) and not _NEUTRAL.search(opening[1]) else "",
         in_one_case,
+        _VARIES.search(before) is not None,
     )
 
 
