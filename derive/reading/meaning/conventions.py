@@ -92,11 +92,13 @@ def _sample_moment(node: Node, scope: Scope) -> Meaning | None:
 def _population_moment(node: Node, scope: Scope) -> Meaning | None:
     """The meaning of μ_X, σ_X, σ_XY, ρ_XY, or the μ of E[X - μ], where nothing gives the moments of X and Y."""
     letter, _, label = node.name.partition("_")
+    if letter not in (r"\mu", r"\sigma", r"\rho") or not scope.usage.averaged:
+        return None
     centred = [name for name, centre in scope.usage.centres if centre == node.name]
     is_bare = not label and len(centred) == 1 and node.name == r"\mu" and node.name not in scope.facts
     names = centred[0] if is_bare else readable(label).replace(",", "")
     rule = _MOMENTS.get((stem(letter), len(names)))
-    if not rule or letter[0] != "\\" or "{" in letter or not (names.isupper() and set(names) <= scope.usage.averaged):
+    if not rule or not (names.isupper() and set(names) <= scope.usage.averaged):
         return None
     is_stated = any(facts.law or facts.mean or facts.variance for facts in map(scope.about, names))
     if is_stated or node.name in scope.usage.variables or "parameter" in scope.about(node.name).traits:

@@ -67,14 +67,20 @@ class KindEvidence:
     averaged: set[str] = field(default_factory=set)  # names that an expectation is of, with no other
     outside: set[str] = field(default_factory=set)
     _owners: dict[tuple[str, ValueKind], str | None] = field(default_factory=dict)  # the results of `owner`
+    _kinds: dict[str, tuple[ValueKind, ...]] = field(default_factory=dict)  # and of `kinds`, by key
+    _seen: set[tuple[Node, bool]] = field(default_factory=set)  # a step repeats many of its parts
 
     def gather(self, trees: Iterable[Node]) -> None:
         self._owners.clear()
+        self._kinds.clear()
         for tree in trees:
             self._see(tree, False)
 
     def _see(self, node: Node, averaged: bool) -> None:
         """Record what a tree shows. `averaged` says that it stands within a moment."""
+        if node.op == "num" or (node, averaged) in self._seen:
+            return
+        self._seen.add((node, averaged))
         if node.op in _ARRAY_OPS:
             self.arrays = True
         if observe := _OBSERVERS.get(node.op):
@@ -190,7 +196,10 @@ class KindEvidence:
 
     def kinds(self, node: Node) -> tuple[ValueKind, ...]:
         """The kinds that a symbol, member or unknown function's value may have, the likeliest first."""
-        return self._kinds_by_traits(node) or self._kinds_by_notation(node) or self._kinds_by_usage(node)
+        if (entry := key(node)) not in self._kinds:
+            found = self._kinds_by_traits(node) or self._kinds_by_notation(node) or self._kinds_by_usage(node)
+            self._kinds[entry] = found
+        return self._kinds[entry]
 
     def _kinds_by_traits(self, node: Node) -> tuple[ValueKind, ...]:
         traits = self.scope.about(node.name).traits
