@@ -13,6 +13,7 @@ HARD = (
     "vacuous",
     "loose",
     "unseen-marks",
+    "special-values",
 )  # written so that many slips cannot be shown
 
 

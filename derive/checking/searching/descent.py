@@ -1,8 +1,10 @@
 """A local search for a counterexample to an inequality, from the world where it is tightest."""
 
+from flint import arb
+
 from derive.checking.worlds.conditions import holds
 from derive.checking.worlds.sampling import admits
-from derive.checking.worlds.values import FAILURES, each, entries
+from derive.checking.worlds.values import FAILURES, each, entries, equal, magnitude
 from derive.checking.worlds.world import Key, World
 from derive.reading.tree import Node
 
@@ -37,6 +39,19 @@ def descend(inequality: Node, margin: float, world: World, most_work: int) -> Wo
         if world.work > most_work:
             break
     return None
+
+
+def touches_nearby(inequality: Node, world: World) -> bool:
+    """Whether the sides are equal once the few numbers of a tight world are rounded to halves. Changes the world."""
+    keys = [key for key in world.values if _can_be_nudged(key, world) and isinstance(world.values[key], arb)]
+    if not 0 < len(keys) == len(world.values) <= 2 or any(magnitude(world.values[key]) > 10 for key in keys):
+        return False
+    for key in keys:
+        world.move(key, each(lambda item: arb(round(2 * float(item))) / 2, world.values[key]))
+    try:
+        return _is_admissible(world) and equal(*map(world, inequality.args))
+    except FAILURES:
+        return False
 
 
 def _can_be_nudged(key: Key, world: World) -> bool:

@@ -5,6 +5,7 @@ from derive.checking.worlds.world import USUAL, Style
 from derive.reading.tree import INEQUALITIES, MOMENTS, ZERO, Node, free_in, literal
 
 WORLDS = 6  # for a smooth equation
+LARGE_COUNT = 120
 
 _JUMPY = frozenset({"abs", "sign", "floor", "ceil", "relu", "max", "min", "argmax", "argmin", "rank"})
 
@@ -41,7 +42,16 @@ def special_styles(problem: Problem) -> list[Style]:
     if problem.test != "holds" or problem.solved or not problem.quantities:
         return []
     nodes = list(problem.conclusion.walk())
-    return [*_with_conditions_met(nodes), *_with_long_sums(nodes), *_extremes(problem.conclusion, nodes)]
+    extremes = [*_extremes(problem.conclusion, nodes), *_with_large_counts(problem)]
+    return [*_with_conditions_met(nodes), *_with_long_sums(nodes), *extremes]
+
+
+def _with_large_counts(problem: Problem) -> list[Style]:
+    """Styles for a bound in a count, which may hold for every small one: log n! ≤ 3n does up to 50."""
+    conclusion, quantities = problem.conclusion, problem.quantities.values()
+    has_count = any(quantity.is_size or "integer" in quantity.facts.traits for quantity in quantities)
+    is_plain = conclusion.name in INEQUALITIES and not conclusion.has("matmul", "pdf", "density", *MOMENTS)
+    return [Style(beyond=LARGE_COUNT), Style("alike", beyond=LARGE_COUNT)] * (has_count and is_plain)
 
 
 def _with_conditions_met(nodes: list[Node]) -> list[Style]:

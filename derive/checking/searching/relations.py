@@ -157,8 +157,10 @@ def _to_order(problem: Problem, world: World) -> bool:
         if 0 < bounds[1] < bounds[0] / 4:
             if rights[1] > 0 and lefts[1] / rights[1] > 4 * lefts[0] / rights[0]:
                 raise Undecidable("the error term on the right is smaller than the one on the left", "keep the larger")
-            growth = 0.9 if problem.extra[0].name == "o" else 4
-            return bool(gaps[1] / bounds[1] <= growth * gaps[0] / bounds[0] + 2.0**-40)
+            before, after = gaps[0] / bounds[0], gaps[1] / bounds[1] - 2.0**-40
+            if problem.extra[0].name != "o" and 1.05 * before < after <= 4 * before:
+                raise Undecidable("the error may grow slowly past its O term, as a logarithm does", "widen the O term")
+            return bool(after <= (0.9 if problem.extra[0].name == "o" else 4) * before)
     raise Undecidable("it is not clear what is small in the O term", "say which variable tends to zero or infinity")
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from flint import arb
 
-from derive.checking.searching.descent import descend, margin_of
+from derive.checking.searching.descent import descend, margin_of, touches_nearby
 from derive.checking.searching.independence import weakened
 from derive.checking.searching.plans import plan, special_styles
 from derive.checking.searching.relations import TESTS, Problem, law_moments, same_equation
@@ -39,7 +39,8 @@ from derive.checking.worlds.world import (
     Undeclared,
     World,
 )
-from derive.reading.tree import INEQUALITIES, INFINITY, MOMENTS, OPTIMA, Node, conjunction, make, minus
+from derive.reading.facts import Facts
+from derive.reading.tree import INEQUALITIES, INFINITY, MOMENTS, ZERO, OPTIMA, Node, conjunction, make, minus
 
 OVERHEAD = 40  # the work of making a world
 LEAST_WORLDS = 3  # that must have a value, for anything to count as tested
@@ -144,14 +145,29 @@ class Search:
                     return Result("unknown", reason="this fails for some matrices that lack full rank")
                 return Result("fails", found)
         near = descend(self.problem.conclusion, *self.closest, ENOUGH_WORK) if self.closest else None
+        if not near and self.closest and self.problem.conclusion.name in ("<", ">"):
+            self.touches |= touches_nearby(self.problem.conclusion, self.closest[1])
         return Result("fails", near) if near else None
 
     def _without_a_counterexample(self) -> Result:
         if unmet := self._unmet():
             return Result("unknown", reason=f"no values were found that put {unmet} to the test")
+        free = (quantity for name, quantity in self.problem.quantities.items() if name in self.problem.conclusion.free)
+        if self.diverges and all(has_domain(quantity.facts) or quantity.is_size for quantity in free):
+            reason = "this has no finite value for some of the values that the text allows"
+            return Result("unknown", reason=reason, remedy=Unbounded.remedy)
+        if self.problem.conclusion.name in ("<", ">") and self._has_no_edges():
+            return Result(
+                "unknown", reason="the sides may be equal in a special case", remedy="write ≤ or ≥, or rule it out"
+            )
         if self.touches:
             return Result("unknown", reason="the two sides are equal for some values, so the inequality is not strict")
         return Result("holds", reason=self._proviso())
+
+    def _has_no_edges(self) -> bool:
+        """Whether it is about functions or events, for which no world is a degenerate one such as a line or A = B."""
+        has_events = any("event" in quantity.facts.traits for quantity in self.problem.quantities.values())
+        return not self.premises and (has_events or self.problem.conclusion.has("call"))
 
     def _unmet(self) -> str:
         """A condition that came out the same in every world, though nothing that the text says makes it so."""
@@ -343,8 +359,12 @@ def cancelled_names(problem: Problem) -> list[str]:
     return [
         name
         for name, quantity in quantities
-        if not (quantity.is_size or quantity.facts.bounds or quantity.facts.traits & _REGULAR)
+        if not (quantity.is_size or _bounds_exclude_zero(quantity.facts) or quantity.facts.traits & _REGULAR)
     ]
+
+
+def _bounds_exclude_zero(facts: Facts) -> bool:
+    return bool(facts.bounds) and (">=", ZERO) not in facts.bounds
 
 
 def _is_rearranged(problem: Problem, budget: Budget) -> bool:

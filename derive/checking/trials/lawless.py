@@ -1,4 +1,4 @@
-"""Ask a question about moments without the laws that the text has stated. What holds for any law holds for those."""
+"""Ask about moments without some laws that the text has stated. What holds for any law holds for those."""
 
 from dataclasses import replace
 
@@ -27,6 +27,19 @@ def without_laws(question: Question, scope: Scope) -> Question | None:
         if _has_law(scope.about(name)) or name in defined & averaged
     }
     return replace(question, facts=(*question.facts, *facts.items())) if facts or defined else None
+
+
+def observed_data(tree: Node, scope: Scope) -> dict[str, Facts]:
+    """The data of each posterior whose moment is asked for, as numbers. Their own law is in terms of the parameter."""
+    moments = (node for node in tree.walk() if node.op in MOMENTS and node.args[-1].op == "given")
+    return {
+        name: replace(_lawless(facts), traits=facts.traits - {"random"} | {"constant"})
+        for node in moments
+        for parameter in node.args[0].free
+        if (posterior := scope.about(parameter).law)
+        for name in node.args[-1].free & posterior.free
+        if (law := (facts := scope.about(name)).law) and parameter in law.free
+    }
 
 
 def _has_law(facts: Facts) -> bool:

@@ -13,6 +13,7 @@ from derive.checking.trials.chains import ONLY_THROUGH, as_plain_chain, dependen
 from derive.checking.trials.dependence import unmoved, with_hidden_dependence
 from derive.checking.trials.difference import difference, is_faithful, without_shared_terms
 from derive.checking.trials.differentials import without_differentials
+from derive.checking.trials.lawless import observed_data
 from derive.checking.trials.presumptions import listed
 from derive.checking.trials.questions import Question
 from derive.checking.trials.strays import strays
@@ -329,6 +330,8 @@ def _scope_for(question: Question, view: View, scope: Scope) -> Scope:
     if BARE in view.flipped:
         scope = scope.without(free_in(trees))
     scope = scope.including(dict(question.facts)) if question.facts else scope
+    if question.conclusion.has(*MOMENTS) and (observed := observed_data(question.conclusion, scope)):
+        scope = scope.including(observed)
     if question.later:
         scope = scope.copy()
         for definition in question.later:
@@ -402,16 +405,21 @@ def _shapes_of_defined(trees: Sequence[Node], scope: Scope) -> dict[str, Facts]:
 
 
 def numbers_on_both_sides(question: Question, scope: Scope) -> list[Definition]:
-    """The values that were given to names which the step carries along. It works with the names, not the values."""
+    """The values that were given to names which the step carries along. It works with the names, not the values.
+
+    A name is also carried from the law that has it. For a function's own variable, any value is only one point.
+    """
     conclusion, table = question.conclusion, scope.definitions.table
     before = free_in(question.premises or conclusion.args[:1])
+    before |= {name for own in before for name in scope.about(own).names} if conclusion.has(*MOMENTS) else set()
+    variables = {node.args[1].name for node in conclusion.walk() if node.op == "diff" and node.args[0].op == "call"}
     shared = before & free_in([conclusion] if question.premises else conclusion.args[1:])
     found = (definition for name in sorted(shared) for definition in table.get(name, ())[:1])
     return [
         definition
         for definition in found
         if definition.name.op == "sym"
-        and not definition.body.free
+        and (not definition.body.free or definition.name.name in variables)
         and not definition.body.has("matrix", "tuple", "eye", "ones")
     ]
 

@@ -6,7 +6,7 @@ Where two of them differ only by an offset, a power or a mark, the step may turn
 from collections.abc import Iterator
 
 from derive.reading.names import light, stem
-from derive.reading.tree import INEQUALITIES, OPTIMA, Node
+from derive.reading.tree import INEQUALITIES, OPTIMA, Node, sym
 
 _MOMENTS = ("E", "Var", "Cov")
 _MARKS = ("neg", "prime", "dots")
@@ -24,8 +24,10 @@ def _scripts(written: Node) -> Iterator[Node]:
             yield from (part for arg in node.args if arg.op == "given" for part in _conditions(arg))
         elif node.op == "integral" and node.args[3].op == "nothing" and node.args[2].op == "sup":
             yield node.args[2]
-        elif node.op in OPTIMA and (node.args[1].op == "sym" or node.args[1].name in INEQUALITIES):
+        elif node.op in OPTIMA and node.args[1].name in INEQUALITIES:
             yield node.args[1]
+        elif node.op in OPTIMA and node.args[1].op == "sym":  # it differs only from a range
+            yield sym(stem(node.args[1].name))
         elif node.op == "given" and node.name.startswith(";"):
             yield node.args[-1]
 

@@ -13,7 +13,7 @@ from derive.reading.tree import OPTIMA, TWO, ZERO, Node, make
 MAX_SITES = 10
 MAX_WORK = 12_000
 MAX_SOLVING = 60_000  # where a world must first be found that meets some conditions
-_FORGIVING = ("diff", "limit", "Var", "Cov", *OPTIMA)  # a constant under one of these may well change nothing
+_FORGIVING = ("diff", "limit", "at", "Var", "Cov", *OPTIMA)  # a constant under one of these may well change nothing
 
 
 def is_flat(attempt: Attempt) -> bool:

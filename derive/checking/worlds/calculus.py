@@ -257,12 +257,14 @@ def limit(node: Node, world: World) -> Value:
     target = world.number(point)
     signs = [1 if target > 0 else -1] if not target.is_finite() else {"+": [1], "-": [-1]}.get(node.name, [1, -1])
     found: list[Value] = []
+    # One point is odd and one even, or (-1)^n would settle; and for a wave, one is not whole.
+    offset = 1.375 if any(part.name in ("sin", "cos") for part in body.walk()) and variable.name not in "nkm" else 1
     with world.binding((variable.name,)) as assign:
         for sign in signs:
             try:
                 near = []
                 for bits in (112, 128):
-                    far = arb(2) ** bits + (bits < 128)  # one odd and one even, or (-1)^n would settle
+                    far = arb(2) ** bits + (bits < 128) * offset
                     assign(target + sign * arb(2) ** -bits if target.is_finite() else sign * far)
                     near.append(finite(world(body)))
             except Undefined:

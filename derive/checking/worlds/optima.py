@@ -13,6 +13,7 @@ from derive.checking.worlds.conditions import key_of
 from derive.checking.worlds.roots import STEP
 from derive.checking.worlds.sampling import admits, has_domain, limits
 from derive.checking.worlds.values import (
+    Unbounded,
     Undecidable,
     Undefined,
     Value,
@@ -28,6 +29,7 @@ from derive.reading.facts import Trait
 from derive.reading.tree import Node, literal
 
 _STRUCTURE = frozenset({"orthonormal", "symmetric", "diagonal", "integer"})
+_KINKED = frozenset({"abs", "norm", "max", "min", "relu"})
 
 
 class NoOptimum(Undefined):
@@ -113,9 +115,12 @@ def optimum(node: Node, world: World) -> Value:
 
 def _on_a_line(goal: Objective) -> list[list[arb]]:
     low, high, excluded = limits(goal.world, goal.facts[0])
-    if not has_domain(goal.facts[0]) and goal.world.style.undeclared != "real" or goal.variables[0].op == "pow":
+    is_narrowed = not has_domain(goal.facts[0]) and goal.world.style.undeclared != "real" and _needs_a_sign(goal)
+    if is_narrowed or goal.variables[0].op == "pow":
         low, high, excluded = max(low, 0), 1 if goal.world.style.undeclared == "unit" else high, {*excluded, 0, 1}
     stationary = roots.zeros(lambda x: goal.gradient([x])[0], low, high, jumps=True) or []
+    if any(part.name in _KINKED for part in goal.body.walk()):  # a difference places a kink only to within its step
+        stationary = [x + arb(0, 2 * STEP) for x in stationary]
     ends = [arb(end) for end in (low, high) if abs(end) < inf and end not in excluded]
     scored = [(value, x) for x in [*stationary, *ends] if (value := roots.tried(lambda x: goal([x]), x)) is not None]
     if not scored:
@@ -126,12 +131,27 @@ def _on_a_line(goal: Objective) -> list[list[arb]]:
         return (value := roots.tried(lambda x: goal([x]), x)) is not None and value > top
 
     if any(map(is_higher, roots.grid(low, high)[::2])):
-        raise NoOptimum
+        raise Unbounded("no single best point was found")
     written = sorted({float(number) for part in goal.body.walk() if (number := literal(part))})
     if any(is_higher(arb(x)) for size in written for x in (size, -size) if low < x < high):
         raise Undecidable("the objective has a narrow peak that the search does not find")
     best = [x for value, x in scored if value.overlaps(top)]
     return [[x] for at, x in enumerate(best) if not any(x.overlaps(other) for other in best[:at])]
+
+
+def _needs_a_sign(goal: Objective) -> bool:
+    """Whether the variable stands where not every number may: under a logarithm, a root, a power or a fraction bar."""
+    name = goal.keys[0][0]
+    places = (
+        part.args[1] if part.op == "div" else part.args[0]
+        for part in goal.body.walk()
+        if part.op == "div" or part.name in ("log", "sqrt") or part.op == "pow" and not _is_whole(part.args[1])
+    )
+    return goal.body.has("density") or any(name in place.free for place in places)
+
+
+def _is_whole(exponent: Node) -> bool:
+    return exponent.op == "num" and exponent.name.isdigit()
 
 
 def _from_many_starts(goal: Objective) -> list[list[arb]]:
