@@ -175,6 +175,8 @@ def _advance(link: Link, step: Step) -> None:
     head, left, right = chain.head.readable, link.left.readable, link.right.readable
     chain.last, chain.previous, chain.before_last = link.right, step, link.left if link.sign in EQUALS else None
     chain.names |= left.free if left else set()
+    if right and right.has("integral"):  # an evaluation bar on the next row is in its variable
+        link.scope.active = next(node.args[1] for node in right.walk() if node.op == "integral")
     link.context.met |= {light(name) for side in (left, right) if side for name in side.free}
     if link.first:
         chain.is_condition = step.verdict in ("given", "undecided") and not (head and is_name(head))

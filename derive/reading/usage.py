@@ -25,7 +25,7 @@ Topic = Literal[
     Literal["natural logarithms", "bits", "summation convention", "numerator layout", "column gradients", "primes"],
     Literal["differentials", "held fixed", "solving", "one root", "all roots", "digamma", "standard normal"],
     Literal["probability", "densities", "unnormalised", "flat prior", "information"],
-    Literal["Markov", "time series", "conditional independence", "independent sample"],
+    Literal["Markov", "hidden states", "time series", "conditional independence", "independent sample"],
     # These are seen in the formulas, not in the prose.
     Literal["transposes", "squared means", "d after a matrix", "E is a function", "remainders"],
 ]
@@ -67,6 +67,7 @@ _TOPICS: dict[Topic, str] = {
     "basis vectors": r"(standard|canonical|unit|coordinate) (basis|vector)|basis vector",
     "densities": r"\bdensit(y|ies)\b|\bp\.?[dm]\.?f\b|mass function|likelihood|fisher information",
     "information": r"entropy|mutual information|information gain",
+    "hidden states": r"hidden (?:markov|states?)|\bhmms?\b",
     "Markov": r"markov|\bhmms?\b|kalman|state[- ]space|\bfiltering\b",
     "conditional independence": r"conditional(ly)? independen|na[iï]ve bayes",
     "independent sample": r"\bi\.? ?i\.? ?d\b|random sample|(?<!not )(?<!linearly )\bindependen(t|ce|tly)\b(?! var)",

@@ -23,7 +23,9 @@ NEUTRAL = (
 HEADINGS = {"tex": r"\section*{{Problem {}}}", "md": "## Problem {}", "txt": "Problem {}."}
 # Letters with no meaning by convention. Others have one that a reader relies on, such as e, the index i or a scale σ.
 PLAIN_LETTERS = ("ab", "uv", "ABCM")
-MATHS = re.compile(r"\$\$.*?\$\$|\$.*?\$|\\\[.*?\\\]|\\begin\{((?:align|eq|gather)\w*\*?)\}.*?\\end\{\1\}", re.DOTALL)
+MATHS = re.compile(
+    r"\$\$.*?\$\$|\$.*?\$|\\\[.*?\\\]|\\begin\{((?:align|eq|gather|multline)\w*\*?)\}.*?\\end\{\1\}", re.DOTALL
+)
 WORD_OR_LETTER = re.compile(r"\\(?:begin|end|text\w*|mathrm|operatorname|label|eqref|tag)\*?\{[^}]*\}|\\[A-Za-z]+|.")
 
 

@@ -83,7 +83,8 @@ def _ask(link: Link, rules: Sequence[Definition]) -> Ask:
 
 
 def _is_usable(link: Link, rule: Definition, part: Node) -> bool:
-    if rule in link.chain.equations or any(link.scope.about(name).denied for name in part.free):
+    is_unrolled = rule.recurs and rule.reliability is Reliability.STATED and part != rule.name
+    if rule in link.chain.equations and not is_unrolled or any(link.scope.about(name).denied for name in part.free):
         return False  # what it rested on may have been withdrawn
     if rule.reliability is Reliability.UNCHECKED and {rule.name, rule.body} == set(link.sides):
         return False  # an undecided equation does not confirm its own copy

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from derive.checking.searching.relations import Problem
 from derive.checking.worlds.values import Undecidable
+from derive.reading.degrees import degree_in
 from derive.reading.facts import Facts, Quantity
-from derive.reading.tree import MOMENTS, ZERO, Node, literal, make, relation, sym
+from derive.reading.tree import MOMENTS, ZERO, Node, make, relation, sym
 
 _WEAKER = frozenset({"uncorrelated", "pairwise", "conditionally independent"})
-_LINEAR = frozenset({"add", "neg", "transpose", "matrix", "row", "sum", "stack", "entry", "given"})
 
 
 def weakened(problem: Problem) -> Problem:
@@ -47,20 +47,4 @@ def _dependent(facts: Facts) -> Facts:
 def _order(moment: Node, random: frozenset[str]) -> float:
     if moment.op == "P" or moment.args[-1].op == "given":
         return float("inf")
-    return max(_degree(arg, random) for arg in moment.args) * (1 if moment.op == "E" else 2)
-
-
-def _degree(node: Node, random: frozenset[str]) -> float:
-    """The degree of a tree as a polynomial in all the random variables."""
-    if random.isdisjoint(node.free) or node.op in MOMENTS:
-        return 0
-    if node.op in ("sym", "member"):
-        return 1
-    degrees = [_degree(arg, random) for arg in node.args]
-    if node.op == "pow" and (power := literal(node.args[1])) is not None and power > 0:
-        base = node.args[0]
-        return float(power) * (_degree(base.args[0], random) if base.name == "norm" and power == 2 else degrees[0])
-    if node.op in ("mul", "matmul", "hadamard"):
-        return sum(degrees)
-    is_linear = node.op in _LINEAR or node.op == "div" and not degrees[1] or node.name in ("tr", "diag")
-    return max(degrees) if is_linear or not any(degrees) else float("inf")
+    return max(degree_in(arg, random) for arg in moment.args) * (1 if moment.op == "E" else 2)

@@ -40,7 +40,7 @@ from derive.checking.worlds.world import (
     World,
 )
 from derive.reading.facts import Facts
-from derive.reading.tree import INEQUALITIES, INFINITY, MOMENTS, ZERO, OPTIMA, Node, conjunction, make, minus
+from derive.reading.tree import INEQUALITIES, INFINITY, MOMENTS, OPTIMA, ZERO, Node, conjunction, make, minus
 
 OVERHEAD = 40  # the work of making a world
 LEAST_WORLDS = 3  # that must have a value, for anything to count as tested

@@ -90,13 +90,15 @@ def _signed(problem: Problem) -> list[str]:
 
 
 def _is_positive_by_convention(name: str, problem: Problem, scope: Scope) -> bool:
-    """Whether its letter is that of a scale or rate, or it is alone under a root or log, and is not solved for."""
+    """Whether it is not solved for, and is a scale or rate by its letter, alone under a root or log, or a radius."""
     if problem.solved and name in problem.unknowns[:1] and stem(name) != "sigma":
         return False
     trees = (problem.conclusion, *problem.solved)
     roots = (node for tree in trees for node in tree.walk() if node.op == "fn" and node.name in ("sqrt", "log"))
+    events = (node for tree in trees if tree.has("P") for side in tree.args for node in side.walk() if node.op == "rel")
     return (
         stem(name) in _POSITIVE_LETTERS
+        or any(event.args[0].name in ("abs", "norm") and event.args[1].name == name for event in events)
         or name in scope.usage.counts
         or any(root.args[0].name == name for root in roots)
     )

@@ -64,7 +64,7 @@ def multiplied_capitals(conclusion: Node, quantities: Mapping[str, Quantity], sc
     capitals = {
         name
         for name, quantity in quantities.items()
-        if len(name) == 1 and name.isupper() and not (quantity.is_size or scope.is_declared(name))
+        if name[0].isupper() and name[1:2] in ("", "_") and not (quantity.is_size or scope.is_declared(name))
     }
     products = (capitals & node.free for node in conclusion.walk() if node.op == "mul" and not node.has("matmul"))
     names = {name for product in products if len(product) > 1 for name in product}

@@ -3,12 +3,13 @@
 from functools import partial
 from math import inf
 
+from derive.reading.degrees import degree_in
 from derive.reading.facts import ANY, Trait
 from derive.reading.names import stem
 from derive.reading.shapes.arrays import Typed
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dims, ShapeError
 from derive.reading.shapes.inference import Inference
-from derive.reading.tree import INEQUALITIES, MOMENTS, ONE, TWO, ZERO, Node, make, minus, relation
+from derive.reading.tree import INEQUALITIES, ONE, ZERO, Node, make, minus, relation
 
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
@@ -36,7 +37,7 @@ def _limit_independence(inference: Inference, moment: Node) -> None:
     if not errors:
         return
     is_second_stated = len(errors) == 1 and all("homoscedastic" in facts[name].traits for name in errors)
-    degrees = [_degree(arg, errors) for arg in moment.args]
+    degrees = [degree_in(arg, errors) for arg in moment.args]
     needed = {"E": degrees[0], "Var": 2 * degrees[0], "Cov": sum(degrees[:2])}.get(moment.op, inf)
     is_beyond = needed > 1 + is_second_stated or moment.args[-1].op == "given" and degrees[-1]
     for name in errors:
@@ -46,21 +47,6 @@ def _limit_independence(inference: Inference, moment: Node) -> None:
             # Worlds drop an independence that has either trait. They keep a zero covariance, but not for a family.
             weaker: Trait = "conditionally independent" if facts[name].indices else "uncorrelated"
             inference.structure[name] = inference.structure.get(name, frozenset()) | {weaker}
-
-
-def _degree(node: Node, names: frozenset[str]) -> float:
-    """The degree of an untyped tree as a polynomial in these random variables."""
-    if names.isdisjoint(node.free) or node.op in MOMENTS:
-        return 0
-    if node.op in ("sym", "member"):
-        return 1
-    degrees = [_degree(arg, names) for arg in node.args]
-    if node.op == "pow" and node.args[1] == TWO:
-        return 2 * (_degree(node.args[0].args[0], names) if node.args[0].name == "norm" else degrees[0])
-    if node.op in ("mul", "dot", "inner"):
-        return sum(degrees)
-    is_linear = node.op in ("add", "neg", "transpose", "sum", "entry") or node.op == "div" and not degrees[1]
-    return max(degrees) if is_linear or node.name == "tr" else inf
 
 
 def _indicator_of_all(event: Node) -> Node | None:

@@ -154,7 +154,7 @@ def _statement(
             for other in second
         )
         or "Markov" in topics
-        and all(_is_screened_off(first, other, known) for other in second)
+        and all(_is_screened_off(first, other, known, notation) for other in second)
         or "conditional independence" in topics
         and bool(known)
         and len({letter_of(each) for each in first + second}) == 1
@@ -185,9 +185,11 @@ def _is_other_data(of: list[Node], other: Node, given: list[Node], notation: Not
     return not is_sequence and letter_of(other) in {"d", "data", *map(letter_of, of + given)}
 
 
-def _is_screened_off(of: list[Node], other: Node, given: list[Node]) -> bool:
+def _is_screened_off(of: list[Node], other: Node, given: list[Node], notation: Notation) -> bool:
     """Whether a state that is given lies between the variables, as in a hidden Markov model."""
     letters = {letter_of(each) for each in (*of, other, *given)}
+    usage = notation.scope.usage
+    letters |= usage.indexed if "hidden states" in usage.topics else set()  # the step may have the observations alone
     hidden = next((letter for letter in _HIDDEN_FIRST if letter in letters), letter_of(of[0]))
     runs = [run_of(each) for each in (*of, other)]
     for state in (run for each in given if letter_of(each) == hidden and (run := run_of(each))):
