@@ -30,6 +30,8 @@ def advised(doubt: Doubt, question: Question, link: Link) -> Doubt:
     sides = (conclusion.args[0], conclusion.args[-1]) if conclusion.op == "rel" else (conclusion, conclusion)
     changed = (question.premises[-1], conclusion) if question.premises else changed_parts(*sides)
     doubt = _about_a_name(doubt, changed, link) if doubt.name else _about_a_part(doubt, changed)
+    if doubt.code == "too-costly" and link.scope.is_unfollowed and not doubt.is_placed:
+        doubt = replace(doubt, message=f"{doubt.message} (less is spent after several undecided steps)")
     if doubt.code not in (*_SETTLED_BY_EQUATION, *_SETTLED_BY_REWRITING) or doubt.is_plain:
         return doubt
     is_equation = not question.premises and question.test == "holds" and conclusion.name == "="
@@ -94,7 +96,9 @@ def _through_a_definition(doubt: Doubt, written: Iterable[Node], definitions: De
     if not (traced := _bringing_in(light(doubt.name), written, definitions)):
         return doubt
     shown, name = source_of(traced[0]), readable(doubt.name)
-    message = f"{shown} was defined in terms of {name}, and with that written out, {doubt.message}"
+    message = (
+        f"{shown} was defined in terms of {name}, and nothing that was read relates {name} to the rest of this step"
+    )
     remedy = f"define {shown} again if it means something else here, or state the equation for {name} that this uses"
     return replace(doubt, message=message, remedy=remedy, source=traced[1].source or doubt.source)
 

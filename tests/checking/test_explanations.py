@@ -116,3 +116,34 @@ def test_the_assume_option_supplies_what_a_step_needs(formula, too_little, enoug
     assert "0 tested" in capsys.readouterr().out
     assert main(["check", "--strict", "--assume", f"{too_little}, {enough}", str(path)]) == 0
     assert "1 tested" in capsys.readouterr().out
+
+
+def undecided_in(text):
+    return [each for each in derive.check(text, format="tex").steps if each.verdict == "undecided"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (r"c + W (X^T X)^{-1} X^T y", r"c + W b"),
+        (r"\sum_{i=1}^n (y_i - m_i)^2", r"\sum_{i=1}^n (y_i - a - b x_i)^2"),
+        (r"\frac{1}{n} \sum_{i=1}^n E[(U_i - m)^2]", r"\frac{1}{n} \sum_{i=1}^n v^2"),
+    ],
+)
+def test_stating_the_equation_that_a_hint_asks_for_settles_the_step(before, after):
+    chain = rf"\begin{{align*}} Q &= {before} \\ &= {after} \end{{align*}}"
+    (found,) = undecided_in(chain)
+    equation = found.hint.removeprefix("it holds if ").partition(": state")[0]
+    assert derive.check(f"Suppose that ${equation}$. Then {chain}", format="tex").steps[-1].verdict == "tested"
+
+
+def test_an_undecided_step_lists_the_names_that_nothing_relates():
+    (found,) = undecided_in(r"\begin{align*} Q &= c + u v \\ &= c + 2 r + s \end{align*}")
+    assert "r and s in place of u and v" in found.message
+
+
+def test_no_hint_equates_the_objectives_of_two_optima():
+    (found,) = undecided_in(
+        r"\[ z = \arg\max_{A \subset B} \prod_i f_i(A) = \arg\max_{A \subset B} \sum_i \ln f_i(A) \]"
+    )
+    assert r"holds if \prod" not in found.hint

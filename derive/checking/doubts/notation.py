@@ -161,7 +161,7 @@ def _not_understood(part: Node) -> Doubt:
     assert part.span
     shown, reason = quoted(part.span), part.args[0].name
     message = f"{shown} is not understood" if "not understood" in reason else f"{shown} is not understood: {reason}"
-    if _DOTS.search(shown):
+    if _DOTS.search(part.span.text):
         return Doubt("unreadable", message, r"write the dots as a \sum or \prod, or with an index", is_placed=True)
     return Doubt("unreadable", message, "write it in plainer notation, or give it a letter", is_placed=True)
 

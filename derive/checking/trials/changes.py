@@ -6,7 +6,7 @@ from derive.checking.trials.difference import Pair, difference
 from derive.checking.trials.edits import MAX_QUOTED, quoted, shortened
 from derive.reading.blocks import Span
 from derive.reading.names import light
-from derive.reading.tree import ZERO, Node
+from derive.reading.tree import OPTIMA, ZERO, Node
 
 MAX_EQUATIONS = 2
 LONGEST = 120  # characters, in one side of an equation
@@ -14,14 +14,16 @@ LONGEST = 120  # characters, in one side of an equation
 
 def changed_parts(left: Node, right: Node) -> Pair:
     """The smallest parts that differ, short of those that no one would equate: a value with its own mean, say."""
-    narrowest = difference(left, right)
+    narrowest = difference(left, right, lambda node: node.op not in OPTIMA)  # their objectives need not be equal
     if not _is_lopsided(*narrowest):
         return narrowest
     return difference(left, right, lambda node: node.op == "add")
 
 
 def _is_lopsided(left: Node, right: Node) -> bool:
-    """Whether one is a moment of the other, or only one has a transposed or unit matrix among its factors."""
+    """Whether they are two numbers, one is the mean of the other, or one is what is left of a matrix product."""
+    if left.op == right.op == "num":
+        return True
     if any(a.op == "E" and a.args[0] == b for a, b in ((left, right), (right, left))):
         return True
     return any(a.op == "mul" and a.has("eye") and b.size <= 3 for a, b in ((left, right), (right, left)))
