@@ -11,10 +11,9 @@ from derive.checking.trials.presumptions import listed
 from derive.checking.trials.questions import Question
 from derive.reading.definitions import Definition, Definitions, is_name
 from derive.reading.names import light, readable
-from derive.reading.tree import MOMENTS, NAMED, OPTIMA, Node
+from derive.reading.tree import MOMENTS, NAMED, OPTIMA, ZERO, Node
 from derive.reading.usage import INDEX_LETTERS
 
-SHORT = 100  # characters: a longer step is not worth quoting back as the equation that it needs
 MAX_TRACED = 30  # names, in the search for the definition that brings one in
 MAX_LISTED = 3
 _HARD = ("integral", "over", "limit", "diff", *sorted(OPTIMA), *MOMENTS, "sum", "prod", "call", "fn", "pow", "div")
@@ -22,6 +21,7 @@ _WRAPPERS = ("call", *MOMENTS)
 _SETTLED_BY_EQUATION = ("needs-definition", "unknown-law", "unread-statement", "distant-fact", "no-value")
 _SETTLED_BY_REWRITING = ("too-costly", "unreadable", "unknown-shape", "unknown-range")
 _IMPOSED = 'if the line is a definition, an assumption or a quoted result, put "define" or "assume" before it'
+_KNOWN = 'if the step is a known result, state it before the chain, after "assume"'
 
 
 def advised(doubt: Doubt, question: Question, link: Link) -> Doubt:
@@ -30,6 +30,8 @@ def advised(doubt: Doubt, question: Question, link: Link) -> Doubt:
     sides = (conclusion.args[0], conclusion.args[-1]) if conclusion.op == "rel" else (conclusion, conclusion)
     changed = (question.premises[-1], conclusion) if question.premises else changed_parts(*sides)
     doubt = _about_a_name(doubt, changed, link) if doubt.name else _about_a_part(doubt, changed)
+    if doubt.code in ("needs-definition", "unknown-law") and link.scope.usage.foreign:
+        doubt = replace(doubt, message=f"{doubt.message} (only English prose is read)")
     if doubt.code == "too-costly" and link.scope.is_unfollowed and not doubt.is_placed:
         doubt = replace(doubt, message=f"{doubt.message} (less is spent after several undecided steps)")
     if doubt.code not in (*_SETTLED_BY_EQUATION, *_SETTLED_BY_REWRITING) or doubt.is_plain:
@@ -37,13 +39,13 @@ def advised(doubt: Doubt, question: Question, link: Link) -> Doubt:
     is_equation = not question.premises and question.test == "holds" and conclusion.name == "="
     needed = needed_equations(*sides) if is_equation else ""
     own = doubt.remedy or "add a line that works out that part"
-    if needed and (changed != sides or not link.first and len(needed) <= SHORT):
-        remedy = f"it holds if {needed}: state that before this step"
+    if needed and (changed != sides or " and " in needed):  # the whole step is not worth quoting back
+        remedy = f"it holds if {needed}: check that, and state it before this step"
         return replace(doubt, remedy=f"{remedy}, or {own}" if doubt.code in _SETTLED_BY_REWRITING else remedy)
-    if doubt.name and is_equation and not link.first and (turn := turning(light(doubt.name), *changed)):
+    if doubt.name and is_equation and not link.first and (turn := turning(light(doubt.name), *changed, sides)):
         return replace(doubt, remedy=f"state the equation that turns {turn[0]} into {turn[1]}")
     if not link.first or question.premises:
-        return replace(doubt, remedy=own)
+        return replace(doubt, remedy=f"{own}; {_KNOWN}" if is_equation else own)
     is_named = sides[0].op in (*NAMED, *MOMENTS)  # such a line most often says what the name stands for
     return replace(doubt, remedy=f"{_IMPOSED}; if not, {own}" if is_named else f"{own}; or, {_IMPOSED}")
 
@@ -53,6 +55,8 @@ def _about_a_name(doubt: Doubt, changed: tuple[Node, Node], link: Link) -> Doubt
     name, definitions = light(doubt.name), link.scope.definitions
     nodes = [node for side in changed for node in side.walk() if node.span]
     holders = [node for node in nodes if node.op in (*NAMED, *_WRAPPERS) and name in map(light, node.free)]
+    if not holders and not _bringing_in(name, (node for node in nodes if is_name(node)), definitions):
+        return _unrelated(doubt, changed) if doubt.code == "needs-definition" else doubt
     if not holders:
         return _through_a_definition(doubt, [node for node in nodes if is_name(node)], definitions)
     part = holders[0]
@@ -70,6 +74,11 @@ def _about_a_name(doubt: Doubt, changed: tuple[Node, Node], link: Link) -> Doubt
 def _unrelated(doubt: Doubt, changed: tuple[Node, Node]) -> Doubt:
     """The doubt, reworded to list the names that only one side has."""
     lost, gained = _only_in(*changed), _only_in(*changed[::-1])
+    if lost and changed[1] == ZERO:
+        message = f"nothing that was read makes {source_of(changed[0]) or 'the left side'} zero"
+        return replace(
+            doubt, message=message, remedy="first state the equation that this rearranges or puts values into"
+        )
     if lost and gained:
         message = f"this has {gained} in place of {lost}, and nothing that was read relates them"
         return replace(doubt, message=message, remedy=f"first state the equation that relates {gained} to {lost}")

@@ -133,7 +133,7 @@ def undecided_in(text):
 def test_stating_the_equation_that_a_hint_asks_for_settles_the_step(before, after):
     chain = rf"\begin{{align*}} Q &= {before} \\ &= {after} \end{{align*}}"
     (found,) = undecided_in(chain)
-    equation = found.hint.removeprefix("it holds if ").partition(": state")[0]
+    equation = found.hint.removeprefix("it holds if ").partition(": check")[0]
     assert derive.check(f"Suppose that ${equation}$. Then {chain}", format="tex").steps[-1].verdict == "tested"
 
 

@@ -59,7 +59,12 @@ def distant(case: Case) -> Iterator[Doubt]:
         shown = text_of(name, readable(name.name) or "a part of it")
         if definition.reliability is Reliability.UNCHECKED and case.attempt.view.depth != "all":
             message = f"this does not agree with an earlier value of {shown}, which is itself undecided"
-            yield Doubt("distant-fact", message, "settle that step first", source=definition.source)
+            yield Doubt(
+                "distant-fact",
+                message,
+                'if that step is a definition or a known result, put "define" or "assume" before it',
+                source=definition.source,
+            )
         elif not definition.body.free and name.op == "sym" and _keeps_letters(case):
             message = f"this does not hold with the number that was given for {shown}"
             yield Doubt("distant-fact", message, f"say what {shown} stands for here", source=definition.source)

@@ -200,7 +200,10 @@ def unknown_law(case: Case) -> Iterator[Doubt]:
         if one_sided and not (facts.mean or facts.variance) and not (before and after and case.scope.is_settled(name)):
             shown = readable(name)
             yield Doubt(
-                "unknown-law", f"this depends on the law of {shown}", f"state the law or the moments of {shown}"
+                "unknown-law",
+                f"this depends on the law of {shown}",
+                f"state the law or the moments of {shown}",
+                name=name,
             )
 
 

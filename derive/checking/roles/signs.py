@@ -27,7 +27,9 @@ from derive.reading.usage import ALWAYS_INDICES, COUNTERS
 _NOT_CHECKED = (r"\to", r"\gets", r"\perp", r"\ll", r"\gg", r"\succ", r"\succeq", r"\prec", r"\preceq", r"\in")
 _BY_HAND = 'check it by hand; if it is assumed or quoted, put "assume" before it'
 _REMEDIES = {r"\to": "a plain limit is checked if it is written as \\lim … = …; any other must be checked by hand"}
-_AS_EQUATION = "write it with = and an O(…) term, or give each name a number"
+_AS_EQUATION = (
+    'write it with = and an O(…) term, or give each name a number; if it is taken as it stands, put "assume" before it'
+)
 
 
 def _claim(link: Link, cost: int, ask: Ask) -> Claim:
@@ -177,7 +179,9 @@ def approximation(link: Link) -> Iterator[Reading]:
     yield _claim(link, 0 if is_sum else 5, ask_relation(link.left, link.sign, link.right))
     message = "an approximation is not checked"
     yield (
-        Stipulation(2, "an approximation") if link.cue.cited else Unchecked(2, "not-checked", message, (), _AS_EQUATION)
+        Stipulation(2, "an approximation")
+        if link.cue.cited or link.cue.stipulates
+        else Unchecked(2, "not-checked", message, (), _AS_EQUATION)
     )
 
 

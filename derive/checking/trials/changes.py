@@ -38,14 +38,14 @@ def needed_equations(left: Node, right: Node) -> str:
     return " and ".join(map(" = ".join, equations)) if is_whole else ""
 
 
-def turning(name: str, left: Node, right: Node) -> tuple[str, str] | None:
-    """The smallest parts, in the same place on each side, of which one has the name."""
+def turning(name: str, left: Node, right: Node, sides: Pair) -> tuple[str, str] | None:
+    """The smallest parts, in the same place on each side, of which one has the name; None if they are the `sides`."""
     left, right = changed_parts(left, right)
     pairs = [(a, b) for a, b in _aligned(left, right) if name in map(light, a.free ^ b.free)]
-    if pairs and (found := turning(name, *pairs[0])):
+    if pairs and (found := turning(name, *pairs[0], sides)):
         return found
     texts = source_of(left), source_of(right)
-    return texts if all(text and not text.endswith("…") for text in texts) else None
+    return texts if (left, right) != sides and all(text and not text.endswith("…") for text in texts) else None
 
 
 def _changes(left: Node, right: Node) -> Iterator[Pair]:

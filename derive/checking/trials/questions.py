@@ -148,6 +148,6 @@ def ask_relation(left: Term, sign: str, right: Term, test: Test = "holds", unkno
 def ask_law(left: Term, right: Side, scope: Scope) -> Ask:
     facts = law_in(right.parsed()[0], scope)
     if facts is None or facts.law is None:
-        raise ReadError("the distribution is not one that is known")
+        raise ReadError("the right side is not one known distribution, such as N(m, v), with nothing round it")
     law = facts.law
     return lambda flipped: Question(relation(left.read(flipped)[0], "=", law), "law", open=left.read(flipped)[1])
