@@ -1,4 +1,4 @@
-"""Commands, most from the physics package, whose arguments are counted by their braces or stand in brackets.
+"""Commands of the physics package and of many preambles, whose arguments are counted by their braces or brackets.
 
 Each takes its arguments from the stream, and returns LaTeX for what they mean with `#1`, `#2` and `#3` in it.
 """
@@ -11,6 +11,7 @@ from derive.reading.documents.lexer import Stream, spelling
 
 Rewrite = tuple[str, list[list[Token]]]
 _PARTNERS = {"(": ")", "[": "]", "|": "|"}
+_PARTIALS = (r"\fracpartial", r"\diffp", r"\dpd")
 _MATRIX = r"\begin{{{0}matrix}} #1 \end{{{0}matrix}}"
 
 
@@ -22,22 +23,38 @@ def _groups(stream: Stream, most: int) -> list[list[Token]]:
 
 
 def _derivative(stream: Stream, name: str) -> Rewrite:
-    order, groups = stream.optional(), _groups(stream, 3)
+    order = stream.optional()
+    return _quotient(name, _groups(stream, 3), order)
+
+
+def _quotient(name: str, groups: list[list[Token]], order: list[Token] | None) -> Rewrite:
     top, first, *second = groups if len(groups) > 1 else [[], *groups]
-    d = r"\partial " if name.startswith(r"\p") else r"\mathrm{d}"
+    d = r"\partial " if name.startswith(r"\p") or name in _PARTIALS else r"\mathrm{d}"
     if second:
         return rf"\frac{{{d}^2#1}}{{{d}#2{d}#3}}", [top, first, *second]
     power = "^{#3}" if order else ""
     return rf"\frac{{{d}{power}#1}}{{{d}#2{power}}}", [top, first, order or []]
 
 
-def _differential(stream: Stream, _: str) -> Rewrite:
+def _homemade_derivative(stream: Stream, name: str) -> Rewrite:
+    """A derivative whose top may stand in square brackets. Alone, `\\pd` is the sign and any other is a name."""
+    if stream.peek() not in ("{", "["):
+        return r"\partial " if name == r"\pd" else rf"\operatorname{{{name[1:]}}}", []
+    option, groups = stream.optional(), _groups(stream, 3)
+    if option and len(groups) == 1 and not re.fullmatch(r"\d", spelling(option)):
+        return _quotient(name, [option, *groups], None)
+    return _quotient(name, groups, option)
+
+
+def _differential(stream: Stream, name: str) -> Rewrite:
     if (order := stream.optional()) and not re.fullmatch(r"\w", spelling(order)):
         return r"\mathrm{d}[#1]", [order]
     power = "^{#1}" if order else ""
     if stream.peek() != "{":
         return rf"\mathrm{{d}}{power}", [order or []]
-    variable = stream.argument()
+    variable, *below = _groups(stream, 2)
+    if below:
+        return _quotient(name, [variable, *below], order)
     is_sum = any(token.text in ("+", "-") for token in variable)
     return rf"\mathrm{{d}}{power}{'(#2)' if is_sum else '#2'}", [order or [], variable]
 
@@ -69,11 +86,25 @@ def _expectation(stream: Stream, _: str) -> Rewrite:
     return r"\langle #2 | #1 | #2 \rangle" if len(groups) == 2 else r"\langle #1 \rangle", groups
 
 
+def _transpose(stream: Stream, _: str) -> Rewrite:
+    """The transpose of an argument in braces. With none, the command is only the mark."""
+    argument = stream.argument() if stream.peek() == "{" else []
+    return r"{#1}^\top " if argument else r"\top ", [argument]
+
+
+def _divergence(stream: Stream, _: str) -> Rewrite:
+    groups = _groups(stream, 2) if stream.peek() == "{" else []
+    return r"\operatorname{KL}" + ("", "(#1)", r"(#1 \| #2)")[len(groups)], groups
+
+
 COMMANDS: dict[str, Callable[[Stream, str], Rewrite]] = {
     "\\" + name: rule
     for names, rule in (
-        ("dv odv pdv derivative partialderivative", _derivative),
+        ("dv odv pdv der deriv derivative partialderivative", _derivative),
+        ("pd pder pderiv pdiff pfrac pp partiald partialderiv partialfrac fracpartial diffp dpd", _homemade_derivative),
         ("dd diff differential", _differential),
+        ("trans transp transpose", _transpose),
+        ("KL kl KLD kld DKL Dkl", _divergence),
         ("mqty pmqty bmqty Pmqty vmqty smqty spmqty sbmqty svmqty mdet matrixquantity", _matrix),
         ("eval evaluated", _evaluated),
         ("inner ip innerproduct", _inner_product),

@@ -240,18 +240,19 @@ DEFAULT_MACROS = {
         "\\" + name: rf"\operatorname{{{name}}}"
         for name in (
             "Var var Cov cov Corr corr Bias bias MSE tr Tr trace diag rank sign sgn argmin argmax softmax sigmoid "
-            "relu ReLU logit erf KL Bernoulli Binomial Poisson Uniform Normal const"
+            "relu ReLU logit erf Bernoulli Binomial Poisson Uniform Normal const"
         ).split()
     },
     **{"\\" + letter * count: rf"\mathbb{{{letter}}}" for letter in "RNZQEP" for count in (1, 2)},
     **dict.fromkeys(commands("reals Reals Real"), r"\mathbb{R}"),
-    **dict.fromkeys(commands("T transpose tran trans"), r"\top"),
+    **dict.fromkeys(commands("T tran"), r"\top"),
     **dict.fromkeys(commands("indep independent ci"), r"\perp"),
     **dict.fromkeys(commands("defeq eqdef"), r"\coloneqq"),
     **dict.fromkeys(commands("vb vect mat"), r"\mathbf{#1}"),
     **dict.fromkeys(commands("qty quantity"), ""),
     r"\Prob": r"\mathbb{P}",
     r"\eps": r"\epsilon",
+    r"\lam": r"\lambda",
     r"\grad": r"\nabla",
     r"\vdot": r"\cdot",
     r"\given": r"\mid",
@@ -262,7 +263,10 @@ DEFAULT_MACROS = {
     r"\floor": r"\lfloor #1 \rfloor",
     r"\ceil": r"\lceil #1 \rceil",
     **dict.fromkeys(commands("pqty paren parens"), "(#1)"),
-    r"\pderiv": r"\frac{\partial #1}{\partial #2}",
+    **dict.fromkeys(commands("brackets bracks sqbr"), "[#1]"),
+    **{rf"\dd{letter}": rf"\frac{{d}}{{d{letter}}}" for letter in "xt"},
+    **{rf"\{name}in": rf"\{name}_{{i=1}}^n" for name in ("sum", "prod")},
+    r"\oneover": r"\frac{1}{#1}",
     r"\bqty": "[#1]",
     r"\Bqty": r"\{#1\}",
     r"\vqty": r"\lvert #1 \rvert",

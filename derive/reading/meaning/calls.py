@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import is_square
-from derive.reading.facts import Facts, Trait
+from derive.reading.facts import SCALAR, Facts, Trait
 from derive.reading.functions import FUNCTIONS, INVERSES
 from derive.reading.meaning.brackets import listing
 from derive.reading.meaning.calculus import slope
@@ -198,7 +198,8 @@ def _called(context: MeaningContext, head: Node, items: Sequence[Node]) -> Node:
         return make("Var", *listing(context, items))
     args = listing(context, items)
     if not known and (found := law(name, args)):
-        return found
+        is_function = found.op == "law" and found.name == "beta" and context.choose(False, "Beta is the beta function")
+        return function("beta", *found.args) if is_function else found
     if extra and args[-1].op == "given":
         args[-1] = args[-1].with_args(*args[-1].args, *extra)
     elif extra:
@@ -242,9 +243,16 @@ def _names_a_point(scope: Scope, item: Node) -> bool:
 
 def named(context: MeaningContext, node: Node) -> Node:
     """Resolve a function or operator that is written as a word, such as log, tr or Var."""
-    name, (subscript, *items) = node.name, node.args
+    name, items = node.name, node.args[1:]
     if name == "P" and is_probability(context.scope, items, needs_relation=False):
         return probability(context, items)
+    if name in ("max", "min") and (index := _left_off_index(context, items)):
+        return context(make("max" if name == "max" else "min", items[0], index))
+    return _of_its_arguments(context, node)
+
+
+def _of_its_arguments(context: MeaningContext, node: Node) -> Node:
+    name, (subscript, *items) = node.name, node.args
     args = listing(context, items)
     values = [arg for arg in args if arg.op != "given"]
     if name == "P" or (name == "E" and "E is a function" in context.scope.usage.topics):
@@ -265,6 +273,17 @@ def named(context: MeaningContext, node: Node) -> Node:
     if len(values) != arity or len(args) != arity:
         raise ReadError(f"{name} takes {arity} {'arguments' if arity > 1 else 'argument'}")
     return _DERIVED[name](*args) if name in _DERIVED else function(name, *args)
+
+
+def _left_off_index(context: MeaningContext, items: Sequence[Node]) -> Node | None:
+    """The i of max x_i or max |x_i|, if nothing binds it and x_i is a number."""
+    member = items[0].args[0] if items[0].name == "abs" else items[0]
+    if len(items) != 1 or member.op != "sub" or member.args[0].op != "sym" or is_bold(member.args[0].name):
+        return None
+    family, index = member.args
+    is_free = index.op == "sym" and index.name in ("i", "j") and index.name not in context.bound
+    is_number = context.scope.about(family.name).member_shape in (None, SCALAR)
+    return index if is_free and is_number and context.choose(True, "", "max x_i is the largest entry of x_i") else None
 
 
 def _arity(name: str, written: int) -> int:

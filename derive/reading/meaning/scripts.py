@@ -9,9 +9,11 @@ from derive.reading.meaning.calculus import derivative_at, evaluated, likely_var
 from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.probability import expectation
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, ZEROS, indices_in, is_array, name_of, symbol
-from derive.reading.names import is_bold, light, stem, under
+from derive.reading.names import bold, is_bold, light, stem, under
 from derive.reading.tree import ONE, TWO, ZERO, Node, function, make, num, sym
 from derive.reading.usage import ALWAYS_INDICES, FROBENIUS, INDEX_LETTERS, bare, counter_in, is_transpose_mark, key_of
+
+ONE_WEIGHT = "a letter means the same in bold and in light type"
 
 _EULER = Node("const", name="e")
 _INDICATORS = ONES | IDENTITY | {"1"}
@@ -79,14 +81,39 @@ def _index_or_label(context: MeaningContext, node: Node) -> Node:
     indices = indices_in(context, script, base.name)
     if base.op == "sym":
         labelled = f"{base.name}_{{{node.name}}}"
+        if not indices and _picks_from_family(context, base.name, script, labelled):
+            indices = [context.as_name(script)]
         if not indices or context.scope.definitions.function(labelled):
             return _moving_label(context, labelled, script) or symbol(context, sym(labelled))
         if base.name == r"\delta" and len(indices) == 2:
             return function("delta", *indices)
-        return Node("member", tuple(indices), base.name)
+        return Node("member", tuple(indices), _in_one_weight(context, base.name))
     if not indices:
         raise ReadError(f"the subscript {node.name} is not understood")
     return base.with_args(*base.args, *indices) if base.op == "member" else make("entry", base, *indices)
+
+
+def _picks_from_family(context: MeaningContext, family: str, script: Node, labelled: str) -> bool:
+    """Whether the s_{y_i} or u_o of a softmax is one of the members that the text also indexes."""
+    scope = context.scope
+    if scope.definitions.has_value(labelled):
+        return False
+    if script.op in ("sub", "sup") and script.args[0].name == "y" and bare(script.args[1]).name in ALWAYS_INDICES:
+        return family in scope.usage.indexed and context.choose(True, "", "a class as a subscript is a label")
+    is_letter = script.op == "sym" and len(script.name) == 1 and script.name.islower()
+    return is_letter and _is_indexed(context, family) and context.choose(False, "a letter as a subscript is an index")
+
+
+def _is_indexed(context: MeaningContext, family: str) -> bool:
+    """Whether a name has an index letter, or the index of some sum, anywhere in the section."""
+    usage = context.scope.usage
+    return family in usage.indexed or any(f"{family}_{index}" in usage.mentions for index in usage.indices)
+
+
+def _in_one_weight(context: MeaningContext, family: str) -> str:
+    """The name of a family, which may be short for the bold one that the text also indexes."""
+    is_twin = not is_bold(family) and _is_indexed(context, bold(family))
+    return bold(family) if is_twin and context.choose(False, ONE_WEIGHT) else family
 
 
 def _names_the_space(script: Node) -> bool:
@@ -123,16 +150,18 @@ def _moving_label(context: MeaningContext, name: str, script: Node) -> Node | No
 def _order_statistic(context: MeaningContext, base: Node, script: Node) -> Node | None:
     """Resolve X_(1) and X_(n) as the least and greatest of a random sample."""
     facts = context.scope.about(base.name)
-    if (
-        (script.op, script.name) != ("paren", "(")
-        or base.op != "sym"
-        or not (facts.length and "random" in facts.traits)
-    ):
+    if (script.op, script.name) != ("paren", "(") or base.op != "sym":
         return None
     rank, index = context.as_name(script.args[0]), sym("i'")
-    if rank not in (ONE, facts.length):
+    length = facts.length or context.scope.usage.lengths.get(base.name)
+    is_sample = facts.length and "random" in facts.traits
+    if not length or not (
+        is_sample or rank in (ONE, length) and context.choose(False, "x_(1) is the least of the x_i")
+    ):
+        return None
+    if rank not in (ONE, length):
         raise ReadError("an order statistic between the least and the greatest is not understood")
-    sample = make("stack", Node("member", (index,), base.name), index, ONE, facts.length)
+    sample = make("stack", Node("member", (index,), base.name), index, ONE, length)
     return function("min" if rank == ONE else "max", sample)
 
 

@@ -117,6 +117,8 @@ def _independent_of(found: Found) -> Facts:
 
 
 _LAWS = "|".join(spelling for spelling in SPELLINGS if len(spelling) > 3)
+# Before the name of a law, these make it another law.
+_OTHER_LAW = "inverse|inverted|inv|negative|log|logit|half|truncated|folded|skew|shifted|double|compound|zero-inflated"
 _DEFINITE = traits("symmetric", "definite")
 _NUMBER = r"(?:§|zero|one|0|1)"
 _BEFORE_MOMENT = (
@@ -248,6 +250,7 @@ PHRASES = (
     Phrase(rf"{_IS_THE}softmax{_FUNCTION}", traits("function", "softmax")),
     Phrase(rf"{_IS_THE}(?:tanh|hyperbolic tangent){_FUNCTION}", traits("function", "tanh")),
     Phrase(rf"{_IS_THE}relu{_FUNCTION}", traits("function", "relu")),
+    Phrase(rf"(?:{_OTHER_LAW})[- ]?(?:{_LAWS})(?:ly)?", traits("random", "unknown law"), follows=True),
     Phrase(r"standard (?:normal|gaussian)", merged(law_facts("normal", [ZERO, ONE]) or Facts(), traits("random"))),
     Phrase(
         rf"(?:{_LAWS})(?:ly)?(?: distribut\w+| random variables?)? ?(?:(?:on|over|in) (?:the interval )?)?(§)",

@@ -7,6 +7,7 @@ from itertools import groupby, takewhile
 from derive.reading.blocks import Token
 from derive.reading.documents.spellings import DEFINING_NOTES
 from derive.reading.names import GREEK
+from derive.reading.patterns import Lazy
 from derive.reading.syntax.cursor import TAKES_ARGUMENT, depths
 from derive.reading.syntax.runs import whole_runs
 
@@ -18,6 +19,8 @@ _COMPARISONS = frozenset(r"= < > \le \ge \ne \in".split())
 _SCRIPTED_FUNCTIONS = frozenset("sin cos tan sec sinh cosh tanh log ln exp max min argmax argmin lim Var".split())
 _TRIANGLES = (r"\triangle", r"\vartriangle", r"\bigtriangleup")
 _SIDED_BARS = {"|": (r"\lvert", r"\rvert"), r"\|": (r"\lVert", r"\rVert")}
+_EVENT = r"(?:[A-H]|\\bar\{[A-H]\})(?:_\{\w\})?(?:'|\^\{c\})?"
+_TWO_EVENTS = Lazy(rf"{_EVENT}(?:(?:\\cap|\\cup)?{_EVENT})*/{_EVENT}(?:(?:\\cap|\\cup)?{_EVENT})*")
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,_^])(\d+)(,|\{,\})(\d+)(?![\d]|, ?[\dx]|\.\d|\{,\})")
 
 
@@ -27,7 +30,7 @@ def respelled(tokens: Sequence[Token]) -> list[Token]:
     present = set(texts)
     changes = {at: new for marks, rule in _RULES if not present.isdisjoint(marks) for at, new in rule(tokens, texts)}
     return [
-        token._replace(text=changes[at]) if at in changes else token
+        token._replace(text=changes[at], word=token.word and changes[at] != r"\infty") if at in changes else token
         for at, token in enumerate(tokens)
         if changes.get(at) != ""
     ]
@@ -273,6 +276,24 @@ def _curly_thetas(tokens: Sequence[Token], texts: list[str]) -> Changes:
     )
 
 
+def _inf_as_a_limit(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Make infinity of an `\\inf` that ends a limit of a sum, an integral or an evaluation."""
+    for at in (at for at, text in enumerate(texts) if text in (r"\sum", r"\prod", r"\int", "lim", "|", "]")):
+        end = at + 1
+        while texts[end : end + 1] in (["_"], ["^"]):
+            end = _argument(tokens, end + 1)
+            if texts[end - 2 : end] == ["inf", "}"]:
+                yield end - 2, r"\infty"
+
+
+def _slash_as_given(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Make a bar of the slash in P(A/B), where the bracket holds only events."""
+    for at in (at for at in range(len(texts) - 1) if texts[at] in ("P", "Pr") and texts[at + 1] == "("):
+        inside = list(takewhile(lambda text: text != ")", texts[at + 2 :]))
+        if _TWO_EVENTS.fullmatch("".join(inside)):
+            yield at + 2 + inside.index("/"), r"\mid"
+
+
 def _currency(tokens: Sequence[Token], texts: list[str]) -> Changes:
     """Drop the dollar sign before an amount."""
     return ((at, "") for at, text in enumerate(texts[:-1]) if text == r"\$" and texts[at + 1].isdigit())
@@ -284,6 +305,8 @@ _RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Chan
     ((">",), _angles),
     ((",",), _decimal_commas),
     ((r"\$",), _currency),
+    (("/",), _slash_as_given),
+    (("inf",), _inf_as_a_limit),
     (("{",), _redundant_brackets),
     (("{",), _doubled_subscripts),
     (("x",), _letter_as_times),

@@ -22,7 +22,7 @@ _LAYOUT = frozenset({r"\nn", r"\nonu", r"\nnb", r"\qty", r"\disp", r"\ds", r"\ho
 _SPELLED_OUT = {
     "\\" + name: tokens
     for tokens, names in {
-        r"\top": "T tp trans",
+        r"\top": "T tp",
         r"\mid": "given cond",
         r"\partial": "part",
         r"\mathbf": "vector vct vecb bvec bfvec matr mtx mbf bsym mb bs",
@@ -31,7 +31,7 @@ _SPELLED_OUT = {
         r"\tilde": "wt",
         r"\bar": "ol",
         r"\mathbb { 1 }": "ind Ind indic Indic indicator Indicator",
-        r"\mathbb { E }": "Ex EX expect Expect expec expectation bbE mbbE",
+        r"\mathbb { E }": "Ex EX Ep Expt Expec Expectation expect Expect expec expectation bbE mbbE",
         r"\mathbb { V }": "variance Variance bbV",
         r"\mathbb { P }": "prob pr bbP mbbP",
         "d": "d ud rd",
@@ -49,7 +49,26 @@ def with_undefined_macros(tokens: Sequence[Token]) -> list[Token]:
     if not any(map(_may_stand_in, {token.text for token in tokens})):
         return list(tokens)
     brackets = _paired(tokens)
-    return [part for token in tokens for part in _stand_in(token, brackets)]
+    return [part for token in _by_their_places(list(tokens)) for part in _stand_in(token, brackets)]
+
+
+def _by_their_places(tokens: list[Token]) -> list[Token]:
+    """Write out the undefined commands whose meaning shows in what stands round them."""
+    for at in reversed(range(len(tokens))):
+        token, before = tokens[at], [each.text for each in tokens[max(at - 2, 0) : at]]
+        after = tokens[at + 1].text if at + 1 < len(tokens) else ""
+        if token.text in (r"\p", r"\del") and before == [r"\frac", "{"]:
+            tokens = [each._replace(text=r"\partial") if each.text == token.text else each for each in tokens]
+        elif token.text == r"\inv" and after in ("{", "(") and (after == "{" or not _ends_a_factor(before)):
+            tokens[at] = token._replace(text="inv", word=True)
+        elif token.text == r"\inv" and (before == ["^", "{"] or _ends_a_factor(before)):
+            parts = "-1" if before == ["^", "{"] else "^{-1}"
+            tokens[at : at + 1] = [token._replace(text=part, spaced=False) for part in parts]
+    return tokens
+
+
+def _ends_a_factor(texts: Sequence[str]) -> bool:
+    return bool(texts) and (texts[-1] in (")", "]", "}") or re.fullmatch(_LETTER, texts[-1].lstrip("\\")) is not None)
 
 
 @lru_cache(1024)

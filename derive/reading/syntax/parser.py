@@ -132,20 +132,25 @@ class Parser(ExpressionParser):
             return self.integral()
         if text == r"\nabla" or (text == r"\partial" and self.peek(1) in ("_", "^") and not self.derivative_ahead()):
             return self.nabla()
-        is_tilde = text == r"\sim" and self.texts[start - 1] in ("(", ",", "|", r"\mid", r"\cap")
+        is_tilde = text == r"\sim" and self.texts[start - 1] in ("(", ",", "|", r"\mid", r"\cap", r"\&", r"\land")
         if (text in (r"\neg", "not") or is_tilde) and self.take(text):
             return self.node("not", start, self.factor())
         if quotient := self.derivative_ahead():
             return self.derivative(quotient)
         if text and self.tokens[start].word and (name := function_named(text)):
             self.at += 1
-            return self.function(name, start)
+            return self.function("E" if self.is_expectation_macro(start) else name, start)
         if text in ("_", "^", "{") and (binomial := self.prescript()):
             return binomial
         head = self.atom()
         if head.name in (r"\mathbb{E}", r"\mathrm{E}") or (head.name in _MOMENTS and self.takes_bracket(head.name)):
             return self.function(_MOMENTS.get(head.name, "E"), start)
         return self.postfix(head, start)
+
+    def is_expectation_macro(self, at: int) -> bool:
+        """Whether an `\\Exp` is an expectation. Before a round bracket it is the exponential function or law."""
+        is_macro = self.texts[at] == "Exp" and self.tokens[at].span.text == r"\Exp"
+        return is_macro and self.peek() in ("[", "{", "_") and self.choose(True, "", "Exp is the exponential")
 
     def prescript(self) -> Node | None:
         """Read a binomial coefficient written with its n before the C, if one starts here."""
@@ -164,11 +169,17 @@ class Parser(ExpressionParser):
         if self.take("_"):
             self.at = self.argument()[2]
         found = self.peek() in ("(", "[", r"\{") or self.peek() == "{" and letter.startswith(r"\mathbb")
+        found = found or letter == "E" and self.is_under_a_law(self.texts[here : self.at])
         if found and letter == r"\mathbf{P}":
             inside = set(self.texts[self.at : self.partner[self.at]])
             found = r"\mathbf" not in inside or inside.isdisjoint("+-") or not inside.isdisjoint((*RELATIONS, "|"))
         self.at = here
         return found
+
+    def is_under_a_law(self, script: Sequence[str]) -> bool:
+        """Whether the subscript of an E names a law for the factor here, as in E_{z ~ q} f(z) and E_q log p."""
+        is_density = script[2:3] in (["p"], ["q"]) and ("(" in script or self.peek() in ("log", "ln"))
+        return (is_density or r"\sim" in script) and self.at_factor()
 
     def limits(self, lower: Callable[[], Node] | None = None) -> tuple[Node, Node]:
         found = {"_": NOTHING, "^": NOTHING}
@@ -257,6 +268,8 @@ class Parser(ExpressionParser):
         if self.peek() == "{" and "d" in self.texts[self.partner[self.at] - 3 : self.partner[self.at] - 1]:
             with self.within(self.at + 1, self.partner[self.at], self.partner[self.at] + 1):
                 body, variable = self.integrand()
+        elif low.op == "sym" and low.name.islower() and high is NOTHING and "d" not in self.texts[self.at : self.end]:
+            body, variable, low = self.term(), low, NOTHING  # the variable stands below the sign, as it does on a sum
         else:
             body, variable = self.integrand()
         return self.node("integral", start, body, variable, low, high)
@@ -320,7 +333,8 @@ class Parser(ExpressionParser):
                 return head.with_args(self.node("grad", start, head.args[0], variable, order), head.args[1])
             body = self.node("apply", at, head, *self.bracketed(), name="(") if self.peek() == "(" else head
             return self.postfix(self.node("grad", start, body, variable, order), start)
-        return self.node("grad", start, self.operand(), variable, order)
+        is_wide = variable is not NOTHING and self.takes_later_terms()
+        return self.node("grad", start, self.expression() if is_wide else self.operand(), variable, order)
 
     def names_function(self, may_be_turned: bool) -> bool:
         """Whether a gradient's operand is a name such as f or f(x), and not the start of a product."""
@@ -368,11 +382,27 @@ class Parser(ExpressionParser):
             raise ReadError("the orders above and below in this derivative differ")
         return variables
 
+    def takes_later_terms(self) -> bool:
+        """Whether a derivative with no bracket applies to all the terms after it. It does if a sum in it runs on."""
+        level = list(self.level())
+        signs = [at for at in level if at > self.at and self.texts[at] in PLUS_MINUS]
+        if (
+            not signs
+            or self.peek() in ("(", "[")
+            or {"d", r"\partial", r"\nabla"} & set(self.texts[signs[0] : self.end])
+        ):
+            return False
+        first = next((at for at in level if at < signs[0] and self.texts[at : at + 3] == [r"\sum", "_", "{"]), None)
+        runs_on = (
+            first is not None
+            and self.texts[first + 3] in self.texts[signs[-1] : self.end]
+            and r"\sum" not in self.texts[signs[0] : self.end]
+        )
+        return self.choose(runs_on, "d/dx takes every term after it", "d/dx takes only the next term")
+
     def differentiated(self) -> Node:
         self.take(r"\cdot")
-        later = [at for at in self.level() if at > self.at and self.texts[at] in PLUS_MINUS]
-        is_alone = later and not {"d", r"\partial", r"\nabla"} & set(self.texts[later[0] : self.end])
-        if is_alone and self.peek() not in ("(", "[") and self.choose(False, "d/dx takes every term after it"):
+        if self.takes_later_terms():
             return self.expression()
         if self.peek() in PLUS_MINUS:
             return self.signed()
@@ -414,6 +444,8 @@ class Parser(ExpressionParser):
             call = self.node("fn", start, low, *self.bracketed(), name=name)
         elif bracket == "{" and self.texts[self.partner[self.at] + 1 :][:1] not in (["^"], ["_"]):
             call = self.node("fn", start, low, self.atom(), name=name)
+        elif name == "E" and low is not NOTHING and self.averages_all_terms():
+            call = self.node("fn", start, low, self.expression(), name=name)
         else:
             argument = self.bare_argument(name in ("log", "ln"))
             is_square = name == "E" and argument.op == "sup" and argument.args[1].name == "2"
@@ -422,6 +454,14 @@ class Parser(ExpressionParser):
             call = self.node("fn", start, low, argument, name=name)
         call = self.node("prime", start, call, name="'" * primes) if primes else call
         return self.postfix(call if power is NOTHING else self.node("fn-power", start, call, power), start, calls=False)
+
+    def averages_all_terms(self) -> bool:
+        """Whether E_q log p - log q, with no bracket and no second E, is the expectation of every term."""
+        rest = [self.texts[at] for at in self.level()]
+        is_open = self.peek() in ("log", "ln") and not PLUS_MINUS.keys().isdisjoint(rest)
+        return (
+            is_open and "E" not in self.texts[self.at : self.end] and self.choose(False, "E takes every term after it")
+        )
 
     def takes_all_terms(self) -> bool:
         """Whether a max, min or limit applies to all the terms after it."""
@@ -455,6 +495,8 @@ class Parser(ExpressionParser):
         if self.take("-"):
             return self.node("neg", start, self.bare_argument())
         factors = [self.factor()]
+        if is_log and factors == [ONE] and self.peek() in PLUS_MINUS and self.choose(False, "log 1 - p is log(1 - p)"):
+            return self.node("add", start, ONE, self.signed())
         if self.at_plain_factor() and self.choose(True, "", "a function without brackets takes only the next factor"):
             while self.at_plain_factor():
                 factors.append(self.factor())
@@ -463,11 +505,23 @@ class Parser(ExpressionParser):
         if is_log and self.peek() in TIMES and self.choose(False, LOG_OF_ALL):
             self.at = start
             return self.term()
-        if self.peek() == "/" and self.choose(False, "log a/b is the log of a/b"):
+        if self.peek() == "/" and self.choose(
+            is_log and self.is_ratio_of_likes(factors), "log a/b is the log of a/b", "log a/b is (log a)/b"
+        ):
             top = self.product(start, factors, self.at)
             self.take("/")
             return self.node("div", start, top, self.denominator(top))
         return self.product(start, factors, self.at)
+
+    def is_ratio_of_likes(self, top: list[Node]) -> bool:
+        """Whether the slash here parts two members of a family or two calls, as in π_1/π_0 and p(x)/q(x)."""
+        if len(top) != 1 or top[0].op not in ("sub", "apply") or not self.starts_name(self.at + 1):
+            return False
+        here, self.at = self.at, self.at + 1
+        bottom, self.at = self.factor(), here
+        return (
+            bottom.op == top[0].op and bottom != top[0] and (bottom.op == "apply" or bottom.args[0] == top[0].args[0])
+        )
 
 
 class RecoveringParser(Parser):

@@ -7,6 +7,7 @@ from itertools import groupby, takewhile
 from derive.reading.blocks import Span, Token, joined
 from derive.reading.families import family_named
 from derive.reading.functions import function_named
+from derive.reading.names import GREEK
 from derive.reading.patterns import Lazy
 
 ACRONYMS = frozenset(
@@ -18,7 +19,7 @@ CONSTANT = Lazy(
 )
 _LINKING = frozenset(
     "and or for if iff where with when whenever since because by as so then thus hence therefore otherwise else all "
-    "using from given but s.t. st i.e. e.g. gives giving is are at in to of let set".split()
+    "using from given but s.t. st i.e. e.g. gives giving is are at in to of let set qed".split()
 )
 _TRANSPOSED = (["^", "T"], ["^", r"\top"])  # LL^T is no log-likelihood
 _NAME = Lazy(r"[A-Za-z](?=[a-z]*[aeiou])[a-z]{3,}")
@@ -67,8 +68,11 @@ def join_words(tokens: Sequence[Token]) -> list[Token]:
                 end += 1
         if end - start == 1:
             result.append(tokens[start])
+        elif _is_trace(tokens[start : start + 4]):
+            result.append(_word(tokens[start : start + 2], "tr"))
+            end = start + 2
         else:
-            applied = end < len(tokens) and tokens[end].text in ("(", "[")
+            applied = end < len(tokens) and tokens[end].text in ("(", "[", r"\{")
             is_gram = [token.text for token in tokens[end : end + 3] if token.text != "{"][:2] in _TRANSPOSED
             run = tokens[start:end]
             if sign := _big_sign(run, tokens[end : end + 1]):
@@ -78,6 +82,14 @@ def join_words(tokens: Sequence[Token]) -> list[Token]:
                 result += run if is_gram else _split_run(run, applied)
         start = end
     return _split_bold(_join_arg(result))
+
+
+def _is_trace(tokens: Sequence[Token]) -> bool:
+    """Whether the tokens open with the letters of a trace, and then a capital, a bold letter or a raised Greek one."""
+    if tokens[0].text + tokens[1].text not in ("tr", "Tr") or len(tokens) < 3:
+        return False
+    name = tokens[2].text.lstrip("\\")
+    return name[:1].isupper() or name == "mathbf" or name in GREEK and tokens[-1].text == "^"
 
 
 def with_numbered_names(tokens: list[Token]) -> list[Token]:
@@ -203,7 +215,7 @@ def _split_run(run: Sequence[Token], applied: bool) -> list[Token]:
     text = "".join(token.text for token in run)
     known = not text.isupper() and (function_named(text) or (len(text) > 2 and family_named(text)) or text == "arg")
     if (
-        text in (*ACRONYMS, "if", "iff", "for", "and")
+        text in (*ACRONYMS, "if", "iff", "for", "and", "QED")
         or (_NAME.fullmatch(text) and not _INSIDE.match(text, 1) and text[:-1] != "log")
         or _IDEOGRAPH.match(text)
         or (known and (applied or len(text) > 2))
