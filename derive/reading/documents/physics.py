@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from derive.reading.blocks import Token
 from derive.reading.documents.lexer import Stream, spelling
+from derive.reading.documents.spellings import FONT_SWITCHES
 
 Rewrite = tuple[str, list[list[Token]]]
 _PARTNERS = {"(": ")", "[": "]", "|": "|"}
@@ -87,9 +88,13 @@ def _expectation(stream: Stream, _: str) -> Rewrite:
 
 
 def _transpose(stream: Stream, _: str) -> Rewrite:
-    """The transpose of an argument in braces. With none, the command is only the mark."""
-    argument = stream.argument() if stream.peek() == "{" else []
-    return r"{#1}^\top " if argument else r"\top ", [argument]
+    """The transpose of an argument in braces. With none, after a `^` or before `{\\bf A}`, it is only the mark."""
+    span = stream.last.span if stream.last else None
+    is_raised = span is not None and span.source.text[span.start - 1 : span.start] == "^"
+    argument = stream.argument() if stream.peek() == "{" and not is_raised else []
+    if not argument:
+        return r"\top ", []
+    return r"\top {#1}" if argument[0].text in FONT_SWITCHES else r"{#1}^\top ", [argument]
 
 
 def _divergence(stream: Stream, _: str) -> Rewrite:

@@ -94,15 +94,20 @@ def _juxtaposed(context: MeaningContext, node: Node) -> Node:
 
 def _expectation_in(context: MeaningContext, factors: list[Node]) -> int | None:
     """The place of an E that takes the factors after it with no bracket, as in n EX."""
-    at = next(
-        (at for at, each in enumerate(factors[:-1]) if each.op == "sym" and each.name in ("E", r"\mathbf{E}")), None
-    )
-    if at is None or not context.is_free_name(name := factors[at].name):
+    letters = [each.args[0] if _is_under_a_parameter(each) else each for each in factors[:-1]]
+    at = next((at for at, each in enumerate(letters) if each.op == "sym" and each.name in ("E", r"\mathbf{E}")), None)
+    if at is None or not context.is_free_name(name := letters[at].name):
         return None
     usage = context.scope.usage
     is_value = name in usage.equated or name in usage.introduced or usage.is_transposed(name)
-    is_usual = "probability" in usage.topics and not is_value
+    is_averaged = any(letter.isupper() for letter in factors[at + 1].free & usage.averaged)
+    is_usual = ("probability" in usage.topics or is_averaged) and not is_value
     return at if context.choose(is_usual, "E is an expectation", "E is a factor") else None
+
+
+def _is_under_a_parameter(written: Node) -> bool:
+    """Whether a name has a subscript as the E of E_θ X does."""
+    return written.op == "sub" and written.args[1].name == r"\theta"
 
 
 def _is_proper_fraction(written: Node) -> bool:

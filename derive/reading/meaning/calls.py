@@ -283,7 +283,7 @@ def _left_off_index(context: MeaningContext, items: Sequence[Node]) -> Node | No
     family, index = member.args
     is_free = index.op == "sym" and index.name in ("i", "j") and index.name not in context.bound
     is_number = context.scope.about(family.name).member_shape in (None, SCALAR)
-    return index if is_free and is_number and context.choose(True, "", "max x_i is the largest entry of x_i") else None
+    return index if is_free and is_number else None
 
 
 def _arity(name: str, written: int) -> int:

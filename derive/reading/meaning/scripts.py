@@ -96,12 +96,14 @@ def _index_or_label(context: MeaningContext, node: Node) -> Node:
 def _picks_from_family(context: MeaningContext, family: str, script: Node, labelled: str) -> bool:
     """Whether the s_{y_i} or u_o of a softmax is one of the members that the text also indexes."""
     scope = context.scope
-    if scope.definitions.has_value(labelled):
-        return False
-    if script.op in ("sub", "sup") and script.args[0].name == "y" and bare(script.args[1]).name in ALWAYS_INDICES:
-        return family in scope.usage.indexed and context.choose(True, "", "a class as a subscript is a label")
-    is_letter = script.op == "sym" and len(script.name) == 1 and script.name.islower()
-    return is_letter and _is_indexed(context, family) and context.choose(False, "a letter as a subscript is an index")
+    if script.op in ("sub", "sup"):
+        may_pick = script.args[0].name == "y" and bare(script.args[1]).name in ALWAYS_INDICES
+        may_pick &= not scope.is_declared("y") or "integer" in scope.about("y").traits
+    else:  # as an index it would be a whole number, so it must have no other use
+        may_pick = script.op == "sym" and len(script.name) == 1 and script.name.islower()
+        may_pick &= script.name not in scope.usage.values and not scope.is_declared(script.name)
+    is_open = may_pick and not scope.definitions.has_value(labelled) and _is_indexed(context, family)
+    return is_open and context.choose(False, "a class as a subscript is an index")
 
 
 def _is_indexed(context: MeaningContext, family: str) -> bool:

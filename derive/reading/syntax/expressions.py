@@ -10,7 +10,7 @@ from derive.reading.functions import function_named
 from derive.reading.syntax.atoms import AtomParser
 from derive.reading.syntax.cursor import Cursor
 from derive.reading.syntax.words import is_prose
-from derive.reading.tree import ZERO, Node, Op
+from derive.reading.tree import ONE, ZERO, Node, Op
 
 RELATIONS = {
     "=": "=",
@@ -218,6 +218,8 @@ class ExpressionParser(AtomParser):
         if self.take("-"):
             return self.node("neg", start, self.denominator(top))
         factors = [self.factor()]
+        if factors == [ONE] and self.peek() in PLUS_MINUS and self.choose(False, "a/1 + b is a/(1 + b)"):
+            return self.node("add", start, ONE, self.signed())
         if self.at_plain_factor():
             fraction = top.op == "num" and factors[0].op == "num"
             if self.choose(not self.tokens[self.at].spaced and not fraction, "a/bc is a/(bc)", "a/bc is (a/b)c"):

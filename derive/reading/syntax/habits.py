@@ -15,6 +15,7 @@ Changes = Iterator[tuple[int, str]]  # a position and its new text, which is emp
 
 _BIG_LETTERS = {r"\Sigma": r"\sum", r"\Pi": r"\prod"}
 _BEFORE_A_FACTOR = frozenset(r"+ - = ( [ { \cdot \times \le \ge".split())
+_AFTER_A_FACTOR = frozenset(["", *r"^ + - = ) ] } & \\".split()])
 _COMPARISONS = frozenset(r"= < > \le \ge \ne \in".split())
 _SCRIPTED_FUNCTIONS = frozenset("sin cos tan sec sinh cosh tanh log ln exp max min argmax argmin lim Var".split())
 _TRIANGLES = (r"\triangle", r"\vartriangle", r"\bigtriangleup")
@@ -54,6 +55,47 @@ def _big_letters(tokens: Sequence[Token], texts: list[str]) -> Changes:
         low, high = scripts.get("_", []), scripts.get("^", [])
         if {"=", r"\in"} & set(low) or low in (["i"], ["j"]) and high in (["n"], ["N"], ["m"]):
             yield at, _BIG_LETTERS[text]
+
+
+def _sum_as_sigma(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Make a capital sigma of a sum sign that is inverted, or that has nothing to add up."""
+    for at in (at for at, text in enumerate(texts) if text == r"\sum"):
+        end = at + 1
+        while texts[end : end + 1] in (["_"], ["^"]):
+            end = _argument(tokens, end + 1)
+        scripts, before = "".join(texts[at + 1 : end]), texts[at - 1] if at else ""
+        after, then = [*texts[end : end + 2], "", ""][:2]
+        is_determinant = before in ("|", r"\lvert") and after in ("|", r"\rvert") and then in _AFTER_A_FACTOR
+        is_last = (before, after) in ((",", ")"), (r"\partial", "}"))
+        is_inverted = re.fullmatch(r"(?:_\{\w\})?\^\{-1\}(?:_\{\w\})?", scripts)
+        if is_inverted or (is_determinant or is_last) and "=" not in scripts:
+            yield at, r"\Sigma"
+
+
+def _epsilon_as_in(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Make a membership sign of an epsilon between the index of a sum and a capital."""
+    for at in (at for at in range(len(texts) - 6) if texts[at] in (r"\sum", r"\prod") and texts[at + 1] == "_"):
+        sign = at + 4 + (texts[at + 4] == "'")
+        if texts[sign] == r"\epsilon" and (texts[sign + 1][0].isupper() or texts[sign + 1] in (r"\mathcal", r"\{")):
+            yield sign, r"\in"
+
+
+def _braces_across_brackets(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Drop the braces that hold half of a pair of brackets, as in (a + b{)}^2. TeX does not print them."""
+    opened: list[tuple[int, int]] = []  # a brace, and the depth of brackets before it
+    depth, second = 0, -1  # where the lower half of a fraction starts
+    for at, text in enumerate(texts):
+        if text in ("(", "[", ")", "]"):
+            depth += 1 if text in "([" else -1
+        elif text == "{":
+            opened.append((-1 if at == second else at, depth))
+        elif text == "}" and opened:
+            start, outer = opened.pop()
+            before = texts[start - 1] if start > 0 else ""
+            if before in (r"\frac", r"\binom"):
+                second = at + 1
+            elif depth != outer and start >= 0 and before not in ("^", "_", r"\sqrt", *TAKES_ARGUMENT):
+                yield from ((start, ""), (at, ""))
 
 
 def _deltas(tokens: Sequence[Token], texts: list[str]) -> Changes:
@@ -301,6 +343,9 @@ def _currency(tokens: Sequence[Token], texts: list[str]) -> Changes:
 
 _RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Changes]], ...] = (
     (tuple(_BIG_LETTERS), _big_letters),
+    ((r"\sum",), _sum_as_sigma),
+    ((r"\epsilon",), _epsilon_as_in),
+    ((")",), _braces_across_brackets),
     ((r"\delta",), _deltas),
     ((">",), _angles),
     ((",",), _decimal_commas),
