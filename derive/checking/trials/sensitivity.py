@@ -8,9 +8,10 @@ from derive.checking.trials.difference import signed_terms
 from derive.checking.trials.edits import is_term, put, sites_in
 from derive.checking.trials.posing import Attempt
 from derive.checking.worlds.world import Budget
-from derive.reading.tree import OPTIMA, TWO, ZERO, Node, make
+from derive.reading.tree import OPTIMA, TWO, ZERO, Node, literal, make
 
 MAX_SITES = 10
+HIGH_POWER = 100
 MAX_WORK = 12_000
 MAX_SOLVING = 60_000  # where a world must first be found that meets some conditions
 _FORGIVING = ("diff", "limit", "at", "Var", "Cov", *OPTIMA)  # a constant under one of these may well change nothing
@@ -26,6 +27,25 @@ def is_flat(attempt: Attempt) -> bool:
         return False
     doubled, budget = put(problem.conclusion, (1,), make("mul", TWO, problem.conclusion.args[1])), Budget(MAX_WORK)
     return any(still_holds(doubled, world, budget) for world in islice(some_worlds(problem, budget), 1))
+
+
+def negligible_term(attempt: Attempt) -> Node | None:
+    """A term such as 2^-1000 that is too small for the arithmetic to see beside the others."""
+    problem = attempt.problem
+    if not problem or problem.conclusion.name != "=" or problem.test != "holds" or not problem.conclusion.has("pow"):
+        return None
+    terms = [site[:2] for site in sites_in(problem.conclusion, None) if site[2] and site[2].op == "add"]
+    terms = [(path, term) for path, term in terms if not term.free and any(map(_is_high_power, term.walk()))]
+    budget = Budget(MAX_WORK)
+    for world in islice(some_worlds(problem, budget), 1) if terms else ():
+        doubled = ((term, put(problem.conclusion, path, make("mul", TWO, term))) for path, term in terms)
+        return next((term for term, tree in doubled if still_holds(tree, world, budget)), None)
+    return None
+
+
+def _is_high_power(node: Node) -> bool:
+    power = literal(node.args[1]) if node.op == "pow" else None
+    return power is not None and abs(power) >= HIGH_POWER
 
 
 def _is_termwise(before: Node, part: Node, line: Node) -> bool:

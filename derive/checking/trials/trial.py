@@ -31,8 +31,8 @@ from derive.checking.trials.presumptions import PRESUMPTIONS, Presumption
 from derive.checking.trials.questions import Ask, Question
 from derive.checking.trials.rounding import has_decimals, with_rounding
 from derive.checking.trials.scalars import has_no_matrices, is_formal, is_worth_trying
-from derive.checking.trials.sensitivity import idle_term, is_flat
-from derive.checking.trials.units import DISCRETE, in_other_units
+from derive.checking.trials.sensitivity import idle_term, is_flat, negligible_term
+from derive.checking.trials.units import DISCRETE, in_other_units, weighs_a_point
 from derive.checking.worlds.world import Budget
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition, Reliability, is_name
@@ -224,7 +224,8 @@ class Trial:
         if self.question.twins and self._ignores_a_script(attempt):
             self.twins = self.question.twins
             return False
-        if any(self._decide(other).status == "fails" for other in in_other_units(attempt, scope)):
+        is_discrete = JOINT in attempt.view.flipped and weighs_a_point(self.question.conclusion, scope)
+        if is_discrete or any(self._decide(other).status == "fails" for other in in_other_units(attempt, scope)):
             self.proviso = Proviso(DISCRETE)
             return False
         if is_flat(attempt):
@@ -242,7 +243,7 @@ class Trial:
             or self.question.cited
             or distant_names([self.question.conclusion], scope)
         )
-        self.idle = self._hidden_slip(attempt)
+        self.idle = negligible_term(attempt) or self._hidden_slip(attempt)
         if self.idle or not is_shaky:
             return self.idle is None
         if (term := idle_term(attempt)) is None:

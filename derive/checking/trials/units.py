@@ -25,6 +25,12 @@ def in_other_units(attempt: Attempt, scope: Scope) -> Iterator[Problem]:
         yield from (replace(problem, conclusion=_scaled(problem.conclusion, variables, unit)) for unit in _UNITS)
 
 
+def weighs_a_point(tree: Node, scope: Scope) -> bool:
+    """Whether it has the probability that a continuous variable equals something, which is not its density there."""
+    events = (node.args[0] for node in tree.walk() if node.op == "P")
+    return any(event.name == "=" and "continuous" in scope.about(event.args[0].name).traits for event in events)
+
+
 def _scaled(node: Node, variables: set[str], unit: Node) -> Node:
     inner = node.map(lambda arg: _scaled(arg, variables, unit))
     if node.op == "over" and node.name in variables:

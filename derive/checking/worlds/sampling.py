@@ -29,7 +29,7 @@ from derive.checking.worlds.values import (
     whole,
 )
 from derive.checking.worlds.world import Key, Style, World, stream_of
-from derive.reading.facts import Facts, Quantity, RandomTrait, Shape, Trait
+from derive.reading.facts import SCALAR, Facts, Quantity, RandomTrait, Shape, Trait
 from derive.reading.names import stem
 from derive.reading.tree import ONE, Node
 
@@ -91,7 +91,9 @@ def _size(world: World, name: str) -> int:
     if world.style.spread == "sparse":
         preferred = 2
     if world.style.beyond:
-        sizes_nothing = not any(quantity.shape or quantity.member_shape for quantity in world.quantities.values())
+        sizes_nothing = all(
+            each.shape in (None, SCALAR) and not each.member_shape for each in world.quantities.values()
+        )
         preferred += LARGE_SIZE + sizes_nothing * min(world.style.beyond, 1000)
     start: int = max(preferred, ceil(low) if low > -inf else 0)
     allowed: list[int] = [
