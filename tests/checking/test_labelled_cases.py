@@ -37,7 +37,7 @@ def test_no_slip_passes_and_no_right_line_is_called_wrong():
     assert faults == []
 
 
-@pytest.mark.parametrize(("hard", "floor"), [(False, 0.95), (True, 0.46)])
+@pytest.mark.parametrize(("hard", "floor"), [(False, 0.95), (True, 0.5)])
 def test_enough_of_the_labelled_lines_are_decided(hard, floor):
     cases = [case for case in CASES if (case.group in HARD) == hard]
     decided = sum(len(case.labels.keys() & lines_with(verdicts_on(case.name), "wrong", *CONFIRMED)) for case in cases)

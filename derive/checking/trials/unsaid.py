@@ -49,11 +49,12 @@ def matrix_as_number(conclusion: Node, quantities: Mapping[str, Quantity], scope
 
 def _used_as_matrices(tree: Node) -> Iterator[str]:
     """The names that multiply under a norm or a covariance, and those in an inverse that is written as a power."""
+    has_numbers = tree.has("div", "sum")  # then M^-1 is more likely one over a count
     for node in tree.walk():
         if node.name == "norm" or node.op in ("Var", "Cov") and node.span and "Cov" in node.span.text[:18]:
             products = (part for part in node.args[0].walk() if part.op == "mul")
             yield from (factor.name for part in products for factor in part.args if factor.op == "sym")
-        elif node.op == "pow" and literal(node.args[1]) == -1 and len(node.args[0].free) == 1:
+        elif node.op == "pow" and literal(node.args[1]) == -1 and len(node.args[0].free) == 1 and not has_numbers:
             yield from node.args[0].free
 
 

@@ -25,7 +25,9 @@ from derive.checking.worlds.values import (
     magnitude,
 )
 from derive.checking.worlds.world import TooMuchWork, World
+from derive.reading.degrees import degree_in
 from derive.reading.facts import Trait
+from derive.reading.names import GREEK, stem
 from derive.reading.tree import Node, literal
 
 _STRUCTURE = frozenset({"orthonormal", "symmetric", "diagonal", "integer"})
@@ -115,7 +117,7 @@ def optimum(node: Node, world: World) -> Value:
 
 def _on_a_line(goal: Objective) -> list[list[arb]]:
     low, high, excluded = limits(goal.world, goal.facts[0])
-    is_narrowed = not has_domain(goal.facts[0]) and goal.world.style.undeclared != "real" and _needs_a_sign(goal)
+    is_narrowed = not has_domain(goal.facts[0]) and goal.world.style.undeclared != "real" and _may_have_a_range(goal)
     if is_narrowed or goal.variables[0].op == "pow":
         low, high, excluded = max(low, 0), 1 if goal.world.style.undeclared == "unit" else high, {*excluded, 0, 1}
     stationary = roots.zeros(lambda x: goal.gradient([x])[0], low, high, jumps=True) or []
@@ -139,19 +141,10 @@ def _on_a_line(goal: Objective) -> list[list[arb]]:
     return [[x] for at, x in enumerate(best) if not any(x.overlaps(other) for other in best[:at])]
 
 
-def _needs_a_sign(goal: Objective) -> bool:
-    """Whether the variable stands where not every number may: under a logarithm, a root, a power or a fraction bar."""
+def _may_have_a_range(goal: Objective) -> bool:
+    """Whether an undeclared variable may be meant as positive: a parameter may, and the x of a polynomial may not."""
     name = goal.keys[0][0]
-    places = (
-        part.args[1] if part.op == "div" else part.args[0]
-        for part in goal.body.walk()
-        if part.op == "div" or part.name in ("log", "sqrt") or part.op == "pow" and not _is_whole(part.args[1])
-    )
-    return goal.body.has("density") or any(name in place.free for place in places)
-
-
-def _is_whole(exponent: Node) -> bool:
-    return exponent.op == "num" and exponent.name.isdigit()
+    return stem(name) in (*GREEK, "p", "q") or degree_in(goal.body, frozenset({name})) == inf
 
 
 def _from_many_starts(goal: Objective) -> list[list[arb]]:

@@ -73,9 +73,11 @@ _ZERO = Lazy(
 )
 _NEGATED = Lazy(r"(?i)\b(no|not|never|cannot|without)( an?| any| the)? $")
 _MAY_SAY_ZERO = Lazy(r"zero|\b0|vanish|stationar|critical|score|first[- ]order|foc|optimum|imum|mode|imi[sz]er")
+_LIKELIHOOD_OF = r"likelihood (?:of|for) the (?:rate|parameter|mean|variance|scale)"
+_ONLY_VARIABLE = Lazy(rf"(?:as a function of|\bterms (?:\w+ ){{0,3}}depend\w* on|{_LIKELIHOOD_OF})\W+§\d+[^§]*$")
 _VARIES = Lazy(
     r"(?i)(?:function of|solv\w+ for|free of|independent of|depend\w* on|not involv\w+|constant in|respect to"
-    r"|likelihood (?:of|for) the (?:rate|parameter|mean|variance|scale)|find (?:every|all)(?: \w+)?)\W+§(\d+)"
+    rf"|{_LIKELIHOOD_OF}|find (?:every|all)(?: \w+)?)\W+§(\d+)"
 )
 _OPTIMISED = Lazy(
     r"(?i)(?:(?:max|min|opt)imi[sz]\w+)[^.;§]{0,40}? (?:over|with respect to|in)(?: both)?((?:(?:[ ,]|and)+§\d+)+)"
@@ -204,7 +206,7 @@ def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
         qualified,
         opening[1] if (opening := _OPENING.match(before)) and not _NEUTRAL.search(opening[1]) else "",
         in_one_case,
-        _VARIES.search(before) is not None,
+        _ONLY_VARIABLE.search(before) is not None,
     )
 
 
