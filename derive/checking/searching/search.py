@@ -86,6 +86,7 @@ class Search:
         self.work = self.overruns = 0
         self.lopsided: World | None = None  # the left side has a value in it, and the right side none
         self.partly = self.touches = self.generic = self.diverges = self.lopsided_anywhere = False
+        self.is_narrowed = False  # some world had a value only with a sign for its undeclared names
         self.at_solution: Undefined | None = None  # why the conclusion had no value at a solution
         self.closest: tuple[float, World] | None = None
         loose = any(not has_domain(quantity.facts) and not quantity.is_size for quantity in problem.quantities.values())
@@ -153,7 +154,11 @@ class Search:
         if unmet := self._unmet():
             return Result("unknown", reason=f"no values were found that put {unmet} to the test")
         free = (quantity for name, quantity in self.problem.quantities.items() if name in self.problem.conclusion.free)
-        if self.diverges and all(has_domain(quantity.facts) or quantity.is_size for quantity in free):
+        if (
+            self.diverges
+            and not self.is_narrowed
+            and all(has_domain(quantity.facts) or quantity.is_size for quantity in free)
+        ):
             reason = "this has no finite value for some of the values that the text allows"
             return Result("unknown", reason=reason, remedy=Unbounded.remedy)
         if self.problem.conclusion.name in ("<", ">") and self._has_no_edges():
@@ -193,7 +198,9 @@ class Search:
             world = World(self.setting, seed, style._replace(undeclared=domain))
             world.most_work = min(most_work, self.budget.left)
             try:
-                return True if self.passes(world) else world
+                passes = self.passes(world)
+                self.is_narrowed |= passes and domain != "real"
+                return passes or world
             except OutOfDomain as error:
                 if self._leaves_domain(world):
                     return world

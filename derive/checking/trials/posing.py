@@ -22,6 +22,7 @@ from derive.reading.blocks import ReadError, Span
 from derive.reading.definitions import Condition, Definition, key
 from derive.reading.factors import factors_in, other_factors, with_factors
 from derive.reading.facts import SCALAR, Facts
+from derive.reading.meaning.scripts import ONE_WEIGHT
 from derive.reading.meaning.symbols import is_array
 from derive.reading.meaning.unfold import Depth, Unfolder
 from derive.reading.names import bold_and_light, estimated, light, readable, stem, under
@@ -52,7 +53,6 @@ FORGOTTEN = "what was said of its symbols much earlier no longer holds"
 UNMOVED = "the names under the derivative do not depend on its variable"
 BARE = "nothing that was said of its symbols is used"
 NUMBERS = "its symbols still have the values that were given earlier"
-ONE_WEIGHT = "a letter means the same in bold and in light type"
 
 MAX_NODES = 700  # written out; a larger problem costs more than it is likely to settle
 _SOME_MASS = make("div", num(17), num(7))

@@ -198,6 +198,7 @@ def _never(name: str, problem: Problem, scope: Scope) -> bool:
 
 _FRACTION = Facts(bounds=((">", ZERO), ("<", ONE)))
 _INDEPENDENT = Facts(traits=frozenset({"independent"}), independent_of=frozenset("*"))
+_IDENTICAL = Facts(traits=frozenset({"independent", "identical"}))
 _DEFINITE = Facts(traits=frozenset({"symmetric", "definite"}))
 _REGULAR = Facts(traits=frozenset({"nonzero", "invertible"}))
 _COUNT = Facts(traits=frozenset({"integer"}), bounds=((">=", ZERO),))
@@ -221,4 +222,5 @@ PRESUMPTIONS = (
     Presumption("{} {is} continuous", Facts(traits=frozenset({"continuous"})), _without_law, _never, "a tie"),
     Presumption("{} {is} independent of the fitted function", _INDEPENDENT, _noise, _is_test_noise),
     Presumption("{} {is} independent{of}", _INDEPENDENT, _random, _never, "needs independence"),
+    Presumption("{} {is} i.i.d.", _IDENTICAL, _random, _never, "needs independence"),
 )

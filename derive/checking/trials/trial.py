@@ -20,7 +20,6 @@ from derive.checking.trials.posing import (
     EVERY_INDEX,
     FORGOTTEN,
     NUMBERS,
-    ONE_WEIGHT,
     Attempt,
     Posing,
     View,
@@ -38,6 +37,7 @@ from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition, Reliability, is_name
 from derive.reading.facts import SCALAR
 from derive.reading.meaning import PARTIAL_EXPECTATION, PERCENT_AS_UNIT
+from derive.reading.meaning.scripts import ONE_WEIGHT
 from derive.reading.scope import Scope
 from derive.reading.shapes.arrays import AS_NUMBERS
 from derive.reading.shapes.dimensions import ShapeError

@@ -38,7 +38,11 @@ def split_product(context: MeaningContext, node: Node) -> tuple[Node, Node] | No
         return head, Node("tuple", tuple(items), "()", span)
     is_postfix = node.op in POSTFIX_OPS or (node.op == "call-fn" and node.name.startswith("factorial"))
     factors = split_product(context, node.args[0]) if is_postfix else None
-    return factors and (factors[0], node.with_args(factors[1], *node.args[1:]))
+    if not factors:
+        return None
+    head, base = factors
+    span = node.span._replace(start=base.span.start) if base.span and node.span else node.span
+    return head, Node(node.op, (base, *node.args[1:]), node.name, span)
 
 
 def _letter(head: Node) -> str:
