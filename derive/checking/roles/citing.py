@@ -23,6 +23,8 @@ def cited(link: Link, costs: Costs) -> Iterator[Reading]:
     """The step holds once a part that only one side has is replaced by what the text has equated it to."""
     if link.first and not link.statement.display or link.known is None and link.first and is_name(link.left.tree):
         return
+    if link.scope.is_unfollowed and costs.stipulation < costs.identity - 2:
+        return  # so unlikely a claim is tried in its plainest reading alone
     found = link.context.library.explaining(*link.sides, partial(_is_usable, link))
     if link.sign not in EQUALS:
         found = [each for each in found if len(each.used) == 1 and each.left != each.right]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from derive.checking.trials.difference import difference, signed_terms
+from derive.checking.trials.difference import Pair, difference, signed_terms
 from derive.reading import tree
 from derive.reading.definitions import DENSITY_LETTERS, Definition, is_name
 from derive.reading.names import estimated, light, stem
@@ -24,12 +24,13 @@ class Rewriting(NamedTuple):
     gap: tuple[int, int]
     left: Node
     right: Node
+    parts: Pair  # those that differ
     used: tuple[Definition, ...] = ()
 
     @classmethod
     def of(cls, left: Node, right: Node, used: tuple[Definition, ...] = ()) -> "Rewriting":
         a, b = difference(left, right)
-        return cls((len(_leaves(a) ^ _leaves(b)), len(set(a.walk()) ^ set(b.walk()))), left, right, used)
+        return cls((len(_leaves(a) ^ _leaves(b)), len(set(a.walk()) ^ set(b.walk()))), left, right, (a, b), used)
 
 
 class Bound(NamedTuple):
@@ -48,9 +49,11 @@ class Library:
 
     def explaining(self, left: Node, right: Node, is_usable: Callable[[Definition, Node], bool]) -> list[Rewriting]:
         """The ways to bring two sides closer with a few rules, the closest first."""
+        if not self.rules or left.size + right.size >= MAX_SIZE:
+            return []
         start = Rewriting.of(left, right)
         found: dict[tuple[Node, Node], Rewriting] = {}
-        frontier = [start] * (left.size + right.size < MAX_SIZE)
+        frontier = [start]
         for _ in range(MAX_CITED):
             moves = {(new.left, new.right): new for old in frontier[::-1] for new in self._moves(old, is_usable)}
             frontier = sorted((new for at, new in moves.items() if at not in found), key=lambda new: new.gap)[:BEAM]
@@ -67,7 +70,7 @@ class Library:
         return [replace(rule, name=Node(rule.name.op, rule.name.args, part.name)) for rule in plain]
 
     def _moves(self, state: Rewriting, is_usable: Callable[[Definition, Node], bool]) -> Iterator[Rewriting]:
-        sides = [dict.fromkeys(side.walk()) for side in difference(state.left, state.right)]
+        sides = [dict.fromkeys(side.walk()) for side in state.parts]
         whole = [set(side.walk()) for side in (state.left, state.right)]
         sources = {each.source for each in state.used}
         for own, other in zip(sides, whole[::-1], strict=True):
