@@ -316,7 +316,8 @@ class Unfolder:
         if inverse and variable.args[0].op == "sym":
             moved = {variable.args[0]: inverse(dummy)}
         inner = replace(self, moved={**self.moved, **moved})(body)
-        if dummy.name not in inner.free or (variable.op not in NAMED and inner.free & value.free):
+        is_named = variable.op in NAMED or is_square(variable) and self.scope.definitions.find(variable) is not None
+        if dummy.name not in inner.free or (not is_named and inner.free & value.free):
             raise ReadError("it is not clear how this depends on what it is differentiated in").remedied_by(
                 "define it as a function of that variable first"
             )
