@@ -55,10 +55,10 @@ def _about_a_name(doubt: Doubt, changed: tuple[Node, Node], link: Link) -> Doubt
     name, definitions = light(doubt.name), link.scope.definitions
     nodes = [node for side in changed for node in side.walk() if node.span]
     holders = [node for node in nodes if node.op in (*NAMED, *_WRAPPERS) and name in map(light, node.free)]
-    if not holders and not _bringing_in(name, (node for node in nodes if is_name(node)), definitions):
-        return _unrelated(doubt, changed) if doubt.code == "needs-definition" else doubt
     if not holders:
-        return _through_a_definition(doubt, [node for node in nodes if is_name(node)], definitions)
+        if traced := _bringing_in(name, filter(is_name, nodes), definitions):
+            return _through_a_definition(doubt, *traced)
+        return _unrelated(doubt, changed) if doubt.code == "needs-definition" else doubt
     part = holders[0]
     if doubt.code != "needs-definition" or definitions.find(part):
         return doubt
@@ -100,16 +100,14 @@ def _only_in(own: Node, other: Node) -> str:
     return listed(list(found.values())[:MAX_LISTED]) if found else ""
 
 
-def _through_a_definition(doubt: Doubt, written: Iterable[Node], definitions: Definitions) -> Doubt:
+def _through_a_definition(doubt: Doubt, written: Node, definition: Definition) -> Doubt:
     """The doubt about a name that the step does not write, but that one of its definitions brings in."""
-    if not (traced := _bringing_in(light(doubt.name), written, definitions)):
-        return doubt
-    shown, name = source_of(traced[0]), readable(doubt.name)
+    shown, name = source_of(written), readable(doubt.name)
     message = (
         f"{shown} was defined in terms of {name}, and nothing that was read relates {name} to the rest of this step"
     )
     remedy = f"define {shown} again if it means something else here, or state the equation for {name} that this uses"
-    return replace(doubt, message=message, remedy=remedy, source=traced[1].source or doubt.source)
+    return replace(doubt, message=message, remedy=remedy, source=definition.source or doubt.source)
 
 
 def _bringing_in(name: str, written: Iterable[Node], definitions: Definitions) -> tuple[Node, Definition] | None:

@@ -189,8 +189,9 @@ def _trial(link: Link, ask: Ask, budget: Budget, effort: Effort = Effort.FULL) -
 
 def _test(link: Link, claims: Sequence[Claim], work: int, is_brief: bool) -> tuple[list[Tried], str]:
     """The trials up to the first that holds, and why a claim could not be put, if one could not."""
-    tried, unreadable, budget, is_emptied = list[Tried](), "", Budget(work), False
+    tried, unreadable, budget = list[Tried](), "", Budget(work)
     for claim in claims:
+        is_emptied = any(each.trial.idle is not None for each in tried)
         if is_emptied and _takes_a_fact(claim.ask(frozenset())):
             continue  # it would only put in what hid a term
         effort = Effort.GLANCE if tried else Effort.USUAL if link.first else Effort.FULL
@@ -201,7 +202,6 @@ def _test(link: Link, claims: Sequence[Claim], work: int, is_brief: bool) -> tup
             continue
         if tried[-1].trial.confirmation:
             break
-        is_emptied |= tried[-1].trial.idle is not None
         budget = Budget(
             max(budget.left, work // (4 if is_brief else 2)) if claim.cost == claims[0].cost else budget.left
         )

@@ -12,18 +12,16 @@ from derive.checking.trials.atoms import COSTLY
 from derive.checking.trials.bearing import may_bear_on
 from derive.checking.trials.chains import ONLY_THROUGH, as_plain_chain
 from derive.checking.trials.densities import MODEL, with_models
-from derive.checking.trials.edits import negated_at, text_of
+from derive.checking.trials.edits import text_of
 from derive.checking.trials.joint import JOINT, tabulated
 from derive.checking.trials.lawless import LAWLESS, without_laws
 from derive.checking.trials.posing import (
-    BARE,
     EVERY_INDEX,
     FORGOTTEN,
     NUMBERS,
     Attempt,
     Posing,
     View,
-    distant_names,
     doubtful_names,
 )
 from derive.checking.trials.presumptions import PRESUMPTIONS, Presumption
@@ -32,18 +30,17 @@ from derive.checking.trials.rounding import has_decimals, with_rounding
 from derive.checking.trials.scalars import has_no_matrices, is_formal, is_worth_trying
 from derive.checking.trials.sensitivity import idle_term, is_flat, negligible_term
 from derive.checking.trials.units import DISCRETE, in_other_units, weighs_a_point
+from derive.checking.trials.vacuity import hidden_slip, ignores_a_script, is_plain_algebra, is_shaky
 from derive.checking.worlds.world import Budget
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition, Reliability, is_name
-from derive.reading.facts import SCALAR
 from derive.reading.meaning import PARTIAL_EXPECTATION, PERCENT_AS_UNIT
 from derive.reading.meaning.scripts import ONE_WEIGHT
 from derive.reading.scope import Scope
 from derive.reading.shapes.arrays import AS_NUMBERS
 from derive.reading.shapes.dimensions import ShapeError
-from derive.reading.shapes.symbols import IDLE_PARAMETERS
 from derive.reading.syntax.parser import STRAY_BRACKET
-from derive.reading.tree import MOMENTS, ONE, Node
+from derive.reading.tree import Node
 
 ROUNDED_BEFORE = "the decimals in the line before were rounded"
 TYPING = 20  # the work of typing one node
@@ -221,7 +218,7 @@ class Trial:
     def _could_have_failed(self, attempt: Attempt) -> bool:
         """Whether no term vanishes only through something that we may have misread. If one does, sets `idle`."""
         scope, problem = self.scope, attempt.problem
-        if self.question.twins and self._ignores_a_script(attempt):
+        if self.question.twins and ignores_a_script(attempt, self.question):
             self.twins = self.question.twins
             return False
         is_discrete = JOINT in attempt.view.flipped and weighs_a_point(self.question.conclusion, scope)
@@ -236,62 +233,19 @@ class Trial:
             return self.idle is None
         if not problem:
             return True
-        is_shaky = bool(attempt.relied_on or problem.conclusion.has(*MOMENTS, "pdf", "indicator")) and (
-            scope.is_unfollowed
-            or any(each.reliability is Reliability.UNCHECKED for each in attempt.relied_on)
-            or _has_constant_moment(problem)
-            or self.question.cited
-            or distant_names([self.question.conclusion], scope)
-        )
-        self.idle = negligible_term(attempt) or self._hidden_slip(attempt)
-        if self.idle or not is_shaky:
+        is_doubtful = is_shaky(attempt, problem, self.question, scope)
+        self.idle = negligible_term(attempt) or hidden_slip(attempt, self.attempt)
+        if self.idle or not is_doubtful:
             return self.idle is None
         if (term := idle_term(attempt)) is None:
             return True
         plain = self.attempt(View("narrowest", "none", "costly"))
         if plain is not attempt and plain.holds and idle_term(plain) is None:
             return True
-        if self._is_plain_algebra() or self._for_any_law():
+        if is_plain_algebra(self.question, scope, self.attempt) or self._for_any_law():
             return True
         self.idle = term
         return False
-
-    def _hidden_slip(self, attempt: Attempt) -> Node | None:
-        """A term that is zero, in a step that only rearranges its names and is not right whatever they stand for.
-
-        After "the model is y = Xw" every multiple of ‖y - Xw‖² is zero, but the step is meant for any w.
-        """
-        problem, sides = attempt.problem, attempt.question.conclusion.args
-        if not problem or len(sides) != 2 or not (sides[0].free == sides[1].free or sides[1].has("diff", *MOMENTS)):
-            return None
-        if (term := idle_term(attempt, only_outer=True)) is None:
-            return None
-        view = View("faithful", "none", "shared", sketch=True, flipped=frozenset({BARE}))
-        if problem.conclusion.has("E", "Var", "Cov"):  # facts rearrange these too, so only a lost sign shows a slip
-            question = replace(attempt.question, conclusion=negated_at(attempt.question.conclusion, term.span))
-            return term if not self.attempt(view).holds and self.attempt(view, question).holds else None
-        bare = self.attempt(view)
-        is_zero_by_default = bare.holds and term.has("diff", "P") and idle_term(bare, only_outer=True)
-        return term if bare.fails or is_zero_by_default else None
-
-    def _ignores_a_script(self, attempt: Attempt) -> bool:
-        """Whether the twins were left out of the problem. Parameters are, only under a flip; a table keeps measures."""
-        assert self.question.twins
-        parameters = {
-            node.args[-1].span for node in self.question.conclusion.walk() if node.op == "given" and node.name
-        }
-        if self.question.twins[0].span in parameters:
-            return IDLE_PARAMETERS in attempt.view.flipped
-        return JOINT not in attempt.view.flipped
-
-    def _is_plain_algebra(self) -> bool:
-        """Whether it holds with no fact at all, though a term may vanish."""
-        bare = self.attempt(View("faithful", "none", sketch=True, flipped=frozenset({BARE})))
-        if not bare.holds or not bare.problem or self.question.cited:
-            return False
-        if any(ONE not in (self.scope.about(name).shape or SCALAR) for name in bare.problem.quantities):
-            return False  # a matrix may have been taken for a number
-        return not _has_constant_moment(bare.problem) or idle_term(bare) is None
 
     def _views(self) -> Iterator[View]:
         """The difference first, then the whole. Each later view depends on how the earlier ones came out."""
@@ -489,11 +443,6 @@ class Trial:
         allowed, result = share.left, decide(problem, share)
         self.budget.left -= allowed - share.left
         return result
-
-
-def _has_constant_moment(problem: Problem) -> bool:
-    random = {name for name, found in problem.quantities.items() if "random" in found.facts.traits}
-    return any(random.isdisjoint(node.free) for node in problem.conclusion.walk() if node.op in MOMENTS)
 
 
 def _is_partial(attempt: Attempt) -> bool:

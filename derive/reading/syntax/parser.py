@@ -5,25 +5,22 @@ decides what they mean. Where the reach of a slash, logarithm or operator is ope
 unless that choice is in `flipped`, and lists it in `open`.
 """
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from derive.reading.blocks import ReadError, Token
 from derive.reading.functions import function_named
 from derive.reading.names import stem
 from derive.reading.syntax.cursor import Cursor, UnpairedBracket, balanced, depths
+from derive.reading.syntax.derivatives import NOTHING, DerivativeParser
 from derive.reading.syntax.expressions import (
     BIG_JOINS,
     BIG_OPERATORS,
     PLUS_MINUS,
     RELATIONS,
     TIMES,
-    DerivativeParts,
-    ExpressionParser,
 )
 from derive.reading.syntax.words import covering
 from derive.reading.tree import ONE, OPTIMA, ZERO, Node, Op, opaque
-from derive.reading.usage import is_transpose_mark
 
 MAX_HEIGHT = 160  # of a tree; the passes after this one recurse through it
 
@@ -40,7 +37,6 @@ BRACES_UNSEEN = "the braces after a sum sign do not group"
 LOG_OF_ALL = "a logarithm takes all the factors after it"
 SQUARE_INSIDE = "E[Y]^2 is E[Y^2]"
 _MEASURES = frozenset("F G H L P Q mu nu pi Pi Phi".split())  # the F of dF(x)
-NOTHING = Node("nothing")
 
 
 def parse(
@@ -106,10 +102,6 @@ def _only_argument(integrand: Node) -> Node:
     return variable
 
 
-def _is_transposed(written: Node) -> bool:
-    return written.op == "sup" and is_transpose_mark(written.args[1])
-
-
 def _height(tree: Node) -> int:
     """The depth of a tree. Scripts, slashes and primes can nest deeply without any bracket."""
     tallest, pending = 0, [(tree, 1)]
@@ -121,7 +113,7 @@ def _height(tree: Node) -> int:
     return tallest
 
 
-class Parser(ExpressionParser):
+class Parser(DerivativeParser):
     """Adds the factors that start with an operator: sums, integrals, derivatives and functions."""
 
     def factor(self) -> Node:
@@ -180,19 +172,6 @@ class Parser(ExpressionParser):
         """Whether the subscript of an E names a law for the factor here, as in E_{z ~ q} f(z) and E_q log p."""
         is_density = script[2:3] in (["p"], ["q"]) and ("(" in script or self.peek() in ("log", "ln"))
         return (is_density or r"\sim" in script) and self.at_factor()
-
-    def limits(self, lower: Callable[[], Node] | None = None) -> tuple[Node, Node]:
-        found = {"_": NOTHING, "^": NOTHING}
-        while (mark := self.peek()) in found and found[mark] is NOTHING:
-            self.at += 1
-            if self.texts[self.at : self.at + 2] == ["{", "}"]:
-                self.at += 2
-            else:
-                found[mark] = lower() if lower and mark == "_" else self.script(mark)
-        return found["_"], found["^"]
-
-    def operand(self) -> Node:
-        return self.signed() if self.peek() in PLUS_MINUS else self.term()
 
     def big_operator(self) -> Node:
         start, op = self.at, BIG_OPERATORS[self.peek()]
@@ -317,108 +296,6 @@ class Parser(ExpressionParser):
                 self.at, self.open = end, self.open | inner.open
                 return body, Node("sym", name=self.texts[at + 2])
         return None
-
-    def variable(self) -> Node:
-        start = self.at
-        return self.postfix(self.atom(), start, calls=False)
-
-    def nabla(self) -> Node:
-        start = self.at
-        self.at += 1
-        variable, order = self.limits()
-        if self.starts_name(self.at) and self.names_function(variable is NOTHING):
-            at = self.at
-            head = self.postfix(self.atom(), at, calls=False)
-            if variable is NOTHING and _is_transposed(head) and self.peek() != "(":
-                return head.with_args(self.node("grad", start, head.args[0], variable, order), head.args[1])
-            body = self.node("apply", at, head, *self.bracketed(), name="(") if self.peek() == "(" else head
-            return self.postfix(self.node("grad", start, body, variable, order), start)
-        is_wide = variable is not NOTHING and self.takes_later_terms()
-        return self.node("grad", start, self.expression() if is_wide else self.operand(), variable, order)
-
-    def names_function(self, may_be_turned: bool) -> bool:
-        """Whether a gradient's operand is a name such as f or f(x), and not the start of a product."""
-        here = self.at
-        head = self.postfix(self.atom(), here, calls=False)
-        while head.op == "sub" or may_be_turned and _is_transposed(head) and self.peek() != "(":
-            head = head.args[0]
-        named = head.op == "sym" and (self.peek() == "(" or head.name in ("f", "g", "J", "L", r"\ell"))
-        self.at = here
-        return named
-
-    def derivative(self, quotient: DerivativeParts) -> Node:
-        start = self.at
-        top, top_end, bottom, end, after = quotient
-        with self.within(top + 1, top_end, bottom):
-            order = self.script("^") if self.take("^") else Node("num", name="1")
-            body = self.expression() if self.peek() else None
-        if order.op != "num" or order.name not in ("1", "2", "3", "4"):
-            raise ReadError("a derivative of this order is not understood")
-        if after is None:
-            variables = self.differentials(int(order.name), fraction=False)
-        else:
-            with self.within(bottom, end, after):
-                variables = self.differentials(int(order.name), fraction=True)
-        if body is None:
-            return self.node("diff", start, self.differentiated(), *variables)
-        if body.op == "sym" and self.peek() == "(" and self.partner[self.at] == self.at + 2:  # df/dx(x)
-            body = self.node("apply", start, body, *self.bracketed(), name="(")
-        return self.postfix(self.node("diff", start, body, *variables), start)
-
-    def differentials(self, order: int, fraction: bool) -> list[Node]:
-        variables: list[Node] = []
-        while len(variables) < order and (self.take("d", r"\partial") or fraction and not variables):
-            if self.take("^") and self.script("^").name == str(order):  # the order on the sign, as it is above
-                return [self.variable()] * order
-            self.take("_")
-            variable = self.run() if fraction and order == 1 else self.variable()
-            power = variable.args[1].name if variable.op == "sup" and variable.args[1].op == "num" else ""
-            more = self.peek() in ("d", r"\partial")
-            repeated = re.fullmatch("[2-4]", power) and len(variables) + int(power) + more <= order
-            variables += [variable.args[0]] * int(power) if repeated else [variable]
-        if len(variables) == 1 and variables[0].op != "sup" and order == 2 and fraction:
-            return variables * 2  # the square below was left off
-        if len(variables) != order:
-            raise ReadError("the orders above and below in this derivative differ")
-        return variables
-
-    def takes_later_terms(self) -> bool:
-        """Whether a derivative with no bracket applies to all the terms after it. It does if a sum in it runs on."""
-        level = list(self.level())
-        signs = [at for at in level if at > self.at and self.texts[at] in PLUS_MINUS]
-        if (
-            not signs
-            or self.peek() in ("(", "[")
-            or {"d", r"\partial", r"\nabla"} & set(self.texts[signs[0] : self.end])
-        ):
-            return False
-        first = next((at for at in level if at < signs[0] and self.texts[at : at + 3] == [r"\sum", "_", "{"]), None)
-        runs_on = (
-            first is not None
-            and self.texts[first + 3] in self.texts[signs[-1] : self.end]
-            and r"\sum" not in self.texts[signs[0] : self.end]
-        )
-        return self.choose(runs_on, "d/dx takes every term after it", "d/dx takes only the next term")
-
-    def differentiated(self) -> Node:
-        self.take(r"\cdot")
-        if self.takes_later_terms():
-            return self.expression()
-        if self.peek() in PLUS_MINUS:
-            return self.signed()
-        start, factors = self.at, [self.factor()]
-        closed = factors[0].op == "paren" and factors[0].name != "("
-        if self.peek() in ("/", *TIMES) or self.at_factor():
-            if self.derivative_ahead():
-                return factors[0]
-            if not self.choose(not closed, "d/dx takes the whole product", "d/dx takes only the next factor"):
-                return factors[0]
-            while self.at_factor() and not self.derivative_ahead():
-                factors.append(self.factor())
-            if self.peek() in ("/", *TIMES):
-                self.at = start
-                return self.term()
-        return self.product(start, factors, self.at)
 
     def function(self, name: str, start: int) -> Node:
         low, power = self.limits()
