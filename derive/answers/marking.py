@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from derive.answers import fingerprints
 from derive.answers.comparing import Comparison, compare, undecided, worst
+from derive.answers.fingerprints import Fingerprint, agree, fingerprint
 from derive.answers.glosses import unfamiliar_glosses
 from derive.answers.outline import Place
 from derive.answers.phrases import is_hearsay, is_one_case, is_worked_on, may_work_on, other_parameter, side_topic
@@ -21,6 +21,8 @@ from derive.answers.verdicts import Answer
 from derive.answers.work import Submission, Work
 from derive.checking.worlds.values import precision
 from derive.reading.scope import Scope
+
+_NEIGHBOURS = 8  # the problems that an answer is tried against for being misplaced, whatever their fingerprints
 
 
 class Mark(NamedTuple):
@@ -55,7 +57,7 @@ class _Marker:
         self.submission, self.problems = submission, submission.problems
         self.read, self.compare, self.matches = cache(self._read), cache(self._compare), cache(self._matches)
         self.fingerprint = cache(self._fingerprint)
-        self.expected_fingerprint = cache(fingerprints.of_expected)
+        self.expected_fingerprint = cache(lambda expected: fingerprint(expected.value, expected.scope))
 
     def marks(self) -> dict[Place, Mark]:
         first = {problem.place: self._mark(problem, self.submission.works[problem.place]) for problem in self.problems}
@@ -80,13 +82,11 @@ class _Marker:
         return compare(*self.read(result, expected), expected)
 
     def _matches(self, result: Candidate, expected: ExpectedAnswer) -> bool:
-        wanted, given = self.expected_fingerprint(expected), self.fingerprint(result)
-        if wanted and given and wanted.rules_out(given):
-            return False
         return compare(*self.read(result, expected), expected, explain=False).verdict == "matches"
 
-    def _fingerprint(self, result: Candidate) -> fingerprints.Fingerprint | None:
-        return fingerprints.of_result(result, self.submission.scope_of(result, frozenset()))
+    def _fingerprint(self, result: Candidate) -> Fingerprint:
+        scope = self.submission.scope_of(result, frozenset())
+        return fingerprint(value_of(result, scope), scope)
 
     def _subject(self, result: Candidate, expected: ExpectedAnswer) -> str:
         return self.read(result, expected)[0].subject
@@ -230,8 +230,8 @@ class _Marker:
         for expected in problem.expected if len(problem.expected) == 1 else ():
             boxed = [each for each in claims if each.box]
             result = self._matching(self._about(claims, expected)[-1:] or boxed or closing, expected)
-            others = (each for other in self.problems if other is not problem for each in other.expected)
-            if result and not any(self._matching([result], each) for each in others):
+            others = self._by_distance(problem)
+            if result and not any(self._answering([result], other, rank) for rank, other in enumerate(others)):
                 doubt = self._why_qualified(problem, work, result, expected)
                 return Mark(undecided(doubt) if doubt else self.compare(result, expected), result)
         if reason := self.submission.why_not_missing(problem):
@@ -240,21 +240,36 @@ class _Marker:
 
     # The problems together.
 
+    def _by_distance(self, problem: Exercise) -> list[Exercise]:
+        """The other problems, nearest first."""
+        here = self.problems.index(problem)
+        return [self.problems[at] for at in sorted(range(len(self.problems)), key=lambda at: abs(at - here))[1:]]
+
+    def _answering(self, results: Sequence[Candidate], problem: Exercise, rank: int) -> Candidate | None:
+        """One of the results that matches the problem, although they stand under another, its `rank`-th nearest.
+
+        Beyond the neighbours, only those with the solution's fingerprint get a trial, so that trials grow linearly.
+        """
+        for expected in problem.expected:
+            wanted = self.expected_fingerprint(expected)
+            likely = [each for each in results if rank < _NEIGHBOURS or agree(self.fingerprint(each), wanted)]
+            if found := self._matching(likely, expected):
+                return found
+        return None
+
     def _why_misplaced(self, problem: Exercise, marks: dict[Place, Mark]) -> str:
         """Why the answer may stand under another problem's number; or ""."""
-        own = marks[problem.place].result
-        for other in self.problems:
-            found, theirs = marks[other.place]
-            if other is problem:
-                continue
-            unused = [each for each in self.submission.works[other.place].claims if each is not theirs and not own]
-            if stray := next(filter(None, (self._matching(unused, each) for each in problem.expected)), None):
+        own, others = marks[problem.place].result, self._by_distance(problem)
+        for rank, other in enumerate([] if own else others):
+            unused = [
+                each for each in self.submission.works[other.place].claims if each is not marks[other.place].result
+            ]
+            if stray := self._answering(unused, problem, rank):
                 return f"the formula on line {stray.quote.line}, under {other.label}, matches this problem"
-            if found.verdict == "matches":
-                continue
-            if theirs and any(self._matching([theirs], each) for each in problem.expected):
+        for rank, other in enumerate(each for each in others if marks[each.place].found.verdict != "matches"):
+            if (theirs := marks[other.place].result) and self._answering([theirs], problem, rank):
                 return f"the answer under {other.label} matches this problem"
-            if own and any(self._matching([own], each) for each in other.expected):
+            if own and self._answering([own], other, rank):
                 return f"this matches the answer to {other.label}"
         for depth in range(1, len(problem.place) + 1):
             # Automatic numbers shift if a problem is left out, so trust them only up to the last answer that fits.

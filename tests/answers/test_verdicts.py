@@ -326,3 +326,24 @@ def test_a_problem_that_a_code_cell_may_answer_is_not_missing():
     notebook = json.dumps({"cells": [{"cell_type": kind, "source": text} for kind, text in cells]})
     verdicts = [answer.verdict for answer in derive.check(notebook, answers=SHEET).answers]
     assert verdicts == ["missing", "missing", "missing", "undecided"]
+
+
+@pytest.mark.parametrize(
+    ("solution", "given", "verdict"),
+    [
+        (r"n / \sum_{i=1}^n x_i", r"1 / \bar x", "undecided"),
+        (r"n / \sum_{i=1}^n x_i", r"\bar x", "differs"),
+        (r"\sum_{i=1}^n \log(x_i / a)", r"\sum_j \ln x_j - n \ln a", "undecided"),
+        ("X^T (X w - y)", "X^T X w - X^T y", "undecided"),
+        ("2/3", "0.667", "undecided"),
+    ],
+)
+def test_an_answer_to_a_distant_problem_is_found_among_many_wrong_ones(solution, given, verdict):
+    names = r"Let $x_1, \dots, x_n > 0$, $a > 0$, $X \in \mathbb{R}^{n \times d}$, $w \in \mathbb{R}^d$. "
+    first = f"5 ({solution})"
+    sheet, work = (
+        names + "".join(f"\n\n# Problem {k}\n$u = {value}$" for k, value in enumerate(values, 1))
+        for values in ([first, *range(100, 112), solution], [given, *range(200, 213)])
+    )
+    answers = derive.check(work, format="md", answers=sheet).answers
+    assert [answer.verdict for answer in answers[:13]] == [verdict, *["differs"] * 12]
