@@ -47,6 +47,24 @@ def test_agrees_with_a_numerical_search(objective, wrt, assume, reference, size)
     assert "global minimum" in " ".join(derivation.text().split())
 
 
+@pytest.mark.parametrize("size", [3, 5, 8])
+@pytest.mark.parametrize(("optimise", "sign"), [(derive.minimize, ""), (derive.maximize, "-")])
+def test_a_quadratic_in_many_coupled_numbers_agrees_with_least_squares(size, optimise, sign):
+    rng = np.random.default_rng(size)
+    rows, targets = rng.integers(1, 5, (size + 1, size)), rng.integers(1, 9, size + 1)
+    names = [f"x_{k}" for k in range(1, size + 1)]
+    sums = [" + ".join(f"{weight} {name}" for weight, name in zip(row, names, strict=True)) for row in rows]
+    squares = " + ".join(f"({total} - {target} c)^2" for total, target in zip(sums, targets, strict=True))
+    found = optimise(f"{sign}({squares})", ",".join(names)).lambdify(*names)(c=1.5)
+    np.testing.assert_allclose(found, np.linalg.lstsq(rows, 1.5 * targets)[0])
+
+
+@pytest.mark.parametrize("objective", ["u^2 + v^2 + t^2 + 3 u v", "(u - v)^2 + (v - t)^2 + u"])
+def test_a_coupled_quadratic_with_no_minimum_is_refused(objective):
+    with pytest.raises(ValueError, match="no minimum|cannot show"):
+        derive.minimize(objective, "u, v, t")
+
+
 @pytest.mark.parametrize("objective", ["||Y - W Z||_F^2", r"\sum_i ||y_i - W z_i||^2"])
 def test_solves_for_a_matrix_on_the_left(objective):
     function = derive.minimize(objective, "W", "W in R^(k x d)" + ", Z in R^(d x n)" * ("Z" in objective)).lambdify()

@@ -14,7 +14,7 @@ from derive.algebra.build import plain
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import varies_with
 from derive.algebra.shorten import MAX_DEGREE, degree, length
-from derive.deriving.solving import boundary, constraints, curvature, eigenvectors, linear, stationary
+from derive.deriving.solving import boundary, constraints, curvature, eigenvectors, linear, squares, stationary
 from derive.deriving.solving.conditions import granted, is_assumable, simple_assumptions
 from derive.deriving.solving.forms import distributed, is_affine, must_be_positive, regrouped, with_distinct_indices
 from derive.deriving.solving.plan import Plan, Stage
@@ -34,6 +34,7 @@ TACTICS: tuple[Callable[[Optimisation, Variable], Stage | None], ...] = (
     boundary.balance,
     stationary.point_by_point,
 )
+_MOST_DEAD_ENDS = 64  # enough for every order of four unknowns; trying all orders of more takes factorial time
 
 
 def solve(problem: Optimisation) -> Plan:
@@ -69,15 +70,24 @@ def _stages(problem: Optimisation) -> list[Stage]:
 
 def _in_closed_form(problem: Optimisation) -> list[Stage]:
     """Stages for all the unknowns; or failing that, for those whose best values do not depend on the others."""
+    stage = squares.completed_squares(problem)
+    return [stage] if stage else _one_at_a_time(problem, [])
+
+
+def _one_at_a_time(problem: Optimisation, dead_ends: list[Stage]) -> list[Stage]:
+    """Search depth first for an order in which each unknown has a closed form. Failures are added to `dead_ends`."""
     waiting = []
     for stage in _possible_stages(problem):
         if not stage.provisional:
-            return [stage, *_in_closed_form(_remainder(stage))]
+            return [stage, *_one_at_a_time(_remainder(stage), dead_ends)]
         waiting.append(stage)
     for stage in sorted(waiting, key=_cost):
-        stages = [stage, *_in_closed_form(_remainder(stage))]
+        stages = [stage, *_one_at_a_time(_remainder(stage), dead_ends)]
         if not _remainder(stages[-1]).unknowns:
             return stages
+        dead_ends.append(stage)
+        if len(dead_ends) >= _MOST_DEAD_ENDS:
+            break
     return []
 
 
