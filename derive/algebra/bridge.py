@@ -25,7 +25,7 @@ from derive.algebra.nodes import SCALAR, is_matrix, shape_of
 from derive.reading.facts import Facts, Quantity, Shape
 from derive.reading.families import FAMILIES
 from derive.reading.functions import FUNCTIONS
-from derive.reading.tree import Node
+from derive.reading.tree import ONE, Node, make
 
 MAX_BITS = 100_000  # of a number that SymPy would work out exactly
 _MAX_FACTORIAL = 5_000
@@ -43,6 +43,8 @@ class Bridge:
     def convert(self, node: Node) -> Any:
         if node.op == "sym":
             return self._bound[node.name] if node.name in self._bound else self.symbol(node.name)
+        if node.op in ("max", "min") and not node.name and (ranged := self._over_indices(node)):
+            return self.convert(ranged)
         parts = self._arguments(node)
         if node.op == "member":
             family = self.family(node.name)
@@ -60,6 +62,15 @@ class Bridge:
         if result is sp.nan or isinstance(result, sp.Expr) and result.is_number and result.is_extended_real is False:
             raise ValueError("the formula has no real value: it divides by zero, or the like")
         return result
+
+    def _over_indices(self, extreme: Node) -> Node | None:
+        """A max or min over indices, as that of the list of its terms. None if some variable is no index."""
+        body, *variables = extreme.args
+        for variable in reversed(variables):
+            if (last := self._quantity(variable.name).index_range) is None:
+                return None
+            body = make("fn", make("stack", body, variable, ONE, last), name=extreme.op)
+        return body
 
     def _arguments(self, node: Node) -> list[Any]:
         if node.op not in ("sum", "prod", "stack", "at") or node.args[1].op != "sym":

@@ -12,7 +12,7 @@ from derive.deriving.solving.problem import NeededCondition
 from derive.deriving.variables import Variable
 from derive.deriving.wording import as_unicode
 from derive.numeric.inputs import python_name
-from derive.numeric.requirements import RELATIONS, Requirement, names_in
+from derive.numeric.requirements import RELATIONS, Requirement, implied_order, names_in
 from derive.numeric.runtime import domains
 from derive.output.writeups.text import prose
 from derive.reading.facts import Trait
@@ -73,9 +73,16 @@ def _of_condition(condition: NeededCondition) -> Requirement:
 
 
 def guards(
-    variables: Sequence[Variable], facts: Sequence[sp.Basic], conditions: Sequence[NeededCondition]
+    givens: Sequence[Variable],
+    facts: Sequence[sp.Basic],
+    conditions: Sequence[NeededCondition],
+    unknowns: Sequence[Variable] = (),
 ) -> list[Requirement]:
-    own = [requirement for variable in variables for requirement in _of_variable(variable)]
+    """The checks of the given values and stated facts, of the page's conditions, and that no range is empty."""
+    own = [requirement for variable in givens for requirement in _of_variable(variable)]
+    for each in (*givens, *unknowns):
+        closed = [bound.with_closure(True).on(each.entry) for bound in each.domain.bounds]
+        facts = [*facts, *implied_order(closed, each.entry)]
     return [*own, *map(_of_fact, facts), *map(_of_condition, conditions)]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 
 import sympy as sp
 
@@ -15,7 +15,7 @@ from derive.reading.clauses import Clause
 from derive.reading.facts import SCALAR, Facts, Quantity
 from derive.reading.formulas import Request
 from derive.reading.names import stem
-from derive.reading.tree import ONE, Node
+from derive.reading.tree import INEQUALITIES, ONE, Node
 
 Test = Callable[..., bool]
 
@@ -79,7 +79,38 @@ def requirements(request: Request) -> list[Requirement]:
             found += [each for allowed in parameter_ranges(node) for each in of_range(allowed, bridge, node.name)]
         elif node.op == "mul" and node.span and r"\cdot" in node.span.text:
             found += _of_dot(node, bridge)
-    return found
+    return [*found, *_of_absent_names(request, bridge)]
+
+
+def _of_absent_names(request: Request, bridge: Bridge) -> Iterator[Requirement]:
+    """What the bounds on a name that is no argument imply for the others."""
+    tree, quantities = request.formula.tree, request.formula.quantities
+    bounds = [
+        sp.Rel(bridge.symbol(name), build.plain(bridge.convert(end)), sign, evaluate=False)
+        for name, quantity in quantities.items()
+        for sign, end in quantity.facts.bounds
+        if sign in INEQUALITIES and not nodes.is_matrix(bridge.symbol(name)) and not end.has("member", "entry")
+    ]
+    for name in sorted(quantities.keys() - tree.free):
+        quoted = ", ".join(clause.text for clause in request.clauses if name in _names_bounded_in(clause))
+        for fact in implied_order(bounds, bridge.symbol(name)):
+            bounds.append(fact)
+            message = f"no value of {python_name(name)} meets '{quoted}' with these arguments"
+            yield Requirement(RELATIONS[fact.rel_op], "", fact.args, message, frozenset(names_in([fact])))
+
+
+def _names_bounded_in(clause: Clause) -> set[str]:
+    return {each for name, said in clause.facts.items() for _, end in said.bounds for each in (name, *end.free)}
+
+
+def implied_order(inequalities: Sequence[sp.Rel], middle: sp.Expr) -> list[sp.Rel]:
+    """That each lower bound on `middle` lies below each upper one, unless both are numbers."""
+    pairs = product([f for f in inequalities if f.gts == middle], [f for f in inequalities if f.lts == middle])
+    return [
+        sp.Rel(low.lts, high.gts, "<=" if "=" in low.rel_op and "=" in high.rel_op else "<", evaluate=False)
+        for low, high in pairs
+        if (high.gts - low.lts).free_symbols
+    ]
 
 
 def labels(tree: Node) -> set[str]:

@@ -65,6 +65,16 @@ def test_a_coupled_quadratic_with_no_minimum_is_refused(objective):
         derive.minimize(objective, "u, v, t")
 
 
+@pytest.mark.parametrize("extra", [0, 1])
+def test_an_interval_with_named_ends_is_heeded_and_must_not_be_empty(extra):
+    function = derive.minimize("(t - c)^2" + " + exp(t)" * extra, "t", "a <= t <= b").lambdify()
+    for ends in [(-3, 0), (-3, 3), (2.5, 3)]:
+        best = optimize.minimize_scalar(lambda t: (t - 2) ** 2 + extra * np.exp(t), bounds=ends)
+        assert function(*ends, c=2).t == pytest.approx(best.x, abs=1e-4)
+    with pytest.raises(ValueError, match="do not meet|no minimum"):
+        function(a=3, b=1, c=2)
+
+
 @pytest.mark.parametrize("objective", ["||Y - W Z||_F^2", r"\sum_i ||y_i - W z_i||^2"])
 def test_solves_for_a_matrix_on_the_left(objective):
     function = derive.minimize(objective, "W", "W in R^(k x d)" + ", Z in R^(d x n)" * ("Z" in objective)).lambdify()

@@ -86,6 +86,7 @@ CASES = {
     "Laplace": Case("laplace", "", "", {"mu": 1, "b": 2}, stats.laplace),
     "uniform from zero": Case("1/theta", "theta > 0", "0 <= x <= theta", {"theta": 3}, lambda t: stats.uniform(0, t)),
     "uniform": Case("1/(b-a)", "a real; b > a", "a <= x <= b", {"a": -1, "b": 2}, lambda a, b: stats.uniform(a, b - a)),
+    "uniform with ends in no stated order": Case("1/(b-a)", "a real; b real", "a <= x <= b", {"a": -1, "b": 2}, lambda a, b: stats.uniform(a, b - a)),
     "uniform by its centre": Case("1/(2 w)", "mu real; w > 0", "mu - w <= x <= mu + w", {"mu": 5, "w": 2}, lambda m, w: stats.uniform(m - w, 2 * w)),
     "uniform by its width": Case("U(a, a + w)", "a; w > 0", "", {"a": 5, "w": 2}, stats.uniform),
     "uniform about zero": Case(r"\frac{1}{2\theta}", "theta > 0", "|x| <= theta", {"theta": 2}, lambda t: stats.uniform(-t, 2 * t)),

@@ -118,6 +118,14 @@ def test_a_declared_domain_is_checked(formula, clause, meets, breaks):
         assert clause in str(error.value)
 
 
+@pytest.mark.parametrize("assume", ["a <= x <= b", "x in [a, b]", "b > x, x > a", "a < x, x < y, y <= b"])
+def test_bounds_on_a_name_that_is_no_argument_order_their_ends(assume):
+    function = derive.lambdify("1 / (b - a)", assume)
+    assert function(a=1, b=3) == 0.5
+    with pytest.raises(ValueError, match="no value of"):
+        function(a=3, b=1)
+
+
 @pytest.mark.parametrize(
     ("formula", "assume", "values", "message"),
     [
@@ -125,7 +133,7 @@ def test_a_declared_domain_is_checked(formula, clause, meets, breaks):
         (r"\mathrm{Uniform}(x \mid a, b)", "", {"x": 1, "a": 2, "b": 0}, "above the lower end"),
         (r"\mathcal{N}(x \mid 0, S)", "x in R^d, S in R^(d x d)", {"x": [1, 2], "S": -np.eye(2)}, "positive definite"),
         (r"\mathrm{Exp}(x \mid 2)", "", {"x": np.nan}, "x holds a NaN"),
-        ("|x|", "x > y, y > 0", {"x": -1}, "x must not be negative"),
+        ("|x|", "x > y, y > 0", {"x": -1}, "no value of y meets"),
         (sp.sqrt(sp.Symbol("x", positive=True) ** 2), "", {"x": -1}, "x must not be negative"),
         ("x", "x is convex", {"x": 1}, "'x is convex' cannot be used"),
         (r"\sum_i Z_{i,y_i}", "", {"Z": Z, "y": [0, 1]}, "Z has no entry 0"),

@@ -328,6 +328,7 @@ def _finished(partial: _PartialModel) -> Model:
     for each in [each for each in parameters if each.letter in support.symbols]:  # `a < b` names both ends
         others = each.domain.symbols & support.symbols - {*stated, *[other.letter for other in parameters]}
         parameters += [Variable(identifier(other.name), other, Domain(signed=True)) for other in others]
+    parameters = [_above_the_lower_end(each, parameters, support) for each in parameters]
     used = used.union(*[each.domain.symbols for each in parameters])
     known = []
     for symbol in sorted(used - {point, *[each.letter for each in parameters]}, key=str):
@@ -342,6 +343,14 @@ def _finished(partial: _PartialModel) -> Model:
     case = DensityCase(density.xreplace({point: member}), None, arguments)
     factor = Factor(member, (case,), support, over, partial.family if is_whole else None)
     return Model((factor,), tuple(parameters), (Variable(identifier(point.name), member, support, over),), tuple(known))
+
+
+def _above_the_lower_end(parameter: Variable, parameters: Sequence[Variable], support: Domain) -> Variable:
+    """Narrow b to b > a, if the support is an interval from a to b whose ends are both sought and not yet ordered."""
+    low = next((each for each in parameters if each.expr == support.low), None)
+    if support.discrete or low is None or parameter.expr != support.high or parameter.letter in low.domain.symbols:
+        return parameter
+    return parameter.within(Domain.of((">", low.expr)))
 
 
 def _refuse_unused(partial: _PartialModel, used: set[sp.Basic], support: Domain) -> None:

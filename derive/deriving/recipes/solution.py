@@ -96,12 +96,13 @@ class Solution(Derivation):
             for each in self.certificate.provisos
             if not each.is_generic
         ]
+        givens = [each.replaced(self._spellings) for each in self.givens]
         return self.draft.vectorise(
             {name: self.draft.results[name] for name in names},
             spellings=self._spellings,
             name="compute",
             doc=f"{self.title}.",
-            requires=guards([each.replaced(self._spellings) for each in self.givens], self.facts, conditions),
+            requires=guards(givens, self.facts, conditions, self.plan.problem.unknowns),
         )
 
     @property

@@ -226,7 +226,9 @@ class SearchFunction:
         self._computation, problem = computation, computation.plan.problem
         self._starts = {each: key_of(old) for each, old in starts.items()}
         self._wanted = [next(each for each in problem.unknowns if result_name(each) == name) for name in names]
-        used = {name for part in (problem.objective, *problem.margins) for name in computation.evaluate.arguments(part)}
+        ends = [bound.end for each in problem.unknowns for bound in each.domain.bounds]
+        parts = (problem.objective, *problem.margins, *ends)
+        used = {name for part in parts for name in computation.evaluate.arguments(part)}
         used -= {*self._starts.values(), *[key_of(each.expr) for each in problem.unknowns]}
         used |= {python_name(each.argument) for each in starts}
         self.arguments, self.fields = tuple(sorted(used, key=str.lower)), tuple(map(python_name, names))
