@@ -31,6 +31,16 @@ def test_small_problems_are_solved_to_the_last_digits(seed, d, condition, noise)
     np.testing.assert_allclose(least_squares(X, y), exact_solution(X, y), rtol=1e-13)
 
 
+@pytest.mark.parametrize("noise", [0, 1e-4, 1])
+@pytest.mark.parametrize("shape", [(50, 3), (200, 6)])
+def test_a_small_problem_at_condition_1e10_keeps_twelve_digits(shape, noise):
+    rng = np.random.default_rng(7)
+    X = conditioned(rng, *shape, 1e10)
+    y = X @ rng.uniform(1, 2, shape[1]) + noise * rng.normal(size=shape[0])
+    exact = exact_solution(X, y)
+    np.testing.assert_allclose(least_squares(X, y), exact, rtol=0, atol=1e-12 * np.abs(exact).max())
+
+
 def test_a_polynomial_of_high_degree_with_large_residuals():
     x = np.linspace(1, 30, 25)
     X, y = np.vander(x, 7), 1e7 * np.cos(40 * x)
@@ -65,6 +75,13 @@ def test_gram_inverse_and_several_targets(rows):
     X, Y = rng.normal(size=(rows, 3)) + 2, rng.normal(size=(rows, 2))
     np.testing.assert_allclose(gram_inverse(X), np.linalg.inv(X.T @ X), rtol=1e-10)
     np.testing.assert_allclose(least_squares(X, Y), np.linalg.lstsq(X, Y)[0], rtol=1e-9)
+
+
+@pytest.mark.parametrize("condition", [1, 10, 500])
+def test_several_targets_of_a_large_problem_keep_their_digits(condition):
+    rng = np.random.default_rng(8)
+    X, W = np.round(conditioned(rng, 30_000, 4, condition) * 2**30), rng.integers(1, 9, (4, 3))
+    np.testing.assert_allclose(least_squares(X, X @ W), W, rtol=2e-13)
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
