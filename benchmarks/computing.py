@@ -22,7 +22,7 @@ from derive.cli import main
 
 ROWS = 1_000_000
 SHAPES = "X in R^(n x d), y in R^n, w in R^d, mu in R^d, S in R^(d x d), u in R^n, v in R^n, B in R^(d x k)"
-SHAPES += ", Y in R^(n x m)"
+SHAPES += ", Y in R^(n x m), M in R^(K x d)"
 
 
 def _race(*contestants: Callable[[], object], repeats: int, calls: int = 1) -> list[float]:
@@ -79,6 +79,10 @@ def cross_entropy(X, c):
     return np.sum(top + np.log(np.exp(X - top[:, None]).sum(axis=1)) - X[np.arange(len(X)), c - 1])
 
 
+def k_means(M, X):
+    return np.vdot(X, X) + ((M * M).sum(axis=1) - X @ (2 * M.T)).min(axis=1).sum()
+
+
 def exponential_likelihood(p, s):
     return len(p) * np.log(s) - s * p.sum() if p.min() >= 0 else -np.inf
 
@@ -110,6 +114,7 @@ FORMULAS = {
     "cross-entropy with labels": (r"\sum_i (\log \sum_k e^{X_{ik}} - X_{i,c_i})", cross_entropy),
     "exponential log-likelihood": (r"\sum_i \log \mathrm{Exp}(p_i \mid s)", exponential_likelihood),
     "least squares for 8 targets": ("(X^T X)^{-1} X^T Y", lambda X, Y: np.linalg.solve(X.T @ X, X.T @ Y)),
+    "k-means objective": (r"\sum_i \min_k \|X_i - M_k\|^2", k_means),
     "share above": (r"\frac1n \sum_i \mathbb{1}[u_i > v_i]", lambda u, v: np.mean(u > v)),
 }
 
@@ -120,6 +125,7 @@ def formulas(_: Path) -> Iterator[Row]:
     data = {name: random(size=ROWS) for name in "yuv"} | {"w": random(size=10) / 10, "mu": random(size=10)}
     data |= {"X": random(size=(ROWS, 10)), "S": np.cov(random(size=(10, 40))), "B": random(size=(10, 3))}
     data |= {"p": rng.uniform(size=ROWS), "c": rng.integers(1, 11, ROWS), "s": 1.5, "Y": random(size=(ROWS, 8))}
+    data["M"] = random(size=(5, 10))
     for name, (formula, by_hand) in FORMULAS.items():
         function = derive.lambdify(formula, SHAPES)
         given = {argument: data[argument] for argument in function.arguments}

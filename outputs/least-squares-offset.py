@@ -64,7 +64,10 @@ def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
     return array
 
 
-_LONG_GAIN = float(np.finfo(float).eps / np.finfo(np.longdouble).eps)  # 1 where a long double is only a double
+_EPS = float(np.finfo(float).eps)
+
+
+_LONG_GAIN = _EPS / float(np.finfo(np.longdouble).eps)  # 1 where a long double is only a double
 
 
 class DependentColumns(ValueError):
@@ -95,10 +98,13 @@ def least_squares(X: Array, y: Array) -> Array:
     if _is_large(X):
         w += inverse.dot(_precise_gradient(_split_blocks(X, y, units, 2), w, 2).dot(inverse))
     else:
+        # A round in float64 brings the fitted values to within rounding, so that one precise round usually does.
+        w += inverse.dot((((y - X.dot(w * (unit / scale))) / unit).dot(X) / scale).dot(inverse))
         blocks = list(_split_blocks(X, y, units, 3))
         for _ in range(3):
-            w += (step := inverse.dot(_precise_gradient(blocks, w, 3).dot(inverse)))
-            if (np.abs(step) <= 1e-11 * np.abs(w)).all():  # each round gains at least as many digits again
+            shift = _precise_gradient(blocks, w, 3).dot(inverse)  # of the fitted values, in an orthonormal basis
+            w += (step := inverse.dot(shift))
+            if shift.dot(shift) <= (4 * _EPS) ** 2 * w.dot(w) or (np.abs(step) <= 1e-11 * np.abs(w)).all():
                 break
     return np.asarray(w * (unit / scale))
 
@@ -137,10 +143,12 @@ def _by_normal_equations(X: Array, y: Array) -> Array | None:
         return None
     inverse, squares, inflation = found
     w: Array = inverse.dot(X.T @ y)
+    if _is_large(X):
+        if y.ndim == 1 or inflation > 100:  # for several targets, refining takes longer than all the rest
+            w += inverse.dot(sum(X[rows].T @ (y[rows] - X[rows] @ w) for rows in _blocks(X)))
+        return w if np.isfinite(w).all() else None
     residuals = y - X @ w
     w += inverse.dot(X.T @ residuals)
-    if _is_large(X):
-        return w if np.isfinite(w).all() else None
     # `rounding` estimates the squared error of a weight, in units of eps^2 times its entry of (X^T X)^-1. It is
     # compared with the weight or, if X is well conditioned, with its standard error, since a weight may be near 0.
     misfit, powers = residuals.dot(residuals), w * w
@@ -211,7 +219,11 @@ def _triangle(X: Array, *more: Array) -> Array:
         raise ValueError(
             f"least squares needs at least as many rows as columns, and here are {len(X)} and {X.shape[1]}"
         )
-    parts = [np.linalg.qr(np.column_stack([part[rows] for part in (X, *more)]), mode="r") for rows in _blocks(X)]
+    parts = []
+    for rows in _blocks(X):
+        block = np.empty((len(X[rows]), X.shape[1] + len(more)), order="F")  # the order that LAPACK works in
+        np.concatenate([X[rows], *[column[rows, None] for column in more]], axis=1, out=block)
+        parts.append(np.linalg.qr(block, mode="r"))
     R = np.asarray(parts[0]) if len(parts) == 1 else _triangle(np.vstack(parts))
     if not np.isfinite(R).all():
         raise ValueError("least squares needs finite numbers, and the data hold a NaN or an infinity")
@@ -230,7 +242,7 @@ def _invert_triangle(R: Array) -> tuple[Array, Array]:
         if np.abs(inverse).max() * len(R) ** 1.5 < 1e14:  # a bound on the condition number, which spares the SVD
             return inverse, scale
     singular = np.linalg.svd(R, compute_uv=False)
-    noise = 16 * np.finfo(float).eps * singular[0]
+    noise = 16 * _EPS * singular[0]
     if singular[-1] > noise:
         return inverse, scale
     leading = (np.linalg.svd(R[:, :k]) for k in range(1, len(R) + 1))

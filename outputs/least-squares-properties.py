@@ -76,6 +76,9 @@ def has_no_negative(value: Any) -> bool:
     return not np.min(value, initial=0) < 0
 
 
+_EPS = float(np.finfo(float).eps)
+
+
 class DependentColumns(ValueError):
     """A design matrix without full column rank. Its `width` columns count from 0; one more would be the offset."""
 
@@ -161,7 +164,11 @@ def _triangle(X: Array, *more: Array) -> Array:
         raise ValueError(
             f"least squares needs at least as many rows as columns, and here are {len(X)} and {X.shape[1]}"
         )
-    parts = [np.linalg.qr(np.column_stack([part[rows] for part in (X, *more)]), mode="r") for rows in _blocks(X)]
+    parts = []
+    for rows in _blocks(X):
+        block = np.empty((len(X[rows]), X.shape[1] + len(more)), order="F")  # the order that LAPACK works in
+        np.concatenate([X[rows], *[column[rows, None] for column in more]], axis=1, out=block)
+        parts.append(np.linalg.qr(block, mode="r"))
     R = np.asarray(parts[0]) if len(parts) == 1 else _triangle(np.vstack(parts))
     if not np.isfinite(R).all():
         raise ValueError("least squares needs finite numbers, and the data hold a NaN or an infinity")
@@ -180,7 +187,7 @@ def _invert_triangle(R: Array) -> tuple[Array, Array]:
         if np.abs(inverse).max() * len(R) ** 1.5 < 1e14:  # a bound on the condition number, which spares the SVD
             return inverse, scale
     singular = np.linalg.svd(R, compute_uv=False)
-    noise = 16 * np.finfo(float).eps * singular[0]
+    noise = 16 * _EPS * singular[0]
     if singular[-1] > noise:
         return inverse, scale
     leading = (np.linalg.svd(R[:, :k]) for k in range(1, len(R) + 1))

@@ -224,7 +224,7 @@ def _is_cheaper_expanded(tensor: Tensor, neighbours: Sequence[Tensor]) -> bool:
 
 
 def _sum_out(factors: list[Tensor], gone: Axes) -> Tensor:
-    if (total := _sum_term_by_term(factors, gone)) is not None:
+    if (total := _distances(factors, gone) or _sum_term_by_term(factors, gone)) is not None:
         return total
     kept = tuple(axis for axis in axes_of(factors) if axis not in gone)
     groups = _grouped(factors)
@@ -239,6 +239,19 @@ def _sum_out(factors: list[Tensor], gone: Axes) -> Tensor:
             code = _matmul(left.aligned(rows + gone), right.aligned(gone + columns), is_wide=bool(columns))
             return Tensor(code, rows + columns)
     return _einsum(groups, kept)
+
+
+def _distances(factors: Sequence[Tensor], gone: Axes) -> Tensor | None:
+    """The sum over k of (A_ik - B_jk)^2, with no array of all the differences; None for any other sum."""
+    terms = factors[0].terms
+    if list(factors) != [factors[0]] * 2 or sorted(term.coefficient for term in terms) != [-1, 1]:
+        return None
+    sides = [contract(replace(term, coefficient=sp.S.One)) for term in terms]
+    kept = tuple(axis for side in sides for axis in side.axes if axis not in gone)
+    if len(set(kept)) != 2 or any(len(side.axes) != 2 or not set(gone) < set(side.axes) for side in sides):
+        return None
+    points = [side.aligned((axis, *gone)) for side, axis in zip(sides, kept, strict=True)]
+    return Tensor(Code("squared_distances({}, {})", *points), kept)
 
 
 def _sums_to_expand(factors: Sequence[Tensor], gone: Axes) -> list[Tensor]:

@@ -8,6 +8,7 @@ import pytest
 import sympy as sp
 from numpy.testing import assert_allclose
 from scipy import special, stats
+from scipy.spatial import distance
 
 import derive
 
@@ -167,3 +168,19 @@ def test_two_forms_of_a_letter_are_two_arguments():
     assert function(phi=-1, varphi=3) == -7
     with pytest.raises(ValueError, match="varphi does not meet"):
         function(phi=1, varphi=-3)
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+@pytest.mark.parametrize("spread", [1, 1e-7])
+def test_pairwise_distances_keep_their_digits_within_far_clusters(offset, spread):
+    rng = np.random.default_rng(0)
+    X, M = (offset + 50 * rng.integers(0, 2, (rows, 1)) + spread * rng.normal(size=(rows, 3)) for rows in (20, 6))
+    X[0], X[1, 0] = M[2], np.nan
+    function = derive.lambdify(r"\|X_i - M_k\|^2", "X in R^(n x d), M in R^(K x d)")
+    assert_allclose(function(X=X, M=M), distance.cdist(X, M, "sqeuclidean"), rtol=1e-11)
+
+
+def test_pairwise_distances_on_a_grid_are_exact():
+    X = np.random.default_rng(0).integers(0, 4, (30, 3))
+    function = derive.lambdify(r"\sum_i \sum_j \mathbb{1}[\|X_i - X_j\|^2 \le 5]", "X in R^(n x d)")
+    assert function(X) == np.count_nonzero(distance.cdist(X, X, "sqeuclidean") <= 5)

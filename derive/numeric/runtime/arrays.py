@@ -96,6 +96,21 @@ def off_diagonal(everything: Any, diagonal: Any, as_written: Callable[[], Any]) 
     return rest if np.all(np.isfinite(rest) & (1e4 * np.abs(rest) >= np.abs(diagonal))) else as_written()
 
 
+def squared_distances(A: Array, B: Array) -> Array:
+    """From each row of A to each of B: by a matrix product, except where that cancels more than three digits."""
+    with np.errstate(all="ignore"):
+        origin = B[0] if len(B) else 0  # one of the points, so that whole numbers stay exact
+        a, b = A - origin, B - origin
+        sizes = np.einsum("ik,ik->i", a, a)[:, None] + np.einsum("jk,jk->j", b, b)
+        squares: Array = a @ (-2 * b.T)
+        squares += sizes
+        sizes *= 1e-3
+        rows, columns = np.divmod(np.flatnonzero(~(squares > sizes)), len(B))
+    gaps = A[rows] - B[columns]
+    squares[rows, columns] = np.einsum("pk,pk->p", gaps, gaps)
+    return squares
+
+
 def contract(subscripts: str, *operands: Array) -> Any:
     """`np.einsum` in NumPy's own order, but a product that recurs, as X^T X may, is computed once."""
     inputs, output = subscripts.split("->")
