@@ -182,7 +182,12 @@ def _scaled_gamma(argument: sp.Expr) -> Scaled:
 
 
 def _scaled_as_gammas(expr: sp.binomial | sp.beta) -> Scaled:
-    return _unscaled(expr) if expr.is_number or (gammas := expr.rewrite(sp.gamma)) == expr else _scaled(gammas)
+    if expr.is_number:
+        return _unscaled(expr)
+    a, b = expr.args  # `rewrite` would work out the factorial of a whole number, however large
+    powers = [(a, 1), (b, 1), (a + b, -1)] if isinstance(expr, sp.beta) else [(a + 1, 1), (b + 1, -1), (a - b + 1, -1)]
+    parts = [(_scaled_gamma(argument), power) for argument, power in powers]
+    return sp.Add(*[power * scale for (scale, _), power in parts]), sp.Mul(*[sign for (_, sign), _ in parts])
 
 
 def _scaled_determinant(call: Apply) -> Scaled:

@@ -56,6 +56,7 @@ def ramp(x):
         (lambda X: X.sum(axis=0), r"X^\top \mathbf{1}"),
         (lambda X: X.max(axis=1).sum(), r"\sum_{i=1}^n \max_j X_{ij}"),
         (lambda X: X.max(axis=1).min(), r"\min_i \max_j X_{ij}"),
+        (lambda X, W1, b1: np.maximum(X @ W1 + b1, 0), r"\max((X W_{1})_{ij} + (b_{1})_j, 0)"),
         (lambda X: X.mean(axis=1), r"\frac{1}{d} X \mathbf{1}"),
         (lambda X: X / X.sum(axis=1, keepdims=True), r"\frac{X_{ij}}{\sum_{k=1}^d X_{ik}}"),
         (lambda x: np.var(x, ddof=1), r"\frac{1}{n - 1} \sum_{i=1}^n (x_i - \frac{1}{n} \sum_{j=1}^n x_j)^2"),

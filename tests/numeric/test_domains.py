@@ -84,6 +84,13 @@ def test_values(formula, assume, values, expected):
     assert_allclose(derive.lambdify(formula, assume)(**values), expected, rtol=1e-9)
 
 
+@pytest.mark.parametrize("n", [5, 10**6])
+def test_the_logarithm_of_a_binomial_coefficient_is_minus_infinity_beyond_its_range(n):
+    k = np.array([0, 2, n, n + 1, n + 2])
+    expected = stats.binom.logpmf(k, n, 0.5) + n * np.log(2)
+    assert_allclose(derive.lambdify(rf"\log \binom{{{n}}}{{k}}")(k), expected, atol=1e-7)
+
+
 def test_small_factorials_stay_exact():
     assert derive.lambdify(r"\sum_{k=0}^n (-1)^k \binom{n}{k} k^n")(n=10) == math.factorial(10)
 

@@ -26,6 +26,7 @@ from derive.reading.formulas import read_declarations
 __all__ = ["CannotShow", "code_to_latex", "show"]
 
 _TRIAL_SIZES = (23, 5, 11, 17, 29, 35)
+_AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
 _SHAPE_ERRORS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
 
@@ -150,12 +151,12 @@ class _Trial:
     def _reads_back(self, latex: str, place: int | None) -> bool:
         compared = False
         try:
-            formula = lambdify(latex, assume=", ".join(map(self._declaration, self.shapes)))
+            formula = lambdify(self._worded(latex), self._worded(", ".join(map(self._declaration, self.shapes))))
             for seed, (low, longer) in enumerate([(0.1, 0), (-0.9, 0), (0.1, 1), (-0.9, 2)], 1):
                 given = self.inputs(seed, low, longer)
                 known = {self.letters[size]: length + longer for size, length in self.lengths.items()}
                 for name, text in self.symbols.items():
-                    known[python_name(text.removesuffix(SQUARED))] = given[name]
+                    known[python_name(self._worded(text.removesuffix(SQUARED)))] = given[name]
                     given[name] = given[name] ** 2 if text.endswith(SQUARED) else given[name]
                 try:
                     with np.errstate(invalid="raise"):  # before a NaN reaches LAPACK, which would print a complaint
@@ -170,6 +171,13 @@ class _Trial:
         except (ValueError, KeyError):
             return False
         return compared
+
+    def _worded(self, latex: str) -> str:
+        """Spell the number in a name such as b_1 as a word, or the reader would take b_1 for a row of b."""
+        for text in self.symbols.values():
+            if (name := re.fullmatch(r"(.+)_\{(\d+)\}", text)) and name[1] not in self.symbols.values():
+                latex = latex.replace(text, rf"{name[1]}_{{\mathrm{{no{name[2].translate(_AS_LETTERS)}}}}}")
+        return latex
 
     def _declaration(self, name: str) -> str:
         sizes = r" \times ".join(self.letters[size] for size in self.shapes[name])

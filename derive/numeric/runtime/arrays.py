@@ -155,7 +155,8 @@ def remainder(dividend: Any, divisor: Any) -> Any:
 
 
 def gamma_sign(x: Any) -> Any:
-    return np.where((x < 0) & (np.floor(x) % 2 == 1), -1.0, 1.0)[()]
+    """The sign of the gamma function. It is 1 at a pole, so that the logarithm of its reciprocal is minus infinity."""
+    return np.where((x < 0) & (x % 2 > 1), -1.0, 1.0)[()]
 
 
 def within_range(directly: Callable[[], Any], by_logarithms: Callable[[], Any]) -> Any:
