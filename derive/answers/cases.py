@@ -1,10 +1,9 @@
 """Compare piecewise answers branch by branch, since all the random trials may fall in one branch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from fractions import Fraction
-from functools import partial
 
-from derive.reading.tree import Node, literal
+from derive.reading.tree import Node, literal, replace
 
 
 def agree_in_each_case(answer: Node, key: Node, agree: Callable[[Node, Node], bool]) -> bool:
@@ -17,15 +16,10 @@ def agree_in_each_case(answer: Node, key: Node, agree: Callable[[Node, Node], bo
     )
 
 
-def replaced(values: Mapping[Node, Node], tree: Node) -> Node:
-    """The tree with whole subtrees replaced, regardless of bound variables."""
-    return values.get(tree) or tree.map(partial(replaced, values))
-
-
 def _branches(tree: Node) -> list[Node]:
     """One formula for each branch of the tree's first `cases`."""
     cases = next((node for node in tree.walk() if node.op == "cases"), None)
-    return [replaced({cases: value}, tree) for value in cases.args[::2]] if cases else [tree]
+    return [replace(tree, {cases: value}) for value in cases.args[::2]] if cases else [tree]
 
 
 def _thresholds(tree: Node) -> set[Fraction | None]:

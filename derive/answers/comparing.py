@@ -8,7 +8,7 @@ from functools import partial
 from itertools import product
 from math import isclose
 
-from derive.answers.cases import agree_in_each_case, replaced
+from derive.answers.cases import agree_in_each_case
 from derive.answers.letters import Translation
 from derive.answers.scopes import by_definitions
 from derive.answers.solutions import ExpectedAnswer
@@ -35,6 +35,7 @@ from derive.reading.scope import Scope
 from derive.reading.shapes import infer
 from derive.reading.shapes.dimensions import ShapeError
 from derive.reading.tree import NAMED, ONE, ZERO, Node, function, make, num
+from derive.reading.tree import replace as replace_subtrees
 from derive.reading.usage import INDEX_LETTERS
 
 _WORLDS = 4  # in which two wrong answers must agree to count as one mistake
@@ -255,7 +256,7 @@ class _Comparer:
         if derivative_order(self.wanted.head) or answer.has("matrix") and not answer.free:
             yield "this is the transpose, as in the other layout", (exactly, partial(make, "transpose"))
         if identities := {node: ONE for node in key.walk() if node.op == "eye"}:
-            yield "this agrees but for an identity matrix", (partial(replaced, identities), exactly)
+            yield "this agrees but for an identity matrix", (partial(replace_subtrees, changes=identities), exactly)
         if not answer.free and last_place(answer):
             yield "this agrees if it is a percentage", (partial(make, "mul", num(100)), lambda tree: tree)
         if is_number(answer) and len(_digits(answer)) > 1:
@@ -296,7 +297,7 @@ class _Comparer:
         if self._may_be_near_enough(answer.tree, key.tree, found):
             return undecided("one answer is marked as approximate, and may be near enough")
         used = letters.abbreviations
-        return Comparison("differs", used and f"the submission has {used}", found, _fingerprint(failure) or repr(own))
+        return Comparison("differs", used and f"the submission has {used}", found, _mistake_key(failure) or repr(own))
 
     def _is_loosely_written(self, answer: Node, key: Node) -> bool:
         """Whether the answer's smallest shape error is not in a product, as in XᵀX + λ or a division by a matrix."""
@@ -376,7 +377,7 @@ def _digits(decimal: Node) -> str:
     return written.partition("e")[0].replace(".", "").lstrip("0")
 
 
-def _fingerprint(failure: Attempt) -> str:
+def _mistake_key(failure: Attempt) -> str:
     """The values of a submission's answer in a few fixed worlds, so that equal mistakes can be grouped; or ""."""
     problem, values = failure.problem, []
     if problem is None or failure.view.part != "whole":

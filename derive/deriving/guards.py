@@ -57,7 +57,7 @@ def _of_fact(fact: sp.Rel) -> Requirement:
     left, right = map(plain, fact.args)
     if _value_names(left) and _value_names(right):  # a shared index must be one axis
         left, right = plus(left, times(-1, right)), sp.S.Zero
-    test = RELATIONS["=" if fact.rel_op == "==" else fact.rel_op]
+    test = RELATIONS[fact.rel_op]
     return Requirement(
         test, "", (left, right), f"the arguments do not meet {as_unicode(fact)}", _value_names(left, right)
     )

@@ -3,9 +3,10 @@
 The reader's `Facts` are converted to it in `requests/letters.py`, and `context_of` hands it to the algebra's rules.
 """
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -19,6 +20,7 @@ from derive.deriving.wording import as_unicode, listed, paragraph
 from derive.output.writeups.text import prose
 from derive.reading.facts import Trait
 from derive.reading.names import identifier
+from derive.reading.tree import REVERSED
 
 _SIGNS = {"<": "<", "<=": r"\le", ">": ">", ">=": r"\ge"}
 _TRAITS: dict[Trait, tuple[str, tuple[Trait, ...]]] = {  # the words for each, and the traits that imply it
@@ -99,6 +101,12 @@ class Domain:
     def high(self) -> sp.Expr:
         return sp.Min(sp.oo, *[bound.end for bound in self.bounds if not bound.is_lower])
 
+    def interval(self, evaluate: Callable[[sp.Expr], Any]) -> tuple[float, float]:
+        """The two ends as numbers, given the value of each bound."""
+        lows = [float(evaluate(bound.end)) for bound in self.bounds if bound.is_lower]
+        highs = [float(evaluate(bound.end)) for bound in self.bounds if not bound.is_lower]
+        return max(lows, default=-math.inf), min(highs, default=math.inf)
+
     @property
     def is_empty(self) -> bool:
         """Whether a lower bound is known to lie above an upper one, or to meet it where either is open."""
@@ -150,7 +158,7 @@ class Domain:
         parts = [f"{name} {_SIGNS[sign]} {latex(end)}" for sign, end in self.bounds]
         if [sign[0] for sign in signs] == ["<", ">"]:
             (below, high), (above, low) = sorted(self.bounds, key=lambda bound: bound.sign)
-            parts = [f"{latex(low)} {_SIGNS[flipped(above)]} {name} {_SIGNS[below]} {latex(high)}"]
+            parts = [f"{latex(low)} {_SIGNS[REVERSED[above]]} {name} {_SIGNS[below]} {latex(high)}"]
         if self.integer or not parts:
             parts.insert(0, rf"{name} \in \mathbb{{{'Z' if self.integer else 'R'}}}")
         return ", ".join(f"${part}$" for part in parts)
@@ -158,11 +166,6 @@ class Domain:
 
 POSITIVE, NONNEGATIVE = Domain.of((">", 0)), Domain.of((">=", 0))
 COUNTS, POSITIVE_INTEGERS = Domain.of((">=", 0), integer=True), Domain.of((">=", 1), integer=True)
-
-
-def flipped(sign: str) -> str:
-    """The sign of an inequality whose sides are swapped."""
-    return sign.translate(str.maketrans("<>", "><"))
 
 
 def is_inequality(fact: sp.Basic) -> bool:

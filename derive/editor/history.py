@@ -1,6 +1,8 @@
 """Track spans from earlier versions of a file to the latest."""
 
-from os.path import commonprefix
+from collections.abc import Sequence
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -8,14 +10,14 @@ from derive.reading.blocks import Source, Span
 
 
 class Edit(NamedTuple):
-    """The one changed range between two versions of a text."""
+    """The one changed range between two versions of a text, or of any sequence."""
 
     start: int
     end: int  # in the text before
     growth: int
 
     @classmethod
-    def between(cls, old: str, new: str) -> "Edit":
+    def between(cls, old: Sequence[object], new: Sequence[object]) -> "Edit":
         start = _shared(old, new)
         return cls(start, len(old) - _shared(old[start:][::-1], new[start:][::-1]), len(new) - len(old))
 
@@ -59,7 +61,7 @@ class History:
         return (moved.source.path, moved.start, moved.text) if moved else object()
 
 
-def _shared(one: str, other: str) -> int:
-    """The length of the common prefix. Blocks of 512 characters are compared first, for speed."""
+def _shared(one: Sequence[object], other: Sequence[object]) -> int:
+    """The length of the common prefix. Blocks of 512 items are compared first, for speed."""
     page = next((at for at in range(0, len(one), 512) if one[at : at + 512] != other[at : at + 512]), len(one))
-    return page + len(commonprefix([one[page : page + 512], other[page : page + 512]]))
+    return page + sum(takewhile(bool, map(eq, one[page : page + 512], other[page : page + 512])))

@@ -10,14 +10,13 @@ section first gets a preview, from a checkpoint just before the edited sentences
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice, takewhile
-from operator import eq
+from itertools import chain, islice
 from typing import NamedTuple
 
 from derive.checking.document import begin, check_events, check_section
 from derive.checking.roles.context import DocumentState
 from derive.checking.verdicts import Step
-from derive.editor.history import History
+from derive.editor.history import Edit, History
 from derive.editor.states import alike, copied
 from derive.reading.blocks import Block, Break, Document, Maths, Span, Token
 from derive.reading.prose.outline import Boundary
@@ -144,8 +143,8 @@ class Rechecker:
         if len(edited) != 1 or len(self._finished) != len(parts):
             return None
         ((old, new),) = edited
-        first = _shared(old.written, new.written)
-        end = len(new.written) - _shared(old.written[first:][::-1], new.written[first:][::-1])
+        edit = Edit.between(old.written, new.written)
+        first, end = edit.start, edit.end + edit.growth
         start = max((at for at in old.checkpoints if at <= first), default=None)
         if start is None or 2 * (end - start) > len(new.blocks):
             return None
@@ -210,11 +209,6 @@ class Rechecker:
 def _sections(blocks: Sequence[Block]) -> list[Sequence[Block]]:
     starts = [at for at, block in enumerate(blocks) if isinstance(block, Break) and block.kind == "section"]
     return [blocks[start:end] for start, end in zip([0, *starts], [*starts, len(blocks)], strict=True)]
-
-
-def _shared(one: Sequence[object], other: Sequence[object]) -> int:
-    """The length of the common prefix."""
-    return sum(takewhile(bool, map(eq, one, other)))
 
 
 def _spans(blocks: Sequence[Block]) -> list[Span]:

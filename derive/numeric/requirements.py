@@ -25,6 +25,7 @@ RELATIONS: dict[str, Test] = {
     ">=": domains.is_at_least,
     "<=": domains.is_at_most,
     "=": domains.is_equal,
+    "==": domains.is_equal,  # as SymPy spells it
     "!=": domains.is_unequal,
 }
 # The test of each trait, by the number of axes of one value: a number, a vector, a matrix.

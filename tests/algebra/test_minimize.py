@@ -65,6 +65,26 @@ def test_a_coupled_quadratic_with_no_minimum_is_refused(objective):
         derive.minimize(objective, "u, v, t")
 
 
+@pytest.mark.parametrize("weight", [0.5, 50])
+def test_a_penalty_on_the_length_shrinks_the_vector_or_makes_it_zero(weight):
+    function = derive.minimize("||w - c||^2 + lambda ||w||", "w", "w in R^d, lambda > 0").lambdify()
+    np.testing.assert_allclose(function(c=c, lambda_=weight).w, c * max(0, 1 - weight / (2 * norm(c))), atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("objective", "assume", "reference", "size"),
+    [
+        ("||y - X p||^2", "X in R^(n x d)", lambda p: norm(y - X @ p) ** 2, 3),
+        ("sum_j p_j (log(p_j / a_j) + y_j)", "a_j > 0", lambda p: p @ (np.log(np.abs(p) / a) + y), 8),
+    ],
+)
+def test_weights_that_add_up_to_one(objective, assume, reference, size):
+    function = derive.minimize(objective, "p", assume, subject_to="sum_j p_j = 1").lambdify()
+    total, bounds = {"type": "eq", "fun": lambda p: p.sum() - 1}, [(1e-9, 1)] * size if "log" in objective else None
+    best = optimize.minimize(reference, np.full(size, 1 / size), constraints=total, bounds=bounds, tol=1e-12)
+    np.testing.assert_allclose(function(**{name: DATA[name] for name in function.arguments}).p, best.x, atol=1e-5)
+
+
 @pytest.mark.parametrize("extra", [0, 1])
 def test_an_interval_with_named_ends_is_heeded_and_must_not_be_empty(extra):
     function = derive.minimize("(t - c)^2" + " + exp(t)" * extra, "t", "a <= t <= b").lambdify()

@@ -17,6 +17,7 @@ from derive.deriving.solving.computing import Evaluator, key_of, sizes_in
 from derive.deriving.variables import Domain, Variable
 from derive.deriving.wording import as_unicode, listed
 from derive.numeric.inputs import respelled
+from derive.numeric.requirements import RELATIONS
 from derive.numeric.runtime.arrays import as_floats
 from derive.numeric.runtime.domains import is_definite
 from derive.output.writeups.text import prose
@@ -65,9 +66,7 @@ def _require_relations(model: Model, values: Mapping[str, Any], evaluate: Evalua
         if not model.has_parameter(trials) and np.any(np.sum(values[name], axis=-1) != evaluate(plain(trials), values)):
             raise ValueError(f"the counts in {name} must add up to the number of trials, {as_unicode(trials)}")
     for fact in (fact for fact in model.facts if not model.has_parameter(fact)):
-        gap = evaluate(fact.lhs, values) - evaluate(fact.rhs, values)
-        tests = {"==": np.abs(gap) < 1e-9, "!=": gap != 0, "<": gap < 0, "<=": gap <= 0, ">": gap > 0, ">=": gap >= 0}
-        if not np.all(tests[fact.rel_op]):
+        if not RELATIONS[fact.rel_op](evaluate(fact.lhs, values), evaluate(fact.rhs, values)):
             raise ValueError(f"the data break the assumption {as_unicode(fact)}")
 
 

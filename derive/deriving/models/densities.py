@@ -18,13 +18,14 @@ from derive.deriving.models.model import DensityCase, Factor, Model, with_assump
 from derive.deriving.naming import unused
 from derive.deriving.requests.letters import domain_of, record_value, require_allowed
 from derive.deriving.requests.options import Declarations, clauses_of, parameters_in, refuse_ambiguous, texts_of
-from derive.deriving.variables import COUNTS, POSITIVE, POSITIVE_INTEGERS, Domain, Variable, flipped, is_inequality
+from derive.deriving.variables import COUNTS, POSITIVE, POSITIVE_INTEGERS, Domain, Variable, is_inequality
 from derive.reading.clauses import Clause
 from derive.reading.facts import SCALAR
 from derive.reading.families import Family, rows_named
 from derive.reading.formulas import read_formula
 from derive.reading.names import identifier, readable
 from derive.reading.python import from_python
+from derive.reading.tree import REVERSED
 
 MAX_PARAMETERS = 5
 _WITH_SUPPORT = re.compile(
@@ -137,7 +138,7 @@ def _declared(clause: Clause, partial: _PartialModel) -> list[Variable]:
             for each in domain.bounds
             if each.is_lower and isinstance(each.end, sp.Abs) and each.end.args[0].is_Symbol
         ]
-        found += [_within(end.args[0], flipped(sign), symbol) for sign, end in sizes]
+        found += [_within(end.args[0], REVERSED[sign], symbol) for sign, end in sizes]
         found.append(Variable(identifier(name), symbol, domain.without(sizes)))
     for left, sign, right in clause.relations:
         fact = sp.Rel(
@@ -164,7 +165,7 @@ def _declared(clause: Clause, partial: _PartialModel) -> list[Variable]:
 
 def _within(letter: sp.Symbol, sign: str, reach: sp.Expr) -> Variable:
     """The variable x with |x| < reach."""
-    return Variable(identifier(letter.name), letter, Domain.of((flipped(sign), -reach), (sign, reach)))
+    return Variable(identifier(letter.name), letter, Domain.of((REVERSED[sign], -reach), (sign, reach)))
 
 
 def _combined(declared: Sequence[Variable]) -> list[Variable]:
@@ -186,7 +187,7 @@ def _read_support(partial: _PartialModel, text: str) -> list[Clause]:
     partial.point, partial.support = point.letter, point.domain
     for each in (each for each in found if each is not point):
         by_point = [bound for bound in each.domain.bounds if bound.end == point.letter]
-        partial.support = partial.support.within(Domain.of(*[(flipped(sign), each.expr) for sign, _ in by_point]))
+        partial.support = partial.support.within(Domain.of(*[(REVERSED[sign], each.expr) for sign, _ in by_point]))
         partial.declare(replace(each, domain=each.domain.without(by_point)))
     return clauses
 

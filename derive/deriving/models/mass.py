@@ -111,10 +111,8 @@ def _warning(model: Model, mass: float) -> str:
 
 def _ends(domain: Domain, values: Values) -> tuple[float, float]:
     """The range as numbers, ignoring any bound whose symbols have no value yet."""
-    known = [bound for bound in domain.bounds if set(_evaluate.arguments(bound.end)) <= values.keys()]
-    lows = [float(_evaluate(bound.end, values)) for bound in known if bound.is_lower]
-    highs = [float(_evaluate(bound.end, values)) for bound in known if not bound.is_lower]
-    return max(lows, default=-math.inf), min(highs, default=math.inf)
+    waiting = [bound for bound in domain.bounds if not set(_evaluate.arguments(bound.end)) <= values.keys()]
+    return domain.without(waiting).interval(lambda end: _evaluate(end, values))
 
 
 def _draw(domain: Domain, values: Values, stream: Random, reach: float) -> float:

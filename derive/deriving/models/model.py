@@ -13,9 +13,10 @@ from derive.algebra.rules import Context
 from derive.algebra.rules.parts import letter_of, varies_with
 from derive.deriving.naming import unused
 from derive.deriving.requests.letters import refuse_empty_ranges, refuse_unheeded
-from derive.deriving.variables import Domain, Variable, context_of, flipped
+from derive.deriving.variables import Domain, Variable, context_of
 from derive.reading.clauses import Clause
 from derive.reading.families import Family
+from derive.reading.tree import REVERSED
 
 
 @dataclass(frozen=True)
@@ -185,7 +186,7 @@ def _with_bounds_on_parameters(model: Model, but: Container[str]) -> Model:
         is_free = each.expr.is_Symbol and each.letter.name not in but
         turned = [bound for bound in each.domain.bounds if is_free and bound.end in parameters]
         for sign, end in turned:
-            parameters[end] = parameters[end].within(Domain.of((flipped(sign), each.expr)))
+            parameters[end] = parameters[end].within(Domain.of((REVERSED[sign], each.expr)))
         known.append(replace(each, domain=each.domain.without(turned)))
     return replace(model, parameters=tuple(parameters.values()), known=tuple(known))
 

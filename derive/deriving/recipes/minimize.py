@@ -10,6 +10,7 @@ from derive.algebra.build import factors_of, fresh_index, plain, transpose
 from derive.algebra.entries import entry_of
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import everywhere, letter_of, varies_with
+from derive.algebra.rules.signs import Sign, sign_of
 from derive.deriving.recipes.solution import Solution, request
 from derive.deriving.requests.letters import refuse_unheeded
 from derive.deriving.requests.objective import StatedRelation, TypedObjective, Variables, read_objective
@@ -175,13 +176,11 @@ def _as_sums(whole: sp.Basic, variable: sp.Expr, place: sp.Symbol) -> sp.Basic:
 def with_natural_domain(objective: TypedObjective) -> tuple[TypedObjective, list[NeededCondition]]:
     """Add the bounds on single symbols under which the logarithms and roots exist. Also returns those conditions."""
     letters, added = list(objective.letters), []
-    for inside in must_be_positive(objective.value):
+    for argument in must_be_positive(objective.value):
+        context = replace(objective, letters=tuple(letters)).context
+        inside = sp.Mul(*[part for part in sp.Mul.make_args(argument) if sign_of(part, context) != Sign(1, True)])
         own = [each for each in letters if inside.has(each.letter)]
-        if (
-            len(own) != 1
-            or own[0].expr.is_Pow
-            or rules.signs.sign_of(inside, replace(objective, letters=tuple(letters)).context)
-        ):
+        if len(own) != 1 or own[0].expr.is_Pow or sign_of(inside, context):
             continue
         typical = next(iter(inside.atoms(sp.Indexed, nodes.Entry)), own[0].expr)
         rate, number = inside.coeff(typical), inside.xreplace({typical: sp.S.Zero}) if not is_matrix(typical) else None

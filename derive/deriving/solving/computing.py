@@ -35,18 +35,6 @@ def key_of(expr: sp.Expr) -> str:
     return python_name(letter_of(expr).name)
 
 
-def _log_gamma(z: sp.Expr) -> sp.Expr:
-    return sp.loggamma(z.evalf() if z.is_number else z)  # of a whole number, SymPy would write out the factorial
-
-
-_LOG_OF: dict[type, Callable[..., sp.Expr]] = {  # these overflow long before their logarithms do
-    sp.gamma: _log_gamma,
-    sp.factorial: lambda n: _log_gamma(n + 1),
-    sp.binomial: lambda n, k: _log_gamma(n + 1) - _log_gamma(k + 1) - _log_gamma(n - k + 1),
-    sp.beta: lambda a, b: _log_gamma(a) + _log_gamma(b) - _log_gamma(a + b),
-}
-
-
 class Evaluator:
     """Evaluates expressions with NumPy, under a page's definitions. An undefined value is NaN."""
 
@@ -65,11 +53,7 @@ class Evaluator:
         if expr.is_number:
             number = float(expr) if expr.is_extended_real else np.nan
             return lambda values: number
-        stable = plain(expr).replace(
-            lambda node: isinstance(node, sp.log) and type(node.args[0]) in _LOG_OF,
-            lambda node: _LOG_OF[type(node.args[0])](*node.args[0].args),
-        )
-        return _ByName(self._draft.vectorise({"value": (stable, {})}))
+        return _ByName(self._draft.vectorise({"value": (plain(expr), {})}))
 
     def admits(self, domain: Domain, value: Any, values: Values) -> Any:
         """Whether each entry of the value is in the domain. A bound whose symbols have no value yet is ignored."""

@@ -35,10 +35,15 @@ _CORNERS = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.floor, sp.ceiling, sp.Piecewise,
 
 def has_corners(expr: sp.Expr, *variables: sp.Expr) -> bool:
     """Whether the expression has corners or jumps as a function of the variables."""
-    squares = [p for p in expr.atoms(sp.Pow) if p.exp.is_even and isinstance(p.base, nodes.Norm) and p.base.order == 2]
-    parts = [*expr.atoms(*_CORNERS), *expr.xreplace({square: sp.Dummy() for square in squares}).atoms(nodes.Norm)]
+    parts = [*expr.atoms(*_CORNERS), *norms_with_corners(expr)]
     parts += [each for each in expr.atoms(nodes.Entrywise) if each.function.has(*_CORNERS)]
     return any(varies_with(part, *variables) for part in parts)
+
+
+def norms_with_corners(expr: sp.Expr) -> set[nodes.Norm]:
+    """The norms in an expression, other than Euclidean ones that occur only to even powers."""
+    squares = [p for p in expr.atoms(sp.Pow) if p.exp.is_even and isinstance(p.base, nodes.Norm) and p.base.order == 2]
+    return set(expr.xreplace({square: sp.Dummy() for square in squares}).atoms(nodes.Norm))
 
 
 def is_affine(expr: sp.Expr, *variables: sp.Expr) -> bool:
@@ -103,8 +108,8 @@ def exponentials_apart(expr: sp.Expr) -> sp.Expr:
 
 
 def distributed(expr: sp.Expr, keeping: Iterable[sp.Expr]) -> sp.Expr:
-    """Multiply out, treating the parts in `keeping` as atoms."""
-    masks = {part: sp.Dummy() for part in keeping}
+    """Multiply out, treating the scalars in `keeping` as atoms."""
+    masks = {part: sp.Dummy() for part in keeping if not is_matrix(part)}
     return rules.distribute(expr.xreplace(masks)).xreplace({mask: part for part, mask in masks.items()})
 
 

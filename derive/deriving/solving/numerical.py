@@ -16,6 +16,7 @@ from derive.algebra.differentials import derivative, differential
 from derive.algebra.entries import entry_of
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import everywhere, varies_with
+from derive.deriving.solving.forms import norms_with_corners
 from derive.deriving.solving.newton import ascend
 from derive.deriving.solving.problem import NotSolved, Optimisation, put
 from derive.deriving.variables import Variable
@@ -73,10 +74,8 @@ class CompiledObjective:
 
     def _ends(self, unknown: Variable, values: Values) -> tuple[float, float]:
         """The unknown's range, ignoring any bound that holds another unknown."""
-        fixed = [bound for bound in unknown.domain.bounds if not self.problem.has_unknown(bound.end)]
-        lows = [float(self._compiled(bound.end)(values)) for bound in fixed if bound.is_lower]
-        highs = [float(self._compiled(bound.end)(values)) for bound in fixed if not bound.is_lower]
-        return max(lows, default=-math.inf), min(highs, default=math.inf)
+        moving = [bound for bound in unknown.domain.bounds if self.problem.has_unknown(bound.end)]
+        return unknown.domain.without(moving).interval(lambda end: self._compiled(end)(values))
 
 
 def _as_one_symbol(unknown: Variable, name: str) -> tuple[sp.Expr, sp.Expr]:
@@ -103,6 +102,7 @@ def _as_one_symbol(unknown: Variable, name: str) -> tuple[sp.Expr, sp.Expr]:
 
 def _smoothed(expr: sp.Expr, symbols: Sequence[sp.Expr]) -> sp.Expr:
     """Round off each corner by the parameter `_SMOOTHING`, which the search takes towards zero."""
+    pointed = norms_with_corners(expr)
 
     def size(inside: sp.Expr) -> sp.Expr:
         return sp.sqrt(inside**2 + _SMOOTHING**2)
@@ -113,7 +113,7 @@ def _smoothed(expr: sp.Expr, symbols: Sequence[sp.Expr]) -> sp.Expr:
         if isinstance(node, nodes.Norm):
             place = fresh_index(expr)
             total = sp.Sum(size(entry_of(node.body, place)), (place, 1, node.body.shape[0]))
-            return total if node.order == 1 else node
+            return total if node.order == 1 else size(node) if node.order == 2 and node in pointed else node
         if isinstance(node, sp.Abs):
             return size(node.args[0])
         first, second = node.args[0], node.func(*node.args[1:]) if node.args[1:] else 0
