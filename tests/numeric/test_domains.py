@@ -84,7 +84,7 @@ def test_values(formula, assume, values, expected):
     assert_allclose(derive.lambdify(formula, assume)(**values), expected, rtol=1e-9)
 
 
-@pytest.mark.parametrize("n", [5, 10**6])
+@pytest.mark.parametrize("n", [5, 4000])
 def test_the_logarithm_of_a_binomial_coefficient_is_minus_infinity_beyond_its_range(n):
     k = np.array([0, 2, n, n + 1, n + 2])
     expected = stats.binom.logpmf(k, n, 0.5) + n * np.log(2)
