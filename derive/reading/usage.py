@@ -18,7 +18,7 @@ FROBENIUS = ("F", r"\mathrm{F}", r"\mathrm{Fro}")
 DIFFERENTIALS = ("d", r"\mathrm{d}")
 _LAYERS = ("l", r"\ell")
 _SUPERSCRIPTS = INDEX_LETTERS | {"c", *_LAYERS}
-_TRANSPOSE_MARKS = ("T", r"\top", r"\mathrm{T}", r"\mathbf{T}")
+_TRANSPOSE_MARKS = ("T", r"\top", r"\mathrm{T}", r"\mathbf{T}", r"\mathcal{T}", "tr")
 Topic = Literal[
     Literal["matrices", "scalars", "row operations", "basis vectors", "pseudo-inverse", "modular"],
     Literal["svd", "spectral", "thin", "truncated", "qr", "covariance matrices", "kernels", "hessians", "weighted"],
@@ -26,6 +26,7 @@ Topic = Literal[
     Literal["differentials", "held fixed", "solving", "one root", "all roots", "digamma", "standard normal"],
     Literal["probability", "densities", "unnormalised", "flat prior", "information"],
     Literal["Markov", "hidden states", "time series", "conditional independence", "independent sample"],
+    Literal["values of states", "energies", "treatments", "lag operator"],
     # These are seen in the formulas, not in the prose.
     Literal["transposes", "squared means", "d after a matrix", "E is a function", "remainders"],
 ]
@@ -71,6 +72,10 @@ _TOPICS: dict[Topic, str] = {
     "Markov": r"markov|\bhmms?\b|kalman|state[- ]space|\bfiltering\b",
     "conditional independence": r"conditional(ly)? independen|na[iï]ve bayes",
     "independent sample": r"\bi\.? ?i\.? ?d\b|random sample|(?<!not )(?<!linearly )\bindependen(t|ce|tly)\b(?! var)",
+    "values of states": r"value function|\bbellman|\bdiscount(ed)? (factor|reward|return)|\bmdps?\b|lyapunov",
+    "energies": r"\benerg(y|ies)\b|\berror function|boltzmann",
+    "treatments": r"potential outcome|counterfactual|treatment effect",
+    "lag operator": r"\b(lag|back-?shift|backward shift) (operator|polynomial)",
     "modular": r"\bmodulo\b|finite field|\bgf\b",
 }
 _PATTERNS = PatternTable(_TOPICS.values())
@@ -116,13 +121,16 @@ class Usage:
     raised: Counter[str] = field(default_factory=Counter)  # how often each letter is the superscript of a name
     counters: set[str] = field(default_factory=set)  # the letters in those superscripts
     triples: dict[tuple[str, str, str], None] = field(default_factory=dict)  # U D V^T; for P D P^{-1} the last is ""
-    called: set[str] = field(default_factory=set)  # names seen with several arguments, or with a condition
+    called: set[str] = field(default_factory=set)  # keys seen with several arguments, a condition or a lone name
+    applied: Counter[str] = field(default_factory=Counter)  # how often each key stands before a bracketed lone name
+    measures: set[str] = field(default_factory=set)  # the subscripts of a P before an event
     functions: set[str] = field(default_factory=set)  # keys that stand with a variable before an equals sign
     arguments: dict[str, Node] = field(default_factory=dict)  # the first letter that each name is applied to
     equated: set[str] = field(default_factory=set)  # names that stand alone before an equals sign
     heads: set[str] = field(default_factory=set)  # names that are a whole side of an equation, with any arguments
     indices: set[str] = field(default_factory=set)  # letters that a sum runs over, or that pick an entry of a bracket
     introduced: set[str] = field(default_factory=set)  # names that stand alone in the prose
+    summed: set[str] = field(default_factory=set)  # functions whose subscript is the index of a sum round their call
     lengths: dict[str, Node] = field(default_factory=dict)  # how far a sum ran over a family
     sets: dict[str, Node] = field(default_factory=dict)  # by key, what a sum last let run over each set
     sized: set[str] = field(default_factory=set)  # the keys of the sets whose size, in bars, is a limit or a power
@@ -142,10 +150,13 @@ class Usage:
 
     def scan_tree(self, tree: Node) -> None:
         """Record how a parsed tree uses its symbols."""
+        head = None
         for node in tree.walk():
             if not node.args:
                 continue
-            self.values.update(key for arg in _operands(node) if arg.op != "paren" and (key := key_of(arg)))
+            if node is not head:
+                self.values.update(key for arg in _operands(node) if arg.op != "paren" and (key := key_of(arg)))
+            head = node.args[0] if node.op == "apply" and key_of(node.args[1]) else None  # the f of f^2(x) is no value
             for part in _in_place_of_a_vector(node):
                 self.scan_superscript(part)
             if scan := _SCANS.get(node.op):
@@ -171,6 +182,8 @@ class Usage:
         self.indices |= (low.args[0] if low.op == "rel" else low).free & self.counts
         if low.op == "rel" and low.name == "in" and (members := key_of(low.args[1])):
             self.sets[members] = low.args[0]
+        heads = (part.args[0] for part in body.walk() if part.op == "apply" and part.args[0].op == "sub")
+        self.summed.update(head.args[0].name for head in heads if low.args and head.args[1] == low.args[0])
         if low.op == "rel" and low.args[1].name == "1" and high.op == "sym":
             for part in scripts:
                 if bare(part.args[1]) == low.args[0]:
@@ -186,7 +199,7 @@ class Usage:
         base, script = node.args
         self._scan_set_sizes(script)
         self._scan_index(node)
-        if base.op in ("sym", "sub"):
+        if base.op in ("sym", "sub", "paren"):
             self.raised[script.name] += 1
         if is_transpose_mark(script):
             self.topics.add("transposes")
@@ -214,8 +227,12 @@ class Usage:
     def _scan_call(self, node: Node) -> None:
         head, first, *rest = node.args
         if rest or first.op in ("rel", "sym", "sub"):
-            self.called.add(head.name)
-        if not rest and first.op == "sym":
+            self.called.add(key_of(head) or "")
+        if key_of(head) == "P_" and first.op == "rel":
+            self.measures.add(head.name)
+        if not rest and first.op in ("sym", "sub"):
+            self.applied[key_of(head) or ""] += 1
+        if not rest and first.op == "sym" and head.op == "sym":
             self.arguments.setdefault(head.name, first)
 
     def _scan_function(self, node: Node) -> None:

@@ -10,9 +10,10 @@ from derive.reading.blocks import ReadError, Remark, Span, Token, joined
 from derive.reading.documents import limits, spellings
 from derive.reading.documents.bars import pair_bars
 from derive.reading.documents.groups import Item, TokenGroup, flat, nest, plain, solid, text_of
-from derive.reading.documents.lexer import BLANK
+from derive.reading.documents.lexer import BLANK, made
 from derive.reading.documents.spellings import CANONICAL, RELATIONS
 from derive.reading.documents.writer import Handler, Writer
+from derive.reading.functions import function_named
 from derive.reading.names import GREEK
 
 _SIDED = {("l", "|"): r"\lvert", ("r", "|"): r"\rvert", ("l", r"\|"): r"\lVert", ("r", r"\|"): r"\rVert"}
@@ -23,6 +24,8 @@ _ACCENTS_ABOVE = {"wedge": r"\hat", "sim": r"\tilde", "-": r"\bar", "rightarrow"
 _LETTERS = frozenset((*ascii_letters, *GREEK))
 _LENGTH = re.compile(r"\s*(-?[\d.]*)\s*(pt|em|ex|mm|cm|in|mu|\\[a-z]+)\s*")
 _CALL = re.compile(r"[A-Za-z]+[(\[][\w,|]{1,5}[)\]]")
+_OVERSTRUCK = {"IE": "E", "IP": "P", "IR": "R", "IN": "N", "11": "1", "1I": "1", "1l": "1"}
+_BOLD_SYMBOLS = re.compile(r"[A-Z]{0,2}[a-z]?'*|[u-z]{2}|(?:[A-Za-z]{1,2}')+[A-Za-rt-z]{1,2}|\d|\\[A-Za-z]+")
 _POINTS = {"pt": 1, "em": 10, "ex": 4.3, "mm": 2.8, "cm": 28, "in": 72, "mu": 0.55}
 
 
@@ -71,6 +74,23 @@ def _explicit_space(writer: Writer, token: Token) -> None:
         writer.spaced = True
 
 
+def _backspace(writer: Writer, token: Token) -> None:
+    """Write two characters that are set on top of each other, as in `I\\!E` and `1\\!\\!1`, in blackboard bold."""
+    writer.spaced = True
+    last = writer.out[-1].text if writer.out else ""
+    if last in ("I", "1") and (letter := _OVERSTRUCK.get(last + writer.peek())):
+        first, second = writer.out.pop(), writer.take()
+        writer.spaced = first.spaced
+        writer.write(nest(made(rf"\mathbb{{{letter}}}", joined(first.span, _last(second).span))))
+
+
+def _character(writer: Writer, token: Token) -> None:
+    """Write the character that MathJax's `\\unicode` gives by its number."""
+    code = re.fullmatch(r"0?x([\dA-Fa-f]{2,5})|(\d{2,6})", plain(writer.take()))
+    character = chr(int(code[1], 16) if code[1] else int(code[2])) if code else ""
+    writer.write([Token(character if character.isprintable() and not character.isascii() else "?", token.span)])
+
+
 def _nothing(writer: Writer, _: Token) -> None:
     pass
 
@@ -85,7 +105,9 @@ def _wide_space(writer: Writer, token: Token) -> None:
             length += text_of(writer.queue.popleft())
     found = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]+)\s*", length)
     writer.spaced = True
-    if found and float(found[1]) * _POINTS.get(found[2], 0) >= 10:
+    if length.lstrip().startswith("-"):
+        _backspace(writer, token)
+    elif found and float(found[1]) * _POINTS.get(found[2], 0) >= 10:
         writer.emit(r"\quad", token.span)
 
 
@@ -109,6 +131,16 @@ def _wrapper(writer: Writer, token: Token) -> None:
         writer.take()
     if writer.peek() == "{":
         writer.write(writer.take())
+
+
+def _overlay(writer: Writer, token: Token) -> None:
+    """Write what a slide shows last of two `\\only` in a row, and the first of the two texts of an `\\alt`."""
+    is_open = "-" in map(text_of, writer.option("<", ">")[-1:])
+    content = writer.take()
+    if token.text == r"\alt":
+        writer.take()
+    is_replaced = token.text == r"\only" == writer.peek() and not is_open
+    writer.write([] if is_replaced else content)
 
 
 def _underline(writer: Writer, token: Token) -> None:
@@ -174,7 +206,7 @@ def _upright(writer: Writer, token: Token) -> None:
         items = content[0].items  # as in {\rm{Var}}
         content = solid(items)
     if all(isinstance(item, Token) and not item.text.startswith("\\") for item in content) and re.fullmatch(
-        r"[^\W\d_][^\W_]*(?:[-. ]+[^\W\d_]+)*\.?", text := plain(items)
+        r"(?!I [EPR]$)[^\W\d_][^\W_]*(?:[-. ]+[^\W\d_]+)*\.?", text := plain(items)
     ):
         if re.fullmatch("d[t-z]", text):  # a differential
             writer.word("d", token.span)
@@ -188,7 +220,7 @@ def _upright(writer: Writer, token: Token) -> None:
 def _in_text(writer: Writer, token: Token) -> None:
     items = writer.take()
     content = solid(items)
-    if token.text == r"\textbf" and re.fullmatch(r"[A-Z]{0,2}[a-z]?'*|\d|\\[A-Za-z]+", "".join(map(text_of, content))):
+    if token.text == r"\textbf" and _BOLD_SYMBOLS.fullmatch("".join(map(text_of, content))):
         content = [Token(r"\bf", token.span), *content]
     if content and spellings.FONT_SWITCHES.get(text_of(content[0])) == r"\mathbf" and " " not in plain(content):
         return writer.write(content)
@@ -200,14 +232,22 @@ def _in_text(writer: Writer, token: Token) -> None:
         lone_command = len(content) <= 2 and any(
             text_of(item)[1:].isalpha() and text_of(item)[0] == "\\" for item in piece
         )
-        is_formula = _CALL.fullmatch(words) or re.fullmatch("d[t-z]", words)
-        if number % 2 or lone_command or not re.search(r"[^\W\d_]|\(", words) or is_formula:
+        if number % 2 or lone_command or not re.search(r"[^\W\d_]|\(", words) or _is_formula(words):
             writer.write(piece)
         else:
             writer.spaced |= not solid(piece[:1])
             writer.word(words, _through(token, piece))
             writer.spaced = not solid(piece[-1:])
     return None
+
+
+def _is_formula(text: str) -> bool:
+    """Whether upright text is mathematics, such as `Var(X + 1)`: it has a sum or a call in it, and no word."""
+    if _CALL.fullmatch(text) or re.fullmatch("d[t-z]", text):
+        return True
+    has_operation = re.fullmatch(r"(?=.*(?:\w ?\+ ?\w|[A-Za-z][(\[]))[-+\w ()\[\],|']+", text, re.ASCII)
+    runs = re.findall("[A-Za-z]{2,}", text) if has_operation else []
+    return bool(has_operation) and all(function_named(run) or len(run) == 2 and run.isupper() for run in runs)
 
 
 def _through(command: Token, items: Sequence[Item]) -> Span:
@@ -260,7 +300,7 @@ def _stacked(writer: Writer, token: Token) -> None:
         note = " ".join(filter(None, (written[0].note, plain(above))))
         defines = written[0].text == "=" and note in spellings.DEFINING_NOTES
         writer.out[start] = written[0]._replace(text=":=" if defines else written[0].text, note=note)
-    elif token.text == r"\underset" or (written and written[0].text in (r"\sum", r"\prod", r"\int")):
+    elif token.text == r"\underset" or (written and written[0].text in (r"\sum", r"\prod", r"\int", r"\Sigma", r"\Pi")):
         writer.emit("_" if token.text == r"\underset" else "^", token.span)
         writer.braced(above, token.span)
     elif accent := _ACCENTS_ABOVE.get(plain(above)):
@@ -291,12 +331,15 @@ _HANDLERS: dict[str, Handler] = {
     for names, handler in (
         (BLANK | spellings.SPACES, _space),
         (spellings.WIDTHS, _explicit_space),
+        (spellings.BACKSPACES, _backspace),
+        ([r"\unicode"], _character),
         (spellings.STYLES | {"$"}, _nothing),
         ([r"\top"], _transpose),
         (spellings.commands("hspace mspace hskip mskip kern mkern"), _wide_space),
         (["\\\\"], _row),
         (spellings.DROPPED, _dropped),
         (spellings.WRAPPERS, _wrapper),
+        (spellings.commands("only alt"), _overlay),
         ([r"\underline"], _underline),
         ([r"\label"], _label),
         (spellings.REFERENCES, _reference),

@@ -4,19 +4,20 @@ import copy
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from derive.reading.blocks import Source, Span, Token, joined
 from derive.reading.documents import limits, physics
 from derive.reading.documents.conditionals import branch_end, holds_a_step, is_conditional
 from derive.reading.documents.lexer import BLANK, Stream, lex, made, raw, spelling, whole
-from derive.reading.documents.spellings import DEFAULT_MACROS, FAMILIAR, FIXED, SIZES
+from derive.reading.documents.spellings import DEFAULT_MACROS, FAMILIAR, FIXED, SIZES, commands
 
 PROBLEM = "%problem"  # stands where a macro could not be expanded; its `note` says why
 
 
 class Parameter(NamedTuple):
-    kind: Literal["required", "optional", "size", "star", "until", "literal"]
+    kind: Literal["required", "optional", "size", "flag", "script", "braced", "until", "literal"]
     tokens: Sequence[Token] = ()  # the default, or the delimiter
 
 
@@ -29,7 +30,12 @@ class Macro(NamedTuple):
     problem: str = ""
 
 
-_REQUIRED, _OPTIONAL, _STAR = Parameter("required"), Parameter("optional"), Parameter("star")
+_REQUIRED, _OPTIONAL, _STAR = (
+    Parameter("required"),
+    Parameter("optional"),
+    Parameter("flag", made("*", whole(Source("", "*")))),
+)
+_ARGUMENT_TYPES = {"m": _REQUIRED, "o": _OPTIONAL, "s": _STAR, "g": Parameter("braced")}
 _SETTING = re.compile(r"\\([A-Za-z@]+?)(true|false)")
 _MAY_BE_A_FLAG = re.compile(r"\\if|.*(?:true|false)$").match
 _SIZE_OPTIONS = SIZES | {"", *"01234"}
@@ -169,8 +175,12 @@ class Expander(Stream):
         match parameter.kind:
             case "required":
                 return self.argument()
-            case "star":
-                return [self.last] if self.accept("*") and self.last else []
+            case "flag":
+                return [self.last] if self.accept(parameter.tokens[0].text) and self.last else []
+            case "script":
+                return self.argument() if self.accept(parameter.tokens[0].text) else []
+            case "braced":
+                return self.argument() if self.peek() == "{" else []
             case "literal":
                 self.accept(parameter.tokens[0].text)
                 return []
@@ -196,6 +206,23 @@ class Expander(Stream):
         if command.text != r"\providecommand" or name not in self.macros.defined:
             self.macros.define(name, Macro(body, parameters))
 
+    def _new_command_with_defaults(self, command: Token) -> None:
+        """Carry out `\\newcommandx`, whose second option lists the optional arguments as `1=a, 3`."""
+        name, parameters = self._name(), self._counted_parameters()
+        defaults = parameters[0].tokens if parameters else ()
+        parameters = [_REQUIRED] * len(parameters)
+        for _, (number, *value) in groupby((t for t in defaults if t.text not in BLANK), lambda t: t.text == ","):
+            if number.text in map(str, range(1, len(parameters) + 1)):
+                parameters[int(number.text) - 1] = Parameter("optional", value[1:])
+        self.macros.define(name, Macro(self.argument(), parameters))
+
+    def _environment_round_body(self, _: Token) -> None:
+        """Carry out `\\NewEnviron`, whose one text has `\\BODY` where the content goes."""
+        name, parameters, text = self._name(), self._counted_parameters(), self.argument()
+        at = next((at for at, token in enumerate(text) if token.text == r"\BODY"), len(text))
+        self.macros.define(rf"\begin{{{name}}}", Macro(text[:at], parameters))
+        self.macros.define(rf"\end{{{name}}}", Macro(text[at + 1 :]))
+
     def _new_environment(self, _: Token) -> None:
         name, parameters = self._name(), self._counted_parameters()
         self.macros.define(rf"\begin{{{name}}}", Macro(self.argument(), parameters))
@@ -208,8 +235,10 @@ class Expander(Stream):
             letter = spelling(letters.argument()) or spelling(filter(None, [letters.pop()]))
             if letter == "O":
                 parameters.append(Parameter("optional", letters.argument()))
-            elif letter in ("m", "o", "s"):
-                parameters.append({"m": _REQUIRED, "o": _OPTIONAL, "s": _STAR}[letter])
+            elif letter in _ARGUMENT_TYPES:
+                parameters.append(_ARGUMENT_TYPES[letter])
+            elif letter in ("e", "t"):
+                parameters += (Parameter("script" if letter == "e" else "flag", [mark]) for mark in letters.argument())
             elif letter.isalpha():
                 problem = problem or f"{name} has an argument of type {letter[:20]}, which is not understood"
         self.macros.define(name, Macro(self.argument(), parameters, problem=problem))
@@ -241,14 +270,16 @@ class Expander(Stream):
 
     def _paired_delimiter(self, command: Token) -> None:
         name = self._name()
-        custom = command.text.endswith("X")
+        custom, is_framed = command.text.endswith(("X", "XPP")), command.text.endswith("PP")
         parameters = self._counted_parameters() if custom else [_REQUIRED]
-        left, right = spelling(self.argument()), spelling(self.argument())
+        before = self.argument() if is_framed else []
+        left, right = (made(side + spelling(self.argument()) + " ", command.span) for side in (r"\left", r"\right"))
+        after = self.argument() if is_framed else []
         inside = self.argument() if custom else [Token("#1", command.span)]
-        shifted = [
-            Token(f"#{min(int(t.text[1]) + 2, 9)}", t.span) if re.fullmatch(r"#\d", t.text) else t for t in inside
+        body = [
+            Token(f"#{min(int(t.text[1]) + 2, 9)}", t.span) if re.fullmatch(r"#\d", t.text) else t
+            for t in (*before, *left, *inside, *right[:-1], *after)
         ]
-        body = [*made(rf"\left{left} ", command.span), *shifted, *made(rf"\right{right}", command.span)]
         self.macros.define(name, Macro(body, [_STAR, _OPTIONAL, *parameters]))
 
     def _branch(self, conditional: Token) -> None:
@@ -297,15 +328,28 @@ class Expander(Stream):
         test = [token for token in self.argument() if token.text not in BLANK]
         holds = {
             r"\@ifundefined": "\\" + spelling(test) not in self.macros.defined,
-            r"\IfNoValueTF": not test,
+            **dict.fromkeys(commands("IfNoValueTF IfNoValueT IfNoValueF"), not test),
             r"\ifblank": not test,
             r"\ifstrempty": not test,
             r"\ifthenelse": not re.fullmatch(r"\\(?:isempty\{.+\}|equal\{.+\}\{\}|equal\{\}\{.+\})", spelling(test)),
         }.get(command.text, bool(test))
-        yes, no = self.argument(), self.argument()
+        yes = [] if command.text.endswith(("eF", "nF")) else self.argument()
+        no = [] if command.text.endswith("T") else self.argument()
         self.macros.made += len(yes) + len(no)
         self._leave_out(no if holds else yes, command)
         self.push(yes if holds else no)
+
+    def _if_starred(self, _: Token) -> None:
+        yes, no = self.argument(), self.argument()
+        self.push(yes if self.accept("*") else no)
+
+    def _in_display_style(self, command: Token) -> None:
+        """Carry out `\\mathchoice` or `\\mathpalette`, which draw a symbol in each of the four styles."""
+        first = self.argument()
+        if command.text == r"\mathpalette":
+            return self.push([*first, Token(r"\displaystyle", command.span)])
+        self.macros.made += sum(len(self.argument()) for _ in range(3))
+        return self.push(first)
 
     def _physics(self, command: Token) -> None:
         self.accept("*")
@@ -344,15 +388,19 @@ _PRIMITIVES: dict[str, Callable[[Expander, Token], None]] = {
     "\\" + name: action
     for names, action in (
         ("newcommand renewcommand providecommand DeclareRobustCommand newrobustcmd", Expander._new_command),
+        ("newcommandx renewcommandx", Expander._new_command_with_defaults),
         ("newenvironment renewenvironment", Expander._new_environment),
+        ("NewEnviron RenewEnviron", Expander._environment_round_body),
         ("NewDocumentCommand RenewDocumentCommand DeclareDocumentCommand", Expander._document_command),
         ("def gdef edef xdef", Expander._def),
         ("let", Expander._let),
         ("DeclareMathOperator", Expander._math_operator),
-        ("DeclarePairedDelimiter DeclarePairedDelimiterX", Expander._paired_delimiter),
+        ("DeclarePairedDelimiter DeclarePairedDelimiterX DeclarePairedDelimiterXPP", Expander._paired_delimiter),
         ("else", Expander._skip_branch),
-        ("@ifundefined IfNoValueTF IfValueTF IfBooleanTF", Expander._choose),
-        ("ifblank ifstrempty ifthenelse", Expander._choose),
+        ("IfNoValueTF IfNoValueT IfNoValueF IfValueTF IfValueT IfValueF", Expander._choose),
+        ("IfBooleanTF IfBooleanT IfBooleanF @ifundefined ifblank ifstrempty ifthenelse", Expander._choose),
+        ("@ifstar", Expander._if_starred),
+        ("mathchoice mathpalette", Expander._in_display_style),
         (" ".join(name[1:] for name in physics.COMMANDS), Expander._physics),
         ("csname", Expander._command_named),
         ("expandafter", Expander._expand_after),

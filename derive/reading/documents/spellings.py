@@ -23,7 +23,7 @@ _SYNONYMS = {
     ":=": r"\coloneqq \coloneq \colonequals \triangleq \doteq ≔ ≜ ≝ ≐",
     "=:": r"\eqqcolon \eqcolon ≕",
     r"\propto": r"\varpropto ∝",
-    r"\sim": r"\thicksim ∼",
+    r"\sim": r"\thicksim \backsim ∼",
     r"\in": "∈ ∊",
     r"\notin": "∉",
     r"\to": r"\rightarrow \longrightarrow → ⟶",
@@ -68,9 +68,9 @@ _SYNONYMS = {
     r"\infty": "∞",
     r"\partial": "∂",
     r"\nabla": r"\triangledown \bigtriangledown ∇",
-    r"\sum": "∑",
-    r"\prod": "∏",
-    r"\int": r"\intop ∫",
+    r"\sum": r"\dsum \tsum ∑",
+    r"\prod": r"\dprod \tprod ∏",
+    r"\int": r"\intop \dint \tint ∫",
     r"\sqrt": r"\surd √",
     r"\frac": r"\dfrac \tfrac \cfrac \nicefrac \sfrac \flatfrac",
     r"\binom": r"\dbinom \tbinom",
@@ -161,18 +161,20 @@ OPERATOR_NAMES = commands(
 TEXT = commands("text textrm textit textsf texttt textup textnormal textsc textsl textbf emph mbox hbox fbox")
 TEXT |= commands("framebox ovalbox Ovalbox doublebox shadowbox tcbox")
 REFERENCES = commands("eqref ref cref Cref autoref")
-UPRIGHT = commands("mathrm mathsf mathtt mathup operatorname operatornamewithlimits")
+UPRIGHT = commands("mathrm mathsf mathsfit mathtt mathup operatorname operatornamewithlimits func limfunc")
 FONT_SWITCHES = {
     **dict.fromkeys(commands("rm sf tt"), r"\mathrm"),
     **dict.fromkeys(commands("bf boldmath bfseries"), r"\mathbf"),
     r"\cal": r"\mathcal",
 }
-SPACES = commands(", ; ! : > thinspace medspace thickspace enspace enskip space negthinspace") | {"\\ ", "~"}
+BACKSPACES = commands("! negthinspace negmedspace negthickspace")
+SPACES = commands(", ; : > thinspace medspace thickspace enspace enskip space") | BACKSPACES | {"\\ ", "~"}
 WIDTHS = {r"\,": 1, **dict.fromkeys(commands("; : thickspace enspace enskip space") | {"\\ ", "~"}, 2)}
 STYLES = commands(
     "displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits it mit nonumber notag allowbreak nobreak "
     "tiny scriptsize footnotesize small normalsize large Large LARGE huge Huge strut mathstrut hline qedhere qed "
-    "allowdisplaybreaks pause delimsize boldmath unboldmath normalfont upshape itshape / - blacksquare checkmark"
+    "allowdisplaybreaks pause delimsize boldmath unboldmath normalfont upshape itshape / - blacksquare checkmark "
+    "IEEEnonumber IEEEyesnumber IEEEnosubnumber IEEEyessubnumber IEEEeqnarraynumspace m@th"
 )
 SIZES = frozenset(
     rf"\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")
@@ -186,6 +188,7 @@ DROPPED = {
     **dict.fromkeys(commands("displaybreak pagebreak nopagebreak linebreak nolinebreak"), 0),
     **dict.fromkeys(commands("MoveEqLeft numberthis footnotemark"), 0),
     **dict.fromkeys(commands("stepcounter refstepcounter marginnote marginpar todo"), 1),
+    **dict.fromkeys(commands("vdotswithin shortvdotswithin"), 1),
     **dict.fromkeys(commands("rule addtocounter"), 2),
 }
 # What frames or highlights its content, and the number of arguments before that.
@@ -209,7 +212,7 @@ WRAPPERS = {
     **dict.fromkeys(commands("rlap llap clap action eqalign displaylines"), 0),
     **dict.fromkeys(commands("red blue green orange purple gray pink teal"), 0),
     **dict.fromkeys(commands("tikzmarknode eqnmark eqnmarkbox cssId htmlClass htmlId htmlStyle"), 1),
-    **dict.fromkeys(commands("resizebox multicolumn"), 2),
+    **dict.fromkeys(commands("resizebox multicolumn IEEEeqnarraymulticol"), 2),
 }
 
 DISPLAYS = environments(
@@ -234,6 +237,7 @@ FIXED = (
 )
 FIXED |= {name.replace(r"\begin{", r"\end{") for name in FIXED}
 
+_BARE_DISPLAYS = "align equation eqnarray gather multline".split()  # as a new environment opens them: `\align`
 # What a fragment may use without defining it.
 DEFAULT_MACROS = {
     **{
@@ -271,7 +275,11 @@ DEFAULT_MACROS = {
     r"\Bqty": r"\{#1\}",
     r"\vqty": r"\lvert #1 \rvert",
     r"\order": r"\mathcal{O}(#1)",
-    r"\qq": r"\quad\text{#1}\quad",
+    **dict.fromkeys(commands("qq qqtext condition"), r"\quad\text{#1}\quad"),
+    **{rf"\q{word}": rf"\quad\text{{{word}}}\quad" for word in "and or if for since using then given".split()},
+    r"\qc": r",\quad",
+    **{f"\\{name}{star}": rf"\begin{{{name}}}" for name in _BARE_DISPLAYS for star in ("", "*")},
+    **{f"\\end{name}{star}": rf"\end{{{name}}}" for name in _BARE_DISPLAYS for star in ("", "*")},
     r"\num": "{#1}",
     r"\splitfrac": "#1 #2",
     r"\eqno": r"\quad",

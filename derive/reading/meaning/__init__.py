@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from derive.reading.blocks import ReadError
-from derive.reading.meaning import brackets, calculus, calls, probability, scripts, sums, symbols
+from derive.reading.meaning import brackets, calculus, calls, probability, products, scripts, sums, symbols
 from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.probability import PARTIAL_EXPECTATION
 from derive.reading.meaning.sets import membership
@@ -44,7 +44,7 @@ class Resolver(MeaningContext):
     def __call__(self, node: Node) -> Node:
         if node.op in ("mul", "apply", "sup") and (summed := sums.with_big_letter(self, node)):
             return self(summed).placed(node.span)
-        if node.op in calls.POSTFIX_OPS and (factors := calls.split_product(self, node)):
+        if node.op in products.POSTFIX_OPS and (factors := products.split_product(self, node)):
             return Node("mul", tuple(map(self, factors)), span=node.span)
         rule = _RULES.get(node.op)
         return (rule(self, node) if rule else node.map(self)).placed(node.span)
@@ -71,7 +71,7 @@ _NO_VALUES: frozenset[Op] = frozenset(
 
 def _juxtaposed(context: MeaningContext, node: Node) -> Node:
     """The meaning of juxtaposed factors. In u^T v(a + b), where v is no function, v and the bracket are two factors."""
-    factors = [part for factor in node.args for part in calls.split_product(context, factor) or (factor,)]
+    factors = [part for factor in node.args for part in products.split_product(context, factor) or (factor,)]
     if node.has("dots"):
         return sums.multiplied(context, node.with_args(*factors))
     factors = scripts.with_scripted_brackets(context, factors)

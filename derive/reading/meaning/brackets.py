@@ -7,6 +7,7 @@ from derive.reading.meaning import dots
 from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.sets import in_any_set
 from derive.reading.meaning.symbols import CONDITIONS
+from derive.reading.names import stem
 from derive.reading.tree import Node, arguments, function, make
 from derive.reading.usage import key_of
 
@@ -30,9 +31,18 @@ def _with_commas(items: Sequence[Node]) -> Iterator[Node]:
 
 def bracket(context: MeaningContext, node: Node) -> Node:
     inner = context(node.args[0])
+    if inner.op in ("or", "and") and all(map(_is_number, node.args[0].args)):  # a ∨ b
+        return function("max" if inner.op == "or" else "min", *inner.args)
     if inner.op in CONDITIONS and node.name != "(":
         return make("indicator", inner)
     return inner if node.name == "{" else Node(inner.op, inner.args, inner.name, node.span)
+
+
+def _is_number(written: Node) -> bool:
+    """Whether a part of a join is arithmetic in small letters, so that it is no event or set."""
+    return not written.has(*CONDITIONS, "set") and all(
+        stem(name).islower() and "math" not in name for name in written.free
+    )
 
 
 def listed(context: MeaningContext, node: Node) -> Node:

@@ -1,163 +1,40 @@
-"""A name before a bracket: a call, or a product."""
+"""What a call means: an unknown function, a named one, a law, a moment or a derivative."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from derive.reading.blocks import ReadError
-from derive.reading.definitions import is_square
-from derive.reading.facts import SCALAR, Facts, Trait
+from derive.reading.definitions import DENSITY_LETTERS
+from derive.reading.facts import SCALAR
 from derive.reading.functions import FUNCTIONS, INVERSES
 from derive.reading.meaning.brackets import listing
 from derive.reading.meaning.calculus import slope
 from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.conventions import correlation, deviation
+from derive.reading.meaning.heads import function_name
 from derive.reading.meaning.probability import JOINT, expectation, is_probability, law, probability
-from derive.reading.meaning.scripts import are_indices, sliced
+from derive.reading.meaning.products import is_power, is_variance, split_product
+from derive.reading.meaning.scripts import sliced
 from derive.reading.meaning.sums import overline
-from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, function_name, indices_in, is_array, name_of
-from derive.reading.names import estimated, is_bold, readable, stem
+from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, name_of
+from derive.reading.names import is_bold, stem, under
 from derive.reading.scope import Scope
-from derive.reading.tree import ONE, TWO, Node, Op, arguments, conjunction, function, make, minus, num, relation, sym
+from derive.reading.tree import (
+    ONE,
+    Node,
+    arguments,
+    conjunction,
+    function,
+    make,
+    minus,
+    num,
+    relation,
+    substitute,
+    sym,
+)
 from derive.reading.usage import DIFFERENTIALS, key_of
 
-POSTFIX_OPS: tuple[Op, ...] = ("sup", "sub", "prime", "bar", "percent")  # in a(b+c)^2 they belong to the bracket
-
-_FUNCTION_LETTERS = frozenset("f g h p q F G H J L P Q R ell phi psi sigma Phi Gamma".split())
-_VALUE_TRAITS: frozenset[Trait] = frozenset({"real", "constant", "integer", "random"})
 _ANY_ARITY = ("max", "min", "diag", "norm")
-
-
-def split_product(context: MeaningContext, node: Node) -> tuple[Node, Node] | None:
-    """The two factors of a(b+c)^2 if a is no function; None if the node is no such product."""
-    if node.op == "apply":
-        head, *items = node.args
-        if _is_call(context, head, items, node.name):
-            return None
-        span = node.span._replace(start=min(head.span.end, node.span.end)) if head.span and node.span else node.span
-        if len(items) == 1:
-            return head, Node("paren", tuple(items), node.name, span)
-        return head, Node("tuple", tuple(items), "()", span)
-    is_postfix = node.op in POSTFIX_OPS or (node.op == "call-fn" and node.name.startswith("factorial"))
-    factors = split_product(context, node.args[0]) if is_postfix else None
-    if not factors:
-        return None
-    head, base = factors
-    span = node.span._replace(start=base.span.start) if base.span and node.span else node.span
-    return head, Node(node.op, (base, *node.args[1:]), node.name, span)
-
-
-def _letter(head: Node) -> str:
-    return head.name if head.op == "sym" else _letter(head.args[0])
-
-
-def _is_power(head: Node) -> bool:
-    """Whether a head has a power, as in f^2(x) or f^{-1}(x)."""
-    return head.op == "sup" and head.args[1].op != "paren" and not name_of(head)
-
-
-def _has_term(written: Node, term: Node) -> bool:
-    return term in written.args or make("neg", term) in written.args
-
-
-def _has_identity(written: Node) -> bool:
-    """Whether a bracket has the form I - KH, which makes the capital before it a matrix."""
-    return written.op == "add" and any(term.name in IDENTITY for term in written.args)
-
-
-def _is_call(context: MeaningContext, head: Node, items: Sequence[Node], bracket: str) -> bool:
-    """Whether `head` is applied to the items in the bracket after it, as opposed to multiplying them."""
-    scope, letter = context.scope, _letter(head)
-    name, usage = name_of(head) or letter, scope.usage
-    if items[0].op in CONDITIONS or items[-1].op == "given":
-        return True
-    if letter in IDENTITY and head.op == "sub" and head.args[1].name in (*usage.counts, *"nNdp"):
-        return False
-    if len(items) == 1 and items[0].op == "mul" and name in items[0].free and usage.is_transposed(name):
-        return False  # X(X'X)^{-1}
-    if _is_power(head):
-        return _is_variance(context, head, items, bracket) or _is_power_of_function(scope, head, items)
-    if head.op == "prime" and usage.primes_transpose and not scope.definitions.function(letter):
-        return False
-    if head.op == "sub" and len(items) == 1 and items[0].op == "add" and _has_term(items[0], head):
-        return context.choose(False, f"{readable(name)} is called")  # s_j (1 - s_j), with the arguments left off
-    if _is_known_function(scope, name, letter):
-        may_be_value = name in usage.values and items[0].op == "add" and len(items) == 1
-        return not may_be_value or context.choose(
-            name not in items[0].free, f"{readable(name)} is called", f"{readable(name)}(...) is a product"
-        )
-    if len(items) == 1:
-        return _takes_one_argument(context, head, items[0], bracket)
-    is_entry = are_indices(items) or len(items) == 2 and any(item.name == ":" for item in items)
-    return is_entry or not (is_array(head, scope) and scope.is_declared(name))
-
-
-def _is_variance(context: MeaningContext, head: Node, items: Sequence[Node], bracket: str) -> bool:
-    """Whether σ²{Y} is a variance, as regression textbooks write it."""
-    if bracket != r"\{" or head != make("sup", sym(r"\sigma"), TWO) or len(items) > 1:
-        return False
-    return context.choose(key_of(items[0]) is not None, "σ²{Y} is the variance of Y", "σ²{...} is a product")
-
-
-def _is_power_of_function(scope: Scope, head: Node, items: Sequence[Node]) -> bool:
-    letter, usage = _letter(head), scope.usage
-    if letter == r"\Phi" and head.args[1] == num(-1) and not scope.definitions.has_value(letter):
-        return not (scope.about(letter).shape or usage.is_transposed(letter))  # the quantile function
-    is_defined = scope.definitions.function(letter) is not None and letter not in usage.values
-    is_defined |= "function" in scope.about(letter).traits
-    is_lone = len(items) == 1 and items[0].op == "sym"
-    is_usual = letter in usage.called or head.args[1].op == "num" and letter not in usage.values
-    return is_defined or is_lone and is_usual or letter.startswith(r"\mathrm")
-
-
-def _takes_one_argument(context: MeaningContext, head: Node, item: Node, bracket: str) -> bool:
-    """Whether a name that is not known to be a function is applied to the one item after it."""
-    scope, letter = context.scope, _letter(head)
-    name, usage = name_of(head) or letter, scope.usage
-    is_word = letter.startswith((r"\mathrm", r"\mathcal", r"\Gamma")) and not scope.definitions.has_value(name)
-    if head.op == "prime" or is_word or (name in usage.called and name not in usage.values):
-        return True
-    if letter == "Y" and item in (num(0), num(1)):
-        return True  # a potential outcome
-    facts = scope.about(name if scope.is_declared(name) else letter)
-    if _is_value(facts) or bracket != "(" or name in context.bound or letter in ONES:
-        return False
-    return _looks_like_call(context, head, item)
-
-
-def _is_known_function(scope: Scope, name: str, letter: str) -> bool:
-    defined = any(scope.definitions.table.get(known + "()") for known in (name, letter, letter + r"_{\cdot}"))
-    return defined or "function" in scope.about(name).traits
-
-
-def _is_value(facts: Facts) -> bool:
-    return bool(facts.shape or facts.member_shape or facts.bounds or facts.choices or facts.traits & _VALUE_TRAITS)
-
-
-def _looks_like_call(context: MeaningContext, head: Node, item: Node) -> bool:
-    """Guess for an undeclared name: it is called if the bracket holds a lone name, or its letter is usual for that."""
-    scope, letter = context.scope, _letter(head)
-    name = name_of(head) or letter
-    lone = (key_of(item) is not None and item.op != "paren") or is_square(item) or bool(name_of(item))
-    lone |= item.op == "prime" and item.args[0].op == "sym" and not scope.usage.primes_transpose
-    if definition := scope.definitions.find(sym(name)):
-        return lone and estimated(name_of(item)) in definition.body.free
-    if lone and key_of(head) in scope.usage.functions:
-        return True
-    if head.op != "sym" and indices_in(context, head.args[1]):
-        if scope.definitions.table.get(letter + "_") or key_of(head) in scope.usage.values:
-            return False
-        if not lone and stem(name) not in ("f", "g", "h"):
-            return False
-    if lone and name in scope.usage.counts & scope.usage.values and name in ("n", "N"):
-        return context.choose(
-            item.op == "sym" and len(item.name) == 1, f"{name} is a function", f"{name}(...) is a product"
-        )
-    if lone:
-        return True
-    usual = stem(name) in _FUNCTION_LETTERS or name in ("O", "o")
-    valued = letter in scope.usage.values or (item.op == "add" and name in item.free)  # as in p(1 - p)
-    valued |= stem(name)[0].isupper() and (is_bold(name) or _has_identity(item))
-    shown = readable(name)
-    return context.choose(usual and not valued, f"{shown} is a function", f"{shown}(...) is a product")
 
 
 def applied(context: MeaningContext, node: Node) -> Node:
@@ -166,19 +43,46 @@ def applied(context: MeaningContext, node: Node) -> Node:
     if factors := split_product(context, node):
         return make("mul", *map(context, factors))
     head, *items = node.args
-    if _is_variance(context, head, items, node.name):
+    if is_variance(context, head, items, node.name):
         return make("Var", context(items[0]))
+    if partial := _marked_derivative(context, head, items):
+        return partial
     if head.op == "prime":
         return slope(context.scope, _called(context, head.args[0], items), len(head.name))
     order = head.args[1].args[0].name if head.op == "sup" and head.args[1].op == "paren" else ""
     if order in ("1", "2", "3", "4") and context.scope.definitions.function(name_of(head.args[0])):
         return slope(context.scope, _called(context, head.args[0], items), int(order))
-    if not _is_power(head):
+    if not is_power(head):
         return _called(context, head, items)
     base, power = head.args
-    if power.op == "neg":
+    if power == num(-1):
         return Node("call", tuple(listing(context, items)), name_of(base) + "^{-1}")
     return make("pow", _called(context, base, items), context(power))
+
+
+def _marked_derivative(context: MeaningContext, head: Node, items: Sequence[Node]) -> Node | None:
+    """The derivative of a defined function that a dot over it, or its parameters as a subscript, may stand for."""
+    definitions = context.scope.definitions
+    marked = head.args[0] if head.op == "prime" and head.args[0].op == "sub" else head
+    if marked.op not in ("sym", "sub") or definitions.function(name_of(marked)):
+        return None
+    for order, accent in enumerate(("dot", "ddot"), 1):
+        if (name := under(accent, marked.name)) and definitions.function(name):
+            return slope(context.scope, _called(context, sym(name), items), order)
+    definition = definitions.function(name_of(marked.args[0])) if marked.op == "sub" else None
+    if not definition or len(items) != len(definition.name.args) or len(items) == 1 and marked is head:
+        return None
+    script = marked.args[1]
+    variables = script.args if script.op == "mul" else (script,)
+    if any(each.op != "sym" or each not in definition.name.args for each in variables):
+        return None
+    is_usual = not (stem(definition.name.name) in DENSITY_LETTERS or definition.body.has("diff", "matrix", "tuple"))
+    if not context.choose(is_usual, "a subscript marks a derivative", "a subscript is part of a function's name"):
+        return None
+    body = make("call", *definition.name.args, name=definition.name.name)
+    for variable in variables:
+        body = make("diff", body, variable)
+    return substitute(body, dict(zip(definition.name.args, listing(context, items), strict=True)))
 
 
 def _called(context: MeaningContext, head: Node, items: Sequence[Node]) -> Node:
@@ -188,18 +92,8 @@ def _called(context: MeaningContext, head: Node, items: Sequence[Node]) -> Node:
     name, extra = function_name(context, head)
     items = _unpacked(scope, name, items)
     known = bool(scope.definitions.table.get(name + "()"))
-    if items[0].op in CONDITIONS and (name in (*ONES, *IDENTITY) or stem(name) in ("delta", "Ind")):
-        return make("indicator", conjunction([context(item) for item in items]))
-    if name in ("p", "q") and len(items) == 1 and _names_a_point(scope, items[0]) and not context.choose(False, JOINT):
-        return Node("call", (context(items[0].args[1]),), name)
-    if name in ("P", "p", "Q") and is_probability(scope, items, needs_relation=known or name != "P"):
-        return probability(context, items)
-    if name in ("O", "o", r"\mathcal{O}") and not known:
-        return make("order", context(items[0]), name="o" if name == "o" else "O")
-    if not known and (
-        name == "V" and _takes_a_variable(context, items) or name == "D" and _is_dispersion(scope, items)
-    ):
-        return make("Var", *listing(context, items))
+    if found := _of_events(context, name, items, extra) or (None if known else _by_custom(context, name, items)):
+        return found
     args = listing(context, items)
     if not known and (found := law(name, args)):
         is_function = found.op == "law" and found.name == "beta" and context.choose(False, "Beta is the beta function")
@@ -211,22 +105,52 @@ def _called(context: MeaningContext, head: Node, items: Sequence[Node]) -> Node:
     return Node("call", tuple(args), name)
 
 
+def _of_events(context: MeaningContext, name: str, items: Sequence[Node], held: Sequence[Node]) -> Node | None:
+    """An indicator or a probability, if the name and its arguments make one. `held` is what its scripts hold."""
+    scope, is_event = context.scope, items[0].op in CONDITIONS
+    if is_event and (name in (*ONES, *IDENTITY, r"\mathcal{I}") or stem(name) in ("delta", "chi", "Ind")):
+        return make("indicator", conjunction([context(item) for item in items]))
+    if name in ("p", "q") and len(items) == 1 and _names_a_point(scope, items[0]) and not context.choose(False, JOINT):
+        return Node("call", (context(items[0].args[1]),), name)
+    is_under_a_parameter = is_event and name == r"P_{\cdot}" and scope.usage.measures == {held[0].name}
+    needs_relation = name != "P" or bool(scope.definitions.table.get("P()"))
+    if (name in ("P", "p", "Q") or is_under_a_parameter) and is_probability(scope, items, needs_relation):
+        return probability(context, items)
+    return None
+
+
+def _by_custom(context: MeaningContext, name: str, items: Sequence[Node]) -> Node | None:
+    """What an O, a V or a D that the text does not define usually means."""
+    if name in ("O", "o", r"\mathcal{O}"):
+        return make("order", context(items[0]), name="o" if name == "o" else "O")
+    is_dispersion = name in ("D", r"\mathbb{D}") and _is_dispersion(context, name, items)
+    return (
+        make("Var", *listing(context, items))
+        if is_dispersion or name == "V" and _takes_a_variable(context, items)
+        else None
+    )
+
+
 def _takes_a_variable(context: MeaningContext, items: Sequence[Node]) -> bool:
     """Whether a V is a variance, and not the value V(s) of a state or the variance function V(μ) of a model."""
     scope, first = context.scope, items[0]
-    if "probability" not in scope.usage.topics or any(item.op != "given" for item in items[1:]):
+    is_about_chance = "probability" in scope.usage.topics or not first.free.isdisjoint(scope.usage.averaged)
+    if not is_about_chance or any(item.op != "given" for item in items[1:]):
         return False
     name = (key_of(first.args[0] if first.op == "prime" else first) or "").rstrip("_")
     is_function = stem(name) in ("s", "S", "mu") and "random" not in scope.about(name).traits and "bar" not in name
-    return not is_function or context.choose(False, "V is a variance")
+    is_function |= "values of states" in scope.usage.topics or first.op == "num" or name in scope.usage.variables
+    return context.choose(not is_function, "V is a variance", "V is a function")
 
 
-def _is_dispersion(scope: Scope, items: Sequence[Node]) -> bool:
+def _is_dispersion(context: MeaningContext, name: str, items: Sequence[Node]) -> bool:
     """Whether D(X) is a variance, as it is in Chinese and Russian texts that also take expectations."""
-    variables = items[0].free & {"X", "Y", "Z", r"\xi"}
-    return (
-        scope.usage.foreign and len(items) == 1 and bool(variables & scope.usage.averaged) and not items[0].has("apply")
-    )
+    usage = context.scope.usage
+    variables = {each for each in items[0].free & usage.averaged if stem(each).isupper() or stem(each) in ("xi", "eta")}
+    if len(items) > 1 or not variables or items[0].has("apply"):
+        return False
+    is_applied = name in usage.averaged  # as a discriminator is, in E[log D(X)]
+    return context.choose((usage.foreign or name != "D") and not is_applied, "D is a variance", "D is a function")
 
 
 def _unpacked(scope: Scope, name: str, items: Sequence[Node]) -> Sequence[Node]:
@@ -250,16 +174,36 @@ def named(context: MeaningContext, node: Node) -> Node:
     name, items = node.name, node.args[1:]
     if name == "P" and is_probability(context.scope, items, needs_relation=False):
         return probability(context, items)
+    if name == "E" and _is_energy(context, node):
+        script = node.args[0]
+        head = sym("E") if script.op == "nothing" else Node("sub", (sym("E"), script), script.name or repr(script))
+        return _called(context, head, items)
+    if (
+        name == "Cov"
+        and items[-1].name == ";"
+        and len(arguments(node)) == 3
+        and stem(items[-1].args[0].name) != "theta"
+    ):
+        node = node.with_args(*arguments(node))
     if name in ("max", "min") and (index := _left_off_index(context, items)):
         return context(make("max" if name == "max" else "min", items[0], index))
     return _of_its_arguments(context, node)
+
+
+def _is_energy(context: MeaningContext, node: Node) -> bool:
+    """Whether a plain E before a round bracket is an error or an energy, and no expectation."""
+    topics, typed = context.scope.usage.topics, node.span.text if node.span else "E("
+    if not re.match(r"E[^\[]*\(", typed) or topics.isdisjoint(("E is a function", "energies")):
+        return False
+    are_names = all(key_of(part) and stem(key_of(part) or "").islower() for part in arguments(node)[1:])
+    return "E is a function" in topics or are_names and context.choose(True, "", "E is an expectation")
 
 
 def _of_its_arguments(context: MeaningContext, node: Node) -> Node:
     name, (subscript, *items) = node.name, node.args
     args = listing(context, items)
     values = [arg for arg in args if arg.op != "given"]
-    if name == "P" or (name == "E" and "E is a function" in context.scope.usage.topics):
+    if name == "P":
         return Node("call", tuple(args), name)
     if name == "E" and len(values) == 1:
         return expectation(context, subscript, args)
@@ -305,6 +249,14 @@ def marked(context: MeaningContext, node: Node) -> Node:
     if factors := split_product(context, node):
         return make("mul", *map(context, factors))
     usage, members = context.scope.usage, key_of(node.args[0]) or ""
+    if (
+        node.name == "abs"
+        and node.args[0].op == "set"
+        and node.args[0].args[0].op == "sym"
+        and node.args[0].args[-1].op == "given"
+    ):
+        index, *conditions = arguments(node.args[0])  # the size of {i : y_i = 1}
+        return context(make("sum", ONE, make("tuple", index, make("given", *conditions)), make("nothing")))
     if node.name == "abs" and members in usage.sets and members not in usage.sized:
         return context(make("sum", ONE, relation(usage.sets[members], "in", node.args[0]), make("nothing")))
     return function(node.name, *map(context, node.args))

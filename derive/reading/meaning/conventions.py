@@ -1,5 +1,6 @@
 """What well-known notation means in a text that does not define it."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -25,6 +26,7 @@ from derive.reading.tree import (
 )
 
 Meaning = tuple[Node, str]  # and what the reader must be told was assumed
+_MARGIN = re.compile(r"(.+)[_^]\{([*.]{2,3})\}")
 
 
 def usual_meaning(node: Node, scope: Scope) -> Meaning | None:
@@ -70,6 +72,20 @@ def _sample_mean(node: Node, scope: Scope) -> Meaning | None:
     index = sym("i'")
     note = f"{readable(node.name)} is the mean of the {readable(name)}_i"
     return mean_of(Node("member", (index,), family), index), note
+
+
+def _margin(node: Node, scope: Scope) -> Meaning | None:
+    """Read y_{i.} as a total over the index that the dot stands for, and as a mean where it has a bar."""
+    found = _MARGIN.fullmatch(node.name)
+    family = found and (under("bar", found[1]) or found[1])
+    if not found or not family or not any(mention.startswith(family + "_ij") for mention in scope.usage.mentions):
+        return None
+    kept = iter(node.args)
+    indices = [next(kept) if mark == "*" else sym("i" + "'" * at) for at, mark in enumerate(found[2], 2)]
+    value = Node("member", tuple(indices), family)
+    for index in reversed([index for index, mark in zip(indices, found[2], strict=True) if mark == "."]):
+        value = make("sum", value, index, ONE, ANY) if family == found[1] else mean_of(value, index)
+    return value, "a dot stands for an index that is summed over, in groups of equal size"
 
 
 def _sample_moment(node: Node, scope: Scope) -> Meaning | None:
@@ -281,8 +297,8 @@ def _outside_moments(node: Node, old: Node, new: Node) -> Node:
 
 
 _RULES: dict[Op, tuple[Callable[[Node, Scope], Meaning | None], ...]] = {
-    "sym": (_sample_mean, _sample_moment, _population_moment, _mirrored_block),
-    "member": (_sample_mean, _first_difference, _diagonal_entries, _mirrored_block),
+    "sym": (_margin, _sample_mean, _sample_moment, _population_moment, _mirrored_block),
+    "member": (_margin, _sample_mean, _first_difference, _diagonal_entries, _mirrored_block),
     **dict.fromkeys(MOMENTS, (_under_own_density,)),
     "call": (_function_in_words, _named_function, _divergence, _estimator_error),
 }

@@ -7,7 +7,8 @@ from derive.reading.families import FAMILIES, family_named
 from derive.reading.meaning import dots
 from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.conventions import expected_under
-from derive.reading.meaning.symbols import CONDITIONS, function_name, name_of
+from derive.reading.meaning.heads import function_name
+from derive.reading.meaning.symbols import CONDITIONS, name_of
 from derive.reading.names import readable, stem, under
 from derive.reading.scope import Scope
 from derive.reading.tree import TRUE, Node, Op, arguments, conjunction, make, substitute, sym
@@ -68,9 +69,16 @@ def _looks_like_event(name: str) -> bool:
 
 
 def probability(context: MeaningContext, items: Sequence[Node]) -> Node:
+    if items[-1].name == ";" and all(map(_is_about_data, items[-1].args)):  # P(X > a; Y > b)
+        items = arguments(make("call", *items))
     given = [make("given", *(_event(context, arg) for arg in item.args)) for item in items if item.op == "given"]
     events = dots.collapse([_event(context, item) for item in items if item.op != "given"], "stack")
     return make("P", conjunction(events), *given)
+
+
+def _is_about_data(written: Node) -> bool:
+    """Whether what follows a semicolon is one more event, and no parameter with its value."""
+    return written.op == "rel" and stem(key_of(written.args[0]) or "a") in tuple("XYZSTNUVW")
 
 
 def indicator(context: MeaningContext, node: Node) -> Node:
@@ -95,6 +103,8 @@ def _event(context: MeaningContext, node: Node) -> Node:
 def expectation(context: MeaningContext, subscript: Node, args: list[Node], op: Op = "E") -> Node:
     """Resolve a moment with its subscript. Under the reading `JOINT`, the subscript is kept in `under` nodes."""
     scope = context.scope
+    if subscript.name == "measure":  # a superscript, which always names another law
+        return make(op, *args, name=repr(subscript))
     if subscript.op != "nothing" and context.choose(False, JOINT):
         return _under(context, subscript, make(op, *args))
     if op != "E":
@@ -170,6 +180,7 @@ def _density_in(context: MeaningContext, subscript: Node, body: Node) -> Node | 
 
 def angle(context: MeaningContext, node: Node) -> Node:
     """Resolve angle brackets: an expectation with one item, and an inner product with two."""
-    if len(node.args) > 2 or node.args[-1].op == "given":
+    items = arguments(node)
+    if len(items) > 2 or node.args[-1].op == "given" and node.args[-1].name:
         raise ReadError("these angle brackets are not understood")
-    return make("E" if len(node.args) == 1 else "inner", *map(context, node.args))
+    return make("E" if len(items) == 1 else "inner", *map(context, items))

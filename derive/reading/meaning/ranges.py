@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY
-from derive.reading.tree import INFINITY, ONE, Node, Op, free_in, make, minus, num
+from derive.reading.tree import INFINITY, ONE, Node, Op, free_in, make, minus, num, relation
 from derive.reading.usage import ALWAYS_INDICES
 
 _INDICES: tuple[Op, ...] = ("sym", "prime", "sub", "sup")
@@ -102,8 +102,21 @@ def _both_signs(values: tuple[Node, ...]) -> tuple[Node, ...]:
 
 def _with_upper_end(parts: tuple[Node, ...], high: Node) -> tuple[tuple[Node, ...], Node]:
     """The items of the lower limit, and the upper limit, which may be written `i = n`, `i = 1:n` or `i = 1, ..., n`."""
+    if (
+        len(parts) == 1
+        and high.op == "sym"
+        and parts[0].args[1:] == (num(-1),)
+        and parts[0].args[0].name in ALWAYS_INDICES
+    ):
+        parts = (
+            (relation(parts[0].args[0], "=", ONE),) if parts[0].op == "add" else parts
+        )  # i - 1, on the same key as =
     if high.op == "rel" and high.name == "=":
         return parts, high.args[1]
+    if high.op == "nothing" and len(parts) == 1 and parts[0].name in ("=", "in") and (ends := _ends(parts[0].args[1])):
+        return (relation(parts[0].args[0], "=", ends[0]),), ends[1]
+    if high.op == "nothing" and parts[1:] and parts[0].name == "in" and parts[0].args[1].op == "num":
+        parts = (relation(parts[0].args[0], "=", parts[0].args[1]), *parts[1:])
     if high.op == "nothing" and parts[1:] and parts[0].name == "=":
         last = parts[-1].args[0] if parts[-1].op == "given" else parts[-1]
         is_colon = len(parts) == 2 and parts[-1].op == "given" and last.op != "rel" and not parts[0].args[1].free
@@ -112,6 +125,15 @@ def _with_upper_end(parts: tuple[Node, ...], high: Node) -> tuple[tuple[Node, ..
         if is_colon or "dots" in (parts[-2].op, last.op) and is_counted:
             return parts[:1], INFINITY if last.op == "dots" else last
     return parts, high
+
+
+def _ends(run: Node) -> tuple[Node, Node] | None:
+    """The ends of `1 ... n`, or of `1, n` under a bar."""
+    run = run.args[0] if run.op == "paren" else run
+    if run.op == "mul" and len(run.args) == 3 and run.args[1].op == "dots":
+        return run.args[0], run.args[2]
+    pair = run.args[0].args if run.op == "overline" and run.args[0].op == "tuple" else ()
+    return (pair[0], pair[1]) if len(pair) == 2 else None
 
 
 def _read_relation(part: Node, found: Range) -> None:

@@ -7,6 +7,7 @@ from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY
 from derive.reading.meaning.calculus import derivative_at, evaluated, likely_variable, slope
 from derive.reading.meaning.context import MeaningContext
+from derive.reading.meaning.operators import pointwise
 from derive.reading.meaning.probability import expectation
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, ZEROS, indices_in, is_array, name_of, symbol
 from derive.reading.names import bold, is_bold, light, stem, under
@@ -40,7 +41,8 @@ def subscripted(context: MeaningContext, node: Node) -> Node:
 
 def _subscript_on_brackets(context: MeaningContext, written: Node, script: Node) -> Node | None:
     """A norm's order, an inner product's space, an expectation's measure, a point of evaluation or a positive part."""
-    if written.op == "call-fn" and written.name == "norm":
+    is_order = script.name in ("1", "2", "p", "inf", *FROBENIUS)
+    if written.op == "call-fn" and (written.name == "norm" or written.name == "abs" and is_order):
         is_lebesgue = script.op in ("sub", "sup") and script.args[0].name in _LEBESGUE
         order = [context(script.args[1])] if is_lebesgue else [] if _names_the_space(script) else [context(script)]
         return function("norm", context(written.args[0]), *order)
@@ -63,7 +65,7 @@ def _subscript_on_constant(context: MeaningContext, written: Node, script: Node)
     is_pair = script.op in ("mul", "tuple") and len(script.args) == 2 and script.free <= ALWAYS_INDICES
     if written.name in IDENTITY and is_pair:
         return function("delta", *script.args)
-    if written.name in (*_INDICATORS, r"\chi") and bare(script).op in CONDITIONS:
+    if written.name in (*_INDICATORS, r"\chi", r"\delta", r"\mathcal{I}") and bare(script).op in CONDITIONS:
         return make("indicator", context(bare(script)))
     if written.name in _INDICATORS and script.op == "sym" and script.name in _EVENT_LETTERS:
         return make("indicator", script)
@@ -121,7 +123,10 @@ def _in_one_weight(context: MeaningContext, family: str) -> str:
 def _names_the_space(script: Node) -> bool:
     """Whether the subscript of a norm or inner product only names a space, and so can be ignored."""
     name = (key_of(script) or script.name).rstrip("_")
-    return light(name) in FROBENIUS or name.startswith(r"\mathcal") or name in _LEBESGUE and bool(script.args)
+    is_real = script.op == "sup" and script.args[0].name == r"\mathbb{R}"
+    return (
+        is_real or light(name) in FROBENIUS or name.startswith(r"\mathcal") or name in _LEBESGUE and bool(script.args)
+    )
 
 
 def sliced(context: MeaningContext, base: Node, label: str) -> Node | None:
@@ -190,6 +195,8 @@ def with_scripted_brackets(context: MeaningContext, factors: list[Node]) -> list
         last, inner = joined[-1], factor.args[0] if factor.op == "paren" else ZERO
         if factor.name == "[" and inner.op == "sym" and inner.name in ALWAYS_INDICES and last.op in ("sym", "paren"):
             joined[-1] = Node("sub", (last, inner), inner.name, last.span)
+        elif factor.name == "(" and (call := pointwise(context, last, inner)):
+            joined[-1] = call
         elif factor.name == "(" and _is_transposed_call(context, last, inner):
             call = Node("call", (inner,), last.args[0].name, last.span)
             joined[-1] = last.with_args(call, last.args[1])
@@ -248,7 +255,7 @@ def _sized(context: MeaningContext, written: Node, script: Node) -> Node:
 def raised(context: MeaningContext, node: Node) -> Node:
     """The first reading of a superscript that applies. A power is the last."""
     written, script = node.args
-    for rule in (_upper_limit, _entry_of_raised, _upper_index, _binomial, _positive_part):
+    for rule in (_upper_limit, _entry_of_raised, _kronecker, _transition, _upper_index, _binomial, _positive_part):
         if found := rule(context, written, script):
             return found
     if operand := _under_transpose(context, node):
@@ -257,6 +264,8 @@ def raised(context: MeaningContext, node: Node) -> Node:
         return Node("pow", (context(written), context(script.args[0])), "entrywise")
     if script.name in ("+", r"\dagger") and _is_pseudo_inverse(context, node):
         return _pseudo_inverse(context, context(written))
+    if _is_treatment(context, written, script):
+        return _labelled(context, context.as_name(written), script.args[1].name if script.args else script.name)
     if script.op == "label" or _is_label(context, written, script):
         return _labelled(context, context.as_name(written), script.name)
     return _power(context, written, script)
@@ -285,8 +294,34 @@ def _upper_index(context: MeaningContext, written: Node, script: Node) -> Node |
     return Node("member", (*base.args, *indices) if is_entry else (*indices, *base.args), base.name)
 
 
+def _kronecker(context: MeaningContext, written: Node, script: Node) -> Node | None:
+    """The δ^i_j whose two scripts are indices. In backpropagation δ^l_j is the error in layer l."""
+    if written.op != "sub" or written.args[0].name != r"\delta" or not {written.args[1].name, script.name} <= {*"ijk"}:
+        return None
+    is_free = not context.scope.definitions.table.get(r"\delta_") and r"\delta" not in context.scope.usage.heads
+    return function("delta", script, written.args[1]) if is_free and context.choose(True, "", "δ is a name") else None
+
+
+def _transition(context: MeaningContext, written: Node, script: Node) -> Node | None:
+    """A name such as P_{ss'}^a, whose superscript is an action and no power, as a function of its three letters."""
+    if written.op != "sub" or script.op != "sym" or not script.name.islower() or written.args[0].op != "sym":
+        return None
+    name, low = written.args[0].name, written.args[1]
+    states = low.args if low.op in ("mul", "tuple") else (low,)
+    has_next = len(states) == 2 and states[1] == make("prime", states[0], name="'")
+    is_set_apart = name.startswith(r"\mathcal") and all(state.op == "sym" for state in states)
+    if script.name in INDEX_LETTERS or not (has_next and stem(name).isupper() or is_set_apart):
+        return None
+    letters = [sym(each.args[0].name + "'") if each.op == "prime" else each for each in (*states, script)]
+    return Node("call", tuple(letters), rf"{name}_{{\cdot}}^{{\cdot}}")
+
+
 def _binomial(context: MeaningContext, written: Node, script: Node) -> Node | None:
-    if written.op != "sub" or written.args[0].name != "C" or not _is_binomial(context, written.args[1], script):
+    if (
+        written.op != "sub"
+        or written.args[0].name not in ("C", r"\mathrm{C}")
+        or not _is_binomial(context, written.args[1], script)
+    ):
         return None
     top, bottom = context(written.args[1]), context(script)
     is_usual = context.choose(True, "C_n^k is n choose k", "C_k^n is n choose k")
@@ -342,8 +377,17 @@ def _is_label(context: MeaningContext, written: Node, script: Node) -> bool:
     scope, letter = context.scope, script.name
     if written.name == "e" or letter in scope.usage.counts:
         return False
-    is_lone = scope.usage.mentions[letter] == scope.usage.raised[letter] and context.is_free_name(letter)
-    return (is_lone or stem(written.name) == "W") and context.choose(True, "", "a capital as a superscript is a power")
+    return (_is_only_raised(context, letter) or stem(written.name) == "W") and context.choose(
+        True, "", "a capital as a superscript is a power"
+    )
+
+
+def _is_treatment(context: MeaningContext, written: Node, script: Node) -> bool:
+    """Whether a superscript says which potential outcome is meant, as in Y^1 and Y^{a=0}."""
+    if script.name == "=":
+        return bool(key_of(written)) and script.args[1].op in ("num", "sym")
+    is_open = script in (ZERO, ONE) and "treatments" in context.scope.usage.topics and bool(key_of(written))
+    return is_open and context.choose(True, "", "^0 and ^1 are powers")
 
 
 def _is_pseudo_inverse(context: MeaningContext, node: Node) -> bool:
@@ -421,7 +465,26 @@ def _under_transpose(context: MeaningContext, node: Node) -> Node | None:
         is_usual = "transposes" not in scope.usage.topics and not all(map(scope.is_distant, written.free))
         transposes = context.choose(is_usual, "^t transposes", "^t is a power")
         return context(written) if transposes else None
+    if script.name == r"\tau" and _is_only_raised(context, script.name) and is_array(written, scope):
+        return (
+            context(written)
+            if context.choose("transposes" not in scope.usage.topics, "^τ transposes", "^τ is a power")
+            else None
+        )
+    if (
+        script.name == "H"
+        and _is_only_raised(context, script.name)
+        and bare(written) is not written
+        and is_array(written, scope)
+    ):
+        raise ReadError("a conjugate transpose is not understood")
     return None
+
+
+def _is_only_raised(context: MeaningContext, letter: str) -> bool:
+    """Whether the section has a letter nowhere but in superscripts."""
+    usage = context.scope.usage
+    return usage.mentions[letter] == usage.raised[letter] and context.is_free_name(letter)
 
 
 def _is_capital(written: Node) -> bool:
@@ -454,6 +517,13 @@ def primed(context: MeaningContext, node: Node) -> Node:
     if primes == "'" and (scope.usage.primes_transpose or (not name and is_array(written, scope))):
         return make("transpose", context(written))
     base = context(written)
+    is_compound = base.op in ("call", "fn") and base.args[0].op not in ("sym", "member") and bool(base.args[0].free)
+    is_usual = written.op == "paren"
+    if is_compound and context.choose(
+        is_usual, "the prime takes the whole expression", "the prime takes the outer function"
+    ):
+        variable = likely_variable(scope, base.args[0])
+        return derivative_at(scope, base, variable, variable, len(primes))
     if base.op == "call":
         return slope(scope, base, len(primes))
     if base.op == "fn" and len(base.args) == 1:

@@ -9,6 +9,7 @@ from derive.reading.facts import ANY, SCALAR
 from derive.reading.meaning import dots
 from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.conventions import mean_of
+from derive.reading.meaning.operators import lagged
 from derive.reading.meaning.ranges import Range, read_range
 from derive.reading.meaning.symbols import CONDITIONS, is_array, name_of
 from derive.reading.names import is_bold, light, readable, stem
@@ -291,6 +292,8 @@ def multiplied(context: MeaningContext, node: Node) -> Node:
         for each, after in zip(factors, [*factors[1:], ONE], strict=True)
         if each.op != "ones" or after.op != "indicator"
     ]
+    if shifted := lagged(context, factors):
+        return shifted
     if factors[:2] == [TWO, sym(r"\pi")] and (r"\pi" in scope.usage.indexed or scope.is_distant(r"\pi")):
         factors[1] = Node("const", name="pi")  # 2 pi, among mixing weights pi_k
     return factors[0] if len(factors) == 1 else make(node.op, *factors)

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from derive.reading.blocks import ReadError
 from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.facts import ANY, SCALAR
 from derive.reading.meaning.context import MeaningContext
-from derive.reading.names import GREEK, bold_and_light, is_bold, readable, stem
+from derive.reading.names import bold_and_light, is_bold, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import ONE, ZERO, Node, Op, make, num
 from derive.reading.usage import INDEX_LETTERS, bare
@@ -17,7 +16,6 @@ ZEROS = r"\mathbf{0}"
 CONDITIONS: tuple[Op, ...] = ("rel", "and", "or", "not")
 
 _MATRIX_LETTERS = frozenset("ABCHMPQSUVWX")
-_PARAMETERS = frozenset({*GREEK, "w"})
 _ENTRY_LETTERS = INDEX_LETTERS | frozenset("abcpqrs")
 _MAX_INDICES = 3
 
@@ -75,7 +73,7 @@ def _stands_for_its_call(context: MeaningContext, name: str) -> bool:
 def indices_in(context: MeaningContext, script: Node, base: str = "") -> list[Node] | None:
     """The indices in a subscript, or None where it is a label."""
     script = bare(script)
-    parts = script.args if script.op in ("tuple", "mul") and not _is_one_index(script) else (script,)
+    parts = script.args if script.op in ("tuple", "mul") and not _is_one_index(context, script) else (script,)
     if script.has("label", "given", "rel", "dots", "apply") or len(parts) > _MAX_INDICES:
         return None
     usage = context.scope.usage
@@ -121,10 +119,19 @@ def _labels(context: MeaningContext, script: Node) -> set[str]:
     return varying | {name for name in script.free & {"y", "c"} if "integer" in context.scope.about(name).traits}
 
 
-def _is_one_index(script: Node) -> bool:
-    """Whether a product in a subscript is one index, as in x_{2i}, and not two, as in x_{1i}."""
-    first = script.args[0]
-    return script.op == "mul" and ((first.op == "num" and first.name != "1") or len(script.args) > _MAX_INDICES)
+def _is_one_index(context: MeaningContext, script: Node) -> bool:
+    """Whether a product in a subscript is one index, as in x_{2n}, and not two, as in a regressor's x_{2i}."""
+    first, letter = script.args[0], script.args[-1].name
+    if script.op != "mul" or len(script.args) > _MAX_INDICES:
+        return script.op == "mul"
+    if first.op != "num" or first.name in ("0", "1"):
+        return False
+    others = {mention.partition("_")[2] for mention in context.scope.usage.mentions}
+    has_odd = not others.isdisjoint((f"2{letter}+1", f"2{letter}-1"))
+    is_pair = not others.isdisjoint((f"1{letter}", f"0{letter}")) or letter in ("i", "j", "t")
+    return context.choose(
+        has_odd or not is_pair, "a number before an index multiplies it", "a number before an index is another index"
+    )
 
 
 def _sizes(scope: Scope, base: str) -> frozenset[str]:
@@ -144,19 +151,6 @@ def name_of(written: Node) -> str:
     if written.op == "sub":
         return f"{base}_{{{written.name}}}"
     return f"{base}^{{{written.args[1].name}}}" if written.args[1].op == "label" else ""
-
-
-def function_name(context: MeaningContext, head: Node) -> tuple[str, list[Node]]:
-    """A function's name, and the index or parameter that its subscript holds: f_i, h_theta."""
-    if head.op in ("sub", "sup") and (base := name_of(head.args[0])):
-        script = bare(head.args[1])
-        if script.op == "sym" and (stem(script.name) in _PARAMETERS or script.name in ("i", "j", "k", *context.bound)):
-            return base + r"_{\cdot}", [script]
-        if script.op in ("mul", "tuple") and all(part.name in ("i", "j", "k", *context.bound) for part in script.args):
-            return base + r"_{\cdot}", list(script.args)
-    if name := name_of(head):
-        return name, []
-    raise ReadError("this function's name is not understood")
 
 
 def is_array(written: Node, scope: Scope) -> bool:

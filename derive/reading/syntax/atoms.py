@@ -12,7 +12,7 @@ from derive.reading.syntax.cursor import ACCENT_COMMANDS, FONT_COMMANDS, TAKES_A
 from derive.reading.syntax.macros import is_unknown_command
 from derive.reading.syntax.words import CONSTANT, is_prose
 from derive.reading.tree import INFINITY, TRUE, TWO, Node, Op, num
-from derive.reading.usage import key_of
+from derive.reading.usage import is_transpose_mark, key_of
 
 MAX_DIGITS = 400
 UNKNOWN_COMMAND = "a command that is not defined is a name"
@@ -24,8 +24,9 @@ _WRAPPERS = {r"\lvert": "abs", r"\lVert": "norm", "|": "abs", r"\|": "norm", r"\
 _AFTER_A_NAME = frozenset(["", *r"( [ + - , ; / = < > \le \ge \mid \cdot \times".split()])
 _INDICATOR_LETTERS = ("1", "I", r"\mathbb{1}", r"\mathbb{I}", r"\mathrm{I}", r"\chi")
 _TWO_MARKS = re.compile(
-    r"(?:\*|[(\[](?:[a-z]|\\ell)(?:[-+]\d)?[)\]]|[(\[]\d[)\]])\^?(?:T|\\top|')"
-    r"|(?:\*|[(\[][ijklt][)\]])\^?(?:2|(?P<inverse>-1))"
+    r"(?:[*']|[A-Za-z]{3,}|[(\[](?:[a-z]|\\ell)(?:[-+]\d)?[)\]]|[(\[]\d[)\]])\^?(?:T|\\top|(?<!')')"
+    r"|(?P<counter>[ijkt])\^?(?:T|\\top)"
+    r"|(?:[*']|[A-Za-z]{3,}|[(\[][ijklt][)\]])\^?(?:2|(?P<inverse>-1))"
 )
 _RULES_IN_MATRICES = frozenset(r"- | \mid \lvert \rvert \horzbar \vertbar \vrule \gets \to \uparrow \downarrow".split())
 _OTHERWISE = re.compile(r"(?i)otherwise|else|^\W*o\.?/?w\W*$|其他|其它")
@@ -106,13 +107,21 @@ class AtomParser(Cursor, Choices, ABC):
             return self.node("root", start, self.group(), *degree)
         if text == r"\cdot" and self.peek() in ("", ",", ";", "|", r"\mid") and self.texts[start - 1] in ("(", ","):
             return self.node("sym", start, name=text)  # an argument that is left open
+        if text == r"\#" and self.peek() == r"\{":
+            return self.node("call-fn", start, self.atom(), name="abs")
+        if text == r"\#" and self.starts_name(self.at) and self.tokens[self.at].word:
+            return self.node("sym", start, name=self.atom().name.replace("{", "{number-of-", 1))
         if text in (r"\infty", r"\dots"):
             return INFINITY if text == r"\infty" else self.node("dots", start)
         return self.unknown_command(start) if is_unknown_command(text) else None
 
     def braces(self) -> Node:
         start, inner = self.at, self.group()
-        return inner if inner.op in ("sym", "sub", "sup", "num") else self.node("paren", start, inner, name="{")
+        return (
+            inner
+            if inner.op in ("sym", "sub", "sup", "num") or inner.name == "norm"
+            else self.node("paren", start, inner, name="{")
+        )
 
     def is_change(self) -> bool:
         """Whether the Δ just taken forms one name with the next letter, as in Δx."""
@@ -281,7 +290,7 @@ class AtomParser(Cursor, Choices, ABC):
                 return self.node("entrywise", start, self.expression())
         words = [at for at in range(start, end) if self.tokens[at].word]
         try:
-            if len(words) == end - start or self.texts[end - 1] == r"\cdot":
+            if len(words) == end - start or self.texts[end - 1] == r"\cdot" or self.texts[start] == r"\neg":
                 raise self.fail()
             return self.group()
         except ReadError:
@@ -317,10 +326,19 @@ class AtomParser(Cursor, Choices, ABC):
                     "rel", start, self.combined("tuple", start, self.bracketed()), base.args[1], name="in"
                 )
                 base = self.node("indicator", start, inside)
-            elif calls and text in ("(", "[", r"\{") and _can_be_called(base):
+            elif calls and text in ("(", "[", r"\{") and (_can_be_called(base) or self.lists_arguments(base)):
                 base = self.node("apply", start, base, *self.bracketed(), name=text)
             else:
                 return base
+
+    def lists_arguments(self, head: Node) -> bool:
+        """Whether the bracket after a name with a superscript has a comma or a bar in it, so that it is no factor."""
+        if head.op != "sup" or self.peek() != "(" or is_transpose_mark(head.args[1]) or head.args[1].op == "num":
+            return False
+        with self.within(self.at + 1, self.partner[self.at], self.at):
+            marks = [self.texts[at] for at in self.level() if self.texts[at] in (",", ";", "|", r"\mid")]
+            self.at = self.end
+        return marks not in ([], ["|", "|"]) and _can_be_called(head.args[0]) and head.args[0].name != "e"
 
     def subscripted(self, base: Node, start: int) -> Node:
         """Read a subscript. On a square that is one name by its accent, it belongs to the letter."""
@@ -347,9 +365,19 @@ class AtomParser(Cursor, Choices, ABC):
         base = self.node("prime", start, base, name=primes) if primes else base
         return self.node("sup", start, base, raised) if raised else base
 
+    def names_policy(self, base: Node) -> bool:
+        """Whether a superscript is a lone π, with any scripts of its own, on a name such as V. That is no power."""
+        if r"\pi" not in (self.peek(), self.peek(1)) or stem(key_of(base) or "e") == "e":
+            return False
+        first, end, _ = self.argument()
+        return self.texts[first] == r"\pi" and (end == first + 1 or self.texts[first + 1] in ("_", "^", "'"))
+
     def superscript(self, base: Node, start: int) -> tuple[Node, Node]:
         """Read a superscript. Of two marks in one, as in x^{(i)T} and x^{*2}, the first goes on the base."""
-        if self.peek() != "{" or self.peek(1) not in ("(", "[", "*"):
+        if self.names_policy(base):
+            first, end, self.at = self.argument()
+            return base, self.node("label", first, name=self.spelling(first, end))
+        if self.peek() != "{" or self.peek(1) not in (*"([*'ijkt",) and not self.tokens[self.at + 1].word:
             return base, self.script("^")
         first, end, after = self.argument()
         middle = self.partner.get(first, first) + 1
@@ -357,8 +385,16 @@ class AtomParser(Cursor, Choices, ABC):
         found = _TWO_MARKS.fullmatch(spelled) if middle < end and key_of(base) and base.name != "e" else None
         if not found or found["inverse"] and not stem(key_of(base) or "")[0].isupper():
             return base, self.script("^")
+        if found["counter"] and not self.choose(
+            stem(key_of(base) or "") in tuple("dguvwxyz"), "^{kT} transposes", "^{kT} is a power"
+        ):
+            return base, self.script("^")
         with self.within(first, middle, middle):
-            base = self.node("sup", start, base, self.script("^"))
+            base = (
+                self.node("prime", start, base, name="'")
+                if self.take("'")
+                else self.node("sup", start, base, self.script("^"))
+            )
         with self.within(middle + (self.texts[middle] == "^"), end, after):
             return base, self.expression() if self.peek() == "-" else self.script("^")
 
@@ -384,7 +420,8 @@ def _is_indicator_of_set(node: Node) -> bool:
 def _can_be_called(node: Node) -> bool:
     if node.op == "sup":
         power = node.args[1]
-        return (power.op == "paren" or power.name in ("*", "2") or power.op == "neg") and _can_be_called(node.args[0])
+        is_label = power.op == "label" and not is_transpose_mark(power) and r"\top" not in power.name
+        return (is_label or power.op in ("paren", "neg") or power.name == "2") and _can_be_called(node.args[0])
     return node.op == "sym" or (node.op in ("sub", "prime") and _can_be_called(node.args[0]))
 
 
@@ -402,4 +439,4 @@ def _decorate(command: str, node: Node) -> Node:
         return Node("overline", (node,))
     if command in ACCENT_COMMANDS:
         raise ReadError(f"{command} over an expression is not understood")
-    return node.map(lambda arg: _decorate(command, arg)) if command == r"\mathbf" else node
+    return node.map(lambda arg: arg if arg.op == "num" else _decorate(command, arg)) if command == r"\mathbf" else node

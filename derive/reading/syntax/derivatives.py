@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from derive.reading.blocks import ReadError
+from derive.reading.names import stem
 from derive.reading.syntax.expressions import (
     PLUS_MINUS,
     TIMES,
@@ -11,9 +12,11 @@ from derive.reading.syntax.expressions import (
     ExpressionParser,
 )
 from derive.reading.tree import Node
-from derive.reading.usage import is_transpose_mark
+from derive.reading.usage import is_transpose_mark, key_of
 
 NOTHING = Node("nothing")
+_WHOLE_PRODUCT = "d/dx takes the whole product"
+_DENSITIES = frozenset(("p", "P", "q", r"\pi"))
 
 
 def _is_transposed(written: Node) -> bool:
@@ -44,6 +47,8 @@ class DerivativeParser(ExpressionParser):
         start = self.at
         self.at += 1
         variable, order = self.limits()
+        if variable.op == "mul" and order is NOTHING and self.texts[start] == r"\partial":
+            return self.node("diff", start, self.differentiated(), *variable.args)
         if self.starts_name(self.at) and self.names_function(variable is NOTHING):
             at = self.at
             head = self.postfix(self.atom(), at, calls=False)
@@ -51,8 +56,26 @@ class DerivativeParser(ExpressionParser):
                 return head.with_args(self.node("grad", start, head.args[0], variable, order), head.args[1])
             body = self.node("apply", at, head, *self.bracketed(), name="(") if self.peek() == "(" else head
             return self.postfix(self.node("grad", start, body, variable, order), start)
-        is_wide = variable is not NOTHING and self.takes_later_terms()
-        return self.node("grad", start, self.expression() if is_wide else self.operand(), variable, order)
+        body = (self.score() or self.operand()) if variable is NOTHING else self.differentiated()
+        return self.node("grad", start, body, variable, order)
+
+    def score(self) -> Node | None:
+        """Read the log p(x) of ∇ log p(x) f(x), where the factors after it only weight the derivative."""
+        if self.peek() not in ("log", "ln") or not self.starts_name(self.at + 1):
+            return None
+        start, self.at = self.at, self.at + 1
+        density = self.factor()
+        end = self.at
+        if density.op == "apply" and self.peek() and self.at_plain_factor():
+            weight = self.factor()
+            is_joint = weight.op == "apply" and weight != density and bool(weight.args[0].free & _DENSITIES)
+            if self.choose(
+                not is_joint, "the derivative takes only the logarithm", "a logarithm takes the factors after it"
+            ):
+                self.at = end
+                return self.node("fn", start, NOTHING, density, name=self.texts[start])
+        self.at = start
+        return None
 
     def names_function(self, may_be_turned: bool) -> bool:
         """Whether a gradient's operand is a name such as f or f(x), and not the start of a product."""
@@ -61,8 +84,10 @@ class DerivativeParser(ExpressionParser):
         while head.op == "sub" or may_be_turned and _is_transposed(head) and self.peek() != "(":
             head = head.args[0]
         named = head.op == "sym" and (self.peek() == "(" or head.name in ("f", "g", "J", "L", r"\ell"))
+        self.at = self.partner[self.at] + 1 if named and self.peek() == "(" else here
+        is_product = self.at > here and self.starts_name(self.at) and self.choose(False, _WHOLE_PRODUCT)
         self.at = here
-        return named
+        return named and not is_product
 
     def derivative(self, quotient: DerivativeParts) -> Node:
         start = self.at
@@ -79,9 +104,21 @@ class DerivativeParser(ExpressionParser):
                 variables = self.differentials(int(order.name), fraction=True)
         if body is None:
             return self.node("diff", start, self.differentiated(), *variables)
-        if body.op == "sym" and self.peek() == "(" and self.partner[self.at] == self.at + 2:  # df/dx(x)
+        if body.op == "sym" and self.peek() == "(" and self.holds_point(variables[0]):  # df/dx(x)
             body = self.node("apply", start, body, *self.bracketed(), name="(")
         return self.postfix(self.node("diff", start, body, *variables), start)
+
+    def holds_point(self, variable: Node) -> bool:
+        """Whether the bracket after a derivative holds the point at which it is taken, and not a factor."""
+        start = self.at
+        items, self.at = self.bracketed(), start
+        if items[1:] or items[0].op == "sym":
+            return True
+        is_named = key_of(items[0].args[0] if items[0].op == "sup" and items[0].args[1].op == "label" else items[0])
+        is_usual = bool(is_named) and stem(is_named or "") in map(stem, variable.free) and variable.op == "sym"
+        return self.choose(
+            is_usual, "the bracket after a derivative holds its point", "the bracket after a derivative is a factor"
+        )
 
     def differentials(self, order: int, fraction: bool) -> list[Node]:
         variables: list[Node] = []
@@ -124,12 +161,14 @@ class DerivativeParser(ExpressionParser):
             return self.expression()
         if self.peek() in PLUS_MINUS:
             return self.signed()
+        if score := self.score():
+            return score
         start, factors = self.at, [self.factor()]
         closed = factors[0].op == "paren" and factors[0].name != "("
         if self.peek() in ("/", *TIMES) or self.at_factor():
             if self.derivative_ahead():
                 return factors[0]
-            if not self.choose(not closed, "d/dx takes the whole product", "d/dx takes only the next factor"):
+            if not self.choose(not closed, _WHOLE_PRODUCT, "d/dx takes only the next factor"):
                 return factors[0]
             while self.at_factor() and not self.derivative_ahead():
                 factors.append(self.factor())

@@ -145,11 +145,20 @@ class ExpressionParser(AtomParser):
         start, terms = self.at, [self.signed()]
         if terms[0].op != "neg" and self.take("mod"):
             terms = [self.node("call-fn", start, terms[0], self.term(), name="mod")]
-        while self.peek() in PLUS_MINUS and self.peek(1) not in until:
-            terms.append(self.signed())
+        while self.peek() in PLUS_MINUS and self.peek(1) not in until or self.at_braced_terms():
+            terms += [self.signed()] if self.peek() != "{" else self.braced_terms()
         if self.peek() == "mod":
             raise ReadError("how far back 'mod' reaches is not understood: use brackets")
         return self.combined("add", start, terms)
+
+    def braced_terms(self) -> list[Node]:
+        """Read the terms in braces that open with a sign. Any factors after the braces belong to the last term."""
+        start, inner = self.at, self.group()
+        *terms, last = inner.args if inner.op == "add" else (inner,)
+        if not (self.at_factor() or self.take(*TIMES)):
+            return [*terms, last]
+        product = self.node("mul", start, last.args[0] if last.op == "neg" else last, self.term())
+        return [*terms, last.with_args(product) if last.op == "neg" else product]
 
     def signed(self) -> Node:
         if self.peek() not in PLUS_MINUS:
@@ -231,7 +240,14 @@ class ExpressionParser(AtomParser):
         text = self.peek()
         if text in ("|", r"\|"):
             return self.opens_bars(text)
+        if text == "{":
+            return not self.at_braced_terms()
         return text not in _NOT_FACTORS and not is_prose(self.tokens[self.at]) and not self.at_differential()
+
+    def at_braced_terms(self) -> bool:
+        """Whether braces open here with a sign, as in `a {- b}`. TeX prints no bracket, so they hold more terms."""
+        is_signed = self.peek() == "{" and self.peek(1) in PLUS_MINUS and self.peek(2) != "}"
+        return is_signed and self.peek(self.partner[self.at] + 1 - self.at) not in ("^", "_", "'")
 
     def at_plain_factor(self) -> bool:
         return self.at_factor() and not self.at_operator()
@@ -251,7 +267,16 @@ class ExpressionParser(AtomParser):
                 and [self.texts[at] for at in self.level()].count("d") == 1
             )
         later = [at for at in self.level() if self.texts[at] == "d" and self.starts_name(at + 1)]
-        return len(later) <= self.integrals or any(self.texts[at] == r"\int" for at in self.level())
+        return len(later) <= self.integrals or r"\int" in map(self.texts.__getitem__, self.level()) or self.at_run()
+
+    def at_run(self) -> bool:
+        """Whether only differentials stand between here and the end of the term, as in `dx dy`."""
+        here = self.at
+        while self.peek() == "d" and self.starts_name(self.at + 1):
+            self.at += 1
+            self.postfix(self.atom(), self.at, calls=False)
+        is_end, self.at = self.peek() in ("", *PLUS_MINUS), here
+        return is_end
 
     def derivative_ahead(self) -> DerivativeParts | None:
         """The two halves of a derivative, if one starts here."""

@@ -20,6 +20,8 @@ _COMPARISONS = frozenset(r"= < > \le \ge \ne \in".split())
 _SCRIPTED_FUNCTIONS = frozenset("sin cos tan sec sinh cosh tanh log ln exp max min argmax argmin lim Var".split())
 _TRIANGLES = (r"\triangle", r"\vartriangle", r"\bigtriangleup")
 _SIDED_BARS = {"|": (r"\lvert", r"\rvert"), r"\|": (r"\lVert", r"\rVert")}
+_SEPARATORS = {bar: plain for plain, pair in _SIDED_BARS.items() for bar in (plain, *pair)}
+_SUCH_THAT = ("s.t.", "s.t", "such that")
 _EVENT = r"(?:[A-H]|\\bar\{[A-H]\})(?:_\{\w\})?(?:'|\^\{c\})?"
 _TWO_EVENTS = Lazy(rf"{_EVENT}(?:(?:\\cap|\\cup)?{_EVENT})*/{_EVENT}(?:(?:\\cap|\\cup)?{_EVENT})*")
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,_^])(\d+)(,|\{,\})(\d+)(?![\d]|, ?[\dx]|\.\d|\{,\})")
@@ -31,7 +33,9 @@ def respelled(tokens: Sequence[Token]) -> list[Token]:
     present = set(texts)
     changes = {at: new for marks, rule in _RULES if not present.isdisjoint(marks) for at, new in rule(tokens, texts)}
     return [
-        token._replace(text=changes[at], word=token.word and changes[at] != r"\infty") if at in changes else token
+        token._replace(text=changes[at], word=token.word and changes[at] not in (r"\infty", ":"))
+        if at in changes
+        else token
         for at, token in enumerate(tokens)
         if changes.get(at) != ""
     ]
@@ -126,6 +130,19 @@ def _angles(tokens: Sequence[Token], texts: list[str]) -> Changes:
             is_bound = before.isdigit() and texts[end + 1 : end + 2] not in ([], ["+"], ["-"], ["\\\\"], ["="])
             if closes and len(commas) == 1 and not is_bound:
                 yield from ((at, r"\langle"), (end, r"\rangle"))
+
+
+def _raised_angles(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Make round brackets of the angles that mark a time step, as in h^{<t>}."""
+    for at in (at for at in range(len(texts) - 5) if texts[at] == "^" and texts[at + 2] in ("<", r"\langle")):
+        end = _argument(tokens, at + 1)
+        inside = texts[at + 3 : end - 2]
+        if (
+            texts[end - 2] in (">", r"\rangle")
+            and texts[at - 1] != "e"
+            and re.fullmatch(r"\w'?(?:[-+]\d)?", "".join(inside))
+        ):
+            yield from ((at + 2, "("), (end - 2, ")"))
 
 
 def _decimal_commas(tokens: Sequence[Token], texts: list[str]) -> Changes:
@@ -231,11 +248,16 @@ def _spelled_dots(tokens: Sequence[Token], texts: list[str]) -> Changes:
         at += length
 
 
-def _times_differential(tokens: Sequence[Token], texts: list[str]) -> Changes:
-    """Drop a product sign before the differential of an integral."""
+def _differentials(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Under an integral, drop a product sign before the differential, and the dimension in `d^n x`."""
     for at in range(texts.index(r"\int"), len(texts) - 2):
         if texts[at : at + 2] == [r"\cdot", "d"] and _is_letter(texts[at + 2]):
             yield at, ""
+        elif texts[at : at + 2] == ["d", "^"] and texts[at - 2] != r"\frac":
+            end = _argument(tokens, at + 2)
+            after = texts[end : end + 1]
+            if after and (_is_letter(after[0]) or after[0] == r"\mathbf") and "d" not in texts[end:]:
+                yield from ((place, "") for place in range(at + 1, end))
 
 
 def _lone_bars(tokens: Sequence[Token], texts: list[str]) -> Changes:
@@ -244,10 +266,25 @@ def _lone_bars(tokens: Sequence[Token], texts: list[str]) -> Changes:
         if text in ("]", r"\rvert") and texts[at + 1 : at + 2] in (["_"], ["^"]):
             side = list(takewhile(lambda each: each != "\\\\", texts[at::-1]))
             is_open = side.count("(") > side.count(")") or side.count("{") > side.count("}")
-            if not is_open and not {"[", r"\lvert", "|"} & set(side) and "_" in texts[at + 1 : at + 7]:
+            is_closing = texts[:at].count("[") > texts[:at].count("]") or text != "]" and {r"\lvert", "|"} & set(side)
+            if not is_open and not is_closing and "_" in texts[at + 1 : at + 7]:
                 yield at, "|"
         elif text == r"\mid" and (not at or texts[at - 1] in _BEFORE_A_FACTOR) and r"\mid" in texts[at + 2 :]:
             yield from ((at, "|"), (texts.index(r"\mid", at + 2), "|"))
+
+
+def _bars_as_separators(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Make a separator of a left or right bar that is the only one in its bracket, as in `p(x \\lvert y)`."""
+    bars: list[list[int]] = [[]]  # for each open bracket
+    for at, text in enumerate(texts):
+        if text in ("(", "[", "{", r"\{"):
+            bars.append([])
+        elif text in _SEPARATORS:
+            bars[-1].append(at)
+        elif text in (")", "]", "}", r"\}") and bars[1:] and len(own := bars.pop()) == 1:
+            is_inside = texts[own[0] - 1] not in _BEFORE_A_FACTOR and own[0] + 1 < at and texts[own[0] + 1] not in "_^"
+            if is_inside and texts[own[0]] not in _SIDED_BARS:
+                yield own[0], _SEPARATORS[texts[own[0]]]
 
 
 def _unmatched_sides(tokens: Sequence[Token], texts: list[str]) -> Changes:
@@ -336,6 +373,16 @@ def _slash_as_given(tokens: Sequence[Token], texts: list[str]) -> Changes:
             yield at + 2 + inside.index("/"), r"\mid"
 
 
+def _such_that(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Make a colon of "such that" in a subscript or in a set's braces."""
+    levels = depths(tokens)
+    return (
+        (at, ":")
+        for at, depth in enumerate(levels)
+        if depth and texts[at] in _SUCH_THAT and r"\begin{cases}" not in texts
+    )
+
+
 def _currency(tokens: Sequence[Token], texts: list[str]) -> Changes:
     """Drop the dollar sign before an amount."""
     return ((at, "") for at, text in enumerate(texts[:-1]) if text == r"\$" and texts[at + 1].isdigit())
@@ -348,8 +395,10 @@ _RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Chan
     ((")",), _braces_across_brackets),
     ((r"\delta",), _deltas),
     ((">",), _angles),
+    ((">", r"\rangle"), _raised_angles),
     ((",",), _decimal_commas),
     ((r"\$",), _currency),
+    (_SUCH_THAT, _such_that),
     (("/",), _slash_as_given),
     (("inf",), _inf_as_a_limit),
     (("{",), _redundant_brackets),
@@ -364,8 +413,9 @@ _RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Chan
     ((r"\bigcap", r"\bigcup"), _big_joins),
     ((r"\dots",), whole_runs),
     ((".", r"\cdot"), _spelled_dots),
-    ((r"\int",), _times_differential),
+    ((r"\int",), _differentials),
     ((r"\lvert", r"\rvert", r"\lVert", r"\rVert"), _unmatched_sides),
+    ((r"\lvert", r"\rvert", r"\lVert", r"\rVert"), _bars_as_separators),
     (("]", r"\rvert", r"\mid"), _lone_bars),
     ((r"\begin{cases}",), _case_columns),
 )

@@ -7,13 +7,20 @@ from itertools import islice, takewhile
 from typing import Literal
 
 from derive.reading.blocks import Maths, Token
-from derive.reading.functions import function_named
 from derive.reading.syntax.cursor import depths
 from derive.reading.syntax.habits import respelled
 from derive.reading.syntax.macros import with_undefined_macros
+from derive.reading.syntax.remarks import (
+    EXPLAINS,
+    POINTERS,
+    is_remark,
+    trimmed,
+    with_open_reason,
+    with_spaced_remark,
+    without_row_label,
+)
+from derive.reading.syntax.signs import FILLER, OPERATORS, SIGNS, has_sign
 from derive.reading.syntax.words import (
-    CONSTANT,
-    is_ideographic,
     is_prose,
     join_thousands,
     join_words,
@@ -22,23 +29,10 @@ from derive.reading.syntax.words import (
     with_phrases_as_names,
 )
 
-SIGNS = frozenset(
-    r"= < > \le \ge \ne \approx \equiv := =: \propto \sim \in \to \gets "
-    r"\succ \succeq \prec \preceq \perp \ll \gg".split()
-)
 Connective = Literal["", "implies", "iff", "impliedby", "or", "comma"]
 _ARROWS: dict[str, Connective] = {r"\implies": "implies", r"\iff": "iff", r"\impliedby": "impliedby"}
-_OPERATORS = frozenset(r"+ - \pm \mp \cdot \times * / \odot".split())
-_PUNCTUATION = (",", ".", ";", ":", r"\quad", "&")
-_FILLER = (r"\quad", "&")
-_SEPARATORS = frozenset((*_FILLER, ",", ";", ":", r"\forall", r"\exists"))
+_SEPARATORS = frozenset((*FILLER, ",", ";", ":", r"\forall", r"\exists"))
 _CONNECTIVE = re.compile(r"(?i)\W*(and|or|so|then|thus|hence|therefore|gives|giving|i\.e\.)\W*")
-_EXPLAINS = re.compile(r"(?i)\W*(where|with|since|because|using)\b")
-_LABEL = re.compile(r"[\[(]\d{1,2}[\])]|\d{1,2}[.)]")
-_TAG = re.compile(r"\((\d{1,2}(\.\d+)?|\*+)\)")
-_LED_TAG = re.compile(rf"(\\dots|\\to|--+|\.)*{_TAG.pattern}|\*+")
-_REASON = re.compile(r"(?i)(by|since|because|using|from|as|let|where|with|for|if)\b")
-_ENDS_IN_VERB = re.compile(r"(?i)^\W*(by|since|using|from|so|and|which|then)\b|\b(is|get|gives|have|that|to)\W*$")
 
 
 @dataclass
@@ -55,7 +49,7 @@ class TokenChain:
 
     def add(self, tokens: Sequence[Token]) -> None:
         before = list(self.sides[-1])
-        if before and tokens and before[-1].text in _OPERATORS and before[-1].text == tokens[0].text:
+        if before and tokens and before[-1].text in OPERATORS and before[-1].text == tokens[0].text:
             tokens = tokens[1:]  # an operator repeated after a line break
         for token, depth in zip(tokens, list(depths([*before, *tokens]))[len(before) :], strict=True):
             is_nested = depth and token is not tokens[0]  # a bracket left open above does not hide a row's first sign
@@ -72,7 +66,7 @@ class TokenChain:
         last = self.sides[-1]
         if not last:
             return bool(self.signs)
-        return last[-1].text in _OPERATORS or _has_open_bracket(last)
+        return last[-1].text in OPERATORS or _has_open_bracket(last)
 
 
 def chains(maths: Maths) -> list[TokenChain]:
@@ -80,24 +74,24 @@ def chains(maths: Maths) -> list[TokenChain]:
     tokens = join_words(with_undefined_macros(maths.tokens))
     tokens = with_phrases_as_names(with_noted_laws(with_numbered_names(tokens)))
     rows = list(_rows(_systems_as_rows(join_thousands(respelled(tokens)))))
-    rows = [row for row in rows if len(rows) == 1 or {token.text for token in row} - {*_FILLER} != {r"\dots"}]
+    rows = [row for row in rows if len(rows) == 1 or {token.text for token in row} - {*FILLER} != {r"\dots"}]
     builder = _ChainBuilder()
     for row, following in zip(rows, [*rows[1:], []], strict=True):
         builder.read_row(row, following)
     for chain in builder.chains:
-        chain.sides = [_trim(side) for side in chain.sides]
+        chain.sides = [trimmed(side) for side in chain.sides]
     return [chain for chain in builder.chains if chain.signs or chain.sides[0]]
 
 
 def _heads_the_next_row(row: Sequence[Token], following: Sequence[Token]) -> bool:
     """Whether a row is a left side on its own, flush left, above a row that starts with an indented sign."""
     texts, below = ([token.text for token in tokens] for tokens in (row, following))
-    is_flush = texts[:1] == ["&"] and texts[1:2] not in ([], [r"\quad"], ["("], ["["]) and texts[1] not in _OPERATORS
+    is_flush = texts[:1] == ["&"] and texts[1:2] not in ([], [r"\quad"], ["("], ["["]) and texts[1] not in OPERATORS
     return (
         is_flush
-        and not _has_sign(row)
+        and not has_sign(row)
         and below[:2] == ["&", r"\quad"]
-        and next((t for t in below if t not in _FILLER), "") in SIGNS
+        and next((t for t in below if t not in FILLER), "") in SIGNS
     )
 
 
@@ -107,7 +101,7 @@ def _systems_as_rows(tokens: list[Token]) -> list[Token]:
     systems: list[bool] = []  # for each brace that is open
     for at, token in enumerate(tokens):
         if token.text == r"\begin{cases}":
-            alone = not kept or kept[-1].text in (*_ARROWS, *_FILLER, r"\\")
+            alone = not kept or kept[-1].text in (*_ARROWS, *FILLER, r"\\")
             systems.append(alone and _opens_with_relation(islice(tokens, at, None)))
             if systems[-1]:
                 continue
@@ -121,38 +115,6 @@ def _opens_with_relation(cases: Iterable[Token]) -> bool:
     texts = list(takewhile(lambda text: text not in (r"\\", r"\end{cases}"), (token.text for token in cases)))
     column = texts.index("&") if "&" in texts else len(texts)
     return not SIGNS.isdisjoint(texts[:column]) or texts[column + 1 : column + 2] == ["="]
-
-
-def _trim(side: list[Token]) -> list[Token]:
-    """A side without its closing punctuation and remarks."""
-    while side and side[-1].text in _PUNCTUATION:
-        side = side[:-1]
-    start = _closing_remark(side)
-    return _trim(side[:start]) if start else side
-
-
-def _closing_remark(side: Sequence[Token]) -> int:
-    """The position of a closing remark, or 0: words in brackets, a number after a row of dots, or QED."""
-    if len(side) < 2 or side[-1].text not in (")", "]"):
-        return len(side) - 1 if side and side[-1].text.lower().replace(".", "") in ("qed", "bits", "nats") else 0
-    start = max((at for at, depth in enumerate(depths(side)) if depth == 1 and side[at].text in ("(", "[")), default=0)
-    if not start or start == len(side) - 1:
-        return 0
-    first, label = side[start + 1], "".join(token.text for token in side[start:])
-    if (
-        first.text == r"\because"
-        or is_ideographic(first)
-        and not side[start - 1].text.isalpha()
-        or is_prose(first)
-        and (len(side) == start + 3 and " " in first.text.strip() or _REASON.match(first.text))
-    ):
-        return start
-    if side[start - 1].text != r"\dots" or not _TAG.fullmatch(label):
-        return 0
-    while start and side[start - 1].text == r"\dots":
-        start -= 1
-    is_product = start and side[start - 1].text in (*_OPERATORS, ")") and label == "(1)"  # n (n - 1) ... (1)
-    return 0 if is_product else start
 
 
 def _rows(tokens: Sequence[Token]) -> Iterator[list[Token]]:
@@ -185,11 +147,11 @@ class _RowPiece:
         self.said = " ".join(words).replace(r"\forall", "for all")
         self.starts_with_sign = bool(tokens) and tokens[0].text in SIGNS
         self.sign_next: bool = following is not None and following.starts_with_sign
-        self.sign_ahead: bool = following is not None and following.sign_ahead or _has_sign(tokens)  # here or later
+        self.sign_ahead: bool = following is not None and following.sign_ahead or has_sign(tokens)  # here or later
 
     @property
     def is_remark(self) -> bool:
-        return bool(self.tokens) and not self.marks.isdisjoint(_FILLER) and _is_remark(self.tokens)
+        return bool(self.tokens) and not self.marks.isdisjoint(FILLER) and is_remark(self.tokens)
 
 
 def _pieces(row: list[Token]) -> list[_RowPiece]:
@@ -212,60 +174,6 @@ def _pieces(row: list[Token]) -> list[_RowPiece]:
     return pieces[::-1]
 
 
-def _has_sign(piece: Sequence[Token]) -> bool:
-    return any(token.text in SIGNS and not depth for token, depth in zip(piece, depths(piece), strict=True))
-
-
-def _is_remark(piece: Sequence[Token]) -> bool:
-    first = next((token for token in piece if token.text not in ("(", "[", "{")), piece[0])
-    if first.text in ("|", r"\mid", r"\lvert", r"\because", r"\gets") and len(piece) > 1 and piece[1].spaced:
-        return True
-    text = "".join(token.text for token in piece)
-    if text.startswith(("//", r"\#", r"(\because")) or _LED_TAG.fullmatch(text):
-        return True
-    named = first.word and not function_named(first.text) and not CONSTANT.fullmatch(first.text) and len(first.text) > 1
-    bracketed = first is not piece[0]
-    if bracketed and (is_prose(first) or named or len(piece) <= 4 or _has_sign(piece[1:-1])):
-        return True
-    return named and not _has_sign(piece)
-
-
-def _without_row_label(row: list[Token]) -> list[Token]:
-    """A row without its label, as in `[2] & ...`. Words that stand for its left side become one name."""
-    texts = [token.text for token in row[:8]]
-    start = texts.index("&", 1) + 1 if "&" in texts[1:] else 0
-    after = row[start].text if start < len(row) else ""
-    if _LABEL.fullmatch("".join(texts[: start - 1]).strip("&{}")) and start and after not in (*SIGNS, *_OPERATORS):
-        return row[start:]
-    is_phrase = (
-        bool(row) and is_prose(row[0]) and len(row[0].text.split()) > 1 and not _ENDS_IN_VERB.search(row[0].text)
-    )
-    if is_phrase and next((text for text in texts[1:] if text != "&"), "") == "=":
-        return [row[0]._replace(text=re.sub(r"\W+", "-", row[0].text).strip("-")), *row[1:]]
-    return row
-
-
-def _with_open_reason(row: list[Token]) -> list[Token]:
-    """A row whose closing remark, if it gives a reason or a range as a relation, has lost its brackets."""
-    texts = [token.text for token in row]
-    if r"\because" in texts and _has_sign(row[(at := texts.index(r"\because")) :]) and not list(depths(row))[at]:
-        return [*row[:at], row[at]._replace(text="because", word=True), *row[at + 1 :]]
-    if sum(map(SIGNS.__contains__, texts)) < 2 or texts[-1] not in (")", "]", ".", ","):
-        return row
-    end = max((at for at, token in enumerate(row) if token.text not in _PUNCTUATION), default=0)
-    start = max((at for at, depth in enumerate(depths(row[:end])) if depth == 1 and row[at].text in "(["), default=0)
-    inner = row[start + 1 : end]
-    if not start or row[end].text not in ")]" or not _has_sign(inner) or not _has_sign(row[:start]):
-        return row
-    if inner[0].text == r"\because":
-        return [*row[:start], inner[0]._replace(text="because", word=True), *inner[1:]]
-    is_range = len(inner) == 3 and inner[1].text in ("<", ">", r"\le", r"\ge") and inner[2].text == "0"
-    if is_range and row[start - 1].text in _FILLER:
-        return [*row[:start], row[start]._replace(text="where", word=True), *inner]
-    is_reason = inner[0].word and _EXPLAINS.fullmatch(inner[0].text.strip())
-    return [*row[:start], *inner] if is_reason and not any(map(is_prose, inner[1:])) else row
-
-
 class _ChainBuilder:
     """Adds the rows of a formula to its chains, piece by piece."""
 
@@ -284,10 +192,10 @@ class _ChainBuilder:
         last = self.chains[-1] if self.chains else None
         if last and last.signs and _heads_the_next_row(row, following) and not last.unfinished:
             self.columns.clear()
-        pieces = _pieces(_with_open_reason(_without_row_label(row)))
+        pieces = _pieces(with_open_reason(with_spaced_remark(without_row_label(row))))
         self.chain, self.column, self.words = None, 0, ""
         self.has_tabs = any("&" in piece.marks for piece in pieces)
-        self.aside = bool(last and last.signs) and any(_EXPLAINS.match(t.text) for t in pieces[0].gap if t.word)
+        self.aside = bool(last and last.signs) and any(EXPLAINS.match(t.text) for t in pieces[0].gap if t.word)
         for piece in pieces:
             self.words = f"{self.words} {piece.said}".strip()
             arrows = (_ARROWS[mark] for mark in piece.marks if mark in _ARROWS)
@@ -298,6 +206,8 @@ class _ChainBuilder:
                 if not piece.said:
                     self.link = ""
                     return
+            if self.chain is None and piece.is_remark and piece.tokens[0].text in POINTERS:  # a row that only explains
+                return
             if piece.tokens:
                 self._add(piece, is_complete)
 
@@ -352,7 +262,7 @@ def _continues(above: TokenChain, piece: _RowPiece) -> bool:
     if first in SIGNS or above.unfinished:
         return True
     if first != "-":
-        return first in _OPERATORS or (not piece.sign_ahead and is_indented and bool(above.signs))
+        return first in OPERATORS or (not piece.sign_ahead and is_indented and bool(above.signs))
     # A minus may also open an equation of its own.
     if not above.signs or (not piece.sign_ahead and (is_indented or not above.hanging)):
         return True
@@ -364,11 +274,11 @@ def _starts_anew(chain: TokenChain, piece: _RowPiece) -> bool:
     first = piece.tokens[0].text
     if first in SIGNS:
         return False
-    is_relation = piece.sign_next or _has_sign(piece.tokens)
+    is_relation = piece.sign_next or has_sign(piece.tokens)
     if piece.marks & {",", ";", ":"}:
         is_listed = chain.signs[-1].text == "=" and not is_relation
         goes_on = first in (r"\dots", "-") or first.isdigit() or chain.sides[-1][-1].text == r"\dots"
         return piece.sign_ahead and not (is_listed and goes_on)  # i = 1, 2, ..., n is one chain
-    if first in _OPERATORS:
+    if first in OPERATORS:
         return is_relation and first == "-"
     return is_relation or "&" in piece.marks

@@ -6,12 +6,12 @@ unless that choice is in `flipped`, and lists it in `open`.
 """
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from derive.reading.blocks import ReadError, Token
 from derive.reading.functions import function_named
-from derive.reading.names import stem
-from derive.reading.syntax.cursor import Cursor, UnpairedBracket, balanced, depths
-from derive.reading.syntax.derivatives import NOTHING, DerivativeParser
+from derive.reading.syntax.cursor import Cursor, UnpairedBracket, balanced
+from derive.reading.syntax.derivatives import NOTHING
 from derive.reading.syntax.expressions import (
     BIG_JOINS,
     BIG_OPERATORS,
@@ -19,8 +19,10 @@ from derive.reading.syntax.expressions import (
     RELATIONS,
     TIMES,
 )
+from derive.reading.syntax.integrals import IntegralParser, with_differentials_last
 from derive.reading.syntax.words import covering
-from derive.reading.tree import ONE, OPTIMA, ZERO, Node, Op, opaque
+from derive.reading.tree import MOMENTS, ONE, OPTIMA, ZERO, Node, Op, literal, opaque
+from derive.reading.usage import is_transpose_mark
 
 MAX_HEIGHT = 160  # of a tree; the passes after this one recurse through it
 
@@ -30,13 +32,14 @@ _MOMENTS = {  # letters that are one only before a bracket
     **dict.fromkeys((r"\mathbb{V}", r"\mathrm{V}"), "Var"),
     r"\mathbb{C}": "Cov",
 }
+_ALWAYS_MOMENTS = {r"\mathbb{E}": "E", r"\mathrm{E}": "E", r"\mathbb{V}": "Var"}  # also before any other factor
 _BINDERS: dict[str, Op] = {"lim": "lim", **{op: op for op in OPTIMA}}
 STRAY_BRACKET = "a bracket that has no partner is a slip of the pen"
 DROPPED_OPENER = "the bracket that is never closed is the stray one"
 BRACES_UNSEEN = "the braces after a sum sign do not group"
 LOG_OF_ALL = "a logarithm takes all the factors after it"
+NEXT_FACTOR = "a function without brackets takes only the next factor"
 SQUARE_INSIDE = "E[Y]^2 is E[Y^2]"
-_MEASURES = frozenset("F G H L P Q mu nu pi Pi Phi".split())  # the F of dF(x)
 
 
 def parse(
@@ -46,7 +49,7 @@ def parse(
 
     With `recover`, a term or bracket that cannot be parsed becomes an `opaque` node.
     """
-    tokens = _with_differentials_last([token for token in tokens if token.text != r"\quad"])
+    tokens = with_differentials_last([token for token in tokens if token.text != r"\quad"])
     if BRACES_UNSEEN in flipped:
         tokens = _without_braces_round_terms(tokens)
     try:
@@ -68,20 +71,6 @@ def parse(
     return tree, frozenset(parser.open)
 
 
-def _with_differentials_last(tokens: list[Token]) -> list[Token]:
-    """Under an integral sign, rewrite `\\frac{dx}{y}` as `\\frac{1}{y} dx`."""
-    texts = [token.text for token in tokens]
-    for at in range(texts.index(r"\int"), len(texts) - 6) if r"\int" in texts else ():
-        if texts[at : at + 3] == [r"\frac", "{", "d"] and texts[at + 4 : at + 6] == ["}", "{"] and texts[at + 6] != "d":
-            levels = enumerate(depths(tokens[at + 5 :]), at + 5)
-            end = next((close for close, depth in levels if depth == 1 and texts[close] == "}"), len(texts)) + 1
-            one = tokens[at + 2]._replace(text="1")
-            return _with_differentials_last(
-                [*tokens[: at + 2], one, *tokens[at + 4 : end], *tokens[at + 2 : at + 4], *tokens[end:]]
-            )
-    return tokens
-
-
 def _without_braces_round_terms(tokens: list[Token]) -> list[Token]:
     """The tokens without the braces round the body of each sum sign, which TeX does not print."""
     cursor, dropped = Cursor(tokens), set[int]()
@@ -91,15 +80,6 @@ def _without_braces_round_terms(tokens: list[Token]) -> list[Token]:
             cursor.at = cursor.argument()[2]
         dropped |= {cursor.at, cursor.partner[cursor.at]} if cursor.peek() == "{" else set()
     return [token for at, token in enumerate(tokens) if at not in dropped]
-
-
-def _only_argument(integrand: Node) -> Node:
-    """The variable of an integral with no differential: the one first argument of its calls, or its one symbol."""
-    firsts = {node.args[1] for node in integrand.walk() if node.op == "apply" and node.args[1].op != "add"}
-    firsts = firsts or {node for node in integrand.walk() if node.op == "sym" and node.name != "e"}
-    if len(firsts) != 1 or (variable := firsts.pop()).op != "sym" or integrand.op == "add" or "d" in integrand.free:
-        raise ReadError("the integral does not say what it is taken over")
-    return variable
 
 
 def _height(tree: Node) -> int:
@@ -113,7 +93,7 @@ def _height(tree: Node) -> int:
     return tallest
 
 
-class Parser(DerivativeParser):
+class Parser(IntegralParser):
     """Adds the factors that start with an operator: sums, integrals, derivatives and functions."""
 
     def factor(self) -> Node:
@@ -134,9 +114,16 @@ class Parser(DerivativeParser):
             return self.function("E" if self.is_expectation_macro(start) else name, start)
         if text in ("_", "^", "{") and (binomial := self.prescript()):
             return binomial
-        head = self.atom()
-        if head.name in (r"\mathbb{E}", r"\mathrm{E}") or (head.name in _MOMENTS and self.takes_bracket(head.name)):
-            return self.function(_MOMENTS.get(head.name, "E"), start)
+        return self.moment(self.atom(), start)
+
+    def moment(self, head: Node, start: int) -> Node:
+        """Read on from a name, which may be the letter of an expectation, a variance or a probability."""
+        if head.name in _ALWAYS_MOMENTS and self.peek():
+            return self.function(_ALWAYS_MOMENTS[head.name], start)
+        if head.name in _MOMENTS and self.takes_bracket(head.name):
+            return self.function(_MOMENTS[head.name], start)
+        if head.name.endswith(r"{\mathbb{E}}") and self.peek():  # an accent names another measure
+            return self.function("E", start, Node("label", name=head.name))
         return self.postfix(head, start)
 
     def is_expectation_macro(self, at: int) -> bool:
@@ -156,10 +143,15 @@ class Parser(DerivativeParser):
         return None
 
     def takes_bracket(self, letter: str) -> bool:
-        """Whether a bracket follows any subscript. A bold P is a matrix if the bracket holds a sum of bold terms."""
+        """Whether a bracket follows any scripts. A bold P is a matrix if the bracket holds a sum of bold terms."""
         here = self.at
-        if self.take("_"):
-            self.at = self.argument()[2]
+        while self.take("_") or _MOMENTS[letter] == "E" and self.take("^"):
+            is_raised, (first, _, self.at) = self.texts[self.at - 1] == "^", self.argument()
+            if is_raised and (
+                self.texts[first] in ("T", r"\top", "-", "(") or self.peek() == "(" and self.texts[first] not in "2*"
+            ):
+                self.at = here
+                return False
         found = self.peek() in ("(", "[", r"\{") or self.peek() == "{" and letter.startswith(r"\mathbb")
         found = found or letter == "E" and self.is_under_a_law(self.texts[here : self.at])
         if found and letter == r"\mathbf{P}":
@@ -240,65 +232,14 @@ class Parser(DerivativeParser):
         """Whether a position lies in a bracket, and in no deeper one."""
         return not any(opener < start < at < end for start, end in self.partner.items())
 
-    def integral(self) -> Node:
-        start = self.at
-        self.at += 1
-        low, high = self.limits()
-        if self.peek() == "{" and "d" in self.texts[self.partner[self.at] - 3 : self.partner[self.at] - 1]:
-            with self.within(self.at + 1, self.partner[self.at], self.partner[self.at] + 1):
-                body, variable = self.integrand()
-        elif low.op == "sym" and low.name.islower() and high is NOTHING and "d" not in self.texts[self.at : self.end]:
-            body, variable, low = self.term(), low, NOTHING  # the variable stands below the sign, as it does on a sum
-        else:
-            body, variable = self.integrand()
-        return self.node("integral", start, body, variable, low, high)
-
-    def integrand(self) -> tuple[Node, Node]:
-        """Read an integrand and its variable. The differential may come first."""
-        self.integrals += 1
-        is_first = self.at_differential()
-        if measured := self.against_measure():
-            self.integrals -= 1
-            return measured
-        has_differential = "d" in self.texts[self.at : self.end]
-        body = ONE if is_first else self.expression() if has_differential else self.term()
-        closed = self.at_differential()
-        self.integrals -= 1
-        if not closed:
-            return body, _only_argument(body)
-        self.at += 1
-        start = self.at
-        measure = self.node("paren", start, self.factor(), name="(") if self.at_operator() else self.variable()
-        if (
-            measure.op == "sym"
-            and stem(measure.name) in _MEASURES
-            and self.peek() == "("
-            and not (is_first and self.is_compound())
-        ):
-            measure = self.node("apply", start, measure, *self.bracketed(), name="(")
-        return self.term() if is_first and self.at_factor() else body, measure
-
-    def is_compound(self) -> bool:
-        """Whether the bracket that opens here holds more than a letter."""
-        return self.partner[self.at] > self.at + 2
-
-    def against_measure(self) -> tuple[Node, Node] | None:
-        """Read an integrand with a factor μ(dx), as a weight μ(x) and the variable x; None if it has none."""
-        for at in self.level():
-            if self.texts[at] in ("d", r"\int") and at > self.at or self.texts[at] in RELATIONS:
-                return None
-            if self.texts[at : at + 2] == ["(", "d"] and self.partner[at] == at + 3 and self.starts_name(at + 2):
-                end = next((n for n in self.level() if n > at and self.texts[n] in (*PLUS_MINUS, ",")), self.end)
-                inner = Parser([*self.tokens[self.at : at + 1], *self.tokens[at + 2 : end]], self.flipped)
-                body = inner.term()
-                if inner.peek():
-                    return None
-                self.at, self.open = end, self.open | inner.open
-                return body, Node("sym", name=self.texts[at + 2])
-        return None
-
-    def function(self, name: str, start: int) -> Node:
+    def scripts_of(self, name: str, measure: Node | None) -> tuple[Node, Node]:
+        """Read the subscript and the power of a function. On an E, a superscript that is no number names a measure."""
         low, power = self.limits()
+        if name in MOMENTS and power is not NOTHING and literal(power) is None and not is_transpose_mark(power):
+            measure, power = power, NOTHING
+        if measure and name != "E":
+            raise ReadError("a superscript on this operator is not understood")
+        low = Node("sup", (low, measure), "measure") if measure else low
         base = next((base for base in ("2", "10") if self.texts[self.at :][: len(base) + 1] == [*base, "("]), "")
         if (
             name == "log"
@@ -307,6 +248,10 @@ class Parser(DerivativeParser):
             and self.choose(not self.tokens[self.at].spaced, "log2 has base 2", "log2 is log 2")
         ):
             low = self.number()
+        return low, power
+
+    def function(self, name: str, start: int, measure: Node | None = None) -> Node:
+        low, power = self.scripts_of(name, measure)
         if name == "exp" and power is not NOTHING and (power.free or not self.at_factor()):
             return self.node("fn", start, low, power, name=name)
         if (op := _BINDERS.get(name)) and (op not in ("max", "min") or low is not NOTHING):
@@ -317,14 +262,14 @@ class Parser(DerivativeParser):
         while self.take("'"):
             primes += 1
         bracket = self.peek()
-        if bracket in ("(", "[", r"\{") and not self.raises_argument(name) and not self.takes_next_bracket(name):
+        if bracket in ("(", "[", r"\{") and not self.takes_next_bracket(name) and not self.raises_argument(name):
             call = self.node("fn", start, low, *self.bracketed(), name=name)
         elif bracket == "{" and self.texts[self.partner[self.at] + 1 :][:1] not in (["^"], ["_"]):
             call = self.node("fn", start, low, self.atom(), name=name)
         elif name == "E" and low is not NOTHING and self.averages_all_terms():
             call = self.node("fn", start, low, self.expression(), name=name)
         else:
-            argument = self.bare_argument(name in ("log", "ln"))
+            argument = self.averaged() if name == "E" else self.bare_argument(name in ("log", "ln"))
             is_square = name == "E" and argument.op == "sup" and argument.args[1].name == "2"
             if is_square and power is NOTHING and self.choose(False, "E X^2 is the square of E X"):
                 argument, power = argument.args
@@ -351,20 +296,45 @@ class Parser(DerivativeParser):
         if name not in ("log", "ln", "E") or close + 2 >= self.end or self.texts[close + 1] != "^":
             return False
         power = self.texts[close + 3 if self.texts[close + 2] == "{" else close + 2]
-        with self.within(self.at + 1, close, self.at):
-            compound = any(self.texts[at] in PLUS_MINUS for at in self.level())
-            self.at = close
         if name == "E":
-            if not (compound and power.isdigit()):
+            if not (self.holds_terms(self.at) and power.isdigit()):
                 return False
             return self.choose(self.peek() == "(", SQUARE_INSIDE, "E(Y)^2 is the square of E(Y)")
         return self.choose(power != "2", "log(x)^k is the log of x^k", "log(x)^k is a power of the log")
 
     def takes_next_bracket(self, name: str) -> bool:
-        """Whether log(a)(b) is the logarithm of the product."""
+        """Whether log(a)(b) is the logarithm of the product, and E(X - a)(Y - b) its expectation."""
         after = self.partner[self.at] + 1
+        if name in ("log", "ln"):
+            return after < self.end and self.texts[after] == "(" and self.choose(False, LOG_OF_ALL)
+        if name != "E" or self.peek() != "(" or not self.holds_terms(self.at):
+            return False
+        ahead = takewhile(lambda at: self.texts[at] not in (*PLUS_MINUS, *TIMES, *RELATIONS, "/", ","), self.level())
+        later = [at for at in ahead if at >= after and self.texts[at] == "("]
+        is_last = bool(later) and (later[0] == after or self.texts[after] in ("^", "'")) and self.holds_terms(later[0])
+        return is_last and self.choose(True, "", "E takes only the first bracket")
+
+    def holds_terms(self, opener: int) -> bool:
+        """Whether a bracket holds several terms, and no list or condition."""
+        with self.within(opener + 1, self.partner[opener], self.at):
+            inside = {self.texts[at] for at in self.level()}
+            self.at = self.end
+        return not inside.isdisjoint(PLUS_MINUS) and inside.isdisjoint((",", "|", r"\mid"))
+
+    def averaged(self) -> Node:
+        """Read what an E with no bracket takes: the factors after it, up to the next moment."""
+        start, factors = self.at, [self.bare_argument()]
+        while self.peek() and self.at_factor() and not self.at_moment() and self.choose(True, "", NEXT_FACTOR):
+            factors.append(self.factor())
+        if self.peek() in TIMES and self.choose(False, "E takes the whole product"):
+            self.at = start
+            return self.term()
+        return self.product(start, factors, self.at)
+
+    def at_moment(self) -> bool:
+        text = self.peek()
         return (
-            name in ("log", "ln") and after < self.end and self.texts[after] == "(" and self.choose(False, LOG_OF_ALL)
+            text in ("E", r"\mathbb") or self.tokens[self.at].word and function_named(text) in (*MOMENTS, "Corr", "SD")
         )
 
     def bare_argument(self, is_log: bool = False) -> Node:
@@ -372,12 +342,20 @@ class Parser(DerivativeParser):
         if self.take("-"):
             return self.node("neg", start, self.bare_argument())
         factors = [self.factor()]
+        if factors[0].op == "apply" and factors[0].args[1].op == "add" and self.choose(False, NEXT_FACTOR):
+            self.at = start  # log x (1 + y)
+            return self.postfix(self.atom(), start, calls=False)
         if is_log and factors == [ONE] and self.peek() in PLUS_MINUS and self.choose(False, "log 1 - p is log(1 - p)"):
             return self.node("add", start, ONE, self.signed())
-        if self.at_plain_factor() and self.choose(True, "", "a function without brackets takes only the next factor"):
+        if self.at_plain_factor() and self.choose(True, "", NEXT_FACTOR):
             while self.at_plain_factor():
                 factors.append(self.factor())
-        if self.peek() in (r"\prod", "exp") and self.choose(False, LOG_OF_ALL):
+        is_mean = (
+            self.peek() == r"\sum" and factors[0].op == "div" and factors[0].args[0] == ONE and bool(factors[0].free)
+        )
+        if self.peek() in (r"\prod", "exp", r"\sum", r"\int") and self.choose(
+            is_log and is_mean, LOG_OF_ALL, NEXT_FACTOR
+        ):
             factors.append(self.factor())
         if is_log and self.peek() in TIMES and self.choose(False, LOG_OF_ALL):
             self.at = start

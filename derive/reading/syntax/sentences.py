@@ -7,8 +7,9 @@ from functools import cached_property
 
 from derive.reading.blocks import Block, Break, Maths, Prose, ReadError, Remark, Span, Token
 from derive.reading.syntax.cursor import depths
-from derive.reading.syntax.layout import SIGNS, TokenChain, chains
+from derive.reading.syntax.layout import TokenChain, chains
 from derive.reading.syntax.parser import parse
+from derive.reading.syntax.signs import SIGNS
 from derive.reading.syntax.words import covering, join_words
 from derive.reading.tree import Node
 
@@ -219,12 +220,24 @@ def _joined(sentence: Sentence, maths: Maths) -> Maths | None:
     if not sentence.formulas or not sentence.text.rstrip().endswith(f"§{len(sentence.formulas) - 1}"):
         return None
     last = sentence.formulas[-1].maths
+    if last.display and maths.display and not (last.problem or maths.problem) and _goes_on(last, maths):
+        tokens = (*last.tokens, Token("\\\\", maths.span), *maths.tokens)
+        return replace(
+            last, tokens=tokens, span=last.span._replace(end=maths.span.end), remarks=last.remarks + maths.remarks
+        )
     is_sign = [token.text for token in maths.tokens] == ["="]
     is_open = bool(last.tokens) and (last.tokens[-1].text in SIGNS) != is_sign and last.span.source is maths.span.source
     if not is_open or last.display or maths.display or last.problem or maths.problem:
         return None
     span = last.span._replace(end=maths.span.end)
     return Maths(last.tokens + maths.tokens, span, False, remarks=last.remarks + maths.remarks)
+
+
+def _goes_on(first: Maths, second: Maths) -> bool:
+    """Whether two displays in a row are one side that is broken at a plus or times sign."""
+    ends = {token.text for token in (*first.tokens[-1:], *second.tokens[:1])}
+    is_short = len(first.tokens) < 1000 and first.span.source is second.span.source and not second.labels
+    return is_short and not ends.isdisjoint(("+", r"\times", r"\cdot"))
 
 
 def _add_text(found: list[Sentence], text: str) -> bool:

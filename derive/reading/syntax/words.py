@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby, takewhile
+from itertools import groupby, islice, takewhile
 
 from derive.reading.blocks import Span, Token, joined
+from derive.reading.documents.words import CONNECTIVES, FUNCTIONS, is_word
 from derive.reading.families import family_named
 from derive.reading.functions import function_named
 from derive.reading.names import GREEK
 from derive.reading.patterns import Lazy
+from derive.reading.syntax.fonts import with_fonts_on_letters
 
 ACRONYMS = frozenset(
     "LL NLL MSE RMSE MAE RSS TSS ESS SSE SSR SST SS SE KL JS ELBO MLE MAP "
-    "OLS BCE CE TP TN FP FN TPR FPR IG AIC BIC".split()
+    "OLS BCE CE TP TN FP FN TPR FPR IG AIC BIC GLS GCV MSPE MISE IMSE ATE ATT SNR SSB SSW MSR MSB MSW "
+    "SXX SXY SYY SSX SSY SSXY SSreg SSres SStot VAR COV".split()
 )
+# Too short to be told from a product by their form.
+_SHORT_NAMES = frozenset("net out new old obs ref opt err Net Out Obj Err Reg Acc Ent".split())
 CONSTANT = Lazy(
     r"(?i)\(?(some |a )?const(ant)?s?\.?\)?|cst\.?|.*(independent of|not (depend|involv)|free of|constant (in|w)).*"
 )
@@ -68,6 +73,8 @@ def join_words(tokens: Sequence[Token]) -> list[Token]:
                 end += 1
         if end - start == 1:
             result.append(tokens[start])
+        elif phrase := _typed_phrase(tokens, start):
+            result.append(_word(tokens[start : (end := start + len(phrase.replace(" ", "")))], phrase))
         elif _is_trace(tokens[start : start + 4]):
             result.append(_word(tokens[start : start + 2], "tr"))
             end = start + 2
@@ -81,7 +88,19 @@ def join_words(tokens: Sequence[Token]) -> list[Token]:
                 is_gram = is_gram and run[0].text.isupper() and run[1].text.isupper()
                 result += run if is_gram else _split_run(run, applied)
         start = end
-    return _split_bold(_join_arg(result))
+    return with_fonts_on_letters(_join_arg(result))
+
+
+def _typed_phrase(tokens: Sequence[Token], start: int) -> str:
+    """The words that are typed in italics from here on, as in `by\\ definition`; empty unless there are several."""
+    letters = takewhile(_is_letter, islice(tokens, start, start + 80))
+    runs = "".join(" " * token.spaced + token.text for token in letters).split()
+    words = (
+        list(takewhile(lambda run: run in CONNECTIVES or is_word(run) and run not in FUNCTIONS, runs))
+        if runs[1:]
+        else []
+    )
+    return " ".join(words) if words[1:] and max(map(len, words)) > 3 else ""
 
 
 def _is_trace(tokens: Sequence[Token]) -> bool:
@@ -168,28 +187,6 @@ def _big_sign(run: Sequence[Token], after: Sequence[Token]) -> Token | None:
     return Token("\\" + text, covering(run), spaced=run[0].spaced) if is_sign else None
 
 
-def _split_bold(tokens: list[Token]) -> list[Token]:
-    """Make each letter of \\mathbf{AB} bold by itself, so that a script after them belongs to the last."""
-    split: list[Token] = []
-    for token in tokens:
-        if token.text == "}":
-            letters = list(takewhile(_is_letter, reversed(split)))[::-1]
-            start = len(split) - len(letters) - 2
-            is_script = start > 0 and split[start - 1].text in ("_", "^", r"\hat", r"\bar", r"\tilde")
-            if (
-                letters[1:]
-                and start >= 0
-                and not is_script
-                and [each.text for each in split[start : start + 2]] == [r"\mathbf", "{"]
-            ):
-                font, opener = split[start : start + 2]
-                split[start:] = [
-                    part for letter in letters for part in (font._replace(span=letter.span), opener, letter, token)
-                ][:-1]
-        split.append(token)
-    return split
-
-
 def join_thousands(tokens: list[Token]) -> list[Token]:
     """Drop the commas in 25,000. Within brackets they are kept as a list's, unless a zero follows."""
     if all(token.text != "," for token in tokens):
@@ -215,7 +212,9 @@ def _split_run(run: Sequence[Token], applied: bool) -> list[Token]:
     text = "".join(token.text for token in run)
     known = not text.isupper() and (function_named(text) or (len(text) > 2 and family_named(text)) or text == "arg")
     if (
-        text in (*ACRONYMS, "if", "iff", "for", "and", "QED")
+        text in ACRONYMS
+        or text in _SHORT_NAMES
+        or text in ("if", "iff", "for", "and", "using", "since", "QED")
         or (_NAME.fullmatch(text) and not _INSIDE.match(text, 1) and text[:-1] != "log")
         or _IDEOGRAPH.match(text)
         or (known and (applied or len(text) > 2))

@@ -6,18 +6,17 @@ from pathlib import Path
 
 from markdown_it.token import Token as Block
 
-from derive.reading.blocks import Maths, Source, Span, Token, joined
+from derive.reading.blocks import Maths, Source, Span
 from derive.reading.documents.builder import MARKER, Builder
 from derive.reading.documents.canonical import signs
 from derive.reading.documents.containers import Container, kind_of
 from derive.reading.documents.lexer import lex
+from derive.reading.documents.markdown.escapes import unescaped, without_guards
 from derive.reading.documents.markdown.inline import DEFINES, Piece, Scanner, without_markup
 from derive.reading.documents.markdown.structure import blocks, directive_name, front_matter_end, options_end
 from derive.reading.documents.tex import read_formula, read_raw
 from derive.reading.documents.text import obey
 
-_ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&"}
-_ESCAPED = re.compile(r"\\[_*]|&(?:lt|gt|amp);")
 _NUMBER = re.compile(r" *\(([\w:-]+)\) *$", re.MULTILINE)
 _DISPLAY_LINE = re.compile(r"^\s*(?:\$\$|\.\. math::)", re.MULTILINE)
 _PICTURE = re.compile(
@@ -43,7 +42,7 @@ class _MarkdownReader:
     def __init__(self, source: Source, builder: Builder) -> None:
         self.source, self.builder = source, builder
         self.body = front_matter_end(source.text)
-        self.text = re.sub(r"[^\n]", " ", source.text[: self.body]) + source.text[self.body :]
+        self.text = re.sub(r"[^\n]", " ", source.text[: self.body]) + without_guards(source.text[self.body :])
         self.scanner = Scanner(self.text)
         self.quotes = 0  # how many block quotes are open
         self.keys: list[str] = []  # of the open lists, tables and admonitions
@@ -86,9 +85,7 @@ class _MarkdownReader:
         self.builder.prose(without_markup(re.sub(r"\n[ \t>]*", "\n", text) if self.quotes else text), span)
 
     def formula(self, inner: tuple[int, int], outer: tuple[int, int], display: bool) -> None:
-        tokens = lex(self.span(inner))
-        if _ESCAPED.search(self.text, *inner):
-            tokens = _unescaped(tokens)
+        tokens = unescaped(self.span(inner))
         if self.quotes:
             margins = re.compile(rf"\n(?:[ \t]*>){{1,{self.quotes}}}").finditer(self.text, *inner)
             marks = {at for margin in margins for at in range(*margin.span())}
@@ -205,16 +202,6 @@ def _kind_in(info: str) -> str:
     info = re.sub(r"""^\s*(?:\{admonition\}|\w+ (?=")|.*\btitle=)\W*(?=(?:Ex|Pro|Sol|Def|The|Lem))|\bprf:""", "", info)
     names = re.findall(r"(?:^\W*|(?<=[ {])[.#])([A-Za-z]+)", info.partition("}")[0])
     return next(filter(None, map(kind_of, names)), "")
-
-
-def _unescaped(tokens: list[Token]) -> list[Token]:
-    """Without the escapes that keep Markdown and HTML out of a formula."""
-    result: list[Token] = []
-    for token in tokens:
-        result.append(token._replace(text=token.text[1]) if token.text in (r"\_", r"\*") else token)
-        if token.text == ";" and (sign := _ENTITIES.get("".join(part.text for part in result[-3:]))):
-            result[-3:] = [Token(sign, joined(result[-3].span, token.span))]
-    return result
 
 
 _BLOCKS: dict[str, Callable[[_MarkdownReader, Block], None]] = {

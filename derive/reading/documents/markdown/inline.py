@@ -44,6 +44,7 @@ _MARK = re.compile(
     |(?P<verbatim><!--|<(?:pre|code|script|style)(?=[\s>])|\{{%-?[ ]?(?:highlight|comment)\b)
     |:eqlabel:`(?P<label>[^`\n]*)`|\{{\#(?P<label_>eq[-:][\w:-]+)\}}
     |(?::eqref:|\{{eq\}})`(?P<reference>[^`\n]*)`|\\(?:eq)?ref\{{(?P<reference_>[^{{}}\n]*)\}}
+    |\\@ref\((?P<reference__>eq:[\w-]+)\)
     |\{{\{{<[ ]include[ ](?P<include>[^>\n]{{1,200}})>\}}\}}|\\input\{{(?P<include_>[^{{}}\n]{{1,200}})\}}
     |\\begin\{{(?P<begin>\w+)\*?\}}|\\end\{{(?P<end>\w+)\*?\}}|(?P<begin_><div\b[^<>]{{0,300}}>)|(?P<end_></div>)
     |(?P<hidden>(?::\w{{1,20}}:|\{{\w{{1,20}}\}})?(?<!`)(?P<ticks>`{{1,3}})(?!`)[^\n]{{1,1000}}?(?<!`)(?P=ticks)(?!`)
