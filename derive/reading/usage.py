@@ -16,6 +16,7 @@ ALWAYS_INDICES = frozenset("ijkl")
 COUNTERS = frozenset("ijknN")  # too common to tie one formula to another
 FROBENIUS = ("F", r"\mathrm{F}", r"\mathrm{Fro}")
 DIFFERENTIALS = ("d", r"\mathrm{d}")
+RAISED_MEASURE = "measure"  # names the scripts of an E whose superscript is a measure, as in E^Q
 _LAYERS = ("l", r"\ell")
 _SUPERSCRIPTS = INDEX_LETTERS | {"c", *_LAYERS}
 _TRANSPOSE_MARKS = ("T", r"\top", r"\mathrm{T}", r"\mathbf{T}", r"\mathcal{T}", "tr")
@@ -28,7 +29,7 @@ Topic = Literal[
     Literal["Markov", "hidden states", "time series", "conditional independence", "independent sample"],
     Literal["values of states", "energies", "treatments", "lag operator"],
     # These are seen in the formulas, not in the prose.
-    Literal["transposes", "squared means", "d after a matrix", "E is a function", "remainders"],
+    Literal["transposes", "squared means", "d after a matrix", "E is a function", "remainders", "several measures"],
 ]
 _TOPICS: dict[Topic, str] = {
     "matrices": r"\bmatri(x|ces)",
@@ -236,6 +237,8 @@ class Usage:
             self.arguments.setdefault(head.name, first)
 
     def _scan_function(self, node: Node) -> None:
+        if node.args[0].name == RAISED_MEASURE:
+            self.topics.add("several measures")
         if node.name in ("E", "Var", "Cov"):
             self.averaged |= node.free
             sums = (part.args for part in node.walk() if part.op == "add" and len(part.args) == 2)

@@ -29,7 +29,7 @@ from derive.reading.tree import (
     substitute,
     sym,
 )
-from derive.reading.usage import INDEX_LETTERS, bare, is_transpose_mark
+from derive.reading.usage import INDEX_LETTERS, RAISED_MEASURE, bare, is_transpose_mark
 
 _USUAL_VARIABLES = ("w", "theta", "beta", "x", "mu", "z", "u", "v", "W", "t")  # the likeliest first
 _INTEGRATED = frozenset("rstuvxyz")
@@ -75,7 +75,18 @@ def slope(scope: Scope, call: Node, order: int) -> Node:
     return derivative_at(scope, call.with_args(variable, *call.args[1:]), variable, call.args[0], order)
 
 
+def _refuse_moving_measure(scope: Scope, written: Node) -> None:
+    """Refuse a derivative in θ of a P_θ or an E^θ, unless a law says how its variables depend on θ."""
+    body, letters = written.args[0], free_in(written.args[1:])
+    for part in body.walk() if body.has("fn") else ():
+        script = part.args[0] if part.op == "fn" and (part.name == "P" or part.args[0].name == RAISED_MEASURE) else ONE
+        is_moving = any(letter in repr(script) for letter in letters) and script.op not in ("num", "nothing")
+        if is_moving and not any(scope.about(name).law for name in free_in(part.args[1:])):
+            raise ReadError("it is not clear how this law depends on the variable of the derivative")
+
+
 def derivative(context: MeaningContext, node: Node) -> Node:
+    _refuse_moving_measure(context.scope, node)
     body = context(node.args[0])
     variables = [sym(written.name) if written.op == "sym" else context(written) for written in node.args[1:]]
     return _differentiate(context.scope, body, variables)
@@ -122,6 +133,7 @@ def _in_the_weight_of(body: Node, variable: Node) -> Node:
 
 
 def gradient(context: MeaningContext, node: Node) -> Node:
+    _refuse_moving_measure(context.scope, node)
     written, subscript, power = node.args
     scope, body = context.scope, context(written)
     order = 2 if power == TWO else 1

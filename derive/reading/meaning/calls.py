@@ -113,6 +113,7 @@ def _of_events(context: MeaningContext, name: str, items: Sequence[Node], held: 
     if name in ("p", "q") and len(items) == 1 and _names_a_point(scope, items[0]) and not context.choose(False, JOINT):
         return Node("call", (context(items[0].args[1]),), name)
     is_under_a_parameter = is_event and name == r"P_{\cdot}" and scope.usage.measures == {held[0].name}
+    is_under_a_parameter = is_under_a_parameter and scope.usage.measures.isdisjoint(scope.usage.variables)
     needs_relation = name != "P" or bool(scope.definitions.table.get("P()"))
     if (name in ("P", "p", "Q") or is_under_a_parameter) and is_probability(scope, items, needs_relation):
         return probability(context, items)

@@ -1,5 +1,7 @@
 """The name of a function, and the indices and parameters that its scripts hold."""
 
+import re
+
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.meaning.context import MeaningContext
@@ -22,10 +24,18 @@ def function_name(context: MeaningContext, head: Node) -> tuple[str, list[Node]]
     if more := _held_in(context, head):
         return name + r"_{\cdot}", [*held, *more]
     if script.op == "label":
-        held += [sym(letter) for letter in (r"\theta", r"\phi") if "_" + letter in script.name]
+        held += held_in_label(context, script.name)
+    elif head.op == "sup" or all(stem(each).islower() for each in script.free) and stem(name) not in DENSITY_LETTERS:
+        held += map(sym, sorted(script.free & context.bound))
     if head.op == "sub":
         return f"{name}_{{{head.name}}}", held
     return f"{name}^{{{_spelled(script)}}}", held
+
+
+def held_in_label(context: MeaningContext, label: str) -> list[Node]:
+    """What a label such as π_θ or π_t moves with: a parameter, or the index of a sum round it."""
+    letters = re.findall(r"_(\\[a-z]+|[a-z](?![a-z]))", label)
+    return [sym(letter) for letter in letters if letter in context.bound or letter in (r"\theta", r"\phi")]
 
 
 def _spelled(script: Node) -> str:

@@ -15,7 +15,7 @@ def pointwise(context: MeaningContext, written: Node, point: Node) -> Node | Non
     """Write (f + g)(x), (f ∘ g)(x) or (fg)'(x) out as calls; None unless the bracket holds functions."""
     primes, whole = (written.name, written.args[0]) if written.op == "prime" else ("", written)
     usage = context.scope.usage
-    functions = (whole.free & usage.called) - point.free
+    functions = {name for name in whole.free - point.free if name in usage.called or name in ("f", "g")}
     if whole.op != "paren" or point.op != "sym" or not functions or whole.ops - {*_POINTWISE, "hadamard", "sym", "num"}:
         return None
 

@@ -12,7 +12,7 @@ from derive.reading.meaning.symbols import CONDITIONS, name_of
 from derive.reading.names import readable, stem, under
 from derive.reading.scope import Scope
 from derive.reading.tree import TRUE, Node, Op, arguments, conjunction, make, substitute, sym
-from derive.reading.usage import INDEX_LETTERS, bare, key_of
+from derive.reading.usage import INDEX_LETTERS, RAISED_MEASURE, bare, key_of
 
 PARTIAL_EXPECTATION = "the expectation is over only some of the variables"
 JOINT = "the densities and expectations are those of one joint distribution"
@@ -103,7 +103,7 @@ def _event(context: MeaningContext, node: Node) -> Node:
 def expectation(context: MeaningContext, subscript: Node, args: list[Node], op: Op = "E") -> Node:
     """Resolve a moment with its subscript. Under the reading `JOINT`, the subscript is kept in `under` nodes."""
     scope = context.scope
-    if subscript.name == "measure":  # a superscript, which always names another law
+    if subscript.name == RAISED_MEASURE:
         return make(op, *args, name=repr(subscript))
     if subscript.op != "nothing" and context.choose(False, JOINT):
         return _under(context, subscript, make(op, *args))
@@ -116,7 +116,9 @@ def expectation(context: MeaningContext, subscript: Node, args: list[Node], op: 
         return integral
     if subscript.op != "nothing" and not scope.about(name_of(subscript)).bounds:
         context.open.add(PARTIAL_EXPECTATION)
-    return make("E", *args, name=_measure_name(subscript))
+    return make(
+        "E", *args, name=_measure_name(subscript) or ("plain" if "several measures" in scope.usage.topics else "")
+    )
 
 
 def _measure_name(subscript: Node) -> str:

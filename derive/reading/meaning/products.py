@@ -118,7 +118,8 @@ def _takes_one_argument(context: MeaningContext, head: Node, item: Node, bracket
     key, shown = key_of(head) or name, readable(name)
     if is_word and item.op == "add" and key in usage.values and key not in usage.called:
         return context.choose(False, f"{shown} is a function")
-    if head.op == "prime" or is_word or (key in usage.called and key not in usage.values):
+    is_linear = head.op == "sub" and bracket == "[" and letter.startswith(r"\mathbb")  # an operator that acts as E does
+    if head.op == "prime" or is_word or (key in usage.called and key not in usage.values and not is_linear):
         return True
     if letter == "Y" and item in (num(0), num(1)):
         return True  # a potential outcome

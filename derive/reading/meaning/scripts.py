@@ -7,6 +7,7 @@ from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY
 from derive.reading.meaning.calculus import derivative_at, evaluated, likely_variable, slope
 from derive.reading.meaning.context import MeaningContext
+from derive.reading.meaning.heads import held_in_label
 from derive.reading.meaning.operators import pointwise
 from derive.reading.meaning.probability import expectation
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, ZEROS, indices_in, is_array, name_of, symbol
@@ -386,8 +387,8 @@ def _is_treatment(context: MeaningContext, written: Node, script: Node) -> bool:
     """Whether a superscript says which potential outcome is meant, as in Y^1 and Y^{a=0}."""
     if script.name == "=":
         return bool(key_of(written)) and script.args[1].op in ("num", "sym")
-    is_open = script in (ZERO, ONE) and "treatments" in context.scope.usage.topics and bool(key_of(written))
-    return is_open and context.choose(True, "", "^0 and ^1 are powers")
+    is_outcome = stem(key_of(written) or "a").isupper() and "treatments" in context.scope.usage.topics
+    return is_outcome and script in (ZERO, ONE)
 
 
 def _is_pseudo_inverse(context: MeaningContext, node: Node) -> bool:
@@ -505,6 +506,8 @@ def _labelled(context: MeaningContext, base: Node, label: str) -> Node:
     if base.op not in ("sym", "member"):
         raise ReadError(f"the superscript {label} is not understood")
     labelled = Node(base.op, base.args, f"{base.name}^{{{label}}}")
+    if held := held_in_label(context, label):
+        return Node("call", (*base.args, *held), labelled.name)
     return symbol(context, labelled) if base.op == "sym" else labelled
 
 
@@ -518,10 +521,7 @@ def primed(context: MeaningContext, node: Node) -> Node:
         return make("transpose", context(written))
     base = context(written)
     is_compound = base.op in ("call", "fn") and base.args[0].op not in ("sym", "member") and bool(base.args[0].free)
-    is_usual = written.op == "paren"
-    if is_compound and context.choose(
-        is_usual, "the prime takes the whole expression", "the prime takes the outer function"
-    ):
+    if is_compound and (written.op == "paren" or context.choose(False, "the prime takes the whole expression")):
         variable = likely_variable(scope, base.args[0])
         return derivative_at(scope, base, variable, variable, len(primes))
     if base.op == "call":

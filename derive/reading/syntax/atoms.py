@@ -369,8 +369,13 @@ class AtomParser(Cursor, Choices, ABC):
         """Whether a superscript is a lone π, with any scripts of its own, on a name such as V. That is no power."""
         if r"\pi" not in (self.peek(), self.peek(1)) or stem(key_of(base) or "e") == "e":
             return False
-        first, end, _ = self.argument()
-        return self.texts[first] == r"\pi" and (end == first + 1 or self.texts[first + 1] in ("_", "^", "'"))
+        first, end, after = self.argument()
+        may_be_function = stem(key_of(base) or "") not in tuple("abcnstxyz") or self.texts[after : after + 1] == ["("]
+        return (
+            may_be_function
+            and self.texts[first] == r"\pi"
+            and (end == first + 1 or self.texts[first + 1] in ("_", "^", "'"))
+        )
 
     def superscript(self, base: Node, start: int) -> tuple[Node, Node]:
         """Read a superscript. Of two marks in one, as in x^{(i)T} and x^{*2}, the first goes on the base."""

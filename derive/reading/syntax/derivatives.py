@@ -69,9 +69,7 @@ class DerivativeParser(ExpressionParser):
         if density.op == "apply" and self.peek() and self.at_plain_factor():
             weight = self.factor()
             is_joint = weight.op == "apply" and weight != density and bool(weight.args[0].free & _DENSITIES)
-            if self.choose(
-                not is_joint, "the derivative takes only the logarithm", "a logarithm takes the factors after it"
-            ):
+            if not is_joint and self.choose(True, "", "the logarithm under the derivative takes the factors after it"):
                 self.at = end
                 return self.node("fn", start, NOTHING, density, name=self.texts[start])
         self.at = start
@@ -168,7 +166,8 @@ class DerivativeParser(ExpressionParser):
         if self.peek() in ("/", *TIMES) or self.at_factor():
             if self.derivative_ahead():
                 return factors[0]
-            if not self.choose(not closed, _WHOLE_PRODUCT, "d/dx takes only the next factor"):
+            may_end = factors[0].op in ("paren", "apply", "fn") or self.peek() in TIMES  # not in d/dx x e^x
+            if may_end and not self.choose(not closed, _WHOLE_PRODUCT, "d/dx takes only the next factor"):
                 return factors[0]
             while self.at_factor() and not self.derivative_ahead():
                 factors.append(self.factor())

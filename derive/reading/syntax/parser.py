@@ -22,7 +22,7 @@ from derive.reading.syntax.expressions import (
 from derive.reading.syntax.integrals import IntegralParser, with_differentials_last
 from derive.reading.syntax.words import covering
 from derive.reading.tree import MOMENTS, ONE, OPTIMA, ZERO, Node, Op, literal, opaque
-from derive.reading.usage import is_transpose_mark
+from derive.reading.usage import RAISED_MEASURE, is_transpose_mark
 
 MAX_HEIGHT = 160  # of a tree; the passes after this one recurse through it
 
@@ -80,6 +80,14 @@ def _without_braces_round_terms(tokens: list[Token]) -> list[Token]:
             cursor.at = cursor.argument()[2]
         dropped |= {cursor.at, cursor.partner[cursor.at]} if cursor.peek() == "{" else set()
     return [token for at, token in enumerate(tokens) if at not in dropped]
+
+
+def _may_be_two_factors(written: Node) -> bool:
+    """Whether a logarithm may end before the bracket in x (1 + y). It does not in p (1 - p)."""
+    if written.op != "apply" or written.args[1].op != "add":
+        return False
+    head, terms = written.args[0], written.args[1].args
+    return all(head not in (term, *term.args[: term.op == "neg"]) for term in terms)
 
 
 def _height(tree: Node) -> int:
@@ -239,7 +247,7 @@ class Parser(IntegralParser):
             measure, power = power, NOTHING
         if measure and name != "E":
             raise ReadError("a superscript on this operator is not understood")
-        low = Node("sup", (low, measure), "measure") if measure else low
+        low = Node("sup", (low, measure), RAISED_MEASURE) if measure else low
         base = next((base for base in ("2", "10") if self.texts[self.at :][: len(base) + 1] == [*base, "("]), "")
         if (
             name == "log"
@@ -342,7 +350,7 @@ class Parser(IntegralParser):
         if self.take("-"):
             return self.node("neg", start, self.bare_argument())
         factors = [self.factor()]
-        if factors[0].op == "apply" and factors[0].args[1].op == "add" and self.choose(False, NEXT_FACTOR):
+        if _may_be_two_factors(factors[0]) and self.choose(False, NEXT_FACTOR):
             self.at = start  # log x (1 + y)
             return self.postfix(self.atom(), start, calls=False)
         if is_log and factors == [ONE] and self.peek() in PLUS_MINUS and self.choose(False, "log 1 - p is log(1 - p)"):
