@@ -100,6 +100,13 @@ def either_way(step: Step, attempt: Attempt, mend: Mend) -> Step:
     return replace(step, code="ambiguous", message=message, hint=hint, uses=uses[:MAX_USES])
 
 
+def lapsed(step: Step, equation: Span) -> Step:
+    shown = quoted(equation)
+    message = f"this holds only with {shown}, which the text says of one case"
+    hint = f'if that is meant here, write "with {shown}" before this step; if not, a symbol is missing'
+    return replace(step, code="distant-fact", message=message, hint=hint, uses=(Use(equation, shown),))
+
+
 def after_slip(step: Step, link: Link) -> Step:
     earlier = link.chain.before_last
     uses = (Use(earlier.span, quoted(earlier.span)),) if earlier and earlier.span else ()
@@ -136,7 +143,7 @@ def unevaluated(step: Step, trial: Trial | None, reason: str, link: Link) -> Ste
         return replace(step, code="unreadable", message=f"not understood: {reason}")
     fullest = max(trial.attempts, key=lambda attempt: len(attempt.definitions), default=None)
     is_about_names = fullest and (
-        fullest.misfits or trial.idle or fullest.problem and fullest.problem.conclusion.has(*MOMENTS)
+        fullest.misfits or trial.caveat or fullest.problem and fullest.problem.conclusion.has(*MOMENTS)
     )
     uses = _uses(step, fullest, link.scope if is_about_names else Scope()) if fullest else ()
     step = replace(step, uses=uses[-MAX_USES:])

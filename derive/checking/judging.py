@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
 
-from derive.checking import findings
+from derive.checking import findings, suppositions
 from derive.checking.doubts import doubts_about
 from derive.checking.doubts.case import Case, Doubt
 from derive.checking.doubts.notation import unevaluated
@@ -79,7 +79,7 @@ class _Judge:
             if mend := self._near_miss(last):
                 step = findings.either_way(self._step("undecided", last.claim), last.trial.confirmation, mend)
                 return Judged(step, last.claim.lessons)
-            return self._confirmed(last, last.trial.confirmation)
+            return self._if_still_in_force(last, last.trial.confirmation)
         guess = tried.pop().claim if last and last.trial.confirmation else None
         failing = [each for each in tried if each.claim.cost == tried[0].claim.cost and each.trial.failure]
         count = 1 if self.is_brief and self.link.first else MAX_BLAMED
@@ -107,6 +107,17 @@ class _Judge:
             return None
         after = holding.claim.after
         return find_mend(plain.trial, [after] if after else [], Evidence.TYPICAL, WORK[Evidence.OUT_OF_REACH])
+
+    def _if_still_in_force(self, holding: Tried, attempt: Attempt) -> Judged:
+        """The verdict on a claim that holds. If it uses an equation that has lapsed, it must hold without that too."""
+        if not (lapsed := suppositions.lapsed(self.link, attempt)):
+            return self._confirmed(holding, attempt)
+        scope, claim = self.link.scope.copy(), holding.claim
+        scope.definitions.withdraw(set(lapsed))
+        again = Trial(claim.ask, scope, Budget(WORK[Evidence.PLAUSIBLE]), self.link.context.habits)
+        if again.confirmation and not suppositions.lapsed(self.link, again.confirmation):
+            return self._confirmed(Tried(claim, again), again.confirmation)
+        return Judged(findings.lapsed(self._step("undecided", claim), lapsed[0]), claim.lessons)
 
     def _confirmed(self, tried: Tried, attempt: Attempt) -> Judged:
         """The verdict on a claim that holds. For an "if and only if", the converse is tested too."""
@@ -191,7 +202,7 @@ def _test(link: Link, claims: Sequence[Claim], work: int, is_brief: bool) -> tup
     """The trials up to the first that holds, and why a claim could not be put, if one could not."""
     tried, unreadable, budget = list[Tried](), "", Budget(work)
     for claim in claims:
-        is_emptied = any(each.trial.idle is not None for each in tried)
+        is_emptied = any(each.trial.caveat and each.trial.caveat.idle for each in tried)
         if is_emptied and _takes_a_fact(claim.ask(frozenset())):
             continue  # it would only put in what hid a term
         effort = Effort.GLANCE if tried else Effort.USUAL if link.first else Effort.FULL
@@ -202,9 +213,8 @@ def _test(link: Link, claims: Sequence[Claim], work: int, is_brief: bool) -> tup
             continue
         if tried[-1].trial.confirmation:
             break
-        budget = Budget(
-            max(budget.left, work // (4 if is_brief else 2)) if claim.cost == claims[0].cost else budget.left
-        )
+        fresh = work // (1 if is_brief else 2) if claim.cost == claims[0].cost else 0
+        budget = Budget(max(budget.left, fresh))
     return tried, unreadable
 
 

@@ -7,13 +7,14 @@ from derive.checking.judging import Judged
 from derive.checking.roles import tasks
 from derive.checking.roles.context import ARROWS, EQUALS, INEQUALITIES, Chain, DocumentState, Link
 from derive.checking.roles.forms import OPERATORS, base_of, derivative_order
-from derive.checking.roles.library import Bound, Library, solved_for_terms
+from derive.checking.roles.library import solved_for_terms
 from derive.checking.roles.reading import Declare, Define, Derive, Impose, Lesson, Suppose, Unread, Vary
 from derive.checking.roles.working import Equation, Working
 from derive.checking.trials.flips import COLUMN_GRADIENTS
 from derive.checking.trials.questions import Term
 from derive.checking.verdicts import Step
 from derive.reading.definitions import Condition, Definition, Reliability, is_name, is_square, key
+from derive.reading.equations import Bound
 from derive.reading.facts import Fact
 from derive.reading.meaning.unfold import as_data
 from derive.reading.names import light
@@ -21,12 +22,11 @@ from derive.reading.prose.cues import Turn
 from derive.reading.prose.outline import Boundary
 from derive.reading.prose.statements import SetToZero, Statement
 from derive.reading.shapes.arrays import ROW_GRADIENTS
-from derive.reading.tree import ZERO, Node, relation, sym
+from derive.reading.tree import Node, relation, sym
 from derive.reading.usage import ALWAYS_INDICES, COUNTERS
 
 MAX_UNCHECKED = 14  # nodes: a short equation that stands undecided, such as A v = λ v, holds from then on
 MAX_REARRANGED = 60  # nodes in an equation that is also filed under each of its terms
-MAX_BOUNDS = 12
 RECENT = 10  # claims
 _CONFIRMED = ("tested", "proved")
 
@@ -211,22 +211,22 @@ def _file(link: Link, left: Node, right: Node, step: Step) -> None:
         return
     pairs = [(left, right), (right, left)][: 2 if reliability is Reliability.STATED or is_name(left) else 1]
     rules: dict[tuple[Node, Node], Reliability] = dict.fromkeys(pairs, Reliability.SOLVED if is_solved else reliability)
-    is_imposed = is_solved or step.verdict == "given" or right == ZERO
-    if is_imposed and left.size + right.size <= MAX_REARRANGED:
-        rules = dict.fromkeys(solved_for_terms(left, right), Reliability.SOLVED) | rules
+    is_identity = step.verdict in _CONFIRMED and not is_solved and left.free == right.free
+    if not is_identity and left.size + right.size <= MAX_REARRANGED:
+        solved = reliability if reliability is Reliability.UNCHECKED else Reliability.SOLVED
+        rules = dict.fromkeys(solved_for_terms(left, right), solved) | rules
     for (part, value), own in rules.items():
         if part.free - COUNTERS:
-            rule = Definition(part, value, value, link.right.span, "", link.span, own, _general(link, part))
-            link.context.library.add(rule)
+            general, sides = _general(link, part), frozenset((left, *link.sides))
+            rule = Definition(part, value, value, link.right.span, "", link.span, own, general, sides)
+            link.scope.equations.add(rule)
             link.chain.equations.add(rule)
 
 
 def _file_bound(link: Link, left: Node, right: Node, reliability: Reliability) -> None:
-    library, general = link.context.library, _general(link, left)
     if reliability is not Reliability.CASE and left.free - COUNTERS:
-        rule = Definition(left, right, right, link.right.span, "", link.span, reliability, general)
-        bound = Bound("min" if link.sign in ("<", r"\le") else "max", rule)
-        library.bounds = (bound, *library.bounds[: MAX_BOUNDS - 1])
+        rule = Definition(left, right, right, link.right.span, "", link.span, reliability, _general(link, left))
+        link.scope.equations.add_bound(Bound("min" if link.sign in ("<", r"\le") else "max", rule))
 
 
 def _general(link: Link, part: Node) -> frozenset[Node]:
@@ -294,5 +294,4 @@ def cross(context: DocumentState, boundary: Boundary) -> None:
         context.working = context.working.then([])
     if boundary >= Boundary.PROBLEM:
         context.working, context.derivatives, context.functions = Working(), [], []
-        context.habits, context.varied = frozenset(), frozenset()
-        context.library, context.met = Library(), frozenset()
+        context.habits = context.varied = context.met = frozenset()

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from derive.checking.roles.context import DocumentState, Link, Supposition
+from derive.checking.trials.posing import Attempt
+from derive.reading.blocks import Span
 from derive.reading.definitions import is_name
 from derive.reading.prose.cues import Turn
-from derive.reading.tree import ONE, ZERO
+from derive.reading.tree import ONE, ZERO, Node
 from derive.reading.usage import COUNTERS
 
 SHORT = 14  # nodes: a longer equation is most likely a definition, which the next case may still use
@@ -30,7 +32,38 @@ def note(link: Link, is_confirmed: bool) -> None:
     names = frozenset({left.name}) if is_name(left) and left.name else left.free - COUNTERS
     names = names if is_stated else frozenset()
     kept = link.context.suppositions[1 - MAX_KEPT :]
-    link.context.suppositions = (*kept, Supposition(link.span, names, ended_by, link.scope.clock))
+    is_setting = is_stated and _is_setting(link, left, right)
+    is_restriction = is_short and link.cue.supposes and all(map(link.scope.is_declared, left.free | right.free))
+    supposition = Supposition(link.span, names, ended_by, link.scope.clock, is_setting, is_restriction)
+    link.context.suppositions = (*kept, supposition)
+
+
+def _is_setting(link: Link, left: Node, right: Node) -> bool:
+    """Whether the prose gives a name a value that leaves no trace in a formula, without supposing it."""
+    is_traceless = left.op in ("sym", "member") and right in (ZERO, ONE) and left.free == {left.name}
+    is_supposed = link.statement.display or link.statement.aside or link.cue.role and not link.cue.illustrates
+    return is_traceless and not is_supposed
+
+
+def lapsed(link: Link, attempt: Attempt) -> list[Span]:
+    """The equations that a step relies on, though each was meant of an earlier sentence or a part that has ended.
+
+    A step that ends in a number, or that uses other numbers too, is plainly part of the example.
+    """
+    sources = {each.source for each in attempt.relied_on}
+    values = {each.body for each in attempt.definitions if not each.body.free}
+    is_example = not attempt.question.conclusion.args[-1].free or bool(values - {ZERO, ONE})
+    used = (each for each in link.context.suppositions if each.span in sources and each.names)
+    return [] if is_example else [each.span for each in used if _has_lapsed(each, link)]
+
+
+def _has_lapsed(supposition: Supposition, link: Link) -> bool:
+    scope = link.scope
+    age = scope.clock - max(scope.stated.get(name, supposition.clock) for name in supposition.names)
+    is_followed_up = age == 0 or age == 1 and link.cue.role == "conclude"
+    if supposition.is_setting:
+        return not is_followed_up
+    return supposition.is_restriction and supposition.names <= scope.closed
 
 
 def turn(context: DocumentState, kind: Turn) -> None:
@@ -43,9 +76,9 @@ def turn(context: DocumentState, kind: Turn) -> None:
     ]
     if not ended:
         return
-    spans, scope, library = {each.span for each in ended}, context.scope, context.library
+    spans, scope = {each.span for each in ended}, context.scope
     context.suppositions = tuple(each for each in context.suppositions if each not in ended)
     scope.definitions.withdraw(spans)
-    library.rules = {key: [rule for rule in rules if rule.source not in spans] for key, rules in library.rules.items()}
+    scope.equations.withdraw(spans)
     scope.unread |= {name: each.span for each in ended for name in each.names}
     context.working = replace(context.working.then([]), earlier=[])

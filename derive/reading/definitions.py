@@ -41,6 +41,7 @@ class Definition:
     source: Span | None = None  # of the statement that made it
     reliability: Reliability = Reliability.STATED
     general: frozenset[Node] = frozenset()  # the symbols for all values of which it was stated
+    sides: frozenset[Node] = frozenset()  # those that its step said are equal
 
     @cached_property
     def number(self) -> str:

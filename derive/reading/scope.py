@@ -6,6 +6,7 @@ from functools import reduce
 
 from derive.reading.blocks import Span
 from derive.reading.definitions import Definitions
+from derive.reading.equations import Equations
 from derive.reading.facts import Fact, Facts, Trait, merged
 from derive.reading.names import bold_and_light, estimated, under
 from derive.reading.tree import Node
@@ -26,6 +27,7 @@ class Scope:
     facts: dict[str, Facts] = field(default_factory=dict)  # for each name, its `record` merged
     record: dict[str, tuple[Fact, ...]] = field(default_factory=dict)
     definitions: Definitions = field(default_factory=Definitions)
+    equations: Equations = field(default_factory=Equations)  # for later steps to cite
     unread: dict[str, Span] = field(default_factory=dict)  # the last statement about a name that could not be used
     usage: Usage = field(default_factory=Usage)
     later: dict[str, Facts] = field(default_factory=dict)  # shapes that are declared further on in the section
@@ -119,6 +121,7 @@ class Scope:
         return scope
 
     def copy(self) -> "Scope":
+        """A copy that can take other facts and definitions. It shares the `equations`."""
         return replace(
             self,
             facts=dict(self.facts),

@@ -25,7 +25,7 @@ Topic = Literal[
     Literal["svd", "spectral", "thin", "truncated", "qr", "covariance matrices", "kernels", "hessians", "weighted"],
     Literal["natural logarithms", "bits", "summation convention", "numerator layout", "column gradients", "primes"],
     Literal["differentials", "held fixed", "solving", "one root", "all roots", "digamma", "standard normal"],
-    Literal["probability", "densities", "unnormalised", "flat prior", "information"],
+    Literal["probability", "densities", "unnormalised", "flat prior", "information", "training error"],
     Literal["Markov", "hidden states", "time series", "conditional independence", "independent sample"],
     Literal["values of states", "energies", "treatments", "lag operator"],
     # These are seen in the formulas, not in the prose.
@@ -53,6 +53,7 @@ _TOPICS: dict[Topic, str] = {
     r"|priors? (\S+ ){0,3}(is|are|be) (uniform|flat|constant|equal)",
     "unnormalised": r"un-?normali[sz]ed|not normali[sz]ed|normali[sz](ing|ation) constant|up to a constant",
     "digamma": r"digamma",
+    "training error": r"training (error|point|residual)|in-sample|optimism",
     "time series": r"time series|first differenc|random walk|autoregress|unit root|stationar(y|ity)\b(?! point)",
     "standard normal": r"standard (normal|gaussian)|probit",
     "probability": r"\brandom\b|\bevents?\b|\bi\.?i\.?d\b|\bvariance|\bexpectation|\bcdf\b",

@@ -172,16 +172,8 @@ def unevaluated(trial: Trial) -> Doubt:
     if whole and not whole.written:  # an earlier view has used up the work, and its error says more
         whole = next((each for each in trial.attempts if each.error), whole)
     error = whole.error if whole else None
-    if trial.twins:
-        first, second = (text_of(script, "one script") for script in trial.twins)
-        remedy = "use the same one on both sides, or write out what they stand for"
-        return Doubt("ambiguous", f"this holds if {first} and {second} make no difference", remedy, is_placed=True)
-    if trial.idle and not trial.idle.free and trial.idle.has("pow"):
-        message = f"{text_of(trial.idle, 'one term')} is too small to be told from zero"
-        return Doubt("no-value", message, "check that term by hand", is_placed=True, is_plain=True)
-    if trial.idle:
-        remedy = "if it is not zero here, declare its symbols again before this step"
-        return Doubt("no-value", trial.reason, remedy, is_placed=True, is_plain=True)
+    if caveat := trial.caveat:
+        return Doubt(caveat.code, caveat.message, caveat.remedy, is_placed=True, is_plain=True)
     if whole and isinstance(error, ShapeError):
         return misfit(error, whole, trial.scope)
     if error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from derive.checking.roles import citing, coining, constants, laws, naming, posteriors, signs, solving, tasks
+from derive.checking.roles import citing, coining, constants, laws, naming, posteriors, signs, solving, tasks, textbook
 from derive.checking.roles.context import Link
 from derive.checking.roles.costs import costs_of
 from derive.checking.roles.reading import Reading
@@ -29,6 +29,7 @@ _BY_SIGN: tuple[Callable[[Link], Iterator[Reading]], ...] = (
 _BY_ROLE = (
     naming.identity,
     citing.cited,
+    textbook.by_the_textbook,
     citing.by_a_bound,
     citing.past_an_unread_row,
     coining.coined,

@@ -7,12 +7,14 @@ from functools import partial
 from derive.checking.doubts.case import Doubt
 from derive.checking.roles.context import EQUALS, INEQUALITIES, Link
 from derive.checking.roles.costs import Costs
-from derive.checking.roles.library import bounded
+from derive.checking.roles.forms import OPERATORS
+from derive.checking.roles.library import Library, bounded
+from derive.checking.roles.matching import flat
 from derive.checking.roles.reading import Claim, Reading
 from derive.checking.trials.edits import Evidence
 from derive.checking.trials.questions import Ask, Question, Term, ask_relation
 from derive.reading.definitions import Definition, Reliability, is_name
-from derive.reading.tree import ONE, ZERO, Node, replace
+from derive.reading.tree import ONE, ZERO, Node, free_in, replace
 
 _UNEVALUATED = ("unreadable", "unknown-shape", "too-costly", "no-value")
 MAX_TRIED = 2
@@ -25,20 +27,19 @@ def cited(link: Link, costs: Costs) -> Iterator[Reading]:
         return
     if link.scope.is_unfollowed and costs.stipulation < costs.identity - 2:
         return  # so unlikely a claim is tried in its plainest reading alone
-    found = link.context.library.explaining(*link.sides, partial(_is_usable, link))
+    found = Library(link.scope.equations, partial(_is_usable, link)).explaining(*link.sides)
     if link.sign not in EQUALS:
         found = [each for each in found if len(each.used) == 1 and each.left != each.right]
     found = [each for each in found if each.gap[0] <= MAX_GAP or not link.scope.is_unfollowed]
-    found = [each for each in found if not all(_is_written_out(rule, link) for rule in each.used)]
+    found = [each for each in found if not each.gap[0] or not all(_is_written_out(rule, link) for rule in each.used)]
     nearest = sorted(found, key=lambda each: each.gap[1])[:1]
     for each in dict.fromkeys([*found[:1], *nearest, *found[1:MAX_TRIED]]):
         weight = Evidence.OUT_OF_REACH if link.first and link.scope.is_unfollowed else Evidence.TYPICAL
         doubt = Doubt("distant-fact", "this is not what an earlier equation gives", "", weight, each.used[0].source)
         is_unsure = any(rule.reliability is Reliability.UNCHECKED for rule in each.used)
         presumed = ("the earlier equation that this uses, which is undecided, is right",) * is_unsure
-        yield Claim(
-            costs.identity, _ask(link, each.used), link.left.span, link.right.span, (), (doubt,), presumed=presumed
-        )
+        ask = ask_citing(link, each.used)
+        yield Claim(costs.identity, ask, link.left.span, link.right.span, doubts=(doubt,), presumed=presumed)
 
 
 def by_a_bound(link: Link, costs: Costs) -> Iterator[Reading]:
@@ -46,7 +47,7 @@ def by_a_bound(link: Link, costs: Costs) -> Iterator[Reading]:
     if link.sign not in INEQUALITIES or not link.statement.display:
         return
     left, right = link.sides
-    usable = [each for each in link.context.library.bounds if (each.rule.name, each.rule.body) != link.sides]
+    usable = [each for each in link.scope.equations.bounds if (each.rule.name, each.rule.body) != link.sides]
     tree, used = bounded(left, usable, right)
     if used:
         plain = ask_relation(Term.known(tree, link.left.span), link.sign, link.right)
@@ -71,7 +72,8 @@ def past_an_unread_row(link: Link, costs: Costs) -> Iterator[Reading]:
         yield Claim(costs.identity + 1, ask, earlier.span, link.right.span, doubts=(doubt,), presumed=presumed)
 
 
-def _ask(link: Link, rules: Sequence[Definition]) -> Ask:
+def ask_citing(link: Link, rules: Sequence[Definition]) -> Ask:
+    """The step's question, with each rule put in, in turn."""
     plain = ask_relation(link.left, link.sign, link.right)
 
     def ask(flipped: frozenset[str]) -> Question:
@@ -79,6 +81,8 @@ def _ask(link: Link, rules: Sequence[Definition]) -> Ask:
         conclusion = question.conclusion
         for rule in rules:
             conclusion = conclusion.with_args(*(replace(side, {rule.name: rule.body}) for side in conclusion.args))
+        if conclusion.op == "rel" and flat(conclusion.args[0]) == flat(conclusion.args[1]):
+            conclusion = conclusion.with_args(ONE, ONE)  # there is nothing left to evaluate
         return changed(question, conclusion=conclusion, cited=tuple(rules))
 
     return ask
@@ -88,11 +92,22 @@ def _is_usable(link: Link, rule: Definition, part: Node) -> bool:
     is_unrolled = rule.recurs and rule.reliability is Reliability.STATED and part != rule.name
     if rule in link.chain.equations and not is_unrolled or any(link.scope.about(name).denied for name in part.free):
         return False  # what it rested on may have been withdrawn
-    if rule.reliability is Reliability.UNCHECKED and {rule.name, rule.body} == set(link.sides):
-        return False  # an undecided equation does not confirm its own copy
+    if rule.reliability is Reliability.UNCHECKED and _is_a_copy(link, rule):
+        return False
     if link.first and (rule.reliability is Reliability.SOLVED or part in link.sides and not _is_worked_on(link, rule)):
         return False  # saying it again does not make it so
     return bool(rule.body.free) or not is_name(part) or part.op == "call" and rule.body not in (ZERO, ONE)
+
+
+def _is_a_copy(link: Link, rule: Definition) -> bool:
+    """Whether the step only says an equation again, perhaps rearranged. An undecided one does not confirm its copy."""
+    is_rearranged = link.first and _makings((rule.name, rule.body)) == _makings(link.sides)
+    return is_rearranged or set(link.sides) <= rule.sides
+
+
+def _makings(sides: Sequence[Node]) -> tuple[frozenset[str], set[str]]:
+    """The names and the operators that no rearranging changes."""
+    return free_in(sides), {op for op in OPERATORS if any(side.has(op) for side in sides)}
 
 
 def _is_worked_on(link: Link, rule: Definition) -> bool:

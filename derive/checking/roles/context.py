@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from derive.checking.roles.library import Library
 from derive.checking.roles.working import Working
 from derive.checking.trials.questions import Term
 from derive.checking.verdicts import Step
@@ -45,6 +44,8 @@ class Supposition(NamedTuple):
     names: frozenset[str]
     ended_by: Turn  # or any sharper one
     clock: int
+    is_setting: bool = False  # it gives a name a value for the moment: a start, an example, a hypothesis
+    is_restriction: bool = False  # it narrows a name that was declared, for the part of the text that it is in
 
 
 @dataclass
@@ -55,7 +56,6 @@ class DocumentState:
     chain: Chain | None = None
     worked: Chain | None = None  # the last that was displayed or continued, which remarks in prose do not end
     working: Working = field(default_factory=Working)
-    library: Library = field(default_factory=Library)  # the equations of this problem
     functions: list[Node] = field(default_factory=list)  # names that were defined by a formula in this problem
     derivatives: list[Node] = field(default_factory=list)  # that were worked out in this problem
     zero_pending: bool = False  # the text has said "set it to zero", and no equation has come yet

@@ -2,9 +2,9 @@
 
 from derive.reading.definitions import is_square
 from derive.reading.names import estimated, light
-from derive.reading.tree import MOMENTS, OPTIMA, Node, literal
+from derive.reading.tree import MOMENTS, OPTIMA, Node, Op, literal
 
-OPERATORS = ("diff", "integral", "limit", *OPTIMA, *MOMENTS)
+OPERATORS: tuple[Op, ...] = ("diff", "integral", "limit", *OPTIMA, *MOMENTS)
 
 
 def is_name_or_number(node: Node) -> bool:

@@ -276,6 +276,7 @@ class Posing:
         )  # one unusual reading may not lean on another
         before = written[1:] or written[0].args[:1] if is_usual else ()
         typing = infer([*written, *extra, *self.assumed], scope, expand, attempt.view.flipped, context, before)
+        attempt.definitions = list(dict.fromkeys([*attempt.definitions, *expand.applied]))  # those in laws and sizes
         attempt.open |= typing.open | other_factors(written, self.scope)
         attempt.liberties = (*typing.liberties, *factors_in(written, self.scope))
         attempt.presumed += attempt.liberties

@@ -12,7 +12,7 @@ from derive.checking.worlds.world import World
 from derive.reading.facts import SCALAR, Facts, Quantity, merged
 from derive.reading.names import readable, stem, under
 from derive.reading.scope import Scope
-from derive.reading.tree import INEQUALITIES, MOMENTS, ONE, OPTIMA, ZERO, Node
+from derive.reading.tree import INEQUALITIES, MOMENTS, ONE, OPTIMA, ZERO, Node, free_in
 
 # Letters that stand for a scale, a rate or a count wherever their sign matters, and those for a probability.
 _POSITIVE_LETTERS = frozenset("sigma tau lambda n N K eta epsilon p q pi".split())
@@ -177,7 +177,8 @@ def _noise(problem: Problem) -> list[str]:
 
 
 def _is_test_noise(name: str, problem: Problem, scope: Scope) -> bool:
-    return "independent" not in scope.about(name).denied
+    is_new = "training error" not in scope.usage.topics or "_" in name  # as in ε_new
+    return is_new and "independent" not in scope.about(name).denied
 
 
 def _without_law(problem: Problem) -> list[str]:
@@ -188,8 +189,11 @@ def _without_law(problem: Problem) -> list[str]:
 
 
 def _is_regular_by_convention(name: str, problem: Problem, scope: Scope) -> bool:
-    """Whether it is a number of which nothing is declared, which may then be divided by."""
-    return _has_no_domain(problem.quantities[name]) and not scope.is_declared(name)
+    """Whether it is an undeclared number that is positive by convention, or that the step divides by."""
+    if scope.is_declared(name) or not _has_no_domain(problem.quantities[name]):
+        return False
+    divisors = (node.args[1] for tree in problem.solved for node in tree.walk() if node.op == "div")
+    return name in free_in(divisors) or _is_positive_by_convention(name, problem, scope)
 
 
 def _never(name: str, problem: Problem, scope: Scope) -> bool:

@@ -10,9 +10,9 @@ from derive.checking.searching.search import TOO_COSTLY, Result, decide, satisfi
 from derive.checking.trials import flips
 from derive.checking.trials.atoms import COSTLY
 from derive.checking.trials.bearing import may_bear_on
+from derive.checking.trials.caveats import Caveat, caveat_of
 from derive.checking.trials.chains import ONLY_THROUGH, as_plain_chain
 from derive.checking.trials.densities import MODEL, with_models
-from derive.checking.trials.edits import text_of
 from derive.checking.trials.joint import JOINT, tabulated
 from derive.checking.trials.lawless import LAWLESS, without_laws
 from derive.checking.trials.posing import (
@@ -28,9 +28,7 @@ from derive.checking.trials.presumptions import PRESUMPTIONS, Presumption
 from derive.checking.trials.questions import Ask, Question
 from derive.checking.trials.rounding import has_decimals, with_rounding
 from derive.checking.trials.scalars import has_no_matrices, is_formal, is_worth_trying
-from derive.checking.trials.sensitivity import idle_term, is_flat, negligible_term
-from derive.checking.trials.units import DISCRETE, in_other_units, weighs_a_point
-from derive.checking.trials.vacuity import hidden_slip, ignores_a_script, is_plain_algebra, is_shaky
+from derive.checking.trials.sensitivity import idle_term
 from derive.checking.worlds.world import Budget
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition, Reliability, is_name
@@ -85,17 +83,17 @@ class Trial:
         self.proviso: Proviso | None = None
         self.lenient: Attempt | None = None  # it fails though every missing property is granted
         self.blamed: Attempt | None = None  # the one of the `failures` that rests on the fewest guesses
-        self.idle: Node | None = None  # it holds, but only where this term is zero
-        self.twins: tuple[Node, Node] | None = None  # it holds, but perhaps only by taking these for the same
         self.is_incomplete = False  # some view that might have held could not be evaluated
         self._posed: dict[object, Attempt] = {}
+        self.caveat: Caveat | None = None
         holding = self._search()
-        self.confirmation = holding if holding and self._could_have_failed(holding) else None
+        self.caveat = caveat_of(holding, self) if holding else None
+        self.confirmation = None if self.caveat else holding
 
     @property
     def failure(self) -> Attempt | None:
         """The fullest view in which it fails. One whose shapes fit goes before one whose shapes do not."""
-        if self.idle or self.twins:
+        if self.caveat:
             return None
         return self.blamed or next(iter(self.failures), None)
 
@@ -133,9 +131,8 @@ class Trial:
     @property
     def reason(self) -> str:
         """Why no view could be evaluated."""
-        if self.idle:
-            term = text_of(self.idle, "one term")
-            return f"this holds as it was read, but only because {term} is then zero"
+        if self.caveat:
+            return self.caveat.message
         reasons = [attempt.result.reason for attempt in self.attempts if attempt.view.part == "whole"]
         return next(filter(None, reasons), "it was tested only with a symbol in its place, and then fails")
 
@@ -144,13 +141,13 @@ class Trial:
             if (attempt := self._try(view)).holds:
                 return attempt
         if self.effort == Effort.GLANCE:
-            return None if self.failure else self._for_any_law()
+            return None if self.failure else self.for_any_law()
         if found := self._in_a_table() or self._in_a_model():
             return found
         failure = self.failure
         if failure is None:
-            return self._for_any_law() or self._forgotten() or self._read_otherwise()
-        if _is_partial(failure) and (found := self._for_any_law()):
+            return self.for_any_law() or self._forgotten() or self._read_otherwise()
+        if _is_partial(failure) and (found := self.for_any_law()):
             return found
         found = self._rounded(failure) or (self._presumed(failure) if self.effort == Effort.FULL else None)
         return found or (None if self.question.cited else self._flipped(failure) or self._as_numbers())
@@ -194,7 +191,7 @@ class Trial:
             attempt = self._decided(attempt, with_rounding(attempt.problem, False))
         return replace(attempt, presumed=(*attempt.presumed, MODEL)) if attempt.holds else None
 
-    def _for_any_law(self) -> Attempt | None:
+    def for_any_law(self) -> Attempt | None:
         """An attempt that holds as it is written, whatever the laws, and has no term that vanishes."""
         if not (question := without_laws(self.question, self.scope)):
             return None
@@ -212,40 +209,8 @@ class Trial:
     def _read_otherwise(self) -> Attempt | None:
         """An attempt that holds under a flip, for a claim that has no value as it was read."""
         whole = next((attempt for attempt in self.attempts if attempt.view.part == "whole"), None)
-        is_open = whole and not whole.result.is_too_costly and not self.question.cited and not self.idle
+        is_open = whole and not whole.result.is_too_costly and not self.question.cited
         return self._flipped(whole) if whole and is_open else None
-
-    def _could_have_failed(self, attempt: Attempt) -> bool:
-        """Whether no term vanishes only through something that we may have misread. If one does, sets `idle`."""
-        scope, problem = self.scope, attempt.problem
-        if self.question.twins and ignores_a_script(attempt, self.question):
-            self.twins = self.question.twins
-            return False
-        is_discrete = JOINT in attempt.view.flipped and weighs_a_point(self.question.conclusion, scope)
-        if is_discrete or any(self._decide(other).status == "fails" for other in in_other_units(attempt, scope)):
-            self.proviso = Proviso(DISCRETE)
-            return False
-        if is_flat(attempt):
-            self.idle = attempt.question.conclusion.args[1]
-            return False
-        if attempt.view.flipped - {FORGOTTEN, *self.habits}:  # an unusual reading must not hold by emptying the step
-            self.idle = idle_term(attempt)
-            return self.idle is None
-        if not problem:
-            return True
-        is_doubtful = is_shaky(attempt, problem, self.question, scope)
-        self.idle = negligible_term(attempt) or hidden_slip(attempt, self.attempt)
-        if self.idle or not is_doubtful:
-            return self.idle is None
-        if (term := idle_term(attempt)) is None:
-            return True
-        plain = self.attempt(View("narrowest", "none", "costly"))
-        if plain is not attempt and plain.holds and idle_term(plain) is None:
-            return True
-        if is_plain_algebra(self.question, scope, self.attempt) or self._for_any_law():
-            return True
-        self.idle = term
-        return False
 
     def _views(self) -> Iterator[View]:
         """The difference first, then the whole. Each later view depends on how the earlier ones came out."""
@@ -253,6 +218,8 @@ class Trial:
         if is_chain and not any(map(self.scope.definitions.find, self.question.conclusion.walk())):
             yield View(flipped=frozenset({ONLY_THROUGH}))  # in any other view each link may be zero
             return
+        if self.question.cited:  # what had to be written out has been
+            yield View("narrowest", "none", "shared", sketch=True)
         yield View("narrowest", "differing", "shared", sketch=True)
         yield View()
         definitions, used = self.scope.definitions, self._used()
@@ -412,7 +379,7 @@ class Trial:
             return attempt
         if attempt.problem.assumed and not self._keep_what_can_be_met(attempt):
             return attempt
-        attempt.result = self._decide(attempt.problem)
+        attempt.result = self.decide(attempt.problem)
         self.is_incomplete |= view.assumed and attempt.result.status == "unknown"
         return attempt
 
@@ -435,9 +402,9 @@ class Trial:
 
     def _decided(self, attempt: Attempt, problem: Problem) -> Attempt:
         """The same attempt with a changed problem."""
-        return replace(attempt, problem=problem, result=self._decide(problem))
+        return replace(attempt, problem=problem, result=self.decide(problem))
 
-    def _decide(self, problem: Problem) -> Result:
+    def decide(self, problem: Problem) -> Result:
         """Decide a problem with a share of the budget, so that some is left for a later, cheaper view."""
         share = Budget(max(self.budget.left * 3 // 4, min(self.budget.left, 2000)))
         allowed, result = share.left, decide(problem, share)

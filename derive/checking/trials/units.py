@@ -9,7 +9,6 @@ from derive.reading.names import light
 from derive.reading.scope import Scope
 from derive.reading.tree import INEQUALITIES, ONE, Node, make, num
 
-DISCRETE = "its variables are discrete"
 _UNITS = (num(1000), make("div", ONE, num(1000)))
 
 

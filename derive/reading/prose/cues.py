@@ -18,6 +18,7 @@ _COMMANDS = r"set|setting|put|putting|take|taking|fix|choose|chose|pick|consider
 _ROLES: dict[Role, str] = {
     "assume": r"let|suppos\w+|assum\w+|where|with|given(?! (?:by|as|in))|such that|subject to|s\.t\.?|satisf\w+"
     r"|provided|defin\w+|denot\w+|called|hypothes[ie]s|against|introduc\w+|use the notation|parametri[sz]\w+"
+    r"|throughout|by (?:assumption|construction|convention)"
     rf"|(?:{_COMMANDS})(?=(?: (?!is\b|are\b)[\w-]+){{0,3}}[ :]*(?:$|§))",
     "case": r"if|when(?:ever)?|unless|until|once",
     "solve": r"solv\w+|find|need|requir\w+|want|for which|conditions?|constraints?|equations?|must|impos\w+|demand\w*"
@@ -28,7 +29,7 @@ _ROLES: dict[Role, str] = {
     "reason": r"since|because|using|use[ds]?|recall\w*|fact|identity|so that|know|known",
 }
 _ROLE = Lazy(r"\b(?:" + "|".join(rf"(?P<{role}>{words})" for role, words in _ROLES.items()) + r")(?!\w)")
-_SUPPOSES = Lazy(r"let|suppos|assum|such that|subject|s\.t|satisf|defin|denot|put|consider|introduc")
+_SUPPOSES = Lazy(r"let|suppos|assum|such that|subject|s\.t|satisf|defin|denot|put|consider|introduc|throughout|by ")
 _FALSE = Lazy(
     r"\b(tempting|ideally|false(?! (pos|neg|alarm|disc))"
     r"|(this|that|it|following|claim|statement|step|identity|formula|which|§\d+) (is|was|would be) (\w+ )?(wrong"
@@ -97,6 +98,10 @@ _PROPERTY = Lazy(
     r"|(?:is|are) (?:non-?)?(?:positive|negative)|commute"
     r"|eigendecomposition|normal equations|unit (?:norm|length|vector))"
 )
+_ILLUSTRATION = Lazy(
+    r"\b(?:initiali[sz]|start(?:s|ing)? (?:from|at|with)|typical|usual|often|default|e\.g\.|for (?:example|instance)"
+    r"|common choice|experiment|in practice)"
+)
 _CIRCUMSTANCE = Lazy(r"(?:with|for|in|on|at|under|as|if|when) (?!(?:all|any|every|each|this|these|§))")
 _OPENING = Lazy(r"\W*(?:now,? )?((?:with|for|in|on|off|at|under|after|from) [^§,:]{3,60})(?:[,:]|$)")
 _NEUTRAL = Lazy(  # such a phrase is about the calculation, and not about a case
@@ -131,7 +136,7 @@ class Turn(IntEnum):
 _TURNS = {
     Turn.WITHDRAWAL: re.compile(
         r"\b(?:no longer|no such assumption|(?:drop|relax|lift|remov|abandon)\w* (?:this|that|the \w*\s?assumption)"
-        r"|without (?:this|that) assumption)\b"
+        r"|without (?:this|that) assumption|(?:this|which|that) is (?:impossible|absurd|a contradiction))\b"
     ),
     Turn.CONTRAST: re.compile(
         r"^otherwise|\b(?:general(?!i|ly)|any other|away from|(?:by|in) contrast|however|(?:is|are) not)\b"
@@ -168,6 +173,8 @@ class Cue:
     circumstance: str = ""  # the phrase with no formula that opens its sentence: "off the diagonal"
     circumstantial: bool = False  # its sentence is about one case: "under the null", "at convergence"
     names_variable: bool = False  # its sentence says what varies: "as a function of σ"
+    illustrates: bool = False  # its sentence gives an example, a start or a usual choice
+    supposes: bool = False  # its sentence says "suppose" or "assume", as opposed to defining
 
     @property
     def stipulates(self) -> bool:
@@ -207,6 +214,8 @@ def cue_for(before: str, after: str, following: str, display: bool) -> Cue:
         opening[1] if (opening := _OPENING.match(before)) and not _NEUTRAL.search(opening[1]) else "",
         in_one_case,
         _ONLY_VARIABLE.search(before) is not None,
+        _ILLUSTRATION.search(sentence) is not None,
+        role == "assume" and ("suppos" in before or "assum" in before),
     )
 
 

@@ -155,7 +155,7 @@ class Declarer:
         """
         elsewhere = next(iter(places.values()), None)
         for name, new in declared.items():
-            if name not in self._recent:
+            if name not in self._recent or afresh and "arbitrary" in new.traits and _says_kind(new):
                 _drop_replaced(name, new, scope, afresh)
             if _has_contradictory_bounds(merged(scope.about(name), new)):  # the bounds belong to different cases
                 earlier = scope.record.get(name, ())
@@ -196,6 +196,8 @@ def _drop_replaced(name: str, new: Facts, scope: Scope, afresh: bool) -> None:
     old = scope.record.get(name, ())
     if _supersedes(new, scope.facts.get(name, Facts()), afresh, scope.is_distant(name)):
         _forget(name, scope)
+        if afresh:
+            scope.equations.forget(name)
     elif new.bounds and old:
 
         def still_holds(bound: tuple[str, Node]) -> bool:

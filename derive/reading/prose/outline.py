@@ -1,6 +1,6 @@
 """The scopes that a document's own structure makes: problems, sections, theorems and items."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from derive.reading.blocks import Break
@@ -54,7 +54,8 @@ class Outline:
         is_problem = _PROBLEM.match(heading.title) is not None
         if is_problem:
             self.scope.close(self._sections[-1].start if self._sections else self.scope.clock)
-        self._sections.append(_Section(heading.level, self.scope.clock, self.scope.copy() if is_problem else None))
+        outside = replace(self.scope.copy(), equations=self.scope.equations.copy()) if is_problem else None
+        self._sections.append(_Section(heading.level, self.scope.clock, outside))
         return Boundary.PROBLEM if is_problem else Boundary.SECTION
 
     def cross(self, mark: Break) -> Boundary:
