@@ -69,6 +69,9 @@ FUNCTIONS = {
     "delta": Function("", lambda i, j: arb(int(i == j)), "KroneckerDelta", 2),
 }
 
+# The functions and operators that have a corner or a jump, so that one formula gives them in only part of their domain.
+PIECEWISE = frozenset("abs relu max min sign floor ceil mod argmax argmin rank".split())
+
 # What a power of -1 on the function's name means.
 INVERSES = {
     **{name: "arc" + name for name in ("sin", "cos", "tan")},

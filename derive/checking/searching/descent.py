@@ -1,10 +1,8 @@
 """A local search for a counterexample to an inequality, from the world where it is tightest."""
 
-from flint import arb
-
 from derive.checking.worlds.conditions import holds
 from derive.checking.worlds.sampling import admits
-from derive.checking.worlds.values import FAILURES, each, entries, equal, magnitude
+from derive.checking.worlds.values import FAILURES, each, entries
 from derive.checking.worlds.world import Key, World
 from derive.reading.tree import Node
 
@@ -21,14 +19,14 @@ def margin_of(inequality: Node, world: World) -> float:
 
 def descend(inequality: Node, margin: float, world: World, most_work: int) -> World | None:
     """Nudge the values, keeping each nudge that narrows the margin. Gives the world once the inequality fails in it."""
-    stream, keys = world.stream("descent"), [key for key in world.values if _can_be_nudged(key, world)]
+    stream, keys = world.stream("descent"), [key for key in world.values if can_be_nudged(key, world)]
     world.work = 0
     for turn in range(TURNS if keys else 0):
         key = stream.choice(keys)
         before, reach = world.values[key], 0.5 ** (turn % 6)
         world.move(key, each(lambda item: (item * (1 + reach * stream.uniform(-0.9, 1.5))).mid(), before))  # noqa: B023
         try:
-            found = margin_of(inequality, world) if _is_admissible(world) else margin
+            found = margin_of(inequality, world) if is_admissible(world) else margin
             if found < -1e-9 and not holds(inequality, world):
                 return world
         except FAILURES:
@@ -41,27 +39,14 @@ def descend(inequality: Node, margin: float, world: World, most_work: int) -> Wo
     return None
 
 
-def touches_nearby(inequality: Node, world: World) -> bool:
-    """Whether the sides are equal once the few numbers of a tight world are rounded to halves. Changes the world."""
-    keys = [key for key in world.values if _can_be_nudged(key, world) and isinstance(world.values[key], arb)]
-    if not 0 < len(keys) == len(world.values) <= 2 or any(magnitude(world.values[key]) > 10 for key in keys):
-        return False
-    for key in keys:
-        world.move(key, each(lambda item: arb(round(2 * float(item))) / 2, world.values[key]))
-    try:
-        return _is_admissible(world) and equal(*map(world, inequality.args))
-    except FAILURES:
-        return False
-
-
-def _can_be_nudged(key: Key, world: World) -> bool:
+def can_be_nudged(key: Key, world: World) -> bool:
     if key[0] == "#":
         return True
     quantity = world.quantities[key[0]]
     return not (quantity.is_size or quantity.index_range or quantity.facts.choices or quantity.facts.traits & _RIGID)
 
 
-def _is_admissible(world: World) -> bool:
+def is_admissible(world: World) -> bool:
     """Whether every value, those of the random variables too, is in its declared domain."""
     named = [(key[2][0] if key[:2] == ("#", "value") else key[0], value) for key, value in world.values.items()]
     return all(admits(world, world.quantities[name].facts, value) for name, value in named if name != "#")

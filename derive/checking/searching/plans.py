@@ -2,16 +2,15 @@
 
 from derive.checking.searching.relations import Problem
 from derive.checking.worlds.world import USUAL, Style
+from derive.reading.functions import PIECEWISE
 from derive.reading.tree import INEQUALITIES, MOMENTS, ZERO, Node, free_in, literal
 
 WORLDS = 6  # for a smooth equation
 LARGE_COUNT = 120
 
-_JUMPY = frozenset({"abs", "sign", "floor", "ceil", "relu", "max", "min", "argmax", "argmin", "rank"})
 
-
-def _bends(node: Node) -> bool:
-    return node.op in ("cases", "indicator") or node.op == "fn" and node.name in _JUMPY or _counts_rank(node)
+def bends(node: Node) -> bool:
+    return node.op in ("cases", "indicator") or node.op == "fn" and node.name in PIECEWISE or _counts_rank(node)
 
 
 def _counts_rank(node: Node) -> bool:
@@ -26,7 +25,7 @@ def plan(problem: Problem) -> tuple[int, int, Style]:
     if problem.conclusion.name in INEQUALITIES or problem.conclusion.op == "and" and not problem.solved:
         return WORLDS, 10 if problem.solved else 70, Style("edges")
     nodes = list(problem.conclusion.walk())
-    if problem.test == "holds" and any(node.op == "P" or _bends(node) for node in nodes):
+    if problem.test == "holds" and any(node.op == "P" or bends(node) for node in nodes):
         return 12, 12, Style("wide")
     discrete = any(quantity.facts.choices for quantity in problem.quantities.values())
     roots = (
@@ -86,7 +85,7 @@ def _extremes(conclusion: Node, nodes: list[Node]) -> list[Style]:
     compares = conclusion.name in INEQUALITIES
     has_event = any(node.op in ("P", "indicator") and node.has("rel") for node in nodes)
     ties = [Style("small")] * 6 * has_event  # a variable may sit exactly on a threshold
-    if not compares and not any(map(_bends, nodes)):
+    if not compares and not any(map(bends, nodes)):
         return ties
     beyond = 1 + _largest(nodes)
     styles = [Style(beyond=beyond)] * 4 if beyond > 3 and not conclusion.has(*MOMENTS) else []

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal
 
-from flint import arb
-
-from derive.checking.searching.descent import descend, margin_of, touches_nearby
+from derive.checking.searching.descent import descend, margin_of
 from derive.checking.searching.independence import weakened
-from derive.checking.searching.plans import plan, special_styles
+from derive.checking.searching.plans import bends, plan, special_styles
+from derive.checking.searching.probes import far_failure, has_a_tie, may_diverge, past_the_poles
 from derive.checking.searching.relations import TESTS, Problem, law_moments, same_equation
 from derive.checking.searching.solutions import Premises
 from derive.checking.worlds.conditions import holds
@@ -26,7 +26,9 @@ from derive.checking.worlds.values import (
     Undefined,
     Unfit,
     Unmet,
+    entries,
     equal,
+    is_finite,
 )
 from derive.checking.worlds.world import (
     MAX_WORK,
@@ -68,6 +70,8 @@ class Result:
 
 
 TOO_COSTLY = Result("unknown", reason=TOO_MUCH_WORK, is_too_costly=True)
+_DIVERGES = Result.without_value(Diverges("this has no finite value for some of the values that the text allows"))
+_FAR_OUT = Result.without_value(Undefined("this fails for very large or very small values"))
 
 
 def setting_for(problem: Problem) -> Setting:
@@ -88,6 +92,7 @@ class Search:
         self.partly = self.touches = self.generic = self.diverges = self.lopsided_anywhere = False
         self.is_narrowed = False  # some world had a value only with a sign for its undeclared names
         self.at_solution: Undefined | None = None  # why the conclusion had no value at a solution
+        self.passing: World | None = None  # the first in which the conclusion holds
         self.closest: tuple[float, World] | None = None
         loose = any(not has_domain(quantity.facts) and not quantity.is_size for quantity in problem.quantities.values())
         self.is_for_all = any("arbitrary" in quantity.facts.traits for quantity in problem.quantities.values())
@@ -103,7 +108,8 @@ class Search:
 
     def _run(self) -> Result:
         wanted, more, style = plan(self.problem)
-        return self._in_usual_worlds(wanted) or self._in_other_worlds(more, style) or self._without_a_counterexample()
+        found = self._in_usual_worlds(wanted) or self._in_other_worlds(more, style) or self._under_probes()
+        return found or self._without_a_counterexample()
 
     def _in_usual_worlds(self, wanted: int) -> Result | None:
         """A failure, or why too few worlds had a value; None if the conclusion holds in enough of them."""
@@ -146,9 +152,33 @@ class Search:
                     return Result("unknown", reason="this fails for some matrices that lack full rank")
                 return Result("fails", found)
         near = descend(self.problem.conclusion, *self.closest, ENOUGH_WORK) if self.closest else None
-        if not near and self.closest and self.problem.conclusion.name in ("<", ">"):
-            self.touches |= touches_nearby(self.problem.conclusion, self.closest[1])
         return Result("fails", near) if near else None
+
+    def _under_probes(self) -> Result | None:
+        """Far out in the domain, at a tie, and where an integral may stop converging."""
+        conclusion, world = self.problem.conclusion, self.passing
+        if world is None or self.premises or self.test is not TESTS["holds"]:
+            return None
+        world = world.twin(self.setting)
+        world.most_work = ENOUGH_WORK
+        is_bound = conclusion.name in INEQUALITIES
+        if (is_bound or any(map(bends, conclusion.walk()))) and (far := far_failure(conclusion, world)):
+            is_stated = all(has_domain(found.facts) or found.is_size for found in self.problem.quantities.values())
+            return Result("fails", far) if is_stated else _FAR_OUT
+        if conclusion.name in ("<", ">") and not self.touches:
+            self.touches = has_a_tie(conclusion, world)
+        if may_diverge(conclusion, world) and not self.problem.is_sketch:
+            return next(filter(None, map(self._past_a_pole, islice(past_the_poles(conclusion, world), 4))), None)
+        return None
+
+    def _past_a_pole(self, world: World) -> Result | None:
+        try:
+            left = world(self.problem.conclusion.args[0])
+            return None if self.test(self.problem, world) else Result("fails", world) if is_finite(left) else _DIVERGES
+        except Diverges:
+            return _DIVERGES
+        except FAILURES:
+            return None
 
     def _without_a_counterexample(self) -> Result:
         if unmet := self._unmet():
@@ -159,8 +189,7 @@ class Search:
             and not self.is_narrowed
             and all(has_domain(quantity.facts) or quantity.is_size for quantity in free)
         ):
-            reason = "this has no finite value for some of the values that the text allows"
-            return Result("unknown", reason=reason, remedy=Unbounded.remedy)
+            return _DIVERGES
         if self.problem.conclusion.name in ("<", ">") and self._has_no_edges():
             return Result(
                 "unknown", reason="the sides may be equal in a special case", remedy="write ≤ or ≥, or rule it out"
@@ -189,7 +218,7 @@ class Search:
         if self.premises.nonlinear:
             return UNIQUE
         if self.generic:
-            return "the values are not the special ones, such as zero or all the same, that make the two sides equal"
+            return "the values are not the special ones, such as zero, that make the two sides equal"
         return "the series or integral converges" if self.diverges else ""
 
     def visit(self, seed: int, style: Style, most_work: int = MAX_WORK) -> World | bool:
@@ -200,6 +229,7 @@ class Search:
             try:
                 passes = self.passes(world)
                 self.is_narrowed |= passes and domain != "real"
+                self.passing = self.passing or (world if passes else None)
                 return passes or world
             except OutOfDomain as error:
                 if self._leaves_domain(world):
@@ -270,14 +300,11 @@ class Search:
         if holds(conclusion, world):
             return True
         if world.style.spread != "usual" and equal(*map(world, conclusion.args)):
-            # Equality at an edge, such as all data zero, is a slip only in a statement about one or two numbers.
+            # Equality where something is zero, such as all data, is a slip only in a statement about one or two numbers.
             if self.is_for_all and world.style.spread in ("small", "sparse", "alike"):
                 return False
             self.generic = True
-            self.touches |= (
-                all(len(key) == 1 and isinstance(value, arb) and abs(value) < 10 for key, value in world.values.items())
-                and len(world.values) <= 2
-            )
+            self.touches |= _is_ordinary(world)
             return True
         return False
 
@@ -317,6 +344,14 @@ class Search:
         if problem.solved:
             return isinstance(self.at_solution, OutOfDomain)
         return not problem.conclusion.args[0].has("diff", "integral") and self._has_left_side(world)
+
+
+def _is_ordinary(world: World) -> bool:
+    """Whether its numbers are of moderate size, and are only one or two or else none is zero."""
+    values = world.values
+    items = [item for value in values.values() for item in entries(value)]
+    is_few = len(items) <= 2 and all(len(key) == 1 for key in values)
+    return all(abs(item) < 10 and (is_few or abs(item) > 0.1) for item in items)
 
 
 def decide(problem: Problem, budget: Budget) -> Result:

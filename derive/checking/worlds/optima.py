@@ -27,11 +27,11 @@ from derive.checking.worlds.values import (
 from derive.checking.worlds.world import TooMuchWork, World
 from derive.reading.degrees import degree_in
 from derive.reading.facts import Trait
+from derive.reading.functions import PIECEWISE
 from derive.reading.names import GREEK, stem
 from derive.reading.tree import Node, literal
 
 _STRUCTURE = frozenset({"orthonormal", "symmetric", "diagonal", "integer"})
-_KINKED = frozenset({"abs", "norm", "max", "min", "relu"})
 
 
 class NoOptimum(Undefined):
@@ -69,14 +69,7 @@ class Objective:
 
     def gradient(self, point: Sequence[arb]) -> list[arb]:
         with differencing(self.world):
-            ends = [
-                [self([x + step * int(at == k) for at, x in enumerate(point)]) for step in (STEP, -STEP)]
-                for k in range(len(point))
-            ]
-        return [
-            (a.mid() - b.mid()) / (2 * STEP) * arb(1, 2.0**-180) + arb(0, (abs(a) * 2.0**-190).abs_upper())
-            for a, b in ends
-        ]
+            return roots.gradient(self, point)
 
 
 def _constrained(point: Sequence[arb], traits: frozenset[Trait]) -> tuple[Sequence[arb], arb]:
@@ -121,7 +114,8 @@ def _on_a_line(goal: Objective) -> list[list[arb]]:
     if is_narrowed or goal.variables[0].op == "pow":
         low, high, excluded = max(low, 0), 1 if goal.world.style.undeclared == "unit" else high, {*excluded, 0, 1}
     stationary = roots.zeros(lambda x: goal.gradient([x])[0], low, high, jumps=True) or []
-    if any(part.name in _KINKED for part in goal.body.walk()):  # a difference places a kink only to within its step
+    # A difference places a kink only to within its step.
+    if any(part.name in PIECEWISE or part.name == "norm" for part in goal.body.walk()):
         stationary = [x + arb(0, 2 * STEP) for x in stationary]
     ends = [arb(end) for end in (low, high) if abs(end) < inf and end not in excluded]
     scored = [(value, x) for x in [*stationary, *ends] if (value := roots.tried(lambda x: goal([x]), x)) is not None]

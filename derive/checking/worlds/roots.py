@@ -149,6 +149,17 @@ def _dip(curve: Curve, a: arb, c: arb, fa: arb, fc: arb) -> list[arb]:
 Field = Callable[[Sequence[arb]], list[arb]]
 
 
+def gradient(height: Callable[[Sequence[arb]], arb], point: Sequence[arb]) -> list[arb]:
+    """By central differences, as balls that hold their error."""
+    ends = [
+        [height([x + step * int(at == k) for at, x in enumerate(point)]) for step in (STEP, -STEP)]
+        for k in range(len(point))
+    ]
+    return [
+        (a.mid() - b.mid()) / (2 * STEP) * arb(1, 2.0**-180) + arb(0, (abs(a) * 2.0**-190).abs_upper()) for a, b in ends
+    ]
+
+
 def jacobian(field: Field, point: Sequence[arb], value: Sequence[arb]) -> arb_mat:
     columns = [field([x + STEP * int(at == moved) for at, x in enumerate(point)]) for moved in range(len(point))]
     return arb_mat(
