@@ -7,10 +7,11 @@ checks. The tests hold both forms to SciPy.
 
 import re
 from collections.abc import Callable, Iterator, Sequence, Sized
-from math import comb, factorial
+from functools import partial
+from math import comb, factorial, prod
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from flint import arb, fmpz
+from flint import arb, arb_mat, fmpz
 
 from derive.reading.functions import FUNCTIONS
 
@@ -36,6 +37,7 @@ class FamilyParameter(NamedTuple):
     letter: str  # in the row's formulas
     kind: ParameterKind = "positive"  # what the checker presumes of the argument
     allowed: Interval | None = None  # what a model allows, if that is not the usual interval for the kind
+    is_polynomial: bool = False  # the k-th moment is one of degree k in it, whatever number it is
 
     @property
     def interval(self) -> Interval:
@@ -60,6 +62,9 @@ class Family(NamedTuple):
     moment: Callable[..., arb] = _not_on_balls  # E[X^k], of k and the parameters
     shorthand: str = ""  # a spelling for documents only: in a model it could mean another family
     symbol: str = ""  # in LaTeX, if it is not the title
+    in_models: str = ""  # a spelling for models only: in a document it often means another family
+    has_heavy_tails: bool = False  # `moment` is not finite where the moment does not exist
+    has_variants: bool = False  # texts differ on what its parameters are, or on their order
 
     @property
     def is_checkable(self) -> bool:
@@ -131,17 +136,40 @@ def _die_moment(k: int, faces: arb) -> arb:
     return ((faces + 1).bernoulli_poly(k + 1) - arb(1).bernoulli_poly(k + 1)) / ((k + 1) * faces)
 
 
+def _normal(x: Any, mean: Any, variance: Any) -> arb:
+    """Of balls, or of columns and a covariance matrix."""
+    gap, spread = x - mean, variance * (2 * arb.pi())
+    if isinstance(variance, arb):
+        distance = gap * gap / variance
+    else:
+        distance, spread = (gap.transpose() * variance.solve(gap))[0, 0], spread.det()
+    return arb((-distance / 2).exp() / spread.sqrt())
+
+
+def _dirichlet(x: arb_mat, alpha: arb_mat) -> arb:
+    pairs = zip(x.entries(), alpha.entries(), strict=True)
+    return prod((share ** (a - 1) * a.rgamma() for share, a in pairs), start=_total(alpha.entries()).gamma())
+
+
+def _multinomial(x: arb_mat, trials: arb, chances: arb_mat) -> arb:
+    if not _total(chances.entries()).contains(1):
+        return arb.nan()
+    pairs = zip(x.entries(), chances.entries(), strict=True)
+    return prod((chance**count * (count + 1).rgamma() for count, chance in pairs), start=(trials + 1).gamma())
+
+
 _REAL, _POSITIVE, _FROM_ZERO = Interval(), Interval(0), Interval(0, None, "[)")
 _COUNTS, _FROM_ONE = Interval(0, None, "[)", True), Interval(1, None, "[)", True)
 _INTERVALS = {"real": _REAL, "positive": _POSITIVE, "probability": Interval(0, 1, "[]"), "count": _FROM_ONE}
 
 _P = FamilyParameter
+_Polynomial = partial(FamilyParameter, is_polynomial=True)
 _CHANCE, _SOME_CHANCE = (
-    _P("probability", "p", "probability"),
+    _Polynomial("probability", "p", "probability"),
     _P("probability", "p", "probability", Interval(0, 1, "(]")),
 )
-_TRIALS, _SHAPE, _SIGMA = _P("trials", "m", "count"), _P("shape", "alpha"), _P("scale", "sigma")
-_LOCATION = _P("location", "mu", "real")
+_TRIALS, _SHAPE, _SIGMA = _P("trials", "m", "count"), _P("shape", "alpha"), _Polynomial("scale", "sigma")
+_LOCATION = _Polynomial("location", "mu", "real")
 
 # fmt: off
 _ROWS = (
@@ -171,7 +199,8 @@ _ROWS = (
         moment=lambda k, p: _counting(k, lambda j: factorial(j) * ((1 - p) / p) ** j),
     ),
     Family(
-        "poisson", "Poisson", "poisson pois poiss poi po", (_P("rate", "lambda", allowed=_FROM_ZERO),), _COUNTS,
+        "poisson", "Poisson", "poisson pois poiss poi po",
+        (_Polynomial("rate", "lambda", allowed=_FROM_ZERO),), _COUNTS,
         "lambda^x exp(-lambda) / x!", moments="exp(lambda * (exp(t) - 1))", mean="lambda", variance="lambda",
         density=lambda x, rate: rate**x * (-rate).exp() * (x + 1).rgamma(),
         moment=lambda k, rate: _counting(k, lambda j: rate**j),
@@ -180,6 +209,10 @@ _ROWS = (
         "negative_binomial", "negative binomial", "negbin nbinom nb",
         (_P("successes", "r"), _P("probability", "p", "probability", Interval(0, 1))), _COUNTS,
         "Gamma(x + r) / (Gamma(r) x!) * p^r (1 - p)^x", moments="(p / (1 - (1 - p) exp(t)))^r",
+        mean="r * (1 - p) / p", variance="r * (1 - p) / p^2",
+        density=lambda x, r, p: _choose(x + r - 1, x) * p**r * (1 - p) ** x,
+        moment=lambda k, r, p: _counting(k, lambda j: r.rising(j) * ((1 - p) / p) ** j),
+        shorthand="negativebinomial negbinom", has_variants=True,
     ),
     Family(
         "die", "discrete uniform", "", (_P("high", "N", "count"),), Interval(1, "N", "[]", True),
@@ -189,7 +222,7 @@ _ROWS = (
     ),
     Family(
         "uniform", "uniform", "uniform unif uni u",
-        (_P("low", "a", "real"), _P("high", "b", "real", Interval("a"))), Interval("a", "b", "[]"),
+        (_Polynomial("low", "a", "real"), _Polynomial("high", "b", "real", Interval("a"))), Interval("a", "b", "[]"),
         "1 / (b - a)", moments="(b^(j + 1) - a^(j + 1)) / ((j + 1) (b - a))",
         mean="(a + b) / 2", variance="(b - a)^2 / 12",
         density=lambda x, a, b: 1 / (b - a),
@@ -197,16 +230,20 @@ _ROWS = (
     ),
     Family(
         "normal", "normal", "n normal gaussian gauss mvn multivariatenormal",
-        (_P("mean", "mu", "real"), _P("variance", "sigma^2")), _REAL,
+        (_Polynomial("mean", "mu", "real"), _Polynomial("variance", "sigma^2")), _REAL,
         "1 / sqrt(2 pi sigma^2) * exp(-(x - mu)^2 / (2 sigma^2))", moments="exp(mu t + sigma^2 t^2 / 2)",
         mean="mu", variance="sigma^2",
-        density=lambda x, m, v: (-((x - m) ** 2) / (2 * v)).exp() / (2 * arb.pi() * v).sqrt(),
+        density=_normal,
         moment=lambda k, m, v: _shifted(k, m, lambda j: (v / 2) ** (j // 2) * (factorial(j) // factorial(j // 2))),
         symbol=r"\mathcal{N}",
     ),
     Family(
         "log_normal", "log-normal", "", (_P("meanlog", "mu", "real"), _P("varlog", "sigma^2")), _POSITIVE,
         "1 / (x sqrt(2 pi sigma^2)) * exp(-(log(x) - mu)^2 / (2 sigma^2))", moments="exp(j mu + j^2 sigma^2 / 2)",
+        mean="exp(mu + sigma^2 / 2)", variance="(exp(sigma^2) - 1) exp(2 mu + sigma^2)",
+        density=lambda x, m, v: _normal(x.log(), m, v) / x,
+        moment=lambda k, m, v: (k * m + k * k * v / 2).exp(),
+        shorthand="lognormal lognorm", has_variants=True,
     ),
     Family(
         "half_normal", "half-normal", "", (_SIGMA,), _FROM_ZERO,
@@ -219,7 +256,7 @@ _ROWS = (
         moment=lambda k, rate: factorial(k) / rate**k,
     ),
     Family(
-        "gamma", "gamma", "gamma gam ga", (_SHAPE, _P("rate", "beta")), _POSITIVE,
+        "gamma", "gamma", "gamma gam ga", (_Polynomial("shape", "alpha"), _P("rate", "beta")), _POSITIVE,
         "beta^alpha / Gamma(alpha) * x^(alpha - 1) exp(-beta x)", moments="Gamma(alpha + j) / (Gamma(alpha) beta^j)",
         mean="alpha / beta", variance="alpha / beta^2",
         density=lambda x, a, rate: rate**a * x ** (a - 1) * (-rate * x).exp() * a.rgamma(),
@@ -228,6 +265,10 @@ _ROWS = (
     Family(
         "inverse_gamma", "inverse gamma", "invgamma ig", (_SHAPE, _P("scale", "beta")), _POSITIVE,
         "beta^alpha / Gamma(alpha) * x^(-alpha - 1) exp(-beta / x)", moments="beta^j Gamma(alpha - j) / Gamma(alpha)",
+        mean="beta / (alpha - 1)", variance="beta^2 / ((alpha - 1)^2 (alpha - 2))",
+        density=lambda x, a, b: b**a * x ** (-a - 1) * (-b / x).exp() * a.rgamma(),
+        moment=lambda k, a, b: b**k / (a - k).rising(k) if a > k else _INF,
+        shorthand="invgam", has_heavy_tails=True, has_variants=True,
     ),
     Family(
         "chi2", "chi-squared", "chi2 chisquare chisq", (_P("df", "k", "count", _POSITIVE),), _POSITIVE,
@@ -247,18 +288,30 @@ _ROWS = (
     Family(
         "weibull", "Weibull", "", (_P("shape", "k"), _P("scale", "lambda")), _POSITIVE,
         "k / lambda * (x / lambda)^(k - 1) exp(-(x / lambda)^k)", moments="lambda^j Gamma(1 + j/k)",
+        mean="lambda * Gamma(1 + 1/k)", variance="lambda^2 (Gamma(1 + 2/k) - Gamma(1 + 1/k)^2)",
+        density=lambda x, k, scale: k / x * (x / scale) ** k * (-((x / scale) ** k)).exp(),
+        moment=lambda j, k, scale: scale**j * (1 + j / k).gamma(),
+        shorthand="weibull", has_variants=True,
     ),
     Family(
         "rayleigh", "Rayleigh", "", (_SIGMA,), _POSITIVE,
         "x / sigma^2 * exp(-x^2 / (2 sigma^2))", moments="2^(j/2) sigma^j Gamma(1 + j/2)",
+        mean="sigma sqrt(pi / 2)", variance="(4 - pi) sigma^2 / 2",
+        density=lambda x, s: x / (s * s) * (-x * x / (2 * s * s)).exp(),
+        moment=lambda k, s: (arb(2).sqrt() * s) ** k * arb(1 + k / 2).gamma(),
+        shorthand="rayleigh", has_variants=True,
     ),
     Family(
         "maxwell", "Maxwell", "", (_P("scale", "a"),), _POSITIVE,
         "sqrt(2 / pi) * x^2 / a^3 * exp(-x^2 / (2 a^2))", moments="2^(j/2 + 1) a^j Gamma((j + 3)/2) / sqrt(pi)",
     ),
     Family(
-        "pareto", "Pareto", "", (_SHAPE, _P("scale", "c")), Interval("c", None, "[)"),
+        "pareto_type_1", "Pareto", "", (_SHAPE, _P("scale", "c")), Interval("c", None, "[)"),
         "alpha * c^alpha / x^(alpha + 1)", moments="alpha c^j / (alpha - j)",
+        mean="alpha c / (alpha - 1)", variance="alpha c^2 / ((alpha - 1)^2 (alpha - 2))",
+        density=lambda x, a, c: a * c**a / x ** (a + 1),
+        moment=lambda k, a, c: a * c**k / (a - k) if a > k else _INF,
+        shorthand="pareto", has_heavy_tails=True, has_variants=True,
     ),
     Family(
         "inverse_gaussian", "inverse Gaussian", "wald", (_P("mean", "mu"), _P("shape", "lambda")), _POSITIVE,
@@ -266,7 +319,7 @@ _ROWS = (
         moments="exp(lambda / mu * (1 - sqrt(1 - 2 mu^2 t / lambda)))",
     ),
     Family(
-        "laplace", "Laplace", "laplace lap doubleexponential", (_LOCATION, _P("scale", "b")), _REAL,
+        "laplace", "Laplace", "laplace lap doubleexponential", (_LOCATION, _Polynomial("scale", "b")), _REAL,
         "1 / (2 b) * exp(-abs(x - mu) / b)", moments="exp(mu t) / (1 - b^2 t^2)", mean="mu", variance="2 b^2",
         density=lambda x, m, b: (-abs(x - m) / b).exp() / (2 * b),
         moment=lambda k, m, b: _shifted(k, m, lambda j: factorial(j) * b**j),
@@ -275,13 +328,21 @@ _ROWS = (
         "logistic", "logistic", "", (_LOCATION, _P("scale", "s")), _REAL,
         "exp(-(x - mu) / s) / (s * (1 + exp(-(x - mu) / s))^2)",
     ),
-    Family("cauchy", "Cauchy", "", (_LOCATION, _P("scale", "s")), _REAL, "s / (pi * (s^2 + (x - mu)^2))"),
+    Family(
+        "cauchy", "Cauchy", "", (_LOCATION, _P("scale", "s")), _REAL, "s / (pi * (s^2 + (x - mu)^2))",
+        density=lambda x, m, s: s / (arb.pi() * (s * s + (x - m) * (x - m))),
+        moment=lambda k, m, s: _INF if k else arb(1),
+        shorthand="cauchy", has_heavy_tails=True, has_variants=True,
+    ),
     Family(
         "gumbel", "Gumbel", "", (_LOCATION, _P("scale", "s")), _REAL, "1 / s * exp(-(x - mu) / s - exp(-(x - mu) / s))",
     ),
     Family("categorical", "categorical", "cat multinoulli", (_P("probabilities", "p", "probability"),)),
-    Family("multinomial", "multinomial", "mult", (_TRIALS, _P("probabilities", "p", "probability"))),
-    Family("dirichlet", "Dirichlet", "dir", (_P("concentration", "alpha"),)),
+    Family(
+        "multinomial", "multinomial", "multinomial", (_TRIALS, _P("probabilities", "p", "probability")),
+        density=_multinomial, in_models="mult", has_variants=True,
+    ),
+    Family("dirichlet", "Dirichlet", "dirichlet dir", (_P("concentration", "alpha"),), density=_dirichlet),
 )
 # fmt: on
 FAMILIES = {row.name: row for row in _ROWS}
@@ -299,7 +360,7 @@ def family_named(word: str) -> str | None:
 def rows_named(text: str) -> list[Family]:
     """The rows for a name in a model, the usual one first. Only "geometric" has two."""
     wanted = bare_name(text)
-    titles = [row.title for row in _ROWS if wanted in (bare_name(row.title), *row.spellings.split())]
+    titles = [row.title for row in _ROWS if wanted in (bare_name(row.title), row.in_models, *row.spellings.split())]
     return [row for row in _ROWS if row.title in titles]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import sympy as sp
-from flint import arb
+from flint import arb, arb_mat
 from scipy import stats
 
 import derive
@@ -33,7 +33,7 @@ REFERENCES = {
     "weibull": ((1.5, 2), stats.weibull_min(1.5, scale=2), 0.7),
     "rayleigh": ((2,), stats.rayleigh(scale=2), 0.7),
     "maxwell": ((2,), stats.maxwell(scale=2), 0.7),
-    "pareto": ((5.5, 2), stats.pareto(5.5, scale=2), 2.7),
+    "pareto_type_1": ((5.5, 2), stats.pareto(5.5, scale=2), 2.7),
     "inverse_gaussian": ((1.5, 3), stats.invgauss(0.5, scale=3), 0.7),
     "laplace": ((1.5, 2), stats.laplace(1.5, 2), 0.7),
     "logistic": ((1.5, 2), stats.logistic(1.5, 2), 0.7),
@@ -59,13 +59,17 @@ def test_the_formulas(name):
         assert found == pytest.approx([reference.moment(order) for order in ORDERS])
 
 
-@pytest.mark.parametrize("name", [name for name, row in FAMILIES.items() if row.is_checkable])
+@pytest.mark.parametrize("name", [name for name, row in FAMILIES.items() if row.is_checkable and row.formula])
 def test_what_the_checker_and_the_prover_use(name):
     (arguments, reference, point), row = REFERENCES[name], FAMILIES[name]
     law, balls = Law(name, *arguments), list(map(arb, arguments))
-    assert [float(laws.mean(law)), float(laws.variance(law))] == pytest.approx([reference.mean(), reference.var()])
     assert float(row.density(arb(point), *balls)) == pytest.approx(height(reference, point))
+    if not np.isfinite(reference.mean()):
+        assert row.has_heavy_tails and not row.moment(1, *balls).is_finite()
+        return
+    assert [float(laws.mean(law)), float(laws.variance(law))] == pytest.approx([reference.mean(), reference.var()])
     assert [float(row.moment(k, *balls)) for k in ORDERS] == pytest.approx([reference.moment(k) for k in ORDERS])
+    assert row.moment(6, *balls).is_finite() != row.has_heavy_tails
 
 
 @pytest.mark.parametrize(
@@ -80,6 +84,8 @@ def test_a_law_over_classes(name, point, fixed, vector, expected):
     formula = sp.Mul(*families.over_classes(FAMILIES[name], x[k], [*fixed, v[k]], (k, 1, 3)).args).doit()
     values = {base[at]: sp.S(each) for base, entries in ((x, point), (v, vector)) for at, each in enumerate(entries, 1)}
     assert float(formula.xreplace(values)) == pytest.approx(expected)
+    shares, classes = (arb_mat(3, 1, [arb(str(each)) for each in entries]) for entries in (point, vector))
+    assert float(FAMILIES[name].density(shares, *map(arb, fixed), classes)) == pytest.approx(expected)
 
 
 def test_a_categorical_law_with_listed_probabilities():

@@ -1,5 +1,7 @@
 """A local search for a counterexample to an inequality, from the world where it is tightest."""
 
+from collections.abc import Iterable
+
 from derive.checking.worlds.conditions import holds
 from derive.checking.worlds.sampling import admits
 from derive.checking.worlds.values import FAILURES, each, entries
@@ -46,7 +48,9 @@ def can_be_nudged(key: Key, world: World) -> bool:
     return not (quantity.is_size or quantity.index_range or quantity.facts.choices or quantity.facts.traits & _RIGID)
 
 
-def is_admissible(world: World) -> bool:
-    """Whether every value, those of the random variables too, is in its declared domain."""
+def is_admissible(world: World, moved: Iterable[Key] = ()) -> bool:
+    """Whether every value is in its declared domain; or only those that have `moved`, or have a bound that has."""
+    names = {key[0] for key in moved}
     named = [(key[2][0] if key[:2] == ("#", "value") else key[0], value) for key, value in world.values.items()]
-    return all(admits(world, world.quantities[name].facts, value) for name, value in named if name != "#")
+    known = [(name, world.quantities[name].facts, value) for name, value in named if name != "#"]
+    return all(admits(world, facts, value) for name, facts, value in known if not names or names & {name, *facts.names})

@@ -13,6 +13,11 @@ def bends(node: Node) -> bool:
     return node.op in ("cases", "indicator") or node.op == "fn" and node.name in PIECEWISE or _counts_rank(node)
 
 
+def _is_open_optimum(node: Node) -> bool:
+    """Whether it is one that is taken over a few points, of which the best may agree by chance."""
+    return node.op in ("max", "min") and bool(node.name or node.has("call", "pdf"))
+
+
 def _counts_rank(node: Node) -> bool:
     """Whether it is a rank, or the number of entries that are not zero."""
     return node.name == "rank" or node.name == "norm" and node.args[1:] == (ZERO,)
@@ -25,7 +30,7 @@ def plan(problem: Problem) -> tuple[int, int, Style]:
     if problem.conclusion.name in INEQUALITIES or problem.conclusion.op == "and" and not problem.solved:
         return WORLDS, 10 if problem.solved else 70, Style("edges")
     nodes = list(problem.conclusion.walk())
-    if problem.test == "holds" and any(node.op == "P" or bends(node) for node in nodes):
+    if problem.test == "holds" and any(node.op == "P" or bends(node) or _is_open_optimum(node) for node in nodes):
         return 12, 12, Style("wide")
     discrete = any(quantity.facts.choices for quantity in problem.quantities.values())
     roots = (

@@ -3,7 +3,7 @@
 Each probe starts from the world's own values, moves one name at a time, and keeps every value in its domain.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from math import inf
@@ -11,8 +11,9 @@ from math import inf
 from flint import arb
 
 from derive.checking.searching.descent import can_be_nudged, is_admissible
+from derive.checking.searching.solutions import is_met
 from derive.checking.worlds import roots
-from derive.checking.worlds.sampling import has_domain, limits
+from derive.checking.worlds.sampling import has_domain, limits, may_be_zero
 from derive.checking.worlds.values import FAILURES, Value, each, entries, equal, paired
 from derive.checking.worlds.world import Key, World
 from derive.reading.facts import SCALAR
@@ -23,13 +24,18 @@ _DIGITS = (3, 6, 12, 24, 48, 96, 1000)  # how far out a number is taken
 _ESTIMATED = ("diff", "integral", "over", "limit", "pdf", "rounded", *OPTIMA, *MOMENTS)
 
 
-def _changed(world: World, values: dict[Key, Value]) -> World:
+def _changed(world: World, values: Mapping[Key, Value]) -> World:
     """A copy of the world with other values, which shares what is left of its work."""
     other = world.twin(world.setting)
     other.most_work = world.most_work - world.work
     for key, value in values.items():
         other.move(key, value)
     return other
+
+
+def _is_allowed(world: World, moved: Iterable[Key]) -> bool:
+    """Whether what has moved is still in its domain, and the problem's conditions are still met."""
+    return is_admissible(world, moved) and all(is_met(world, tree, True) for tree in world.setting.trees[1:])
 
 
 def _numbers(world: World, tree: Node) -> list[Key]:
@@ -62,18 +68,19 @@ def _zeros(tree: Node, world: World, key: Key) -> list[arb]:
 
 
 def has_a_tie(inequality: Node, world: World) -> bool:
-    """Whether the two sides are equal at some point inside the domain, other than by a number's being zero."""
+    """Whether the two sides are equal at some point inside the domain, other than where one of many numbers is zero."""
     if inequality.has(*_ESTIMATED):
         return False
     gap, keys = minus(*inequality.args), _numbers(world, inequality)
+    is_few = len(keys) == len(world.values) <= 2 and all(may_be_zero(world, key[0]) for key in keys)
     with suppress(*FAILURES):
-        points = (_changed(world, {key: point}) for key in keys for point in _zeros(gap, world, key) if point != 0)
-        if any(map(is_admissible, points)):
+        ties = ({key: point} for key in keys for point in _zeros(gap, world, key) if is_few or not point.contains(0))
+        if any(_is_allowed(_changed(world, tie), tie) for tie in ties):
             return True
         if 1 < len(keys) == len(world.values) <= 3:
             lowest = _changed(world, dict(zip(keys, _stationary(gap, world, keys), strict=True)))
             is_inside = all(2.0**-20 < abs(entries(lowest.values[key])[0]) < 2**20 for key in keys)
-            return is_inside and is_admissible(lowest) and equal(*map(lowest, inequality.args))
+            return is_inside and _is_allowed(lowest, keys) and equal(*map(lowest, inequality.args))
     return False
 
 
@@ -99,7 +106,7 @@ def far_failure(relation: Node, world: World) -> World | None:
                 for digits in _DIGITS:
                     world.spend(relation.size)
                     far = _changed(world, {key: _pushed(world, key, side, digits) for key in keys})
-                    if is_admissible(far) and _plainly_fails(relation, far):
+                    if _is_allowed(far, keys) and _plainly_fails(relation, far):
                         return far
     return None
 
@@ -149,7 +156,7 @@ def past_the_poles(conclusion: Node, world: World) -> Iterator[World]:
                 end = high if pole > here else low
                 point = ((pole + end) / 2 if abs(end) < inf else pole + (pole - here).sgn() * 0.37).mid()
                 with suppress(*FAILURES):
-                    if is_admissible(other := _changed(world, {key: point})):
+                    if _is_allowed(other := _changed(world, {key: point}), [key]):
                         yield other
 
 

@@ -177,6 +177,8 @@ def _has_law(problem: Problem, world: World) -> bool:
     laws = [problem.quantities[name].facts.law for name in setting.random if name in subject.free]
     if not laws:
         raise Undecidable("nothing here is known to be random", "say which symbols are random variables")
+    if FAMILIES[law.name].is_by_class or FAMILIES[law.name].has_heavy_tails:
+        raise Undecidable(f"a {FAMILIES[law.name].title} law is not recognised from its moments")
     raw = (
         []
         if law.name == "normal" and not isinstance(parameters[0], arb)

@@ -15,6 +15,7 @@ from derive.checking.searching.relations import TESTS, Problem, law_moments, sam
 from derive.checking.searching.solutions import Premises
 from derive.checking.worlds.conditions import holds
 from derive.checking.worlds.evaluate import setting_of
+from derive.checking.worlds.optima import is_sampled
 from derive.checking.worlds.sampling import has_domain
 from derive.checking.worlds.values import (
     FAILURES,
@@ -26,6 +27,7 @@ from derive.checking.worlds.values import (
     Undefined,
     Unfit,
     Unmet,
+    dimensions,
     entries,
     equal,
     is_finite,
@@ -42,6 +44,7 @@ from derive.checking.worlds.world import (
     World,
 )
 from derive.reading.facts import Facts
+from derive.reading.families import FAMILIES
 from derive.reading.tree import INEQUALITIES, INFINITY, MOMENTS, OPTIMA, ZERO, Node, conjunction, make, minus
 
 OVERHEAD = 40  # the work of making a world
@@ -71,6 +74,9 @@ class Result:
 
 TOO_COSTLY = Result("unknown", reason=TOO_MUCH_WORK, is_too_costly=True)
 _DIVERGES = Result.without_value(Diverges("this has no finite value for some of the values that the text allows"))
+_NOT_FOR_ANY_SET = Result.without_value(
+    Undecidable("an optimum of a function that is not defined, or under a constraint, is not computed")
+)
 _FAR_OUT = Result.without_value(Undefined("this fails for very large or very small values"))
 
 
@@ -89,6 +95,7 @@ class Search:
         self.reasons: Counter[Result] = Counter()  # why worlds had no value
         self.work = self.overruns = 0
         self.lopsided: World | None = None  # the left side has a value in it, and the right side none
+        self.endless: World | None = None  # an integral on the left diverges in it, and the right side has a value
         self.partly = self.touches = self.generic = self.diverges = self.lopsided_anywhere = False
         self.is_narrowed = False  # some world had a value only with a sign for its undeclared names
         self.at_solution: Undefined | None = None  # why the conclusion had no value at a solution
@@ -109,6 +116,8 @@ class Search:
     def _run(self) -> Result:
         wanted, more, style = plan(self.problem)
         found = self._in_usual_worlds(wanted) or self._in_other_worlds(more, style) or self._under_probes()
+        if found and found.status == "fails" and is_sampled(self.setting):
+            return _NOT_FOR_ANY_SET
         return found or self._without_a_counterexample()
 
     def _in_usual_worlds(self, wanted: int) -> Result | None:
@@ -123,6 +132,8 @@ class Search:
                 break
         if not valid and self.lopsided:
             return Result("fails", self.lopsided, "the right side has no value where the left side has one")
+        if not valid and self.endless and not self.overruns and len(self.reasons) == 1:
+            return Result("fails", self.endless, "the left side has no finite value where the right side has one")
         if self.lopsided and self.problem.conclusion.has("limit"):
             return Result("unknown", reason="the limit on the right exists only for some values")
         if valid < least:
@@ -157,7 +168,7 @@ class Search:
     def _under_probes(self) -> Result | None:
         """Far out in the domain, at a tie, and where an integral may stop converging."""
         conclusion, world = self.problem.conclusion, self.passing
-        if world is None or self.premises or self.test is not TESTS["holds"]:
+        if world is None or self.problem.solved or self.test is not TESTS["holds"]:
             return None
         world = world.twin(self.setting)
         world.most_work = ENOUGH_WORK
@@ -218,7 +229,9 @@ class Search:
         if self.premises.nonlinear:
             return UNIQUE
         if self.generic:
-            return "the values are not the special ones, such as zero, that make the two sides equal"
+            return (
+                "the values are not the special ones, such as zero or a matrix of low rank, that make the sides equal"
+            )
         return "the series or integral converges" if self.diverges else ""
 
     def visit(self, seed: int, style: Style, most_work: int = MAX_WORK) -> World | bool:
@@ -242,6 +255,7 @@ class Search:
                     return world
                 self.reasons[Result.without_value(error)] += 1
                 self.diverges = True
+                self.endless = self.endless or self._with_a_finite_right_side(world)
                 if domain != "real":
                     return False
             except TooMuchWork:
@@ -300,7 +314,7 @@ class Search:
         if holds(conclusion, world):
             return True
         if world.style.spread != "usual" and equal(*map(world, conclusion.args)):
-            # Equality where something is zero, such as all data, is a slip only in a statement about one or two numbers.
+            # Equality at zero, as of all data, is a slip only in a statement about one or two numbers.
             if self.is_for_all and world.style.spread in ("small", "sparse", "alike"):
                 return False
             self.generic = True
@@ -313,6 +327,9 @@ class Search:
         problem = self.problem
         is_equation = problem.conclusion.name == "=" and not problem.solved and not problem.conclusion.has(*OPTIMA)
         return is_equation and self.test is TESTS["holds"] and world.style._replace(undeclared="real") == USUAL
+
+    def _with_a_finite_right_side(self, world: World) -> World | None:
+        return world if self.problem.conclusion.has("integral") and self._has_right_side(world) else None
 
     def _has_left_side(self, world: World) -> bool:
         return self._has_side(0, world)
@@ -347,10 +364,12 @@ class Search:
 
 
 def _is_ordinary(world: World) -> bool:
-    """Whether its numbers are of moderate size, and are only one or two or else none is zero."""
+    """Whether its numbers are of moderate size, and are only one or two or else none is zero nor in a matrix."""
     values = world.values
     items = [item for value in values.values() for item in entries(value)]
     is_few = len(items) <= 2 and all(len(key) == 1 for key in values)
+    if any(1 not in dimensions(value) for value in values.values()):
+        return False
     return all(abs(item) < 10 and (is_few or abs(item) > 0.1) for item in items)
 
 
@@ -368,7 +387,20 @@ def decide(problem: Problem, budget: Budget) -> Result:
     )
     if problem.solved and (world := _degenerate_solution(problem, budget)):
         return Result("fails", world)
-    return Result("holds") if single and _is_rearranged(problem, budget) else Search(problem, budget).run()
+    result = Result("holds") if single and _is_rearranged(problem, budget) else Search(problem, budget).run()
+    if result.status == "fails" and (title := _law_with_variants(problem)):
+        reason = f"this fails for the usual form of the {title} law, but texts differ on its parameters"
+        return Result("unknown", reason=reason, remedy="write out the density")
+    return result
+
+
+def _law_with_variants(problem: Problem) -> str:
+    """The title of a law in the problem that the text may mean in another form, if there is one."""
+    trees = (problem.conclusion, *problem.solved)
+    laws = [node for tree in trees if tree.has("law", "density") for node in tree.walk()]
+    laws += filter(None, (quantity.facts.law for quantity in problem.quantities.values()))
+    rows = (FAMILIES[node.name] for node in laws if node.op in ("law", "density"))
+    return next((row.title for row in rows if row.has_variants), "")
 
 
 def _degenerate_solution(problem: Problem, budget: Budget) -> World | None:

@@ -111,7 +111,7 @@ class Premises:
         for part, every in (entry for entry in parts if entry not in equations):
             if not _rescaled(world, part, every, _SCALES[: 1 if equations else None]):
                 raise Unmet
-        if not all(_is_met(world, part, every) for part, every in parts[:-1] if (part, every) not in equations):
+        if not all(is_met(world, part, every) for part, every in parts[:-1] if (part, every) not in equations):
             raise Unmet
 
     def _solve(self, world: World, equations: Sequence[tuple[Node, bool]], solving: bool) -> None:
@@ -146,7 +146,7 @@ class Premises:
             return
 
 
-def _is_met(world: World, condition: Node, every: bool) -> bool:
+def is_met(world: World, condition: Node, every: bool) -> bool:
     return all(holds(condition, world) for _ in _instances(world, condition, every))
 
 
@@ -157,7 +157,7 @@ def _rescaled(world: World, inequality: Node, every: bool, scales: Sequence[floa
         for key, value in start.items():
             world.move(key, value * scale)
         inside = all(admits(world, world.quantities[key[0]].facts, world.values[key]) for key in start)
-        if inside and _is_met(world, inequality, every):
+        if inside and is_met(world, inequality, every):
             return True
         names = inequality.args[0].free
         start = start or {

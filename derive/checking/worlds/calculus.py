@@ -1,44 +1,41 @@
-"""Derivatives, integrals, series and limits, each computed from its definition."""
+"""Derivatives and integrals, each computed from its definition."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import reduce
-from math import inf
 from typing import NamedTuple
 
 from flint import arb
 
-from derive.checking.worlds.conditions import holds, key_of, kinks
-from derive.checking.worlds.quadrature import integrate, sketched
-from derive.checking.worlds.roots import STEP
+from derive.checking.worlds.conditions import key_of, kinks
+from derive.checking.worlds.integrands import Term, terms_of
+from derive.checking.worlds.kernels import At, over_simplex, over_space
+from derive.checking.worlds.quadrature import Integrand, integrate, sketched
+from derive.checking.worlds.roots import STEP, Curve
+from derive.checking.worlds.sampling import sides
 from derive.checking.worlds.values import (
-    Diverges,
-    OutOfDomain,
-    Unbounded,
     Undecidable,
     Undefined,
     Unfit,
     Value,
-    as_matrix,
+    column,
     dimensions,
     entries,
-    finite,
     from_entries,
     magnitude,
     plus,
     whole,
     widened,
 )
-from derive.checking.worlds.world import Key, World, with_entry
+from derive.checking.worlds.world import Key, World, uniforms, with_entry
 from derive.reading.names import stem
-from derive.reading.tree import INFINITY, MOMENTS, Node, literal, sym
+from derive.reading.shapes.integrals import OVER_ARRAYS, SPACE
+from derive.reading.tree import INFINITY, MOMENTS, Node, sym
 
 _TRUNCATION = arb(2) ** -190  # bounds the error of a central difference, which the ball does not hold
-_SETTLED = arb(2) ** -50  # a series or limit has converged
+SETTLED = arb(2) ** -50  # a change that counts as none
 _ARITHMETIC = frozenset("add neg mul div pow fn".split())
 _DISTRIBUTIONS = ("F", "G", "H", "S", "Phi")
-MAX_TERMS = 600
-_UNSETTLED_SERIES = "a series does not settle"
 
 
 def locate(variable: Node, world: World) -> tuple[Key, list[int]]:
@@ -68,7 +65,7 @@ def derivative(node: Node, world: World) -> Value:
     """The derivative by central differences, as a ball that is wide enough to hold their error."""
     body, variable = node.args
     base = variable.args[0] if variable.op == "pow" else variable
-    _refuse_steps(node, base, world)
+    refuse_steps(node, base, world)
     found = _differences(body, base, world)
     slopes = found.slopes
     if len(slopes) == 1:
@@ -114,12 +111,12 @@ def _differences(body: Node, variable: Node, world: World) -> _Differences:
             world.spend((len(positions) + len(entries(slopes[0]))) // 8)
             if middle is not None:
                 corner = corner.max(magnitude(ends[0] + ends[1] - 2 * middle) / STEP)
-            if corner > _SETTLED * (1 + scale):
+            if corner > SETTLED * (1 + scale):
                 raise Undefined("there is no derivative at this point")
     return _Differences(slopes, scale, corner)
 
 
-def _refuse_steps(node: Node, variable: Node, world: World) -> None:
+def refuse_steps(node: Node, variable: Node, world: World) -> None:
     """Raise `Undecidable` if a threshold moves past a variable with no law. Its few values would give no slope."""
     if node.has("rel") and node.has(*MOMENTS) and INFINITY not in node.args[-1].walk():
         lawless = {name for name in world.setting.random if not world.quantities[name].facts.law}
@@ -136,23 +133,46 @@ def integral(node: Node, world: World) -> Value:
         for part, name in fixed.names.items():
             value = world(part)
             stack.enter_context(world.binding((name.name,)))(value)
+        size = sides(world, world.quantities[variable.name].shape)[0] if node.name in OVER_ARRAYS else 1
         assign = stack.enter_context(world.binding((variable.name,)))
 
-        def at(point: arb, part: Node = fixed.body) -> Value:
+        def at(point: Value, part: Node = fixed.body) -> Value:
             assign(point)
             return world(part)
 
+        if node.name in OVER_ARRAYS:
+            return _over_columns(world, at, fixed, size, node.name)
         if world.setting.is_sketch:
             return sketched(world, at, low, high)
         unknown = (part for part in body.walk() if part.op in ("call", "pdf") and variable.name in part.free)
         if not (low.is_finite() and high.is_finite()) and not all(dies_away(part, world) for part in unknown):
             raise Undecidable("an infinite integral of a function that is not defined is not computed")
-        return integrate(world, at, body, low, high, (variable.name,))
+        curves = [_curve(at, kink) for kink in fixed.kinks]
+        return integrate(world, Integrand(at, fixed.body, fixed.terms, curves), low, high)
+
+
+def _curve(at: At, kink: Node) -> Curve:
+    return lambda point: reduce(arb.__mul__, entries(at(point, kink)))
+
+
+def _over_columns(world: World, at: At, fixed: "_Fixed", size: int, region: str) -> Value:
+    """The integral over all columns of a size, or over those on the simplex."""
+    if world.setting.is_sketch:  # a random linear functional
+        points = [uniforms(world.seed, ("sketch", k), 0.2, 1, size) for k in range(2)]
+        return reduce(plus, [at(column(point), fixed.body) * (point[0] + 1) for point in points])
+    terms = [] if fixed.kinks else fixed.terms
+    world.spend(len(terms) * size**3)
+    total = over_space(at, terms, size) if region == SPACE else over_simplex(world, at, terms, size)
+    if total is None:
+        raise Undecidable("an integral of this form over a vector is not computed")
+    return total
 
 
 class _Fixed(NamedTuple):
     body: Node
     names: dict[Node, Node]
+    kinks: list[Node]
+    terms: list[Term]
 
 
 def _fixed_parts(body: Node, variable: str) -> _Fixed:
@@ -164,7 +184,11 @@ def _fixed_parts(body: Node, variable: str) -> _Fixed:
             return names.setdefault(node, sym(f"#{variable}{len(names)}"))
         return node.map(named) if node.op in _ARITHMETIC else node
 
-    return _Fixed(body if body.has("pdf", *MOMENTS) else named(body), names)
+    moving = [kink for kink in dict.fromkeys(kinks(body)) if variable in kink.free]
+    found = [kink for kink in moving if kink.free <= body.free]  # the others are in the variable of an inner sum
+    body = body if body.has("pdf", *MOMENTS) else named(body)
+    is_plain = found == moving and not any(part.op in ("call", "pdf") and variable in part.free for part in body.walk())
+    return _Fixed(body, names, found, terms_of(body, variable) if is_plain else [])
 
 
 def dies_away(call: Node, world: World) -> bool:
@@ -203,89 +227,3 @@ def _integrated(world: World) -> set[Node]:
         for node in tree.walk()
         if node.op in ("call", "pdf") and node.name in names
     }
-
-
-def series(node: Node, world: World) -> Value:
-    body, index, low, _, *conditions = node.args
-    first = whole(world(low))
-    with world.binding((index.name,)) as assign:
-
-        def term(k: int) -> Value:
-            assign(arb(k))
-            return world(body) * int(not conditions or holds(conditions[0], world))
-
-        if world.setting.is_sketch:
-            return reduce(plus, [term(k) * world.uniform(0.5, 2, "sketch", k) for k in range(first, first + 4)])
-        tests = (part for part in node.walk() if part.op == "rel" and index.name in part.free)
-        if any((literal(side) or 0) > first + 30 for test in tests for side in test.args):
-            raise Undecidable("a series whose terms start late is not computed")
-        return sum_to_infinity(world, term, first)
-
-
-def sum_to_infinity(world: World, term: Callable[[int], Value], first: int) -> Value:
-    """Add terms until they vanish; a tail that falls like a power is extrapolated."""
-    partial, mass, small = [term(first)], arb(0), 0
-    for k in range(first + 1, first + MAX_TERMS):
-        world.spend(2)
-        latest = term(k)
-        partial.append(plus(partial[-1], latest))
-        mass = mass.max(size := magnitude(latest)).max(magnitude(partial[-1]))
-        small = small + 1 if size <= mass * 2.0**-64 else 0
-        if small >= 4 and (mass > 0 or k > first + 40):
-            return world.approximate(partial[-1], mass * 2.0**-54, mass)
-        if len(partial) in (81, MAX_TERMS - 1):
-            if size > magnitude(partial[40] - partial[39]) > 0 and (
-                len(partial) > 81 or size > 2**20 * magnitude(partial[40] - partial[39])
-            ):
-                raise Unbounded(_UNSETTLED_SERIES)
-            coarse, fine = (_extrapolated(partial, points) for points in (16, 20))
-            if magnitude(fine - coarse) < mass * _SETTLED and size < magnitude(partial[40] - partial[39]):
-                return world.approximate(fine, magnitude(fine - coarse) + mass * 2.0**-200, mass)
-    raise Diverges(_UNSETTLED_SERIES)
-
-
-def _extrapolated(partial: list[Value], points: int) -> Value:
-    """Richardson's limit of the partial sums, as a polynomial in 1/n."""
-    counts = range(80 - 2 * points, 80, 2)
-    weights = [reduce(arb.__mul__, [arb(n) / (n - m) for m in counts if m != n]) for n in counts]
-    return reduce(plus, [partial[n - 1] * weight for n, weight in zip(counts, weights, strict=True)])
-
-
-def limit(node: Node, world: World) -> Value:
-    body, variable, point = node.args
-    _refuse_steps(node, variable, world)
-    target = world.number(point)
-    signs = [1 if target > 0 else -1] if not target.is_finite() else {"+": [1], "-": [-1]}.get(node.name, [1, -1])
-    found: list[Value] = []
-    # One point is odd and one even, or (-1)^n would settle; and for a wave, one is not whole.
-    offset = 1.375 if any(part.name in ("sin", "cos") for part in body.walk()) and variable.name not in "nkm" else 1
-    with world.binding((variable.name,)) as assign:
-        for sign in signs:
-            try:
-                near = []
-                for bits in (112, 128):
-                    far = arb(2) ** bits + (bits < 128) * offset
-                    assign(target + sign * arb(2) ** -bits if target.is_finite() else sign * far)
-                    near.append(finite(world(body)))
-            except Undefined:
-                if len(signs) == 1 or not found and sign < 0:
-                    raise
-                continue
-            change, size = magnitude(near[1] - near[0]), magnitude(near[1])
-            if change > _SETTLED * (1 + size):
-                if _is_geometric(body, variable):
-                    raise Unbounded("a limit does not settle")
-                if isinstance(near[1], arb) and size > magnitude(near[0]) * 1.1 and len(signs) == 1:
-                    return arb(inf if near[1] > 0 else -inf)
-                raise (OutOfDomain if size > 2**10 * magnitude(near[0]) else Undefined)("a limit does not settle")
-            found.append(world.approximate(near[1], 2 * change, size))
-    if not as_matrix(found[0]).overlaps(as_matrix(found[-1])):
-        raise Undefined("the limits from the two sides differ")
-    return found[0]
-
-
-def _is_geometric(body: Node, variable: Node) -> bool:
-    """Whether the limit has an r^n, which is meant for the r at which it converges."""
-    return any(
-        part.op == "pow" and part.args[0].op == "sym" and variable.name in part.args[1].free for part in body.walk()
-    )

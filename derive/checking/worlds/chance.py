@@ -1,44 +1,36 @@
 """Expectations, variances and probabilities, as weighted sums over outcomes."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from functools import partial
-from math import inf
 
 from flint import arb
 
-from derive.checking.worlds import calculus, quadrature
-from derive.checking.worlds.conditions import holds, key_of, kinks
+from derive.checking.worlds.averaging import NO_PROBABILITY, Averaging
+from derive.checking.worlds.conditions import CONDITIONS, key_of
+from derive.checking.worlds.rules import OUT_OF_RANGE
 from derive.checking.worlds.values import (
+    OutOfDomain,
     Undecidable,
     Undefined,
     Value,
-    as_matrix,
-    dimensions,
     equal,
-    magnitude,
-    plus,
     times,
     transposed,
-    whole,
 )
 from derive.checking.worlds.variables import (
-    MAX_DEGREE,
     degree,
     independent,
     indices_bound,
     is_unbounded,
-    outcomes,
     support,
 )
 from derive.checking.worlds.world import Key, Setting, World
 from derive.reading.families import FAMILIES
 from derive.reading.functions import FUNCTIONS
 from derive.reading.names import stem
-from derive.reading.tree import INFINITY, MOMENTS, NAMED, Node, free_in, make, minus
+from derive.reading.tree import INFINITY, NAMED, ONE, Node, free_in, make, minus
 
-_ROUGH = 2.0**-40
-_CONDITIONS = ("rel", "and", "or", "not")
+_CERTAIN = 28  # standard deviations: the tail beyond is below the precision of the arithmetic
 
 
 def prepare(setting: Setting) -> None:
@@ -85,7 +77,7 @@ def _a_value_of(variable: Node, world: World, key: Key) -> Value:
 def moment(node: Node, world: World) -> Value:
     setting = world.setting
     given = node.args[-1].args if node.args[-1].op == "given" else ()
-    observed = free_in(part for part in given if part.op not in _CONDITIONS)
+    observed = free_in(part for part in given if part.op not in CONDITIONS)
     names = (node.free | setting.law_names) - set(setting.random) | observed
     value: Value = world.remembered(node, names, _moment, node, given, world)
     return value
@@ -227,18 +219,10 @@ def _gaussian_tail(node: Node, world: World) -> Value | None:
     if degree(gap := minus(*event.args), setting) != 1:
         return None
     score = world.number(make("E", gap)) / world.number(make("Var", gap)).sqrt()
-    return FUNCTIONS["Phi"].ball(score if event.name[0] == ">" else -score)
-
-
-def _step_order(setting: Setting) -> int:
-    """One degree for the whole step, so that all its expectations are over the same distribution."""
-    needed = [
-        (1 if node.op == "E" else 2) * max(degree(arg, setting) for arg in node.args)
-        for tree in setting.trees
-        for node in tree.walk()
-        if node.op in MOMENTS
-    ]
-    return int(max([2, *(found for found in needed if found <= MAX_DEGREE)]))
+    score = score if event.name[0] == ">" else -score
+    if score > _CERTAIN:
+        raise Undefined("this probability is too near 1 to be told from it", "work with the opposite event")
+    return FUNCTIONS["Phi"].ball(score)
 
 
 def _expect(body: Node, given: Sequence[Node], world: World) -> Value:
@@ -252,7 +236,7 @@ def _expect(body: Node, given: Sequence[Node], world: World) -> Value:
         law = setting.quantities[subject.name].facts.law if subject.op in ("sym", "member") and random else None
         if law and is_unbounded(subject.name, setting) and not law.free & set(setting.random):
             fixed[key_of(subject, world)] = world(value)
-        elif part.op in _CONDITIONS or random and "event" in setting.quantities[random[0]].facts.traits:
+        elif part.op in CONDITIONS or random and "event" in setting.quantities[random[0]].facts.traits:
             events.append(part)
         elif any(is_unbounded(name, setting) for name in random):
             raise Undecidable("conditioning on this variable is not understood")
@@ -264,110 +248,23 @@ def _expect(body: Node, given: Sequence[Node], world: World) -> Value:
         if events
         else body
     )
-    total = _weighted(weighted, tests, fixed, world)
+    average = Averaging(world, tests, fixed)
+    total = average(weighted)
     if not events and not tests:
         return total
-    mass = _weighted(inside if events else make("num", name="1"), tests, fixed, world)
+    mass = average(inside if events else ONE)
     if not isinstance(mass, arb) or mass.contains(0):
-        raise Undefined("the condition has no probability", "state the law of the variable in the condition")
+        raise Undefined(*NO_PROBABILITY)
     return total / mass
-
-
-def _weighted(body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World) -> Value:
-    """The sum over outcomes of the body, where the tests pass."""
-    setting = world.setting
-    needed = setting.once(("degree", body), lambda: degree(body, setting))
-    if needed > MAX_DEGREE and (loose := _unbounded_keys(body, fixed, world)):
-        if not any(kinks(body)):  # the log of a density is often a polynomial, though its form does not show it
-            coarse = _by_rule(body, tests, fixed, world, 3)
-            for order in (5, 7)[: 1 + (len(loose) < 4)]:
-                fine = _by_rule(body, tests, fixed, world, order)
-                if magnitude(fine - coarse) <= (magnitude(fine) + 2.0**-40) * 2.0**-120:
-                    return fine
-                coarse = fine
-        if len(loose) > 1:
-            raise Undecidable("an expectation of this form in several variables is not computed")
-        return _over_one_law(loose[0], body, tests, fixed, world)
-    shared = setting.once("order", lambda: _step_order(setting))
-    return _by_rule(body, tests, fixed, world, max(shared, int(min(needed, MAX_DEGREE))))
-
-
-def _by_rule(
-    body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World, order: int
-) -> Value:
-    """The weighted sum with rules that are exact up to a degree."""
-    total: Value | None = None
-    with closing(outcomes(world, order, fixed)) as paths:
-        for count, outcome in enumerate(paths):
-            before = world.work
-            if not tests or all(test() for test in tests):
-                term = world(body) * outcome.weight
-                total = term if total is None else plus(total, term)
-            # The first path also fills the caches, and one that stops at a condition is no guide to the others.
-            is_typical = count == 1 and not tests and not body.has("cases", "and", "or")
-            if is_typical and outcome.remaining() * (world.work - before) > 2 * (world.most_work - world.work):
-                world.give_up()
-    if total is None:
-        raise Undefined("the condition has no probability", "state the law of the variable in the condition")
-    return total
-
-
-def _unbounded_keys(body: Node, fixed: dict[Key, Value], world: World) -> list[Key]:
-    with closing(outcomes(world, 1, fixed)) as paths:
-        outcome = next(paths)
-        for part in [body, *(arg for node in body.walk() if node.op in ("and", "or", "cases") for arg in node.args)]:
-            try:
-                holds(part, world) if part.op in (*_CONDITIONS, "true") else world(part)
-            except Undefined:
-                continue
-        return [key for key in outcome.drawn if key not in fixed and is_unbounded(key[0], world.setting)]
-
-
-def _over_one_law(
-    key: Key, body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World
-) -> Value:
-    """Integrate or sum against the density of the one variable in which the body is no polynomial."""
-    facts = world.quantities[key[0]].facts
-    assert facts.law
-    with indices_bound(world, key, facts):
-        parameters = [world(arg) for arg in facts.law.args]
-    if facts.law.free & set(world.setting.random) or dimensions(parameters[0]) != (1, 1):
-        raise Undecidable("an expectation of this form in several variables is not computed")
-    family = FAMILIES[facts.law.name]
-    low, high = (arb(end) for end in family.support(*parameters))
-
-    def at(point: arb, part: Node | None = None) -> Value:
-        if part is None:
-            return _weighted_at(body, tests, {**fixed, key: point}, world) * family.density(point, *parameters)
-        return _weighted_at(part, (), {**fixed, key: point}, world)
-
-    if family.discrete:
-        return calculus.sum_to_infinity(world, lambda k: at(arb(k)), whole(low))
-    centre = (as_matrix(parameters[0])[0, 0],) if low == -inf else ()
-    total = quadrature.integrate(world, at, body, low, high, key, centre)
-    is_rough = any(kink.has("fn") for kink in kinks(body))  # the end of such an event is only found by a search
-    return world.approximate(total, magnitude(total) * _ROUGH, magnitude(total)) if is_rough else total
-
-
-def _weighted_at(body: Node, tests: Sequence[Callable[[], bool]], fixed: dict[Key, Value], world: World) -> Value:
-    total: Value | None = None
-    with closing(outcomes(world, 1, fixed)) as paths:
-        for outcome in paths:
-            term = world(body) * int(all(test() for test in tests))
-            term = term * outcome.weight
-            total = term if total is None else plus(total, term)
-    assert total is not None
-    return total
 
 
 def density(node: Node, world: World) -> Value:
     point, *parameters = map(world, node.args)
+    family = FAMILIES[node.name]
     if isinstance(point, arb):
-        family = FAMILIES[node.name]
         low, high = family.support(*parameters)
         if point < low or point > high:
             raise Undefined("a density is taken outside its support")
-        return family.density(point, *parameters)
-    gap, covariance = as_matrix(point - parameters[0]), as_matrix(parameters[1])
-    distance = (gap.transpose() * covariance.solve(gap))[0, 0]
-    return (-distance / 2).exp() / (covariance * (2 * arb.pi())).det().sqrt()
+    if not (height := family.density(point, *parameters)).is_finite():
+        raise OutOfDomain(OUT_OF_RANGE)
+    return height

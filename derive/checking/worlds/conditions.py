@@ -1,13 +1,16 @@
 """Whether a condition holds in a world, and where in a world a variable lives."""
 
 from collections.abc import Iterator
-from itertools import starmap
+from itertools import combinations, starmap
 
 from flint import arb
 
 from derive.checking.worlds.values import ORDERS, Undecidable, order, paired, whole
 from derive.checking.worlds.world import Key, World
 from derive.reading.tree import Node, minus
+
+CONDITIONS = ("rel", "and", "or", "not")
+CUT = frozenset({"abs", "sign", "relu", "max", "min"})  # the functions whose corners `kinks` finds
 
 
 def key_of(node: Node, world: World) -> Key:
@@ -56,7 +59,9 @@ def kinks(body: Node) -> Iterator[Node]:
     for node in body.walk():
         if node.op == "rel":
             yield minus(*node.args)
-        elif node.op == "fn" and node.name in ("abs", "sign", "relu"):
+        elif node.op == "fn" and node.name in ("max", "min"):
+            yield from starmap(minus, combinations(node.args, 2))
+        elif node.op == "fn" and node.name in CUT:
             yield node.args[0]
-        elif node.op == "fn" and node.name in ("max", "min") and len(node.args) == 2:
-            yield minus(*node.args)
+        elif node.op == "density" and node.name == "laplace":
+            yield minus(*node.args[:2])

@@ -5,7 +5,7 @@ from functools import reduce
 
 from flint import arb, arb_mat, fmpq
 
-from derive.checking.worlds import calculus, chance, linear, optima, tables, unknowns
+from derive.checking.worlds import calculus, chance, limits, linear, optima, tables, unknowns
 from derive.checking.worlds.conditions import admits_term, key_of
 from derive.checking.worlds.sampling import draw
 from derive.checking.worlds.values import (
@@ -186,7 +186,7 @@ def _zero_like(body: Node, world: World) -> Value:
 
 
 def _sum(node: Node, world: World) -> Value:
-    return calculus.series(node, world) if node.args[3] == INFINITY else reduce(plus, _terms(node, world))
+    return limits.series(node, world) if node.args[3] == INFINITY else reduce(plus, _terms(node, world))
 
 
 def _stack(node: Node, world: World) -> Value:
@@ -250,7 +250,7 @@ _RULES: dict[Op, Rule] = {
     "indicator": lambda node, world: arb(int(admits_term(node.args[0], world, node.args[0].name == "!="))),
     "diff": _remembering(calculus.derivative),
     "integral": _remembering(calculus.integral),
-    "limit": calculus.limit,
+    "limit": limits.limit,
     **dict.fromkeys(OPTIMA, _remembering(optima.optimum)),
     **dict.fromkeys(("E", "Var", "Cov", "P"), chance.moment),
     "density": chance.density,

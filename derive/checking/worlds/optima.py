@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import partial, reduce
+from itertools import product
 from math import inf
 
 from flint import arb, arb_mat
@@ -24,14 +25,15 @@ from derive.checking.worlds.values import (
     from_entries,
     magnitude,
 )
-from derive.checking.worlds.world import TooMuchWork, World
+from derive.checking.worlds.world import Setting, TooMuchWork, World
 from derive.reading.degrees import degree_in
 from derive.reading.facts import Trait
 from derive.reading.functions import PIECEWISE
 from derive.reading.names import GREEK, stem
-from derive.reading.tree import Node, literal
+from derive.reading.tree import OPTIMA, Node, Op, free_in, literal
 
 _STRUCTURE = frozenset({"orthonormal", "symmetric", "diagonal", "integer"})
+_NEED_A_POINT: tuple[Op, ...] = ("argmax", "argmin", "diff", "integral", "limit")
 
 
 class NoOptimum(Undefined):
@@ -67,6 +69,11 @@ class Objective:
         self.place(point)
         return self.world.number(self.body) * self.sign - _constrained(point, self.facts[0].traits)[1]
 
+    def at(self, values: Sequence[Value]) -> arb:
+        for assign, value in zip(self.assigns, values, strict=True):
+            assign(value)
+        return self.world.number(self.body) * self.sign
+
     def gradient(self, point: Sequence[arb]) -> list[arb]:
         with differencing(self.world):
             return roots.gradient(self, point)
@@ -89,7 +96,39 @@ def objective(node: Node, world: World) -> Iterator[Objective]:
         yield Objective(node, world, stack)
 
 
+def is_sampled(setting: Setting) -> bool:
+    """Whether the step's maxima and minima are taken over a few points, since one of them cannot be computed.
+
+    What holds for every such set holds for the true ones, if both sides have them. A failure proves nothing.
+    """
+
+    def analyse() -> bool:
+        sides = setting.trees[0].args
+        is_plain = not setting.trees[1:] and not setting.trees[0].has(*_NEED_A_POINT)
+        if not is_plain or not all(side.has("max", "min") for side in sides):
+            return False
+        optima = [node for node in setting.trees[0].walk() if node.op in OPTIMA]
+        all_move = all(free_in(node.args[1:]) <= node.args[0].free for node in optima)
+        return all_move and any(node.name or node.has("call", "pdf") for node in optima)
+
+    return setting.trees[0].has("max", "min") and setting.once("sampled optima", analyse)
+
+
+def _over_a_few_points(node: Node, world: World) -> arb:
+    """Each constraint has its own points. Variables of which the same is known share theirs, as a and a' do."""
+    quantities, count = world.quantities, 1 if world.seed % 8 == 7 else 2 + world.seed % 3
+    optima = (part for part in world.setting.trees[0].walk() if part.op in OPTIMA)
+    names = sorted({name for part in optima for variable in part.args[1:] for name in variable.free})
+    with objective(node, world) as goal:
+        keys = [(next(name for name in names if quantities.get(name) == quantities[key[0]]),) for key in goal.keys]
+        grid = product(*([world.sample(key, (node.name, k)) for k in range(count)] for key in keys))
+        values = [goal.at(point) for point in grid]
+    return reduce(arb.max, values) * goal.sign
+
+
 def optimum(node: Node, world: World) -> Value:
+    if is_sampled(world.setting):
+        return _over_a_few_points(node, world)
     if node.has("call", "pdf"):
         raise Undecidable(
             "an optimum of a function that is not defined is not computed", "define the function before this step"

@@ -1,27 +1,29 @@
 """The integral of a function of one number, with an estimate of its error."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, reduce
 from itertools import count, pairwise
+from typing import NamedTuple
 
 from flint import arb
 
 from derive.checking.worlds import roots
-from derive.checking.worlds.conditions import kinks
+from derive.checking.worlds.integrands import Term
+from derive.checking.worlds.kernels import At, on_a_range
+from derive.checking.worlds.roots import Curve
 from derive.checking.worlds.values import (
     PRECISION,
     Diverges,
     Unbounded,
     Undecidable,
     Value,
-    entries,
     finite,
     magnitude,
     plus,
     precision,
 )
-from derive.checking.worlds.world import Key, World, stream_of
+from derive.checking.worlds.world import World, stream_of
 from derive.reading.tree import OPTIMA, Node
 
 Change = Callable[[arb], tuple[arb, arb]]  # of variable: the logarithm of the distance, and its derivative
@@ -49,21 +51,44 @@ def _sketch(seed: int) -> list[tuple[arb, arb]]:
     return [(arb(stream.uniform(*reach)), arb(stream.uniform(0.5, 2))) for reach in _SKETCH]
 
 
-def integrate(
-    world: World, at: Callable[..., Value], body: Node, low: arb, high: arb, key: Key, bends: tuple[arb, ...] = ()
-) -> Value:
-    """Integrate piece by piece between the body's kinks. `at(x)` is the integrand and `at(x, part)` any part of it."""
+class Integrand(NamedTuple):
+    """A body in one variable, and any density that weighs it."""
+
+    at: At
+    body: Node
+    terms: Sequence[Term]  # of the body, if it may be integrated by their kernels
+    kinks: Sequence[Curve]  # at whose zeros it may jump or bend
+    density: Callable[[arb], arb] | None = None
+
+    def weighed(self, point: arb) -> Value:
+        value = self.at(point, self.body)
+        return value * self.density(point) if self.density else value
+
+
+def cuts_of(integrand: Integrand, low: arb, high: arb) -> list[arb]:
+    """The kinks that are strictly inside a range, in order."""
+    found = (cut for kink in integrand.kinks for cut in roots.zeros(kink, float(low), float(high)) or ())
+    return sorted({float(cut): cut for cut in found if low < cut < high}.values(), key=float)
+
+
+def integrate(world: World, integrand: Integrand, low: arb, high: arb, peak: arb | None = None) -> Value:
+    """Integrate piece by piece between the kinks: exactly if it can be, and else by rules that also cut at a `peak`."""
     _require_a_range(low, high)
     if low > high:
-        return -integrate(world, at, body, high, low, key, bends)
-    cuts = list(bends)
-    for kink in kinks(body):
-        if key[0] in kink.free:
-            cuts += roots.zeros(lambda x, kink=kink: entries(at(x, kink))[0], float(low), float(high)) or []  # type: ignore[misc]
-    inner = sorted({float(cut): cut.mid() for cut in cuts if low < cut < high}.values())
+        return -integrate(world, integrand, high, low, peak)
+    body = integrand.body
     is_rough = not world.differences and not body.has("diff", "limit", *OPTIMA)
     is_light = any(part.name == "exp" or part.op in ("density", "call") for part in body.walk())  # in its tails
-    return reduce(plus, [_piece(world, at, a, b, is_rough, is_light) for a, b in pairwise([low, *inner, high])])
+    parts = []
+    for a, b in pairwise([low, *cuts_of(integrand, low, high), high]):
+        world.spend(12 * len(integrand.terms))
+        if a < b and (exact := on_a_range(integrand.at, integrand.terms, a, b, integrand.density)) is not None:
+            parts.append(exact)
+            continue
+        ends = [a if a is low else a.mid(), *([peak] if peak is not None and a < peak < b else [])]
+        ends.append(b if b is high else b.mid())
+        parts += [_piece(world, integrand.weighed, *pair, is_rough, is_light) for pair in pairwise(ends)]
+    return reduce(plus, parts)
 
 
 def _require_a_range(low: arb, high: arb) -> None:

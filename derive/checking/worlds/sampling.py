@@ -44,6 +44,12 @@ def has_domain(facts: Facts) -> bool:
     return bool(facts.bounds or facts.choices or facts.traits & {"real", "integer", "random", "parameter", "arbitrary"})
 
 
+def may_be_zero(world: World, name: str) -> bool:
+    """Whether no convention keeps a number from zero, as one does for an undeclared n."""
+    is_signed = world.style.undeclared == "real" and stem(name) not in _COUNT_LETTERS
+    return is_signed or has_domain(world.quantities[name].facts)
+
+
 def limits(world: World, facts: Facts) -> tuple[float, float, set[float]]:
     """The lower and upper bound of a name, and those of the two that it may not take."""
     low, high, excluded = -inf, inf, {0.0} if "nonzero" in facts.traits else set()

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from flint import arb
 
+from derive.checking.worlds.averaging import NO_PROBABILITY
 from derive.checking.worlds.calculus import dies_away, thin_tailed
 from derive.checking.worlds.conditions import key_of
 from derive.checking.worlds.unknowns import bump, mixtures
@@ -121,7 +122,7 @@ def density(node: Node, world: World) -> Value:
     else:
         top, bottom = _probability(world, values), _probability(world, {name: values[name] for name in given})
     if bottom.contains(0):
-        raise Undefined("the condition has no probability", "state the law of the variable in the condition")
+        raise Undefined(*NO_PROBABILITY)
     return top / bottom
 
 

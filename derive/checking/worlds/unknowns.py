@@ -64,6 +64,6 @@ def _shift(name: str, world: World) -> int:
 
 
 def _signs_matter(conclusion: Node) -> bool:
-    if conclusion.has("argmax", "argmin") and conclusion.has("pow"):
+    if conclusion.has("argmax", "argmin") and conclusion.has("pow") or conclusion.has("max", "min"):
         return True
     return conclusion.name in INEQUALITIES or any(node.name in ("abs", "sign", "relu") for node in conclusion.walk())

@@ -12,8 +12,9 @@ from itertools import accumulate, pairwise
 from math import inf
 from typing import NamedTuple
 
-from flint import arb, arb_mat, arb_poly
+from flint import arb, arb_mat
 
+from derive.checking.worlds.rules import OUT_OF_RANGE, rule_for, standard_normal, standard_normals
 from derive.checking.worlds.sampling import admits
 from derive.checking.worlds.values import (
     Undecidable,
@@ -40,21 +41,26 @@ from derive.reading.tree import MOMENTS, Node, free_in, literal
 
 MAX_DEGREE = 12
 _UNIT_INTERVAL = arb(0), arb(1)
-Rule = tuple[Sequence[Value], Sequence[arb]]  # values and their probabilities
 
 
 def degree(node: Node, setting: Setting, within: frozenset[str] = frozenset()) -> float:
     """The degree of an expression as a polynomial in the variables that have infinitely many values.
 
-    `within` are the variables whose laws it is a parameter of.
+    `within` are the variables that count as constants: they are fixed, or it is a parameter of their laws.
     """
     if not any(name in node.free for name in setting.random):
         return 0
     op, args = node.op, node.args
     if op in ("sym", "member"):
+        if node.name in within:
+            return 0
         law = setting.quantities[node.name].facts.law
         inner = within | {node.name}
-        parameters = [degree(arg, setting, inner) for arg in (law.args if law else ()) if inner.isdisjoint(arg.free)]
+        parameters = [
+            _through(law.name, at, degree(arg, setting, inner))
+            for law in filter(None, [law])
+            for at, arg in enumerate(law.args)
+        ]
         return max([int(is_unbounded(node.name, setting)), *parameters])
     if op in MOMENTS:
         return (
@@ -81,6 +87,11 @@ def degree(node: Node, setting: Setting, within: frozenset[str] = frozenset()) -
     return max(degrees) if linear or not any(degrees) else inf
 
 
+def _through(family: str, place: int, found: float) -> float:
+    """The degree that a variable has by way of a parameter of its law, which itself has the degree `found`."""
+    return found if not found or FAMILIES[family].parameters[place].is_polynomial else inf
+
+
 def is_unbounded(name: str, setting: Setting) -> bool:
     law = setting.quantities[name].facts.law
     return law is not None and not FAMILIES[law.name].is_finite
@@ -104,8 +115,8 @@ class _Progress(NamedTuple):
 class Realisation:
     """One path through the choices of the random variables that an expression asks for."""
 
-    def __init__(self, world: World, order: int, fixed: dict[Key, Value]) -> None:
-        self.world, self.order = world, order
+    def __init__(self, world: World, order: int, needed: int, fixed: dict[Key, Value]) -> None:
+        self.world, self.order, self.needed = world, order, needed
         self.names = world.setting.random
         self.trail: list[list[int]] = []  # for each choice, the option that is taken and how many there are
         self.drawn = dict(fixed)
@@ -178,14 +189,13 @@ class Realisation:
         if count and self.position == len(self.trail):
             self.trail.append([0, count])
         if not count or self.trail[self.position][1] != count:
-            raise Undefined("a distribution's parameters are out of range")
+            raise Undefined(OUT_OF_RANGE)
         self.position += 1
         return self.trail[self.position - 1][0]
 
     def _is_coupled(self, name: str) -> bool:
         """Whether a variable moves with others here. In every other world, those not called independent do."""
-        setting = self.world.setting
-        return self.world.seed % 2 == 1 and name in setting.once("coupled", lambda: _coupled(setting))
+        return self.world.seed % 2 == 1 and name in coupled(self.world.setting)
 
     def _named(self, key: Key, facts: Facts) -> Value:
         assert facts.law
@@ -193,13 +203,18 @@ class Realisation:
         with indices_bound(world, key, facts):
             parameters = [world(arg) for arg in facts.law.args]
         if family != "normal":
-            values, weights = _rule(world, family, parameters, self.order)
-            return values[self.pick(weights, coupled)]
-        points, weights = _standard_normal(self.order)
-        noise = [points[self.pick(weights, coupled and not at)] for at in range(dimensions(parameters[0])[0])]
-        assert facts.law
+            entry = family, self.order, self.needed, *map(exactly, parameters)
+            values, chances = world.kept(entry, lambda: rule_for(world, family, parameters, self.order, self.needed))
+            return values[self.pick(chances, coupled)]
+        size = dimensions(parameters[0])[0]
+        if size > 2 and 0 < self.needed <= self.order <= 5 and not coupled:
+            columns, weights = standard_normals(size, self.order)
+            noise = columns[self.pick(weights)]
+        else:
+            points, weights = standard_normal(self.order)
+            noise = arb_mat(size, 1, [points[self.pick(weights, coupled and not at)] for at in range(size)])
         root = world.remembered(("root", key), facts.law.free, cholesky, parameters[1])
-        return plus(parameters[0], collapsed(root * arb_mat(len(noise), 1, noise)))
+        return plus(parameters[0], collapsed(root * noise))
 
     def state(self, key: Key) -> int:
         """Which of its values an abstract variable takes. The members of a dependent family share one state."""
@@ -224,6 +239,10 @@ def _chances(world: World, key: Key, own: Key, parents: tuple[int, ...]) -> list
     if len(weights) != count:
         raise Unfit("the number of dependent terms has changed")
     return weights
+
+
+def coupled(setting: Setting) -> list[str]:
+    return setting.once("coupled", lambda: _coupled(setting))
 
 
 def _coupled(setting: Setting) -> list[str]:
@@ -394,47 +413,6 @@ def _standardised(
     return [plus(centre if mean is None else mean, collapsed(deviation)) for deviation in deviations]
 
 
-def _rule(world: World, family: str, parameters: Sequence[Value], order: int) -> Rule:
-    """A finite distribution that has the law's moments up to an order."""
-    entry = family, order, *map(exactly, parameters)
-
-    def computed() -> Rule:
-        row = FAMILIES[family]
-        if row.is_finite:
-            low, high = (whole(arb(end)) for end in row.support(*parameters))
-            world.spend(high - low)
-            points = [arb(k) for k in range(low, high + 1)]
-            rule: Rule = points, [row.density(point, *parameters) for point in points]
-        else:
-            rule = _gauss([row.moment(k, *parameters) for k in range(2 * (order // 2 + 1))])
-        if not all(weight.is_finite() and not weight < 0 for weight in rule[1]):
-            raise Undefined("a distribution's parameters are out of range")
-        return rule
-
-    return world.kept(entry, computed)
-
-
-@lru_cache(2 * MAX_DEGREE)
-def _standard_normal(order: int) -> tuple[list[arb], list[arb]]:
-    with precision():
-        return _gauss([FAMILIES["normal"].moment(k, arb(0), arb(1)) for k in range(2 * (order // 2 + 1))])
-
-
-def _gauss(moments: Sequence[arb]) -> tuple[list[arb], list[arb]]:
-    """The distribution on n points that has these 2n moments."""
-    n = len(moments) // 2
-    hankel = arb_mat([[moments[row + col] for col in range(n)] for row in range(n)])
-    low = hankel.solve(arb_mat(n, 1, [-moment for moment in moments[n:]])).entries()
-    if n <= 2:
-        half = (low[1] * low[1] / 4 - low[0]).sqrt() if n == 2 else arb(0)
-        points = [-low[0]] if n == 1 else [-low[1] / 2 - half, -low[1] / 2 + half]
-    else:
-        tolerance = max(item.rad() for item in low) * 2**60 + 2.0**-480
-        points = sorted((root.real for root in arb_poly([*low, 1]).complex_roots(tol=tolerance)), key=float)
-    powers = arb_mat([[reduce(arb.__mul__, [point] * k, arb(1)) for point in points] for k in range(n)])
-    return points, powers.solve(arb_mat(n, 1, list(moments[:n]))).entries()
-
-
 @contextmanager
 def indices_bound(world: World, key: Key, facts: Facts) -> Iterator[None]:
     """In a law stated for x_i, let i be this member's index."""
@@ -446,11 +424,16 @@ def indices_bound(world: World, key: Key, facts: Facts) -> Iterator[None]:
         yield
 
 
-def outcomes(world: World, order: int, fixed: dict[Key, Value] | None = None) -> Generator[Realisation, None, None]:
-    """Every path in turn. Its weight is complete once the caller has evaluated what it needs."""
+def outcomes(
+    world: World, order: int, fixed: dict[Key, Value] | None = None, needed: int = 0
+) -> Generator[Realisation, None, None]:
+    """Every path in turn. Its weight is complete once the caller has evaluated what it needs.
+
+    The rules are exact up to the `order`, as far as the laws have moments. Those up to `needed` must exist.
+    """
     outer = world.outcome, world.pinned, {name: world.stamps[name] for name in world.setting.random}
     world.pinned = frozenset(key for key in world.pinned if key[0] not in world.setting.random)
-    world.outcome = outcome = Realisation(world, order, fixed or {})
+    world.outcome = outcome = Realisation(world, order, needed, fixed or {})
     for name in world.setting.random:
         world.touch(name)
     try:

@@ -12,7 +12,7 @@ from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY, Quantity, Shape
 from derive.reading.names import readable
 from derive.reading.scope import Scope
-from derive.reading.shapes import arithmetic, binders, chance, functions, symbols
+from derive.reading.shapes import arithmetic, binders, chance, functions, integrals, symbols
 from derive.reading.shapes.arrays import AS_NUMBERS, Typed
 from derive.reading.shapes.customs import AS_MATRIX, CUSTOMS, IDENTITY, Custom, stale, without_shapes, worth_trying
 from derive.reading.shapes.dimensions import NUMBER, UNIT, ShapeError
@@ -212,8 +212,8 @@ _RULES: dict[Op, Callable[[Inference, Node], Typed]] = {
     "entry": symbols.entry,
     "call": symbols.call,
     **dict.fromkeys(("sum", "prod", "stack"), binders.ranged),
-    **dict.fromkeys(("integral", "limit"), binders.integral),
-    "over": lambda inference, node: (chance.total if node.args[2:] else binders.over)(inference, node),
+    **dict.fromkeys(("integral", "limit"), integrals.integral),
+    "over": lambda inference, node: (chance.total if node.args[2:] else integrals.over)(inference, node),
     "pdf": chance.density,
     "at": binders.at,
     "diff": binders.derivative,

@@ -1,9 +1,10 @@
-"""The shape rules of what binds a variable: sums, integrals, derivatives and optima."""
+"""The shape rules of what binds a variable: sums, derivatives and optima."""
 
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY, SCALAR, Facts
 from derive.reading.names import is_bold, readable, stem
 from derive.reading.scope import Scope
+from derive.reading.shapes import customs
 from derive.reading.shapes.arrays import (
     ROW_DERIVATIVES,
     ROW_GRADIENTS,
@@ -14,11 +15,10 @@ from derive.reading.shapes.arrays import (
 )
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, TensorError, is_column
 from derive.reading.shapes.inference import Inference
-from derive.reading.shapes.kinds import key
-from derive.reading.shapes.symbols import as_variable
-from derive.reading.tree import INFINITY, ONE, ZERO, Node, fresh, make, minus, replace, substitute
+from derive.reading.shapes.integrals import GUESSED_LIMITS as GUESSED_LIMITS
+from derive.reading.shapes.integrals import is_declared_array
+from derive.reading.tree import INFINITY, ONE, ZERO, Node, fresh, make, substitute
 
-GUESSED_LIMITS = "guessed limits"  # the name of an integral that was written without any
 _INDICES_IN_LIMITS = frozenset("ijl")  # any other letter in an upper limit is a size
 
 
@@ -39,6 +39,9 @@ def ranged(inference: Inference, node: Node) -> Typed:
         tests = [inference.condition(condition) for condition in conditions]
     if node.name == "count":
         return top, NUMBER
+    if node.op == "prod" and is_column(shape) and inference.allows(customs.ENTRYWISE):
+        place = fresh("i'", node.free.union(inference.bound))
+        return inference(make("stack", node.with_args(make("entry", body, place), *node.args[1:]), place, ONE, ANY))
     if node.op == "prod":
         inference.square(shape, "a product of matrices")
     elif node.op == "stack" and shape[0] is UNIT and low == ONE:
@@ -71,65 +74,6 @@ def _limited(inference: Inference, low: Node, high: Node) -> tuple[Node, Dim]:
     return top, Dim(top if runs_over_all else None)
 
 
-def integral(inference: Inference, node: Node) -> Typed:
-    """Type an integral between limits, or a limit."""
-    body, variable, *ends = node.args
-    is_array = _is_declared_array(variable.name, inference.scope) and not inference.scope.is_distant(variable.name)
-    if node.op == "integral" and is_array and ends == [make("neg", INFINITY), INFINITY]:
-        return inference(make("over", body, variable, name="integral"))
-    if variable.op != "sym" or (node.op == "integral" and is_array and body.has("transpose")):
-        raise ReadError("an integral or limit in this variable is not understood")
-    limits = [inference.number(end) for end in ends]
-    tops = (part.args[3] for part in body.walk() if part.op in ("sum", "prod"))
-    if node.op == "limit" and any(variable.name in top.free for top in tops):
-        raise ReadError("a limit in the number of terms is not understood")
-    with inference.binding(variable):
-        typed, shape = inference(body)
-    return node.with_args(typed, variable, *limits), shape
-
-
-def _is_declared_array(name: str, scope: Scope) -> bool:
-    return scope.about(name).shape not in (None, SCALAR)
-
-
-def over(inference: Inference, node: Node) -> Typed:
-    """Type a sum or integral with no limits: over the values of a density's variable, or over the variable's domain."""
-    body, variable = node.args
-    if limits := inference.evidence.ranges.get(variable):  # elsewhere in the step a sum says what its values are
-        return inference(make("sum", body, variable, *limits))
-    (typed, shape), (target, own) = inference(body), inference(variable)
-    facts = inference.scope.about(variable.name)
-    if typed.has("pdf", "P"):
-        return make("over", typed, target, name=as_variable(inference, variable).name), shape
-    letter, _, ends_of_run = variable.name.partition("_")
-    members = [part for part in body.walk() if part.op == "member" and part.name == letter]
-    if ":" in ends_of_run and members:  # each x_i moves with x_{1:n}
-        moved = {part: Node("call", (variable, *part.args), letter + "_{fn}") for part in members}
-        return inference(node.with_args(replace(body, moved), variable))
-    if facts.choices:
-        return inference(make("add", *(substitute(body, {variable: choice}) for choice in facts.choices)))
-    if node.name == "sum" and variable.op == "sym" and typed.has("member", "entry"):
-        return inference(make("sum", body, variable, ONE, ANY))
-    if node.name == "sum" or typed.has("call") or own != NUMBER or variable.op != "sym":
-        return make("over", typed, target, name=key(variable)), shape
-    ends = _natural_ends(body, variable) | {sign[0]: bound for sign, bound in facts.bounds}
-    is_guess = node.name == "antiderivative" and not facts.bounds
-    return inference(make("integral", body, variable, ends[">"], ends["<"], name=GUESSED_LIMITS * is_guess))
-
-
-def _natural_ends(body: Node, variable: Node) -> dict[str, Node]:
-    """Guess an integral's limits: the region where its powers and logarithms are defined, and e^{-x} decays."""
-    powers = [part for part in body.walk() if part.op == "pow" and not part.args[1].name.isdigit()]
-    roots = [part for part in body.walk() if part.op == "fn" and part.name in ("log", "ln", "sqrt")]
-    positive = {part.args[0] for part in (*powers, *roots)}
-    if minus(ONE, variable) in positive:
-        return {">": ZERO, "<": ONE}
-    exponents = [part for part in body.walk() if part.name == "exp" and variable.name in part.free]
-    bends = (part for exponent in exponents for part in exponent.walk() if part.op == "pow" or part.name == "abs")
-    is_one_sided = exponents and not any(variable.name in part.free for part in bends)
-    return {">": ZERO if variable in positive or is_one_sided else make("neg", INFINITY), "<": INFINITY}
-
-
 def at(inference: Inference, node: Node) -> Typed:
     body, variable, value = node.args
     point, shape = inference(value)
@@ -153,7 +97,7 @@ def at(inference: Inference, node: Node) -> Typed:
 
 def _is_function_of_number(body: Node, variable: str, scope: Scope) -> bool:
     others = body.free - {variable}
-    if any(_is_declared_array(name, scope) or stem(name)[0].isupper() or is_bold(name) for name in others):
+    if any(is_declared_array(name, scope) or stem(name)[0].isupper() or is_bold(name) for name in others):
         return False
     if declared := scope.about(variable).shape:
         return declared == SCALAR

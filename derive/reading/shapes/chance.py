@@ -5,9 +5,10 @@ from math import inf
 
 from derive.reading.degrees import degree_in
 from derive.reading.facts import ANY, Trait
+from derive.reading.families import FAMILIES
 from derive.reading.names import stem
 from derive.reading.shapes.arrays import Typed
-from derive.reading.shapes.dimensions import NUMBER, UNIT, Dims, ShapeError
+from derive.reading.shapes.dimensions import NUMBER, UNIT, Dims, ShapeError, is_column
 from derive.reading.shapes.inference import Inference
 from derive.reading.tree import INEQUALITIES, ONE, ZERO, Node, make, minus, relation
 
@@ -88,13 +89,29 @@ def _given(inference: Inference, among_events: bool, part: Node) -> Node:
 def law(inference: Inference, node: Node, shape: Dims | None = None) -> Typed:
     """Type a law or a density. `shape` is that of the variable that has the law, if it is known."""
     parts = [inference(arg) for arg in node.args]
+    if FAMILIES[node.name].is_by_class:
+        return _by_class(inference, node, parts, shape)
     if node.name != "normal":
         return node.with_args(*map(inference.scalar, parts)), NUMBER
     *points, spread = parts
     shape = shape or next((own for point, own in points if point != ZERO), (spread[1][0], UNIT))
     fitted = [inference.fit(point, shape, "a mean")[0] for point in points]
     covariance, _ = inference.fit(spread, (shape[0], shape[0]), "a covariance")
+    if covariance.op in ("sym", "member") and shape != NUMBER and not inference.scope.is_declared(covariance.name):
+        inference.structure.setdefault(covariance.name, frozenset({"symmetric", "definite"}))
     return node.with_args(*fitted, covariance), NUMBER if node.op == "density" else shape
+
+
+def _by_class(inference: Inference, node: Node, parts: list[Typed], shape: Dims | None) -> Typed:
+    """Type a law whose last argument, like its values, has an entry for each class."""
+    (vector, classes), points = parts[-1], parts[: node.op == "density"]
+    numbers = parts[len(points) : -1]
+    fits = all(own[1] is UNIT and own[0].join(classes[0]) for own in (*(own for _, own in points), shape or classes))
+    if not (is_column(classes) and fits and all(own == NUMBER for _, own in numbers)):
+        raise ShapeError(f"the arguments of this {FAMILIES[node.name].title} law are not understood", certain=False)
+    if FAMILIES[node.name].domains[-1] == "probability" and vector.op == "sym":
+        inference.structure[vector.name] = frozenset({"simplex"})
+    return node.with_args(*(typed for typed, _ in parts)), NUMBER if points else classes
 
 
 def density(inference: Inference, node: Node) -> Typed:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from derive.reading.blocks import ReadError
 from derive.reading.facts import ANY, SCALAR, Facts, Shape, Trait
-from derive.reading.names import is_bold, light, stem
+from derive.reading.names import is_bold, light, readable, stem
 from derive.reading.shapes.arrays import Arrays
 from derive.reading.shapes.customs import ALL_ROWS, ROWS, Custom
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, sized
@@ -176,4 +176,20 @@ class Inference(Arrays):
             return typed
         if node.op != "rel":
             raise ReadError("this condition is not understood")
-        return self(node)[0]
+        typed = self(node)[0]
+        for index, other in (typed.args, typed.args[::-1]) if typed.name == "=" else ():
+            self._see_label(index, other)
+        return typed
+
+    def _see_label(self, index: Node, other: Node) -> None:
+        """In y_i = k under a sum over k, a y of which nothing is known may be one of the values of k."""
+        name = other.args[0].name if other.op == "entry" else other.name
+        is_summed = index.op == "sym" and index.name in self.bound and self.counting
+        is_name = other.op in ("sym", "member", "entry") and name and name not in {*self.ranges, *self.sizes}
+        if not (is_summed and is_name):
+            return
+        facts, dim = self.scope.about(name), self.ranges[index.name]
+        is_open = not (facts.bounds or facts.choices or facts.law or facts.traits & {"real", "arbitrary"})
+        reading = f"{readable(name)} takes only the values that {readable(index.name)} runs over"
+        if is_open and (dim.root.size or dim.root.counted_by) and self.choose(False, reading):
+            self.labels.setdefault(name, dim).join(dim)

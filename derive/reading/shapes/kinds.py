@@ -6,7 +6,8 @@ from itertools import pairwise
 from typing import Literal, get_args
 
 from derive.reading.definitions import DENSITY_LETTERS, KEY_SUFFIXES
-from derive.reading.facts import SCALAR, MatrixTrait, Shape, Trait
+from derive.reading.facts import SCALAR, Facts, MatrixTrait, Shape, Trait
+from derive.reading.families import FAMILIES
 from derive.reading.names import GREEK, bold, bold_and_light, estimated, is_bold, stem, under
 from derive.reading.scope import Scope
 from derive.reading.tree import INFINITY, MOMENTS, ONE, ZERO, Node, Op, arguments, num
@@ -57,6 +58,8 @@ class KindEvidence:
     ranges: dict[Node, tuple[Node, ...]] = field(default_factory=dict)  # the limits of the sum over each index
     from_zero: set[Node] = field(default_factory=set)  # the indices of sums that start at 0
     varied_by_entry: set[str] = field(default_factory=set)  # names with a derivative in one of their entries
+    by_class: set[str] = field(default_factory=set)  # vectors in a law over classes, or integrated with their entries
+    under_gamma: set[Node] = field(default_factory=set)
     activations: set[str] = field(default_factory=set)  # functions whose derivative is multiplied entry by entry
     has_transposes: bool = False
     has_joint: bool = False  # some density has several variables
@@ -129,9 +132,25 @@ class KindEvidence:
         if variable.op == "member" and len(variable.args) == 1 and variable.free != {variable.name}:
             self.varied_by_entry.add(variable.name)
 
+    def _see_law(self, node: Node, _: bool) -> None:
+        if FAMILIES[node.name].is_by_class:
+            vectors = (node.args[-1], *node.args[: node.op == "density"])
+            self.by_class.update(part.name for vector in vectors for part in _last_factors(vector) if part.op == "sym")
+
+    def _see_integral(self, node: Node, _: bool) -> None:
+        body, variable = node.args[:2]
+        self.bound.add(variable.name.partition("_")[0])
+        if node.op == "over" and node.name != "sum" and variable.op == "sym":
+            factors = (part for run in body.walk() if run.op == "prod" for part in run.walk())
+            powers = (part.args[0] for part in factors if part.op == "pow")
+            if any(base.op == "member" and base.name == variable.name for base in powers):
+                self.by_class.add(variable.name)
+
     def _see_function(self, node: Node, _: bool) -> None:
         self.arrays |= node.name in ("norm", "tr", "det", "diag")
-        if node.name == "diag":
+        if node.name == "gamma":
+            self.under_gamma.add(node.args[0])
+        elif node.name == "diag":
             self._see_activations(node.args)
         elif node.name in ("tr", "det", "rank"):
             self.matrices.update(map(key, _last_factors(node.args[0])))
@@ -189,6 +208,8 @@ class KindEvidence:
     def _see_name(self, node: Node, averaged: bool) -> None:
         self.keys.add(key(node))
         (self.inside if averaged else self.outside).add(node.name)
+        if averaged and (law := self.scope.about(node.name).law):
+            self._see_law(law, averaged)
         if node.op != "call" and not self.arrays:
             facts = self.scope.about(node.name)
             shape = facts.shape if node.op == "sym" else facts.member_shape
@@ -207,11 +228,15 @@ class KindEvidence:
             return ("scalar",)
         if node.op == "sym" and traits & MATRIX_TRAITS:
             return ("matrix", "scalar") if traits & MATRIX_TRAITS == {"symmetric"} else ("matrix",)
-        if node.op == "sym" and traits & {"simplex", "unit", "one-hot"}:
+        if node.op == "sym" and (traits & {"simplex", "unit", "one-hot"} or self._has_classes(node.name)):
             return ("vector",)
         if "any array" in traits:
             return ("scalar",) if key(node) in self.numbers else ("matrix", "vector", "scalar")
         return ()
+
+    def _has_classes(self, name: str) -> bool:
+        """Whether a name has an entry for each class, as the values and the last parameter of a Dirichlet law do."""
+        return name in self.by_class or _is_by_class(self.scope.about(name))
 
     def _kinds_by_notation(self, node: Node) -> tuple[ValueKind, ...]:
         name, entry, arrays = node.name, key(node), _array_kinds(node.name)
@@ -297,6 +322,8 @@ class KindEvidence:
         facts = self.scope.about(name)
         if facts.shape:
             return kind_of(facts.shape)
+        if self._has_classes(name):
+            return "vector"
         if name in self.keys or facts.traits & (MATRIX_TRAITS | {"simplex", "one-hot"}):
             return self.kinds(Node("sym", name=name))[0]
         return None
@@ -342,9 +369,8 @@ _OBSERVERS: dict[Op, Callable[[KindEvidence, Node, bool], None]] = {
     "div": KindEvidence._see_quotient,
     "pow": KindEvidence._see_power,
     "rel": KindEvidence._see_relation,
-    **dict.fromkeys(
-        ("over", "integral"), lambda evidence, node, _: evidence.bound.add(node.args[1].name.partition("_")[0])
-    ),
+    **dict.fromkeys(("over", "integral"), KindEvidence._see_integral),
+    **dict.fromkeys(("law", "density"), KindEvidence._see_law),
     **dict.fromkeys(MOMENTS, KindEvidence._see_moment),
     **dict.fromkeys(("sum", "prod", "stack"), KindEvidence._see_range),
 }
@@ -371,6 +397,10 @@ def _array_kinds(name: str) -> tuple[ValueKind, ...]:
     if not _is_capital(name):
         return ("vector",)
     return ("vector", "matrix") if stem(name) in ("Y", "Z") else ("matrix", "vector")
+
+
+def _is_by_class(facts: Facts) -> bool:
+    return facts.law is not None and FAMILIES[facts.law.name].is_by_class and not facts.indices
 
 
 def _is_multivariate(law: Node) -> bool:

@@ -70,6 +70,9 @@ def _is_size(inference: Inference, name: str) -> bool:
 
 def member(inference: Inference, node: Node) -> Typed:
     vector, matrix = inference.evidence.owner(node.name, "vector"), inference.evidence.owner(node.name, "matrix")
+    if _is_total_concentration(inference, node):
+        inference.taken[f"{readable(label_of(node))} is the sum of the {readable(node.name)}_k"] = None
+        return inference(make("sum", node.with_args(sym("k'")), sym("k'"), ONE, ANY))
     if node.free == {node.name} and _is_own_name(inference, node, vector, matrix):
         return symbol(inference, Node("sym", (), label_of(node), node.span))
     if len(node.args) > 2:
@@ -92,6 +95,15 @@ def member(inference: Inference, node: Node) -> Typed:
     owner = sym((vector if way == "entry" else matrix) or "")
     picked = make("entry", make("transpose", owner) if way == "column" else owner, *node.args)
     return inference(make("transpose", picked) if way == "row as written" else picked)
+
+
+def _is_total_concentration(inference: Inference, node: Node) -> bool:
+    """Whether it is the undeclared α_0 of a Γ(α_0) that stands with the α_k, as in a Dirichlet density."""
+    evidence = inference.evidence
+    if node not in evidence.under_gamma or node.args != (ZERO,) or inference.scope.is_declared(label_of(node)):
+        return False
+    indices = {each.args[0] for each in evidence.members.get(node.name, ())} - evidence.from_zero
+    return node.name in evidence.by_class or any(index.name in (*ALWAYS_INDICES, "k") for index in indices)
 
 
 def _is_own_name(inference: Inference, node: Node, vector: str | None, matrix: str | None) -> bool:
