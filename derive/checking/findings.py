@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from derive.checking.advice import advised
+from derive.checking.advice import OpenStep, advised
 from derive.checking.doubts import notation
 from derive.checking.doubts.case import Doubt
 from derive.checking.roles.context import Link
@@ -18,7 +18,8 @@ from derive.reading.blocks import Span
 from derive.reading.describing import described
 from derive.reading.scope import Scope
 from derive.reading.shapes.dimensions import ShapeError
-from derive.reading.tree import INEQUALITIES, MOMENTS
+from derive.reading.tree import INEQUALITIES, free_in
+from derive.reading.usage import INDEX_LETTERS
 
 MAX_USES = 3  # shown for an undecided step: the latest
 _FAILED: dict[str, tuple[Code, str]] = {
@@ -117,8 +118,8 @@ def after_slip(step: Step, link: Link) -> Step:
 def doubted(step: Step, trial: Trial, doubts: Sequence[Doubt], link: Link) -> Step:
     attempt, scope = trial.failure, link.scope
     assert attempt
-    uses = _uses(step, attempt, scope)
     if not doubts:
+        uses = _uses(step, attempt, scope)
         hint = "if it is an assumption or an equation to solve, say so before it"
         message = "this is no identity, and nothing before it implies it"
         return replace(step, code="unclear-role", message=message, hint=hint, uses=uses)
@@ -128,7 +129,7 @@ def doubted(step: Step, trial: Trial, doubts: Sequence[Doubt], link: Link) -> St
     )
     if is_partial and doubt.code == "needs-definition" and _leaves_definitions(attempt, scope):
         doubt = notation.unevaluated(trial)  # the names have their definitions, with which it could not be tested
-    return _with_doubt(replace(step, uses=uses[-MAX_USES:]), advised(doubt, trial.question, link))
+    return _with_doubt(step, OpenStep(doubt, trial.question, attempt, link))
 
 
 def _vagueness(doubt: Doubt) -> int:
@@ -141,19 +142,19 @@ def _vagueness(doubt: Doubt) -> int:
 def unevaluated(step: Step, trial: Trial | None, reason: str, link: Link) -> Step:
     if trial is None:
         return replace(step, code="unreadable", message=f"not understood: {reason}")
-    fullest = max(trial.attempts, key=lambda attempt: len(attempt.definitions), default=None)
-    is_about_names = fullest and (
-        fullest.misfits or trial.caveat or fullest.problem and fullest.problem.conclusion.has(*MOMENTS)
-    )
-    uses = _uses(step, fullest, link.scope if is_about_names else Scope()) if fullest else ()
-    step = replace(step, uses=uses[-MAX_USES:])
-    return _with_doubt(step, advised(notation.unevaluated(trial), trial.question, link))
+    fullest = max(trial.attempts, key=lambda attempt: (attempt.misfits, len(attempt.definitions)), default=None)
+    return _with_doubt(step, OpenStep(notation.unevaluated(trial), trial.question, fullest, link))
 
 
-def _with_doubt(step: Step, doubt: Doubt) -> Step:
-    sources = (Use(doubt.source, quoted(doubt.source)),) if doubt.source else ()
-    uses = tuple(dict.fromkeys([*sources, *step.uses]))
-    return replace(step, code=doubt.code, message=doubt.message, hint=doubt.remedy, uses=uses)
+def _with_doubt(step: Step, open_step: OpenStep) -> Step:
+    """The step with its finding, and with the earlier statements about the names that the finding has."""
+    doubt, attempt, scope = advised(open_step), open_step.attempt, open_step.scope
+    uses = [Use(doubt.source, quoted(doubt.source))] if doubt.source else []
+    if attempt and not doubt.source:
+        is_about_kinds = doubt.code in ("unknown-shape", "no-value", "unread-statement", "needs-assumption")
+        names = free_in(open_step.changed) - INDEX_LETTERS if is_about_kinds else frozenset()
+        uses = list(_uses(step, attempt, scope, names)[-MAX_USES:])
+    return replace(step, code=doubt.code, message=doubt.message, hint=doubt.remedy, uses=tuple(uses))
 
 
 def _leaves_definitions(attempt: Attempt, scope: Scope) -> bool:
@@ -169,11 +170,13 @@ def _example(attempt: Attempt) -> Counterexample | None:
     return replace(found, values={shown.get(name, name): value for name, value in found.values.items()})
 
 
-def _uses(step: Step, attempt: Attempt, scope: Scope) -> tuple[Use, ...]:
+def _uses(step: Step, attempt: Attempt, scope: Scope, names: frozenset[str] | None = None) -> tuple[Use, ...]:
+    """The equations that an attempt relied on, and the declarations of its names, or of just these `names`."""
+
     def found() -> Iterator[Use]:
         quantities = attempt.problem.quantities if attempt.problem else {}
         sizes = {name for name, quantity in quantities.items() if quantity.is_size}
-        for name in sorted({*(quantities or attempt.question.conclusion.free)} - sizes):
+        for name in sorted({*(quantities or attempt.question.conclusion.free if names is None else names)} - sizes):
             for fact in scope.record.get(name, ()):
                 if fact.span and (text := described(name, fact.what)):
                     yield Use(fact.span, text)

@@ -160,10 +160,15 @@ def unreadable(case: Case) -> Iterator[Doubt]:
 def _not_understood(part: Node) -> Doubt:
     assert part.span
     shown, reason = quoted(part.span), part.args[0].name
-    message = f"{shown} is not understood" if "not understood" in reason else f"{shown} is not understood: {reason}"
+    message = f"in {shown}: {reason}"
     if _DOTS.search(part.span.text):
         return Doubt("unreadable", message, r"write the dots as a \sum or \prod, or with an index", is_placed=True)
-    return Doubt("unreadable", message, "write it in plainer notation, or give it a letter", is_placed=True)
+    return Doubt(
+        "unreadable",
+        message,
+        "check this step by hand, or write that part with sums, products and functions",
+        is_placed=True,
+    )
 
 
 def unevaluated(trial: Trial) -> Doubt:
@@ -178,11 +183,13 @@ def unevaluated(trial: Trial) -> Doubt:
         return misfit(error, whole, trial.scope)
     if error:
         return Doubt("unreadable", str(error), error.remedy or "write that part in plainer notation")
-    if whole is None or whole.result.is_too_costly:
-        names = dict.fromkeys(text_of(each.name, "") for each in whole.definitions) if whole else {}
+    if whole is None or not whole.result.reason:
+        return Doubt("no-value", "this part could not be worked out", "")
+    if whole.result.is_too_costly:
+        names = dict.fromkeys(text_of(each.name, "") for each in whole.definitions)
         shown = [name for name in names if name][:3]
         message = f"with {listed(shown)} written out, {trial.reason}" if shown else trial.reason
-        return Doubt("too-costly", message, "check with --prove, which tries harder, or split the step in two")
+        return Doubt("too-costly", message, "check again with --prove, which allows much more work")
     return Doubt("no-value", trial.reason, whole.result.remedy)
 
 
@@ -190,12 +197,12 @@ def misfit(error: ShapeError, attempt: Attempt, scope: Scope, weight: Evidence =
     """It asks only for shapes that the text has not given."""
     written = attempt.question.conclusion.free - INDEX_LETTERS - scope.usage.counts
     loose = [name for name in sorted(written) if not scope.about(name).shape and not scope.about(name).member_shape]
-    names = [readable(name) for name in [name for name in loose if name in error.names] or loose]
+    names = [readable(name) for name in loose if name in error.names]
     place = text_of(Node("opaque", span=error.span), "")
     remedy = (
         f'declare the shape of {listed(names[:4])}, as in "x is a number" or "x is in R^n"'
         if names
-        else "check the transposes, or declare the shapes again if they have changed"
+        else "check the transposes and the order of the factors; if they are right, declare each shape again"
     )
     return Doubt("unknown-shape", f"the shapes may not fit{f' in {place}' * bool(place)}: {error}", remedy, weight)
 

@@ -70,7 +70,7 @@ def conditional_law(link: Link) -> Iterator[Reading]:
             "not-checked",
             "a conditional law is not checked",
             (Unread(first.args[0].free - COUNTERS),),
-            "work out its density in a chain of ∝ instead",
+            f"work out its density in a chain of ∝, or {_BY_HAND}",
         )
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from derive.checking.trials.difference import Pair, difference
 from derive.checking.trials.edits import MAX_QUOTED, quoted, shortened
 from derive.reading.blocks import Span
-from derive.reading.names import light
+from derive.reading.definitions import DENSITY_LETTERS
+from derive.reading.names import light, stem
 from derive.reading.tree import OPTIMA, ZERO, Node
 
 MAX_EQUATIONS = 2
@@ -14,10 +15,15 @@ LONGEST = 120  # characters, in one side of an equation
 
 def changed_parts(left: Node, right: Node) -> Pair:
     """The smallest parts that differ, short of those that no one would equate: a value with its own mean, say."""
-    narrowest = difference(left, right, lambda node: node.op not in OPTIMA)  # their objectives need not be equal
+    narrowest = difference(left, right, _is_one_to_one)
     if not _is_lopsided(*narrowest):
         return narrowest
     return difference(left, right, lambda node: node.op == "add")
+
+
+def _is_one_to_one(node: Node) -> bool:
+    """Whether a step inside it most likely equates the parts. Objectives and events need not be equal."""
+    return node.op not in OPTIMA and not (node.op == "call" and stem(node.name) in DENSITY_LETTERS)
 
 
 def _is_lopsided(left: Node, right: Node) -> bool:
