@@ -147,3 +147,36 @@ def test_no_hint_equates_the_objectives_of_two_optima():
         r"\[ z = \arg\max_{A \subset B} \prod_i f_i(A) = \arg\max_{A \subset B} \sum_i \ln f_i(A) \]"
     )
     assert r"holds if \prod" not in found.hint
+
+
+def test_an_old_definition_is_named_with_its_line():
+    text = (
+        "\\section{One}\nLet $g(x) = x^2 + 1$.\n\\section{Two}\n"
+        "\\begin{align*} Q &= c + g(t) \\\\ &= c + \\frac{e^t}{1 + t^2} \\end{align*}"
+    )
+    (found,) = undecided_in(text)
+    assert "g(t)" in found.message
+    assert "define it again" in found.hint
+    assert [use.span.text for use in found.uses] == ["g(x) = x^2 + 1"]
+
+
+def test_stating_the_law_that_a_hint_asks_for_settles_the_step():
+    chain = r"\begin{align*} Q &= E[(Z + 1)^2] + c \\ &= 2 + c \end{align*}"
+    (found,) = undecided_in(chain)
+    assert found.code == "unknown-law"
+    law = found.hint.split('"')[1]
+    assert (
+        derive.check(f"Let ${law.replace('~', chr(92) + 'sim')}$. {chain}", format="tex").steps[-1].verdict == "tested"
+    )
+
+
+def test_a_bare_statement_is_taken_once_the_hint_is_followed():
+    statement = r"\[ E[u_i \mid z_i] + k(z_i) = 0 \]"
+    (found,) = undecided_in(f"Moreover {statement}")
+    assert '"assume"' in found.hint
+    assert derive.check(f"Assume {statement}", format="tex").steps[-1].verdict == "given"
+
+
+def test_a_derivative_of_a_name_with_no_formula_asks_for_that_formula():
+    (found,) = undecided_in(r"\begin{align*} Q &= \frac{\partial F}{\partial y} + c \\ &= 8 x^2 y + c \end{align*}")
+    assert "F as a formula in y" in found.hint
