@@ -11,7 +11,8 @@ from derive.checking.trials.questions import Term
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import is_name, is_square
 from derive.reading.names import estimated, light
-from derive.reading.prose.forms import BOUND_SIGNS, law_in
+from derive.reading.prose.forms import BOUND_SIGNS
+from derive.reading.prose.laws import law_in
 from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
 from derive.reading.syntax.sentences import Side

@@ -15,6 +15,7 @@ from derive.checking.doubts.case import Case, Doubt
 from derive.checking.doubts.notation import unevaluated
 from derive.checking.liberties import liberties
 from derive.checking.roles.context import EQUALS, Link
+from derive.checking.roles.costs import FAR_DEARER
 from derive.checking.roles.reading import Claim, Lesson, Reading, Stipulation, Unchecked
 from derive.checking.trials.edits import Evidence, Mend, text_of
 from derive.checking.trials.mends import MAX_WORK, find_mend
@@ -174,7 +175,7 @@ def _evidence_against(rival: Reading | None, claim: Claim) -> Evidence:
     lead = 2 if rival is None else rival.cost - claim.cost
     if lead >= 1:
         return Evidence.NONE if lead >= 2 else Evidence.PLAUSIBLE
-    return Evidence.TYPICAL if lead >= -2 else Evidence.OUT_OF_REACH
+    return Evidence.TYPICAL if -lead < FAR_DEARER else Evidence.OUT_OF_REACH
 
 
 def _work_for(link: Link, claims: Sequence[Claim], rival: Reading | None) -> int:
@@ -203,10 +204,10 @@ def _test(link: Link, claims: Sequence[Claim], work: int, is_brief: bool) -> tup
     tried, unreadable, budget = list[Tried](), "", Budget(work)
     for claim in claims:
         is_emptied = any(each.trial.caveat and each.trial.caveat.idle for each in tried)
-        if is_emptied and _takes_a_fact(claim.ask(frozenset())):
-            continue  # it would only put in what hid a term
         effort = Effort.GLANCE if tried else Effort.USUAL if link.first else Effort.FULL
         try:
+            if is_emptied and _takes_a_fact(claim.ask(frozenset())):
+                continue  # it would only put in what hid a term
             tried.append(Tried(claim, _trial(link, claim.ask, budget, effort if is_brief else Effort.FULL)))
         except ReadError as error:
             unreadable = unreadable or str(error)

@@ -15,8 +15,9 @@ from typing import NamedTuple
 from derive.reading.blocks import Block, Break, Maths, Prose, ReadError
 from derive.reading.documents import read_prose
 from derive.reading.facts import ANY, Facts
-from derive.reading.prose.forms import BOUND_SIGNS, Subject, subjects
+from derive.reading.prose.forms import BOUND_SIGNS
 from derive.reading.prose.statements import Reader, Statement
+from derive.reading.prose.subjects import Subject, subjects
 from derive.reading.syntax.sentences import Side
 from derive.reading.tree import ONE, ZERO, Node
 

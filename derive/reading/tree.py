@@ -206,6 +206,13 @@ def free_in(trees: Iterable[Node]) -> frozenset[str]:
     return names
 
 
+def free_outside(node: Node, *ops: Op) -> frozenset[str]:
+    """The names that stand somewhere other than under one of these operations."""
+    if not node.has(*ops):
+        return node.free
+    return _NONE.union(*(() if node.op in ops else (free_outside(arg, *ops) for arg in node.args)))
+
+
 def make(op: Op, *args: Node, name: str = "") -> Node:
     return Node(op, args, name)
 

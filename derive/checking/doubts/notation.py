@@ -7,7 +7,7 @@ from derive.checking.doubts.case import Case, Doubt
 from derive.checking.trials.atoms import is_atom
 from derive.checking.trials.edits import Evidence, quoted, text_of
 from derive.checking.trials.posing import Attempt
-from derive.checking.trials.presumptions import POSITIVE, SYMMETRIC, listed
+from derive.checking.trials.presumptions import POSITIVE, SYMMETRIC, has_corners, listed
 from derive.checking.trials.trial import Trial
 from derive.reading.blocks import ReadError
 from derive.reading.meaning import DIFFERENTIAL, PARTIAL_EXPECTATION
@@ -70,9 +70,7 @@ def proviso(case: Case) -> Iterator[Doubt]:
         yield Doubt("ambiguous", f"this holds if {proviso.text}", remedy, Evidence.OUT_OF_REACH)
         return
     denied = any(case.scope.about(name).denied for name in proviso.names)
-    bends = any(
-        node.name in ("max", "min", "relu", "abs") for node in case.attempt.written[0].walk() if node.op == "fn"
-    )
+    bends = has_corners(case.attempt.written[0])
     is_left_open = all(case.scope.is_settled(name) for name in proviso.names)
     is_sign = proviso.presumption is POSITIVE
     is_left_open |= proviso.presumption is SYMMETRIC and _may_be_oblong(case, proviso.names)

@@ -6,7 +6,7 @@ from functools import partial
 
 from derive.checking.doubts.case import Doubt
 from derive.checking.roles.context import EQUALS, INEQUALITIES, Link
-from derive.checking.roles.costs import Costs
+from derive.checking.roles.costs import FAR_DEARER, Costs
 from derive.checking.roles.forms import OPERATORS
 from derive.checking.roles.library import Library, bounded
 from derive.checking.roles.matching import flat
@@ -25,7 +25,7 @@ def cited(link: Link, costs: Costs) -> Iterator[Reading]:
     """The step holds once a part that only one side has is replaced by what the text has equated it to."""
     if link.first and not link.statement.display or link.known is None and link.first and is_name(link.left.tree):
         return
-    if link.scope.is_unfollowed and costs.stipulation < costs.identity - 2:
+    if link.scope.is_unfollowed and costs.identity - costs.stipulation >= FAR_DEARER:
         return  # so unlikely a claim is tried in its plainest reading alone
     found = Library(link.scope.equations, partial(_is_usable, link)).explaining(*link.sides)
     if link.sign not in EQUALS:

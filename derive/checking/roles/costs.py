@@ -25,6 +25,7 @@ class Costs(NamedTuple):
 
 
 BASE = Costs(4, 5, 6)
+FAR_DEARER = 3  # a claim that costs this much more than a stipulation is never called wrong
 _ENDS = (r"\|", r"\rangle")
 _NOT_LINEAR: tuple[Op, ...] = ("pow", "fn", "div", "sum", "prod", "transpose", "inverse")
 

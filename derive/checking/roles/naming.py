@@ -16,7 +16,7 @@ from derive.reading.facts import ANY, Facts
 from derive.reading.meaning.conventions import usual_meaning
 from derive.reading.meaning.unfold import Unfolder
 from derive.reading.names import bold_and_light, light, stem
-from derive.reading.prose.forms import traits
+from derive.reading.prose.subjects import traits
 from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
 from derive.reading.tree import MOMENTS, ZERO, Node, function, make, minus, relation, substitute, sym

@@ -11,7 +11,8 @@ from derive.checking.trials.questions import Term, ask_relation, names_of
 from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.facts import ANY, Facts, merged
 from derive.reading.names import readable, stem
-from derive.reading.prose.forms import law_in, traits, value_of
+from derive.reading.prose.laws import law_in
+from derive.reading.prose.subjects import traits, value_of
 from derive.reading.scope import Scope
 from derive.reading.tree import ONE, TWO, Node, make, product, substitute, sym
 

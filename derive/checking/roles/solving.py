@@ -75,7 +75,9 @@ def _premises(link: Link, conclusion: Node, costs: Costs) -> Iterator[tuple[tupl
     likeliest = len(working.imposed) if working.implicit else 1
     if is_related and (put_in := working.giving(unknowns_in(conclusion))):
         yield (working.last, put_in), costs.follows
-    for count, premises in enumerate(islice(working.premises(), MAX_PREMISES if is_related else 1)):
+    for count, premises in enumerate(
+        islice(working.premises(unknowns_in(conclusion)), MAX_PREMISES if is_related else 1)
+    ):
         is_system = len(working.imposed) > 1 and set(premises) == set(working.imposed)
         yield premises, costs.follows + (count >= likeliest and not is_system) - 3 * gives_a_value
 
@@ -108,7 +110,7 @@ def _at_a_solution(link: Link, costs: Costs) -> Iterator[Reading]:
     if head == ZERO and all(side.free for side in link.sides) and not has_estimate(*link.sides):
         return  # after "0 =" both sides vanish at a solution, with any factor
     conclusion = condition_term([link.left, link.right], [link.sign], (), link.scope, link.right.span)
-    for premises in islice(working.premises(), MAX_PREMISES):
+    for premises in islice(working.premises(unknowns_in(*link.sides)), MAX_PREMISES):
         if chain.is_solving or premises[1:] or premises[0] is working.last:
             ask = ask_follows([premise.condition for premise in premises], conclusion, link.scope)
             yield Claim(costs.identity + 2, ask, premises[0].span, conclusion.span)

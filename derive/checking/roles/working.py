@@ -54,12 +54,17 @@ class Working:
             for name in _names(equation)
         }
 
-    def premises(self) -> Iterator[tuple[Equation, ...]]:
-        """The line before alone, then each earlier line, then the whole system."""
-        earlier = [*self.derived[::-1][:MAX_EARLIER], *self.imposed[::-1][:MAX_EARLIER]]
+    def premises(self, names: set[str]) -> Iterator[tuple[Equation, ...]]:
+        """The line before alone, then each earlier line, then the whole system.
+
+        Of a large system, only the equations that are most like a conclusion with these `names` come alone.
+        """
+        imposed = self.imposed[::-1]
+        nearest = sorted(imposed, key=lambda equation: len(_names(equation) ^ names))[:MAX_EARLIER]
+        earlier = [*self.derived[::-1][:MAX_EARLIER], *(equation for equation in imposed if equation in nearest)]
         yield from ((equation,) for equation in earlier)
         if len(self.imposed) > 1:
-            yield tuple(self.imposed[::-1][:MAX_EARLIER])
+            yield tuple(imposed)
             yield from ((self.last, other) for other in earlier[1:] if self.derived)
         yield from ((self.last, other) for other in self.earlier[:MAX_EARLIER] if _names(other) & _names(self.last))
 

@@ -1,10 +1,8 @@
 """Under a derivative, a name that the text does not define may still move with the variable."""
 
-from collections.abc import Iterator
-
 from derive.reading.definitions import key
 from derive.reading.scope import Scope
-from derive.reading.tree import TWO, Node, free_in, function, make, num, replace
+from derive.reading.tree import TWO, Node, free_in, free_outside, function, make, num, replace
 from derive.reading.usage import ALWAYS_INDICES, INDEX_LETTERS
 
 
@@ -20,7 +18,7 @@ def with_hidden_dependence(conclusion: Node, scope: Scope) -> Node:
     Otherwise that derivative is zero, and any factor beside it would pass.
     """
     hollow = [node for node in _derivatives(conclusion.args[-1]) if is_hollow(node)]
-    fixed = INDEX_LETTERS | scope.usage.counts | set(_outside_derivatives(conclusion))
+    fixed = INDEX_LETTERS | scope.usage.counts | free_outside(conclusion, "diff")
     fixed |= free_in(node.args[1] for node in _derivatives(conclusion))
     moved: dict[str, Node] = {}
     for node in hollow:
@@ -43,11 +41,3 @@ def unmoved(conclusion: Node, scope: Scope) -> set[str]:
 
 def _derivatives(tree: Node) -> list[Node]:
     return [node for node in tree.walk() if node.op == "diff"] if tree.has("diff") else []
-
-
-def _outside_derivatives(node: Node) -> Iterator[str]:
-    if not node.has("diff"):
-        yield from node.free
-    elif node.op != "diff":
-        for arg in node.args:
-            yield from _outside_derivatives(arg)

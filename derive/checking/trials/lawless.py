@@ -5,7 +5,7 @@ from dataclasses import replace
 from derive.checking.trials.questions import Question
 from derive.reading.facts import Facts, Trait
 from derive.reading.scope import Scope
-from derive.reading.tree import MOMENTS, NAMED, Node
+from derive.reading.tree import MOMENTS, NAMED, Node, free_outside
 
 LAWLESS = "its random variables may have any law"
 _OF_A_LAW: frozenset[Trait] = frozenset({"normal", "continuous", "unknown law", "special"})
@@ -19,7 +19,7 @@ def without_laws(question: Question, scope: Scope) -> Question | None:
     conclusion = question.conclusion
     if question.premises or not conclusion.has(*MOMENTS) or conclusion.has("diff", "integral", "limit"):
         return None
-    averaged = conclusion.free - _outside_moments(conclusion)
+    averaged = conclusion.free - free_outside(conclusion, *MOMENTS)
     defined = {node.name for node in conclusion.walk() if node.op in NAMED and scope.definitions.find(node)}
     facts = {
         name: _lawless(scope.about(name))
@@ -49,9 +49,3 @@ def _has_law(facts: Facts) -> bool:
 def _lawless(facts: Facts) -> Facts:
     traits: frozenset[Trait] = facts.traits - _OF_A_LAW | {"random"}
     return replace(facts, traits=traits, law=None, density=None, mean=None, variance=None, covariance=None, indices=())
-
-
-def _outside_moments(node: Node) -> frozenset[str]:
-    if not node.has(*MOMENTS):
-        return node.free
-    return frozenset[str]().union(*(() if node.op in MOMENTS else map(_outside_moments, node.args)))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from derive.checking.searching.relations import Problem
 from derive.checking.searching.search import cancelled_names
 from derive.checking.trials.atoms import is_atom
+from derive.checking.worlds.conditions import CUT
 from derive.checking.worlds.sampling import admits
 from derive.checking.worlds.world import World
 from derive.reading.facts import SCALAR, Facts, Quantity, merged
@@ -24,7 +25,6 @@ _SYMMETRIC_LETTERS = {  # by what the text is about
     "weighted": ("W", "V", "Omega"),
 }
 _DISCRETE = frozenset({"discrete", "integer", "event", "continuous"})
-_BENDS = frozenset({"abs", "max", "min", "sign", "relu"})
 
 
 @dataclass(frozen=True)
@@ -69,13 +69,13 @@ def _has_no_domain(quantity: Quantity) -> bool:
     return scalar and not (quantity.is_size or quantity.index_range or facts.bounds or facts.choices or free)
 
 
-def _bends(tree: Node) -> bool:
-    return any(node.op == "fn" and node.name in _BENDS for node in tree.walk())
+def has_corners(tree: Node) -> bool:
+    return any(node.op == "fn" and node.name in CUT for node in tree.walk())
 
 
 def _is_ordered(problem: Problem) -> bool:
     conclusion = problem.conclusion
-    return conclusion.name != "=" or conclusion.has(*OPTIMA) or _bends(conclusion)
+    return conclusion.name != "=" or conclusion.has(*OPTIMA) or has_corners(conclusion)
 
 
 def _signed(problem: Problem) -> list[str]:

@@ -10,7 +10,8 @@ from derive.reading.blocks import ReadError, Span
 from derive.reading.definitions import Definition
 from derive.reading.facts import Facts
 from derive.reading.meaning import resolve
-from derive.reading.prose.forms import BOUND_SIGNS, law_in
+from derive.reading.prose.forms import BOUND_SIGNS
+from derive.reading.prose.laws import law_in
 from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
 from derive.reading.syntax.sentences import Side

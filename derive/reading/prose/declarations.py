@@ -13,20 +13,13 @@ from derive.reading.facts import SCALAR, Facts, FunctionTrait, Trait, merged
 from derive.reading.keywords import PatternTable
 from derive.reading.names import stem
 from derive.reading.patterns import Lazy
-from derive.reading.prose.forms import (
-    BOUND_SIGNS,
-    COUNT,
-    Declaration,
-    Subject,
-    domain,
-    implied,
-    law_in,
-    subjects,
-    traits,
-)
+from derive.reading.prose.domains import COUNT, domain
+from derive.reading.prose.forms import BOUND_SIGNS
 from derive.reading.prose.grammar import PARTS, NameList, described, group_spans, is_denied, is_hedged
+from derive.reading.prose.laws import implied, law_in
 from derive.reading.prose.shorthand import shorthands
 from derive.reading.prose.statistics import moments_in_words, named_moments, statistics
+from derive.reading.prose.subjects import Declaration, Subject, subjects, traits
 from derive.reading.prose.vocabulary import PHRASES, Found, Phrase, SlotKind, as_law
 from derive.reading.scope import NO_FACTS, Scope
 from derive.reading.shapes.kinds import MATRIX_TRAITS

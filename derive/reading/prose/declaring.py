@@ -9,7 +9,10 @@ from derive.reading.facts import ANY, Fact, Facts, Trait, merged
 from derive.reading.names import stem, under
 from derive.reading.prose.cues import Cue
 from derive.reading.prose.declarations import combine, consequences
-from derive.reading.prose.forms import BOUND_SIGNS, Declaration, declarations, domain, law_in, subjects, traits
+from derive.reading.prose.domains import domain
+from derive.reading.prose.forms import BOUND_SIGNS, declarations
+from derive.reading.prose.laws import law_in
+from derive.reading.prose.subjects import Declaration, subjects, traits
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Sentence, WrittenLine
 from derive.reading.tree import ONE, OPTIMA, Node, arguments, literal, make

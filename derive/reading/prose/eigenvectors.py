@@ -7,7 +7,7 @@ from contextlib import suppress
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Condition, is_name
 from derive.reading.prose.cues import DENIAL, is_goal
-from derive.reading.prose.forms import value_of
+from derive.reading.prose.subjects import value_of
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Sentence
 from derive.reading.tree import make, relation

@@ -8,7 +8,7 @@ from derive.reading.blocks import ReadError
 from derive.reading.definitions import is_square
 from derive.reading.facts import Fact, Facts, merged
 from derive.reading.names import light, stem
-from derive.reading.prose.forms import traits, value_of
+from derive.reading.prose.subjects import traits, value_of
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import WrittenLine
 from derive.reading.tree import ZERO, Node, make

@@ -8,7 +8,7 @@ from derive.reading.facts import Facts
 from derive.reading.names import stem
 from derive.reading.patterns import Lazy
 from derive.reading.prose.cues import DENIAL
-from derive.reading.prose.forms import Subject
+from derive.reading.prose.subjects import Subject
 from derive.reading.prose.vocabulary import Phrase
 from derive.reading.shapes.kinds import MATRIX_TRAITS
 from derive.reading.syntax.sentences import SLOT, Sentence

@@ -9,8 +9,9 @@ from derive.reading.meaning.conventions import correlation
 from derive.reading.names import stem
 from derive.reading.patterns import Lazy
 from derive.reading.prose.cues import DENIAL
-from derive.reading.prose.forms import law_in, subjects, value_of
+from derive.reading.prose.laws import law_in
 from derive.reading.prose.statistics import END, alone
+from derive.reading.prose.subjects import subjects, value_of
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Sentence
 from derive.reading.tree import Node, make

@@ -25,8 +25,9 @@ from derive.reading.prose.declarations import combine, places_of_names, read_pro
 from derive.reading.prose.declaring import Declarer, declared_by, domains_under_operators, heads_in
 from derive.reading.prose.eigenvectors import eigenvector_equations
 from derive.reading.prose.errors import conditional_moments
-from derive.reading.prose.forms import BOUND_SIGNS, Subject, subjects, value_of
+from derive.reading.prose.forms import BOUND_SIGNS
 from derive.reading.prose.outline import Boundary, Outline
+from derive.reading.prose.subjects import Subject, subjects, value_of
 from derive.reading.prose.survey import is_foreign, survey
 from derive.reading.prose.tasks import Task, since_last_relation, task_in
 from derive.reading.scope import Scope

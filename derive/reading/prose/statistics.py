@@ -12,7 +12,8 @@ from derive.reading.meaning.conventions import mean_of, sample_covariance
 from derive.reading.names import light
 from derive.reading.patterns import Lazy
 from derive.reading.prose.cues import DENIAL
-from derive.reading.prose.forms import Declaration, Subject, subjects, traits, value_of
+from derive.reading.prose.laws import as_variance
+from derive.reading.prose.subjects import Declaration, Subject, subjects, traits, value_of
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Sentence, WrittenFormula
 from derive.reading.tree import ONE, TWO, Node, Op, make, sym
@@ -132,9 +133,9 @@ def _may_be_random(subject: Subject, scope: Scope) -> bool:
 
 def moment_in_words(words: str, value: Node) -> Facts:
     """The facts of a variable whose mean, variance or standard deviation, as `words` say, has this value."""
-    if "deviation" in words or "std" in words:
-        return replace(traits("random"), variance=make("pow", value, TWO))
-    return replace(traits("random"), variance=value) if "variance" in words else replace(traits("random"), mean=value)
+    if "mean" in words or "expect" in words:
+        return replace(traits("random"), mean=value)
+    return replace(traits("random"), variance=as_variance(words, value))
 
 
 def named_moments(sentence: Sentence, declared: Sequence[Declaration]) -> Iterator[Definition]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from derive.reading.blocks import Block, Prose
 from derive.reading.patterns import Lazy
-from derive.reading.prose.forms import subjects
+from derive.reading.prose.subjects import subjects
 from derive.reading.syntax.sentences import Section, WrittenLine
 from derive.reading.tree import Node, make
 from derive.reading.usage import Topic, Usage, key_of

@@ -8,19 +8,9 @@ from typing import Literal, NamedTuple
 from derive.reading.facts import ANY, SCALAR, Facts, merged
 from derive.reading.families import SPELLINGS, family_named
 from derive.reading.names import stem
-from derive.reading.prose.forms import (
-    COUNT,
-    POSITIVE,
-    PROBABILITY,
-    domain,
-    law_facts,
-    law_in,
-    restated,
-    shape_in,
-    subjects,
-    traits,
-    value_of,
-)
+from derive.reading.prose.domains import COUNT, POSITIVE, PROBABILITY, domain, shape_in
+from derive.reading.prose.laws import as_variance, law_facts, law_in, restated
+from derive.reading.prose.subjects import subjects, traits, value_of
 from derive.reading.scope import Scope
 from derive.reading.tree import ONE, TWO, ZERO, Node, arguments, make, num
 
@@ -69,8 +59,7 @@ def _law(found: Found) -> Facts | None:
 def _moment(which: Literal["mean", "variance"]) -> Callable[[Found], Facts | None]:
     def meaning(found: Found) -> Facts | None:
         values = [found.value(at) for at in range(len(found.formulas) or 1)]
-        is_root = "deviation" in found.words or "std" in found.words
-        values = [make("pow", value, TWO) for value in values] if is_root else values
+        values = [as_variance(found.words, value) for value in values]
         value = make("each", *values) if values[1:] else values[0]  # "means a and b": one for each subject
         return merged(traits("random"), Facts(mean=value) if which == "mean" else Facts(variance=value))
 
