@@ -20,6 +20,7 @@ VectorTrait = Literal[
     Literal["ones", "one-hot", "orthonormal members"],
     Literal["simplex"],  # positive entries that sum to 1
     Literal["unit"],  # of norm 1
+    Literal["centred"],  # its members sum to 0
     Literal["any array"],  # a vector or matrix of unknown shape
 ]
 RandomTrait = Literal[

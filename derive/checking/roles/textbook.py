@@ -40,6 +40,8 @@ _FORMULAS = {
     "S_{xx}": (r"S_{xx} = \sum_i (x_i - \bar x)^2",),
     "S_{yy}": (r"S_{yy} = \sum_i (y_i - \bar y)^2",),
     "S_{xy}": (r"S_{xy} = \sum_i (x_i - \bar x) (y_i - \bar y)",),
+    "S": (r"S = \frac1N \sum_{n=1}^N (x_n - \bar x) (x_n - \bar x)^T",),
+    "N": (r"N_k = \sum_n z_{nk}", r"N_k = \sum_i \mathbb{1}(y_i = k)"),
     "q": (r"q = 1 - p", r"q_i = 1 - p_i"),
     r"\Lambda": (r"\Lambda = \Sigma^{-1}",),
     r"\tau": (r"\tau = 1 / \sigma^2",),

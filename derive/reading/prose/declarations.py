@@ -17,6 +17,7 @@ from derive.reading.prose.domains import COUNT, domain
 from derive.reading.prose.forms import BOUND_SIGNS
 from derive.reading.prose.grammar import PARTS, NameList, described, group_spans, is_denied, is_hedged
 from derive.reading.prose.laws import implied, law_in
+from derive.reading.prose.referents import MAY_REFER, referents
 from derive.reading.prose.shorthand import shorthands
 from derive.reading.prose.statistics import moments_in_words, named_moments, statistics
 from derive.reading.prose.subjects import Declaration, Subject, subjects, traits
@@ -46,6 +47,11 @@ _PRONOUN = Lazy(
 _GLOSS = Lazy(
     r"(?i)\W*?(?P<names>§0(?: ?, §\d+)*) (?:(?P<mark>[-–—:=]+) ?"
     r"|(?!.*\b(?:is|are|be|has|have|denotes?|if|when|then|we)\b)(?!and )(?=[\w§]))"
+)
+_QUANTITATIVE = Lazy(
+    r"(?i)(?: (?:of|in|from|with) [^,.;:§]{0,50}?)? (?:\w+ly |all |also |each )?(?:(?:sums?|adds?|integrates?) (?:up )?to"
+    r"|(?:is|are|be|has|have|equals?|takes?)\b(?:(?!\b(?:then|so|we|and the|where|by|as)\b)[^,.;:]){0,60}?"
+    r"\b(?:zero|with probability|equal(?:ly)?|same|twice|half|fraction|proportion|percent|bounded|balanced|scaled)\b)"
 )
 _ARTICLE = Lazy(r"(?i)(?:the|an?|in)\b")
 _DESCRIBED = Lazy(r"(?i) ?(?:is|are|be|denotes?|for|represents?) (?:the|its|their) ")
@@ -125,7 +131,11 @@ def _mark_phrases(sentence: Sentence, scope: Scope) -> tuple[str, list[tuple[Phr
         with suppress(ReadError):
             trees = [tree for formula in slots if (tree := _sole_tree(formula))]
             words = BOUND_SIGNS[slots[0].lines[0].signs[0]] if phrase.takes == "bound" else SLOT.sub("", found[0])
-            facts = phrase.meaning(Found(trees, words, scope)) if callable(phrase.meaning) else phrase.meaning
+            facts = (
+                phrase.meaning(Found(trees, words, scope, SLOT.sub("§", found[0])))
+                if callable(phrase.meaning)
+                else phrase.meaning
+            )
         marks.append((phrase, facts or NO_FACTS))
         return f"«{len(marks) - 1}»"
 
@@ -190,7 +200,8 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> P
     """What the words of a sentence declare and define. `antecedent` is what a pronoun would refer to."""
     reading = ProseFacts([], [], [])
     pronoun = _PRONOUN.match(sentence.text) if antecedent else None
-    if not sentence.formulas and not pronoun:
+    may_refer = MAY_REFER.search(sentence.text) is not None
+    if not (sentence.formulas or pronoun or may_refer):
         return reading
     reading.declarations += [
         (subject, NO_FACTS) for formula in sentence.formulas for subject in _subjects_of(formula) if subject.length
@@ -208,6 +219,9 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> P
     if pronoun and not (groups and groups[0].start < len(pronoun[0]) + 12):
         groups.insert(0, NameList(0, len(pronoun[0].strip()), antecedent))
         reading.named = antecedent
+    if may_refer:
+        listed = [subject for group in groups for subject in group.named if subject.indices]
+        groups = sorted([*groups, *referents(text, scope, listed or antecedent)], key=lambda group: group.start)
     _attach_phrases(reading, text, marks, groups, scope)
     for _, end, named in groups:
         if _DESCRIBED.match(text, end):
@@ -216,6 +230,7 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> P
     reading.definitions += shorthands(sentence, scope)
     reading.definitions += _row_definitions(sentence, groups, text)
     reading.definitions += [*statistics(sentence, scope, antecedent), *named_moments(sentence, reading.declarations)]
+    reading.unclear |= _left_unread(text, groups) - {found.name.name for found in reading.definitions}
     return reading
 
 
@@ -241,6 +256,11 @@ def _attach_phrases(
             reading.declarations += _attached(facts, named, scope)
         elif facts.traits & _STRUCTURE or facts.choices or facts.mean == ZERO:
             reading.unclear |= {subject.name for group in groups for subject in group.named}
+
+
+def _left_unread(text: str, groups: list[NameList]) -> set[str]:
+    """The subjects of a clause that says something about their values in words that no phrase took."""
+    return {subject.name for _, end, named in groups if _QUANTITATIVE.match(text, end) for subject in named}
 
 
 def _denial(facts: Facts) -> Facts:

@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from derive.reading.blocks import Block, ReadError, Token
+from derive.reading.blocks import Block, ReadError, Span, Token
 from derive.reading.facts import Facts
 from derive.reading.patterns import Lazy
+from derive.reading.prose.conditions import centring_equations, eigenvector_equations
 from derive.reading.prose.cues import (
     Cue,
     Turn,
@@ -23,7 +24,6 @@ from derive.reading.prose.cues import (
 )
 from derive.reading.prose.declarations import combine, places_of_names, read_prose
 from derive.reading.prose.declaring import Declarer, declared_by, domains_under_operators, heads_in
-from derive.reading.prose.eigenvectors import eigenvector_equations
 from derive.reading.prose.errors import conditional_moments
 from derive.reading.prose.forms import BOUND_SIGNS
 from derive.reading.prose.outline import Boundary, Outline
@@ -108,6 +108,7 @@ class Reader:
         self._declarer = Declarer()
         self._assume = list(sentences(assume))
         self._antecedent: list[Subject] = []  # what "they" or "its" would refer to
+        self._place: Span | None = None  # of the latest formula, which stands for a sentence that has none
         self._turn = Turn.NONE  # since the last statement
         self._is_adjacent = False  # no words since the last statement
         self._task: Task | None = None  # announced, and not yet met by a formula
@@ -211,6 +212,7 @@ class Reader:
         reading = read_prose(sentence, scope, self._antecedent)
         declared = combine([*(found for each in by_line.values() for found in each), *reading.declarations])
         places = places_of_names(sentence) if sentence.formulas else {}
+        self._place = sentence.formulas[-1].maths.span if sentence.formulas else self._place
         if declared:
             is_hypothesis = self._outline.states_goals or is_goal(sentence.text)
             one_case = not (throughout or is_hypothesis) and _ONE_CASE.match(sentence.text) is not None
@@ -219,13 +221,14 @@ class Reader:
         for trait in withdrawn(sentence.text):
             holders = [name for name, facts in scope.facts.items() if trait in facts.traits]
             self._declarer.declare(dict.fromkeys(holders, Facts(denied=frozenset({trait}))), scope, places)
-        scope.unread |= {name: places[name] for name in reading.unclear - INDEX_LETTERS if name in places}
+        unclear = ((name, places.get(name, self._place)) for name in sorted(reading.unclear - INDEX_LETTERS))
+        scope.unread |= {name: place for name, place in unclear if place}
         self._antecedent = reading.named or self._antecedent
         for found in domains_under_operators(sentence, scope):
             self._declarer.declare(found, scope, places)
         for definition in reading.definitions:
             scope.definitions.add(definition)
-        for condition in eigenvector_equations(sentence, scope):
+        for condition in (*eigenvector_equations(sentence, scope), *centring_equations(declared, scope, places)):
             scope.definitions.suppose(condition)
         for slot in varying(sentence.text) if sentence.formulas else ():
             self._activate(sentence.formulas[slot])

@@ -9,14 +9,14 @@ from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition
 from derive.reading.facts import ANY, SCALAR, Facts
 from derive.reading.meaning.conventions import mean_of, sample_covariance
-from derive.reading.names import light
+from derive.reading.names import light, stem
 from derive.reading.patterns import Lazy
 from derive.reading.prose.cues import DENIAL
 from derive.reading.prose.laws import as_variance
 from derive.reading.prose.subjects import Declaration, Subject, subjects, traits, value_of
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Sentence, WrittenFormula
-from derive.reading.tree import ONE, TWO, Node, Op, make, sym
+from derive.reading.tree import ONE, TWO, Node, Op, make, minus, sym
 
 _INDEX = sym("i'")
 
@@ -30,7 +30,8 @@ _STATISTICS: dict[str, Callable[[Node], Node]] = {
         mean_of(x, _INDEX)
     ),
     r"sum|total": _total,
-    r"number of ones": _total,
+    r"(?:number|count) of (?:ones|1s|successes|heads)": _total,
+    r"(?:number|count) of (?:zeros|0s|failures|tails)": lambda x: _total(minus(ONE, x)),
     r"sum of (?:the )?squares": lambda x: _total(make("pow", x, TWO)),
     r"unbiased sample variance": lambda x: sample_covariance(x, x, _INDEX),
     r"biased sample variance": lambda x: sample_covariance(x, x, _INDEX, is_unbiased=False),
@@ -41,7 +42,8 @@ END = r"(?= ?(?:[,.;:(]|$|and\b|so\b|then\b))"
 _FORMS = [
     re.compile(pattern)
     for pattern in (
-        rf"§(?P<name>\d+) (?:is|be|denotes?|for|stands? for) (?:the|their) (?P<what>{_ANY_STATISTIC}){_DATA}{END}",
+        rf"§(?P<name>\d+) (?:(?:is|be|denotes?|for|stands? for) |(?=the number))(?:the|their) (?:total )?"
+        rf"(?P<what>{_ANY_STATISTIC})(?: observed)?{_DATA}{END}",
         rf"\b(?:with|the|their) (?P<what>{'|'.join(list(_STATISTICS)[:1])})(?: by| is)? §(?P<name>\d+){_DATA}{END}",
     )
 ]
@@ -58,6 +60,7 @@ _MOMENT_FORMS = [
     ),
     Lazy(rf"\bthe {_ONE_OR_TWO} {_OF} (?:is|are|be|by) {_SLOTS}{END}"),
 ]
+_TALLY = Lazy(r"(?<=[a-z] )(§\d+) (ones|successes|heads|zeros|failures|tails)\b(?! in a row)")
 _DIVISOR = Lazy(r"(?:divisor|denominator|dividing by|divided by) §(\d+)")
 
 
@@ -68,11 +71,12 @@ def statistics(sentence: Sentence, scope: Scope, antecedent: Sequence[Subject]) 
         written = alone(sentence.formulas[int(divisor[1])])
         kind = {"sym": "biased ", "add": "unbiased "}.get(written.op if written else "", "")
         text = re.sub(r"(?<!biased )(?=sample variance)", kind, text)
+    text = _TALLY.sub(r"\1 is the number of \2 ,", text)
     for found in (found for form in _FORMS for found in form.finditer(text)):
         formula = sentence.formulas[int(found["name"])]
         with suppress(ReadError):
             name = value_of(written, scope) if (written := alone(formula)) else None
-            family = name and _family(name, found["data"], sentence, antecedent)
+            family = name and _family(name, found["data"], sentence, antecedent, scope)
             if found["what"] == "mean" and found["data"] and _may_be_expected(family or "", scope):
                 continue
             if name and family and family not in name.free - {arg.name for arg in name.args}:
@@ -98,7 +102,7 @@ def alone(formula: WrittenFormula) -> Node | None:
     return formula.lines[0].sides[0].written if is_alone else None
 
 
-def _family(name: Node, slot: str | None, sentence: Sentence, antecedent: Sequence[Subject]) -> str:
+def _family(name: Node, slot: str | None, sentence: Sentence, antecedent: Sequence[Subject], scope: Scope) -> str:
     """The name of the values that a statistic is of: after "of", as its argument, or the only family just mentioned."""
     if name.op == "call":
         return light(name.args[0].name) if len(name.args) == 1 and name.args[0].op == "sym" else ""
@@ -106,6 +110,7 @@ def _family(name: Node, slot: str | None, sentence: Sentence, antecedent: Sequen
     named = [subject for formula in formulas for line in formula.lines for subject in subjects(line.sides[0].written)]
     families = {each.name for each in named if len(each.indices) == 1 and each.name != name.name and not each.squared}
     families = families or {each.name for each in antecedent if len(each.indices) == 1 and not slot}
+    families = families or {each for each in scope.usage.indexed if not slot and stem(each) in ("x", "X", "y", "Y")}
     return families.pop() if len(families) == 1 else ""
 
 

@@ -12,7 +12,7 @@ from derive.reading.prose.domains import COUNT, POSITIVE, PROBABILITY, domain, s
 from derive.reading.prose.laws import as_variance, law_facts, law_in, restated
 from derive.reading.prose.subjects import subjects, traits, value_of
 from derive.reading.scope import Scope
-from derive.reading.tree import ONE, TWO, ZERO, Node, arguments, make, num
+from derive.reading.tree import ONE, TWO, ZERO, Node, arguments, make, minus, num
 
 SlotKind = Literal["", "any", "plain", "bound", "shape", "set", "law", "size", "bracket", "number"]
 
@@ -23,6 +23,7 @@ class Found(NamedTuple):
     formulas: Sequence[Node]
     words: str
     scope: Scope
+    text: str = ""  # the words, with § for each formula
 
     def value(self, at: int = 0) -> Node:
         if self.formulas:
@@ -86,6 +87,18 @@ def _shared_or_between(found: Found) -> Facts:
     return replace(traits("random"), variance=found.value() if is_matrix else None)
 
 
+def _two_values(found: Found) -> Facts:
+    """The law of "a with probability p, and b otherwise". Unless it is Bernoulli's, only two moments are kept."""
+    formulas = map(found.value, range(len(found.formulas)))
+    parts = re.findall(r"§|\b(?:[01]|zero|one)\b", found.text)[:3]
+    a, p, b = (next(formulas) if part == "§" else ONE if part in ("1", "one") else ZERO for part in parts)
+    if {a, b} == {ZERO, ONE}:
+        return merged(law_facts("bernoulli", [p if a == ONE else minus(ONE, p)]) or Facts(), traits("random"))
+    gap = minus(a, b)
+    spread = make("mul", make("pow", gap, TWO), p, minus(ONE, p))
+    return replace(traits("random", "unknown law"), mean=make("add", b, make("mul", gap, p)), variance=spread)
+
+
 def _density(found: Found) -> Facts | None:
     call = found.value()
     support = domain(found.formulas[1], found.scope) if found.formulas[1:] else None
@@ -109,6 +122,8 @@ _LAWS = "|".join(spelling for spelling in SPELLINGS if len(spelling) > 3)
 # Before the name of a law, these make it another law.
 _OTHER_LAW = "inverse|inverted|inv|negative|log|logit|half|truncated|folded|skew|shifted|double|compound|zero-inflated"
 _DEFINITE = traits("symmetric", "definite")
+_CENTRED = traits("centred", "special")
+_VALUE = r"§|(?<![\d.])[01]\b(?!\.\d)|zero|one"
 _NUMBER = r"(?:§|zero|one|0|1)"
 _BEFORE_MOMENT = (
     "with and has have having of finite common known unknown same equal true constant » , with.a has.a and.a have.a"
@@ -215,6 +230,16 @@ PHRASES = (
         lambda f: Facts(bounds=tuple(zip("><", _ends(f), strict=True))),
         follows=True,
     ),
+    Phrase(
+        rf"({_VALUE}) with probability ({_VALUE}) ?,? (?:and|or) (?:is |equals )?({_VALUE}) "
+        rf"(?:otherwise|with probability (?:{_VALUE}))",
+        _two_values,
+        "plain",
+        True,
+    ),
+    Phrase(r"unbiased (?:estimat(?:or|e) )?(?:of|for) (§)", _moment("mean"), "plain", True),
+    Phrase(r"(?:sums?|adds?)(?: up)? to (?:zero|0)\b|(?:mean-)?cent(?:er|r)ed(?! (?:at|on|around))", _CENTRED),
+    Phrase(r"integrat(?:es|ing) to (?:one|1)\b", traits("density"), follows=True),
     Phrase(r"either (§) or (§)", lambda f: Facts(choices=(f.value(0), f.value(1))), "number", True),
     Phrase(r"(?:either )?(?:zero|0) or (?:one|1|§\d+)|binary", Facts(choices=(ZERO, ONE))),
     Phrase(
@@ -240,7 +265,7 @@ PHRASES = (
     Phrase(rf"{_IS_THE}(?:tanh|hyperbolic tangent){_FUNCTION}", traits("function", "tanh")),
     Phrase(rf"{_IS_THE}relu{_FUNCTION}", traits("function", "relu")),
     Phrase(rf"(?:{_OTHER_LAW})[- ]?(?:{_LAWS})(?:ly)?", traits("random", "unknown law"), follows=True),
-    Phrase(r"standard (?:normal|gaussian)", merged(law_facts("normal", [ZERO, ONE]) or Facts(), traits("random"))),
+    Phrase(r"standard (?:normal|gaussian)s?", merged(law_facts("normal", [ZERO, ONE]) or Facts(), traits("random"))),
     Phrase(
         rf"(?:{_LAWS})(?:ly)?(?: distribut\w+| random variables?)? ?(?:(?:on|over|in) (?:the interval )?)?(§)",
         _law,
@@ -294,7 +319,8 @@ PHRASES = (
     ),
     Phrase(
         r"i\.? ?i\.? ?d\.?|independent,? (?:and )?identically distributed|random sample"
-        r"|independent (?:copies|draws|samples)",
+        r"|independent (?:copies|draws|samples|observations)"
+        r"|(?<=a )sample(?= (?:of size § )?(?:drawn )?from)|independent(?:ly)? from the same distribution",
         traits("random", "independent", "identical"),
     ),
     Phrase(r"independent(?:ly)?(?! variables?\b)", traits("independent")),
@@ -331,7 +357,10 @@ PHRASES = (
         r"|probability (?:vectors?|distributions? (?:on|over))|simplex",
         traits("simplex"),
     ),
-    Phrase(r"unit[- ](?:vectors?|norm|length)|(?:norm|length) (?:one|1)", traits("unit")),
+    Phrase(
+        r"unit[- ](?:vectors?|norm|length)|(?:unit|normali[sz]ed)(?= eigenvector)|(?:norm|length) (?:one|1)",
+        traits("unit"),
+    ),
     Phrase(r"row vectors?", Facts((ONE, ANY))),
     Phrase(r"(?:column )?vectors?", _vector()),
     Phrase(r"matri(?:x|ces)", Facts((ANY, ANY))),

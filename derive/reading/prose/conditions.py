@@ -1,16 +1,17 @@
-"""The equation that a sentence states by calling something an eigenvector."""
+"""The equations that a sentence states by calling something an eigenvector, or centred."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from derive.reading.blocks import ReadError
+from derive.reading.blocks import ReadError, Span
 from derive.reading.definitions import Condition, is_name
+from derive.reading.facts import ANY, Facts
 from derive.reading.prose.cues import DENIAL, is_goal
 from derive.reading.prose.subjects import value_of
 from derive.reading.scope import Scope
 from derive.reading.syntax.sentences import Sentence
-from derive.reading.tree import make, relation
+from derive.reading.tree import ONE, ZERO, Node, make, relation, sym
 
 _FORMS = [
     re.compile(pattern)
@@ -36,3 +37,13 @@ def eigenvector_equations(sentence: Sentence, scope: Scope) -> Iterator[Conditio
                 matrix, vector, value = parts
                 equation = relation(make("mul", matrix, vector), "=", make("mul", value, vector))
                 yield Condition(equation, formulas[1].maths.span)
+
+
+def centring_equations(declared: Mapping[str, Facts], scope: Scope, places: Mapping[str, Span]) -> Iterator[Condition]:
+    """The sum of the x_i is zero, for each family of data that is declared centred."""
+    index = sym("i")
+    for name in (name for name, facts in declared.items() if "centred" in facts.traits):
+        facts = scope.about(name)
+        if "random" not in facts.traits and name in scope.usage.indexed:
+            total = make("sum", Node("member", (index,), name), index, ONE, facts.length or ANY)
+            yield Condition(relation(total, "=", ZERO), places.get(name))
