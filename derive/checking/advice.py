@@ -156,7 +156,8 @@ def _unknown_law(step: OpenStep) -> Doubt | None:
     given = free_in(node.args[-1] for node in moments if node.args[-1].op == "given")
     names = [name for name in random if not is_atom(name)] or [name for name in averaged if name not in after.free]
     names = [name for name in names if name not in given]
-    if not names or any(step.has_moments(name) for name in names):
+    is_about_events = any(node.op == "P" and not node.has("rel") for node in moments)
+    if not names or is_about_events or any(step.has_moments(name) for name in names):
         return None
     shown, part = listed([readable(name) for name in names[:MAX_LISTED]]), source_of(moments[0])
     law = f'state the law of {shown} before this step, as in "{readable(names[0])} ~ N(0, 1)"'

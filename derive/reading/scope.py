@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from typing import NamedTuple
 
 from derive.reading.blocks import Span
 from derive.reading.definitions import Definitions
@@ -20,6 +21,14 @@ _ALWAYS_SHARED: frozenset[Trait] = frozenset(
 _NO_KIND: frozenset[Trait] = frozenset({"described", "special", "absorbs", "density", "unnormalised"})
 
 
+class Description(NamedTuple):
+    """The words with which the text last said what a name is."""
+
+    words: frozenset[str]
+    clock: int
+    is_reworded: bool  # it had said something else before
+
+
 @dataclass
 class Scope:
     """The facts, definitions and usage in force. A name is *distant* once the text may have reused its letter."""
@@ -29,6 +38,7 @@ class Scope:
     definitions: Definitions = field(default_factory=Definitions)
     equations: Equations = field(default_factory=Equations)  # for later steps to cite
     unread: dict[str, Span] = field(default_factory=dict)  # the last statement about a name that could not be used
+    descriptions: dict[str, Description] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     later: dict[str, Facts] = field(default_factory=dict)  # shapes that are declared further on in the section
     active: Node | None = None  # the variable last differentiated in, integrated over or solved for
@@ -128,6 +138,7 @@ class Scope:
             record=dict(self.record),
             definitions=self.definitions.copy(),
             unread=dict(self.unread),
+            descriptions=dict(self.descriptions),
             later={},
             stated=dict(self.stated),
             closed=set(self.closed),

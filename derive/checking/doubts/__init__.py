@@ -25,6 +25,7 @@ _RULES: tuple[Callable[[Case], Iterator[Doubt]], ...] = (
     names.subscripts,
     names.other_index,
     names.estimates,
+    context.reworded,
     context.distant,
     context.distant_declaration,
     context.unread,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from derive.checking.doubts.case import Case, Doubt
+from derive.checking.doubts.case import FRESH, Case, Doubt
 from derive.checking.trials.atoms import is_atom
 from derive.checking.trials.edits import Evidence, text_of
 from derive.checking.trials.posing import FORGOTTEN
@@ -33,6 +33,18 @@ def unread(case: Case) -> Iterator[Doubt]:
         yield Doubt("unread-statement", message, f"state the value or the definition of {names} as an equation")
     elif scope.is_unfollowed and case.involved:
         yield Doubt("unread-statement", "this may rest on the earlier steps that are undecided", "settle those first")
+
+
+def reworded(case: Case) -> Iterator[Doubt]:
+    """A name has just been given another meaning in words, and the step rests on what was said of the old one."""
+    scope, attempt = case.scope, case.attempt
+    is_older = any(scope.stated.get(each.name.name, -1) < scope.clock - 1 for each in attempt.definitions)
+    for name in case.involved if is_older else ():
+        said = scope.descriptions.get(name)
+        if said and said.is_reworded and scope.clock - said.clock < FRESH:
+            message = f"{readable(name)} has been given another meaning in words, and this fails with the old one"
+            remedy = f"write the formulas that have {readable(name)} again, for its new meaning"
+            yield Doubt("distant-fact", message, remedy, Evidence.OUT_OF_REACH, is_plain=True)
 
 
 def other_algebra(case: Case) -> Iterator[Doubt]:

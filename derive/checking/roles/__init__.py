@@ -2,7 +2,19 @@
 
 from collections.abc import Callable, Iterator
 
-from derive.checking.roles import citing, coining, constants, laws, naming, posteriors, signs, solving, tasks, textbook
+from derive.checking.roles import (
+    citing,
+    coining,
+    constants,
+    laws,
+    likelihoods,
+    naming,
+    posteriors,
+    signs,
+    solving,
+    tasks,
+    textbook,
+)
 from derive.checking.roles.context import Link
 from derive.checking.roles.costs import costs_of
 from derive.checking.roles.reading import Reading
@@ -34,6 +46,7 @@ _BY_ROLE = (
     citing.past_an_unread_row,
     coining.coined,
     tasks.announced,
+    likelihoods.of_the_model,
     solving.follows,
     naming.stipulation,
     laws.of_probability,

@@ -10,6 +10,7 @@ from derive.checking.roles.costs import FAR_DEARER, Costs
 from derive.checking.roles.forms import OPERATORS
 from derive.checking.roles.library import Library, bounded
 from derive.checking.roles.matching import flat
+from derive.checking.roles.naming import is_unrolled
 from derive.checking.roles.reading import Claim, Reading
 from derive.checking.trials.edits import Evidence
 from derive.checking.trials.questions import Ask, Question, Term, ask_relation
@@ -23,7 +24,8 @@ MAX_GAP = 1  # names on one side only; with more, the step seldom holds
 
 def cited(link: Link, costs: Costs) -> Iterator[Reading]:
     """The step holds once a part that only one side has is replaced by what the text has equated it to."""
-    if link.first and not link.statement.display or link.known is None and link.first and is_name(link.left.tree):
+    is_new = link.known is None and is_name(link.left.tree) and not is_unrolled(link.left.tree, link.scope)
+    if link.first and (is_new or not link.statement.display):
         return
     if link.scope.is_unfollowed and costs.identity - costs.stipulation >= FAR_DEARER:
         return  # so unlikely a claim is tried in its plainest reading alone
@@ -89,12 +91,13 @@ def ask_citing(link: Link, rules: Sequence[Definition]) -> Ask:
 
 
 def _is_usable(link: Link, rule: Definition, part: Node) -> bool:
-    is_unrolled = rule.recurs and rule.reliability is Reliability.STATED and part != rule.name
-    if rule in link.chain.equations and not is_unrolled or any(link.scope.about(name).denied for name in part.free):
+    is_instance = rule.recurs and rule.reliability is Reliability.STATED and part != rule.name
+    if rule in link.chain.equations and not is_instance or any(link.scope.about(name).denied for name in part.free):
         return False  # what it rested on may have been withdrawn
     if rule.reliability is Reliability.UNCHECKED and _is_a_copy(link, rule):
         return False
-    if link.first and (rule.reliability is Reliability.SOLVED or part in link.sides and not _is_worked_on(link, rule)):
+    is_said_again = part in link.sides and not (is_instance or _is_worked_on(link, rule))
+    if link.first and (rule.reliability is Reliability.SOLVED or is_said_again):
         return False  # saying it again does not make it so
     return bool(rule.body.free) or not is_name(part) or part.op == "call" and rule.body not in (ZERO, ONE)
 

@@ -226,7 +226,8 @@ def _takes_another_number(link: Link) -> bool:
     if not _is_restated(link) or not known or not _has_parameters(link.left.tree) and link.left.tree.op == "call":
         return False
     in_list = literal(right) is not None and link.statement.link == "comma"
-    return in_list or not known.body.free and not right.free and known.body.size <= 3
+    is_elsewhere = link.context.passages.get(known.name) != link.context.passage and not known.latest.free
+    return in_list or is_elsewhere and not right.free or not known.body.free and not right.free and known.body.size <= 3
 
 
 def _is_one_of_several(link: Link) -> bool:

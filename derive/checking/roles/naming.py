@@ -19,7 +19,7 @@ from derive.reading.names import bold_and_light, light, stem
 from derive.reading.prose.subjects import traits
 from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
-from derive.reading.tree import MOMENTS, ZERO, Node, function, make, minus, relation, substitute, sym
+from derive.reading.tree import MOMENTS, ZERO, Node, function, literal, make, minus, relation, substitute, sym
 from derive.reading.usage import ALWAYS_INDICES
 
 _UNSOUND = (Reliability.UNCHECKED, Reliability.REFUTED)
@@ -108,7 +108,7 @@ def stipulation(link: Link, costs: Costs) -> Iterator[Reading]:
     elif definition := new_definition(link):
         cost = costs.stipulation if _is_determined(link) else min(costs.stipulation, NEW_NAME)
         yield Stipulation(cost, "a definition", (definition,))
-    elif link.sign == "=" and link.first and is_name(left) and link.known and not _is_at_a_point(link):
+    elif link.sign == "=" and link.first and is_name(left) and link.known and not _is_an_equation(link):
         yield Stipulation(costs.stipulation, "a definition", (Define(left, right),))
     elif _names_the_entries(right) or _names_the_entries(left):
         yield Stipulation(NEW_NAME, "names for the entries", (Suppose(relation(left, "=", right)),))
@@ -148,8 +148,11 @@ def _off_the_diagonal(link: Link, condition: Node) -> Node:
     return condition.map(lambda side: make("mul", apart, side))
 
 
-def _is_at_a_point(link: Link) -> bool:
-    left = link.left.tree
+def _is_an_equation(link: Link) -> bool:
+    """Whether a name that has a formula stands at one point, or on both sides of something to solve."""
+    left, right = link.sides
+    if left in right.walk() and (link.cue.role == "solve" or is_solved_later(link)):
+        return True
     return left.op == "call" and any(
         arg.op not in ("sym", "given", "member") and not is_square(arg) for arg in left.args
     )
@@ -186,6 +189,8 @@ def _is_determined(link: Link) -> bool:
     if not is_name(name):
         return False
     unfold, definitions, base = Unfolder.small(scope), scope.definitions, base_of(name)
+    if is_unrolled(name, scope):
+        return True
     owners = bold_and_light(name.name) if name.op == "member" else (name.name,) if name.op == "call" else ()
     if any(map(definitions.has_value, owners)) and unfold(name) != name:
         return True
@@ -197,6 +202,15 @@ def _is_determined(link: Link) -> bool:
         return False
     written = unfold(body)  # after z = log(p), p = exp(z) is no definition
     return base.name in written.free and base in written.walk()
+
+
+def is_unrolled(name: Node, scope: Scope) -> bool:
+    """Whether it is a member such as m_2 that a recurrence gives, and not the m_0 or m_1 that starts it."""
+    at = literal(name.args[0]) if name.op == "member" and len(name.args) == 1 else None
+    stated = scope.definitions.table.get(key(name), ()) if at is not None else ()
+    starts = [literal(each.name.args[0]) for each in stated if each.number]
+    is_past_the_start = at is not None and (at > 1 or any(start is not None and start < at for start in starts))
+    return is_past_the_start and any(each.recurs for each in stated) and not scope.is_distant(name.name)
 
 
 def _names_the_left(link: Link) -> bool:

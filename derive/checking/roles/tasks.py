@@ -39,7 +39,7 @@ def announced(link: Link, costs: Costs) -> Iterator[Reading]:
     task, (left, right) = link.statement.task, link.sides
     if not task or not link.first or link.sign != "=" or not is_name(left) or link.known or link.cue.stipulates:
         return
-    if right.has("diff", "argmax", "argmin", "opaque") or not right.free:
+    if task.operation == "likelihood" or right.has("diff", "argmax", "argmin", "opaque") or not right.free:
         return  # it only says what is to be worked out
     for count, objective in enumerate(_objectives(link.context, task, left)):
         if objective.tree.name in right.free and task.operation != "log":

@@ -53,6 +53,7 @@ _ALIASES = {
     **dict.fromkeys((r"\varepsilon", "e", "u", "r"), r"\epsilon"),
     **dict.fromkeys(("P", "P_{X}"), "H"),
     r"\Phi": "X",
+    r"\gamma": "z",
     "Y": "y",
     "M_{X}": "M",
     **{f"S_{{{pair.upper()}}}": f"S_{{{pair}}}" for pair in ("xx", "xy", "yy")},
@@ -66,6 +67,10 @@ def by_the_textbook(link: Link, costs: Costs) -> Iterator[Reading]:
     spellings = {_usual(name): name for side in link.sides for name in sorted(side.free)}
     if _FORMULAS.keys().isdisjoint(spellings):
         return
+    near = (
+        name for name in sorted({*link.scope.usage.introduced, *link.scope.facts}) if not link.scope.is_distant(name)
+    )
+    spellings = {_usual(name): name for name in near} | spellings
     names = dict.fromkeys(node for side in link.sides for node in side.walk() if node.op in ("sym", "member"))
     usual = (each for node in names if not link.scope.definitions.find(node) for each in _definitions(node, spellings))
     changed = free_in(difference(*link.sides))

@@ -220,6 +220,11 @@ def power_edits(part: Node, parent: Node | None) -> Iterator[tuple[Node, Mend]]:
                 True,
             ),
         )
+    if part.op == "pow" and part.args[1] == TWO and part.args[0].op == "add" and len(part.args[0].args) == 2:
+        first, last = part.args[0].args
+        square = make("neg", make("pow", last.args[0], TWO)) if last.op == "neg" else make("pow", last, TWO)
+        hint = "it holds with the square on the last term alone"
+        yield make("add", first, square), Mend("a misplaced square", hint, part.span, Evidence.TYPICAL)
     if part.op == "div":
         yield (
             part.with_args(*part.args[::-1]),

@@ -263,7 +263,12 @@ class Unfolder:
         return make("cases", *cases, node.with_args(*indices), TRUE) if cases else None
 
     def _call(self, node: Node) -> Node | None:
-        """Write out L(w), where L was defined with no arguments, or with the entries of w as its arguments."""
+        """Write out L(w), where L was defined with an index, with no arguments, or with the entries of w."""
+        letter, _, label = node.name.partition("_{")
+        if label[:-1].isdigit() and self.scope.definitions.function(letter + r"_{\cdot}"):  # f_1(x), for f_k(x)
+            return self._lookup(
+                make("call", *node.args, make("given", num(int(label[:-1]))), name=letter + r"_{\cdot}")
+            )
         if entries := self._unpacked(node):
             return self._lookup(node.with_args(*entries))
         is_other = stem(node.name) in DENSITY_LETTERS or self.scope.definitions.function(node.name)

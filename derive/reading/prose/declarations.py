@@ -49,10 +49,12 @@ _GLOSS = Lazy(
     r"|(?!.*\b(?:is|are|be|has|have|denotes?|if|when|then|we)\b)(?!and )(?=[\w§]))"
 )
 _QUANTITATIVE = Lazy(
-    r"(?i)(?: (?:of|in|from|with) [^,.;:§]{0,50}?)? (?:\w+ly |all |also |each )?(?:(?:sums?|adds?|integrates?) (?:up )?to"
+    r"(?i)(?: (?:of|in|from|with) [^,.;:§]{0,50}?)? (?:\w+ly |all |also |each )?"
+    r"(?:(?:sums?|adds?|integrates?) (?:up )?to"
     r"|(?:is|are|be|has|have|equals?|takes?)\b(?:(?!\b(?:then|so|we|and the|where|by|as)\b)[^,.;:]){0,60}?"
     r"\b(?:zero|with probability|equal(?:ly)?|same|twice|half|fraction|proportion|percent|bounded|balanced|scaled)\b)"
 )
+_DESCRIPTION = Lazy(r"§(\d+)\s+(?:is|be|denotes?)\s+(?:now\s+)?the((?:\s+[A-Za-z-]+){1,6})")
 _ARTICLE = Lazy(r"(?i)(?:the|an?|in)\b")
 _DESCRIBED = Lazy(r"(?i) ?(?:is|are|be|denotes?|for|represents?) (?:the|its|their) ")
 
@@ -192,6 +194,13 @@ def places_of_names(sentence: Sentence) -> dict[str, Span]:
     return {subject.name.removesuffix("()"): formula.maths.span for subject, formula in reversed(named)}
 
 
+def descriptions(sentence: Sentence) -> Iterator[tuple[str, frozenset[str]]]:
+    """Each name of which a sentence says in words what it is, with those words."""
+    for found in _DESCRIPTION.finditer(sentence.text[:MAX_SENTENCE]) if sentence.formulas else ():
+        for subject in _subjects_of(sentence.formulas[int(found[1])]):
+            yield subject.name, frozenset(re.findall(r"[a-z]{4,}", found[2].lower()))
+
+
 def _listed(sentence: Sentence, text: str) -> list[Subject]:
     return [subject for slot in SLOT.findall(text) for subject in _subjects_of(sentence.formulas[int(slot)])]
 
@@ -285,6 +294,8 @@ def _attached(facts: Facts, named: list[Subject], scope: Scope) -> list[Declarat
         ]
     if "independent" in facts.traits:
         facts = replace(facts, independent_of=frozenset(subject.name for subject in named))
+    if "centred" in facts.traits:  # only the sum of a family is modelled
+        facts = merged(facts, traits("special"))
     moment = facts.mean or facts.variance
     if moment is None or moment.op != "each":
         return [(subject, facts) for subject in named]

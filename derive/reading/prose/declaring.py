@@ -13,7 +13,7 @@ from derive.reading.prose.domains import domain
 from derive.reading.prose.forms import BOUND_SIGNS, declarations
 from derive.reading.prose.laws import law_in
 from derive.reading.prose.subjects import Declaration, subjects, traits
-from derive.reading.scope import Scope
+from derive.reading.scope import Description, Scope
 from derive.reading.syntax.sentences import Sentence, WrittenLine
 from derive.reading.tree import ONE, OPTIMA, Node, arguments, literal, make
 
@@ -180,6 +180,15 @@ class Declarer:
                 shape = scope.about(name).shape
                 is_array = shape is not None and shape[0].name != "1"
                 scope.add(Fact(name, replace(facts, bounds=()) if is_array else facts, elsewhere))
+
+    def describe(self, name: str, words: frozenset[str], scope: Scope) -> None:
+        """Record what the text says that a name is. If it said something else before, the old results lapse."""
+        old = scope.descriptions.get(name)
+        is_reworded = old is not None and not (old.words <= words or words <= old.words) and name not in self._recent
+        if is_reworded:
+            scope.definitions.forget_results(name)
+            scope.equations.forget(name)
+        scope.descriptions[name] = Description(words, scope.clock, is_reworded)
 
     def end_sentences(self) -> None:
         """Note that a display or heading has passed, so the next declaration of a name may replace the old one."""

@@ -16,7 +16,8 @@ from derive.reading.syntax.sentences import SLOT, Sentence
 _GROUP = Lazy(r"§\d+(?:(?: ?,(?: and)?| and) (?:the )?§\d+)*")
 _VERB = Lazy(
     r"(?i)\b(is|are|be|being|denotes?|has|have|having|with|as|lies?|lives?|ranges?|takes?|comes?|follows?|satisf\w+"
-    r"|needs?|may|holds?|stands?|counts?|contains?|collects?|stacks?|each|drawn)\b|^\W*(,|\(|an? |the |«)"
+    r"|equals?|needs?|may|holds?|stands?|counts?|contains?|collects?|stacks?|each|drawn)\b|^\W*(,|\(|an? |the |«)"
+    r"|^ from «"
 )
 _BEFORE_NAME = Lazy(
     r"(?i)[,;:.()]|\b(is|are|be|of|and|or|with|for|where|if|then|let|in|on|to|by|that|which|so|has|have|as|from|at"

@@ -113,6 +113,9 @@ def implied(facts: Facts) -> Iterator[Declaration]:
         for factor in parameter.args if parameter.op == "mul" and kind == "positive" else (parameter,):
             factor = factor.args[1] if factor.op == "div" and factor.args[0] == ONE and kind == "positive" else factor
             base = factor.args[0] if factor.op == "pow" else factor
+            if kind == "positive" and factor.op == "add" and factor.args[0] == ONE and factor.args[1].op == "neg":
+                chance = factor.args[1].args[0]
+                yield from [(Subject(chance.name), PROBABILITY)] * (chance.op == "sym" and chance in parameter.args)
             if base.op not in ("sym", "member"):
                 continue
             name = label_of(base) if base.op == "member" and len(base.free) == 1 else base.name

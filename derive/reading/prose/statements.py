@@ -22,7 +22,7 @@ from derive.reading.prose.cues import (
     withdrawn,
     zero_phrases,
 )
-from derive.reading.prose.declarations import combine, places_of_names, read_prose
+from derive.reading.prose.declarations import combine, descriptions, places_of_names, read_prose
 from derive.reading.prose.declaring import Declarer, declared_by, domains_under_operators, heads_in
 from derive.reading.prose.errors import conditional_moments
 from derive.reading.prose.forms import BOUND_SIGNS
@@ -213,6 +213,8 @@ class Reader:
         declared = combine([*(found for each in by_line.values() for found in each), *reading.declarations])
         places = places_of_names(sentence) if sentence.formulas else {}
         self._place = sentence.formulas[-1].maths.span if sentence.formulas else self._place
+        for name, words in descriptions(sentence):
+            self._declarer.describe(name, words, scope)
         if declared:
             is_hypothesis = self._outline.states_goals or is_goal(sentence.text)
             one_case = not (throughout or is_hypothesis) and _ONE_CASE.match(sentence.text) is not None

@@ -1,4 +1,4 @@
-"""What a sentence says it is about to work out: a logarithm, a derivative or an optimiser."""
+"""What a sentence says it is about to work out: a likelihood, a logarithm, a derivative or an optimiser."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Literal
 from derive.reading.patterns import Lazy
 from derive.reading.syntax.sentences import SLOT, Sentence, Side
 
-Operation = Literal["log", "derivative", "second derivative", "maximiser", "minimiser"]
+Operation = Literal["likelihood", "log", "derivative", "second derivative", "maximiser", "minimiser"]
 
 _OPERATIONS: dict[Operation, str] = {
     "second derivative": r"hessian|second (?:partial )?derivative|differentiating (?:again|twice|once more)",
@@ -16,6 +16,7 @@ _OPERATIONS: dict[Operation, str] = {
     "maximiser": r"maximi[sz]er|mle|maximum[- ]likelihood estimat\w+|maximi[sz]ed (?:at|by|when)|maximi[sz]ing",
     "minimiser": r"minimi[sz]er|least[- ]squares (?:estimat\w+|solution)|minimi[sz]ed (?:at|by|when)|minimi[sz]ing",
     "log": r"(?:tak|apply)\w* (?:the )?(?:negative )?(?:natural )?log\w*|log[- ]?likelihood|logarithm(?= of| is)",
+    "likelihood": r"(?<!marginal )(?<!profile )likelihood(?! ratio)",
 }
 _OPERATION = Lazy(r"\b(?:" + "|".join(f"({words})" for words in _OPERATIONS.values()) + r")s?\b")
 _OBJECT = Lazy(r" (?:of )?(?:(?!with|in\b|over\b|for\b|w\.r\.t|is\b|at\b|by\b|gives\b)[a-z-]+ ){0,3}?§(\d+)")
@@ -40,6 +41,7 @@ class Task:
     variable: Side | None = None
     of_log: bool = False  # the function is called a log-likelihood
     negated: bool = False  # "the negative log-likelihood"
+    of_a_sample: bool = False  # it is a likelihood, or the logarithm of one
 
 
 def task_in(words: str, sentence: Sentence) -> Task | None:
@@ -49,7 +51,7 @@ def task_in(words: str, sentence: Sentence) -> Task | None:
     if not mentions:
         return None
     # In "the derivative of the log-likelihood" the logarithm has been taken already.
-    operation, found = next((entry for entry in reversed(mentions) if entry[0] != "log"), mentions[-1])
+    operation, found = max(reversed(mentions), key=lambda entry: {"likelihood": 0, "log": 1}.get(entry[0], 2))
     rest = words[found.end() :]
     if _MOVES_ON.search(rest) or _IS_OBJECT.search(words, 0, found.start()):
         return None
@@ -60,7 +62,7 @@ def task_in(words: str, sentence: Sentence) -> Task | None:
 
     of = side(_OBJECT.match(rest) or _SUBJECT.search(words[: found.start()]))
     of_log = operation != "log" and any(kind == "log" for kind, _ in mentions)
-    return Task(operation, of, side(_VARIABLE.search(rest)), of_log, "negative" in words)
+    return Task(operation, of, side(_VARIABLE.search(rest)), of_log, "negative" in words, "likelihood" in words)
 
 
 def since_last_relation(before: str, sentence: Sentence) -> str:

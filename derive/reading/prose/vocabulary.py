@@ -57,6 +57,11 @@ def _law(found: Found) -> Facts | None:
     return merged(law_facts(family, parameters) or traits("unknown law"), traits("random"))
 
 
+def _law_in_slot(found: Found) -> Facts | None:
+    law = law_in(found.formulas[0], found.scope)
+    return law and merged(law, traits("random"))
+
+
 def _moment(which: Literal["mean", "variance"]) -> Callable[[Found], Facts | None]:
     def meaning(found: Found) -> Facts | None:
         values = [found.value(at) for at in range(len(found.formulas) or 1)]
@@ -122,7 +127,6 @@ _LAWS = "|".join(spelling for spelling in SPELLINGS if len(spelling) > 3)
 # Before the name of a law, these make it another law.
 _OTHER_LAW = "inverse|inverted|inv|negative|log|logit|half|truncated|folded|skew|shifted|double|compound|zero-inflated"
 _DEFINITE = traits("symmetric", "definite")
-_CENTRED = traits("centred", "special")
 _VALUE = r"§|(?<![\d.])[01]\b(?!\.\d)|zero|one"
 _NUMBER = r"(?:§|zero|one|0|1)"
 _BEFORE_MOMENT = (
@@ -168,7 +172,8 @@ PHRASES = (
     Phrase(r"\d{1,4} rows and \d{1,4} columns", _counted_shape, follows=True),
     Phrase(r"(§)", lambda f: Facts(shape_in(f.formulas[0], f.scope)), "shape"),
     Phrase(r"(?:in|over|from|of|to) (§)", lambda f: domain(f.formulas[0], f.scope), "set", True),
-    Phrase(r"(§)", lambda f: (law := law_in(f.formulas[0], f.scope)) and merged(law, traits("random")), "law", True),
+    Phrase(r"(§) prior(?: distribution)? (?:on|for|over)", _law_in_slot, "law"),
+    Phrase(r"(§)", _law_in_slot, "law", True),
     Phrase(r"(§)", lambda f: Facts(bounds=((f.words, f.value()),)), "bound", True),
     Phrase(
         r"(?:greater|larger|bigger) than (§|zero|one)|at least (§|zero|one)",
@@ -238,7 +243,7 @@ PHRASES = (
         True,
     ),
     Phrase(r"unbiased (?:estimat(?:or|e) )?(?:of|for) (§)", _moment("mean"), "plain", True),
-    Phrase(r"(?:sums?|adds?)(?: up)? to (?:zero|0)\b|(?:mean-)?cent(?:er|r)ed(?! (?:at|on|around))", _CENTRED),
+    Phrase(r"(?:sums?|adds?)(?: up)? to (?:zero|0)\b|(?:mean-)?cent(?:er|r)ed(?! (?:at|on|around))", traits("centred")),
     Phrase(r"integrat(?:es|ing) to (?:one|1)\b", traits("density"), follows=True),
     Phrase(r"either (§) or (§)", lambda f: Facts(choices=(f.value(0), f.value(1))), "number", True),
     Phrase(r"(?:either )?(?:zero|0) or (?:one|1|§\d+)|binary", Facts(choices=(ZERO, ONE))),
@@ -313,6 +318,14 @@ PHRASES = (
     Phrase(r"lower[- ]triangular", traits("lower", "square")),
     Phrase(r"upper[- ]triangular", traits("upper", "square")),
     Phrase(r"one-hot(?! (?:matri|encod(?!ed (?:vector|label|target))))", Facts(traits=frozenset({"one-hot"}))),
+    Phrase(
+        r"independent(?:ly)? from (?:the same|one|a common) distribution", traits("random", "independent", "identical")
+    ),
+    Phrase(
+        r"uncorrelated with (?:both )?(?:the \w+ )?(§)(?: and (§))?",
+        lambda f: merged(_independent_of(f), traits("random", "uncorrelated")),
+        follows=True,
+    ),
     Phrase(r"independent(?:ly)? (?:of|from) (?:the \w+ )?(§)(?: and (§))?", _independent_of, follows=True),
     Phrase(
         r"independent(?:ly)? (?:of|from) (?:it|them|everything|the|each other)\b", Facts(independent_of=frozenset("*"))
@@ -320,7 +333,7 @@ PHRASES = (
     Phrase(
         r"i\.? ?i\.? ?d\.?|independent,? (?:and )?identically distributed|random sample"
         r"|independent (?:copies|draws|samples|observations)"
-        r"|(?<=a )sample(?= (?:of size § )?(?:drawn )?from)|independent(?:ly)? from the same distribution",
+        r"|(?<=a )sample(?= (?:of size § )?(?:drawn )?from)",
         traits("random", "independent", "identical"),
     ),
     Phrase(r"independent(?:ly)?(?! variables?\b)", traits("independent")),
@@ -328,8 +341,9 @@ PHRASES = (
     Phrase(r"un-?normali[sz]ed|improper", traits("unnormalised")),
     Phrase(r"identically distributed", traits("random", "identical")),
     Phrase(
-        r"(?:(?:constants?|factors?|terms?) (?:that|which) )?(?:do|does) not (?:depend on|involve) §"
-        r"|(?:constants?|factors?|terms?) (?:free|independent) of §",
+        r"(?:(?:constants?|factors?|terms?|anything|everything) (?:that|which) )?"
+        r"(?:do|does) not (?:depend on|involve) §"
+        r"|(?:constants?|factors?|terms?) (?:free|independent) of §|(?:change|differ|var[yi])\w* from line to line",
         traits("absorbs"),
         follows=True,
     ),
