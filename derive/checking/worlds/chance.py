@@ -230,6 +230,7 @@ def _expect(body: Node, given: Sequence[Node], world: World) -> Value:
     fixed: dict[Key, Value] = {}
     tests: list[Callable[[], bool]] = []
     events: list[Node] = []
+    likelihoods: list[Node] = []  # of the observed variables whose parameters are continuous and random
     for part in given:
         subject, value = part.args if part.op == "rel" and part.name == "=" else (part, part)
         random = [name for name in subject.free if name in setting.random]
@@ -238,11 +239,15 @@ def _expect(body: Node, given: Sequence[Node], world: World) -> Value:
             fixed[key_of(subject, world)] = world(value)
         elif part.op in CONDITIONS or random and "event" in setting.quantities[random[0]].facts.traits:
             events.append(part)
-        elif any(is_unbounded(name, setting) for name in random):
+        elif law and subject.op == "sym" and _has_unbounded_parent(subject.name, setting):
+            fixed[key_of(subject, world)] = world(value)
+            likelihoods.append(make("density", subject, *law.args, name=law.name))
+        elif any(is_unbounded(name, setting) or _has_unbounded_parent(name, setting) for name in random):
             raise Undecidable("conditioning on this variable is not understood")
         elif random:
             tests.append(partial(lambda part, seen: equal(world(part), seen), part, world(part)))
-    inside = make("mul", *[make("indicator", event) for event in events])
+    inside = make("mul", *likelihoods, *[make("indicator", event) for event in events])
+    body = make("mul", *likelihoods, body) if likelihoods else body
     weighted = (
         make("cases", body, make("and", *events), make("mul", make("num", name="0"), body), make("true"))
         if events
@@ -250,12 +255,17 @@ def _expect(body: Node, given: Sequence[Node], world: World) -> Value:
     )
     average = Averaging(world, tests, fixed)
     total = average(weighted)
-    if not events and not tests:
+    if not (inside.args or tests):
         return total
-    mass = average(inside if events else ONE)
+    mass = average(inside if inside.args else ONE)
     if not isinstance(mass, arb) or mass.contains(0):
         raise Undefined(*NO_PROBABILITY)
     return total / mass
+
+
+def _has_unbounded_parent(name: str, setting: Setting) -> bool:
+    law = setting.quantities[name].facts.law
+    return law is not None and any(parent in setting.random and is_unbounded(parent, setting) for parent in law.free)
 
 
 def density(node: Node, world: World) -> Value:

@@ -103,7 +103,7 @@ _ILLUSTRATION = Lazy(
     r"|common choice|experiment|in practice)"
 )
 _CIRCUMSTANCE = Lazy(r"(?:with|for|in|on|at|under|as|if|when) (?!(?:all|any|every|each|this|these|§))")
-_OPENING = Lazy(r"\W*(?:now,? )?((?:with|for|in|on|off|at|under|after|from) [^§,:]{3,60})(?:[,:]|$)")
+_OPENING = Lazy(r"\W*(?:now,? )?((?:with|for|in|on|off|at|under|after|from) [^§,:]{3,60}?)(?:[,:]|$| we )")
 _NEUTRAL = Lazy(  # such a phrase is about the calculation, and not about a case
     r"\b(?:all|any|every|each|this|these|that|it|we|words|particular|general|fact|for example|summary|total"
     r"|form|notation|terms?|step|above|before|definition|rule|(?:simplif|expand|substitut|differentiat|integrat|rearrang)\w+)\b"
