@@ -49,7 +49,10 @@ def complements(case: Case) -> Iterator[Doubt]:
         return  # one world says little about a function that jumps
     if not problem or not world or problem.test != "holds" or problem.solved or len(numbers) > 6:
         return
+    kept = [{frozenset(node.args) for node in side} for side in case.nodes("add")]
     for a, b in permutations(sorted(numbers, key=repr), 2):
+        if all({a, b} in sums for sums in kept):
+            continue  # a sum that is known to be 1 would not be carried from line to line
         is_one_letter = stem(a.name) == stem(b.name) and not ("_" in b.name and (a.op == "member" or "_" in a.name))
         value, words = (b, readable(b.name)) if is_one_letter else (minus(ONE, b), f"1 - {readable(b.name)}")
         if b.op == "sym" and still_holds(replace(problem.conclusion, {a: value}), world, Budget(5000)):

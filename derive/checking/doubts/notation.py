@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from derive.checking.doubts.case import Case, Doubt
 from derive.checking.trials.atoms import is_atom
@@ -139,9 +140,10 @@ def _has_waves(tree: Node) -> bool:
 
 
 def unreadable(case: Case) -> Iterator[Doubt]:
+    conclusion = case.attempt.question.conclusion
     for name in filter(is_atom, case.involved):
         place = case.attempt.atoms.get(name)
-        unread = (node for node in case.attempt.question.conclusion.walk() if node.op == "opaque" and node.span)
+        unread = (node for node in conclusion.walk() if node.op == "opaque" and node.span)
         part = next((node for node in unread if node.span == place), None)
         yield _not_understood(part) if part else unevaluated(case.trial)  # else it was set aside as a last resort
         return
@@ -152,7 +154,9 @@ def unreadable(case: Case) -> Iterator[Doubt]:
         and case.attempt.problem.is_sketch
         or case.attempt.view.depth not in ("all", "latest")
     ):
-        yield unevaluated(case.trial)
+        hides_order = any(node.op == "fn" and node.name in ("tr", "det") for node in conclusion.walk())
+        is_inside = hides_order and case.attempt.view.part == "narrowest"  # tr AB = tr BA, though AB and BA differ
+        yield replace(unevaluated(case.trial), weight=Evidence.OUT_OF_REACH) if is_inside else unevaluated(case.trial)
 
 
 def _not_understood(part: Node) -> Doubt:

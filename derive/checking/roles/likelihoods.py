@@ -33,15 +33,15 @@ def of_the_model(link: Link, costs: Costs) -> Iterator[Reading]:
     law = substitute(facts.law, dict.fromkeys(facts.indices[:1], _INDEX))
     density = Node("density", (Node("member", (_INDEX,), data), *law.args), law.name)
     is_log = task.operation == "log"
-    tree = make(
-        "sum" if is_log else "prod", function("log", density) if is_log else density, _INDEX, ONE, facts.length or ANY
-    )
+    ends = (node.args[3] for node in right.walk() if node.op in ("sum", "prod") and node.args[2:3] == (ONE,))
+    count = facts.length or next(ends, ANY)
+    tree = make("sum" if is_log else "prod", function("log", density) if is_log else density, _INDEX, ONE, count)
     tree = make("neg", tree) if task.negated else tree
     subject = f"the {'log-' * is_log}likelihood of the {FAMILIES[law.name].title} sample {readable(data)}"
     weight = Evidence.OUT_OF_REACH if FAMILIES[law.name].has_variants else Evidence.TYPICAL
     doubts = (Doubt("unclear-role", f"this is not {subject}", "state the model that is meant", weight),)
     parameters = tuple(sorted(law.free & right.free & (left.free if left.args else law.free)))
-    for model, test, note in _versions(tree, is_log, facts.length or ANY):
+    for model, test, note in _versions(tree, is_log, count):
         if parameters or test == "holds":
             ask = ask_relation(Term.known(model, None), "=", link.right, test, parameters * (test != "holds"))
             presumed, lessons = ("the observations are independent", note), (Define(left, right),)

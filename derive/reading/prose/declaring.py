@@ -158,6 +158,8 @@ class Declarer:
         """
         elsewhere = next(iter(places.values()), None)
         for name, new in declared.items():
+            if new.mean and name in new.mean.free:  # "our solution for w is unbiased for w" is not about w itself
+                continue
             if name not in self._recent or afresh and "arbitrary" in new.traits and _says_kind(new):
                 _drop_replaced(name, new, scope, afresh)
             if _has_contradictory_bounds(merged(scope.about(name), new)):  # the bounds belong to different cases
