@@ -14,6 +14,7 @@ HARD = (
     "loose",
     "unseen-marks",
     "special-values",
+    "written-blind-12",
 )  # written so that many slips cannot be shown
 
 

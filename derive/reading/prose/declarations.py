@@ -50,9 +50,10 @@ _GLOSS = Lazy(
 )
 _QUANTITATIVE = Lazy(
     r"(?i)(?: (?:of|in|from|with) [^,.;:§]{0,50}?)? (?:\w+ly |all |also |each )?"
-    r"(?:(?:sums?|adds?|integrates?) (?:up )?to"
+    r"(?:(?:sums?|adds?|integrates?) (?:up )?to\b(?! §)"
     r"|(?:is|are|be|has|have|equals?|takes?)\b(?:(?!\b(?:then|so|we|and the|where|by|as)\b)[^,.;:]){0,60}?"
-    r"\b(?:zero|with probability|equal(?:ly)?|same|twice|half|fraction|proportion|percent|bounded|balanced|scaled)\b)"
+    r"\b(?:zero|with probability|equal(?:ly)?|half|fraction|proportion|percent|bounded|balanced|scaled|twice (?:as|the)"
+    r"|same(?: (?:mean|variance|distribution|value|sign|norm|length|probability|for|as|in|across)|(?! \w)))\b)"
 )
 _DESCRIPTION = Lazy(r"§(\d+)\s+(?:is|be|denotes?)\s+(?:now\s+)?the((?:\s+[A-Za-z-]+){1,6})")
 _ARTICLE = Lazy(r"(?i)(?:the|an?|in)\b")

@@ -176,7 +176,7 @@ class Reader:
         boundary, scope = self._outline.enter_section(section.heading), self.scope
         scope.usage = survey(section, scope.usage, afresh=boundary == Boundary.PROBLEM)
         self._declarer.end_sentences()
-        self._is_adjacent, self._task = False, None
+        self._is_adjacent, self._task, self._place = False, None, None
         scope.later = {}  # the last section's shapes must not affect the search for this one's
         scope.later = self._shapes_in(section)
         for sentence in self._assume:

@@ -60,7 +60,7 @@ _MOMENT_FORMS = [
     ),
     Lazy(rf"\bthe {_ONE_OR_TWO} {_OF} (?:is|are|be|by) {_SLOTS}{END}"),
 ]
-_TALLY = Lazy(r"(?<=[a-z] )(§\d+) (ones|successes|heads|zeros|failures|tails)\b(?! in a row)")
+_TALLY = Lazy(r"(?<=[a-z] )(?<!\bof )(?<!\bby )(§\d+) (ones|successes|heads|zeros|failures|tails)\b(?! in a row)")
 _DIVISOR = Lazy(r"(?:divisor|denominator|dividing by|divided by) §(\d+)")
 
 
