@@ -124,7 +124,7 @@ class Search:
         """A failure, or why too few worlds had a value; None if the conclusion holds in enough of them."""
         valid, least = 0, min(wanted, LEAST_WORLDS)
         for seed in range(8 * wanted if self.problem.quantities else 1):
-            found = self.visit(seed, USUAL, self.budget.left // max(1, least - valid))
+            found = self.visit(seed, USUAL, self.budget.left // max(1, least - max(1, valid)))
             if isinstance(found, World):
                 return Result("fails", found, partly=self.partly)
             valid += found
@@ -145,23 +145,23 @@ class Search:
         """Whether to stop drawing usual worlds. Costly ones lower the number that is asked for."""
         if not valid:
             tries = 0 if self.work > ENOUGH_WORK / 2 else 2 if self.work > ENOUGH_WORK / 8 else 9
-            return seed >= tries or self.budget.left <= 0
+            return seed >= tries or self.budget.left <= 0 or self.overruns > 0
         is_nonlinear, is_costly = self.premises.nonlinear, self.work > ENOUGH_WORK // 4
         is_enough = valid >= wanted * (1 + is_nonlinear) or is_costly and valid >= LEAST_WORLDS + 2 * is_nonlinear
         return is_enough or self.budget.left <= 0
 
     def _in_other_worlds(self, count: int, style: Style) -> Result | None:
-        """With wider ranges, at special values, and near the tightest world of an inequality."""
-        for seed in range(100, 100 + count):
-            if self.work > 3 * ENOUGH_WORK or self.budget.left <= 0:
-                break
-            if isinstance(found := self.visit(seed, style), World):
-                return Result("fails", found, partly=self.partly)
+        """At special values, with wider ranges, and near the tightest world of an inequality."""
         for seed, special in enumerate(special_styles(self.problem)):
             if isinstance(found := self.visit(seed, special, ENOUGH_WORK // 4), World):
                 if special.spread == "alike" and self.problem.conclusion.name == "=":
                     return Result("unknown", reason="this fails for some matrices that lack full rank")
                 return Result("fails", found)
+        for seed in range(100, 100 + count):
+            if self.work > 3 * ENOUGH_WORK or self.budget.left <= 0:
+                break
+            if isinstance(found := self.visit(seed, style), World):
+                return Result("fails", found, partly=self.partly)
         near = descend(self.problem.conclusion, *self.closest, ENOUGH_WORK) if self.closest else None
         return Result("fails", near) if near else None
 

@@ -13,6 +13,7 @@ from derive.checking.worlds.values import (
     Undecidable,
     Undefined,
     Value,
+    entries,
     equal,
     times,
     transposed,
@@ -28,7 +29,7 @@ from derive.checking.worlds.world import Key, Setting, World
 from derive.reading.families import FAMILIES
 from derive.reading.functions import FUNCTIONS
 from derive.reading.names import stem
-from derive.reading.tree import INFINITY, NAMED, ONE, Node, free_in, make, minus
+from derive.reading.tree import INFINITY, NAMED, ONE, ZERO, Node, free_in, make, minus
 
 _CERTAIN = 28  # standard deviations: the tail beyond is below the precision of the arithmetic
 
@@ -90,7 +91,7 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
         raise Undecidable(reason)
     if node.op == "P":
         if (mass := _point_mass(node, world)) is not None:
-            return mass
+            return _unless_empty(mass, node.args[0], world)
         _require_an_interval(node.args[0], world)
         if (gaussian := _gaussian_tail(node, world)) is not None:
             return gaussian
@@ -104,7 +105,7 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
             raise Undefined(
                 "the event has no probability", "state the law of the variable, or the values that it takes"
             )
-        return chance
+        return _unless_empty(chance, node.args[0], world)
     if node.op == "E":
         split = (
             node if given else world.setting.once(("by terms", node), lambda: _by_terms(node.args[0], world.setting))
@@ -118,6 +119,21 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
     return _expect(make("matmul", left, make("transpose", right)), given, world) - times(
         means[0], transposed(means[-1])
     )
+
+
+def _unless_empty(chance: Value, event: Node, world: World) -> Value:
+    """The probability, unless it is zero only because a letter is no value that the variable could ever have."""
+    random = world.setting.random
+    tests = event.args if event.op == "and" else (event,)
+    for test in tests if isinstance(chance, arb) and chance.is_zero() else ():
+        if test.op != "rel" or test.name != "=" or not test.args[1].free or test.args[1].free & set(random):
+            continue
+        laws = [world.quantities[name].facts.law for name in test.args[0].free if name in random]
+        if any(law and not FAMILIES[law.name].discrete for law in laws) and ZERO not in world.setting.trees[0].args:
+            raise Undecidable("one value of a continuous variable has no probability", "write a density for it")
+        if any(laws) and not all(item.contains_integer() for item in entries(world(test.args[1]))):
+            raise Undefined("a count is set to a number that is not whole", "say which symbols are whole numbers")
+    return chance
 
 
 def _why_measures_matter(setting: Setting) -> str:

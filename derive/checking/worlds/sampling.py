@@ -35,7 +35,8 @@ from derive.reading.tree import ONE, Node
 
 LARGE_SIZE = 24
 MAX_KEPT = 100  # entries of a drawn value that is kept for other steps
-_SIZE_ORDERS = ((3, 2, 4), (2, 3, 4), (4, 3, 2), (5, 2, 3), (3, 4, 2), (4, 2, 3), (2, 4, 3), (4, 3, 5))
+# The first worlds are the cheapest in which any two sizes differ, since a costly step is tried in no others.
+_SIZE_ORDERS = ((3, 2, 2), (2, 3, 2), (2, 2, 3), (5, 2, 3), (3, 4, 2), (4, 2, 3), (2, 4, 3), (4, 3, 5))
 _COUNT_LETTERS = ("n", "N")
 _OF_ENTRIES = frozenset({"real", "integer", "described", *get_args(RandomTrait)})  # traits that give no structure
 
@@ -91,7 +92,7 @@ def _size(world: World, name: str) -> int:
     low, high, excluded = limits(world, world.quantities[name].facts)
     preferred = _SIZE_ORDERS[world.seed % len(_SIZE_ORDERS)][rank % 3]
     if world.setting.was_singular and (rank == 0) == (world.seed % 2 == 0):
-        preferred += 4  # X^T X needs many rows, and A A^T many columns
+        preferred += 2  # X^T X needs many rows, and A A^T many columns
     if world.style.spread == "small":
         preferred = 2 + (world.seed >= 12) * (world.seed + rank) % 2 + (world.seed >= 24)
     if world.style.spread == "sparse":
