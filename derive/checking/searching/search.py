@@ -49,6 +49,7 @@ from derive.reading.tree import INEQUALITIES, INFINITY, MOMENTS, OPTIMA, ZERO, N
 
 OVERHEAD = 40  # the work of making a world
 LEAST_WORLDS = 3  # that must have a value, for anything to count as tested
+LEAST_FOR_A_BOUND = 12
 ENOUGH_WORK = 20_000  # after this much, no more worlds than the least are asked for
 
 UNIQUE = "no solution lies outside those that a search from many starts found"
@@ -93,7 +94,7 @@ class Search:
         self.setting = setting_for(problem)
         self.premises = Premises(problem.solved, problem.assumed, problem.unknowns)
         self.reasons: Counter[Result] = Counter()  # why worlds had no value
-        self.work = self.overruns = 0
+        self.work = self.overruns = self.passed = 0
         self.lopsided: World | None = None  # the left side has a value in it, and the right side none
         self.endless: World | None = None  # an integral on the left diverges in it, and the right side has a value
         self.partly = self.touches = self.generic = self.diverges = self.lopsided_anywhere = False
@@ -192,6 +193,8 @@ class Search:
             return None
 
     def _without_a_counterexample(self) -> Result:
+        if self.problem.conclusion.name in INEQUALITIES and self._was_cut_short():
+            return TOO_COSTLY
         if unmet := self._unmet():
             return Result("unknown", reason=f"no values were found that put {unmet} to the test")
         free = (quantity for name, quantity in self.problem.quantities.items() if name in self.problem.conclusion.free)
@@ -208,6 +211,10 @@ class Search:
         if self.touches:
             return Result("unknown", reason="the two sides are equal for some values, so the inequality is not strict")
         return Result("holds", reason=self._proviso())
+
+    def _was_cut_short(self) -> bool:
+        """Whether the work ran out after so few worlds that a false bound may well have held in all of them."""
+        return self.passed < LEAST_FOR_A_BOUND and self.budget.left <= 0 and bool(self.problem.quantities)
 
     def _has_no_edges(self) -> bool:
         """Whether it is about functions or events, for which no world is a degenerate one such as a line or A = B."""
@@ -242,6 +249,7 @@ class Search:
             try:
                 passes = self.passes(world)
                 self.is_narrowed |= passes and domain != "real"
+                self.passed += passes
                 self.passing = self.passing or (world if passes else None)
                 return passes or world
             except OutOfDomain as error:

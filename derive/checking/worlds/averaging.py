@@ -25,10 +25,20 @@ from derive.checking.worlds.values import (
     plus,
     whole,
 )
-from derive.checking.worlds.variables import MAX_DEGREE, coupled, degree, indices_bound, is_unbounded, outcomes
+from derive.checking.worlds.variables import (
+    MAX_DEGREE,
+    Sparse,
+    childless,
+    coupled,
+    degree,
+    indices_bound,
+    is_unbounded,
+    outcomes,
+)
 from derive.checking.worlds.world import Key, Setting, World
+from derive.reading.degrees import degree_in
 from derive.reading.families import FAMILIES, Family
-from derive.reading.tree import MOMENTS, Node
+from derive.reading.tree import MOMENTS, Node, free_in, literal
 
 NO_PROBABILITY = "the condition has no probability", "state the law of the variable in the condition"
 MAX_NESTED = 5  # variables that are integrated one within another; two, if the body has kinks
@@ -72,7 +82,9 @@ class Averaging:
         """With rules that are exact up to a degree."""
         world, tests = self.world, self.tests
         total: Value | None = None
-        with closing(outcomes(world, order, self.fixed, needed)) as paths:
+        is_coupled = world.seed % 2 == 1
+        sparse = world.setting.once(("sparse", body, is_coupled), lambda: _sparse(body, world.setting, is_coupled))
+        with closing(outcomes(world, order, self.fixed, needed, Sparse() if tests else sparse)) as paths:
             for count, outcome in enumerate(paths):
                 before = world.work
                 if not tests or all(test() for test in tests):
@@ -210,6 +222,29 @@ class Averaging:
                     raise Undecidable(_SEVERAL)
         assert total is not None
         return total
+
+
+def _sparse(body: Node, setting: Setting, is_coupled: bool) -> Sparse:
+    """The variables that may rest at their means in most outcomes."""
+    free = setting.once(("childless", is_coupled), lambda: childless(setting, is_coupled)) & body.free
+    free -= free_in(part for node in body.walk() for part in _uneven_parts(node)) if free else set()
+    names = frozenset[str]()
+    for name in sorted(free):
+        names |= {name} if degree_in(body, names | {name}) <= 3 else set()
+    is_linear = degree_in(body, names) <= 1
+    is_worth_it = is_linear or len(names) > 1 or any(setting.quantities[name].member_shape for name in names)
+    return Sparse(names, is_linear) if is_worth_it else Sparse()
+
+
+def _uneven_parts(node: Node) -> Sequence[Node]:
+    """The arguments in which a node is no polynomial, though `degree_in` gives it a degree."""
+    if node.op in MOMENTS:
+        return node.args if node.args[-1].op == "given" else ()
+    if node.op == "pow":
+        return (
+            node.args if (literal(node.args[1]) or 0) % 1 or node.args[0].args[1:] and node.args[0].op == "fn" else ()
+        )
+    return node.args if node.op == "member" else node.args[1:] if node.op in ("entry", "sum", "stack") else ()
 
 
 def _step_order(setting: Setting) -> int:

@@ -13,7 +13,6 @@ from derive.checking.worlds.values import (
     Undecidable,
     Undefined,
     Value,
-    entries,
     equal,
     times,
     transposed,
@@ -90,8 +89,9 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
     if node.name and (reason := world.setting.once("measures", lambda: _why_measures_matter(world.setting))):
         raise Undecidable(reason)
     if node.op == "P":
+        _require_a_possible_value(node.args[0], world)
         if (mass := _point_mass(node, world)) is not None:
-            return _unless_empty(mass, node.args[0], world)
+            return mass
         _require_an_interval(node.args[0], world)
         if (gaussian := _gaussian_tail(node, world)) is not None:
             return gaussian
@@ -105,7 +105,7 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
             raise Undefined(
                 "the event has no probability", "state the law of the variable, or the values that it takes"
             )
-        return _unless_empty(chance, node.args[0], world)
+        return chance
     if node.op == "E":
         split = (
             node if given else world.setting.once(("by terms", node), lambda: _by_terms(node.args[0], world.setting))
@@ -121,19 +121,22 @@ def _moment(node: Node, given: Sequence[Node], world: World) -> Value:
     )
 
 
-def _unless_empty(chance: Value, event: Node, world: World) -> Value:
-    """The probability, unless it is zero only because a letter is no value that the variable could ever have."""
+def _require_a_possible_value(event: Node, world: World) -> None:
+    """Refuse X = x where no X of that law is ever x, since any step would then hold as 0 = 0."""
     random = world.setting.random
-    tests = event.args if event.op == "and" else (event,)
-    for test in tests if isinstance(chance, arb) and chance.is_zero() else ():
-        if test.op != "rel" or test.name != "=" or not test.args[1].free or test.args[1].free & set(random):
+    for test in event.args if event.op == "and" else (event,):
+        if test.op != "rel" or test.name != "=" or not test.args[1].free or not test.args[1].free.isdisjoint(random):
             continue
-        laws = [world.quantities[name].facts.law for name in test.args[0].free if name in random]
-        if any(law and not FAMILIES[law.name].discrete for law in laws) and ZERO not in world.setting.trees[0].args:
-            raise Undecidable("one value of a continuous variable has no probability", "write a density for it")
-        if any(laws) and not all(item.contains_integer() for item in entries(world(test.args[1]))):
+        terms = test.args[0].args if test.args[0].op == "add" else test.args[:1]
+        laws = [world.quantities[term.name].facts.law if term.name in random else None for term in terms]
+        rows = [FAMILIES[law.name] for law in laws if law and FAMILIES[law.name].formula]
+        if len(rows) < len(terms):
+            continue
+        if not all(row.discrete for row in rows):
+            if ZERO not in world.setting.trees[0].args:
+                raise Undecidable("one value of a continuous variable has no probability", "write a density for it")
+        elif not world.number(test.args[1]).contains_integer():
             raise Undefined("a count is set to a number that is not whole", "say which symbols are whole numbers")
-    return chance
 
 
 def _why_measures_matter(setting: Setting) -> str:

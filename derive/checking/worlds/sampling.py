@@ -36,7 +36,7 @@ from derive.reading.tree import ONE, Node
 LARGE_SIZE = 24
 MAX_KEPT = 100  # entries of a drawn value that is kept for other steps
 # The first worlds are the cheapest in which any two sizes differ, since a costly step is tried in no others.
-_SIZE_ORDERS = ((3, 2, 2), (2, 3, 2), (2, 2, 3), (5, 2, 3), (3, 4, 2), (4, 2, 3), (2, 4, 3), (4, 3, 5))
+_SIZE_ORDERS = ((3, 2, 2), (2, 3, 2), (3, 2, 3), (5, 2, 3), (3, 4, 2), (4, 2, 3), (2, 4, 3), (4, 3, 5))
 _COUNT_LETTERS = ("n", "N")
 _OF_ENTRIES = frozenset({"real", "integer", "described", *get_args(RandomTrait)})  # traits that give no structure
 

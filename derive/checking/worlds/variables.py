@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from flint import arb, arb_mat
 
-from derive.checking.worlds.rules import OUT_OF_RANGE, rule_for, standard_normal, standard_normals
+from derive.checking.worlds.rules import OUT_OF_RANGE, Rule, rule_for, standard_normal, standard_normals
 from derive.checking.worlds.sampling import admits
 from derive.checking.worlds.values import (
     Undecidable,
@@ -110,24 +110,43 @@ class _Progress(NamedTuple):
     states: int
     weight: arb
     shared: tuple[arb, arb]
+    resting: int
+
+
+class Sparse(NamedTuple):
+    """Variables that are independent given the others, and in which a body has a degree of at most three.
+
+    No term of it then has two of them squared, so only one at a time need leave its mean, and none if it `is_linear`.
+    """
+
+    names: frozenset[str] = frozenset()
+    is_linear: bool = False
+
+
+_NONE = Sparse()
 
 
 class Realisation:
     """One path through the choices of the random variables that an expression asks for."""
 
-    def __init__(self, world: World, order: int, needed: int, fixed: dict[Key, Value]) -> None:
-        self.world, self.order, self.needed = world, order, needed
+    def __init__(self, world: World, order: int, needed: int, fixed: dict[Key, Value], sparse: Sparse) -> None:
+        self.world, self.order, self.needed, self.sparse = world, order, needed, sparse
         self.names = world.setting.random
         self.trail: list[list[int]] = []  # for each choice, the option that is taken and how many there are
         self.drawn = dict(fixed)
         self.drawing: list[Key] = []
         self.states: dict[Key, int] = {}
-        self.weight, self.position = arb(1), 0
+        self._weight, self.position = arb(1), 0
+        self._resting = -1 if sparse.is_linear else 0  # how many sparse ones are at their means; -1 once none may leave
         self.shared = _UNIT_INTERVAL  # what is known of the one uniform variable behind all coupled choices
         self._stops = [self._progress()]
 
     def _progress(self) -> _Progress:
-        return _Progress(self.position, len(self.drawn), len(self.states), self.weight, self.shared)
+        return _Progress(self.position, len(self.drawn), len(self.states), self._weight, self.shared, self._resting)
+
+    @property
+    def weight(self) -> arb:
+        return self._weight * (1 - self._resting) if self._resting > 0 else self._weight
 
     def advance(self) -> bool:
         """Become the next path, if there is one. What was drawn before the choice that changes is kept."""
@@ -139,7 +158,7 @@ class Realisation:
         trail[-1][0] += 1
         while stops[-1].position >= len(trail):
             stops.pop()
-        self.position, drawn, states, self.weight, self.shared = stops[-1]
+        self.position, drawn, states, self._weight, self.shared, self._resting = stops[-1]
         while len(self.drawn) > drawn:
             self.world.touch(self.drawn.popitem()[0][0])
         while len(self.states) > states:
@@ -148,9 +167,9 @@ class Realisation:
         return True
 
     def remaining(self) -> int:
-        """How many paths follow this one, if all make the same choices; 0 where some are coupled, and so do not."""
+        """How many paths follow this one, if all make the same choices; 0 where they do not."""
         count = 0
-        for taken, options in self.trail if self.shared is _UNIT_INTERVAL else ():
+        for taken, options in self.trail if self.shared is _UNIT_INTERVAL and not self.sparse.names else ():
             count = count * options + options - 1 - taken
         return count
 
@@ -166,7 +185,10 @@ class Realisation:
                     "give the variable and the parameter of its law different names",
                 )
             self.drawing.append(key)
-            self.drawn[key] = self._named(key, facts) if facts.law else support(self.world, key)[self.state(key)]
+            if key[0] in self.sparse.names:
+                self.drawn[key] = self._near_the_mean(*self._rule(key, facts))
+            else:
+                self.drawn[key] = self._named(key, facts) if facts.law else support(self.world, key)[self.state(key)]
             self.drawing.pop()
         return self.drawn[key]
 
@@ -174,7 +196,7 @@ class Realisation:
         """Make the next choice on this path."""
         if not coupled:
             choice = self._next_among(len(weights))
-            self.weight *= weights[choice]
+            self._weight *= weights[choice]
             return choice
         low, high = self.shared
         edges = list(accumulate(weights, initial=arb(0)))
@@ -182,7 +204,7 @@ class Realisation:
         options = [k for k, (a, b) in enumerate(spans) if b > a]
         choice = options[self._next_among(len(options))]
         start, end = self.shared = spans[choice]
-        self.weight *= (end - start) / (high - low)
+        self._weight *= (end - start) / (high - low)
         return choice
 
     def _next_among(self, count: int) -> int:
@@ -197,14 +219,39 @@ class Realisation:
         """Whether a variable moves with others here. In every other world, those not called independent do."""
         return self.world.seed % 2 == 1 and name in coupled(self.world.setting)
 
+    def _near_the_mean(self, values: Sequence[Value], weights: Sequence[arb]) -> Value:
+        choice = self._next_among(1 + len(values)) if self._resting >= 0 else 0
+        if not choice:
+            self._resting += self._resting >= 0
+            return _average(values, weights)
+        self._weight, self._resting = self._weight * weights[choice - 1], -1
+        return values[choice - 1]
+
+    def _rule(self, key: Key, facts: Facts) -> Rule:
+        """The values of a sparse variable and their weights, given the variables before it."""
+        if not facts.law:
+            return support(self.world, key), self._chances(key)[1]
+        parameters = self._parameters(key, facts)
+        if facts.law.name != "normal":
+            return self._of_law(facts.law.name, parameters)
+        columns, weights = standard_normals(dimensions(parameters[0])[0], 1 if self.sparse.is_linear else 3)
+        root = self.world.remembered(("root", key), facts.law.free, cholesky, parameters[1])
+        return [plus(parameters[0], collapsed(root * noise)) for noise in columns], weights
+
+    def _parameters(self, key: Key, facts: Facts) -> list[Value]:
+        assert facts.law
+        with indices_bound(self.world, key, facts):
+            return [self.world(arg) for arg in facts.law.args]
+
+    def _of_law(self, family: str, parameters: Sequence[Value]) -> Rule:
+        entry = family, self.order, self.needed, *map(exactly, parameters)
+        return self.world.kept(entry, lambda: rule_for(self.world, family, parameters, self.order, self.needed))
+
     def _named(self, key: Key, facts: Facts) -> Value:
         assert facts.law
-        world, family, coupled = self.world, facts.law.name, self._is_coupled(key[0])
-        with indices_bound(world, key, facts):
-            parameters = [world(arg) for arg in facts.law.args]
-        if family != "normal":
-            entry = family, self.order, self.needed, *map(exactly, parameters)
-            values, chances = world.kept(entry, lambda: rule_for(world, family, parameters, self.order, self.needed))
+        parameters, coupled = self._parameters(key, facts), self._is_coupled(key[0])
+        if facts.law.name != "normal":
+            values, chances = self._of_law(facts.law.name, parameters)
             return values[self.pick(chances, coupled)]
         size = dimensions(parameters[0])[0]
         if size > 2 and 0 < self.needed <= self.order <= 5 and not coupled:
@@ -213,20 +260,39 @@ class Realisation:
         else:
             points, weights = standard_normal(self.order)
             noise = arb_mat(size, 1, [points[self.pick(weights, coupled and not at)] for at in range(size)])
-        root = world.remembered(("root", key), facts.law.free, cholesky, parameters[1])
+        root = self.world.remembered(("root", key), facts.law.free, cholesky, parameters[1])
         return plus(parameters[0], collapsed(root * noise))
 
     def state(self, key: Key) -> int:
         """Which of its values an abstract variable takes. The members of a dependent family share one state."""
-        world, name = self.world, key[0]
-        own = key if "independent" in world.quantities[name].facts.traits else (name,)
+        own = _state_key(self.world, key)
         if own not in self.states:
-            earlier = world.setting.once(("parents", own), lambda: _parent_keys(own, world.setting))
-            parents = tuple([self.states[other] if other in self.states else self.state(other) for other in earlier])
-            world.spend(1)
-            weights = world.kept(("chances", key, parents), lambda: _chances(world, key, own, parents))
-            self.states[own] = self.pick(weights, not parents and self._is_coupled(name))
+            parents, weights = self._chances(key)
+            self.states[own] = self.pick(weights, not parents and self._is_coupled(key[0]))
         return self.states[own]
+
+    def _chances(self, key: Key) -> tuple[tuple[int, ...], list[arb]]:
+        """The states of an abstract variable's parents, and the probabilities of its own."""
+        world, own = self.world, _state_key(self.world, key)
+        earlier = world.setting.once(("parents", own), lambda: _parent_keys(own, world.setting))
+        parents = tuple([self.states[other] if other in self.states else self.state(other) for other in earlier])
+        world.spend(1)
+        return parents, world.kept(("chances", key, parents), lambda: _chances(world, key, own, parents))
+
+
+def _state_key(world: World, key: Key) -> Key:
+    return key if "independent" in world.quantities[key[0]].facts.traits else key[:1]
+
+
+def childless(setting: Setting, is_coupled: bool) -> frozenset[str]:
+    """The random variables on which no other depends, and whose members do not depend on each other."""
+    facts = {name: setting.quantities[name].facts for name in setting.random}
+    bound = {*(coupled(setting) if is_coupled else ()), *(name for each in facts.values() for name in each.names)}
+    for name in (name for name in facts if not facts[name].law):
+        is_family = bool(setting.quantities[name].member_shape)
+        bound.update(_parents(name, False, setting), _parents(name, is_family, setting))
+        bound.update([name] * (is_family and "independent" not in facts[name].traits))
+    return frozenset(facts.keys() - bound)
 
 
 def _chances(world: World, key: Key, own: Key, parents: tuple[int, ...]) -> list[arb]:
@@ -425,7 +491,7 @@ def indices_bound(world: World, key: Key, facts: Facts) -> Iterator[None]:
 
 
 def outcomes(
-    world: World, order: int, fixed: dict[Key, Value] | None = None, needed: int = 0
+    world: World, order: int, fixed: dict[Key, Value] | None = None, needed: int = 0, sparse: Sparse = _NONE
 ) -> Generator[Realisation, None, None]:
     """Every path in turn. Its weight is complete once the caller has evaluated what it needs.
 
@@ -433,7 +499,7 @@ def outcomes(
     """
     outer = world.outcome, world.pinned, {name: world.stamps[name] for name in world.setting.random}
     world.pinned = frozenset(key for key in world.pinned if key[0] not in world.setting.random)
-    world.outcome = outcome = Realisation(world, order, needed, fixed or {})
+    world.outcome = outcome = Realisation(world, order, needed, fixed or {}, sparse)
     for name in world.setting.random:
         world.touch(name)
     try:

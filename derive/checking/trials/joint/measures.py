@@ -1,6 +1,6 @@
 """Expectations, probabilities, entropies and divergences, as sums over the values of a table's variables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from derive.checking.trials.joint.notation import (
     MAIN,
@@ -144,7 +144,7 @@ class _Sums:
                 raise ReadError("an equation between two random variables is not understood")
             return found
         if any(part.op == "integral" for part in self.nodes):
-            node = _without_ties(node)
+            node = _without_ties(node, self._is_random)
         bodies = [make("indicator", node.args[0])] if node.op == "P" else list(heads(node))
         conditions = [*givens(node), *(part for each in listed if each.op == "given" for part in each.args)]
         known = [value for part in conditions for value in self.notation.values(part)]
@@ -368,10 +368,13 @@ def _total(density: Node, body: Node, weight: Node | None = None) -> Node:
     return total
 
 
-def _without_ties(node: Node) -> Node:
-    """The event with X > a for X >= a. They are the same for a variable that is integrated over."""
-    sign = {">=": ">", "<": "<="}.get(node.name, node.name) if node.op == "rel" else node.name
-    return Node(node.op, tuple(map(_without_ties, node.args)), sign, node.span) if node.has("rel") else node
+def _without_ties(node: Node, is_random: Callable[[Node], bool]) -> Node:
+    """The event with X > a for X >= a, either way round. They are the same for a variable that is integrated over."""
+    if node.op != "rel":
+        return node.map(lambda arg: _without_ties(arg, is_random)) if node.has("rel") else node
+    is_turned = is_random(node.args[1]) and not any(map(is_random, node.args[0].walk()))
+    signs = {"<=": "<", ">": ">="} if is_turned else {">=": ">", "<": "<="}
+    return Node("rel", node.args, signs.get(node.name, node.name), node.span)
 
 
 def _without_own_set(body: Node, variable: Node) -> Node:
