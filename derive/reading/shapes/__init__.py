@@ -17,10 +17,9 @@ from derive.reading.shapes.arrays import AS_NUMBERS, Typed
 from derive.reading.shapes.customs import AS_MATRIX, CUSTOMS, IDENTITY, Custom, stale, without_shapes, worth_trying
 from derive.reading.shapes.dimensions import NUMBER, UNIT, ShapeError
 from derive.reading.shapes.inference import Choice, Inference
-from derive.reading.shapes.kinds import KindEvidence
+from derive.reading.shapes.kinds import KindEvidence, label_of
 from derive.reading.shapes.quantities import quantities_in
 from derive.reading.shapes.sizes import with_sizes
-from derive.reading.shapes.symbols import label_of
 from derive.reading.tree import MOMENTS, ONE, OPTIMA, Node, Op, free_in
 
 __all__ = ["Typing", "infer", "label_of"]

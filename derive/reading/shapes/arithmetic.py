@@ -22,7 +22,7 @@ def _related(arrays: Arrays, node: Node) -> Typed:
     what = "the two sides have different shapes"
     if node.name not in ("=", "!="):
         return node.with_args(*arrays.fit_all(arrays.broadcast(node.args), what)[0]), NUMBER
-    sides = [arrays(arg) for arg in node.args]
+    sides = arrays.alike(node.args)
     for at, other in ((0, 1), (1, 0)):
         if node.args[at].op == "tuple" and is_column(sides[at][1]) and is_column(transposed(sides[other])[1]):
             sides[at] = transposed(sides[at])

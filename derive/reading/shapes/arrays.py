@@ -45,6 +45,21 @@ class Arrays(Choices, ABC):
     @abstractmethod
     def condition(self, node: Node) -> Node: ...
 
+    @abstractmethod
+    def expect(self, node: Node, shape: Dims) -> None:
+        """Have a name whose kind is still to be guessed try this shape first."""
+
+    def alike(self, nodes: Sequence[Node]) -> list[Typed]:
+        """Type values that should have one shape. The first that is more than a number sets it."""
+        parts: list[Typed] = []
+        shape = None
+        for node in nodes:
+            if shape:
+                self.expect(node, shape)
+            parts.append(self(node))
+            shape = shape or (parts[-1][1] if node.free else None)
+        return parts
+
     def allows(self, custom: Custom) -> bool:
         """Whether a custom may be followed. The request is recorded, so ask only if the shapes need it."""
         if custom in self.customs:
@@ -95,7 +110,7 @@ class Arrays(Choices, ABC):
 
     def same_shape(self, nodes: Sequence[Node], what: str) -> tuple[list[Node], Dims]:
         """Type values that must all have one shape."""
-        return self.fit_all([self(node) for node in nodes], what)
+        return self.fit_all(self.alike(nodes), what)
 
     def fit_all(self, parts: Sequence[Typed], what: str, are_terms: bool = False) -> tuple[list[Node], Dims]:
         shape = next((shape for node, shape in parts if not _is_zero(node)), NUMBER)
@@ -103,7 +118,7 @@ class Arrays(Choices, ABC):
 
     def broadcast(self, nodes: Sequence[Node]) -> list[Typed]:
         """Type terms, and expand those that have fewer dimensions than the others, as far as customs allow."""
-        parts = [self(node) for node in nodes]
+        parts = self.alike(nodes)
         has_number = any(shape == NUMBER and not _is_zero(node) for node, shape in parts)
         vector = next((shape for _, shape in parts if shape != NUMBER and UNIT in shape), None)
         matrix = next((shape for _, shape in parts if UNIT not in shape), None)

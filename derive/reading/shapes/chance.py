@@ -88,7 +88,11 @@ def _given(inference: Inference, among_events: bool, part: Node) -> Node:
 
 def law(inference: Inference, node: Node, shape: Dims | None = None) -> Typed:
     """Type a law or a density. `shape` is that of the variable that has the law, if it is known."""
-    parts = [inference(arg) for arg in node.args]
+    parts = inference.alike(node.args[:-1]) if node.name == "normal" else list(map(inference, node.args[:-1]))
+    if node.name == "normal":
+        height = (shape or parts[0][1])[0]
+        inference.expect(node.args[-1], (height, height))
+    parts.append(inference(node.args[-1]))
     if FAMILIES[node.name].is_by_class:
         return _by_class(inference, node, parts, shape)
     if node.name != "normal":

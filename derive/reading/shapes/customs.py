@@ -35,9 +35,10 @@ AS_MATRIX = Custom("a scalar in the place of a matrix is a multiple of the ident
 QUOTIENT = Custom("to divide by a matrix is to multiply by its inverse", may_be_slip=True)
 EACH_ROW = Custom("a vector added to a matrix is added to each row or column")
 MATRIX_ROOT = Custom("the root of a matrix is its positive definite root")
+UNUSED_FACTS = Custom("a statement whose shapes do not fit this step was meant of another")
 CUSTOMS = (  # in the order in which they are tried
     *(SQUARED_LENGTH, ROWS, INNER, ALL_ROWS, ENTRYWISE, ENTRYWISE_POWER, DIAGONAL),
-    *(IDENTITY, AS_MATRIX, QUOTIENT, EACH_ENTRY, EACH_ROW, MATRIX_ROOT),
+    *(IDENTITY, AS_MATRIX, QUOTIENT, EACH_ENTRY, EACH_ROW, MATRIX_ROOT, UNUSED_FACTS),
 )
 
 

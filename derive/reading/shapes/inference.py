@@ -10,7 +10,7 @@ from derive.reading.names import is_bold, light, readable, stem
 from derive.reading.shapes.arrays import Arrays
 from derive.reading.shapes.customs import ALL_ROWS, ROWS, Custom
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, sized
-from derive.reading.shapes.kinds import KindEvidence, ValueKind, key
+from derive.reading.shapes.kinds import KindEvidence, ValueKind, key, label_of
 from derive.reading.tree import ONE, Node
 
 # What a guess may settle: a name's kind, the part of an array that a member is, or how a function takes a vector.
@@ -21,6 +21,12 @@ Guess = Literal[
 ]
 Choice = Custom | tuple[str, Sequence[Guess]]  # whether to follow a custom, or what to guess for a key
 SHAPES: dict[Guess, Shape] = {"scalar": SCALAR, "vector": (ANY, ONE), "matrix": (ANY, ANY), "covector": (ONE, ANY)}
+
+_FITTING: dict[str, tuple[Guess, ...]] = {  # the guesses that give each kind
+    "scalar": ("scalar", "entry", "diagonal"),
+    "vector": ("vector", "row", "column", "basis"),
+    "matrix": ("matrix",),
+}
 
 CAPITAL_VECTORS = "the capitals for weights and targets are vectors"
 _SQUARE: frozenset[Trait] = frozenset(
@@ -53,6 +59,7 @@ class Inference(Arrays):
         self.choices = choices  # which option each guess takes, where not the first
         self.options: dict[str, int] = {}  # for each guess made, how many there were to choose from
         self.made: list[tuple[Choice, bool | Guess]] = []  # all that may differ between attempts on the same evidence
+        self.expected: dict[str, ValueKind] = {}  # by key, what the place of a name's first use asks for
         self.adds_evidence = False
         self.shapes: dict[str, Dims] = {}  # by key
         self.lengths: dict[str, list[Dim]] = {}
@@ -77,14 +84,28 @@ class Inference(Arrays):
             yield {**self.choices, entry: self.choices.get(entry, 0) + 1}
 
     def make(self, choice: Choice) -> bool | Guess:
-        return self.allows(choice) if isinstance(choice, Custom) else self.guess(*choice)
+        return self.allows(choice) if isinstance(choice, Custom) else self._chosen(*choice)
 
     def allows(self, custom: Custom) -> bool:
         is_allowed = super().allows(custom)
         self.made.append((custom, is_allowed))
         return is_allowed
 
+    def expect(self, node: Node, shape: Dims) -> None:
+        while node.op == "neg":
+            node = node.args[0]
+        if node.op in ("sym", "member") and (shape[1] is UNIT or shape[0] is not UNIT):
+            kind: ValueKind = "scalar" if shape == NUMBER else "vector" if shape[1] is UNIT else "matrix"
+            for entry in (key(node), *([label_of(node)] if node.args and len(node.free) == 1 else [])):
+                if entry not in self.options:
+                    self.expected.setdefault(entry, kind)
+
     def guess(self, entry: str, likely: Sequence[Guess]) -> Guess:
+        if fitting := _FITTING.get(self.expected.get(entry, "")):
+            likely = sorted(likely, key=lambda option: option not in fitting)
+        return self._chosen(entry, likely)
+
+    def _chosen(self, entry: str, likely: Sequence[Guess]) -> Guess:
         options = self._as_vector(likely) if likely[0] == "vector" else self._as_matrix(entry, likely)
         self.options[entry] = len(options)
         option = options[min(self.choices.get(entry, 0), len(options) - 1)]

@@ -33,6 +33,12 @@ def key(node: Node) -> str:
     return node.name + KEY_SUFFIXES.get(node.op, "")
 
 
+def label_of(member: Node) -> str:
+    """The name of x_1 as a symbol of its own."""
+    indices = [repr(index) for index in member.args]
+    return f"{member.name}_{{{(',' if max(map(len, indices)) > 1 else '').join(indices)}}}"
+
+
 def kind_of(shape: Shape) -> ValueKind:
     if shape == SCALAR:
         return "scalar"
@@ -227,6 +233,8 @@ class KindEvidence:
         if self.has_only_numbers:
             return ("scalar",)
         if node.op == "sym" and traits & MATRIX_TRAITS:
+            if traits & MATRIX_TRAITS == {"symmetric", "definite"} and node.name in self.numbers - self.certain:
+                return ("matrix", "scalar")  # the V of N(m, V) may be a variance
             return ("matrix", "scalar") if traits & MATRIX_TRAITS == {"symmetric"} else ("matrix",)
         if node.op == "sym" and (traits & {"simplex", "unit", "one-hot"} or self._has_classes(node.name)):
             return ("vector",)
@@ -249,7 +257,9 @@ class KindEvidence:
         if node.op == "call":
             is_array = entry in self.likely or entry in self.matrices and _is_capital(name)
             return (*arrays, "scalar") if is_array else ("scalar", *arrays)
-        return ("scalar",) if entry in self.numbers else ()
+        if entry in self.numbers:
+            return ("scalar",)
+        return ("scalar", *arrays) if "_{" in name and name.partition("_{")[0] + "_" in self.numbers else ()
 
     def _kinds_by_usage(self, node: Node) -> tuple[ValueKind, ...]:
         name, facts, arrays = node.name, self.scope.about(node.name), _array_kinds(node.name)

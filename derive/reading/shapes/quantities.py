@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+from derive.reading.blocks import ReadError
 from derive.reading.facts import SCALAR, Facts, Quantity, Shape
 from derive.reading.names import bold_and_light, is_bold, readable, stem
 from derive.reading.scope import NO_FACTS
+from derive.reading.shapes import customs
 from derive.reading.shapes.chance import law
-from derive.reading.shapes.dimensions import NUMBER, Dims
+from derive.reading.shapes.dimensions import NUMBER, Dims, ShapeError
 from derive.reading.shapes.inference import Inference, name_in
+from derive.reading.shapes.kinds import label_of
 from derive.reading.shapes.sizes import settle_sizes, settled, with_sizes
 from derive.reading.tree import ONE, ZERO, Node, num
 
@@ -19,16 +22,35 @@ def quantities_in(inference: Inference) -> dict[str, Quantity]:
     facts: dict[str, Facts] = {}
     while pending := [name for name in map(name_in, inference.shapes) if name not in facts]:
         for name in dict.fromkeys(pending):
-            facts[name] = _typed_facts(inference, name)
+            facts[name] = _usable_facts(inference, name)
     settle_sizes(inference)
     for name in map(name_in, inference.shapes):
         facts.setdefault(name, NO_FACTS if inference.chance else inference.scope.about(name))
     return {name: _quantity(inference, name, facts[name]) for name in sorted(facts)}
 
 
-def _typed_facts(inference: Inference, name: str) -> Facts:
+def _usable_facts(inference: Inference, name: str) -> Facts:
+    """A name's typed facts, or only its traits if the others cannot be typed or give it a law in terms of itself.
+
+    What holds without them holds with them.
+    """
+    facts, outer = _inherited(inference, name), (inference.bound, inference.ranges)
+    try:
+        typed = _typed_facts(inference, name, facts)
+        if typed.indices or not any(part and name in part.free for part in (typed.law, typed.mean, typed.variance)):
+            return typed
+    except ShapeError:
+        if not inference.allows(customs.UNUSED_FACTS):
+            raise
+    except ReadError:
+        pass
+    inference.bound, inference.ranges = outer
+    inference.taken[f"the law or range that was stated for {readable(name)} is not used"] = None
+    return _typed_facts(inference, name, Facts(traits=facts.traits, independent_of=facts.independent_of))
+
+
+def _typed_facts(inference: Inference, name: str, facts: Facts) -> Facts:
     """A name's facts, with their trees typed. Its law is kept only in a step that has a moment or a law."""
-    facts = _inherited(inference, name)
     traits = set(facts.traits | inference.structure.get(name, frozenset()))
     if name in inference.logged:
         traits.discard("real")  # R^n gives only its size
@@ -90,7 +112,10 @@ def _inherited(inference: Inference, name: str) -> Facts:
 def _is_random(inference: Inference, name: str) -> bool:
     if inference.evidence.is_random(name):
         return True
-    return not inference.scope.is_declared(name) and inference.evidence.is_random(name.partition("_{")[0])
+    base = name.partition("_{")[0]
+    law = inference.scope.about(base).law if base != name else None
+    is_parameter = law is not None and any(part.op == "member" and label_of(part) == name for part in law.walk())
+    return not (inference.scope.is_declared(name) or is_parameter) and inference.evidence.is_random(base)
 
 
 def _can_bound(inference: Inference, name: str, bound: Node) -> bool:

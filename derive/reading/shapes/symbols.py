@@ -10,7 +10,7 @@ from derive.reading.names import bold, bold_and_light, estimated, is_bold, light
 from derive.reading.shapes.arrays import Typed
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, ShapeError, is_column
 from derive.reading.shapes.inference import SHAPES, Guess, Inference
-from derive.reading.shapes.kinds import key, kind_of
+from derive.reading.shapes.kinds import key, kind_of, label_of
 from derive.reading.tree import ONE, TRUE, ZERO, Node, arguments, fresh, function, literal, make, num, relation, sym
 from derive.reading.usage import ALWAYS_INDICES
 
@@ -19,12 +19,6 @@ _LISTED_VARIABLES = re.compile(r"(?:[fpP]|\\pi)_\{(.*)\}")  # f_{X | Y}
 _TABULATED = {1: ("phi", "psi"), 2: ("k", "K")}  # by arity, the functions whose values at the data make a matrix
 _WEIGHT_LETTERS = ("W", "D", "Lambda")  # matrices that are often diagonal
 _DESIGN_LETTERS = ("X", "Phi", "Z")  # matrices with one row for each example
-
-
-def label_of(member: Node) -> str:
-    """The name of x_1 as a symbol of its own."""
-    indices = [repr(index) for index in member.args]
-    return f"{member.name}_{{{(',' if max(map(len, indices)) > 1 else '').join(indices)}}}"
 
 
 def symbol(inference: Inference, node: Node) -> Typed:
@@ -73,7 +67,7 @@ def member(inference: Inference, node: Node) -> Typed:
     if _is_total_concentration(inference, node):
         inference.taken[f"{readable(label_of(node))} is the sum of the {readable(node.name)}_k"] = None
         return inference(make("sum", node.with_args(sym("k'")), sym("k'"), ONE, ANY))
-    if node.free == {node.name} and _is_own_name(inference, node, vector, matrix):
+    if node.free == {node.name} and _is_own_name(inference, node, vector, matrix) or _is_in_its_law(inference, node):
         return symbol(inference, Node("sym", (), label_of(node), node.span))
     if len(node.args) > 2:
         return _family(inference, node, None)
@@ -104,6 +98,12 @@ def _is_total_concentration(inference: Inference, node: Node) -> bool:
         return False
     indices = {each.args[0] for each in evidence.members.get(node.name, ())} - evidence.from_zero
     return node.name in evidence.by_class or any(index.name in (*ALWAYS_INDICES, "k") for index in indices)
+
+
+def _is_in_its_law(inference: Inference, node: Node) -> bool:
+    """Whether it is the μ_n of μ ~ N(μ_n, v), which is a parameter and no member of μ."""
+    facts = inference.scope.about(node.name)
+    return bool(facts.law and not facts.indices and node in facts.law.walk() and node.free.isdisjoint(inference.bound))
 
 
 def _is_own_name(inference: Inference, node: Node, vector: str | None, matrix: str | None) -> bool:
@@ -146,9 +146,9 @@ def _member_readings(inference: Inference, node: Node, vector: str | None, matri
         return list(kinds)  # the matrix is made of them, and not they of it
     ways: list[Guess] = []
     for kind in kinds:
-        if kind == "scalar" and vector:
+        if kind == "scalar" and vector and not inference.is_number(vector):
             ways.append("entry")
-        elif kind == "matrix" and (facts.member_shape or stem(name) == "Sigma"):
+        elif kind == "matrix" and facts.member_shape or stem(name) == "Sigma":
             pass  # a declared matrix is no slice of another, nor is the covariance of a class
         elif matrix and (kind == "vector" or light(matrix) == light(name)) and "row" not in ways:
             ways += _slices(inference, node, matrix)
