@@ -8,6 +8,9 @@ from derive.reading.tree import INEQUALITIES, MOMENTS, ZERO, Node, free_in, lite
 WORLDS = 6  # for a smooth equation
 LARGE_COUNT = 120
 
+_ANALYTIC_OPS = frozenset("num const sym member add neg mul div matmul transpose inverse eye sum diff".split())
+_ANALYTIC_FUNCTIONS = frozenset("exp sin cos tanh sigmoid softmax tr det diag".split())
+
 
 def bends(node: Node) -> bool:
     return node.op in ("cases", "indicator") or node.op == "fn" and node.name in PIECEWISE or _counts_rank(node)
@@ -32,6 +35,8 @@ def plan(problem: Problem) -> tuple[int, int, Style]:
     nodes = list(problem.conclusion.walk())
     if problem.test == "holds" and any(node.op == "P" or bends(node) or _is_open_optimum(node) for node in nodes):
         return 12, 12, Style("wide")
+    if problem.test == "holds" and not (problem.solved or problem.assumed) and _is_analytic(problem):
+        return min(WORLDS, 3 + sum(quantity.is_size for quantity in problem.quantities.values())), 0, USUAL
     discrete = any(quantity.facts.choices for quantity in problem.quantities.values())
     roots = (
         problem.test == "holds"
@@ -39,6 +44,24 @@ def plan(problem: Problem) -> tuple[int, int, Style]:
         and any(node.name == "sqrt" and node.args[0].has("add") for node in nodes)
     )
     return 12 if discrete else WORLDS, 4 * roots, Style("wide")
+
+
+def _is_analytic(problem: Problem) -> bool:
+    """Whether it is an equation that, for each size, holds everywhere if it holds at one random point."""
+    has_cases = any(
+        each.index_range or each.facts.choices or each.facts.traits & {"integer", "idempotent", "one-hot", "singular"}
+        for each in problem.quantities.values()
+    )
+    return problem.conclusion.name == "=" and not has_cases and all(map(_has_no_branches, problem.conclusion.args))
+
+
+def _has_no_branches(node: Node) -> bool:
+    if node.op == "pow":
+        base, power = node.args[0], literal(node.args[1])
+        base = base.args[0] if power == 2 and base.op == "fn" and base.name == "norm" and not base.args[1:] else base
+        return power is not None and power.denominator == 1 and _has_no_branches(base)
+    is_plain = node.name in _ANALYTIC_FUNCTIONS if node.op == "fn" else node.op in _ANALYTIC_OPS
+    return is_plain and all(map(_has_no_branches, node.args))
 
 
 def special_styles(problem: Problem) -> list[Style]:

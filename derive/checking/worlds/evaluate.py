@@ -51,7 +51,8 @@ def setting_of(trees: Sequence[Node], quantities: Mapping[str, Quantity], is_ske
 def evaluate(node: Node, world: World) -> Value:
     world.work += 1
     if node.op == "sym":
-        return world.get((node.name,))
+        value = None if world.outcome else world.values.get((node.name,))  # half of all nodes end here
+        return world.get((node.name,)) if value is None else value
     return _RULES.get(node.op, _refuse)(node, world)
 
 
@@ -87,7 +88,10 @@ def _rounded(node: Node, world: World) -> Value:
 
 
 def _add(node: Node, world: World) -> Value:
-    return reduce(plus, [evaluate(arg, world) for arg in node.args])
+    total = evaluate(node.args[0], world)
+    for arg in node.args[1:]:
+        total = plus(total, evaluate(arg, world))
+    return total
 
 
 def _multiply(node: Node, world: World) -> Value:
@@ -110,7 +114,11 @@ def _divide(node: Node, world: World) -> Value:
 
 
 def _power(node: Node, world: World) -> Value:
-    base, exponent = evaluate(node.args[0], world), world.number(node.args[1])
+    base = evaluate(node.args[0], world)
+    if node.args[1].name == "2" and isinstance(base, arb):  # most powers are
+        world.work += 1
+        return base * base
+    exponent = world.number(node.args[1])
     if not abs(exponent) < MAX_EXPONENT:
         raise Undefined("a power is too large")
     if isinstance(base, arb):
@@ -132,7 +140,8 @@ def _function(node: Node, world: World) -> Value:
     if node.name in linear.FUNCTIONS:
         return linear.FUNCTIONS[node.name](*values)
     world.work += 2
-    result = each(FUNCTIONS[node.name].ball, *values)
+    ball = FUNCTIONS[node.name].ball
+    result = ball(values[0]) if len(values) == 1 and isinstance(values[0], arb) else each(ball, *values)
     if not is_finite(result):
         negative = node.name in ("log", "sqrt") and any(item < 0 for item in entries(values[0]))
         raise (OutOfDomain if negative else Undefined)(f"{node.name} is taken outside its domain")

@@ -101,21 +101,21 @@ def _drawn(world: World, name: str, node: Node) -> list[Value]:
         return [world(choice) for choice in choices]
     key = (base.name, *[1] * len(base.args))
     count = 3 if len(_variables(world.setting)) < 4 and world.style.spread != "small" else 2
-    picked = [world(value) for value in _picked(world.setting, node)]
-    picked = list({exactly(value): value for value in picked}.values())
-    return [*picked, *(world.sample(key, (name, k)) for k in range(min(len(picked), count - 1), count))]
+    picked = [world(value) for value in _picked(world.setting, name)]
+    drawn = [world.sample(key, (name, k)) for k in range(min(len(picked), count - 1), count)]
+    return list({exactly(value): value for value in picked + drawn}.values()) if picked else drawn
 
 
-def _picked(setting: Setting, variable: Node) -> list[Node]:
+def _picked(setting: Setting, variable: str) -> list[Node]:
     """The names that an indicator sets a summed variable to. They are among its values, or it would never count."""
 
     def found() -> list[Node]:
         nodes = [node for tree in setting.trees if tree.has("indicator", "cases") for node in tree.walk()]
         bound = free_in(name for node in nodes for name in node.bound)
-        totals = (node for node in nodes if node.op == "over" and node.args[1] == variable)
-        tests = (test.args for total in totals for test in total.walk() if test.op == "rel" and test.name == "=")
-        others = (side for test in tests if variable in test for side in test if side.op == "sym")
-        return [name for name in dict.fromkeys(others) if name != variable and name.name not in bound]
+        totals = (node for node in nodes if node.op == "over" and node.name == variable)
+        tests = (test for total in totals for test in total.walk() if test.op == "rel" and total.args[1] in test.args)
+        names = (side for test in tests if test.name == "=" for side in test.args if side.op == "sym")
+        return [name for name in dict.fromkeys(names) if name.name not in bound]
 
     return setting.once(("picked", variable), found)
 
@@ -224,7 +224,7 @@ def over(node: Node, world: World) -> Value:
     body, variable = node.args
     # With no density to give the variable its values, this is any linear functional: true of all, true of the integral.
     known = node.name in _variables(world.setting) or node.name in world.setting.values_of
-    known = known or bool(_picked(world.setting, variable))
+    known = known or bool(_picked(world.setting, node.name))
     terms = []
     states = _states(world, node.name, variable)
     with world.binding(key_of(variable, world)) as assign:

@@ -101,8 +101,8 @@ def law(inference: Inference, node: Node, shape: Dims | None = None) -> Typed:
     shape = shape or next((own for point, own in points if point != ZERO), (spread[1][0], UNIT))
     fitted = [inference.fit(point, shape, "a mean")[0] for point in points]
     covariance, _ = inference.fit(spread, (shape[0], shape[0]), "a covariance")
-    if covariance.op in ("sym", "member") and shape != NUMBER and not inference.scope.is_declared(covariance.name):
-        inference.structure.setdefault(covariance.name, frozenset({"symmetric", "definite"}))
+    if shape != NUMBER:
+        inference.presume_definite(covariance)
     return node.with_args(*fitted, covariance), NUMBER if node.op == "density" else shape
 
 

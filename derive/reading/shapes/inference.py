@@ -10,7 +10,7 @@ from derive.reading.names import is_bold, light, readable, stem
 from derive.reading.shapes.arrays import Arrays
 from derive.reading.shapes.customs import ALL_ROWS, ROWS, Custom
 from derive.reading.shapes.dimensions import NUMBER, UNIT, Dim, Dims, sized
-from derive.reading.shapes.kinds import KindEvidence, ValueKind, key, label_of
+from derive.reading.shapes.kinds import MATRIX_TRAITS, KindEvidence, ValueKind, key, label_of
 from derive.reading.tree import ONE, Node
 
 # What a guess may settle: a name's kind, the part of an array that a member is, or how a function takes a vector.
@@ -101,7 +101,8 @@ class Inference(Arrays):
                     self.expected.setdefault(entry, kind)
 
     def guess(self, entry: str, likely: Sequence[Guess]) -> Guess:
-        if fitting := _FITTING.get(self.expected.get(entry, "")):
+        fitting = _FITTING.get(self.expected.get(entry, ""))
+        if fitting and not (likely[0] == "matrix" and "vector" in fitting):  # `_as_matrix` rules on that
             likely = sorted(likely, key=lambda option: option not in fitting)
         return self._chosen(entry, likely)
 
@@ -131,6 +132,15 @@ class Inference(Arrays):
         if not self.customs and CAPITAL_VECTORS not in self.flipped:
             return options
         return ("matrix",) if is_bold(entry) else ("matrix", *options[2:])
+
+    def presume_definite(self, matrix: Node) -> bool:
+        """Take the matrix of a normal kernel as positive definite, if at most its symmetry is known. Says if it did."""
+        facts = self.scope.about(matrix.name)
+        is_open = facts.traits & MATRIX_TRAITS == {"symmetric"} or not self.scope.is_declared(matrix.name)
+        if matrix.op not in ("sym", "member") or not is_open or facts.denied:
+            return False
+        self.structure[matrix.name] = frozenset({"symmetric", "definite"})
+        return True
 
     def is_number(self, name: str) -> bool:
         """Whether a symbol is already known to be a scalar."""

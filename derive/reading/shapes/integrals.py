@@ -111,8 +111,7 @@ def _region(inference: Inference, body: Node, variable: Node) -> str:
         region = SIMPLEX * has_powers
     forms = (part.args[1] for part in parts if part.op == "matmul" and len(part.args) == 3 and region == SPACE)
     for matrix in (form.args[0] if form.op == "inverse" else form for form in forms):
-        if matrix.op == "sym" and not inference.scope.is_declared(matrix.name):
-            inference.structure[matrix.name] = frozenset({"symmetric", "definite"})
+        if inference.presume_definite(matrix):
             inference.taken[f"{readable(matrix.name)} is symmetric positive definite"] = None
     if region:
         inference.taken[f"the integral in {readable(variable.name)} is {_REGIONS[region]}"] = None
