@@ -102,7 +102,8 @@ class Inference(Arrays):
 
     def guess(self, entry: str, likely: Sequence[Guess]) -> Guess:
         fitting = _FITTING.get(self.expected.get(entry, ""))
-        if fitting and not (likely[0] == "matrix" and "vector" in fitting):  # `_as_matrix` rules on that
+        may_be_column = likely[0] in ("matrix", "row", "column")  # `_as_matrix` rules on that, and so on its parts
+        if fitting and not (may_be_column and (likely[0] == "matrix") == ("vector" in fitting)):
             likely = sorted(likely, key=lambda option: option not in fitting)
         return self._chosen(entry, likely)
 
