@@ -221,6 +221,7 @@ DISPLAYS = environments(
 LAYOUTS = DISPLAYS | environments("aligned alignedat split gathered multlined subequations math subarray")
 CASES = environments("cases dcases rcases numcases")
 MATRICES = environments("matrix pmatrix bmatrix Bmatrix smallmatrix psmallmatrix bsmallmatrix array vmatrix Vmatrix")
+MATRICES |= environments("NiceMatrix pNiceMatrix bNiceMatrix")
 WITH_COLUMNS = environments("array subarray alignat alignedat xalignat IEEEeqnarray empheq")
 
 HEADINGS = {
@@ -270,6 +271,7 @@ DEFAULT_MACROS = {
     **dict.fromkeys(commands("brackets bracks sqbr"), "[#1]"),
     **{rf"\dd{letter}": rf"\frac{{d}}{{d{letter}}}" for letter in "xt"},
     **{rf"\{name}in": rf"\{name}_{{i=1}}^n" for name in ("sum", "prod")},
+    **dict.fromkeys(commands("pmatrix matrix"), r"\begin{matrix}#1\end{matrix}"),
     r"\oneover": r"\frac{1}{#1}",
     r"\bqty": "[#1]",
     r"\Bqty": r"\{#1\}",

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from string import ascii_letters, digits
 
 from derive.reading.blocks import ReadError, Remark, Span, Token, joined
@@ -16,6 +16,7 @@ from derive.reading.names import GREEK
 
 _STYLES = frozenset((r"\color", *spellings.FONT_SWITCHES))
 _BARE_TABLES = (r"\begin{array}", r"\begin{matrix}")
+_ROWS = spellings.LAYOUTS | {r"\begin{array}"}
 _JOINING = frozenset(second for _, second in (*spellings.LIGATURES, *spellings.PAIRS))
 _ARG = re.compile(r"[Aa]rg ?(?:max|min)")
 # Most tokens are written just as they are.
@@ -170,9 +171,9 @@ class Writer:
         return None
 
     def braces(self, group: TokenGroup) -> None:
-        """Write a group that is no argument, without its braces if they hold only a style, a sign, a word or a cell."""
+        """Write a group that is no argument. Its braces go if they hold a style, sign, word, cell or bracket."""
         content = solid(group.items)
-        styled = not content or text_of(content[0]) in _STYLES or text_of(content[-1]) in spellings.LAYOUTS
+        styled = not content or text_of(content[0]) in _STYLES or text_of(content[-1]) in _ROWS
         is_cell = (not self.out or self.out[-1].text in ("&", "\\\\", r"\quad")) and _is_stretch(content)
         if (styled or is_cell) and not any(text_of(item) in spellings.INFIX for item in content):
             return self.write(group.items)
@@ -182,6 +183,8 @@ class Writer:
             opener, only, _ = self.out[start:]
             if only.word or only.text in RELATIONS or only.text in ("+", "-", r"\times", r"\cdot", "|"):
                 self.out[start:] = [only._replace(spaced=opener.spaced or only.spaced)]
+        elif _is_one_bracket(inside := self.out[start + 1 : -1]):  # as in p{(x | y)}
+            self.out[start:] = inside
         return None
 
     def environment(self, group: TokenGroup) -> None:
@@ -238,6 +241,14 @@ def _has_relation(items: Sequence[Item]) -> bool:
     return any(CANONICAL.get(text_of(item), text_of(item)) in RELATIONS for item in items)
 
 
+def _is_one_bracket(tokens: Sequence[Token]) -> bool:
+    if len(tokens) < 3 or tokens[0].text + tokens[-1].text not in ("()", "[]"):
+        return False
+    steps = ((token.text in ("(", "[")) - (token.text in (")", "]")) for token in tokens)
+    *within, last = accumulate(steps)
+    return all(within) and not last
+
+
 def _is_stretch(content: Sequence[Item]) -> bool:
     """Whether braces hold an equation or a row's continuation, as each cell does that an equation editor writes."""
     texts = [text_of(item) for item in content]
@@ -248,11 +259,12 @@ def _is_stretch(content: Sequence[Item]) -> bool:
 
 
 def _breaks_a_formula(items: Sequence[Item]) -> bool:
-    """Whether a table is one formula broken into rows: a row starts with `=`, or with `+` in a single column."""
+    """Whether a table is one formula broken into rows: a cell starts with `=`, or a row with `+` in a single column."""
     texts = [CANONICAL.get(text_of(item), text_of(item)) for item in solid(items)]
+    texts = [text for text in texts if text not in spellings.STYLES]
     marks = [text for text in texts if text not in ("&", r"\quad")]
     starts = {after for text, after in pairwise(marks) if text == "\\\\"}
-    return "=" in starts or "+" in starts and "&" not in texts and len(marks) > 8
+    return "=" in starts or ("&", "=") in pairwise(texts) or "+" in starts and "&" not in texts and len(marks) > 8
 
 
 Handler = Callable[[Writer, Token], None]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from derive.reading.blocks import ReadError
-from derive.reading.definitions import is_square
+from derive.reading.definitions import DENSITY_LETTERS, is_square
 from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.probability import JOINT
 from derive.reading.meaning.ranges import listed_in
@@ -18,6 +18,7 @@ from derive.reading.tree import (
     TWO,
     ZERO,
     Node,
+    arguments,
     conjunction,
     free_in,
     function,
@@ -65,10 +66,13 @@ def derivative_at(scope: Scope, body: Node, variable: Node, point: Node, order: 
     return body if point == variable else make("at", body, variable, point)
 
 
-def slope(scope: Scope, call: Node, order: int) -> Node:
-    """The derivative of a call in its first argument, as in f'(a) or the gradient of f at a."""
+def slope(scope: Scope, call: Node, order: int, is_last: bool = False) -> Node:
+    """The derivative of a call in its first argument, as in f'(a) or the gradient of f at a, or else in its last."""
     if call.op != "call":
         raise ReadError("this prime is not understood")
+    if is_last:
+        point = arguments(call)[-1]
+        return derivative_at(scope, replace(call, {point: sym("#")}), sym("#"), point, order)
     variable = _parameters(scope, call)[0]
     if variable.op != "sym" and variable != call.args[0]:
         variable = sym("#")
@@ -97,7 +101,10 @@ def _differentiate(scope: Scope, body: Node, variables: Sequence[Node]) -> Node:
     points = _points(scope, body, variables)
     if body.op == "call":
         body = body.map(lambda arg: next((v for v, point in points.items() if point == arg), arg))
-    body = replace(body, {point: variable for variable, point in points.items() if point.op == "sym"})
+    body = replace(
+        body,
+        {point: variable for variable, point in points.items() if point.op == "sym" or point.name == variable.name},
+    )
     for variable in reversed(variables):
         if variable.op == "transpose":
             body = make("diff", body, variable.args[0], name="row")
@@ -113,13 +120,26 @@ def _points(scope: Scope, body: Node, variables: Sequence[Node]) -> dict[Node, N
     """The point at which each variable is evaluated, as w_0 is for w in dJ(w_0)/dw."""
     points: dict[Node, Node] = {}
     for variable in (v.args[0] if v.op == "transpose" or is_square(v) else v for v in variables):
-        if variable.op != "sym" or variable.name in body.free:
+        if variable.op != "sym":
             continue
-        if body.op == "call" and variable in (parameters := _parameters(scope, body)):
+        if variable.name in body.free:
+            if point := _iterate(body, variable):
+                points[variable] = point
+        elif body.op == "call" and variable in (parameters := _parameters(scope, body)):
             points[variable] = body.args[parameters.index(variable)]
         elif hats := [name for name in body.free if estimated(name) == variable.name]:
             points[variable] = sym(min(hats))
     return points
+
+
+def _iterate(body: Node, variable: Node) -> Node | None:
+    """The θ_t of a derivative of L(θ_t) in θ, if the body has θ only so and only as an argument."""
+    uses = [part for part in body.walk() if part.name == variable.name]
+    held = [arg for part in body.walk() if part.op == "call" for arg in arguments(part) if arg.name == variable.name]
+    if len(set(uses)) != 1 or len(held) != len(uses) or uses[0].op != "member" or len(uses[0].args) != 1:
+        return None
+    step = uses[0].args[0]
+    return uses[0] if (step == ZERO or step.free in ({"t"}, {"k"})) and step.free <= body.free else None
 
 
 def _in_the_weight_of(body: Node, variable: Node) -> Node:
@@ -141,16 +161,31 @@ def gradient(context: MeaningContext, node: Node) -> Node:
         subscript, order = subscript.args[0], len(subscript.args)
     if subscript.op != "nothing":
         variables = [context(part) for part in listed_in(subscript)]
-    elif body.op == "call":
+    elif body.op == "call" and not _is_in_its_parameter(context, body):
         return _gradient_of_call(scope, body, order, power)
     else:
-        definition = scope.definitions.find(body)
+        definition = scope.definitions.find(body) if body.op != "call" else None
         if body.op == "member" and not definition and power != TWO:  # ∇f_k, the gradient at the k-th iterate
             return _as_gradient(Node("member", body.args, rf"\nabla {body.name}"), power)
         variables = [likely_variable(scope, definition.body if definition else body)]
     if len(variables) > 1:
         return _partials(scope, body, variables, order)
     return _as_gradient(_differentiate(scope, body, variables * order), power)
+
+
+def _is_in_its_parameter(context: MeaningContext, call: Node) -> bool:
+    """Whether the gradient of a p_θ(x) or p(x | θ) is taken in θ, as that of its logarithm would be."""
+    given = call.args[-1].args if call.args[-1].op == "given" else ()
+    may_be = (
+        bool(given)
+        and stem(call.name) in (*DENSITY_LETTERS, "pi")
+        and any(stem(name) in _USUAL_VARIABLES[:3] for name in free_in(given))
+    )
+    return (
+        may_be
+        and likely_variable(context.scope, call) in given
+        and context.choose(True, "", "∇ is in the first argument")
+    )
 
 
 def _gradient_of_call(scope: Scope, call: Node, order: int, power: Node) -> Node:
@@ -358,7 +393,7 @@ def _variable_in(part: Node) -> Node:
         left, right = part.args
         if part.name == "in" or literal(right) is not None or left.name in INDEX_LETTERS:
             part = left
-    if part.op in ("sym", "sub", "sup"):
+    if part.op in ("sym", "sub", "sup", "prime"):
         return part
     return (
         next((name for name in part.walk() if name.op == "sym"), make("nothing"))
@@ -376,4 +411,4 @@ def _is_constraint(part: Node) -> bool:
             and not part.args[1].name.startswith((r"\mathbb", r"\Theta"))
         )
         return is_set or _variable_in(part) != part.args[0] or part.name != "in" and literal(part.args[1]) is None
-    return part.op not in ("sym", "sub", "sup", "and")
+    return part.op not in ("sym", "sub", "sup", "prime", "and")

@@ -13,7 +13,7 @@ from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.conventions import correlation, deviation
 from derive.reading.meaning.heads import function_name
 from derive.reading.meaning.probability import JOINT, expectation, is_probability, law, probability
-from derive.reading.meaning.products import is_power, is_variance, split_product
+from derive.reading.meaning.products import has_a_letter_above, is_power, is_variance, split_product
 from derive.reading.meaning.scripts import sliced
 from derive.reading.meaning.sums import overline
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, name_of
@@ -48,11 +48,14 @@ def applied(context: MeaningContext, node: Node) -> Node:
     if partial := _marked_derivative(context, head, items):
         return partial
     if head.op == "prime":
-        return slope(context.scope, _called(context, head.args[0], items), len(head.name))
+        call = _called(context, head.args[0], items)
+        is_last = len(arguments(call)) == 2 and context.choose(False, "a prime differentiates in the second argument")
+        return slope(context.scope, call, len(head.name), is_last)
     order = head.args[1].args[0].name if head.op == "sup" and head.args[1].op == "paren" else ""
     if order in ("1", "2", "3", "4") and context.scope.definitions.function(name_of(head.args[0])):
         return slope(context.scope, _called(context, head.args[0], items), int(order))
-    if not is_power(head):
+    is_raised = has_a_letter_above(head) and len(items) == 1 and key_of(head.args[0]) in context.scope.usage.called
+    if not (is_power(head) or is_raised and context.choose(True, "", "a superscript on a function is an index")):
         return _called(context, head, items)
     base, power = head.args
     if power == num(-1):

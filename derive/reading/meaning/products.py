@@ -46,6 +46,22 @@ def is_power(head: Node) -> bool:
     return head.op == "sup" and literal(head.args[1]) is not None
 
 
+def has_a_letter_above(head: Node) -> bool:
+    """Whether a head has a superscript that may be a power or an index, as in F^n(x) and V^{k+1}(s)."""
+    return head.op == "sup" and head.args[1].op not in ("paren", "label", "neg") and bool(head.args[1].free)
+
+
+def _is_raised_function(context: MeaningContext, head: Node) -> bool:
+    scope, letter, key = context.scope, _letter(head), key_of(head.args[0])
+    is_value = key in scope.usage.values or _is_value(scope.about(letter))
+    is_usual = (
+        _is_known_function(scope, letter, letter)
+        or not is_value
+        and (key in scope.usage.called or stem(letter) in (*_FUNCTION_LETTERS, "V"))
+    )
+    return context.choose(is_usual, f"{readable(letter)} is a function", f"{readable(letter)}(...) is a product")
+
+
 def _has_term(written: Node, term: Node) -> bool:
     return term in written.args or make("neg", term) in written.args
 
@@ -63,6 +79,8 @@ def _is_call(context: MeaningContext, head: Node, items: Sequence[Node], bracket
         return True
     if _is_always_a_factor(scope, head, items):
         return False
+    if has_a_letter_above(head) and len(items) == 1:
+        return _is_raised_function(context, head)
     if is_power(head):
         return is_variance(context, head, items, bracket) or _is_power_of_function(scope, head, items)
     if head.op == "prime" and usage.primes_transpose and not scope.definitions.function(letter):

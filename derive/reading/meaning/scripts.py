@@ -12,7 +12,7 @@ from derive.reading.meaning.operators import pointwise
 from derive.reading.meaning.probability import expectation
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, ZEROS, indices_in, is_array, name_of, symbol
 from derive.reading.names import bold, is_bold, light, stem, under
-from derive.reading.tree import ONE, TWO, ZERO, Node, function, make, num, sym
+from derive.reading.tree import ONE, TWO, ZERO, Node, free_in, function, make, num, sym
 from derive.reading.usage import ALWAYS_INDICES, FROBENIUS, INDEX_LETTERS, bare, counter_in, is_transpose_mark, key_of
 
 ONE_WEIGHT = "a letter means the same in bold and in light type"
@@ -267,6 +267,8 @@ def raised(context: MeaningContext, node: Node) -> Node:
         return _pseudo_inverse(context, context(written))
     if _is_treatment(context, written, script):
         return _labelled(context, context.as_name(written), script.args[1].name if script.args else script.name)
+    if script.op == "paren" and script.args[0].name.startswith(r"\mathrm") and key_of(written) and written.name != "e":
+        return _labelled(context, context.as_name(written), script.args[0].name)  # w^{(old)}
     if script.op == "label" or _is_label(context, written, script):
         return _labelled(context, context.as_name(written), script.name)
     return _power(context, written, script)
@@ -287,12 +289,29 @@ def _upper_index(context: MeaningContext, written: Node, script: Node) -> Node |
     if _is_bare_index(context, written, script):
         indices: list[Node] | None = [context.as_name(script)]
     else:
-        indices = indices_in(context, script) if _is_bracketed_index(context, written, script) else None
+        is_bracketed = _is_bracketed_index(context, written, script)
+        indices = (indices_in(context, script) or _other_counter(context, script)) if is_bracketed else None
     if not indices or (base := context.as_name(written)).op not in ("sym", "member"):
         return None
     is_entry = base.op == "member" and base.name in context.scope.usage.lower  # x_i^{(j)}, beside a vector x_i
     is_entry = is_entry and context.choose(True, "", "the lower index picks the entry")
     return Node("member", (*base.args, *indices) if is_entry else (*indices, *base.args), base.name)
+
+
+def _other_counter(context: MeaningContext, script: Node) -> list[Node] | None:
+    """The τ of w^{(τ)} or w^{(τ+1)}, which counts steps though it is no usual index."""
+    step = bare(script)
+    letter = step.args[0] if step.op == "add" and not free_in(step.args[1:]) else step
+    is_counter = (
+        letter.op == "sym"
+        and letter.name in (r"\tau", r"\ell", "r", "s")
+        and not context.scope.about(letter.name).bounds
+    )
+    return (
+        [context.as_name(step)]
+        if is_counter and context.choose(True, "", "a bracketed superscript is a power")
+        else None
+    )
 
 
 def _kronecker(context: MeaningContext, written: Node, script: Node) -> Node | None:

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from string import ascii_letters, digits
 
 from derive.reading.blocks import ReadError
 from derive.reading.choices import Choices
@@ -17,14 +18,18 @@ from derive.reading.usage import is_transpose_mark, key_of
 MAX_DIGITS = 400
 UNKNOWN_COMMAND = "a command that is not defined is a name"
 
+LEAVES: dict[str, Op] = {  # the tokens that are a whole tree by themselves
+    **dict.fromkeys((*ascii_letters, *("\\" + name for name in GREEK)), "sym"),
+    **dict.fromkeys(digits, "num"),
+}
 _NUMBER = re.compile(r"(\d+(?:(?:\{,\}|[ ]|,(?=0))\d{3}(?!\d))*(?:\.\d+)?|\.\d+)")
-_EXPONENT = re.compile(r"[eE][+-]?(\d{1,3})(?![\d.])")
+_EXPONENT = re.compile(r"[eE](?:[+-]?(\d{1,3})(?![\d.])|\{[+-](\d{1,3})\})")
 _IN_NUMBERS = frozenset(".,{}eE+-")
 _WRAPPERS = {r"\lvert": "abs", r"\lVert": "norm", "|": "abs", r"\|": "norm", r"\lfloor": "floor", r"\lceil": "ceil"}
 _AFTER_A_NAME = frozenset(["", *r"( [ + - , ; / = < > \le \ge \mid \cdot \times".split()])
 _INDICATOR_LETTERS = ("1", "I", r"\mathbb{1}", r"\mathbb{I}", r"\mathrm{I}", r"\chi")
 _TWO_MARKS = re.compile(
-    r"(?:[*']|[A-Za-z]{3,}|[(\[](?:[a-z]|\\ell)(?:[-+]\d)?[)\]]|[(\[]\d[)\]])\^?(?:T|\\top|(?<!')')"
+    r"(?:[*']|[A-Za-z]{3,}|[(\[](?:[a-z]+|\\ell|\\tau)(?:[-+]\d)?[)\]]|[(\[]\d[)\]])\^?(?:T|\\top|(?<!')')"
     r"|(?P<counter>[ijkt])\^?(?:T|\\top)"
     r"|(?:[*']|[A-Za-z]{3,}|[(\[][ijklt][)\]])\^?(?:2|(?P<inverse>-1))"
 )
@@ -60,6 +65,9 @@ class AtomParser(Cursor, Choices, ABC):
 
     def group(self) -> Node:
         start, end, after = self.argument()
+        if end == start + 1 and (op := LEAVES.get(self.texts[start])) and not self.tokens[start].word:
+            self.at = after  # most scripts are one letter or digit, and need none of the levels above
+            return Node(op, (), self.texts[start], self.tokens[start].span)
         with self.within(start, end, after):
             return self.combined("tuple", start, self.listing())
 
@@ -126,6 +134,7 @@ class AtomParser(Cursor, Choices, ABC):
     def is_change(self) -> bool:
         """Whether the Δ just taken forms one name with the next letter, as in Δx."""
         is_letter = self.starts_name(self.at) and self.peek() not in (*TAKES_ARGUMENT, "d", r"\Delta")
+        is_letter |= self.peek() == r"\mathbf" and self.peek(3) == "}"
         is_word = self.peek(2).isalpha() and self.peek(1).isalpha() and not self.tokens[self.at + 1].spaced
         return is_letter and not is_word and self.choose(True, "", "Δ is a number")
 
@@ -169,7 +178,7 @@ class AtomParser(Cursor, Choices, ABC):
             raise ReadError("this number is not understood")
         written = found[0]
         exponent = _EXPONENT.match(text, found.end())
-        if exponent and (written == "1" or "." in written or int(exponent[1]) > 2):
+        if exponent and (written == "1" or "." in written or int(exponent[1] or exponent[2]) > 2):
             written += exponent[0]
         while len("".join(self.texts[start : self.at])) < len(written.replace(" ", "")):
             self.at += 1
@@ -332,13 +341,17 @@ class AtomParser(Cursor, Choices, ABC):
                 return base
 
     def lists_arguments(self, head: Node) -> bool:
-        """Whether the bracket after a name with a superscript has a comma or a bar in it, so that it is no factor."""
+        """Whether the bracket after a name with a superscript has a comma, a bar or one name, as a call has."""
         if head.op != "sup" or self.peek() != "(" or is_transpose_mark(head.args[1]) or head.args[1].op == "num":
             return False
         with self.within(self.at + 1, self.partner[self.at], self.at):
-            marks = [self.texts[at] for at in self.level() if self.texts[at] in (",", ";", "|", r"\mid")]
+            inside = [self.texts[at] for at in self.level()]
             self.at = self.end
-        return marks not in ([], ["|", "|"]) and _can_be_called(head.args[0]) and head.args[0].name != "e"
+        marks = [text for text in inside if text in (",", ";", "|", r"\mid")]
+        is_lone = (
+            bool(inside) and LEAVES.get(inside[0]) == "sym" and (inside[1:] in ([], ["'"]) or inside[1:-1] == ["_"])
+        )
+        return (is_lone or marks not in ([], ["|", "|"])) and _can_be_called(head.args[0]) and head.args[0].name != "e"
 
     def subscripted(self, base: Node, start: int) -> Node:
         """Read a subscript. On a square that is one name by its accent, it belongs to the letter."""

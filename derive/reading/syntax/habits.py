@@ -8,7 +8,7 @@ from derive.reading.blocks import Token
 from derive.reading.documents.spellings import DEFINING_NOTES
 from derive.reading.names import GREEK
 from derive.reading.patterns import Lazy
-from derive.reading.syntax.cursor import TAKES_ARGUMENT, depths
+from derive.reading.syntax.cursor import CLOSERS, CLOSING, TAKES_ARGUMENT, depths
 from derive.reading.syntax.runs import whole_runs
 
 Changes = Iterator[tuple[int, str]]  # a position and its new text, which is empty to drop the token
@@ -17,6 +17,8 @@ _BIG_LETTERS = {r"\Sigma": r"\sum", r"\Pi": r"\prod"}
 _BEFORE_A_FACTOR = frozenset(r"+ - = ( [ { \cdot \times \le \ge".split())
 _AFTER_A_FACTOR = frozenset(["", *r"^ + - = ) ] } & \\".split()])
 _COMPARISONS = frozenset(r"= < > \le \ge \ne \in".split())
+_NOT_IN_A_ROW = frozenset((*_COMPARISONS, ",", ";", "|", "&", "\\\\", r"\mid", r"\int", r"\sum", r"\prod"))
+_NO_ENTRY = frozenset((*_AFTER_A_FACTOR, r"\cdot", r"\times", r"\quad"))
 _SCRIPTED_FUNCTIONS = frozenset("sin cos tan sec sinh cosh tanh log ln exp max min argmax argmin lim Var".split())
 _TRIANGLES = (r"\triangle", r"\vartriangle", r"\bigtriangleup")
 _SIDED_BARS = {"|": (r"\lvert", r"\rvert"), r"\|": (r"\lVert", r"\rVert")}
@@ -310,6 +312,23 @@ def _case_columns(tokens: Sequence[Token], texts: list[str]) -> Changes:
                 yield marks[0], "&"
 
 
+def _spaced_entries(tokens: Sequence[Token], texts: list[str]) -> Changes:
+    """Make commas of the wide spaces between the entries of a row, as in `[a \\quad b]`."""
+    opened: list[list[int]] = []  # for each open bracket, the places directly inside it
+    for at, text in enumerate(texts):
+        if text in CLOSERS:
+            opened.append([])
+        elif opened and text not in CLOSING:
+            opened[-1].append(at)
+        elif opened and (own := opened.pop()) and text in (")", "]"):
+            gaps = [place for place in own if texts[place] == r"\quad"]
+            is_plain = not any(tokens[place].word or texts[place] in _NOT_IN_A_ROW for place in own)
+            if is_plain and all(
+                texts[gap - 1] not in _BEFORE_A_FACTOR and texts[gap + 1] not in _NO_ENTRY for gap in gaps
+            ):
+                yield from ((gap, ",") for gap in gaps)
+
+
 def _big_joins(tokens: Sequence[Token], texts: list[str]) -> Changes:
     """Make a binary cap or cup of a big one that has no range."""
     joins = (at for at in range(1, len(texts) - 1) if texts[at] in (r"\bigcap", r"\bigcup"))
@@ -403,6 +422,7 @@ _RULES: tuple[tuple[tuple[str, ...], Callable[[Sequence[Token], list[str]], Chan
     (("inf",), _inf_as_a_limit),
     (("{",), _redundant_brackets),
     (("{",), _doubled_subscripts),
+    ((r"\quad",), _spaced_entries),
     (("x",), _letter_as_times),
     (_TRIANGLES, _triangles),
     (("*",), _stars_from_code),

@@ -7,6 +7,7 @@ from itertools import islice, takewhile
 from typing import Literal
 
 from derive.reading.blocks import Maths, Token
+from derive.reading.syntax.atoms import LEAVES
 from derive.reading.syntax.cursor import depths
 from derive.reading.syntax.habits import respelled
 from derive.reading.syntax.macros import with_undefined_macros
@@ -35,7 +36,7 @@ _SEPARATORS = frozenset((*FILLER, ",", ";", ":", r"\forall", r"\exists"))
 _CONNECTIVE = re.compile(r"(?i)\W*(and|or|so|then|thus|hence|therefore|gives|giving|i\.e\.)\W*")
 
 
-@dataclass
+@dataclass(slots=True)
 class TokenChain:
     """Sides with relation signs between them, as tokens. An empty first side continues the chain before."""
 
@@ -71,6 +72,8 @@ class TokenChain:
 
 def chains(maths: Maths) -> list[TokenChain]:
     """The chains of a formula, in written order."""
+    if len(maths.tokens) == 1 and maths.tokens[0].text in LEAVES and not maths.tokens[0].word:
+        return [TokenChain([list(maths.tokens)])]  # many formulas are one letter
     tokens = join_words(with_undefined_macros(maths.tokens))
     tokens = with_phrases_as_names(with_noted_laws(with_numbered_names(tokens)))
     rows = list(_rows(_systems_as_rows(join_thousands(respelled(tokens)))))

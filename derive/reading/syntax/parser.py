@@ -10,6 +10,7 @@ from itertools import takewhile
 
 from derive.reading.blocks import ReadError, Token
 from derive.reading.functions import function_named
+from derive.reading.syntax.atoms import LEAVES
 from derive.reading.syntax.cursor import Cursor, UnpairedBracket, balanced
 from derive.reading.syntax.derivatives import NOTHING
 from derive.reading.syntax.expressions import (
@@ -40,6 +41,7 @@ BRACES_UNSEEN = "the braces after a sum sign do not group"
 LOG_OF_ALL = "a logarithm takes all the factors after it"
 NEXT_FACTOR = "a function without brackets takes only the next factor"
 SQUARE_INSIDE = "E[Y]^2 is E[Y^2]"
+_NO_CHOICES: frozenset[str] = frozenset()
 
 
 def parse(
@@ -49,6 +51,8 @@ def parse(
 
     With `recover`, a term or bracket that cannot be parsed becomes an `opaque` node.
     """
+    if len(tokens) == 1 and not tokens[0].word and (op := LEAVES.get(tokens[0].text)):
+        return Node(op, (), tokens[0].text, tokens[0].span), _NO_CHOICES
     tokens = with_differentials_last([token for token in tokens if token.text != r"\quad"])
     if BRACES_UNSEEN in flipped:
         tokens = _without_braces_round_terms(tokens)
@@ -68,7 +72,7 @@ def parse(
     tree = parser.combined("tuple", 0, items)
     if tree.size + len(tokens) > MAX_HEIGHT and _height(tree) > MAX_HEIGHT:
         raise ReadError("the formula nests too deeply")
-    return tree, frozenset(parser.open)
+    return tree, frozenset(parser.open) if parser.open else _NO_CHOICES
 
 
 def _without_braces_round_terms(tokens: list[Token]) -> list[Token]:
@@ -264,7 +268,11 @@ class Parser(IntegralParser):
             return self.node("fn", start, low, power, name=name)
         if (op := _BINDERS.get(name)) and (op not in ("max", "min") or low is not NOTHING):
             others = frozenset({"max", "min", "lim"})
-            body = self.expression(others) if name.startswith("arg") or self.takes_all_terms() else self.operand()
+            body = (
+                self.expression(others)
+                if name.startswith("arg") or self.takes_all_terms(start, low)
+                else self.operand()
+            )
             return self.node(op, start, body, low)
         primes = 0
         while self.take("'"):
@@ -293,14 +301,25 @@ class Parser(IntegralParser):
             is_open and "E" not in self.texts[self.at : self.end] and self.choose(False, "E takes every term after it")
         )
 
-    def takes_all_terms(self) -> bool:
-        """Whether a max, min or limit applies to all the terms after it."""
-        several_terms = any(self.texts[at] in PLUS_MINUS for at in self.level())
-        return not several_terms or self.choose(True, "", "max, min and lim take only the next term")
+    def takes_all_terms(self, start: int, low: Node) -> bool:
+        """Whether a max, min or limit applies to all the terms after it. In γ max_a Q(a) - b, it does not."""
+        signs = [at for at in self.level() if self.texts[at] in PLUS_MINUS]
+        if not signs:
+            return True
+        variable = [low.args[0].name, low.name] if low.op == "prime" else [low.name] if low.op == "sym" else []
+        is_used = any(self.texts[at : at + len(variable)] == variable for at in range(signs[0], self.end))
+        is_scaled = start > 0 and self.texts[start - 1] not in ("+", "(", "[", "{", r"\{", ",")
+        return self.choose(
+            is_used or not is_scaled,
+            "max, min and lim take every term after them",
+            "max, min and lim take only the next term",
+        )
 
     def raises_argument(self, name: str) -> bool:
-        """Whether the power in log(1-p)^k or E(X-m)^2 belongs to the argument."""
+        """Whether the power in log(1-p)^k or E(X-m)^2, or the mark in log(n-1)!, belongs to the argument."""
         close = self.partner[self.at]
+        if name in ("log", "ln") and self.texts[close + 1 : close + 2] == ["!"]:
+            return True
         if name not in ("log", "ln", "E") or close + 2 >= self.end or self.texts[close + 1] != "^":
             return False
         power = self.texts[close + 3 if self.texts[close + 2] == "{" else close + 2]

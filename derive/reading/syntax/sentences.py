@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from derive.reading.blocks import Block, Break, Maths, Prose, ReadError, Remark, Span, Token
 from derive.reading.syntax.cursor import depths
@@ -15,6 +14,7 @@ from derive.reading.tree import Node
 
 SLOT = re.compile(r"§(\d+)")  # where a formula stands in a sentence's text
 UNWRITTEN = "unwritten"  # the note on a sign that the text only implies
+Parsed = tuple[Node, frozenset[str]]  # a tree, and the choices that it left open
 _ENDS_A_SIDE = re.compile(r"\s*(?:[=.,;]|$)")
 _FULL_STOP = re.compile(
     r"[.?!。！？](?:(?<=[。！？])|(?=\s+[^a-z\s]|\s*$)"
@@ -25,37 +25,43 @@ _FULL_STOP = re.compile(
 class Side:
     """The tokens on one side of a relation sign."""
 
+    __slots__ = ("tokens", "problem", "span", "_usual", "_others")  # a long text has very many
+
     def __init__(self, tokens: Sequence[Token], problem: str = "") -> None:
         self.tokens, self.problem = tokens, problem
         self.span: Span | None = covering(tokens) if tokens else None
-        self._parsed: dict[frozenset[str], tuple[Node, frozenset[str]] | ReadError] = {}
+        self._usual: Parsed | ReadError | None = None
+        self._others: dict[frozenset[str], Parsed | ReadError] | None = None
 
-    def parsed(self, flipped: frozenset[str] = frozenset(), recover: bool = False) -> tuple[Node, frozenset[str]]:
+    def parsed(self, flipped: frozenset[str] = frozenset(), recover: bool = False) -> Parsed:
         """The tree and its open choices. With `recover`, a part that cannot be parsed becomes an `opaque` node."""
         if recover and self.written is None and self.tokens and not self.problem:
             return parse(self.tokens, flipped, recover=True)
-        if flipped not in self._parsed:
-            try:
-                if self.problem or not self.tokens:
-                    raise ReadError(self.problem or "one side is empty")
-                self._parsed[flipped] = parse(self.tokens, flipped)
-            except ReadError as error:
-                self._parsed[flipped] = ReadError(*error.args)
-        found = self._parsed[flipped]
+        if flipped:
+            others = self._others = self._others or {}
+            found = others.get(flipped) or others.setdefault(flipped, self._parse(flipped))
+        else:
+            found = self._usual = self._usual or self._parse(flipped)
         if isinstance(found, ReadError):
             raise ReadError(*found.args)
         return found
 
-    @cached_property
+    @property
     def written(self) -> Node | None:
         """The tree under the usual reading; None if the side cannot be parsed."""
+        found = self._usual = self._usual or self._parse(frozenset())
+        return None if isinstance(found, ReadError) else found[0]
+
+    def _parse(self, flipped: frozenset[str]) -> Parsed | ReadError:
+        if self.problem or not self.tokens:
+            return ReadError(self.problem or "one side is empty")
         try:
-            return self.parsed()[0]
-        except ReadError:
-            return None
+            return parse(self.tokens, flipped)
+        except ReadError as error:
+            return ReadError(*error.args)  # without the traceback, which would keep the parser alive
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class WrittenLine:
     """A chain, with its sides ready to parse."""
 
@@ -71,7 +77,7 @@ class WrittenLine:
         return self.signs[:1] in (["="], [":="])
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class WrittenFormula:
     """An inline formula or a display, cut into its chains."""
 
@@ -99,7 +105,7 @@ def _braced(remark: Remark) -> TokenChain | None:
     return TokenChain([part, said], [sign], words="where", aside=True)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Sentence:
     """The text of a sentence, in which `§0`, `§1` and so on stand for its `formulas`."""
 
