@@ -17,7 +17,8 @@ COUNTERS = frozenset("ijknN")  # too common to tie one formula to another
 FROBENIUS = ("F", r"\mathrm{F}", r"\mathrm{Fro}")
 DIFFERENTIALS = ("d", r"\mathrm{d}")
 RAISED_MEASURE = "measure"  # names the scripts of an E whose superscript is a measure, as in E^Q
-_LAYERS = ("l", r"\ell")
+_VECTOR_LETTERS = frozenset("u v w x y z theta beta".split())
+_LAYERS = ("l", "L", r"\ell")
 _SUPERSCRIPTS = INDEX_LETTERS | {"c", *_LAYERS}
 _TRANSPOSE_MARKS = ("T", r"\top", r"\mathrm{T}", r"\mathbf{T}", r"\mathcal{T}", "tr")
 Topic = Literal[
@@ -30,6 +31,7 @@ Topic = Literal[
     Literal["values of states", "energies", "treatments", "lag operator"],
     # These are seen in the formulas, not in the prose.
     Literal["transposes", "squared means", "d after a matrix", "E is a function", "remainders", "several measures"],
+    Literal["t before a vector"],
 ]
 _TOPICS: dict[Topic, str] = {
     "matrices": r"\bmatri(x|ces)",
@@ -230,6 +232,8 @@ class Usage:
         head, first, *rest = node.args
         if rest or first.op in ("rel", "sym", "sub"):
             self.called.add(key_of(head) or "")
+        if head.op == "prime" and head.args[0].name in ("f", "g", "h", "F", "G"):
+            self.called.add(head.args[0].name)
         if key_of(head) == "P_" and first.op == "rel":
             self.measures.add(head.name)
         if not rest and first.op in ("sym", "sub"):
@@ -254,6 +258,8 @@ class Usage:
         if _has_differential(node.args):
             self.topics.add("d after a matrix")
         for first, second in pairwise(node.args):
+            if first.op == "sup" and first.args[1].name == "t" and stem(key_of(second) or "") in _VECTOR_LETTERS:
+                self.topics.add("t before a vector")
             if _is_bold_vector(first) and _is_bold_vector(second):
                 self.leading[(key_of(first) or "").rstrip("_")] += 1
 

@@ -17,6 +17,7 @@ from derive.reading.usage import ALWAYS_INDICES, FROBENIUS, INDEX_LETTERS, bare,
 
 ONE_WEIGHT = "a letter means the same in bold and in light type"
 
+_BRACKETED_POWER = "a bracketed superscript is a power"
 _EULER = Node("const", name="e")
 _INDICATORS = ONES | IDENTITY | {"1"}
 _SIZE_LETTERS = frozenset("dhklmnpqrstvDGHJKLMNPQRTV")
@@ -307,11 +308,7 @@ def _other_counter(context: MeaningContext, script: Node) -> list[Node] | None:
         and letter.name in (r"\tau", r"\ell", "r", "s")
         and not context.scope.about(letter.name).bounds
     )
-    return (
-        [context.as_name(step)]
-        if is_counter and context.choose(True, "", "a bracketed superscript is a power")
-        else None
-    )
+    return [context.as_name(step)] if is_counter and context.choose(True, "", _BRACKETED_POWER) else None
 
 
 def _kronecker(context: MeaningContext, written: Node, script: Node) -> Node | None:
@@ -429,9 +426,10 @@ def _is_bare_index(context: MeaningContext, written: Node, script: Node) -> bool
     if not name:
         return False
     if name in usage.counted:
-        is_index = bool(counter_in(script)) or script in (ZERO, ONE) or script.name == "L"
+        is_index = bool(counter_in(script)) or script in (ZERO, ONE)
     else:
-        is_index = counter_in(script) in usage.counters and stem(name) in _DATA_LETTERS
+        counters = usage.counters | ({"i", "j"} if usage.counters & {"i", "j"} else set())
+        is_index = counter_in(script) in counters and stem(name) in _DATA_LETTERS
     is_index |= written.op == "sub" and name in usage.lower and script.name in ALWAYS_INDICES
     return is_index and context.choose(True, "", "a letter as a superscript is no index")
 
@@ -467,7 +465,14 @@ def _is_bracketed_index(context: MeaningContext, written: Node, script: Node) ->
     if script.op != "paren" or script.name not in ("(", "[") or written.name == "e":
         return False
     typed = script.span is not None and script.span.source.text[script.span.start - 1 : script.span.start] == "^"
-    return not typed or script.args[0].name in ("i", "j", "t", "l")
+    if typed:
+        return script.args[0].name in ("i", "j", "t", "l")
+    may_be_power = (
+        bool(script.free) and script.free <= {*"nkm"} and not is_array(written, scope) and written.op == "sym"
+    )
+    return not may_be_power or context.choose(
+        len(script.free) == 1, "a bracketed superscript is an index", _BRACKETED_POWER
+    )
 
 
 def _under_transpose(context: MeaningContext, node: Node) -> Node | None:
@@ -481,8 +486,10 @@ def _under_transpose(context: MeaningContext, node: Node) -> Node | None:
         if written == ONE and not scope.is_declared("T"):
             return make("ones", ANY, ONE)
         return None if _is_power_of_t(context, written, script) else context(written)
-    if script.name == "t" and "t" not in scope.usage.counts and is_array(written, scope):
+    may_be_vector = "t before a vector" in scope.usage.topics and _is_only_raised(context, "t") and written.name != "e"
+    if script.name == "t" and "t" not in scope.usage.counts and (may_be_vector or is_array(written, scope)):
         is_usual = "transposes" not in scope.usage.topics and not all(map(scope.is_distant, written.free))
+        is_usual = is_usual and is_array(written, scope)
         transposes = context.choose(is_usual, "^t transposes", "^t is a power")
         return context(written) if transposes else None
     if script.name == r"\tau" and _is_only_raised(context, script.name) and is_array(written, scope):

@@ -354,10 +354,10 @@ class AtomParser(Cursor, Choices, ABC):
         return (is_lone or marks not in ([], ["|", "|"])) and _can_be_called(head.args[0]) and head.args[0].name != "e"
 
     def subscripted(self, base: Node, start: int) -> Node:
-        """Read a subscript. On a square that is one name by its accent, it belongs to the letter."""
+        """Read a subscript. On a square that is one name by its accent or braces, it belongs to the letter."""
         first, end, _ = self.argument()
         script, label = self.script("_"), self.spelling(first, end)
-        if base.op == "sup" and self.texts[start] in ACCENT_COMMANDS and base.args[1] == TWO:
+        if base.op == "sup" and self.texts[start] in (*ACCENT_COMMANDS, "{") and base.args[1] == TWO:
             return self.node("sup", start, self.node("sub", start, base.args[0], script, name=label), TWO)
         return self.node("sub", start, base, script, name=label)
 

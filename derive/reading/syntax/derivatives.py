@@ -139,11 +139,8 @@ class DerivativeParser(ExpressionParser):
         """Whether a derivative with no bracket applies to all the terms after it. It does if a sum in it runs on."""
         level = list(self.level())
         signs = [at for at in level if at > self.at and self.texts[at] in PLUS_MINUS]
-        if (
-            not signs
-            or self.peek() in ("(", "[")
-            or {"d", r"\partial", r"\nabla"} & set(self.texts[signs[0] : self.end])
-        ):
+        is_enclosed = self.peek() in ("(", "[") and self.texts[self.partner[self.at] + 1 :][:1] != ["^"]
+        if not signs or is_enclosed or {"d", r"\partial", r"\nabla"} & set(self.texts[signs[0] : self.end]):
             return False
         first = next((at for at in level if at < signs[0] and self.texts[at : at + 3] == [r"\sum", "_", "{"]), None)
         runs_on = (

@@ -17,6 +17,7 @@ from derive.reading.syntax.remarks import (
     is_remark,
     trimmed,
     with_open_reason,
+    with_spaced_range,
     with_spaced_remark,
     without_row_label,
 )
@@ -195,7 +196,7 @@ class _ChainBuilder:
         last = self.chains[-1] if self.chains else None
         if last and last.signs and _heads_the_next_row(row, following) and not last.unfinished:
             self.columns.clear()
-        pieces = _pieces(with_open_reason(with_spaced_remark(without_row_label(row))))
+        pieces = _pieces(with_open_reason(with_spaced_range(with_spaced_remark(without_row_label(row)))))
         self.chain, self.column, self.words = None, 0, ""
         self.has_tabs = any("&" in piece.marks for piece in pieces)
         self.aside = bool(last and last.signs) and any(EXPLAINS.match(t.text) for t in pieces[0].gap if t.word)

@@ -16,6 +16,8 @@ _LED_TAG = re.compile(r"(\\dots|\\to|--+|\.)*\((([A-Z]\.)?\d{1,2}(\.\d+)*|\d+\.\
 POINTERS = frozenset(r"\to \gets \dots \downarrow \uparrow \Downarrow \triangleright \blacktriangleright".split())
 _REASON = re.compile(r"(?i)(by|since|because|using|from|as|let|where|with|for|if)\b")
 _SPACED_WORD = re.compile(r"\\[a-z]+\{[ ~]+[A-Za-z][a-z]{3}")
+_COUNTS = re.compile(r"[i-nt](,[i-nt])?=\d,(\d,)*\\dots")
+_TAKE_EVENTS = frozenset(r"P p Q q f F E I L \mathbb \mathbf \mathcal \delta \chi \pi".split())
 _ENDS_IN_VERB = re.compile(r"(?i)^\W*(by|since|using|from|so|and|which|then)\b|\b(is|get|gives|have|that|to)\W*$")
 
 
@@ -75,6 +77,21 @@ def with_spaced_remark(row: list[Token]) -> list[Token]:
     return [*row[:at], Token(r"\quad", row[at].span), *row[at:]]
 
 
+def with_spaced_range(row: list[Token]) -> list[Token]:
+    """The row with a wide space before a last bracket that says where it holds, such as `(i = 1, ..., n)`."""
+    end = len(row) - (bool(row) and row[-1].text in PUNCTUATION)
+    if end < 6 or row[end - 1].text != ")":
+        return row
+    start = max((at for at, depth in enumerate(depths(row[:end])) if depth == 1 and row[at].text == "("), default=0)
+    texts, inner = [token.text for token in row[:start]], row[start + 1 : end - 1]
+    if not inner or not texts or texts[-1] in (*SIGNS, *OPERATORS, *PUNCTUATION) or not has_sign(row[:start]):
+        return row
+    is_range = inner[0].text == r"\forall" or _COUNTS.match("".join(token.text for token in inner))
+    may_be_call = row[start - 1].word or texts[-1] == "1" or not _TAKE_EVENTS.isdisjoint(texts[-8:])
+    is_condition = row[start].spaced and has_sign(inner) and texts[-1] not in (")", "]") and not may_be_call
+    return [*row[:start], Token(r"\quad", row[start].span), *row[start:]] if is_range or is_condition else row
+
+
 def is_remark(piece: Sequence[Token]) -> bool:
     """Whether a piece that is set apart at the end of a row is no part of its mathematics."""
     first = next((token for token in piece if token.text not in ("(", "[", "{", r"\{", r"\langle")), piece[0])
@@ -89,7 +106,7 @@ def is_remark(piece: Sequence[Token]) -> bool:
         return True
     named = first.word and not function_named(first.text) and not CONSTANT.fullmatch(first.text) and len(first.text) > 1
     bracketed = first is not piece[0]
-    if bracketed and (is_prose(first) or named or len(piece) <= 4 or has_sign(piece[1:-1])):
+    if bracketed and (is_prose(first) or named or first.text == r"\forall" or len(piece) <= 4 or has_sign(piece[1:-1])):
         return True
     return named and not has_sign(piece)
 
