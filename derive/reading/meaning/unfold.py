@@ -8,6 +8,7 @@ from derive.reading.blocks import ReadError
 from derive.reading.definitions import DENSITY_LETTERS, Definition, is_square, key
 from derive.reading.facts import ANY, SCALAR
 from derive.reading.meaning.conventions import may_have_usual_meaning, usual_meaning
+from derive.reading.meaning.recurrences import Step, Steps, step_of
 from derive.reading.names import bold, estimated, is_bold, light, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import (
@@ -47,6 +48,7 @@ _INVERSES: dict[tuple[str, str], Callable[[Node], Node]] = {
     ("fn", "ln"): lambda variable: function("exp", variable),
     ("pow", "-1"): lambda variable: make("pow", variable, num(-1)),
 }
+Mark = int | tuple[int, Step]  # a definition by identity, alone or with the step at which it was applied
 
 
 @dataclass
@@ -60,12 +62,13 @@ class Unfolder:
     depth: Depth = "all"
     chance: bool = False  # the step is about expectations or laws
     frozen: frozenset[str] = frozenset()  # keys that stay as they are
-    expanding: frozenset[int] = frozenset()  # the definitions that enclose this point, by identity
+    expanding: frozenset[Mark] = frozenset()  # the definitions that enclose this point
     moved: Mapping[Node, Node] = field(default_factory=dict)  # variables of the derivatives around this point
     used: dict[str, str] = field(default_factory=dict)  # the keys written out, with a note where it was a convention
     applied: dict[Definition, None] = field(default_factory=dict)  # the definitions that were used, in order
     nodes_left: list[int] = field(default_factory=lambda: [MAX_NODES])  # how many more nodes may be visited
     keeps: Callable[[Node], bool] | None = None  # calls that stay as they are, wherever they turn up
+    steps: Steps = field(default_factory=Steps)
     _found: dict[Node, Node | None] = field(default_factory=dict, init=False, compare=False)
     _names: dict[Node, tuple[Node | None, int]] = field(default_factory=dict, init=False, compare=False)
     _within: dict[tuple[str, ...], "Unfolder"] = field(default_factory=dict, init=False, compare=False)
@@ -87,6 +90,8 @@ class Unfolder:
             result = node
         elif op == "sym" or op == "member":
             result = self._name(node)
+        elif op == "rel" and not self.expanding and node.has("member"):
+            result = self._relation(node)
         elif op in _SPECIAL or self.depth == "latest":
             result = self._unfolded(node)
         else:
@@ -98,6 +103,13 @@ class Unfolder:
 
     def _unfolded(self, node: Node) -> Node:
         return (self._written_out(node) if self._may_stand_for_more(node) else None) or self._inside(node)
+
+    def _relation(self, node: Node) -> Node:
+        """A relation in which a recurrence stops at the same step on both sides."""
+        result = self._unfolded(node)
+        if steps := self.steps.evened():
+            return replace(self, steps=steps)._relation(node)
+        return result
 
     def _name(self, node: Node) -> Node:
         """A symbol or member, worked out once. Each occurrence still counts towards the limit."""
@@ -124,13 +136,13 @@ class Unfolder:
     def freezing(self, *keys: str) -> "Unfolder":
         return self._with(self.frozen.union(keys), self.expanding)
 
-    def _with(self, frozen: frozenset[str], expanding: frozenset[int]) -> "Unfolder":
-        shared = self.moved, self.used, self.applied, self.nodes_left, self.keeps
+    def _with(self, frozen: frozenset[str], expanding: frozenset[Mark]) -> "Unfolder":
+        shared = self.moved, self.used, self.applied, self.nodes_left, self.keeps, self.steps
         return Unfolder(self.scope, self.depth, self.chance, frozen, expanding, *shared)
 
     def _usable(self, definition: Definition) -> bool:
         entry = key(definition.name)
-        if entry in self.frozen or id(definition) in self.expanding:
+        if entry in self.frozen:
             return False
         if definition.only == ("data" if self.chance else "chance"):
             return False
@@ -155,14 +167,28 @@ class Unfolder:
     def _body(self, node: Node) -> Node | None:
         for definition in self.scope.definitions.matching(node):
             is_loose = node.op == "call" and len(arguments(node)) != len(arguments(definition.name))
-            if self._usable(definition) and not (is_loose and self.scope.is_distant(node.name)):
+            if not self._usable(definition) or (is_loose and self.scope.is_distant(node.name)):
+                continue
+            if marks := self._entered(definition, node):
                 self.used.setdefault(key(node), "")
                 self.applied[definition] = None
-                inner = self._with(self.frozen, self.expanding | {id(definition)})
+                inner = self._with(self.frozen, self.expanding | marks)
                 if node.op == "call":
                     return self._applied(definition, node, inner)
                 return inner(definition.apply(node, self.depth == "latest") or node)
         return None
+
+    def _entered(self, definition: Definition, node: Node) -> set[Mark]:
+        """What joins `expanding` when a definition is applied to a node; nothing if it must not apply again here."""
+        is_again = id(definition) in self.expanding
+        if node.op != "member" or node.free == {node.name}:
+            return set() if is_again else {id(definition)}
+        step = step_of(node)
+        mark = id(definition), step
+        if mark in self.expanding:
+            return set()
+        (self.steps.stopped if is_again else self.steps.opened).add(step)
+        return set() if is_again and step not in self.steps.due else {id(definition), mark}
 
     def _applied(self, definition: Definition, call: Node, inner: "Unfolder") -> Node:
         """The body of a defined function at a call's arguments. These are put in last, so they may call it again."""
@@ -258,7 +284,7 @@ class Unfolder:
         for definition in self.scope.definitions.table.get(key(node), ()):
             name = definition.name
             numbered = name.op == "member" and name.free == {node.name} and len(name.args) == len(indices)
-            if numbered and self._usable(definition):
+            if numbered and self._usable(definition) and id(definition) not in self.expanding:
                 cases += [self(name), _all_equal(indices, name.args)]
         return make("cases", *cases, node.with_args(*indices), TRUE) if cases else None
 
