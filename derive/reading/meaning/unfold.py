@@ -106,9 +106,10 @@ class Unfolder:
 
     def _relation(self, node: Node) -> Node:
         """A relation in which a recurrence stops at the same step on both sides."""
-        result = self._unfolded(node)
-        if steps := self.steps.evened():
-            return replace(self, steps=steps)._relation(node)
+        steps: Steps | None = Steps.of(node)
+        while steps:
+            result = replace(self, steps=steps)._unfolded(node)
+            steps = steps.evened()
         return result
 
     def _name(self, node: Node) -> Node:
@@ -176,6 +177,16 @@ class Unfolder:
                 if node.op == "call":
                     return self._applied(definition, node, inner)
                 return inner(definition.apply(node, self.depth == "latest") or node)
+        return self._at_another_step(node) if node.op == "member" and self.steps.named else None
+
+    def _at_another_step(self, member: Node) -> Node | None:
+        """Write out h_{t-1} by the recurrence for h_t, in a relation that goes on to h_{t-2}."""
+        recurrences = [found for found in self.scope.definitions.table.get(key(member), ()) if found.recurs]
+        for found in recurrences[:1]:
+            if self._usable(found) and (body := self.steps.shifted(found, member)):
+                self.used.setdefault(key(member), "")
+                self.applied[found] = None
+                return self._with(self.frozen, self.expanding | {id(found)})(body)
         return None
 
     def _entered(self, definition: Definition, node: Node) -> set[Mark]:
