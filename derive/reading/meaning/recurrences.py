@@ -13,7 +13,7 @@ Step = tuple[str, int]  # a family, and what is added to its indices
 class Steps:
     """The members that one relation names or opens, and those at which a definition met itself and stopped."""
 
-    named: frozenset[Step] = frozenset()
+    named: frozenset[Step] = frozenset()  # here a family is named with each letter that counts it
     opened: set[Step] = field(default_factory=set)
     stopped: set[Step] = field(default_factory=set)
     due: frozenset[Step] = frozenset()  # those to write out even within their own definition
@@ -38,16 +38,15 @@ class Steps:
             (counter, start), (other, end) = _split(own), _split(index)
             if counter and counter == other and _moved(name, counter, end - start) == _moved(member, counter, 0):
                 body = _moved(recurrence.body, counter, end - start)
-                if self._leads_on(member, body):
+                if self._leads_on((_counted(member, counter), end), body):
                     return body
         return None
 
-    def _leads_on(self, member: Node, body: Node) -> bool:
+    def _leads_on(self, here: Step, body: Node) -> bool:
         """Whether the family's members in the body all lie to one side, so that writing out ends, and within reach."""
-        reached = {step for step in _steps_in(body) if step[0] == member.name}
-        here = step_of(member)
+        reached = {step for step in _steps_in(body) if step[0] == here[0]}
         is_onward = all(step < here for step in reached) or all(step > here for step in reached)
-        return is_onward and all(_lies_among(step, self.named) for step in reached)
+        return bool(reached) and is_onward and all(_lies_among(step, self.named) for step in reached)
 
 
 def step_of(member: Node) -> Step:
@@ -55,7 +54,12 @@ def step_of(member: Node) -> Step:
 
 
 def _steps_in(tree: Node) -> frozenset[Step]:
-    return frozenset(step_of(node) for node in tree.walk() if node.op == "member")
+    indices = ((node, _split(index)) for node in tree.walk() if node.op == "member" for index in node.args)
+    return frozenset((_counted(member, counter), offset) for member, (counter, offset) in indices if counter)
+
+
+def _counted(member: Node, counter: Node) -> str:
+    return f"{member.name} {counter.name}"
 
 
 def _lies_among(step: Step, steps: Set[Step]) -> bool:

@@ -34,8 +34,6 @@ from derive.reading.usage import INDEX_LETTERS
 _DATA_LETTERS = frozenset("xyXY")
 _USUAL_INDICES = frozenset("ijk")
 _BIG_LETTERS: dict[str, Op] = {r"\Sigma": "sum", r"\Pi": "prod"}
-_LAST_INDEXED = "the product sign ends at its last indexed factor"
-_EVERY_FACTOR = "the product sign takes every factor after it"
 _UNWRITTEN = sym("i'")  # the index of a sum that names none
 
 
@@ -122,15 +120,19 @@ def _at_each_value(context: MeaningContext, found: Range, indices: Sequence[Node
 
 def _split_factors(context: MeaningContext, body: Node, indices: Sequence[Node]) -> tuple[Node, Sequence[Node]]:
     """What a product sign covers, and the factors after it that it does not."""
-    last = body.args[-1] if body.op == "dot" else body
-    is_apart = body.op == "dot" and all(index.name not in last.free and index.name in body.free for index in indices)
-    if is_apart and context.choose(True, "", _EVERY_FACTOR) and context.choose(True, "", _LAST_INDEXED):
-        count = len(list(itertools.takewhile(lambda factor: factor.free.isdisjoint(free_in(indices)), body.args[::-1])))
-        return product(body.args[:-count]), body.args[-count:]  # it ends at the times sign
     if body.op == "dot" and not is_array(body, context.scope):
+        apart = _unindexed(body.args, indices)
+        is_open = 0 < apart < len(body.args) and _unindexed(_flat_factors(body.with_args(*body.args[:-apart])), indices)
+        if is_open and not context.choose(True, "", "the product sign ends at the times sign"):
+            return product(body.args[:-apart]), body.args[-apart:]
         body = body.with_args(*_flat_factors(body))
     count = _outer_factors(context, body, indices)
     return (product(body.args[:-count]), body.args[-count:]) if count else (body, ())
+
+
+def _unindexed(factors: Sequence[Node], indices: Sequence[Node]) -> int:
+    """How many of the last factors mention no index."""
+    return len(list(itertools.takewhile(lambda factor: factor.free.isdisjoint(free_in(indices)), factors[::-1])))
 
 
 def _flat_factors(node: Node) -> list[Node]:
@@ -188,13 +190,14 @@ def _outer_factors(context: MeaningContext, body: Node, indices: Sequence[Node])
     factors = body.args if body.op in ("mul", "dot") else ()
     if again := [at for at, factor in enumerate(factors) if at and factor.op == "prod" and factor.args[1] in indices]:
         return len(factors) - again[0]  # a second product over the same index starts afresh
-    count = len(
-        list(itertools.takewhile(lambda factor: not any(index.name in factor.free for index in indices), factors[::-1]))
-    )
+    count = _unindexed(factors, indices)
     if not 0 < count < len(factors):
         return 0
     usual = factors[-1].op in ("call", "prod") or body.op == "dot"
-    return count if context.choose(usual, _LAST_INDEXED, _EVERY_FACTOR) else 0
+    outside = context.choose(
+        usual, "the product sign ends at its last indexed factor", "the product sign takes every factor after it"
+    )
+    return count if outside else 0
 
 
 def _runs_over_values(index: Node, body: Node) -> bool:
