@@ -87,9 +87,20 @@ class OpenStep:
         is_quotable = needed and len(needed) <= SHORT and not self.is_statement
         return f'check by hand that {needed}, and state it before the chain, after "assume"' if is_quotable else ""
 
+    @cached_property
+    def related(self) -> Span | None:
+        """The latest equation before this chain that has the very names of the parts that change, and is no longer."""
+        names, here = free_in(self.changed) - INDEX_LETTERS, self.link.statement.formula.maths.span
+        rules = self.scope.equations.relating(names) if self.unknown and len(names) > 1 else ()
+        near = (
+            rule for rule in rules if rule.name.size + rule.body.size <= sum(part.size for part in self.changed) + 2
+        )
+        spans = [rule.source for rule in near if rule.source and not _covers(here, rule.source)]
+        return max(spans, key=lambda span: (span.source is here.source, span.start), default=None)
+
     def otherwise(self, remedy: str) -> str:
         """A remedy, followed for a statement by the way to have it taken as it stands."""
-        return f"{remedy}; or {_ASSUME_IT}" if self.is_statement else remedy
+        return f"{remedy}; or {_ASSUME_IT}" if self.is_statement and '"assume"' not in remedy else remedy
 
     def finding(self, message: str, remedy: str, source: Span | None, code: Code = "") -> Doubt:
         note = " (only English prose is read)" if self.scope.usage.foreign else ""
@@ -165,10 +176,20 @@ def _unknown_law(step: OpenStep) -> Doubt | None:
     return step.finding(f"{part} depends on the law of {shown}, and none was read", remedy, None, "unknown-law")
 
 
+def _stated_otherwise(step: OpenStep) -> Doubt | None:
+    """The text has an equation for the names on one side, so it must not be asked for one."""
+    if step.doubt.code not in _FAILED or not step.related:
+        return None
+    message = f"an earlier equation has {_listed(step.unknown)}, but this step does not follow from it as it was read"
+    between = step.otherwise("add the steps that lead from that equation to this line, or the other fact that it uses")
+    return step.finding(message, between, step.related, "needs-definition")
+
+
 def _bare_statement(step: OpenStep) -> Doubt | None:
     """The line says something new about its names, and works nothing out."""
     is_worked_out = is_computed(step.sides[0]) and step.sides[1].size > 3 and step.link.statement.display
-    if not (step.is_statement and step.unknown) or step.settling or is_worked_out or step.doubt.code == "too-costly":
+    is_new = step.unknown or step.link.sign == r"\propto" and step.sides[0].op == "call"
+    if not (step.is_statement and is_new) or step.settling or is_worked_out or step.doubt.code == "too-costly":
         return None
     message = f"this says something new about {_subject(step)}: no earlier equation that was read implies it"
     remedy = f"{_TAKE_IT}; if it is derived, add the equation that it comes from"
@@ -188,6 +209,8 @@ def _unknown_name(step: OpenStep) -> Doubt | None:
     elif gained:
         message = f"this brings in {_listed(gained)}, which no equation that was read relates to the other side"
         remedy = f"state the equation that brings in {_listed(gained)}"
+    elif not step.changed[1].free:
+        message, remedy = f"no value was read for {_listed(lost)}", f"state the value of {_listed(lost)}"
     else:
         message = f"this loses {_listed(lost)}, and no equation that was read says why"
         remedy = f"state the value or the equation that removes {_listed(lost)}"
@@ -231,6 +254,7 @@ _CAUSES: tuple[Callable[[OpenStep], Doubt | None], ...] = (
     _unread_part,
     _old_definition,
     _unknown_slope,
+    _stated_otherwise,
     _bare_statement,
     _unknown_law,
     _unknown_name,

@@ -52,6 +52,13 @@ class Equations:
             if rule.name.op == part.op and rule.name.size < part.size and rule.name.free - INDEX_LETTERS <= part.free:
                 yield rule
 
+    def relating(self, names: Set[str]) -> Iterator[Definition]:
+        """The rules that have all these names, in either weight of type."""
+        wanted = set(map(light, names))
+        for rule in (rule for rules in self.rules.values() for rule in rules):
+            if wanted <= set(map(light, rule.name.free | rule.body.free)):
+                yield rule
+
     def withdraw(self, sources: Set[Span]) -> None:
         """Drop the rules that came from the statements at these spans."""
         self._keep(lambda rule: rule.source not in sources)

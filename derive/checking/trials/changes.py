@@ -40,7 +40,7 @@ def needed_equations(left: Node, right: Node) -> str:
     pairs = list(_changes(left, right))
     pairs = pairs if len(pairs) <= MAX_EQUATIONS else [changed_parts(left, right)]
     equations = [[source_of(part, LONGEST) for part in (pair[::-1] if pair[0] == ZERO else pair)] for pair in pairs]
-    is_whole = all(text and not text.endswith("…") for equation in equations for text in equation)
+    is_whole = all(_is_whole(text) for equation in equations for text in equation)
     return " and ".join(map(" = ".join, equations)) if is_whole else ""
 
 
@@ -51,7 +51,12 @@ def turning(name: str, left: Node, right: Node, sides: Pair) -> tuple[str, str] 
     if pairs and (found := turning(name, *pairs[0], sides)):
         return found
     texts = source_of(left), source_of(right)
-    return texts if (left, right) != sides and all(text and not text.endswith("…") for text in texts) else None
+    return texts if (left, right) != sides and all(map(_is_whole, texts)) else None
+
+
+def _is_whole(text: str) -> bool:
+    """Whether a quotation can stand in an equation: it was not cut short, nor taken from inside a macro's argument."""
+    return bool(text) and not text.endswith("…") and text.count("{") == text.count("}")
 
 
 def _changes(left: Node, right: Node) -> Iterator[Pair]:
