@@ -1,7 +1,6 @@
 """A formula that the prose calls the likelihood, as that of the sample whose law the text has stated."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from derive.checking.doubts.case import Doubt
 from derive.checking.roles.context import Link
@@ -10,7 +9,7 @@ from derive.checking.roles.naming import NEW_NAME
 from derive.checking.roles.reading import Claim, Define, Reading
 from derive.checking.searching.relations import Test
 from derive.checking.trials.edits import Evidence
-from derive.checking.trials.questions import Ask, Question, Term, ask_relation
+from derive.checking.trials.questions import Term, ask_relation, with_facts
 from derive.reading.definitions import is_name
 from derive.reading.facts import ANY, Facts
 from derive.reading.families import FAMILIES
@@ -47,7 +46,7 @@ def of_the_model(link: Link, costs: Costs) -> Iterator[Reading]:
             presumed, lessons = ("the observations are independent", note), (Define(left, right),)
             yield Claim(
                 NEW_NAME + 1,
-                _with_data(ask, data, facts),
+                with_facts(ask, {data: _observed(facts)}),
                 None,
                 link.right.span,
                 lessons,
@@ -78,11 +77,6 @@ def _sample(formula: Node, scope: Scope) -> tuple[str, Facts] | None:
     return found[0] if len(found) == 1 else None
 
 
-def _with_data(ask: Ask, data: str, facts: Facts) -> Ask:
-    """The question, with the observed values in the support of the law, and not random."""
-    observed = Facts(length=facts.length, traits=facts.traits & {"integer"}, bounds=facts.bounds, choices=facts.choices)
-
-    def with_data(flipped: frozenset[str]) -> Question:
-        return replace(ask(flipped), facts=((data, observed),))
-
-    return with_data
+def _observed(facts: Facts) -> Facts:
+    """The values of a sample lie in the support of its law, and are not random."""
+    return Facts(length=facts.length, traits=facts.traits & {"integer"}, bounds=facts.bounds, choices=facts.choices)

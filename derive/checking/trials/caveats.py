@@ -149,8 +149,8 @@ def _hidden_slip(attempt: Attempt, trial: Retrying) -> Node | None:
     problem, sides = attempt.problem, attempt.question.conclusion.args
     if not problem or len(sides) != 2 or not (sides[0].free == sides[1].free or sides[1].has("diff", *MOMENTS)):
         return None
-    if (term := idle_term(attempt, only_outer=True)) is None:
-        return None
+    if (term := idle_term(attempt, only_outer=True)) is None or term.has("limit") and not attempt.relied_on:
+        return None  # a boundary term is written out to show that it vanishes
     view = View("faithful", "none", "shared", sketch=True, flipped=frozenset({BARE}))
     if problem.conclusion.has("E", "Var", "Cov"):  # facts rearrange these too, so only a lost sign shows a slip
         question = replace(attempt.question, conclusion=negated_at(attempt.question.conclusion, term.span))

@@ -1,6 +1,6 @@
 """The question that a relation sign asks, under any reading of its two sides."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -144,6 +144,11 @@ def ask_relation(left: Term, sign: str, right: Term, test: Test = "holds", unkno
         )
 
     return ask
+
+
+def with_facts(ask: Ask, facts: Mapping[str, Facts]) -> Ask:
+    """The same question, with these facts in place of what the text says of some names."""
+    return lambda flipped: replace(ask(flipped), facts=tuple(facts.items()))
 
 
 def ask_law(left: Term, right: Side, scope: Scope) -> Ask:

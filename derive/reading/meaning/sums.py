@@ -12,7 +12,7 @@ from derive.reading.meaning.conventions import mean_of
 from derive.reading.meaning.operators import lagged
 from derive.reading.meaning.ranges import Range, read_range
 from derive.reading.meaning.symbols import CONDITIONS, is_array, name_of
-from derive.reading.names import is_bold, light, readable, stem
+from derive.reading.names import bold_and_light, is_bold, light, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import (
     ONE,
@@ -81,6 +81,7 @@ def ranged(context: MeaningContext, node: Node) -> Node:
         return _without_index(context, node, found.ends[ANY])
     indices = [_index(context, index) for index in found.ends]
     body = context.binding(indices, written)
+    indices = [_as_written_in(body, index) for index in indices]
     if found.values:
         return make("add" if node.op == "sum" else "mul", *_at_each_value(context, found, indices, body))
     conditions = [context.binding(indices, condition) for condition in found.conditions]
@@ -94,6 +95,12 @@ def ranged(context: MeaningContext, node: Node) -> Node:
             body = make(node.op, body, index, *limits, *([conjunction(conditions)] if conditions else []))
         conditions = []  # they belong to the innermost sum
     return product([body, *outside])
+
+
+def _as_written_in(body: Node, index: Node) -> Node:
+    """A variable that is light under the sign may be bold in the terms, or the other way round."""
+    twins = bold_and_light(index.name) if index.op == "sym" and index.name not in body.free else ()
+    return next((sym(twin) for twin in twins if twin in body.free and sym(twin) in body.walk()), index)
 
 
 def _add_implied_indices(context: MeaningContext, found: Range, node: Node) -> None:
