@@ -26,7 +26,7 @@ from derive.reading.usage import ALWAYS_INDICES, COUNTERS
 
 _NOT_CHECKED = (r"\to", r"\gets", r"\perp", r"\ll", r"\gg", r"\succ", r"\succeq", r"\prec", r"\preceq", r"\in")
 _BY_HAND = 'check it by hand; if it is assumed or quoted, put "assume" before it'
-_REMEDIES = {r"\to": "a plain limit is checked if it is written as \\lim … = …; any other must be checked by hand"}
+_REMEDIES = {r"\to": "a limit of plain numbers is checked if its sentence says, as in n → ∞, what tends to what"}
 _AS_EQUATION = (
     'write it with = and an O(…) term, or give each name a number; if it is taken as it stands, put "assume" before it'
 )

@@ -62,6 +62,7 @@ class Statement:
     signs: list[Token]
     cue: Cue
     formula: WrittenFormula
+    sentence: Sentence
     link: Connective = ""
     declares: bool = False  # its last relation is a declaration, and the scope has it
     aside: bool = False  # it stands in a remark on another formula
@@ -288,6 +289,7 @@ class Reader:
                         chain.signs,
                         cues[line],
                         formula,
+                        sentence,
                         link=chain.link,
                         declares=line in declaring,
                         aside=chain.aside,
