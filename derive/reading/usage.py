@@ -17,6 +17,7 @@ COUNTERS = frozenset("ijknN")  # too common to tie one formula to another
 FROBENIUS = ("F", r"\mathrm{F}", r"\mathrm{Fro}")
 DIFFERENTIALS = ("d", r"\mathrm{d}")
 RAISED_MEASURE = "measure"  # names the scripts of an E whose superscript is a measure, as in E^Q
+_SLICE_END = re.compile(r"\w:([A-Z])")  # the T of x_{1:T}
 _VECTOR_LETTERS = frozenset("u v w x y z theta beta".split())
 _LAYERS = ("l", "L", r"\ell")
 _SUPERSCRIPTS = INDEX_LETTERS | {"c", *_LAYERS}
@@ -221,6 +222,8 @@ class Usage:
         self._scan_index(node)
         if base.op == "paren" and script.op in ("sym", "mul", "tuple"):
             self.indices |= script.free
+        elif last := _SLICE_END.match(node.name):
+            self.indices.add(last[1])
         elif base.name == "norm" and script.name in FROBENIUS:
             self.frobenius.update(_factors(base))
 
