@@ -248,9 +248,7 @@ class Usage:
         if node.args[0].name == RAISED_MEASURE:
             self.topics.add("several measures")
         if node.name in ("E", "Var", "Cov"):
-            scripted = (
-                part.args[0].free for part in node.walk() if part.op == "sub"
-            )  # not the M, L of σ_ML
+            scripted = (part.args[0].free for part in node.walk() if part.op == "sub")  # not the M, L of σ_ML
             self.averaged |= free_outside(node, "sub").union(*scripted)
             sums = (part.args for part in node.walk() if part.op == "add" and len(part.args) == 2)
             self.centres.update((x.name, m.args[0].name) for x, m in sums if x.op == "sym" and m.op == "neg")
