@@ -14,6 +14,9 @@ from derive.reading.tree import MOMENTS, ONE, TWO, Node, function, literal, make
 MAX_TERMS = 6
 MAX_DEGREE = 6  # of one factor; a higher power is part of the kernel
 
+# Functions with corners or jumps that `kinks` does not find. An inverse has them where it undoes a wave.
+_UNCUT = PIECEWISE - CUT | {"norm", "delta", "arcsin", "arccos", "arctan", "arcosh"}
+
 
 class Term(NamedTuple):
     kernel: Node
@@ -44,7 +47,7 @@ def _has_other_kinks(node: Node, name: str) -> bool:
         return False
     if node.op == "pow" and node.args[0].name == "norm" and node.args[1] == TWO and not node.args[0].args[1:]:
         return _has_other_kinks(node.args[0].args[0], name)
-    if node.op == "fn" and (node.name in PIECEWISE - CUT or node.name in ("norm", "delta")):
+    if node.op == "fn" and node.name in _UNCUT or _may_be_a_modulus(node, name):
         return True
     if node.op == "fn" and node.name in ("max", "min") and not node.args[1:]:
         return True
@@ -53,6 +56,14 @@ def _has_other_kinks(node: Node, name: str) -> bool:
         if any(isinstance(end, str) for end in ends) or ends and node.args[0].args and name in node.args[0].free:
             return not FAMILIES[node.name].discrete
     return any(_has_other_kinks(arg, name) for arg in node.args)
+
+
+def _may_be_a_modulus(node: Node, name: str) -> bool:
+    """Whether it is a root of what may be a square, such as (x - 7)²."""
+    is_root = node.name == "sqrt" or node.op == "pow" and (node.args[1].free or (literal(node.args[1]) or 0) % 1)
+    if not is_root or not any(part.op == "add" and name in part.free for part in node.args[0].walk()):
+        return False
+    return degree_in(node.args[0], frozenset({name})) > 1
 
 
 def _factors(node: Node) -> Iterator[Node]:

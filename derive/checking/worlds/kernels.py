@@ -94,8 +94,8 @@ def _gamma_form(power: int) -> _Form:
 
 
 def _beta(k: int, c: arb, d: arb, a: arb, b: arb) -> arb:
-    """For (x - a)^c (b - x)^d. Where that alone has no integral, it may be x that gives it one."""
-    if not d > -1 and not k or not c + k > -1 and a.is_zero():
+    """For (x - a)^c (b - x)^d. Where a is zero, x^k may cancel a pole there."""
+    if not d > -1 or not c + k > -1 and a.is_zero():
         raise Unbounded(_DIVERGES)
 
     def shifted(j: int) -> arb:
@@ -172,6 +172,8 @@ def _term_on_a_range(at: At, term: Term, a: arb, b: arb, density: Callable[[arb]
     for form in (form for form in _FORMS if form.suits(a, b)):
         if fit := _fit([form.statistics(point, a, b) for point in points[:4]], heights):
             factor, (c, d) = fit
+            if degree and form.moment is _beta and not d > -1:
+                return None  # the polynomial may cancel the pole at b
             parts = [
                 coefficient * (factor * form.moment(k, c, d, a, b))
                 for k, coefficient in enumerate(_coefficients(points, values))

@@ -93,8 +93,8 @@ def _by_recurrence(partial: Sequence[Value]) -> arb | None:
         misses = (arb_mat(windows[:-1]) * step - arb_mat(windows[1:])).entries()
         if not all(miss.contains(0) and miss.rad() < abs(terms[-1]) * 2.0**-200 for miss in misses):
             continue
-        if not magnitude(step.mid() ** 2**16) < 2.0**-20:
-            raise Unbounded(_UNSETTLED_SERIES) if magnitude(step.mid() ** 2**16) > 0.5 else Diverges(_UNSETTLED_SERIES)
+        if not magnitude(step.mid() ** 2**24) < 2.0**-20:
+            raise Unbounded(_UNSETTLED_SERIES) if magnitude(step.mid() ** 2**24) > 0.5 else Diverges(_UNSETTLED_SERIES)
         rest: arb = (arb_mat(windows[-1:]) * step * (as_matrix(identity(order)) - step).inv())[0, order - 1]
         return rest
     return None
