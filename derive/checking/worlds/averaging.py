@@ -10,7 +10,7 @@ from flint import arb
 
 from derive.checking.worlds.conditions import CONDITIONS, holds, kinks
 from derive.checking.worlds.integrands import Term, terms_of
-from derive.checking.worlds.kernels import over_space
+from derive.checking.worlds.kernels import over_simplex, over_space
 from derive.checking.worlds.limits import sum_to_infinity
 from derive.checking.worlds.quadrature import Integrand, cuts_of, integrate
 from derive.checking.worlds.roots import Curve
@@ -163,8 +163,9 @@ class Averaging:
             return family.density(point, *parameters)
 
         if any(not isinstance(parameter, arb) for parameter in parameters):
-            size, is_normal = dimensions(parameters[0])[0], family.name == "normal" and not any(kinks(body))
-            if not is_normal or (exact := over_space(at, terms, size, density)) is None:
+            size, terms = dimensions(parameters[-1])[0], [] if any(kinks(body)) else terms
+            over = over_space if family.name == "normal" else partial(over_simplex, world)
+            if family.name not in ("normal", "dirichlet") or (exact := over(at, terms, size, density)) is None:
                 raise Undecidable(_SEVERAL)
             return exact
         curves, are_all = self._kinks(body, key, drawn)

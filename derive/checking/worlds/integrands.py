@@ -22,6 +22,7 @@ class Term(NamedTuple):
     kernel: Node
     polynomial: Node = ONE  # between any two kinks
     degree: float = 0
+    logged: Node | None = None  # its logarithm is one more factor
 
 
 def terms_of(body: Node, name: str) -> list[Term]:
@@ -33,7 +34,9 @@ def terms_of(body: Node, name: str) -> list[Term]:
         degrees = [degree_in(_as_polynomial(name, factor), frozenset({name})) for factor in factors]
         kernel = [factor for factor, degree in zip(factors, degrees, strict=True) if degree > MAX_DEGREE]
         rest = [factor for factor, degree in zip(factors, degrees, strict=True) if degree <= MAX_DEGREE]
-        terms.append(Term(product(kernel), product(rest), sum(each for each in degrees if each <= MAX_DEGREE)))
+        logs = [factor for factor in kernel if factor.op == "fn" and factor.name == "log"]
+        logged = kernel.pop(kernel.index(logs[0])).args[0] if len(logs) == 1 else None
+        terms.append(Term(product(kernel), product(rest), sum(each for each in degrees if each <= MAX_DEGREE), logged))
     return terms
 
 

@@ -24,14 +24,16 @@ from derive.checking.worlds.values import (
     is_finite,
     magnitude,
     plus,
+    widened,
 )
 from derive.checking.worlds.world import World
-from derive.reading.tree import Node
+from derive.reading.tree import TWO, Node, make, num
 
 At = Callable[[Value, Node], Value]  # the value of a part of the integrand at a point
 
 _EXACT = arb(2) ** -150  # a fit or a result is this precise, or is not used
 _SHARES = (0.21, 0.62, 0.87, 0.43, 0.08, 0.95, 0.33, 0.74, 0.52)  # of a range: where an integrand is looked at
+_SMALL_POWER = make("pow", TWO, num(-110))
 _DIVERGES = "an integral does not settle"
 
 
@@ -142,7 +144,7 @@ def _by_terms(integral: Callable[[Term], Value | None], terms: Sequence[Term]) -
     parts = []
     for term in terms:
         try:
-            part = integral(term)
+            part = _with_logarithm(integral, term, term.logged) if term.logged else integral(term)
         except Unbounded:
             if terms[1:]:
                 return None  # they may cancel
@@ -151,6 +153,18 @@ def _by_terms(integral: Callable[[Term], Value | None], terms: Sequence[Term]) -
             return None
         parts.append(part)
     return reduce(plus, parts) if parts else None
+
+
+def _with_logarithm(integral: Callable[[Term], Value | None], term: Term, logged: Node) -> Value | None:
+    """A factor log g is the slope of g^h at h = 0, and a power of g may well fit the kernel."""
+    above, below = (
+        integral(term._replace(kernel=make("mul", term.kernel, make("pow", logged, h, name="entrywise"))))
+        for h in (_SMALL_POWER, make("neg", _SMALL_POWER))
+    )
+    if above is None or below is None:
+        return None
+    slope = (above - below) * 2**109
+    return widened(slope, (magnitude(above) + magnitude(slope)) * 2.0**-180)
 
 
 def on_a_range(at: At, terms: Sequence[Term], a: arb, b: arb, density: Callable[[arb], arb] | None) -> Value | None:
@@ -229,18 +243,22 @@ def _term_over_space(at: At, term: Term, size: int, density: Callable[[Value], a
     return reduce(plus, [at(centre + root * noise, term.polynomial) * (weight * mass) for noise, weight in rule])
 
 
-def over_simplex(world: World, at: At, terms: Sequence[Term], size: int) -> Value | None:
+def over_simplex(
+    world: World, at: At, terms: Sequence[Term], size: int, density: Callable[[Value], arb] | None = None
+) -> Value | None:
     """The integral over all columns of shares, in all entries but the last, if each kernel is a product of powers."""
-    return _by_terms(lambda term: _term_over_simplex(world, at, term, size), terms)
+    return _by_terms(lambda term: _term_over_simplex(world, at, term, size, density), terms)
 
 
-def _term_over_simplex(world: World, at: At, term: Term, size: int) -> Value | None:
+def _term_over_simplex(
+    world: World, at: At, term: Term, size: int, density: Callable[[Value], arb] | None
+) -> Value | None:
     if term.degree > 5:
         return None
     raw = [[arb(1 + (i == j)) for i in range(size)] for j in range(-1, size)]
     raw.append([arb(i + 2).sqrt() for i in range(size)])
     points = [[x / sum(row, arb(0)) for x in row] for row in raw]
-    heights = _heights(lambda x: at(x, term.kernel), list(map(column, points)))
+    heights = _heights(lambda x: at(x, term.kernel) * (density(x) if density else 1), list(map(column, points)))
     if not (fit := heights and _fit([[x.log() for x in point] for point in points], heights)):
         return None
     alphas = [power + 1 for power in fit[1]]

@@ -102,7 +102,7 @@ def law(inference: Inference, node: Node, shape: Dims | None = None) -> Typed:
     fitted = [inference.fit(point, shape, "a mean")[0] for point in points]
     covariance, _ = inference.fit(spread, (shape[0], shape[0]), "a covariance")
     if shape != NUMBER:
-        inference.presume_definite(covariance)
+        inference.presume_definite(covariance, is_covariance=True)
     return node.with_args(*fitted, covariance), NUMBER if node.op == "density" else shape
 
 

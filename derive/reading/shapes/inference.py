@@ -134,11 +134,11 @@ class Inference(Arrays):
             return options
         return ("matrix",) if is_bold(entry) else ("matrix", *options[2:])
 
-    def presume_definite(self, matrix: Node) -> bool:
-        """Take the matrix of a normal kernel as positive definite, if it is a Σ or undeclared. Says if it did."""
+    def presume_definite(self, matrix: Node, is_covariance: bool) -> bool:
+        """Take the matrix of a normal kernel as positive definite, if that is left open. Says if it did."""
         facts = self.scope.about(matrix.name)
-        is_covariance = stem(matrix.name) == "Sigma" and facts.traits & MATRIX_TRAITS == {"symmetric"}
-        is_open = is_covariance or not self.scope.is_declared(matrix.name)
+        is_symmetric = facts.traits & MATRIX_TRAITS == {"symmetric"}
+        is_open = is_covariance and is_symmetric or not self.scope.is_declared(matrix.name)
         if matrix.op not in ("sym", "member") or not is_open or facts.denied:
             return False
         self.structure[matrix.name] = frozenset({"symmetric", "definite"})

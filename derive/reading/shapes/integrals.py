@@ -3,7 +3,7 @@
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import is_square
 from derive.reading.facts import ANY, SCALAR
-from derive.reading.names import readable
+from derive.reading.names import readable, stem
 from derive.reading.scope import Scope
 from derive.reading.shapes.arrays import (
     Typed,
@@ -12,7 +12,7 @@ from derive.reading.shapes.dimensions import NUMBER, is_column
 from derive.reading.shapes.inference import Inference
 from derive.reading.shapes.kinds import key
 from derive.reading.shapes.symbols import as_variable
-from derive.reading.tree import INFINITY, ONE, ZERO, Node, fresh, function, make, minus, replace, substitute
+from derive.reading.tree import INFINITY, ONE, ZERO, Node, free_in, fresh, function, make, minus, replace, substitute
 
 GUESSED_LIMITS = "guessed limits"  # the name of an integral that was written without any
 # The names of integrals over all columns of a size, and over those whose entries are shares of one.
@@ -91,6 +91,11 @@ def _in_no_plain_number(inference: Inference, node: Node, integrand: Typed, meas
         square = fresh("v", body.free.union(inference.bound))
         changed = substitute(replace(body, {variable: square}), {variable.args[0]: function("sqrt", square)})
         return inference(make("integral", changed, square, ZERO, INFINITY, name=GUESSED_LIMITS))
+    runs = free_in(part for part in body.walk() if part.op in ("sum", "prod", "stack"))
+    if target.op == "member" and is_column(own) and target.name not in runs and typed.has("density"):
+        point = fresh(variable.name + "'", body.free)  # the x_{t-1} of a filter moves, and x_t stays
+        inference.shapes[point.name] = own
+        return inference(node.with_args(replace(body, {variable: point}), point))
     if target.op != "sym":
         return None
     if is_column(own) and target.name not in inference.bound and (region := _region(inference, typed, target)):
@@ -111,7 +116,7 @@ def _region(inference: Inference, body: Node, variable: Node) -> str:
         region = SIMPLEX * has_powers
     forms = (part.args[1] for part in parts if part.op == "matmul" and len(part.args) == 3 and region == SPACE)
     for matrix in (form.args[0] if form.op == "inverse" else form for form in forms):
-        if inference.presume_definite(matrix):
+        if inference.presume_definite(matrix, is_covariance=stem(matrix.name) == "Sigma"):
             inference.taken[f"{readable(matrix.name)} is symmetric positive definite"] = None
     if region:
         inference.taken[f"the integral in {readable(variable.name)} is {_REGIONS[region]}"] = None
