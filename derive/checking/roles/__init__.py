@@ -43,6 +43,7 @@ _BY_SIGN: tuple[Callable[[Link], Iterator[Reading]], ...] = (
 # Every other relation has all the readings that these give.
 _BY_ROLE = (
     naming.identity,
+    citing.by_its_remark,
     citing.cited,
     textbook.by_the_textbook,
     populations.under_its_density,

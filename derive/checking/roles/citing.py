@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace as changed
 from functools import partial
+from math import inf
 
 from derive.checking.doubts.case import Doubt
 from derive.checking.roles.context import EQUALS, INEQUALITIES, Link
@@ -15,7 +16,7 @@ from derive.checking.roles.reading import Claim, Reading
 from derive.checking.trials.edits import Evidence
 from derive.checking.trials.questions import Ask, Question, Term, ask_relation
 from derive.reading.definitions import Definition, Reliability, is_name
-from derive.reading.tree import ONE, ZERO, Node, free_in, replace
+from derive.reading.tree import NAMED, ONE, ZERO, Node, free_in, replace
 
 _UNEVALUATED = ("unreadable", "unknown-shape", "too-costly", "no-value")
 MAX_TRIED = 2
@@ -42,6 +43,34 @@ def cited(link: Link, costs: Costs) -> Iterator[Reading]:
         presumed = ("the earlier equation that this uses, which is undecided, is right",) * is_unsure
         ask = ask_citing(link, each.used)
         yield Claim(costs.identity, ask, link.left.span, link.right.span, doubts=(doubt,), presumed=presumed)
+
+
+def by_its_remark(link: Link, costs: Costs) -> Iterator[Reading]:
+    """The step holds with the definition that stands beside its row, whatever the name meant before."""
+    if link.sign not in EQUALS or link.statement.aside:
+        return
+    parts = dict.fromkeys(node for side in link.sides for node in side.walk() if node.op in NAMED)
+    rules = [
+        changed(rule, name=part, body=value)
+        for rule in _beside(link)
+        for part in parts
+        if rule.matches(part) and (value := rule.apply(part))
+    ]
+    if rules:
+        doubt = Doubt("distant-fact", "this is not what the equation beside it gives", "", source=rules[0].source)
+        yield Claim(costs.identity, ask_citing(link, rules), link.left.span, link.right.span, doubts=(doubt,))
+
+
+def _beside(link: Link) -> Iterator[Definition]:
+    """The definitions in the remarks that stand between a step's sign and the next."""
+    start, lines = link.token.span.start, link.statement.formula.lines
+    signs = (sign.span.start for line in lines if not line.chain.aside for sign in line.chain.signs)
+    end = min((at for at in signs if at > start), default=inf)
+    for line in lines:
+        if line.chain.aside and line.signs == ["="] and start < line.chain.signs[0].span.start < end:
+            name, body = (Term.of(side, link.scope).readable for side in line.sides)
+            if name and body and is_name(name) and name.name not in body.free and not body.has("opaque"):
+                yield Definition(name, body, body, source=line.sides[0].span)
 
 
 def by_a_bound(link: Link, costs: Costs) -> Iterator[Reading]:
