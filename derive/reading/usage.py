@@ -131,7 +131,7 @@ class Usage:
     measures: set[str] = field(default_factory=set)  # the subscripts of a P before an event
     functions: set[str] = field(default_factory=set)  # keys that stand with a variable before an equals sign
     arguments: dict[str, Node] = field(default_factory=dict)  # the first letter that each name is applied to
-    equated: set[str] = field(default_factory=set)  # names that stand alone before an equals sign
+    equated: set[str] = field(default_factory=set)  # names alone before an equals sign, and the keys of integrals
     heads: set[str] = field(default_factory=set)  # names that are a whole side of an equation, with any arguments
     indices: set[str] = field(default_factory=set)  # letters that a sum runs over, or that pick an entry of a bracket
     introduced: set[str] = field(default_factory=set)  # names that stand alone in the prose

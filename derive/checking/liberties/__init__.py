@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from derive.checking.doubts.case import Doubt
-from derive.checking.liberties import dropped, notation, words
+from derive.checking.liberties import dropped, noise, notation, words
 from derive.checking.roles.context import Link
 from derive.checking.trials.posing import Attempt
 from derive.reading.blocks import ReadError
@@ -27,7 +27,10 @@ _RULES: tuple[Callable[[Link, Attempt], Iterator[Doubt]], ...] = (
     notation.unstated_norm,
     notation.unstated_dependence,
     notation.sum_without_brackets,
+    notation.sign_of_the_first_term,
+    notation.running_total,
     notation.other_parameters,
+    noise.merged,
     dropped.constant_dropped,
     dropped.factor_dropped,
     dropped.absorbed,

@@ -14,7 +14,7 @@ from derive.checking.searching.search import decide
 from derive.checking.trials.difference import difference
 from derive.checking.trials.edits import Evidence, text_of
 from derive.checking.trials.posing import Attempt
-from derive.checking.trials.questions import ask_relation
+from derive.checking.trials.questions import Term, ask_relation
 from derive.checking.worlds.values import FAILURES
 from derive.checking.worlds.world import Budget
 from derive.reading.facts import ANY
@@ -76,6 +76,42 @@ def sum_without_brackets(link: Link, failure: Attempt) -> Iterator[Doubt]:
     is_open = link.sign == "=" and _reaching(left) != left
     if is_open and holds(link, ask_relation(link.left.changed(_reaching), "=", link.right)):
         yield _SUM_REACHES
+
+
+def sign_of_the_first_term(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    """In -Σ a_i - b_i the first minus may belong to a_i alone."""
+    sides = [term.changed(_signed_inside) for term in (link.left, link.right)]
+    is_open = link.sign == "=" and (sides[0].tree, sides[1].tree) != link.sides
+    if is_open and holds(link, ask_relation(sides[0], "=", sides[1])):
+        yield loosely("this holds if the minus before the sum is of its first term only", "put its terms in brackets")
+
+
+def _signed_inside(tree: Node) -> Node:
+    total = tree.args[0] if tree.op == "neg" else tree
+    terms = total.args[0] if tree.op == "neg" and total.op == "sum" else ZERO
+    if terms.op != "add" or not _is_bare(terms):
+        return tree
+    return total.with_args(make("add", make("neg", terms.args[0]), *terms.args[1:]), *total.args[1:])
+
+
+def _is_bare(terms: Node) -> bool:
+    """Whether no bracket opens before the first of some terms."""
+    span = terms.args[0].span
+    before = span.source.text[max(0, span.start - 40) : span.start] if span else "("
+    return not before.rstrip().endswith(("(", "[", r"\{"))
+
+
+def running_total(link: Link, failure: Attempt) -> Iterator[Doubt]:
+    """In 2 + 3 = 5 × 2 = 10 the first sign gives only the number that follows it."""
+    first = link.right.tree
+    while first.op in ("add", "mul", "dot", "div"):
+        first = first.args[0]
+    goes_on = link.at + 1 < len(link.statement.signs) and first is not link.right.tree and not link.right.tree.free
+    if goes_on and link.sign == "=" and holds(link, ask_relation(link.left, "=", Term.known(first, first.span))):
+        yield loosely(
+            f"this gives {text_of(first)}, and then goes on with it as a calculator would",
+            "start a new equation for the next operation",
+        )
 
 
 def sum_without_brackets_before(link: Link, failure: Attempt) -> Iterator[Doubt]:

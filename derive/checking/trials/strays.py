@@ -7,10 +7,11 @@ from functools import lru_cache
 from derive.reading.names import estimated, light, stem
 from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
-from derive.reading.tree import MOMENTS, NAMED, OPTIMA, ZERO, Node
+from derive.reading.tree import MOMENTS, NAMED, OPTIMA, ZERO, Node, Op
 from derive.reading.usage import INDEX_LETTERS
 
 _MAY_DROP = frozenset({"diff", "at", "limit", "integral", "over", "pdf", "order", *OPTIMA, *MOMENTS})
+_MAY_CANCEL: tuple[Op, ...] = ("sum", "over", "transpose", "indicator", "matrix", *MOMENTS)
 _OTHER_MEANINGS = frozenset({"e", "pi", "I", "T", "d"})  # another reading takes these for no name at all
 
 
@@ -45,7 +46,7 @@ def _own_names(tree: Node) -> frozenset[str]:
 
 def _exposed(node: Node, is_lost: bool) -> Iterable[str]:
     """The free names that no operator may get rid of."""
-    may_vanish = node.op in ("mul", "dot", "div") and node.has("sum", "over", "transpose", "indicator", *MOMENTS)
+    may_vanish = node.op in ("mul", "dot", "div") and node.has(*_MAY_CANCEL)
     if (
         node.op in _MAY_DROP
         or node.op == "opaque"

@@ -143,7 +143,7 @@ def _takes_one_argument(context: MeaningContext, head: Node, item: Node, bracket
         return True  # a potential outcome
     facts = scope.about(name if scope.is_declared(name) else letter)
     if bracket == "[" and not _is_value(facts) and head.op == "sym" and counter_in(item) and letter.islower():
-        is_usual = item.op == "sym" or name in usage.called
+        is_usual = (item.op == "sym" or name in usage.called) and name not in usage.values
         return context.choose(is_usual, f"{shown}[...] is a sample", f"{shown}[...] is a product")
     if bracket != "(" or name in context.bound or letter in ONES:
         return False

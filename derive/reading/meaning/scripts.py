@@ -226,6 +226,7 @@ def _takes_size(context: MeaningContext, written: Node, script: Node) -> bool:
     if not _may_be_size(context, script):
         return False
     is_listed = any(f"{written.name}_{index}" in context.scope.usage.mentions for index in "1ij")
+    is_listed |= f"{written.name}_" in context.scope.usage.equated
     is_usual = not is_listed or is_bold(written.name) or "transposes" in context.scope.usage.topics
     return context.choose(is_usual, "I with a subscript is an identity matrix", "I with a subscript is a name")
 

@@ -45,7 +45,9 @@ def law_in(written: Node, scope: Scope) -> Facts | None:
         family = "bernoulli"
     if stem(head) in _BY_RATE and [stem(parameter.name) for parameter in parameters] == ["lambda"]:
         family = _BY_RATE[stem(head)]
-    return law_facts(family, parameters[-len(FAMILIES[family].domains) :]) if family and stem(head) != "p" else None
+    if not family or stem(head) == "p" or family == "chi2" and parameters[1:]:  # with two it is noncentral
+        return None
+    return law_facts(family, parameters[-len(FAMILIES[family].domains) :])
 
 
 def _spelled(written: Node) -> str:

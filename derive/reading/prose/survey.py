@@ -56,8 +56,9 @@ def _scan_line(line: WrittenLine, usage: Usage) -> None:
     first = line.sides[0].written
     if first is None:
         return
-    if first.op == "sym" and line.equates:
-        usage.equated.add(first.name)
+    value = line.sides[1].written if line.equates else None
+    if first.op == "sym" and line.equates or first.op == "sub" and value and value.has("integral"):
+        usage.equated.add(key_of(first) or "")
     if line.equates and _is_update(first, line.sides[1].written):
         usage.scan_superscript(first)
     if line.equates and _defines_a_function(first, line.sides[1].written):
