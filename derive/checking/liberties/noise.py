@@ -9,13 +9,13 @@ from derive.checking.roles.context import Link
 from derive.checking.trials.posing import Attempt
 from derive.checking.trials.questions import Question
 from derive.reading.names import readable
-from derive.reading.tree import ONE, TWO, ZERO, Node, make, minus, relation
+from derive.reading.tree import MOMENTS, ONE, TWO, ZERO, Node, make, minus, relation
 
 
 def merged(link: Link, failure: Attempt) -> Iterator[Doubt]:
     """Several draws become one with the same variance."""
     left, right = link.sides
-    for name in sorted(left.free & right.free) if link.sign == "=" else ():
+    for name in sorted(left.free & right.free) if link.sign == "=" and not left.has(*MOMENTS) else ():
         draws = [sum(node.op == "sym" and node.name == name for node in side.walk()) for side in (left, right)]
         if "random" not in link.scope.about(name).traits or not draws[0] > draws[1] == 1:
             continue
