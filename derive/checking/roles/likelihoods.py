@@ -37,7 +37,8 @@ def of_the_model(link: Link, costs: Costs) -> Iterator[Reading]:
     tree = make("sum" if is_log else "prod", function("log", density) if is_log else density, _INDEX, ONE, count)
     tree = make("neg", tree) if task.negated else tree
     subject = f"the {'log-' * is_log}likelihood of the {FAMILIES[law.name].title} sample {readable(data)}"
-    weight = Evidence.OUT_OF_REACH if FAMILIES[law.name].has_variants else Evidence.TYPICAL
+    has_other_data = any(node.op == "member" and node.name not in (data, *law.free) for node in right.walk())
+    weight = Evidence.OUT_OF_REACH if FAMILIES[law.name].has_variants or has_other_data else Evidence.TYPICAL
     doubts = (Doubt("unclear-role", f"this is not {subject}", "state the model that is meant", weight),)
     parameters = tuple(sorted(law.free & right.free & (left.free if left.args else law.free)))
     for model, test, note in _versions(tree, is_log, count):

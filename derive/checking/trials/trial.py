@@ -172,14 +172,13 @@ class Trial:
             for reading in tabulated(self.ask, self.scope, view.flipped):
                 self.budget.left = max(self.budget.left, 0 if others else TABULATING)
                 if (attempt := self.attempt(view, reading.question)).holds and idle_term(attempt):
-                    break
+                    return None  # it shows nothing, and a failure under a less usual reading would show less
                 self.attempts += [attempt] * (not reading.unsupported)
                 if attempt.holds and not reading.unsupported:
                     return replace(attempt, presumed=(*attempt.presumed, *reading.presumed, *others))
                 self.proviso = Proviso(reading.unsupported) if attempt.holds else self.proviso
-            else:
-                if len(self.attempts) == count:
-                    break
+            if len(self.attempts) == count:
+                break
         return None
 
     def _in_a_model(self) -> Attempt | None:

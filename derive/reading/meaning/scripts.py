@@ -402,7 +402,7 @@ def _is_label(context: MeaningContext, written: Node, script: Node) -> bool:
 
 def _is_treatment(context: MeaningContext, written: Node, script: Node) -> bool:
     """Whether a superscript says which potential outcome is meant, as in Y^1 and Y^{a=0}."""
-    if script.name == "=":
+    if script.op == "rel" and script.name == "=":
         return bool(key_of(written)) and script.args[1].op in ("num", "sym")
     is_outcome = stem(key_of(written) or "a").isupper() and "treatments" in context.scope.usage.topics
     return is_outcome and script in (ZERO, ONE)

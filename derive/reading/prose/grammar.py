@@ -123,7 +123,11 @@ def described(
     if _ASPECT_OF.search(text, 0, before[-1].start):
         return before[-1].named if facts.traits & {"full_rank", "orthonormal"} and not phrase.of_whole else []
     named = list(before[-1].named)
-    while len(before) > 1 and _share_verb(text[before[-2].end : before[-1].start], lead):
+    # One variable is not independent by itself, so the word is about those listed before it too.
+    is_mutual = "independent" in facts.traits and not facts.independent_of and [each.indices for each in named] == [()]
+    while len(before) > 1 and (
+        _share_verb(gap := text[before[-2].end : before[-1].start], lead) or is_mutual and gap.strip(" ,") == "and"
+    ):
         before = before[:-1]
         named += before[-1].named
     return named

@@ -31,6 +31,10 @@ _IS_OBJECT = Lazy(
 # After one of these the formula is about something else than the task.
 _MOVES_ON = Lazy(r"\b(?:where|let|define|denote|if|since|because|update|step|descent|such that|using|recall)\b")
 
+_MORE_THAN_THE_SAMPLE = re.compile(
+    r"prior|posterior|penal|regulari[sz]|marginal|profile|ratio|expected|complete|weighted|censor|(?:each|single|one) "
+)
+
 
 @dataclass(frozen=True)
 class Task:
@@ -62,7 +66,8 @@ def task_in(words: str, sentence: Sentence) -> Task | None:
 
     of = side(_OBJECT.match(rest) or _SUBJECT.search(words[: found.start()]))
     of_log = operation != "log" and any(kind == "log" for kind, _ in mentions)
-    return Task(operation, of, side(_VARIABLE.search(rest)), of_log, "negative" in words, "likelihood" in words)
+    of_a_sample = "likelihood" in words and not _MORE_THAN_THE_SAMPLE.search(words)
+    return Task(operation, of, side(_VARIABLE.search(rest)), of_log, "negative" in words, of_a_sample)
 
 
 def since_last_relation(before: str, sentence: Sentence) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from derive.reading.facts import ANY, SCALAR, Facts, merged
-from derive.reading.families import SPELLINGS, family_named
+from derive.reading.families import FAMILIES, SPELLINGS, family_named
 from derive.reading.names import stem
 from derive.reading.prose.domains import COUNT, POSITIVE, PROBABILITY, domain, shape_in
 from derive.reading.prose.laws import as_variance, law_facts, law_in, restated
@@ -52,9 +52,13 @@ def _law(found: Found) -> Facts | None:
     written = found.formulas[0]
     items = arguments(written) if written.op in ("tuple", "paren") else found.formulas
     parameters = [value_of(item, found.scope) for item in items]
-    if ("mean" in found.words and family == "exponential") or "scale" in found.words:
+    if ("mean" in found.words and family == "exponential") or "scale" in found.words and _has_a_rate(family):
         parameters[-1] = make("div", ONE, parameters[-1])
     return merged(law_facts(family, parameters) or traits("unknown law"), traits("random"))
+
+
+def _has_a_rate(family: str) -> bool:
+    return FAMILIES[family].parameters[-1].role == "rate"
 
 
 def _law_in_slot(found: Found) -> Facts | None:
