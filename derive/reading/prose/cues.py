@@ -239,7 +239,7 @@ def _role(before: str, display: bool) -> Role:
     for found in _ROLE.finditer(before):
         if not display and role == "assume" and found[0] in ("so", "i.e.", "that is"):
             continue  # "Suppose that the data are centred, so X^T 1 = 0" is still an assumption
-        if role == "assume" and found[0] == "model":
+        if role == "assume" and found[0] == "model" and _SUPPOSES.search(before, 0, found.start()):
             continue  # it only says what is assumed
         role = next(name for name in _ROLES if found[name])
         if _clause_has_ended(role, found[0], before[found.end() :], display):
