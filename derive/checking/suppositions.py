@@ -41,7 +41,7 @@ def note(link: Link, is_confirmed: bool) -> None:
 def _is_setting(link: Link, left: Node, right: Node) -> bool:
     """Whether the prose gives a name a value that leaves no trace in a formula, without supposing it."""
     is_traceless = left.op in ("sym", "member") and right in (ZERO, ONE) and left.free == {left.name}
-    is_traceless &= not any(each.recurs for each in link.scope.definitions.table.get(key(left), ()))  # its start
+    is_traceless &= not link.scope.definitions.recurrences(key(left))  # its start
     is_supposed = link.statement.display or link.statement.aside or link.cue.role and not link.cue.illustrates
     return is_traceless and not is_supposed
 

@@ -163,6 +163,7 @@ class Definitions:
     can_be_met: dict[Condition, bool] = field(default_factory=dict)  # as far as that has been tried
     goals: list[Definition] = field(default_factory=list)
     _hidden: list[tuple[str, list[Definition]]] = field(default_factory=list)  # the entries that a case has replaced
+    recurring: frozenset[str] = frozenset()  # the keys under which a recurrence was ever filed
 
     def add(self, definition: Definition) -> None:
         if definition.reliability is Reliability.GOAL:
@@ -180,6 +181,8 @@ class Definitions:
         self.table[entry] = [definition, *(kept[: MAX_RESULTS - 1] if entry.startswith("<") else kept)]
         if entry.startswith("<"):
             self.results.add(entry)
+        if definition.recurs:
+            self.recurring |= {entry}
 
     def update(self, old: Definition, new: Definition) -> None:
         entry = key(old.name)
@@ -223,6 +226,10 @@ class Definitions:
             found = [definition for definition in found if definition.number in numbers]
         return _matching(tuple(found), node) if found else ()
 
+    def recurrences(self, entry: str) -> list[Definition]:
+        """Those that are filed under a key."""
+        return [each for each in self.table.get(entry, ()) if each.recurs] if entry in self.recurring else []
+
     def find(self, node: Node) -> Definition | None:
         return next(iter(self.matching(node)), None)
 
@@ -251,9 +258,7 @@ class Definitions:
         return (definition for definitions in self.table.values() for definition in definitions)
 
     def copy(self) -> "Definitions":
-        return Definitions(
-            dict(self.table), self.conditions, set(self.results), self.can_be_met, self.goals, list(self._hidden)
-        )
+        return dataclasses.replace(self, table=dict(self.table), results=set(self.results), _hidden=list(self._hidden))
 
 
 def _replaces(new: Definition, old: Definition) -> bool:

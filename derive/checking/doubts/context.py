@@ -21,7 +21,7 @@ def unread(case: Case) -> Iterator[Doubt]:
             message = f"this may rest on something said of {shown} that could not be used"
             source = scope.unread.get(name) or special[-1]
             yield Doubt("unread-statement", message, f"state it as an equation in {shown}", source=source)
-        recurs = any(found.recurs for found in scope.definitions.table.get(name + "_", ()))
+        recurs = bool(scope.definitions.recurrences(name + "_"))
         is_unrolled = any(found.recurs for found in case.attempt.definitions)
         if recurs and (is_unrolled or sum(node.name == name for node in set.union(*case.nodes("member"))) > 1):
             yield Doubt(

@@ -207,10 +207,10 @@ def _is_determined(link: Link) -> bool:
 def is_unrolled(name: Node, scope: Scope) -> bool:
     """Whether it is a member such as m_2 that a recurrence gives, and not the m_0 or m_1 that starts it."""
     at = literal(name.args[0]) if name.op == "member" and len(name.args) == 1 else None
-    stated = scope.definitions.table.get(key(name), ()) if at is not None else ()
-    starts = [literal(each.name.args[0]) for each in stated if each.number]
-    is_past_the_start = at is not None and (at > 1 or any(start is not None and start < at for start in starts))
-    return is_past_the_start and any(each.recurs for each in stated) and not scope.is_distant(name.name)
+    if at is None or not scope.definitions.recurrences(key(name)) or scope.is_distant(name.name):
+        return False
+    starts = (literal(each.name.args[0]) for each in scope.definitions.table[key(name)] if each.number)
+    return at > 1 or any(start is not None and start < at for start in starts)
 
 
 def _names_the_left(link: Link) -> bool:

@@ -181,7 +181,7 @@ class Unfolder:
 
     def _at_another_step(self, member: Node) -> Node | None:
         """Write out h_{t-1} by the recurrence for h_t, in a relation that goes on to h_{t-2}."""
-        recurrences = [found for found in self.scope.definitions.table.get(key(member), ()) if found.recurs]
+        recurrences = self.scope.definitions.recurrences(key(member))
         for found in recurrences[:1]:
             if self._usable(found) and (body := self.steps.shifted(found, member)):
                 self.used.setdefault(key(member), "")
