@@ -17,7 +17,7 @@ from derive.checking.trials.questions import Question
 from derive.checking.trials.rounding import has_decimals
 from derive.reading.facts import SCALAR
 from derive.reading.meaning import PARTIAL_EXPECTATION, PERCENT_AS_UNIT
-from derive.reading.meaning.scripts import ONE_WEIGHT
+from derive.reading.meaning.subscripts import ONE_WEIGHT
 from derive.reading.scope import Scope
 from derive.reading.shapes.arrays import BASE_2, BASE_10, ROW_DERIVATIVES, ROW_GRADIENTS, TURNED_MATRICES
 from derive.reading.syntax.parser import SQUARE_INSIDE, STRAY_BRACKET

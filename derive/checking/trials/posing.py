@@ -22,7 +22,7 @@ from derive.reading.blocks import ReadError, Span
 from derive.reading.definitions import Condition, Definition, key
 from derive.reading.factors import factors_in, other_factors, with_factors
 from derive.reading.facts import SCALAR, Facts
-from derive.reading.meaning.scripts import ONE_WEIGHT
+from derive.reading.meaning.subscripts import ONE_WEIGHT
 from derive.reading.meaning.symbols import is_array
 from derive.reading.meaning.unfold import Depth, Unfolder
 from derive.reading.names import bold_and_light, estimated, light, readable, stem, under

@@ -33,7 +33,7 @@ from derive.checking.worlds.world import Budget
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import Definition, Reliability, is_name
 from derive.reading.meaning import PARTIAL_EXPECTATION, PERCENT_AS_UNIT
-from derive.reading.meaning.scripts import ONE_WEIGHT
+from derive.reading.meaning.subscripts import ONE_WEIGHT
 from derive.reading.scope import Scope
 from derive.reading.shapes.arrays import AS_NUMBERS
 from derive.reading.shapes.dimensions import ShapeError

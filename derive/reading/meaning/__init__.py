@@ -3,7 +3,17 @@
 from collections.abc import Callable
 
 from derive.reading.blocks import ReadError
-from derive.reading.meaning import brackets, calculus, calls, probability, products, scripts, sums, symbols
+from derive.reading.meaning import (
+    brackets,
+    calculus,
+    calls,
+    probability,
+    products,
+    subscripts,
+    sums,
+    superscripts,
+    symbols,
+)
 from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.probability import PARTIAL_EXPECTATION
 from derive.reading.meaning.sets import membership
@@ -74,10 +84,10 @@ def _juxtaposed(context: MeaningContext, node: Node) -> Node:
     factors = [part for factor in node.args for part in products.split_product(context, factor) or (factor,)]
     if node.has("dots"):
         return sums.multiplied(context, node.with_args(*factors))
-    factors = scripts.with_scripted_brackets(context, factors)
+    factors = subscripts.with_scripted_brackets(context, factors)
     for at in reversed(range(1, len(factors))):
         pair = factors[at].args if factors[at].op == "tuple" else ()
-        if scripts.are_indices(pair):  # A(i, j)
+        if subscripts.are_indices(pair):  # A(i, j)
             factors[at - 1 : at + 1] = [Node("entry", (factors[at - 1], *pair), span=factors[at - 1].span)]
     if (place := _expectation_in(context, factors)) is not None:
         body = make("E", context(factors[-1] if len(factors) == place + 2 else node.with_args(*factors[place + 1 :])))
@@ -148,9 +158,9 @@ def _unclear(context: MeaningContext, node: Node) -> Node:
 
 _RULES: dict[Op, Callable[[MeaningContext, Node], Node]] = {
     "sym": symbols.symbol,
-    "sub": scripts.subscripted,
-    "sup": scripts.raised,
-    "prime": scripts.primed,
+    "sub": subscripts.subscripted,
+    "sup": superscripts.raised,
+    "prime": superscripts.primed,
     "apply": calls.applied,
     "fn": calls.named,
     "call-fn": calls.marked,

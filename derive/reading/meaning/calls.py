@@ -14,7 +14,7 @@ from derive.reading.meaning.conventions import correlation, deviation
 from derive.reading.meaning.heads import function_name
 from derive.reading.meaning.probability import JOINT, expectation, is_probability, law, probability
 from derive.reading.meaning.products import has_a_letter_above, is_power, is_variance, split_product
-from derive.reading.meaning.scripts import sliced
+from derive.reading.meaning.subscripts import sliced
 from derive.reading.meaning.sums import overline
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, name_of
 from derive.reading.names import is_bold, stem, under

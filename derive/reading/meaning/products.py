@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from derive.reading.definitions import is_square
 from derive.reading.facts import Facts, Trait
 from derive.reading.meaning.context import MeaningContext
-from derive.reading.meaning.scripts import are_indices
+from derive.reading.meaning.subscripts import are_indices
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, indices_in, is_array, name_of
 from derive.reading.names import estimated, is_bold, readable, stem
 from derive.reading.scope import Scope
