@@ -152,8 +152,8 @@ def _with_doubt(step: Step, open_step: OpenStep) -> Step:
     uses = [Use(doubt.source, quoted(doubt.source))] if doubt.source else []
     if attempt and not doubt.source:
         is_about_kinds = doubt.code in ("unknown-shape", "no-value", "unread-statement", "needs-assumption")
-        names = free_in(open_step.changed) - INDEX_LETTERS if is_about_kinds else frozenset()
         changed = free_in(open_step.changed)
+        names = changed - INDEX_LETTERS if is_about_kinds else frozenset()
         aside = {each.source for each in attempt.definitions if changed.isdisjoint(each.name.free - INDEX_LETTERS)}
         uses = [use for use in _uses(step, attempt, scope, names) if use.span not in aside][-MAX_USES:]
     return replace(step, code=doubt.code, message=doubt.message, hint=doubt.remedy, uses=tuple(uses))

@@ -16,8 +16,9 @@ from derive.checking.verdicts import Step
 from derive.reading.definitions import Condition, Definition, Reliability, is_name, is_square, key
 from derive.reading.equations import Bound
 from derive.reading.facts import Fact
+from derive.reading.meaning.symbols import as_written_in
 from derive.reading.meaning.unfold import as_data
-from derive.reading.names import bold_and_light, light
+from derive.reading.names import light
 from derive.reading.prose.cues import Turn
 from derive.reading.prose.outline import Boundary
 from derive.reading.prose.statements import SetToZero, Statement
@@ -93,13 +94,6 @@ def _learn(link: Link, lesson: Lesson, step: Step) -> None:
             scope.active = sym(names[0]) if len(names) == 1 else scope.active
 
 
-def _in_the_weight_of(body: Node, name: Node) -> Node:
-    """A function with each parameter bold or light as its formula has it, which f(z) = ‖**z**‖ leaves to be seen."""
-    unused = [arg for arg in name.args if arg.op == "sym" and arg.name not in body.free] if name.op == "call" else []
-    twins = {arg: sym(twin) for arg in unused for twin in bold_and_light(arg.name) if sym(twin) in body.walk()}
-    return substitute(name, twins)
-
-
 def _define(link: Link, name: Node, body: Node, step: Step) -> None:
     context, scope, base = link.context, link.scope, base_of(name)
     is_update = base.op != "call" and base in body.walk()
@@ -108,7 +102,8 @@ def _define(link: Link, name: Node, body: Node, step: Step) -> None:
     is_vague = body.has("constant", "order", "pm", "mp") or body.op == "tuple" and not body.name
     if is_update or base.op == "sym" and is_index or is_vague or name.op == "opaque":
         return
-    name, on_left = _in_the_weight_of(body, name), name is link.left.tree
+    on_left, parameters = name is link.left.tree, name.args if name.op == "call" else ()
+    name = substitute(name, {each: as_written_in(body, each) for each in parameters})
     known = scope.definitions.find(name)
     if on_left and link.first:
         link.chain.subject = name

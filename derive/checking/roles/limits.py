@@ -35,15 +35,16 @@ def tends_to(link: Link) -> Iterator[Reading]:
 def _tendencies(link: Link) -> Iterator[tuple[Node, Node]]:
     """Each variable that is sent to zero or infinity, with that point."""
     if link.token.note:
-        found = _NOTE.fullmatch(link.token.note)
-        yield from [(sym(found[1]), _POINTS[found[2]])] if found else []
+        if found := _NOTE.fullmatch(link.token.note):
+            yield sym(found[1]), _POINTS[found[2]]
         return
     for tokens in (formula.maths.tokens for formula in link.statement.sentence.formulas):
         for at, (name, arrow, point) in enumerate(zip(tokens, tokens[1:], tokens[2:], strict=False)):
             stands_alone = not at or tokens[at - 1].word or tokens[at - 1].text in _OPENERS
             ends = at + 3 == len(tokens) or tokens[at + 3].text in (")", *PUNCTUATION)
-            if arrow.text == r"\to" and stands_alone and ends and (value := _POINTS.get(point.text.lstrip("\\"))):
-                yield from [(sym(name.text), value)] * (name.span != link.left.span)
+            is_another_arrow = arrow.text == r"\to" and name.span != link.left.span
+            if is_another_arrow and stands_alone and ends and (value := _POINTS.get(point.text.lstrip("\\"))):
+                yield sym(name.text), value
 
 
 def _is_a_statistic(name: str, link: Link) -> bool:

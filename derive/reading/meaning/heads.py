@@ -5,13 +5,12 @@ import re
 from derive.reading.blocks import ReadError
 from derive.reading.definitions import DENSITY_LETTERS
 from derive.reading.meaning.context import MeaningContext
-from derive.reading.meaning.symbols import indices_in, name_of
+from derive.reading.meaning.symbols import USUAL_INDICES, indices_in, name_of
 from derive.reading.names import GREEK, stem
 from derive.reading.tree import Node, sym
 from derive.reading.usage import bare, key_of
 
 _PARAMETERS = frozenset({*GREEK, "w"})
-_USUAL_INDICES = frozenset("ijk")
 
 
 def function_name(context: MeaningContext, head: Node) -> tuple[str, list[Node]]:
@@ -54,7 +53,7 @@ def _spelled(script: Node) -> str:
 def _held_in(context: MeaningContext, head: Node) -> list[Node]:
     """The indices or the parameter in a script; empty where it is part of the name."""
     script, letter = bare(head.args[1]), (key_of(head.args[0]) or "").rstrip("_")
-    indices = _USUAL_INDICES | context.bound
+    indices = USUAL_INDICES | context.bound
     if script.op == "sym" and (stem(script.name) in _PARAMETERS or script.name in indices):
         return [script]
     if script.op in ("mul", "tuple"):

@@ -11,8 +11,8 @@ from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.conventions import mean_of
 from derive.reading.meaning.operators import lagged
 from derive.reading.meaning.ranges import Range, read_range
-from derive.reading.meaning.symbols import CONDITIONS, is_array, name_of
-from derive.reading.names import bold_and_light, is_bold, light, readable, stem
+from derive.reading.meaning.symbols import CONDITIONS, USUAL_INDICES, as_written_in, is_array, name_of
+from derive.reading.names import is_bold, light, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import (
     ONE,
@@ -32,7 +32,6 @@ from derive.reading.tree import (
 from derive.reading.usage import INDEX_LETTERS
 
 _DATA_LETTERS = frozenset("xyXY")
-_USUAL_INDICES = frozenset("ijk")
 _BIG_LETTERS: dict[str, Op] = {r"\Sigma": "sum", r"\Pi": "prod"}
 _UNWRITTEN = sym("i'")  # the index of a sum that names none
 
@@ -75,13 +74,13 @@ def ranged(context: MeaningContext, node: Node) -> Node:
         found.ends[name] = [ONE, ANY]  # the limits only count its values
     _add_implied_indices(context, found, node)
     is_doubled = low.op == high.op == "nothing" and written.op == node.op
-    if is_doubled and len(written.args[1].free & _USUAL_INDICES - context.bound) > 1:
+    if is_doubled and len(written.args[1].free & USUAL_INDICES - context.bound) > 1:
         return context(written)  # two signs over one pair of indices
     if ANY in found.ends:
         return _without_index(context, node, found.ends[ANY])
     indices = [_index(context, index) for index in found.ends]
     body = context.binding(indices, written)
-    indices = [_as_written_in(body, index) for index in indices]
+    indices = [as_written_in(body, index) for index in indices]
     if found.values:
         return make("add" if node.op == "sum" else "mul", *_at_each_value(context, found, indices, body))
     conditions = [context.binding(indices, condition) for condition in found.conditions]
@@ -97,12 +96,6 @@ def ranged(context: MeaningContext, node: Node) -> Node:
     return product([body, *outside])
 
 
-def _as_written_in(body: Node, index: Node) -> Node:
-    """A variable that is light under the sign may be bold in the terms, or the other way round."""
-    twins = bold_and_light(index.name) if index.op == "sym" and index.name not in body.free else ()
-    return next((sym(twin) for twin in twins if twin in body.free and sym(twin) in body.walk()), index)
-
-
 def _add_implied_indices(context: MeaningContext, found: Range, node: Node) -> None:
     """Add to a range the indices that only its conditions name."""
     written, low, high = node.args
@@ -111,7 +104,7 @@ def _add_implied_indices(context: MeaningContext, found: Range, node: Node) -> N
     if found.second and _runs_over_both(context, found.second.name, written):
         found.ends[found.second] = list(next(iter(found.ends.values())))
     if ANY in found.ends and found.conditions:
-        letters = free_in(found.conditions) & _USUAL_INDICES - context.bound
+        letters = free_in(found.conditions) & USUAL_INDICES - context.bound
         if not letters:
             raise ReadError("the range of this sum is not understood")
         found.ends = {sym(min(letters)): found.ends[ANY]}
@@ -179,7 +172,7 @@ def _runs_over_both(context: MeaningContext, second: str, written: Node) -> bool
 
 def _without_index(context: MeaningContext, node: Node, ends: Sequence[Node]) -> Node:
     written, _, high = node.args
-    letters = ({part.name for script in _scripts(written) for part in script.walk()} & _USUAL_INDICES) - context.bound
+    letters = ({part.name for script in _scripts(written) for part in script.walk()} & USUAL_INDICES) - context.bound
     if letters:
         index = sym(min(letters))
         return make(node.op, context.binding([index], written), index, *map(context, ends))
@@ -280,7 +273,7 @@ def with_big_letter(context: MeaningContext, node: Node) -> Node | None:
         if sign.name not in letters or not context.is_free_name(sign.name):
             continue
         body = product(factors[at + 1 :])
-        indices = free_in(_scripts(body)) & _USUAL_INDICES - context.bound - context.outer
+        indices = free_in(_scripts(body)) & USUAL_INDICES - context.bound - context.outer
         is_plain = indices and low.free <= indices and not any(map(is_bold, body.free))
         if is_plain and context.choose(True, "", f"{readable(sign.name)} is a factor"):
             return product([*factors[:at], Node(_BIG_LETTERS[sign.name], (body, low, make("nothing")), span=node.span)])
@@ -330,7 +323,7 @@ def _unbound_letters(node: Node) -> set[str]:
         return {node.name}
     names = {name for arg in node.args for name in _unbound_letters(arg)}
     if node.op in ("sum", "prod"):
-        return names - (_indices_of(node) or _USUAL_INDICES)
+        return names - (_indices_of(node) or USUAL_INDICES)
     return names - _unbound_letters(node.args[1]) if node.op in (*OPTIMA, "integral") else names
 
 

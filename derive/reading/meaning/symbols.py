@@ -7,9 +7,10 @@ from derive.reading.facts import ANY, SCALAR
 from derive.reading.meaning.context import MeaningContext
 from derive.reading.names import bold_and_light, is_bold, readable, stem
 from derive.reading.scope import Scope
-from derive.reading.tree import ONE, ZERO, Node, Op, make, num
+from derive.reading.tree import ONE, ZERO, Node, Op, make, num, sym
 from derive.reading.usage import INDEX_LETTERS, bare
 
+USUAL_INDICES = frozenset("ijk")
 IDENTITY = frozenset({"I", r"\mathbf{I}", r"\mathrm{I}", r"\mathbb{I}", r"\mathrm{Id}"})
 ONES = frozenset({r"\mathbf{1}", r"\mathbb{1}"})
 ZEROS = r"\mathbf{0}"
@@ -168,3 +169,9 @@ def _names_array(name: str, scope: Scope) -> bool:
     if is_bold(name):
         return True
     return stem(name) in _MATRIX_LETTERS and not scope.is_declared(name) and "probability" not in scope.usage.topics
+
+
+def as_written_in(body: Node, variable: Node) -> Node:
+    """A parameter or a summed variable, bold or light as its formula has it."""
+    twins = bold_and_light(variable.name) if variable.op == "sym" and variable.name not in body.free else ()
+    return next((sym(twin) for twin in twins if twin in body.free and sym(twin) in body.walk()), variable)
