@@ -5,8 +5,9 @@ likeliest reading that asserts nothing, and against the guesses that the failure
 more telling a mend it takes to call the step `wrong`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from math import inf
 
 from derive.checking import findings, suppositions
@@ -16,7 +17,7 @@ from derive.checking.doubts.notation import unevaluated
 from derive.checking.liberties import liberties
 from derive.checking.roles.context import EQUALS, Link
 from derive.checking.roles.costs import FAR_DEARER
-from derive.checking.roles.reading import Claim, Lesson, Reading, Stipulation, Unchecked
+from derive.checking.roles.reading import Claim, Lesson, Reading, Search, Stipulation, Unchecked
 from derive.checking.trials.edits import Evidence, Mend, text_of
 from derive.checking.trials.mends import MAX_WORK, find_mend
 from derive.checking.trials.posing import Attempt, View
@@ -67,12 +68,16 @@ class _Judge:
 
     def __init__(self, link: Link, readings: Sequence[Reading], prover: Prover | None, is_brief: bool) -> None:
         self.link, self.prover, self.is_brief = link, prover, is_brief
-        self.claims = claims = [reading for reading in readings if isinstance(reading, Claim)]
-        self.rival = rival = next((reading for reading in readings if not isinstance(reading, Claim)), None)
-        self.required = _evidence_against(rival, claims[0]) if claims else Evidence.OUT_OF_REACH
-        work = _work_for(link, claims, rival) * (THOROUGH if prover else 1) // (BRIEF if is_brief else 1)
-        is_given = is_brief and isinstance(rival, Stipulation) and self.required == Evidence.OUT_OF_REACH
-        self.tried, self.unreadable = _test(link, claims[:1] if is_given else claims, work, is_brief)
+        claims = _claims(readings)
+        self.likeliest = first = next(claims, None)
+        self.rival = rival = next((each for each in readings if isinstance(each, Stipulation | Unchecked)), None)
+        self.required = _evidence_against(rival, first) if first else Evidence.OUT_OF_REACH
+        self.tried, self.unreadable = list[Tried](), ""
+        if first:
+            has_others = any(isinstance(each, Claim) and each is not first for each in readings)
+            work = _work_for(link, first, has_others, rival) * (THOROUGH if prover else 1) // (BRIEF if is_brief else 1)
+            is_given = is_brief and isinstance(rival, Stipulation) and self.required == Evidence.OUT_OF_REACH
+            self.tried, self.unreadable = _test(link, chain([first], () if is_given else claims), work, is_brief)
 
     def verdict(self) -> Judged:
         tried, last = self.tried, self.tried[-1] if self.tried else None
@@ -153,7 +158,7 @@ class _Judge:
 
     def _unsettled(self, guess: Claim | None, doubted: tuple[Tried, list[Doubt]] | None) -> Judged:
         """The verdict `given`, or else `undecided` with its best reason. A `guess` holds by an unstated equation."""
-        link, rival, cost = self.link, self.rival, self.claims[0].cost if self.claims else inf
+        link, rival, cost = self.link, self.rival, self.likeliest.cost if self.likeliest else inf
         if isinstance(rival, Stipulation) and rival.cost < cost:
             return Judged(Step(link.token.span, "given", rival.what), rival.lessons)
         if guess:
@@ -178,14 +183,12 @@ def _evidence_against(rival: Reading | None, claim: Claim) -> Evidence:
     return Evidence.TYPICAL if -lead < FAR_DEARER else Evidence.OUT_OF_REACH
 
 
-def _work_for(link: Link, claims: Sequence[Claim], rival: Reading | None) -> int:
+def _work_for(link: Link, claim: Claim, has_others: bool, rival: Reading | None) -> int:
     """The budget for one sign: largest for a likely claim, in a text whose recent steps were decided."""
-    if not claims:
-        return 0
-    level = _evidence_against(rival, claims[0])
-    if not link.scope.is_unfollowed and len(claims) > 1:
+    level = _evidence_against(rival, claim)
+    if not link.scope.is_unfollowed and has_others:
         level = min(level, Evidence.PLAUSIBLE)  # a line in some solving takes a search
-    if all(link.scope.followed) and (rival is None or rival.cost >= claims[0].cost):
+    if all(link.scope.followed) and (rival is None or rival.cost >= claim.cost):
         level = Evidence.NONE
     return WORK[max(level, _doubt_of_place(link))]
 
@@ -199,7 +202,15 @@ def _trial(link: Link, ask: Ask, budget: Budget, effort: Effort = Effort.FULL) -
     return Trial(ask, link.scope, budget, link.context.habits, effort)
 
 
-def _test(link: Link, claims: Sequence[Claim], work: int, is_brief: bool) -> tuple[list[Tried], str]:
+def _claims(readings: Iterable[Reading]) -> Iterator[Claim]:
+    for reading in readings:
+        if isinstance(reading, Search):
+            yield from reading.claims()
+        elif isinstance(reading, Claim):
+            yield reading
+
+
+def _test(link: Link, claims: Iterable[Claim], work: int, is_brief: bool) -> tuple[list[Tried], str]:
     """The trials up to the first that holds, and why a claim could not be put, if one could not."""
     tried, unreadable, budget = list[Tried](), "", Budget(work)
     for claim in claims:
@@ -214,7 +225,7 @@ def _test(link: Link, claims: Sequence[Claim], work: int, is_brief: bool) -> tup
             continue
         if tried[-1].trial.confirmation:
             break
-        fresh = work // (1 if is_brief else 2) if claim.cost == claims[0].cost else 0
+        fresh = work // (1 if is_brief else 2) if claim.cost == tried[0].claim.cost else 0
         budget = Budget(max(budget.left, fresh))
     return tried, unreadable
 

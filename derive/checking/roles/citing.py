@@ -12,7 +12,7 @@ from derive.checking.roles.forms import OPERATORS
 from derive.checking.roles.library import Library, bounded
 from derive.checking.roles.matching import flat
 from derive.checking.roles.naming import is_unrolled
-from derive.checking.roles.reading import Claim, Reading
+from derive.checking.roles.reading import Claim, Reading, Search
 from derive.checking.trials.edits import Evidence
 from derive.checking.trials.questions import Ask, Question, Term, ask_relation
 from derive.reading.definitions import Definition, Reliability, is_name
@@ -30,6 +30,10 @@ def cited(link: Link, costs: Costs) -> Iterator[Reading]:
         return
     if link.scope.is_unfollowed and costs.identity - costs.stipulation >= FAR_DEARER:
         return  # so unlikely a claim is tried in its plainest reading alone
+    yield Search(costs.identity, partial(_by_the_library, link, costs.identity))
+
+
+def _by_the_library(link: Link, cost: int) -> Iterator[Claim]:
     found = Library(link.scope.equations, partial(_is_usable, link)).explaining(*link.sides)
     if link.sign not in EQUALS:
         found = [each for each in found if len(each.used) == 1 and each.left != each.right]
@@ -42,7 +46,7 @@ def cited(link: Link, costs: Costs) -> Iterator[Reading]:
         is_unsure = any(rule.reliability is Reliability.UNCHECKED for rule in each.used)
         presumed = ("the earlier equation that this uses, which is undecided, is right",) * is_unsure
         ask = ask_citing(link, each.used)
-        yield Claim(costs.identity, ask, link.left.span, link.right.span, doubts=(doubt,), presumed=presumed)
+        yield Claim(cost, ask, link.left.span, link.right.span, doubts=(doubt,), presumed=presumed)
 
 
 def by_its_remark(link: Link, costs: Costs) -> Iterator[Reading]:

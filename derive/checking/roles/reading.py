@@ -1,5 +1,6 @@
 """One way to take a relation sign: what would have to be tested, how likely it is, and what it would teach."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from derive.checking.doubts.case import Doubt
@@ -79,6 +80,14 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Search:
+    """Claims of one cost that are dear to find, and so are looked for only if no likelier claim holds."""
+
+    cost: int
+    claims: Callable[[], Iterator[Claim]]
+
+
+@dataclass(frozen=True)
 class Stipulation:
     """The sign defines, assumes or imposes something. `what` says which, for the report."""
 
@@ -98,4 +107,4 @@ class Unchecked:
     remedy: str = ""
 
 
-Reading = Claim | Stipulation | Unchecked
+Reading = Claim | Search | Stipulation | Unchecked
