@@ -9,8 +9,8 @@ from flint import arb
 
 from derive.checking.worlds import optima
 from derive.checking.worlds.conditions import holds
+from derive.checking.worlds.orders import degree
 from derive.checking.worlds.values import Undecidable, Undefined, Value, dimensions, entries, equal, magnitude, order
-from derive.checking.worlds.variables import degree
 from derive.checking.worlds.world import World
 from derive.reading.facts import Quantity
 from derive.reading.families import FAMILIES

@@ -9,9 +9,11 @@ from math import inf
 from flint import arb
 
 from derive.checking.worlds.conditions import CONDITIONS, holds, kinks
+from derive.checking.worlds.dependence import childless, coupled
 from derive.checking.worlds.integrands import Term, terms_of
 from derive.checking.worlds.kernels import over_simplex, over_space
 from derive.checking.worlds.limits import sum_to_infinity
+from derive.checking.worlds.orders import MAX_DEGREE, degree, is_unbounded
 from derive.checking.worlds.quadrature import Integrand, cuts_of, integrate
 from derive.checking.worlds.roots import Curve
 from derive.checking.worlds.values import (
@@ -25,16 +27,7 @@ from derive.checking.worlds.values import (
     plus,
     whole,
 )
-from derive.checking.worlds.variables import (
-    MAX_DEGREE,
-    Sparse,
-    childless,
-    coupled,
-    degree,
-    indices_bound,
-    is_unbounded,
-    outcomes,
-)
+from derive.checking.worlds.variables import Sparse, indices_bound, outcomes
 from derive.checking.worlds.world import Key, Setting, World
 from derive.reading.degrees import degree_in
 from derive.reading.families import FAMILIES, Family

@@ -7,6 +7,8 @@ from flint import arb
 
 from derive.checking.worlds.averaging import NO_PROBABILITY, Averaging
 from derive.checking.worlds.conditions import CONDITIONS, key_of
+from derive.checking.worlds.dependence import independent
+from derive.checking.worlds.orders import degree, is_unbounded
 from derive.checking.worlds.rules import OUT_OF_RANGE
 from derive.checking.worlds.values import (
     OutOfDomain,
@@ -17,13 +19,7 @@ from derive.checking.worlds.values import (
     times,
     transposed,
 )
-from derive.checking.worlds.variables import (
-    degree,
-    independent,
-    indices_bound,
-    is_unbounded,
-    support,
-)
+from derive.checking.worlds.variables import indices_bound, support
 from derive.checking.worlds.world import Key, Setting, World
 from derive.reading.families import FAMILIES
 from derive.reading.functions import FUNCTIONS

@@ -9,11 +9,11 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, reduce
 from itertools import accumulate, pairwise
-from math import inf
 from typing import NamedTuple
 
 from flint import arb, arb_mat
 
+from derive.checking.worlds.dependence import coupled, parent_keys
 from derive.checking.worlds.rules import OUT_OF_RANGE, Rule, rule_for, standard_normal, standard_normals
 from derive.checking.worlds.sampling import admits
 from derive.checking.worlds.values import (
@@ -34,72 +34,11 @@ from derive.checking.worlds.values import (
     precision,
     whole,
 )
-from derive.checking.worlds.world import Key, Setting, World, stream_of
+from derive.checking.worlds.world import Key, World, stream_of
 from derive.reading.facts import Facts
-from derive.reading.families import FAMILIES
-from derive.reading.tree import MOMENTS, Node, free_in, literal
+from derive.reading.tree import free_in, literal
 
-MAX_DEGREE = 12
 _UNIT_INTERVAL = arb(0), arb(1)
-
-
-def degree(node: Node, setting: Setting, within: frozenset[str] = frozenset()) -> float:
-    """The degree of an expression as a polynomial in the variables that have infinitely many values.
-
-    `within` are the variables that count as constants: they are fixed, or it is a parameter of their laws.
-    """
-    if not any(name in node.free for name in setting.random):
-        return 0
-    op, args = node.op, node.args
-    if op in ("sym", "member"):
-        if node.name in within:
-            return 0
-        law = setting.quantities[node.name].facts.law
-        inner = within | {node.name}
-        parameters = [
-            _through(law.name, at, degree(arg, setting, inner))
-            for law in filter(None, [law])
-            for at, arg in enumerate(law.args)
-        ]
-        return max([int(is_unbounded(node.name, setting)), *parameters])
-    if op in MOMENTS:
-        return (
-            (1 if op == "E" else 2) * max(degree(arg, setting, within) for arg in args) if args[-1].op == "given" else 0
-        )
-    if op == "pow" and (power := literal(args[1])) is not None and power >= 0:
-        if args[0].op == "fn" and args[0].name in ("norm", "abs", "sqrt") and len(args[0].args) == 1 and power % 2 == 0:
-            return degree(args[0].args[0], setting, within) * int(power) / (2 if args[0].name == "sqrt" else 1)
-        return (
-            degree(args[0], setting, within) * int(power)
-            if power.denominator == 1 or not degree(args[0], setting, within)
-            else inf
-        )
-    degrees = [degree(arg, setting, within) for arg in args]
-    if op in ("mul", "matmul", "hadamard", "kron"):
-        return sum(degrees)
-    if op == "prod":
-        return degrees[0] * 5
-    if op == "div" and not degrees[1] or op in ("sum", "stack", "entry", "diff", "at") and not any(degrees[1:]):
-        return degrees[0]
-    linear = (
-        op in ("add", "neg", "transpose", "matrix", "row", "given") or op == "fn" and node.name in ("tr", "diag", "vec")
-    )
-    return max(degrees) if linear or not any(degrees) else inf
-
-
-def _through(family: str, place: int, found: float) -> float:
-    """The degree that a variable has by way of a parameter of its law, which itself has the degree `found`."""
-    return found if not found or FAMILIES[family].parameters[place].is_polynomial else inf
-
-
-def is_unbounded(name: str, setting: Setting) -> bool:
-    law = setting.quantities[name].facts.law
-    return law is not None and not FAMILIES[law.name].is_finite
-
-
-def independent(a: str, b: str, setting: Setting) -> bool:
-    first, second = setting.quantities[a].facts, setting.quantities[b].facts
-    return bool({b, "*"} & first.independent_of or {a, "*"} & second.independent_of)
 
 
 class _Progress(NamedTuple):
@@ -274,7 +213,7 @@ class Realisation:
     def _chances(self, key: Key) -> tuple[tuple[int, ...], list[arb]]:
         """The states of an abstract variable's parents, and the probabilities of its own."""
         world, own = self.world, _state_key(self.world, key)
-        earlier = world.setting.once(("parents", own), lambda: _parent_keys(own, world.setting))
+        earlier = world.setting.once(("parents", own), lambda: parent_keys(own, world.setting))
         parents = tuple([self.states[other] if other in self.states else self.state(other) for other in earlier])
         world.spend(1)
         return parents, world.kept(("chances", key, parents), lambda: _chances(world, key, own, parents))
@@ -282,17 +221,6 @@ class Realisation:
 
 def _state_key(world: World, key: Key) -> Key:
     return key if "independent" in world.quantities[key[0]].facts.traits else key[:1]
-
-
-def childless(setting: Setting, is_coupled: bool) -> frozenset[str]:
-    """The random variables on which no other depends, and whose members do not depend on each other."""
-    facts = {name: setting.quantities[name].facts for name in setting.random}
-    bound = {*(coupled(setting) if is_coupled else ()), *(name for each in facts.values() for name in each.names)}
-    for name in (name for name in facts if not facts[name].law):
-        is_family = bool(setting.quantities[name].member_shape)
-        bound.update(_parents(name, False, setting), _parents(name, is_family, setting))
-        bound.update([name] * (is_family and "independent" not in facts[name].traits))
-    return frozenset(facts.keys() - bound)
 
 
 def _chances(world: World, key: Key, own: Key, parents: tuple[int, ...]) -> list[arb]:
@@ -305,56 +233,6 @@ def _chances(world: World, key: Key, own: Key, parents: tuple[int, ...]) -> list
     if len(weights) != count:
         raise Unfit("the number of dependent terms has changed")
     return weights
-
-
-def coupled(setting: Setting) -> list[str]:
-    return setting.once("coupled", lambda: _coupled(setting))
-
-
-def _coupled(setting: Setting) -> list[str]:
-    """Variables that may move together: none is a parameter of another's law, or declared independent of another."""
-    laws = {name: setting.quantities[name].facts.law for name in setting.random}
-    parameters = free_in(law for law in laws.values() if law)
-    group: list[str] = []
-    for name, law in laws.items():
-        quantity = setting.quantities[name]
-        is_sample = "independent" in quantity.facts.traits and quantity.member_shape
-        is_hierarchical = name in parameters or law and not law.free.isdisjoint(laws)
-        is_apart = any(independent(name, member, setting) for member in group)
-        if not (is_sample or is_hierarchical or is_apart) and (law or all(laws[member] for member in group)):
-            group.append(name)
-    return group if any(laws[member] for member in group) else []
-
-
-def _parent_keys(key: Key, setting: Setting) -> list[Key]:
-    names = setting.once(("parents", key[0], len(key) > 1), lambda: _parents(key[0], len(key) > 1, setting))
-    return [(name, *key[1:]) if setting.quantities[name].member_shape else (name,) for name in names]
-
-
-def _parents(name: str, member: bool, setting: Setting) -> list[str]:
-    def lonely(other: str) -> bool:
-        facts = setting.quantities[other].facts
-        return bool(facts.independent_of or "independent" in facts.traits)
-
-    def screened(other: str) -> bool:
-        return "conditionally independent" in setting.quantities[other].facts.traits
-
-    def own_states(other: str) -> bool:
-        return bool(setting.quantities[other].member_shape) and "independent" in setting.quantities[other].facts.traits
-
-    conditions = frozenset[str]().union(*[setting.quantities[other].facts.given for other in setting.random])
-    abstract = sorted(
-        (other for other in setting.random if not setting.quantities[other].facts.law),
-        key=lambda other: (other not in conditions, not screened(other), not lonely(other), other),
-    )
-    earlier = abstract[: abstract.index(name)]
-    if screened(name):
-        earlier = [other for other in earlier if other in setting.quantities[name].facts.given]
-    return [
-        other
-        for other in earlier
-        if not independent(name, other, setting) and (own_states(other) == member or other in conditions)
-    ]
 
 
 @lru_cache(4096)

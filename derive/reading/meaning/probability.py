@@ -8,6 +8,7 @@ from derive.reading.meaning import dots
 from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.conventions import expected_under
 from derive.reading.meaning.heads import function_name
+from derive.reading.meaning.sets import is_complement
 from derive.reading.meaning.symbols import CONDITIONS, name_of
 from derive.reading.names import readable, stem, under
 from derive.reading.scope import Scope
@@ -19,7 +20,6 @@ JOINT = "the densities and expectations are those of one joint distribution"
 ANY_VALUE = sym(r"\cdot")  # in q(. | x)
 
 _MEASURE_LETTERS = ("p", "P", "q", "Q", "pi")
-_COMPLEMENTS = ("c", "C", "complement", "-")
 _SCRIPT_LETTERS = INDEX_LETTERS | {"c", r"\emptyset"}  # of A_i and A^c
 
 
@@ -91,7 +91,7 @@ def _event(context: MeaningContext, node: Node) -> Node:
         return make("and" if node.op == "mul" else node.op, *(_event(context, arg) for arg in node.args))
     if node.op == "add" and len(node.args) == 2 and node.args[1].op == "neg":
         return make("and", _event(context, node.args[0]), make("not", _event(context, node.args[1].args[0])))
-    if node.op in ("prime", "overline") or (node.op == "sup" and stem(node.args[1].name) in _COMPLEMENTS):
+    if node.op in ("prime", "overline") or is_complement(node):
         return make("not", _event(context, node.args[0]))
     if node.name in (r"\emptyset", r"\varnothing"):
         return make("not", TRUE)

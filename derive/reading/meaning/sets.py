@@ -3,10 +3,16 @@
 from collections.abc import Callable, Sequence
 
 from derive.reading.blocks import ReadError
+from derive.reading.names import stem
 from derive.reading.tree import ZERO, Node, Op, make, relation, replace, sym
 
-_COMPLEMENTS = ("c", "C", r"\mathrm{c}", r"\complement")
+_COMPLEMENTS = ("c", "C", "complement", "-")
 _JOINS: dict[Op, Op] = {"union": "or", "intersection": "and"}
+
+
+def is_complement(written: Node) -> bool:
+    """Whether a set or an event has the superscript of a complement."""
+    return written.op == "sup" and stem(written.args[1].name) in _COMPLEMENTS
 
 
 def membership(element: Node, members: Node, resolver: Callable[[Node], Node]) -> Node:
@@ -23,7 +29,7 @@ def membership(element: Node, members: Node, resolver: Callable[[Node], Node]) -
 
 def in_any_set(elements: Sequence[Node], members: Node, resolver: Callable[[Node], Node]) -> Node:
     """Like `membership`, for any set. An unlisted set is modelled as where an unknown function is positive."""
-    if members.op == "sup" and members.args[1].name in _COMPLEMENTS:
+    if is_complement(members):
         return make("not", in_any_set(elements, members.args[0], resolver))
     if members.op == "paren" and members.name in ("(", "{"):
         return in_any_set(elements, members.args[0], resolver)
