@@ -17,7 +17,7 @@ from derive.checking.doubts.notation import unevaluated
 from derive.checking.liberties import liberties
 from derive.checking.roles.context import EQUALS, Link
 from derive.checking.roles.costs import FAR_DEARER
-from derive.checking.roles.reading import Claim, Lesson, Reading, Search, Stipulation, Unchecked
+from derive.checking.roles.reading import Claim, Define, Lesson, Reading, Search, Stipulation, Unchecked
 from derive.checking.trials.edits import Evidence, Mend, text_of
 from derive.checking.trials.mends import MAX_WORK, find_mend
 from derive.checking.trials.posing import Attempt, View
@@ -36,6 +36,7 @@ BRIEF = 2  # times less work, in a text that is not being followed
 THOROUGH = 8  # times as much work, for someone who waits for proofs
 MAX_BLAMED = 3
 LONG = 6  # nodes
+_UP_TO_A_CONSTANT = ("constant", "proportional")
 
 
 @dataclass(frozen=True)
@@ -82,11 +83,13 @@ class _Judge:
     def verdict(self) -> Judged:
         tried, last = self.tried, self.tried[-1] if self.tried else None
         if last and last.trial.confirmation and not last.claim.unstated:
-            if mend := self._near_miss(last):
+            if not (mend := self._near_miss(last)):
+                return self._if_still_in_force(last, last.trial.confirmation)
+            if not self._is_looser(last):
                 step = findings.either_way(self._step("undecided", last.claim), last.trial.confirmation, mend)
                 return Judged(step, last.claim.lessons)
-            return self._if_still_in_force(last, last.trial.confirmation)
-        guess = tried.pop().claim if last and last.trial.confirmation else None
+        held = tried.pop().claim if last and last.trial.confirmation else None
+        guess = held if held and held.unstated else None
         failing = [each for each in tried if each.claim.cost == tried[0].claim.cost and each.trial.failure]
         count = 1 if self.is_brief and self.link.first else MAX_BLAMED
         doubted = [(each, _doubts(self.link, each, tried)) for each in failing[:count]]
@@ -108,11 +111,16 @@ class _Judge:
         failure = plain.trial.failure
         assert attempt
         is_indirect = bool(attempt.question.cited or attempt.question.premises or attempt.conditions)
-        is_indirect |= not attempt.view.flipped <= self.link.context.habits
+        is_indirect |= not attempt.view.flipped <= self.link.context.habits or self._is_looser(holding)
         if not is_indirect or not failure or not failure.problem or failure.question.premises:
             return None
         after = holding.claim.after
         return find_mend(plain.trial, [after] if after else [], Evidence.TYPICAL, WORK[Evidence.OUT_OF_REACH])
+
+    def _is_looser(self, holding: Tried) -> bool:
+        """Whether a claim only forgives a constant in the likeliest one. One that was put in is not forgiven."""
+        plain, loose = self.tried[0].trial.question, holding.trial.question
+        return plain.test == "holds" and loose.test in _UP_TO_A_CONSTANT and plain.conclusion == loose.conclusion
 
     def _if_still_in_force(self, holding: Tried, attempt: Attempt) -> Judged:
         """The verdict on a claim that holds. If it uses an equation that has lapsed, it must hold without that too."""
@@ -142,7 +150,9 @@ class _Judge:
         link, claim, failure = self.link, tried.claim, tried.trial.failure
         assert failure
         # Shapes that do not fit are as wrong in an assumption as in a claim.
-        required = Evidence.NONE if failure.misfits and self.required == Evidence.PLAUSIBLE else self.required
+        is_defining = any(isinstance(lesson, Define) for lesson in self.rival.lessons) if self.rival else False
+        is_misfit = failure.misfits and self.required == Evidence.PLAUSIBLE and not is_defining
+        required = Evidence.NONE if is_misfit else self.required
         least = max([required, *(doubt.weight for doubt in doubts)])
         mend = _mend(link, tried, least, self.is_brief) if least < Evidence.OUT_OF_REACH else None
         if not mend and least > Evidence.NONE:

@@ -18,12 +18,12 @@ from derive.reading.equations import Bound
 from derive.reading.facts import Fact
 from derive.reading.meaning.symbols import as_written_in
 from derive.reading.meaning.unfold import as_data
-from derive.reading.names import light
+from derive.reading.names import light, stem
 from derive.reading.prose.cues import Turn
 from derive.reading.prose.outline import Boundary
 from derive.reading.prose.statements import SetToZero, Statement
 from derive.reading.shapes.arrays import ROW_GRADIENTS
-from derive.reading.tree import Node, relation, substitute, sym
+from derive.reading.tree import ZERO, Node, relation, substitute, sym
 from derive.reading.usage import ALWAYS_INDICES, COUNTERS
 
 MAX_UNCHECKED = 14  # nodes: a short equation that stands undecided, such as A v = λ v, holds from then on
@@ -74,6 +74,8 @@ def _reliability(link: Link, step: Step) -> Reliability:
 def _learn(link: Link, lesson: Lesson, step: Step) -> None:
     context, scope = link.context, link.scope
     match lesson:
+        case Define(name, body) if _absorbs_a_factor(name, body):
+            _suppose(link, relation(name, "=", body), _reliability(link, step))
         case Define(name, body):
             _define(link, name, body, step)
         case Declare(name, facts):
@@ -84,6 +86,8 @@ def _learn(link: Link, lesson: Lesson, step: Step) -> None:
         case Impose(condition, solving):
             _impose(link, condition, solving and step.verdict == "given")
         case Derive(equation, premises, signs):
+            if _is_a_vanishing_product(equation.condition) and step.verdict != "wrong":
+                _suppose(link, equation.condition, _reliability(link, step))
             context.working.add(equation, step.verdict != "wrong", premises)
             context.shared |= {id(sign): step for sign in signs}
             context.zero_pending, link.chain.is_solving = False, True
@@ -137,6 +141,19 @@ def _define(link: Link, name: Node, body: Node, step: Step) -> None:
         context.functions.append(name)
 
 
+def _absorbs_a_factor(name: Node, body: Node) -> bool:
+    """Whether an equation has the form X = H X, which is a fact about two matrices and no update."""
+    return body.op == "mul" and name in body.args and all(stem(each).isupper() for each in body.free)
+
+
+def _is_a_vanishing_product(condition: Node) -> bool:
+    """Whether it has the form D X = 0, which later algebra uses to drop terms."""
+    if condition.op != "rel" or condition.name != "=" or condition.args[1] != ZERO or condition.args[0].op != "mul":
+        return False
+    factors = [part.args[0] if part.op == "transpose" else part for part in condition.args[0].args]
+    return all(part.op == "sym" for part in factors) and any(stem(part.name).isupper() for part in factors)
+
+
 def _suppose(link: Link, condition: Node, reliability: Reliability) -> None:
     scope = link.scope
     is_usable = not condition.has("call", "opaque") and reliability is not Reliability.GOAL
@@ -179,7 +196,8 @@ def _advance(link: Link, step: Step) -> None:
     chain.last, chain.previous, chain.before_last = link.right, step, link.left if link.sign in EQUALS else None
     chain.names |= left.free if left else set()
     if right and right.has("integral"):  # an evaluation bar on the next row is in its variable
-        link.scope.active = next(node.args[1] for node in right.walk() if node.op == "integral")
+        variable = next(node.args[1] for node in right.walk() if node.op == "integral")
+        link.scope.active = link.scope.integrated = variable
     link.context.met |= {light(name) for side in (left, right) if side for name in side.free}
     if link.first:
         chain.is_condition = step.verdict in ("given", "undecided") and not (head and is_name(head))

@@ -42,6 +42,7 @@ class Scope:
     usage: Usage = field(default_factory=Usage)
     later: dict[str, Facts] = field(default_factory=dict)  # shapes that are declared further on in the section
     active: Node | None = None  # the variable last differentiated in, integrated over or solved for
+    integrated: Node | None = None  # that variable, if it was integrated over
     optimised: frozenset[str] = frozenset()  # what the text last said that it maximises or minimises over
     clock: int = 0  # counts the sentences that have a formula
     stated: dict[str, int] = field(default_factory=dict)  # when each name was last declared, defined or relied on

@@ -24,6 +24,7 @@ _RULES: tuple[Callable[[Case], Iterator[Doubt]], ...] = (
     names.unknown_law,
     names.subscripts,
     names.other_index,
+    names.mean_of_some,
     names.estimates,
     context.reworded,
     context.distant,

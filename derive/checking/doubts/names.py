@@ -9,6 +9,7 @@ from derive.checking.searching.search import still_holds
 from derive.checking.trials.atoms import is_atom
 from derive.checking.trials.edits import Evidence, text_of
 from derive.checking.worlds.world import Budget
+from derive.reading.degrees import degree_in
 from derive.reading.facts import SCALAR
 from derive.reading.names import bold_and_light, estimated, readable, stem
 from derive.reading.shapes.kinds import key
@@ -20,11 +21,9 @@ _CALCULUS = ("diff", "integral", "over", "limit", *OPTIMA, *MOMENTS)
 
 def strays(case: Case) -> Iterator[Doubt]:
     name = case.attempt.strays[0]
-    if is_atom(name):
-        yield from unreadable(case)
-    else:
-        shown = readable(name)
-        yield _lone(name, shown)
+    yield from unreadable(case)
+    if not is_atom(name):
+        yield _lone(name, readable(name))
 
 
 def _lone(name: str, shown: str) -> Doubt:
@@ -200,7 +199,8 @@ def unknown_law(case: Case) -> Iterator[Doubt]:
         if not case.is_random(name) or facts.law or is_atom(name):
             continue
         one_sided = (name in case.names(before)) != (name in case.names(after))
-        if one_sided and not (facts.mean or facts.variance) and not (before and after and case.scope.is_settled(name)):
+        is_stated = bool(facts.mean or facts.variance) and not _puts_in_a_higher_moment(case, name, before)
+        if one_sided and not is_stated and not (before and after and case.scope.is_settled(name)):
             shown = readable(name)
             yield Doubt(
                 "unknown-law",
@@ -208,6 +208,14 @@ def unknown_law(case: Case) -> Iterator[Doubt]:
                 f"state the law or the moments of {shown}",
                 name=name,
             )
+
+
+def _puts_in_a_higher_moment(case: Case, name: str, moments: set[Node]) -> bool:
+    """Whether a number is given for a moment that the stated mean and variance do not settle."""
+    facts, own = case.quantities[name].facts, frozenset({name})
+    orders = (degree_in(node.args[0], own) * (1 + (node.op != "E")) for node in moments)
+    value = case.attempt.written[0].args[-1]
+    return not value.free and value != ZERO and max(orders, default=0) > (2 if facts.variance else 1)
 
 
 def other_index(case: Case) -> Iterator[Doubt]:
@@ -218,6 +226,16 @@ def other_index(case: Case) -> Iterator[Doubt]:
         if node.name in said:
             message = f"this puts {text_of(node, readable(node.name))} where the line before has another index"
             yield Doubt("ambiguous", message, "say for which indices that line holds", Evidence.OUT_OF_REACH)
+
+
+def mean_of_some(case: Case) -> Iterator[Doubt]:
+    """A bar is taken for the mean of all members, and the step may spell out that of only some."""
+    before, after = ([node for tree in side for node in tree.walk()] for side in (case.left, case.right))
+    if any(node.op == "sum" and node.name == "count" for node in before) == any(node.name == "count" for node in after):
+        return
+    ranges = (node.args[2:4] for node in (*before, *after) if node.op == "sum" and node.span)
+    if any(low.free or len(high.free) > 1 for low, high in ranges):
+        yield Doubt("needs-definition", "a mean may be over only some of the members", "define that mean")
 
 
 def estimates(case: Case) -> Iterator[Doubt]:

@@ -44,6 +44,7 @@ _BY_SIGN: tuple[Callable[[Link], Iterator[Reading]], ...] = (
 _BY_ROLE = (
     naming.identity,
     citing.by_its_remark,
+    citing.with_solved_values,
     citing.cited,
     textbook.by_the_textbook,
     populations.under_its_density,

@@ -16,7 +16,7 @@ from derive.checking.roles.reading import Claim, Reading, Search
 from derive.checking.trials.edits import Evidence
 from derive.checking.trials.questions import Ask, Question, Term, ask_relation
 from derive.reading.definitions import Definition, Reliability, is_name
-from derive.reading.tree import NAMED, ONE, ZERO, Node, free_in, replace
+from derive.reading.tree import NAMED, ONE, ZERO, Node, free_in, replace, sym
 
 _UNEVALUATED = ("unreadable", "unknown-shape", "too-costly", "no-value")
 MAX_TRIED = 2
@@ -47,6 +47,23 @@ def _by_the_library(link: Link, cost: int) -> Iterator[Claim]:
         presumed = ("the earlier equation that this uses, which is undecided, is right",) * is_unsure
         ask = ask_citing(link, each.used)
         yield Claim(cost, ask, link.left.span, link.right.span, doubts=(doubt,), presumed=presumed)
+
+
+def with_solved_values(link: Link, costs: Costs) -> Iterator[Reading]:
+    """The step holds with the number that was found for a constant in one of its definitions."""
+    if link.sign in EQUALS and not link.first:
+        yield Search(costs.identity, partial(_with_solved_values, link, costs.identity))
+
+
+def _with_solved_values(link: Link, cost: int) -> Iterator[Claim]:
+    scope, (left, right) = link.scope, link.sides
+    used = filter(None, (scope.definitions.find(node) for node in left.walk() if node.op in NAMED))
+    hidden = sorted(free_in(each.body for each in used) - left.free - right.free)
+    found = (rule for name in hidden for rule in scope.equations.about(sym(name))[:1] if rule.name == sym(name))
+    values = tuple(rule for rule in found if not rule.body.free and not scope.definitions.find(rule.name))
+    if values:
+        plain = ask_relation(link.left, link.sign, link.right)
+        yield Claim(cost, lambda flipped: changed(plain(flipped), later=values), link.left.span, link.right.span)
 
 
 def by_its_remark(link: Link, costs: Costs) -> Iterator[Reading]:

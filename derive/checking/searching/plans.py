@@ -37,7 +37,7 @@ def plan(problem: Problem) -> tuple[int, int, Style]:
         return 12, 12, Style("wide")
     if problem.test == "holds" and not (problem.solved or problem.assumed) and _is_analytic(problem):
         return min(WORLDS, 3 + sum(quantity.is_size for quantity in problem.quantities.values())), 0, USUAL
-    discrete = any(quantity.facts.choices for quantity in problem.quantities.values())
+    discrete = any(each.facts.choices or "one-hot" in each.facts.traits for each in problem.quantities.values())
     roots = (
         problem.test == "holds"
         and not problem.solved

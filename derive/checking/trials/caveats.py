@@ -1,11 +1,13 @@
 """Why an attempt that holds may not confirm its step: it holds only by a guess, or could not have failed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from derive.checking.searching.relations import Problem
 from derive.checking.searching.search import Result
+from derive.checking.trials.densities import is_density
+from derive.checking.trials.difference import difference
 from derive.checking.trials.edits import negated_at, text_of
 from derive.checking.trials.joint import JOINT
 from derive.checking.trials.posing import BARE, FORGOTTEN, Attempt, View, distant_names
@@ -20,9 +22,10 @@ from derive.reading.facts import ANY, SCALAR, Facts
 from derive.reading.names import readable
 from derive.reading.scope import Scope
 from derive.reading.shapes.symbols import IDLE_PARAMETERS
-from derive.reading.tree import MOMENTS, ONE, Node
+from derive.reading.tree import MOMENTS, ONE, Node, arguments
 
 _AS_MATRICES = "its capitals are matrices"
+_ANY_VALUE = "its letters may take any value"
 _SQUARE = Facts((ANY, ANY), traits=frozenset({"square"}))
 
 
@@ -89,6 +92,29 @@ def _commuting_capitals(attempt: Attempt, trial: Retrying) -> Caveat | None:
     return Caveat("needs-assumption", message, f"say that {shown} are numbers, or that they commute")
 
 
+def _listed_long_ago(attempt: Attempt, trial: Retrying) -> Caveat | None:
+    """Plain algebra holds only at the few values that another part of the text gave a letter: x³ is x² at 0 and 1."""
+    problem, written = attempt.problem, attempt.question.conclusion
+    if not problem or FORGOTTEN in attempt.view.flipped or written.op != "rel" or attempt.question.premises:
+        return None
+    before, after = difference(*written.args)
+    stale = sorted(name for name in distant_names([after], trial.scope) if trial.scope.about(name).choices)
+    if not stale or before.free != after.free or not _has_a_power_of(stale, before, after):
+        return None
+    free = tuple((name, replace(trial.scope.about(name), choices=())) for name in stale)
+    if not trial.attempt(
+        replace(attempt.view, flipped=frozenset({_ANY_VALUE})), replace(attempt.question, facts=free)
+    ).fails:
+        return None
+    shown = listed([readable(name) for name in stale])
+    message = f"this holds only for the values that an earlier part of the text lists for {shown}"
+    return Caveat("distant-fact", message, f"if {shown} still takes only those, say so here; if not, check its powers")
+
+
+def _has_a_power_of(names: Collection[str], *trees: Node) -> bool:
+    return any(node.op == "pow" and not node.args[0].free.isdisjoint(names) for tree in trees for node in tree.walk())
+
+
 def _unseen_term(attempt: Attempt, trial: Retrying) -> Caveat | None:
     if term := negligible_term(attempt):
         message = f"{text_of(term, 'one term')} is too small to be told from zero"
@@ -97,7 +123,7 @@ def _unseen_term(attempt: Attempt, trial: Retrying) -> Caveat | None:
 
 
 def _emptied(attempt: Attempt, trial: Retrying) -> Caveat | None:
-    if term := _vanishing_term(attempt, trial):
+    if (term := _vanishing_term(attempt, trial)) and not _holds_for_any_weight(attempt, trial):
         message = f"this holds as it was read, but only because {text_of(term, 'one term')} is then zero"
         return Caveat("no-value", message, "if it is not zero here, declare its symbols again before this step", term)
     return None
@@ -107,6 +133,7 @@ _RULES: tuple[Callable[[Attempt, Retrying], Caveat | None], ...] = (
     _ignored_script,
     _discrete_only,
     _commuting_capitals,
+    _listed_long_ago,
     _unseen_term,
     _emptied,
 )
@@ -125,6 +152,24 @@ def _vanishing_term(attempt: Attempt, trial: Retrying) -> Node | None:
     plain = trial.attempt(View("narrowest", "none", "costly"))
     is_plain = plain is not attempt and plain.holds and idle_term(plain) is None
     return None if is_plain or _is_plain_algebra(trial) or trial.for_any_law() else term
+
+
+def _holds_for_any_weight(attempt: Attempt, trial: Retrying) -> bool:
+    """Whether it holds with any function for each density, so that no term vanishes as ∫ ∂p does."""
+    question = trial.question
+    if attempt.view.flipped - trial.habits or question.cited or not question.conclusion.has("over", "integral"):
+        return False
+    if (conclusion := _without_densities(question.conclusion)) == question.conclusion:
+        return False
+    view = View("faithful", "none", sketch=True, flipped=frozenset({BARE}))
+    general = trial.attempt(view, replace(question, conclusion=conclusion))
+    return general.holds and idle_term(general) is None
+
+
+def _without_densities(node: Node) -> Node:
+    node = node.map(_without_densities)
+    is_one = node.op == "call" and is_density(node)
+    return Node("call", arguments(node), rf"\mathrm{{any {node.name}}}", node.span) if is_one else node
 
 
 def _is_shaky(attempt: Attempt, trial: Retrying) -> bool:

@@ -123,6 +123,17 @@ def _whole(problem: Problem) -> list[str]:
     return [name for name in sorted(names) if _has_no_domain(problem.quantities[name])]
 
 
+def _shares(problem: Problem) -> list[str]:
+    """The families of numbers whose total stands in an equation beside a 1, as it would if they were probabilities."""
+    conclusion = problem.conclusion
+    if conclusion.name != "=" or problem.solved or not conclusion.has("sum"):
+        return []
+    sums = [node for node in conclusion.walk() if node.op == "add" and ONE in node.args]
+    totals = (part.args[0] for node in sums for part in node.walk() if part.op == "sum")
+    names = dict.fromkeys(body.name for body in totals if body.op == "member")
+    return [name for name in names if "simplex" not in problem.quantities[name].facts.traits]
+
+
 def _counts(problem: Problem) -> list[str]:
     loose = [name for name, quantity in problem.quantities.items() if _has_no_domain(quantity)]
     return [name for name in loose if name in ("n", "N")] if problem.conclusion.name in INEQUALITIES else []
@@ -216,6 +227,7 @@ PRESUMPTIONS = (
     Presumption("{} {is} between 0 and 1", _FRACTION, _fractions, lambda name, *_: stem(name) in ("p", "q")),
     Presumption("{} {is} whole", _COUNT, _whole, lambda *_: True),
     Presumption("{} {is} at least 1", Facts(bounds=((">=", ONE),)), _counts, lambda *_: True),
+    Presumption("{} {is} a distribution, with a sum of 1", Facts(traits=frozenset({"simplex"})), _shares, _never),
     SYMMETRIC,
     Presumption(
         "{} {is} positive definite", _DEFINITE, _in_a_quadratic_form, _is_covariance_by_convention, "needs definiteness"

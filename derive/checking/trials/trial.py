@@ -242,6 +242,8 @@ class Trial:
             yield View(assumed=True)
             if has_results:
                 yield View(depth="latest", assumed=True)
+            if used and _has_a_condition_as_written(self.question.conclusion, self.scope):
+                yield View("faithful", "none", assumed=True)
         yield from self._partial_views(used)
 
     def _partial_views(self, used: list[Definition]) -> Iterator[View]:
@@ -409,6 +411,12 @@ class Trial:
         allowed, result = share.left, decide(problem, share)
         self.budget.left -= allowed - share.left
         return result
+
+
+def _has_a_condition_as_written(conclusion: Node, scope: Scope) -> bool:
+    """Whether a stated condition has only names of the step, one of which is defined."""
+    own = (each.tree.free for each in scope.definitions.conditions if each.tree.free <= conclusion.free)
+    return any(names[1:] and any(map(scope.definitions.has_value, names)) for names in map(list, own))
 
 
 def _is_partial(attempt: Attempt) -> bool:

@@ -135,9 +135,20 @@ def _index(world: World, name: str, count: Node) -> arb:
     if name in world.style.tied:
         return arb(1)
     top = max(1, whole(world(count)))
-    same = world.stream("index").randrange(60)  # in every other world all free indices agree
+    same = _shared_place(world)  # in every other world all free indices agree
     others = sorted(other for other, found in world.quantities.items() if found.index_range)
     return arb(1 + (same + others.index(name) * (world.seed % 2) * (1 + world.seed // 4)) % top)
+
+
+def _shared_place(world: World) -> int:
+    return world.stream("index").randrange(60)
+
+
+def _hot_place(world: World, key: Key, salt: object) -> int:
+    """Where a one-hot value has its 1. Some worlds put it at the free index, and some beside it."""
+    if world.seed % 2 == 0 and salt is None and not key[1:]:
+        return _shared_place(world) + world.seed // 2 % 2
+    return world.stream(key, salt).randrange(60)
 
 
 def sides(world: World, shape: Shape | None) -> tuple[int, int]:
@@ -158,7 +169,7 @@ def _array(world: World, key: Key, quantity: Quantity, salt: object) -> Value:
     if "one-hot" in facts.traits:
         if 1 not in (rows, columns) or rows * columns == 1:
             raise Undecidable("it is not clear which entries of a one-hot value belong together")
-        hot = world.stream(key, salt).randrange(rows * columns)
+        hot = _hot_place(world, key, salt) % (rows * columns)
         return from_entries(rows, columns, [int(at == hot) for at in range(rows * columns)])
     choices = list(map(world.number, facts.choices))
     declared = (

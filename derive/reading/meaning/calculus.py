@@ -38,14 +38,19 @@ _SIDES = {"to": "", "down to": "+", "up to": "-"}
 _CLASS_LETTERS = frozenset("ijkclmny")
 
 
-def likely_variable(scope: Scope, body: Node) -> Node:
-    """The variable of a derivative or optimum that names none: the last one used, or else the most usual letter."""
-    if scope.active and scope.active.free <= body.free:
+def likely_variable(scope: Scope, body: Node, of_a_bar: bool = False) -> Node:
+    """The variable of an operator that names none: the last one used, or else the most usual letter.
+
+    One that was integrated over is meant only by an evaluation bar.
+    """
+    if scope.active and scope.active.free <= body.free and (of_a_bar or scope.active is not scope.integrated):
         return scope.active
     for letter in _USUAL_VARIABLES:
         for name in sorted(body.free):
             if stem(name) == letter and sym(name) in body.walk():
                 return sym(name)
+    if not body.free and scope.active:
+        return scope.active
     if len(body.free) == 1:
         return sym(min(body.free))
     raise ReadError("it is not clear which variable is meant")
@@ -230,7 +235,7 @@ def integral(context: MeaningContext, node: Node) -> Node:
     finally:
         context.integrated = outer
     body = make("mul", body, density) if density else body
-    context.scope.active = variable
+    context.scope.active = context.scope.integrated = variable
     if has_limits:
         return make("integral", body, variable, context(_end(low)), context(_end(high)))
     if interval := _interval(low, variable):
@@ -332,7 +337,7 @@ def _bar_variable(context: MeaningContext, body: Node, ends: Sequence[Node]) -> 
         names = sorted(others - free_in(ends) or others, key=lambda name: (name not in _INTEGRATED, name))
         if not (context.integrated <= body.free and names[0] not in _INTEGRATED):
             return sym(names[0])
-    return likely_variable(context.scope, body)
+    return likely_variable(context.scope, body, of_a_bar=True)
 
 
 def limit(context: MeaningContext, node: Node) -> Node:

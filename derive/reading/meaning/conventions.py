@@ -113,6 +113,7 @@ def _population_moment(node: Node, scope: Scope) -> Meaning | None:
     centred = [name for name, centre in scope.usage.centres if centre == node.name]
     is_bare = not label and len(centred) == 1 and node.name == r"\mu" and node.name not in scope.facts
     names = centred[0] if is_bare else readable(label).replace(",", "")
+    names = names.upper() if set(names) <= {*"xyz"} else names
     rule = _MOMENTS.get((stem(letter), len(names)))
     if not rule or not (names.isupper() and set(names) <= scope.usage.averaged):
         return None

@@ -48,7 +48,8 @@ def collapse(items: Sequence[Node], op: Op) -> list[Node]:
     ):
         raise ReadError(_UNCLEAR)  # a minus sign that no term before it has
     try:
-        return _alike_in_form(before[:], items[at], after[:], op)
+        is_endless = op == "sum" and len(after) == 2 and is_dots(after[1])  # with its general term before more dots
+        return (_alike_in_value if is_endless else _alike_in_form)(before[:], items[at], after[:], op)
     except ReadError:
         if op != "stack" and after[2:] and is_dots(after[1]) and before:
             return _with_middle_term(before, items[at], after, op)
@@ -75,6 +76,8 @@ def _with_middle_term(before: list[Node], dots: Node, after: list[Node], op: Op)
 def _alike_in_value(before: list[Node], dots: Node, after: list[Node], op: Op) -> list[Node]:
     """Collapse a run whose terms fit one formula in value, though not in form. See `patterns`."""
     following = list(takewhile(lambda item: not is_dots(item), after))
+    if op == "sum" and before and len(after) == 2 and is_dots(after[1]) and (run := run_up_to(before, after[0])):
+        return [*before[: -run.count], Node(op, (run.body, run.index, run.low, INFINITY), span=dots.span)]
     if not before or after and not following:
         raise ReadError(_UNCLEAR)
     if not after:

@@ -12,7 +12,7 @@ from derive.reading.meaning.probability import expectation
 from derive.reading.meaning.symbols import CONDITIONS, IDENTITY, ONES, ZEROS, indices_in, is_array, name_of, symbol
 from derive.reading.names import bold, is_bold, light, stem, under
 from derive.reading.tree import ONE, ZERO, Node, function, make, num, sym
-from derive.reading.usage import ALWAYS_INDICES, FROBENIUS, bare, is_transpose_mark, key_of
+from derive.reading.usage import ALWAYS_INDICES, FROBENIUS, INDEX_LETTERS, bare, is_transpose_mark, key_of
 
 ONE_WEIGHT = "a letter means the same in bold and in light type"
 
@@ -93,7 +93,9 @@ def _index_or_label(context: MeaningContext, node: Node) -> Node:
 def _picks_from_family(context: MeaningContext, family: str, script: Node, labelled: str) -> bool:
     """Whether the s_{y_i} or u_o of a softmax is one of the members that the text also indexes."""
     scope = context.scope
-    if script.op in ("sub", "sup"):
+    if script.op == "sup" and script.args[1].name == "*":  # the true class y^*, or the best k^*
+        may_pick = script.args[0].name in (*INDEX_LETTERS, "c", "y")
+    elif script.op in ("sub", "sup"):
         may_pick = script.args[0].name == "y" and bare(script.args[1]).name in ALWAYS_INDICES
         may_pick &= not scope.is_declared("y") or "integer" in scope.about("y").traits
     else:  # as an index it would be a whole number, so it must have no other use

@@ -97,7 +97,7 @@ def domains_under_operators(sentence: Sentence, scope: Scope) -> Iterator[dict[s
             yield from _covariances(node)
             continue
         under = node.args[0] if node.op == "fn" else node.args[1]
-        if unit := _of_unit_length(under):
+        if unit := next(filter(None, map(_of_unit_length, under.walk())), ""):
             yield {unit: merged(traits("unit"), Facts((ANY, ONE)))}
         elif under.op == "rel":
             with suppress(ReadError):

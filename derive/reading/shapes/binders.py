@@ -32,6 +32,8 @@ def ranged(inference: Inference, node: Node) -> Typed:
     elif top.op == "sym" and top.name in inference.sizes:  # a sum from t to T has t among 1, ..., T
         for name in inference.unbound(bottom) & {*_INDICES_IN_LIMITS, "k", "t"} - inference.sizes:
             inference.ranges.setdefault(name, Dim()).join(Dim(top))
+        if top.name in bottom.free:  # the last K of N
+            inference.sizes |= inference.unbound(bottom) - inference.ranges.keys()
     with inference.binding(index, dim):
         inference.counting += 1
         typed, shape = inference(body)

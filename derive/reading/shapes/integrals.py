@@ -75,7 +75,8 @@ def over(inference: Inference, node: Node) -> Typed:
         return inference(make("sum", body, variable, ONE, ANY))
     if node.name != "sum" and (found := _in_no_plain_number(inference, node, (typed, shape), (target, own))):
         return found
-    if node.name == "sum" or typed.has("call") or own != NUMBER or variable.op != "sym":
+    is_abstract = typed.has("call") or variable.name in inference.evidence.swapped
+    if node.name == "sum" or is_abstract or own != NUMBER or variable.op != "sym":
         return make("over", typed, target, name=key(variable)), shape
     usual = _natural_ends(body, variable) | {sign[0]: bound for sign, bound in facts.bounds}
     is_guess = node.name == "antiderivative" and not facts.bounds

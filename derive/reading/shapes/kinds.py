@@ -61,6 +61,7 @@ class KindEvidence:
     keys: set[str] = field(default_factory=set)
     families: dict[str, set[int]] = field(default_factory=dict)  # members with a letter as index, and how many indices
     members: dict[str, set[Node]] = field(default_factory=dict)  # of each family, with a letter as index
+    swapped: set[str] = field(default_factory=set)  # integrated over outside an integral of an unknown function
     ranges: dict[Node, tuple[Node, ...]] = field(default_factory=dict)  # the limits of the sum over each index
     from_zero: set[Node] = field(default_factory=set)  # the indices of sums that start at 0
     varied_by_entry: set[str] = field(default_factory=set)  # names with a derivative in one of their entries
@@ -147,6 +148,8 @@ class KindEvidence:
         body, variable = node.args[:2]
         self.bound.add(variable.name.partition("_")[0])
         if node.op == "over" and node.name != "sum" and variable.op == "sym":
+            if any(part.op == "over" and part.has("call") for part in body.walk()):
+                self.swapped.add(variable.name)
             factors = (part for run in body.walk() if run.op == "prod" for part in run.walk())
             powers = (part.args[0] for part in factors if part.op == "pow")
             if any(base.op == "member" and base.name == variable.name for base in powers):
@@ -360,7 +363,7 @@ class KindEvidence:
         if letter == "epsilon":
             return name not in self.outside and not facts.bounds
         if letter in _RANDOM_LETTERS:
-            return not (self.arrays and letter in ("X", "W") and name in self.outside)
+            return not (self.arrays and letter in ("V", "W", "X") and name in self.outside)
         return name not in self.outside and letter not in _CONSTANT_LETTERS
 
 

@@ -439,7 +439,9 @@ def _can_be_called(node: Node) -> bool:
     if node.op == "sup":
         power = node.args[1]
         is_label = power.op == "label" and not is_transpose_mark(power) and r"\top" not in power.name
-        return (is_label or power.op in ("paren", "neg") or power.name == "2") and _can_be_called(node.args[0])
+        return (is_label or power.op in ("paren", "neg") or power.name in ("2", "3", "4")) and _can_be_called(
+            node.args[0]
+        )
     return node.op == "sym" or (node.op in ("sub", "prime") and _can_be_called(node.args[0]))
 
 

@@ -380,8 +380,9 @@ class Parser(IntegralParser):
         is_mean = (
             self.peek() == r"\sum" and factors[0].op == "div" and factors[0].args[0] == ONE and bool(factors[0].free)
         )
+        is_density = self.peek() == "exp" and factors[-1].op == "div"
         if self.peek() in (r"\prod", "exp", r"\sum", r"\int") and self.choose(
-            is_log and is_mean, LOG_OF_ALL, NEXT_FACTOR
+            is_log and (is_mean or is_density), LOG_OF_ALL, NEXT_FACTOR
         ):
             factors.append(self.factor())
         if is_log and self.peek() in TIMES and self.choose(False, LOG_OF_ALL):

@@ -43,7 +43,7 @@ def _closing_remark(side: Sequence[Token]) -> int:
         and not side[start - 1].text.isalpha()
         or is_prose(first)
         and (len(side) == start + 3 and " " in first.text.strip() or _REASON.match(first.text))
-        or is_prose(first)
+        or (is_prose(first) or any(is_prose(token) and " " in token.text.strip() for token in side[start:]))
         and _is_set_apart(side, start)
     ):
         return start

@@ -225,6 +225,8 @@ class _Sums:
             and (not letters or letters == {letter_of(notation.subject(value)) for value in heads(each)})
         ]
         table = named.name
+        if table == "Q" and all(each.name != table for each in self.seen):  # the law whose density is q
+            table = next((each.name for each in self.seen if stem(each.name) == "q"), table)
         if not any(each.name == table for each in self.seen) and stem(table) not in ("p", "q", "Q"):
             others = {node.args[1] for node in self.nodes if node.op == "under" and node.args[1].name}
             table = MAIN if len(others) == 1 else table  # the data's distribution D, or a policy for its paths
