@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
+from derive.reading.families import FAMILIES
 from derive.reading.keywords import PatternTable
 from derive.reading.names import is_bold, stem
 from derive.reading.tree import OPTIMA, Node, Op, free_outside
@@ -34,6 +35,7 @@ Topic = Literal[
     Literal["transposes", "squared means", "d after a matrix", "E is a function", "remainders", "several measures"],
     Literal["t before a vector"],
 ]
+_LAW_WORDS = {"gaussian": "normal", **{family.title.lower(): name for name, family in FAMILIES.items()}}
 _TOPICS: dict[Topic, str] = {
     "matrices": r"\bmatri(x|ces)",
     "scalars": r"\b(all|every)\b[\w ]{0,25} (is|are) (real )?(scalars?|numbers)",
@@ -139,6 +141,7 @@ class Usage:
     lengths: dict[str, Node] = field(default_factory=dict)  # how far a sum ran over a family
     sets: dict[str, Node] = field(default_factory=dict)  # by key, what a sum last let run over each set
     sized: set[str] = field(default_factory=set)  # the keys of the sets whose size, in bars, is a limit or a power
+    laws: set[str] = field(default_factory=set)  # the families that the prose names
     averaged: set[str] = field(default_factory=set)  # names within an expectation, variance or covariance
     centres: set[tuple[str, str]] = field(default_factory=set)  # the names in each X - μ within one of those
     topics: set[Topic] = field(default_factory=set)  # topics that the prose mentions
@@ -147,8 +150,9 @@ class Usage:
     _has_primed_form: bool = False
 
     def scan_prose(self, prose: str) -> None:
-        """Record the topics that some text mentions."""
+        """Record the topics and the laws that some text mentions."""
         prose, topics = prose.lower(), list(_TOPICS)
+        self.laws.update(name for word, name in _LAW_WORDS.items() if word in prose)
         for row, pattern in _PATTERNS.candidates(prose):
             if topics[row] not in self.topics and pattern.search(prose):
                 self.topics.add(topics[row])

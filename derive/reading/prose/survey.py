@@ -26,7 +26,7 @@ def survey(section: Section, before: Usage, afresh: bool) -> Usage:
         usage.topics = before.topics & _CONVENTIONS
     else:
         usage.topics, usage.indexed = before.topics - {"scalars"}, set(before.indexed)
-        usage.triples = dict(before.triples)
+        usage.triples, usage.laws = dict(before.triples), set(before.laws)
     words = [section.heading.title if section.heading else ""]
     for sentence in section.sentences:
         words.append(sentence.text)
