@@ -11,7 +11,8 @@ from derive.checking.trials.edits import Evidence, text_of
 from derive.checking.worlds.world import Budget
 from derive.reading.degrees import degree_in
 from derive.reading.facts import SCALAR
-from derive.reading.names import bold_and_light, estimated, readable, stem
+from derive.reading.names import bold_and_light, estimated, readable, stem, under
+from derive.reading.scope import Scope
 from derive.reading.shapes.kinds import key
 from derive.reading.tree import MOMENTS, ONE, OPTIMA, TWO, ZERO, Node, literal, minus, replace
 from derive.reading.usage import ALWAYS_INDICES, INDEX_LETTERS
@@ -138,7 +139,7 @@ def lone_names(case: Case) -> Iterator[Doubt]:
             yield Doubt("unknown-range", f"the index {name} is free on one side only", "write out the sum over it")
         elif quantity.index_range or case.is_counter(name) and case.names(case.right):
             continue
-        elif not case.scope.is_settled(name) and (case.drops or name in gained or name not in scope.usage.introduced):
+        elif not case.scope.is_settled(name) and (case.drops or name in gained or _may_stand_for_more(name, scope)):
             yield _lone(name, shown)
     for of_sizes in (False, True):
         new, old = (
@@ -189,6 +190,11 @@ def value_put_in(case: Case) -> Iterator[Doubt]:
     if case.solved and lost and after - before - {ZERO, ONE, TWO}:
         shown = readable(lost[0])
         yield Doubt("needs-definition", f"this puts in a value for {shown}", f"state the value of {shown}")
+
+
+def _may_stand_for_more(name: str, scope: Scope) -> bool:
+    """Whether the prose never brought a name in, or its accent shows that it is made from another."""
+    return name not in scope.usage.introduced or bool(under("bar", name) or under("tilde", name))
 
 
 def unknown_law(case: Case) -> Iterator[Doubt]:

@@ -241,8 +241,11 @@ def _is_one_of_several(link: Link) -> bool:
 
 def _lists_another_value(link: Link) -> bool:
     """Whether the row above has the same left side, with another plain number or the opposite inequality."""
-    if not _is_next_row(link) or link.arrow or link.statement.signs[1:]:
+    if not (link.first and link.statement.adjacent) or link.arrow or link.statement.signs[1:]:
         return False
+    if not _is_next_row(link):
+        known, right = link.known, link.right.tree
+        return bool(known and not is_name(known.name) and is_number(known.latest) and is_number(right))
     last, (left, right) = link.working.last.condition, link.sides
     if last.op != "rel" or last.args[0] != left:
         return False

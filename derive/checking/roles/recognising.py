@@ -136,7 +136,9 @@ def _gamma(formula: Node, point: Node) -> Iterator[Parameters]:
 
 
 def _beta(formula: Node, point: Node) -> Iterator[Parameters]:
-    if len(shapes := _shapes(formula, [point, minus(ONE, point), make("add", ONE, point)])) == 2 and formula.has("call"):
+    if len(shapes := _shapes(formula, [point, minus(ONE, point), make("add", ONE, point)])) == 2 and formula.has(
+        "call"
+    ):
         yield tuple(shapes)
 
 

@@ -46,6 +46,8 @@ _FORMULAS = {
     r"\Lambda": (r"\Lambda = \Sigma^{-1}",),
     r"\tau": (r"\tau = 1 / \sigma^2",),
     r"\alpha": (r"\alpha_t = 1 - \beta_t",),
+    r"\bar{\alpha}": (r"\bar\alpha_t = \alpha_t \bar\alpha_{t-1}",),
+    r"\bar{\beta}": (r"\bar\beta_t = 1 - \bar\alpha_t",),
 }
 # Other letters for the same thing.
 _ALIASES = {
@@ -64,7 +66,8 @@ def by_the_textbook(link: Link, costs: Costs) -> Iterator[Reading]:
     """The step holds with the usual formulas for its undefined names. Of a settled name, that may not be presumed."""
     if link.sign not in EQUALS or link.first and (not link.statement.display or is_name(link.left.tree)):
         return
-    spellings = {_usual(name): name for side in link.sides for name in sorted(side.free)}
+    written = sorted(free_in(link.sides), key=lambda name: (_usual(name) == name, name))  # the very letter wins
+    spellings = {_usual(name): name for name in written}
     if _FORMULAS.keys().isdisjoint(spellings):
         return
     near = (

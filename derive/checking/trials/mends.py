@@ -108,7 +108,8 @@ class _MendSearch:
         conclusion = self.conclusion
         is_never_true = conclusion.name in ("<", ">") and conclusion.args[1] == ZERO  # if the converse holds
         is_turned = any(premise.name != "=" for premise in self.problem.solved)
-        is_jensen = conclusion.has("pdf") and conclusion.has("over")  # no unknown sign could turn it
+        is_jensen = conclusion.has("over") and all(side.has("pdf") for side in conclusion.args if side != ZERO)
+        is_jensen &= not conclusion.has("call")  # no unknown sign could turn it
         weight = Evidence.TYPICAL if is_turned or is_never_true or is_jensen else Evidence.PLAUSIBLE
         turned = Node("rel", conclusion.args, REVERSED[conclusion.name])
         mend = Mend("the direction of an inequality", "it holds the other way round", None, weight)

@@ -17,8 +17,9 @@ from derive.reading.meaning import (
 from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.probability import PARTIAL_EXPECTATION
 from derive.reading.meaning.sets import membership
+from derive.reading.names import stem
 from derive.reading.scope import Scope
-from derive.reading.tree import ONE, OPTIMA, Node, Op, function, make, num, opaque
+from derive.reading.tree import ONE, OPTIMA, Node, Op, function, literal, make, num, opaque
 from derive.reading.usage import DIFFERENTIALS
 
 DIFFERENTIAL = "d is a differential"
@@ -115,6 +116,16 @@ def _expectation_in(context: MeaningContext, factors: list[Node]) -> int | None:
     return at if context.choose(is_usual, "E is an expectation", "E is a factor") else None
 
 
+def _meet(context: MeaningContext, node: Node) -> Node:
+    """A wedge between times or numbers is their minimum. Between conditions or events it joins them."""
+    are_numbers = all(stem(name).islower() for name in node.free) and not node.has("rel", "not", "apply", "fn")
+    is_wedge = node.span is not None and r"\wedge" in node.span.text
+    is_usual = node.free <= {*"nstu"} | context.scope.usage.counts or any(map(literal, node.args))
+    if are_numbers and is_wedge and is_usual:
+        return function("min", *map(context, node.args))
+    return node.map(context)
+
+
 def _is_under_a_parameter(written: Node) -> bool:
     """Whether a name has a subscript as the E of E_θ X does."""
     return written.op == "sub" and written.args[1].name == r"\theta"
@@ -181,6 +192,7 @@ _RULES: dict[Op, Callable[[MeaningContext, Node], Node]] = {
     "tuple": brackets.listed,
     "matrix": brackets.matrix,
     "rel": brackets.related,
+    "and": _meet,
     "percent": _percent,
     "root": _root,
     **dict.fromkeys(("label", "bar", "set", "union", "intersection", "without"), _unclear),

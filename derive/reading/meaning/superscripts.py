@@ -33,8 +33,8 @@ def raised(context: MeaningContext, node: Node) -> Node:
         return _pseudo_inverse(context, context(written))
     if _is_treatment(context, written, script):
         return _labelled(context, context.as_name(written), script.args[1].name if script.args else script.name)
-    if script.op == "paren" and script.args[0].name.startswith(r"\mathrm") and key_of(written) and written.name != "e":
-        return _labelled(context, context.as_name(written), script.args[0].name)  # w^{(old)}
+    if _is_bracketed_label(context, written, script):
+        return _labelled(context, context.as_name(written), script.args[0].name)
     if script.op == "label" or _is_label(context, written, script):
         return _labelled(context, context.as_name(written), script.name)
     return _power(context, written, script)
@@ -162,6 +162,16 @@ def _is_label(context: MeaningContext, written: Node, script: Node) -> bool:
     return (_is_only_raised(context, letter) or stem(written.name) == "W") and context.choose(
         True, "", "a capital as a superscript is a power"
     )
+
+
+def _is_bracketed_label(context: MeaningContext, written: Node, script: Node) -> bool:
+    """Whether a superscript is the (old) of w^{(old)}, or a lone letter such as (a) that has no other use."""
+    if script.op != "paren" or not key_of(written) or written.name == "e":
+        return False
+    inner = script.args[0]
+    is_letter = script.name == "(" and inner.op == "sym" and len(inner.name) == 1
+    is_unused = is_letter and inner.name not in context.scope.usage.values and context.is_free_name(inner.name)
+    return inner.name.startswith(r"\mathrm") or is_unused and context.choose(True, "", _BRACKETED_POWER)
 
 
 def _is_treatment(context: MeaningContext, written: Node, script: Node) -> bool:

@@ -86,11 +86,18 @@ def indices_in(context: MeaningContext, script: Node, base: str = "") -> list[No
         letters.difference(*known)
         and not _picks_a_member(context.scope, base, script)
         and not _picks_an_entry(context.scope, base, parts)
+        and not (script.op == "tuple" and _lists_indices(context, letters))
     ):
         return None
     if script.op == "num" and len(script.name) == 2 and script.name.isdigit() and script.name[1] != "0":
         return [num(int(digit)) for digit in script.name]
     return [context.as_name(part) for part in parts]
+
+
+def _lists_indices(context: MeaningContext, letters: set[str]) -> bool:
+    """Whether a list has a usual index, and beside it only small letters that have no other use, as in a_{k,r}."""
+    others = letters - INDEX_LETTERS - context.bound
+    return others != letters and others <= _ENTRY_LETTERS and others.isdisjoint(context.scope.usage.values)
 
 
 def _picks_an_entry(scope: Scope, base: str, parts: Sequence[Node]) -> bool:

@@ -13,7 +13,7 @@ from derive.reading.facts import SCALAR, Facts, FunctionTrait, Trait, merged
 from derive.reading.keywords import PatternTable
 from derive.reading.names import stem
 from derive.reading.patterns import Lazy
-from derive.reading.prose.domains import COUNT, domain
+from derive.reading.prose.domains import COUNT, POSITIVE, domain
 from derive.reading.prose.forms import BOUND_SIGNS
 from derive.reading.prose.grammar import PARTS, NameList, described, group_spans, is_denied, is_hedged
 from derive.reading.prose.laws import implied, law_in
@@ -56,6 +56,7 @@ _QUANTITATIVE = Lazy(
     r"|same(?: (?:mean|variance|distribution|value|sign|norm|length|probability|for|as|in|across)|(?! \w)))\b)"
 )
 _DESCRIPTION = Lazy(r"§(\d+)\s+(?:is|be|denotes?)\s+(?:now\s+)?the((?:\s+[A-Za-z-]+){1,6})")
+_MODULUS = Lazy(r"(?i)§(\d+) ?- ?(?:strongly|lipschitz|smooth|sub-?gaussian)")
 _ARTICLE = Lazy(r"(?i)(?:the|an?|in)\b")
 _DESCRIBED = Lazy(r"(?i) ?(?:is|are|be|denotes?|for|represents?) (?:the|its|their) ")
 
@@ -236,12 +237,18 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> P
     for _, end, named in groups:
         if _DESCRIBED.match(text, end):
             reading.declarations += [(subject, traits("described")) for subject in named]
-    reading.declarations += moments_in_words(sentence, scope)
+    reading.declarations += [*moments_in_words(sentence, scope), *_moduli(sentence)]
     reading.definitions += shorthands(sentence, scope)
     reading.definitions += _row_definitions(sentence, groups, text)
     reading.definitions += [*statistics(sentence, scope, antecedent), *named_moments(sentence, reading.declarations)]
     reading.unclear |= _left_unread(text, groups) - {found.name.name for found in reading.definitions}
     return reading
+
+
+def _moduli(sentence: Sentence) -> Iterator[Declaration]:
+    """The constant of a property is positive, as the L of "L-smooth" is."""
+    for found in _MODULUS.finditer(sentence.text[:MAX_SENTENCE]):
+        yield from ((subject, POSITIVE) for subject in _subjects_of(sentence.formulas[int(found[1])]))
 
 
 def _attach_phrases(

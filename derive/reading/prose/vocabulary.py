@@ -388,6 +388,7 @@ PHRASES = (
     Phrase(r"counts?", Facts(traits=frozenset({"integer"}), bounds=((">=", ZERO),))),
     Phrase(r"(?:with |has |have )positive(?= (?:diagonal )?(?:entries|elements))", POSITIVE, follows=True),
     Phrase(r"(?<!true )(?<!false )positive(?! (?:class|label|example|test|prob|square|part|rate\b(?! §)))", POSITIVE),
+    Phrase(r"step[- ]?sizes?|learning rates?|lipschitz constants?", POSITIVE),
     Phrase(r"non-?negative", Facts(bounds=((">=", ZERO),))),
     Phrase(
         r"(?<!true )(?<!false )negative(?! (?:class|label|example|test|log|grad|of|semi|def))",
@@ -399,7 +400,8 @@ PHRASES = (
     ),
     Phrase(r"scalars?|(?<=real )numbers?|(?<=a )number\b(?! of)", Facts(SCALAR)),
     Phrase(r"reals?(?:-valued)?", traits("real")),
-    Phrase(r"convex", traits("convex")),
+    Phrase(r"(§)[- ]+strongly[- ]convex", traits("convex"), "plain"),
+    Phrase(r"(?:strongly-|strictly-)?convex", traits("convex")),
     Phrase(r"concave", traits("concave")),
     Phrase(
         r"(?:differentiable|smooth|arbitrary|any|some),?(?= (?:[\w«»-]+,? ){0,3}functions?)"

@@ -22,12 +22,15 @@ def settle_sizes(inference: Inference) -> None:
     _join_fillers(inference)
     taken = {name for dim in dims if dim.root.size for name in dim.root.size.free}
     counts = [name for name in _COUNTS if name in inference.shapes and _may_count(inference, name)]
+    has_open_array = any(not (dim.root.size or dim.root.parts or dim.root.counted_by) for dim in _of_names(inference))
+    of_arrays = inference.evidence.exponents.intersection(_DIMENSIONS) if has_open_array else ()  # as in (2π)^d
     unnamed = 0
     for dim in sorted(dims, key=lambda dim: not dim.root.counted_by):
         root = dim.root
         if root.size or root.parts:
             continue
-        if names := _names_for(inference, root, [name for name in counts if name not in taken], taken):
+        spare = [name for name in counts if name not in taken and not (root.counted_by and name in of_arrays)]
+        if names := _names_for(inference, root, spare, taken):
             letter = root.counted_by.rstrip("'").upper()  # k counts up to K
             name = letter if letter in names else names[0]
         else:

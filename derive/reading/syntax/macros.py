@@ -97,6 +97,11 @@ def is_unknown_command(text: str) -> bool:
     return text[0] == "\\" and text[1:].isalpha() and text not in FAMILIAR and text not in OTHER_SIGNS
 
 
+def _is_an_own_font(text: str) -> bool:
+    """Whether a command has the name of an alphabet that a preamble declares, such as \\mathmybb."""
+    return re.fullmatch(r"\\math\w*(?:bb|bf|cal|pzc|scr)\w*", text) is not None and is_unknown_command(text)
+
+
 def _stand_in(token: Token, brackets: dict[str, str]) -> Iterator[Token]:
     text = token.text
     if token.word or len(text) < 2 or text[0] != "\\" or text in _KNOWN:
@@ -105,6 +110,8 @@ def _stand_in(token: Token, brackets: dict[str, str]) -> Iterator[Token]:
         yield token._replace(text=brackets[text])
     elif text in _SPELLED_OUT:
         yield from (token._replace(text=part) for part in _SPELLED_OUT[text].split())
+    elif _is_an_own_font(text):
+        yield token._replace(text=r"\mathbb" if "bb" in text else r"\mathbf" if "bf" in text else r"\mathcal")
     elif found := _IN_A_FONT.fullmatch(text):
         letter = found["letter"] if len(found["letter"]) == 1 else "\\" + found["letter"]
         font = r"\mathbf" if found["mathbf"] else r"\mathcal"
