@@ -49,6 +49,12 @@ def _variables(count: int, coupled: bool = False) -> None:
     derive.minimize(" + ".join(f"({gap} - {k})^2" for k, gap in enumerate(gaps, 1)), ",".join(names))
 
 
+def _gradient(count: int, term: str) -> None:
+    names = [f"x_{{{k}}}" for k in range(1, count + 1)]
+    pairs = enumerate(zip(names, ["1", *names], strict=False), 1)
+    derive.grad(" + ".join(term.format(k=k, x=name, before=before) for k, (name, before) in pairs), ",".join(names))
+
+
 def _wrong_answers(count: int, formula: str) -> None:
     solutions, submission = (
         "\n".join(rf"\section*{{Problem {k}}} \[ \boxed{{y = {k + slip} {formula}}} \]" for k in range(1, count + 1))
@@ -63,6 +69,8 @@ GROWTHS: list[tuple[str, int, Callable[[int], None]]] = [
     ("constants in an objective", 30, _constants),
     ("variables in an objective", 20, _variables),
     ("variables, each coupled to the next", 20, partial(_variables, coupled=True)),
+    ("variables in a gradient, chained squares", 30, partial(_gradient, term="({x} - {before})^2")),
+    ("variables in a gradient, logistic terms", 20, partial(_gradient, term="log(1 + exp(-{k} {x}))")),
     ("wrong answers, rational functions", 80, partial(_wrong_answers, formula="x^2 + 1/x")),
     ("wrong answers, with a sum in each", 80, partial(_wrong_answers, formula=r"\sum_{i=1}^n x_i")),
 ]

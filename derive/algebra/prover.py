@@ -1,6 +1,6 @@
 """Proofs for all sizes and values, through the normal form. Failing to find one says nothing about the claim."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import sympy as sp
@@ -14,16 +14,19 @@ from derive.algebra.normal.ideal import vanishes
 from derive.algebra.normal.ring import UNKNOWN_DEPENDENCE, Poly, Positivity, Ring, Stuck
 from derive.algebra.rules.matrices import multiply_blocks
 from derive.algebra.rules.signs import Sign, SignOracle
-from derive.reading.facts import ProofGoal
+from derive.reading.facts import SCALAR, ProofGoal, Quantity
+from derive.reading.tree import Node
 
 BUDGET = 60_000  # in atoms handled, so that a verdict is the same on every machine
 _MAX_NODES = 2_000
 _GIVES_UP = (Stuck, ValueError, RecursionError)
+_ELEMENTARY = frozenset({"num", "const", "sym", "add", "neg", "mul", "div", "pow", "fn"})
 
 
 def prove(claim: ProofGoal) -> bool:
     """Whether the conclusion is shown to hold wherever the premises do and the conclusion is defined."""
-    if claim.conclusion.size + sum(premise.size for premise in claim.premises) > _MAX_NODES:
+    conclusion = _without_constant_terms(claim.conclusion, claim.quantities)
+    if conclusion.size + sum(premise.size for premise in claim.premises) > _MAX_NODES:
         return False
     try:
         converter = Converter(Ring(BUDGET), claim.quantities)
@@ -31,9 +34,26 @@ def prove(claim: ProofGoal) -> bool:
         for premise in claim.premises:
             with suppress(ValueError):
                 premises.append(bridge.convert(premise))
-        return _follows(converter, bridge.convert(claim.conclusion), premises)
+        return _follows(converter, bridge.convert(conclusion), premises)
     except _GIVES_UP:
         return False
+
+
+def _without_constant_terms(node: Node, quantities: Mapping[str, Quantity]) -> Node:
+    """Drop the constant terms of each differentiated sum, so that a partial derivative costs only its own terms."""
+    if not node.has("diff"):
+        return node
+    node = node.map(lambda arg: _without_constant_terms(arg, quantities))
+    if node.op != "diff" or node.args[0].op != "add" or node.args[1].op != "sym":
+        return node
+    total, variable = node.args
+    numbers = {
+        name for name, each in quantities.items() if each.shape == SCALAR and "function" not in each.facts.traits
+    }
+    if not (total.ops <= _ELEMENTARY and total.free <= numbers):
+        return node  # a term may depend on the variable without showing it, or give the sum its shape
+    moving = [term for term in total.args if variable.name in term.free]
+    return node.with_args(total.with_args(*moving), variable) if moving else node
 
 
 def _follows(converter: Converter, conclusion: sp.Basic, premises: Sequence[sp.Basic]) -> bool:

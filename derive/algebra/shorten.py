@@ -1,6 +1,8 @@
 """Simplification for display: each node becomes the shortest of a few equal forms."""
 
+from collections import defaultdict
 from itertools import combinations
+from math import gcd
 
 import sympy as sp
 
@@ -109,18 +111,29 @@ def _scalar_forms(expr: sp.Expr, context: Context) -> list[sp.Expr]:
     """The factored and the expanded form, unless the expression is too large."""
     if length(expr) > _MAX_SIZE or degree(expr) > MAX_DEGREE:
         return []
-    # To factor, e^{2u} must be seen as the square of e^u.
-    units: dict[sp.Expr, sp.Symbol] = {}
-    hidden = {}
-    for power in sorted(expr.atoms(sp.exp), key=sp.default_sort_key):
-        number, rest = power.args[0].as_coeff_Mul(rational=True)
-        if number.is_Integer:
-            unit = units.setdefault(sp.exp(sp.sign(number) * rest), sp.Symbol(f"unit {len(units)}", positive=True))
-            hidden[power] = unit ** abs(number)
-    shown = {symbol: unit for unit, symbol in units.items()}
+    hidden, shown = _exponentials_as_powers(expr)
     (rational,), masks = masked(expr.xreplace(hidden))
     factored = times(*[part.xreplace(shown) for part in factors(expr.xreplace(hidden), context)])
     return [factored, sp.expand(rational).xreplace(masks).xreplace(shown)]
+
+
+def _exponentials_as_powers(expr: sp.Expr) -> tuple[dict[sp.Expr, sp.Expr], dict[sp.Symbol, sp.Expr]]:
+    """Each exponential as the lowest possible power of a new symbol, and what each new symbol stands for.
+
+    To factor, e^{6u} and e^{3u} must be seen as t^2 and t.
+    """
+    multiples: dict[sp.Expr, dict[sp.Expr, int]] = defaultdict(dict)
+    for power in sorted(expr.atoms(sp.exp), key=sp.default_sort_key):
+        number, rest = power.args[0].as_coeff_Mul(rational=True)
+        if number.is_Integer:
+            multiples[sp.sign(number) * rest][power] = abs(int(number))
+    hidden: dict[sp.Expr, sp.Expr] = {}
+    shown: dict[sp.Symbol, sp.Expr] = {}
+    for exponent, powers in multiples.items():
+        unit, step = sp.Symbol(f"unit {len(shown)}", positive=True), gcd(*powers.values())
+        shown[unit] = sp.exp(step * exponent)
+        hidden |= {power: unit ** (multiple // step) for power, multiple in powers.items()}
+    return hidden, shown
 
 
 def _entry_by_entry(expr: sp.Expr, context: Context) -> list[sp.Expr]:

@@ -37,6 +37,8 @@ LOOK_ALIKES = [
         COIN,
     ),
     ("log(p^k (1-p)^(n-k)) = k log(p) + (n-k) log(1-p)", "log(p + k) = log(p) + log(k)", COIN),
+    ("d/dx (x^2 + a x + log(1 + a^2)) = 2 x + a", "d/dx (x^2 + a x + log(1 + a^2)) = 2 x", "x real, a real"),
+    ("d/dx (x^2 + f(a)) = 2 x", "d/dx (x^2 + f) = 2 x", "x real, a real, f is a function"),
     ("sqrt(x^2) = |x|", "sqrt(x^2) = x", "x real"),
     ("log(x^2) = 2 log(|x|)", "log(x^2) = 2 log(x)", "x real"),
     ("sqrt(a x^2) = sqrt(a) |x|", "sqrt(x y) = sqrt(x) sqrt(y)", "a > 0, x real, y real"),

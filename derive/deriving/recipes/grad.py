@@ -162,11 +162,12 @@ def _differentiate(page: Derivation, objective: TypedObjective, tidy: Rule, hess
         start = page.consider(function.left).rewrite(rules.distribute_products(opened), "the definition of softmax")
     random = Context(random={each.letter: Moments() for each in objective.letters if "random" in each.traits})
     for variable in objective.variables:
-        raw = derivative(function.value, variable, context.symmetric(function.value))
+        moving = _moving_terms(function.value, variable)
+        raw = derivative(moving, variable, context.symmetric(moving))
         value = _with_masks(page, tidy(raw, context), objective)
         define_notation(page, value)
         page.say(f"Differentiating with respect to ${latex(variable)}$,")
-        slope = write_derivative(start, variable, context, value)
+        slope = write_derivative(replace(start, value=_moving_terms(start.value, variable)), variable, context, value)
         if random.random and (linear := rules.distribute.then(rules.linearity)(slope.value, random)) != slope.value:
             slope = slope.rewrite(linear, "linearity of expectation")
         _in_names(slope, objective).conclude(_result_name("gradient", variable, objective))
@@ -182,6 +183,12 @@ def _differentiate(page: Derivation, objective: TypedObjective, tidy: Rule, hess
                 value, reason_for(slope.value, variable)
             )
             _in_names(line, objective).conclude(_result_name("hessian", variable, objective))
+
+
+def _moving_terms(expr: sp.Expr, variable: sp.Expr) -> sp.Expr:
+    """A sum without its terms that are constant in the variable, so that many variables do not each cost the whole."""
+    terms = [term for term in terms_of(expr) if varies_with(term, variable)]
+    return plus(*terms) if terms and expr.is_Add else expr
 
 
 def _in_names(line: DerivedLine, objective: TypedObjective) -> DerivedLine:
