@@ -306,7 +306,7 @@ _ROWS = (
         "sqrt(2 / pi) * x^2 / a^3 * exp(-x^2 / (2 a^2))", moments="2^(j/2 + 1) a^j Gamma((j + 3)/2) / sqrt(pi)",
     ),
     Family(
-        "pareto_type_1", "Pareto", "", (_SHAPE, _P("scale", "c")), Interval("c", None, "[)"),
+        "pareto", "Pareto", "", (_SHAPE, _P("scale", "c")), Interval("c", None, "[)"),
         "alpha * c^alpha / x^(alpha + 1)", moments="alpha c^j / (alpha - j)",
         mean="alpha c / (alpha - 1)", variance="alpha c^2 / ((alpha - 1)^2 (alpha - 2))",
         density=lambda x, a, c: a * c**a / x ** (a + 1),

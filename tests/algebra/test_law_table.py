@@ -33,7 +33,7 @@ REFERENCES = {
     "weibull": ((1.5, 2), stats.weibull_min(1.5, scale=2), 0.7),
     "rayleigh": ((2,), stats.rayleigh(scale=2), 0.7),
     "maxwell": ((2,), stats.maxwell(scale=2), 0.7),
-    "pareto_type_1": ((5.5, 2), stats.pareto(5.5, scale=2), 2.7),
+    "pareto": ((5.5, 2), stats.pareto(5.5, scale=2), 2.7),
     "inverse_gaussian": ((1.5, 3), stats.invgauss(0.5, scale=3), 0.7),
     "laplace": ((1.5, 2), stats.laplace(1.5, 2), 0.7),
     "logistic": ((1.5, 2), stats.logistic(1.5, 2), 0.7),

@@ -170,6 +170,26 @@ def test_a_function_refuses_values_for_which_its_formula_is_wrong(ask, values, w
         function(**values)
 
 
+@pytest.mark.parametrize(
+    ("law", "estimator", "condition"),
+    [("Pareto(a, 1)", "x_1", "a > 2"), ("Pareto(a, 1)", "x_1^2", "a > 4"), ("InverseGamma(a, 1)", "x_1", "a > 2")],
+)
+def test_the_condition_for_a_moment_stands_before_it(capsys, law, estimator, condition):
+    assert main(["moments", estimator, "--model", f"x_i ~ {law}"]) == 0
+    page = " ".join(capsys.readouterr().out.split())
+    assert page.index(condition) < page.index("a - 1")
+
+
+def test_a_moment_that_the_assumptions_make_infinite_is_refused():
+    with pytest.raises(ValueError, match="no finite variance"):
+        derive.moments("x_1", model="x_i ~ Pareto(a, 1)", assume="a < 2")
+
+
+def test_a_law_that_the_estimator_does_not_use_needs_no_moments():
+    page = derive.moments("x_1 + x_2", model="x_i ~ N(1, 3); y_i ~ InverseGamma(1, 1)")
+    assert page.lambdify()() == (2, 6)
+
+
 def test_a_part_may_be_used_entry_by_entry():
     page = derive.grad("z = W x; o = softmax(z); -log(o_1)", "W", "W in R^(k x d), x in R^d")
     assert page.lambdify()(W=np.zeros((2, 1)), x=[4]).gradient == pytest.approx(np.array([[-2], [2]]))

@@ -1,9 +1,11 @@
 """`derive.moments`: the mean, variance, bias and mean squared error of an estimator."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -13,6 +15,7 @@ from derive.algebra.nodes import Expectation, Variance, is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules import Context, Moments
 from derive.algebra.rules.parts import everywhere, letter_of
+from derive.algebra.rules.signs import POSITIVE, sign_of
 from derive.algebra.shorten import length, shorten
 from derive.deriving.declarations import letters_in
 from derive.deriving.derivation import Derivation
@@ -28,8 +31,8 @@ from derive.deriving.requests.options import Declarations
 from derive.deriving.solving.forms import is_affine, with_distinct_indices
 from derive.deriving.solving.problem import NeededCondition
 from derive.deriving.variables import Domain, introduction
-from derive.deriving.wording import as_unicode, assuming, listed, listed_maths, paragraph
-from derive.reading.families import family_named
+from derive.deriving.wording import as_unicode, assuming, listed_maths, paragraph
+from derive.reading.families import bare_name, family_named, symbol_for
 
 _LONG = 60  # the length from which an intermediate line is left out
 _ORDER_STATISTIC = re.compile(r"([A-Za-z])_(\{)? *\(([^()]*)\) *(?(2)\})")
@@ -49,22 +52,25 @@ def moments(expression: str, model: str | Path, estimates: str = "", *, assume: 
         )
         _refuse_unsuitable(stated, written, target)
         _refuse_other_observations(stated, written, expression)
-        page = Derivation("The moments of an estimator", _opening(stated, written))
+        linear = is_affine(plain(written), *[factor.point for factor in stated.factors])
+        has_vectors = is_matrix(written) or any(is_matrix(factor.point) for factor in stated.factors)
+        extreme = extreme_in(plain(written), stated)
+        polynomial = None if extreme or linear and has_vectors else _as_polynomial(stated, written, has_vectors)
+        margins = _tail_margins(stated, polynomial.means.orders) if polynomial else []
+        page = Derivation("The moments of an estimator", _opening(stated, written, margins))
+        page.conditions = [NeededCondition(margin, "positive") for margin in margins]
         page.givens, page.facts = stated.known, (*stated.facts, *_least_sample_sizes(stated, written))
-        page.draft.context = replace(
-            stated.context, random={factor.letter: _moments_of(factor) for factor in stated.factors}
-        )
+        used = [factor for factor in stated.factors if written.has(factor.letter)]
+        page.draft.context = replace(stated.context, random={factor.letter: _moments_of(factor) for factor in used})
         estimator = page.define(
             symbol_for_value(stated.unused(["T", "U", "S"], written), written), with_distinct_indices(written)
         )
-        linear = is_affine(plain(written), *[factor.point for factor in stated.factors])
-        has_vectors = is_matrix(written) or any(is_matrix(factor.point) for factor in stated.factors)
-        if extreme := extreme_in(plain(written), stated):
+        if extreme:
             lines = _of_extreme(page, estimator, extreme)
-        elif linear and has_vectors:
-            lines = _of_linear(page, estimator)
+        elif polynomial:
+            lines = _of_polynomial(page, stated, estimator, polynomial, linear)
         else:
-            lines = _of_polynomial(page, stated, estimator, linear)
+            lines = _of_linear(page, estimator)
         if target:
             _write_bias_and_mse(page, estimator, *lines, plain(target[0]), extreme)
         page.verify()
@@ -124,18 +130,56 @@ def _is_narrower(domain: Domain, support: Domain) -> bool:
 
 
 def _is_checkable(factor: Factor) -> bool:
-    """Whether the checker knows the factor's law by name."""
-    return bool(factor.family and family_named(factor.family.name))
+    """Whether the checker takes the printed name of the factor's law for that same law."""
+    return factor.family is not None and family_named(bare_name(symbol_for(factor.family.name))) == factor.family.name
 
 
-def _opening(model: Model, written: sp.Expr) -> str:
+class _Polynomial(NamedTuple):
+    """The mean of a polynomial in the observations, and that of its square."""
+
+    means: PolynomialMeans
+    mean: sp.Expr
+    square: sp.Expr
+
+
+def _as_polynomial(model: Model, written: sp.Expr, has_vectors: bool) -> _Polynomial:
+    means, value = PolynomialMeans(model.factors), plain(with_distinct_indices(written))
+    if not has_vectors:
+        with suppress(NotPolynomial):
+            return _Polynomial(means, means.mean(value), means.mean(value**2))
+    raise ValueError(
+        "the estimator is out of reach: it must be a polynomial of low degree in the observations, or a linear "
+        "function of normal vectors or of a max or min"
+    )
+
+
+def _tail_margins(model: Model, orders: Mapping[sp.Expr, int]) -> list[sp.Expr]:
+    """What must be positive for the moments up to these orders to be finite, unless the model already says so."""
+    signs = {
+        margin: sign_of(margin, model.context)
+        for factor in model.factors
+        if factor.family and factor.letter in orders
+        for margin in laws.moment_conditions(factor.family, factor.cases[0].arguments, orders[factor.letter])
+    }
+    if any(margin == 0 or sign and sign.direction < 0 for margin, sign in signs.items()):
+        raise ValueError("the estimator has no finite variance: the tail of the model's law is too heavy")
+    return [margin for margin, sign in signs.items() if sign != POSITIVE]
+
+
+def _opening(model: Model, written: sp.Expr, margins: Sequence[sp.Expr]) -> str:
+    """The declarations. The conditions for finite moments come first, since a law may be given by its moments."""
     sentences = [introduction(model.known)]
+    if margins:
+        bounds = [sp.Gt(rest, -number, evaluate=False) for number, rest in (each.as_coeff_Add() for each in margins)]
+        sentences += ["The moments that we need are finite only for a light enough tail.", assuming(bounds)]
     for factor, variable in zip(model.factors, model.observed, strict=True):
         free = replace(variable, domain=Domain())
         alike = not any(each.has(factor.over[0][0]) for each in factor.cases[0].arguments) if factor.over else False
         kind = "i.i.d." if alike else "independent" if factor.over else "random"
         if _is_checkable(factor):
             sentences.append(f"Let {free.declaration()} be {kind}, with ${statement_of(factor)}$.")
+        elif not written.has(factor.letter):
+            sentences.append(f"Let {free.declaration()} be {kind}, with the model's law.")
         else:  # the checker can still use its mean and variance
             mean, variance = map(latex, _moments_of(factor))
             sentences.append(
@@ -181,19 +225,11 @@ def _tidy(expr: sp.Expr, context: Context) -> sp.Expr:
 
 
 def _of_polynomial(
-    page: Derivation, model: Model, estimator: DerivedLine, linear: bool
+    page: Derivation, model: Model, estimator: DerivedLine, polynomial: _Polynomial, linear: bool
 ) -> tuple[DerivedLine, DerivedLine]:
     """Write the mean and variance of a polynomial in the observations."""
-    means, context, value = PolynomialMeans(model.factors), page.context, plain(estimator.value)
-    try:
-        if is_matrix(value) or any(is_matrix(factor.point) for factor in model.factors):
-            raise NotPolynomial
-        mean, square = _tidy(means.mean(value), context), means.mean(value**2)
-    except NotPolynomial:
-        raise ValueError(
-            "the estimator is out of reach: it must be a polynomial of low degree in the observations, or a linear "
-            "function of normal vectors or of a max or min"
-        ) from None
+    means, square, context, value = polynomial.means, polynomial.square, page.context, plain(estimator.value)
+    mean = _tidy(polynomial.mean, context)
     variance = _tidy(square - mean**2, context)
     for factor in (factor for factor in model.factors if factor.letter in means.orders):
         assert factor.family
@@ -206,7 +242,6 @@ def _of_polynomial(
         for order in range(2, means.orders[factor.letter] + 1) if not linear else ():
             moment = shorten(laws.raw_moment(factor.family, factor.cases[0].arguments, order))
             page.consider(Expectation(factor.point**order)).rewrite(moment, "likewise")
-    _write_conditions(page, model, means.orders)
     page.say("The mean is")
     first = page.consider(Expectation(estimator.left))
     spread_out = rules.linearity(
@@ -241,24 +276,6 @@ def _of_polynomial(
             nodes.Terms(Expectation(estimator.left**2), -(Expectation(estimator.left) ** 2)), "definition"
         )
     return first, second.rewrite_if_changed(variance, "simplify").conclude("variance")
-
-
-def _write_conditions(page: Derivation, model: Model, orders: Mapping[sp.Expr, int]) -> None:
-    """State the conditions under which a heavy-tailed law has the moments that are needed."""
-    needs = [
-        need
-        for factor in model.factors
-        if factor.family and factor.letter in orders
-        for need in laws.moment_conditions(factor.family, factor.cases[0].arguments, orders[factor.letter])
-    ]
-    if any(need.is_nonpositive for need in needs):
-        raise ValueError("the estimator has no finite variance: the tail of the model's law is too heavy")
-    page.conditions = [NeededCondition(need, "positive") for need in needs if not need.is_positive]
-    if page.conditions:
-        page.say(
-            "The moments are finite only for a light enough tail, so we need "
-            f"{listed([each.words for each in page.conditions])}."
-        )
 
 
 def _with_known_moments(expr: sp.Expr, context: Context, linear: bool) -> list[tuple[sp.Expr, str]]:
