@@ -28,8 +28,9 @@ SHAPES += ", Y in R^(n x m), M in R^(K x d)"
 def _race(*contestants: Callable[[], object], repeats: int, calls: int = 1) -> list[float]:
     """CPU time for one call, with one BLAS thread: neither changes much on a busy machine."""
     batches = [lambda call=call: [call() for _ in range(calls)] for call in contestants]
+    # The process's clock would also count idle BLAS threads, which spin for a while, in ticks of several ms.
     with threadpool_limits(1):
-        return [seconds / calls for seconds in race(*batches, repeats=repeats, clock=time.process_time)]
+        return [seconds / calls for seconds in race(*batches, repeats=repeats, clock=time.thread_time)]
 
 
 def skewness(y):
@@ -87,6 +88,42 @@ def exponential_likelihood(p, s):
     return len(p) * np.log(s) - s * p.sum() if p.min() >= 0 else -np.inf
 
 
+def variances(X):
+    centred = X - np.ones(len(X)) @ X / len(X)
+    return np.einsum("ij,ij->j", centred, centred) / len(X)
+
+
+def covariance(X):
+    centred = X - np.ones(len(X)) @ X / len(X)
+    return centred.T @ centred / (len(X) - 1)
+
+
+def r_squared(u, y):
+    errors, centred = y - u, y - y.mean()
+    return 1 - errors @ errors / (centred @ centred)
+
+
+def logistic_hessian(w, X):
+    p = 1 / (1 + np.exp(-(X @ w)))
+    return X.T @ (X * (p * (1 - p))[:, None])
+
+
+def softmax(y):
+    powers = np.exp(y - y.max())
+    powers /= powers.sum()
+    return powers
+
+
+def lag_one(y):
+    r = y - y.mean()
+    return r[1:] @ r[:-1] / (r @ r)
+
+
+def normal_likelihood(s, u, y):
+    r = y - u
+    return -len(y) / 2 * np.log(2 * np.pi * s**2) - r @ r / (2 * s**2)
+
+
 # Each by hand as someone would who cares for speed: no repeated work, no needless copies, dot products for sums.
 FORMULAS = {
     "skewness": (r"\frac{\frac1n \sum_i (y_i - \bar y)^3}{(\frac1n \sum_i (y_i - \bar y)^2)^{3/2}}", skewness),
@@ -115,7 +152,34 @@ FORMULAS = {
     "exponential log-likelihood": (r"\sum_i \log \mathrm{Exp}(p_i \mid s)", exponential_likelihood),
     "least squares for 8 targets": ("(X^T X)^{-1} X^T Y", lambda X, Y: np.linalg.solve(X.T @ X, X.T @ Y)),
     "k-means objective": (r"\sum_i \min_k \|X_i - M_k\|^2", k_means),
+    "column means": (r"\frac1n \sum_i X_i", lambda X: np.ones(len(X)) @ X / len(X)),
+    "tr(X^T X)": (r"\operatorname{tr}(X^T X)", lambda X: np.vdot(X, X)),
+    "least squares": ("(X^T X)^{-1} X^T y", lambda X, y: np.linalg.solve(X.T @ X, X.T @ y)),
     "share above": (r"\frac1n \sum_i \mathbb{1}[u_i > v_i]", lambda u, v: np.mean(u > v)),
+    "column variances": (r"\frac1n \sum_i (X_{ij} - \frac1n \sum_l X_{lj})^2", variances),
+    "sample covariance": (r"\frac{1}{n-1} \sum_i (X_i - \frac1n \sum_j X_j)(X_i - \frac1n \sum_j X_j)^T", covariance),
+    "R squared": (r"1 - \frac{\sum_i (y_i - u_i)^2}{\sum_i (y_i - \bar y)^2}", r_squared),
+    "hinge loss": (r"\frac1n \sum_i \max(0, 1 - y_i w^T X_i)", lambda w, X, y: np.maximum(0, 1 - y * (X @ w)).mean()),
+    "logistic gradient": (
+        r"\sum_i (\operatorname{sigmoid}(w^T X_i) - y_i) X_i",
+        lambda w, X, y: (1 / (1 + np.exp(-(X @ w))) - y) @ X,
+    ),
+    "logistic Hessian": (
+        r"\sum_i \operatorname{sigmoid}(w^T X_i) (1 - \operatorname{sigmoid}(w^T X_i)) X_i X_i^T",
+        logistic_hessian,
+    ),
+    "ridge": (r"(X^T X + s I)^{-1} X^T y", lambda s, X, y: np.linalg.solve(X.T @ X + s * np.eye(X.shape[1]), X.T @ y)),
+    "sum of row norms": (r"\sum_i \|X_i\|", lambda X: np.sqrt(np.einsum("ij,ij->i", X, X)).sum()),
+    "lasso objective": (r"\|y - X w\|^2 + s \|w\|_1", lambda s, w, X, y: (r := y - X @ w) @ r + s * np.abs(w).sum()),
+    "softmax": (r"\operatorname{softmax}(y)", softmax),
+    "autocorrelation": (
+        r"\frac{\sum_{t=2}^n (y_t - \bar y)(y_{t-1} - \bar y)}{\sum_{t=1}^n (y_t - \bar y)^2}",
+        lag_one,
+    ),
+    "geometric mean": (r"(\prod_{i=1}^n p_i)^{1/n}", lambda p: np.exp(np.log(p).mean())),
+    "normal log-likelihood": (r"\sum_i \log \mathcal{N}(y_i \mid u_i, s^2)", normal_likelihood),
+    "leverages": (r"X_i^T (X^T X)^{-1} X_i", lambda X: np.einsum("ij,ij->i", X @ np.linalg.inv(X.T @ X), X)),
+    "weighted mean of rows": (r"\frac{\sum_i p_i X_i}{\sum_i p_i}", lambda p, X: p @ X / p.sum()),
 }
 
 

@@ -21,7 +21,7 @@ def compute(X, y):
     y = as_array('y', y, '(n,), with n from X', n)
     w = centred_least_squares(X, y)
     y_bar = np.mean(y)
-    mu = np.mean(X, axis=0)
+    mu = mean_along(X, axis=0)
     X_tilde = X - mu
     b = y_bar - X_tilde.T @ y @ (gram_inverse(X_tilde) @ mu)
     return Result(w, b)
@@ -62,6 +62,20 @@ def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
     if not array.size:
         raise ValueError(f"{name} is empty")
     return array
+
+
+def sum_along(matrix: Array, axis: int) -> Array:
+    """The sums along one axis. NumPy's own are slow if the axis that runs through memory is short."""
+    if not matrix.flags.forc or matrix.shape[1 if matrix.flags.c_contiguous else 0] > 128:
+        return np.asarray(matrix.sum(axis=axis, dtype=float))
+    ones = np.ones(matrix.shape[axis])
+    return matrix @ ones if axis else ones @ matrix
+
+
+def mean_along(matrix: Array, axis: int) -> Array:
+    sums = sum_along(matrix, axis)
+    sums /= matrix.shape[axis]
+    return sums
 
 
 _EPS = float(np.finfo(float).eps)
@@ -120,7 +134,7 @@ def centred_least_squares(X: Array, y: Array) -> Array:
 def gram_inverse(X: Array) -> Array:
     """(X^T X)^-1."""
     with np.errstate(all="ignore"):
-        if found := _quick_gram_inverse(X, 1e6 if _is_large(X) else 1e2):
+        if not _is_hopeless(X) and (found := _safe_inverse(X.T @ X, 1e6 if _is_large(X) else 1e2)):
             return found[0]
     inverse, scale = _invert_triangle(_factor(X, np.zeros(len(X)))[: X.shape[1], :-1])
     inverse = inverse / scale[:, None]
@@ -139,10 +153,13 @@ def _by_normal_equations(X: Array, y: Array) -> Array | None:
     A large problem may lose as much as QR would, and a small one must keep 14 digits. Only a large one may have
     several targets.
     """
-    if not (found := _quick_gram_inverse(X, 1e6 if _is_large(X) else 1e9)):
+    if _is_hopeless(X):
         return None
-    inverse, squares, inflation = found
-    w: Array = inverse.dot(X.T @ y)
+    gram, moments = _normal_equations(X, y)
+    if not (found := _safe_inverse(gram, 1e6 if _is_large(X) else 1e9)):
+        return None
+    inverse, inflation = found
+    w: Array = inverse.dot(moments)
     if _is_large(X):
         if y.ndim == 1 or inflation > 100:  # for several targets, refining takes longer than all the rest
             w += inverse.dot(sum(X[rows].T @ (y[rows] - X[rows] @ w) for rows in _blocks(X)))
@@ -152,7 +169,7 @@ def _by_normal_equations(X: Array, y: Array) -> Array | None:
     # `rounding` estimates the squared error of a weight, in units of eps^2 times its entry of (X^T X)^-1. It is
     # compared with the weight or, if X is well conditioned, with its standard error, since a weight may be near 0.
     misfit, powers = residuals.dot(residuals), w * w
-    rounding = inflation * misfit / 10 + powers.dot(squares) / len(X)
+    rounding = inflation * misfit / 10 + powers.dot(gram.diagonal()) / len(X)
     allowed = 1e4 * max(min((powers / inverse.diagonal()).tolist()), misfit / len(X) * (inflation < 100))
     if not 1e-280 < rounding < allowed * _LONG_GAIN**2 < math.inf:
         return None
@@ -162,21 +179,36 @@ def _by_normal_equations(X: Array, y: Array) -> Array | None:
     return w
 
 
-def _quick_gram_inverse(X: Array, most: float) -> tuple[Array, Array, float] | None:
-    """The inverse and diagonal of X^T X, and the sum of the variance inflation factors, if that is at most `most`.
+def _normal_equations(X: Array, y: Array) -> tuple[Array, Array]:
+    """X^T X and X^T y. A large X is read from memory once for both."""
+    if not _is_large(X):
+        return X.T @ X, X.T @ y
+    gram, moments = np.zeros((X.shape[1], X.shape[1])), np.zeros((X.shape[1], *y.shape[1:]))
+    for rows in _blocks(X):
+        gram += X[rows].T @ X[rows]
+        moments += X[rows].T @ y[rows]
+    return gram, moments
+
+
+def _is_hopeless(X: Array) -> bool:
+    """Whether a sample of the rows of a tall X shows it to be too ill conditioned for the normal equations."""
+    if len(X) <= 200 * X.shape[1] or not _is_large(X):
+        return False
+    sample = _sample(X)
+    return not _safe_inverse(sample.T @ sample, 1e6)
+
+
+def _safe_inverse(gram: Array, most: float) -> tuple[Array, float] | None:
+    """The inverse of X^T X, and the sum of the variance inflation factors, if that is at most `most`.
 
     The sum is about the square of the condition number, whatever the units: the factor by which rounding grows.
     """
-    if len(X) > 200 * X.shape[1] and _is_large(X) and not _quick_gram_inverse(_sample(X), most):
-        return None
-    gram = X.T @ X
     try:
         inverse: Any = np.linalg.inv(gram)
     except np.linalg.LinAlgError:
         return None
-    squares = gram.diagonal()
-    inflation = np.abs(inverse.diagonal()).dot(squares)
-    return (inverse, squares, inflation) if inflation <= most else None
+    inflation = np.abs(inverse.diagonal()).dot(gram.diagonal())
+    return (inverse, inflation) if inflation <= most else None
 
 
 def _sample(X: Array) -> Array:

@@ -95,7 +95,7 @@ class DependentColumns(ValueError):
 def gram_inverse(X: Array) -> Array:
     """(X^T X)^-1."""
     with np.errstate(all="ignore"):
-        if found := _quick_gram_inverse(X, 1e6 if _is_large(X) else 1e2):
+        if not _is_hopeless(X) and (found := _safe_inverse(X.T @ X, 1e6 if _is_large(X) else 1e2)):
             return found[0]
     inverse, scale = _invert_triangle(_factor(X, np.zeros(len(X)))[: X.shape[1], :-1])
     inverse = inverse / scale[:, None]
@@ -107,21 +107,25 @@ def _is_large(X: Array) -> bool:
     return X.size > 20_000
 
 
-def _quick_gram_inverse(X: Array, most: float) -> tuple[Array, Array, float] | None:
-    """The inverse and diagonal of X^T X, and the sum of the variance inflation factors, if that is at most `most`.
+def _is_hopeless(X: Array) -> bool:
+    """Whether a sample of the rows of a tall X shows it to be too ill conditioned for the normal equations."""
+    if len(X) <= 200 * X.shape[1] or not _is_large(X):
+        return False
+    sample = _sample(X)
+    return not _safe_inverse(sample.T @ sample, 1e6)
+
+
+def _safe_inverse(gram: Array, most: float) -> tuple[Array, float] | None:
+    """The inverse of X^T X, and the sum of the variance inflation factors, if that is at most `most`.
 
     The sum is about the square of the condition number, whatever the units: the factor by which rounding grows.
     """
-    if len(X) > 200 * X.shape[1] and _is_large(X) and not _quick_gram_inverse(_sample(X), most):
-        return None
-    gram = X.T @ X
     try:
         inverse: Any = np.linalg.inv(gram)
     except np.linalg.LinAlgError:
         return None
-    squares = gram.diagonal()
-    inflation = np.abs(inverse.diagonal()).dot(squares)
-    return (inverse, squares, inflation) if inflation <= most else None
+    inflation = np.abs(inverse.diagonal()).dot(gram.diagonal())
+    return (inverse, inflation) if inflation <= most else None
 
 
 def _sample(X: Array) -> Array:

@@ -13,7 +13,7 @@ def compute(x):
     x = as_array('x', x, '(n, d)', None, None)
     n = x.shape[0]
     d = x.shape[1]
-    mu = np.mean(x, axis=0)
+    mu = mean_along(x, axis=0)
     t1 = x - mu
     Sigma = t1.T @ t1 / n
     return Result(mu, Sigma)
@@ -54,3 +54,17 @@ def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
     if not array.size:
         raise ValueError(f"{name} is empty")
     return array
+
+
+def sum_along(matrix: Array, axis: int) -> Array:
+    """The sums along one axis. NumPy's own are slow if the axis that runs through memory is short."""
+    if not matrix.flags.forc or matrix.shape[1 if matrix.flags.c_contiguous else 0] > 128:
+        return np.asarray(matrix.sum(axis=axis, dtype=float))
+    ones = np.ones(matrix.shape[axis])
+    return matrix @ ones if axis else ones @ matrix
+
+
+def mean_along(matrix: Array, axis: int) -> Array:
+    sums = sum_along(matrix, axis)
+    sums /= matrix.shape[axis]
+    return sums

@@ -98,14 +98,19 @@ def _stable(expr: sp.Expr) -> sp.Expr:
     if (difference := _as_expm1(expr)) is not None:
         return difference
     parts = tuple(map(_stable, expr.args))
-    if not expr.is_Mul:
-        return expr if parts == expr.args else expr.func(*parts)
-    parts = tuple(_weighted_log(parts, part) for part in parts)
-    directly = expr if parts == expr.args else sp.Mul(*parts)
-    has_factorial = any(_is_factorial(factor.as_base_exp()[0]) for factor in expr.args)
-    if has_factorial and sum(_scaled(factor)[0] != 0 for factor in expr.args) > 1:
-        return WithinRange(directly, _by_logarithms(expr))
-    return directly
+    if expr.is_Mul:
+        parts = tuple(_weighted_log(parts, part) for part in parts)
+    directly = expr if parts == expr.args else expr.func(*parts)
+    return WithinRange(directly, _by_logarithms(expr)) if _may_return_to_range(expr) else directly
+
+
+def _may_return_to_range(expr: sp.Expr) -> bool:
+    """Whether a part that easily leaves the range of floats is brought back by a root, or by another factor."""
+    if expr.is_Pow:
+        return not expr.exp.is_integer and _is_long_product(expr.base)
+    if not (expr.is_Mul and any(_is_long_product(factor.as_base_exp()[0]) for factor in expr.args)):
+        return False
+    return sum(_scaled(factor)[0] != 0 for factor in expr.args) > 1
 
 
 def _by_logarithms(product: sp.Expr) -> sp.Expr:
@@ -113,10 +118,15 @@ def _by_logarithms(product: sp.Expr) -> sp.Expr:
     return sp.exp(_weighted_exponent(scale, sp.numer(rest) if not rest.has(sp.sign, GammaSign) else ONE)) * rest
 
 
-def _is_factorial(expr: sp.Expr) -> bool:
-    return (
-        isinstance(expr, _FACTORIALS) or _is_out_of_range(expr) or (isinstance(expr, Reduce) and expr.has(*_FACTORIALS))
-    )
+def _is_long_product(expr: sp.Expr) -> bool:
+    """Whether it multiplies many numbers, as a product over the data, a determinant or a factorial does."""
+    if isinstance(expr, Reduce):
+        return expr.kind == "prod" or bool(expr.has(*_FACTORIALS))
+    if isinstance(expr, Apply):
+        return expr.template == DETERMINANT
+    if expr.is_Mul:
+        return any(_is_long_product(factor.as_base_exp()[0]) for factor in expr.args)
+    return isinstance(expr, _FACTORIALS) or _is_out_of_range(expr)
 
 
 def _is_out_of_range(expr: sp.Expr) -> bool:

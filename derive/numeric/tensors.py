@@ -1,5 +1,6 @@
 """Array code with labelled axes, and the order in which a sum of products is cheapest to compute."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from derive.numeric.printer import Code, listed, operands_of
 
 TRANSPOSE, MATMUL, RECIPROCAL, EYE = "{}.T", "{} @ {}", "1 / {}", "np.eye({})"
 GRAM_INVERSE, INDICATOR = "gram_inverse({})", "1.0 * {}"
+_RUN = re.compile(r"\{\}\[\d*:(-\d+)?\]")  # all the rows but a few at either end
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +109,8 @@ def reduced(kind: str, tensor: Tensor, along: Axes) -> Tensor:
     if kind in ("sum", "mean") and len(tensor.axes) == len(along) == 1 and operands_of(INDICATOR, tensor.code):
         count = Code("np.float64(np.count_nonzero({}))", *operands_of(INDICATOR, tensor.code))
         return Tensor(count if kind == "sum" else Code("{} / {}", count, along[0].size))
+    if kind in ("sum", "mean") and len(kept) == len(along) == 1:
+        return Tensor(Code(f"{kind}_along({{}}{axis})", tensor.code), kept)
     return Tensor(Code(f"np.{kind}({{}}{axis})", tensor.code), kept)
 
 
@@ -126,7 +130,16 @@ def add(terms: Sequence[Product]) -> Tensor:
         signed = [*[pair for pair in signed if pair[1].axes], (False, add(small))]
     signed.sort(key=lambda pair: pair[0])
     template = "".join(" - {}" if negative else " + {}" for negative, _ in signed).lstrip(" +")
-    return replace(entrywise(template, *[tensor for _, tensor in signed]), terms=tuple(terms))
+    return replace(_cut_last(template, [tensor for _, tensor in signed]), terms=tuple(terms))
+
+
+def _cut_last(template: str, operands: Sequence[Tensor]) -> Tensor:
+    """An entrywise operation, with y[1:] - m as (y - m)[1:], so that all the lags of a series share one array."""
+    match [operand for operand in operands if operand.axes]:
+        case [array] if isinstance(array.code, Code) and _RUN.fullmatch(cut := array.code.args[0].name):
+            whole = [Tensor(array.code.args[1], array.axes) if each is array else each for each in operands]
+            return Tensor(Code(cut, entrywise(template, *whole).code), array.axes)
+    return entrywise(template, *operands)
 
 
 def multiply(factors: Sequence[Tensor], coefficient: sp.Expr = sp.S.One) -> Tensor:
@@ -238,6 +251,8 @@ def _sum_out(factors: list[Tensor], gone: Axes) -> Tensor:
             rows, columns = (tuple(axis for axis in side.axes if axis in kept) for side in (left, right))
             code = _matmul(left.aligned(rows + gone), right.aligned(gone + columns), is_wide=bool(columns))
             return Tensor(code, rows + columns)
+    if len(groups) == len(gone) == 2 and all(set(group.axes) == set(gone) for group in groups):
+        return Tensor(Code("inner_product({}, {})", *[group.aligned(groups[0].axes) for group in groups]))
     return _einsum(groups, kept)
 
 
@@ -330,12 +345,14 @@ def _matmul(left: sp.Expr, right: sp.Expr, is_wide: bool) -> sp.Expr:
         moments = operands_of(MATMUL, right)
         if moments and moments[0] == transposed(design) and not (is_wide and moments[1].has(design)):
             return _least_squares(design, moments[1])
+        for rows in operands_of(TRANSPOSE, right):  # in this order, the result lies in memory as the data do
+            return Code(TRANSPOSE, Code(MATMUL, rows, left))
     return Code(MATMUL, left, right)
 
 
 def _least_squares(design: sp.Expr, target: sp.Expr) -> sp.Expr:
     match operands_of("{} - {}", design):
-        case [X, means] if means == Code("np.mean({}, axis=0)", X):
+        case [X, means] if means == Code("mean_along({}, axis=0)", X):
             return Code("centred_least_squares({}, {})", X, target)
     return Code("least_squares({}, {})", design, target)
 

@@ -14,6 +14,7 @@ import derive
 from derive.cli import main
 from derive.deriving.building import build
 from derive.deriving.catalogue import shipped
+from derive.deriving.folder import Folder
 from derive.output.writeups import pdf, tex
 
 OUTPUTS = Path(__file__).parents[2] / "outputs"
@@ -115,6 +116,13 @@ def test_the_committed_outputs_are_fresh(built):
     fresh, committed = texts(built[0]), texts(OUTPUTS)
     stale = sorted(name for name in fresh | committed if fresh.get(name) != committed.get(name))
     assert not stale, "run `derive build`"
+
+
+def test_a_build_may_replace_the_committed_outputs(tmp_path):
+    changed = [tmp_path / file.name for file in OUTPUTS.iterdir() if file.suffix in (".tex", ".md", ".py", ".png")]
+    for file in changed:
+        file.write_text("a later version")
+    assert not Folder(shutil.copytree(OUTPUTS, tmp_path / "outputs")).install(changed)
 
 
 def test_every_markdown_write_up_passes_a_strict_check(built, capsys):

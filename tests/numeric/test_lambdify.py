@@ -54,6 +54,8 @@ DATA = {
         (r"\sum_{i \ne j} X_i^T X_j", lambda X: np.sum(X @ X.T) - np.sum(X**2)),
         (r"\sum_{i < j} (y_i - y_j)^2", lambda y: np.sum((y[:, None] - y) ** 2) / 2),
         (r"\frac1n \sum_i \mathbb{1}[y_i > z_i]", lambda y, z: np.mean(y > z)),
+        ("X_i^T (X^T X)^-1 X_i", lambda X: np.diag(X @ inv(X.T @ X) @ X.T)),
+        (r"\sum_{t=3}^n (y_t - \bar y)(b - y_{t-2})", lambda y, b: (y[2:] - y.mean()) @ (b - y[:-2])),
         ("w w^T", lambda w: np.outer(w, w)),
         ("X A B^T", lambda X, A, B: X @ A @ B.T),
         ("B A^-1 + (A^-1)^T B", lambda A, B: B @ inv(A) + inv(A).T @ B),
@@ -86,6 +88,9 @@ def test_values(formula, reference):
         (r"\log \sum_i e^{x_i}", [1000, 1000], 1000 + np.log(2)),
         (r"\frac{e^{x_k}}{\sum_j e^{x_j}}", [1000, 1000], [0.5, 0.5]),
         (r"\log \prod_i x_i", [1e-200, -1e-200, -1e-200], -600 * np.log(10)),
+        (r"(\prod_{i=1}^n x_i)^{1/n}", [1e-200, 1e-100, 1e-300], 1e-200),
+        (r"\sqrt{\prod_i x_i}", [-1e200, -4e200], 2e200),
+        (r"\frac{\prod_i x_i}{\prod_i (2 x_i)}", [1e-200, 1e-200], 0.25),
         (r"\frac{300^x e^{-300}}{x!}", [0, 310], stats.poisson.pmf([0, 310], 300)),
         (r"\frac1n \sum_i (x_i - \bar x)^2", 1e9 + np.array([1, 2, 3]), 2 / 3),
         (r"\sum_i \sum_j (x_i - x_j)^2", 1e9 + np.array([1, 2, 3]), 12),
@@ -115,6 +120,21 @@ def test_no_array_of_n_by_n_is_formed(formula):
     function = derive.lambdify(formula, SHAPES)
     data = {"X": RANDOM(size=(400_000, 2)), "y": RANDOM(size=400_000)}  # n by n would be more than a terabyte
     assert np.isfinite(function(*[data[name] for name in function.arguments])).all()
+
+
+@pytest.mark.parametrize("shape", [(300, 3), (3, 300), (1, 4)])
+@pytest.mark.parametrize("stored", [np.array, np.asfortranarray, lambda X: np.repeat(X, 2, axis=1)[:, ::2]])
+def test_sums_do_not_depend_on_how_a_matrix_lies_in_memory(shape, stored):
+    X, Z = RANDOM(size=(2, *shape))
+    shapes = "X in R^(n x d), Z in R^(n x d)"
+    np.testing.assert_allclose(derive.lambdify(r"\frac1n \sum_i X_i", shapes)(stored(X)), X.mean(axis=0))
+    np.testing.assert_allclose(derive.lambdify(r"\sum_j X_{ij}", shapes)(stored(X)), X.sum(axis=1))
+    for other in (Z, stored(Z)):
+        assert derive.lambdify("tr(X^T Z)", shapes)(stored(X), other) == pytest.approx(np.trace(X.T @ Z))
+
+
+def test_a_root_of_a_determinant_does_not_overflow():
+    assert derive.lambdify("det(A)^(1/d)", SHAPES)(1e200 * np.eye(3)) == pytest.approx(1e200)
 
 
 def test_the_signature_and_source():

@@ -75,6 +75,25 @@ def as_positions(name: str, indices: Any, first: int, length: int) -> Any:
     return indices.astype(int) - first
 
 
+def sum_along(matrix: Array, axis: int) -> Array:
+    """The sums along one axis. NumPy's own are slow if the axis that runs through memory is short."""
+    if not matrix.flags.forc or matrix.shape[1 if matrix.flags.c_contiguous else 0] > 128:
+        return np.asarray(matrix.sum(axis=axis, dtype=float))
+    ones = np.ones(matrix.shape[axis])
+    return matrix @ ones if axis else ones @ matrix
+
+
+def mean_along(matrix: Array, axis: int) -> Array:
+    sums = sum_along(matrix, axis)
+    sums /= matrix.shape[axis]
+    return sums
+
+
+def inner_product(A: Array, B: Array) -> Any:
+    """The sum of A * B for matrices of one shape: one dot product, if they lie in memory in the same order."""
+    return A.ravel("K") @ B.ravel("K") if A.flags.forc and A.strides == B.strides else np.einsum("ij,ij->", A, B)
+
+
 def running_sum(terms: Array) -> Array:
     """The sums of the first 0, 1, 2, ... terms along the first axis."""
     sums = np.zeros((len(terms) + 1, *terms.shape[1:]))
