@@ -48,6 +48,17 @@ def compute(mu, pi, sigma, x):
 Array = np.ndarray[Any, np.dtype[np.float64]]
 
 
+def weighted_exponent(weight: Any, exponent: Any) -> Any:
+    """The exponent of a term `weight * exp(exponent)`, or minus infinity where the weight is 0."""
+    if np.all(weight):
+        return np.broadcast_arrays(exponent, weight)[0][()]
+    return np.where(weight == 0, -np.inf, exponent)[()]
+
+
+def finite_or_zero(value: Any) -> Any:
+    return np.where(np.isfinite(value), value, 0.0)[()]
+
+
 def as_floats(name: str, value: Any) -> Array:
     """Any numbers as float64, so that small integer types cannot overflow."""
     if type(value) is np.ndarray and value.dtype == float:
@@ -80,17 +91,6 @@ def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
     if not array.size:
         raise ValueError(f"{name} is empty")
     return array
-
-
-def weighted_exponent(weight: Any, exponent: Any) -> Any:
-    """The exponent of a term `weight * exp(exponent)`, or minus infinity where the weight is 0."""
-    if np.all(weight):
-        return np.broadcast_arrays(exponent, weight)[0][()]
-    return np.where(weight == 0, -np.inf, exponent)[()]
-
-
-def finite_or_zero(value: Any) -> Any:
-    return np.where(np.isfinite(value), value, 0.0)[()]
 
 
 def require(value: Any, holds: Any, message: str) -> Any:

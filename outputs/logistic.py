@@ -25,6 +25,11 @@ def compute(w, X, y):
 Array = np.ndarray[Any, np.dtype[np.float64]]
 
 
+def sigmoid(z: Any) -> Any:
+    with np.errstate(over="ignore"):  # 1 / inf is the right answer
+        return 1 / (1 + np.exp(-z))
+
+
 def as_floats(name: str, value: Any) -> Array:
     """Any numbers as float64, so that small integer types cannot overflow."""
     if type(value) is np.ndarray and value.dtype == float:
@@ -57,8 +62,3 @@ def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
     if not array.size:
         raise ValueError(f"{name} is empty")
     return array
-
-
-def sigmoid(z: Any) -> Any:
-    with np.errstate(over="ignore"):  # 1 / inf is the right answer
-        return 1 / (1 + np.exp(-z))

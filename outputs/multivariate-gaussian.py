@@ -22,6 +22,20 @@ def compute(x):
 Array = np.ndarray[Any, np.dtype[np.float64]]
 
 
+def sum_along(matrix: Array, axis: int) -> Array:
+    """The sums along one axis. NumPy's own are slow if the axis that runs through memory is short."""
+    if not matrix.flags.forc or matrix.shape[1 if matrix.flags.c_contiguous else 0] > 128:
+        return np.asarray(matrix.sum(axis=axis, dtype=float))
+    ones = np.ones(matrix.shape[axis])
+    return matrix @ ones if axis else ones @ matrix
+
+
+def mean_along(matrix: Array, axis: int) -> Array:
+    sums = sum_along(matrix, axis)
+    sums /= matrix.shape[axis]
+    return sums
+
+
 def as_floats(name: str, value: Any) -> Array:
     """Any numbers as float64, so that small integer types cannot overflow."""
     if type(value) is np.ndarray and value.dtype == float:
@@ -54,17 +68,3 @@ def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
     if not array.size:
         raise ValueError(f"{name} is empty")
     return array
-
-
-def sum_along(matrix: Array, axis: int) -> Array:
-    """The sums along one axis. NumPy's own are slow if the axis that runs through memory is short."""
-    if not matrix.flags.forc or matrix.shape[1 if matrix.flags.c_contiguous else 0] > 128:
-        return np.asarray(matrix.sum(axis=axis, dtype=float))
-    ones = np.ones(matrix.shape[axis])
-    return matrix @ ones if axis else ones @ matrix
-
-
-def mean_along(matrix: Array, axis: int) -> Array:
-    sums = sum_along(matrix, axis)
-    sums /= matrix.shape[axis]
-    return sums

@@ -41,6 +41,10 @@ def compute(b_1, b_2, W_1, W_2, x, y):
 Array = np.ndarray[Any, np.dtype[np.float64]]
 
 
+def finite_or_zero(value: Any) -> Any:
+    return np.where(np.isfinite(value), value, 0.0)[()]
+
+
 def as_floats(name: str, value: Any) -> Array:
     """Any numbers as float64, so that small integer types cannot overflow."""
     if type(value) is np.ndarray and value.dtype == float:
@@ -73,10 +77,6 @@ def as_array(name: str, value: Any, written: str, *sizes: int | None) -> Array:
     if not array.size:
         raise ValueError(f"{name} is empty")
     return array
-
-
-def finite_or_zero(value: Any) -> Any:
-    return np.where(np.isfinite(value), value, 0.0)[()]
 
 
 def require(value: Any, holds: Any, message: str) -> Any:

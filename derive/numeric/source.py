@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from derive.numeric.runtime import arrays, domains, optima, solver
+from derive.numeric.runtime import arguments, arrays, domains, optima, solver
 
 _IMPORTS = {
     "math": "import math",
@@ -21,7 +21,8 @@ _IMPORTS = {
     "np": "import numpy as np",
     "special": "from scipy import special",
 }
-RUNTIME: dict[str, Any] = {**vars(arrays), **vars(domains), **vars(optima), **vars(solver)}
+_MODULES = (arrays, arguments, domains, optima, solver)
+RUNTIME: dict[str, Any] = {name: value for module in _MODULES for name, value in vars(module).items()}
 RESERVED = {*RUNTIME, *_IMPORTS, "Result", "max", "float"}
 
 
@@ -32,7 +33,7 @@ def _identifiers(source: str) -> set[str]:
 @cache
 def _definitions() -> dict[str, str]:
     found = {}
-    for text in map(inspect.getsource, (arrays, domains, optima, solver)):
+    for text in map(inspect.getsource, _MODULES):
         for node in ast.parse(text).body:
             if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign):
                 name = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else node.name

@@ -5,7 +5,7 @@ import sympy as sp
 from derive.algebra.build import plus, separate, summation, terms_of, times, unbind, zero
 from derive.algebra.differentials import derivative, take_derivatives
 from derive.algebra.nodes import ArgMax, ArgMin, Optimiser, Partial, is_matrix, shape_of
-from derive.algebra.rules.parts import SUMS, everywhere, varies_with
+from derive.algebra.rules.parts import SUMS, everywhere, varies_with, varying_terms
 from derive.algebra.rules.rule import Context, rule
 from derive.algebra.rules.signs import sign_of
 from derive.algebra.rules.solving import solve
@@ -53,7 +53,7 @@ def take_log(expr: sp.Expr, context: Context) -> sp.Expr:
 @rule("constant terms do not move an optimum")
 def drop_constants(expr: sp.Expr, context: Context) -> sp.Expr:
     def change(node: Optimiser) -> sp.Expr:
-        kept = [term for term in terms_of(node.body) if varies_with(term, *node.variables)]
+        kept = varying_terms(node.body, *node.variables)
         return node.func(sp.Add(*kept), *node.variables)
 
     return everywhere(expr, Optimiser, change)

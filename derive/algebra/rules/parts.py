@@ -32,6 +32,11 @@ def varies_with(expr: sp.Expr, *variables: sp.Expr) -> bool:
     return any(depends(expr, letter_of(variable)) for variable in variables)
 
 
+def varying_terms(expr: sp.Expr, *variables: sp.Expr) -> list[sp.Expr]:
+    """The terms of a sum that depend on any of the variables."""
+    return [term for term in terms_of(expr) if varies_with(term, *variables)]
+
+
 def product(*factors: sp.Expr) -> sp.Expr:
     """Like `times`, but a number is not distributed over a sum."""
     kept = [factor for factor in factors if factor != 1]

@@ -13,12 +13,12 @@ import sympy as sp
 from derive.algebra.build import plain
 from derive.algebra.nodes import is_matrix, shape_of
 from derive.deriving.models.model import Model
-from derive.deriving.solving.computing import Evaluator, key_of, sizes_in
+from derive.deriving.solving.evaluation import Evaluator, key_of, sizes_in
 from derive.deriving.variables import Domain, Variable
 from derive.deriving.wording import as_unicode, listed
 from derive.numeric.inputs import respelled
 from derive.numeric.requirements import RELATIONS
-from derive.numeric.runtime.arrays import as_floats
+from derive.numeric.runtime.arguments import as_floats
 from derive.numeric.runtime.domains import is_definite
 from derive.output.writeups.text import prose
 

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import sympy as sp
 
 from derive.algebra.build import factors_of, plain, plus, times
+from derive.algebra.dependence import is_affine
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import letter_of
 from derive.algebra.rules.substitution import unfold
 from derive.deriving.models.families import is_symmetric
 from derive.deriving.models.statements import StatedLaw
-from derive.deriving.solving.forms import at_zero, is_affine
+from derive.deriving.solving.forms import at_zero
 
 
 def _uses(law: StatedLaw, letter: sp.Expr) -> bool:

@@ -18,7 +18,7 @@ from derive.algebra.printer import latex
 from derive.algebra.rules import Context
 from derive.deriving.draft import Draft
 from derive.deriving.models.model import Model, with_assumptions
-from derive.deriving.solving.computing import Evaluator, key_of
+from derive.deriving.solving.evaluation import Evaluator, key_of
 from derive.deriving.variables import POSITIVE, Domain
 from derive.output.writeups.text import prose
 from derive.reading.names import readable
@@ -44,7 +44,7 @@ def normalised(model: Model) -> Model:
     faults = {}
     for choice in sorted(product(range(len(_RANGES)), repeat=len(undeclared)), key=sum):
         candidate = _with_ranges(model, {name: _RANGES[place] for name, place in zip(undeclared, choice, strict=True)})
-        faults[choice], mass = _fault(candidate)
+        faults[choice], mass = _why_no_density(candidate)
         whole = [name for name, place in zip(undeclared, choice, strict=True) if place == 0]
         if not faults[choice] and not any(_fails_when_negative(candidate, name) for name in whole):
             assumed = [
@@ -68,10 +68,10 @@ def _with_ranges(model: Model, ranges: Mapping[str, Domain]) -> Model:
 def _fails_when_negative(model: Model, name: str) -> bool:
     """Whether a negative value of the symbol breaks the density. The few random trials may all have been positive."""
     negative = _with_ranges(model, {name: Domain.of(("<", 0))})
-    return not list(_settings(negative)) or bool(_fault(negative)[0])
+    return not list(_settings(negative)) or bool(_why_no_density(negative)[0])
 
 
-def _fault(model: Model) -> tuple[str, float]:
+def _why_no_density(model: Model) -> tuple[str, float]:
     """Why the formula is no multiple of a density, or ""; and its total mass, or NaN if that is not known."""
     support = model.factors[0].support
     masses, verb = [], "sum" if support.discrete else "integrate"

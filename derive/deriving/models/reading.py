@@ -185,7 +185,7 @@ def _typical(expr: sp.Expr, whole: sp.Basic, typed: TypedModel) -> sp.Expr:
 
 
 def _as_argument(variable: Variable, factors: Sequence[Factor]) -> Variable:
-    """Narrow a variable to the range of each argument of a law that it serves as."""
+    """Narrow a variable's range to what the laws allow, wherever it is one of their arguments."""
     centred = [factor for factor in factors if factor.family and factor.family.is_unbounded]
     is_in_a_mean = any(case.arguments[0].has(variable.letter) for factor in centred for case in factor.cases)
     domain, traits = variable.domain, variable.traits

@@ -1,1 +1,1 @@
-"""One module for each command that derives from a user's formula or model."""
+"""The commands that derive from a user's formula or model."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import sympy as sp
 
+from derive.algebra.dependence import has_corners
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.deriving.models import likelihood
@@ -14,7 +15,6 @@ from derive.deriving.models.model import Model
 from derive.deriving.models.reading import read_model
 from derive.deriving.recipes.solution import Solution, request
 from derive.deriving.requests.options import Declarations, texts_of
-from derive.deriving.solving.forms import has_corners
 from derive.deriving.tables import numbers
 from derive.deriving.variables import Variable
 from derive.deriving.verification import Unverified
@@ -150,7 +150,7 @@ def _with_numbers(page: Estimation, information: Information | None, data: Any, 
             raise ValueError(f"'{column}' cannot be used: a column can be chosen only from a file of data")
         return page
     from derive.deriving.models.data import read_data
-    from derive.deriving.solving.computing import key_of
+    from derive.deriving.solving.evaluation import key_of
 
     model = page.model
     dataset = read_data(model, data, column, page.computation.evaluate)
@@ -178,7 +178,7 @@ def _with_numbers(page: Estimation, information: Information | None, data: Any, 
 def _fitted(page: Estimation, values: Mapping[str, Any]) -> dict[Variable, Any]:
     import numpy as np
 
-    from derive.deriving.solving.computing import key_of
+    from derive.deriving.solving.evaluation import key_of
 
     model = page.model
     sample = values[key_of(model.observed[0].expr)]

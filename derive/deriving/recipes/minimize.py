@@ -7,6 +7,7 @@ import sympy as sp
 
 from derive.algebra import nodes, rules
 from derive.algebra.build import factors_of, fresh_index, plain, transpose
+from derive.algebra.dependence import is_affine, must_be_positive
 from derive.algebra.entries import entry_of
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import everywhere, letter_of, varies_with
@@ -14,7 +15,7 @@ from derive.algebra.rules.signs import Sign, sign_of
 from derive.deriving.recipes.solution import Solution, request
 from derive.deriving.requests.letters import refuse_unheeded
 from derive.deriving.requests.objective import StatedRelation, TypedObjective, Variables, read_objective
-from derive.deriving.solving.forms import is_affine, must_be_positive, with_distinct_indices
+from derive.deriving.solving.forms import with_distinct_indices
 from derive.deriving.solving.plan import Plan, points_of
 from derive.deriving.solving.problem import MAXIMISE, MINIMISE, NeededCondition, NotSolved, Optimisation, put_all
 from derive.deriving.solving.solver import solve

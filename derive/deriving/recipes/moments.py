@@ -1,6 +1,5 @@
 """`derive.moments`: the mean, variance, bias and mean squared error of an estimator."""
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +10,7 @@ import sympy as sp
 
 from derive.algebra import laws, nodes, rules
 from derive.algebra.build import is_zero, plain, plus, times
+from derive.algebra.dependence import is_affine
 from derive.algebra.nodes import Expectation, Variance, is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules import Context, Moments
@@ -20,22 +20,21 @@ from derive.algebra.shorten import length, shorten
 from derive.deriving.declarations import letters_in
 from derive.deriving.derivation import Derivation
 from derive.deriving.lines import DerivedLine
+from derive.deriving.models.estimators import read_estimator
 from derive.deriving.models.expectations import NotPolynomial, PolynomialMeans
 from derive.deriving.models.extremes import Extreme, extreme_in
 from derive.deriving.models.factors import statement_of
 from derive.deriving.models.model import Factor, Model
-from derive.deriving.models.reading import read_model
 from derive.deriving.naming import symbol_for_value
 from derive.deriving.recipes.solution import request
 from derive.deriving.requests.options import Declarations
-from derive.deriving.solving.forms import is_affine, with_distinct_indices
+from derive.deriving.solving.forms import with_distinct_indices
 from derive.deriving.solving.problem import NeededCondition
 from derive.deriving.variables import Domain, introduction
-from derive.deriving.wording import as_unicode, assuming, listed_maths, paragraph
+from derive.deriving.wording import assuming, listed_maths, paragraph
 from derive.reading.families import bare_name, family_named, symbol_for
 
 _LONG = 60  # the length from which an intermediate line is left out
-_ORDER_STATISTIC = re.compile(r"([A-Za-z])_(\{)? *\(([^()]*)\) *(?(2)\})")
 
 
 def moments(expression: str, model: str | Path, estimates: str = "", *, assume: Declarations = "") -> Derivation:
@@ -44,14 +43,7 @@ def moments(expression: str, model: str | Path, estimates: str = "", *, assume: 
     With `estimates`, the quantity that it is meant to estimate, the results also have `bias` and `mse`.
     """
     with request("this estimator"):
-        stated, (written, *target) = read_model(
-            model,
-            (),
-            assume,
-            extras=[_ORDER_STATISTIC.sub(_as_extreme, expression), *[estimates] * bool(estimates.strip())],
-        )
-        _refuse_unsuitable(stated, written, target)
-        _refuse_other_observations(stated, written, expression)
+        stated, written, target = read_estimator(expression, model, estimates, assume)
         linear = is_affine(plain(written), *[factor.point for factor in stated.factors])
         has_vectors = is_matrix(written) or any(is_matrix(factor.point) for factor in stated.factors)
         extreme = extreme_in(plain(written), stated)
@@ -71,62 +63,10 @@ def moments(expression: str, model: str | Path, estimates: str = "", *, assume: 
             lines = _of_polynomial(page, stated, estimator, polynomial, linear)
         else:
             lines = _of_linear(page, estimator)
-        if target:
-            _write_bias_and_mse(page, estimator, *lines, plain(target[0]), extreme)
+        if target is not None:
+            _write_bias_and_mse(page, estimator, *lines, plain(target), extreme)
         page.verify()
     return page
-
-
-def _as_extreme(statistic: re.Match[str]) -> str:
-    """The order statistic x_(1) as a minimum, and any other as a maximum."""
-    extreme = "min" if statistic[3].strip() == "1" else "max"
-    return rf"{{\{extreme}_i {statistic[1]}_i}}"
-
-
-def _refuse_other_observations(model: Model, written: sp.Expr, typed: str) -> None:
-    """Raise for an observation past the end of its sample, or an order statistic other than the first and last."""
-    sizes = {factor.letter.name: sp.S(factor.over[0][2]) for factor in model.factors if factor.over}
-    for statistic in _ORDER_STATISTIC.finditer(typed):
-        if statistic[3].strip() not in ("1", str(sizes.get(statistic[1]))):
-            raise ValueError(f"{statistic[0]} is out of reach: of the order statistics, use the first or the last")
-    for each in written.atoms(sp.Indexed, nodes.Member):
-        if (size := sizes.get(letter_of(each).name)) and (each.args[1] - size).is_positive:
-            raise ValueError(f"the sample has no {as_unicode(each)}: its size is {size}")
-
-
-def _refuse_unsuitable(model: Model, written: sp.Expr, target: list[sp.Expr]) -> None:
-    drawn = [factor.letter for factor in model.factors]
-    for factor, variable in zip(model.factors, model.observed, strict=True):
-        if (
-            factor.selector is not None
-            or factor.components
-            or any(case_.has(*drawn) for case_ in factor.cases[0].arguments)
-        ):
-            name = as_unicode(factor.point)
-            raise ValueError(
-                f"the law of {name} has classes, or rests on another random quantity: that is out of reach"
-            )
-        if _is_narrower(variable.domain, factor.support) or any(fact.has(factor.letter) for fact in model.facts):
-            raise ValueError(f"{as_unicode(factor.point)} is random, so no condition can be put on it beyond its law")
-    if not written.has(*drawn) or isinstance(written, sp.Rel):
-        raise ValueError("the estimator must be an expression in the model's observations, such as '1/n sum_i x_i'")
-    if any(
-        isinstance(each, sp.Indexed | nodes.Member)
-        and each.args[1].is_Symbol
-        and each.args[1] in written.free_symbols
-        and each.args[1] not in [f.over[0][2] for f in model.factors if f.over]
-        for each in written.atoms(sp.Indexed, nodes.Member)
-    ):
-        raise ValueError("the estimator has an index that no sum binds: name one observation, as in x_1")
-    if target and (target[0].has(*drawn) or nodes.shape_of(target[0]) != nodes.shape_of(written)):
-        raise ValueError("what is estimated must be a fixed quantity with the estimator's shape")
-
-
-def _is_narrower(domain: Domain, support: Domain) -> bool:
-    """Whether a domain within the support leaves out values that have some probability."""
-    if domain.discrete != support.discrete or set(domain.interior().bounds) - set(support.interior().bounds):
-        return True
-    return bool(domain.choices) and len(domain.choices) != support.high - support.low + 1
 
 
 def _is_checkable(factor: Factor) -> bool:
@@ -296,7 +236,7 @@ def _with_known_moments(expr: sp.Expr, context: Context, linear: bool) -> list[t
 
 
 def _through(line: DerivedLine, steps: list[tuple[sp.Expr, str]]) -> DerivedLine:
-    """Continue a line through those steps that are short and change it."""
+    """Write a row for each step, unless its value is long or prints as the one before does."""
     for value, reason in steps:
         if length(value) < _LONG and latex(value) != latex(line.value):
             line = line.rewrite(with_distinct_indices(value), reason)

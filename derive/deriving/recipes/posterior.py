@@ -9,10 +9,11 @@ import sympy as sp
 
 from derive.algebra import laws, nodes, rules
 from derive.algebra.build import dot, factors_of, is_zero, plain, plus, terms_of, times, transpose
+from derive.algebra.dependence import is_affine, is_summed_over
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules import Context
-from derive.algebra.rules.parts import varies_with
+from derive.algebra.rules.parts import varies_with, varying_terms
 from derive.algebra.shorten import length, shorten
 from derive.deriving.derivation import Derivation
 from derive.deriving.lines import DerivedLine
@@ -22,16 +23,7 @@ from derive.deriving.models.reading import read_model
 from derive.deriving.naming import symbol_for_value
 from derive.deriving.recipes.solution import request
 from derive.deriving.requests.options import Declarations
-from derive.deriving.solving.forms import (
-    at_zero,
-    coefficients,
-    distributed,
-    is_affine,
-    is_summed_over,
-    oriented,
-    outside_sums,
-    simplest,
-)
+from derive.deriving.solving.forms import at_zero, coefficients, distributed, oriented, outside_sums, simplest
 from derive.deriving.solving.problem import NeededCondition, Optimisation
 from derive.deriving.tables import numbers
 from derive.deriving.variables import Variable
@@ -81,7 +73,7 @@ def posterior(
         page = Posterior(stated)
         line, tidy = likelihood.write_log_joint(page, stated)
         problem = likelihood.problem_of(stated, line, page.context, tidy)
-        moving = sp.Add(*[term for term in terms_of(problem.objective) if varies_with(term, unknown.expr)])
+        moving = sp.Add(*varying_terms(problem.objective, unknown.expr))
         collected, rest, matches = _collected(problem, unknown, moving)
         if (match := next(matches, None)) is None:
             raise ValueError(
@@ -346,7 +338,7 @@ def _add_numbers(page: Posterior, model: Model, match: _ConjugateForm, data: Any
     import numpy as np
 
     from derive.deriving.models.data import read_data
-    from derive.deriving.solving.computing import Evaluator
+    from derive.deriving.solving.evaluation import Evaluator
 
     evaluate = Evaluator(page.draft)
     dataset = read_data(model, data, column, evaluate)

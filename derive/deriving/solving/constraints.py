@@ -9,6 +9,7 @@ import sympy as sp
 
 from derive.algebra import nodes, rules
 from derive.algebra.build import plain, plus, substitute, times
+from derive.algebra.dependence import is_affine
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.parts import varies_with
@@ -18,14 +19,7 @@ from derive.deriving.lines import DerivedLine
 from derive.deriving.naming import symbol_for_value
 from derive.deriving.solving.conditions import granted
 from derive.deriving.solving.eigenvectors import eigenvector
-from derive.deriving.solving.forms import (
-    at_zero,
-    exponentials_apart,
-    is_affine,
-    outside_sums,
-    signed,
-    with_distinct_indices,
-)
+from derive.deriving.solving.forms import at_zero, exponentials_apart, outside_sums, signed, with_distinct_indices
 from derive.deriving.solving.lagrangian import lagrangian_of, residual_of
 from derive.deriving.solving.linear import divided
 from derive.deriving.solving.plan import Stage, points_of

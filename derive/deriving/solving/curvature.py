@@ -8,15 +8,16 @@ import sympy as sp
 
 from derive.algebra import nodes, rules
 from derive.algebra.build import dot, is_zero, plus, separate, terms_of, times, transpose, unbind
+from derive.algebra.dependence import has_corners, is_affine, is_unbroken
 from derive.algebra.differentials import differential
 from derive.algebra.nodes import is_matrix, shape_of
 from derive.algebra.printer import latex
-from derive.algebra.rules.parts import letter_of, varies_with
+from derive.algebra.rules.parts import letter_of, varies_with, varying_terms
 from derive.algebra.rules.signs import Sign
 from derive.algebra.shorten import shorten
 from derive.deriving.lines import DerivedLine
 from derive.deriving.solving.conditions import granted, simple_assumptions
-from derive.deriving.solving.forms import at_zero, gathered, has_corners, is_affine, is_unbroken, signed, simplest
+from derive.deriving.solving.forms import at_zero, gathered, signed, simplest
 from derive.deriving.solving.linear import write_form
 from derive.deriving.solving.plan import Stage
 from derive.deriving.solving.problem import WORDS, NotSolved, Optimisation
@@ -49,9 +50,7 @@ def curvature(problem: Optimisation, unknowns: Sequence[Variable]) -> Curvature 
     variables = [each.expr for each in unknowns]
     if any(each.over or each.domain.discrete for each in unknowns):
         return None
-    weights = {
-        term: _convex_weight(term, variables) for term in terms_of(problem.objective) if varies_with(term, *variables)
-    }
+    weights = {term: _convex_weight(term, variables) for term in varying_terms(problem.objective, *variables)}
     known = {term: weight for term, weight in weights.items() if weight is not None}
     smooth = sp.Add(*[term for term in weights if term not in known])
     if has_corners(smooth, *variables) or not is_unbroken(smooth, variables, problem.context):
@@ -221,7 +220,7 @@ def _searched_unknowns(problem: Optimisation) -> tuple[Variable, ...]:
     """The unknowns, except for a variance that only scales the others' terms and so can be solved after them."""
     for scale in problem.unknowns if problem.unknowns[1:] and not problem.margins else ():
         others = [each.expr for each in problem.unknowns if each != scale]
-        terms = [term for term in terms_of(problem.objective) if varies_with(term, *others)]
+        terms = varying_terms(problem.objective, *others)
         weight, rest = terms[0].as_independent(*map(letter_of, others), as_Add=False) if len(terms) == 1 else (0, 0)
         if len(terms) == 1 and not varies_with(rest, scale.expr) and problem.sign(weight):
             return tuple(each for each in problem.unknowns if each != scale)

@@ -6,12 +6,13 @@ import sympy as sp
 
 from derive.algebra import nodes
 from derive.algebra.build import dot, is_zero, plus, times
+from derive.algebra.dependence import is_affine
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.solving import Move
 from derive.algebra.shorten import shorten
 from derive.deriving.lines import DerivedLine
-from derive.deriving.solving.forms import at_zero, is_affine
+from derive.deriving.solving.forms import at_zero
 from derive.deriving.solving.lagrangian import lagrangian_of
 from derive.deriving.solving.plan import Stage
 from derive.deriving.solving.problem import Optimisation

@@ -12,11 +12,11 @@ import sympy as sp
 
 from derive.algebra import nodes
 from derive.algebra.build import fresh_index, plus
+from derive.algebra.dependence import norms_with_corners
 from derive.algebra.differentials import derivative, differential
 from derive.algebra.entries import entry_of
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import everywhere, varies_with
-from derive.deriving.solving.forms import norms_with_corners
 from derive.deriving.solving.newton import ascend
 from derive.deriving.solving.problem import NotSolved, Optimisation, put
 from derive.deriving.variables import Variable

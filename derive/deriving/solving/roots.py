@@ -7,6 +7,7 @@ import sympy as sp
 
 from derive.algebra import rules
 from derive.algebra.build import plain, substitute
+from derive.algebra.dependence import is_summed_over
 from derive.algebra.differentials import derivative
 from derive.algebra.nodes import Sigmoid, Terms
 from derive.algebra.printer import latex
@@ -16,7 +17,7 @@ from derive.algebra.rules.polynomials import factors
 from derive.algebra.rules.signs import POSITIVE, sign_of
 from derive.algebra.rules.solving import Move
 from derive.algebra.shorten import MAX_DEGREE, degree, length, shorten
-from derive.deriving.solving.forms import coefficients, is_summed_over, signed
+from derive.deriving.solving.forms import coefficients, signed
 
 _SHORT = 9  # the greatest length of a factor that a row's reason names
 

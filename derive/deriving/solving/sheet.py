@@ -26,7 +26,7 @@ def take_value(page: PageWriter, name: sp.Expr, value: sp.Expr, because: str) ->
 
 @dataclass(frozen=True)
 class Sheet:
-    """The page as one stage sees it, with the accents that its unknowns have there."""
+    """Writes one stage's argument on the page, and puts a hat or a tilde on each unknown that is solved."""
 
     page: PageWriter
     problem: Optimisation

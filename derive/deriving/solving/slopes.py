@@ -3,12 +3,12 @@
 import sympy as sp
 
 from derive.algebra import nodes, rules
-from derive.algebra.build import fresh_index, plain, terms_of
+from derive.algebra.build import fresh_index, plain
 from derive.algebra.differentials import derivative
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules import Context
-from derive.algebra.rules.parts import SUMS, varies_with
+from derive.algebra.rules.parts import SUMS, varies_with, varying_terms
 from derive.algebra.shorten import length
 from derive.deriving.lines import DerivedLine
 from derive.deriving.writer import PageWriter
@@ -37,7 +37,7 @@ def write_derivative(function: DerivedLine, variable: sp.Expr, context: Context,
     value = plain(function.value)
     line = DerivedLine(function.draft, function.derivative(variable), nodes.Partial(value, variable))
     raw = derivative(value, variable, context.symmetric(value))
-    several = is_matrix(variable) and sum(varies_with(term, variable) for term in terms_of(value)) > 1
+    several = is_matrix(variable) and len(varying_terms(value, variable)) > 1
     several |= any(varies_with(total, variable) for total in value.atoms(*SUMS)) and not variable.is_Pow
     is_typical = variable.has(sp.Indexed, nodes.Member)  # its index may be one that the sums bind
     if several and not is_matrix(value) and not is_typical:

@@ -11,12 +11,23 @@ import sympy as sp
 
 from derive.algebra import nodes, rules
 from derive.algebra.build import plain
+from derive.algebra.dependence import is_affine, must_be_positive
 from derive.algebra.nodes import is_matrix
 from derive.algebra.rules.parts import varies_with
 from derive.algebra.shorten import MAX_DEGREE, degree, length
-from derive.deriving.solving import boundary, constraints, curvature, eigenvectors, linear, squares, stationary
+from derive.deriving.solving import (
+    boundary,
+    constraints,
+    corners,
+    covariance,
+    curvature,
+    eigenvectors,
+    linear,
+    squares,
+    stationary,
+)
 from derive.deriving.solving.conditions import granted, is_assumable, simple_assumptions
-from derive.deriving.solving.forms import distributed, is_affine, must_be_positive, regrouped, with_distinct_indices
+from derive.deriving.solving.forms import distributed, regrouped, with_distinct_indices
 from derive.deriving.solving.plan import Plan, Stage
 from derive.deriving.solving.problem import NeededCondition, NotSolved, Optimisation, put
 from derive.deriving.variables import Variable
@@ -25,13 +36,13 @@ from derive.deriving.wording import as_unicode
 # For one unknown with no constraint on it. The first that applies is used.
 TACTICS: tuple[Callable[[Optimisation, Variable], Stage | None], ...] = (
     linear.quadratic,
-    linear.covariance,
+    covariance.covariance,
     stationary.stationary,
     linear.under_a_logarithm,
     boundary.monotone,
-    boundary.median,
-    boundary.threshold,
-    boundary.balance,
+    corners.median,
+    corners.threshold,
+    corners.balance,
     stationary.point_by_point,
 )
 _MOST_DEAD_ENDS = 64  # enough for every order of four unknowns; trying all orders of more takes factorial time

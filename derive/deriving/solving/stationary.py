@@ -4,6 +4,7 @@ import sympy as sp
 
 from derive.algebra import nodes, rules
 from derive.algebra.build import plain
+from derive.algebra.dependence import has_corners, is_summed_over, is_unbroken
 from derive.algebra.nodes import is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules.polynomials import factors
@@ -11,7 +12,7 @@ from derive.algebra.rules.signs import POSITIVE, Sign, sign_of
 from derive.algebra.rules.solving import roots
 from derive.algebra.shorten import length, shorten
 from derive.deriving.lines import DerivedLine
-from derive.deriving.solving.forms import has_corners, is_summed_over, is_unbroken, outside_sums
+from derive.deriving.solving.forms import outside_sums
 from derive.deriving.solving.plan import Stage
 from derive.deriving.solving.problem import NeededCondition, NotSolved, Optimisation, put
 from derive.deriving.solving.roots import Crossing, crossing
