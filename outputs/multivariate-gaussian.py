@@ -13,13 +13,27 @@ def compute(x):
     x = as_array('x', x, '(n, d)', None, None)
     n = x.shape[0]
     d = x.shape[1]
-    mu = np.mean(x, axis=0)
+    mu = mean_along(x, axis=0)
     t1 = x - mu
     Sigma = t1.T @ t1 / n
     return Result(mu, Sigma)
 
 
 Array = np.ndarray[Any, np.dtype[np.float64]]
+
+
+def sum_along(matrix: Array, axis: int) -> Array:
+    """The sums along one axis. NumPy's own are slow if the axis that runs through memory is short."""
+    if not matrix.flags.forc or matrix.shape[1 if matrix.flags.c_contiguous else 0] > 128:
+        return np.asarray(matrix.sum(axis=axis, dtype=float))
+    ones = np.ones(matrix.shape[axis])
+    return matrix @ ones if axis else ones @ matrix
+
+
+def mean_along(matrix: Array, axis: int) -> Array:
+    sums = sum_along(matrix, axis)
+    sums /= matrix.shape[axis]
+    return sums
 
 
 def as_floats(name: str, value: Any) -> Array:

@@ -1,38 +1,40 @@
 """`derive.moments`: the mean, variance, bias and mean squared error of an estimator."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import sympy as sp
 
 from derive.algebra import laws, nodes, rules
 from derive.algebra.build import is_zero, plain, plus, times
+from derive.algebra.dependence import is_affine
 from derive.algebra.nodes import Expectation, Variance, is_matrix
 from derive.algebra.printer import latex
 from derive.algebra.rules import Context, Moments
 from derive.algebra.rules.parts import everywhere, letter_of
+from derive.algebra.rules.signs import POSITIVE, sign_of
 from derive.algebra.shorten import length, shorten
 from derive.deriving.declarations import letters_in
 from derive.deriving.derivation import Derivation
 from derive.deriving.lines import DerivedLine
+from derive.deriving.models.estimators import read_estimator
 from derive.deriving.models.expectations import NotPolynomial, PolynomialMeans
 from derive.deriving.models.extremes import Extreme, extreme_in
 from derive.deriving.models.factors import statement_of
 from derive.deriving.models.model import Factor, Model
-from derive.deriving.models.reading import read_model
 from derive.deriving.naming import symbol_for_value
 from derive.deriving.recipes.solution import request
 from derive.deriving.requests.options import Declarations
-from derive.deriving.solving.forms import is_affine, with_distinct_indices
+from derive.deriving.solving.forms import with_distinct_indices
 from derive.deriving.solving.problem import NeededCondition
 from derive.deriving.variables import Domain, introduction
-from derive.deriving.wording import as_unicode, assuming, listed, listed_maths, paragraph
-from derive.reading.families import family_named
+from derive.deriving.wording import assuming, listed_maths, paragraph
+from derive.reading.families import bare_name, family_named, symbol_for
 
 _LONG = 60  # the length from which an intermediate line is left out
-_ORDER_STATISTIC = re.compile(r"([A-Za-z])_(\{)? *\(([^()]*)\) *(?(2)\})")
 
 
 def moments(expression: str, model: str | Path, estimates: str = "", *, assume: Declarations = "") -> Derivation:
@@ -41,101 +43,83 @@ def moments(expression: str, model: str | Path, estimates: str = "", *, assume: 
     With `estimates`, the quantity that it is meant to estimate, the results also have `bias` and `mse`.
     """
     with request("this estimator"):
-        stated, (written, *target) = read_model(
-            model,
-            (),
-            assume,
-            extras=[_ORDER_STATISTIC.sub(_as_extreme, expression), *[estimates] * bool(estimates.strip())],
-        )
-        _refuse_unsuitable(stated, written, target)
-        _refuse_other_observations(stated, written, expression)
-        page = Derivation("The moments of an estimator", _opening(stated, written))
+        stated, written, target = read_estimator(expression, model, estimates, assume)
+        linear = is_affine(plain(written), *[factor.point for factor in stated.factors])
+        has_vectors = is_matrix(written) or any(is_matrix(factor.point) for factor in stated.factors)
+        extreme = extreme_in(plain(written), stated)
+        polynomial = None if extreme or linear and has_vectors else _as_polynomial(stated, written, has_vectors)
+        margins = _tail_margins(stated, polynomial.means.orders) if polynomial else []
+        page = Derivation("The moments of an estimator", _opening(stated, written, margins))
+        page.conditions = [NeededCondition(margin, "positive") for margin in margins]
         page.givens, page.facts = stated.known, (*stated.facts, *_least_sample_sizes(stated, written))
-        page.draft.context = replace(
-            stated.context, random={factor.letter: _moments_of(factor) for factor in stated.factors}
-        )
+        used = [factor for factor in stated.factors if written.has(factor.letter)]
+        page.draft.context = replace(stated.context, random={factor.letter: _moments_of(factor) for factor in used})
         estimator = page.define(
             symbol_for_value(stated.unused(["T", "U", "S"], written), written), with_distinct_indices(written)
         )
-        linear = is_affine(plain(written), *[factor.point for factor in stated.factors])
-        has_vectors = is_matrix(written) or any(is_matrix(factor.point) for factor in stated.factors)
-        if extreme := extreme_in(plain(written), stated):
+        if extreme:
             lines = _of_extreme(page, estimator, extreme)
-        elif linear and has_vectors:
-            lines = _of_linear(page, estimator)
+        elif polynomial:
+            lines = _of_polynomial(page, stated, estimator, polynomial, linear)
         else:
-            lines = _of_polynomial(page, stated, estimator, linear)
-        if target:
-            _write_bias_and_mse(page, estimator, *lines, plain(target[0]), extreme)
+            lines = _of_linear(page, estimator)
+        if target is not None:
+            _write_bias_and_mse(page, estimator, *lines, plain(target), extreme)
         page.verify()
     return page
 
 
-def _as_extreme(statistic: re.Match[str]) -> str:
-    """The order statistic x_(1) as a minimum, and any other as a maximum."""
-    extreme = "min" if statistic[3].strip() == "1" else "max"
-    return rf"{{\{extreme}_i {statistic[1]}_i}}"
-
-
-def _refuse_other_observations(model: Model, written: sp.Expr, typed: str) -> None:
-    """Raise for an observation past the end of its sample, or an order statistic other than the first and last."""
-    sizes = {factor.letter.name: sp.S(factor.over[0][2]) for factor in model.factors if factor.over}
-    for statistic in _ORDER_STATISTIC.finditer(typed):
-        if statistic[3].strip() not in ("1", str(sizes.get(statistic[1]))):
-            raise ValueError(f"{statistic[0]} is out of reach: of the order statistics, use the first or the last")
-    for each in written.atoms(sp.Indexed, nodes.Member):
-        if (size := sizes.get(letter_of(each).name)) and (each.args[1] - size).is_positive:
-            raise ValueError(f"the sample has no {as_unicode(each)}: its size is {size}")
-
-
-def _refuse_unsuitable(model: Model, written: sp.Expr, target: list[sp.Expr]) -> None:
-    drawn = [factor.letter for factor in model.factors]
-    for factor, variable in zip(model.factors, model.observed, strict=True):
-        if (
-            factor.selector is not None
-            or factor.components
-            or any(case_.has(*drawn) for case_ in factor.cases[0].arguments)
-        ):
-            name = as_unicode(factor.point)
-            raise ValueError(
-                f"the law of {name} has classes, or rests on another random quantity: that is out of reach"
-            )
-        if _is_narrower(variable.domain, factor.support) or any(fact.has(factor.letter) for fact in model.facts):
-            raise ValueError(f"{as_unicode(factor.point)} is random, so no condition can be put on it beyond its law")
-    if not written.has(*drawn) or isinstance(written, sp.Rel):
-        raise ValueError("the estimator must be an expression in the model's observations, such as '1/n sum_i x_i'")
-    if any(
-        isinstance(each, sp.Indexed | nodes.Member)
-        and each.args[1].is_Symbol
-        and each.args[1] in written.free_symbols
-        and each.args[1] not in [f.over[0][2] for f in model.factors if f.over]
-        for each in written.atoms(sp.Indexed, nodes.Member)
-    ):
-        raise ValueError("the estimator has an index that no sum binds: name one observation, as in x_1")
-    if target and (target[0].has(*drawn) or nodes.shape_of(target[0]) != nodes.shape_of(written)):
-        raise ValueError("what is estimated must be a fixed quantity with the estimator's shape")
-
-
-def _is_narrower(domain: Domain, support: Domain) -> bool:
-    """Whether a domain within the support leaves out values that have some probability."""
-    if domain.discrete != support.discrete or set(domain.interior().bounds) - set(support.interior().bounds):
-        return True
-    return bool(domain.choices) and len(domain.choices) != support.high - support.low + 1
-
-
 def _is_checkable(factor: Factor) -> bool:
-    """Whether the checker knows the factor's law by name."""
-    return bool(factor.family and family_named(factor.family.name))
+    """Whether the checker takes the printed name of the factor's law for that same law."""
+    return factor.family is not None and family_named(bare_name(symbol_for(factor.family.name))) == factor.family.name
 
 
-def _opening(model: Model, written: sp.Expr) -> str:
+class _Polynomial(NamedTuple):
+    """The mean of a polynomial in the observations, and that of its square."""
+
+    means: PolynomialMeans
+    mean: sp.Expr
+    square: sp.Expr
+
+
+def _as_polynomial(model: Model, written: sp.Expr, has_vectors: bool) -> _Polynomial:
+    means, value = PolynomialMeans(model.factors), plain(with_distinct_indices(written))
+    if not has_vectors:
+        with suppress(NotPolynomial):
+            return _Polynomial(means, means.mean(value), means.mean(value**2))
+    raise ValueError(
+        "the estimator is out of reach: it must be a polynomial of low degree in the observations, or a linear "
+        "function of normal vectors or of a max or min"
+    )
+
+
+def _tail_margins(model: Model, orders: Mapping[sp.Expr, int]) -> list[sp.Expr]:
+    """What must be positive for the moments up to these orders to be finite, unless the model already says so."""
+    signs = {
+        margin: sign_of(margin, model.context)
+        for factor in model.factors
+        if factor.family and factor.letter in orders
+        for margin in laws.moment_conditions(factor.family, factor.cases[0].arguments, orders[factor.letter])
+    }
+    if any(margin == 0 or sign and sign.direction < 0 for margin, sign in signs.items()):
+        raise ValueError("the estimator has no finite variance: the tail of the model's law is too heavy")
+    return [margin for margin, sign in signs.items() if sign != POSITIVE]
+
+
+def _opening(model: Model, written: sp.Expr, margins: Sequence[sp.Expr]) -> str:
+    """The declarations. The conditions for finite moments come first, since a law may be given by its moments."""
     sentences = [introduction(model.known)]
+    if margins:
+        bounds = [sp.Gt(rest, -number, evaluate=False) for number, rest in (each.as_coeff_Add() for each in margins)]
+        sentences += ["The moments that we need are finite only for a light enough tail.", assuming(bounds)]
     for factor, variable in zip(model.factors, model.observed, strict=True):
         free = replace(variable, domain=Domain())
         alike = not any(each.has(factor.over[0][0]) for each in factor.cases[0].arguments) if factor.over else False
         kind = "i.i.d." if alike else "independent" if factor.over else "random"
         if _is_checkable(factor):
             sentences.append(f"Let {free.declaration()} be {kind}, with ${statement_of(factor)}$.")
+        elif not written.has(factor.letter):
+            sentences.append(f"Let {free.declaration()} be {kind}, with the model's law.")
         else:  # the checker can still use its mean and variance
             mean, variance = map(latex, _moments_of(factor))
             sentences.append(
@@ -181,19 +165,11 @@ def _tidy(expr: sp.Expr, context: Context) -> sp.Expr:
 
 
 def _of_polynomial(
-    page: Derivation, model: Model, estimator: DerivedLine, linear: bool
+    page: Derivation, model: Model, estimator: DerivedLine, polynomial: _Polynomial, linear: bool
 ) -> tuple[DerivedLine, DerivedLine]:
     """Write the mean and variance of a polynomial in the observations."""
-    means, context, value = PolynomialMeans(model.factors), page.context, plain(estimator.value)
-    try:
-        if is_matrix(value) or any(is_matrix(factor.point) for factor in model.factors):
-            raise NotPolynomial
-        mean, square = _tidy(means.mean(value), context), means.mean(value**2)
-    except NotPolynomial:
-        raise ValueError(
-            "the estimator is out of reach: it must be a polynomial of low degree in the observations, or a linear "
-            "function of normal vectors or of a max or min"
-        ) from None
+    means, square, context, value = polynomial.means, polynomial.square, page.context, plain(estimator.value)
+    mean = _tidy(polynomial.mean, context)
     variance = _tidy(square - mean**2, context)
     for factor in (factor for factor in model.factors if factor.letter in means.orders):
         assert factor.family
@@ -206,7 +182,6 @@ def _of_polynomial(
         for order in range(2, means.orders[factor.letter] + 1) if not linear else ():
             moment = shorten(laws.raw_moment(factor.family, factor.cases[0].arguments, order))
             page.consider(Expectation(factor.point**order)).rewrite(moment, "likewise")
-    _write_conditions(page, model, means.orders)
     page.say("The mean is")
     first = page.consider(Expectation(estimator.left))
     spread_out = rules.linearity(
@@ -243,24 +218,6 @@ def _of_polynomial(
     return first, second.rewrite_if_changed(variance, "simplify").conclude("variance")
 
 
-def _write_conditions(page: Derivation, model: Model, orders: Mapping[sp.Expr, int]) -> None:
-    """State the conditions under which a heavy-tailed law has the moments that are needed."""
-    needs = [
-        need
-        for factor in model.factors
-        if factor.family and factor.letter in orders
-        for need in laws.moment_conditions(factor.family, factor.cases[0].arguments, orders[factor.letter])
-    ]
-    if any(need.is_nonpositive for need in needs):
-        raise ValueError("the estimator has no finite variance: the tail of the model's law is too heavy")
-    page.conditions = [NeededCondition(need, "positive") for need in needs if not need.is_positive]
-    if page.conditions:
-        page.say(
-            "The moments are finite only for a light enough tail, so we need "
-            f"{listed([each.words for each in page.conditions])}."
-        )
-
-
 def _with_known_moments(expr: sp.Expr, context: Context, linear: bool) -> list[tuple[sp.Expr, str]]:
     """For a linear estimator, the step that substitutes each observation's mean and variance."""
 
@@ -279,7 +236,7 @@ def _with_known_moments(expr: sp.Expr, context: Context, linear: bool) -> list[t
 
 
 def _through(line: DerivedLine, steps: list[tuple[sp.Expr, str]]) -> DerivedLine:
-    """Continue a line through those steps that are short and change it."""
+    """Write a row for each step, unless its value is long or prints as the one before does."""
     for value, reason in steps:
         if length(value) < _LONG and latex(value) != latex(line.value):
             line = line.rewrite(with_distinct_indices(value), reason)
