@@ -10,8 +10,6 @@ def continued(context: DocumentState, statement: Statement) -> Chain | None:
     last, worked = context.chain, context.worked
     if not statement.continues or last is None:
         return None
-    if worked and context.interrupted and not statement.adjacent:
-        worked = max(worked, context.interrupted, key=lambda chain: _likeness(chain, statement))
     ahead, behind = _likeness(worked, statement) if worked else 0, _likeness(last, statement)
     is_worked_on = ahead > max(behind, 0.5) if statement.adjacent else ahead >= behind and ahead > 0
     chain = worked if worked and is_worked_on else last

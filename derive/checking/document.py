@@ -90,8 +90,7 @@ def _follow(context: DocumentState, statement: Statement, prover: Prover | None)
             read = judged.confirmation and judged.confirmation.view.flipped or frozenset()
             yield replace(judged, sides=(link.left.as_read(read), link.right.as_read(read)))
     if not statement.aside and (statement.display or statement.continues):
-        is_a_lemma = len(statement.signs) == 1 and not statement.continues
-        context.interrupted, context.worked = context.worked if is_a_lemma else None, chain
+        context.worked = chain
     if statement.aside or outer and statement.declares and not statement.display:
         context.chain = outer
 

@@ -55,7 +55,6 @@ class DocumentState:
     reader: Reader
     chain: Chain | None = None
     worked: Chain | None = None  # the last that was displayed or continued, which remarks in prose do not end
-    interrupted: Chain | None = None  # the one before that, if `worked` is one equation that it may need
     working: Working = field(default_factory=Working)
     functions: list[Node] = field(default_factory=list)  # names that were defined by a formula in this problem
     derivatives: list[Node] = field(default_factory=list)  # that were worked out in this problem

@@ -12,9 +12,10 @@ from derive.checking.roles.forms import derivative_order, is_computed, is_name_o
 from derive.checking.trials.equations import isolated
 from derive.checking.trials.questions import Term
 from derive.reading.definitions import Reliability, is_name, is_square
+from derive.reading.meaning.conventions import usual_meaning
 from derive.reading.names import estimated, light
 from derive.reading.syntax.sentences import UNWRITTEN
-from derive.reading.tree import MOMENTS, ZERO, Node, Op, literal, relation, sym
+from derive.reading.tree import MOMENTS, ZERO, Node, Op, free_in, literal, relation, sym
 from derive.reading.usage import ALWAYS_INDICES
 
 
@@ -243,9 +244,11 @@ def _lists_another_value(link: Link) -> bool:
     """Whether the row above has the same left side, with another plain number or the opposite inequality."""
     if not (link.first and link.statement.adjacent) or link.arrow or link.statement.signs[1:]:
         return False
+    known = link.known
+    if known and not is_computed(known.name) and not is_name(known.name) and is_number(known.latest):
+        return is_number(link.right.tree)
     if not _is_next_row(link):
-        known, right = link.known, link.right.tree
-        return bool(known and not is_name(known.name) and is_number(known.latest) and is_number(right))
+        return False
     last, (left, right) = link.working.last.condition, link.sides
     if last.op != "rel" or last.args[0] != left:
         return False
@@ -290,6 +293,15 @@ def _states_a_probability(link: Link) -> bool:
         and not link.statement.display
         and link.cue.role != "conclude"
     )
+
+
+def _is_about_unknown_values(link: Link) -> bool:
+    """Whether it has only values at numbers of functions with no formula, as g(0) = g(0)² has. That is no identity."""
+    calls = {node for side in link.sides for node in side.walk() if node.op == "call"}
+    known = filter(None, map(link.scope.definitions.find, calls))
+    is_open = all(each.body.has(*MOMENTS) for each in known) and not any(usual_meaning(c, link.scope) for c in calls)
+    is_at_numbers = not any(free_in(call.args) for call in calls) and not any(map(_names, link.sides))
+    return link.first and bool(calls) and is_at_numbers and is_open
 
 
 def _is_standard_function(side: Node) -> bool:
@@ -372,6 +384,7 @@ _EVIDENCE: tuple[tuple[Callable[[Link], bool], Costs], ...] = (
     (lambda link: link.first and _is_short_and_inline(link), Costs(0, -1, 0)),
     (lambda link: link.first and _is_short_and_inline(link) and is_square(link.left.tree), Costs(0, -2, 0)),
     (_states_a_probability, Costs(0, -4, 0)),
+    (_is_about_unknown_values, Costs(0, -5, 0)),
     (
         lambda link: link.sign != "=" and not (link.arrow or link.statement.display or link.cue.role == "conclude"),
         Costs(0, 0, 6),

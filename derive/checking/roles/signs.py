@@ -1,9 +1,11 @@
 """Signs whose role is plain from the sign itself, or from a mark on it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from derive.checking.doubts.case import Doubt
 from derive.checking.roles import solving
-from derive.checking.roles.context import EQUALS, Link
+from derive.checking.roles.context import EQUALS, INEQUALITIES, Link
 from derive.checking.roles.costs import BASE
 from derive.checking.roles.forms import is_number
 from derive.checking.roles.reading import (
@@ -17,6 +19,7 @@ from derive.checking.roles.reading import (
     Unchecked,
     Unread,
 )
+from derive.checking.trials.edits import Evidence
 from derive.checking.trials.questions import SIGNS, Ask, Question, ask_law, ask_relation, both_signs
 from derive.reading.definitions import is_name
 from derive.reading.meaning.unfold import Unfolder
@@ -152,7 +155,9 @@ def expansion(link: Link) -> Iterator[Reading]:
     terms = [node for side in link.sides if side.has("order") for node in side.walk() if node.op == "order"]
     if terms:
         small = tuple(name for term in terms for name in sorted(term.free))
-        yield _claim(link, 2, ask_relation(link.left, "=", link.right, "order", small))
+        claim = _claim(link, 2, ask_relation(link.left, "=", link.right, "order", small))
+        doubt = Doubt("not-checked", "a bound with an O term is not checked", _BY_HAND, Evidence.OUT_OF_REACH)
+        yield claim if link.sign not in INEQUALITIES else replace(claim, doubts=(doubt,))
         yield Stipulation(0 if link.cue.stipulates else 3 if link.first else 4, "an expansion")
 
 

@@ -76,6 +76,7 @@ def by_the_textbook(link: Link, costs: Costs) -> Iterator[Reading]:
     spellings = {_usual(name): name for name in near} | spellings
     names = dict.fromkeys(node for side in link.sides for node in side.walk() if node.op in ("sym", "member"))
     usual = (each for node in names if not link.scope.definitions.find(node) for each in _definitions(node, spellings))
+    usual = (each for each in usual if _own_members(each[0]) <= names.keys())  # a recurrence takes one step
     changed = free_in(difference(*link.sides))
     found = _consistent([(rule, text) for rule, text in usual if changed & free_in((rule.name, rule.body))])
     if not found:
@@ -91,6 +92,10 @@ def by_the_textbook(link: Link, costs: Costs) -> Iterator[Reading]:
         presumed=(f"{said}, as is usual",),
         unstated=said if is_settled else "",
     )
+
+
+def _own_members(rule: Definition) -> set[Node]:
+    return {node for node in rule.body.walk() if node.op == "member" and node.name == rule.name.name}
 
 
 def _usual(name: str) -> str:

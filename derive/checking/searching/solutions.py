@@ -9,9 +9,10 @@ from flint import arb
 
 from derive.checking.worlds import roots
 from derive.checking.worlds.conditions import gaps, holds, key_of
-from derive.checking.worlds.sampling import admits, limits
+from derive.checking.worlds.sampling import admits, has_structure, limits
 from derive.checking.worlds.values import Undefined, Unmet, Value, dimensions, entries, from_entries, magnitude, whole
 from derive.checking.worlds.world import Key, World
+from derive.reading.degrees import degree_in
 from derive.reading.tree import Node, free_in
 
 MAX_UNKNOWNS = 60
@@ -128,9 +129,10 @@ class Premises:
             return
         names = free_in(part for part, _ in equations) | world.setting.law_names
         movable = [key for key in world.values if key[0] == "#" or key[0] in names and _can_move(world, key)]
-        chosen = [key for key in movable if key[0] in self.unknowns]
-        start = dict(world.values)
-        for keys in [chosen, movable] if solving and chosen and chosen != movable else [movable]:
+        plain = {key[0] for key in movable if key[0] != "#" and not has_structure(world.quantities[key[0]].facts)}
+        moved = self.unknowns if solving else _linear_in([part for part, _ in equations], sorted(plain), world.seed)
+        chosen, start = [key for key in movable if key[0] in moved], dict(world.values)
+        for keys in [chosen, movable] if chosen and chosen != movable else [movable]:
             try:
                 affine = _newton(world, keys, residual, scatter=solving or len(first) == 1 == len(keys))
             except (Undefined, ZeroDivisionError):
@@ -144,6 +146,19 @@ class Premises:
             if not solving and any(key[0] != "#" and _is_degenerate(world.values[key], is_long) for key in keys):
                 raise Undefined("the assumptions leave only zero or one")
             return
+
+
+def _linear_in(equations: Sequence[Node], names: Sequence[str], seed: int) -> Sequence[str]:
+    """Names in which all the equations are linear, so that one step solves them; empty if there are none.
+
+    Worlds differ in which they try first, since a product may vanish by either factor.
+    """
+    chosen = frozenset[str]()
+    for name in (*names[seed % len(names) :], *names) if names else ():
+        degrees = [max(degree_in(side, chosen | {name}) for side in each.args) for each in equations]
+        if max(degrees) <= 1 and any(name in each.free and chosen.isdisjoint(each.free) for each in equations):
+            chosen |= {name}
+    return () if any(chosen.isdisjoint(each.free) for each in equations) else sorted(chosen)
 
 
 def is_met(world: World, condition: Node, every: bool) -> bool:

@@ -19,6 +19,7 @@ def with_hidden_dependence(conclusion: Node, scope: Scope) -> Node:
     """
     hollow = [node for node in _derivatives(conclusion.args[-1]) if is_hollow(node)]
     fixed = INDEX_LETTERS | scope.usage.counts | free_outside(conclusion, "diff")
+    fixed -= {name for name in fixed if name.endswith(r"^{\pi}")}  # a value under a policy moves with it
     fixed |= free_in(node.args[1] for node in _derivatives(conclusion))
     moved: dict[str, Node] = {}
     for node in hollow:

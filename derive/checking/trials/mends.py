@@ -95,6 +95,8 @@ class _MendSearch:
             return None
         if conclusion.name in REVERSED and ((mend := self._reversed(least)) or least):
             return mend  # almost any inequality holds after some other edit, so that is no evidence
+        if least and self._is_emptied():
+            return None
         if self.changed[1] == ZERO:
             regions = regions[:1]  # terms that vanish can always be made to cancel
         for path, new, mend in self._candidates(regions, least):
@@ -103,6 +105,15 @@ class _MendSearch:
             if self._holds(put(conclusion, path, new)):
                 return mend.at(conclusion, path, new)
         return None
+
+    def _is_emptied(self) -> bool:
+        """Whether the line before is zero through what may be misread. Any edit that makes a zero would then fit."""
+        before, is_read_in = self.changed[0], bool(self.attempt.relied_on)
+        if not (is_read_in and self.trial.scope.is_unfollowed and before.free) or self.problem.solved:
+            return False
+        with suppress(*_BROKEN):
+            return all(entry.contains(0) for entry in entries(self._world()(self.conclusion.args[0])))
+        return False
 
     def _reversed(self, least: Evidence) -> Mend | None:
         conclusion = self.conclusion

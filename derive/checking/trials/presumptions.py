@@ -18,6 +18,7 @@ from derive.reading.tree import INEQUALITIES, MOMENTS, ONE, OPTIMA, ZERO, Node, 
 # Letters that stand for a scale, a rate or a count wherever their sign matters, and those for a probability.
 _POSITIVE_LETTERS = frozenset("sigma tau lambda n N K eta epsilon p q pi".split())
 _FRACTION_LETTERS = frozenset("p q theta alpha lambda gamma delta pi rho phi t epsilon".split())
+_BASIS_LETTERS = frozenset("b e phi q u v w".split())
 _SYMMETRIC_LETTERS = {  # by what the text is about
     "covariance matrices": ("S", "V", "C", "K", "Lambda", "Omega", "Psi"),
     "kernels": ("K",),
@@ -134,6 +135,16 @@ def _shares(problem: Problem) -> list[str]:
     return [name for name in names if "simplex" not in problem.quantities[name].facts.traits]
 
 
+def _bases(problem: Problem) -> list[str]:
+    """The families of vectors that a sum loses, as it would if they were orthonormal."""
+    conclusion = problem.conclusion
+    if conclusion.name != "=" or problem.solved or not conclusion.has("sum"):
+        return []
+    lost = sorted((conclusion.args[0].free ^ conclusion.args[1].free) & problem.quantities.keys())
+    shapes = {name: problem.quantities[name].member_shape for name in lost if stem(name) in _BASIS_LETTERS}
+    return [name for name, shape in shapes.items() if shape and shape[0] != ONE == shape[1]]
+
+
 def _counts(problem: Problem) -> list[str]:
     loose = [name for name, quantity in problem.quantities.items() if _has_no_domain(quantity)]
     return [name for name in loose if name in ("n", "N")] if problem.conclusion.name in INEQUALITIES else []
@@ -228,6 +239,7 @@ PRESUMPTIONS = (
     Presumption("{} {is} whole", _COUNT, _whole, lambda *_: True),
     Presumption("{} {is} at least 1", Facts(bounds=((">=", ONE),)), _counts, lambda *_: True),
     Presumption("{} {is} a distribution, with a sum of 1", Facts(traits=frozenset({"simplex"})), _shares, _never),
+    Presumption("{} {is} an orthonormal set", Facts(traits=frozenset({"orthonormal members"})), _bases, _never),
     SYMMETRIC,
     Presumption(
         "{} {is} positive definite", _DEFINITE, _in_a_quadratic_form, _is_covariance_by_convention, "needs definiteness"

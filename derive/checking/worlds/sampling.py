@@ -45,6 +45,11 @@ def has_domain(facts: Facts) -> bool:
     return bool(facts.bounds or facts.choices or facts.traits & {"real", "integer", "random", "parameter", "arbitrary"})
 
 
+def has_structure(facts: Facts) -> bool:
+    """Whether the entries of a value are tied to each other, as those of a symmetric matrix are."""
+    return not facts.traits <= _OF_ENTRIES
+
+
 def may_be_zero(world: World, name: str) -> bool:
     """Whether no convention keeps a number from zero, as one does for an undeclared n."""
     is_signed = world.style.undeclared == "real" and stem(name) not in _COUNT_LETTERS
@@ -181,7 +186,7 @@ def _array(world: World, key: Key, quantity: Quantity, salt: object) -> Value:
     value = draw_entries(world.seed, world.style, key, salt, declared, rows, columns)
     if choices:
         value = each(lambda place: choices[whole(place)], value)
-    return value if facts.traits <= _OF_ENTRIES else _with_traits(value, facts.traits, world, key, salt)
+    return _with_traits(value, facts.traits, world, key, salt) if has_structure(facts) else value
 
 
 class _Declared(NamedTuple):

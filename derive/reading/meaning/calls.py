@@ -93,7 +93,7 @@ def _called(context: MeaningContext, head: Node, items: Sequence[Node]) -> Node:
     if part := len(items) == 2 and sliced(context, head, ",".join(item.name for item in items)):
         return part
     name, extra = function_name(context, head)
-    items = _unpacked(scope, name, items)
+    items = _unpacked(scope, name, _as_a_transition(items))
     known = bool(scope.definitions.table.get(name + "()"))
     if found := _of_events(context, name, items, extra) or (None if known else _by_custom(context, name, items)):
         return found
@@ -155,6 +155,14 @@ def _is_dispersion(context: MeaningContext, name: str, items: Sequence[Node]) ->
         return False
     is_applied = name in usage.averaged  # as a discriminator is, in E[log D(X)]
     return context.choose((usage.foreign or name != "D") and not is_applied, "D is a variance", "D is a function")
+
+
+def _as_a_transition(items: Sequence[Node]) -> Sequence[Node]:
+    """The arguments of ρ(s → s', k) as those of ρ(s' | s, k). Any others stay as they are."""
+    if items[0].op != "rel" or items[0].name != "to" or items[-1].op == "given" or items[0].has("const"):
+        return items
+    start, end = items[0].args
+    return [end, make("given", start, *items[1:])]
 
 
 def _unpacked(scope: Scope, name: str, items: Sequence[Node]) -> Sequence[Node]:

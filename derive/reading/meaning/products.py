@@ -102,6 +102,8 @@ def _is_always_a_factor(scope: Scope, head: Node, items: Sequence[Node]) -> bool
     """Whether a head is e^x, the I_n of I_n(a + b), the X of X(X'X)^{-1}, or the x^{-a} of x^{-a}(1 - x)."""
     letter, usage = _letter(head), scope.usage
     name, script = name_of(head) or letter, head.args[-1] if head.args else head
+    if list(items) == [head]:
+        return True
     if head.op == "sup" and script.op != "label":
         return stem(letter) == "e" or script.op == "neg" and bool(script.free) and not key_of(items[0])
     if letter in IDENTITY and head.op == "sub" and script.name in (*usage.counts, *"nNdp"):

@@ -155,6 +155,7 @@ _SPECIAL = (
 
 # Earlier rows take their words first.
 PHRASES = (
+    Phrase(r"step[- ]?sizes?|learning rates?|lipschitz constants?", POSITIVE),
     Phrase(
         r"(?:all[- ])?ones[- ]matrix|(?<=matrix )of (?:all )?(?:ones|1s|1's)",
         Facts((ANY, ANY), traits=frozenset({"ones"})),
@@ -388,7 +389,6 @@ PHRASES = (
     Phrase(r"counts?", Facts(traits=frozenset({"integer"}), bounds=((">=", ZERO),))),
     Phrase(r"(?:with |has |have )positive(?= (?:diagonal )?(?:entries|elements))", POSITIVE, follows=True),
     Phrase(r"(?<!true )(?<!false )positive(?! (?:class|label|example|test|prob|square|part|rate\b(?! §)))", POSITIVE),
-    Phrase(r"step[- ]?sizes?|learning rates?|lipschitz constants?", POSITIVE),
     Phrase(r"non-?negative", Facts(bounds=((">=", ZERO),))),
     Phrase(
         r"(?<!true )(?<!false )negative(?! (?:class|label|example|test|log|grad|of|semi|def))",
