@@ -32,6 +32,7 @@ from derive.reading.tree import MOMENTS, ZERO, Node
 
 # Evaluations that one sign may take, by how much likelier a claim is than any other reading.
 WORK = {Evidence.NONE: 150_000, Evidence.PLAUSIBLE: 50_000, Evidence.TYPICAL: 9_000, Evidence.OUT_OF_REACH: 3_000}
+ALONE = 100_000  # for a step as plain algebra
 BRIEF = 2  # times less work, in a text that is not being followed
 THOROUGH = 8  # times as much work, for someone who waits for proofs
 MAX_BLAMED = 3
@@ -110,7 +111,9 @@ class _Judge:
         plain, attempt = self.tried[0], holding.trial.confirmation
         failure = plain.trial.failure
         assert attempt
-        is_indirect = bool(attempt.question.cited or attempt.question.premises or attempt.conditions)
+        is_indirect = bool(
+            holding.claim.scope or attempt.question.cited or attempt.question.premises or attempt.conditions
+        )
         is_indirect |= not attempt.view.flipped <= self.link.context.habits or self._is_looser(holding)
         if not is_indirect or not failure or not failure.problem or failure.question.premises:
             return None
@@ -229,11 +232,17 @@ def _test(link: Link, claims: Iterable[Claim], work: int, is_brief: bool) -> tup
         try:
             if is_emptied and _takes_a_fact(claim.ask(frozenset())):
                 continue  # it would only put in what hid a term
-            tried.append(Tried(claim, _trial(link, claim.ask, budget, effort if is_brief else Effort.FULL)))
+            if claim.scope:
+                trial = Trial(claim.ask, claim.scope, Budget(ALONE), link.context.habits, Effort.GLANCE)
+            else:
+                trial = _trial(link, claim.ask, budget, effort if is_brief else Effort.FULL)
         except ReadError as error:
             unreadable = unreadable or str(error)
             continue
-        if tried[-1].trial.confirmation:
+        if claim.scope and not (trial.confirmation or trial.failure and trial.failure.problem):
+            continue  # shapes that were guessed say nothing
+        tried.append(Tried(claim, trial))
+        if trial.confirmation:
             break
         fresh = work // (1 if is_brief else 2) if claim.cost == tried[0].claim.cost else 0
         budget = Budget(max(budget.left, fresh))

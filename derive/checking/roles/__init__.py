@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from derive.checking.roles import (
+    alone,
     citing,
     coining,
     constants,
@@ -51,6 +52,7 @@ _BY_ROLE = (
     recognising.by_a_known_density,
     populations.under_its_density,
     populations.by_the_other_form,
+    alone.as_plain_algebra,
     citing.by_a_bound,
     citing.past_an_unread_row,
     coining.coined,

@@ -9,6 +9,7 @@ from derive.checking.trials.questions import Ask
 from derive.checking.verdicts import Code
 from derive.reading.blocks import Span, Token
 from derive.reading.facts import Facts
+from derive.reading.scope import Scope
 from derive.reading.tree import Node
 
 
@@ -77,6 +78,7 @@ class Claim:
     subject: str = ""  # what the right side is compared with, where that is no line: "the derivative of L"
     presumed: tuple[str, ...] = ()
     unstated: str = ""  # an equation that it rests on, and without which it is not confirmed
+    scope: Scope | None = None  # what it is tested in, if not all that the text has said
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def without_laws(question: Question, scope: Scope) -> Question | None:
     averaged = conclusion.free - free_outside(conclusion, *MOMENTS)
     defined = {node.name for node in conclusion.walk() if node.op in NAMED and scope.definitions.find(node)}
     facts = {
-        name: _lawless(scope.about(name))
+        name: lawless(scope.about(name))
         for name in sorted(conclusion.free)
         if _has_law(scope.about(name)) or name in defined & averaged
     }
@@ -33,7 +33,7 @@ def observed_data(tree: Node, scope: Scope) -> dict[str, Facts]:
     """The data of each posterior whose moment is asked for, as numbers. Their own law is in terms of the parameter."""
     moments = (node for node in tree.walk() if node.op in MOMENTS and node.args[-1].op == "given")
     return {
-        name: replace(_lawless(facts), traits=facts.traits - {"random"} | {"constant"})
+        name: replace(lawless(facts), traits=facts.traits - {"random"} | {"constant"})
         for node in moments
         for parameter in node.args[0].free
         if (posterior := scope.about(parameter).law)
@@ -46,6 +46,6 @@ def _has_law(facts: Facts) -> bool:
     return bool(facts.law or facts.density or facts.mean or facts.variance or facts.covariance)
 
 
-def _lawless(facts: Facts) -> Facts:
+def lawless(facts: Facts) -> Facts:
     traits: frozenset[Trait] = facts.traits - _OF_A_LAW | {"random"}
     return replace(facts, traits=traits, law=None, density=None, mean=None, variance=None, covariance=None, indices=())

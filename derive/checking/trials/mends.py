@@ -108,8 +108,9 @@ class _MendSearch:
 
     def _is_emptied(self) -> bool:
         """Whether the line before is zero through what may be misread. Any edit that makes a zero would then fit."""
-        before, is_read_in = self.changed[0], bool(self.attempt.relied_on)
-        if not (is_read_in and self.trial.scope.is_unfollowed and before.free) or self.problem.solved:
+        before, is_read_in = self.changed[0], bool(self.attempt.relied_on) and self.trial.scope.is_unfollowed
+        is_read_in |= any(node.op == "diff" and _has_other_indices(*node.args) for node in before.walk())
+        if not (is_read_in and before.free) or self.problem.solved:
             return False
         with suppress(*_BROKEN):
             return all(entry.contains(0) for entry in entries(self._world()(self.conclusion.args[0])))
@@ -310,6 +311,12 @@ class _MendSearch:
             return decide(problem, Budget(3 * MAX_WORK)).status == "holds"
         except _BROKEN:
             return False
+
+
+def _has_other_indices(body: Node, variable: Node) -> bool:
+    """Whether a body has a derivative's variable only with more or fewer indices."""
+    counts = {len(node.args) for node in body.walk() if node.op == "member" and node.name == variable.name}
+    return variable.op == "member" and bool(counts) and len(variable.args) not in counts
 
 
 def _density_factors(side: Node) -> Iterator[Node]:

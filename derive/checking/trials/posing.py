@@ -267,7 +267,7 @@ class Posing:
         if question.test == "order":
             extra = [_with_orders(written[0], lambda small: small)]
             written[0] = _with_orders(written[0], lambda small: make("mul", ZERO, small))
-        shapes = _shapes_of_defined(written, self.scope)
+        shapes = shapes_of_defined(written, self.scope)
         scope = self.scope.including(shapes) if shapes else self.scope
         context = [tree for tree in self.whole if tree not in written]
         expand = Unfolder(scope, self.unfold.depth, self.unfold.chance, self.unfold.frozen)
@@ -381,7 +381,7 @@ def _names_in(trees: Sequence[Node]) -> set[Node]:
     return {node for tree in trees for node in tree.walk() if node.op in ("sym", "member", "call")}
 
 
-def _shapes_of_defined(trees: Sequence[Node], scope: Scope) -> dict[str, Facts]:
+def shapes_of_defined(trees: Sequence[Node], scope: Scope) -> dict[str, Facts]:
     """The shape of each defined name that is not written out, so that matrices do not commute as numbers do."""
     shapes = {}
     for node in _names_in(trees):
