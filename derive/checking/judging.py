@@ -232,6 +232,8 @@ def _test(link: Link, claims: Iterable[Claim], work: int, is_brief: bool) -> tup
         try:
             if is_emptied and _takes_a_fact(claim.ask(frozenset())):
                 continue  # it would only put in what hid a term
+            if claim.scope and not claim.presumed and tried and _fails_as_written(tried[0].trial):
+                continue
             if claim.scope:
                 trial = Trial(claim.ask, claim.scope, Budget(ALONE), link.context.habits, Effort.GLANCE)
             else:
@@ -247,6 +249,13 @@ def _test(link: Link, claims: Iterable[Claim], work: int, is_brief: bool) -> tup
         fresh = work // (1 if is_brief else 2) if claim.cost == tried[0].claim.cost else 0
         budget = Budget(max(budget.left, fresh))
     return tried, unreadable
+
+
+def _fails_as_written(trial: Trial) -> bool:
+    """Whether a claim was refuted in a world, with no formula or law from the text."""
+    failure = trial.failure
+    is_plain = failure and failure.problem and failure.view == View() and not failure.relied_on
+    return bool(is_plain) and not trial.question.conclusion.has(*MOMENTS)
 
 
 def _takes_a_fact(question: Question) -> bool:

@@ -254,7 +254,6 @@ class Trial:
             return
         is_too_large = any(attempt.error and not attempt.written for attempt in self.attempts)
         if is_too_large or used and self.attempts[-1].view.depth != "none":
-            yield View("faithful", "differing")
             if any(found.name.op == "call" for found in used):
                 yield View("faithful", "functions")
             yield View("faithful", "none")
