@@ -24,6 +24,8 @@ _RULES: tuple[Callable[[Case], Iterator[Doubt]], ...] = (
     names.unknown_law,
     names.subscripts,
     names.other_index,
+    names.shares,
+    names.labelled_member,
     names.mean_of_some,
     names.estimates,
     context.reworded,
@@ -39,6 +41,7 @@ _ABOUT_MEANINGS = (notation.unreadable, names.unknown_function, names.lone_names
 # These need no typed problem.
 _UNTYPED_RULES = (
     notation.repaired,
+    names.labelled_member,
     context.unread,
     context.other_algebra,
     notation.other_meaning,

@@ -234,12 +234,35 @@ def other_index(case: Case) -> Iterator[Doubt]:
             yield Doubt("ambiguous", message, "say for which indices that line holds", Evidence.OUT_OF_REACH)
 
 
+def shares(case: Case) -> Iterator[Doubt]:
+    """One less the sum of a family may stand for its last member, as it does for probabilities."""
+    sums = (node for tree in case.right for node in tree.walk() if node.op == "add" and node.args[0] == ONE)
+    rests = (node.args[1].args[0] for node in sums if node.args[1].op == "neg")
+    for total in (rest for rest in rests if rest.op == "sum" and rest.args[0].op in ("member", "entry")):
+        if all(total not in tree.walk() for tree in case.left):
+            shown = text_of(total.args[0], "its members")
+            yield Doubt("needs-assumption", f"this may rest on the {shown} summing to 1", "say so", is_plain=True)
+            return
+
+
+def labelled_member(case: Case) -> Iterator[Doubt]:
+    """A derivative in w_{y*} was taken for one in a new name, and could not be tested as one in some w_k."""
+    refuted = [each.question.conclusion for each in case.trial.attempts if each.fails]
+    for slope in (node for node in case.attempt.question.conclusion.walk() if node.op == "diff"):
+        body, (family, _, label) = slope.args[0], (name := slope.args[1].name).partition("_")
+        is_indexed = any(node.op == "member" and node.name == family and node.args[0].free for node in body.walk())
+        if label and is_indexed and all(name in tree.free for tree in refuted):
+            message = f"it is not clear whether {readable(name)} is one of the indexed {readable(family)}"
+            yield Doubt("ambiguous", message, "give it a plain letter as its index", Evidence.OUT_OF_REACH)
+            return
+
+
 def mean_of_some(case: Case) -> Iterator[Doubt]:
     """A bar is taken for the mean of all members, and the step may spell out that of only some."""
-    before, after = ([node for tree in side for node in tree.walk()] for side in (case.left, case.right))
-    if any(node.op == "sum" and node.name == "count" for node in before) == any(node.name == "count" for node in after):
-        return
-    ranges = (node.args[2:4] for node in (*before, *after) if node.op == "sum" and node.span)
+    parts = case.written_parts
+    lone = (name for name in parts[0].free ^ parts[-1].free if not case.scope.definitions.has_value(name))
+    has_mean = any(under("bar", name) for name in lone)
+    ranges = (node.args[2:4] for part in parts for node in part.walk() if node.op == "sum" and has_mean)
     if any(low.free or len(high.free) > 1 for low, high in ranges):
         yield Doubt("needs-definition", "a mean may be over only some of the members", "define that mean")
 

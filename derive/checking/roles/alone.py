@@ -51,6 +51,8 @@ def _kinds_only(conclusion: Node, scope: Scope) -> Scope | None:
     hidden = {name: found for name, found in behind.items() if name in near}
     if any(_hides_a_variable(node, hidden) for node in conclusion.walk() if node.op == "diff" or node.bound):
         return None
+    if any(usual_meaning(node, Scope(usage=scope.usage)) for node in defined if node.name in near):
+        return None  # without its definition, a bar or a σ would get its customary meaning
     stated = {name: found for name in sorted(near) if (found := scope.about(name)) is not NO_FACTS}
     stated |= shapes_of_defined([node for node in defined if node.name in near], scope)
     facts = {name: lawless(found) if "random" in found.traits else found for name, found in stated.items()}

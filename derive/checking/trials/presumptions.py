@@ -124,17 +124,6 @@ def _whole(problem: Problem) -> list[str]:
     return [name for name in sorted(names) if _has_no_domain(problem.quantities[name])]
 
 
-def _shares(problem: Problem) -> list[str]:
-    """The families of numbers whose total stands in an equation beside a 1, as it would if they were probabilities."""
-    conclusion = problem.conclusion
-    if conclusion.name != "=" or problem.solved or not conclusion.has("sum"):
-        return []
-    sums = [node for node in conclusion.walk() if node.op == "add" and ONE in node.args]
-    totals = (part.args[0] for node in sums for part in node.walk() if part.op == "sum")
-    names = dict.fromkeys(body.name for body in totals if body.op == "member")
-    return [name for name in names if "simplex" not in problem.quantities[name].facts.traits]
-
-
 def _bases(problem: Problem) -> list[str]:
     """The families of vectors that a sum loses, as it would if they were orthonormal."""
     conclusion = problem.conclusion
@@ -238,7 +227,6 @@ PRESUMPTIONS = (
     Presumption("{} {is} between 0 and 1", _FRACTION, _fractions, lambda name, *_: stem(name) in ("p", "q")),
     Presumption("{} {is} whole", _COUNT, _whole, lambda *_: True),
     Presumption("{} {is} at least 1", Facts(bounds=((">=", ONE),)), _counts, lambda *_: True),
-    Presumption("{} {is} a distribution, with a sum of 1", Facts(traits=frozenset({"simplex"})), _shares, _never),
     Presumption("{} {is} an orthonormal set", Facts(traits=frozenset({"orthonormal members"})), _bases, _never),
     SYMMETRIC,
     Presumption(

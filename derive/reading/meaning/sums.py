@@ -15,6 +15,7 @@ from derive.reading.meaning.symbols import CONDITIONS, USUAL_INDICES, as_written
 from derive.reading.names import is_bold, light, readable, stem
 from derive.reading.scope import Scope
 from derive.reading.tree import (
+    INFINITY,
     ONE,
     OPTIMA,
     TWO,
@@ -173,6 +174,8 @@ def _runs_over_both(context: MeaningContext, second: str, written: Node) -> bool
 def _without_index(context: MeaningContext, node: Node, ends: Sequence[Node]) -> Node:
     written, _, high = node.args
     letters = ({part.name for script in _scripts(written) for part in script.walk()} & USUAL_INDICES) - context.bound
+    if high == INFINITY and len(written.free - context.bound) == 1 and not written.has("sub"):
+        letters = letters or set(written.free - context.bound)  # a series has to run over its one letter
     if letters:
         index = sym(min(letters))
         return make(node.op, context.binding([index], written), index, *map(context, ends))
