@@ -48,6 +48,7 @@ Trait = Literal[
     Literal["factor"],  # a factor of an SVD, eigendecomposition or QR decomposition
     Literal["signed"],  # only in `denied`: the text declines to assume a sign
     Literal["given"],  # the caller has accounted for it, so the checker need not doubt it
+    Literal["dependent"],  # the text says that it depends on some variable
     Literal["absorbs"],  # a constant that absorbs others
     Literal["described"],  # the text says in words what it is
     Literal["special"],  # it has a property that is not modelled, such as being an eigenvector

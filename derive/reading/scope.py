@@ -18,7 +18,7 @@ NO_FACTS = Facts()
 _ALWAYS_SHARED: frozenset[Trait] = frozenset(
     {"real", "integer", "nonzero", "symmetric", "definite", "square", "simplex"}
 )
-_NO_KIND: frozenset[Trait] = frozenset({"described", "special", "absorbs", "density", "unnormalised"})
+_NO_KIND: frozenset[Trait] = frozenset({"described", "dependent", "special", "absorbs", "density", "unnormalised"})
 
 
 class Description(NamedTuple):

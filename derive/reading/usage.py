@@ -30,6 +30,7 @@ Topic = Literal[
     Literal["differentials", "held fixed", "solving", "one root", "all roots", "digamma", "standard normal"],
     Literal["probability", "densities", "unnormalised", "flat prior", "information", "training error"],
     Literal["Markov", "hidden states", "time series", "conditional independence", "independent sample"],
+    Literal["parameters in words"],
     Literal["values of states", "energies", "treatments", "lag operator"],
     # These are seen in the formulas, not in the prose.
     Literal["transposes", "squared means", "d after a matrix", "E is a function", "remainders", "several measures"],
@@ -37,6 +38,7 @@ Topic = Literal[
 ]
 _LAW_WORDS = {"gaussian": "normal", **{family.title.lower(): name for name, family in FAMILIES.items()}}
 _TOPICS: dict[Topic, str] = {
+    "parameters in words": r"\b(mean|variance|precision|deviation|scale|rate|average|expected|shape)s?\b",
     "matrices": r"\bmatri(x|ces)",
     "scalars": r"\b(all|every)\b[\w ]{0,25} (is|are) (real )?(scalars?|numbers)",
     "natural logarithms": r"natural log|log\w* are natural|\bnats\b",

@@ -15,6 +15,7 @@ HARD = (
     "unseen-marks",
     "special-values",
     "written-blind-12",
+    "written-blind-13",
 )  # written so that many slips cannot be shown
 
 

@@ -24,6 +24,7 @@ _RULES: tuple[Callable[[Case], Iterator[Doubt]], ...] = (
     names.unknown_law,
     names.subscripts,
     names.other_index,
+    names.captured_index,
     names.shares,
     names.labelled_member,
     names.mean_of_some,

@@ -7,6 +7,7 @@ from derive.checking.doubts.case import Case, Doubt
 from derive.checking.doubts.notation import unreadable
 from derive.checking.searching.search import still_holds
 from derive.checking.trials.atoms import is_atom
+from derive.checking.trials.dependence import tied_to_its_variable
 from derive.checking.trials.edits import Evidence, text_of
 from derive.checking.worlds.world import Budget
 from derive.reading.degrees import degree_in
@@ -14,7 +15,7 @@ from derive.reading.facts import SCALAR
 from derive.reading.names import bold_and_light, estimated, readable, stem, under
 from derive.reading.scope import Scope
 from derive.reading.shapes.kinds import key
-from derive.reading.tree import MOMENTS, ONE, OPTIMA, TWO, ZERO, Node, literal, minus, replace
+from derive.reading.tree import MOMENTS, ONE, OPTIMA, TWO, ZERO, Node, free_in, literal, minus, replace
 from derive.reading.usage import ALWAYS_INDICES, INDEX_LETTERS
 
 _CALCULUS = ("diff", "integral", "over", "limit", *OPTIMA, *MOMENTS)
@@ -232,6 +233,17 @@ def other_index(case: Case) -> Iterator[Doubt]:
         if node.name in said:
             message = f"this puts {text_of(node, readable(node.name))} where the line before has another index"
             yield Doubt("ambiguous", message, "say for which indices that line holds", Evidence.OUT_OF_REACH)
+
+
+def captured_index(case: Case) -> Iterator[Doubt]:
+    """A name gets the index of a sum only by way of another definition, where that letter may mean something else."""
+    for run in (node for node in case.attempt.question.conclusion.walk() if node.op in ("sum", "prod")):
+        for name in tied_to_its_variable(run, case.scope):
+            own = case.scope.definitions.find(name)
+            if own and name.op == "sym" and own.body.free.isdisjoint(free_in(run.bound)):
+                message = f"by the earlier definitions, {readable(name.name)} changes from term to term of this sum"
+                yield Doubt("ambiguous", message, "check the indices in those definitions", Evidence.OUT_OF_REACH)
+                return
 
 
 def shares(case: Case) -> Iterator[Doubt]:

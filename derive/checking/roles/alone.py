@@ -10,6 +10,7 @@ from derive.checking.doubts.case import Doubt
 from derive.checking.roles.context import Link
 from derive.checking.roles.costs import Costs
 from derive.checking.roles.reading import Claim, Reading, Search
+from derive.checking.trials.dependence import names_behind, tied_to_its_variable
 from derive.checking.trials.lawless import lawless
 from derive.checking.trials.posing import FORGOTTEN, shapes_of_defined
 from derive.checking.trials.questions import SIGNS, ask_relation
@@ -47,11 +48,10 @@ def _kinds_only(conclusion: Node, scope: Scope) -> Scope | None:
     names |= {size for name in names for size in scope.about(name).names}
     near = {name for name in names if not scope.is_distant(name)}
     defined = [node for node in dict.fromkeys(conclusion.walk()) if node.op in NAMED and scope.definitions.find(node)]
-    behind = {node.name: _names_behind(node, scope) for node in defined}
-    hidden = {name: found for name, found in behind.items() if name in near}
-    if any(_hides_a_variable(node, hidden) for node in conclusion.walk() if node.op == "diff" or node.bound):
+    behind = {node.name: names_behind(node, scope) for node in defined}
+    if any(tied_to_its_variable(node, scope) for node in conclusion.walk() if node.op == "diff" or node.bound):
         return None
-    if any(usual_meaning(node, Scope(usage=scope.usage)) for node in defined if node.name in near):
+    if any(usual_meaning(node, Scope(usage=scope.usage)) for node in defined):
         return None  # without its definition, a bar or a σ would get its customary meaning
     stated = {name: found for name in sorted(near) if (found := scope.about(name)) is not NO_FACTS}
     stated |= shapes_of_defined([node for node in defined if node.name in near], scope)
@@ -62,20 +62,3 @@ def _kinds_only(conclusion: Node, scope: Scope) -> Scope | None:
         if name not in outside or any("random" in scope.about(other).traits for other in behind[name]):
             facts[name] = lawless(facts.get(name, NO_FACTS))
     return Scope(facts, usage=scope.usage, active=scope.active)
-
-
-def _names_behind(name: Node, scope: Scope) -> frozenset[str]:
-    """The names that a definition brings in, at any depth."""
-    found, pending = set[str](), [name]
-    for node in pending:
-        if definition := scope.definitions.find(node):
-            body = definition.apply(node) or definition.body
-            pending += [part for part in body.walk() if part.op in NAMED and part.name in body.free - found]
-            found |= body.free
-    return frozenset(found) - name.free
-
-
-def _hides_a_variable(binder: Node, hidden: dict[str, frozenset[str]]) -> bool:
-    variables = free_in(binder.args[1:] if binder.op == "diff" else binder.bound)
-    is_moved = binder.op == "diff" and not variables.isdisjoint(hidden)
-    return is_moved or any(variables & hidden.get(name, frozenset()) for name in binder.args[0].free)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from derive.checking.roles import constants, solving
@@ -56,26 +57,34 @@ def identity(link: Link, costs: Costs) -> Iterator[Reading]:
     if values := _values_in_head(link):
         sides = [term.changed(lambda tree: substitute(tree, values)) for term in (link.left, link.right)]
         yield Claim(costs.identity, ask_relation(sides[0], link.sign, sides[1]), link.left.span, link.right.span)
-    yield Claim(costs.identity, _ask(link, link.left, costs), link.left.span, link.right.span)
-    if later := _defined_further_down(link):
+    if not any(map(partial(_has_an_index_of, link), later := _defined_further_down(link))):
+        yield Claim(costs.identity, _ask(link, link.left, costs), link.left.span, link.right.span)
+    if later:
         ask = ask_relation(link.left, link.sign, link.right)
         yield Claim(costs.identity, lambda flipped: replace(ask(flipped), later=later), link.left.span, link.right.span)
 
 
 def _defined_further_down(link: Link) -> tuple[Definition, ...]:
-    """The definitions, in the next few lines, of the names that a step brings in."""
+    """The definitions, in the next few lines, of the names that a step brings in, or that move in its sums."""
     (left, right), scope = link.sides, link.scope
     new = {node for node in right.walk() if is_name(node)}.difference(left.walk())
     found = []
-    is_open = new and not link.first and not link.chain.is_solving and left != ZERO
+    is_open = (new or left.has("sum", "prod")) and not link.first and not link.chain.is_solving and left != ZERO
     # What follows from this line cannot be what it rests on.
     for line in takewhile(lambda line: line.chain.link not in ARROWS, link.statement.following if is_open else ()):
         if line.equates and line.sides[0].written and line.sides[0].written.size < 8:
             name, body = (Term.of(side, scope).readable for side in line.sides[:2])
             is_new = name and body and is_name(name) and not scope.definitions.find(name) and name not in body.walk()
-            if name and body and is_new and any(Definition(name, body, body).matches(node) for node in new):
-                found.append(Definition(name, body, body, source=line.sides[1].span))
+            rule = Definition(name, body, body, source=line.sides[1].span) if name and body and is_new else None
+            if rule and (any(map(rule.matches, new)) or line.chain.link != "comma" and _has_an_index_of(link, rule)):
+                found.append(rule)
     return tuple(found[::-1])
+
+
+def _has_an_index_of(link: Link, rule: Definition) -> bool:
+    """Whether a plain name stands in a sum of the step, and its formula has the index of that sum."""
+    runs = (node for node in link.left.tree.walk() if node.op in ("sum", "prod") and rule.name.op == "sym")
+    return any(rule.name.name in run.args[0].free and run.args[1].name in rule.body.free for run in runs)
 
 
 def _values_in_head(link: Link) -> dict[Node, Node]:

@@ -39,9 +39,8 @@ def _claims(link: Link, cost: int) -> Iterator[Claim]:
         return
     for name, parameters in ((name, each) for name, guess in _GUESSES.items() for each in guess(formula, point)):
         model = Node("density", (point, *parameters), name, call.span)
-        said = f"{text_of(call, 'the density')} is the {FAMILIES[name].title} density that is written out"
-        is_named = name in scope.usage.laws
-        weight = Evidence.TYPICAL if is_named or name == "normal" else Evidence.OUT_OF_REACH
+        said = f"{text_of(call, 'the density')} is the {FAMILIES[name].title} density, with the parameters written here"
+        weight = Evidence.TYPICAL if name in scope.usage.laws or name == "normal" else Evidence.OUT_OF_REACH
         remedy = f"check the formula against the law of {readable(point.name)}, and state that law before this step"
         doubt = Doubt("unknown-law", f"this is not quite a {FAMILIES[name].title} density", remedy, weight)
         yield Claim(
@@ -51,8 +50,14 @@ def _claims(link: Link, cost: int) -> Iterator[Claim]:
             link.right.span,
             doubts=(doubt,),
             presumed=(said,),
-            unstated="" if is_named else said,
+            unstated="" if _is_all_that_is_said(model, scope) else said,
         )
+
+
+def _is_all_that_is_said(model: Node, scope: Scope) -> bool:
+    """Whether the prose names this law and no other, and has no word or number that could set its parameters."""
+    has_count = model.name == "binomial" and not model.args[1].free
+    return scope.usage.laws == {model.name} and "parameters in words" not in scope.usage.topics and not has_count
 
 
 def _densities(tree: Node) -> list[Node]:
@@ -118,8 +123,8 @@ def _bernoulli(formula: Node, point: Node) -> Iterator[Parameters]:
 
 
 def _binomial(formula: Node, point: Node) -> Iterator[Parameters]:
-    trials = next((node.args[0] for node in formula.walk() if node.name == "binom"), None)
-    if trials and (chance := _base(formula, point)):
+    trials = next((node.args[0] for node in formula.walk() if node.name == "binom" and node.args[1] == point), None)
+    if trials and point not in trials.walk() and (chance := _base(formula, point)):
         yield trials, chance
 
 

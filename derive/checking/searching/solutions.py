@@ -10,7 +10,17 @@ from flint import arb
 from derive.checking.worlds import roots
 from derive.checking.worlds.conditions import gaps, holds, key_of
 from derive.checking.worlds.sampling import admits, has_structure, limits
-from derive.checking.worlds.values import Undefined, Unmet, Value, dimensions, entries, from_entries, magnitude, whole
+from derive.checking.worlds.values import (
+    Undefined,
+    Unmet,
+    Value,
+    dimensions,
+    entries,
+    from_entries,
+    identity,
+    magnitude,
+    whole,
+)
 from derive.checking.worlds.world import Key, World
 from derive.reading.degrees import degree_in
 from derive.reading.tree import Node, free_in
@@ -182,10 +192,11 @@ def _rescaled(world: World, inequality: Node, every: bool, scales: Sequence[floa
 
 
 def _is_degenerate(value: Value, is_long: bool) -> bool:
-    """Whether solving made a value vanish, or a number 1 in a long equation. False steps would hold there."""
+    """Whether solving gave 0, the identity matrix, or 1 in a long equation. False steps would hold there."""
     if isinstance(value, arb):
         return is_long and bool(min(magnitude(value), magnitude(abs(value) - 1)) < 2.0**-12)
-    return bool(magnitude(value) < 2.0**-12)
+    rows, columns = dimensions(value)
+    return bool(magnitude(value) < 2.0**-12 or rows == columns and magnitude(value - identity(rows)) < 2.0**-12)
 
 
 def _can_move(world: World, key: Key) -> bool:

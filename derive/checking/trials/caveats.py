@@ -97,7 +97,7 @@ def _listed_long_ago(attempt: Attempt, trial: Retrying) -> Caveat | None:
     problem, written = attempt.problem, attempt.question.conclusion
     if not problem or FORGOTTEN in attempt.view.flipped or written.op != "rel" or attempt.question.premises:
         return None
-    before, after = difference(*written.args)
+    before, after = difference(written.args[0], written.args[1])
     stale = sorted(name for name in distant_names([after], trial.scope) if trial.scope.about(name).choices)
     if not stale or before.free != after.free or not _has_a_power_of(stale, before, after):
         return None

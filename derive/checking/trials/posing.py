@@ -10,7 +10,7 @@ from derive.checking.searching.search import Result
 from derive.checking.trials.atoms import COSTLY, Atoms, costly_parts
 from derive.checking.trials.bearing import bearing_on
 from derive.checking.trials.chains import ONLY_THROUGH, as_plain_chain, dependents, facts_about, leaves_out_paths
-from derive.checking.trials.dependence import unmoved, with_hidden_dependence
+from derive.checking.trials.dependence import tied_to_its_variable, unmoved, with_hidden_dependence
 from derive.checking.trials.difference import difference, is_faithful, without_shared_terms
 from derive.checking.trials.differentials import without_differentials
 from derive.checking.trials.lawless import observed_data
@@ -122,6 +122,7 @@ class Posing:
         trees = self._with_atoms([_part(self.whole[0], question, view, scope), *self.whole[1:]])
         self.unfold = self._unfolder(trees)
         attempt.written = self._written_out(trees)
+        self._refuse_hidden_indices()
         self._make_evaluable()
         if view.assumed:
             self._add_conditions()
@@ -130,6 +131,14 @@ class Posing:
         attempt.presumed += (ONLY_THROUGH,) * leaves_out_paths(self.whole[0], attempt.written[0])
         if sum(tree.size for tree in attempt.written) > MAX_NODES:
             raise ReadError("with its definitions written out, this is too large to check")
+
+    def _refuse_hidden_indices(self) -> None:
+        """A name that is not written out would be taken for a constant, in a sum whose index its definition has."""
+        if self.attempt.view.depth not in ("none", "functions"):
+            return
+        for run in (node for node in self.attempt.written[0].walk() if node.op in ("sum", "prod")):
+            if tied := [name for name in tied_to_its_variable(run, self.scope) if name.op == "sym"]:
+                raise ReadError(f"{readable(tied[0].name)} changes from term to term, by its definition")
 
     def _make_evaluable(self) -> None:
         """Replace what no world has a value for: unreadable parts, random functions, differentials."""
@@ -206,6 +215,9 @@ class Posing:
             frozen |= {key(node) for node in before & after} - {key(node) for node in before ^ after}
         elif depth == "differing" and self.attempt.view.part == "faithful" and trees[0].ops & _OPERATORS == {"diff"}:
             frozen |= unmoved(trees[0], self.scope)
+        runs = (node for tree in trees if frozen and tree.has("sum", "prod") for node in tree.walk() if node.bound)
+        tied = (name for run in runs for name in tied_to_its_variable(run, self.scope))
+        frozen -= {key(name) for name in tied if name.op == "sym"} - set(varied)
         frozen |= self._numbers()
         chance = question.test == "law" or any(tree.has(*MOMENTS) for tree in trees)
         depth = "latest" if depth == "differing" else depth
@@ -396,7 +408,14 @@ def shapes_of_defined(trees: Sequence[Node], scope: Scope) -> dict[str, Facts]:
             shape = SCALAR if looks_plain else infer([written], scope).shapes[0]
         except ReadError:
             continue
-        if shape != SCALAR:
+        if (
+            shape == SCALAR
+            and stem(node.name) in ("n", "N")
+            and not scope.is_declared(node.name)
+            and written.has("fn", "neg")
+        ):
+            shapes[node.name] = dataclasses.replace(facts, traits=facts.traits | {"real"})  # and no count
+        elif shape != SCALAR:
             shapes[node.name] = (
                 dataclasses.replace(facts, member_shape=shape)
                 if node.op == "member"

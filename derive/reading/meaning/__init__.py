@@ -17,6 +17,7 @@ from derive.reading.meaning import (
 from derive.reading.meaning.context import MeaningContext
 from derive.reading.meaning.probability import PARTIAL_EXPECTATION
 from derive.reading.meaning.sets import membership
+from derive.reading.meaning.symbols import is_array
 from derive.reading.names import stem
 from derive.reading.scope import Scope
 from derive.reading.tree import ONE, OPTIMA, Node, Op, function, literal, make, num, opaque
@@ -121,9 +122,12 @@ def _meet(context: MeaningContext, node: Node) -> Node:
     are_numbers = all(stem(name).islower() for name in node.free) and not node.has("rel", "not", "apply", "fn")
     is_wedge = node.span is not None and r"\wedge" in node.span.text
     is_usual = node.free <= {*"nstu"} | context.scope.usage.counts or any(map(literal, node.args))
-    if are_numbers and is_wedge and is_usual:
-        return function("min", *map(context, node.args))
-    return node.map(context)
+    if not (are_numbers and is_wedge and node.span):
+        return node.map(context)
+    has_maxima = r"\vee" in node.span.source.text
+    if not (is_usual or has_maxima) or any(part.op == "add" or is_array(part, context.scope) for part in node.args):
+        raise ReadError("what this wedge joins is not clear: write min(s, t) for a minimum")
+    return function("min", *map(context, node.args))
 
 
 def _is_under_a_parameter(written: Node) -> bool:

@@ -235,7 +235,8 @@ def integral(context: MeaningContext, node: Node) -> Node:
     finally:
         context.integrated = outer
     body = make("mul", body, density) if density else body
-    context.scope.active = context.scope.integrated = variable
+    if context.scope.active != variable:  # else the text has named it, and that stands
+        context.scope.active = context.scope.integrated = variable
     if has_limits:
         return make("integral", body, variable, context(_end(low)), context(_end(high)))
     if interval := _interval(low, variable):

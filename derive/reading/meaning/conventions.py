@@ -26,6 +26,7 @@ from derive.reading.tree import (
 )
 
 Meaning = tuple[Node, str]  # and what the reader must be told was assumed
+_NO_MOMENT = frozenset({"parameter", "described", "arbitrary"})  # the text says what else it is
 _MARGIN = re.compile(r"(.+)[_^]\{([*.]{2,3})\}")
 
 
@@ -118,7 +119,7 @@ def _population_moment(node: Node, scope: Scope) -> Meaning | None:
     if not rule or not (names.isupper() and set(names) <= scope.usage.averaged):
         return None
     is_stated = any(facts.law or facts.mean or facts.variance for facts in map(scope.about, names))
-    if is_stated or node.name in scope.usage.variables or "parameter" in scope.about(node.name).traits:
+    if is_stated or node.name in scope.usage.variables or scope.about(node.name).traits & _NO_MOMENT:
         return None
     return rule[0](*map(sym, names)), f"{readable(node.name)} is the {rule[1]} of {' and '.join(names)}"
 

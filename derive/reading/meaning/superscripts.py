@@ -165,13 +165,17 @@ def _is_label(context: MeaningContext, written: Node, script: Node) -> bool:
 
 
 def _is_bracketed_label(context: MeaningContext, written: Node, script: Node) -> bool:
-    """Whether a superscript is the (old) of w^{(old)}, or a lone letter such as (a) that has no other use."""
+    """Whether a superscript is the (old) of w^{(old)}, or a lone letter such as (a) that has no value."""
     if script.op != "paren" or not key_of(written) or written.name == "e":
         return False
     inner = script.args[0]
     is_letter = script.name == "(" and inner.op == "sym" and len(inner.name) == 1
-    is_unused = is_letter and inner.name not in context.scope.usage.values and context.is_free_name(inner.name)
-    return inner.name.startswith(r"\mathrm") or is_unused and context.choose(True, "", _BRACKETED_POWER)
+    return inner.name.startswith(r"\mathrm") or is_letter and not _is_typed(script) and context.is_free_name(inner.name)
+
+
+def _is_typed(script: Node) -> bool:
+    """Whether a bracket follows the caret at once, as a keyboard's x^(a) does."""
+    return script.span is not None and script.span.source.text[script.span.start - 1 : script.span.start] == "^"
 
 
 def _is_treatment(context: MeaningContext, written: Node, script: Node) -> bool:
@@ -239,8 +243,7 @@ def _is_bracketed_index(context: MeaningContext, written: Node, script: Node) ->
         return True
     if script.op != "paren" or script.name not in ("(", "[") or written.name == "e":
         return False
-    typed = script.span is not None and script.span.source.text[script.span.start - 1 : script.span.start] == "^"
-    if typed:
+    if _is_typed(script):
         return script.args[0].name in ("i", "j", "t", "l")
     may_be_power = (
         bool(script.free) and script.free <= {*"nkm"} and not is_array(written, scope) and written.op == "sym"

@@ -251,7 +251,9 @@ class Unfolder:
     def _is_left_to_convention(self, node: Node) -> bool:
         if key(node) in self.frozen or (self.depth == "none" and node.op not in ("call", "member")):
             return False
-        return node.op not in NAMED or self.depth == "none" or not self.scope.definitions.find(node)
+        found = self.scope.definitions.find(node) if node.op in NAMED else None
+        # A special function or a mean is defined by an integral or a sum. Any other formula gives it a new meaning.
+        return not found or self.depth == "none" and found.body.has("integral", "sum", "opaque")
 
     def _with_moved_member(self, node: Node, value: Node) -> Node:
         """Under a derivative in z_j, make z_k the derivative's variable where k = j."""

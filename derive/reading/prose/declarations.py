@@ -36,7 +36,7 @@ _PATTERNS = PatternTable(
 _STRUCTURE: frozenset[Trait] = frozenset(
     {"independent", "orthonormal", "symmetric", "diagonal", "simplex", "unit", "idempotent"}
 )
-_PROPERTIES: frozenset[Trait] = _STRUCTURE | {"convex", "concave", "normal", "invertible"}
+_PROPERTIES: frozenset[Trait] = _STRUCTURE | {"convex", "concave", "normal", "invertible", "one-hot"}
 _OF_CALLS = frozenset(get_args(FunctionTrait)) - {"function"}
 _MARK = Lazy(r"«(\d+)»")
 _PRONOUN = Lazy(
@@ -248,7 +248,8 @@ def read_prose(sentence: Sentence, scope: Scope, antecedent: list[Subject]) -> P
 def _moduli(sentence: Sentence) -> Iterator[Declaration]:
     """The constant of a property is positive, as the L of "L-smooth" is."""
     for found in _MODULUS.finditer(sentence.text[:MAX_SENTENCE]):
-        yield from ((subject, POSITIVE) for subject in _subjects_of(sentence.formulas[int(found[1])]))
+        facts = merged(POSITIVE, traits("special"))  # and such constants bound each other
+        yield from ((subject, facts) for subject in _subjects_of(sentence.formulas[int(found[1])]))
 
 
 def _attach_phrases(

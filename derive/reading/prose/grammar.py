@@ -55,7 +55,9 @@ _NOT_ASSERTED = Lazy(
     r"|\b(?:think|believe|guess|hope|suspect|conjecture) (?:that )?)"
     r"§\d+(?:(?: ?,| and) §\d+)*(?: (?:is|are|be|also|both|indeed|an?|and|«\d+»))* $"
 )
-_OF_ANOTHER = Lazy(r"(?i)\b(?:(?:product|square|power|composition)s? of|on an?|whose \w+ is)(?: \w+)? $")
+_OF_ANOTHER = Lazy(
+    r"(?i)\b(?:(?:product|square|power|composition|version|mixture)s? of|on an?|whose \w+ is)(?: \w+)? $"
+)
 _MAX_WORDS_BEFORE_NAME = 5
 _MAX_WORDS_AFTER_NAME = 14
 

@@ -155,7 +155,13 @@ _SPECIAL = (
 
 # Earlier rows take their words first.
 PHRASES = (
-    Phrase(r"step[- ]?sizes?|learning rates?|lipschitz constants?", POSITIVE),
+    Phrase(r"(?:step[- ]?sizes?|learning rates?|lipschitz constants?)(?![^.;]*negative)", POSITIVE),
+    Phrase(r"(?<!not )(?<!n't )(?:also )?depends? on(?= §)", traits("dependent"), follows=True),
+    Phrase(
+        r"(?:(?<=to be )|(?<=may be )|(?<=can be ))negative",
+        Facts(traits=frozenset({"real"}), denied=frozenset({"signed"})),
+        follows=True,
+    ),
     Phrase(
         r"(?:all[- ])?ones[- ]matrix|(?<=matrix )of (?:all )?(?:ones|1s|1's)",
         Facts((ANY, ANY), traits=frozenset({"ones"})),
@@ -167,7 +173,7 @@ PHRASES = (
     ),
     Phrase(r"(§) ?-?(?:dimensional|dim\b\.?|vector)", lambda f: _vector(f.value()), "size"),
     Phrase(
-        r"(?:(?:has|have|of|with) )?(?:length|dimension|size)[- ](§)"
+        r"(?:(?:has|have|of|with) )?(?:length|dimension|(?<!step )size)[- ](§)"
         r"|(?:have|has|with|of|whose) (§) (?:entries|components|elements|coordinates)",
         lambda f: Facts(shape_in(f.formulas[0], f.scope)),
         "size",
