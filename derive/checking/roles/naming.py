@@ -1,6 +1,7 @@
 """A relation as an identity, and as a definition or an assumption."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -20,7 +21,7 @@ from derive.reading.names import bold_and_light, light, stem
 from derive.reading.prose.subjects import traits
 from derive.reading.scope import Scope
 from derive.reading.shapes import label_of
-from derive.reading.tree import MOMENTS, ZERO, Node, function, literal, make, minus, relation, substitute, sym
+from derive.reading.tree import MOMENTS, ZERO, Node, free_in, function, literal, make, minus, relation, substitute, sym
 from derive.reading.usage import ALWAYS_INDICES
 
 _UNSOUND = (Reliability.UNCHECKED, Reliability.REFUTED)
@@ -69,11 +70,14 @@ def _defined_further_down(link: Link) -> tuple[Definition, ...]:
     (left, right), scope = link.sides, link.scope
     new = {node for node in right.walk() if is_name(node)}.difference(left.walk())
     found = []
-    is_open = (new or left.has("sum", "prod")) and not link.first and not link.chain.is_solving and left != ZERO
+    summed = free_in(node.args[0] for node in left.walk() if node.op in ("sum", "prod"))
+    is_open = (new or summed) and not link.first and not link.chain.is_solving and left != ZERO
     # What follows from this line cannot be what it rests on.
     for line in takewhile(lambda line: line.chain.link not in ARROWS, link.statement.following if is_open else ()):
-        if line.equates and line.sides[0].written and line.sides[0].written.size < 8:
-            name, body = (Term.of(side, scope).readable for side in line.sides[:2])
+        head = line.sides[0].written if line.equates else None
+        if head and head.size < 8 and (new or head.op == "sym" and head.name in summed):
+            ahead = copy(scope)  # reading a derivative changes the scope's variable
+            name, body = (Term.of(side, ahead).readable for side in line.sides[:2])
             is_new = name and body and is_name(name) and not scope.definitions.find(name) and name not in body.walk()
             rule = Definition(name, body, body, source=line.sides[1].span) if name and body and is_new else None
             if rule and (any(map(rule.matches, new)) or line.chain.link != "comma" and _has_an_index_of(link, rule)):

@@ -408,12 +408,8 @@ def shapes_of_defined(trees: Sequence[Node], scope: Scope) -> dict[str, Facts]:
             shape = SCALAR if looks_plain else infer([written], scope).shapes[0]
         except ReadError:
             continue
-        if (
-            shape == SCALAR
-            and stem(node.name) in ("n", "N")
-            and not scope.is_declared(node.name)
-            and written.has("fn", "neg")
-        ):
+        looks_like_a_count = shape == SCALAR and node.op == "sym" and stem(node.name) in ("n", "N")
+        if looks_like_a_count and not scope.is_declared(node.name) and written.has("fn", "neg"):
             shapes[node.name] = dataclasses.replace(facts, traits=facts.traits | {"real"})  # and no count
         elif shape != SCALAR:
             shapes[node.name] = (
