@@ -19,6 +19,7 @@ from derive.checking.trials.unsaid import multiplied_capitals
 from derive.checking.verdicts import Code
 from derive.reading.definitions import Reliability
 from derive.reading.facts import ANY, SCALAR, Facts
+from derive.reading.meaning.conventions import usual_meaning
 from derive.reading.names import readable
 from derive.reading.scope import Scope
 from derive.reading.shapes.symbols import IDLE_PARAMETERS
@@ -92,6 +93,18 @@ def _commuting_capitals(attempt: Attempt, trial: Retrying) -> Caveat | None:
     return Caveat("needs-assumption", message, f"say that {shown} are numbers, or that they commute")
 
 
+def _defined_long_ago(attempt: Attempt, trial: Retrying) -> Caveat | None:
+    """A function that another part of the text defines was given the customary meaning of its letter instead."""
+    if FORGOTTEN not in attempt.view.flipped:
+        return None
+    for call in (node for node in attempt.question.conclusion.walk() if node.op == "call"):
+        own, usual = trial.scope.definitions.find(call), usual_meaning(call, trial.scope)
+        if own and usual and usual[1] and usual[1] in attempt.presumed and not own.body.has("integral", "opaque"):
+            message = f"this holds if {usual[1]}, but an earlier part of the text defines {readable(call.name)}"
+            return Caveat("distant-fact", message, f"define {readable(call.name)} again here, if it has changed")
+    return None
+
+
 def _listed_long_ago(attempt: Attempt, trial: Retrying) -> Caveat | None:
     """Plain algebra holds only at the few values that another part of the text gave a letter: x³ is x² at 0 and 1."""
     problem, written = attempt.problem, attempt.question.conclusion
@@ -133,6 +146,7 @@ _RULES: tuple[Callable[[Attempt, Retrying], Caveat | None], ...] = (
     _ignored_script,
     _discrete_only,
     _commuting_capitals,
+    _defined_long_ago,
     _listed_long_ago,
     _unseen_term,
     _emptied,

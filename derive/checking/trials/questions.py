@@ -1,6 +1,7 @@
 """The question that a relation sign asks, under any reading of its two sides."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -53,13 +54,23 @@ class Term:
     @classmethod
     def of(cls, side: Side, scope: Scope, outer: frozenset[str] = frozenset()) -> "Term":
         found: dict[frozenset[str], tuple[Node, frozenset[str]]] = {}
+        first: list[tuple[Node | None, Node | None]] = []
+
+        def as_first_read() -> Scope:
+            """Reading a side moves the scope's variable on. Its other readings start where the first one did."""
+            if not first:
+                first.append((scope.active, scope.integrated))
+                return scope
+            earlier = copy(scope)
+            earlier.active, earlier.integrated = first[0]
+            return earlier
 
         def read(flipped: frozenset[str]) -> tuple[Node, frozenset[str]]:
             usual = found.get(frozenset())
             flipped = flipped & usual[1] if usual else flipped
             if flipped not in found:
                 written, open_in_parsing = side.parsed(flipped, recover=True)
-                tree, open_in_meaning = resolve(written, scope, flipped, outer, recover=True)
+                tree, open_in_meaning = resolve(written, as_first_read(), flipped, outer, recover=True)
                 found[flipped] = tree, open_in_parsing | open_in_meaning
             return found[flipped]
 
