@@ -4,10 +4,9 @@ from fuzzing import document
 import derive
 
 
-@pytest.mark.parametrize("start", range(0, 200, 50))
-def test_random_documents_raise_no_error(start):
+def test_random_documents_raise_no_error():
     verdicts = set()
-    for seed in range(start, start + 50):
+    for seed in range(200):
         text, format = document(seed)
         report = derive.check(text, format=format)
         assert str(report).replace("\n", "").isprintable(), seed
