@@ -5,9 +5,7 @@ from collections.abc import Sequence
 import sympy as sp
 
 from derive.algebra import nodes
-from derive.algebra.build import (
-    fresh_index,
-)
+from derive.algebra.build import fresh_index
 from derive.algebra.entries import entry_of
 from derive.algebra.rules import Context
 from derive.algebra.rules.parts import SUMS, depends, letter_of, varies_with

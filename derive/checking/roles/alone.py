@@ -48,7 +48,6 @@ def _kinds_only(conclusion: Node, scope: Scope) -> Scope | None:
     names |= {size for name in names for size in scope.about(name).names}
     near = {name for name in names if not scope.is_distant(name)}
     defined = [node for node in dict.fromkeys(conclusion.walk()) if node.op in NAMED and scope.definitions.find(node)]
-    behind = {node.name: names_behind(node, scope) for node in defined}
     if any(tied_to_its_variable(node, scope) for node in conclusion.walk() if node.op == "diff" or node.bound):
         return None
     if any(usual_meaning(node, Scope(usage=scope.usage)) for node in defined):
@@ -58,7 +57,8 @@ def _kinds_only(conclusion: Node, scope: Scope) -> Scope | None:
     facts = {name: lawless(found) if "random" in found.traits else found for name, found in stated.items()}
     averaged = free_in(node for node in conclusion.walk() if node.op in MOMENTS)
     outside = free_outside(conclusion, *MOMENTS)
-    for name in sorted(averaged.intersection(behind)):  # a formula may make it random
+    behind = {node.name: names_behind(node, scope) for node in defined if node.name in averaged}
+    for name in sorted(behind):  # a formula may make it random
         if name not in outside or any("random" in scope.about(other).traits for other in behind[name]):
             facts[name] = lawless(facts.get(name, NO_FACTS))
     return Scope(facts, usage=scope.usage, active=scope.active)

@@ -106,10 +106,15 @@ def _normal(formula: Node, point: Node) -> Iterator[Parameters]:
             yield mean, scale if is_divisor else make("div", ONE, scale)
 
 
+def _rate(name: Node, exponent: Node) -> Node:
+    """The name, or its reciprocal if the exponent divides, as it does by a scale."""
+    return make("div", ONE, name) if exponent.has("div") else name
+
+
 def _exponential(formula: Node, point: Node) -> Iterator[Parameters]:
     exponent, rates = _exponent(formula), _others(formula, point)
     if len(rates) == 1 and point in exponent.walk() and not formula.has("pow", "call"):
-        yield (make("div", ONE, rates[0]) if exponent.has("div") else rates[0],)
+        yield (_rate(rates[0], exponent),)
 
 
 def _poisson(formula: Node, point: Node) -> Iterator[Parameters]:
@@ -137,13 +142,12 @@ def _shapes(formula: Node, bases: Sequence[Node]) -> list[Node]:
 def _gamma(formula: Node, point: Node) -> Iterator[Parameters]:
     shape, rate = _shapes(formula, [point]), _others(exponent := _exponent(formula), point)
     if len(shape) == len(rate) == 1 and formula.has("call") and point in exponent.walk():
-        yield shape[0], make("div", ONE, rate[0]) if exponent.has("div") else rate[0]
+        yield shape[0], _rate(rate[0], exponent)
 
 
 def _beta(formula: Node, point: Node) -> Iterator[Parameters]:
-    if len(shapes := _shapes(formula, [point, minus(ONE, point), make("add", ONE, point)])) == 2 and formula.has(
-        "call"
-    ):
+    shapes = _shapes(formula, [point, minus(ONE, point), make("add", ONE, point)])
+    if len(shapes) == 2 and formula.has("call"):
         yield tuple(shapes)
 
 

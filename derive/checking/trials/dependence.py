@@ -26,14 +26,19 @@ def with_hidden_dependence(conclusion: Node, scope: Scope) -> Node:
         variable = node.args[1].args[0] if node.args[1].op == "pow" else node.args[1]
         for name in sorted(node.args[0].free - fixed - moved.keys()):
             if "constant" not in scope.about(name).traits:
-                moved[name] = make("add", num(len(moved) + 1), make("pow", function("norm", variable), TWO))
+                moved[name] = _moving_factor(variable, len(moved))
     for node in _derivatives(conclusion):  # the words say that these move
         variable = node.args[1].args[0] if node.args[1].op == "pow" else node.args[1]
         for name in sorted(node.args[0].free - variable.free - moved.keys()):
             if _is_said_to_move(name, node, scope):
-                moved[name] = make("add", num(len(moved) + 1), make("pow", function("norm", variable), TWO))
+                moved[name] = _moving_factor(variable, len(moved))
     leaves = (node for node in conclusion.walk() if node.op in ("sym", "member", "call") and node.name in moved)
     return replace(conclusion, {leaf: make("mul", moved[leaf.name], leaf).placed(leaf.span) for leaf in leaves})
+
+
+def _moving_factor(variable: Node, count: int) -> Node:
+    """A positive function of the variable, which differs from the `count` that were made before it."""
+    return make("add", num(count + 1), make("pow", function("norm", variable), TWO))
 
 
 def _is_said_to_move(name: str, slope: Node, scope: Scope) -> bool:

@@ -120,10 +120,9 @@ def _expectation_in(context: MeaningContext, factors: list[Node]) -> int | None:
 def _meet(context: MeaningContext, node: Node) -> Node:
     """A wedge between times or numbers is their minimum. Between conditions or events it joins them."""
     are_numbers = all(stem(name).islower() for name in node.free) and not node.has("rel", "not", "apply", "fn")
-    is_wedge = node.span is not None and r"\wedge" in node.span.text
-    is_usual = node.free <= {*"nstu"} | context.scope.usage.counts or any(map(literal, node.args))
-    if not (are_numbers and is_wedge and node.span):
+    if not (are_numbers and node.span and r"\wedge" in node.span.text):
         return node.map(context)
+    is_usual = node.free <= {*"nstu"} | context.scope.usage.counts or any(map(literal, node.args))
     has_maxima = r"\vee" in node.span.source.text
     if not (is_usual or has_maxima) or any(part.op == "add" or is_array(part, context.scope) for part in node.args):
         raise ReadError("what this wedge joins is not clear: write min(s, t) for a minimum")
